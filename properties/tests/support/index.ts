@@ -1,0 +1,60 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, relative } from "node:path";
+import { onTestFinished } from "vitest";
+
+export const ROOT = join(import.meta.dirname, "../../..");
+export const HOLDFAST = join(ROOT, "dist/impl/cli/main.js");
+export const HOLDFAST_CHECK = join(ROOT, "dist/properties/cli/main.js");
+
+/** A folder holding `files`, removed when the test ends. */
+export function scratch(files = {}) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-test-")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+/** Every regular file under `folder`, by relative path. */
+export function filesIn(folder, encoding = "utf8") {
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name));
+  return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, encoding)]));
+}
+
+/** Runs a program to its end. `env` adds to the test's environment; `json` parses what it printed. */
+export function run(program, args, { env = {}, ...options } = {}) {
+  const settings = { encoding: "utf8", input: "", maxBuffer: 2 ** 28, env: { ...process.env, ...env }, ...options };
+  const { status, stdout, stderr } = spawnSync(program, args, settings);
+  return {
+    status,
+    stdout,
+    stderr,
+    get json() {
+      return JSON.parse(stdout);
+    },
+  };
+}
+
+export const holdfast = (args, options) => run(process.execPath, [HOLDFAST, ...args], options);
+export const holdfastCheck = (args, options) =>
+  run(process.execPath, [HOLDFAST_CHECK, ...args], { cwd: scratch(), ...options });
+
+/** Arguments that make Node run `source` as a module, with `holdfast/x` naming the built package. */
+export function script(source) {
+  const built = source.replace(/"holdfast\/(\w+)"/g, (_, name) => JSON.stringify(`${ROOT}/dist/impl/${name}/index.js`));
+  return ["--input-type=module", "--eval", built];
+}
+
+/** Starts `script(source)` in a child, which is killed when the test ends. */
+export function start(source) {
+  const child = spawn(process.execPath, script(source), { stdio: ["pipe", "pipe", "inherit"] });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  return { child, spoke: once(child.stdout, "data"), exited: once(child, "exit").then(([status]) => status) };
+}
