@@ -1,0 +1,72 @@
+import { constants } from "node:os";
+import { getSystemErrorMap } from "node:util";
+import type { ErrorCode } from "../../spec/errors.js";
+import type { Errno, Op } from "../../spec/syscalls.js";
+
+export interface ErrorDetails {
+  readonly path?: string | undefined;
+  readonly errno?: Errno | undefined;
+  readonly cause?: unknown;
+}
+
+/** Every failure of a holdfast operation. Expected outcomes, such as "no note", are results instead. */
+export class HoldfastError<Code extends string = ErrorCode> extends Error {
+  override name = "HoldfastError";
+  /** Stable across releases. */
+  readonly code: Code;
+  /** Whether the change took place: `"maybe"` for the code `unconfirmed`, and `"no"` for all others. */
+  readonly applied: "no" | "maybe";
+  readonly path: string | undefined;
+  /** The system's name for the failure, such as `ENOSPC`, if a system call failed. */
+  readonly errno: Errno | undefined;
+
+  constructor(code: Code, message: string, details: ErrorDetails = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.applied = code === "unconfirmed" ? "maybe" : "no";
+    this.path = details.path;
+    this.errno = details.errno;
+  }
+}
+
+const HINTS: Readonly<Record<string, string>> = {
+  EBUSY: "it is a mount point, which cannot be replaced; mount its folder instead",
+  EXDEV: "it is on another filesystem than its folder; mount its folder instead",
+};
+
+/** The error for a failed system call. `paths` is empty for a call on a descriptor. */
+export function callError(call: string, errno: Errno, paths: readonly string[]): HoldfastError {
+  const path = paths.at(-1);
+  if (errno === "ECANCELED") return new HoldfastError("aborted", "the operation was aborted", { path });
+  const number = (constants.errno as Record<string, number | undefined>)[errno] ?? 0;
+  const reason = HINTS[errno] ?? getSystemErrorMap().get(-number)?.[1] ?? "failed";
+  const subject = [call, paths.join(" to ")].join(" ").trim();
+  return new HoldfastError("io", `${subject}: ${reason} (${errno})`, { path, errno });
+}
+
+/** Runs the part of an operation that follows its commit point, where a failure no longer means "not applied". */
+export function* afterCommit<T>(rest: Op<T>): Op<T> {
+  try {
+    return yield* rest;
+  } catch (error) {
+    if (!(error instanceof HoldfastError) || error.applied === "maybe") throw error;
+    const { path, errno } = error;
+    const message = `${error.message}. The change may have been applied: read before you retry.`;
+    throw new HoldfastError("unconfirmed", message, { path, errno, cause: error });
+  }
+}
+
+/** Runs a clean-up whose failure changes no result, because the next operation repeats it. */
+export function* bestEffort(cleanUp: Op<unknown>): Op<void> {
+  try {
+    yield* cleanUp;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+  }
+}
+
+/** Names `path` in the error of a call on a descriptor, which cannot know it. */
+export function naming(path: string, error: unknown): unknown {
+  if (!(error instanceof HoldfastError) || error.path !== undefined || error.errno === undefined) return error;
+  return new HoldfastError(error.code, `${path}: ${error.message}`, { path, errno: error.errno });
+}

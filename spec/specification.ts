@@ -1,0 +1,42 @@
+/** The shape of a protocol's specification. Text is Markdown, written for a reviewer who has not seen the code. */
+
+export interface Invariant {
+  /** What is promised, in one sentence. A failure report quotes it. */
+  readonly sentence: string;
+  /** How the checker decides that it holds. */
+  readonly check: string;
+}
+
+export interface Table {
+  readonly title: string;
+  readonly columns: readonly string[];
+  readonly rows: readonly (readonly string[])[];
+}
+
+export interface Specification<Id extends string = string> {
+  /** The protocol's name in every folder, and its suite's. */
+  readonly name: string;
+  readonly purpose: string;
+  /** Each path on disk, and what it holds. */
+  readonly files: Readonly<Record<string, string>>;
+  /** Each operation, and what it does and returns. */
+  readonly operations: Readonly<Record<string, string>>;
+  readonly invariants: Readonly<Record<Id, Invariant>>;
+  /** What a kill, an error or a power cut in the middle of an operation may leave. */
+  readonly crashes: readonly string[];
+  readonly assumptions: readonly string[];
+  readonly notPromised: readonly string[];
+  readonly limits: readonly string[];
+  /** Where we deliberately differ from the tool whose files or job we share. */
+  readonly differences: readonly string[];
+  readonly tables?: readonly Table[];
+}
+
+/** What every protocol on the filesystem takes for granted. */
+export const COMMON_ASSUMPTIONS: readonly string[] = [
+  "The filesystem is local, and `flock` on it excludes every other holder until the descriptor closes.",
+  "One rename or exchange survives a power cut whole or not at all.",
+  "A successful `fsync` has put the file's data, or the folder's entries, on the disk.",
+  "A system call that reports an error has not changed any name.",
+  "A folder that another program made is already durable.",
+];

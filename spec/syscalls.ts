@@ -1,0 +1,114 @@
+/**
+ * The vocabulary in which every protocol is written. A protocol is a generator that yields one {@link Call} at a
+ * time, and a driver answers each with its result or a {@link Failure}.
+ */
+
+export type Errno = `E${string}`;
+
+/** How a file is opened. No mode blocks on a FIFO, and no descriptor is inherited by a child. */
+export type OpenMode =
+  | "read"
+  | "write"
+  /** A folder, to sync or lock it. */
+  | "folder"
+  /** A file that must not exist yet, for writing. */
+  | "create-new"
+  /** Created if absent, for reading and for writing at the end. */
+  | "append"
+  /** Created if absent, emptied if not. */
+  | "truncate";
+
+export type Kind = "file" | "folder" | "symlink" | "other";
+
+export interface Stat {
+  readonly kind: Kind;
+  /** Equal for two names or descriptors exactly when they are one inode. */
+  readonly inode: string;
+  readonly size: number;
+  /** Permission bits only. */
+  readonly mode: number;
+  readonly uid: number;
+  readonly gid: number;
+  /** How many names a file has: 0 once it is unlinked. */
+  readonly links: number;
+}
+
+/** A program to run to its end, without a shell. */
+export interface Program {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly cwd?: string;
+  /** Changes to our own environment; null removes a variable. */
+  readonly env?: Readonly<Record<string, string | null>>;
+  readonly stdin?: Uint8Array;
+  /** Descriptors that the child gets as 3, 4 and so on. It shares their locks, even if we die. */
+  readonly inherit?: readonly number[];
+}
+
+export interface Exit {
+  /** Null when a signal ended the program. */
+  readonly status: number | null;
+  readonly stdout: Uint8Array;
+  readonly stderr: Uint8Array;
+}
+
+/** Each call's arguments and result. Paths are absolute. */
+export interface Vocabulary {
+  open: { args: { path: string; how: OpenMode; mode: number }; result: number };
+  close: { args: { fd: number }; result: void };
+  read: { args: { fd: number; length: number; position: number }; result: Uint8Array };
+  /** May write fewer bytes than it was given. */
+  write: { args: { fd: number; bytes: Uint8Array }; result: number };
+  ftruncate: { args: { fd: number; size: number }; result: void };
+  fsync: { args: { fd: number }; result: void };
+  fstat: { args: { fd: number }; result: Stat };
+  fchmod: { args: { fd: number; mode: number }; result: void };
+  fchown: { args: { fd: number; uid: number; gid: number }; result: void };
+  /** An exclusive lock, held until `fd` is closed. False if it was not free at once or, with `wait`, by the deadline. */
+  flock: { args: { fd: number; wait: boolean }; result: boolean };
+  stat: { args: { path: string }; result: Stat };
+  lstat: { args: { path: string }; result: Stat };
+  readlink: { args: { path: string }; result: string };
+  /** Names in sorted order. */
+  readdir: { args: { path: string }; result: readonly string[] };
+  mkdir: { args: { path: string; mode: number }; result: void };
+  rmdir: { args: { path: string }; result: void };
+  unlink: { args: { path: string }; result: void };
+  symlink: { args: { text: string; path: string }; result: void };
+  link: { args: { path: string; to: string }; result: void };
+  rename: { args: { path: string; to: string }; result: void };
+  /** Fails with EEXIST where `rename` would overwrite, and with EINVAL where the filesystem cannot do it. */
+  renameNoReplace: { args: { path: string; to: string }; result: void };
+  /** Swaps two existing names in one step. Fails with EINVAL where the filesystem cannot do it. */
+  exchange: { args: { path: string; to: string }; result: void };
+  run: { args: { program: Program }; result: Exit };
+  /** The wall clock, in Unix milliseconds. It may jump either way. */
+  now: { args: object; result: number };
+  /** Milliseconds from an arbitrary origin, for deadlines. */
+  monotonic: { args: object; result: number };
+  sleep: { args: { ms: number }; result: void };
+  /** Sixteen hexadecimal digits. */
+  random: { args: object; result: string };
+  /** False when the caller needs to survive only a kill, so that work which only serves a sync can be skipped. */
+  durable: { args: object; result: boolean };
+  /** Calls the user's function. Only the asynchronous driver can wait for a promise. */
+  invoke: { args: { callback: () => unknown }; result: unknown };
+}
+
+export type CallName = keyof Vocabulary;
+export type Call<Name extends CallName = CallName> = {
+  [N in Name]: { readonly name: N } & Vocabulary[N]["args"];
+}[Name];
+export type ResultOf<Name extends CallName> = Vocabulary[Name]["result"];
+
+/** The reply to a call that failed. It is a value, since most failures are expected and a stack trace is costly. */
+export class Failure {
+  readonly errno: Errno;
+
+  constructor(errno: Errno) {
+    this.errno = errno;
+  }
+}
+
+/** An operation, or part of one, that ends with a `T`. Nothing happens until a driver runs it or `yield*` does. */
+export type Op<T> = Generator<Call, T, unknown>;
