@@ -1,0 +1,98 @@
+/** What all commands share: `--json`, examples in the help, and exit statuses. */
+import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { HoldfastError } from "../io/errors.js";
+import type { Options } from "../io/options.js";
+import { printable } from "../io/terminal.js";
+
+export interface Output {
+  /** Printed with `--json`. */
+  readonly json: object;
+  /** Printed otherwise, with control characters escaped. */
+  readonly text: string;
+  /** A refusal exits 1, and its text goes to standard error. */
+  readonly refused?: boolean;
+}
+
+const wantsJson = (args: readonly string[]): boolean => {
+  const end = args.indexOf("--");
+  return args.slice(0, end === -1 ? undefined : end).includes("--json");
+};
+
+export function newProgram(name: string, description: string): Command {
+  return new Command(name).description(description).exitOverride().showHelpAfterError("(add --help for examples)");
+}
+
+/** Gives `command` the `--json` option and examples. */
+export function documented(command: Command, examples: readonly string[]): Command {
+  const lines = examples.map((example) => `  ${example}`).join("\n");
+  return command
+    .option("--json", "print one JSON object, on failure too")
+    .addHelpText("after", `\nExamples:\n${lines}`);
+}
+
+/** Adds a subcommand, such as `"post <id> [text]"`. */
+export function verb(parent: Command, usage: string, description: string, examples: readonly string[]): Command {
+  return documented(parent.command(usage).description(description), examples);
+}
+
+/** A parser for an option whose value is a number from `least` up. */
+export function numberOption(least = 0, whole = true): (text: string) => number {
+  return (text) => {
+    const value = /^\s*-?[\d.]+\s*$/.test(text) ? Number(text) : NaN;
+    if (value >= least && (whole ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
+    throw new InvalidArgumentError(`It must be a ${whole ? "whole " : ""}number, ${least} or more.`);
+  };
+}
+
+/** Adds `--timeout-ms`, which commander hands to the action as the option of that name in {@link Options}. */
+export function withLockTimeout(command: Command): Command {
+  return command.option("--timeout-ms <ms>", "how long to wait for the lock (default: 10000)", numberOption());
+}
+
+export type CommonFlags = Pick<Options, "timeoutMs"> & { readonly json?: boolean };
+
+export function print({ json }: { readonly json?: boolean }, output: Output): void {
+  if (output.refused) process.exitCode = 1;
+  if (json) return void process.stdout.write(`${JSON.stringify(output.json)}\n`);
+  const text = printable(output.text);
+  (output.refused ? process.stderr : process.stdout).write(text.endsWith("\n") ? text : `${text}\n`);
+}
+
+/** An omitted `[text]` argument: standard input, refused as soon as it passes `limit` bytes. */
+export async function readInput(limit: number): Promise<Buffer> {
+  if (process.stdin.isTTY) process.stderr.write("Type the text, then press Ctrl-D.\n");
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > limit) throw new HoldfastError("too-large", `standard input is over the limit of ${limit} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function report(name: string, error: unknown, json: boolean, failureStatus: number): void {
+  if (error instanceof CommanderError) {
+    // Commander has printed its own message, or the help.
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+    const message = error.code === "commander.help" ? "a command is missing" : error.message.replace(/^error: /, "");
+    if (json && error.exitCode !== 0) print({ json }, { json: { code: "usage", error: message }, text: "" });
+    return;
+  }
+  const message = error instanceof Error ? error.message : String(error);
+  // A subclass's own fields, such as the issues of a refused bundle, belong in the JSON too.
+  const { name: _name, ...fields } = error instanceof HoldfastError ? { ...error } : { name: "", code: "internal" };
+  print({ json }, { json: { ...fields, error: message }, text: `${name}: ${message}`, refused: true });
+  process.exitCode = fields.code === "bad-input" ? 2 : failureStatus;
+}
+
+/** Runs `program`. Whatever goes wrong becomes one line or one JSON object, never a stack trace. */
+export async function runProgram(program: Command, args: readonly string[], failureStatus = 1): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on("error", () => undefined);
+  try {
+    await program.parseAsync(args, { from: "user" });
+  } catch (error) {
+    report(program.name(), error, wantsJson(args), failureStatus);
+  }
+}

@@ -1,0 +1,86 @@
+import { Option, type Command } from "commander";
+import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox.js";
+import { defaultHome } from "../../mailbox/layout.js";
+import { clearSync, consumeSync, postSync, readSync, receiptSync, type Note } from "../../mailbox/index.js";
+import { print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
+
+interface Flags extends CommonFlags {
+  readonly dir: string;
+  readonly replace?: boolean;
+  readonly merge?: boolean;
+  readonly expectSha: string;
+  readonly sha?: string;
+  readonly consumer?: string;
+}
+
+const REFUSALS = {
+  pending: "a note is already pending: add --merge to add to it, or --replace to discard it",
+  stranded: "two notes are pending, since a consumer stopped midway: read and consume the older one, then merge",
+  absent: "no note is pending",
+  changed: "the pending note is not the one that you read: read it again",
+};
+
+const shown = (found: Note | { note: null }, none: string): string =>
+  found.note === null ? none : `sha ${found.sha}\n${found.note}`;
+
+export function register(mailbox: Command): void {
+  const add = (usage: string, description: string, ...examples: string[]): Command =>
+    withLockTimeout(verb(mailbox, usage, description, examples)).addOption(
+      new Option("--dir <home>", "the folder that holds steer/").default(defaultHome(), "$CAMUS_HOME, or ~/.camus"),
+    );
+  mailbox.addHelpText(
+    "after",
+    `\nExamples:\n  holdfast mailbox post job1 "use the cache"\n  holdfast mailbox read job1 --json`,
+  );
+
+  add(
+    "post <id> [text]",
+    "leave a note; without text, it is read from standard input",
+    'holdfast mailbox post job1 "use the cache" --dir state',
+    `holdfast mailbox post job1 '{"pause": true}' --merge --dir state`,
+  )
+    .addOption(new Option("--replace", "discard a pending note").conflicts("merge"))
+    .option("--merge", "add to a pending JSON note; plain text becomes its guidance")
+    .action(async (id: string, text: string | undefined, flags: Flags) => {
+      const ifPending = flags.replace ? "replace" : flags.merge ? "merge" : "refuse";
+      const result = postSync(flags.dir, id, text ?? (await readInput(NOTE_LIMIT_BYTES)), { ...flags, ifPending });
+      const said = result.posted ? `posted, sha ${result.sha}` : `not posted: ${REFUSALS[result.reason]}`;
+      print(flags, { json: result, text: said, refused: !result.posted });
+    });
+
+  add(
+    "read <id>",
+    "show the pending note and its hash, and leave it there",
+    "holdfast mailbox read job1 --json",
+  ).action((id: string, flags: Flags) => {
+    const result = readSync(flags.dir, id, flags);
+    print(flags, { json: result, text: shown(result, REFUSALS.absent) });
+  });
+
+  add(
+    "consume <id>",
+    "take the note that you read",
+    'holdfast mailbox consume job1 --expect-sha "$sha" --consumer runner-1',
+  )
+    .requiredOption("--expect-sha <hash>", "the hash that read gave")
+    .option("--consumer <name>", "a name to put on the receipt")
+    .action((id: string, flags: Flags) => {
+      const result = consumeSync(flags.dir, id, flags.expectSha, flags);
+      const said = result.consumed ? "consumed" : `not consumed: ${REFUSALS[result.reason]}`;
+      print(flags, { json: result, text: said, refused: !result.consumed });
+    });
+
+  add("clear <id>", "discard whatever is pending", "holdfast mailbox clear job1").action((id: string, flags: Flags) => {
+    const result = clearSync(flags.dir, id, flags);
+    print(flags, { json: result, text: result.cleared ? "cleared" : REFUSALS.absent });
+  });
+
+  add("receipt <id>", "show the note that was consumed last", "holdfast mailbox receipt job1 --consumer runner-1")
+    .option("--sha <hash>", "the last one with this hash")
+    .option("--consumer <name>", "the last one that this consumer took")
+    .action((id: string, flags: Flags) => {
+      const result = receiptSync(flags.dir, id, flags);
+      const by = result.consumer === null ? "" : `consumed by ${result.consumer}\n`;
+      print(flags, { json: result, text: by + shown(result, "no receipt") });
+    });
+}

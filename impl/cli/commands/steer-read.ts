@@ -1,0 +1,52 @@
+/** The Camus reader's command line: one JSON line and exit status 0, whatever happens. */
+import { driveSync } from "../../io/sync-driver.js";
+import { consumeUnlessClaimed } from "../../mailbox/consume.js";
+import { defaultHome, layoutOf } from "../../mailbox/layout.js";
+import { readUnlessClaimed } from "../../mailbox/read.js";
+
+const ERROR_LIMIT = 200;
+const HELP = `Usage: holdfast steer-read <id> [--consume --expect-sha <hash>]
+
+Reads or consumes the note in $CAMUS_HOME/steer (default: ~/.camus/steer). Prints one JSON line and exits 0.
+
+Examples:
+  holdfast steer-read job1
+  holdfast steer-read job1 --consume --expect-sha "$sha"
+`;
+
+function expectedSha(args: readonly string[]): string {
+  const given = args.map((arg, index) => {
+    if (arg === "--expect-sha") return args[index + 1];
+    return arg.startsWith("--expect-sha=") ? arg.slice("--expect-sha=".length) : undefined;
+  });
+  return given.findLast((sha) => sha !== undefined) ?? "";
+}
+
+function answer([given, ...flags]: readonly string[]): object {
+  if (given === undefined) throw new Error("usage: holdfast steer-read <id> [--consume --expect-sha <hash>]");
+  const box = layoutOf(defaultHome(), given.slice(given.lastIndexOf("/") + 1));
+  if (!flags.includes("--consume")) {
+    const found = driveSync(readUnlessClaimed(box));
+    if (found !== "claimed") return { read: true, ...found };
+    throw new Error(
+      "a stranded claim cannot be put back over the newer note: use holdfast mailbox read for each in turn",
+    );
+  }
+  const sha = expectedSha(flags);
+  if (sha === "") throw new Error("--consume needs --expect-sha, with the hash that a read gave");
+  const result = driveSync(consumeUnlessClaimed(box, sha));
+  if (result !== "claimed") return result;
+  throw new Error("a stranded claim exists: read first, which puts it back");
+}
+
+export function main(args: readonly string[]): void {
+  if (args[0] === "--help" || args[0] === "-h") return void process.stdout.write(HELP);
+  let line: object;
+  try {
+    line = answer(args);
+  } catch (error) {
+    const verb = args.includes("--consume", 1) ? "consumed" : "read";
+    line = { [verb]: false, error: (error as Error).message.slice(0, ERROR_LIMIT) };
+  }
+  process.stdout.on("error", () => undefined).write(`${JSON.stringify(line)}\n`);
+}

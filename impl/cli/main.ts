@@ -1,0 +1,45 @@
+#!/usr/bin/env node
+/** The `holdfast` command. Only the subcommand that is asked for is loaded, since hooks run it on every prompt. */
+import type { Command } from "commander";
+
+/** A file in `commands/`. It adds its verbs to `command`, or takes over the arguments with `main`. */
+export interface Subcommand {
+  register?(command: Command): void;
+  main?(args: readonly string[]): void | Promise<void>;
+}
+
+const SUBCOMMANDS: Readonly<Record<string, string>> = {
+  mailbox: "leave a note for a running job, and collect it once",
+  "steer-read": "the Camus steer reader, with its arguments and its JSON",
+  sentinel: "publish text that was prepared ahead, and take it once",
+  briefing: "the start-up hook that injects a dated summary",
+  policy: "keep a tool's entries in someone's settings file",
+  gate: "claim a subject, and publish only while holding it",
+  hold: "park a tool call in a git repository",
+  vendor: "copy a protocol's source into your project",
+};
+
+const EXAMPLES = `  holdfast mailbox post job1 "use the cache"
+  holdfast mailbox read job1 --json
+  holdfast policy --help`;
+
+const args = process.argv.slice(2);
+const name = (args[0] === "help" ? args[1] : args[0]) ?? "";
+const subcommand: Subcommand = Object.hasOwn(SUBCOMMANDS, name) ? await import(`./commands/${name}.js`) : {};
+
+if (subcommand.main) {
+  await subcommand.main(args[0] === "help" ? ["--help"] : args.slice(1));
+} else {
+  const { newProgram, runProgram } = await import("./command-line.js");
+  const program = newProgram("holdfast", "Crash-safe file protocols for agent harnesses and command-line tools.");
+  program.enablePositionalOptions();
+  if (!subcommand.register) {
+    const { version } = await import("./version.js");
+    program.version(version).addHelpText("after", `\nExamples:\n${EXAMPLES}`);
+  }
+  for (const [each, summary] of Object.entries(SUBCOMMANDS)) {
+    const command = program.command(each).description(summary);
+    if (each === name) subcommand.register?.(command);
+  }
+  await runProgram(program, args);
+}

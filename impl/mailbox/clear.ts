@@ -1,0 +1,42 @@
+import { basename } from "node:path";
+import type { Op } from "../../spec/syscalls.js";
+import { syncOpenFolder } from "../files/folders.js";
+import { inside } from "../files/names.js";
+import { afterCommit, bestEffort } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { statNote, underLock, type Held } from "./claim.js";
+import type { Box } from "./layout.js";
+
+export interface ClearResult {
+  /** False if no note was pending. */
+  readonly cleared: boolean;
+}
+
+/** Removes what dead writers staged, the original's too. A live one of those then fails at its rename. */
+function* sweepStaged(held: Held): Op<void> {
+  const theirs = `${basename(held.live)}.writing.`;
+  for (const name of yield* sys.readdir(held.folder)) {
+    const isStaged =
+      name === basename(held.staged) || (name.startsWith(theirs) && /^\d+$/.test(name.slice(theirs.length)));
+    if (isStaged) yield* sys.unlink(inside(held.folder, name), "ENOENT");
+  }
+}
+
+function* removeBoth(held: Held, claimed: boolean): Op<ClearResult> {
+  if (claimed) yield* sys.unlink(held.claim);
+  const wasLive = (yield* sys.unlink(held.live, "ENOENT")) === undefined;
+  // Also when nothing was there: an earlier clear may have been killed before its own sync.
+  yield* syncOpenFolder(held.folderFd);
+  return { cleared: claimed || wasLive };
+}
+
+/** MAILBOX-9: discards every pending note. Receipts stay. */
+export function clear(box: Box): Op<ClearResult> {
+  return underLock(box, { cleared: false }, function* (held: Held): Op<ClearResult> {
+    const claim = yield* statNote(held.claim);
+    yield* statNote(held.live);
+    const result = yield* afterCommit(removeBoth(held, claim !== null));
+    yield* bestEffort(sweepStaged(held));
+    return result;
+  });
+}

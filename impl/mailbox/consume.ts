@@ -1,0 +1,69 @@
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
+import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { syncOpenFolder } from "../files/folders.js";
+import { sha256 } from "../files/names.js";
+import { exists, readOpenFile } from "../files/read.js";
+import { afterCommit, bestEffort } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { recover, recoveringOnError, underLock, type Held } from "./claim.js";
+import type { Box } from "./layout.js";
+import { readNote } from "./read.js";
+import { prepareReceipt } from "./receipts.js";
+
+export type ConsumeResult =
+  | { readonly consumed: true }
+  | { readonly consumed: false; readonly reason: "absent" }
+  /** `sha` is the hash of the note that is pending instead. */
+  | { readonly consumed: false; readonly reason: "changed"; readonly sha: string };
+
+const ABSENT: ConsumeResult = { consumed: false, reason: "absent" };
+
+function* hashAndSync(fd: number, path: string): Op<string> {
+  const { bytes } = yield* readOpenFile(fd, path, NOTE_LIMIT_BYTES);
+  // The original's writer syncs nothing, so a power cut could otherwise leave a torn receipt.
+  yield* sys.fsync(fd);
+  return sha256(bytes);
+}
+
+/** Returns the hash of the claim, which has become the receipt if that is `expected`. */
+function* commitIfExpected(held: Held, expected: string, receipt: string): Op<string> {
+  const fd = yield* sys.open(held.claim, "read");
+  const sha = yield* closing(fd, held.claim, hashAndSync(fd, held.claim));
+  // Commit point: one rename both removes the note and writes the receipt (MAILBOX-1, MAILBOX-5).
+  if (sha === expected) yield* sys.rename(held.claim, receipt);
+  return sha;
+}
+
+function* consumeOldest(held: Held, claimed: boolean, expected: string, consumer?: string): Op<ConsumeResult> {
+  // Looking first means that a stale hash never moves the note.
+  const seen = yield* readNote(claimed ? held.claim : held.live);
+  if (seen.sha !== expected) return seen.sha === null ? ABSENT : { consumed: false, reason: "changed", sha: seen.sha };
+
+  const receipt = yield* prepareReceipt(held, consumer);
+  if (!claimed && (yield* sys.rename(held.live, held.claim, "ENOENT"))) return ABSENT;
+  // MAILBOX-3: a writer that ignores the lock may have landed since we looked, so the claim is hashed again.
+  const sha = yield* recoveringOnError(held, commitIfExpected(held, expected, receipt.path));
+  if (sha !== expected) {
+    yield* recover(held);
+    return { consumed: false, reason: "changed", sha };
+  }
+  // Otherwise a power cut could bring the note back after it has been applied.
+  yield* afterCommit(syncOpenFolder(held.folderFd));
+  for (const path of receipt.expired) yield* bestEffort(sys.unlink(path));
+  return { consumed: true };
+}
+
+/** Removes the oldest pending note if its hash is `expected`, and leaves a receipt. */
+export function consume(box: Box, expected: string, consumer?: string): Op<ConsumeResult> {
+  return underLock(box, ABSENT, function* (held: Held): Op<ConsumeResult> {
+    return yield* consumeOldest(held, yield* recover(held), expected, consumer);
+  });
+}
+
+/** The original's consume, which touches nothing while a claim exists. */
+export function consumeUnlessClaimed(box: Box, expected: string): Op<ConsumeResult | "claimed"> {
+  return underLock(box, ABSENT, function* (held: Held): Op<ConsumeResult | "claimed"> {
+    return (yield* exists(held.claim)) ? "claimed" : yield* consumeOldest(held, false, expected);
+  });
+}

@@ -1,0 +1,91 @@
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
+import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { makeFolder, syncOpenFolder } from "../files/folders.js";
+import { holding } from "../files/lock.js";
+import { moveUnlessTaken } from "../files/move.js";
+import { sha256 } from "../files/names.js";
+import { readOpenFile, requireWithin } from "../files/read.js";
+import { discardingOnError, stageAt, type Attributes } from "../files/write.js";
+import { afterCommit, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { recover, recoveringOnError, statNote, type Held } from "./claim.js";
+import type { Box } from "./layout.js";
+import { merge, parseNote, parsePart, type Fields } from "./merge.js";
+
+export type IfPending = "refuse" | "replace" | "merge";
+
+export type PostResult =
+  /** `sha` is the hash of the note as it is now pending. */
+  | { readonly posted: true; readonly sha: string }
+  /** `stranded`: a merge found a stranded claim beside a newer note. */
+  | { readonly posted: false; readonly reason: "pending" | "stranded" };
+
+function* stage(held: Held, bytes: Uint8Array, attributes?: Attributes): Op<void> {
+  requireWithin(held.live, bytes.length, NOTE_LIMIT_BYTES);
+  yield* stageAt(held.staged, bytes, attributes);
+}
+
+function* overwrite(held: Held, path: string, bytes: Uint8Array, attributes?: Attributes): Op<void> {
+  yield* stage(held, bytes, attributes);
+  yield* discardingOnError(held.staged, sys.rename(held.staged, path)); // Commit point.
+}
+
+/** Posts into a mailbox that was empty when we looked. False if a writer that ignores the lock has landed since. */
+function* placeFirst(held: Held, bytes: Uint8Array): Op<boolean> {
+  yield* stage(held, bytes);
+  const moved = yield* discardingOnError(held.staged, moveUnlessTaken(held.staged, held.live)); // Commit point.
+  if (moved === "moved") return true;
+  yield* sys.unlink(held.staged);
+  if (moved === "taken") return false;
+  const message = `${held.folder} is on a filesystem that can neither link nor rename without overwriting: post with replace`;
+  throw new HoldfastError("unsupported", message, { path: held.folder });
+}
+
+/** The claim is ours alone, so it can be read and replaced with no rival in between. */
+function* mergeIntoClaim(held: Held, part: Fields): Op<Uint8Array> {
+  const fd = yield* sys.open(held.claim, "read");
+  const { bytes, stat } = yield* closing(fd, held.claim, readOpenFile(fd, held.live, NOTE_LIMIT_BYTES));
+  const merged = merge(parseNote(held.live, bytes), part, yield* sys.now());
+  yield* overwrite(held, held.claim, merged, stat);
+  return merged;
+}
+
+/** Returns the note that is now pending. */
+function* postMerged(held: Held, part: Fields, claimed: boolean, live: boolean): Op<Uint8Array> {
+  if (!claimed && !live) {
+    const first = merge(new Map(), part, yield* sys.now());
+    if (yield* placeFirst(held, first)) return first;
+  }
+  if (!claimed) yield* sys.rename(held.live, held.claim);
+  const merged = yield* recoveringOnError(held, mergeIntoClaim(held, part));
+  yield* afterCommit(recover(held));
+  return merged;
+}
+
+function* postHeld(held: Held, bytes: Uint8Array, how: "refuse" | "replace" | Fields): Op<PostResult> {
+  const claimed = yield* recover(held);
+  const live = (yield* statNote(held.live)) !== null;
+  let pending = bytes;
+  if (how === "refuse") {
+    if (claimed || live || !(yield* placeFirst(held, bytes))) return { posted: false, reason: "pending" };
+  } else if (how === "replace") {
+    // A put-back by link may have left the claim's removal unsynced, and a power cut would revive the replaced note.
+    yield* syncOpenFolder(held.folderFd);
+    yield* overwrite(held, claimed && !live ? held.claim : held.live, bytes);
+  } else {
+    if (claimed && live) return { posted: false, reason: "stranded" };
+    pending = yield* postMerged(held, how, claimed, live);
+  }
+  // Otherwise a power cut could take back a note that we have acknowledged.
+  yield* afterCommit(syncOpenFolder(held.folderFd));
+  return { posted: true, sha: sha256(pending) };
+}
+
+export function* post(box: Box, bytes: Uint8Array, ifPending: IfPending): Op<PostResult> {
+  requireWithin("the note", bytes.length, NOTE_LIMIT_BYTES);
+  const how = ifPending === "merge" ? parsePart(bytes) : ifPending;
+  yield* makeFolder(box.folder);
+  const folderFd = yield* sys.open(box.folder, "folder");
+  return yield* holding(folderFd, box.folder, postHeld({ ...box, folderFd }, bytes, how));
+}

@@ -1,0 +1,67 @@
+/** A receipt is the consumed note itself, renamed to `<number>` or `<number>.<consumer>` in the receipts folder. */
+import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
+import type { Op } from "../../spec/syscalls.js";
+import { syncOpenFolder } from "../files/folders.js";
+import { inside } from "../files/names.js";
+import * as sys from "../io/sys.js";
+import { underLock, type Held } from "./claim.js";
+import type { Box } from "./layout.js";
+import { NO_NOTE, readNote, type ReadResult } from "./read.js";
+
+const DIGITS = 12;
+const RECEIPT_NAME = /^\d{12}(\.[\w-]+)?$/;
+
+export type ReceiptResult = ReadResult & {
+  /** The name that the consumer gave, if any. */
+  readonly consumer: string | null;
+};
+
+export interface ReceiptQuery {
+  /** Only a receipt for the note with this hash. */
+  readonly sha?: string | undefined;
+  /** Only a receipt of the consumer with this name. */
+  readonly consumer?: string | undefined;
+}
+
+const NO_RECEIPT: ReceiptResult = { ...NO_NOTE, consumer: null };
+
+/** Oldest first. */
+function* listReceipts(held: Held): Op<string[]> {
+  const names = yield* sys.readdir(held.receipts, "ENOENT");
+  return names === "ENOENT" ? [] : names.filter((name) => RECEIPT_NAME.test(name));
+}
+
+export interface NextReceipt {
+  readonly path: string;
+  /** The receipts that are no longer kept once this one is written. */
+  readonly expired: readonly string[];
+}
+
+export function* prepareReceipt(held: Held, consumer: string | undefined): Op<NextReceipt> {
+  const names = yield* listReceipts(held);
+  if (names.length === 0) {
+    yield* sys.mkdir(held.receipts, 0o777, "EEXIST");
+    // Otherwise a power cut could keep the move of the note and lose the folder that it moved to.
+    yield* syncOpenFolder(held.folderFd);
+  }
+  const number = String(parseInt(names.at(-1) ?? "0", 10) + 1).padStart(DIGITS, "0");
+  const name = consumer === undefined ? number : `${number}.${Buffer.from(consumer).toString("base64url")}`;
+  const expired = names.slice(0, 1 - RECEIPTS_KEPT).map((old) => inside(held.receipts, old));
+  return { path: inside(held.receipts, name), expired };
+}
+
+/** MAILBOX-5: the newest receipt that fits `query`. */
+export function receipt(box: Box, query: ReceiptQuery = {}): Op<ReceiptResult> {
+  return underLock(box, NO_RECEIPT, function* (held: Held): Op<ReceiptResult> {
+    for (const name of (yield* listReceipts(held)).toReversed()) {
+      const consumer = name.length > DIGITS ? Buffer.from(name.slice(DIGITS + 1), "base64url").toString() : null;
+      if (query.consumer !== undefined && consumer !== query.consumer) continue;
+      const found = yield* readNote(inside(held.receipts, name));
+      if (query.sha !== undefined && found.sha !== query.sha) continue;
+      // The consumer may have died before its sync. Whoever acts on this answer must not see the note come back.
+      yield* syncOpenFolder(held.folderFd);
+      return { ...found, consumer };
+    }
+    return NO_RECEIPT;
+  });
+}
