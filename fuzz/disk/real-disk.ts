@@ -1,0 +1,104 @@
+/** A real folder, reached through the shipped driver. A shadow in memory knows what has not been synced. */
+import fs from "node:fs";
+import { performSync } from "../../impl/io/sync-driver.js";
+import { Failure, type Call } from "../../spec/syscalls.js";
+import { UsageError } from "../suite.js";
+import type { Disk, Snapshot } from "./disk.js";
+import { emptyFolder, readSnapshot, writeSnapshot } from "./folder.js";
+import { MemoryDisk } from "./memory-disk.js";
+
+const NEVER_WAIT = { durable: true, timeoutMs: 0 };
+
+interface Descriptor {
+  readonly actor: number;
+  readonly shadowFd: number;
+  /** Looked up when a lock first needs it. */
+  inode?: bigint;
+  locked?: boolean;
+}
+
+const errnoOf = (reply: unknown): string => (reply instanceof Failure ? reply.errno : "success");
+
+export class RealDisk implements Disk {
+  readonly root: string;
+  protected readonly shadow: MemoryDisk | undefined;
+  readonly #descriptors = new Map<number, Descriptor>();
+
+  /** Empties `root`, or makes it. Only a disk with a shadow can suffer a simulated power cut. */
+  constructor(root: string, shadowed: boolean) {
+    this.root = root;
+    this.shadow = shadowed ? new MemoryDisk(root) : undefined;
+    if (fs.existsSync(root)) emptyFolder(root);
+    else fs.mkdirSync(root, 0o755);
+  }
+
+  perform(actor: number, call: Call): unknown {
+    const descriptor = "fd" in call ? this.#descriptors.get(call.fd) : undefined;
+    // A stray number could be one of the checker's own descriptors.
+    if ("fd" in call && descriptor?.actor !== actor) return new Failure("EBADF");
+    const reply = performSync(call, NEVER_WAIT);
+    const echo = this.shadow?.perform(actor, descriptor ? ({ ...call, fd: descriptor.shadowFd } as Call) : call);
+    if (this.shadow && errnoOf(echo) !== errnoOf(reply)) {
+      throw new Error(
+        `${call.name} gave ${errnoOf(reply)} in ${this.root}, but ${errnoOf(echo)} on the simulated disk`,
+      );
+    }
+    if (call.name === "open" && typeof reply === "number")
+      this.#descriptors.set(reply, { actor, shadowFd: echo as number });
+    if (call.name === "close") this.#descriptors.delete(call.fd);
+    if (call.name === "flock" && reply === true && descriptor) descriptor.locked = true;
+    return reply;
+  }
+
+  isLocked(_actor: number, fd: number): boolean {
+    for (const [other, { locked }] of this.#descriptors) {
+      if (locked && other !== fd && this.#inodeOf(other) === this.#inodeOf(fd)) return true;
+    }
+    return false;
+  }
+
+  #inodeOf(fd: number): bigint | undefined {
+    const descriptor = this.#descriptors.get(fd);
+    return descriptor && (descriptor.inode ??= fs.fstatSync(fd, { bigint: true }).ino);
+  }
+
+  failSync(actor: number, fd: number): void {
+    const descriptor = this.#descriptors.get(fd);
+    if (descriptor) this.shadow?.failSync(actor, descriptor.shadowFd);
+  }
+
+  openCount(actor: number): number {
+    return [...this.#descriptors.values()].filter((descriptor) => descriptor.actor === actor).length;
+  }
+
+  closeAll(actor?: number): void {
+    for (const [fd, owner] of this.#descriptors) {
+      if (actor === undefined || owner.actor === actor) this.perform(owner.actor, { name: "close", fd });
+    }
+  }
+
+  syncAll(): void {
+    this.shadow?.syncAll();
+  }
+
+  cutCount(): number {
+    return this.shadow?.cutCount() ?? 0;
+  }
+
+  cut(choice: number): readonly string[] {
+    if (this.shadow === undefined) throw new UsageError("this run cannot have a power cut");
+    this.closeAll();
+    const lost = this.shadow.cut(choice);
+    writeSnapshot(this.root, this.shadow.snapshot());
+    return lost;
+  }
+
+  text(path: string): string | null {
+    const stats = fs.existsSync(`${this.root}/${path}`) && fs.statSync(`${this.root}/${path}`);
+    return stats && stats.isFile() ? fs.readFileSync(`${this.root}/${path}`, "utf8") : null;
+  }
+
+  snapshot(): Snapshot {
+    return readSnapshot(this.root);
+  }
+}

@@ -1,0 +1,74 @@
+/** Looks for the faults of a broken variant with the searches that a correct implementation gets, and no hint. */
+import { confirm, shows, shrinkRun, type Counterexample } from "./counterexample.js";
+import { Rig, type Run } from "./run.js";
+import { sample, scenarios } from "./sample.js";
+import { search } from "./search.js";
+import { isSmaller } from "./shrink.js";
+import { variantOf, withVariant, type Finding, type Suite } from "./suite.js";
+import { sweep } from "./sweep.js";
+
+/** Shrinking ends in a local minimum, so the smallest of several hits is kept. */
+const HITS_WANTED = 4;
+/** How many more runs to spend on further hits, once every finding has one. */
+const PATIENCE = { memory: 2000, folder: 0 };
+const SAMPLE_BATCH = 500;
+const SAMPLE_BATCHES = { memory: 20, folder: 1 };
+
+export interface Catch {
+  readonly variant: string;
+  /** The finding's name, for a variant that has several. */
+  readonly finding: string | null;
+  readonly flaw: string;
+  readonly invariant: string;
+  /** How many runs it took to find. */
+  readonly runs: number;
+  /** The other invariants that it was seen to violate on the way. */
+  readonly others: readonly string[];
+  /** Null if the variant escaped. */
+  readonly counterexample: Counterexample | null;
+}
+
+function* everyRun(rig: Rig, seed: number, deadline: number): Generator<Run> {
+  for (const start of Object.keys(rig.suite.starts)) yield* sweep(rig, start, rig.quickest, { steps: 0, killed: 0 });
+  if (rig.quickest === "memory") {
+    for (const race of rig.suite.races ?? [])
+      yield* search(rig, race, { states: 0, steps: 0, gaveUp: null }, { deadline });
+  }
+  const arbitrary = scenarios(rig);
+  for (let batch = 0; batch < SAMPLE_BATCHES[rig.quickest]; batch++) {
+    for (const scenario of sample(arbitrary, seed, batch, SAMPLE_BATCH)) yield rig.run(scenario, rig.quickest);
+  }
+}
+
+export function hunt(suite: Suite, variant: string, scratch: string, seed: number, deadline = Infinity): Catch[] {
+  const { breaks, flaw } = variantOf(suite, variant);
+  const rig = new Rig(withVariant(suite, variant), scratch);
+  const findings: [string | null, Finding<unknown, unknown>][] =
+    typeof breaks === "string" ? [[null, { invariant: breaks }]] : Object.entries(breaks);
+  const quarry = findings.map(([name, finding]) => ({ name, finding, hits: 0, runs: 0, best: null as Run | null }));
+  const violated = new Set<string>();
+  let runs = 0;
+  let patience = PATIENCE[rig.quickest];
+  for (const run of everyRun(rig, seed, deadline)) {
+    runs++;
+    if (run.breach) violated.add(run.breach.invariant);
+    for (const one of quarry) {
+      if (one.best === null) one.runs = runs;
+      if (one.hits === HITS_WANTED || !shows(run, one.finding)) continue;
+      const shrunk = shrinkRun(rig, run, one.finding);
+      one.hits++;
+      if (one.best === null || isSmaller(shrunk, one.best)) one.best = shrunk;
+    }
+    if (quarry.every(({ hits }) => hits === HITS_WANTED) || Date.now() > deadline) break;
+    if (quarry.every(({ best }) => best) && patience-- <= 0) break;
+  }
+  return quarry.map(({ name, finding, runs, best }) => ({
+    variant,
+    finding: name,
+    flaw,
+    invariant: finding.invariant,
+    runs,
+    others: [...violated].filter((id) => id !== finding.invariant),
+    counterexample: best && confirm(rig, best, finding),
+  }));
+}

@@ -1,0 +1,133 @@
+/** A run in words, free of anything that differs between disks, machines or processes. */
+import { dirname } from "node:path";
+import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
+import { toText, type Snapshot } from "../disk/disk.js";
+import type { Event } from "../events.js";
+import { actorName } from "../execution.js";
+import type { Run } from "../run.js";
+import type { Fault } from "../scenario.js";
+
+export interface Row {
+  readonly actor: string;
+  /** Only rows of the kind `call` are steps. `spoiled` is a step whose reply was a fault. */
+  readonly kind: "begin" | "call" | "spoiled" | "return" | "throw" | "fault";
+  readonly text: string;
+  /** What a power cut took. */
+  readonly lost?: readonly string[];
+}
+
+const EXCERPT_LIMIT = 60;
+
+export function excerpt(text: string): string {
+  const flat = text.replace(/\s+/g, " ").replace(/\0+/g, "<zeros>").trim();
+  return `‹${flat.length > EXCERPT_LIMIT ? `${flat.slice(0, EXCERPT_LIMIT)}…` : flat}›`;
+}
+
+/** `{"op":"post","note":"a1"}` reads as `post(note: a1)`. */
+export function describeValue(value: unknown): string {
+  if (typeof value === "string") return /^[\w+.-]+$/.test(value) ? value : JSON.stringify(value);
+  if (typeof value !== "object" || value === null) return String(value);
+  if (Array.isArray(value)) return `[${value.map(describeValue).join(", ")}]`;
+  const { op, ...fields } = value as Record<string, unknown>;
+  const list = Object.entries(fields).map(([name, field]) => `${name}: ${describeValue(field)}`);
+  return op === undefined ? `{${list.join(", ")}}` : `${String(op)}(${list.join(", ")})`;
+}
+
+export function describeFault(fault: Fault): string {
+  switch (fault.kind) {
+    case "kill":
+      return "KILLED";
+    case "powerCut":
+      return "POWER CUT";
+    case "pause":
+      return "PAUSED until the others are done";
+    case "clockJump":
+      return `CLOCK JUMPS by ${fault.ms} ms`;
+    case "shortWrite":
+      return "SHORT WRITE";
+    case "error":
+    case "stickyError":
+      return `INJECTED ${fault.errno}`;
+  }
+}
+
+function describeReply(call: Call, reply: unknown): string {
+  if (reply instanceof Failure) return reply.errno;
+  switch (call.name) {
+    case "read":
+      return excerpt(Buffer.from(reply as Uint8Array).toString());
+    case "write":
+      return reply === call.bytes.length ? "" : `${String(reply)} of ${call.bytes.length} bytes`;
+    case "flock":
+      return reply ? "" : "held by another";
+    case "stat":
+    case "lstat":
+      return (reply as Stat).kind;
+    case "run":
+      return `exit ${(reply as Exit).status}`;
+    case "readdir":
+    case "readlink":
+    case "now":
+    case "monotonic":
+      return describeValue(reply);
+    default:
+      return "";
+  }
+}
+
+/** `subject` is the path that a call's descriptor was opened for. */
+export function describeCall(call: Call, subject: string): string {
+  if (call.name === "open")
+    return `${call.how === "read" || call.how === "folder" ? "open" : `open (${call.how})`} ${call.path}`;
+  if (call.name === "write") return `write ${subject} ${excerpt(Buffer.from(call.bytes).toString())}`;
+  if (call.name === "run") return [call.program.command, ...call.program.args].join(" ");
+  if (call.name === "sleep") return `sleep ${call.ms} ms`;
+  if ("to" in call) return `${call.name} ${call.path} → ${call.to}`;
+  return "path" in call ? `${call.name} ${call.path}` : `${call.name} ${subject}`.trim();
+}
+
+function withoutRoot(text: string, root: string): string {
+  return text.replaceAll(`${root}/`, "").replaceAll(root, ".").replaceAll(dirname(root), "..");
+}
+
+export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" | "scenario">): Row[] {
+  const opened = new Map<string, string>();
+  const describe = (event: Exclude<Event, { type: "clock" }>): Omit<Row, "actor"> => {
+    switch (event.type) {
+      case "begin":
+        return { kind: "begin", text: describeValue(event.operation) };
+      case "return":
+        return { kind: "return", text: `returns ${describeValue(event.result)}` };
+      case "throw":
+        return { kind: "throw", text: `fails with "${event.error.code}"` };
+      case "fault":
+        return { kind: "fault", text: describeFault(event.fault), ...(event.lost && { lost: event.lost }) };
+      case "call": {
+        const { actor, call, reply, fault } = event;
+        if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
+        const text = describeCall(call, "fd" in call ? (opened.get(`${actor} ${call.fd}`) ?? "?") : "");
+        const outcome = fault && "errno" in fault ? describeFault(fault) : describeReply(call, reply);
+        return { kind: fault ? "spoiled" : "call", text: outcome ? `${text}: ${outcome}` : text };
+      }
+    }
+  };
+  return events.flatMap((event) => {
+    if (event.type === "clock") return [];
+    const row = describe(event);
+    const actor = actorName(event.actor, event.actor === scenario.actors.length);
+    return [{ actor, ...row, text: withoutRoot(row.text, root) }];
+  });
+}
+
+/** Each path with what it holds. A second name of an inode points to the first. */
+export function describeFiles(snapshot: Snapshot): Record<string, string> {
+  const firstNames = new Map<string, string>();
+  const described = [...snapshot].map(([path, entry]): [string, string] => {
+    const first = firstNames.get(entry.inode);
+    if (first !== undefined) return [path, `the same inode as ${first}`];
+    firstNames.set(entry.inode, path);
+    if (entry.kind === "folder") return [`${path}/`, ""];
+    return [path, entry.kind === "file" ? excerpt(toText(entry.content)) : `a link to ${entry.text}`];
+  });
+  return Object.fromEntries(described);
+}

@@ -1,0 +1,87 @@
+/** Visits every interleaving and every placement of faults within the bounds of a race, on the in-memory disk. */
+import { hash } from "node:crypto";
+import type { MemoryDisk } from "./disk/memory-disk.js";
+import { Execution, type Stage } from "./execution.js";
+import { runOf, type Rig, type Run } from "./run.js";
+import { task } from "./scenario.js";
+import { transcribe, type Move } from "./scheduler.js";
+import type { Race } from "./suite.js";
+
+/** Keeps one search under about half a gibibyte. */
+export const STATE_LIMIT = 4_000_000;
+
+export interface Progress {
+  states: number;
+  steps: number;
+  /** Why some states within the bounds were not visited, if so. */
+  gaveUp: string | null;
+}
+
+export interface SearchOptions {
+  readonly deadline?: number | undefined;
+  /** False turns state caching off, to check it against the plain search. */
+  readonly caching?: boolean;
+}
+
+interface Node {
+  readonly execution: Execution<MemoryDisk>;
+  readonly faultsLeft: number;
+  readonly move: Move | undefined;
+  readonly parent: Node | undefined;
+}
+
+function movesTo(node: Node): Move[] {
+  const moves: Move[] = [];
+  for (let at: Node | undefined = node; at?.move; at = at.parent) moves.push(at.move);
+  return moves.reverse();
+}
+
+function movesFrom({ execution, faultsLeft }: Node, race: Race): Move[] {
+  return execution.ready().flatMap((actor, index) => {
+    if (faultsLeft === 0) return [{ actor }];
+    // A power cut or a clock jump is the same whoever was about to move.
+    const kinds = index === 0 ? race.kinds : race.kinds.filter((kind) => kind !== "powerCut" && kind !== "clockJump");
+    return [{ actor }, ...execution.faultsAt(actor, kinds).map((fault) => ({ actor, fault }))];
+  });
+}
+
+/** Yields each run that ends in a state not seen before, and keeps `progress` up to date. */
+export function* search(rig: Rig, race: Race, progress: Progress, options: SearchOptions = {}): Generator<Run> {
+  const { deadline = Infinity, caching = true } = options;
+  const powerCuts = race.faults > 0 && race.kinds.includes("powerCut");
+  const stage: Stage = { suite: rig.suite, start: race.start, programs: race.actors, powerCuts, threads: new Map() };
+  const begin = (): Execution<MemoryDisk> => new Execution(stage, rig.memoryDisk(race.start, powerCuts));
+  const quiet = {
+    start: race.start,
+    actors: race.actors.map((program) => program.map((name) => task(name))),
+    closing: [],
+  };
+  const visited = new Set<string>();
+  const stack: Node[] = [{ execution: begin(), faultsLeft: race.faults, move: undefined, parent: undefined }];
+
+  for (let node = stack.pop(); node; node = stack.pop()) {
+    if (++progress.states % 1024 === 0 && Date.now() > deadline) progress.gaveUp = "its time ran out";
+    else if (visited.size > STATE_LIMIT) progress.gaveUp = `it has more than ${STATE_LIMIT} states`;
+    if (progress.gaveUp) return;
+
+    for (const move of movesFrom(node, race)) {
+      if (node.execution.disk.cutsTruncated) progress.gaveUp = "a power cut could leave too many states";
+      const execution = node.execution.copy();
+      const faultsLeft = node.faultsLeft - (move.fault ? 1 : 0);
+      const child = { execution, faultsLeft, move, parent: node };
+      // The closing actor runs alone and without faults, so there is nothing in it to branch on.
+      const closes = execution.closing && !move.fault;
+      do execution.move(move);
+      while (closes && execution.ready().length > 0);
+      progress.steps += execution.steps - node.execution.steps;
+
+      if (execution.ready().length === 0) {
+        yield runOf(execution, execution.breach ? transcribe(begin(), quiet, movesTo(child)) : quiet, "memory");
+        continue;
+      }
+      if (powerCuts && move.fault && faultsLeft === 0) execution.stopTracking();
+      if (!caching || visited.size < visited.add(hash("sha1", faultsLeft + execution.key(), "base64")).size)
+        stack.push(child);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+/** Shares the jobs of a check among child processes, one per core. */
+import { fork, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { constants } from "node:os";
+import { fileURLToPath } from "node:url";
+import { makeScratch } from "../../fuzz/disk/folder.js";
+import type { Job } from "../../fuzz/jobs.js";
+import { UsageError } from "../../fuzz/suite.js";
+import { addTally, emptyTally, type Tally } from "../../fuzz/tally.js";
+import type { Answer, Order } from "./worker.js";
+
+const WORKER = fileURLToPath(import.meta.url.replace(/pool(\.\w+)$/, "worker$1"));
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export interface Pooling {
+  /** The suites, as `locateSuite` gave them. */
+  readonly located: readonly string[];
+  readonly jobs: Iterator<Job>;
+  readonly workers: number;
+  readonly onProgress: (tallies: readonly Tally[]) => void;
+}
+
+function ask(child: ChildProcess, order: Order): Promise<Tally> {
+  return new Promise((resolve, reject) => {
+    const died = (status: number | null, signal: string | null): void =>
+      reject(new Error(`a worker ended with ${signal ?? `status ${status}`} while checking ${order.located}`));
+    child.once("exit", died).once("message", (answer: Answer) => {
+      child.off("exit", died);
+      if ("tally" in answer) resolve(answer.tally);
+      else reject(answer.usage ? new UsageError(answer.error) : new Error(`${order.located}: ${answer.error}`));
+    });
+    child.send(order, () => undefined);
+  });
+}
+
+/** Returns a tally per suite. No child or scratch folder outlives it, even on Ctrl-C. */
+export async function runJobs({ located, jobs, workers, onProgress }: Pooling): Promise<Tally[]> {
+  const tallies = located.map(emptyTally);
+  const scratch = makeScratch();
+  const children: ChildProcess[] = [];
+  const stop = async (): Promise<void> => {
+    const running = children.filter((child) => child.exitCode === null && child.signalCode === null);
+    await Promise.all(running.map((child) => child.kill("SIGKILL") && once(child, "exit")));
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  };
+  let interrupted: NodeJS.Signals | undefined;
+  const interrupt = (signal: NodeJS.Signals): void => {
+    interrupted = signal;
+    for (const child of children) child.kill("SIGKILL");
+  };
+  const work = async (): Promise<void> => {
+    let child: ChildProcess | undefined;
+    for (let next = jobs.next(); !next.done && !tallies.every(isViolated); next = jobs.next()) {
+      const job = next.value;
+      const tally = tallies[job.suite] as Tally;
+      if (isViolated(tally)) continue;
+      // What a suite prints must not end up inside the JSON on standard output.
+      if (!child) children.push((child = fork(WORKER, { stdio: ["ignore", 2, 2, "ipc"] })));
+      addTally(tally, await ask(child, { located: located[job.suite] as string, scratch, job }));
+      onProgress(tallies);
+    }
+  };
+  for (const signal of SIGNALS) process.on(signal, interrupt);
+  try {
+    await Promise.all(Array.from({ length: workers }, work));
+    return tallies;
+  } finally {
+    await stop();
+    if (interrupted) process.exit(128 + constants.signals[interrupted]);
+    for (const signal of SIGNALS) process.off(signal, interrupt);
+  }
+}
+
+const isViolated = (tally: Tally): boolean => tally.counterexample !== null;

@@ -1,0 +1,35 @@
+/** `holdfast-check --replay FILE`. */
+import { parseTrace, replay } from "../../fuzz/replay.js";
+import { decisionsOf } from "../../fuzz/scenario.js";
+import { UsageError } from "../../fuzz/suite.js";
+import { emptyTally, suiteReport } from "../../fuzz/tally.js";
+import { decodeJson, parseJson } from "../../impl/files/json-syntax.js";
+import { absolute } from "../../impl/files/names.js";
+import { readFile } from "../../impl/files/read.js";
+import { driveSync } from "../../impl/io/sync-driver.js";
+import { loadSuite, locateSuite } from "../suites.js";
+import type { CheckFlags } from "./check.js";
+import { output, replayCommand } from "./output.js";
+
+const INPUT_LIMIT_BYTES = 16 * 1024 * 1024;
+
+/** Reads a JSON file that was named on the command line. */
+export function readJsonInput(path: string): unknown {
+  try {
+    const file = driveSync(readFile(absolute(path), INPUT_LIMIT_BYTES));
+    if (file !== null) return parseJson(path, decodeJson(path, file.bytes));
+  } catch (error) {
+    throw new UsageError((error as Error).message);
+  }
+  throw new UsageError(`${path} does not exist`);
+}
+
+export async function replayTrace(path: string, flags: CheckFlags): Promise<void> {
+  const trace = parseTrace(path, readJsonInput(path));
+  const suite = await loadSuite(locateSuite(trace.suite));
+  const counterexample = replay(suite, trace);
+  const tally = { ...emptyTally(), runs: 1, realFolderRuns: 1, steps: counterexample.steps, counterexample };
+  for (const decision of decisionsOf(trace.scenario)) if ("fault" in decision) tally.faults[decision.fault.kind]++;
+  const report = { verdict: "violation", seed: flags.seed, suites: [suiteReport(suite, tally, {})] } as const;
+  output(report, new Map([[counterexample, replayCommand(path)]]), flags, "replayed");
+}

@@ -1,0 +1,34 @@
+/** Questions that witnesses and findings ask of a run. */
+import { overlap, type Entry, type Story } from "../fuzz/events.js";
+import type { FaultKind } from "../fuzz/scenario.js";
+import { Failure, type Call } from "../spec/syscalls.js";
+
+type AnyEntry = Readonly<Entry<unknown, unknown>>;
+
+/** Whether the operation made a call that fits, and it succeeded. */
+export const made = (entry: AnyEntry, fits: (call: Call) => boolean): boolean =>
+  entry.calls.some(({ call, reply }) => fits(call) && !(reply instanceof Failure));
+
+/** Whether a fault was injected into a call of this name. */
+export const spoiled = (entry: AnyEntry, name: Call["name"]): boolean =>
+  entry.calls.some(({ call, fault }) => call.name === name && fault !== undefined);
+
+export const struckBy = (story: Story, kind: FaultKind): boolean => story.faults.some((fault) => fault.kind === kind);
+
+/** Whether two operations that fit ran at the same time. */
+export function raced<Operation, Result>(
+  { history }: Story<Operation, Result>,
+  one: (entry: Readonly<Entry<Operation, Result>>) => boolean,
+  other: (entry: Readonly<Entry<Operation, Result>>) => boolean,
+): boolean {
+  return history.some((first) => one(first) && history.some((second) => overlap(first, second) && other(second)));
+}
+
+/** Whether the power was cut after an operation that fits had returned. */
+export function cutAfter<Operation, Result>(
+  { history, faults }: Story<Operation, Result>,
+  fits: (entry: Readonly<Entry<Operation, Result>>) => boolean,
+): boolean {
+  const cut = faults.findLast(({ kind }) => kind === "powerCut")?.at ?? -1;
+  return history.some((entry) => entry.end < cut && entry.ending === "returned" && fits(entry));
+}

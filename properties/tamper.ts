@@ -1,0 +1,51 @@
+/** Makes broken variants out of the shipped code, by changing its calls on their way to the driver. */
+import type { Call, Op } from "../spec/syscalls.js";
+
+/** Given each call, makes other calls in its place and returns the reply, or returns undefined to let it pass. */
+export type Tampering = (call: Call, pathOf: (fd: number) => string) => Op<unknown> | undefined;
+
+export function* tamper<T>(op: Op<T>, tampering: Tampering): Op<T> {
+  const paths = new Map<unknown, string>();
+  let state = op.next();
+  while (!state.done) {
+    const call = state.value;
+    let reply: unknown;
+    try {
+      reply = yield* tampering(call, (fd) => paths.get(fd) ?? "") ?? instead(call);
+    } catch (error) {
+      state = op.throw(error);
+      continue;
+    }
+    if (call.name === "open") paths.set(reply, call.path);
+    state = op.next(reply);
+  }
+  return state.value;
+}
+
+/** Makes `call`, and gives its reply. */
+export function* instead(call: Call): Op<unknown> {
+  return yield call;
+}
+
+/** Makes no call, and gives `reply`. */
+// eslint-disable-next-line require-yield -- an operation of no steps
+export function* pretend(reply?: unknown): Op<unknown> {
+  return reply;
+}
+
+export const withoutLocks: Tampering = (call) => (call.name === "flock" && call.wait ? pretend(true) : undefined);
+
+/** Skips the sync of each file or folder whose path matches. */
+export const withoutSyncOf =
+  (pattern: RegExp): Tampering =>
+  (call, pathOf) =>
+    call.name === "fsync" && pattern.test(pathOf(call.fd)) ? pretend() : undefined;
+
+/** Takes a short write for a whole one. */
+export const trustingWrites: Tampering = (call) => {
+  if (call.name !== "write") return undefined;
+  return (function* (): Op<unknown> {
+    const reply = yield call;
+    return typeof reply === "number" ? call.bytes.length : reply;
+  })();
+};
