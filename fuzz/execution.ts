@@ -4,11 +4,11 @@ import type { Disk } from "./disk/disk.js";
 import type { MemoryDisk } from "./disk/memory-disk.js";
 import type { Event } from "./events.js";
 import { canFail, changesDisk, lackingErrno, plainFaults } from "./faults.js";
-import { accuse, openOracle } from "./judge.js";
+import { accuse, judgeEnd, openOracle } from "./judge.js";
 import type { Oracle } from "./oracle.js";
 import type { Fault, FaultKind } from "./scenario.js";
 import type { Machine, Move, Position } from "./scheduler.js";
-import { EPOCH_MS, startOf, type Breach, type Suite } from "./suite.js";
+import { EPOCH_MS, startOf, type Binding, type Breach, type Suite } from "./suite.js";
 import { Thread, type Ending } from "./thread.js";
 
 /** An operation that makes more calls than this is taken to be endless. */
@@ -16,6 +16,10 @@ export const STEP_LIMIT = 2000;
 const DEFAULT_PAUSE_MS = 3_600_000;
 
 export const actorName = (actor: number, closing: boolean): string => (closing ? "Z" : String.fromCharCode(65 + actor));
+
+export function bindingOf(actor: string, task: number, seen: readonly unknown[]): Binding<unknown> {
+  return { label: `${actor.toLowerCase()}${task + 1}`, actor, seen };
+}
 
 interface Actor {
   readonly program: readonly string[];
@@ -184,7 +188,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       else this.#step(actor, fault);
     }
     this.#ready = undefined;
-    if (!this.breach && this.ready().length === 0) this.#checkEnd();
+    if (!this.breach && this.ready().length === 0) this.breach = judgeEnd(this.#stage.suite, this.disk, this.#oracle);
   }
 
   #actor(actor: number): Actor {
@@ -204,9 +208,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
     const { suite, threads } = this.#stage;
     const command = this.#actor(actor).program[task];
     if (command === undefined) return this.#update(actor, { ...FRESH, task, current: undefined });
-    const name = actorName(actor, actor === this.#actors.length - 1);
-    const label = `${name.toLowerCase()}${task + 1}`;
-    const operation = suite.bind(command, { label, actor: name, seen });
+    const binding = bindingOf(actorName(actor, actor === this.#actors.length - 1), task, seen);
+    const { label } = binding;
+    const operation = suite.bind(command, binding);
     const { root } = this.disk;
     const key = threads ? label + JSON.stringify(operation) : "";
     const origin = { begin: () => suite.perform(operation, root), salt: parseInt(label, 36), remember: !!threads };
@@ -316,10 +320,5 @@ export class Execution<D extends Disk = Disk> implements Machine {
     }
     if (this.disk.openCount(actor) > 0) this.#stall("it left a descriptor open");
     this.#load(actor, task + 1, "result" in ending ? [...seen, ending.result] : seen);
-  }
-
-  #checkEnd(): void {
-    const breaches = this.#oracle.states.map((state) => this.#stage.suite.atEnd?.(this.disk, state) ?? null);
-    if (!breaches.includes(null)) this.breach = breaches[0] ?? null;
   }
 }

@@ -8,9 +8,9 @@ import { variantOf, withVariant, type Finding, type Suite } from "./suite.js";
 import { sweep } from "./sweep.js";
 
 /** Shrinking ends in a local minimum, so the smallest of several hits is kept. */
-const HITS_WANTED = 4;
+const HITS_WANTED = 3;
 /** How many more runs to spend on further hits, once every finding has one. */
-const PATIENCE = { memory: 2000, folder: 0 };
+const PATIENCE = { memory: 200, folder: 0 };
 const SAMPLE_BATCH = 500;
 const SAMPLE_BATCHES = { memory: 20, folder: 1 };
 
@@ -28,16 +28,31 @@ export interface Catch {
   readonly counterexample: Counterexample | null;
 }
 
-function* everyRun(rig: Rig, seed: number, deadline: number): Generator<Run> {
-  for (const start of Object.keys(rig.suite.starts)) yield* sweep(rig, start, rig.quickest, { steps: 0, killed: 0 });
-  if (rig.quickest === "memory") {
-    for (const race of rig.suite.races ?? [])
-      yield* search(rig, race, { states: 0, steps: 0, gaveUp: null }, { deadline });
+/** One run from each source in turn, so that a fault which only one of them can show is not found last. */
+function* inTurn(sources: readonly Iterator<Run>[]): Generator<Run> {
+  const live = new Set(sources);
+  while (live.size > 0) {
+    for (const source of live) {
+      const next = source.next();
+      if (next.done) live.delete(source);
+      else yield next.value;
+    }
   }
+}
+
+function* randomRuns(rig: Rig, seed: number): Generator<Run> {
   const arbitrary = scenarios(rig);
   for (let batch = 0; batch < SAMPLE_BATCHES[rig.quickest]; batch++) {
     for (const scenario of sample(arbitrary, seed, batch, SAMPLE_BATCH)) yield rig.run(scenario, rig.quickest);
   }
+}
+
+/** The cheapest searches first. */
+function* everyRun(rig: Rig, seed: number, deadline: number): Generator<Run> {
+  const { starts, races = [] } = rig.suite;
+  yield* inTurn(Object.keys(starts).map((start) => sweep(rig, start, rig.quickest, { steps: 0, killed: 0 })));
+  const searches = races.map((race) => search(rig, race, { states: 0, steps: 0, gaveUp: null }, { deadline }));
+  yield* inTurn([randomRuns(rig, seed), ...(rig.quickest === "memory" ? searches : [])]);
 }
 
 export function hunt(suite: Suite, variant: string, scratch: string, seed: number, deadline = Infinity): Catch[] {

@@ -42,7 +42,9 @@ export type Job = { readonly suite: number; readonly seed: number; readonly dead
 );
 
 const variantsOf = (suite: Suite, { variant }: CheckOptions): string[] =>
-  variant === undefined ? Object.keys(suite.variants ?? {}) : [variant];
+  variant === undefined
+    ? Object.entries(suite.variants ?? {}).flatMap(([name, { realPowerCutOnly }]) => (realPowerCutOnly ? [] : [name]))
+    : [variant];
 
 function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Job> {
   const { seed = 1, runs, time, exhaustive, mutants } = options;

@@ -1,4 +1,5 @@
 /** Names the invariant behind a history that the oracle rejects. */
+import type { View } from "./disk/disk.js";
 import { storyOf, type Event } from "./events.js";
 import { Oracle } from "./oracle.js";
 import { EPOCH_MS, startOf, type Breach, type Suite } from "./suite.js";
@@ -25,4 +26,21 @@ export function accuse(suite: Suite, start: string, events: readonly Event[], be
     return { invariant: suite.durability, detail };
   }
   return { invariant: suite.blame({ ...story, operation, result, expected, states: before.states }), detail };
+}
+
+/** The files that a run leaves must suit one of the states that the model could be in. */
+export function judgeEnd(suite: Suite, view: View, oracle: Oracle): Breach | null {
+  const breaches = oracle.states.map((state) => suite.atEnd?.(view, state) ?? null);
+  return breaches.includes(null) ? null : (breaches[0] ?? null);
+}
+
+/** Judges a whole history that was recorded outside the scheduler, and has no power cut. */
+export function judgeHistory(suite: Suite, start: string, events: readonly Event[], view: View): Breach | null {
+  let oracle = openOracle(suite, start, false);
+  for (const [index, event] of events.entries()) {
+    const before = oracle;
+    oracle = before.after(event);
+    if (!oracle.satisfied) return accuse(suite, start, events.slice(0, index + 1), before);
+  }
+  return suite.watch?.(view) ?? judgeEnd(suite, view, oracle);
 }

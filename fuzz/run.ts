@@ -70,9 +70,9 @@ export class Rig {
   }
 
   run(scenario: Scenario, where: Where, options: RunOptions = {}): Run {
-    const { powerCuts = hasPowerCut(scenario), steer, threads } = options;
+    const { powerCuts = hasPowerCut(scenario), steer, threads, realDisk } = options;
     const { start } = scenario;
-    const real = where === "folder" ? new RealDisk(this.#root, powerCuts) : undefined;
+    const real = where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts)) : undefined;
     try {
       if (real) setUp(real, startOf(this.suite, start));
       const disk: Disk = real ?? this.memoryDisk(start, powerCuts);
@@ -92,6 +92,8 @@ export interface RunOptions {
   readonly powerCuts?: boolean;
   /** Shared by runs in memory whose states are to be compared. */
   readonly threads?: Map<string, Thread>;
+  /** Makes the real disk, for a caller that has a truer way to cut its power. */
+  readonly realDisk?: (root: string) => RealDisk;
   /** Called before each move. False ends the run there. */
   readonly steer?: (execution: Execution) => boolean;
 }

@@ -85,6 +85,8 @@ export interface Variant<State, Operation, Result> {
   /** The invariant that it must be caught violating, or several findings by name. */
   readonly breaks: string | Readonly<Record<string, Finding<Operation, Result>>>;
   perform(operation: Operation, root: string): Op<Result>;
+  /** Its flaw shows only under a real power cut, so `--mutants` leaves it to the power-cut script. */
+  readonly realPowerCutOnly?: boolean;
   /** For a variant that has only some of the operations, or its own files. */
   readonly overrides?: Partial<
     Pick<Suite<State, Operation, Result>, "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd">

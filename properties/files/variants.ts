@@ -2,7 +2,7 @@ import type { Variant } from "../../fuzz/suite.js";
 import * as sys from "../../impl/io/sys.js";
 import type { Operation, Result, State } from "../../model/files.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
-import { instead, pretend, tamper, trustingWrites, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
+import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
 import { append, FILE, perform } from "./perform.js";
 
 function tampered(flaw: string, breaks: string, tampering: Tampering): Variant<State, Operation, Result> {
@@ -28,7 +28,13 @@ export const variants: Record<string, Variant<State, Operation, Result>> = {
   "trusts-write": tampered("It reports success after a short write.", "FILES-1", trustingWrites),
   "no-file-sync": tampered("It renames the staged file without syncing it.", "FILES-1", withoutSyncOf(/\.(tmp|new)$/)),
   "no-folder-sync": tampered("It never syncs the folder.", "FILES-2", withoutSyncOf(/\/state$/)),
-  "no-lock": tampered("An update takes no lock.", "FILES-3", withoutLocks),
+  "no-lock": {
+    flaw: "An update is a plain read and a plain write.",
+    breaks: "FILES-3",
+    perform: (operation, root) =>
+      operation.op === "update" ? append(`${root}/${FILE}`, operation.label) : perform(operation, root),
+    overrides: { commands: ["update", "read"] },
+  },
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
     call.name === "flock" && call.wait ? failAtDeadline(call.fd) : undefined,
   ),

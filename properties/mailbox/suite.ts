@@ -52,7 +52,8 @@ function blame({ operation, result, history, states }: Mismatch<State, Operation
   if (seen.some((part) => taken.includes(part))) return "MAILBOX-1";
   if (result.halted) return "MAILBOX-6";
   const isBack = seen.some((part) => !states.some(({ pending }) => pending.flatMap(partsOf).includes(part)));
-  if (operation.op === "clear" || (isBack && history.some(is("clear")))) return "MAILBOX-9";
+  const wasCleared = history.some((entry) => entry.result?.cleared !== undefined);
+  if (operation.op === "clear" || (isBack && wasCleared)) return "MAILBOX-9";
   if (result.consumed) return "MAILBOX-3";
   return result.posted || (operation.op === "post" && !history.some(consumes)) ? "MAILBOX-4" : "MAILBOX-2";
 }

@@ -92,10 +92,15 @@ export const variants: Record<string, MailboxVariant> = {
   ),
   "post-overwrites": tampered(
     "A post checks that the mailbox is empty, then renames.",
-    "MAILBOX-4",
+    "MAILBOX-2",
     () => (call) =>
       call.name === "renameNoReplace" && call.path.endsWith(".post") ? instead({ ...call, name: "rename" }) : undefined,
   ),
+  "always-replaces": {
+    flaw: "A post replaces a pending note without being told to.",
+    breaks: "MAILBOX-4",
+    perform: (operation, root) => perform(operation.op === "post" ? { ...operation, op: "replace" } : operation, root),
+  },
   "no-receipt": tampered(
     "A consume deletes the note.",
     "MAILBOX-5",

@@ -1,0 +1,48 @@
+/** A real process that carries out operations through the shipped drivers, and signals itself when told to. */
+import type { OperationError } from "../../fuzz/events.js";
+import { lackingErrno } from "../../fuzz/faults.js";
+import { EPOCH_MS, withVariant } from "../../fuzz/suite.js";
+import { drive } from "../../impl/io/async-driver.js";
+import { HoldfastError } from "../../impl/io/errors.js";
+import { driveSync } from "../../impl/io/sync-driver.js";
+import { Failure, type CallName, type Op } from "../../spec/syscalls.js";
+import { loadSuite } from "../suites.js";
+import { pretend, tamper } from "../tamper.js";
+
+export interface Order {
+  readonly operation: unknown;
+  readonly root: string;
+  readonly lacks: readonly CallName[];
+  readonly driver: "sync" | "async";
+  readonly timeoutMs: number;
+  /** Sent to this process before that step. */
+  readonly signal?: { readonly name: "SIGKILL" | "SIGSTOP"; readonly step: number } | undefined;
+  /** Before that step the process sleeps a little, which widens the races. */
+  readonly dawdleAt?: number | undefined;
+}
+
+export type Answer = { readonly result: unknown } | { readonly error: OperationError };
+
+const [located = "", variant] = process.argv.slice(2);
+const loading = loadSuite(located).then((suite) => (variant === undefined ? suite : withVariant(suite, variant)));
+
+async function carryOut({ operation, root, lacks, driver, timeoutMs, signal, dawdleAt }: Order): Promise<Answer> {
+  let step = 0;
+  const op: Op<unknown> = tamper((await loading).perform(operation, root), (call) => {
+    if (step === signal?.step) process.kill(process.pid, signal.name);
+    if (step++ === dawdleAt) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3);
+    // The model is judged at one instant, so the wall clock stands still.
+    if (call.name === "now") return pretend(EPOCH_MS);
+    return lacks.includes(call.name) ? pretend(new Failure(lackingErrno(call.name))) : undefined;
+  });
+  try {
+    return { result: driver === "sync" ? driveSync(op, { timeoutMs }) : await drive(op, { timeoutMs }) };
+  } catch (error) {
+    const { code, applied } = error instanceof HoldfastError ? error : { code: "crash", applied: "maybe" as const };
+    return { error: { code, applied, message: String(error) } };
+  }
+}
+
+process.on("message", (order: Order) => void carryOut(order).then((answer) => process.send?.(answer)));
+await loading;
+process.send?.("ready");

@@ -1,0 +1,116 @@
+/** `npm run power-cuts`: cuts real filesystems in every operation, and holds the disk model and the suites to it. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { Option } from "commander";
+import { counterexampleOf } from "../../fuzz/counterexample.js";
+import { changesDisk } from "../../fuzz/faults.js";
+import { counterexampleLines } from "../../fuzz/report/text.js";
+import { Rig } from "../../fuzz/run.js";
+import { task, type Scenario } from "../../fuzz/scenario.js";
+import { commandsFrom, withVariant, type Suite } from "../../fuzz/suite.js";
+import { newProgram, runProgram } from "../../impl/cli/command-line.js";
+import { HoldfastError } from "../../impl/io/errors.js";
+import { BUILT_IN, loadSuite, locateSuite } from "../suites.js";
+import { cannotRun, FILESYSTEMS, Mount, type Filesystem } from "./mount.js";
+import { CUTS, MountedDisk } from "./mounted-disk.js";
+
+const WIDTH = 132;
+
+interface Flags {
+  readonly fs?: Filesystem[];
+  readonly variant?: string;
+}
+
+let interrupted = false;
+
+/** A cut after each step that changes or syncs the disk, and one after the result. Other steps leave the same state. */
+function* cutScenarios(rig: Rig, start: string, command: string): Generator<Scenario> {
+  const quiet = { start, actors: [[task(command)]], closing: [] };
+  const { events } = rig.run(quiet, rig.quickest, { steer: (execution) => !execution.closing });
+  const calls = events.flatMap((event) => (event.type === "call" ? [event.call] : []));
+  if (!calls.some(changesDisk)) return;
+  for (const choice of CUTS.keys()) {
+    const fault = { kind: "powerCut", choice } as const;
+    for (const [step, call] of calls.slice(0, -1).entries()) {
+      if (changesDisk(call)) yield { ...quiet, actors: [[task(command, { at: step + 1, fault })]] };
+    }
+    yield { ...quiet, closing: [{ at: 0, fault }] };
+  }
+}
+
+/** Returns what to print, and whether the suite passed. */
+async function cutSuite(suite: Suite, mount: Mount): Promise<{ passed: boolean; lines: string[] }> {
+  const rig = new Rig(suite, mount.path);
+  let cuts = 0;
+  for (const start of Object.keys(suite.starts)) {
+    for (const scenario of commandsFrom(suite, start).flatMap((command) => [...cutScenarios(rig, start, command)])) {
+      // Lets a signal in.
+      await setImmediate();
+      if (interrupted) throw new HoldfastError("aborted", "interrupted");
+      let disk: MountedDisk | undefined;
+      const realDisk = (root: string): MountedDisk => (disk = new MountedDisk(root, !suite.realFolderOnly, mount));
+      const example = counterexampleOf(suite, rig.run(scenario, "folder", { realDisk }));
+      cuts++;
+      if (example) return { passed: false, lines: ["violation", ...counterexampleLines(example, undefined, WIDTH)] };
+      if (disk?.unforeseen) {
+        const lines = [
+          "a state that the disk model does not allow",
+          JSON.stringify(scenario),
+          JSON.stringify(disk.unforeseen),
+        ];
+        return { passed: false, lines };
+      }
+    }
+  }
+  const states = suite.realFolderOnly ? "" : ", and every state was one that the disk model allows";
+  return { passed: true, lines: [`pass: ${cuts} cuts lost nothing acknowledged${states}`] };
+}
+
+async function cutFilesystem(filesystem: Filesystem, suites: readonly Suite[], scratch: string): Promise<void> {
+  const mount = new Mount(filesystem, scratch);
+  try {
+    mount.mount();
+    // Finds out at once whether this kernel can cut this filesystem.
+    mount.cut(false);
+    for (const suite of suites) {
+      const { passed, lines } = await cutSuite(suite, mount);
+      console.log(`${filesystem}, ${suite.spec.name}: ${lines.join("\n")}`);
+      if (!passed) process.exitCode = 1;
+    }
+  } finally {
+    mount.unmount();
+  }
+}
+
+async function main(names: string[], { fs, variant }: Flags): Promise<void> {
+  if (process.platform !== "linux" || process.getuid?.() !== 0) {
+    throw cannotRun("it cannot run: mounting an image needs Linux and root");
+  }
+  const loaded = await Promise.all((names.length > 0 ? names.map(locateSuite) : BUILT_IN).map(loadSuite));
+  const suites = loaded.map((suite) => (variant === undefined ? suite : withVariant(suite, variant)));
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => (interrupted = true));
+  const scratch = mkdtempSync(join(tmpdir(), "holdfast-power-cuts-"));
+  try {
+    for (const filesystem of new Set(fs ?? (Object.keys(FILESYSTEMS) as Filesystem[]))) {
+      await cutFilesystem(filesystem, suites, scratch).catch((error: unknown) => {
+        // Older kernels cannot shut btrfs down, so it is required only when asked for.
+        const optional = filesystem === "btrfs" && fs === undefined;
+        if (!(error instanceof HoldfastError) || error.code !== "unsupported") throw error;
+        if (!optional) throw cannotRun(`it cannot run on ${filesystem}: ${error.message}`);
+        console.log(`btrfs: not tried, since ${error.message}`);
+      });
+    }
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+process.umask(0o022);
+const program = newProgram("power-cuts", "Exits 0 on a pass, 1 on a violation, and 3 when it cannot run.")
+  .argument("[suite...]", "built-in suites or modules (default: all that are built in)")
+  .addOption(new Option("--fs <name...>", "filesystems (default: all)").choices(Object.keys(FILESYSTEMS)))
+  .option("--variant <name>", "a broken variant in place of the implementation")
+  .action(main);
+await runProgram(program, process.argv.slice(2), 3);
