@@ -4,7 +4,8 @@ import { plan, type CheckOptions } from "../../fuzz/jobs.js";
 import type { Suite } from "../../fuzz/suite.js";
 import { suiteReport, worstOf, type Tally } from "../../fuzz/tally.js";
 import { BUILT_IN, loadSuite, locateSuite } from "../suites.js";
-import { output, saveTraces, type OutputFlags } from "./output.js";
+import { openCopy, suitesOf } from "./copy.js";
+import { implFlags, output, saveTraces, type OutputFlags } from "./output.js";
 import { runJobs } from "./pool.js";
 import { Progress } from "./progress.js";
 
@@ -15,7 +16,9 @@ export interface CheckFlags extends CheckOptions, OutputFlags {
 }
 
 export async function checkSuites(names: readonly string[], flags: CheckFlags): Promise<void> {
-  const located = [...new Set(names.length > 0 ? names.map(locateSuite) : BUILT_IN)];
+  const named = [...new Set(names.map(locateSuite))];
+  const copy = flags.impl === undefined ? undefined : openCopy(flags.impl, named);
+  const located = named.length > 0 ? named : copy ? suitesOf(copy) : BUILT_IN;
   const suites: Suite[] = [];
   for (const one of located) suites.push(await loadSuite(one));
   const progress = new Progress();
@@ -23,12 +26,14 @@ export async function checkSuites(names: readonly string[], flags: CheckFlags): 
     located,
     jobs: plan(suites, flags),
     workers: flags.workers ?? availableParallelism(),
+    copy,
     onProgress: (so) => progress.update(so),
   }).finally(() => progress.end());
 
   const reports = suites.map((suite, index) => suiteReport(suite, tallies[index] as Tally, flags));
   const report = { verdict: worstOf(reports.map(({ verdict }) => verdict)), seed: flags.seed, suites: reports };
   const shard = flags.shard ? `, shard ${flags.shard.index} of ${flags.shard.count}` : "";
-  const footer = `seed ${flags.seed}${shard}, ${progress.seconds.toFixed(1)} s`;
-  output(report, saveTraces(report, located, flags.traces), flags, footer);
+  const subject = copy ? `the copy in ${flags.impl}, ` : "";
+  const footer = `${subject}seed ${flags.seed}${shard}, ${progress.seconds.toFixed(1)} s`;
+  output(report, saveTraces(report, located, flags.traces, implFlags(flags)), flags, footer);
 }

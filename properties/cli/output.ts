@@ -2,6 +2,7 @@
 import { join, resolve } from "node:path";
 import type { Counterexample } from "../../fuzz/counterexample.js";
 import { traceOf } from "../../fuzz/replay.js";
+import { html } from "../../fuzz/report/html.js";
 import { junit } from "../../fuzz/report/junit.js";
 import { suiteText } from "../../fuzz/report/text.js";
 import type { Report } from "../../fuzz/tally.js";
@@ -15,6 +16,8 @@ const PLAIN_WIDTH = 132;
 export interface OutputFlags {
   readonly json?: boolean;
   readonly junit?: string;
+  readonly html?: string;
+  readonly impl?: string;
   readonly traces: string;
 }
 
@@ -25,8 +28,15 @@ export function replayCommand(path: string, flags: readonly string[] = []): stri
   return [process.execPath, process.argv[1] ?? "", "--replay", resolve(path), ...flags].map(shellWord).join(" ");
 }
 
-/** `located` names each suite of the report for a later process. */
-export function saveTraces(report: Report, located: readonly string[], folder: string): ReplayCommands {
+export const implFlags = ({ impl }: OutputFlags): string[] => (impl === undefined ? [] : ["--impl", resolve(impl)]);
+
+/** `located` names each suite of the report for a later process, which also needs `flags`. */
+export function saveTraces(
+  report: Report,
+  located: readonly string[],
+  folder: string,
+  flags: readonly string[] = [],
+): ReplayCommands {
   const commands = new Map<Counterexample, string>();
   for (const [index, suite] of report.suites.entries()) {
     for (const { variant, counterexample } of [{ ...suite, variant: undefined }, ...suite.catches]) {
@@ -36,7 +46,7 @@ export function saveTraces(report: Report, located: readonly string[], folder: s
       const path = join(folder, `${name.replace(/[^\w-]/g, "_").slice(-200)}.json`);
       try {
         writeAtomicSync(path, text, { durability: "process" });
-        commands.set(counterexample, replayCommand(path));
+        commands.set(counterexample, replayCommand(path, flags));
       } catch (error) {
         // The verdict matters more than its trace.
         process.stderr.write(printable(`the trace was not saved, so try --traces: ${(error as Error).message}\n`));
@@ -50,6 +60,7 @@ export function saveTraces(report: Report, located: readonly string[], folder: s
 export function output(report: Report, commands: ReplayCommands, flags: OutputFlags, footer: string): void {
   const replays = (example: Counterexample): string | undefined => commands.get(example);
   if (flags.junit !== undefined) writeAtomicSync(flags.junit, junit(report, replays), { durability: "process" });
+  if (flags.html !== undefined) writeAtomicSync(flags.html, html(report, replays, footer), { durability: "process" });
   process.exitCode = EXIT_STATUS[report.verdict];
   if (flags.json) {
     const withReplay = (_: string, value: unknown): unknown => {
@@ -60,5 +71,5 @@ export function output(report: Report, commands: ReplayCommands, flags: OutputFl
   }
   const width = process.stdout.columns || PLAIN_WIDTH;
   const suites = report.suites.map((suite) => suiteText(suite, replays, width));
-  process.stdout.write(`${[...suites, `${report.verdict}: ${footer}`].join("\n\n")}\n`);
+  process.stdout.write(`${[...suites, `${report.verdict}: ${printable(footer)}`].join("\n\n")}\n`);
 }

@@ -2,12 +2,17 @@
 import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
+import { createRequire } from "node:module";
 import { constants } from "node:os";
+import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Counterexample } from "../../fuzz/counterexample.js";
 import { makeScratch } from "../../fuzz/disk/folder.js";
 import type { Job } from "../../fuzz/jobs.js";
+import type { Trace } from "../../fuzz/replay.js";
 import { UsageError } from "../../fuzz/suite.js";
 import { addTally, emptyTally, type Tally } from "../../fuzz/tally.js";
+import type { Copy } from "./copy-hooks.js";
 import type { Answer, Order } from "./worker.js";
 
 const WORKER = fileURLToPath(import.meta.url.replace(/pool(\.\w+)$/, "worker$1"));
@@ -18,16 +23,29 @@ export interface Pooling {
   readonly located: readonly string[];
   readonly jobs: Iterator<Job>;
   readonly workers: number;
+  readonly copy?: Copy | undefined;
   readonly onProgress: (tallies: readonly Tally[]) => void;
 }
 
-function ask(child: ChildProcess, order: Order): Promise<Tally> {
+function startWorker(copy: Copy | undefined): ChildProcess {
+  // Where a copy's `require` finds no package of its own, it gets ours.
+  const env = copy && {
+    ...process.env,
+    NODE_PATH: createRequire(import.meta.url)
+      .resolve.paths("koffi")
+      ?.join(delimiter),
+  };
+  // What a suite prints must not end up inside the JSON on standard output.
+  return fork(WORKER, copy ? [JSON.stringify(copy)] : [], { env, stdio: ["ignore", 2, 2, "ipc"] });
+}
+
+function ask<T>(child: ChildProcess, order: Order): Promise<T> {
   return new Promise((resolve, reject) => {
     const died = (status: number | null, signal: string | null): void =>
       reject(new Error(`a worker ended with ${signal ?? `status ${status}`} while checking ${order.located}`));
     child.once("exit", died).once("message", (answer: Answer) => {
       child.off("exit", died);
-      if ("tally" in answer) resolve(answer.tally);
+      if ("done" in answer) resolve(answer.done as T);
       else reject(answer.usage ? new UsageError(answer.error) : new Error(`${order.located}: ${answer.error}`));
     });
     child.send(order, () => undefined);
@@ -35,7 +53,7 @@ function ask(child: ChildProcess, order: Order): Promise<Tally> {
 }
 
 /** Returns a tally per suite. No child or scratch folder outlives it, even on Ctrl-C. */
-export async function runJobs({ located, jobs, workers, onProgress }: Pooling): Promise<Tally[]> {
+export async function runJobs({ located, jobs, workers, copy, onProgress }: Pooling): Promise<Tally[]> {
   const tallies = located.map(emptyTally);
   const scratch = makeScratch();
   const children: ChildProcess[] = [];
@@ -55,8 +73,7 @@ export async function runJobs({ located, jobs, workers, onProgress }: Pooling): 
       const job = next.value;
       const tally = tallies[job.suite] as Tally;
       if (isViolated(tally)) continue;
-      // What a suite prints must not end up inside the JSON on standard output.
-      if (!child) children.push((child = fork(WORKER, { stdio: ["ignore", 2, 2, "ipc"] })));
+      if (!child) children.push((child = startWorker(copy)));
       addTally(tally, await ask(child, { located: located[job.suite] as string, scratch, job }));
       onProgress(tallies);
     }
@@ -70,6 +87,12 @@ export async function runJobs({ located, jobs, workers, onProgress }: Pooling): 
     if (interrupted) process.exit(128 + constants.signals[interrupted]);
     for (const signal of SIGNALS) process.off(signal, interrupt);
   }
+}
+
+/** Only a worker can load a copy, since this process has loaded the shipped code already. */
+export function replayOnCopy(located: string, trace: Trace, copy: Copy): Promise<Counterexample> {
+  const child = startWorker(copy);
+  return ask<Counterexample>(child, { located, trace }).finally(() => child.kill("SIGKILL"));
 }
 
 const isViolated = (tally: Tally): boolean => tally.counterexample !== null;

@@ -1,28 +1,42 @@
-/** A child process of `holdfast-check`: it is sent jobs, and answers each with a tally. */
+/** A child process of `holdfast-check`: it is sent orders, and answers each. Its argument, if any, is a copy to check. */
 import { mkdtempSync } from "node:fs";
+import { register } from "node:module";
 import { join } from "node:path";
-import { Worker, type Job } from "../../fuzz/jobs.js";
-import { UsageError } from "../../fuzz/suite.js";
-import type { Tally } from "../../fuzz/tally.js";
-import { loadSuite } from "../suites.js";
+import type { Job, Worker } from "../../fuzz/jobs.js";
+import type { Trace } from "../../fuzz/replay.js";
+import type { Copy } from "./copy-hooks.js";
 
-export interface Order {
-  readonly located: string;
-  readonly scratch: string;
-  readonly job: Job;
-}
+/** A job is answered with a tally, and a trace with its counterexample. */
+export type Order = { readonly located: string } & (
+  { readonly scratch: string; readonly job: Job } | { readonly trace: Trace }
+);
 
-export type Answer = { readonly tally: Tally } | { readonly error: string; readonly usage: boolean };
+export type Answer = { readonly done: unknown } | { readonly error: string; readonly usage: boolean };
 
+const copy = process.argv[2] === undefined ? undefined : (JSON.parse(process.argv[2]) as Copy);
 const workers = new Map<string, Worker>();
 
-async function answer({ located, scratch, job }: Order): Promise<Answer> {
+// The checker itself is imported only after this, so that it makes its calls through the copy's driver.
+if (copy) {
+  (await import("tsx/esm/api")).register({ tsconfig: false });
+  register(import.meta.url.replace(/worker(\.\w+)$/, "copy-hooks$1"), { data: copy });
+}
+
+async function answer(order: Order): Promise<Answer> {
+  let loaded = false;
   try {
-    const worker = workers.get(located) ?? new Worker(await loadSuite(located), mkdtempSync(join(scratch, "worker-")));
-    workers.set(located, worker);
-    return { tally: worker.do(job) };
+    const { Worker } = await import("../../fuzz/jobs.js");
+    const suite = await (await import("../suites.js")).loadSuite(order.located);
+    loaded = true;
+    if ("trace" in order) return { done: (await import("../../fuzz/replay.js")).replay(suite, order.trace) };
+    const worker = workers.get(order.located) ?? new Worker(suite, mkdtempSync(join(order.scratch, "worker-")));
+    workers.set(order.located, worker);
+    return { done: worker.do(order.job) };
   } catch (error) {
-    return { error: error instanceof Error ? error.message : String(error), usage: error instanceof UsageError };
+    const { message = String(error), code } = Object(error) as { message?: string; code?: string };
+    if (loaded || !copy) return { error: message, usage: code === "bad-input" };
+    const advice = "The suite needs the files and exports of this version: see holdfast vendor diff.";
+    return { error: `the copy does not load: ${message}\n${advice}`, usage: true };
   }
 }
 

@@ -1,0 +1,134 @@
+/** A counterexample as a picture: one lane per actor, with time running down. The SVG needs nothing outside itself. */
+import { printable } from "../../impl/io/terminal.js";
+import type { Counterexample } from "../counterexample.js";
+import { escapeXml } from "./junit.js";
+import type { Row } from "./trace.js";
+
+const WIDTH = 840;
+const GUTTER = 36;
+const NARROWEST_LANE = 240;
+const PADDING = 10;
+const LINE = 17;
+const HEADER = 28;
+/** Of a 12-pixel monospace font, rounded up. */
+const CHARACTER = 7.3;
+const HANGING_INDENT = 2;
+
+const INK = { plain: "#1f2328", quiet: "#656d76", fault: "#b3261e", operation: "#0b4f9e" };
+const FILL = { header: "#eaeef2", rule: "#d0d7de", operation: "#eef5ff", edge: "#9cc2f0", fault: "#ffe3e0" };
+/** Calls that only look, or only handle a descriptor. They are drawn faint, so that the others stand out. */
+const QUIET = /^(open(?! \()|close|fstat|stat|lstat|fchmod|fchown|readlink|monotonic|now)\b/;
+
+/** Breaks after a space, or else after a slash, or else anywhere. */
+function wrap(text: string, columns: number): string[] {
+  const lines: string[] = [];
+  let rest = [...printable(text).replace(/\s/g, " ")];
+  for (let room = columns; rest.length > room; room = columns - HANGING_INDENT) {
+    const breaks = [" ", "/"].map((mark) => rest.lastIndexOf(mark, room - 1) + 1);
+    const end = breaks.find((place) => place > room / 3) ?? room;
+    lines.push(rest.slice(0, end).join("").trimEnd());
+    rest = rest.slice(end);
+  }
+  return [...lines, rest.join("")];
+}
+
+const rect = (x: number, y: number, width: number, height: number, paint: string): string =>
+  `<rect x="${x}" y="${y}" width="${width}" height="${height}" ${paint}/>`;
+
+const label = (x: number, y: number, text: string, paint: string): string =>
+  `<text x="${x}" y="${y + LINE - 4}" ${paint}>${escapeXml(text)}</text>`;
+
+const paragraph = (x: number, y: number, lines: readonly string[], paint: string): string[] =>
+  lines.map((line, index) => label(x + (index > 0 ? HANGING_INDENT * 7 : 0), y + index * LINE, line, paint));
+
+function inkOf({ kind, text }: Row): string {
+  if (kind === "call") return `fill="${QUIET.test(text) ? INK.quiet : INK.plain}"`;
+  return `fill="${kind === "begin" || kind === "return" ? INK.operation : INK.fault}" font-weight="bold"`;
+}
+
+class Drawing {
+  readonly width: number;
+  /** Operations lie behind the bands of faults, and text in front of both. */
+  readonly #layers: [string[], string[], string[]] = [[], [], []];
+  readonly #actors: readonly string[];
+  readonly #lane: number;
+  /** By actor: where its running operation began. */
+  readonly #running = new Map<string, number>();
+  #y = HEADER + 2;
+  #step = 0;
+
+  constructor(actors: readonly string[]) {
+    this.#actors = actors;
+    this.#lane = Math.max(NARROWEST_LANE, Math.floor((WIDTH - GUTTER) / Math.max(actors.length, 1)));
+    this.width = Math.max(WIDTH, GUTTER + this.#lane * actors.length);
+  }
+
+  #left(actor: string): number {
+    return GUTTER + this.#actors.indexOf(actor) * this.#lane;
+  }
+
+  #write(x: number, width: number, texts: readonly string[], ink: string, band: boolean): void {
+    const top = this.#y;
+    for (const text of texts) {
+      const lines = wrap(text, Math.floor((width - 2 * PADDING) / CHARACTER));
+      this.#layers[2].push(...paragraph(x + PADDING, this.#y, lines, ink));
+      this.#y += lines.length * LINE;
+    }
+    if (band) this.#layers[1].push(rect(x + 4, top, width - 8, this.#y - top + 1, `fill="${FILL.fault}"`));
+  }
+
+  #end(actor: string): void {
+    const top = this.#running.get(actor);
+    if (top === undefined) return;
+    const paint = `rx="4" fill="${FILL.operation}" stroke="${FILL.edge}"`;
+    this.#layers[0].push(rect(this.#left(actor) + 3, top - 2, this.#lane - 6, this.#y - top + 4, paint));
+    this.#running.delete(actor);
+  }
+
+  add(row: Row): void {
+    const { actor, kind, text, lost } = row;
+    if (lost) {
+      for (const other of this.#actors) this.#end(other);
+      this.#y += 8;
+      const losses = lost.length > 0 ? lost.map((loss) => `lost: ${loss}`) : ["nothing was lost"];
+      return this.#write(GUTTER, this.width - GUTTER, [text, ...losses], inkOf(row), true);
+    }
+    if (kind === "begin") this.#running.set(actor, (this.#y += 8));
+    if (kind === "call" || kind === "spoiled") {
+      this.#layers[2].push(label(GUTTER - 6, this.#y, String(++this.#step), `fill="${INK.quiet}" text-anchor="end"`));
+    }
+    this.#write(this.#left(actor), this.#lane, [text], inkOf(row), kind === "fault" || kind === "spoiled");
+    if (kind === "return" || kind === "throw" || (kind === "fault" && text === "KILLED")) this.#end(actor);
+  }
+
+  finish(verdict: string): { height: number; shapes: string[] } {
+    for (const actor of this.#actors) this.#end(actor);
+    const lanes = this.#actors.flatMap((actor) => [
+      rect(this.#left(actor), 0, 1, this.#y + 6, `fill="${FILL.rule}"`),
+      label(this.#left(actor) + PADDING, 5, actor === "Z" ? "Z (afterwards)" : actor, 'font-weight="bold"'),
+    ]);
+    this.#y += 12;
+    this.#write(0, this.width, [verdict], `fill="${INK.fault}" font-weight="bold"`, true);
+    const height = this.#y + 6;
+    const ground = [
+      rect(0.5, 0.5, this.width - 1, height - 1, `fill="#fff" stroke="${FILL.rule}"`),
+      rect(1, 1, this.width - 2, HEADER - 1, `fill="${FILL.header}"`),
+    ];
+    return { height, shapes: [...ground, ...lanes, ...this.#layers.flat()] };
+  }
+}
+
+export function lanes({ invariant, detail, rows }: Pick<Counterexample, "invariant" | "detail" | "rows">): string {
+  const drawing = new Drawing([...new Set(rows.map(({ actor }) => actor))].sort());
+  for (const row of rows) drawing.add(row);
+  const { height, shapes } = drawing.finish(`${invariant} is violated: ${detail}.`);
+  const size = `width="${drawing.width}" height="${height}" viewBox="0 0 ${drawing.width} ${height}"`;
+  const font = `font-family="ui-monospace, Menlo, 'DejaVu Sans Mono', monospace" font-size="12" fill="${INK.plain}"`;
+  return [
+    `<svg xmlns="http://www.w3.org/2000/svg" role="img" ${size} ${font}>`,
+    `<title>${escapeXml(`A run that violates ${invariant}`)}</title>`,
+    ...shapes,
+    "</svg>",
+    "",
+  ].join("\n");
+}
