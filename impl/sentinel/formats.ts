@@ -1,0 +1,162 @@
+/** The payload, the sentinel and the ledger as bytes. Checked by hand, since `take` has no time to load a validator. */
+import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel.js";
+import type { Op } from "../../spec/syscalls.js";
+import { readFile, requireWithin } from "../files/read.js";
+import { HoldfastError } from "../io/errors.js";
+
+const SMALL_FILE_LIMIT_BYTES = 64 * 1024;
+/** Ours may be longer than the original's, so that there is always a next one. */
+const TOKEN = { ours: /^\d{1,40}$/, original: /^\d{1,30}$/ };
+const STRING_OR_NUMBER = /("(?:[^"\\]|\\.)*")|-?\d[\d.eE+-]*/g;
+
+/** Below every token. */
+export const NONE = -1n;
+
+/** What a producer hands over. */
+export interface Content {
+  readonly context: string;
+  /** What the producer searched for, so that the consumer can judge whether it is still of use. */
+  readonly query: string;
+  readonly telemetry: Readonly<Record<string, unknown>>;
+}
+
+export interface Payload {
+  readonly content: Content;
+  /** The original's payloads carry none. */
+  readonly token: bigint | null;
+  readonly key: unknown;
+}
+
+export interface Sentinel {
+  readonly token: bigint;
+  readonly isOurs: boolean;
+}
+
+export interface Ledger {
+  /** The highest ticket or token so far. */
+  readonly last: bigint;
+  /** Tickets that may still write, in rising order. */
+  readonly open: readonly bigint[];
+  /** The ticket that was spent last, and may seal. */
+  readonly written: bigint;
+  /** Our tickets and tokens up to this one are invalidated. */
+  readonly fence: bigint;
+  /** The original's token that was invalidated last. Its tokens may fall, so the fence cannot judge them. */
+  readonly revoked: bigint;
+  readonly cursor: bigint;
+}
+
+export const EMPTY_LEDGER: Ledger = { last: NONE, open: [], written: NONE, fence: NONE, revoked: NONE, cursor: NONE };
+
+/** A file that is there and cannot be used. */
+export class Damage {
+  readonly detail: string;
+  /** A later release wrote it, so it must not be repaired. */
+  readonly isNewer: boolean;
+
+  constructor(path: string, problem: string, isNewer = false) {
+    this.detail = `${path} ${problem}`;
+    this.isNewer = isNewer;
+  }
+}
+
+type Fields = Readonly<Record<string, unknown>>;
+
+const isRecord = (value: unknown): value is Fields =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const nestsWithin = (value: unknown, levels: number): boolean =>
+  typeof value !== "object" ||
+  value === null ||
+  (levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1)));
+
+export const isTelemetry = (value: unknown): value is Fields =>
+  isRecord(value) && nestsWithin(value, TELEMETRY_DEPTH_LIMIT);
+
+export const parseToken = (text: unknown, shape = TOKEN.ours): bigint | null =>
+  typeof text === "string" && shape.test(text) ? BigInt(text) : null;
+
+export const highest = (...tokens: bigint[]): bigint => tokens.reduce((one, other) => (one > other ? one : other));
+
+/** Gives every number as its digits, since `JSON.parse` would round a token. */
+function parseExactly(text: string): unknown {
+  JSON.parse(text);
+  return JSON.parse(text.replace(STRING_OR_NUMBER, (match, string?: string) => string ?? `"${match}"`));
+}
+
+function* readFields(path: string, limit: number, parse: (text: string) => unknown): Op<Fields | Damage | null> {
+  let bytes: Uint8Array | undefined;
+  try {
+    bytes = (yield* readFile(path, limit))?.bytes;
+  } catch (error) {
+    const code = error instanceof HoldfastError && error.code;
+    if (code === "too-large") return new Damage(path, `is over the limit of ${limit} bytes`);
+    if (code === "not-a-file") return new Damage(path, "is not a regular file");
+    throw error;
+  }
+  if (bytes === undefined) return null;
+  try {
+    const value = parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    return isRecord(value) ? value : new Damage(path, "is not a JSON object");
+  } catch (error) {
+    return new Damage(path, error instanceof SyntaxError ? "is not JSON" : "is not UTF-8");
+  }
+}
+
+export function* readSentinel(path: string): Op<Sentinel | Damage | null> {
+  const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, parseExactly);
+  if (fields === null || fields instanceof Damage) return fields;
+  if ((fields["schema"] ?? "1") !== "1") return new Damage(path, "has a schema other than 1");
+  const isOurs = "holdfast" in fields;
+  const token = parseToken(fields["token"], isOurs ? TOKEN.ours : TOKEN.original);
+  return token === null ? new Damage(path, "has no token that is a whole number") : { token, isOurs };
+}
+
+export const encodeSentinel = (token: bigint): Uint8Array => Buffer.from(`{"schema":1,"token":${token},"holdfast":1}`);
+
+export function* readPayload(path: string): Op<Payload | Damage> {
+  const fields = yield* readFields(path, PAYLOAD_LIMIT_BYTES, JSON.parse);
+  if (fields === null || fields instanceof Damage) return fields ?? new Damage(path, "is missing");
+  if ((fields["schema"] ?? 1) !== 1) return new Damage(path, "has a schema other than 1");
+  const { context } = fields;
+  const query = fields["query"] ?? "";
+  const telemetry = fields["telemetry"] ?? {};
+  const token = parseToken(fields["token"]);
+  if (typeof context !== "string") return new Damage(path, "has no context that is text");
+  if (typeof query !== "string" || !isTelemetry(telemetry) || (token === null && "token" in fields)) {
+    return new Damage(path, "has a malformed query, telemetry or token");
+  }
+  return { content: { context, query, telemetry }, token, key: fields["session_id"] };
+}
+
+export function encodePayload(key: string, token: bigint, content: Content, nowMs: number): Uint8Array {
+  const written_at = new Date(nowMs).toISOString().replace(/\.\d+Z$/, "Z");
+  let text: string;
+  try {
+    text = JSON.stringify({ schema: 1, session_id: key, ...content, written_at, token: String(token) });
+  } catch (cause) {
+    throw new HoldfastError("bad-input", `telemetry must be JSON: ${(cause as Error).message}`, { cause });
+  }
+  requireWithin("the payload", Buffer.byteLength(text), PAYLOAD_LIMIT_BYTES);
+  return Buffer.from(text);
+}
+
+export function* readLedger(path: string): Op<Ledger | Damage> {
+  const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, JSON.parse);
+  if (fields === null || fields instanceof Damage) return fields ?? EMPTY_LEDGER;
+  const { version, open } = fields;
+  if (typeof version === "number" && version > 1) return new Damage(path, "was written by a later holdfast", true);
+  const scalars = ["last", "written", "fence", "revoked", "cursor"].map((name) =>
+    fields[name] === null ? NONE : parseToken(fields[name]),
+  );
+  const tokens = [...scalars, ...(Array.isArray(open) ? open.map((ticket) => parseToken(ticket)) : [null])];
+  if (version !== 1 || !tokens.every((token) => token !== null)) return new Damage(path, "is not a ledger");
+  const [last = NONE, written = NONE, fence = NONE, revoked = NONE, cursor = NONE, ...tickets] = tokens;
+  return { last, open: tickets, written, fence, revoked, cursor };
+}
+
+export function encodeLedger(ledger: Ledger): Buffer {
+  const spell = (_: string, value: unknown): unknown =>
+    typeof value !== "bigint" ? value : value === NONE ? null : String(value);
+  return Buffer.from(`${JSON.stringify({ version: 1, ...ledger }, spell)}\n`);
+}

@@ -1,0 +1,85 @@
+/** Changing a key: its lock, and the one way in which its files are replaced. */
+import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { makeFolder, syncOpenFolder } from "../files/folders.js";
+import { holding } from "../files/lock.js";
+import { discardingOnError, stageAt } from "../files/write.js";
+import { afterCommit, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readLedger, type Ledger } from "./formats.js";
+import type { Slot, StoredFile } from "./layout.js";
+import { readSeals, type Seals } from "./look.js";
+
+export const FOLDER_MODE = 0o700;
+const FILE_MODE = 0o600;
+
+/** A key whose lock we hold, and what it held when we got it. */
+export interface Held {
+  readonly slot: Slot;
+  readonly folderFd: number;
+  readonly ledger: Ledger;
+  readonly seals: Seals;
+}
+
+/** The ledger with whatever is sealed now counted as invalidated, and no ticket open. */
+export function invalidated(ledger: Ledger, { original }: Seals): Ledger {
+  return { ...ledger, open: [], written: NONE, fence: ledger.last, revoked: original?.token ?? ledger.revoked };
+}
+
+function* load(slot: Slot, folderFd: number): Op<Held> {
+  const stored = yield* readLedger(slot.ledger);
+  if (stored instanceof Damage && stored.isNewer) {
+    throw new HoldfastError("unsupported", `${stored.detail}: upgrade this one`, { path: slot.ledger });
+  }
+  const seals = yield* readSeals(slot);
+  const known = stored instanceof Damage ? EMPTY_LEDGER : stored;
+  // SENTINEL-2: the original's tokens count too, and must still count once its sentinel is gone.
+  const ledger = { ...known, last: highest(known.last, seals.newest?.token ?? NONE) };
+  // A lost ledger may have recorded a take or an invalidation, so the buffer must not come back with the repair.
+  return { slot, folderFd, seals, ledger: stored instanceof Damage ? invalidated(ledger, seals) : ledger };
+}
+
+function* openKeyLock({ lock, folder }: Slot): Op<number> {
+  const fd = yield* sys.open(lock, "read", "ENOENT");
+  if (fd !== "ENOENT") return fd;
+  // The lock file comes second, so that where it exists the folder is known to be durable.
+  yield* makeFolder(folder, FOLDER_MODE);
+  return yield* sys.create(lock, "append", FILE_MODE);
+}
+
+/** Runs `body` holding the key's lock, making the folder if need be. */
+export function* withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
+  function* loadThenRun(folderFd: number): Op<T> {
+    return yield* body(yield* load(slot, folderFd));
+  }
+  function* inFolder(): Op<T> {
+    const folderFd = yield* sys.open(slot.folder, "folder");
+    return yield* closing(folderFd, slot.folder, loadThenRun(folderFd));
+  }
+  return yield* holding(yield* openKeyLock(slot), slot.lock, inFolder());
+}
+
+export const stage = ({ slot }: Held, file: StoredFile, bytes: Uint8Array): Op<void> =>
+  stageAt(slot.staged[file], bytes, { mode: FILE_MODE });
+
+function* renameInOrder({ slot, folderFd }: Held, file: StoredFile): Op<void> {
+  // SENTINEL-9: otherwise a power cut could keep this rename and lose an earlier one, ours or a killed holder's.
+  yield* syncOpenFolder(folderFd);
+  yield* sys.rename(slot.staged[file], slot[file]);
+}
+
+/** Puts a staged file in its place. */
+export const land = (held: Held, file: StoredFile): Op<void> =>
+  discardingOnError(held.slot.staged[file], renameInOrder(held, file));
+
+export function* replace(held: Held, file: StoredFile, bytes: Uint8Array): Op<void> {
+  yield* stage(held, file, bytes);
+  yield* land(held, file);
+}
+
+export const record = (held: Held, ledger: Ledger): Op<void> => replace(held, "ledger", encodeLedger(ledger));
+
+/** SENTINEL-8: ends every change. Otherwise a power cut could take back what we acknowledge. */
+export function* syncChanges({ folderFd }: Held): Op<void> {
+  yield* afterCommit(syncOpenFolder(folderFd));
+}

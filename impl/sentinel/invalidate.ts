@@ -1,0 +1,34 @@
+import { basename } from "node:path";
+import type { Op } from "../../spec/syscalls.js";
+import { inside } from "../files/names.js";
+import { afterCommit } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { invalidated, record, syncChanges, withKey, type Held } from "./held.js";
+import type { Pair, Slot } from "./layout.js";
+import { belongsTo } from "./look.js";
+
+/** SENTINEL-11: both files, and what a killed writer left: ours staged, the original's as `<file>.tmp.<pid>`. */
+function* erase({ slot }: Held): Op<void> {
+  const pairs: Pair[] = slot.shared && (yield* belongsTo(slot.key, slot.shared)) ? [slot, slot.shared] : [slot];
+  // The sentinel first, which is what stops the original's reader.
+  const files = pairs.flatMap(({ sentinel, payload }) => [sentinel, payload]);
+  for (const path of files) yield* sys.unlink(path, "ENOENT");
+
+  const names = files.map((path) => basename(path));
+  const staged = [slot.staged.payload, slot.staged.sentinel].map((path) => basename(path));
+  for (const name of yield* sys.readdir(slot.folder)) {
+    const isLeftover = staged.includes(name) || names.includes(name.replace(/\.tmp\.\d+$/, ""));
+    if (isLeftover) yield* sys.unlink(inside(slot.folder, name), "ENOENT");
+  }
+}
+
+export function* invalidateHeld(held: Held): Op<{ invalidated: true }> {
+  yield* record(held, invalidated(held.ledger, held.seals)); // Commit point (SENTINEL-4).
+  // Otherwise a power cut could keep the unlinks and lose the ledger, with its fence and its highest token.
+  yield* syncChanges(held);
+  yield* afterCommit(erase(held));
+  yield* syncChanges(held);
+  return { invalidated: true };
+}
+
+export const invalidate = (slot: Slot): Op<{ invalidated: true }> => withKey(slot, invalidateHeld);

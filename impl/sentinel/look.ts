@@ -1,0 +1,120 @@
+/** Reading a key. It takes no lock, so a stopped producer cannot hold a reader past its cap. */
+import type { Op } from "../../spec/syscalls.js";
+import * as files from "../files/read.js";
+import * as sys from "../io/sys.js";
+import { Damage, encodeLedger, highest, NONE, readLedger, readPayload, readSentinel } from "./formats.js";
+import type { Content, Ledger, Sentinel } from "./formats.js";
+import type { Pair, Slot } from "./layout.js";
+
+const PAUSE = { firstMs: 20, growth: 1.5, longestMs: 100 };
+
+export interface Hit extends Content {
+  readonly token: bigint;
+}
+
+export interface Miss {
+  readonly context: null;
+  readonly token: null;
+  readonly reason: "absent" | "not-newer" | "invalidated" | "unsealed" | "other-key" | "damaged";
+  /** For `damaged`: which file, and what is wrong with it. */
+  readonly detail?: string;
+  /** Whether a producer has begun, and has not yet published, been overtaken or given up. */
+  readonly inProgress: boolean;
+}
+
+/** A sentinel, and the files that it is one of. */
+export type Seal = Sentinel & { readonly pair: Pair };
+
+export interface Seals {
+  readonly newest: Seal | null;
+  /** The one that the original wrote, if any. */
+  readonly original: Seal | null;
+  readonly damage: Damage | null;
+}
+
+/** Whether the files under a name that several keys share are the original's buffer for `key`. */
+export function* belongsTo(key: string, shared: Pair): Op<boolean> {
+  const payload = yield* readPayload(shared.payload);
+  return !(payload instanceof Damage) && payload.token === null && payload.key === key;
+}
+
+function* readSharedSeal({ key, shared }: Slot): Op<Seal | null> {
+  if (shared === null) return null;
+  const sentinel = yield* readSentinel(shared.sentinel);
+  if (sentinel === null || sentinel instanceof Damage || sentinel.isOurs) return null;
+  return (yield* belongsTo(key, shared)) ? { ...sentinel, pair: shared } : null;
+}
+
+export function* readSeals(slot: Slot): Op<Seals> {
+  const sentinel = yield* readSentinel(slot.sentinel);
+  const own = sentinel === null || sentinel instanceof Damage ? null : { ...sentinel, pair: slot };
+  const shared = yield* readSharedSeal(slot);
+  return {
+    newest: own && shared && shared.token > own.token ? shared : (own ?? shared),
+    original: shared ?? (own?.isOurs === false ? own : null),
+    damage: sentinel instanceof Damage ? sentinel : null,
+  };
+}
+
+/** The tickets that can still publish. The original may have overtaken some without telling the ledger. */
+export function ticketsInProgress({ open, written, cursor }: Ledger, { newest }: Seals): bigint[] {
+  const floor = highest(newest?.token ?? NONE, cursor);
+  return [written, ...open].filter((ticket) => ticket > floor);
+}
+
+function miss(why: Miss["reason"] | Damage, inProgress: boolean): Miss {
+  const cause = why instanceof Damage ? ({ reason: "damaged", detail: why.detail } as const) : { reason: why };
+  return { context: null, token: null, ...cause, inProgress };
+}
+
+function* serve(key: string, ledger: Ledger, seal: Seal, after: bigint): Op<Hit | Miss["reason"] | Damage> {
+  const { token, isOurs, pair } = seal;
+  if (isOurs ? token <= ledger.fence : token === ledger.revoked) return "invalidated";
+  if (token <= after) return "not-newer";
+  const payload = yield* readPayload(pair.payload);
+  if (payload instanceof Damage) return payload;
+  // SENTINEL-1: the payload may have been replaced since the sentinel was written, or since we read it.
+  if (payload.token !== (isOurs ? token : null)) return "unsealed";
+  return (payload.key ?? key) === key ? { ...payload.content, token } : "other-key";
+}
+
+/** The buffer, if it is newer than `after`, given a ledger and sentinels that were read in that order. */
+export function* judge(slot: Slot, ledger: Ledger, seals: Seals, after = ledger.cursor): Op<Hit | Miss> {
+  const found = seals.newest ? yield* serve(slot.key, ledger, seals.newest, after) : (seals.damage ?? "absent");
+  if (typeof found === "object" && "token" in found) return found;
+  return miss(found, ticketsInProgress(ledger, seals).length > 0);
+}
+
+export function* look(slot: Slot, after?: bigint): Op<Hit | Miss> {
+  let ledger = yield* readLedger(slot.ledger);
+  while (!(ledger instanceof Damage)) {
+    const found = yield* judge(slot, ledger, yield* readSeals(slot), after);
+    if (found.context !== null) return found;
+    // SENTINEL-7: if a producer began while we read, its payload caused this miss, and it is worth waiting for.
+    const before = encodeLedger(ledger);
+    ledger = yield* readLedger(slot.ledger);
+    if (!(ledger instanceof Damage) && before.equals(encodeLedger(ledger))) return found;
+  }
+  // Without the ledger we cannot tell whether the buffer was taken or invalidated.
+  return miss(ledger, false);
+}
+
+/** SENTINEL-7: repeats `attempt` while it misses and a ticket is in progress, and once more at the cap. */
+export function* waiting(capMs: number, attempt: () => Op<Hit | Miss>): Op<Hit | Miss> {
+  if (capMs <= 0) return yield* attempt();
+  const deadline = (yield* sys.monotonic()) + capMs;
+  for (let pauseMs = PAUSE.firstMs; ; pauseMs = Math.min(pauseMs * PAUSE.growth, PAUSE.longestMs)) {
+    const found = yield* attempt();
+    if (found.context !== null || !found.inProgress) return found;
+    const leftMs = deadline - (yield* sys.monotonic());
+    if (leftMs <= 0) return found;
+    yield* sys.sleep(Math.min(pauseMs, Math.ceil(leftMs)));
+  }
+}
+
+export const peek = (slot: Slot, after: bigint | undefined, capMs: number): Op<Hit | Miss> =>
+  waiting(capMs, () => look(slot, after));
+
+export function* exists(slot: Slot): Op<boolean> {
+  return (yield* files.exists(slot.sentinel)) || (yield* readSharedSeal(slot)) !== null;
+}

@@ -1,0 +1,117 @@
+/** The producer's side: a ticket, then the payload, then the sentinel. */
+import { OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../spec/sentinel.js";
+import type { Op } from "../../spec/syscalls.js";
+import { requireWithin } from "../files/read.js";
+import { discardingOnError } from "../files/write.js";
+import { afterCommit } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { Damage, encodePayload, encodeSentinel, highest, NONE, readPayload, type Content } from "./formats.js";
+import { FOLDER_MODE, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
+import type { Slot } from "./layout.js";
+import { ticketsInProgress } from "./look.js";
+
+const NS_PER_MS = 1_000_000n;
+const STICKY = 0o1000;
+
+/**
+ * - `invalidated`: the key was invalidated after this ticket began.
+ * - `superseded`: the ticket is spent or abandoned, or a later one has written.
+ * - `unknown-ticket`: it is above every ticket that this key has given out.
+ * - `not-written`: a seal found no payload of this ticket.
+ */
+export type Refusal = "invalidated" | "superseded" | "unknown-ticket" | "not-written";
+
+export type WriteResult = { readonly written: true } | { readonly written: false; readonly reason: Refusal };
+
+export type PublishResult =
+  | { readonly published: true; readonly token: bigint }
+  | { readonly published: false; readonly token: null; readonly reason: Refusal };
+
+const isInProgress = ({ ledger, seals }: Held, ticket: bigint): boolean =>
+  ticketsInProgress(ledger, seals).includes(ticket);
+
+function whyClosed({ ledger }: Held, ticket: bigint): Refusal {
+  if (ticket > ledger.last) return "unknown-ticket";
+  return ticket <= ledger.fence ? "invalidated" : "superseded";
+}
+
+const refused = (reason: Refusal): PublishResult => ({ published: false, token: null, reason });
+
+export function begin(slot: Slot): Op<{ ticket: bigint }> {
+  return withKey(slot, function* (held) {
+    const { last, open } = held.ledger;
+    const ticket = highest(BigInt(yield* sys.now()) * NS_PER_MS, last + 1n); // SENTINEL-2.
+    yield* record(held, { ...held.ledger, last: ticket, open: [...open, ticket].slice(-OPEN_TICKETS_KEPT) });
+    yield* syncChanges(held);
+    return { ticket };
+  });
+}
+
+export function abandon(slot: Slot, ticket: bigint): Op<{ abandoned: boolean }> {
+  return withKey(slot, function* (held) {
+    if (!isInProgress(held, ticket)) return { abandoned: false };
+    const { open, written } = held.ledger;
+    const rest = { open: open.filter((other) => other !== ticket), written: written === ticket ? NONE : written };
+    yield* record(held, { ...held.ledger, ...rest });
+    yield* syncChanges(held);
+    return { abandoned: true };
+  });
+}
+
+function* makePrivate(folderFd: number): Op<void> {
+  const { mode } = yield* sys.fstat(folderFd);
+  // A sticky folder, or another user's, is shared on purpose. The files' own mode still keeps them private.
+  if ((mode & 0o777) !== FOLDER_MODE && !(mode & STICKY)) yield* sys.fchmod(folderFd, FOLDER_MODE, "EPERM");
+}
+
+/** Spends the ticket and replaces the payload. False if the ticket is not open (SENTINEL-3, SENTINEL-4). */
+function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
+  const { ledger, slot } = held;
+  if (!isInProgress(held, ticket) || ticket === ledger.written) return false;
+  yield* makePrivate(held.folderFd);
+  // Staged first, so that a payload which the disk has no room for leaves the ticket open and the old buffer whole.
+  yield* stage(held, "payload", payload);
+  const spent = { ...ledger, open: ledger.open.filter((other) => other > ticket), written: ticket };
+  yield* discardingOnError(slot.staged.payload, record(held, spent)); // Commit point.
+  yield* afterCommit(land(held, "payload"));
+  return true;
+}
+
+function* payloadOf({ key }: Slot, ticket: bigint, content: Content): Op<Uint8Array> {
+  // Each character takes a byte or more, so this refuses a huge text before anything is copied.
+  requireWithin("the payload", content.context.length + content.query.length, PAYLOAD_LIMIT_BYTES);
+  return encodePayload(key, ticket, content, yield* sys.now());
+}
+
+export function* write(slot: Slot, ticket: bigint, content: Content): Op<WriteResult> {
+  const payload = yield* payloadOf(slot, ticket, content);
+  return yield* withKey(slot, function* (held): Op<WriteResult> {
+    if (!(yield* store(held, ticket, payload))) return { written: false, reason: whyClosed(held, ticket) };
+    yield* syncChanges(held);
+    return { written: true };
+  });
+}
+
+function* writeSentinel(held: Held, token: bigint): Op<PublishResult> {
+  yield* replace(held, "sentinel", encodeSentinel(token)); // Readers see the buffer from here on.
+  yield* syncChanges(held);
+  return { published: true, token };
+}
+
+export function seal(slot: Slot, ticket: bigint): Op<PublishResult> {
+  return withKey(slot, function* (held) {
+    if (!isInProgress(held, ticket)) return refused(whyClosed(held, ticket));
+    // The ledger alone does not show it: the write may have been killed after it spent the ticket.
+    const payload = yield* readPayload(slot.payload);
+    if (payload instanceof Damage || payload.token !== ticket) return refused("not-written");
+    return yield* writeSentinel(held, ticket);
+  });
+}
+
+export function* publish(slot: Slot, ticket: bigint, content: Content): Op<PublishResult> {
+  const payload = yield* payloadOf(slot, ticket, content);
+  return yield* withKey(slot, function* (held) {
+    if (!(yield* store(held, ticket, payload))) return refused(whyClosed(held, ticket));
+    return yield* afterCommit(writeSentinel(held, ticket));
+  });
+}

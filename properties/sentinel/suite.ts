@@ -1,0 +1,217 @@
+import type { View } from "../../fuzz/disk/disk.js";
+import type { Entry } from "../../fuzz/events.js";
+import { defineSuite, type Binding, type Breach, type Mismatch, type Witness } from "../../fuzz/suite.js";
+import { model, type State, type Work } from "../../model/sentinel.js";
+import { sentinel } from "../../spec/sentinel.js";
+import { cutAfter, made, raced, struckBy } from "../stories.js";
+import { NUMBERS, PAYLOAD, SENTINEL, tokenIn, type Bound, type Seen } from "./buffers.js";
+import { perform } from "./perform.js";
+import { starts } from "./starts.js";
+import { variants } from "./variants.js";
+
+type SentinelEntry = Readonly<Entry<Bound, Seen>>;
+
+const HOUR_MS = 3_600_000;
+
+/** A producer uses the ticket that it was given last, or else the newer of the two that starts hold. */
+function bind(command: string, { label, seen }: Binding<Seen>): Bound {
+  switch (command) {
+    case "begin":
+      return { op: command, work: label };
+    case "abandon":
+    case "write":
+    case "seal":
+    case "publish": {
+      const { work = "u", ticket = NUMBERS.u } = seen.findLast(({ ticket }) => ticket) ?? {};
+      return { op: command, work, number: ticket };
+    }
+    case "publishOlder":
+      return { op: "publish", work: "t", number: NUMBERS.t };
+    case "peekNewer":
+    case "peekPastStart": {
+      const known = command === "peekNewer" ? seen.findLast(({ token }) => token) : undefined;
+      return { op: "peek", after: known?.work ?? "s", number: known?.token ?? NUMBERS.s };
+    }
+    default:
+      return { op: command as "take" };
+  }
+}
+
+const is =
+  (...ops: Bound["op"][]) =>
+  ({ operation }: SentinelEntry): boolean =>
+    ops.includes(operation.op);
+const takes = is("take", "wait");
+const writes = is("write", "publish");
+const renamedOnto = (entry: SentinelEntry, path: string): boolean =>
+  made(entry, (call) => call.name === "rename" && call.to.endsWith(path));
+
+/** Whether two buffers got tokens that do not rise in the order in which their publishes ended. */
+function tokenFailedToRise(history: readonly SentinelEntry[]): boolean {
+  const sealed = history.filter(({ result }) => result?.done && result.token).toSorted((a, b) => a.end - b.end);
+  const tokens = sealed.map(({ result }) => BigInt(result?.token ?? 0));
+  return tokens.some((token, index) => token <= (tokens[index - 1] ?? BigInt(NUMBERS.s)));
+}
+
+function blameRead({ result, expected, history, states }: Mismatch<State, Bound, Seen>): string {
+  const invalidated = history.some(is("invalidate"));
+  if (expected.some(({ served }) => served === result.served)) {
+    return invalidated && result.inProgress ? "SENTINEL-4" : "SENTINEL-7";
+  }
+  if (!result.served) return tokenFailedToRise(history) ? "SENTINEL-2" : "SENTINEL-6";
+  if (history.some((entry) => takes(entry) && entry.result !== result && entry.result?.served === result.served)) {
+    return "SENTINEL-5";
+  }
+  return invalidated && !states.some(({ draft }) => draft?.work === result.served) ? "SENTINEL-4" : "SENTINEL-1";
+}
+
+function blame(mismatch: Mismatch<State, Bound, Seen>): string {
+  const { operation, result, history } = mismatch;
+  if (result.served !== undefined) return blameRead(mismatch);
+  if (operation.op === "invalidate" || operation.op === "exists") return "SENTINEL-11";
+  if (!result.done) return "SENTINEL-10";
+  return history.some(is("invalidate")) ? "SENTINEL-4" : "SENTINEL-3";
+}
+
+function watch(view: View): Breach | null {
+  const sealed = tokenIn(view.text(SENTINEL));
+  // What a start holds may be damaged.
+  if (sealed === null || sealed === BigInt(NUMBERS.s)) return null;
+  // A power cut during an invalidation may leave no payload at all.
+  const payload = view.text(PAYLOAD);
+  if (payload !== null && (tokenIn(payload) ?? 0n) < sealed) {
+    return { invariant: "SENTINEL-9", detail: `the sentinel ${sealed} stands before the payload ${payload}` };
+  }
+  return null;
+}
+
+function atEnd(view: View): Breach | null {
+  for (const [path, entry] of view.snapshot()) {
+    const isOurs = entry.kind === "file" && entry.content.includes('"written_at"');
+    if (isOurs && entry.mode & 0o077) return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
+  }
+  return null;
+}
+
+const someEntry = (situation: string, fits: (entry: SentinelEntry) => boolean): Witness<Bound, Seen> => ({
+  situation,
+  reached: ({ history }) => history.some(fits),
+});
+const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
+
+const start = "two producers fetching";
+
+export default defineSuite<State, Bound, Seen>({
+  spec: sentinel,
+  model,
+  starts,
+  commands: ["begin", "publish", "publishOlder", "peek", "take", "invalidate"],
+  bind,
+  perform,
+  closing: ["exists", "take", "publishOlder", "begin", "publish", "peekPastStart"],
+  blame,
+  progress: "SENTINEL-10",
+  durability: "SENTINEL-8",
+  watch,
+  atEnd,
+  laws: {
+    "SENTINEL-1": (before, _, outcome) =>
+      "then" in outcome || !outcome.result.served || outcome.result.served === before.buffer?.work,
+    "SENTINEL-3": (before, _, { next }) =>
+      next.draft === null ||
+      before.open.slice(0, before.open.indexOf(next.draft.work) + 1).every((work) => !next.open.includes(work)),
+    "SENTINEL-4": (before, { op }, { next }) =>
+      op === "invalidate"
+        ? next.buffer === null && unsealed(next).length === 0
+        : next.buffer === null || [before.buffer?.work, before.draft?.work].includes(next.buffer.work),
+    "SENTINEL-5": (before, { op }, outcome) =>
+      "then" in outcome ||
+      op === "peek" ||
+      !outcome.result.served ||
+      (before.buffer?.taken === false && outcome.next.buffer?.taken === true),
+    "SENTINEL-6": (before, { op }, { next }) =>
+      op === "store" || op === "invalidate" || before.buffer === null || next.buffer?.work === before.buffer.work,
+    "SENTINEL-8": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+  },
+  witnesses: {
+    "SENTINEL-1": someEntry(
+      "a reader opened a payload, and then did not serve it",
+      (entry) => entry.result?.served === null && made(entry, (call) => "path" in call && call.path.endsWith(PAYLOAD)),
+    ),
+    "SENTINEL-2": {
+      situation: "the clock jumped in a run with an invalidation",
+      reached: (story) => struckBy(story, "clockJump") && story.history.some(is("invalidate")),
+    },
+    "SENTINEL-3": { situation: "two producers overlapped", reached: (story) => raced(story, writes, writes) },
+    "SENTINEL-4": {
+      situation: "an invalidation overlapped a producer, which was refused",
+      reached: (story) => raced(story, is("invalidate"), (entry) => writes(entry) && entry.result?.done === false),
+    },
+    "SENTINEL-5": { situation: "two takes overlapped", reached: (story) => raced(story, takes, takes) },
+    "SENTINEL-6": someEntry(
+      "a write failed, and left the older buffer in place",
+      (entry) => writes(entry) && entry.error?.applied === "no",
+    ),
+    "SENTINEL-7": someEntry(
+      "a waiter slept, and was then served",
+      ({ result }) => result?.slept === true && typeof result.served === "string",
+    ),
+    "SENTINEL-8": {
+      situation: "the power was cut after a take was acknowledged",
+      reached: (story) => cutAfter(story, (entry) => takes(entry) && typeof entry.result?.served === "string"),
+    },
+    "SENTINEL-9": someEntry(
+      "the power was cut just after a sentinel was renamed",
+      (entry) => entry.ending === "powerCut" && renamedOnto(entry, SENTINEL),
+    ),
+    "SENTINEL-10": someEntry(
+      "a publish was killed between its payload and its sentinel",
+      (entry) => entry.ending === "killed" && renamedOnto(entry, PAYLOAD) && !renamedOnto(entry, SENTINEL),
+    ),
+    "SENTINEL-11": someEntry(
+      "an invalidation removed a payload that a killed producer was staging",
+      (entry) =>
+        is("invalidate")(entry) && made(entry, (call) => call.name === "unlink" && call.path.endsWith("new-payload")),
+    ),
+  },
+  variants,
+  races: [
+    {
+      start,
+      actors: [["publish"], ["publishOlder"], ["take"], ["invalidate"]],
+      faults: 1,
+      kinds: ["clockJump", "powerCut"],
+    },
+    { start, actors: [["take"], ["take"], ["publish"]], faults: 1, kinds: ["kill", "error"] },
+    {
+      start: "write, then seal",
+      actors: [
+        ["write", "seal"],
+        ["take", "peekNewer"],
+      ],
+      faults: 2,
+      kinds: ["kill", "error", "powerCut"],
+    },
+    {
+      start: "written, not sealed",
+      actors: [["seal"], ["wait"], ["invalidate"]],
+      faults: 1,
+      kinds: ["kill", "powerCut"],
+    },
+    {
+      start: "no folder",
+      actors: [["begin", "publish"], ["wait"]],
+      faults: 2,
+      kinds: ["kill", "clockJump", "powerCut"],
+    },
+    {
+      start: "the original's buffer",
+      actors: [["begin", "publish"], ["invalidate"]],
+      faults: 2,
+      kinds: ["kill", "clockJump", "powerCut"],
+    },
+  ],
+  sweep: { rivals: ["publish", "seal", "take", "invalidate"], recovery: ["take", "invalidate"] },
+  clockJumpsMs: [-2 * HOUR_MS, 2 * HOUR_MS],
+  runs: 400,
+});

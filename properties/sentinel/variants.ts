@@ -1,0 +1,188 @@
+import { overlap, type Story } from "../../fuzz/events.js";
+import type { Variant } from "../../fuzz/suite.js";
+import type { State } from "../../model/sentinel.js";
+import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
+import { NUMBERS, type Bound, type Seen } from "./buffers.js";
+import { performOriginal } from "./original.js";
+import { perform } from "./perform.js";
+import { starts, writtenByOriginal } from "./starts.js";
+
+type SentinelVariant = Variant<State, Bound, Seen>;
+type History = Story<Bound, Seen>["history"];
+
+/** Tampers with the given operations, or with all. */
+function tampered(flaw: string, breaks: string, tampering: Tampering, ...ops: Bound["op"][]): SentinelVariant {
+  return {
+    flaw,
+    breaks,
+    perform: (operation, root) =>
+      ops.length > 0 && !ops.includes(operation.op)
+        ? perform(operation, root)
+        : tamper(perform(operation, root), tampering),
+  };
+}
+
+/** Spares the search the starts from which the flawed operation never runs. */
+const from = (start: string, variant: SentinelVariant): SentinelVariant => ({
+  ...variant,
+  overrides: { starts: Object.fromEntries(Object.entries(starts).filter(([name]) => name === start)), races: [] },
+});
+
+/** Rewrites what is written to the staged ledger, as if the code had recorded something else. */
+const recording =
+  (edit: (ledger: Record<string, unknown>) => object): Tampering =>
+  (call, pathOf) => {
+    if (call.name !== "write" || !pathOf(call.fd).endsWith("new-ledger")) return undefined;
+    const text = Buffer.from(call.bytes).toString();
+    // The rest of a short write is not a whole ledger.
+    if (!text.startsWith('{"version"')) return undefined;
+    const edited = JSON.stringify(edit(JSON.parse(text) as Record<string, unknown>));
+    return (function* (): Op<unknown> {
+      const reply = yield { ...call, bytes: Buffer.from(edited) };
+      return reply === edited.length ? call.bytes.length : new Failure("EIO");
+    })();
+  };
+
+/** Reads a payload as if it carried the token of the buffer that the starts hold. */
+function* withStartToken(call: Call<"read">): Op<unknown> {
+  const reply = yield call;
+  if (!(reply instanceof Uint8Array)) return reply;
+  return Buffer.from(String(Buffer.from(reply)).replace(/"token":"\d+"/, `"token":"${NUMBERS.s}"`));
+}
+
+function* ignoringFailure(call: Call): Op<unknown> {
+  const reply = yield call;
+  return reply instanceof Failure ? undefined : reply;
+}
+
+const skipping =
+  (name: "unlink" | "sleep", pattern = /./): Tampering =>
+  (call) =>
+    call.name === name && (!("path" in call) || pattern.test(call.path)) ? pretend() : undefined;
+
+const published = (history: History): History => history.filter(({ result }) => result?.done && result.token);
+const tokenOf = ({ result }: History[number]): bigint => BigInt(result?.token ?? 0);
+const begun = (history: History, { operation }: History[number]): History[number] | undefined =>
+  history.find(({ result }) => result?.ticket && "work" in operation && result.work === operation.work);
+const invalidations = (history: History): History => history.filter(({ operation }) => operation.op === "invalidate");
+
+const original: SentinelVariant = {
+  flaw: "The algorithm of switchroom's prefetch buffer, which has no lock, no tickets and no token in its payload.",
+  perform: performOriginal,
+  overrides: {
+    starts: {
+      "two producers fetching": { ...writtenByOriginal, state: { ...writtenByOriginal.state, open: ["t", "u"] } },
+    },
+    commands: ["begin", "write", "seal", "publish", "publishOlder", "take", "invalidate"],
+    closing: ["take"],
+    faults: ["pause", "clockJump"],
+    watch: () => null,
+    races: [
+      { start: "two producers fetching", actors: [["publish"], ["publishOlder"]], faults: 1, kinds: ["clockJump"] },
+      {
+        start: "two producers fetching",
+        actors: [["begin", "publish"], ["take"], ["invalidate"]],
+        faults: 0,
+        kinds: [],
+      },
+    ],
+  },
+  breaks: {
+    "S1, a payload is served under the token of the one before": {
+      invariant: "SENTINEL-1",
+      shows: ({ history }) => history.some(({ result }) => result?.token === NUMBERS.s && result.served !== "s"),
+    },
+    "S3, an invalidation forgets the token, so the next buffer is never served": {
+      invariant: "SENTINEL-2",
+      shows: ({ history }) =>
+        published(history).some(
+          (entry) =>
+            invalidations(history).some(({ end }) => end < entry.begin) &&
+            history.some((take) => take.result?.served && tokenOf(take) >= tokenOf(entry)),
+        ),
+    },
+    "S4, a late sentinel makes the token fall": {
+      invariant: "SENTINEL-3",
+      shows: ({ history }) =>
+        invalidations(history).length === 0 &&
+        published(history).some((first) =>
+          published(history).some(
+            (late) => overlap(first, late) && first.end < late.end && tokenOf(late) < tokenOf(first),
+          ),
+        ),
+    },
+    "S5, work begun before an invalidation is published after it": {
+      invariant: "SENTINEL-4",
+      shows: ({ history }) =>
+        published(history).some((entry) =>
+          invalidations(history).some(
+            ({ begin, end }) => (begun(history, entry)?.end ?? Infinity) < begin && end < entry.begin,
+          ),
+        ),
+    },
+  },
+};
+
+export const variants: Record<string, SentinelVariant> = {
+  original,
+  "trusts-sentinel": from(
+    "written, not sealed",
+    tampered("A reader does not compare the payload's token with the sentinel's.", "SENTINEL-1", (call, pathOf) =>
+      call.name === "read" && pathOf(call.fd).endsWith(".json") ? withStartToken(call) : undefined,
+    ),
+  ),
+  "forgets-last-token": tampered(
+    "An invalidation starts the tokens again from the clock.",
+    "SENTINEL-2",
+    recording((ledger) => ({ ...ledger, last: null, fence: null })),
+    "invalidate",
+  ),
+  "publishes-without-lock": tampered("A producer takes no lock.", "SENTINEL-3", withoutLocks, "publish"),
+  "keeps-tickets": tampered(
+    "An invalidation removes the buffer, and leaves the tickets open.",
+    "SENTINEL-4",
+    (call) => (call.name === "rename" ? instead({ name: "unlink", path: call.path }) : undefined),
+    "invalidate",
+  ),
+  "takes-without-lock": tampered(
+    "A take reads the cursor and moves it with no lock.",
+    "SENTINEL-5",
+    withoutLocks,
+    "take",
+  ),
+  "begin-drops-buffer": tampered(
+    "Opening a ticket withdraws the buffer that is there.",
+    "SENTINEL-6",
+    recording((ledger) => ({ ...ledger, fence: NUMBERS.s })),
+    "begin",
+  ),
+  "never-waits": from("written, not sealed", {
+    flaw: "A waiter looks once, even if a producer is in progress.",
+    breaks: "SENTINEL-7",
+    perform: (operation, root) => perform(operation.op === "wait" ? { op: "take" } : operation, root),
+  }),
+  "no-sync-after-take": tampered("A take never syncs the folder.", "SENTINEL-8", withoutSyncOf(/\/buffers$/), "take"),
+  "no-sync-before-sentinel": tampered(
+    "A publish never syncs the folder, so its sentinel can reach the disk first.",
+    "SENTINEL-9",
+    withoutSyncOf(/\/buffers$/),
+    "publish",
+  ),
+  spins: from(
+    "written, not sealed",
+    tampered("A waiter does not sleep between its looks.", "SENTINEL-10", skipping("sleep")),
+  ),
+  "leaves-staged-payload": tampered(
+    "An invalidation leaves the payload that a killed producer was staging.",
+    "SENTINEL-11",
+    skipping("unlink", /new-payload$/),
+    "invalidate",
+  ),
+  "hides-failed-unlink": tampered(
+    "An invalidation ignores an unlink that fails.",
+    "SENTINEL-11",
+    (call) => (call.name === "unlink" ? ignoringFailure(call) : undefined),
+    "invalidate",
+  ),
+};
