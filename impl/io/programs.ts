@@ -1,32 +1,85 @@
 /** The `run` call. `node:child_process` loads on first use, since most commands never need it. */
 import type * as ChildProcess from "node:child_process";
-import type { Exit, Failure, Program } from "../../spec/syscalls.js";
+import fs from "node:fs";
+import { Failure, type Errno, type Exit, type Program } from "../../spec/syscalls.js";
 import { toFailure } from "./node-calls.js";
 
-const childProcess = (): typeof ChildProcess => process.getBuiltinModule("node:child_process");
-
-function spawnOptions({ cwd, env = {}, inherit = [] }: Program): ChildProcess.SpawnOptions {
-  const variables = Object.entries({ ...process.env, ...env }).filter(([, value]) => value !== null);
-  return { cwd, env: Object.fromEntries(variables) as NodeJS.ProcessEnv, stdio: ["pipe", "pipe", "pipe", ...inherit] };
+/** A program with bounds on what it may cost, or with a log. */
+export interface SupervisedProgram extends Program {
+  /** After this long the program is killed, and the call fails with ETIMEDOUT. */
+  readonly timeoutMs?: number | undefined;
+  /** Past this many bytes of output the program is killed, and the call fails with ENOBUFS. */
+  readonly outputLimit?: number | undefined;
+  /**
+   * An existing file that gets the program's output instead of us, so that it is kept even if we die. With
+   * `durable`, each of its writes is on the disk before the program goes on.
+   */
+  readonly log?: { readonly path: string; readonly durable: boolean } | undefined;
 }
 
-export function runProgramSync(program: Program): Exit | Failure {
-  const options = { ...spawnOptions(program), input: program.stdin ?? "", maxBuffer: Infinity };
-  const { error, status, stdout, stderr } = childProcess().spawnSync(program.command, program.args, options);
+const childProcess = (): typeof ChildProcess => process.getBuiltinModule("node:child_process");
+const NOTHING = new Uint8Array();
+
+function launch<T>(program: SupervisedProgram, spawn: (options: ChildProcess.SpawnOptions) => T): T | Failure {
+  const { cwd, env = {}, inherit = [], log } = program;
+  const { O_APPEND, O_DSYNC, O_WRONLY } = fs.constants;
+  const variables = Object.entries({ ...process.env, ...env }).filter(([, value]) => value !== null);
+  let output: number | "pipe" = "pipe";
+  try {
+    if (log) output = fs.openSync(log.path, O_WRONLY | O_APPEND | (log.durable ? O_DSYNC : 0));
+    const stdio = ["pipe" as const, output, output, ...inherit];
+    return spawn({ cwd, env: Object.fromEntries(variables) as NodeJS.ProcessEnv, stdio });
+  } catch (error) {
+    return toFailure(error);
+  } finally {
+    if (output !== "pipe") fs.closeSync(output);
+  }
+}
+
+export function runProgramSync(program: SupervisedProgram): Exit | Failure {
+  const { command, args, stdin: input = "", timeoutMs: timeout, outputLimit: maxBuffer = Infinity } = program;
+  const ended = launch(program, (options) =>
+    childProcess().spawnSync(command, args, { ...options, input, timeout, maxBuffer, killSignal: "SIGKILL" }),
+  );
+  if (ended instanceof Failure) return ended;
+  const { error, status, stdout, stderr } = ended;
   // EPIPE only says that the program did not read all of its input.
   if (error && (error as NodeJS.ErrnoException).code !== "EPIPE") return toFailure(error);
-  return { status, stdout, stderr };
+  return { status, stdout: (stdout as Buffer | null) ?? NOTHING, stderr: (stderr as Buffer | null) ?? NOTHING };
 }
 
-export function runProgram(program: Program): Promise<Exit | Failure> {
+/** If `signal` fires, the program is killed and the call fails with ECANCELED. */
+export function runProgram(program: SupervisedProgram, signal?: AbortSignal): Promise<Exit | Failure> {
+  const { command, args, stdin, timeoutMs, outputLimit = Infinity } = program;
   return new Promise((resolve) => {
-    const child = childProcess().spawn(program.command, program.args, spawnOptions(program));
-    const stdout: Buffer[] = [];
-    const stderr: Buffer[] = [];
-    child.stdout?.on("data", (chunk: Buffer) => stdout.push(chunk));
-    child.stderr?.on("data", (chunk: Buffer) => stderr.push(chunk));
-    child.stdin?.on("error", () => undefined).end(program.stdin);
-    child.on("error", (error) => resolve(toFailure(error)));
-    child.on("close", (status) => resolve({ status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) }));
+    const child = launch(program, (options) => childProcess().spawn(command, args, options));
+    if (child instanceof Failure) return resolve(child);
+    const finish = (reply: Exit | Failure): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+      resolve(reply);
+    };
+    const stop = (errno: Errno): void => {
+      child.kill("SIGKILL");
+      // Its own children may hold the pipes for ever.
+      for (const stream of child.stdio) stream?.destroy();
+      finish(new Failure(errno));
+    };
+    const abort = (): void => stop("ECANCELED");
+    const timer = timeoutMs === undefined ? undefined : setTimeout(stop, timeoutMs, "ETIMEDOUT");
+    let size = 0;
+    const collect = (stream: typeof child.stdout): Buffer[] => {
+      const chunks: Buffer[] = [];
+      stream?.on("data", (chunk: Buffer) =>
+        (size += chunk.length) > outputLimit ? stop("ENOBUFS") : chunks.push(chunk),
+      );
+      return chunks;
+    };
+    const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
+    child.stdin?.on("error", () => undefined).end(stdin);
+    child.on("error", (error) => finish(toFailure(error)));
+    child.on("close", (status) => finish({ status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) }));
+    signal?.addEventListener("abort", abort);
+    if (signal?.aborted) abort();
   });
 }

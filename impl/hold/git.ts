@@ -1,0 +1,75 @@
+/** Running git, and saying why it failed. */
+import { LEAST_GIT } from "../../spec/hold.js";
+import type { Exit, Op } from "../../spec/syscalls.js";
+import { HoldfastError } from "../io/errors.js";
+import type { SupervisedProgram } from "../io/programs.js";
+import * as sys from "../io/sys.js";
+import { listRepository } from "./layout.js";
+
+/** A caller that is itself a git hook has these set for another repository. */
+const UNSET = [
+  "GIT_DIR",
+  "GIT_WORK_TREE",
+  "GIT_INDEX_FILE",
+  "GIT_OBJECT_DIRECTORY",
+  "GIT_PREFIX",
+  "GIT_COMMON_DIR",
+  "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+  "GIT_QUARANTINE_PATH",
+  "LANGUAGE",
+];
+const ENVIRONMENT = {
+  ...Object.fromEntries(UNSET.map((name) => [name, null])),
+  // Naming the repository stops git from searching the folders above it.
+  GIT_DIR: ".",
+  // We read two of git's messages.
+  LC_ALL: "C",
+  // Otherwise a ref whose blob is lost would be skipped, replaced or fetched, and not reported.
+  GIT_REF_PARANOIA: "1",
+  GIT_NO_REPLACE_OBJECTS: "1",
+  GIT_NO_LAZY_FETCH: "1",
+};
+const QUOTE_LIMIT = 500;
+const NEEDED = `hold marks need git ${LEAST_GIT.join(".")} or later`;
+
+export const textOf = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
+
+/** The start of what a program said, on one line. */
+export const quoted = (said: string): string => said.trimStart().slice(0, QUOTE_LIMIT).replace(/\s+/g, " ").trim();
+
+const noGit = (): HoldfastError => new HoldfastError("unsupported", `${NEEDED}, and there is no git on PATH`);
+
+export function gitFailed(repo: string, command: string, said: string): HoldfastError<"git-failed"> {
+  const message = `git ${command} failed in ${repo}: ${quoted(said) || "it ended without a word"}`;
+  return new HoldfastError("git-failed", message, { path: repo });
+}
+
+type Extras = Pick<SupervisedProgram, "stdin" | "inherit" | "log" | "outputLimit">;
+
+export function* git(repo: string, args: readonly string[], extras: Extras = {}): Op<Exit> {
+  const program = { command: "git", args, cwd: repo, env: ENVIRONMENT, ...extras };
+  const exit = yield* sys.run(program, "ENOENT", "ENOTDIR", "ENOBUFS");
+  if (typeof exit !== "string") return exit;
+  if (exit === "ENOBUFS") {
+    const message = `${repo}: the marks to read are over the limit of ${extras.outputLimit} bytes`;
+    throw new HoldfastError("too-large", message, { path: repo });
+  }
+  // A missing folder and a missing program give the same errno.
+  yield* listRepository(repo);
+  throw noGit();
+}
+
+/** HOLD-9: arguments that make git sync a new file before naming it, so that a power cut never leaves it empty. */
+export function* syncingArguments(what: "loose-object" | "reference"): Op<string[]> {
+  return (yield* sys.durable()) ? ["-c", `core.fsync=${what}`, "-c", "core.fsyncMethod=fsync"] : [];
+}
+
+/** An older git would ignore the settings above without a word. */
+export function* requireGit(): Op<void> {
+  const exit = yield* sys.run({ command: "git", args: ["--version"] }, "ENOENT", "EACCES");
+  if (typeof exit === "string") throw noGit();
+  const said = quoted(textOf(exit.stdout) + textOf(exit.stderr));
+  const [, major = 0, minor = 0] = /^git version (\d+)\.(\d+)/.exec(said)?.map(Number) ?? [];
+  if (major > LEAST_GIT[0] || (major === LEAST_GIT[0] && minor >= LEAST_GIT[1])) return;
+  throw new HoldfastError("unsupported", `${NEEDED}, and the one on PATH says ${JSON.stringify(said)}`);
+}

@@ -1,0 +1,68 @@
+/**
+ * The journal, which is the content of our lock file: one line of ours that names a change, then the output of the
+ * `git update-ref --stdin` that makes it. Git writes there itself, so the account is right whoever dies.
+ */
+import type { Op } from "../../spec/syscalls.js";
+import { writeAll } from "../files/write.js";
+import { HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { textOf } from "./git.js";
+import { isRefName } from "./layout.js";
+import { valueIn } from "./mark.js";
+
+const VERSION = 1;
+const READ_LIMIT_BYTES = 64 * 1024;
+
+/** Our lock on a repository, while it is held. */
+export interface Lock {
+  readonly repo: string;
+  readonly path: string;
+  readonly fd: number;
+}
+
+export interface Change {
+  readonly ref: string;
+  /** The new object id, or null to delete the ref. */
+  readonly to: string | null;
+}
+
+export interface Journal {
+  /** Null if its line is torn, in which case no git was started. */
+  readonly change: Change | null;
+  /** Git had taken all its locks, so the change may have been made. */
+  readonly prepared: boolean;
+  /** Git began and did not end by itself, so it may have left its locks. */
+  readonly cutShort: boolean;
+  /** The rest of what git and its hooks said. */
+  readonly said: string;
+}
+
+function changeIn(line: Uint8Array, path: string): Change | null {
+  const { version, ref, to } = (valueIn(line) ?? {}) as Record<string, unknown>;
+  if (typeof version === "number" && version > VERSION) {
+    throw new HoldfastError("unsupported", `${path} holds an unfinished change of a later release: use that`, { path });
+  }
+  return typeof ref === "string" && isRefName(ref) && (to === null || typeof to === "string") ? { ref, to } : null;
+}
+
+/** Null if no change is in progress. */
+export function* readJournal({ fd, path }: Lock): Op<Journal | null> {
+  const bytes = yield* sys.read(fd, READ_LIMIT_BYTES, 0);
+  if (bytes.length === 0) return null;
+  const end = bytes.indexOf(0x0a) + 1;
+  const log = textOf(bytes.subarray(end));
+  // What a talkative hook has pushed past the limit may hold either.
+  const mayHold = (text: string): boolean => log.includes(text) || bytes.length === READ_LIMIT_BYTES;
+  return {
+    change: changeIn(bytes.subarray(0, end), path),
+    prepared: mayHold("prepare: ok\n"),
+    cutShort: log.includes("start: ok\n") && !mayHold("commit: ok\n") && !log.includes("fatal: "),
+    said: log.replace(/(start|prepare|commit): ok\n/g, ""),
+  };
+}
+
+/** It needs no sync: git's first line goes to the same block, and is on the disk before git takes a lock. */
+export const openJournal = ({ fd }: Lock, change: Change): Op<void> =>
+  writeAll(fd, Buffer.from(`${JSON.stringify({ version: VERSION, ...change })}\n`));
+
+export const closeJournal = ({ fd }: Lock): Op<void> => sys.ftruncate(fd, 0);

@@ -1,0 +1,95 @@
+/** Changing one ref through git: under our lock, on record, and durably. */
+import type { Op } from "../../spec/syscalls.js";
+import { syncFolder } from "../files/folders.js";
+import { holding, lockPathOf, openLock } from "../files/lock.js";
+import { inside } from "../files/names.js";
+import { closing } from "../files/descriptors.js";
+import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { awaitGitLocks, removeOurGitLocks } from "./git-locks.js";
+import { git, gitFailed, syncingArguments } from "./git.js";
+import { closeJournal, openJournal, readJournal, type Change, type Journal, type Lock } from "./journal.js";
+import { listRepository, refFolders } from "./layout.js";
+
+/** How often a change is tried while rivals that ignore our lock keep getting in its way. */
+export const ATTEMPTS = 4;
+/** We do the waiting, so that a git of ours is never killed while another's lock lies in its path. */
+const NO_WAITING = ["-c", "core.filesRefLockTimeout=0", "-c", "core.packedRefsTimeout=0"];
+
+/** HOLD-9: git syncs no folder. It makes and removes the ones above a ref as it needs them. */
+export function* syncChange(repo: string, { ref, to }: Change): Op<void> {
+  // A delete also replaces `packed-refs`, from which a power cut could otherwise bring the mark back.
+  for (const folder of [...refFolders({ repo, ref }), ...(to === null ? [repo] : [])]) {
+    yield* syncFolder(folder, "ENOENT");
+  }
+}
+
+/** Finishes what a dead writer, or a dead git, left. */
+function* recover(lock: Lock, { change, cutShort, prepared }: Journal): Op<void> {
+  if (change !== null && cutShort) yield* removeOurGitLocks(lock.repo, change, prepared);
+  // Otherwise a power cut could bring back git's locks without the journal that accounts for them.
+  if (change !== null) yield* syncChange(lock.repo, change);
+  yield* closeJournal(lock);
+}
+
+function* recoverThen<T>(lock: Lock, body: (lock: Lock) => Op<T>): Op<T> {
+  const journal = yield* readJournal(lock);
+  if (journal !== null) yield* recover(lock, journal);
+  return yield* body(lock);
+}
+
+/** Whoever may write to the repository must be able to write the journal. */
+function* shareLike(fd: number, repo: string): Op<void> {
+  yield* sys.fchmod(fd, (yield* sys.stat(repo)).mode & 0o666);
+}
+
+/** Runs `body` as the only writer of ours in `repo`, with no git of ours alive and nothing left to recover. */
+export function* withMarksLocked<T>(repo: string, body: (lock: Lock) => Op<T>): Op<T> {
+  const path = lockPathOf(inside(repo, "hold"));
+  const names = yield* listRepository(repo);
+  if (names.includes("reftable")) {
+    const message = `${repo} keeps its refs in the reftable format: convert it with git refs migrate --ref-format=files`;
+    throw new HoldfastError("unsupported", message, { path: repo });
+  }
+  if (!names.some((name) => inside(repo, name) === path)) {
+    const created = yield* openLock(path);
+    yield* closing(created, path, bestEffort(shareLike(created, repo)));
+    // Otherwise a power cut could keep git's locks and lose the journal's name.
+    yield* syncFolder(repo);
+  }
+  const fd = yield* sys.create(path, "append", 0o666);
+  return yield* holding(fd, path, recoverThen({ repo, path, fd }, body));
+}
+
+function* acknowledge(lock: Lock, change: Change): Op<null> {
+  yield* syncChange(lock.repo, change);
+  yield* bestEffort(closeJournal(lock));
+  return null;
+}
+
+/** Throws if git may have made the change. */
+function* refusal(lock: Lock, status: number | null): Op<HoldfastError<"git-failed">> {
+  const journal = yield* readJournal(lock);
+  const error = gitFailed(lock.repo, "update-ref", journal?.said || (status === null ? "it was killed" : ""));
+  if (journal === null) throw error;
+  yield* recover(lock, journal);
+  if (journal.prepared) throw error;
+  return error;
+}
+
+/**
+ * Makes `change` if the ref's value is `from`, or whatever its value if that is omitted. Returns null once it is
+ * durable, or the reason why git changed nothing.
+ */
+export function* transact(lock: Lock, change: Change, from?: string): Op<HoldfastError<"git-failed"> | null> {
+  const { repo, path, fd } = lock;
+  const command = change.to === null ? ["delete", change.ref] : ["update", change.ref, change.to];
+  const stdin = Buffer.from(`start\n${[...command, ...(from ? [from] : [])].join(" ")}\nprepare\ncommit\n`);
+  const args = [...(yield* syncingArguments("reference")), ...NO_WAITING, "update-ref", "--no-deref", "--stdin"];
+  const log = { path, durable: yield* sys.durable() };
+  yield* awaitGitLocks(repo, change);
+  yield* openJournal(lock, change);
+  // Commit point. Git inherits our lock, so that if we die, nobody takes its lock files for a dead git's.
+  const { status } = yield* git(repo, args, { stdin, log, inherit: [fd] });
+  return yield* afterCommit(status === 0 ? acknowledge(lock, change) : refusal(lock, status));
+}

@@ -1,0 +1,142 @@
+/** The window: the stretch in which a step's calls are passed, refused or held. */
+import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { lockPathOf, openLock } from "../files/lock.js";
+import { inside } from "../files/names.js";
+import { afterCommit } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import type { Ruling, ToolCall } from "./control.js";
+import { badInput, listRepository, type Place } from "./layout.js";
+import { requireCallId, type Mark } from "./mark.js";
+import { look, type Found } from "./read.js";
+import { release, set } from "./write.js";
+
+/** The agent's latest step, as its transcript has it now. */
+export interface Step {
+  readonly calls: readonly ToolCall[];
+  /** The ids of the calls that have a result. */
+  readonly answered: readonly string[];
+}
+
+/** The result of a call. All but `ran` are errors, and `reason` is a sentence for the model to read. */
+export type Answer<Output = unknown> =
+  | { readonly kind: "ran"; readonly output: Output }
+  | { readonly kind: "refused" | "ungranted" | "interrupted" | "unknown"; readonly reason: string };
+
+export type WindowResult =
+  /** Every call has a result. */
+  | { readonly outcome: "completed" }
+  /** The agent is parked. */
+  | { readonly outcome: "held"; readonly mark: Mark }
+  /** A resume found no live mark, and answered these calls `unknown`. `corrupt` says that there was a damaged one. */
+  | { readonly outcome: "crashed"; readonly unknown: readonly string[]; readonly corrupt: boolean }
+  /** The control gave no verdict on `call`, which has not run. */
+  | { readonly outcome: "control-failed"; readonly call: string; readonly reason: string }
+  /** A stop was requested, and the remaining calls were answered `interrupted`. */
+  | { readonly outcome: "stopped" }
+  /** Another driver has the lease, so nothing was done. */
+  | { readonly outcome: "leased" }
+  /** A writer without the lease changed the mark before it could be cleared. Resume again. */
+  | { readonly outcome: "superseded" };
+
+/** The caller's side of a window. */
+export interface Agent<Output> {
+  readonly place: Place;
+  /** A file or folder to lock in place of our own. */
+  readonly lease?: string | undefined;
+  step(): Op<Step>;
+  granted(call: ToolCall): Op<boolean>;
+  ask(call: ToolCall): Op<Ruling>;
+  run(call: ToolCall): Op<Output>;
+  commit(call: ToolCall, answer: Answer<Output>): Op<void>;
+  stopping(): boolean;
+}
+
+const UNKNOWN = {
+  kind: "unknown",
+  reason: "The outcome of this call is unknown: the agent stopped without recording it. It may or may not have run.",
+} as const;
+const INTERRUPTED = { kind: "interrupted", reason: "The agent was stopped before this call ran." } as const;
+const UNGRANTED = { kind: "ungranted", reason: "This role is not granted this tool." } as const;
+
+function unanswered(step: Step): ToolCall[] {
+  if (!Array.isArray(step?.calls) || !Array.isArray(step.answered)) {
+    throw badInput("a step must have the arrays calls and answered");
+  }
+  const ids = new Set<string>();
+  for (const call of step.calls as readonly ToolCall[]) {
+    const id = requireCallId(call?.id);
+    if (typeof call.name !== "string") throw badInput(`the call ${id} has no name`);
+    // A mark could not say which of the two it means.
+    if (ids.has(id)) throw badInput(`two calls of the step have the id ${id}`);
+    ids.add(id);
+  }
+  // Anything else would match no call, and so make an answered one look new.
+  const answered = new Set(step.answered.map(requireCallId));
+  return step.calls.filter(({ id }) => !answered.has(id));
+}
+
+function* answerAll<Output>(agent: Agent<Output>, calls: readonly ToolCall[], answer: Answer<Output>): Op<void> {
+  for (const call of calls) yield* agent.commit(call, answer);
+}
+
+/** Takes `calls`, none of which has run, in order. `live` is the mark on the first, if it is parked. */
+function* proceed<Output>(agent: Agent<Output>, calls: readonly ToolCall[], live: Found | null): Op<WindowResult> {
+  for (const [index, call] of calls.entries()) {
+    if (!agent.stopping() && !(yield* agent.granted(call))) {
+      yield* agent.commit(call, UNGRANTED);
+      continue;
+    }
+    const ruling = agent.stopping() ? null : yield* agent.ask(call);
+    if (ruling === null || agent.stopping()) {
+      yield* answerAll(agent, calls.slice(index), INTERRUPTED);
+      return { outcome: "stopped" };
+    }
+    if (ruling.verdict === "fault") return { outcome: "control-failed", call: call.id, reason: ruling.reason };
+    if (ruling.verdict === "hold") {
+      const { mark } = yield* set(agent.place, { tool_use_id: call.id, tool: call.name, reason: ruling.reason });
+      return { outcome: "held", mark };
+    }
+    // HOLD-1, HOLD-2: the mark goes first, or a crash in the tool would leave it saying that the call has not run.
+    if (index === 0 && live !== null && !(yield* release(agent.place, live))) return { outcome: "superseded" };
+    if (ruling.verdict === "refuse") yield* agent.commit(call, { kind: "refused", reason: ruling.reason });
+    else yield* agent.commit(call, { kind: "ran", output: yield* agent.run(call) });
+  }
+  return { outcome: "completed" };
+}
+
+function* decide<Output>(
+  agent: Agent<Output>,
+  isNew: boolean,
+  calls: ToolCall[],
+  found: Found | null,
+): Op<WindowResult> {
+  const marked = calls.findIndex(({ id }) => id === found?.shown.mark?.tool_use_id);
+  if (marked !== -1) {
+    // HOLD-6: the mark vouches only for its own call and the later ones.
+    yield* answerAll(agent, calls.slice(0, marked), UNKNOWN);
+    return yield* proceed(agent, calls.slice(marked), found);
+  }
+  if (found?.shown.state === "held" && !(yield* release(agent.place, found))) return { outcome: "superseded" };
+  if (isNew || calls.length === 0) return yield* proceed(agent, calls, null);
+  yield* answerAll(agent, calls, UNKNOWN);
+  return { outcome: "crashed", unknown: calls.map(({ id }) => id), corrupt: found?.shown.state === "corrupt" };
+}
+
+function* underLease<Output>(fd: number, agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
+  if (!(yield* sys.flock(fd, "try"))) return { outcome: "leased" };
+  // HOLD-2: read only now, since the last holder of the lease may have answered calls or moved to another step.
+  const calls = unanswered(yield* agent.step());
+  const found = yield* look(agent.place);
+  // From here on a failure may come after a call has run.
+  return yield* afterCommit(decide(agent, isNew, calls, found));
+}
+
+/** `isNew` is the caller's word that no call of the step has been started. */
+export function* runWindow<Output>(agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
+  const { repo, ref } = agent.place;
+  yield* listRepository(repo);
+  const path = agent.lease ?? lockPathOf(inside(repo, `.holdfast.leases/${encodeURIComponent(ref)}`));
+  const fd = yield* agent.lease === undefined ? openLock(path) : sys.open(path, "read");
+  return yield* closing(fd, path, underLease(fd, agent, isNew));
+}

@@ -1,0 +1,167 @@
+import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
+
+export const DEFAULT_NAMESPACE = "refs/lernie/held";
+/** The first git that can sync a ref. */
+export const LEAST_GIT = [2, 36] as const;
+/** So that `<agent>.lock` is a legal name. A namespace has the same limit. */
+export const NAME_LIMIT_BYTES = 250;
+export const MARK_LIMIT_BYTES = 16 * 1024 * 1024;
+export const LIST_LIMIT_BYTES = 256 * 1024 * 1024;
+export const VERDICT_LIMIT_BYTES = 1024 * 1024;
+
+/** The codes that this protocol adds. Like the shared ones, each means that nothing was applied. */
+export const HOLD_ERROR_CODES = {
+  "not-a-repository": "The path is not a bare repository or a `.git` folder.",
+  "git-failed": "Git refused or died; the message quotes it.",
+  "control-failed": "The control gave no verdict on an entry of an envelope.",
+} as const;
+
+export type HoldErrorCode = keyof typeof HOLD_ERROR_CODES;
+
+export const hold = {
+  name: "hold",
+  purpose:
+    "A control stops an agent's tool call before it runs, and a mark in git records that it and the rest of its " +
+    "step have not run. That tells a parked agent, which is safe to resume, from one that died among its tools. " +
+    "The mark is lernie's, byte for byte.",
+  files: {
+    "refs/lernie/held/<agent>":
+      'The mark: a ref, loose or packed, to the blob `{"tool_use_id":"t1","tool":"bash","reason":"why"}`.',
+    ".holdfast.hold.lock":
+      "The lock, taken with `flock` for all marks of a repository and inherited by git. It holds the journal: the " +
+      "change in progress, followed by git's own account of how far it got.",
+    ".holdfast.hold.mend": "A ref file being staged, to replace one that git cannot parse.",
+    ".holdfast.leases/": "One lock file per agent: the lease, held while its window runs.",
+  },
+  operations: {
+    set: "Marks a call as held, replacing whatever mark the agent has. It repairs a damaged ref or blob.",
+    show: "Returns `held` with the mark, `absent` or `corrupt`. It takes no lock and writes nothing.",
+    list: "Returns every agent of the namespace whose mark is held or corrupt.",
+    clear: "Removes the mark if it names the given call, or is corrupt. Returns what it found either way.",
+    begin: "Runs the window of a step that is new: each call in order is passed, refused or held.",
+    resume:
+      "Runs the window again under a live mark, which is one that names an unanswered call of the step. " +
+      "Otherwise it sweeps a stale mark, and answers each unanswered call with `unknown`.",
+  },
+  invariants: {
+    "HOLD-1": {
+      sentence: "A held call has not run, nor has any call after it.",
+      check: "After every step, the ref is compared with the log of runs that the suite's tools keep.",
+    },
+    "HOLD-2": {
+      sentence: "No call runs twice or gets two results.",
+      check: "Two drivers resume one agent, with a kill at every step. No line of the log may repeat.",
+    },
+    "HOLD-3": {
+      sentence: "A call runs only after the control has passed it, so a broken control lets nothing through.",
+      check: "A control answers with something that is no verdict. The mark and the log must stay as they were.",
+    },
+    "HOLD-4": {
+      sentence: "A newer hold is never cleared by an older release.",
+      check: "Plain git, which ignores our lock, writes a mark at every step of a clear. That mark must remain.",
+    },
+    "HOLD-5": {
+      sentence: "A mark reads as it was set, a damaged one as corrupt, and no other ref is taken for it.",
+      check: "Runs start from an emptied blob, an emptied ref over an older packed one, and a tag of the same name.",
+    },
+    "HOLD-6": {
+      sentence: "A call that may have run is answered `unknown`, and one under a live mark is asked about again.",
+      check: "After each kill a fresh driver resumes. Its outcome and the log must be the model's.",
+    },
+    "HOLD-7": {
+      sentence: "No crash of ours or of our git blocks any agent, and an operation that meets no fault succeeds.",
+      check: "Runs start from the lock files of a git killed during another agent's clear, and faults strike recovery.",
+    },
+    "HOLD-8": {
+      sentence: "A git lock file is removed only if the journal shows that a git of ours, now dead, left it.",
+      check: "Another git's lock lies beside the journal of a writer that died before its git began. It must stay.",
+    },
+    "HOLD-9": {
+      sentence: "An acknowledged set or clear survives a power cut, and so does a clear whose call has begun to run.",
+      check:
+        "The checker follows what each git command leaves unsynced, and none of it may remain when an operation " +
+        "returns or a call runs. The power-cut script judges the same suite on real filesystems.",
+    },
+  },
+  crashes: [
+    "A killed set or clear has taken effect or never will, once its git has ended. So has one that fails with " +
+      "`unconfirmed`. A git that outlives us keeps the lock, so the next writer waits for it.",
+    "A git that is killed may leave `<ref>.lock`, `packed-refs.lock` and `packed-refs.new`. The next set or clear " +
+      "of any agent removes them, on the evidence in the table below.",
+    "A killed set may leave an unreferenced blob or a temporary object file. `git gc` removes both.",
+    "A crash between a verdict and its set, or between a clear and its run, ends in `unknown` although the call " +
+      "never ran. So does a broken control, on a call that is not marked.",
+    "`show` may return a change that is not yet acknowledged, and a power cut may then take it back.",
+  ],
+  assumptions: [
+    ...COMMON_ASSUMPTIONS,
+    "In the checker each git command is one step, on a real repository. That leaves out the steps inside git: no " +
+      "kill, error or rival lands between them. Tests cover kills there by killing a real git before each of its " +
+      "file operations, with `git fsck` after each. Against rivals, git's own locks are trusted.",
+    "No simulated disk can follow git, so power cuts are real ones, made between steps and never inside git. The " +
+      "filesystem is trusted to keep the order of the renames and unlinks within one git command.",
+    "`begin` is called at most once for a step, every later driver calls `resume`, and call ids are never reused.",
+    "The transcript has made a result durable by the time that `commit` returns.",
+  ],
+  notPromised: [
+    "Certainty about an empty lock file, since git writes no owner into it. If our git died mid-transaction " +
+      "without leaving that file, and another git then holds it for the whole second in which recovery watches, " +
+      "it is taken for ours.",
+    "Recovering a lock that lernie's git, or any other, left. It is named in a `busy` error.",
+    "That a mark set from outside the window is true. `set` cannot know whether the call has run.",
+    "Surviving a `git gc --prune=now` that chooses the blob before the ref is written and deletes it after. Git " +
+      "documents that race for every writer. The mark then reads as corrupt.",
+    "That another program's `git gc` or `git pack-refs` is safe against a power cut.",
+  ],
+  limits: [
+    `Git ${LEAST_GIT.join(".")} or later. A repository in the reftable format is refused by all but \`show\` and \`list\`.`,
+    `An agent id is one component of a ref name. It and the namespace each have at most ${NAME_LIMIT_BYTES} bytes.`,
+    "A mark has at most 16 MiB, the marks of one list 256 MiB, and a control's output 1 MiB.",
+    "Git reads a namespace's loose refs to find one, so each operation slows with their number until they are packed.",
+    "All marks of a repository share a lock. A stopped writer, or a background process that a git hook leaves " +
+      "with descriptor 3 open, makes them all `busy`.",
+  ],
+  differences: [
+    "The lock files of our own dead git are recovered, whichever agent it worked for.",
+    "A clear names the call that it expects, and git compares the old value.",
+    "The blob reaches git on standard input, so there is no staging file to share or leave.",
+    "A corrupt mark is told from an absent one, and both set and clear repair it.",
+    "An id that git would refuse, or read as an expression, is refused. Only the exact ref name is looked up.",
+    "A blob that is pruned before its ref is written is written again.",
+    "An unanswered call before a live mark is answered `unknown`, since the mark says nothing of it. The original runs it.",
+    "Delivering mail, and staying parked while there is no worktree, are left to the caller.",
+  ],
+  tables: [
+    {
+      title: "One call in the window",
+      columns: ["Situation", "Mark", "Effect"],
+      rows: [
+        ["The role is not granted the tool", "Untouched", "The control is not asked. Answer `ungranted`; go on."],
+        ["`pass`", "Cleared first, if it names this call", "Run the call. Answer `ran`; go on."],
+        ["`refuse`", "Cleared first, if it names this call", "Answer `refused`; go on."],
+        ["`hold`", "Set for this call", "End as `held`. Nothing is run or answered."],
+        ["The control gives no verdict", "Untouched", "End as `control-failed`. Nothing is run or answered."],
+        ["A stop is requested", "Untouched", "Answer each remaining call `interrupted`. End as `stopped`."],
+        ["The mark to clear has changed", "Untouched", "End as `superseded`. Nothing is run or answered."],
+      ],
+    },
+    {
+      title: "The evidence that a lock file is ours",
+      columns: ["Evidence", "What it rules out"],
+      rows: [
+        ["We hold `.holdfast.hold.lock`, which our git inherits.", "A git of ours that is still running."],
+        ["The journal names the change, and was written while the file was absent.", "A lock that was there before."],
+        [
+          "Git logged there that it began, and neither that it committed nor that it gave up.",
+          "A git that left nothing.",
+        ],
+        ["The file holds what that git would have written by then.", "A rival's write of another value."],
+        [
+          "For `packed-refs`: the change is a clear, which got as far as the ref's lock.",
+          "A lock that ours never took.",
+        ],
+        ["Unless it holds our whole object id, the file is still there a second later.", "A rival that is at work."],
+      ],
+    },
+  ],
+} as const satisfies Specification;
