@@ -1,0 +1,67 @@
+/** The suite's repository, laid out and inspected without git, since every process counts against its time. */
+import { hash } from "node:crypto";
+import { dirname } from "node:path";
+import { deflateSync } from "node:zlib";
+import type { View } from "../../fuzz/disk/disk.js";
+import type { Start } from "../../fuzz/suite.js";
+import type { Mark } from "../../impl/hold/mark.js";
+import * as sys from "../../impl/io/sys.js";
+import type { State } from "../../model/hold.js";
+import type { Op } from "../../spec/syscalls.js";
+
+export const REPO = "repo.git";
+export const AGENT = "a";
+export const REF = `refs/lernie/held/${AGENT}`;
+export const LOOSE = `${REPO}/${REF}`;
+export const PACKED = `${REPO}/packed-refs`;
+export const JOURNAL = `${REPO}/.holdfast.hold.lock`;
+/** The agent's transcript, with a line for each run too. */
+export const LOG = "log";
+/** Another git takes its lock by linking this file, so that it is one step. */
+export const OTHER_GIT = "other-git";
+
+export const markOf = (call: string): Mark => ({ tool_use_id: call, tool: "bash", reason: "why" });
+
+function objectOf(call: string): string {
+  const blob = JSON.stringify(markOf(call));
+  return `blob ${blob.length}\0${blob}`;
+}
+
+export const oidOf = (call: string): string => hash("sha1", objectOf(call));
+export const objectFile = (oid: string): string => `${REPO}/objects/${oid.slice(0, 2)}/${oid.slice(2)}`;
+export const pointingTo = (call: string): string => `${oidOf(call)}\n`;
+export const packing = (call: string): string => `${oidOf(call)} ${REF}\n`;
+export const journalOf = (ref: string, said: string): string => `{"version":1,"ref":"${ref}","to":null}\n${said}`;
+
+function* writeBlob(root: string, call: string): Op<void> {
+  const path = `${root}/${objectFile(oidOf(call))}`;
+  yield* sys.mkdir(dirname(path), 0o755, "EEXIST");
+  const fd = yield* sys.create(path, "create-new", 0o444);
+  yield* sys.write(fd, deflateSync(objectOf(call), { level: 0 }));
+  yield* sys.close(fd);
+}
+
+/** A start with `files`, and a sound blob for each of `blobs`. */
+export function repository(state: State, files: Record<string, string>, blobs: readonly string[]): Start<State> {
+  return {
+    state,
+    files: {
+      [`${REPO}/HEAD`]: "ref: refs/heads/main\n",
+      // Uncompressed objects have the same bytes under every zlib, and so the same traces.
+      [`${REPO}/config`]: "[core]\nbare = true\nlooseCompression = 0\nhooksPath = hooks\n",
+      [`${REPO}/objects/`]: "",
+      [`${REPO}/refs/`]: "",
+      [LOG]: state.log.map((line) => `${line}\n`).join(""),
+      ...files,
+    },
+    *setup(root) {
+      for (const call of blobs) yield* writeBlob(root, call);
+    },
+  };
+}
+
+/** The object id that the agent's ref has. */
+export const oidIn = (view: View): string | null =>
+  (view.text(LOOSE) ?? view.text(PACKED)?.match(new RegExp(`^\\w+(?= ${REF}$)`, "m"))?.[0])?.trim() ?? null;
+
+export const linesOf = (log: string | null): string[] => log?.split("\n").slice(0, -1) ?? [];

@@ -1,0 +1,62 @@
+/** Every run spawns real git, so each start has only the commands that it is there to test. */
+import type { Start } from "../../fuzz/suite.js";
+import { CORRUPT, type State } from "../../model/hold.js";
+import {
+  JOURNAL,
+  journalOf,
+  LOOSE,
+  objectFile,
+  oidOf,
+  OTHER_GIT,
+  PACKED,
+  packing,
+  pointingTo,
+  REF,
+  REPO,
+  repository,
+} from "./repository.js";
+
+const marked = (mark: string | null, ...log: string[]): State => ({ mark, log });
+const USED = { [JOURNAL]: "", [`${REPO}/.holdfast.leases/.holdfast.${encodeURIComponent(REF)}.lock`]: "" };
+const HELD = { ...USED, [LOOSE]: pointingTo("t1") };
+const RESUMING = ["resume", "clear"];
+
+export const starts = {
+  held: { ...repository(marked("t1"), HELD, ["t1"]), commands: ["clear", "plainSet"] },
+  parked: { ...repository(marked("t1"), HELD, ["t1"]), commands: ["resume", "resumeBroken"], closing: RESUMING },
+  "new step": { ...repository(marked(null), USED, []), commands: ["begin"], closing: RESUMING },
+  "stale mark": {
+    ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]),
+    commands: ["resumeRefusing"],
+    closing: RESUMING,
+  },
+  "only a tag of that name": {
+    ...repository(marked(null), { [`${REPO}/refs/tags/${REF}`]: pointingTo("t1") }, ["t1"]),
+    commands: ["show", "set"],
+  },
+  "emptied blob": {
+    ...repository(marked(CORRUPT), { ...HELD, [objectFile(oidOf("t1"))]: "" }, []),
+    commands: ["setAgain"],
+  },
+  "emptied ref over a packed one": {
+    ...repository(marked(CORRUPT), { ...USED, [LOOSE]: "", [PACKED]: packing("t1") }, ["t1"]),
+    commands: ["clear"],
+  },
+  "our git died in another agent's clear": {
+    ...repository(
+      marked("t1"),
+      {
+        ...HELD,
+        [JOURNAL]: journalOf("refs/lernie/held/b", "start: ok\n"),
+        [`${REPO}/refs/lernie/held/b.lock`]: "",
+        [`${PACKED}.lock`]: "",
+      },
+      ["t1"],
+    ),
+    commands: ["clear"],
+  },
+  "we died before our git began": {
+    ...repository(marked("t1"), { ...HELD, [JOURNAL]: journalOf(REF, ""), [OTHER_GIT]: "" }, ["t1"]),
+    commands: ["clear", "gitLocks"],
+  },
+} satisfies Record<string, Start<State>>;

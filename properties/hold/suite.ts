@@ -1,0 +1,151 @@
+import type { View } from "../../fuzz/disk/disk.js";
+import type { Entry } from "../../fuzz/events.js";
+import { defineSuite, type Binding, type Breach, type Mismatch, type Witness } from "../../fuzz/suite.js";
+import { CALLS, CORRUPT, model, type Operation, type Result, type State, type Verdicts } from "../../model/hold.js";
+import { hold } from "../../spec/hold.js";
+import type { Call } from "../../spec/syscalls.js";
+import { made, raced } from "../stories.js";
+import { perform } from "./perform.js";
+import { linesOf, LOG, oidIn, oidOf, PACKED } from "./repository.js";
+import { starts } from "./starts.js";
+import { variants } from "./variants.js";
+
+type HoldEntry = Readonly<Entry<Operation, Result>>;
+
+const VERDICTS: Readonly<Record<string, Verdicts>> = {
+  begin: ["pass", "hold"],
+  resume: ["pass", "pass"],
+  resumeRefusing: ["refuse", "hold"],
+  resumeBroken: ["broken", "broken"],
+};
+
+/** A clear expects the mark that its actor saw last, or else the one that most starts hold. */
+function bind(command: string, { label, actor, seen }: Binding<Result>): Operation {
+  const verdicts = VERDICTS[command];
+  if (verdicts) {
+    // A step is begun once. Any later driver resumes it.
+    const op = command === "begin" && label === "a1" ? "begin" : "resume";
+    return { op, driver: label, verdicts, ...(actor === "Z" && { alone: true }) };
+  }
+  if (command === "set" || command === "plainSet") return { op: command, call: label };
+  if (command === "setAgain") return { op: "set", call: "t1" };
+  if (command !== "clear") return { op: command as "show" };
+  return { op: "clear", call: seen.findLast(({ mark }) => mark && mark !== CORRUPT)?.mark ?? "t1" };
+}
+
+const is =
+  (...ops: Operation["op"][]) =>
+  ({ operation }: HoldEntry): boolean =>
+    ops.includes(operation.op);
+const drives = is("begin", "resume");
+const runsGit = (command: string) => (call: Call) => call.name === "run" && call.program.args.includes(command);
+const startsCall = (call: Call): boolean => call.name === "write" && Buffer.from(call.bytes).includes("started");
+
+function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
+  if (result.unsynced) return "HOLD-9";
+  if (result.blocked || result.outcome === "leased") return "HOLD-7";
+  if (states.some(({ blocked }) => blocked)) return "HOLD-8";
+  if (history.some(is("plainSet"))) return "HOLD-4";
+  if ("verdicts" in operation) return operation.verdicts.includes("broken") ? "HOLD-3" : "HOLD-6";
+  return "HOLD-5";
+}
+
+/** The line that says that the held call, or a later one, has run. */
+function ranThoughHeld(held: string | null | undefined, log: readonly string[]): string | undefined {
+  const parked = held && CALLS.includes(held) ? CALLS.slice(CALLS.indexOf(held)) : [];
+  return log.find((line) => parked.some((call) => line === `${call} started`));
+}
+
+function repeats(log: readonly string[]): boolean {
+  return new Set(log.map((line) => line.replace(/ (?!started).*/, ""))).size < log.length;
+}
+
+const OIDS = new Map<string | null, string>(CALLS.map((call) => [oidOf(call), call]));
+
+function watch(view: View): Breach | null {
+  const log = linesOf(view.text(LOG));
+  if (repeats(log)) return { invariant: "HOLD-2", detail: `the log reads: ${log.join(", ")}` };
+  const held = log.length > 0 ? OIDS.get(oidIn(view)) : null;
+  const line = ranThoughHeld(held, log);
+  return line === undefined ? null : { invariant: "HOLD-1", detail: `${held} is held, and the log says "${line}"` };
+}
+
+function atEnd(view: View, state: State): Breach | null {
+  const log = linesOf(view.text(LOG)).join(", ");
+  if (log !== state.log.join(", ")) {
+    return { invariant: "HOLD-6", detail: `the log reads "${log}", where the model has "${state.log.join(", ")}"` };
+  }
+  if (state.blocked) {
+    return view.text(`${PACKED}.lock`) === null ? { invariant: "HOLD-8", detail: "another git's lock is gone" } : null;
+  }
+  const left = [...view.snapshot().keys()].find((path) => /\.(lock|new)$/.test(path) && !path.includes(".holdfast"));
+  return left === undefined ? null : { invariant: "HOLD-7", detail: `${left} is still there` };
+}
+
+const someEntry = (situation: string, fits: (entry: HoldEntry) => boolean): Witness<Operation, Result> => ({
+  situation,
+  reached: ({ history }) => history.some(fits),
+});
+
+export default defineSuite<State, Operation, Result>({
+  spec: hold,
+  model,
+  starts,
+  commands: ["set", "show", "clear", "plainSet", "resume"],
+  bind,
+  perform,
+  closing: ["clear"],
+  blame,
+  progress: "HOLD-7",
+  durability: "HOLD-9",
+  watch,
+  atEnd,
+  laws: {
+    "HOLD-1": (_, __, { next }) => ranThoughHeld(next.mark, next.log) === undefined,
+    "HOLD-2": (_, __, { next }) => !repeats(next.log),
+    "HOLD-4": ({ mark }, operation, { next }) =>
+      operation.op !== "clear" || next.mark === mark || mark === operation.call || mark === CORRUPT,
+    "HOLD-9": (before, { op }, outcome) =>
+      "then" in outcome || outcome.durable === true || op === "plainSet" || outcome.next.mark === before.mark,
+  },
+  witnesses: {
+    "HOLD-1": someEntry(
+      "a driver was killed between clearing the mark and running its call",
+      (entry) =>
+        drives(entry) && entry.ending === "killed" && made(entry, runsGit("update-ref")) && !made(entry, startsCall),
+    ),
+    "HOLD-2": { situation: "two drivers overlapped", reached: (story) => raced(story, drives, drives) },
+    "HOLD-3": someEntry("a control gave no verdict", ({ result }) => result?.outcome === "control-failed"),
+    "HOLD-4": someEntry(
+      "a newer mark landed between a clear's look and its delete",
+      (entry) => entry.result?.cleared === false && made(entry, runsGit("update-ref")),
+    ),
+    "HOLD-5": someEntry("a damaged mark was found", ({ result }) => result?.mark === CORRUPT),
+    "HOLD-6": {
+      situation: "a driver was killed while a call ran, and the next one found no mark",
+      reached: ({ history }) =>
+        history.some((entry) => entry.ending === "killed" && made(entry, startsCall)) &&
+        history.some(({ result }) => result?.outcome === "crashed"),
+    },
+    "HOLD-7": someEntry(
+      "a recovery was killed after it had removed a lock",
+      (entry) =>
+        entry.ending === "killed" && made(entry, (call) => call.name === "unlink" && call.path.endsWith(".lock")),
+    ),
+    "HOLD-8": someEntry(
+      "a clear met another git's lock",
+      (entry) => is("clear")(entry) && entry.result?.blocked === true,
+    ),
+    "HOLD-9": someEntry(
+      "a sync failed after git had changed the ref",
+      (entry) =>
+        entry.error?.code === "unconfirmed" && entry.calls.some(({ call, fault }) => call.name === "fsync" && fault),
+    ),
+  },
+  variants,
+  faults: ["kill", "error"],
+  sweep: { rivals: ["plainSet", "resume", "gitLocks"], recovery: [] },
+  realFolderOnly: true,
+  actorLimit: 2,
+  runs: 30,
+});

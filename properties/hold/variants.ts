@@ -1,0 +1,131 @@
+import type { Variant } from "../../fuzz/suite.js";
+import { git, textOf } from "../../impl/hold/git.js";
+import { decodeMark } from "../../impl/hold/mark.js";
+import type { Operation, Result, State } from "../../model/hold.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
+import { audited } from "./audit.js";
+import { perform, performBare, placeIn } from "./perform.js";
+import { JOURNAL, LOG } from "./repository.js";
+import { starts } from "./starts.js";
+
+type HoldVariant = Variant<State, Operation, Result>;
+
+const NOTHING = new Uint8Array();
+const QUIET_SUCCESS = { status: 0, stdout: NOTHING, stderr: NOTHING };
+
+/** A variant is hunted from the one start that has the files and commands which its flaw concerns. */
+const from = (start: keyof typeof starts): Pick<HoldVariant, "overrides"> => ({
+  overrides: { starts: { [start]: starts[start] }, faults: ["kill"] },
+});
+
+const tampered =
+  (tampering: () => Tampering): HoldVariant["perform"] =>
+  (operation, root) =>
+    tamper(performBare(operation, root), tampering());
+
+const inputOf = (call: Call): string => (call.name === "run" ? textOf(call.program.stdin ?? NOTHING) : "");
+const readsJournal = (call: Call, pathOf: (fd: number) => string): boolean =>
+  call.name === "read" && pathOf(call.fd).endsWith(JOURNAL);
+
+const withoutComparing: Tampering = (call) => {
+  if (call.name !== "run") return undefined;
+  const stdin = Buffer.from(inputOf(call).replace(/^(delete \S+) \w+$/m, "$1"));
+  return instead({ ...call, program: { ...call.program, stdin } });
+};
+
+function clearingLate(): Tampering {
+  let putOff: Call<"run"> | undefined;
+  function* thenClear(write: Call, { program }: Call<"run">): Op<unknown> {
+    const reply = yield write;
+    putOff = undefined;
+    yield { name: "run", program: { ...program, inherit: [] } };
+    return reply;
+  }
+  return (call, pathOf) => {
+    if (call.name === "write" && putOff && pathOf(call.fd).endsWith(`/${LOG}`)) return thenClear(call, putOff);
+    if (call.name !== "run" || !inputOf(call).includes("delete")) return undefined;
+    putOff = call;
+    return pretend(QUIET_SUCCESS);
+  };
+}
+
+function* passingOnFault(call: Call<"invoke">): Op<unknown> {
+  const answer = (yield call) as { verdict: string };
+  return answer.verdict === "pass" ? { verdict: "pass" } : answer;
+}
+
+function* showByRevision(root: string): Op<Result> {
+  const { repo, ref } = placeIn(root);
+  return { mark: decodeMark((yield* git(repo, ["cat-file", "blob", ref])).stdout)?.tool_use_id ?? null };
+}
+
+function* asIfGitHadBegun(call: Call): Op<unknown> {
+  const journal = (yield call) as Uint8Array;
+  return journal.length > 0 ? Buffer.concat([journal, Buffer.from("start: ok\nprepare: ok\n")]) : journal;
+}
+
+const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/lernie(\/held)?)?$/));
+
+export const variants: Record<string, HoldVariant> = {
+  "runs-before-clearing": {
+    flaw: "A resume runs the call first, and clears its mark afterwards.",
+    breaks: "HOLD-1",
+    perform: (operation, root) => (operation.op === "resume" ? tampered(clearingLate) : perform)(operation, root),
+    ...from("parked"),
+  },
+  "replays-after-crash": {
+    flaw: "A resume that finds no mark runs the unanswered calls.",
+    breaks: "HOLD-2",
+    perform: (operation, root) => perform(operation.op === "resume" ? { ...operation, op: "begin" } : operation, root),
+    ...from("new step"),
+  },
+  "no-lease": {
+    flaw: "A driver takes no lease, so another answers for the call that it is running.",
+    breaks: "HOLD-2",
+    perform: tampered(() => (call) => (call.name === "flock" && !call.wait ? pretend(true) : undefined)),
+    overrides: { starts: { parked: { ...starts.parked, commands: ["resume"] } }, faults: [] },
+  },
+  "lenient-control": {
+    flaw: "It takes a malformed pass for a pass.",
+    breaks: "HOLD-3",
+    perform: tampered(() => (call) => (call.name === "invoke" ? passingOnFault(call) : undefined)),
+    overrides: { starts: { parked: { ...starts.parked, commands: ["resumeBroken"] } } },
+  },
+  "clears-without-comparing": {
+    flaw: "A clear looks at the mark, then deletes the ref without giving git the old value.",
+    breaks: "HOLD-4",
+    perform: tampered(() => withoutComparing),
+    ...from("held"),
+  },
+  "reads-by-revision": {
+    flaw: "It reads with `git cat-file blob <ref>`, as the original does, which also finds a tag of that name.",
+    breaks: "HOLD-5",
+    perform: (operation, root) => (operation.op === "show" ? showByRevision(root) : perform(operation, root)),
+    ...from("only a tag of that name"),
+  },
+  "overlooks-the-mark": {
+    flaw: "A resume takes a parked agent for a crashed one.",
+    breaks: "HOLD-6",
+    perform: tampered(() => (call) => (call.name === "run" ? pretend(QUIET_SUCCESS) : undefined)),
+    ...from("parked"),
+  },
+  "no-recovery": {
+    flaw: "Like the original, it leaves the lock files of its dead git.",
+    breaks: "HOLD-7",
+    perform: tampered(() => (call, pathOf) => (readsJournal(call, pathOf) ? pretend(NOTHING) : undefined)),
+    ...from("our git died in another agent's clear"),
+  },
+  "trusts-its-intent": {
+    flaw: "It takes any lock for its own once the journal names a change, even if its git never began.",
+    breaks: "HOLD-8",
+    perform: tampered(() => (call, pathOf) => (readsJournal(call, pathOf) ? asIfGitHadBegun(call) : undefined)),
+    ...from("we died before our git began"),
+  },
+  "no-folder-sync": {
+    flaw: "It leaves the folders of the ref unsynced, as git does.",
+    breaks: "HOLD-9",
+    perform: (operation, root) => audited(withoutRefFolderSyncs(operation, root), root),
+    ...from("held"),
+  },
+};
