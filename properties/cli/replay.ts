@@ -9,7 +9,9 @@ import { readFile } from "../../impl/files/read.js";
 import { driveSync } from "../../impl/io/sync-driver.js";
 import { loadSuite, locateSuite } from "../suites.js";
 import type { CheckFlags } from "./check.js";
-import { output, replayCommand } from "./output.js";
+import { openCopy } from "./copy.js";
+import { implFlags, output, replayCommand } from "./output.js";
+import { replayOnCopy } from "./pool.js";
 
 const INPUT_LIMIT_BYTES = 16 * 1024 * 1024;
 
@@ -26,10 +28,14 @@ export function readJsonInput(path: string): unknown {
 
 export async function replayTrace(path: string, flags: CheckFlags): Promise<void> {
   const trace = parseTrace(path, readJsonInput(path));
-  const suite = await loadSuite(locateSuite(trace.suite));
-  const counterexample = replay(suite, trace);
+  const located = locateSuite(trace.suite);
+  const suite = await loadSuite(located);
+  const counterexample =
+    flags.impl === undefined
+      ? replay(suite, trace)
+      : await replayOnCopy(located, trace, openCopy(flags.impl, [located]));
   const tally = { ...emptyTally(), runs: 1, realFolderRuns: 1, steps: counterexample.steps, counterexample };
   for (const decision of decisionsOf(trace.scenario)) if ("fault" in decision) tally.faults[decision.fault.kind]++;
   const report = { verdict: "violation", seed: flags.seed, suites: [suiteReport(suite, tally, {})] } as const;
-  output(report, new Map([[counterexample, replayCommand(path)]]), flags, "replayed");
+  output(report, new Map([[counterexample, replayCommand(path, implFlags(flags))]]), flags, "replayed");
 }
