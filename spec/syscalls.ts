@@ -101,12 +101,20 @@ export type Call<Name extends CallName = CallName> = {
 }[Name];
 export type ResultOf<Name extends CallName> = Vocabulary[Name]["result"];
 
+const FAILURE = Symbol.for("holdfast.Failure");
+
 /** The reply to a call that failed. It is a value, since most failures are expected and a stack trace is costly. */
 export class Failure {
+  readonly [FAILURE] = true;
   readonly errno: Errno;
 
   constructor(errno: Errno) {
     this.errno = errno;
+  }
+
+  /** By a mark, since a bundler or a TypeScript loader may give a suite its own copy of this class. */
+  static [Symbol.hasInstance](reply: unknown): reply is Failure {
+    return typeof reply === "object" && reply !== null && FAILURE in reply;
   }
 }
 

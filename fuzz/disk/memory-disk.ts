@@ -4,7 +4,7 @@ import { Failure, type Call, type OpenMode, type Stat } from "../../spec/syscall
 import { UsageError } from "../suite.js";
 import { toContent, toText, type Disk, type Snapshot } from "./disk.js";
 import type { Edit, Inode } from "./inodes.js";
-import { fail, linking, locate, removal, renaming, setting, type Place } from "./names.js";
+import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
 import type { CutState } from "./power-cut.js";
 import { newFile, newFolder, newSymlink, Tree } from "./tree.js";
 
@@ -188,6 +188,7 @@ export class MemoryDisk implements Disk {
       call.name === "stat" || call.name === "readdir" || (call.name === "open" && call.how !== "create-new");
     const place = locate(this.#tree, this.#base, call.path, follow);
     if (place instanceof Failure) return place;
+    if (isTooLong(place.name) && (!("to" in call) || call.name === "link")) return fail("ENAMETOOLONG");
     switch (call.name) {
       case "open":
         return this.#open(actor, call, place);

@@ -18,6 +18,10 @@ export interface Place {
 
 export const fail = (errno: Errno): Failure => new Failure(errno);
 
+/** Linux notices this in a last component only when it looks that name up, so the caller of {@link locate} checks. */
+export const isTooLong = (name: string): boolean =>
+  name.length > NAME_LIMIT_BYTES / 4 && Buffer.byteLength(name) > NAME_LIMIT_BYTES;
+
 function below(base: string, path: string): string[] {
   if (path !== base && !path.startsWith(`${base}/`)) throw new UsageError(`${path} is outside the folder of the run`);
   return path.slice(base.length).split("/").reverse();
@@ -35,7 +39,7 @@ export function locate(tree: Tree, base: string, path: string, follow: boolean):
       folders.pop();
       continue;
     }
-    if (name.length > NAME_LIMIT_BYTES / 4 && Buffer.byteLength(name) > NAME_LIMIT_BYTES) return fail("ENAMETOOLONG");
+    if (names.length > 0 && isTooLong(name)) return fail("ENAMETOOLONG");
     const folder = folders.at(-1) ?? BASE;
     const id = tree.get<"folder">(folder).entries.get(name);
     const inode = id === undefined ? undefined : tree.get(id);
@@ -66,6 +70,7 @@ export function removal(tree: Tree, call: "unlink" | "rmdir", place: Place): Edi
 }
 
 export function linking(tree: Tree, from: Place, to: Place): Edit[] | Failure {
+  if (isTooLong(to.name)) return fail("ENAMETOOLONG");
   if (from.inode === undefined) return fail("ENOENT");
   if (to.inode !== undefined) return fail("EEXIST");
   return tree.get(from.inode).kind === "folder" ? fail("EPERM") : [setting(to, from.inode)];
@@ -77,7 +82,8 @@ export function renaming(
   from: Place,
   to: Place,
 ): Edit[] | Failure {
-  if (from.inode === undefined) return fail("ENOENT");
+  if (from.inode === undefined) return fail(isTooLong(from.name) ? "ENAMETOOLONG" : "ENOENT");
+  if (isTooLong(to.name)) return fail("ENAMETOOLONG");
   if (call === "renameNoReplace" && to.inode !== undefined) return fail("EEXIST");
   if (call === "exchange" && to.inode === undefined) return fail("ENOENT");
   if (to.folders.includes(from.inode)) return fail("EINVAL");

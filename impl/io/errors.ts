@@ -9,6 +9,8 @@ export interface ErrorDetails {
   readonly cause?: unknown;
 }
 
+const MARK = Symbol.for("holdfast.HoldfastError");
+
 /** Every failure of a holdfast operation. Expected outcomes, such as "no note", are results instead. */
 export class HoldfastError<Code extends string = ErrorCode> extends Error {
   override name = "HoldfastError";
@@ -26,6 +28,13 @@ export class HoldfastError<Code extends string = ErrorCode> extends Error {
     this.applied = code === "unconfirmed" ? "maybe" : "no";
     this.path = details.path;
     this.errno = details.errno;
+    Object.defineProperty(this, MARK, {});
+  }
+
+  /** By a mark, so that an error from another copy of this class, such as a vendored one, counts too. */
+  static override [Symbol.hasInstance](error: unknown): boolean {
+    if (this !== HoldfastError) return Object.prototype.isPrototypeOf.call(this.prototype, error as object);
+    return typeof error === "object" && error !== null && MARK in error;
   }
 }
 

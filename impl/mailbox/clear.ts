@@ -22,12 +22,10 @@ function* sweepStaged(held: Held): Op<void> {
   }
 }
 
-function* removeBoth(held: Held, claimed: boolean): Op<ClearResult> {
-  if (claimed) yield* sys.unlink(held.claim);
-  const wasLive = (yield* sys.unlink(held.live, "ENOENT")) === undefined;
+function* removeRest(held: Held, paths: readonly string[]): Op<void> {
+  for (const path of paths) yield* sys.unlink(path, "ENOENT");
   // Also when nothing was there: an earlier clear may have been killed before its own sync.
   yield* syncOpenFolder(held.folderFd);
-  return { cleared: claimed || wasLive };
 }
 
 /** MAILBOX-9: discards every pending note. Receipts stay. */
@@ -35,8 +33,9 @@ export function clear(box: Box): Op<ClearResult> {
   return underLock(box, { cleared: false }, function* (held: Held): Op<ClearResult> {
     const claim = yield* statNote(held.claim);
     yield* statNote(held.live);
-    const result = yield* afterCommit(removeBoth(held, claim !== null));
+    const cleared = (yield* sys.unlink(claim ? held.claim : held.live, "ENOENT")) === undefined; // Commit point.
+    yield* afterCommit(removeRest(held, claim ? [held.live] : []));
     yield* bestEffort(sweepStaged(held));
-    return result;
+    return { cleared };
   });
 }

@@ -23,6 +23,8 @@ export type PostResult =
 
 function* stage(held: Held, bytes: Uint8Array, attributes?: Attributes): Op<void> {
   requireWithin(held.live, bytes.length, NOTE_LIMIT_BYTES);
+  // The last claim's removal may be unsynced. A power cut could then keep our note and revive that one ahead of it.
+  yield* syncOpenFolder(held.folderFd);
   yield* stageAt(held.staged, bytes, attributes);
 }
 
@@ -70,8 +72,6 @@ function* postHeld(held: Held, bytes: Uint8Array, how: "refuse" | "replace" | Fi
   if (how === "refuse") {
     if (claimed || live || !(yield* placeFirst(held, bytes))) return { posted: false, reason: "pending" };
   } else if (how === "replace") {
-    // A put-back by link may have left the claim's removal unsynced, and a power cut would revive the replaced note.
-    yield* syncOpenFolder(held.folderFd);
     yield* overwrite(held, claimed && !live ? held.claim : held.live, bytes);
   } else {
     if (claimed && live) return { posted: false, reason: "stranded" };
