@@ -1,0 +1,106 @@
+import { expect, test } from "vitest";
+import { check } from "../../../fuzz/check.js";
+import { fingerprint } from "../../../fuzz/disk/disk.js";
+import { plan } from "../../../fuzz/jobs.js";
+import { searchModel } from "../../../fuzz/model-search.js";
+import { Rig } from "../../../fuzz/run.js";
+import { sample, scenarios } from "../../../fuzz/sample.js";
+import { search } from "../../../fuzz/search.js";
+import { withVariant } from "../../../fuzz/suite.js";
+import { rowsOf } from "../../../fuzz/report/trace.js";
+import files from "../../files/suite.js";
+import mailbox from "../../mailbox/suite.js";
+import { scratch } from "../support/index.js";
+
+/** The violations and the final files that a search meets. */
+function endsOf(suite, race, caching) {
+  const ends = new Set();
+  const atEnd = (view) => (ends.add(fingerprint(view.snapshot())), null);
+  const progress = { states: 0, steps: 0, gaveUp: null };
+  for (const { breach } of search(new Rig({ ...suite, atEnd }, scratch()), race, progress, { caching })) {
+    if (breach) ends.add(`${breach.invariant} ${breach.detail}`);
+  }
+  return { ends: [...ends].sort(), states: progress.states };
+}
+
+test.each([
+  [
+    withVariant(mailbox, "original"),
+    { start: "pending", actors: [["steerConsume"], ["clear"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+  ],
+  [
+    withVariant(mailbox, "original"),
+    { start: "pending", actors: [["steerConsume"], ["steerRead"]], faults: 0, kinds: [] },
+  ],
+  [mailbox, { start: "stranded", actors: [["consume"], ["clear"]], faults: 1, kinds: ["kill", "error", "powerCut"] }],
+])("state caching finds just what the plain search finds, in fewer states: race %#", (suite, race) => {
+  const [cached, plain] = [endsOf(suite, race, true), endsOf(suite, race, false)];
+  expect(cached.ends.length).toBeGreaterThan(1);
+  expect(cached.ends).toEqual(plain.ends);
+  expect(cached.states).toBeLessThan(plain.states);
+});
+
+test("a counterexample of the search runs again as a scenario, in a real folder", () => {
+  const rig = new Rig(withVariant(mailbox, "original"), scratch());
+  const race = {
+    start: "pending",
+    actors: [["steerConsume"], ["steerRead"], ["clear"]],
+    faults: 1,
+    kinds: ["kill", "powerCut"],
+  };
+  const failed = [...search(rig, race, { states: 0, steps: 0, gaveUp: null })].filter(({ breach }) => breach);
+  expect(failed.length).toBeGreaterThan(50);
+  for (const run of failed.filter((_, index) => index % 10 === 0))
+    expect(rowsOf(rig.run(run.scenario, "folder"))).toEqual(rowsOf(run));
+});
+
+test.each([files, mailbox])("a random run of $spec.name is the same on both disks, and as played", (suite) => {
+  const rig = new Rig(suite, scratch());
+  for (const scenario of sample(scenarios(rig), 7, 0, 150)) {
+    const inMemory = rig.run(scenario, "memory");
+    expect(rowsOf(rig.run(inMemory.scenario, "folder"))).toEqual(rowsOf(inMemory));
+  }
+});
+
+test("shards never share a job, and between them have all", () => {
+  const jobsOf = (shard) => [...plan([files, mailbox], { exhaustive: true, shard })].map((job) => JSON.stringify(job));
+  const shards = [1, 2, 3].map((index) => jobsOf({ index, count: 3 }));
+  expect(shards.flat().sort()).toEqual(jobsOf(undefined).sort());
+  expect(new Set(shards.flat()).size).toBe(shards.flat().length);
+  expect(Math.min(...shards.map(({ length }) => length))).toBeGreaterThan(10);
+});
+
+test("a model that breaks its own law is found without any implementation", () => {
+  const step = (state, operation, now) =>
+    mailbox.model.step(state, operation.op === "post" ? { ...operation, op: "land" } : operation, now);
+  expect(searchModel({ ...mailbox, model: { step } }).breach.invariant).toBe("MAILBOX-2");
+});
+
+const small = { ...mailbox, starts: { pending: mailbox.starts.pending }, commands: ["read"], witnesses: {}, races: [] };
+
+test("a witness that is never reached, or a spent budget, is inconclusive and never a pass", () => {
+  expect(check(small, { runs: 5 }).verdict).toBe("pass");
+  expect(check({ ...small, witnesses: mailbox.witnesses }, { runs: 5 }).verdict).toBe("inconclusive");
+  expect(check({ ...mailbox, witnesses: {} }, { runs: 5, time: 0 }).verdict).toBe("inconclusive");
+});
+
+test("always answering busy, looping for ever and leaking a descriptor each violate progress", async () => {
+  const { busyError } = await import("../../../impl/files/lock.js");
+  const flaws = {
+    "although no fault struck": function* () {
+      yield { name: "now" };
+      throw busyError("anywhere");
+    },
+    "without ending": function* () {
+      for (;;) yield { name: "now" };
+    },
+    "left a descriptor open": function* (operation, root) {
+      yield { name: "open", path: root, how: "folder", mode: 0 };
+      return yield* mailbox.perform(operation, root);
+    },
+  };
+  for (const [detail, perform] of Object.entries(flaws)) {
+    const { counterexample } = check({ ...small, perform }, { runs: 0 });
+    expect(counterexample).toMatchObject({ invariant: "MAILBOX-6", detail: expect.stringContaining(detail) });
+  }
+});

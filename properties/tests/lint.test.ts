@@ -1,0 +1,33 @@
+import { ESLint } from "eslint";
+import { expect, test } from "vitest";
+import { ROOT } from "./support/index.js";
+
+const eslint = new ESLint({ cwd: ROOT });
+
+/** The rules of our own that `source` breaks if it stands in place of the file at `filePath`. */
+async function broken(filePath, source) {
+  const [{ messages }] = await eslint.lintText(source, { filePath });
+  return messages.map(({ ruleId, message }) => ruleId ?? message).filter((rule) => !rule.startsWith("@typescript"));
+}
+
+test.each([
+  ["spec/files.ts", "node:fs", false],
+  ["model/files.ts", "../impl/io/sys.js", false],
+  ["impl/io/terminal.ts", "../../model/files.js", false],
+  ["fuzz/run.ts", "../impl/files/index.js", false],
+  ["fuzz/run.ts", "../impl/io/sys.js", true],
+  ["properties/check.ts", "../model/files.js", true],
+])("%s importing %s is allowed: %s", async (file, source, allowed) => {
+  expect(await broken(file, `import "${source}";`)).toEqual(allowed ? [] : ["holdfast/folder-imports"]);
+});
+
+test.each([
+  ["sys.fsync(3);", false],
+  ["yield sys.fsync(3);", false],
+  ['if (sys.flock(3, "try")) yield* sys.fsync(3);', false],
+  ["return sys.fsync(3);", false],
+  ["yield* sys.fsync(3);", true],
+])("%s is allowed: %s", async (statement, allowed) => {
+  const source = `import * as sys from "../io/sys.js";\nexport function* f(): unknown { yield* sys.now(); ${statement} }`;
+  expect(await broken("impl/files/move.ts", source)).toEqual(allowed ? [] : ["holdfast/no-floating-op"]);
+});
