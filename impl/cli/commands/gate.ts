@@ -1,0 +1,227 @@
+import { Option, type Command } from "commander";
+import { FILE_LIMIT_BYTES } from "../../../spec/gate/terms.js";
+import { decodeJson, parseJson } from "../../files/json-syntax.js";
+import { absolute } from "../../files/names.js";
+import { readFile } from "../../files/read.js";
+import { inWords } from "../../gate/advice.js";
+import * as gate from "../../gate/index.js";
+import { subjectAt } from "../../gate/layout.js";
+import { graceOf } from "../../gate/options.js";
+import { displayName } from "../../gate/text.js";
+import { driveSync } from "../../io/sync-driver.js";
+import { printable } from "../../io/terminal.js";
+import { numberOption, print, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
+
+interface Flags extends CommonFlags, gate.ClaimOptions, gate.SupersedeOptions, gate.ClockOptions {
+  readonly ttl?: number;
+  readonly grace?: number;
+  readonly throttle?: number;
+  readonly assignee?: string;
+  readonly provider?: string;
+  readonly strict?: boolean;
+  readonly repo?: string;
+  /** Paths of JSON files. */
+  readonly state?: string;
+  readonly manifest?: string;
+  readonly derived?: string;
+}
+
+const seconds = numberOption(0, false);
+
+const OPTIONS = {
+  ttl: ["--ttl <seconds>", "how long the lease lasts after each event (default: 1800, or inherited)", seconds],
+  grace: ["--grace <seconds>", "how long the holder gets to show life (default: 60)", seconds],
+  throttle: ["--throttle <seconds>", "record nothing if the last event is younger than this", seconds],
+  branch: ["--branch <name>", "the branch that a successor is to resume"],
+  human: ["--human <name>", "hold it for this person: it never lapses, and blocks every publish"],
+  ifFree: ["--if-free", "also give way to an actor that is fresh but has no record"],
+  from: ["--from <key>", "refuse unless this actor is the holder"],
+  force: ["--force", "take the hold from whoever has it, at once; needs --reason"],
+  reason: ["--reason <text>", "why, for the audit trail"],
+  now: ["--now <time>", "judge as of this ISO 8601 time"],
+  assignee: ["--assignee <name>", "whom an issue tracker names as assignee"],
+  state: ["--state <file>", "the status that an issue tracker's provider computed, as JSON"],
+  provider: ["--provider <name>", "who keeps assignments; any but local-file needs --state"],
+  strict: ["--strict", "refuse when the hold cannot be judged, instead of warning"],
+  repo: ["--repo <folder>", "the folder that gets delivery/ (default: the git work tree around the subject)"],
+  manifest: ["--manifest <file>", "a JSON list of the commands that CI runs"],
+  derived: ["--derived <file>", "a JSON object that gives each claim's id its derived status"],
+} as const;
+
+const SKIPPED = { "no-bundle": "the subject has no trust.bundle", "no-repository": "there is no repository root" };
+
+/** Its shape is left for the library to check. */
+function jsonIn<T>(given: string | undefined): T | undefined {
+  if (given === undefined) return undefined;
+  const path = absolute(given);
+  const file = driveSync(readFile(path, FILE_LIMIT_BYTES));
+  if (file === null) throw new gate.HoldfastError("bad-input", `${path} does not exist`, { path });
+  return parseJson(path, decodeJson(path, file.bytes)) as T;
+}
+
+function optionsOf(flags: Flags): Omit<Flags, "manifest" | "derived"> & gate.PublishOptions & gate.HeartbeatOptions {
+  return {
+    ...flags,
+    ttlSeconds: flags.ttl,
+    graceSeconds: flags.grace,
+    throttleSeconds: flags.throttle,
+    precomputed: jsonIn(flags.state),
+    manifest: jsonIn(flags.manifest),
+    derived: jsonIn(flags.derived),
+  };
+}
+
+/** On standard error even with `--json`, so that a CI log shows them. */
+function warn(warnings: readonly string[]): void {
+  for (const warning of warnings) process.stderr.write(`holdfast: WARNING: ${printable(warning)}\n`);
+}
+
+function printChange(flags: Flags, result: gate.ChangeResult, done: string): void {
+  if (!result.ok) return print(flags, { json: result, text: `refused: ${result.message}`, refused: true });
+  warn(result.warnings);
+  const from = result.superseded === undefined ? "" : ` from ${displayName(result.superseded)}`;
+  const branch = result.branch === undefined ? "" : `, on branch ${result.branch}`;
+  const text = result.throttled ? "not recorded: the last event is recent enough" : done + from + branch;
+  print(flags, { json: result, text });
+}
+
+type Add = (name: string, description: string, options: (keyof typeof OPTIONS)[], ...examples: string[]) => Command;
+
+/** A script may give all four changes the same `--ttl` and `--grace`. Where one means nothing, it is ignored aloud. */
+function asChange(command: Command): Command {
+  for (const name of ["ttl", "grace"] as const) {
+    if (command.options.some(({ long }) => long === `--${name}`)) continue;
+    command.addOption(new Option(OPTIONS[name][0]).argParser(seconds).hideHelp());
+    command.on(`option:${name}`, () => warn([`--${name} has no effect on ${command.name()}`]));
+  }
+  return withLockTimeout(command);
+}
+
+function addChanges(add: Add): void {
+  asChange(
+    add("claim", "become the holder, and start a lease", ["ttl", "branch", "human", "ifFree", "reason"], "--ttl 600"),
+  ).action((folder: string, flags: Flags) => printChange(flags, gate.claimSync(folder, optionsOf(flags)), "claimed"));
+
+  asChange(add("heartbeat", "renew your lease", ["throttle"], "", "--throttle 60")).action(
+    (folder: string, flags: Flags) => printChange(flags, gate.heartbeatSync(folder, optionsOf(flags)), "lease renewed"),
+  );
+
+  asChange(add("release", "end your hold", ["force", "reason"], "", '--force --reason "its host is gone"')).action(
+    (folder: string, flags: Flags) => printChange(flags, gate.releaseSync(folder, optionsOf(flags)), "released"),
+  );
+
+  asChange(
+    add(
+      "supersede",
+      "wait out the grace, then take over a lapsed hold",
+      ["grace", "from", "ttl", "branch", "human", "force", "reason"],
+      "--from bob --grace 10",
+    ),
+  ).action((folder: string, flags: Flags) => {
+    const options = optionsOf(flags);
+    const grace = flags.force ? 0 : graceOf(options);
+    if (grace > 0 && process.stderr.isTTY) process.stderr.write(`A lapsed holder gets ${grace} s to show life.\n`);
+    printChange(flags, gate.supersedeSync(folder, options), "took over");
+  });
+}
+
+function addQuestions(add: Add): void {
+  add("status", "show who holds the subject", ["now", "assignee", "state"], "--json").action(
+    (folder: string, flags: Flags) => {
+      const status = gate.statusSync(folder, optionsOf(flags));
+      warn(gate.resolveActor(flags).warnings);
+      print(flags, { json: status, text: `${status.effective_state}: ${inWords(subjectAt(folder).id, status)}` });
+    },
+  );
+
+  add(
+    "verify",
+    "exit 0 if you could publish now",
+    ["now", "strict", "assignee", "provider", "state"],
+    "--strict",
+  ).action((folder: string, flags: Flags) => {
+    const result = gate.verifySync(folder, optionsOf(flags));
+    warn(result.warnings);
+    const text = [`${result.ok ? "pass" : "blocked"}: ${result.reason}`, ...result.guidance].join("\n");
+    print(flags, { json: result, text, refused: !result.ok });
+  });
+
+  add("takeover", "advise how to come to hold the subject", ["now", "grace", "assignee", "state"], "--json").action(
+    (folder: string, flags: Flags) => {
+      const result = gate.takeoverSync(folder, optionsOf(flags));
+      warn(gate.resolveActor(flags).warnings);
+      const situation = inWords(subjectAt(folder).id, { holder: null, ...result });
+      const branch = result.resume_branch === undefined ? [] : [`Resume the branch ${result.resume_branch}.`];
+      const text = [`${result.action}: ${situation}`, ...result.next_steps, ...branch].join("\n");
+      print(flags, { json: result, text, refused: !result.ok });
+    },
+  );
+}
+
+function addReaders(parent: Command): void {
+  verb(parent, "read <subject>", "show the delivered files of one publish", [
+    "holdfast gate read fix-login --repo . --json",
+  ])
+    .requiredOption("--repo <folder>", "the folder that holds delivery/")
+    .action((subject: string, flags: CommonFlags & { repo: string }) => {
+      const delivery = gate.readDeliverySync(flags.repo, subjectAt(subject).id);
+      const files = Object.entries(delivery ?? {}).map(([name, bytes]) => [name, Buffer.from(bytes).toString()]);
+      const text = files.map(([name, content]) => `== ${name}\n${content}`).join("\n") || "nothing is delivered";
+      print(flags, { json: { files: delivery && Object.fromEntries(files) }, text, refused: delivery === null });
+    });
+
+  verb(parent, "find [revision]", "exit 0 and name the bundle that was sealed at a commit or its nearest ancestor", [
+    "holdfast gate find HEAD --repo .",
+  ])
+    .requiredOption("--repo <folder>", "the folder that holds delivery/")
+    .action((revision: string | undefined, flags: CommonFlags & { repo: string }) => {
+      const found = gate.findDeliverySync(flags.repo, revision ?? "HEAD");
+      if (found === null) {
+        const json = { path: null, kind: null, commit: null, owns: false };
+        return print(flags, { json, text: "nothing is delivered", refused: true });
+      }
+      const flaw = !found.owns ? "stale: " : found.kind === "checkpoint" ? "a checkpoint without a sound bundle: " : "";
+      print(flags, { json: found, text: flaw + found.path, refused: flaw !== "" });
+    });
+}
+
+export function register(parent: Command): void {
+  const example = (name: string, rest: string): string =>
+    `holdfast gate ${name} work/fix-login --actor ann ${rest}`.trim();
+  const add: Add = (name, description, options, ...examples) => {
+    const command = verb(
+      parent,
+      `${name} <root/subject>`,
+      description,
+      examples.map((rest) => example(name, rest)),
+    );
+    command.option("--actor <key>", "who you are (default: from the environment)");
+    for (const option of options) {
+      const [flags, help, parse] = OPTIONS[option];
+      if (parse) command.option(flags, help, parse);
+      else command.option(flags, help);
+    }
+    return command;
+  };
+  parent.addHelpText("after", `\nExamples:\n  ${example("claim", "")}\n  ${example("publish", "--repo .")}`);
+
+  addChanges(add);
+  addQuestions(add);
+  withLockTimeout(
+    add(
+      "publish",
+      "check the bundle and your hold, and replace delivery/<subject>/",
+      ["repo", "manifest", "derived", "strict", "assignee", "provider", "state"],
+      "--repo .",
+      "--manifest ci-commands.json --strict",
+    ),
+  ).action((folder: string, flags: Flags) => {
+    const result = gate.publishSync(folder, optionsOf(flags));
+    warn(result.warnings);
+    print(flags, {
+      json: result,
+      text: result.published ? `published ${result.path}` : `skipped: ${SKIPPED[result.reason]}`,
+    });
+  });
+  addReaders(parent);
+}

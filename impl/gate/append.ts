@@ -1,0 +1,53 @@
+/** Appends to the stream. It is never rewritten, so no rival's append can be lost, and no lock is needed for it. */
+import { dirname } from "node:path";
+import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { makeFolder, syncFolder } from "../files/folders.js";
+import { requireFile } from "../files/read.js";
+import { afterCommit, callError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import type { LivenessEvent } from "./events.js";
+
+const ATTEMPT_LIMIT = 8;
+
+/** The stream's size around an append, leaving out what rivals added meanwhile. */
+export interface Growth {
+  readonly before: number;
+  readonly after: number;
+}
+
+function* finish(fd: number, lines: string, whole: boolean): Op<void> {
+  // The rest of a short write could land behind a rival's line, so all of it is written again, on a new line.
+  const again = Buffer.from(`\n${lines}`);
+  for (let attempt = 0; !whole; attempt++) {
+    if (attempt === ATTEMPT_LIMIT) throw callError("write", "ENOSPC", []);
+    whole = (yield* sys.write(fd, again)) === again.length;
+  }
+  // Otherwise a power cut could take back an acknowledged heartbeat, or leave a hold without its lease.
+  yield* sys.fsync(fd);
+}
+
+function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
+  const stat = yield* sys.fstat(fd);
+  requireFile(path, stat);
+  if (stat.size === 0) {
+    // Before the first byte, so that whoever finds bytes there knows that the name survives a power cut.
+    yield* makeFolder(dirname(path));
+    yield* syncFolder(dirname(path));
+  }
+  // GATE-8: a line that a dead writer left open would swallow ours, for a reader that parses whole lines only.
+  const torn = stat.size > 0 && (yield* sys.read(fd, 1, stat.size - 1))[0] !== 0x0a;
+  const bytes = Buffer.from(torn ? `\n${lines}` : lines);
+  const written = yield* sys.write(fd, bytes); // Commit point.
+  yield* afterCommit(finish(fd, lines, written === bytes.length));
+  return { before: stat.size, after: stat.size + bytes.length };
+}
+
+export function* append(path: string, events: readonly LivenessEvent[]): Op<Growth> {
+  let fd = yield* sys.create(path, "append", 0o666, "ENOENT");
+  if (fd === "ENOENT") {
+    yield* sys.mkdir(dirname(path), 0o777, "EEXIST");
+    fd = yield* sys.create(path, "append", 0o666);
+  }
+  return yield* closing(fd, path, appendTo(fd, path, events.map((event) => `${JSON.stringify(event)}\n`).join("")));
+}

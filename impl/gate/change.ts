@@ -1,0 +1,111 @@
+/** What claim, heartbeat, release and supersede share: the lock, the order of their writes, and their result. */
+import { dirname } from "node:path";
+import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
+import type { Op } from "../../spec/syscalls.js";
+import { syncFolder } from "../files/folders.js";
+import { locked } from "../files/lock.js";
+import { beside } from "../files/names.js";
+import { requireWithin } from "../files/read.js";
+import { discardingOnError, stageAt } from "../files/write.js";
+import { afterCommit } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import type { Identity } from "./actor.js";
+import { inWords } from "./advice.js";
+import { append, type Growth } from "./append.js";
+import type { LivenessEvent } from "./events.js";
+import type { Status } from "./join.js";
+import type { Subject } from "./layout.js";
+import { tendIndex } from "./read-stream.js";
+import { readAssignment, trailOf, type Assignment, type AssignmentRecord, type AuditEntry } from "./record.js";
+
+export type RefusalReason =
+  "held-by-another" | "not-holder" | "no-claim" | "superseded" | "not-reclaimable" | "hold-changed" | "holder-alive";
+
+export interface Refusal {
+  readonly ok: false;
+  readonly reason: RefusalReason;
+  /** A sentence that is safe to show. */
+  readonly message: string;
+  /** How things stood when the change was refused. */
+  readonly status: Status;
+}
+
+export interface Accepted {
+  readonly ok: true;
+  /** The caller's key. */
+  readonly actor: string;
+  /** The branch in the record, after a claim or a supersede. */
+  readonly branch?: string;
+  /** The key of the actor whose hold was taken away. */
+  readonly superseded?: string;
+  /** A heartbeat was not recorded, since the last event is recent enough. */
+  readonly throttled?: true;
+  readonly warnings: readonly string[];
+}
+
+export type ChangeResult = Accepted | Refusal;
+
+export interface Change {
+  readonly events: readonly LivenessEvent[];
+  readonly record?: { readonly fields: AssignmentRecord; readonly entry: AuditEntry };
+  readonly result?: Pick<Accepted, "branch" | "superseded" | "throttled">;
+}
+
+const REFUSALS: Readonly<Record<RefusalReason, string>> = {
+  "held-by-another": "another actor has the subject",
+  "not-holder": "only the holder can release a subject",
+  "no-claim": "you have no open claim to keep alive",
+  superseded: "your hold was superseded",
+  "not-reclaimable": "there is no lapsed hold of another actor to supersede",
+  "hold-changed": "the hold is not the one that was judged",
+  "holder-alive": "the holder showed life during the grace",
+};
+
+export function refusal(reason: RefusalReason, subject: Subject, status: Status): Refusal {
+  return { ok: false, reason, message: `${REFUSALS[reason]}: ${inWords(subject.id, status)}`, status };
+}
+
+function* commitRecord(staged: string, path: string): Op<void> {
+  yield* sys.rename(staged, path); // The hold changes hands here.
+  // Otherwise a power cut could give the subject back to the old holder.
+  yield* syncFolder(dirname(path));
+}
+
+function* appendThenCommit(subject: Subject, events: Change["events"], staged: string, path: string): Op<Growth> {
+  // GATE-7: the event goes first, so that no crash leaves a new hold without a lease, for anyone to take.
+  const growth = yield* append(subject.stream, events);
+  yield* afterCommit(commitRecord(staged, path));
+  return growth;
+}
+
+function* write(subject: Subject, { path, file, record: old }: Assignment, { events, record }: Change): Op<Growth> {
+  if (record === undefined) return yield* append(subject.stream, events);
+  const fields = { ...record.fields, audit_trail: [...trailOf(old), record.entry] };
+  const bytes = Buffer.from(`${JSON.stringify(fields, null, 2)}\n`);
+  requireWithin(path, bytes.length, FILE_LIMIT_BYTES);
+  const staged = beside(path, "new");
+  // Staged before the event is appended, so that a full disk is met while nothing has changed.
+  yield* stageAt(staged, bytes, file?.stat);
+  return yield* discardingOnError(staged, appendThenCommit(subject, events, staged, path));
+}
+
+type Decide = (assignment: Assignment) => Op<Change | Refusal>;
+
+function* decideAndWrite(subject: Subject, decide: Decide): Op<Refusal | (Change & Growth)> {
+  const assignment = yield* readAssignment(subject);
+  const decision = yield* decide(assignment);
+  if ("ok" in decision) return decision;
+  const growth = decision.events.length === 0 ? { before: 0, after: 0 } : yield* write(subject, assignment, decision);
+  return { ...decision, ...growth };
+}
+
+/** GATE-1: decides and writes in one step, under the subject's lock. */
+export function* change(subject: Subject, caller: Identity, decide: Decide): Op<ChangeResult> {
+  const done = yield* locked(subject.record, decideAndWrite(subject, decide));
+  if ("ok" in done) return done;
+  yield* tendIndex(subject, done.before, done.after);
+  const unstable = caller.stable
+    ? []
+    : ["the caller has no stable identity, so a later call may not count as the holder"];
+  return { ok: true, actor: caller.key, ...done.result, warnings: [...caller.warnings, ...unstable] };
+}

@@ -1,0 +1,50 @@
+/** The little that the gate asks of git. It only reads. */
+import type { Op } from "../../spec/syscalls.js";
+import { HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+
+/** Inside a git hook these name the hook's repository, and would win over the folder that we ask about. */
+const ENV = { GIT_DIR: null, GIT_WORK_TREE: null, GIT_COMMON_DIR: null, GIT_OBJECT_DIRECTORY: null, LC_ALL: "C" };
+
+interface Answer {
+  readonly status: number | null;
+  readonly text: string;
+  readonly complaint: string;
+}
+
+function* git(folder: string, args: readonly string[], input = ""): Op<Answer> {
+  const program = { command: "git", args: ["-C", folder, ...args], env: ENV, stdin: Buffer.from(input) };
+  const exit = yield* sys.run(program, "ENOENT");
+  if (exit === "ENOENT")
+    throw new HoldfastError("unsupported", `git is needed to look at ${folder}, and is not on PATH`);
+  const text = Buffer.from(exit.stdout).toString().replace(/\n$/, "");
+  return { status: exit.status, text, complaint: Buffer.from(exit.stderr).toString().trim() };
+}
+
+const failed = (path: string, { complaint }: Answer): HoldfastError =>
+  new HoldfastError("io", `git failed in ${path}: ${complaint}`, { path });
+
+/** The top of the work tree around `folder`, or null if there is none. A repository that git refuses is an error. */
+export function* workTreeAround(folder: string): Op<string | null> {
+  const answer = yield* git(folder, ["rev-parse", "--show-toplevel"]);
+  if (answer.status === 0) return answer.text;
+  if (/not a git repository \(or any|must be run in a work tree/.test(answer.complaint)) return null;
+  throw failed(folder, answer);
+}
+
+/** The full id of each revision that names a commit. A revision must be one line. */
+export function* commitsNamed(repo: string, revisions: readonly string[]): Op<Map<string, string>> {
+  const input = revisions.map((revision) => `${revision}^{commit}\n`).join("");
+  const answer = yield* git(repo, ["cat-file", "--batch-check=%(objectname)"], input);
+  if (answer.status !== 0) throw failed(repo, answer);
+  const lines = answer.text.split("\n");
+  const pairs = revisions.map((revision, index) => [revision, lines[index] ?? ""] as const);
+  return new Map(pairs.filter(([, id]) => /^[0-9a-f]+$/.test(id)));
+}
+
+/** For two full ids. A commit counts as its own ancestor. */
+export function* isAncestor(repo: string, ancestor: string, commit: string): Op<boolean> {
+  const answer = yield* git(repo, ["merge-base", "--is-ancestor", ancestor, commit]);
+  if (answer.status !== 0 && answer.status !== 1) throw failed(repo, answer);
+  return answer.status === 0;
+}

@@ -1,0 +1,36 @@
+import { basename, dirname } from "node:path";
+import { absolute, inside } from "../files/names.js";
+import { badInput, segment } from "./text.js";
+
+/** One subject and its paths. */
+export interface Subject {
+  readonly id: string;
+  /** Holds the bundle and its companions. */
+  readonly folder: string;
+  /** Where the original keeps the record. Its lock guards every subject whose name is spelt alike there. */
+  readonly record: string;
+  readonly stream: string;
+}
+
+export function subjectId(id: string): string {
+  if (typeof id !== "string" || /^\.{0,2}$|^\.holdfast|^\.git$|[/\0]|\p{Cs}/u.test(id)) {
+    throw badInput(`${JSON.stringify(id)} cannot be a subject: it must be one folder name, not .git or .holdfast*`);
+  }
+  return id;
+}
+
+/** The base name of `folder` is the subject, and its parent is the root. */
+export function subjectAt(given: string): Subject {
+  const folder = absolute(given);
+  const id = subjectId(basename(folder));
+  const root = dirname(folder);
+  return {
+    id,
+    folder,
+    record: inside(root, `assignment/${segment(id)}.json`),
+    stream: inside(root, "liveness/events.jsonl"),
+  };
+}
+
+export const deliveriesIn = (repo: string): string => inside(repo, "delivery");
+export const deliveryOf = (repo: string, id: string): string => inside(deliveriesIn(repo), id);

@@ -1,0 +1,113 @@
+/** The assignment record: who holds a subject, and the audit trail of how that came to be. */
+import { dirname } from "node:path";
+import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
+import type { Op } from "../../spec/syscalls.js";
+import { decodeJson, parseJson } from "../files/json-syntax.js";
+import { inside, sha256 } from "../files/names.js";
+import { readFile, type FileContent } from "../files/read.js";
+import { HoldfastError } from "../io/errors.js";
+import { serialised, type Actor } from "./actor.js";
+import type { Subject } from "./layout.js";
+import { hasText, isObject, segment } from "./text.js";
+
+/** Only `status` is known to be well formed: other programs write these files too. */
+export interface AssignmentRecord {
+  readonly status: "claimed" | "released" | "superseded";
+  readonly [field: string]: unknown;
+}
+
+export interface AuditEntry {
+  readonly at: string;
+  readonly transition: "claim" | "release" | "supersede";
+  readonly from_actor: unknown;
+  readonly to_actor: Actor | null;
+  readonly reason: string;
+  /** An actor does not determine its key, so the keys are recorded too. */
+  readonly from_key: string | null;
+  readonly to_key: string | null;
+  readonly forced_by?: string | undefined;
+}
+
+/** Where a subject's record is or would go, and what is there. */
+export interface Assignment {
+  readonly path: string;
+  readonly file: FileContent | null;
+  readonly record: AssignmentRecord | null;
+}
+
+const STATUSES: readonly unknown[] = ["claimed", "released", "superseded"];
+
+function badRecord(path: string, problem: string): HoldfastError<"bad-record"> {
+  const message = `${problem} Nobody can tell who holds the subject: repair the record, or remove it to free the subject.`;
+  return new HoldfastError("bad-record", message, { path });
+}
+
+function flawIn(record: unknown, subject: Subject): string | null {
+  if (!isObject(record)) return "it is not a JSON object";
+  const { schema_version, status, subject_id = subject.id, actor, actor_key, audit_trail } = record;
+  if (schema_version !== "1.0") return 'its schema_version is not "1.0"';
+  if (!STATUSES.includes(status)) return "its status is not claimed, released or superseded";
+  if (status === "claimed" && !isObject(actor) && !hasText(actor_key)) return "it names no actor";
+  if (!Array.isArray(audit_trail ?? [])) return "its audit_trail is not a list";
+  // Letter case is left out for filesystems that ignore it.
+  const belongs = segment(subject_id).toLowerCase() === segment(subject.id).toLowerCase();
+  return belongs ? null : "its subject_id does not fit its file name";
+}
+
+function* readAt(path: string, subject: Subject): Op<Assignment> {
+  const file = yield* readFile(path, FILE_LIMIT_BYTES);
+  if (file === null) return { path, file, record: null };
+  let record: unknown;
+  try {
+    record = parseJson(path, decodeJson(path, file.bytes));
+  } catch (error) {
+    throw error instanceof HoldfastError ? badRecord(path, error.message.replace(/\.?$/, ".")) : error;
+  }
+  const flaw = flawIn(record, subject);
+  if (flaw !== null) throw badRecord(path, `${path}: ${flaw}.`);
+  return { path, file, record: record as AssignmentRecord };
+}
+
+/** Of subjects that the original spells alike, the first to be claimed has its file, and the others one each of ours. */
+export function* readAssignment(subject: Subject): Op<Assignment> {
+  const usual = yield* readAt(subject.record, subject);
+  if (usual.record && String(usual.record["subject_id"] ?? subject.id) === subject.id) return usual;
+  const own = yield* readAt(inside(dirname(subject.record), `.holdfast.${sha256(subject.id)}.json`), subject);
+  return own.record || usual.record ? own : usual;
+}
+
+/** Every change adds to the audit trail, so equal bytes mean the very same hold. */
+export function isUnchanged({ file: before }: Assignment, { file: after }: Assignment): boolean {
+  return before && after ? Buffer.compare(before.bytes, after.bytes) === 0 : before === after;
+}
+
+export const activeIn = ({ record }: Assignment): AssignmentRecord | null =>
+  record?.status === "claimed" ? record : null;
+
+export const actorOf = ({ actor }: AssignmentRecord): Record<string, unknown> => (isObject(actor) ? actor : {});
+
+export function holderKey(record: AssignmentRecord): string {
+  const key = record["actor_key"];
+  return typeof key === "string" && key !== "" ? key : serialised(actorOf(record));
+}
+
+export const trailOf = (record: AssignmentRecord | null): readonly unknown[] =>
+  (record?.["audit_trail"] as unknown[] | null | undefined) ?? [];
+
+/** The original's entries have no keys. It derives a key from the actor in one of two ways. */
+function names(entry: Record<string, unknown>, side: "from" | "to", key: string): boolean {
+  const actor = entry[`${side}_actor`];
+  if (`${side}_key` in entry) return entry[`${side}_key`] === key;
+  return isObject(actor) && (serialised(actor) === key || actor["session_id"] === key);
+}
+
+/** GATE-3: whether `key` had its hold taken away, and has not held the subject since. */
+export function isFenced(record: AssignmentRecord | null, key: string): boolean {
+  if (record && holderKey(record) === key && record.status !== "released") return record.status === "superseded";
+  for (const entry of trailOf(record).toReversed()) {
+    if (!isObject(entry)) continue;
+    if (names(entry, "to", key)) return false;
+    if (names(entry, "from", key) && (entry["transition"] === "supersede" || "forced_by" in entry)) return true;
+  }
+  return false;
+}

@@ -1,0 +1,28 @@
+/** Text from files and callers, made fit for a file name or a screen. */
+import { HoldfastError } from "../io/errors.js";
+
+export const badInput = (message: string): HoldfastError => new HoldfastError("bad-input", message);
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export const hasText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+
+/** The original's spelling of a name. It loses characters, so two names may share one. */
+export function segment(value: unknown): string {
+  const text = typeof value === "string" || typeof value === "number" ? String(value) : "";
+  return text.replace(/[^\w.-]/g, "").slice(0, 64) || "unknown";
+}
+
+function display(text: string, length: number): string {
+  // A cut between the halves of a surrogate pair would leave text that cannot be encoded.
+  return text
+    .replace(/\p{Cc}/gu, "")
+    .slice(0, length)
+    .replace(/\p{Cs}$/u, "");
+}
+
+/** For an actor, a subject or a stamp. */
+export const displayName = (text: string): string => display(text, 64);
+/** For a branch or free text. */
+export const displayText = (text: string): string => display(text, 240);

@@ -1,0 +1,46 @@
+/** The gate's names, defaults and limits. */
+
+export const BUNDLE = "trust.bundle";
+export const CHECKPOINT = "trust.checkpoint.json";
+/** A set is the bundle and whichever of its companions exist. */
+export const SET_NAMES = [
+  BUNDLE,
+  CHECKPOINT,
+  "trust.checkpoint.intoto.json",
+  "trust.checkpoint.sig.json",
+  "trust.checkpoint.attestation.json",
+] as const;
+export type SetName = (typeof SET_NAMES)[number];
+
+export const DEFAULT_TTL_SECONDS = 1800;
+export const DEFAULT_GRACE_SECONDS = 60;
+/** An event stamped further ahead of the clock than this does not count until the clock catches up. */
+export const SKEW_LIMIT_SECONDS = 300;
+
+export const GRACE_LIMIT_SECONDS = 86_400;
+export const TEXT_LIMIT_BYTES = 4096;
+export const FILE_LIMIT_BYTES = 64 * 1024 * 1024;
+export const LINE_LIMIT_BYTES = 1024 * 1024;
+/** A stream is indexed once this much of it is not. */
+export const UNINDEXED_LIMIT_BYTES = 32 * 1024;
+
+export type EffectiveState = "free" | "held" | "human-held" | "reclaimable";
+export type JoinReason =
+  | "liveness_claim_present_assignment_lagging"
+  | "no_assignment_no_liveness"
+  | "assignee_is_human"
+  | "assignee_without_claim_record"
+  | "self_is_holder"
+  | "fresh_liveness_heartbeat"
+  | "assignment_present_liveness_stale_or_absent";
+export type TakeoverAction = "claim" | "proceed" | "back-off" | "ask-first" | "grace-then-supersede";
+export type IssueType =
+  | "malformed-bundle"
+  | "waiver-on-command-check"
+  | "not-run"
+  | "laundering"
+  | "status-underivable"
+  | "status-misassertion"
+  | "session-local-failed"
+  | "unwaived-assumed"
+  | "unwaived-session-local";
