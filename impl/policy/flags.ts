@@ -1,0 +1,60 @@
+/** A tool's own switches, kept under `hooks` in the state folder's `config.json`. */
+import type { Op } from "../../spec/syscalls.js";
+import { inside } from "../files/names.js";
+import { HoldfastError } from "../io/errors.js";
+import type { Policy } from "./format.js";
+import { loadPatiently } from "./load.js";
+import { merge } from "./merge.js";
+import type { ValueRule } from "./rules.js";
+import { valueOf } from "./tree.js";
+import { fieldOf, isObject, type Json } from "./values.js";
+
+export interface FlagsReport {
+  /** Each flag of the policy, null if it is not set. */
+  readonly flags: Readonly<Record<string, Json>>;
+  readonly changed: boolean;
+  /** Why the audit log is behind. */
+  readonly pending: string | null;
+}
+
+/** A flag's value is the operator's choice, not a mistake in how the command was called. */
+const badFlag = (message: string): HoldfastError<"bad-flag"> => new HoldfastError("bad-flag", message);
+
+function ruleFor({ flags = {} }: Policy, name: string, given: unknown): ValueRule {
+  const type = Object.hasOwn(flags, name) ? flags[name] : undefined;
+  if (type === undefined) {
+    throw badFlag(`there is no flag named ${name}; the policy has ${Object.keys(flags).join(", ") || "none"}`);
+  }
+  const choices: readonly (string | boolean)[] = type === "boolean" ? [true, false] : type;
+  const spelled = typeof given === "string" ? given.trim().toLowerCase() : undefined;
+  const value = choices.find((choice) => choice === given || String(choice).toLowerCase() === spelled);
+  if (value === undefined) throw badFlag(`${name} must be ${choices.join(" or ")}, not ${JSON.stringify(given)}`);
+  return { kind: "value", path: ["hooks", name], policy: "own", value };
+}
+
+export function* flags(policy: Policy, state: string, set: Readonly<Record<string, unknown>>): Op<FlagsReport> {
+  const path = inside(state, "config.json");
+  const unusable = (message: string): HoldfastError => new HoldfastError("invalid-json", message, { path });
+  const rules = Object.entries(set).map(([name, value]) => ruleFor(policy, name, value));
+  const job = {
+    verb: "flags",
+    owner: policy.owner,
+    runtime: "json",
+    rules,
+    warnings: [],
+    target: path,
+    state,
+  } as const;
+  const report = rules.length > 0 ? yield* merge(job) : undefined;
+  const refusal = report?.actions.find(({ action }) => action === "refused");
+  if (report?.error) throw unusable(report.error);
+  if (refusal) throw unusable(`${path}: ${refusal.detail}`);
+
+  const loaded = yield* loadPatiently(path);
+  if (loaded && "refused" in loaded) throw unusable(loaded.error);
+  const config = loaded ? valueOf(loaded.document.root.value) : {};
+  const stored = isObject(config) && !Object.hasOwn(config, "hooks") ? {} : fieldOf(config, "hooks");
+  if (!isObject(stored)) throw unusable(`${path} must hold an object, with an object under "hooks"`);
+  const values = Object.keys(policy.flags ?? {}).map((name) => [name, fieldOf(stored, name) ?? null]);
+  return { flags: Object.fromEntries(values), changed: report?.changed ?? false, pending: report?.pending ?? null };
+}

@@ -1,0 +1,93 @@
+/** The record of who put what into a file. It lies beside that file, so every owner sees it under the same lock. */
+import * as v from "valibot";
+import { RECORD_LIMIT_BYTES } from "../../spec/policy/limits.js";
+import type { Op } from "../../spec/syscalls.js";
+import { decodeJson, parseJson } from "../files/json-syntax.js";
+import { readFile } from "../files/read.js";
+import { HoldfastError } from "../io/errors.js";
+import { matcherKey } from "./claude-code.js";
+import { jsonSchema, pathSchema } from "./format.js";
+import { canonical, fieldOf, pathKey, type Json } from "./values.js";
+
+/** `added` is false for an entry that was there already. */
+const common = { path: pathSchema, added: v.boolean() };
+
+const claimSchema = v.variant("kind", [
+  v.object({
+    kind: v.literal("value"),
+    ...common,
+    policy: v.picklist(["own", "seed"]),
+    value: jsonSchema,
+    /** The digest of the value as we left it. */
+    left: v.string(),
+    /** The text that we overwrote. */
+    overwritten: v.optional(v.string()),
+  }),
+  v.object({ kind: v.literal("item"), ...common, value: jsonSchema, extension: v.optional(v.boolean()) }),
+  v.object({
+    kind: v.literal("hook"),
+    ...common,
+    id: v.string(),
+    event: v.string(),
+    matcher: v.optional(v.string()),
+    command: v.string(),
+    args: v.optional(v.array(v.string())),
+    /** The handler's other fields that the policy set. */
+    fields: v.array(v.string()),
+  }),
+]);
+
+/** A container that we made, with `initial` in it, or that we found empty, with `closing` between its brackets. */
+const scaffoldSchema = v.object({
+  path: pathSchema,
+  initial: v.optional(v.array(jsonSchema)),
+  closing: v.optional(v.pipe(v.string(), v.regex(/^[ \t]*$/))),
+});
+
+const ledgerSchema = v.object({
+  version: v.literal(1),
+  holdings: v.array(v.object({ owner: v.string(), claims: v.array(claimSchema), refused: v.array(v.string()) })),
+  scaffolds: v.array(scaffoldSchema),
+  /** Audit lines of committed changes, until they are safe in the log of their state folder. */
+  unlogged: v.array(v.object({ state: v.string(), lines: v.array(v.string()) })),
+  /** As the journal, it also names the contents before and after the change. */
+  change: v.optional(v.object({ base: v.nullable(v.string()), next: v.string() })),
+});
+
+/** An entry of the file that an owner's policy asks for. */
+export type Claim = v.InferOutput<typeof claimSchema>;
+export type ClaimOf<Kind> = Extract<Claim, { kind: Kind }>;
+export type Scaffold = v.InferOutput<typeof scaffoldSchema>;
+export type Ledger = v.InferOutput<typeof ledgerSchema>;
+
+export const EMPTY_LEDGER: Ledger = { version: 1, holdings: [], scaffolds: [], unlogged: [] };
+
+export const valueKey = (path: readonly (string | number)[]): string => pathKey(path);
+export const itemKey = (path: readonly (string | number)[], value: Json): string =>
+  `${pathKey(path)} item ${canonical(value)}`;
+
+/** Equal for two claims on the same entry. */
+export function claimKey(claim: Claim): string {
+  if (claim.kind === "value") return valueKey(claim.path);
+  if (claim.kind === "item") return itemKey(claim.path, claim.value);
+  const { path, event, matcher, command, args } = claim;
+  return JSON.stringify([path, event, matcherKey(event, matcher), command, args]);
+}
+
+export function* readLedger(path: string): Op<Ledger | null> {
+  const file = yield* readFile(path, RECORD_LIMIT_BYTES);
+  if (file === null) return null;
+  let stored: Json = null;
+  try {
+    stored = parseJson(path, decodeJson(path, file.bytes)) as Json;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+  }
+  const checked = v.safeParse(ledgerSchema, stored, { abortEarly: true });
+  if (checked.success) return checked.output;
+  if (Number(fieldOf(stored, "version")) > 1) {
+    throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade`, { path });
+  }
+  const advice = "Move it away, then assert with --claim to record your entries again";
+  throw new HoldfastError("invalid-json", `${path}, the record of who owns what, is damaged. ${advice}`, { path });
+}

@@ -1,0 +1,205 @@
+/** The policy `own-subset` on Claude Code's hooks. */
+import { basename, join } from "node:path";
+import { shellWord } from "../io/terminal.js";
+import { matcherKey, selectsAll } from "./claude-code.js";
+import { containerOf, memberNamed, type Draft } from "./draft.js";
+import type { Hook } from "./format.js";
+import { commandKey, Handlers, wordsIn, type Command, type Handler } from "./handlers.js";
+import { claimKey, type ClaimOf } from "./ledger.js";
+import type { HooksRule } from "./rules.js";
+import { scriptsIn, stretchOf } from "./shell.js";
+import type { Container } from "./syntax.js";
+import { append, holdsComments, remove, replace } from "./tree.js";
+import { fieldOf, groupBy, pathName, same, surfaceName, type Json, type JsonObject, type Path } from "./values.js";
+
+type HookClaim = ClaimOf<"hook">;
+
+const hookName = (path: Path, { event, matcher }: Pick<Hook, "event" | "matcher">): string =>
+  pathName([...path, event]) + (matcher ? `[matcher=${matcher}]` : "");
+
+/** The fields of the handler besides its command. */
+function fieldsOf(hook: Hook): JsonObject {
+  const { id: _id, event: _event, matcher: _matcher, optional: _optional, command: _command, args: _, ...rest } = hook;
+  return rest as JsonObject;
+}
+
+export function claimOn(path: Path, hook: Hook, added: boolean): HookClaim {
+  const { id, event, matcher, command, args } = hook;
+  const fields = Object.keys(fieldsOf(hook));
+  return { kind: "hook", path: [...path], added, id, event, matcher, command, args: args && [...args], fields };
+}
+
+/** Equal for the claims of one hook across versions of a policy, as long as it can be changed where it stands. */
+export const lineageOf = ({ path, id, event, matcher, args }: HookClaim): string =>
+  JSON.stringify([path, id, event, matcherKey(event, matcher), args === undefined]);
+
+function groupsAt(draft: Draft, path: Path): Container | undefined {
+  const member = draft.find(path);
+  return member && containerOf(member, "array", path);
+}
+
+/** Why the host would not run `handler` wherever `hook` must run. */
+function obstacle(handler: Handler, hook: Hook, earlier: HookClaim | undefined): string | undefined {
+  if (handler.commentedOut) return "commented-out";
+  if (handler.fields.type !== "command") return "other-type";
+  if (handler.fields.if !== undefined && hook.if === undefined && !earlier?.fields.includes("if")) return "narrowed";
+  return selectsAll(handler.matcher, matcherKey(hook.event, hook.matcher)) ? undefined : "other-matcher";
+}
+
+function inFolder(hook: Hook, folder: string): Command[] {
+  const [script] = scriptsIn(wordsIn(hook));
+  if (script === undefined) return [];
+  const moved = join(folder, basename(script.text));
+  if (!hook.args) return [{ command: spliced(hook.command, script.start, script.end, shellWord(moved)) }];
+  const [command = "", ...args] = [hook.command, ...hook.args].map((word) => (word === script.text ? moved : word));
+  return [{ command, args }];
+}
+
+const spliced = (text: string, start: number, end: number, piece: string): string =>
+  text.slice(0, start) + piece + text.slice(end);
+
+/** The fields that make `handler` run `hook` in place of `old`, with all that stands around it kept. */
+function repointed(handler: Handler, old: Command, hook: Hook): JsonObject | undefined {
+  if (commandKey(handler) === commandKey(old)) return { command: hook.command, ...(hook.args && { args: hook.args }) };
+  const stretch = stretchOf(handler.words, wordsIn(old)) ?? [];
+  const [first, last] = [stretch[0], stretch.at(-1)];
+  if (!first || !last) return undefined;
+  if (!handler.args) {
+    const piece = hook.args ? [hook.command, ...hook.args].map(shellWord).join(" ") : hook.command;
+    return { command: spliced(handler.command, first.start, last.end, piece) };
+  }
+  const words = handler.words.toSpliced(handler.words.indexOf(first), stretch.length, ...wordsIn(hook));
+  const [command = "", ...args] = words.map(({ text }) => text);
+  return { command, args };
+}
+
+/** Sets each field, or deletes it for undefined. Returns the names of those that changed. */
+function setFields(draft: Draft, handler: Handler, wanted: Record<string, Json | undefined>, path: Path): string[] {
+  const node = handler.member.value as Container;
+  const changes = Object.entries(wanted)
+    .filter(([key, value]) => !same([fieldOf(handler.fields, key) ?? null], [value ?? null]))
+    .map(([key, value]) => ({ key, value, member: memberNamed(node, key, path) }));
+  for (const { key, value, member } of changes) {
+    if (value === undefined) remove(node, member as NonNullable<typeof member>);
+    else if (member) replace(member, value, draft.style);
+    else append(handler.member, key, value, draft.style);
+  }
+  return changes.map(({ key }) => key);
+}
+
+function removeHandler(groups: Container, { group, list, member }: Handler): void {
+  remove(list, member);
+  if (list.size === 0 && !holdsComments(group.value)) remove(groups, group);
+}
+
+/** The work on one event. `reserved` gives a handler to the hook that it is exactly, and to no other. */
+interface EventWork {
+  readonly draft: Draft;
+  readonly rule: HooksRule;
+  readonly path: Path;
+  readonly handlers: Handlers;
+  readonly reserved: Map<Handler, Hook>;
+  readonly lineage: ReadonlyMap<string, HookClaim>;
+}
+
+function assertHook({ draft, rule, path, handlers, reserved, lineage }: EventWork, hook: Hook): void {
+  const step = { surface: hookName(rule.path, hook), path };
+  const fresh = claimOn(rule.path, hook, true);
+  if (draft.claims.has(claimKey(fresh))) return draft.note({ ...step, action: "noop", detail: "" });
+  const earlier = (draft.earlier.get(claimKey(fresh)) as HookClaim | undefined) ?? lineage.get(lineageOf(fresh));
+  const isFree = (handler: Handler): boolean => (reserved.get(handler) ?? hook) === hook;
+  const formerly = [...(earlier ? [earlier] : []), ...rule.formerFolders.flatMap((folder) => inFolder(hook, folder))];
+  const matchesOf = (as: Command): { handler: Handler; as: Command }[] =>
+    handlers.running(as).flatMap((handler) => (isFree(handler) ? [{ handler, as }] : []));
+  // An earlier command may contain the new one, as when an argument is dropped, so exact matches come first.
+  const matches = [hook, ...formerly.filter((old) => commandKey(old) !== commandKey(hook))].flatMap(matchesOf);
+  const rank = ({ handler, as }: (typeof matches)[number]): number =>
+    (commandKey(handler) === commandKey(as) ? 0 : 2) + (reserved.get(handler) === hook ? 0 : 1);
+  matches.sort((one, other) => rank(one) - rank(other));
+  const [best, ...rest] = matches.filter(({ handler }) => !obstacle(handler, hook, earlier));
+  const settle = (claim: HookClaim): void => {
+    if (earlier) draft.earlier.delete(claimKey(earlier));
+    draft.hold(claim);
+  };
+
+  if (best === undefined) {
+    const obstacles = matches.map(({ handler }) => obstacle(handler, hook, earlier));
+    // Under a matcher that was never ours, the operator is using our script for a purpose of their own.
+    const detail = obstacles.find((one) => one !== "other-matcher" || earlier?.added);
+    if (detail !== undefined && !draft.manner.restore) return draft.note({ ...step, action: "unrepaired", detail });
+    const handler = {
+      type: "command",
+      command: hook.command,
+      ...(hook.args && { args: hook.args }),
+      ...fieldsOf(hook),
+    };
+    draft.extend(path, [{ ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handler] }]);
+    settle(fresh);
+    return draft.note({ ...step, action: "created", detail: "" });
+  }
+
+  const { handler, as } = best;
+  reserved.set(handler, hook);
+  const dropped = Object.fromEntries(earlier?.fields.map((key) => [key, undefined]) ?? []);
+  const moved = as === hook ? undefined : repointed(handler, as, hook);
+  const changed = setFields(draft, handler, { ...dropped, ...fieldsOf(hook), ...moved }, path);
+  const repairs = new Set(changed.map((key) => (key === "command" || key === "args" ? "stale-root" : key)));
+  const current = new Set([handler, ...matchesOf(hook).map((match) => match.handler)]);
+  const stale = new Set(rest.map((match) => match.handler).filter((other) => !current.has(other)));
+  const ours = earlier?.added ? [...stale].find((other) => commandKey(other) === commandKey(earlier)) : undefined;
+  if (ours) {
+    removeHandler(groupsAt(draft, path) as Container, ours);
+    stale.delete(ours);
+    repairs.add("stale-copy");
+  }
+  settle({ ...fresh, added: moved !== undefined || (earlier?.added === true && !ours) });
+  if (repairs.size > 0) draft.note({ ...step, action: "repaired", detail: [...repairs].join(",") });
+  if (stale.size > 0) draft.note({ ...step, action: "unrepaired", detail: "stale-copy" });
+  if (repairs.size + stale.size === 0) draft.note({ ...step, action: "noop", detail: "" });
+}
+
+export function assertHooks(draft: Draft, rule: HooksRule): void {
+  const member = draft.find(rule.path);
+  if (member) containerOf(member, "object", rule.path);
+  const claims = [...draft.earlier.values()].filter((claim) => claim.kind === "hook");
+  const wanted = new Set(rule.hooks.map((hook) => claimKey(claimOn(rule.path, hook, true))));
+  const lineage = new Map(claims.filter((one) => !wanted.has(claimKey(one))).map((one) => [lineageOf(one), one]));
+  for (const [event, hooks] of groupBy(rule.hooks, ({ event }) => event)) {
+    const path = [...rule.path, event];
+    let work: EventWork | undefined;
+    const begin = (): EventWork => {
+      const handlers = new Handlers(event, groupsAt(draft, path));
+      const exact = hooks.flatMap((hook) =>
+        handlers
+          .exactly(hook)
+          .filter(({ matcher }) => matcher === matcherKey(event, hook.matcher))
+          .map((handler) => [handler, hook] as const),
+      );
+      return { draft, rule, path, handlers, reserved: new Map(exact.reverse()), lineage };
+    };
+    for (const hook of hooks)
+      draft.attempt(hookName(rule.path, hook), path, () => assertHook((work ??= begin()), hook));
+  }
+  const disabled = draft.peek([...rule.path.slice(0, -1), "disableAllHooks"])?.value;
+  if (rule.hooks.length > 0 && disabled?.kind === "scalar" && disabled.text === "true") {
+    draft.note({ surface: surfaceName(rule.path), path: rule.path, action: "unrepaired", detail: "disableAllHooks" });
+  }
+}
+
+/** Removes hooks of the event at `path`. */
+export function retireHooks(draft: Draft, path: Path, claims: readonly HookClaim[]): void {
+  const groups = groupsAt(draft, path);
+  const event = String(path.at(-1));
+  const handlers = new Handlers(event, groups);
+  for (const claim of claims) {
+    const step = { surface: hookName(claim.path, claim), path };
+    const matcher = matcherKey(event, claim.matcher);
+    const ours = handlers.exactly(claim).findLast((one) => one.matcher === matcher && !one.commentedOut);
+    if (groups && ours) {
+      removeHandler(groups, ours);
+      draft.note({ ...step, action: "removed", detail: claim.id, items: [claim.command] });
+    } else if (handlers.running(claim).length > 0) {
+      draft.note({ ...step, action: "kept", detail: "the operator has changed it" });
+    }
+  }
+}

@@ -1,0 +1,67 @@
+/** Recognises one shell command inside another, word by word. Nothing is expanded or run. */
+import { basename } from "node:path";
+
+export interface Word {
+  /** With its quotes removed. */
+  readonly text: string;
+  readonly kind: "word" | "operator" | "comment";
+  readonly start: number;
+  readonly end: number;
+}
+
+const TOKEN = /(#.*)|([;&|()\n]+|\d*[<>]+&?)|(?:[^\s;&|()<>'"\\]+|\\[^]?|'[^']*'?|"[^"\\]*(?:\\[^][^"\\]*)*"?)+/g;
+const QUOTING = /\\([^])|'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*)*)"/g;
+/** Programs that run the script which they are given. */
+const RUNNER =
+  /^(?:(?:ba|z|da|k)?sh|node|deno|bun|python[\d.]*|ruby|perl|pwsh|powershell|env|exec|command|nice|nohup|time|timeout|uv|source|\.|then|else|do)$/;
+
+const unquoted = (spelling: string): string =>
+  spelling.replace(
+    QUOTING,
+    (_, escaped?: string, single?: string, double = "") =>
+      escaped ?? single ?? (double as string).replace(/\\([$`"\\])/g, "$1"),
+  );
+
+export function wordsOf(command: string): Word[] {
+  return [...command.matchAll(TOKEN)].map(({ 0: spelling, 1: comment, 2: operator, index }) => ({
+    text: comment ?? operator ?? unquoted(spelling),
+    kind: comment ? "comment" : operator ? "operator" : "word",
+    start: index,
+    end: index + spelling.length,
+  }));
+}
+
+/** The words of a command that is run without a shell. */
+export const plainWords = (texts: readonly string[]): Word[] =>
+  texts.map((text) => ({ text, kind: "word", start: 0, end: text.length }));
+
+/** The words that name a program or script which the command runs, as opposed to one that it only mentions. */
+export function programsIn(words: readonly Word[]): Word[] {
+  const programs: Word[] = [];
+  let expecting = true;
+  for (const word of words) {
+    if (word.kind !== "word") expecting = !/[<>]/.test(word.text);
+    else if (expecting && !/^(?:\w+=|-|\d+[smh]?$|run$|Bypass$)/.test(word.text)) {
+      programs.push(word);
+      expecting = RUNNER.test(basename(word.text));
+    }
+  }
+  return programs;
+}
+
+/** The first script that the command runs by its full path. An interpreter is nobody's script. */
+export const scriptsIn = (words: readonly Word[]): Word[] =>
+  programsIn(words).filter(({ text }) => /^(?:[/~$]|[A-Za-z]:)/.test(text) && !RUNNER.test(basename(text)));
+
+/** The stretch of `words` that is `part`, where it runs the script of `part`. */
+export function stretchOf(words: readonly Word[], part: readonly Word[]): Word[] | undefined {
+  const [script] = scriptsIn(part);
+  if (script === undefined) return undefined;
+  for (const candidate of scriptsIn(words)) {
+    const start = words.indexOf(candidate) - part.indexOf(script);
+    if (part.every(({ text }, offset) => words[start + offset]?.text === text)) {
+      return words.slice(start, start + part.length);
+    }
+  }
+  return undefined;
+}
