@@ -23,13 +23,12 @@ const EXAMPLES = `  holdfast mailbox post job1 "use the cache"
   holdfast mailbox read job1 --json
   holdfast policy --help`;
 
-const args = process.argv.slice(2);
-const name = (args[0] === "help" ? args[1] : args[0]) ?? "";
-const subcommand: Subcommand = Object.hasOwn(SUBCOMMANDS, name) ? await import(`./commands/${name}.js`) : {};
+async function main(args: readonly string[]): Promise<void> {
+  const name = (args[0] === "help" ? args[1] : args[0]) ?? "";
+  const subcommand: Subcommand = Object.hasOwn(SUBCOMMANDS, name) ? await import(`./commands/${name}.js`) : {};
 
-if (subcommand.main) {
-  await subcommand.main(args[0] === "help" ? ["--help"] : args.slice(1));
-} else {
+  if (subcommand.main) return subcommand.main(args[0] === "help" ? ["--help"] : args.slice(1));
+
   const { newProgram, runProgram } = await import("./command-line.js");
   const program = newProgram("holdfast", "Crash-safe file protocols for agent harnesses and command-line tools.");
   program.enablePositionalOptions();
@@ -43,3 +42,5 @@ if (subcommand.main) {
   }
   await runProgram(program, args);
 }
+
+void main(process.argv.slice(2));

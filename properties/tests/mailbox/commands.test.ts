@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { filesIn, holdfast, ROOT, run, scratch, script } from "../support/index.js";
+import { filesIn, holdfast, HOLDFAST, run, scratch, script } from "../support/index.js";
 import cases from "./steer-read-cases.json";
 
 const bytesOf = (content) => (typeof content === "string" ? Buffer.from(content) : Buffer.from(content.hex, "hex"));
@@ -64,7 +64,7 @@ test("an endless input is refused at the limit", () => {
   const home = scratch();
   const { status, json } = run("sh", [
     "-c",
-    `yes | "$0" "${ROOT}/dist/impl/cli/main.js" mailbox post job --dir "$1" --json`,
+    `yes | "$0" "${HOLDFAST}" mailbox post job --dir "$1" --json`,
     process.execPath,
     home,
   ]);
