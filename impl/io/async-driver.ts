@@ -47,8 +47,6 @@ function perform(call: Call, settings: Settings, signal: AbortSignal | undefined
   switch (call.name) {
     case "open":
       return pooled<number>((done) => fs.open(call.path, OPEN_FLAGS[call.how], call.mode, done));
-    case "close":
-      return pooled((done) => fs.close(call.fd, done));
     case "read": {
       const buffer = Buffer.allocUnsafe(call.length);
       return pooled<number>(
@@ -62,12 +60,6 @@ function perform(call: Call, settings: Settings, signal: AbortSignal | undefined
       return pooled((done) => fs.ftruncate(call.fd, call.size, done));
     case "fsync":
       return settings.durable ? pooled((done) => fs.fsync(call.fd, done)) : undefined;
-    case "fstat":
-      return pooled<fs.BigIntStats>((done) => fs.fstat(call.fd, BIGINT, done), toStat);
-    case "fchmod":
-      return pooled((done) => fs.fchmod(call.fd, call.mode, done));
-    case "fchown":
-      return pooled((done) => fs.fchown(call.fd, call.uid, call.gid, done));
     case "flock":
       return flock(call.fd, call.wait ? settings.timeoutMs : 0, signal);
     case "stat":
@@ -99,6 +91,11 @@ function perform(call: Call, settings: Settings, signal: AbortSignal | undefined
       return sleep(call.ms, signal);
     case "invoke":
       return signal?.aborted ? ABORTED : call.callback();
+    // These touch only an inode that is open, and so in memory. A trip to the pool would cost ten times the call.
+    case "close":
+    case "fstat":
+    case "fchmod":
+    case "fchown":
     case "now":
     case "monotonic":
     case "random":

@@ -1,0 +1,70 @@
+/** Locks between processes. */
+import { fork, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import lockfile from "proper-lockfile";
+import { withLock } from "../../impl/files/index.js";
+import { fileIn, PROMPT_RETRIES, type Counter } from "./files.js";
+import { duration, median, perSecond, type Places, type Row } from "./measure.js";
+
+type Library = "ours" | "peers";
+const ROUNDS = 3;
+const ROUND_SECONDS = 1.5;
+
+async function contender(...args: [Library, ...string[]]): Promise<ChildProcess> {
+  const child = fork(join(import.meta.dirname, "contender.js"), args);
+  await once(child, "message");
+  return child;
+}
+
+async function contend(library: Library, path: string): Promise<{ rate: number; slowestMs: number }> {
+  const children = await Promise.all([1, 2, 3, 4].map(() => contender(library, "update", path, String(ROUND_SECONDS))));
+  const began = performance.now();
+  const answers = await Promise.all(children.map((child) => (child.send("go"), once(child, "message"))));
+  const reports = answers.flat() as { updates: number; slowestMs: number }[];
+  const updates = reports.reduce((sum, report) => sum + report.updates, 0);
+  const rate = (updates * 1000) / (performance.now() - began);
+  const { count } = JSON.parse(readFileSync(path, "utf8")) as Counter;
+  if (count !== updates) throw new Error(`${library}: ${updates} updates were acknowledged, and the file has ${count}`);
+  return { rate, slowestMs: Math.max(...reports.map(({ slowestMs }) => slowestMs)) };
+}
+
+async function takeOver(library: Library, path: string): Promise<number> {
+  const holder = await contender(library, "hold", path);
+  const began = performance.now();
+  holder.kill("SIGKILL");
+  if (library === "ours") await withLock(path, () => undefined);
+  else await lockfile.lock(path, PROMPT_RETRIES).then((release) => release());
+  return performance.now() - began;
+}
+
+export async function* lockRows(places: Places): AsyncGenerator<Row> {
+  for (const [where, folder] of Object.entries(places)) {
+    const rounds = {
+      ours: [] as Awaited<ReturnType<typeof contend>>[],
+      peers: [] as Awaited<ReturnType<typeof contend>>[],
+    };
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const library of ["ours", "peers"] as const) rounds[library].push(await contend(library, fileIn(folder())));
+    }
+    const rateOf = (library: Library): number => median(rounds[library].map(({ rate }) => rate));
+    const told = (library: Library): string =>
+      `${perSecond(rateOf(library), "updates")}, slowest ${duration(Math.max(...rounds[library].map(({ slowestMs }) => slowestMs)))}`;
+    yield {
+      work: `\`updateJson\` in four processes, ${where}`,
+      ours: told("ours"),
+      beside: `the same pair: ${told("peers")}`,
+      ratio: rateOf("ours") / rateOf("peers"),
+      target: { atLeast: 2 },
+    };
+  }
+  const [ours, peers] = [await takeOver("ours", fileIn(places.disk())), await takeOver("peers", fileIn(places.disk()))];
+  yield {
+    work: "Getting a killed holder's lock",
+    ours: duration(ours),
+    beside: `proper-lockfile: ${duration(peers)}`,
+    ratio: peers / ours,
+    target: { atLeast: 200 },
+  };
+}
