@@ -5,7 +5,9 @@ import type { Catch } from "../hunt.js";
 import type { RaceReport, SuiteReport } from "../tally.js";
 import type { Row } from "./trace.js";
 
-const NARROWEST_COLUMN = 28;
+const COLUMN = { narrowest: 8, widest: 44 };
+/** The room that the last column should still have. */
+const TEXT_WIDTH = 64;
 const GUTTER = 5;
 
 export const number = (value: number): string => value.toLocaleString("en-US");
@@ -22,20 +24,23 @@ function wrap(text: string, width: number): string[] {
   return [...lines, rest];
 }
 
-/** One column per actor, with the steps numbered. */
+/** One column per actor, with the steps numbered. A line has one actor, so its text may run over the later columns. */
 export function traceLines(rows: readonly Row[], width: number): string[] {
   const actors = [...new Set(rows.map(({ actor }) => actor))].sort();
-  const column = Math.max(NARROWEST_COLUMN, Math.floor((width - GUTTER) / actors.length) - 2);
-  const line = (margin: string, cell: (actor: string) => string): string =>
-    (margin.padStart(GUTTER - 1) + actors.map((actor) => ` │ ${cell(actor).padEnd(column - 1)}`).join("")).trimEnd();
-  const lines = [line("step", (actor) => (actor === "Z" ? "Z (afterwards)" : actor))];
+  const spare = Math.floor((width - GUTTER - TEXT_WIDTH) / Math.max(actors.length - 1, 1));
+  const column = Math.min(Math.max(spare, COLUMN.narrowest), COLUMN.widest);
+  const rule = "│".padEnd(column);
+  const heading = actors.map((actor) => `│ ${actor === "Z" ? "Z (afterwards)" : actor}`.padEnd(column));
+  const lines = [`step ${heading.join("")}`.trimEnd()];
   let step = 0;
   for (const { actor, kind, text, lost } of rows) {
-    const isStep = kind === "call" || kind === "spoiled";
+    const left = `${rule.repeat(actors.indexOf(actor))}│ `;
+    const room = Math.max(width - GUTTER - left.length, TEXT_WIDTH / 2);
     const losses = lost && (lost.length > 0 ? lost.map((loss) => `  lost: ${loss}`) : ["  nothing was lost"]);
     const texts = [kind === "begin" || kind === "fault" ? text : `  ${text}`, ...(losses ?? [])];
-    for (const [index, part] of texts.flatMap((one) => wrap(printable(one), column - 1)).entries()) {
-      lines.push(line(isStep && index === 0 ? String(++step) : "", (other) => (other === actor ? part : "")));
+    for (const [index, part] of texts.flatMap((one) => wrap(printable(one), room)).entries()) {
+      const margin = index === 0 && (kind === "call" || kind === "spoiled") ? `${++step} ` : "";
+      lines.push(margin.padStart(GUTTER) + left + part);
     }
   }
   return lines;
