@@ -36,11 +36,13 @@ export const starts = {
   },
   "emptied blob": {
     ...repository(marked(CORRUPT), { ...HELD, [objectFile(oidOf("t1"))]: "" }, []),
-    commands: ["setAgain"],
+    commands: ["show"],
+    closing: ["show", "setAgain", "clear"],
   },
   "emptied ref over a packed one": {
     ...repository(marked(CORRUPT), { ...USED, [LOOSE]: "", [PACKED]: packing("t1") }, ["t1"]),
-    commands: ["clear"],
+    commands: ["show"],
+    closing: ["clear", "show"],
   },
   "our git died in another agent's clear": {
     ...repository(

@@ -147,5 +147,5 @@ export default defineSuite<State, Operation, Result>({
   sweep: { rivals: ["plainSet", "resume", "gitLocks"], recovery: [] },
   realFolderOnly: true,
   actorLimit: 2,
-  runs: 30,
+  runs: 20,
 });

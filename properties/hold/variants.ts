@@ -1,6 +1,7 @@
 import type { Variant } from "../../fuzz/suite.js";
 import { git, textOf } from "../../impl/hold/git.js";
 import { decodeMark } from "../../impl/hold/mark.js";
+import type { SupervisedProgram } from "../../impl/io/programs.js";
 import type { Operation, Result, State } from "../../model/hold.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
@@ -22,7 +23,7 @@ const from = (start: keyof typeof starts): Pick<HoldVariant, "overrides"> => ({
 const tampered =
   (tampering: () => Tampering): HoldVariant["perform"] =>
   (operation, root) =>
-    tamper(performBare(operation, root), tampering());
+    operation.op === "plainSet" ? perform(operation, root) : tamper(performBare(operation, root), tampering());
 
 const inputOf = (call: Call): string => (call.name === "run" ? textOf(call.program.stdin ?? NOTHING) : "");
 const readsJournal = (call: Call, pathOf: (fd: number) => string): boolean =>
@@ -64,6 +65,13 @@ function* asIfGitHadBegun(call: Call): Op<unknown> {
   const journal = (yield call) as Uint8Array;
   return journal.length > 0 ? Buffer.concat([journal, Buffer.from("start: ok\nprepare: ok\n")]) : journal;
 }
+
+const withUnsyncedLog: Tampering = (call) => {
+  if (call.name !== "run") return undefined;
+  const { log }: SupervisedProgram = call.program;
+  const program = { ...call.program, log: log && { ...log, durable: false } };
+  return instead({ ...call, program });
+};
 
 const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/lernie(\/held)?)?$/));
 
@@ -126,6 +134,20 @@ export const variants: Record<string, HoldVariant> = {
     flaw: "It leaves the folders of the ref unsynced, as git does.",
     breaks: "HOLD-9",
     perform: (operation, root) => audited(withoutRefFolderSyncs(operation, root), root),
-    ...from("held"),
+    ...from("stale mark"),
+  },
+  "no-folder-sync-unaudited": {
+    flaw: "It leaves the folders of the ref unsynced, and nothing but the disk is there to tell.",
+    breaks: "HOLD-9",
+    perform: withoutRefFolderSyncs,
+    realPowerCutOnly: true,
+    ...from("only a tag of that name"),
+  },
+  "unsynced-journal": {
+    flaw: "Git's lines in the journal are not synced, so a power cut keeps its lock and loses the evidence.",
+    breaks: "HOLD-7",
+    perform: tampered(() => withUnsyncedLog),
+    realPowerCutOnly: true,
+    ...from("only a tag of that name"),
   },
 };

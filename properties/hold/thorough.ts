@@ -1,0 +1,32 @@
+/** The hold suite without its limit of time: faults strike the repairs too, and there are more commands and rivals. */
+import type { Suite } from "../../fuzz/suite.js";
+import { starts } from "./starts.js";
+import suite from "./suite.js";
+
+const COMMANDS: Readonly<Record<keyof typeof starts, readonly string[]>> = {
+  held: ["set", "setAgain", "show", "clear", "plainSet"],
+  parked: ["resume", "resumeRefusing", "resumeBroken", "plainSet"],
+  "new step": ["begin", "resume"],
+  "stale mark": ["resume", "resumeRefusing", "plainSet"],
+  "only a tag of that name": ["show", "set", "clear"],
+  "emptied blob": ["show", "set", "setAgain", "clear"],
+  "emptied ref over a packed one": ["show", "set", "clear"],
+  "our git died in another agent's clear": ["set", "clear"],
+  "we died before our git began": ["clear", "gitLocks"],
+};
+
+const thorough: Suite = {
+  ...suite,
+  starts: Object.fromEntries(
+    Object.entries(starts).map(([name, start]) => [
+      name,
+      { ...start, commands: COMMANDS[name as keyof typeof starts] },
+    ]),
+  ),
+  faults: ["kill", "error", "stickyError"],
+  sweep: { rivals: ["plainSet", "resume", "gitLocks", "show"], recovery: [] },
+  actorLimit: 3,
+  runs: 1000,
+};
+
+export default thorough;
