@@ -70,9 +70,7 @@ function step(state: State, operation: Operation): Outcomes {
   switch (operation.op) {
     case "set":
     case "plainSet":
-      return [
-        { next: { ...state, mark: operation.call }, result: { mark: operation.call }, durable: operation.op === "set" },
-      ];
+      return [{ next: { ...state, mark: operation.call }, result: { mark: operation.call }, durable: true }];
     case "show":
       return [{ next: state, result: { mark } }];
     case "clear":

@@ -109,6 +109,7 @@ export const hold = {
       "it is taken for ours.",
     "Recovering a lock that lernie's git, or any other, left. It is named in a `busy` error.",
     "That a mark set from outside the window is true. `set` cannot know whether the call has run.",
+    "That a hook which prints git's own `fatal: `, or more than 64 KiB, leaves a killed git's locks recoverable.",
     "Surviving a `git gc --prune=now` that chooses the blob before the ref is written and deletes it after. Git " +
       "documents that race for every writer. The mark then reads as corrupt.",
     "That another program's `git gc` or `git pack-refs` is safe against a power cut.",

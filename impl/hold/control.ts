@@ -60,7 +60,7 @@ const FAILURES: Readonly<Record<string, string>> = {
 
 const fault = (what: string): Ruling => ({ verdict: "fault", reason: `the control ${what}` });
 
-export function rulingOf(answer: unknown): Ruling {
+function rulingOf(answer: unknown): Ruling {
   if (typeof answer !== "object" || answer === null || Array.isArray(answer)) return fault("gave no JSON object");
   const { verdict, reason, ...others } = answer as Record<string, unknown>;
   const [unknown] = Object.keys(others);
@@ -72,9 +72,21 @@ export function rulingOf(answer: unknown): Ruling {
   return { verdict, reason: reason.replace(/\p{Cs}/gu, "\ufffd") };
 }
 
+function rulingOfOutput(output: Uint8Array): Ruling {
+  const ruling = rulingOf(valueIn(output));
+  if (ruling.verdict === "fault") return ruling;
+  // `JSON.parse` keeps the last of a repeated key, so a reason pasted in without escaping could overrule its verdict.
+  const colons =
+    textOf(output)
+      .replace(/\\./g, "")
+      .replace(/"[^"]*"/g, "")
+      .split(":").length - 1;
+  return colons > Object.keys(ruling).length ? fault("gave a field twice") : ruling;
+}
+
 function rulingOfExit(command: string, exit: Exit | Failure): Ruling {
   if (exit instanceof Failure) return fault(`${command} ${FAILURES[exit.errno] ?? `cannot start (${exit.errno})`}`);
-  if (exit.status === 0) return rulingOf(valueIn(exit.stdout));
+  if (exit.status === 0) return rulingOfOutput(exit.stdout);
   const said = quoted(textOf(exit.stderr));
   return fault(
     `${command} ${exit.status === null ? "was killed" : `exited with ${exit.status}`}${said && `: ${said}`}`,
@@ -108,7 +120,11 @@ export function askerOf(
       if (program === null)
         return rulingOf(yield* sys.invoke(() => (control as Exclude<Control, ControlCommand>)(request)));
       const stdin = Buffer.from(JSON.stringify(request));
-      return rulingOfExit(program.command, yield* sys.invoke(() => launch({ ...program, stdin })));
+      const judge = (exit: Exit | Failure): Ruling => rulingOfExit(program.command, exit);
+      return yield* sys.invoke(() => {
+        const exit = launch({ ...program, stdin });
+        return exit instanceof Promise ? exit.then(judge) : judge(exit);
+      });
     } catch (error) {
       return fault(`threw: ${quoted(error instanceof Error ? error.message : String(error))}`);
     }

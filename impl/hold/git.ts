@@ -29,6 +29,8 @@ const ENVIRONMENT = {
   GIT_NO_REPLACE_OBJECTS: "1",
   GIT_NO_LAZY_FETCH: "1",
 };
+/** The status with which git ends after a `fatal:` message of its own. */
+export const GIT_REFUSES = 128;
 const QUOTE_LIMIT = 500;
 const NEEDED = `hold marks need git ${LEAST_GIT.join(".")} or later`;
 

@@ -2,7 +2,7 @@
 import { LIST_LIMIT_BYTES, MARK_LIMIT_BYTES } from "../../spec/hold.js";
 import type { Exit, Op } from "../../spec/syscalls.js";
 import { readFile, requireWithin } from "../files/read.js";
-import { git, gitFailed, textOf } from "./git.js";
+import { git, GIT_REFUSES, gitFailed, textOf } from "./git.js";
 import { listRepository, objectPath, refPath, type Place } from "./layout.js";
 import { decodeMark, type Mark } from "./mark.js";
 
@@ -74,7 +74,7 @@ export function* readObjects(repo: string, oids: readonly string[], outputLimit 
     const oid = oids[objects.length];
     if (oid === undefined) break;
     // Only a git that blames the object is evidence of damage. One that was killed, say, is not.
-    if (status !== 128 || !textOf(stderr).includes(oid)) throw gitFailed(repo, "cat-file", textOf(stderr));
+    if (status !== GIT_REFUSES || !textOf(stderr).includes(oid)) throw gitFailed(repo, "cat-file", textOf(stderr));
     objects.push({ oid, type: "missing", ref: "", bytes: Buffer.alloc(0) });
   }
   // Git also calls an object missing when it may not open it. This throws in that case.

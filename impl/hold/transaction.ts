@@ -7,7 +7,7 @@ import { closing } from "../files/descriptors.js";
 import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { awaitGitLocks, removeOurGitLocks } from "./git-locks.js";
-import { git, gitFailed, syncingArguments } from "./git.js";
+import { git, GIT_REFUSES, gitFailed, syncingArguments } from "./git.js";
 import { closeJournal, openJournal, readJournal, type Change, type Journal, type Lock } from "./journal.js";
 import { listRepository, refFolders } from "./layout.js";
 
@@ -91,5 +91,8 @@ export function* transact(lock: Lock, change: Change, from?: string): Op<Holdfas
   yield* openJournal(lock, change);
   // Commit point. Git inherits our lock, so that if we die, nobody takes its lock files for a dead git's.
   const { status } = yield* git(repo, args, { stdin, log, inherit: [fd] });
-  return yield* afterCommit(status === 0 ? acknowledge(lock, change) : refusal(lock, status));
+  const refused = yield* afterCommit(status === 0 ? acknowledge(lock, change) : refusal(lock, status));
+  // Whoever killed git does not want it started again.
+  if (refused !== null && status !== GIT_REFUSES) throw refused;
+  return refused;
 }

@@ -1,8 +1,10 @@
 /** The model's operations, carried out by the shipped code, beside a plain git that knows nothing of our lock. */
+import { closeSync, fsyncSync, openSync } from "node:fs";
+import { dirname } from "node:path";
 import { closing } from "../../impl/files/descriptors.js";
 import { askerOf, type Verdict } from "../../impl/hold/control.js";
 import { git, textOf } from "../../impl/hold/git.js";
-import { placeOf, type Place } from "../../impl/hold/layout.js";
+import { objectPath, placeOf, refFolders, type Place } from "../../impl/hold/layout.js";
 import { show, type ShowResult } from "../../impl/hold/read.js";
 import { runWindow, type Agent } from "../../impl/hold/window.js";
 import { clear, set } from "../../impl/hold/write.js";
@@ -50,11 +52,23 @@ function agentOf(place: Place, fd: number, verdicts: Verdicts): Agent<void> {
   };
 }
 
+/** Syncs within the step before. What a power cut does to another program's git is not ours to answer for. */
+function flush(...paths: string[]): Op<void> {
+  return sys.invoke(() => {
+    for (const fd of paths.map((path) => openSync(path, "r"))) {
+      fsyncSync(fd);
+      closeSync(fd);
+    }
+  });
+}
+
 function* plainSet({ repo, ref }: Place, call: string): Op<Result> {
   const stdin = Buffer.from(JSON.stringify(markOf(call)));
-  // Synced, since a mark that its writer lets a power cut tear is no fault of ours.
-  const { stdout } = yield* git(repo, ["-c", "core.fsync=all", "hash-object", "-w", "--stdin"], { stdin });
-  const { status } = yield* git(repo, ["-c", "core.fsync=all", "update-ref", ref, textOf(stdout).trim()]);
+  const oid = textOf((yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin })).stdout).trim();
+  const blob = objectPath(repo, oid);
+  yield* flush(blob, dirname(blob), `${repo}/objects`);
+  const { status } = yield* git(repo, ["update-ref", ref, oid]);
+  yield* flush(`${repo}/${ref}`, ...refFolders({ repo, ref }));
   return { mark: status === 0 ? call : null };
 }
 

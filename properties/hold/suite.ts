@@ -105,8 +105,8 @@ export default defineSuite<State, Operation, Result>({
     "HOLD-2": (_, __, { next }) => !repeats(next.log),
     "HOLD-4": ({ mark }, operation, { next }) =>
       operation.op !== "clear" || next.mark === mark || mark === operation.call || mark === CORRUPT,
-    "HOLD-9": (before, { op }, outcome) =>
-      "then" in outcome || outcome.durable === true || op === "plainSet" || outcome.next.mark === before.mark,
+    "HOLD-9": (before, _, outcome) =>
+      "then" in outcome || outcome.durable === true || outcome.next.mark === before.mark,
   },
   witnesses: {
     "HOLD-1": someEntry(

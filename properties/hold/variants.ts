@@ -136,10 +136,10 @@ export const variants: Record<string, HoldVariant> = {
     perform: (operation, root) => audited(withoutRefFolderSyncs(operation, root), root),
     ...from("stale mark"),
   },
-  "no-folder-sync-unaudited": {
-    flaw: "It leaves the folders of the ref unsynced, and nothing but the disk is there to tell.",
+  "no-syncs": {
+    flaw: "Like the original, it syncs nothing.",
     breaks: "HOLD-9",
-    perform: withoutRefFolderSyncs,
+    perform: tampered(() => (call) => (call.name === "durable" ? pretend(false) : undefined)),
     realPowerCutOnly: true,
     ...from("only a tag of that name"),
   },
