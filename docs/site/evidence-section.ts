@@ -1,0 +1,120 @@
+/** The part of a page that shows how each invariant is checked, and that the check can fail. */
+import type { Counterexample } from "../../fuzz/counterexample.js";
+import type { Catch } from "../../fuzz/hunt.js";
+import { coverageOf } from "../../fuzz/report/html.js";
+import { describeRace, number } from "../../fuzz/report/text.js";
+import { describeValue } from "../../fuzz/report/trace.js";
+import { faultKindsOf, type Start, type Suite } from "../../fuzz/suite.js";
+import type { SuiteReport } from "../../fuzz/tally.js";
+import type { Evidence, LawCatch } from "./evidence.js";
+import { blocks, code, folded, list, listing, picture, plural, prose, section, table } from "./markdown.js";
+
+const INPUT_LIMIT = 400;
+
+/** Saves a counterexample's picture, and gives its path. */
+export type Draw = (one: Catch, example: Counterexample) => string;
+
+function startRow([name, { state, lacks = [] }]: [string, Start<unknown>]): string[] {
+  const poorer = lacks.length > 0 ? `, on a filesystem without ${lacks.map(code).join(", ")}` : "";
+  return [code(name), code(describeValue(state)) + poorer];
+}
+
+function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
+  const races = suite.realFolderOnly ? [] : (suite.races ?? []);
+  const searched = (race: string): string => {
+    const found = report?.races.find((one) => describeRace(one) === race);
+    return found ? `: ${found.complete ? "all" : "only"} ${number(found.states)} states` : "";
+  };
+  return blocks(
+    "## Bounds of the check",
+    list([
+      `Faults: ${faultKindsOf(suite).map(code).join(", ")}. The sweep puts each at every step of every command, ` +
+        "and random runs mix them among several actors.",
+      ...(suite.realFolderOnly
+        ? [
+            "Its steps are other programs, so it runs only in a real folder: no simulated power cut, and no exhaustive search.",
+          ]
+        : []),
+    ]),
+    table(["Start", "The model's state"], Object.entries(suite.starts).map(startRow)),
+    section(
+      "The exhaustive search visits every interleaving and every placement of faults in these races, where `‖` parts the actors:",
+      list(races.map(describeRace).map((race) => prose(race + searched(race)))),
+    ),
+    report
+      ? blocks(
+          `${code(`holdfast-check ${report.name} --exhaustive`)} was run for this page. Its verdict is **${report.verdict}**.`,
+          table(["Checked", "Count"], coverageOf(report)),
+        )
+      : "",
+  );
+}
+
+function catchBlocks(one: Catch, draw: Draw, isFirst: boolean): string {
+  const { variant, finding, flaw, invariant, counterexample } = one;
+  const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${finding === null ? "" : ` Its fault here: ${prose(finding)}.`}`;
+  if (counterexample === null) return `${heading} **It was not caught.**`;
+  const { scenario, steps } = counterexample;
+  const image = picture(`How ${variant} violates ${invariant}`, draw(one, counterexample));
+  return blocks(
+    `${heading} From the start ${code(scenario.start)}, it is caught in ${plural(steps, "step")}.`,
+    isFirst ? image : folded("Show the run", image),
+  );
+}
+
+function lawCatchBlocks({ variant, flaw, counterexample }: LawCatch): string {
+  const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}`;
+  if (counterexample == null) return `${heading} **It was not caught.**`;
+  const input = typeof counterexample === "string" ? counterexample : JSON.stringify(counterexample);
+  const shown = input.length > INPUT_LIMIT ? `${input.slice(0, INPUT_LIMIT)}…` : input;
+  return blocks(`${heading} It is caught on this input:`, listing([shown]));
+}
+
+function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
+  const { spec, suite, catches, lawCatches, counts } = evidence;
+  const { sentence = "", check = "" } = spec.invariants[id] ?? {};
+  const witness = suite?.witnesses?.[id];
+  const reached = counts?.report?.invariants.find((one) => one.id === id)?.reached;
+  const tried = counts?.laws[id]?.runs;
+  const steps = (one: Catch): number => one.counterexample?.steps ?? Infinity;
+  const shortestFirst = catches.filter((one) => one.invariant === id).sort((one, other) => steps(one) - steps(other));
+  const forRealCuts = Object.entries(suite?.variants ?? {}).filter(
+    ([, one]) => one.realPowerCutOnly && one.breaks === id,
+  );
+  return blocks(
+    `### ${id}`,
+    `> ${prose(sentence)}`,
+    list([
+      `**Check.** ${prose(check)}` +
+        (suite?.laws?.[id] ? " A law also holds every step of the model itself to it." : "") +
+        (tried === undefined ? "" : ` It was tried on ${plural(tried, "input")}.`),
+      ...(witness
+        ? [
+            `**Witness.** A pass needs a run where ${prose(witness.situation)}.` +
+              (reached === undefined ? "" : ` This check had ${number(reached)}.`),
+          ]
+        : []),
+    ]),
+    ...shortestFirst.map((one, index) => catchBlocks(one, draw, index === 0)),
+    ...lawCatches.filter((one) => one.invariant === id).map(lawCatchBlocks),
+    ...forRealCuts.map(
+      ([name, { flaw }]) =>
+        `**Broken variant ${code(name)}.** ${prose(flaw)} Only \`npm run power-cuts\` can catch it.`,
+    ),
+  );
+}
+
+export function evidenceSection(evidence: Evidence, draw: Draw): string {
+  const { spec, suite, counts } = evidence;
+  return blocks(
+    suite ? boundsBlocks(suite, counts?.report) : "",
+    "## Evidence",
+    "A broken variant is the protocol with one flaw. That the check catches it shows that the check can fail, and why " +
+      "the shipped code does otherwise." +
+      (suite
+        ? " Each picture is the shortest failing run that was found, with a lane per actor and time running down. " +
+          "`Z` is the fresh process that ends every run, `a1` is the value of `A`'s first operation, and `‹…›` is a file's content."
+        : ""),
+    ...Object.keys(spec.invariants).map((id) => invariantBlocks(evidence, id, draw)),
+  );
+}

@@ -1,0 +1,100 @@
+/** Runs the checker for the pages, and says where its evidence falls short of a specification. */
+import { availableParallelism } from "node:os";
+import type { Catch } from "../../fuzz/hunt.js";
+import { plan, type CheckOptions } from "../../fuzz/jobs.js";
+import { suiteReport, type SuiteReport, type Tally } from "../../fuzz/tally.js";
+import { runJobs } from "../../properties/cli/pool.js";
+import { Progress } from "../../properties/cli/progress.js";
+import type { LawResult, Protocol } from "./protocols.js";
+
+export interface LawCatch extends LawResult {
+  readonly variant: string;
+  readonly finding: null;
+  readonly flaw: string;
+  readonly invariant: string;
+}
+
+export interface Evidence extends Protocol {
+  readonly catches: readonly Catch[];
+  readonly lawCatches: readonly LawCatch[];
+  /** What the shipped code was put through. The committed pages have none, since counts change with every edit. */
+  readonly counts?: Counts;
+}
+
+export interface Counts {
+  readonly report: SuiteReport | undefined;
+  readonly laws: Readonly<Record<string, LawResult>>;
+}
+
+/** A report per protocol that has a suite, made on all cores. */
+async function reports(protocols: readonly Protocol[], options: CheckOptions): Promise<Map<string, SuiteReport>> {
+  const suites = protocols.flatMap(({ suite }) => suite ?? []);
+  const progress = new Progress();
+  const tallies = await runJobs({
+    located: suites.map(({ spec }) => spec.name),
+    jobs: plan(suites, options),
+    workers: availableParallelism(),
+    onProgress: (so) => progress.update(so),
+  }).finally(() => progress.end());
+  return new Map(suites.map((suite, index) => [suite.spec.name, suiteReport(suite, tallies[index] as Tally, options)]));
+}
+
+function lawCatchesOf({ laws }: Protocol): LawCatch[] {
+  return Object.entries(laws?.variants ?? {}).map(([variant, { flaw, breaks, implementation }]) => ({
+    variant,
+    finding: null,
+    flaw,
+    invariant: breaks,
+    ...(laws?.laws[breaks]?.(implementation) ?? { runs: 0, counterexample: null }),
+  }));
+}
+
+export async function huntVariants(protocols: readonly Protocol[]): Promise<Evidence[]> {
+  const hunts = await reports(protocols, { mutants: true });
+  return protocols.map((protocol) => ({
+    ...protocol,
+    catches: hunts.get(protocol.spec.name)?.catches ?? [],
+    lawCatches: lawCatchesOf(protocol),
+  }));
+}
+
+export async function withCounts(evidence: readonly Evidence[]): Promise<Evidence[]> {
+  const checks = await reports(evidence, { exhaustive: true });
+  return evidence.map((one) => {
+    const laws = Object.entries(one.laws?.laws ?? {}).map(([id, law]) => [id, law(one.laws?.shipped)] as const);
+    return { ...one, counts: { report: checks.get(one.spec.name), laws: Object.fromEntries(laws) } };
+  });
+}
+
+const isCaught = ({ counterexample }: Catch | LawResult): boolean => counterexample != null;
+
+function invariantGaps({ spec, suite, laws, catches, lawCatches }: Evidence, id: string): string[] {
+  const hasLaw = laws?.laws[id] !== undefined;
+  const lacks = {
+    "a check": !spec.invariants[id]?.check.trim() || !(hasLaw || suite?.spec.invariants[id]),
+    "a witness": !hasLaw && suite?.witnesses?.[id] === undefined,
+    "a caught variant": ![...catches, ...lawCatches].some((one) => one.invariant === id && isCaught(one)),
+  };
+  return Object.entries(lacks).flatMap(([what, lacking]) => (lacking ? [`${id} lacks ${what}`] : []));
+}
+
+function countGaps({ report, laws }: Counts): string[] {
+  return [
+    ...(report?.violated ? [`the shipped code violates ${report.violated}`] : []),
+    ...(report?.doubts ?? []),
+    ...Object.entries(laws).flatMap(([id, result]) => (isCaught(result) ? [`the shipped code violates ${id}`] : [])),
+  ];
+}
+
+/** Each reason why the protocol's page would claim more than has been shown. */
+export function gapsOf(evidence: Evidence): string[] {
+  const { spec, catches, lawCatches, counts } = evidence;
+  const variants = [...catches, ...lawCatches].flatMap((one) => {
+    const name = [one.variant, one.finding].filter(Boolean).join(": ");
+    if (!Object.hasOwn(spec.invariants, one.invariant))
+      return [`${name} breaks ${one.invariant}, which is unspecified`];
+    return isCaught(one) ? [] : [`${name} was not caught violating ${one.invariant}`];
+  });
+  const invariants = Object.keys(spec.invariants).flatMap((id) => invariantGaps(evidence, id));
+  return [...invariants, ...variants, ...(counts ? countGaps(counts) : [])].map((gap) => `${spec.name}: ${gap}`);
+}

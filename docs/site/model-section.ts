@@ -1,0 +1,72 @@
+/** The part of a page that shows the model: a diagram by Graphviz, and the same steps as a table. */
+import { instance } from "@viz-js/viz";
+import { MODEL_DEPTH } from "../../fuzz/model-search.js";
+import type { Machine, Step } from "./machine.js";
+import { blocks, code, picture, table } from "./markdown.js";
+
+const viz = await instance();
+const FONT = { fontname: "Helvetica", fontsize: 12 };
+
+const stateName = (index: number): string => `S${index + 1}`;
+
+function grouped(steps: readonly Step[], keyOf: (step: Step) => string): [Step, ...Step[]][] {
+  const groups = new Map<string, [Step, ...Step[]]>();
+  for (const step of steps) {
+    const group = groups.get(keyOf(step));
+    if (group) group.push(step);
+    else groups.set(keyOf(step), [step]);
+  }
+  return [...groups.values()];
+}
+
+/** Graphviz reads a backslash in a label as an escape. */
+const label = (lines: readonly string[]): string => lines.map((line) => line.replaceAll("\\", "\\\\")).join("\\n");
+
+export function diagramOf({ states, steps }: Machine): string {
+  const moves = steps.filter(({ from, to }) => from !== to);
+  const svg = viz.renderString(
+    {
+      graphAttributes: { bgcolor: "white", pad: 0.2, nodesep: 0.3, ranksep: 0.4 },
+      nodeAttributes: { ...FONT, shape: "box", style: "rounded,filled", color: "#0b4f9e", margin: "0.2,0.08" },
+      edgeAttributes: { ...FONT, fontsize: 11, color: "#8c959f", arrowsize: 0.7 },
+      nodes: states.map(({ fields, isStart }, index) => ({
+        name: stateName(index),
+        attributes: { label: label([stateName(index), ...fields]), fillcolor: isStart ? "#dcebff" : "white" },
+      })),
+      edges: grouped(moves, ({ from, to }) => `${from} ${to}`).map((group) => ({
+        tail: stateName(group[0].from),
+        head: stateName(group[0].to),
+        attributes: { label: label([...new Set(group.map(({ operation }) => ` ${operation} `))]) },
+      })),
+    },
+    { format: "svg_inline" },
+  );
+  // The comments name the version of Graphviz.
+  return svg.replace(/<!--[^]*?-->\n/g, "").replace("<svg ", '<svg xmlns="http://www.w3.org/2000/svg" ');
+}
+
+function describeMoves(group: readonly Step[], stateCount: number): string {
+  const sorted = group.toSorted((one, other) => one.from - other.from || one.to - other.to);
+  const stays = sorted.filter(({ from, to }) => from === to).map(({ from }) => stateName(from));
+  const moves = sorted
+    .filter(({ from, to }) => from !== to)
+    .map(({ from, to }) => `${stateName(from)}→${stateName(to)}`);
+  const staying = stays.length === stateCount ? "stays in any state" : `stays in ${stays.join(", ")}`;
+  return [moves.join(", "), stays.length > 0 ? staying : ""].filter(Boolean).join("; ");
+}
+
+export function modelSection(name: string, { states, steps, omitted }: Machine, diagramPath: string): string {
+  const rows = grouped(steps, ({ operation }) => operation)
+    .flatMap((ofOperation) => grouped(ofOperation, ({ outcome }) => outcome))
+    .map((group) => [code(group[0].operation), code(group[0].outcome), describeMoves(group, states.length)]);
+  return blocks(
+    "## The model",
+    `The model, ${code(`model/${name}.ts`)}, says what callers may observe. These are its steps within ${MODEL_DEPTH} ` +
+      "operations of each start, with contents, names and times reduced to `set` or `none`. Runs start in the " +
+      "shaded states. Steps that stay in a state are only in the table. A *durable* result survives a power cut. " +
+      "Where an operation *goes on with* another step, others may act in between, and a kill may end it there." +
+      (omitted.length > 0 ? ` States that differ only in ${omitted.map(code).join(", ")} are drawn as one.` : ""),
+    picture(`The states of ${name}`, diagramPath),
+    table(["Step", "Result", "States"], rows),
+  );
+}

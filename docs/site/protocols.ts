@@ -1,0 +1,39 @@
+/** Finds what there is to specify. A protocol is checked by a suite or, if it is made of pure functions, by laws. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Suite } from "../../fuzz/suite.js";
+import { PACKAGE_ROOT, protocolsOf } from "../../impl/vendor/upstream.js";
+import { BUILT_IN, loadSuite } from "../../properties/suites.js";
+import type { Specification } from "../../spec/specification.js";
+
+export interface LawResult {
+  readonly runs: number;
+  /** The input that breaks the law, or null. */
+  readonly counterexample: unknown;
+}
+
+/** What `properties/<name>/laws.ts` exports. */
+export interface Laws {
+  readonly laws: Readonly<Record<string, (implementation: unknown) => LawResult>>;
+  readonly shipped: unknown;
+  readonly variants: Readonly<
+    Record<string, { readonly flaw: string; readonly breaks: string; readonly implementation: unknown }>
+  >;
+}
+
+export interface Protocol {
+  readonly spec: Specification;
+  readonly suite?: Suite;
+  readonly laws?: Laws;
+}
+
+export async function loadProtocol(name: string): Promise<Protocol> {
+  const spec = ((await import(join(PACKAGE_ROOT, `spec/${name}.ts`))) as Record<string, Specification>)[name];
+  if (spec === undefined) throw new Error(`spec/${name}.ts must export its specification as ${name}`);
+  if (BUILT_IN.includes(name)) return { spec, suite: await loadSuite(name) };
+  const laws = join(PACKAGE_ROOT, `properties/${name}/laws.ts`);
+  return existsSync(laws) ? { spec, laws: (await import(laws)) as Laws } : { spec };
+}
+
+/** In the order of the package's entry points. */
+export const PROTOCOLS: readonly string[] = protocolsOf();

@@ -1,0 +1,175 @@
+/** Records each command's system calls from the implementation, and what follows from a kill at each of them. */
+import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Snapshot } from "../../fuzz/disk/disk.js";
+import { withScratch } from "../../fuzz/disk/folder.js";
+import { storyOf } from "../../fuzz/events.js";
+import type { Execution } from "../../fuzz/execution.js";
+import { changesDisk } from "../../fuzz/faults.js";
+import { describeFiles, rowsOf } from "../../fuzz/report/trace.js";
+import { Rig } from "../../fuzz/run.js";
+import { task, type Decision } from "../../fuzz/scenario.js";
+import { commandsFrom, startOf, type Suite } from "../../fuzz/suite.js";
+import { Failure } from "../../spec/syscalls.js";
+import { nameOf } from "./machine.js";
+
+export interface Difference {
+  readonly path: string;
+  readonly change: "new" | "changed" | "no";
+  /** How it begins. */
+  readonly content: string;
+}
+
+export interface Setting {
+  readonly start: string;
+  /** Commands that the same actor runs first. */
+  readonly after: readonly string[];
+}
+
+/** One operation of a run, in words. */
+export interface Told {
+  readonly name: string;
+  readonly operation: string;
+  readonly calls: readonly { readonly text: string; readonly changes: boolean }[];
+  readonly ending: string;
+}
+
+export interface Kill {
+  /** It is the same after each number of steps from `first` to `last`. */
+  readonly first: number;
+  last: number;
+  readonly left: readonly Difference[];
+  /** Whether the closing actor gets the results that follow no operation at all, or a whole one. */
+  readonly seen: "undone" | "done" | "either" | "other";
+  /** The closing actor's results that it gets after neither. */
+  readonly surprises: readonly Told[];
+  /** Its operations, with just the changes that it makes after neither. */
+  readonly recovery: readonly Told[];
+}
+
+export interface Recording extends Setting {
+  readonly command: string;
+  /** The files before it, and the commands of the closing actor. */
+  readonly before: readonly string[];
+  readonly closing: readonly string[];
+  readonly whole: Told;
+  readonly kills: readonly Kill[];
+}
+
+interface Played {
+  readonly subject: Told;
+  readonly left: Snapshot;
+  readonly closing: readonly Told[];
+}
+
+function play(rig: Rig, { start, after }: Setting, command: string, ...decisions: Decision[]): Played {
+  let left: Snapshot | undefined;
+  const steer = (execution: Execution): boolean => {
+    if (execution.closing) left ??= execution.disk.snapshot();
+    return true;
+  };
+  const tasks = [...after.map((one) => task(one)), task(command, ...decisions)];
+  const run = rig.run({ start, actors: [tasks], closing: [] }, rig.quickest, { steer });
+  if (run.breach) throw new Error(`${rig.suite.spec.name}: ${command} violates ${run.breach.invariant}`);
+  // With one actor at a time, each operation is a stretch of rows: its beginning, its calls and its ending.
+  const rows = rowsOf(run).map(({ text }) => text);
+  const told = storyOf(run.events).history.map(({ operation, calls }): Told => {
+    const [begin = "", ...rest] = rows.splice(0, calls.length + 2);
+    const made = calls.map(({ call, reply }, index) => ({
+      text: rest[index] ?? "",
+      changes: changesDisk(call) && call.name !== "fsync" && !(reply instanceof Failure),
+    }));
+    return { name: nameOf(operation), operation: begin, calls: made, ending: rest.at(-1) ?? "" };
+  });
+  return { subject: told[after.length] as Told, left: left ?? new Map(), closing: told.slice(after.length + 1) };
+}
+
+const killedAt = (at: number): Decision => ({ at, fault: { kind: "kill" } });
+
+/** Lock files and folders come into being even when an operation is refused. */
+const contentsOf = (snapshot: Snapshot): string[][] =>
+  [...snapshot].flatMap(([path, entry]) => (entry.kind === "file" && entry.content ? [[path, entry.content]] : []));
+
+/** The simplest setting in which the command changes a file, or else the simplest of all. */
+function settingFor(rig: Rig, command: string): Setting {
+  const starts = Object.keys(rig.suite.starts).filter((start) => commandsFrom(rig.suite, start).includes(command));
+  const alone = starts.map((start): Setting => ({ start, after: [] }));
+  const simplest = alone[0] as Setting;
+  const prepared = commandsFrom(rig.suite, simplest.start).map((first): Setting => ({ ...simplest, after: [first] }));
+  // In a real folder, trying every earlier command would take too long.
+  const settings = rig.quickest === "memory" ? [...alone, ...prepared] : alone;
+  const changes = (setting: Setting): boolean =>
+    !isDeepStrictEqual(
+      contentsOf(play(rig, setting, command, killedAt(0)).left),
+      contentsOf(play(rig, setting, command).left),
+    );
+  return settings.find(changes) ?? simplest;
+}
+
+/** Each path with all that it holds. A folder goes without saying if something is in it. */
+function leavesOf(snapshot: Snapshot): Map<string, string> {
+  const folders = new Set([...snapshot.keys()].map((path) => dirname(path)));
+  const leaves = [...snapshot].filter(([path]) => !folders.has(path));
+  return new Map(
+    leaves.map(([path, entry]) =>
+      entry.kind === "folder" ? [`${path}/`, ""] : [path, entry.kind === "file" ? entry.content : entry.text],
+    ),
+  );
+}
+
+function differences(before: Snapshot, after: Snapshot): Difference[] {
+  const [old, now] = [leavesOf(before), leavesOf(after)];
+  const [had, has] = [describeFiles(before), describeFiles(after)];
+  const changed = [...now.keys()].filter((path) =>
+    path.endsWith("/") ? !(path in had) : old.get(path) !== now.get(path),
+  );
+  return [
+    ...changed.map((path): Difference => ({ path, change: path in had ? "changed" : "new", content: has[path] ?? "" })),
+    ...[...old.keys()]
+      .filter((path) => !(path in has))
+      .map((path): Difference => ({ path, change: "no", content: "" })),
+  ];
+}
+
+const endingsOf = ({ closing }: Played): string => closing.map(({ ending }) => ending).join("\n");
+
+function judge(killed: Played, undone: Played, done: Played): Omit<Kill, "first" | "last"> {
+  const [isUndone, isDone] = [undone, done].map((one) => endingsOf(one) === endingsOf(killed));
+  const seen = isUndone ? (isDone ? "either" : "undone") : isDone ? "done" : "other";
+  const usual = (index: number): Told[] => [undone, done].flatMap(({ closing }) => closing[index] ?? []);
+  const recovery = killed.closing.flatMap((told, index) => {
+    const routine = new Set(usual(index).flatMap(({ calls }) => calls.map(({ text }) => text)));
+    const calls = told.calls.filter(({ text, changes }) => changes && !routine.has(text));
+    return calls.length > 0 ? [{ ...told, calls }] : [];
+  });
+  const surprises = killed.closing.filter((told, index) => usual(index).every(({ ending }) => ending !== told.ending));
+  return { left: differences(undone.left, killed.left), seen, surprises, recovery };
+}
+
+function record(rig: Rig, command: string): Recording {
+  const setting = settingFor(rig, command);
+  const undone = play(rig, setting, command, killedAt(0));
+  const done = play(rig, setting, command);
+  const { calls } = done.subject;
+  const kills: Kill[] = [{ first: 0, last: 0, ...judge(undone, undone, done) }];
+  for (const [index, { changes }] of calls.entries()) {
+    const steps = index + 1;
+    const previous = kills.at(-1) as Kill;
+    const { first, last, ...same } = previous;
+    // A kill after the last call leaves what a return does.
+    const played = changes && (steps === calls.length ? done : play(rig, setting, command, killedAt(steps)));
+    const next = played ? judge(played, undone, done) : same;
+    if (isDeepStrictEqual(next, same)) previous.last = steps;
+    else kills.push({ first: steps, last: steps, ...next });
+  }
+  const { closing = rig.suite.closing } = startOf(rig.suite, setting.start);
+  return { ...setting, command, before: [...leavesOf(undone.left).keys()], closing, whole: done.subject, kills };
+}
+
+export function recordingsOf(suite: Suite): Recording[] {
+  const commands = new Set(Object.keys(suite.starts).flatMap((start) => commandsFrom(suite, start)));
+  return withScratch((scratch) => {
+    const rig = new Rig(suite, scratch);
+    return [...commands].map((command) => record(rig, command));
+  });
+}
