@@ -14,12 +14,10 @@ let copy: Copy;
 
 export const initialize: InitializeHook<Copy> = (data) => void (copy = data);
 
-/**
- * A file that the copy should have never falls back to ours, which would pass the wrong code. The suite keeps our
- * specification, apart from the class of failures, which it has to share with the copy.
- */
+/** A file that the copy should have never falls back to ours, which would pass the wrong code. */
 function isCopied(path: string): boolean {
-  if (!path.startsWith("impl/")) return path === "spec/syscalls.ts";
+  // The suite keeps our specification.
+  if (!path.startsWith("impl/")) return false;
   return copy.files.includes(path) || copy.protocols.some((protocol) => path.startsWith(`impl/${protocol}/`));
 }
 
