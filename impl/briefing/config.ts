@@ -1,0 +1,157 @@
+import { basename } from "node:path";
+import { inside } from "../files/names.js";
+import { hindsightHome, isRecord, readText, type Environment } from "./local-files.js";
+
+const BANK_FIELDS = ["agent", "project", "session", "channel", "user"] as const;
+
+/** The keys are the original's. */
+export interface Config {
+  readonly memoryOrientationEnabled: boolean;
+  readonly memoryOrientationModel: string;
+  readonly memoryOrientationCadenceHours: number;
+  /** Carried for callers. The hook does not use it. */
+  readonly memoryOrientationReinjectTurns: number;
+  readonly injectDirectives: boolean;
+  /** Empty if there is none, as are the token and the prefix. */
+  readonly hindsightApiUrl: string;
+  readonly hindsightApiToken: string;
+  readonly apiPort: number;
+  readonly bankId: string;
+  readonly bankIdPrefix: string;
+  readonly dynamicBankId: boolean;
+  readonly dynamicBankGranularity: readonly (typeof BANK_FIELDS)[number][];
+  readonly agentName: string;
+}
+
+export interface LoadedConfig {
+  /** A value that is not valid has its default here. */
+  readonly config: Config;
+  /** What was wrong, by file and key. Values are left out, since one of them is a secret. */
+  readonly problems: readonly string[];
+  /** False if a file or value has the wrong shape, so that we cannot tell what was meant. */
+  readonly usable: boolean;
+}
+
+interface Kind<T> {
+  readonly wanted: string;
+  /** Undefined for a value that is not valid. */
+  readonly parse: (value: unknown) => T | undefined;
+  /** Undefined for a variable that is to be ignored. */
+  readonly fromEnv: (text: string) => unknown;
+}
+
+const flag: Kind<boolean> = {
+  wanted: "true or false",
+  parse: (value) =>
+    typeof value !== "object" && /^(true|false)$/i.test(`${value}`) ? /^t/i.test(`${value}`) : undefined,
+  fromEnv: (text) => /^(true|1|yes)$/i.test(text),
+};
+
+const number = (wanted: string, fits: (value: number) => boolean): Kind<number> => ({
+  wanted,
+  parse(given) {
+    const value = typeof given === "string" && /^\s*-?\d+(\.\d+)?\s*$/.test(given) ? Number(given) : given;
+    return typeof value === "number" && fits(value) ? value : undefined;
+  },
+  fromEnv: (text) => (/^\s*[+-]?\d+\s*$/.test(text) ? Number(text) : undefined),
+});
+
+const text: Kind<string> = {
+  wanted: "text on one line",
+  parse: (value) => (typeof value === "string" && !/\p{Cc}/u.test(value.trim()) ? value.trim() : undefined),
+  fromEnv: (value) => value,
+};
+
+const bankFields: Kind<Config["dynamicBankGranularity"]> = {
+  wanted: `a list of ${BANK_FIELDS.join(", ")}`,
+  parse: (value) =>
+    Array.isArray(value) && value.length > 0 && value.every((field) => BANK_FIELDS.includes(field)) ? value : undefined,
+  fromEnv: () => undefined,
+};
+
+const port = number("a port", (value) => Number.isInteger(value) && value > 0 && value < 2 ** 16);
+
+type Setting<T> = readonly [kind: Kind<T>, fallback: T, variable?: string];
+
+const SETTINGS: { readonly [Key in keyof Config]: Setting<Config[Key]> } = {
+  memoryOrientationEnabled: [flag, false, "HINDSIGHT_ORIENTATION_ENABLED"],
+  memoryOrientationModel: [text, "orientation", "HINDSIGHT_ORIENTATION_MODEL"],
+  memoryOrientationCadenceHours: [
+    number("a number of hours", Number.isFinite),
+    48,
+    "HINDSIGHT_ORIENTATION_CADENCE_HOURS",
+  ],
+  memoryOrientationReinjectTurns: [
+    number("a whole number", Number.isInteger),
+    0,
+    "HINDSIGHT_ORIENTATION_REINJECT_TURNS",
+  ],
+  injectDirectives: [flag, true, "HINDSIGHT_INJECT_DIRECTIVES"],
+  hindsightApiUrl: [text, "", "HINDSIGHT_API_URL"],
+  hindsightApiToken: [text, "", "HINDSIGHT_API_TOKEN"],
+  apiPort: [port, 9077, "HINDSIGHT_API_PORT"],
+  bankId: [text, "claude-code", "HINDSIGHT_BANK_ID"],
+  bankIdPrefix: [text, ""],
+  dynamicBankId: [flag, false, "HINDSIGHT_DYNAMIC_BANK_ID"],
+  dynamicBankGranularity: [bankFields, ["agent", "project"]],
+  agentName: [text, "claude-code", "HINDSIGHT_AGENT_NAME"],
+};
+
+/** Merges the defaults, the plugin's `settings.json`, `~/.hindsight/claude-code.json` and the environment. */
+export function loadConfig(env: Environment = process.env): LoadedConfig {
+  const problems: string[] = [];
+  let usable = true;
+  const reject = (problem: string): void => {
+    problems.push(problem);
+    usable = false;
+  };
+
+  function readLayer(path: string): Record<string, unknown> {
+    try {
+      const fields: unknown = JSON.parse(readText(path) ?? "{}");
+      if (isRecord(fields)) return fields;
+      reject(`${path} must hold a JSON object`);
+    } catch (error) {
+      // The parser's message quotes the file, which may hold the token.
+      problems.push(
+        `${path} is skipped: ${error instanceof SyntaxError ? "it is not JSON" : (error as Error).message}`,
+      );
+    }
+    return {};
+  }
+
+  const root = env["CLAUDE_PLUGIN_ROOT"];
+  const paths = [...(root ? [inside(root, "settings.json")] : []), inside(hindsightHome(env), "claude-code.json")];
+  const layers = paths.map((path) => ({ path, fields: readLayer(path) }));
+
+  function resolve(key: string, [kind, fallback, variable]: Setting<unknown>): unknown {
+    const given = layers.map(({ path, fields }) => ({ source: `${key} in ${path}`, value: fields[key] }));
+    if (variable && env[variable] !== undefined) given.push({ source: variable, value: kind.fromEnv(env[variable]) });
+    const winner = given.findLast(({ value }) => value !== undefined && value !== null);
+    if (winner === undefined) return fallback;
+    const value = kind.parse(winner.value);
+    if (value === undefined) reject(`${winner.source} must be ${kind.wanted}`);
+    if (typeof value === "number" && value < 0) problems.push(`${winner.source} is negative, so it is ${fallback}`);
+    const meansDefault = value === undefined || value === "" || (typeof value === "number" && value <= 0);
+    return meansDefault ? fallback : value;
+  }
+
+  const entries = Object.entries(SETTINGS).map(([key, setting]) => [key, resolve(key, setting)]);
+  return { config: Object.fromEntries(entries) as Config, problems, usable };
+}
+
+/** The bank's id. `input` is the hook's. */
+export function bankOf(config: Config, input: Readonly<Record<string, unknown>>, env: Environment): string {
+  const given = (name: string): string => (typeof input[name] === "string" ? input[name] : "");
+  const values = {
+    agent: config.agentName,
+    project: basename(given("cwd")) || "unknown",
+    session: given("session_id") || "unknown",
+    channel: env["HINDSIGHT_CHANNEL_ID"] || "default",
+    user: env["HINDSIGHT_USER_ID"] || "anonymous",
+  };
+  const id = config.dynamicBankId
+    ? config.dynamicBankGranularity.map((field) => values[field]).join("::")
+    : config.bankId;
+  return config.bankIdPrefix ? `${config.bankIdPrefix}-${id}` : id;
+}

@@ -1,0 +1,16 @@
+/**
+ * A dated summary to inject at the start of a session, as switchroom's orientation hook makes it: within a token
+ * cap, and never looking fresher than it is.
+ *
+ * @module briefing
+ */
+export { HoldfastError } from "../io/errors.js";
+export { loadConfig, type Config, type LoadedConfig } from "./config.js";
+export { decideDirectives, type Decision } from "./directives.js";
+export { sessionStart, type SessionStart, type SessionStartOptions } from "./hook.js";
+export type { Environment } from "./local-files.js";
+export { coldNotice, renderBriefing } from "./render.js";
+export { fetchBriefing, type Fetched, type FetchErrorCode, type FetchOptions, type Source } from "./server.js";
+export { classifyStaleness, type Staleness } from "./staleness.js";
+export { estimateTokens } from "./text.js";
+export { truncateToBudget, type Truncation } from "./truncate.js";

@@ -1,0 +1,44 @@
+/** The briefing's few files. They go through the driver, where a FIFO in a file's place cannot block start-up. */
+import { homedir } from "node:os";
+import { dirname } from "node:path";
+import { FILE_LIMIT_BYTES } from "../../spec/briefing.js";
+import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { makeFolder } from "../files/folders.js";
+import { absolute, inside } from "../files/names.js";
+import { readFile, requireFile } from "../files/read.js";
+import { writeAll } from "../files/write.js";
+import { driveSync } from "../io/sync-driver.js";
+import * as sys from "../io/sys.js";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export const hindsightHome = (env: Environment): string => inside(env["HOME"] || homedir(), ".hindsight");
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export const decode = (bytes: Uint8Array): string => new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+
+/** Null if the file is absent. Throws if it cannot be read, or is not UTF-8. */
+export function readText(path: string): string | null {
+  const file = driveSync(readFile(absolute(path), FILE_LIMIT_BYTES));
+  return file && decode(file.bytes);
+}
+
+function* appendTo(fd: number, path: string, line: string): Op<void> {
+  requireFile(path, yield* sys.fstat(fd));
+  yield* writeAll(fd, Buffer.from(`${line}\n`));
+}
+
+function* append(path: string, line: string): Op<void> {
+  yield* makeFolder(dirname(path));
+  const fd = yield* sys.create(path, "append", 0o666);
+  yield* closing(fd, path, appendTo(fd, path, line));
+}
+
+/** Not synced: if a power cut loses the request, the next cold start makes another. */
+export function requestRefresh(env: Environment, bank: string, model: string): void {
+  const path = inside(absolute(env["HINDSIGHT_STATE_DIR"] || hindsightHome(env)), "orientation-refresh-pending.jsonl");
+  driveSync(append(path, JSON.stringify({ bank_id: bank, model })), { durability: "process" });
+}

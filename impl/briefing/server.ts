@@ -1,0 +1,130 @@
+/** The requests to the memory server. */
+import { DEADLINE_MS, RESPONSE_LIMIT_BYTES } from "../../spec/briefing.js";
+import { HoldfastError } from "../io/errors.js";
+import { decode, isRecord } from "./local-files.js";
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface Source {
+  /** An http or https URL. */
+  readonly url: string;
+  readonly token?: string | undefined;
+  readonly bank: string;
+  /** The model's exact name. */
+  readonly model: string;
+}
+
+export interface FetchOptions {
+  /** For all requests and their bodies together. The default is 5,000. */
+  readonly timeoutMs?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
+  /** Ask `/health` first, within the same deadline. */
+  readonly checkHealth?: boolean | undefined;
+}
+
+export interface Fetched {
+  readonly content: string;
+  readonly lastRefreshedAt: string | null;
+}
+
+/** What can go wrong with the server, beside `bad-input`, `too-large` and `aborted`. */
+export type FetchErrorCode = "unreachable" | "timeout" | "http-status" | "bad-response";
+
+const failure = (code: FetchErrorCode, message: string, cause?: unknown): HoldfastError<FetchErrorCode> =>
+  new HoldfastError(code, message, { cause });
+
+function baseOf(url: string): string {
+  const parsed = URL.canParse(url) ? new URL(url) : null;
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password || parsed.search) {
+    throw new HoldfastError("bad-input", "the server's URL must be http or https, without a user or a query");
+  }
+  const names = parsed.pathname.split("/");
+  return parsed.origin + names.slice(0, names.findLastIndex(Boolean) + 1).join("/");
+}
+
+function segment(value: string): string {
+  // However they are encoded, `fetch` resolves dots, and the request would go to another path.
+  if (typeof value !== "string" || /^\.{0,2}$|\p{Cs}/u.test(value)) {
+    throw new HoldfastError("bad-input", `${JSON.stringify(value)} cannot be part of a URL's path`);
+  }
+  return encodeURIComponent(value).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+function headersOf(token: string | undefined): Record<string, string> {
+  // Checked here, since the error that `fetch` gives would quote it.
+  if (token && /[^ -~]/.test(token)) throw new HoldfastError("bad-input", "the token must be printable ASCII");
+  const common = { "Content-Type": "application/json", "User-Agent": "holdfast" };
+  return token ? { ...common, Authorization: `Bearer ${token}` } : common;
+}
+
+async function get(url: string, init: RequestInit): Promise<Uint8Array> {
+  const response = await fetch(url, init);
+  if (!response.ok) throw failure("http-status", `${url} answered with status ${response.status}`);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > RESPONSE_LIMIT_BYTES)
+      throw new HoldfastError("too-large", `${url} sent over ${RESPONSE_LIMIT_BYTES} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function getObject(url: string, init: RequestInit): Promise<Record<string, unknown>> {
+  const bytes = await get(url, init);
+  let value: unknown;
+  try {
+    value = JSON.parse(decode(bytes));
+  } catch (cause) {
+    throw failure("bad-response", `${url} did not send JSON`, cause);
+  }
+  if (!isRecord(value)) throw failure("bad-response", `${url} did not send a JSON object`);
+  return value;
+}
+
+async function readModel(models: string, name: string, init: RequestInit): Promise<Fetched | null> {
+  const { items } = await getObject(models, init);
+  if (!Array.isArray(items)) throw failure("bad-response", `${models} sent no list of items`);
+  const match = items.filter(isRecord).find((item) => item["name"] === name);
+  if (match === undefined) return null;
+  const { id } = match;
+  if (!id || (typeof id !== "string" && typeof id !== "number"))
+    throw failure("bad-response", `${models} gave ${name} no id`);
+  const url = `${models}/${segment(String(id))}?detail=full`;
+  const model = await getObject(url, init);
+  const content = model["content"] ?? "";
+  if (typeof content !== "string") throw failure("bad-response", `${url} sent content that is not text`);
+  const date = model["last_refreshed_at"];
+  return { content, lastRefreshedAt: typeof date === "string" ? date : null };
+}
+
+/** Reads the first model with the wanted name, or gives null if the bank has none. It never retries. */
+export async function fetchBriefing(source: Source, options: FetchOptions = {}): Promise<Fetched | null> {
+  const { timeoutMs = DEADLINE_MS, signal, checkHealth } = options;
+  if (typeof timeoutMs !== "number" || !(timeoutMs >= 0))
+    throw new HoldfastError("bad-input", "timeoutMs must be 0 or more");
+  const base = baseOf(source.url);
+  const models = `${base}/v1/default/banks/${segment(source.bank)}/mental-models`;
+  const headers = headersOf(source.token);
+  const ending = new AbortController();
+  const end = (): void => ending.abort();
+  const timer = setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS));
+  signal?.addEventListener("abort", end);
+  try {
+    signal?.throwIfAborted();
+    if (checkHealth) await get(`${base}/health`, { signal: ending.signal });
+    return await readModel(models, source.model, { headers, signal: ending.signal });
+  } catch (error) {
+    if (error instanceof HoldfastError) throw error;
+    if (signal?.aborted) throw new HoldfastError("aborted", "the operation was aborted");
+    if (ending.signal.aborted) throw failure("timeout", `${base} did not answer in full within ${timeoutMs} ms`);
+    const { message } = ((error as Error).cause ?? error) as Error;
+    throw failure("unreachable", `${base} cannot be reached: ${message}`, error);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", end);
+    // Lets go of a body that we did not read.
+    end();
+  }
+}

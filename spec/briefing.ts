@@ -1,0 +1,110 @@
+import type { Specification } from "./specification.js";
+
+export const CONTENT_BUDGET_TOKENS = 1800;
+export const CAP_TOKENS = 2048;
+export const CLOCK_SKEW_MINUTES = 5;
+export const DEADLINE_MS = 5000;
+export const RESPONSE_LIMIT_BYTES = 32 * 1024 * 1024;
+export const FILE_LIMIT_BYTES = 16 * 1024 * 1024;
+
+export const briefing = {
+  name: "briefing",
+  purpose:
+    "A dated summary is fetched from a memory server and injected at the start of a session, within a token cap and " +
+    "never looking fresher than it is. The configuration, requests and output are those of switchroom's orientation hook.",
+  files: {
+    "$CLAUDE_PLUGIN_ROOT/settings.json": "Configuration. Only read.",
+    "~/.hindsight/claude-code.json": "Configuration, which overrides the plugin's. Only read.",
+    "$HINDSIGHT_STATE_DIR/orientation-refresh-pending.jsonl":
+      "Gets one line for each cold notice, to ask for a refresh.",
+    "CLAUDE.md": "Searched for a rules block, when directives are turned off. Only read.",
+  },
+  operations: {
+    estimateTokens: "A quarter of the number of code points, rounded up.",
+    classifyStaleness: "Gives the state and age of a timestamp: see the table below.",
+    truncateToBudget:
+      "Trims, then keeps whole sections in order while they fit. A first section that is over the budget is cut at " +
+      "its last whitespace within it, or at the budget itself if there is none.",
+    renderBriefing:
+      "Frames `fresh` or `stale` content, and refuses any other state. If only headings would survive, it fills the " +
+      "budget from the next section. It closes a code fence that its cut has left open.",
+    coldNotice: "What is shown in place of a briefing. It mentions a refresh only if one was recorded.",
+    fetchBriefing: "Lists the bank's models and reads the first with the wanted name, under one deadline.",
+    loadConfig: "Merges the defaults, the two files and the environment, and checks every value.",
+    sessionStart: "The hook: nothing if it is off, and otherwise a briefing or, after any failure, the cold notice.",
+    decideDirectives: "Says whether a turn gets directives, and whether to warn that its rules are missing.",
+  },
+  invariants: {
+    "BRIEFING-1": {
+      sentence: `Truncated text is never over its budget, and a rendered briefing is never over ${CAP_TOKENS} tokens.`,
+      check: "Random documents, with astral characters and text that grows when escaped, are measured in code points.",
+    },
+    "BRIEFING-2": {
+      sentence: "Content that is old, undated or dated in the future never looks fresh.",
+      check: "A known age is spelled in a random zone, classified and rendered. It must be labelled or refused.",
+    },
+    "BRIEFING-3": {
+      sentence: "No turn has neither directives nor rules.",
+      check:
+        "Files are built with and without a real rule. Directives may be left out only with one, and else it warns.",
+    },
+    "BRIEFING-4": {
+      sentence: "Truncation keeps a prefix, says exactly when it has cut, and splits a word only if it is the first.",
+      check: "The result is compared with the document that it came from, and the next character must be whitespace.",
+    },
+    "BRIEFING-5": {
+      sentence: "If the first section fits, truncation keeps whole sections, and a line in a code fence starts none.",
+      check: "Documents are built from known sections. The result must be as many of them as fit.",
+    },
+    "BRIEFING-6": {
+      sentence: "Content cannot close the frame, or open another.",
+      check: "Documents hold the tags in several spellings. The output must have one of each, first and last.",
+    },
+  },
+  crashes: [
+    "The hook changes no file but the refresh requests, which it appends to and does not sync. A power cut may lose " +
+      "a request, and the next cold start makes another.",
+  ],
+  assumptions: [
+    `The server's clock is at most ${CLOCK_SKEW_MINUTES} minutes ahead of ours.`,
+    "Something else reads the refresh requests, and empties their file.",
+  ],
+  notPromised: [
+    "That the estimate is any model's real token count.",
+    "That the content is true or harmless. Only the frame's own tags are escaped.",
+  ],
+  limits: [
+    `Content is cut to ${CONTENT_BUDGET_TOKENS} tokens.`,
+    `The health check and both reads share one deadline of ${DEADLINE_MS / 1000} seconds.`,
+    "A response has at most 32 MiB. A configuration file, `CLAUDE.md` or the hook's input has at most 16 MiB.",
+  ],
+  differences: [
+    "A wrongly shaped answer or configuration gives the cold notice, not silence, and its cause goes to standard error.",
+    "The deadline covers all requests together, not each wait on a socket.",
+    `A timestamp more than ${CLOCK_SKEW_MINUTES} minutes in the future is \`unknown\`.`,
+    "A cut falls at any whitespace, and lines in code fences are not headings.",
+    "`<orientation` and `</orientation` in content are escaped with `&lt;`.",
+    "A rule counts only outside code fences, and only with an id and some text.",
+  ],
+  tables: [
+    {
+      title: "Staleness",
+      columns: ["Age", "State", "The hook shows"],
+      rows: [
+        ["Below 1.5 cadences", "`fresh`", "The briefing"],
+        ["From 1.5 cadences, below 3", "`stale`", "The briefing, with its age"],
+        ["From 3 cadences", "`degraded`", "The cold notice"],
+        ["No date, or one in the future", "`unknown`", "The cold notice"],
+      ],
+    },
+    {
+      title: "Directives",
+      columns: ["`injectDirectives`", "Rules block", "Inject", "Warn"],
+      rows: [
+        ["true", "Not checked", "Yes", "No"],
+        ["false", "Present", "No", "No"],
+        ["false", "Absent, empty or unreadable", "Yes", "Yes"],
+      ],
+    },
+  ],
+} as const satisfies Specification;
