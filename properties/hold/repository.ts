@@ -64,4 +64,5 @@ export function repository(state: State, files: Record<string, string>, blobs: r
 export const oidIn = (view: View): string | null =>
   (view.text(LOOSE) ?? view.text(PACKED)?.match(new RegExp(`^\\w+(?= ${REF}$)`, "m"))?.[0])?.trim() ?? null;
 
-export const linesOf = (log: string | null): string[] => log?.split("\n").slice(0, -1) ?? [];
+/** A power cut may leave zeros in place of a line that was not yet synced. */
+export const linesOf = (log: string | null): string[] => log?.replaceAll("\0", "").split("\n").slice(0, -1) ?? [];
