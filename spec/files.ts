@@ -86,4 +86,17 @@ export const files = {
     "Unlike write-file-atomic and atomically: a killed writer's staged file is removed by the next write.",
     "Unlike proper-lockfile: a lock is never judged stale. It passes on at once when its holder dies, and never before.",
   ],
+  terms: {
+    "live, unlocked":
+      "The file's content, and whether a write that took no lock put it there. A content lists what was written " +
+      "into it, as in `s+a1`.",
+    "displaced, conflicts":
+      "A save that an update has exchanged out of the live file, and the saves that are kept as conflict files.",
+    cut: "There has been a power cut, after which recovery may keep a needless conflict file.",
+    "write, read": "A `writeAtomic`, and a plain read.",
+    "update, commit, settle":
+      "The steps of an `updateJson`: it reads, it replaces the file, and it deals with a save that it displaced.",
+    updateNothing: "An update that returns the value as it was.",
+    appendLocked: "A read and then a `writeAtomic`, inside `withLock`.",
+  },
 } as const satisfies Specification;

@@ -121,4 +121,19 @@ export const gate = {
     "A publish removes no other delivery, and leaves the ancestry of its checkpoint to `findDelivery`.",
   ],
   tables: TABLES,
+  terms: {
+    "ann, bob, cy": "Actors of the gate. Any of the checker's processes may act as any of them.",
+    hold: "The assignment: its `holder`, the actors that are `superseded`, and a `serial` that counts its changes.",
+    events: "The liveness log. An event is `loose` if it was never acknowledged, so that a power cut may drop it.",
+    "bundle, delivery": "What is ready to be published, and what has been. The bundle `unsound` fails the shape tier.",
+    earlier: "What a power cut may bring back, because the writer that replaced it did not finish.",
+    "judge, judgeAgain": "The first look at a hold, without the lock, and a successor's second look after the grace.",
+    "append, assign": "The two writes that carry out a decision: the event, and then the assignment.",
+    commit: "The step of a publish that checks the hold and replaces the delivery.",
+    die:
+      "The write before it was not acknowledged. Only a kill, a power cut or `unconfirmed` ends an operation " +
+      "this way.",
+    "forceRelease, read": "A forced release, and a `readDelivery`.",
+    "edit, spoil": "A writer that takes no lock replaces the bundle with a sound one, or with an unsound one.",
+  },
 } as const satisfies Specification;

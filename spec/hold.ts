@@ -165,4 +165,17 @@ export const hold = {
       ],
     },
   ],
+  terms: {
+    mark: "The id of the held call. The agent's step has two calls, `t1` and `t2`.",
+    log: "The file that stands for the agent's transcript: a line when a call starts, and a line for its result.",
+    driver: "The last process to open the window.",
+    verdicts: "What the control says to each call.",
+    window: "One action of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
+    "resumeRefusing, resumeBroken":
+      "A resume whose control refuses `t1` and holds `t2`, and one whose control gives no valid verdict.",
+    setAgain: "A set of the mark `t1`.",
+    plainSet: "Another program sets the mark with plain git, without our lock.",
+    "gitLocks, blocked":
+      "Another program's git takes a lock that a clear needs, and the state in which it holds that lock.",
+  },
 } as const satisfies Specification;

@@ -125,4 +125,15 @@ export const mailbox = {
       ],
     },
   ],
+  terms: {
+    pending: "The pending notes, oldest first. A note lists what was posted into it, as in `s+a1`.",
+    unsynced: "A note whose writer did not sync it. After a power cut it may be `torn`.",
+    "replace, merge": "A post that replaces a pending note, and one that merges into it.",
+    land:
+      "A writer that ignores the lock puts a note in place. So that the check can follow it, it reports what it " +
+      "overwrote.",
+    consumeStale: "A consume with the hash of a note that is not there.",
+    clearRest: "The second removal of a clear that found two notes.",
+    "steerRead, steerConsume": "The read and the consume of `steer-read`.",
+  },
 } as const satisfies Specification;

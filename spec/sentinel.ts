@@ -142,4 +142,16 @@ export const sentinel = {
       ],
     },
   ],
+  terms: {
+    work: "One producer's turn. It stands for a ticket, and for the text that is published with it.",
+    open: "The tickets that are begun and not yet written, oldest first.",
+    draft: "Work whose ticket is spent, and which is not yet sealed. Once `stored`, its payload is in place.",
+    buffer: "The sealed work, and whether it has been `taken`.",
+    store: "The step of a write that replaces the payload.",
+    erase: "The step of an invalidation that removes the files. `copies` counts the payloads that it leaves.",
+    keepWaiting: "The last look of a `take` that has waited.",
+    publishOlder: "A publish by the producer that has the older ticket.",
+    "peekNewer, peekPastStart":
+      "A peek above the token that the reader saw last, and above the token of the start's buffer.",
+  },
 } as const satisfies Specification;

@@ -30,6 +30,8 @@ export interface Specification<Id extends string = string> {
   /** Where we deliberately differ from the tool whose files or job we share. */
   readonly differences: readonly string[];
   readonly tables?: readonly Table[];
+  /** The words of the model and the suite that diagrams and traces use, where they are not those of the operations. */
+  readonly terms?: Readonly<Record<string, string>>;
 }
 
 /** What every protocol on the filesystem takes for granted. */

@@ -51,7 +51,7 @@ export function callsSection(recordings: readonly Recording[]): string {
   return blocks(
     "## System calls, and a kill at each",
     "Each of the suite's commands is recorded here as it ran, in the simplest setting where it changes a file. " +
-      "Some stand for a rival program, or for an operation with particular arguments. A `*` marks a call that may " +
+      "One that makes the same calls as an earlier one of its kind is left out. A `*` marks a call that may " +
       "change what a kill leaves, and `‹…›` is how a content begins. Recovery is no separate program: it is what " +
       "later operations do beyond their usual calls, and is often nothing.",
     ...recordings.map(recordingBlocks),

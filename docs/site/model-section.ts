@@ -1,8 +1,9 @@
 /** The part of a page that shows the model: a diagram by Graphviz, and the same steps as a table. */
 import { instance } from "@viz-js/viz";
 import { MODEL_DEPTH } from "../../fuzz/model-search.js";
+import type { Specification } from "../../spec/specification.js";
 import type { Machine, Step } from "./machine.js";
-import { blocks, code, picture, table } from "./markdown.js";
+import { blocks, code, picture, prose, table } from "./markdown.js";
 
 const viz = await instance();
 const FONT = { fontname: "Helvetica", fontsize: 12 };
@@ -55,7 +56,11 @@ function describeMoves(group: readonly Step[], stateCount: number): string {
   return [moves.join(", "), stays.length > 0 ? staying : ""].filter(Boolean).join("; ");
 }
 
-export function modelSection(name: string, { states, steps, omitted }: Machine, diagramPath: string): string {
+export function modelSection(
+  { name, terms = {} }: Specification,
+  { states, steps, omitted }: Machine,
+  diagramPath: string,
+): string {
   const rows = grouped(steps, ({ operation }) => operation)
     .flatMap((ofOperation) => grouped(ofOperation, ({ outcome }) => outcome))
     .map((group) => [code(group[0].operation), code(group[0].outcome), describeMoves(group, states.length)]);
@@ -67,6 +72,10 @@ export function modelSection(name: string, { states, steps, omitted }: Machine, 
       "Where an operation *goes on with* another step, others may act in between, and a kill may end it there." +
       (omitted.length > 0 ? ` States that differ only in ${omitted.map(code).join(", ")} are drawn as one.` : ""),
     picture(`The states of ${name}`, diagramPath),
+    table(
+      ["Term here and in the traces below", "Meaning"],
+      Object.entries(terms).map(([words, meaning]) => [words.split(", ").map(code).join(", "), prose(meaning)]),
+    ),
     table(["Step", "Result", "States"], rows),
   );
 }

@@ -55,20 +55,20 @@ function promises(spec: Specification): string {
 /** Exploring and recording take seconds, and a page is made twice: without counts, and with. */
 const behaviours = new WeakMap<Suite, { text: string; diagram: string }>();
 
-function behaviourOf(suite: Suite, diagramPath: string): { text: string; diagram: string } {
+function behaviourOf(spec: Specification, suite: Suite, diagramPath: string): { text: string; diagram: string } {
   const known = behaviours.get(suite);
   if (known) return known;
   const machine = machineOf(suite);
-  const text = blocks(modelSection(suite.spec.name, machine, diagramPath), callsSection(recordingsOf(suite)));
+  const text = blocks(modelSection(spec, machine, diagramPath), callsSection(recordingsOf(suite)));
   behaviours.set(suite, { text, diagram: diagramOf(machine) });
-  return behaviourOf(suite, diagramPath);
+  return behaviourOf(spec, suite, diagramPath);
 }
 
 export function pagesOf(evidence: Evidence): Pages {
   const { spec, suite } = evidence;
   const pages = new Map<string, string>();
   const diagramPath = `${spec.name}/states.svg`;
-  const behaviour = suite && behaviourOf(suite, diagramPath);
+  const behaviour = suite && behaviourOf(spec, suite, diagramPath);
   if (behaviour) pages.set(diagramPath, behaviour.diagram);
   const draw: Draw = (one, example) => {
     const words = `${one.invariant} ${catchName(one)}`.toLowerCase().match(/[a-z0-9]+/g) ?? [];

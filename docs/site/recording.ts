@@ -166,10 +166,15 @@ function record(rig: Rig, command: string): Recording {
   return { ...setting, command, before: [...leavesOf(undone.left).keys()], closing, whole: done.subject, kills };
 }
 
+/** Equal for two commands that differ only in their values, such as the same operation by another actor. */
+const outlineOf = ({ whole }: Recording): string =>
+  [whole.name, ...whole.calls.map(({ text }) => text.split(" ", 1))].join();
+
 export function recordingsOf(suite: Suite): Recording[] {
   const commands = new Set(Object.keys(suite.starts).flatMap((start) => commandsFrom(suite, start)));
   return withScratch((scratch) => {
     const rig = new Rig(suite, scratch);
-    return [...commands].map((command) => record(rig, command));
+    const recordings = [...commands].map((command) => record(rig, command));
+    return recordings.filter((one) => recordings.find((other) => outlineOf(other) === outlineOf(one)) === one);
   });
 }
