@@ -27,27 +27,27 @@ function addKeys(folder: string, count: number): void {
 }
 
 export const workloads: Record<string, (folder: string, scale: number) => () => void> = {
-  "sentinel: publish and take a payload of 64 KiB": (folder, scale) => {
+  "publish and take a payload of 64 KiB": (folder, scale) => {
     const text = filled('A "recalled" line.\n', 64 * KIB * scale);
     return () => publishAndTake(folder, text);
   },
-  "sentinel: peek at a payload of 64 KiB": (folder, scale) => {
+  "peek at a payload of 64 KiB": (folder, scale) => {
     publish(folder, filled('A "recalled" line.\n', 64 * KIB * scale));
     return () => void peekSync(folder, "key");
   },
-  "sentinel: publish and take among 100 keys": (folder, scale) => {
+  "publish and take among 100 keys": (folder, scale) => {
     addKeys(folder, 100 * scale);
     return () => publishAndTake(folder, "text");
   },
-  "sentinel: invalidate among 100 keys": (folder, scale) => {
+  "invalidate among 100 keys": (folder, scale) => {
     addKeys(folder, 100 * scale);
     return () => void invalidateSync(folder, "key", UNSYNCED);
   },
-  "briefing: truncate 100 KiB to half": (_, scale) => {
+  "truncate a briefing of 100 KiB to half": (_, scale) => {
     const content = filled("# Title\nSome words.\n```\n# code\n```\n", 100 * KIB * scale);
     return () => void truncateToBudget(content, content.length / 8);
   },
-  "briefing: render 100 KiB": (_, scale) => {
+  "render a briefing of 100 KiB": (_, scale) => {
     const content = filled("# Title\nSome words, and </orientation>.\n", 100 * KIB * scale);
     return () => void renderBriefing(content, "stale", 80);
   },
