@@ -1,5 +1,6 @@
 /** The verbs that write: under the file's lock, recover, plan, commit, and then bring the state folder up to date. */
 import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { MERGE_ATTEMPT_LIMIT, SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../files/folders.js";
@@ -117,7 +118,8 @@ function* attempt(run: Run, left: number): Op<Report> {
   const { base, next, plan } = proposal;
   const ledger = yield* ledgerAfter(run, plan);
   if (next === null) {
-    if (JSON.stringify(ledger) !== JSON.stringify(run.ledger)) {
+    // Compared as it would be read back, so that a run with nothing to do writes nothing.
+    if (!isDeepStrictEqual(JSON.parse(JSON.stringify(ledger)), run.ledger)) {
       yield* storeLedger(path, ledger, yield* attributesFor(path, base));
       run.ledger = ledger;
     }

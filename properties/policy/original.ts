@@ -1,0 +1,32 @@
+/** The algorithm of arkaos: load, merge, replace the file, replace the manifest, append to the log. It has no lock. */
+import { dirname } from "node:path";
+import { closing } from "../../impl/files/descriptors.js";
+import { writeAtomic } from "../../impl/files/write-atomic.js";
+import { writeAll } from "../../impl/files/write.js";
+import { afterCommit, bestEffort } from "../../impl/io/errors.js";
+import * as sys from "../../impl/io/sys.js";
+import { digestOf } from "../../impl/policy/values.js";
+import { entriesOf, type Content, type Operation, type Result } from "../../model/policy.js";
+import type { Op } from "../../spec/syscalls.js";
+import { FILE, itemsOf, logOf, manifestOf, perform, read, textOf } from "./perform.js";
+
+export function* appendLine(path: string, record: object): Op<void> {
+  yield* sys.mkdir(dirname(path), 0o700, "EEXIST");
+  const fd = yield* sys.create(path, "append", 0o600);
+  yield* closing(fd, path, writeAll(fd, Buffer.from(`${JSON.stringify(record)}\n`)));
+}
+
+function* record(root: string, owner: string, content: Content, changed: boolean): Op<Result> {
+  const surfaces = [{ surface: "settings:deny", content_sha256: digestOf(itemsOf(content)) }];
+  yield* writeAtomic(`${root}/${manifestOf(owner)}`, Buffer.from(JSON.stringify({ version: 1, surfaces })));
+  if (changed) yield* bestEffort(appendLine(`${root}/${logOf(owner)}`, { action: "repaired" }));
+  return { changed };
+}
+
+export function* performOriginal(operation: Operation, root: string): Op<Result> {
+  if (!("owner" in operation)) return yield* perform(operation, root);
+  const found = yield* read(root);
+  const content = [...new Set([...entriesOf(found), ...operation.wanted])].join("+");
+  if (content !== found) yield* writeAtomic(`${root}/${FILE}`, Buffer.from(textOf(content)));
+  return yield* afterCommit(record(root, operation.owner, content, content !== found));
+}

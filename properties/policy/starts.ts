@@ -1,0 +1,43 @@
+import type { Start } from "../../fuzz/suite.js";
+import { UNUSABLE, type Content, type Operation, type State } from "../../model/policy.js";
+import { FILE, HALF_WRITTEN, perform, textOf } from "./perform.js";
+
+/** Both owners want `y`. Only acme wants `x`. */
+export const MERGES = {
+  assert: { op: "merge", owner: "acme", wanted: ["x", "y"] },
+  remove: { op: "merge", owner: "acme", wanted: [] },
+  assertBeta: { op: "merge", owner: "beta", wanted: ["y"] },
+  removeBeta: { op: "merge", owner: "beta", wanted: [] },
+} as const satisfies Record<string, Operation>;
+
+const holding = (live: Content | null): State => ({
+  live,
+  claims: {},
+  log: [],
+  saved: false,
+  displaced: null,
+  conflicts: [],
+});
+
+export const starts = {
+  /** The operator has `y` before anyone. */
+  present: { state: holding("s+y"), files: { [FILE]: textOf("s+y") } },
+  installed: {
+    state: {
+      ...holding("s+x+y"),
+      claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } },
+      log: ["acme repaired"],
+    },
+    files: { [FILE]: textOf("s") },
+    setup: (root) => perform(MERGES.assert, root),
+    commands: ["assertBeta", "remove"],
+    closing: ["remove", "read", "removeBeta", "read"],
+  },
+  absent: { state: holding(null), files: { "host/": "" }, closing: ["read", "assert"] },
+  "half written": {
+    state: holding(UNUSABLE),
+    files: { [FILE]: HALF_WRITTEN },
+    commands: ["assert"],
+    closing: ["assert", "read"],
+  },
+} as const satisfies Record<string, Start<State>>;

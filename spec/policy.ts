@@ -1,0 +1,144 @@
+import { GRADING_RULES, PENALTIES } from "./policy/grading.js";
+import { MERGE_ATTEMPT_LIMIT, POLICY_DEPTH_LIMIT } from "./policy/limits.js";
+import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
+
+export const policy = {
+  name: "policy",
+  purpose:
+    "Keep a tool's entries in a JSON file that belongs to someone else, the operator, and lose none of theirs: not " +
+    "to the merge, a rival tool, an editor that takes no lock, a kill or a power cut.",
+  files: {
+    "<name>": "The operator's file.",
+    ".holdfast.<name>.lock": "The lock, which `updateJson` and `withLock` share.",
+    ".holdfast.<name>.ledger": "Each owner's claims on entries, and audit lines that are not yet in their log.",
+    ".holdfast.<name>.journal": "The next ledger, with the hashes of the file before and after, during a change.",
+    ".holdfast.<name>.merged": "The new content, and after the exchange whatever it displaced.",
+    ".holdfast.<name>.record": "A ledger or journal that is being written.",
+    ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
+    "<state>/ownership.json": "The manifest: a digest of each surface. It is output only.",
+    "<state>/audit/harness-mutations.jsonl": "The audit log: one line for each action that changed something.",
+    "<state>/config.json": "The flags, under `hooks`.",
+  },
+  operations: {
+    status: "Plans, and reports each difference as drift. It writes nothing.",
+    plan: "Plans, and returns the actions and a diff. It writes nothing.",
+    assert:
+      "Under the lock, finishes what a dead run left, plans, and commits. If a writer that takes no lock saved " +
+      "meanwhile, it starts again from that save. Returns `changed`, `actions`, `conflicts` and `pending`.",
+    restore: "An assert that also resets adopted seeds, and registers again the hooks that were disabled.",
+    remove: "An assert of the empty policy: it takes out what this owner added and no other owner claims.",
+    harden: "An assert, followed by a grade for the file's folder.",
+    flags: "An assert of one value per flag on `config.json`, with no claim.",
+  },
+  invariants: {
+    "POLICY-1": {
+      sentence: "The file is never torn, and once it exists it is never absent.",
+      check: "After every call that changes the disk, and after every power cut, it must be there and parse.",
+    },
+    "POLICY-2": {
+      sentence: "An operator's save is never lost to a merge: it is merged again, or kept as a conflict file.",
+      check: "An editor with no lock races with merges. Each save must be live, saved over by it, or in a conflict.",
+    },
+    "POLICY-3": {
+      sentence: "After recovery, the audit log has each committed change exactly once, and no other.",
+      check: "After the closing operations, each owner's log must be the model's list of that owner's changes.",
+    },
+    "POLICY-4": {
+      sentence: "Rival merges give the outcome of some serial order, and one reported as not applied has no effect.",
+      check: "The history of asserts, removals and reads by two owners must be linearizable against the model.",
+    },
+    "POLICY-5": {
+      sentence: "An acknowledged merge survives any later kill or power cut, and so do its claims.",
+      check: "After a power cut, the history must continue from a state no older than the last acknowledged merge.",
+    },
+    "POLICY-6": {
+      sentence: "A removal takes exactly the entries that its owner added and no other owner claims.",
+      check: "Two owners share an entry, and the operator has one already. The file is read after each removal.",
+    },
+    "POLICY-7": {
+      sentence: "A file that cannot be read as JSON is never written.",
+      check: "From a half-written file, every merge must be refused, and the bytes must stay as they are.",
+    },
+    "POLICY-8": {
+      sentence: "A merge that meets no fault succeeds, and removes whatever dead runs have staged.",
+      check: "No error or open descriptor is accepted without a fault, and no staged file may remain at the end.",
+    },
+    "POLICY-9": {
+      sentence: "After an owner's merge, the manifest has the digest of each of its surfaces as the file holds them.",
+      check: "After the closing operations, the manifest's digests are computed again from the file.",
+    },
+    "POLICY-10": {
+      sentence: "No value from the file appears in the audit log.",
+      check: "After the closing operations, the logs are searched for every value that the file has held.",
+    },
+  },
+  crashes: [
+    "A killed merge has taken effect or never will. So has one that fails with `unconfirmed`.",
+    "The next merge of the file, by any owner, decides which. It needs only the journal and the staged name, so it " +
+      "decides rightly even if the operator has edited the file since.",
+    "A save displaced by a merge is out of the live file until that merge finishes or the next one runs.",
+    "The audit lines of a committed change wait in the ledger until the next merge with the same state folder.",
+    "If the log or manifest cannot be written, the change stands and is reported with `pending`.",
+    "A power cut may leave a fragment of a line in the log. The whole line follows, on a line of its own.",
+  ],
+  assumptions: [...COMMON_ASSUMPTIONS, "Nobody deletes a `.holdfast` file while a change is unfinished."],
+  notPromised: [
+    "Linearizability towards a writer that takes no lock. Exchange is not compare-and-swap, so readers may briefly " +
+      "see a merge that is then undone and made again.",
+    "Anything towards an editor that writes through a descriptor which it opened before the exchange.",
+    "On a filesystem without exchange, a save between the last read and the rename. A warning says so.",
+    "That an editor keeps our entries. One that saves a stale buffer drops them, until the next assert.",
+    "Ownership of entries that an editor read from a merge which was then undone, and saved: they count as its own.",
+    "A line that another program appends to the audit log while recovery is rewriting it.",
+    "Extended attributes and access control lists: the file gets a new inode.",
+  ],
+  limits: [
+    "The file has at most 2 MiB, before and after a merge, and 512 levels of nesting.",
+    `A policy has at most 8 MiB and ${POLICY_DEPTH_LIMIT} levels of nesting.`,
+    `A merge starts at most ${MERGE_ATTEMPT_LIMIT} times before it fails with \`busy\`.`,
+    "Recovery reads an audit log of at most 256 MiB. Past that, lines stay pending until the log is rotated.",
+  ],
+  differences: [
+    "Unlike arkaos: policies are data, all four kinds work at any path, and there is a `plan` and a `remove`.",
+    "Unlike arkaos: the text is edited, so comments, layout, number spelling and repeated keys survive.",
+    "Unlike arkaos: a script's base name proves nothing. An entry is ours by the ledger or by an exact match.",
+    "Unlike arkaos: null is an operator's value everywhere, and a list is only ever appended to.",
+    'Unlike arkaos: a new `autoMode` list starts with `"$defaults"`, and `CLAUDE_CONFIG_DIR` is honoured.',
+    "Unlike arkaos: a run that finds nothing to do writes nothing, so a refusal is logged when it first appears.",
+    "Unlike arkaos: a folder with a file that could not be scanned gets an F.",
+  ],
+  tables: [
+    {
+      title: "Policies",
+      columns: ["Policy", "Absent", "Another value", "On remove"],
+      rows: [
+        ["`own`", "Created", "Overwritten", "Removed, or the overwritten value is put back"],
+        ["`own-subset`", "Ours are added", "Ours are added, and theirs stay", "Those that we added are removed"],
+        ["`seed`", "Created", "Adopted, until `restore`", "Removed, unless the operator has changed it"],
+        ["`operator`", "Left", "Left", "Left"],
+      ],
+    },
+    {
+      title: "Laws of the merge, tested over generated documents, layouts and policies",
+      columns: ["Law", "Statement"],
+      rows: [
+        ["Idempotence", "A second assert writes nothing."],
+        ["Honest status", "If status finds no drift, an assert leaves the file alone."],
+        ["Honest plan", "A plan's actions and diff are those of the assert that follows it."],
+        ["Operator's bytes", "Unless a value is overwritten, an assert only inserts text."],
+        ["Inverse", "A removal after any asserts gives back the original bytes, unless a value was overwritten."],
+        ["Reload", "What is written parses again, is strict JSON if the original was, and meets the policy."],
+      ],
+    },
+    {
+      title: "Grading: from 100, A is 90 or more, B 80, C 70 and D 60. A critical finding or an unscanned file is an F",
+      columns: ["Rule", "Severity", "Points", "Fires when"],
+      rows: Object.entries(GRADING_RULES).map(([rule, [severity, when]]) => [
+        `\`${rule}\``,
+        severity,
+        String(PENALTIES[severity]),
+        when,
+      ]),
+    },
+  ],
+} as const satisfies Specification;
