@@ -1,4 +1,5 @@
 /** A hook runs `take` on every prompt, so a well-formed one loads neither commander nor the producer's code. */
+import { writeSync } from "node:fs";
 import { homedir } from "node:os";
 import { driveSync } from "../../io/sync-driver.js";
 import { printable } from "../../io/terminal.js";
@@ -36,10 +37,20 @@ function plainTake([verb, key, ...flags]: readonly string[]): PlainTake | null {
   return plain;
 }
 
+/** Setting up `process.stdout` costs as much as the take, so it gets only what a plain write would not accept. */
+function writeOut(bytes: Buffer): void {
+  let written = 0;
+  try {
+    while (written < bytes.length) written += writeSync(1, bytes, written);
+  } catch {
+    process.stdout.on("error", () => undefined).write(bytes.subarray(written));
+  }
+}
+
 function runPlainTake({ key, dir = defaultDir(), waitMs, json }: PlainTake): void {
   const output = outputOf(driveSync(take(slotOf(dir, key), waitMs)));
   const text = json ? JSON.stringify(output.json) : printable(output.text);
-  process.stdout.on("error", () => undefined).write(text.endsWith("\n") ? text : `${text}\n`);
+  writeOut(Buffer.from(text.endsWith("\n") ? text : `${text}\n`));
 }
 
 export async function main(args: readonly string[]): Promise<void> {
