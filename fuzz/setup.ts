@@ -26,7 +26,15 @@ function* layOut(root: string, files: readonly [string, StartFile][]): Op<void> 
     if (typeof file === "string") yield* writeText(path, file);
     else if ("symlink" in file) yield* sys.symlink(file.symlink, path);
     else if ("link" in file) yield* sys.link(`${root}/${file.link}`, path);
-    else yield* writeText(path, "");
+    else if ("unsynced" in file) yield* writeText(path, "");
+  }
+}
+
+function* layOutUnsynced(root: string, files: readonly [string, StartFile][]): Op<void> {
+  for (const [name, file] of files) {
+    if (typeof file === "string") continue;
+    if ("unsynced" in file) yield* writeText(`${root}/${name}`, file.unsynced);
+    if ("unsyncedLink" in file) yield* sys.link(`${root}/${file.unsyncedLink}`, `${root}/${name}`);
   }
 }
 
@@ -44,8 +52,5 @@ export function setUp(disk: Disk, { files = {}, setup }: Start<unknown>): void {
   runAlone(disk, () => layOut(disk.root, Object.entries(files)));
   if (setup) runAlone(disk, () => setup(disk.root));
   disk.syncAll();
-  for (const [name, file] of Object.entries(files)) {
-    if (typeof file === "object" && "unsynced" in file)
-      runAlone(disk, () => writeText(`${disk.root}/${name}`, file.unsynced));
-  }
+  runAlone(disk, () => layOutUnsynced(disk.root, Object.entries(files)));
 }

@@ -15,6 +15,8 @@ export type StartFile =
   | { readonly symlink: string }
   /** A second name for the file at this path, which must be listed earlier. */
   | { readonly link: string }
+  /** The same, not yet on the disk. */
+  | { readonly unsyncedLink: string }
   /** A file whose name is on the disk and whose content is not yet. */
   | { readonly unsynced: string };
 

@@ -75,7 +75,7 @@ export default defineSuite<State, Operation, Result>({
     // Here and on the two poorer filesystems, `land` could not tell what it overwrote.
     "one note under both names": {
       state: holding("s"),
-      files: { [CLAIM]: textOf("s"), [LIVE]: { link: CLAIM } },
+      files: { [CLAIM]: textOf("s"), [LIVE]: { unsyncedLink: CLAIM } },
       commands: [...OURS, "steerRead"],
     },
     "links only": { ...stranded, lacks: ["renameNoReplace", "exchange"], commands: [...OURS, "steerRead"] },
