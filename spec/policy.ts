@@ -141,4 +141,20 @@ export const policy = {
       ]),
     },
   ],
+  terms: {
+    live:
+      "The entries of the settings file in order, as in `s+x`. Policies ask for `x` and `y`, and the others are " +
+      "the operator's.",
+    claims:
+      "By owner: the entries that its policy has `wanted`, and those that it `added` and must remove when it leaves.",
+    log: "Each committed change, as the audit log has it.",
+    saved: "The live content is an operator's save.",
+    "displaced, conflicts":
+      "A save that a merge has exchanged out of the live file, and the saves that are kept as conflict files.",
+    "merge, commit, settle":
+      "The steps of an assert or a removal: it reads, it replaces the file, and it deals with a save that it " +
+      "displaced. A removal is a merge that wants nothing.",
+    "assertBeta, removeBeta": "The same for a second owner, `beta`. The first is `acme`.",
+    "edit, save": "An editor that takes no lock reads the file, and later saves what it read with an entry added.",
+  },
 } as const satisfies Specification;

@@ -1,8 +1,10 @@
 /** The part of a page that shows each command's system calls, and what a kill between them leaves. */
+import { wrap } from "../../fuzz/report/lanes.js";
 import { atMost, blocks, code, listing, prose, table } from "./markdown.js";
 import type { Difference, Kill, Recording } from "./recording.js";
 
 const CELL_LIMIT = 6;
+const CALL_COLUMNS = 90;
 
 const SEEN: Readonly<Record<Kill["seen"], string>> = {
   undone: "Callers find it **not done**.",
@@ -30,7 +32,8 @@ function killRow({ first, last, left, seen, surprises, recovery }: Kill): string
 
 function recordingBlocks({ command, start, after, before, closing, whole, kills }: Recording): string {
   const steps = whole.calls.map(
-    ({ text, changes }, index) => `${String(index + 1).padStart(3)} ${changes ? "*" : " "} ${text}`,
+    ({ text, changes }, index) =>
+      `${String(index + 1).padStart(3)} ${changes ? "*" : " "} ${wrap(text, CALL_COLUMNS).join("\n".padEnd(9))}`,
   );
   const files = atMost(CELL_LIMIT, before.map(code)).join(", ") || "no files";
   const setting = [`From the start ${code(start)}`, ...after.map((one) => `after ${code(one)}`)].join(", ");

@@ -27,18 +27,14 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
   };
   return blocks(
     "## Bounds of the check",
-    list([
-      `Faults: ${faultKindsOf(suite).map(code).join(", ")}. The sweep puts each at every step of every command, ` +
-        "and random runs mix them among several actors.",
-      ...(suite.realFolderOnly
-        ? [
-            "Its steps are other programs, so it runs only in a real folder: no simulated power cut, and no exhaustive search.",
-          ]
-        : []),
-    ]),
+    `The faults are ${faultKindsOf(suite).map(code).join(", ")}. A sweep puts them at the steps of every command from ` +
+      "each start below, and random runs mix them among several actors.",
+    suite.realFolderOnly
+      ? "Its steps are other programs, so it runs only in a real folder: no simulated power cut, and no exhaustive search."
+      : "",
     table(["Start", "The model's state"], Object.entries(suite.starts).map(startRow)),
     section(
-      "The exhaustive search visits every interleaving and every placement of faults in these races, where `‖` parts the actors:",
+      "The exhaustive search visits every interleaving and every placement of faults in these races, where `‖` separates the actors:",
       list(races.map(describeRace).map((race) => prose(race + searched(race)))),
     ),
     report

@@ -13,6 +13,9 @@ const HEADER = 28;
 /** Of a 12-pixel monospace font, rounded up. */
 const CHARACTER = 7.3;
 const HANGING_INDENT = 2;
+/** An endless operation makes thousands of calls. Of a stretch this long by one actor, only the two ends are drawn. */
+const STRETCH_LIMIT = 120;
+const STRETCH_END = 16;
 
 const INK = { plain: "#1f2328", quiet: "#656d76", fault: "#b3261e", operation: "#0b4f9e" };
 const FILL = { header: "#eaeef2", rule: "#d0d7de", operation: "#eef5ff", edge: "#9cc2f0", fault: "#ffe3e0" };
@@ -20,7 +23,7 @@ const FILL = { header: "#eaeef2", rule: "#d0d7de", operation: "#eef5ff", edge: "
 const QUIET = /^(open(?! \()|close|fstat|stat|lstat|fchmod|fchown|readlink|monotonic|now)\b/;
 
 /** Breaks after a space, or else after a slash, or else anywhere. */
-function wrap(text: string, columns: number): string[] {
+export function wrap(text: string, columns: number): string[] {
   const lines: string[] = [];
   let rest = [...printable(text).replace(/\s/g, " ")];
   for (let room = columns; rest.length > room; room = columns - HANGING_INDENT) {
@@ -101,6 +104,11 @@ class Drawing {
     if (kind === "return" || kind === "throw" || (kind === "fault" && text === "KILLED")) this.#end(actor);
   }
 
+  skip(actor: string, steps: number): void {
+    this.#step += steps;
+    this.#write(this.#left(actor), this.#lane, [`… ${steps} more steps …`], 'font-style="italic"', false);
+  }
+
   finish(verdict: string): { height: number; shapes: string[] } {
     for (const actor of this.#actors) this.#end(actor);
     const lanes = this.#actors.flatMap((actor) => [
@@ -118,9 +126,26 @@ class Drawing {
   }
 }
 
+/** Each unbroken stretch of one actor's calls, and each other row by itself. */
+function stretchesOf(rows: readonly Row[]): [Row, ...Row[]][] {
+  const stretches: [Row, ...Row[]][] = [];
+  for (const row of rows) {
+    const last = stretches.at(-1);
+    if (row.kind === "call" && last?.[0].kind === "call" && last[0].actor === row.actor) last.push(row);
+    else stretches.push([row]);
+  }
+  return stretches;
+}
+
 export function lanes({ invariant, detail, rows }: Pick<Counterexample, "invariant" | "detail" | "rows">): string {
   const drawing = new Drawing([...new Set(rows.map(({ actor }) => actor))].sort());
-  for (const row of rows) drawing.add(row);
+  for (const stretch of stretchesOf(rows)) {
+    const skipped = stretch.length > STRETCH_LIMIT ? stretch.splice(STRETCH_END, stretch.length - 2 * STRETCH_END) : [];
+    for (const [index, row] of stretch.entries()) {
+      if (index === STRETCH_END && skipped.length > 0) drawing.skip(row.actor, skipped.length);
+      drawing.add(row);
+    }
+  }
   const { height, shapes } = drawing.finish(`${invariant} is violated: ${detail}.`);
   const size = `width="${drawing.width}" height="${height}" viewBox="0 0 ${drawing.width} ${height}"`;
   const font = `font-family="ui-monospace, Menlo, 'DejaVu Sans Mono', monospace" font-size="12" fill="${INK.plain}"`;

@@ -3,6 +3,7 @@ import { readPages, staleIn, writePages } from "../../../docs/site/committed.js"
 import { gapsOf } from "../../../docs/site/evidence.js";
 import { machineOf } from "../../../docs/site/machine.js";
 import { recordingsOf } from "../../../docs/site/recording.js";
+import { lanes } from "../../../fuzz/report/lanes.js";
 import mailbox from "../../mailbox/suite.js";
 import { scratch } from "../support/index.js";
 
@@ -55,6 +56,13 @@ test("a diagram erases labels and counters, and keeps a model's own words", () =
   ]);
   expect(steps).toHaveLength(6);
   expect(steps).toContainEqual({ from: 2, operation: "put", outcome: "writes: set", to: 1 });
+});
+
+test("the picture of an endless operation skips its middle, and still numbers its last step", () => {
+  const rows = Array.from({ length: 2000 }, () => ({ actor: "A", kind: "call", text: "sleep" }));
+  const svg = lanes({ invariant: "P-1", detail: "it never ends", rows });
+  expect(svg.match(/>sleep</g)).toHaveLength(32);
+  expect(svg).toMatch(/>16<[^]*1968 more steps[^]*>1985<[^]*>2000</);
 });
 
 test("the kills of a consume cover every step, and show the claim being put back", () => {
