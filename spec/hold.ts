@@ -119,6 +119,7 @@ export const hold = {
     `An agent id is one component of a ref name. It and the namespace each have at most ${NAME_LIMIT_BYTES} bytes.`,
     "A mark has at most 16 MiB, the marks of one list 256 MiB, and a control's output 1 MiB.",
     "Git reads a namespace's loose refs to find one, so each operation slows with their number until they are packed.",
+    "An agent's lease file is empty, and is never removed.",
     "All marks of a repository share a lock. A stopped writer, or a background process that a git hook leaves " +
       "with descriptor 3 open, makes them all `busy`.",
   ],

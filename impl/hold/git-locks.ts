@@ -1,5 +1,6 @@
 /** Git's own lock files: waiting for another program's, and removing those of our dead git. */
 import type { Op } from "../../spec/syscalls.js";
+import { syncFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
 import { exists, readFile } from "../files/read.js";
 import { HoldfastError } from "../io/errors.js";
@@ -42,6 +43,10 @@ function* inodeOf(path: string): Op<string | null> {
   return stat === "ENOENT" || (stat.size > 0 && path.endsWith("/packed-refs.lock")) ? null : stat.inode;
 }
 
+function* removeIfStill(path: string, inode: string): Op<void> {
+  if ((yield* inodeOf(path)) === inode) yield* sys.unlink(path);
+}
+
 /** HOLD-7, HOLD-8: removes what a git of ours left when it was cut short in `change`. Call it holding our lock. */
 export function* removeOurGitLocks(repo: string, { ref, to }: Change, prepared: boolean): Op<void> {
   const path = refLock(repo, ref);
@@ -52,14 +57,19 @@ export function* removeOurGitLocks(repo: string, { ref, to }: Change, prepared: 
   if (to !== null && content === whole) return yield* sys.unlink(path);
 
   const fits = content !== null && (prepared ? content === whole : whole.startsWith(content));
-  const suspects = new Map<string, string | null>();
-  // Git takes the ref's lock first. It is removed last, since it is the evidence for the others.
-  if (to === null && (fits || prepared)) for (const each of packedLocks(repo)) suspects.set(each, yield* inodeOf(each));
-  if (file && fits) suspects.set(path, file.stat.inode);
-  const present = [...suspects].filter(([, inode]) => inode !== null);
-  if (present.length === 0) return;
+  const packed = new Map<string, string>();
+  // Git takes the ref's lock first, so without that one it never reached these.
+  for (const each of to === null && (fits || prepared) ? packedLocks(repo) : []) {
+    const inode = yield* inodeOf(each);
+    if (inode !== null) packed.set(each, inode);
+  }
+  if (!fits && packed.size === 0) return;
 
   // These files name no owner. Ours may have died just short of one, which a live git has taken since.
   yield* sys.sleep(PATIENCE_MS);
-  for (const [each, inode] of present) if ((yield* inodeOf(each)) === inode) yield* sys.unlink(each);
+  for (const [each, inode] of packed) yield* removeIfStill(each, inode);
+  if (file === null || !fits) return;
+  // The ref's lock is the evidence for the others, so a power cut must not bring them back without it.
+  if (to === null) yield* syncFolder(repo);
+  yield* removeIfStill(path, file.stat.inode);
 }

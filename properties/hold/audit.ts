@@ -8,7 +8,7 @@ import type { SupervisedProgram } from "../../impl/io/programs.js";
 import type { Result } from "../../model/hold.js";
 import { Failure, type Call, type Exit, type Op } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";
-import { JOURNAL, LOG, LOOSE, objectFile, REPO } from "./repository.js";
+import { JOURNAL, LOG, LOOSE, objectFile, PACKED, REPO } from "./repository.js";
 
 const REF_FOLDERS = [`${REPO}/refs/lernie/held`, `${REPO}/refs/lernie`, `${REPO}/refs`];
 
@@ -47,6 +47,9 @@ class Account {
     } else if (call.name === "fsync") this.owed.delete(path);
     else if (call.name === "run") this.#ran(call.program, reply as Exit);
     else if (call.name === "write" && path === LOG) this.demand();
+    else if (call.name === "unlink" && path.startsWith(PACKED)) this.#owe(REPO);
+    // Without the ref's lock, nothing would show that a `packed-refs.lock` which came back is ours.
+    else if (call.name === "unlink" && path.endsWith(".lock")) this.demand((owed) => owed === REPO);
     else if (path !== JOURNAL) return;
     else if (call.name === "open" && call.how === "create-new") this.#owe(REPO);
     else if (call.name === "ftruncate") this.demand();

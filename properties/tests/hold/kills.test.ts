@@ -2,12 +2,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { clearSync, set, setSync, showSync } from "../../../impl/hold/index.js";
 import { placeOf } from "../../../impl/hold/layout.js";
 import * as writing from "../../../impl/hold/write.js";
 import { performSync } from "../../../impl/io/sync-driver.js";
+import { tamper } from "../../tamper.js";
 import { run, scratch, start } from "../support/index.js";
 import {
   expectSound,
@@ -205,6 +206,20 @@ describe("HOLD-8: another git's lock", () => {
     await Promise.all([set(repo, "a", markOf("t2")), new Promise((wake) => setTimeout(wake, 100)).then(commit)]);
     expect(showSync(repo, "a").mark).toEqual(markOf("t2"));
   });
+});
+
+// A real power cut on btrfs once kept the second removal without the first, which left every clear blocked.
+test("HOLD-7: the removal of packed-refs.lock is on the disk before the ref's lock, its evidence, is removed", () => {
+  const repo = busyRepo();
+  writeFileSync(join(repo, JOURNAL), `{"version":1,"ref":"${HELD}/b","to":null}\nstart: ok\n`);
+  for (const lock of ["packed-refs.lock", `${HELD}/b.lock`]) writeFileSync(join(repo, lock), "");
+  const steps = [];
+  const noting = (call, pathOf) => {
+    if (call.name === "unlink" || call.name === "fsync")
+      steps.push(`${call.name} ${basename(call.path ?? pathOf(call.fd))}`);
+  };
+  driveReal(tamper(writing.clear(placeOf(repo, "a"), "t1"), noting));
+  expect(steps.slice(0, 3)).toEqual(["unlink packed-refs.lock", "fsync repo.git", "unlink b.lock"]);
 });
 
 test("the journal of a later release is neither acted on nor erased", () => {
