@@ -40,6 +40,8 @@ type View = Pick<State, "hold" | "events">;
 export type Command =
   | { readonly op: "claim" | "heartbeat" | "release" | "forceRelease" | "supersede"; readonly actor: string }
   | { readonly op: "status" | "publish"; readonly actor: string }
+  /** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
+  | { readonly op: "publishUnconfirmed"; readonly actor: string }
   /** A writer that takes no lock replaces the bundle. */
   | { readonly op: "edit"; readonly bundle: string }
   | { readonly op: "read" };
@@ -176,6 +178,10 @@ function step(state: State, operation: Operation, now: number): Outcomes {
     case "commit":
       if (!mayPublish(state, operation.actor, now)) return answer({ ok: false, refused: "hold" });
       return writing({ ...state, earlier: { ...state.earlier, hold: [] } }, "delivery", operation.bundle);
+    case "publishUnconfirmed":
+      return step(state, { op: "commit", actor: operation.actor, bundle: state.bundle }, now).flatMap((outcome) =>
+        "then" in outcome ? [{ next: outcome.next, result: { ok: false } }] : outcome.result.ok ? [] : [outcome],
+      );
     case "edit":
       return writing(state, "bundle", operation.bundle);
     case "read":

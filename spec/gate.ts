@@ -57,7 +57,8 @@ export const gate = {
     },
     "GATE-6": {
       sentence: "A publish touches no other subject's delivery, and its staging never appears among the deliveries.",
-      check: "Another subject's delivery must be whole after every change, and at the end no third one may exist.",
+      check:
+        "After each run, however it was cut short, another subject's delivery must be as it was, and no third exist.",
     },
     "GATE-7": {
       sentence: "Without force, only a hold that has lapsed and stayed silent through the grace is superseded.",
@@ -87,7 +88,7 @@ export const gate = {
     ...COMMON_ASSUMPTIONS,
     "Two appends to one file do not mix their bytes, and a failed write-back is reported to every descriptor that " +
       "was open on the file.",
-    "Nobody changes the stream in place except by appending. Replacing it or cutting it short is noticed.",
+    "Nobody changes the stream in place except by appending. If you do, delete the index.",
     `Clocks agree to within ${SKEW_LIMIT_SECONDS} seconds. Beyond that a live holder may be superseded, and is then fenced.`,
     "Two sessions never share a key.",
   ],

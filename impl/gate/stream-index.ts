@@ -45,10 +45,11 @@ function valueOf<T>(line: Uint8Array): T | null {
   return text.startsWith(sumOf(json)) ? (JSON.parse(json) as T) : null;
 }
 
-/** Changes when the stream is replaced, or is cut short and grows again. */
+/** Changes when the stream is replaced, or when either end of its first `offset` bytes is. */
 export function* sealOf(stream: number, inode: string, offset: number): Op<string> {
   const length = Math.min(offset, SEALED_BYTES);
-  return sha256(Buffer.concat([Buffer.from(inode), yield* sys.read(stream, length, offset - length)]));
+  const ends = [yield* sys.read(stream, length, 0), yield* sys.read(stream, length, offset - length)];
+  return sha256(Buffer.concat([Buffer.from(inode), ...ends]));
 }
 
 export function* readHeader(fd: number): Op<OpenIndex | null> {

@@ -1,0 +1,149 @@
+import type { View } from "../../fuzz/disk/disk.js";
+import { overlap } from "../../fuzz/events.js";
+import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite.js";
+import { model, rowOf, UNSOUND, type Operation, type Result, type State } from "../../model/gate.js";
+import { gate } from "../../spec/gate.js";
+import { BUNDLE } from "../../spec/gate/terms.js";
+import { cutAfter, made, raced, spoiled } from "../stories.js";
+import { did, is } from "./entries.js";
+import { DELIVERY, deliveryOn, MIXED, NEIGHBOUR, NEIGHBOUR_COPY } from "./files.js";
+import { perform } from "./perform.js";
+import { races } from "./races.js";
+import { starts } from "./starts.js";
+import { variants } from "./variants.js";
+
+/** A command is an actor and what it does, such as `ann publish`, or else `read`, `edit` or `spoil`. */
+function bind(command: string, { label }: Binding<Result>): Operation {
+  if (command === "read") return { op: "read" };
+  if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
+  const [actor = "", op] = command.split(" ");
+  return { op: op as "claim", actor };
+}
+
+function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
+  if (result.delivery === MIXED) return "GATE-4";
+  if (result.delivery === UNSOUND || result.refused === "shape") return "GATE-5";
+  if (operation.op === "read") return result.delivery === null ? "GATE-4" : "GATE-2";
+  const actor = "actor" in operation ? operation.actor : "";
+  const fenced = states.every(({ hold }) => hold.holder === null && hold.superseded.includes(actor));
+  if (operation.op === "publish") return fenced ? "GATE-3" : "GATE-2";
+  if (operation.op === "status") return fenced && result.ok ? "GATE-3" : "GATE-8";
+  const superseding = history.some((entry) => is("supersede")(entry) && entry.result?.ok !== false);
+  return operation.op === "supersede" || (operation.op === "heartbeat" && superseding) ? "GATE-7" : "GATE-1";
+}
+
+function watch(view: View): Breach | null {
+  const delivery = deliveryOn(view);
+  if (delivery === MIXED) return { invariant: "GATE-4", detail: "the delivery is not the whole of one set" };
+  return delivery === UNSOUND ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null;
+}
+
+function atEnd(view: View, { delivery }: State): Breach | null {
+  const folders = [...view.snapshot().keys()].filter((path) => /^delivery\/[^/]+$/.test(path) && path !== DELIVERY);
+  const stray = folders.find((folder) => `${folder}/${BUNDLE}` !== NEIGHBOUR);
+  if (stray !== undefined) return { invariant: "GATE-6", detail: `${stray} is among the deliveries` };
+  if (view.text(NEIGHBOUR) !== view.text(NEIGHBOUR_COPY)) {
+    return { invariant: "GATE-6", detail: "another subject's delivery has changed" };
+  }
+  const found = deliveryOn(view);
+  return found === delivery
+    ? null
+    : { invariant: "GATE-2", detail: `${found} is delivered, and should be ${delivery}` };
+}
+
+export default defineSuite<State, Operation, Result>({
+  spec: gate,
+  model,
+  starts,
+  commands: [...new Set(Object.values(starts).flatMap(({ commands = [] }) => commands))],
+  bind,
+  perform,
+  closing: ["cy status", "read", "ann publish"],
+  blame,
+  progress: "GATE-10",
+  durability: "GATE-9",
+  watch,
+  atEnd,
+  laws: {
+    "GATE-1": ({ hold }, _, { next }) =>
+      hold.holder === null ||
+      next.hold.holder === hold.holder ||
+      next.hold.holder === null ||
+      next.hold.superseded.includes(hold.holder),
+    "GATE-2": ({ hold, delivery }, operation, { next }) =>
+      next.delivery === delivery || (operation.op === "commit" && [null, operation.actor].includes(hold.holder)),
+    "GATE-3": ({ hold, delivery }, operation, { next }) =>
+      hold.superseded.every((actor) => next.hold.superseded.includes(actor) || next.hold.holder === actor) &&
+      (next.delivery === delivery || (operation.op === "commit" && !hold.superseded.includes(operation.actor))),
+    "GATE-5": (_, __, { next }) => next.delivery !== UNSOUND,
+    "GATE-7": (before, operation, outcome) =>
+      operation.op !== "judgeAgain" ||
+      !("then" in outcome && outcome.then.op === "append") ||
+      rowOf(before, operation.actor, outcome.then.event.at).state === "reclaimable",
+    "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+  },
+  witnesses: {
+    "GATE-1": { situation: "two claims overlapped", reached: (story) => raced(story, is("claim"), is("claim")) },
+    "GATE-2": {
+      situation: "a publish was refused after it had staged its set",
+      reached: ({ history }) =>
+        history.some((entry) => entry.result?.refused === "hold" && made(entry, ({ name }) => name === "write")),
+    },
+    "GATE-3": {
+      situation: "a publish was refused after the successor had released",
+      reached: ({ history }) =>
+        history.some(
+          (entry) =>
+            did("release")(entry) &&
+            history.some(({ begin, result }) => begin > entry.end && result?.refused === "hold"),
+        ),
+    },
+    "GATE-4": {
+      situation: "a reader had to start again, because the delivery was exchanged under it",
+      reached: ({ history }) =>
+        history.some((entry) => is("read")(entry) && entry.calls.filter(({ call }) => call.name === "stat").length > 1),
+    },
+    "GATE-5": {
+      situation: "the bundle was replaced during a publish",
+      reached: (story) => raced(story, did("publish"), did("edit")),
+    },
+    "GATE-6": {
+      situation: "a publish was killed while it staged",
+      reached: ({ history }) =>
+        history.some(
+          (entry) => is("publish")(entry) && entry.ending === "killed" && made(entry, ({ name }) => name === "write"),
+        ),
+    },
+    "GATE-7": {
+      situation: "a heartbeat during the grace made a successor back off",
+      reached: ({ history }) =>
+        history.some(
+          (entry) =>
+            entry.result?.ok === false &&
+            made(entry, ({ name }) => name === "sleep") &&
+            history.some((other) => did("heartbeat")(other) && overlap(entry, other)),
+        ),
+    },
+    "GATE-8": {
+      situation: "the write of an event was cut short",
+      reached: ({ history }) => history.some((entry) => is("heartbeat")(entry) && spoiled(entry, "write")),
+    },
+    "GATE-9": {
+      situation: "the power was cut after a publish was acknowledged",
+      reached: (story) => cutAfter(story, did("publish")),
+    },
+    "GATE-10": {
+      situation: "a publish swept what a dead one had left",
+      reached: ({ history }) =>
+        history.some(
+          (entry) => did("publish")(entry) && entry.calls.filter(({ call }) => call.name === "rmdir").length > 1,
+        ),
+    },
+  },
+  variants,
+  races,
+  sweep: { rivals: ["ann publish", "ann heartbeat", "ann claim", "bob claim", "bob supersede", "spoil"], recovery: [] },
+  clockJumpsMs: [3_600_000, -600_000],
+  actorLimit: 3,
+  runs: 200,
+});
