@@ -1,11 +1,12 @@
 #!/usr/bin/env node
 /** The `holdfast-check` command. */
-import { InvalidArgumentError, Option } from "commander";
-import { documented, newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { documented, newProgram, numberOption, runProgram, verb } from "../../impl/cli/command-line.js";
 import { version } from "../../impl/cli/version.js";
 import { requireSupportedSystem } from "../../impl/io/native.js";
 import { BUILT_IN } from "../suites.js";
 import { checkSuites, type CheckFlags } from "./check.js";
+import type { ExecFlags } from "./exec.js";
 import { replayTrace } from "./replay.js";
 
 function shardOption(text: string): { index: number; count: number } {
@@ -55,6 +56,27 @@ documented(program, [
   .action(async (names: string[], flags: CheckFlags) => {
     requireSupportedSystem();
     await (flags.replay === undefined ? checkSuites(names, flags) : replayTrace(flags.replay, flags));
+  });
+
+verb(program, "exec <scenario.json>", "check programs in any language, unmodified (Linux)", [
+  "holdfast-check exec counter.json",
+  "holdfast-check exec counter.json --replay holdfast-traces/counter-VERIFY-5f3a9c1e.json",
+  `holdfast-check exec steer-read.json --program "python3 $PWD/steer_read.py"`,
+])
+  .option("--time <seconds>", "the budget of the search", numberOption(0, false), 600)
+  .option("--runs <n>", "a budget in runs", numberOption(1))
+  .option("--workers <n>", "runs at a time (default: one per core, up to 8)", numberOption(1))
+  .option("--program <command>", "replaces the program of a scenario that has a model")
+  .addOption(new Option("--replay <file>", "run a saved trace again, against this scenario file").conflicts("runs"))
+  .option("--traces <folder>", "where to save counterexamples", "holdfast-traces")
+  .option("--junit <file>", "also write a JUnit report")
+  .option("--html <file>", "also write the report as one page, with pictures")
+  .action(async (path: string, flags: ExecFlags, command: Command) => {
+    // Commander gives an option that comes before `exec` to the parent.
+    const early = Object.entries(program.opts()).filter(([name]) => program.getOptionValueSource(name) === "cli");
+    const foreign = early.find(([name]) => !command.options.some((option) => option.attributeName() === name));
+    if (foreign) command.error(`error: exec has no option '--${foreign[0]}'`);
+    await (await import("./exec.js")).execScenario(path, { ...flags, ...Object.fromEntries(early) });
   });
 
 // Exit status 1 is kept for violations: a check that broke down has decided nothing.

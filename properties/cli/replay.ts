@@ -27,7 +27,12 @@ export function readJsonInput(path: string): unknown {
 }
 
 export async function replayTrace(path: string, flags: CheckFlags): Promise<void> {
-  const trace = parseTrace(path, readJsonInput(path));
+  const json = readJsonInput(path);
+  const trace = parseTrace(path, json);
+  if ("exec" in (json as object)) {
+    if (flags.impl !== undefined) throw new UsageError(`--impl is for a suite's trace, and ${path} is one of exec`);
+    return (await import("./exec.js")).replayExec(path, json, flags);
+  }
   const located = locateSuite(trace.suite);
   const suite = await loadSuite(located);
   const counterexample =

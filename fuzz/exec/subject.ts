@@ -1,0 +1,65 @@
+/** What is checked: commands to run, and a way to judge a run of them. It is all that `exec` knows of a program. */
+import type { Row } from "../report/trace.js";
+import type { FaultKind, Scenario } from "../scenario.js";
+import type { Breach } from "../suite.js";
+
+/** What a shell exits with when it cannot run a command. */
+export const CANNOT_RUN: readonly (number | null)[] = [126, 127];
+
+export interface Ending {
+  /** Null for a command that was killed or cut off. */
+  readonly exit: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+/** What a run looks like from outside, in order. A task begins at its first step. */
+export type Happening =
+  | { readonly type: "begin"; readonly actor: number; readonly task: number; readonly command: string }
+  /** `struck`: an error was injected into it. */
+  | ({ readonly type: "end"; readonly actor: number; readonly struck: boolean } & Ending)
+  /** It comes before the ends of the tasks that it cuts off. */
+  | { readonly type: "powerCut" };
+
+/** Runs commands without steps or faults. */
+export interface Shell {
+  readonly root: string;
+  /** A folder beside the root, for files that are no part of the run. */
+  readonly aside: string;
+  /** `what` names the command in a message. What it leaves running is killed when it exits. */
+  run(what: string, line: string, env?: Readonly<Record<string, string>>): Ending;
+}
+
+export interface Script {
+  readonly line: string;
+  /** How a trace introduces it. */
+  readonly title: string;
+  /** It only provides a rival, so only a power cut strikes it. */
+  readonly spared?: boolean;
+}
+
+export interface Judgement {
+  readonly breach: Breach | null;
+  /** What was run in order to judge. */
+  readonly rows?: readonly Row[];
+}
+
+export interface Subject {
+  readonly name: string;
+  readonly invariants: Readonly<Record<string, { readonly sentence: string }>>;
+  /** The invariant that a deadlock violates. */
+  readonly progress: string;
+  /** Each is searched from its quiet run, with these kinds of fault. */
+  readonly races: readonly { readonly scenario: Scenario; readonly kinds: readonly FaultKind[] }[];
+  /** The most faults in one run. */
+  readonly faultLimit: number;
+  readonly timeoutMs: number;
+  /** The judge counts on every actor being there, so the shrinker may drop none. */
+  readonly fixedActors: boolean;
+  env(root: string): Readonly<Record<string, string>>;
+  setUp(start: string, shell: Shell): void;
+  script(command: string, actor: number, task: number, history: readonly Happening[]): Script;
+  /** Equal for two histories that are judged alike when they leave the same files. */
+  summary(history: readonly Happening[]): string;
+  judge(scenario: Scenario, history: readonly Happening[], shell: Shell): Judgement;
+}
