@@ -1,4 +1,7 @@
-/** The window: the stretch in which a step's calls are passed, refused or held. */
+/**
+ * The window: the stretch in which a step's calls are passed, refused or held. Its commit point is the first thing
+ * that it runs, answers or changes.
+ */
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { lockPathOf, openLock } from "../files/lock.js";
@@ -77,30 +80,38 @@ function unanswered(step: Step): ToolCall[] {
 }
 
 function* answerAll<Output>(agent: Agent<Output>, calls: readonly ToolCall[], answer: Answer<Output>): Op<void> {
-  for (const call of calls) yield* agent.commit(call, answer);
+  for (const call of calls) yield* afterCommit(agent.commit(call, answer));
+}
+
+/** Deals with `call`, which has not run, and returns null if the window goes on. `live` is its mark, if it has one. */
+function* take<Output>(agent: Agent<Output>, call: ToolCall, live: Found | null): Op<WindowResult | null> {
+  if (!agent.stopping() && !(yield* agent.granted(call))) {
+    yield* afterCommit(agent.commit(call, UNGRANTED));
+    return null;
+  }
+  const ruling = agent.stopping() ? null : yield* agent.ask(call);
+  if (ruling === null || agent.stopping()) return { outcome: "stopped" };
+  if (ruling.verdict === "fault") return { outcome: "control-failed", call: call.id, reason: ruling.reason };
+  if (ruling.verdict === "hold") {
+    const { mark } = yield* set(agent.place, { tool_use_id: call.id, tool: call.name, reason: ruling.reason });
+    return { outcome: "held", mark };
+  }
+  // HOLD-1, HOLD-2: the mark goes first, or a crash in the tool would leave it saying that the call has not run.
+  if (live !== null && !(yield* release(agent.place, live))) return { outcome: "superseded" };
+  const answer: Answer<Output> =
+    ruling.verdict === "refuse"
+      ? { kind: "refused", reason: ruling.reason }
+      : { kind: "ran", output: yield* afterCommit(agent.run(call)) };
+  yield* afterCommit(agent.commit(call, answer));
+  return null;
 }
 
 /** Takes `calls`, none of which has run, in order. `live` is the mark on the first, if it is parked. */
 function* proceed<Output>(agent: Agent<Output>, calls: readonly ToolCall[], live: Found | null): Op<WindowResult> {
   for (const [index, call] of calls.entries()) {
-    if (!agent.stopping() && !(yield* agent.granted(call))) {
-      yield* agent.commit(call, UNGRANTED);
-      continue;
-    }
-    const ruling = agent.stopping() ? null : yield* agent.ask(call);
-    if (ruling === null || agent.stopping()) {
-      yield* answerAll(agent, calls.slice(index), INTERRUPTED);
-      return { outcome: "stopped" };
-    }
-    if (ruling.verdict === "fault") return { outcome: "control-failed", call: call.id, reason: ruling.reason };
-    if (ruling.verdict === "hold") {
-      const { mark } = yield* set(agent.place, { tool_use_id: call.id, tool: call.name, reason: ruling.reason });
-      return { outcome: "held", mark };
-    }
-    // HOLD-1, HOLD-2: the mark goes first, or a crash in the tool would leave it saying that the call has not run.
-    if (index === 0 && live !== null && !(yield* release(agent.place, live))) return { outcome: "superseded" };
-    if (ruling.verdict === "refuse") yield* agent.commit(call, { kind: "refused", reason: ruling.reason });
-    else yield* agent.commit(call, { kind: "ran", output: yield* agent.run(call) });
+    const ending = yield* index === 0 ? take(agent, call, live) : afterCommit(take(agent, call, null));
+    if (ending?.outcome === "stopped") yield* answerAll(agent, calls.slice(index), INTERRUPTED);
+    if (ending !== null) return ending;
   }
   return { outcome: "completed" };
 }
@@ -112,24 +123,26 @@ function* decide<Output>(
   found: Found | null,
 ): Op<WindowResult> {
   const marked = calls.findIndex(({ id }) => id === found?.shown.mark?.tool_use_id);
-  if (marked !== -1) {
+  if (marked === 0) return yield* proceed(agent, calls, found);
+  if (marked > 0) {
     // HOLD-6: the mark vouches only for its own call and the later ones.
     yield* answerAll(agent, calls.slice(0, marked), UNKNOWN);
-    return yield* proceed(agent, calls.slice(marked), found);
+    return yield* afterCommit(proceed(agent, calls.slice(marked), found));
   }
-  if (found?.shown.state === "held" && !(yield* release(agent.place, found))) return { outcome: "superseded" };
+  if (found?.shown.state === "held") {
+    if (!(yield* release(agent.place, found))) return { outcome: "superseded" };
+    return yield* afterCommit(decide(agent, isNew, calls, null));
+  }
   if (isNew || calls.length === 0) return yield* proceed(agent, calls, null);
   yield* answerAll(agent, calls, UNKNOWN);
-  return { outcome: "crashed", unknown: calls.map(({ id }) => id), corrupt: found?.shown.state === "corrupt" };
+  return { outcome: "crashed", unknown: calls.map(({ id }) => id), corrupt: found !== null };
 }
 
 function* underLease<Output>(fd: number, agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
   if (!(yield* sys.flock(fd, "try"))) return { outcome: "leased" };
   // HOLD-2: read only now, since the last holder of the lease may have answered calls or moved to another step.
   const calls = unanswered(yield* agent.step());
-  const found = yield* look(agent.place);
-  // From here on a failure may come after a call has run.
-  return yield* afterCommit(decide(agent, isNew, calls, found));
+  return yield* decide(agent, isNew, calls, yield* look(agent.place));
 }
 
 /** `isNew` is the caller's word that no call of the step has been started. */

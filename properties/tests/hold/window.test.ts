@@ -115,8 +115,17 @@ test("a clear that fails lets nothing run", async () => {
   const agent = newAgent();
   setSync(agent.repo, "a", markOf("t1"));
   writeFileSync(join(agent.repo, HELD, "a.lock"), "");
-  await expect(resume(agent.repo, "a", agent.with())).rejects.toThrow("a.lock");
+  await expect(resume(agent.repo, "a", agent.with())).rejects.toMatchObject({ code: "busy", applied: "no" });
   expect([agent.kinds(), agent.ran]).toEqual(["- - -", []]);
+});
+
+test("a hold that cannot be set ends the window, with an error that admits what has run", async () => {
+  const agent = newAgent();
+  plainSet(agent.repo, "b", markOf("b1"));
+  writeFileSync(join(agent.repo, HELD, "a.lock"), "");
+  const beginning = begin(agent.repo, "a", agent.with({ control: saying({ t2: HOLD }) }));
+  await expect(beginning).rejects.toMatchObject({ code: "unconfirmed", cause: { code: "busy" } });
+  expect(agent.kinds()).toBe("ran - -");
 });
 
 test("an exception from a tool comes out unchanged, frees the lease, and leaves the outcome unknown", () => {
