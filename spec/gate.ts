@@ -90,6 +90,7 @@ export const gate = {
       "was open on the file.",
     "Nobody changes the stream in place except by appending. If you do, delete the index.",
     `Clocks agree to within ${SKEW_LIMIT_SECONDS} seconds. Beyond that a live holder may be superseded, and is then fenced.`,
+    "Nobody empties the staging folder during a publish, as `git clean -d` would.",
     "Two sessions never share a key.",
   ],
   notPromised: [

@@ -89,7 +89,7 @@ function* write(subject: Subject, { path, file, record: old }: Assignment, { eve
   return yield* discardingOnError(staged, appendThenCommit(subject, events, staged, path));
 }
 
-type Decide = (assignment: Assignment) => Op<Change | Refusal>;
+export type Decide = (assignment: Assignment) => Op<Change | Refusal>;
 
 function* decideAndWrite(subject: Subject, decide: Decide): Op<Refusal | (Change & Growth)> {
   const assignment = yield* readAssignment(subject);

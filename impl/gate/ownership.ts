@@ -1,8 +1,11 @@
 /** Claim, heartbeat, release and supersede: what each decides. */
+import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { exists } from "../files/read.js";
 import * as sys from "../io/sys.js";
 import type { Identity } from "./actor.js";
-import { change, refusal, type Change, type ChangeResult, type Refusal, type RefusalReason } from "./change.js";
+import { change, refusal } from "./change.js";
+import type { Change, ChangeResult, Decide, Refusal, RefusalReason } from "./change.js";
 import type { LivenessEvent } from "./events.js";
 import { join, observe, type Observation } from "./join.js";
 import type { Subject } from "./layout.js";
@@ -33,6 +36,12 @@ const eventOf = (type: LivenessEvent["type"], { id }: Subject, actor: string, no
 
 function* refuse(reason: RefusalReason, subject: Subject, assignment: Assignment, { key }: Identity): Op<Refusal> {
   return refusal(reason, subject, (yield* join(subject, assignment, { key })).status);
+}
+
+/** Taking the lock would make the folders of a mistyped root, for a change that is bound to be refused. */
+function* changeExisting(subject: Subject, caller: Identity, reason: RefusalReason, decide: Decide): Op<ChangeResult> {
+  if (yield* exists(dirname(subject.folder))) return yield* change(subject, caller, decide);
+  return refusal(reason, subject, (yield* observe(subject, caller)).status);
 }
 
 /** Gives the subject to the caller. `old` is the active record: the caller's own, or the one that it supersedes. */
@@ -96,7 +105,7 @@ export function claim(subject: Subject, request: Request, ifFree = false): Op<Ch
 /** Takes the lock, so that an acknowledged heartbeat cannot fall between a successor's decision and its write. */
 export function heartbeat(subject: Subject, caller: Identity, throttleSeconds = 0): Op<ChangeResult> {
   const beat = (now: number): Change => ({ events: [eventOf("heartbeat", subject, caller.key, now)] });
-  return change(subject, caller, function* (assignment) {
+  return changeExisting(subject, caller, "no-claim", function* (assignment) {
     const record = activeIn(assignment);
     const holds = record !== null && holderKey(record) === caller.key;
     if (holds && throttleSeconds === 0) return beat(yield* sys.now());
@@ -112,12 +121,12 @@ export function heartbeat(subject: Subject, caller: Identity, throttleSeconds = 
 }
 
 export function release(subject: Subject, { caller, force, reason }: Request): Op<ChangeResult> {
-  return change(subject, caller, function* (assignment) {
+  return changeExisting(subject, caller, "not-holder", function* (assignment) {
     const old = activeIn(assignment);
-    const key = old && holderKey(old);
-    if (old === null || key === null || (key !== caller.key && !force)) {
+    if (old === null || (holderKey(old) !== caller.key && !force)) {
       return yield* refuse("not-holder", subject, assignment, caller);
     }
+    const key = holderKey(old);
     const now = yield* sys.now();
     const forced = key !== caller.key;
     const entry: AuditEntry = {

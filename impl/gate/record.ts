@@ -6,6 +6,7 @@ import { decodeJson, parseJson } from "../files/json-syntax.js";
 import { inside, sha256 } from "../files/names.js";
 import { readFile, type FileContent } from "../files/read.js";
 import { HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
 import { serialised, type Actor } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";
@@ -42,16 +43,21 @@ function badRecord(path: string, problem: string): HoldfastError<"bad-record"> {
   return new HoldfastError("bad-record", message, { path });
 }
 
-function flawIn(record: unknown, subject: Subject): string | null {
+function flawIn(record: unknown): string | null {
   if (!isObject(record)) return "it is not a JSON object";
-  const { schema_version, status, subject_id = subject.id, actor, actor_key, audit_trail } = record;
+  const { schema_version, status, actor, actor_key, audit_trail } = record;
   if (schema_version !== "1.0") return 'its schema_version is not "1.0"';
   if (!STATUSES.includes(status)) return "its status is not claimed, released or superseded";
   if (status === "claimed" && !isObject(actor) && !hasText(actor_key)) return "it names no actor";
-  if (!Array.isArray(audit_trail ?? [])) return "its audit_trail is not a list";
-  // Letter case is left out for filesystems that ignore it.
-  const belongs = segment(subject_id).toLowerCase() === segment(subject.id).toLowerCase();
-  return belongs ? null : "its subject_id does not fit its file name";
+  return Array.isArray(audit_trail ?? []) ? null : "its audit_trail is not a list";
+}
+
+/** Whether the record's own subject leads to this file. Only the filesystem knows whether letter case matters. */
+function* isInPlace({ subject_id }: AssignmentRecord, file: FileContent, subject: Subject): Op<boolean> {
+  const name = segment(subject_id ?? subject.id);
+  if (name === segment(subject.id)) return true;
+  const named = yield* sys.stat(inside(dirname(subject.record), `${name}.json`), "ENOENT");
+  return named !== "ENOENT" && named.inode === file.stat.inode;
 }
 
 function* readAt(path: string, subject: Subject): Op<Assignment> {
@@ -63,9 +69,11 @@ function* readAt(path: string, subject: Subject): Op<Assignment> {
   } catch (error) {
     throw error instanceof HoldfastError ? badRecord(path, error.message.replace(/\.?$/, ".")) : error;
   }
-  const flaw = flawIn(record, subject);
+  const flaw = flawIn(record);
   if (flaw !== null) throw badRecord(path, `${path}: ${flaw}.`);
-  return { path, file, record: record as AssignmentRecord };
+  const sound = record as AssignmentRecord;
+  if (yield* isInPlace(sound, file, subject)) return { path, file, record: sound };
+  throw badRecord(path, `${path}: its subject_id does not fit its file name.`);
 }
 
 /** Of subjects that the original spells alike, the first to be claimed has its file, and the others one each of ours. */

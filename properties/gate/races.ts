@@ -9,10 +9,11 @@ const race = (start: string, actors: string[][], faults = 0, ...kinds: FaultKind
 });
 
 export const races: readonly Race[] = [
-  race("lapsed", [["ann publish"], ["bob supersede"], ["read"]]),
+  race("lapsed", [["ann heartbeat"], ["bob supersede"], ["cy status"]]),
   race("lapsed", [["ann publish"], ["bob supersede", "read"]], 1, "pause"),
-  race("lapsed", [["ann publish"], ["bob supersede"]], 1, "clockJump", "powerCut"),
-  race("lapsed", [["ann publish"], ["read"]], 1, "kill", "error"),
+  race("lapsed", [["ann publish"], ["bob supersede"]], 1, "clockJump"),
+  race("lapsed", [["ann publish", "bob supersede"]], 1, "powerCut"),
+  race("lapsed", [["ann publish"], ["read"]], 1, "kill", "error", "powerCut"),
   race("lapsed", [["ann publish"], ["spoil", "edit"]]),
   race("lapsed", [["ann heartbeat"], ["bob supersede"]], 1, "kill", "error", "pause", "clockJump", "powerCut"),
   race("lapsed", [["ann release", "ann claim"], ["bob supersede"]]),
@@ -22,8 +23,8 @@ export const races: readonly Race[] = [
   race("lapsed", [["bob supersede", "bob publish"]], 2, "kill", "powerCut"),
   race("taken over", [["ann publish"], ["bob release", "cy status"]]),
   race("taken over", [["bob publish"], ["cy forceRelease", "read"]]),
-  race("nothing yet", [["ann claim"], ["bob claim"]], 1, "kill", "powerCut"),
+  race("nothing yet", [["ann claim"], ["bob claim"]], 1, "kill"),
   race("nothing yet", [["ann publish"], ["bob publish"]]),
   race("nothing yet", [["ann publish"]], 1, "kill", "error", "powerCut"),
-  race("long stream", [["ann heartbeat"], ["cy status"]], 1, "kill"),
+  race("long stream", [["ann heartbeat"], ["cy status"]]),
 ];

@@ -75,6 +75,15 @@ test("a heartbeat needs an open claim, and a throttled one records nothing", () 
   expect(statusSync(folder, as("bob")).effective_state).toBe("free");
 });
 
+test("a heartbeat or release under a mistyped root makes nothing", () => {
+  const typo = join(world().root, "typo");
+  expect([heartbeatSync, releaseSync].map((ask) => ask(join(typo, "job"), as("ann")).reason)).toEqual([
+    "no-claim",
+    "not-holder",
+  ]);
+  expect(existsSync(typo)).toBe(false);
+});
+
 test("an actor with only a claim event can keep it alive, and ifFree gives way to it", () => {
   clock();
   const { folder } = world({ [STREAM]: line("claim", "bob", ago(4000)) });
@@ -139,6 +148,7 @@ test.each([
   ["no actor", record("", { actor: null })],
   ["a trail that is no list", record("bob", { audit_trail: {} })],
   ["another subject's id", record("bob", { subject_id: "other" })],
+  ["its id in other letters", record("bob", { subject_id: "JOB" })],
   ["no content", ""],
   ["a list", "[]"],
 ])("G12: a record with %s stops every operation, and is left as it is", (_, text) => {
