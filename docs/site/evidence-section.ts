@@ -48,7 +48,7 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
 
 function catchBlocks(one: Catch, draw: Draw, isFirst: boolean): string {
   const { variant, finding, flaw, invariant, counterexample } = one;
-  const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${finding === null ? "" : ` Its fault here: ${prose(finding)}.`}`;
+  const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${finding === null ? "" : ` The fault shown is “${prose(finding)}”.`}`;
   if (counterexample === null) return `${heading} **It was not caught.**`;
   const { scenario, steps } = counterexample;
   const image = picture(`How ${variant} violates ${invariant}`, draw(one, counterexample));

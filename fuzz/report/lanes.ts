@@ -22,12 +22,12 @@ const FILL = { header: "#eaeef2", rule: "#d0d7de", operation: "#eef5ff", edge: "
 /** Calls that only look, or only handle a descriptor. They are drawn faint, so that the others stand out. */
 const QUIET = /^(open(?! \()|close|fstat|stat|lstat|fchmod|fchown|readlink|monotonic|now)\b/;
 
-/** Breaks after a space, or else after a slash, or else anywhere. */
+/** Breaks after a space, or else after a slash, comma or dot, or else anywhere. */
 export function wrap(text: string, columns: number): string[] {
   const lines: string[] = [];
   let rest = [...printable(text).replace(/\s/g, " ")];
   for (let room = columns; rest.length > room; room = columns - HANGING_INDENT) {
-    const breaks = [" ", "/"].map((mark) => rest.lastIndexOf(mark, room - 1) + 1);
+    const breaks = [" ", "/", ",", "."].map((mark) => rest.lastIndexOf(mark, room - 1) + 1);
     const end = breaks.find((place) => place > room / 3) ?? room;
     lines.push(rest.slice(0, end).join("").trimEnd());
     rest = rest.slice(end);

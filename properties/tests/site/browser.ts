@@ -1,0 +1,32 @@
+import { execFileSync } from "node:child_process";
+import { chromium } from "playwright-core";
+
+/** The Chromium that CHROMIUM names, or the one on PATH, with its own use of the network turned off. */
+export function launch() {
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim(),
+    args: [
+      "--disable-gpu",
+      "--disable-quic",
+      "--no-first-run",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+    ],
+  });
+}
+
+/** A page that can load only files. `problems` collects its errors, and whatever it failed to load. */
+export async function offlinePage(browser, width = 1280) {
+  const page = await browser.newPage({ viewport: { width, height: 900 }, offline: true });
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("requestfailed", (request) => {
+    // Chromium refuses TypeDoc's icon sprite in a file, and TypeDoc then takes its icons from a script.
+    const harmless = request.url().endsWith("/icons.svg") || request.failure().errorText === "net::ERR_ABORTED";
+    if (!harmless) problems.push(request.url());
+  });
+  return { page, problems };
+}
+
+export const scrollsSideways = (page) => page.evaluate("document.documentElement.scrollWidth > innerWidth");
