@@ -101,7 +101,8 @@ export class Draft {
   handOver(claim: Claim): boolean {
     const heirs = this.othersOn(claimKey(claim));
     for (const { claim: theirs } of heirs) {
-      theirs.added = true;
+      theirs.added ||= claim.added;
+      if (theirs.kind === "hook" && claim.kind === "hook") theirs.amended ??= claim.amended;
       if (theirs.kind === "value" && claim.kind === "value") theirs.overwritten ??= claim.overwritten;
     }
     return heirs.length > 0;

@@ -139,6 +139,8 @@ export function* commit(
   const change = { base: base && sha256(base.bytes), next: sha256(next) };
   let guard: Guard;
   try {
+    // Otherwise a power cut could bring back the last journal, which would take this staged file for a displaced save.
+    yield* syncFolder(dirname(path));
     yield* stageAt(stagedPath(path), next, attributes);
     yield* stageRecord(path, { ...ledger, change }, attributes);
     // Otherwise a power cut could keep the journal without the staged file, which reads as a committed change.

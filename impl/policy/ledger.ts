@@ -34,6 +34,8 @@ const claimSchema = v.variant("kind", [
     args: v.optional(v.array(v.string())),
     /** The handler's other fields that the policy set. */
     fields: v.array(v.string()),
+    /** The fields that we changed in a handler of the operator's: the text before, if any, and the value that we left. */
+    amended: v.optional(v.array(v.object({ key: v.string(), was: v.nullable(v.string()), left: jsonSchema }))),
   }),
 ]);
 

@@ -120,6 +120,8 @@ function* attempt(run: Run, left: number): Op<Report> {
   if (next === null) {
     // Compared as it would be read back, so that a run with nothing to do writes nothing.
     if (!isDeepStrictEqual(JSON.parse(JSON.stringify(ledger)), run.ledger)) {
+      // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
+      yield* syncFolder(dirname(path));
       yield* storeLedger(path, ledger, yield* attributesFor(path, base));
       run.ledger = ledger;
     }

@@ -1,16 +1,13 @@
 /** The policy `own-subset` on Claude Code's hooks. */
-import { basename, join } from "node:path";
-import { shellWord } from "../io/terminal.js";
 import { matcherKey, selectsAll } from "./claude-code.js";
-import { containerOf, memberNamed, type Draft } from "./draft.js";
+import { containerOf, type Draft } from "./draft.js";
 import type { Hook } from "./format.js";
-import { commandKey, Handlers, wordsIn, type Command, type Handler } from "./handlers.js";
+import { amendments, inFolder, removeHandler, repointed, setFields, unamend } from "./handler-edits.js";
+import { commandKey, Handlers, type Command, type Handler } from "./handlers.js";
 import { claimKey, type ClaimOf } from "./ledger.js";
 import type { HooksRule } from "./rules.js";
-import { scriptsIn, stretchOf } from "./shell.js";
 import type { Container } from "./syntax.js";
-import { append, holdsComments, remove, replace } from "./tree.js";
-import { fieldOf, groupBy, pathName, same, surfaceName, type Json, type JsonObject, type Path } from "./values.js";
+import { groupBy, pathName, surfaceName, type JsonObject, type Path } from "./values.js";
 
 type HookClaim = ClaimOf<"hook">;
 
@@ -46,53 +43,7 @@ function obstacle(handler: Handler, hook: Hook, earlier: HookClaim | undefined):
   return selectsAll(handler.matcher, matcherKey(hook.event, hook.matcher)) ? undefined : "other-matcher";
 }
 
-function inFolder(hook: Hook, folder: string): Command[] {
-  const [script] = scriptsIn(wordsIn(hook));
-  if (script === undefined) return [];
-  const moved = join(folder, basename(script.text));
-  if (!hook.args) return [{ command: spliced(hook.command, script.start, script.end, shellWord(moved)) }];
-  const [command = "", ...args] = [hook.command, ...hook.args].map((word) => (word === script.text ? moved : word));
-  return [{ command, args }];
-}
-
-const spliced = (text: string, start: number, end: number, piece: string): string =>
-  text.slice(0, start) + piece + text.slice(end);
-
-/** The fields that make `handler` run `hook` in place of `old`, with all that stands around it kept. */
-function repointed(handler: Handler, old: Command, hook: Hook): JsonObject | undefined {
-  if (commandKey(handler) === commandKey(old)) return { command: hook.command, ...(hook.args && { args: hook.args }) };
-  const stretch = stretchOf(handler.words, wordsIn(old)) ?? [];
-  const [first, last] = [stretch[0], stretch.at(-1)];
-  if (!first || !last) return undefined;
-  if (!handler.args) {
-    const piece = hook.args ? [hook.command, ...hook.args].map(shellWord).join(" ") : hook.command;
-    return { command: spliced(handler.command, first.start, last.end, piece) };
-  }
-  const words = handler.words.toSpliced(handler.words.indexOf(first), stretch.length, ...wordsIn(hook));
-  const [command = "", ...args] = words.map(({ text }) => text);
-  return { command, args };
-}
-
-/** Sets each field, or deletes it for undefined. Returns the names of those that changed. */
-function setFields(draft: Draft, handler: Handler, wanted: Record<string, Json | undefined>, path: Path): string[] {
-  const node = handler.member.value as Container;
-  const changes = Object.entries(wanted)
-    .filter(([key, value]) => !same([fieldOf(handler.fields, key) ?? null], [value ?? null]))
-    .map(([key, value]) => ({ key, value, member: memberNamed(node, key, path) }));
-  for (const { key, value, member } of changes) {
-    if (value === undefined) remove(node, member as NonNullable<typeof member>);
-    else if (member) replace(member, value, draft.style);
-    else append(handler.member, key, value, draft.style);
-  }
-  return changes.map(({ key }) => key);
-}
-
-function removeHandler(groups: Container, { group, list, member }: Handler): void {
-  remove(list, member);
-  if (list.size === 0 && !holdsComments(group.value)) remove(groups, group);
-}
-
-/** The work on one event. `reserved` gives a handler to the hook that it is exactly, and to no other. */
+/** The work on one event. `reserved` gives a handler to the hook that it is, or was, exactly. */
 interface EventWork {
   readonly draft: Draft;
   readonly rule: HooksRule;
@@ -105,9 +56,14 @@ interface EventWork {
 function assertHook({ draft, rule, path, handlers, reserved, lineage }: EventWork, hook: Hook): void {
   const step = { surface: hookName(rule.path, hook), path };
   const fresh = claimOn(rule.path, hook, true);
-  if (draft.claims.has(claimKey(fresh))) return draft.note({ ...step, action: "noop", detail: "" });
   const earlier = (draft.earlier.get(claimKey(fresh)) as HookClaim | undefined) ?? lineage.get(lineageOf(fresh));
-  const isFree = (handler: Handler): boolean => (reserved.get(handler) ?? hook) === hook;
+  const isFree = (handler: Handler): boolean => {
+    const { matcher, command, args } = handler;
+    const key = claimKey({ ...fresh, matcher, command, args: args && [...args] });
+    // Another owner's handler would leave with them, unless it is the very entry that we claim too.
+    const isTheirs = key !== claimKey(fresh) && draft.othersOn(key).some(({ claim }) => claim.added);
+    return !isTheirs && (reserved.get(handler) ?? hook) === hook;
+  };
   const formerly = [...(earlier ? [earlier] : []), ...rule.formerFolders.flatMap((folder) => inFolder(hook, folder))];
   const matchesOf = (as: Command): { handler: Handler; as: Command }[] =>
     handlers.running(as).flatMap((handler) => (isFree(handler) ? [{ handler, as }] : []));
@@ -140,22 +96,48 @@ function assertHook({ draft, rule, path, handlers, reserved, lineage }: EventWor
 
   const { handler, as } = best;
   reserved.set(handler, hook);
-  const dropped = Object.fromEntries(earlier?.fields.map((key) => [key, undefined]) ?? []);
   const moved = as === hook ? undefined : repointed(handler, as, hook);
-  const changed = setFields(draft, handler, { ...dropped, ...fieldsOf(hook), ...moved }, path);
+  const wanted = fieldsOf(hook);
+  const amended = amendments(draft, handler, wanted, earlier?.amended);
+  const inserted = earlier?.added ? earlier.fields : amended.flatMap(({ key, was }) => (was === null ? [key] : []));
+  const dropped = Object.fromEntries(inserted.map((key) => [key, undefined]));
+  const changed = setFields(draft, handler, { ...dropped, ...wanted, ...moved }, path);
   const repairs = new Set(changed.map((key) => (key === "command" || key === "args" ? "stale-root" : key)));
   const current = new Set([handler, ...matchesOf(hook).map((match) => match.handler)]);
-  const stale = new Set(rest.map((match) => match.handler).filter((other) => !current.has(other)));
-  const ours = earlier?.added ? [...stale].find((other) => commandKey(other) === commandKey(earlier)) : undefined;
+  const others = rest.filter((match) => !current.has(match.handler));
+  const ours = others.find(
+    (match) => match.as === earlier && commandKey(match.handler) === commandKey(earlier),
+  )?.handler;
+  const stale = new Set(others.flatMap((match) => (match.as === earlier ? [] : [match.handler])));
   if (ours) {
     removeHandler(groupsAt(draft, path) as Container, ours);
     stale.delete(ours);
     repairs.add("stale-copy");
   }
-  settle({ ...fresh, added: moved !== undefined || (earlier?.added === true && !ours) });
+  const added = moved !== undefined || (earlier?.added === true && !ours);
+  settle({ ...fresh, added, ...(!added && amended.length > 0 && { amended }) });
   if (repairs.size > 0) draft.note({ ...step, action: "repaired", detail: [...repairs].join(",") });
   if (stale.size > 0) draft.note({ ...step, action: "unrepaired", detail: "stale-copy" });
   if (repairs.size + stale.size === 0) draft.note({ ...step, action: "noop", detail: "" });
+}
+
+function beginEvent(
+  draft: Draft,
+  rule: HooksRule,
+  hooks: Hook[],
+  path: Path,
+  lineage: EventWork["lineage"],
+): EventWork {
+  const event = String(path.at(-1));
+  const handlers = new Handlers(event, groupsAt(draft, path));
+  const reserved = new Map<Handler, Hook>();
+  for (const hook of hooks) {
+    const earlier = lineage.get(lineageOf(claimOn(rule.path, hook, true)));
+    for (const handler of [...handlers.exactly(hook), ...(earlier ? handlers.exactly(earlier) : [])]) {
+      if (handler.matcher === matcherKey(event, hook.matcher)) reserved.set(handler, hook);
+    }
+  }
+  return { draft, rule, path, handlers, reserved, lineage };
 }
 
 export function assertHooks(draft: Draft, rule: HooksRule): void {
@@ -167,18 +149,10 @@ export function assertHooks(draft: Draft, rule: HooksRule): void {
   for (const [event, hooks] of groupBy(rule.hooks, ({ event }) => event)) {
     const path = [...rule.path, event];
     let work: EventWork | undefined;
-    const begin = (): EventWork => {
-      const handlers = new Handlers(event, groupsAt(draft, path));
-      const exact = hooks.flatMap((hook) =>
-        handlers
-          .exactly(hook)
-          .filter(({ matcher }) => matcher === matcherKey(event, hook.matcher))
-          .map((handler) => [handler, hook] as const),
-      );
-      return { draft, rule, path, handlers, reserved: new Map(exact.reverse()), lineage };
-    };
     for (const hook of hooks)
-      draft.attempt(hookName(rule.path, hook), path, () => assertHook((work ??= begin()), hook));
+      draft.attempt(hookName(rule.path, hook), path, () =>
+        assertHook((work ??= beginEvent(draft, rule, hooks, path, lineage)), hook),
+      );
   }
   const disabled = draft.peek([...rule.path.slice(0, -1), "disableAllHooks"])?.value;
   if (rule.hooks.length > 0 && disabled?.kind === "scalar" && disabled.text === "true") {
@@ -195,7 +169,10 @@ export function retireHooks(draft: Draft, path: Path, claims: readonly HookClaim
     const step = { surface: hookName(claim.path, claim), path };
     const matcher = matcherKey(event, claim.matcher);
     const ours = handlers.exactly(claim).findLast((one) => one.matcher === matcher && !one.commentedOut);
-    if (groups && ours) {
+    if (!claim.added) {
+      if (!handlers.running(claim).some((handler) => unamend(handler, claim.amended ?? []))) continue;
+      draft.note({ ...step, action: "removed", detail: "our fields in the operator's handler" });
+    } else if (groups && ours) {
       removeHandler(groups, ours);
       draft.note({ ...step, action: "removed", detail: claim.id, items: [claim.command] });
     } else if (handlers.running(claim).length > 0) {

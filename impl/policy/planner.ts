@@ -51,7 +51,8 @@ function droppedClaims(draft: Draft, rules: readonly Rule[]): Claim[] {
   const carriedOn = (key: string, claim: Claim): boolean => {
     // An extension guards the operator, so a slip in its file must not lift it.
     if (claim.kind === "item") return claim.extension === true && lists.has(pathKey(claim.path));
-    return claim.kind === "hook" && successors.has(lineageOf(claim)) && draft.othersOn(key).length === 0;
+    // A handler that was the operator's before us does not follow our moves.
+    return claim.kind === "hook" && claim.added && successors.has(lineageOf(claim)) && draft.othersOn(key).length === 0;
   };
   return [...draft.earlier].filter(([key, claim]) => !wanted.has(key) && !carriedOn(key, claim)).map(([, one]) => one);
 }
@@ -79,7 +80,8 @@ function retire(draft: Draft, rules: readonly Rule[]): void {
   const shared: Claim[] = [];
   for (const claim of droppedClaims(draft, rules)) {
     draft.earlier.delete(claimKey(claim));
-    if (!claim.added || (ceded.size > 0 && prefixesOf(placeOf(claim)).some((one) => ceded.has(pathKey(one))))) continue;
+    const changed = claim.added || (claim.kind === "hook" && claim.amended !== undefined);
+    if (!changed || prefixesOf(placeOf(claim)).some((one) => ceded.size > 0 && ceded.has(pathKey(one)))) continue;
     (draft.handOver(claim) ? shared : leaving).push(claim);
   }
   const places = groupBy(leaving, (claim) => claim.kind + pathKey(placeOf(claim)));

@@ -7,7 +7,7 @@ import { readFile } from "../files/read.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { shellWord } from "../io/terminal.js";
-import { initialItems, runtimeOf } from "./claude-code.js";
+import { initialItems, matcherKey, runtimeOf } from "./claude-code.js";
 import { badPolicy, checkPolicy, type Hook, type Policy, type Surface } from "./format.js";
 import { plainWords, scriptsIn, wordsOf } from "./shell.js";
 import { decode, parse } from "./syntax.js";
@@ -103,7 +103,7 @@ function* isFile(path: string): Op<boolean> {
 }
 
 function* resolveHooks(hooks: readonly Hook[], warnings: string[]): Op<Hook[]> {
-  const resolved: Hook[] = [];
+  const resolved = new Map<string, Hook>();
   for (const hook of hooks) {
     let { command } = hook;
     const mayBePath = !hook.args && command.startsWith("/") && !command.includes("\0");
@@ -113,9 +113,11 @@ function* resolveHooks(hooks: readonly Hook[], warnings: string[]): Op<Hook[]> {
     const missing = script !== undefined && /^\/[^$\0]*$/.test(script) && !(yield* isFile(script));
     if (missing && hook.optional) continue;
     if (missing) warnings.push(`the hook ${hook.id} runs ${script}, which does not exist`);
-    resolved.push({ ...hook, command });
+    // The host runs identical handlers once.
+    const key = JSON.stringify([hook.event, matcherKey(hook.event, hook.matcher), command, hook.args]);
+    if (!resolved.has(key)) resolved.set(key, { ...hook, command });
   }
-  return resolved;
+  return [...resolved.values()];
 }
 
 function* readExtensions(path: string, key: string): Op<Pick<ItemsRule, "extensions" | "problem">> {

@@ -45,7 +45,7 @@ export function append(holder: Member, key: string | undefined, value: Json, sty
     const showsSpacing = container.members.length > 1 && /^[ \t]*$/.test(last.before);
     before = showsSpacing ? last.before : style.colon.endsWith(" ") ? " " : "";
   }
-  if (indent !== null && !last && !/[\r\n]/.test(container.closing)) container.closing = style.newline + holder.indent;
+  if (indent !== null && !last && !/[\r\n]/.test(container.closing)) container.closing += style.newline + holder.indent;
 
   const head = key === undefined ? "" : JSON.stringify(key) + style.colon;
   const member: Member = { before, key, head, value: container, after: "", trail: "", indent, removed: false };

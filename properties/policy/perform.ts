@@ -37,13 +37,20 @@ export function* read(root: string): Op<Content | null> {
   return file && contentOf(Buffer.from(file.bytes).toString());
 }
 
-/** An editor: it saves by rename, and knows nothing of our lock. */
-export function* save(root: string, content: Content, label: string): Op<Result> {
+/** Where an editor stages `content`. */
+export const draftOf = (content: Content): string => `${FILE}.${content}~`;
+
+/** An editor saves by rename, and knows nothing of our lock. */
+function* publish(root: string, content: Content): Op<Result> {
   const path = `${root}/${FILE}`;
-  yield* stageAt(`${path}.${label}~`, Buffer.from(textOf(content)));
-  yield* sys.rename(`${path}.${label}~`, path);
+  yield* sys.rename(`${root}/${draftOf(content)}`, path);
   yield* afterCommit(syncFolder(dirname(path)));
   return { content };
+}
+
+export function* save(root: string, content: Content): Op<Result> {
+  yield* stageAt(`${root}/${draftOf(content)}`, Buffer.from(textOf(content)));
+  return yield* publish(root, content);
 }
 
 /** Each owner has its own state folder. */
@@ -62,9 +69,8 @@ export function jobOf({ owner, wanted }: { owner: string; wanted: readonly strin
 }
 
 export function* perform(operation: Operation, root: string): Op<Result> {
-  if (operation.op === "edit") {
-    return yield* save(root, [...entriesOf(yield* read(root)), operation.label].join("+"), operation.label);
-  }
+  if (operation.op === "edit") return yield* save(root, [...entriesOf(yield* read(root)), operation.label].join("+"));
+  if (operation.op === "save") return yield* publish(root, operation.content);
   if (!("owner" in operation)) return { content: yield* read(root) };
   const { refused, changed, pending } = yield* merge(jobOf(operation, root));
   // Only a fault may leave the records behind, which is the checker's rule for an error.

@@ -1,6 +1,6 @@
 import type { Start } from "../../fuzz/suite.js";
 import { UNUSABLE, type Content, type Operation, type State } from "../../model/policy.js";
-import { FILE, HALF_WRITTEN, perform, textOf } from "./perform.js";
+import { draftOf, FILE, HALF_WRITTEN, perform, textOf } from "./perform.js";
 
 /** Both owners want `y`. Only acme wants `x`. */
 export const MERGES = {
@@ -28,12 +28,26 @@ export const starts = {
       claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } },
       log: ["acme repaired"],
     },
-    files: { [FILE]: textOf("s") },
+    files: { [FILE]: textOf("s"), [draftOf("s+b1")]: textOf("s+b1") },
     setup: (root) => perform(MERGES.assert, root),
     commands: ["assertBeta", "remove"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
-  absent: { state: holding(null), files: { "host/": "" }, closing: ["read", "assert"] },
+  absent: { state: holding(null), files: { "host/": "" }, commands: ["assert"], closing: ["read", "assert"] },
+  /** Actor B's saves are staged already, which spares a race the steps that no merge can see. */
+  "editor open": {
+    state: holding("s"),
+    files: { [FILE]: textOf("s"), [draftOf("s+b1")]: textOf("s+b1"), [draftOf("s+b2")]: textOf("s+b2") },
+    commands: ["read"],
+  },
+  /** Merges start from here only in a race, to keep the default check short. */
+  "no exchange": {
+    state: holding(null),
+    files: { "host/": "" },
+    lacks: ["exchange", "renameNoReplace"],
+    commands: ["read"],
+    closing: ["assert", "read", "remove", "read"],
+  },
   "half written": {
     state: holding(UNUSABLE),
     files: { [FILE]: HALF_WRITTEN },

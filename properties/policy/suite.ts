@@ -20,7 +20,7 @@ const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if (mismatch.states.some(({ live }) => live === UNUSABLE)) return "POLICY-7";
-  if (raced(mismatch, is("edit"), is("merge"))) return "POLICY-2";
+  if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
   const alone = mismatch.faults.length === 0 && !raced(mismatch, is("merge"), is("merge"));
   return alone && mismatch.history.some(isRemoval) ? "POLICY-6" : "POLICY-4";
 }
@@ -46,6 +46,7 @@ export default defineSuite<State, Operation, Result>({
   commands: ["assert", "edit"],
   bind(command, { label }) {
     if (command === "edit") return { op: "edit", label };
+    if (command === "save") return { op: "save", content: `s+${label}` };
     return command === "read" ? { op: "read" } : MERGES[command as keyof typeof MERGES];
   },
   perform,
@@ -117,12 +118,16 @@ export default defineSuite<State, Operation, Result>({
   variants,
   runs: 200,
   actorLimit: 3,
-  sweep: { recovery: [] },
+  sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
   races: [
-    { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill", "powerCut"] },
-    { start: "present", actors: [["assert"], ["edit", "edit"]], faults: 1, kinds: ["kill"] },
-    { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill", "powerCut"] },
+    { start: "editor open", actors: [["assert"], ["save"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
+    { start: "editor open", actors: [["assert"], ["save", "save"]], faults: 1, kinds: ["kill"] },
+    { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"] },
     { start: "absent", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"] },
+    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill"] },
+    { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["powerCut"] },
+    { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["powerCut"] },
+    { start: "no exchange", actors: [["assert", "remove"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
+    { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
   ],
 });

@@ -16,13 +16,19 @@ export const is =
   ({ operation }: Readonly<Entry<Operation, Result>>): boolean =>
     operation.op === op;
 
-/** The editor is left as it is. */
-function tampered(flaw: string, breaks: string, tampering: Tampering): Broken {
+const only = (start: keyof typeof starts, ...commands: string[]): Broken["overrides"] => ({
+  starts: { [start]: { ...starts[start], commands } },
+  races: [],
+});
+
+/** An assert with its calls changed, alone or beside `rivals`. The editor is left as it is. */
+function tampered(flaw: string, breaks: string, tampering: Tampering, ...rivals: string[]): Broken {
   return {
     flaw,
     breaks,
     perform: (operation, root) =>
       "owner" in operation ? tamper(perform(operation, root), tampering) : perform(operation, root),
+    overrides: only("present", "assert", ...rivals),
   };
 }
 
@@ -38,8 +44,6 @@ function* inThreeRenames(path: string, to: string): Op<unknown> {
   yield { name: "rename", path, to };
   return yield { name: "rename", path: `${to}.old`, to: path };
 }
-
-const only = (start: keyof typeof starts): Broken["overrides"] => ({ starts: { [start]: starts[start] }, races: [] });
 
 export const variants: Record<string, Broken> = {
   original: {
@@ -68,8 +72,11 @@ export const variants: Record<string, Broken> = {
   "moves-aside": tampered("It moves the old file away before the new one is in place.", "POLICY-1", (call) =>
     call.name === "exchange" ? inThreeRenames(call.path, call.to) : undefined,
   ),
-  "no-exchange": tampered("It rereads and renames, where it could exchange.", "POLICY-2", (call) =>
-    call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined,
+  "no-exchange": tampered(
+    "It rereads and renames, where it could exchange.",
+    "POLICY-2",
+    (call) => (call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined),
+    "edit",
   ),
   "logs-again": tampered(
     "Recovery appends its lines without looking for them in the log.",
@@ -86,7 +93,7 @@ export const variants: Record<string, Broken> = {
       if (!("owner" in operation)) return yield* perform(operation, root);
       return { changed: (yield* merge({ ...jobOf(operation, root), claim: true })).changed };
     },
-    overrides: { ...only("present"), faults: [] },
+    overrides: { ...only("present", "assert"), faults: [] },
   },
   "starts-afresh": {
     flaw: "It writes its defaults over a file that it cannot parse.",
@@ -94,10 +101,10 @@ export const variants: Record<string, Broken> = {
     *perform(operation, root) {
       const result = yield* perform(operation, root);
       if (!("refused" in result) || !("owner" in operation)) return result;
-      yield* save(root, operation.wanted.join("+"), "fresh");
+      yield* save(root, operation.wanted.join("+"));
       return { changed: true };
     },
-    overrides: only("half written"),
+    overrides: only("half written", "assert"),
   },
   "stuck-on-leftovers": tampered("It cannot remove a dead run's staged record.", "POLICY-8", (call) =>
     call.name === "unlink" && call.path.endsWith(".record") ? pretend() : undefined,
@@ -114,7 +121,7 @@ export const variants: Record<string, Broken> = {
       yield* appendLine(`${root}/${logOf(operation.owner)}`, itemsOf(yield* read(root)));
       return result;
     },
-    overrides: { ...only("present"), faults: [] },
+    overrides: { ...only("present", "assert"), faults: [] },
   },
 };
 

@@ -189,6 +189,16 @@ test("remove gives back the original bytes, after any versions of a policy", () 
   });
 });
 
+test("remove gives back the original bytes where the operator had some of our entries first", () => {
+  check([anySettings, layout, policy("acme")], (site, value, style, version) => {
+    const before = spell(value, style);
+    site.write(before);
+    site.assert(version);
+    site.remove(version);
+    expect(site.text()).toBe(before);
+  });
+});
+
 test("two owners that leave in either order give back the original bytes, and neither takes the other's", () => {
   check(
     [settings(theirCommand), layout, policy("acme"), policy("beta"), fc.boolean()],

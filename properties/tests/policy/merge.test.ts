@@ -118,6 +118,16 @@ describe("POLICY-6: ownership", () => {
     expect(site.value()).toEqual({ hooks: { Stop: [] }, permissions: { deny: [] } });
   });
 
+  test.each([{}, { timeout: 60 }])("a handler of theirs with our command gets its own fields back (%j)", (fields) => {
+    const site = host({ hooks: { Stop: [group(STOP.command, fields)] } });
+    const before = site.text();
+    for (const timeout of [5, 9]) {
+      expect(said(site.assert(policyOf(hooks({ ...STOP, timeout }))))).toEqual(["repaired hooks.Stop timeout"]);
+    }
+    site.remove();
+    expect(site.text()).toBe(before);
+  });
+
   test("remove keeps what the operator has changed, added or written beside our entries", () => {
     const site = host({});
     site.assert();
