@@ -24,7 +24,7 @@ export const starts: Record<string, Start<State>> = {
   "write, then seal": {
     ...fetching,
     commands: ["write", "abandon", "peekNewer"],
-    closing: ["take", "seal", "take"],
+    closing: ["take", "seal", "take", "write"],
   },
   "written, not sealed": {
     state: { ...NOTHING, draft: { work: "u", stored: true }, exists: true },
