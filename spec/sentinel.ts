@@ -67,7 +67,7 @@ export const sentinel = {
       check: "Each miss must agree with the model on whether a ticket is in progress, and on whether it slept.",
     },
     "SENTINEL-8": {
-      sentence: "An acknowledged ticket, write, seal, take or invalidation survives a power cut.",
+      sentence: "An acknowledged begin, abandon, write, seal, take or invalidation survives a power cut.",
       check: "After a power cut, the history must continue from a state no older than the last such answer.",
     },
     "SENTINEL-9": {
