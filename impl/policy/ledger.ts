@@ -40,7 +40,14 @@ const claimSchema = v.variant("kind", [
 ]);
 
 /** A container that we made, with `initial` in it, or that we found empty, with `closing` between its brackets. */
-const scaffoldSchema = v.object({
+export interface Scaffold {
+  path: (string | number)[];
+  initial?: Json[] | undefined;
+  closing?: string | undefined;
+}
+
+// Its inferred type would be too deep for a user's compiler to check in our declarations.
+const scaffoldSchema: v.GenericSchema<unknown, Scaffold> = v.object({
   path: pathSchema,
   initial: v.optional(v.array(jsonSchema)),
   closing: v.optional(v.pipe(v.string(), v.regex(/^[ \t]*$/))),
@@ -59,7 +66,6 @@ const ledgerSchema = v.object({
 /** An entry of the file that an owner's policy asks for. */
 export type Claim = v.InferOutput<typeof claimSchema>;
 export type ClaimOf<Kind> = Extract<Claim, { kind: Kind }>;
-export type Scaffold = v.InferOutput<typeof scaffoldSchema>;
 export type Ledger = v.InferOutput<typeof ledgerSchema>;
 
 export const EMPTY_LEDGER: Ledger = { version: 1, holdings: [], scaffolds: [], unlogged: [] };
