@@ -135,6 +135,7 @@ export const gate = {
     die:
       "The write before it was not acknowledged. Only a kill, a power cut or `unconfirmed` ends an operation " +
       "this way.",
+    publishUnconfirmed: "A publish whose last sync fails.",
     "forceRelease, read": "A forced release, and a `readDelivery`.",
     "edit, spoil": "A writer that takes no lock replaces the bundle with a sound one, or with an unsound one.",
   },

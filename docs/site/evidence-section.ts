@@ -1,10 +1,11 @@
 /** The part of a page that shows how each invariant is checked, and that the check can fail. */
+import { isDeepStrictEqual } from "node:util";
 import type { Counterexample } from "../../fuzz/counterexample.js";
 import type { Catch } from "../../fuzz/hunt.js";
 import { coverageOf } from "../../fuzz/report/html.js";
 import { describeRace, number } from "../../fuzz/report/text.js";
 import { describeValue } from "../../fuzz/report/trace.js";
-import { faultKindsOf, type Start, type Suite } from "../../fuzz/suite.js";
+import { faultKindsOf, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite.js";
 import type { SuiteReport } from "../../fuzz/tally.js";
 import type { Evidence, LawCatch } from "./evidence.js";
 import { blocks, code, folded, list, listing, picture, plural, prose, section, table } from "./markdown.js";
@@ -46,14 +47,23 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
   );
 }
 
-function catchBlocks(one: Catch, draw: Draw, isFirst: boolean): string {
+/** A variant may bring starts of its own, which the table of starts does not list. */
+function describeStart(suite: Suite, variant: string, name: string): string {
+  const start = startOf(withVariant(suite, variant), name);
+  if (start === suite.starts[name]) return `the start ${code(name)}`;
+  const [like] = Object.entries(suite.starts).find(([, { state }]) => isDeepStrictEqual(state, start.state)) ?? [];
+  return like === undefined ? `the state ${code(describeValue(start.state))}` : `a start like ${code(like)}`;
+}
+
+function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: boolean): string {
   const { variant, finding, flaw, invariant, counterexample } = one;
   const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${finding === null ? "" : ` The fault shown is “${prose(finding)}”.`}`;
   if (counterexample === null) return `${heading} **It was not caught.**`;
   const { scenario, steps } = counterexample;
+  const from = suite ? describeStart(suite, variant, scenario.start) : code(scenario.start);
   const image = picture(`How ${variant} violates ${invariant}`, draw(one, counterexample));
   return blocks(
-    `${heading} From the start ${code(scenario.start)}, it is caught in ${plural(steps, "step")}.`,
+    `${heading} From ${from}, it is caught in ${plural(steps, "step")}.`,
     isFirst ? image : folded("Show the run", image),
   );
 }
@@ -91,7 +101,7 @@ function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
           ]
         : []),
     ]),
-    ...shortestFirst.map((one, index) => catchBlocks(one, draw, index === 0)),
+    ...shortestFirst.map((one, index) => catchBlocks(suite, one, draw, index === 0)),
     ...lawCatches.filter((one) => one.invariant === id).map(lawCatchBlocks),
     ...forRealCuts.map(
       ([name, { flaw }]) =>

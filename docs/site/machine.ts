@@ -1,5 +1,5 @@
 /** A model's explored transitions, reduced to a state machine that is small enough to draw. */
-import { modelTransitions } from "../../fuzz/model-search.js";
+import { modelTransitions, type Transition } from "../../fuzz/model-search.js";
 import { describeValue } from "../../fuzz/report/trace.js";
 import type { Suite } from "../../fuzz/suite.js";
 import { describeField, fieldsOf, shapesOf, uncounted, type Shape } from "./shapes.js";
@@ -8,6 +8,7 @@ const STATE_LIMIT = 10;
 /** A detail is a field inside another, or one that no step changes. It is shown only in a picture with room to spare. */
 const DETAIL_STATE_LIMIT = 7;
 const ARROW_LIMIT = 26;
+const WIDER_TRANSITION_LIMIT = 20_000;
 
 export interface Step<State = number> {
   readonly from: State;
@@ -27,6 +28,9 @@ export interface Machine {
 
 const unique = <T>(values: readonly T[]): T[] => [...new Map(values.map((one) => [JSON.stringify(one), one])).values()];
 
+export const everyCommandOf = (suite: Suite): string[] =>
+  unique(Object.values(suite.starts).flatMap(({ commands = suite.commands }) => commands));
+
 export const nameOf = (operation: unknown): string => String(Object(operation).op ?? describeValue(operation));
 
 /** A result keeps its flags and words. Of any other field, it says only that it is there. */
@@ -40,10 +44,26 @@ function describeResult(result: unknown, shape: Shape): string {
   return fields.join(", ") || "nothing";
 }
 
+/**
+ * What the checker explores, and then the nearest transitions of all commands from each start. A start may allow
+ * only a few commands, which would make its state look like a dead end.
+ */
+function* transitionsOf(suite: Suite): Generator<Transition> {
+  yield* modelTransitions(suite);
+  const commands = everyCommandOf(suite);
+  for (const state of unique(Object.values(suite.starts).map(({ state }) => state))) {
+    let count = 0;
+    for (const transition of modelTransitions({ ...suite, commands, starts: { start: { state } } })) {
+      if (count++ === WIDER_TRANSITION_LIMIT) break;
+      yield transition;
+    }
+  }
+}
+
 /** Every distinct step, between states as JSON texts. */
 function explore(suite: Suite): Step<string>[] {
   const found = new Map<string, Step<string> & { readonly returns: boolean; readonly durable: boolean }>();
-  for (const { before, operation, outcome } of modelTransitions(suite)) {
+  for (const { before, operation, outcome } of transitionsOf(suite)) {
     const step = {
       from: JSON.stringify(before),
       operation: nameOf(operation),

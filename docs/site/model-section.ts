@@ -66,7 +66,7 @@ export function modelSection(
     .map((group) => [code(group[0].operation), code(group[0].outcome), describeMoves(group, states.length)]);
   return blocks(
     "## The model",
-    `The model, ${code(`model/${name}.ts`)}, says what callers may observe. These are its steps within ${MODEL_DEPTH} ` +
+    `The model, ${code(`model/${name}.ts`)}, says what callers may observe. These are the steps found within ${MODEL_DEPTH} ` +
       "operations of each start, with contents, names and times reduced to `set` or `none`. Runs start in the " +
       "shaded states. Steps that stay in a state are only in the table. A *durable* result survives a power cut. " +
       "Where an operation *goes on with* another step, others may act in between, and a kill may end it there." +

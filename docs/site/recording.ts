@@ -11,7 +11,7 @@ import { Rig } from "../../fuzz/run.js";
 import { task, type Decision } from "../../fuzz/scenario.js";
 import { commandsFrom, startOf, type Suite } from "../../fuzz/suite.js";
 import { Failure } from "../../spec/syscalls.js";
-import { nameOf } from "./machine.js";
+import { everyCommandOf, nameOf } from "./machine.js";
 
 export interface Difference {
   readonly path: string;
@@ -171,10 +171,9 @@ const outlineOf = ({ whole }: Recording): string =>
   [whole.name, ...whole.calls.map(({ text }) => text.split(" ", 1))].join();
 
 export function recordingsOf(suite: Suite): Recording[] {
-  const commands = new Set(Object.keys(suite.starts).flatMap((start) => commandsFrom(suite, start)));
   return withScratch((scratch) => {
     const rig = new Rig(suite, scratch);
-    const recordings = [...commands].map((command) => record(rig, command));
+    const recordings = everyCommandOf(suite).map((command) => record(rig, command));
     return recordings.filter((one) => recordings.find((other) => outlineOf(other) === outlineOf(one)) === one);
   });
 }

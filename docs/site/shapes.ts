@@ -3,8 +3,9 @@
  * It knows no model, only that the checker's labels look like `a1` and its actors like `A`.
  */
 
-/** A value's fields by dotted path, each in a word. A field that is null, empty or false has no entry. */
-export type Shape = ReadonlyMap<string, string>;
+/** A value's fields by dotted path, each in a word. A field that is null, empty or false has none. */
+export type Shape = ReadonlyMap<string, string | undefined>;
+type Words = Map<string, string | undefined>;
 
 const LABEL = /(?<![a-z0-9])[a-z]\d(?![a-z0-9])|^[A-Z]$/;
 /** Long enough to be a word of the model, such as `corrupt`, and not a start's content, such as `s`. */
@@ -17,13 +18,13 @@ const ERASED = "set";
 type Leaf = string | number;
 
 /** `words` are final. Other `leaves` can be judged only among all that their field holds. */
-function flatten(value: unknown, path: string, words: Map<string, string>, leaves: Map<string, Leaf>): void {
-  if (value === null || value === undefined || value === false) return;
+function flatten(value: unknown, path: string, words: Words, leaves: Map<string, Leaf>): void {
+  if (value === null || value === undefined || value === false) return void words.set(path, undefined);
   words.set(path, value === true ? "yes" : ERASED);
   if (typeof value === "string" || typeof value === "number") leaves.set(path, value);
   if (typeof value !== "object") return;
   const keys = Object.keys(value);
-  if (keys.length === 0) words.delete(path);
+  if (keys.length === 0) words.set(path, undefined);
   else if (Array.isArray(value) || keys.some((key) => LABEL.test(key)))
     words.set(path, COUNTS[Math.min(keys.length, 3) - 1] ?? "");
   else for (const [key, field] of Object.entries(value)) flatten(field, path ? `${path}.${key}` : key, words, leaves);
@@ -33,7 +34,7 @@ function flatten(value: unknown, path: string, words: Map<string, string>, leave
 export function shapesOf(values: Iterable<string>): Map<string, Shape> {
   const held = new Map<string, Set<Leaf>>();
   const flat = [...values].map((json) => {
-    const words = new Map<string, string>();
+    const words: Words = new Map();
     const leaves = new Map<string, Leaf>();
     const value: unknown = JSON.parse(json);
     flatten(value, "", words, leaves);
