@@ -43,7 +43,8 @@ test("heartbeats keep the index up, so that neither they nor a status read more 
     if (beat % 500 === 499) most.status = Math.max(most.status, bytesRead(readLiveness(subject)));
   }
   expect(statSync(join(root, STREAM)).size).toBeGreaterThan(7 * UNINDEXED_LIMIT_BYTES);
-  expect(Math.max(most.heartbeat, most.status)).toBeLessThan(1.25 * UNINDEXED_LIMIT_BYTES);
+  // Beside the unindexed part: 4 KiB of header, two seals of 2 KiB, one bucket and the record.
+  expect(Math.max(most.heartbeat, most.status)).toBeLessThan(UNINDEXED_LIMIT_BYTES + 10 * 1024);
 });
 
 test("the index gives what a plain reading gives, for any events, cuts and times", () => {
