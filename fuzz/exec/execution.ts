@@ -9,7 +9,7 @@ import { describeFault, type Row } from "../report/trace.js";
 import type { Fault, FaultKind, Scenario } from "../scenario.js";
 import type { Machine, Move, Position } from "../scheduler.js";
 import type { Breach } from "../suite.js";
-import { changes, footprintOf, lockOf, type Footprint } from "./footprint.js";
+import { changes, footprintOf, lockOf, wantedBy, type Footprint } from "./footprint.js";
 import { canBeShort, canFail, lengthOf, rewriteFor } from "./inject.js";
 import { Names } from "./names.js";
 import { orElse } from "./proc.js";
@@ -22,6 +22,8 @@ import { callText, dataText, endingText, errnoOf, resultText, type Line } from "
 import type { Workspace } from "./workspace.js";
 
 export const STEP_LIMIT = 5000;
+
+type Made = Pick<Step, "signature" | "footprint" | "acquires">;
 
 interface Actor {
   readonly commands: readonly string[];
@@ -110,11 +112,11 @@ export class TracedExecution implements Machine {
     const { running, next } = this.#actors[actor] ?? {};
     const offers = fault ? { faults: [], cuts: [] } : this.#offers(actor);
     const barrier = this.#waited || running === undefined || fault?.kind === "powerCut";
-    const blocking = next?.request.lock?.action === "wait";
-    const step = { actor, fault, ...offers, barrier, blocking, notBefore: next?.cycle?.wokenBy ?? -1 };
+    const awaits = next?.request.lock?.action === "wait" ? wantedBy(next.request) : undefined;
+    const step = { actor, fault, ...offers, barrier, awaits, notBefore: next?.cycle?.wokenBy ?? -1 };
     this.#waited = false;
     this.#ready = undefined;
-    let made: Pick<Step, "signature" | "footprint" | "acquires"> = { signature: "end", footprint: [], acquires: false };
+    let made: Made = { signature: "end", footprint: [], acquires: undefined };
 
     if (fault?.kind === "powerCut") this.#cut(actor, fault);
     else if (running === undefined) this.#judge();
@@ -228,7 +230,7 @@ export class TracedExecution implements Machine {
     { thread, request, key }: Next,
     chosen: Fault | undefined,
     idle = false,
-  ): Pick<Step, "signature" | "footprint" | "acquires"> {
+  ): Made {
     const { tracer } = this.#workspace;
     const state = this.#actors[actor] as Actor;
     const { sticky } = state;
@@ -250,10 +252,10 @@ export class TracedExecution implements Machine {
     tracer.resume(thread);
     running.settle();
 
-    const { taken, released } = running.updateLocks();
+    const released = running.updateLocks();
     const footprint: Footprint = [
       ...(injected ? [] : footprintOf(request, succeeded, this.#stage.powerCuts)),
-      ...[...taken, ...released].map(({ inode }) => [lockOf(inode), "write"] as const),
+      ...released.map(({ inode }) => [lockOf(inode), "write"] as const),
     ];
     const refused = injected ? null : request.lock && errno ? "lock" : errno === "EEXIST" ? "name" : null;
     running.trail.add({ call: key, outcome, refused, footprint });
@@ -273,7 +275,7 @@ export class TracedExecution implements Machine {
       );
       this.calls++;
     }
-    return { signature: `${request.label} ${errno}`, footprint, acquires: taken.length > 0 };
+    return { signature: `${request.label} ${errno}`, footprint, acquires: succeeded ? wantedBy(request) : undefined };
   }
 
   #publish(footprint: Footprint): void {
@@ -289,7 +291,7 @@ export class TracedExecution implements Machine {
     this.history.push({ type: "end", actor, struck: running.struck, ...ending });
     if (kill) this.#say(actor, "fault", describeFault(kill));
     else this.#say(actor, "return", endingText(ending), `exits ${ending.exit}`);
-    const footprint = running.updateLocks().released.map(({ inode }) => [lockOf(inode), "write"] as const);
+    const footprint = running.updateLocks().map(({ inode }) => [lockOf(inode), "write"] as const);
     this.#publish(footprint);
     this.#load(actor, this.position(actor).task + 1);
     return footprint;

@@ -15,6 +15,13 @@ export const conflict = (one: Footprint, other: Footprint): boolean =>
 export const changes = (footprint: Footprint): boolean => footprint.some(([, access]) => access !== "read");
 
 export const lockOf = (inode: string): string => `lock ${inode}`;
+
+/** The lock that a call asks for. */
+export function wantedBy({ lock, targets: [file] }: Request): string | undefined {
+  const asks = lock?.action === "wait" || lock?.action === "try";
+  return asks && file?.stats ? lockOf(inodeOf(file.stats)) : undefined;
+}
+
 const nameOf = ({ folder, name }: Place): string => `name ${folder}/${name}`;
 
 /** The targets whose names the call changes if it succeeds. */
@@ -31,7 +38,7 @@ export function rewrittenBy({ effect, flags, targets }: Request): Target | undef
   return effect === "write" || effect === "resize" || effect === "attributes" ? last : undefined;
 }
 
-/** A change of locks is added by the caller, who sees it. Syncs matter only where `powerCuts` can follow. */
+/** Locks that end are added by the caller, who sees them. Syncs matter only where `powerCuts` can follow. */
 export function footprintOf(request: Request, succeeded: boolean, powerCuts: boolean): Footprint {
   const { effect, label, targets } = request;
   const footprint: [string, Access][] = [];
@@ -49,7 +56,7 @@ export function footprintOf(request: Request, succeeded: boolean, powerCuts: boo
   }
   if (label === "stat") touch("links", first, "read");
   if (effect === "open" || effect === "look") touch("mode", first, "read");
-  if (effect === "lock") touch("lock", first, "read");
+  if (request.lock && request.lock.action !== "unlock") touch("lock", first, "read");
   if (effect === "syncAll" && powerCuts) footprint.push(["disk", "read"]);
   const emptied = effect === "remove" || effect === "rename" ? targets.at(-1) : undefined;
   const listed = effect === "list" || syncs ? first : emptied;
@@ -59,6 +66,7 @@ export function footprintOf(request: Request, succeeded: boolean, powerCuts: boo
   for (const target of renamedBy(request)) {
     if (target.place) footprint.push([nameOf(target.place), "write"], [`listing ${target.place.folder}`, "part"]);
   }
+  if (wantedBy(request)) touch("lock", first, "write");
   if (effect === "link") touch("links", first, "part");
   touch("links", emptied, "part");
   touch(label === "chmod" || label === "chown" ? "mode" : "data", rewrittenBy(request), "write");

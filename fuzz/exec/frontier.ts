@@ -44,7 +44,7 @@ export function scheduleOf({ from, kept, move }: Branch): { moves: Move[]; preem
   const make = ({ actor, fault }: Move): void => {
     const last = moves.at(-1)?.actor ?? actor;
     const left = nextOf(last);
-    const waits = left === undefined || (!isDue(left) && (left.blocking || left.notBefore !== -1));
+    const waits = left === undefined || (!isDue(left) && (left.awaits !== undefined || left.notBefore !== -1));
     if (last !== actor && !waits) preemptions++;
     moves.push({ actor, fault });
     done[actor] = (done[actor] ?? 0) + 1;
@@ -68,9 +68,10 @@ function covers(order: Order, branch: Branch): boolean {
   const { kept, move } = branch;
   const step = order.byActor[move.actor]?.[kept[move.actor] ?? 0];
   if (step === undefined || faultKey(step.fault) !== faultKey(move.fault)) return false;
-  return (
-    step.past.every((count, actor) => actor === move.actor || count <= (kept[actor] ?? 0)) && contains(order, branch)
-  );
+  const isKept = (count: number, actor: number): boolean => count <= (kept[actor] ?? 0);
+  // A run with a further fault says nothing of what would have happened without it.
+  if (!order.faulted.every((one) => one === step || isKept(one.past[one.actor] ?? 0, one.actor))) return false;
+  return step.past.every((count, actor) => actor === move.actor || isKept(count, actor)) && contains(order, branch);
 }
 
 /** One race's part of the search. */

@@ -63,13 +63,11 @@ export class Running {
     this.#settledAt = job.events;
   }
 
-  /** Looks again at which locks it holds, and returns the difference. */
-  updateLocks(): { taken: Lock[]; released: Lock[] } {
+  /** Looks again at which locks it holds, and returns those that it has released. */
+  updateLocks(): Lock[] {
     const before = this.locks;
     this.locks = this.#usesLocks ? locksOf(this.#workspace.root, this.started.job) : [];
-    const without = (some: readonly Lock[], others: readonly Lock[]): Lock[] =>
-      some.filter(({ line }) => !others.some((other) => other.line === line));
-    return { taken: without(this.locks, before), released: without(before, this.locks) };
+    return before.filter(({ line }) => !this.locks.some((other) => other.line === line));
   }
 
   /** `rivals` are the locks of the other actors. Undefined if no thread is held. */

@@ -8,9 +8,9 @@ export interface Step extends Move {
   /** The call and its errno. */
   readonly signature: string;
   readonly footprint: Footprint;
-  /** It waits for a lock, and it has taken one. */
-  readonly blocking: boolean;
-  readonly acquires: boolean;
+  /** The lock that it would wait for, and the lock that it took, as resources of a footprint. */
+  readonly awaits: string | undefined;
+  readonly acquires: string | undefined;
   /** It could come only after all earlier steps, such as when time had to pass. */
   readonly barrier: boolean;
   /** The step for which its actor was polling, or -1. */
@@ -30,7 +30,7 @@ export interface Placed extends Omit<Step, "footprint"> {
   readonly past: Counts;
   /** Equal in two runs exactly when the step has the same past in both. It holds no name, pid or inode. */
   readonly id: string;
-  /** For each other actor, the latest conflicting step that it could have overtaken. */
+  /** The conflicting steps of other actors that it could have overtaken, where no later one stands for them. */
   readonly overtakes: readonly number[];
 }
 
@@ -38,6 +38,7 @@ export interface Order {
   readonly steps: readonly Placed[];
   /** The same steps by actor, the closing one last. */
   readonly byActor: readonly (readonly Placed[])[];
+  readonly faulted: readonly Placed[];
 }
 
 export const faultKey = (fault: Fault | undefined): string => (fault ? Object.values(fault).join() : "");
@@ -55,7 +56,7 @@ export const faultsIn = (moves: readonly Move[]): number =>
 export const follows = (later: Placed, step: Placed): boolean =>
   (later.past[step.actor] ?? 0) >= (step.past[step.actor] ?? 0);
 
-export const idsAt = ({ byActor }: Order, counts: Counts): string[] =>
+export const idsAt = ({ byActor }: Pick<Order, "byActor">, counts: Counts): string[] =>
   byActor.map((steps, actor) => steps[(counts[actor] ?? 0) - 1]?.id ?? "");
 
 export function orderOf(made: readonly Step[], actors: number): Order {
@@ -65,24 +66,25 @@ export function orderOf(made: readonly Step[], actors: number): Order {
   for (const [index, { footprint, ...step }] of made.entries()) {
     const own = byActor[step.actor] as Placed[];
     const previous = own.at(-1);
-    const touched: Footprint = [...footprint, ["time", step.barrier ? "write" : "read"]];
+    // Even a fault can strike a waiter only once the lock is free.
+    const awaited: Footprint = step.awaits === undefined ? [] : [[step.awaits, "read"]];
+    const touched: Footprint = [...footprint, ...awaited, ["time", step.barrier ? "write" : "read"]];
     const past = byActor.map((_, actor) => previous?.past[actor] ?? 0);
-    const overtakes = byActor.map(() => -1);
+    const overtakes = new Map<string, number>();
     for (const [resource, access] of touched) {
       for (const [earlier, how] of accesses.get(resource) ?? []) {
         if (!clash(access, how) || (previous && follows(previous, earlier))) continue;
         for (const [actor, count] of earlier.past.entries()) past[actor] = Math.max(past[actor] ?? 0, count);
-        // A wait for a lock cannot end before the release, but it can before the other actor took the lock.
-        const possible = !step.barrier && !earlier.barrier && (!step.blocking || earlier.acquires);
-        if (possible && earlier.index > step.notBefore) {
-          overtakes[earlier.actor] = Math.max(overtakes[earlier.actor] ?? -1, earlier.index);
-        }
+        if (step.barrier || earlier.barrier || earlier.index <= step.notBefore) continue;
+        if (resource !== step.awaits) overtakes.set(`${earlier.actor} ${resource}`, earlier.index);
+        // A wait for a lock cannot end before the release, but it can before another's try for the lock.
+        else if (how === "read" || earlier.acquires === resource) overtakes.set(String(earlier.index), earlier.index);
       }
     }
-    const identity = [step.actor, step.signature, faultKey(step.fault), ...idsAt({ steps, byActor }, past)];
+    const identity = [step.actor, step.signature, faultKey(step.fault), ...idsAt({ byActor }, past)];
     past[step.actor] = own.length + 1;
     const id = hash("sha1", identity.join(), "base64");
-    const placed = { ...step, index, past, id, overtakes: overtakes.filter((other) => other !== -1) };
+    const placed = { ...step, index, past, id, overtakes: [...new Set(overtakes.values())] };
     own.push(placed);
     steps.push(placed);
     for (const [resource, access] of touched) {
@@ -90,5 +92,5 @@ export function orderOf(made: readonly Step[], actors: number): Order {
       accesses.get(resource)?.push([placed, access]);
     }
   }
-  return { steps, byActor };
+  return { steps, byActor, faulted: steps.filter(({ fault }) => fault) };
 }

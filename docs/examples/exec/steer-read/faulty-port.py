@@ -1,4 +1,4 @@
-"""A port of steer-read with a fault: it takes no lock, so a read puts back the claim of a consume that is still running."""
+"""A faulty port of steer-read. It takes no lock, so a read can put back the claim of a consume that is still running."""
 
 import contextlib
 import hashlib
@@ -18,7 +18,11 @@ def load(path):
 
 
 def put_back():
-    os.link(claim, live)
+    try:
+        os.link(claim, live)
+    except FileExistsError:
+        if not os.path.samefile(claim, live):
+            raise
     os.unlink(claim)
 
 

@@ -1,0 +1,106 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Frontier, scheduleOf } from "../../../fuzz/exec/frontier.js";
+
+const KILL = { kind: "kill" };
+
+/** Actors over two variables and two locks, as a traced run would report them. A read of 0 skips a call. */
+class Toy {
+  values = { x: 0, y: 0 };
+  holders = {};
+  steps = [];
+  constructor(programs, moves) {
+    this.actors = programs.map((calls) => ({ calls: [...calls], seen: [] }));
+    for (const move of moves) {
+      if (!this.ready().includes(move.actor)) return;
+      this.move(move);
+    }
+    this.possible = true;
+  }
+
+  ready() {
+    return [...this.actors.keys()].filter((actor) => {
+      const [verb, name] = this.actors[actor].calls[0]?.split(" ") ?? [];
+      return verb && (verb !== "lock" || (this.holders[name] ?? actor) === actor);
+    });
+  }
+
+  move({ actor, fault }) {
+    const { calls, seen } = this.actors[actor];
+    const [verb, name] = calls.shift().split(" ");
+    const free = (this.holders[name] ?? actor) === actor;
+    const writes = verb === "create" ? !this.values[name] : verb !== "read" && free;
+    const acquires = !fault && free && (verb === "lock" || verb === "try") ? name : undefined;
+    const idle = verb === "unlock" && this.holders[name] !== actor;
+    const footprint = fault || idle ? [] : [[name, writes ? "write" : "read"]];
+    if (fault) seen.push(`killed with ${calls.splice(0).length} left`);
+    else if (verb === "read") seen.push(this.values[name] || calls.shift());
+    else if (verb === "unlock") this.holders[name] = free ? undefined : this.holders[name];
+    else if (acquires) this.holders[name] = actor;
+    else if (writes) this.values[name] = `${actor}.${calls.length}`;
+    else seen.push(`refused with ${calls.length} left`);
+    for (const [lock, holder] of Object.entries(this.holders)) {
+      if (holder !== actor || calls.length > 0) continue;
+      this.holders[lock] = undefined;
+      footprint.push([lock, "write"]);
+    }
+    const awaits = verb === "lock" ? name : undefined;
+    const rest = { barrier: false, notBefore: -1, faults: fault ? [] : [KILL], cuts: [] };
+    this.steps.push({ actor, fault, signature: verb, footprint, awaits, acquires, ...rest });
+  }
+
+  get outcome() {
+    return JSON.stringify([this.values, this.actors]);
+  }
+
+  get deadlocked() {
+    return this.actors.some(({ calls }) => calls.length > 0);
+  }
+}
+
+function unreduced(programs, kills, moves = []) {
+  const toy = new Toy(programs, moves);
+  if (toy.ready().length === 0) return [toy.deadlocked ? "deadlock" : toy.outcome];
+  return toy
+    .ready()
+    .flatMap((actor) => [
+      ...unreduced(programs, kills, [...moves, { actor }]),
+      ...(kills > 0 ? unreduced(programs, kills - 1, [...moves, { actor, fault: KILL }]) : []),
+    ]);
+}
+
+function reduced(programs, kills) {
+  const frontier = new Frontier([programs.length], kills);
+  const outcomes = [];
+  let branch;
+  do {
+    const toy = new Toy(programs, branch ? scheduleOf(branch).moves : []);
+    while (toy.possible && toy.ready().length > 0) toy.move({ actor: toy.ready()[0] });
+    if (toy.possible) outcomes.push(toy.deadlocked ? "deadlock" : toy.outcome);
+    expect(frontier.add(0, toy.steps, branch)).toBe(true);
+  } while ((branch = frontier.take()?.branch));
+  return outcomes;
+}
+
+const call = fc.constantFrom(
+  ...["read", "write", "create"].flatMap((verb) => [`${verb} x`, `${verb} y`]),
+  ...["lock", "lock", "try", "unlock"].flatMap((verb) => [`${verb} k`, `${verb} l`]),
+);
+const programs = (actors, calls) =>
+  fc.array(fc.array(call, { minLength: 2, maxLength: calls }), { minLength: actors, maxLength: actors });
+
+test.each([
+  [2, 5, 0],
+  [2, 4, 1],
+  [3, 3, 0],
+  [3, 2, 1],
+])("%i actors of %i calls with %i kills reach all that the unreduced search does", (actors, calls, kills) => {
+  const agrees = (some) => {
+    const all = new Set(unreduced(some, kills));
+    const found = new Set(reduced(some, kills));
+    // A deadlock ends the search, so what lies behind it need not be reached.
+    if (all.has("deadlock")) expect(found).toContain("deadlock");
+    else expect(found).toEqual(all);
+  };
+  fc.assert(fc.property(programs(actors, calls), agrees), { seed: 1, numRuns: 250 });
+});

@@ -1,0 +1,62 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parseScenario } from "../../exec/scenario-file.js";
+import { subjectOf } from "../../exec/subject.js";
+import { scratch } from "../support/index.js";
+import { check, exec } from "./support.js";
+
+const GOOD = { actors: ["true"], verify: "true" };
+const race = (fields) => ({
+  model: "mailbox",
+  program: "x",
+  races: [{ start: "pending", actors: [["steerRead"]], ...fields }],
+});
+
+test.each([
+  [[], "s.json must be a JSON object"],
+  [{ verify: "true" }, '"actors" is missing'],
+  [{ actors: ["true"] }, '"verify" is missing'],
+  [{ actor: ["true"], verify: "true" }, '"actor" is not a field here'],
+  [{ ...GOOD, actors: "true" }, '"actors" must be a list'],
+  [{ ...GOOD, actors: [] }, '"actors" must not be empty'],
+  [{ ...GOOD, actors: Array(17).fill("true") }, '"actors" may list at most 16'],
+  [{ ...GOOD, actors: ["true", ["true"]] }, '"actors[1]" must be a shell command'],
+  [{ ...GOOD, verify: " " }, '"verify" must not be empty'],
+  [{ ...GOOD, setup: "a\0b" }, '"setup" must not hold a NUL'],
+  [{ ...GOOD, faults: "kill" }, '"faults" must be a list'],
+  [{ ...GOOD, faults: ["kill", "fire"] }, '"faults[1]" is "fire", and must be one of kill, error'],
+  [{ ...GOOD, faultLimit: 1.5 }, '"faultLimit" must be a whole number'],
+  [{ ...GOOD, timeout: "5" }, '"timeout" must be a number of seconds'],
+  [{ ...GOOD, format: 2 }, '"format" must be 1'],
+  [{ ...race(), model: "gate" }, '"model" must be "mailbox"'],
+  [{ ...race(), verify: "true" }, '"verify" is not a field here'],
+  [race({ start: "full" }), '"races[0].start" is "full"'],
+  [race({ actors: [["steerRead", "post"]] }), '"races[0].actors[0][1]" is "post"'],
+])("%j is refused by the name of its field", async (json, message) => {
+  await expect(async () => subjectOf(parseScenario("s.json", json))).rejects.toThrow(message);
+});
+
+test("a fault may be spelt as a report spells it", () => {
+  const { content } = parseScenario("s.json", { ...GOOD, faults: ["powerCut", "Power-Cut", " short_write"] });
+  expect(content.faults).toEqual(["powerCut", "shortWrite"]);
+});
+
+test("a file with a BOM and CRLF is read, in a folder whose name needs quoting", () => {
+  const scenario = { ...GOOD, verify: 'test -f "$HOLDFAST_SCENARIO_DIR/s.json"' };
+  const text = `\ufeff${JSON.stringify(scenario, null, "\t").replaceAll("\n", "\r\n")}\r\n`;
+  expect(exec(join(scratch({ "it's $here/s.json": text }), "it's $here/s.json")).status).toBe(0);
+});
+
+test.each([
+  [{ ...GOOD, setup: "echo no room >&2; exit 4" }, '"setup" exited 4: no room'],
+  [{ ...GOOD, verify: "no-such-verifier" }, '"verify" cannot be run'],
+  [{ ...race(), program: "./no-such-port" }, '"program" cannot be run'],
+])("%j is bad usage, not a violation", (scenario, message) => {
+  expect(check(scenario)).toMatchObject({ status: 2, json: { error: expect.stringContaining(message) } });
+});
+
+test("an actor that cannot be run is not a pass", () => {
+  const { status, suite } = check({ ...GOOD, actors: ["no-such-actor"] });
+  expect(status).toBe(3);
+  expect(suite.doubts[0]).toContain("no-such-actor");
+});
