@@ -9,21 +9,21 @@ import { describeFault, type Row } from "../report/trace.js";
 import type { Fault, FaultKind, Scenario } from "../scenario.js";
 import type { Machine, Move, Position } from "../scheduler.js";
 import type { Breach } from "../suite.js";
-import { changes, footprintOf, lockOf, wantedBy, type Footprint } from "./footprint.js";
-import { canBeShort, canFail, lengthOf, rewriteFor } from "./inject.js";
+import { changes, releasing, wantedBy, type Footprint } from "./footprint.js";
+import { canBeShort, canFail } from "./inject.js";
+import { WAIT } from "./linux.js";
 import { Names } from "./names.js";
+import { perform, type Made } from "./perform.js";
 import { orElse } from "./proc.js";
 import { Running, type Next } from "./running.js";
 import { Shadow } from "./shadow.js";
 import { DISK_FILLS, type Step } from "./steps.js";
 import type { Happening, Subject } from "./subject.js";
 import { Inconclusive, OutOfTime } from "./tracer.js";
-import { callText, dataText, endingText, errnoOf, resultText, type Line } from "./words.js";
+import { callText, endingText, type Line } from "./words.js";
 import type { Workspace } from "./workspace.js";
 
-export const STEP_LIMIT = 5000;
-
-type Made = Pick<Step, "signature" | "footprint" | "acquires">;
+const STEP_LIMIT = 5000;
 
 interface Actor {
   readonly commands: readonly string[];
@@ -139,7 +139,11 @@ export class TracedExecution implements Machine {
   #say(actor: number, kind: Row["kind"], text: string, outline = text, lost?: readonly string[]): void {
     const row = { actor: actorName(actor, actor === this.#actors.length), kind };
     this.lines.push({
-      row: { ...row, text, ...(lost && { lost: lost.map((loss) => this.#names.reveal(loss)) }) },
+      row: {
+        ...row,
+        text: text.replaceAll("\n", "\\n"),
+        ...(lost && { lost: lost.map((loss) => this.#names.reveal(loss)) }),
+      },
       outline: { ...row, text: outline, ...(lost && { lost }) },
     });
   }
@@ -169,35 +173,39 @@ export class TracedExecution implements Machine {
       const text = `${next.state === "blocked" ? "waits to" : "keeps trying to"} ${callText(next.request)}`;
       this.#say(actor, "throw", text, "waits");
     }
+    const since = performance.now();
+    let how = "and nobody else can move";
     try {
       this.#waited = true;
       while (free.length === 0 && this.#passTime()) free = this.#survey();
     } catch (error) {
-      if (!(error instanceof OutOfTime)) throw error;
+      // A run that spent its time on work is slow, and not stuck.
+      if (!(error instanceof OutOfTime) || performance.now() - since < this.#stage.subject.timeoutMs / 2) throw error;
+      how = "and nothing had changed by the time limit";
     }
-    if (free.length === 0) this.#deadlock();
+    if (free.length === 0) this.#deadlock(how);
     return free;
   }
 
   /** Lets the waiting actors try again, or reach their own deadlines. False if none of them ever can go on. */
   #passTime(): boolean {
-    let hope = false;
+    const polling = this.#actors.some(({ next }) => next?.state === "polling");
+    if (!polling && !this.#actors.some(({ running }) => running?.mayWake)) return false;
     for (const [actor, { running, next }] of this.#actors.entries()) {
       if (running && next?.state === "polling") this.#call(actor, running, next, undefined, true);
-      hope ||= next?.state === "polling" || (running?.mayWake ?? false);
     }
-    this.#workspace.tracer.pump();
+    this.#workspace.tracer.pump(polling ? WAIT.noHang : 0);
     for (const { running } of this.#actors) running?.updateLocks();
-    return hope;
+    return true;
   }
 
-  #deadlock(): void {
+  #deadlock(how: string): void {
     const waits = this.#actors.flatMap(({ running, next }, actor) => {
       if (!running) return [];
       const what = next?.state === "blocked" ? `the lock on ${next.request.targets[0]?.path}` : "a change to the files";
       return [`${actorName(actor, false)} waits for ${what}`];
     });
-    const detail = `there is a deadlock: ${waits.join(", ")}, and nobody else can move`;
+    const detail = `there is a deadlock: ${waits.join(", ")}, ${how}`;
     this.breach = { invariant: this.#stage.subject.progress, detail };
     this.files = orElse(this.files, () => readSnapshot(this.#workspace.root));
     this.#over = true;
@@ -224,58 +232,18 @@ export class TracedExecution implements Machine {
   }
 
   /** `idle` is one more try while nobody can move. Their number depends on the clock, so a trace leaves them out. */
-  #call(
-    actor: number,
-    running: Running,
-    { thread, request, key }: Next,
-    chosen: Fault | undefined,
-    idle = false,
-  ): Made {
-    const { tracer } = this.#workspace;
+  #call(actor: number, running: Running, next: Next, chosen: Fault | undefined, idle = false): Made {
     const state = this.#actors[actor] as Actor;
-    const { sticky } = state;
-    const fault = chosen ?? (sticky && canFail(request, sticky) ? { kind: "stickyError", errno: sticky } : undefined);
-    const injected = fault && "errno" in fault;
-    const data = request.label === "write" ? ` ${dataText(thread.tid, request, lengthOf(request))}` : "";
-    const printed = running.started.printedBytes();
-
-    const result = tracer.perform(thread, fault && rewriteFor(request, fault));
-    const succeeded = result !== null && result >= 0;
-    const outcome = injected ? describeFault(fault) : result === null ? "" : resultText(thread.tid, request, result);
-    const errno = result !== null && result < 0 ? errnoOf(result) : "";
-    if (succeeded) this.#shadow?.follow(thread.tid, request, result);
-    if (injected) {
-      running.struck = true;
-      if (fault.kind === "stickyError") state.sticky = fault.errno;
-      if (request.effect === "sync" && request.targets[0]) this.#shadow?.failSync(request.targets[0]);
-    }
-    tracer.resume(thread);
-    running.settle();
-
-    const released = running.updateLocks();
-    const footprint: Footprint = [
-      ...(injected ? [] : footprintOf(request, succeeded, this.#stage.powerCuts)),
-      ...released.map(({ inode }) => [lockOf(inode), "write"] as const),
-    ];
-    const refused = injected ? null : request.lock && errno ? "lock" : errno === "EEXIST" ? "name" : null;
-    running.trail.add({ call: key, outcome, refused, footprint });
-    running.changed = changes(footprint) || request.effect === "sync" || running.started.printedBytes() > printed;
-    this.#publish(footprint);
-    if (!idle || changes(footprint)) {
-      const freed = request.lock ? [] : [...new Set(released.map(({ path }) => path))];
-      const text = `${callText(request)}${data}${outcome && `: ${outcome}`}`;
-      const note = freed.length > 0 ? `, then releases the lock on ${freed.join(" and ")}` : "";
-      const brief = fault ? describeFault(fault) : errno;
-      const shown = fault?.kind === "shortWrite" ? `${text}, a ${brief}` : text;
-      this.#say(
-        actor,
-        fault ? "spoiled" : "call",
-        shown + note,
-        callText(request, this.#names) + (brief && `: ${brief}`),
-      );
-      this.calls++;
-    }
-    return { signature: `${request.label} ${errno}`, footprint, acquires: succeeded ? wantedBy(request) : undefined };
+    if (chosen?.kind === "stickyError") state.sticky = chosen.errno;
+    const { sticky: errno } = state;
+    const fault = chosen ?? (errno && canFail(next.request, errno) ? { kind: "stickyError", errno } : undefined);
+    const surroundings = { tracer: this.#workspace.tracer, names: this.#names, shadow: this.#shadow };
+    const { made, text, outline } = perform(surroundings, running, next, fault);
+    this.#publish(made.footprint);
+    if (idle && !changes(made.footprint)) return made;
+    this.#say(actor, fault ? "spoiled" : "call", text, outline);
+    this.calls++;
+    return made;
   }
 
   #publish(footprint: Footprint): void {
@@ -291,7 +259,7 @@ export class TracedExecution implements Machine {
     this.history.push({ type: "end", actor, struck: running.struck, ...ending });
     if (kill) this.#say(actor, "fault", describeFault(kill));
     else this.#say(actor, "return", endingText(ending), `exits ${ending.exit}`);
-    const footprint = running.updateLocks().map(({ inode }) => [lockOf(inode), "write"] as const);
+    const footprint = releasing(running.updateLocks());
     this.#publish(footprint);
     this.#load(actor, this.position(actor).task + 1);
     return footprint;

@@ -1,5 +1,6 @@
 /** What a step read and changed. Two steps whose footprints do not conflict give the same result in either order. */
 import { constants } from "node:fs";
+import type { Lock } from "./locks.js";
 import type { Request } from "./request.js";
 import { inodeOf, type Place, type Target } from "./targets.js";
 
@@ -14,7 +15,9 @@ export const conflict = (one: Footprint, other: Footprint): boolean =>
 
 export const changes = (footprint: Footprint): boolean => footprint.some(([, access]) => access !== "read");
 
-export const lockOf = (inode: string): string => `lock ${inode}`;
+const lockOf = (inode: string): string => `lock ${inode}`;
+
+export const releasing = (locks: readonly Lock[]): Footprint => locks.map(({ inode }) => [lockOf(inode), "write"]);
 
 /** The lock that a call asks for. */
 export function wantedBy({ lock, targets: [file] }: Request): string | undefined {

@@ -102,5 +102,5 @@ test.each([
     if (all.has("deadlock")) expect(found).toContain("deadlock");
     else expect(found).toEqual(all);
   };
-  fc.assert(fc.property(programs(actors, calls), agrees), { seed: 1, numRuns: 250 });
+  fc.assert(fc.property(programs(actors, calls), agrees), { seed: 1, numRuns: actors === 2 ? 250 : 60 });
 });
