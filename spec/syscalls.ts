@@ -43,6 +43,15 @@ export interface Program {
   readonly stdin?: Uint8Array;
   /** Descriptors that the child gets as 3, 4 and so on. It shares their locks, even if we die. */
   readonly inherit?: readonly number[];
+  /** After this long the program is killed, and the call fails with ETIMEDOUT. */
+  readonly timeoutMs?: number | undefined;
+  /** Past this many bytes of output the program is killed, and the call fails with ENOBUFS. */
+  readonly outputLimit?: number | undefined;
+  /**
+   * An existing file that gets the program's output instead of us, so that it is kept even if we die. With
+   * `durable`, each of its writes is on the disk before the program goes on.
+   */
+  readonly log?: { readonly path: string; readonly durable: boolean } | undefined;
 }
 
 export interface Exit {

@@ -1,9 +1,8 @@
 /** HOLD-3: asking the control. Anything but a well-formed verdict is a fault. */
 import { dirname } from "node:path";
 import { VERDICT_LIMIT_BYTES } from "../../spec/hold.js";
-import { Failure, type Exit, type Op } from "../../spec/syscalls.js";
+import { Failure, type Exit, type Op, type Program } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
-import type { SupervisedProgram } from "../io/programs.js";
 import * as sys from "../io/sys.js";
 import { quoted, textOf } from "./git.js";
 import { badInput } from "./layout.js";
@@ -49,7 +48,7 @@ export interface ControlOptions {
 }
 
 export type Ruling = Verdict | { readonly verdict: "fault"; readonly reason: string };
-export type Launcher = (program: SupervisedProgram) => Exit | Failure | Promise<Exit | Failure>;
+export type Launcher = (program: Program) => Exit | Failure | Promise<Exit | Failure>;
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const FAILURES: Readonly<Record<string, string>> = {
@@ -93,7 +92,7 @@ function rulingOfExit(command: string, exit: Exit | Failure): Ruling {
   );
 }
 
-function programOf(repo: string, agent: string, control: ControlCommand): SupervisedProgram {
+function programOf(repo: string, agent: string, control: ControlCommand): Program {
   const { command, workspace = dirname(repo), timeoutMs } = (control as ControlCommand | null) ?? { command: "" };
   if (typeof command !== "string" || command === "" || command.includes("\0")) {
     throw badInput("a control must be a function, or an object whose command is a program's name or path");

@@ -1,8 +1,7 @@
 /** Running git, and saying why it failed. */
 import { LEAST_GIT } from "../../spec/hold.js";
-import type { Exit, Op } from "../../spec/syscalls.js";
+import type { Exit, Op, Program } from "../../spec/syscalls.js";
 import { HoldfastError } from "../io/errors.js";
-import type { SupervisedProgram } from "../io/programs.js";
 import * as sys from "../io/sys.js";
 import { listRepository } from "./layout.js";
 
@@ -46,7 +45,7 @@ export function gitFailed(repo: string, command: string, said: string): Holdfast
   return new HoldfastError("git-failed", message, { path: repo });
 }
 
-type Extras = Pick<SupervisedProgram, "stdin" | "inherit" | "log" | "outputLimit">;
+type Extras = Pick<Program, "stdin" | "inherit" | "log" | "outputLimit">;
 
 export function* git(repo: string, args: readonly string[], extras: Extras = {}): Op<Exit> {
   const program = { command: "git", args, cwd: repo, env: ENVIRONMENT, ...extras };

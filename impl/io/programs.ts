@@ -4,23 +4,10 @@ import fs from "node:fs";
 import { Failure, type Errno, type Exit, type Program } from "../../spec/syscalls.js";
 import { toFailure } from "./node-calls.js";
 
-/** A program with bounds on what it may cost, or with a log. */
-export interface SupervisedProgram extends Program {
-  /** After this long the program is killed, and the call fails with ETIMEDOUT. */
-  readonly timeoutMs?: number | undefined;
-  /** Past this many bytes of output the program is killed, and the call fails with ENOBUFS. */
-  readonly outputLimit?: number | undefined;
-  /**
-   * An existing file that gets the program's output instead of us, so that it is kept even if we die. With
-   * `durable`, each of its writes is on the disk before the program goes on.
-   */
-  readonly log?: { readonly path: string; readonly durable: boolean } | undefined;
-}
-
 const childProcess = (): typeof ChildProcess => process.getBuiltinModule("node:child_process");
 const NOTHING = new Uint8Array();
 
-function launch<T>(program: SupervisedProgram, spawn: (options: ChildProcess.SpawnOptions) => T): T | Failure {
+function launch<T>(program: Program, spawn: (options: ChildProcess.SpawnOptions) => T): T | Failure {
   const { cwd, env = {}, inherit = [], log } = program;
   const { O_APPEND, O_DSYNC, O_WRONLY } = fs.constants;
   const variables = Object.entries({ ...process.env, ...env }).filter(([, value]) => value !== null);
@@ -36,7 +23,7 @@ function launch<T>(program: SupervisedProgram, spawn: (options: ChildProcess.Spa
   }
 }
 
-export function runProgramSync(program: SupervisedProgram): Exit | Failure {
+export function runProgramSync(program: Program): Exit | Failure {
   const { command, args, stdin: input = "", timeoutMs: timeout, outputLimit: maxBuffer = Infinity } = program;
   const ended = launch(program, (options) =>
     childProcess().spawnSync(command, args, { ...options, input, timeout, maxBuffer, killSignal: "SIGKILL" }),
@@ -49,7 +36,7 @@ export function runProgramSync(program: SupervisedProgram): Exit | Failure {
 }
 
 /** If `signal` fires, the program is killed and the call fails with ECANCELED. */
-export function runProgram(program: SupervisedProgram, signal?: AbortSignal): Promise<Exit | Failure> {
+export function runProgram(program: Program, signal?: AbortSignal): Promise<Exit | Failure> {
   const { command, args, stdin, timeoutMs, outputLimit = Infinity } = program;
   return new Promise((resolve) => {
     const child = launch(program, (options) => childProcess().spawn(command, args, options));

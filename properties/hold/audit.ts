@@ -4,9 +4,8 @@
  */
 import { dirname } from "node:path";
 import { textOf } from "../../impl/hold/git.js";
-import type { SupervisedProgram } from "../../impl/io/programs.js";
 import type { Result } from "../../model/hold.js";
-import { Failure, type Call, type Exit, type Op } from "../../spec/syscalls.js";
+import { Failure, type Call, type Exit, type Op, type Program } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";
 import { JOURNAL, LOG, LOOSE, objectFile, PACKED, REPO } from "./repository.js";
 
@@ -25,7 +24,7 @@ class Account {
     for (const path of this.owed) if (fits(path)) this.overdue.add(path);
   }
 
-  #ran({ args, stdin, log }: SupervisedProgram, { status, stdout }: Exit): void {
+  #ran({ args, stdin, log }: Program, { status, stdout }: Exit): void {
     if (args.includes("hash-object") && status === 0) {
       const object = objectFile(textOf(stdout).trim());
       if (!args.includes("core.fsync=loose-object")) this.overdue.add(object);

@@ -1,7 +1,6 @@
 import type { Variant } from "../../fuzz/suite.js";
 import { git, textOf } from "../../impl/hold/git.js";
 import { decodeMark } from "../../impl/hold/mark.js";
-import type { SupervisedProgram } from "../../impl/io/programs.js";
 import type { Operation, Result, State } from "../../model/hold.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
@@ -68,7 +67,7 @@ function* asIfGitHadBegun(call: Call): Op<unknown> {
 
 const withUnsyncedLog: Tampering = (call) => {
   if (call.name !== "run") return undefined;
-  const { log }: SupervisedProgram = call.program;
+  const { log } = call.program;
   const program = { ...call.program, log: log && { ...log, durable: false } };
   return instead({ ...call, program });
 };
