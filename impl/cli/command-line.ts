@@ -2,16 +2,9 @@
 import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { HoldfastError } from "../io/errors.js";
 import type { Options } from "../io/options.js";
-import { printable } from "../io/terminal.js";
+import { print, printFailure } from "./output.js";
 
-export interface Output {
-  /** Printed with `--json`. */
-  readonly json: object;
-  /** Printed otherwise, with control characters escaped. */
-  readonly text: string;
-  /** A refusal exits 1, and its text goes to standard error. */
-  readonly refused?: boolean;
-}
+export { print, type Output } from "./output.js";
 
 const wantsJson = (args: readonly string[]): boolean => {
   const end = args.indexOf("--");
@@ -51,13 +44,6 @@ export function withLockTimeout(command: Command): Command {
 
 export type CommonFlags = Pick<Options, "timeoutMs"> & { readonly json?: boolean };
 
-export function print({ json }: { readonly json?: boolean }, output: Output): void {
-  if (output.refused) process.exitCode = 1;
-  if (json) return void process.stdout.write(`${JSON.stringify(output.json)}\n`);
-  const text = printable(output.text);
-  (output.refused ? process.stderr : process.stdout).write(text.endsWith("\n") ? text : `${text}\n`);
-}
-
 /** An omitted `[text]` argument: standard input, refused as soon as it passes `limit` bytes. */
 export async function readInput(limit: number): Promise<Buffer> {
   if (process.stdin.isTTY) process.stderr.write("Type the text, then press Ctrl-D.\n");
@@ -71,19 +57,11 @@ export async function readInput(limit: number): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function report(name: string, error: unknown, json: boolean, failureStatus: number): void {
-  if (error instanceof CommanderError) {
-    // Commander has printed its own message, or the help.
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-    const message = error.code === "commander.help" ? "a command is missing" : error.message.replace(/^error: /, "");
-    if (json && error.exitCode !== 0) print({ json }, { json: { code: "usage", error: message }, text: "" });
-    return;
-  }
-  const message = error instanceof Error ? error.message : String(error);
-  // A subclass's own fields, such as the issues of a refused bundle, belong in the JSON too.
-  const { name: _name, ...fields } = error instanceof HoldfastError ? { ...error } : { name: "", code: "internal" };
-  print({ json }, { json: { ...fields, error: message }, text: `${name}: ${message}`, refused: true });
-  process.exitCode = fields.code === "bad-input" ? 2 : failureStatus;
+/** Commander has printed its own message, or the help. */
+function endUsage(error: CommanderError, json: boolean): void {
+  process.exitCode = error.exitCode === 0 ? 0 : 2;
+  const message = error.code === "commander.help" ? "a command is missing" : error.message.replace(/^error: /, "");
+  if (json && error.exitCode !== 0) print({ json }, { json: { code: "usage", error: message }, text: "" });
 }
 
 /** Runs `program`. Whatever goes wrong becomes one line or one JSON object, never a stack trace. */
@@ -93,6 +71,7 @@ export async function runProgram(program: Command, args: readonly string[], fail
   try {
     await program.parseAsync(args, { from: "user" });
   } catch (error) {
-    report(program.name(), error, wantsJson(args), failureStatus);
+    if (error instanceof CommanderError) endUsage(error, wantsJson(args));
+    else printFailure(program.name(), error, wantsJson(args), failureStatus);
   }
 }

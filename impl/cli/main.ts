@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 /** The `holdfast` command. Only the subcommand that is asked for is loaded, since hooks run it on every prompt. */
 import type { Command } from "commander";
+import type { Shortcut } from "./shortcut.js";
 
-/** A file in `commands/`. It adds its verbs to `command`, or takes over the arguments with `main`. */
+/** A file in `commands/`. It adds its verbs to `command`, takes over the arguments with `main`, or is a shortcut. */
 export interface Subcommand {
+  readonly shortcut?: Shortcut;
   register?(command: Command): void;
   main?(args: readonly string[]): void | Promise<void>;
 }
@@ -23,9 +25,16 @@ const EXAMPLES = `  holdfast mailbox post job1 "use the cache"
   holdfast mailbox read job1 --json
   holdfast policy --help`;
 
+const SHORTCUTS = ["mailbox-read", "sentinel-take"];
+
+const load = (name: string): Promise<Subcommand> => import(`./commands/${name}.js`);
+
 async function main(args: readonly string[]): Promise<void> {
+  const hot = SHORTCUTS.find((words) => words === `${args[0]}-${args[1]}`);
+  if (hot && (await load(hot)).shortcut?.(args.slice(2))) return;
+
   const name = (args[0] === "help" ? args[1] : args[0]) ?? "";
-  const subcommand: Subcommand = Object.hasOwn(SUBCOMMANDS, name) ? await import(`./commands/${name}.js`) : {};
+  const subcommand: Subcommand = Object.hasOwn(SUBCOMMANDS, name) ? await load(name) : {};
 
   if (subcommand.main) return subcommand.main(args[0] === "help" ? ["--help"] : args.slice(1));
 

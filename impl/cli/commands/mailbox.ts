@@ -1,8 +1,9 @@
 import { Option, type Command } from "commander";
 import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox.js";
 import { defaultHome } from "../../mailbox/layout.js";
-import { clearSync, consumeSync, postSync, readSync, receiptSync, type Note } from "../../mailbox/index.js";
+import { clearSync, consumeSync, postSync, readSync, receiptSync } from "../../mailbox/index.js";
 import { print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
+import { outputOf } from "./mailbox-read.js";
 
 interface Flags extends CommonFlags {
   readonly dir: string;
@@ -19,9 +20,6 @@ const REFUSALS = {
   absent: "no note is pending",
   changed: "the pending note is not the one that you read: read it again",
 };
-
-const shown = (found: Note | { note: null }, none: string): string =>
-  found.note === null ? none : `sha ${found.sha}\n${found.note}`;
 
 export function register(mailbox: Command): void {
   const add = (usage: string, description: string, ...examples: string[]): Command =>
@@ -53,8 +51,7 @@ export function register(mailbox: Command): void {
     "show the pending note and its hash, and leave it there",
     "holdfast mailbox read job1 --json",
   ).action((id: string, flags: Flags) => {
-    const result = readSync(flags.dir, id, flags);
-    print(flags, { json: result, text: shown(result, REFUSALS.absent) });
+    print(flags, outputOf(readSync(flags.dir, id, flags)));
   });
 
   add(
@@ -81,6 +78,6 @@ export function register(mailbox: Command): void {
     .action((id: string, flags: Flags) => {
       const result = receiptSync(flags.dir, id, flags);
       const by = result.consumer === null ? "" : `consumed by ${result.consumer}\n`;
-      print(flags, { json: result, text: by + shown(result, "no receipt") });
+      print(flags, { json: result, text: by + outputOf(result, "no receipt").text });
     });
 }

@@ -1,65 +1,125 @@
-/** A hook runs `take` on every prompt, so a well-formed one loads neither commander nor the producer's code. */
-import { writeSync } from "node:fs";
-import { homedir } from "node:os";
-import { driveSync } from "../../io/sync-driver.js";
-import { printable } from "../../io/terminal.js";
-import { slotOf } from "../../sentinel/layout.js";
-import type { Hit, Miss } from "../../sentinel/look.js";
-import { take } from "../../sentinel/take.js";
-import type { Output } from "../command-line.js";
+import { Option, type Command } from "commander";
+import { PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
+import { HoldfastError } from "../../io/errors.js";
+import * as sentinel from "../../sentinel/index.js";
+import type { Prepared, PublishResult, Refusal } from "../../sentinel/index.js";
+import { numberOption, print, readInput, verb, withLockTimeout } from "../command-line.js";
+import type { CommonFlags } from "../command-line.js";
+import { defaultDir, outputOf } from "./sentinel-take.js";
 
-interface PlainTake {
-  key: string;
-  dir?: string;
-  waitMs: number;
-  json: boolean;
+interface Flags extends CommonFlags {
+  readonly dir: string;
+  readonly ticket: string;
+  readonly query?: string;
+  readonly telemetry?: string;
+  readonly after?: string;
+  readonly wait?: number;
 }
 
-export const defaultDir = (): string =>
-  process.env["HINDSIGHT_PREFETCH_BUFFER_DIR"] || `${homedir()}/.hindsight/prefetch-buffer`;
+const REFUSALS: Readonly<Record<Refusal, string>> = {
+  invalidated: "the key was invalidated after this ticket began: begin and fetch again",
+  superseded: "this ticket is spent, or a later one has written",
+  "unknown-ticket": "this key never gave out that ticket: use the one that begin printed",
+  "not-written": "this ticket has no payload to seal: write first",
+};
 
-export function outputOf(found: Hit | Miss): Output {
-  if (found.context !== null) return { json: { ...found, token: String(found.token) }, text: found.context };
-  const more = found.inProgress ? ", and a producer is in progress" : "";
-  return { json: found, text: `miss: ${found.detail ?? found.reason}${more}` };
-}
-
-/** Recognises `take <key> [--dir D] [--wait MS] [--json]`. Anything else is commander's to explain. */
-function plainTake([verb, key, ...flags]: readonly string[]): PlainTake | null {
-  if (verb !== "take" || key === undefined || key.startsWith("-")) return null;
-  const plain: PlainTake = { key, waitMs: 0, json: false };
-  for (let flag = flags.shift(); flag !== undefined; flag = flags.shift()) {
-    if (flag === "--json") plain.json = true;
-    else if (flag === "--dir" && flags[0]) plain.dir = flags.shift();
-    else if (flag === "--wait" && /^\d{1,9}$/.test(flags[0] ?? "")) plain.waitMs = Number(flags.shift());
-    else return null;
-  }
-  return plain;
-}
-
-/** Setting up `process.stdout` costs as much as the take, so it gets only what a plain write would not accept. */
-function writeOut(bytes: Buffer): void {
-  let written = 0;
+function orBadInput<T>(message: string, parse: () => T): T {
   try {
-    while (written < bytes.length) written += writeSync(1, bytes, written);
-  } catch {
-    process.stdout.on("error", () => undefined).write(bytes.subarray(written));
+    return parse();
+  } catch (cause) {
+    throw new HoldfastError("bad-input", message, { cause });
   }
 }
 
-function runPlainTake({ key, dir = defaultDir(), waitMs, json }: PlainTake): void {
-  const output = outputOf(driveSync(take(slotOf(dir, key), waitMs)));
-  const text = json ? JSON.stringify(output.json) : printable(output.text);
-  writeOut(Buffer.from(text.endsWith("\n") ? text : `${text}\n`));
+async function preparedOf(text: string | undefined, { query = "", telemetry = "{}" }: Flags): Promise<Prepared> {
+  const parsed = orBadInput("--telemetry is not JSON", () => JSON.parse(telemetry) as Record<string, unknown>);
+  const bytes = text === undefined ? await readInput(PAYLOAD_LIMIT_BYTES) : undefined;
+  const decode = (): string => new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  return { context: text ?? orBadInput("standard input is not UTF-8", decode), query, telemetry: parsed };
 }
 
-export async function main(args: readonly string[]): Promise<void> {
-  const plain = plainTake(args);
-  let failure: unknown;
-  try {
-    if (plain) return runPlainTake(plain);
-  } catch (error) {
-    failure = error;
-  }
-  await (await import("./sentinel-verbs.js")).runVerb(args, failure);
+function printPublished(flags: Flags, result: PublishResult): void {
+  if (result.published) return print(flags, { json: { ...result, token: `${result.token}` }, text: `${result.token}` });
+  print(flags, { json: result, text: `not published: ${REFUSALS[result.reason]}`, refused: true });
+}
+
+export function register(parent: Command): void {
+  const add = (usage: string, description: string, ...examples: string[]): Command =>
+    withLockTimeout(verb(parent, usage, description, examples)).addOption(
+      new Option("--dir <folder>", "the folder of the buffers").default(
+        defaultDir(),
+        "$HINDSIGHT_PREFETCH_BUFFER_DIR, or ~/.hindsight/prefetch-buffer",
+      ),
+    );
+  const ticketed = (command: Command): Command => command.requiredOption("--ticket <ticket>", "what begin printed");
+  const writing = (command: Command): Command =>
+    ticketed(command)
+      .option("--query <text>", "what was searched for")
+      .option("--telemetry <json>", "a JSON object to store with the text");
+  const waiting = (command: Command): Command =>
+    command.option("--wait <ms>", "how long to wait for a producer that is in progress", numberOption());
+  parent.addHelpText(
+    "after",
+    `\nExamples:\n  ticket=$(holdfast sentinel begin s1)\n  fetch | holdfast sentinel publish s1 --ticket "$ticket"\n  holdfast sentinel take s1 --wait 400 --json`,
+  );
+
+  add("begin <key>", "open a ticket, before you fetch", "ticket=$(holdfast sentinel begin s1 --dir buffers)").action(
+    (key: string, flags: Flags) => {
+      const ticket = String(sentinel.beginSync(flags.dir, key, flags).ticket);
+      print(flags, { json: { ticket }, text: ticket });
+    },
+  );
+
+  writing(
+    add(
+      "publish <key> [text]",
+      "replace the buffer; without text, it is read from standard input",
+      'holdfast sentinel publish s1 "what was recalled" --ticket "$ticket" --dir buffers',
+    ),
+  ).action(async (key: string, text: string | undefined, flags: Flags) => {
+    printPublished(flags, sentinel.publishSync(flags.dir, key, flags.ticket, await preparedOf(text, flags), flags));
+  });
+
+  writing(
+    add("write <key> [text]", "the first half of publish", 'holdfast sentinel write s1 "text" --ticket "$ticket"'),
+  ).action(async (key: string, text: string | undefined, flags: Flags) => {
+    const result = sentinel.writeSync(flags.dir, key, flags.ticket, await preparedOf(text, flags), flags);
+    const said = result.written ? "written" : `not written: ${REFUSALS[result.reason]}`;
+    print(flags, { json: result, text: said, refused: !result.written });
+  });
+
+  ticketed(add("seal <key>", "the second half of publish", 'holdfast sentinel seal s1 --ticket "$ticket"')).action(
+    (key: string, flags: Flags) => printPublished(flags, sentinel.sealSync(flags.dir, key, flags.ticket, flags)),
+  );
+
+  ticketed(
+    add("abandon <key>", "close a ticket with nothing to publish", 'holdfast sentinel abandon s1 --ticket "$ticket"'),
+  ).action((key: string, flags: Flags) => {
+    const result = sentinel.abandonSync(flags.dir, key, flags.ticket, flags);
+    print(flags, { json: result, text: result.abandoned ? "abandoned" : "that ticket is not open" });
+  });
+
+  waiting(add("peek <key>", "show the buffer, and leave it", "holdfast sentinel peek s1 --after 0 --json"))
+    .option("--after <token>", "only a buffer with a higher token (default: the one taken last)")
+    .action((key: string, flags: Flags) => {
+      print(flags, outputOf(sentinel.peekSync(flags.dir, key, { ...flags, waitMs: flags.wait })));
+    });
+
+  waiting(add("take <key>", "show the buffer, once", "holdfast sentinel take s1 --wait 400 --json")).action(
+    (key: string, flags: Flags) =>
+      print(flags, outputOf(sentinel.takeSync(flags.dir, key, { ...flags, waitMs: flags.wait }))),
+  );
+
+  add("exists <key>", "say whether a sentinel is there", "holdfast sentinel exists s1 --json").action(
+    (key: string, flags: Flags) => {
+      const exists = sentinel.existsSync(flags.dir, key, flags);
+      print(flags, { json: { exists }, text: exists ? "a sentinel is there" : "no sentinel is there" });
+    },
+  );
+
+  add("invalidate <key>", "withdraw the buffer and close every ticket", "holdfast sentinel invalidate s1").action(
+    (key: string, flags: Flags) => {
+      print(flags, { json: sentinel.invalidateSync(flags.dir, key, flags), text: "invalidated" });
+    },
+  );
 }
