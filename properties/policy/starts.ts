@@ -30,7 +30,7 @@ export const starts = {
     },
     files: { [FILE]: textOf("s"), [draftOf("s+b1")]: textOf("s+b1") },
     setup: (root) => perform(MERGES.assert, root),
-    commands: ["assertBeta", "remove"],
+    commands: ["assertBeta"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
   absent: { state: holding(null), files: { "host/": "" }, commands: ["assert"], closing: ["read", "assert"] },

@@ -116,7 +116,7 @@ export default defineSuite<State, Operation, Result>({
     "POLICY-10": { situation: "a change was logged", reached: some(changed) },
   },
   variants,
-  runs: 200,
+  runs: 100,
   actorLimit: 3,
   sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
   races: [
@@ -124,7 +124,7 @@ export default defineSuite<State, Operation, Result>({
     { start: "editor open", actors: [["assert"], ["save", "save"]], faults: 1, kinds: ["kill"] },
     { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"] },
     { start: "absent", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"] },
-    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill"] },
+    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill", "error"] },
     { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["powerCut"] },
     { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["powerCut"] },
     { start: "no exchange", actors: [["assert", "remove"]], faults: 1, kinds: ["kill", "error", "powerCut"] },

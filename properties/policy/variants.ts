@@ -1,4 +1,5 @@
 import type { Entry } from "../../fuzz/events.js";
+import type { FaultKind } from "../../fuzz/scenario.js";
 import type { Variant } from "../../fuzz/suite.js";
 import { merge } from "../../impl/policy/merge.js";
 import type { Operation, Result, State } from "../../model/policy.js";
@@ -31,6 +32,12 @@ function tampered(flaw: string, breaks: string, tampering: Tampering, ...rivals:
     overrides: only("present", "assert", ...rivals),
   };
 }
+
+/** Leaves out the faults that cannot show the flaw, to keep the hunt short. */
+const under = (faults: FaultKind[], variant: Broken): Broken => ({
+  ...variant,
+  overrides: { ...variant.overrides, faults },
+});
 
 const hiding =
   (suffix: string, name: Call["name"]): Tampering =>
@@ -68,24 +75,38 @@ export const variants: Record<string, Broken> = {
       races: [],
     },
   },
-  "no-file-sync": tampered("It publishes the new content without syncing it.", "POLICY-1", withoutSyncOf(/\.merged$/)),
-  "moves-aside": tampered("It moves the old file away before the new one is in place.", "POLICY-1", (call) =>
-    call.name === "exchange" ? inThreeRenames(call.path, call.to) : undefined,
+  "no-file-sync": under(
+    ["powerCut"],
+    tampered("It publishes the new content without syncing it.", "POLICY-1", withoutSyncOf(/\.merged$/)),
   ),
-  "no-exchange": tampered(
-    "It rereads and renames, where it could exchange.",
-    "POLICY-2",
-    (call) => (call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined),
-    "edit",
+  "moves-aside": under(
+    [],
+    tampered("It moves the old file away before the new one is in place.", "POLICY-1", (call) =>
+      call.name === "exchange" ? inThreeRenames(call.path, call.to) : undefined,
+    ),
   ),
-  "logs-again": tampered(
-    "Recovery appends its lines without looking for them in the log.",
-    "POLICY-3",
-    hiding(".jsonl", "open"),
+  "no-exchange": under(
+    [],
+    tampered(
+      "It rereads and renames, where it could exchange.",
+      "POLICY-2",
+      (call) => (call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined),
+      "edit",
+    ),
   ),
-  "no-log-sync": tampered("It forgets its lines before the log is synced.", "POLICY-3", withoutSyncOf(/\.jsonl$/)),
-  "no-lock": tampered("It takes no lock.", "POLICY-4", withoutLocks),
-  "no-folder-sync": tampered("It never syncs the file's folder.", "POLICY-5", withoutSyncOf(/\/host$/)),
+  "logs-again": under(
+    ["kill"],
+    tampered("Recovery appends its lines without looking for them in the log.", "POLICY-3", hiding(".jsonl", "open")),
+  ),
+  "no-log-sync": under(
+    ["powerCut"],
+    tampered("It forgets its lines before the log is synced.", "POLICY-3", withoutSyncOf(/\.jsonl$/)),
+  ),
+  "no-lock": under([], tampered("It takes no lock.", "POLICY-4", withoutLocks)),
+  "no-folder-sync": under(
+    ["powerCut"],
+    tampered("It never syncs the file's folder.", "POLICY-5", withoutSyncOf(/\/host$/)),
+  ),
   "removes-by-match": {
     flaw: "It removes whatever matches the policy, even if the operator had it first.",
     breaks: "POLICY-6",
@@ -109,8 +130,11 @@ export const variants: Record<string, Broken> = {
   "stuck-on-leftovers": tampered("It cannot remove a dead run's staged record.", "POLICY-8", (call) =>
     call.name === "unlink" && call.path.endsWith(".record") ? pretend() : undefined,
   ),
-  "stamps-once": tampered("It never replaces a manifest that exists.", "POLICY-9", (call) =>
-    call.name === "rename" && call.to.endsWith("ownership.json") ? keepingTheOld(call) : undefined,
+  "stamps-once": under(
+    [],
+    tampered("It never replaces a manifest that exists.", "POLICY-9", (call) =>
+      call.name === "rename" && call.to.endsWith("ownership.json") ? keepingTheOld(call) : undefined,
+    ),
   ),
   "logs-values": {
     flaw: "It puts the merged list into the log.",
