@@ -1,4 +1,4 @@
-"""A faulty port of steer-read. It takes no lock, so a read can put back the claim of a consume that is still running."""
+"""A faulty port of steer-read. It takes no lock, so a read and a consume can mislead each other."""
 
 import contextlib
 import hashlib
