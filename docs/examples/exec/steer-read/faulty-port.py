@@ -1,4 +1,4 @@
-"""A faulty port of steer-read. It takes no lock, so a read and a consume can mislead each other."""
+"""A faulty port of steer-read. It takes no lock, and puts a claim back with no sync between link and unlink."""
 
 import contextlib
 import hashlib
