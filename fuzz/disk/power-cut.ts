@@ -5,6 +5,7 @@ import type { Change, FileInode, Inode, Inodes } from "./inodes.js";
 
 /** Beyond this many states at one moment, the rest go untried, and the report says so. */
 export const CUT_LIMIT = 1024;
+const BLOCK_BYTES = 4096;
 
 export interface CutState {
   readonly snapshot: Snapshot;
@@ -24,7 +25,14 @@ function contentsAfterCut({ content, earlier, holes }: FileInode): Map<string, s
     if (after.length >= before.length) add(after.slice(0, middle) + before.slice(middle), "torn");
   }
   const [synced = content] = earlier;
-  add(content.slice(0, commonPrefixLength(synced, content)).padEnd(content.length, "\0"), "zeroed");
+  const zeroed = content.slice(0, commonPrefixLength(synced, content)).padEnd(content.length, "\0");
+  add(zeroed, "zeroed");
+  // ext4 records a file's growth to the end of its last block apart from the growth beyond it.
+  const blockEnd = Math.ceil(synced.length / BLOCK_BYTES) * BLOCK_BYTES;
+  if (synced.length < blockEnd && blockEnd < content.length) {
+    add(content.slice(0, blockEnd), "torn at the end of a block");
+    add(zeroed.slice(0, blockEnd), "zeroed to the end of a block");
+  }
   const holed = holes.reduce((left, [from, to]) => left.slice(0, from).padEnd(to, "\0") + left.slice(to), content);
   add(holed.slice(0, content.length), "dropped by a failed sync");
   return contents.set(content, "");

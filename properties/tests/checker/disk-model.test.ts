@@ -30,6 +30,11 @@ test("DISK-1: unsynced data may be lost, torn or zeroed, and synced data stays",
   expect(statesAfter({ a: "old" }, "create a")).toEqual(["a=", "a=old"]);
 });
 
+test("DISK-1: an append across the end of a block may stop there, as a real cut of ext4 showed", () => {
+  const tails = statesAfter({ a: "x".repeat(4095) }, "write a NEWS").map((state) => state.replace(/^a=x+/, ""));
+  expect(tails).toEqual(["", "0", "0000", "N", "NE", "NEWS"]);
+});
+
 test("DISK-2: a name and its data reach the disk apart", () => {
   expect(statesAfter({}, "write a XY; sync a")).toEqual(["", "a=XY"]);
   expect(statesAfter({ a: "old" }, "write t XY; rename t a; sync .")).toEqual(["a=", "a=00", "a=X", "a=XY"]);
