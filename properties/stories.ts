@@ -1,6 +1,7 @@
 /** Questions that witnesses and findings ask of a run. */
 import { overlap, type Entry, type Story } from "../fuzz/events.js";
 import type { FaultKind } from "../fuzz/scenario.js";
+import type { Witness } from "../fuzz/suite.js";
 import { Failure, type Call } from "../spec/syscalls.js";
 
 type AnyEntry = Readonly<Entry<unknown, unknown>>;
@@ -31,4 +32,19 @@ export function cutAfter<Operation, Result>(
 ): boolean {
   const cut = faults.findLast(({ kind }) => kind === "powerCut")?.at ?? -1;
   return history.some((entry) => entry.end < cut && entry.ending === "returned" && fits(entry));
+}
+
+/** Tells whether an entry's operation has one of these names. */
+export function isOneOf<Operation extends { readonly op: string }>(
+  ...ops: Operation["op"][]
+): (entry: { readonly operation: Operation }) => boolean {
+  return ({ operation }) => ops.includes(operation.op);
+}
+
+/** A witness that a run reaches if any of its operations fits. */
+export function someEntry<Operation, Result>(
+  situation: string,
+  fits: (entry: Readonly<Entry<Operation, Result>>) => boolean,
+): Witness<Operation, Result> {
+  return { situation, reached: ({ history }) => history.some(fits) };
 }

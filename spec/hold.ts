@@ -16,8 +16,6 @@ export const HOLD_ERROR_CODES = {
   "control-failed": "The control gave no verdict on an entry of an envelope.",
 } as const;
 
-export type HoldErrorCode = keyof typeof HOLD_ERROR_CODES;
-
 export const hold = {
   name: "hold",
   purpose:

@@ -17,7 +17,11 @@ interface Descriptor {
   locked?: boolean;
 }
 
-const errnoOf = (reply: unknown): string => (reply instanceof Failure ? reply.errno : "success");
+function errnoOf(reply: unknown): string {
+  if (!(reply instanceof Failure)) return "success";
+  // POSIX allows either for a folder that is in the way, and XFS differs from the others.
+  return reply.errno === "ENOTEMPTY" ? "EEXIST" : reply.errno;
+}
 
 export class RealDisk implements Disk {
   readonly root: string;

@@ -1,9 +1,8 @@
 import { toText, type View } from "../../fuzz/disk/disk.js";
-import type { Entry } from "../../fuzz/events.js";
 import { defineSuite, type Breach, type Mismatch, type Start } from "../../fuzz/suite.js";
 import { model, UNUSABLE, type Content, type Operation, type Result, type State } from "../../model/files.js";
 import { files } from "../../spec/files.js";
-import { cutAfter, made, raced, spoiled } from "../stories.js";
+import { cutAfter, isOneOf, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILE, perform, textOf, TORN, UNUSABLE_TEXTS } from "./perform.js";
 import { variants } from "./variants.js";
 
@@ -27,10 +26,7 @@ function unusable(text: string): Start<State> {
   };
 }
 
-const is =
-  (op: Operation["op"]) =>
-  ({ operation }: Readonly<Entry<Operation, Result>>): boolean =>
-    operation.op === op;
+const is = isOneOf<Operation>;
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if (mismatch.states.some(({ live }) => live === UNUSABLE)) return "FILES-8";

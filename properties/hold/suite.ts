@@ -1,16 +1,13 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Entry } from "../../fuzz/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch, type Witness } from "../../fuzz/suite.js";
+import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite.js";
 import { CALLS, CORRUPT, model, type Operation, type Result, type State, type Verdicts } from "../../model/hold.js";
 import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
-import { made, raced } from "../stories.js";
+import { isOneOf, made, raced, someEntry } from "../stories.js";
 import { perform } from "./perform.js";
 import { linesOf, LOG, oidIn, oidOf, PACKED } from "./repository.js";
 import { starts } from "./starts.js";
 import { variants } from "./variants.js";
-
-type HoldEntry = Readonly<Entry<Operation, Result>>;
 
 const VERDICTS: Readonly<Record<string, Verdicts>> = {
   begin: ["pass", "hold"],
@@ -33,10 +30,7 @@ function bind(command: string, { label, actor, seen }: Binding<Result>): Operati
   return { op: "clear", call: seen.findLast(({ mark }) => mark && mark !== CORRUPT)?.mark ?? "t1" };
 }
 
-const is =
-  (...ops: Operation["op"][]) =>
-  ({ operation }: HoldEntry): boolean =>
-    ops.includes(operation.op);
+const is = isOneOf<Operation>;
 const drives = is("begin", "resume");
 const runsGit = (command: string) => (call: Call) => call.name === "run" && call.program.args.includes(command);
 const startsCall = (call: Call): boolean => call.name === "write" && Buffer.from(call.bytes).includes("started");
@@ -81,11 +75,6 @@ function atEnd(view: View, state: State): Breach | null {
   const left = [...view.snapshot().keys()].find((path) => /\.(lock|new)$/.test(path) && !path.includes(".holdfast"));
   return left === undefined ? null : { invariant: "HOLD-7", detail: `${left} is still there` };
 }
-
-const someEntry = (situation: string, fits: (entry: HoldEntry) => boolean): Witness<Operation, Result> => ({
-  situation,
-  reached: ({ history }) => history.some(fits),
-});
 
 export default defineSuite<State, Operation, Result>({
   spec: hold,

@@ -1,13 +1,10 @@
-import type { Entry } from "../../fuzz/events.js";
-import { defineSuite, type Binding, type Mismatch, type Start, type Witness } from "../../fuzz/suite.js";
+import { defineSuite, type Binding, type Mismatch, type Start } from "../../fuzz/suite.js";
 import { model, TORN, type Note, type Operation, type Result, type State } from "../../model/mailbox.js";
 import { mailbox, RECEIPTS_KEPT } from "../../spec/mailbox.js";
-import { cutAfter, made, raced, spoiled } from "../stories.js";
+import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { CLAIM, ID, LIVE, textOf } from "./notes.js";
 import { perform } from "./perform.js";
 import { variants } from "./variants.js";
-
-type MailboxEntry = Readonly<Entry<Operation, Result>>;
 
 const holding = (...pending: Note[]): State => ({ pending, receipt: null });
 const OURS = ["post", "replace", "merge", "read", "consume", "consumeStale", "receipt", "clear"];
@@ -33,10 +30,7 @@ function bind(command: string, { label, actor, seen }: Binding<Result>): Operati
   return { op, expect, consumer: op === "consume" ? actor : null };
 }
 
-const is =
-  (...ops: Operation["op"][]) =>
-  ({ operation }: MailboxEntry): boolean =>
-    ops.includes(operation.op);
+const is = isOneOf<Operation>;
 const consumes = is("consume", "steerConsume");
 const partsOf = (note: Note | null | undefined): string[] => note?.split("+") ?? [];
 
@@ -59,10 +53,6 @@ function blame({ operation, result, history, states }: Mismatch<State, Operation
 }
 
 const pendingParts = ({ pending }: State): string[] => pending.flatMap(partsOf);
-const someEntry = (situation: string, fits: (entry: MailboxEntry) => boolean): Witness<Operation, Result> => ({
-  situation,
-  reached: ({ history }) => history.some(fits),
-});
 
 export default defineSuite<State, Operation, Result>({
   spec: mailbox,

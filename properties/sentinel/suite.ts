@@ -1,9 +1,9 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry } from "../../fuzz/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch, type Witness } from "../../fuzz/suite.js";
+import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite.js";
 import { model, type State, type Work } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
-import { cutAfter, made, raced, struckBy } from "../stories.js";
+import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
 import { NUMBERS, PAYLOAD, SENTINEL, tokenIn, type Bound, type Seen } from "./buffers.js";
 import { perform } from "./perform.js";
 import { starts } from "./starts.js";
@@ -37,10 +37,7 @@ function bind(command: string, { label, seen }: Binding<Seen>): Bound {
   }
 }
 
-const is =
-  (...ops: Bound["op"][]) =>
-  ({ operation }: SentinelEntry): boolean =>
-    ops.includes(operation.op);
+const is = isOneOf<Bound>;
 const takes = is("take", "wait");
 const writes = is("write", "publish");
 const renamedOnto = (entry: SentinelEntry, path: string): boolean =>
@@ -93,10 +90,6 @@ function atEnd(view: View): Breach | null {
   return null;
 }
 
-const someEntry = (situation: string, fits: (entry: SentinelEntry) => boolean): Witness<Bound, Seen> => ({
-  situation,
-  reached: ({ history }) => history.some(fits),
-});
 const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
 
 const start = "two producers fetching";
