@@ -74,7 +74,7 @@ test("the mailbox works from TypeScript, and every entry point has types and loa
 });
 
 test("holdfast-check runs the mailbox's suite", () => {
-  const { json } = installed("holdfast-check", ["mailbox", "--shard", "1/10", "--json"]);
+  const { json } = installed("holdfast-check", ["mailbox", "--shard", "40/40", "--runs", "8000", "--json"]);
   expect(json.verdict).toBe("pass");
   expect(json.suites[0].faults.kill).toBeGreaterThan(0);
 });
