@@ -10,7 +10,7 @@ export const LIST_LIMIT_BYTES = 256 * 1024 * 1024;
 export const VERDICT_LIMIT_BYTES = 1024 * 1024;
 
 /** The codes that this protocol adds. Like the shared ones, each means that nothing was applied. */
-export const HOLD_ERROR_CODES = {
+const HOLD_ERROR_CODES = {
   "not-a-repository": "The path is not a bare repository or a `.git` folder.",
   "git-failed": "Git refused or died; the message quotes it.",
   "control-failed": "The control gave no verdict on an entry of an envelope.",
@@ -132,6 +132,7 @@ export const hold = {
     "Delivering mail, and staying parked while there is no worktree, are left to the caller.",
   ],
   tables: [
+    { title: "Error codes of its own", columns: ["Code", "Meaning"], rows: Object.entries(HOLD_ERROR_CODES) },
     {
       title: "One call in the window",
       columns: ["Situation", "Mark", "Effect"],

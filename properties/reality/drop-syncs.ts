@@ -40,7 +40,7 @@ async function judgesOf(module: string): Promise<string[][]> {
   const simulated = names.filter((_, index) => !suites[index]?.realFolderOnly);
   const check = "dist/properties/cli/main.js";
   return [
-    ...simulated.map((name) => [check, name, "--runs", "0"]),
+    ...names.map((name) => [check, name, "--runs", "0"]),
     ...simulated.map((name) => [check, name, "--exhaustive"]),
     ...names.filter((name) => !simulated.includes(name)).map((name) => ["dist/properties/reality/power-cuts.js", name]),
   ];
