@@ -57,7 +57,9 @@ function describeStart(suite: Suite, variant: string, name: string): string {
 
 function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: boolean): string {
   const { variant, finding, flaw, invariant, counterexample } = one;
-  const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${finding === null ? "" : ` The fault shown is “${prose(finding)}”.`}`;
+  // A finding's name may open with a short label, such as "M1", which means nothing on this page.
+  const fault = finding?.replace(/^[A-Z]\d+[,:] /, "");
+  const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${fault === undefined ? "" : ` The fault shown is “${prose(fault)}”.`}`;
   if (counterexample === null) return `${heading} **It was not caught.**`;
   const { scenario, steps } = counterexample;
   const from = suite ? describeStart(suite, variant, scenario.start) : code(scenario.start);
@@ -69,6 +71,8 @@ function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: 
 }
 
 function lawCatchBlocks({ variant, flaw, counterexample }: LawCatch): string {
+  // A finding's name may open with a short label, such as "M1", which means nothing on this page.
+  const fault = finding?.replace(/^[A-Z]\d+[,:] /, "");
   const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}`;
   if (counterexample == null) return `${heading} **It was not caught.**`;
   const input = typeof counterexample === "string" ? counterexample : JSON.stringify(counterexample);
