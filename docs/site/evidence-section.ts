@@ -71,8 +71,6 @@ function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: 
 }
 
 function lawCatchBlocks({ variant, flaw, counterexample }: LawCatch): string {
-  // A finding's name may open with a short label, such as "M1", which means nothing on this page.
-  const fault = finding?.replace(/^[A-Z]\d+[,:] /, "");
   const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}`;
   if (counterexample == null) return `${heading} **It was not caught.**`;
   const input = typeof counterexample === "string" ? counterexample : JSON.stringify(counterexample);

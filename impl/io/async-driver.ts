@@ -2,13 +2,13 @@ import fs from "node:fs";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { callError } from "./errors.js";
 import { rename, requireSupportedSystem, tryFlock } from "./native.js";
-import { lockPauses, OPEN_FLAGS, toFailure, toStat } from "./node-calls.js";
+import { lockPauses, OPEN_FLAGS, toFailure } from "./node-calls.js";
 import { settingsOf, type AsyncOptions, type Settings } from "./options.js";
 import { runProgram } from "./programs.js";
 import { performSync } from "./sync-driver.js";
 
 const ABORTED = new Failure("ECANCELED");
-const BIGINT = { bigint: true } as const;
+const SMALL_READ_BYTES = 64 * 1024;
 
 /** Runs a call of Node's callback API, which works on plain descriptors, on the thread pool. */
 function pooled<T = void>(
@@ -46,8 +46,10 @@ async function flock(fd: number, timeoutMs: number, signal: AbortSignal | undefi
 function perform(call: Call, settings: Settings, signal: AbortSignal | undefined): unknown {
   switch (call.name) {
     case "open":
+      if (call.how === "read" || call.how === "folder") return performSync(call, settings);
       return pooled<number>((done) => fs.open(call.path, OPEN_FLAGS[call.how], call.mode, done));
     case "read": {
+      if (call.length <= SMALL_READ_BYTES) return performSync(call, settings);
       const buffer = Buffer.allocUnsafe(call.length);
       return pooled<number>(
         (done) => fs.read(call.fd, buffer, 0, call.length, call.position, done),
@@ -62,11 +64,6 @@ function perform(call: Call, settings: Settings, signal: AbortSignal | undefined
       return settings.durable ? pooled((done) => fs.fsync(call.fd, done)) : undefined;
     case "flock":
       return flock(call.fd, call.wait ? settings.timeoutMs : 0, signal);
-    case "stat":
-    case "lstat":
-      return pooled<fs.BigIntStats>((done) => fs[call.name](call.path, BIGINT, done), toStat);
-    case "readlink":
-      return pooled<string>((done) => fs.readlink(call.path, done));
     case "readdir":
       return pooled<string[]>(
         (done) => fs.readdir(call.path, done),
@@ -91,7 +88,10 @@ function perform(call: Call, settings: Settings, signal: AbortSignal | undefined
       return sleep(call.ms, signal);
     case "invoke":
       return signal?.aborted ? ABORTED : call.callback();
-    // These touch only an inode that is open, and so in memory. A trip to the pool would cost ten times the call.
+    // Lookups and calls on an open inode wait for no lock and no journal. A trip to the pool costs ten times as much.
+    case "stat":
+    case "lstat":
+    case "readlink":
     case "close":
     case "fstat":
     case "fchmod":

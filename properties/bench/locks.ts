@@ -22,7 +22,7 @@ async function contend(library: Library, path: string): Promise<{ rate: number; 
   const children = await Promise.all([1, 2, 3, 4].map(() => contender(library, "update", path, String(ROUND_SECONDS))));
   const began = performance.now();
   const answers = await Promise.all(children.map((child) => (child.send("go"), once(child, "message"))));
-  const reports = answers.flat() as { updates: number; slowestMs: number }[];
+  const reports = answers.map(([answer]) => answer) as { updates: number; slowestMs: number }[];
   const updates = reports.reduce((sum, report) => sum + report.updates, 0);
   const rate = (updates * 1000) / (performance.now() - began);
   const { count } = JSON.parse(readFileSync(path, "utf8")) as Counter;
