@@ -1,17 +1,22 @@
 /** A real process that carries out operations through the shipped drivers, and signals itself when told to. */
 import type { OperationError } from "../../fuzz/events.js";
 import { lackingErrno } from "../../fuzz/faults.js";
-import { EPOCH_MS, withVariant } from "../../fuzz/suite.js";
+import { withVariant } from "../../fuzz/suite.js";
 import { drive } from "../../impl/io/async-driver.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { driveSync } from "../../impl/io/sync-driver.js";
 import { Failure, type CallName, type Op } from "../../spec/syscalls.js";
 import { loadSuite } from "../suites.js";
-import { pretend, tamper } from "../tamper.js";
+import { instead, pretend, tamper } from "../tamper.js";
+import { moveClock, timesOf } from "./clock.js";
+
+const DAWDLE_MS = 3;
 
 export interface Order {
   readonly operation: unknown;
   readonly root: string;
+  /** The path of the shared clock. */
+  readonly clock: string;
   readonly lacks: readonly CallName[];
   readonly driver: "sync" | "async";
   readonly timeoutMs: number;
@@ -26,13 +31,28 @@ export type Answer = { readonly result: unknown } | { readonly error: OperationE
 const [located = "", variant] = process.argv.slice(2);
 const loading = loadSuite(located).then((suite) => (variant === undefined ? suite : withVariant(suite, variant)));
 
-async function carryOut({ operation, root, lacks, driver, timeoutMs, signal, dawdleAt }: Order): Promise<Answer> {
+async function carryOut({
+  operation,
+  root,
+  clock,
+  lacks,
+  driver,
+  timeoutMs,
+  signal,
+  dawdleAt,
+}: Order): Promise<Answer> {
   let step = 0;
+  let sleptMs = 0;
   const op: Op<unknown> = tamper((await loading).perform(operation, root), (call) => {
     if (step === signal?.step) process.kill(process.pid, signal.name);
-    if (step++ === dawdleAt) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3);
-    // The model is judged at one instant, so the wall clock stands still.
-    if (call.name === "now") return pretend(EPOCH_MS);
+    if (step++ === dawdleAt) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, DAWDLE_MS);
+    if (call.name === "now") return pretend(timesOf(clock).at(-1));
+    if (call.name === "monotonic") return pretend(sleptMs);
+    if (call.name === "sleep") {
+      moveClock(clock, call.ms);
+      sleptMs += call.ms;
+      return instead({ name: "sleep", ms: Math.min(call.ms, DAWDLE_MS) });
+    }
     return lacks.includes(call.name) ? pretend(new Failure(lackingErrno(call.name))) : undefined;
   });
   try {

@@ -17,6 +17,7 @@ import { setUp } from "../../fuzz/setup.js";
 import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite.js";
 import { loadSuite } from "../suites.js";
 import type { Answer, Order } from "./child.js";
+import { resetClock, timesOf } from "./clock.js";
 
 const CHILD = fileURLToPath(import.meta.url.replace(/processes(\.\w+)$/, "child$1"));
 /** A stop outlasts a waiter's patience, so that waiters give up on stopped holders. */
@@ -90,6 +91,14 @@ function hazardsOf({ decisions }: Task): Pick<Order, "signal" | "dawdleAt"> {
 async function playRound(suite: Suite, scenario: Scenario, root: string, crew: Crew): Promise<Event[]> {
   const { lacks = [], closing = suite.closing } = startOf(suite, scenario.start);
   const events: Event[] = [];
+  const clock = `${root}.clock`;
+  resetClock(clock);
+  let timesLogged = 1;
+  const log = (event: Event): void => {
+    const times = timesOf(clock).slice(timesLogged);
+    timesLogged += times.length;
+    events.push(...times.map((now) => ({ type: "clock", now }) as const), event);
+  };
   const act = async (tasks: readonly Task[], actor: number): Promise<void> => {
     const isClosing = actor === scenario.actors.length;
     const seen: unknown[] = [];
@@ -97,13 +106,13 @@ async function playRound(suite: Suite, scenario: Scenario, root: string, crew: C
       const child = await crew.enlist(isClosing ? 0 : actor);
       const operation = suite.bind(task.command, bindingOf(actorName(actor, isClosing), index, seen));
       const driver = (actor + index) % 2 === 0 ? "sync" : "async";
-      events.push({ type: "begin", actor, operation });
-      child.send({ operation, root, lacks, driver, timeoutMs: PATIENCE_MS, ...hazardsOf(task) } satisfies Order);
+      log({ type: "begin", actor, operation });
+      child.send({ operation, root, clock, lacks, driver, timeoutMs: PATIENCE_MS, ...hazardsOf(task) } satisfies Order);
       const answer = await reply(child);
-      if (answer === null) events.push({ type: "fault", actor, fault: { kind: "kill" } });
-      else if ("error" in answer) events.push({ type: "throw", actor, error: answer.error });
+      if (answer === null) log({ type: "fault", actor, fault: { kind: "kill" } });
+      else if ("error" in answer) log({ type: "throw", actor, error: answer.error });
       else {
-        events.push({ type: "return", actor, result: answer.result });
+        log({ type: "return", actor, result: answer.result });
         seen.push(answer.result);
       }
     }

@@ -14,8 +14,8 @@ test.each(BUILT_IN)("%s passes in real processes under SIGKILL and SIGSTOP", (na
 });
 
 test("real processes expose a broken variant", () => {
-  const { status, json } = reality("real-processes", ["mailbox", "--variant", "copies-to-receipt", "--json"]);
-  expect({ status, invariant: json.mailbox.violation.invariant }).toEqual({ status: 1, invariant: "MAILBOX-1" });
+  const { status, json } = reality("real-processes", ["files", "--variant", "starts-afresh", "--json"]);
+  expect({ status, invariant: json.files.violation.invariant }).toEqual({ status: 1, invariant: "FILES-8" });
 });
 
 test("the power-cut script says plainly when it cannot run, and mounts nothing", () => {

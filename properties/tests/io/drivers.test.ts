@@ -4,7 +4,7 @@ import { expect, test, vi } from "vitest";
 import { drive } from "../../../impl/io/async-driver.js";
 import { driveSync } from "../../../impl/io/sync-driver.js";
 import * as sys from "../../../impl/io/sys.js";
-import { ROOT, run, scratch, script } from "../support/index.js";
+import { onPath, ROOT, run, scratch, script } from "../support/index.js";
 
 /** Makes each call on files once, and returns the replies that are the same in any folder. */
 function* everyCall(sys, folder) {
@@ -62,13 +62,16 @@ function straced(driver, options) {
   return yields;
 }
 
-test.each(["drive", "driveSync"])("with %s one yield is one system call, except readdir", (driver) => {
-  const yields = straced(driver, {});
-  expect(yields).toHaveLength(24);
-  expect(yields.filter(({ syscalls }) => syscalls.length !== 1).map(({ name }) => name)).toEqual(["readdir"]);
-});
+test.runIf(onPath("strace")).each(["drive", "driveSync"])(
+  "with %s one yield is one system call, except readdir",
+  (driver) => {
+    const yields = straced(driver, {});
+    expect(yields).toHaveLength(24);
+    expect(yields.filter(({ syscalls }) => syscalls.length !== 1).map(({ name }) => name)).toEqual(["readdir"]);
+  },
+);
 
-test('durability "process" makes no sync', () => {
+test.runIf(onPath("strace"))('durability "process" makes no sync', () => {
   expect(straced("driveSync", { durability: "process" }).find(({ name }) => name === "fsync").syscalls).toEqual([]);
 });
 

@@ -10,13 +10,13 @@ import { PROTOCOLS } from "../../../docs/site/protocols.js";
 import { html } from "../../../fuzz/report/html.js";
 import { emptyTally } from "../../../fuzz/tally.js";
 import { holdfastCheck, ROOT, scratch } from "../support/index.js";
-import { launch, offlinePage, scrollsSideways } from "./browser.js";
+import { CHROMIUM, launch, offlinePage, scrollsSideways } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";
 
 const PHONE = 390;
 
 let browser;
-beforeAll(async () => void (browser = await launch()));
+beforeAll(async () => void (browser = CHROMIUM && (await launch())));
 afterAll(() => browser?.close());
 
 async function open(path, width) {
@@ -25,7 +25,7 @@ async function open(path, width) {
   return opened;
 }
 
-describe("the site", () => {
+describe.runIf(CHROMIUM)("the site", () => {
   const site = mkdtempSync(join(tmpdir(), "holdfast-test-"));
   const specPage = (name) => join(site, `documents/Specification.${name}.html`);
   afterAll(() => rmSync(site, { recursive: true, force: true }));
@@ -91,7 +91,7 @@ describe("the site", () => {
   });
 });
 
-describe("holdfast-check --html", () => {
+describe.runIf(CHROMIUM)("holdfast-check --html", () => {
   test("draws every step of a counterexample, beside the JSON", async () => {
     const path = join(scratch(), "report.html");
     const { json } = holdfastCheck(["files", "--variant", "no-folder-sync", "--html", path, "--json"]);

@@ -1,10 +1,12 @@
-import { execFileSync } from "node:child_process";
 import { chromium } from "playwright-core";
+import { onPath } from "../support/index.js";
+
+export const CHROMIUM = process.env.CHROMIUM ?? onPath("chromium");
 
 /** The Chromium that CHROMIUM names, or the one on PATH, with its own use of the network turned off. */
 export function launch() {
   return chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim(),
+    executablePath: CHROMIUM,
     args: [
       "--disable-gpu",
       "--disable-quic",

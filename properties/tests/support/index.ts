@@ -42,6 +42,9 @@ export function run(program, args, { env = {}, ...options } = {}) {
   };
 }
 
+/** Where a program is, if it is installed. Tests that need one are skipped without it, and `.ci/run` installs them. */
+export const onPath = (name) => run("sh", ["-c", `command -v ${name}`]).stdout.trim() || undefined;
+
 export const holdfast = (args, options) => run(process.execPath, [HOLDFAST, ...args], options);
 export const holdfastCheck = (args, options) =>
   run(process.execPath, [HOLDFAST_CHECK, ...args], { cwd: scratch(), ...options });
