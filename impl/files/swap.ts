@@ -5,9 +5,11 @@
  * Beside the file, `new` is being written, `swap` is complete and may have been exchanged, and `intent` is a symbolic
  * link whose text names the two contents that `swap` may hold without being somebody's save.
  */
+import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
+import { syncFolder } from "./folders.js";
 import { moveUnlessTaken } from "./move.js";
 import { beside, sha256 } from "./names.js";
 import { exists, readFile, type FileContent } from "./read.js";
@@ -70,6 +72,8 @@ function* settle(path: string, intent: Intent, limit: number): Op<boolean> {
     return true;
   }
   yield* sys.exchange(swap, path);
+  // Otherwise a power cut could undo this and keep the retry's intent, by which recovery would discard the save.
+  yield* syncFolder(dirname(path));
   // A save may have landed since we looked, in which case we have just displaced that one.
   if ((yield* digestAt(swap, limit)) === intent.next) yield* sys.unlink(swap);
   else yield* keepAsConflict(path);
