@@ -1,11 +1,11 @@
 /** One run of a suite: its actors, disk, clock and oracle, advanced a move at a time. */
 import { Failure, type Call, type Errno } from "../spec/syscalls.js";
-import type { Disk } from "./disk/disk.js";
-import type { MemoryDisk } from "./disk/memory-disk.js";
+import type { CopyableDisk, Disk } from "./disk/disk.js";
 import type { Event } from "./events.js";
 import { canFail, changesDisk, lackingErrno, plainFaults } from "./faults.js";
 import { accuse, judgeEnd, openOracle } from "./judge.js";
 import type { Oracle } from "./oracle.js";
+import { remembered } from "./remembered.js";
 import type { Fault, FaultKind } from "./scenario.js";
 import type { Machine, Move, Position } from "./scheduler.js";
 import { EPOCH_MS, startOf, type Binding, type Breach, type Suite } from "./suite.js";
@@ -26,7 +26,7 @@ interface Actor {
   readonly task: number;
   readonly seen: readonly unknown[];
   /** The current task, or undefined once the program is done. */
-  readonly current: { readonly operation: unknown; readonly thread: Thread } | undefined;
+  readonly current: { readonly operation: unknown; readonly thread: Thread; readonly remainder: number } | undefined;
   readonly begun: boolean;
   /** A fault has struck the current task, so it may fail. */
   readonly excused: boolean;
@@ -42,16 +42,36 @@ interface Past {
   readonly before: Past | undefined;
 }
 
+/** What executions of one suite share, so that their states can be compared and no work is done twice. */
+export class Shared {
+  readonly threads = new Map<string, Thread>();
+  readonly oracles = new Map<string, Oracle>();
+  /** A number for each thing that an actor may have left to do. */
+  readonly remainders = new Map<string, number>();
+}
+
 export interface Stage {
   readonly suite: Suite;
   readonly start: string;
   readonly programs: readonly (readonly string[])[];
   readonly powerCuts: boolean;
-  /** Given by the search, so that equal operations share their threads. */
-  readonly threads?: Map<string, Thread> | undefined;
+  /** Needed for {@link Execution.key}. */
+  readonly shared?: Shared | undefined;
 }
 
-const FRESH = { begun: false, excused: false, paused: false, waitedMs: 0 };
+type Standing = Pick<Actor, "program" | "task" | "seen" | "current" | "sticky">;
+
+const unbegun = ({ program, task, seen, current, sticky }: Standing): Actor => ({
+  program,
+  task,
+  seen,
+  current,
+  begun: false,
+  excused: false,
+  sticky,
+  paused: false,
+  waitedMs: 0,
+});
 
 export class Execution<D extends Disk = Disk> implements Machine {
   readonly disk: D;
@@ -67,7 +87,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** `disk` holds the start already. */
   constructor(stage: Stage, disk: D, from?: Execution<D>) {
-    const { suite, start, programs, powerCuts } = stage;
+    const { suite, start, programs, powerCuts, shared } = stage;
     const { lacks = [], closing = suite.closing } = startOf(suite, start);
     this.disk = disk;
     this.#stage = stage;
@@ -80,29 +100,30 @@ export class Execution<D extends Disk = Disk> implements Machine {
       this.steps = from.steps;
       return;
     }
-    this.#oracle = openOracle(suite, start, powerCuts);
-    const idle = { ...FRESH, task: 0, seen: [], current: undefined, sticky: undefined };
-    this.#actors = [...programs, closing].map((program) => ({ ...idle, program }));
+    this.#oracle = openOracle(suite, start, powerCuts, { known: shared?.oracles });
+    this.#actors = [...programs, closing].map((program) =>
+      unbegun({ program, task: 0, seen: [], current: undefined, sticky: undefined }),
+    );
     for (const actor of this.#actors.keys()) this.#load(actor, 0, []);
   }
 
-  copy(this: Execution<MemoryDisk>): Execution<MemoryDisk> {
-    return new Execution(this.#stage, this.disk.copy(), this);
+  copy<C extends CopyableDisk>(this: Execution<C>): Execution<C> {
+    return new Execution(this.#stage, this.disk.copy() as C, this);
   }
 
   /** Equal for two executions only if whatever follows goes the same way in both. */
-  key(this: Execution<MemoryDisk>): string {
-    let key = `${this.#now} ${this.disk.key()} ${this.#oracle.key}`;
-    for (const { program, task, seen, current, begun, excused, sticky, paused, waitedMs } of this.#actors) {
+  key(this: Execution<CopyableDisk>): string {
+    let key = `${this.disk.key()} ${this.#oracle.key}`;
+    for (const { current, begun, excused, sticky, paused, waitedMs } of this.#actors) {
       if (current === undefined) continue;
-      const rest = task + 1 < program.length ? JSON.stringify([program.slice(task + 1), seen]) : "";
-      key += `|${current.thread.id} ${begun} ${excused} ${sticky} ${paused} ${waitedMs} ${rest}`;
+      const flags = Number(begun) + 2 * Number(excused) + 4 * Number(paused);
+      key += `|${current.thread.id} ${current.remainder} ${flags}${sticky ?? " "}${waitedMs}`;
     }
     return key;
   }
 
   /** Says that no more power cuts will come. */
-  stopTracking(this: Execution<MemoryDisk>): void {
+  stopTracking(this: Execution<CopyableDisk>): void {
     this.disk.stopTracking();
     this.#oracle = this.#oracle.withoutPowerCuts();
   }
@@ -169,8 +190,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** Every fault of these kinds that can strike `actor` now. */
   faultsAt(actor: number, kinds: readonly FaultKind[]): Fault[] {
-    const plain = plainFaults(this.#stage.suite.clockJumpsMs ?? []);
-    const faults = plain.filter((fault) => kinds.includes(fault.kind) && this.fit(actor, fault));
+    const faults = plainFaults(this.#stage.suite.clockJumpsMs ?? []).filter(
+      (fault) => kinds.includes(fault.kind) && this.fit(actor, fault),
+    );
     if (kinds.includes("powerCut") && this.fit(actor, { kind: "powerCut", choice: 0 })) {
       for (let choice = 0; choice < this.disk.cutCount(); choice++) faults.push({ kind: "powerCut", choice });
     }
@@ -195,8 +217,13 @@ export class Execution<D extends Disk = Disk> implements Machine {
     return this.#actors[actor] as Actor;
   }
 
-  #update(actor: number, changes: Partial<Actor>): void {
-    this.#actors[actor] = { ...this.#actor(actor), ...changes };
+  #update(actor: number, changes: Partial<Omit<Actor, "program" | "task" | "seen">>): void {
+    // Field by field: this runs at every step, and a spread of varying shapes is many times slower.
+    const was = this.#actor(actor);
+    const { current = was.current, begun = was.begun, excused = was.excused, sticky = was.sticky } = changes;
+    const { paused = was.paused, waitedMs = was.waitedMs } = changes;
+    const { program, task, seen } = was;
+    this.#actors[actor] = { program, task, seen, current, begun, excused, sticky, paused, waitedMs };
   }
 
   nextCall(actor: number): Call | undefined {
@@ -205,18 +232,23 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   #load(actor: number, task: number, seen: readonly unknown[]): void {
-    const { suite, threads } = this.#stage;
-    const command = this.#actor(actor).program[task];
-    if (command === undefined) return this.#update(actor, { ...FRESH, task, current: undefined });
+    const { suite, shared } = this.#stage;
+    const { program, sticky } = this.#actor(actor);
+    const command = program[task];
+    if (command === undefined) {
+      this.#actors[actor] = unbegun({ program, task, seen, current: undefined, sticky });
+      return;
+    }
     const binding = bindingOf(actorName(actor, actor === this.#actors.length - 1), task, seen);
     const { label } = binding;
     const operation = suite.bind(command, binding);
     const { root } = this.disk;
-    const key = threads ? label + JSON.stringify(operation) : "";
-    const origin = { begin: () => suite.perform(operation, root), salt: parseInt(label, 36), remember: !!threads };
-    const thread = threads?.get(key) ?? Thread.begin(origin);
-    threads?.set(key, thread);
-    this.#update(actor, { ...FRESH, task, seen, current: { operation, thread } });
+    const origin = { begin: () => suite.perform(operation, root), salt: parseInt(label, 36), remember: !!shared };
+    const begin = (): Thread => Thread.begin(origin);
+    const thread = shared ? remembered(shared.threads, label + JSON.stringify(operation), begin) : begin();
+    const rest = shared && task + 1 < program.length ? JSON.stringify([program.slice(task + 1), seen]) : "";
+    const remainder = shared ? remembered(shared.remainders, rest, () => shared.remainders.size) : 0;
+    this.#actors[actor] = unbegun({ program, task, seen, current: { operation, thread, remainder }, sticky });
   }
 
   #emit(event: Event): void {
@@ -278,7 +310,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
         before: this.#past,
       };
       thread = thread.advance(reply);
-      this.#update(actor, { current: { operation: current.operation, thread } });
+      this.#update(actor, { current: { operation: current.operation, thread, remainder: current.remainder } });
       if (changesDisk(call)) this.#watch();
     }
     if (this.breach) return;

@@ -1,15 +1,21 @@
 /** Names the invariant behind a history that the oracle rejects. */
 import type { View } from "./disk/disk.js";
 import { storyOf, type Event } from "./events.js";
-import { Oracle } from "./oracle.js";
+import { Oracle, type Rules } from "./oracle.js";
 import { EPOCH_MS, startOf, type Breach, type Suite } from "./suite.js";
 
-export function openOracle(suite: Suite, start: string, powerCuts: boolean, durable = true): Oracle {
-  return Oracle.begin({ model: suite.model, durable }, startOf(suite, start).state, EPOCH_MS, powerCuts);
+export function openOracle(suite: Suite, start: string, powerCuts: boolean, rules: Partial<Rules> = {}): Oracle {
+  return Oracle.begin(
+    { model: suite.model, durable: true, ...rules },
+    startOf(suite, start).state,
+    EPOCH_MS,
+    powerCuts,
+  );
 }
 
 function passesWithoutDurability(suite: Suite, start: string, events: readonly Event[]): boolean {
-  return events.reduce((oracle, event) => oracle.after(event), openOracle(suite, start, true, false)).satisfied;
+  return events.reduce((oracle, event) => oracle.after(event), openOracle(suite, start, true, { durable: false }))
+    .satisfied;
 }
 
 /** Explains the last of `events`, which `before`, the oracle up to there, does not accept. */

@@ -2,9 +2,11 @@
  * Decides whether a history is linearizable, one event at a time, by keeping every way to explain it so far.
  * An oracle is immutable, so the search can branch from it and take it into a state's identity.
  */
+import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Model } from "../spec/model.js";
 import type { Event } from "./events.js";
+import { remembered } from "./remembered.js";
 
 /** An operation in flight. It has a `next` step to take, or has taken its last and knows its result. */
 type Flight =
@@ -20,10 +22,12 @@ interface Explanation {
   readonly flights: readonly (Flight | null)[];
 }
 
-interface Rules {
+export interface Rules {
   readonly model: Model<unknown, unknown, unknown>;
   /** False to ask whether a history would pass if no result promised durability. */
   readonly durable: boolean;
+  /** If given, equal oracles are one object, which works out what follows each event only once. */
+  readonly known?: Map<string, Oracle> | undefined;
 }
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -44,7 +48,8 @@ function withFlight({ flights }: Explanation, actor: number, flight: Flight | nu
 }
 
 export function distinct<T>(values: Iterable<T>): T[] {
-  return [...new Map([...values].map((value) => [JSON.stringify(value), value])).values()];
+  const all = [...values];
+  return all.length < 2 ? all : [...new Map(all.map((value) => [JSON.stringify(value), value])).values()];
 }
 
 export class Oracle {
@@ -53,6 +58,7 @@ export class Oracle {
   readonly #explanations: readonly Explanation[];
   #advanced: readonly Explanation[] | undefined;
   #key: string | undefined;
+  #following: Map<string, Oracle> | undefined;
 
   private constructor(rules: Rules, now: number, explanations: readonly Explanation[]) {
     this.#rules = rules;
@@ -61,7 +67,17 @@ export class Oracle {
   }
 
   static begin(rules: Rules, state: unknown, now: number, powerCuts: boolean): Oracle {
-    return new Oracle(rules, now, [powerCuts ? { state, kept: state, flights: [] } : { state, flights: [] }]);
+    return Oracle.#of(rules, now, [powerCuts ? { state, kept: state, flights: [] } : { state, flights: [] }]);
+  }
+
+  static #of(rules: Rules, now: number, explanations: readonly Explanation[]): Oracle {
+    const fresh = new Oracle(rules, now, explanations);
+    const { known } = rules;
+    if (known === undefined) return fresh;
+    return remembered(known, hash("sha1", fresh.key, "base64"), () => {
+      fresh.#key = `${known.size}`;
+      return fresh;
+    });
   }
 
   get satisfied(): boolean {
@@ -72,11 +88,9 @@ export class Oracle {
     return distinct(this.#explanations.map(({ state }) => state));
   }
 
+  /** Covers the clock too. */
   get key(): string {
-    return (this.#key ??= this.#explanations
-      .map((explanation) => JSON.stringify(explanation))
-      .sort()
-      .join());
+    return (this.#key ??= [this.#now, ...this.#explanations.map((one) => JSON.stringify(one)).sort()].join());
   }
 
   /** The results that `actor` could return now. */
@@ -87,15 +101,18 @@ export class Oracle {
 
   /** Forgets what only a power cut could reveal, so that more states of the search are equal. */
   withoutPowerCuts(): Oracle {
-    return this.#with(this.#explanations.map(({ state, flights }) => ({ state, flights: paid(flights) })));
+    return this.#next("no cuts", () =>
+      distinct(this.#explanations.map(({ state, flights }) => ({ state, flights: paid(flights) }))),
+    );
   }
 
   after(event: Event): Oracle {
     switch (event.type) {
       case "begin": {
         const flight = { operation: event.operation, next: event.operation };
-        const begun = this.#explanations.map((one) => ({ ...one, flights: withFlight(one, event.actor, flight) }));
-        return new Oracle(this.#rules, this.#now, begun);
+        return this.#next(`begin ${event.actor} ${JSON.stringify(event.operation)}`, () =>
+          this.#explanations.map((one) => ({ ...one, flights: withFlight(one, event.actor, flight) })),
+        );
       }
       case "return":
         return this.#end(
@@ -113,25 +130,36 @@ export class Oracle {
         return event.fault.kind === "powerCut" ? this.#cut() : this;
       case "clock":
         // Steps may have been taken at the old time, so they are tried before it is gone.
-        return new Oracle(this.#rules, event.now, this.#advance());
+        return this.#next(`clock ${event.now}`, () => this.#advance(), event.now);
       case "call":
         return this;
     }
   }
 
-  #with(explanations: readonly Explanation[]): Oracle {
-    return new Oracle(this.#rules, this.#now, explanations.length > 1 ? distinct(explanations) : explanations);
+  /** `cause` must determine what `explain` returns. */
+  #next(cause: string, explain: () => readonly Explanation[], now = this.#now): Oracle {
+    const make = (): Oracle => Oracle.#of(this.#rules, now, explain());
+    return this.#rules.known ? remembered((this.#following ??= new Map()), cause, make) : make();
   }
 
   #end(actor: number, accepts: (flight: Flight) => boolean): Oracle {
-    const accepted = this.#advance().filter(({ flights }) => flights[actor] && accepts(flights[actor]));
-    return this.#with(accepted.map((one) => ({ ...one, flights: withFlight(one, actor, null) })));
+    const advanced = this.#advance();
+    const accepted = advanced.map(({ flights }) => (flights[actor] && accepts(flights[actor]) ? 1 : 0));
+    return this.#next(`end ${actor} ${accepted.join("")}`, () =>
+      distinct(
+        advanced
+          .filter((_, index) => accepted[index])
+          .map((one) => ({ ...one, flights: withFlight(one, actor, null) })),
+      ),
+    );
   }
 
   #cut(): Oracle {
     const { model } = this.#rules;
-    const states = this.#advance().flatMap(({ kept, state }) => model.afterPowerCut?.(kept, state) ?? [kept]);
-    return this.#with(states.map((state) => ({ state, kept: state, flights: [] })));
+    return this.#next("cut", () => {
+      const states = this.#advance().flatMap(({ kept, state }) => model.afterPowerCut?.(kept, state) ?? [kept]);
+      return distinct(states).map((state) => ({ state, kept: state, flights: [] }));
+    });
   }
 
   /** Every explanation that the operations in flight can reach, by any steps in any order. */

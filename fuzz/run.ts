@@ -4,12 +4,11 @@ import type { Disk, Snapshot } from "./disk/disk.js";
 import { MemoryDisk } from "./disk/memory-disk.js";
 import { RealDisk } from "./disk/real-disk.js";
 import type { Event } from "./events.js";
-import { Execution } from "./execution.js";
+import { Execution, type Shared } from "./execution.js";
 import { hasPowerCut, type Scenario } from "./scenario.js";
 import { play, type Machine } from "./scheduler.js";
 import { setUp } from "./setup.js";
 import { startOf, type Breach, type Suite } from "./suite.js";
-import type { Thread } from "./thread.js";
 
 export type Where = "folder" | "memory";
 
@@ -70,14 +69,14 @@ export class Rig {
   }
 
   run(scenario: Scenario, where: Where, options: RunOptions = {}): Run {
-    const { powerCuts = hasPowerCut(scenario), steer, threads, realDisk } = options;
+    const { powerCuts = hasPowerCut(scenario), steer, shared, realDisk } = options;
     const { start } = scenario;
     const real = where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts)) : undefined;
     try {
       if (real) setUp(real, startOf(this.suite, start));
       const disk: Disk = real ?? this.memoryDisk(start, powerCuts);
       const execution = new Execution(
-        { suite: this.suite, start, programs: programsOf(scenario), powerCuts, threads },
+        { suite: this.suite, start, programs: programsOf(scenario), powerCuts, shared },
         disk,
       );
       return runOf(execution, play(steer ? watched(execution, steer) : execution, scenario), where);
@@ -91,7 +90,7 @@ export interface RunOptions {
   /** Track what is unsynced even if the scenario has no power cut. */
   readonly powerCuts?: boolean;
   /** Shared by runs in memory whose states are to be compared. */
-  readonly threads?: Map<string, Thread>;
+  readonly shared?: Shared;
   /** Makes the real disk, for a caller that has a truer way to cut its power. */
   readonly realDisk?: (root: string) => RealDisk;
   /** Called before each move. False ends the run there. */

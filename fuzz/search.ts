@@ -1,14 +1,15 @@
 /** Visits every interleaving and every placement of faults within the bounds of a race, on the in-memory disk. */
 import { hash } from "node:crypto";
-import type { MemoryDisk } from "./disk/memory-disk.js";
-import { Execution, type Stage } from "./execution.js";
+import { CachingDisk } from "./disk/caching-disk.js";
+import type { CopyableDisk } from "./disk/disk.js";
+import { Execution, Shared, type Stage } from "./execution.js";
 import { runOf, type Rig, type Run } from "./run.js";
-import { task } from "./scenario.js";
+import { task, type FaultKind } from "./scenario.js";
 import { transcribe, type Move } from "./scheduler.js";
 import type { Race } from "./suite.js";
 
 /** Keeps one search under about half a gibibyte. */
-export const STATE_LIMIT = 4_000_000;
+export const STATE_LIMIT = 16_000_000;
 
 export interface Progress {
   states: number;
@@ -19,12 +20,12 @@ export interface Progress {
 
 export interface SearchOptions {
   readonly deadline?: number | undefined;
-  /** False turns state caching off, to check it against the plain search. */
+  /** False turns all caching off, to check it against the plain search. */
   readonly caching?: boolean;
 }
 
 interface Node {
-  readonly execution: Execution<MemoryDisk>;
+  readonly execution: Execution<CopyableDisk>;
   readonly faultsLeft: number;
   readonly move: Move | undefined;
   readonly parent: Node | undefined;
@@ -36,36 +37,58 @@ function movesTo(node: Node): Move[] {
   return moves.reverse();
 }
 
-function movesFrom({ execution, faultsLeft }: Node, race: Race): Move[] {
+function movesFrom({ execution, faultsLeft }: Node, kinds: readonly FaultKind[]): Move[] {
   return execution.ready().flatMap((actor, index) => {
     if (faultsLeft === 0) return [{ actor }];
     // A power cut or a clock jump is the same whoever was about to move.
-    const kinds = index === 0 ? race.kinds : race.kinds.filter((kind) => kind !== "powerCut" && kind !== "clockJump");
-    return [{ actor }, ...execution.faultsAt(actor, kinds).map((fault) => ({ actor, fault }))];
+    const own = index === 0 ? kinds : kinds.filter((kind) => kind !== "powerCut" && kind !== "clockJump");
+    return [{ actor }, ...execution.faultsAt(actor, own).map((fault) => ({ actor, fault }))];
   });
 }
+
+/** Equal for two nodes only if their power cuts lead to the same states. Null if that is not known. */
+function cutKeyOf({ execution, faultsLeft }: Node): string | null {
+  const [actor = 0] = execution.ready();
+  const fault = faultsLeft > 0 && execution.fit(actor, { kind: "powerCut", choice: 0 });
+  if (!fault || !(execution.disk instanceof CachingDisk)) return null;
+  // What a cut does to the actors and the oracle is the same whichever state it leaves, so one cut stands for all.
+  const after = execution.copy();
+  after.move({ actor, fault });
+  return `${faultsLeft} ${execution.disk.cutKey()} ${after.key()}`;
+}
+
+const isNew = (seen: Set<string>, key: string): boolean => seen.size < seen.add(hash("sha1", key, "base64")).size;
 
 /** Yields each run that ends in a state not seen before, and keeps `progress` up to date. */
 export function* search(rig: Rig, race: Race, progress: Progress, options: SearchOptions = {}): Generator<Run> {
   const { deadline = Infinity, caching = true } = options;
   const powerCuts = race.faults > 0 && race.kinds.includes("powerCut");
-  const stage: Stage = { suite: rig.suite, start: race.start, programs: race.actors, powerCuts, threads: new Map() };
-  const begin = (): Execution<MemoryDisk> => new Execution(stage, rig.memoryDisk(race.start, powerCuts));
+  const butCuts = race.kinds.filter((kind) => kind !== "powerCut");
+  const shared = new Shared();
+  const stage: Stage = { suite: rig.suite, start: race.start, programs: race.actors, powerCuts, shared };
+  const begin = (cached: boolean): Execution<CopyableDisk> => {
+    const disk = rig.memoryDisk(race.start, powerCuts);
+    return new Execution<CopyableDisk>(stage, cached ? CachingDisk.from(disk) : disk);
+  };
   const quiet = {
     start: race.start,
     actors: race.actors.map((program) => program.map((name) => task(name))),
     closing: [],
   };
   const visited = new Set<string>();
-  const stack: Node[] = [{ execution: begin(), faultsLeft: race.faults, move: undefined, parent: undefined }];
+  const cutsMade = new Set<string>();
+  const stack: Node[] = [{ execution: begin(caching), faultsLeft: race.faults, move: undefined, parent: undefined }];
 
   for (let node = stack.pop(); node; node = stack.pop()) {
     if (++progress.states % 1024 === 0 && Date.now() > deadline) progress.gaveUp = "its time ran out";
     else if (visited.size > STATE_LIMIT) progress.gaveUp = `it has more than ${STATE_LIMIT} states`;
     if (progress.gaveUp) return;
 
-    for (const move of movesFrom(node, race)) {
-      if (node.execution.disk.cutsTruncated) progress.gaveUp = "a power cut could leave too many states";
+    const cutKey = powerCuts ? cutKeyOf(node) : null;
+    for (const move of movesFrom(node, cutKey === null || isNew(cutsMade, cutKey) ? race.kinds : butCuts)) {
+      if (move.fault?.kind === "powerCut" && node.execution.disk.cutsTruncated) {
+        progress.gaveUp = "a power cut could leave too many states";
+      }
       const execution = node.execution.copy();
       const faultsLeft = node.faultsLeft - (move.fault ? 1 : 0);
       const child = { execution, faultsLeft, move, parent: node };
@@ -76,12 +99,11 @@ export function* search(rig: Rig, race: Race, progress: Progress, options: Searc
       progress.steps += execution.steps - node.execution.steps;
 
       if (execution.ready().length === 0) {
-        yield runOf(execution, execution.breach ? transcribe(begin(), quiet, movesTo(child)) : quiet, "memory");
+        yield runOf(execution, execution.breach ? transcribe(begin(false), quiet, movesTo(child)) : quiet, "memory");
         continue;
       }
       if (powerCuts && move.fault && faultsLeft === 0) execution.stopTracking();
-      if (!caching || visited.size < visited.add(hash("sha1", faultsLeft + execution.key(), "base64")).size)
-        stack.push(child);
+      if (!caching || isNew(visited, `${faultsLeft} ${execution.key()}`)) stack.push(child);
     }
   }
 }

@@ -1,12 +1,11 @@
 /** Puts each fault, and each rival operation, at every step of every operation from one start. */
 import { fingerprint } from "./disk/disk.js";
 import type { MemoryDisk } from "./disk/memory-disk.js";
-import type { Execution } from "./execution.js";
+import { Shared, type Execution } from "./execution.js";
 import { changesDisk } from "./faults.js";
 import type { Rig, Run, Where } from "./run.js";
 import { hasPowerCut, task, type Decision, type FaultKind, type Scenario, type Task } from "./scenario.js";
 import { commandsFrom, faultKindsOf } from "./suite.js";
-import type { Thread } from "./thread.js";
 
 export interface Coverage {
   /** The steps that the operations make from this start, and how many of them a kill has preceded. */
@@ -23,7 +22,7 @@ class Sweep {
   readonly #kinds: readonly FaultKind[];
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
-  readonly #threads = new Map<string, Thread>();
+  readonly #shared = new Shared();
   /** By the shape of the files that it leaves: a struck task. */
   readonly #leftovers = new Map<string, Task>();
 
@@ -47,7 +46,7 @@ class Sweep {
       if (hasPowerCut(scenario)) inMemory.stopTracking();
       return this.#closed.size < this.#closed.add(inMemory.key()).size;
     };
-    return this.#rig.run(scenario, "memory", { steer, threads: this.#threads });
+    return this.#rig.run(scenario, "memory", { steer, shared: this.#shared });
   }
 
   /** The scenarios that add one fault to the last of `tasks`, or a power cut after it. */

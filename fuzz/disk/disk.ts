@@ -36,6 +36,17 @@ export interface Disk extends View {
   cut(choice: number): readonly string[];
 }
 
+/** A disk from which the search can branch. */
+export interface CopyableDisk extends Disk {
+  copy(): CopyableDisk;
+  /** Equal for two disks only if nothing that follows can tell them apart. */
+  key(): string;
+  /** Says that no power cut will follow, which spares the work of tracking what is unsynced. */
+  stopTracking(): void;
+  /** Whether a power cut could leave more states than {@link Disk.cutCount} has just counted. */
+  readonly cutsTruncated: boolean;
+}
+
 export const toContent = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
 export const toText = (content: string): string => Buffer.from(content, "latin1").toString();

@@ -56,6 +56,24 @@ export function shareName(one: Change, other: Change): boolean {
   return one.edits.some((a) => other.edits.some((b) => a.folder === b.folder && a.name === b.name));
 }
 
+const editsKeys = new WeakMap<Change, string>();
+
+export function editsKey(change: Change): string {
+  let key = editsKeys.get(change);
+  if (key === undefined) editsKeys.set(change, (key = JSON.stringify(change.edits)));
+  return key;
+}
+
+/** One order for all lists of changes that differ only where DISK-4 imposes none. */
+export function inStandardOrder(changes: readonly Change[]): Change[] {
+  const placed: { change: Change; depth: number; text: string }[] = [];
+  for (const change of changes) {
+    const depths = placed.filter((earlier) => shareName(earlier.change, change)).map(({ depth }) => depth);
+    placed.push({ change, depth: Math.max(0, ...depths) + 1, text: editsKey(change) });
+  }
+  return placed.sort((a, b) => a.depth - b.depth || (a.text < b.text ? -1 : 1)).map(({ change }) => change);
+}
+
 export function commonPrefixLength(one: string, other: string): number {
   let length = 0;
   while (length < one.length && one[length] === other[length]) length++;

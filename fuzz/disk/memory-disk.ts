@@ -2,7 +2,7 @@
 import { basename, dirname } from "node:path";
 import { Failure, type Call, type OpenMode, type Stat } from "../../spec/syscalls.js";
 import { UsageError } from "../suite.js";
-import { toContent, toText, type Disk, type Snapshot } from "./disk.js";
+import { toContent, toText, type CopyableDisk, type Snapshot } from "./disk.js";
 import type { Edit, Inode } from "./inodes.js";
 import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
 import type { CutState } from "./power-cut.js";
@@ -26,7 +26,7 @@ let ownUmask: number | undefined;
 /** Read on first use, which is after the command has set it. */
 const umask = (): number => (ownUmask ??= process.umask());
 
-export class MemoryDisk implements Disk {
+export class MemoryDisk implements CopyableDisk {
   readonly root: string;
   readonly #base: string;
   readonly #tree: Tree;
@@ -47,7 +47,6 @@ export class MemoryDisk implements Disk {
     return copy;
   }
 
-  /** Equal for two disks only if nothing that follows can tell them apart. */
   key(): string {
     const open = this.#descriptors.map(
       ({ actor, fd, inode, how, offset, locked }) =>
@@ -56,7 +55,15 @@ export class MemoryDisk implements Disk {
     return this.#tree.key() + open.sort().join();
   }
 
-  /** Says that no power cut will follow, which spares the work of tracking what is unsynced. */
+  isUnchangedCopyOf(original: MemoryDisk): boolean {
+    return this.#descriptors === original.#descriptors && this.#tree.isUnchangedCopyOf(original.#tree);
+  }
+
+  /** Finer than {@link key}: these disks also give the same numbers to new inodes and to the states of a power cut. */
+  exactKey(): string {
+    return `${this.key()} ${JSON.stringify(this.#created)} ${this.#tree.changeOrder()}`;
+  }
+
   stopTracking(): void {
     this.#tree.stopTracking();
   }
@@ -82,8 +89,8 @@ export class MemoryDisk implements Disk {
     return this.#descriptors.filter((descriptor) => descriptor.actor === actor).length;
   }
 
-  closeAll(actor: number): void {
-    this.#descriptors = this.#descriptors.filter((descriptor) => descriptor.actor !== actor);
+  closeAll(actor?: number): void {
+    this.#descriptors = this.#descriptors.filter((descriptor) => actor !== undefined && descriptor.actor !== actor);
   }
 
   syncAll(): void {
@@ -94,7 +101,6 @@ export class MemoryDisk implements Disk {
     return this.#tree.cuts();
   }
 
-  /** Whether there are more states than {@link cuts} lists. */
   get cutsTruncated(): boolean {
     return this.#tree.cutsTruncated;
   }

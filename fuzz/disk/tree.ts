@@ -1,7 +1,8 @@
 /** The inodes of the in-memory disk, and which changes to them have not been synced. */
 import { hash } from "node:crypto";
 import type { Snapshot } from "./disk.js";
-import { commonPrefixLength, edited, inodeOf, walk, type Change, type FileInode, type Inode } from "./inodes.js";
+import { commonPrefixLength, edited, editsKey, inodeOf, inStandardOrder, walk } from "./inodes.js";
+import type { Change, FileInode, Inode } from "./inodes.js";
 import { CUT_LIMIT, cutStates, settledBySync, snapshotEntry, type CutState } from "./power-cut.js";
 
 /** The folder that holds the root, and the root. */
@@ -30,11 +31,21 @@ export const newSymlink = (text: string): Inode => ({ kind: "symlink", ...OWNER,
 
 const inodeKeys = new WeakMap<Inode, string>();
 
+/** No name holds a slash. */
+const listing = (entries: ReadonlyMap<string, string>): string =>
+  Array.from(entries, ([name, id]) => `${name}/${id}`)
+    .sort()
+    .join("/");
+
+function dataOf(inode: Inode): unknown[] {
+  if (inode.kind === "file") return [inode.content, inode.earlier, inode.holes];
+  return inode.kind === "folder" ? [listing(inode.entries), listing(inode.synced)] : [inode.text];
+}
+
 function keyOf(inode: Inode): string {
   let key = inodeKeys.get(inode);
   if (key === undefined) {
-    const sorted = inode.kind === "folder" && { entries: [...inode.entries].sort(), synced: [...inode.synced].sort() };
-    key = hash("sha1", JSON.stringify({ ...inode, ...sorted }), "base64");
+    key = `${inode.kind} ${inode.mode} ${inode.uid} ${inode.gid} ${inode.links}${JSON.stringify(dataOf(inode))}`;
     inodeKeys.set(inode, key);
   }
   return key;
@@ -65,7 +76,12 @@ export class Tree {
     copy.#changes = this.#changes;
     copy.#key = this.#key;
     copy.#cuts = this.#cuts;
+    copy.cutsTruncated = this.cutsTruncated;
     return copy;
+  }
+
+  isUnchangedCopyOf(original: Tree): boolean {
+    return this.#inodes === original.#inodes && this.#changes === original.#changes;
   }
 
   get<Kind extends Inode["kind"] = Inode["kind"]>(id: string): Extract<Inode, { kind: Kind }> {
@@ -122,7 +138,9 @@ export class Tree {
 
   syncAll(): void {
     for (const [id, inode] of this.#inodes) {
-      if (inode.kind === "file") this.set(id, { ...inode, earlier: [], holes: [] });
+      if (inode.kind === "file" && inode.earlier.length + inode.holes.length > 0) {
+        this.set(id, { ...inode, earlier: [], holes: [] });
+      }
       if (inode.kind === "folder") this.set(id, { ...inode, synced: this.#changes ? inode.entries : NO_ENTRIES });
     }
     this.#changes &&= [];
@@ -177,15 +195,20 @@ export class Tree {
   /** Equal for two trees only if no call or power cut can tell them apart, open files aside. */
   key(): string {
     if (this.#key !== undefined) return this.#key;
-    const edits = this.#changes?.map((change) => change.edits) ?? [];
-    const ids = new Set([ROOT, ...edits.flat().flatMap(({ folder, inode }) => [folder, inode ?? ROOT])]);
+    const changes = inStandardOrder(this.#changes ?? []);
+    const ids = new Set([ROOT]);
+    for (const { edits } of changes) for (const { folder, inode = ROOT } of edits) ids.add(folder).add(inode);
     for (const id of ids) {
       const inode = this.get(id);
       if (inode.kind === "folder")
         for (const child of [...inode.entries.values(), ...inode.synced.values()]) ids.add(child);
     }
     const inodes = [...ids].sort().map((id) => id + this.inodeKey(id));
-    return (this.#key = hash("sha1", inodes.join() + JSON.stringify(edits), "base64"));
+    return (this.#key = hash("sha1", inodes.join() + changes.map(editsKey).join(), "base64"));
+  }
+
+  changeOrder(): string {
+    return this.#changes?.map(editsKey).join() ?? "untracked";
   }
 
   inodeKey(id: string): string {

@@ -1,0 +1,158 @@
+/**
+ * The in-memory disk for a search, which meets each state of the disk many times over, with the actors at other
+ * places. Equal disks are one node, and a node works out what each call does to it only once.
+ */
+import { hash } from "node:crypto";
+import type { Call } from "../../spec/syscalls.js";
+import { remembered } from "../remembered.js";
+import { toContent, type CopyableDisk, type Snapshot } from "./disk.js";
+import type { MemoryDisk } from "./memory-disk.js";
+
+interface Node {
+  /** Never changed. */
+  readonly disk: MemoryDisk;
+  readonly key: string;
+  readonly edges: Map<string | number, Edge>;
+}
+
+interface Edge {
+  readonly node: Node;
+  readonly reply: unknown;
+}
+
+/** A node takes some kilobytes. The search goes depth first, so it seldom wants an old one again. */
+const NODE_LIMIT = 30_000;
+
+const digest = (text: string): string => hash("sha1", text, "base64");
+
+class Graph {
+  readonly #nodes = new Map<string, Node>();
+  readonly #keys = new Map<string, string>();
+  readonly #callNumbers = new Map<string, number>();
+  readonly #numbered = new WeakMap<Call, number>();
+
+  nodeOf(disk: MemoryDisk): Node {
+    if (this.#nodes.size === NODE_LIMIT) {
+      for (const { edges } of this.#nodes.values()) edges.clear();
+      this.#nodes.clear();
+    }
+    return remembered(this.#nodes, digest(disk.exactKey()), () => ({
+      disk,
+      key: remembered(this.#keys, digest(disk.key()), () => `${this.#keys.size}`),
+      edges: new Map(),
+    }));
+  }
+
+  /** `cause` must determine what `change` does. */
+  follow(from: Node, cause: string | number, change: (disk: MemoryDisk) => unknown): Edge {
+    return remembered(from.edges, cause, () => {
+      const disk = from.disk.copy();
+      const reply = change(disk);
+      return { node: disk.isUnchangedCopyOf(from.disk) ? from : this.nodeOf(disk), reply };
+    });
+  }
+
+  numberOf(call: Call): number {
+    let number = this.#numbered.get(call);
+    if (number !== undefined) return number;
+    const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
+    number = remembered(this.#callNumbers, text, () => this.#callNumbers.size);
+    this.#numbered.set(call, number);
+    return number;
+  }
+}
+
+/** Room for the actors' numbers beside a call's. */
+const ACTOR_LIMIT = 64;
+
+export class CachingDisk implements CopyableDisk {
+  readonly #graph: Graph;
+  #node: Node;
+
+  private constructor(graph: Graph, node: Node) {
+    this.#graph = graph;
+    this.#node = node;
+  }
+
+  static from(disk: MemoryDisk): CachingDisk {
+    const graph = new Graph();
+    return new CachingDisk(graph, graph.nodeOf(disk));
+  }
+
+  get root(): string {
+    return this.#node.disk.root;
+  }
+
+  copy(): CachingDisk {
+    return new CachingDisk(this.#graph, this.#node);
+  }
+
+  key(): string {
+    return this.#node.key;
+  }
+
+  /** Equal for two disks only if a power cut could leave the same states. */
+  cutKey(): string {
+    return this.#closed().key;
+  }
+
+  perform(actor: number, call: Call): unknown {
+    return this.#follow(this.#graph.numberOf(call) * ACTOR_LIMIT + actor, (disk) => disk.perform(actor, call));
+  }
+
+  failSync(actor: number, fd: number): void {
+    this.#follow(`fail ${actor} ${fd}`, (disk) => disk.failSync(actor, fd));
+  }
+
+  closeAll(actor: number): void {
+    this.#follow(`close ${actor}`, (disk) => disk.closeAll(actor));
+  }
+
+  syncAll(): void {
+    this.#follow("sync", (disk) => disk.syncAll());
+  }
+
+  stopTracking(): void {
+    this.#follow("stop", (disk) => disk.stopTracking());
+  }
+
+  cutCount(): number {
+    return this.#closed().disk.cutCount();
+  }
+
+  get cutsTruncated(): boolean {
+    return this.#closed().disk.cutsTruncated;
+  }
+
+  cut(choice: number): readonly string[] {
+    this.#node = this.#closed();
+    return this.#follow(`cut ${choice}`, (disk) => disk.cut(choice)) as readonly string[];
+  }
+
+  isLocked(actor: number, fd: number): boolean {
+    return this.#node.disk.isLocked(actor, fd);
+  }
+
+  openCount(actor: number): number {
+    return this.#node.disk.openCount(actor);
+  }
+
+  text(path: string): string | null {
+    return this.#follow(`text ${path}`, (disk) => disk.text(path)) as string | null;
+  }
+
+  snapshot(): Snapshot {
+    return this.#node.disk.snapshot();
+  }
+
+  #follow(cause: string | number, change: (disk: MemoryDisk) => unknown): unknown {
+    const { node, reply } = this.#graph.follow(this.#node, cause, change);
+    this.#node = node;
+    return reply;
+  }
+
+  /** What a power cut leaves does not depend on what was open. */
+  #closed(): Node {
+    return this.#graph.follow(this.#node, "close", (disk) => disk.closeAll()).node;
+  }
+}
