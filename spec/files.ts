@@ -15,7 +15,8 @@ export const files = {
     ".holdfast.<name>.tmp": "The content that a `writeAtomic` is staging, locked by its writer.",
     ".holdfast.<name>.overflow/": "The same, for writers that arrive while `tmp` is in use. Removed when empty.",
     ".holdfast.<name>.new": "The content that an `updateJson` is staging.",
-    ".holdfast.<name>.swap": "That content once complete, and after the exchange whatever it displaced.",
+    ".holdfast.<name>.swap":
+      "The intent while it is being made, then the complete content, and after the exchange whatever that displaced.",
     ".holdfast.<name>.intent": "A symbolic link, `1-<old>-<new>`: a version, and hashes of the two contents.",
     ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
   },
@@ -64,7 +65,7 @@ export const files = {
     "A killed write or update has taken effect or never will. So has one that fails with `unconfirmed`.",
     "A reader may see a write that is not yet acknowledged, and a power cut may then take it back.",
     "A save displaced by an update is out of the live file until that update finishes or the next one runs.",
-    "A power cut during an update may leave a needless conflict file, since the intent is not synced.",
+    "A power cut during an update may leave a needless conflict file, since the removal of the intent may outlast that of `swap`.",
   ],
   assumptions: [...COMMON_ASSUMPTIONS, "Nobody deletes a lock file while it is in use."],
   notPromised: [

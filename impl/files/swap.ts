@@ -5,11 +5,9 @@
  * Beside the file, `new` is being written, `swap` is complete and may have been exchanged, and `intent` is a symbolic
  * link whose text names the two contents that `swap` may hold without being somebody's save.
  */
-import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { syncFolder } from "./folders.js";
 import { moveUnlessTaken } from "./move.js";
 import { beside, sha256 } from "./names.js";
 import { exists, readFile, type FileContent } from "./read.js";
@@ -72,23 +70,41 @@ function* settle(path: string, intent: Intent, limit: number): Op<boolean> {
     return true;
   }
   yield* sys.exchange(swap, path);
-  // Otherwise a power cut could undo this and keep the retry's intent, by which recovery would discard the save.
-  yield* syncFolder(dirname(path));
   // A save may have landed since we looked, in which case we have just displaced that one.
   if ((yield* digestAt(swap, limit)) === intent.next) yield* sys.unlink(swap);
   else yield* keepAsConflict(path);
   return false;
 }
 
+/** Null if `link` holds no intent. */
+function* readIntent(link: string): Op<Intent | null> {
+  const [, base, next] = INTENT.exec(yield* sys.readlink(link, "ENOENT", "EINVAL")) ?? [];
+  return base === undefined || next === undefined ? null : { base, next };
+}
+
+/**
+ * The link is made under the name `swap` and then moved. Changes to one name reach the disk in order, so without any
+ * sync a power cut cannot pair this intent with an earlier update's `swap`, or an earlier intent with ours.
+ * Returns false where there are no symbolic links.
+ */
+function* recordIntent(path: string, { base, next }: Intent): Op<boolean> {
+  const swap = beside(path, "swap");
+  if (yield* sys.symlink(`1-${base}-${next}`, swap, "EPERM", "ENOTSUP")) return false;
+  yield* discardingOnError(swap, sys.rename(swap, beside(path, "intent")));
+  return true;
+}
+
 /** Finishes or undoes what a dead holder left. Call it before reading `path`. */
 export function* recoverSwap(path: string, limit: number): Op<void> {
   const link = beside(path, "intent");
   const hasIntent = yield* exists(link);
-  if (yield* exists(beside(path, "swap"))) {
-    const [, base, next] = (hasIntent && INTENT.exec(yield* sys.readlink(link))) || [];
-    // A power cut can lose the intent. Then nothing proves that the bytes are not somebody's save.
-    if (base === undefined || next === undefined) yield* keepAsConflict(path);
-    else yield* settle(path, { base, next }, limit);
+  const swap = beside(path, "swap");
+  if (yield* exists(swap)) {
+    const intent = yield* readIntent(link);
+    if (yield* readIntent(swap)) yield* sys.unlink(swap);
+    else if (intent) yield* settle(path, intent, limit);
+    // A power cut can remove the intent alone. Then nothing proves that the bytes are not somebody's save.
+    else yield* keepAsConflict(path);
   }
   if (hasIntent) yield* sys.unlink(link);
   if (yield* exists(beside(path, "new"))) yield* sys.unlink(beside(path, "new"));
@@ -118,9 +134,7 @@ function* exchangeWith(staged: string, path: string, base: FileContent, next: Ui
   const intent = { base: digest(base.bytes), next: digest(next) };
   const link = beside(path, "intent");
   const swap = beside(path, "swap");
-  if (yield* sys.symlink(`1-${intent.base}-${intent.next}`, link, "EPERM", "ENOTSUP")) {
-    return yield* renameIfUnchanged(staged, path, base, limit);
-  }
+  if (!(yield* recordIntent(path, intent))) return yield* renameIfUnchanged(staged, path, base, limit);
   yield* discardingOnError(link, sys.rename(staged, swap));
   let refusal: "EINVAL" | "ENOENT" | void;
   try {

@@ -133,6 +133,8 @@ export default defineSuite<State, Operation, Result>({
   races: [
     { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
     { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "shortWrite", "powerCut"] },
+    { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
+    { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
     { start: "no folder", actors: [["update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
     {
       start: "locking",

@@ -24,6 +24,11 @@ function* failAtDeadline(fd: number): Op<unknown> {
   return reply === false ? true : reply;
 }
 
+const makingIntentInPlace: Tampering = (call) => {
+  if (call.name === "symlink") return instead({ ...call, path: call.path.replace(/swap$/, "intent") });
+  return call.name === "rename" && call.to.endsWith(".intent") ? pretend() : undefined;
+};
+
 export const variants: Record<string, Variant<State, Operation, Result>> = {
   "trusts-write": tampered("It reports success after a short write.", "FILES-1", trustingWrites),
   "no-file-sync": tampered("It renames the staged file without syncing it.", "FILES-1", withoutSyncOf(/\.(tmp|new)$/)),
@@ -34,6 +39,17 @@ export const variants: Record<string, Variant<State, Operation, Result>> = {
     perform: (operation, root) =>
       operation.op === "update" ? append(`${root}/${FILE}`, operation.label) : perform(operation, root),
     overrides: { commands: ["update", "read"] },
+  },
+  "unordered-intent": {
+    ...tampered(
+      "It makes the intent under its final name, so nothing orders it with `swap`.",
+      "FILES-3",
+      makingIntentInPlace,
+    ),
+    overrides: {
+      commands: ["update", "read"],
+      races: [{ start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "powerCut"] }],
+    },
   },
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
     call.name === "flock" && call.wait ? failAtDeadline(call.fd) : undefined,
