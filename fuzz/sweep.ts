@@ -3,6 +3,7 @@ import { fingerprint } from "./disk/disk.js";
 import type { MemoryDisk } from "./disk/memory-disk.js";
 import { Shared, type Execution } from "./execution.js";
 import { changesDisk } from "./faults.js";
+import { remembered } from "./remembered.js";
 import type { Rig, Run, Where } from "./run.js";
 import { hasPowerCut, task, type Decision, type FaultKind, type Scenario, type Task } from "./scenario.js";
 import { commandsFrom, faultKindsOf } from "./suite.js";
@@ -16,6 +17,18 @@ export interface Coverage {
 /** Alone, these faults end an operation early, and so may leave something to recover from. */
 const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "powerCut"];
 
+interface Leftover {
+  readonly struck: Task;
+  /** How many states a power cut could leave after it. */
+  readonly cuts: number;
+}
+
+interface Strikes {
+  readonly scenarios: Scenario[];
+  /** For each step, how many states a power cut could leave before it. */
+  readonly cuts: number[];
+}
+
 class Sweep {
   readonly #rig: Rig;
   readonly #start: string;
@@ -23,8 +36,8 @@ class Sweep {
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
   readonly #shared = new Shared();
-  /** By the shape of the files that it leaves: a struck task. */
-  readonly #leftovers = new Map<string, Task>();
+  /** By the shape of the files that it leaves: the first struck task, and the kill that leaves most unsynced. */
+  readonly #leftovers = new Map<string, { readonly first: Leftover; leastSynced: Leftover }>();
 
   constructor(rig: Rig, start: string) {
     this.#rig = rig;
@@ -50,9 +63,9 @@ class Sweep {
   }
 
   /** The scenarios that add one fault to the last of `tasks`, or a power cut after it. */
-  #struck(tasks: Task[], command: string, kinds: readonly FaultKind[]): { steps: number; scenarios: Scenario[] } {
+  #struck(tasks: Task[], command: string, kinds: readonly FaultKind[]): Strikes {
     const scenarios: Scenario[] = [];
-    let steps = 0;
+    const cuts: number[] = [];
     let changed = true;
     const steer = (execution: Execution): boolean => {
       if (execution.closing) {
@@ -63,7 +76,7 @@ class Sweep {
       }
       const { task: index, step } = execution.position(0);
       if (index < tasks.length) return true;
-      steps++;
+      cuts.push(execution.disk.cutCount());
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
       const fresh = changed ? kinds : kinds.filter((kind) => kind !== "powerCut" && (kind !== "kill" || index === 0));
       for (const fault of execution.faultsAt(0, fresh)) {
@@ -75,17 +88,17 @@ class Sweep {
     };
     const powerCuts = this.#kinds.includes("powerCut");
     this.#rig.run(this.#scenario([[...tasks, task(command)]]), this.#rig.quickest, { powerCuts, steer });
-    return { steps, scenarios };
+    return { scenarios, cuts };
   }
 
   *alone(command: string, where: Where, coverage: Coverage): Generator<Run, number> {
     yield this.#rig.run(this.#scenario([[task(command)]]), where);
-    const { steps, scenarios } = this.#struck(
+    const { scenarios, cuts } = this.#struck(
       [],
       command,
       this.#kinds.filter((kind) => kind !== "pause"),
     );
-    coverage.steps += steps;
+    coverage.steps += cuts.length;
     for (const scenario of scenarios) {
       let shape: string | undefined;
       const steer = (execution: Execution): boolean => {
@@ -97,12 +110,17 @@ class Sweep {
       const [decision] = struck?.decisions ?? [];
       const kind = decision && "fault" in decision ? decision.fault.kind : undefined;
       if (kind === "kill") coverage.killed++;
-      if (struck && shape && kind && RECOVERY_KINDS.includes(kind) && !this.#leftovers.has(shape)) {
-        this.#leftovers.set(shape, struck);
+      if (struck && shape && kind && RECOVERY_KINDS.includes(kind)) {
+        this.#keep(shape, { struck, cuts: kind === "kill" ? (cuts[decision?.at ?? 0] ?? 1) : 1 });
       }
       yield run;
     }
-    return steps;
+    return cuts.length;
+  }
+
+  #keep(shape: string, leftover: Leftover): void {
+    const kept = remembered(this.#leftovers, shape, () => ({ first: leftover, leastSynced: leftover }));
+    if (leftover.cuts > kept.leastSynced.cuts) kept.leastSynced = leftover;
   }
 
   *againstRival(command: string, steps: number, rival: string): Generator<Run> {
@@ -115,9 +133,14 @@ class Sweep {
 
   *duringRecovery(command: string): Generator<Run> {
     const kinds = this.#kinds.filter((kind) => RECOVERY_KINDS.includes(kind));
-    for (const struck of this.#leftovers.values()) {
-      yield this.#quickly(this.#scenario([[struck, task(command)]]));
-      for (const scenario of this.#struck([struck], command, kinds).scenarios) yield this.#quickly(scenario);
+    const cutsOnly = kinds.filter((kind) => kind === "powerCut");
+    for (const { first, leastSynced } of this.#leftovers.values()) {
+      yield this.#quickly(this.#scenario([[first.struck, task(command)]]));
+      for (const scenario of this.#struck([first.struck], command, kinds).scenarios) yield this.#quickly(scenario);
+      if (leastSynced === first) continue;
+      // Only a power cut can tell it from the first.
+      for (const scenario of this.#struck([leastSynced.struck], command, cutsOnly).scenarios)
+        yield this.#quickly(scenario);
     }
   }
 }

@@ -48,7 +48,6 @@ export const variants: Record<string, Variant<State, Operation, Result>> = {
     ),
     overrides: {
       commands: ["update", "read"],
-      races: [{ start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "powerCut"] }],
     },
   },
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
