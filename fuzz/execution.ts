@@ -1,6 +1,6 @@
 /** One run of a suite: its actors, disk, clock and oracle, advanced a move at a time. */
 import { Failure, type Call, type Errno } from "../spec/syscalls.js";
-import type { CopyableDisk, Disk } from "./disk/disk.js";
+import type { CopyableDisk, Disk, View } from "./disk/disk.js";
 import type { Event } from "./events.js";
 import { canFail, changesDisk, lackingErrno, plainFaults } from "./faults.js";
 import { accuse, judgeEnd, openOracle } from "./judge.js";
@@ -42,10 +42,9 @@ interface Past {
   readonly before: Past | undefined;
 }
 
-/** What executions of one suite share, so that their states can be compared and no work is done twice. */
+/** What executions in memory share, so that their states can be compared and no work is done twice. */
 export class Shared {
   readonly threads = new Map<string, Thread>();
-  readonly oracles = new Map<string, Oracle>();
   /** A number for each thing that an actor may have left to do. */
   readonly remainders = new Map<string, number>();
 }
@@ -57,6 +56,8 @@ export interface Stage {
   readonly powerCuts: boolean;
   /** Needed for {@link Execution.key}. */
   readonly shared?: Shared | undefined;
+  /** Spares the oracle's work among executions with like histories. */
+  readonly oracles?: Map<string, Oracle> | undefined;
 }
 
 type Standing = Pick<Actor, "program" | "task" | "seen" | "current" | "sticky">;
@@ -87,7 +88,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** `disk` holds the start already. */
   constructor(stage: Stage, disk: D, from?: Execution<D>) {
-    const { suite, start, programs, powerCuts, shared } = stage;
+    const { suite, start, programs, powerCuts, oracles } = stage;
     const { lacks = [], closing = suite.closing } = startOf(suite, start);
     this.disk = disk;
     this.#stage = stage;
@@ -100,7 +101,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       this.steps = from.steps;
       return;
     }
-    this.#oracle = openOracle(suite, start, powerCuts, { known: shared?.oracles });
+    this.#oracle = openOracle(suite, start, powerCuts, { known: oracles });
     this.#actors = [...programs, closing].map((program) =>
       unbegun({ program, task: 0, seen: [], current: undefined, sticky: undefined }),
     );
@@ -120,6 +121,11 @@ export class Execution<D extends Disk = Disk> implements Machine {
       key += `|${current.thread.id} ${current.remainder} ${flags}${sticky ?? " "}${waitedMs}`;
     }
     return key;
+  }
+
+  /** Equal for two executions only if, with no more power cuts, the model allows the same from here on. */
+  historyKey(): string {
+    return this.#oracle.withoutPowerCuts().key;
   }
 
   /** Says that no more power cuts will come. */
@@ -293,7 +299,8 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   #watch(): void {
-    this.breach ??= this.#stage.suite.watch?.(this.disk) ?? null;
+    const watch = (view: View): Breach | null => this.#stage.suite.watch?.(view) ?? null;
+    this.breach ??= this.disk.watched ? this.disk.watched(watch) : watch(this.disk);
   }
 
   #step(actor: number, chosen: Fault | undefined): void {
@@ -311,7 +318,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       };
       thread = thread.advance(reply);
       this.#update(actor, { current: { operation: current.operation, thread, remainder: current.remainder } });
-      if (changesDisk(call)) this.#watch();
+      if (changesDisk(call) && call.name !== "fsync") this.#watch();
     }
     if (this.breach) return;
     if (!("name" in thread.next)) this.#finish(actor, thread.next);

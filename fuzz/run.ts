@@ -1,10 +1,13 @@
 /** Runs one scenario of one suite, on either disk. */
 import { join } from "node:path";
-import type { Disk, Snapshot } from "./disk/disk.js";
+import { CachingDisk } from "./disk/caching-disk.js";
+import type { CopyableDisk, Disk, Snapshot } from "./disk/disk.js";
 import { MemoryDisk } from "./disk/memory-disk.js";
 import { RealDisk } from "./disk/real-disk.js";
 import type { Event } from "./events.js";
-import { Execution, type Shared } from "./execution.js";
+import { Execution, Shared } from "./execution.js";
+import type { Oracle } from "./oracle.js";
+import { remembered } from "./remembered.js";
 import { hasPowerCut, type Scenario } from "./scenario.js";
 import { play, type Machine } from "./scheduler.js";
 import { setUp } from "./setup.js";
@@ -40,6 +43,17 @@ export function runOf(execution: Execution, scenario: Scenario, where: Where): R
   };
 }
 
+/** For many runs from one start, which have most of their steps in common. It grows with them. */
+export class Cache {
+  readonly shared = new Shared();
+  readonly oracles = new Map<string, Oracle>();
+  readonly #disks = new Map<boolean, CachingDisk>();
+
+  disk(powerCuts: boolean, start: () => MemoryDisk): CachingDisk {
+    return remembered(this.#disks, powerCuts, () => CachingDisk.from(start())).copy();
+  }
+}
+
 /** Gives a suite its disks. Real runs take turns in one folder below `scratch`. */
 export class Rig {
   readonly suite: Suite;
@@ -69,14 +83,16 @@ export class Rig {
   }
 
   run(scenario: Scenario, where: Where, options: RunOptions = {}): Run {
-    const { powerCuts = hasPowerCut(scenario), steer, shared, realDisk } = options;
+    const { powerCuts = hasPowerCut(scenario), steer, cache, realDisk } = options;
     const { start } = scenario;
     const real = where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts)) : undefined;
     try {
       if (real) setUp(real, startOf(this.suite, start));
-      const disk: Disk = real ?? this.memoryDisk(start, powerCuts);
+      const plain = (): MemoryDisk => this.memoryDisk(start, powerCuts);
+      const disk: Disk = real ?? cache?.disk(powerCuts, plain) ?? plain();
+      const sharing = { shared: real ? undefined : cache?.shared, oracles: cache?.oracles };
       const execution = new Execution(
-        { suite: this.suite, start, programs: programsOf(scenario), powerCuts, shared },
+        { suite: this.suite, start, programs: programsOf(scenario), powerCuts, ...sharing },
         disk,
       );
       return runOf(execution, play(steer ? watched(execution, steer) : execution, scenario), where);
@@ -86,18 +102,26 @@ export class Rig {
   }
 }
 
+/** Runs the rest of `scenario` on a copy of `from`, which is in memory and has come as far as its last decision. */
+export function resume(from: Execution<CopyableDisk>, scenario: Scenario, steer: Steer): Run {
+  const execution = from.copy();
+  play(watched(execution, steer), scenario);
+  return runOf(execution, scenario, "memory");
+}
+
+/** Called before each move. False ends the run there. */
+export type Steer = (execution: Execution) => boolean;
+
 export interface RunOptions {
   /** Track what is unsynced even if the scenario has no power cut. */
   readonly powerCuts?: boolean;
-  /** Shared by runs in memory whose states are to be compared. */
-  readonly shared?: Shared;
+  readonly cache?: Cache;
   /** Makes the real disk, for a caller that has a truer way to cut its power. */
   readonly realDisk?: (root: string) => RealDisk;
-  /** Called before each move. False ends the run there. */
-  readonly steer?: (execution: Execution) => boolean;
+  readonly steer?: Steer;
 }
 
-function watched(execution: Execution, steer: (execution: Execution) => boolean): Machine {
+function watched(execution: Execution, steer: Steer): Machine {
   return {
     ready: () => (execution.ready().length > 0 && steer(execution) ? execution.ready() : []),
     position: (actor) => execution.position(actor),

@@ -64,8 +64,8 @@ export function* search(rig: Rig, race: Race, progress: Progress, options: Searc
   const { deadline = Infinity, caching = true } = options;
   const powerCuts = race.faults > 0 && race.kinds.includes("powerCut");
   const butCuts = race.kinds.filter((kind) => kind !== "powerCut");
-  const shared = new Shared();
-  const stage: Stage = { suite: rig.suite, start: race.start, programs: race.actors, powerCuts, shared };
+  const sharing = { shared: new Shared(), oracles: caching ? new Map() : undefined };
+  const stage: Stage = { suite: rig.suite, start: race.start, programs: race.actors, powerCuts, ...sharing };
   const begin = (cached: boolean): Execution<CopyableDisk> => {
     const disk = rig.memoryDisk(race.start, powerCuts);
     return new Execution<CopyableDisk>(stage, cached ? CachingDisk.from(disk) : disk);

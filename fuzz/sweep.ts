@@ -1,11 +1,11 @@
 /** Puts each fault, and each rival operation, at every step of every operation from one start. */
-import { fingerprint } from "./disk/disk.js";
-import type { MemoryDisk } from "./disk/memory-disk.js";
-import { Shared, type Execution } from "./execution.js";
+import { hash } from "node:crypto";
+import { fingerprint, type CopyableDisk, type Snapshot } from "./disk/disk.js";
+import type { Execution } from "./execution.js";
 import { changesDisk } from "./faults.js";
 import { remembered } from "./remembered.js";
-import type { Rig, Run, Where } from "./run.js";
-import { hasPowerCut, task, type Decision, type FaultKind, type Scenario, type Task } from "./scenario.js";
+import { Cache, resume, type Rig, type Run, type Steer, type Where } from "./run.js";
+import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "./scenario.js";
 import { commandsFrom, faultKindsOf } from "./suite.js";
 
 export interface Coverage {
@@ -17,16 +17,27 @@ export interface Coverage {
 /** Alone, these faults end an operation early, and so may leave something to recover from. */
 const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "powerCut"];
 
+interface Strike {
+  readonly scenario: Scenario;
+  /** In memory, the run as it stands just before the fault. */
+  readonly from: Execution<CopyableDisk> | undefined;
+  /** How many states a power cut could leave there. */
+  readonly cuts: number;
+}
+
 interface Leftover {
   readonly struck: Task;
   /** How many states a power cut could leave after it. */
   readonly cuts: number;
 }
 
-interface Strikes {
-  readonly scenarios: Scenario[];
-  /** For each step, how many states a power cut could leave before it. */
-  readonly cuts: number[];
+const digests = new WeakMap<Snapshot, string>();
+
+function digestOf(files: Snapshot): string {
+  return remembered(digests, files, () => {
+    const modes = [...files.values()].map((entry) => "mode" in entry && entry.mode);
+    return hash("sha1", fingerprint(files) + modes.join(), "base64");
+  });
 }
 
 class Sweep {
@@ -35,7 +46,7 @@ class Sweep {
   readonly #kinds: readonly FaultKind[];
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
-  readonly #shared = new Shared();
+  readonly #cache = new Cache();
   /** By the shape of the files that it leaves: the first struck task, and the kill that leaves most unsynced. */
   readonly #leftovers = new Map<string, { readonly first: Leftover; leastSynced: Leftover }>();
 
@@ -49,73 +60,77 @@ class Sweep {
     return { start: this.#start, actors, closing };
   }
 
-  #quickly(scenario: Scenario): Run {
-    if (this.#rig.quickest === "folder") return this.#rig.run(scenario, "folder");
+  /** Ends a run where the closing commands would start from a state that they have already run from. */
+  #closingOnce({ closing }: Scenario, where: Where, look?: (left: Snapshot) => void): Steer {
     let closingMoves = 0;
-    const steer = (execution: Execution): boolean => {
+    return (execution) => {
       // The state counts once the last power cut, if any, is behind it.
-      if (!execution.closing || closingMoves++ !== scenario.closing.length) return true;
-      const inMemory = execution as Execution<MemoryDisk>;
-      if (hasPowerCut(scenario)) inMemory.stopTracking();
-      return this.#closed.size < this.#closed.add(inMemory.key()).size;
+      if (!execution.closing || closingMoves++ !== closing.length) return true;
+      const left = execution.disk.snapshot();
+      look?.(left);
+      return this.#closed.size < this.#closed.add(`${where} ${execution.historyKey()} ${digestOf(left)}`).size;
     };
-    return this.#rig.run(scenario, "memory", { steer, shared: this.#shared });
   }
 
-  /** The scenarios that add one fault to the last of `tasks`, or a power cut after it. */
-  #struck(tasks: Task[], command: string, kinds: readonly FaultKind[]): Strikes {
-    const scenarios: Scenario[] = [];
-    const cuts: number[] = [];
+  #run(scenario: Scenario, where: Where = this.#rig.quickest, look?: (left: Snapshot) => void): Run {
+    return this.#rig.run(scenario, where, { steer: this.#closingOnce(scenario, where, look), cache: this.#cache });
+  }
+
+  /** The ways to add one fault to `command`, which follows `tasks`, or a power cut after it. */
+  #strikes(tasks: Task[], command: string, kinds: readonly FaultKind[]): { steps: number; strikes: Strike[] } {
+    const strikes: Strike[] = [];
+    let steps = 0;
     let changed = true;
-    const steer = (execution: Execution): boolean => {
+    const add = (execution: Execution, faults: readonly Fault[], place: (fault: Fault) => Scenario): void => {
+      const from = this.#rig.quickest === "memory" ? (execution as Execution<CopyableDisk>).copy() : undefined;
+      const cuts = execution.disk.cutCount();
+      for (const fault of faults) strikes.push({ scenario: place(fault), from, cuts });
+    };
+    const steer: Steer = (execution) => {
       if (execution.closing) {
-        for (const fault of execution.faultsAt(1, kinds)) {
-          scenarios.push(this.#scenario([[...tasks, task(command)]], [{ at: 0, fault }]));
-        }
+        add(execution, execution.faultsAt(1, kinds), (fault) =>
+          this.#scenario([[...tasks, task(command)]], [{ at: 0, fault }]),
+        );
         return false;
       }
       const { task: index, step } = execution.position(0);
       if (index < tasks.length) return true;
-      cuts.push(execution.disk.cutCount());
+      steps++;
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
       const fresh = changed ? kinds : kinds.filter((kind) => kind !== "powerCut" && (kind !== "kill" || index === 0));
-      for (const fault of execution.faultsAt(0, fresh)) {
-        scenarios.push(this.#scenario([[...tasks, task(command, { at: step, fault })]]));
-      }
+      add(execution, execution.faultsAt(0, fresh), (fault) =>
+        this.#scenario([[...tasks, task(command, { at: step, fault })]]),
+      );
       const call = execution.nextCall(0);
       changed = call !== undefined && changesDisk(call);
       return true;
     };
-    const powerCuts = this.#kinds.includes("powerCut");
-    this.#rig.run(this.#scenario([[...tasks, task(command)]]), this.#rig.quickest, { powerCuts, steer });
-    return { scenarios, cuts };
+    const options = { powerCuts: this.#kinds.includes("powerCut"), steer, cache: this.#cache };
+    this.#rig.run(this.#scenario([[...tasks, task(command)]]), this.#rig.quickest, options);
+    return { steps, strikes };
   }
 
   *alone(command: string, where: Where, coverage: Coverage): Generator<Run, number> {
     yield this.#rig.run(this.#scenario([[task(command)]]), where);
-    const { scenarios, cuts } = this.#struck(
+    const { steps, strikes } = this.#strikes(
       [],
       command,
       this.#kinds.filter((kind) => kind !== "pause"),
     );
-    coverage.steps += cuts.length;
-    for (const scenario of scenarios) {
+    coverage.steps += steps;
+    for (const { scenario, cuts } of strikes) {
       let shape: string | undefined;
-      const steer = (execution: Execution): boolean => {
-        if (execution.closing) shape ??= fingerprint(execution.disk.snapshot(), false);
-        return true;
-      };
-      const run = this.#rig.run(scenario, where, { steer });
+      const run = this.#run(scenario, where, (left) => (shape = fingerprint(left, false)));
       const struck = run.scenario.actors[0]?.[0];
       const [decision] = struck?.decisions ?? [];
       const kind = decision && "fault" in decision ? decision.fault.kind : undefined;
       if (kind === "kill") coverage.killed++;
       if (struck && shape && kind && RECOVERY_KINDS.includes(kind)) {
-        this.#keep(shape, { struck, cuts: kind === "kill" ? (cuts[decision?.at ?? 0] ?? 1) : 1 });
+        this.#keep(shape, { struck, cuts: kind === "kill" ? cuts : 1 });
       }
       yield run;
     }
-    return cuts.length;
+    return steps;
   }
 
   #keep(shape: string, leftover: Leftover): void {
@@ -125,9 +140,9 @@ class Sweep {
 
   *againstRival(command: string, steps: number, rival: string): Generator<Run> {
     for (let at = 1; at < steps; at++) {
-      yield this.#quickly(this.#scenario([[task(command, { at, switchTo: 1 })], [task(rival)]]));
+      yield this.#run(this.#scenario([[task(command, { at, switchTo: 1 })], [task(rival)]]));
       if (!this.#kinds.includes("pause")) continue;
-      yield this.#quickly(this.#scenario([[task(command, { at, fault: { kind: "pause" } })], [task(rival)]]));
+      yield this.#run(this.#scenario([[task(command, { at, fault: { kind: "pause" } })], [task(rival)]]));
     }
   }
 
@@ -135,12 +150,16 @@ class Sweep {
     const kinds = this.#kinds.filter((kind) => RECOVERY_KINDS.includes(kind));
     const cutsOnly = kinds.filter((kind) => kind === "powerCut");
     for (const { first, leastSynced } of this.#leftovers.values()) {
-      yield this.#quickly(this.#scenario([[first.struck, task(command)]]));
-      for (const scenario of this.#struck([first.struck], command, kinds).scenarios) yield this.#quickly(scenario);
-      if (leastSynced === first) continue;
+      yield this.#run(this.#scenario([[first.struck, task(command)]]));
+      yield* this.#after(first, command, kinds);
       // Only a power cut can tell it from the first.
-      for (const scenario of this.#struck([leastSynced.struck], command, cutsOnly).scenarios)
-        yield this.#quickly(scenario);
+      if (leastSynced !== first) yield* this.#after(leastSynced, command, cutsOnly);
+    }
+  }
+
+  *#after({ struck }: Leftover, command: string, kinds: readonly FaultKind[]): Generator<Run> {
+    for (const { scenario, from } of this.#strikes([struck], command, kinds).strikes) {
+      yield from ? resume(from, scenario, this.#closingOnce(scenario, "memory")) : this.#run(scenario);
     }
   }
 }

@@ -4,7 +4,9 @@
  */
 import { HoldfastError } from "../impl/io/errors.js";
 import { Failure, type Call, type Op } from "../spec/syscalls.js";
+import { toContent } from "./disk/disk.js";
 import type { OperationError } from "./events.js";
+import { remembered } from "./remembered.js";
 
 export type Ending =
   | { readonly result: unknown }
@@ -64,10 +66,14 @@ class Runner {
 
 const hex = (number: number): string => number.toString(16).padStart(8, "0");
 
-function keyOf(reply: unknown): string {
+const replyKeys = new WeakMap<object, string>();
+
+function keyOf(reply: unknown): unknown {
   if (reply instanceof Failure) return reply.errno;
-  if (reply instanceof Uint8Array) return `b${Buffer.from(reply).toString("latin1")}`;
-  return `j${JSON.stringify(reply)}`;
+  if (typeof reply !== "object" || reply === null) return typeof reply === "string" ? `s${reply}` : reply;
+  return remembered(replyKeys, reply, () =>
+    reply instanceof Uint8Array ? `b${toContent(reply)}` : `j${JSON.stringify(reply)}`,
+  );
 }
 
 let threadCount = 0;
@@ -81,7 +87,7 @@ export class Thread {
   readonly #parent: Thread | undefined;
   readonly #reply: unknown;
   #runner: Runner | undefined;
-  #children: Map<string, Thread> | undefined;
+  #children: Map<unknown, Thread> | undefined;
 
   private constructor(origin: Origin, runner: Runner, parent: Thread | undefined, reply: unknown) {
     this.step = parent ? parent.step + 1 : 0;
@@ -98,11 +104,7 @@ export class Thread {
 
   advance(reply: unknown): Thread {
     if (!this.#origin.remember) return this.#child(reply);
-    const key = keyOf(reply);
-    this.#children ??= new Map();
-    const child = this.#children.get(key) ?? this.#child(reply);
-    this.#children.set(key, child);
-    return child;
+    return remembered((this.#children ??= new Map()), keyOf(reply), () => this.#child(reply));
   }
 
   #child(reply: unknown): Thread {

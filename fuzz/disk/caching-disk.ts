@@ -5,7 +5,7 @@
 import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
 import { remembered } from "../remembered.js";
-import { toContent, type CopyableDisk, type Snapshot } from "./disk.js";
+import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
 
 interface Node {
@@ -53,12 +53,10 @@ class Graph {
   }
 
   numberOf(call: Call): number {
-    let number = this.#numbered.get(call);
-    if (number !== undefined) return number;
-    const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
-    number = remembered(this.#callNumbers, text, () => this.#callNumbers.size);
-    this.#numbered.set(call, number);
-    return number;
+    return remembered(this.#numbered, call, () => {
+      const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
+      return remembered(this.#callNumbers, text, () => this.#callNumbers.size);
+    });
   }
 }
 
@@ -138,11 +136,15 @@ export class CachingDisk implements CopyableDisk {
   }
 
   text(path: string): string | null {
-    return this.#follow(`text ${path}`, (disk) => disk.text(path)) as string | null;
+    return this.#node.disk.text(path);
+  }
+
+  watched<T>(watch: (view: View) => T): T {
+    return this.#follow("watch", watch) as T;
   }
 
   snapshot(): Snapshot {
-    return this.#node.disk.snapshot();
+    return this.#follow("snapshot", (disk) => disk.snapshot()) as Snapshot;
   }
 
   #follow(cause: string | number, change: (disk: MemoryDisk) => unknown): unknown {

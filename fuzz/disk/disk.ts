@@ -34,6 +34,8 @@ export interface Disk extends View {
   cutCount(): number;
   /** Closes every descriptor and leaves the `choice`-th of those states. Returns what was lost, in words. */
   cut(choice: number): readonly string[];
+  /** What the suite's `watch` says of the files, on a disk that may know already. */
+  watched?<T>(watch: (view: View) => T): T;
 }
 
 /** A disk from which the search can branch. */

@@ -1,4 +1,5 @@
 /** The in-memory disk's data. Every value is immutable, so a copy of the disk shares them. */
+import { remembered } from "../remembered.js";
 
 interface Owned {
   readonly mode: number;
@@ -58,11 +59,7 @@ export function shareName(one: Change, other: Change): boolean {
 
 const editsKeys = new WeakMap<Change, string>();
 
-export function editsKey(change: Change): string {
-  let key = editsKeys.get(change);
-  if (key === undefined) editsKeys.set(change, (key = JSON.stringify(change.edits)));
-  return key;
-}
+export const editsKey = (change: Change): string => remembered(editsKeys, change, () => JSON.stringify(change.edits));
 
 /** One order for all lists of changes that differ only where DISK-4 imposes none. */
 export function inStandardOrder(changes: readonly Change[]): Change[] {

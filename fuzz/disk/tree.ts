@@ -1,5 +1,6 @@
 /** The inodes of the in-memory disk, and which changes to them have not been synced. */
 import { hash } from "node:crypto";
+import { remembered } from "../remembered.js";
 import type { Snapshot } from "./disk.js";
 import { commonPrefixLength, edited, editsKey, inodeOf, inStandardOrder, walk } from "./inodes.js";
 import type { Change, FileInode, Inode } from "./inodes.js";
@@ -43,12 +44,8 @@ function dataOf(inode: Inode): unknown[] {
 }
 
 function keyOf(inode: Inode): string {
-  let key = inodeKeys.get(inode);
-  if (key === undefined) {
-    key = `${inode.kind} ${inode.mode} ${inode.uid} ${inode.gid} ${inode.links}${JSON.stringify(dataOf(inode))}`;
-    inodeKeys.set(inode, key);
-  }
-  return key;
+  const { kind, mode, uid, gid, links } = inode;
+  return remembered(inodeKeys, inode, () => `${kind} ${mode} ${uid} ${gid} ${links}${JSON.stringify(dataOf(inode))}`);
 }
 
 export class Tree {
