@@ -32,14 +32,16 @@ export interface CheckOptions {
   readonly shard?: { readonly index: number; readonly count: number } | undefined;
 }
 
-export type Job = { readonly suite: number; readonly seed: number; readonly deadline: number | null } & (
-  | { readonly kind: "sweep"; readonly start: string }
-  /** An `optional` batch only fills the time that is left. */
-  | { readonly kind: "sample"; readonly batch: number; readonly count: number; readonly optional: boolean }
-  | { readonly kind: "race"; readonly race: Race }
-  | { readonly kind: "model" }
-  | { readonly kind: "hunt"; readonly variant: string }
-);
+export type Job = { readonly suite: number; readonly seed: number; readonly deadline: number | null } &
+  /** A `whole` sweep disregards the suite's choice of rivals and recoveries. */
+  (
+    | { readonly kind: "sweep"; readonly start: string; readonly whole: boolean }
+    /** An `optional` batch only fills the time that is left. */
+    | { readonly kind: "sample"; readonly batch: number; readonly count: number; readonly optional: boolean }
+    | { readonly kind: "race"; readonly race: Race }
+    | { readonly kind: "model" }
+    | { readonly kind: "hunt"; readonly variant: string }
+  );
 
 const variantsOf = (suite: Suite, { variant }: CheckOptions): string[] =>
   variant === undefined
@@ -59,7 +61,8 @@ function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Jo
   }
   if (mutants) return;
   for (const { suite, common } of each) {
-    for (const start of Object.keys(suite.starts)) yield { ...common, kind: "sweep", start };
+    const whole = exhaustive === true && !suite.realFolderOnly;
+    for (const start of Object.keys(suite.starts)) yield { ...common, kind: "sweep", start, whole };
   }
   const optional = runs === undefined && deadline !== null;
   for (let batch = 0, more = true; more; batch++) {
@@ -110,7 +113,7 @@ export class Worker {
     const deadline = job.deadline ?? Infinity;
     switch (job.kind) {
       case "sweep":
-        this.#judge(sweep(rig, job.start, "folder", tally.sweep), tally, deadline, "the sweep");
+        this.#judge(sweep(rig, job.start, "folder", tally.sweep, job.whole), tally, deadline, "the sweep");
         break;
       case "sample":
         this.#judge(this.#sample(job), tally, deadline, job.optional ? null : "the random runs");

@@ -142,7 +142,10 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
   readonly runs?: number;
   /** The most actors in a random run. The default is 4. */
   readonly actorLimit?: number;
-  /** The commands that the sweep runs as rivals, and as recovery under a second fault. The default is all. */
+  /**
+   * The commands that the sweep runs as rivals, and as recovery under a second fault. The default is all. An
+   * exhaustive check runs all in any case, unless the suite is `realFolderOnly`.
+   */
   readonly sweep?: { readonly rivals?: readonly string[]; readonly recovery?: readonly string[] };
   /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
   readonly realFolderOnly?: boolean;

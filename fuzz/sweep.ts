@@ -165,9 +165,9 @@ class Sweep {
 }
 
 /** Single faults run `where` the caller says. The far more numerous pairs run on the quicker disk. */
-export function* sweep(rig: Rig, start: string, where: Where, coverage: Coverage): Generator<Run> {
+export function* sweep(rig: Rig, start: string, where: Where, coverage: Coverage, whole = false): Generator<Run> {
   const commands = commandsFrom(rig.suite, start);
-  const { rivals = commands, recovery = commands } = rig.suite.sweep ?? {};
+  const { rivals = commands, recovery = commands } = whole ? {} : (rig.suite.sweep ?? {});
   const sweeping = new Sweep(rig, start);
   for (const command of commands) {
     const steps = yield* sweeping.alone(command, where, coverage);

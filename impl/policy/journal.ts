@@ -91,7 +91,8 @@ function* currentLedger(path: string): Op<Ledger> {
 export function* recover(path: string): Op<Ledger> {
   const change = (yield* readLedger(journalPath(path)))?.change;
   if (change) yield* conclude(path, change);
-  else yield* sweep(path);
+  // Also beside a journal: a power cut can bring that back and keep what its run staged later.
+  yield* sweep(path);
   return yield* currentLedger(path);
 }
 
