@@ -1,15 +1,15 @@
 /** Visits every interleaving and every placement of faults within the bounds of a race, on the in-memory disk. */
-import { hash } from "node:crypto";
 import { CachingDisk } from "./disk/caching-disk.js";
 import type { CopyableDisk } from "./disk/disk.js";
 import { Execution, Shared, type Stage } from "./execution.js";
+import { KeySet } from "./key-set.js";
 import { runOf, type Rig, type Run } from "./run.js";
 import { task, type FaultKind } from "./scenario.js";
 import { transcribe, type Move } from "./scheduler.js";
 import type { Race } from "./suite.js";
 
-/** Keeps one search under about half a gibibyte. */
-export const STATE_LIMIT = 16_000_000;
+/** So many fill a table of 384 MiB. */
+export const STATE_LIMIT = 25_000_000;
 
 export interface Progress {
   states: number;
@@ -57,8 +57,6 @@ function cutKeyOf({ execution, faultsLeft }: Node): string | null {
   return `${faultsLeft} ${execution.disk.cutKey()} ${after.key()}`;
 }
 
-const isNew = (seen: Set<string>, key: string): boolean => seen.size < seen.add(hash("sha1", key, "base64")).size;
-
 /** Yields each run that ends in a state not seen before, and keeps `progress` up to date. */
 export function* search(rig: Rig, race: Race, progress: Progress, options: SearchOptions = {}): Generator<Run> {
   const { deadline = Infinity, caching = true } = options;
@@ -75,8 +73,8 @@ export function* search(rig: Rig, race: Race, progress: Progress, options: Searc
     actors: race.actors.map((program) => program.map((name) => task(name))),
     closing: [],
   };
-  const visited = new Set<string>();
-  const cutsMade = new Set<string>();
+  const visited = new KeySet();
+  const cutsMade = new KeySet();
   const stack: Node[] = [{ execution: begin(caching), faultsLeft: race.faults, move: undefined, parent: undefined }];
 
   for (let node = stack.pop(); node; node = stack.pop()) {
@@ -85,7 +83,7 @@ export function* search(rig: Rig, race: Race, progress: Progress, options: Searc
     if (progress.gaveUp) return;
 
     const cutKey = powerCuts ? cutKeyOf(node) : null;
-    for (const move of movesFrom(node, cutKey === null || isNew(cutsMade, cutKey) ? race.kinds : butCuts)) {
+    for (const move of movesFrom(node, cutKey === null || cutsMade.add(cutKey) ? race.kinds : butCuts)) {
       if (move.fault?.kind === "powerCut" && node.execution.disk.cutsTruncated) {
         progress.gaveUp = "a power cut could leave too many states";
       }
@@ -103,7 +101,7 @@ export function* search(rig: Rig, race: Race, progress: Progress, options: Searc
         continue;
       }
       if (powerCuts && move.fault && faultsLeft === 0) execution.stopTracking();
-      if (!caching || isNew(visited, `${faultsLeft} ${execution.key()}`)) stack.push(child);
+      if (!caching || visited.add(`${faultsLeft} ${execution.key()}`)) stack.push(child);
     }
   }
 }

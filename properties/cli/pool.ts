@@ -67,6 +67,8 @@ export async function runJobs({ located, jobs, workers, copy, onProgress }: Pool
     interrupted = signal;
     for (const child of children) child.kill("SIGKILL");
   };
+  /** The suite whose race each child is searching. A race can take minutes, and is of no interest once its suite has a counterexample. */
+  const racing = new Map<ChildProcess, number>();
   const work = async (): Promise<void> => {
     let child: ChildProcess | undefined;
     for (let next = jobs.next(); !next.done && !tallies.every(isViolated); next = jobs.next()) {
@@ -74,7 +76,17 @@ export async function runJobs({ located, jobs, workers, copy, onProgress }: Pool
       const tally = tallies[job.suite] as Tally;
       if (isViolated(tally)) continue;
       if (!child) children.push((child = startWorker(copy)));
-      addTally(tally, await ask(child, { located: located[job.suite] as string, scratch, job }));
+      if (job.kind === "race") racing.set(child, job.suite);
+      const done = await ask<Tally>(child, { located: located[job.suite] as string, scratch, job }).catch(
+        (error: unknown) => {
+          if (interrupted || !child?.killed) throw error;
+          return emptyTally();
+        },
+      );
+      racing.delete(child);
+      if (child.killed) child = undefined;
+      addTally(tally, done);
+      for (const [other, suite] of racing) if (suite === job.suite && isViolated(tally)) other.kill("SIGKILL");
       onProgress(tallies);
     }
   };

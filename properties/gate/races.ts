@@ -9,6 +9,7 @@ const race = (start: string, actors: string[][], faults = 0, ...kinds: FaultKind
 });
 
 export const races: readonly Race[] = [
+  race("lapsed", [["ann publish"], ["bob supersede"], ["read"]], 1, "pause", "clockJump", "powerCut"),
   race("lapsed", [["ann heartbeat"], ["bob supersede"], ["cy status"]]),
   race("lapsed", [["ann publish"], ["bob supersede", "read"]], 1, "pause"),
   race("lapsed", [["ann publish"], ["bob supersede"]], 1, "clockJump"),

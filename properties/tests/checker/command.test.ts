@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { escapeXml } from "../../../fuzz/report/junit.js";
-import { HOLDFAST_CHECK, holdfastCheck, run, scratch } from "../support/index.js";
+import { HOLDFAST_CHECK, holdfastCheck, ROOT, run, scratch } from "../support/index.js";
 
 test("search alone finds M1, M2, M5 and M6 in the original, in at most 25 steps, and each replays in a new shell", () => {
   const { status, json } = holdfastCheck([
@@ -81,6 +81,19 @@ test.each([
 test("a spent budget exits 3", () => {
   const { status, json } = holdfastCheck(["mailbox", "--exhaustive", "--time", "0", "--json"]);
   expect({ status, verdict: json.verdict }).toEqual({ status: 3, verdict: "inconclusive" });
+});
+
+test("a counterexample is reported without waiting for another worker's long race", () => {
+  const cwd = scratch();
+  const suite = `
+    import files from ${JSON.stringify(join(ROOT, "dist/properties/files/suite.js"))};
+    const long = { start: "present", actors: [["write"], ["write"], ["write"]], faults: 2, kinds: ["error"] };
+    const short = { start: "present", actors: [["write"]], faults: 1, kinds: ["powerCut"] };
+    export default { ...files, perform: files.variants["no-folder-sync"].perform, races: [long, short] };`;
+  fs.writeFileSync(join(cwd, "suite.mjs"), suite);
+  const { status, json } = holdfastCheck(["./suite.mjs", "--exhaustive", "--workers", "2", "--json"], { cwd });
+  expect(status).toBe(1);
+  expect(json.suites[0].races).toMatchObject([{ kinds: ["powerCut"], complete: false }]);
 });
 
 test("an interrupt leaves no scratch folder", async () => {

@@ -2,11 +2,13 @@ import { expect, test } from "vitest";
 import { check } from "../../../fuzz/check.js";
 import { fingerprint } from "../../../fuzz/disk/disk.js";
 import { plan } from "../../../fuzz/jobs.js";
+import { KeySet } from "../../../fuzz/key-set.js";
 import { searchModel } from "../../../fuzz/model-search.js";
-import { Rig } from "../../../fuzz/run.js";
+import { Cache, Rig } from "../../../fuzz/run.js";
 import { sample, scenarios } from "../../../fuzz/sample.js";
 import { search } from "../../../fuzz/search.js";
 import { withVariant } from "../../../fuzz/suite.js";
+import { sweep } from "../../../fuzz/sweep.js";
 import { rowsOf } from "../../../fuzz/report/trace.js";
 import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
@@ -40,6 +42,14 @@ test.each([
   expect(cached.states).toBeLessThan(plain.states);
 });
 
+test("the set of visited states forgets none and invents none as it grows", () => {
+  const set = new KeySet();
+  const keys = Array.from({ length: 20_000 }, (_, index) => `state ${index}`);
+  expect(keys.filter((key) => set.add(key))).toHaveLength(keys.length);
+  expect(keys.filter((key) => set.add(key))).toEqual([]);
+  expect(set.size).toBe(keys.length);
+});
+
 test("a counterexample of the search runs again as a scenario, in a real folder", () => {
   const rig = new Rig(withVariant(mailbox, "original"), scratch());
   const race = {
@@ -60,6 +70,25 @@ test.each([files, mailbox])("a random run of $spec.name is the same on both disk
     const inMemory = rig.run(scenario, "memory");
     expect(rowsOf(rig.run(inMemory.scenario, "folder"))).toEqual(rowsOf(inMemory));
   }
+});
+
+test.each([files, mailbox])("a random run of $spec.name is the same with and without a warm cache", (suite) => {
+  const rig = new Rig(suite, scratch());
+  const caches = Object.fromEntries(Object.keys(suite.starts).map((start) => [start, new Cache()]));
+  for (const scenario of sample(scenarios(rig), 11, 0, 150)) {
+    const [cached, plain] = [
+      rig.run(scenario, "memory", { cache: caches[scenario.start] }),
+      rig.run(scenario, "memory"),
+    ];
+    expect([rowsOf(cached), cached.breach]).toEqual([rowsOf(plain), plain.breach]);
+  }
+});
+
+test("a run that the sweep branches off is the run that its scenario gives from the start", () => {
+  const rig = new Rig(withVariant(files, "unordered-intent"), scratch());
+  const failed = [...sweep(rig, "present", "memory", { steps: 0, killed: 0 })].filter(({ breach }) => breach);
+  expect(failed.length).toBeGreaterThan(0);
+  for (const run of failed) expect(rowsOf(rig.run(run.scenario, "folder"))).toEqual(rowsOf(run));
 });
 
 test("shards never share a job, and between them have all", () => {
