@@ -171,6 +171,12 @@ export default defineSuite<State, Bound, Seen>({
   races: [
     {
       start,
+      actors: [["publishOlder"], ["publish"], ["take"], ["invalidate"]],
+      faults: 1,
+      kinds: ["clockJump", "powerCut"],
+    },
+    {
+      start,
       actors: [["publishOlder"], ["publish"], ["invalidate", "take"]],
       faults: 1,
       kinds: ["clockJump", "powerCut"],
