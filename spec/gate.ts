@@ -123,6 +123,7 @@ export const gate = {
     "A publish removes no other delivery, and leaves the ancestry of its checkpoint to `findDelivery`.",
   ],
   tables: TABLES,
+  drawn: ["hold.holder", "hold.superseded", "delivery"],
   terms: {
     "ann, bob, cy": "Actors of the gate. Any of the checker's processes may act as any of them.",
     hold: "The assignment: its `holder`, the actors that are `superseded`, and a `serial` that counts its changes.",

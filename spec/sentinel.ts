@@ -142,6 +142,7 @@ export const sentinel = {
       ],
     },
   ],
+  drawn: ["open", "buffer", "buffer.taken"],
   terms: {
     work: "One producer's turn. It stands for a ticket, and for the text that is published with it.",
     open: "The tickets that are begun and not yet written, oldest first.",

@@ -32,12 +32,15 @@ export interface Specification<Id extends string = string> {
   readonly tables?: readonly Table[];
   /** The words of the model and the suite that diagrams and traces use, where they are not those of the operations. */
   readonly terms?: Readonly<Record<string, string>>;
+  /** Fields of the model's state, as dotted paths, that its diagram shows before any others. */
+  readonly drawn?: readonly string[];
 }
 
 /** What every protocol on the filesystem takes for granted. */
 export const COMMON_ASSUMPTIONS: readonly string[] = [
   "The filesystem is local, and `flock` on it excludes every other holder until the descriptor closes.",
   "One rename or exchange survives a power cut whole or not at all.",
+  "Changes to one name survive a power cut in the order that they were made.",
   "A successful `fsync` has put the file's data, or the folder's entries, on the disk.",
   "A system call that reports an error has not changed any name.",
   "A folder that another program made is already durable.",

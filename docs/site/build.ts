@@ -17,6 +17,10 @@ import { writePages } from "./committed.js";
 import type { Pages } from "./pages.js";
 import { PROTOCOLS } from "./protocols.js";
 
+const UNBROKEN_LIMIT = 20;
+/** After punctuation, and inside a hash. */
+const BREAK = /(?<=\w[/_,:]|\w\w\w\.(?=\w{3}))|(?<=\b[0-9a-f]{20})(?=[0-9a-f]{6})/;
+
 /** TypeDoc takes a page's name and place from front matter, which would be clutter in the repository. */
 function withFrontMatter(text: string, fields: Record<string, unknown>): string {
   const lines = Object.entries(fields).map(([name, value]) => `${name}: ${JSON.stringify(value)}\n`);
@@ -46,6 +50,21 @@ function layOut(stage: string, pages: Pages): string[] {
   return ["spec/README.md", ...manual].map((name) => join(stage, "docs", name));
 }
 
+/** What we use of markdown-it, whose types TypeDoc does not export. */
+interface Parser {
+  readonly renderer: { readonly rules: Record<string, (tokens: { content: string }[], index: number) => string> };
+  readonly utils: { escapeHtml(text: string): string };
+}
+
+/** Lets a long path or name in a table break at its punctuation, where the browser would break it anywhere. */
+function breakingCode(parser: Parser): void {
+  parser.renderer.rules["code_inline"] = (tokens, index) => {
+    const text = tokens[index]?.content ?? "";
+    const parts = text.length > UNBROKEN_LIMIT ? text.split(BREAK) : [text];
+    return `<code>${parts.map((part) => parser.utils.escapeHtml(part)).join("<wbr>")}</code>`;
+  };
+}
+
 /** Fails on any warning, such as a link that leads nowhere. */
 export async function buildSite(pages: Pages, out: string): Promise<void> {
   const stage = mkdtempSync(join(tmpdir(), "holdfast-site-"));
@@ -58,6 +77,7 @@ export async function buildSite(pages: Pages, out: string): Promise<void> {
       entryPoints: entryPoints.map((path) => join(PACKAGE_ROOT, path)).filter(existsSync),
       readme: existsSync(readme) ? readme : "none",
       projectDocuments,
+      markdownItLoader: breakingCode,
     };
     const typedoc = await Application.bootstrap(options, [new TypeDocReader(), new TSConfigReader()]);
     const project = await typedoc.convert();

@@ -1,10 +1,9 @@
 /** The part of a page that shows each command's system calls, and what a kill between them leaves. */
-import { wrap } from "../../fuzz/report/lanes.js";
-import { atMost, blocks, code, listing, prose, table } from "./markdown.js";
+import { atMost, blocks, code, listing, prose, table, wrapped } from "./markdown.js";
 import type { Difference, Kill, Recording } from "./recording.js";
 
-const CELL_LIMIT = 6;
-const CALL_COLUMNS = 90;
+const FILE_LIMIT = 6;
+const REPAIR_LIMIT = 8;
 
 const SEEN: Readonly<Record<Kill["seen"], string>> = {
   undone: "Callers find it **not done**.",
@@ -18,24 +17,34 @@ function describeDifference({ path, change, content }: Difference): string {
   return `${change} ${code(path)} ${shown}`.trimEnd();
 }
 
-function killRow({ first, last, left, seen, surprises, recovery }: Kill): string[] {
-  const repairs = recovery.flatMap(({ name, calls }) =>
-    calls.map(({ text }) => `The next ${prose(name)}: ${code(text)}`),
-  );
+function describeRecovery({ seen, surprises, recovery }: Kill): string {
+  const repairs = recovery.flatMap(({ name, calls }) => [
+    `The next ${prose(name)} does:`,
+    ...atMost(
+      REPAIR_LIMIT,
+      calls.map(({ text }) => code(text)),
+    ),
+  ]);
   const results = surprises.slice(0, 1).map(({ name, ending }) => `The next ${prose(name)} ${code(ending)}`);
+  return [SEEN[seen], ...results, ...repairs].join("<br>");
+}
+
+function killRow(kill: Kill, index: number, kills: readonly Kill[]): string[] {
+  const { first, last, left } = kill;
+  const [recovery, above] = [describeRecovery(kill), index > 0 && describeRecovery(kills[index - 1] as Kill)];
   return [
     first === last ? String(first) : `${first}–${last}`,
-    atMost(CELL_LIMIT, left.map(describeDifference)).join("<br>") || "No change.",
-    [...atMost(CELL_LIMIT, repairs), SEEN[seen], ...results].join("<br>"),
+    left.map(describeDifference).join("<br>") || "No change.",
+    recovery === above ? "As above." : recovery,
   ];
 }
 
 function recordingBlocks({ command, start, after, before, closing, whole, kills }: Recording): string {
-  const steps = whole.calls.map(
-    ({ text, changes }, index) =>
-      `${String(index + 1).padStart(3)} ${changes ? "*" : " "} ${wrap(text, CALL_COLUMNS).join("\n".padEnd(9))}`,
-  );
-  const files = atMost(CELL_LIMIT, before.map(code)).join(", ") || "no files";
+  const steps = whole.calls.flatMap(({ text, changes }, index) => {
+    const [first, ...rest] = wrapped(text, 8);
+    return [`${String(index + 1).padStart(3)} ${changes ? "*" : " "} ${first}`, ...rest];
+  });
+  const files = atMost(FILE_LIMIT, before.map(code)).join(", ") || "no files";
   const setting = [`From the start ${code(start)}`, ...after.map((one) => `after ${code(one)}`)].join(", ");
   return blocks(
     `### ${prose(command)}`,
@@ -45,7 +54,7 @@ function recordingBlocks({ command, start, after, before, closing, whole, kills 
       ? "A kill at any step leaves the files as they were."
       : blocks(
           `After each kill, a fresh process runs ${closing.map(code).join(", ")}.`,
-          table(["Killed after step", "This is left", "Recovery does this"], kills.map(killRow)),
+          table(["Killed after step", "This is left, beyond the rows above", "Recovery does this"], kills.map(killRow)),
         ),
   );
 }

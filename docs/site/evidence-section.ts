@@ -8,9 +8,7 @@ import { describeValue } from "../../fuzz/report/trace.js";
 import { faultKindsOf, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite.js";
 import type { SuiteReport } from "../../fuzz/tally.js";
 import type { Evidence, LawCatch } from "./evidence.js";
-import { blocks, code, folded, list, listing, picture, plural, prose, section, table } from "./markdown.js";
-
-const INPUT_LIMIT = 400;
+import { blocks, code, folded, list, listing, picture, plural, prose, section, table, wrapped } from "./markdown.js";
 
 /** Saves a counterexample's picture, and gives its path. */
 export type Draw = (one: Catch, example: Counterexample) => string;
@@ -73,9 +71,8 @@ function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: 
 function lawCatchBlocks({ variant, flaw, counterexample }: LawCatch): string {
   const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}`;
   if (counterexample == null) return `${heading} **It was not caught.**`;
-  const input = typeof counterexample === "string" ? counterexample : JSON.stringify(counterexample);
-  const shown = input.length > INPUT_LIMIT ? `${input.slice(0, INPUT_LIMIT)}…` : input;
-  return blocks(`${heading} It is caught on this input:`, listing([shown]));
+  const lines = counterexample.split("\n").flatMap((line) => wrapped(line, 4));
+  return blocks(`${heading} It is caught by these calls:`, listing(lines));
 }
 
 function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {

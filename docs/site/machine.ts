@@ -50,7 +50,7 @@ function describeResult(result: unknown, shape: Shape): string {
  */
 function* transitionsOf(suite: Suite): Generator<Transition> {
   yield* modelTransitions(suite);
-  const commands = everyCommandOf(suite);
+  const commands = unique([...everyCommandOf(suite), ...(suite.races ?? []).flatMap(({ actors }) => actors.flat())]);
   for (const state of unique(Object.values(suite.starts).map(({ state }) => state))) {
     let count = 0;
     for (const transition of modelTransitions({ ...suite, commands, starts: { start: { state } } })) {
@@ -90,7 +90,11 @@ const wordsIn = (view: View, shape: Shape): (string | undefined)[] =>
   [...view].map(([field, counted]) => (counted ? shape.get(field) : uncounted(shape.get(field))));
 
 /** Takes each field, and then each length, if it tells states apart and the picture stays within its limits. */
-function chooseView(shapes: ReadonlyMap<string, Shape>, steps: readonly Step<string>[]): [View, string[]] {
+function chooseView(
+  shapes: ReadonlyMap<string, Shape>,
+  steps: readonly Step<string>[],
+  drawn: readonly string[],
+): [View, string[]] {
   const fields = fieldsOf([...shapes.values()]);
   const changing = fields.filter((field) =>
     steps.some(({ from, to }) => shapes.get(from)?.get(field) !== shapes.get(to)?.get(field)),
@@ -106,8 +110,9 @@ function chooseView(shapes: ReadonlyMap<string, Shape>, steps: readonly Step<str
     const arrows = new Set(moves.map(({ from, to }) => `${keys.get(from)}>${keys.get(to)}`)).size;
     if (states === size) return;
     if (view.size === 0 || (states <= limit && arrows <= ARROW_LIMIT)) [view, size] = [finer, states];
-    else if (!counted && !omitted.some((outer) => field.startsWith(`${outer}.`))) omitted.push(field);
+    else if (!counted && !omitted.some((outer) => `${field}.`.startsWith(`${outer}.`))) omitted.push(field);
   };
+  for (const field of drawn) attempt(field, false, STATE_LIMIT);
   const details: string[] = [];
   for (const field of fields) {
     if (!changing.includes(field) || changing.some((outer) => field.startsWith(`${outer}.`))) details.push(field);
@@ -118,11 +123,11 @@ function chooseView(shapes: ReadonlyMap<string, Shape>, steps: readonly Step<str
   return [view, omitted];
 }
 
-export function machineOf(suite: Suite): Machine {
+export function machineOf(suite: Suite, drawn: readonly string[] = []): Machine {
   const explored = explore(suite);
   const starts = Object.values(suite.starts).map(({ state }) => JSON.stringify(state));
   const shapes = shapesOf(new Set([...starts, ...explored.flatMap(({ from, to }) => [from, to])]));
-  const [view, omitted] = chooseView(shapes, explored);
+  const [view, omitted] = chooseView(shapes, explored, drawn);
   const fields = [...view.keys()];
   const absent = fields.map((field) => ([...shapes.values()].some((one) => one.get(field) === "yes") ? "no" : "none"));
   const describe = (shape: Shape): string[] =>

@@ -1,5 +1,6 @@
 /** Markdown that reads the same on a git host and in TypeDoc. A block is a string, and an empty one is left out. */
 
+import { wrap } from "../../fuzz/report/lanes.js";
 import { printable } from "../../impl/io/terminal.js";
 
 /** Text that is shown as it is, whatever it holds. */
@@ -32,6 +33,14 @@ export function listing(lines: readonly string[]): string {
   const longest = Math.max(2, ...(lines.join("\n").match(/`+/g) ?? []).map(({ length }) => length));
   const fence = "`".repeat(longest + 1);
   return [`${fence}text`, ...lines.map(printable), fence].join("\n");
+}
+
+const LISTING_COLUMNS = 86;
+
+/** A line of a listing, with its continuations indented by `indent`. */
+export function wrapped(line: string, indent: number): string[] {
+  const [lead = ""] = /^ */.exec(line) ?? [];
+  return wrap(line.trimStart(), LISTING_COLUMNS).map((part, index) => (index ? " ".repeat(indent) : lead) + part);
 }
 
 /** `summary` is the generator's own words, since it is not escaped. */

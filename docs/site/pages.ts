@@ -58,7 +58,7 @@ const behaviours = new WeakMap<Suite, { text: string; diagram: string }>();
 function behaviourOf(spec: Specification, suite: Suite, diagramPath: string): { text: string; diagram: string } {
   const known = behaviours.get(suite);
   if (known) return known;
-  const machine = machineOf(suite);
+  const machine = machineOf(suite, spec.drawn);
   const text = blocks(modelSection(spec, machine, diagramPath), callsSection(recordingsOf(suite)));
   behaviours.set(suite, { text, diagram: diagramOf(machine) });
   return behaviourOf(spec, suite, diagramPath);

@@ -8,8 +8,8 @@ import type { Specification } from "../../spec/specification.js";
 
 export interface LawResult {
   readonly runs: number;
-  /** The input that breaks the law, or null. */
-  readonly counterexample: unknown;
+  /** The calls that break the law, in lines, or null. */
+  readonly counterexample: string | null;
 }
 
 /** What `properties/<name>/laws.ts` exports. */

@@ -15,7 +15,7 @@ import { everyCommandOf, nameOf } from "./machine.js";
 
 export interface Difference {
   readonly path: string;
-  readonly change: "new" | "changed" | "no";
+  readonly change: "new" | "changed" | "removed";
   /** How it begins. */
   readonly content: string;
 }
@@ -38,12 +38,13 @@ export interface Kill {
   /** It is the same after each number of steps from `first` to `last`. */
   readonly first: number;
   last: number;
+  /** How the files differ from what the kill before it leaves. */
   readonly left: readonly Difference[];
   /** Whether the closing actor gets the results that follow no operation at all, or a whole one. */
   readonly seen: "undone" | "done" | "either" | "other";
   /** The closing actor's results that it gets after neither. */
   readonly surprises: readonly Told[];
-  /** Its operations, with just the changes that it makes after neither. */
+  /** Its operations, with just the changes that it makes beyond its usual ones. */
   readonly recovery: readonly Told[];
 }
 
@@ -127,23 +128,39 @@ function differences(before: Snapshot, after: Snapshot): Difference[] {
     ...changed.map((path): Difference => ({ path, change: path in had ? "changed" : "new", content: has[path] ?? "" })),
     ...[...old.keys()]
       .filter((path) => !(path in has))
-      .map((path): Difference => ({ path, change: "no", content: "" })),
+      .map((path): Difference => ({ path, change: "removed", content: "" })),
   ];
 }
 
 const endingsOf = ({ closing }: Played): string => closing.map(({ ending }) => ending).join("\n");
 
-function judge(killed: Played, undone: Played, done: Played): Omit<Kill, "first" | "last"> {
+/** The changes of `told` that are left once each of `usual` has cancelled its like. Recovery comes first, so the last goes. */
+function beyond(told: Told, usual: readonly Told[]): Told["calls"] {
+  const count = ({ calls }: Told, text: string): number =>
+    calls.filter((call) => call.changes && call.text === text).length;
+  const seen = new Map<string, number>();
+  return told.calls.filter(({ text, changes }) => {
+    if (!changes) return false;
+    const place = seen.get(text) ?? 0;
+    seen.set(text, place + 1);
+    return place < count(told, text) - Math.max(0, ...usual.map((one) => count(one, text)));
+  });
+}
+
+function judge(killed: Played, undone: Played, done: Played): Omit<Kill, "first" | "last" | "left"> {
   const [isUndone, isDone] = [undone, done].map((one) => endingsOf(one) === endingsOf(killed));
   const seen = isUndone ? (isDone ? "either" : "undone") : isDone ? "done" : "other";
   const usual = (index: number): Told[] => [undone, done].flatMap(({ closing }) => closing[index] ?? []);
+  const alike = seen === "undone" ? [undone] : seen === "done" ? [done] : [undone, done];
   const recovery = killed.closing.flatMap((told, index) => {
-    const routine = new Set(usual(index).flatMap(({ calls }) => calls.map(({ text }) => text)));
-    const calls = told.calls.filter(({ text, changes }) => changes && !routine.has(text));
+    const calls = beyond(
+      told,
+      alike.flatMap(({ closing }) => closing[index] ?? []),
+    );
     return calls.length > 0 ? [{ ...told, calls }] : [];
   });
   const surprises = killed.closing.filter((told, index) => usual(index).every(({ ending }) => ending !== told.ending));
-  return { left: differences(undone.left, killed.left), seen, surprises, recovery };
+  return { seen, surprises, recovery };
 }
 
 function record(rig: Rig, command: string): Recording {
@@ -151,16 +168,19 @@ function record(rig: Rig, command: string): Recording {
   const undone = play(rig, setting, command, killedAt(0));
   const done = play(rig, setting, command);
   const { calls } = done.subject;
-  const kills: Kill[] = [{ first: 0, last: 0, ...judge(undone, undone, done) }];
+  const kills: Kill[] = [{ first: 0, last: 0, left: [], ...judge(undone, undone, done) }];
+  let files = undone.left;
   for (const [index, { changes }] of calls.entries()) {
     const steps = index + 1;
     const previous = kills.at(-1) as Kill;
-    const { first, last, ...same } = previous;
+    const { first, last, left: _, ...same } = previous;
     // A kill after the last call leaves what a return does.
     const played = changes && (steps === calls.length ? done : play(rig, setting, command, killedAt(steps)));
     const next = played ? judge(played, undone, done) : same;
-    if (isDeepStrictEqual(next, same)) previous.last = steps;
-    else kills.push({ first: steps, last: steps, ...next });
+    const left = played ? differences(files, played.left) : [];
+    if (played) files = played.left;
+    if (left.length === 0 && isDeepStrictEqual(next, same)) previous.last = steps;
+    else kills.push({ first: steps, last: steps, left, ...next });
   }
   const { closing = rig.suite.closing } = startOf(rig.suite, setting.start);
   return { ...setting, command, before: [...leavesOf(undone.left).keys()], closing, whole: done.subject, kills };

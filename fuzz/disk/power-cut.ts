@@ -19,7 +19,7 @@ function contentsAfterCut({ content, earlier, holes }: FileInode): Map<string, s
     if (left !== content && !contents.has(left)) contents.set(left, fate);
   };
   for (const [index, before] of earlier.entries()) {
-    add(before, index === 0 ? "lost" : "partly lost");
+    add(before, index === 0 ? "all that was unsynced" : "its later writes");
     const after = earlier[index + 1] ?? content;
     const middle = (commonPrefixLength(before, after) + after.length) >> 1;
     if (after.length >= before.length) add(after.slice(0, middle) + before.slice(middle), "torn");

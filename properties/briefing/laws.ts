@@ -1,6 +1,7 @@
 /** The briefing's invariants as seeded properties. Inputs are built from known parts, so no law parses as the code does. */
 import fc from "fast-check";
 import { CAP_TOKENS, CLOCK_SKEW_MINUTES, type briefing } from "../../spec/briefing.js";
+import { callsOf } from "./calls.js";
 import type { Implementation } from "./implementation.js";
 
 export { shipped, type Implementation } from "./implementation.js";
@@ -8,7 +9,7 @@ export { variants, type Variant } from "./variants.js";
 
 export interface LawResult {
   readonly runs: number;
-  /** The shrunk input, or null if the law held. */
+  /** The calls on the shrunk input, or null if the law held. */
   readonly counterexample: string | null;
 }
 
@@ -23,7 +24,10 @@ function law<Input>(inputs: fc.Arbitrary<Input>, holds: (it: Implementation, inp
   return (implementation) => {
     const property = fc.property(inputs, (input) => holds(implementation, input));
     const { numRuns, counterexample } = fc.check(property, { seed: SEED, numRuns: RUNS });
-    return { runs: numRuns, counterexample: counterexample && JSON.stringify(counterexample[0]) };
+    return {
+      runs: numRuns,
+      counterexample: counterexample && callsOf(implementation, (it) => holds(it, counterexample[0])),
+    };
   };
 }
 

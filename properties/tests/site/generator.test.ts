@@ -4,6 +4,7 @@ import { gapsOf } from "../../../docs/site/evidence.js";
 import { machineOf } from "../../../docs/site/machine.js";
 import { recordingsOf } from "../../../docs/site/recording.js";
 import { lanes } from "../../../fuzz/report/lanes.js";
+import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
 import { scratch } from "../support/index.js";
 
@@ -63,6 +64,14 @@ test("the picture of an endless operation skips its middle, and still numbers it
   const svg = lanes({ invariant: "P-1", detail: "it never ends", rows });
   expect(svg.match(/>sleep</g)).toHaveLength(32);
   expect(svg).toMatch(/>16<[^]*1968 more steps[^]*>1985<[^]*>2000</);
+});
+
+test("recovery's changes are shown even where the usual work makes the same ones", () => {
+  const [{ kills }] = recordingsOf({ ...files, starts: { one: files.starts.present }, commands: ["update"] });
+  const exchanged = kills.find(({ left }) => left.some(({ path }) => path === "state/data.json"));
+  expect(exchanged.recovery).toMatchObject([
+    { name: "update", calls: ["swap", "intent"].map((name) => ({ text: `unlink state/.holdfast.data.json.${name}` })) },
+  ]);
 });
 
 test("the kills of a consume cover every step, and show the claim being put back", () => {
