@@ -59,12 +59,15 @@ export function* sweepOverflow(target: string): Op<void> {
   yield* sys.rmdir(folder, "ENOTEMPTY");
 }
 
+/** Removes what a dead writer staged for `target` under the usual name. */
+export const sweepStaged = (target: string): Op<void> => bestEffort(sweepFile(beside(target, "tmp")));
+
 /** Gives us a new, empty, locked file on the filesystem of `target`, without waiting for any other writer. */
 export function* openStaged(target: string, mode: number): Op<Staged> {
   const usual = beside(target, "tmp");
   let staged = yield* createLocked(usual, mode);
   if (staged !== null) return staged;
-  yield* bestEffort(sweepFile(usual));
+  yield* sweepStaged(target);
   staged = yield* createLocked(usual, mode);
 
   const folder = beside(target, "overflow");

@@ -6,11 +6,12 @@ import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../files/folders.js";
 import { holding, locked, lockPathOf, openLock } from "../files/lock.js";
 import { exists, type FileContent } from "../files/read.js";
+import { sweepStaged } from "../files/staging.js";
 import { listConflicts, recoverSwap } from "../files/swap.js";
 import type { Attributes } from "../files/write.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { appendLines, completeLines, timestamp } from "./audit.js";
+import { appendLines, auditPath, completeLines, timestamp } from "./audit.js";
 import type { Step } from "./draft.js";
 import { commit, recover, storeLedger } from "./journal.js";
 import { EMPTY_LEDGER, type Ledger } from "./ledger.js";
@@ -72,6 +73,8 @@ function* ledgerAfter({ job, path, ledger }: Run, plan: Plan): Op<Ledger> {
 }
 
 function* updateState({ job, path, resumed }: Run, plan: Plan, lines: readonly string[]): Op<void> {
+  // POLICY-8: a write sweeps for itself, but this run may have nothing to write.
+  for (const target of [manifestPath(job.state), auditPath(job.state)]) yield* sweepStaged(target);
   if (lines.length > 0) yield* (resumed ? completeLines : appendLines)(job.state, lines);
   if (job.verb !== "flags") yield* stamp(job.state, path, job.remove ? { ...job, rules: [] } : job, plan);
 }

@@ -4,7 +4,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { requireFile, type FileContent } from "../files/read.js";
 import { resolveTarget } from "../files/target.js";
 import type { Action, Manner } from "./draft.js";
-import type { Ledger } from "./ledger.js";
+import { claimKey, type Ledger } from "./ledger.js";
 import { loadPatiently, rejectionFor, type Refused, type Rejection } from "./load.js";
 import { plan, type Plan } from "./planner.js";
 import type { Rules } from "./rules.js";
@@ -81,11 +81,23 @@ function obstacleTo(path: string, base: FileContent | null, next: Uint8Array): R
   return undefined;
 }
 
+/** `ledger`, as if the owner had also added every entry that matches the policy. */
+function claiming(job: Job, scratch: Document, ledger: Ledger): Ledger {
+  const { owner } = job;
+  const isOurs = (holding: Ledger["holdings"][number]): boolean => holding.owner === owner;
+  const others = ledger.holdings.filter((holding) => !isOurs(holding));
+  // A dry run of a first assert. With our earlier claims, it would forget those that the policy no longer has.
+  const matching = plan(scratch, { ...ledger, holdings: others }, job).ledger.holdings.find(isOurs)?.claims ?? [];
+  const earlier = ledger.holdings.find(isOurs)?.claims ?? [];
+  // The last wins: what we did add is on record best, with the value that it overwrote.
+  const claims = [...earlier, ...matching, ...earlier.filter(({ added }) => added)];
+  const distinct = new Map(claims.map((claim) => [claimKey(claim), claim]));
+  return { ...ledger, holdings: [...others, { owner, claims: [...distinct.values()], refused: [] }] };
+}
+
 function planFor(job: Job, read: () => Document, document: Document, ledger: Ledger): Plan {
   if (!job.remove) return plan(document, ledger, job);
-  // A dry run of the assert records the entries that are there, so that the removal takes them too.
-  const claimed = job.claim ? plan(read(), ledger, job).ledger : ledger;
-  return plan(document, claimed, { owner: job.owner, rules: [] });
+  return plan(document, job.claim ? claiming(job, read(), ledger) : ledger, { owner: job.owner, rules: [] });
 }
 
 export function* propose(job: Job, path: string, ledger: Ledger): Op<Proposal | Rejection> {

@@ -32,12 +32,14 @@ function* linkOnly(call: Call<"renameNoReplace">): Op<unknown> {
   return (yield { ...call, name: "link" }) ?? (yield { name: "unlink", path: call.path });
 }
 
+const onlyPending = { pending: { state: { pending: ["s"], receipt: null }, files: { [LIVE]: textOf("s") } } };
+
 const original: MailboxVariant = {
   flaw: "The algorithm of Camus steer notes, which takes no lock and deletes a claim that it cannot put back.",
   perform: performOriginal,
   // It starts from no damage, so whatever goes wrong is of its own making.
   overrides: {
-    starts: { pending: { state: { pending: ["s"], receipt: null }, files: { [LIVE]: textOf("s") } } },
+    starts: onlyPending,
     commands: ["steerRead", "steerConsume", "steerConsumeStale", "merge", "clear"],
     closing: ["steerRead", "steerConsume", "steerRead"],
     faults: ["kill", "error", "stickyError"],
@@ -107,14 +109,18 @@ export const variants: Record<string, MailboxVariant> = {
     () => (call) =>
       call.name === "rename" && call.to.includes("receipts") ? instead({ name: "unlink", path: call.path }) : undefined,
   ),
-  "halts-on-twins": tampered(
-    "It puts back by link, and takes one inode under both names for two notes.",
-    "MAILBOX-6",
-    () => (call) => {
-      if (call.name === "renameNoReplace" && isClaim(call.path)) return linkOnly(call);
-      return call.name === "lstat" && isClaim(call.path) ? withForeignInode(call) : undefined;
-    },
-  ),
+  "halts-on-twins": {
+    ...tampered(
+      "It puts back by link, and takes one inode under both names for two notes.",
+      "MAILBOX-6",
+      () => (call) => {
+        if (call.name === "renameNoReplace" && isClaim(call.path)) return linkOnly(call);
+        return call.name === "lstat" && isClaim(call.path) ? withForeignInode(call) : undefined;
+      },
+    ),
+    // Where there are no links it fails for that reason, which is not its flaw.
+    overrides: { starts: onlyPending, commands: ["consume", "steerRead"], closing: ["steerRead"], races: [] },
+  },
   "no-folder-sync": tampered("It never syncs the folder.", "MAILBOX-7", () => withoutSyncOf(/\/steer$/)),
   "trusts-write": tampered("A post reports success after a short write.", "MAILBOX-8", () => trustingWrites),
   "clear-without-lock": tampered("A clear takes no lock, so a claim can slip past it.", "MAILBOX-9", ({ op }) =>

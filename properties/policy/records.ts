@@ -34,7 +34,7 @@ function checkManifest(view: View, state: State, owner: string): Breach | null {
 }
 
 function checkLeftovers(view: View, state: State): Breach | null {
-  const ours = [...view.snapshot()].filter(([path]) => path.startsWith("host/.holdfast."));
+  const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast."));
   const [litter] = ours.filter(([path]) => !/\.(lock|ledger|conflict-\d+)$/.test(path));
   if (litter) return { invariant: "POLICY-8", detail: `${litter[0]} is still there` };
   const kept = ours.flatMap(([path, entry]) =>

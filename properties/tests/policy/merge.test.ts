@@ -118,6 +118,18 @@ describe("POLICY-6: ownership", () => {
     expect(site.value()).toEqual({ hooks: { Stop: [] }, permissions: { deny: [] } });
   });
 
+  test("a removal with --claim also takes what only an earlier version of the policy added", () => {
+    const site = host({ env: { ACME_HOME: "/mine" }, permissions: { deny: ["theirs", "left by an installer"] } });
+    site.assert();
+    const later = policyOf(
+      hooks({ ...STOP, command: "/new/stop.sh" }),
+      deny("left by an installer"),
+      own(["env", "ACME_HOME"], "/new"),
+    );
+    site.remove(later, { claim: true });
+    expect(site.value()).toEqual({ env: { ACME_HOME: "/mine" }, permissions: { deny: ["theirs"] } });
+  });
+
   test.each([{}, { timeout: 60 }])("a handler of theirs with our command gets its own fields back (%j)", (fields) => {
     const site = host({ hooks: { Stop: [group(STOP.command, fields)] } });
     const before = site.text();
