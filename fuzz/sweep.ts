@@ -1,6 +1,7 @@
 /** Puts each fault, and each rival operation, at every step of every operation from one start. */
 import { hash } from "node:crypto";
-import { fingerprint, type CopyableDisk, type Snapshot } from "./disk/disk.js";
+import type { CachingDisk } from "./disk/caching-disk.js";
+import { fingerprint, type Snapshot } from "./disk/disk.js";
 import type { Execution } from "./execution.js";
 import { changesDisk } from "./faults.js";
 import { remembered } from "./remembered.js";
@@ -20,7 +21,8 @@ const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "powerCut"];
 interface Strike {
   readonly scenario: Scenario;
   /** In memory, the run as it stands just before the fault. */
-  readonly from: Execution<CopyableDisk> | undefined;
+  readonly from: Execution<CachingDisk> | undefined;
+  readonly fault: Fault;
   /** How many states a power cut could leave there. */
   readonly cuts: number;
 }
@@ -40,6 +42,9 @@ function digestOf(files: Snapshot): string {
   });
 }
 
+const closingKey = (where: Where, execution: Execution, left: Snapshot): string =>
+  `${where} ${execution.historyKey()} ${digestOf(left)}`;
+
 class Sweep {
   readonly #rig: Rig;
   readonly #start: string;
@@ -47,6 +52,7 @@ class Sweep {
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
   readonly #cache = new Cache();
+  readonly #afterCuts = new WeakMap<Execution, Execution>();
   /** By the shape of the files that it leaves: the first struck task, and the kill that leaves most unsynced. */
   readonly #leftovers = new Map<string, { readonly first: Leftover; leastSynced: Leftover }>();
 
@@ -68,7 +74,8 @@ class Sweep {
       if (!execution.closing || closingMoves++ !== closing.length) return true;
       const left = execution.disk.snapshot();
       look?.(left);
-      return this.#closed.size < this.#closed.add(`${where} ${execution.historyKey()} ${digestOf(left)}`).size;
+      if (where === "memory") (execution as Execution<CachingDisk>).stopTracking();
+      return this.#closed.size < this.#closed.add(closingKey(where, execution, left)).size;
     };
   }
 
@@ -82,9 +89,9 @@ class Sweep {
     let steps = 0;
     let changed = true;
     const add = (execution: Execution, faults: readonly Fault[], place: (fault: Fault) => Scenario): void => {
-      const from = this.#rig.quickest === "memory" ? (execution as Execution<CopyableDisk>).copy() : undefined;
+      const from = this.#rig.quickest === "memory" ? (execution as Execution<CachingDisk>).copy() : undefined;
       const cuts = execution.disk.cutCount();
-      for (const fault of faults) strikes.push({ scenario: place(fault), from, cuts });
+      for (const fault of faults) strikes.push({ scenario: place(fault), from, fault, cuts });
     };
     const steer: Steer = (execution) => {
       if (execution.closing) {
@@ -158,9 +165,23 @@ class Sweep {
   }
 
   *#after({ struck }: Leftover, command: string, kinds: readonly FaultKind[]): Generator<Run> {
-    for (const { scenario, from } of this.#strikes([struck], command, kinds).strikes) {
-      yield from ? resume(from, scenario, this.#closingOnce(scenario, "memory")) : this.#run(scenario);
+    for (const { scenario, from, fault } of this.#strikes([struck], command, kinds).strikes) {
+      if (from === undefined) yield this.#run(scenario);
+      else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));
     }
+  }
+
+  /** Most of what a power cut may leave, it could have left a step earlier. That needs no run to tell. */
+  #isClosed(from: Execution<CachingDisk>, fault: Fault): boolean {
+    if (fault.kind !== "powerCut") return false;
+    // What a cut does to the actors and the oracle is the same whichever state it leaves.
+    const after = remembered(this.#afterCuts, from, () => {
+      const copy = from.copy();
+      copy.move({ actor: from.ready()[0] ?? 0, fault });
+      return copy;
+    });
+    const left = from.disk.afterCut(fault.choice);
+    return after.closing && left !== undefined && this.#closed.has(closingKey("memory", after, left));
   }
 }
 

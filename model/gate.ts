@@ -179,6 +179,7 @@ function step(state: State, operation: Operation, now: number): Outcomes {
       if (!mayPublish(state, operation.actor, now)) return answer({ ok: false, refused: "hold" });
       return writing({ ...state, earlier: { ...state.earlier, hold: [] } }, "delivery", operation.bundle);
     case "publishUnconfirmed":
+      if (state.bundle === UNSOUND) return answer({ ok: false, refused: "shape" });
       return step(state, { op: "commit", actor: operation.actor, bundle: state.bundle }, now).flatMap((outcome) =>
         "then" in outcome ? [{ next: outcome.next, result: { ok: false } }] : outcome.result.ok ? [] : [outcome],
       );

@@ -118,6 +118,11 @@ export class CachingDisk implements CopyableDisk {
     return this.#closed().disk.cutCount();
   }
 
+  /** What {@link cut} would leave. */
+  afterCut(choice: number): Snapshot | undefined {
+    return this.#closed().disk.cuts()[choice]?.snapshot;
+  }
+
   get cutsTruncated(): boolean {
     return this.#closed().disk.cutsTruncated;
   }

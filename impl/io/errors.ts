@@ -43,12 +43,14 @@ const HINTS: Readonly<Record<string, string>> = {
   EXDEV: "it is on another filesystem than its folder; mount its folder instead",
 };
 
+let systemErrors: ReturnType<typeof getSystemErrorMap> | undefined;
+
 /** The error for a failed system call. `paths` is empty for a call on a descriptor. */
 export function callError(call: string, errno: Errno, paths: readonly string[]): HoldfastError {
   const path = paths.at(-1);
   if (errno === "ECANCELED") return new HoldfastError("aborted", "the operation was aborted", { path });
   const number = (constants.errno as Record<string, number | undefined>)[errno] ?? 0;
-  const reason = HINTS[errno] ?? getSystemErrorMap().get(-number)?.[1] ?? "failed";
+  const reason = HINTS[errno] ?? (systemErrors ??= getSystemErrorMap()).get(-number)?.[1] ?? "failed";
   const subject = [call, paths.join(" to ")].join(" ").trim();
   return new HoldfastError("io", `${subject}: ${reason} (${errno})`, { path, errno });
 }

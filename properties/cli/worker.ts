@@ -13,6 +13,9 @@ export type Order = { readonly located: string } & (
 
 export type Answer = { readonly done: unknown } | { readonly error: string; readonly usage: boolean };
 
+// A run makes many errors, whose stacks are slow to capture. Only a message ever leaves this process.
+Error.stackTraceLimit = 0;
+
 const copy = process.argv[2] === undefined ? undefined : (JSON.parse(process.argv[2]) as Copy);
 const workers = new Map<string, Worker>();
 
