@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["properties/tests/**/*.test.ts"],
+    include: ["properties/**/tests/**/*.test.ts"],
     globalSetup: "properties/tests/support/setup.ts",
     testTimeout: 180_000,
     hookTimeout: 180_000,

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { extname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { UsageError, type Suite } from "../fuzz/suite.js";
+import { UsageError, type Suite } from "../fuzz/suite/suite.js";
 
 const SUITE_FILE = `suite${extname(fileURLToPath(import.meta.url))}`;
 const REQUIRED = ["spec", "model", "starts", "commands", "bind", "perform", "closing", "blame", "progress"] as const;

@@ -70,7 +70,7 @@ export async function buildSite(pages: Pages, out: string): Promise<void> {
   const stage = mkdtempSync(join(tmpdir(), "holdfast-site-"));
   try {
     const projectDocuments = layOut(stage, pages);
-    const entryPoints = [...PROTOCOLS.map((name) => `impl/${name}/index.ts`), "properties/check.ts"];
+    const entryPoints = [...PROTOCOLS.map((name) => `impl/${name}/index.ts`), "fuzz/index.ts"];
     const readme = join(stage, "README.md");
     const options = {
       options: join(import.meta.dirname, "typedoc.json"),

@@ -1,10 +1,10 @@
 /** Runs the checker for the pages, and says where its evidence falls short of a specification. */
 import { availableParallelism } from "node:os";
-import type { Catch } from "../../fuzz/hunt.js";
-import { plan, type CheckOptions } from "../../fuzz/jobs.js";
-import { suiteReport, type SuiteReport, type Tally } from "../../fuzz/tally.js";
-import { runJobs } from "../../properties/cli/pool.js";
-import { Progress } from "../../properties/cli/progress.js";
+import type { Catch } from "../../fuzz/search/hunt.js";
+import { plan, type CheckOptions } from "../../fuzz/campaign/jobs.js";
+import { suiteReport, type SuiteReport, type Tally } from "../../fuzz/campaign/tally.js";
+import { runJobs } from "../../fuzz/cli/pool.js";
+import { Progress } from "../../fuzz/cli/progress.js";
 import type { LawResult, Protocol } from "./protocols.js";
 
 export interface LawCatch extends LawResult {

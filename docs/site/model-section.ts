@@ -1,6 +1,6 @@
 /** The part of a page that shows the model: a diagram by Graphviz, and the same steps as a table. */
 import { instance } from "@viz-js/viz";
-import { MODEL_DEPTH } from "../../fuzz/model-search.js";
+import { MODEL_DEPTH } from "../../fuzz/search/model-search.js";
 import type { Specification } from "../../spec/specification.js";
 import type { Machine, Step } from "./machine.js";
 import { blocks, code, picture, prose, table } from "./markdown.js";

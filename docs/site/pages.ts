@@ -1,7 +1,7 @@
 /** The files of `docs/spec`: a page per protocol with its pictures, and an index. */
 import { lanes } from "../../fuzz/report/lanes.js";
 import { catchName } from "../../fuzz/report/text.js";
-import type { Suite } from "../../fuzz/suite.js";
+import type { Suite } from "../../fuzz/suite/suite.js";
 import { ERROR_CODES } from "../../spec/errors.js";
 import type { Specification } from "../../spec/specification.js";
 import { callsSection } from "./calls-section.js";

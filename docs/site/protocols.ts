@@ -1,7 +1,7 @@
 /** Finds what there is to specify. A protocol is checked by a suite or, if it is made of pure functions, by laws. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Suite } from "../../fuzz/suite.js";
+import type { Suite } from "../../fuzz/suite/suite.js";
 import { PACKAGE_ROOT, protocolsOf } from "../../impl/vendor/upstream.js";
 import { BUILT_IN, loadSuite } from "../../properties/suites.js";
 import type { Specification } from "../../spec/specification.js";

@@ -3,13 +3,13 @@ import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Snapshot } from "../../fuzz/disk/disk.js";
 import { withScratch } from "../../fuzz/disk/folder.js";
-import { storyOf } from "../../fuzz/events.js";
-import type { Execution } from "../../fuzz/execution.js";
-import { changesDisk } from "../../fuzz/faults.js";
+import { storyOf } from "../../fuzz/engine/events.js";
+import type { Execution } from "../../fuzz/engine/execution.js";
+import { changesDisk } from "../../fuzz/suite/faults.js";
 import { describeFiles, rowsOf } from "../../fuzz/report/trace.js";
-import { Rig } from "../../fuzz/run.js";
-import { task, type Decision } from "../../fuzz/scenario.js";
-import { commandsFrom, startOf, type Suite } from "../../fuzz/suite.js";
+import { Simulator } from "../../fuzz/engine/run.js";
+import { task, type Decision } from "../../fuzz/suite/scenario.js";
+import { commandsFrom, startOf, type Suite } from "../../fuzz/suite/suite.js";
 import { Failure } from "../../spec/syscalls.js";
 import { everyCommandOf, nameOf } from "./machine.js";
 
@@ -63,15 +63,15 @@ interface Played {
   readonly closing: readonly Told[];
 }
 
-function play(rig: Rig, { start, after }: Setting, command: string, ...decisions: Decision[]): Played {
+function play(simulator: Simulator, { start, after }: Setting, command: string, ...decisions: Decision[]): Played {
   let left: Snapshot | undefined;
   const steer = (execution: Execution): boolean => {
     if (execution.closing) left ??= execution.disk.snapshot();
     return true;
   };
   const tasks = [...after.map((one) => task(one)), task(command, ...decisions)];
-  const run = rig.run({ start, actors: [tasks], closing: [] }, rig.quickest, { steer });
-  if (run.breach) throw new Error(`${rig.suite.spec.name}: ${command} violates ${run.breach.invariant}`);
+  const run = simulator.run({ start, actors: [tasks], closing: [] }, simulator.quickest, { steer });
+  if (run.breach) throw new Error(`${simulator.suite.spec.name}: ${command} violates ${run.breach.invariant}`);
   // With one actor at a time, each operation is a stretch of rows: its beginning, its calls and its ending.
   const rows = rowsOf(run).map(({ text }) => text);
   const told = storyOf(run.events).history.map(({ operation, calls }): Told => {
@@ -92,17 +92,22 @@ const contentsOf = (snapshot: Snapshot): string[][] =>
   [...snapshot].flatMap(([path, entry]) => (entry.kind === "file" && entry.content ? [[path, entry.content]] : []));
 
 /** The simplest setting in which the command changes a file, or else the simplest of all. */
-function settingFor(rig: Rig, command: string): Setting {
-  const starts = Object.keys(rig.suite.starts).filter((start) => commandsFrom(rig.suite, start).includes(command));
+function settingFor(simulator: Simulator, command: string): Setting {
+  const starts = Object.keys(simulator.suite.starts).filter((start) =>
+    commandsFrom(simulator.suite, start).includes(command),
+  );
   const alone = starts.map((start): Setting => ({ start, after: [] }));
   const simplest = alone[0] as Setting;
-  const prepared = commandsFrom(rig.suite, simplest.start).map((first): Setting => ({ ...simplest, after: [first] }));
+  const prepared = commandsFrom(simulator.suite, simplest.start).map((first): Setting => ({
+    ...simplest,
+    after: [first],
+  }));
   // In a real folder, trying every earlier command would take too long.
-  const settings = rig.quickest === "memory" ? [...alone, ...prepared] : alone;
+  const settings = simulator.quickest === "memory" ? [...alone, ...prepared] : alone;
   const changes = (setting: Setting): boolean =>
     !isDeepStrictEqual(
-      contentsOf(play(rig, setting, command, killedAt(0)).left),
-      contentsOf(play(rig, setting, command).left),
+      contentsOf(play(simulator, setting, command, killedAt(0)).left),
+      contentsOf(play(simulator, setting, command).left),
     );
   return settings.find(changes) ?? simplest;
 }
@@ -163,10 +168,10 @@ function judge(killed: Played, undone: Played, done: Played): Omit<Kill, "first"
   return { seen, surprises, recovery };
 }
 
-function record(rig: Rig, command: string): Recording {
-  const setting = settingFor(rig, command);
-  const undone = play(rig, setting, command, killedAt(0));
-  const done = play(rig, setting, command);
+function record(simulator: Simulator, command: string): Recording {
+  const setting = settingFor(simulator, command);
+  const undone = play(simulator, setting, command, killedAt(0));
+  const done = play(simulator, setting, command);
   const { calls } = done.subject;
   const kills: Kill[] = [{ first: 0, last: 0, left: [], ...judge(undone, undone, done) }];
   let files = undone.left;
@@ -175,14 +180,14 @@ function record(rig: Rig, command: string): Recording {
     const previous = kills.at(-1) as Kill;
     const { first, last, left: _, ...same } = previous;
     // A kill after the last call leaves what a return does.
-    const played = changes && (steps === calls.length ? done : play(rig, setting, command, killedAt(steps)));
+    const played = changes && (steps === calls.length ? done : play(simulator, setting, command, killedAt(steps)));
     const next = played ? judge(played, undone, done) : same;
     const left = played ? differences(files, played.left) : [];
     if (played) files = played.left;
     if (left.length === 0 && isDeepStrictEqual(next, same)) previous.last = steps;
     else kills.push({ first: steps, last: steps, left, ...next });
   }
-  const { closing = rig.suite.closing } = startOf(rig.suite, setting.start);
+  const { closing = simulator.suite.closing } = startOf(simulator.suite, setting.start);
   return { ...setting, command, before: [...leavesOf(undone.left).keys()], closing, whole: done.subject, kills };
 }
 
@@ -192,8 +197,8 @@ const outlineOf = ({ whole }: Recording): string =>
 
 export function recordingsOf(suite: Suite): Recording[] {
   return withScratch((scratch) => {
-    const rig = new Rig(suite, scratch);
-    const recordings = everyCommandOf(suite).map((command) => record(rig, command));
+    const simulator = new Simulator(suite, scratch);
+    const recordings = everyCommandOf(suite).map((command) => record(simulator, command));
     return recordings.filter((one) => recordings.find((other) => outlineOf(other) === outlineOf(one)) === one);
   });
 }

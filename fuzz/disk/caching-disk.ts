@@ -4,7 +4,7 @@
  */
 import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
-import { remembered } from "../remembered.js";
+import { remembered } from "../engine/remembered.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
 

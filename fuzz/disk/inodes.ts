@@ -1,5 +1,5 @@
 /** The in-memory disk's data. Every value is immutable, so a copy of the disk shares them. */
-import { remembered } from "../remembered.js";
+import { remembered } from "../engine/remembered.js";
 
 interface Owned {
   readonly mode: number;

@@ -1,7 +1,7 @@
 /** A filesystem in memory, with inodes, hard links, locks and unsynced state. It does not enforce permissions. */
 import { basename, dirname } from "node:path";
 import { Failure, type Call, type OpenMode, type Stat } from "../../spec/syscalls.js";
-import { UsageError } from "../suite.js";
+import { UsageError } from "../suite/suite.js";
 import { toContent, toText, type CopyableDisk, type Snapshot } from "./disk.js";
 import type { Edit, Inode } from "./inodes.js";
 import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";

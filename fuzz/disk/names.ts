@@ -1,6 +1,6 @@
 /** Path lookup and the calls that change names, with the errors that Linux gives and in its order. */
 import { Failure, type Errno } from "../../spec/syscalls.js";
-import { UsageError } from "../suite.js";
+import { UsageError } from "../suite/suite.js";
 import type { Edit, Inode } from "./inodes.js";
 import { BASE, type Tree } from "./tree.js";
 

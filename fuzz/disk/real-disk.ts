@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { performSync } from "../../impl/io/sync-driver.js";
 import { Failure, type Call } from "../../spec/syscalls.js";
-import { UsageError } from "../suite.js";
+import { UsageError } from "../suite/suite.js";
 import type { Disk, Snapshot } from "./disk.js";
 import { emptyFolder, readSnapshot, writeSnapshot } from "./folder.js";
 import { MemoryDisk } from "./memory-disk.js";

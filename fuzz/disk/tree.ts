@@ -1,6 +1,6 @@
 /** The inodes of the in-memory disk, and which changes to them have not been synced. */
 import { hash } from "node:crypto";
-import { remembered } from "../remembered.js";
+import { remembered } from "../engine/remembered.js";
 import type { Snapshot } from "./disk.js";
 import { commonPrefixLength, edited, editsKey, inodeOf, inStandardOrder, walk } from "./inodes.js";
 import type { Change, FileInode, Inode } from "./inodes.js";

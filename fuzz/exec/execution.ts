@@ -3,12 +3,12 @@ import { hash } from "node:crypto";
 import type { Errno } from "../../spec/syscalls.js";
 import { fingerprint, type Snapshot } from "../disk/disk.js";
 import { readSnapshot } from "../disk/folder.js";
-import { actorName } from "../execution.js";
-import { plainFaults } from "../faults.js";
+import { actorName } from "../engine/execution.js";
+import { plainFaults } from "../suite/faults.js";
 import { describeFault, type Row } from "../report/trace.js";
-import type { Fault, FaultKind, Scenario } from "../scenario.js";
-import type { Machine, Move, Position } from "../scheduler.js";
-import type { Breach } from "../suite.js";
+import type { Fault, FaultKind, Scenario } from "../suite/scenario.js";
+import type { Machine, Move, Position } from "../engine/scheduler.js";
+import type { Breach } from "../suite/suite.js";
 import { changes, releasing, wantedBy, type Footprint } from "./footprint.js";
 import { canBeShort, canFail } from "./inject.js";
 import { WAIT } from "./linux.js";
@@ -18,7 +18,7 @@ import { orElse } from "./proc.js";
 import { Running, type Next } from "./running.js";
 import { Shadow } from "./shadow.js";
 import { DISK_FILLS, type Step } from "./steps.js";
-import type { Happening, Subject } from "./subject.js";
+import type { ProcessEvent, Subject } from "./subject.js";
 import { Inconclusive, OutOfTime } from "./tracer.js";
 import { callText, endingText, type Line } from "./words.js";
 import type { Workspace } from "./workspace.js";
@@ -51,7 +51,7 @@ export class TracedExecution implements Machine {
   readonly steps: Step[] = [];
   readonly lines: Line[] = [];
   readonly doubts = new Set<string>();
-  readonly history: Happening[] = [];
+  readonly history: ProcessEvent[] = [];
   readonly #stage: Stage;
   readonly #workspace: Workspace;
   readonly #actors: readonly Actor[];
@@ -266,8 +266,8 @@ export class TracedExecution implements Machine {
   }
 
   /** What a power cut would add to the history. */
-  #cutOff(): Happening[] {
-    const ends = this.#actors.flatMap(({ running }, actor): Happening[] =>
+  #cutOff(): ProcessEvent[] {
+    const ends = this.#actors.flatMap(({ running }, actor): ProcessEvent[] =>
       running ? [{ type: "end", actor, struck: running.struck, exit: null, ...running.started.output() }] : [],
     );
     return [{ type: "powerCut" }, ...ends];

@@ -3,7 +3,7 @@
  * round, or with one more fault. A suggestion that some run has already covered is dropped, and of the rest the one
  * with the fewest preemptions and faults goes first. When none is left, every order of conflicting steps has been run.
  */
-import type { Move } from "../scheduler.js";
+import type { Move } from "../engine/scheduler.js";
 import {
   faultKey,
   faultsIn,

@@ -2,7 +2,7 @@
 import { constants as files } from "node:fs";
 import { constants } from "node:os";
 import type { Errno } from "../../spec/syscalls.js";
-import type { Fault } from "../scenario.js";
+import type { Fault } from "../suite/scenario.js";
 import type { Rewrite } from "./linux.js";
 import type { Request } from "./request.js";
 

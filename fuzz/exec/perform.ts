@@ -1,6 +1,6 @@
 /** Makes one held call, with or without a fault, and says what it did. */
 import { describeFault } from "../report/trace.js";
-import type { Fault } from "../scenario.js";
+import type { Fault } from "../suite/scenario.js";
 import { changes, footprintOf, releasing, wantedBy } from "./footprint.js";
 import { lengthOf, rewriteFor } from "./inject.js";
 import type { Names } from "./names.js";

@@ -1,9 +1,9 @@
 /** Runs, shrinks and confirms scenarios of real processes. All of it blocks the thread. */
-import type { Counterexample } from "../counterexample.js";
+import type { Counterexample } from "../report/counterexample.js";
 import { describeFiles, type Row } from "../report/trace.js";
-import { hasPowerCut, type FaultKind, type Scenario } from "../scenario.js";
-import { play, transcribe, type Machine, type Move } from "../scheduler.js";
-import { shrink } from "../shrink.js";
+import { hasPowerCut, type FaultKind, type Scenario } from "../suite/scenario.js";
+import { play, transcribe, type Machine, type Move } from "../engine/scheduler.js";
+import { shrink } from "../search/shrink.js";
 import { TracedExecution, type Stage } from "./execution.js";
 import { faultsIn, type Step } from "./steps.js";
 import { CANNOT_RUN, type Subject } from "./subject.js";

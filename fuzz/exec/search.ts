@@ -1,9 +1,9 @@
 /** Keeps several runners busy with the frontier's branches until one fails, none is left or the budget is spent. */
-import type { Counterexample } from "../counterexample.js";
-import { programsOf } from "../run.js";
-import { decisionsOf } from "../scenario.js";
-import type { Move } from "../scheduler.js";
-import type { Tally } from "../tally.js";
+import type { Counterexample } from "../report/counterexample.js";
+import { programsOf } from "../engine/run.js";
+import { decisionsOf } from "../suite/scenario.js";
+import type { Move } from "../engine/scheduler.js";
+import type { Tally } from "../campaign/tally.js";
 import { Frontier, scheduleOf, type Branch } from "./frontier.js";
 import type { TracedRun } from "./runner.js";
 import type { Subject } from "./subject.js";

@@ -1,7 +1,7 @@
 /** The steps of a run as a partial order: which had to come before which. */
 import { hash } from "node:crypto";
-import type { Fault } from "../scenario.js";
-import type { Move } from "../scheduler.js";
+import type { Fault } from "../suite/scenario.js";
+import type { Move } from "../engine/scheduler.js";
 import { clash, type Access, type Footprint } from "./footprint.js";
 
 export interface Step extends Move {

@@ -1,7 +1,7 @@
 /** What is checked: commands to run, and a way to judge a run of them. It is all that `exec` knows of a program. */
 import type { Row } from "../report/trace.js";
-import type { FaultKind, Scenario } from "../scenario.js";
-import type { Breach } from "../suite.js";
+import type { FaultKind, Scenario } from "../suite/scenario.js";
+import type { Breach } from "../suite/suite.js";
 
 /** What a shell exits with when it cannot run a command. */
 export const CANNOT_RUN: readonly (number | null)[] = [126, 127];
@@ -14,7 +14,7 @@ export interface Ending {
 }
 
 /** What a run looks like from outside, in order. A task begins at its first step. */
-export type Happening =
+export type ProcessEvent =
   | { readonly type: "begin"; readonly actor: number; readonly task: number; readonly command: string }
   /** `struck`: an error was injected into it. */
   | ({ readonly type: "end"; readonly actor: number; readonly struck: boolean } & Ending)
@@ -58,8 +58,8 @@ export interface Subject {
   readonly fixedActors: boolean;
   env(root: string): Readonly<Record<string, string>>;
   setUp(start: string, shell: Shell): void;
-  script(command: string, actor: number, task: number, history: readonly Happening[]): Script;
+  script(command: string, actor: number, task: number, history: readonly ProcessEvent[]): Script;
   /** Equal for two histories that are judged alike when they leave the same files. */
-  summary(history: readonly Happening[]): string;
-  judge(scenario: Scenario, history: readonly Happening[], shell: Shell): Judgement;
+  summary(history: readonly ProcessEvent[]): string;
+  judge(scenario: Scenario, history: readonly ProcessEvent[], shell: Shell): Judgement;
 }

@@ -1,7 +1,7 @@
 /** A report as one page that runs no script and loads nothing. */
-import type { Counterexample } from "../counterexample.js";
-import type { Catch } from "../hunt.js";
-import type { Report, SuiteReport, Verdict } from "../tally.js";
+import type { Counterexample } from "./counterexample.js";
+import type { Catch } from "../search/hunt.js";
+import type { Report, SuiteReport, Verdict } from "../campaign/tally.js";
 import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
 import { catchName, describeRace, number, type Replays } from "./text.js";

@@ -1,6 +1,6 @@
 /** A counterexample as a picture: one lane per actor, with time running down. The SVG needs nothing outside itself. */
 import { printable } from "../../impl/io/terminal.js";
-import type { Counterexample } from "../counterexample.js";
+import type { Counterexample } from "./counterexample.js";
 import { escapeXml } from "./junit.js";
 import type { Row } from "./trace.js";
 

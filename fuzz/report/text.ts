@@ -1,8 +1,8 @@
 /** Reports for people. */
 import { printable } from "../../impl/io/terminal.js";
-import type { Counterexample } from "../counterexample.js";
-import type { Catch } from "../hunt.js";
-import type { RaceReport, SuiteReport } from "../tally.js";
+import type { Counterexample } from "./counterexample.js";
+import type { Catch } from "../search/hunt.js";
+import type { RaceReport, SuiteReport } from "../campaign/tally.js";
 import type { Row } from "./trace.js";
 
 const COLUMN = { narrowest: 8, widest: 44 };

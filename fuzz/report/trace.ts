@@ -2,10 +2,10 @@
 import { dirname } from "node:path";
 import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
 import { toText, type Snapshot } from "../disk/disk.js";
-import type { Event } from "../events.js";
-import { actorName } from "../execution.js";
-import type { Run } from "../run.js";
-import type { Fault } from "../scenario.js";
+import type { Event } from "../engine/events.js";
+import { actorName } from "../engine/execution.js";
+import type { Run } from "../engine/run.js";
+import type { Fault } from "../suite/scenario.js";
 
 export interface Row {
   readonly actor: string;

@@ -44,30 +44,30 @@ function* unlinkIfFree(fd: number, path: string): Op<void> {
   if (named !== "ENOENT" && named.inode === (yield* sys.fstat(fd)).inode) yield* sys.unlink(path);
 }
 
-function* sweepFile(path: string): Op<void> {
+function* cleanUpFile(path: string): Op<void> {
   const fd = yield* sys.open(path, "read", "ENOENT", "EACCES");
   if (typeof fd === "number") yield* closing(fd, path, unlinkIfFree(fd, path));
 }
 
 /** FILES-5: removes what dead writers left in the overflow folder of `target`, and the folder once it is empty. */
-export function* sweepOverflow(target: string): Op<void> {
+export function* cleanUpOverflow(target: string): Op<void> {
   const folder = beside(target, "overflow");
   if ((yield* sys.lstat(folder, "ENOENT")) === "ENOENT") return;
   for (const name of yield* sys.readdir(folder)) {
-    if (OVERFLOW_NAME.test(name)) yield* sweepFile(inside(folder, name));
+    if (OVERFLOW_NAME.test(name)) yield* cleanUpFile(inside(folder, name));
   }
   yield* sys.rmdir(folder, "ENOTEMPTY");
 }
 
 /** Removes what a dead writer staged for `target` under the usual name. */
-export const sweepStaged = (target: string): Op<void> => bestEffort(sweepFile(beside(target, "tmp")));
+export const cleanUpStaged = (target: string): Op<void> => bestEffort(cleanUpFile(beside(target, "tmp")));
 
 /** Gives us a new, empty, locked file on the filesystem of `target`, without waiting for any other writer. */
 export function* openStaged(target: string, mode: number): Op<Staged> {
   const usual = beside(target, "tmp");
   let staged = yield* createLocked(usual, mode);
   if (staged !== null) return staged;
-  yield* sweepStaged(target);
+  yield* cleanUpStaged(target);
   staged = yield* createLocked(usual, mode);
 
   const folder = beside(target, "overflow");

@@ -5,7 +5,7 @@ import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
 import { makeFolder, syncFolder } from "./folders.js";
 import { requireFile } from "./read.js";
-import { openStaged, sweepOverflow, type Staged } from "./staging.js";
+import { openStaged, cleanUpOverflow, type Staged } from "./staging.js";
 import { resolveTarget } from "./target.js";
 import { discardingOnError, fill, stagingMode, type Attributes } from "./write.js";
 
@@ -27,7 +27,7 @@ export function* writeAtomic(path: string, bytes: Uint8Array, overrides: Attribu
     const committing = discardingOnError(staged.path, commit(staged, target.path, bytes, attributes));
     yield* closing(staged.fd, target.path, committing);
   } finally {
-    yield* bestEffort(sweepOverflow(target.path));
+    yield* bestEffort(cleanUpOverflow(target.path));
   }
   // Otherwise a power cut could bring the old content back.
   yield* afterCommit(syncFolder(folder));

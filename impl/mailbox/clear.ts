@@ -13,7 +13,7 @@ export interface ClearResult {
 }
 
 /** Removes what dead writers staged, the original's too. A live one of those then fails at its rename. */
-function* sweepStaged(held: Held): Op<void> {
+function* cleanUpStaged(held: Held): Op<void> {
   const theirs = `${basename(held.live)}.writing.`;
   for (const name of yield* sys.readdir(held.folder)) {
     const isStaged =
@@ -35,7 +35,7 @@ export function clear(box: Box): Op<ClearResult> {
     yield* statNote(held.live);
     const cleared = (yield* sys.unlink(claim ? held.claim : held.live, "ENOENT")) === undefined; // Commit point.
     yield* afterCommit(removeRest(held, claim ? [held.live] : []));
-    yield* bestEffort(sweepStaged(held));
+    yield* bestEffort(cleanUpStaged(held));
     return { cleared };
   });
 }

@@ -6,7 +6,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../files/folders.js";
 import { holding, locked, lockPathOf, openLock } from "../files/lock.js";
 import { exists, type FileContent } from "../files/read.js";
-import { sweepStaged } from "../files/staging.js";
+import { cleanUpStaged } from "../files/staging.js";
 import { listConflicts, recoverSwap } from "../files/swap.js";
 import type { Attributes } from "../files/write.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
@@ -74,7 +74,7 @@ function* ledgerAfter({ job, path, ledger }: Run, plan: Plan): Op<Ledger> {
 
 function* updateState({ job, path, resumed }: Run, plan: Plan, lines: readonly string[]): Op<void> {
   // POLICY-8: a write sweeps for itself, but this run may have nothing to write.
-  for (const target of [manifestPath(job.state), auditPath(job.state)]) yield* sweepStaged(target);
+  for (const target of [manifestPath(job.state), auditPath(job.state)]) yield* cleanUpStaged(target);
   if (lines.length > 0) yield* (resumed ? completeLines : appendLines)(job.state, lines);
   if (job.verb !== "flags") yield* stamp(job.state, path, job.remove ? { ...job, rules: [] } : job, plan);
 }

@@ -2,15 +2,15 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { RealDisk } from "../../fuzz/disk/real-disk.js";
-import { Rig } from "../../fuzz/run.js";
-import { sample, scenarios } from "../../fuzz/sample.js";
-import { hasPowerCut } from "../../fuzz/scenario.js";
+import { Simulator } from "../../fuzz/engine/run.js";
+import { sample, scenarios } from "../../fuzz/search/random.js";
+import { hasPowerCut } from "../../fuzz/suite/scenario.js";
 import { performSync } from "../../impl/io/sync-driver.js";
 import type { Call } from "../../spec/syscalls.js";
 import mailbox from "../mailbox/suite.js";
 import { median, perSecond, race, type Places, type Row } from "./measure.js";
 
-export const HOLDFAST_CHECK = join(import.meta.dirname, "../cli/main.js");
+export const HOLDFAST_CHECK = join(import.meta.dirname, "../main.js");
 const SETTINGS = { durable: true, timeoutMs: 0 };
 
 /** Notes each call that reaches the folder. Descriptors are numbered alike whenever the same calls are made again. */
@@ -24,16 +24,16 @@ class RecordingDisk extends RealDisk {
 }
 
 async function* stepRows(scratch: string): AsyncGenerator<Row> {
-  const rig = new Rig(mailbox, scratch);
+  const simulator = new Simulator(mailbox, scratch);
   // What a power cut writes into the folder is no call, and so could not be replayed bare.
-  const runs = sample(scenarios(rig), 1, 0, 150).filter((scenario) => !hasPowerCut(scenario));
+  const runs = sample(scenarios(simulator), 1, 0, 150).filter((scenario) => !hasPowerCut(scenario));
   const recordings: RecordingDisk[] = [];
   const realDisk = (root: string): RealDisk =>
     recordings[recordings.push(new RecordingDisk(root, false)) - 1] as RealDisk;
-  const steps = runs.reduce((sum, scenario) => sum + rig.run(scenario, "folder", { realDisk }).steps, 0);
+  const steps = runs.reduce((sum, scenario) => sum + simulator.run(scenario, "folder", { realDisk }).steps, 0);
   const times = await race({
-    folder: () => runs.forEach((scenario) => rig.run(scenario, "folder")),
-    memory: () => runs.forEach((scenario) => rig.run(scenario, "memory")),
+    folder: () => runs.forEach((scenario) => simulator.run(scenario, "folder")),
+    memory: () => runs.forEach((scenario) => simulator.run(scenario, "memory")),
     bare() {
       for (const { root, calls } of recordings) {
         new RealDisk(root, false);

@@ -1,5 +1,5 @@
 import { toText, type View } from "../../fuzz/disk/disk.js";
-import { defineSuite, type Breach, type Mismatch, type Start } from "../../fuzz/suite.js";
+import { defineSuite, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
 import { model, UNUSABLE, type Content, type Operation, type Result, type State } from "../../model/files.js";
 import { files } from "../../spec/files.js";
 import { cutAfter, isOneOf, made, raced, spoiled } from "../stories.js";

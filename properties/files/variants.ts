@@ -1,4 +1,4 @@
-import type { Variant } from "../../fuzz/suite.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import * as sys from "../../impl/io/sys.js";
 import type { Operation, Result, State } from "../../model/files.js";
 import { Failure, type Op } from "../../spec/syscalls.js";

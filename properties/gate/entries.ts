@@ -1,5 +1,5 @@
 /** Questions about one operation of a run. */
-import type { Entry } from "../../fuzz/events.js";
+import type { Entry } from "../../fuzz/engine/events.js";
 import type { Command, Operation, Result } from "../../model/gate.js";
 
 export type GateEntry = Readonly<Entry<Operation, Result>>;

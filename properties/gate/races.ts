@@ -1,5 +1,5 @@
-import type { FaultKind } from "../../fuzz/scenario.js";
-import type { Race } from "../../fuzz/suite.js";
+import type { FaultKind } from "../../fuzz/suite/scenario.js";
+import type { Race } from "../../fuzz/suite/suite.js";
 
 const race = (start: string, actors: string[][], faults = 0, ...kinds: FaultKind[]): Race => ({
   start,

@@ -1,4 +1,4 @@
-import { EPOCH_MS, type Start } from "../../fuzz/suite.js";
+import { EPOCH_MS, type Start } from "../../fuzz/suite/suite.js";
 import { NOTHING_EARLIER, type Event, type Hold, type State } from "../../model/gate.js";
 import { UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import {

@@ -1,6 +1,6 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import { overlap } from "../../fuzz/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite.js";
+import { overlap } from "../../fuzz/engine/events.js";
+import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { model, rowOf, UNSOUND, type Operation, type Result, type State } from "../../model/gate.js";
 import { gate } from "../../spec/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";

@@ -1,4 +1,4 @@
-import type { Start, Variant } from "../../fuzz/suite.js";
+import type { Start, Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/files/read.js";
 import { UNSOUND, type Operation, type Result, type State } from "../../model/gate.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";

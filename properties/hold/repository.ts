@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { dirname } from "node:path";
 import { deflateSync } from "node:zlib";
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Start } from "../../fuzz/suite.js";
+import type { Start } from "../../fuzz/suite/suite.js";
 import type { Mark } from "../../impl/hold/mark.js";
 import * as sys from "../../impl/io/sys.js";
 import type { State } from "../../model/hold.js";

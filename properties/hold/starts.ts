@@ -1,5 +1,5 @@
 /** Every run spawns real git, so each start has only the commands that it is there to test. */
-import type { Start } from "../../fuzz/suite.js";
+import type { Start } from "../../fuzz/suite/suite.js";
 import { CORRUPT, type State } from "../../model/hold.js";
 import {
   JOURNAL,

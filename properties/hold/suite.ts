@@ -1,5 +1,5 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite.js";
+import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { CALLS, CORRUPT, model, type Operation, type Result, type State, type Verdicts } from "../../model/hold.js";
 import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";

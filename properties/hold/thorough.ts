@@ -1,5 +1,5 @@
 /** The hold suite without its limit of time: faults strike the repairs too, and there are more commands and rivals. */
-import type { Suite } from "../../fuzz/suite.js";
+import type { Suite } from "../../fuzz/suite/suite.js";
 import { starts } from "./starts.js";
 import suite from "./suite.js";
 

@@ -1,4 +1,4 @@
-import type { Variant } from "../../fuzz/suite.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import { git, textOf } from "../../impl/hold/git.js";
 import { decodeMark } from "../../impl/hold/mark.js";
 import type { Operation, Result, State } from "../../model/hold.js";

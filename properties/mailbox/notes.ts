@@ -1,6 +1,6 @@
 /** The model's notes as bytes, spelled as the original's writer spells them. */
 import { hash } from "node:crypto";
-import { EPOCH_MS } from "../../fuzz/suite.js";
+import { EPOCH_MS } from "../../fuzz/suite/suite.js";
 import { TORN, type Note } from "../../model/mailbox.js";
 
 export const ID = "job";

@@ -1,4 +1,4 @@
-import { defineSuite, type Binding, type Mismatch, type Start } from "../../fuzz/suite.js";
+import { defineSuite, type Binding, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
 import { model, TORN, type Note, type Operation, type Result, type State } from "../../model/mailbox.js";
 import { mailbox, RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";

@@ -1,5 +1,5 @@
-import type { Story } from "../../fuzz/events.js";
-import type { Variant } from "../../fuzz/suite.js";
+import type { Story } from "../../fuzz/engine/events.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import type { Operation, Result, State } from "../../model/mailbox.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { made, spoiled } from "../stories.js";

@@ -1,7 +1,7 @@
 /** What must be true of the files once the closing operations have recovered them. */
 import { hash } from "node:crypto";
 import { toText, type View } from "../../fuzz/disk/disk.js";
-import type { Breach } from "../../fuzz/suite.js";
+import type { Breach } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/policy.js";
 import { contentOf, itemsOf, logOf, manifestOf, MARK } from "./perform.js";
 

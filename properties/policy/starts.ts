@@ -1,4 +1,4 @@
-import type { Start } from "../../fuzz/suite.js";
+import type { Start } from "../../fuzz/suite/suite.js";
 import { UNUSABLE, type Content, type Operation, type State } from "../../model/policy.js";
 import { draftOf, FILE, HALF_WRITTEN, perform, textOf } from "./perform.js";
 

@@ -1,6 +1,6 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Entry, Story } from "../../fuzz/events.js";
-import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite.js";
+import type { Entry, Story } from "../../fuzz/engine/events.js";
+import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { entriesOf, model, UNUSABLE, type Operation, type Result, type State } from "../../model/policy.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";

@@ -1,6 +1,6 @@
-import type { Entry } from "../../fuzz/events.js";
-import type { FaultKind } from "../../fuzz/scenario.js";
-import type { Variant } from "../../fuzz/suite.js";
+import type { Entry } from "../../fuzz/engine/events.js";
+import type { FaultKind } from "../../fuzz/suite/scenario.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import { merge } from "../../impl/policy/merge.js";
 import type { Operation, Result, State } from "../../model/policy.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";

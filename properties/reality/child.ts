@@ -1,7 +1,7 @@
 /** A real process that carries out operations through the shipped drivers, and signals itself when told to. */
-import type { OperationError } from "../../fuzz/events.js";
-import { lackingErrno } from "../../fuzz/faults.js";
-import { withVariant } from "../../fuzz/suite.js";
+import type { OperationError } from "../../fuzz/engine/events.js";
+import { lackingErrno } from "../../fuzz/suite/faults.js";
+import { withVariant } from "../../fuzz/suite/suite.js";
 import { drive } from "../../impl/io/async-driver.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { driveSync } from "../../impl/io/sync-driver.js";

@@ -3,7 +3,7 @@
  * time that an operation can have seen. Each move is a line of a file.
  */
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
-import { EPOCH_MS } from "../../fuzz/suite.js";
+import { EPOCH_MS } from "../../fuzz/suite/suite.js";
 
 export const resetClock = (path: string): void => writeFileSync(path, "");
 export const moveClock = (path: string, ms: number): void => appendFileSync(path, `${Math.ceil(ms)}\n`);

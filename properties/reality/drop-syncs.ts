@@ -38,7 +38,7 @@ async function judgesOf(module: string): Promise<string[][]> {
     folder === "files" ? [...new Set(["files", "mailbox", ...BUILT_IN])] : BUILT_IN.filter((name) => name === folder);
   const suites = await Promise.all(names.map(loadSuite));
   const simulated = names.filter((_, index) => !suites[index]?.realFolderOnly);
-  const check = "dist/properties/cli/main.js";
+  const check = "dist/properties/main.js";
   return [
     ...names.map((name) => [check, name, "--runs", "0"]),
     ...simulated.map((name) => [check, name, "--exhaustive"]),

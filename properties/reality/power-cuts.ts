@@ -4,12 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Option } from "commander";
-import { counterexampleOf } from "../../fuzz/counterexample.js";
-import { changesDisk } from "../../fuzz/faults.js";
+import { counterexampleOf } from "../../fuzz/report/counterexample.js";
+import { changesDisk } from "../../fuzz/suite/faults.js";
 import { counterexampleLines } from "../../fuzz/report/text.js";
-import { Rig } from "../../fuzz/run.js";
-import { task, type Scenario } from "../../fuzz/scenario.js";
-import { commandsFrom, withVariant, type Suite } from "../../fuzz/suite.js";
+import { Simulator } from "../../fuzz/engine/run.js";
+import { task, type Scenario } from "../../fuzz/suite/scenario.js";
+import { commandsFrom, withVariant, type Suite } from "../../fuzz/suite/suite.js";
 import { newProgram, runProgram } from "../../impl/cli/command-line.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { BUILT_IN, loadSuite, locateSuite } from "../suites.js";
@@ -26,9 +26,9 @@ interface Flags {
 let interrupted = false;
 
 /** A cut after each step that changes or syncs the disk, and one after the result. Other steps leave the same state. */
-function* cutScenarios(rig: Rig, start: string, command: string): Generator<Scenario> {
+function* cutScenarios(simulator: Simulator, start: string, command: string): Generator<Scenario> {
   const quiet = { start, actors: [[task(command)]], closing: [] };
-  const { events } = rig.run(quiet, rig.quickest, { steer: (execution) => !execution.closing });
+  const { events } = simulator.run(quiet, simulator.quickest, { steer: (execution) => !execution.closing });
   const calls = events.flatMap((event) => (event.type === "call" ? [event.call] : []));
   if (!calls.some(changesDisk)) return;
   for (const choice of CUTS.keys()) {
@@ -42,16 +42,18 @@ function* cutScenarios(rig: Rig, start: string, command: string): Generator<Scen
 
 /** Returns what to print, and whether the suite passed. */
 async function cutSuite(suite: Suite, mount: Mount): Promise<{ passed: boolean; lines: string[] }> {
-  const rig = new Rig(suite, mount.path);
+  const simulator = new Simulator(suite, mount.path);
   let cuts = 0;
   for (const start of Object.keys(suite.starts)) {
-    for (const scenario of commandsFrom(suite, start).flatMap((command) => [...cutScenarios(rig, start, command)])) {
+    for (const scenario of commandsFrom(suite, start).flatMap((command) => [
+      ...cutScenarios(simulator, start, command),
+    ])) {
       // Lets a signal in.
       await setImmediate();
       if (interrupted) throw new HoldfastError("aborted", "interrupted");
       let disk: MountedDisk | undefined;
       const realDisk = (root: string): MountedDisk => (disk = new MountedDisk(root, !suite.realFolderOnly, mount));
-      const example = counterexampleOf(suite, rig.run(scenario, "folder", { realDisk }));
+      const example = counterexampleOf(suite, simulator.run(scenario, "folder", { realDisk }));
       cuts++;
       if (example) return { passed: false, lines: ["violation", ...counterexampleLines(example, undefined, WIDTH)] };
       if (disk?.unforeseen) {

@@ -6,15 +6,15 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { makeScratch } from "../../fuzz/disk/folder.js";
 import { RealDisk } from "../../fuzz/disk/real-disk.js";
-import type { Event } from "../../fuzz/events.js";
-import { actorName, bindingOf } from "../../fuzz/execution.js";
-import { judgeHistory } from "../../fuzz/judge.js";
+import type { Event } from "../../fuzz/engine/events.js";
+import { actorName, bindingOf } from "../../fuzz/engine/execution.js";
+import { judgeHistory } from "../../fuzz/oracle/judge.js";
 import { rowsOf, type Row } from "../../fuzz/report/trace.js";
-import { Rig } from "../../fuzz/run.js";
-import { sample, scenarios } from "../../fuzz/sample.js";
-import type { Scenario, Task } from "../../fuzz/scenario.js";
-import { setUp } from "../../fuzz/setup.js";
-import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite.js";
+import { Simulator } from "../../fuzz/engine/run.js";
+import { sample, scenarios } from "../../fuzz/search/random.js";
+import type { Scenario, Task } from "../../fuzz/suite/scenario.js";
+import { setUp } from "../../fuzz/engine/setup.js";
+import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite/suite.js";
 import { loadSuite } from "../suites.js";
 import type { Answer, Order } from "./child.js";
 import { resetClock, timesOf } from "./clock.js";
@@ -148,7 +148,7 @@ export async function raceProcesses(
   const scratch = makeScratch();
   const crew = new Crew(variant === undefined ? [located] : [located, variant]);
   try {
-    for (const scenario of sample(scenarios(new Rig(suite, scratch)), seed, 0, rounds)) {
+    for (const scenario of sample(scenarios(new Simulator(suite, scratch)), seed, 0, rounds)) {
       const disk = new RealDisk(join(scratch, "run"), false);
       setUp(disk, startOf(suite, scenario.start));
       const events = await playRound(suite, scenario, disk.root, crew);

@@ -1,4 +1,4 @@
-import type { Start } from "../../fuzz/suite.js";
+import type { Start } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
 import { FOLDER, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, payloadText, SENTINEL, sentinelText } from "./buffers.js";
 

@@ -1,6 +1,6 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Entry } from "../../fuzz/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite.js";
+import type { Entry } from "../../fuzz/engine/events.js";
+import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { model, type State, type Work } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";

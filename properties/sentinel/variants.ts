@@ -1,5 +1,5 @@
-import { overlap, type Story } from "../../fuzz/events.js";
-import type { Variant } from "../../fuzz/suite.js";
+import { overlap, type Story } from "../../fuzz/engine/events.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parseTrace } from "../../fuzz/replay.js";
-import { Rig } from "../../fuzz/run.js";
-import { searchModel } from "../../fuzz/model-search.js";
+import { parseTrace } from "../../fuzz/report/replay.js";
+import { Simulator } from "../../fuzz/engine/run.js";
+import { searchModel } from "../../fuzz/search/model-search.js";
 import { BUILT_IN, loadSuite } from "../suites.js";
 import { holdfastCheck, ROOT, scratch } from "./support/index.js";
 
@@ -32,9 +32,9 @@ describe.each(BUILT_IN)("%s", (name) => {
   for (const file of existsSync(folder) ? readdirSync(folder) : []) {
     test(`no longer has the fault of ${file}`, async () => {
       const { scenario } = parseTrace(file, JSON.parse(readFileSync(join(folder, file), "utf8")));
-      const rig = new Rig(await loadSuite(name), scratch());
-      for (const nearby of around(scenario, rig.quickest === "memory" ? 8 : 0)) {
-        expect(rig.run(nearby, rig.quickest).breach, JSON.stringify(nearby)).toBeNull();
+      const simulator = new Simulator(await loadSuite(name), scratch());
+      for (const nearby of around(scenario, simulator.quickest === "memory" ? 8 : 0)) {
+        expect(simulator.run(nearby, simulator.quickest).breach, JSON.stringify(nearby)).toBeNull();
       }
     });
   }

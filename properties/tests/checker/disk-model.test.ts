@@ -1,7 +1,7 @@
 /** One litmus test for each rule of docs/disk-model.md. */
 import { expect, test } from "vitest";
 import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
-import { setUp } from "../../../fuzz/setup.js";
+import { setUp } from "../../../fuzz/engine/setup.js";
 
 /** Runs a script such as "write a new; sync a; rename a b", and gives each state that a power cut could then leave. */
 function statesAfter(files, script) {

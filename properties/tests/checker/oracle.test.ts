@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Oracle } from "../../../fuzz/oracle.js";
+import { Oracle } from "../../../fuzz/oracle/linearizability.js";
 
 const register = {
   step: (value, operation) =>

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
-import { check } from "../../../fuzz/check.js";
+import { check } from "../../../fuzz/campaign/check.js";
 import { fingerprint } from "../../../fuzz/disk/disk.js";
-import { plan } from "../../../fuzz/jobs.js";
-import { KeySet } from "../../../fuzz/key-set.js";
-import { searchModel } from "../../../fuzz/model-search.js";
-import { Cache, Rig } from "../../../fuzz/run.js";
-import { sample, scenarios } from "../../../fuzz/sample.js";
-import { search } from "../../../fuzz/search.js";
-import { withVariant } from "../../../fuzz/suite.js";
-import { sweep } from "../../../fuzz/sweep.js";
+import { plan } from "../../../fuzz/campaign/jobs.js";
+import { KeySet } from "../../../fuzz/search/key-set.js";
+import { searchModel } from "../../../fuzz/search/model-search.js";
+import { Cache, Simulator } from "../../../fuzz/engine/run.js";
+import { sample, scenarios } from "../../../fuzz/search/random.js";
+import { search } from "../../../fuzz/search/exhaustive.js";
+import { withVariant } from "../../../fuzz/suite/suite.js";
+import { sweep } from "../../../fuzz/search/sweep.js";
 import { rowsOf } from "../../../fuzz/report/trace.js";
 import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
@@ -19,7 +19,7 @@ function endsOf(suite, race, caching) {
   const ends = new Set();
   const atEnd = (view) => (ends.add(fingerprint(view.snapshot())), null);
   const progress = { states: 0, steps: 0, gaveUp: null };
-  for (const { breach } of search(new Rig({ ...suite, atEnd }, scratch()), race, progress, { caching })) {
+  for (const { breach } of search(new Simulator({ ...suite, atEnd }, scratch()), race, progress, { caching })) {
     if (breach) ends.add(`${breach.invariant} ${breach.detail}`);
   }
   return { ends: [...ends].sort(), states: progress.states };
@@ -51,44 +51,44 @@ test("the set of visited states forgets none and invents none as it grows", () =
 });
 
 test("a counterexample of the search runs again as a scenario, in a real folder", () => {
-  const rig = new Rig(withVariant(mailbox, "original"), scratch());
+  const simulator = new Simulator(withVariant(mailbox, "original"), scratch());
   const race = {
     start: "pending",
     actors: [["steerConsume"], ["steerRead"], ["clear"]],
     faults: 1,
     kinds: ["kill", "powerCut"],
   };
-  const failed = [...search(rig, race, { states: 0, steps: 0, gaveUp: null })].filter(({ breach }) => breach);
+  const failed = [...search(simulator, race, { states: 0, steps: 0, gaveUp: null })].filter(({ breach }) => breach);
   expect(failed.length).toBeGreaterThan(50);
   for (const run of failed.filter((_, index) => index % 10 === 0))
-    expect(rowsOf(rig.run(run.scenario, "folder"))).toEqual(rowsOf(run));
+    expect(rowsOf(simulator.run(run.scenario, "folder"))).toEqual(rowsOf(run));
 });
 
 test.each([files, mailbox])("a random run of $spec.name is the same on both disks, and as played", (suite) => {
-  const rig = new Rig(suite, scratch());
-  for (const scenario of sample(scenarios(rig), 7, 0, 150)) {
-    const inMemory = rig.run(scenario, "memory");
-    expect(rowsOf(rig.run(inMemory.scenario, "folder"))).toEqual(rowsOf(inMemory));
+  const simulator = new Simulator(suite, scratch());
+  for (const scenario of sample(scenarios(simulator), 7, 0, 150)) {
+    const inMemory = simulator.run(scenario, "memory");
+    expect(rowsOf(simulator.run(inMemory.scenario, "folder"))).toEqual(rowsOf(inMemory));
   }
 });
 
 test.each([files, mailbox])("a random run of $spec.name is the same with and without a warm cache", (suite) => {
-  const rig = new Rig(suite, scratch());
+  const simulator = new Simulator(suite, scratch());
   const caches = Object.fromEntries(Object.keys(suite.starts).map((start) => [start, new Cache()]));
-  for (const scenario of sample(scenarios(rig), 11, 0, 150)) {
+  for (const scenario of sample(scenarios(simulator), 11, 0, 150)) {
     const [cached, plain] = [
-      rig.run(scenario, "memory", { cache: caches[scenario.start] }),
-      rig.run(scenario, "memory"),
+      simulator.run(scenario, "memory", { cache: caches[scenario.start] }),
+      simulator.run(scenario, "memory"),
     ];
     expect([rowsOf(cached), cached.breach]).toEqual([rowsOf(plain), plain.breach]);
   }
 });
 
 test("a run that the sweep branches off is the run that its scenario gives from the start", () => {
-  const rig = new Rig(withVariant(files, "unordered-intent"), scratch());
-  const failed = [...sweep(rig, "present", "memory", { steps: 0, killed: 0 })].filter(({ breach }) => breach);
+  const simulator = new Simulator(withVariant(files, "unordered-intent"), scratch());
+  const failed = [...sweep(simulator, "present", "memory", { steps: 0, killed: 0 })].filter(({ breach }) => breach);
   expect(failed.length).toBeGreaterThan(0);
-  for (const run of failed) expect(rowsOf(rig.run(run.scenario, "folder"))).toEqual(rowsOf(run));
+  for (const run of failed) expect(rowsOf(simulator.run(run.scenario, "folder"))).toEqual(rowsOf(run));
 });
 
 test("shards never share a job, and between them have all", () => {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseScenario } from "../../exec/scenario-file.js";
-import { subjectOf } from "../../exec/subject.js";
+import { parseScenario } from "../../../fuzz/exec/scenario-file.js";
+import { subjectOf } from "../../../fuzz/exec/load-subject.js";
 import { scratch } from "../support/index.js";
 import { check, exec } from "./support.js";
 

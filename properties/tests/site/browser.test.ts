@@ -8,7 +8,7 @@ import { readPages } from "../../../docs/site/committed.js";
 import { pagesOf } from "../../../docs/site/pages.js";
 import { PROTOCOLS } from "../../../docs/site/protocols.js";
 import { html } from "../../../fuzz/report/html.js";
-import { emptyTally } from "../../../fuzz/tally.js";
+import { emptyTally } from "../../../fuzz/campaign/tally.js";
 import { holdfastCheck, ROOT, scratch } from "../support/index.js";
 import { CHROMIUM, launch, offlinePage, scrollsSideways } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";

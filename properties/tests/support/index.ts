@@ -7,7 +7,7 @@ import { onTestFinished } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "../../..");
 export const HOLDFAST = join(ROOT, "dist/impl/cli/holdfast.cjs");
-export const HOLDFAST_CHECK = join(ROOT, "dist/properties/cli/main.js");
+export const HOLDFAST_CHECK = join(ROOT, "dist/properties/main.js");
 
 /** A folder holding `files`, removed when the test ends. */
 export function scratch(files = {}) {

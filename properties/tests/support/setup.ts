@@ -5,7 +5,8 @@ import { join } from "node:path";
 
 /** Builds the commands that tests run, and keeps every test away from the real home folder. */
 export default function setup() {
-  execFileSync("npm", ["run", "--silent", "build"], { stdio: "inherit" });
+  // CI has built them already, in `npm ci`.
+  if (!process.env.HOLDFAST_TEST_BUILT) execFileSync("npm", ["run", "--silent", "build"], { stdio: "inherit" });
   const home = mkdtempSync(join(tmpdir(), "holdfast-home-"));
   process.env.HOLDFAST_TEST_REAL_HOME = process.env.HOME;
   process.env.HOME = home;

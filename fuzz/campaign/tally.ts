@@ -1,0 +1,118 @@
+/** What jobs have found, and the verdict that follows from it. */
+import { sentenceOf, type Counterexample } from "../report/counterexample.js";
+import type { Catch } from "../search/hunt.js";
+import type { CheckOptions } from "./jobs.js";
+import type { ModelReport } from "../search/model-search.js";
+import { FAULT_KINDS, type FaultKind } from "../suite/scenario.js";
+import { isSmaller } from "../search/shrink.js";
+import type { Race, Suite } from "../suite/suite.js";
+import type { Coverage } from "../search/sweep.js";
+
+export type Verdict = "pass" | "violation" | "inconclusive";
+
+export interface RaceReport extends Race {
+  readonly states: number;
+  readonly complete: boolean;
+}
+
+export interface Tally {
+  runs: number;
+  realFolderRuns: number;
+  steps: number;
+  faults: Record<FaultKind, number>;
+  /** By invariant: how many runs reached its witness. */
+  witnessed: Record<string, number>;
+  sweep: Coverage;
+  races: RaceReport[];
+  model: ModelReport | null;
+  catches: Catch[];
+  counterexample: Counterexample | null;
+  /** Why a pass cannot be claimed. */
+  doubts: string[];
+}
+
+export interface InvariantReport {
+  readonly id: string;
+  readonly sentence: string;
+  /** The situation that tests it, and how many runs reached that. */
+  readonly witness: string | null;
+  readonly reached: number;
+}
+
+export interface SuiteReport extends Readonly<Omit<Tally, "witnessed">> {
+  readonly name: string;
+  readonly verdict: Verdict;
+  /** The invariant that was violated, if any. */
+  readonly violated: string | null;
+  readonly invariants: readonly InvariantReport[];
+}
+
+export interface Report {
+  readonly verdict: Verdict;
+  readonly seed: number;
+  readonly suites: readonly SuiteReport[];
+}
+
+export function emptyTally(): Tally {
+  return {
+    runs: 0,
+    realFolderRuns: 0,
+    steps: 0,
+    faults: Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Tally["faults"],
+    witnessed: {},
+    sweep: { steps: 0, killed: 0 },
+    races: [],
+    model: null,
+    catches: [],
+    counterexample: null,
+    doubts: [],
+  };
+}
+
+export function addTally(total: Tally, part: Tally): void {
+  total.runs += part.runs;
+  total.realFolderRuns += part.realFolderRuns;
+  total.steps += part.steps;
+  for (const kind of FAULT_KINDS) total.faults[kind] += part.faults[kind];
+  for (const [id, runs] of Object.entries(part.witnessed)) total.witnessed[id] = (total.witnessed[id] ?? 0) + runs;
+  total.sweep.steps += part.sweep.steps;
+  total.sweep.killed += part.sweep.killed;
+  total.races.push(...part.races);
+  total.model ??= part.model;
+  total.catches.push(...part.catches);
+  if (part.counterexample && (!total.counterexample || isSmaller(part.counterexample, total.counterexample))) {
+    total.counterexample = part.counterexample;
+  }
+  total.doubts = [...new Set([...total.doubts, ...part.doubts])];
+}
+
+export function suiteReport(suite: Suite, { witnessed, ...tally }: Tally, options: CheckOptions): SuiteReport {
+  const invariants = Object.keys(suite.spec.invariants).map((id) => ({
+    id,
+    sentence: sentenceOf(suite, id),
+    witness: suite.witnesses?.[id]?.situation ?? null,
+    reached: witnessed[id] ?? 0,
+  }));
+  const violated = tally.counterexample?.invariant ?? tally.model?.breach?.invariant ?? null;
+  const doubts = [...tally.doubts];
+  // One shard cannot know what the others reached.
+  if (!options.mutants && violated === null && (options.shard?.count ?? 1) === 1) {
+    for (const { id, witness, reached } of invariants) {
+      if (witness !== null && reached === 0) doubts.push(`no run reached the witness of ${id}: ${witness}`);
+    }
+  }
+  if (options.mutants && Object.keys(suite.variants ?? {}).length === 0) doubts.push("it has no broken variants");
+  const failed = violated !== null || tally.catches.some(({ counterexample }) => counterexample === null);
+  const verdict = failed ? "violation" : doubts.length > 0 ? "inconclusive" : "pass";
+  // Workers finish in any order.
+  const variants = Object.keys(suite.variants ?? {});
+  const catches = tally.catches.toSorted(
+    (one, other) => variants.indexOf(one.variant) - variants.indexOf(other.variant),
+  );
+  const races = tally.races.toSorted((one, other) => other.states - one.states);
+  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, invariants };
+}
+
+export function worstOf(verdicts: readonly Verdict[]): Verdict {
+  return (["violation", "inconclusive"] as const).find((verdict) => verdicts.includes(verdict)) ?? "pass";
+}

@@ -1,0 +1,75 @@
+/** Saves a report's traces, writes it in the forms asked for, and sets the exit status. */
+import { join, resolve } from "node:path";
+import type { Counterexample } from "../report/counterexample.js";
+import { traceOf } from "../report/replay.js";
+import { html } from "../report/html.js";
+import { junit } from "../report/junit.js";
+import { suiteText } from "../report/text.js";
+import type { Report } from "../campaign/tally.js";
+import { writeAtomicSync } from "../../impl/files/index.js";
+import { sha256 } from "../../impl/files/names.js";
+import { printable, shellWord } from "../../impl/io/terminal.js";
+
+const EXIT_STATUS = { pass: 0, violation: 1, inconclusive: 3 } as const;
+const PLAIN_WIDTH = 132;
+
+export interface OutputFlags {
+  readonly json?: boolean;
+  readonly junit?: string;
+  readonly html?: string;
+  readonly impl?: string;
+  readonly traces: string;
+}
+
+export type ReplayCommands = ReadonlyMap<Counterexample, string>;
+
+/** Spelled out in full, so that it works in any shell and any folder. */
+export function replayCommand(path: string, flags: readonly string[] = []): string {
+  return [process.execPath, process.argv[1] ?? "", "--replay", resolve(path), ...flags].map(shellWord).join(" ");
+}
+
+export const implFlags = ({ impl }: OutputFlags): string[] => (impl === undefined ? [] : ["--impl", resolve(impl)]);
+
+/** `located` names each suite of the report for a later process, which also needs `flags`. */
+export function saveTraces(
+  report: Report,
+  located: readonly string[],
+  folder: string,
+  flags: readonly string[] = [],
+): ReplayCommands {
+  const commands = new Map<Counterexample, string>();
+  for (const [index, suite] of report.suites.entries()) {
+    for (const { variant, counterexample } of [{ ...suite, variant: undefined }, ...suite.catches]) {
+      if (counterexample === null) continue;
+      const text = `${JSON.stringify(traceOf(located[index] ?? suite.name, variant, counterexample), null, 2)}\n`;
+      const name = [suite.name, variant, counterexample.invariant, sha256(text).slice(0, 8)].filter(Boolean).join("-");
+      const path = join(folder, `${name.replace(/[^\w-]/g, "_").slice(-200)}.json`);
+      try {
+        writeAtomicSync(path, text, { durability: "process" });
+        commands.set(counterexample, replayCommand(path, flags));
+      } catch (error) {
+        // The verdict matters more than its trace.
+        process.stderr.write(printable(`the trace was not saved, so try --traces: ${(error as Error).message}\n`));
+      }
+    }
+  }
+  return commands;
+}
+
+/** `footer` ends the report for people. */
+export function output(report: Report, commands: ReplayCommands, flags: OutputFlags, footer: string): void {
+  const replays = (example: Counterexample): string | undefined => commands.get(example);
+  if (flags.junit !== undefined) writeAtomicSync(flags.junit, junit(report, replays), { durability: "process" });
+  if (flags.html !== undefined) writeAtomicSync(flags.html, html(report, replays, footer), { durability: "process" });
+  process.exitCode = EXIT_STATUS[report.verdict];
+  if (flags.json) {
+    const withReplay = (_: string, value: unknown): unknown => {
+      const replay = commands.get(value as Counterexample);
+      return replay === undefined ? value : { ...(value as Counterexample), replay };
+    };
+    return void process.stdout.write(`${JSON.stringify(report, withReplay)}\n`);
+  }
+  const width = process.stdout.columns || PLAIN_WIDTH;
+  const suites = report.suites.map((suite) => suiteText(suite, replays, width));
+  process.stdout.write(`${[...suites, `${report.verdict}: ${printable(footer)}`].join("\n\n")}\n`);
+}

@@ -1,0 +1,80 @@
+/** Turns a scenario into moves and back. It knows nothing of what an actor is: see {@link Machine}. */
+import type { Decision, Fault, Scenario } from "../suite/scenario.js";
+
+export interface Position {
+  readonly task: number;
+  /** How many steps of that task have been made. */
+  readonly step: number;
+}
+
+/** One actor makes its next step, or meets a fault. */
+export interface Move {
+  readonly actor: number;
+  readonly fault?: Fault | undefined;
+}
+
+/** Actors that advance one step at a time. The closing actor, if there is one, comes after the scenario's own. */
+export interface Machine {
+  /** The actors that can move, in order. Empty once the run is over. */
+  ready(): readonly number[];
+  position(actor: number): Position;
+  /** `fault` as it would strike `actor` now, or null if it cannot. */
+  fit(actor: number, fault: Fault): Fault | null;
+  move(move: Move): void;
+}
+
+/** Runs `machine` to its end, and returns `scenario` with just the decisions that `choose` took. */
+function conduct(
+  machine: Machine,
+  scenario: Scenario,
+  choose: (usual: number, ready: readonly number[]) => Move,
+): Scenario {
+  const actors = scenario.actors.map((tasks) => tasks.map(({ command }) => ({ command, decisions: [] as Decision[] })));
+  const closing: Decision[] = [];
+  const record = (actor: number, what: { switchTo: number } | { fault: Fault }): void => {
+    const { task, step } = machine.position(actor);
+    (actors[actor]?.[task]?.decisions ?? closing).push({ at: step, ...what });
+  };
+  let last = 0;
+  for (let ready = machine.ready(); ready[0] !== undefined; ready = machine.ready()) {
+    // An actor keeps running until it cannot, so every other switch is a preemption that the scenario must name.
+    const usual = ready.includes(last) ? last : ready[0];
+    const move = choose(usual, ready);
+    if (move.actor !== usual) record(usual, { switchTo: move.actor });
+    if (move.fault) record(move.actor, { fault: move.fault });
+    machine.move(move);
+    last = move.actor;
+  }
+  return { start: scenario.start, actors, closing };
+}
+
+/** Runs `scenario`, and returns it as played: without idle decisions, and each of the rest at its exact step. */
+export function play(machine: Machine, scenario: Scenario): Scenario {
+  const unused = [...scenario.actors, [{ decisions: scenario.closing }]].map((tasks) =>
+    tasks.map(({ decisions }) => [...decisions]),
+  );
+  const choose = (actor: number, ready: readonly number[]): Move => {
+    const { task, step } = machine.position(actor);
+    const decisions = unused[actor]?.[task] ?? [];
+    for (const [index, decision] of decisions.entries()) {
+      if (decision.at > step) continue;
+      if ("switchTo" in decision) {
+        if (decision.switchTo === actor || !ready.includes(decision.switchTo)) continue;
+        decisions.splice(index, 1);
+        return choose(decision.switchTo, ready);
+      }
+      const fault = machine.fit(actor, decision.fault);
+      if (fault === null) continue;
+      decisions.splice(index, 1);
+      return { actor, fault };
+    }
+    return { actor };
+  };
+  return conduct(machine, scenario, choose);
+}
+
+/** The scenario that makes exactly `moves`, and then goes on quietly. */
+export function transcribe(machine: Machine, scenario: Scenario, moves: readonly Move[]): Scenario {
+  let next = 0;
+  return conduct(machine, scenario, (usual) => moves[next++] ?? { actor: usual });
+}

@@ -1,0 +1,117 @@
+/** The scenario file of `holdfast-check exec`. Every complaint about one names the field. */
+import * as v from "valibot";
+import type { FaultKind } from "../suite/scenario.js";
+import { UsageError } from "../suite/suite.js";
+
+const ACTOR_LIMIT = 16;
+/** Linux takes no longer argument. */
+const COMMAND_LIMIT_BYTES = 128 * 1024 - 1;
+
+const FAULTS: Readonly<Record<string, FaultKind>> = {
+  kill: "kill",
+  error: "error",
+  "sticky-error": "stickyError",
+  "short-write": "shortWrite",
+  "power-cut": "powerCut",
+};
+
+const squashed = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
+const kindOf = (name: string): FaultKind | undefined =>
+  Object.entries(FAULTS).find(([known]) => squashed(known) === squashed(name))?.[1];
+
+const shellText = v.pipe(
+  v.string("must be a shell command, as one string"),
+  v.excludes("\0", "must not hold a NUL character"),
+  v.maxBytes(COMMAND_LIMIT_BYTES, "is longer than Linux allows: put it in a script"),
+);
+const command = v.pipe(shellText, v.regex(/\S/, "must not be empty"));
+const listOf = <Item extends v.GenericSchema>(
+  item: Item,
+  what: string,
+): v.GenericSchema<unknown, v.InferOutput<Item>[]> =>
+  v.pipe(
+    v.array(item, `must be a list of ${what}`),
+    v.minLength(1, "must not be empty"),
+    v.maxLength(ACTOR_LIMIT, `may list at most ${ACTOR_LIMIT}`),
+  );
+
+const notAFault = ({ received }: { received: string }): string =>
+  `is ${received}, and must be one of ${Object.keys(FAULTS).join(", ")}`;
+const faults = v.pipe(
+  v.array(
+    v.pipe(
+      v.string(notAFault),
+      v.check((name) => kindOf(name) !== undefined, notAFault),
+    ),
+    'must be a list, such as ["kill"] or []',
+  ),
+  v.transform((names) => [...new Set(names.flatMap((name) => kindOf(name) ?? []))]),
+);
+const between = (least: number, most: number, what: string): v.GenericSchema<number> => {
+  const message = `must be ${what} from ${least} to ${most}`;
+  return v.pipe(v.number(message), v.minValue(least, message), v.maxValue(most, message));
+};
+
+function fields<Entries extends v.ObjectEntries>(
+  entries: Entries,
+): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
+  const unknown = `is not a field here. The fields are ${Object.keys(entries).join(", ")}`;
+  // A misspelt field is named before the one that it leaves missing.
+  return v.pipe(
+    v.custom<object>(
+      (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+      "must be a JSON object",
+    ),
+    v.record(v.picklist(Object.keys(entries), unknown), v.unknown()),
+    v.object(entries, "is missing"),
+  );
+}
+
+const shared = {
+  faults: v.optional(faults, []),
+  faultLimit: v.optional(v.pipe(between(0, 8, "a whole number"), v.integer("must be a whole number")), 1),
+  timeout: v.optional(between(0.1, 3600, "a number of seconds"), 20),
+  description: v.optional(v.string("must be text")),
+  format: v.optional(v.literal(1, "must be 1: this release reads no other")),
+};
+
+const verified = fields({
+  setup: v.optional(shellText, ""),
+  actors: listOf(command, "shell commands"),
+  verify: command,
+  ...shared,
+});
+
+const race = fields({
+  start: v.string("must be the name of a start"),
+  actors: listOf(listOf(v.string("must be the name of an operation"), "operations"), "actors"),
+  faults: v.optional(faults),
+});
+const modelled = fields({
+  model: v.literal("mailbox", 'must be "mailbox", the one model that has a command line to speak'),
+  program: command,
+  races: listOf(race, "races"),
+  ...shared,
+});
+
+export type VerifiedScenario = v.InferOutput<typeof verified>;
+export type ModelledScenario = v.InferOutput<typeof modelled>;
+
+/** A scenario file that has been read. Plain data, so that it can pass between threads. */
+export interface ScenarioFile {
+  /** Absolute. */
+  readonly path: string;
+  readonly content: VerifiedScenario | ModelledScenario;
+}
+
+export const badField = (path: string, field: string, complaint: string): UsageError =>
+  new UsageError(`${path}: "${field}" ${complaint}`);
+
+export function parseScenario(path: string, json: unknown): ScenarioFile {
+  const hasModel = typeof json === "object" && json !== null && ("model" in json || "races" in json);
+  const parsed = v.safeParse(hasModel ? modelled : verified, json, { abortEarly: true });
+  if (parsed.success) return { path, content: parsed.output };
+  const [{ message, path: keys = [] }] = parsed.issues;
+  const field = keys.map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
+  throw field === "" ? new UsageError(`${path} ${message}`) : badField(path, field.slice(1), message);
+}

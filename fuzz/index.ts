@@ -1,0 +1,45 @@
+/**
+ * Check a protocol of your own: write it against {@link sys}, bind it to a model with {@link defineSuite}, and run
+ * {@link check} from a test or `holdfast-check ./my-suite.ts`. {@link drive} and {@link driveSync} run the same code
+ * in production.
+ *
+ * @module check
+ */
+import { suiteText } from "./report/text.js";
+import type { SuiteReport } from "./campaign/tally.js";
+
+export { check } from "./campaign/check.js";
+export type { Counterexample } from "./report/counterexample.js";
+export type { View } from "./disk/disk.js";
+export type { Entry, Story } from "./engine/events.js";
+export type { CheckOptions } from "./campaign/jobs.js";
+export type { FaultKind } from "./suite/scenario.js";
+export { defineSuite } from "./suite/suite.js";
+export type {
+  Binding,
+  Breach,
+  Finding,
+  Mismatch,
+  Race,
+  Start,
+  StartFile,
+  Suite,
+  Variant,
+  Witness,
+} from "./suite/suite.js";
+export type { SuiteReport, Verdict } from "./campaign/tally.js";
+export { syncFolder } from "../impl/files/folders.js";
+export { locked } from "../impl/files/lock.js";
+export { readFile } from "../impl/files/read.js";
+export { writeAtomic as replaceFile } from "../impl/files/write-atomic.js";
+export { drive } from "../impl/io/async-driver.js";
+export { afterCommit, HoldfastError } from "../impl/io/errors.js";
+export { driveSync } from "../impl/io/sync-driver.js";
+export * as sys from "../impl/io/sys.js";
+export type { Model, Outcome } from "../spec/model.js";
+export type { Op } from "../spec/syscalls.js";
+
+/** A report as `holdfast-check` prints it, for the message of a failing test. */
+export function formatReport(report: SuiteReport): string {
+  return suiteText(report, () => undefined, 120);
+}

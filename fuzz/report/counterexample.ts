@@ -1,0 +1,52 @@
+/** From a failing run to what is reported: shrunk, confirmed in a real folder, and told in words. */
+import { storyOf } from "../engine/events.js";
+import { describeFiles, rowsOf, type Row } from "./trace.js";
+import type { Simulator, Run } from "../engine/run.js";
+import type { Scenario } from "../suite/scenario.js";
+import { shrink } from "../search/shrink.js";
+import { commandsFrom, type Finding, type Suite } from "../suite/suite.js";
+
+export interface Counterexample {
+  readonly invariant: string;
+  readonly sentence: string;
+  /** What was seen. */
+  readonly detail: string;
+  readonly steps: number;
+  readonly scenario: Scenario;
+  readonly rows: readonly Row[];
+  /** What was left on the disk. */
+  readonly files: Readonly<Record<string, string>>;
+}
+
+export const sentenceOf = (suite: Suite, invariant: string): string => suite.spec.invariants[invariant]?.sentence ?? "";
+
+export function shows(run: Run, finding: Finding<unknown, unknown>): boolean {
+  return run.breach?.invariant === finding.invariant && (finding.shows?.(storyOf(run.events)) ?? true);
+}
+
+export function counterexampleOf(suite: Suite, run: Run): Counterexample | null {
+  if (run.breach === null) return null;
+  const { invariant, detail } = run.breach;
+  const { steps, scenario } = run;
+  const files = describeFiles(run.files ?? new Map());
+  return { invariant, sentence: sentenceOf(suite, invariant), detail, steps, scenario, rows: rowsOf(run), files };
+}
+
+/** The smallest run found from `failed` that still shows `finding`. */
+export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<unknown, unknown>): Run {
+  const { suite } = simulator;
+  const alternatives = new Map(Object.keys(suite.starts).map((start) => [start, commandsFrom(suite, start)]));
+  // A failure that only the real folder has is shrunk there.
+  const where = shows(simulator.run(failed.scenario, simulator.quickest), finding) ? simulator.quickest : failed.where;
+  const retry = (scenario: Scenario): Run | null => {
+    const run = simulator.run(scenario, where);
+    return shows(run, finding) ? run : null;
+  };
+  return shrink(failed, retry, alternatives);
+}
+
+/** Null if the real folder does not show what the simulated one did. */
+export function confirm(simulator: Simulator, run: Run, finding: Finding<unknown, unknown>): Counterexample | null {
+  const real = simulator.run(run.scenario, "folder");
+  return shows(real, finding) ? counterexampleOf(simulator.suite, real) : null;
+}

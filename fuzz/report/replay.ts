@@ -1,0 +1,83 @@
+/** Saved counterexamples. A trace holds its scenario and every step in words, since a seed does not survive a change. */
+import * as v from "valibot";
+import type { Errno } from "../../spec/syscalls.js";
+import { counterexampleOf, type Counterexample } from "./counterexample.js";
+import { withScratch } from "../disk/folder.js";
+import { rowsOf, type Row } from "./trace.js";
+import { Simulator } from "../engine/run.js";
+import type { Scenario } from "../suite/scenario.js";
+import { commandsFrom, UsageError, withVariant, type Suite } from "../suite/suite.js";
+
+const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const errno = v.custom<Errno>((value) => typeof value === "string" && /^E[A-Z]+$/.test(value));
+const fault = v.variant("kind", [
+  v.object({ kind: v.picklist(["kill", "shortWrite", "pause"]) }),
+  v.object({ kind: v.picklist(["error", "stickyError"]), errno }),
+  v.object({ kind: v.literal("powerCut"), choice: count }),
+  v.object({ kind: v.literal("clockJump"), ms: v.number() }),
+]);
+const decisions = v.array(v.union([v.object({ at: count, switchTo: count }), v.object({ at: count, fault })]));
+
+const schema = v.object({
+  format: v.literal(1),
+  /** A built-in suite's name, or the path of a file. */
+  suite: v.string(),
+  variant: v.optional(v.string()),
+  invariant: v.string(),
+  scenario: v.object({
+    start: v.string(),
+    actors: v.pipe(v.array(v.array(v.object({ command: v.string(), decisions }))), v.maxLength(25)),
+    closing: decisions,
+  }),
+  steps: v.array(v.string()),
+});
+
+export interface Trace {
+  readonly format: 1;
+  readonly suite: string;
+  readonly variant?: string | undefined;
+  readonly invariant: string;
+  readonly scenario: Scenario;
+  readonly steps: readonly string[];
+}
+
+const stepsOf = (rows: readonly Row[]): string[] =>
+  rows.map(({ actor, text, lost = [] }) => [`${actor}: ${text}`, ...lost].join("; lost: "));
+
+export function traceOf(
+  suite: string,
+  variant: string | undefined,
+  { invariant, scenario, rows }: Counterexample,
+): Trace {
+  return { format: 1, suite, variant, invariant, scenario, steps: stepsOf(rows) };
+}
+
+export function parseTrace(path: string, json: unknown): Trace {
+  const parsed = v.safeParse(schema, json);
+  if (parsed.success) return parsed.output as Trace;
+  const [issue] = parsed.issues;
+  throw new UsageError(`${path} is not a trace of format 1: ${v.getDotPath(issue) ?? "the file"}: ${issue.message}`);
+}
+
+/** Throws unless a new run made just the steps of `trace`, and ended in its violation. */
+export function requireFit(trace: Trace, rows: readonly Row[], example: Counterexample | null): Counterexample {
+  const steps = stepsOf(rows);
+  const differs = [...trace.steps, undefined].findIndex((step, index) => step !== steps[index]);
+  if (differs === -1 && example?.invariant === trace.invariant) return example;
+  const how =
+    differs === -1
+      ? `its steps no longer violate ${trace.invariant}`
+      : `its line ${differs + 1} is "${trace.steps[differs] ?? "the end"}", and the code now gives "${steps[differs] ?? "the end"}"`;
+  const now = example ? `violates ${example.invariant}` : "shows no violation";
+  throw new UsageError(`the trace no longer fits the code: ${how}. The same schedule now ${now}: run the check again.`);
+}
+
+/** Runs a trace again in a real folder. One that no longer fits the code is an error, never a pass. */
+export function replay(suite: Suite, trace: Trace): Counterexample {
+  const subject = trace.variant === undefined ? suite : withVariant(suite, trace.variant);
+  const known = commandsFrom(subject, trace.scenario.start);
+  const unknown = trace.scenario.actors.flat().find(({ command }) => !known.includes(command));
+  if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
+  const run = withScratch((scratch) => new Simulator(subject, scratch).run(trace.scenario, "folder"));
+  return requireFit(trace, rowsOf(run), counterexampleOf(subject, run));
+}

@@ -1,0 +1,55 @@
+/** What decides a run: a start, a program per actor, and the few points at which it leaves the quiet path. */
+import type { Errno } from "../../spec/syscalls.js";
+
+export type Fault =
+  /** The actor dies before its next call: no `finally` runs, and its descriptors close. Its next task runs afresh. */
+  | { readonly kind: "kill" }
+  /** The next call fails. */
+  | { readonly kind: "error"; readonly errno: Errno }
+  /** The next call fails, and so does each later call of this actor that could fail that way. */
+  | { readonly kind: "stickyError"; readonly errno: Errno }
+  /** The next call, a write, accepts half of its bytes. */
+  | { readonly kind: "shortWrite" }
+  /** Every running task dies, and the disk is left in the `choice`-th state that the disk model allows. */
+  | { readonly kind: "powerCut"; readonly choice: number }
+  /** The actor stops until all others have finished or given up, and the clock moves on. */
+  | { readonly kind: "pause" }
+  | { readonly kind: "clockJump"; readonly ms: number };
+
+export type FaultKind = Fault["kind"];
+
+export const FAULT_KINDS: readonly FaultKind[] = [
+  "kill",
+  "error",
+  "stickyError",
+  "shortWrite",
+  "powerCut",
+  "pause",
+  "clockJump",
+];
+
+/** Takes effect once, before step `at` of its task or at the first later step where it can. */
+export type Decision =
+  { readonly at: number; readonly switchTo: number } | { readonly at: number; readonly fault: Fault };
+
+export interface Task {
+  readonly command: string;
+  readonly decisions: readonly Decision[];
+}
+
+export interface Scenario {
+  readonly start: string;
+  readonly actors: readonly (readonly Task[])[];
+  /** Decisions for the moment when all actors are done. Only a power cut can still happen then. */
+  readonly closing: readonly Decision[];
+}
+
+export const task = (command: string, ...decisions: Decision[]): Task => ({ command, decisions });
+
+export function decisionsOf(scenario: Scenario): Decision[] {
+  return [...scenario.actors.flat().flatMap(({ decisions }) => decisions), ...scenario.closing];
+}
+
+export function hasPowerCut(scenario: Scenario): boolean {
+  return decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "powerCut");
+}

@@ -1,0 +1,191 @@
+/** A suite binds a model to an implementation. It is all that the checker knows about a protocol. */
+import { HoldfastError } from "../../impl/io/errors.js";
+import type { Model, Outcome } from "../../spec/model.js";
+import type { CallName, Op } from "../../spec/syscalls.js";
+import type { View } from "../disk/disk.js";
+import type { Story } from "../engine/events.js";
+import { FAULT_KINDS, type FaultKind } from "./scenario.js";
+
+/** The wall clock at the start of every run, in Unix milliseconds. */
+export const EPOCH_MS = Date.UTC(2030, 0, 1);
+
+/** A file's content, or something else to put at a path. A path that ends in `/` is a folder. */
+export type StartFile =
+  | string
+  | { readonly symlink: string }
+  /** A second name for the file at this path, which must be listed earlier. */
+  | { readonly link: string }
+  /** The same, not yet on the disk. */
+  | { readonly unsyncedLink: string }
+  /** A file whose name is on the disk and whose content is not yet. */
+  | { readonly unsynced: string };
+
+export interface Start<State> {
+  /** The model's state that corresponds to the files. */
+  readonly state: State;
+  /** By path relative to the root. Folders are made as needed. */
+  readonly files?: Readonly<Record<string, StartFile>>;
+  /** Runs after `files` are written, without faults. What it leaves is durable. */
+  readonly setup?: (root: string) => Op<unknown>;
+  /** Calls that this filesystem does not support. */
+  readonly lacks?: readonly CallName[];
+  /** Replaces the suite's commands, or its closing commands, in runs from this start. */
+  readonly commands?: readonly string[];
+  readonly closing?: readonly string[];
+}
+
+export interface Binding<Result> {
+  /** Unique within a run, such as `a1` or `c2`: use it to give each write its own value. */
+  readonly label: string;
+  /** `A`, `B` and so on. The closing actor is `Z`. */
+  readonly actor: string;
+  /** What this actor's earlier operations returned. */
+  readonly seen: readonly Result[];
+}
+
+export interface Breach {
+  readonly invariant: string;
+  /** What was seen, for the report. */
+  readonly detail: string;
+}
+
+/** A result that no order of the operations so far can explain. */
+export interface Mismatch<State, Operation, Result> extends Story<Operation, Result> {
+  readonly operation: Operation;
+  readonly result: Result;
+  /** What the model would have accepted, and the states that it could have been in. */
+  readonly expected: readonly Result[];
+  readonly states: readonly State[];
+}
+
+/** A situation that puts an invariant to the test. If no run reaches it, the verdict is `inconclusive`. */
+export interface Witness<Operation, Result> {
+  readonly situation: string;
+  reached(story: Story<Operation, Result>): boolean;
+}
+
+/** Bounds within which `--exhaustive` visits every interleaving and every placement of faults. */
+export interface Race {
+  readonly start: string;
+  readonly actors: readonly (readonly string[])[];
+  /** At most this many faults in a run, of these kinds. */
+  readonly faults: number;
+  readonly kinds: readonly FaultKind[];
+}
+
+/** A fault that the checker must find in a broken variant. */
+export interface Finding<Operation, Result> {
+  readonly invariant: string;
+  /** Tells this fault from others that violate the same invariant. It only recognises, and never steers. */
+  shows?(story: Story<Operation, Result>): boolean;
+}
+
+/** A broken implementation, which shows that the checker can fail. */
+export interface Variant<State, Operation, Result> {
+  /** What is wrong with it. */
+  readonly flaw: string;
+  /** The invariant that it must be caught violating, or several findings by name. */
+  readonly breaks: string | Readonly<Record<string, Finding<Operation, Result>>>;
+  perform(operation: Operation, root: string): Op<Result>;
+  /** Its flaw shows only under a real power cut, so `--mutants` leaves it to the power-cut script. */
+  readonly realPowerCutOnly?: boolean;
+  /** For a variant that has only some of the operations, or its own files. */
+  readonly overrides?: Partial<
+    Pick<Suite<State, Operation, Result>, "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd">
+  >;
+}
+
+export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
+  readonly spec: {
+    readonly name: string;
+    readonly invariants: Readonly<Record<string, { readonly sentence: string }>>;
+  };
+  readonly model: Model<State, Operation, Result>;
+  /** Simplest first: the shrinker moves counterexamples towards the front. */
+  readonly starts: Readonly<Record<string, Start<State>>>;
+  /** The names of what an actor can be told to do. */
+  readonly commands: readonly string[];
+  /** Makes a command into an operation of the model. */
+  bind(command: string, binding: Binding<Result>): Operation;
+  /**
+   * Carries out an operation in the folder `root`. It must depend on nothing but its arguments and the replies to
+   * its calls, since the search runs it again to get back to a state.
+   */
+  perform(operation: Operation, root: string): Op<Result>;
+  /** What a fresh actor does after every run, without faults. It should observe the whole state, and change it. */
+  readonly closing: readonly string[];
+
+  /** The invariant that a result violates when the model cannot explain it. */
+  blame(mismatch: Mismatch<State, Operation, Result>): string;
+  /** The invariant violated by an error without a fault, an endless operation or a descriptor left open. */
+  readonly progress: string;
+  /** The invariant violated when the only explanation is that a power cut took back a durable result. */
+  readonly durability?: string;
+  /** Looks at the files after every change to them. */
+  watch?(view: View): Breach | null;
+  /** Looks at the files after the closing commands. It must accept one of the states that the model could be in. */
+  atEnd?(view: View, state: State): Breach | null;
+  /** By invariant: what every step of the model itself must satisfy. */
+  readonly laws?: Readonly<
+    Record<string, (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>) => boolean>
+  >;
+  readonly witnesses?: Readonly<Record<string, Witness<Operation, Result>>>;
+  readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;
+  readonly races?: readonly Race[];
+
+  /** The default is every kind, with clock jumps only if `clockJumpsMs` lists some. */
+  readonly faults?: readonly FaultKind[];
+  readonly clockJumpsMs?: readonly number[];
+  /** How far the clock moves during a pause. The default is an hour. */
+  readonly pauseMs?: number;
+  /** How many random runs to make unless told otherwise. The default is 1,000. */
+  readonly runs?: number;
+  /** The most actors in a random run. The default is 4. */
+  readonly actorLimit?: number;
+  /**
+   * The commands that the sweep runs as rivals, and as recovery under a second fault. The default is all. An
+   * exhaustive check runs all in any case, unless the suite is `realFolderOnly`.
+   */
+  readonly sweep?: { readonly rivals?: readonly string[]; readonly recovery?: readonly string[] };
+  /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
+  readonly realFolderOnly?: boolean;
+}
+
+/** Checks a suite's types, and then forgets them, since the checker treats all values alike. */
+export function defineSuite<State, Operation, Result>(suite: Suite<State, Operation, Result>): Suite {
+  return suite as unknown as Suite;
+}
+
+/** Something is wrong with a suite or a trace, or with how the checker was called. */
+export class UsageError extends HoldfastError {
+  constructor(message: string) {
+    super("bad-input", message);
+  }
+}
+
+export function startOf(suite: Suite, name: string): Start<unknown> {
+  const start = Object.hasOwn(suite.starts, name) ? suite.starts[name] : undefined;
+  if (start === undefined) throw new UsageError(`the suite ${suite.spec.name} has no start named "${name}"`);
+  return start;
+}
+
+export const commandsFrom = (suite: Suite, start: string): readonly string[] =>
+  startOf(suite, start).commands ?? suite.commands;
+
+export function faultKindsOf(suite: Suite): readonly FaultKind[] {
+  return (suite.faults ?? FAULT_KINDS).filter(
+    (kind) => !(kind === "powerCut" && suite.realFolderOnly) && !(kind === "clockJump" && !suite.clockJumpsMs?.length),
+  );
+}
+
+export function variantOf(suite: Suite, name: string): Variant<unknown, unknown, unknown> {
+  const variant = suite.variants && Object.hasOwn(suite.variants, name) ? suite.variants[name] : undefined;
+  if (variant === undefined) throw new UsageError(`the suite ${suite.spec.name} has no variant named "${name}"`);
+  return variant;
+}
+
+/** `suite` with the named variant as its implementation. */
+export function withVariant(suite: Suite, name: string): Suite {
+  const { overrides, perform } = variantOf(suite, name);
+  return { ...suite, ...overrides, perform };
+}

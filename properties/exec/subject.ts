@@ -1,7 +1,0 @@
-import type { Subject } from "../../fuzz/exec/subject.js";
-import type { ScenarioFile } from "./scenario-file.js";
-import { verified } from "./verified.js";
-
-export async function subjectOf({ path, content }: ScenarioFile): Promise<Subject> {
-  return "model" in content ? (await import("./modelled.js")).modelled(path, content) : verified(path, content);
-}

@@ -1,0 +1,144 @@
+import fs from "node:fs";
+import { join } from "node:path";
+import { fc, test as property } from "@fast-check/vitest";
+import { expect, test } from "vitest";
+import { updateJson, updateJsonSync } from "../../../impl/files/index.js";
+import { formatDocument, parseDocument } from "../../../impl/files/json-document.js";
+import * as updating from "../../../impl/files/update-json.js";
+import { driveSync } from "../../../impl/io/sync-driver.js";
+import { Failure } from "../../../spec/syscalls.js";
+import { pretend, tamper } from "../../tamper.js";
+import { filesIn, scratch, start } from "../../tests/support/index.js";
+
+const fileWith = (content) => join(scratch({ "data.json": content }), "data.json");
+const textAt = (path) => fs.readFileSync(path, "utf8");
+const addB = (value) => ({ ...value, b: 2 });
+
+function save(path, value) {
+  fs.writeFileSync(`${path}.editor`, JSON.stringify(value));
+  fs.renameSync(`${path}.editor`, path);
+}
+
+test("an absent file is given as undefined, and the result says what happened", async () => {
+  const path = join(scratch(), "new/data.json");
+  const result = await updateJson(path, async (current) => ({ was: String(current) }));
+  expect(result).toEqual({ value: { was: "undefined" }, changed: true, conflicts: [], guard: "exchange" });
+  expect(textAt(path)).toBe('{\n  "was": "undefined"\n}\n');
+});
+
+test.each([
+  ['{"a":1}', '{"a":1,"b":2}'],
+  ['{\n\t"a": 1\n}\n', '{\n\t"a": 1,\n\t"b": 2\n}\n'],
+  ['\ufeff{\r\n    "a": 1\r\n}\r\n', '\ufeff{\r\n    "a": 1,\r\n    "b": 2\r\n}\r\n'],
+  ["\n\n{}\n", '{\n  "b": 2\n}\n'],
+])("the layout of %j is kept", (before, after) => {
+  const path = fileWith(before);
+  updateJsonSync(path, addB);
+  expect(textAt(path)).toBe(after);
+});
+
+test("an update that changes nothing leaves the bytes alone, and one made in place is noticed", () => {
+  const path = fileWith('{ "a" : 1.10 }');
+  expect(updateJsonSync(path, (value) => value).changed).toBe(false);
+  expect(textAt(path)).toBe('{ "a" : 1.10 }');
+  expect(updateJsonSync(path, (value) => Object.assign(value, { a: 2 })).changed).toBe(true);
+  expect(JSON.parse(textAt(path))).toEqual({ a: 2 });
+});
+
+test.each([
+  ["", "it is empty"],
+  ['{\n  "a": 1\n  "b": 2\n}', "line 3, column 3: not valid JSON (comma expected)"],
+  ['{"a": 1,}', "a trailing comma"],
+  ['{"a": 1} // note', "a comment"],
+  ['{"id": 9007199254740993}', "9007199254740993 would be rewritten as 9007199254740992"],
+  ["[0.1234567890123456789012]", "would be rewritten"],
+  ["[1e999]", "would be rewritten as null"],
+  ["[1e-999]", "would be rewritten as 0"],
+  ["[-0]", "would be rewritten as 0"],
+  ['{"a": 1, "a": 2}', 'the key "a" is repeated'],
+  [Buffer.from("\ufeff{}", "utf16le"), "not UTF-8"],
+  [`${"[".repeat(100_000)}${"]".repeat(100_000)}`, "nested more than 512"],
+])("FILES-8: case %# is refused, and no byte changes", (content, cause) => {
+  const path = fileWith(content);
+  expect(() => updateJsonSync(path, addB)).toThrow(cause);
+  expect(fs.readFileSync(path)).toEqual(Buffer.from(content));
+});
+
+test("a file past the size limit is refused without being read", () => {
+  const path = fileWith("");
+  fs.truncateSync(path, 2 ** 33);
+  expect(() => updateJsonSync(path, addB)).toThrow(expect.objectContaining({ code: "too-large" }));
+});
+
+test("numbers that are only spelled differently are accepted", () => {
+  expect(updateJsonSync(fileWith("[1.10, 1e3, 0.0, 12E-1, 100]"), (list) => [...list, 0]).value).toEqual([
+    1.1, 1000, 0, 1.2, 100, 0,
+  ]);
+});
+
+const cycle = {};
+cycle.self = cycle;
+test.each([[undefined], [{ a: NaN }], [{ a: 1n }], [[undefined]], [{ a: new Map() }], [cycle]])(
+  "a result that JSON would alter is refused: case %#",
+  (value) => {
+    const path = fileWith("{}");
+    expect(() => updateJsonSync(path, () => value)).toThrow(expect.objectContaining({ code: "bad-input" }));
+    expect(textAt(path)).toBe("{}");
+  },
+);
+
+property.prop([fc.jsonValue(), fc.jsonValue(), fc.constantFrom("", " ", "\t")], { seed: 1 })(
+  "whatever is written reads back as the same value",
+  (before, after, indent) => {
+    const old = parseDocument("file", Buffer.from(JSON.stringify(before, null, indent)));
+    const bytes = formatDocument("file", after, old);
+    expect(JSON.stringify(bytes ? parseDocument("file", bytes).value : old.value)).toBe(JSON.stringify(after));
+  },
+);
+
+test("what the update throws comes out unchanged, and the lock is free again", () => {
+  const path = fileWith("1");
+  const mine = new RangeError("mine");
+  const throwing = () => {
+    throw mine;
+  };
+  expect(() => updateJsonSync(path, throwing)).toThrow(mine);
+  expect(() => updateJsonSync(path, async () => 5)).toThrow("cannot wait for a promise");
+  expect(updateJsonSync(path, (count) => count + 1, { timeoutMs: 0 }).value).toBe(2);
+});
+
+test("FILES-3: four processes make 100 updates each, and all 400 are there", async () => {
+  const path = join(scratch(), "count.json");
+  const source = (name) => `import { ${name} as update } from "holdfast/files";
+    for (let i = 0; i < 100; i++) await update("${path}", (count = 0) => count + 1, { timeoutMs: 120000 });`;
+  const names = ["updateJson", "updateJson", "updateJsonSync", "updateJsonSync"];
+  expect(await Promise.all(names.map((name) => start(source(name)).exited))).toEqual([0, 0, 0, 0]);
+  expect(textAt(path)).toBe("400\n");
+});
+
+test.each(["exchange", "reread"])("FILES-6: an editor's save during an update is merged again (%s)", (guard) => {
+  const path = fileWith("{}");
+  let calls = 0;
+  const update = (value) => {
+    if (calls++ === 0) save(path, { a: 1 });
+    return addB(value);
+  };
+  const lacking = (call) =>
+    guard === "reread" && call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined;
+  const result = driveSync(tamper(updating.updateJson(path, update), lacking));
+  expect(result).toEqual({ value: { a: 1, b: 2 }, changed: true, conflicts: [], guard });
+  expect(Object.keys(filesIn(join(path, ".."))).sort()).toEqual([".holdfast.data.json.lock", "data.json"]);
+});
+
+test("FILES-6: a displaced save whose history has forked is reported until it is removed", () => {
+  const path = fileWith("{}");
+  const editing = (call) => {
+    if (call.name === "exchange") save(path, { first: true });
+    if (call.name === "open" && call.path.endsWith(".swap")) save(path, { second: true });
+  };
+  const { conflicts } = driveSync(tamper(updating.updateJson(path, addB), editing));
+  expect(conflicts.map(textAt)).toEqual(['{"first":true}']);
+  expect(updateJsonSync(path, addB)).toMatchObject({ value: { second: true, b: 2 }, conflicts });
+  fs.rmSync(conflicts[0]);
+  expect(updateJsonSync(path, addB).conflicts).toEqual([]);
+});

@@ -1,0 +1,149 @@
+/** A scenario that holds a `steer-read` program to the mailbox's model. */
+import { basename, dirname } from "node:path";
+import { fingerprint } from "../../../fuzz/disk/disk.js";
+import { readSnapshot, writeSnapshot } from "../../../fuzz/disk/folder.js";
+import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
+import type { Event } from "../../../fuzz/engine/events.js";
+import { CANNOT_RUN, type Ending, type ProcessEvent, type Shell, type Subject } from "../../../fuzz/exec/subject.js";
+import { actorName } from "../../../fuzz/engine/execution.js";
+import { accuse, openOracle } from "../../../fuzz/oracle/judge.js";
+import { describeValue, type Row } from "../../../fuzz/report/trace.js";
+import { task } from "../../../fuzz/suite/scenario.js";
+import { setUp } from "../../../fuzz/engine/setup.js";
+import { startOf, type Breach } from "../../../fuzz/suite/suite.js";
+import type { Operation, Result } from "../../../model/mailbox.js";
+import suite from "../suite.js";
+import { badField, type ModelledScenario } from "../../../fuzz/exec/scenario-file.js";
+import { answerOf, CLOSING, COMMANDS, scriptOf } from "./steer-read.js";
+
+/** The starts that are nothing but durable files. */
+const STARTS = ["pending", "no folder", "stranded", "stranded behind a note", "one note under both names"];
+
+/** Turns what the processes did into the events that the oracle reads. */
+class History {
+  readonly events: Event[] = [];
+  malformed: { readonly at: number; readonly detail: string } | undefined;
+  readonly #running = new Map<number, Operation>();
+  readonly #seen = new Map<number, Result[]>();
+
+  constructor(history: readonly ProcessEvent[]) {
+    for (const one of history) {
+      if (one.type === "begin") this.begin(one.actor, this.bind(one.command, one.actor, one.task));
+      else if (one.type === "end") this.end(one.actor, one, one.struck);
+      else {
+        this.events.push({ type: "fault", actor: 0, fault: { kind: "powerCut", choice: 0 } });
+        this.#running.clear();
+      }
+    }
+  }
+
+  bind(command: string, actor: number, index: number): Operation {
+    const name = actorName(actor, false);
+    const binding = { label: `${name.toLowerCase()}${index + 1}`, actor: name, seen: this.#seen.get(actor) ?? [] };
+    return suite.bind(command, binding) as Operation;
+  }
+
+  begin(actor: number, operation: Operation): void {
+    this.#running.set(actor, operation);
+    this.events.push({ type: "begin", actor, operation });
+  }
+
+  end(actor: number, ending: Ending, struck: boolean): Result | undefined {
+    const operation = this.#running.get(actor);
+    if (operation === undefined) return undefined;
+    const answer = ending.exit === null ? undefined : answerOf(operation, ending);
+    if (answer === undefined) this.events.push({ type: "fault", actor, fault: { kind: "kill" } });
+    else if ("malformed" in answer) this.malformed ??= { at: this.events.length, detail: answer.malformed };
+    else if ("error" in answer && struck) {
+      // The command line does not say whether a failure came before the commit point.
+      this.events.push({ type: "throw", actor, error: { code: "io", message: answer.error, applied: "maybe" } });
+    } else {
+      const result: Result = "result" in answer ? answer.result : { halted: true };
+      this.#seen.set(actor, [...(this.#seen.get(actor) ?? []), result]);
+      this.events.push({ type: "return", actor, result });
+      return result;
+    }
+    return undefined;
+  }
+
+  breach(start: string): Breach | null {
+    const events = this.events.slice(0, this.malformed?.at);
+    const isCut = events.some((event) => event.type === "fault" && event.fault.kind === "powerCut");
+    let oracle = openOracle(suite, start, isCut);
+    for (const [index, event] of events.entries()) {
+      const after = oracle.after(event);
+      if (!after.satisfied) return accuse(suite, start, events.slice(0, index + 1), oracle);
+      oracle = after;
+    }
+    return this.malformed ? { invariant: suite.progress, detail: this.malformed.detail } : null;
+  }
+}
+
+function requireKnown(path: string, { races }: ModelledScenario): void {
+  const require = (field: string, given: string, known: readonly string[]): void => {
+    if (known.includes(given)) return;
+    throw badField(path, field, `is "${given}", and must be one of ${known.map((one) => `"${one}"`).join(", ")}`);
+  };
+  for (const [race, { start, actors }] of races.entries()) {
+    require(`races[${race}].start`, start, STARTS);
+    for (const [actor, commands] of actors.entries()) {
+      for (const [index, one] of commands.entries())
+        require(`races[${race}].actors[${actor}][${index}]`, one, COMMANDS);
+    }
+  }
+}
+
+export function modelled(path: string, content: ModelledScenario): Subject {
+  requireKnown(path, content);
+  const { program, races, faults, faultLimit, timeout } = content;
+  /** Most runs leave the same few sets of files, and the closing actor's answers depend on nothing else. */
+  const closings = new Map<string, Ending[]>();
+
+  const close = (history: History, actor: number, start: string, shell: Shell): Row[] => {
+    const files = fingerprint(readSnapshot(shell.root));
+    const endings = closings.get(files) ?? [];
+    const rows: Row[] = [];
+    for (const [index, command] of CLOSING.entries()) {
+      if (history.breach(start)) return rows;
+      const operation = history.bind(command, actor, index);
+      const { line, title } = scriptOf(program, operation);
+      const ending = (endings[index] ??= shell.run("program", line));
+      history.begin(actor, operation);
+      const result = history.end(actor, ending, false);
+      const text = result ? `returns ${describeValue(result)}` : `exits ${ending.exit}`;
+      rows.push({ actor: "Z", kind: "begin", text: title }, { actor: "Z", kind: "return", text });
+    }
+    closings.set(files, endings);
+    return rows;
+  };
+
+  return {
+    name: basename(path, ".json"),
+    invariants: suite.spec.invariants,
+    progress: suite.progress,
+    races: races.map(({ start, actors, faults: kinds = faults }) => ({
+      scenario: { start, actors: actors.map((commands) => commands.map((command) => task(command))), closing: [] },
+      kinds,
+    })),
+    faultLimit,
+    timeoutMs: timeout * 1000,
+    fixedActors: false,
+    env: (root) => ({ HOLDFAST_SCENARIO_DIR: dirname(path), CAMUS_HOME: root }),
+    setUp(start, { root }) {
+      const disk = new MemoryDisk();
+      setUp(disk, startOf(suite, start));
+      writeSnapshot(root, disk.snapshot());
+    },
+    script: (command, actor, index, history) => scriptOf(program, new History(history).bind(command, actor, index)),
+    summary: (history) => JSON.stringify(new History(history).events),
+    judge({ start, actors }, events, shell) {
+      for (const one of events) {
+        if (one.type !== "end" || !CANNOT_RUN.includes(one.exit)) continue;
+        throw badField(path, "program", `cannot be run from a scratch folder: ${one.stderr.trim()}`);
+      }
+      const history = new History(events);
+      const rows = close(history, actors.length, start, shell);
+      return { breach: history.breach(start), rows };
+    },
+  };
+}

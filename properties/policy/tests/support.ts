@@ -1,0 +1,105 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { driveSync } from "../../../impl/io/sync-driver.js";
+import * as verbs from "../../../impl/policy/index.js";
+import { merge } from "../../../impl/policy/merge.js";
+import { loadPolicy, rulesOf } from "../../../impl/policy/rules.js";
+import { ROOT, scratch } from "../../tests/support/index.js";
+
+export const EXAMPLES = join(ROOT, "docs/examples/policy");
+export const ARKAOS = join(EXAMPLES, "arkaos.json");
+
+export const policyOf = (...surfaces) => ({ owner: "acme", surfaces });
+export const hooks = (...list) => ({ path: ["hooks"], policy: "own-subset", hooks: list });
+export const deny = (...items) => ({ path: ["permissions", "deny"], policy: "own-subset", items });
+export const own = (path, value) => ({ path, policy: "own", value });
+export const seed = (path, value) => ({ path, policy: "seed", value });
+
+export const STOP = { id: "stop", event: "Stop", command: "/opt/acme/stop.sh", timeout: 5 };
+export const GUARD = { id: "guard", event: "PreToolUse", matcher: "Bash", command: "/opt/acme/guard.sh", timeout: 10 };
+export const STATUS_LINE = { type: "command", command: "/opt/acme/statusline.sh" };
+export const ACME = policyOf(
+  hooks(STOP, GUARD),
+  deny("Bash(sudo *)", "Read(~/.ssh/**)"),
+  seed(["statusLine"], STATUS_LINE),
+  own(["env", "ACME_HOME"], "/opt/acme"),
+);
+
+/** A group with one handler, as the host stores it. */
+export const group = (command, fields = {}, matcher = undefined) => ({
+  matcher,
+  hooks: [{ type: "command", command, ...fields }],
+});
+
+/** Each action but `noop`, in a few words. */
+export const said = ({ actions }) =>
+  actions.filter(({ action }) => action !== "noop").map((one) => `${one.action} ${one.surface} ${one.detail}`.trim());
+
+/** A settings file with `content`, which is text, bytes or a value, and the verbs aimed at it. */
+export function host(content = undefined, files = {}) {
+  const folder = scratch(files);
+  const target = join(folder, "settings.json");
+  const state = join(folder, "state");
+  const log = join(state, "audit/harness-mutations.jsonl");
+  const write = (next) =>
+    writeFileSync(target, typeof next === "string" || Buffer.isBuffer(next) ? next : JSON.stringify(next, null, 2));
+  if (content !== undefined) write(content);
+  const aimed =
+    (name) =>
+    (policy = ACME, options = {}) =>
+      verbs[`${name}Sync`](policy, { target, state, durability: "process", ...options });
+  const text = () => readFileSync(target, "utf8");
+  return {
+    ...{ folder, target, state, log, write, text },
+    ...Object.fromEntries(
+      ["status", "plan", "assert", "restore", "remove", "harden", "flags"].map((n) => [n, aimed(n)]),
+    ),
+    value: () => JSON.parse(text()),
+    edit(change) {
+      const value = JSON.parse(text());
+      change(value);
+      write(value);
+    },
+    commands: (event) => JSON.parse(text()).hooks[event].flatMap((one) => one.hooks.map(({ command }) => command)),
+    logged: () =>
+      existsSync(log)
+        ? readFileSync(log, "utf8")
+            .trimEnd()
+            .split("\n")
+            .map((line) => JSON.parse(line))
+        : [],
+    manifest: () => JSON.parse(readFileSync(join(state, "ownership.json"), "utf8")),
+
+    /** Asserts, and shows each call to `before` first. If that returns "kill", the run is abandoned there. */
+    interrupted(before, options = {}) {
+      const rules = driveSync(rulesOf(driveSync(loadPolicy(ACME)), state));
+      return driveSync(watched(merge({ ...rules, verb: "assert", target, state }), before), {
+        durability: "process",
+        ...options,
+      });
+    },
+  };
+}
+
+function* watched(op, before) {
+  const open = new Set();
+  let step = op.next();
+  while (!step.done) {
+    const call = step.value;
+    if (before(call) === "kill") {
+      for (const fd of open) yield { name: "close", fd };
+      return "killed";
+    }
+    const reply = yield call;
+    if (call.name === "open" && typeof reply === "number") open.add(reply);
+    if (call.name === "close") open.delete(call.fd);
+    step = op.next(reply);
+  }
+  return step.value;
+}
+
+/** For `interrupted`: does `act` before the first call that fits. */
+export function once(fits, act) {
+  let done = false;
+  return (call) => (!done && (done = fits(call)) ? act() : undefined);
+}

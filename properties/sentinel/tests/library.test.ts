@@ -1,0 +1,231 @@
+import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import * as sentinel from "../../../impl/sentinel/index.js";
+import { slotOf } from "../../../impl/sentinel/layout.js";
+import { OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
+import { filesIn, scratch } from "../../tests/support/index.js";
+
+const { beginSync, invalidateSync, peekSync, publishSync, sealSync, takeSync, writeSync } = sentinel;
+const BIG = 1798000000123456789n;
+
+const publish = (dir, key, prepared) => publishSync(dir, key, beginSync(dir, key).ticket, prepared).token;
+const original = (name, key, token = BIG) => ({
+  [`${name}.buffer.json`]: `{"schema": 1, "session_id": ${JSON.stringify(key)}, "context": "theirs"}`,
+  [`${name}.buffer.done`]: `{"schema": 1, "token": ${token}}`,
+});
+const failure = (code) => expect.objectContaining({ code });
+
+afterEach(() => vi.restoreAllMocks());
+
+describe("the files", () => {
+  test("they have the original's names, fields and modes, and an exact token", () => {
+    const dir = scratch();
+    chmodSync(dir, 0o755);
+    const token = publish(dir, "s-1", { context: "é😀", query: "q", telemetry: { ms: 3 } });
+    const files = filesIn(dir);
+    expect(token).toBeGreaterThan(2n ** 53n);
+    expect(files["s-1.buffer.done"]).toBe(`{"schema":1,"token":${token},"holdfast":1}`);
+    expect(JSON.parse(files["s-1.buffer.json"])).toEqual({
+      ...{ schema: 1, session_id: "s-1", context: "é😀", query: "q", telemetry: { ms: 3 }, token: `${token}` },
+      written_at: expect.stringMatching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/),
+    });
+    expect(Object.keys(files).filter((name) => !name.startsWith(".holdfast"))).toHaveLength(2);
+    expect(statSync(dir).mode & 0o777).toBe(0o700);
+    for (const name of Object.keys(files)) expect(statSync(join(dir, name)).mode & 0o777).toBe(0o600);
+  });
+
+  test("a shared folder keeps its mode", () => {
+    const dir = scratch();
+    chmodSync(dir, 0o1777);
+    publish(dir, "k", "text");
+    expect(statSync(dir).mode & 0o7777).toBe(0o1777);
+  });
+
+  test("a miss creates nothing, and does not wait for a producer that never ran", () => {
+    const dir = scratch();
+    const miss = { context: null, token: null, reason: "absent", inProgress: false };
+    expect(takeSync(join(dir, "none"), "k", { waitMs: Infinity })).toEqual(miss);
+    expect(readdirSync(dir)).toEqual([]);
+  });
+});
+
+describe("the original's buffers", () => {
+  test.each([`${BIG}`, `"${BIG}"`])("the token %s is read exactly, and ours rise above it", (token) => {
+    vi.spyOn(Date, "now").mockReturnValue(1000);
+    const dir = scratch(original("k", "k", token));
+    expect(peekSync(dir, "k", { after: BIG }).reason).toBe("not-newer");
+    expect(peekSync(dir, "k", { after: BIG - 1n })).toEqual({
+      context: "theirs",
+      query: "",
+      telemetry: {},
+      token: BIG,
+    });
+    invalidateSync(dir, "k");
+    expect(publish(dir, "k", "ours")).toBe(BIG + 1n);
+  });
+
+  test("one under a shared name is served to its own key alone, once, until it is replaced or invalidated", () => {
+    const dir = scratch(original("a_b", "a/b"));
+    expect([takeSync(dir, "a_b").reason, takeSync(dir, "a:b").reason]).toEqual(["other-key", "absent"]);
+    invalidateSync(dir, "a:b");
+    expect(sentinel.existsSync(dir, "a/b")).toBe(true);
+    expect([takeSync(dir, "a/b").context, takeSync(dir, "a/b").context]).toEqual(["theirs", null]);
+    publish(dir, "a/b", "ours");
+    expect(takeSync(dir, "a/b").context).toBe("ours");
+    invalidateSync(dir, "a/b");
+    expect(readdirSync(dir).filter((name) => !name.startsWith(".holdfast"))).toEqual([]);
+  });
+
+  test("one is served after our invalidation, even with a lower token", () => {
+    const dir = scratch();
+    publish(dir, "k", "ours");
+    invalidateSync(dir, "k");
+    for (const [name, text] of Object.entries(original("k", "k", 5n))) writeFileSync(join(dir, name), text);
+    expect(takeSync(dir, "k").context).toBe("theirs");
+  });
+
+  test("its unsealed payload is not served under our sentinel", () => {
+    const dir = scratch();
+    publish(dir, "k", "ours");
+    writeFileSync(join(dir, "k.buffer.json"), original("k", "k")["k.buffer.json"]);
+    expect(takeSync(dir, "k").reason).toBe("unsealed");
+  });
+
+  test("a byte-order mark, CRLF and a string that looks like a token change nothing", () => {
+    const done = `\ufeff{\r\n\t"note": "\\"token\\": 7", "token": ${BIG}, "schema": 1\r\n}\r\n`;
+    expect(peekSync(scratch({ ...original("k", "k"), "k.buffer.done": done }), "k").token).toBe(BIG);
+  });
+});
+
+describe("keys", () => {
+  const KEYS = ["a/b", "a_b", "a:b", "a..b", "", "unknown", "Abc", "abc", "../up", "é", "e\u0301", "\ud800", "\ud801"];
+  const LONG = ["x".repeat(200), "x".repeat(201), "x".repeat(202), "会".repeat(100)];
+
+  test("each has its own buffer and cursor, inside the folder", () => {
+    const dir = scratch();
+    for (const key of [...KEYS, ...LONG]) publish(join(dir, "in"), key, `for ${key}`);
+    for (const key of [...KEYS, ...LONG]) expect(takeSync(join(dir, "in"), key).context).toBe(`for ${key}`);
+    expect(readdirSync(dir)).toEqual(["in"]);
+  });
+
+  test("distinct keys get names that stay distinct when case and composition are ignored", () => {
+    const key = fc.string({ unit: fc.constantFrom(..."aAsSßſσςΣkKKiıİé\u0301e._/~"), maxLength: 3 });
+    const owners = new Map();
+    for (const one of new Set(fc.sample(key, { seed: 1, numRuns: 8000 }))) {
+      const folded = slotOf("/d", one).payload.normalize("NFD").toLowerCase().toUpperCase().normalize("NFD");
+      expect(owners.get(folded) ?? one).toBe(one);
+      owners.set(folded, one);
+    }
+  });
+
+  test.each(["3f2a-77b1_c.d", "会话", "été"])("the plain key %s is its own name", (key) => {
+    expect(slotOf("/d", key).sentinel).toBe(`/d/${key}.buffer.done`);
+  });
+});
+
+describe("tickets", () => {
+  test("a refusal says why", () => {
+    const dir = scratch();
+    const [early, older] = [beginSync(dir, "k").ticket, (invalidateSync(dir, "k"), beginSync(dir, "k").ticket)];
+    const { ticket } = beginSync(dir, "k");
+    expect(sealSync(dir, "k", ticket).reason).toBe("not-written");
+    expect(writeSync(dir, "k", ticket, "new")).toEqual({ written: true });
+    expect(peekSync(dir, "k")).toMatchObject({ context: null, inProgress: true });
+    expect(sealSync(dir, "k", `${ticket}`)).toEqual({ published: true, token: ticket });
+    const reasons = [early, older, ticket, ticket + 1n].map((one) => publishSync(dir, "k", one, "late").reason);
+    expect(reasons).toEqual(["invalidated", "superseded", "superseded", "unknown-ticket"]);
+    expect(takeSync(dir, "k").context).toBe("new");
+  });
+
+  test("the oldest of too many is closed", () => {
+    const dir = scratch();
+    const tickets = Array.from(
+      { length: OPEN_TICKETS_KEPT + 1 },
+      () => beginSync(dir, "k", { durability: "process" }).ticket,
+    );
+    expect(tickets.slice(0, 2).map((ticket) => publishSync(dir, "k", ticket, "x").published)).toEqual([false, true]);
+  });
+});
+
+describe("waiting", () => {
+  test("of two waiters, one is served", async () => {
+    const dir = scratch();
+    const { ticket } = await sentinel.begin(dir, "k");
+    const waiters = [1, 2].map(() => sentinel.take(dir, "k", { waitMs: Infinity }));
+    await sentinel.write(dir, "k", ticket, "text");
+    await sentinel.seal(dir, "k", ticket);
+    expect((await Promise.all(waiters)).map(({ context }) => context).sort()).toEqual([null, "text"]);
+    expect(await sentinel.exists(dir, "k")).toBe(true);
+    expect((await sentinel.peek(dir, "k", { after: 0n })).context).toBe("text");
+  });
+
+  test("it ends at the cap, at a signal, or when the producer gives up", async () => {
+    const dir = scratch();
+    const { ticket } = beginSync(dir, "k");
+    expect(takeSync(dir, "k", { waitMs: 30 }).inProgress).toBe(true);
+    const signal = AbortSignal.timeout(30);
+    await expect(sentinel.peek(dir, "k", { waitMs: Infinity, signal })).rejects.toEqual(failure("aborted"));
+    const waiter = sentinel.take(dir, "k", { waitMs: Infinity });
+    expect(await sentinel.abandon(dir, "k", ticket)).toEqual({ abandoned: true });
+    expect((await waiter).inProgress).toBe(false);
+  });
+});
+
+describe("damage", () => {
+  test.each([
+    ["k.buffer.done", "[]"],
+    ["k.buffer.done", '{"token":1e999}'],
+    ["k.buffer.done", '{"schema":9,"token":1}'],
+    ["k.buffer.done", `{"token":${"9".repeat(31)}}`],
+    ["k.buffer.done", ""],
+    ["k.buffer.json", "[]"],
+    ["k.buffer.json", "{}"],
+    ["k.buffer.json", '{"context":"cut'],
+    ["k.buffer.json", Buffer.from('{"context":"\xff"}', "latin1")],
+    ["k.buffer.json", `{"context":"x","telemetry":{"a":${"[".repeat(99)}${"]".repeat(99)}}}`],
+    [".holdfast.k.ledger", '{"version":1}'],
+  ])("a bad %s is a miss that names it, and a publish repairs it (%#)", (name, content) => {
+    const dir = scratch({ ...original("k", "k"), [name]: content });
+    expect(takeSync(dir, "k")).toMatchObject({
+      context: null,
+      reason: "damaged",
+      detail: expect.stringContaining(name),
+    });
+    publish(dir, "k", "new");
+    expect(takeSync(dir, "k").context).toBe("new");
+  });
+
+  test("a later release's ledger is left alone", () => {
+    const dir = scratch({ ".holdfast.k.ledger": '{"version":2}' });
+    expect(() => beginSync(dir, "k")).toThrow(failure("unsupported"));
+    expect(filesIn(dir)[".holdfast.k.ledger"]).toBe('{"version":2}');
+  });
+
+  test("an invalidation that cannot remove a file is an error, and still closes the tickets", () => {
+    const dir = scratch(original("k", "k"));
+    const { ticket } = beginSync(dir, "k");
+    rmSync(join(dir, "k.buffer.done"));
+    mkdirSync(join(dir, "k.buffer.done"));
+    expect(() => invalidateSync(dir, "k")).toThrow(failure("unconfirmed"));
+    expect(peekSync(dir, "k").reason).toBe("damaged");
+    expect(publishSync(dir, "k", ticket, "late").reason).toBe("invalidated");
+  });
+});
+
+test("input that cannot be stored is refused, and the ticket stays open", () => {
+  const dir = scratch();
+  const { ticket } = beginSync(dir, "k");
+  const loop = {};
+  loop.self = loop;
+  expect(() => publishSync(dir, "k", ticket, "x".repeat(PAYLOAD_LIMIT_BYTES + 1))).toThrow(failure("too-large"));
+  expect(() => publishSync(dir, "k", ticket, '"'.repeat(PAYLOAD_LIMIT_BYTES / 2))).toThrow(failure("too-large"));
+  for (const prepared of [null, 7, { context: "x", telemetry: loop }, { context: "x", telemetry: { n: 1n } }]) {
+    expect(() => publishSync(dir, "k", ticket, prepared)).toThrow(failure("bad-input"));
+  }
+  expect(() => publishSync(dir, "k", Number(ticket), "x")).toThrow(failure("bad-input"));
+  expect(() => beginSync(dir, "k".repeat(5000))).toThrow(failure("bad-input"));
+  expect(publishSync(dir, "k", ticket, "").published).toBe(true);
+  expect(takeSync(dir, "k").context).toBe("");
+});
