@@ -2,11 +2,11 @@
  * The in-memory disk for a search, which meets each state of the disk many times over, with the actors at other
  * places. Equal disks are one node, and a node works out what each call does to it only once.
  */
-import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
 import { remembered } from "../engine/remembered.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
+import type { Tried } from "./profiles.js";
 
 interface Node {
   /** Never changed. */
@@ -23,8 +23,6 @@ interface Edge {
 /** A node takes some kilobytes. The search goes depth first, so it seldom wants an old one again. */
 const NODE_LIMIT = 30_000;
 
-const digest = (text: string): string => hash("sha1", text, "base64");
-
 class Graph {
   readonly #nodes = new Map<string, Node>();
   readonly #keys = new Map<string, string>();
@@ -36,9 +34,9 @@ class Graph {
       for (const { edges } of this.#nodes.values()) edges.clear();
       this.#nodes.clear();
     }
-    return remembered(this.#nodes, digest(disk.exactKey()), () => ({
+    return remembered(this.#nodes, disk.exactKey(), () => ({
       disk,
-      key: remembered(this.#keys, digest(disk.key()), () => `${this.#keys.size}`),
+      key: remembered(this.#keys, disk.key(), () => `${this.#keys.size}`),
       edges: new Map(),
     }));
   }
@@ -125,6 +123,10 @@ export class CachingDisk implements CopyableDisk {
 
   get cutsTruncated(): boolean {
     return this.#closed().disk.cutsTruncated;
+  }
+
+  get cutsTried(): Tried | null {
+    return this.#closed().disk.cutsTried;
   }
 
   cut(choice: number): readonly string[] {

@@ -1,4 +1,5 @@
 import type { Call } from "../../spec/syscalls.js";
+import type { Tried } from "./profiles.js";
 
 /** What is at a path. Content is a Latin-1 string, one character per byte. Names with one `inode` are hard links. */
 export type SnapshotEntry =
@@ -45,8 +46,10 @@ export interface CopyableDisk extends Disk {
   key(): string;
   /** Says that no power cut will follow, which spares the work of tracking what is unsynced. */
   stopTracking(): void;
-  /** Whether a power cut could leave more states than {@link Disk.cutCount} has just counted. */
+  /** Whether a power cut could leave more states than {@link Disk.cutCount} counts. */
   readonly cutsTruncated: boolean;
+  /** If so, which were counted. */
+  readonly cutsTried: Tried | null;
 }
 
 export const toContent = (bytes: Uint8Array): string =>

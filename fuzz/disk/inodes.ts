@@ -1,5 +1,4 @@
 /** The in-memory disk's data. Every value is immutable, so a copy of the disk shares them. */
-import { remembered } from "../engine/remembered.js";
 
 interface Owned {
   readonly mode: number;
@@ -9,13 +8,20 @@ interface Owned {
   readonly links: number;
 }
 
+/** Bytes at an offset, one character per byte. */
+export interface Patch {
+  readonly from: number;
+  readonly bytes: string;
+}
+
 export interface FileInode extends Owned {
   readonly kind: "file";
+  /** What a reader sees. */
   readonly content: string;
-  /** The content at the last sync, then after each later change but the latest. Empty if all is synced. */
-  readonly earlier: readonly string[];
-  /** Ranges that a failed sync dropped: they read back, but no later sync writes them. */
-  readonly holes: readonly (readonly [number, number])[];
+  /** What is on the disk, before any unsynced write. */
+  readonly synced: string;
+  /** What the disk may hold in place of `synced`, where a failed sync dropped a write (DISK-6). */
+  readonly holes: readonly Patch[];
 }
 
 export interface FolderInode extends Owned {
@@ -39,12 +45,6 @@ export interface Edit {
   readonly inode: string | undefined;
 }
 
-/** The edits of one call, which survive a power cut together or not at all (DISK-5). */
-export interface Change {
-  readonly description: string;
-  readonly edits: readonly Edit[];
-}
-
 export function edited(entries: ReadonlyMap<string, string>, { name, inode }: Edit): Map<string, string> {
   const changed = new Map(entries);
   if (inode === undefined) changed.delete(name);
@@ -52,29 +52,20 @@ export function edited(entries: ReadonlyMap<string, string>, { name, inode }: Ed
   return changed;
 }
 
-/** DISK-4: changes to one name reach the disk in order. Nothing else orders them. */
-export function shareName(one: Change, other: Change): boolean {
-  return one.edits.some((a) => other.edits.some((b) => a.folder === b.folder && a.name === b.name));
-}
+/** A gap before the patch reads as zeros. */
+export const patched = (content: string, { from, bytes }: Patch): string =>
+  content.slice(0, from).padEnd(from, "\0") + bytes + content.slice(from + bytes.length);
 
-const editsKeys = new WeakMap<Change, string>();
+export const resized = (content: string, size: number): string => content.slice(0, size).padEnd(size, "\0");
 
-export const editsKey = (change: Change): string => remembered(editsKeys, change, () => JSON.stringify(change.edits));
-
-/** One order for all lists of changes that differ only where DISK-4 imposes none. */
-export function inStandardOrder(changes: readonly Change[]): Change[] {
-  const placed: { change: Change; depth: number; text: string }[] = [];
-  for (const change of changes) {
-    const depths = placed.filter((earlier) => shareName(earlier.change, change)).map(({ depth }) => depth);
-    placed.push({ change, depth: Math.max(0, ...depths) + 1, text: editsKey(change) });
-  }
-  return placed.sort((a, b) => a.depth - b.depth || (a.text < b.text ? -1 : 1)).map(({ change }) => change);
-}
-
-export function commonPrefixLength(one: string, other: string): number {
-  let length = 0;
-  while (length < one.length && one[length] === other[length]) length++;
-  return length;
+/** The parts of `patch` that lie outside the range. */
+export function outside<P extends Patch>(patch: P, from: number, to: number): P[] {
+  const end = patch.from + patch.bytes.length;
+  if (end <= from || to <= patch.from) return [patch];
+  return [
+    ...(patch.from < from ? [{ ...patch, bytes: patch.bytes.slice(0, from - patch.from) }] : []),
+    ...(to < end ? [{ ...patch, from: to, bytes: patch.bytes.slice(to - patch.from) }] : []),
+  ];
 }
 
 export function inodeOf<Kind extends Inode["kind"] = Inode["kind"]>(

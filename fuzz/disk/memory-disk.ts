@@ -6,6 +6,8 @@ import { toContent, toText, type CopyableDisk, type Snapshot } from "./disk.js";
 import type { Edit, Inode } from "./inodes.js";
 import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
 import type { CutState } from "./power-cut.js";
+import type { DiskOptions, Tried } from "./profiles.js";
+import { Digest, inodeDigest, labelDigest } from "./tree-key.js";
 import { newFile, newFolder, newSymlink, Tree } from "./tree.js";
 
 interface Descriptor {
@@ -34,10 +36,10 @@ export class MemoryDisk implements CopyableDisk {
   /** Inodes are numbered per actor, so that the order of unrelated calls does not show in a state. */
   #created: Readonly<Record<number, number>> = {};
 
-  constructor(root = "/holdfast/run", tree = Tree.holding(basename(root))) {
+  constructor(root = "/holdfast/run", from: DiskOptions | Tree = {}) {
     this.root = root;
     this.#base = dirname(root);
-    this.#tree = tree;
+    this.#tree = from instanceof Tree ? from : Tree.holding(basename(root), from);
   }
 
   copy(): MemoryDisk {
@@ -48,11 +50,11 @@ export class MemoryDisk implements CopyableDisk {
   }
 
   key(): string {
-    const open = this.#descriptors.map(
-      ({ actor, fd, inode, how, offset, locked }) =>
-        `${actor} ${fd} ${inode} ${how} ${offset} ${locked} ${this.#tree.inodeKey(inode)}`,
-    );
-    return this.#tree.key() + open.sort().join();
+    const open = new Digest();
+    for (const { actor, fd, inode, how, offset, locked } of this.#descriptors) {
+      open.add(inodeDigest(this.#tree.get(inode)), labelDigest(`${actor} ${fd} ${inode} ${how} ${offset} ${locked}`));
+    }
+    return this.#tree.key() + open.toString();
   }
 
   isUnchangedCopyOf(original: MemoryDisk): boolean {
@@ -103,6 +105,10 @@ export class MemoryDisk implements CopyableDisk {
 
   get cutsTruncated(): boolean {
     return this.#tree.cutsTruncated;
+  }
+
+  get cutsTried(): Tried | null {
+    return this.#tree.cutsTried;
   }
 
   cutCount(): number {
@@ -163,17 +169,12 @@ export class MemoryDisk implements CopyableDisk {
         if (!writable) return fail("EBADF");
         if (call.bytes.length === 0) return 0;
         const from = how === "append" ? inode.content.length : descriptor.offset;
-        const to = from + call.bytes.length;
-        const content =
-          inode.content.slice(0, from).padEnd(from, "\0") + toContent(call.bytes) + inode.content.slice(to);
-        this.#tree.rewrite(id, content, [from, to]);
-        this.#update(descriptor, { offset: to });
+        this.#tree.write(id, from, toContent(call.bytes));
+        this.#update(descriptor, { offset: from + call.bytes.length });
         return call.bytes.length;
       }
       case "ftruncate":
-        return writable
-          ? this.#tree.rewrite(id, inode.content.slice(0, call.size).padEnd(call.size, "\0"))
-          : fail("EINVAL");
+        return writable ? this.#tree.resize(id, call.size) : fail("EINVAL");
       case "fsync":
         return this.#tree.sync(id);
       case "fstat":
@@ -244,7 +245,7 @@ export class MemoryDisk implements CopyableDisk {
       if (how === "create-new") return fail("EEXIST");
       if (how === "folder" && !isFolder) return fail("ENOTDIR");
       if (isFolder && how !== "folder" && how !== "read") return fail("EISDIR");
-      if (how === "truncate") this.#tree.rewrite(id, "");
+      if (how === "truncate") this.#tree.resize(id, 0);
     }
     let fd = FIRST_FD;
     while (this.#find(actor, fd)) fd++;

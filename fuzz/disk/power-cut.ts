@@ -1,106 +1,95 @@
-/** The states that a power cut may leave. docs/disk-model.md states the rules, DISK-1 to DISK-7. */
-import type { Snapshot, SnapshotEntry } from "./disk.js";
-import { commonPrefixLength, edited, inodeOf, shareName, walk } from "./inodes.js";
-import type { Change, FileInode, Inode, Inodes } from "./inodes.js";
+/** Lists the states that a power cut may leave. docs/disk-model.md states the rules, DISK-1 to DISK-7. */
+import { remembered } from "../engine/remembered.js";
+import type { CrashStates, CutState } from "./crash-states.js";
+import type { DirtyFile, Fate } from "./dirty-file.js";
+import type { Tried } from "./profiles.js";
+import { representatives } from "./representative.js";
+import type { Change } from "./unsynced.js";
 
-/** Beyond this many states at one moment, the rest go untried, and the report says so. */
+export type { CutState };
+
 export const CUT_LIMIT = 1024;
-const BLOCK_BYTES = 4096;
 
-export interface CutState {
-  readonly snapshot: Snapshot;
-  readonly lost: readonly string[];
+export interface Cuts {
+  /** All different. */
+  readonly states: readonly CutState[];
+  /** Null if these are all the states that the model allows. */
+  readonly tried: Tried | null;
 }
 
-/** The contents that `file` may be left with, each with what became of its unsynced data. */
-function contentsAfterCut({ content, earlier, holes }: FileInode): Map<string, string> {
-  const contents = new Map<string, string>();
-  const add = (left: string, fate: string): void => {
-    if (left !== content && !contents.has(left)) contents.set(left, fate);
-  };
-  for (const [index, before] of earlier.entries()) {
-    add(before, index === 0 ? "all that was unsynced" : "its later writes");
-    const after = earlier[index + 1] ?? content;
-    const middle = (commonPrefixLength(before, after) + after.length) >> 1;
-    if (after.length >= before.length) add(after.slice(0, middle) + before.slice(middle), "torn");
-  }
-  const [synced = content] = earlier;
-  const zeroed = content.slice(0, commonPrefixLength(synced, content)).padEnd(content.length, "\0");
-  add(zeroed, "zeroed");
-  // ext4 records a file's growth to the end of its last block apart from the growth beyond it.
-  const blockEnd = Math.ceil(synced.length / BLOCK_BYTES) * BLOCK_BYTES;
-  if (synced.length < blockEnd && blockEnd < content.length) {
-    add(content.slice(0, blockEnd), "torn at the end of a block");
-    add(zeroed.slice(0, blockEnd), "zeroed to the end of a block");
-  }
-  const holed = holes.reduce((left, [from, to]) => left.slice(0, from).padEnd(to, "\0") + left.slice(to), content);
-  add(holed.slice(0, content.length), "dropped by a failed sync");
-  return contents.set(content, "");
-}
-
-/** Each set of changes that can survive, nothing first. */
-function* survivors(changes: readonly Change[], kept: readonly Change[] = [], from = 0): Generator<readonly Change[]> {
-  const change = changes[from];
-  if (change === undefined) return yield kept;
-  yield* survivors(changes, kept, from + 1);
-  const ordered = changes.slice(0, from).every((before) => kept.includes(before) || !shareName(before, change));
-  if (ordered) yield* survivors(changes, [...kept, change], from + 1);
-}
-
-export function snapshotEntry(id: string, inode: Inode, content?: string): SnapshotEntry {
-  if (inode.kind === "file") return { kind: "file", content: content ?? inode.content, mode: inode.mode, inode: id };
-  if (inode.kind === "folder") return { kind: "folder", mode: inode.mode, inode: id };
-  return { kind: "symlink", text: inode.text, inode: id };
-}
-
-type Pick = readonly [id: string, content: string, loss: string];
-
-function* picks(options: readonly (readonly Pick[])[]): Generator<Pick[]> {
-  const [first, ...rest] = options;
-  if (first === undefined) return yield [];
-  for (const pick of first) for (const others of picks(rest)) yield [pick, ...others];
-}
-
-function* statesKeeping(
-  inodes: Inodes,
-  root: string,
-  changes: readonly Change[],
-  kept: readonly Change[],
-): Generator<CutState> {
-  const folders = new Map<string, ReadonlyMap<string, string>>();
-  const entriesOf = (id: string): ReadonlyMap<string, string> =>
-    folders.get(id) ?? inodeOf<"folder">(inodes, id).synced;
-  for (const edit of kept.flatMap(({ edits }) => edits)) folders.set(edit.folder, edited(entriesOf(edit.folder), edit));
-  const paths = [...walk(inodes, root, entriesOf)];
-
-  const options = [...new Map(paths.map(([path, id]) => [id, path]))].flatMap(([id, path]) => {
-    const inode = inodeOf(inodes, id);
-    if (inode.kind !== "file" || inode.earlier.length + inode.holes.length === 0) return [];
-    return [
-      [...contentsAfterCut(inode)].map(([content, fate]): Pick => [id, content, fate && `data of ${path}: ${fate}`]),
-    ];
-  });
-  const lostChanges = changes.filter((change) => !kept.includes(change)).map(({ description }) => description);
-  for (const chosen of picks(options)) {
-    const contentOf = (id: string): string | undefined => chosen.find((pick) => pick[0] === id)?.[1];
-    yield {
-      snapshot: new Map(paths.map(([path, id]) => [path, snapshotEntry(id, inodeOf(inodes, id), contentOf(id))])),
-      lost: [...lostChanges, ...chosen.map(([, , loss]) => loss).filter((loss) => loss !== "")],
-    };
+/** Each set of changes that can be lost, all of them first. */
+function* lossesOfNames(crash: CrashStates): Generator<readonly Change[]> {
+  const stack: [from: number, lost: readonly Change[]][] = [[0, []]];
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const [from, lost] = top;
+    const change = crash.changes[from];
+    if (change === undefined) yield lost;
+    else {
+      if (!crash.fallsWith(change, lost)) stack.push([from + 1, lost]);
+      stack.push([from + 1, [...lost, change]]);
+    }
   }
 }
 
-/** The states that a power cut may leave below the folder `root`, the emptiest first. */
-export function* cutStates(inodes: Inodes, root: string, changes: readonly Change[]): Generator<CutState> {
-  for (const kept of survivors(changes)) yield* statesKeeping(inodes, root, changes, kept);
+const splitsAMove = (lost: readonly Change[]): boolean =>
+  lost.some(({ arrival }) => arrival && !lost.some(({ edits }) => edits.includes(arrival)));
+
+function product<T>(options: readonly (readonly T[])[]): T[][] {
+  return options.reduce<T[][]>((picks, next) => picks.flatMap((pick) => next.map((one) => [...pick, one])), [[]]);
 }
 
-/** DISK-3: the changes that a sync of `folder` makes durable, which are its own and those that must precede them. */
-export function settledBySync(changes: readonly Change[], folder: string): Change[] {
-  const settled: Change[] = [];
-  for (const change of changes.toReversed()) {
-    const own = change.edits.some((edit) => edit.folder === folder);
-    if (own || settled.some((later) => shareName(change, later))) settled.unshift(change);
+/** The fates that differ in what they leave. Each keeps the place and the words of the first that leaves the same. */
+function distinct(file: DirtyFile, fates: readonly Fate[]): Fate[] {
+  const seen = new Set([file.remainsOf(file.whole)]);
+  return fates.filter((fate) => fate === file.whole || seen.size < seen.add(file.remainsOf(fate)).size);
+}
+
+/** The fates in order, and those together with all others. Null if there are more than `limit`. */
+function fatesOf(file: DirtyFile, limit: number): { inOrder: Fate[]; all: Fate[] } | null {
+  const parts = file.parts();
+  if (parts.reduce((count, losses) => count * (losses.length + 1), 1) > limit) return null;
+  const combined = product(parts.map((losses) => [null, ...losses]))
+    .map((losses) => losses.filter((loss) => loss !== null))
+    .sort((one, other) => one.length - other.length)
+    .map((losses) => file.losing(losses));
+  return { inOrder: distinct(file, file.inOrder()), all: distinct(file, [...file.inOrder(), ...combined]) };
+}
+
+/** Every state, or null if there are too many. */
+function everyState(crash: CrashStates, limit: number): CutState[] | null {
+  const known = new Map<string, ReturnType<typeof fatesOf>>();
+  const plain: [readonly Change[], [string, Fate][][]][] = [];
+  const others: typeof plain = [];
+  let count = 0;
+  for (const lost of lossesOfNames(crash)) {
+    const inOrder: [string, Fate][][] = [];
+    const all: [string, Fate][][] = [];
+    for (const id of crash.layoutOf(lost).dirty.keys()) {
+      const fates = remembered(known, id, () => fatesOf(crash.fileOf(id), limit));
+      if (fates === null) return null;
+      inOrder.push(fates.inOrder.map((fate) => [id, fate]));
+      all.push(fates.all.map((fate) => [id, fate]));
+    }
+    count += all.reduce((size, fates) => size * fates.length, 1);
+    if (count > limit) return null;
+    const isSplit = splitsAMove(lost);
+    if (!isSplit) plain.push([lost, inOrder]);
+    if (isSplit || all.some((fates, index) => fates.length !== inOrder[index]?.length)) others.push([lost, all]);
   }
-  return settled;
+  // A trace names a state by its number. Those of format 1 know only the plain states, which therefore come first.
+  return [...plain, ...others].flatMap(([lost, options]) =>
+    product(options).map((fates) => crash.stateOf(lost, new Map(fates))),
+  );
+}
+
+/** The emptiest state is first. */
+export function listCuts(crash: CrashStates, limit: number): Cuts {
+  const every = everyState(crash, limit);
+  if (every === null) return representatives(crash, limit);
+  const states = new Map<string, CutState>();
+  for (const state of every) {
+    // Of the ways to reach one state, the one that loses least explains it best.
+    if (state.lost.length <= (states.get(state.key)?.lost.length ?? Infinity)) states.set(state.key, state);
+  }
+  return { states: [...states.values()], tried: null };
 }

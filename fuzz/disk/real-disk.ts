@@ -6,6 +6,7 @@ import { UsageError } from "../suite/suite.js";
 import type { Disk, Snapshot } from "./disk.js";
 import { emptyFolder, readSnapshot, writeSnapshot } from "./folder.js";
 import { MemoryDisk } from "./memory-disk.js";
+import type { DiskOptions } from "./profiles.js";
 
 const NEVER_WAIT = { durable: true, timeoutMs: 0 };
 
@@ -29,9 +30,9 @@ export class RealDisk implements Disk {
   readonly #descriptors = new Map<number, Descriptor>();
 
   /** Empties `root`, or makes it. Only a disk with a shadow can suffer a simulated power cut. */
-  constructor(root: string, shadowed: boolean) {
+  constructor(root: string, shadowed: boolean, options: DiskOptions = {}) {
     this.root = root;
-    this.shadow = shadowed ? new MemoryDisk(root) : undefined;
+    this.shadow = shadowed ? new MemoryDisk(root, options) : undefined;
     if (fs.existsSync(root)) emptyFolder(root);
     else fs.mkdirSync(root, 0o755);
   }

@@ -1,10 +1,12 @@
 /** The inodes of the in-memory disk, and which changes to them have not been synced. */
-import { hash } from "node:crypto";
-import { remembered } from "../engine/remembered.js";
+import { CrashStates, snapshotEntry } from "./crash-states.js";
 import type { Snapshot } from "./disk.js";
-import { commonPrefixLength, edited, editsKey, inodeOf, inStandardOrder, walk } from "./inodes.js";
-import type { Change, FileInode, Inode } from "./inodes.js";
-import { CUT_LIMIT, cutStates, settledBySync, snapshotEntry, type CutState } from "./power-cut.js";
+import { edited, inodeOf, patched, resized, walk, type Inode } from "./inodes.js";
+import { CUT_LIMIT, listCuts, type Cuts, type CutState } from "./power-cut.js";
+import type { DiskOptions, Tried } from "./profiles.js";
+import * as syncing from "./syncing.js";
+import { orderKey, treeKey } from "./tree-key.js";
+import { isChange, isResize, isWrite, settledBySync, type Change, type Unsynced } from "./unsynced.js";
 
 /** The folder that holds the root, and the root. */
 export const BASE = "base";
@@ -18,7 +20,7 @@ export const newFile = (mode: number, content = ""): Inode => ({
   ...OWNER,
   mode,
   content,
-  earlier: [],
+  synced: content,
   holes: [],
 });
 export const newFolder = (mode: number): Inode => ({
@@ -30,35 +32,26 @@ export const newFolder = (mode: number): Inode => ({
 });
 export const newSymlink = (text: string): Inode => ({ kind: "symlink", ...OWNER, mode: 0o777, text });
 
-const inodeKeys = new WeakMap<Inode, string>();
-
-/** No name holds a slash. */
-const listing = (entries: ReadonlyMap<string, string>): string =>
-  Array.from(entries, ([name, id]) => `${name}/${id}`)
-    .sort()
-    .join("/");
-
-function dataOf(inode: Inode): unknown[] {
-  if (inode.kind === "file") return [inode.content, inode.earlier, inode.holes];
-  return inode.kind === "folder" ? [listing(inode.entries), listing(inode.synced)] : [inode.text];
-}
-
-function keyOf(inode: Inode): string {
-  const { kind, mode, uid, gid, links } = inode;
-  return remembered(inodeKeys, inode, () => `${kind} ${mode} ${uid} ${gid} ${links}${JSON.stringify(dataOf(inode))}`);
-}
+/** The states of one power cut are held at once, so large files get fewer, down to {@link FEWEST_CUTS}. */
+const CUT_BYTES = 256 * 2 ** 20;
+const FEWEST_CUTS = 16;
 
 export class Tree {
+  readonly options: DiskOptions;
   #inodes = new Map<string, Inode>();
   /** The map is shared with a copy until either changes it. */
   #shared = false;
-  /** Unsynced changes to folders, oldest first. Null once no power cut can follow: then nothing is tracked. */
-  #changes: readonly Change[] | null = [];
+  /** What is unsynced, oldest first. Null once no power cut can follow: then nothing is tracked. */
+  #log: readonly Unsynced[] | null = [];
   #key: string | undefined;
-  #cuts: readonly CutState[] | undefined;
+  #cuts: Cuts | undefined;
 
-  static holding(rootName: string): Tree {
-    const tree = new Tree();
+  private constructor(options: DiskOptions) {
+    this.options = options;
+  }
+
+  static holding(rootName: string, options: DiskOptions = {}): Tree {
+    const tree = new Tree(options);
     tree.set(BASE, { ...newFolder(0o700), links: 1 });
     tree.set(ROOT, newFolder(0o755));
     tree.change({ description: "", edits: [{ folder: BASE, name: rootName, inode: ROOT }] });
@@ -66,19 +59,22 @@ export class Tree {
     return tree;
   }
 
+  get #ordered(): boolean {
+    return this.options.profile === "ordered";
+  }
+
   copy(): Tree {
-    const copy = new Tree();
+    const copy = new Tree(this.options);
     copy.#inodes = this.#inodes;
     copy.#shared = this.#shared = true;
-    copy.#changes = this.#changes;
+    copy.#log = this.#log;
     copy.#key = this.#key;
     copy.#cuts = this.#cuts;
-    copy.cutsTruncated = this.cutsTruncated;
     return copy;
   }
 
   isUnchangedCopyOf(original: Tree): boolean {
-    return this.#inodes === original.#inodes && this.#changes === original.#changes;
+    return this.#inodes === original.#inodes && this.#log === original.#log;
   }
 
   get<Kind extends Inode["kind"] = Inode["kind"]>(id: string): Extract<Inode, { kind: Kind }> {
@@ -92,6 +88,11 @@ export class Tree {
     this.#key = this.#cuts = undefined;
   }
 
+  #setLog(log: readonly Unsynced[]): void {
+    this.#log = log;
+    this.#key = this.#cuts = undefined;
+  }
+
   change(change: Change): void {
     const relink = (id: string | undefined, by: number): void => {
       if (id !== undefined) this.set(id, { ...this.get(id), links: this.get(id).links + by });
@@ -102,50 +103,115 @@ export class Tree {
       relink(folder.entries.get(edit.name), -1);
       relink(edit.inode, 1);
     }
-    this.#changes &&= [...this.#changes, change];
+    if (this.#log) this.#setLog([...this.#log, ...this.#halvesOf(change)]);
   }
 
-  /** Gives a file new content, of which the range `written` comes from a write. */
-  rewrite(id: string, content: string, written: readonly [number, number] = [0, 0]): void {
+  /** DISK-5: btrfs can keep both names of a file that moved between folders. A folder never has two. */
+  #halvesOf(change: Change): Change[] {
+    const { description, edits } = change;
+    const arrival = edits.find(({ inode }) => inode !== undefined);
+    const departure = edits.find(({ inode }) => inode === undefined);
+    if (this.#ordered || !arrival?.inode || !departure || arrival.folder === departure.folder) return [change];
+    if (this.get(arrival.inode).kind === "folder") return [change];
+    return [
+      { description, edits: [arrival] },
+      { description: `the removal of the old name in ${description}`, edits: [departure], arrival },
+    ];
+  }
+
+  /** Writes `bytes`, one character per byte, at the offset `from`. */
+  write(id: string, from: number, bytes: string): void {
+    if (bytes === "") return;
     const file = this.get<"file">(id);
-    if (this.#changes === null) return this.set(id, { ...file, content });
-    const holes = file.holes.filter(([from, to]) => from < content.length && (from < written[0] || to > written[1]));
-    this.set(id, { ...file, content, earlier: [...file.earlier, file.content], holes });
+    this.set(id, { ...file, content: patched(file.content, { from, bytes }) });
+    if (this.#log) this.#setLog([...this.#log, { file: id, from, bytes, dropped: false }]);
+  }
+
+  resize(id: string, size: number): void {
+    const file = this.get<"file">(id);
+    if (size === file.content.length) return;
+    this.set(id, { ...file, content: resized(file.content, size) });
+    if (this.#log) this.#setLog([...this.#log, { file: id, size }]);
+  }
+
+  /** Gives a file new content. Without the range that was `written`, it is one write of all that differs. */
+  rewrite(id: string, content: string, written?: readonly [number, number]): void {
+    const old = this.get<"file">(id).content;
+    if (written) return this.write(id, written[0], content.slice(...written));
+    const base = resized(old, content.length);
+    let [from, to] = [0, content.length];
+    while (from < to && base[from] === content[from]) from++;
+    while (from < to && base[to - 1] === content[to - 1]) to--;
+    if (content.length < old.length || from === to) this.resize(id, content.length);
+    if (from < to) this.write(id, from, content.slice(from, content.length > old.length ? undefined : to));
   }
 
   sync(id: string): void {
-    if (this.#changes === null) return;
+    if (this.#log === null) return;
     const inode = this.get(id);
-    if (inode.kind === "file") return this.set(id, { ...inode, earlier: [] });
-    const settled = settledBySync(this.#changes, id);
-    for (const edit of settled.flatMap(({ edits }) => edits)) {
+    if (this.#ordered) this.#settleInOrder(id, inode.kind === "file" && inode.content.length > inode.synced.length);
+    if (inode.kind === "file") this.#syncFile(id, (before) => syncing.wholeFile(id, before));
+    else this.#settle(settledBySync(this.#log, id));
+  }
+
+  /** Makes the bytes from `from` up to `to` durable, and no others. */
+  syncRange(id: string, from: number, to: number): void {
+    if (this.#log === null) return;
+    const { content, synced } = this.get<"file">(id);
+    if (this.#ordered && Math.min(to, content.length) > synced.length) this.#settleInOrder(id, true);
+    this.#syncFile(id, (before) => syncing.range(id, before, from, to));
+  }
+
+  #syncFile(id: string, sync: (before: syncing.Synced) => syncing.Synced): void {
+    const { file, log } = sync({ file: this.get<"file">(id), log: this.#log ?? [] });
+    this.set(id, file);
+    this.#setLog(log);
+  }
+
+  #settle(changes: readonly Change[]): void {
+    if (changes.length === 0) return;
+    for (const edit of changes.flatMap(({ edits }) => edits)) {
       const folder = this.get<"folder">(edit.folder);
       this.set(edit.folder, { ...folder, synced: edited(folder.synced, edit) });
     }
-    this.#changes = this.#changes.filter((change) => !settled.includes(change));
+    const settled = new Set<Unsynced>(changes);
+    this.#setLog(this.#log?.filter((entry) => !settled.has(entry)) ?? []);
+  }
+
+  #settleInOrder(id: string, grows: boolean): void {
+    const log = this.#log ?? [];
+    const reach = syncing.orderedReach(id, log, grows);
+    const reached = log.slice(0, reach);
+    for (const file of new Set(reached.filter(isResize).map(({ file }) => file))) {
+      this.#syncFile(file, (before) => syncing.truncations(file, before, before.log.length - (log.length - reach)));
+    }
+    this.#settle(reached.filter(isChange));
   }
 
   /** DISK-6: Linux marks the pages clean after a failed sync, so a second sync succeeds without writing them. */
-  failSync(id: string): void {
-    const file: Inode = this.get(id);
-    if (file.kind !== "file" || file.earlier[0] === undefined) return;
-    const hole = [commonPrefixLength(file.earlier[0], file.content), file.content.length] as const;
-    this.set(id, { ...file, holes: [...file.holes, hole] } satisfies FileInode);
+  failSync(id: string, from = 0, to = Infinity): void {
+    const isHit = (entry: Unsynced): boolean =>
+      isWrite(entry) && entry.file === id && entry.from < to && from < entry.from + entry.bytes.length;
+    if (this.#log?.some(isHit)) this.#setLog(this.#log.map((one) => (isHit(one) ? { ...one, dropped: true } : one)));
   }
 
+  /** Like `syncfs`, which brings back nothing that a failed sync dropped. */
   syncAll(): void {
-    for (const [id, inode] of this.#inodes) {
-      if (inode.kind === "file" && inode.earlier.length + inode.holes.length > 0) {
-        this.set(id, { ...inode, earlier: [], holes: [] });
-      }
-      if (inode.kind === "folder") this.set(id, { ...inode, synced: this.#changes ? inode.entries : NO_ENTRIES });
+    if (this.#log === null) return;
+    for (const id of new Set(this.#log.flatMap((entry) => (isChange(entry) ? [] : [entry.file])))) {
+      this.#syncFile(id, (before) => syncing.wholeFile(id, before));
     }
-    this.#changes &&= [];
+    this.#settle(this.#log.filter(isChange));
   }
 
+  /** Forgets what is on the disk too, so that it cannot tell two states apart. */
   stopTracking(): void {
-    this.#changes = null;
-    this.syncAll();
+    if (this.#log === null) return;
+    this.#log = null;
+    for (const [id, inode] of this.#inodes) {
+      if (inode.kind === "file") this.set(id, { ...inode, synced: "", holes: [] });
+      if (inode.kind === "folder") this.set(id, { ...inode, synced: NO_ENTRIES });
+    }
   }
 
   snapshot(): Snapshot {
@@ -153,62 +219,64 @@ export class Tree {
     return new Map(paths.map(([path, id]) => [path, snapshotEntry(id, this.get(id))]));
   }
 
-  /** The distinct states that a power cut could leave, up to {@link CUT_LIMIT} of them. */
+  /** The distinct states that a power cut could leave or, if they are too many, representative ones. */
   cuts(): readonly CutState[] {
-    if (this.#cuts) return this.#cuts;
-    const states = new Map<string, CutState>();
-    let tried = 0;
-    for (const state of cutStates(this.#inodes, ROOT, this.#changes ?? [])) {
-      // Of the ways to reach one state, the last loses least, and so explains it best.
-      states.set(JSON.stringify([...state.snapshot]), state);
-      if (++tried === CUT_LIMIT) break;
-    }
-    this.cutsTruncated = tried === CUT_LIMIT;
-    return (this.#cuts = [...states.values()]);
+    return this.#listed().states;
   }
 
-  /** Whether the last list of {@link cuts} stopped at the limit. */
-  cutsTruncated = false;
+  /** Which states {@link cuts} has, unless it has them all. */
+  get cutsTried(): Tried | null {
+    return this.#listed().tried;
+  }
+
+  get cutsTruncated(): boolean {
+    return this.cutsTried !== null;
+  }
+
+  #listed(): Cuts {
+    if (this.#cuts) return this.#cuts;
+    if (this.#log === null) return { states: [{ key: "", snapshot: this.snapshot(), lost: [] }], tried: null };
+    const crash = new CrashStates(this.#inodes, ROOT, this.#log, this.#ordered);
+    const bytes = [...crash.files.keys()].reduce((sum, id) => sum + this.get<"file">(id).content.length, 1);
+    const limit = Math.min(this.options.cutLimit ?? CUT_LIMIT, Math.max(FEWEST_CUTS, Math.floor(CUT_BYTES / bytes)));
+    return (this.#cuts = listCuts(crash, limit));
+  }
 
   /** Replaces everything below the root with `snapshot`, all of it durable. */
   load(snapshot: Snapshot): void {
-    const fresh = new Map([
-      [BASE, this.get(BASE)],
-      [ROOT, { ...newFolder(0o755), links: 1 }],
-    ]);
-    for (const entry of snapshot.values()) {
-      if (entry.kind === "symlink") fresh.set(entry.inode, newSymlink(entry.text));
-      else fresh.set(entry.inode, entry.kind === "file" ? newFile(entry.mode, entry.content) : newFolder(entry.mode));
+    const names = new Map([[ROOT, new Map<string, string>()]]);
+    const links = new Map<string, number>();
+    for (const [path, { kind, inode }] of snapshot) {
+      const slash = path.lastIndexOf("/");
+      names.get(snapshot.get(path.slice(0, Math.max(slash, 0)))?.inode ?? ROOT)?.set(path.slice(slash + 1), inode);
+      links.set(inode, (links.get(inode) ?? 0) + 1);
+      if (kind === "folder") names.set(inode, new Map());
+    }
+    const tracked = this.#log !== null;
+    const fresh = new Map([[BASE, this.get(BASE)]]);
+    for (const entry of [{ kind: "folder", mode: 0o755, inode: ROOT } as const, ...snapshot.values()]) {
+      const entries = names.get(entry.inode) ?? NO_ENTRIES;
+      const inode =
+        entry.kind === "symlink"
+          ? newSymlink(entry.text)
+          : entry.kind === "file"
+            ? { ...newFile(entry.mode, entry.content), synced: tracked ? entry.content : "" }
+            : { ...newFolder(entry.mode), entries, synced: tracked ? entries : NO_ENTRIES };
+      fresh.set(entry.inode, { ...inode, links: links.get(entry.inode) ?? 1 } as Inode);
     }
     this.#inodes = fresh;
-    for (const [path, { inode }] of snapshot) {
-      const slash = path.lastIndexOf("/");
-      const folder = snapshot.get(path.slice(0, Math.max(slash, 0)))?.inode ?? ROOT;
-      this.change({ description: "", edits: [{ folder, name: path.slice(slash + 1), inode }] });
-    }
-    this.syncAll();
+    this.#shared = false;
+    this.#key = this.#cuts = undefined;
+    this.#log &&= [];
   }
 
-  /** Equal for two trees only if no call or power cut can tell them apart, open files aside. */
+  /** Equal for two trees only if no call or power cut can tell them apart, files that are only open aside. */
   key(): string {
-    if (this.#key !== undefined) return this.#key;
-    const changes = inStandardOrder(this.#changes ?? []);
-    const ids = new Set([ROOT]);
-    for (const { edits } of changes) for (const { folder, inode = ROOT } of edits) ids.add(folder).add(inode);
-    for (const id of ids) {
-      const inode = this.get(id);
-      if (inode.kind === "folder")
-        for (const child of [...inode.entries.values(), ...inode.synced.values()]) ids.add(child);
-    }
-    const inodes = [...ids].sort().map((id) => id + this.inodeKey(id));
-    return (this.#key = hash("sha1", inodes.join() + changes.map(editsKey).join(), "base64"));
+    return (this.#key ??= treeKey(this.#inodes, [ROOT], this.#log ?? [], this.#ordered));
   }
 
+  /** With {@link key}, this decides which number each state of a power cut has. */
   changeOrder(): string {
-    return this.#changes?.map(editsKey).join() ?? "untracked";
-  }
-
-  inodeKey(id: string): string {
-    return keyOf(this.get(id));
+    return this.#log ? orderKey(this.#log) : "untracked";
   }
 }

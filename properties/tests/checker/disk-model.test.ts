@@ -32,7 +32,7 @@ test("DISK-1: unsynced data may be lost, torn or zeroed, and synced data stays",
 
 test("DISK-1: an append across the end of a block may stop there, as a real cut of ext4 showed", () => {
   const tails = statesAfter({ a: "x".repeat(4095) }, "write a NEWS").map((state) => state.replace(/^a=x+/, ""));
-  expect(tails).toEqual(["", "0", "0000", "N", "NE", "NEWS"]);
+  expect(tails).toEqual(["", "0", "0000", "0EWS", "N", "N000", "NE", "NEWS"]);
 });
 
 test("DISK-2: a name and its data reach the disk apart", () => {

@@ -1,0 +1,140 @@
+/** Builds one state that a power cut may leave, from a choice of what is lost. */
+import { remembered } from "../engine/remembered.js";
+import { DirtyFile, type Fate } from "./dirty-file.js";
+import type { Snapshot, SnapshotEntry } from "./disk.js";
+import { edited, inodeOf, walk, type Inode, type Inodes } from "./inodes.js";
+import { isChange, isResize, modifies, needs, type Change, type Unsynced } from "./unsynced.js";
+
+export interface CutState {
+  /** Equal for two states of one moment exactly when their files are. */
+  readonly key: string;
+  readonly snapshot: Snapshot;
+  readonly lost: readonly string[];
+}
+
+/** The names that are left when some changes are lost. */
+export interface Layout {
+  readonly number: number;
+  readonly paths: readonly (readonly [path: string, id: string])[];
+  /** The dirty files that have a name, each with one of its paths. */
+  readonly dirty: ReadonlyMap<string, string>;
+}
+
+export function snapshotEntry(id: string, inode: Inode, content?: string): SnapshotEntry {
+  if (inode.kind === "file") return { kind: "file", content: content ?? inode.content, mode: inode.mode, inode: id };
+  if (inode.kind === "folder") return { kind: "folder", mode: inode.mode, inode: id };
+  return { kind: "symlink", text: inode.text, inode: id };
+}
+
+export class CrashStates {
+  readonly log: readonly Unsynced[];
+  readonly changes: readonly Change[];
+  /** The files with unsynced writes or holes, by inode. */
+  readonly files = new Map<string, DirtyFile>();
+  readonly ordered: boolean;
+  readonly #inodes: Inodes;
+  readonly #root: string;
+  readonly #layouts = new WeakMap<readonly Change[], Layout>();
+  readonly #byPaths = new Map<string, Layout>();
+
+  constructor(inodes: Inodes, root: string, log: readonly Unsynced[], ordered: boolean) {
+    this.#inodes = inodes;
+    this.#root = root;
+    this.log = log;
+    this.ordered = ordered;
+    this.changes = log.filter(isChange);
+    for (const [id, inode] of inodes) {
+      if (inode.kind !== "file") continue;
+      const modifications = log.filter((entry) => modifies(entry, id));
+      if (modifications.length + inode.holes.length > 0) this.files.set(id, new DirtyFile(inode, modifications));
+    }
+  }
+
+  fileOf(id: string): DirtyFile {
+    return this.files.get(id) as DirtyFile;
+  }
+
+  /** Whether `change` is lost whenever one of the `earlier` ones is. */
+  fallsWith(change: Change, earlier: readonly Change[]): boolean {
+    return earlier.some((one) => this.ordered || needs(change, one));
+  }
+
+  /** These changes and all that cannot survive without them, in order. */
+  closure(chosen: readonly Change[]): Change[] {
+    const lost: Change[] = [];
+    for (const change of this.changes) if (chosen.includes(change) || this.fallsWith(change, lost)) lost.push(change);
+    return lost;
+  }
+
+  /** How many modifications of the file `id` are among the first `length` entries of the log. */
+  modificationsBefore(length: number, id: string): number {
+    return this.log.slice(0, length).filter((entry) => modifies(entry, id)).length;
+  }
+
+  layoutOf(lost: readonly Change[]): Layout {
+    return remembered(this.#layouts, lost, () => {
+      const folders = new Map<string, ReadonlyMap<string, string>>();
+      const entriesOf = (id: string): ReadonlyMap<string, string> =>
+        folders.get(id) ?? inodeOf<"folder">(this.#inodes, id).synced;
+      for (const change of this.changes) {
+        if (lost.includes(change)) continue;
+        for (const edit of change.edits) folders.set(edit.folder, edited(entriesOf(edit.folder), edit));
+      }
+      const paths = [...walk(this.#inodes, this.#root, entriesOf)];
+      return remembered(this.#byPaths, paths.join("\0"), () => ({
+        number: this.#byPaths.size,
+        paths,
+        dirty: new Map(paths.filter(([, id]) => this.files.has(id)).map(([path, id]) => [id, path])),
+      }));
+    });
+  }
+
+  /** `lost` is its own {@link closure}. A file that `fates` leaves out loses nothing. */
+  stateOf(lost: readonly Change[], fates: ReadonlyMap<string, Fate>): CutState {
+    return this.#build(...(this.ordered ? this.#inOrder(lost, fates) : ([lost, fates] as const)));
+  }
+
+  /** On an ordered disk, the first change of a name or truncation that is lost takes all later names and sizes. */
+  #inOrder(lost: readonly Change[], fates: ReadonlyMap<string, Fate>): [readonly Change[], ReadonlyMap<string, Fate>] {
+    const first = this.log.findIndex((entry, index) => {
+      if (!isResize(entry)) return isChange(entry) && lost.includes(entry);
+      return (fates.get(entry.file)?.size.done ?? Infinity) <= this.modificationsBefore(index, entry.file);
+    });
+    if (first === -1) return [lost, fates];
+    const later = this.log.slice(first).filter(isChange);
+    const sized = [...this.files].map(([id, file]): [string, Fate] => [
+      id,
+      file.sizedAsOf(this.modificationsBefore(first, id), fates.get(id) ?? file.whole),
+    ]);
+    return [later.length === lost.length ? lost : later, new Map(sized)];
+  }
+
+  #build(lost: readonly Change[], fates: ReadonlyMap<string, Fate>): CutState {
+    const { number, paths, dirty } = this.layoutOf(lost);
+    const inodes = this.#inodes;
+    const contents = new Map<string, string>();
+    // A move that is lost whole is told once.
+    const told = lost.filter(({ arrival }) => !arrival || !lost.some(({ edits }) => edits.includes(arrival)));
+    const words = told.map(({ description }) => description);
+    let key = `${number}`;
+    for (const [id, path] of dirty) {
+      const file = this.fileOf(id);
+      const fate = fates.get(id) ?? file.whole;
+      const remains = file.remainsOf(fate);
+      contents.set(id, remains.content);
+      key += remains.key;
+      if (remains !== file.remainsOf(file.whole)) words.push(...fate.words.map((loss) => `data of ${path}: ${loss}`));
+    }
+    let snapshot: Snapshot | undefined;
+    return {
+      key,
+      lost: words,
+      // Made on demand, since most states are only counted.
+      get snapshot(): Snapshot {
+        return (snapshot ??= new Map(
+          paths.map(([path, id]) => [path, snapshotEntry(id, inodeOf(inodes, id), contents.get(id))]),
+        ));
+      },
+    };
+  }
+}
