@@ -25,7 +25,7 @@ async function briefingOf(config: Config, bank: string, timeoutMs: number | unde
   const source = { url, token: config.hindsightApiToken, bank, model };
   const found = await fetchBriefing(source, { timeoutMs, checkHealth: !hindsightApiUrl });
   if (found === null) throw new Error(`the bank ${bank} has no model named ${model}`);
-  if (trim(found.content) === "") throw new Error(`the model ${model} is blank`);
+  if (trim(found.content) === "") throw new Error(`the model ${model} is blank, or not yet generated`);
   const { state, hoursAgo } = classifyStaleness(
     found.lastRefreshedAt,
     config.memoryOrientationCadenceHours,

@@ -6,6 +6,8 @@ import { cutAtSpace, truncateToBudget } from "./truncate.js";
 const CUT_MARKER = "(orientation truncated to fit context budget)";
 const COLD = "orientation model not yet built or refreshed — booting without a briefing";
 const FRAME_TAG = /<(?=[\s/]*orientation)/gi;
+/** Enough to see a tag or a heading that begins just within the budget. */
+const LOOKAHEAD_TOKENS = 64;
 /** A longer one stays open: closing it could pass the cap. */
 const FENCE_LIMIT = 100;
 
@@ -31,8 +33,13 @@ function withFenceClosed(text: string): string {
 }
 
 function bodyOf(content: string): string {
+  // Escaping only makes text longer, so nothing far past the budget can matter, and the rest is never scanned.
+  const whole = trim(content);
+  const head = headOf(whole, CONTENT_BUDGET_TOKENS + LOOKAHEAD_TOKENS);
+  // The mark keeps a cut that falls in whitespace from being trimmed into text that seems to fit.
+  const kept = head.length < whole.length ? `${head}…` : head;
   // BRIEFING-6. Before the cut, since escaping makes text longer (BRIEFING-1).
-  const escaped = trim(content).replace(FRAME_TAG, "&lt;");
+  const escaped = kept.replace(FRAME_TAG, "&lt;");
   const { text, truncated } = truncateToBudget(escaped, CONTENT_BUDGET_TOKENS);
   if (!truncated) return text;
   // Headings alone say nothing. The last cut is for scripts that are written without spaces.

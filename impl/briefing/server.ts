@@ -1,9 +1,14 @@
 /** The requests to the memory server. */
-import { DEADLINE_MS, RESPONSE_LIMIT_BYTES } from "../../spec/briefing.js";
+import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing.js";
 import { HoldfastError } from "../io/errors.js";
 import { decode, isRecord } from "./local-files.js";
+import { trim } from "./text.js";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** The server's own page size, so a shorter page is the last unless a `total` says otherwise. */
+const PAGE_SIZE = 100;
+/** What the server stores in a new model, under a fresh date, until the first refresh has ended. */
+const PLACEHOLDER = "Generating content...";
 
 export interface Source {
   /** An http or https URL. */
@@ -23,6 +28,7 @@ export interface FetchOptions {
 }
 
 export interface Fetched {
+  /** Empty, and without a date, while the server is still generating a new model. */
   readonly content: string;
   readonly lastRefreshedAt: string | null;
 }
@@ -83,11 +89,31 @@ async function getObject(url: string, init: RequestInit): Promise<Record<string,
   return value;
 }
 
+/** Goes through the list page by page. Without `detail=metadata`, each page would carry every model's content. */
+async function findModel(models: string, name: string, init: RequestInit): Promise<Record<string, unknown> | null> {
+  let previous = "";
+  for (let offset = 0; offset < MODELS_LIMIT;) {
+    const { items, total } = await getObject(`${models}?detail=metadata&limit=${PAGE_SIZE}&offset=${offset}`, init);
+    if (!Array.isArray(items)) throw failure("bad-response", `${models} sent no list of items`);
+    const listed = items.filter(isRecord);
+    const match = listed.find((item) => item["name"] === name);
+    if (match !== undefined) return match;
+    offset += items.length;
+    const isLast = typeof total === "number" ? offset >= total : items.length < PAGE_SIZE;
+    // A server that knows no pages sends its whole list again.
+    const page = listed.map(({ id }) => (typeof id === "object" ? "" : id)).join();
+    if (isLast || items.length === 0 || (page === previous && offset > items.length)) return null;
+    previous = page;
+  }
+  throw new HoldfastError(
+    "too-large",
+    `${models} lists over ${MODELS_LIMIT} models, and ${name} is not among the first`,
+  );
+}
+
 async function readModel(models: string, name: string, init: RequestInit): Promise<Fetched | null> {
-  const { items } = await getObject(models, init);
-  if (!Array.isArray(items)) throw failure("bad-response", `${models} sent no list of items`);
-  const match = items.filter(isRecord).find((item) => item["name"] === name);
-  if (match === undefined) return null;
+  const match = await findModel(models, name, init);
+  if (match === null) return null;
   const { id } = match;
   if (!id || (typeof id !== "string" && typeof id !== "number"))
     throw failure("bad-response", `${models} gave ${name} no id`);
@@ -95,6 +121,7 @@ async function readModel(models: string, name: string, init: RequestInit): Promi
   const model = await getObject(url, init);
   const content = model["content"] ?? "";
   if (typeof content !== "string") throw failure("bad-response", `${url} sent content that is not text`);
+  if (trim(content) === PLACEHOLDER) return { content: "", lastRefreshedAt: null };
   const date = model["last_refreshed_at"];
   return { content, lastRefreshedAt: typeof date === "string" ? date : null };
 }

@@ -1,10 +1,15 @@
 /** What all commands share: `--json`, examples in the help, and exit statuses. */
+import { fstatSync } from "node:fs";
 import { Command, CommanderError, InvalidArgumentError } from "commander";
+import type { Errno } from "../../spec/syscalls.js";
 import { HoldfastError } from "../io/errors.js";
 import type { Options } from "../io/options.js";
-import { print, printFailure } from "./output.js";
+import { printable } from "../io/terminal.js";
+import { failOutput, print, printFailure, speakAs, write } from "./output.js";
 
-export { print, type Output } from "./output.js";
+export { print, write, type Output } from "./output.js";
+
+const END_OF_INPUT = process.platform === "win32" ? "Ctrl-Z and Enter" : "Ctrl-D";
 
 const wantsJson = (args: readonly string[]): boolean => {
   const end = args.indexOf("--");
@@ -12,7 +17,15 @@ const wantsJson = (args: readonly string[]): boolean => {
 };
 
 export function newProgram(name: string, description: string): Command {
-  return new Command(name).description(description).exitOverride().showHelpAfterError("(add --help for examples)");
+  return new Command(name)
+    .description(description)
+    .exitOverride()
+    .showHelpAfterError("(add --help for examples)")
+    .configureOutput({
+      // A usage error quotes the argument that caused it.
+      writeOut: (text) => write("stdout", printable(text)),
+      writeErr: (text) => write("stderr", printable(text)),
+    });
 }
 
 /** Gives `command` the `--json` option and examples. */
@@ -46,14 +59,25 @@ export type CommonFlags = Pick<Options, "timeoutMs"> & { readonly json?: boolean
 
 /** An omitted `[text]` argument: standard input, refused as soon as it passes `limit` bytes. */
 export async function readInput(limit: number): Promise<Buffer> {
-  if (process.stdin.isTTY) process.stderr.write("Type the text, then press Ctrl-D.\n");
+  // Node would read these as an empty stream.
+  const source = fstatSync(0);
+  if (source.isDirectory() || source.isBlockDevice()) {
+    const kind = source.isDirectory() ? "a folder" : "a block device";
+    throw new HoldfastError("bad-input", `standard input is ${kind}: give a file, a pipe or the text itself`);
+  }
+  if (process.stdin.isTTY) write("stderr", `Type the text, then press ${END_OF_INPUT}.\n`);
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > limit) throw new HoldfastError("too-large", `standard input is over the limit of ${limit} bytes`);
-    chunks.push(chunk);
+  try {
+    for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > limit) break;
+      chunks.push(chunk);
+    }
+  } catch (cause) {
+    const errno = (cause as { code: Errno }).code;
+    throw new HoldfastError("io", `standard input cannot be read (${errno})`, { errno, cause });
   }
+  if (size > limit) throw new HoldfastError("too-large", `standard input is over the limit of ${limit} bytes`);
   return Buffer.concat(chunks);
 }
 
@@ -66,8 +90,9 @@ function endUsage(error: CommanderError, json: boolean): void {
 
 /** Runs `program`. Whatever goes wrong becomes one line or one JSON object, never a stack trace. */
 export async function runProgram(program: Command, args: readonly string[], failureStatus = 1): Promise<void> {
-  // A reader such as `head` may leave early.
-  process.stdout.on("error", () => undefined);
+  speakAs(program.name(), failureStatus);
+  process.stdout.on("error", failOutput);
+  process.stderr.on("error", () => undefined);
   try {
     await program.parseAsync(args, { from: "user" });
   } catch (error) {

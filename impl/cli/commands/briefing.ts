@@ -1,15 +1,17 @@
-/** The start-up hook: at most one JSON line, and exit status 0 whatever happens. */
+/** The start-up hook: at most one JSON line, and exit status 0 unless that line cannot be written. */
 import { FILE_LIMIT_BYTES } from "../../../spec/briefing.js";
 import { sessionStart } from "../../briefing/hook.js";
 import { decode } from "../../briefing/local-files.js";
 import { printable } from "../../io/terminal.js";
+import { jsonLine, write } from "../output.js";
 
 /** With the deadline for the requests, this stays well within the host's 8 seconds. */
 const INPUT_WAIT_MS = 1000;
 const HELP = `Usage: holdfast briefing
 
 The SessionStart hook. It reads the host's JSON from standard input, prints the briefing or the cold notice as one
-JSON line, and always exits 0. It prints nothing unless memoryOrientationEnabled is set. Causes go to standard error.
+JSON line, and exits 0 unless that line cannot be written. It prints nothing unless memoryOrientationEnabled is set.
+Causes go to standard error.
 
 Configuration: $CLAUDE_PLUGIN_ROOT/settings.json, then ~/.hindsight/claude-code.json, then HINDSIGHT_* variables.
 
@@ -30,19 +32,16 @@ async function hostInput(): Promise<unknown> {
   return JSON.parse(decode(Buffer.concat(chunks)));
 }
 
-const send = (stream: NodeJS.WriteStream, text: string): Promise<unknown> =>
-  new Promise((resolve) => stream.on("error", resolve).write(text, resolve));
-
 export async function main(args: readonly string[]): Promise<void> {
-  if (args.includes("--help") || args.includes("-h")) return void (await send(process.stdout, HELP));
+  if (args.includes("--help") || args.includes("-h")) return write("stdout", HELP);
   try {
     const { context, problems } = await sessionStart(await hostInput().catch(() => ({})));
     const hookSpecificOutput = { hookEventName: "SessionStart", additionalContext: context };
-    if (context !== null) await send(process.stdout, `${JSON.stringify({ hookSpecificOutput })}\n`);
-    for (const problem of problems) await send(process.stderr, `holdfast briefing: ${printable(problem)}\n`);
+    if (context !== null) write("stdout", jsonLine({ hookSpecificOutput }));
+    for (const problem of problems) write("stderr", `holdfast briefing: ${printable(problem)}\n`);
   } catch (error) {
-    await send(process.stderr, `holdfast briefing: ${printable(String(error))}\n`);
+    write("stderr", `holdfast briefing: ${printable(String(error))}\n`);
   }
   // An open pipe or a connection that is still being made would keep the process, and the host, waiting.
-  process.exit(0);
+  process.exit();
 }

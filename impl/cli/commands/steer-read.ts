@@ -1,13 +1,16 @@
-/** The Camus reader's command line: one JSON line and exit status 0, whatever happens. */
+/** The Camus reader's command line: one JSON line, and exit status 0 unless that line cannot be written. */
 import { driveSync } from "../../io/sync-driver.js";
 import { consumeUnlessClaimed } from "../../mailbox/consume.js";
 import { defaultHome, layoutOf } from "../../mailbox/layout.js";
 import { readUnlessClaimed } from "../../mailbox/read.js";
+import { canAnswer, jsonLine, write } from "../output.js";
+import { ON_ITS_RECEIPT } from "./mailbox-read.js";
 
 const ERROR_LIMIT = 200;
 const HELP = `Usage: holdfast steer-read <id> [--consume --expect-sha <hash>]
 
-Reads or consumes the note in $CAMUS_HOME/steer (default: ~/.camus/steer). Prints one JSON line and exits 0.
+Reads or consumes the note in $CAMUS_HOME/steer (default: ~/.camus/steer). Prints one JSON line and exits 0,
+or exits 1 if the line cannot be written.
 
 Examples:
   holdfast steer-read job1
@@ -40,7 +43,8 @@ function answer([given, ...flags]: readonly string[]): object {
 }
 
 export function main(args: readonly string[]): void {
-  if (args[0] === "--help" || args[0] === "-h") return void process.stdout.write(HELP);
+  if (args[0] === "--help" || args[0] === "-h") return write("stdout", HELP);
+  if (!canAnswer()) return;
   let line: object;
   try {
     line = answer(args);
@@ -48,5 +52,6 @@ export function main(args: readonly string[]): void {
     const verb = args.includes("--consume", 1) ? "consumed" : "read";
     line = { [verb]: false, error: (error as Error).message.slice(0, ERROR_LIMIT) };
   }
-  process.stdout.on("error", () => undefined).write(`${JSON.stringify(line)}\n`);
+  const wasConsumed = "consumed" in line && line.consumed === true;
+  write("stdout", jsonLine(line), wasConsumed ? () => ON_ITS_RECEIPT : undefined);
 }

@@ -20,8 +20,8 @@ async function serve({ list = LIST, model = aged(1), health = {} } = {}) {
   const requests = [];
   const server = createServer((request, response) => {
     requests.push(request);
-    const answer = request.url === "/health" ? health : request.url.endsWith("mental-models") ? list : model;
-    if (typeof answer === "function") answer(response);
+    const answer = request.url === "/health" ? health : request.url.includes("mental-models?") ? list : model;
+    if (typeof answer === "function") answer(response, new URL(request.url, "http://mock").searchParams);
     else response.end(JSON.stringify(answer));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -51,7 +51,7 @@ describe("the two reads", () => {
     const found = await fetchBriefing({ url: `${url}/api//`, token: "t0k", bank: "a/b c'", model: "orientation" });
     expect(found.content).toBe("# Now\nShip it.");
     expect(requests.map((request) => request.url)).toEqual([
-      "/api/v1/default/banks/a%2Fb%20c%27/mental-models",
+      "/api/v1/default/banks/a%2Fb%20c%27/mental-models?detail=metadata&limit=100&offset=0",
       "/api/v1/default/banks/a%2Fb%20c%27/mental-models/m%2F1?detail=full",
     ]);
     const headers = { authorization: "Bearer t0k", "content-type": "application/json", "user-agent": "holdfast" };
@@ -73,6 +73,36 @@ describe("the two reads", () => {
       code,
     });
     expect(requests).toHaveLength("list" in answers ? 1 : 2);
+  });
+
+  const others = (count) => Array.from({ length: count }, (_, id) => ({ id: `m${id}`, name: `other ${id}` }));
+  const wanted = { id: "last", name: "orientation" };
+  const paged =
+    (items, { size = 100, ...more } = {}) =>
+    (response, query) => {
+      const offset = Number(query.get("offset"));
+      response.end(JSON.stringify({ items: items.slice(offset, offset + size), ...more }));
+    };
+
+  test.each([
+    ["on the third page", paged([...others(250), wanted]), true, 4],
+    ["first on the second page", paged([...others(100), wanted]), true, 3],
+    ["behind short pages that give a total", paged([...others(25), wanted], { size: 10, total: 26 }), true, 4],
+    ["missing from two full pages", paged(others(200)), false, 3],
+    ["missing, by the total", paged(others(100), { total: 100 }), false, 1],
+    ["missing from a server that ignores the offset", { items: others(150) }, false, 2],
+  ])("a model that is %s", async (_, list, isFound, requestCount) => {
+    const { url, requests } = await serve({ list });
+    const found = await fetchBriefing({ url, bank: "b", model: "orientation" });
+    expect([found !== null, requests.length]).toEqual([isFound, requestCount]);
+  });
+
+  test("a model that is still being generated has no content and no date", async () => {
+    const { url } = await serve({ model: { ...aged(0), content: "Generating content...\n" } });
+    expect(await fetchBriefing({ url, bank: "b", model: "orientation" })).toEqual({
+      content: "",
+      lastRefreshedAt: null,
+    });
   });
 
   test("a body that keeps dripping meets the deadline, or the caller's signal", async () => {
@@ -121,6 +151,7 @@ describe("the hook", () => {
     ["undated", { model: { content: "x", updated_at: new Date() } }],
     ["from the future", { model: aged(-24) }],
     ["blank", { model: { ...aged(1), content: " \n" } }],
+    ["still being generated", { model: { ...aged(0), content: "Generating content..." } }],
     ["an array", { model: [] }],
     ["not listed", { list: { items: [] } }],
     ["an error", { list: status(503) }],
