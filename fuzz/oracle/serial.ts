@@ -1,0 +1,203 @@
+/**
+ * The serial oracle, after Lincheck. Code that has no model is its own specification: a run is sound if the same
+ * actors, run one at a time and without faults, can give the same results and leave the same thing to observe.
+ *
+ * This file only compares. A front end runs each of {@link serialOrders} and turns what it saw into text.
+ */
+import { remembered } from "../engine/remembered.js";
+
+/** Six actors have 1,957 serial runs, and seven would have 13,700. */
+export const SERIAL_ACTOR_LIMIT = 6;
+
+/** The properties that a run can break, as a report states them. */
+export const SERIAL_INVARIANTS = {
+  "serial-order": "Actors that run at once give the results, and leave the state, of some run of one at a time.",
+  atomicity: "An actor that is killed, cut off or meets an error takes effect wholly or not at all.",
+  durability: "What an actor has finished survives a power cut.",
+} as const;
+
+export type SerialInvariant = keyof typeof SERIAL_INVARIANTS;
+
+/** How an actor ended. Results are equal when their texts are. */
+export type ActorEnd =
+  | { readonly ending: "succeeded"; readonly result: string }
+  /** It threw, or exited with a status other than 0. */
+  | { readonly ending: "failed"; readonly error: string }
+  /** It was killed, or the power went before its end. */
+  | { readonly ending: "interrupted" }
+  | { readonly ending: "unstarted" };
+
+/** What `recover` gave, as text. Without `recover`, the content of every name in the folder. */
+export type Observation = string | ReadonlyMap<string, string>;
+
+export interface Outcome {
+  /** By actor. */
+  readonly ends: readonly ActorEnd[];
+  readonly observation: Observation;
+}
+
+/** The actors in `order` ran one after another, and the rest are `unstarted`. */
+export interface SerialRun extends Outcome {
+  readonly order: readonly number[];
+}
+
+export interface JudgedRun extends Outcome {
+  readonly powerCut: boolean;
+  /** Whether any fault was injected, a power cut included. */
+  readonly faulted: boolean;
+}
+
+export interface SerialBreach {
+  readonly invariant: SerialInvariant;
+  /** Completes the sentence "At the end, …". */
+  readonly detail: string;
+}
+
+/** Every order of every subset of `count` actors, the empty one first, and each after its own prefixes. */
+export function serialOrders(count: number): number[][] {
+  const orders: number[][] = [[]];
+  for (const order of orders) {
+    for (let actor = 0; actor < count; actor++) if (!order.includes(actor)) orders.push([...order, actor]);
+  }
+  return orders;
+}
+
+const SHOWN_CHARACTERS = 200;
+const SHOWN_ALTERNATIVES = 4;
+
+const letter = (actor: number): string => String.fromCharCode(65 + actor);
+const clipped = (text: string): string =>
+  text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+const resultOf = (end: ActorEnd | undefined): string | undefined =>
+  end?.ending === "succeeded" ? end.result : undefined;
+
+function alternatives(texts: readonly string[]): string {
+  const distinct = [...new Set(texts)];
+  const more = distinct.length - SHOWN_ALTERNATIVES;
+  return distinct.slice(0, SHOWN_ALTERNATIVES).join(" or ") + (more > 0 ? ` or one of ${more} more` : "");
+}
+
+function resultsText(ends: readonly ActorEnd[], actors: readonly number[]): string {
+  return actors
+    .map((actor) => `${letter(actor)} ${clipped(resultOf(ends[actor]) ?? "fails") || "succeeds"}`)
+    .join(", ");
+}
+
+export class SerialOracle {
+  readonly #runs: ReadonlyMap<string, SerialRun>;
+  readonly #durable: boolean;
+  /** Only these names are observed, so that a leftover temporary file is no difference. */
+  readonly #names: readonly string[];
+  readonly #keys = new WeakMap<Outcome, string>();
+
+  /** `runs` has one run for each of {@link serialOrders}. With `durable` false, a power cut may undo any actor. */
+  constructor(runs: readonly SerialRun[], { durable = true }: { readonly durable?: boolean | undefined } = {}) {
+    this.#runs = new Map(runs.map((run) => [run.order.join(), run]));
+    this.#durable = durable;
+    const names = runs.flatMap(({ observation }) => (typeof observation === "string" ? [] : [...observation.keys()]));
+    this.#names = [...new Set(names)].sort();
+  }
+
+  /** Why this oracle cannot judge, if `again`, a second run of some order, differs from the first. */
+  unrepeatable(again: SerialRun): string | null {
+    const first = this.#run(again.order);
+    const differing = again.order.filter((actor) => resultOf(first.ends[actor]) !== resultOf(again.ends[actor]));
+    const sameNames = typeof again.observation === "string" || [...again.observation.keys()].every(this.#isObserved);
+    if (differing.length === 0 && sameNames && this.#key(first) === this.#key(again)) return null;
+    const [one, other] = [first, again].map((run, index) =>
+      differing.length > 0 ? resultsText(run.ends, differing) : this.#shown(run, [index === 0 ? again : first]),
+    );
+    const order = again.order.length > 0 ? `${again.order.map(letter).join(" then ")} alone` : "the setup alone";
+    const difference = one === other ? "leave files of different names" : `differ (${one}, and then ${other})`;
+    return `two runs of ${order} ${difference}, so serial runs cannot be the specification: give a verify`;
+  }
+
+  /** An actor that fails in every order has tested nothing, and would make any run look sound. */
+  neverSucceeding(): string[] {
+    const runs = [...this.#runs.values()];
+    return this.#run([]).ends.flatMap((_, actor) => {
+      if (runs.some(({ ends }) => ends[actor]?.ending === "succeeded")) return [];
+      const end = this.#run([actor]).ends[actor];
+      const why = end?.ending === "failed" ? `: ${clipped(end.error)}` : "";
+      return [`actor ${letter(actor)} never succeeds, even with no fault and no rival${why}`];
+    });
+  }
+
+  /** Null if the run is sound. */
+  judge(run: JudgedRun): SerialBreach | null {
+    const succeeded = [...run.ends.keys()].filter((actor) => run.ends[actor]?.ending === "succeeded");
+    const possible = [...this.#runs.values()].filter(
+      ({ order }) =>
+        succeeded.every((actor) => order.includes(actor)) &&
+        order.every((actor) => run.ends[actor]?.ending !== "unstarted"),
+    );
+    const explaining = possible.filter((serial) => this.#agrees(serial, run));
+    const otherwise = run.faulted ? "atomicity" : "serial-order";
+    if (explaining.length === 0) {
+      const allowed = alternatives(possible.map(({ ends }) => `(${resultsText(ends, succeeded)})`));
+      const detail = `the results are (${resultsText(run.ends, succeeded)}), where one actor at a time gives ${allowed}`;
+      return { invariant: otherwise, detail };
+    }
+    const alike = [...this.#runs.values()].filter((serial) => this.#key(serial) === this.#key(run));
+    if (alike.some((serial) => explaining.includes(serial))) return null;
+    if (run.powerCut && alike.length > 0) {
+      if (!this.#durable) return null;
+      if (explaining.some((before) => alike.some((after) => this.#undoesNoPromise(run, before, after)))) return null;
+    }
+    const allowed = alternatives(explaining.map((serial) => this.#shown(serial, [run])));
+    const subject = typeof run.observation === "string" ? "recover gives" : "the folder has";
+    const detail = `${subject} ${this.#shown(run, explaining)}, where one actor at a time leaves ${allowed}`;
+    return { invariant: run.powerCut && alike.length > 0 ? "durability" : otherwise, detail };
+  }
+
+  /**
+   * Anybody can see a change between its rename and its sync. So a power cut may take back an unfinished actor, and
+   * with it an actor that changed nothing and only reported what it saw. One that gives the same result either way,
+   * as "make sure that it exists" does, has promised its effect.
+   */
+  #undoesNoPromise(run: JudgedRun, before: SerialRun, after: SerialRun): boolean {
+    if (!this.#agrees(after, run) || !after.order.every((actor) => before.order.includes(actor))) return false;
+    return before.order.every((actor, place) => {
+      const result = resultOf(run.ends[actor]);
+      if (result === undefined || after.order.includes(actor)) return true;
+      const [without, including] = [place, place + 1].map((end) => this.#key(this.#run(before.order.slice(0, end))));
+      return without === including && resultOf(this.#run([...after.order, actor]).ends[actor]) !== result;
+    });
+  }
+
+  /** Whether the actors of `serial` that succeeded in `run` gave the same results in both. */
+  #agrees(serial: SerialRun, run: Outcome): boolean {
+    return serial.order.every((actor) => {
+      const result = resultOf(run.ends[actor]);
+      return result === undefined || result === resultOf(serial.ends[actor]);
+    });
+  }
+
+  #run(order: readonly number[]): SerialRun {
+    const run = this.#runs.get(order.join());
+    if (run === undefined) throw new Error(`the serial oracle was given no run of the order [${order.join()}]`);
+    return run;
+  }
+
+  readonly #isObserved = (name: string): boolean => this.#names.includes(name);
+
+  #key(outcome: Outcome): string {
+    const { observation } = outcome;
+    if (typeof observation === "string") return observation;
+    return remembered(this.#keys, outcome, () => JSON.stringify(this.#names.map((name) => observation.get(name))));
+  }
+
+  /** Of a folder, only the names in which it differs from one of `others`. */
+  #shown({ observation }: Outcome, others: readonly Outcome[]): string {
+    if (typeof observation === "string") return clipped(observation) || "nothing";
+    const differs = (name: string): boolean =>
+      others.some(
+        (other) => typeof other.observation === "string" || other.observation.get(name) !== observation.get(name),
+      );
+    const described = this.#names.filter(differs).map((name) => {
+      const content = observation.get(name);
+      return content === undefined ? `no ${name}` : `${name} = ${clipped(JSON.stringify(content))}`;
+    });
+    return `{${described.join(", ")}}`;
+  }
+}
