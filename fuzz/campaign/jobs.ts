@@ -55,19 +55,21 @@ function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Jo
   // The long jobs go first, so that the short ones can even out the workers at the end.
   for (const { suite, common } of each) {
     if (mutants) for (const variant of variantsOf(suite, options)) yield { ...common, kind: "hunt", variant };
-    if (mutants || !exhaustive) continue;
+    if (!mutants) for (const race of suite.fixed ?? []) yield { ...common, kind: "race", race };
+    if (mutants || !exhaustive || suite.fixed) continue;
     for (const race of suite.realFolderOnly ? [] : (suite.races ?? [])) yield { ...common, kind: "race", race };
     yield { ...common, kind: "model" };
   }
   if (mutants) return;
-  for (const { suite, common } of each) {
+  const open = each.filter(({ suite }) => !suite.fixed);
+  for (const { suite, common } of open) {
     const whole = exhaustive === true && !suite.realFolderOnly;
     for (const start of Object.keys(suite.starts)) yield { ...common, kind: "sweep", start, whole };
   }
   const optional = runs === undefined && deadline !== null;
   for (let batch = 0, more = true; more; batch++) {
     more = false;
-    for (const { suite, common } of each) {
+    for (const { suite, common } of open) {
       const wanted = optional ? (Date.now() < deadline ? Infinity : 0) : (runs ?? suite.runs ?? DEFAULT_RUNS);
       const count = Math.min(BATCH_SIZE, wanted - batch * BATCH_SIZE);
       more ||= count > 0;
@@ -145,6 +147,7 @@ export class Worker {
     for (const run of runs) {
       count(tally, this.#simulator.suite, run);
       tally.steps += run.steps;
+      if (run.doubt !== null && !tally.doubts.includes(run.doubt)) tally.doubts.push(run.doubt);
       if (run.breach) {
         const finding = { invariant: run.breach.invariant };
         tally.counterexample = confirm(this.#simulator, shrinkRun(this.#simulator, run, finding), finding);

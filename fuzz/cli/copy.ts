@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { UsageError } from "../suite/suite.js";
 import { absolute } from "../../impl/files/names.js";
 import { requireRecord } from "../../impl/vendor/record.js";
-import { BUILT_IN } from "../../properties/suites.js";
+import type { Catalog } from "./catalog.js";
 import type { Copy } from "./copy-hooks.js";
 
 /** `located` are the suites that are to run against it. */
@@ -21,8 +21,8 @@ export function openCopy(folder: string, located: readonly string[]): Copy {
   return { url: `${pathToFileURL(realpathSync(folder)).href}/`, protocols, files: Object.keys(files) };
 }
 
-export function suitesOf({ protocols }: Copy): string[] {
-  const suites = protocols.filter((name) => BUILT_IN.includes(name));
+export function suitesOf(catalog: Catalog, { protocols }: Copy): string[] {
+  const suites = protocols.filter((name) => Object.hasOwn(catalog.suites, name));
   if (suites.length === 0) throw new UsageError(`there is no suite for ${protocols.join(", ")}`);
   return suites;
 }

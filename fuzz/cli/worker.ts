@@ -1,46 +1,53 @@
-/** A child process of `holdfast-check`: it is sent orders, and answers each. Its argument, if any, is a copy to check. */
+/** A child process of `holdfast-check`, which does jobs and replays traces. */
 import { mkdtempSync } from "node:fs";
 import { register } from "node:module";
 import { join } from "node:path";
 import type { Job, Worker } from "../campaign/jobs.js";
+import { serve } from "../campaign/serve.js";
 import type { Trace } from "../report/replay.js";
+import type { Suite } from "../suite/suite.js";
+import type { Catalog } from "./catalog.js";
 import type { Copy } from "./copy-hooks.js";
 
-/** A job is answered with a tally, and a trace with its counterexample. */
-export type Order = { readonly located: string } & (
-  { readonly scratch: string; readonly job: Job } | { readonly trace: Trace }
-);
+export interface WorkerData {
+  readonly catalog: Catalog;
+  /** A vendored copy to check in place of the shipped code. */
+  readonly copy: Copy | undefined;
+}
 
-export type Answer = { readonly done: unknown } | { readonly error: string; readonly usage: boolean };
+/** A job is answered with a tally, and a trace with its counterexample. */
+export type Request = { readonly located: string } & ({ readonly job: Job } | { readonly trace: Trace });
 
 // A run makes many errors, whose stacks are slow to capture. Only a message ever leaves this process.
 Error.stackTraceLimit = 0;
 
-const copy = process.argv[2] === undefined ? undefined : (JSON.parse(process.argv[2]) as Copy);
-const workers = new Map<string, Worker>();
-
-// The checker itself is imported only after this, so that it makes its calls through the copy's driver.
-if (copy) {
-  (await import("tsx/esm/api")).register({ tsconfig: false });
-  register(import.meta.url.replace(/worker(\.\w+)$/, "copy-hooks$1"), { data: copy });
-}
-
-async function answer(order: Order): Promise<Answer> {
-  let loaded = false;
+async function load({ catalog, copy }: WorkerData, located: string): Promise<Suite> {
   try {
-    const { Worker } = await import("../campaign/jobs.js");
-    const suite = await (await import("../../properties/suites.js")).loadSuite(order.located);
-    loaded = true;
-    if ("trace" in order) return { done: (await import("../report/replay.js")).replay(suite, order.trace) };
-    const worker = workers.get(order.located) ?? new Worker(suite, mkdtempSync(join(order.scratch, "worker-")));
-    workers.set(order.located, worker);
-    return { done: worker.do(order.job) };
+    await import("../campaign/jobs.js");
+    return await (await import("./catalog.js")).loadSuite(catalog, located);
   } catch (error) {
-    const { message = String(error), code } = Object(error) as { message?: string; code?: string };
-    if (loaded || !copy) return { error: message, usage: code === "bad-input" };
+    if (!copy) throw error;
     const advice = "The suite needs the files and exports of this version: see holdfast vendor diff.";
-    return { error: `the copy does not load: ${message}\n${advice}`, usage: true };
+    const message = `the copy does not load: ${(error as Error).message}\n${advice}`;
+    // Not a UsageError, whose base class may be what failed to load.
+    throw Object.assign(new Error(message), { code: "bad-input", applied: "no" });
   }
 }
 
-process.on("message", (order: Order) => void answer(order).then((reply) => process.send?.(reply)));
+serve<WorkerData, Request>(async ({ data, scratch }) => {
+  // The checker itself is imported only after this, so that it makes its calls through the copy's driver.
+  if (data.copy) {
+    (await import("tsx/esm/api")).register({ tsconfig: false });
+    register(import.meta.url.replace(/worker(\.\w+)$/, "copy-hooks$1"), { data: data.copy });
+  }
+  const workers = new Map<string, Worker>();
+  return async (request) => {
+    const { located } = request;
+    const suite = await load(data, located);
+    if ("trace" in request) return (await import("../report/replay.js")).replay(suite, request.trace);
+    const { Worker } = await import("../campaign/jobs.js");
+    const worker = workers.get(located) ?? new Worker(suite, mkdtempSync(join(scratch, "suite-")));
+    workers.set(located, worker);
+    return worker.do(request.job);
+  };
+});

@@ -1,12 +1,9 @@
 /** What happened in a run, in order, and the same told per operation. */
 import type { Call } from "../../spec/syscalls.js";
 import type { Fault, FaultKind } from "../suite/scenario.js";
+import type { OperationError, PendingCall } from "./front-end.js";
 
-export interface OperationError {
-  readonly code: string;
-  readonly message: string;
-  readonly applied: "no" | "maybe";
-}
+export type { OperationError };
 
 export type Event =
   | { readonly type: "begin"; readonly actor: number; readonly operation: unknown }
@@ -14,7 +11,7 @@ export type Event =
   | {
       readonly type: "call";
       readonly actor: number;
-      readonly call: Call;
+      readonly call: PendingCall;
       readonly reply: unknown;
       readonly fault?: Fault;
     }

@@ -5,7 +5,8 @@ import type { CopyableDisk, Disk, Snapshot } from "../disk/disk.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
 import { RealDisk } from "../disk/real-disk.js";
 import type { Event } from "./events.js";
-import { Execution, Shared } from "./execution.js";
+import { Shared } from "./actors.js";
+import { Execution } from "./execution.js";
 import type { Oracle } from "../oracle/linearizability.js";
 import { remembered } from "./remembered.js";
 import { hasPowerCut, type Scenario } from "../suite/scenario.js";
@@ -23,6 +24,8 @@ export interface Run {
   readonly events: readonly Event[];
   readonly steps: number;
   readonly breach: Breach | null;
+  /** Why it could not be followed or judged, if so. */
+  readonly doubt: string | null;
   /** What was left, if the run ended in a breach. */
   readonly files: Snapshot | null;
 }
@@ -31,7 +34,7 @@ export const programsOf = ({ actors }: Scenario): string[][] =>
   actors.map((tasks) => tasks.map(({ command }) => command));
 
 export function runOf(execution: Execution, scenario: Scenario, where: Where): Run {
-  const { breach, steps, disk } = execution;
+  const { breach, doubt, steps, disk } = execution;
   return {
     scenario,
     where,
@@ -39,6 +42,7 @@ export function runOf(execution: Execution, scenario: Scenario, where: Where): R
     events: execution.events(),
     steps,
     breach,
+    doubt,
     files: breach && disk.snapshot(),
   };
 }
@@ -68,6 +72,11 @@ export class Simulator {
   /** The quicker disk, where the suite can use it. */
   get quickest(): Where {
     return this.suite.realFolderOnly ? "folder" : "memory";
+  }
+
+  /** The disk on which a counterexample is confirmed and a trace is replayed. */
+  get truest(): Where {
+    return this.suite.memoryOnly ? "memory" : "folder";
   }
 
   memoryDisk(start: string, powerCuts: boolean): MemoryDisk {
@@ -125,7 +134,8 @@ function watched(execution: Execution, steer: Steer): Machine {
   return {
     ready: () => (execution.ready().length > 0 && steer(execution) ? execution.ready() : []),
     position: (actor) => execution.position(actor),
-    fit: (actor, fault) => execution.fit(actor, fault),
+    choices: (actor) => execution.choices(actor),
+    fit: (actor, fault, pick) => execution.fit(actor, fault, pick),
     move: (move) => execution.move(move),
   };
 }

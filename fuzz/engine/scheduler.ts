@@ -11,6 +11,8 @@ export interface Position {
 export interface Move {
   readonly actor: number;
   readonly fault?: Fault | undefined;
+  /** Which of its pending calls is answered. The default is 0, the oldest. */
+  readonly pick?: number | undefined;
 }
 
 /** Actors that advance one step at a time. The closing actor, if there is one, comes after the scenario's own. */
@@ -18,8 +20,10 @@ export interface Machine {
   /** The actors that can move, in order. Empty once the run is over. */
   ready(): readonly number[];
   position(actor: number): Position;
-  /** `fault` as it would strike `actor` now, or null if it cannot. */
-  fit(actor: number, fault: Fault): Fault | null;
+  /** How many calls `actor` has pending, on a machine where that can be more than one. */
+  choices?(actor: number): number;
+  /** `fault` as it would be injected into `actor` now, or null if it cannot be. */
+  fit(actor: number, fault: Fault, pick?: number): Fault | null;
   move(move: Move): void;
 }
 
@@ -31,7 +35,7 @@ function conduct(
 ): Scenario {
   const actors = scenario.actors.map((tasks) => tasks.map(({ command }) => ({ command, decisions: [] as Decision[] })));
   const closing: Decision[] = [];
-  const record = (actor: number, what: { switchTo: number } | { fault: Fault }): void => {
+  const record = (actor: number, what: { switchTo: number } | { pick: number } | { fault: Fault }): void => {
     const { task, step } = machine.position(actor);
     (actors[actor]?.[task]?.decisions ?? closing).push({ at: step, ...what });
   };
@@ -41,6 +45,7 @@ function conduct(
     const usual = ready.includes(last) ? last : ready[0];
     const move = choose(usual, ready);
     if (move.actor !== usual) record(usual, { switchTo: move.actor });
+    if (move.pick) record(move.actor, { pick: move.pick });
     if (move.fault) record(move.actor, { fault: move.fault });
     machine.move(move);
     last = move.actor;
@@ -56,19 +61,27 @@ export function play(machine: Machine, scenario: Scenario): Scenario {
   const choose = (actor: number, ready: readonly number[]): Move => {
     const { task, step } = machine.position(actor);
     const decisions = unused[actor]?.[task] ?? [];
-    for (const [index, decision] of decisions.entries()) {
+    let pick: number | undefined;
+    for (let index = 0; index < decisions.length; index++) {
+      const decision = decisions[index] as Decision;
       if (decision.at > step) continue;
       if ("switchTo" in decision) {
-        if (decision.switchTo === actor || !ready.includes(decision.switchTo)) continue;
+        if (pick || decision.switchTo === actor || !ready.includes(decision.switchTo)) continue;
         decisions.splice(index, 1);
         return choose(decision.switchTo, ready);
       }
-      const fault = machine.fit(actor, decision.fault);
+      if ("pick" in decision) {
+        if (pick || decision.pick >= (machine.choices?.(actor) ?? 1)) continue;
+        decisions.splice(index--, 1);
+        pick = decision.pick;
+        continue;
+      }
+      const fault = machine.fit(actor, decision.fault, pick);
       if (fault === null) continue;
       decisions.splice(index, 1);
-      return { actor, fault };
+      return pick ? { actor, fault, pick } : { actor, fault };
     }
-    return { actor };
+    return pick ? { actor, pick } : { actor };
   };
   return conduct(machine, scenario, choose);
 }

@@ -1,9 +1,10 @@
 /** Puts a start on a disk. */
 import * as sys from "../../impl/io/sys.js";
-import type { Op } from "../../spec/syscalls.js";
-import type { Disk } from "../disk/disk.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import type { Disk, Snapshot } from "../disk/disk.js";
 import { EPOCH_MS, UsageError, type Start, type StartFile } from "../suite/suite.js";
-import { Thread } from "./thread.js";
+import { hasEnded } from "./front-end.js";
+import { GeneratorProcess } from "./generator.js";
 
 const SETUP_ACTOR = -1;
 
@@ -38,17 +39,38 @@ function* layOutUnsynced(root: string, files: readonly [string, StartFile][]): O
   }
 }
 
-function runAlone(disk: Disk, begin: () => Op<unknown>): void {
-  let thread = Thread.begin({ begin, salt: 0, remember: false });
-  for (let next = thread.next; "name" in next; next = thread.next) {
-    const isClock = next.name === "now" || next.name === "monotonic" || next.name === "sleep";
-    thread = thread.advance(isClock ? EPOCH_MS : disk.perform(SETUP_ACTOR, next));
+function* restore(root: string, snapshot: Snapshot): Op<void> {
+  const firstNames = new Map<string, string>();
+  for (const [name, entry] of snapshot) {
+    const path = `${root}/${name}`;
+    const first = firstNames.get(entry.inode);
+    firstNames.set(entry.inode, first ?? path);
+    if (first !== undefined) yield* sys.link(first, path);
+    else if (entry.kind === "symlink") yield* sys.symlink(entry.text, path);
+    else {
+      if (entry.kind === "folder") yield* sys.mkdir(path, 0o700);
+      const fd = yield* entry.kind === "folder" ? sys.open(path, "folder") : sys.create(path, "create-new", 0o600);
+      if (entry.kind === "file") yield* sys.write(fd, Buffer.from(entry.content, "latin1"));
+      yield* sys.fchmod(fd, entry.mode);
+      yield* sys.close(fd);
+    }
   }
-  if ("error" in thread.next) throw new UsageError(`a start cannot be set up: ${thread.next.error.message}`);
-  if ("crash" in thread.next) throw new UsageError(`a start cannot be set up: ${thread.next.crash}`);
 }
 
-export function setUp(disk: Disk, { files = {}, setup }: Start<unknown>): void {
+function runAlone(disk: Disk, begin: () => Op<unknown>): void {
+  const process = new GeneratorProcess(begin, 0);
+  let { next } = process;
+  for (; !hasEnded(next); { next } = process) {
+    const call = next[0] as Call;
+    const isClock = call.name === "now" || call.name === "monotonic" || call.name === "sleep";
+    process.answer(0, isClock ? EPOCH_MS : disk.perform(SETUP_ACTOR, call));
+  }
+  if ("error" in next) throw new UsageError(`a start cannot be set up: ${next.error.message}`);
+  if ("crash" in next) throw new UsageError(`a start cannot be set up: ${next.crash}`);
+}
+
+export function setUp(disk: Disk, { snapshot, files = {}, setup }: Start<unknown>): void {
+  if (snapshot) runAlone(disk, () => restore(disk.root, snapshot));
   runAlone(disk, () => layOut(disk.root, Object.entries(files)));
   if (setup) runAlone(disk, () => setup(disk.root));
   disk.syncAll();

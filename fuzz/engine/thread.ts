@@ -1,78 +1,27 @@
 /**
- * An operation stopped before one of its calls. A generator cannot be copied, so a thread that is advanced a second
- * time, with another reply, runs its operation again from the start on the replies that led here.
+ * A process at one point of its run, as a value that a search can branch from. This is stateless model checking's
+ * replay: a process cannot be copied, so to give it a second answer at one point, it is launched again and given the
+ * answers that led there.
  */
-import { HoldfastError } from "../../impl/io/errors.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { Failure } from "../../spec/syscalls.js";
 import { toContent } from "../disk/disk.js";
-import type { OperationError } from "./events.js";
+import { hasEnded, type Ending, type PendingCall, type Process } from "./front-end.js";
 import { remembered } from "./remembered.js";
 
-export type Ending =
-  | { readonly result: unknown }
-  | { readonly error: OperationError }
-  /** It threw something that is not one of our errors. */
-  | { readonly crash: string };
-
 export interface Origin {
-  readonly begin: () => Op<unknown>;
-  /** Makes this operation's random numbers its own. */
-  readonly salt: number;
-  /** Keep every thread, so that equal replies lead to the same one. The search needs that; a single run does not. */
+  readonly launch: () => Process;
+  /** Keep every thread, so that equal answers lead to the same one. A search needs that; a single run does not. */
   readonly remember: boolean;
 }
 
-/** A running generator, with the calls that concern no other actor answered on the spot. */
-class Runner {
-  readonly #op: Op<unknown>;
-  readonly #salt: number;
-  #draws = 0;
-
-  constructor({ begin, salt }: Origin) {
-    // Delegating puts off `begin`, so that even an exception from it is caught in `resume`.
-    this.#op = (function* (): Op<unknown> {
-      return yield* begin();
-    })();
-    this.#salt = salt;
-  }
-
-  resume(reply: unknown): Call | Ending {
-    try {
-      for (let state = this.#op.next(reply); ;) {
-        if (state.done) return { result: state.value };
-        const call = state.value;
-        if (call.name === "durable") state = this.#op.next(true);
-        else if (call.name === "random") state = this.#op.next(hex(this.#salt) + hex(this.#draws++));
-        else if (call.name === "invoke") state = this.#invoke(call.callback);
-        else
-          return typeof call.name === "string" ? call : { crash: "it yielded something that is no call: use yield*" };
-      }
-    } catch (error) {
-      if (!(error instanceof HoldfastError)) return { crash: `it threw ${String(error)}` };
-      return { error: { code: error.code as string, message: error.message, applied: error.applied } };
-    }
-  }
-
-  #invoke(callback: () => unknown): IteratorResult<Call, unknown> {
-    let value: unknown;
-    try {
-      value = callback();
-    } catch (error) {
-      return this.#op.throw(error);
-    }
-    return this.#op.next(value);
-  }
-}
-
-const hex = (number: number): string => number.toString(16).padStart(8, "0");
-
+const NO_CALLS: readonly PendingCall[] = [];
 const replyKeys = new WeakMap<object, string>();
 
 function keyOf(reply: unknown): unknown {
   if (reply instanceof Failure) return reply.errno;
   if (typeof reply !== "object" || reply === null) return typeof reply === "string" ? `s${reply}` : reply;
   return remembered(replyKeys, reply, () =>
-    reply instanceof Uint8Array ? `b${toContent(reply)}` : `j${JSON.stringify(reply)}`,
+    ArrayBuffer.isView(reply) ? `b${toContent(reply as Uint8Array)}` : `j${JSON.stringify(reply)}`,
   );
 }
 
@@ -82,40 +31,51 @@ export class Thread {
   readonly id = threadCount++;
   /** How many calls have been answered. */
   readonly step: number;
-  readonly next: Call | Ending;
+  /** The calls that wait for an answer. There are none once it has ended. */
+  readonly calls: readonly PendingCall[];
+  readonly ending: Ending | undefined;
   readonly #origin: Origin;
   readonly #parent: Thread | undefined;
+  readonly #pick: number;
   readonly #reply: unknown;
-  #runner: Runner | undefined;
-  #children: Map<unknown, Thread> | undefined;
+  #process: Process | undefined;
+  /** By the call that is answered, and then by the reply. */
+  #children: Map<unknown, Thread>[] | undefined;
 
-  private constructor(origin: Origin, runner: Runner, parent: Thread | undefined, reply: unknown) {
+  private constructor(origin: Origin, process: Process, parent: Thread | undefined, pick: number, reply: unknown) {
+    const { next } = process;
     this.step = parent ? parent.step + 1 : 0;
-    this.next = runner.resume(reply);
+    this.calls = hasEnded(next) ? NO_CALLS : next.slice();
+    this.ending = hasEnded(next) ? next : undefined;
     this.#origin = origin;
     this.#parent = parent;
+    this.#pick = pick;
     this.#reply = reply;
-    this.#runner = runner;
+    this.#process = this.ending ? undefined : process;
   }
 
   static begin(origin: Origin): Thread {
-    return new Thread(origin, new Runner(origin), undefined, undefined);
+    return new Thread(origin, origin.launch(), undefined, 0, undefined);
   }
 
-  advance(reply: unknown): Thread {
-    if (!this.#origin.remember) return this.#child(reply);
-    return remembered((this.#children ??= new Map()), keyOf(reply), () => this.#child(reply));
+  /** The thread after the call at `pick` has got `reply`. */
+  advance(pick: number, reply: unknown): Thread {
+    if (!this.#origin.remember) return this.#child(pick, reply);
+    const children = ((this.#children ??= [])[pick] ??= new Map());
+    return remembered(children, keyOf(reply), () => this.#child(pick, reply));
   }
 
-  #child(reply: unknown): Thread {
-    const runner = this.#runner ?? this.#rerun();
-    this.#runner = undefined;
-    return new Thread(this.#origin, runner, this, reply);
+  #child(pick: number, reply: unknown): Thread {
+    const process = this.#process ?? this.#replay();
+    this.#process = undefined;
+    process.answer(pick, reply);
+    return new Thread(this.#origin, process, this, pick, reply);
   }
 
-  #rerun(): Runner {
-    const runner = this.#parent ? this.#parent.#rerun() : new Runner(this.#origin);
-    runner.resume(this.#reply);
-    return runner;
+  #replay(): Process {
+    if (this.#parent === undefined) return this.#origin.launch();
+    const process = this.#parent.#replay();
+    process.answer(this.#pick, this.#reply);
+    return process;
   }
 }

@@ -1,22 +1,34 @@
-/** Names the invariant behind a history that the oracle rejects. */
+/** Follows the events of a run, and names the invariant behind a history that its oracle rejects. */
 import type { View } from "../disk/disk.js";
 import { storyOf, type Event } from "../engine/events.js";
+import { EPOCH_MS, startOf, type Breach, type Judgement, type Suite } from "../suite/suite.js";
 import { Oracle, type Rules } from "./linearizability.js";
-import { EPOCH_MS, startOf, type Breach, type Suite } from "../suite/suite.js";
+import { Outcomes } from "./outcomes.js";
+
+/** What a run carries along in order to be judged: the model's oracle, or the outcomes for a suite's own `judge`. */
+export type Monitor = Oracle | Outcomes;
 
 export function openOracle(suite: Suite, start: string, powerCuts: boolean, rules: Partial<Rules> = {}): Oracle {
-  return Oracle.begin(
-    { model: suite.model, durable: true, ...rules },
-    startOf(suite, start).state,
-    EPOCH_MS,
-    powerCuts,
-  );
+  const { state } = startOf(suite, start);
+  return Oracle.begin({ model: suite.model, durable: true, ...rules }, state, EPOCH_MS, powerCuts);
 }
 
-function passesWithoutDurability(suite: Suite, start: string, events: readonly Event[]): boolean {
-  return events.reduce((oracle, event) => oracle.after(event), openOracle(suite, start, true, { durable: false }))
-    .satisfied;
+export function openMonitor(suite: Suite, start: string, powerCuts: boolean, known?: Map<string, Oracle>): Monitor {
+  return suite.judge ? Outcomes.begin(EPOCH_MS) : openOracle(suite, start, powerCuts, { known });
 }
+
+/** The one loop over a recorded history. It stops before the first event that `oracle` rejects, if there is one. */
+function follow(oracle: Oracle, events: readonly Event[]): { oracle: Oracle; rejected: number | null } {
+  for (const [index, event] of events.entries()) {
+    const after = oracle.after(event);
+    if (!after.satisfied) return { oracle, rejected: index };
+    oracle = after;
+  }
+  return { oracle, rejected: null };
+}
+
+const hasCut = (events: readonly Event[]): boolean =>
+  events.some((event) => event.type === "fault" && event.fault.kind === "powerCut");
 
 /** Explains the last of `events`, which `before`, the oracle up to there, does not accept. */
 export function accuse(suite: Suite, start: string, events: readonly Event[], before: Oracle): Breach {
@@ -27,26 +39,31 @@ export function accuse(suite: Suite, start: string, events: readonly Event[], be
   const expected = before.expected(entry.actor);
   const allowed = expected.map((one) => JSON.stringify(one)).join(" or ") || "no result at all";
   const detail = `it returned ${JSON.stringify(result)}, where the model allows ${allowed}`;
-  const cut = story.faults.some(({ kind }) => kind === "powerCut");
-  if (suite.durability !== undefined && cut && passesWithoutDurability(suite, start, events)) {
-    return { invariant: suite.durability, detail };
+  // Durability is to blame if the history would pass had no result promised it.
+  if (suite.durability !== undefined && hasCut(events)) {
+    const { rejected } = follow(openOracle(suite, start, true, { durable: false }), events);
+    if (rejected === null) return { invariant: suite.durability, detail };
   }
   return { invariant: suite.blame({ ...story, operation, result, expected, states: before.states }), detail };
 }
 
 /** The files that a run leaves must suit one of the states that the model could be in. */
-export function judgeEnd(suite: Suite, view: View, oracle: Oracle): Breach | null {
+function judgeFiles(suite: Suite, view: View, oracle: Oracle): Breach | null {
   const breaches = oracle.states.map((state) => suite.atEnd?.(view, state) ?? null);
   return breaches.includes(null) ? null : (breaches[0] ?? null);
 }
 
-/** Judges a whole history that was recorded outside the scheduler, and has no power cut. */
-export function judgeHistory(suite: Suite, start: string, events: readonly Event[], view: View): Breach | null {
-  let oracle = openOracle(suite, start, false);
-  for (const [index, event] of events.entries()) {
-    const before = oracle;
-    oracle = before.after(event);
-    if (!oracle.satisfied) return accuse(suite, start, events.slice(0, index + 1), before);
-  }
-  return suite.watch?.(view) ?? judgeEnd(suite, view, oracle);
+/** Judges a run that has come to its end. */
+export function judgeEnd(suite: Suite, view: View, monitor: Monitor, events: () => readonly Event[]): Judgement {
+  if (monitor instanceof Oracle) return judgeFiles(suite, view, monitor);
+  return suite.judge?.(storyOf(events()), view) ?? null;
 }
+
+/** Judges a history that was recorded outside the scheduler and, if there is a `view`, the files that it left. */
+export function breachIn(suite: Suite, start: string, events: readonly Event[], view?: View): Breach | null {
+  const { oracle, rejected } = follow(openOracle(suite, start, hasCut(events)), events);
+  if (rejected !== null) return accuse(suite, start, events.slice(0, rejected + 1), oracle);
+  return view ? (suite.watch?.(view) ?? judgeFiles(suite, view, oracle)) : null;
+}
+
+export { breachIn as judgeHistory };

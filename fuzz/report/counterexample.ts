@@ -1,7 +1,8 @@
 /** From a failing run to what is reported: shrunk, confirmed in a real folder, and told in words. */
+import { isDeepStrictEqual } from "node:util";
 import { storyOf } from "../engine/events.js";
 import { describeFiles, rowsOf, type Row } from "./trace.js";
-import type { Simulator, Run } from "../engine/run.js";
+import { programsOf, type Run, type Simulator } from "../engine/run.js";
 import type { Scenario } from "../suite/scenario.js";
 import { shrink } from "../search/shrink.js";
 import { commandsFrom, type Finding, type Suite } from "../suite/suite.js";
@@ -35,10 +36,13 @@ export function counterexampleOf(suite: Suite, run: Run): Counterexample | null 
 /** The smallest run found from `failed` that still shows `finding`. */
 export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<unknown, unknown>): Run {
   const { suite } = simulator;
-  const alternatives = new Map(Object.keys(suite.starts).map((start) => [start, commandsFrom(suite, start)]));
+  const starts = suite.fixed ? [] : Object.keys(suite.starts);
+  const alternatives = new Map(starts.map((start) => [start, commandsFrom(suite, start)]));
   // A failure that only the real folder has is shrunk there.
   const where = shows(simulator.run(failed.scenario, simulator.quickest), finding) ? simulator.quickest : failed.where;
   const retry = (scenario: Scenario): Run | null => {
+    // A judge may count on every actor being there.
+    if (suite.fixed && !isDeepStrictEqual(programsOf(scenario), programsOf(failed.scenario))) return null;
     const run = simulator.run(scenario, where);
     return shows(run, finding) ? run : null;
   };
@@ -47,6 +51,6 @@ export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<un
 
 /** Null if the real folder does not show what the simulated one did. */
 export function confirm(simulator: Simulator, run: Run, finding: Finding<unknown, unknown>): Counterexample | null {
-  const real = simulator.run(run.scenario, "folder");
+  const real = simulator.run(run.scenario, simulator.truest);
   return shows(real, finding) ? counterexampleOf(simulator.suite, real) : null;
 }

@@ -16,7 +16,13 @@ const fault = v.variant("kind", [
   v.object({ kind: v.literal("powerCut"), choice: count }),
   v.object({ kind: v.literal("clockJump"), ms: v.number() }),
 ]);
-const decisions = v.array(v.union([v.object({ at: count, switchTo: count }), v.object({ at: count, fault })]));
+const decisions = v.array(
+  v.union([
+    v.object({ at: count, switchTo: count }),
+    v.object({ at: count, pick: count }),
+    v.object({ at: count, fault }),
+  ]),
+);
 
 const schema = v.object({
   format: v.literal(1),
@@ -78,6 +84,9 @@ export function replay(suite: Suite, trace: Trace): Counterexample {
   const known = commandsFrom(subject, trace.scenario.start);
   const unknown = trace.scenario.actors.flat().find(({ command }) => !known.includes(command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
-  const run = withScratch((scratch) => new Simulator(subject, scratch).run(trace.scenario, "folder"));
+  const run = withScratch((scratch) => {
+    const simulator = new Simulator(subject, scratch);
+    return simulator.run(trace.scenario, simulator.truest);
+  });
   return requireFit(trace, rowsOf(run), counterexampleOf(subject, run));
 }

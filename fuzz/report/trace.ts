@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
 import { toText, type Snapshot } from "../disk/disk.js";
 import type { Event } from "../engine/events.js";
-import { actorName } from "../engine/execution.js";
+import { actorName } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
 import type { Fault } from "../suite/scenario.js";
 
@@ -12,6 +12,8 @@ export interface Row {
   /** Only rows of the kind `call` are steps. `spoiled` is a step whose reply was a fault. */
   readonly kind: "begin" | "call" | "spoiled" | "return" | "throw" | "fault";
   readonly text: string;
+  /** Where the program makes the call, as `file:line`. */
+  readonly source?: string;
   /** What a power cut took. */
   readonly lost?: readonly string[];
 }
@@ -107,7 +109,11 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
         if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
         const text = describeCall(call, "fd" in call ? (opened.get(`${actor} ${call.fd}`) ?? "?") : "");
         const outcome = fault && "errno" in fault ? describeFault(fault) : describeReply(call, reply);
-        return { kind: fault ? "spoiled" : "call", text: outcome ? `${text}: ${outcome}` : text };
+        return {
+          kind: fault ? "spoiled" : "call",
+          text: outcome ? `${text}: ${outcome}` : text,
+          ...(call.source && { source: call.source }),
+        };
       }
     }
   };

@@ -1,7 +1,9 @@
 /** Visits every interleaving and every placement of faults within the bounds of a race, on the in-memory disk. */
 import { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk } from "../disk/disk.js";
-import { Execution, Shared, type Stage } from "../engine/execution.js";
+import { Shared } from "../engine/actors.js";
+import { Execution, type Stage } from "../engine/execution.js";
+import { spoilsCall } from "../engine/injection.js";
 import { KeySet } from "./key-set.js";
 import { runOf, type Simulator, type Run } from "../engine/run.js";
 import { task, type FaultKind } from "../suite/scenario.js";
@@ -39,10 +41,16 @@ function movesTo(node: Node): Move[] {
 
 function movesFrom({ execution, faultsLeft }: Node, kinds: readonly FaultKind[]): Move[] {
   return execution.ready().flatMap((actor, index) => {
-    if (faultsLeft === 0) return [{ actor }];
     // A power cut or a clock jump is the same whoever was about to move.
     const own = index === 0 ? kinds : kinds.filter((kind) => kind !== "powerCut" && kind !== "clockJump");
-    return [{ actor }, ...execution.faultsAt(actor, own).map((fault) => ({ actor, fault }))];
+    const moves: Move[] = [];
+    for (let pick = 0; pick === 0 || pick < execution.choices(actor); pick++) {
+      moves.push({ actor, pick });
+      for (const fault of faultsLeft === 0 ? [] : execution.faultsAt(actor, own, pick)) {
+        if (pick === 0 || spoilsCall(fault)) moves.push({ actor, fault, pick });
+      }
+    }
+    return moves;
   });
 }
 
@@ -95,18 +103,22 @@ export function* search(
       const execution = node.execution.copy();
       const faultsLeft = node.faultsLeft - (move.fault ? 1 : 0);
       const child = { execution, faultsLeft, move, parent: node };
-      // The closing actor runs alone and without faults, so there is nothing in it to branch on.
-      const closes = execution.closing && !move.fault;
-      do execution.move(move);
-      while (closes && execution.ready().length > 0);
+      // The closing actor runs alone, so there is seldom anything in it to branch on.
+      const closes = execution.closing && !move.fault && !(simulator.suite.closingFaults && faultsLeft > 0);
+      execution.move(move);
+      let last = child;
+      while (closes && execution.ready().length > 0 && execution.choices(move.actor) <= 1) {
+        last = { ...child, move: { actor: move.actor }, parent: last };
+        execution.move(last.move);
+      }
       progress.steps += execution.steps - node.execution.steps;
 
       if (execution.ready().length === 0) {
-        yield runOf(execution, execution.breach ? transcribe(begin(false), quiet, movesTo(child)) : quiet, "memory");
+        yield runOf(execution, execution.breach ? transcribe(begin(false), quiet, movesTo(last)) : quiet, "memory");
         continue;
       }
       if (powerCuts && move.fault && faultsLeft === 0) execution.stopTracking();
-      if (!caching || visited.add(`${faultsLeft} ${execution.key()}`)) stack.push(child);
+      if (!caching || visited.add(`${faultsLeft} ${execution.key()}`)) stack.push(last);
     }
   }
 }

@@ -30,7 +30,10 @@ export const FAULT_KINDS: readonly FaultKind[] = [
 
 /** Takes effect once, before step `at` of its task or at the first later step where it can. */
 export type Decision =
-  { readonly at: number; readonly switchTo: number } | { readonly at: number; readonly fault: Fault };
+  | { readonly at: number; readonly switchTo: number }
+  /** Of several pending calls, this one is answered, and not the oldest. */
+  | { readonly at: number; readonly pick: number }
+  | { readonly at: number; readonly fault: Fault };
 
 export interface Task {
   readonly command: string;
@@ -40,7 +43,7 @@ export interface Task {
 export interface Scenario {
   readonly start: string;
   readonly actors: readonly (readonly Task[])[];
-  /** Decisions for the moment when all actors are done. Only a power cut can still happen then. */
+  /** Decisions for the closing actor, whose steps are counted through all of its tasks. */
   readonly closing: readonly Decision[];
 }
 

@@ -2,8 +2,9 @@
 import { HoldfastError } from "../../impl/io/errors.js";
 import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
-import type { View } from "../disk/disk.js";
+import type { Snapshot, View } from "../disk/disk.js";
 import type { Story } from "../engine/events.js";
+import type { Launch, Process } from "../engine/front-end.js";
 import { FAULT_KINDS, type FaultKind } from "./scenario.js";
 
 /** The wall clock at the start of every run, in Unix milliseconds. */
@@ -23,6 +24,8 @@ export type StartFile =
 export interface Start<State> {
   /** The model's state that corresponds to the files. */
   readonly state: State;
+  /** Files to begin with, as a disk once held them. */
+  readonly snapshot?: Snapshot;
   /** By path relative to the root. Folders are made as needed. */
   readonly files?: Readonly<Record<string, StartFile>>;
   /** Runs after `files` are written, without faults. What it leaves is durable. */
@@ -48,6 +51,9 @@ export interface Breach {
   /** What was seen, for the report. */
   readonly detail: string;
 }
+
+/** What a suite's own judge says of a run: nothing is wrong, an invariant is violated, or it cannot tell. */
+export type Judgement = Breach | { readonly inconclusive: string } | null;
 
 /** A result that no order of the operations so far can explain. */
 export interface Mismatch<State, Operation, Result> extends Story<Operation, Result> {
@@ -91,7 +97,10 @@ export interface Variant<State, Operation, Result> {
   readonly realPowerCutOnly?: boolean;
   /** For a variant that has only some of the operations, or its own files. */
   readonly overrides?: Partial<
-    Pick<Suite<State, Operation, Result>, "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd">
+    Pick<
+      Suite<State, Operation, Result>,
+      "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "launch"
+    >
   >;
 }
 
@@ -112,6 +121,17 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
    * its calls, since the search runs it again to get back to a state.
    */
   perform(operation: Operation, root: string): Op<Result>;
+  /** Starts an operation as a process of another front end. If it is given, it is used in place of `perform`. */
+  launch?(operation: Operation, launch: Launch): Process;
+  /**
+   * Judges each run at its end, in place of the model. It may look at the files, and at how each actor's operations
+   * ended and which faults they met, but not at the order of events among actors.
+   */
+  judge?(story: Story<Operation, Result>, view: View): Judgement;
+  /** Faults are injected into the closing actor too, which then starts the same command again. */
+  readonly closingFaults?: boolean;
+  /** The check is the exhaustive search of just these races, and shrinking keeps their actors. */
+  readonly fixed?: readonly Race[];
   /** What a fresh actor does after every run, without faults. It should observe the whole state, and change it. */
   readonly closing: readonly string[];
 
@@ -149,11 +169,28 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
   readonly sweep?: { readonly rivals?: readonly string[]; readonly recovery?: readonly string[] };
   /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
   readonly realFolderOnly?: boolean;
+  /** For a front end whose calls only the simulated disk can answer. Nothing is then confirmed in a real folder. */
+  readonly memoryOnly?: boolean;
 }
 
 /** Checks a suite's types, and then forgets them, since the checker treats all values alike. */
 export function defineSuite<State, Operation, Result>(suite: Suite<State, Operation, Result>): Suite {
   return suite as unknown as Suite;
+}
+
+type WithoutModel = "model" | "bind" | "perform" | "blame" | "launch" | "judge";
+
+/** A suite for a front end whose programs have no model. An operation is `{ op: command }` unless `bind` says else. */
+export function defineProcessSuite<Operation = { readonly op: string }, Result = unknown>(
+  suite: Omit<Suite<unknown, Operation, Result>, WithoutModel> &
+    Required<Pick<Suite<unknown, Operation, Result>, "launch" | "judge">> &
+    Partial<Pick<Suite<unknown, Operation, Result>, "bind">>,
+): Suite {
+  const unused = (): never => {
+    throw new UsageError(`${suite.spec.name} has no model and no generators`);
+  };
+  const bind = (op: string): Operation => ({ op }) as Operation;
+  return defineSuite({ model: { step: unused }, perform: unused, blame: unused, bind, ...suite });
 }
 
 /** Something is wrong with a suite or a trace, or with how the checker was called. */
@@ -187,5 +224,6 @@ export function variantOf(suite: Suite, name: string): Variant<unknown, unknown,
 /** `suite` with the named variant as its implementation. */
 export function withVariant(suite: Suite, name: string): Suite {
   const { overrides, perform } = variantOf(suite, name);
-  return { ...suite, ...overrides, perform };
+  const { launch: _shipped, ...rest } = suite;
+  return { ...rest, ...overrides, perform };
 }

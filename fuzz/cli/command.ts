@@ -1,0 +1,104 @@
+/** The `holdfast-check` command. */
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { documented, newProgram, numberOption, runProgram, verb } from "../../impl/cli/command-line.js";
+import { version } from "../../impl/cli/version.js";
+import { requireSupportedSystem } from "../../impl/io/native.js";
+import { UsageError } from "../suite/suite.js";
+import type { Catalog } from "./catalog.js";
+import { checkSuites, type CheckFlags } from "./check.js";
+import type { ExecFlags } from "./exec.js";
+import { readJsonInput } from "./input.js";
+import { withReportOptions } from "./output.js";
+import { replayTrace } from "./replay.js";
+
+function shardOption(text: string): { index: number; count: number } {
+  const [, index = NaN, count = NaN] = /^(\d+)\/(\d+)$/.exec(text.trim())?.map(Number) ?? [];
+  if (index >= 1 && index <= count) return { index, count };
+  throw new InvalidArgumentError("It must be I/N, with I from 1 to N.");
+}
+
+async function replayFile(catalog: Catalog, path: string, flags: CheckFlags): Promise<void> {
+  const json = readJsonInput(path);
+  if (!("exec" in Object(json))) return replayTrace(catalog, path, json, flags);
+  if (flags.impl !== undefined) throw new UsageError(`--impl is for a suite's trace, and ${path} is one of exec`);
+  return (await import("./exec.js")).replayExec(path, json, flags);
+}
+
+function addCheckCommand(program: Command, catalog: Catalog): void {
+  withReportOptions(
+    documented(program, [
+      "holdfast-check",
+      "holdfast-check mailbox --exhaustive",
+      "holdfast-check --mutants",
+      "holdfast-check ./my-suite.ts --time 600 --seed 7 --shard 2/8 --junit report.xml",
+    ]),
+  )
+    .version(version)
+    .enablePositionalOptions()
+    .argument(
+      "[suite...]",
+      `${Object.keys(catalog.suites).join(", ")}, or the path of your own module (default: all that are built in)`,
+    )
+    .option("--seed <n>", "decides the random runs", numberOption(), 1)
+    .option("--runs <n>", "random runs per suite, besides the sweep", numberOption())
+    .option("--time <seconds>", "a budget; without --runs, random runs fill it", numberOption(0, false))
+    .option("--exhaustive", "also visit every interleaving and fault placement within the suite's bounds")
+    .addOption(
+      new Option("--mutants", "check the broken variants, and pass only if all are caught").conflicts([
+        "exhaustive",
+        "runs",
+      ]),
+    )
+    .addOption(new Option("--variant <name>", "check just this broken variant").implies({ mutants: true }))
+    .option("--shard <i/n>", "do only the i-th of n parts that do not overlap", shardOption)
+    .option("--workers <n>", "processes to use (default: one per core)", numberOption(1))
+    .addOption(
+      new Option("--replay <file>", "run a saved trace again").conflicts(["mutants", "exhaustive", "runs", "shard"]),
+    )
+    .option("--impl <folder>", "check the copy that `holdfast vendor add` made there")
+    .action(async (names: string[], flags: CheckFlags) => {
+      requireSupportedSystem();
+      await (flags.replay === undefined
+        ? checkSuites(catalog, names, flags)
+        : replayFile(catalog, flags.replay, flags));
+    });
+}
+
+function addExecCommand(program: Command, _catalog: Catalog): void {
+  withReportOptions(
+    verb(program, "exec <scenario.json>", "check programs in any language, unmodified (Linux)", [
+      "holdfast-check exec counter.json",
+      "holdfast-check exec counter.json --replay holdfast-traces/counter-VERIFY-5f3a9c1e.json",
+      `holdfast-check exec steer-read.json --program "python3 $PWD/steer_read.py"`,
+    ]),
+  )
+    .option("--time <seconds>", "the budget of the search", numberOption(0, false), 600)
+    .option("--runs <n>", "a budget in runs", numberOption(1))
+    .option("--workers <n>", "runs at a time (default: one per core, up to 8)", numberOption(1))
+    .option("--program <command>", "replaces the program of a scenario that has a model")
+    .addOption(new Option("--replay <file>", "run a saved trace again, against this scenario file").conflicts("runs"))
+    .action(async (path: string, flags: ExecFlags, command: Command) => {
+      // Commander gives an option that comes before `exec` to the parent.
+      const early = Object.entries(program.opts()).filter(([name]) => program.getOptionValueSource(name) === "cli");
+      const foreign = early.find(([name]) => !command.options.some((option) => option.attributeName() === name));
+      if (foreign) command.error(`error: exec has no option '--${foreign[0]}'`);
+      await (await import("./exec.js")).execScenario(path, { ...flags, ...Object.fromEntries(early) });
+    });
+}
+
+/** Runs the command line of this process, with the suites of `catalog` built in. */
+export async function runChecker(catalog: Catalog): Promise<void> {
+  // The umask decides which calls a protocol makes, and a trace must replay the same in any shell.
+  process.umask(0o022);
+
+  const program = newProgram(
+    "holdfast-check",
+    "Checks protocols against their models, with kills, errors, power cuts and rivals at every step.\n" +
+      "Exits 0 on a pass, 1 on a violation, 2 on bad usage and 3 when inconclusive.",
+  );
+
+  addCheckCommand(program, catalog);
+  addExecCommand(program, catalog);
+  // Exit status 1 is kept for violations: a check that broke down has decided nothing.
+  await runProgram(program, process.argv.slice(2), 3);
+}

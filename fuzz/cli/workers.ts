@@ -1,0 +1,63 @@
+/** Shares the jobs of a check among the pool's processes. */
+import { createRequire } from "node:module";
+import { delimiter } from "node:path";
+import type { Job } from "../campaign/jobs.js";
+import { Stopped, withPool, type PoolOptions, type PoolWorker } from "../campaign/pool.js";
+import { addTally, emptyTally, type Tally } from "../campaign/tally.js";
+import type { Counterexample } from "../report/counterexample.js";
+import type { Trace } from "../report/replay.js";
+import type { Catalog } from "./catalog.js";
+import type { Copy } from "./copy-hooks.js";
+import type { Request, WorkerData } from "./worker.js";
+
+export interface Campaign {
+  readonly catalog: Catalog;
+  /** The suites, as `locateSuite` gave them. */
+  readonly located: readonly string[];
+  readonly jobs: Iterator<Job>;
+  readonly workers: number;
+  readonly copy?: Copy | undefined;
+  readonly onProgress: (tallies: readonly Tally[]) => void;
+}
+
+function poolFor(data: WorkerData, size: number): PoolOptions {
+  // Where a copy's `require` finds no package of its own, it gets ours.
+  const ours = createRequire(import.meta.url).resolve.paths("koffi");
+  const env = data.copy && { ...process.env, NODE_PATH: ours?.join(delimiter) };
+  const entry = new URL(import.meta.url.replace(/workers(\.\w+)$/, "worker$1"));
+  return { entry, kind: "process", size, data, env };
+}
+
+const isViolated = (tally: Tally): boolean => tally.counterexample !== null;
+
+/** Returns a tally per suite. */
+export async function runJobs({ catalog, located, jobs, workers, copy, onProgress }: Campaign): Promise<Tally[]> {
+  const tallies = located.map(emptyTally);
+  /** The suite whose race each worker searches. A race can take minutes, and is dropped once its suite has failed. */
+  const racing = new Map<PoolWorker, number>();
+  const work = async (worker: PoolWorker): Promise<void> => {
+    for (let next = jobs.next(); !next.done && !tallies.every(isViolated); next = jobs.next()) {
+      const job = next.value;
+      const tally = tallies[job.suite] as Tally;
+      if (isViolated(tally)) continue;
+      if (job.kind === "race") racing.set(worker, job.suite);
+      const request: Request = { located: located[job.suite] as string, job };
+      const done = await worker.ask<Tally>(request).catch((error: unknown) => {
+        if (error instanceof Stopped && isViolated(tally)) return emptyTally();
+        throw error;
+      });
+      racing.delete(worker);
+      addTally(tally, done);
+      for (const [other, suite] of racing) if (suite === job.suite && isViolated(tally)) await other.stop();
+      onProgress(tallies);
+    }
+  };
+  await withPool(poolFor({ catalog, copy }, workers), (pool) => Promise.all(pool.map(work)));
+  return tallies;
+}
+
+/** Only a worker can load a copy, since this process has loaded the shipped code already. */
+export function replayOnCopy(catalog: Catalog, located: string, trace: Trace, copy: Copy): Promise<Counterexample> {
+  const request: Request = { located, trace };
+  return withPool(poolFor({ catalog, copy }, 1), ([worker]) => (worker as PoolWorker).ask(request));
+}

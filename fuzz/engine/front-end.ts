@@ -1,0 +1,50 @@
+/**
+ * What the engine asks of a front end: the next calls of a process, and a way to answer them. The scheduler, the
+ * searches, the shrinker and the reports need nothing else, so a new kind of program needs only a new {@link Process}.
+ */
+import type { Call } from "../../spec/syscalls.js";
+
+export type PendingCall = Call & {
+  /** Where the program makes the call, as `file:line`. */
+  readonly source?: string | undefined;
+  /** It only waits, as a timer does. An actor whose calls are all idle moves when no other actor can. */
+  readonly idle?: boolean | undefined;
+};
+
+export interface OperationError {
+  readonly code: string;
+  readonly message: string;
+  readonly applied: "no" | "maybe";
+}
+
+/** How a process ends. A result is plain JSON data. */
+export type Ending =
+  | { readonly result: unknown }
+  | { readonly error: OperationError }
+  /** It did something that no operation may do, such as throwing a `TypeError`. */
+  | { readonly crash: string }
+  /** It did something that the checker cannot follow. This is the cause. */
+  | { readonly inconclusive: string };
+
+/**
+ * One operation as it runs. It must depend on nothing but the answers that it is given, since the engine gets back to
+ * an earlier point by launching it again and repeating them. A killed process is simply never answered again.
+ */
+export interface Process {
+  /** The calls that wait for an answer, oldest first and never none, or else how it ended. */
+  readonly next: readonly PendingCall[] | Ending;
+  /** Answers the call at `index` of `next`, and runs on until it needs another answer. */
+  answer(index: number, reply: unknown): void;
+}
+
+/** What a process is told when it is launched. */
+export interface Launch {
+  /** The folder in which the run takes place. */
+  readonly root: string;
+  /** Unique within a run, such as `a1`. */
+  readonly label: string;
+  /** The label as a number, from which to derive a pid or random values. */
+  readonly salt: number;
+}
+
+export const hasEnded = (next: Process["next"]): next is Ending => !Array.isArray(next);

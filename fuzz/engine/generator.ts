@@ -1,0 +1,72 @@
+/** The front end for generators, which yield one call at a time. */
+import { HoldfastError } from "../../impl/io/errors.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import { UsageError } from "../suite/suite.js";
+import type { Ending, Process } from "./front-end.js";
+
+const hex = (number: number): string => number.toString(16).padStart(8, "0");
+
+function endingOf(error: unknown): Ending {
+  if (!(error instanceof HoldfastError)) return { crash: `it threw ${String(error)}` };
+  return { error: { code: error.code as string, message: error.message, applied: error.applied } };
+}
+
+function requireGenerator(op: unknown): void {
+  if (Symbol.iterator in Object(op) && "next" in Object(op)) return;
+  // Nobody will wait for this promise, and its rejection must not end the process.
+  if (op instanceof Promise) op.catch(() => undefined);
+  throw new UsageError(
+    "a suite's perform and setup must be generators (function*), and not async or plain functions. " +
+      "To check code that calls node:fs itself, use checkModule.",
+  );
+}
+
+/** Calls that concern no other actor are answered on the spot, and so are no steps. */
+export class GeneratorProcess implements Process {
+  next: Process["next"];
+  readonly #op!: Op<unknown>;
+  readonly #salt: number;
+  #draws = 0;
+
+  constructor(begin: () => Op<unknown>, salt: number) {
+    this.#salt = salt;
+    try {
+      this.#op = begin();
+    } catch (error) {
+      this.next = endingOf(error);
+      return;
+    }
+    requireGenerator(this.#op);
+    this.next = this.#resume(undefined);
+  }
+
+  answer(_index: number, reply: unknown): void {
+    this.next = this.#resume(reply);
+  }
+
+  #resume(reply: unknown): Process["next"] {
+    try {
+      for (let state = this.#op.next(reply); ;) {
+        if (state.done) return { result: state.value };
+        const call = state.value;
+        if (call.name === "durable") state = this.#op.next(true);
+        else if (call.name === "random") state = this.#op.next(hex(this.#salt) + hex(this.#draws++));
+        else if (call.name === "invoke") state = this.#invoke(call.callback);
+        else if (typeof call.name === "string") return [call];
+        else return { crash: "it yielded something that is no call: use yield*" };
+      }
+    } catch (error) {
+      return endingOf(error);
+    }
+  }
+
+  #invoke(callback: () => unknown): IteratorResult<Call, unknown> {
+    let value: unknown;
+    try {
+      value = callback();
+    } catch (error) {
+      return this.#op.throw(error);
+    }
+    return this.#op.next(value);
+  }
+}

@@ -1,0 +1,39 @@
+/** Which faults can be injected into an actor's next call, and what they make of it. */
+import { Failure, type Call } from "../../spec/syscalls.js";
+import type { Disk } from "../disk/disk.js";
+import { canFail } from "../suite/faults.js";
+import type { Fault } from "../suite/scenario.js";
+import type { Actor } from "./actors.js";
+
+/** Whether `fault`, which is no power cut, can happen to `actor` as it is about to make `call`. */
+export function canInject({ sticky, begun, paused }: Actor, call: Call, fault: Fault): boolean {
+  switch (fault.kind) {
+    case "error":
+    case "stickyError":
+      return sticky === undefined && canFail(call, fault.errno);
+    case "shortWrite":
+      return sticky === undefined && call.name === "write" && call.bytes.length > 1;
+    case "pause":
+      return begun && !paused;
+    default:
+      return true;
+  }
+}
+
+/** Whether `fault` changes the reply to one call. The others happen between calls. */
+export const spoilsCall = ({ kind }: Fault): boolean =>
+  kind === "error" || kind === "stickyError" || kind === "shortWrite";
+
+/** The fault that an earlier sticky error brings to `call`, if any. */
+export const stickyFault = ({ sticky }: Actor, call: Call): Fault | undefined =>
+  sticky && canFail(call, sticky) ? { kind: "stickyError", errno: sticky } : undefined;
+
+/** Makes as much of `call` as `fault` lets through, and returns the reply. */
+export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unknown {
+  if ("errno" in fault) {
+    if (call.name === "fsync") disk.failSync(actor, call.fd);
+    return new Failure(fault.errno);
+  }
+  const write = call as Call<"write">;
+  return disk.perform(actor, { ...write, bytes: write.bytes.subarray(0, write.bytes.length >> 1) });
+}

@@ -1,0 +1,61 @@
+/**
+ * Stands in for the oracle in a suite that has its own `judge`. It rejects nothing, and only remembers what the judge
+ * may look at, so that a search never takes two runs for one if they could be judged differently.
+ */
+import { hash } from "node:crypto";
+import type { Event } from "../engine/events.js";
+import { remembered } from "../engine/remembered.js";
+
+export class Outcomes {
+  readonly satisfied = true;
+  readonly key: string;
+  readonly #now: number;
+  /** By actor: how each of its tasks ended, and the faults that it met. */
+  readonly #notes: readonly string[];
+  readonly #following = new Map<string, Outcomes>();
+
+  private constructor(now: number, notes: readonly string[]) {
+    this.#now = now;
+    this.#notes = notes;
+    this.key = hash("sha1", JSON.stringify([now, notes]), "base64");
+  }
+
+  static begin(now: number): Outcomes {
+    return new Outcomes(now, []);
+  }
+
+  withoutPowerCuts(): Outcomes {
+    return this;
+  }
+
+  after(event: Event): Outcomes {
+    switch (event.type) {
+      case "clock":
+        return remembered(this.#following, `clock ${event.now}`, () => new Outcomes(event.now, this.#notes));
+      case "begin":
+        return this.#noting(event.actor, "(");
+      case "return":
+        return this.#noting(event.actor, `returns ${JSON.stringify(event.result)}`);
+      case "throw":
+        return this.#noting(event.actor, `throws ${JSON.stringify(event.error)}`);
+      case "call":
+        return event.fault ? this.#noting(event.actor, event.fault.kind) : this;
+      case "fault":
+        if (event.fault.kind !== "powerCut") return this.#noting(event.actor, event.fault.kind);
+        return remembered(this.#following, "cut", () => {
+          const notes = this.#notes.length > 0 ? this.#notes : [""];
+          return new Outcomes(
+            this.#now,
+            notes.map((note) => `${note} powerCut`),
+          );
+        });
+    }
+  }
+
+  #noting(actor: number, note: string): Outcomes {
+    return remembered(this.#following, `${actor} ${note}`, () => {
+      const notes = Array.from({ length: Math.max(actor + 1, this.#notes.length) }, (_, at) => this.#notes[at] ?? "");
+      return new Outcomes(this.#now, notes.with(actor, `${notes[actor]} ${note}`));
+    });
+  }
+}
