@@ -4,7 +4,7 @@ import ts from "typescript-eslint";
 import { holdfast } from "./properties/lint/plugin.js";
 
 export default defineConfig(
-  { ignores: ["dist", "site"] },
+  { ignores: ["dist", "site", ".cache"] },
   js.configs.recommended,
   ts.configs.strict,
   {

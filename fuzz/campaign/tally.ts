@@ -29,6 +29,8 @@ export interface Tally {
   counterexample: Counterexample | null;
   /** Why a pass cannot be claimed. */
   doubts: string[];
+  /** What a pass leaves out, to be printed beside the verdict. */
+  notCovered: string[];
 }
 
 export interface InvariantReport {
@@ -66,6 +68,7 @@ export function emptyTally(): Tally {
     catches: [],
     counterexample: null,
     doubts: [],
+    notCovered: [],
   };
 }
 
@@ -84,9 +87,14 @@ export function addTally(total: Tally, part: Tally): void {
     total.counterexample = part.counterexample;
   }
   total.doubts = [...new Set([...total.doubts, ...part.doubts])];
+  total.notCovered = [...new Set([...total.notCovered, ...part.notCovered])];
 }
 
-export function suiteReport(suite: Suite, { witnessed, ...tally }: Tally, options: CheckOptions): SuiteReport {
+export function suiteReport(
+  suite: Pick<Suite, "spec" | "witnesses" | "variants">,
+  { witnessed, ...tally }: Tally,
+  options: CheckOptions,
+): SuiteReport {
   const invariants = Object.keys(suite.spec.invariants).map((id) => ({
     id,
     sentence: sentenceOf(suite, id),

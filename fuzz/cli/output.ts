@@ -7,6 +7,7 @@ import { html } from "../report/html.js";
 import { junit } from "../report/junit.js";
 import { suiteText } from "../report/text.js";
 import { worstOf, type Report, type SuiteReport } from "../campaign/tally.js";
+import { jsonLine, write } from "../../impl/cli/output.js";
 import { writeAtomicSync } from "../../impl/files/index.js";
 import { sha256 } from "../../impl/files/names.js";
 import { printable, shellWord } from "../../impl/io/terminal.js";
@@ -99,9 +100,9 @@ export function output(report: Report, commands: ReplayCommands, flags: OutputFl
       const replay = commands.get(value as Counterexample);
       return replay === undefined ? value : { ...(value as Counterexample), replay };
     };
-    return void process.stdout.write(`${JSON.stringify(report, withReplay)}\n`);
+    return write("stdout", jsonLine(JSON.parse(JSON.stringify(report, withReplay)) as object));
   }
   const width = process.stdout.columns || PLAIN_WIDTH;
   const suites = report.suites.map((suite) => suiteText(suite, replays, width));
-  process.stdout.write(`${[...suites, `${report.verdict}: ${printable(footer)}`].join("\n\n")}\n`);
+  write("stdout", `${[...suites, `${report.verdict}: ${printable(footer)}`].join("\n\n")}\n`);
 }

@@ -14,7 +14,7 @@ export function bindingOf(actor: string, task: number, seen: readonly unknown[])
 
 /** What executions in memory share, so that their states can be compared and no work is done twice. */
 export class Shared {
-  readonly threads = new Map<string, Thread>();
+  readonly threads = new Map<string | undefined, Thread>();
   /** A number for each thing that an actor may have left to do. */
   readonly remainders = new Map<string, number>();
 }
@@ -47,6 +47,8 @@ export class Actor {
   paused = false;
   /** Its own monotonic clock. */
   waitedMs = 0;
+  /** The wall clock that its process was launched with. */
+  launchedAt = 0;
 
   private constructor(role: Role, task: number, seen: readonly unknown[], operation: unknown, remainder: number) {
     this.role = role;
@@ -57,7 +59,7 @@ export class Actor {
   }
 
   /** The actor just before the first step of `task`. */
-  static at(role: Role, task: number, seen: readonly unknown[], sticky?: Errno): Actor {
+  static at(role: Role, task: number, seen: readonly unknown[], now: number, sticky?: Errno): Actor {
     const { suite, root, name, program, shared } = role;
     const command = program[task];
     if (command === undefined) return new Actor(role, task, seen, undefined, 0);
@@ -66,13 +68,16 @@ export class Actor {
     const operation = suite.bind(command, binding);
     const salt = parseInt(label, 36);
     const launch = (): Process =>
-      suite.launch?.(operation, { root, label, salt }) ??
+      suite.launch?.(operation, { root, label, salt, now, closing: name === "Z" }) ??
       new GeneratorProcess(() => suite.perform(operation, root), salt);
-    const begin = (): Thread => Thread.begin({ launch, remember: shared !== undefined });
+    const clocked = suite.launch !== undefined;
+    const begin = (): Thread => Thread.begin({ launch, remember: shared !== undefined, clocked });
     const rest = shared && task + 1 < program.length ? JSON.stringify([program.slice(task + 1), seen]) : "";
     const remainder = shared ? remembered(shared.remainders, rest, () => shared.remainders.size) : 0;
     const actor = new Actor(role, task, seen, operation, remainder);
-    actor.thread = shared ? remembered(shared.threads, label + JSON.stringify(operation), begin) : begin();
+    const key = shared && `${label} ${clocked && now} ${JSON.stringify(operation)}`;
+    actor.thread = shared ? remembered(shared.threads, key, begin) : begin();
+    actor.launchedAt = now;
     actor.sticky = sticky;
     return actor;
   }
@@ -85,6 +90,7 @@ export class Actor {
     copy.excused = this.excused;
     copy.paused = this.paused;
     copy.waitedMs = this.waitedMs;
+    copy.launchedAt = this.launchedAt;
     return copy;
   }
 

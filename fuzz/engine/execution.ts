@@ -11,11 +11,14 @@ import type { Event } from "./events.js";
 import type { Ending, PendingCall } from "./front-end.js";
 import { canInject, spoil, stickyFault } from "./injection.js";
 import type { Machine, Move, Position } from "./scheduler.js";
+import { AFTER_ALL, answerable, lowestRank } from "./waiting.js";
 
 export { actorName, bindingOf } from "./actors.js";
 
 /** An operation that makes more calls than this is taken to be endless. */
 export const STEP_LIMIT = 2000;
+/** An ordinary program may well be longer, so one that passes its limit is only beyond the checker. */
+const PROGRAM_STEP_LIMIT = 10_000;
 const DEFAULT_PAUSE_MS = 3_600_000;
 const NOBODY: readonly number[] = [];
 
@@ -23,6 +26,11 @@ const NOBODY: readonly number[] = [];
 interface Past {
   readonly event: Event;
   readonly before: Past | undefined;
+}
+
+/** A disk that stamps its files needs the time. */
+interface Clocked {
+  setClock?(now: number): void;
 }
 
 export interface Stage {
@@ -37,7 +45,7 @@ export interface Stage {
 }
 
 export class Execution<D extends Disk = Disk> implements Machine {
-  readonly disk: D;
+  readonly disk: D & Clocked;
   breach: Breach | null = null;
   /** Why the run could not be followed or judged, if so. */
   doubt: string | null = null;
@@ -53,7 +61,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
   #ready: readonly number[] | undefined;
 
   /** `disk` holds the start already. */
-  constructor(stage: Stage, disk: D, from?: Execution<D>) {
+  constructor(stage: Stage, disk: D & Clocked, from?: Execution<D>) {
     this.disk = disk;
     this.#stage = stage;
     if (from) {
@@ -67,12 +75,14 @@ export class Execution<D extends Disk = Disk> implements Machine {
       return;
     }
     const { suite, start, programs, powerCuts, oracles, shared } = stage;
-    const { lacks = [], closing = suite.closing } = startOf(suite, start);
+    const { lacks = [], closing = suite.closing, now = EPOCH_MS } = startOf(suite, start);
     this.#lacks = lacks;
+    this.#now = now;
+    disk.setClock?.(now);
     this.#monitor = openMonitor(suite, start, powerCuts, oracles);
     this.#actors = [...programs, closing].map((program, actor) => {
       const name = actorName(actor, actor === programs.length);
-      return Actor.at({ suite, root: disk.root, name, program, shared }, 0, []);
+      return Actor.at({ suite, root: disk.root, name, program, shared }, 0, [], this.#now);
     });
   }
 
@@ -120,11 +130,13 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   choices(actor: number): number {
-    return this.#actor(actor).thread?.calls.length ?? 0;
+    const calls = this.#actor(actor).thread?.calls ?? [];
+    return calls.length < 2 ? calls.length : answerable(calls, actor, this.disk, this.#now).length;
   }
 
   nextCall(actor: number, pick = 0): PendingCall | undefined {
-    return this.#actor(actor).thread?.calls[pick];
+    const calls = this.#actor(actor).thread?.calls;
+    return calls?.[this.#placeOf(actor, calls, pick)];
   }
 
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
@@ -163,6 +175,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       else this.#step(actor, state, pick, fault);
     }
     this.#ready = undefined;
+    if (this.#stage.suite.launch) this.#relaunch();
     if (this.breach || this.doubt || this.ready().length > 0) return;
     const judgement = judgeEnd(this.#stage.suite, this.disk, this.#monitor, () => this.events());
     if (judgement && "inconclusive" in judgement) this.doubt = judgement.inconclusive;
@@ -182,26 +195,32 @@ export class Execution<D extends Disk = Disk> implements Machine {
     return actor === this.#actors.length - 1;
   }
 
-  /** A waiter's deadline passes only when nobody can release the lock, and a pause outlasts every deadline. */
   #findReady(): readonly number[] {
     const last = this.#actors.length - 1;
     let ready: number[] = [];
-    let best = Infinity;
+    let best = AFTER_ALL;
     for (let actor = 0; actor < last; actor++) {
       const { thread, paused } = this.#actor(actor);
       if (thread === undefined) continue;
-      const rank = paused ? 2 : this.#isWaiting(actor, thread.calls) ? 1 : 0;
+      const rank = paused ? AFTER_ALL : lowestRank(thread.calls, actor, this.disk, this.#now);
       if (rank < best) [ready, best] = [[actor], rank];
       else if (rank === best) ready.push(actor);
     }
     return ready.length === 0 && this.#actor(last).thread ? [last] : ready;
   }
 
-  #isWaiting(actor: number, calls: readonly PendingCall[]): boolean {
-    for (const call of calls) {
-      if (!call.idle && !(call.name === "flock" && call.wait && this.disk.isLocked(actor, call.fd))) return false;
+  /** The place among an actor's pending calls of the one that `pick` means. */
+  #placeOf(actor: number, calls: readonly PendingCall[], pick: number): number {
+    return calls.length < 2 ? pick : (answerable(calls, actor, this.disk, this.#now)[pick] ?? calls.length);
+  }
+
+  /** A process that reads the clock must start with the time at which it really starts. */
+  #relaunch(): void {
+    for (const [actor, { role, task, seen, sticky, thread, begun, launchedAt }] of this.#actors.entries()) {
+      if (!thread || begun || launchedAt === this.#now || (this.#isClosing(actor) && !this.closing)) continue;
+      this.#actors[actor] = Actor.at(role, task, seen, this.#now, sticky);
+      this.#ready = undefined;
     }
-    return calls.length > 0;
   }
 
   #emit(event: Event): void {
@@ -218,6 +237,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   #tick(ms: number): void {
     this.#now += ms;
+    this.disk.setClock?.(this.#now);
     this.#emit({ type: "clock", now: this.#now });
   }
 
@@ -234,7 +254,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
   /** After a task has died, an actor goes on with its next one. The closing actor tries the same one again. */
   #abandon(actor: number): void {
     const { role, task, seen, sticky } = this.#actor(actor);
-    this.#actors[actor] = Actor.at(role, this.#isClosing(actor) ? task : task + 1, seen, sticky);
+    this.#actors[actor] = Actor.at(role, this.#isClosing(actor) ? task : task + 1, seen, this.#now, sticky);
   }
 
   #kill(actor: number, fault: Fault): void {
@@ -259,7 +279,8 @@ export class Execution<D extends Disk = Disk> implements Machine {
   #step(actor: number, state: Actor, pick: number, chosen: Fault | undefined): void {
     let { thread } = state;
     if (thread === undefined) return;
-    const call = thread.calls[pick];
+    const place = this.#placeOf(actor, thread.calls, pick);
+    const call = thread.calls[place];
     if (call) {
       const fault = chosen ?? stickyFault(state, call);
       const reply = fault ? spoil(this.disk, actor, call, fault) : this.#answer(actor, state, call);
@@ -271,18 +292,23 @@ export class Execution<D extends Disk = Disk> implements Machine {
       if (this.#isClosing(actor)) this.#closingSteps++;
       if (fault) this.#emit({ type: "call", actor, call, reply, fault });
       else this.#past = { event: { type: "call", actor, call, reply }, before: this.#past };
-      thread = state.thread = thread.advance(pick, reply);
+      thread = state.thread = thread.advance(place, reply, this.#now);
       if (changesDisk(call) && call.name !== "fsync") this.#watch();
     }
     if (this.breach) return;
     if (thread.ending) this.#finish(actor, state, thread.ending);
-    else if (thread.step > STEP_LIMIT) this.#stall(`it has made ${STEP_LIMIT} calls without ending`);
+    else if (!state.role.suite.judge) {
+      if (thread.step > STEP_LIMIT) this.#stall(`it has made ${STEP_LIMIT} calls without ending`);
+    } else if (thread.step > PROGRAM_STEP_LIMIT) {
+      this.doubt = `actor ${state.role.name} made more than ${PROGRAM_STEP_LIMIT} calls, which is too many to search`;
+    }
   }
 
   #answer(actor: number, state: Actor, call: PendingCall): unknown {
     if (call.name === "now") return this.#now;
     if (call.name === "monotonic") return state.waitedMs;
     if (call.name === "sleep") {
+      if (call.until !== undefined) return this.#tick(Math.max(0, call.until - this.#now));
       state.waitedMs += call.ms;
       return this.#tick(Math.ceil(call.ms));
     }
@@ -304,6 +330,12 @@ export class Execution<D extends Disk = Disk> implements Machine {
       this.#stall(`it failed with "${ending.error.code}" although no fault struck it`);
     } else if (this.disk.openCount(actor) > 0) this.#stall("it left a descriptor open");
     if ("error" in ending && excused && this.#isClosing(actor)) return this.#abandon(actor);
-    this.#actors[actor] = Actor.at(role, task + 1, "result" in ending ? [...seen, ending.result] : seen, sticky);
+    this.#actors[actor] = Actor.at(
+      role,
+      task + 1,
+      "result" in ending ? [...seen, ending.result] : seen,
+      this.#now,
+      sticky,
+    );
   }
 }

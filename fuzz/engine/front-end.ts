@@ -9,6 +9,10 @@ export type PendingCall = Call & {
   readonly source?: string | undefined;
   /** It only waits, as a timer does. An actor whose calls are all idle moves when no other actor can. */
   readonly idle?: boolean | undefined;
+  /** When a timer is due, on the wall clock. From then on it is not idle. Of idle timers, the earliest fires first. */
+  readonly until?: number | undefined;
+  /** How a trace shows the call, if not in the usual words. */
+  readonly text?: string | undefined;
 };
 
 export interface OperationError {
@@ -33,8 +37,8 @@ export type Ending =
 export interface Process {
   /** The calls that wait for an answer, oldest first and never none, or else how it ended. */
   readonly next: readonly PendingCall[] | Ending;
-  /** Answers the call at `index` of `next`, and runs on until it needs another answer. */
-  answer(index: number, reply: unknown): void;
+  /** Answers the call at `index` of `next`, and runs on until it needs another answer. `now` is the wall clock. */
+  answer(index: number, reply: unknown, now: number): void;
 }
 
 /** What a process is told when it is launched. */
@@ -45,6 +49,10 @@ export interface Launch {
   readonly label: string;
   /** The label as a number, from which to derive a pid or random values. */
   readonly salt: number;
+  /** The wall clock, in Unix milliseconds. */
+  readonly now: number;
+  /** It belongs to the closing actor, which runs after all others. */
+  readonly closing: boolean;
 }
 
 export const hasEnded = (next: Process["next"]): next is Ending => !Array.isArray(next);

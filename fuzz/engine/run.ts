@@ -12,7 +12,7 @@ import { remembered } from "./remembered.js";
 import { hasPowerCut, type Scenario } from "../suite/scenario.js";
 import { play, type Machine } from "./scheduler.js";
 import { setUp } from "./setup.js";
-import { startOf, type Breach, type Suite } from "../suite/suite.js";
+import { diskOf, startOf, type Breach, type Suite } from "../suite/suite.js";
 
 export type Where = "folder" | "memory";
 
@@ -74,16 +74,11 @@ export class Simulator {
     return this.suite.realFolderOnly ? "folder" : "memory";
   }
 
-  /** The disk on which a counterexample is confirmed and a trace is replayed. */
-  get truest(): Where {
-    return this.suite.memoryOnly ? "memory" : "folder";
-  }
-
   memoryDisk(start: string, powerCuts: boolean): MemoryDisk {
     const key = `${powerCuts} ${start}`;
     let disk = this.#starts.get(key);
     if (disk === undefined) {
-      disk = new MemoryDisk();
+      disk = new MemoryDisk(undefined, { profile: diskOf(this.suite, start) });
       setUp(disk, startOf(this.suite, start));
       if (!powerCuts) disk.stopTracking();
       this.#starts.set(key, disk);
@@ -91,10 +86,15 @@ export class Simulator {
     return disk.copy();
   }
 
-  run(scenario: Scenario, where: Where, options: RunOptions = {}): Run {
+  /** It runs in memory after all if no real folder can stand for its disk. */
+  run(scenario: Scenario, wanted: Where, options: RunOptions = {}): Run {
     const { powerCuts = hasPowerCut(scenario), steer, cache, realDisk } = options;
     const { start } = scenario;
-    const real = where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts)) : undefined;
+    const profile = diskOf(this.suite, start);
+    // No folder here behaves as one on Windows does.
+    const where = this.suite.memoryOnly || profile === "windows" ? "memory" : wanted;
+    const real =
+      where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts, { profile })) : undefined;
     try {
       if (real) setUp(real, startOf(this.suite, start));
       const plain = (): MemoryDisk => this.memoryDisk(start, powerCuts);

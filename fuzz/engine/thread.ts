@@ -5,6 +5,7 @@
  */
 import { Failure } from "../../spec/syscalls.js";
 import { toContent } from "../disk/disk.js";
+import { EPOCH_MS } from "../suite/suite.js";
 import { hasEnded, type Ending, type PendingCall, type Process } from "./front-end.js";
 import { remembered } from "./remembered.js";
 
@@ -12,6 +13,8 @@ export interface Origin {
   readonly launch: () => Process;
   /** Keep every thread, so that equal answers lead to the same one. A search needs that; a single run does not. */
   readonly remember: boolean;
+  /** The process reads the clock that comes with each answer, so that is part of the answer. */
+  readonly clocked: boolean;
 }
 
 const NO_CALLS: readonly PendingCall[] = [];
@@ -38,11 +41,19 @@ export class Thread {
   readonly #parent: Thread | undefined;
   readonly #pick: number;
   readonly #reply: unknown;
+  readonly #now: number;
   #process: Process | undefined;
   /** By the call that is answered, and then by the reply. */
   #children: Map<unknown, Thread>[] | undefined;
 
-  private constructor(origin: Origin, process: Process, parent: Thread | undefined, pick: number, reply: unknown) {
+  private constructor(
+    origin: Origin,
+    process: Process,
+    parent: Thread | undefined,
+    pick: number,
+    reply: unknown,
+    now: number,
+  ) {
     const { next } = process;
     this.step = parent ? parent.step + 1 : 0;
     this.calls = hasEnded(next) ? NO_CALLS : next.slice();
@@ -51,31 +62,34 @@ export class Thread {
     this.#parent = parent;
     this.#pick = pick;
     this.#reply = reply;
+    this.#now = now;
     this.#process = this.ending ? undefined : process;
   }
 
   static begin(origin: Origin): Thread {
-    return new Thread(origin, origin.launch(), undefined, 0, undefined);
+    return new Thread(origin, origin.launch(), undefined, 0, undefined, 0);
   }
 
   /** The thread after the call at `pick` has got `reply`. */
-  advance(pick: number, reply: unknown): Thread {
-    if (!this.#origin.remember) return this.#child(pick, reply);
+  advance(pick: number, reply: unknown, now: number): Thread {
+    if (!this.#origin.remember) return this.#child(pick, reply, now);
     const children = ((this.#children ??= [])[pick] ??= new Map());
-    return remembered(children, keyOf(reply), () => this.#child(pick, reply));
+    const key = this.#origin.clocked && now !== EPOCH_MS ? `@${now} ${String(keyOf(reply))}` : keyOf(reply);
+    return remembered(children, key, () => this.#child(pick, reply, now));
   }
 
-  #child(pick: number, reply: unknown): Thread {
+  #child(pick: number, reply: unknown, now: number): Thread {
     const process = this.#process ?? this.#replay();
     this.#process = undefined;
-    process.answer(pick, reply);
-    return new Thread(this.#origin, process, this, pick, reply);
+    process.answer(pick, reply, now);
+    return new Thread(this.#origin, process, this, pick, reply, now);
   }
 
   #replay(): Process {
-    if (this.#parent === undefined) return this.#origin.launch();
-    const process = this.#parent.#replay();
-    process.answer(this.#pick, this.#reply);
+    const path: Thread[] = [this];
+    for (let at = this.#parent; at; at = at.#parent) path.push(at);
+    const process = this.#origin.launch();
+    for (const thread of path.reverse().slice(1)) process.answer(thread.#pick, thread.#reply, thread.#now);
     return process;
   }
 }

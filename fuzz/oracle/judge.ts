@@ -9,12 +9,14 @@ import { Outcomes } from "./outcomes.js";
 export type Monitor = Oracle | Outcomes;
 
 export function openOracle(suite: Suite, start: string, powerCuts: boolean, rules: Partial<Rules> = {}): Oracle {
-  const { state } = startOf(suite, start);
-  return Oracle.begin({ model: suite.model, durable: true, ...rules }, state, EPOCH_MS, powerCuts);
+  const { state, now = EPOCH_MS } = startOf(suite, start);
+  return Oracle.begin({ model: suite.model, durable: true, ...rules }, state, now, powerCuts);
 }
 
 export function openMonitor(suite: Suite, start: string, powerCuts: boolean, known?: Map<string, Oracle>): Monitor {
-  return suite.judge ? Outcomes.begin(EPOCH_MS) : openOracle(suite, start, powerCuts, { known });
+  return suite.judge
+    ? Outcomes.begin(startOf(suite, start).now ?? EPOCH_MS)
+    : openOracle(suite, start, powerCuts, { known });
 }
 
 /** The one loop over a recorded history. It stops before the first event that `oracle` rejects, if there is one. */

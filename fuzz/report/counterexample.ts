@@ -15,11 +15,14 @@ export interface Counterexample {
   readonly steps: number;
   readonly scenario: Scenario;
   readonly rows: readonly Row[];
+  /** What else a reader should know, such as that it needs the weakest disk. */
+  readonly notes?: readonly string[];
   /** What was left on the disk. */
   readonly files: Readonly<Record<string, string>>;
 }
 
-export const sentenceOf = (suite: Suite, invariant: string): string => suite.spec.invariants[invariant]?.sentence ?? "";
+export const sentenceOf = (suite: Pick<Suite, "spec">, invariant: string): string =>
+  suite.spec.invariants[invariant]?.sentence ?? "";
 
 export function shows(run: Run, finding: Finding<unknown, unknown>): boolean {
   return run.breach?.invariant === finding.invariant && (finding.shows?.(storyOf(run.events)) ?? true);
@@ -51,6 +54,6 @@ export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<un
 
 /** Null if the real folder does not show what the simulated one did. */
 export function confirm(simulator: Simulator, run: Run, finding: Finding<unknown, unknown>): Counterexample | null {
-  const real = simulator.run(run.scenario, simulator.truest);
+  const real = simulator.run(run.scenario, "folder");
   return shows(real, finding) ? counterexampleOf(simulator.suite, real) : null;
 }

@@ -40,6 +40,7 @@ function counterexampleHtml(example: Counterexample, replays: Replays): string[]
     `<p><strong>${escape(example.invariant)}</strong>: ${escape(example.sentence)}</p>`,
     `<p>From the start “${escape(example.scenario.start)}”, in ${example.steps} steps:</p>`,
     `<div class="wide">${lanes(example)}</div>`,
+    ...(example.notes ?? []).map((note) => `<p>${escape(note)}</p>`),
     table(["File left", "Content"], Object.entries(example.files)),
     replay === undefined ? "" : `<p>Replay: <code>${escape(replay)}</code></p>`,
   ];
@@ -97,6 +98,7 @@ function suiteHtml(suite: SuiteReport, replays: Replays): string[] {
   const breach = model?.breach;
   return [
     `<h2>${escape(name)} ${badge(verdict)}</h2>`,
+    ...suite.notCovered.map((gap) => `<p>Not covered: ${escape(gap)}</p>`),
     ...doubts.map((doubt) => `<p>In doubt: ${escape(doubt)}</p>`),
     breach ? `<p>${escape(`${breach.invariant} is violated by the model itself: ${breach.detail}`)}</p>` : "",
     ...(counterexample ? counterexampleHtml(counterexample, replays) : []),

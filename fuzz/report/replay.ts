@@ -84,9 +84,6 @@ export function replay(suite: Suite, trace: Trace): Counterexample {
   const known = commandsFrom(subject, trace.scenario.start);
   const unknown = trace.scenario.actors.flat().find(({ command }) => !known.includes(command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
-  const run = withScratch((scratch) => {
-    const simulator = new Simulator(subject, scratch);
-    return simulator.run(trace.scenario, simulator.truest);
-  });
+  const run = withScratch((scratch) => new Simulator(subject, scratch).run(trace.scenario, "folder"));
   return requireFit(trace, rowsOf(run), counterexampleOf(subject, run));
 }

@@ -33,7 +33,8 @@ export function traceLines(rows: readonly Row[], width: number): string[] {
   const heading = actors.map((actor) => `│ ${actor === "Z" ? "Z (afterwards)" : actor}`.padEnd(column));
   const lines = [`step ${heading.join("")}`.trimEnd()];
   let step = 0;
-  for (const { actor, kind, text, lost } of rows) {
+  for (const { actor, kind, text: words, lost, source } of rows) {
+    const text = source === undefined ? words : `${words}  (${source})`;
     const left = `${rule.repeat(actors.indexOf(actor))}│ `;
     const room = Math.max(width - GUTTER - left.length, TEXT_WIDTH / 2);
     const losses = lost && (lost.length > 0 ? lost.map((loss) => `  lost: ${loss}`) : ["  nothing was lost"]);
@@ -55,6 +56,7 @@ export function counterexampleLines(example: Counterexample, replay: string | un
     ...traceLines(example.rows, width),
     "",
     `At the end, ${example.detail}.`,
+    ...(example.notes ?? []),
     files.length > 0 ? "Files left:" : "No files are left.",
     ...files,
     ...(replay === undefined ? [] : [`Replay: ${replay}`]),
@@ -112,6 +114,7 @@ export function suiteText(report: SuiteReport, replays: Replays, width: number):
   const lines = [
     `${name}: ${verdict}`,
     ...(catches.length > 0 ? catches.flatMap((one) => catchLines(one, replays)) : coverageLines(report)),
+    ...report.notCovered.map((gap) => `  not covered: ${gap}`),
     ...doubts.map((doubt) => `  in doubt: ${doubt}`),
     ...(model?.breach ? ["", `${model.breach.invariant} is violated by the model itself: ${model.breach.detail}`] : []),
     ...(counterexample ? ["", ...counterexampleLines(counterexample, replays(counterexample), width)] : []),

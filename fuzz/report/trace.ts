@@ -107,7 +107,7 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
       case "call": {
         const { actor, call, reply, fault } = event;
         if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
-        const text = describeCall(call, "fd" in call ? (opened.get(`${actor} ${call.fd}`) ?? "?") : "");
+        const text = call.text ?? describeCall(call, "fd" in call ? (opened.get(`${actor} ${call.fd}`) ?? "?") : "");
         const outcome = fault && "errno" in fault ? describeFault(fault) : describeReply(call, reply);
         return {
           kind: fault ? "spoiled" : "call",

@@ -3,6 +3,7 @@ import { HoldfastError } from "../../impl/io/errors.js";
 import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
 import type { Snapshot, View } from "../disk/disk.js";
+import type { DiskProfile } from "../disk/profiles.js";
 import type { Story } from "../engine/events.js";
 import type { Launch, Process } from "../engine/front-end.js";
 import { FAULT_KINDS, type FaultKind } from "./scenario.js";
@@ -30,6 +31,10 @@ export interface Start<State> {
   readonly files?: Readonly<Record<string, StartFile>>;
   /** Runs after `files` are written, without faults. What it leaves is durable. */
   readonly setup?: (root: string) => Op<unknown>;
+  /** The wall clock when a run begins, in Unix milliseconds. The default is the first of January 2030. */
+  readonly now?: number;
+  /** Replaces the suite's disk in runs from this start. */
+  readonly disk?: DiskProfile;
   /** Calls that this filesystem does not support. */
   readonly lacks?: readonly CallName[];
   /** Replaces the suite's commands, or its closing commands, in runs from this start. */
@@ -153,6 +158,8 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
   readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;
   readonly races?: readonly Race[];
 
+  /** The system that the simulated disk stands for. The default is `weakest`. */
+  readonly disk?: DiskProfile;
   /** The default is every kind, with clock jumps only if `clockJumpsMs` lists some. */
   readonly faults?: readonly FaultKind[];
   readonly clockJumpsMs?: readonly number[];
@@ -190,7 +197,7 @@ export function defineProcessSuite<Operation = { readonly op: string }, Result =
     throw new UsageError(`${suite.spec.name} has no model and no generators`);
   };
   const bind = (op: string): Operation => ({ op }) as Operation;
-  return defineSuite({ model: { step: unused }, perform: unused, blame: unused, bind, ...suite });
+  return defineSuite({ model: { step: unused }, perform: unused, blame: unused, bind, memoryOnly: true, ...suite });
 }
 
 /** Something is wrong with a suite or a trace, or with how the checker was called. */
@@ -205,6 +212,9 @@ export function startOf(suite: Suite, name: string): Start<unknown> {
   if (start === undefined) throw new UsageError(`the suite ${suite.spec.name} has no start named "${name}"`);
   return start;
 }
+
+export const diskOf = (suite: Suite, start: string): DiskProfile =>
+  startOf(suite, start).disk ?? suite.disk ?? "weakest";
 
 export const commandsFrom = (suite: Suite, start: string): readonly string[] =>
   startOf(suite, start).commands ?? suite.commands;

@@ -1,6 +1,7 @@
 /** A mistake in a suite or in the options is a usage error. Left alone, it would show up as a violation or a crash. */
 import { types } from "node:util";
 import * as v from "valibot";
+import { DISK_PROFILES } from "../disk/profiles.js";
 import { FAULT_KINDS } from "./scenario.js";
 import { UsageError, type Suite } from "./suite.js";
 
@@ -27,6 +28,8 @@ const fields = <Entries extends v.ObjectEntries>(entries: Entries): v.GenericSch
 const table = (value: v.GenericSchema): v.GenericSchema => v.record(v.string(), value, "must be an object");
 const flag = v.optional(v.boolean("must be true or false"));
 
+const disk = v.optional(v.picklist(DISK_PROFILES, `must be one of ${DISK_PROFILES.join(", ")}`));
+
 const race = fields({
   start: v.string("must be the name of a start"),
   actors: v.pipe(v.array(names, "must be a list of programs"), v.maxLength(25, "must have at most 25 programs")),
@@ -38,7 +41,7 @@ const suiteSchema = fields({
   spec: fields({ name: v.string("must be a string"), invariants: table(v.unknown()) }),
   model: fields({ step: plain, afterPowerCut: v.optional(plain) }),
   starts: v.pipe(
-    table(fields({ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names) })),
+    table(fields({ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk })),
     v.check((starts) => Object.keys(starts as object).length > 0, "must have at least one start"),
   ),
   commands: names,
@@ -59,6 +62,7 @@ const suiteSchema = fields({
   runs: v.optional(whole(0)),
   actorLimit: v.optional(v.pipe(whole(1) as v.GenericSchema<number>, v.maxValue(25, "must be at most 25"))),
   realFolderOnly: flag,
+  disk,
 });
 
 const optionsSchema = fields({
