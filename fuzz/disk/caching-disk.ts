@@ -2,8 +2,9 @@
  * The in-memory disk for a search, which meets each state of the disk many times over, with the actors at other
  * places. Equal disks are one node, and a node works out what each call does to it only once.
  */
-import type { Call } from "../../spec/syscalls.js";
 import { remembered } from "../engine/remembered.js";
+import { UsageError } from "../suite/suite.js";
+import type { DiskCall } from "./disk-call.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
 import type { Tried } from "./profiles.js";
@@ -27,7 +28,7 @@ class Graph {
   readonly #nodes = new Map<string, Node>();
   readonly #keys = new Map<string, string>();
   readonly #callNumbers = new Map<string, number>();
-  readonly #numbered = new WeakMap<Call, number>();
+  readonly #numbered = new WeakMap<DiskCall, number>();
 
   nodeOf(disk: MemoryDisk): Node {
     if (this.#nodes.size === NODE_LIMIT) {
@@ -50,7 +51,7 @@ class Graph {
     });
   }
 
-  numberOf(call: Call): number {
+  numberOf(call: DiskCall): number {
     return remembered(this.#numbered, call, () => {
       const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
       return remembered(this.#callNumbers, text, () => this.#callNumbers.size);
@@ -92,7 +93,8 @@ export class CachingDisk implements CopyableDisk {
     return this.#closed().key;
   }
 
-  perform(actor: number, call: Call): unknown {
+  perform(actor: number, call: DiskCall): unknown {
+    if (actor >= ACTOR_LIMIT) throw new UsageError(`a run can have at most ${ACTOR_LIMIT} actors`);
     return this.#follow(this.#graph.numberOf(call) * ACTOR_LIMIT + actor, (disk) => disk.perform(actor, call));
   }
 
@@ -102,6 +104,10 @@ export class CachingDisk implements CopyableDisk {
 
   closeAll(actor: number): void {
     this.#follow(`close ${actor}`, (disk) => disk.closeAll(actor));
+  }
+
+  setClock(ms: number): void {
+    this.#follow(`clock ${ms}`, (disk) => disk.setClock(ms));
   }
 
   syncAll(): void {

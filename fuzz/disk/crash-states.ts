@@ -21,9 +21,14 @@ export interface Layout {
 }
 
 export function snapshotEntry(id: string, inode: Inode, content?: string): SnapshotEntry {
-  if (inode.kind === "file") return { kind: "file", content: content ?? inode.content, mode: inode.mode, inode: id };
-  if (inode.kind === "folder") return { kind: "folder", mode: inode.mode, inode: id };
-  return { kind: "symlink", text: inode.text, inode: id };
+  const { mode, times } = inode;
+  const entry: SnapshotEntry =
+    inode.kind === "file"
+      ? { kind: "file", content: content ?? inode.content, mode, inode: id }
+      : inode.kind === "folder"
+        ? { kind: "folder", mode, inode: id }
+        : { kind: "symlink", text: inode.text, inode: id };
+  return times ? { ...entry, times } : entry;
 }
 
 export class CrashStates {

@@ -1,11 +1,13 @@
-import type { Call } from "../../spec/syscalls.js";
+import type { DiskCall } from "./disk-call.js";
+import type { Times } from "./inodes.js";
 import type { Tried } from "./profiles.js";
 
 /** What is at a path. Content is a Latin-1 string, one character per byte. Names with one `inode` are hard links. */
-export type SnapshotEntry =
+export type SnapshotEntry = { readonly times?: Times } & (
   | { readonly kind: "file"; readonly content: string; readonly mode: number; readonly inode: string }
   | { readonly kind: "folder"; readonly mode: number; readonly inode: string }
-  | { readonly kind: "symlink"; readonly text: string; readonly inode: string };
+  | { readonly kind: "symlink"; readonly text: string; readonly inode: string }
+);
 
 /** Everything under the root, by relative path, in sorted order with each folder before what it holds. */
 export type Snapshot = ReadonlyMap<string, SnapshotEntry>;
@@ -22,7 +24,7 @@ export interface Disk extends View {
   /** The folder in which a run takes place. It starts empty, and its parent can be opened and synced. */
   readonly root: string;
   /** Never waits: a lock that is held gives false. */
-  perform(actor: number, call: Call): unknown;
+  perform(actor: number, call: DiskCall): unknown;
   /** Whether another descriptor holds the lock of this one's file. */
   isLocked(actor: number, fd: number): boolean;
   /** Records that a sync of `fd` was made to fail. */
@@ -35,6 +37,8 @@ export interface Disk extends View {
   cutCount(): number;
   /** Closes every descriptor and leaves the `choice`-th of those states. Returns what was lost, in words. */
   cut(choice: number): readonly string[];
+  /** Sets the time that changes are stamped with. A disk that is never told keeps no times. */
+  setClock?(ms: number): void;
   /** What the suite's `watch` says of the files, on a disk that may know already. */
   watched?<T>(watch: (view: View) => T): T;
 }

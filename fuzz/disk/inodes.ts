@@ -1,6 +1,18 @@
 /** The in-memory disk's data. Every value is immutable, so a copy of the disk shares them. */
 
+/** In Unix milliseconds. */
+export interface Times {
+  readonly atimeMs: number;
+  readonly mtimeMs: number;
+  readonly ctimeMs: number;
+  readonly birthtimeMs: number;
+}
+
 interface Owned {
+  /** Only on a disk that has a clock. */
+  readonly times?: Times;
+  /** On Windows: the removals of its names that wait for its last handle to close. */
+  readonly deleted?: readonly (Edit & { readonly description: string })[];
   readonly mode: number;
   readonly uid: number;
   readonly gid: number;
@@ -22,6 +34,8 @@ export interface FileInode extends Owned {
   readonly synced: string;
   /** What the disk may hold in place of `synced`, where a failed sync dropped a write (DISK-6). */
   readonly holes: readonly Patch[];
+  /** On Windows: a virus scanner has it open. */
+  readonly scanned?: true;
 }
 
 export interface FolderInode extends Owned {

@@ -14,6 +14,10 @@ export interface Place {
   readonly folder: string;
   readonly name: string;
   readonly inode: string | undefined;
+  /** The name as the path has it, which on Windows may differ in case. */
+  readonly spelling: string;
+  /** The path ends in a slash, so it must be a folder's. */
+  readonly slash: boolean;
 }
 
 export const fail = (errno: Errno): Failure => new Failure(errno);
@@ -24,7 +28,20 @@ export const isTooLong = (name: string): boolean =>
 
 function below(base: string, path: string): string[] {
   if (path !== base && !path.startsWith(`${base}/`)) throw new UsageError(`${path} is outside the folder of the run`);
-  return path.slice(base.length).split("/").reverse();
+  return componentsOf(path.slice(base.length));
+}
+
+/** The last one first. */
+const componentsOf = (path: string): string[] => path.split("/").filter(Boolean).reverse();
+
+/** NTFS compares names in upper case, one character for one. */
+const folded = (name: string): string =>
+  Array.from(name, (letter) => (letter.toUpperCase().length === 1 ? letter.toUpperCase() : letter)).join("");
+
+function nameIn(tree: Tree, folder: string, spelling: string): string {
+  const { entries } = tree.get<"folder">(folder);
+  if (tree.options.profile !== "windows" || entries.has(spelling)) return spelling;
+  return [...entries.keys()].find((name) => folded(name) === folded(spelling)) ?? spelling;
 }
 
 /** Looks `path` up. `follow` says whether a symbolic link in the last component is followed too. */
@@ -32,29 +49,32 @@ export function locate(tree: Tree, base: string, path: string, follow: boolean):
   const names = below(base, path);
   const folders = [BASE];
   let links = 0;
-  for (let name = names.pop(); name !== undefined; name = names.pop()) {
-    if (name === "" || name === ".") continue;
-    if (name === "..") {
+  let slash = path.endsWith("/");
+  for (let spelling = names.pop(); spelling !== undefined; spelling = names.pop()) {
+    if (spelling === ".") continue;
+    if (spelling === "..") {
       if (folders.length === 1) throw new UsageError(`${path} is outside the folder of the run`);
       folders.pop();
       continue;
     }
-    if (names.length > 0 && isTooLong(name)) return fail("ENAMETOOLONG");
+    if (names.length > 0 && isTooLong(spelling)) return fail("ENAMETOOLONG");
     const folder = folders.at(-1) ?? BASE;
+    const name = nameIn(tree, folder, spelling);
     const id = tree.get<"folder">(folder).entries.get(name);
     const inode = id === undefined ? undefined : tree.get(id);
     const last = names.length === 0;
     if (inode?.kind === "symlink" && (follow || !last)) {
       if (++links > LINK_LIMIT) return fail("ELOOP");
+      if (last && inode.text.endsWith("/")) slash = true;
       if (inode.text.startsWith("/")) folders.length = 1;
-      names.push(...(inode.text.startsWith("/") ? below(base, inode.text) : inode.text.split("/").reverse()));
-    } else if (last) return { folders, folder, name, inode: id };
+      names.push(...(inode.text.startsWith("/") ? below(base, inode.text) : componentsOf(inode.text)));
+    } else if (last) return { folders, folder, name, inode: id, spelling, slash };
     else if (id === undefined) return fail("ENOENT");
-    else if (inode?.kind !== "folder") return fail("ENOTDIR");
+    else if (inode?.kind !== "folder") return fail(tree.options.profile === "windows" ? "ENOENT" : "ENOTDIR");
     else folders.push(id);
   }
   const inode = folders.pop();
-  return { folders, folder: folders.at(-1) ?? BASE, name: ".", inode };
+  return { folders, folder: folders.at(-1) ?? BASE, name: ".", inode, spelling: ".", slash };
 }
 
 export const setting = ({ folder, name }: Place, inode: string | undefined): Edit => ({ folder, name, inode });
@@ -65,7 +85,8 @@ export function removal(tree: Tree, call: "unlink" | "rmdir", place: Place): Edi
   if (place.inode === undefined) return fail("ENOENT");
   const inode = tree.get(place.inode);
   if (call === "unlink" && inode.kind === "folder") return fail("EISDIR");
-  if (call === "rmdir" && inode.kind !== "folder") return fail("ENOTDIR");
+  if ((call === "rmdir" || place.slash) && inode.kind !== "folder") return fail("ENOTDIR");
+  if (place.name === ".") return fail("EINVAL");
   return isFull(inode) ? fail("ENOTEMPTY") : [setting(place, undefined)];
 }
 
@@ -73,6 +94,7 @@ export function linking(tree: Tree, from: Place, to: Place): Edit[] | Failure {
   if (isTooLong(to.name)) return fail("ENAMETOOLONG");
   if (from.inode === undefined) return fail("ENOENT");
   if (to.inode !== undefined) return fail("EEXIST");
+  if (to.slash) return fail("ENOENT");
   return tree.get(from.inode).kind === "folder" ? fail("EPERM") : [setting(to, from.inode)];
 }
 
@@ -82,10 +104,14 @@ export function renaming(
   from: Place,
   to: Place,
 ): Edit[] | Failure {
+  if (from.name === "." || to.name === ".") return fail("EBUSY");
   if (from.inode === undefined) return fail(isTooLong(from.name) ? "ENAMETOOLONG" : "ENOENT");
   if (isTooLong(to.name)) return fail("ENAMETOOLONG");
   if (call === "renameNoReplace" && to.inode !== undefined) return fail("EEXIST");
   if (call === "exchange" && to.inode === undefined) return fail("ENOENT");
+  const isFolder = (id: string | undefined): boolean => id !== undefined && tree.get(id).kind === "folder";
+  if (from.slash && !isFolder(from.inode)) return fail("ENOTDIR");
+  if (to.slash && !isFolder(call === "exchange" ? to.inode : from.inode)) return fail("ENOTDIR");
   if (to.folders.includes(from.inode)) return fail("EINVAL");
   if (to.inode !== undefined && from.folders.includes(to.inode))
     return fail(call === "exchange" ? "EINVAL" : "ENOTEMPTY");
@@ -93,7 +119,7 @@ export function renaming(
   if (from.inode === to.inode) return [];
   if (call === "exchange") return [setting(to, from.inode), setting(from, to.inode)];
   if (to.inode !== undefined) {
-    const removed = removal(tree, tree.get(from.inode).kind === "folder" ? "rmdir" : "unlink", to);
+    const removed = removal(tree, isFolder(from.inode) ? "rmdir" : "unlink", to);
     if (removed instanceof Failure) return removed;
   }
   return [setting(to, from.inode), setting(from, undefined)];

@@ -8,6 +8,8 @@ export interface DiskOptions {
   readonly profile?: DiskProfile | undefined;
   /** With more states than this at one moment, a power cut tries representative ones, and no more than this. */
   readonly cutLimit?: number | undefined;
+  /** False leaves the virus scanner out of `windows`. */
+  readonly scanner?: boolean | undefined;
 }
 
 /** Of each kind of representative state, how many were tried and how many there are. */

@@ -111,7 +111,8 @@ export class Tree {
     const { description, edits } = change;
     const arrival = edits.find(({ inode }) => inode !== undefined);
     const departure = edits.find(({ inode }) => inode === undefined);
-    if (this.#ordered || !arrival?.inode || !departure || arrival.folder === departure.folder) return [change];
+    if (this.#ordered || edits.length > 2 || !arrival?.inode || !departure || arrival.folder === departure.folder)
+      return [change];
     if (this.get(arrival.inode).kind === "folder") return [change];
     return [
       { description, edits: [arrival] },
@@ -262,7 +263,8 @@ export class Tree {
           : entry.kind === "file"
             ? { ...newFile(entry.mode, entry.content), synced: tracked ? entry.content : "" }
             : { ...newFolder(entry.mode), entries, synced: tracked ? entries : NO_ENTRIES };
-      fresh.set(entry.inode, { ...inode, links: links.get(entry.inode) ?? 1 } as Inode);
+      const times = "times" in entry ? { times: entry.times } : {};
+      fresh.set(entry.inode, { ...inode, ...times, links: links.get(entry.inode) ?? 1 } as Inode);
     }
     this.#inodes = fresh;
     this.#shared = false;

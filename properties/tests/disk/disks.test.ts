@@ -8,9 +8,11 @@ import { RealDisk } from "../../../fuzz/disk/real-disk.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { scratch } from "../support/index.js";
 
-const path = fc.constantFrom("a", "a", "b", "b", "d", "d", "d/a", "d/d", "a/b", "d/d/a", "n".repeat(256));
+const path = fc.constantFrom(..."a a b b d d d/a d/d a/b d/d/a a/ d/".split(" "), "n".repeat(256));
 const fd = fc.nat(2);
 const named = (name, fields) => fc.record({ name: fc.constantFrom(...name.split(" ")), ...fields });
+/** Kernels differ in whether they first see a slash after a file, or that one name lies below the other. */
+const hasOneError = ({ path, to }) => ![path, to].some((one) => one.endsWith("/")) || !/\/\w/.test(`${path} ${to}`);
 const call = fc.oneof(
   {
     weight: 4,
@@ -20,7 +22,7 @@ const call = fc.oneof(
       mode: fc.constant(0o666),
     }),
   },
-  { weight: 3, arbitrary: named("link rename renameNoReplace exchange", { path, to: path }) },
+  { weight: 3, arbitrary: named("link rename renameNoReplace exchange", { path, to: path }).filter(hasOneError) },
   { weight: 2, arbitrary: named("stat lstat readlink readdir rmdir unlink", { path }) },
   { weight: 2, arbitrary: named("close fsync fstat flock", { fd, wait: fc.constant(false) }) },
   { weight: 2, arbitrary: named("mkdir", { path, mode: fc.constant(0o777) }) },

@@ -1,0 +1,49 @@
+/** The calls that the in-memory disk answers: the protocols' vocabulary, and what ordinary `node:fs` code adds. */
+import { constants } from "node:fs";
+import type { Call, OpenMode, Stat } from "../../spec/syscalls.js";
+import type { Times } from "./inodes.js";
+
+interface NewTimes {
+  readonly atimeMs: number;
+  readonly mtimeMs: number;
+}
+
+/** Without `follow`, a symbolic link is changed itself. */
+type OnInode = { readonly path: string; readonly follow: boolean };
+
+export type DiskCall =
+  | Exclude<Call, { name: "open" | "read" | "write" }>
+  /** `flags` are those of `fs.constants`, and take the place of `how`. */
+  | (Call<"open"> & { readonly flags?: number })
+  /** Without a position, a read or write begins at the descriptor's offset, and moves it. */
+  | { readonly name: "read"; readonly fd: number; readonly length: number; readonly position?: number | undefined }
+  | (Call<"write"> & { readonly position?: number | undefined })
+  | ({ readonly name: "futimes"; readonly fd: number } & NewTimes)
+  | ({ readonly name: "utimes" } & OnInode & NewTimes)
+  | ({ readonly name: "chmod"; readonly mode: number } & OnInode)
+  | ({ readonly name: "chown"; readonly uid: number; readonly gid: number } & OnInode);
+
+export type OnDescriptor = Extract<DiskCall, { fd: number }>;
+export type OnPath = Extract<DiskCall, { path: string }>;
+
+/** The times are there once the disk has been given a clock. */
+export type DiskStat = Stat & Partial<Times>;
+
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+
+/** libuv's flag for an open that shares the file with nobody, on Windows. */
+export const O_UNSHARED = 0x1000_0000;
+
+const FLAGS: Readonly<Record<OpenMode, number>> = {
+  read: O_RDONLY,
+  write: O_WRONLY,
+  folder: O_RDONLY | O_DIRECTORY,
+  "create-new": O_WRONLY | O_CREAT | O_EXCL,
+  append: O_RDWR | O_CREAT | O_APPEND,
+  truncate: O_WRONLY | O_CREAT | O_TRUNC,
+};
+
+export const flagsOf = (call: Extract<DiskCall, { name: "open" }>): number => call.flags ?? FLAGS[call.how];
+export const has = (flags: number, wanted: number): boolean => (flags & wanted) === wanted;
+export const canRead = (flags: number): boolean => !has(flags, O_WRONLY);
+export const canWrite = (flags: number): boolean => (flags & (O_WRONLY | O_RDWR)) !== 0;

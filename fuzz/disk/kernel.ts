@@ -1,0 +1,293 @@
+/** Answers system calls on the in-memory disk, with the errors that Linux gives and in its order. */
+import { constants } from "node:fs";
+import { dirname } from "node:path";
+import { Failure } from "../../spec/syscalls.js";
+import { Descriptors, type Descriptor } from "./descriptors.js";
+import { BLOCK_BYTES } from "./dirty-file.js";
+import { canRead, canWrite, flagsOf, has, type DiskStat, type OnDescriptor, type OnPath } from "./disk-call.js";
+import { toContent } from "./disk.js";
+import type { Edit, Inode, Times } from "./inodes.js";
+import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
+import { newFile, newFolder, newSymlink, type Tree } from "./tree.js";
+import { isForbidden, Windows } from "./windows.js";
+
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC } = constants;
+
+type Named<Name> = Extract<OnPath | OnDescriptor, { name: Name }>;
+type Attributing = Named<"fchmod" | "chmod" | "fchown" | "chown" | "futimes" | "utimes">;
+
+/** These act on a name in a folder. The others act on what the name leads to, and so follow a link before a slash. */
+const ON_NAME = ["mkdir", "symlink", "unlink", "rmdir", "rename", "renameNoReplace", "exchange"];
+
+let ownUmask: number | undefined;
+/** Read on first use, which is after the command has set it. */
+const umask = (): number => (ownUmask ??= process.umask());
+
+function follows(call: OnPath): boolean {
+  if (call.path.endsWith("/"))
+    return !ON_NAME.includes(call.name) && !(call.name === "open" && has(flagsOf(call), O_CREAT));
+  if (call.name === "open") return !has(flagsOf(call), O_CREAT | O_EXCL) && !has(flagsOf(call), O_NOFOLLOW);
+  return "follow" in call ? call.follow : call.name === "stat" || call.name === "readdir";
+}
+
+export class Kernel {
+  readonly tree: Tree;
+  descriptors = Descriptors.NONE;
+  clock: number | undefined;
+  readonly #root: string;
+  /** Inodes are numbered per actor, so that the order of unrelated calls does not show in a state. */
+  #created: Readonly<Record<number, number>> = {};
+  numbering = "";
+
+  constructor(root: string, tree: Tree) {
+    this.#root = root;
+    this.tree = tree;
+  }
+
+  copy(): Kernel {
+    const copy = new Kernel(this.#root, this.tree.copy());
+    copy.descriptors = this.descriptors;
+    copy.clock = this.clock;
+    copy.#created = this.#created;
+    copy.numbering = this.numbering;
+    return copy;
+  }
+
+  key(): string {
+    return this.descriptors.key(this.tree) + (this.clock ?? "");
+  }
+
+  isUnchangedCopyOf({ descriptors, clock, tree }: Kernel): boolean {
+    return this.descriptors === descriptors && this.clock === clock && this.tree.isUnchangedCopyOf(tree);
+  }
+
+  get #windows(): Windows | undefined {
+    return this.tree.options.profile === "windows" ? new Windows(this.tree, this.descriptors.of()) : undefined;
+  }
+
+  onDescriptor(actor: number, call: OnDescriptor): unknown {
+    const descriptor = this.descriptors.find(actor, call.fd);
+    if (descriptor === undefined) return fail("EBADF");
+    const refusal = this.#windows?.descriptorRefusal(call, descriptor);
+    if (refusal) return refusal;
+    const { inode: id, flags } = descriptor;
+    switch (call.name) {
+      case "close":
+        return this.close(descriptor);
+      case "read":
+        return this.#read(descriptor, call);
+      case "write":
+        return this.#write(descriptor, call);
+      case "ftruncate":
+        return canWrite(flags) && this.tree.get(id).kind === "file" ? this.#resize(id, call.size) : fail("EINVAL");
+      case "fsync":
+        return this.tree.sync(id);
+      case "fstat":
+        return this.#stat(id);
+      case "fchmod":
+      case "fchown":
+      case "futimes":
+        return this.#attribute(id, call);
+      case "flock":
+        if (this.descriptors.isLocked(actor, call.fd)) return false;
+        this.descriptors = this.descriptors.with({ ...descriptor, locked: true });
+        return true;
+    }
+  }
+
+  onPath(actor: number, call: OnPath): unknown {
+    const place = this.#locate(call.path, follows(call));
+    if (place instanceof Failure) return place;
+    if (isTooLong(place.name) && (!("to" in call) || call.name === "link")) return fail("ENAMETOOLONG");
+    const refusal = this.#windows?.refusal(call, place);
+    if (refusal) return refusal;
+    switch (call.name) {
+      case "open":
+        return this.#open(actor, call, place);
+      case "mkdir":
+      case "symlink":
+        if (place.inode !== undefined) return fail("EEXIST");
+        if (call.name === "mkdir") this.#create(actor, call, place, newFolder(call.mode & ~umask()));
+        else if (place.slash) return fail("ENOENT");
+        else this.#create(actor, call, place, newSymlink(call.text));
+        return undefined;
+      case "unlink":
+      case "rmdir":
+        return this.#remove(call, place);
+      case "rename":
+      case "renameNoReplace":
+      case "exchange": {
+        const to = this.#locate(call.to, false);
+        if (to instanceof Failure) return to;
+        const edits = call.name === "exchange" ? undefined : this.#windows?.renaming(call.name, place, to);
+        return this.#change(call, edits ?? renaming(this.tree, call.name, place, to));
+      }
+    }
+    if (place.inode === undefined) return fail("ENOENT");
+    const inode = this.tree.get(place.inode);
+    if (place.slash && inode.kind !== "folder") return fail("ENOTDIR");
+    switch (call.name) {
+      case "link": {
+        const to = this.#locate(call.to, false);
+        return to instanceof Failure ? to : this.#change(call, linking(this.tree, place, to));
+      }
+      case "readlink":
+        return inode.kind === "symlink" ? inode.text : fail("EINVAL");
+      case "readdir":
+        return inode.kind === "folder" ? [...inode.entries.keys()].sort() : fail("ENOTDIR");
+      case "chmod":
+      case "chown":
+      case "utimes":
+        return this.#attribute(place.inode, call);
+      case "stat":
+      case "lstat":
+        return this.#stat(place.inode);
+    }
+  }
+
+  close(descriptor: Descriptor): void {
+    this.descriptors = this.descriptors.without(descriptor);
+    const windows = this.#windows;
+    if (windows === undefined) return;
+    const { actor, inode: id, flags } = descriptor;
+    const { deleted, ...inode } = this.tree.get(id);
+    if (deleted) {
+      if (windows.isOpen(id)) return;
+      this.tree.set(id, inode);
+      for (const { description, ...edit } of deleted) this.tree.change({ description, edits: [edit] });
+      return;
+    }
+    // What a start's set-up wrote, as a negative actor, was scanned long ago.
+    const isScanned = this.tree.options.scanner !== false && actor >= 0 && canWrite(flags);
+    if (isScanned && inode.kind === "file" && inode.content !== "") this.tree.set(id, { ...inode, scanned: true });
+  }
+
+  #locate(path: string, follow: boolean): Place | Failure {
+    if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.#root.length))) return fail("ENOENT");
+    return locate(this.tree, dirname(this.#root), path, follow);
+  }
+
+  #stat(id: string): DiskStat {
+    const inode = this.tree.get(id);
+    const { kind, mode, uid, gid, links } = inode;
+    const folderSize = this.#windows ? 0 : BLOCK_BYTES;
+    const size =
+      kind === "file" ? inode.content.length : kind === "symlink" ? Buffer.byteLength(inode.text) : folderSize;
+    const stat = { kind, inode: id, size, mode, uid, gid, links };
+    return this.clock === undefined ? stat : { ...stat, ...timesOf(inode) };
+  }
+
+  #open(actor: number, call: Named<"open">, place: Place): number | Failure {
+    // The driver opens a folder for writing on Windows, which syncs no other kind of handle.
+    const flags = flagsOf(call) | (this.#windows && call.flags === undefined && call.how === "folder" ? O_RDWR : 0);
+    let id = place.inode;
+    if (has(flags, O_CREAT) && place.slash) return fail("EISDIR");
+    if (id === undefined) {
+      if (!has(flags, O_CREAT)) return fail("ENOENT");
+      id = this.#create(actor, call, place, newFile(call.mode & ~umask()));
+    } else {
+      const { kind } = this.tree.get(id);
+      if (has(flags, O_CREAT | O_EXCL)) return fail("EEXIST");
+      if ((has(flags, O_DIRECTORY) || place.slash) && kind !== "folder") return fail("ENOTDIR");
+      if (kind === "symlink") return fail("ELOOP");
+      const needsFile = has(flags, O_TRUNC) || (!this.#windows && (canWrite(flags) || has(flags, O_CREAT)));
+      if (kind === "folder" && needsFile) return fail("EISDIR");
+      if (has(flags, O_TRUNC)) this.#resize(id, 0);
+    }
+    const fd = this.descriptors.nextFd(actor);
+    this.descriptors = this.descriptors.with({ actor, fd, inode: id, flags, offset: 0, locked: false });
+    return fd;
+  }
+
+  #read(descriptor: Descriptor, { position, length }: Named<"read">): Uint8Array | Failure {
+    const inode = this.tree.get(descriptor.inode);
+    if (!canRead(descriptor.flags)) return fail("EBADF");
+    if (inode.kind !== "file") return fail("EISDIR");
+    const from = position ?? descriptor.offset;
+    const bytes = Buffer.from(inode.content.slice(from, from + length), "latin1");
+    if (position === undefined)
+      this.descriptors = this.descriptors.with({ ...descriptor, offset: from + bytes.length });
+    return bytes;
+  }
+
+  #write(descriptor: Descriptor, { position, bytes }: Named<"write">): number | Failure {
+    const { inode: id, flags, offset } = descriptor;
+    const inode = this.tree.get(id);
+    if (!canWrite(flags)) return fail("EBADF");
+    if (inode.kind !== "file") return fail("EISDIR");
+    if (bytes.length === 0) return 0;
+    // Linux appends even when it is given a position.
+    const from = has(flags, O_APPEND) ? inode.content.length : (position ?? offset);
+    this.tree.write(id, from, toContent(bytes));
+    this.#touch(id, "mtimeMs");
+    if (has(flags, O_DSYNC)) this.tree.syncRange(id, from, from + bytes.length);
+    if (position === undefined)
+      this.descriptors = this.descriptors.with({ ...descriptor, offset: from + bytes.length });
+    return bytes.length;
+  }
+
+  #resize(id: string, size: number): void {
+    this.tree.resize(id, size);
+    this.#touch(id, "mtimeMs");
+  }
+
+  #attribute(id: string, call: Attributing): void {
+    const inode = this.tree.get(id);
+    if ("mode" in call) this.tree.set(id, { ...inode, mode: call.mode });
+    else if ("uid" in call) {
+      this.tree.set(id, {
+        ...inode,
+        uid: call.uid < 0 ? inode.uid : call.uid,
+        gid: call.gid < 0 ? inode.gid : call.gid,
+      });
+    } else this.tree.set(id, { ...inode, times: { ...timesOf(inode), atimeMs: call.atimeMs, mtimeMs: call.mtimeMs } });
+    this.#touch(id, "ctimeMs");
+  }
+
+  /** A change of content is a change of the inode too. */
+  #touch(id: string, time: "mtimeMs" | "ctimeMs"): void {
+    if (this.clock === undefined) return;
+    const inode = this.tree.get(id);
+    this.tree.set(id, { ...inode, times: { ...timesOf(inode), ctimeMs: this.clock, [time]: this.clock } });
+  }
+
+  #create(actor: number, call: OnPath, place: Place, inode: Inode): string {
+    const count = (this.#created[actor] ?? 0) + 1;
+    this.#created = { ...this.#created, [actor]: count };
+    this.numbering = JSON.stringify(this.#created);
+    const id = `${actor}.${count}`;
+    this.tree.set(id, this.clock === undefined ? inode : { ...inode, times: allAt(this.clock) });
+    this.#change(call, [setting(place, id)]);
+    return id;
+  }
+
+  #remove(call: Named<"unlink" | "rmdir">, place: Place): Failure | undefined {
+    const edits = removal(this.tree, call.name, place);
+    if (edits instanceof Failure || place.inode === undefined || !this.#windows?.isOpen(place.inode)) {
+      return this.#change(call, edits);
+    }
+    const inode = this.tree.get(place.inode);
+    const pending = { ...setting(place, undefined), description: this.#describe(call) };
+    this.tree.set(place.inode, { ...inode, deleted: [...(inode.deleted ?? []), pending] });
+    return undefined;
+  }
+
+  #describe(call: OnPath): string {
+    const paths = ("to" in call ? [call.path, call.to] : [call.path]).map((path) => path.slice(this.#root.length + 1));
+    return `${call.name === "open" ? "create" : call.name} ${paths.join(" → ")}`;
+  }
+
+  #change(call: OnPath, edits: Edit[] | Failure): Failure | undefined {
+    if (edits instanceof Failure) return edits;
+    if (edits.length === 0) return undefined;
+    this.tree.change({ description: this.#describe(call), edits });
+    for (const { folder, inode } of edits) {
+      this.#touch(folder, "mtimeMs");
+      if (inode !== undefined) this.#touch(inode, "ctimeMs");
+    }
+    return undefined;
+  }
+}
+
+const allAt = (ms: number): Times => ({ atimeMs: ms, mtimeMs: ms, ctimeMs: ms, birthtimeMs: ms });
+const timesOf = ({ times }: Inode): Times => times ?? allAt(0);
