@@ -11,7 +11,7 @@ export type OpenMode =
   | "write"
   /** A folder, to sync or lock it. */
   | "folder"
-  /** A file that must not exist yet, for writing. */
+  /** A file that must not exist yet, for reading and writing. */
   | "create-new"
   /** Created if absent, for reading and for writing at the end. */
   | "append"
@@ -31,6 +31,8 @@ export interface Stat {
   readonly gid: number;
   /** How many names a file has: 0 once it is unlinked. */
   readonly links: number;
+  /** When the content last changed, in Unix milliseconds. A simulated disk may leave it out. */
+  readonly modifiedMs?: number;
 }
 
 /** A program to run to its end, without a shell. */
@@ -61,6 +63,20 @@ export interface Exit {
   readonly stderr: Uint8Array;
 }
 
+/** What a system may have or lack. `spec/back-ends.ts` says which has what. */
+export type Capability =
+  /** `exchange` and `renameNoReplace` exist. A filesystem may still refuse them with EINVAL. */
+  | "exchange"
+  | "symlinks"
+  /** Extended attributes, and so POSIX ACLs, can be read and set. */
+  | "attributes"
+  /** Files have an owner, a group and permission bits. */
+  | "permissions"
+  /** A child that inherits a descriptor shares its lock. */
+  | "inheritedLocks"
+  /** A file can be replaced or removed, and its folder renamed, whoever has it open. */
+  | "replaceOpenFiles";
+
 /** Each call's arguments and result. Paths are absolute. */
 export interface Vocabulary {
   open: { args: { path: string; how: OpenMode; mode: number }; result: number };
@@ -73,10 +89,23 @@ export interface Vocabulary {
   fstat: { args: { fd: number }; result: Stat };
   fchmod: { args: { fd: number; mode: number }; result: void };
   fchown: { args: { fd: number; uid: number; gid: number }; result: void };
-  /** An exclusive lock, held until `fd` is closed. False if it was not free at once or, with `wait`, by the deadline. */
+  /**
+   * Fails with ENODATA if there is no such attribute, ENOTSUP if there can be none, and ENOSYS if we cannot read it.
+   * With `ifCheap` it also fails with ENOSYS where it would have to load the addon or start a program.
+   */
+  getxattr: { args: { path: string; attribute: string; ifCheap?: boolean }; result: Uint8Array };
+  fsetxattr: { args: { fd: number; attribute: string; bytes: Uint8Array }; result: void };
+  /** Fails as `getxattr` does. */
+  fremovexattr: { args: { fd: number; attribute: string }; result: void };
+  /**
+   * An exclusive lock on a file or folder, held until `fd` is closed. False if it was not free at once or, with
+   * `wait`, by the deadline. Fails with ENOLCK where there is no lock that the kernel frees.
+   */
   flock: { args: { fd: number; wait: boolean }; result: boolean };
   stat: { args: { path: string }; result: Stat };
   lstat: { args: { path: string }; result: Stat };
+  /** Fails as a write by the effective user to this file or folder would: with EACCES, EPERM or EROFS. */
+  access: { args: { path: string }; result: void };
   readlink: { args: { path: string }; result: string };
   /** Names in sorted order. */
   readdir: { args: { path: string }; result: readonly string[] };
@@ -95,13 +124,19 @@ export interface Vocabulary {
   now: { args: object; result: number };
   /** Milliseconds from an arbitrary origin, for deadlines. */
   monotonic: { args: object; result: number };
-  sleep: { args: { ms: number }; result: void };
+  /** With `retry` it is a pause between two tries of one call, which no abort ends and no later call overtakes. */
+  sleep: { args: { ms: number; retry?: boolean }; result: void };
   /** Sixteen hexadecimal digits. */
   random: { args: object; result: string };
   /** False when the caller needs to survive only a kill, so that work which only serves a sync can be skipped. */
   durable: { args: object; result: boolean };
-  /** Calls the user's function. Only the asynchronous driver can wait for a promise. */
-  invoke: { args: { callback: () => unknown }; result: unknown };
+  /** Like `durable`, it concerns no other process, so it is no step of a run. */
+  can: { args: { capability: Capability }; result: boolean };
+  /**
+   * Calls the user's function. Only the asynchronous driver can wait for a promise. With `section`, the calls that the
+   * function makes may use the locks that this operation holds.
+   */
+  invoke: { args: { callback: () => unknown; section?: boolean }; result: unknown };
 }
 
 export type CallName = keyof Vocabulary;

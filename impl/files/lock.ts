@@ -1,22 +1,27 @@
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { bestEffort, HoldfastError } from "../io/errors.js";
+import { bestEffort, busyError, naming } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
 import { makeFolder } from "./folders.js";
 import { beside } from "./names.js";
+import { resolveTarget, type Target } from "./target.js";
+
+const MOVE_LIMIT = 10;
 
 /** The lock file that guards `target`. It is never unlinked, since that would admit a second holder. */
 export const lockPathOf = (target: string): string => beside(target, "lock");
 
-export function busyError(path: string): HoldfastError {
-  return new HoldfastError("busy", `${path} is locked by a running process: try again, or wait longer`, { path });
-}
+export { busyError };
 
-/** Otherwise a lock file that root made under a strict umask would shut out the user whose folder it is. */
-function* giveToFolderOwner(fd: number, folder: string): Op<void> {
-  const { uid, gid } = yield* sys.stat(folder);
-  if ((yield* sys.fstat(fd)).uid === 0 && uid !== 0) yield* sys.fchown(fd, uid, gid);
+/** Whoever may write in the folder must be able to open the lock file, whoever made it and under whatever umask. */
+function* shareWithFolderWriters(fd: number, folder: string): Op<void> {
+  const { uid, gid, mode } = yield* sys.stat(folder);
+  const lock = yield* sys.fstat(fd);
+  const readers = (mode & 0o022) << 1;
+  if ((lock.mode & readers) !== readers) yield* sys.fchmod(fd, lock.mode | readers, "EPERM");
+  if (lock.uid === 0 && uid !== 0) yield* sys.fchown(fd, uid, gid);
+  else if (mode & 0o020 && lock.gid !== gid && !(lock.mode & 0o004)) yield* sys.fchown(fd, lock.uid, gid);
 }
 
 /** Opens a lock file, making it and its folders if need be. Once it exists, its folder is durable. */
@@ -26,7 +31,7 @@ export function* openLock(lockPath: string, folderMode?: number): Op<number> {
   yield* makeFolder(dirname(lockPath), folderMode);
   const created = yield* sys.create(lockPath, "create-new", 0o666, "EEXIST");
   if (created === "EEXIST") return yield* sys.open(lockPath, "read");
-  yield* bestEffort(giveToFolderOwner(created, dirname(lockPath)));
+  yield* bestEffort(shareWithFolderWriters(created, dirname(lockPath)));
   return created;
 }
 
@@ -43,4 +48,48 @@ export function holding<T>(fd: number, path: string, body: Op<T>): Op<T> {
 /** Runs `body` holding the lock that guards `target`, a path whose links have been followed. */
 export function* locked<T>(target: string, body: Op<T>): Op<T> {
   return yield* holding(yield* openLock(lockPathOf(target)), target, body);
+}
+
+/**
+ * Runs `body` holding the lock of the file that `path` stands for. The links are followed again under the lock, since
+ * the file may have become a link while we waited. `check` can refuse a target before a lock file is made beside it.
+ */
+export function* lockedTarget<T>(
+  path: string,
+  body: (target: Target) => Op<T>,
+  check?: (target: Target) => void,
+): Op<T> {
+  let target = yield* resolveTarget(path);
+  function* unlessMoved(lockedPath: string): Op<{ result: T } | null> {
+    target = yield* resolveTarget(path);
+    return target.path === lockedPath ? { result: yield* body(target) } : null;
+  }
+  for (let attempt = 0; attempt < MOVE_LIMIT; attempt++) {
+    check?.(target);
+    const done = yield* locked(target.path, unlessMoved(target.path));
+    if (done) return done.result;
+  }
+  throw busyError(path);
+}
+
+/** Takes the lock that guards `target`, and returns the descriptor whose closing releases it. */
+export function* acquire(target: string): Op<number> {
+  const fd = yield* openLock(lockPathOf(target));
+  try {
+    if (yield* sys.flock(fd, "wait")) return fd;
+    throw busyError(target);
+  } catch (error) {
+    yield* sys.close(fd);
+    throw naming(target, error);
+  }
+}
+
+function* isTaken(fd: number): Op<boolean> {
+  return !(yield* sys.flock(fd, "try"));
+}
+
+/** Whether anyone holds the lock that guards `target`. It creates nothing, and holds a free lock for an instant. */
+export function* isLocked(target: string): Op<boolean> {
+  const fd = yield* sys.open(lockPathOf(target), "read", "ENOENT", "ENOTDIR");
+  return typeof fd === "number" && (yield* closing(fd, target, isTaken(fd)));
 }

@@ -1,125 +1,378 @@
-import fs from "node:fs";
+/**
+ * Runs an operation without blocking the event loop on a lock, a sync or a large transfer.
+ *
+ * A task waits for its turn on its file, then for a slot, and then steps its operation. It is a state machine and not
+ * an `async` function, so that a Sync call that comes later can step it to its end first.
+ */
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
-import { callError } from "./errors.js";
-import { rename, requireSupportedSystem, tryFlock } from "./native.js";
-import { lockPauses, OPEN_FLAGS, toFailure } from "./node-calls.js";
+import { closeAsyncFrame, currentFrame, innermostOpen, isAsyncFunction, isThenable } from "./callbacks.js";
+import { newFrame, runInAsyncFrame, type Frame } from "./callbacks.js";
+import { busyError, callError, unconfirmed } from "./errors.js";
+import { acquire, release, tryOnce, type Hold, type LockWait } from "./holds.js";
 import { settingsOf, type AsyncOptions, type Settings } from "./options.js";
+import { performSync } from "./perform.js";
+import { startPooled } from "./pool.js";
 import { runProgram } from "./programs.js";
-import { performSync } from "./sync-driver.js";
+import { Progress, type Follower, type Request } from "./request.js";
+import { onAbort } from "./signals.js";
+import { takeSlot, type Slot } from "./slots.js";
+import * as sys from "./sys.js";
+import { after, soon } from "./timers.js";
+import { identify, Queue, type Ticket } from "./turns.js";
 
 const ABORTED = new Failure("ECANCELED");
-const SMALL_READ_BYTES = 64 * 1024;
+/** In place of a reply that will come later. */
+const PENDING = Symbol("pending");
 
-/** Runs a call of Node's callback API, which works on plain descriptors, on the thread pool. */
-function pooled<T = void>(
-  start: (done: (error: Error | null, value: T) => void) => void,
-  convert: (value: T) => unknown = (value) => value,
-): Promise<unknown> {
-  return new Promise((resolve) => start((error, value) => resolve(error ? toFailure(error) : convert(value))));
+type Outcome = { readonly value: unknown } | { readonly error: unknown };
+type Resume = (reply: unknown, thrown?: boolean) => void;
+
+/** What a task is waiting for. */
+interface Wait {
+  /** Stops the timers and listeners of the wait. */
+  readonly cancel?: () => void;
+  /** Gets the reply without waiting, where that is possible. */
+  readonly hurry?: () => unknown;
+  /** Whether an abort ends it. */
+  readonly abortable?: boolean;
 }
 
-/** Resolves after `ms`, or with a failure as soon as `signal` fires. */
-function sleep(ms: number, signal: AbortSignal | undefined): Promise<Failure | undefined> {
-  if (signal?.aborted) return Promise.resolve(ABORTED);
-  return new Promise((resolve) => {
-    const wake = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", wake);
-      resolve(signal?.aborted ? ABORTED : undefined);
-    };
-    const timer = setTimeout(wake, ms);
-    signal?.addEventListener("abort", wake);
-  });
-}
+class Task implements Ticket {
+  readonly within = currentFrame("async");
+  readonly promise: Promise<unknown>;
+  readonly deadline: number;
+  readonly lockFree: boolean;
+  readonly streams: boolean;
+  frame: Frame | undefined;
+  admitted = false;
+  blockedBy: Hold | undefined;
 
-async function flock(fd: number, timeoutMs: number, signal: AbortSignal | undefined): Promise<boolean | Failure> {
-  let reply = tryFlock(fd);
-  if (reply !== false) return reply;
-  for (const pause of lockPauses(timeoutMs)) {
-    reply = (await sleep(pause, signal)) ?? tryFlock(fd);
-    if (reply !== false) break;
+  readonly #request: Request<unknown>;
+  readonly #settings: Settings;
+  readonly #signal: AbortSignal | undefined;
+  readonly #ignoreSignal: () => void;
+  /** Callbacks run in the caller's context, whichever call woke the task. */
+  readonly #context = new (process.getBuiltinModule("node:async_hooks").AsyncResource)("holdfast");
+  readonly #file: string | undefined;
+  readonly #followers = new Map<Task, Outcome | undefined>();
+  /** Syncs that we stopped waiting for. The kernel reports a failed write-back once, perhaps to one of these. */
+  readonly #abandonedSyncs: Promise<unknown>[] = [];
+  #settle!: (outcome: Outcome | Promise<Outcome>) => void;
+  #queue: Queue | undefined;
+  #slot: Slot | undefined;
+  #progress: Progress<unknown> | undefined;
+  #wait: (Wait & { readonly resume: Resume }) | undefined;
+  /** Whose callback the next `invoke` runs: ours, or a follower's. */
+  #caller: Task = this;
+  #timeoutMs: number;
+  #openCount = 0;
+  #hurried = false;
+  #over = false;
+
+  constructor(request: Request<unknown>, settings: Settings, signal: AbortSignal | undefined) {
+    this.#request = request;
+    this.#settings = settings;
+    this.#signal = request.ownsSignal ? undefined : signal;
+    this.#timeoutMs = settings.timeoutMs;
+    this.lockFree = request.lockFree === true;
+    this.streams = request.awaits === "stream";
+    this.promise = new Promise<Outcome>((resolve) => (this.#settle = resolve)).then((outcome) => {
+      if ("error" in outcome) throw outcome.error;
+      return outcome.value;
+    });
+    this.#ignoreSignal = onAbort(this.#signal, () => this.#abort());
+    this.#file = request.file === undefined ? undefined : identify(request.file);
+    this.#queue = this.#file === undefined ? undefined : Queue.of(this.#file);
+    this.deadline = this.lockFree ? Infinity : (this.#queue?.clock ?? 0) + settings.timeoutMs;
+    this.#keepSectionOpen();
+    if (this.#queue) this.#queue.add(this);
+    else this.admit();
   }
-  return reply;
-}
 
-/** An abort lands only on a wait, a callback or a write, so that clean-ups and the syncs after a commit still run. */
-function perform(call: Call, settings: Settings, signal: AbortSignal | undefined): unknown {
-  switch (call.name) {
-    case "open":
-      if (call.how === "read" || call.how === "folder") return performSync(call, settings);
-      return pooled<number>((done) => fs.open(call.path, OPEN_FLAGS[call.how], call.mode, done));
-    case "read": {
-      if (call.length <= SMALL_READ_BYTES) return performSync(call, settings);
-      const buffer = Buffer.allocUnsafe(call.length);
-      return pooled<number>(
-        (done) => fs.read(call.fd, buffer, 0, call.length, call.position, done),
-        (count) => buffer.subarray(0, count),
-      );
-    }
-    case "write":
-      return signal?.aborted ? ABORTED : pooled<number>((done) => fs.write(call.fd, call.bytes, done));
-    case "ftruncate":
-      return pooled((done) => fs.ftruncate(call.fd, call.size, done));
-    case "fsync":
-      return settings.durable ? pooled((done) => fs.fsync(call.fd, done)) : undefined;
-    case "flock":
-      return flock(call.fd, call.wait ? settings.timeoutMs : 0, signal);
-    case "readdir":
-      return pooled<string[]>(
-        (done) => fs.readdir(call.path, done),
-        (names) => names.sort(),
-      );
-    case "mkdir":
-      return pooled((done) => fs.mkdir(call.path, call.mode, done));
-    case "rmdir":
-    case "unlink":
-      return pooled((done) => fs[call.name](call.path, done));
-    case "symlink":
-      return pooled((done) => fs.symlink(call.text, call.path, done));
-    case "link":
-    case "rename":
-      return pooled((done) => fs[call.name](call.path, call.to, done));
-    case "renameNoReplace":
-    case "exchange":
-      return rename(call.name, call.path, call.to);
-    case "run":
-      return runProgram(call.program);
-    case "sleep":
-      return sleep(call.ms, signal);
-    case "invoke":
-      return signal?.aborted ? ABORTED : call.callback();
-    // Lookups and calls on an open inode wait for no lock and no journal. A trip to the pool costs ten times as much.
-    case "stat":
-    case "lstat":
-    case "readlink":
-    case "close":
-    case "fstat":
-    case "fchmod":
-    case "fchown":
-    case "now":
-    case "monotonic":
-    case "random":
-    case "durable":
-      return performSync(call, settings);
+  /** A call that a section makes on its own file and does not await still runs under the section's lock. */
+  #keepSectionOpen(): void {
+    let frame = this.within;
+    while (frame && !(frame.section && frame.file === this.#file)) frame = innermostOpen(frame.outer);
+    if (!frame) return;
+    const { unfinished } = frame;
+    const settle = this.#settle;
+    let end: () => void;
+    const ended = new Promise<void>((resolve) => (end = resolve));
+    unfinished.add(ended);
+    this.#settle = (outcome) => (unfinished.delete(ended), settle(outcome), end());
   }
-}
 
-/** Runs an operation to its end without blocking the event loop. */
-export async function drive<T>(op: Op<T>, options: AsyncOptions = {}): Promise<T> {
-  requireSupportedSystem();
-  const settings = settingsOf(options);
-  if (options.signal?.aborted) throw callError("start", ABORTED.errno, []);
-  let state = op.next();
-  while (!state.done) {
-    let reply: unknown;
+  admit(): void {
+    this.admitted = true;
+    if (this.#queue && this.deadline < Infinity) this.#timeoutMs = Math.max(0, this.deadline - this.#queue.clock);
+    // Never at once: a loop of calls must not starve timers, and calls made together can then be batched.
+    this.#slot = takeSlot(this.within, () => soon(() => this.#start()));
+  }
+
+  expire(): void {
+    this.#end({ error: busyError(this.#request.file ?? "") });
+  }
+
+  get #awaits(): boolean {
+    return this.#request.awaits !== undefined || isAsyncFunction(this.#request.callback);
+  }
+
+  hurry(): void {
+    if (this.#hurried) return;
+    this.#hurried = true;
     try {
-      reply = await perform(state.value, settings, options.signal);
-    } catch (error) {
-      // Thrown inside the operation, so that it closes what it holds.
-      state = op.throw(error);
-      continue;
+      if (!this.#progress && !this.#awaits) this.#start();
+      else if (this.#wait?.hurry) this.#wait.resume(this.#wait.hurry());
+    } finally {
+      this.#hurried = false;
     }
-    state = op.next(reply);
   }
-  return state.value;
+
+  #abort(): void {
+    if (!this.#progress)
+      this.#end({ error: callError("wait", "ECANCELED", this.#request.file ? [this.#request.file] : []) });
+    else if (this.#wait?.abortable && this.#aborted) this.#wait.resume(ABORTED);
+  }
+
+  /** Once we work for others too, our own signal can stop only our own callback. */
+  get #aborted(): boolean {
+    return this.#signal?.aborted === true && !this.#progress?.committed && this.#followers.size === 0;
+  }
+
+  #start(): void {
+    if (this.#progress || this.#over) return;
+    this.admitted = true;
+    try {
+      this.#progress = new Progress(this.#request, (limit) => this.#takeFollowers(limit) as never);
+    } catch (error) {
+      return this.#end({ error });
+    }
+    this.#run(this.#progress, undefined, false);
+  }
+
+  #run(progress: Progress<unknown>, reply: unknown, thrown: boolean): void {
+    while (reply !== PENDING) {
+      let state: IteratorResult<Call, unknown>;
+      try {
+        state = progress.step(reply, thrown);
+      } catch (error) {
+        return this.#end({ error: progress.failure(error) });
+      }
+      if (state.done) return this.#end({ value: state.value });
+      try {
+        [reply, thrown] = [this.#answer(state.value, progress), false];
+      } catch (error) {
+        [reply, thrown] = [error, true];
+      }
+    }
+  }
+
+  /** `begin` starts the wait, and must not call `resume` before it returns. */
+  #suspend(begin: (resume: Resume) => Wait): typeof PENDING {
+    const resume: Resume = (reply, thrown = false) => {
+      if (this.#wait !== wait) return;
+      this.#wait = undefined;
+      wait.cancel?.();
+      this.#run(this.#progress as Progress<unknown>, reply, thrown);
+    };
+    const wait = { ...begin(resume), resume };
+    this.#wait = wait;
+    return PENDING;
+  }
+
+  #await(reply: PromiseLike<unknown>, wait: Wait = {}): typeof PENDING {
+    return this.#suspend((resume) => (void Promise.resolve(reply).then(resume, (error) => resume(error, true)), wait));
+  }
+
+  /** Marks a wait for a lock or a promise, which ends when the returned function is called. */
+  #stall(): () => void {
+    const unstall = this.#queue?.stall();
+    this.#slot?.setWaiting(true);
+    return () => (unstall?.(), this.#slot?.setWaiting(false));
+  }
+
+  /** An abort lands only on a wait, a callback or a write, so that clean-ups still run. */
+  #answer(call: Call, progress: Progress<unknown>): unknown {
+    const now = (): unknown => performSync(call, this.#settings);
+    switch (call.name) {
+      case "invoke":
+        return this.#invoke(call, progress);
+      case "flock":
+        return call.wait ? this.#waitForLock(acquire(this, call.fd, this.#timeoutMs)) : tryOnce(this, call.fd);
+      case "open": {
+        const fd = now();
+        if (typeof fd === "number") this.#openCount++;
+        return fd;
+      }
+      case "close":
+        this.#openCount--;
+        return release(call.fd);
+      case "sleep":
+        if (!call.retry) return this.#sleep(call.ms);
+        return this.#hurried
+          ? now()
+          : this.#suspend((resume) => ({ cancel: after(call.ms, () => resume(undefined)), hurry: now }));
+      case "run":
+        return this.#hurried ? now() : this.#await(runProgram(call.program));
+      case "write":
+        if (this.#aborted) return ABORTED;
+        break;
+      case "fsync":
+        if (!this.#settings.durable) return undefined;
+    }
+    const pooled = this.#hurried ? undefined : startPooled(call);
+    if (!pooled) return now();
+    return this.#await(pooled, { hurry: () => (call.name === "fsync" && this.#abandonedSyncs.push(pooled), now()) });
+  }
+
+  #sleep(ms: number): unknown {
+    if (this.#aborted) return ABORTED;
+    return this.#suspend((resume) => {
+      if (this.#openCount > 0) return { cancel: after(ms, () => resume(undefined)), abortable: true };
+      // It holds nothing and waits for somebody else to act, who may be behind it in either queue.
+      this.#leaveQueue();
+      this.#slot?.free();
+      const wake = (): void => void (this.#slot = takeSlot(this.within, () => soon(() => resume(undefined))));
+      return { cancel: after(ms, wake), abortable: true };
+    });
+  }
+
+  #waitForLock(waits: Generator<LockWait, boolean | Failure, void>): unknown {
+    const first = waits.next();
+    if (first.done) return first.value;
+    if (this.#aborted) return (waits.return(false), ABORTED);
+    return this.#suspend((resume) => {
+      let stop: () => void;
+      const retry = (): void => {
+        if (this.#wait?.resume !== resume) return;
+        stop();
+        let state: IteratorResult<LockWait, unknown>;
+        try {
+          state = waits.next();
+        } catch (error) {
+          return resume(error, true);
+        }
+        if (state.done) resume(state.value);
+        else pause(state.value);
+      };
+      const pause = ({ ms, hold }: LockWait): void => {
+        const cancelTimer = after(ms, retry);
+        // Not at once, since the holder is in the middle of a step.
+        const woken = (): void => (hold?.waiters.delete(woken), soon(retry));
+        hold?.waiters.add(woken);
+        stop = () => (cancelTimer(), hold?.waiters.delete(woken), (this.blockedBy = undefined));
+        this.blockedBy = hold;
+        this.#queue?.admitNext();
+      };
+      pause(first.value);
+      const unstall = this.#stall();
+      return { cancel: () => (stop(), unstall(), waits.return(false)), abortable: true };
+    });
+  }
+
+  #invoke({ callback, section = false }: Call<"invoke">, progress: Progress<unknown>): unknown {
+    const caller = this.#caller;
+    this.#caller = this;
+    if (caller.#signal?.aborted && !progress.committed) return ABORTED;
+    const frame = (this.frame = newFrame(this.within, section, this.#file));
+    const close = (): void => (closeAsyncFrame(frame), (this.frame = undefined));
+    // The lock now keeps out whoever must wait, and a call that takes no lock need not.
+    if (section) this.#leaveQueue();
+    const fail = (error: unknown): never => {
+      progress.passThrough(error);
+      throw error;
+    };
+    const run = (): unknown => caller.#context.runInAsyncScope(() => runInAsyncFrame(frame, callback));
+    let result: unknown;
+    try {
+      result = section ? finishingCalls(frame, run) : run();
+    } catch (error) {
+      close();
+      fail(error);
+    }
+    if (!isThenable(result)) return (close(), result);
+    const unstall = this.#stall();
+    return this.#await(Promise.resolve(result).catch(fail), { cancel: () => (close(), unstall()) });
+  }
+
+  #takeFollowers(limit = Infinity): Follower[] {
+    const taken: Task[] = [];
+    for (const ticket of this.#queue?.tickets ?? []) {
+      if (ticket === this) continue;
+      if (taken.length >= limit || !(#request in ticket) || !this.#canLead(ticket)) break;
+      taken.push(ticket);
+    }
+    return taken.map((task) => {
+      task.#over = true;
+      task.#leaveQueue();
+      this.#followers.set(task, undefined);
+      return {
+        item: task.#request.batch?.item,
+        invoke: (callback) => this.#invokeFor(task, callback),
+        resolve: (value) => void this.#followers.set(task, { value }),
+        reject: (error) => void this.#followers.set(task, { error }),
+      };
+    });
+  }
+
+  /** An `async` callback might await the result of an earlier call, which a batch would withhold until its end. */
+  #canLead(other: Task): boolean {
+    const kind = other.#request.batch?.kind;
+    if (kind === undefined || kind !== this.#request.batch?.kind || other.admitted || other.#awaits) return false;
+    return (
+      other.#settings.durable === this.#settings.durable && innermostOpen(other.within) === innermostOpen(this.within)
+    );
+  }
+
+  *#invokeFor<T>(task: Task, callback: () => T | Promise<T>): Op<T> {
+    this.#caller = task;
+    return yield* sys.invoke(callback);
+  }
+
+  #leaveQueue(): void {
+    const queue = this.#queue;
+    this.#queue = undefined;
+    queue?.remove(this);
+  }
+
+  #end(outcome: Outcome): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.#slot?.free();
+    this.#leaveQueue();
+    const unanswered =
+      "error" in outcome ? outcome : { error: this.#progress?.failure("it was left out of its batch") };
+    for (const [task, own] of [[this, outcome] as const, ...this.#followers]) {
+      task.#ignoreSignal();
+      task.#settle(
+        this.#abandonedSyncs.length > 0 ? confirm(own ?? unanswered, this.#abandonedSyncs) : (own ?? unanswered),
+      );
+    }
+  }
+}
+
+/** Runs a section's body, and then waits for the calls on its file that the body made and did not await. */
+async function finishingCalls({ unfinished }: Frame, body: () => unknown): Promise<unknown> {
+  try {
+    return await body();
+  } finally {
+    while (unfinished.size > 0) await Promise.all(unfinished);
+  }
+}
+
+async function confirm(outcome: Outcome, syncs: readonly Promise<unknown>[]): Promise<Outcome> {
+  // EBADF and EINVAL: the pool came to the sync after we had closed the descriptor.
+  const isLoss = (reply: unknown): reply is Failure => reply instanceof Failure && !/EBADF|EINVAL/.test(reply.errno);
+  const loss = (await Promise.all(syncs)).find(isLoss);
+  return loss && "value" in outcome ? { error: unconfirmed(callError("fsync", loss.errno, [])) } : outcome;
+}
+
+export function run<T>(request: Request<T>, settings: Settings, signal: AbortSignal | undefined): Promise<T> {
+  if (signal?.aborted) throw callError("start", ABORTED.errno, []);
+  return new Task(request, settings, signal).promise as Promise<T>;
+}
+
+/** Runs an operation that needs no turn. A public function uses `enter`. */
+export async function drive<T>(op: Op<T>, options: AsyncOptions = {}): Promise<T> {
+  return run({ op }, settingsOf(options), options.signal);
 }

@@ -1,5 +1,3 @@
-import { constants } from "node:os";
-import { getSystemErrorMap } from "node:util";
 import type { ErrorCode } from "../../spec/errors.js";
 import type { Errno, Op } from "../../spec/syscalls.js";
 
@@ -41,29 +39,53 @@ export class HoldfastError<Code extends string = ErrorCode> extends Error {
 const HINTS: Readonly<Record<string, string>> = {
   EBUSY: "it is a mount point, which cannot be replaced; mount its folder instead",
   EXDEV: "it is on another filesystem than its folder; mount its folder instead",
+  ENOLCK: "there is no lock here that the kernel frees; use a local filesystem, and install koffi or the flock program",
 };
 
-let systemErrors: ReturnType<typeof getSystemErrorMap> | undefined;
+/** The errnos by which a system says that it lacks a call. */
+export const LACKING = ["ENOSYS", "ENOTSUP", "EOPNOTSUPP", "ENOLCK"];
+
+function describe(errno: Errno): string {
+  const known = process.getBuiltinModule("node:util").getSystemErrorMap().values();
+  return HINTS[errno] ?? [...known].find(([name]) => name === errno)?.[1] ?? "failed";
+}
+
+export const badInput = (message: string, path?: string): HoldfastError =>
+  new HoldfastError("bad-input", message, { path });
+
+export function busyError(path: string): HoldfastError {
+  return new HoldfastError("busy", `${path} is locked by a running process: try again, or wait longer`, { path });
+}
 
 /** The error for a failed system call. `paths` is empty for a call on a descriptor. */
 export function callError(call: string, errno: Errno, paths: readonly string[]): HoldfastError {
   const path = paths.at(-1);
   if (errno === "ECANCELED") return new HoldfastError("aborted", "the operation was aborted", { path });
-  const number = (constants.errno as Record<string, number | undefined>)[errno] ?? 0;
-  const reason = HINTS[errno] ?? (systemErrors ??= getSystemErrorMap()).get(-number)?.[1] ?? "failed";
   const subject = [call, paths.join(" to ")].join(" ").trim();
-  return new HoldfastError("io", `${subject}: ${reason} (${errno})`, { path, errno });
+  const code = LACKING.includes(errno) ? "unsupported" : "io";
+  return new HoldfastError(code, `${subject}: ${describe(errno)} (${errno})`, { path, errno });
 }
 
-/** Runs the part of an operation that follows its commit point, where a failure no longer means "not applied". */
+/** The error for a failure that came at or after the commit point. */
+export function unconfirmed(error: HoldfastError): HoldfastError {
+  const { path, errno } = error;
+  const message = `${error.message}. The change may have been applied: read before you retry.`;
+  return new HoldfastError("unconfirmed", message, { path, errno, cause: error });
+}
+
+/** Counts the commit points passed. A driver that sees it rise during a step knows that its operation has committed. */
+export const commits = { count: 0 };
+
+/**
+ * Runs the part of an operation that follows its commit point. A failure there no longer means "not applied", and from
+ * there to the end of the operation an abort is ignored.
+ */
 export function* afterCommit<T>(rest: Op<T>): Op<T> {
+  commits.count++;
   try {
     return yield* rest;
   } catch (error) {
-    if (!(error instanceof HoldfastError) || error.applied === "maybe") throw error;
-    const { path, errno } = error;
-    const message = `${error.message}. The change may have been applied: read before you retry.`;
-    throw new HoldfastError("unconfirmed", message, { path, errno, cause: error });
+    throw error instanceof HoldfastError && error.applied === "no" ? unconfirmed(error) : error;
   }
 }
 

@@ -9,10 +9,13 @@ export const OPEN_FLAGS: Readonly<Record<OpenMode, number>> = {
   read: O_RDONLY | NEVER_BLOCK,
   write: O_WRONLY | NEVER_BLOCK,
   folder: O_RDONLY | O_DIRECTORY,
-  "create-new": O_WRONLY | O_CREAT | O_EXCL,
+  "create-new": O_RDWR | O_CREAT | O_EXCL,
   append: O_RDWR | O_CREAT | O_APPEND | NEVER_BLOCK,
   truncate: O_WRONLY | O_CREAT | O_TRUNC | NEVER_BLOCK,
 };
+
+/** How Linux reports a damaged filesystem. Node knows no name for it. */
+const EUCLEAN = 117;
 
 export const ABSENT = new Failure("ENOENT");
 
@@ -34,29 +37,25 @@ export function toStat(stats: BigIntStats): Stat {
     uid: Number(stats.uid),
     gid: Number(stats.gid),
     links: Number(stats.nlink),
+    modifiedMs: Number(stats.mtimeMs),
   };
+}
+
+/** libuv has no name for some errnos, such as ENOLCK and EDQUOT. The system's own table has. */
+export function errnoName(number: number): Errno {
+  const names = Object.entries(process.getBuiltinModule("node:os").constants.errno);
+  return (names.find(([, value]) => value === number)?.[0] ?? (number === EUCLEAN ? "EUCLEAN" : `E${number}`)) as Errno;
 }
 
 /** A system error becomes a reply. Anything else is a bug, and is thrown on. */
 export function toFailure(error: unknown): Failure {
   const { code, errno } = error as NodeJS.ErrnoException;
   if (typeof errno !== "number" || code === undefined) throw error;
-  return new Failure(code as Errno);
+  return new Failure(code.startsWith("E") ? (code as Errno) : errnoName(Math.abs(errno)));
 }
 
+/** They keep names apart and guard no secret, so they are not worth the milliseconds that loading crypto takes. */
 export function randomDigits(): string {
-  return Buffer.from(crypto.getRandomValues(new Uint8Array(8))).toString("hex");
-}
-
-/**
- * The pauses between tries for a lock, until the deadline. A blocking `flock` has no deadline and cannot be aborted,
- * so we poll. The pauses stay short and uneven, so that a long waiter does no worse than a newcomer.
- */
-export function* lockPauses(timeoutMs: number): Generator<number, void> {
-  const deadline = performance.now() + timeoutMs;
-  for (let pause = 0.25; ; pause = Math.min(pause * 2, 4)) {
-    const left = deadline - performance.now();
-    if (left <= 0) return;
-    yield Math.min(left, pause * (0.5 + Math.random()));
-  }
+  const word = (salt: number): string => (((Math.random() * 2 ** 32) ^ salt) >>> 0).toString(16).padStart(8, "0");
+  return word(process.pid) + word(process.hrtime()[1]);
 }

@@ -1,4 +1,4 @@
-import { HoldfastError } from "./errors.js";
+import { badInput } from "./errors.js";
 
 /** Options that every operation takes. */
 export interface Options {
@@ -18,12 +18,52 @@ export interface Settings {
   readonly timeoutMs: number;
 }
 
-export function settingsOf({ durability = "power", timeoutMs = 10_000 }: Options = {}): Settings {
-  if (durability !== "power" && durability !== "process") {
-    throw new HoldfastError("bad-input", `durability must be "power" or "process", not ${JSON.stringify(durability)}`);
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const TYPES = {
+  string: ["a string", (value) => typeof value === "string"],
+  number: ["a number", (value) => typeof value === "number" && !Number.isNaN(value)],
+  duration: ["a number, 0 or more", (value) => typeof value === "number" && value >= 0],
+  boolean: ["true or false", (value) => typeof value === "boolean"],
+  function: ["a function", (value) => typeof value === "function"],
+  object: ["an object", isObject],
+  strings: ["a list of strings", (value) => Array.isArray(value) && value.every((item) => typeof item === "string")],
+  path: ["a path", (value) => typeof value === "string" || (isObject(value) && typeof value["href"] === "string")],
+  signal: ["an AbortSignal", (value) => isObject(value) && "aborted" in value && "addEventListener" in value],
+} satisfies Record<string, [string, (value: unknown) => boolean]>;
+
+/** The name of a type, or a list of the strings allowed. */
+export type ValueType = keyof typeof TYPES | readonly string[];
+/** The type of each option of a function, besides those that every operation takes. */
+export type OptionTypes = Readonly<Record<string, ValueType>>;
+
+const COMMON: OptionTypes = { durability: ["power", "process"], timeoutMs: "duration", signal: "signal" };
+
+/** Names a wrong value in a message, briefly and without running any of its code. */
+export function shown(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (typeof value === "function") return "a function";
+  return Array.isArray(value) ? "a list" : isObject(value) ? "an object" : String(value);
+}
+
+/** Fails with `bad-input` unless `value`, which the message calls `name`, has this type. */
+export function requireType(name: string, value: unknown, type: ValueType): void {
+  if (typeof type === "string" ? TYPES[type][1](value) : type.includes(value as string)) return;
+  const wanted = typeof type === "string" ? TYPES[type][0] : type.map(shown).join(" or ");
+  throw badInput(`${name} must be ${wanted}, not ${shown(value)}`);
+}
+
+/** Checks the type of each option that is given. Options that we do not know are left alone. */
+export function checkOptions(options: unknown, types: OptionTypes): void {
+  requireType("the options", options, "object");
+  for (const name in types) {
+    const value = (options as Record<string, unknown>)[name];
+    if (value !== undefined) requireType(name, value, types[name] as ValueType);
   }
-  if (typeof timeoutMs !== "number" || !(timeoutMs >= 0)) {
-    throw new HoldfastError("bad-input", `timeoutMs must be a number, 0 or more, not ${String(timeoutMs)}`);
-  }
-  return { durable: durability === "power", timeoutMs };
+}
+
+export function settingsOf(options: Options = {}): Settings {
+  checkOptions(options, COMMON);
+  return { durable: options.durability !== "process", timeoutMs: options.timeoutMs ?? 10_000 };
 }

@@ -3,6 +3,7 @@ import type * as ChildProcess from "node:child_process";
 import fs from "node:fs";
 import { Failure, type Errno, type Exit, type Program } from "../../spec/syscalls.js";
 import { toFailure } from "./node-calls.js";
+import { onAbort } from "./signals.js";
 
 const childProcess = (): typeof ChildProcess => process.getBuiltinModule("node:child_process");
 const NOTHING = new Uint8Array();
@@ -15,7 +16,7 @@ function launch<T>(program: Program, spawn: (options: ChildProcess.SpawnOptions)
   try {
     if (log) output = fs.openSync(log.path, O_WRONLY | O_APPEND | (log.durable ? O_DSYNC : 0));
     const stdio = ["pipe" as const, output, output, ...inherit];
-    return spawn({ cwd, env: Object.fromEntries(variables) as NodeJS.ProcessEnv, stdio });
+    return spawn({ cwd, env: Object.fromEntries(variables) as NodeJS.ProcessEnv, stdio, windowsHide: true });
   } catch (error) {
     return toFailure(error);
   } finally {
@@ -43,16 +44,16 @@ export function runProgram(program: Program, signal?: AbortSignal): Promise<Exit
     if (child instanceof Failure) return resolve(child);
     const finish = (reply: Exit | Failure): void => {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
+      ignoreSignal();
       resolve(reply);
     };
     const stop = (errno: Errno): void => {
       child.kill("SIGKILL");
       // Its own children may hold the pipes for ever.
-      for (const stream of child.stdio) stream?.destroy();
+      for (const stream of child.stdio ?? []) stream?.destroy();
       finish(new Failure(errno));
     };
-    const abort = (): void => stop("ECANCELED");
+    const ignoreSignal = onAbort(signal, () => stop("ECANCELED"));
     const timer = timeoutMs === undefined ? undefined : setTimeout(stop, timeoutMs, "ETIMEDOUT");
     let size = 0;
     const collect = (stream: typeof child.stdout): Buffer[] => {
@@ -66,7 +67,6 @@ export function runProgram(program: Program, signal?: AbortSignal): Promise<Exit
     child.stdin?.on("error", () => undefined).end(stdin);
     child.on("error", (error) => finish(toFailure(error)));
     child.on("close", (status) => finish({ status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) }));
-    signal?.addEventListener("abort", abort);
-    if (signal?.aborted) abort();
+    if (signal?.aborted) stop("ECANCELED");
   });
 }

@@ -3,8 +3,14 @@
  * arguments: then that errno is the result, so `yield* sys.unlink(path, "ENOENT")` accepts absence and nothing else.
  */
 import { Failure } from "../../spec/syscalls.js";
-import type { Call, Errno, Exit, Op, OpenMode, Program, ResultOf, Stat } from "../../spec/syscalls.js";
-import { callError } from "./errors.js";
+import type { Call, Capability, Errno, Exit, Op, OpenMode, Program, ResultOf, Stat } from "../../spec/syscalls.js";
+import { callError, HoldfastError } from "./errors.js";
+
+/** How Windows reports a file that is open elsewhere, or whose removal waits for it to be closed. */
+const SHARING: readonly (Errno | undefined)[] = ["EPERM", "EBUSY"];
+/** Go's toolchain waits as long. */
+const SHARING_LIMIT_MS = 2000;
+const LONGEST_PAUSE_MS = 64;
 
 function pathsOf(call: Call): string[] {
   if ("to" in call) return [call.path, call.to];
@@ -22,6 +28,22 @@ function* make<C extends Call, E extends Errno = never>(
   throw callError(call.name, reply.errno, pathsOf(call));
 }
 
+/**
+ * Runs `attempt` again while it fails because another program has a file open. On Windows a reader or a virus scanner
+ * makes that common, and it passes in moments.
+ */
+export function* retryingWhileOpen<T>(attempt: () => Op<T>): Op<T> {
+  for (let waitedMs = 0, pauseMs = 1; ; waitedMs += pauseMs, pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return yield* attempt();
+    } catch (error) {
+      const isSharing = error instanceof HoldfastError && error.applied === "no" && SHARING.includes(error.errno);
+      if (!isSharing || waitedMs >= SHARING_LIMIT_MS || (yield* can("replaceOpenFiles"))) throw error;
+    }
+    yield { name: "sleep", ms: pauseMs, retry: true };
+  }
+}
+
 type OnPath<T> = <E extends Errno = never>(path: string, ...expected: E[]) => Op<T | NoInfer<E>>;
 type OnTwoPaths = <E extends Errno = never>(path: string, to: string, ...expected: E[]) => Op<void | NoInfer<E>>;
 
@@ -29,10 +51,13 @@ export const stat: OnPath<Stat> = (path, ...expected) => make({ name: "stat", pa
 export const lstat: OnPath<Stat> = (path, ...expected) => make({ name: "lstat", path }, expected);
 export const readdir: OnPath<readonly string[]> = (path, ...expected) => make({ name: "readdir", path }, expected);
 export const readlink: OnPath<string> = (path, ...expected) => make({ name: "readlink", path }, expected);
+export const access: OnPath<void> = (path, ...expected) => make({ name: "access", path }, expected);
 export const rmdir: OnPath<void> = (path, ...expected) => make({ name: "rmdir", path }, expected);
 export const unlink: OnPath<void> = (path, ...expected) => make({ name: "unlink", path }, expected);
 export const link: OnTwoPaths = (path, to, ...expected) => make({ name: "link", path, to }, expected);
 export const rename: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected);
+/** A rename with no retry, for use inside {@link retryingWhileOpen}. */
+export const renameOnce: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected);
 export const exchange: OnTwoPaths = (path, to, ...expected) => make({ name: "exchange", path, to }, expected);
 export const renameNoReplace: OnTwoPaths = (path, to, ...expected) =>
   make({ name: "renameNoReplace", path, to }, expected);
@@ -78,6 +103,39 @@ export function fchown<E extends Errno = never>(
   return make({ name: "fchown", fd, uid, gid }, expected);
 }
 
+export function getxattr<E extends Errno = never>(
+  path: string,
+  attribute: string,
+  ...expected: E[]
+): Op<Uint8Array | NoInfer<E>> {
+  return make({ name: "getxattr", path, attribute }, expected);
+}
+
+export function getxattrIfCheap<E extends Errno = never>(
+  path: string,
+  attribute: string,
+  ...expected: E[]
+): Op<Uint8Array | NoInfer<E>> {
+  return make({ name: "getxattr", path, attribute, ifCheap: true }, expected);
+}
+
+export function fsetxattr<E extends Errno = never>(
+  fd: number,
+  attribute: string,
+  bytes: Uint8Array,
+  ...expected: E[]
+): Op<void | NoInfer<E>> {
+  return make({ name: "fsetxattr", fd, attribute, bytes }, expected);
+}
+
+export function fremovexattr<E extends Errno = never>(
+  fd: number,
+  attribute: string,
+  ...expected: E[]
+): Op<void | NoInfer<E>> {
+  return make({ name: "fremovexattr", fd, attribute }, expected);
+}
+
 export function run<E extends Errno = never>(program: Program, ...expected: E[]): Op<Exit | NoInfer<E>> {
   return make({ name: "run", program }, expected);
 }
@@ -92,8 +150,12 @@ export const read = (fd: number, length: number, position: number): Op<Uint8Arra
 export const write = (fd: number, bytes: Uint8Array): Op<number> => make({ name: "write", fd, bytes });
 export const ftruncate = (fd: number, size: number): Op<void> => make({ name: "ftruncate", fd, size });
 export const fstat = (fd: number): Op<Stat> => make({ name: "fstat", fd });
-export const flock = (fd: number, wait: "wait" | "try"): Op<boolean> =>
-  make({ name: "flock", fd, wait: wait === "wait" });
+export const flock = <E extends Errno = never>(
+  fd: number,
+  wait: "wait" | "try",
+  ...expected: E[]
+): Op<boolean | NoInfer<E>> => make({ name: "flock", fd, wait: wait === "wait" }, expected);
+export const can = (capability: Capability): Op<boolean> => make({ name: "can", capability });
 export const now = (): Op<number> => make({ name: "now" });
 export const monotonic = (): Op<number> => make({ name: "monotonic" });
 export const sleep = (ms: number): Op<void> => make({ name: "sleep", ms });
@@ -102,3 +164,7 @@ export const durable = (): Op<boolean> => make({ name: "durable" });
 
 /** What the callback throws is thrown here, unchanged. */
 export const invoke = <T>(callback: () => T | Promise<T>): Op<T> => make({ name: "invoke", callback }) as Op<T>;
+
+/** Like {@link invoke}, and any call that the callback makes goes ahead under the locks that we hold. */
+export const section = <T>(callback: () => T | Promise<T>): Op<T> =>
+  make({ name: "invoke", callback, section: true }) as Op<T>;

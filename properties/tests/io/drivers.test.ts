@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { drive } from "../../../impl/io/async-driver.js";
 import { driveSync } from "../../../impl/io/sync-driver.js";
 import * as sys from "../../../impl/io/sys.js";
@@ -86,10 +86,4 @@ test("an abort ends a sleep, and the operation's clean-up still runs", async () 
   };
   await expect(drive(sleeper(), { signal: AbortSignal.timeout(5) })).rejects.toMatchObject({ code: "aborted" });
   expect(driveSync(sys.readdir(folder))).toEqual(["cleaned"]);
-});
-
-test("Windows gets an error that points to WSL", () => {
-  const platform = vi.spyOn(process, "platform", "get").mockReturnValue("win32");
-  expect(() => driveSync(sys.now())).toThrow(/WSL/);
-  platform.mockRestore();
 });

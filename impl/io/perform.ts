@@ -1,0 +1,104 @@
+/** How each call of the vocabulary is made on a real system. */
+import fs from "node:fs";
+import { Failure, type Call, type CallName } from "../../spec/syscalls.js";
+import { LACKING } from "./errors.js";
+import { ABSENT, randomDigits, toFailure, toStat } from "./node-calls.js";
+import type { Settings } from "./options.js";
+import { mayWrite } from "./platform/access.js";
+import { getAttribute, removeAttribute, setAttribute } from "./platform/attributes.js";
+import { can } from "./platform/capabilities.js";
+import { close, open, write } from "./platform/descriptors.js";
+import { renameWithFlag } from "./platform/libc.js";
+import { tryLock } from "./platform/locks.js";
+import { runProgramSync } from "./programs.js";
+import { sleepSync } from "./timers.js";
+
+/** Filesystems that lack these calls disagree on the errno. Protocols see EPERM, which POSIX gives for it. */
+const OPTIONAL: readonly CallName[] = ["symlink", "link", "fchmod", "fchown"];
+const REFUSED = new Failure("EPERM");
+
+function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unknown {
+  switch (call.name) {
+    case "open":
+      return open(call.path, call.how, call.mode);
+    case "close":
+      return close(call.fd);
+    case "read": {
+      const buffer = Buffer.allocUnsafe(call.length);
+      return buffer.subarray(0, fs.readSync(call.fd, buffer, 0, call.length, call.position));
+    }
+    case "write":
+      return write(call.fd, call.bytes);
+    case "ftruncate":
+      return fs.ftruncateSync(call.fd, call.size);
+    case "fsync":
+      return settings.durable ? fs.fsyncSync(call.fd) : undefined;
+    case "fstat":
+      return toStat(fs.fstatSync(call.fd, { bigint: true }));
+    case "fchmod":
+      return fs.fchmodSync(call.fd, call.mode);
+    case "fchown":
+      return fs.fchownSync(call.fd, call.uid, call.gid);
+    case "flock":
+      return tryLock(call.fd);
+    case "getxattr":
+      return getAttribute(call.path, call.attribute, call.ifCheap);
+    case "fsetxattr":
+      return setAttribute(call.fd, call.attribute, call.bytes);
+    case "fremovexattr":
+      return removeAttribute(call.fd, call.attribute);
+    case "stat":
+      return toStat(fs.statSync(call.path, { bigint: true }));
+    case "lstat": {
+      // Spares an exception on the hot path. With `stat`, newer Nodes would also hide ENOTDIR.
+      const stats = fs.lstatSync(call.path, { bigint: true, throwIfNoEntry: false });
+      return stats ? toStat(stats) : ABSENT;
+    }
+    case "access":
+      return mayWrite(call.path);
+    case "readlink":
+      return fs.readlinkSync(call.path);
+    case "readdir":
+      return fs.readdirSync(call.path).sort();
+    case "mkdir":
+      return fs.mkdirSync(call.path, call.mode);
+    case "rmdir":
+      return fs.rmdirSync(call.path);
+    case "unlink":
+      return fs.unlinkSync(call.path);
+    case "symlink":
+      return can("symlinks") ? fs.symlinkSync(call.text, call.path) : REFUSED;
+    case "link":
+      return fs.linkSync(call.path, call.to);
+    case "rename":
+      return fs.renameSync(call.path, call.to);
+    case "renameNoReplace":
+    case "exchange":
+      return renameWithFlag(call.name, call.path, call.to);
+    case "run":
+      return runProgramSync(call.program);
+    case "now":
+      return Date.now();
+    case "monotonic":
+      return performance.now();
+    case "sleep":
+      return sleepSync(call.ms);
+    case "random":
+      return randomDigits();
+    case "durable":
+      return settings.durable;
+    case "can":
+      return can(call.capability);
+  }
+}
+
+/** Makes one call and returns its result or `Failure`. It tries a lock once. The checker reaches real folders so. */
+export function performSync(call: Call, settings: Settings): unknown {
+  if (call.name === "invoke") return call.callback();
+  try {
+    return attempt(call, settings);
+  } catch (error) {
+    const failure = toFailure(error);
+    return OPTIONAL.includes(call.name) && LACKING.includes(failure.errno) ? REFUSED : failure;
+  }
+}

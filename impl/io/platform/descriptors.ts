@@ -1,0 +1,49 @@
+/** Opens and closes descriptors, and remembers what each was opened for. */
+import fs from "node:fs";
+import type { OpenMode } from "../../../spec/syscalls.js";
+import { OPEN_FLAGS } from "../node-calls.js";
+
+export interface Descriptor {
+  readonly path: string;
+  readonly how: OpenMode;
+  /** A second descriptor that holds the lock of this one, where a lock can be taken only by opening. */
+  twin?: number;
+  /** The bytes written so far. */
+  written: number;
+  /** Once a write has given its own position, the kernel's position lags, so every later write must give one too. */
+  positioned?: boolean;
+  /** Set while the thread pool may still write here. Closing would let it write into whatever gets the number next. */
+  pooledWrite?: Promise<unknown> | undefined;
+}
+
+export const descriptors = new Map<number, Descriptor>();
+
+export function open(path: string, how: OpenMode, mode: number): number {
+  const fd = fs.openSync(path, OPEN_FLAGS[how], mode);
+  descriptors.set(fd, { path, how, written: 0 });
+  return fd;
+}
+
+export function write(fd: number, bytes: Uint8Array): number {
+  const descriptor = descriptors.get(fd);
+  const count = fs.writeSync(fd, bytes, 0, bytes.length, descriptor?.positioned ? descriptor.written : null);
+  if (descriptor) descriptor.written += count;
+  return count;
+}
+
+export function close(fd: number): void {
+  const { twin, pooledWrite } = descriptors.get(fd) ?? {};
+  descriptors.delete(fd);
+  if (twin !== undefined) fs.closeSync(twin);
+  if (pooledWrite) void pooledWrite.then(() => fs.close(fd, () => undefined));
+  else fs.closeSync(fd);
+}
+
+/** How many descriptors this process may have open. Node raises the soft limit to the hard one as it starts. */
+export function descriptorLimit(): number {
+  try {
+    return Number(/^Max open files +(\d+)/m.exec(fs.readFileSync("/proc/self/limits", "latin1"))?.[1] ?? 1024);
+  } catch {
+    return 1024;
+  }
+}

@@ -1,0 +1,22 @@
+import timers from "node:timers";
+
+// Taken now, so that a user's test that fakes the timers later does not stop our calls.
+const { setImmediate, setTimeout, clearTimeout } = timers;
+
+/** Node's timers fire at once when given more than this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Calls `callback` after `ms`, which may be infinite, unless the returned function is called first. */
+export function after(ms: number, callback: () => void): () => void {
+  const lap = (): void => void (cancel = after(ms - LONGEST_TIMER_MS, callback));
+  const timer = setTimeout(ms > LONGEST_TIMER_MS ? lap : callback, Math.min(Math.max(ms, 0), LONGEST_TIMER_MS));
+  let cancel = (): void => clearTimeout(timer);
+  return () => cancel();
+}
+
+/** Calls `callback` once the event loop has had a turn. */
+export const soon = (callback: () => void): void => void setImmediate(callback);
+
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}

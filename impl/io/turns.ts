@@ -1,0 +1,142 @@
+/** Orders the asynchronous calls of this thread on one file: first come, first served. */
+import fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isInside, type Frame } from "./callbacks.js";
+import type { Hold, Holder } from "./holds.js";
+import { shared } from "./shared.js";
+import { after } from "./timers.js";
+
+/** An asynchronous call, as its queue sees it. */
+export interface Ticket extends Holder {
+  readonly admitted: boolean;
+  /** The lock of this thread that it waits for. */
+  readonly blockedBy: Hold | undefined;
+  /** On the queue's clock. */
+  readonly deadline: number;
+  readonly lockFree: boolean;
+  readonly streams: boolean;
+  admit(): void;
+  expire(): void;
+  hurry(): void;
+}
+
+const queues = shared("turns", () => new Map<string, Queue>());
+
+/** One name for all spellings of a path, whether or not the file exists yet. */
+export function identify(path: string): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch {
+    const folder = dirname(path);
+    const name = process.platform === "win32" ? basename(path).toLowerCase() : basename(path);
+    return folder === path ? path : join(identify(folder), name);
+  }
+}
+
+export class Queue {
+  readonly #file: string;
+  readonly #tickets = new Set<Ticket>();
+  /** The tickets that were made inside some callback. Only these can go out of turn. */
+  readonly #nested = new Set<Ticket>();
+  #stalled = 0;
+  #stalledSince = 0;
+  #stalledMs = 0;
+  /** No waiting ticket has an earlier deadline. */
+  #earliest = Infinity;
+  #cancelTimer: (() => void) | undefined;
+
+  private constructor(file: string) {
+    this.#file = file;
+  }
+
+  static of(file: string): Queue {
+    const queue = queues.get(file) ?? new Queue(file);
+    queues.set(file, queue);
+    return queue;
+  }
+
+  /** The queue of `path`, if any call is in it. */
+  static find(path: string): Queue | undefined {
+    return queues.size === 0 ? undefined : queues.get(identify(path));
+  }
+
+  /** Runs only while a call waits for a lock or a promise, so time behind calls that are working is not a timeout. */
+  get clock(): number {
+    return this.#stalledMs + (this.#stalled > 0 ? performance.now() - this.#stalledSince : 0);
+  }
+
+  get tickets(): Iterable<Ticket> {
+    return this.#tickets;
+  }
+
+  add(ticket: Ticket): void {
+    this.#tickets.add(ticket);
+    if (ticket.within) this.#nested.add(ticket);
+    this.admitNext();
+    if (ticket.deadline >= this.#earliest) return;
+    this.#earliest = ticket.deadline;
+    this.#setTimer();
+  }
+
+  remove(ticket: Ticket): void {
+    this.#nested.delete(ticket);
+    if (!this.#tickets.delete(ticket)) return;
+    if (this.#tickets.size === 0) queues.delete(this.#file);
+    else this.admitNext();
+  }
+
+  /**
+   * Whose turn it is. Usually the oldest ticket's. But if that one is running a callback, or waits for a lock whose
+   * holder is, it cannot end before the calls made inside that callback, so the turn is theirs.
+   */
+  next(): Ticket | undefined {
+    let [ticket] = this.#tickets;
+    for (const seen = new Set<Frame>(); ticket?.admitted;) {
+      const frame = ticket.frame ?? ticket.blockedBy?.holder.frame;
+      if (!frame || seen.has(frame)) break;
+      seen.add(frame);
+      const inner = this.#firstInside(frame);
+      if (!inner) break;
+      ticket = inner;
+    }
+    return ticket;
+  }
+
+  #firstInside(frame: Frame): Ticket | undefined {
+    for (const ticket of this.#nested) if (isInside(ticket.within, frame)) return ticket;
+    return undefined;
+  }
+
+  admitNext(): void {
+    const ticket = this.next();
+    if (ticket && !ticket.admitted) ticket.admit();
+  }
+
+  /** Runs the clock until the returned function is called. */
+  stall(): () => void {
+    if (this.#stalled++ === 0) this.#stalledSince = performance.now();
+    this.admitNext();
+    this.#setTimer();
+    return () => {
+      if (--this.#stalled > 0) return;
+      this.#stalledMs += performance.now() - this.#stalledSince;
+      this.#setTimer();
+    };
+  }
+
+  #setTimer(): void {
+    this.#cancelTimer?.();
+    this.#cancelTimer = this.#stalled > 0 ? after(this.#earliest - this.clock, () => this.#expire()) : undefined;
+  }
+
+  #expire(): void {
+    const now = this.clock;
+    this.#earliest = Infinity;
+    for (const ticket of this.#tickets) {
+      if (ticket.admitted) continue;
+      if (ticket.deadline <= now) ticket.expire();
+      else this.#earliest = Math.min(this.#earliest, ticket.deadline);
+    }
+    this.#setTimer();
+  }
+}
