@@ -3,8 +3,9 @@ import { availableParallelism } from "node:os";
 import type { Catch } from "../../fuzz/search/hunt.js";
 import { plan, type CheckOptions } from "../../fuzz/campaign/jobs.js";
 import { suiteReport, type SuiteReport, type Tally } from "../../fuzz/campaign/tally.js";
-import { runJobs } from "../../fuzz/cli/pool.js";
+import { runJobs } from "../../fuzz/cli/workers.js";
 import { Progress } from "../../fuzz/cli/progress.js";
+import { CATALOG } from "../../properties/suites.js";
 import type { LawResult, Protocol } from "./protocols.js";
 
 export interface LawCatch extends LawResult {
@@ -31,6 +32,7 @@ async function reports(protocols: readonly Protocol[], options: CheckOptions): P
   const suites = protocols.flatMap(({ suite }) => suite ?? []);
   const progress = new Progress();
   const tallies = await runJobs({
+    catalog: CATALOG,
     located: suites.map(({ spec }) => spec.name),
     jobs: plan(suites, options),
     workers: availableParallelism(),

@@ -26,7 +26,6 @@ const NODE_LIMIT = 30_000;
 
 class Graph {
   readonly #nodes = new Map<string, Node>();
-  readonly #keys = new Map<string, string>();
   readonly #callNumbers = new Map<string, number>();
   readonly #numbered = new WeakMap<DiskCall, number>();
 
@@ -37,7 +36,7 @@ class Graph {
     }
     return remembered(this.#nodes, disk.exactKey(), () => ({
       disk,
-      key: remembered(this.#keys, disk.key(), () => `${this.#keys.size}`),
+      key: disk.key(),
       edges: new Map(),
     }));
   }

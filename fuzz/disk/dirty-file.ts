@@ -162,9 +162,10 @@ export class DirtyFile {
     const size = this.#sizeAt({ done });
     const isLater = fate.size.done > done || (fate.size.done === done && this.#sizeAt(fate.size) > size);
     const changes = this.#sizes.slice(done).some((later) => later !== size);
-    return isLater && changes
-      ? this.losing([{ size: { done }, words: `its size, which is ${size} bytes` }], fate)
-      : fate;
+    if (!isLater || !changes) return fate;
+    // An append is torn by its size, which is now another.
+    const untorn = fate.size.offset === undefined || fate.rest.offset === undefined ? fate : this.asOf(fate.rest.done);
+    return this.losing([{ size: { done }, words: `its size, which is ${size} bytes` }], untorn);
   }
 
   remainsOf(fate: Fate): Remains {

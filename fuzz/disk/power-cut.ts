@@ -38,21 +38,25 @@ function product<T>(options: readonly (readonly T[])[]): T[][] {
   return options.reduce<T[][]>((picks, next) => picks.flatMap((pick) => next.map((one) => [...pick, one])), [[]]);
 }
 
-/** The fates that differ in what they leave. Each keeps the place and the words of the first that leaves the same. */
-function distinct(file: DirtyFile, fates: readonly Fate[]): Fate[] {
-  const seen = new Set([file.remainsOf(file.whole)]);
-  return fates.filter((fate) => fate === file.whole || seen.size < seen.add(file.remainsOf(fate)).size);
+/** Of the fates that leave the same, the first. On an ordered disk the size's moment counts too, as it ties others. */
+function distinct(file: DirtyFile, fates: readonly Fate[], ordered: boolean): Fate[] {
+  const keyOf = (fate: Fate): string => file.remainsOf(fate).key + (ordered ? fate.size.done : "");
+  const seen = new Set([keyOf(file.whole)]);
+  return fates.filter((fate) => fate === file.whole || seen.size < seen.add(keyOf(fate)).size);
 }
 
 /** The fates in order, and those together with all others. Null if there are more than `limit`. */
-function fatesOf(file: DirtyFile, limit: number): { inOrder: Fate[]; all: Fate[] } | null {
+function fatesOf(file: DirtyFile, ordered: boolean, limit: number): { inOrder: Fate[]; all: Fate[] } | null {
   const parts = file.parts();
   if (parts.reduce((count, losses) => count * (losses.length + 1), 1) > limit) return null;
   const combined = product(parts.map((losses) => [null, ...losses]))
     .map((losses) => losses.filter((loss) => loss !== null))
     .sort((one, other) => one.length - other.length)
     .map((losses) => file.losing(losses));
-  return { inOrder: distinct(file, file.inOrder()), all: distinct(file, [...file.inOrder(), ...combined]) };
+  return {
+    inOrder: distinct(file, file.inOrder(), ordered),
+    all: distinct(file, [...file.inOrder(), ...combined], ordered),
+  };
 }
 
 /** Every state, or null if there are too many. */
@@ -65,7 +69,7 @@ function everyState(crash: CrashStates, limit: number): CutState[] | null {
     const inOrder: [string, Fate][][] = [];
     const all: [string, Fate][][] = [];
     for (const id of crash.layoutOf(lost).dirty.keys()) {
-      const fates = remembered(known, id, () => fatesOf(crash.fileOf(id), limit));
+      const fates = remembered(known, id, () => fatesOf(crash.fileOf(id), crash.ordered, limit));
       if (fates === null) return null;
       inOrder.push(fates.inOrder.map((fate) => [id, fate]));
       all.push(fates.all.map((fate) => [id, fate]));

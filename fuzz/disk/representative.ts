@@ -48,10 +48,11 @@ function prefix(crash: CrashStates, length: number): CutState {
 
 function losing(crash: CrashStates, singles: readonly Single[]): CutState {
   const fates = new Map<string, Fate>();
-  for (const single of singles) if ("fate" in single) fates.set(single.id, single.fate);
   for (const single of singles) {
     if ("loss" in single) fates.set(single.id, crash.fileOf(single.id).losing([single.loss], fates.get(single.id)));
   }
+  // A fate settles the whole file, so it stands only where no part was chosen.
+  for (const single of singles) if ("fate" in single && !fates.has(single.id)) fates.set(single.id, single.fate);
   return crash.stateOf(crash.closure(singles.flatMap((single) => ("change" in single ? [single.change] : []))), fates);
 }
 

@@ -12,7 +12,7 @@ import { moveClock, timesOf } from "./clock.js";
 
 const DAWDLE_MS = 3;
 
-export interface Order {
+export interface Assignment {
   readonly operation: unknown;
   readonly root: string;
   /** The path of the shared clock. */
@@ -40,7 +40,7 @@ async function carryOut({
   timeoutMs,
   signal,
   dawdleAt,
-}: Order): Promise<Answer> {
+}: Assignment): Promise<Answer> {
   let step = 0;
   let sleptMs = 0;
   const op: Op<unknown> = tamper((await loading).perform(operation, root), (call) => {
@@ -63,6 +63,6 @@ async function carryOut({
   }
 }
 
-process.on("message", (order: Order) => void carryOut(order).then((answer) => process.send?.(answer)));
+process.on("message", (assignment: Assignment) => void carryOut(assignment).then((answer) => process.send?.(answer)));
 await loading;
 process.send?.("ready");

@@ -31,7 +31,9 @@ export class Mount {
     mkdirSync(this.path);
     writeFileSync(this.#image, "");
     truncateSync(this.#image, IMAGE_BYTES);
-    system(`mkfs.${filesystem}`, ["-q", this.#image], FILESYSTEMS[filesystem]);
+    // An image this small would get 1 KiB blocks from ext4, which a real disk does not.
+    const blockSize = filesystem === "ext4" ? ["-b", "4096"] : [];
+    system(`mkfs.${filesystem}`, ["-q", ...blockSize, this.#image], FILESYSTEMS[filesystem]);
   }
 
   mount(): void {

@@ -7,8 +7,8 @@ import { fileURLToPath } from "node:url";
 import { makeScratch } from "../../fuzz/disk/folder.js";
 import { RealDisk } from "../../fuzz/disk/real-disk.js";
 import type { Event } from "../../fuzz/engine/events.js";
-import { actorName, bindingOf } from "../../fuzz/engine/execution.js";
-import { judgeHistory } from "../../fuzz/oracle/judge.js";
+import { actorName, bindingOf } from "../../fuzz/engine/actors.js";
+import { breachIn } from "../../fuzz/oracle/judge.js";
 import { rowsOf, type Row } from "../../fuzz/report/trace.js";
 import { Simulator } from "../../fuzz/engine/run.js";
 import { sample, scenarios } from "../../fuzz/search/random.js";
@@ -16,7 +16,7 @@ import type { Scenario, Task } from "../../fuzz/suite/scenario.js";
 import { setUp } from "../../fuzz/engine/setup.js";
 import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite/suite.js";
 import { loadSuite } from "../suites.js";
-import type { Answer, Order } from "./child.js";
+import type { Answer, Assignment } from "./child.js";
 import { resetClock, timesOf } from "./clock.js";
 
 const CHILD = fileURLToPath(import.meta.url.replace(/processes(\.\w+)$/, "child$1"));
@@ -40,7 +40,7 @@ export interface ProcessReport {
 }
 
 /** Children by actor. They last from round to round, and one that is killed is replaced. */
-class Crew {
+class Children {
   readonly #args: readonly string[];
   readonly #children = new Map<number, ChildProcess>();
   readonly #waker = setInterval(() => this.#children.forEach((child) => child.kill("SIGCONT")), STOP_MS);
@@ -49,7 +49,7 @@ class Crew {
     this.#args = args;
   }
 
-  async enlist(actor: number): Promise<ChildProcess> {
+  async of(actor: number): Promise<ChildProcess> {
     const running = this.#children.get(actor);
     if (running) return running;
     const child = fork(CHILD, this.#args, { serialization: "advanced" });
@@ -59,7 +59,7 @@ class Crew {
     return child;
   }
 
-  async dismiss(): Promise<void> {
+  async killAll(): Promise<void> {
     clearInterval(this.#waker);
     await Promise.all([...this.#children.values()].map((child) => child.kill("SIGKILL") && once(child, "exit")));
   }
@@ -78,7 +78,7 @@ function reply(child: ChildProcess): Promise<Answer | null> {
 }
 
 /** A scenario's kills are sent as SIGKILL, its pauses as SIGSTOP, and its preemptions become short sleeps. */
-function hazardsOf({ decisions }: Task): Pick<Order, "signal" | "dawdleAt"> {
+function hazardsOf({ decisions }: Task): Pick<Assignment, "signal" | "dawdleAt"> {
   const [signal] = decisions.flatMap((decision) =>
     "fault" in decision
       ? [{ name: decision.fault.kind === "kill" ? "SIGKILL" : "SIGSTOP", step: decision.at } as const]
@@ -87,8 +87,8 @@ function hazardsOf({ decisions }: Task): Pick<Order, "signal" | "dawdleAt"> {
   return { signal, dawdleAt: decisions.find((decision) => "switchTo" in decision)?.at };
 }
 
-/** Events are logged before an order goes out and after its answer is in, so their order is one that really held. */
-async function playRound(suite: Suite, scenario: Scenario, root: string, crew: Crew): Promise<Event[]> {
+/** Events are logged before an assignment goes out and after its answer is in, so their order is one that really held. */
+async function playRound(suite: Suite, scenario: Scenario, root: string, children: Children): Promise<Event[]> {
   const { lacks = [], closing = suite.closing } = startOf(suite, scenario.start);
   const events: Event[] = [];
   const clock = `${root}.clock`;
@@ -103,11 +103,19 @@ async function playRound(suite: Suite, scenario: Scenario, root: string, crew: C
     const isClosing = actor === scenario.actors.length;
     const seen: unknown[] = [];
     for (const [index, task] of tasks.entries()) {
-      const child = await crew.enlist(isClosing ? 0 : actor);
+      const child = await children.of(isClosing ? 0 : actor);
       const operation = suite.bind(task.command, bindingOf(actorName(actor, isClosing), index, seen));
       const driver = (actor + index) % 2 === 0 ? "sync" : "async";
       log({ type: "begin", actor, operation });
-      child.send({ operation, root, clock, lacks, driver, timeoutMs: PATIENCE_MS, ...hazardsOf(task) } satisfies Order);
+      child.send({
+        operation,
+        root,
+        clock,
+        lacks,
+        driver,
+        timeoutMs: PATIENCE_MS,
+        ...hazardsOf(task),
+      } satisfies Assignment);
       const answer = await reply(child);
       if (answer === null) log({ type: "fault", actor, fault: { kind: "kill" } });
       else if ("error" in answer) log({ type: "throw", actor, error: answer.error });
@@ -117,7 +125,7 @@ async function playRound(suite: Suite, scenario: Scenario, root: string, crew: C
       }
     }
   };
-  await Promise.all(scenario.actors.map((_, actor) => crew.enlist(actor)));
+  await Promise.all(scenario.actors.map((_, actor) => children.of(actor)));
   await Promise.all(scenario.actors.map(act));
   await act(
     closing.map((command) => ({ command, decisions: [] })),
@@ -146,25 +154,24 @@ export async function raceProcesses(
   };
   const report: ProcessReport = { rounds: 0, operations: 0, kills: 0, busy: 0, violation: null };
   const scratch = makeScratch();
-  const crew = new Crew(variant === undefined ? [located] : [located, variant]);
+  const children = new Children(variant === undefined ? [located] : [located, variant]);
   try {
     for (const scenario of sample(scenarios(new Simulator(suite, scratch)), seed, 0, rounds)) {
       const disk = new RealDisk(join(scratch, "run"), false);
       setUp(disk, startOf(suite, scenario.start));
-      const events = await playRound(suite, scenario, disk.root, crew);
+      const events = await playRound(suite, scenario, disk.root, children);
       report.rounds++;
       report.operations += events.filter(({ type }) => type === "begin").length;
       report.kills += events.filter(({ type }) => type === "fault").length;
       report.busy += events.filter(({ type }) => type === "throw").length;
-      const breach =
-        judgeHistory(suite, scenario.start, events, disk) ?? unexcused(suite, events, scenario.actors.length);
+      const breach = breachIn(suite, scenario.start, events, disk) ?? unexcused(suite, events, scenario.actors.length);
       if (breach === null) continue;
       report.violation = { ...breach, start: scenario.start, rows: rowsOf({ events, root: disk.root, scenario }) };
       break;
     }
     return report;
   } finally {
-    await crew.dismiss();
+    await children.killAll();
     rmSync(scratch, { recursive: true, force: true });
   }
 }

@@ -1,28 +1,20 @@
 /** One litmus test for each rule of docs/disk-model.md. */
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
-import { setUp } from "../../../fuzz/engine/setup.js";
+import { describeTried } from "../../../fuzz/disk/representative.js";
+import { diskAfter, show } from "./script.js";
 
-/** Runs a script such as "write a new; sync a; rename a b", and gives each state that a power cut could then leave. */
-function statesAfter(files, script) {
-  const disk = new MemoryDisk();
-  setUp(disk, { state: null, files });
-  const at = (name) => (name === "." ? disk.root : `${disk.root}/${name}`);
-  const open = (name, how) => disk.perform(0, { name: "open", path: at(name), how, mode: 0o644 });
-  for (const [verb, name, other] of script.split("; ").map((line) => line.split(" "))) {
-    if (verb === "write") disk.perform(0, { name: "write", fd: open(name, "append"), bytes: Buffer.from(other) });
-    else if (verb === "create") open(name, "truncate");
-    else if (verb === "sync") disk.perform(0, { name: "fsync", fd: open(name, "read") });
-    else if (verb === "failSync") disk.failSync(0, open(name, "read"));
-    else disk.perform(0, { name: verb, path: at(name), mode: 0o755, ...(other && { to: at(other) }) });
-  }
-  const show = ([path, entry]) =>
-    entry.kind === "file" ? `${path}=${entry.content.replaceAll("\0", "0")}` : `${path}/`;
-  return disk
+/** Each state that a power cut could leave after the script. */
+const statesAfter = (files, script, options) =>
+  diskAfter(files, script, options)
     .cuts()
-    .map(({ snapshot }) => [...snapshot].map(show).join(" "))
+    .map(({ snapshot }) => show(snapshot))
     .sort();
-}
+
+const BLOCKS = { a: ".".repeat(3 * 4096) };
+const marks = (states) => states.map((state) => state.replace(/^a=|\./g, "")).sort();
+const ORDERED = { profile: "ordered" };
 
 test("DISK-1: unsynced data may be lost, torn or zeroed, and synced data stays", () => {
   expect(statesAfter({ a: "old" }, "write a NEWS")).toEqual(["a=old", "a=old0000", "a=oldNE", "a=oldNEWS"]);
@@ -33,6 +25,27 @@ test("DISK-1: unsynced data may be lost, torn or zeroed, and synced data stays",
 test("DISK-1: an append across the end of a block may stop there, as a real cut of ext4 showed", () => {
   const tails = statesAfter({ a: "x".repeat(4095) }, "write a NEWS").map((state) => state.replace(/^a=x+/, ""));
   expect(tails).toEqual(["", "0", "0000", "0EWS", "N", "N000", "NE", "NEWS"]);
+});
+
+test("DISK-1: a write in place is kept, lost or torn in its own range, and no other byte changes", () => {
+  expect(statesAfter({ a: "abcdefgh" }, "put a WXYZ 2")).toEqual(["a=abWXYZgh", "a=abWXefgh", "a=abcdefgh"]);
+  expect(statesAfter(BLOCKS, "put a B 10")).toEqual([`a=${BLOCKS.a}`, `a=${".".repeat(10)}B${".".repeat(12277)}`]);
+});
+
+test("DISK-1: blocks reach the disk in any order, and the writes to one block in theirs", () => {
+  expect(marks(statesAfter(BLOCKS, "put a D 8192; put a M 0"))).toEqual(["", "D", "M", "MD"]);
+  expect(marks(statesAfter(BLOCKS, "put a D 9; put a M 0"))).toEqual(["", "D", "MD"]);
+});
+
+test("DISK-1: a truncation that is lost keeps the old blocks, but for the rest of the last one", () => {
+  expect(statesAfter({ a: "old" }, "create a; write a XY")).toEqual(["a=", "a=00", "a=X", "a=XY", "a=old"]);
+  expect(statesAfter({ a: "abcd" }, "truncate a 2")).toEqual(["a=ab", "a=ab00", "a=abcd"]);
+});
+
+test("DISK-1: an O_DSYNC write syncs its own range and the size that it needs", () => {
+  expect(marks(statesAfter(BLOCKS, "put a D 0; dsync a M 8192"))).toEqual(["DM", "M"]);
+  expect(statesAfter({ a: "" }, "write a X; dsync a M 1")).toEqual(["a=0M", "a=XM"]);
+  expect(statesAfter({ a: "old" }, "create a; dsync a M 0")).toEqual(["a=M"]);
 });
 
 test("DISK-2: a name and its data reach the disk apart", () => {
@@ -50,10 +63,24 @@ test("DISK-4: changes to different names are lost in any order, and those to one
   expect(statesAfter({ a: "1" }, "rename a b; create a")).toEqual(["a= b=1", "a=1", "b=1"]);
 });
 
-test("DISK-5: a rename or exchange survives whole or not at all, across folders too", () => {
+test("DISK-5: a rename or exchange survives whole or not at all", () => {
   expect(statesAfter({ a: "1", b: "2" }, "rename a b")).toEqual(["a=1 b=2", "b=1"]);
   expect(statesAfter({ a: "1", b: "2" }, "exchange a b")).toEqual(["a=1 b=2", "a=2 b=1"]);
   expect(statesAfter({ a: "1", "d/": "" }, "rename a d/a; sync .")).toEqual(["d/ d/a=1"]);
+});
+
+test("DISK-5: a file that moved between folders may keep both names, until its old folder is synced", () => {
+  const files = { a: "1", "d/": "" };
+  expect(statesAfter(files, "rename a d/a")).toEqual(["a=1 d/", "a=1 d/ d/a=1", "d/ d/a=1"]);
+  expect(statesAfter(files, "rename a d/a; sync d")).toEqual(["a=1 d/ d/a=1", "d/ d/a=1"]);
+  expect(statesAfter({ "a/": "", "d/": "" }, "rename a d/a; sync d")).toEqual(["d/ d/a/"]);
+});
+
+test("DISK-6: only writing the range again brings back what a failed sync dropped", () => {
+  const failed = "put a X 1; failSync a";
+  expect(statesAfter({ a: "old" }, `${failed}; syncfs`)).toEqual(["a=oXd", "a=old"]);
+  expect(statesAfter({ a: "old" }, `${failed}; sync a; put a Y 1`)).toEqual(["a=oXd", "a=oYd", "a=old"]);
+  expect(statesAfter({ a: "old" }, `${failed}; put a X 1; sync a`)).toEqual(["a=oXd"]);
 });
 
 test("DISK-6: a failed sync may drop data for good, though a second sync succeeds", () => {
@@ -70,4 +97,45 @@ test("DISK-7: what a power cut leaves is durable, and its locks are gone", () =>
   expect(disk.copy().cut(0)).toEqual(["create lock"]);
   expect(disk.cut(1)).toEqual([]);
   expect([lock(1), disk.cutCount()]).toEqual([true, 1]);
+});
+
+test("ordered: changes to names and truncations survive in order", () => {
+  expect(statesAfter({ a: "1" }, "link a b; unlink a", ORDERED)).toEqual(["a=1", "a=1 b=1", "b=1"]);
+  expect(statesAfter({ a: "1" }, "create a; mkdir d", ORDERED)).toEqual(["a=", "a= d/", "a=1"]);
+  expect(statesAfter({ a: "1", "d/": "" }, "rename a d/a; sync d", ORDERED)).toEqual(["d/ d/a=1"]);
+});
+
+test("ordered: syncing a new file saves its name and all before it, and a rename still outruns unsynced data", () => {
+  expect(statesAfter({}, "mkdir d; write a X; sync a", ORDERED)).toEqual(["a=X d/"]);
+  expect(statesAfter({ a: "old" }, "write t X; rename t a; sync .", ORDERED)).toEqual(["a=", "a=0", "a=X"]);
+  expect(statesAfter({ a: "" }, "mkdir d; write a X", ORDERED)).toEqual(["a=", "a= d/", "a=0 d/", "a=X d/"]);
+});
+
+test("with too many states, each prefix and each single loss is tried, and the disk says what was", () => {
+  const names = [..."abcdefghijklmnop"];
+  const disk = diskAfter({}, names.map((name) => `mkdir ${name}`).join("; "));
+  const states = disk.cuts().map(({ snapshot }) => show(snapshot).replace(/[/ ]/g, ""));
+  expect(states).toEqual(expect.arrayContaining(names.map((_, length) => names.slice(0, length).join(""))));
+  expect(states).toEqual(expect.arrayContaining(names.map((name) => names.join("").replace(name, ""))));
+  expect(describeTried(disk.cutsTried)).toBe(
+    "all 17 prefixes, all 16 single losses, all 120 pairs of losses and 64 samples",
+  );
+  expect(diskAfter({}, "mkdir a").cutsTried).toBeNull();
+});
+
+test("representative states, and those of an ordered disk, are among all that the weakest may leave", () => {
+  const line = fc.constantFrom(
+    ...["write a XY", "write c Z", "put a P 0", "put a Q 4100", "dsync a R 1", "create a", "truncate a 1", "sync a"],
+    ...["sync .", "sync d", "failSync a", "rename a d/a", "rename c a", "link a c", "unlink c", "mkdir e"],
+  );
+  let sampled = 0;
+  const within = fc.property(fc.array(line, { minLength: 3, maxLength: 7 }), (lines) => {
+    const states = (options) => statesAfter({ a: "old", "d/": "" }, lines.join("; "), options);
+    const [all, ordered] = [states({ cutLimit: Infinity }), states({ cutLimit: Infinity, ...ORDERED })];
+    if (all.length > 16) sampled++;
+    expect(all).toEqual(expect.arrayContaining([...ordered, ...states({ cutLimit: 16 })]));
+    expect(ordered).toEqual(expect.arrayContaining(states({ cutLimit: 16, ...ORDERED })));
+  });
+  fc.assert(within, { seed: 1, numRuns: 300 });
+  expect(sampled).toBeGreaterThan(20);
 });
