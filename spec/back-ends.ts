@@ -9,7 +9,7 @@ export interface BackEnd {
   readonly lacks: Readonly<Partial<Record<CallName, Errno>>>;
 }
 
-const POSIX = { symlinks: true, permissions: true, inheritedLocks: true, replaceOpenFiles: true };
+const POSIX = { symlinks: true, permissions: true, anyName: true, inheritedLocks: true, replaceOpenFiles: true };
 
 export const BACK_ENDS = {
   addon: {
@@ -29,6 +29,7 @@ export const BACK_ENDS = {
       symlinks: false,
       attributes: false,
       permissions: false,
+      anyName: false,
       inheritedLocks: false,
       replaceOpenFiles: false,
     },

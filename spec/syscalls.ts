@@ -72,6 +72,8 @@ export type Capability =
   | "attributes"
   /** Files have an owner, a group and permission bits. */
   | "permissions"
+  /** A name may hold any character but `/` and NUL, and no name is reserved. */
+  | "anyName"
   /** A child that inherits a descriptor shares its lock. */
   | "inheritedLocks"
   /** A file can be replaced or removed, and its folder renamed, whoever has it open. */

@@ -38,7 +38,7 @@ const FLAGS: Readonly<Record<OpenMode, number>> = {
   read: O_RDONLY,
   write: O_WRONLY,
   folder: O_RDONLY | O_DIRECTORY,
-  "create-new": O_WRONLY | O_CREAT | O_EXCL,
+  "create-new": O_RDWR | O_CREAT | O_EXCL,
   append: O_RDWR | O_CREAT | O_APPEND,
   truncate: O_WRONLY | O_CREAT | O_TRUNC,
 };

@@ -27,7 +27,7 @@ function follows(call: OnPath): boolean {
   if (call.path.endsWith("/"))
     return !ON_NAME.includes(call.name) && !(call.name === "open" && has(flagsOf(call), O_CREAT));
   if (call.name === "open") return !has(flagsOf(call), O_CREAT | O_EXCL) && !has(flagsOf(call), O_NOFOLLOW);
-  return "follow" in call ? call.follow : call.name === "stat" || call.name === "readdir";
+  return "follow" in call ? call.follow : ["stat", "readdir", "access", "getxattr"].includes(call.name);
 }
 
 export class Kernel {
@@ -88,6 +88,11 @@ export class Kernel {
       case "fchown":
       case "futimes":
         return this.#attribute(id, call);
+      // No file on this disk has an extended attribute.
+      case "fsetxattr":
+        return fail("ENOTSUP");
+      case "fremovexattr":
+        return fail("ENODATA");
       case "flock":
         if (this.descriptors.isLocked(actor, call.fd)) return false;
         this.descriptors = this.descriptors.with({ ...descriptor, locked: true });
@@ -131,6 +136,10 @@ export class Kernel {
         const to = this.#locate(call.to, false);
         return to instanceof Failure ? to : this.#change(call, linking(this.tree, place, to));
       }
+      case "getxattr":
+        return fail("ENODATA");
+      case "access":
+        return undefined;
       case "readlink":
         return inode.kind === "symlink" ? inode.text : fail("EINVAL");
       case "readdir":

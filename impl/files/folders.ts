@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import type { Errno, Op } from "../../spec/syscalls.js";
+import type { Errno, Op, Stat } from "../../spec/syscalls.js";
+import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
 
@@ -20,11 +21,30 @@ export function* syncOpenFolder(fd: number): Op<void> {
  * exists: whoever made it may have been killed before the sync.
  */
 export function* makeFolder(folder: string, mode = 0o777): Op<void> {
-  if ((yield* sys.stat(folder, "ENOENT")) === "ENOENT") {
-    yield* makeFolder(dirname(folder), mode);
-    yield* sys.mkdir(folder, mode, "EEXIST");
+  yield* makeFolderFor(folder, mode);
+}
+
+/** Returns whose the folder is: the owner that it had, or else that of the nearest folder above it. */
+function* makeFolderFor(folder: string, mode: number): Op<Stat> {
+  let owner = yield* sys.stat(folder, ...(dirname(folder) === folder ? [] : (["ENOENT"] as const)));
+  if (owner === "ENOENT") {
+    owner = yield* makeFolderFor(dirname(folder), mode);
+    const made = (yield* sys.mkdir(folder, mode, "EEXIST")) === undefined;
+    if (made && owner.uid !== 0 && process.geteuid?.() === 0) yield* bestEffort(giveAway(folder, owner));
   }
   // Otherwise a power cut could drop the folder with all that is later synced inside it.
   // EACCES: a parent that we may not even list is not one that we add folders to.
   yield* syncFolder(dirname(folder), "EACCES");
+  return owner;
+}
+
+/** Otherwise a first run under `sudo` would leave folders in a user's home that the user cannot write. */
+function* giveAway(folder: string, { uid, gid }: Stat): Op<void> {
+  function* chownIfOurs(fd: number): Op<void> {
+    // The user may have put a link or another folder there since we made ours.
+    const [opened, named] = [yield* sys.fstat(fd), yield* sys.lstat(folder)];
+    if (opened.inode === named.inode && (yield* sys.readdir(folder)).length === 0) yield* sys.fchown(fd, uid, gid);
+  }
+  const fd = yield* sys.open(folder, "folder");
+  yield* closing(fd, folder, chownIfOurs(fd));
 }

@@ -1,5 +1,6 @@
-import { basename, dirname, isAbsolute, resolve } from "node:path";
-import { HoldfastError } from "../io/errors.js";
+import { basename, dirname, isAbsolute, resolve, sep } from "node:path";
+import { badInput } from "../io/errors.js";
+import { shown } from "../io/options.js";
 
 export const NAME_LIMIT_BYTES = 255;
 /** Leaves room for our prefix and any suffix. */
@@ -12,7 +13,7 @@ export function sha256(data: string | Uint8Array): string {
 
 /** Joins without tidying: `link/..` is not the folder that holds `link`. */
 export function inside(folder: string, name: string): string {
-  return folder.endsWith("/") ? folder + name : `${folder}/${name}`;
+  return folder.endsWith("/") || folder.endsWith(sep) ? folder + name : folder + sep + name;
 }
 
 /** The path of one of our own files for `path`: `.holdfast.<name>.<suffix>`, with a long name replaced by its hash. */
@@ -22,19 +23,68 @@ export function beside(path: string, suffix: string): string {
   return inside(dirname(path), `.holdfast.${key}.${suffix}`);
 }
 
-/** Checks a caller's path and pins it, so that a later `chdir` cannot move an operation that is under way. */
-export function absolute(given: string | URL): string {
-  const path = given instanceof URL && given.protocol === "file:" ? fileUrlToPath(given) : given;
-  if (typeof path !== "string" || path === "" || path.includes("\0")) {
-    throw new HoldfastError("bad-input", `a path must be a non-empty string without NUL, not ${JSON.stringify(path)}`);
-  }
-  if (path.split("/").some((name) => Buffer.byteLength(name) > NAME_LIMIT_BYTES)) {
-    throw new HoldfastError("bad-input", `${path}: a name may have at most ${NAME_LIMIT_BYTES} bytes`, { path });
-  }
-  if (!/(^|\/)\.\.(\/|$)/.test(path)) return resolve(path);
-  return isAbsolute(path) ? path : inside(process.cwd(), path);
+/** Windows keeps these names for devices, whatever their extension. */
+const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)/i;
+// eslint-disable-next-line no-control-regex -- Windows forbids them
+const FORBIDDEN = /[<>:"|?*\0-\x1f]/;
+
+/** Whether every program on Windows can use `name` for a file. */
+export const isWindowsName = (name: string): boolean =>
+  !FORBIDDEN.test(name) && !DEVICE.test(name) && !/\\|[. ]$/.test(name);
+
+/**
+ * A name for `id` that is legal on every system, and that no other id shares even where case and Unicode forms are
+ * folded. Lower-case ASCII letters, digits, `_`, `-` and inner dots stay, and each other byte becomes `%xx`. A result
+ * of more than `limit` characters is cut, and ends in `%%` and a hash.
+ */
+export function portableName(id: string, limit = 160): string {
+  const escape = (text: string): string => Buffer.from(text).toString("hex").replace(/../g, "%$&");
+  let name = id.replace(/[^a-z0-9_.-]+|^\.|\.$/g, escape);
+  if (DEVICE.test(name)) name = escape(name.charAt(0)) + name.slice(1);
+  return name.length <= limit ? name : `${name.slice(0, limit - 34)}%%${sha256(id).slice(0, 32)}`;
 }
 
-function fileUrlToPath(url: URL): string {
-  return process.getBuiltinModule("node:url").fileURLToPath(url);
+/** The id that {@link portableName} gave this name. Null if it gives it to none, or had to cut it. */
+export function idOfPortableName(name: string): string | null {
+  try {
+    const id = decodeURIComponent(name);
+    return portableName(id, Infinity) === name ? id : null;
+  } catch {
+    return null;
+  }
+}
+
+function pathOf(given: unknown): unknown {
+  // By its fields, since a URL from another realm, as under Jest, is no instance of ours.
+  const isFileUrl = (given as URL | null | undefined)?.protocol === "file:";
+  return isFileUrl ? process.getBuiltinModule("node:url").fileURLToPath((given as URL).href) : given;
+}
+
+function requireLegalNames(path: string): void {
+  const isWindows = sep === "\\";
+  // The drive or share is not a name.
+  const names = (isWindows ? path.replace(/^(\\\\[?.]\\)?([a-z]:|\\\\)?/i, "") : path).split(sep);
+  for (const name of names) {
+    if ((isWindows ? name.length : Buffer.byteLength(name)) > NAME_LIMIT_BYTES) {
+      throw badInput(
+        `${path}: a name may have at most ${NAME_LIMIT_BYTES} ${isWindows ? "characters" : "bytes"}`,
+        path,
+      );
+    }
+    if (isWindows && !isWindowsName(name))
+      throw badInput(`${path}: Windows does not allow the name ${shown(name)}`, path);
+  }
+}
+
+/** Checks a caller's path and pins it, so that a later `chdir` cannot move an operation that is under way. */
+export function absolute(given: string | URL): string {
+  const path = pathOf(given);
+  if (typeof path !== "string" || path === "" || path.includes("\0")) {
+    throw badInput(`a path must be a non-empty string without NUL, or a file: URL, not ${shown(path)}`);
+  }
+  // `link/..` is not the folder that holds `link`, except on Windows, which drops both before it looks.
+  const climbs = sep === "/" && /(^|\/)\.\.(\/|$)/.test(path);
+  const pinned = !climbs ? resolve(path) : isAbsolute(path) ? path : inside(process.cwd(), path);
+  requireLegalNames(pinned);
+  return pinned;
 }

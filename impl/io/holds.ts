@@ -2,11 +2,10 @@
  * The locks that this thread holds. The kernel knows only that a lock is taken. We also know by whom, so a call can
  * borrow the lock of a section that it is inside, be woken by the holder, or be told that it waits for itself.
  */
-import fs from "node:fs";
 import { Failure } from "../../spec/syscalls.js";
 import { isInside, type Frame } from "./callbacks.js";
 import { HoldfastError } from "./errors.js";
-import { close, descriptors } from "./platform/descriptors.js";
+import { close, descriptors, inodeOf } from "./platform/descriptors.js";
 import { tryLock } from "./platform/locks.js";
 import { Contender } from "./platform/waiting.js";
 import { shared } from "./shared.js";
@@ -41,11 +40,6 @@ export interface LockWait {
 }
 
 const holds = shared("holds", () => new Map<number, Hold>());
-
-export function inodeOf(fd: number): string {
-  const { dev, ino } = fs.fstatSync(fd, { bigint: true });
-  return `${dev}:${ino}`;
-}
 
 /** The innermost hold on the file of `fd`. Inodes are looked up only here, so a free lock costs no extra call. */
 function holdOn(fd: number): Hold | undefined {

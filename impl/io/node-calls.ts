@@ -3,12 +3,14 @@ import { constants, type BigIntStats } from "node:fs";
 import { Failure, type Errno, type OpenMode, type Stat } from "../../spec/syscalls.js";
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+/** Windows has neither flag, and an undefined one counts as 0. */
 const NEVER_BLOCK = O_NONBLOCK | O_NOCTTY;
 
 export const OPEN_FLAGS: Readonly<Record<OpenMode, number>> = {
   read: O_RDONLY | NEVER_BLOCK,
   write: O_WRONLY | NEVER_BLOCK,
-  folder: O_RDONLY | O_DIRECTORY,
+  // Windows syncs a folder only through a handle that may write.
+  folder: process.platform === "win32" ? O_RDWR : O_RDONLY | O_DIRECTORY,
   "create-new": O_RDWR | O_CREAT | O_EXCL,
   append: O_RDWR | O_CREAT | O_APPEND | NEVER_BLOCK,
   truncate: O_WRONLY | O_CREAT | O_TRUNC | NEVER_BLOCK,

@@ -7,9 +7,8 @@
  */
 import fs from "node:fs";
 import type { Call, Failure } from "../../spec/syscalls.js";
-import { inodeOf } from "./holds.js";
 import { toFailure } from "./node-calls.js";
-import { descriptors, type Descriptor } from "./platform/descriptors.js";
+import { descriptors, inodeOf, type Descriptor } from "./platform/descriptors.js";
 
 const SMALL_BYTES = 64 * 1024;
 

@@ -18,29 +18,51 @@ function pathsOf(call: Call): string[] {
   return "program" in call ? [call.program.command] : [];
 }
 
-function* make<C extends Call, E extends Errno = never>(
+/** Lets the checker see where each call is made from: `onCall` runs while the caller is on the stack. */
+export const tracing: { onCall?: ((call: Call) => void) | undefined } = {};
+
+type Made<C extends Call, E> = Op<ResultOf<C["name"]> | NoInfer<E>>;
+
+function* making<C extends Call, E extends Errno>(call: C, expected?: readonly E[], retries = false): Made<C, E> {
+  for (let waitedMs: number | null = 0; ;) {
+    const reply = yield call;
+    if (!(reply instanceof Failure)) return reply as ResultOf<C["name"]>;
+    if (expected?.includes(reply.errno as E)) return reply.errno as E;
+    waitedMs = retries ? yield* pauseForSharing(reply.errno, waitedMs) : null;
+    if (waitedMs === null) throw callError(call.name, reply.errno, pathsOf(call));
+  }
+}
+
+function make<C extends Call, E extends Errno = never>(
   call: C,
   expected?: readonly E[],
-): Op<ResultOf<C["name"]> | NoInfer<E>> {
-  const reply = yield call;
-  if (!(reply instanceof Failure)) return reply as ResultOf<C["name"]>;
-  if (expected?.includes(reply.errno as E)) return reply.errno as E;
-  throw callError(call.name, reply.errno, pathsOf(call));
+  retries = "path" in call,
+): Made<C, E> {
+  tracing.onCall?.(call);
+  return making(call, expected, retries);
 }
 
 /**
- * Runs `attempt` again while it fails because another program has a file open. On Windows a reader or a virus scanner
- * makes that common, and it passes in moments.
+ * On Windows a call on a name fails while a reader or a virus scanner has the file open, which passes in moments.
+ * Pauses, and gives the time waited in all. Null if another try is of no use.
  */
+function* pauseForSharing(errno: Errno | undefined, waitedMs: number): Op<number | null> {
+  if (!SHARING.includes(errno) || waitedMs >= SHARING_LIMIT_MS || (yield* can("replaceOpenFiles"))) return null;
+  const ms = Math.min(waitedMs + 1, LONGEST_PAUSE_MS);
+  yield { name: "sleep", ms, retry: true };
+  return waitedMs + ms;
+}
+
+/** Runs the whole of `attempt` again while it fails because another program has a file open. */
 export function* retryingWhileOpen<T>(attempt: () => Op<T>): Op<T> {
-  for (let waitedMs = 0, pauseMs = 1; ; waitedMs += pauseMs, pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+  for (let waitedMs: number | null = 0; ;) {
     try {
       return yield* attempt();
     } catch (error) {
-      const isSharing = error instanceof HoldfastError && error.applied === "no" && SHARING.includes(error.errno);
-      if (!isSharing || waitedMs >= SHARING_LIMIT_MS || (yield* can("replaceOpenFiles"))) throw error;
+      const errno = error instanceof HoldfastError && error.applied === "no" ? error.errno : undefined;
+      waitedMs = yield* pauseForSharing(errno, waitedMs);
+      if (waitedMs === null) throw error;
     }
-    yield { name: "sleep", ms: pauseMs, retry: true };
   }
 }
 
@@ -51,13 +73,13 @@ export const stat: OnPath<Stat> = (path, ...expected) => make({ name: "stat", pa
 export const lstat: OnPath<Stat> = (path, ...expected) => make({ name: "lstat", path }, expected);
 export const readdir: OnPath<readonly string[]> = (path, ...expected) => make({ name: "readdir", path }, expected);
 export const readlink: OnPath<string> = (path, ...expected) => make({ name: "readlink", path }, expected);
-export const access: OnPath<void> = (path, ...expected) => make({ name: "access", path }, expected);
+export const access: OnPath<void> = (path, ...expected) => make({ name: "access", path }, expected, false);
 export const rmdir: OnPath<void> = (path, ...expected) => make({ name: "rmdir", path }, expected);
 export const unlink: OnPath<void> = (path, ...expected) => make({ name: "unlink", path }, expected);
 export const link: OnTwoPaths = (path, to, ...expected) => make({ name: "link", path, to }, expected);
 export const rename: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected);
 /** A rename with no retry, for use inside {@link retryingWhileOpen}. */
-export const renameOnce: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected);
+export const renameOnce: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected, false);
 export const exchange: OnTwoPaths = (path, to, ...expected) => make({ name: "exchange", path, to }, expected);
 export const renameNoReplace: OnTwoPaths = (path, to, ...expected) =>
   make({ name: "renameNoReplace", path, to }, expected);
@@ -141,8 +163,14 @@ export function run<E extends Errno = never>(program: Program, ...expected: E[])
 }
 
 /** Never fails: the descriptor is gone whatever `close` says, and data that matters was synced before. */
-export function* close(fd: number): Op<void> {
-  yield { name: "close", fd };
+export function close(fd: number): Op<void> {
+  const call: Call = { name: "close", fd };
+  tracing.onCall?.(call);
+  return ignoringReply(call);
+}
+
+function* ignoringReply(call: Call): Op<void> {
+  yield call;
 }
 
 export const read = (fd: number, length: number, position: number): Op<Uint8Array> =>

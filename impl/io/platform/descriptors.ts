@@ -24,6 +24,11 @@ export function open(path: string, how: OpenMode, mode: number): number {
   return fd;
 }
 
+export function inodeOf(fd: number): string {
+  const { dev, ino } = fs.fstatSync(fd, { bigint: true });
+  return `${dev}:${ino}`;
+}
+
 export function write(fd: number, bytes: Uint8Array): number {
   const descriptor = descriptors.get(fd);
   const count = fs.writeSync(fd, bytes, 0, bytes.length, descriptor?.positioned ? descriptor.written : null);

@@ -1,30 +1,98 @@
-/** One try for a lock that the kernel frees, by whatever means this system has. No try blocks. */
+/**
+ * One try for a lock that the kernel frees, by whatever means this system has. No try blocks.
+ *
+ * On Linux and macOS every means takes the same `flock`, so processes exclude each other whichever one each uses.
+ */
+import fs from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { Failure } from "../../../spec/syscalls.js";
+import { LACKING } from "../errors.js";
+import { toFailure } from "../node-calls.js";
 import { runProgramSync } from "../programs.js";
 import { addon } from "./addon.js";
+import { descriptors, inodeOf, type Descriptor } from "./descriptors.js";
 import { native } from "./libc.js";
 
+const { O_CREAT, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
 const LOCK_EX_NB = 2 | 4;
+/** Node has no names for these three flags, and passes them on as they are. */
+const MACOS_EXLOCK = 0x20;
+const WINDOWS_UNSHARED = 0x1000_0000;
+const WINDOWS_DELETE_ON_CLOSE = 0x40;
+
 const NO_LOCKS = new Failure("ENOLCK");
 
 const flock = native("int flock(int, int)");
 
+function refusal(failure: Failure): false | Failure {
+  if (failure.errno === "EAGAIN") return false;
+  return failure.errno === "EINVAL" || LACKING.includes(failure.errno) ? NO_LOCKS : failure;
+}
+
 function byAddon(fd: number): boolean | Failure {
   const reply = flock(fd, LOCK_EX_NB);
-  if (!(reply instanceof Failure)) return true;
-  if (reply.errno === "EAGAIN") return false;
-  return ["ENOSYS", "ENOTSUP", "EOPNOTSUPP", "EINVAL"].includes(reply.errno) ? NO_LOCKS : reply;
+  return reply instanceof Failure ? refusal(reply) : true;
 }
 
 /** The lock belongs to the open file, which the program shares with us, so it outlives the program. */
 function byProgram(fd: number): boolean | Failure {
-  const exit = runProgramSync({ command: "flock", args: ["-n", "3"], inherit: [fd] });
-  if (exit instanceof Failure) return exit.errno === "ENOENT" ? NO_LOCKS : exit;
+  // A hook or a service often runs with a PATH of its own.
+  const env = { PATH: [process.env["PATH"], "/usr/bin", "/bin"].filter(Boolean).join(":") };
+  const exit = runProgramSync({ command: "flock", args: ["-n", "3"], inherit: [fd], env });
+  if (exit instanceof Failure) return exit.errno === "ENOENT" || exit.errno === "EACCES" ? NO_LOCKS : exit;
   if (exit.status === 0) return true;
   // BusyBox exits with 1 for an error too, but then it says why.
   return exit.status === 1 && exit.stderr.length === 0 ? false : NO_LOCKS;
 }
 
+/** macOS can take the lock as it opens, so we open the file a second time. */
+function byOpeningAgain(fd: number, descriptor: Descriptor): boolean | Failure {
+  let twin: number;
+  try {
+    twin = fs.openSync(descriptor.path, O_RDONLY | O_NONBLOCK | MACOS_EXLOCK);
+  } catch (error) {
+    const failure = toFailure(error);
+    return failure.errno === "ENOENT" || refusal(failure);
+  }
+  // A file that has lost its name can be opened by nobody else. Our caller finds that out as it would after `flock`.
+  if (inodeOf(twin) === inodeOf(fd)) descriptor.twin = twin;
+  else fs.closeSync(twin);
+  return true;
+}
+
+/**
+ * Windows can open a file so that nobody else may. That would shut out readers and waiters too, and cannot be done to
+ * a folder, so it is done to an empty file beside the one to lock. Windows deletes it when its handle closes.
+ */
+function bySideFile(descriptor: Descriptor): boolean | Failure {
+  try {
+    descriptor.twin = fs.openSync(
+      sideFileOf(descriptor),
+      O_RDWR | O_CREAT | WINDOWS_UNSHARED | WINDOWS_DELETE_ON_CLOSE,
+    );
+    return true;
+  } catch (error) {
+    const failure = toFailure(error);
+    // EPERM: it is being deleted, because its holder is just letting go.
+    return failure.errno === "EBUSY" || failure.errno === "EPERM" ? false : failure;
+  }
+}
+
+function sideFileOf({ path, how }: Descriptor): string {
+  const real = how === "folder" ? fs.realpathSync.native(path) : path;
+  return join(
+    dirname(real),
+    `.holdfast.${basename(real)
+      .replace(/^\.holdfast\./, "")
+      .slice(0, 230)}.held`,
+  );
+}
+
 export function tryLock(fd: number): boolean | Failure {
-  return addon() ? byAddon(fd) : byProgram(fd);
+  if (addon()) return byAddon(fd);
+  if (process.platform !== "win32" && process.platform !== "darwin") return byProgram(fd);
+  const descriptor = descriptors.get(fd);
+  if (!descriptor) return new Failure("EBADF");
+  if (descriptor.twin !== undefined) return true;
+  return process.platform === "win32" ? bySideFile(descriptor) : byOpeningAgain(fd, descriptor);
 }
