@@ -1,11 +1,10 @@
-/** One subject. Every decision is a look-up in the specification's table. */
+/**
+ * One subject, as its callers see it. Every decision is a look-up in the specification's table. What a power cut does
+ * to a write that nobody was told of is added by `gate/unacknowledged.ts`.
+ */
 import { JOIN, type JoinRow } from "../spec/gate/tables.js";
-import { DEFAULT_TTL_SECONDS, SKEW_LIMIT_SECONDS, type JoinReason } from "../spec/gate/terms.js";
-import type { Model, Outcome } from "../spec/model.js";
-
-export const GRACE_MS = 5000;
-/** The one bundle that fails the shape check. */
-export const UNSOUND = "unsound";
+import { DEFAULT_TTL_SECONDS, SKEW_LIMIT_SECONDS } from "../spec/gate/terms.js";
+import type { Outcome } from "../spec/model.js";
 
 export interface Hold {
   readonly holder: string | null;
@@ -13,80 +12,108 @@ export interface Hold {
   readonly superseded: readonly string[];
   /** Counts the changes, to tell a hold from a later one of the same actor. */
   readonly serial: number;
+  /** It is held for a person. */
+  readonly human?: true | undefined;
+  /** What the next lease inherits, if it is not the default. */
+  readonly ttlSeconds?: number | undefined;
 }
 
 export interface Event {
   readonly type: "claim" | "heartbeat" | "release";
   readonly actor: string;
   readonly at: number;
-  /** Not acknowledged, so a power cut may drop it. */
-  readonly loose?: true | undefined;
+  readonly ttlSeconds?: number | undefined;
 }
 
-interface Values {
+/** What lies ready to be published. */
+export interface Work {
+  readonly name: string;
+  /** Whether it passes the shape tier. */
+  readonly sound: boolean;
+  /** Whether its folder holds more than a bundle and companions. */
+  readonly hasOthers: boolean;
+}
+
+export interface State {
   readonly hold: Hold;
-  readonly bundle: string;
+  readonly events: readonly Event[];
+  readonly work: Work;
   readonly delivery: string | null;
 }
 
-export interface State extends Values {
-  readonly events: readonly Event[];
-  /** What a power cut may bring back, where the writer that replaced it did not live to say so. */
-  readonly earlier: { readonly [Name in keyof Values]: readonly Values[Name][] };
-}
-
 type View = Pick<State, "hold" | "events">;
+type Question = "status" | "verify" | "takeover";
+type Terms = { readonly ttlSeconds?: number; readonly human?: true };
 
 export type Command =
-  | { readonly op: "claim" | "heartbeat" | "release" | "forceRelease" | "supersede"; readonly actor: string }
-  | { readonly op: "status" | "publish"; readonly actor: string }
-  /** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
-  | { readonly op: "publishUnconfirmed"; readonly actor: string }
-  /** A writer that takes no lock replaces the bundle. */
-  | { readonly op: "edit"; readonly bundle: string }
+  | ({ readonly op: "claim"; readonly actor: string; readonly ifFree?: true } & Terms)
+  | { readonly op: "heartbeat"; readonly actor: string; readonly throttleSeconds?: number }
+  | { readonly op: "release" | "forceRelease" | "forceSupersede" | Question; readonly actor: string }
+  | { readonly op: "supersede"; readonly actor: string; readonly graceMs: number; readonly from?: string }
+  /** With `whole`, it publishes the whole folder, and the caller's check is the shape tier. */
+  | { readonly op: "publish"; readonly actor: string; readonly whole?: true }
   | { readonly op: "read" };
 
 export type Operation =
   | Command
   /** Without the lock, the files are seen first and the clock is read after. */
-  | { readonly op: "judge"; readonly actor: string; readonly view: View; readonly toSupersede: boolean }
+  | { readonly op: "judge"; readonly view: View; readonly command: Command & { op: Question | "supersede" } }
   | {
       readonly op: "judgeAgain";
       readonly actor: string;
       readonly serial: number;
       readonly seen: number;
       readonly since: number;
+      readonly graceMs: number;
     }
   /** These two carry out a decision, and only on the `version` that it was made about. */
-  | { readonly op: "append"; readonly version: number; readonly event: Event; readonly hold: Hold | null }
+  | { readonly op: "append"; readonly version: number; readonly events: readonly Event[]; readonly hold: Hold | null }
   | { readonly op: "assign"; readonly version: number; readonly hold: Hold }
-  | { readonly op: "commit"; readonly actor: string; readonly bundle: string }
-  /** Has no outcome: only a kill, a power cut or `unconfirmed` ends the operation. */
-  | { readonly op: "die" };
+  | { readonly op: "commit"; readonly actor: string; readonly delivery: string; readonly leftOut: boolean };
 
 export interface Result {
   readonly ok?: boolean;
-  readonly reason?: JoinReason;
-  readonly refused?: "shape" | "hold";
+  /** The reason of a refused change, or the tier that refused a publish. */
+  readonly refused?: string;
+  /** Whose hold was taken away. */
+  readonly superseded?: string | undefined;
+  readonly throttled?: boolean;
+  readonly state?: string;
+  readonly reason?: string;
+  readonly holder?: string | null;
+  readonly action?: string;
   readonly delivery?: string | null;
+  /** Whether a warning says that files were not published. */
+  readonly leftOut?: boolean;
 }
 
-type Outcomes = Outcome<State, Operation, Result>[];
+export type Outcomes = Outcome<State, Operation, Result>[];
 
-function leaseOf({ events }: View, actor: string | null, now: number): { seen: number; open: boolean; fresh: boolean } {
-  const own = events.filter((event) => event.actor === actor && event.at <= now + SKEW_LIMIT_SECONDS * 1000);
+/** The name of the delivery that a publish of `work` makes. */
+export const deliveryOf = ({ name, hasOthers }: Work, whole = false): string =>
+  whole && hasOthers ? `${name} with its other files` : name;
+
+const counted = ({ events }: View, now: number): Event[] =>
+  events.filter(({ at }) => at <= now + SKEW_LIMIT_SECONDS * 1000);
+
+function leaseOf(view: View, actor: string | null, now: number) {
+  const own = counted(view, now).filter((event) => event.actor === actor);
   const seen = Math.max(0, ...own.map(({ at }) => at));
+  const claim = own.findLast(({ type }) => type === "claim");
+  const ttlMs = (claim?.ttlSeconds ?? DEFAULT_TTL_SECONDS) * 1000;
   const released = own.at(-1)?.type === "release";
-  const open = !released && own.some(({ type }) => type === "claim");
-  return { seen, open, fresh: !released && now - seen < DEFAULT_TTL_SECONDS * 1000 };
+  return { seen, ttlMs, open: !released && claim !== undefined, fresh: !released && now - seen < ttlMs };
 }
 
-export function rowOf(view: View, caller: string, now: number): JoinRow {
-  const { holder } = view.hold;
-  const assignment = holder === null ? "none" : holder === caller ? "caller" : "other";
-  const watched = holder === null ? view.events.map(({ actor }) => actor) : [holder];
-  const fresh = watched.some((actor) => actor !== caller && leaseOf(view, actor, now).fresh);
-  return JOIN.find((row) => row.assignment === assignment && (row.fresh ?? fresh) === fresh) as JoinRow;
+/** The row of the join that `caller` sees, and the actor that it names. */
+export function rowOf(view: View, caller: string, now: number): JoinRow & { readonly actor: string | null } {
+  const { holder, human } = view.hold;
+  const assignment = holder === null ? "none" : human ? "human" : holder === caller ? "caller" : "other";
+  const watched = holder === null ? counted(view, now).map(({ actor }) => actor) : [holder];
+  const present = watched.find((actor) => actor !== caller && leaseOf(view, actor, now).fresh);
+  const fresh = present !== undefined;
+  const row = JOIN.find((each) => each.assignment === assignment && (each.fresh ?? fresh) === fresh) as JoinRow;
+  return { ...row, actor: holder ?? present ?? null };
 }
 
 function mayPublish(view: View, caller: string, now: number): boolean {
@@ -94,117 +121,108 @@ function mayPublish(view: View, caller: string, now: number): boolean {
   return verify === "pass" || (verify === "unless superseded" && !view.hold.superseded.includes(caller));
 }
 
-const versionOf = ({ hold, events }: View): number => hold.serial + events.length;
-const firm = ({ loose: _, ...event }: Event): Event => event;
-
-/** A write is acknowledged and durable, or its writer dies and a power cut may undo it. */
-function writing<Name extends keyof Values>(state: State, name: Name, value: Values[Name]): Outcomes {
-  const next = (earlier: unknown[]): State => ({
-    ...state,
-    [name]: value,
-    earlier: { ...state.earlier, [name]: earlier },
-  });
-  return [
-    { next: next([]), result: { ok: true }, durable: true },
-    { next: next([...state.earlier[name], state[name]]), then: { op: "die" } },
-  ];
+function answerTo(question: Question, view: View, caller: string, now: number): Result {
+  const { state, reason, actor, takeover, takeoverOk } = rowOf(view, caller, now);
+  if (question === "verify") return { state, ok: mayPublish(view, caller, now) };
+  if (question === "takeover") return { state, reason, action: takeover, ok: takeoverOk };
+  return state === "human-held" ? { state, reason } : { state, reason, holder: actor };
 }
 
-function step(state: State, operation: Operation, now: number): Outcomes {
-  const { hold, events } = state;
+const versionOf = ({ hold, events }: View): number => hold.serial + events.length;
+
+/** The hold and the events by which `actor` comes to hold. */
+function claiming({ hold }: View, actor: string, now: number, terms: Terms = {}): { hold: Hold; events: Event[] } {
+  const superseded = [...hold.superseded, hold.holder ?? actor].filter((loser) => loser !== actor);
+  const human = terms.human ?? (hold.holder === actor ? hold.human : undefined);
+  const ttlSeconds = terms.ttlSeconds ?? hold.ttlSeconds;
+  return {
+    hold: { holder: actor, superseded, serial: hold.serial + 1, human, ttlSeconds },
+    events: [{ type: "claim", actor, at: now, ttlSeconds }],
+  };
+}
+
+export function step(state: State, operation: Operation, now: number): Outcomes {
+  const { hold, events, work } = state;
   const { holder, serial } = hold;
   const answer = (result: Result): Outcomes => [{ next: state, result }];
+  const refuse = (refused: string): Outcomes => answer({ ok: false, refused });
   const goOn = (then: Operation): Outcomes => [{ next: state, then }];
-  const refuse = answer({ ok: false });
-  const decide = (type: Event["type"], actor: string, losers: string[] = []): Outcomes => {
-    const next = type === "claim" ? actor : null;
-    const superseded = [...hold.superseded, ...losers].filter((loser) => loser !== next);
-    const changed = type === "heartbeat" ? null : { holder: next, superseded, serial: serial + 1 };
-    return goOn({ op: "append", version: versionOf(state), event: { type, actor, at: now }, hold: changed });
-  };
+  const write = (change: { hold: Hold | null; events: Event[] }): Outcomes =>
+    goOn({ op: "append", version: versionOf(state), ...change });
 
   switch (operation.op) {
-    case "claim":
-      return holder === null || holder === operation.actor ? decide("claim", operation.actor) : refuse;
+    case "claim": {
+      const { actor, ifFree } = operation;
+      const taken = holder === null ? ifFree && rowOf(state, actor, now).state !== "free" : holder !== actor;
+      return taken ? refuse("held-by-another") : write(claiming(state, actor, now, operation));
+    }
     case "heartbeat": {
-      const { actor } = operation;
-      const present = leaseOf(state, actor, now).open && !hold.superseded.includes(actor);
-      return holder === actor || present ? decide("heartbeat", actor) : refuse;
+      const { actor, throttleSeconds = 0 } = operation;
+      const { open, seen, ttlMs } = leaseOf(state, actor, now);
+      if (hold.superseded.includes(actor)) return refuse("superseded");
+      if (holder !== actor && !open) return refuse("no-claim");
+      const recent = throttleSeconds > 0 && open && now - seen < Math.min(throttleSeconds * 1000, ttlMs / 2);
+      if (recent) return answer({ ok: true, throttled: true });
+      return write({ hold: null, events: [{ type: "heartbeat", actor, at: now }] });
     }
     case "release":
-    case "forceRelease":
-      if (holder === operation.actor) return decide("release", holder);
-      return holder !== null && operation.op === "forceRelease" ? decide("release", holder, [holder]) : refuse;
-    case "status":
-    case "supersede":
-      return goOn({
-        op: "judge",
-        actor: operation.actor,
-        view: { hold, events },
-        toSupersede: operation.op !== "status",
+    case "forceRelease": {
+      if (holder === null || (holder !== operation.actor && operation.op === "release")) return refuse("not-holder");
+      const superseded = holder === operation.actor ? hold.superseded : [...hold.superseded, holder];
+      return write({
+        hold: { holder: null, superseded, serial: serial + 1 },
+        events: [{ type: "release", actor: holder, at: now }],
       });
+    }
+    case "forceSupersede": {
+      if (holder === null || holder === operation.actor) return refuse("not-reclaimable");
+      const change = claiming(state, operation.actor, now);
+      return write({ ...change, events: [...change.events, { type: "release", actor: holder, at: now }] });
+    }
+    case "status":
+    case "verify":
+    case "takeover":
+    case "supersede":
+      return goOn({ op: "judge", view: { hold, events }, command: operation as Command & { op: Question } });
     case "judge": {
-      const { actor, view } = operation;
-      const row = rowOf(view, actor, now);
-      if (!operation.toSupersede) return answer({ reason: row.reason, ok: mayPublish(view, actor, now) });
-      const { seen } = leaseOf(view, view.hold.holder, now);
-      return row.state === "reclaimable"
-        ? goOn({ op: "judgeAgain", actor, serial: view.hold.serial, seen, since: now })
-        : refuse;
+      const { view, command } = operation;
+      const { actor } = command;
+      if (command.op !== "supersede") return answer(answerTo(command.op, view, actor, now));
+      const old = view.hold.holder;
+      if (old !== null && old !== actor && old !== (command.from ?? old)) return refuse("hold-changed");
+      if (rowOf(view, actor, now).state !== "reclaimable") return refuse("not-reclaimable");
+      const { seen } = leaseOf(view, old, now);
+      return goOn({ op: "judgeAgain", actor, serial: view.hold.serial, seen, since: now, graceMs: command.graceMs });
     }
     case "judgeAgain": {
       // Either way, since the clock may jump back during the grace.
-      if (Math.abs(now - operation.since) < GRACE_MS) return [];
+      if (Math.abs(now - operation.since) < operation.graceMs) return [];
+      if (serial !== operation.serial) return refuse("hold-changed");
       const { seen, fresh } = leaseOf(state, holder, now);
-      const silent = holder !== null && serial === operation.serial && seen === operation.seen && !fresh;
-      return silent ? decide("claim", operation.actor, [holder]) : refuse;
+      return seen === operation.seen && !fresh ? write(claiming(state, operation.actor, now)) : refuse("holder-alive");
     }
     case "append": {
       if (versionOf(state) !== operation.version) return [];
-      const next = { ...state, events: [...events, operation.event] };
-      const loose = { ...state, events: [...events, { ...operation.event, loose: true as const }] };
-      return [
-        operation.hold
-          ? { next, then: { op: "assign", version: versionOf(next), hold: operation.hold } }
-          : { next, result: { ok: true }, durable: true },
-        { next: loose, then: { op: "die" } },
-      ];
+      const next = { ...state, events: [...events, ...operation.events] };
+      if (operation.hold === null) return [{ next, result: { ok: true, throttled: false }, durable: true }];
+      return [{ next, then: { op: "assign", version: versionOf(next), hold: operation.hold } }];
     }
-    case "assign":
-      return versionOf(state) === operation.version ? writing(state, "hold", operation.hold) : [];
-    case "publish":
-      if (state.bundle === UNSOUND) return answer({ ok: false, refused: "shape" });
-      return goOn({ op: "commit", actor: operation.actor, bundle: state.bundle });
-    case "commit":
-      if (!mayPublish(state, operation.actor, now)) return answer({ ok: false, refused: "hold" });
-      return writing({ ...state, earlier: { ...state.earlier, hold: [] } }, "delivery", operation.bundle);
-    case "publishUnconfirmed":
-      if (state.bundle === UNSOUND) return answer({ ok: false, refused: "shape" });
-      return step(state, { op: "commit", actor: operation.actor, bundle: state.bundle }, now).flatMap((outcome) =>
-        "then" in outcome ? [{ next: outcome.next, result: { ok: false } }] : outcome.result.ok ? [] : [outcome],
-      );
-    case "edit":
-      return writing(state, "bundle", operation.bundle);
+    case "assign": {
+      if (versionOf(state) !== operation.version) return [];
+      const superseded = operation.hold.superseded.find((loser) => loser === holder);
+      return [{ next: { ...state, hold: operation.hold }, result: { ok: true, superseded }, durable: true }];
+    }
+    case "publish": {
+      const { actor, whole } = operation;
+      if (!work.sound) return refuse("shape");
+      return goOn({ op: "commit", actor, delivery: deliveryOf(work, whole), leftOut: work.hasOthers && !whole });
+    }
+    case "commit": {
+      const { actor, delivery, leftOut } = operation;
+      if (!mayPublish(state, actor, now)) return refuse("hold");
+      return [{ next: { ...state, delivery }, result: { ok: true, leftOut }, durable: true }];
+    }
     case "read":
       return answer({ delivery: state.delivery });
-    case "die":
-      return [];
   }
 }
-
-export const NOTHING_EARLIER: State["earlier"] = { hold: [], bundle: [], delivery: [] };
-
-/** Each write that was not acknowledged is kept or lost by itself. */
-function afterPowerCut(kept: State): State[] {
-  let states: State[] = [{ ...kept, events: [], earlier: NOTHING_EARLIER }];
-  for (const event of kept.events) {
-    const keeping = states.map((state) => ({ ...state, events: [...state.events, firm(event)] }));
-    states = event.loose ? [...states, ...keeping] : keeping;
-  }
-  for (const name of ["hold", "bundle", "delivery"] as const) {
-    states = states.flatMap((state) => [state, ...kept.earlier[name].map((value) => ({ ...state, [name]: value }))]);
-  }
-  return states;
-}
-
-export const model: Model<State, Operation, Result> = { step, afterPowerCut };

@@ -76,6 +76,20 @@ export const gate = {
       sentence: "An operation that meets no fault succeeds or is refused, whatever earlier ones left behind.",
       check: "No error or `busy` is accepted unless a fault explains it, and a fresh actor ends every run.",
     },
+    "GATE-11": {
+      sentence: "A publish delivers every file of its folder, or warns of those that it left out.",
+      check:
+        "The subject's folder has a subfolder with a page in it. A publish with `from` must deliver the page, and " +
+        "one without must name the subfolder in a warning.",
+    },
+    "GATE-12": {
+      sentence:
+        "A delivery that is being replaced is never lost: `readDelivery` finds it, and if a crash left it set " +
+        "aside, the next publish puts it back.",
+      check:
+        "On a filesystem with no exchange, a publish is killed or loses power at every step, and a reader runs at " +
+        "every step. Then another subject is published, and the delivery must be in its place.",
+    },
   },
   crashes: [
     "A killed heartbeat or publish has taken effect or never will. So has one that fails with `unconfirmed`.",

@@ -16,7 +16,7 @@ import type { LivenessEvent } from "./events.js";
 import type { Status } from "./join.js";
 import type { Subject } from "./layout.js";
 import { tendIndex } from "./read-stream.js";
-import { readAssignment, trailOf, type Assignment, type AssignmentRecord, type AuditEntry } from "./record.js";
+import { readAssignment, trailWith, type Assignment, type AssignmentRecord, type AuditEntry } from "./record.js";
 
 export type RefusalReason =
   "held-by-another" | "not-holder" | "no-claim" | "superseded" | "not-reclaimable" | "hold-changed" | "holder-alive";
@@ -80,7 +80,7 @@ function* appendThenCommit(subject: Subject, events: Change["events"], staged: s
 
 function* write(subject: Subject, { path, file, record: old }: Assignment, { events, record }: Change): Op<Growth> {
   if (record === undefined) return yield* append(subject.stream, events);
-  const fields = { ...record.fields, audit_trail: [...trailOf(old), record.entry] };
+  const fields = { ...record.fields, audit_trail: trailWith(old, record.entry) };
   const bytes = Buffer.from(`${JSON.stringify(fields, null, 2)}\n`);
   requireWithin(path, bytes.length, FILE_LIMIT_BYTES);
   const staged = beside(path, "new");

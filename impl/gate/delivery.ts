@@ -1,40 +1,94 @@
-/** Reads sets: a bundle and its companions. */
-import { FILE_LIMIT_BYTES, SET_NAMES, type SetName } from "../../spec/gate/terms.js";
+/** Reads the files of one publish, while others may be under way. */
+import { basename } from "node:path";
+import { DELIVERY_LIMIT_BYTES, FILE_LIMIT_BYTES, isSetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
+import { locked, lockPathOf } from "../files/lock.js";
 import { inside } from "../files/names.js";
-import { readFile, type FileContent } from "../files/read.js";
+import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../files/read.js";
+import { otherSpellingOf } from "../files/spelling.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
+import { asideIn, deliveryOf } from "./layout.js";
+import { listNamed, listTree } from "./tree.js";
 
 const ATTEMPT_LIMIT = 100;
 
-export type FileSet = Map<SetName, FileContent>;
+/** By path, relative to the delivery's folder. */
+export type FileSet = Map<string, FileContent>;
 
-/** Those of `names` that exist in `folder`. */
-export function* readSet(folder: string, names: readonly SetName[]): Op<FileSet> {
+/** Throws ENOENT if the folder is moved meanwhile, so that a missing file is never taken for one that was not there. */
+function* readListed(folder: string, name: string): Op<FileContent> {
+  const path = inside(folder, name);
+  const fd = yield* sys.open(path, "read");
+  return yield* closing(fd, path, readOpenFile(fd, path, DELIVERY_LIMIT_BYTES));
+}
+
+/** Links are left out, except that the bundle and its companions are read through theirs. */
+function* readFiles(folder: string, only: readonly string[] | undefined): Op<FileSet> {
+  const entries = yield* only ? listNamed(folder, only) : listTree(folder);
+  const files = entries.filter(({ stat }) => stat.kind === "file");
+  const size = files.reduce((sum, { stat }) => sum + stat.size, 0);
+  requireWithin(folder, size, DELIVERY_LIMIT_BYTES);
   const set: FileSet = new Map();
-  for (const name of names) {
-    const content = yield* readFile(inside(folder, name), FILE_LIMIT_BYTES);
-    if (content) set.set(name, content);
+  for (const { name, stat } of entries) {
+    const linked = stat.kind === "symlink" && isSetName(name);
+    if (stat.kind !== "file" && !linked) continue;
+    const file = yield* linked ? readFile(inside(folder, name), FILE_LIMIT_BYTES) : readListed(folder, name);
+    if (file) set.set(name, file);
   }
   return set;
 }
 
-function* readIfStill(fd: number, folder: string, names: readonly SetName[]): Op<FileSet | null> {
-  const set = yield* readSet(folder, names);
-  // The descriptor keeps the inode from being used again, and a folder that was exchanged away never comes back.
+function* isStill(fd: number, folder: string): Op<boolean> {
+  // The descriptor keeps the inode from being used again, and a folder that was replaced never comes back.
   const named = yield* sys.stat(folder, "ENOENT");
-  return named !== "ENOENT" && named.inode === (yield* sys.fstat(fd)).inode ? set : null;
+  return named !== "ENOENT" && named.inode === (yield* sys.fstat(fd)).inode;
+}
+
+function* readIfStill(fd: number, folder: string, only: readonly string[] | undefined): Op<FileSet | null> {
+  try {
+    const set = yield* readFiles(folder, only);
+    return (yield* isStill(fd, folder)) ? set : null;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+    if (error.errno === "ENOENT" || !(yield* isStill(fd, folder))) return null;
+    throw error;
+  }
 }
 
 /** GATE-4: the files of one publish, never some of two. Null if there is no such folder. It takes no lock. */
-export function* readDelivered(folder: string, names: readonly SetName[] = SET_NAMES): Op<FileSet | null> {
+export function* readFolder(folder: string, only?: readonly string[]): Op<FileSet | null> {
   for (let attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
     const fd = yield* sys.open(folder, "folder", "ENOENT", "ENOTDIR");
     if (typeof fd !== "number") return null;
-    const set = yield* closing(fd, folder, readIfStill(fd, folder, names));
+    const set = yield* closing(fd, folder, readIfStill(fd, folder, only));
     if (set) return set;
   }
   throw new HoldfastError("busy", `${folder} keeps being published: try again`, { path: folder });
+}
+
+export interface Delivered {
+  /** Where the files lie: the delivery's folder or, until it is recovered, the place where it was set aside. */
+  readonly folder: string;
+  readonly files: FileSet;
+}
+
+/** GATE-6: where letter case is ignored, the folder may be another subject's. */
+function* readOwn(folder: string, only: readonly string[] | undefined): Op<Delivered | null> {
+  const files = yield* readFolder(folder, only);
+  return files && (only || (yield* otherSpellingOf(folder)) === null) ? { folder, files } : null;
+}
+
+function* readEither(path: string, aside: string, only: readonly string[] | undefined): Op<Delivered | null> {
+  return (yield* readOwn(path, only)) ?? (yield* readOwn(aside, only));
+}
+
+/** The delivery of `id`, or only some names at its top. It takes a lock only where two renames may hide it. */
+export function* readDelivered(repo: string, id: string, only?: readonly string[]): Op<Delivered | null> {
+  const path = deliveryOf(repo, id);
+  const found = yield* readOwn(path, only);
+  if (found !== null || !(yield* exists(lockPathOf(asideIn(repo))))) return found;
+  // GATE-12: under the lock no publisher is between its renames, unless it died there.
+  return yield* locked(asideIn(repo), readEither(path, inside(asideIn(repo), basename(path)), only));
 }

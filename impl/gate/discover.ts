@@ -3,11 +3,12 @@ import { BUNDLE, CHECKPOINT } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { inside } from "../files/names.js";
 import type { FileContent } from "../files/read.js";
+import { badInput } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { readDelivered } from "./delivery.js";
+import { readDelivered, readFolder, type Delivered } from "./delivery.js";
 import { commitsNamed, isAncestor } from "./git.js";
-import { deliveriesIn } from "./layout.js";
-import { badInput, hasText, isObject } from "./text.js";
+import { asideIn, deliveriesIn } from "./layout.js";
+import { hasText, isObject } from "./text.js";
 
 export interface Discovery {
   readonly path: string;
@@ -18,6 +19,8 @@ export interface Discovery {
   /** Whether that commit is the change or an ancestor of it. If not, the file is stale. */
   readonly owns: boolean;
 }
+
+const SEALED_NAMES = [BUNDLE, CHECKPOINT];
 
 type Candidate = Omit<Discovery, "owns">;
 
@@ -36,15 +39,26 @@ function commitIn(fields: Record<string, unknown> | null): string | null {
   return typeof commit === "string" && /^[0-9a-f]{4,64}$/i.test(commit.trim()) ? commit.trim() : null;
 }
 
-function* candidatesIn(repo: string): Op<Candidate[]> {
+/** The older flat layout is first, and then each subject's delivery, even one that is set aside just now. */
+function* deliveries(repo: string): Op<Delivered[]> {
   const flat = deliveriesIn(repo);
   const names = yield* sys.readdir(flat, "ENOENT");
   if (names === "ENOENT") return [];
+  const aside = yield* sys.readdir(asideIn(repo), "ENOENT", "ENOTDIR", "EACCES");
+  // Listed again, for a delivery that was set aside during the first listing and is back by now.
+  const ids = typeof aside === "string" ? names : [...names, ...aside, ...(yield* sys.readdir(flat))];
+  const found = [{ folder: flat, files: (yield* readFolder(flat, SEALED_NAMES)) ?? new Map() }];
+  for (const id of new Set(ids.toSorted())) {
+    const delivered = yield* readDelivered(repo, id, SEALED_NAMES);
+    if (delivered) found.push(delivered);
+  }
+  return found;
+}
+
+function* candidatesIn(repo: string): Op<Candidate[]> {
   const bundles: Candidate[] = [];
   const checkpoints: Candidate[] = [];
-  for (const folder of [flat, ...names.map((name) => inside(flat, name))]) {
-    const set = yield* readDelivered(folder, [BUNDLE, CHECKPOINT]);
-    if (set === null) continue;
+  for (const { folder, files: set } of yield* deliveries(repo)) {
     const bundle = parsed(set.get(BUNDLE));
     const sealedAt = commitIn(parsed(set.get(CHECKPOINT)));
     const commit = bundle && (commitIn(bundle) ?? sealedAt);

@@ -2,16 +2,17 @@ import { HoldfastError } from "../io/errors.js";
 import type { VerifyResult } from "./advice.js";
 import type { Holder } from "./join.js";
 import type { ShapeIssue } from "./shape.js";
+import { displayName, oneLine } from "./text.js";
 
 const ISSUES_SHOWN = 20;
 
-/** The shape tier refused the bundle. Nothing was published. */
+/** The shape tier refused the bundle, or your `check` refused the folder. Nothing was published. */
 export class InvalidBundleShapeError extends HoldfastError<"RECONCILE_PREFLIGHT_INVALID_SHAPE"> {
   override name = "InvalidBundleShapeError";
   readonly issues: readonly ShapeIssue[];
 
   constructor(path: string, issues: readonly ShapeIssue[]) {
-    const lines = issues.slice(0, ISSUES_SHOWN).map(({ type, message }) => `\n  ${type}: ${message}`);
+    const lines = issues.slice(0, ISSUES_SHOWN).map(({ type, message }) => `\n  ${displayName(type)}: ${oneLine(message)}`);
     const more = issues.length > ISSUES_SHOWN ? `\n  and ${issues.length - ISSUES_SHOWN} more` : "";
     super("RECONCILE_PREFLIGHT_INVALID_SHAPE", `${path} was not published:${lines.join("")}${more}`, { path });
     this.issues = issues;

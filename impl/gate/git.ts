@@ -1,10 +1,10 @@
-/** The little that the gate asks of git. It only reads. */
+/** The little that the gate asks of git. It only reads, and git finds the repository, so it checks who owns it. */
+import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { exists } from "../files/read.js";
 import { HoldfastError } from "../io/errors.js";
+import { GIT_ENVIRONMENT } from "../io/git-environment.js";
 import * as sys from "../io/sys.js";
-
-/** Inside a git hook these name the hook's repository, and would win over the folder that we ask about. */
-const ENV = { GIT_DIR: null, GIT_WORK_TREE: null, GIT_COMMON_DIR: null, GIT_OBJECT_DIRECTORY: null, LC_ALL: "C" };
 
 interface Answer {
   readonly status: number | null;
@@ -13,7 +13,7 @@ interface Answer {
 }
 
 function* git(folder: string, args: readonly string[], input = ""): Op<Answer> {
-  const program = { command: "git", args: ["-C", folder, ...args], env: ENV, stdin: Buffer.from(input) };
+  const program = { command: "git", args: ["-C", folder, ...args], env: GIT_ENVIRONMENT, stdin: Buffer.from(input) };
   const exit = yield* sys.run(program, "ENOENT");
   if (exit === "ENOENT")
     throw new HoldfastError("unsupported", `git is needed to look at ${folder}, and is not on PATH`);
@@ -26,6 +26,8 @@ const failed = (path: string, { complaint }: Answer): HoldfastError =>
 
 /** The top of the work tree around `folder`, or null if there is none. A repository that git refuses is an error. */
 export function* workTreeAround(folder: string): Op<string | null> {
+  // A subject that is published from elsewhere needs no folder of its own.
+  if (dirname(folder) !== folder && !(yield* exists(folder))) return yield* workTreeAround(dirname(folder));
   const answer = yield* git(folder, ["rev-parse", "--show-toplevel"]);
   if (answer.status === 0) return answer.text;
   if (/not a git repository \(or any|must be run in a work tree/.test(answer.complaint)) return null;

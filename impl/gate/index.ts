@@ -4,32 +4,24 @@
  *
  * @module gate
  */
-import {
-  BUNDLE,
-  type EffectiveState,
-  type IssueType,
-  type JoinReason,
-  type SetName,
-  type TakeoverAction,
-} from "../../spec/gate/terms.js";
-import type { Op } from "../../spec/syscalls.js";
-import { absolute } from "../files/names.js";
-import { drive } from "../io/async-driver.js";
+import type { EffectiveState, Guard, IssueType, JoinReason, SetName, TakeoverAction } from "../../spec/gate/terms.js";
+import { checked, enter, enterSync } from "../io/entry.js";
 import type { AsyncOptions, Options } from "../io/options.js";
-import { driveSync } from "../io/sync-driver.js";
 import type { Identity } from "./actor.js";
 import type { TakeoverResult, VerifyResult } from "./advice.js";
 import type { ChangeResult } from "./change.js";
-import { readDelivered } from "./delivery.js";
-import { discover, type Discovery } from "./discover.js";
+import type { Discovery } from "./discover.js";
 import type { Status } from "./join.js";
-import { deliveryOf, subjectAt, subjectId } from "./layout.js";
-import { callerOf, graceOf, inquiryOf, requestOf, rulesOf, secondsOption, textOption } from "./options.js";
+import * as operations from "./operations.js";
+import type { Delivery } from "./operations.js";
+import { callerOf, OPTION_TYPES, rulesOf } from "./options.js";
 import type {
   ActorOptions,
+  AnyPublishOptions,
   ClaimOptions,
   ClockOptions,
   HeartbeatOptions,
+  PublishFolderOptions,
   PublishOptions,
   ReleaseOptions,
   StatusOptions,
@@ -37,16 +29,14 @@ import type {
   TakeoverOptions,
   VerifyOptions,
 } from "./options.js";
-import * as ownership from "./ownership.js";
-import * as publishing from "./publish.js";
-import type { PublishResult } from "./publish.js";
+import type { AnyPublishResult, PublishFolderResult, PublishResult } from "./publish.js";
 import { shapeIssues, type ShapeIssue, type ShapeRules } from "./shape.js";
-import * as asking from "./verify.js";
 
 export { HoldfastError } from "../io/errors.js";
 export { InvalidBundleShapeError, NotFreshHolderError } from "./errors.js";
 export type { Actor, Environment } from "./actor.js";
 export type { Accepted, Refusal, RefusalReason } from "./change.js";
+export type { Check, CheckIssue } from "./check.js";
 export type { Holder } from "./join.js";
 export type {
   ActorOptions,
@@ -54,6 +44,7 @@ export type {
   ClockOptions,
   HeartbeatOptions,
   HoldOptions,
+  PublishFolderOptions,
   PublishOptions,
   ReleaseOptions,
   StatusOptions,
@@ -65,12 +56,15 @@ export type { Published, Skipped } from "./publish.js";
 export type {
   AsyncOptions,
   ChangeResult,
+  Delivery,
   Discovery,
   EffectiveState,
+  Guard,
   Identity,
   IssueType,
   JoinReason,
   Options,
+  PublishFolderResult,
   PublishResult,
   SetName,
   ShapeIssue,
@@ -81,176 +75,259 @@ export type {
   VerifyResult,
 };
 
-/** The bytes of a delivered bundle and of each companion that it has, by file name. */
-export type Delivery = { readonly "trust.bundle": Uint8Array } & { readonly [Name in SetName]?: Uint8Array };
-
-const claimOp = (folder: string, options: ClaimOptions): Op<ChangeResult> =>
-  ownership.claim(subjectAt(folder), requestOf({ ...options, force: false }), options.ifFree);
-
-const heartbeatOp = (folder: string, options: HeartbeatOptions): Op<ChangeResult> =>
-  ownership.heartbeat(
-    subjectAt(folder),
-    requestOf(options).caller,
-    secondsOption("the throttle", options.throttleSeconds),
-  );
-
-const releaseOp = (folder: string, options: ReleaseOptions): Op<ChangeResult> =>
-  ownership.release(subjectAt(folder), requestOf(options));
-
-function supersedeOp(folder: string, options: SupersedeOptions): Op<ChangeResult> {
-  const from = textOption("the holder to supersede", options.from);
-  return ownership.supersede(subjectAt(folder), { ...requestOf(options), graceSeconds: graceOf(options), from });
-}
-
-const statusOp = (folder: string, options: StatusOptions & ClockOptions): Op<Status> =>
-  asking.status(subjectAt(folder), inquiryOf(options, options.now));
-
-const verifyOp = (folder: string, options: VerifyOptions & ClockOptions): Op<VerifyResult> =>
-  asking.verify(subjectAt(folder), inquiryOf(options, options.now));
-
-const takeoverOp = (folder: string, options: TakeoverOptions & ClockOptions): Op<TakeoverResult> =>
-  asking.takeover(subjectAt(folder), inquiryOf(options, options.now), graceOf(options));
-
-function publishOp(folder: string, options: PublishOptions): Op<PublishResult> {
-  const repo = options.repo === undefined ? undefined : absolute(options.repo);
-  return publishing.publish(subjectAt(folder), { ...inquiryOf(options), ...rulesOf(options), repo });
-}
-
-function* readDeliveryOp(repo: string, subject: string): Op<Delivery | null> {
-  const set = yield* readDelivered(deliveryOf(absolute(repo), subjectId(subject)));
-  return set?.has(BUNDLE) ? (Object.fromEntries([...set].map(([name, { bytes }]) => [name, bytes])) as Delivery) : null;
-}
-
-const findDeliveryOp = (repo: string, revision: string): Op<Discovery | null> => discover(absolute(repo), revision);
-
-/** The identity that a call with these options has: the given key, or else the first that the environment yields. */
+/**
+ * The identity that a call with these options has: the given key, or else the first that the environment yields.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong option.
+ * @example
+ * ```js
+ * const { key, stable } = resolveActor();
+ * ```
+ * @see [The manual](../../docs/gate-reference.md#actors) and [the specification](../../docs/spec/gate.md).
+ */
 export function resolveActor(options: ActorOptions = {}): Identity {
-  return callerOf(options);
+  return checked(options, OPTION_TYPES, () => callerOf(options));
 }
 
-/** The issues for which {@link publish} would refuse a parsed bundle, in order. */
+/**
+ * The issues for which {@link publish} would refuse a parsed bundle, in order. It touches no file.
+ *
+ * @throws {@link HoldfastError} `bad-input` if the rules are malformed.
+ * @example
+ * ```js
+ * const issues = checkBundle({ claims: [] }, { manifest: ["npm test"] });
+ * ```
+ * @see [The manual](../../docs/gate-reference.md#bundle-shape) and [the specification](../../docs/spec/gate.md).
+ */
 export function checkBundle(bundle: unknown, rules: ShapeRules = {}): ShapeIssue[] {
-  return shapeIssues(bundle, rulesOf(rules));
+  return checked(rules, {}, () => shapeIssues(bundle, rulesOf(rules)));
 }
 
-/** Makes the caller the holder and starts its lease. It is refused while another actor holds, however stale. */
+/**
+ * Makes the caller the holder and starts its lease. It is refused while another actor holds, however stale.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
+ * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @example
+ * ```js
+ * const claimed = await claim("work/site", { actor: "ann", ttlSeconds: 600 });
+ * if (!claimed.ok) console.error(claimed.message);
+ * ```
+ * @see [The manual](../../docs/gate.md#a-first-publish) and [the specification](../../docs/spec/gate.md).
+ */
 export async function claim(folder: string, options: ClaimOptions & AsyncOptions = {}): Promise<ChangeResult> {
-  return drive(claimOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.claim(folder, options));
 }
 
 /** Like {@link claim}, blocking the thread. */
 export function claimSync(folder: string, options: ClaimOptions & Options = {}): ChangeResult {
-  return driveSync(claimOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.claim(folder, options));
 }
 
-/** Renews the caller's lease. A refusal tells a holder that it has been superseded. */
+/**
+ * Renews the caller's lease. A refusal tells a holder that it has been superseded.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
+ * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @example
+ * ```js
+ * const { ok } = await heartbeat("work/site", { actor: "ann", throttleSeconds: 60 });
+ * ```
+ * @see [The manual](../../docs/gate.md#commands) and [the specification](../../docs/spec/gate.md).
+ */
 export async function heartbeat(folder: string, options: HeartbeatOptions & AsyncOptions = {}): Promise<ChangeResult> {
-  return drive(heartbeatOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.heartbeat(folder, options));
 }
 
 /** Like {@link heartbeat}, blocking the thread. */
 export function heartbeatSync(folder: string, options: HeartbeatOptions & Options = {}): ChangeResult {
-  return driveSync(heartbeatOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.heartbeat(folder, options));
 }
 
-/** Ends the caller's hold and its lease. */
+/**
+ * Ends the caller's hold and its lease.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
+ * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @example
+ * ```js
+ * await release("work/site", { actor: "ann" });
+ * ```
+ * @see [The manual](../../docs/gate.md#commands) and [the specification](../../docs/spec/gate.md).
+ */
 export async function release(folder: string, options: ReleaseOptions & AsyncOptions = {}): Promise<ChangeResult> {
-  return drive(releaseOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.release(folder, options));
 }
 
 /** Like {@link release}, blocking the thread. */
 export function releaseSync(folder: string, options: ReleaseOptions & Options = {}): ChangeResult {
-  return driveSync(releaseOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.release(folder, options));
 }
 
-/** Waits out the grace, then takes over a lapsed hold if nothing has happened to it meanwhile. */
+/**
+ * Waits out the grace, then takes over a lapsed hold if nothing has happened to it meanwhile.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
+ * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @example
+ * ```js
+ * const { ok } = await supersede("work/site", { actor: "bob", from: "ann", graceSeconds: 10 });
+ * ```
+ * @see [The manual](../../docs/gate.md#taking-over) and [the specification](../../docs/spec/gate.md).
+ */
 export async function supersede(folder: string, options: SupersedeOptions & AsyncOptions = {}): Promise<ChangeResult> {
-  return drive(supersedeOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.supersede(folder, options));
 }
 
 /** Like {@link supersede}, blocking the thread. */
 export function supersedeSync(folder: string, options: SupersedeOptions & Options = {}): ChangeResult {
-  return driveSync(supersedeOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.supersede(folder, options));
 }
 
-/** Joins the subject's assignment with its liveness, as the caller sees them. */
+/**
+ * Says who holds the subject, and whether that actor has been seen lately.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, and `io` if
+ * a file cannot be read.
+ * @example
+ * ```js
+ * const { effective_state, holder } = await status("work/site", { actor: "bob" });
+ * ```
+ * @see [The manual](../../docs/gate.md#commands) and [the specification](../../docs/spec/gate.md).
+ */
 export async function status(
   folder: string,
   options: StatusOptions & ClockOptions & AsyncOptions = {},
 ): Promise<Status> {
-  return drive(statusOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.status(folder, options));
 }
 
 /** Like {@link status}, blocking the thread. */
 export function statusSync(folder: string, options: StatusOptions & ClockOptions & Options = {}): Status {
-  return driveSync(statusOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.status(folder, options));
 }
 
-/** Says whether the caller could publish now. Only {@link publish} makes that check and the commit one step. */
+/**
+ * Says whether the caller could publish now. Only {@link publish} makes that check and the commit one step.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, and `io` if
+ * a file cannot be read.
+ * @example
+ * ```js
+ * const { ok, guidance } = await verify("work/site", { actor: "ann", strict: true });
+ * ```
+ * @see [The manual](../../docs/gate.md#commands) and [the specification](../../docs/spec/gate.md).
+ */
 export async function verify(
   folder: string,
   options: VerifyOptions & ClockOptions & AsyncOptions = {},
 ): Promise<VerifyResult> {
-  return drive(verifyOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.verify(folder, options));
 }
 
 /** Like {@link verify}, blocking the thread. */
 export function verifySync(folder: string, options: VerifyOptions & ClockOptions & Options = {}): VerifyResult {
-  return driveSync(verifyOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.verify(folder, options));
 }
 
-/** Advises the caller how to come to hold the subject, and which branch to resume. */
+/**
+ * Advises the caller how to come to hold the subject, and which branch to resume. It changes nothing.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, and `io` if
+ * a file cannot be read.
+ * @example
+ * ```js
+ * const { action, resume_branch } = await takeover("work/site", { actor: "bob" });
+ * ```
+ * @see [The manual](../../docs/gate.md#taking-over) and [the specification](../../docs/spec/gate.md).
+ */
 export async function takeover(
   folder: string,
   options: TakeoverOptions & ClockOptions & AsyncOptions = {},
 ): Promise<TakeoverResult> {
-  return drive(takeoverOp(folder, options), options);
+  return enter(options, OPTION_TYPES, () => operations.takeover(folder, options));
 }
 
 /** Like {@link takeover}, blocking the thread. */
 export function takeoverSync(folder: string, options: TakeoverOptions & ClockOptions & Options = {}): TakeoverResult {
-  return driveSync(takeoverOp(folder, options), options);
+  return enterSync(options, OPTION_TYPES, () => operations.takeover(folder, options));
 }
 
 /**
- * Replaces `delivery/<subject>/` with the subject's bundle and companions, in one step.
+ * Replaces `delivery/<subject>/` with the folder `from` or, without that, with the subject's bundle and companions.
+ * No takeover can come between its check of the hold and the replacement.
  *
- * @throws {@link InvalidBundleShapeError} if the bundle has an issue.
- * @throws {@link NotFreshHolderError} if the bundle is sound, but the caller may not publish.
+ * @throws {@link InvalidBundleShapeError} if the bundle has an issue, or `check` returns one.
+ * @throws {@link NotFreshHolderError} if the work is sound, but the caller may not publish.
+ * @throws {@link HoldfastError} `bad-input`, `not-a-file` or `too-large` if the files cannot be published as they
+ * are, `unsupported` if the old delivery cannot be moved, and otherwise as {@link claim}. What `check` throws comes
+ * out unchanged.
+ * @example
+ * ```js
+ * const check = (copy) => (existsSync(`${copy}/index.html`) ? [] : ["there is no index.html"]);
+ * const { warnings } = await publish("work/site", { actor: "ann", from: "dist", check });
+ * ```
+ * @see [The manual](../../docs/gate.md#publishing) and [the specification](../../docs/spec/gate.md).
  */
-export async function publish(folder: string, options: PublishOptions & AsyncOptions = {}): Promise<PublishResult> {
-  return drive(publishOp(folder, options), options);
+export function publish(folder: string, options: PublishFolderOptions & AsyncOptions): Promise<PublishFolderResult>;
+export function publish(folder: string, options?: PublishOptions & AsyncOptions): Promise<PublishResult>;
+export async function publish(folder: string, options: AnyPublishOptions & AsyncOptions = {}): Promise<AnyPublishResult> {
+  return enter(options, OPTION_TYPES, () => operations.publish(folder, options));
 }
 
 /** Like {@link publish}, blocking the thread. */
-export function publishSync(folder: string, options: PublishOptions & Options = {}): PublishResult {
-  return driveSync(publishOp(folder, options), options);
+export function publishSync(folder: string, options: PublishFolderOptions & Options): PublishFolderResult;
+export function publishSync(folder: string, options?: PublishOptions & Options): PublishResult;
+export function publishSync(folder: string, options: AnyPublishOptions & Options = {}): AnyPublishResult {
+  return enterSync(options, OPTION_TYPES, () => operations.publish(folder, options));
 }
 
-/** Returns the files of one publish, even while another is under way, or null if no bundle is delivered. */
+/**
+ * Returns the files of one publish, even while another is under way, or null if nothing is delivered.
+ *
+ * @throws {@link HoldfastError} `too-large` past 1 GiB, `busy` if publishes keep overtaking it, and `io` if a file
+ * cannot be read.
+ * @example
+ * ```js
+ * const files = await readDelivery(".", "site");
+ * console.log(files?.["index.html"]?.length);
+ * ```
+ * @see [The manual](../../docs/gate.md#reading-a-delivery) and [the specification](../../docs/spec/gate.md).
+ */
 export async function readDelivery(
   repo: string,
   subject: string,
   options: AsyncOptions = {},
 ): Promise<Delivery | null> {
-  return drive(readDeliveryOp(repo, subject), options);
+  return enter(options, OPTION_TYPES, () => operations.readDelivery(repo, subject));
 }
 
 /** Like {@link readDelivery}, blocking the thread. */
 export function readDeliverySync(repo: string, subject: string, options: Options = {}): Delivery | null {
-  return driveSync(readDeliveryOp(repo, subject), options);
+  return enterSync(options, OPTION_TYPES, () => operations.readDelivery(repo, subject));
 }
 
-/** Finds the newest delivery that was sealed at `revision` or at an ancestor. Null if nothing is delivered. */
+/**
+ * Finds the newest delivered bundle that was sealed at `revision` or at an ancestor. Null if there is none at all.
+ *
+ * @throws {@link HoldfastError} `bad-input` if `revision` names no commit, `unsupported` without git, and `io` if git
+ * refuses the repository.
+ * @example
+ * ```js
+ * const found = await findDelivery(".", "HEAD");
+ * const accepted = found?.owns && found.kind === "bundle";
+ * ```
+ * @see [The manual](../../docs/gate-reference.md#finding-a-delivery) and [the specification](../../docs/spec/gate.md).
+ */
 export async function findDelivery(
   repo: string,
   revision: string,
   options: AsyncOptions = {},
 ): Promise<Discovery | null> {
-  return drive(findDeliveryOp(repo, revision), options);
+  return enter(options, OPTION_TYPES, () => operations.findDelivery(repo, revision));
 }
 
 /** Like {@link findDelivery}, blocking the thread. */
 export function findDeliverySync(repo: string, revision: string, options: Options = {}): Discovery | null {
-  return driveSync(findDeliveryOp(repo, revision), options);
+  return enterSync(options, OPTION_TYPES, () => operations.findDelivery(repo, revision));
 }

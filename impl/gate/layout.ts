@@ -1,6 +1,7 @@
 import { basename, dirname } from "node:path";
 import { absolute, inside } from "../files/names.js";
-import { badInput, segment } from "./text.js";
+import { badInput } from "../io/errors.js";
+import { segment } from "./text.js";
 
 /** One subject and its paths. */
 export interface Subject {
@@ -34,3 +35,9 @@ export function subjectAt(given: string): Subject {
 
 export const deliveriesIn = (repo: string): string => inside(repo, "delivery");
 export const deliveryOf = (repo: string, id: string): string => inside(deliveriesIn(repo), id);
+
+/** Git never looks into a folder named `.git`. An ignore file would itself show until it had been written. */
+export const stagingIn = (repo: string): string => inside(repo, ".holdfast.staging/.git");
+export const ASIDE_NAME = "aside";
+/** Holds a delivery, under its subject's name, between the two renames that replace it. */
+export const asideIn = (repo: string): string => inside(stagingIn(repo), ASIDE_NAME);

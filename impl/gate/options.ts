@@ -6,12 +6,17 @@ import {
   TEXT_LIMIT_BYTES,
 } from "../../spec/gate/terms.js";
 import type { JoinReason } from "../../spec/gate/terms.js";
+import { absolute } from "../files/names.js";
+import type { OptionTypes } from "../io/entry.js";
+import { badInput } from "../io/errors.js";
 import { identify, type Environment, type Identity } from "./actor.js";
+import type { Check } from "./check.js";
 import { STATES, type Holder, type Status } from "./join.js";
 import type { Request } from "./ownership.js";
+import type { Publication } from "./publish.js";
 import type { ShapeRules } from "./shape.js";
 import { instantOf } from "./stamps.js";
-import { badInput, displayName, hasText, isObject } from "./text.js";
+import { displayName, hasText, isObject } from "./text.js";
 import type { Inquiry } from "./verify.js";
 
 export interface ActorOptions {
@@ -85,7 +90,27 @@ export interface TakeoverOptions extends StatusOptions {
 export interface PublishOptions extends VerifyOptions, ShapeRules {
   /** The folder that gets `delivery/`. The default is the git work tree around the subject's folder. */
   readonly repo?: string | undefined;
+  /** A further check of the bundle and its companions, once the bundle's shape has passed. */
+  readonly check?: Check | undefined;
 }
+
+export interface PublishFolderOptions extends VerifyOptions, Pick<PublishOptions, "repo"> {
+  /** The folder to publish, with all that is in it, in place of the subject's bundle. */
+  readonly from: string;
+  /** The shape tier. Without one, any folder passes. */
+  readonly check?: Check | undefined;
+}
+
+export type AnyPublishOptions = PublishOptions & { readonly from?: string | undefined };
+
+/** Options that are not listed here have a check of their own below. */
+export const OPTION_TYPES: OptionTypes = {
+  env: "object",
+  ifFree: "boolean",
+  force: "boolean",
+  strict: "boolean",
+  check: "function",
+};
 
 export function textOption(name: string, value: string | undefined): string | undefined {
   if (value === undefined || (hasText(value) && Buffer.byteLength(value) <= TEXT_LIMIT_BYTES)) return value;
@@ -108,8 +133,9 @@ export function graceOf(options: TakeoverOptions): number {
   return secondsOption("the grace", seconds, 0, GRACE_LIMIT_SECONDS) ?? DEFAULT_GRACE_SECONDS;
 }
 
-export const callerOf = ({ actor, env = process.env, host }: ActorOptions): Identity =>
-  identify(textOption("the actor", actor), env, textOption("the host", host));
+export function callerOf({ actor, env = process.env, host }: ActorOptions): Identity {
+  return identify(textOption("the actor", actor), env, textOption("the host", host));
+}
 
 export function requestOf(options: HoldOptions & ReleaseOptions): Request {
   const caller = callerOf(options);
@@ -167,7 +193,7 @@ export function inquiryOf(options: VerifyOptions, now?: Date | string): Inquiry 
     assignee: textOption("the assignee", options.assignee),
     precomputed: options.precomputed === undefined ? undefined : precomputedOf(options.precomputed, caller),
     tracked: (textOption("the provider", options.provider) ?? "local-file") !== "local-file",
-    strict: Boolean(options.strict),
+    strict: options.strict === true,
   };
 }
 
@@ -180,5 +206,17 @@ export function rulesOf({ manifest = null, derived = null }: ShapeRules): ShapeR
   if (derived !== null && !(isObject(derived) && !(derived instanceof Map) && Object.values(derived).every(isStatus))) {
     throw badInput("the derived statuses must be an object that gives each claim's id a status or null");
   }
-  return { manifest, derived };
+  // Copied, so that the caller may change its own while the call waits.
+  const commands = manifest && manifest.map((one) => (typeof one === "string" ? one : one.command));
+  return { manifest: commands, derived: derived && { ...derived } };
+}
+
+export function publicationOf(options: AnyPublishOptions): Publication {
+  const { check } = options;
+  const [repo, from] = [options.repo, options.from].map((path) => (path === undefined ? undefined : absolute(path)));
+  const rules = rulesOf(options);
+  if (from !== undefined && (rules.manifest ?? rules.derived) !== null) {
+    throw badInput("a manifest and derived statuses are rules for a bundle, and a whole folder is not held to them");
+  }
+  return { ...inquiryOf(options), ...rules, repo, from, check };
 }

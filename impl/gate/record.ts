@@ -5,8 +5,8 @@ import type { Op } from "../../spec/syscalls.js";
 import { decodeJson, parseJson } from "../files/json-syntax.js";
 import { inside, sha256 } from "../files/names.js";
 import { readFile, type FileContent } from "../files/read.js";
+import { otherSpellingOf } from "../files/spelling.js";
 import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
 import { serialised, type Actor } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";
@@ -53,11 +53,9 @@ function flawIn(record: unknown): string | null {
 }
 
 /** Whether the record's own subject leads to this file. Only the filesystem knows whether letter case matters. */
-function* isInPlace({ subject_id }: AssignmentRecord, file: FileContent, subject: Subject): Op<boolean> {
+function* isInPlace({ subject_id }: AssignmentRecord, subject: Subject): Op<boolean> {
   const name = segment(subject_id ?? subject.id);
-  if (name === segment(subject.id)) return true;
-  const named = yield* sys.stat(inside(dirname(subject.record), `${name}.json`), "ENOENT");
-  return named !== "ENOENT" && named.inode === file.stat.inode;
+  return name === segment(subject.id) || (yield* otherSpellingOf(subject.record)) === `${name}.json`;
 }
 
 function* readAt(path: string, subject: Subject): Op<Assignment> {
@@ -72,7 +70,7 @@ function* readAt(path: string, subject: Subject): Op<Assignment> {
   const flaw = flawIn(record);
   if (flaw !== null) throw badRecord(path, `${path}: ${flaw}.`);
   const sound = record as AssignmentRecord;
-  if (yield* isInPlace(sound, file, subject)) return { path, file, record: sound };
+  if (yield* isInPlace(sound, subject)) return { path, file, record: sound };
   throw badRecord(path, `${path}: its subject_id does not fit its file name.`);
 }
 
@@ -84,7 +82,7 @@ export function* readAssignment(subject: Subject): Op<Assignment> {
   return own.record || usual.record ? own : usual;
 }
 
-/** Every change adds to the audit trail, so equal bytes mean the very same hold. */
+/** Every change shows in the audit trail, so equal bytes mean the very same hold. */
 export function isUnchanged({ file: before }: Assignment, { file: after }: Assignment): boolean {
   return before && after ? Buffer.compare(before.bytes, after.bytes) === 0 : before === after;
 }
@@ -99,8 +97,24 @@ export function holderKey(record: AssignmentRecord): string {
   return typeof key === "string" && key !== "" ? key : serialised(actorOf(record));
 }
 
-export const trailOf = (record: AssignmentRecord | null): readonly unknown[] =>
+const trailOf = (record: AssignmentRecord | null): readonly unknown[] =>
   (record?.["audit_trail"] as unknown[] | null | undefined) ?? [];
+
+/** The trail with `entry`. A holder that only repeats its claim is counted in the last entry, which bounds the record. */
+export function trailWith(record: AssignmentRecord | null, entry: AuditEntry): unknown[] {
+  const trail = trailOf(record);
+  const last = trail.at(-1);
+  const isRepeat =
+    entry.transition === "claim" &&
+    record?.status === "claimed" &&
+    isObject(last) &&
+    (["transition", "to_key", "reason"] as const).every((name) => last[name] === entry[name]) &&
+    isObject(last["to_actor"]) &&
+    last["to_actor"]["human"] === entry.to_actor?.human;
+  if (!isRepeat) return [...trail, entry];
+  const repeats = Number.isSafeInteger(last["repeats"]) ? (last["repeats"] as number) : 0;
+  return trail.with(-1, { ...last, repeats: repeats + 1, last_at: entry.at });
+}
 
 /** The original's entries have no keys. It derives a key from the actor in one of two ways. */
 function names(entry: Record<string, unknown>, side: "from" | "to", key: string): boolean {

@@ -10,26 +10,12 @@ import { inside } from "../files/names.js";
 import { exists } from "../files/read.js";
 import { bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { deliveriesIn } from "./layout.js";
+import { ASIDE_NAME, deliveriesIn, stagingIn } from "./layout.js";
+import { recoverDeliveries } from "./replace.js";
+import { removeTree } from "./tree.js";
 
 const ATTEMPT_LIMIT = 100;
 const STAGED_NAME = /^[0-9a-f]{16}$/;
-
-/** Git never looks into a folder named `.git`. An ignore file would itself show until it had been written. */
-const stagingIn = (repo: string): string => inside(repo, ".holdfast.staging/.git");
-
-/** Follows no link. A rival may be removing the same tree. */
-export function* removeTree(folder: string): Op<void> {
-  const names = yield* sys.readdir(folder, "ENOENT");
-  if (names === "ENOENT") return;
-  for (const name of names) {
-    // Linux refuses to unlink a folder with EISDIR, and macOS with EPERM.
-    const refused = yield* sys.unlink(inside(folder, name), "ENOENT", "EISDIR", "EPERM");
-    if (refused === undefined || refused === "ENOENT") continue;
-    if ((yield* sys.lstat(inside(folder, name))).kind === "folder") yield* removeTree(inside(folder, name));
-  }
-  yield* sys.rmdir(folder, "ENOENT");
-}
 
 function* removeIfFree(fd: number, path: string, repo: string): Op<void> {
   if (!(yield* sys.flock(fd, "try"))) return;
@@ -38,7 +24,7 @@ function* removeIfFree(fd: number, path: string, repo: string): Op<void> {
   yield* removeTree(path);
 }
 
-function* sweep(path: string, repo: string): Op<void> {
+function* cleanUp(path: string, repo: string): Op<void> {
   const fd = yield* sys.open(path, "folder");
   yield* closing(fd, path, removeIfFree(fd, path, repo));
 }
@@ -47,7 +33,8 @@ function* prepare(repo: string): Op<void> {
   const staging = stagingIn(repo);
   const names = yield* sys.readdir(staging, "ENOENT");
   if (names !== "ENOENT") {
-    for (const name of names) if (STAGED_NAME.test(name)) yield* bestEffort(sweep(inside(staging, name), repo));
+    for (const name of names) if (STAGED_NAME.test(name)) yield* bestEffort(cleanUp(inside(staging, name), repo));
+    if (names.includes(ASIDE_NAME)) yield* bestEffort(recoverDeliveries(repo));
     return;
   }
   if ((yield* sys.mkdir(dirname(staging), 0o777, "EEXIST", "ENOENT")) === "ENOENT") {
@@ -56,17 +43,31 @@ function* prepare(repo: string): Op<void> {
   yield* sys.mkdir(staging, 0o777, "EEXIST");
 }
 
-function* ifOurs<T>(fd: number, path: string, body: (path: string) => Op<T>): Op<{ result: T } | null> {
-  // A rival's sweep may have got to the folder before we locked it.
-  return (yield* sys.flock(fd, "try")) && (yield* exists(path)) ? { result: yield* body(path) } : null;
+function* thenRemove<T>(path: string, body: Op<T>): Op<T> {
+  let mayReturn = false;
+  try {
+    return yield* body;
+  } catch (error) {
+    mayReturn = error instanceof HoldfastError && error.applied === "maybe";
+    throw error;
+  } finally {
+    // An old delivery that a power cut may yet bring back is left whole, for the next clean-up.
+    if (!mayReturn) yield* bestEffort(removeTree(path));
+  }
 }
 
-/** Runs `body` with a new, empty folder on the filesystem of `repo`. Whatever it leaves there, a later call sweeps. */
-export function* withStagingFolder<T>(repo: string, body: (path: string) => Op<T>): Op<T> {
+function* ifOurs<T>(fd: number, path: string, body: (path: string) => Op<T>): Op<{ result: T } | null> {
+  // A rival's clean-up may have got to the folder before we locked it.
+  if (!(yield* sys.flock(fd, "try")) || !(yield* exists(path))) return null;
+  return { result: yield* thenRemove(path, body(path)) };
+}
+
+/** Runs `body` with a new, empty folder on the filesystem of `repo`, and then removes whatever has that name. */
+export function* withStagingFolder<T>(repo: string, mode: number, body: (path: string) => Op<T>): Op<T> {
   yield* prepare(repo);
   for (let attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
     const path = inside(stagingIn(repo), yield* sys.random());
-    yield* sys.mkdir(path, 0o777);
+    yield* sys.mkdir(path, mode);
     const fd = yield* sys.open(path, "folder", "ENOENT");
     const done = fd === "ENOENT" ? null : yield* closing(fd, path, ifOurs(fd, path, body));
     if (done) return done.result;

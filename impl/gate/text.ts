@@ -1,7 +1,4 @@
 /** Text from files and callers, made fit for a file name or a screen. */
-import { HoldfastError } from "../io/errors.js";
-
-export const badInput = (message: string): HoldfastError => new HoldfastError("bad-input", message);
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -17,7 +14,7 @@ export function segment(value: unknown): string {
 function display(text: string, length: number): string {
   // A cut between the halves of a surrogate pair would leave text that cannot be encoded.
   return text
-    .replace(/\p{Cc}/gu, "")
+    .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "")
     .slice(0, length)
     .replace(/\p{Cs}$/u, "");
 }
@@ -26,3 +23,5 @@ function display(text: string, length: number): string {
 export const displayName = (text: string): string => display(text, 64);
 /** For a branch or free text. */
 export const displayText = (text: string): string => display(text, 240);
+/** For a sentence of the caller's, which must not pass for a line of ours. */
+export const oneLine = (text: string): string => display(text.replace(/\s+/g, " "), 1000);

@@ -3,9 +3,10 @@ import { dirname } from "node:path";
 import { VERDICT_LIMIT_BYTES } from "../../spec/hold.js";
 import { Failure, type Exit, type Op, type Program } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
+import { requireType } from "../io/entry.js";
+import { badInput } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { quoted, textOf } from "./git.js";
-import { badInput } from "./layout.js";
 import { valueIn } from "./mark.js";
 
 export interface ToolCall {
@@ -112,6 +113,7 @@ export function askerOf(
   { control = () => ({ verdict: "pass" }), role = "" }: ControlOptions,
   launch: Launcher,
 ): (call: ToolCall) => Op<Ruling> {
+  requireType("the role", role, "string");
   const program = typeof control === "function" ? null : programOf(repo, agent, control);
   return function* ({ id, name, input = null }) {
     const request = { id, name, input, role, agent_id: agent };

@@ -2,31 +2,17 @@
 import { LEAST_GIT } from "../../spec/hold.js";
 import type { Exit, Op, Program } from "../../spec/syscalls.js";
 import { HoldfastError } from "../io/errors.js";
+import { GIT_ENVIRONMENT } from "../io/git-environment.js";
 import * as sys from "../io/sys.js";
 import { listRepository } from "./layout.js";
 
-/** A caller that is itself a git hook has these set for another repository. */
-const UNSET = [
-  "GIT_DIR",
-  "GIT_WORK_TREE",
-  "GIT_INDEX_FILE",
-  "GIT_OBJECT_DIRECTORY",
-  "GIT_PREFIX",
-  "GIT_COMMON_DIR",
-  "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-  "GIT_QUARANTINE_PATH",
-  "LANGUAGE",
-];
 const ENVIRONMENT = {
-  ...Object.fromEntries(UNSET.map((name) => [name, null])),
-  // Naming the repository stops git from searching the folders above it.
+  ...GIT_ENVIRONMENT,
+  // Naming the repository stops git from searching the folders above it. `requireTrusted` has checked its owner.
   GIT_DIR: ".",
-  // We read two of git's messages.
-  LC_ALL: "C",
-  // Otherwise a ref whose blob is lost would be skipped, replaced or fetched, and not reported.
+  // Otherwise a ref whose blob is lost would be skipped or replaced, and not reported.
   GIT_REF_PARANOIA: "1",
   GIT_NO_REPLACE_OBJECTS: "1",
-  GIT_NO_LAZY_FETCH: "1",
 };
 /** The status with which git ends after a `fatal:` message of its own. */
 export const GIT_REFUSES = 128;
@@ -59,6 +45,10 @@ export function* git(repo: string, args: readonly string[], extras: Extras = {})
   yield* listRepository(repo);
   throw noGit();
 }
+
+/** Runs a git that has to find the repository from `cwd`, as one that a user starts does. */
+export const searchingGit = (cwd: string, args: readonly string[]): Op<Exit> =>
+  sys.run({ command: "git", args, cwd, env: GIT_ENVIRONMENT });
 
 /** HOLD-9: arguments that make git sync a new file before naming it, so that a power cut never leaves it empty. */
 export function* syncingArguments(what: "loose-object" | "reference"): Op<string[]> {

@@ -2,7 +2,7 @@
 import { DEFAULT_NAMESPACE, NAME_LIMIT_BYTES } from "../../spec/hold.js";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute, inside } from "../files/names.js";
-import { HoldfastError } from "../io/errors.js";
+import { badInput, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 
 /** A full ref name in a repository: one agent's mark, or a namespace. */
@@ -18,8 +18,6 @@ const GITS_OWN = /^refs\/(heads|tags|remotes|notes|replace|stash|bisect|worktree
 const NAME_RULE =
   `1 to ${NAME_LIMIT_BYTES} bytes, without spaces, control characters, "..", "@{" or any of ~^:?*[\\, ` +
   'and with no part that starts with "." or ends with "." or ".lock"';
-
-export const badInput = (message: string): HoldfastError => new HoldfastError("bad-input", message);
 
 export const isRefName = (name: string): boolean =>
   name.startsWith("refs/") && !name.split("/").some((part) => BAD_COMPONENT.test(part));

@@ -10,6 +10,7 @@ import { awaitGitLocks, removeOurGitLocks } from "./git-locks.js";
 import { git, GIT_REFUSES, gitFailed, syncingArguments } from "./git.js";
 import { closeJournal, openJournal, readJournal, type Change, type Journal, type Lock } from "./journal.js";
 import { listRepository, refFolders } from "./layout.js";
+import { requireRefFiles } from "./repository.js";
 
 /** How often a change is tried while rivals that ignore our lock keep getting in its way. */
 export const ATTEMPTS = 4;
@@ -47,10 +48,7 @@ function* shareLike(fd: number, repo: string): Op<void> {
 export function* withMarksLocked<T>(repo: string, body: (lock: Lock) => Op<T>): Op<T> {
   const path = lockPathOf(inside(repo, "hold"));
   const names = yield* listRepository(repo);
-  if (names.includes("reftable")) {
-    const message = `${repo} keeps its refs in the reftable format: convert it with git refs migrate --ref-format=files`;
-    throw new HoldfastError("unsupported", message, { path: repo });
-  }
+  yield* requireRefFiles(repo, names);
   if (!names.some((name) => inside(repo, name) === path)) {
     const created = yield* openLock(path);
     yield* closing(created, path, bestEffort(shareLike(created, repo)));

@@ -6,12 +6,14 @@ import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { lockPathOf, openLock } from "../files/lock.js";
 import { inside } from "../files/names.js";
-import { afterCommit } from "../io/errors.js";
+import { otherSpellingOf } from "../files/spelling.js";
+import { afterCommit, badInput } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import type { Ruling, ToolCall } from "./control.js";
-import { badInput, listRepository, type Place } from "./layout.js";
+import { listRepository, type Place } from "./layout.js";
 import { requireCallId, type Mark } from "./mark.js";
 import { look, type Found } from "./read.js";
+import { twinError } from "./repository.js";
 import { release, set } from "./write.js";
 
 /** The agent's latest step, as its transcript has it now. */
@@ -138,8 +140,13 @@ function* decide<Output>(
   return { outcome: "crashed", unknown: calls.map(({ id }) => id), corrupt: found !== null };
 }
 
-function* underLease<Output>(fd: number, agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
-  if (!(yield* sys.flock(fd, "try"))) return { outcome: "leased" };
+function* underLease<Output>(fd: number, path: string, agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
+  if (!(yield* sys.flock(fd, "try"))) {
+    // HOLD-11: `leased` would leave this agent to a driver that runs another.
+    const other = agent.lease === undefined ? yield* otherSpellingOf(path) : null;
+    if (other !== null) throw twinError(`the lease of ${agent.place.ref}`, other);
+    return { outcome: "leased" };
+  }
   // HOLD-2: read only now, since the last holder of the lease may have answered calls or moved to another step.
   const calls = unanswered(yield* agent.step());
   return yield* decide(agent, isNew, calls, yield* look(agent.place));
@@ -151,5 +158,5 @@ export function* runWindow<Output>(agent: Agent<Output>, isNew: boolean): Op<Win
   yield* listRepository(repo);
   const path = agent.lease ?? lockPathOf(inside(repo, `.holdfast.leases/${encodeURIComponent(ref)}`));
   const fd = yield* agent.lease === undefined ? openLock(path) : sys.open(path, "read");
-  return yield* closing(fd, path, underLease(fd, agent, isNew));
+  return yield* closing(fd, path, underLease(fd, path, agent, isNew));
 }

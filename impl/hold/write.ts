@@ -9,6 +9,7 @@ import type { Lock } from "./journal.js";
 import { refPath, type Place } from "./layout.js";
 import { encodeMark, type Mark } from "./mark.js";
 import { ABSENT, look, type Found, type ShowResult } from "./read.js";
+import { requireNoTwin } from "./repository.js";
 import { ATTEMPTS, syncChange, transact, withMarksLocked } from "./transaction.js";
 
 export interface SetResult {
@@ -47,16 +48,19 @@ function* point(lock: Lock, place: Place, bytes: Uint8Array, found: Found | null
   }
 }
 
-export function* set(place: Place, given: Mark): Op<SetResult> {
+/** The mark is checked and copied at the call. */
+export function set(place: Place, given: Mark): Op<SetResult> {
   const bytes = encodeMark(given);
-  yield* withMarksLocked(place.repo, function* (lock) {
+  const mark = { tool_use_id: given.tool_use_id, tool: given.tool, reason: given.reason };
+  return withMarksLocked(place.repo, function* (lock) {
+    yield* requireNoTwin(place);
     const found = yield* look(place);
     if (found?.oid === null) yield* mendRef(place);
     const pointing = point(lock, place, bytes, found);
     // If the damage is to this very blob, writing it is the commit point.
     yield* found?.shown.state === "corrupt" ? afterCommit(pointing) : pointing;
+    return { state: "held", mark };
   });
-  return { state: "held", mark: { tool_use_id: given.tool_use_id, tool: given.tool, reason: given.reason } };
 }
 
 /** HOLD-4: removes the mark while it is one that `isExpected`. Git compares, so a rival needs no lock of ours. */

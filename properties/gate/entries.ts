@@ -1,16 +1,16 @@
 /** Questions about one operation of a run. */
 import type { Entry } from "../../fuzz/engine/events.js";
-import type { Command, Operation, Result } from "../../model/gate.js";
+import type { Operation, Result } from "./devices.js";
 
 export type GateEntry = Readonly<Entry<Operation, Result>>;
 
 export const is =
-  (op: Command["op"]) =>
+  (op: Operation["op"]) =>
   ({ operation }: GateEntry): boolean =>
     operation.op === op;
 
 /** It was accepted. */
 export const did =
-  (op: Command["op"]) =>
+  (op: Operation["op"]) =>
   (entry: GateEntry): boolean =>
     is(op)(entry) && entry.result?.ok === true;

@@ -1,20 +1,31 @@
 /** The files of a run, and what the model's values look like in them. */
+import { hash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { View } from "../../fuzz/disk/disk.js";
-import { UNSOUND, type Event, type Hold } from "../../model/gate.js";
+import { deliveryOf, type Event, type Hold } from "../../model/gate.js";
 import { BUNDLE, CHECKPOINT, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
+import { UNSOUND } from "./devices.js";
 
 /** The folder of a run is both the root and the repository. */
 export const SUBJECT = "job";
 export const RECORD = `assignment/${SUBJECT}.json`;
 export const STREAM = "liveness/events.jsonl";
 export const DELIVERY = `delivery/${SUBJECT}`;
-export const NEIGHBOUR = `delivery/other/${BUNDLE}`;
-/** What the neighbour was at the start, in a run that has one. */
-export const NEIGHBOUR_COPY = "neighbour";
+export const STAGING = ".holdfast.staging/.git";
+/** Where the delivery lies between two renames. */
+export const ASIDE = `${STAGING}/aside/${SUBJECT}`;
 const SIGNATURE = "trust.checkpoint.sig.json";
+
+/** The original spells this subject as it spells ours, so the two share a lock and compete for one record's name. */
+export const NEIGHBOUR = "jobé";
+export const NEIGHBOUR_DELIVERY = `delivery/${NEIGHBOUR}`;
+/** Where a subject's record goes when the other has taken the usual name. */
+export const secondRecord = (subject: string): string => `assignment/.holdfast.${hash("sha256", subject)}.json`;
 
 /** The bundle that was delivered before the run. Only its set is signed. */
 export const OLD = "old";
+/** This bundle's folder has a file that takes more than one read to copy. */
+export const LARGE = "large";
 /** A delivery that is not the whole of one set. */
 export const MIXED = "mixed";
 
@@ -23,44 +34,53 @@ export const bundleText = (bundle: string): string =>
     claims: [{ id: bundle, claimType: "check", status: bundle === UNSOUND ? "disputed" : "verified" }],
   });
 
-type Texts = Readonly<Record<string, string | null | undefined>>;
+export type Texts = Readonly<Record<string, string>>;
 
-const textsOf = (bundle: string): Record<string, string> => ({
-  [BUNDLE]: bundleText(bundle),
-  ...(bundle === OLD
-    ? { [CHECKPOINT]: "old checkpoint", [SIGNATURE]: "old signature" }
-    : { [CHECKPOINT]: "checkpoint" }),
-});
+const LARGE_TEXT = Array.from({ length: 12_000 }, (_, line) => `${line} é\n`).join("");
 
-export const setFiles = (folder: string, bundle: string): Record<string, string> =>
-  Object.fromEntries(Object.entries(textsOf(bundle)).map(([name, text]) => [`${folder}/${name}`, text]));
-
-/** The bundle whose whole set `texts` is, or null for no files at all. */
-export function deliveryIn(texts: Texts): string | null {
-  const names = [BUNDLE, CHECKPOINT, SIGNATURE];
-  if (names.every((name) => (texts[name] ?? null) === null)) return null;
-  const [, bundle = MIXED] = /"id":"(\w+)"/.exec(texts[BUNDLE] ?? "") ?? [];
-  const whole = textsOf(bundle);
-  return names.every((name) => (texts[name] ?? undefined) === whole[name]) ? bundle : MIXED;
+function textsOf(bundle: string, withOthers: boolean): Texts {
+  return {
+    [BUNDLE]: bundleText(bundle),
+    [CHECKPOINT]: bundle === OLD ? "old checkpoint" : "checkpoint",
+    ...(bundle === OLD && { [SIGNATURE]: "old signature" }),
+    ...(withOthers && { "site/é.html": bundle === LARGE ? LARGE_TEXT : "page" }),
+  };
 }
 
-export const deliveryOn = (view: View): string | null =>
-  deliveryIn(
-    Object.fromEntries([BUNDLE, CHECKPOINT, SIGNATURE].map((name) => [name, view.text(`${DELIVERY}/${name}`)])),
-  );
+export const setFiles = (folder: string, bundle: string, withOthers = false): Texts =>
+  Object.fromEntries(Object.entries(textsOf(bundle, withOthers)).map(([name, text]) => [`${folder}/${name}`, text]));
+
+/** The model's name for the delivery that has exactly these files, or null for no files at all. */
+export function deliveryIn(texts: Texts): string | null {
+  if (Object.keys(texts).length === 0) return null;
+  const [, name = MIXED] = /"id":"(\w+)"/.exec(texts[BUNDLE] ?? "") ?? [];
+  const hasOthers = [false, true].find((withOthers) => isDeepStrictEqual(texts, textsOf(name, withOthers)));
+  return hasOthers === undefined ? MIXED : deliveryOf({ name, sound: true, hasOthers }, true);
+}
+
+/** What is delivered at `folder`. A folder without files is no whole set. */
+export function deliveryOn(view: View, folder = DELIVERY): string | null {
+  const files = view.snapshot();
+  if (!files.has(folder)) return null;
+  const texts: Record<string, string> = {};
+  for (const [path, { kind }] of files) {
+    if (kind !== "folder" && path.startsWith(`${folder}/`)) texts[path.slice(folder.length + 1)] = view.text(path) ?? "";
+  }
+  return deliveryIn(texts) ?? MIXED;
+}
 
 export function eventLine({ type, actor, at }: Event, subjectId = SUBJECT): string {
   const ttlSeconds = type === "claim" ? DEFAULT_TTL_SECONDS : undefined;
   return `${JSON.stringify({ type, subjectId, actor, at: new Date(at).toISOString(), ttlSeconds })}\n`;
 }
 
-/** A record in the original's format. If nobody holds, `last` has released. */
-export function recordText({ holder, superseded }: Hold, last = "bob"): string {
+/** A record in the original's format. If nobody holds, `bob` has released. */
+export function recordText({ holder, superseded }: Hold, subject = SUBJECT): string {
   const actorOf = (key: string): object => ({ runtime: "cli", session_id: key, host: "box" });
-  const key = holder ?? last;
+  const key = holder ?? "bob";
   return JSON.stringify({
     schema_version: "1.0",
-    subject_id: SUBJECT,
+    subject_id: subject,
     actor: actorOf(key),
     actor_key: key,
     status: holder === null ? "released" : "claimed",
@@ -71,3 +91,7 @@ export function recordText({ holder, superseded }: Hold, last = "bob"): string {
     })),
   });
 }
+
+/** Nina holds the neighbour, and has published it. */
+export const NEIGHBOUR_RECORD = recordText({ holder: "nina", superseded: [], serial: 0 }, NEIGHBOUR);
+export const NEIGHBOUR_TEXT = bundleText("theirs");

@@ -5,10 +5,10 @@ import { writeAll } from "../../impl/files/write.js";
 import { shapeIssues } from "../../impl/gate/shape.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
-import { GRACE_MS, rowOf, type Event, type Operation, type Result } from "../../model/gate.js";
-import type { JoinRow } from "../../spec/gate/tables.js";
+import { rowOf, type Event } from "../../model/gate.js";
 import { BUNDLE, FILE_LIMIT_BYTES, SET_NAMES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
+import { GRACE_MS, type Operation, type Result } from "./devices.js";
 import { DELIVERY, eventLine, RECORD, recordText, STREAM, SUBJECT } from "./files.js";
 import { perform } from "./perform.js";
 
@@ -43,12 +43,12 @@ function* holderIn(root: string): Op<string | null> {
 
 function* eventsIn(root: string): Op<Event[]> {
   const lines = ((yield* textAt(`${root}/${STREAM}`)) ?? "").split("\n");
-  const events = lines.flatMap((line) => parsed<Omit<Event, "at"> & { at: string }>(line) ?? []);
-  return events.map(({ type, actor, at }) => ({ type, actor, at: Date.parse(at) }));
+  const events = lines.flatMap((line) => parsed<Omit<Event, "at"> & { at: string; subjectId: string }>(line) ?? []);
+  return events.filter(({ subjectId }) => subjectId === SUBJECT).map(({ type, actor, at }) => ({ type, actor, at: Date.parse(at) }));
 }
 
 /** Its table is ours, so only its protocol can be at fault. */
-function* join(root: string, caller: string): Op<JoinRow & { holder: string | null }> {
+function* join(root: string, caller: string): Op<ReturnType<typeof rowOf> & { holder: string | null }> {
   const holder = yield* holderIn(root);
   const view = { hold: { holder, superseded: [], serial: 0 }, events: yield* eventsIn(root) };
   return { ...rowOf(view, caller, yield* sys.now()), holder };
@@ -78,13 +78,15 @@ function* replaceHolder(root: string, from: string | null, to: string): Op<boole
 
 /** A successor that does all that it is advised to: it waits, asks again, and then says that it is there. */
 function* supersede(root: string, actor: string): Op<Result> {
-  if ((yield* join(root, actor)).state !== "reclaimable") return { ok: false };
+  const first = yield* join(root, actor);
+  if (first.state !== "reclaimable") return { ok: false, refused: "not-reclaimable" };
   yield* sys.sleep(GRACE_MS);
   const { state, holder } = yield* join(root, actor);
   const lock = `${root}/assignment/.${SUBJECT}.lockdir`;
   const ok = state === "reclaimable" && (yield* inLockFolder(lock, replaceHolder(root, holder, actor)));
-  if (ok) yield* record(root, "claim", actor);
-  return { ok };
+  if (!ok) return { ok, refused: state === "reclaimable" || holder !== first.holder ? "hold-changed" : "holder-alive" };
+  yield* record(root, "claim", actor);
+  return { ok, superseded: holder ?? undefined };
 }
 
 function* checkThenCopy(root: string, actor: string): Op<Result> {
@@ -95,24 +97,24 @@ function* checkThenCopy(root: string, actor: string): Op<Result> {
     const text = yield* textAt(`${root}/${SUBJECT}/${name}`);
     if (text !== null) yield* put(`${root}/${DELIVERY}/${name}`, "truncate", text);
   }
-  return { ok: true };
+  return { ok: true, leftOut: false };
 }
 
 export function* performOriginal(operation: Operation, root: string): Op<Result> {
   switch (operation.op) {
     case "heartbeat":
       if (!(yield* eventsIn(root)).some(({ type, actor }) => type === "claim" && actor === operation.actor)) {
-        return { ok: false };
+        return { ok: false, refused: "no-claim" };
       }
       yield* record(root, "heartbeat", operation.actor);
       // No part of the original: this look only tells a finding whether the heartbeat came before a takeover.
       yield* textAt(`${root}/${RECORD}`);
-      return { ok: true };
+      return { ok: true, throttled: false };
     case "supersede":
       return yield* supersede(root, operation.actor);
     case "status": {
-      const { reason, verify } = yield* join(root, operation.actor);
-      return { reason, ok: verify !== "block" };
+      const { state, reason, actor } = yield* join(root, operation.actor);
+      return { state, reason, holder: actor };
     }
     case "publish":
       return yield* inLockFolder(`${root}/${SUBJECT}/.workflow-sidecar.lockdir`, checkThenCopy(root, operation.actor));

@@ -1,75 +1,116 @@
-/** The model's commands, carried out by the shipped code. */
-import { writeAtomic } from "../../impl/files/write-atomic.js";
-import { identify } from "../../impl/gate/actor.js";
+/** The model's commands, carried out by the shipped code, with the options that a user gives. */
+import { syncFolder } from "../../impl/files/folders.js";
+import { readFile } from "../../impl/files/read.js";
+import { stageAt } from "../../impl/files/write.js";
 import type { ChangeResult } from "../../impl/gate/change.js";
-import { readDelivered } from "../../impl/gate/delivery.js";
 import { InvalidBundleShapeError, NotFreshHolderError } from "../../impl/gate/errors.js";
-import { observe, type Observation } from "../../impl/gate/join.js";
-import { subjectAt, type Subject } from "../../impl/gate/layout.js";
-import { claim, heartbeat, release, supersede } from "../../impl/gate/ownership.js";
-import { publish, type Publication } from "../../impl/gate/publish.js";
-import { verify } from "../../impl/gate/verify.js";
-import { HoldfastError } from "../../impl/io/errors.js";
-import { GRACE_MS, type Operation, type Result } from "../../model/gate.js";
-import { BUNDLE, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
-import { Failure, type Op } from "../../spec/syscalls.js";
+import * as gate from "../../impl/gate/operations.js";
+import type { ActorOptions, AnyPublishOptions } from "../../impl/gate/options.js";
+import type { Request } from "../../impl/io/entry.js";
+import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
+import * as sys from "../../impl/io/sys.js";
+import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
+import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { pretend, tamper } from "../tamper.js";
-import { bundleText, DELIVERY, deliveryIn, SUBJECT } from "./files.js";
+import { UNSOUND, type Operation, type Result } from "./devices.js";
+import { bundleText, deliveryIn, NEIGHBOUR, SUBJECT } from "./files.js";
 
-function* accepted(change: Op<ChangeResult>): Op<Result> {
-  return { ok: (yield* change).ok };
+const as = (actor: string): ActorOptions => ({ actor, env: {}, host: "box" });
+export const opOf = <T>({ op }: Request<T>): Op<T> => op as Op<T>;
+const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
+
+function* changing(change: Request<ChangeResult>): Op<Result> {
+  const result = yield* opOf(change);
+  if (!result.ok) return { ok: false, refused: result.reason };
+  return { ok: true, superseded: result.superseded, throttled: result.throttled === true };
 }
 
-function* publishing(subject: Subject, publication: Publication, doomed = false): Op<Result> {
+function* publishing(folder: string, options: AnyPublishOptions): Op<Result> {
   try {
-    return { ok: (yield* publish(subject, publication)).published };
+    const { published, warnings } = yield* opOf(gate.publish(folder, options));
+    return { ok: published, leftOut: warnings.some((warning) => warning.includes('not published: "site"')) };
   } catch (error) {
     if (error instanceof InvalidBundleShapeError) return { ok: false, refused: "shape" };
     if (error instanceof NotFreshHolderError) return { ok: false, refused: "hold" };
-    if (doomed && error instanceof HoldfastError && error.code === "unconfirmed") return { ok: false };
     throw error;
   }
 }
 
-/** The status and the verdict of one `verify`. */
-function* verifying(subject: Subject, inquiry: Publication): Op<Result> {
-  let seen: Observation | undefined;
-  const { ok } = yield* verify(subject, inquiry, function* (...question) {
-    return (seen = yield* observe(...question));
-  });
-  return { reason: seen?.status.reason, ok };
+/** A check reads files by itself, which a simulated disk would not see. So the suite reads the folder that it is given. */
+function* checking(call: Call<"invoke">): Op<unknown> {
+  const [copy] = call.callback() as string[];
+  const file = yield* readFile(`${copy}/${BUNDLE}`, FILE_LIMIT_BYTES);
+  return file === null || textOf(file.bytes).includes(UNSOUND) ? ["the bundle is unsound"] : [];
+}
+
+function publishingFolder(folder: string, options: AnyPublishOptions): Op<Result> {
+  const whole = { ...options, from: folder, check: (copy: string) => [copy] };
+  return tamper(publishing(folder, whole), (call) => (call.name === "invoke" ? checking(call) : undefined));
+}
+
+function* publishingUnconfirmed(folder: string, options: AnyPublishOptions): Op<Result> {
+  try {
+    return yield* tamper(publishing(folder, options), (call, pathOf) =>
+      call.name === "fsync" && pathOf(call.fd).endsWith("/delivery") ? pretend(new Failure("EIO")) : undefined,
+    );
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code === "unconfirmed") return { ok: false };
+    throw error;
+  }
+}
+
+/** It is written outside the subject's folder, so that the folder never holds a file that is no part of the work. */
+function* editing(root: string, bundle: string): Op<Result> {
+  const draft = `${root}/draft-${yield* sys.random()}`;
+  yield* stageAt(draft, Buffer.from(bundleText(bundle)));
+  yield* sys.rename(draft, `${root}/${SUBJECT}/${BUNDLE}`);
+  yield* afterCommit(syncFolder(`${root}/${SUBJECT}`));
+  return { ok: true };
 }
 
 export function* perform(operation: Operation, root: string): Op<Result> {
-  const subject = subjectAt(`${root}/${SUBJECT}`);
-  const caller = identify("actor" in operation ? operation.actor : "nobody", {}, "box");
-  const request = { caller, defaultTtlSeconds: DEFAULT_TTL_SECONDS };
+  const folder = `${root}/${SUBJECT}`;
+  const caller = as("actor" in operation ? operation.actor : "nina");
+  const forced = { ...caller, force: true, reason: "why" };
   switch (operation.op) {
-    case "claim":
-      return yield* accepted(claim(subject, request));
+    case "claim": {
+      const { ifFree, ttlSeconds, human } = operation;
+      return yield* changing(gate.claim(folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }));
+    }
     case "heartbeat":
-      return yield* accepted(heartbeat(subject, caller));
+      return yield* changing(gate.heartbeat(folder, { ...caller, throttleSeconds: operation.throttleSeconds }));
     case "release":
     case "forceRelease":
-      return yield* accepted(release(subject, { ...request, force: operation.op === "forceRelease" }));
-    case "supersede":
-      return yield* accepted(supersede(subject, { ...request, graceSeconds: GRACE_MS / 1000 }));
-    case "status":
-      return yield* verifying(subject, { caller });
+      return yield* changing(gate.release(folder, operation.op === "release" ? caller : forced));
+    case "supersede": {
+      const { graceMs, from } = operation;
+      return yield* changing(gate.supersede(folder, { ...caller, graceSeconds: graceMs / 1000, from }));
+    }
+    case "forceSupersede":
+      return yield* changing(gate.supersede(folder, forced));
+    case "status": {
+      const { effective_state, reason, holder } = yield* opOf(gate.status(folder, caller));
+      return { state: effective_state, reason, holder: holder?.actor ?? null };
+    }
+    case "verify": {
+      const { effective_state, ok } = yield* opOf(gate.verify(folder, caller));
+      return { state: effective_state, ok };
+    }
+    case "takeover": {
+      const { effective_state, reason, action, ok } = yield* opOf(gate.takeover(folder, caller));
+      return { state: effective_state, reason, action, ok };
+    }
     case "publish":
-      return yield* publishing(subject, { caller, repo: root });
+      return yield* (operation.whole ? publishingFolder : publishing)(folder, { ...caller, repo: root });
     case "publishUnconfirmed":
-      return yield* tamper(publishing(subject, { caller, repo: root }, true), (call, pathOf) =>
-        call.name === "fsync" && pathOf(call.fd) === `${root}/delivery` ? pretend(new Failure("EIO")) : undefined,
-      );
+      return yield* publishingUnconfirmed(folder, { ...caller, repo: root });
+    case "neighbour":
+      return yield* publishing(`${root}/${NEIGHBOUR}`, { ...caller, repo: root });
     case "edit":
-      yield* writeAtomic(`${subject.folder}/${BUNDLE}`, Buffer.from(bundleText(operation.bundle)));
-      return { ok: true };
+      return yield* editing(root, operation.bundle);
     case "read": {
-      const set = [...((yield* readDelivered(`${root}/${DELIVERY}`)) ?? [])];
-      return {
-        delivery: deliveryIn(Object.fromEntries(set.map(([name, { bytes }]) => [name, Buffer.from(bytes).toString()]))),
-      };
+      const files = Object.entries((yield* opOf(gate.readDelivery(root, SUBJECT))) ?? {});
+      return { delivery: deliveryIn(Object.fromEntries(files.map(([name, bytes]) => [name, textOf(bytes)]))) };
     }
     default:
       throw new Error(`${operation.op} is a step of the model, not a command`);

@@ -27,5 +27,10 @@ export const races: readonly Race[] = [
   race("nothing yet", [["ann claim"], ["bob claim"]], 1, "kill"),
   race("nothing yet", [["ann publish"], ["bob publish"]]),
   race("nothing yet", [["ann publish"]], 1, "kill", "error", "powerCut"),
+  race("a whole folder", [["ann publishFolder"], ["spoil"]]),
+  race("no exchange", [["ann publish"], ["read"]], 1, "kill", "error", "powerCut"),
+  race("no exchange", [["ann publish"], ["neighbour"]]),
+  race("no exchange", [["ann publish", "ann publish"]], 2, "kill", "powerCut"),
+  race("killed between two renames", [["neighbour"], ["read"]], 1, "kill", "powerCut"),
   race("long stream", [["ann heartbeat"], ["cy status"]]),
 ];

@@ -1,18 +1,10 @@
 import { EPOCH_MS, type Start } from "../../fuzz/suite/suite.js";
-import { NOTHING_EARLIER, type Event, type Hold, type State } from "../../model/gate.js";
-import { UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
-import {
-  DELIVERY,
-  eventLine,
-  NEIGHBOUR,
-  NEIGHBOUR_COPY,
-  OLD,
-  RECORD,
-  recordText,
-  setFiles,
-  STREAM,
-  SUBJECT,
-} from "./files.js";
+import type { Event, Hold } from "../../model/gate.js";
+import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
+import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
+import type { State } from "./devices.js";
+import { ASIDE, DELIVERY, eventLine, LARGE, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
+import { NEIGHBOUR_TEXT, OLD, RECORD, recordText, secondRecord, setFiles, STAGING, STREAM, SUBJECT } from "./files.js";
 
 const claimed = (actor: string, minutesAgo: number): Event => ({
   type: "claim",
@@ -21,49 +13,102 @@ const claimed = (actor: string, minutesAgo: number): Event => ({
 });
 const heldBy = (holder: string | null, ...superseded: string[]): Hold => ({ holder, superseded, serial: 0 });
 
-/** A root that has been in use. With a delivery of ours, there is one of another subject too. */
-function used(hold: Hold, events: readonly Event[], delivery: string | null, tail = ""): Start<State> {
+interface Past {
+  readonly delivery?: string | null;
+  /** Where the delivery lies. */
+  readonly at?: string;
+  readonly bundle?: string;
+  readonly hasOthers?: boolean;
+  /** The neighbour was claimed first, and so has the record's usual name. */
+  readonly second?: boolean;
+  /** What the stream has before and after our events. */
+  readonly head?: string;
+  readonly tail?: string;
+  readonly files?: Readonly<Record<string, string>>;
+}
+
+/** A root that has been in use, by our subject and by its neighbour. */
+function used(hold: Hold, events: readonly Event[], past: Past = {}): Start<State> {
+  const { delivery = OLD, at = DELIVERY, bundle = "new", hasOthers = false, second, head = "", tail = "" } = past;
   return {
-    state: { hold, events, bundle: "new", delivery, earlier: NOTHING_EARLIER },
+    state: { hold, events, work: { name: bundle, sound: true, hasOthers }, delivery, earlier: NOTHING_EARLIER },
     files: {
-      [RECORD]: recordText(hold),
+      [second ? secondRecord(SUBJECT) : RECORD]: recordText(hold),
+      [second ? RECORD : secondRecord(NEIGHBOUR)]: NEIGHBOUR_RECORD,
       [`assignment/.holdfast.${SUBJECT}.json.lock`]: "",
-      [STREAM]: events.map((event) => eventLine(event)).join("") + tail,
-      ...setFiles(SUBJECT, "new"),
-      ...(delivery && {
-        ...setFiles(DELIVERY, delivery),
-        [NEIGHBOUR]: "theirs",
-        [NEIGHBOUR_COPY]: "theirs",
-        ".holdfast.staging/.git/": "",
-      }),
+      [STREAM]: head + events.map((event) => eventLine(event)).join("") + NEIGHBOUR_EVENT + tail,
+      ...setFiles(SUBJECT, bundle, hasOthers),
+      [`${NEIGHBOUR}/${BUNDLE}`]: NEIGHBOUR_TEXT,
+      [`${NEIGHBOUR_DELIVERY}/${BUNDLE}`]: NEIGHBOUR_TEXT,
+      [`${STAGING}/`]: "",
+      ...(delivery && setFiles(at, delivery)),
+      ...past.files,
     },
   };
 }
 
+/** Ann is fresh there, which says nothing of our subject. */
+const NEIGHBOUR_EVENT = eventLine(claimed("ann", 1), NEIGHBOUR);
+
 /** Ann holds, and has been silent for twice her lease. */
-export const lapsed = (delivery: string | null = OLD, tail = ""): Start<State> =>
-  used(heldBy("ann"), [claimed("ann", 60)], delivery, tail);
+export const lapsed = (past?: Past): Start<State> => used(heldBy("ann"), [claimed("ann", 60)], past);
 
-export const takenOver: Start<State> = used(heldBy("bob", "ann"), [claimed("ann", 60), claimed("bob", 1)], null);
+const takenOver = used(heldBy("bob", "ann"), [claimed("ann", 60), claimed("bob", 1)], { delivery: null });
 
-export const nothingYet: Start<State> = {
-  state: { hold: heldBy(null), events: [], bundle: "new", delivery: null, earlier: NOTHING_EARLIER },
+const nothingYet: Start<State> = {
+  state: { ...lapsed().state, hold: heldBy(null), events: [], delivery: null },
   files: setFiles(SUBJECT, "new"),
 };
 
-/** Other subjects' events and a torn line leave the stream so little short of being indexed that one more event does it. */
-const longTail = eventLine(claimed("cy", 1), "other")
-  .repeat(3)
-  .padEnd(UNINDEXED_LIMIT_BYTES - eventLine(claimed("ann", 60)).length - 20, " ")
+/** Padding and a torn line leave the stream so little short of being indexed that one more event does it. */
+const longTail = ""
+  .padEnd(UNINDEXED_LIMIT_BYTES - eventLine(claimed("ann", 60)).length - NEIGHBOUR_EVENT.length - 20, " ")
   .concat('\n{"type":"hea');
 
-export const starts: Record<string, Start<State>> = {
+/** Our first event lies across the end of the first read. A power cut has left zeros before it. */
+const longHead = `${" ".repeat(64 * 1024 - 40)}\n${"\0".repeat(8)}`;
+
+/** Every option of a change, in an order in which each is both accepted and refused. */
+const EVERY_OPTION = [
+  ...["cy takeover", "bob claim", "bob heartbeat", "bob release", "bob supersedeFromCy", "ann claimBriefly"],
+  ...["ann heartbeatThrottled", "bob supersede", "cy takeover", "dee forceSupersede", "dée verify", "dée status"],
+  ...["ann heartbeat", "ann verify", "dee claimForPerson", "dee publish", "dee claim", "dee takeover", "dée release"],
+  ...["dée forceRelease", "dee verify", "dée verify", "dée claimIfFree", "dée claim", "dée release", "dée status"],
+];
+
+export const starts = {
   lapsed: { ...lapsed(), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
   "taken over": {
     ...takenOver,
-    commands: ["bob release", "ann publish"],
-    closing: ["cy status", "ann status", "ann claim"],
+    commands: ["bob release", "ann publish", "cy status"],
+    closing: ["cy status", "ann verify", "ann claim"],
   },
-  "nothing yet": { ...nothingYet, commands: ["ann claim"], closing: ["cy status", "bob claim", "read"] },
-  "long stream": { ...lapsed(null, longTail), commands: ["ann heartbeat"], closing: ["cy status"] },
-};
+  "nothing yet": { ...nothingYet, commands: ["ann claim", "bob claim"], closing: ["cy status", "bob claimIfFree", "read"] },
+  "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: ["ann heartbeat"], closing: ["cy status"] },
+  "a whole folder": {
+    ...lapsed({ hasOthers: true }),
+    commands: ["ann publishFolder", "spoil"],
+    closing: ["read", "neighbour"],
+  },
+  "no exchange": {
+    ...lapsed(),
+    lacks: ["exchange"],
+    commands: ["ann publish", "read"],
+    closing: ["read", "neighbour"],
+  },
+  "killed between two renames": {
+    ...lapsed({
+      at: ASIDE,
+      files: { [`${STAGING}/.holdfast.aside.lock`]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
+    }),
+    lacks: ["exchange"],
+    commands: ["read"],
+    closing: ["read", "neighbour", "read", "ann publish", "read"],
+  },
+  "large files": {
+    ...used(heldBy("ann"), [claimed("ann", 1)], { bundle: LARGE, hasOthers: true, head: longHead }),
+    commands: ["read"],
+    closing: ["cy status", "ann publish", "read", "ann publishFolder", "read", "bob takeover"],
+  },
+  "a neighbour has the record's name": { ...lapsed({ second: true }), commands: ["cy verify"], closing: EVERY_OPTION },
+} satisfies Record<string, Start<State>>;

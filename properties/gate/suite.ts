@@ -1,54 +1,60 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import { overlap } from "../../fuzz/engine/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { model, rowOf, UNSOUND, type Operation, type Result, type State } from "../../model/gate.js";
+import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
+import { rowOf } from "../../model/gate.js";
 import { gate } from "../../spec/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
-import { cutAfter, made, raced, spoiled } from "../stories.js";
+import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
+import { bind } from "./commands.js";
+import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is } from "./entries.js";
-import { DELIVERY, deliveryOn, MIXED, NEIGHBOUR, NEIGHBOUR_COPY } from "./files.js";
+import { ASIDE, DELIVERY, deliveryOn, MIXED, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
+import { NEIGHBOUR_TEXT, RECORD, secondRecord } from "./files.js";
 import { perform } from "./perform.js";
 import { races } from "./races.js";
 import { starts } from "./starts.js";
 import { variants } from "./variants.js";
 
-/** A command is an actor and what it does, such as `ann publish`, or else `read`, `edit` or `spoil`. */
-function bind(command: string, { label }: Binding<Result>): Operation {
-  if (command === "read") return { op: "read" };
-  if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
-  const [actor = "", op] = command.split(" ");
-  return { op: op as "claim", actor };
-}
+const isUnsound = (delivery: string | null | undefined): boolean => delivery?.startsWith(UNSOUND) === true;
 
-function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
+function blame({ operation, result, expected, history, states }: Mismatch<State, Operation, Result>): string {
   if (result.delivery === MIXED) return "GATE-4";
-  if (result.delivery === UNSOUND || result.refused === "shape") return "GATE-5";
-  if (operation.op === "read") return result.delivery === null ? "GATE-4" : "GATE-2";
+  if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
+  if (operation.op === "neighbour") return "GATE-6";
+  if (operation.op === "read") return result.delivery === null ? "GATE-12" : "GATE-2";
   const actor = "actor" in operation ? operation.actor : "";
   const fenced = states.every(({ hold }) => hold.holder === null && hold.superseded.includes(actor));
-  if (operation.op === "publish") return fenced ? "GATE-3" : "GATE-2";
-  if (operation.op === "status") return fenced && result.ok ? "GATE-3" : "GATE-8";
+  if (operation.op === "publish") {
+    if (result.ok && expected.some(({ ok }) => ok)) return "GATE-11";
+    return fenced ? "GATE-3" : "GATE-2";
+  }
+  if (["status", "verify", "takeover"].includes(operation.op)) return fenced && result.ok ? "GATE-3" : "GATE-8";
   const superseding = history.some((entry) => is("supersede")(entry) && entry.result?.ok !== false);
   return operation.op === "supersede" || (operation.op === "heartbeat" && superseding) ? "GATE-7" : "GATE-1";
 }
 
 function watch(view: View): Breach | null {
-  const delivery = deliveryOn(view);
+  const delivery = deliveryOn(view) ?? deliveryOn(view, ASIDE);
   if (delivery === MIXED) return { invariant: "GATE-4", detail: "the delivery is not the whole of one set" };
-  return delivery === UNSOUND ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null;
+  return isUnsound(delivery) ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null;
+}
+
+function harmToNeighbour(view: View): string | null {
+  const folders = [...view.snapshot().keys()].filter((path) => /^delivery\/[^/]+$/.test(path));
+  const stray = folders.find((folder) => folder !== DELIVERY && folder !== NEIGHBOUR_DELIVERY);
+  if (stray !== undefined) return `${stray} is among the deliveries`;
+  if (view.text(`${NEIGHBOUR}/${BUNDLE}`) === null) return null;
+  if (view.text(`${NEIGHBOUR_DELIVERY}/${BUNDLE}`) !== NEIGHBOUR_TEXT) return "another subject's delivery has changed";
+  const kept = [RECORD, secondRecord(NEIGHBOUR)].some((path) => view.text(path) === NEIGHBOUR_RECORD);
+  return kept ? null : "another subject's record has changed";
 }
 
 function atEnd(view: View, { delivery }: State): Breach | null {
-  const folders = [...view.snapshot().keys()].filter((path) => /^delivery\/[^/]+$/.test(path) && path !== DELIVERY);
-  const stray = folders.find((folder) => `${folder}/${BUNDLE}` !== NEIGHBOUR);
-  if (stray !== undefined) return { invariant: "GATE-6", detail: `${stray} is among the deliveries` };
-  if (view.text(NEIGHBOUR) !== view.text(NEIGHBOUR_COPY)) {
-    return { invariant: "GATE-6", detail: "another subject's delivery has changed" };
-  }
+  const detail = harmToNeighbour(view);
+  if (detail !== null) return { invariant: "GATE-6", detail };
   const found = deliveryOn(view);
-  return found === delivery
-    ? null
-    : { invariant: "GATE-2", detail: `${found} is delivered, and should be ${delivery}` };
+  if (found === delivery) return null;
+  return { invariant: found ? "GATE-2" : "GATE-12", detail: `${found} is delivered, and should be ${delivery}` };
 }
 
 export default defineSuite<State, Operation, Result>({
@@ -75,11 +81,11 @@ export default defineSuite<State, Operation, Result>({
     "GATE-3": ({ hold, delivery }, operation, { next }) =>
       hold.superseded.every((actor) => next.hold.superseded.includes(actor) || next.hold.holder === actor) &&
       (next.delivery === delivery || (operation.op === "commit" && !hold.superseded.includes(operation.actor))),
-    "GATE-5": (_, __, { next }) => next.delivery !== UNSOUND,
+    "GATE-5": (_, __, { next }) => !isUnsound(next.delivery),
     "GATE-7": (before, operation, outcome) =>
       operation.op !== "judgeAgain" ||
       !("then" in outcome && outcome.then.op === "append") ||
-      rowOf(before, operation.actor, outcome.then.event.at).state === "reclaimable",
+      rowOf(before, operation.actor, outcome.then.events[0]?.at ?? 0).state === "reclaimable",
     "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
   },
   witnesses: {
@@ -101,7 +107,7 @@ export default defineSuite<State, Operation, Result>({
     "GATE-4": {
       situation: "a reader had to start again, because the delivery was exchanged under it",
       reached: ({ history }) =>
-        history.some((entry) => is("read")(entry) && entry.calls.filter(({ call }) => call.name === "stat").length > 1),
+        history.some((entry) => is("read")(entry) && entry.calls.filter(({ call }) => call.name === "open" && call.how === "folder").length > 1),
     },
     "GATE-5": {
       situation: "the bundle was replaced during a publish",
@@ -133,16 +139,24 @@ export default defineSuite<State, Operation, Result>({
       reached: (story) => cutAfter(story, did("publish")),
     },
     "GATE-10": {
-      situation: "a publish swept what a dead one had left",
+      situation: "a publish removed what a dead one had left",
       reached: ({ history }) =>
         history.some(
           (entry) => did("publish")(entry) && entry.calls.filter(({ call }) => call.name === "rmdir").length > 1,
         ),
     },
+    "GATE-11": someEntry("a publish left files out", ({ result }) => result?.leftOut === true),
+    "GATE-12": someEntry(
+      "a publish was killed between its two renames",
+      (entry) =>
+        entry.ending === "killed" &&
+        made(entry, (call) => call.name === "rename" && call.to.endsWith(ASIDE)) &&
+        !made(entry, (call) => call.name === "rename" && call.to.endsWith(DELIVERY)),
+    ),
   },
   variants,
   races,
-  sweep: { rivals: ["ann publish", "ann heartbeat", "ann claim", "bob claim", "bob supersede", "spoil"], recovery: [] },
+  sweep: { rivals: ["ann publish", "ann heartbeat", "ann claim", "bob claim", "bob supersede", "spoil", "read"], recovery: [] },
   clockJumpsMs: [3_600_000, -600_000],
   actorLimit: 3,
   runs: 200,

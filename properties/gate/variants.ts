@@ -1,15 +1,15 @@
-import type { Start, Variant } from "../../fuzz/suite/suite.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/files/read.js";
-import { UNSOUND, type Operation, type Result, type State } from "../../model/gate.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { raced } from "../stories.js";
 import { pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
+import { UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is, type GateEntry } from "./entries.js";
-import { deliveryOn, NEIGHBOUR, SUBJECT } from "./files.js";
+import { ASIDE, deliveryOn, NEIGHBOUR_DELIVERY, SUBJECT } from "./files.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
-import { lapsed, nothingYet, takenOver } from "./starts.js";
+import { lapsed } from "./starts.js";
 
 type GateVariant = Variant<State, Operation, Result>;
 
@@ -22,7 +22,7 @@ const original: GateVariant = {
   overrides: {
     // Its old delivery is unsigned, or else every publish would end the run by leaving the signature.
     starts: {
-      lapsed: { ...lapsed("prior"), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
+      lapsed: { ...lapsed({ delivery: "prior" }), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
     },
     closing: ["cy status", "read"],
     faults: ["kill", "shortWrite"],
@@ -60,24 +60,41 @@ const original: GateVariant = {
   },
 };
 
-/** Each flaw is hunted among the commands that it concerns. */
+/** The shipped code with some of its calls changed. It has the suite's own starts, so the default check must find it. */
 function tampered(
   flaw: string,
   breaks: string,
-  start: Start<State>,
   tampering: (operation: Operation, root: string) => Tampering | false,
-  races: NonNullable<GateVariant["overrides"]>["races"] = [],
 ): GateVariant {
   return {
     flaw,
     breaks,
     perform: (operation, root) => tamper(perform(operation, root), tampering(operation, root) || (() => undefined)),
-    overrides: { starts: { start }, races },
   };
 }
 
-const whenLapsed = (...commands: string[]): Start<State> => ({ ...lapsed(), commands });
-const unclaimed = (...commands: string[]): Start<State> => ({ ...nothingYet, commands, closing: ["ann claim"] });
+function unlockingEarly(): Tampering {
+  let lock: number | undefined;
+  let closed = false;
+  function* closeThen(fd: number, call: Call): Op<unknown> {
+    closed = true;
+    yield { name: "close", fd };
+    return yield call;
+  }
+  return (call, pathOf) => {
+    if (call.name === "flock" && pathOf(call.fd).includes("/assignment/")) lock = call.fd;
+    if (lock === undefined) return undefined;
+    if (call.name === "exchange") return closeThen(lock, call);
+    return closed && call.name === "close" && call.fd === lock && pathOf(lock).includes("/assignment/")
+      ? pretend()
+      : undefined;
+  };
+}
+
+function* withOnly(call: Call, kept: (name: string) => boolean): Op<unknown> {
+  const reply = yield call;
+  return Array.isArray(reply) ? reply.filter(kept) : reply;
+}
 
 function* withoutTrail(call: Call<"read">): Op<unknown> {
   const reply = yield call;
@@ -108,40 +125,48 @@ function* withAnyInode(call: Call): Op<unknown> {
 
 export const variants: Record<string, GateVariant> = {
   original,
-  "claim-without-lock": tampered(
-    "A claim takes no lock.",
-    "GATE-1",
-    unclaimed("ann claim", "bob claim"),
-    () => withoutLocks,
-  ),
+  "claim-without-lock": tampered("A claim takes no lock.", "GATE-1", ({ op }) => op === "claim" && withoutLocks),
   "publish-without-lock": tampered(
     "A publish checks the hold twice, but takes no lock.",
     "GATE-2",
-    whenLapsed("read"),
     ({ op }) => op === "publish" && withoutLocks,
-    [{ start: "start", actors: [["ann publish"], ["bob supersede", "read"]], faults: 0, kinds: [] }],
+  ),
+  "unlocks-before-exchange": tampered(
+    "A publish checks the hold under the lock, but lets the lock go before its exchange.",
+    "GATE-2",
+    unlockingEarly,
   ),
   "forgets-takeovers": tampered(
-    "It does not look at the audit trail.",
+    "It does not look at the audit trail when it is asked who may publish.",
     "GATE-3",
-    { ...takenOver, commands: ["bob release"], closing: ["ann publish"] },
-    () => (call, pathOf) =>
-      call.name === "read" && pathOf(call.fd).includes("/assignment/") ? withoutTrail(call) : undefined,
+    ({ op }) =>
+      (op === "publish" || op === "verify") &&
+      ((call, pathOf) =>
+        call.name === "read" && pathOf(call.fd).includes("/assignment/") ? withoutTrail(call) : undefined),
   ),
-  "no-staging-sync": tampered("It does not sync the staged folder.", "GATE-4", whenLapsed("ann publish"), () =>
-    withoutSyncOf(/\/\.git\/\w+$/),
+  "no-staging-sync": tampered("It does not sync the staged folder.", "GATE-4", () => withoutSyncOf(/\/\.git\/\w+$/)),
+  "no-subfolder-sync": tampered("It does not sync the folders inside the staged one.", "GATE-4", () =>
+    withoutSyncOf(/\/site$/),
+  ),
+  "copies-one-chunk": tampered(
+    "It copies only the start of a large file.",
+    "GATE-4",
+    ({ op }) =>
+      op === "publish" &&
+      ((call, pathOf) =>
+        call.name === "read" && call.position > 0 && pathOf(call.fd).endsWith(".html")
+          ? pretend(new Uint8Array())
+          : undefined),
   ),
   "reader-looks-once": tampered(
     "A reader does not check that the folder is still the delivery.",
     "GATE-4",
-    whenLapsed("read", "ann publish"),
     ({ op }) =>
       op === "read" && ((call) => (call.name === "stat" || call.name === "fstat" ? withAnyInode(call) : undefined)),
   ),
   "copies-from-source": tampered(
     "It stages the bundle by reading it again.",
     "GATE-5",
-    whenLapsed("ann publish", "spoil"),
     ({ op }, root) =>
       op === "publish" &&
       ((call, pathOf) =>
@@ -152,34 +177,55 @@ export const variants: Record<string, GateVariant> = {
   "prunes-others": tampered(
     "A publish removes the other deliveries.",
     "GATE-6",
-    whenLapsed("ann publish"),
-    (_, root) => (call) => (call.name === "exchange" ? pruneFirst(call, `${root}/${NEIGHBOUR}`) : undefined),
+    ({ op }, root) =>
+      op === "publish" &&
+      ((call) => (call.name === "exchange" ? pruneFirst(call, `${root}/${NEIGHBOUR_DELIVERY}/${BUNDLE}`) : undefined)),
   ),
   "heartbeat-without-lock": tampered(
     "A heartbeat takes no lock, so it can land after a successor has decided.",
     "GATE-7",
-    whenLapsed("bob supersede", "ann heartbeat"),
     ({ op }) => op === "heartbeat" && withoutLocks,
   ),
   "no-grace": tampered(
     "A successor does not wait.",
     "GATE-7",
-    whenLapsed("bob supersede"),
     () => (call) => (call.name === "sleep" ? pretend() : undefined),
   ),
   "unreadable-is-empty": tampered(
     "It takes a stream that it cannot open for an empty one.",
     "GATE-8",
-    { ...takenOver, commands: ["cy status"] },
-    () => (call) => (call.name === "open" && call.path.endsWith(".jsonl") ? absentOnError(call) : undefined),
+    ({ op }) =>
+      op === "status" &&
+      ((call) => (call.name === "open" && call.path.endsWith(".jsonl") ? absentOnError(call) : undefined)),
   ),
-  "no-stream-sync": tampered("It does not sync the stream.", "GATE-9", whenLapsed("ann heartbeat"), () =>
-    withoutSyncOf(/\.jsonl$/),
-  ),
+  "no-stream-sync": tampered("It does not sync the stream.", "GATE-9", () => withoutSyncOf(/\.jsonl$/)),
   "keeps-dead-staging": tampered(
     "It does not remove the record that a dead writer had staged.",
     "GATE-10",
-    unclaimed("ann claim"),
     () => (call) => (call.name === "unlink" && call.path.endsWith(".new") ? pretend() : undefined),
+  ),
+  "leaves-out-silently": tampered(
+    "Like the first release, it does not say that it left files out.",
+    "GATE-11",
+    (operation, root) =>
+      !("whole" in operation) &&
+      ((call) =>
+        call.name === "readdir" && call.path === `${root}/${SUBJECT}` ? withOnly(call, () => false) : undefined),
+  ),
+  "never-puts-back": tampered(
+    "It does not put back the delivery that a dead publisher had set aside.",
+    "GATE-12",
+    () => (call) =>
+      call.name === "readdir" && call.path.endsWith("/aside") ? withOnly(call, (name) => name !== SUBJECT) : undefined,
+  ),
+  "no-aside-sync": tampered(
+    "It does not sync the folder in which it makes room to set a delivery aside.",
+    "GATE-12",
+    () => withoutSyncOf(/\/\.git$/),
+  ),
+  "reader-ignores-aside": tampered(
+    "A reader does not look where a delivery is set aside.",
+    "GATE-12",
+    () => (call) => (call.name === "open" && call.path.endsWith(ASIDE) ? pretend(new Failure("ENOENT")) : undefined),
   ),
 };

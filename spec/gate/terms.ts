@@ -12,6 +12,8 @@ export const SET_NAMES = [
 ] as const;
 export type SetName = (typeof SET_NAMES)[number];
 
+export const isSetName = (name: string): name is SetName => (SET_NAMES as readonly string[]).includes(name);
+
 export const DEFAULT_TTL_SECONDS = 1800;
 export const DEFAULT_GRACE_SECONDS = 60;
 /** An event stamped further ahead of the clock than this does not count until the clock catches up. */
@@ -21,9 +23,16 @@ export const GRACE_LIMIT_SECONDS = 86_400;
 export const TEXT_LIMIT_BYTES = 4096;
 export const FILE_LIMIT_BYTES = 64 * 1024 * 1024;
 export const LINE_LIMIT_BYTES = 1024 * 1024;
+/** For a folder that is published or read whole. */
+export const DEPTH_LIMIT = 100;
+export const ENTRY_LIMIT = 500_000;
+/** The most that `readDelivery` holds in memory. */
+export const DELIVERY_LIMIT_BYTES = 1024 * 1024 * 1024;
 /** A stream is indexed once this much of it is not. */
 export const UNINDEXED_LIMIT_BYTES = 32 * 1024;
 
+/** How a delivery was put in place. */
+export type Guard = "one-step" | "two-renames";
 export type EffectiveState = "free" | "held" | "human-held" | "reclaimable";
 export type JoinReason =
   | "liveness_claim_present_assignment_lagging"
@@ -35,6 +44,7 @@ export type JoinReason =
   | "assignment_present_liveness_stale_or_absent";
 export type TakeoverAction = "claim" | "proceed" | "back-off" | "ask-first" | "grace-then-supersede";
 export type IssueType =
+  | "check-failed"
   | "malformed-bundle"
   | "waiver-on-command-check"
   | "not-run"

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { Option, type Command } from "commander";
 import { FILE_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import { decodeJson, parseJson } from "../../files/json-syntax.js";
@@ -7,10 +8,10 @@ import { inWords } from "../../gate/advice.js";
 import * as gate from "../../gate/index.js";
 import { subjectAt } from "../../gate/layout.js";
 import { graceOf } from "../../gate/options.js";
-import { displayName } from "../../gate/text.js";
+import { displayName, oneLine } from "../../gate/text.js";
 import { driveSync } from "../../io/sync-driver.js";
 import { printable } from "../../io/terminal.js";
-import { numberOption, print, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
+import { numberOption, print, verb, withLockTimeout, write, type CommonFlags } from "../command-line.js";
 
 interface Flags extends CommonFlags, gate.ClaimOptions, gate.SupersedeOptions, gate.ClockOptions {
   readonly ttl?: number;
@@ -36,6 +37,7 @@ const OPTIONS = {
   human: ["--human <name>", "hold it for this person: it never lapses, and blocks every publish"],
   ifFree: ["--if-free", "also give way to an actor that is fresh but has no record"],
   from: ["--from <key>", "refuse unless this actor is the holder"],
+  folder: ["--from <folder>", "publish this whole folder, in place of the subject's trust.bundle"],
   force: ["--force", "take the hold from whoever has it, at once; needs --reason"],
   reason: ["--reason <text>", "why, for the audit trail"],
   now: ["--now <time>", "judge as of this ISO 8601 time"],
@@ -48,7 +50,7 @@ const OPTIONS = {
   derived: ["--derived <file>", "a JSON object that gives each claim's id its derived status"],
 } as const;
 
-const SKIPPED = { "no-bundle": "the subject has no trust.bundle", "no-repository": "there is no repository root" };
+const SKIPPED = { "no-bundle": "the subject has no trust.bundle", "no-files": "the folder has no files", "no-repository": "there is no repository root" };
 
 /** Its shape is left for the library to check. */
 function jsonIn<T>(given: string | undefined): T | undefined {
@@ -73,7 +75,7 @@ function optionsOf(flags: Flags): Omit<Flags, "manifest" | "derived"> & gate.Pub
 
 /** On standard error even with `--json`, so that a CI log shows them. */
 function warn(warnings: readonly string[]): void {
-  for (const warning of warnings) process.stderr.write(`holdfast: WARNING: ${printable(warning)}\n`);
+  for (const warning of warnings) write("stderr", `holdfast: WARNING: ${printable(warning)}\n`);
 }
 
 function printChange(flags: Flags, result: gate.ChangeResult, done: string): void {
@@ -120,7 +122,7 @@ function addChanges(add: Add): void {
   ).action((folder: string, flags: Flags) => {
     const options = optionsOf(flags);
     const grace = flags.force ? 0 : graceOf(options);
-    if (grace > 0 && process.stderr.isTTY) process.stderr.write(`A lapsed holder gets ${grace} s to show life.\n`);
+    if (grace > 0 && process.stderr.isTTY) write("stderr", `A lapsed holder gets ${grace} s to show life.\n`);
     printChange(flags, gate.supersedeSync(folder, options), "took over");
   });
 }
@@ -158,6 +160,19 @@ function addQuestions(add: Add): void {
   );
 }
 
+/** A file that is not UTF-8 cannot be told as text, so JSON has its exact bytes too. */
+function shown(delivery: gate.Delivery): { json: object; text: string } {
+  const entries = Object.entries(delivery).map(([name, bytes]) => [name, Buffer.from(bytes)] as const);
+  const binary = entries.filter(([, bytes]) => !isUtf8(bytes));
+  const encoded = (some: typeof entries, encoding: BufferEncoding): object =>
+    Object.fromEntries(some.map(([name, bytes]) => [name, bytes.toString(encoding)]));
+  const parts = entries.map(
+    ([name, bytes]) => `== ${oneLine(name)}\n${isUtf8(bytes) ? bytes.toString() : `(${bytes.length} bytes, not text)`}`,
+  );
+  const json = { files: encoded(entries, "utf8"), ...(binary.length > 0 && { base64: encoded(binary, "base64") }) };
+  return { json, text: parts.join("\n") };
+}
+
 function addReaders(parent: Command): void {
   verb(parent, "read <subject>", "show the delivered files of one publish", [
     "holdfast gate read fix-login --repo . --json",
@@ -165,9 +180,8 @@ function addReaders(parent: Command): void {
     .requiredOption("--repo <folder>", "the folder that holds delivery/")
     .action((subject: string, flags: CommonFlags & { repo: string }) => {
       const delivery = gate.readDeliverySync(flags.repo, subjectAt(subject).id);
-      const files = Object.entries(delivery ?? {}).map(([name, bytes]) => [name, Buffer.from(bytes).toString()]);
-      const text = files.map(([name, content]) => `== ${name}\n${content}`).join("\n") || "nothing is delivered";
-      print(flags, { json: { files: delivery && Object.fromEntries(files) }, text, refused: delivery === null });
+      if (delivery !== null) return print(flags, shown(delivery));
+      print(flags, { json: { files: null }, text: "nothing is delivered", refused: true });
     });
 
   verb(parent, "find [revision]", "exit 0 and name the bundle that was sealed at a commit or its nearest ancestor", [
@@ -210,18 +224,19 @@ export function register(parent: Command): void {
   withLockTimeout(
     add(
       "publish",
-      "check the bundle and your hold, and replace delivery/<subject>/",
-      ["repo", "manifest", "derived", "strict", "assignee", "provider", "state"],
+      "check your hold, and replace delivery/<subject>/ with the checked bundle or with a folder",
+      ["folder", "repo", "manifest", "derived", "strict", "assignee", "provider", "state"],
       "--repo .",
+      "--from dist --repo .",
       "--manifest ci-commands.json --strict",
     ),
   ).action((folder: string, flags: Flags) => {
-    const result = gate.publishSync(folder, optionsOf(flags));
+    // Commander has put `--from` among the options, where it names the folder.
+    const result: gate.PublishResult | gate.PublishFolderResult = gate.publishSync(folder, optionsOf(flags));
     warn(result.warnings);
-    print(flags, {
-      json: result,
-      text: result.published ? `published ${result.path}` : `skipped: ${SKIPPED[result.reason]}`,
-    });
+    if (!result.published) return print(flags, { json: result, text: `skipped: ${SKIPPED[result.reason]}` });
+    const how = result.guard === "two-renames" ? " by two renames, so it was missing for a moment" : "";
+    print(flags, { json: result, text: `published ${result.path}${how}` });
   });
   addReaders(parent);
 }

@@ -1,11 +1,11 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { claimSync, findDelivery, findDeliverySync, publishSync } from "../../../impl/gate/index.js";
 import { subjectAt } from "../../../impl/gate/layout.js";
 import { inquiryOf } from "../../../impl/gate/options.js";
 import { publish } from "../../../impl/gate/publish.js";
-import { filesIn, holdfast, scratch } from "../../tests/support/index.js";
+import { filesIn, holdfast, run, scratch } from "../../tests/support/index.js";
 import { as, bundle, repository, stepper, thrown, world } from "./support.js";
 
 test("the root is the work tree around the subject, and never the working directory or a hook's repository", () => {
@@ -107,4 +107,28 @@ test("an unknown revision, or a folder that is no repository, is an error", () =
   for (const revision of ["nowhere", "--help", "HEAD\nHEAD"])
     expect(thrown(() => findDeliverySync(repo, revision)).code).toBe("bad-input");
   expect(thrown(() => findDeliverySync(scratch(), "HEAD")).message).toContain("not a git repository");
+});
+
+test("in a partial clone, a commit that is missing owns nothing, and is not fetched", () => {
+  const origin = repository();
+  origin.commit("one");
+  origin.git("config", "uploadpack.allowFilter", "true");
+  origin.git("config", "uploadpack.allowAnySHA1InWant", "true");
+  const clone = join(scratch(), "clone");
+  origin.git("clone", "--quiet", "--filter=blob:none", `file://${origin.repo}`, clone);
+  const sealed = JSON.stringify({ claims: [], commit_sha: origin.commit("two") });
+  publishSync(world({ "job/trust.bundle": sealed }).folder, as("ann", { repo: clone }));
+  const before = filesIn(join(clone, ".git"), "latin1");
+  expect(findDeliverySync(clone, "HEAD")).toMatchObject({ kind: "bundle", owns: false });
+  expect(filesIn(join(clone, ".git"), "latin1")).toEqual(before);
+});
+
+test.runIf(process.getuid() === 0)("root is refused in another user's repository, even from inside a hook", () => {
+  const { repo, commit } = repository({ "work/job/trust.bundle": bundle("a") });
+  commit("one");
+  run("chown", ["-R", "54321", repo]);
+  vi.stubEnv("GIT_DIR", join(repo, ".git"));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(() => findDeliverySync(repo, "HEAD")).toThrow(/dubious ownership/);
+  expect(() => publishSync(join(repo, "work/job"), as("ann"))).toThrow(/dubious ownership/);
 });

@@ -321,3 +321,18 @@ test("a CI marker with no id is unstable, even beside a later provider's id", ()
   const env = { GITHUB_ACTIONS: "true", GITLAB_CI: "true", CI_JOB_ID: "1" };
   expect(gate.resolveActor({ env })).toMatchObject({ stable: false, key: expect.stringMatching(/:anc-[0-9a-f]{12}:/) });
 });
+
+test("a holder's repeated claims are counted in one entry of the trail, and any other claim has its own", () => {
+  const pass = clock();
+  const { folder, read } = world();
+  for (let count = 0; count < 50; count++) gate.claimSync(folder, as("ann"));
+  pass(60);
+  for (const more of [{}, { reason: "back again" }, { reason: "back again", human: "Zoë" }]) {
+    gate.claimSync(folder, as("ann", more));
+  }
+  expect(JSON.parse(read(RECORD)).audit_trail).toMatchObject([
+    { at: NOW, repeats: 50, last_at: "2030-03-10T12:01:00Z" },
+    { reason: "back again" },
+    { to_actor: { human: "Zoë" } },
+  ]);
+});

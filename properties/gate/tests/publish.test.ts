@@ -1,13 +1,10 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readDelivered } from "../../../impl/gate/delivery.js";
+import { readFolder } from "../../../impl/gate/delivery.js";
 import * as gate from "../../../impl/gate/index.js";
 import { inquiryOf } from "../../../impl/gate/options.js";
 import { publish } from "../../../impl/gate/publish.js";
-import { driveSync } from "../../../impl/io/sync-driver.js";
-import { Failure } from "../../../spec/syscalls.js";
-import { pretend, tamper } from "../../tamper.js";
 import { filesIn, scratch } from "../../tests/support/index.js";
 import { as, bundle, clock, opensLock, record, RECORD, stepper, thrown, world } from "./support.js";
 
@@ -114,7 +111,7 @@ test("G3: a reader that a publish overtakes still returns one set", () => {
   const { repo, write, publishAs } = held(SIGNED);
   expect(gate.readDeliverySync(repo, "job")).toBeNull();
   publishAs("ann");
-  const reader = stepper(readDelivered(join(repo, "delivery/job")));
+  const reader = stepper(readFolder(join(repo, "delivery/job")));
   reader.until(({ path }) => path?.endsWith("checkpoint.json"));
   write("job/trust.bundle", bundle("second"));
   write("job/trust.checkpoint.json", "second checkpoint");
@@ -214,15 +211,6 @@ test("a bundle with a byte-order mark and CRLF is published byte for byte, and n
 test("a bundle that is not JSON is refused with its line", () => {
   const error = thrown(() => held({ "job/trust.bundle": '{\n"claims": [,]}' }).publishAs("ann"));
   expect(error).toMatchObject({ code: "invalid-json", message: expect.stringContaining("line 2") });
-});
-
-test("without an atomic exchange the old delivery stays, and nothing is left over", () => {
-  const { repo, write, publishAs, operation } = held();
-  publishAs("ann");
-  write("job/trust.bundle", bundle("second"));
-  const lacking = tamper(operation(), ({ name }) => (name === "exchange" ? pretend(new Failure("EINVAL")) : undefined));
-  expect(thrown(() => driveSync(lacking)).code).toBe("unsupported");
-  expect(filesIn(repo)).toEqual({ "delivery/job/trust.bundle": bundle("first") });
 });
 
 test("a file in the delivery's place, a missing root and a subject inside its own delivery are refused", () => {

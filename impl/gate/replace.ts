@@ -1,0 +1,119 @@
+/**
+ * Puts a staged folder in the place of a delivery. Where the system can exchange two folders, that is one step.
+ * Elsewhere it is two renames: the old delivery is set aside, and the new one takes its name. A lock covers the gap
+ * between them, and whoever takes that lock next puts back what a dead publisher had set aside.
+ */
+import { basename, dirname } from "node:path";
+import type { Guard } from "../../spec/gate/terms.js";
+import type { Op } from "../../spec/syscalls.js";
+import { makeFolder, syncFolder } from "../files/folders.js";
+import { locked } from "../files/lock.js";
+import { inside } from "../files/names.js";
+import { exists } from "../files/read.js";
+import { otherSpellingOf } from "../files/spelling.js";
+import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { asideIn, deliveriesIn, deliveryOf, stagingIn } from "./layout.js";
+import { removeTree } from "./tree.js";
+
+function immovable(path: string): HoldfastError {
+  const message =
+    `${path} cannot be moved here. If it comes from the lower layer of an overlay, as in a container image, remove ` +
+    `it and publish again. If ${dirname(path)} is a filesystem of its own, mount the repository root instead`;
+  return new HoldfastError("unsupported", message, { path, errno: "EXDEV" });
+}
+
+function* move(from: string, to: string, delivery: string): Op<void> {
+  if ((yield* sys.rename(from, to, "EXDEV")) === "EXDEV") throw immovable(delivery);
+}
+
+/** The destination is first, so that no power cut finds a folder under neither name. */
+function* syncMove(from: string, to: string): Op<void> {
+  yield* syncFolder(dirname(to));
+  yield* syncFolder(dirname(from));
+}
+
+/** Ends what is set aside for `id`: it goes back if the delivery is missing, and otherwise away. Hold the lock. */
+function* settle(repo: string, id: string): Op<void> {
+  const [aside, path] = [inside(asideIn(repo), id), deliveryOf(repo, id)];
+  if (!(yield* exists(path))) {
+    if ((yield* sys.rename(aside, path, "ENOTEMPTY", "EEXIST")) === undefined) return yield* syncMove(aside, path);
+  }
+  // GATE-4: the delivery that replaced it may not be durable yet.
+  yield* syncFolder(deliveriesIn(repo));
+  // Whatever is set aside must be whole, so it is emptied under a name that any clean-up may remove.
+  const waste = inside(stagingIn(repo), yield* sys.random());
+  yield* sys.rename(aside, waste);
+  yield* syncMove(aside, waste);
+  yield* removeTree(waste);
+}
+
+function* settleAll(repo: string): Op<void> {
+  for (const id of yield* sys.readdir(asideIn(repo))) yield* bestEffort(settle(repo, id));
+}
+
+/** GATE-12: puts back every delivery of `repo` that a dead publisher left set aside. */
+export function* recoverDeliveries(repo: string): Op<void> {
+  if ((yield* sys.readdir(asideIn(repo))).length > 0) yield* locked(asideIn(repo), settleAll(repo));
+}
+
+/** Whether there is an old delivery. Whatever else stands at `path` is not ours to replace. */
+function* isDelivered(path: string): Op<boolean> {
+  const found = yield* sys.lstat(path, "ENOENT");
+  if (found === "ENOENT") return false;
+  if (found.kind !== "folder") {
+    const message = `${path} is a file or a link, where a folder belongs: move it away`;
+    throw new HoldfastError("not-a-file", message, { path });
+  }
+  const other = yield* otherSpellingOf(path);
+  if (other === null) return true;
+  // GATE-6: it is the delivery of a subject whose name differs only in letter case.
+  const message = `this filesystem cannot tell ${basename(path)} from ${other}, which is delivered: rename one subject`;
+  throw new HoldfastError("bad-input", message, { path });
+}
+
+function* renameTwice(repo: string, id: string, staged: string): Op<Guard> {
+  const [aside, path] = [inside(asideIn(repo), id), deliveryOf(repo, id)];
+  // Otherwise a power cut could drop what is set aside with one of these folders, or the lock file that tells of it.
+  yield* makeFolder(stagingIn(repo));
+  yield* makeFolder(asideIn(repo));
+  // Under its own spelling, which is the name that it must get back.
+  if (yield* exists(aside)) yield* settle(repo, (yield* otherSpellingOf(aside)) ?? id);
+  const replacing = yield* isDelivered(path);
+  if (replacing) yield* move(path, aside, path);
+  try {
+    yield* move(staged, path, path); // Commit point.
+  } catch (error) {
+    if (replacing) yield* bestEffort(settle(repo, id));
+    throw error;
+  }
+  yield* afterCommit(syncMove(staged, path));
+  if (replacing) yield* bestEffort(settle(repo, id));
+  return replacing ? "two-renames" : "one-step";
+}
+
+/** False if it takes two renames. */
+function* inOneStep(repo: string, staged: string, path: string): Op<boolean> {
+  if (!(yield* isDelivered(path))) {
+    // The delivery may only be set aside.
+    if (yield* exists(asideIn(repo))) return false;
+    const refused = yield* sys.rename(staged, path, "ENOTEMPTY", "EEXIST", "EXDEV"); // Commit point of a first delivery.
+    if (refused === "EXDEV") throw immovable(path);
+    if (refused === undefined) return true;
+  }
+  const refused = yield* sys.exchange(staged, path, "EINVAL", "EXDEV"); // Commit point of any other.
+  if (refused === "EXDEV") throw immovable(path);
+  return refused === undefined;
+}
+
+/** Makes `staged` the delivery of `id`, durably. Afterwards the old delivery may lie at `staged`. */
+export function* replaceDelivery(repo: string, id: string, staged: string): Op<Guard> {
+  const path = deliveryOf(repo, id);
+  yield* makeFolder(deliveriesIn(repo));
+  if (yield* inOneStep(repo, staged, path)) {
+    // GATE-9: otherwise a power cut could bring the old delivery back.
+    yield* afterCommit(syncMove(staged, path));
+    return "one-step";
+  }
+  return yield* locked(asideIn(repo), renameTwice(repo, id, staged));
+}

@@ -1,0 +1,112 @@
+/** What a publish delivers: the subject's bundle with its companions, or any folder. */
+import { BUNDLE, FILE_LIMIT_BYTES, isSetName, SET_NAMES } from "../../spec/gate/terms.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
+import { syncFolder } from "../files/folders.js";
+import { decodeJson, parseJson } from "../files/json-syntax.js";
+import { inside } from "../files/names.js";
+import { readFile, requireFile, type FileContent } from "../files/read.js";
+import { stageAt } from "../files/write.js";
+import { HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { InvalidBundleShapeError } from "./errors.js";
+import { deliveriesIn, stagingIn } from "./layout.js";
+import { shapeIssues, type ShapeRules } from "./shape.js";
+import { displayText } from "./text.js";
+import { copyTree, folderModeLike, listTree } from "./tree.js";
+
+const NAMES_SHOWN = 10;
+
+export interface Staged {
+  readonly files: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+export interface Source {
+  readonly folder: string;
+  /** The mode of the delivery's folder, less the umask. */
+  readonly mode: number;
+  /** Throws if this source cannot be published into `repo`. It writes nothing. */
+  vet(repo: string): Op<void>;
+  /** Writes the set into the empty folder `staged`, durably. */
+  stage(staged: string): Op<Staged>;
+}
+
+function listed(names: readonly string[]): string {
+  const shown = names.slice(0, NAMES_SHOWN).map((name) => JSON.stringify(displayText(name)));
+  return shown.join(", ") + (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "");
+}
+
+/** GATE-11: a warning that names what the subject's folder holds besides a set. Lock files are nobody's work. */
+export function* leftOutOf(folder: string): Op<string[]> {
+  const names = yield* sys.readdir(folder, "ENOENT", "ENOTDIR", "EACCES");
+  const isOurs = (name: string): boolean =>
+    isSetName(name) || /^\.holdfast\.|\.lockdir$/.test(name);
+  const others = typeof names === "string" ? [] : names.filter((name) => !isOurs(name));
+  if (others.length === 0) return [];
+  const advice = `Only ${BUNDLE} and its companions are, unless you name a whole folder with --from or the option from`;
+  return [`not published: ${listed(others)}. ${advice}.`];
+}
+
+function* stageSet(folder: string, bundle: FileContent, staged: string): Op<Staged> {
+  const files: string[] = [];
+  for (const name of SET_NAMES) {
+    const file = name === BUNDLE ? bundle : yield* readFile(inside(folder, name), FILE_LIMIT_BYTES);
+    if (file === null) continue;
+    yield* stageAt(inside(staged, name), file.bytes, { mode: file.stat.mode & 0o777 });
+    files.push(name);
+  }
+  // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
+  yield* syncFolder(staged);
+  return { files, warnings: yield* leftOutOf(folder) };
+}
+
+/** Null if `folder` has no bundle. */
+export function* bundleSource(folder: string, rules: ShapeRules): Op<Source | null> {
+  const path = inside(folder, BUNDLE);
+  // GATE-5: the only read of the bundle. These bytes are checked, and these bytes are staged.
+  const bundle = yield* readFile(path, FILE_LIMIT_BYTES);
+  if (bundle === null) return null;
+  return {
+    folder,
+    mode: 0o777,
+    // eslint-disable-next-line require-yield -- the bundle has been read already
+    *vet() {
+      const issues = shapeIssues(parseJson(path, decodeJson(path, bundle.bytes)), rules);
+      if (issues.length > 0) throw new InvalidBundleShapeError(path, issues);
+    },
+    stage: (staged) => stageSet(folder, bundle, staged),
+  };
+}
+
+/** Each publish would otherwise copy the one before it, or its own copy. */
+function* requireNoDeliveryIn(folder: string, stats: readonly Stat[], repo: string): Op<void> {
+  for (const path of [repo, deliveriesIn(repo), stagingIn(repo)]) {
+    const ours = yield* sys.stat(path, "ENOENT");
+    if (ours === "ENOENT" || !stats.some(({ inode }) => inode === ours.inode)) continue;
+    const message = `${folder} holds ${path}, where it would be delivered: publish a folder that lies apart from it`;
+    throw new HoldfastError("bad-input", message, { path: folder });
+  }
+}
+
+/** Null if there is no file in `folder`, so that a build which made nothing does not wipe the delivery. */
+export function* folderSource(folder: string): Op<Source | null> {
+  const top = yield* sys.stat(folder, "ENOENT", "ENOTDIR");
+  if (typeof top === "string" || top.kind !== "folder") {
+    const problem = typeof top === "string" ? "does not exist" : "is not a folder";
+    throw new HoldfastError("bad-input", `${folder} cannot be published: it ${problem}`, { path: folder });
+  }
+  const entries = yield* listTree(folder);
+  const files = entries.filter(({ stat }) => stat.kind !== "folder");
+  if (files.length === 0) return null;
+  for (const { name, stat } of files) if (stat.kind !== "symlink") requireFile(inside(folder, name), stat);
+  return {
+    folder,
+    mode: folderModeLike(top),
+    vet: (repo) => requireNoDeliveryIn(folder, [top, ...entries.map(({ stat }) => stat)], repo),
+    *stage(staged) {
+      const outward = yield* copyTree(folder, entries, staged);
+      const warning = `these links lead out of the folder, and what they point to is not published: ${listed(outward)}`;
+      return { files: files.map(({ name }) => name), warnings: outward.length > 0 ? [warning] : [] };
+    },
+  };
+}

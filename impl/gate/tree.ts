@@ -1,0 +1,112 @@
+/** Lists, copies and removes whole folders. No link is ever followed. */
+import { isAbsolute, posix } from "node:path";
+import { DEPTH_LIMIT, ENTRY_LIMIT } from "../../spec/gate/terms.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
+import { syncFolder } from "../files/folders.js";
+import { inside } from "../files/names.js";
+import { requireFile } from "../files/read.js";
+import { fill, stagingMode, writeAll } from "../files/write.js";
+import { badInput, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+
+export const COPY_CHUNK_BYTES = 64 * 1024;
+
+export interface TreeEntry {
+  /** Relative to the top, with `/` between its names. */
+  readonly name: string;
+  readonly stat: Stat;
+}
+
+function* statOfListed(path: string): Op<Stat> {
+  // Node lists a name that is not UTF-8 with this character in it, and cannot open it again.
+  if (!path.includes("\ufffd")) return yield* sys.lstat(path);
+  const stat = yield* sys.lstat(path, "ENOENT");
+  if (stat === "ENOENT") throw badInput(`the name of ${path} is not UTF-8: rename it`);
+  return stat;
+}
+
+function* listInto(entries: TreeEntry[], top: string, above: readonly string[]): Op<void> {
+  const tooLarge = (what: string): Error => new HoldfastError("too-large", `${top} has over ${what}`, { path: top });
+  if (above.length > DEPTH_LIMIT) throw tooLarge(`${DEPTH_LIMIT} levels of folders`);
+  for (const child of yield* sys.readdir(above.length === 0 ? top : inside(top, above.join("/")))) {
+    const name = [...above, child].join("/");
+    const stat = yield* statOfListed(inside(top, name));
+    if (entries.push({ name, stat }) > ENTRY_LIMIT) throw tooLarge(`${ENTRY_LIMIT} files and folders`);
+    if (stat.kind === "folder") yield* listInto(entries, top, [...above, child]);
+  }
+}
+
+/** Those of `names` that `top` holds. */
+export function* listNamed(top: string, names: readonly string[]): Op<TreeEntry[]> {
+  const entries: TreeEntry[] = [];
+  for (const name of yield* sys.readdir(top)) {
+    if (names.includes(name)) entries.push({ name, stat: yield* sys.lstat(inside(top, name)) });
+  }
+  return entries;
+}
+
+/** Everything under `top`, in order of name, with each folder before what it holds. */
+export function* listTree(top: string): Op<TreeEntry[]> {
+  const entries: TreeEntry[] = [];
+  yield* listInto(entries, top, []);
+  return entries;
+}
+
+/** A copy is no more open than its source, and we can always empty it again. */
+export const folderModeLike = ({ mode }: Stat): number => (mode & 0o777) | 0o700;
+
+function* copyContent(source: number, target: number, mode: number): Op<void> {
+  for (let position = 0; ; ) {
+    const chunk = yield* sys.read(source, COPY_CHUNK_BYTES, position);
+    if (chunk.length === 0) return yield* fill(target, yield* sys.fstat(target), chunk, { mode });
+    yield* writeAll(target, chunk);
+    position += chunk.length;
+  }
+}
+
+function* copyOpenFile(source: number, path: string, to: string): Op<void> {
+  const stat = yield* sys.fstat(source);
+  requireFile(path, stat);
+  const mode = stat.mode & 0o777;
+  const target = yield* sys.create(to, "create-new", stagingMode({ mode }));
+  yield* closing(target, to, copyContent(source, target, mode));
+}
+
+function leadsOutside(name: string, text: string): boolean {
+  return isAbsolute(text) || posix.join(posix.dirname(name), text).split("/")[0] === "..";
+}
+
+/** Copies `entries` of `from` into the empty folder `to`, durably. Returns the links that lead out of it. */
+export function* copyTree(from: string, entries: readonly TreeEntry[], to: string): Op<string[]> {
+  const outward: string[] = [];
+  for (const { name, stat } of entries) {
+    const [path, copy] = [inside(from, name), inside(to, name)];
+    if (stat.kind === "folder") yield* sys.mkdir(copy, folderModeLike(stat));
+    else if (stat.kind === "symlink") {
+      const text = yield* sys.readlink(path);
+      if (leadsOutside(name, text)) outward.push(name);
+      yield* sys.symlink(text, copy);
+    } else {
+      const source = yield* sys.open(path, "read");
+      yield* closing(source, path, copyOpenFile(source, path, copy));
+    }
+  }
+  // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
+  for (const { name, stat } of entries) if (stat.kind === "folder") yield* syncFolder(inside(to, name));
+  yield* syncFolder(to);
+  return outward;
+}
+
+/** A rival may be removing the same tree. */
+export function* removeTree(folder: string): Op<void> {
+  const names = yield* sys.readdir(folder, "ENOENT");
+  if (names === "ENOENT") return;
+  for (const name of names) {
+    // Linux refuses to unlink a folder with EISDIR, and macOS with EPERM.
+    const refused = yield* sys.unlink(inside(folder, name), "ENOENT", "EISDIR", "EPERM");
+    if (refused === undefined || refused === "ENOENT") continue;
+    if ((yield* sys.lstat(inside(folder, name))).kind === "folder") yield* removeTree(inside(folder, name));
+  }
+  yield* sys.rmdir(folder, "ENOENT");
+}

@@ -1,0 +1,132 @@
+/** Each public function's arguments, checked and made into a request for the entry layer. */
+import type { Op } from "../../spec/syscalls.js";
+import { absolute, inside } from "../files/names.js";
+import { isAsyncFunction } from "../io/callbacks.js";
+import { requireType, type OptionTypes, type Request } from "../io/entry.js";
+import { badInput, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { askerOf, type ControlOptions, type Launcher, type ToolCall, type Verdict } from "./control.js";
+import { requireGit } from "./git.js";
+import { namespaceOf, placeOf, type Place } from "./layout.js";
+import { requireCallId, type Mark } from "./mark.js";
+import * as reading from "./read.js";
+import { requireTrusted } from "./repository.js";
+import { runWindow, type Agent, type Answer, type Step, type WindowResult } from "./window.js";
+import * as writing from "./write.js";
+
+export interface MarkOptions {
+  /** The refs under which marks are kept. The default is `refs/lernie/held`. */
+  readonly namespace?: string | undefined;
+}
+
+/** Your side of a window. Its functions may return promises, except to `beginSync` and `resumeSync`. */
+export interface Harness<Output = unknown> extends ControlOptions {
+  /** Reads the agent's latest step from its transcript. It is called once, after the lease is taken. */
+  step(): Step | Promise<Step>;
+  /** Runs a call. Return a tool's failure as its output: an exception ends the window as a crash would. */
+  run(call: ToolCall): Output | Promise<Output>;
+  /** Adds a call's result to the transcript, durably. */
+  commit(call: ToolCall, answer: Answer<Output>): unknown;
+  /** Whether the role may use this tool at all. The default is yes. */
+  granted?(call: ToolCall): boolean | Promise<boolean>;
+  /** An existing file or folder to `flock` as the lease, such as the agent's inbox in lernie. The default is ours. */
+  readonly lease?: string | undefined;
+}
+
+/** The verdict on an entry of an envelope, where a hold is not possible. */
+export type EntryVerdict = Exclude<Verdict, { verdict: "hold" }>;
+
+export const OPTION_TYPES: OptionTypes = { namespace: "string" };
+
+/** The PATH on which git was last found to be recent enough. */
+let approvedPath: string | undefined | null = null;
+
+function* withGit<T>({ repo }: Place, op: Op<T>): Op<T> {
+  if (!(yield* sys.can("inheritedLocks"))) {
+    const message = "hold marks do not work on this system: git cannot inherit the lock that makes its crashes safe";
+    throw new HoldfastError("unsupported", message, { path: repo });
+  }
+  const path = process.env["PATH"];
+  if (approvedPath !== path) yield* requireGit();
+  approvedPath = path;
+  yield* requireTrusted(repo);
+  return yield* op;
+}
+
+/** All marks of a repository share a lock, and so the changes that one process makes there run in the order made. */
+const changing = <T>(place: Place, op: Op<T>): Request<T> => ({
+  file: inside(place.repo, "hold"),
+  op: withGit(place, op),
+});
+
+export function set(repo: string, agent: string, mark: Mark, { namespace }: MarkOptions): Request<writing.SetResult> {
+  const place = placeOf(repo, agent, namespace);
+  return changing(place, writing.set(place, mark));
+}
+
+export function clear(repo: string, agent: string, call: string, options: MarkOptions): Request<writing.ClearResult> {
+  const place = placeOf(repo, agent, options.namespace);
+  return changing(place, writing.clear(place, requireCallId(call)));
+}
+
+export function show(repo: string, agent: string, { namespace }: MarkOptions): Request<reading.ShowResult> {
+  const place = placeOf(repo, agent, namespace);
+  return { op: withGit(place, reading.show(place)) };
+}
+
+export function list(repo: string, { namespace }: MarkOptions): Request<reading.ListResult> {
+  const place = namespaceOf(repo, namespace);
+  return { op: withGit(place, reading.list(place)) };
+}
+
+export interface WindowOptions extends MarkOptions {
+  /** Whether no call of the step has been started. */
+  readonly isNew: boolean;
+  readonly launch: Launcher;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export function window<Output>(
+  repo: string,
+  id: string,
+  harness: Harness<Output>,
+  { namespace, isNew, launch, signal }: WindowOptions,
+): Request<WindowResult> {
+  const functions = (["step", "run", "commit"] as const).map((name): unknown => {
+    if (typeof harness?.[name] !== "function") throw badInput(`the harness needs a function named ${name}`);
+    return Reflect.get(harness, name);
+  });
+  const granted: unknown = Reflect.get(harness, "granted");
+  if (granted !== undefined && granted !== null) requireType("granted", granted, "function");
+  const place = placeOf(repo, id, namespace);
+  const agent: Agent<Output> = {
+    place,
+    lease: harness.lease === undefined ? undefined : absolute(harness.lease),
+    step: () => sys.invoke(() => harness.step()),
+    granted: (call) => sys.invoke(() => (harness.granted ? harness.granted(call) : true)),
+    ask: askerOf(place.repo, id, harness, launch),
+    run: (call) => sys.invoke(() => harness.run(call)),
+    commit: (call, answer) => sys.invoke(() => harness.commit(call, answer)) as Op<void>,
+    stopping: () => signal?.aborted === true,
+  };
+  // After a stop, results must still be committed, so the driver is not to act on the signal.
+  const callback = [...functions, granted].find(isAsyncFunction);
+  return { op: withGit(place, runWindow(agent, isNew)), ownsSignal: true, callback };
+}
+
+function* screening(entry: ToolCall, ask: Agent<unknown>["ask"]): Op<EntryVerdict> {
+  const ruling = yield* ask(entry);
+  if (ruling.verdict === "fault") throw new HoldfastError("control-failed", `${entry.id}: ${ruling.reason}`);
+  return ruling.verdict === "hold" ? { verdict: "refuse", reason: ruling.reason } : ruling;
+}
+
+export function screen(
+  repo: string,
+  id: string,
+  entry: ToolCall,
+  options: ControlOptions,
+  launch: Launcher,
+): Request<EntryVerdict> {
+  requireCallId(entry?.id);
+  return { op: screening({ ...entry }, askerOf(placeOf(repo, id).repo, id, options, launch)) };
+}

@@ -1,0 +1,46 @@
+/** What the suite adds to the gate's model in order to test it: other programs at work, and a publish that fails. */
+import { step, type Operation as GateOperation, type Result, type State as Shown } from "../../model/gate.js";
+import { withPowerCuts, WRITES, type State, type UNACKNOWLEDGED } from "../../model/gate/unacknowledged.js";
+import type { Model, Outcome } from "../../spec/model.js";
+
+export type { Result, State };
+export const GRACE_MS = 5000;
+/** The name of the one bundle that fails the shape tier. */
+export const UNSOUND = "unsound";
+
+type Device =
+  /** A writer that takes no lock replaces the bundle. */
+  | { readonly op: "edit"; readonly bundle: string }
+  /** The holder of another subject publishes it again. It must succeed, and nothing of ours may change. */
+  | { readonly op: "neighbour" };
+
+/** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
+type Unconfirmed = { readonly op: "publishUnconfirmed"; readonly actor: string };
+
+export type Operation = GateOperation | Device | Unconfirmed | typeof UNACKNOWLEDGED;
+
+function stepWithDevices(
+  state: Shown,
+  operation: GateOperation | Device,
+  now: number,
+): Outcome<Shown, GateOperation | Device, Result>[] {
+  if (operation.op === "neighbour") return [{ next: state, result: { ok: true } }];
+  if (operation.op !== "edit") return step(state, operation, now);
+  const work = { ...state.work, name: operation.bundle, sound: operation.bundle !== UNSOUND };
+  return [{ next: { ...state, work }, result: { ok: true }, durable: true }];
+}
+
+const base = withPowerCuts(stepWithDevices, { ...WRITES, edit: "work" });
+
+export const model: Model<State, Operation, Result> = {
+  ...base,
+  step(state, operation, now) {
+    if (operation.op !== "publishUnconfirmed") return base.step(state, operation, now);
+    return base
+      .step(state, { op: "publish", actor: operation.actor }, now)
+      .flatMap((outcome) => ("then" in outcome ? base.step(state, outcome.then, now) : [outcome]))
+      .flatMap((outcome) =>
+        "then" in outcome ? [{ next: outcome.next, result: { ok: false } }] : outcome.result.ok ? [] : [outcome],
+      );
+  },
+};
