@@ -1,6 +1,8 @@
 import { basename, dirname } from "node:path";
-import { absolute, inside } from "../files/names.js";
+import type { Op } from "../../spec/syscalls.js";
+import { absolute, inside, isWindowsName } from "../files/names.js";
 import { badInput } from "../io/errors.js";
+import * as sys from "../io/sys.js";
 import { segment } from "./text.js";
 
 /** One subject and its paths. */
@@ -20,6 +22,12 @@ export function subjectId(id: string): string {
   return id;
 }
 
+/** A subject names folders, so on Windows it cannot be `CON`, `a:b` or `a\b`, nor end in a dot. */
+export function* requireLegalHere(id: string): Op<void> {
+  if (isWindowsName(id) || (yield* sys.can("anyName"))) return;
+  throw badInput(`${JSON.stringify(id)} cannot be a subject on this system, which allows no folder of that name`);
+}
+
 /** The base name of `folder` is the subject, and its parent is the root. */
 export function subjectAt(given: string): Subject {
   const folder = absolute(given);
@@ -28,8 +36,8 @@ export function subjectAt(given: string): Subject {
   return {
     id,
     folder,
-    record: inside(root, `assignment/${segment(id)}.json`),
-    stream: inside(root, "liveness/events.jsonl"),
+    record: inside(inside(root, "assignment"), `${segment(id)}.json`),
+    stream: inside(inside(root, "liveness"), "events.jsonl"),
   };
 }
 
@@ -37,7 +45,7 @@ export const deliveriesIn = (repo: string): string => inside(repo, "delivery");
 export const deliveryOf = (repo: string, id: string): string => inside(deliveriesIn(repo), id);
 
 /** Git never looks into a folder named `.git`. An ignore file would itself show until it had been written. */
-export const stagingIn = (repo: string): string => inside(repo, ".holdfast.staging/.git");
+export const stagingIn = (repo: string): string => inside(inside(repo, ".holdfast.staging"), ".git");
 export const ASIDE_NAME = "aside";
 /** Holds a delivery, under its subject's name, between the two renames that replace it. */
 export const asideIn = (repo: string): string => inside(stagingIn(repo), ASIDE_NAME);

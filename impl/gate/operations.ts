@@ -8,7 +8,7 @@ import type { ChangeResult } from "./change.js";
 import { readDelivered } from "./delivery.js";
 import { discover, type Discovery } from "./discover.js";
 import type { Status } from "./join.js";
-import { subjectAt, subjectId, type Subject } from "./layout.js";
+import { requireLegalHere, subjectAt, subjectId, type Subject } from "./layout.js";
 import { graceOf, inquiryOf, publicationOf, requestOf, secondsOption, textOption } from "./options.js";
 import type * as given from "./options.js";
 import * as ownership from "./ownership.js";
@@ -23,10 +23,20 @@ export type Delivery = { readonly "trust.bundle": Uint8Array } & { readonly [Nam
   readonly [path: string]: Uint8Array;
 };
 
+function* onSubject<T>({ id }: Pick<Subject, "id">, op: Op<T>): Op<T> {
+  yield* requireLegalHere(id);
+  return yield* op;
+}
+
+function question<T>(folder: string, ask: (subject: Subject) => Op<T>): Request<T> {
+  const subject = subjectAt(folder);
+  return { op: onSubject(subject, ask(subject)) };
+}
+
 /** The changes that one process makes to a subject run in the order made. */
 function changing(folder: string, change: (subject: Subject) => Op<ChangeResult>): Request<ChangeResult> {
   const subject = subjectAt(folder);
-  return { file: subject.record, op: change(subject) };
+  return { file: subject.record, op: onSubject(subject, change(subject)) };
 }
 
 export const claim = (folder: string, options: given.ClaimOptions): Request<ChangeResult> =>
@@ -46,28 +56,27 @@ export function supersede(folder: string, options: given.SupersedeOptions): Requ
   return changing(folder, (subject) => ownership.supersede(subject, takeover));
 }
 
-export const status = (folder: string, options: given.StatusOptions & given.ClockOptions): Request<Status> => ({
-  op: asking.status(subjectAt(folder), inquiryOf(options, options.now)),
-});
+export const status = (folder: string, options: given.StatusOptions & given.ClockOptions): Request<Status> =>
+  question(folder, (subject) => asking.status(subject, inquiryOf(options, options.now)));
 
-export const verify = (folder: string, options: given.VerifyOptions & given.ClockOptions): Request<VerifyResult> => ({
-  op: asking.verify(subjectAt(folder), inquiryOf(options, options.now)),
-});
+export const verify = (folder: string, options: given.VerifyOptions & given.ClockOptions): Request<VerifyResult> =>
+  question(folder, (subject) => asking.verify(subject, inquiryOf(options, options.now)));
 
 export function takeover(folder: string, options: given.TakeoverOptions & given.ClockOptions): Request<TakeoverResult> {
-  return { op: asking.takeover(subjectAt(folder), inquiryOf(options, options.now), graceOf(options)) };
+  return question(folder, (subject) => asking.takeover(subject, inquiryOf(options, options.now), graceOf(options)));
 }
 
 export function publish(folder: string, options: given.AnyPublishOptions): Request<publishing.AnyPublishResult> {
   const subject = subjectAt(folder);
   const publication = publicationOf(options);
-  const op = publishing.publish(subject, publication);
+  const op = onSubject(subject, publishing.publish(subject, publication));
   if (publication.from === undefined && publication.check === undefined) return { file: subject.record, op };
   // A copy or a check may take minutes. It has a queue of its own, so that the holder's heartbeats go on meanwhile.
   return { file: beside(subject.record, "publish"), lockFree: true, callback: publication.check, op };
 }
 
 function* filesOf(repo: string, id: string): Op<Delivery | null> {
+  yield* requireLegalHere(id);
   const files = [...((yield* readDelivered(repo, id))?.files ?? [])];
   // Companions without their bundle are not a delivery.
   if (files.every(([name]) => isSetName(name) && name !== BUNDLE)) return null;

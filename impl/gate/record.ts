@@ -1,12 +1,13 @@
 /** The assignment record: who holds a subject, and the audit trail of how that came to be. */
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { decodeJson, parseJson } from "../files/json-syntax.js";
-import { inside, sha256 } from "../files/names.js";
+import { inside, isWindowsName, sha256 } from "../files/names.js";
 import { readFile, type FileContent } from "../files/read.js";
 import { otherSpellingOf } from "../files/spelling.js";
 import { HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
 import { serialised, type Actor } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";
@@ -76,9 +77,13 @@ function* readAt(path: string, subject: Subject): Op<Assignment> {
 
 /** Of subjects that the original spells alike, the first to be claimed has its file, and the others one each of ours. */
 export function* readAssignment(subject: Subject): Op<Assignment> {
+  const readOwn = (): Op<Assignment> =>
+    readAt(inside(dirname(subject.record), `.holdfast.${sha256(subject.id)}.json`), subject);
+  // The original spells `con!` as `con`, which Windows reserves.
+  if (!isWindowsName(basename(subject.record)) && !(yield* sys.can("anyName"))) return yield* readOwn();
   const usual = yield* readAt(subject.record, subject);
   if (usual.record && String(usual.record["subject_id"] ?? subject.id) === subject.id) return usual;
-  const own = yield* readAt(inside(dirname(subject.record), `.holdfast.${sha256(subject.id)}.json`), subject);
+  const own = yield* readOwn();
   return own.record || usual.record ? own : usual;
 }
 

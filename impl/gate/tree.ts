@@ -57,7 +57,7 @@ export function* listTree(top: string): Op<TreeEntry[]> {
 export const folderModeLike = ({ mode }: Stat): number => (mode & 0o777) | 0o700;
 
 function* copyContent(source: number, target: number, mode: number): Op<void> {
-  for (let position = 0; ; ) {
+  for (let position = 0; ;) {
     const chunk = yield* sys.read(source, COPY_CHUNK_BYTES, position);
     if (chunk.length === 0) return yield* fill(target, yield* sys.fstat(target), chunk, { mode });
     yield* writeAll(target, chunk);
@@ -86,7 +86,10 @@ export function* copyTree(from: string, entries: readonly TreeEntry[], to: strin
     else if (stat.kind === "symlink") {
       const text = yield* sys.readlink(path);
       if (leadsOutside(name, text)) outward.push(name);
-      yield* sys.symlink(text, copy);
+      if ((yield* sys.symlink(text, copy, "EPERM")) === "EPERM") {
+        const message = `${path} is a link, which cannot be made where it would be delivered: put a copy in its place`;
+        throw new HoldfastError("unsupported", message, { path });
+      }
     } else {
       const source = yield* sys.open(path, "read");
       yield* closing(source, path, copyOpenFile(source, path, copy));
