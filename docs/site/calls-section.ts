@@ -62,10 +62,11 @@ function recordingBlocks({ command, start, after, before, closing, whole, kills 
 export function callsSection(recordings: readonly Recording[]): string {
   return blocks(
     "## System calls, and a kill at each",
-    "Each of the suite's commands is recorded here as it ran, in the simplest setting where it changes a file. " +
-      "One that makes the same calls as an earlier one of its kind is left out. A `*` marks a call that may " +
-      "change what a kill leaves, and `‹…›` is how a content begins. Recovery is no separate program: it is what " +
-      "later operations do beyond their usual calls, and is often nothing.",
+    "This section shows what each command really does, and what is left if its process is killed midway. Each was " +
+      "recorded as it ran, in the simplest setting where it changes a file. A command that makes the same calls as an " +
+      "earlier one is left out. A `*` marks a call that may change the files, and `‹…›` is how a content begins.",
+    "There is no separate program for recovery. Each operation first repairs what a dead one has left, and the tables " +
+      "show those extra calls. Often there are none.",
     ...recordings.map(recordingBlocks),
   );
 }

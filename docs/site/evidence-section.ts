@@ -13,6 +13,10 @@ import { blocks, code, folded, list, listing, picture, plural, prose, section, t
 /** Saves a counterexample's picture, and gives its path. */
 export type Draw = (one: Catch, example: Counterexample) => string;
 
+/** A promise that nothing is lost is the kind that a reader would take too far. */
+export const hasExceptions = (sentence: string): boolean =>
+  /\b(los(t|es?)|discard(ed|s)?|stays|survives?|kept|keeps|never|no(body|thing))\b/i.test(sentence);
+
 function startRow([name, { state, lacks = [] }]: [string, Start<unknown>]): string[] {
   const poorer = lacks.length > 0 ? `, on a filesystem without ${lacks.map(code).join(", ")}` : "";
   return [code(name), code(describeValue(state)) + poorer];
@@ -26,14 +30,17 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
   };
   return blocks(
     "## Bounds of the check",
-    `The faults are ${faultKindsOf(suite).map(code).join(", ")}. A sweep puts them at the steps of every command from ` +
-      "each start below, and random runs mix them among several actors.",
+    "A pass holds only for what the checker tried, which this section lists. It injects these [faults](../checker.md#faults): " +
+      `${faultKindsOf(suite).map(code).join(", ")}. First it puts each one at every step of every command, which we call ` +
+      "the sweep. Then random runs mix them among several processes. Every run begins with one of these sets of files, " +
+      "which we call starts.",
     suite.realFolderOnly
       ? "Its steps are other programs, so it runs only in a real folder: no simulated power cut, and no exhaustive search."
       : "",
     table(["Start", "The model's state"], Object.entries(suite.starts).map(startRow)),
     section(
-      "The exhaustive search visits every interleaving and every placement of faults in these races, where `‖` separates the actors:",
+      "A race is a few processes that run at once, with `‖` between them here. In these races, the exhaustive search " +
+        "tries every order of their steps and every place for the faults:",
       list(races.map(describeRace).map((race) => prose(race + searched(race)))),
     ),
     report
@@ -41,7 +48,8 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
           `${code(`holdfast-check ${report.name} --exhaustive`)} was run for this page. Its verdict is **${report.verdict}**.`,
           table(["Checked", "Count"], coverageOf(report)),
         )
-      : "",
+      : "**This page has no verdict and no counts**, since it was made without checking the shipped code. To get them, " +
+          `run ${code(`holdfast-check ${suite.spec.name} --exhaustive`)}, or build the site with ${code("npm run docs")}.`,
   );
 }
 
@@ -89,13 +97,18 @@ function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
   return blocks(
     `### ${id}`,
     `> ${prose(sentence)}`,
+    hasExceptions(sentence)
+      ? "Its exceptions are under [Not promised](#not-promised) and [After a crash](#after-a-crash)."
+      : "",
     list([
       `**Check.** ${prose(check)}` +
-        (suite?.laws?.[id] ? " A law also holds every step of the model itself to it." : "") +
+        (suite?.laws?.[id]
+          ? " The model is checked too, since it could be wrong itself: none of its steps may break this promise."
+          : "") +
         (tried === undefined ? "" : ` It was tried on ${plural(tried, "input")}.`),
       ...(witness
         ? [
-            `**Witness.** A pass needs a run where ${prose(witness.situation)}.` +
+            `**Witness.** The promise is put to the test in a run where ${prose(witness.situation)}. Without such a run, the check does not pass.` +
               (reached === undefined ? "" : ` This check had ${number(reached)}.`),
           ]
         : []),
@@ -114,12 +127,13 @@ export function evidenceSection(evidence: Evidence, draw: Draw): string {
   return blocks(
     suite ? boundsBlocks(suite, counts?.report) : "",
     "## Evidence",
-    "A broken variant is the protocol with one flaw. That the check catches it shows that the check can fail, and why " +
-      "the shipped code does otherwise." +
-      (suite
-        ? " Each picture is the shortest failing run that was found, with a lane per actor and time running down. " +
-          "`Z` is the fresh process that ends every run, `a1` is the value of `A`'s first operation, and `‹…›` is a file's content."
-        : ""),
+    "A check that cannot fail proves nothing. So each invariant has at least one *broken variant*: the protocol with " +
+      "one deliberate flaw. The checker must catch it, and the run that does shows why the shipped code does otherwise.",
+    suite
+      ? "Each picture is the shortest failing run that was found. Every process has a column, and time runs down. " +
+          "`Z` is a new process that looks at the files after the others have ended. `a1` is the value that `A` writes " +
+          "in its first operation, and `‹…›` is a file's content."
+      : "",
     ...Object.keys(spec.invariants).map((id) => invariantBlocks(evidence, id, draw)),
   );
 }

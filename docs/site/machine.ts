@@ -10,7 +10,7 @@ const DETAIL_STATE_LIMIT = 7;
 const ARROW_LIMIT = 26;
 const WIDER_TRANSITION_LIMIT = 20_000;
 
-export interface Step<State = number> {
+export interface Arrow<State = number> {
   readonly from: State;
   readonly operation: string;
   /** What it returns, or the step that it goes on with. */
@@ -21,7 +21,7 @@ export interface Step<State = number> {
 export interface Machine {
   /** Each state's fields, and whether some start of the suite is in it. */
   readonly states: readonly { readonly fields: readonly string[]; readonly isStart: boolean }[];
-  readonly steps: readonly Step[];
+  readonly steps: readonly Arrow[];
   /** Fields that would have made the picture too large. */
   readonly omitted: readonly string[];
 }
@@ -61,8 +61,8 @@ function* transitionsOf(suite: Suite): Generator<Transition> {
 }
 
 /** Every distinct step, between states as JSON texts. */
-function explore(suite: Suite): Step<string>[] {
-  const found = new Map<string, Step<string> & { readonly returns: boolean; readonly durable: boolean }>();
+function explore(suite: Suite): Arrow<string>[] {
+  const found = new Map<string, Arrow<string> & { readonly returns: boolean; readonly durable: boolean }>();
   for (const { before, operation, outcome } of transitionsOf(suite)) {
     const step = {
       from: JSON.stringify(before),
@@ -92,7 +92,7 @@ const wordsIn = (view: View, shape: Shape): (string | undefined)[] =>
 /** Takes each field, and then each length, if it tells states apart and the picture stays within its limits. */
 function chooseView(
   shapes: ReadonlyMap<string, Shape>,
-  steps: readonly Step<string>[],
+  steps: readonly Arrow<string>[],
   drawn: readonly string[],
 ): [View, string[]] {
   const fields = fieldsOf([...shapes.values()]);

@@ -2,6 +2,7 @@
 
 import { wrap } from "../../fuzz/report/lanes.js";
 import { printable } from "../../impl/io/terminal.js";
+import { PROTOCOLS } from "./protocols.js";
 
 /** Text that is shown as it is, whatever it holds. */
 export function code(text: string): string {
@@ -56,3 +57,17 @@ export const plural = (count: number, noun: string): string =>
 /** The first few of `items`, and a count of the rest. */
 export const atMost = (limit: number, items: readonly string[]): string[] =>
   items.length <= limit ? [...items] : [...items.slice(0, limit - 1), `and ${items.length - limit + 1} more`];
+
+/** Links each invariant's name in the running text of the page of `protocol`. */
+export function linkingInvariants(page: string, protocol: string): string {
+  const skipped = /^(`{3,})[^]*?^\1|(`+)[^\n]*?\2|^#.*|!?\[[^\]\n]*\]\([^)\n]*\)/.source;
+  return page.replace(
+    new RegExp(`${skipped}|\\b([A-Z]{3,})-\\d+\\b`, "gm"),
+    (found, _fence, _span, prefix?: string) => {
+      const name = prefix?.toLowerCase();
+      if (name === "disk") return `[${found}](../disk-model.md#the-rules)`;
+      if (name === undefined || (name !== protocol && !PROTOCOLS.includes(name))) return found;
+      return `[${found}](${name === protocol ? "" : `${name}.md`}#${found.toLowerCase()})`;
+    },
+  );
+}

@@ -2,7 +2,7 @@
 import { instance } from "@viz-js/viz";
 import { MODEL_DEPTH } from "../../fuzz/search/model-search.js";
 import type { Specification } from "../../spec/specification.js";
-import type { Machine, Step } from "./machine.js";
+import type { Machine, Arrow } from "./machine.js";
 import { blocks, code, picture, prose, table } from "./markdown.js";
 
 const viz = await instance();
@@ -10,8 +10,8 @@ const FONT = { fontname: "Helvetica", fontsize: 12 };
 
 const stateName = (index: number): string => `S${index + 1}`;
 
-function grouped(steps: readonly Step[], keyOf: (step: Step) => string): [Step, ...Step[]][] {
-  const groups = new Map<string, [Step, ...Step[]]>();
+function grouped(steps: readonly Arrow[], keyOf: (step: Arrow) => string): [Arrow, ...Arrow[]][] {
+  const groups = new Map<string, [Arrow, ...Arrow[]]>();
   for (const step of steps) {
     const group = groups.get(keyOf(step));
     if (group) group.push(step);
@@ -46,7 +46,7 @@ export function diagramOf({ states, steps }: Machine): string {
   return svg.replace(/<!--[^]*?-->\n/g, "").replace("<svg ", '<svg xmlns="http://www.w3.org/2000/svg" ');
 }
 
-function describeMoves(group: readonly Step[], stateCount: number): string {
+function describeMoves(group: readonly Arrow[], stateCount: number): string {
   const sorted = group.toSorted((one, other) => one.from - other.from || one.to - other.to);
   const stays = sorted.filter(({ from, to }) => from === to).map(({ from }) => stateName(from));
   const moves = sorted
@@ -66,10 +66,12 @@ export function modelSection(
     .map((group) => [code(group[0].operation), code(group[0].outcome), describeMoves(group, states.length)]);
   return blocks(
     "## The model",
-    `The model, ${code(`model/${name}.ts`)}, says what callers may observe. These are the steps found within ${MODEL_DEPTH} ` +
-      "operations of each start, with contents, names and times reduced to `set` or `none`. Runs start in the " +
-      "shaded states. Steps that stay in a state are only in the table. A *durable* result survives a power cut. " +
-      "Where an operation *goes on with* another step, others may act in between, and a kill may end it there." +
+    `The model, ${code(`model/${name}.ts`)}, says what callers may see, with no word of files or locks. The checker ` +
+      "compares every run of the real code with it.",
+    `The diagram shows the states that the model reaches within ${MODEL_DEPTH} operations. Runs begin in the shaded ones. ` +
+      "To keep it small, a content, name or time appears only as `set` or `none`, and an operation that changes nothing " +
+      "is only in the table below. A result marked *durable* survives a power cut. An operation that *goes on with* " +
+      "another step is not atomic: others may act between the two, and a kill may end it there." +
       (omitted.length > 0 ? ` States that differ only in ${omitted.map(code).join(", ")} are drawn as one.` : ""),
     picture(`The states of ${name}`, diagramPath),
     table(

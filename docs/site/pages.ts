@@ -5,10 +5,10 @@ import type { Suite } from "../../fuzz/suite/suite.js";
 import { ERROR_CODES } from "../../spec/errors.js";
 import type { Specification } from "../../spec/specification.js";
 import { callsSection } from "./calls-section.js";
-import { evidenceSection, type Draw } from "./evidence-section.js";
+import { evidenceSection, hasExceptions, type Draw } from "./evidence-section.js";
 import type { Evidence } from "./evidence.js";
 import { machineOf } from "./machine.js";
-import { blocks, code, list, prose, section, table } from "./markdown.js";
+import { blocks, code, linkingInvariants, list, prose, section, table } from "./markdown.js";
 import { diagramOf, modelSection } from "./model-section.js";
 import { recordingsOf } from "./recording.js";
 
@@ -26,7 +26,7 @@ const named = (columns: readonly string[], entries: Readonly<Record<string, stri
 function promises(spec: Specification): string {
   const invariants = Object.entries(spec.invariants).map(([id, { sentence }]) => [
     `[${id}](#${id.toLowerCase()})`,
-    prose(sentence),
+    prose(sentence) + (hasExceptions(sentence) ? " ([Exceptions](#not-promised))" : ""),
   ]);
   const tables = (spec.tables ?? []).map(({ title, columns, rows }) =>
     section(
@@ -38,9 +38,15 @@ function promises(spec: Specification): string {
     ),
   );
   return blocks(
-    `# Specification: ${spec.name}`,
+    `# The ${spec.name} specification`,
     prose(spec.purpose),
-    section("## Invariants", table(["Invariant", "Promise"], invariants)),
+    "This page is for reviewers. It states what the protocol promises, then shows how it keeps each promise and how " +
+      `that is checked. To use it, read [its manual](../${spec.name}.md). The [glossary](../glossary.md) explains the terms.`,
+    section(
+      "## Invariants",
+      "An invariant is a promise that holds whatever crashes and whoever else is running. Reports name it by its id.",
+      table(["Invariant", "Promise"], invariants),
+    ),
     section("## Files on disk", named(["Path", "What it holds"], spec.files)),
     section("## Operations", named(["Operation", "What it does and returns"], spec.operations)),
     section("## After a crash", list(spec.crashes.map(prose))),
@@ -77,7 +83,7 @@ export function pagesOf(evidence: Evidence): Pages {
     return path;
   };
   const page = blocks(promises(spec), behaviour?.text ?? "", evidenceSection(evidence, draw), NOTICE);
-  return pages.set(`${spec.name}.md`, `${page}\n`);
+  return pages.set(`${spec.name}.md`, `${linkingInvariants(page, spec.name)}\n`);
 }
 
 export function indexOf(specs: readonly Specification[]): string {
@@ -88,9 +94,10 @@ export function indexOf(specs: readonly Specification[]): string {
   ]);
   const page = blocks(
     "# Specification",
-    "Each page states what a protocol promises, shows its model and its system calls, and gives for each invariant a " +
-      "broken variant that the checker catches. Everything on it comes from the specification's source or from " +
-      "running the code.",
+    "These pages let a reviewer decide whether to trust a protocol without reading its code. Each states what the " +
+      "protocol promises, and lists the system calls that it makes. For each promise it also shows a copy of the " +
+      "protocol with one deliberate flaw, and the run in which the checker catches it. " +
+      "The pages are generated from `spec/` and from running the code.",
     table(["Protocol", "Purpose", "Invariants"], rows),
     "## Errors",
     "An expected outcome is a result. A failure is a `HoldfastError` with a `code`, and all protocols share these. " +
@@ -98,7 +105,8 @@ export function indexOf(specs: readonly Specification[]): string {
     named(["Code", "Meaning"], ERROR_CODES),
     "## How the pages are made",
     "The pages in `docs/spec` hold only what is the same on every run, so a change to a protocol shows in their diff. " +
-      "The site adds the counts from a full check, the manual and the API, and works offline from `site/index.html`.",
+      "They give no verdict. The site, which works offline from `site/index.html`, joins them with the manual and the " +
+      "API. It shows a verdict and counts only if it was built with the full check, and each page says whether it was.",
     table(
       ["Command", "What it does"],
       [

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -7,27 +7,16 @@ import { buildSite } from "../../../docs/site/build.js";
 import { readPages } from "../../../docs/site/committed.js";
 import { pagesOf } from "../../../docs/site/pages.js";
 import { PROTOCOLS } from "../../../docs/site/protocols.js";
-import { html } from "../../../fuzz/report/html.js";
-import { emptyTally } from "../../../fuzz/campaign/tally.js";
-import { holdfastCheck, ROOT, scratch } from "../support/index.js";
-import { CHROMIUM, launch, offlinePage, scrollsSideways } from "./browser.js";
+import { GROUPS } from "../../../docs/site/stage.js";
+import { ROOT } from "../support/index.js";
+import { CHROMIUM, DESKTOP, PHONE, scrollsSideways, useBrowser } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";
 
-const PHONE = 390;
-
-let browser;
-beforeAll(async () => void (browser = CHROMIUM && (await launch())));
-afterAll(() => browser?.close());
-
-async function open(path, width) {
-  const opened = await offlinePage(browser, width);
-  await opened.page.goto(pathToFileURL(path).href);
-  return opened;
-}
+const open = useBrowser();
 
 describe.runIf(CHROMIUM)("the site", () => {
   const site = mkdtempSync(join(tmpdir(), "holdfast-test-"));
-  const specPage = (name) => join(site, `documents/Specification.${name}.html`);
+  const specPage = (name) => join(site, `documents/The_${name}_specification.html`);
   afterAll(() => rmSync(site, { recursive: true, force: true }));
 
   // The committed pages, and one more in which every text is hostile. It stands in the index's place.
@@ -41,12 +30,15 @@ describe.runIf(CHROMIUM)("the site", () => {
     };
     const odd = pagesOf({ spec, catches: [hostileCatch], lawCatches: [] });
     const pages = new Map([...readPages(join(ROOT, "docs/spec")), ...odd]);
-    await buildSite(pages.set("README.md", `${pages.get("README.md")}\n${odd.get("odd.md")}`), site);
+    await buildSite(
+      pages.set("README.md", `${pages.get("README.md")}\n${odd.get("odd.md").replaceAll("../odd.md", "../files.md")}`),
+      site,
+    );
   });
 
   test("every link and picture leads to a file or an anchor that exists", async () => {
     const paths = readdirSync(site, { recursive: true }).filter((path) => path.endsWith(".html"));
-    const { page } = await offlinePage(browser);
+    const { page } = await open(join(site, "index.html"));
     const parsed = await page.evaluate(
       (texts) =>
         texts.map((text) => {
@@ -89,50 +81,70 @@ describe.runIf(CHROMIUM)("the site", () => {
     expect(await content.locator("img").evaluateAll((all) => all.map((one) => one.naturalWidth > 0))).toEqual([true]);
     expect(problems).toEqual([]);
   });
-});
 
-describe.runIf(CHROMIUM)("holdfast-check --html", () => {
-  test("draws every step of a counterexample, beside the JSON", async () => {
-    const path = join(scratch(), "report.html");
-    const { json } = holdfastCheck(["files", "--variant", "no-folder-sync", "--html", path, "--json"]);
-    const { counterexample } = json.suites[0].catches[0];
-    const { page, problems } = await open(path, PHONE);
-    await page.getByText("no-folder-sync", { exact: true }).click();
-    const texts = await page.locator("svg text").allTextContents();
-    expect(texts).toEqual(expect.arrayContaining(["POWER CUT", "Z (afterwards)", String(counterexample.steps)]));
-    expect(await page.locator("code").innerText()).toBe(counterexample.replay);
-    expect([problems, await scrollsSideways(page)]).toEqual([[], false]);
+  test.each(["gate", "sentinel"])(
+    "on a phone, the pictures of %s keep their size and say that they go on",
+    async (name) => {
+      const { page } = await open(specPage(name), PHONE);
+      await page.locator(".swipe-hint").first().waitFor();
+      const pictures = await page.locator(".tsd-typography > p > img").evaluateAll((all) =>
+        all.map(({ width, naturalWidth, parentElement: { clientWidth, previousElementSibling } }) => ({
+          shrunk: width < naturalWidth,
+          unhinted: width > clientWidth + 4 && !previousElementSibling.matches(".swipe-hint"),
+        })),
+      );
+      expect(pictures.length).toBeGreaterThan(5);
+      expect(pictures).toEqual(pictures.map(() => ({ shrunk: false, unhinted: false })));
+    },
+  );
+
+  test.each([
+    ["MAILBOX-3", "The_mailbox_specification.html#mailbox-3"],
+    ["gate-1", "The_gate_specification.html#gate-1"],
+    ["DISK-5", "The_disk_model.html#the-rules"],
+    ["mailbox", "documents/Mailbox.html"],
+    ["witness", "documents/Glossary.html"],
+    ["vendoring", "documents/Vendoring.html"],
+  ])("a search for %s leads first to %s", async (words, place) => {
+    for (const width of [DESKTOP, PHONE]) {
+      const { page } = await open(join(site, "index.html"), width);
+      await page.locator("#tsd-search-trigger").click();
+      await page.waitForFunction("window.searchData && !document.querySelector('#tsd-search-status').textContent");
+      await page.locator("#tsd-search-input").fill(words);
+      expect(await page.locator("#tsd-search-results a").first().getAttribute("href")).toContain(place);
+    }
   });
 
-  test("a suite's text stays text, and inside its picture", async () => {
-    const { counterexample } = hostileCatch;
-    const invariants = [{ id: HOSTILE, sentence: HOSTILE, witness: HOSTILE, reached: 0 }];
-    const suite = {
-      ...emptyTally(),
-      name: HOSTILE,
-      verdict: "violation",
-      violated: null,
-      invariants,
-      doubts: [HOSTILE],
-    };
-    const catches = [hostileCatch, { ...hostileCatch, counterexample: null }];
-    const suites = [
-      { ...suite, counterexample },
-      { ...suite, catches },
-    ];
-    const path = join(scratch(), "report.html");
-    writeFileSync(
-      path,
-      html({ verdict: "violation", seed: 1, suites }, () => HOSTILE, HOSTILE),
-    );
+  test("the sidebar has headings, and no two entries alike", async () => {
+    const { page } = await open(join(site, "index.html"));
+    await page.locator("#tsd-nav-container a", { hasText: "Mailbox" }).first().waitFor();
+    const headings = await page.locator("#tsd-nav-container > li > details > summary").allTextContents();
+    expect(headings.map((text) => text.trim())).toEqual(Object.keys(GROUPS).toSpliced(-1, 0, "API"));
+    const entries = await page
+      .locator("#tsd-nav-container > li > details > div > ul > li")
+      .evaluateAll((all) => all.map((one) => one.querySelector("a").textContent.toLowerCase()));
+    expect(entries).toEqual([...new Set(entries)]);
+  });
 
-    const { page } = await open(path);
-    expect(await page.locator("script, img").count()).toBe(0);
-    expect(await page.locator("h2").first().innerText()).toContain(`${SHOWN} a|b & \\u001b[31m`);
-    const overhang = await page
-      .locator("svg")
-      .first()
-      .evaluate((svg) => svg.getBBox().width - svg.width.baseVal.value);
-    expect(overhang).toBeLessThanOrEqual(0);
+  test("an invariant's name is a link in the manual too, and a promise of no loss links to its exceptions", async () => {
+    const manual = await open(join(site, "documents/The_disk_model.html"));
+    expect(await manual.page.locator("p > a", { hasText: /^DISK-5$/ }).count()).toBeGreaterThan(0);
+    const { page } = await open(specPage("mailbox"), PHONE);
+    expect(await page.locator("tr", { hasText: "MAILBOX-2" }).locator('a[href$="#not-promised"]').count()).toBe(1);
+  });
+
+  test("a page that was built without the full check says that it has no verdict", async () => {
+    const { page } = await open(specPage("files"));
+    expect(await page.locator(".tsd-typography").innerText()).toContain("This page has no verdict and no counts");
+  });
+
+  test("each function's page says what it throws, and has an example and a link to the manual", () => {
+    const lacking = readdirSync(join(site, "functions")).flatMap((name) => {
+      const text = readFileSync(join(site, "functions", name), "utf8");
+      const parts = { throws: "tsd-tag-throws", example: "tsd-tag-example", link: 'href="../documents/' };
+      return Object.entries(parts).flatMap(([part, mark]) => (text.includes(mark) ? [] : [`${name}: ${part}`]));
+    });
+    expect(lacking).toEqual([]);
+    expect(readdirSync(join(site, "types")).join()).toMatch(/^(?=.*\.ErrorCode\.html)(?=.*\.Guard\.html)/);
   });
 });

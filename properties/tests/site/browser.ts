@@ -1,10 +1,14 @@
+import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { onPath } from "../support/index.js";
+
+export const [DESKTOP, PHONE] = [1280, 390];
 
 export const CHROMIUM = process.env.CHROMIUM ?? onPath("chromium");
 
 /** The Chromium that CHROMIUM names, or the one on PATH, with its own use of the network turned off. */
-export function launch() {
+function launch() {
   return chromium.launch({
     executablePath: CHROMIUM,
     args: [
@@ -19,7 +23,7 @@ export function launch() {
 }
 
 /** A page that can load only files. `problems` collects its errors, and whatever it failed to load. */
-export async function offlinePage(browser, width = 1280) {
+async function offlinePage(browser, width) {
   const page = await browser.newPage({ viewport: { width, height: 900 }, offline: true });
   const problems = [];
   page.on("pageerror", (error) => problems.push(error.message));
@@ -32,3 +36,16 @@ export async function offlinePage(browser, width = 1280) {
 }
 
 export const scrollsSideways = (page) => page.evaluate("document.documentElement.scrollWidth > innerWidth");
+
+/** Keeps a browser for the tests of a file, and returns the function that opens a page in it. */
+export function useBrowser() {
+  let browser;
+  beforeAll(async () => void (browser = CHROMIUM && (await launch())));
+  afterAll(() => browser?.close());
+  return async (path, width = DESKTOP) => {
+    const opened = await offlinePage(browser, width);
+    onTestFinished(() => opened.page.close());
+    await opened.page.goto(pathToFileURL(path).href);
+    return opened;
+  };
+}

@@ -1,0 +1,62 @@
+/** Lays out a copy of the repository for TypeDoc, in which every relative link leads where it does in the original. */
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { PACKAGE_ROOT } from "../../impl/vendor/upstream.js";
+import { writePages } from "./committed.js";
+import type { Pages } from "./pages.js";
+import { PROTOCOLS } from "./protocols.js";
+
+/** The headings of the sidebar, each with its pages in reading order. A page that is not named goes under the last. */
+export const GROUPS: Readonly<Record<string, readonly string[]>> = {
+  "Check your code": ["tutorial", "modules", "exec", "checker", "disk-model", "survey"],
+  "Use the protocols": [
+    ...PROTOCOLS.flatMap((name) => [name, `${name}-format`, `${name}-reference`]),
+    "migrating",
+    "vendoring",
+    "platforms",
+  ],
+  Specification: [],
+  "About the project": ["glossary", "architecture", "reality", "benchmarks"],
+};
+
+/** TypeScript follows a symbolic link, which would lead a comment's links out of the copy. */
+const COPIED = ["spec", "impl", "fuzz", "package.json", "tsconfig.json", "tsconfig.build.json"];
+
+/** TypeDoc takes a page's name and place from front matter, which would be clutter in the repository. */
+function withFrontMatter(text: string, group: string): string {
+  const title = /^# (.+)/m.exec(text)?.[1]?.replaceAll("`", "");
+  return `---\ntitle: ${JSON.stringify(title)}\ngroup: ${JSON.stringify(group)}\n---\n${text}`;
+}
+
+function mirror(from: string, to: string, except: (name: string) => boolean): void {
+  mkdirSync(to, { recursive: true });
+  for (const name of readdirSync(from)) if (!except(name)) symlinkSync(join(from, name), join(to, name));
+}
+
+/** Returns the documents, in the order of the sidebar. `pages` is the specification. */
+export function layOut(stage: string, pages: Pages): string[] {
+  const docs = join(PACKAGE_ROOT, "docs");
+  const manual = readdirSync(docs).flatMap((name) => /^(.+)\.md$/.exec(name)?.[1] ?? []);
+  mirror(PACKAGE_ROOT, stage, (name) => name === "docs" || COPIED.includes(name));
+  for (const name of COPIED) cpSync(join(PACKAGE_ROOT, name), join(stage, name), { recursive: true });
+  mirror(docs, join(stage, "docs"), (name) => name === "spec" || name.endsWith(".md"));
+
+  const groups = Object.entries(GROUPS);
+  for (const name of manual) {
+    const [group = ""] = groups.find(([, names]) => names.includes(name)) ?? groups.at(-1) ?? [];
+    writeFileSync(
+      join(stage, `docs/${name}.md`),
+      withFrontMatter(readFileSync(join(docs, `${name}.md`), "utf8"), group),
+    );
+  }
+  const titled = [...pages].map(
+    ([path, text]) => [path, path.endsWith(".md") ? withFrontMatter(text, "Specification") : text] as const,
+  );
+  writePages(join(stage, "docs/spec"), new Map(titled));
+
+  const ordered = new Set([...groups.flatMap(([, names]) => names).filter((name) => manual.includes(name)), ...manual]);
+  const specification = ["README", ...PROTOCOLS]
+    .filter((name) => pages.has(`${name}.md`))
+    .map((name) => `spec/${name}`);
+  return [...ordered, ...specification].map((name) => join(stage, `docs/${name}.md`));
+}
