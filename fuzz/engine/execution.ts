@@ -114,6 +114,13 @@ export class Execution<D extends Disk = Disk> implements Machine {
     return events.reverse();
   }
 
+  /** Gives one more command to an actor that has done its program, before the closing actor has begun. */
+  assign(actor: number, command: string): void {
+    const { role, task, seen } = this.#actor(actor);
+    this.#actors[actor] = Actor.at({ ...role, program: [...role.program, command] }, task, seen, this.#now);
+    this.#ready = undefined;
+  }
+
   /** Whether only the closing actor is left. */
   get closing(): boolean {
     return this.#isClosing(this.ready()[0]);
