@@ -1,147 +1,250 @@
 /**
- * Atomic writes, JSON updates and locks that survive kills, power cuts and rival writers.
+ * Atomic writes, updates and locks that survive kills, power cuts and rival writers.
  *
  * @module files
  */
-import type { Op } from "../../spec/syscalls.js";
-import { drive } from "../io/async-driver.js";
-import { HoldfastError } from "../io/errors.js";
+import { enter, enterSync } from "../io/entry.js";
+import { badInput, HoldfastError } from "../io/errors.js";
 import type { AsyncOptions, Options } from "../io/options.js";
 import { driveSync } from "../io/sync-driver.js";
-import { locked } from "./lock.js";
-import { absolute } from "./names.js";
-import { inSection, runLocking, runLockingSync, type Locking } from "./nesting.js";
-import { PathQueues, Queue } from "./queue.js";
-import { resolveTarget } from "./target.js";
-import * as updating from "./update-json.js";
-import type { UpdateResult } from "./update-json.js";
-import * as writing from "./write-atomic.js";
-import type { Attributes } from "./write.js";
+import * as sys from "../io/sys.js";
+import { bytesOf, encodingOf, FILE_OPTIONS, isLockedRequest, lockRequest, resultOf } from "./requests.js";
+import { sectionRequest, updateRequest, WRITE_OPTIONS, writeRequest } from "./requests.js";
+import type { FileOptions, WriteOptions } from "./requests.js";
+import { isStream, readerOf, type StreamReader } from "./stream.js";
+import type { UpdateResult } from "./update.js";
 
 export { HoldfastError };
-export type { AsyncOptions, Options, UpdateResult };
+export type { ErrorCode } from "../../spec/errors.js";
+export type { Guard } from "./guard.js";
+export type { AsyncOptions, FileOptions, Options, UpdateResult, WriteOptions };
 
-/** The mode and owner of the written file. By default an existing file keeps its own. */
-export interface FileOptions {
-  /** Permission bits, set exactly, whatever the umask. */
-  readonly mode?: number | undefined;
-  readonly chown?: { readonly uid: number; readonly gid: number } | undefined;
+/** A lock that is held until it is released, or until the process ends. It also works with `using`. */
+export interface Lock extends Disposable, AsyncDisposable {
+  /** Lets go of the lock. A second call does nothing. */
+  release(): void;
 }
 
-export interface WriteOptions extends FileOptions {
-  /** How a string becomes bytes. The default is UTF-8. */
-  readonly encoding?: BufferEncoding | undefined;
-}
-
-/** Writes to one path land in the order of their calls. */
-const writesByPath = new PathQueues();
-/** Bounds the descriptors that a burst of writes holds open. */
-const writes = new Queue(64);
-
-function attributesOf({ mode, chown }: FileOptions): Attributes {
-  const isWithin = (value: number, limit: number): boolean => Number.isInteger(value) && value >= 0 && value <= limit;
-  if (mode !== undefined && !isWithin(mode, 0o177777)) {
-    throw new HoldfastError("bad-input", `mode must be a number such as 0o644, not ${JSON.stringify(mode)}`);
+/**
+ * Replaces a file, making its folders if need be. Readers see the old content or the new, and once this resolves the
+ * new content survives a power cut. It takes no lock, so the last writer wins.
+ *
+ * @param data - Text, bytes, or a stream or async iterable of them. If a stream fails, the old file stays.
+ * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `unsupported`, `busy`, `aborted`, `io` or
+ * `unconfirmed`. A stream's own error passes through.
+ * @example
+ * ```ts
+ * await writeAtomic("cache/index.txt", "hello\n");
+ * ```
+ * @see [The manual](../../docs/files.md#replace-a-file) and [the specification](../../docs/spec/files.md).
+ */
+export async function writeAtomic(
+  path: string | URL,
+  data: string | ArrayBufferView | AsyncIterable<string | ArrayBufferView>,
+  options: WriteOptions & AsyncOptions = {},
+  ...surplus: never[]
+): Promise<void> {
+  let reader: StreamReader | undefined;
+  try {
+    await enter(options, WRITE_OPTIONS, () => {
+      if (typeof surplus[0] === "function") throw badInput("writeAtomic takes no callback: await its promise");
+      if (isStream(data)) reader = readerOf(data, encodingOf(options), options.signal);
+      return writeRequest(path, reader?.chunks ?? bytesOf(data, options), options);
+    });
+  } catch (error) {
+    reader?.cancel();
+    throw error;
   }
-  if (chown && !(isWithin(chown.uid, 2 ** 32 - 2) && isWithin(chown.gid, 2 ** 32 - 2))) {
-    throw new HoldfastError("bad-input", "chown must have a numeric uid and gid");
-  }
-  return {
-    ...(mode !== undefined && { mode: mode & 0o7777 }),
-    ...(chown && { uid: chown.uid, gid: chown.gid, insistOnOwner: true }),
-  };
 }
 
-function bytesOf(data: string | ArrayBufferView, { encoding = "utf8" }: WriteOptions): Uint8Array {
-  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-  if (typeof data !== "string") throw new HoldfastError("bad-input", `data must be text or bytes, not ${typeof data}`);
-  if (!Buffer.isEncoding(encoding)) throw new HoldfastError("bad-input", `unknown encoding ${String(encoding)}`);
-  return Buffer.from(data, encoding);
-}
-
-function requireFunction(callback: unknown): void {
-  if (typeof callback !== "function") throw new HoldfastError("bad-input", "the second argument must be a function");
-}
-
-function updateLocking<T>(path: string, update: updating.Update<T>, options: FileOptions): Locking<UpdateResult<T>> {
-  requireFunction(update);
-  const attributes = attributesOf(options);
-  return {
-    acquiring: () => updating.updateJson(path, update, attributes),
-    nested: (target) => updating.updateJsonLocked(target, update, attributes),
-  };
-}
-
-function sectionLocking<T>(path: string, body: () => T | Promise<T>, kind: "sync" | "async"): Locking<T> {
-  requireFunction(body);
-  return {
-    *acquiring(): Op<T> {
-      const { path: target } = yield* resolveTarget(path);
-      return yield* locked(target, inSection(target, body, kind));
-    },
-    nested: (target) => inSection(target, body, kind),
-  };
-}
-
-/** Like {@link writeAtomic}, blocking the thread. */
+/**
+ * Like {@link writeAtomic}, blocking the thread. It takes no stream.
+ *
+ * @throws {@link HoldfastError} as `writeAtomic` does.
+ * @example
+ * ```ts
+ * writeAtomicSync("token", "secret\n", { mode: 0o600 });
+ * ```
+ * @see [The manual](../../docs/files.md#replace-a-file) and [the specification](../../docs/spec/files.md).
+ */
 export function writeAtomicSync(
   path: string | URL,
   data: string | ArrayBufferView,
   options: WriteOptions & Options = {},
 ): void {
-  driveSync(writing.writeAtomic(absolute(path), bytesOf(data, options), attributesOf(options)), options);
-}
-
-/**
- * Replaces a file, making its folders if need be. Readers see the old content or the new, and once this resolves the
- * new content survives a power cut. It takes no lock: call it inside {@link withLock} to exclude others.
- */
-export async function writeAtomic(
-  path: string | URL,
-  data: string | ArrayBufferView,
-  options: WriteOptions & AsyncOptions = {},
-): Promise<void> {
-  const pinned = absolute(path);
-  const op = writing.writeAtomic(pinned, bytesOf(data, options), attributesOf(options));
-  const patiently = { ...options, timeoutMs: Infinity };
-  await writesByPath.run(pinned, patiently, () => writes.run(pinned, patiently, () => drive(op, options)));
-}
-
-/** Like {@link updateJson}, blocking the thread. */
-export function updateJsonSync<T = unknown>(
-  path: string | URL,
-  update: (current: T | undefined) => T,
-  options: FileOptions & Options = {},
-): UpdateResult<T> {
-  const pinned = absolute(path);
-  return runLockingSync(pinned, updateLocking(pinned, update, options), options);
+  enterSync(options, WRITE_OPTIONS, () => writeRequest(path, bytesOf(data, options), options));
 }
 
 /**
  * Reads a JSON file, passes its value (undefined if absent) to `update`, and writes what that returns, all under the
  * file's lock. `update` runs again if a program that takes no lock saved meanwhile, so it should have no side effects.
+ *
+ * @throws {@link HoldfastError} with the code `invalid-json` if the file cannot be rewritten without loss, `bad-input`
+ * if the new value is not JSON, or `too-large`, `not-a-file`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`.
+ * What `update` throws passes through, and nothing is written.
+ * @example
+ * ```ts
+ * const { value } = await updateJson<number>("count.json", (count = 0) => count + 1);
+ * ```
+ * @see [The manual](../../docs/files.md#update-a-json-file) and [the specification](../../docs/spec/files.md).
  */
 export async function updateJson<T = unknown>(
   path: string | URL,
   update: (current: T | undefined) => T | Promise<T>,
   options: FileOptions & AsyncOptions = {},
 ): Promise<UpdateResult<T>> {
-  const pinned = absolute(path);
-  return runLocking(pinned, updateLocking(pinned, update, options), options);
+  return resultOf(await enter(options, FILE_OPTIONS, () => updateRequest("json", path, update, options)));
 }
 
-/** Like {@link withLock}, blocking the thread. */
-export function withLockSync<T>(path: string | URL, body: () => T, options: Options = {}): T {
-  const pinned = absolute(path);
-  return runLockingSync(pinned, sectionLocking(pinned, body, "sync"), options);
-}
-
-/** Runs `body` while holding the lock of `path`, which need not exist. Calls inside may lock the same path again. */
-export async function withLock<T>(
+/**
+ * Like {@link updateJson}, blocking the thread.
+ *
+ * @throws {@link HoldfastError} as `updateJson` does, and with `bad-input` if `update` is asynchronous.
+ * @example
+ * ```ts
+ * updateJsonSync<string[]>("recent.json", (names = []) => [...names, "notes.txt"]);
+ * ```
+ * @see [The manual](../../docs/files.md#update-a-json-file) and [the specification](../../docs/spec/files.md).
+ */
+export function updateJsonSync<T = unknown>(
   path: string | URL,
-  body: () => T | Promise<T>,
-  options: AsyncOptions = {},
-): Promise<T> {
-  const pinned = absolute(path);
-  return runLocking(pinned, sectionLocking(pinned, body, "async"), options);
+  update: (current: T | undefined) => T,
+  options: FileOptions & Options = {},
+): UpdateResult<T> {
+  return resultOf(enterSync(options, FILE_OPTIONS, () => updateRequest("json", path, update, options)));
+}
+
+/**
+ * Like {@link updateJson}, for a UTF-8 text file. `update` gets the text, or undefined if there is no file.
+ *
+ * @throws {@link HoldfastError} with the code `bad-input` if the file is not UTF-8 or `update` returns no string, or
+ * `too-large`, `not-a-file`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`. What `update` throws passes through.
+ * @example
+ * ```ts
+ * await updateText(".gitignore", (text = "") => `${text}.holdfast*\n`);
+ * ```
+ * @see [The manual](../../docs/files.md#update-a-text-file) and [the specification](../../docs/spec/files.md).
+ */
+export async function updateText(
+  path: string | URL,
+  update: (current: string | undefined) => string | Promise<string>,
+  options: FileOptions & AsyncOptions = {},
+): Promise<UpdateResult<string>> {
+  return resultOf(await enter(options, FILE_OPTIONS, () => updateRequest("text", path, update, options)));
+}
+
+/**
+ * Like {@link updateText}, blocking the thread.
+ *
+ * @throws {@link HoldfastError} as `updateText` does, and with `bad-input` if `update` is asynchronous.
+ * @example
+ * ```ts
+ * updateTextSync("hosts.txt", (text = "") => text.replaceAll("old.example", "new.example"));
+ * ```
+ * @see [The manual](../../docs/files.md#update-a-text-file) and [the specification](../../docs/spec/files.md).
+ */
+export function updateTextSync(
+  path: string | URL,
+  update: (current: string | undefined) => string,
+  options: FileOptions & Options = {},
+): UpdateResult<string> {
+  return resultOf(enterSync(options, FILE_OPTIONS, () => updateRequest("text", path, update, options)));
+}
+
+/**
+ * Runs `body` while holding the lock of `path`, which need not exist. Calls inside may lock the same path again.
+ *
+ * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `unsupported`,
+ * `aborted` or `io`. What `body` throws passes through.
+ * @example
+ * ```ts
+ * await withLock("build", () => writeAtomic("build/stamp", "done\n"));
+ * ```
+ * @see [The manual](../../docs/files.md#hold-a-lock) and [the specification](../../docs/spec/files.md).
+ */
+export function withLock<T>(path: string | URL, body: () => T | Promise<T>, options: AsyncOptions = {}): Promise<T> {
+  return enter(options, {}, () => sectionRequest(path, body));
+}
+
+/**
+ * Like {@link withLock}, blocking the thread.
+ *
+ * @throws {@link HoldfastError} as `withLock` does, and with `bad-input` if `body` is asynchronous.
+ * @example
+ * ```ts
+ * withLockSync("build", () => writeAtomicSync("build/stamp", "done\n"));
+ * ```
+ * @see [The manual](../../docs/files.md#hold-a-lock) and [the specification](../../docs/spec/files.md).
+ */
+export function withLockSync<T>(path: string | URL, body: () => T, options: Options = {}): T {
+  return enterSync(options, {}, () => sectionRequest(path, body));
+}
+
+function handleOf(fd: number): Lock {
+  let held = true;
+  const release = (): void => {
+    // The number may be another file's by the time of a second call.
+    if (held) driveSync(sys.close(fd));
+    held = false;
+  };
+  return { release, [Symbol.dispose]: release, [Symbol.asyncDispose]: async () => release() };
+}
+
+/**
+ * Takes the lock of `path`, for code that cannot be put into the callback of {@link withLock}. Until it is released,
+ * every other call that needs this lock waits, also in this process.
+ *
+ * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `unsupported`,
+ * `aborted` or `io`.
+ * @example
+ * ```ts
+ * const held = await lock("server");
+ * process.once("SIGTERM", () => held.release());
+ * ```
+ * @see [The manual](../../docs/files.md#hold-a-lock) and [the specification](../../docs/spec/files.md).
+ */
+export async function lock(path: string | URL, options: AsyncOptions = {}): Promise<Lock> {
+  return handleOf(await enter(options, {}, () => lockRequest(path)));
+}
+
+/**
+ * Like {@link lock}, blocking the thread.
+ *
+ * @throws {@link HoldfastError} as `lock` does.
+ * @example
+ * ```ts
+ * using held = lockSync("server", { timeoutMs: 0 });
+ * ```
+ * @see [The manual](../../docs/files.md#hold-a-lock) and [the specification](../../docs/spec/files.md).
+ */
+export function lockSync(path: string | URL, options: Options = {}): Lock {
+  return handleOf(enterSync(options, {}, () => lockRequest(path)));
+}
+
+/**
+ * Whether anyone holds the lock of `path` at this moment. It creates nothing and never waits.
+ *
+ * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `unsupported`, `aborted` or `io`.
+ * @example
+ * ```ts
+ * console.log((await isLocked("server")) ? "running" : "stopped");
+ * ```
+ * @see [The manual](../../docs/files.md#hold-a-lock) and [the specification](../../docs/spec/files.md).
+ */
+export function isLocked(path: string | URL, options: AsyncOptions = {}): Promise<boolean> {
+  return enter(options, {}, () => isLockedRequest(path));
+}
+
+/**
+ * Like {@link isLocked}, blocking the thread.
+ *
+ * @throws {@link HoldfastError} as `isLocked` does.
+ * @example
+ * ```ts
+ * if (isLockedSync("server")) console.log("running");
+ * ```
+ * @see [The manual](../../docs/files.md#hold-a-lock) and [the specification](../../docs/spec/files.md).
+ */
+export function isLockedSync(path: string | URL, options: Options = {}): boolean {
+  return enterSync(options, {}, () => isLockedRequest(path));
 }

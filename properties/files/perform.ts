@@ -2,7 +2,7 @@
 import { locked } from "../../impl/files/lock.js";
 import { readFile } from "../../impl/files/read.js";
 import { resolveTarget } from "../../impl/files/target.js";
-import { updateJson } from "../../impl/files/update-json.js";
+import { resultOf, updateRequest } from "../../impl/files/requests.js";
 import { writeAtomic } from "../../impl/files/write-atomic.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { UNUSABLE, type Content, type Operation, type Result } from "../../model/files.js";
@@ -40,9 +40,13 @@ export function* append(path: string, label: string | null): Op<Result> {
 
 function* update(path: string, label: string | null): Op<Result> {
   try {
-    const { value } = yield* updateJson<string[]>(path, (labels = []) =>
-      label === null ? labels : [...labels, label],
+    const { op } = updateRequest(
+      "json",
+      path,
+      (labels: string[] = []) => (label === null ? labels : [...labels, label]),
+      {},
     );
+    const { value } = resultOf<string[]>(yield* typeof op === "function" ? op(() => []) : op);
     return { content: value.join("+") };
   } catch (error) {
     if (error instanceof HoldfastError && error.code === "invalid-json") return { refused: true };

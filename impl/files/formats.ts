@@ -1,0 +1,38 @@
+/** How an update sees a file: as a JSON value, or as text. */
+import { badInput } from "../io/errors.js";
+import { shown } from "../io/options.js";
+import { formatDocument, parseDocument } from "./json-document.js";
+import { decodeText } from "./json-syntax.js";
+
+export interface Opened {
+  /** Undefined if there is no file. */
+  readonly value: unknown;
+  /** The bytes to write for what the update returned, or null if the file holds that already. */
+  print(value: unknown): Uint8Array | null;
+}
+
+export type Format = (path: string, bytes: Uint8Array | null) => Opened;
+
+export const asJson: Format = (path, bytes) => {
+  const document = bytes && parseDocument(path, bytes);
+  return { value: document?.value, print: (value) => formatDocument(path, value, document) };
+};
+
+const MARK = "\uFEFF";
+
+/** The update does not see a byte-order mark, and the file keeps it. */
+export const asText: Format = (path, bytes) => {
+  const text = bytes ? decodeText(bytes) : undefined;
+  if (text === null) throw badInput(`${path} is not UTF-8 text. Nothing was changed.`, path);
+  const mark = bytes?.[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? MARK : "";
+  return {
+    value: text,
+    print(next) {
+      if (typeof next !== "string") throw badInput(`the update of ${path} must return text, not ${shown(next)}`, path);
+      if (next === text) return null;
+      if (/\p{Surrogate}/u.test(next))
+        throw badInput(`the update of ${path} gave half a character, which UTF-8 cannot hold`, path);
+      return Buffer.from(mark + next);
+    },
+  };
+};

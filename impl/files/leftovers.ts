@@ -1,0 +1,76 @@
+/** Finds our own files beside a target. One listing shows them all, but a large folder is never listed as a matter of course. */
+import { basename, dirname } from "node:path";
+import type { Op, Stat } from "../../spec/syscalls.js";
+import * as sys from "../io/sys.js";
+import { beside } from "./names.js";
+import { exists } from "./read.js";
+
+/** One block of ext4, or about 150 names. */
+export const SMALL_FOLDER_BYTES = 4096;
+/** In a large folder, conflict files are looked for until this many numbers in a row are free. */
+const CONFLICT_GAP = 8;
+const CONFLICT = /^conflict-([1-9]\d{0,8})$/;
+
+/** Windows gives every folder the size 0, which says nothing. */
+export const isWithin = (folder: Stat, bytes: number): boolean => folder.size > 0 && folder.size <= bytes;
+
+const folded = (name: string): string => name.normalize().toLowerCase();
+
+/**
+ * The suffixes under which {@link beside} may find a file for `path`, or null if its folder cannot be listed. Some
+ * filesystems ignore letter case and accents' encoding, so a suffix is only a hint that is worth a look.
+ */
+export function* listSuffixes(path: string): Op<string[] | null> {
+  const names = yield* sys.readdir(dirname(path), "EACCES");
+  if (names === "EACCES") return null;
+  const prefix = basename(beside(path, ""));
+  const suffixes: string[] = [];
+  for (const name of names) {
+    if (!name.startsWith(".holdfast.") || name.endsWith(".lock")) continue;
+    const start = name.lastIndexOf(".") + 1;
+    if (folded(name.slice(0, start)) === folded(prefix)) suffixes.push(name.slice(start));
+  }
+  return suffixes;
+}
+
+/** Like {@link listSuffixes}, but also null where a listing would take long. */
+export function* listSuffixesIfFew(path: string): Op<string[] | null> {
+  const folder = yield* sys.stat(dirname(path), "ENOENT");
+  if (folder === "ENOENT") return [];
+  return isWithin(folder, SMALL_FOLDER_BYTES) ? yield* listSuffixes(path) : null;
+}
+
+const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
+
+function* probeConflicts(path: string): Op<string[]> {
+  const found: string[] = [];
+  for (let number = 1, last = 0; number <= last + CONFLICT_GAP; number++) {
+    if (!(yield* exists(conflictPath(path, number)))) continue;
+    found.push(conflictPath(path, number));
+    last = number;
+  }
+  return found;
+}
+
+/** The conflict files of `path`, given what {@link listSuffixesIfFew} found. */
+export function* conflictsAmong(path: string, suffixes: readonly string[] | null): Op<string[]> {
+  if (suffixes === null) return yield* probeConflicts(path);
+  const numbers = new Set(suffixes.flatMap((suffix) => CONFLICT.exec(suffix)?.slice(1).map(Number) ?? []));
+  const found: string[] = [];
+  for (const number of [...numbers].sort((one, other) => one - other)) {
+    if (yield* exists(conflictPath(path, number))) found.push(conflictPath(path, number));
+  }
+  return found;
+}
+
+/** The saves that were displaced and could not be put back. They are reported until a person removes them. */
+export function* listConflicts(path: string): Op<string[]> {
+  return yield* conflictsAmong(path, yield* listSuffixesIfFew(path));
+}
+
+/** FILES-6: keeps the file `displaced` as a conflict of `path`, under the first free number. */
+export function* keepAsConflict(displaced: string, path: string): Op<void> {
+  let number = 1;
+  while (yield* exists(conflictPath(path, number))) number++;
+  yield* sys.rename(displaced, conflictPath(path, number));
+}

@@ -1,0 +1,42 @@
+/** The one recovery: whoever takes a file's lock finishes or undoes whatever a dead holder left, in either stored form. */
+import type { Op } from "../../spec/syscalls.js";
+import { foreseeJournal, JOURNAL_SUFFIXES, recoverJournal, type Foreseen } from "./journal.js";
+import { conflictsAmong, listConflicts, listSuffixesIfFew } from "./leftovers.js";
+import { displacedSave, INTENT_SUFFIXES, recoverIntent } from "./replace.js";
+import { finishOthers } from "./transaction.js";
+
+export interface Recovered {
+  /** The conflict files that lie beside the file. */
+  readonly conflicts: string[];
+}
+
+/** `found` is what one listing showed, or null if each name must be looked for. */
+function* recoverAmong(path: string, found: readonly string[] | null): Op<Recovered> {
+  const mayHold = (suffixes: readonly string[]): boolean => found?.some((one) => suffixes.includes(one)) ?? true;
+  const [intent, journal] = [mayHold(INTENT_SUFFIXES), mayHold(JOURNAL_SUFFIXES)];
+  // The intent goes first: if both are there it is the later, since only an update of release 0.1 passes a journal by.
+  if (intent) yield* recoverIntent(path);
+  if (journal) yield* recoverJournal(path);
+  const isStale = found !== null && (intent || journal);
+  return { conflicts: yield* isStale ? listConflicts(path) : conflictsAmong(path, found) };
+}
+
+/** Call it after taking the lock of `path` and before reading it. */
+export function* recover(path: string): Op<Recovered> {
+  return yield* recoverAmong(path, yield* listSuffixesIfFew(path));
+}
+
+/** Like {@link recover}, and also for the other files of a committed transaction, as far as their locks are free. */
+export function* recoverAll(path: string): Op<Recovered> {
+  const found = yield* listSuffixesIfFew(path);
+  const recovered = yield* recoverAmong(path, found);
+  if (found?.includes("install") ?? true) yield* finishOthers(path, recover);
+  return recovered;
+}
+
+/** What {@link recover} would leave, found without a write. */
+export function* foresee(path: string): Op<Foreseen> {
+  const foreseen = yield* foreseeJournal(path);
+  const save = yield* displacedSave(path);
+  return save === null ? foreseen : { ...foreseen, source: save, interrupted: true };
+}

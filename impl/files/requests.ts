@@ -1,0 +1,160 @@
+/** Turns the arguments of each public function into a request for the entry layer, which both drivers run. */
+import type { Op } from "../../spec/syscalls.js";
+import { isThenable } from "../io/callbacks.js";
+import { requireType, type Follower, type OptionTypes, type Request, type TakeFollowers } from "../io/entry.js";
+import { badInput } from "../io/errors.js";
+import { shown } from "../io/options.js";
+import * as sys from "../io/sys.js";
+import type { Attributes } from "./attributes.js";
+import { asJson, asText } from "./formats.js";
+import { acquire, isLocked, lockedTarget } from "./lock.js";
+import { absolute } from "./names.js";
+import { recoverAll } from "./recovery.js";
+import { bytesIn } from "./stream.js";
+import { resolveTarget } from "./target.js";
+import { updateGroup, type Member, type Settled, type UpdateResult } from "./update.js";
+import { writeAtomic, type Chunks } from "./write-atomic.js";
+
+/** The mode and owner of the written file. By default an existing file keeps its own. */
+export interface FileOptions {
+  /** Permission bits. They are set exactly: the umask does not apply, so `0o666` lets everyone write. */
+  readonly mode?: number | undefined;
+  readonly chown?: { readonly uid: number; readonly gid: number } | undefined;
+}
+
+export interface WriteOptions extends FileOptions {
+  /** How a string becomes bytes. The default is UTF-8. */
+  readonly encoding?: BufferEncoding | undefined;
+}
+
+export const FILE_OPTIONS: OptionTypes = { mode: "number" };
+export const WRITE_OPTIONS: OptionTypes = { ...FILE_OPTIONS, encoding: "string" };
+
+const isWithin = (value: number, limit: number): boolean => Number.isInteger(value) && value >= 0 && value <= limit;
+
+function attributesOf({ mode, chown }: FileOptions): Attributes {
+  if (mode !== undefined && !isWithin(mode, 0o177777))
+    throw badInput(`mode must be a number such as 0o644, not ${mode}`);
+  // `chown: false` is how write-file-atomic says "no other owner", and has always been accepted.
+  const hasOwner = chown !== undefined && chown !== null && (chown as unknown) !== false;
+  if (hasOwner && !(isWithin(chown.uid, 2 ** 32 - 2) && isWithin(chown.gid, 2 ** 32 - 2))) {
+    throw badInput("chown must have a numeric uid and gid");
+  }
+  return {
+    ...(mode !== undefined && { mode: mode & 0o7777, insistOnMode: true }),
+    ...(hasOwner && { uid: chown.uid, gid: chown.gid, insistOnOwner: true }),
+  };
+}
+
+export function encodingOf({ encoding = "utf8" }: WriteOptions): BufferEncoding {
+  if (!Buffer.isEncoding(encoding)) throw badInput(`unknown encoding ${shown(encoding)}`);
+  return encoding;
+}
+
+export function bytesOf(data: unknown, options: WriteOptions): Uint8Array {
+  if (ArrayBuffer.isView(data)) return bytesIn(data);
+  if (typeof data === "string") return Buffer.from(data, encodingOf(options));
+  const given = isThenable(data) ? "a promise: is an await missing?" : shown(data);
+  throw badInput(`data must be text, bytes or, without Sync, a stream, not ${given}`);
+}
+
+export function writeRequest(path: string | URL, data: Uint8Array | Chunks, options: FileOptions): Request<void> {
+  const file = absolute(path);
+  const awaits = typeof data === "function" ? "stream" : undefined;
+  return { file, lockFree: true, awaits, op: writeAtomic(file, data, attributesOf(options)) };
+}
+
+type Update = (current: never) => unknown;
+type Updated = Settled<UpdateResult<unknown>>;
+
+/** A call's update, as a group sees it. */
+interface Item {
+  readonly update: Update;
+}
+
+/** The members of one group: its leader, and the followers that it has taken over so far. */
+class Members {
+  readonly followers: Follower<Item, Updated>[] = [];
+  readonly #leader: Update;
+  readonly #take: TakeFollowers;
+  #closed = false;
+
+  constructor(leader: Update, take: TakeFollowers) {
+    this.#leader = leader;
+    this.#take = take;
+  }
+
+  at(index: number): Member | undefined {
+    if (index === 0) return (current) => sys.invoke(() => this.#leader(current as never));
+    if (index > this.followers.length && !this.#closed) this.followers.push(...this.#take<Item, Updated>(1));
+    const follower = this.followers[index - 1];
+    return follower && ((current) => follower.invoke(() => follower.item.update(current as never)));
+  }
+}
+
+export function updateRequest(
+  kind: "json" | "text",
+  path: string | URL,
+  update: Update,
+  options: FileOptions,
+): Request<Updated> {
+  requireType("the second argument", update, "function");
+  const [file, overrides, format] = [absolute(path), attributesOf(options), kind === "json" ? asJson : asText];
+  return {
+    file,
+    callback: update,
+    batch: { kind: `${kind} ${JSON.stringify(overrides)}`, item: { update } satisfies Item },
+    *op(take) {
+      const members = new Members(update, take);
+      const [own, ...others] = yield* updateGroup(file, { format, overrides, member: (index) => members.at(index) });
+      for (const [index, settled] of others.entries()) members.followers[index]?.resolve(settled);
+      return own as Updated;
+    },
+  };
+}
+
+/** Whatever an update threw reaches its caller unchanged. */
+export function resultOf<T>(settled: Updated): UpdateResult<T> {
+  if ("error" in settled) throw settled.error;
+  return settled.result as UpdateResult<T>;
+}
+
+export function sectionRequest<T>(path: string | URL, body: () => T | Promise<T>): Request<T> {
+  requireType("the second argument", body, "function");
+  const file = absolute(path);
+  const op = lockedTarget(file, function* (target) {
+    yield* recoverAll(target.path);
+    return yield* sys.section(body);
+  });
+  return { file, awaits: "section", callback: body, op };
+}
+
+/** Returns the descriptor whose closing releases the lock. */
+function* acquireRecovered(path: string): Op<number> {
+  for (let target = (yield* resolveTarget(path)).path; ;) {
+    const [locked, fd] = [target, yield* acquire(target)];
+    try {
+      // The file may have become a link while we waited.
+      target = (yield* resolveTarget(path)).path;
+      if (target === locked) return (yield* recoverAll(target), fd);
+    } catch (error) {
+      yield* sys.close(fd);
+      throw error;
+    }
+    yield* sys.close(fd);
+  }
+}
+
+export function lockRequest(path: string | URL): Request<number> {
+  const file = absolute(path);
+  return { file, awaits: "section", op: acquireRecovered(file) };
+}
+
+export function isLockedRequest(path: string | URL): Request<boolean> {
+  const file = absolute(path);
+  return {
+    *op() {
+      return yield* isLocked((yield* resolveTarget(file)).path);
+    },
+  };
+}

@@ -1,0 +1,136 @@
+/**
+ * Read, change and replace under the file's lock, with group commit: the updates that wait behind one another share
+ * one read, one write and one pair of syncs. Each sees what the one before it returned, and one that throws fails alone.
+ */
+import { dirname } from "node:path";
+import { GROUP_LIMIT, JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
+import { afterCommit, HoldfastError } from "../io/errors.js";
+import * as sys from "../io/sys.js";
+import { setMode, setOwner, type Attributes } from "./attributes.js";
+import { closing } from "./descriptors.js";
+import { syncFolder } from "./folders.js";
+import type { Format } from "./formats.js";
+import type { Guard } from "./guard.js";
+import { listConflicts } from "./leftovers.js";
+import { lockedTarget } from "./lock.js";
+import { readFile, requireFile, requireWithin } from "./read.js";
+import { recoverAll } from "./recovery.js";
+import { bestGuard, replaceUnlessChanged } from "./replace.js";
+import { resolveTarget, type Target } from "./target.js";
+
+/** What an update did. */
+export interface UpdateResult<T> {
+  /** What the update returned. The file holds it, unless a later update has changed it. */
+  readonly value: T;
+  /** False if the file held that value already. */
+  readonly changed: boolean;
+  /** Files holding saves by others that could not be put back. Each is reported until somebody removes it. */
+  readonly conflicts: readonly string[];
+  /** `"reread"` if files cannot be exchanged here, so that a save without the lock might have been overwritten. */
+  readonly guard: Guard;
+}
+
+/** In place of a value: this member must not share a commit, so it and all behind it wait for the next. */
+export const LEAVES_GROUP = Symbol("leaves the group");
+
+/** One caller's update. It runs again if an editor saves meanwhile. */
+export type Member = (current: unknown) => Op<unknown>;
+
+export type Settled<T> = { readonly result: T } | { readonly error: unknown };
+
+export interface Group {
+  readonly format: Format;
+  readonly overrides: Attributes;
+  /** The member at `index`, or undefined if no more are waiting. */
+  member(index: number): Member | undefined;
+}
+
+type Applied = Settled<{ readonly value: unknown; readonly changed: boolean }>;
+
+interface Committed {
+  readonly path: string;
+  readonly applied: readonly Applied[];
+  readonly wrote: boolean;
+  readonly conflicts: readonly string[];
+  readonly guard: Guard;
+}
+
+/** Each member parses the bytes afresh, so it cannot spoil another's value by changing its own in place. */
+function* applyAll(
+  path: string,
+  base: Uint8Array | null,
+  group: Group,
+): Op<{ applied: Applied[]; next: Uint8Array | null }> {
+  const applied: Applied[] = [];
+  let next: Uint8Array | null = null;
+  for (let member; applied.length < GROUP_LIMIT && (member = group.member(applied.length));) {
+    try {
+      const opened = group.format(path, next ?? base);
+      const value = yield* member(opened.value);
+      if (value === LEAVES_GROUP) break;
+      const printed = opened.print(value);
+      requireWithin(path, printed?.length ?? 0, JSON_LIMIT_BYTES);
+      next = printed ?? next;
+      applied.push({ result: { value, changed: printed !== null } });
+    } catch (error) {
+      applied.push({ error });
+    }
+  }
+  return { applied, next };
+}
+
+function* setAttributes(fd: number, current: Stat, wanted: Attributes): Op<void> {
+  const { mode = current.mode } = wanted;
+  yield* setOwner(fd, current, wanted);
+  // Also if it is the same, since a change of owner clears set-id bits.
+  yield* setMode(fd, current, mode, wanted);
+  yield* afterCommit(sys.fsync(fd));
+}
+
+/** The content stays, but the caller may still have asked for another mode or owner. */
+function* overrideInPlace(path: string, stat: Stat, overrides: Attributes): Op<void> {
+  const { mode = stat.mode, uid = stat.uid, gid = stat.gid } = overrides;
+  if (mode === stat.mode && uid === stat.uid && gid === stat.gid) return;
+  if (!(yield* sys.can("permissions"))) return;
+  const fd = yield* sys.open(path, "read");
+  yield* closing(fd, path, setAttributes(fd, stat, overrides));
+}
+
+/** Null if the file has become a link, whose target has another lock. */
+function* commitLocked(path: string, group: Group, attempts: { left: number }): Op<Committed | null> {
+  let { conflicts } = yield* recoverAll(path);
+  while (attempts.left-- > 0) {
+    const base = yield* readFile(path, JSON_LIMIT_BYTES);
+    const { applied, next } = yield* applyAll(path, base?.bytes ?? null, group);
+    if (next === null) {
+      if (base && applied.some((one) => "result" in one)) yield* overrideInPlace(path, base.stat, group.overrides);
+      return { path, applied, wrote: false, conflicts, guard: yield* bestGuard() };
+    }
+    const { outcome, guard } = yield* replaceUnlessChanged(path, base, next, group.overrides);
+    if (outcome === "overtaken" || outcome === "forked") conflicts = yield* afterCommit(listConflicts(path));
+    if (outcome === "committed" || outcome === "overtaken") return { path, applied, wrote: true, conflicts, guard };
+    if ((yield* resolveTarget(path)).path !== path) return null;
+  }
+  throw new HoldfastError("busy", `${path} keeps being saved by a program that takes no lock: try again`, { path });
+}
+
+function requireFileOrNone({ path, stat }: Target): void {
+  if (stat !== null) requireFile(path, stat);
+}
+
+/** FILES-3: carries out the group's updates in order, as one step. Returns how each one ended. */
+export function* updateGroup(path: string, group: Group): Op<Settled<UpdateResult<unknown>>[]> {
+  const attempts = { left: UPDATE_ATTEMPT_LIMIT };
+  let committed: Committed | null = null;
+  while (committed === null) {
+    committed = yield* lockedTarget(path, (target) => commitLocked(target.path, group, attempts), requireFileOrNone);
+  }
+  const { applied, wrote, conflicts, guard } = committed;
+  // The lock is free again, so the next holder works during our sync, and may read a content that is not yet durable.
+  // So FILES-2 needs this sync even when nothing changed.
+  const syncing = syncFolder(dirname(committed.path));
+  if (wrote) yield* afterCommit(syncing);
+  else if (applied.some((one) => "result" in one)) yield* syncing;
+  return applied.map((one) => ("error" in one ? one : { result: { ...one.result, conflicts: [...conflicts], guard } }));
+}
