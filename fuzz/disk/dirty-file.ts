@@ -40,7 +40,7 @@ export interface Remains {
 }
 
 const SYNCED: Moment = { done: 0 };
-const roundUp = (offset: number): number => Math.ceil(offset / BLOCK_BYTES) * BLOCK_BYTES;
+export const roundUp = (offset: number): number => Math.ceil(offset / BLOCK_BYTES) * BLOCK_BYTES;
 const endOf = ({ from, bytes }: Patch): number => from + bytes.length;
 
 /** Each block that a range touches, with the part of the range that is in it. */
@@ -101,7 +101,7 @@ export class DirtyFile {
       fates.push({ size, rest: now, words: ["torn at the end of a block"] });
       fates.push({ size, rest: SYNCED, words: ["zeroed to the end of a block"] });
     }
-    const { holes } = this.#inode;
+    const holes = this.#inode.holes.filter(({ cause }) => cause === "failed sync");
     if (holes.length > 0) fates.push({ ...this.whole, holes, words: ["dropped by a failed sync"] });
     return (this.#inOrder = [...fates, this.whole]);
   }
@@ -110,7 +110,7 @@ export class DirtyFile {
   parts(): readonly (readonly Loss[])[] {
     if (this.#parts) return this.#parts;
     const holes = this.#inode.holes.map((hole) => [
-      { hole, words: `bytes ${hole.from} to ${endOf(hole) - 1}, dropped by a failed sync` },
+      { hole, words: `bytes ${hole.from} to ${endOf(hole) - 1}, which a ${hole.cause} left as they were` },
     ]);
     const parts = [this.#sizeLosses(), ...this.#blockLosses(), ...holes];
     return (this.#parts = parts.filter((losses) => losses.length > 0));
@@ -130,7 +130,7 @@ export class DirtyFile {
     const byBlock = new Map<number, Loss[]>();
     for (const [done, one] of this.#modifications.entries()) {
       const size = this.#sizeAt({ done });
-      // A truncation zeroes the rest of its last block, which ext4 and XFS may write before they record the size.
+      // A truncation zeroes the rest of its last block, which may reach the disk before the new size, or after it.
       const [start, end] = isWrite(one) ? [one.from, endOf(one)] : [one.size, Math.min(size, roundUp(one.size))];
       for (const [block, from, to] of blocksOf(start, end)) {
         const losses = remembered(byBlock, block, () => []);
@@ -190,11 +190,11 @@ export class DirtyFile {
         for (const [block, from, to] of blocksOf(one.from, Math.min(endOf(one), freedFrom))) {
           put(arrived(one, from, to, index, blocks?.get(block) ?? rest), from);
         }
-      } else if (index < size.done) zero(one.size, Infinity);
-      else if (one.size < this.#sizeAt({ done: index })) {
+      } else if (one.size < this.#sizeAt({ done: index })) {
         const { done } = blocks?.get(Math.floor(one.size / BLOCK_BYTES)) ?? rest;
         if (done > index) zero(one.size, Math.min(freedFrom, roundUp(one.size)));
-        freedFrom = Math.min(freedFrom, roundUp(one.size));
+        if (index < size.done) zero(roundUp(one.size), Infinity);
+        else freedFrom = Math.min(freedFrom, roundUp(one.size));
       }
     }
     return bytes;

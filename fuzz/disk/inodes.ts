@@ -26,14 +26,19 @@ export interface Patch {
   readonly bytes: string;
 }
 
+/** What the disk may hold in place of the synced bytes. */
+export interface Hole extends Patch {
+  /** A failed sync drops a write for good (DISK-6). What a truncation cut off its last block goes with the next sync. */
+  readonly cause: "failed sync" | "truncation";
+}
+
 export interface FileInode extends Owned {
   readonly kind: "file";
   /** What a reader sees. */
   readonly content: string;
   /** What is on the disk, before any unsynced write. */
   readonly synced: string;
-  /** What the disk may hold in place of `synced`, where a failed sync dropped a write (DISK-6). */
-  readonly holes: readonly Patch[];
+  readonly holes: readonly Hole[];
   /** On Windows: a virus scanner has it open. */
   readonly scanned?: true;
 }

@@ -1,5 +1,5 @@
 /** What each kind of sync makes durable. */
-import { blocksOf } from "./dirty-file.js";
+import { blocksOf, roundUp } from "./dirty-file.js";
 import { outside, patched, resized, type FileInode, type Patch } from "./inodes.js";
 import { isChange, isResize, isWrite, modifies, type Modification, type Unsynced } from "./unsynced.js";
 
@@ -15,14 +15,17 @@ const without = <P extends Patch>(patches: readonly P[], from: number, to: numbe
 /** Puts one modification on the disk. A dropped write may not get there, which leaves holes. */
 function applied(file: FileInode, one: Modification): FileInode {
   if (isResize(one)) {
-    return { ...file, synced: resized(file.synced, one.size), holes: without(file.holes, one.size, Infinity) };
+    const holes = without(file.holes, roundUp(one.size), Infinity);
+    const bytes = file.synced.slice(one.size, roundUp(one.size));
+    if (bytes !== "") holes.push({ from: one.size, bytes, cause: "truncation" });
+    return { ...file, synced: resized(file.synced, one.size), holes };
   }
   const to = one.from + one.bytes.length;
   const holes = without(file.holes, one.from, to);
   if (one.dropped) {
     const old = file.holes.reduce(patched, file.synced);
     for (const [, from, end] of blocksOf(one.from, to))
-      holes.push({ from, bytes: resized(old.slice(from, end), end - from) });
+      holes.push({ from, bytes: resized(old.slice(from, end), end - from), cause: "failed sync" });
   }
   return { ...file, synced: patched(file.synced, one), holes };
 }
@@ -30,8 +33,9 @@ function applied(file: FileInode, one: Modification): FileInode {
 export function wholeFile(id: string, { file, log }: Synced): Synced {
   const own = log.filter((entry) => modifies(entry, id));
   const isPlain = file.holes.length === 0 && own.every((one) => isResize(one) || !one.dropped);
+  const holes = isPlain ? [] : own.reduce(applied, file).holes.filter(({ cause }) => cause === "failed sync");
   return {
-    file: { ...(isPlain ? file : own.reduce(applied, file)), synced: file.content },
+    file: { ...file, synced: file.content, holes: without(holes, file.content.length, Infinity) },
     log: log.filter((entry) => !modifies(entry, id)),
   };
 }

@@ -42,6 +42,11 @@ test("DISK-1: a truncation that is lost keeps the old blocks, but for the rest o
   expect(statesAfter({ a: "abcd" }, "truncate a 2")).toEqual(["a=ab", "a=ab00", "a=abcd"]);
 });
 
+test("DISK-1: what a truncation cut off its last block may return until the file is synced, as XFS showed", () => {
+  expect(statesAfter({ a: "abcd" }, "truncate a 2; dsync a M 5")).toEqual(["a=ab000M", "a=abcd0M"]);
+  expect(statesAfter({ a: "abcd" }, "truncate a 2; dsync a M 5; sync a")).toEqual(["a=ab000M"]);
+});
+
 test("DISK-1: an O_DSYNC write syncs its own range and the size that it needs", () => {
   expect(marks(statesAfter(BLOCKS, "put a D 0; dsync a M 8192"))).toEqual(["DM", "M"]);
   expect(statesAfter({ a: "" }, "write a X; dsync a M 1")).toEqual(["a=0M", "a=XM"]);
