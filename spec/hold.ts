@@ -80,6 +80,18 @@ export const hold = {
         "The checker follows what each git command leaves unsynced, and none of it may remain when an operation " +
         "returns or a call runs. The power-cut script judges the same suite on real filesystems.",
     },
+    "HOLD-10": {
+      sentence: "A repository that git would refuse for belonging to another user is refused, before any hook can run.",
+      check:
+        "A set is told, and so is git, that another user owns the repository. It must fail and change nothing. " +
+        "Tests do the same as root, with a real second owner and a hook.",
+    },
+    "HOLD-11": {
+      sentence: "No operation changes another agent's mark, even where the filesystem ignores letter case.",
+      check:
+        "A second agent, with a similar id and the same call, must keep its mark. A set for our id in upper case, " +
+        "with its calls changed as such a filesystem would, must be refused. Tests do the same on exFAT.",
+    },
   },
   crashes: [
     "A killed set or clear has taken effect or never will, once its git has ended. So has one that fails with " +

@@ -1,34 +1,56 @@
 /** The model's operations, carried out by the shipped code, beside a plain git that knows nothing of our lock. */
 import { closeSync, fsyncSync, openSync } from "node:fs";
 import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { closing } from "../../impl/files/descriptors.js";
 import { askerOf, type Verdict } from "../../impl/hold/control.js";
 import { git, textOf } from "../../impl/hold/git.js";
 import { objectPath, placeOf, refFolders, type Place } from "../../impl/hold/layout.js";
-import { show, type ShowResult } from "../../impl/hold/read.js";
+import * as hold from "../../impl/hold/operations.js";
+import type { ShowResult } from "../../impl/hold/read.js";
 import { runWindow, type Agent } from "../../impl/hold/window.js";
-import { clear, set } from "../../impl/hold/write.js";
+import type { Request } from "../../impl/io/entry.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { runProgramSync } from "../../impl/io/programs.js";
 import * as sys from "../../impl/io/sys.js";
 import { CALLS, CORRUPT, type Operation, type Result, type Verdicts } from "../../model/hold.js";
 import type { Op } from "../../spec/syscalls.js";
-import { pretend } from "../tamper.js";
+import { pretend, tamper } from "../tamper.js";
 import { audited } from "./audit.js";
-import { AGENT, linesOf, LOG, markOf, OTHER_GIT, PACKED, REPO } from "./repository.js";
+import { asStranger, ignoringCase, TWIN, withKnownGit } from "./devices.js";
+import { AGENT, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO } from "./repository.js";
 
 const LOG_LIMIT_BYTES = 4096;
 const ANSWERS = {
   pass: { verdict: "pass" },
-  refuse: { verdict: "refuse", reason: "why" },
-  hold: { verdict: "hold", reason: "why" },
+  refuse: { verdict: "refuse", reason: REASON },
+  hold: { verdict: "hold", reason: REASON },
+  // Neither may be acted on.
+  ungranted: { verdict: "pass" },
+  stop: { verdict: "pass" },
   // The fault that comes closest to a pass.
   broken: { verdict: "pass", reason: "why" },
 };
 
 export const placeIn = (root: string): Place => placeOf(`${root}/${REPO}`, AGENT);
-const callIn = ({ state, mark }: ShowResult): string | null =>
-  state === "corrupt" ? CORRUPT : (mark?.tool_use_id ?? null);
+const GARBLED = "garbled";
+
+function callIn({ state, mark }: Pick<ShowResult, "state" | "mark">): string | null {
+  if (mark === null) return state === "corrupt" ? CORRUPT : null;
+  return state === "held" && isDeepStrictEqual(mark, markOf(mark.tool_use_id)) ? mark.tool_use_id : GARBLED;
+}
+
+const opOf = <T>({ op }: Request<T>): Op<T> => tamper(op as Op<T>, withKnownGit);
+
+function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
+  try {
+    yield* op;
+    return { refused: false };
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code === code) return { refused: true };
+    throw error;
+  }
+}
 
 /** An agent whose transcript and tools are the log, which is open as `fd`. */
 function agentOf(place: Place, fd: number, verdicts: Verdicts): Agent<void> {
@@ -36,7 +58,9 @@ function agentOf(place: Place, fd: number, verdicts: Verdicts): Agent<void> {
     yield* sys.write(fd, Buffer.from(`${line}\n`));
     yield* sys.fsync(fd);
   }
-  const control = ({ id }: { id: string }): Verdict => ANSWERS[verdicts[CALLS.indexOf(id)] ?? "broken"] as Verdict;
+  const verdictOn = (id: string): Verdicts[number] => verdicts[CALLS.indexOf(id)] ?? "broken";
+  const ask = askerOf(place.repo, AGENT, { control: ({ id }) => ANSWERS[verdictOn(id)] as Verdict }, runProgramSync);
+  let stopping = false;
   return {
     place,
     *step() {
@@ -44,11 +68,14 @@ function agentOf(place: Place, fd: number, verdicts: Verdicts): Agent<void> {
       const answered = lines.filter((line) => !line.endsWith("started")).map((line) => line.replace(/ .*/, ""));
       return { calls: CALLS.map((id) => ({ id, name: "bash" })), answered };
     },
-    granted: () => pretend(true) as Op<boolean>,
-    ask: askerOf(place.repo, AGENT, { control }, runProgramSync),
+    granted: ({ id }) => pretend(verdictOn(id) !== "ungranted") as Op<boolean>,
+    ask(call) {
+      stopping = verdictOn(call.id) === "stop";
+      return ask(call);
+    },
     run: ({ id }) => record(`${id} started`),
     commit: ({ id }, { kind }) => record(`${id} ${kind}`),
-    stopping: () => false,
+    stopping: () => stopping,
   };
 }
 
@@ -74,7 +101,7 @@ function* plainSet({ repo, ref }: Place, call: string): Op<Result> {
 
 function* clearUnlessBlocked(place: Place, call: string): Op<Result> {
   try {
-    const result = yield* clear(place, call);
+    const result = yield* opOf(hold.clear(place.repo, AGENT, call, {}));
     return { cleared: result.cleared, mark: callIn(result) };
   } catch (error) {
     if (error instanceof HoldfastError && error.code === "busy" && /refs\.|refs\//.test(error.path ?? ""))
@@ -88,11 +115,21 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
   const place = placeIn(root);
   switch (operation.op) {
     case "set":
-      return { mark: callIn(yield* set(place, markOf(operation.call))) };
+      return { mark: callIn(yield* opOf(hold.set(place.repo, AGENT, markOf(operation.call), {}))) };
+    case "strangerSet":
+      return yield* refusedWith("git-failed", tamper(opOf(hold.set(place.repo, AGENT, markOf("t2"), {})), asStranger));
+    case "twinSet":
+      return yield* refusedWith("bad-input", tamper(opOf(hold.set(place.repo, TWIN, markOf("t2"), {})), ignoringCase));
+    case "list": {
+      const { marks } = yield* opOf(hold.list(place.repo, {}));
+      const ours = marks.find(({ agent }) => agent === AGENT);
+      const others = marks.filter((entry) => entry !== ours && callIn(entry) === "t1");
+      return { mark: ours ? callIn(ours) : null, others: others.map(({ agent }) => agent) };
+    }
     case "plainSet":
       return yield* plainSet(place, operation.call);
     case "show":
-      return { mark: callIn(yield* show(place)) };
+      return { mark: callIn(yield* opOf(hold.show(place.repo, AGENT, {}))) };
     case "clear":
       return yield* clearUnlessBlocked(place, operation.call);
     case "gitLocks":
@@ -102,7 +139,8 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
     case "resume": {
       const fd = yield* sys.create(`${root}/${LOG}`, "append", 0o644);
       const window = runWindow(agentOf(place, fd, operation.verdicts), operation.op === "begin");
-      return { outcome: (yield* closing(fd, LOG, window)).outcome };
+      const result = yield* closing(fd, LOG, window);
+      return result.outcome === "held" ? { ...result, mark: callIn({ state: "held", mark: result.mark }) } : result;
     }
     case "window":
       throw new Error("a window is opened by begin or resume");
@@ -110,4 +148,6 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
 }
 
 export const perform = (operation: Operation, root: string): Op<Result> =>
-  operation.op === "plainSet" ? performBare(operation, root) : audited(performBare(operation, root), root);
+  ["plainSet", "strangerSet", "twinSet"].includes(operation.op)
+    ? performBare(operation, root)
+    : audited(performBare(operation, root), root);

@@ -20,11 +20,16 @@ export const LOG = "log";
 /** Another git takes its lock by linking this file, so that it is one step. */
 export const OTHER_GIT = "other-git";
 
-export const markOf = (call: string): Mark => ({ tool_use_id: call, tool: "bash", reason: "why" });
+/** Another agent, whose id starts as ours does, and whose mark names a call with the same id. */
+export const NEIGHBOUR = `${AGENT}é`;
+export const NEIGHBOUR_LOOSE = `${LOOSE}é`;
+
+export const REASON = 'a "reason"\nin 日本語';
+export const markOf = (call: string): Mark => ({ tool_use_id: call, tool: "bash", reason: REASON });
 
 function objectOf(call: string): string {
   const blob = JSON.stringify(markOf(call));
-  return `blob ${blob.length}\0${blob}`;
+  return `blob ${Buffer.byteLength(blob)}\0${blob}`;
 }
 
 export const oidOf = (call: string): string => hash("sha1", objectOf(call));

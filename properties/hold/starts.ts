@@ -5,6 +5,8 @@ import {
   JOURNAL,
   journalOf,
   LOOSE,
+  NEIGHBOUR,
+  NEIGHBOUR_LOOSE,
   objectFile,
   oidOf,
   OTHER_GIT,
@@ -21,9 +23,21 @@ const USED = { [JOURNAL]: "", [`${REPO}/.holdfast.leases/.holdfast.${encodeURICo
 const HELD = { ...USED, [LOOSE]: pointingTo("t1") };
 const RESUMING = ["resume", "clear"];
 
+const withNeighbour = repository(
+  { ...marked("t1"), others: [NEIGHBOUR] },
+  { ...HELD, [NEIGHBOUR_LOOSE]: pointingTo("t1") },
+  ["t1"],
+);
+
 export const starts = {
   held: { ...repository(marked("t1"), HELD, ["t1"]), commands: ["clear", "plainSet"] },
-  parked: { ...repository(marked("t1"), HELD, ["t1"]), commands: ["resume", "resumeBroken"], closing: RESUMING },
+  parked: { ...withNeighbour, commands: ["resume", "resumeBroken"], closing: RESUMING },
+  "beside a neighbour": {
+    ...withNeighbour,
+    commands: ["list"],
+    closing: ["strangerSet", "twinSet", "show", "resumeUngranted", "list", "set", "list", "clear", "list"],
+  },
+  "about to be stopped": { ...withNeighbour, commands: ["show"], closing: ["resumeStopped", "show", "resume", "show"] },
   "new step": { ...repository(marked(null), USED, []), commands: ["begin"], closing: RESUMING },
   "stale mark": {
     ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]),
@@ -37,7 +51,7 @@ export const starts = {
   "emptied blob": {
     ...repository(marked(CORRUPT), { ...HELD, [objectFile(oidOf("t1"))]: "" }, []),
     commands: ["show"],
-    closing: ["show", "setAgain", "clear"],
+    closing: ["list", "resume", "setAgain", "clear"],
   },
   "emptied ref over a packed one": {
     ...repository(marked(CORRUPT), { ...USED, [LOOSE]: "", [PACKED]: packing("t1") }, ["t1"]),

@@ -5,7 +5,7 @@ import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
 import { perform } from "./perform.js";
-import { linesOf, LOG, oidIn, oidOf, PACKED } from "./repository.js";
+import { linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
 import { starts } from "./starts.js";
 import { variants } from "./variants.js";
 
@@ -13,6 +13,8 @@ const VERDICTS: Readonly<Record<string, Verdicts>> = {
   begin: ["pass", "hold"],
   resume: ["pass", "pass"],
   resumeRefusing: ["refuse", "hold"],
+  resumeUngranted: ["pass", "ungranted"],
+  resumeStopped: ["stop", "pass"],
   resumeBroken: ["broken", "broken"],
 };
 
@@ -37,6 +39,8 @@ const startsCall = (call: Call): boolean => call.name === "write" && Buffer.from
 
 function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
   if (result.unsynced) return "HOLD-9";
+  if (operation.op === "strangerSet") return "HOLD-10";
+  if (operation.op === "twinSet" || (operation.op === "list" && result.mark === states[0]?.mark)) return "HOLD-11";
   if (result.blocked || result.outcome === "leased") return "HOLD-7";
   if (states.some(({ blocked }) => blocked)) return "HOLD-8";
   if (history.some(is("plainSet"))) return "HOLD-4";
@@ -68,6 +72,9 @@ function atEnd(view: View, state: State): Breach | null {
   const log = linesOf(view.text(LOG)).join(", ");
   if (log !== state.log.join(", ")) {
     return { invariant: "HOLD-6", detail: `the log reads "${log}", where the model has "${state.log.join(", ")}"` };
+  }
+  if (state.others && view.text(NEIGHBOUR_LOOSE) !== pointingTo("t1")) {
+    return { invariant: "HOLD-11", detail: "another agent's mark has changed" };
   }
   if (state.blocked) {
     return view.text(`${PACKED}.lock`) === null ? { invariant: "HOLD-8", detail: "another git's lock is gone" } : null;
@@ -130,6 +137,8 @@ export default defineSuite<State, Operation, Result>({
       (entry) =>
         entry.error?.code === "unconfirmed" && entry.calls.some(({ call, fault }) => call.name === "fsync" && fault),
     ),
+    "HOLD-10": someEntry("a set was tried in another user's repository", is("strangerSet")),
+    "HOLD-11": someEntry("a set was tried for an id that differs only in letter case", is("twinSet")),
   },
   variants,
   faults: ["kill", "error"],

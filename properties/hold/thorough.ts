@@ -6,6 +6,8 @@ import suite from "./suite.js";
 const COMMANDS: Readonly<Record<keyof typeof starts, readonly string[]>> = {
   held: ["set", "setAgain", "show", "clear", "plainSet"],
   parked: ["resume", "resumeRefusing", "resumeBroken", "plainSet"],
+  "beside a neighbour": ["list"],
+  "about to be stopped": ["resumeStopped", "resumeUngranted"],
   "new step": ["begin", "resume"],
   "stale mark": ["resume", "resumeRefusing", "plainSet"],
   "only a tag of that name": ["show", "set", "clear"],

@@ -2,7 +2,7 @@ import type { Variant } from "../../fuzz/suite/suite.js";
 import { git, textOf } from "../../impl/hold/git.js";
 import { decodeMark } from "../../impl/hold/mark.js";
 import type { Operation, Result, State } from "../../model/hold.js";
-import type { Call, Op } from "../../spec/syscalls.js";
+import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
 import { audited } from "./audit.js";
 import { perform, performBare, placeIn } from "./perform.js";
@@ -134,6 +134,26 @@ export const variants: Record<string, HoldVariant> = {
     breaks: "HOLD-9",
     perform: (operation, root) => audited(withoutRefFolderSyncs(operation, root), root),
     ...from("stale mark"),
+  },
+  "trusts-any-owner": {
+    flaw: "Like the first release, it never lets git check who owns the repository.",
+    breaks: "HOLD-10",
+    perform: tampered(
+      () => (call) =>
+        call.name === "run" && call.program.args.includes("rev-parse")
+          ? pretend({ ...QUIET_SUCCESS, stdout: Buffer.from(".") })
+          : undefined,
+    ),
+    ...from("beside a neighbour"),
+  },
+  "ignores-letter-case": {
+    flaw: "Like the first release, it takes every filesystem for one that tells `a` from `A`.",
+    breaks: "HOLD-11",
+    perform: tampered(
+      () => (call) =>
+        call.name === "lstat" && call.path.endsWith("HEAD") ? pretend(new Failure("ENOENT")) : undefined,
+    ),
+    ...from("beside a neighbour"),
   },
   "no-syncs": {
     flaw: "Like the original, it syncs nothing.",
