@@ -3,6 +3,7 @@ import type { Model, Outcome } from "../spec/model.js";
 /** One producer's turn. It names the ticket, and the text that is published with it. */
 export type Work = string;
 
+/** One key. */
 export interface State {
   /** Begun and not yet written, oldest first. */
   readonly open: readonly Work[];
@@ -11,17 +12,25 @@ export interface State {
   readonly buffer: { readonly work: Work; readonly taken: boolean } | null;
   /** Whether a sentinel is there, which may seal nothing any more. */
   readonly exists: boolean;
+  /** Work whose lease has ended. Nobody waits for it, and it can still be published. */
+  readonly overdue?: readonly Work[];
+  /** Why each ticket that is no longer open would be refused. */
+  readonly closed?: Readonly<Record<Work, "superseded" | "invalidated">>;
+  /** The key was invalidated and not used since, so a prune has to remove it. */
+  readonly retired?: boolean;
 }
 
 export type Operation =
-  | { readonly op: "begin" | "abandon" | "write" | "publish" | "seal"; readonly work: Work }
+  | { readonly op: "begin"; readonly work: Work; readonly overdue?: true }
+  | { readonly op: "abandon" | "write" | "publish" | "seal" | "giveBack"; readonly work: Work }
   | { readonly op: "store"; readonly work: Work; readonly seals: boolean }
   /** `after` is a buffer that the reader knows of. Since tokens rise, any other that it finds is newer. */
   | { readonly op: "peek"; readonly after?: Work }
-  | { readonly op: "take" | "wait" | "keepWaiting" | "exists" | "invalidate" | "erase" };
+  | { readonly op: "take" | "wait" | "keepWaiting" | "exists" | "invalidate" | "erase" | "prune" };
 
 export interface Result {
   readonly done?: boolean;
+  readonly reason?: string;
   readonly served?: Work | null;
   readonly inProgress?: boolean;
   readonly slept?: boolean;
@@ -29,46 +38,75 @@ export interface Result {
   readonly exists?: boolean;
   /** How many payloads an invalidation left in the folder. */
   readonly copies?: number;
+  readonly pruned?: number;
 }
 
-type Step = Outcome<State, Operation, Result>;
+type Transition = Outcome<State, Operation, Result>;
 
-function step(state: State, operation: Operation): Step[] {
-  const { open, draft, buffer } = state;
-  const done = (changes: Partial<State>, result: Result = { done: true }): Step[] => [
+export const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
+
+export const isInProgress = (state: State): boolean => unsealed(state).some((work) => !state.overdue?.includes(work));
+
+function closing({ closed }: State, works: readonly Work[], why: "superseded" | "invalidated"): Partial<State> {
+  return { closed: { ...closed, ...Object.fromEntries(works.map((work) => [work, why])) } };
+}
+
+/** Every ticket that the key has given out is closed from here on. */
+function withdrawn(state: State): Partial<State> {
+  const works = [...unsealed(state), ...Object.keys(state.closed ?? {})];
+  return { open: [], draft: null, buffer: null, ...closing(state, works, "invalidated") };
+}
+
+function step(state: State, operation: Operation): Transition[] {
+  const { open, draft, buffer, overdue = [] } = state;
+  const done = (changes: Partial<State>, result: Result = { done: true }): Transition[] => [
     { next: { ...state, ...changes }, result, durable: true },
   ];
-  const refused = [{ next: state, result: { done: false } }];
-  const inProgress = open.length > 0 || draft !== null;
-  const miss = (more?: Result): Step[] => [{ next: state, result: { served: null, inProgress, ...more } }];
-  const take = (more?: Result): Step[] =>
+  const refused = (reason?: string): Transition[] => [
+    { next: state, result: { done: false, ...(reason && { reason }) } },
+  ];
+  const inProgress = isInProgress(state);
+  // While a buffer is being replaced or removed, several reasons are true in turn.
+  const why = buffer ? { reason: "not-newer" } : state.exists ? {} : { reason: "absent" };
+  const miss = (more?: Result): Transition[] => [
+    { next: state, result: { served: null, inProgress, ...why, ...more } },
+  ];
+  const take = (more?: Result): Transition[] =>
     buffer?.taken === false
       ? done({ buffer: { ...buffer, taken: true } }, { served: buffer.work, ...more })
       : miss(more);
   const mustWait = inProgress && buffer?.taken !== false;
 
   switch (operation.op) {
-    case "begin":
-      return done({ open: [...open, operation.work] });
-    case "abandon":
-      if (draft?.work === operation.work) return done({ draft: null });
-      return open.includes(operation.work) ? done({ open: open.filter((work) => work !== operation.work) }) : refused;
+    case "begin": {
+      const { work } = operation;
+      return done({ open: [...open, work], retired: false, ...(operation.overdue && { overdue: [...overdue, work] }) });
+    }
+    case "abandon": {
+      const { work } = operation;
+      if (!unsealed(state).includes(work)) return refused();
+      const rest = { open: open.filter((other) => other !== work), draft: draft?.work === work ? null : draft };
+      return done({ ...rest, ...closing(state, [work], "superseded") });
+    }
     case "write":
     case "publish": {
       const { op, work } = operation;
-      if (!open.includes(work)) return refused;
-      const next = { ...state, open: open.slice(open.indexOf(work) + 1), draft: { work, stored: false } };
+      if (!open.includes(work)) return refused(state.closed?.[work]);
+      const spent = open.indexOf(work) + 1;
+      const overtaken = closing(state, open.slice(0, spent), "superseded");
+      const next = { ...state, ...overtaken, open: open.slice(spent), draft: { work, stored: false } };
       return [{ next, then: { op: "store", work, seals: op === "publish" } }];
     }
     case "store": {
       // The older buffer goes here, before the new one is sealed: a kill in between leaves a miss.
       const { work, seals } = operation;
-      if (draft?.work !== work) return refused;
+      if (draft?.work !== work) return refused();
       const stored = { draft: { work, stored: true }, buffer: null };
       return seals ? [{ next: { ...state, ...stored }, then: { op: "seal", work } }] : done(stored);
     }
     case "seal":
-      if (draft?.work !== operation.work || !draft.stored) return refused;
+      if (!unsealed(state).includes(operation.work)) return refused(state.closed?.[operation.work]);
+      if (draft?.work !== operation.work || !draft.stored) return refused("not-written");
       return done({ draft: null, buffer: { work: draft.work, taken: false }, exists: true });
     case "peek": {
       const isNewer = buffer !== null && (operation.after ? buffer.work !== operation.after : !buffer.taken);
@@ -76,6 +114,10 @@ function step(state: State, operation: Operation): Step[] {
     }
     case "take":
       return take();
+    case "giveBack":
+      return buffer?.work === operation.work && buffer.taken
+        ? done({ buffer: { ...buffer, taken: false } })
+        : refused();
     case "wait":
       return mustWait ? [{ next: state, then: { op: "keepWaiting" } }] : take({ slept: false });
     case "keepWaiting":
@@ -83,9 +125,16 @@ function step(state: State, operation: Operation): Step[] {
     case "exists":
       return [{ next: state, result: { exists: state.exists } }];
     case "invalidate":
-      return [{ next: { ...state, open: [], draft: null, buffer: null }, then: { op: "erase" } }];
+      return [{ next: { ...state, ...withdrawn(state) }, then: { op: "erase" } }];
     case "erase":
-      return done({ exists: buffer !== null }, { done: true, copies: 0 });
+      return done({ exists: buffer !== null, retired: unsealed(state).length === 0 }, { done: true, copies: 0 });
+    case "prune": {
+      const spared = { next: state, result: { pruned: 0 } };
+      if (state.exists || inProgress || draft?.stored) return [spared];
+      const removed = done({ ...withdrawn(state), retired: false }, { pruned: 1 });
+      // A key that was never used, or whose files a killed operation has left, is spared too.
+      return state.retired ? removed : [spared, ...removed];
+    }
   }
 }
 

@@ -1,5 +1,4 @@
 /** The briefing's few files. They go through the driver, where a FIFO in a file's place cannot block start-up. */
-import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/briefing.js";
 import type { Op } from "../../spec/syscalls.js";
@@ -8,12 +7,13 @@ import { makeFolder } from "../files/folders.js";
 import { absolute, inside } from "../files/names.js";
 import { readFile, requireFile } from "../files/read.js";
 import { writeAll } from "../files/write.js";
+import { homeFolder } from "../io/platform/folders.js";
 import { driveSync } from "../io/sync-driver.js";
 import * as sys from "../io/sys.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export const hindsightHome = (env: Environment): string => inside(env["HOME"] || homedir(), ".hindsight");
+export const hindsightHome = (env: Environment): string => inside(homeFolder(env), ".hindsight");
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 /** The `holdfast` command. Only the subcommand that is asked for is loaded, since hooks run it on every prompt. */
 import type { Command } from "commander";
+import { canAnswer } from "./output.js";
 import type { Shortcut } from "./shortcut.js";
 
 /** A file in `commands/`. It adds its verbs to `command`, takes over the arguments with `main`, or is a shortcut. */
@@ -30,6 +31,7 @@ const SHORTCUTS = ["mailbox-read", "sentinel-take"];
 const load = (name: string): Promise<Subcommand> => import(`./commands/${name}.js`);
 
 async function main(args: readonly string[]): Promise<void> {
+  if (!canAnswer()) return;
   const hot = SHORTCUTS.find((words) => words === `${args[0]}-${args[1]}`);
   if (hot && (await load(hot)).shortcut?.(args.slice(2))) return;
 

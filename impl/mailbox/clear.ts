@@ -4,8 +4,10 @@ import { syncOpenFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
 import { afterCommit, bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { statNote, underLock, type Held } from "./claim.js";
-import type { Box } from "./layout.js";
+import { findClaim } from "./claim.js";
+import { underLock, type Held } from "./held.js";
+import { isStagedByOriginal, type Box } from "./layout.js";
+import { statNote } from "./note.js";
 
 export interface ClearResult {
   /** False if no note was pending. */
@@ -14,10 +16,8 @@ export interface ClearResult {
 
 /** Removes what dead writers staged, the original's too. A live one of those then fails at its rename. */
 function* cleanUpStaged(held: Held): Op<void> {
-  const theirs = `${basename(held.live)}.writing.`;
   for (const name of yield* sys.readdir(held.folder)) {
-    const isStaged =
-      name === basename(held.staged) || (name.startsWith(theirs) && /^\d+$/.test(name.slice(theirs.length)));
+    const isStaged = name === basename(held.staged) || isStagedByOriginal(held, name);
     if (isStaged) yield* sys.unlink(inside(held.folder, name), "ENOENT");
   }
 }
@@ -31,7 +31,7 @@ function* removeRest(held: Held, paths: readonly string[]): Op<void> {
 /** MAILBOX-9: discards every pending note. Receipts stay. */
 export function clear(box: Box): Op<ClearResult> {
   return underLock(box, { cleared: false }, function* (held: Held): Op<ClearResult> {
-    const claim = yield* statNote(held.claim);
+    const claim = yield* findClaim(held);
     yield* statNote(held.live);
     const cleared = (yield* sys.unlink(claim ? held.claim : held.live, "ENOENT")) === undefined; // Commit point.
     yield* afterCommit(removeRest(held, claim ? [held.live] : []));

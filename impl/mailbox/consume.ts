@@ -3,13 +3,14 @@ import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { syncOpenFolder } from "../files/folders.js";
 import { sha256 } from "../files/names.js";
-import { exists, readOpenFile } from "../files/read.js";
+import { readOpenFile } from "../files/read.js";
 import { afterCommit, bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { recover, recoveringOnError, underLock, type Held } from "./claim.js";
+import { findClaim, recover, recoveringOnError } from "./claim.js";
+import { underLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
-import { readNote } from "./read.js";
-import { prepareReceipt } from "./receipts.js";
+import { readNote } from "./note.js";
+import { prepareReceipt, syncReceipt } from "./receipts.js";
 
 export type ConsumeResult =
   | { readonly consumed: true }
@@ -30,8 +31,11 @@ function* hashAndSync(fd: number, path: string): Op<string> {
 function* commitIfExpected(held: Held, expected: string, receipt: string): Op<string> {
   const fd = yield* sys.open(held.claim, "read");
   const sha = yield* closing(fd, held.claim, hashAndSync(fd, held.claim));
+  if (sha !== expected) return sha;
+  // Otherwise a power cut could keep the receipt, and bring the note back under its live name or lose a new folder.
+  yield* syncOpenFolder(held.folderFd);
   // Commit point: one rename both removes the note and writes the receipt (MAILBOX-1, MAILBOX-5).
-  if (sha === expected) yield* sys.rename(held.claim, receipt);
+  yield* sys.rename(held.claim, receipt);
   return sha;
 }
 
@@ -49,7 +53,7 @@ function* consumeOldest(held: Held, claimed: boolean, expected: string, consumer
     return { consumed: false, reason: "changed", sha };
   }
   // Otherwise a power cut could bring the note back after it has been applied.
-  yield* afterCommit(syncOpenFolder(held.folderFd));
+  yield* afterCommit(syncReceipt(held));
   for (const path of receipt.expired) yield* bestEffort(sys.unlink(path));
   return { consumed: true };
 }
@@ -64,6 +68,6 @@ export function consume(box: Box, expected: string, consumer?: string): Op<Consu
 /** The original's consume, which touches nothing while a claim exists. */
 export function consumeUnlessClaimed(box: Box, expected: string): Op<ConsumeResult | "claimed"> {
   return underLock(box, ABSENT, function* (held: Held): Op<ConsumeResult | "claimed"> {
-    return (yield* exists(held.claim)) ? "claimed" : yield* consumeOldest(held, false, expected);
+    return (yield* findClaim(held)) ? "claimed" : yield* consumeOldest(held, false, expected);
   });
 }

@@ -1,89 +1,46 @@
 /**
- * One pending note per id, read and then consumed, in the layout of Camus steer notes. `home` is the folder that
- * holds `steer/`.
+ * Lets a person leave a note for a running job, which reads it and then consumes it by its hash. Each id holds one
+ * pending note. `home` is the folder that holds `steer/`, where the notes are kept as Camus keeps its steer notes.
  *
  * @module mailbox
  */
-import { CONSUMER_LIMIT_BYTES } from "../../spec/mailbox.js";
-import type { Op } from "../../spec/syscalls.js";
-import { drive } from "../io/async-driver.js";
+import { enter, enterSync } from "../io/entry.js";
 import { HoldfastError } from "../io/errors.js";
 import type { AsyncOptions, Options } from "../io/options.js";
-import { driveSync } from "../io/sync-driver.js";
-import * as clearing from "./clear.js";
 import type { ClearResult } from "./clear.js";
-import * as consuming from "./consume.js";
 import type { ConsumeResult } from "./consume.js";
-import { boxOf } from "./layout.js";
-import * as posting from "./post.js";
+import type { ListResult } from "./list.js";
+import type { Note, ReadResult } from "./note.js";
 import type { PostResult } from "./post.js";
-import * as reading from "./read.js";
-import type { Note, ReadResult } from "./read.js";
-import * as receipts from "./receipts.js";
+import type { PruneOptions, PruneResult } from "./prune.js";
 import type { ReceiptQuery, ReceiptResult } from "./receipts.js";
+import { clearRequest, consumeRequest, listRequest, OPTION_TYPES, postRequest } from "./requests.js";
+import { pruneRequest, readRequest, receiptRequest } from "./requests.js";
+import type { ConsumeOptions, PostOptions, ReadOptions } from "./requests.js";
 
 export { HoldfastError };
-export type {
-  AsyncOptions,
-  ClearResult,
-  ConsumeResult,
-  Note,
-  Options,
-  PostResult,
-  ReadResult,
-  ReceiptQuery,
-  ReceiptResult,
-};
+export type { AsyncOptions, ConsumeOptions, Options, PostOptions, PruneOptions, ReadOptions, ReceiptQuery };
+export type { ClearResult, ConsumeResult, ListResult, Note, PostResult, PruneResult, ReadResult, ReceiptResult };
 
-export interface PostOptions {
-  /** What to do if a note is pending. The default is `"refuse"`. A merge writes a JSON note even if none is. */
-  readonly ifPending?: "refuse" | "replace" | "merge" | undefined;
-}
-
-export interface ConsumeOptions {
-  /** Goes on the receipt, so that one of several consumers can learn after a crash that it was the one that won. */
-  readonly consumer?: string | undefined;
-}
-
-const badInput = (message: string): HoldfastError => new HoldfastError("bad-input", message);
-
-function hashOf(sha: string): string {
-  if (typeof sha !== "string" || sha.trim() === "") throw badInput("the hash is missing: give the one that read gave");
-  return sha.trim().toLowerCase();
-}
-
-function postOp(
-  home: string,
-  id: string,
-  note: string | Uint8Array,
-  { ifPending = "refuse" }: PostOptions,
-): Op<PostResult> {
-  if (typeof note !== "string" && !(note instanceof Uint8Array)) throw badInput("a note must be text or bytes");
-  if (!["refuse", "replace", "merge"].includes(ifPending))
-    throw badInput('ifPending must be "refuse", "replace" or "merge"');
-  return posting.post(boxOf(home, id), Buffer.from(note), ifPending);
-}
-
-function consumeOp(home: string, id: string, sha: string, { consumer }: ConsumeOptions): Op<ConsumeResult> {
-  const size = typeof consumer === "string" ? Buffer.byteLength(consumer) : 0;
-  if (consumer !== undefined && (size === 0 || size > CONSUMER_LIMIT_BYTES)) {
-    throw badInput(`a consumer's name must have 1 to ${CONSUMER_LIMIT_BYTES} bytes`);
-  }
-  return consuming.consume(boxOf(home, id), hashOf(sha), consumer);
-}
-
-function receiptOp(home: string, id: string, { sha, consumer }: ReceiptQuery): Op<ReceiptResult> {
-  return receipts.receipt(boxOf(home, id), { sha: sha === undefined ? sha : hashOf(sha), consumer });
-}
-
-/** Leaves a note, byte for byte unless it is merged. Once posted, it survives a power cut. */
-export async function post(
+/**
+ * Leaves a note, byte for byte unless it is merged. Once posted, it survives a power cut.
+ *
+ * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
+ * `invalid-json` if a merge would lose something, `busy` if the lock stays taken, `not-a-file` if something else
+ * stands in a note's place, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @example
+ * ```ts
+ * const { posted } = await post("state", "job1", "use the cache");
+ * ```
+ * @see [The manual](../../docs/mailbox.md#posting-onto-a-pending-note) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function post(
   home: string,
   id: string,
   note: string | Uint8Array,
   options: PostOptions & AsyncOptions = {},
 ): Promise<PostResult> {
-  return drive(postOp(home, id, note, options), options);
+  return enter(options, OPTION_TYPES.post, () => postRequest(home, id, note, options));
 }
 
 /** Like {@link post}, blocking the thread. */
@@ -93,27 +50,48 @@ export function postSync(
   note: string | Uint8Array,
   options: PostOptions & Options = {},
 ): PostResult {
-  return driveSync(postOp(home, id, note, options), options);
+  return enterSync(options, OPTION_TYPES.post, () => postRequest(home, id, note, options));
 }
 
-/** Returns the pending note and its hash, and leaves it pending. */
-export async function read(home: string, id: string, options: AsyncOptions = {}): Promise<ReadResult> {
-  return drive(reading.read(boxOf(home, id)), options);
+/**
+ * Returns the pending note and its hash, and leaves the note there. With `waitMs`, it waits for one to arrive.
+ *
+ * @throws {@link HoldfastError} `too-large`, `busy` if the lock stays taken, `not-a-file` if something else stands in
+ * a note's place, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @example
+ * ```ts
+ * const { note, sha } = await read("state", "job1", { waitMs: 5000 });
+ * ```
+ * @see [The manual](../../docs/mailbox.md#waiting-and-listing) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function read(home: string, id: string, options: ReadOptions & AsyncOptions = {}): Promise<ReadResult> {
+  return enter(options, OPTION_TYPES.read, () => readRequest(home, id, options));
 }
 
 /** Like {@link read}, blocking the thread. */
-export function readSync(home: string, id: string, options: Options = {}): ReadResult {
-  return driveSync(reading.read(boxOf(home, id)), options);
+export function readSync(home: string, id: string, options: ReadOptions & Options = {}): ReadResult {
+  return enterSync(options, OPTION_TYPES.read, () => readRequest(home, id, options));
 }
 
-/** Removes the pending note if its hash is `sha`, and leaves a receipt. Of any number of callers, one wins. */
-export async function consume(
+/**
+ * Removes the pending note if it still has the hash that {@link read} gave. Of any number of callers, one succeeds.
+ *
+ * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
+ * `busy` if the lock stays taken, `not-a-file` if something else stands in a note's place, `bad-input`, `aborted`,
+ * `unsupported` or `io`.
+ * @example
+ * ```ts
+ * if ((await consume("state", "job1", sha)).consumed) apply(note);
+ * ```
+ * @see [The manual](../../docs/mailbox.md) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function consume(
   home: string,
   id: string,
   sha: string,
   options: ConsumeOptions & AsyncOptions = {},
 ): Promise<ConsumeResult> {
-  return drive(consumeOp(home, id, sha, options), options);
+  return enter(options, OPTION_TYPES.consume, () => consumeRequest(home, id, sha, options));
 }
 
 /** Like {@link consume}, blocking the thread. */
@@ -123,29 +101,87 @@ export function consumeSync(
   sha: string,
   options: ConsumeOptions & Options = {},
 ): ConsumeResult {
-  return driveSync(consumeOp(home, id, sha, options), options);
+  return enterSync(options, OPTION_TYPES.consume, () => consumeRequest(home, id, sha, options));
 }
 
-/** Discards whatever is pending. */
-export async function clear(home: string, id: string, options: AsyncOptions = {}): Promise<ClearResult> {
-  return drive(clearing.clear(boxOf(home, id)), options);
+/**
+ * Discards whatever is pending, and leaves no receipt for it.
+ *
+ * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
+ * lock stays taken, `not-a-file` if something else stands in a note's place, `bad-input`, `aborted`, `unsupported` or
+ * `io`.
+ * @example
+ * ```ts
+ * const { cleared } = await clear("state", "job1");
+ * ```
+ * @see [The manual](../../docs/mailbox.md) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function clear(home: string, id: string, options: AsyncOptions = {}): Promise<ClearResult> {
+  return enter(options, {}, () => clearRequest(home, id));
 }
 
 /** Like {@link clear}, blocking the thread. */
 export function clearSync(home: string, id: string, options: Options = {}): ClearResult {
-  return driveSync(clearing.clear(boxOf(home, id)), options);
+  return enterSync(options, {}, () => clearRequest(home, id));
 }
 
-/** Returns the note that was consumed last, so that a consumer that died can learn that it won and get it back. */
-export async function receipt(
-  home: string,
-  id: string,
-  options: ReceiptQuery & AsyncOptions = {},
-): Promise<ReceiptResult> {
-  return drive(receiptOp(home, id, options), options);
+/**
+ * Returns the note that was consumed last, so that a consumer that died can learn that it won and get it back.
+ *
+ * @throws {@link HoldfastError} `busy` if the lock stays taken, `not-a-file` if something else stands in a note's
+ * place, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @example
+ * ```ts
+ * const { note } = await receipt("state", "job1", { consumer: "runner-1" });
+ * ```
+ * @see [The manual](../../docs/mailbox.md#when-the-job-dies) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function receipt(home: string, id: string, options: ReceiptQuery & AsyncOptions = {}): Promise<ReceiptResult> {
+  return enter(options, OPTION_TYPES.receipt, () => receiptRequest(home, id, options));
 }
 
 /** Like {@link receipt}, blocking the thread. */
 export function receiptSync(home: string, id: string, options: ReceiptQuery & Options = {}): ReceiptResult {
-  return driveSync(receiptOp(home, id, options), options);
+  return enterSync(options, OPTION_TYPES.receipt, () => receiptRequest(home, id, options));
+}
+
+/**
+ * Returns the ids that have a pending note.
+ *
+ * @throws {@link HoldfastError} `busy` if the lock stays taken, `not-a-file` if something else stands in a note's
+ * place, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @example
+ * ```ts
+ * const { ids } = await list("state");
+ * ```
+ * @see [The manual](../../docs/mailbox.md#waiting-and-listing) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function list(home: string, options: AsyncOptions = {}): Promise<ListResult> {
+  return enter(options, {}, () => listRequest(home));
+}
+
+/** Like {@link list}, blocking the thread. */
+export function listSync(home: string, options: Options = {}): ListResult {
+  return enterSync(options, {}, () => listRequest(home));
+}
+
+/**
+ * Deletes the receipts of the ids that have no pending note, and the files of posts that were killed.
+ *
+ * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
+ * lock stays taken, `not-a-file` if something else stands in a note's place, `bad-input`, `aborted`, `unsupported` or
+ * `io`.
+ * @example
+ * ```ts
+ * const { pruned } = await prune("state", { id: "job1" });
+ * ```
+ * @see [The manual](../../docs/mailbox.md#removing-old-receipts) and [the specification](../../docs/spec/mailbox.md)
+ */
+export function prune(home: string, options: PruneOptions & AsyncOptions = {}): Promise<PruneResult> {
+  return enter(options, OPTION_TYPES.prune, () => pruneRequest(home, options));
+}
+
+/** Like {@link prune}, blocking the thread. */
+export function pruneSync(home: string, options: PruneOptions & Options = {}): PruneResult {
+  return enterSync(options, OPTION_TYPES.prune, () => pruneRequest(home, options));
 }

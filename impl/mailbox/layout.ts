@@ -1,11 +1,22 @@
-import { homedir } from "node:os";
+/**
+ * The names of an id's files. An id has plain names, which are the original's, and escaped ones for a filesystem on
+ * which the plain names are illegal or belong to another id. `spelling.ts` chooses between them.
+ */
+import { basename } from "node:path";
 import { ID_LIMIT_BYTES } from "../../spec/mailbox.js";
-import { absolute, beside, inside } from "../files/names.js";
+import { absolute, beside, inside, sha256 } from "../files/names.js";
 import { HoldfastError } from "../io/errors.js";
+import { homeFolder } from "../io/platform/folders.js";
 
-/** The paths of one mailbox. */
+const PLAIN_NOTE = /^(.+)\.json(\.consuming)?$/s;
+const ESCAPED_NOTE = /^\.holdfast\.(.+)~[\da-f]{16}\.(?:note|claim)-v1$/s;
+const ESCAPED = /[%<>:"\\|?*\p{Cc}]/gu;
+const RECEIPTS = /^\.holdfast\..+\.receipts-v1$/s;
+
+/** The paths of one id. */
 export interface Box {
-  /** Shared by all ids of a home. Its descriptor is the lock. */
+  readonly id: string;
+  /** Shared by all ids of a home, and so is its lock. */
   readonly folder: string;
   readonly live: string;
   readonly claim: string;
@@ -13,13 +24,14 @@ export interface Box {
   readonly receipts: string;
 }
 
-export const defaultHome = (): string => process.env["CAMUS_HOME"] || inside(homedir(), ".camus");
+export const defaultHome = (): string => process.env["CAMUS_HOME"] || inside(homeFolder(), ".camus");
 
-/** For an id that is known to hold no slash. */
-export function layoutOf(home: string, id: string): Box {
-  const folder = inside(absolute(home), "steer");
+export const folderOf = (home: string): string => inside(absolute(home), "steer");
+
+export function plainBox(folder: string, id: string): Box {
   const live = inside(folder, `${id}.json`);
   return {
+    id,
     folder,
     live,
     claim: `${live}.consuming`,
@@ -28,12 +40,51 @@ export function layoutOf(home: string, id: string): Box {
   };
 }
 
-export function boxOf(home: string, id: string): Box {
-  if (typeof id !== "string" || id === "" || id === "." || id === ".." || /[/\0]|\p{Cs}/u.test(id)) {
-    throw new HoldfastError("bad-input", `the id ${JSON.stringify(id)} is not one path component`);
-  }
+/** The hash keeps `Job` and `job` apart. No such name ends in `.json`, so none is another id's plain name. */
+export function escapedBox(folder: string, id: string): Box {
+  const legal = id.replace(ESCAPED, (mark) => `%${mark.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  const stem = inside(folder, `.holdfast.${legal}~${sha256(id).slice(0, 16)}`);
+  return {
+    id,
+    folder,
+    live: `${stem}.note-v1`,
+    claim: `${stem}.claim-v1`,
+    staged: `${stem}.post`,
+    receipts: `${stem}.receipts-v1`,
+  };
+}
+
+const isComponent = (id: string): boolean => id !== "" && id !== "." && id !== ".." && !/[/\0]|\p{Cs}/u.test(id);
+
+export function checkedId(id: string): string {
+  if (typeof id !== "string") throw new HoldfastError("bad-input", `an id must be text, not ${typeof id}`);
   if (Buffer.byteLength(id) > ID_LIMIT_BYTES) {
     throw new HoldfastError("bad-input", `an id may have at most ${ID_LIMIT_BYTES} bytes`);
   }
-  return layoutOf(home, id);
+  if (!isComponent(id)) throw new HoldfastError("bad-input", `the id ${JSON.stringify(id)} is not one path component`);
+  return id;
+}
+
+export const boxOf = (home: string, id: string): Box => plainBox(folderOf(home), checkedId(id));
+
+/** The id whose note or claim has this name, if any. */
+export function idOf(name: string): string | null {
+  const escaped = ESCAPED_NOTE.exec(name)?.[1];
+  const id =
+    escaped?.replace(/%([\da-f]{2})/g, (_, digits: string) => String.fromCharCode(parseInt(digits, 16))) ??
+    PLAIN_NOTE.exec(name)?.[1];
+  return id !== undefined && isComponent(id) && Buffer.byteLength(id) <= ID_LIMIT_BYTES ? id : null;
+}
+
+export const isReceipts = (name: string): boolean => RECEIPTS.test(name);
+export const isStaged = (name: string): boolean => /^\.holdfast\..+\.post$/s.test(name);
+
+/** Where a prune moves a receipts folder before it empties it. */
+export const prunedPathOf = (receipts: string): string => receipts.replace(/receipts-v1$/, "pruned-v1");
+export const isPruned = (name: string): boolean => /^\.holdfast\..+\.pruned-v1$/s.test(name);
+
+/** Whether the original's writer stages the notes of this id under this name. */
+export function isStagedByOriginal({ live }: Box, name: string): boolean {
+  const prefix = `${basename(live)}.writing.`;
+  return name.startsWith(prefix) && /^\d+$/.test(name.slice(prefix.length));
 }

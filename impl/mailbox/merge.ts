@@ -1,26 +1,44 @@
 /** The merge rule, and the original writer's spelling of a note. */
-import type { Node } from "jsonc-parser";
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import { decodeJson, invalidJson, jsonc, parseJson } from "../files/json-syntax.js";
+import { HoldfastError } from "../io/errors.js";
 
-/** JSON with the order of its keys and the spelling of its numbers kept, which plain objects would lose. */
-type Value = Fields | Value[] | { readonly literal: string };
+/** JSON that keeps the order of its keys and the spelling of its numbers. A string here is a literal, as written. */
+type Value = Fields | Value[] | string;
 export type Fields = Map<string, Value>;
 
 const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-function valueOf(node: Node, text: string, source: string): Value {
-  const children = node.children ?? [];
-  if (node.type === "array") return children.map((child) => valueOf(child, text, source));
-  if (node.type === "string") return { literal: quoted(node.value as string) };
-  if (node.type !== "object") return { literal: text.slice(node.offset, node.offset + node.length) };
-  const fields: Fields = new Map();
-  for (const property of children) {
-    const [key, value] = property.children as [Node, Node];
-    if (fields.has(key.value)) throw invalidJson(source, text, key.offset, `the key ${quoted(key.value)} is repeated`);
-    fields.set(key.value, valueOf(value, text, source));
-  }
-  return fields;
+/** Builds the value as the text goes by, since a syntax tree of a large note would take a hundred times its size. */
+function fieldsOf(source: string, text: string): Fields {
+  const top: Value[] = [];
+  const open: (Fields | Value[])[] = [top];
+  let key = "";
+  const add = (value: Value): void => {
+    const parent = open.at(-1);
+    if (parent instanceof Map) parent.set(key, value);
+    else parent?.push(value);
+  };
+  const begin = (value: Fields | Value[]): void => {
+    add(value);
+    open.push(value);
+  };
+  const end = (): void => void open.pop();
+  jsonc().visit(text, {
+    onObjectBegin: () => begin(new Map()),
+    onArrayBegin: () => begin([]),
+    onObjectEnd: end,
+    onArrayEnd: end,
+    onObjectProperty(name, offset) {
+      if ((open.at(-1) as Fields).has(name))
+        throw invalidJson(source, text, offset, `the key ${quoted(name)} is repeated`);
+      key = name;
+    },
+    onLiteralValue: (value: unknown, offset, length) =>
+      add(typeof value === "string" ? quoted(value) : text.slice(offset, offset + length)),
+  });
+  return top[0] as Fields;
 }
 
 /** `source` names the note in errors. */
@@ -35,26 +53,44 @@ export function parseNote(source: string, bytes: Uint8Array): Fields {
     );
   }
   parseJson(source, text);
-  return valueOf(jsonc().parseTree(text) as Node, text, source) as Fields;
+  return fieldsOf(source, text);
 }
 
 /** What a merge adds: a JSON object, or any other text as guidance. */
 export function parsePart(bytes: Uint8Array): Fields {
   const source = "the note to merge";
   const text = decodeJson(source, bytes);
-  return text.trimStart().startsWith("{")
-    ? parseNote(source, bytes)
-    : new Map([["guidance", { literal: quoted(text) }]]);
+  return text.trimStart().startsWith("{") ? parseNote(source, bytes) : new Map([["guidance", quoted(text)]]);
 }
 
-function spell(value: Value, indent: string): string {
-  if ("literal" in value) return value.literal;
-  const deeper = `${indent}  `;
-  const [open, close] = Array.isArray(value) ? "[]" : "{}";
-  const lines = Array.isArray(value)
-    ? value.map((item) => deeper + spell(item, deeper))
-    : [...value].map(([key, item]) => `${deeper}${quoted(key)}: ${spell(item, deeper)}`);
-  return lines.length === 0 ? `${open}${close}` : `${open}\n${lines.join(",\n")}\n${indent}${close}`;
+/** Stops at the limit, since indenting can make a deep note a thousand times larger. */
+function spell(note: Fields): Uint8Array {
+  const pieces: string[] = [];
+  let size = 0;
+  function emit(piece: string): void {
+    if ((size += piece.length) > NOTE_LIMIT_BYTES) {
+      throw new HoldfastError("too-large", `the merged note would be over the limit of ${NOTE_LIMIT_BYTES} bytes`);
+    }
+    pieces.push(piece);
+  }
+  function walk(value: Value, newline: string): void {
+    if (typeof value === "string") return emit(value);
+    const [open, close] = Array.isArray(value) ? ["[", "]"] : ["{", "}"];
+    const deeper = `${newline}  `;
+    const between = `,${deeper}`;
+    let isFirst = true;
+    emit(open);
+    for (const [key, item] of value.entries()) {
+      emit(isFirst ? deeper : between);
+      if (typeof key === "string") emit(`${quoted(key)}: `);
+      walk(item, deeper);
+      isFirst = false;
+    }
+    emit(isFirst ? close : newline + close);
+  }
+  walk(note, "\n");
+  emit("\n");
+  return Buffer.from(pieces.join(""));
 }
 
 /** MAILBOX-4: answers merge by key, a pause stays, any other key of `part` wins, and the rest of `pending` is kept. */
@@ -62,10 +98,10 @@ export function merge(pending: Fields, part: Fields, nowMs: number): Uint8Array 
   const merged = new Map(pending);
   for (const [key, value] of part) {
     const old = merged.get(key);
-    const isPaused = key === "pause" && old !== undefined && "literal" in old && old.literal === "true";
+    const isPaused = key === "pause" && old === "true";
     if (key === "answers" && old instanceof Map && value instanceof Map) merged.set(key, new Map([...old, ...value]));
     else if (key !== "writtenAt" && !isPaused) merged.set(key, value);
   }
-  merged.set("writtenAt", { literal: String(Math.floor(nowMs / 1000)) });
-  return Buffer.from(`${spell(merged, "")}\n`);
+  merged.set("writtenAt", String(Math.floor(nowMs / 1000)));
+  return spell(merged);
 }

@@ -1,17 +1,18 @@
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
-import { makeFolder, syncOpenFolder } from "../files/folders.js";
-import { holding } from "../files/lock.js";
+import { syncOpenFolder } from "../files/folders.js";
 import { moveUnlessTaken } from "../files/move.js";
 import { sha256 } from "../files/names.js";
 import { readOpenFile, requireWithin } from "../files/read.js";
 import { discardingOnError, stageAt, type Attributes } from "../files/write.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { recover, recoveringOnError, statNote, type Held } from "./claim.js";
+import { recover, recoveringOnError } from "./claim.js";
+import { underNewLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
 import { merge, parseNote, parsePart, type Fields } from "./merge.js";
+import { statNote } from "./note.js";
 
 export type IfPending = "refuse" | "replace" | "merge";
 
@@ -85,7 +86,5 @@ function* postHeld(held: Held, bytes: Uint8Array, how: "refuse" | "replace" | Fi
 export function* post(box: Box, bytes: Uint8Array, ifPending: IfPending): Op<PostResult> {
   requireWithin("the note", bytes.length, NOTE_LIMIT_BYTES);
   const how = ifPending === "merge" ? parsePart(bytes) : ifPending;
-  yield* makeFolder(box.folder);
-  const folderFd = yield* sys.open(box.folder, "folder");
-  return yield* holding(folderFd, box.folder, postHeld({ ...box, folderFd }, bytes, how));
+  return yield* underNewLock(box, (held) => postHeld(held, bytes, how));
 }

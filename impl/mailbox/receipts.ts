@@ -1,12 +1,12 @@
 /** A receipt is the consumed note itself, renamed to `<number>` or `<number>.<consumer>` in the receipts folder. */
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
-import type { Op } from "../../spec/syscalls.js";
-import { syncOpenFolder } from "../files/folders.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
+import { syncFolder, syncOpenFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
 import * as sys from "../io/sys.js";
-import { underLock, type Held } from "./claim.js";
+import { underLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
-import { NO_NOTE, readNote, type ReadResult } from "./read.js";
+import { NO_NOTE, readNote, statNote, type ReadResult } from "./note.js";
 
 const DIGITS = 12;
 const RECEIPT_NAME = /^\d{12}(\.[\w-]+)?$/;
@@ -31,6 +31,17 @@ function* listReceipts(held: Held): Op<string[]> {
   return names === "ENOENT" ? [] : names.filter((name) => RECEIPT_NAME.test(name));
 }
 
+export function* isNewestReceipt(held: Held, { inode }: Stat): Op<boolean> {
+  const newest = (yield* listReceipts(held)).at(-1);
+  return newest !== undefined && (yield* statNote(inside(held.receipts, newest)))?.inode === inode;
+}
+
+/** Makes the move of a claim into the receipts durable. It changed two folders, and the new name must not be lost. */
+export function* syncReceipt(held: Held): Op<void> {
+  yield* syncFolder(held.receipts);
+  yield* syncOpenFolder(held.folderFd);
+}
+
 export interface NextReceipt {
   readonly path: string;
   /** The receipts that are no longer kept once this one is written. */
@@ -39,11 +50,7 @@ export interface NextReceipt {
 
 export function* prepareReceipt(held: Held, consumer: string | undefined): Op<NextReceipt> {
   const names = yield* listReceipts(held);
-  if (names.length === 0) {
-    yield* sys.mkdir(held.receipts, 0o777, "EEXIST");
-    // Otherwise a power cut could keep the move of the note and lose the folder that it moved to.
-    yield* syncOpenFolder(held.folderFd);
-  }
+  if (names.length === 0) yield* sys.mkdir(held.receipts, 0o777, "EEXIST");
   const number = String(parseInt(names.at(-1) ?? "0", 10) + 1).padStart(DIGITS, "0");
   const name = consumer === undefined ? number : `${number}.${Buffer.from(consumer).toString("base64url")}`;
   const expired = names.slice(0, 1 - RECEIPTS_KEPT).map((old) => inside(held.receipts, old));
@@ -59,7 +66,7 @@ export function receipt(box: Box, query: ReceiptQuery = {}): Op<ReceiptResult> {
       const found = yield* readNote(inside(held.receipts, name));
       if (query.sha !== undefined && found.sha !== query.sha) continue;
       // The consumer may have died before its sync. Whoever acts on this answer must not see the note come back.
-      yield* syncOpenFolder(held.folderFd);
+      yield* syncReceipt(held);
       return { ...found, consumer };
     }
     return NO_RECEIPT;

@@ -32,6 +32,9 @@ export interface Sentinel {
   readonly isOurs: boolean;
 }
 
+/** When a ticket began, by the wall clock, and for how long its producer counts as in progress. */
+export type Lease = readonly [beganMs: number, lengthMs: number];
+
 export interface Ledger {
   /** The highest ticket or token so far. */
   readonly last: bigint;
@@ -43,10 +46,21 @@ export interface Ledger {
   readonly fence: bigint;
   /** The original's token that was invalidated last. Its tokens may fall, so the fence cannot judge them. */
   readonly revoked: bigint;
+  /** The token that was taken last. */
   readonly cursor: bigint;
+  /** By ticket. The first release ignores this field, and drops it when it writes the ledger. */
+  readonly leases: Readonly<Record<string, Lease>>;
 }
 
-export const EMPTY_LEDGER: Ledger = { last: NONE, open: [], written: NONE, fence: NONE, revoked: NONE, cursor: NONE };
+export const EMPTY_LEDGER: Ledger = {
+  last: NONE,
+  open: [],
+  written: NONE,
+  fence: NONE,
+  revoked: NONE,
+  cursor: NONE,
+  leases: {},
+};
 
 /** A file that is there and cannot be used. */
 export class Damage {
@@ -131,19 +145,17 @@ export function* readPayload(path: string): Op<Payload | Damage> {
 
 export function encodePayload(key: string, token: bigint, content: Content, nowMs: number): Uint8Array {
   const written_at = new Date(nowMs).toISOString().replace(/\.\d+Z$/, "Z");
-  let text: string;
-  try {
-    text = JSON.stringify({ schema: 1, session_id: key, ...content, written_at, token: String(token) });
-  } catch (cause) {
-    throw new HoldfastError("bad-input", `telemetry must be JSON: ${(cause as Error).message}`, { cause });
-  }
+  const text = JSON.stringify({ schema: 1, session_id: key, ...content, written_at, token: String(token) });
   requireWithin("the payload", Buffer.byteLength(text), PAYLOAD_LIMIT_BYTES);
   return Buffer.from(text);
 }
 
-export function* readLedger(path: string): Op<Ledger | Damage> {
+const isLease = (entry: [string, unknown]): entry is [string, Lease] =>
+  Array.isArray(entry[1]) && entry[1].length === 2 && entry[1].every(Number.isFinite);
+
+export function* readLedger(path: string): Op<Ledger | Damage | null> {
   const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, JSON.parse);
-  if (fields === null || fields instanceof Damage) return fields ?? EMPTY_LEDGER;
+  if (fields === null || fields instanceof Damage) return fields;
   const { version, open } = fields;
   if (typeof version === "number" && version > 1) return new Damage(path, "was written by a later holdfast", true);
   const scalars = ["last", "written", "fence", "revoked", "cursor"].map((name) =>
@@ -152,11 +164,22 @@ export function* readLedger(path: string): Op<Ledger | Damage> {
   const tokens = [...scalars, ...(Array.isArray(open) ? open.map((ticket) => parseToken(ticket)) : [null])];
   if (version !== 1 || !tokens.every((token) => token !== null)) return new Damage(path, "is not a ledger");
   const [last = NONE, written = NONE, fence = NONE, revoked = NONE, cursor = NONE, ...tickets] = tokens;
-  return { last, open: tickets, written, fence, revoked, cursor };
+  const leases = Object.fromEntries(Object.entries(fields["leases"] ?? {}).filter(isLease));
+  return { last, open: tickets, written, fence, revoked, cursor, leases };
 }
 
 export function encodeLedger(ledger: Ledger): Buffer {
   const spell = (_: string, value: unknown): unknown =>
     typeof value !== "bigint" ? value : value === NONE ? null : String(value);
-  return Buffer.from(`${JSON.stringify({ version: 1, ...ledger }, spell)}\n`);
+  const tickets = new Set([ledger.written, ...ledger.open].map(String));
+  const leases = Object.fromEntries(Object.entries(ledger.leases).filter(([ticket]) => tickets.has(ticket)));
+  return Buffer.from(`${JSON.stringify({ version: 1, ...ledger, leases }, spell)}\n`);
 }
+
+/** The highest ticket or token of any key that was pruned from a folder. */
+export function* readFloor(path: string): Op<bigint> {
+  const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, JSON.parse);
+  return fields === null || fields instanceof Damage ? NONE : (parseToken(fields["floor"]) ?? NONE);
+}
+
+export const encodeFloor = (floor: bigint): Uint8Array => Buffer.from(`{"floor":"${floor}"}\n`);

@@ -1,17 +1,14 @@
 /** Changing a key: its lock, and the one way in which its files are replaced. */
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
-import { makeFolder, syncOpenFolder } from "../files/folders.js";
-import { holding } from "../files/lock.js";
+import { syncOpenFolder } from "../files/folders.js";
 import { discardingOnError, stageAt } from "../files/write.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readLedger, type Ledger } from "./formats.js";
-import type { Slot, StoredFile } from "./layout.js";
+import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readFloor, readLedger, type Ledger } from "./formats.js";
+import { FILE_MODE, floorOf, type Slot, type StoredFile } from "./layout.js";
+import { withLockFile } from "./lock.js";
 import { readSeals, type Seals } from "./look.js";
-
-export const FOLDER_MODE = 0o700;
-const FILE_MODE = 0o600;
 
 /** A key whose lock we hold, and what it held when we got it. */
 export interface Held {
@@ -26,8 +23,14 @@ export function invalidated(ledger: Ledger, { original }: Seals): Ledger {
   return { ...ledger, open: [], written: NONE, fence: ledger.last, revoked: original?.token ?? ledger.revoked };
 }
 
+/** SENTINEL-2: a key without a ledger may have been pruned, so it starts above every pruned key's tickets. */
+function* firstLedger({ folder }: Slot): Op<Ledger> {
+  const floor = yield* readFloor(floorOf(folder).path);
+  return { ...EMPTY_LEDGER, last: floor, fence: floor };
+}
+
 function* load(slot: Slot, folderFd: number): Op<Held> {
-  const stored = yield* readLedger(slot.ledger);
+  const stored = (yield* readLedger(slot.ledger)) ?? (yield* firstLedger(slot));
   if (stored instanceof Damage && stored.isNewer) {
     throw new HoldfastError("unsupported", `${stored.detail}: upgrade this one`, { path: slot.ledger });
   }
@@ -39,16 +42,8 @@ function* load(slot: Slot, folderFd: number): Op<Held> {
   return { slot, folderFd, seals, ledger: stored instanceof Damage ? invalidated(ledger, seals) : ledger };
 }
 
-function* openKeyLock({ lock, folder }: Slot): Op<number> {
-  const fd = yield* sys.open(lock, "read", "ENOENT");
-  if (fd !== "ENOENT") return fd;
-  // The lock file comes second, so that where it exists the folder is known to be durable.
-  yield* makeFolder(folder, FOLDER_MODE);
-  return yield* sys.create(lock, "append", FILE_MODE);
-}
-
 /** Runs `body` holding the key's lock, making the folder if need be. */
-export function* withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
+export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
   function* loadThenRun(folderFd: number): Op<T> {
     return yield* body(yield* load(slot, folderFd));
   }
@@ -56,7 +51,7 @@ export function* withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
     const folderFd = yield* sys.open(slot.folder, "folder");
     return yield* closing(folderFd, slot.folder, loadThenRun(folderFd));
   }
-  return yield* holding(yield* openKeyLock(slot), slot.lock, inFolder());
+  return withLockFile(slot.lock, inFolder);
 }
 
 export const stage = ({ slot }: Held, file: StoredFile, bytes: Uint8Array): Op<void> =>

@@ -2,6 +2,9 @@ import { KEY_LIMIT_BYTES, PLAIN_KEY_LIMIT_BYTES } from "../../spec/sentinel.js";
 import { absolute, inside, NAME_LIMIT_BYTES, sha256 } from "../files/names.js";
 import { HoldfastError } from "../io/errors.js";
 
+export const FOLDER_MODE = 0o700;
+export const FILE_MODE = 0o600;
+
 const HINT_LENGTH = 32;
 const ORIGINAL_NAME_LIMIT = 200;
 
@@ -14,13 +17,18 @@ export interface Pair {
 export const STORED_FILES = ["payload", "sentinel", "ledger"] as const;
 export type StoredFile = (typeof STORED_FILES)[number];
 
-/** The paths of one key. */
-export interface Slot extends Pair {
-  readonly key: string;
+/** The paths that follow from a key's name. */
+export interface Paths extends Pair {
   readonly folder: string;
   readonly ledger: string;
   readonly lock: string;
   readonly staged: Readonly<Record<StoredFile, string>>;
+  readonly isHashed: boolean;
+}
+
+/** One key, and its paths. */
+export interface Slot extends Paths {
+  readonly key: string;
   /** Where the original puts a key that is not plain. Other keys may share these files. */
   readonly shared: Pair | null;
 }
@@ -41,26 +49,48 @@ function hashedName(key: string): string {
   return `${key.slice(0, HINT_LENGTH).replace(/\W/g, "_").toLowerCase()}~${sha256(JSON.stringify(key))}`;
 }
 
-export function slotOf(dir: string, key: string): Slot {
-  if (typeof key !== "string" || Buffer.byteLength(key) > KEY_LIMIT_BYTES) {
-    throw new HoldfastError("bad-input", `a key must be a string of at most ${KEY_LIMIT_BYTES} bytes`);
-  }
-  const folder = absolute(dir);
-  const pairOf = (name: string): Pair => ({
-    payload: inside(folder, `${name}.buffer.json`),
-    sentinel: inside(folder, `${name}.buffer.done`),
-  });
-  const original = originalName(key);
-  const isPlain = key === original && Buffer.byteLength(key) <= PLAIN_KEY_LIMIT_BYTES && isFolded(key);
-  const name = isPlain ? key : hashedName(key);
+const pairOf = (folder: string, name: string): Pair => ({
+  payload: inside(folder, `${name}.buffer.json`),
+  sentinel: inside(folder, `${name}.buffer.done`),
+});
+
+export function pathsOf(folder: string, name: string): Paths {
   const ours = (suffix: string): string => inside(folder, `.holdfast.${name}.${suffix}`);
   return {
-    key,
     folder,
-    ...pairOf(name),
+    ...pairOf(folder, name),
     ledger: ours("ledger"),
     lock: ours("lock"),
     staged: { payload: ours("new-payload"), sentinel: ours("new-sentinel"), ledger: ours("new-ledger") },
-    shared: isPlain || Buffer.byteLength(`${original}.buffer.json`) > NAME_LIMIT_BYTES ? null : pairOf(original),
+    isHashed: name.includes("~"),
+  };
+}
+
+/** The name of the key whose ledger this is, if it is one. */
+export const nameOfLedger = (file: string): string | null => /^\.holdfast\.(.+)\.ledger$/.exec(file)?.[1] ?? null;
+
+export const isOriginalPayload = (file: string): boolean => file.endsWith(".buffer.json") && !file.includes("~");
+
+/** The files that all keys of a folder share. No key's name has a lone `~`. */
+export function floorOf(folder: string): { path: string; staged: string; lock: string } {
+  const path = inside(folder, ".holdfast.~.floor-v1");
+  return { path, staged: `${path}.new`, lock: `${path}.lock` };
+}
+
+export const isWithinLimit = (key: unknown): key is string =>
+  typeof key === "string" && Buffer.byteLength(key) <= KEY_LIMIT_BYTES;
+
+export function slotOf(dir: string, key: string): Slot {
+  if (!isWithinLimit(key)) {
+    throw new HoldfastError("bad-input", `a key must be a string of at most ${KEY_LIMIT_BYTES} bytes`);
+  }
+  const folder = absolute(dir);
+  const original = originalName(key);
+  const isPlain = key === original && Buffer.byteLength(key) <= PLAIN_KEY_LIMIT_BYTES && isFolded(key);
+  const hasShared = !isPlain && Buffer.byteLength(`${original}.buffer.json`) <= NAME_LIMIT_BYTES;
+  return {
+    key,
+    ...pathsOf(folder, isPlain ? key : hashedName(key)),
+    shared: hasShared ? pairOf(folder, original) : null,
   };
 }

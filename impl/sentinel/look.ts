@@ -1,12 +1,11 @@
 /** Reading a key. It takes no lock, so a stopped producer cannot hold a reader past its cap. */
 import type { Op } from "../../spec/syscalls.js";
+import { polling } from "../files/polling.js";
 import * as files from "../files/read.js";
-import * as sys from "../io/sys.js";
-import { Damage, encodeLedger, highest, NONE, readLedger, readPayload, readSentinel } from "./formats.js";
+import { Damage, EMPTY_LEDGER, encodeLedger, readLedger, readPayload, readSentinel } from "./formats.js";
 import type { Content, Ledger, Sentinel } from "./formats.js";
 import type { Pair, Slot } from "./layout.js";
-
-const PAUSE = { firstMs: 20, growth: 1.5, longestMs: 100 };
+import { isInProgress } from "./tickets.js";
 
 export interface Hit extends Content {
   readonly token: bigint;
@@ -18,7 +17,7 @@ export interface Miss {
   readonly reason: "absent" | "not-newer" | "invalidated" | "unsealed" | "other-key" | "damaged";
   /** For `damaged`: which file, and what is wrong with it. */
   readonly detail?: string;
-  /** Whether a producer has begun, and has not yet published, been overtaken or given up. */
+  /** Whether a producer has begun, and has not yet published, been overtaken, given up or outlasted its lease. */
   readonly inProgress: boolean;
 }
 
@@ -56,12 +55,6 @@ export function* readSeals(slot: Slot): Op<Seals> {
   };
 }
 
-/** The tickets that can still publish. The original may have overtaken some without telling the ledger. */
-export function ticketsInProgress({ open, written, cursor }: Ledger, { newest }: Seals): bigint[] {
-  const floor = highest(newest?.token ?? NONE, cursor);
-  return [written, ...open].filter((ticket) => ticket > floor);
-}
-
 function miss(why: Miss["reason"] | Damage, inProgress: boolean): Miss {
   const cause = why instanceof Damage ? ({ reason: "damaged", detail: why.detail } as const) : { reason: why };
   return { context: null, token: null, ...cause, inProgress };
@@ -82,35 +75,30 @@ function* serve(key: string, ledger: Ledger, seal: Seal, after: bigint): Op<Hit 
 export function* judge(slot: Slot, ledger: Ledger, seals: Seals, after = ledger.cursor): Op<Hit | Miss> {
   const found = seals.newest ? yield* serve(slot.key, ledger, seals.newest, after) : (seals.damage ?? "absent");
   if (typeof found === "object" && "token" in found) return found;
-  return miss(found, ticketsInProgress(ledger, seals).length > 0);
+  return miss(found, yield* isInProgress(ledger, seals));
+}
+
+function* currentLedger(slot: Slot): Op<Ledger | Damage> {
+  return (yield* readLedger(slot.ledger)) ?? EMPTY_LEDGER;
 }
 
 export function* look(slot: Slot, after?: bigint): Op<Hit | Miss> {
-  let ledger = yield* readLedger(slot.ledger);
+  let ledger = yield* currentLedger(slot);
   while (!(ledger instanceof Damage)) {
     const found = yield* judge(slot, ledger, yield* readSeals(slot), after);
     if (found.context !== null) return found;
     // SENTINEL-7: if a producer began while we read, its payload caused this miss, and it is worth waiting for.
     const before = encodeLedger(ledger);
-    ledger = yield* readLedger(slot.ledger);
+    ledger = yield* currentLedger(slot);
     if (!(ledger instanceof Damage) && before.equals(encodeLedger(ledger))) return found;
   }
   // Without the ledger we cannot tell whether the buffer was taken or invalidated.
   return miss(ledger, false);
 }
 
-/** SENTINEL-7: repeats `attempt` while it misses and a ticket is in progress, and once more at the cap. */
-export function* waiting(capMs: number, attempt: () => Op<Hit | Miss>): Op<Hit | Miss> {
-  if (capMs <= 0) return yield* attempt();
-  const deadline = (yield* sys.monotonic()) + capMs;
-  for (let pauseMs = PAUSE.firstMs; ; pauseMs = Math.min(pauseMs * PAUSE.growth, PAUSE.longestMs)) {
-    const found = yield* attempt();
-    if (found.context !== null || !found.inProgress) return found;
-    const leftMs = deadline - (yield* sys.monotonic());
-    if (leftMs <= 0) return found;
-    yield* sys.sleep(Math.min(pauseMs, Math.ceil(leftMs)));
-  }
-}
+/** SENTINEL-7: repeats `attempt` while it misses and a producer is in progress, and once more at the cap. */
+export const waiting = (capMs: number, attempt: () => Op<Hit | Miss>): Op<Hit | Miss> =>
+  polling(capMs, attempt, (found) => found.context !== null || !found.inProgress);
 
 export const peek = (slot: Slot, after: bigint | undefined, capMs: number): Op<Hit | Miss> =>
   waiting(capMs, () => look(slot, after));

@@ -1,20 +1,18 @@
 /** The producer's side: a ticket, then the payload, then the sentinel. */
-import { OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../spec/sentinel.js";
+import { LEASE_MS, OPEN_TICKETS_KEPT } from "../../spec/sentinel.js";
 import type { Op } from "../../spec/syscalls.js";
-import { requireWithin } from "../files/read.js";
 import { discardingOnError } from "../files/write.js";
 import { afterCommit } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { Damage, encodePayload, encodeSentinel, highest, NONE, readPayload, type Content } from "./formats.js";
-import { FOLDER_MODE, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
-import type { Slot } from "./layout.js";
-import { ticketsInProgress } from "./look.js";
+import { land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
+import { FOLDER_MODE, type Slot } from "./layout.js";
+import { NS_PER_MS, usableTickets } from "./tickets.js";
 
-const NS_PER_MS = 1_000_000n;
 const STICKY = 0o1000;
 
 /**
- * - `invalidated`: the key was invalidated after this ticket began.
+ * - `invalidated`: the key was invalidated after this ticket began, or pruned after its lease had ended.
  * - `superseded`: the ticket is spent or abandoned, or a later one has written.
  * - `unknown-ticket`: it is above every ticket that this key has given out.
  * - `not-written`: a seal found no payload of this ticket.
@@ -27,8 +25,7 @@ export type PublishResult =
   | { readonly published: true; readonly token: bigint }
   | { readonly published: false; readonly token: null; readonly reason: Refusal };
 
-const isInProgress = ({ ledger, seals }: Held, ticket: bigint): boolean =>
-  ticketsInProgress(ledger, seals).includes(ticket);
+const isUsable = ({ ledger, seals }: Held, ticket: bigint): boolean => usableTickets(ledger, seals).includes(ticket);
 
 function whyClosed({ ledger }: Held, ticket: bigint): Refusal {
   if (ticket > ledger.last) return "unknown-ticket";
@@ -37,11 +34,15 @@ function whyClosed({ ledger }: Held, ticket: bigint): Refusal {
 
 const refused = (reason: Refusal): PublishResult => ({ published: false, token: null, reason });
 
-export function begin(slot: Slot): Op<{ ticket: bigint }> {
+export function begin(slot: Slot, leaseMs = LEASE_MS): Op<{ ticket: bigint }> {
   return withKey(slot, function* (held) {
-    const { last, open } = held.ledger;
-    const ticket = highest(BigInt(yield* sys.now()) * NS_PER_MS, last + 1n); // SENTINEL-2.
-    yield* record(held, { ...held.ledger, last: ticket, open: [...open, ticket].slice(-OPEN_TICKETS_KEPT) });
+    const { ledger } = held;
+    const now = yield* sys.now();
+    const ticket = highest(BigInt(now) * NS_PER_MS, ledger.last + 1n); // SENTINEL-2.
+    const open = [...ledger.open, ticket].slice(-OPEN_TICKETS_KEPT);
+    // JSON has no infinity.
+    const lease = [now, Math.min(leaseMs, Number.MAX_SAFE_INTEGER)] as const;
+    yield* record(held, { ...ledger, last: ticket, open, leases: { ...ledger.leases, [String(ticket)]: lease } });
     yield* syncChanges(held);
     return { ticket };
   });
@@ -49,7 +50,7 @@ export function begin(slot: Slot): Op<{ ticket: bigint }> {
 
 export function abandon(slot: Slot, ticket: bigint): Op<{ abandoned: boolean }> {
   return withKey(slot, function* (held) {
-    if (!isInProgress(held, ticket)) return { abandoned: false };
+    if (!isUsable(held, ticket)) return { abandoned: false };
     const { open, written } = held.ledger;
     const rest = { open: open.filter((other) => other !== ticket), written: written === ticket ? NONE : written };
     yield* record(held, { ...held.ledger, ...rest });
@@ -59,15 +60,17 @@ export function abandon(slot: Slot, ticket: bigint): Op<{ abandoned: boolean }> 
 }
 
 function* makePrivate(folderFd: number): Op<void> {
+  if (!(yield* sys.can("permissions"))) return;
   const { mode } = yield* sys.fstat(folderFd);
   // A sticky folder, or another user's, is shared on purpose. The files' own mode still keeps them private.
-  if ((mode & 0o777) !== FOLDER_MODE && !(mode & STICKY)) yield* sys.fchmod(folderFd, FOLDER_MODE, "EPERM");
+  if ((mode & 0o777) === FOLDER_MODE || mode & STICKY) return;
+  yield* sys.fchmod(folderFd, FOLDER_MODE, "EPERM");
 }
 
 /** Spends the ticket and replaces the payload. False if the ticket is not open (SENTINEL-3, SENTINEL-4). */
 function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
   const { ledger, slot } = held;
-  if (!isInProgress(held, ticket) || ticket === ledger.written) return false;
+  if (!isUsable(held, ticket) || ticket === ledger.written) return false;
   yield* makePrivate(held.folderFd);
   // Staged first, so that a payload which the disk has no room for leaves the ticket open and the old buffer whole.
   yield* stage(held, "payload", payload);
@@ -78,8 +81,6 @@ function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
 }
 
 function* payloadOf({ key }: Slot, ticket: bigint, content: Content): Op<Uint8Array> {
-  // Each character takes a byte or more, so this refuses a huge text before anything is copied.
-  requireWithin("the payload", content.context.length + content.query.length, PAYLOAD_LIMIT_BYTES);
   return encodePayload(key, ticket, content, yield* sys.now());
 }
 
@@ -100,7 +101,7 @@ function* writeSentinel(held: Held, token: bigint): Op<PublishResult> {
 
 export function seal(slot: Slot, ticket: bigint): Op<PublishResult> {
   return withKey(slot, function* (held) {
-    if (!isInProgress(held, ticket)) return refused(whyClosed(held, ticket));
+    if (!isUsable(held, ticket)) return refused(whyClosed(held, ticket));
     // The ledger alone does not show it: the write may have been killed after it spent the ticket.
     const payload = yield* readPayload(slot.payload);
     if (payload instanceof Damage || payload.token !== ticket) return refused("not-written");

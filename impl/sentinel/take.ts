@@ -19,3 +19,17 @@ function* takeOnce(slot: Slot): Op<Hit | Miss> {
 }
 
 export const take = (slot: Slot, capMs: number): Op<Hit | Miss> => waiting(capMs, () => takeOnce(slot));
+
+/**
+ * Undoes the take of `token`, for a taker that could not pass the text on. False if the buffer has been replaced
+ * or invalidated since.
+ */
+export function giveBack(slot: Slot, token: bigint): Op<boolean> {
+  return withKey(slot, function* (held) {
+    const untaken = { ...held.ledger, cursor: token - 1n };
+    if (held.ledger.cursor !== token || (yield* judge(slot, untaken, held.seals)).token !== token) return false;
+    yield* record(held, untaken); // Commit point.
+    yield* syncChanges(held);
+    return true;
+  });
+}

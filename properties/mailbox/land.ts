@@ -7,18 +7,18 @@ import * as sys from "../../impl/io/sys.js";
 import type { Note, Result } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import type { Op } from "../../spec/syscalls.js";
-import { bytesOf, LIVE, noteOf } from "./notes.js";
+import { bytesOf, FOLDER, LIVE, noteOf } from "./notes.js";
 
 function* report(root: string, staged: string): Op<Result> {
   const overwritten = yield* readFile(staged, NOTE_LIMIT_BYTES);
-  yield* syncFolder(`${root}/steer`);
+  yield* syncFolder(`${root}/${FOLDER}`);
   return { note: noteOf(overwritten && Buffer.from(overwritten.bytes).toString()) };
 }
 
 export function* land(root: string, note: Note): Op<Result> {
   const staged = `${root}/${note}.landing`;
   const live = `${root}/${LIVE}`;
-  yield* makeFolder(`${root}/steer`);
+  yield* makeFolder(`${root}/${FOLDER}`);
   yield* stageAt(staged, bytesOf(note));
   while ((yield* sys.exchange(staged, live, "ENOENT")) && (yield* sys.renameNoReplace(staged, live, "EEXIST")));
   return yield* afterCommit(report(root, staged));

@@ -8,7 +8,7 @@ import * as sys from "../../impl/io/sys.js";
 import type { Note, Operation, Result } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import type { Op } from "../../spec/syscalls.js";
-import { bytesOf, CLAIM, LIVE, noteOf, shaOf } from "./notes.js";
+import { briefly, bytesOf, CLAIM, LIVE, noteOf, shaOf } from "./notes.js";
 
 interface Paths {
   readonly live: string;
@@ -57,14 +57,14 @@ function* consume(paths: Paths, expected: string): Op<Result> {
 }
 
 function* write(paths: Paths, part: Note): Op<Result> {
-  if (yield* exists(paths.claim)) return { posted: false };
+  if (yield* exists(paths.claim)) return { posted: false, reason: "stranded" };
   const pending = yield* attempt(readText(paths.live));
   const note = typeof pending === "string" ? `${noteOf(pending)}+${part}` : part;
   const staged = `${paths.live}.writing.${part}`;
   const fd = yield* sys.create(staged, "truncate", 0o666);
   yield* closing(fd, staged, writeAll(fd, bytesOf(note)));
   yield* sys.rename(staged, paths.live);
-  return { posted: true };
+  return { posted: true, sha: briefly(shaOf(note)) };
 }
 
 function* clear({ live, claim }: Paths): Op<Result> {

@@ -1,41 +1,52 @@
-import { defineSuite, type Binding, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
-import { model, TORN, type Note, type Operation, type Result, type State } from "../../model/mailbox.js";
-import { mailbox, RECEIPTS_KEPT } from "../../spec/mailbox.js";
+import { defineSuite, type Binding, type Mismatch } from "../../fuzz/suite/suite.js";
+import { modelWith, TORN, type Note, type Result, type State } from "../../model/mailbox.js";
+import { mailbox } from "../../spec/mailbox.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
-import { CLAIM, ID, LIVE, textOf } from "./notes.js";
-import { perform } from "./perform.js";
+import { briefly, ID, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
+import { perform, type Bound } from "./perform.js";
+import { neighboursIntact, nothingLeft, OURS, starts, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
-const holding = (...pending: Note[]): State => ({ pending, receipt: null });
-const OURS = ["post", "replace", "merge", "read", "consume", "consumeStale", "receipt", "clear"];
-const stranded = { state: holding("s"), files: { [CLAIM]: textOf("s") } };
-
-const receiptPath = (index: number): string =>
-  `steer/.holdfast.${ID}.json.receipts-v1/${String(index + 1).padStart(12, "0")}`;
-const receiptsFull: Start<State> = {
-  state: { pending: ["s"], receipt: { note: "r", consumer: null } },
-  files: {
-    [LIVE]: textOf("s"),
-    ...Object.fromEntries(Array.from({ length: RECEIPTS_KEPT }, (_, index) => [receiptPath(index), textOf("r")])),
-  },
-  commands: ["consume", "receipt"],
+/** The commands that are one fixed operation. */
+const FIXED: Readonly<Record<string, Bound>> = {
+  consumeLarge: { op: "consume", expect: "large1", consumer: null },
+  consumeLargeStale: { op: "consume", expect: "large0", consumer: null },
+  replaceLarge: { op: "replace", note: "large2" },
+  receiptOfStart: { op: "receipt", of: "s" },
+  receiptOfOldest: { op: "receipt", of: "oldest" },
+  receiptByA: { op: "receipt", by: "A" },
+  pruneAlone: { op: "prune", alone: true },
 };
 
+/** What the last word of a command adds to its operation. */
+const SUFFIXES = { Odd: { id: ODD_ID }, Async: { via: "async" }, Sync: { via: "sync" } } as const;
+
 /** A consume expects the note that its actor read last, or else the one that most starts hold. */
-function bind(command: string, { label, actor, seen }: Binding<Result>): Operation {
+function bind(command: string, binding: Binding<Result>): Bound {
+  for (const [suffix, more] of Object.entries(SUFFIXES)) {
+    if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
+  }
   const [, op = command, stale] = /^(\w+?)(Stale)?$/.exec(command) ?? [];
-  if (op === "post" || op === "replace" || op === "merge" || op === "land") return { op, note: label };
+  const fixed = FIXED[command];
+  if (fixed) return fixed;
+  if (op === "post" || op === "replace" || op === "merge" || op === "land") return { op, note: binding.label };
   if (op !== "consume" && op !== "steerConsume") return { op: op as "read" };
-  const expect = stale ? "old" : (seen.findLast(({ note }) => note)?.note ?? "s");
-  return { op, expect, consumer: op === "consume" ? actor : null };
+  const expect = stale ? "old" : (binding.seen.findLast(({ note }) => note)?.note ?? "s");
+  return { op, expect, consumer: op === "consume" ? binding.actor : null };
 }
 
-const is = isOneOf<Operation>;
+const is = isOneOf<Bound>;
 const consumes = is("consume", "steerConsume");
 const partsOf = (note: Note | null | undefined): string[] => note?.split("+") ?? [];
 
-function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
+const isNeighbours = (note: Note | null | undefined): boolean => /^n\d/.test(note ?? "");
+
+function blame({ operation, result, expected, history, states }: Mismatch<Setting, Bound, Result>): string {
   if (result.note === TORN) return "MAILBOX-8";
+  if (isNeighbours(result.note) || (states[0]?.neighbours && result.reason === "changed")) return "MAILBOX-10";
+  if (operation.op === "list") return "MAILBOX-12";
+  if (operation.op === "wait" && expected.some(({ note }) => note === result.note)) return "MAILBOX-11";
+  if (operation.op === "prune" || (operation.op === "receipt" && history.some(is("prune")))) return "MAILBOX-13";
   if (operation.op === "receipt") return "MAILBOX-5";
   const seen = partsOf("expect" in operation && result.consumed ? operation.expect : result.note);
   const taken = history.flatMap((entry) =>
@@ -52,36 +63,13 @@ function blame({ operation, result, history, states }: Mismatch<State, Operation
   return result.posted || (operation.op === "post" && !history.some(consumes)) ? "MAILBOX-4" : "MAILBOX-2";
 }
 
+const consumedParts = ({ receipts }: State): string[] => receipts.flatMap(({ note }) => partsOf(note));
 const pendingParts = ({ pending }: State): string[] => pending.flatMap(partsOf);
 
-export default defineSuite<State, Operation, Result>({
+export default defineSuite<Setting, Bound, Result>({
   spec: mailbox,
-  model,
-  starts: {
-    pending: { state: holding("s"), files: { [LIVE]: textOf("s") } },
-    "no folder": { state: holding() },
-    stranded,
-    "stranded behind a note": { state: holding("s", "t"), files: { [CLAIM]: textOf("s"), [LIVE]: textOf("t") } },
-    // Here and on the two poorer filesystems, `land` could not tell what it overwrote.
-    "one note under both names": {
-      state: holding("s"),
-      files: { [CLAIM]: textOf("s"), [LIVE]: { unsyncedLink: CLAIM } },
-      commands: [...OURS, "steerRead"],
-    },
-    "links only": { ...stranded, lacks: ["renameNoReplace", "exchange"], commands: [...OURS, "steerRead"] },
-    "no links": {
-      ...stranded,
-      lacks: ["renameNoReplace", "exchange", "link"],
-      commands: ["replace", "read", "consume", "clear"],
-      closing: ["read", "consume", "receipt", "replace", "read"],
-    },
-    "unsynced note": {
-      state: { ...holding("s"), unsynced: "s" },
-      files: { [LIVE]: { unsynced: textOf("s") } },
-      commands: ["read", "consume", "receipt"],
-    },
-    "receipts full": receiptsFull,
-  },
+  model: modelWith((note) => briefly(shaOf(note))),
+  starts,
   commands: [...OURS, "land", "steerRead", "steerConsume"],
   bind,
   perform,
@@ -89,19 +77,23 @@ export default defineSuite<State, Operation, Result>({
   blame,
   progress: "MAILBOX-6",
   durability: "MAILBOX-7",
+  atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state),
   laws: {
-    "MAILBOX-1": (_, __, { next }) => !partsOf(next.receipt?.note).some((part) => pendingParts(next).includes(part)),
+    "MAILBOX-1": (_, __, { next }) => !consumedParts(next).some((part) => pendingParts(next).includes(part)),
     "MAILBOX-2": (before, { op }, { next }) =>
       ["replace", "land", "clear", "clearRest"].includes(op) ||
-      pendingParts(before).every((part) => [...pendingParts(next), ...partsOf(next.receipt?.note)].includes(part)),
+      pendingParts(before).every((part) => [...pendingParts(next), ...consumedParts(next)].includes(part)),
     "MAILBOX-3": (before, operation, { next }) =>
       !("expect" in operation) ||
       before.pending.every((note) => note === operation.expect || next.pending.includes(note)),
     "MAILBOX-5": (before, _, outcome) =>
-      (outcome.next.receipt !== before.receipt) === ("result" in outcome && outcome.result.consumed === true),
+      outcome.next.receipts.length > before.receipts.length ===
+      ("result" in outcome && outcome.result.consumed === true),
     "MAILBOX-7": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
     "MAILBOX-9": (_, __, outcome) =>
       "then" in outcome || outcome.result.cleared === undefined || outcome.next.pending.length === 0,
+    "MAILBOX-13": (before, { op }, { next }) =>
+      next.receipts.length >= before.receipts.length || (op === "prune" && before.pending.length === 0),
   },
   witnesses: {
     "MAILBOX-1": { situation: "two consumes overlapped", reached: (story) => raced(story, consumes, consumes) },
@@ -120,7 +112,7 @@ export default defineSuite<State, Operation, Result>({
     "MAILBOX-5": someEntry(
       "a consumer was killed after it had won",
       (entry) =>
-        entry.ending === "killed" && made(entry, (call) => call.name === "rename" && call.to.includes("receipts")),
+        entry.ending === "killed" && made(entry, (call) => call.name === "rename" && call.to.includes(RECEIPTS)),
     ),
     "MAILBOX-6": someEntry(
       "recovery was killed between its link and its unlink",
@@ -138,9 +130,30 @@ export default defineSuite<State, Operation, Result>({
       (entry) => !is("land")(entry) && spoiled(entry, "write"),
     ),
     "MAILBOX-9": { situation: "a clear overlapped a consume", reached: (story) => raced(story, is("clear"), consumes) },
+    "MAILBOX-10": someEntry(
+      "a note was consumed under another name, because its own belonged to a neighbour",
+      (entry) =>
+        entry.result?.consumed === true &&
+        made(entry, (call) => call.name === "rename" && call.path.includes(`${ID}~`)),
+    ),
+    "MAILBOX-11": someEntry("a reader slept, and then found a note", ({ result }) => !!result?.slept && !!result.note),
+    "MAILBOX-12": { situation: "a list overlapped a consume", reached: (story) => raced(story, is("list"), consumes) },
+    "MAILBOX-13": someEntry(
+      "a prune was killed while it deleted receipts",
+      (entry) =>
+        is("prune")(entry) &&
+        entry.ending === "killed" &&
+        made(entry, ({ name }) => name === "rename") &&
+        made(entry, ({ name }) => name === "unlink"),
+    ),
   },
   variants,
   races: [
+    { start: "pending", actors: [["consume"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [] },
+    { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [] },
+    { start: "leftovers to prune", actors: [["consume", "prune"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
     { start: "pending", actors: [["read", "consume"], ["merge"], ["land"]], faults: 1, kinds: ["kill", "error"] },
     { start: "pending", actors: [["consume"], ["consume"], ["land"]], faults: 1, kinds: ["kill", "error"] },
     { start: "stranded", actors: [["read", "consume"], ["clear"], ["post"]], faults: 1, kinds: ["kill", "error"] },
@@ -169,8 +182,8 @@ export default defineSuite<State, Operation, Result>({
     },
   ],
   sweep: {
-    rivals: ["merge", "read", "consume", "clear", "land"],
-    recovery: ["replace", "merge", "read", "consume", "clear"],
+    rivals: ["merge", "read", "consume", "clear", "land", "list"],
+    recovery: ["replace", "merge", "read", "consume", "clear", "prune"],
   },
   // The mailbox decides nothing by the clock, and a still clock keeps each note's bytes predictable.
   pauseMs: 0,

@@ -1,17 +1,20 @@
+import { basename } from "node:path";
 import type { Story } from "../../fuzz/engine/events.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
-import type { Operation, Result, State } from "../../model/mailbox.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import type { Result, State } from "../../model/mailbox.js";
+import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { made, spoiled } from "../stories.js";
 import { instead, pretend, tamper, trustingWrites, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { bytesOf, LIVE, textOf } from "./notes.js";
+import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
+import { bytesOf, CLAIM, FOLDER, RECEIPTS, STAGED } from "./notes.js";
 import { performOriginal } from "./original.js";
-import { perform } from "./perform.js";
+import { perform, type Bound } from "./perform.js";
+import { pending } from "./starts.js";
 
-type MailboxVariant = Variant<State, Operation, Result>;
+type MailboxVariant = Variant<State, Bound, Result>;
 
 /** Tampers with the shipped operations only: the writer that ignores the lock stays as it is. */
-function tampered(flaw: string, breaks: string, tampering: (operation: Operation) => Tampering): MailboxVariant {
+function tampered(flaw: string, breaks: string, tampering: (operation: Bound) => Tampering): MailboxVariant {
   return {
     flaw,
     breaks,
@@ -20,7 +23,7 @@ function tampered(flaw: string, breaks: string, tampering: (operation: Operation
   };
 }
 
-const isClaim = (path: string): boolean => path.endsWith(".consuming");
+const isClaim = (path: string): boolean => path.endsWith(CLAIM);
 const unlinksClaim = (call: Call): boolean => call.name === "unlink" && isClaim(call.path);
 
 function* deleteIfStuck(call: Call<"renameNoReplace">): Op<unknown> {
@@ -32,7 +35,7 @@ function* linkOnly(call: Call<"renameNoReplace">): Op<unknown> {
   return (yield { ...call, name: "link" }) ?? (yield { name: "unlink", path: call.path });
 }
 
-const onlyPending = { pending: { state: { pending: ["s"], receipt: null }, files: { [LIVE]: textOf("s") } } };
+const onlyPending = { pending };
 
 const original: MailboxVariant = {
   flaw: "The algorithm of Camus steer notes, which takes no lock and deletes a claim that it cannot put back.",
@@ -48,7 +51,7 @@ const original: MailboxVariant = {
   breaks: {
     "M1, a read puts back a claim that is in use": {
       invariant: "MAILBOX-1",
-      shows: ({ faults, history }: Story<Operation, Result>) =>
+      shows: ({ faults, history }: Story<Bound, Result>) =>
         faults.length === 0 && history.some((entry) => entry.operation.op === "steerRead" && made(entry, unlinksClaim)),
     },
     "M2, a recovery that is cut short halts every read": {
@@ -77,7 +80,7 @@ export const variants: Record<string, MailboxVariant> = {
     "A consume links the receipt, and leaves the claim.",
     "MAILBOX-1",
     () => (call) =>
-      call.name === "rename" && call.to.includes("receipts") ? instead({ ...call, name: "link" }) : undefined,
+      call.name === "rename" && call.to.includes(RECEIPTS) ? instead({ ...call, name: "link" }) : undefined,
   ),
   "deletes-stuck-claim": tampered(
     "It deletes a claim that cannot be put back.",
@@ -96,7 +99,7 @@ export const variants: Record<string, MailboxVariant> = {
     "A post checks that the mailbox is empty, then renames.",
     "MAILBOX-2",
     () => (call) =>
-      call.name === "renameNoReplace" && call.path.endsWith(".post") ? instead({ ...call, name: "rename" }) : undefined,
+      call.name === "renameNoReplace" && call.path.endsWith(STAGED) ? instead({ ...call, name: "rename" }) : undefined,
   ),
   "always-replaces": {
     flaw: "A post replaces a pending note without being told to.",
@@ -107,7 +110,7 @@ export const variants: Record<string, MailboxVariant> = {
     "A consume deletes the note.",
     "MAILBOX-5",
     () => (call) =>
-      call.name === "rename" && call.to.includes("receipts") ? instead({ name: "unlink", path: call.path }) : undefined,
+      call.name === "rename" && call.to.includes(RECEIPTS) ? instead({ name: "unlink", path: call.path }) : undefined,
   ),
   "halts-on-twins": {
     ...tampered(
@@ -115,20 +118,102 @@ export const variants: Record<string, MailboxVariant> = {
       "MAILBOX-6",
       () => (call) => {
         if (call.name === "renameNoReplace" && isClaim(call.path)) return linkOnly(call);
-        return call.name === "lstat" && isClaim(call.path) ? withForeignInode(call) : undefined;
+        return call.name === "lstat" && isClaim(call.path) ? amended(call, { inode: "another" }) : undefined;
       },
     ),
     // Where there are no links it fails for that reason, which is not its flaw.
     overrides: { starts: onlyPending, commands: ["consume", "steerRead"], closing: ["steerRead"], races: [] },
   },
-  "no-folder-sync": tampered("It never syncs the folder.", "MAILBOX-7", () => withoutSyncOf(/\/steer$/)),
+  "no-folder-sync": tampered("It never syncs the folder.", "MAILBOX-7", () => withoutSyncOf(new RegExp(`/${FOLDER}$`))),
   "trusts-write": tampered("A post reports success after a short write.", "MAILBOX-8", () => trustingWrites),
   "clear-without-lock": tampered("A clear takes no lock, so a claim can slip past it.", "MAILBOX-9", ({ op }) =>
     op === "clear" ? withoutLocks : () => undefined,
   ),
+  "ignores-failed-sync": tampered("A consume reports success although its last sync failed.", "MAILBOX-7", ({ op }) => {
+    let isCommitted = false;
+    return (call) => {
+      isCommitted ||= op === "consume" && call.name === "rename" && call.to.includes(RECEIPTS);
+      return isCommitted && call.name === "fsync" ? ignoringFailure(call) : undefined;
+    };
+  }),
+  "no-sync-before-receipt": tampered(
+    "A consume moves the note to the receipts before its claim is on the disk, as the first release did.",
+    "MAILBOX-5",
+    ({ op }) => {
+      let isCommitted = false;
+      return (call, pathOf) => {
+        isCommitted ||= call.name === "rename" && call.to.includes(RECEIPTS);
+        const isEarly = op === "consume" && !isCommitted && call.name === "fsync" && pathOf(call.fd).endsWith(FOLDER);
+        return isEarly ? pretend() : undefined;
+      };
+    },
+  ),
+  "revives-consumed-claim": tampered(
+    "It puts back a claim that a power cut has left as the second name of a receipt, as the first release did.",
+    "MAILBOX-1",
+    () => (call) => (call.name === "lstat" && isClaim(call.path) ? amended(call, { links: 1 }) : undefined),
+  ),
+  "ignores-case": tampered(
+    "It takes letter case to count on every filesystem, as the first release did.",
+    "MAILBOX-10",
+    ({ id }) =>
+      (call) => {
+        // The illegal id would fail first, which is another flaw.
+        if (id !== undefined) return undefined;
+        if (call.name === "can" && call.capability === "anyName") return pretend(true);
+        return call.name === "lstat" && call.path.endsWith(FOLDER.toUpperCase())
+          ? pretend(new Failure("ENOENT"))
+          : undefined;
+      },
+  ),
+  "clears-by-prefix": tampered(
+    "A clear removes every staged file of the original's writer, whichever id it is for.",
+    "MAILBOX-10",
+    ({ op }) =>
+      (call) =>
+        op === "clear" && call.name === "readdir" ? removingStaged(call) : undefined,
+  ),
+  "no-sharing-retry": tampered(
+    "It gives up when Windows refuses to move a file that a virus scanner has open.",
+    "MAILBOX-6",
+    () => withoutSharingRetry,
+  ),
+  "never-waits": {
+    flaw: "A read looks once, whatever its `waitMs`.",
+    breaks: "MAILBOX-11",
+    perform: (operation, root) => perform(operation.op === "wait" ? { op: "read" } : operation, root),
+  },
+  "lists-live-notes-only": tampered(
+    "A list overlooks a note that is stranded under its claim's name.",
+    "MAILBOX-12",
+    ({ op }) =>
+      (call) =>
+        op === "list" && call.name === "lstat" && call.path.endsWith(basename(CLAIM))
+          ? pretend(new Failure("ENOENT"))
+          : undefined,
+  ),
+  "prunes-in-place": tampered(
+    "A prune deletes receipts before their move is on the disk, so a power cut can leave an old one as the newest.",
+    "MAILBOX-13",
+    ({ op }) => {
+      let hasMoved = false;
+      return (call) => {
+        hasMoved ||= op === "prune" && call.name === "rename";
+        return hasMoved && call.name === "fsync" ? pretend() : undefined;
+      };
+    },
+  ),
 };
 
-function* withForeignInode(call: Call<"lstat">): Op<unknown> {
+function* removingStaged(call: Call<"readdir">): Op<unknown> {
+  const names = yield call;
+  if (!Array.isArray(names)) return names;
+  const staged = (names as string[]).filter((name) => /\.writing\.\d+$/.test(name));
+  for (const name of staged) yield { name: "unlink", path: `${call.path}/${name}` };
+  return names;
+}
+
+function* amended(call: Call<"lstat">, fields: Partial<Stat>): Op<unknown> {
   const reply = yield call;
-  return reply instanceof Failure ? reply : { ...(reply as object), inode: "another" };
+  return reply instanceof Failure ? reply : { ...(reply as Stat), ...fields };
 }

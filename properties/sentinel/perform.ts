@@ -1,67 +1,90 @@
 /** The model's operations, carried out by the shipped code. */
-import { withKey } from "../../impl/sentinel/held.js";
-import { invalidateHeld } from "../../impl/sentinel/invalidate.js";
-import { slotOf, type Slot } from "../../impl/sentinel/layout.js";
-import { exists, peek, type Hit, type Miss } from "../../impl/sentinel/look.js";
-import { abandon, begin, publish, seal, write } from "../../impl/sentinel/produce.js";
-import { take } from "../../impl/sentinel/take.js";
-import { afterCommit } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
-import type { Op } from "../../spec/syscalls.js";
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { HoldfastError } from "../../impl/io/errors.js";
+import type * as sentinel from "../../impl/sentinel/index.js";
+import { slotOf } from "../../impl/sentinel/layout.js";
+import * as requests from "../../impl/sentinel/requests.js";
+import { giveBack } from "../../impl/sentinel/take.js";
+import type { Work } from "../../model/sentinel.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import { publicCalls } from "../public-calls.js";
 import { tamper } from "../tamper.js";
-import { CAP_MS, FOLDER, KEY, textOf, workOf, type Bound, type Seen } from "./buffers.js";
+import { timed, WAIT_MS } from "../waits.js";
+import { contentOf, FOLDER, KEY, LONG_LEASE_MS, pathsOf, workOf, type Bound, type Seen } from "./buffers.js";
 
-function seenOf(found: Hit | Miss): Seen {
-  if (found.context === null) return { served: null, inProgress: found.inProgress };
-  const work = workOf(found.context);
-  return { served: work, work, token: String(found.token) };
+const callsOf = publicCalls<typeof sentinel>(requests);
+
+function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
+  if (found.context === null) return { served: null, reason: found.reason, inProgress: found.inProgress };
+  const { token, ...content } = found;
+  const work = workOf(content.context);
+  return { served: isDeepStrictEqual(content, contentOf(work)) ? work : "garbled", work, token: String(token) };
 }
 
-function* timedWait(slot: Slot): Op<Seen> {
-  const began = yield* sys.monotonic();
-  let slept = false;
-  const found = yield* tamper(take(slot, CAP_MS), ({ name }) => void (slept ||= name === "sleep"));
-  return { ...seenOf(found), slept, reachedCap: (yield* sys.monotonic()) - began >= CAP_MS };
+function published(result: sentinel.PublishResult, work: Work, ticket: bigint): Seen {
+  if (!result.published) return { done: false, reason: result.reason };
+  return result.token === ticket
+    ? { done: true, work, token: String(ticket) }
+    : { reason: "a token that is not the ticket" };
 }
 
-/** Counts before the lock is released, since the next holder may write a payload at once. */
-function invalidateAndCount(slot: Slot): Op<Seen> {
-  return withKey(slot, function* (held) {
-    yield* invalidateHeld(held);
-    const names = yield* afterCommit(sys.readdir(slot.folder));
-    return { done: true, copies: names.filter((name) => /payload|\.json/.test(name)).length };
-  });
+/** Counts the key's payloads just before the lock is released, since the next holder may write one at once. */
+function* countingCopies(invalidation: Op<{ invalidated: boolean }>, folder: string, key: string): Op<Seen> {
+  const { lock, payload, stagedPayload } = pathsOf(key);
+  let names: unknown;
+  function* listThen(call: Call): Op<unknown> {
+    names = yield { name: "readdir", path: folder };
+    return yield call;
+  }
+  const { invalidated } = yield* tamper(invalidation, (call, pathOf) =>
+    call.name === "close" && pathOf(call.fd).endsWith(lock) ? listThen(call) : undefined,
+  );
+  if (!Array.isArray(names)) throw new HoldfastError("unconfirmed", "the folder could not be searched for payloads");
+  const isCopy = (name: string): boolean =>
+    [payload, stagedPayload].some((path) => basename(path) === name.replace(/\.tmp\.\d+$/, ""));
+  return { done: invalidated, copies: names.filter(isCopy).length };
 }
 
 export function* perform(operation: Bound, root: string): Op<Seen> {
-  const slot = slotOf(`${root}/${FOLDER}`, KEY);
+  const { key = KEY } = operation;
+  const dir = `${root}/${FOLDER}`;
+  const calls = callsOf(operation.via);
   const number = BigInt(operation.number ?? 0);
   const work = "work" in operation ? operation.work : "";
-  const content = { context: textOf(work), query: "", telemetry: {} };
   switch (operation.op) {
-    case "begin":
-      return { done: true, work, ticket: String((yield* begin(slot)).ticket) };
-    case "abandon":
-      return { done: (yield* abandon(slot, number)).abandoned };
-    case "write":
-    case "store":
-      return { done: (yield* write(slot, number, content)).written };
-    case "seal":
-    case "publish": {
-      const { token } = yield* operation.op === "seal" ? seal(slot, number) : publish(slot, number, content);
-      return token === null ? { done: false } : { done: true, work, token: String(token) };
+    case "begin": {
+      const { ticket } = yield* calls.begin(dir, key, { leaseMs: operation.overdue ? 0 : LONG_LEASE_MS });
+      return { done: true, work, ticket: String(ticket) };
     }
+    case "abandon":
+      return { done: (yield* calls.abandon(dir, key, number, {})).abandoned };
+    case "write":
+    case "store": {
+      const result = yield* calls.write(dir, key, number, contentOf(work), {});
+      return result.written ? { done: true } : { done: false, reason: result.reason };
+    }
+    case "seal":
+      return published(yield* calls.seal(dir, key, number, {}), work, number);
+    case "publish":
+      return published(yield* calls.publish(dir, key, number, contentOf(work), {}), work, number);
     case "peek":
-      return seenOf(yield* peek(slot, operation.after === undefined ? undefined : number, 0));
+      return seenOf(yield* calls.peek(dir, key, operation.after === undefined ? {} : { after: number }));
     case "take":
-      return seenOf(yield* take(slot, 0));
+      return seenOf(yield* calls.take(dir, key, {}));
+    case "giveBack":
+      return { done: yield* giveBack(slotOf(dir, key), number) };
     case "wait":
-    case "keepWaiting":
-      return yield* timedWait(slot);
+    case "keepWaiting": {
+      const { result, ...timing } = yield* timed(calls.take(dir, key, { waitMs: WAIT_MS }));
+      return { ...seenOf(result), ...timing };
+    }
     case "exists":
-      return { exists: yield* exists(slot) };
+      return { exists: yield* calls.exists(dir, key, {}) };
     case "invalidate":
     case "erase":
-      return yield* invalidateAndCount(slot);
+      return yield* countingCopies(calls.invalidate(dir, key, {}), dir, key);
+    case "prune":
+      return yield* calls.prune(dir, {});
   }
 }

@@ -1,8 +1,13 @@
-import type { Start } from "../../fuzz/suite/suite.js";
+import type { View } from "../../fuzz/disk/disk.js";
+import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
-import { FOLDER, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, payloadText, SENTINEL, sentinelText } from "./buffers.js";
+import { KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
+import { SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
 
-const { s, t, u } = NUMBERS;
+/** The model's state, and whether the start has {@link NEIGHBOUR_FILES}. */
+export type Setting = State & { readonly neighbours?: true };
+
+const { dead, s, t, u } = NUMBERS;
 const NOTHING: State = { open: [], draft: null, buffer: null, exists: false };
 const SEALED: State = { ...NOTHING, buffer: { work: "s", taken: false }, exists: true };
 
@@ -18,8 +23,29 @@ const fetching: Start<State> = {
   files: { ...ours, [LEDGER]: ledgerText(s, [t, u]) },
 };
 
+/** A key with a sealed buffer, and with the files of two producers that are still writing. */
+function neighbour(key: string): Record<string, string> {
+  const { lock, ledger, payload, sentinel, stagedPayload, stagedLedger } = pathsOf(key);
+  const text = payloadText("n", s, key);
+  const staged = { [stagedPayload]: text, [stagedLedger]: "{", [`${payload}.tmp.78`]: text };
+  return { [lock]: "", [ledger]: ledgerText(s, []), [payload]: text, [sentinel]: sentinelText(s, "ours"), ...staged };
+}
+
+/** One key starts like ours, and one looks like our payload's name. The last has no buffer, and a ticket in progress. */
+const NEIGHBOUR_FILES = {
+  ...neighbour(`${KEY}2`),
+  ...neighbour(`${KEY}.buffer.json`),
+  [pathsOf(`x${KEY}`).ledger]: ledgerText(null, [u]),
+};
+
+/** SENTINEL-13, at the end of a run. */
+export function neighboursIntact(view: View, { neighbours }: Setting): Breach | null {
+  const changed = neighbours && Object.entries(NEIGHBOUR_FILES).find(([path, text]) => view.text(path) !== text);
+  return changed ? { invariant: "SENTINEL-13", detail: `${changed[0]} belongs to another key, and has changed` } : null;
+}
+
 /** Each start has only the commands that it puts to a test of their own, which keeps the sweep short. */
-export const starts: Record<string, Start<State>> = {
+export const starts: Record<string, Start<Setting>> = {
   "two producers fetching": fetching,
   "write, then seal": {
     ...fetching,
@@ -35,7 +61,7 @@ export const starts: Record<string, Start<State>> = {
   "no folder": { state: NOTHING, commands: ["begin", "take"], closing: ["take", "begin", "publish", "peek"] },
   "the original's buffer": {
     state: SEALED,
-    files: { ...writtenByOriginal.files, [`${FOLDER}/k.buffer.json.tmp.77`]: payloadText("r") },
+    files: { ...writtenByOriginal.files, [`${PAYLOAD}.tmp.77`]: payloadText("r") },
     commands: ["take", "invalidate"],
     closing: ["exists", "peek", "begin", "publish", "peekPastStart"],
   },
@@ -50,5 +76,37 @@ export const starts: Record<string, Start<State>> = {
     files: { ...ours, [PAYLOAD]: "[]", [LEDGER]: ledgerText(s, []) },
     commands: ["wait"],
     closing: ["begin", "publish", "take"],
+  },
+  "a producer that died": {
+    state: { ...NOTHING, open: ["dead"], overdue: ["dead"] },
+    // As the first release wrote it, with no lease.
+    files: { [LOCK]: "", [LEDGER]: ledgerText(null, [dead], { last: dead, leases: undefined }) },
+    commands: ["wait", "beginOverdue"],
+    closing: ["wait", "publishDead", "take"],
+  },
+  taken: {
+    state: { ...SEALED, buffer: { work: "s", taken: true }, open: ["u"] },
+    files: { ...ours, [LEDGER]: ledgerText(s, [u], { cursor: s }) },
+    commands: ["giveBack"],
+    closing: ["take", "publish", "giveBack", "take"],
+  },
+  invalidated: {
+    state: { ...NOTHING, retired: true, closed: { u: "invalidated" } },
+    files: { [LOCK]: "", [LEDGER]: ledgerText(null, [], { fence: u }) },
+    commands: ["prune", "begin"],
+    closing: ["prune", "publish", "begin", "publish", "peekPastStart"],
+  },
+  "among neighbours": {
+    state: { ...SEALED, neighbours: true },
+    files: { ...ours, ...NEIGHBOUR_FILES, [LEDGER]: ledgerText(s, []), [STAGED_PAYLOAD]: payloadText("r") },
+    commands: ["peek"],
+    closing: ["take", "invalidate", "prune", "beginLarge", "publish", "take"],
+  },
+  "on Windows, beside a key in another case": {
+    disk: "windows",
+    state: NOTHING,
+    files: { ...ours, [LEDGER]: ledgerText(s, []) },
+    commands: ["beginOdd"],
+    closing: ["takeOdd", "beginOdd", "publishOdd", "takeOdd", "invalidateOdd", "pruneOdd"],
   },
 };

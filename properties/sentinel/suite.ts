@@ -1,23 +1,50 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry } from "../../fuzz/engine/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { model, type State, type Work } from "../../model/sentinel.js";
+import { isInProgress, model, unsealed } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
-import { NUMBERS, PAYLOAD, SENTINEL, tokenIn, type Bound, type Seen } from "./buffers.js";
+import {
+  LEDGER,
+  NUMBERS,
+  ODD_KEY,
+  PAYLOAD,
+  SENTINEL,
+  STAGED_PAYLOAD,
+  tokenIn,
+  type Bound,
+  type Seen,
+} from "./buffers.js";
 import { perform } from "./perform.js";
-import { starts } from "./starts.js";
+import { neighboursIntact, starts, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
 type SentinelEntry = Readonly<Entry<Bound, Seen>>;
 
 const HOUR_MS = 3_600_000;
 
+/** What the last word of a command adds to its operation. */
+const SUFFIXES = { Odd: { key: ODD_KEY }, Async: { via: "async" }, Sync: { via: "sync" } } as const;
+
 /** A producer uses the ticket that it was given last, or else the newer of the two that starts hold. */
-function bind(command: string, { label, seen }: Binding<Seen>): Bound {
+function bind(command: string, binding: Binding<Seen>): Bound {
+  for (const [suffix, more] of Object.entries(SUFFIXES)) {
+    if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
+  }
+  const { label, seen } = binding;
   switch (command) {
     case "begin":
       return { op: command, work: label };
+    case "beginOverdue":
+      return { op: "begin", work: label, overdue: true };
+    case "beginLarge":
+      return { op: "begin", work: "large" };
+    case "giveBack": {
+      const { work = "s", token = NUMBERS.s } = seen.findLast(({ served }) => served) ?? {};
+      return { op: command, work, number: token };
+    }
+    case "publishDead":
+      return { op: "publish", work: "dead", number: NUMBERS.dead };
     case "abandon":
     case "write":
     case "seal":
@@ -50,7 +77,7 @@ function tokenFailedToRise(history: readonly SentinelEntry[]): boolean {
   return tokens.some((token, index) => token <= (tokens[index - 1] ?? BigInt(NUMBERS.s)));
 }
 
-function blameRead({ result, expected, history, states }: Mismatch<State, Bound, Seen>): string {
+function blameRead({ result, expected, history, states }: Mismatch<Setting, Bound, Seen>): string {
   const invalidated = history.some(is("invalidate"));
   if (expected.some(({ served }) => served === result.served)) {
     return invalidated && result.inProgress ? "SENTINEL-4" : "SENTINEL-7";
@@ -62,8 +89,12 @@ function blameRead({ result, expected, history, states }: Mismatch<State, Bound,
   return invalidated && !states.some(({ draft }) => draft?.work === result.served) ? "SENTINEL-4" : "SENTINEL-1";
 }
 
-function blame(mismatch: Mismatch<State, Bound, Seen>): string {
+function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   const { operation, result, history } = mismatch;
+  if (operation.op === "prune") return "SENTINEL-12";
+  if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
+  if (result.served === "garbled") return "SENTINEL-6";
+  if (operation.op === "giveBack") return "SENTINEL-5";
   if (result.served !== undefined) return blameRead(mismatch);
   if (operation.op === "invalidate" || operation.op === "exists") return "SENTINEL-11";
   if (!result.done) return "SENTINEL-10";
@@ -82,19 +113,17 @@ function watch(view: View): Breach | null {
   return null;
 }
 
-function atEnd(view: View): Breach | null {
+function atEnd(view: View, state: Setting): Breach | null {
   for (const [path, entry] of view.snapshot()) {
     const isOurs = entry.kind === "file" && entry.content.includes('"written_at"');
     if (isOurs && entry.mode & 0o077) return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
   }
-  return null;
+  return neighboursIntact(view, state);
 }
-
-const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
 
 const start = "two producers fetching";
 
-export default defineSuite<State, Bound, Seen>({
+export default defineSuite<Setting, Bound, Seen>({
   spec: sentinel,
   model,
   starts,
@@ -125,6 +154,8 @@ export default defineSuite<State, Bound, Seen>({
     "SENTINEL-6": (before, { op }, { next }) =>
       op === "store" || op === "invalidate" || before.buffer === null || next.buffer?.work === before.buffer.work,
     "SENTINEL-8": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+    "SENTINEL-12": (before, { op }, { next }) =>
+      op !== "prune" || next === before || (before.buffer === null && !isInProgress(before)),
   },
   witnesses: {
     "SENTINEL-1": someEntry(
@@ -164,11 +195,27 @@ export default defineSuite<State, Bound, Seen>({
     "SENTINEL-11": someEntry(
       "an invalidation removed a payload that a killed producer was staging",
       (entry) =>
-        is("invalidate")(entry) && made(entry, (call) => call.name === "unlink" && call.path.endsWith("new-payload")),
+        is("invalidate")(entry) && made(entry, (call) => call.name === "unlink" && call.path.endsWith(STAGED_PAYLOAD)),
+    ),
+    "SENTINEL-12": {
+      situation: "a producer began while a prune removed its key",
+      reached: (story) =>
+        raced(story, is("begin"), (entry) =>
+          made(entry, (call) => call.name === "unlink" && call.path.endsWith(LEDGER)),
+        ),
+    },
+    "SENTINEL-13": someEntry(
+      "an invalidation found another key's staged payload in the folder",
+      (entry) =>
+        is("invalidate")(entry) &&
+        entry.calls.some(({ reply }) => Array.isArray(reply) && reply.some((name: string) => name.endsWith(".tmp.78"))),
     ),
   },
   variants,
   races: [
+    { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    { start: "invalidated", actors: [["prune"], ["begin"], ["begin"]], faults: 0, kinds: [] },
+    { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [] },
     {
       start,
       actors: [["publishOlder"], ["publish"], ["take"], ["invalidate"]],
@@ -200,7 +247,7 @@ export default defineSuite<State, Bound, Seen>({
       kinds: ["kill", "clockJump", "powerCut"],
     },
   ],
-  sweep: { rivals: ["publish", "seal", "take", "invalidate"], recovery: ["take", "invalidate"] },
+  sweep: { rivals: ["publish", "seal", "take", "invalidate", "prune"], recovery: ["take", "invalidate"] },
   clockJumpsMs: [-2 * HOUR_MS, 2 * HOUR_MS],
   runs: 400,
 });

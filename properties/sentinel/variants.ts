@@ -1,9 +1,10 @@
 import { overlap, type Story } from "../../fuzz/engine/events.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
+import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { NUMBERS, type Bound, type Seen } from "./buffers.js";
+import { KEY, LOCK, NUMBERS, PAYLOAD, STAGED_LEDGER, STAGED_PAYLOAD, type Bound, type Seen } from "./buffers.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
 import { starts, writtenByOriginal } from "./starts.js";
@@ -33,7 +34,7 @@ const from = (start: string, variant: SentinelVariant): SentinelVariant => ({
 const recording =
   (edit: (ledger: Record<string, unknown>) => object): Tampering =>
   (call, pathOf) => {
-    if (call.name !== "write" || !pathOf(call.fd).endsWith("new-ledger")) return undefined;
+    if (call.name !== "write" || !pathOf(call.fd).endsWith(STAGED_LEDGER)) return undefined;
     const text = Buffer.from(call.bytes).toString();
     // The rest of a short write is not a whole ledger.
     if (!text.startsWith('{"version"')) return undefined;
@@ -51,15 +52,10 @@ function* withStartToken(call: Call<"read">): Op<unknown> {
   return Buffer.from(String(Buffer.from(reply)).replace(/"token":"\d+"/, `"token":"${NUMBERS.s}"`));
 }
 
-function* ignoringFailure(call: Call): Op<unknown> {
-  const reply = yield call;
-  return reply instanceof Failure ? undefined : reply;
-}
-
 const skipping =
-  (name: "unlink" | "sleep", pattern = /./): Tampering =>
+  (name: "unlink" | "sleep", suffix = ""): Tampering =>
   (call) =>
-    call.name === name && (!("path" in call) || pattern.test(call.path)) ? pretend() : undefined;
+    call.name === name && (!("path" in call) || call.path.endsWith(suffix)) ? pretend() : undefined;
 
 const published = (history: History): History => history.filter(({ result }) => result?.done && result.token);
 const tokenOf = ({ result }: History[number]): bigint => BigInt(result?.token ?? 0);
@@ -129,7 +125,7 @@ export const variants: Record<string, SentinelVariant> = {
   "trusts-sentinel": from(
     "written, not sealed",
     tampered("A reader does not compare the payload's token with the sentinel's.", "SENTINEL-1", (call, pathOf) =>
-      call.name === "read" && pathOf(call.fd).endsWith(".json") ? withStartToken(call) : undefined,
+      call.name === "read" && pathOf(call.fd).endsWith(PAYLOAD) ? withStartToken(call) : undefined,
     ),
   ),
   "forgets-last-token": tampered(
@@ -176,7 +172,7 @@ export const variants: Record<string, SentinelVariant> = {
   "leaves-staged-payload": tampered(
     "An invalidation leaves the payload that a killed producer was staging.",
     "SENTINEL-11",
-    skipping("unlink", /new-payload$/),
+    skipping("unlink", STAGED_PAYLOAD),
     "invalidate",
   ),
   "hides-failed-unlink": tampered(
@@ -185,4 +181,57 @@ export const variants: Record<string, SentinelVariant> = {
     (call) => (call.name === "unlink" ? ignoringFailure(call) : undefined),
     "invalidate",
   ),
+  "waits-for-the-dead": tampered(
+    "A ticket stays in progress however old it is, as in the first release.",
+    "SENTINEL-7",
+    (call) => (call.name === "now" ? pretend(Number(BigInt(NUMBERS.dead) / 1_000_000n)) : undefined),
+    "wait",
+  ),
+  "prunes-without-floor": tampered(
+    "A prune forgets the key's highest token.",
+    "SENTINEL-2",
+    (call) => (call.name === "rename" ? instead({ name: "unlink", path: call.path }) : undefined),
+    "prune",
+  ),
+  "prunes-without-lock": tampered(
+    "A prune does not wait for a producer that is beginning.",
+    "SENTINEL-12",
+    withoutLocks,
+    "prune",
+  ),
+  "trusts-removed-lock": tampered(
+    "A producer goes ahead with a lock file that a prune has removed.",
+    "SENTINEL-12",
+    (call, pathOf) => (call.name === "fstat" && pathOf(call.fd).endsWith(LOCK) ? stillLinked(call) : undefined),
+  ),
+  "erases-all-staged": tampered(
+    "An invalidation removes the staged payloads of other keys too.",
+    "SENTINEL-13",
+    (call) => (call.name === "readdir" ? removingStaged(call) : undefined),
+    "invalidate",
+  ),
+  "ignores-case": {
+    flaw: "A key's files are named after it as it is spelled, so on Windows `K` gets those of `k`.",
+    breaks: "SENTINEL-13",
+    perform: (operation, root) => perform(operation.key ? { ...operation, key: KEY } : operation, root),
+  },
+  "no-sharing-retry": tampered(
+    "It gives up when Windows refuses to move a file that a virus scanner has open.",
+    "SENTINEL-10",
+    withoutSharingRetry,
+  ),
 };
+
+function* stillLinked(call: Call<"fstat">): Op<unknown> {
+  const reply = yield call;
+  return reply instanceof Failure ? reply : { ...(reply as Stat), links: 1 };
+}
+
+function* removingStaged(call: Call<"readdir">): Op<unknown> {
+  const names = yield call;
+  const suffix = STAGED_PAYLOAD.slice(STAGED_PAYLOAD.lastIndexOf("."));
+  for (const name of Array.isArray(names) ? (names as string[]) : []) {
+    if (name.endsWith(suffix)) yield { name: "unlink", path: `${call.path}/${name}` };
+  }
+  return names;
+}

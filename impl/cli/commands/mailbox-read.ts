@@ -1,6 +1,7 @@
 import { driveSync } from "../../io/sync-driver.js";
 import { boxOf, defaultHome } from "../../mailbox/layout.js";
-import { read, type ReadResult } from "../../mailbox/read.js";
+import type { ReadResult } from "../../mailbox/note.js";
+import { read } from "../../mailbox/read.js";
 import type { Output } from "../output.js";
 import { shortcutFor } from "../shortcut.js";
 
@@ -10,6 +11,8 @@ export function outputOf(found: ReadResult, none = "no note is pending"): Output
   return { json: found, text: found.note === null ? none : `sha ${found.sha}\n${found.note}` };
 }
 
-export const shortcut = shortcutFor({ "--dir": /./ }, (id, { "--dir": dir = defaultHome() }) =>
-  outputOf(driveSync(read(boxOf(dir, id)))),
+export const shortcut = shortcutFor(
+  { "--dir": /./, "--wait": /^\d{1,9}$/ },
+  (id, { "--dir": dir = defaultHome(), "--wait": wait = "0" }) =>
+    outputOf(driveSync(read(boxOf(dir, id), Number(wait)))),
 );

@@ -1,12 +1,14 @@
 import { Option, type Command } from "commander";
 import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox.js";
 import { defaultHome } from "../../mailbox/layout.js";
-import { clearSync, consumeSync, postSync, readSync, receiptSync } from "../../mailbox/index.js";
-import { print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
-import { outputOf } from "./mailbox-read.js";
+import { clearSync, consumeSync, listSync, postSync, pruneSync, readSync, receiptSync } from "../../mailbox/index.js";
+import { numberOption, print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
+import { ON_ITS_RECEIPT, outputOf } from "./mailbox-read.js";
 
 interface Flags extends CommonFlags {
   readonly dir: string;
+  readonly wait?: number;
+  readonly olderThan?: number;
   readonly replace?: boolean;
   readonly merge?: boolean;
   readonly expectSha: string;
@@ -20,6 +22,9 @@ const REFUSALS = {
   absent: "no note is pending",
   changed: "the pending note is not the one that you read: read it again",
 };
+
+/** A name with a line break in it must not pass for two. */
+const oneLine = (name: string): string => name.replaceAll("\n", "\\n").replaceAll("\r", "\\r");
 
 export function register(mailbox: Command): void {
   const add = (usage: string, description: string, ...examples: string[]): Command =>
@@ -43,16 +48,27 @@ export function register(mailbox: Command): void {
       const ifPending = flags.replace ? "replace" : flags.merge ? "merge" : "refuse";
       const result = postSync(flags.dir, id, text ?? (await readInput(NOTE_LIMIT_BYTES)), { ...flags, ifPending });
       const said = result.posted ? `posted, sha ${result.sha}` : `not posted: ${REFUSALS[result.reason]}`;
-      print(flags, { json: result, text: said, refused: !result.posted });
+      print(flags, { json: result, text: said, refused: !result.posted, ifUnwritten: () => said });
     });
 
   add(
     "read <id>",
     "show the pending note and its hash, and leave it there",
     "holdfast mailbox read job1 --json",
-  ).action((id: string, flags: Flags) => {
-    print(flags, outputOf(readSync(flags.dir, id, flags)));
-  });
+    "holdfast mailbox read job1 --wait 5000",
+  )
+    .option("--wait <ms>", "how long to wait for a note, if none is pending", numberOption())
+    .action((id: string, flags: Flags) => {
+      print(flags, outputOf(readSync(flags.dir, id, { ...flags, waitMs: flags.wait })));
+    });
+
+  add("list", "show the ids that have a pending note, one to a line", "holdfast mailbox list --json").action(
+    (flags: Flags) => {
+      const result = listSync(flags.dir, flags);
+      // No line at all for no ids, so that a loop over the lines does nothing.
+      if (flags.json || result.ids.length > 0) print(flags, { json: result, text: result.ids.map(oneLine).join("\n") });
+    },
+  );
 
   add(
     "consume <id>",
@@ -64,7 +80,8 @@ export function register(mailbox: Command): void {
     .action((id: string, flags: Flags) => {
       const result = consumeSync(flags.dir, id, flags.expectSha, flags);
       const said = result.consumed ? "consumed" : `not consumed: ${REFUSALS[result.reason]}`;
-      print(flags, { json: result, text: said, refused: !result.consumed });
+      const ifUnwritten = (): string => (result.consumed ? ON_ITS_RECEIPT : said);
+      print(flags, { json: result, text: said, refused: !result.consumed, ifUnwritten });
     });
 
   add("clear <id>", "discard whatever is pending", "holdfast mailbox clear job1").action((id: string, flags: Flags) => {
@@ -77,7 +94,18 @@ export function register(mailbox: Command): void {
     .option("--consumer <name>", "the last one that this consumer took")
     .action((id: string, flags: Flags) => {
       const result = receiptSync(flags.dir, id, flags);
-      const by = result.consumer === null ? "" : `consumed by ${result.consumer}\n`;
+      const by = result.consumer === null ? "" : `consumed by ${oneLine(result.consumer)}\n`;
       print(flags, { json: result, text: by + outputOf(result, "no receipt").text });
+    });
+
+  add(
+    "prune [id]",
+    "delete the receipts of every id without a pending note, or of one",
+    "holdfast mailbox prune --older-than 86400000",
+  )
+    .option("--older-than <ms>", "spare the ids that were consumed from more recently", numberOption())
+    .action((id: string | undefined, flags: Flags) => {
+      const result = pruneSync(flags.dir, { ...flags, id, olderThanMs: flags.olderThan });
+      print(flags, { json: result, text: `pruned ${result.pruned} ${result.pruned === 1 ? "id" : "ids"}` });
     });
 }

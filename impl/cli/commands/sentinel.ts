@@ -1,11 +1,11 @@
 import { Option, type Command } from "commander";
-import { PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
+import { LEASE_MS, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
 import { HoldfastError } from "../../io/errors.js";
 import * as sentinel from "../../sentinel/index.js";
 import type { Prepared, PublishResult, Refusal } from "../../sentinel/index.js";
 import { numberOption, print, readInput, verb, withLockTimeout } from "../command-line.js";
 import type { CommonFlags } from "../command-line.js";
-import { defaultDir, outputOf } from "./sentinel-take.js";
+import { defaultDir, outputOf, takeOutput } from "./sentinel-take.js";
 
 interface Flags extends CommonFlags {
   readonly dir: string;
@@ -14,10 +14,11 @@ interface Flags extends CommonFlags {
   readonly telemetry?: string;
   readonly after?: string;
   readonly wait?: number;
+  readonly lease?: number;
 }
 
 const REFUSALS: Readonly<Record<Refusal, string>> = {
-  invalidated: "the key was invalidated after this ticket began: begin and fetch again",
+  invalidated: "the key was invalidated or pruned after this ticket began: begin and fetch again",
   superseded: "this ticket is spent, or a later one has written",
   "unknown-ticket": "this key never gave out that ticket: use the one that begin printed",
   "not-written": "this ticket has no payload to seal: write first",
@@ -43,6 +44,16 @@ function printPublished(flags: Flags, result: PublishResult): void {
   print(flags, { json: result, text: `not published: ${REFUSALS[result.reason]}`, refused: true });
 }
 
+/** Nobody will publish with a ticket that was never printed, so nobody should wait for it. */
+function closeUnseen(key: string, ticket: string, flags: Flags): string {
+  try {
+    sentinel.abandonSync(flags.dir, key, ticket, flags);
+    return "the ticket was abandoned";
+  } catch (error) {
+    return `the ticket stays in progress for its lease: ${(error as Error).message}`;
+  }
+}
+
 export function register(parent: Command): void {
   const add = (usage: string, description: string, ...examples: string[]): Command =>
     withLockTimeout(verb(parent, usage, description, examples)).addOption(
@@ -63,12 +74,12 @@ export function register(parent: Command): void {
     `\nExamples:\n  ticket=$(holdfast sentinel begin s1)\n  fetch | holdfast sentinel publish s1 --ticket "$ticket"\n  holdfast sentinel take s1 --wait 400 --json`,
   );
 
-  add("begin <key>", "open a ticket, before you fetch", "ticket=$(holdfast sentinel begin s1 --dir buffers)").action(
-    (key: string, flags: Flags) => {
-      const ticket = String(sentinel.beginSync(flags.dir, key, flags).ticket);
-      print(flags, { json: { ticket }, text: ticket });
-    },
-  );
+  add("begin <key>", "open a ticket, before you fetch", "ticket=$(holdfast sentinel begin s1 --dir buffers)")
+    .option("--lease <ms>", `for how long consumers wait for this producer (default: ${LEASE_MS})`, numberOption())
+    .action((key: string, flags: Flags) => {
+      const ticket = String(sentinel.beginSync(flags.dir, key, { ...flags, leaseMs: flags.lease }).ticket);
+      print(flags, { json: { ticket }, text: ticket, ifUnwritten: () => closeUnseen(key, ticket, flags) });
+    });
 
   writing(
     add(
@@ -106,8 +117,7 @@ export function register(parent: Command): void {
     });
 
   waiting(add("take <key>", "show the buffer, once", "holdfast sentinel take s1 --wait 400 --json")).action(
-    (key: string, flags: Flags) =>
-      print(flags, outputOf(sentinel.takeSync(flags.dir, key, { ...flags, waitMs: flags.wait }))),
+    (key: string, flags: Flags) => print(flags, takeOutput(flags.dir, key, flags.wait ?? 0, flags)),
   );
 
   add("exists <key>", "say whether a sentinel is there", "holdfast sentinel exists s1 --json").action(
@@ -120,6 +130,13 @@ export function register(parent: Command): void {
   add("invalidate <key>", "withdraw the buffer and close every ticket", "holdfast sentinel invalidate s1").action(
     (key: string, flags: Flags) => {
       print(flags, { json: sentinel.invalidateSync(flags.dir, key, flags), text: "invalidated" });
+    },
+  );
+
+  add("prune", "remove what is left of keys with no buffer and no producer", "holdfast sentinel prune").action(
+    (flags: Flags) => {
+      const result = sentinel.pruneSync(flags.dir, flags);
+      print(flags, { json: result, text: `pruned ${result.pruned} ${result.pruned === 1 ? "key" : "keys"}` });
     },
   );
 }

@@ -1,9 +1,9 @@
 /** The Camus reader's command line: one JSON line, and exit status 0 unless that line cannot be written. */
 import { driveSync } from "../../io/sync-driver.js";
 import { consumeUnlessClaimed } from "../../mailbox/consume.js";
-import { defaultHome, layoutOf } from "../../mailbox/layout.js";
+import { defaultHome, folderOf, plainBox } from "../../mailbox/layout.js";
 import { readUnlessClaimed } from "../../mailbox/read.js";
-import { canAnswer, jsonLine, write } from "../output.js";
+import { jsonLine, write } from "../output.js";
 import { ON_ITS_RECEIPT } from "./mailbox-read.js";
 
 const ERROR_LIMIT = 200;
@@ -27,7 +27,7 @@ function expectedSha(args: readonly string[]): string {
 
 function answer([given, ...flags]: readonly string[]): object {
   if (given === undefined) throw new Error("usage: holdfast steer-read <id> [--consume --expect-sha <hash>]");
-  const box = layoutOf(defaultHome(), given.slice(given.lastIndexOf("/") + 1));
+  const box = plainBox(folderOf(defaultHome()), given.slice(given.lastIndexOf("/") + 1));
   if (!flags.includes("--consume")) {
     const found = driveSync(readUnlessClaimed(box));
     if (found !== "claimed") return { read: true, ...found };
@@ -44,7 +44,6 @@ function answer([given, ...flags]: readonly string[]): object {
 
 export function main(args: readonly string[]): void {
   if (args[0] === "--help" || args[0] === "-h") return write("stdout", HELP);
-  if (!canAnswer()) return;
   let line: object;
   try {
     line = answer(args);

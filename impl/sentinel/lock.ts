@@ -1,0 +1,31 @@
+/** A lock file that its holder may remove: whoever gets the lock checks that the file still has its name. */
+import { dirname } from "node:path";
+import type { Op } from "../../spec/syscalls.js";
+import { makeFolder } from "../files/folders.js";
+import { holding } from "../files/lock.js";
+import * as sys from "../io/sys.js";
+import { FILE_MODE, FOLDER_MODE } from "./layout.js";
+
+const REMOVED = Symbol("removed");
+
+function* openLockFile(path: string): Op<number> {
+  const fd = yield* sys.open(path, "read", "ENOENT");
+  if (fd !== "ENOENT") return fd;
+  // The lock file comes second, so that where it exists the folder is known to be durable.
+  yield* makeFolder(dirname(path), FOLDER_MODE);
+  return yield* sys.create(path, "append", FILE_MODE);
+}
+
+/** Otherwise we would hold a file that a prune has removed, while somebody else holds the new one of that name. */
+function* unlessRemoved<T>(fd: number, body: () => Op<T>): Op<T | typeof REMOVED> {
+  return (yield* sys.fstat(fd)).links === 0 ? REMOVED : yield* body();
+}
+
+/** Runs `body` holding the lock at `path`, making the file and its folder if need be. */
+export function* withLockFile<T>(path: string, body: () => Op<T>): Op<T> {
+  for (;;) {
+    const fd = yield* openLockFile(path);
+    const result = yield* holding(fd, path, unlessRemoved(fd, body));
+    if (result !== REMOVED) return result;
+  }
+}

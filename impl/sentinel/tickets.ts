@@ -1,0 +1,30 @@
+/** Which tickets may still publish, and which of those are worth waiting for. */
+import { LEASE_MS } from "../../spec/sentinel.js";
+import type { Op } from "../../spec/syscalls.js";
+import * as sys from "../io/sys.js";
+import { highest, NONE, type Lease, type Ledger } from "./formats.js";
+import type { Seals } from "./look.js";
+
+export const NS_PER_MS = 1_000_000n;
+
+/** The original may have overtaken some tickets without telling the ledger. */
+export function usableTickets({ open, written, cursor }: Ledger, { newest }: Seals): bigint[] {
+  const floor = highest(newest?.token ?? NONE, cursor);
+  return [written, ...open].filter((ticket) => ticket > floor);
+}
+
+/** The first release records no lease, but a ticket tells when it began. */
+const leaseOf = ({ leases }: Ledger, ticket: bigint): Lease =>
+  leases[String(ticket)] ?? [Number(ticket / NS_PER_MS), LEASE_MS];
+
+/**
+ * SENTINEL-7: whether a producer is in progress. One process may begin and another publish, so no process's death
+ * can end a ticket. Its lease does.
+ */
+export function* isInProgress(ledger: Ledger, seals: Seals): Op<boolean> {
+  const leases = usableTickets(ledger, seals).map((ticket) => leaseOf(ledger, ticket));
+  if (leases.length === 0) return false;
+  const now = yield* sys.now();
+  // In both directions, or a clock that is set back would keep a dead producer's lease running.
+  return leases.some(([beganMs, lengthMs]) => Math.abs(now - beganMs) < lengthMs);
+}
