@@ -1,6 +1,5 @@
-// Joins each built subcommand of `holdfast` into one CommonJS file. Hooks run them on every prompt, and loading their
-// modules one by one, or parsing all subcommands, would take as long again as Node takes to start.
-import { readdirSync } from "node:fs";
+// Joins built modules into single files. Loading them one by one would take as long again as Node takes to start.
+import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
 
@@ -17,6 +16,7 @@ const settings = {
   logLevel: "warning",
 };
 
+// Hooks run `holdfast` on every prompt, so each subcommand is a file of its own, and only one is parsed.
 const subcommands = readdirSync("impl/cli/commands").map((name) => `${CLI}/commands/${basename(name, ".ts")}.js`);
 await build({ ...settings, entryPoints: subcommands, outdir: `${CLI}/commands`, outExtension: { ".js": ".cjs" } });
 
@@ -34,3 +34,23 @@ await build({
   external: ["*.cjs"],
   plugins: [requiringBundles],
 });
+
+// Each protocol, as an ES module for `import`, and as CommonJS for Jest and for TypeScript that compiles to `require`.
+// A user's bundler takes the separate modules instead, through the `module` condition of package.json.
+const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
+const protocols = Object.keys(exports).filter((entry) => exports[entry].require);
+const library = {
+  ...settings,
+  entryPoints: protocols.map((entry) => `dist/impl/${entry}/index.js`),
+  outbase: "dist",
+  minifyWhitespace: false,
+};
+await build({ ...library, format: "esm", define: {}, outdir: "dist", entryNames: "[dir]/bundle" });
+
+const COMMONJS = "dist/commonjs";
+rmSync(COMMONJS, { recursive: true, force: true });
+await build({ ...library, outdir: COMMONJS });
+writeFileSync(`${COMMONJS}/package.json`, '{ "type": "commonjs" }\n');
+const isTypes = (path) => path.endsWith(".d.ts") || statSync(path).isDirectory();
+for (const part of ["impl", "spec"])
+  cpSync(`dist/${part}`, `${COMMONJS}/${part}`, { recursive: true, filter: isTypes });

@@ -4,7 +4,16 @@ import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
 
-/** Makes the entries of `folder` survive a power cut. An open that fails with one of `expected` syncs nothing. */
+/**
+ * Makes the entries of `folder` survive a power cut. An open that fails with one of `expected` syncs nothing.
+ *
+ * @throws `HoldfastError` with the code `io` if the folder cannot be opened or synced.
+ * @example
+ * ```ts
+ * yield* syncFolder(dirname(path));
+ * ```
+ * @see [The checker](../../docs/checker.md)
+ */
 export function* syncFolder(folder: string, ...expected: Errno[]): Op<void> {
   if (!(yield* sys.durable())) return;
   const fd = yield* sys.open(folder, "folder", ...expected);

@@ -45,7 +45,16 @@ export function holding<T>(fd: number, path: string, body: Op<T>): Op<T> {
   return closing(fd, path, lockThen(fd, path, body));
 }
 
-/** Runs `body` holding the lock that guards `target`, a path whose links have been followed. */
+/**
+ * Runs `body` holding the lock that guards `target`, a path whose links have been followed.
+ *
+ * @throws `HoldfastError` with the code `busy` if the lock is still held at the deadline.
+ * @example
+ * ```ts
+ * yield* locked(path, increment(path));
+ * ```
+ * @see [The checker](../../docs/checker.md)
+ */
 export function* locked<T>(target: string, body: Op<T>): Op<T> {
   return yield* holding(yield* openLock(lockPathOf(target)), target, body);
 }

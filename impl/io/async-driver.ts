@@ -6,9 +6,10 @@
  */
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { closeAsyncFrame, currentFrame, innermostOpen, isAsyncFunction, isThenable } from "./callbacks.js";
-import { newFrame, runInAsyncFrame, type Frame } from "./callbacks.js";
+import { finishingCalls, newFrame, runInAsyncFrame, type Frame } from "./callbacks.js";
 import { busyError, callError, unconfirmed } from "./errors.js";
-import { acquire, release, tryOnce, type Hold, type LockWait } from "./holds.js";
+import { acquire, release, tryOnce, type Hold, type LockWaits } from "./holds.js";
+import { followLockWaits } from "./lock-waits.js";
 import { settingsOf, type AsyncOptions, type Settings } from "./options.js";
 import { performSync } from "./perform.js";
 import { startPooled } from "./pool.js";
@@ -55,6 +56,8 @@ class Task implements Ticket {
   readonly #context = new (process.getBuiltinModule("node:async_hooks").AsyncResource)("holdfast");
   readonly #file: string | undefined;
   readonly #followers = new Map<Task, Outcome | undefined>();
+  /** The followers taken last. They keep their places in the queue, so that they can be given back. */
+  readonly #latest = new Set<Task>();
   /** Syncs that we stopped waiting for. The kernel reports a failed write-back once, perhaps to one of these. */
   readonly #abandonedSyncs: Promise<unknown>[] = [];
   #settle!: (outcome: Outcome | Promise<Outcome>) => void;
@@ -237,36 +240,17 @@ class Task implements Ticket {
     });
   }
 
-  #waitForLock(waits: Generator<LockWait, boolean | Failure, void>): unknown {
+  #waitForLock(waits: LockWaits): unknown {
     const first = waits.next();
     if (first.done) return first.value;
     if (this.#aborted) return (waits.return(false), ABORTED);
     return this.#suspend((resume) => {
-      let stop: () => void;
-      const retry = (): void => {
-        if (this.#wait?.resume !== resume) return;
-        stop();
-        let state: IteratorResult<LockWait, unknown>;
-        try {
-          state = waits.next();
-        } catch (error) {
-          return resume(error, true);
-        }
-        if (state.done) resume(state.value);
-        else pause(state.value);
-      };
-      const pause = ({ ms, hold }: LockWait): void => {
-        const cancelTimer = after(ms, retry);
-        // Not at once, since the holder is in the middle of a step.
-        const woken = (): void => (hold?.waiters.delete(woken), soon(retry));
-        hold?.waiters.add(woken);
-        stop = () => (cancelTimer(), hold?.waiters.delete(woken), (this.blockedBy = undefined));
+      const stop = followLockWaits(waits, first.value, resume, (hold) => {
         this.blockedBy = hold;
-        this.#queue?.admitNext();
-      };
-      pause(first.value);
+        if (hold) this.#queue?.admitNext();
+      });
       const unstall = this.#stall();
-      return { cancel: () => (stop(), unstall(), waits.return(false)), abortable: true };
+      return { cancel: () => (stop(), unstall()), abortable: true };
     });
   }
 
@@ -296,23 +280,36 @@ class Task implements Ticket {
   }
 
   #takeFollowers(limit = Infinity): Follower[] {
-    const taken: Task[] = [];
+    this.#keepFollowers();
     for (const ticket of this.#queue?.tickets ?? []) {
       if (ticket === this) continue;
-      if (taken.length >= limit || !(#request in ticket) || !this.#canLead(ticket)) break;
-      taken.push(ticket);
+      if (this.#latest.size >= limit || !(#request in ticket) || !this.#canLead(ticket)) break;
+      this.#latest.add(ticket);
     }
-    return taken.map((task) => {
-      task.#over = true;
-      task.#leaveQueue();
+    return [...this.#latest].map((task) => {
+      task.#over = task.admitted = true;
       this.#followers.set(task, undefined);
       return {
         item: task.#request.batch?.item,
         invoke: (callback) => this.#invokeFor(task, callback),
         resolve: (value) => void this.#followers.set(task, { value }),
         reject: (error) => void this.#followers.set(task, { error }),
+        giveBack: () => this.#giveBack(task),
       };
     });
+  }
+
+  #giveBack(task: Task): void {
+    if (!this.#latest.delete(task)) return;
+    this.#followers.delete(task);
+    task.#over = task.admitted = false;
+    if (task.#signal?.aborted) task.#abort();
+    else task.#queue?.add(task);
+  }
+
+  #keepFollowers(): void {
+    for (const task of this.#latest) task.#leaveQueue();
+    this.#latest.clear();
   }
 
   /** An `async` callback might await the result of an earlier call, which a batch would withhold until its end. */
@@ -339,6 +336,7 @@ class Task implements Ticket {
     if (this.#over) return;
     this.#over = true;
     this.#slot?.free();
+    this.#keepFollowers();
     this.#leaveQueue();
     const unanswered =
       "error" in outcome ? outcome : { error: this.#progress?.failure("it was left out of its batch") };
@@ -348,15 +346,6 @@ class Task implements Ticket {
         this.#abandonedSyncs.length > 0 ? confirm(own ?? unanswered, this.#abandonedSyncs) : (own ?? unanswered),
       );
     }
-  }
-}
-
-/** Runs a section's body, and then waits for the calls on its file that the body made and did not await. */
-async function finishingCalls({ unfinished }: Frame, body: () => unknown): Promise<unknown> {
-  try {
-    return await body();
-  } finally {
-    while (unfinished.size > 0) await Promise.all(unfinished);
   }
 }
 
@@ -372,7 +361,16 @@ export function run<T>(request: Request<T>, settings: Settings, signal: AbortSig
   return new Task(request, settings, signal).promise as Promise<T>;
 }
 
-/** Runs an operation that needs no turn. A public function uses `enter`. */
+/**
+ * Runs an operation on the real filesystem. It is not ordered among other calls on its files.
+ *
+ * @throws `HoldfastError` if the operation fails. What a callback of `sys.invoke` throws passes through.
+ * @example
+ * ```ts
+ * const names = await drive(sys.readdir("/srv/state"));
+ * ```
+ * @see [The checker](../../docs/checker.md)
+ */
 export async function drive<T>(op: Op<T>, options: AsyncOptions = {}): Promise<T> {
   return run({ op }, settingsOf(options), options.signal);
 }

@@ -85,3 +85,12 @@ export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
 
 export const isAsyncFunction = (value: unknown): boolean =>
   Object.prototype.toString.call(value) === "[object AsyncFunction]";
+
+/** Runs a section's body, and then waits for the calls on its file that the body made and did not await. */
+export async function finishingCalls({ unfinished }: Frame, body: () => unknown): Promise<unknown> {
+  try {
+    return await body();
+  } finally {
+    while (unfinished.size > 0) await Promise.all(unfinished);
+  }
+}

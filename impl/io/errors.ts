@@ -79,6 +79,14 @@ export const commits = { count: 0 };
 /**
  * Runs the part of an operation that follows its commit point. A failure there no longer means "not applied", and from
  * there to the end of the operation an abort is ignored.
+ *
+ * @throws `HoldfastError` with the code `unconfirmed`, in place of any other that `rest` throws.
+ * @example
+ * ```ts
+ * yield* sys.rename(staged, path);
+ * yield* afterCommit(syncFolder(dirname(path)));
+ * ```
+ * @see [The checker](../../docs/checker.md)
  */
 export function* afterCommit<T>(rest: Op<T>): Op<T> {
   commits.count++;

@@ -22,9 +22,11 @@ export interface Holder {
 
 export interface Hold {
   readonly fd: number;
+  readonly path: string | undefined;
   readonly holder: Holder;
   inode?: string;
   readonly lender?: Hold | undefined;
+  readonly contender?: Contender | undefined;
   borrower?: Hold | undefined;
   /** Set if the holder let go while the lock was lent. */
   closeLater?: (() => void) | undefined;
@@ -33,11 +35,11 @@ export interface Hold {
 }
 
 /** What stands between a caller and its lock: a hold of this thread, or else another process. */
-export interface LockWait {
-  readonly ms: number;
-  readonly hold?: Hold;
-  readonly contender?: Contender;
-}
+export type LockWait = { readonly ms: number } & (
+  { readonly hold: Hold; readonly contender?: undefined } | { readonly hold?: undefined; readonly contender: Contender }
+);
+
+export type LockWaits = Generator<LockWait, boolean | Failure, void>;
 
 const holds = shared("holds", () => new Map<number, Hold>());
 
@@ -53,15 +55,14 @@ function wake(hold: Hold | undefined): void {
   for (const waiter of [...(hold?.waiters ?? [])]) waiter();
 }
 
-function record(fd: number, holder: Holder, lender?: Hold): true {
-  const hold: Hold = { fd, holder, lender, waiters: new Set() };
+function record(fd: number, holder: Holder, { lender, contender }: Pick<Hold, "lender" | "contender"> = {}): true {
+  const hold: Hold = { fd, path: descriptors.get(fd)?.path, holder, lender, contender, waiters: new Set() };
   holds.set(fd, hold);
   if (lender) lender.borrower = hold;
   return true;
 }
 
-export function selfWaitError(fd: number, reason: string): HoldfastError {
-  const path = descriptors.get(fd)?.path;
+export function selfWaitError({ path }: Hold, reason: string): HoldfastError {
   return new HoldfastError("busy", `${path} is held by this process, so the call would wait for itself: ${reason}`, {
     path,
   });
@@ -73,26 +74,37 @@ export function tryOnce(holder: Holder, fd: number): boolean | Failure {
 }
 
 /** Takes the lock of `fd`. It yields whenever its driver must wait, and gives false after `timeoutMs`. */
-export function* acquire(holder: Holder, fd: number, timeoutMs: number): Generator<LockWait, boolean | Failure, void> {
+export function* acquire(holder: Holder, fd: number, timeoutMs: number): LockWaits {
   const contender = new Contender(fd);
-  for (let deadline: number | undefined; ;) {
-    // Inside a callback the lock is likely ours, and without the addon a try starts a program.
-    let hold = holder.within && holdOn(fd);
-    if (!hold) {
-      const reply = contender.tryLock();
-      if (reply !== false) return reply instanceof Failure ? reply : record(fd, holder);
-      hold = holdOn(fd);
+  const deadline = performance.now() + timeoutMs;
+  try {
+    for (;;) {
+      const leftMs = Math.max(0, deadline - performance.now());
+      // Inside a callback the lock is likely ours, and without the addon a try starts a program.
+      let hold = holder.within && holdOn(fd);
+      if (!hold) {
+        const reply = contender.tryLock(leftMs === 0);
+        if (reply !== false) return reply instanceof Failure ? reply : record(fd, holder, { contender });
+        hold = holdOn(fd);
+      }
+      if (hold && mayBorrow(holder, hold)) return record(fd, holder, { lender: hold });
+      if (hold) {
+        contender.leaveLine();
+        yield { ms: leftMs, hold };
+      } else if (leftMs > 0) yield { ms: leftMs, contender };
+      if (leftMs === 0 && (!hold || isHeld(hold))) return false;
     }
-    if (hold?.holder === holder) throw selfWaitError(fd, "it has taken this lock already, by another name");
-    if (hold && isInside(holder.within, hold.holder.frame)) {
-      if (hold.holder.frame?.section) return record(fd, holder, hold);
-      throw selfWaitError(fd, "it was made inside the callback of an update of the same file");
-    }
-    const leftMs = Math.max(0, (deadline ??= performance.now() + timeoutMs) - performance.now());
-    if (hold) yield { ms: leftMs, hold };
-    else if (leftMs > 0) yield { ms: Math.min(leftMs, contender.nextPauseMs()), contender };
-    if (leftMs === 0 && (!hold || isHeld(hold))) return false;
+  } finally {
+    contender.leaveLine();
   }
+}
+
+function mayBorrow(holder: Holder, hold: Hold): boolean {
+  const owner = hold.holder;
+  if (owner === holder) throw selfWaitError(hold, "it has taken this lock already, by another name");
+  if (!isInside(holder.within, owner.frame)) return false;
+  if (owner.frame?.section) return true;
+  throw selfWaitError(hold, "it was made inside the callback of an update of the same file");
 }
 
 export const isHeld = (hold: Hold): boolean => holds.get(hold.fd) === hold;
@@ -106,7 +118,8 @@ export function release(fd: number): void {
   }
   holds.delete(fd);
   try {
-    close(fd);
+    if (hold?.contender) hold.contender.release(() => close(fd));
+    else close(fd);
   } catch {
     // The descriptor is gone whatever `close` says.
   }

@@ -10,6 +10,8 @@ export interface Follower<Item = unknown, Result = unknown> {
   /** The caller hears of it when the whole operation ends. A follower that gets neither fails as the operation does. */
   resolve(result: Result): void;
   reject(error: unknown): void;
+  /** Leaves it first in the queue, to run as a call of its own. Only until more followers are taken. */
+  giveBack(): void;
 }
 
 /** Takes up to `limit` of the calls that wait directly behind this one and have the same `batch.kind`. */

@@ -6,7 +6,6 @@ import { acquire, isHeld, release, selfWaitError, tryOnce, type Holder } from ".
 import { settingsOf, type Options, type Settings } from "./options.js";
 import { performSync } from "./perform.js";
 import { Progress, type Request } from "./request.js";
-import { sleepSync } from "./timers.js";
 import { Queue, type Ticket } from "./turns.js";
 
 export { performSync };
@@ -19,11 +18,12 @@ function waitForLock(holder: Holder, fd: number, timeoutMs: number): boolean | F
     const { done, value } = waits.next();
     if (done) return value;
     if (!value.hold) {
-      sleepSync(value.ms);
+      value.contender.waitSync(value.ms);
       continue;
     }
     value.hold.holder.hurry?.();
-    if (isHeld(value.hold)) throw selfWaitError(fd, "its holder cannot go on while a Sync function blocks the thread");
+    if (isHeld(value.hold))
+      throw selfWaitError(value.hold, "its holder cannot go on while a Sync function blocks the thread");
   }
 }
 
@@ -89,5 +89,14 @@ export function runSync<T>(request: Request<T>, settings: Settings): T {
   }
 }
 
-/** Runs an operation that needs no turn. A public function uses `enterSync`. */
+/**
+ * Like `drive`, blocking the thread.
+ *
+ * @throws `HoldfastError` if the operation fails. What a callback of `sys.invoke` throws passes through.
+ * @example
+ * ```ts
+ * const names = driveSync(sys.readdir("/srv/state"));
+ * ```
+ * @see [The checker](../../docs/checker.md)
+ */
 export const driveSync = <T>(op: Op<T>, options?: Options): T => runSync({ op }, settingsOf(options));

@@ -1,6 +1,16 @@
 /**
  * One function per call of the vocabulary. A failed call throws, unless its errno is among the trailing `expected`
  * arguments: then that errno is the result, so `yield* sys.unlink(path, "ENOENT")` accepts absence and nothing else.
+ *
+ * @throws `HoldfastError` with the code `io`, or `unsupported` for a call that the system lacks.
+ * @example
+ * ```ts
+ * function* removeIfPresent(path: string): Op<boolean> {
+ *   return (yield* sys.unlink(path, "ENOENT")) !== "ENOENT";
+ * }
+ * ```
+ * @see [The checker](../../docs/checker.md)
+ * @module
  */
 import { Failure } from "../../spec/syscalls.js";
 import type { Call, Capability, Errno, Exit, Op, OpenMode, Program, ResultOf, Stat } from "../../spec/syscalls.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "commander";
 import { absolute } from "../../files/names.js";
-import { shellWord } from "../../io/terminal.js";
+import { quoteFor, systemShell } from "../../io/platform/shells.js";
 import { add, type AddResult } from "../../vendor/add.js";
 import { diff, type Change } from "../../vendor/changes.js";
 import { update, type UpdateResult } from "../../vendor/update.js";
@@ -17,7 +17,7 @@ interface Flags {
 const count = (items: readonly unknown[]): string => `${items.length} ${items.length === 1 ? "file" : "files"}`;
 
 function installLine(packages: Readonly<Record<string, string>>): string {
-  const names = Object.entries(packages).map(([name, range]) => shellWord(`${name}@${range}`));
+  const names = Object.entries(packages).map(([name, range]) => quoteFor(systemShell(), `${name}@${range}`));
   return `  npm install ${names.join(" ")}`;
 }
 
@@ -25,15 +25,16 @@ function addLines(result: AddResult, protocol: string, into: string): string[] {
   if (!result.added) {
     const why =
       result.reason === "outdated"
-        ? `the copy there is of another version. First run: holdfast vendor update --into ${shellWord(into)}`
+        ? `the copy there is of another version. First run: holdfast vendor update --into ${quoteFor(systemShell(), into)}`
         : "other files are in the way. Give the copy a folder of its own.";
     return [`not added: ${why}`, ...result.paths.map((path) => `  ${join(into, path)}`)];
   }
   return [
     `${into} holds ${protocol} from holdfast ${result.version}: ${count(result.written)} written`,
     `Import it from ${join(into, "impl", protocol, "index.js")}, and install what it needs:`,
-    installLine(result.packages),
+    ...(Object.keys(result.packages).length > 0 ? [installLine(result.packages)] : []),
     "  npm install --save-dev @types/node",
+    "It needs no native package. With koffi installed, locks are faster and no editor's save can slip past an update.",
     ...(result.written.includes("package.json")
       ? [
           'Your project is not "type": "module", so the copy has a package.json that says so for itself.',

@@ -1,16 +1,37 @@
 /** The only place that loads koffi. It loads on first use, since that takes several milliseconds. */
-import type Koffi from "koffi";
+import fs from "node:fs";
 
-let loaded: typeof Koffi | null | undefined;
+/** The part of koffi that we use. It is declared here so that a vendored copy compiles without the package. */
+export interface Addon {
+  load(library: null): { func(signature: string): (...args: unknown[]) => number };
+  errno(): number;
+}
+
+interface Runtimes {
+  readonly Deno?: { readonly permissions: { querySync(permission: { name: string }): { state: string } } };
+  readonly Bun?: unknown;
+}
+
+let loaded: Addon | null | undefined;
+
+function load(): Addon | null {
+  const { Deno, Bun } = globalThis as Runtimes;
+  if (process.platform === "win32" || process.env["HOLDFAST_ADDON"] === "0") return null;
+  // Deno would stop and ask its user.
+  if (Deno && Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return null;
+  // A bundler that writes CommonJS leaves `import.meta` empty.
+  const fromHere = process.getBuiltinModule("node:module").createRequire(import.meta.url ?? __filename);
+  // Bun would download a package that it does not find.
+  if (Bun && !fromHere.resolve.paths("koffi")?.some((folder) => fs.existsSync(`${folder}/koffi`))) return null;
+  return fromHere("koffi") as Addon;
+}
 
 export const isAddonLoaded = (): boolean => Boolean(loaded);
 
 /** Null where koffi is not installed, may not run, or is turned off with `HOLDFAST_ADDON=0`. */
-export function addon(): typeof Koffi | null {
-  if (loaded !== undefined) return loaded;
+export function addon(): Addon | null {
   try {
-    if (process.platform === "win32" || process.env["HOLDFAST_ADDON"] === "0") return (loaded = null);
-    return (loaded = process.getBuiltinModule("node:module").createRequire(import.meta.url)("koffi") as typeof Koffi);
+    return loaded === undefined ? (loaded = load()) : loaded;
   } catch {
     return (loaded = null);
   }

@@ -5,7 +5,7 @@
  */
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { Failure } from "../../../spec/syscalls.js";
+import { Failure, type Program } from "../../../spec/syscalls.js";
 import { LACKING } from "../errors.js";
 import { toFailure } from "../node-calls.js";
 import { runProgramSync } from "../programs.js";
@@ -26,7 +26,8 @@ const flock = native("int flock(int, int)");
 
 function refusal(failure: Failure): false | Failure {
   if (failure.errno === "EAGAIN") return false;
-  return failure.errno === "EINVAL" || LACKING.includes(failure.errno) ? NO_LOCKS : failure;
+  // EBADF: NFS locks only a file that is open for writing.
+  return [...LACKING, "EINVAL", "EBADF"].includes(failure.errno) ? NO_LOCKS : failure;
 }
 
 function byAddon(fd: number): boolean | Failure {
@@ -35,10 +36,21 @@ function byAddon(fd: number): boolean | Failure {
 }
 
 /** The lock belongs to the open file, which the program shares with us, so it outlives the program. */
-function byProgram(fd: number): boolean | Failure {
+function flockProgram(fd: number, ...flags: string[]): Program {
   // A hook or a service often runs with a PATH of its own.
   const env = { PATH: [process.env["PATH"], "/usr/bin", "/bin"].filter(Boolean).join(":") };
-  const exit = runProgramSync({ command: "flock", args: ["-n", "3"], inherit: [fd], env });
+  return { command: "flock", args: [...flags, "3"], inherit: [fd], env };
+}
+
+const usesProgram = (): boolean => process.platform !== "win32" && process.platform !== "darwin" && !addon();
+
+/** Where locks are taken by a program, one that waits for the lock. However it ends, the next try tells the truth. */
+export function blockingProgram(fd: number, ms: number): Program | null {
+  return usesProgram() ? { ...flockProgram(fd), timeoutMs: Math.ceil(ms) } : null;
+}
+
+function byProgram(fd: number): boolean | Failure {
+  const exit = runProgramSync(flockProgram(fd, "-n"));
   if (exit instanceof Failure) return exit.errno === "ENOENT" || exit.errno === "EACCES" ? NO_LOCKS : exit;
   if (exit.status === 0) return true;
   // BusyBox exits with 1 for an error too, but then it says why.
@@ -90,7 +102,7 @@ function sideFileOf({ path, how }: Descriptor): string {
 
 export function tryLock(fd: number): boolean | Failure {
   if (addon()) return byAddon(fd);
-  if (process.platform !== "win32" && process.platform !== "darwin") return byProgram(fd);
+  if (usesProgram()) return byProgram(fd);
   const descriptor = descriptors.get(fd);
   if (!descriptor) return new Failure("EBADF");
   if (descriptor.twin !== undefined) return true;

@@ -57,7 +57,8 @@ function straced(driver, options) {
     const [, marker] = /^\d+ +f?access.*"\/holdfast-yield\/(\w+)"/.exec(line) ?? [];
     const [, syscall] = /^\d+ +(\w+)\(/.exec(line) ?? [];
     if (marker) yields.push({ name: marker, syscalls: [] });
-    else if (syscall && line.includes(folder)) yields.at(-1)?.syscalls.push(syscall);
+    // A look at the line of waiters changes nothing that another process can see.
+    else if (syscall && line.includes(folder) && !line.includes("F_OFD_GETLK")) yields.at(-1)?.syscalls.push(syscall);
   }
   return yields;
 }
