@@ -96,7 +96,9 @@ export const deliveryOf = ({ name, hasOthers }: Work, whole = false): string =>
 const counted = ({ events }: View, now: number): Event[] =>
   events.filter(({ at }) => at <= now + SKEW_LIMIT_SECONDS * 1000);
 
-function leaseOf(view: View, actor: string | null, now: number) {
+type Lease = { seen: number; ttlMs: number; open: boolean; fresh: boolean };
+
+function leaseOf(view: View, actor: string | null, now: number): Lease {
   const own = counted(view, now).filter((event) => event.actor === actor);
   const seen = Math.max(0, ...own.map(({ at }) => at));
   const claim = own.findLast(({ type }) => type === "claim");

@@ -1,23 +1,28 @@
 import { TABLES } from "./gate/tables.js";
-import { GRACE_LIMIT_SECONDS, SKEW_LIMIT_SECONDS, TEXT_LIMIT_BYTES } from "./gate/terms.js";
+import { DEPTH_LIMIT, ENTRY_LIMIT, GRACE_LIMIT_SECONDS, SKEW_LIMIT_SECONDS, TEXT_LIMIT_BYTES } from "./gate/terms.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export const gate = {
   name: "gate",
   purpose:
-    "Decides who may publish a piece of work. An assignment says durably which actor holds a subject, liveness says " +
-    "who was seen lately, and a publish passes three tiers before it replaces the subject's delivery in one fenced " +
-    "step. Fencing covers stable identities. The files are those of flow-agents 3.3.0.",
+    "Several sessions may work on one piece of work in turn, and one that was taken for dead may wake up and publish " +
+    "over its successor. The gate prevents that. The piece of work is a *subject*, and a session is an *actor*. A " +
+    "record, the *assignment*, says which actor holds the subject. A log of events, the *liveness*, says who was " +
+    "seen lately. A publish checks the work and the hold, and then replaces the subject's *delivery*, a folder, so " +
+    "that no takeover can come in between. The files are those of flow-agents 3.3.0, a toolkit for coding agents, " +
+    "which is called *the original* below.",
   files: {
-    "<root>/<subject>/": "The subject's folder: `trust.bundle` and its companions. The gate only reads it.",
+    "<root>/<subject>/": "The subject's folder: `trust.bundle`, a JSON file of claims about the work, and its companions, which seal and sign it. Together they are a *set*. The gate only reads them.",
     "<root>/assignment/<name>.json":
       "The record, with its audit trail. `<name>` is the subject as the original spells it.",
     "<root>/assignment/.holdfast.<hash>.json": "The record of a subject whose `<name>` another subject has taken.",
-    "<root>/assignment/.holdfast.<name>.json.lock": "The subject's lock, taken with `flock`.",
+    "<root>/assignment/.holdfast.<name>.json.lock": "The subject's lock, which the kernel frees when its holder dies.",
     "<root>/liveness/events.jsonl": "The stream: one event a line, for all subjects. It is only ever appended to.",
     "<root>/liveness/.holdfast.events.jsonl.index": "What the stream adds up to, as far as some offset. It is a cache.",
     "<repo>/delivery/<subject>/": "The delivery: the set that was published last.",
     "<repo>/.holdfast.staging/.git/<random>/": "A set that is being staged, or an old one that is being removed.",
+    "<repo>/.holdfast.staging/.git/aside/<subject>/": "The old delivery, between the two renames that replace it where there is no exchange.",
+    "<repo>/.holdfast.staging/.git/.holdfast.aside.lock": "The lock that covers those two renames.",
   },
   operations: {
     claim:
@@ -30,14 +35,17 @@ export const gate = {
     status: "Joins assignment and liveness, by the first table below.",
     verify: "Says whether the caller could publish now.",
     takeover: "Advises the caller how to come to hold the subject, and which branch to resume.",
-    publish: "Passes the soft, shape and hold tiers, in that order, and replaces the delivery with the checked set.",
+    publish: 
+      "Replaces the delivery with the subject's set or, given `from`, with that whole folder. Three checks, the " +
+      "*tiers*, come first: that there is something to publish (soft), that it is sound (shape), and that the " +
+      "caller may publish (hold). For a folder, the caller's own `check` of the copy is the shape tier.",
     readDelivery: "Returns the files of one publish.",
     findDelivery: "Finds the delivery whose commit is a given one, or its nearest ancestor.",
   },
   invariants: {
     "GATE-1": {
       sentence: "A subject has at most one holder, and without force only its holder can release it.",
-      check: "Claims and releases race, and the history must be linearizable against the model.",
+      check: "Two actors claim at once, with one interrupted at every step. Every result must fit some order of whole operations.",
     },
     "GATE-2": {
       sentence: "No publish commits while another actor holds the subject: the check and the commit are one step.",
@@ -45,10 +53,10 @@ export const gate = {
     },
     "GATE-3": {
       sentence: "A superseded actor cannot publish without a new claim, even after its successor has released.",
-      check: "The model lists who was superseded. Their publishes must be refused, and `verify` must say so.",
+      check: "The model lists who was superseded. Their publishes must be refused, and `verify` must say so, before and after the successor releases.",
     },
     "GATE-4": {
-      sentence: "A delivery is always the whole of one set, with no companion left from another.",
+      sentence: "A delivery is always the whole of one publish, with no file left from another.",
       check: "The files are looked at after every change and every power cut, and readers race with publishers.",
     },
     "GATE-5": {
@@ -56,13 +64,13 @@ export const gate = {
       check: "A writer that takes no lock swaps in an unsound bundle at every step. It must never be delivered.",
     },
     "GATE-6": {
-      sentence: "A publish touches no other subject's delivery, and its staging never appears among the deliveries.",
+      sentence: "A publish touches no other subject's delivery or record, and its staging never appears among the deliveries.",
       check:
-        "After each run, however it was cut short, another subject's delivery must be as it was, and no third exist.",
+        "After each run, however it was cut short, a subject with almost the same name must have its delivery and record as they were, and there must be no third delivery. Tests cover names that differ only in letter case, on exFAT.",
     },
     "GATE-7": {
       sentence: "Without force, only a hold that has lapsed and stayed silent through the grace is superseded.",
-      check: "Heartbeats, releases and claims land at every step of a supersede, among pauses and clock jumps.",
+      check: "A heartbeat lands at every step of a supersede, among pauses and clock jumps. Races add releases and claims.",
     },
     "GATE-8": {
       sentence: "Every acknowledged event counts: no torn line, index or failed read makes a fresh actor look stale.",
@@ -84,8 +92,8 @@ export const gate = {
     },
     "GATE-12": {
       sentence:
-        "A delivery that is being replaced is never lost: `readDelivery` finds it, and if a crash left it set " +
-        "aside, the next publish puts it back.",
+        "`readDelivery` finds a delivery that is being replaced, and if a crash left it set aside, the next publish " +
+        "into that repository puts it back.",
       check:
         "On a filesystem with no exchange, a publish is killed or loses power at every step, and a reader runs at " +
         "every step. Then another subject is published, and the delivery must be in its place.",
@@ -96,6 +104,8 @@ export const gate = {
     "A claim, release or supersede appends its event and then replaces the record. Killed between the two, it leaves " +
       "the event alone: the caller looks fresh without holding, or lapsed while still holding. Repeat the call.",
     "A killed publish may leave a folder in staging. The next publish into that repository removes it.",
+    "Where a delivery takes two renames, a crash between them leaves its folder missing, with the old delivery whole " +
+      "in `aside/`. It is put back by the next publish of any subject that gets as far as copying its files.",
     "A reader may see an event, a record or a delivery that is not yet acknowledged, and a power cut may take it back.",
   ],
   assumptions: [
@@ -106,6 +116,7 @@ export const gate = {
     `Clocks agree to within ${SKEW_LIMIT_SECONDS} seconds. Beyond that a live holder may be superseded, and is then fenced.`,
     "Nobody empties the staging folder during a publish, as `git clean -d` would.",
     "Two sessions never share a key.",
+    "The caller's `check` does not change the copy that it is given.",
   ],
   notPromised: [
     "Fencing of a caller with no stable identity. Its own hold can look like another's, so the hold tier passes it " +
@@ -114,19 +125,28 @@ export const gate = {
     "Exclusion of the original's programs. They take another lock to write a record, and none to append or copy.",
     "That the original reads an event which was appended just as another writer died in mid-line. Our reader does.",
     "That the companions match the bundle. They are copied unverified, each as it was when it was read.",
+    "That a folder which is written during its publish is copied as it was at one moment. The check sees the copy.",
+    "That `trust.bundle` has a sound shape if it came with `from`. Only the caller's check has looked at it.",
+    "Where the result's `guard` is `two-renames`: that a program which opens the delivery by itself finds it. It may " +
+      "be missing for a moment or, after a crash, until the next publish. It is never incomplete.",
     "Protection from a caller that lies about its key or edits the files.",
   ],
   limits: [
     "A bundle, a companion or a record has at most 64 MiB, and a bundle or record at most 512 levels of nesting.",
     "An event has at most 1 MiB. The stream has no limit, and is never shortened.",
     `A key, branch or reason has at most ${TEXT_LIMIT_BYTES} bytes, and the grace at most ${GRACE_LIMIT_SECONDS} seconds.`,
-    "Replacing a delivery needs an atomic exchange, and `delivery/` on the filesystem of the repository root.",
+    `A published folder has at most ${ENTRY_LIMIT} entries in ${DEPTH_LIMIT} levels, with names in UTF-8. Its files may have any size, but \`readDelivery\` reads at most 1 GiB.`,
+    "`delivery/` must be on the filesystem of the repository root. A delivery in the lower layer of an overlay cannot " +
+      "be moved, so it must be removed before the next publish. Both are reported as `unsupported`.",
+    "Where the filesystem ignores letter case, only one of two subjects that differ in nothing else can be delivered. " +
+      "On Windows a subject must be a legal folder name.",
+    "The audit trail gains an entry whenever a hold begins or ends, and is never shortened, since fencing is read from it.",
     "A process that is stopped while it holds a subject's lock makes changes to that subject `busy`.",
   ],
   differences: [
     "The lock is `flock`, so it is never judged stale, and records are replaced atomically.",
     "A claim or supersede appends a `claim` event. A heartbeat takes the lock, and is refused after a release.",
-    "Audit entries also carry `from_key`, `to_key` and, when forced, `forced_by`.",
+    "Audit entries also carry `from_key`, `to_key` and, when forced, `forced_by`. A holder's repeated claim is counted in `repeats` and `last_at`, in place of a new entry.",
     "A given key is kept as it is. Keys from the environment are spelt as the original spells them.",
     "A record with an unknown `status` is an error, and so are an unreadable stream and a malformed precomputed state.",
     "Stamps are compared as instants. An event does not count if its stamp is not ISO 8601 with a zone, or while it " +
@@ -140,18 +160,21 @@ export const gate = {
   drawn: ["hold.holder", "hold.superseded", "delivery"],
   terms: {
     "ann, bob, cy": "Actors of the gate. Any of the checker's processes may act as any of them.",
+    "dee, dée": "Two actors whose keys agree in their first 64 characters.",
     hold: "The assignment: its `holder`, the actors that are `superseded`, and a `serial` that counts its changes.",
     events: "The liveness log. An event is `loose` if it was never acknowledged, so that a power cut may drop it.",
-    "bundle, delivery": "What is ready to be published, and what has been. The bundle `unsound` fails the shape tier.",
+    "work, delivery": "What is ready to be published, and what has been. The work `unsound` fails the shape tier.",
     earlier: "What a power cut may bring back, because the writer that replaced it did not finish.",
     "judge, judgeAgain": "The first look at a hold, without the lock, and a successor's second look after the grace.",
     "append, assign": "The two writes that carry out a decision: the event, and then the assignment.",
     commit: "The step of a publish that checks the hold and replaces the delivery.",
-    die:
-      "The write before it was not acknowledged. Only a kill, a power cut or `unconfirmed` ends an operation " +
-      "this way.",
+    unacknowledged: "The caller never hears of the write before it, because of a kill, a power cut or `unconfirmed`.",
+    "publishFolder, whole": "A publish with `from` and `check`.",
     publishUnconfirmed: "A publish whose last sync fails.",
-    "forceRelease, read": "A forced release, and a `readDelivery`.",
+    "claimIfFree, claimBriefly, claimForPerson": "A claim with `ifFree`, with `ttlSeconds` and with `human`.",
+    "heartbeatThrottled, supersedeFromCy": "A heartbeat with `throttleSeconds`, and a supersede with `from`.",
+    "forceRelease, forceSupersede, read": "A forced release, a forced supersede, and a `readDelivery`.",
     "edit, spoil": "A writer that takes no lock replaces the bundle with a sound one, or with an unsound one.",
+    neighbour: "The holder of another subject, with almost the same name, publishes that subject.",
   },
 } as const satisfies Specification;

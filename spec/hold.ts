@@ -12,16 +12,19 @@ export const VERDICT_LIMIT_BYTES = 1024 * 1024;
 /** The codes that this protocol adds. Like the shared ones, each means that nothing was applied. */
 const HOLD_ERROR_CODES = {
   "not-a-repository": "The path is not a bare repository or a `.git` folder.",
-  "git-failed": "Git refused or died; the message quotes it.",
+  "git-failed": "Git refused or died, or the repository is another user's. The message quotes git.",
   "control-failed": "The control gave no verdict on an entry of an envelope.",
 } as const;
 
 export const hold = {
   name: "hold",
   purpose:
-    "A control stops an agent's tool call before it runs, and a mark in git records that it and the rest of its " +
-    "step have not run. That tells a parked agent, which is safe to resume, from one that died among its tools. " +
-    "The mark is lernie's, byte for byte.",
+    "An AI agent works in *steps*, each a list of tool calls. A *control* reviews each call before it runs, and may " +
+    "hold it, for example until a person approves. A *mark* in a git repository then records that this call and the " +
+    "rest of its step have not run. After a restart, that tells a *parked* agent, which is safe to resume, from one " +
+    "that died while a tool ran. The stretch in which a step's calls are reviewed and run is its *window*, and the " +
+    "process that runs it is a *driver*. The mark is, byte for byte, that of lernie, an agent harness, which is " +
+    "called *the original* below.",
   files: {
     "refs/lernie/held/<agent>":
       'The mark: a ref, loose or packed, to the blob `{"tool_use_id":"t1","tool":"bash","reason":"why"}`.',
@@ -39,7 +42,7 @@ export const hold = {
     begin: "Runs the window of a step that is new: each call in order is passed, refused or held.",
     resume:
       "Runs the window again under a live mark, which is one that names an unanswered call of the step. " +
-      "Otherwise it sweeps a stale mark, and answers each unanswered call with `unknown`.",
+      "Otherwise it clears a stale mark, and answers each unanswered call with `unknown`.",
   },
   invariants: {
     "HOLD-1": {
@@ -118,6 +121,8 @@ export const hold = {
       "without leaving that file, and another git then holds it for the whole second in which recovery watches, " +
       "it is taken for ours.",
     "Recovering a lock that lernie's git, or any other, left. It is named in a `busy` error.",
+    "That a mark still says anything once its call has a result. Answering `ungranted` or `interrupted` leaves the " +
+      "mark in place. It is then stale: later calls may run, and the next resume clears it.",
     "That a mark set from outside the window is true. `set` cannot know whether the call has run.",
     "That a hook which prints git's own `fatal: `, or more than 64 KiB, leaves a killed git's locks recoverable.",
     "Surviving a `git gc --prune=now` that chooses the blob before the ref is written and deletes it after. Git " +
@@ -125,7 +130,10 @@ export const hold = {
     "That another program's `git gc` or `git pack-refs` is safe against a power cut.",
   ],
   limits: [
-    `Git ${LEAST_GIT.join(".")} or later. A repository in the reftable format is refused by all but \`show\` and \`list\`.`,
+    `Git ${LEAST_GIT.join(".")} or later. No mark can be set or cleared in a repository that keeps its refs in the reftable format, or in another folder by \`extensions.refStorage\`. \`GIT_REFERENCE_BACKEND\` is ignored.`,
+    "Windows is `unsupported`. Recovery rests on git inheriting our lock, so that the lock outlives us while our git " +
+      "runs, and on Windows a child does not share its parent's lock. A second writer could then remove a live git's files.",
+    "Where the filesystem ignores letter case, an id or a namespace is refused while one that differs only in case is in use.",
     `An agent id is one component of a ref name. It and the namespace each have at most ${NAME_LIMIT_BYTES} bytes.`,
     "A mark has at most 16 MiB, the marks of one list 256 MiB, and a control's output 1 MiB.",
     "Git reads a namespace's loose refs to find one, so each operation slows with their number until they are packed.",
@@ -144,6 +152,15 @@ export const hold = {
     "Delivering mail, and staying parked while there is no worktree, are left to the caller.",
   ],
   tables: [
+    {
+      title: "Which invariants hold where",
+      columns: ["Back end", "Invariants"],
+      rows: [
+        ["Linux or macOS with the addon", "All."],
+        ["Linux or macOS without the addon", "All. It takes the same lock by other means."],
+        ["Windows", "None is needed: every operation on a repository fails with `unsupported`."],
+      ],
+    },
     { title: "Error codes of its own", columns: ["Code", "Meaning"], rows: Object.entries(HOLD_ERROR_CODES) },
     {
       title: "One call in the window",
@@ -185,6 +202,9 @@ export const hold = {
     window: "One action of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
     "resumeRefusing, resumeBroken":
       "A resume whose control refuses `t1` and holds `t2`, and one whose control gives no valid verdict.",
+    "resumeUngranted, resumeStopped": "A resume whose role is not granted the tool of `t2`, and one that is told to stop.",
+    "strangerSet, twinSet": "A set in another user's repository, and one for our agent's id in upper case.",
+    others: "The other agents that have a mark.",
     setAgain: "A set of the mark `t1`.",
     plainSet: "Another program sets the mark with plain git, without our lock.",
     "gitLocks, blocked":

@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
+import { keptAttributes } from "../files/attributes.js";
 import { syncFolder } from "../files/folders.js";
 import { locked } from "../files/lock.js";
 import { beside } from "../files/names.js";
@@ -85,7 +86,7 @@ function* write(subject: Subject, { path, file, record: old }: Assignment, { eve
   requireWithin(path, bytes.length, FILE_LIMIT_BYTES);
   const staged = beside(path, "new");
   // Staged before the event is appended, so that a full disk is met while nothing has changed.
-  yield* stageAt(staged, bytes, file?.stat);
+  yield* stageAt(staged, bytes, yield* keptAttributes(path, file?.stat ?? null));
   return yield* discardingOnError(staged, appendThenCommit(subject, events, staged, path));
 }
 

@@ -1,6 +1,7 @@
 /** Reads one subject's leases from the index and the part of the stream behind it, and keeps that part short. */
 import { LINE_LIMIT_BYTES, SKEW_LIMIT_SECONDS, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { keptAttributes } from "../files/attributes.js";
 import { closing } from "../files/descriptors.js";
 import { beside } from "../files/names.js";
 import { requireFile } from "../files/read.js";
@@ -29,7 +30,7 @@ interface Reading {
 }
 
 /** Where a reading starts. With `renew`, it has every subject's summary, and ends by writing the index. */
-interface Footing {
+interface Baseline {
   readonly summaries: Summaries;
   readonly offset: number;
   readonly renew: boolean;
@@ -37,7 +38,7 @@ interface Footing {
 
 const indexPath = ({ stream }: Subject): string => beside(stream, "index");
 
-function* footingIn(indexFd: number, { subject, fd, stat, horizon, share }: Reading): Op<Footing | null> {
+function* baselineIn(indexFd: number, { subject, fd, stat, horizon, share }: Reading): Op<Baseline | null> {
   const index = yield* readHeader(indexFd);
   if (index === null || index.seal !== (yield* sealOf(fd, stat.inode, index.offset))) return null;
   // A large index is renewed less often, so that its cost per event does not grow with the number of subjects.
@@ -48,14 +49,14 @@ function* footingIn(indexFd: number, { subject, fd, stat, horizon, share }: Read
   return summaries && from <= horizon && horizon < until ? { summaries, offset: index.offset, renew } : null;
 }
 
-function* findFooting(reading: Reading): Op<Footing> {
+function* findBaseline(reading: Reading): Op<Baseline> {
   const renew = reading.stat.size > UNINDEXED_LIMIT_BYTES * reading.share;
-  const start: Footing = { summaries: new Map(), offset: 0, renew };
+  const start: Baseline = { summaries: new Map(), offset: 0, renew };
   if (!renew) return start;
   const path = indexPath(reading.subject);
   try {
     const fd = yield* sys.open(path, "read");
-    return (yield* closing(fd, path, footingIn(fd, reading))) ?? start;
+    return (yield* closing(fd, path, baselineIn(fd, reading))) ?? start;
   } catch (error) {
     // An index that is absent or unreadable costs only time, since the stream has it all.
     if (error instanceof HoldfastError) return start;
@@ -66,12 +67,12 @@ function* findFooting(reading: Reading): Op<Footing> {
 function* saveIndex({ subject, fd, stat }: Reading, summaries: Summaries, offset: number): Op<void> {
   const bytes = formatIndex(summaries, offset, yield* sealOf(fd, stat.inode, offset));
   // It tells whatever the stream does, so it is no more readable.
-  yield* writeAtomic(indexPath(subject), bytes, stat);
+  yield* writeAtomic(indexPath(subject), bytes, yield* keptAttributes(subject.stream, stat));
 }
 
 function* sumUp(reading: Reading): Op<ReadonlyMap<string, Lease>> {
   const { subject, fd, stat, horizon } = reading;
-  const { summaries, offset, renew } = yield* findFooting(reading);
+  const { summaries, offset, renew } = yield* findBaseline(reading);
   const only = renew ? undefined : subject.id;
   let wholeLinesEnd = offset;
   let open = Buffer.alloc(0);

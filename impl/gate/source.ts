@@ -12,7 +12,7 @@ import { InvalidBundleShapeError } from "./errors.js";
 import { deliveriesIn, stagingIn } from "./layout.js";
 import { shapeIssues, type ShapeRules } from "./shape.js";
 import { displayText } from "./text.js";
-import { copyTree, folderModeLike, listTree } from "./tree.js";
+import { attributesLike, copyTree, folderModeLike, listTree, shareLike } from "./tree.js";
 
 const NAMES_SHOWN = 10;
 
@@ -52,7 +52,7 @@ function* stageSet(folder: string, bundle: FileContent, staged: string): Op<Stag
   for (const name of SET_NAMES) {
     const file = name === BUNDLE ? bundle : yield* readFile(inside(folder, name), FILE_LIMIT_BYTES);
     if (file === null) continue;
-    yield* stageAt(inside(staged, name), file.bytes, { mode: file.stat.mode & 0o777 });
+    yield* stageAt(inside(staged, name), file.bytes, yield* attributesLike(inside(folder, name), file.stat));
     files.push(name);
   }
   // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
@@ -104,6 +104,7 @@ export function* folderSource(folder: string): Op<Source | null> {
     mode: folderModeLike(top),
     vet: (repo) => requireNoDeliveryIn(folder, [top, ...entries.map(({ stat }) => stat)], repo),
     *stage(staged) {
+      yield* shareLike(folder, top, staged);
       const outward = yield* copyTree(folder, entries, staged);
       const warning = `these links lead out of the folder, and what they point to is not published: ${listed(outward)}`;
       return { files: files.map(({ name }) => name), warnings: outward.length > 0 ? [warning] : [] };

@@ -2,15 +2,16 @@
 import { isAbsolute, posix } from "node:path";
 import { DEPTH_LIMIT, ENTRY_LIMIT } from "../../spec/gate/terms.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { keptAttributes, setAccess, setMode, stagingMode, type Attributes } from "../files/attributes.js";
 import { closing } from "../files/descriptors.js";
 import { syncFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
 import { requireFile } from "../files/read.js";
-import { fill, stagingMode, writeAll } from "../files/write.js";
+import { fillNew, writeAll } from "../files/write.js";
 import { badInput, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 
-export const COPY_CHUNK_BYTES = 64 * 1024;
+const COPY_CHUNK_BYTES = 64 * 1024;
 
 export interface TreeEntry {
   /** Relative to the top, with `/` between its names. */
@@ -56,21 +57,46 @@ export function* listTree(top: string): Op<TreeEntry[]> {
 /** A copy is no more open than its source, and we can always empty it again. */
 export const folderModeLike = ({ mode }: Stat): number => (mode & 0o777) | 0o700;
 
-function* copyContent(source: number, target: number, mode: number): Op<void> {
-  for (let position = 0; ;) {
-    const chunk = yield* sys.read(source, COPY_CHUNK_BYTES, position);
-    if (chunk.length === 0) return yield* fill(target, yield* sys.fstat(target), chunk, { mode });
-    yield* writeAll(target, chunk);
-    position += chunk.length;
-  }
+/** A copy belongs to its publisher, but has the mode, group and ACL of its source, so that nobody gains access. */
+export function* attributesLike(path: string, stat: Stat): Op<Attributes> {
+  const mode = stat.mode & 0o777;
+  if (!treatsGroupApart(mode)) return { mode };
+  const { gid, acl } = yield* keptAttributes(path, stat, { mode });
+  return { mode, gid, acl: acl ?? undefined };
+}
+
+/** The group bits are also the mask of an ACL. Where they equal everyone's, neither group nor ACL grants anything. */
+const treatsGroupApart = (mode: number): boolean => ((mode >> 3) & 7) !== (mode & 7);
+
+function* restrict(fd: number, attributes: Attributes): Op<void> {
+  const fresh = yield* sys.fstat(fd);
+  const mode = yield* setAccess(fd, fresh, attributes);
+  if (mode !== undefined) yield* setMode(fd, fresh, mode, attributes);
+}
+
+/** Gives the new, empty folder `copy` the group and ACL of `path`, if they matter. */
+export function* shareLike(path: string, stat: Stat, copy: string): Op<void> {
+  if (!treatsGroupApart(stat.mode)) return;
+  const attributes = { ...(yield* attributesLike(path, stat)), mode: folderModeLike(stat) };
+  const fd = yield* sys.open(copy, "folder");
+  yield* closing(fd, copy, restrict(fd, attributes));
 }
 
 function* copyOpenFile(source: number, path: string, to: string): Op<void> {
   const stat = yield* sys.fstat(source);
   requireFile(path, stat);
-  const mode = stat.mode & 0o777;
-  const target = yield* sys.create(to, "create-new", stagingMode({ mode }));
-  yield* closing(target, to, copyContent(source, target, mode));
+  function* copyContent(target: number): Op<void> {
+    for (let position = 0; ; ) {
+      const chunk = yield* sys.read(source, COPY_CHUNK_BYTES, position);
+      if (chunk.length === 0) return;
+      yield* writeAll(target, chunk);
+      position += chunk.length;
+    }
+  }
+  const attributes = yield* attributesLike(path, stat);
+  // It fails if the name is taken, as by a file whose name differs only in letter case.
+  const target = yield* sys.create(to, "create-new", stagingMode(attributes));
+  yield* closing(target, to, fillNew(target, copyContent, attributes));
 }
 
 function leadsOutside(name: string, text: string): boolean {
@@ -82,8 +108,10 @@ export function* copyTree(from: string, entries: readonly TreeEntry[], to: strin
   const outward: string[] = [];
   for (const { name, stat } of entries) {
     const [path, copy] = [inside(from, name), inside(to, name)];
-    if (stat.kind === "folder") yield* sys.mkdir(copy, folderModeLike(stat));
-    else if (stat.kind === "symlink") {
+    if (stat.kind === "folder") {
+ yield* sys.mkdir(copy, folderModeLike(stat));
+ yield* shareLike(path, stat, copy);
+ } else if (stat.kind === "symlink") {
       const text = yield* sys.readlink(path);
       if (leadsOutside(name, text)) outward.push(name);
       if ((yield* sys.symlink(text, copy, "EPERM")) === "EPERM") {

@@ -117,6 +117,15 @@ const yesNo = (value: boolean | null): string => (value === null ? "any" : value
 
 export const TABLES: readonly Table[] = [
   {
+    title: "Which invariants hold where",
+    columns: ["Back end", "A delivery is replaced by", "`guard`", "Invariants"],
+    rows: [
+      ["Linux or macOS with the addon", "One exchange", "`one-step`", "All. The delivery's folder is never missing."],
+      ["Without the addon, or on a filesystem with no exchange", "Two renames", "`two-renames`", "All. The folder may be missing, as GATE-12 allows."],
+      ["Windows", "Two renames", "`two-renames`", "As without the addon. A publish fails while another program keeps a delivered file open."],
+    ],
+  },
+  {
     title: "The join of assignment and liveness",
     columns: ["Assignment", "Fresh", "State", "Reason", "Verify", "Takeover", "Takeover ok"],
     rows: JOIN.map((row) => [

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as gate from "../../../impl/gate/index.js";
 import { DEPTH_LIMIT } from "../../../spec/gate/terms.js";
-import { filesIn, holdfast, run, scratch } from "../../tests/support/index.js";
+import { filesIn, holdfast, onPath, run, scratch } from "../../tests/support/index.js";
 import { as, bundle, clock, repository, thrown, world } from "./support.js";
 
 const SITE = { "index.html": "<p>é</p>", ".hidden": "", "a b/日本/deep.txt": "deep", "__proto__/x": "y" };
@@ -147,4 +147,33 @@ test("the command publishes a folder for a subject that has none, and reads back
     files: { "index.html": "page" },
     base64: { logo: "/wA=" },
   });
+});
+
+test.runIf(onPath("setfacl"))("a copy and a replaced record keep their ACL, so that their group gains nothing", () => {
+  const { root, folder, repo, from, options } = site();
+  gate.claimSync(folder, as("ann"));
+  const [page, record] = [join(from, "index.html"), join(root, "assignment/job.json")];
+  run("chmod", ["go=", page, record, join(folder, "trust.bundle")]);
+  run("setfacl", ["-m", "u:54321:rx", from, page, record, join(folder, "trust.bundle")]);
+  const aclOf = (path) => run("getfacl", ["--omit-header", "--numeric", path]).stdout;
+  const before = [from, page, record].map(aclOf);
+  expect(before).toEqual(Array(3).fill(expect.stringContaining("user:54321:r-x\ngroup::---")));
+  gate.claimSync(folder, as("ann"));
+  const { path } = gate.publishSync(folder, options());
+  expect([path, join(path, "index.html"), record].map(aclOf)).toEqual(before);
+  gate.publishSync(folder, as("ann", { repo }));
+  expect(aclOf(join(path, "trust.bundle"))).toBe(before[1]);
+});
+
+test("a burst of publishes lands in the order made, and a slow check holds up no heartbeat", async () => {
+  const { folder, options, delivered } = site();
+  await gate.claim(folder, as("ann"));
+  let finish;
+  const slow = new Promise((resolve) => (finish = resolve));
+  const sources = Array.from({ length: 20 }, (_, count) => scratch({ count: `${count}` }));
+  const all = sources.map((from) => gate.publish(folder, options({ from, check: () => slow, timeoutMs: 0 })));
+  expect((await gate.heartbeat(folder, as("ann"))).ok).toBe(true);
+  finish([]);
+  await Promise.all(all);
+  expect(delivered()).toEqual({ count: "19" });
 });

@@ -92,13 +92,13 @@ test("HOLD-11: where letter case is ignored, an id or a namespace that differs o
   hold.setSync(repo, "Émile", markOf("t1"));
   const inOtherNamespace = () => hold.setSync(repo, "x", markOf("t2"), { namespace: "refs/Lernie/held" });
   expect(failure(inOtherNamespace).code).toBe("bad-input");
-  for (const _ of ["loose", "packed"]) {
+  for (const packed of [false, true]) {
+    if (packed) git(repo, ["pack-refs", "--all"]);
     for (const twin of ["bob", "émile"]) {
       expect(failure(() => hold.setSync(repo, twin, markOf("t2"))).code).toBe("bad-input");
       expect(hold.clearSync(repo, twin, "t1")).toMatchObject({ cleared: false, state: "absent" });
     }
     expect(hold.listSync(repo).marks).toMatchObject(["Bob", "Émile"].map((agent) => ({ agent, mark: markOf("t1") })));
-    git(repo, ["pack-refs", "--all"]);
   }
   hold.clearSync(repo, "Bob", "t1");
   expect(hold.setSync(repo, "bob", markOf("t2")).state).toBe("held");
