@@ -46,6 +46,9 @@ const HINTS: Readonly<Record<string, string>> = {
 export const LACKING = ["ENOSYS", "ENOTSUP", "EOPNOTSUPP", "ENOLCK"];
 
 function describe(errno: Errno): string {
+  if (process.platform === "win32" && (errno === "EPERM" || errno === "EBUSY")) {
+    return "another program has it open, or it is read-only";
+  }
   const known = process.getBuiltinModule("node:util").getSystemErrorMap().values();
   return HINTS[errno] ?? [...known].find(([name]) => name === errno)?.[1] ?? "failed";
 }
