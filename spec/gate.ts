@@ -12,7 +12,8 @@ export const gate = {
     "that no takeover can come in between. The files are those of flow-agents 3.3.0, a toolkit for coding agents, " +
     "which is called *the original* below.",
   files: {
-    "<root>/<subject>/": "The subject's folder: `trust.bundle`, a JSON file of claims about the work, and its companions, which seal and sign it. Together they are a *set*. The gate only reads them.",
+    "<root>/<subject>/":
+      "The subject's folder: `trust.bundle`, a JSON file of claims about the work, and its companions, which seal and sign it. Together they are a *set*. The gate only reads them.",
     "<root>/assignment/<name>.json":
       "The record, with its audit trail. `<name>` is the subject as the original spells it.",
     "<root>/assignment/.holdfast.<hash>.json": "The record of a subject whose `<name>` another subject has taken.",
@@ -21,7 +22,8 @@ export const gate = {
     "<root>/liveness/.holdfast.events.jsonl.index": "What the stream adds up to, as far as some offset. It is a cache.",
     "<repo>/delivery/<subject>/": "The delivery: the set that was published last.",
     "<repo>/.holdfast.staging/.git/<random>/": "A set that is being staged, or an old one that is being removed.",
-    "<repo>/.holdfast.staging/.git/aside/<subject>/": "The old delivery, between the two renames that replace it where there is no exchange.",
+    "<repo>/.holdfast.staging/.git/aside/<subject>/":
+      "The old delivery, between the two renames that replace it where there is no exchange.",
     "<repo>/.holdfast.staging/.git/.holdfast.aside.lock": "The lock that covers those two renames.",
   },
   operations: {
@@ -35,7 +37,7 @@ export const gate = {
     status: "Joins assignment and liveness, by the first table below.",
     verify: "Says whether the caller could publish now.",
     takeover: "Advises the caller how to come to hold the subject, and which branch to resume.",
-    publish: 
+    publish:
       "Replaces the delivery with the subject's set or, given `from`, with that whole folder. Three checks, the " +
       "*tiers*, come first: that there is something to publish (soft), that it is sound (shape), and that the " +
       "caller may publish (hold). For a folder, the caller's own `check` of the copy is the shape tier.",
@@ -45,7 +47,8 @@ export const gate = {
   invariants: {
     "GATE-1": {
       sentence: "A subject has at most one holder, and without force only its holder can release it.",
-      check: "Two actors claim at once, with one interrupted at every step. Every result must fit some order of whole operations.",
+      check:
+        "Two actors claim at once, with one interrupted at every step. Every result must fit some order of whole operations.",
     },
     "GATE-2": {
       sentence: "No publish commits while another actor holds the subject: the check and the commit are one step.",
@@ -53,7 +56,8 @@ export const gate = {
     },
     "GATE-3": {
       sentence: "A superseded actor cannot publish without a new claim, even after its successor has released.",
-      check: "The model lists who was superseded. Their publishes must be refused, and `verify` must say so, before and after the successor releases.",
+      check:
+        "The model lists who was superseded. Their publishes must be refused, and `verify` must say so, before and after the successor releases.",
     },
     "GATE-4": {
       sentence: "A delivery is always the whole of one publish, with no file left from another.",
@@ -64,13 +68,15 @@ export const gate = {
       check: "A writer that takes no lock swaps in an unsound bundle at every step. It must never be delivered.",
     },
     "GATE-6": {
-      sentence: "A publish touches no other subject's delivery or record, and its staging never appears among the deliveries.",
+      sentence:
+        "A publish touches no other subject's delivery or record, and its staging never appears among the deliveries.",
       check:
         "After each run, however it was cut short, a subject with almost the same name must have its delivery and record as they were, and there must be no third delivery. Tests cover names that differ only in letter case, on exFAT.",
     },
     "GATE-7": {
       sentence: "Without force, only a hold that has lapsed and stayed silent through the grace is superseded.",
-      check: "A heartbeat lands at every step of a supersede, among pauses and clock jumps. Races add releases and claims.",
+      check:
+        "A heartbeat lands at every step of a supersede, among pauses and clock jumps. Races add releases and claims.",
     },
     "GATE-8": {
       sentence: "Every acknowledged event counts: no torn line, index or failed read makes a fresh actor look stale.",

@@ -202,7 +202,8 @@ export const hold = {
     window: "One action of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
     "resumeRefusing, resumeBroken":
       "A resume whose control refuses `t1` and holds `t2`, and one whose control gives no valid verdict.",
-    "resumeUngranted, resumeStopped": "A resume whose role is not granted the tool of `t2`, and one that is told to stop.",
+    "resumeUngranted, resumeStopped":
+      "A resume whose role is not granted the tool of `t2`, and one that is told to stop.",
     "strangerSet, twinSet": "A set in another user's repository, and one for our agent's id in upper case.",
     others: "The other agents that have a mark.",
     setAgain: "A set of the mark `t1`.",

@@ -12,7 +12,9 @@ export class InvalidBundleShapeError extends HoldfastError<"RECONCILE_PREFLIGHT_
   readonly issues: readonly ShapeIssue[];
 
   constructor(path: string, issues: readonly ShapeIssue[]) {
-    const lines = issues.slice(0, ISSUES_SHOWN).map(({ type, message }) => `\n  ${displayName(type)}: ${oneLine(message)}`);
+    const lines = issues
+      .slice(0, ISSUES_SHOWN)
+      .map(({ type, message }) => `\n  ${displayName(type)}: ${oneLine(message)}`);
     const more = issues.length > ISSUES_SHOWN ? `\n  and ${issues.length - ISSUES_SHOWN} more` : "";
     super("RECONCILE_PREFLIGHT_INVALID_SHAPE", `${path} was not published:${lines.join("")}${more}`, { path });
     this.issues = issues;

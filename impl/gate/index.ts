@@ -271,7 +271,10 @@ export function takeoverSync(folder: string, options: TakeoverOptions & ClockOpt
  */
 export function publish(folder: string, options: PublishFolderOptions & AsyncOptions): Promise<PublishFolderResult>;
 export function publish(folder: string, options?: PublishOptions & AsyncOptions): Promise<PublishResult>;
-export async function publish(folder: string, options: AnyPublishOptions & AsyncOptions = {}): Promise<AnyPublishResult> {
+export async function publish(
+  folder: string,
+  options: AnyPublishOptions & AsyncOptions = {},
+): Promise<AnyPublishResult> {
   return enter(options, OPTION_TYPES, () => operations.publish(folder, options));
 }
 

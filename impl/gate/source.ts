@@ -39,8 +39,7 @@ function listed(names: readonly string[]): string {
 /** GATE-11: a warning that names what the subject's folder holds besides a set. Lock files are nobody's work. */
 export function* leftOutOf(folder: string): Op<string[]> {
   const names = yield* sys.readdir(folder, "ENOENT", "ENOTDIR", "EACCES");
-  const isOurs = (name: string): boolean =>
-    isSetName(name) || /^\.holdfast\.|\.lockdir$/.test(name);
+  const isOurs = (name: string): boolean => isSetName(name) || /^\.holdfast\.|\.lockdir$/.test(name);
   const others = typeof names === "string" ? [] : names.filter((name) => !isOurs(name));
   if (others.length === 0) return [];
   const advice = `Only ${BUNDLE} and its companions are, unless you name a whole folder with --from or the option from`;

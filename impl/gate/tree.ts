@@ -86,7 +86,7 @@ function* copyOpenFile(source: number, path: string, to: string): Op<void> {
   const stat = yield* sys.fstat(source);
   requireFile(path, stat);
   function* copyContent(target: number): Op<void> {
-    for (let position = 0; ; ) {
+    for (let position = 0; ;) {
       const chunk = yield* sys.read(source, COPY_CHUNK_BYTES, position);
       if (chunk.length === 0) return;
       yield* writeAll(target, chunk);
@@ -109,9 +109,9 @@ export function* copyTree(from: string, entries: readonly TreeEntry[], to: strin
   for (const { name, stat } of entries) {
     const [path, copy] = [inside(from, name), inside(to, name)];
     if (stat.kind === "folder") {
- yield* sys.mkdir(copy, folderModeLike(stat));
- yield* shareLike(path, stat, copy);
- } else if (stat.kind === "symlink") {
+      yield* sys.mkdir(copy, folderModeLike(stat));
+      yield* shareLike(path, stat, copy);
+    } else if (stat.kind === "symlink") {
       const text = yield* sys.readlink(path);
       if (leadsOutside(name, text)) outward.push(name);
       if ((yield* sys.symlink(text, copy, "EPERM")) === "EPERM") {

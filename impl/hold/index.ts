@@ -49,7 +49,12 @@ function enterWindow<Output>(
 ): Promise<WindowResult> {
   return enter(options, OPTION_TYPES, () => {
     const { namespace, signal } = options;
-    return operations.window(repo, agent, harness, { namespace, signal, isNew, launch: (program) => runProgram(program, signal) });
+    return operations.window(repo, agent, harness, {
+      namespace,
+      signal,
+      isNew,
+      launch: (program) => runProgram(program, signal),
+    });
   });
 }
 

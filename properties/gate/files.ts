@@ -64,7 +64,8 @@ export function deliveryOn(view: View, folder = DELIVERY): string | null {
   if (!files.has(folder)) return null;
   const texts: Record<string, string> = {};
   for (const [path, { kind }] of files) {
-    if (kind !== "folder" && path.startsWith(`${folder}/`)) texts[path.slice(folder.length + 1)] = view.text(path) ?? "";
+    if (kind !== "folder" && path.startsWith(`${folder}/`))
+      texts[path.slice(folder.length + 1)] = view.text(path) ?? "";
   }
   return deliveryIn(texts) ?? MIXED;
 }

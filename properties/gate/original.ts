@@ -44,7 +44,9 @@ function* holderIn(root: string): Op<string | null> {
 function* eventsIn(root: string): Op<Event[]> {
   const lines = ((yield* textAt(`${root}/${STREAM}`)) ?? "").split("\n");
   const events = lines.flatMap((line) => parsed<Omit<Event, "at"> & { at: string; subjectId: string }>(line) ?? []);
-  return events.filter(({ subjectId }) => subjectId === SUBJECT).map(({ type, actor, at }) => ({ type, actor, at: Date.parse(at) }));
+  return events
+    .filter(({ subjectId }) => subjectId === SUBJECT)
+    .map(({ type, actor, at }) => ({ type, actor, at: Date.parse(at) }));
 }
 
 /** Its table is ours, so only its protocol can be at fault. */

@@ -83,7 +83,11 @@ export const starts = {
     commands: ["bob release", "ann publish", "cy status"],
     closing: ["cy status", "ann verify", "ann claim"],
   },
-  "nothing yet": { ...nothingYet, commands: ["ann claim", "bob claim"], closing: ["cy status", "bob claimIfFree", "read"] },
+  "nothing yet": {
+    ...nothingYet,
+    commands: ["ann claim", "bob claim"],
+    closing: ["cy status", "bob claimIfFree", "read"],
+  },
   "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: ["ann heartbeat"], closing: ["cy status"] },
   "a whole folder": {
     ...lapsed({ hasOthers: true }),

@@ -107,7 +107,11 @@ export default defineSuite<State, Operation, Result>({
     "GATE-4": {
       situation: "a reader had to start again, because the delivery was exchanged under it",
       reached: ({ history }) =>
-        history.some((entry) => is("read")(entry) && entry.calls.filter(({ call }) => call.name === "open" && call.how === "folder").length > 1),
+        history.some(
+          (entry) =>
+            is("read")(entry) &&
+            entry.calls.filter(({ call }) => call.name === "open" && call.how === "folder").length > 1,
+        ),
     },
     "GATE-5": {
       situation: "the bundle was replaced during a publish",
@@ -156,7 +160,10 @@ export default defineSuite<State, Operation, Result>({
   },
   variants,
   races,
-  sweep: { rivals: ["ann publish", "ann heartbeat", "ann claim", "bob claim", "bob supersede", "spoil", "read"], recovery: [] },
+  sweep: {
+    rivals: ["ann publish", "ann heartbeat", "ann claim", "bob claim", "bob supersede", "spoil", "read"],
+    recovery: [],
+  },
   clockJumpsMs: [3_600_000, -600_000],
   actorLimit: 3,
   runs: 200,

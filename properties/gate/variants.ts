@@ -22,7 +22,10 @@ const original: GateVariant = {
   overrides: {
     // Its old delivery is unsigned, or else every publish would end the run by leaving the signature.
     starts: {
-      lapsed: { ...lapsed({ delivery: "prior" }), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
+      lapsed: {
+        ...lapsed({ delivery: "prior" }),
+        commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"],
+      },
     },
     closing: ["cy status", "read"],
     faults: ["kill", "shortWrite"],

@@ -121,8 +121,18 @@ export const TABLES: readonly Table[] = [
     columns: ["Back end", "A delivery is replaced by", "`guard`", "Invariants"],
     rows: [
       ["Linux or macOS with the addon", "One exchange", "`one-step`", "All. The delivery's folder is never missing."],
-      ["Without the addon, or on a filesystem with no exchange", "Two renames", "`two-renames`", "All. The folder may be missing, as GATE-12 allows."],
-      ["Windows", "Two renames", "`two-renames`", "As without the addon. A publish fails while another program keeps a delivered file open."],
+      [
+        "Without the addon, or on a filesystem with no exchange",
+        "Two renames",
+        "`two-renames`",
+        "All. The folder may be missing, as GATE-12 allows.",
+      ],
+      [
+        "Windows",
+        "Two renames",
+        "`two-renames`",
+        "As without the addon. A publish fails while another program keeps a delivered file open.",
+      ],
     ],
   },
   {

@@ -50,7 +50,11 @@ const OPTIONS = {
   derived: ["--derived <file>", "a JSON object that gives each claim's id its derived status"],
 } as const;
 
-const SKIPPED = { "no-bundle": "the subject has no trust.bundle", "no-files": "the folder has no files", "no-repository": "there is no repository root" };
+const SKIPPED = {
+  "no-bundle": "the subject has no trust.bundle",
+  "no-files": "the folder has no files",
+  "no-repository": "there is no repository root",
+};
 
 /** Its shape is left for the library to check. */
 function jsonIn<T>(given: string | undefined): T | undefined {

@@ -51,7 +51,11 @@ test("GATE-12: a delivery that is set aside is still found by its commit", () =>
   publisher.until(({ name, to }) => name === "rename" && to.endsWith("delivery/job"));
   publisher.kill();
   const { path, owns } = gate.findDeliverySync(repo, "HEAD");
-  expect([owns, fs.existsSync(join(repo, "delivery/job")), fs.readFileSync(path, "utf8")]).toEqual([true, false, sealed]);
+  expect([owns, fs.existsSync(join(repo, "delivery/job")), fs.readFileSync(path, "utf8")]).toEqual([
+    true,
+    false,
+    sealed,
+  ]);
 });
 
 test("a delivery in an overlay's lower layer is refused, with advice that works", ({ skip }) => {

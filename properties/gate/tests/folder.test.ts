@@ -77,11 +77,14 @@ test("a holder that is superseded during its own check is refused", async () => 
   expect(filesIn(repo)).toEqual({});
 });
 
-test.each([undefined, false, "wrong", [42], [{}], Promise.resolve([])])("a check that returns %j opens no gate", (value) => {
-  const { folder, repo, options } = site();
-  expect(thrown(() => gate.publishSync(folder, options({ check: () => value }))).code).toBe("bad-input");
-  expect(filesIn(repo)).toEqual({});
-});
+test.each([undefined, false, "wrong", [42], [{}], Promise.resolve([])])(
+  "a check that returns %j opens no gate",
+  (value) => {
+    const { folder, repo, options } = site();
+    expect(thrown(() => gate.publishSync(folder, options({ check: () => value }))).code).toBe("bad-input");
+    expect(filesIn(repo)).toEqual({});
+  },
+);
 
 test("what a check throws comes out unchanged, and its copy is removed", async () => {
   const { folder, repo, options } = site();

@@ -10,7 +10,8 @@ export function caseless(skip) {
   truncateSync(image, 16 * 1024 * 1024);
   mkdirSync(mount);
   const mounted =
-    run("mkfs.exfat", [image]).status === 0 && run("mount", ["-t", "exfat-fuse", "-o", "loop", image, mount]).status === 0;
+    run("mkfs.exfat", [image]).status === 0 &&
+    run("mount", ["-t", "exfat-fuse", "-o", "loop", image, mount]).status === 0;
   if (!mounted) skip("it needs root, exfatprogs and exfat-fuse");
   onTestFinished(() => void run("umount", [mount]));
   return mount;

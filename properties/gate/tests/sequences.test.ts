@@ -31,4 +31,6 @@ test.prop([sequences(suite, { ...withoutExchange, commands: () => command })], {
   run,
 );
 
-afterAll(() => expect([...endings]).toEqual(expect.arrayContaining(["publish killed", "claim killed", "publish threw"])));
+afterAll(() =>
+  expect([...endings]).toEqual(expect.arrayContaining(["publish killed", "claim killed", "publish threw"])),
+);
