@@ -92,7 +92,7 @@ export class Kernel {
       case "fsetxattr":
         return fail("ENOTSUP");
       case "fremovexattr":
-        return fail("ENODATA");
+        return undefined;
       case "flock":
         if (this.descriptors.isLocked(actor, call.fd)) return false;
         this.descriptors = this.descriptors.with({ ...descriptor, locked: true });

@@ -43,7 +43,8 @@ export class RealDisk implements Disk {
     if ("fd" in call && descriptor?.actor !== actor) return new Failure("EBADF");
     const reply = performSync(call, NEVER_WAIT);
     const echo = this.shadow?.perform(actor, descriptor ? ({ ...call, fd: descriptor.shadowFd } as Call) : call);
-    if (this.shadow && errnoOf(echo) !== errnoOf(reply)) {
+    // Filesystems differ in how they say that a file has no such attribute.
+    if (this.shadow && !call.name.endsWith("xattr") && errnoOf(echo) !== errnoOf(reply)) {
       throw new Error(
         `${call.name} gave ${errnoOf(reply)} in ${this.root}, but ${errnoOf(echo)} on the simulated disk`,
       );
