@@ -15,6 +15,7 @@ import { native } from "./libc.js";
 
 const { O_CREAT, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
 const LOCK_EX_NB = 2 | 4;
+const LOCK_UN = 8;
 /** Node has no names for these three flags, and passes them on as they are. */
 const MACOS_EXLOCK = 0x20;
 const WINDOWS_UNSHARED = 0x1000_0000;
@@ -34,6 +35,9 @@ function byAddon(fd: number): boolean | Failure {
   const reply = flock(fd, LOCK_EX_NB);
   return reply instanceof Failure ? refusal(reply) : true;
 }
+
+/** Takes the lock for an instant, if it is free. It needs the addon. */
+export const isFreeNow = (fd: number): boolean => byAddon(fd) === true && flock(fd, LOCK_UN) === 0;
 
 /** The lock belongs to the open file, which the program shares with us, so it outlives the program. */
 function flockProgram(fd: number, ...flags: string[]): Program {

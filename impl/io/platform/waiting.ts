@@ -9,13 +9,13 @@ import type { Failure } from "../../../spec/syscalls.js";
 import { runProgram, runProgramSync } from "../programs.js";
 import { after, sleepSync } from "../timers.js";
 import { descriptors } from "./descriptors.js";
-import { blockingProgram, tryLock } from "./locks.js";
+import { blockingProgram, isFreeNow, tryLock } from "./locks.js";
 import { dropTicket, showTicket, ticketBetween, ticketNow } from "./tickets.js";
 import { ring, watch, watchBlocking, type BlockingWatch } from "./wake.js";
 
 /** Handing a lock over costs more than a short turn does, so a waiter is passed over for this long. */
 const PATIENCE_MS = 2;
-/** An earlier waiter may be stopped, so we try out of turn this often. */
+/** An earlier waiter may be stopped, so this often we look whether it is leaving the lock free. */
 const DEFERENCE_MS = 25;
 const SHORTEST_PAUSE_MS = 0.1;
 const LONGEST_PAUSE_MS = 4;
@@ -31,8 +31,7 @@ interface History {
   /** Since when it has held the lock with no gap in which a polling waiter would surely have found it free. */
   streakStart: number;
   releasedAt: number;
-  /** The last waiter that did not take the lock when it was free, and the latest ticket that has failed to twice. */
-  suspect?: number | undefined;
+  /** Tickets up to this one are passed over: their waiters did not take the lock when it was free. */
   stopped: number;
 }
 
@@ -52,7 +51,8 @@ export class Contender {
   readonly #history: History;
   readonly #ticket = ticketNow();
   #inLine = false;
-  #triedAt = performance.now();
+  #deferringSince = performance.now();
+  #suspect: number | undefined;
   /** Whether the lock was found held. */
   #refused = false;
   #pauseMs = SHORTEST_PAUSE_MS;
@@ -70,17 +70,27 @@ export class Contender {
     const [history, now] = [this.#history, performance.now()];
     const cameBack = !this.#refused && now - history.releasedAt < ABSENCE_MS;
     if (cameBack && !isLast && now - history.streakStart > STREAK_LIMIT_MS) return false;
-    const ahead = ticketBetween(this.#fd, history.stopped, Math.min(this.#ticket, ticketNow() - PATIENCE_MS * 1000));
-    if (ahead !== undefined && !isLast && now - this.#triedAt < DEFERENCE_MS) return false;
-    this.#triedAt = now;
+    const ahead = isLast ? undefined : this.#waiterAhead();
+    if (ahead !== undefined && (now - this.#deferringSince < DEFERENCE_MS || !this.#passStopped(ahead))) return false;
     const reply = tryLock(this.#fd);
     if (reply !== true) this.#refused = true;
     else if (!cameBack) history.streakStart = now;
-    if (reply === true && ahead !== undefined && !isLast) {
-      if (ahead === history.suspect) history.stopped = ahead;
-      history.suspect = ahead;
-    }
     return reply;
+  }
+
+  #waiterAhead(): number | undefined {
+    return ticketBetween(this.#fd, this.#history.stopped, Math.min(this.#ticket, ticketNow() - PATIENCE_MS * 1000));
+  }
+
+  /** The first in line counts as stopped if we find the lock free twice running. Says whether nobody else is ahead. */
+  #passStopped(ahead: number): boolean {
+    this.#deferringSince = performance.now();
+    let first = ahead;
+    for (let next; (next = ticketBetween(this.#fd, this.#history.stopped, first)) !== undefined;) first = next;
+    const isFree = isFreeNow(this.#fd);
+    if (isFree && first === this.#suspect) this.#history.stopped = first;
+    this.#suspect = isFree ? first : undefined;
+    return this.#waiterAhead() === undefined;
   }
 
   /** Uneven, so that pollers do not fall into step. */

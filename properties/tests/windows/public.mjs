@@ -5,6 +5,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:http";
+import net from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -28,6 +29,15 @@ const base = fs.mkdtempSync(join(process.env.HOLDFAST_TEST_FOLDER ?? tmpdir(), "
 const home = join(base, "home");
 Object.assign(process.env, { HOME: home, USERPROFILE: home, LOCALAPPDATA: join(home, "local") });
 for (const name of ["XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CAMUS_HOME"]) Reflect.deleteProperty(process.env, name);
+
+// Wine 8 lacks a socket option that `fetch` sets, and fails the connection.
+if (process.env.WINEPREFIX) {
+  const { connect } = net;
+  net.connect = (options) => connect({ ...options, keepAlive: false });
+  net.Socket.prototype.setKeepAlive = function () {
+    return this;
+  };
+}
 
 const children = [];
 after(async () => {
@@ -136,8 +146,8 @@ test("policy: assert and remove leave the user's settings as they were", async (
   const target = join(home, ".claude", "settings.json");
   const before = '{\r\n  "model": "mine"\r\n}\r\n';
   files.writeAtomicSync(target, before);
-  const hooks = [{ id: "start", event: "SessionStart", command: "node {{home}}/hook.js" }];
-  const ours = { owner: "acme", runtime: "claude-code", hooks };
+  const hooks = [{ event: "SessionStart", command: "node {{home}}/hook.js" }];
+  const ours = { owner: "acme", runtime: "claude-code", surfaces: [{ path: ["hooks"], policy: "hooks", hooks }] };
   assert.equal((await policy.assert(ours)).changed, true);
   assert.equal(policy.assertSync(ours).changed, false);
   // The home folder has a space, and Claude Code hands the command to a POSIX shell on every system.
@@ -189,7 +199,10 @@ test("every protocol: two processes contend and are killed, and all that they we
     const lines = (worker) => worker.said.split("\n").slice(1, -1);
     while (workers.some((worker) => worker.errors === "" && lines(worker).length < 12 + round)) await pause(3);
     await Promise.all(workers.map(kill));
-    assert.deepEqual(workers.map(({ errors }) => errors), ["", ""]);
+    assert.deepEqual(
+      workers.map(({ errors }) => errors),
+      ["", ""],
+    );
     acknowledged.push(...workers.flatMap(lines).map((line) => line.split(" ")));
   }
   const told = (protocol) => acknowledged.filter(([name]) => name === protocol).map(([, value]) => value);
