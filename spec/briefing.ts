@@ -11,8 +11,11 @@ export const FILE_LIMIT_BYTES = 16 * 1024 * 1024;
 export const briefing = {
   name: "briefing",
   purpose:
-    "A dated summary is fetched from a memory server and injected at the start of a session, within a token cap and " +
-    "never looking fresher than it is. The configuration, requests and output are those of switchroom's orientation hook.",
+    "An agent starts each session knowing nothing of the last. A *briefing* is a dated summary that is fetched from " +
+    "a Hindsight memory server and put in front of it, within a token cap and never looking fresher than it is. " +
+    "The server keeps the summary as a *model* in a *bank*, and is meant to refresh it once per *cadence*. When there " +
+    "is nothing fit to show, the agent gets a *cold notice* that says so. The configuration, requests and output are " +
+    "those of the orientation hook of switchroom, an agent harness that this page calls *the original*.",
   files: {
     "$CLAUDE_PLUGIN_ROOT/settings.json": "Configuration. Only read.",
     "~/.hindsight/claude-code.json": "Configuration, which overrides the plugin's. Only read.",
@@ -27,27 +30,32 @@ export const briefing = {
       "Trims, then keeps whole sections in order while they fit. A first section that is over the budget is cut at " +
       "its last whitespace within it, or at the budget itself if there is none.",
     renderBriefing:
-      "Frames `fresh` or `stale` content, and refuses any other state. If only headings would survive, it fills the " +
+      "Puts `fresh` or `stale` content in its *frame*, a pair of `<orientation>` tags, and refuses any other state. If only headings would survive, it fills the " +
       "budget from the next section. It closes a code fence that its cut has left open.",
     coldNotice: "What is shown in place of a briefing. It mentions a refresh only if one was recorded.",
-    fetchBriefing: "Lists the bank's models and reads the first with the wanted name, under one deadline.",
+    fetchBriefing:
+      "Goes through the bank's list of models page by page, and reads the first with the wanted name, all under one " +
+      "deadline. A model that the server is still generating comes back with no content and no date.",
     loadConfig: "Merges the defaults, the two files and the environment, and checks every value.",
     sessionStart: "The hook: nothing if it is off, and otherwise a briefing or, after any failure, the cold notice.",
-    decideDirectives: "Says whether a turn gets directives, and whether to warn that its rules are missing.",
+    decideDirectives:
+      "Says whether a turn gets *directives*, the standing orders that the server keeps, or can do without because " +
+      "`CLAUDE.md` holds them as *rules*. It warns if they are turned off and the rules are missing.",
   },
   invariants: {
     "BRIEFING-1": {
       sentence: `Truncated text is never over its budget, and a rendered briefing is never over ${CAP_TOKENS} tokens.`,
-      check: "Random documents, with astral characters and text that grows when escaped, are measured in code points.",
+      check:
+        "Random documents are truncated and rendered, and the result is measured. They hold emoji, and tags that grow " +
+        "when escaped, and their sizes lie on both sides of the budget.",
     },
     "BRIEFING-2": {
       sentence: "Content that is old, undated or dated in the future never looks fresh.",
       check: "A known age is spelled in a random zone, classified and rendered. It must be labelled or refused.",
     },
     "BRIEFING-3": {
-      sentence: "No turn has neither directives nor rules.",
-      check:
-        "Files are built with and without a real rule. Directives may be left out only with one, and else it warns.",
+      sentence: "Every turn has directives or rules.",
+      check: "Files are built with and without a real rule. Without one, directives must be injected, with a warning.",
     },
     "BRIEFING-4": {
       sentence: "Truncation keeps a prefix, says exactly when it has cut, and splits a word only if it is the first.",
@@ -60,6 +68,12 @@ export const briefing = {
     "BRIEFING-6": {
       sentence: "Content cannot close the frame, or open another.",
       check: "Documents hold the tags in several spellings. The output must have one of each, first and last.",
+    },
+    "BRIEFING-7": {
+      sentence: "A rendered briefing is the start of its content, and says that it was cut exactly when it was.",
+      check:
+        "Documents are built to end just below, at and above the budget, and far above it, some with long runs of " +
+        "whitespace there. The text in the frame is compared with the document.",
     },
   },
   crashes: [
@@ -76,13 +90,15 @@ export const briefing = {
   ],
   limits: [
     `Content is cut to ${CONTENT_BUDGET_TOKENS} tokens.`,
-    `The health check and both reads share one deadline of ${DEADLINE_MS / 1000} seconds.`,
+    `The health check and all reads share one deadline of ${DEADLINE_MS / 1000} seconds.`,
+    "The first 100,000 models of a bank are searched.",
     "A response has at most 32 MiB. A configuration file, `CLAUDE.md` or the hook's input has at most 16 MiB.",
   ],
   differences: [
     "A wrongly shaped answer or configuration gives the cold notice, not silence, and its cause goes to standard error.",
     "The deadline covers all requests together, not each wait on a socket.",
     `A timestamp more than ${CLOCK_SKEW_MINUTES} minutes in the future is \`unknown\`.`,
+    "Every page of the list of models is searched, and a model that is still being generated gives the cold notice.",
     "A cut falls at any whitespace, and lines in code fences are not headings.",
     "`<orientation` and `</orientation` in content are escaped with `&lt;`.",
     "A rule counts only outside code fences, and only with an id and some text.",

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { inside } from "../files/names.js";
+import { requireType } from "../io/options.js";
 import { hindsightHome, isRecord, readText, type Environment } from "./local-files.js";
 
 const BANK_FIELDS = ["agent", "project", "session", "channel", "user"] as const;
@@ -97,8 +98,19 @@ const SETTINGS: { readonly [Key in keyof Config]: Setting<Config[Key]> } = {
   agentName: [text, "claude-code", "HINDSIGHT_AGENT_NAME"],
 };
 
-/** Merges the defaults, the plugin's `settings.json`, `~/.hindsight/claude-code.json` and the environment. */
+/**
+ * Merges the defaults, the plugin's `settings.json`, `~/.hindsight/claude-code.json` and the environment.
+ *
+ * @throws {@link HoldfastError} `bad-input` if `env` is not an object. A bad file or value is listed in `problems`
+ * instead.
+ * @example
+ * ```ts
+ * const { config, problems } = loadConfig();
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function loadConfig(env: Environment = process.env): LoadedConfig {
+  requireType("env", env, "object");
   const problems: string[] = [];
   let usable = true;
   const reject = (problem: string): void => {

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { inside } from "../files/names.js";
+import { requireType } from "../io/options.js";
 import { readText, type Environment } from "./local-files.js";
 import { linesOf } from "./text.js";
 
@@ -42,8 +43,19 @@ function isFolder(path: string | undefined): path is string {
   }
 }
 
-/** Whether this turn gets directives. It reads `CLAUDE.md` in `CLAUDE_PROJECT_DIR`, or else in `cwd`. */
+/**
+ * Whether this turn gets directives. It reads `CLAUDE.md` in `CLAUDE_PROJECT_DIR`, or else in `cwd`.
+ *
+ * @throws {@link HoldfastError} `bad-input` if `env` is not an object. A file that cannot be read gives a warning
+ * instead.
+ * @example
+ * ```ts
+ * const { inject, warning } = decideDirectives(config.injectDirectives, input.cwd);
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function decideDirectives(injectDirectives: boolean, cwd?: string, env: Environment = process.env): Decision {
+  requireType("env", env, "object");
   return decide(injectDirectives, () => {
     const folder = [env["CLAUDE_PROJECT_DIR"], cwd].find(isFolder);
     return folder === undefined ? null : readText(inside(folder, "CLAUDE.md"));

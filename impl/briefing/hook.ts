@@ -1,5 +1,6 @@
+import { checked } from "../io/entry.js";
 import { bankOf, loadConfig, type Config } from "./config.js";
-import { isRecord, requestRefresh, type Environment } from "./local-files.js";
+import { isRecord, refresherFor, type Environment } from "./local-files.js";
 import { coldNotice, renderBriefing } from "./render.js";
 import { fetchBriefing } from "./server.js";
 import { classifyStaleness } from "./staleness.js";
@@ -36,20 +37,31 @@ async function briefingOf(config: Config, bank: string, timeoutMs: number | unde
   return renderBriefing(found.content, state, hoursAgo);
 }
 
-/** The start-up hook, given the host's input. It never rejects: every failure becomes the cold notice. */
+/**
+ * The start-up hook, given the host's input. Every failure of the configuration or the server becomes the cold notice.
+ *
+ * @throws {@link HoldfastError} `bad-input` if an option has the wrong type.
+ * @example
+ * ```ts
+ * const { context, problems } = await sessionStart({ cwd: "/src/app" });
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export async function sessionStart(input?: unknown, options: SessionStartOptions = {}): Promise<SessionStart> {
-  const { env = process.env, timeoutMs } = options;
+  const { env = process.env, timeoutMs } = checked(options, { env: "object", timeoutMs: "duration" }, () => options);
   const { config, usable, ...loaded } = loadConfig(env);
   const problems = [...loaded.problems];
   if (!config.memoryOrientationEnabled) return { context: null, problems };
   const bank = bankOf(config, isRecord(input) ? input : {}, env);
+  // Before the first wait, since the working folder and the environment may change during it.
+  const refresh = refresherFor(env);
   try {
     if (usable) return { context: await briefingOf(config, bank, timeoutMs), problems };
   } catch (error) {
     problems.push((error as Error).message);
   }
   try {
-    requestRefresh(env, bank, config.memoryOrientationModel);
+    refresh(bank, config.memoryOrientationModel);
     return { context: coldNotice(true), problems };
   } catch (error) {
     return {

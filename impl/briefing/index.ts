@@ -1,6 +1,6 @@
 /**
- * A dated summary to inject at the start of a session, as switchroom's orientation hook makes it: within a token
- * cap, and never looking fresher than it is.
+ * Fetches a dated summary for the start of an agent's session, keeps it within a token cap, and never lets it look
+ * fresher than it is. The requests and the output are those of switchroom's orientation hook.
  *
  * @module briefing
  */

@@ -37,8 +37,19 @@ function* append(path: string, line: string): Op<void> {
   yield* closing(fd, path, appendTo(fd, path, line));
 }
 
-/** Not synced: if a power cut loses the request, the next cold start makes another. */
-export function requestRefresh(env: Environment, bank: string, model: string): void {
-  const path = inside(absolute(env["HINDSIGHT_STATE_DIR"] || hindsightHome(env)), "orientation-refresh-pending.jsonl");
-  driveSync(append(path, JSON.stringify({ bank_id: bank, model })), { durability: "process" });
+/**
+ * Fixes the path of the refresh requests, and returns the function that appends one. It does not sync: if a power cut
+ * loses the request, the next cold start makes another.
+ */
+export function refresherFor(env: Environment): (bank: string, model: string) => void {
+  let path: string;
+  try {
+    path = inside(absolute(env["HINDSIGHT_STATE_DIR"] || hindsightHome(env)), "orientation-refresh-pending.jsonl");
+  } catch (error) {
+    // A folder that cannot be used matters only once a request is to be made.
+    return () => {
+      throw error;
+    };
+  }
+  return (bank, model) => driveSync(append(path, JSON.stringify({ bank_id: bank, model })), { durability: "process" });
 }

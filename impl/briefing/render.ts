@@ -47,7 +47,16 @@ function bodyOf(content: string): string {
   return `${withFenceClosed(cuts.find(hasBody) ?? text)}\n\n${CUT_MARKER}`;
 }
 
-/** The block to inject. Only `fresh` and `stale` content may be shown: for the rest, use {@link coldNotice}. */
+/**
+ * The block to inject. Only `fresh` and `stale` content may be shown: for the rest, use {@link coldNotice}.
+ *
+ * @throws {@link HoldfastError} `bad-input` if the content is not text, or the state is any other.
+ * @example
+ * ```ts
+ * const block = renderBriefing("# Now\nShip it.", "stale", 80);
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function renderBriefing(
   content: string | null | undefined,
   state: "fresh" | "stale",
@@ -60,7 +69,16 @@ export function renderBriefing(
   return state === "stale" ? framed(staleLabel(hoursAgo), body) : framed(body);
 }
 
-/** The block to inject when there is no briefing to show. */
+/**
+ * The block to inject when there is no briefing to show.
+ *
+ * @throws Nothing.
+ * @example
+ * ```ts
+ * const block = coldNotice(false);
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function coldNotice(refreshRequested: boolean): string {
   return framed(refreshRequested ? `${COLD} (a background refresh has been requested)` : COLD);
 }

@@ -1,6 +1,8 @@
 /** The requests to the memory server. */
 import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing.js";
+import { checked, requireType } from "../io/entry.js";
 import { HoldfastError } from "../io/errors.js";
+import { onAbort } from "../io/signals.js";
 import { decode, isRecord } from "./local-files.js";
 import { trim } from "./text.js";
 
@@ -58,7 +60,8 @@ function segment(value: string): string {
 
 function headersOf(token: string | undefined): Record<string, string> {
   // Checked here, since the error that `fetch` gives would quote it.
-  if (token && /[^ -~]/.test(token)) throw new HoldfastError("bad-input", "the token must be printable ASCII");
+  if (token && (typeof token !== "string" || /[^ -~]/.test(token)))
+    throw new HoldfastError("bad-input", "the token must be printable ASCII");
   const common = { "Content-Type": "application/json", "User-Agent": "holdfast" };
   return token ? { ...common, Authorization: `Bearer ${token}` } : common;
 }
@@ -126,22 +129,38 @@ async function readModel(models: string, name: string, init: RequestInit): Promi
   return { content, lastRefreshedAt: typeof date === "string" ? date : null };
 }
 
-/** Reads the first model with the wanted name, or gives null if the bank has none. It never retries. */
-export async function fetchBriefing(source: Source, options: FetchOptions = {}): Promise<Fetched | null> {
-  const { timeoutMs = DEADLINE_MS, signal, checkHealth } = options;
-  if (typeof timeoutMs !== "number" || !(timeoutMs >= 0))
-    throw new HoldfastError("bad-input", "timeoutMs must be 0 or more");
+const OPTION_TYPES = { timeoutMs: "duration", signal: "signal", checkHealth: "boolean" } as const;
+
+function requestsFor(source: Source): { base: string; models: string; model: string; headers: Record<string, string> } {
+  requireType("the source", source, "object");
+  requireType("the model's name", source.model, "string");
   const base = baseOf(source.url);
   const models = `${base}/v1/default/banks/${segment(source.bank)}/mental-models`;
-  const headers = headersOf(source.token);
+  return { base, models, model: source.model, headers: headersOf(source.token) };
+}
+
+/**
+ * Reads the first model with the wanted name, or gives null if the bank has none. It never retries.
+ *
+ * @throws {@link HoldfastError} `unreachable`, `timeout`, `http-status`, `bad-response`, `too-large`, `aborted` or
+ * `bad-input`.
+ * @example
+ * ```ts
+ * const found = await fetchBriefing({ url, bank: "team", model: "orientation" }, { timeoutMs: 3000 });
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
+export async function fetchBriefing(source: Source, options: FetchOptions = {}): Promise<Fetched | null> {
+  const { base, models, model, headers } = checked(options, OPTION_TYPES, () => requestsFor(source));
+  const { timeoutMs = DEADLINE_MS, signal, checkHealth } = options;
   const ending = new AbortController();
   const end = (): void => ending.abort();
   const timer = setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS));
-  signal?.addEventListener("abort", end);
+  const ignoreSignal = onAbort(signal, end);
   try {
     signal?.throwIfAborted();
     if (checkHealth) await get(`${base}/health`, { signal: ending.signal });
-    return await readModel(models, source.model, { headers, signal: ending.signal });
+    return await readModel(models, model, { headers, signal: ending.signal });
   } catch (error) {
     if (error instanceof HoldfastError) throw error;
     if (signal?.aborted) throw new HoldfastError("aborted", "the operation was aborted");
@@ -150,7 +169,7 @@ export async function fetchBriefing(source: Source, options: FetchOptions = {}):
     throw failure("unreachable", `${base} cannot be reached: ${message}`, error);
   } finally {
     clearTimeout(timer);
-    signal?.removeEventListener("abort", end);
+    ignoreSignal();
     // Lets go of a body that we did not read.
     end();
   }

@@ -23,12 +23,21 @@ function microsecondsSince(timestamp: string, now: Date): number | null {
   return elapsedMs * 1000 - Number(fraction.slice(0, 6).padEnd(6, "0"));
 }
 
-/** How old a briefing is, against how often it should be refreshed. A timestamp without a zone is in UTC. */
+/**
+ * How old a briefing is, against how often it should be refreshed. A timestamp without a zone is in UTC.
+ *
+ * @throws {@link HoldfastError} `bad-input` if the cadence is not above 0, or `now` is not a valid date.
+ * @example
+ * ```ts
+ * const { state, hoursAgo } = classifyStaleness("2030-01-01T09:00:00Z", 48, new Date());
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function classifyStaleness(lastRefreshedAt: unknown, cadenceHours: number, now: Date): Staleness {
   if (!Number.isFinite(cadenceHours) || cadenceHours <= 0) {
     throw new HoldfastError("bad-input", `the cadence must be a number of hours above 0, not ${String(cadenceHours)}`);
   }
-  if (!(now instanceof Date) || Number.isNaN(now.getTime()))
+  if (Object.prototype.toString.call(now) !== "[object Date]" || Number.isNaN(now.getTime()))
     throw new HoldfastError("bad-input", "now must be a valid Date");
   const age = typeof lastRefreshedAt === "string" ? microsecondsSince(lastRefreshedAt, now) : null;
   // BRIEFING-2: a date far in the future would otherwise stay fresh for good.

@@ -27,7 +27,16 @@ export function trim(text: string): string {
 
 const widthAt = (text: string, index: number): number => ((text.codePointAt(index) ?? 0) > 0xffff ? 2 : 1);
 
-/** A quarter of the number of code points, rounded up. */
+/**
+ * A quarter of the number of code points, rounded up.
+ *
+ * @throws {@link HoldfastError} `bad-input` if it is given something other than text.
+ * @example
+ * ```ts
+ * estimateTokens("Ship it."); // 2
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function estimateTokens(text: string): number {
   const checked = textOf(text);
   let count = 0;

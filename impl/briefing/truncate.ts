@@ -31,7 +31,16 @@ function endOfWholeSections(text: string, budget: number): number {
   return end;
 }
 
-/** Trims `content` and keeps as many whole sections as fit in `budget` tokens. A section starts at a `#` line. */
+/**
+ * Trims `content` and keeps as many whole sections as fit in `budget` tokens. A section starts at a `#` line.
+ *
+ * @throws {@link HoldfastError} `bad-input` if the content is not text, or the budget is not a number from 0 up.
+ * @example
+ * ```ts
+ * const { text, truncated } = truncateToBudget(summary, 500);
+ * ```
+ * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
+ */
 export function truncateToBudget(content: string | null | undefined, budget: number): Truncation {
   if (typeof budget !== "number" || !(budget >= 0)) {
     throw new HoldfastError("bad-input", `the budget must be a number of tokens, 0 or more, not ${String(budget)}`);

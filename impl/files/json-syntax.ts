@@ -1,12 +1,8 @@
 /** Strict JSON read with care: errors give a line and column, and nesting is bounded before anything recurses. */
-import type * as Jsonc from "jsonc-parser";
 import { HoldfastError } from "../io/errors.js";
 import { DEPTH_LIMIT, invalidJson, scanJson } from "./json-scanner.js";
 
 export { DEPTH_LIMIT, invalidJson };
-
-export const jsonc = (): typeof Jsonc =>
-  process.getBuiltinModule("node:module").createRequire(import.meta.url)("jsonc-parser") as typeof Jsonc;
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 

@@ -1,59 +1,61 @@
 /** The merge rule, and the original writer's spelling of a note. */
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
-import { decodeJson, invalidJson, jsonc, parseJson } from "../files/json-syntax.js";
+import { invalidJson, JsonScanner } from "../files/json-scanner.js";
+import { decodeJson } from "../files/json-syntax.js";
 import { HoldfastError } from "../io/errors.js";
 
-/** JSON that keeps the order of its keys and the spelling of its numbers. A string here is a literal, as written. */
-type Value = Fields | Value[] | string;
+/** A value where it stands in a checked text. Parsing it would lose the order of keys and the digits of numbers. */
+interface Span {
+  readonly scanner: JsonScanner;
+  readonly text: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** A string here is a literal, as it will be written. */
+type Value = Span | Fields | string;
 export type Fields = Map<string, Value>;
+type OnMember = (key: string | null, value: Value) => void;
 
 const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** Builds the value as the text goes by, since a syntax tree of a large note would take a hundred times its size. */
-function fieldsOf(source: string, text: string): Fields {
-  const top: Value[] = [];
-  const open: (Fields | Value[])[] = [top];
-  let key = "";
-  const add = (value: Value): void => {
-    const parent = open.at(-1);
-    if (parent instanceof Map) parent.set(key, value);
-    else parent?.push(value);
-  };
-  const begin = (value: Fields | Value[]): void => {
-    add(value);
-    open.push(value);
-  };
-  const end = (): void => void open.pop();
-  jsonc().visit(text, {
-    onObjectBegin: () => begin(new Map()),
-    onArrayBegin: () => begin([]),
-    onObjectEnd: end,
-    onArrayEnd: end,
-    onObjectProperty(name, offset) {
-      if ((open.at(-1) as Fields).has(name))
-        throw invalidJson(source, text, offset, `the key ${quoted(name)} is repeated`);
-      key = name;
-    },
-    onLiteralValue: (value: unknown, offset, length) =>
-      add(typeof value === "string" ? quoted(value) : text.slice(offset, offset + length)),
+function openingOf(value: Value): string {
+  if (value instanceof Map) return "{";
+  return typeof value === "string" ? "" : value.text.charAt(value.start);
+}
+
+function literalOf(value: string | Span): string {
+  if (typeof value === "string") return value;
+  const spelling = value.text.slice(value.start, value.end);
+  return spelling.startsWith('"') ? quoted(JSON.parse(spelling) as string) : spelling;
+}
+
+/** The key is null in an array. */
+function eachMember(container: Span | Fields, onMember: OnMember): void {
+  if (container instanceof Map) return container.forEach((value, key) => onMember(key, value));
+  const { scanner, text } = container;
+  scanner.members(container.start, (keyStart, keyEnd, start, end) => {
+    const key = keyEnd === keyStart ? null : (JSON.parse(text.slice(keyStart, keyEnd)) as string);
+    onMember(key, { scanner, text, start, end });
   });
-  return top[0] as Fields;
+}
+
+/** The members of these objects together. Of two with one key, the later wins and the earlier gives the place. */
+function fieldsOf(...objects: Value[]): Fields {
+  const fields: Fields = new Map();
+  for (const object of objects) eachMember(object as Span | Fields, (key, value) => fields.set(key as string, value));
+  return fields;
 }
 
 /** `source` names the note in errors. */
 export function parseNote(source: string, bytes: Uint8Array): Fields {
   const text = decodeJson(source, bytes);
-  if (!text.trimStart().startsWith("{")) {
-    throw invalidJson(
-      source,
-      text,
-      0,
-      "this is not a JSON object, so nothing can be merged into it: consume or replace it",
-    );
-  }
-  parseJson(source, text);
-  return fieldsOf(source, text);
+  const scanner = new JsonScanner(source, text, { uniqueKeys: true });
+  const place = text.trimStart().startsWith("{") ? scanner.document() : null;
+  if (place !== null) return fieldsOf({ scanner, text, ...place });
+  const problem = "this is not a JSON object, so nothing can be merged into it: consume or replace it";
+  throw invalidJson(source, text, 0, problem);
 }
 
 /** What a merge adds: a JSON object, or any other text as guidance. */
@@ -74,19 +76,18 @@ function spell(note: Fields): Uint8Array {
     pieces.push(piece);
   }
   function walk(value: Value, newline: string): void {
-    if (typeof value === "string") return emit(value);
-    const [open, close] = Array.isArray(value) ? ["[", "]"] : ["{", "}"];
+    const open = openingOf(value);
+    if (open !== "{" && open !== "[") return emit(literalOf(value as string | Span));
     const deeper = `${newline}  `;
     const between = `,${deeper}`;
-    let isFirst = true;
+    let count = 0;
     emit(open);
-    for (const [key, item] of value.entries()) {
-      emit(isFirst ? deeper : between);
-      if (typeof key === "string") emit(`${quoted(key)}: `);
-      walk(item, deeper);
-      isFirst = false;
-    }
-    emit(isFirst ? close : newline + close);
+    eachMember(value as Span | Fields, (key, member) => {
+      emit(count++ === 0 ? deeper : between);
+      if (key !== null) emit(`${quoted(key)}: `);
+      walk(member, deeper);
+    });
+    emit((count === 0 ? "" : newline) + (open === "{" ? "}" : "]"));
   }
   walk(note, "\n");
   emit("\n");
@@ -97,9 +98,10 @@ function spell(note: Fields): Uint8Array {
 export function merge(pending: Fields, part: Fields, nowMs: number): Uint8Array {
   const merged = new Map(pending);
   for (const [key, value] of part) {
-    const old = merged.get(key);
-    const isPaused = key === "pause" && old === "true";
-    if (key === "answers" && old instanceof Map && value instanceof Map) merged.set(key, new Map([...old, ...value]));
+    const old = merged.get(key) ?? "null";
+    // Only `true` begins with this letter.
+    const isPaused = key === "pause" && openingOf(old) === "t";
+    if (key === "answers" && openingOf(old) === "{" && openingOf(value) === "{") merged.set(key, fieldsOf(old, value));
     else if (key !== "writtenAt" && !isPaused) merged.set(key, value);
   }
   merged.set("writtenAt", String(Math.floor(nowMs / 1000)));

@@ -1,6 +1,6 @@
 /** The briefing's invariants as seeded properties. Inputs are built from known parts, so no law parses as the code does. */
 import fc from "fast-check";
-import { CAP_TOKENS, CLOCK_SKEW_MINUTES, type briefing } from "../../spec/briefing.js";
+import { CAP_TOKENS, CLOCK_SKEW_MINUTES, CONTENT_BUDGET_TOKENS, type briefing } from "../../spec/briefing.js";
 import { callsOf } from "./calls.js";
 import type { Implementation } from "./implementation.js";
 
@@ -13,7 +13,7 @@ export interface LawResult {
   readonly counterexample: string | null;
 }
 
-export type Law = (implementation: Implementation) => LawResult;
+export type Law = (implementation: Implementation, seed?: number) => LawResult;
 
 const SEED = 1;
 const RUNS = 500;
@@ -21,9 +21,9 @@ const NOW = new Date("2030-01-01T00:00:00Z");
 const MINUTE_MS = 60_000;
 
 function law<Input>(inputs: fc.Arbitrary<Input>, holds: (it: Implementation, input: Input) => boolean): Law {
-  return (implementation) => {
+  return (implementation, seed = SEED) => {
     const property = fc.property(inputs, (input) => holds(implementation, input));
-    const { numRuns, counterexample } = fc.check(property, { seed: SEED, numRuns: RUNS });
+    const { numRuns, counterexample } = fc.check(property, { seed, numRuns: RUNS });
     return {
       runs: numRuns,
       counterexample: counterexample && callsOf(implementation, (it) => holds(it, counterexample[0])),
@@ -61,6 +61,14 @@ const instructions = fc.record({
   block: fc.option(fc.array(entry, { maxLength: 3 })),
   newline: fc.constantFrom("\n", "\r\n"),
   readable: fc.boolean(),
+});
+
+const CUT_MARKER = "\n\n(orientation truncated to fit context budget)";
+const aroundBudget = fc.record({
+  phrase: fc.constantFrom("word ", "会", "😀 é\t", "# Title\nSome words.\n"),
+  offset: fc.oneof(fc.integer({ min: -5, max: 5 }), fc.integer({ min: -600, max: 600 })),
+  gap: fc.constantFrom(0, 1, 2000),
+  tail: fc.constantFrom("", "end"),
 });
 
 function timestamp(ageMinutes: number, zoneHours: number): string {
@@ -127,5 +135,14 @@ export const laws: Readonly<Record<keyof typeof briefing.invariants, Law>> = {
     const lines = it.renderBriefing(spelled(parts), "fresh", 0).split("\n");
     const [first, last] = [lines.shift(), lines.pop()];
     return first === TAGS[3] && last === TAGS[0] && !/<\s*(\/\s*)?orientation/i.test(lines.join("\n"));
+  }),
+  "BRIEFING-7": law(aroundBudget, (it, { phrase, offset, gap, tail }) => {
+    const length = CONTENT_BUDGET_TOKENS * 4 + offset;
+    const start = [...phrase.repeat(Math.ceil(length / [...phrase].length))].slice(0, length).join("");
+    const content = `${start}${" ".repeat(gap)}${tail}`.trim();
+    const body = it.renderBriefing(content, "fresh", 0).split("\n").slice(1, -1).join("\n");
+    if (tokensIn(content) <= CONTENT_BUDGET_TOKENS) return body === content;
+    const kept = body.slice(0, -CUT_MARKER.length);
+    return body.endsWith(CUT_MARKER) && content.startsWith(kept) && tokensIn(kept) > CONTENT_BUDGET_TOKENS / 2;
   }),
 };

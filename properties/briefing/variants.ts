@@ -53,4 +53,7 @@ export const variants: Readonly<Record<string, Variant>> = {
   "copies-tags": variant("BRIEFING-6", "Content is copied as it is, as in the original.", {
     renderBriefing: (...args) => shipped.renderBriefing(...args).replaceAll("&lt;", "<"),
   }),
+  "cuts-silently": variant("BRIEFING-7", "It looks only at the start of long content, which may then seem to fit.", {
+    renderBriefing: (content, ...rest) => shipped.renderBriefing(content?.slice(0, 8000), ...rest),
+  }),
 };

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
+import { getEventListeners, once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -119,6 +119,30 @@ describe("the two reads", () => {
       model: "orientation",
     };
     await expect(fetchBriefing(source, { timeoutMs: 350 })).rejects.toMatchObject({ code: "timeout" });
+  });
+
+  test("many calls put one listener on a shared signal", async () => {
+    const source = { url: (await serve()).url, bank: "b", model: "orientation" };
+    const { signal } = new AbortController();
+    const calls = Array.from({ length: 12 }, () => fetchBriefing(source, { signal }));
+    expect(getEventListeners(signal, "abort")).toHaveLength(1);
+    await Promise.all(calls);
+    expect(getEventListeners(signal, "abort")).toHaveLength(0);
+  });
+
+  test("an argument of the wrong type is refused before any request", async () => {
+    const { url, requests } = await serve();
+    const source = { url, bank: "b", model: "orientation" };
+    const calls = [
+      () => fetchBriefing(null),
+      () => fetchBriefing({ ...source, model: 7 }),
+      () => fetchBriefing(source, "quickly"),
+      () => fetchBriefing(source, { signal: true }),
+      () => fetchBriefing(source, { checkHealth: "no" }),
+      () => sessionStart({}, { env: "HOME=/" }),
+    ];
+    for (const call of calls) await expect(call()).rejects.toMatchObject({ code: "bad-input" });
+    expect(requests).toEqual([]);
   });
 
   test("a source that cannot be used is refused before any request, without its secret", async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { classifyStaleness, estimateTokens, renderBriefing, truncateToBudget } from "../../../impl/briefing/index.js";
 import { briefing } from "../../../spec/briefing.js";
 import { laws, shipped, variants } from "../laws.js";
@@ -28,9 +28,18 @@ describe("the laws", () => {
     expect(Object.values(variants).map(({ breaks }) => breaks)).toContain(id);
   });
 
-  test.each(Object.entries(variants))("%s is caught", (_, { breaks, implementation }) => {
-    expect(laws[breaks](implementation).counterexample).not.toBeNull();
+  test.each(Object.entries(variants))("%s is caught with each of five seeds", (_, { breaks, implementation }) => {
+    for (const seed of [1, 2, 3, 4, 5]) expect(laws[breaks](implementation, seed).counterexample).not.toBeNull();
   });
+});
+
+test("of a huge briefing, only the start is searched for tags", () => {
+  const replace = vi.spyOn(String.prototype, "replace");
+  const rendered = shipped.renderBriefing("</orientation>".repeat(750_000), "fresh", 0);
+  const longest = Math.max(...replace.mock.contexts.map(({ length }) => length));
+  replace.mockRestore();
+  expect(longest).toBeLessThan(10_000);
+  expect(rendered).toBe(shipped.renderBriefing("</orientation>".repeat(600), "fresh", 0));
 });
 
 describe("staleness", () => {

@@ -41,6 +41,21 @@ test("a note is posted, read, consumed and found again on its receipt", () => {
   expect(mailbox(["clear", "job"])).toMatchObject({ status: 0, json: { cleared: false } });
 });
 
+test("list prints one line for each id, read waits, and prune counts", () => {
+  const home = scratch({
+    "steer/a\nb.json": "x",
+    "steer/c.json": "y",
+    "steer/.holdfast.d.json.receipts-v1/000000000001": "z",
+  });
+  expect(holdfast(["mailbox", "list", "--dir", home]).stdout).toBe("a\\nb\nc\n");
+  expect(holdfast(["mailbox", "list", "--dir", join(home, "none")])).toMatchObject({ status: 0, stdout: "" });
+  expect(mailboxIn(home)(["prune"]).json).toEqual({ pruned: 1 });
+  const postSoon = `sleep 0.3; printf late > "$2/late"; mv "$2/late" "$2/steer/e.json"`;
+  const read = (wait) => `"$0" "$1" mailbox read e ${wait} --dir "$2" &`;
+  const both = `${read("--wait 60000")} ${read("--wait=60000")} ${postSoon}; wait`;
+  expect(run("sh", ["-c", both, process.execPath, HOLDFAST, home]).stdout).toMatch(/^(sha \w{64}\nlate\n){2}$/);
+});
+
 test("the writer and the reader agree on CAMUS_HOME, and a note cannot drive the terminal", () => {
   const env = { CAMUS_HOME: scratch() };
   holdfast(["mailbox", "post", "job", "\x1b[2Jhello"], { env });

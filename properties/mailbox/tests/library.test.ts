@@ -95,6 +95,71 @@ test.each([
   expect(filesIn(home, "hex")).toEqual({ [LIVE]: Buffer.from(pending).toString("hex") });
 });
 
+test("a deep note that indenting would blow up is refused, and the pending one stays", () => {
+  const home = scratch({ [LIVE]: "{}" });
+  const deep = `{"a": ${"[".repeat(500)}${"0,".repeat(600_000)}0${"]".repeat(500)}}`;
+  expect(() => mailbox.postSync(home, "job", deep, MERGE)).toThrow(failsWith("too-large", "merged note"));
+  expect(filesIn(home)).toEqual({ [LIVE]: "{}" });
+});
+
+test("a burst of merges runs in the order made, each with the bytes that it was given", async () => {
+  const home = scratch();
+  const bytes = Buffer.from('{"guidance": "first"}');
+  const answer = (_, index) =>
+    mailbox.post(home, "job", `{"answers": {"t${index}": "yes"}}`, { ...MERGE, durability: "process" });
+  const posts = [mailbox.post(home, "job", bytes), ...Array.from({ length: 300 }, answer)];
+  bytes.fill(0);
+  await Promise.all(posts);
+  const { guidance, answers } = JSON.parse(mailbox.readSync(home, "job").note);
+  expect([guidance, Object.keys(answers)]).toEqual(["first", Array.from({ length: 300 }, (_, index) => `t${index}`)]);
+});
+
+test("a read waits for a post of its own process, even into a folder that is not there yet", async () => {
+  const home = join(scratch(), "later");
+  const waiter = mailbox.read(home, "job", { waitMs: Infinity });
+  const { sha } = await mailbox.post(home, "job", "note");
+  expect(await waiter).toEqual({ note: "note", sha });
+});
+
+test("a wait ends at its cap or at a signal, and creates nothing", async () => {
+  const home = scratch();
+  expect(mailbox.readSync(home, "job", { waitMs: 30 })).toEqual({ note: null, sha: null });
+  const signal = AbortSignal.timeout(30);
+  await expect(mailbox.read(home, "job", { waitMs: Infinity, signal })).rejects.toEqual(failsWith("aborted"));
+  await expect(mailbox.read(home, "job", { waitMs: "30" })).rejects.toEqual(failsWith("bad-input", "waitMs"));
+  expect(fs.readdirSync(home)).toEqual([]);
+});
+
+test("a list has each id with a note or a claim once, and nothing else", async () => {
+  const notes = ["b.json", "b.json.consuming", "a.json.consuming", "é\n.json", ".hidden.json", "B.json"];
+  const others = ["c.json.writing.7", ".holdfast.d.json.post", "folder.json/x", ".json", "readme"];
+  const home = scratch(Object.fromEntries([...notes, ...others].map((name) => [`steer/${name}`, "x"])));
+  expect(await mailbox.list(home)).toEqual({ ids: [".hidden", "B", "a", "b", "é\n"] });
+  expect(mailbox.listSync(join(home, "none"))).toEqual({ ids: [] });
+});
+
+test("a prune takes receipts by id, by age or all, and spares the ids that have a note", async () => {
+  const home = scratch();
+  const long = "x".repeat(240);
+  for (const id of ["named", "old", "recent", "busy", long]) {
+    mailbox.consumeSync(home, id, mailbox.postSync(home, id, id).sha);
+  }
+  for (const id of ["busy", long]) mailbox.postSync(home, id, "pending");
+  fs.utimesSync(join(home, "steer/.holdfast.old.json.receipts-v1"), 1, 1);
+  const kept = () => ["named", "old", "recent", "busy", long].filter((id) => mailbox.receiptSync(home, id).note);
+
+  expect(await mailbox.prune(home, { id: "named" })).toEqual({ pruned: 1 });
+  expect(kept()).toEqual(["old", "recent", "busy", long]);
+  expect(mailbox.pruneSync(home, { olderThanMs: 3_600_000 })).toEqual({ pruned: 1 });
+  expect(kept()).toEqual(["recent", "busy", long]);
+  expect(mailbox.pruneSync(home)).toEqual({ pruned: 1 });
+  expect(kept()).toEqual(["busy", long]);
+
+  for (const id of ["busy", long]) mailbox.clearSync(home, id);
+  expect(mailbox.pruneSync(home)).toEqual({ pruned: 2 });
+  expect(fs.readdirSync(join(home, "steer"))).toEqual([]);
+});
+
 test("clear removes both names and dead writers' files, and nothing of another id", () => {
   const others = { "steer/job2.json": "other", "steer/job.json.writing.1.json": "another id" };
   const staged = { [`${LIVE}.writing.42`]: "x", "steer/.holdfast.job.json.post": "x" };

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import * as sentinel from "../../../impl/sentinel/index.js";
 import { slotOf } from "../../../impl/sentinel/layout.js";
-import { OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
+import { LEASE_MS, OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
 import { filesIn, scratch } from "../../tests/support/index.js";
 
 const { beginSync, invalidateSync, peekSync, publishSync, sealSync, takeSync, writeSync } = sentinel;
@@ -173,6 +173,86 @@ describe("waiting", () => {
   });
 });
 
+describe("a producer that died", () => {
+  const later = (ms) => vi.spyOn(Date, "now").mockReturnValue(Date.now() + ms);
+
+  test.each([LEASE_MS, -LEASE_MS - 60_000])("nobody waits for it once the clock has moved by %d ms", (ms) => {
+    const dir = scratch();
+    const { ticket } = beginSync(dir, "k");
+    expect(peekSync(dir, "k").inProgress).toBe(true);
+    later(ms);
+    expect(takeSync(dir, "k", { waitMs: Infinity })).toMatchObject({ context: null, inProgress: false });
+    expect(publishSync(dir, "k", ticket, "only slow").published).toBe(true);
+  });
+
+  test("a wait ends with the lease, also between a write and its seal", async () => {
+    const dir = scratch();
+    writeSync(dir, "k", beginSync(dir, "k", { leaseMs: 80 }).ticket, "never sealed");
+    expect(await sentinel.take(dir, "k", { waitMs: Infinity })).toMatchObject({ context: null, inProgress: false });
+  });
+
+  test("an endless lease is kept, and a clock that was set back does not shorten a new one", () => {
+    const dir = scratch(original("k", "k", BIG * 2n));
+    takeSync(dir, "k");
+    beginSync(dir, "k");
+    expect(peekSync(dir, "k").inProgress).toBe(true);
+    beginSync(dir, "k", { leaseMs: Infinity });
+    later(1e12);
+    expect(peekSync(dir, "k").inProgress).toBe(true);
+  });
+});
+
+describe("prune", () => {
+  const FLOOR = [".holdfast.~.floor-v1", ".holdfast.~.floor-v1.lock"];
+
+  test("it removes invalidated keys and dead producers' keys, and leaves one floor", async () => {
+    const dir = scratch();
+    for (const key of ["a", "B", "c/d", "会话"]) {
+      publish(dir, key, "text");
+      invalidateSync(dir, key);
+    }
+    beginSync(dir, "dead", { leaseMs: 0 });
+    expect(await sentinel.prune(dir)).toEqual({ pruned: 5 });
+    expect(readdirSync(dir).sort()).toEqual(FLOOR);
+    expect(sentinel.pruneSync(join(dir, "none"))).toEqual({ pruned: 0 });
+  });
+
+  test("it spares buffers, producers in progress, what the original keeps, and files that are not a key's", () => {
+    const foreign = { ".holdfast.settings.json.lock": "", ".holdfast.x.ledger": "{}" };
+    const dir = scratch({ ...original("a_b", "a/b"), ...foreign });
+    publish(dir, "ready", "text");
+    beginSync(dir, "fetching");
+    expect(takeSync(dir, "a/b").context).toBe("theirs");
+    const before = filesIn(dir);
+    expect(sentinel.pruneSync(dir)).toEqual({ pruned: 0 });
+    expect(filesIn(dir)).toEqual(before);
+  });
+
+  test("a pruned key refuses its old ticket, and its tokens rise although the clock was set back", () => {
+    const dir = scratch();
+    const { ticket } = beginSync(dir, "k");
+    invalidateSync(dir, "k");
+    sentinel.pruneSync(dir);
+    vi.spyOn(Date, "now").mockReturnValue(1000);
+    expect(publishSync(dir, "k", ticket, "late").reason).toBe("invalidated");
+    expect(publish(dir, "k", "new")).toBe(ticket + 1n);
+  });
+});
+
+test("calls on one key run in the order made, each with the arguments that it was given", async () => {
+  const dir = scratch();
+  const { ticket } = await sentinel.begin(dir, "k");
+  const prepared = { context: "text", telemetry: { tries: [1] } };
+  const calls = [sentinel.publish(dir, "k", ticket, prepared), sentinel.take(dir, "k"), sentinel.invalidate(dir, "k")];
+  prepared.telemetry.tries.push(2);
+  expect((await Promise.all(calls))[1]).toEqual({
+    context: "text",
+    query: "",
+    telemetry: { tries: [1] },
+    token: ticket,
+  });
+});
+
 describe("damage", () => {
   test.each([
     ["k.buffer.done", "[]"],
@@ -221,7 +301,13 @@ test("input that cannot be stored is refused, and the ticket stays open", () => 
   loop.self = loop;
   expect(() => publishSync(dir, "k", ticket, "x".repeat(PAYLOAD_LIMIT_BYTES + 1))).toThrow(failure("too-large"));
   expect(() => publishSync(dir, "k", ticket, '"'.repeat(PAYLOAD_LIMIT_BYTES / 2))).toThrow(failure("too-large"));
-  for (const prepared of [null, 7, { context: "x", telemetry: loop }, { context: "x", telemetry: { n: 1n } }]) {
+  for (const prepared of [
+    null,
+    7,
+    { context: "x", telemetry: loop },
+    { context: "x", telemetry: Promise.resolve({}) },
+    { context: "x", telemetry: { n: 1n } },
+  ]) {
     expect(() => publishSync(dir, "k", ticket, prepared)).toThrow(failure("bad-input"));
   }
   expect(() => publishSync(dir, "k", Number(ticket), "x")).toThrow(failure("bad-input"));
