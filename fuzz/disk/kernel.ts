@@ -1,7 +1,7 @@
 /** Answers system calls on the in-memory disk, with the errors that Linux gives and in its order. */
 import { constants } from "node:fs";
 import { dirname } from "node:path";
-import { Failure } from "../../spec/syscalls.js";
+import { Failure, type Errno } from "../../spec/syscalls.js";
 import { Descriptors, type Descriptor } from "./descriptors.js";
 import { BLOCK_BYTES } from "./dirty-file.js";
 import { canRead, canWrite, flagsOf, has, type DiskStat, type OnDescriptor, type OnPath } from "./disk-call.js";
@@ -101,7 +101,7 @@ export class Kernel {
   }
 
   onPath(actor: number, call: OnPath): unknown {
-    const place = this.#locate(call.path, follows(call));
+    const place = this.#locate(call.path, follows(call), call.name === "mkdir" ? "EINVAL" : "ENOENT");
     if (place instanceof Failure) return place;
     if (isTooLong(place.name) && (!("to" in call) || call.name === "link")) return fail("ENAMETOOLONG");
     const refusal = this.#windows?.refusal(call, place);
@@ -171,8 +171,8 @@ export class Kernel {
     if (isScanned && inode.kind === "file" && inode.content !== "") this.tree.set(id, { ...inode, scanned: true });
   }
 
-  #locate(path: string, follow: boolean): Place | Failure {
-    if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.#root.length))) return fail("ENOENT");
+  #locate(path: string, follow: boolean, forbidden: Errno = "ENOENT"): Place | Failure {
+    if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.#root.length))) return fail(forbidden);
     return locate(this.tree, dirname(this.#root), path, follow);
   }
 
@@ -183,7 +183,7 @@ export class Kernel {
     const size =
       kind === "file" ? inode.content.length : kind === "symlink" ? Buffer.byteLength(inode.text) : folderSize;
     const stat = { kind, inode: id, size, mode, uid, gid, links };
-    return this.clock === undefined ? stat : { ...stat, ...timesOf(inode) };
+    return this.clock === undefined ? stat : { ...stat, ...timesOf(inode), modifiedMs: timesOf(inode).mtimeMs };
   }
 
   #open(actor: number, call: Named<"open">, place: Place): number | Failure {

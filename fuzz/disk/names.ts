@@ -93,9 +93,10 @@ export function removal(tree: Tree, call: "unlink" | "rmdir", place: Place): Edi
 export function linking(tree: Tree, from: Place, to: Place): Edit[] | Failure {
   if (isTooLong(to.name)) return fail("ENAMETOOLONG");
   if (from.inode === undefined) return fail("ENOENT");
-  if (to.inode !== undefined) return fail("EEXIST");
+  const isFolder = tree.get(from.inode).kind === "folder";
+  if (to.inode !== undefined) return fail(isFolder && tree.options.profile === "windows" ? "EPERM" : "EEXIST");
   if (to.slash) return fail("ENOENT");
-  return tree.get(from.inode).kind === "folder" ? fail("EPERM") : [setting(to, from.inode)];
+  return isFolder ? fail("EPERM") : [setting(to, from.inode)];
 }
 
 export function renaming(

@@ -78,7 +78,7 @@ export class Windows {
   renaming(call: "rename" | "renameNoReplace", from: Place, to: Place): Edit[] | Failure {
     if (from.inode === undefined) return fail("ENOENT");
     if (this.#isUnshared(from.inode) || this.#meetsScanner(from.inode)) return fail("EBUSY");
-    if (to.folders.includes(from.inode)) return fail("EPERM");
+    if (to.folders.includes(from.inode)) return fail("EINVAL");
     if (this.#filesBelow(from.inode).some((id) => this.isOpen(id) || this.#meetsScanner(id))) return fail("EPERM");
     const { spelling } = to;
     const arrival = { folder: to.folder, name: spelling, inode: from.inode };

@@ -33,7 +33,7 @@ const call = fc.oneof(
   named("fchmod", { fd, mode: fc.constantFrom(0o700, 0o755) }),
 );
 
-/** Replies with what is free to differ taken out: descriptor and inode numbers, and a folder's size and link count. */
+/** Replies with what is free to differ taken out: descriptor and inode numbers, times, and a folder's size and link count. */
 function replies(disk, calls) {
   const open = [[], []];
   return calls.map(([actor, { ...call }]) => {
@@ -45,6 +45,7 @@ function replies(disk, calls) {
     if (call.name === "close") open[actor] = open[actor].filter((fd) => fd !== call.fd);
     if (call.name === "read") return [...reply];
     if (!reply?.inode) return reply;
+    delete reply.modifiedMs;
     // A real filesystem reuses inode numbers, so only those of open files can be compared.
     if (call.name !== "fstat") return { ...reply, inode: null, ...(reply.kind === "folder" && { size: 0, links: 0 }) };
     const sharing = open[actor].map((fd) => disk.perform(actor, { name: "fstat", fd }).inode === reply.inode);
