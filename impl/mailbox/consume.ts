@@ -20,10 +20,18 @@ export type ConsumeResult =
 
 const ABSENT: ConsumeResult = { consumed: false, reason: "absent" };
 
+/** Windows syncs only what is open for writing. Elsewhere that could need a permission that a consumer lacks. */
+function* syncOpenNote(fd: number, path: string): Op<void> {
+  if (yield* sys.can("permissions")) return yield* sys.fsync(fd);
+  // EPERM: the note is read-only, so there is no way to sync it.
+  const writable = yield* sys.open(path, "write", "EPERM");
+  if (writable !== "EPERM") yield* closing(writable, path, sys.fsync(writable));
+}
+
 function* hashAndSync(fd: number, path: string): Op<string> {
   const { bytes } = yield* readOpenFile(fd, path, NOTE_LIMIT_BYTES);
   // The original's writer syncs nothing, so a power cut could otherwise leave a torn receipt.
-  yield* sys.fsync(fd);
+  yield* syncOpenNote(fd, path);
   return sha256(bytes);
 }
 

@@ -39,6 +39,10 @@ const budget = fc.nat({ max: 40 });
 /** Runs of a repeated phrase, which reach past the cap and still shrink to something that can be read. */
 const runs = (longest: number): fc.Arbitrary<[string, number][]> =>
   fc.array(fc.tuple(fc.string({ unit: piece, maxLength: 4 }), fc.integer({ min: 1, max: longest })), { maxLength: 5 });
+/** Words with only one kind of whitespace between them, so that a cut has no other to fall back on. */
+const oneSeparator = fc
+  .tuple(fc.constantFrom(" ", "\t", "\n", "\r\n", "\u3000"), fc.integer({ min: 1, max: 50 }))
+  .map(([space, count]): [string, number][] => [[`words${space}`, count]]);
 const spelled = (parts: [string, number][]): string => parts.map(([phrase, count]) => phrase.repeat(count)).join("");
 
 const block = fc.constantFrom(
@@ -114,7 +118,7 @@ export const laws: Readonly<Record<keyof typeof briefing.invariants, Law>> = {
     const hasRules = readable && block?.includes(RULE) === true;
     return inject === (wanted || !hasRules) && (warning !== null) === (!wanted && !hasRules);
   }),
-  "BRIEFING-4": law(fc.record({ parts: runs(12), budget }), (it, { parts, budget }) => {
+  "BRIEFING-4": law(fc.record({ parts: fc.oneof(runs(12), oneSeparator), budget }), (it, { parts, budget }) => {
     const whole = spelled(parts).trim();
     const { text, truncated } = it.truncateToBudget(spelled(parts), budget);
     if (!whole.startsWith(text) || truncated !== (text !== whole) || truncated !== tokensIn(whole) > budget)

@@ -1,7 +1,7 @@
 /** Ids on a simulated filesystem that ignores letter case and refuses Windows' forbidden characters. */
 import { describe, expect, test } from "vitest";
 import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
-import { plainBox } from "../../../impl/mailbox/layout.js";
+import { boxOf } from "../../../impl/mailbox/layout.js";
 import * as requests from "../../../impl/mailbox/requests.js";
 import { stageAt } from "../../../impl/files/write.js";
 import { BACK_ENDS } from "../../../spec/back-ends.js";
@@ -26,7 +26,7 @@ const IDS = [
 /** With the `addon` back end this is exFAT on Linux, where nothing but the filesystem itself tells. */
 describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
   function newMailbox() {
-    const disk = new MemoryDisk("/home", { profile: "windows", scanner: false });
+    const disk = new MemoryDisk("/run", { profile: "windows", scanner: false });
     const run = (op) => {
       let state = op.next();
       while (!state.done) {
@@ -36,7 +36,7 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
       }
       return state.value;
     };
-    return { run, call: (name, ...args) => run(requests[`${name}Request`]("/home", ...args, {}).op) };
+    return { run, call: (name, ...args) => run(requests[`${name}Request`](disk.root, ...args, {}).op) };
   }
 
   test("each id keeps its own note and its own receipts, in either order", () => {
@@ -57,7 +57,7 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
   test("a note that the original wrote is served under its own spelling only", () => {
     const { run, call } = newMailbox();
     call("post", "other", "");
-    run(stageAt(plainBox("/home/steer", "Job").live, Buffer.from("theirs")));
+    run(stageAt(boxOf("/run", "Job").live, Buffer.from("theirs")));
     expect([call("read", "job").note, call("clear", "job").cleared, call("read", "Job").note]).toEqual([
       null,
       false,
