@@ -26,12 +26,14 @@ const IDS = [
 /** With the `addon` back end this is exFAT on Linux, where nothing but the filesystem itself tells. */
 describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
   function newMailbox() {
-    const disk = new MemoryDisk("/run", { profile: "windows", scanner: false });
+    const disk = new MemoryDisk("/disk/run", { profile: "windows", scanner: false });
     const run = (op) => {
       let state = op.next();
       while (!state.done) {
         const call = state.value;
         const known = { can: BACK_ENDS[backEnd].can[call.capability], durable: true, now: 0 };
+        // That the simulated disk syncs only writable files is a trait of Windows, and not of exFAT.
+        if (backEnd === "addon") known.fsync = undefined;
         state = op.next(call.name in known ? known[call.name] : disk.perform(0, call));
       }
       return state.value;
@@ -57,7 +59,7 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
   test("a note that the original wrote is served under its own spelling only", () => {
     const { run, call } = newMailbox();
     call("post", "other", "");
-    run(stageAt(boxOf("/run", "Job").live, Buffer.from("theirs")));
+    run(stageAt(boxOf("/disk/run", "Job").live, Buffer.from("theirs")));
     expect([call("read", "job").note, call("clear", "job").cleared, call("read", "Job").note]).toEqual([
       null,
       false,
@@ -68,9 +70,9 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
   test("an id that is too long to escape is refused", () => {
     const { call } = newMailbox();
     const longest = "x".repeat(216);
-    for (const id of [longest, longest.toUpperCase(), `${longest}x`]) {
-      expect(call("consume", id, call("post", id, "note").sha)).toEqual({ consumed: true });
-    }
+    const ids = [longest, longest.toUpperCase(), `${longest}x`];
+    const hashes = ids.map((id) => call("post", id, id).sha);
     expect(() => call("post", `${longest}X`, "note")).toThrow(expect.objectContaining({ code: "bad-input" }));
+    expect(ids.map((id, index) => call("consume", id, hashes[index]).consumed)).toEqual([true, true, true]);
   });
 });
