@@ -27,6 +27,8 @@ export type {
   Variant,
   Witness,
 } from "./suite/suite.js";
+export { checkModule } from "./module/check-module.js";
+export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
 export type { SuiteReport, Verdict } from "./campaign/tally.js";
 export { syncFolder } from "../impl/files/folders.js";
 export { locked } from "../impl/files/lock.js";

@@ -1,0 +1,137 @@
+/** The engine's front end for ordinary `node:fs` code. It makes a suite of a module and the functions that use it. */
+import { existsSync } from "node:fs";
+import { setImmediate } from "node:timers";
+import { check } from "../campaign/check.js";
+import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
+import { MemoryDisk } from "../disk/memory-disk.js";
+import { replay, type Trace } from "../report/replay.js";
+import { defineProcessSuite, UsageError, type Suite } from "../suite/suite.js";
+import { bundle } from "./bundle.js";
+import { EARLY } from "./clock.js";
+import { invariantsOf, Judge, PROGRESS } from "./judge.js";
+import { withAllRerouted } from "./node/host.js";
+import { planOf, type ModuleOptions, type Plan } from "./options.js";
+import { commandOf, FIRST_PID, launcherOf, RECOVER } from "./processes.js";
+import { begin, Doubt, specify } from "./serial-runs.js";
+import { save, traceToReplay } from "./traces.js";
+import { Values } from "./values.js";
+
+/** With a `verify`, serial runs only help to name what broke, which is not worth more than their 65 orders. */
+const NAMING_ACTOR_LIMIT = 4;
+const OTHER_FIRST_PID = FIRST_PID + 1111;
+
+/** Taken now, in case a test fakes the timers. */
+const fromEventLoop = setImmediate;
+
+const specOf = (plan: Plan): Suite["spec"] => ({ name: plan.name, invariants: invariantsOf(plan) });
+const reportOf = (plan: Plan, found: Partial<Tally>): SuiteReport =>
+  suiteReport({ spec: specOf(plan) }, { ...emptyTally(), ...found }, {});
+
+/** It must be used inside {@link simulating}. */
+export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Judge } {
+  const factory = bundle(plan.module, false);
+  const values = new Values();
+  const launch = launcherOf(plan, factory, values);
+  const beginning = begin(plan, launch);
+  const serial = plan.verify === undefined || plan.actors.length <= NAMING_ACTOR_LIMIT;
+  const specification = serial
+    ? specify(plan, launch, launcherOf(plan, factory, values, OTHER_FIRST_PID), beginning)
+    : undefined;
+  const [objection] = [...(specification?.oracle.neverSucceeding() ?? []), ...(specification?.neverRecovers ?? [])];
+  if (objection !== undefined) throw new Doubt(objection);
+  if (plan.verify === undefined && specification?.unrepeatable) throw new Doubt(specification.unrepeatable);
+
+  const judge = new Judge(plan, values, specification);
+  const commands = plan.actors.map((_, actor) => commandOf(actor));
+  const faults = plan.faults.length > 0 ? plan.faultLimit : 0;
+  const suite = defineProcessSuite({
+    spec: specOf(plan),
+    starts: { setup: { state: null, ...beginning } },
+    commands,
+    closing: plan.recover ? [RECOVER] : [],
+    progress: PROGRESS,
+    disk: plan.disk,
+    faults: plan.faults,
+    fixed: [{ start: "setup", actors: commands.map((command) => [command]), faults, kinds: plan.faults }],
+    launch,
+    judge: judge.judge,
+  });
+  return { suite, judge };
+}
+
+function notCovered(plan: Plan): string[] {
+  return [
+    ...(plan.recover && plan.faults.length > 0 ? ["faults during recover"] : []),
+    `a timer that fires while another call is pending, beyond each process's first ${EARLY.timers} of up to ${EARLY.ms} ms`,
+  ];
+}
+
+function search(plan: Plan, trace: Trace | undefined): SuiteReport {
+  try {
+    const { suite, judge } = suiteOf(plan);
+    if (trace) return reportOf(plan, { runs: 1, counterexample: replay(suite, trace) });
+    const report = check(suite);
+    if (report.counterexample) return report;
+    const doubts = [...report.doubts, ...judge.doubts()];
+    const verdict = doubts.length > 0 ? "inconclusive" : report.verdict;
+    return { ...report, verdict, doubts, notCovered: [...report.notCovered, ...notCovered(plan)] };
+  } catch (error) {
+    const leavesFolder = error instanceof UsageError && error.message.endsWith("outside the folder of the run");
+    if (error instanceof Doubt || leavesFolder) return reportOf(plan, { doubts: [error.message] });
+    throw error;
+  }
+}
+
+/** Runs `action` where simulated processes can run: at the top of the event loop, with Node's functions rerouted. */
+export function simulating<T>(action: () => T): Promise<T> {
+  return new Promise((resolve, reject) => {
+    fromEventLoop(() => {
+      try {
+        resolve(withAllRerouted(action));
+      } catch (error) {
+        reject(error);
+      }
+    });
+  });
+}
+
+/**
+ * Checks unmodified code that uses `node:fs`. It runs the actors as processes on a simulated disk, in every order and
+ * with each fault at each step, and judges each run by `verify` or else against runs of one actor at a time.
+ *
+ * It never throws for what the code does. Look at the report's `verdict`, which is `inconclusive` if the code does
+ * something that cannot be simulated.
+ *
+ * @throws A `HoldfastError` with the code `bad-input` if an option is wrong, the module does not load, `setup`
+ * throws, or the trace to replay no longer fits the code.
+ * @example
+ * ```ts
+ * const report = await checkModule({
+ *   module: new URL("./counter.js", import.meta.url),
+ *   actors: [(counter, dir) => counter.add(dir), (counter, dir) => counter.add(dir)],
+ *   recover: (counter, dir) => counter.get(dir),
+ *   faults: ["kill", "power-cut"],
+ * });
+ * assert.equal(report.verdict, "pass", formatReport(report));
+ * ```
+ * @see [The manual](../../docs/modules.md)
+ * @see [The disk model](../../docs/disk-model.md)
+ */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- Without type arguments, a test should need no casts.
+export async function checkModule<Module = any, Recovered = any>(
+  options: ModuleOptions<Module, Recovered>,
+): Promise<SuiteReport> {
+  const plan = planOf(options);
+  const trace = traceToReplay(plan);
+  const { root } = new MemoryDisk();
+  const existed = existsSync(root);
+  const report = await simulating(() => search(plan, trace));
+  // Only a function that was taken from `node:fs` before the check began can get past the simulation.
+  if (!existed && existsSync(root)) {
+    const cause = `a function of the test wrote to the real ${root}, with a part of node:fs that it had stored in a variable`;
+    return reportOf(plan, { doubts: [`${cause}: remove that folder, and move the call into the module`] });
+  }
+  const example = report.counterexample;
+  if (example === null || trace) return report;
+  return { ...report, counterexample: { ...example, notes: [...(example.notes ?? []), ...save(plan, example)] } };
+}

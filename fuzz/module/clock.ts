@@ -1,0 +1,147 @@
+/** A guest's time: its timers, its blocking sleeps, and the polling that would otherwise never let time pass. */
+import { Failure } from "../../spec/syscalls.js";
+import type { PendingCall } from "../engine/front-end.js";
+import { changesDisk } from "../suite/faults.js";
+import type { Answer, Guest } from "./guest.js";
+
+/** A process's first timers may fire while others are still at work, if they are short. The rest wait for quiet. */
+export const EARLY = { timers: 2, ms: 250 };
+/** The same call with the same reply, this often, is polling. */
+const POLLING_REPEATS = 6;
+/** A poller's sleeps grow to this, so that a wait for a stale lock takes tens of steps and not thousands. */
+const LONGEST_POLL_MS = 600_000;
+const HANG_MS = 24 * 3_600_000;
+/** Reading the clock this often with no step between is a busy wait. */
+const BUSY_READS = 2000;
+
+export interface Timer {
+  until: number;
+  readonly ms: number;
+  readonly repeats: boolean;
+  readonly callback: () => void;
+  readonly source: string | undefined;
+  referenced: boolean;
+}
+
+/** Equal for two steps that tell a poller the same. Undefined for one that is not worth counting. */
+function pollKey(call: PendingCall, reply: unknown): string | undefined {
+  const subject = "to" in call ? call.to : "path" in call ? call.path : "";
+  if (reply instanceof Failure) return `refused ${call.name} ${subject} ${reply.errno}`;
+  if (call.name === "flock" && reply === false) return "refused flock";
+  if (call.name === "open" || (call.name as string) === "alive") return `${call.name} ${subject}`;
+  const looks = call.name === "stat" || call.name === "lstat" || call.name === "readdir" || call.name === "readlink";
+  return looks ? `${call.name} ${subject} ${JSON.stringify(reply)}` : undefined;
+}
+
+export class Clock {
+  /** In Unix milliseconds, as of the last step. */
+  now: number;
+  readonly began: number;
+  readonly #guest: Guest;
+  readonly #timers = new Set<Timer>();
+  readonly #repeats = new Map<string, number>();
+  /** The most repeats of any step since the last sleep began. */
+  #polls = 0;
+  #polledMs = 0;
+  #spins = 0;
+  #fired = 0;
+  #reads = 0;
+
+  constructor(guest: Guest, now: number) {
+    this.#guest = guest;
+    this.now = this.began = now;
+  }
+
+  stepped(call: PendingCall, { reply, now }: Answer): void {
+    this.now = now;
+    this.#reads = 0;
+    if (this.#guest.identity.inSuite || call.name === "sleep") return;
+    if (changesDisk(call) && !(reply instanceof Failure)) {
+      // Work was done. But some take a lock by writing a file and linking it, and only the link is refused.
+      for (const key of this.#repeats.keys()) if (!/^refused .*(EEXIST|flock)$/.test(key)) this.#repeats.delete(key);
+      this.#repeats.delete(`refused ${call.name} ${"to" in call ? call.to : "path" in call ? call.path : ""} EEXIST`);
+      if (this.#repeats.size === 0) this.#polls = this.#polledMs = this.#spins = 0;
+      return;
+    }
+    const key = pollKey(call, reply);
+    if (key === undefined) return;
+    const repeats = (this.#repeats.get(key) ?? 0) + 1;
+    this.#repeats.set(key, repeats);
+    this.#polls = Math.max(this.#polls, repeats);
+    if (repeats >= POLLING_REPEATS) this.#spins++;
+  }
+
+  /** The time, for code that may be reading it in a loop until it has passed. */
+  read(): number {
+    if (++this.#reads >= BUSY_READS) this.sleep(Math.max(1, Math.ceil((this.now - this.began) / 4)));
+    // A stopped guest gets no more steps, and must still leave its loop.
+    return this.#guest.stopped ? (this.now += 1000) : this.now;
+  }
+
+  /** Called before each file call. A loop that polls and never sleeps would keep every rival from its turn. */
+  yieldIfSpinning(): void {
+    if (this.#spins >= POLLING_REPEATS) this.sleep(1, true);
+  }
+
+  /** Blocks the process. */
+  sleep(ms: number, spinning = false): void {
+    const source = this.#guest.source()?.text;
+    const late = this.#stretched(Math.ceil(ms), spinning);
+    const call = this.#callOf(this.now + late, late, source);
+    this.#fired++;
+    this.#guest.call(spinning ? { ...call, idle: true } : call);
+  }
+
+  set(callback: () => void, ms: number, repeats: boolean): Timer {
+    const source = this.#guest.source();
+    const bound = this.#guest.bound(callback, source);
+    const timer = { until: 0, ms, repeats, callback: bound, source: source?.text, referenced: true };
+    this.restart(timer);
+    return timer;
+  }
+
+  restart(timer: Timer): void {
+    timer.until = this.now + this.#stretched(timer.ms, false);
+    this.#timers.delete(timer);
+    this.#timers.add(timer);
+  }
+
+  clear(timer: Timer): void {
+    this.#timers.delete(timer);
+  }
+
+  /** After the user's function has returned, an interval would keep the process for ever, and so does not count. */
+  keepsAlive(returned: boolean): boolean {
+    return [...this.#timers].some(({ referenced, repeats }) => referenced && !(returned && repeats));
+  }
+
+  nextTimer(): { readonly call: PendingCall; readonly fire: () => void } | undefined {
+    let first: Timer | undefined;
+    for (const timer of this.#timers) if (first === undefined || timer.until < first.until) first = timer;
+    if (first === undefined) return undefined;
+    const timer = first;
+    const fire = (): void => {
+      this.#fired++;
+      if (timer.repeats) this.restart(timer);
+      else this.clear(timer);
+      timer.callback();
+    };
+    return { call: this.#callOf(timer.until, Math.max(timer.until - this.now, 0), timer.source), fire };
+  }
+
+  #callOf(until: number, ms: number, source: string | undefined): PendingCall {
+    const early = this.#fired < EARLY.timers && ms <= EARLY.ms;
+    return { name: "sleep", ms, until, idle: !early, ...(source !== undefined && { source }) };
+  }
+
+  /** A timer may always be late, and only a poller's is made so. */
+  #stretched(ms: number, spinning: boolean): number {
+    const polling = spinning || this.#polls >= POLLING_REPEATS;
+    this.#polls = this.#spins = 0;
+    if (!polling) return ms;
+    if (this.#polledMs > HANG_MS) this.#guest.stop({ crash: "it polls for ever, for something that never changes" });
+    const late = Math.max(ms, Math.min(Math.ceil(this.#polledMs / 2), LONGEST_POLL_MS));
+    this.#polledMs += late;
+    return late;
+  }
+}

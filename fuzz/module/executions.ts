@@ -1,0 +1,187 @@
+/**
+ * A tree of all that one process has been seen to do, by the answers that it got: stateless model checking, with the
+ * replays remembered. The engine walks the tree. Where a branch is missing, the process is run again from its start.
+ *
+ * Such a run goes on past the missing step on guessed answers, as a processor does at a branch. A wrong guess only
+ * grows a branch that the engine never walks, and a right one saves a replay.
+ */
+import { Failure } from "../../spec/syscalls.js";
+import { toContent } from "../disk/disk.js";
+import type { Ending, PendingCall, Process } from "../engine/front-end.js";
+import { Guest, type Answer, type Answers, type Identity } from "./guest.js";
+import { withMethodsRerouted } from "./node/host.js";
+import { currentSource, type Source } from "./sources.js";
+
+const GUESS_LIMIT = 100;
+/** A node takes some hundred bytes. Past this many, the tree starts again. */
+const NODE_LIMIT = 300_000;
+/** Calls that nearly always succeed, and then say nothing. */
+const SILENT = new Set(["close", "fsync", "ftruncate", "fchmod", "fchown", "futimes", "sleep"]);
+
+const UNREPEATABLE =
+  "the code made other calls when it was run again with the same answers. Its functions must keep nothing in the " +
+  "test's own variables, and must not read what changes outside the folder";
+
+interface Node {
+  readonly parent: Node | undefined;
+  readonly answer: Answer | undefined;
+  next: readonly PendingCall[] | Ending;
+  returned: Ending | undefined;
+  /** Of the calls that began between the parent's step and this one. */
+  readonly sources: (Source | undefined)[];
+  children: Map<string, Node> | undefined;
+}
+
+const nodeBelow = (parent: Node | undefined, answer: Answer | undefined): Node => ({
+  parent,
+  answer,
+  next: [],
+  returned: undefined,
+  sources: [],
+  children: undefined,
+});
+
+function keyOf({ index, reply, now }: Answer): string {
+  if (reply instanceof Failure) return `${index} ${now} ${reply.errno}`;
+  return `${index} ${now} ${reply instanceof Uint8Array ? `b${toContent(reply)}` : JSON.stringify(reply)}`;
+}
+
+function signatureOf(call: PendingCall): string {
+  const subject = "path" in call ? call.path : "fd" in call ? call.fd : "";
+  return `${call.name} ${subject} ${call.name === "read" ? `${call.length} ${call.position}` : ""}`;
+}
+
+function isSameCall(one: PendingCall, other: PendingCall | undefined): boolean {
+  if (other === undefined || signatureOf(one) !== signatureOf(other)) return false;
+  if ("to" in one && "to" in other) return one.to === other.to;
+  return !("bytes" in one && "bytes" in other) || Buffer.compare(one.bytes, other.bytes) === 0;
+}
+
+/** Gives a guest the answers that lead to `target`, then guesses, and records all that is new. */
+class Recorder implements Answers {
+  nodes = 0;
+  #now: number;
+  #path: Node[] = [];
+  #at: Node;
+  #guesses = 0;
+  #sourcesUsed = 0;
+  #diverged = false;
+  readonly #target: Node;
+  readonly #replies: Map<string, unknown>;
+  readonly #occurrences = new Map<string, number>();
+
+  constructor(target: Node, replies: Map<string, unknown>, began: number) {
+    this.#now = began;
+    for (let node: Node | undefined = target; node; node = node.parent) this.#path.push(node);
+    this.#at = this.#path.pop() as Node;
+    this.#target = target;
+    this.#replies = replies;
+  }
+
+  source(cause: Source | undefined): Source | undefined {
+    if (this.#path.length > 0) return this.#at.sources[this.#sourcesUsed++];
+    const source = currentSource(cause);
+    this.#at.sources.push(source);
+    return source;
+  }
+
+  next(calls: readonly PendingCall[], returned: Ending | undefined): Answer | undefined {
+    const known = this.#path.pop();
+    this.#sourcesUsed = 0;
+    if (known?.answer) return this.#replay(calls, known, known.answer);
+    this.#at.next = calls;
+    this.#at.returned = returned;
+    const answer = this.#guesses++ < GUESS_LIMIT ? this.#guess(calls[0] as PendingCall) : undefined;
+    if (answer === undefined) return undefined;
+    const child = nodeBelow(this.#at, answer);
+    this.#at.children = new Map([[keyOf(answer), child]]);
+    this.#at = child;
+    this.nodes++;
+    return answer;
+  }
+
+  /** `ending` is undefined if the guest was stopped for want of an answer. */
+  close(ending: Ending | undefined): void {
+    if (this.#diverged || this.#path.length > 0) this.#target.next = { inconclusive: UNREPEATABLE };
+    else if (ending) this.#at.next = ending;
+  }
+
+  #replay(calls: readonly PendingCall[], node: Node, answer: Answer): Answer | undefined {
+    const recorded = this.#at.next as readonly PendingCall[];
+    this.#diverged = calls.length !== recorded.length || !calls.every((call, at) => isSameCall(call, recorded[at]));
+    if (this.#diverged) return undefined;
+    const occasion = this.#occasion(calls[answer.index] as PendingCall);
+    const injected = answer.reply instanceof Failure && ["EIO", "ENOSPC"].includes(answer.reply.errno);
+    if (!injected) this.#replies.set(occasion, answer.reply);
+    this.#at = node;
+    this.#now = answer.now;
+    return answer;
+  }
+
+  #occasion(call: PendingCall): string {
+    const signature = signatureOf(call);
+    const count = (this.#occurrences.get(signature) ?? 0) + 1;
+    this.#occurrences.set(signature, count);
+    return `${count} ${signature}`;
+  }
+
+  /** What the same call was answered the last time. */
+  #guess(call: PendingCall): Answer | undefined {
+    const occasion = this.#occasion(call);
+    if (call.name === "sleep") this.#now = Math.max(this.#now, call.until ?? 0);
+    if (call.name === "write") return { index: 0, reply: call.bytes.length, now: this.#now };
+    if (!SILENT.has(call.name) && !this.#replies.has(occasion)) return undefined;
+    return { index: 0, reply: this.#replies.get(occasion), now: this.#now };
+  }
+}
+
+/** A process that may go on after the user's function has returned. */
+export type Lingering = Process & { readonly returned: { readonly result: unknown } | undefined };
+
+export class Executions {
+  readonly #identity: Identity;
+  readonly #main: (guest: Guest) => void;
+  readonly #roots = new Map<number, Node>();
+  readonly #replies = new Map<string, unknown>();
+  #nodes = 0;
+
+  constructor(identity: Identity, main: (guest: Guest) => void) {
+    this.#identity = identity;
+    this.#main = main;
+  }
+
+  /** A new process, which starts at the time `now`. */
+  launch(began: number): Lingering {
+    if (this.#nodes > NODE_LIMIT) {
+      this.#roots.clear();
+      this.#nodes = 0;
+    }
+    let node = this.#roots.get(began) ?? this.#explore(nodeBelow(undefined, undefined), began);
+    this.#roots.set(began, node);
+    return {
+      get next() {
+        return node.next;
+      },
+      get returned() {
+        return node.returned && "result" in node.returned ? node.returned : undefined;
+      },
+      answer: (index, reply, now) => {
+        const answer = { index, reply, now };
+        const key = keyOf(answer);
+        const children = (node.children ??= new Map<string, Node>());
+        node = children.get(key) ?? this.#explore(nodeBelow(node, answer), began);
+        children.set(key, node);
+      },
+    };
+  }
+
+  #explore(node: Node, began: number): Node {
+    const recorder = new Recorder(node, this.#replies, began);
+    const guest = new Guest(this.#identity, began, recorder);
+    const run = (): Ending | undefined => guest.run(() => this.#main(guest));
+    // The check of a module has rerouted them, and much else, for its whole length.
+    recorder.close(this.#identity.inSuite ? withMethodsRerouted(run) : run());
+    this.#nodes += recorder.nodes + 1;
+    return node;
+  }
+}

@@ -1,0 +1,185 @@
+/** The `node:fs` functions that look at names and attributes, or change them. */
+import { constants, type Dirent, type Stats } from "node:fs";
+import { posix } from "node:path";
+import { Failure } from "../../../spec/syscalls.js";
+import { has, type DiskStat } from "../../disk/disk-call.js";
+import { running } from "../guest.js";
+import { randomBytes } from "../node/chance.js";
+import { encoded, fdOf, integerOf, modeOf, optionsOf, ownerOf, pathOf, timeOf } from "./arguments.js";
+import { noted } from "./contents.js";
+import { entryOf, statsOf } from "./stats.js";
+import { absolute, attempt, make, masked, statOf, systemError, type Work } from "./system.js";
+
+const LINK_LIMIT = 40;
+const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+
+/** Only the synchronous forms heed `throwIfNoEntry`. */
+export function* stat(given: unknown, options: unknown, follow: boolean, sync: boolean): Work<Stats | undefined> {
+  const path = pathOf(given);
+  const reply = yield* statOf(path, follow);
+  if (!(reply instanceof Failure)) return statsOf(reply, options);
+  const absent = reply.errno === "ENOENT" || (follow && reply.errno === "ENOTDIR");
+  if (sync && absent && optionsOf(options)["throwIfNoEntry"] === false) return undefined;
+  throw systemError(reply.errno, follow ? "stat" : "lstat", path);
+}
+
+export function* fstat(fd: unknown, options?: unknown): Work<Stats> {
+  return statsOf(yield* make<DiskStat>({ name: "fstat", fd: fdOf(fd) }), options);
+}
+
+export function* access(given: unknown, givenMode?: unknown): Work<void> {
+  const [path, wanted] = [pathOf(given), integerOf(givenMode ?? 0, "mode", 0, 7)];
+  const { kind, mode, uid } = yield* make<DiskStat>({ name: "stat", path }, "access");
+  const own = process.getuid?.();
+  const runs = kind === "folder" || (mode & 0o111) !== 0 ? constants.X_OK : 0;
+  const allowed = own === 0 ? constants.R_OK | constants.W_OK | runs : uid === own ? mode >> 6 : mode;
+  if (!has(allowed, wanted)) throw systemError("EACCES", "access", path);
+}
+
+export function* exists(given: unknown): Work<boolean> {
+  let path: string;
+  try {
+    path = pathOf(given);
+  } catch {
+    return false;
+  }
+  return !((yield* statOf(path, true)) instanceof Failure);
+}
+
+/** Permissions of folders are not simulated, and matter to everybody but root. */
+export function folderMode(mode: number): number {
+  if (has(mode, 0o700) || process.getuid?.() === 0) return mode;
+  return running().unseen(`gives a folder the mode ${mode.toString(8)}, which would keep its owner out`);
+}
+
+export function* chmod(given: unknown, givenMode: unknown): Work<void> {
+  const [path, mode] = [pathOf(given), noted(modeOf(givenMode))];
+  if (process.getuid?.() !== 0 && !has(mode, 0o700)) {
+    const before = yield* statOf(path, true);
+    if (!(before instanceof Failure) && before.kind === "folder") folderMode(mode);
+  }
+  yield* make({ name: "chmod", path, mode, follow: true });
+}
+
+export const fchmod = (fd: unknown, mode: unknown): Work<undefined> =>
+  make({ name: "fchmod", fd: fdOf(fd), mode: noted(modeOf(mode)) });
+
+const owners = (uid: unknown, gid: unknown): { uid: number; gid: number } => ({
+  uid: ownerOf(uid, "uid"),
+  gid: ownerOf(gid, "gid"),
+});
+
+export const chown = (path: unknown, uid: unknown, gid: unknown, follow: boolean): Work<undefined> =>
+  make({ name: "chown", path: pathOf(path), follow, ...owners(uid, gid) }, follow ? "chown" : "lchown");
+export const fchown = (fd: unknown, uid: unknown, gid: unknown): Work<undefined> =>
+  make({ name: "fchown", fd: fdOf(fd), ...owners(uid, gid) });
+
+function times(atime: unknown, mtime: unknown): { atimeMs: number; mtimeMs: number } {
+  const { now } = running().clock;
+  return { atimeMs: timeOf(atime, now), mtimeMs: timeOf(mtime, now) };
+}
+
+export const utimes = (path: unknown, atime: unknown, mtime: unknown, follow: boolean): Work<undefined> =>
+  make({ name: "utimes", path: pathOf(path), follow, ...times(atime, mtime) }, follow ? "utime" : "lutime");
+export const futimes = (fd: unknown, atime: unknown, mtime: unknown): Work<undefined> =>
+  make({ name: "futimes", fd: fdOf(fd), ...times(atime, mtime) }, "futime");
+
+export const unlink = (path: unknown): Work<undefined> => make({ name: "unlink", path: pathOf(path) });
+export const rename = (path: unknown, to: unknown): Work<undefined> =>
+  make({ name: "rename", path: pathOf(path, "oldPath"), to: pathOf(to, "newPath") });
+export const link = (path: unknown, to: unknown): Work<undefined> =>
+  make({ name: "link", path: pathOf(path, "existingPath"), to: pathOf(to, "newPath") });
+
+export function symlink(target: unknown, given: unknown): Work<undefined> {
+  const [text, path] = [pathOf(target, "target"), pathOf(given)];
+  const guest = running();
+  const leadsTo = posix.resolve(absolute(path), "..", text);
+  if (!`${leadsTo}/`.startsWith(`${guest.identity.root}/`)) guest.unseen(`links to ${text}, outside its folder`);
+  return make({ name: "symlink", text, path });
+}
+
+export function* readlink(path: unknown, options?: unknown): Work<string | Buffer> {
+  const format = optionsOf(options);
+  return encoded(yield* make<string>({ name: "readlink", path: pathOf(path) }), format);
+}
+
+/** Node's own walk removes `..` before it looks. With `native`, as in the C library, links come first. */
+export function* realpath(given: unknown, options: unknown, native: boolean): Work<string | Buffer> {
+  const [path, format] = [pathOf(given), optionsOf(options)];
+  const { root } = running().identity;
+  if (native && path === "") throw systemError("ENOENT", "realpath", path);
+  const names = (native ? absolute(path) : posix.resolve(absolute(path))).split("/").reverse();
+  let real = "/";
+  let links = 0;
+  for (let name = names.pop(); name !== undefined; name = names.pop()) {
+    const next = posix.join(real, name);
+    if (next === real) continue;
+    // The way to the run's folder has no links, and nobody can change it.
+    const stat = `${root}/`.startsWith(`${next}/`) ? undefined : yield* statOf(next, false);
+    if (stat instanceof Failure) throw systemError(stat.errno, native ? "realpath" : "lstat", native ? path : next);
+    if (native && stat?.kind === "file" && names.length > 0) throw systemError("ENOTDIR", "realpath", path);
+    if (stat?.kind !== "symlink") real = next;
+    else if (++links > LINK_LIMIT) throw systemError("ELOOP", native ? "realpath" : "stat", path);
+    else {
+      const text = yield* make<string>({ name: "readlink", path: next });
+      if (text.startsWith("/")) real = "/";
+      names.push(...text.split("/").reverse());
+    }
+  }
+  return encoded(real, format);
+}
+
+/** The first folder that it made, if any. */
+function* makeFolders(path: string, mode: number, whole: string): Work<string | undefined> {
+  let first: string | undefined;
+  let reply = yield* attempt({ name: "mkdir", path, mode });
+  if (reply?.errno === "ENOENT" && posix.dirname(path) !== path && path !== "") {
+    first = yield* makeFolders(posix.dirname(path), mode, whole);
+    reply = yield* attempt({ name: "mkdir", path, mode });
+  }
+  if (reply === undefined) return first ?? path;
+  if (reply.errno !== "EEXIST") throw systemError(reply.errno, "mkdir", whole);
+  const there = yield* statOf(path, true);
+  if (there instanceof Failure) throw systemError(there.errno, "mkdir", whole);
+  if (there.kind !== "folder") throw systemError(path === whole ? "EEXIST" : "ENOTDIR", "mkdir", whole);
+  return first;
+}
+
+export function* mkdir(given: unknown, how?: unknown): Work<string | undefined> {
+  const path = pathOf(given);
+  const options = typeof how === "number" || typeof how === "string" ? { mode: how } : optionsOf(how);
+  const mode = masked(folderMode(modeOf(options["mode"], 0o777)));
+  const recursive = "recursive" in options && options["recursive"] === true;
+  return yield* recursive ? makeFolders(path, mode, path) : make({ name: "mkdir", path, mode });
+}
+
+export function* mkdtemp(prefix: unknown, options?: unknown): Work<string | Buffer> {
+  const format = optionsOf(options);
+  const ending = Array.from(randomBytes(6), (byte) => NAME_CHARACTERS[byte % NAME_CHARACTERS.length]).join("");
+  const path = pathOf(prefix, "prefix") + ending;
+  yield* make({ name: "mkdir", path, mode: 0o700 }, "mkdtemp");
+  return encoded(path, format);
+}
+
+export function* readdir(given: unknown, how?: unknown, syscall = "scandir"): Work<(string | Buffer | Dirent)[]> {
+  const [top, options] = [pathOf(given), optionsOf(how)];
+  const { withFileTypes, recursive } = options;
+  const found: (string | Buffer | Dirent)[] = [];
+  const folders = [""];
+  for (const folder of folders) {
+    const path = folder === "" ? top : posix.join(top, folder);
+    for (const name of yield* make<string[]>({ name: "readdir", path }, syscall)) {
+      // Node gets the types with the names. We must ask, and leave out what has gone meanwhile.
+      const stat = withFileTypes || recursive ? yield* statOf(`${path}/${name}`, !withFileTypes) : undefined;
+      if (withFileTypes && stat instanceof Failure) {
+        if (stat.errno === "ENOENT") continue;
+        throw systemError(stat.errno, syscall, path);
+      }
+      const kind = stat instanceof Failure ? undefined : stat?.kind;
+      if (recursive && kind === "folder") folders.push(posix.join(folder, name));
+      if (withFileTypes && kind) found.push(entryOf(encoded(name, options), kind, path));
+      else found.push(encoded(posix.join(folder, name), options));
+    }
+  }
+  return found;
+}

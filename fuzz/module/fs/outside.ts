@@ -1,0 +1,85 @@
+/** Calls outside the run's folder. Reads go to the real system and are no steps, since no actor can change them. */
+import fs from "node:fs";
+import { Failure, type Errno } from "../../../spec/syscalls.js";
+import type { DiskCall, DiskStat } from "../../disk/disk-call.js";
+import { perGuest, running } from "../guest.js";
+import { randomBytes } from "../node/chance.js";
+
+/** Taken now, since these are replaced while a check runs. */
+const { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, statSync } = fs;
+
+const FIRST_FD = 1 << 20;
+const SINKS = ["/dev/null", "/dev/stdout", "/dev/stderr"];
+const RANDOM_DEVICES = ["/dev/random", "/dev/urandom"];
+
+/** By descriptor: a real one, or a device that is simulated. */
+const opened = perGuest((guest) => {
+  const table = new Map<number, number | "sink" | "random">([0, 1, 2].map((fd) => [fd, "sink"]));
+  guest.cleanUps.push(() => table.forEach((real) => typeof real === "number" && closeSync(real)));
+  return table;
+});
+
+export const isOutsideFd = (fd: number): boolean => fd <= 2 || fd >= FIRST_FD;
+
+function toStat(stats: fs.Stats): DiskStat {
+  const { size, uid, gid, atimeMs, mtimeMs, ctimeMs, birthtimeMs } = stats;
+  const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : stats.isSymbolicLink() ? "symlink" : "other";
+  const own = { inode: `${stats.dev}:${stats.ino}`, mode: stats.mode & 0o7777, links: stats.nlink };
+  return { kind, size, uid, gid, atimeMs, mtimeMs, ctimeMs, birthtimeMs, ...own };
+}
+
+function open(path: string): number {
+  const table = opened();
+  let fd = FIRST_FD;
+  while (table.has(fd)) fd++;
+  table.set(fd, SINKS.includes(path) ? "sink" : RANDOM_DEVICES.includes(path) ? "random" : openSync(path, "r"));
+  return fd;
+}
+
+function onDescriptor(call: Extract<DiskCall, { fd: number }>): unknown {
+  const real = opened().get(call.fd);
+  if (real === undefined) return new Failure("EBADF");
+  switch (call.name) {
+    case "close":
+      opened().delete(call.fd);
+      return typeof real === "number" ? closeSync(real) : undefined;
+    case "fstat":
+      return toStat(typeof real === "number" ? fstatSync(real) : statSync("/dev/null"));
+    case "read": {
+      if (typeof real !== "number") return randomBytes(real === "random" ? call.length : 0);
+      const buffer = Buffer.allocUnsafe(call.length);
+      return buffer.subarray(0, readSync(real, buffer, 0, call.length, call.position ?? null));
+    }
+    case "write":
+      return real === "sink" ? call.bytes.length : new Failure("EBADF");
+    case "fsync":
+      return undefined;
+    default:
+      return running().unseen(`calls ${call.name} on a file outside its folder`);
+  }
+}
+
+function onPath(call: Extract<DiskCall, { path: string }>, onlyLooks: boolean): unknown {
+  const { path } = call;
+  const guest = running();
+  if (/^\/proc\/\d/.test(path)) guest.unseen(`looks at ${path}, where simulated processes have no entry`);
+  if (call.name === "open" && (onlyLooks || SINKS.includes(path))) return open(path);
+  if (call.name === "readdir") return readdirSync(path).sort();
+  if (call.name === "readlink") return readlinkSync(path);
+  if (onlyLooks) return toStat(call.name === "stat" ? statSync(path) : lstatSync(path));
+  // Making sure of a folder that exists, or of the absence of a file, changes nothing.
+  const exists = lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  if (call.name === "mkdir" && exists) return new Failure("EEXIST");
+  if (call.name === "unlink" && !exists) return new Failure("ENOENT");
+  return guest.unseen(`writes outside its folder (${call.name} ${path})`);
+}
+
+export function performOutside(call: DiskCall, onlyLooks = false): unknown {
+  try {
+    return "fd" in call ? onDescriptor(call) : "path" in call ? onPath(call, onlyLooks) : undefined;
+  } catch (error) {
+    const { code, syscall } = error as NodeJS.ErrnoException;
+    if (syscall === undefined) throw error;
+    return new Failure(code as Errno);
+  }
+}

@@ -1,0 +1,62 @@
+/** The disk's answers as Node's `Stats` and `Dirent`. */
+import { hash } from "node:crypto";
+import fs from "node:fs";
+import type { Kind } from "../../../spec/syscalls.js";
+import type { DiskStat } from "../../disk/disk-call.js";
+import { remembered } from "../../engine/remembered.js";
+
+const { S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG } = fs.constants;
+const TYPE_BITS = { file: S_IFREG, folder: S_IFDIR, symlink: S_IFLNK, other: S_IFCHR };
+/** libuv's numbers for the types of a folder's entries. */
+const ENTRY_TYPES = { file: 1, folder: 2, symlink: 3, other: 0 };
+const BLOCK_BYTES = 4096;
+
+const BIG_STATS = Object.getPrototypeOf(fs.statSync(process.execPath, { bigint: true })) as object;
+
+const RealDate = Date;
+const dateOf = (ms: number): Date => new RealDate(Math.round(ms));
+const nanosecondsOf = (ms: number): bigint => BigInt(Math.round(ms * 1000)) * 1000n;
+
+const inodeNumbers = new Map<string, number>();
+
+/** A real disk's inodes are "device:number". The simulated disk's have names, from which a number is derived. */
+function numbersOf(inode: string): { dev: number; ino: number } {
+  const [dev = "", ino] = inode.split(":");
+  if (ino !== undefined) return { dev: Number(dev), ino: Number(ino) };
+  return { dev: 1, ino: remembered(inodeNumbers, inode, () => parseInt(hash("sha1", inode).slice(0, 10), 16)) };
+}
+
+export function statsOf(stat: DiskStat, options: unknown): fs.Stats {
+  const big = (options as { bigint?: boolean } | undefined)?.bigint === true;
+  const as = big ? (value: number) => BigInt(Math.floor(value)) : (value: number) => value;
+  const { kind, size, atimeMs = 0, mtimeMs = 0, ctimeMs = 0, birthtimeMs = 0 } = stat;
+  const { dev, ino } = numbersOf(stat.inode);
+  const stats = Object.assign(Object.create(big ? BIG_STATS : fs.Stats.prototype) as fs.Stats, {
+    dev: as(dev),
+    mode: as(TYPE_BITS[kind] | stat.mode),
+    nlink: as(stat.links),
+    uid: as(stat.uid),
+    gid: as(stat.gid),
+    rdev: as(0),
+    blksize: as(BLOCK_BYTES),
+    ino: as(ino),
+    size: as(size),
+    blocks: as(kind === "symlink" ? 0 : Math.ceil(size / BLOCK_BYTES) * 8),
+    atimeMs: as(atimeMs),
+    mtimeMs: as(mtimeMs),
+    ctimeMs: as(ctimeMs),
+    birthtimeMs: as(birthtimeMs),
+    atime: dateOf(atimeMs),
+    mtime: dateOf(mtimeMs),
+    ctime: dateOf(ctimeMs),
+    birthtime: dateOf(birthtimeMs),
+  });
+  if (!big) return stats;
+  const [atimeNs, mtimeNs, ctimeNs, birthtimeNs] = [atimeMs, mtimeMs, ctimeMs, birthtimeMs].map(nanosecondsOf);
+  return Object.assign(stats, { atimeNs, mtimeNs, ctimeNs, birthtimeNs });
+}
+
+const Entry = fs.Dirent as unknown as new (name: string | Buffer, type: number, folder: string) => fs.Dirent;
+
+export const entryOf = (name: string | Buffer, kind: Kind, folder: string): fs.Dirent =>
+  new Entry(name, ENTRY_TYPES[kind], folder);

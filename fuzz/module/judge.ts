@@ -1,0 +1,146 @@
+/** Judges each run of a module: by the user's `verify`, or else by the serial oracle. */
+import type { View } from "../disk/disk.js";
+import type { Story } from "../engine/events.js";
+import { remembered } from "../engine/remembered.js";
+import { SERIAL_INVARIANTS } from "../oracle/serial.js";
+import type { Judgement } from "../suite/suite.js";
+import { drainMicrotasks } from "./guest.js";
+import { badOption, type ModuleRun, type Plan } from "./options.js";
+import { commandOf, RECOVER } from "./processes.js";
+import { errorText, outcomeOf, taskOf, type Specification } from "./serial-runs.js";
+import type { Values } from "./values.js";
+
+export const PROGRESS = "progress";
+const VERIFY = "verify";
+/** What Windows answers while another program has a file open. */
+const SHARING_ERRORS = ["EPERM", "EBUSY"];
+
+/** What a check of `plan` promises. */
+export function invariantsOf({
+  verify,
+  durable,
+  faults,
+  faultLimit,
+  actors,
+}: Plan): Record<string, { sentence: string }> {
+  const injected = faultLimit > 0 ? faults : [];
+  const sentences = {
+    ...(verify && { [VERIFY]: "verify accepts every run, and recover does not fail." }),
+    ...(!verify && { "serial-order": SERIAL_INVARIANTS["serial-order"] }),
+    ...(!verify && injected.length > 0 && { atomicity: SERIAL_INVARIANTS.atomicity }),
+    ...(!verify && durable && injected.includes("powerCut") && { durability: SERIAL_INVARIANTS.durability }),
+    [PROGRESS]: `${actors.length > 1 ? "Every process" : "The process"} comes to an end, and none gives up because Windows has a file open for a moment.`,
+  };
+  return Object.fromEntries(Object.entries(sentences).map(([id, sentence]) => [id, { sentence }]));
+}
+
+/** The message of what `verify` throws or rejects with, or null if it accepts. */
+function objection(verify: NonNullable<Plan["verify"]>, run: ModuleRun): string | null {
+  const messageOf = (error: unknown): string =>
+    `verify throws: ${error instanceof Error ? error.message : String(error)}`;
+  let verdict: string | null | undefined;
+  try {
+    const returned = verify(run) as Partial<PromiseLike<unknown>> | false | undefined;
+    if (returned === false) return "verify returns false";
+    if (typeof returned?.then !== "function") return null;
+    returned.then(
+      () => (verdict = null),
+      (error: unknown) => (verdict = messageOf(error)),
+    );
+  } catch (error) {
+    return messageOf(error);
+  }
+  drainMicrotasks();
+  if (verdict === undefined)
+    throw badOption("verify", "must not wait for files or timers: read what it needs in recover");
+  return verdict;
+}
+
+export class Judge {
+  /** The commands that have returned in some run, and the error of each that has thrown. */
+  readonly #succeeded = new Set<string>();
+  readonly #errors = new Map<string, string>();
+  readonly #objections = new Map<string, string | null>();
+  readonly #verdicts = new Map<string, Judgement>();
+  readonly #plan: Plan;
+  readonly #values: Values;
+  readonly #specification: Specification | undefined;
+
+  constructor(plan: Plan, values: Values, specification: Specification | undefined) {
+    this.#plan = plan;
+    this.#values = values;
+    this.#specification = specification;
+  }
+
+  /** A function that never returned has tested nothing. */
+  doubts(): string[] {
+    const never = [...this.#errors].filter(([command]) => !this.#succeeded.has(command));
+    return never.map(([command, error]) => `${command} succeeds in no run: it throws ${error}`);
+  }
+
+  readonly judge = (story: Story, view: View): Judgement => {
+    for (const task of story.history) {
+      const { op } = task.operation as { op: string };
+      if (task.ending === "returned") this.#succeeded.add(op);
+      if (task.ending !== "threw") continue;
+      if (!this.#errors.has(op)) this.#errors.set(op, errorText(task));
+      if (
+        this.#plan.disk === "windows" &&
+        task.faults.length === 0 &&
+        SHARING_ERRORS.includes(task.error?.code ?? "")
+      ) {
+        return { invariant: PROGRESS, detail: `${op} gives up on ${errorText(task)}, where it should try again` };
+      }
+    }
+    const { verify } = this.#plan;
+    if (verify === undefined) return this.#serially(story, view);
+    const detail = this.#verified(verify, story);
+    if (detail === null) return null;
+    const serial = this.#specification?.unrepeatable ? null : this.#serially(story, view);
+    const broke = serial && "invariant" in serial ? ` (what broke is ${serial.invariant.replace("-", " ")})` : "";
+    return { invariant: VERIFY, detail: detail + broke };
+  };
+
+  #verified(verify: NonNullable<Plan["verify"]>, story: Story): string | null {
+    const recovery = taskOf(story, RECOVER);
+    if (recovery?.ending === "threw") return `recover throws ${errorText(recovery)}`;
+    const tasks = this.#plan.actors.map((_, actor) => taskOf(story, commandOf(actor)));
+    const powerCut = story.faults.some(({ kind }) => kind === "powerCut");
+    const key = JSON.stringify([
+      [recovery, ...tasks].map((task) => [task?.ending, { ...[task?.result] }, task?.error]),
+      powerCut,
+    ]);
+    return remembered(this.#objections, key, () =>
+      objection(verify, {
+        results: tasks.map((task) => (task?.ending === "returned" ? this.#values.valueOf(task.result) : undefined)),
+        endings: tasks.map((task) =>
+          task?.ending === "returned" || task?.ending === "threw" ? task.ending : "interrupted",
+        ),
+        errors: tasks.map((task) => task?.error && { code: task.error.code, message: task.error.message }),
+        recovered: recovery && this.#values.valueOf(recovery.result),
+        powerCut,
+      }),
+    );
+  }
+
+  #serially(story: Story, view: View): Judgement {
+    if (this.#specification === undefined) return null;
+    const { oracle, showsTime } = this.#specification;
+    const powerCut = story.faults.some(({ kind }) => kind === "powerCut");
+    const run = {
+      ...outcomeOf(this.#plan, story, view),
+      powerCut,
+      faulted: story.faults.some(({ kind }) => kind !== "pause"),
+    };
+    const key = JSON.stringify([run, typeof run.observation === "string" || [...run.observation]]);
+    const breach = remembered(this.#verdicts, key, () => oracle.judge(run));
+    const waited = (): boolean =>
+      story.faults.some(({ kind }) => kind === "pause") ||
+      story.history.some(({ calls }) => calls.some(({ call }) => call.name === "sleep"));
+    if (breach === null || !showsTime || !waited()) return breach;
+    return {
+      inconclusive:
+        "the results or the files hold the time, so a run that waits cannot be compared with serial runs: give a verify",
+    };
+  }
+}

@@ -1,0 +1,84 @@
+/** Random values that depend only on the process's seed, so that every run can be repeated. */
+import crypto from "node:crypto";
+import { basename } from "node:path";
+import { perGuest, running } from "../guest.js";
+import { newPromise } from "../promises.js";
+
+const { createHash } = crypto;
+
+/** Finding the line costs more than a draw, so code that draws this many has one sequence from then on. */
+const LOCATED_DRAWS = 200;
+
+const draws = perGuest(() => ({ total: 0, byLine: new Map<string, number>() }));
+
+/** Each line has its own sequence, so that the draws of a retry do not change the id that is drawn after it. */
+export function randomBytes(length: number): Buffer {
+  if (length === 0) return Buffer.alloc(0);
+  const [guest, counts] = [running(), draws()];
+  const located = counts.total++ < LOCATED_DRAWS && !guest.identity.inSuite;
+  const line = located ? basename(guest.source()?.text ?? "") : "";
+  const count = (counts.byLine.get(line) ?? 0) + 1;
+  counts.byLine.set(line, count);
+  return createHash("shake128", { outputLength: length }).update(`${guest.identity.seed} ${line} ${count}`).digest();
+}
+
+export const random = (): number => randomBytes(6).readUIntBE(0, 6) / 2 ** 48;
+
+function fill<T extends ArrayBufferView | ArrayBuffer>(target: T, offset = 0, count?: number): T {
+  const bytes = ArrayBuffer.isView(target)
+    ? Buffer.from(target.buffer, target.byteOffset, target.byteLength)
+    : Buffer.from(target);
+  const width = (target as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
+  randomBytes(count === undefined ? bytes.length - offset * width : count * width).copy(bytes, offset * width);
+  return target;
+}
+
+function randomUUID(): string {
+  const digits = randomBytes(16).toString("hex");
+  const variant = "89ab"[parseInt(digits.charAt(16), 16) % 4] ?? "8";
+  return digits.replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, `$1-$2-4$3-${variant}$4-$5`);
+}
+
+function randomInt(...bounds: number[]): number {
+  const [least = 0, end = 0] = bounds.length === 1 ? [0, ...bounds] : bounds;
+  return least + (randomBytes(6).readUIntBE(0, 6) % (end - least));
+}
+
+/** `compute` in both of Node's forms. With a callback, the work of the thread pool is done at once. */
+export function withOptionalCallback(compute: (...args: never[]) => unknown): (...args: never[]) => unknown {
+  return (...args) => {
+    const callback: unknown = args.at(-1);
+    if (typeof callback !== "function") return compute(...args);
+    const guest = running();
+    const done = guest.bound(callback as (...results: unknown[]) => void);
+    try {
+      const value = compute(...args.slice(0, -1));
+      return guest.soon(() => done(null, value));
+    } catch (error) {
+      return guest.soon(() => done(error));
+    }
+  };
+}
+
+export const WEB_CRYPTO = { getRandomValues: (target: ArrayBufferView) => fill(target), randomUUID };
+
+export const SUBTLE = {
+  digest(algorithm: string | { name: string }, data: ArrayBuffer | NodeJS.ArrayBufferView): Promise<ArrayBufferLike> {
+    const name = (typeof algorithm === "string" ? algorithm : algorithm.name).replace("-", "");
+    const digest = createHash(name)
+      .update(ArrayBuffer.isView(data) ? data : Buffer.from(data))
+      .digest();
+    return newPromise((resolve) => resolve(Uint8Array.from(digest).buffer));
+  },
+};
+
+export const CRYPTO = {
+  randomBytes: withOptionalCallback(randomBytes),
+  randomFill: withOptionalCallback(fill),
+  randomFillSync: fill,
+  randomInt: withOptionalCallback(randomInt),
+  randomUUID,
+  pbkdf2: withOptionalCallback(crypto.pbkdf2Sync),
+  scrypt: withOptionalCallback(crypto.scryptSync),
+  hkdf: withOptionalCallback(crypto.hkdfSync),
+};

@@ -1,0 +1,41 @@
+/** The global names that a bundle gets as parameters, so that each process can have its own. */
+import { perGuest } from "../guest.js";
+import { promiseClass } from "../promises.js";
+import { guestProcess } from "./process.js";
+import { GLOBAL_FUNCTIONS } from "./replacements.js";
+import { SimulatedDate } from "./time.js";
+
+const silentConsole = Object.fromEntries(Object.keys(console).map((name) => [name, () => undefined]));
+
+/** What a guest puts on the global object is really there, for code that uses the bare name, until the guest ends. */
+export const guestGlobals = perGuest((guest) => {
+  const own: Record<string | symbol, unknown> = {
+    ...GLOBAL_FUNCTIONS,
+    process: guestProcess(),
+    Date: SimulatedDate,
+    Promise: promiseClass(),
+    console: { ...silentConsole },
+  };
+  const undoLater = (name: string | symbol): void => {
+    const before = Object.getOwnPropertyDescriptor(globalThis, name);
+    guest.cleanUps.push(() =>
+      before ? Object.defineProperty(globalThis, name, before) : Reflect.deleteProperty(globalThis, name),
+    );
+  };
+  // Under a symbol, the real process may have a library's state of its own, which the guest must not share.
+  const isOwn = (name: string | symbol): boolean => typeof name === "symbol" || Object.hasOwn(own, name);
+  own["globalThis"] = own["global"] = new Proxy(own, {
+    get: (_, name) => (isOwn(name) ? own[name] : (Reflect.get(globalThis, name) as unknown)),
+    has: (_, name) => (isOwn(name) ? name in own : name in globalThis),
+    set(_, name, value) {
+      if (!isOwn(name)) undoLater(name);
+      return Reflect.set(isOwn(name) ? own : globalThis, name, value);
+    },
+  });
+  return own;
+});
+
+export const SHADOWED_GLOBALS: readonly string[] = [
+  ...Object.keys(GLOBAL_FUNCTIONS),
+  ...["process", "Date", "Promise", "console", "globalThis", "global"],
+];

@@ -1,0 +1,129 @@
+/**
+ * The addon and the programs that holdfast's own drivers use, simulated, so that the drivers run unchanged. Any other
+ * foreign function or child process is beyond the checker.
+ */
+import { EventEmitter } from "node:events";
+import { constants } from "node:os";
+import { Failure } from "../../../spec/syscalls.js";
+import type { DiskCall } from "../../disk/disk-call.js";
+import { blocking, withCallback } from "../fs/forms.js";
+import { attempt, type Work } from "../fs/system.js";
+import { perGuest, running } from "../guest.js";
+
+const LOCK_EX_NB = 2 | 4;
+const RENAMEAT2_NUMBERS = [316, 276, 353, 382, 357];
+
+const last = perGuest(() => ({ errno: 0 }));
+
+/** As C reports it: -1, and the reason in `errno`. */
+function failing(errno: string): number {
+  last().errno = (constants.errno as Record<string, number>)[errno] ?? constants.errno.EIO;
+  return -1;
+}
+
+function* status(call: DiskCall): Work<number> {
+  const reply = yield* attempt<unknown>(call);
+  return reply instanceof Failure ? failing(reply.errno) : reply === false ? failing("EAGAIN") : 0;
+}
+
+const lockCall = (fd: unknown): DiskCall => ({ name: "flock", fd: Number(fd), wait: false });
+
+const renameCall = (path: unknown, to: unknown, flag: unknown): DiskCall => ({
+  name: flag === 2 ? "exchange" : "renameNoReplace",
+  path: String(path),
+  to: String(to),
+});
+
+function* foreign(name: string, args: readonly unknown[]): Work<number> {
+  const [first, second, third, , fifth, sixth] = args;
+  if (name === "flock" && second === LOCK_EX_NB) return yield* status(lockCall(first));
+  if (name === "renamex_np") return yield* status(renameCall(first, second, third));
+  if (name === "syscall" && RENAMEAT2_NUMBERS.includes(Number(first)))
+    return yield* status(renameCall(third, fifth, sixth));
+  // The simulated disk is a filesystem without extended attributes.
+  if (/^f?(get|set|remove)xattr$/.test(name)) return failing("ENOTSUP");
+  return running().unseen(`calls the C function ${name} through the native addon koffi`);
+}
+
+/** These only make holdfast's waiters fair and quick. Without them it polls, and every waiter may win. */
+const DECLINED = [
+  "int fcntl(int, int, void *)",
+  "int inotify_init1(int)",
+  "int inotify_add_watch(int, const char *, uint32_t)",
+  "int inotify_rm_watch(int, int)",
+  "int poll(void *, unsigned long, int)",
+];
+
+function bind(prototype: string): unknown {
+  if (DECLINED.includes(prototype)) throw new Error(`the simulated C library has no ${prototype}`);
+  const name = /(\w+)\s*(?:\(|$)/.exec(prototype)?.[1] ?? prototype;
+  return Object.assign((...args: unknown[]) => blocking(foreign(name, args)), {
+    async: (...args: unknown[]) => withCallback(args, (...given) => foreign(name, given)),
+  });
+}
+
+export const KOFFI: object = new Proxy(
+  { load: () => ({ func: bind }), errno: () => last().errno, __esModule: false, then: undefined },
+  {
+    get: (known, name) =>
+      name in known || typeof name === "symbol"
+        ? Reflect.get(known, name)
+        : running().unseen("uses the native addon koffi"),
+  },
+);
+
+interface Exit {
+  readonly status: number;
+  readonly stdout: Buffer;
+  readonly stderr: Buffer;
+}
+
+const exitOf = (status: number, stdout = "", stderr = ""): Exit => ({
+  status,
+  stdout: Buffer.from(stdout),
+  stderr: Buffer.from(stderr),
+});
+
+/** `flock 3` waits for the lock. Its caller then tries again whatever the outcome, so a short sleep can stand for it. */
+const WAIT_MS = 4;
+const waitsForLock = (command: string, args: readonly string[] = []): boolean =>
+  command === "flock" && args[0] === "3" && args.length === 1;
+
+function* run(command: string, args: readonly string[] = [], options: { stdio?: unknown[] } = {}): Work<Exit> {
+  const line = [command, ...(Array.isArray(args) ? args : [])].join(" ");
+  const inherited = options.stdio?.[3];
+  if (line === "flock -n 3" && typeof inherited === "number") {
+    const reply = yield* attempt<boolean>(lockCall(inherited));
+    return reply instanceof Failure ? exitOf(1, "", `flock: ${reply.errno}\n`) : exitOf(reply ? 0 : 1);
+  }
+  // Asks whether a file has an ACL, which a `+` after the mode would say.
+  if (line.startsWith("ls -dlnL -- ")) return exitOf(0, "-rw-r--r-- 1\n");
+  return running().unseen(`starts the child process ${command}`);
+}
+
+export const CHILD_PROCESS = {
+  spawnSync(...args: Parameters<typeof run>): object {
+    if (!waitsForLock(args[0], args[1])) return { ...blocking(run(...args)), signal: null };
+    running().clock.sleep(WAIT_MS);
+    return exitOf(1);
+  },
+  spawn(...args: Parameters<typeof run>): EventEmitter {
+    const pipe = (): EventEmitter =>
+      Object.assign(new EventEmitter(), { end: () => undefined, destroy: () => undefined });
+    const [stdin, stdout, stderr] = [pipe(), pipe(), pipe()];
+    const child = Object.assign(new EventEmitter(), {
+      stdin,
+      stdout,
+      stderr,
+      stdio: [stdin, stdout, stderr],
+      kill: () => true,
+    });
+    const ended = (_: unknown, exit: Exit): void => {
+      for (const name of ["stdout", "stderr"] as const) if (exit[name].length > 0) child[name].emit("data", exit[name]);
+      for (const event of ["exit", "close"]) child.emit(event, exit.status, null);
+    };
+    if (waitsForLock(args[0], args[1])) running().clock.set(() => ended(null, exitOf(1)), WAIT_MS, false);
+    else withCallback([ended], () => run(...args));
+    return child;
+  },
+};

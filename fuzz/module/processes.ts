@@ -1,0 +1,43 @@
+/** The processes of one check: `setup`, each actor and `recover`, as commands that the engine can launch. */
+import type { Launch, Process } from "../engine/front-end.js";
+import { remembered } from "../engine/remembered.js";
+import type { Factory } from "./bundle.js";
+import { Executions } from "./executions.js";
+import { load } from "./loader.js";
+import type { ModuleFunction, Plan } from "./options.js";
+import type { Values } from "./values.js";
+
+/** Only loads the module. */
+export const LOAD = "load";
+export const SETUP = "setup";
+export const RECOVER = "recover";
+
+/** As the user would point to it in the options. */
+export const commandOf = (actor: number): string => `actors[${actor}]`;
+
+export type Launcher = (operation: { readonly op: string }, launch: Launch) => Process;
+
+export const FIRST_PID = 4000;
+
+/** Each process has its own pid, from `firstPid` on, and its own random values. */
+export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPid = FIRST_PID): Launcher {
+  const functions = new Map<string, ModuleFunction<unknown> | undefined>([
+    [LOAD, undefined],
+    [SETUP, plan.setup],
+    ...plan.actors.map((actor, index) => [commandOf(index), actor] as const),
+    [RECOVER, plan.recover],
+  ]);
+  const commands = [...functions.keys()];
+  const peers = new Map(commands.map((command, index) => [firstPid + index, command]));
+  const platform = plan.disk === "windows" ? "win32" : process.platform;
+  const common = { peers, platform, inSuite: false, env: {}, modes: { restricted: false } } as const;
+  const known = new Map<string, Executions>();
+  const executionsOf = (command: string, root: string): Executions => {
+    const seed = commands.indexOf(command);
+    const action = (): unknown => load(factory, (module) => functions.get(command)?.(module, root));
+    return new Executions({ ...common, root, seed, pid: firstPid + seed }, (guest) =>
+      guest.perform(action, values.keep),
+    );
+  };
+  return ({ op }, { root, now }) => remembered(known, op, () => executionsOf(op, root)).launch(now);
+}

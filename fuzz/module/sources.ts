@@ -1,0 +1,73 @@
+/** Finds the line of the user's source that is making a call. */
+import { dirname, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { remembered } from "../engine/remembered.js";
+import { isBundle, originOf, shownPath, type Line } from "./bundle.js";
+
+/** Each frame costs time, and the user's is seldom deep. */
+const DEEPEST = 50;
+const FRAME_LIMITS = [14, DEEPEST];
+/** Where holdfast's own code is, which need not be under `node_modules` when the package is linked. */
+const OWN_FOLDER = dirname(dirname(dirname(fileURLToPath(import.meta.url)))) + sep;
+const OWN_PARTS = ["impl", "spec", "fuzz"].map((part) => OWN_FOLDER + part + sep);
+
+export interface Source {
+  /** As `file:line`. */
+  readonly text: string;
+  /** It lies in a dependency, since no frame of the user's own was on the stack. */
+  readonly inLibrary: boolean;
+}
+
+const isLibrary = (file: string): boolean =>
+  file.includes(`${sep}node_modules${sep}`) || OWN_PARTS.some((part) => file.startsWith(part));
+
+function stack<T>(limit: number, structured: boolean): T {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  if (structured) Error.prepareStackTrace = (_, frames) => frames;
+  Error.stackTraceLimit = limit;
+  try {
+    return new Error().stack as T;
+  } finally {
+    Error.prepareStackTrace = prepareStackTrace;
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+const sourceOf = ({ file, line }: Line): Source => ({ text: `${shownPath(file)}:${line}`, inLibrary: isLibrary(file) });
+
+const known = new Map<string, Source | null>();
+
+function sourceAt(frame: NodeJS.CallSite): Source | null {
+  const name = frame.getFileName();
+  if (!isBundle(name)) return null;
+  return remembered(known, `${name} ${frame.getLineNumber()} ${frame.getColumnNumber()}`, () => {
+    const origin = originOf(frame);
+    return origin ? sourceOf(origin) : null;
+  });
+}
+
+/** A function in the test file is in no bundle. The test runner has its source map, and applies it to stack texts. */
+function lineInTest(): Line | undefined {
+  for (const [, path = "", line] of stack<string>(DEEPEST, false).matchAll(
+    /^\s+at (?:.*\(|async )?(.+):(\d+):\d+\)?$/gm,
+  )) {
+    const file = path.startsWith("file:") ? fileURLToPath(path) : path;
+    if (file.includes(sep) && !file.startsWith("node:") && !isLibrary(file)) return { file, line: Number(line) };
+  }
+  return undefined;
+}
+
+/** `cause` is the source of the call whose completion is running now: a library's callbacks have no other trace. */
+export function currentSource(cause: Source | undefined): Source | undefined {
+  let library: Source | null = null;
+  for (const limit of FRAME_LIMITS) {
+    for (const frame of stack<NodeJS.CallSite[]>(limit, true)) {
+      const source = sourceAt(frame);
+      if (source && !source.inLibrary) return source;
+      library ??= source;
+    }
+  }
+  if (cause && !cause.inLibrary) return cause;
+  const own = library ? undefined : lineInTest();
+  return library ?? (own ? sourceOf(own) : cause);
+}
