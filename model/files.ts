@@ -1,72 +1,86 @@
+/** What callers of `holdfast/files` may see. The rules for editors' saves are those of `shared-file.ts`. */
 import type { Model, Outcome } from "../spec/model.js";
+import { change, decide, save, type Content, type SharedFile } from "./shared-file.js";
 
-/** A content is the list of what was written into it, joined by `+`. */
-export type Content = string;
-
-export interface State {
-  readonly live: Content | null;
-  /** The live content came from a write that took no lock. */
-  readonly unlocked: boolean;
-  /** Such a save, which an update has displaced with its own content, `by`. */
-  readonly displaced: { readonly save: Content; readonly by: Content } | null;
-  readonly conflicts: readonly Content[];
-  /** There has been a power cut, after which recovery may keep more than it needs to. */
-  readonly cut: boolean;
-}
-
-export type Operation =
-  | { readonly op: "read" }
-  | { readonly op: "write" | "appendLocked"; readonly label: string }
-  /** An update appends its label, or for null changes nothing. `commit` and `settle` are its later steps. */
-  | { readonly op: "update" | "settle"; readonly label: string | null }
-  | { readonly op: "commit"; readonly label: string | null; readonly base: Content | null };
-
-export type Result = { readonly content: Content | null } | { readonly refused: true };
+export type { Content };
+export type State = SharedFile;
 
 /** A content that an update could not rewrite without loss. */
 export const UNUSABLE: Content = "unusable";
+/** The result of an update whose callback throws, or returns what JSON cannot hold. */
+export const FAILED = "failed";
 
-const appended = (base: Content | null, label: string | null): Content => [base, label].filter(Boolean).join("+");
+/** What one update does: it adds a label, changes nothing (null), or fails (false). */
+export type Edit = string | null | false;
 
-/** FILES-6: a displaced save goes back. If a later save has forked the history, one of the two becomes a conflict. */
-function settlements(state: State): { next: State; undone: boolean }[] {
-  const { live, displaced, conflicts } = state;
-  if (displaced === null || live === null) return [];
-  const back = { ...state, displaced: null, live: displaced.save, unlocked: true };
-  const kept = { next: { ...state, displaced: null, conflicts: [...conflicts, displaced.save] }, undone: false };
-  if (live === displaced.by) return [{ next: back, undone: true }, ...(state.cut ? [kept] : [])];
-  return [{ next: { ...back, conflicts: [...conflicts, live] }, undone: true }, kept];
+export type Operation =
+  | { readonly op: "read" | "isLocked" | "writeFailing" }
+  | { readonly op: "write" | "appendLocked"; readonly label: string }
+  /** Several edits are updates that were called together, and take effect in that order. */
+  | { readonly op: "update"; readonly edits: readonly Edit[] }
+  /** The later steps of `update`. */
+  | { readonly op: "commit" | "decide"; readonly base: Content | null; readonly update: Update };
+
+type Update = Extract<Operation, { op: "update" }>;
+
+export type Result =
+  | { readonly content: Content | null }
+  | { readonly values: readonly Content[]; readonly changed: readonly boolean[]; readonly conflicts: number }
+  | { readonly locked: boolean }
+  | { readonly refused: true };
+
+type Step = Outcome<State, Operation, Result>;
+
+const appended = (base: Content | null, ...edits: readonly Edit[]): Content =>
+  [base, ...edits].filter(Boolean).join("+");
+
+/** FILES-3: each update sees all those before it, and one that fails leaves no trace. */
+function acknowledged(next: State, base: Content | null, { edits }: Update): Step {
+  const values = edits.map((edit, index) => (edit === false ? FAILED : appended(base, ...edits.slice(0, index + 1))));
+  const changed = edits.map((edit, index) => Boolean(edit) || (edit === null && base === null && index === 0));
+  return { next, result: { values, changed, conflicts: next.conflicts.length }, durable: true };
 }
 
-function step(state: State, operation: Operation): Outcome<State, Operation, Result>[] {
-  if (operation.op === "read") return [{ next: state, result: { content: state.live } }];
-  const { label } = operation;
-  const again = { op: "update", label } as const;
-  const written = (live: Content, unlocked: boolean): Outcome<State, Operation, Result>[] => [
-    { next: { ...state, live, unlocked }, result: { content: live }, durable: true },
-  ];
+/** Whoever takes the lock first decides a change that a dead holder left tentative. */
+const recovering = (state: State, then: Operation): Step[] => decide(state).map(({ file }) => ({ next: file, then }));
+
+function step(state: State, operation: Operation): Step[] {
   switch (operation.op) {
+    case "read":
+      return [{ next: state, result: { content: state.live } }];
+    case "isLocked":
+      // Asked only when no other operation is under way: no lock outlives its holder.
+      return [{ next: state, result: { locked: false } }];
+    case "writeFailing":
+      return [{ next: state, result: { refused: true } }];
     case "write":
-      return written(operation.label, true);
-    case "appendLocked":
-      return written(appended(state.live, label), false);
-    case "update":
-      if (state.displaced) return settlements(state).map(({ next }) => ({ next, then: again }));
-      if (state.live === UNUSABLE) return [{ next: state, result: { refused: true } }];
-      return [{ next: state, then: { op: "commit", label, base: state.live } }];
-    case "commit": {
-      const by = appended(operation.base, label);
-      if (state.live === operation.base) return written(by, state.unlocked && by === state.live);
-      const retry = { next: state, then: again };
-      if (!state.unlocked || state.live === null || state.displaced || label === null) return [retry];
-      const displacing = { ...state, live: by, unlocked: false, displaced: { save: state.live, by } };
-      return [retry, { next: displacing, then: { op: "settle", label } }];
+      return [{ next: save(state, operation.label), result: { content: operation.label }, durable: true }];
+    case "appendLocked": {
+      if (state.tentative) return recovering(state, operation);
+      const live = appended(state.live, operation.label);
+      return [{ next: { ...state, live, byEditor: false }, result: { content: live }, durable: true }];
     }
-    case "settle":
-      return settlements(state).map(({ next, undone }) =>
-        undone ? { next, then: again } : { next, result: { content: state.displaced?.by ?? null }, durable: true },
+    case "update":
+      if (state.tentative) return recovering(state, operation);
+      if (state.live === UNUSABLE || operation.edits.every((edit) => edit === false)) {
+        return [{ next: state, result: { refused: true } }];
+      }
+      if (appended(state.live, ...operation.edits) === state.live) return [acknowledged(state, state.live, operation)];
+      return [{ next: state, then: { op: "commit", base: state.live, update: operation } }];
+    case "commit": {
+      const { base, update } = operation;
+      return change(state, base, appended(base, ...update.edits), null).map(({ file, fate }) => {
+        if (fate === "made") return acknowledged(file, base, update);
+        return { next: file, then: fate === "stale" ? update : { ...operation, op: "decide" } };
+      });
+    }
+    case "decide":
+      return decide(state).map(({ file, fate }) =>
+        fate === "overtaken"
+          ? acknowledged(file, operation.base, operation.update)
+          : { next: file, then: operation.update },
       );
   }
 }
 
-export const model: Model<State, Operation, Result> = { step, afterPowerCut: (kept) => [{ ...kept, cut: true }] };
+export const model: Model<State, Operation, Result> = { step };

@@ -16,97 +16,167 @@ export const RECORD_LIMIT_BYTES = 64 * 1024 * 1024;
 export const files = {
   name: "files",
   purpose:
-    "Replace a file, update a JSON file, or hold a lock, so that no kill, power cut, failed call or rival writer " +
-    "tears the file or loses a change that was acknowledged.",
+    "Replace a file, update a JSON or text file, or hold a lock, so that no kill, power cut, failed call or rival " +
+    "writer tears the file or loses a change that was acknowledged. An *editor* here is any program that saves the " +
+    "file without taking its lock, `writeAtomic` included.",
   files: {
     "<name>": "The user's file.",
-    ".holdfast.<name>.lock": "The lock, taken with `flock`. Empty, and never removed.",
-    ".holdfast.<name>.tmp": "The content that a `writeAtomic` is staging, locked by its writer.",
-    ".holdfast.<name>.overflow/": "The same, for writers that arrive while `tmp` is in use. Removed when empty.",
-    ".holdfast.<name>.new": "The content that an `updateJson` is staging.",
+    ".holdfast.<name>.lock": "The lock, taken with `flock`. It is empty, and is never removed.",
+    ".holdfast.<name>.tmp-<random>":
+      "The content that a `writeAtomic` is staging. If the writer had to stage it again, the name ends in " +
+      "`-<time>`: a lease, until which other writers leave the file alone.",
+    ".holdfast.<name>.overflow/":
+      "Holds those staged files in a folder of more than about 150 names, and on Windows, so that they can be found " +
+      "without listing the folder. It is removed when empty.",
+    ".holdfast.<name>.tmp": "What release 0.1 staged, locked by its writer. It is removed once that lock is free.",
+    ".holdfast.<name>.new": "The content that an update is staging.",
     ".holdfast.<name>.swap":
-      "The intent while it is being made, then the complete content, and after the exchange whatever that displaced.",
-    ".holdfast.<name>.intent": "A symbolic link, `1-<old>-<new>`: a version, and hashes of the two contents.",
-    ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
+      "That content once it is complete. It is exchanged with the file, and then holds whatever the file held. The " +
+      "intent also passes through this name when it is made and when it is removed.",
+    ".holdfast.<name>.intent":
+      "A symbolic link, `1-<old>-<new>`: a version, and hashes of the two contents. It tells recovery whether `swap` " +
+      "holds an editor's save. A `<new>` of zeros stands for the removal of the file.",
+    ".holdfast.<name>.conflict-<n>": "An editor's save that could not be put back. Only a person removes it.",
   },
   operations: {
-    writeAtomic: "Replaces the file, and makes missing folders. It takes no lock, so it never waits.",
+    writeAtomic:
+      "Replaces the file with text, bytes or a stream, and makes missing folders. It takes no lock, so it never " +
+      "waits for another process. If the stream fails, the old file stays.",
     updateJson:
       "Under the lock, reads the file, calls the update and replaces the file. Returns `value`, `changed`, " +
-      "`conflicts` and `guard`. If a writer that takes no lock saved meanwhile, it starts again from that save.",
+      "`conflicts` and `guard`. If an editor saved meanwhile, it starts again from that save. Updates that wait " +
+      "behind one another in one process may share one write and one pair of syncs.",
+    updateText: "The same, for UTF-8 text.",
     withLock: "Runs a function while holding the lock, or fails with `busy` at the deadline.",
+    lock: "Takes the lock, and holds it until `release` is called or the process ends.",
+    isLocked: "Tells whether anyone holds the lock. It creates nothing.",
   },
   invariants: {
     "FILES-1": {
       sentence: "A reader sees a whole content that somebody wrote, never part of one.",
-      check: "After every call that changes the disk, and after every power cut, the file must parse as one value.",
+      check:
+        "After every call that changes the disk, and after every power cut, the file must parse as one value. A " +
+        "write from a stream that fails halfway must have no effect.",
     },
     "FILES-2": {
       sentence: "An acknowledged write survives any later kill or power cut.",
-      check: "After a power cut, the history must continue from a state no older than the last acknowledged write.",
+      check:
+        "After a power cut, the history must continue from a state no older than the last acknowledged write. An " +
+        "update that changed nothing counts too, since its caller may rely on the value that it saw.",
     },
     "FILES-3": {
       sentence: "Updates take effect one at a time, each exactly once, and one reported as not applied has no effect.",
-      check: "Each update appends its own label to a list, and the history must be linearizable against the model.",
+      check:
+        "Each update adds its own label to a list, and the results must fit some order of the calls. In a group " +
+        "that shares a commit, one update changes its value in place and then throws: no other may see that.",
     },
     "FILES-4": {
       sentence: "A lock has at most one holder, however long that holder is paused.",
-      check: "Holders read a list, then append to it with a plain write. A second holder would lose an entry.",
+      check:
+        "Holders read a list, then add to it with a plain write, so a second holder would lose an entry. `isLocked` " +
+        "must be true for a holder, and false once everyone has ended or died.",
     },
     "FILES-5": {
-      sentence: "The next operation of the same kind removes what a dead writer staged, and nothing of a live one.",
-      check: "After the closing operations, only the files, their locks and conflict files may remain.",
+      sentence:
+        "The next operation of the same kind removes what a dead writer staged, once its lease is over, and touches " +
+        "nothing of another file's.",
+      check:
+        "After the closing operations, only the files, their locks and conflict files may remain. Files with similar " +
+        "names, and what is staged for them, must be unchanged.",
     },
     "FILES-6": {
-      sentence: "An update never discards a save that it has not read: the save is put back or kept as a conflict.",
-      check: "Plain writes race with updates. Each must be live, overwritten by a plain write, or in a conflict file.",
+      sentence:
+        "Where files can be exchanged, an update never discards a save that it has not read: the save is put back " +
+        "or, if a second one has followed, kept as a conflict and reported.",
+      check:
+        "Plain writes race with updates. Each must be live, overwritten by a plain write, or in a conflict file, " +
+        "and there may be no other conflict file. Runs also start from the save that a dead update or policy merge " +
+        "displaced. An update that renamed over the file must report the guard `reread`.",
     },
     "FILES-7": {
       sentence: "An operation that meets no fault succeeds, whatever dead processes have left behind.",
-      check: "No error, `busy` or open descriptor is accepted without a fault, and every run ends with a fresh actor.",
+      check:
+        "No error, `busy` or open descriptor is accepted without a fault, and every run ends with a fresh actor. " +
+        "That holds for a write of release 0.1 that runs beside today's, too.",
     },
     "FILES-8": {
-      sentence: "An update refuses a file that it cannot parse, or whose numbers or keys it would change.",
-      check: "From such a file, every update must be refused, and the bytes must stay as they are.",
+      sentence:
+        "An update refuses a file that it cannot parse or whose numbers or keys it would change, and a value that JSON cannot hold.",
+      check:
+        "From such a file, or with a promise in the new value, the update must be refused and the file must stay as it is.",
+    },
+    "FILES-9": {
+      sentence: "A replaced file keeps its mode and ACL, and no staged copy is more open than the file.",
+      check:
+        "From a private file, the mode of every copy is looked at after each call, and the ACL must be set on the " +
+        "staged file before it goes into place. Owners, and real ACLs as other users meet them, are left to tests.",
     },
   },
   crashes: [
     "A killed write or update has taken effect or never will. So has one that fails with `unconfirmed`.",
-    "A reader may see a write that is not yet acknowledged, and a power cut may then take it back.",
-    "A save displaced by an update is out of the live file until that update finishes or the next one runs.",
-    "A power cut during an update may leave a needless conflict file, since the removal of the intent may outlast that of `swap`.",
+    "A reader, or the next holder of the lock, may see a change that is not yet acknowledged. A power cut may then take it back.",
+    "A save that an update has displaced is out of the live file until that update finishes, or somebody next takes the lock.",
+    "A process that cannot exchange files keeps such a save as a conflict, and does not put it back.",
+    "After a power cut during an update by release 0.1, the old content may be kept as a needless conflict file.",
   ],
   assumptions: [...COMMON_ASSUMPTIONS, "Nobody deletes a lock file while it is in use."],
   notPromised: [
-    "Linearizability towards a writer that takes no lock. Exchange is not compare-and-swap, so readers may briefly " +
-      "see an update that is then undone and made again.",
+    "That an editor never sees an update which is then undone. An exchange is not a compare-and-swap, so readers " +
+      "may briefly see an update made on stale content, before it is made again.",
     "Anything towards an editor that writes through a descriptor which it opened before the exchange.",
-    'On a filesystem without exchange (`guard: "reread"`), a save between the last read and the rename is lost.',
-    "Other hard links to the file, extended attributes and access control lists: the file gets a new inode.",
-    "The owner, when the writer is not allowed to give files away. The writer then becomes the owner.",
-    "Removing a dead writer's staged file for a path that is never written again.",
+    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost.',
+    "Other hard links to the file, and extended attributes other than the ACL, such as `user.*`, file capabilities " +
+      "and an SELinux label. The file gets a new inode. The ACLs of macOS, Windows and NFSv4 are not copied either: " +
+      "the new file gets what its folder hands down.",
+    "The ACL of a file whose group bits equal those of others, as in 0644, in a `writeAtomic` by a process that has " +
+      "not loaded the addon. Such an ACL grants nobody more than everyone has, but it may deny somebody, and that " +
+      "entry is lost. Inside `withLock` the addon is loaded, and the ACL is kept.",
+    "The owner, when the writer is not allowed to give files away. The writer then becomes the owner. If the group " +
+      "cannot be kept either, group and others each get only what both had.",
+    "Removing a dead writer's staged file for a path that is never written again, or in a folder that has grown " +
+      "from under 150 names to over 600 since.",
+    "On Windows, that a write from a stream survives being overtaken by another process's write. It fails with `busy`.",
   ],
   limits: [
-    "A JSON file has at most 64 MiB and 512 levels of nesting.",
-    `An update starts at most ${UPDATE_ATTEMPT_LIMIT} times before it fails with \`busy\`.`,
+    "A file that is updated has at most 64 MiB, before and after. JSON has at most 512 levels of nesting.",
+    `An update starts at most ${UPDATE_ATTEMPT_LIMIT} times, and a write stages at most ${WRITE_ATTEMPT_LIMIT} times, before it fails with \`busy\`.`,
+    `At most ${GROUP_LIMIT} updates share one commit. A lease lasts about twice as long as the staging, and at most ten minutes.`,
     "A name has at most 255 bytes. Past 200, our own files use its SHA-256 in place of `<name>`.",
+    "In a folder of more than about 150 names, and on Windows, a conflict file is not reported if the eight numbers before its own are all free.",
   ],
   differences: [
     "Unlike write-file-atomic: a short write is continued or fails, and the folder is synced.",
     "Unlike write-file-atomic and atomically: a killed writer's staged file is removed by the next write.",
     "Unlike proper-lockfile: a lock is never judged stale. It passes on at once when its holder dies, and never before.",
   ],
+  tables: [
+    {
+      title: "Which invariants hold where",
+      columns: ["Invariant", "With the addon", "Without it", "Windows"],
+      rows: [
+        ["FILES-1 to FILES-5, FILES-7, FILES-8", "Yes", "Yes", "Yes"],
+        ["FILES-6", "Yes, if the filesystem can exchange", 'No: `guard` is `"reread"`', 'No: `guard` is `"reread"`'],
+        [
+          "FILES-9",
+          "Yes",
+          "The mode is kept. A file whose ACL matters is refused with `unsupported`",
+          "No: there are no modes, and the ACL is the folder's",
+        ],
+      ],
+    },
+  ],
   terms: {
-    "live, unlocked":
-      "The file's content, and whether a write that took no lock put it there. A content lists what was written " +
-      "into it, as in `s+a1`.",
-    "displaced, conflicts":
-      "A save that an update has exchanged out of the live file, and the saves that are kept as conflict files.",
-    cut: "There has been a power cut, after which recovery may keep a needless conflict file.",
-    "write, read": "A `writeAtomic`, and a plain read.",
-    "update, commit, settle":
-      "The steps of an `updateJson`: it reads, it replaces the file, and it deals with a save that it displaced.",
-    updateNothing: "An update that returns the value as it was.",
-    appendLocked: "A read and then a `writeAtomic`, inside `withLock`.",
+    "live, byEditor":
+      "The file's content, and whether an editor put it there. A content lists what was written into it, as in `s+a1`.",
+    "tentative, conflicts":
+      "An update that `shows` although it was made on stale content, with the save that it `hides`; and the saves " +
+      "that are kept as conflict files.",
+    "write, read": "A `writeAtomic`, and a plain read. `by` tells the variety, such as from a stream.",
+    writeFailing: "A `writeAtomic` from a stream that fails halfway.",
+    "update, commit, decide":
+      "The steps of an update: it reads, it replaces the file, and it learns whether a tentative change stands.",
+    edits: "What each update of a group does: it adds a label, changes nothing (null), or fails (false).",
+    appendLocked: "A read and then a `writeAtomic`, while holding the lock.",
+    on: "What the folder or file is like: `large`, with an `acl`, or giving its bytes in a `trickle` of short reads.",
   },
 } as const satisfies Specification;

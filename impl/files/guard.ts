@@ -6,9 +6,11 @@
  * the new content before the exchange and the displaced one after it. So one function, `settle`, ends a replace for
  * its own writer and for one that died. `replace.ts` and `journal.ts` differ only in where they record the digests.
  */
+import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../io/sys.js";
 import { digestAt, isContent } from "./digest.js";
+import { syncFolder } from "./folders.js";
 import { keepAsConflict } from "./leftovers.js";
 import { moveUnlessTaken } from "./move.js";
 
@@ -53,6 +55,8 @@ function* putBack(path: string, staged: string, next: string | null): Op<Outcome
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
   const progress = yield* progressOf(path, staged, digests);
   const outcome = progress === "displaced" ? yield* putBack(path, staged, digests.next) : progress;
+  // Otherwise a power cut could keep the conflict and take back the later save, the only reason for it.
+  if (outcome === "overtaken") yield* syncFolder(dirname(path));
   if (outcome === "overtaken" || outcome === "forked") yield* keepAsConflict(staged, path);
   return outcome;
 }

@@ -1,7 +1,7 @@
 /** Turns the arguments of each public function into a request for the entry layer, which both drivers run. */
 import type { Op } from "../../spec/syscalls.js";
 import { isThenable } from "../io/callbacks.js";
-import { requireType, type Follower, type OptionTypes, type Request, type TakeFollowers } from "../io/entry.js";
+import { requireType, type OptionTypes, type Request } from "../io/entry.js";
 import { badInput } from "../io/errors.js";
 import { shown } from "../io/options.js";
 import * as sys from "../io/sys.js";
@@ -11,8 +11,9 @@ import { acquire, isLocked, lockedTarget } from "./lock.js";
 import { absolute } from "./names.js";
 import { recoverAll } from "./recovery.js";
 import { bytesIn } from "./stream.js";
+import { Members, type Item, type Update } from "./members.js";
 import { resolveTarget } from "./target.js";
-import { updateGroup, type Member, type Settled, type UpdateResult } from "./update.js";
+import { updateGroup, type Settled, type UpdateResult } from "./update.js";
 import { writeAtomic, type Chunks } from "./write-atomic.js";
 
 /** The mode and owner of the written file. By default an existing file keeps its own. */
@@ -64,33 +65,7 @@ export function writeRequest(path: string | URL, data: Uint8Array | Chunks, opti
   return { file, lockFree: true, awaits, op: writeAtomic(file, data, attributesOf(options)) };
 }
 
-type Update = (current: never) => unknown;
 type Updated = Settled<UpdateResult<unknown>>;
-
-/** A call's update, as a group sees it. */
-interface Item {
-  readonly update: Update;
-}
-
-/** The members of one group: its leader, and the followers that it has taken over so far. */
-class Members {
-  readonly followers: Follower<Item, Updated>[] = [];
-  readonly #leader: Update;
-  readonly #take: TakeFollowers;
-  #closed = false;
-
-  constructor(leader: Update, take: TakeFollowers) {
-    this.#leader = leader;
-    this.#take = take;
-  }
-
-  at(index: number): Member | undefined {
-    if (index === 0) return (current) => sys.invoke(() => this.#leader(current as never));
-    if (index > this.followers.length && !this.#closed) this.followers.push(...this.#take<Item, Updated>(1));
-    const follower = this.followers[index - 1];
-    return follower && ((current) => follower.invoke(() => follower.item.update(current as never)));
-  }
-}
 
 export function updateRequest(
   kind: "json" | "text",
@@ -100,12 +75,13 @@ export function updateRequest(
 ): Request<Updated> {
   requireType("the second argument", update, "function");
   const [file, overrides, format] = [absolute(path), attributesOf(options), kind === "json" ? asJson : asText];
+  const item: Item = { update };
   return {
     file,
     callback: update,
-    batch: { kind: `${kind} ${JSON.stringify(overrides)}`, item: { update } satisfies Item },
+    batch: { kind: `${kind} ${JSON.stringify(overrides)}`, item },
     *op(take) {
-      const members = new Members(update, take);
+      const members = new Members(item, take);
       const [own, ...others] = yield* updateGroup(file, { format, overrides, member: (index) => members.at(index) });
       for (const [index, settled] of others.entries()) members.followers[index]?.resolve(settled);
       return own as Updated;

@@ -34,8 +34,8 @@ export interface UpdateResult<T> {
 /** In place of a value: this member must not share a commit, so it and all behind it wait for the next. */
 export const LEAVES_GROUP = Symbol("leaves the group");
 
-/** One caller's update. It runs again if an editor saves meanwhile. */
-export type Member = (current: unknown) => Op<unknown>;
+/** One caller's update, given the value and the bytes that it came from. It runs again if an editor saves meanwhile. */
+export type Member = (current: unknown, bytes: Uint8Array | null) => Op<unknown>;
 
 export type Settled<T> = { readonly result: T } | { readonly error: unknown };
 
@@ -67,7 +67,7 @@ function* applyAll(
   for (let member; applied.length < GROUP_LIMIT && (member = group.member(applied.length));) {
     try {
       const opened = group.format(path, next ?? base);
-      const value = yield* member(opened.value);
+      const value = yield* member(opened.value, next ?? base);
       if (value === LEAVES_GROUP) break;
       const printed = opened.print(value);
       requireWithin(path, printed?.length ?? 0, JSON_LIMIT_BYTES);

@@ -7,7 +7,7 @@ import * as sys from "../io/sys.js";
 import { keptAttributes, stagingMode, type Attributes } from "./attributes.js";
 import { CHUNK_BYTES } from "./digest.js";
 import { makeFolder, syncFolder } from "./folders.js";
-import { exists, requireFile } from "./read.js";
+import { requireFile } from "./read.js";
 import { createStaged, findLeftovers, overflows, removeLeftovers, syncOverflow, type Staged } from "./staging.js";
 import { resolveTarget } from "./target.js";
 import { fillNew, writeAll, type Source } from "./write.js";
@@ -28,10 +28,16 @@ function* copy(from: number, to: number): Op<void> {
   }
 }
 
+function* closeAll(open: Set<number>, except?: number): Op<void> {
+  for (const fd of open) if (fd !== except && open.delete(fd)) yield* sys.close(fd);
+}
+
 /** Stages `data` and renames it to `path`, again if another writer's clean-up removed the staged file. */
 function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, attributes: Attributes): Op<void> {
   const isStream = typeof data === "function";
   let source: Source = isStream ? (fd) => drain(data, fd) : data;
+  // A stream cannot be read again, but a descriptor keeps the bytes of a removed file.
+  const keepsOpen = isStream && (yield* sys.can("replaceOpenFiles"));
   let staged: Staged | undefined;
   const open = new Set<number>();
   try {
@@ -40,12 +46,10 @@ function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, 
       const { fd } = (staged = yield* createStaged(path, folder, stagingMode(attributes), leaseUntil));
       open.add(fd);
       yield* fillNew(fd, source, attributes);
-      // A stream cannot be read again, but our descriptor still has its bytes.
-      const mustCopy = isStream && !(yield* exists(staged.path));
-      for (const one of open) if (!(mustCopy && one === fd) && open.delete(one)) yield* sys.close(one);
-      if (mustCopy) source = (to) => copy(fd, to);
+      yield* closeAll(open, keepsOpen ? fd : undefined);
       // Commit point: readers see the new content from here on.
-      else if ((yield* sys.rename(staged.path, path, "ENOENT")) === undefined) return;
+      if ((yield* sys.rename(staged.path, path, "ENOENT")) === undefined) return yield* closeAll(open);
+      if (keepsOpen) source = (to) => copy(fd, to);
       else if (isStream) break;
       const tookMs = began === null ? 0 : (yield* sys.monotonic()) - began;
       leaseUntil = Math.ceil((yield* sys.now()) + Math.min(2 ** attempt * Math.max(tookMs, 10), LEASE_LIMIT_MS));
@@ -54,7 +58,7 @@ function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, 
       path,
     });
   } catch (error) {
-    for (const fd of open) yield* sys.close(fd);
+    yield* closeAll(open);
     if (staged) yield* bestEffort(sys.unlink(staged.path, "ENOENT"));
     throw naming(path, error);
   }

@@ -1,63 +1,148 @@
-/** The model's operations, carried out by the shipped code. */
-import { locked } from "../../impl/files/lock.js";
+/** The model's operations, carried out by the shipped code from its requests down. */
+import { closing } from "../../impl/files/descriptors.js";
 import { readFile } from "../../impl/files/read.js";
-import { resolveTarget } from "../../impl/files/target.js";
-import { resultOf, updateRequest } from "../../impl/files/requests.js";
-import { writeAtomic } from "../../impl/files/write-atomic.js";
+import * as requests from "../../impl/files/requests.js";
+import type { Settled, UpdateResult } from "../../impl/files/update.js";
+import type { Follower, Request } from "../../impl/io/entry.js";
 import { HoldfastError } from "../../impl/io/errors.js";
-import { UNUSABLE, type Content, type Operation, type Result } from "../../model/files.js";
-import { JSON_LIMIT_BYTES } from "../../spec/files.js";
+import * as sys from "../../impl/io/sys.js";
+import { FAILED, type Content, type Edit, type Operation as Modelled, type Result } from "../../model/files.js";
+import { JSON_LIMIT_BYTES, LEASE_LIMIT_MS } from "../../spec/files.js";
 import type { Op } from "../../spec/syscalls.js";
+import { tamper, type Tampering } from "../tamper.js";
+import { contentOf, contentOfList, FILE, textOf } from "./contents.js";
+import { writeAsFirstRelease } from "./first-release.js";
+import { simulating, type System } from "./systems.js";
 
-export const FILE = "state/data.json";
-export const TORN: Content = "torn";
-export const UNUSABLE_TEXTS = { syntax: '["s",]', number: '["s",9007199254740993]' };
+/** The model's operation, and which of the ways to carry it out is taken. To the model they are all the same. */
+export type Operation = Modelled & {
+  readonly by?: "stream" | "text" | "promise" | "first release" | "waiting";
+  readonly on?: System;
+};
 
-export const textOf = (content: Content): string => JSON.stringify(content.split("+"));
+type Updated = Settled<UpdateResult<unknown>>;
 
-export function contentOf(text: string): Content {
-  if (Object.values(UNUSABLE_TEXTS).includes(text)) return UNUSABLE;
-  try {
-    return (JSON.parse(text) as string[]).join("+");
-  } catch {
-    return TORN;
-  }
-}
+/** What a failing callback or stream throws. */
+export const OWN_ERROR = new Error("the caller's own");
+
+const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
+  typeof op === "function" ? op((limit) => followers.splice(0, limit) as never) : op;
 
 export function* read(path: string): Op<Content | null> {
   const file = yield* readFile(path, JSON_LIMIT_BYTES);
   return file && contentOf(Buffer.from(file.bytes).toString());
 }
 
-function* write(path: string, content: Content): Op<Result> {
-  yield* writeAtomic(path, Buffer.from(textOf(content)));
+/** Gives `bytes` in two parts, and then ends or fails. */
+function streamOf(bytes: Uint8Array, fails: boolean): () => Op<Uint8Array | null> {
+  const parts = [bytes.subarray(0, 3), bytes.subarray(3)];
+  return () =>
+    sys.invoke(() => {
+      if (fails && parts.length === 1) throw OWN_ERROR;
+      return parts.shift() ?? null;
+    });
+}
+
+function* write(path: string, content: Content, by?: Operation["by"]): Op<Result> {
+  const bytes = Buffer.from(textOf(content));
+  if (by === "waiting") yield* sys.sleep(LEASE_LIMIT_MS);
+  if (by === "first release" && (yield* writeAsFirstRelease(path, bytes))) return { content };
+  yield* opOf(requests.writeRequest(path, by === "stream" ? streamOf(bytes, false) : bytes, {}));
   return { content };
 }
 
-export function* append(path: string, label: string | null): Op<Result> {
-  return yield* write(path, [yield* read(path), label].filter(Boolean).join("+"));
-}
-
-function* update(path: string, label: string | null): Op<Result> {
+function* writeFailing(path: string): Op<Result> {
   try {
-    const { op } = updateRequest(
-      "json",
-      path,
-      (labels: string[] = []) => (label === null ? labels : [...labels, label]),
-      {},
-    );
-    const { value } = resultOf<string[]>(yield* typeof op === "function" ? op(() => []) : op);
-    return { content: value.join("+") };
+    yield* opOf(requests.writeRequest(path, streamOf(Buffer.from(textOf("never")), true), {}));
+    return { content: "never" };
   } catch (error) {
-    if (error instanceof HoldfastError && error.code === "invalid-json") return { refused: true };
+    if (error === OWN_ERROR) return { refused: true };
     throw error;
   }
 }
 
-export function* perform(operation: Operation, root: string): Op<Result> {
-  const path = `${root}/${FILE}`;
-  if (operation.op === "read") return { content: yield* read(path) };
-  if (operation.op === "write") return yield* write(path, operation.label);
-  if (operation.op !== "appendLocked") return yield* update(path, operation.label);
-  return yield* locked((yield* resolveTarget(path)).path, append(path, operation.label));
+export function* append(path: string, label: string): Op<Result> {
+  return yield* write(path, [yield* read(path), label].filter(Boolean).join("+"));
+}
+
+/** A failing edit first changes its value in place, which the next one must not see. */
+export function callbackOf(edit: Edit, by: Operation["by"]): (current: never) => unknown {
+  const onList = (list: unknown[] = []): unknown[] => {
+    if (edit !== null) list.push(edit || (by === "promise" ? Promise.resolve("late") : "spoiled"));
+    if (edit === false && by !== "promise") throw OWN_ERROR;
+    return list;
+  };
+  if (by !== "text") return onList;
+  return (text?: string) =>
+    edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]") as unknown[]));
+}
+
+const isRefusal = (error: unknown): boolean =>
+  error === OWN_ERROR ||
+  (error instanceof HoldfastError && (error.code === "invalid-json" || error.code === "bad-input"));
+
+/** The model's result for the updates of one group. */
+export function resultOfGroup(group: readonly Updated[]): Result & { readonly guard?: string } {
+  for (const one of group) if ("error" in one && !isRefusal(one.error)) throw one.error;
+  const results = group.map((one) => ("result" in one ? one.result : null));
+  const last = results.findLast((one) => one !== null);
+  if (!last) return { refused: true };
+  const valueOf = (value: unknown): Content =>
+    typeof value === "string" ? contentOf(value) : contentOfList(value as string[]);
+  return {
+    values: results.map((one) => (one ? valueOf(one.value) : FAILED)),
+    changed: results.map((one) => one?.changed ?? false),
+    conflicts: last.conflicts.length,
+    guard: last.guard,
+  };
+}
+
+function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
+  const [leader, ...others] = edits.map((edit) =>
+    requests.updateRequest(by === "text" ? "text" : "json", path, callbackOf(edit, by), {}),
+  );
+  const settled: Updated[] = [];
+  const followers = others.map(({ batch }, index) => ({
+    item: batch?.item,
+    invoke: sys.invoke,
+    resolve: (result: unknown) => void (settled[index] = result as Updated),
+    reject: (error: unknown) => void (settled[index] = { error }),
+    giveBack: () => undefined,
+  }));
+  const own = yield* opOf(leader as Request<Updated>, followers);
+  return resultOfGroup([own, ...settled]);
+}
+
+function* appendHolding(path: string, label: string): Op<Result> {
+  const isLocked = yield* opOf(requests.isLockedRequest(path));
+  return isLocked ? yield* append(path, label) : { locked: false };
+}
+
+function* dispatch(operation: Operation, path: string): Op<Result> {
+  switch (operation.op) {
+    case "read":
+      return { content: yield* read(path) };
+    case "isLocked":
+      return { locked: yield* opOf(requests.isLockedRequest(path)) };
+    case "write":
+      return yield* write(path, operation.label, operation.by);
+    case "writeFailing":
+      return yield* writeFailing(path);
+    case "appendLocked":
+      return yield* closing(yield* opOf(requests.lockRequest(path)), path, appendHolding(path, operation.label));
+    default:
+      return yield* update(path, "edits" in operation ? operation.edits : [], operation.by);
+  }
+}
+
+/** A result that the model never gives, in place of one that hides what the operation did. */
+export const MISREPORTS = { exposed: "exposed without its ACL", guard: "unguarded, but reported as exchanged" };
+
+/** `flaw` changes the calls before the system sees them, for a broken variant. */
+export function* perform(operation: Operation, root: string, flaw?: Tampering): Op<Result> {
+  const findings = { exposed: false, renamed: false };
+  const op = dispatch(operation, `${root}/${FILE}`);
+  const result = yield* tamper(flaw ? tamper(op, flaw) : op, simulating(operation.on, findings));
+  if (findings.exposed) return { content: MISREPORTS.exposed };
+  return findings.renamed && "guard" in result && result.guard === "exchange" ? { content: MISREPORTS.guard } : result;
 }

@@ -1,89 +1,73 @@
-import { toText, type View } from "../../fuzz/disk/disk.js";
-import { defineSuite, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
-import { model, UNUSABLE, type Content, type Operation, type Result, type State } from "../../model/files.js";
+import type { Entry } from "../../fuzz/engine/events.js";
+import { defineSuite, UsageError, type Mismatch } from "../../fuzz/suite/suite.js";
+import { model, UNUSABLE, type Result, type State } from "../../model/files.js";
+import { surviving } from "../../model/shared-file.js";
 import { files } from "../../spec/files.js";
-import { cutAfter, isOneOf, made, raced, spoiled } from "../stories.js";
-import { contentOf, FILE, perform, textOf, TORN, UNUSABLE_TEXTS } from "./perform.js";
+import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
+import { atEnd, watch } from "./audit.js";
+import { MISREPORTS, perform, type Operation } from "./perform.js";
+import { CLOSING, starts } from "./starts.js";
+import type { System } from "./systems.js";
 import { variants } from "./variants.js";
 
-const holding = (live: Content | null): State => ({
-  live,
-  unlocked: false,
-  displaced: null,
-  conflicts: [],
-  cut: false,
-});
-const present = { state: holding("s"), files: { [FILE]: textOf("s") } };
-/** Without plain writes, nothing ignores the lock. */
-const LOCKING = ["update", "appendLocked", "read"];
+const COMMANDS: Record<string, (label: string) => Operation> = {
+  read: () => ({ op: "read" }),
+  isLocked: () => ({ op: "isLocked" }),
+  write: (label) => ({ op: "write", label }),
+  writeLong: (label) => ({ op: "write", label: `long+${label}` }),
+  writeHuge: (label) => ({ op: "write", label: `huge+${label}` }),
+  writeStream: (label) => ({ op: "write", label, by: "stream" }),
+  writeLater: (label) => ({ op: "write", label, by: "waiting" }),
+  writeAsFirstRelease: (label) => ({ op: "write", label, by: "first release" }),
+  writeFailing: () => ({ op: "writeFailing" }),
+  appendLocked: (label) => ({ op: "appendLocked", label }),
+  update: (label) => ({ op: "update", edits: [label] }),
+  updateText: (label) => ({ op: "update", edits: [label], by: "text" }),
+  updateNothing: () => ({ op: "update", edits: [null] }),
+  updateUnawaited: () => ({ op: "update", edits: [false], by: "promise" }),
+  updateGroup: (label) => ({ op: "update", edits: [label, false, null, `${label}é`] }),
+};
 
-function unusable(text: string): Start<State> {
-  return {
-    state: holding(UNUSABLE),
-    files: { [FILE]: text },
-    commands: ["update", "read"],
-    closing: ["update", "read"],
-  };
+/** A command may name a system after `@`, as in `write@large`. */
+function bind(command: string, label: string): Operation {
+  const [name = "", system] = command.split("@");
+  const operation = COMMANDS[name]?.(label);
+  if (!operation) throw new UsageError(`the suite files has no command named "${command}"`);
+  return system === undefined ? operation : { ...operation, on: system as System };
 }
 
 const is = isOneOf<Operation>;
+type Done = Readonly<Entry<Operation, Result>>;
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
-  if (mismatch.states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
-  if (raced(mismatch, is("appendLocked"), () => true)) return "FILES-4";
-  return raced(mismatch, is("write"), is("update")) ? "FILES-6" : "FILES-3";
+  const { operation, result, expected, states, history } = mismatch;
+  if ("content" in result && result.content === MISREPORTS.exposed) return "FILES-9";
+  if ("content" in result && result.content === MISREPORTS.guard) return "FILES-6";
+  if (operation.by === "promise" || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
+  if (operation.op === "writeFailing") return "FILES-1";
+  if ("locked" in result || raced(mismatch, is("appendLocked"), () => true)) return "FILES-4";
+  const hasSaves = states.some(({ conflicts, tentative }) => conflicts.length > 0 || tentative !== null);
+  const miscounts =
+    "values" in result && expected.some((one) => "values" in one && one.values.join() === result.values.join());
+  const isAlone = history.every((entry) => !is("write")(entry));
+  return hasSaves || miscounts || (!isAlone && raced(mismatch, is("write"), is("update"))) ? "FILES-6" : "FILES-3";
 }
 
-function atEnd(view: View, state: State): Breach | null {
-  const entries = [...view.snapshot()];
-  const [litter] = entries.filter(([path]) => /\.holdfast\./.test(path) && !/\.(lock|conflict-\d+)$/.test(path));
-  if (litter) return { invariant: "FILES-5", detail: `${litter[0]} is still there` };
-  const kept = entries.flatMap(([path, entry]) =>
-    path.includes(".conflict-") && entry.kind === "file" ? [contentOf(toText(entry.content))] : [],
-  );
-  const lost = state.conflicts.find((save) => !kept.includes(save));
-  if (lost !== undefined) return { invariant: "FILES-6", detail: `the displaced save ${lost} is in no conflict file` };
-  if (state.cut || kept.length === state.conflicts.length) return null;
-  return { invariant: "FILES-5", detail: `a conflict file is left that holds no displaced save: ${kept.join(", ")}` };
-}
-
-/** The labels that a state holds. What an update has put in a save's place may yet be undone, so it does not count. */
-const labelsIn = ({ live, displaced, conflicts }: State): string[] =>
-  [live === displaced?.by ? null : live, displaced?.save, ...conflicts].flatMap((content) =>
-    content ? content.split("+") : [],
-  );
+const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+"));
+const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
 
 export default defineSuite<State, Operation, Result>({
   spec: files,
   model,
-  starts: {
-    present,
-    "no folder": { state: holding(null) },
-    locking: { ...present, commands: LOCKING },
-    "behind a link": {
-      state: holding("s"),
-      files: { "real/data.json": textOf("s"), [FILE]: { symlink: "../real/data.json" } },
-      commands: ["write", "update"],
-    },
-    "no exchange": { state: holding(null), lacks: ["exchange", "renameNoReplace"], commands: LOCKING },
-    "no links": { state: holding(null), lacks: ["renameNoReplace", "link", "symlink"], commands: ["update"] },
-    "not JSON": unusable(UNUSABLE_TEXTS.syntax),
-    "long number": unusable(UNUSABLE_TEXTS.number),
-  },
+  starts,
   commands: ["write", "update", "updateNothing", "read"],
-  bind(command, { label }) {
-    if (command === "updateNothing") return { op: "update", label: null };
-    return command === "read" ? { op: "read" } : { op: command as "write" | "update" | "appendLocked", label };
-  },
+  bind: (command, { label }) => bind(command, label),
   perform,
-  closing: ["read", "update", "write", "read"],
+  closing: CLOSING,
   blame,
   progress: "FILES-7",
   durability: "FILES-2",
-  watch(view) {
-    const text = view.text(FILE);
-    return text !== null && contentOf(text) === TORN ? { invariant: "FILES-1", detail: `${FILE} is torn` } : null;
-  },
+  watch,
   atEnd,
   laws: {
     "FILES-2": (before, _, outcome) =>
@@ -93,43 +77,33 @@ export default defineSuite<State, Operation, Result>({
     "FILES-8": (before, { op }, { next }) => before.live !== UNUSABLE || op === "write" || next.live === UNUSABLE,
   },
   witnesses: {
-    "FILES-1": {
-      situation: "a write was cut short",
-      reached: ({ history }) => history.some((entry) => spoiled(entry, "write")),
-    },
+    "FILES-1": someEntry("a write was cut short", (entry) => spoiled(entry, "write")),
     "FILES-2": {
       situation: "the power was cut after a write was acknowledged",
       reached: (story) => cutAfter(story, is("write")),
     },
     "FILES-3": { situation: "two updates overlapped", reached: (story) => raced(story, is("update"), is("update")) },
-    "FILES-4": {
-      situation: "a waiter gave up on a paused holder",
-      reached: ({ history }) => history.some(({ error }) => error?.code === "busy"),
-    },
-    "FILES-5": {
-      situation: "a write removed another's staged file",
-      reached: ({ history }) =>
-        history.some(
-          (entry) => is("write")(entry) && entry.ending === "returned" && made(entry, ({ name }) => name === "unlink"),
-        ),
-    },
-    "FILES-6": {
-      situation: "an update displaced a save and put it back",
-      reached: ({ history }) =>
-        history.some(({ calls }) => calls.filter(({ call }) => call.name === "exchange").length > 2),
-    },
-    "FILES-7": {
-      situation: "a holder was killed",
-      reached: ({ history }) =>
-        history.some((entry) => entry.ending === "killed" && made(entry, ({ name }) => name === "flock")),
-    },
-    "FILES-8": {
-      situation: "an update met a file that it could not use",
-      reached: ({ history }) => history.some(({ result }) => result !== undefined && "refused" in result),
-    },
+    "FILES-4": someEntry("a waiter gave up on a paused holder", ({ error }) => error?.code === "busy"),
+    "FILES-5": someEntry(
+      "a write removed another's staged file",
+      (entry) => is("write")(entry) && entry.ending === "returned" && made(entry, ({ name }) => name === "unlink"),
+    ),
+    "FILES-6": someEntry("an update displaced a save and put it back", (entry) => exchanges(entry) > 2),
+    "FILES-7": someEntry(
+      "a holder was killed",
+      (entry) => entry.ending === "killed" && made(entry, ({ name }) => name === "flock"),
+    ),
+    "FILES-8": someEntry(
+      "an update met a file or a value that it could not use",
+      (entry) => is("update")(entry) && entry.result !== undefined && "refused" in entry.result,
+    ),
+    "FILES-9": someEntry(
+      "a private file with an ACL was replaced",
+      ({ operation, ending }) => operation.on === "acl" && ending === "returned" && operation.op !== "read",
+    ),
   },
   variants,
-  sweep: { recovery: ["write", "update", "updateNothing"] },
+  sweep: { recovery: ["write", "update", "updateNothing", "write@large"] },
   races: [
     { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
     { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "shortWrite", "powerCut"] },
@@ -142,5 +116,8 @@ export default defineSuite<State, Operation, Result>({
       faults: 1,
       kinds: ["kill", "error", "pause"],
     },
+    { start: "present", actors: [["write"], ["writeAsFirstRelease", "writeAsFirstRelease"]], faults: 0, kinds: [] },
+    { start: "present", actors: [["update"], ["updateNothing"]], faults: 1, kinds: ["powerCut"] },
+    { start: "present", actors: [["writeStream"], ["write", "write"]], faults: 0, kinds: [] },
   ],
 });

@@ -1,17 +1,38 @@
+/** Broken implementations, which the check must catch. Most are the shipped code with some of its calls changed. */
 import type { Variant } from "../../fuzz/suite/suite.js";
+import { syncFolder } from "../../impl/files/folders.js";
 import * as sys from "../../impl/io/sys.js";
-import type { Operation, Result, State } from "../../model/files.js";
-import { Failure, type Op } from "../../spec/syscalls.js";
+import type { Result, State } from "../../model/files.js";
+import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
-import { append, FILE, perform } from "./perform.js";
+import { FILE } from "./contents.js";
+import { append, perform, type Operation } from "./perform.js";
 
-function tampered(flaw: string, breaks: string, tampering: Tampering): Variant<State, Operation, Result> {
-  return { flaw, breaks, perform: (operation, root) => tamper(perform(operation, root), tampering) };
+type Broken = Variant<State, Operation, Result>;
+
+/** `tampering` may be made afresh for each operation, if it keeps notes or concerns only some. */
+function tampered(
+  flaw: string,
+  breaks: string,
+  tampering: Tampering | { for(operation: Operation): Tampering },
+): Broken {
+  const tamperingFor = (operation: Operation): Tampering => ("for" in tampering ? tampering.for(operation) : tampering);
+  return { flaw, breaks, perform: (operation, root) => tamper(perform(operation, root), tamperingFor(operation)) };
 }
+
+const NO_TAMPERING: Tampering = () => undefined;
+const only = (
+  fits: (operation: Operation) => boolean,
+  tampering: Tampering,
+): { for(operation: Operation): Tampering } => ({
+  for: (operation) => (fits(operation) ? tampering : NO_TAMPERING),
+});
+const withoutFolderSync = withoutSyncOf(/\/state$/);
+const firstEdit = (operation: Operation): string | null => (operation.op === "update" && operation.edits[0]) || null;
 
 /** A lock that is a folder, which a dead holder leaves behind. */
 function* withFolderLock(operation: Operation, root: string): Op<Result> {
-  if (operation.op === "read" || operation.op === "write") return yield* perform(operation, root);
+  if (operation.op !== "update" && operation.op !== "appendLocked") return yield* perform(operation, root);
   const lock = `${root}/lock`;
   yield* sys.mkdir(lock, 0o777);
   const result = yield* perform(operation, root);
@@ -19,44 +40,173 @@ function* withFolderLock(operation: Operation, root: string): Op<Result> {
   return result;
 }
 
-function* failAtDeadline(fd: number): Op<unknown> {
-  const reply = yield { name: "flock", fd, wait: true };
-  return reply === false ? true : reply;
+function* replying(call: Call, change: (reply: unknown) => unknown): Op<unknown> {
+  return change(yield call);
 }
+
+const hiding =
+  (pattern: RegExp): Tampering =>
+  (call) => {
+    if (call.name === "lstat" && pattern.test(call.path)) return pretend(new Failure("ENOENT"));
+    if (call.name !== "readdir") return undefined;
+    return replying(call, (names) =>
+      Array.isArray(names) ? names.filter((name: string) => !pattern.test(name)) : names,
+    );
+  };
 
 const makingIntentInPlace: Tampering = (call) => {
   if (call.name === "symlink") return instead({ ...call, path: call.path.replace(/swap$/, "intent") });
   return call.name === "rename" && call.to.endsWith(".intent") ? pretend() : undefined;
 };
 
-export const variants: Record<string, Variant<State, Operation, Result>> = {
+function* unlinkBoth(intent: string, swap: string): Op<unknown> {
+  const reply = yield { name: "unlink", path: swap };
+  return reply instanceof Failure && reply.errno !== "ENOENT" ? reply : yield { name: "unlink", path: intent };
+}
+
+function droppingIntentInPlace(): Tampering {
+  let dropped = false;
+  return (call) => {
+    if (call.name === "unlink" && dropped) return ((dropped = false), pretend());
+    if (call.name !== "rename" || !call.path.endsWith(".intent")) return undefined;
+    return (function* (): Op<unknown> {
+      const reply = yield* unlinkBoth(call.path, call.to);
+      dropped = !(reply instanceof Failure);
+      return reply;
+    })();
+  };
+}
+
+function skippingSyncBeforeConflict(): Tampering {
+  let isSettling = false;
+  return (call) => {
+    if (call.name === "readlink" || call.name === "exchange") isSettling = true;
+    if (call.name === "rename") isSettling = false;
+    return call.name === "fsync" && isSettling ? pretend() : undefined;
+  };
+}
+
+/** Takes the name `tmp` for the file that it has open, without a look. */
+function trustingName(): Tampering {
+  let opened = -1;
+  return (call) => {
+    if (call.name === "flock") opened = call.fd;
+    return call.name === "lstat" && call.path.endsWith(".tmp") && opened !== -1
+      ? instead({ name: "fstat", fd: opened })
+      : undefined;
+  };
+}
+
+/** Two writers that draw the same name. The later one removes the file that it finds there. */
+const reusingName: Tampering = (call) => {
+  if (call.name === "random") return pretend("0".repeat(16));
+  if (call.name !== "open" || call.how !== "create-new" || !call.path.includes(".tmp-")) return undefined;
+  return (function* (): Op<unknown> {
+    yield { name: "unlink", path: call.path };
+    return yield { ...call, how: "truncate" };
+  })();
+};
+
+function* endingAtError(callback: () => unknown): Op<unknown> {
+  try {
+    return yield { name: "invoke", callback };
+  } catch {
+    return null;
+  }
+}
+
+/** What a failing member did to its value before it threw stays in the file. */
+function* withSharedValue(operation: Operation, root: string): Op<Result> {
+  if (operation.op !== "update" || operation.edits.length < 2) return yield* perform(operation, root);
+  const result = yield* perform(
+    { ...operation, edits: operation.edits.map((edit) => (edit === false ? "spoiled" : edit)) },
+    root,
+  );
+  if (!("values" in result)) return result;
+  const failed = (index: number): boolean => operation.edits[index] === false;
+  return {
+    ...result,
+    values: result.values.map((value, index) => (failed(index) ? "failed" : value)),
+    changed: result.changed.map((changed, index) => changed && !failed(index)),
+  };
+}
+
+export const variants: Record<string, Broken> = {
   "trusts-write": tampered("It reports success after a short write.", "FILES-1", trustingWrites),
-  "no-file-sync": tampered("It renames the staged file without syncing it.", "FILES-1", withoutSyncOf(/\.(tmp|new)$/)),
-  "no-folder-sync": tampered("It never syncs the folder.", "FILES-2", withoutSyncOf(/\/state$/)),
+  "no-file-sync": tampered(
+    "It renames the staged file without syncing it.",
+    "FILES-1",
+    withoutSyncOf(/\.(tmp-[^.]*|new)$/),
+  ),
+  "reuses-staged-name": tampered(
+    "Writers share one staged name, so one renames another's half-written file.",
+    "FILES-1",
+    reusingName,
+  ),
+  "commits-failed-stream": tampered(
+    "It takes a stream's failure for its end.",
+    "FILES-1",
+    only(
+      ({ op }) => op === "writeFailing",
+      (call) => (call.name === "invoke" ? endingAtError(call.callback) : undefined),
+    ),
+  ),
+  "no-folder-sync": tampered("It never syncs the folder.", "FILES-2", withoutFolderSync),
+  "joins-running-sync": {
+    flaw: "A write shares a sync of the folder that began before its rename.",
+    breaks: "FILES-2",
+    *perform(operation, root) {
+      if (operation.op !== "write") return yield* perform(operation, root);
+      yield* syncFolder(`${root}/state`, "ENOENT");
+      return yield* tamper(perform(operation, root), withoutFolderSync);
+    },
+  },
+  "trusts-last-holder": tampered(
+    "An update that changes nothing skips the sync, though the last holder let go of the lock before its own.",
+    "FILES-2",
+    only((operation) => operation.op === "update" && firstEdit(operation) === null, withoutFolderSync),
+  ),
+  "group-answers-early": tampered(
+    "Updates that share a commit are acknowledged before the folder is synced.",
+    "FILES-2",
+    only((operation) => operation.op === "update" && operation.edits.length > 1, withoutFolderSync),
+  ),
   "no-lock": {
     flaw: "An update is a plain read and a plain write.",
     breaks: "FILES-3",
-    perform: (operation, root) =>
-      operation.op === "update" ? append(`${root}/${FILE}`, operation.label) : perform(operation, root),
+    *perform(operation, root) {
+      const label = firstEdit(operation);
+      const result = label === null ? yield* perform(operation, root) : yield* append(`${root}/${FILE}`, label);
+      return label !== null && "content" in result
+        ? { values: [result.content ?? ""], changed: [true], conflicts: 0 }
+        : result;
+    },
     overrides: { commands: ["update", "read"] },
+  },
+  "group-shares-value": {
+    flaw: "Updates that share a commit share one value, so what a failed one changed in place is written.",
+    breaks: "FILES-3",
+    perform: withSharedValue,
   },
   "unordered-intent": {
     ...tampered(
       "It makes the intent under its final name, so nothing orders it with `swap`.",
-      "FILES-3",
+      "FILES-6",
       makingIntentInPlace,
     ),
-    overrides: {
-      commands: ["update", "read"],
-    },
+    overrides: { commands: ["update", "read"] },
   },
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
-    call.name === "flock" && call.wait ? failAtDeadline(call.fd) : undefined,
+    call.name === "flock" && call.wait ? replying(call, (reply) => reply === false || reply) : undefined,
   ),
-  "never-sweeps": tampered("It leaves a dead writer's staged file for good.", "FILES-5", (call) =>
-    call.name === "open" && call.how === "read" && call.path.endsWith(".tmp")
-      ? pretend(new Failure("ENOENT"))
-      : undefined,
+  "never-sweeps": tampered("It leaves a dead writer's staged file for good.", "FILES-5", hiding(/\.tmp(-[^.]*)?$/)),
+  "cleans-up-neighbours": tampered(
+    "It removes the staged files of every name that begins like its own.",
+    "FILES-5",
+    (call) =>
+      call.name === "unlink" && call.path.endsWith(".tmp-0123456789abcdef")
+        ? instead({ ...call, path: call.path.replace("data.json.", "data.json2.") })
+        : undefined,
   ),
   "no-exchange": tampered("An update rereads and renames, where it could exchange.", "FILES-6", (call) =>
     call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined,
@@ -64,17 +214,67 @@ export const variants: Record<string, Variant<State, Operation, Result>> = {
   "sweeps-displaced": tampered("It deletes a displaced save that cannot be put back.", "FILES-6", (call) =>
     call.name === "rename" && call.to.includes(".conflict-") ? instead({ name: "unlink", path: call.path }) : undefined,
   ),
+  "overwrites-conflict": tampered("A new conflict file takes the place of the first.", "FILES-6", (call) =>
+    call.name === "rename" && call.to.includes(".conflict-")
+      ? instead({ ...call, to: call.to.replace(/\d+$/, "1") })
+      : undefined,
+  ),
+  "hides-conflicts": tampered(
+    "As release 0.1, it reports no conflict file after a missing number.",
+    "FILES-6",
+    hiding(/conflict-3$/),
+  ),
+  "passes-journal-by": tampered(
+    "As release 0.1, an update does not look for the save that a dead policy merge displaced.",
+    "FILES-6",
+    hiding(/\.(journal|merged)$/),
+  ),
+  "needless-conflict": tampered(
+    "As release 0.1, it removes the intent and `swap` apart, so a power cut can turn the old content into a conflict.",
+    "FILES-6",
+    { for: droppingIntentInPlace },
+  ),
+  "hasty-conflict": tampered(
+    "As release 0.1, it makes a conflict because of a later save that a power cut can still take back.",
+    "FILES-6",
+    { for: skippingSyncBeforeConflict },
+  ),
   "folder-lock": {
     flaw: "Its lock is a folder, which outlives a killed holder.",
     breaks: "FILES-7",
     perform: withFolderLock,
   },
+  "trusts-staged-name": tampered(
+    "It removes a staged file of release 0.1 without checking that the name is still that file's.",
+    "FILES-7",
+    { for: trustingName },
+  ),
+  "no-sharing-retry": tampered("On Windows it gives up when another program has a file open.", "FILES-7", (call) =>
+    call.name === "can" && call.capability === "replaceOpenFiles" ? pretend(true) : undefined,
+  ),
   "starts-afresh": {
     flaw: "An update overwrites a file that it cannot use.",
     breaks: "FILES-8",
     *perform(operation, root) {
-      const result = yield* perform(operation, root);
-      return "refused" in result && "label" in operation ? yield* append(`${root}/${FILE}`, operation.label) : result;
+      const [result, label] = [yield* perform(operation, root), firstEdit(operation)];
+      return "refused" in result && label !== null ? yield* append(`${root}/${FILE}`, label) : result;
     },
   },
+  "writes-promise": {
+    flaw: "As release 0.1, it writes a promise as `{}`.",
+    breaks: "FILES-8",
+    perform: (operation, root) =>
+      perform(operation.by === "promise" ? { op: "update", edits: ["{}"] } : operation, root),
+  },
+  "drops-acl": {
+    flaw: "As release 0.1, it gives the new file the old mode without the ACL that limited it.",
+    breaks: "FILES-9",
+    perform: (operation, root) =>
+      perform(operation, root, (call) => (call.name === "fsetxattr" ? pretend() : undefined)),
+  },
+  "stages-openly": tampered(
+    "It stages a private file under the usual mode, and narrows it afterwards.",
+    "FILES-9",
+    (call) => (call.name === "open" && call.how === "create-new" ? instead({ ...call, mode: 0o666 }) : undefined),
+  ),
 };

@@ -1,23 +1,18 @@
 import fs from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { fc, test as property } from "@fast-check/vitest";
 import { expect, test } from "vitest";
-import { updateJson, updateJsonSync } from "../../../impl/files/index.js";
+import { updateJson, updateJsonSync, withLock } from "../../../impl/files/index.js";
 import { formatDocument, parseDocument } from "../../../impl/files/json-document.js";
-import * as updating from "../../../impl/files/update-json.js";
 import { driveSync } from "../../../impl/io/sync-driver.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { filesIn, scratch, start } from "../../tests/support/index.js";
+import { besidesCrowd, CROWD, failsWith, save, textAt, updating } from "./support.js";
 
 const fileWith = (content) => join(scratch({ "data.json": content }), "data.json");
-const textAt = (path) => fs.readFileSync(path, "utf8");
 const addB = (value) => ({ ...value, b: 2 });
-
-function save(path, value) {
-  fs.writeFileSync(`${path}.editor`, JSON.stringify(value));
-  fs.renameSync(`${path}.editor`, path);
-}
 
 test("an absent file is given as undefined, and the result says what happened", async () => {
   const path = join(scratch(), "new/data.json");
@@ -47,7 +42,7 @@ test("an update that changes nothing leaves the bytes alone, and one made in pla
 
 test.each([
   ["", "it is empty"],
-  ['{\n  "a": 1\n  "b": 2\n}', "line 3, column 3: not valid JSON (comma expected)"],
+  ['{\n  "a": 1\n  "b": 2\n}', "line 3, column 3: not valid JSON (a comma or } is expected"],
   ['{"a": 1,}', "a trailing comma"],
   ['{"a": 1} // note', "a comment"],
   ['{"id": 9007199254740993}', "9007199254740993 would be rewritten as 9007199254740992"],
@@ -78,14 +73,19 @@ test("numbers that are only spelled differently are accepted", () => {
 
 const cycle = {};
 cycle.self = cycle;
-test.each([[undefined], [{ a: NaN }], [{ a: 1n }], [[undefined]], [{ a: new Map() }], [cycle]])(
-  "a result that JSON would alter is refused: case %#",
-  (value) => {
-    const path = fileWith("{}");
-    expect(() => updateJsonSync(path, () => value)).toThrow(expect.objectContaining({ code: "bad-input" }));
-    expect(textAt(path)).toBe("{}");
-  },
-);
+const unwritable = [
+  ...[undefined, { a: NaN }, { a: 1n }, [undefined], new Array(1), { a: () => 1 }, cycle],
+  ...[new Map(), new Set(), new WeakMap(), /x/, new Error("boom"), new Date("nope"), new Uint8Array(1)].map((a) => ({
+    a,
+  })),
+  ...[[1].values(), (function* () {})(), new ArrayBuffer(1), { then() {} }, Object(NaN)].map((a) => [{ a }]),
+  { a: { toJSON: async () => 1 } },
+];
+test.each(unwritable.map((value) => [value]))("a result that JSON would alter is refused: case %#", (value) => {
+  const path = fileWith("{}");
+  expect(() => updateJsonSync(path, () => value)).toThrow(expect.objectContaining({ code: "bad-input" }));
+  expect(textAt(path)).toBe("{}");
+});
 
 property.prop([fc.jsonValue(), fc.jsonValue(), fc.constantFrom("", " ", "\t")], { seed: 1 })(
   "whatever is written reads back as the same value",
@@ -125,7 +125,7 @@ test.each(["exchange", "reread"])("FILES-6: an editor's save during an update is
   };
   const lacking = (call) =>
     guard === "reread" && call.name === "exchange" ? pretend(new Failure("EINVAL")) : undefined;
-  const result = driveSync(tamper(updating.updateJson(path, update), lacking));
+  const result = driveSync(tamper(updating(path, update), lacking));
   expect(result).toEqual({ value: { a: 1, b: 2 }, changed: true, conflicts: [], guard });
   expect(Object.keys(filesIn(join(path, ".."))).sort()).toEqual([".holdfast.data.json.lock", "data.json"]);
 });
@@ -136,9 +136,87 @@ test("FILES-6: a displaced save whose history has forked is reported until it is
     if (call.name === "exchange") save(path, { first: true });
     if (call.name === "open" && call.path.endsWith(".swap")) save(path, { second: true });
   };
-  const { conflicts } = driveSync(tamper(updating.updateJson(path, addB), editing));
+  const { conflicts } = driveSync(tamper(updating(path, addB), editing));
   expect(conflicts.map(textAt)).toEqual(['{"first":true}']);
   expect(updateJsonSync(path, addB)).toMatchObject({ value: { second: true, b: 2 }, conflicts });
   fs.rmSync(conflicts[0]);
   expect(updateJsonSync(path, addB).conflicts).toEqual([]);
 });
+
+test("FILES-8: a forgotten await is named with its place", async () => {
+  const path = fileWith('{"users":[{"name":"ann"}]}');
+  const update = ({ users }) => ({ users: users.map(async (user) => user) });
+  await expect(updateJson(path, update)).rejects.toEqual(failsWith("bad-input", 'await missing?) at ["users",0]'));
+  expect(textAt(path)).toBe('{"users":[{"name":"ann"}]}');
+});
+
+test("values that JSON writes faithfully are accepted", () => {
+  class Point {
+    x = 1;
+  }
+  const path = fileWith("{}");
+  updateJsonSync(path, () => [
+    new Point(),
+    new Date(0),
+    new URL("a:b"),
+    Object("s"),
+    Object.create(null),
+    { a: undefined },
+  ]);
+  expect(JSON.parse(textAt(path))).toEqual([{ x: 1 }, "1970-01-01T00:00:00.000Z", "a:b", "s", {}, {}]);
+});
+
+test("a text that would be huge is refused without being made, and is no obstacle if nothing changes", () => {
+  const text = `{\n  "a": ${"[".repeat(500)}${"0,".repeat(100_000)}0${"]".repeat(500)}}`;
+  const path = fileWith(text);
+  expect(updateJsonSync(path, (value) => value).changed).toBe(false);
+  expect(() => updateJsonSync(path, addB)).toThrow(failsWith("too-large"));
+  let doubled = ["x".repeat(1000)];
+  for (let level = 0; level < 40; level++) doubled = [doubled, doubled];
+  expect(() => updateJsonSync(path, () => doubled)).toThrow(failsWith("too-large"));
+  expect(textAt(path)).toBe(text);
+});
+
+test("the mode is set although the value stays", () => {
+  const path = fileWith("{ }");
+  expect(updateJsonSync(path, (value) => value, { mode: 0o600 }).changed).toBe(false);
+  expect([fs.statSync(path).mode & 0o777, textAt(path)]).toEqual([0o600, "{ }"]);
+});
+
+test.each([
+  ["small", {}],
+  ["large", CROWD],
+])("in a %s folder, a conflict file is reported after an earlier one is removed", (_, crowd) => {
+  const names = [2, 7, 10].map((number) => `.holdfast.data.json.conflict-${number}`);
+  const folder = scratch({
+    ...crowd,
+    ...Object.fromEntries(names.map((name) => [name, ""])),
+    ".holdfast.other.conflict-1": "",
+  });
+  expect(updateJsonSync(join(folder, "data.json"), addB).conflicts).toEqual(names.map((name) => join(folder, name)));
+  expect(besidesCrowd(folder)).toHaveLength(6);
+});
+
+test.each([1024 * 1024 - 1, 1024 * 1024, 2_500_000])(
+  "FILES-6: a save that differs only at byte %d is noticed",
+  (size) => {
+    const list = (last) => ["x".repeat(size - 6), last];
+    const path = fileWith(JSON.stringify(list(1)));
+    const { value } = updateJsonSync(path, ([text, last]) => (last === 1 && save(path, list(2)), [text, last + 5]));
+    expect(value[1]).toBe(7);
+  },
+);
+
+test.each(["while the update waits for the lock", "during the callback"])(
+  "a file that becomes a link %s is followed",
+  async (when) => {
+    const folder = scratch({ "data.json": "1" });
+    const [path, real] = [join(folder, "data.json"), join(folder, "real.json")];
+    const move = () =>
+      fs.existsSync(real) ? undefined : (fs.renameSync(path, real), fs.symlinkSync("real.json", path));
+    const holder = when === "during the callback" ? null : withLock(path, () => setTimeout(20).then(move));
+    await updateJson(path, (count) => (move(), count + 1));
+    await holder;
+    expect([fs.readlinkSync(path), textAt(real)]).toEqual(["real.json", "2"]);
+  },
+);

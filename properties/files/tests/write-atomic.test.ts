@@ -3,32 +3,17 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { once } from "node:events";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { updateJsonSync, withLockSync, writeAtomic, writeAtomicSync } from "../../../impl/files/index.js";
 import * as writing from "../../../impl/files/write-atomic.js";
-import { performSync, driveSync } from "../../../impl/io/sync-driver.js";
+import { driveSync } from "../../../impl/io/sync-driver.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { filesIn, ROOT, run, scratch, script } from "../../tests/support/index.js";
+import { besidesCrowd, CROWD, failsWith, isRoot, runUntil, textAt } from "./support.js";
 
-const isRoot = process.getuid() === 0;
-const failsWith = (code, message = "") => expect.objectContaining({ code, message: expect.stringContaining(message) });
-
-/** Runs a write up to its rename, as a paused process would. `die` closes its descriptor, as the kernel would. */
-function stopBeforeRename(path, text) {
-  const op = writing.writeAtomic(path, Buffer.from(text));
-  const settings = { durable: true, timeoutMs: 0 };
-  let state = op.next();
-  let fd;
-  while (state.value.name !== "rename") {
-    if (state.value.name === "write") fd = state.value.fd;
-    state = op.next(performSync(state.value, settings));
-  }
-  const resume = () => {
-    while (!state.done) state = op.next(performSync(state.value, settings));
-  };
-  return { die: () => fs.closeSync(fd), resume };
-}
+const stopBeforeRename = (path, text) =>
+  runUntil(writing.writeAtomic(path, Buffer.from(text)), ({ name }) => name === "rename");
 
 test.each([writeAtomic, writeAtomicSync])(
   "%o writes text, bytes and other encodings, and makes folders",
@@ -133,20 +118,66 @@ test.each(["EBUSY", "EXDEV"])("%s from the rename names the cause, and leaves th
   expect(filesIn(folder)).toEqual({ file: "old" });
 });
 
-test("FILES-5: the next write sweeps fifty dead writers, and spares a paused one and foreign files", () => {
-  const foreign = { "file.tmp": "theirs", ".file.1234": "theirs too" };
-  const folder = scratch({ file: "old", ...foreign });
-  const path = join(folder, "file");
-  const paused = stopBeforeRename(path, "paused");
-  const doomed = Array.from({ length: 50 }, () => stopBeforeRename(path, "dead"));
-  expect(Object.values(filesIn(folder)).filter((text) => text === "dead")).toHaveLength(50);
-  for (const { die } of doomed) die();
+describe.each([
+  ["a small folder", {}],
+  ["a large folder", CROWD],
+])("FILES-5, in %s", (_, crowd) => {
+  test("the next write cleans up after fifty dead writers, foreign files stay, and a paused writer finishes", () => {
+    const foreign = { "file.tmp": "theirs", ".file.1234": "theirs too", ".holdfast.file2.tmp-0123456789abcdef": "" };
+    const folder = scratch({ file: "old", ...foreign, ...crowd });
+    const path = join(folder, "file");
+    const paused = stopBeforeRename(path, "paused");
+    const doomed = Array.from({ length: 50 }, () => stopBeforeRename(path, "dead"));
+    expect(Object.values(filesIn(folder)).filter((text) => text === "dead")).toHaveLength(50);
+    for (const { die } of doomed) die();
 
-  writeAtomicSync(path, "next");
-  expect(filesIn(folder)).toEqual({ file: "next", ".holdfast.file.tmp": "paused", ...foreign });
-  paused.resume();
-  expect(fs.readdirSync(folder).sort()).toEqual([".file.1234", "file", "file.tmp"]);
-  expect(filesIn(folder).file).toBe("paused");
+    const clean = ["file", ...Object.keys(foreign)].sort();
+    writeAtomicSync(path, "next");
+    expect([textAt(path), besidesCrowd(folder)]).toEqual(["next", clean]);
+    paused.resume();
+    expect([textAt(path), besidesCrowd(folder)]).toEqual(["paused", clean]);
+  });
+});
+
+test("a slow writer that is overtaken at every try gets a lease, and finishes", () => {
+  const path = join(scratch({ file: "old" }), "file");
+  let tries = 0;
+  const overtaking = (call) =>
+    void (call.name === "rename" && ++tries && writeAtomicSync(path, "quick", { durability: "process" }));
+  driveSync(tamper(writing.writeAtomic(path, Buffer.from("slow")), overtaking));
+  expect([textAt(path), tries > 1]).toEqual(["slow", true]);
+});
+
+test("a lease spares a staged file only while it runs, and only if it is plausible", () => {
+  const name = (ms) => `.holdfast.file.tmp-0123456789abcdef-${Date.now() + ms}`;
+  const [over, running, implausible] = [name(-1), name(300_000), name(86_400_000)];
+  const folder = scratch({ [over]: "", [running]: "", [implausible]: "" });
+  writeAtomicSync(join(folder, "file"), "x");
+  expect(fs.readdirSync(folder).sort()).toEqual([running, "file"]);
+});
+
+test("a write takes no lock, and does not load the addon", () => {
+  const folder = scratch({ old: "old" });
+  const source = `import { writeAtomic, writeAtomicSync, withLockSync } from "holdfast/files";
+    const loaded = () => process.report.getReport().sharedObjects.some((name) => name.includes("koffi"));
+    process.report.excludeNetwork = true;
+    writeAtomicSync("old", "x");
+    await writeAtomic("new", "x", { mode: 0o600 });
+    await writeAtomic("new", "y");
+    console.log(JSON.stringify([loaded(), withLockSync("old", loaded)]));`;
+  expect(run(process.execPath, script(source), { cwd: folder }).json).toEqual([false, true]);
+});
+
+test("a later write wins, whether it is Sync or goes through a link", async () => {
+  const folder = scratch({ file: "" });
+  const [path, link] = [join(folder, "file"), join(folder, "link")];
+  fs.symlinkSync(path, link);
+  const earlier = writeAtomic(path, "old");
+  writeAtomicSync(path, "new");
+  await earlier;
+  expect(textAt(path)).toBe("new");
+  await Promise.all([writeAtomic(link, "o".repeat(2e6)), writeAtomic(path, "newer")]);
+  expect(textAt(path)).toBe("newer");
 });
 
 test("worker threads, which share a pid, do not collide", async () => {
@@ -178,6 +209,12 @@ test("bad arguments and an aborted signal change nothing", async () => {
     [path, 7],
     [path, "x", { mode: "644" }],
     [path, "x", { durability: "fast" }],
+    [path, "aGk=", "base64"],
+    [path, "x", () => {}],
+    [path, "x", {}, () => {}],
+    [path, "x", { encoding: "utf9" }],
+    [path, "x", { chown: "root" }],
+    [path, Promise.resolve("x")],
   ]) {
     await expect(writeAtomic(...args)).rejects.toMatchObject({ code: "bad-input" });
   }

@@ -1,0 +1,29 @@
+/** How the model's contents are written: as a JSON list of their entries. */
+import { UNUSABLE, type Content } from "../../model/files.js";
+
+export const FILE = "state/data.json";
+export const TORN: Content = "torn";
+export const UNUSABLE_TEXTS = { syntax: '["s",]', number: '["s",9007199254740993]', key: '[{"s":1,"s":2}]' };
+
+/** Entries that stand for long, non-ASCII texts. Two contents that begin with one share all of it as a prefix. */
+const FILLERS = new Map([
+  ["long", "é漢😀".repeat(500)],
+  // Past 64 KiB, where a driver uses the thread pool, and past 1 MiB, where a digest is made in parts.
+  ["huge", "é漢😀".repeat(120_000)],
+]);
+const NAMES = new Map([...FILLERS].map(([name, text]) => [text, name]));
+
+export const contentOfList = (list: readonly string[]): Content =>
+  list.map((entry) => NAMES.get(entry) ?? entry).join("+");
+
+export const textOf = (content: Content): string =>
+  JSON.stringify(content.split("+").map((entry) => FILLERS.get(entry) ?? entry));
+
+export function contentOf(text: string): Content {
+  if (Object.values(UNUSABLE_TEXTS).includes(text)) return UNUSABLE;
+  try {
+    return contentOfList(JSON.parse(text) as string[]);
+  } catch {
+    return TORN;
+  }
+}

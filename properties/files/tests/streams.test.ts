@@ -1,0 +1,94 @@
+import fs from "node:fs";
+import { join } from "node:path";
+import { PassThrough, Readable } from "node:stream";
+import { fc, test as property } from "@fast-check/vitest";
+import { expect, test } from "vitest";
+import { writeAtomic, writeAtomicSync } from "../../../impl/files/index.js";
+import { filesIn, run, scratch, script } from "../../tests/support/index.js";
+import { failsWith, textAt } from "./support.js";
+
+const quickly = { durability: "process" };
+
+test("Node streams, web streams and async generators are written", async () => {
+  const folder = scratch({ source: "from a file" });
+  await writeAtomic(join(folder, "node"), fs.createReadStream(join(folder, "source")));
+  await writeAtomic(join(folder, "web"), new Blob(["from ", "the web"]).stream());
+  await writeAtomic(join(folder, "empty"), Readable.from([]));
+  expect(filesIn(folder)).toEqual({ source: "from a file", node: "from a file", web: "from the web", empty: "" });
+});
+
+property.prop(
+  [
+    fc.array(fc.constantFrom(1, 2, 3, 999, 65_535, 65_536, 65_537), { maxLength: 6 }),
+    fc.constantFrom("utf8", "base64", "hex", "bytes"),
+  ],
+  {
+    seed: 1,
+    numRuns: 40,
+  },
+)("the file is the same wherever the pieces are cut", async (sizes, encoding) => {
+  const bytes = Buffer.from("é😀a".repeat(30_000));
+  const whole = encoding === "bytes" ? bytes : bytes.toString(encoding);
+  const path = join(scratch(), "file");
+  async function* pieces(at = 0) {
+    for (const size of [...sizes, Infinity]) yield whole.slice(at, (at += size));
+  }
+  await writeAtomic(path, pieces(), { ...quickly, encoding: encoding === "bytes" ? undefined : encoding });
+  expect(fs.readFileSync(path).equals(bytes)).toBe(true);
+});
+
+test("FILES-1: a stream that fails leaves the old file, and its error passes through", async () => {
+  const folder = scratch({ file: "old" });
+  const [path, mine] = [join(folder, "file"), new RangeError("mine")];
+  async function* failing() {
+    yield "x".repeat(100_000);
+    throw mine;
+  }
+  const calls = [failing(), fs.createReadStream(join(folder, "missing")), Readable.from([1])].map((data) =>
+    writeAtomic(path, data),
+  );
+  const [own, missing, wrong] = (await Promise.allSettled(calls)).map(({ reason }) => reason);
+  expect([own, missing.code, wrong.code]).toEqual([mine, "ENOENT", "bad-input"]);
+  expect(filesIn(folder)).toEqual({ file: "old" });
+});
+
+test("an abort ends a stalled stream, and a refused stream is destroyed", async () => {
+  const folder = scratch({ file: "old" });
+  const [stalled, refused] = [new PassThrough(), new PassThrough()];
+  stalled.write("half");
+  await expect(writeAtomic(join(folder, "file"), stalled, { signal: AbortSignal.timeout(20) })).rejects.toEqual(
+    failsWith("aborted"),
+  );
+  await expect(writeAtomic(folder, refused)).rejects.toEqual(failsWith("not-a-file"));
+  expect([stalled.destroyed, refused.destroyed, filesIn(folder)]).toEqual([true, true, { file: "old" }]);
+  expect(() => writeAtomicSync(join(folder, "file"), new PassThrough())).toThrow(
+    failsWith("bad-input", "without Sync"),
+  );
+});
+
+test("a stream whose staged file another process cleans up is still written whole", async () => {
+  const folder = scratch({ file: "old" });
+  const half = "é".repeat(700_000);
+  async function* overtaken() {
+    yield half;
+    run(process.execPath, script(`(await import("holdfast/files")).writeAtomicSync("file", "rival")`), { cwd: folder });
+    expect(filesIn(folder)).toEqual({ file: "rival" });
+    yield half;
+  }
+  await writeAtomic(join(folder, "file"), overtaken(), quickly);
+  expect([fs.readdirSync(folder), textAt(join(folder, "file")) === half + half]).toEqual([["file"], true]);
+});
+
+test("a stream is never read far ahead of the file", async () => {
+  const folder = scratch();
+  const piece = Buffer.alloc(10_000);
+  let furthest = 0;
+  async function* pieces() {
+    for (let given = 0; given < 5e6; given += piece.length) {
+      furthest = Math.max(furthest, given - fs.statSync(join(folder, fs.readdirSync(folder)[0])).size);
+      yield piece;
+    }
+  }
+  await writeAtomic(join(folder, "file"), pieces(), quickly);
+  expect([fs.statSync(join(folder, "file")).size, furthest <= 65_536]).toEqual([5e6, true]);
+});

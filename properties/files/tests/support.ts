@@ -1,0 +1,52 @@
+import fs from "node:fs";
+import { expect } from "vitest";
+import { updateRequest, resultOf } from "../../../impl/files/requests.js";
+import { performSync } from "../../../impl/io/sync-driver.js";
+
+export const isRoot = process.getuid() === 0;
+
+export const failsWith = (code, message = "") =>
+  expect.objectContaining({ code, message: expect.stringContaining(message) });
+
+export const textAt = (path) => fs.readFileSync(path, "utf8");
+
+/** Saves as an editor does: by rename, and without the lock. */
+export function save(path, value) {
+  fs.writeFileSync(`${path}.editor`, JSON.stringify(value));
+  fs.renameSync(`${path}.editor`, path);
+}
+
+/** The steps of an `updateJson`, for a test that changes or interrupts them. */
+export function* updating(path, update) {
+  return resultOf(yield* updateRequest("json", path, update, {}).op(() => []));
+}
+
+/**
+ * Runs `op` until `stop` accepts its next call, as if its process were paused there. `die` closes its descriptors, as
+ * the kernel would. `perform` makes one call, and may be another release's.
+ */
+export function runUntil(op, stop, perform = performSync) {
+  const open = new Set();
+  let state = op.next();
+  const run = (until) => {
+    for (let step = 0; !state.done && !until(state.value, step); step++) {
+      const call = state.value;
+      const reply = call.name === "invoke" ? call.callback() : perform(call, { durable: false, timeoutMs: 0 });
+      if (call.name === "open" && typeof reply === "number") open.add(reply);
+      if (call.name === "close") open.delete(call.fd);
+      state = op.next(reply);
+    }
+  };
+  run(stop);
+  return { done: state.done, resume: () => run(() => false), die: () => open.forEach((fd) => fs.closeSync(fd)) };
+}
+
+/** Enough names that the folder is no longer listed. */
+export const CROWD = Object.fromEntries(
+  Array.from({ length: 900 }, (_, index) => [`crowd-${index}-of-long-names`, ""]),
+);
+export const besidesCrowd = (folder) =>
+  fs
+    .readdirSync(folder)
+    .filter((name) => !(name in CROWD))
+    .sort();
