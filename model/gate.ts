@@ -81,6 +81,8 @@ export interface Result {
   readonly state?: string;
   readonly reason?: string;
   readonly holder?: string | null;
+  /** When a fresh actor was last seen. */
+  readonly seen?: number;
   readonly action?: string;
   readonly delivery?: string | null;
   /** Whether a warning says that files were not published. */
@@ -124,10 +126,11 @@ function mayPublish(view: View, caller: string, now: number): boolean {
 }
 
 function answerTo(question: Question, view: View, caller: string, now: number): Result {
-  const { state, reason, actor, takeover, takeoverOk } = rowOf(view, caller, now);
+  const { state, reason, actor, fresh, takeover, takeoverOk } = rowOf(view, caller, now);
   if (question === "verify") return { state, ok: mayPublish(view, caller, now) };
   if (question === "takeover") return { state, reason, action: takeover, ok: takeoverOk };
-  return state === "human-held" ? { state, reason } : { state, reason, holder: actor };
+  if (state === "human-held") return { state, reason };
+  return { state, reason, holder: actor, ...(fresh && { seen: leaseOf(view, actor, now).seen }) };
 }
 
 const versionOf = ({ hold, events }: View): number => hold.serial + events.length;

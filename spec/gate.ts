@@ -24,7 +24,7 @@ export const gate = {
     "<repo>/.holdfast.staging/.git/<random>/": "A set that is being staged, or an old one that is being removed.",
     "<repo>/.holdfast.staging/.git/aside/<subject>/":
       "The old delivery, between the two renames that replace it where there is no exchange.",
-    "<repo>/.holdfast.staging/.git/.holdfast.aside.lock": "The lock that covers those two renames.",
+    "<repo>/.holdfast.staging/.git/aside/.holdfast.<subject>.lock": "The lock that covers those two renames.",
   },
   operations: {
     claim:
@@ -111,7 +111,8 @@ export const gate = {
       "the event alone: the caller looks fresh without holding, or lapsed while still holding. Repeat the call.",
     "A killed publish may leave a folder in staging. The next publish into that repository removes it.",
     "Where a delivery takes two renames, a crash between them leaves its folder missing, with the old delivery whole " +
-      "in `aside/`. It is put back by the next publish of any subject that gets as far as copying its files.",
+      "in `aside/`. It is put back by the next publish of any subject that gets as far as copying its files, " +
+      "unless a reader has it locked at that moment.",
     "A reader may see an event, a record or a delivery that is not yet acknowledged, and a power cut may take it back.",
   ],
   assumptions: [
@@ -181,6 +182,7 @@ export const gate = {
     "heartbeatThrottled, supersedeFromCy": "A heartbeat with `throttleSeconds`, and a supersede with `from`.",
     "forceRelease, forceSupersede, read": "A forced release, a forced supersede, and a `readDelivery`.",
     "edit, spoil": "A writer that takes no lock replaces the bundle with a sound one, or with an unsound one.",
+    twin: "A stranger publishes our subject's name in upper case, on a filesystem that ignores letter case.",
     neighbour: "The holder of another subject, with almost the same name, publishes that subject.",
   },
 } as const satisfies Specification;

@@ -1,5 +1,4 @@
 /** Reads the files of one publish, while others may be under way. */
-import { basename } from "node:path";
 import { DELIVERY_LIMIT_BYTES, FILE_LIMIT_BYTES, isSetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
@@ -9,7 +8,7 @@ import { exists, readFile, readOpenFile, requireWithin, type FileContent } from 
 import { otherSpellingOf } from "../files/spelling.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { asideIn, deliveryOf } from "./layout.js";
+import { asideOf, deliveryOf } from "./layout.js";
 import { listNamed, listTree } from "./tree.js";
 
 const ATTEMPT_LIMIT = 100;
@@ -86,9 +85,9 @@ function* readEither(path: string, aside: string, only: readonly string[] | unde
 
 /** The delivery of `id`, or only some names at its top. It takes a lock only where two renames may hide it. */
 export function* readDelivered(repo: string, id: string, only?: readonly string[]): Op<Delivered | null> {
-  const path = deliveryOf(repo, id);
+  const [path, aside] = [deliveryOf(repo, id), asideOf(repo, id)];
   const found = yield* readOwn(path, only);
-  if (found !== null || !(yield* exists(lockPathOf(asideIn(repo))))) return found;
+  if (found !== null || !(yield* exists(lockPathOf(aside)))) return found;
   // GATE-12: under the lock no publisher is between its renames, unless it died there.
-  return yield* locked(asideIn(repo), readEither(path, inside(asideIn(repo), basename(path)), only));
+  return yield* locked(aside, readEither(path, aside, only));
 }

@@ -7,7 +7,7 @@ import { badInput } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { readDelivered, readFolder, type Delivered } from "./delivery.js";
 import { commitsNamed, isAncestor } from "./git.js";
-import { asideIn, deliveriesIn } from "./layout.js";
+import { deliveriesIn, subjectsAside } from "./layout.js";
 import { hasText, isObject } from "./text.js";
 
 export interface Discovery {
@@ -44,9 +44,8 @@ function* deliveries(repo: string): Op<Delivered[]> {
   const flat = deliveriesIn(repo);
   const names = yield* sys.readdir(flat, "ENOENT");
   if (names === "ENOENT") return [];
-  const aside = yield* sys.readdir(asideIn(repo), "ENOENT", "ENOTDIR", "EACCES");
   // Listed again, for a delivery that was set aside during the first listing and is back by now.
-  const ids = typeof aside === "string" ? names : [...names, ...aside, ...(yield* sys.readdir(flat))];
+  const ids = [...names, ...(yield* subjectsAside(repo)), ...(yield* sys.readdir(flat))];
   const found = [{ folder: flat, files: (yield* readFolder(flat, SEALED_NAMES)) ?? new Map() }];
   for (const id of new Set(ids.toSorted())) {
     const delivered = yield* readDelivered(repo, id, SEALED_NAMES);

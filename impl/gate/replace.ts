@@ -6,14 +6,15 @@
 import { basename, dirname } from "node:path";
 import type { Guard } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
+import { closing } from "../files/descriptors.js";
 import { makeFolder, syncFolder } from "../files/folders.js";
-import { locked } from "../files/lock.js";
+import { locked, lockPathOf } from "../files/lock.js";
 import { inside } from "../files/names.js";
 import { exists } from "../files/read.js";
 import { otherSpellingOf } from "../files/spelling.js";
 import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { asideIn, deliveriesIn, deliveryOf, stagingIn } from "./layout.js";
+import { asideOf, deliveriesIn, deliveryOf, stagingIn, subjectsAside } from "./layout.js";
 import { removeTree } from "./tree.js";
 
 function immovable(path: string): HoldfastError {
@@ -35,7 +36,7 @@ function* syncMove(from: string, to: string): Op<void> {
 
 /** Ends what is set aside for `id`: it goes back if the delivery is missing, and otherwise away. Hold the lock. */
 function* settle(repo: string, id: string): Op<void> {
-  const [aside, path] = [inside(asideIn(repo), id), deliveryOf(repo, id)];
+  const [aside, path] = [asideOf(repo, id), deliveryOf(repo, id)];
   if (!(yield* exists(path))) {
     if ((yield* sys.rename(aside, path, "ENOTEMPTY", "EEXIST")) === undefined) return yield* syncMove(aside, path);
   }
@@ -48,13 +49,20 @@ function* settle(repo: string, id: string): Op<void> {
   yield* removeTree(waste);
 }
 
-function* settleAll(repo: string): Op<void> {
-  for (const id of yield* sys.readdir(asideIn(repo))) yield* bestEffort(settle(repo, id));
+function* settleIfFree(fd: number, repo: string, id: string): Op<void> {
+  // Otherwise its publisher is alive, or is done by now.
+  if ((yield* sys.flock(fd, "try")) && (yield* exists(asideOf(repo, id)))) yield* settle(repo, id);
+}
+
+function* recover(repo: string, id: string): Op<void> {
+  const lock = lockPathOf(asideOf(repo, id));
+  const fd = yield* sys.open(lock, "read");
+  yield* closing(fd, lock, settleIfFree(fd, repo, id));
 }
 
 /** GATE-12: puts back every delivery of `repo` that a dead publisher left set aside. */
 export function* recoverDeliveries(repo: string): Op<void> {
-  if ((yield* sys.readdir(asideIn(repo))).length > 0) yield* locked(asideIn(repo), settleAll(repo));
+  for (const id of yield* subjectsAside(repo)) yield* bestEffort(recover(repo, id));
 }
 
 /** Whether there is an old delivery. Whatever else stands at `path` is not ours to replace. */
@@ -73,10 +81,10 @@ function* isDelivered(path: string): Op<boolean> {
 }
 
 function* renameTwice(repo: string, id: string, staged: string): Op<Guard> {
-  const [aside, path] = [inside(asideIn(repo), id), deliveryOf(repo, id)];
-  // Otherwise a power cut could drop what is set aside with one of these folders, or the lock file that tells of it.
+  const [aside, path] = [asideOf(repo, id), deliveryOf(repo, id)];
+  // Otherwise a power cut could drop what is set aside with the staging folder, or the lock file that tells of it.
   yield* makeFolder(stagingIn(repo));
-  yield* makeFolder(asideIn(repo));
+  yield* syncFolder(dirname(aside));
   // Under its own spelling, which is the name that it must get back.
   if (yield* exists(aside)) yield* settle(repo, (yield* otherSpellingOf(aside)) ?? id);
   const replacing = yield* isDelivered(path);
@@ -93,10 +101,10 @@ function* renameTwice(repo: string, id: string, staged: string): Op<Guard> {
 }
 
 /** False if it takes two renames. */
-function* inOneStep(repo: string, staged: string, path: string): Op<boolean> {
+function* inOneStep(staged: string, path: string, aside: string): Op<boolean> {
   if (!(yield* isDelivered(path))) {
     // The delivery may only be set aside.
-    if (yield* exists(asideIn(repo))) return false;
+    if (yield* exists(lockPathOf(aside))) return false;
     const refused = yield* sys.rename(staged, path, "ENOTEMPTY", "EEXIST", "EXDEV"); // Commit point of a first delivery.
     if (refused === "EXDEV") throw immovable(path);
     if (refused === undefined) return true;
@@ -110,10 +118,10 @@ function* inOneStep(repo: string, staged: string, path: string): Op<boolean> {
 export function* replaceDelivery(repo: string, id: string, staged: string): Op<Guard> {
   const path = deliveryOf(repo, id);
   yield* makeFolder(deliveriesIn(repo));
-  if (yield* inOneStep(repo, staged, path)) {
+  if (yield* inOneStep(staged, path, asideOf(repo, id))) {
     // GATE-9: otherwise a power cut could bring the old delivery back.
     yield* afterCommit(syncMove(staged, path));
     return "one-step";
   }
-  return yield* locked(asideIn(repo), renameTwice(repo, id, staged));
+  return yield* locked(asideOf(repo, id), renameTwice(repo, id, staged));
 }

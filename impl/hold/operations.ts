@@ -3,7 +3,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { absolute, inside } from "../files/names.js";
 import { isAsyncFunction } from "../io/callbacks.js";
 import { requireType, type OptionTypes, type Request } from "../io/entry.js";
-import { badInput, HoldfastError } from "../io/errors.js";
+import { badInput, callError, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { askerOf, type ControlOptions, type Launcher, type ToolCall, type Verdict } from "./control.js";
 import { requireGit } from "./git.js";
@@ -114,8 +114,10 @@ export function window<Output>(
   return { op: withGit(place, runWindow(agent, isNew)), ownsSignal: true, callback };
 }
 
-function* screening(entry: ToolCall, ask: Agent<unknown>["ask"]): Op<EntryVerdict> {
+function* screening(entry: ToolCall, ask: Agent<unknown>["ask"], signal?: AbortSignal): Op<EntryVerdict> {
   const ruling = yield* ask(entry);
+  // A control that we stopped is not a broken one.
+  if (ruling.verdict === "fault" && signal?.aborted) throw callError("run", "ECANCELED", []);
   if (ruling.verdict === "fault") throw new HoldfastError("control-failed", `${entry.id}: ${ruling.reason}`);
   return ruling.verdict === "hold" ? { verdict: "refuse", reason: ruling.reason } : ruling;
 }
@@ -124,9 +126,9 @@ export function screen(
   repo: string,
   id: string,
   entry: ToolCall,
-  options: ControlOptions,
+  options: ControlOptions & Pick<WindowOptions, "signal">,
   launch: Launcher,
 ): Request<EntryVerdict> {
   requireCallId(entry?.id);
-  return { op: screening({ ...entry }, askerOf(placeOf(repo, id).repo, id, options, launch)) };
+  return { op: screening({ ...entry }, askerOf(placeOf(repo, id).repo, id, options, launch), options.signal) };
 }

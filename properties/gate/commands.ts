@@ -16,7 +16,7 @@ const WITH_OPTIONS: Readonly<Record<string, object>> = {
 };
 
 export function bind(command: string, { label }: Binding<Result>): Operation {
-  if (command === "read" || command === "neighbour") return { op: command };
+  if (command === "read" || command === "neighbour" || command === "twin") return { op: command };
   if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
   const [name = "", verb = ""] = command.split(" ");
   return { op: verb, ...WITH_OPTIONS[verb], actor: LONG_KEYS[name] ?? name } as Operation;

@@ -50,10 +50,13 @@ function* eventsIn(root: string): Op<Event[]> {
 }
 
 /** Its table is ours, so only its protocol can be at fault. */
-function* join(root: string, caller: string): Op<ReturnType<typeof rowOf> & { holder: string | null }> {
+function* join(
+  root: string,
+  caller: string,
+): Op<ReturnType<typeof rowOf> & { holder: string | null; events: Event[] }> {
   const holder = yield* holderIn(root);
   const view = { hold: { holder, superseded: [], serial: 0 }, events: yield* eventsIn(root) };
-  return { ...rowOf(view, caller, yield* sys.now()), holder };
+  return { ...rowOf(view, caller, yield* sys.now()), holder, events: view.events };
 }
 
 function* record(root: string, type: Event["type"], actor: string): Op<void> {
@@ -115,8 +118,9 @@ export function* performOriginal(operation: Operation, root: string): Op<Result>
     case "supersede":
       return yield* supersede(root, operation.actor);
     case "status": {
-      const { state, reason, actor } = yield* join(root, operation.actor);
-      return { state, reason, holder: actor };
+      const { state, reason, actor, events } = yield* join(root, operation.actor);
+      const stamps = events.filter((event) => event.actor === actor).map(({ at }) => at);
+      return { state, reason, holder: actor, seen: Math.max(0, ...stamps) };
     }
     case "publish":
       return yield* inLockFolder(`${root}/${SUBJECT}/.workflow-sidecar.lockdir`, checkThenCopy(root, operation.actor));

@@ -1,4 +1,6 @@
 /** The model's commands, carried out by the shipped code, with the options that a user gives. */
+import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { syncFolder } from "../../impl/files/folders.js";
 import { readFile } from "../../impl/files/read.js";
 import { stageAt } from "../../impl/files/write.js";
@@ -11,7 +13,7 @@ import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
-import { pretend, tamper } from "../tamper.js";
+import { pretend, tamper, type Tampering } from "../tamper.js";
 import { UNSOUND, type Operation, type Result } from "./devices.js";
 import { bundleText, deliveryIn, NEIGHBOUR, SUBJECT } from "./files.js";
 
@@ -19,19 +21,50 @@ const as = (actor: string): ActorOptions => ({ actor, env: {}, host: "box" });
 export const opOf = <T>({ op }: Request<T>): Op<T> => op as Op<T>;
 const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
 
-function* changing(change: Request<ChangeResult>): Op<Result> {
+/** The model leaves out the fields that follow from the call alone. A wrong one gives a result that it never allows. */
+function judged(result: Result, actual: object, expected: object): Result {
+  const wrong = Object.entries(expected).find(([name, value]) => !isDeepStrictEqual(Reflect.get(actual, name), value));
+  return wrong ? { refused: `a wrong ${wrong[0]}: ${JSON.stringify(Reflect.get(actual, wrong[0]))}` } : result;
+}
+
+function* changing(change: Request<ChangeResult>, actor: string, namesBranch = false): Op<Result> {
   const result = yield* opOf(change);
   if (!result.ok) return { ok: false, refused: result.reason };
-  return { ok: true, superseded: result.superseded, throttled: result.throttled === true };
+  const { superseded, throttled = false, branch = "" } = result;
+  const actual = { ...result, namesBranch: /^agent\/\w+\/job$/.test(branch) };
+  return judged({ ok: true, superseded, throttled }, actual, { actor, warnings: [], namesBranch });
+}
+
+/** Also notes what the result should say: the files that were staged, and whether the old delivery was set aside. */
+function* publishingWatched(folder: string, options: AnyPublishOptions): Op<Result> {
+  const path = `${options.repo}/delivery/${basename(folder)}`;
+  const expected = { published: true, path, files: [] as string[], guard: "one-step" };
+  const result = yield* tamper(opOf(gate.publish(folder, options)), (call) => {
+    const staged = call.name === "open" && call.how === "create-new" && /\/[0-9a-f]{16}\/(.+)/.exec(call.path);
+    if (staged) expected.files.push(staged[1] ?? "");
+    if (call.name === "rename" && call.path === path) expected.guard = "two-renames";
+    return undefined;
+  });
+  const leftOut = result.warnings.some((warning) => warning.includes('not published: "site"'));
+  const actual = { ...result, warnings: result.warnings.length };
+  return judged({ ok: true, leftOut }, actual, { ...expected, warnings: Number(leftOut) });
 }
 
 function* publishing(folder: string, options: AnyPublishOptions): Op<Result> {
   try {
-    const { published, warnings } = yield* opOf(gate.publish(folder, options));
-    return { ok: published, leftOut: warnings.some((warning) => warning.includes('not published: "site"')) };
+    return yield* publishingWatched(folder, options);
   } catch (error) {
     if (error instanceof InvalidBundleShapeError) return { ok: false, refused: "shape" };
     if (error instanceof NotFreshHolderError) return { ok: false, refused: "hold" };
+    throw error;
+  }
+}
+
+function* refusedWith(code: string, op: Op<Result>): Op<Result> {
+  try {
+    return yield* op;
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code === code) return { ok: false };
     throw error;
   }
 }
@@ -48,16 +81,8 @@ function publishingFolder(folder: string, options: AnyPublishOptions): Op<Result
   return tamper(publishing(folder, whole), (call) => (call.name === "invoke" ? checking(call) : undefined));
 }
 
-function* publishingUnconfirmed(folder: string, options: AnyPublishOptions): Op<Result> {
-  try {
-    return yield* tamper(publishing(folder, options), (call, pathOf) =>
-      call.name === "fsync" && pathOf(call.fd).endsWith("/delivery") ? pretend(new Failure("EIO")) : undefined,
-    );
-  } catch (error) {
-    if (error instanceof HoldfastError && error.code === "unconfirmed") return { ok: false };
-    throw error;
-  }
-}
+const failingLastSync: Tampering = (call, pathOf) =>
+  call.name === "fsync" && pathOf(call.fd).endsWith("/delivery") ? pretend(new Failure("EIO")) : undefined;
 
 /** It is written outside the subject's folder, so that the folder never holds a file that is no part of the work. */
 function* editing(root: string, bundle: string): Op<Result> {
@@ -70,27 +95,29 @@ function* editing(root: string, bundle: string): Op<Result> {
 
 export function* perform(operation: Operation, root: string): Op<Result> {
   const folder = `${root}/${SUBJECT}`;
-  const caller = as("actor" in operation ? operation.actor : "nina");
+  const actor = "actor" in operation ? operation.actor : "nina";
+  const caller = as(actor);
   const forced = { ...caller, force: true, reason: "why" };
   switch (operation.op) {
     case "claim": {
       const { ifFree, ttlSeconds, human } = operation;
-      return yield* changing(gate.claim(folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }));
+      return yield* changing(gate.claim(folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }), actor, true);
     }
     case "heartbeat":
-      return yield* changing(gate.heartbeat(folder, { ...caller, throttleSeconds: operation.throttleSeconds }));
+      return yield* changing(gate.heartbeat(folder, { ...caller, throttleSeconds: operation.throttleSeconds }), actor);
     case "release":
     case "forceRelease":
-      return yield* changing(gate.release(folder, operation.op === "release" ? caller : forced));
+      return yield* changing(gate.release(folder, operation.op === "release" ? caller : forced), actor);
     case "supersede": {
       const { graceMs, from } = operation;
-      return yield* changing(gate.supersede(folder, { ...caller, graceSeconds: graceMs / 1000, from }));
+      return yield* changing(gate.supersede(folder, { ...caller, graceSeconds: graceMs / 1000, from }), actor, true);
     }
     case "forceSupersede":
-      return yield* changing(gate.supersede(folder, forced));
+      return yield* changing(gate.supersede(folder, forced), actor, true);
     case "status": {
       const { effective_state, reason, holder } = yield* opOf(gate.status(folder, caller));
-      return { state: effective_state, reason, holder: holder?.actor ?? null };
+      const seen = effective_state === "held" && Date.parse(holder?.last_at ?? "");
+      return { state: effective_state, reason, holder: holder?.actor ?? null, ...(seen && { seen }) };
     }
     case "verify": {
       const { effective_state, ok } = yield* opOf(gate.verify(folder, caller));
@@ -103,7 +130,9 @@ export function* perform(operation: Operation, root: string): Op<Result> {
     case "publish":
       return yield* (operation.whole ? publishingFolder : publishing)(folder, { ...caller, repo: root });
     case "publishUnconfirmed":
-      return yield* publishingUnconfirmed(folder, { ...caller, repo: root });
+      return yield* refusedWith("unconfirmed", tamper(publishing(folder, { ...caller, repo: root }), failingLastSync));
+    case "twin":
+      return yield* refusedWith("bad-input", publishing(`${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }));
     case "neighbour":
       return yield* publishing(`${root}/${NEIGHBOUR}`, { ...caller, repo: root });
     case "edit":

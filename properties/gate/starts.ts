@@ -1,4 +1,9 @@
 import { EPOCH_MS, type Start } from "../../fuzz/suite/suite.js";
+import { closing } from "../../impl/files/descriptors.js";
+import { writeAll } from "../../impl/files/write.js";
+import { subjectAt } from "../../impl/gate/layout.js";
+import { readLiveness } from "../../impl/gate/read-stream.js";
+import * as sys from "../../impl/io/sys.js";
 import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
@@ -68,6 +73,21 @@ const longTail = ""
 /** Our first event lies across the end of the first read. A power cut has left zeros before it. */
 const longHead = `${" ".repeat(64 * 1024 - 40)}\n${"\0".repeat(8)}`;
 
+/** Another program has replaced a stream that had an index. Only in the old one was ann fresh. */
+function withStaleIndex(): Start<State> {
+  const padding = `${" ".repeat(UNINDEXED_LIMIT_BYTES)}\n`;
+  const { state, files = {} } = lapsed({ head: padding });
+  return {
+    state,
+    files: { ...files, [STREAM]: padding + eventLine(claimed("ann", 1)) + NEIGHBOUR_EVENT },
+    *setup(root) {
+      yield* readLiveness(subjectAt(`${root}/${SUBJECT}`), EPOCH_MS);
+      const fd = yield* sys.create(`${root}/${STREAM}`, "truncate", 0o666);
+      yield* closing(fd, STREAM, writeAll(fd, Buffer.from(files[STREAM] as string)));
+    },
+  };
+}
+
 /** Every option of a change, in an order in which each is both accepted and refused. */
 const EVERY_OPTION = [
   ...["cy takeover", "bob claim", "bob heartbeat", "bob release", "bob supersedeFromCy", "ann claimBriefly"],
@@ -103,7 +123,7 @@ export const starts = {
   "killed between two renames": {
     ...lapsed({
       at: ASIDE,
-      files: { [`${STAGING}/.holdfast.aside.lock`]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
+      files: { [`${STAGING}/aside/.holdfast.${SUBJECT}.lock`]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
     }),
     lacks: ["exchange"],
     commands: ["read"],
@@ -115,4 +135,15 @@ export const starts = {
     closing: ["cy status", "ann publish", "read", "ann publishFolder", "read", "bob takeover"],
   },
   "a neighbour has the record's name": { ...lapsed({ second: true }), commands: ["cy verify"], closing: EVERY_OPTION },
+  "an index of an older stream": {
+    ...withStaleIndex(),
+    commands: ["read"],
+    closing: ["cy status", "ann heartbeat", "cy status", "ann release", "cy status"],
+  },
+  "on Windows": {
+    ...lapsed({ hasOthers: true }),
+    disk: "windows",
+    commands: ["read"],
+    closing: ["twin", "ann publish", "read", "bob supersede", "ann publish", "bob publishFolder", "twin", "read"],
+  },
 } satisfies Record<string, Start<State>>;

@@ -20,7 +20,7 @@ const isUnsound = (delivery: string | null | undefined): boolean => delivery?.st
 function blame({ operation, result, expected, history, states }: Mismatch<State, Operation, Result>): string {
   if (result.delivery === MIXED) return "GATE-4";
   if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
-  if (operation.op === "neighbour") return "GATE-6";
+  if (operation.op === "neighbour" || operation.op === "twin") return "GATE-6";
   if (operation.op === "read") return result.delivery === null ? "GATE-12" : "GATE-2";
   const actor = "actor" in operation ? operation.actor : "";
   const fenced = states.every(({ hold }) => hold.holder === null && hold.superseded.includes(actor));
@@ -110,7 +110,9 @@ export default defineSuite<State, Operation, Result>({
         history.some(
           (entry) =>
             is("read")(entry) &&
-            entry.calls.filter(({ call }) => call.name === "open" && call.how === "folder").length > 1,
+            entry.calls.filter(
+              ({ call, reply }) => call.name === "open" && call.how === "folder" && typeof reply === "number",
+            ).length > 1,
         ),
     },
     "GATE-5": {

@@ -147,7 +147,7 @@ export const variants: Record<string, GateVariant> = {
       ((call, pathOf) =>
         call.name === "read" && pathOf(call.fd).includes("/assignment/") ? withoutTrail(call) : undefined),
   ),
-  "no-staging-sync": tampered("It does not sync the staged folder.", "GATE-4", () => withoutSyncOf(/\/\.git\/\w+$/)),
+  "no-staging-sync": tampered("It does not sync the staged folder.", "GATE-4", () => withoutSyncOf(/\/[0-9a-f]{16}$/)),
   "no-subfolder-sync": tampered("It does not sync the folders inside the staged one.", "GATE-4", () =>
     withoutSyncOf(/\/site$/),
   ),
@@ -184,6 +184,12 @@ export const variants: Record<string, GateVariant> = {
       op === "publish" &&
       ((call) => (call.name === "exchange" ? pruneFirst(call, `${root}/${NEIGHBOUR_DELIVERY}/${BUNDLE}`) : undefined)),
   ),
+  "ignores-letter-case": tampered(
+    "Like the first release, it takes the delivery of `job` for that of `JOB`.",
+    "GATE-6",
+    () => (call) =>
+      call.name === "readdir" && call.path.endsWith("/delivery") ? withOnly(call, () => false) : undefined,
+  ),
   "heartbeat-without-lock": tampered(
     "A heartbeat takes no lock, so it can land after a successor has decided.",
     "GATE-7",
@@ -207,6 +213,21 @@ export const variants: Record<string, GateVariant> = {
     "GATE-10",
     () => (call) => (call.name === "unlink" && call.path.endsWith(".new") ? pretend() : undefined),
   ),
+  "needs-an-exchange": tampered(
+    "Like the first release, it fails where folders cannot be exchanged.",
+    "GATE-10",
+    () => (call) => (call.name === "rename" && call.to.endsWith(ASIDE) ? pretend(new Failure("ENOSYS")) : undefined),
+  ),
+  "no-sharing-retry": tampered(
+    "It does not try again when Windows refuses a rename because a scanner has the file open.",
+    "GATE-10",
+    () => (call) => (call.name === "can" && call.capability === "replaceOpenFiles" ? pretend(true) : undefined),
+  ),
+  "removes-live-staging": tampered(
+    "Its clean-up does not ask whether a staged folder's publisher is alive.",
+    "GATE-10",
+    () => (call) => (call.name === "flock" && !call.wait ? pretend(true) : undefined),
+  ),
   "leaves-out-silently": tampered(
     "Like the first release, it does not say that it left files out.",
     "GATE-11",
@@ -222,9 +243,9 @@ export const variants: Record<string, GateVariant> = {
       call.name === "readdir" && call.path.endsWith("/aside") ? withOnly(call, (name) => name !== SUBJECT) : undefined,
   ),
   "no-aside-sync": tampered(
-    "It does not sync the folder in which it makes room to set a delivery aside.",
+    "It does not sync the name of the lock file by which readers know that a delivery may be set aside.",
     "GATE-12",
-    () => withoutSyncOf(/\/\.git$/),
+    () => withoutSyncOf(/\/aside$/),
   ),
   "reader-ignores-aside": tampered(
     "A reader does not look where a delivery is set aside.",

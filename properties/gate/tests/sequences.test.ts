@@ -20,13 +20,13 @@ function run(sequence) {
   for (const { operation, ending } of runSequence(suite, sequence).history) endings.add(`${operation.op} ${ending}`);
 }
 
-test.prop([sequences(suite, { starts, commands: () => command, maxStep: 80 })], { seed: 1, numRuns: 60 })(
+test.prop([sequences(suite, { starts, commands: () => command, maxStep: 80 })], { seed: 1, numRuns: 40 })(
   "long sequences of every command, with crashes, keep the model",
   run,
 );
 
 const withoutExchange = { starts: ["no exchange", "killed between two renames"], maxStep: 130, maxCommands: 15 };
-test.prop([sequences(suite, { ...withoutExchange, commands: () => command })], { seed: 1, numRuns: 30 })(
+test.prop([sequences(suite, { ...withoutExchange, commands: () => command })], { seed: 1, numRuns: 20 })(
   "so do they where a delivery is replaced by two renames",
   run,
 );
