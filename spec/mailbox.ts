@@ -1,10 +1,7 @@
+import { CONSUMER_LIMIT_BYTES, ID_LIMIT_BYTES, RECEIPTS_KEPT } from "./mailbox/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
-export const NOTE_LIMIT_BYTES = 16 * 1024 * 1024;
-/** So that `<id>.json.consuming` is a legal name. */
-export const ID_LIMIT_BYTES = 240;
-export const CONSUMER_LIMIT_BYTES = 128;
-export const RECEIPTS_KEPT = 16;
+export * from "./mailbox/limits.js";
 
 export const mailbox = {
   name: "mailbox",

@@ -1,11 +1,13 @@
+import {
+  KEY_LIMIT_BYTES,
+  LEASE_MS,
+  OPEN_TICKETS_KEPT,
+  PLAIN_KEY_LIMIT_BYTES,
+  TELEMETRY_DEPTH_LIMIT,
+} from "./sentinel/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
-export const PAYLOAD_LIMIT_BYTES = 16 * 1024 * 1024;
-export const KEY_LIMIT_BYTES = 4096;
-export const PLAIN_KEY_LIMIT_BYTES = 200;
-export const TELEMETRY_DEPTH_LIMIT = 64;
-export const OPEN_TICKETS_KEPT = 256;
-export const LEASE_MS = 30_000;
+export * from "./sentinel/limits.js";
 
 export const sentinel = {
   name: "sentinel",

@@ -1,6 +1,6 @@
 /** The briefing's few files. They go through the driver, where a FIFO in a file's place cannot block start-up. */
 import { dirname } from "node:path";
-import { FILE_LIMIT_BYTES } from "../../spec/briefing.js";
+import { FILE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { makeFolder } from "../files/folders.js";

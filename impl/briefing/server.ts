@@ -1,5 +1,5 @@
 /** The requests to the memory server. */
-import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing.js";
+import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import { checked, requireType } from "../io/entry.js";
 import { HoldfastError } from "../io/errors.js";
 import { onAbort } from "../io/signals.js";

@@ -1,4 +1,4 @@
-import { CLOCK_SKEW_MINUTES } from "../../spec/briefing.js";
+import { CLOCK_SKEW_MINUTES } from "../../spec/briefing/limits.js";
 import { HoldfastError } from "../io/errors.js";
 
 const STALE_CADENCES = 1.5;

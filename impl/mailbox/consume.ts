@@ -1,4 +1,4 @@
-import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { syncOpenFolder } from "../files/folders.js";

@@ -3,7 +3,7 @@
  * which the plain names are illegal or belong to another id. `spelling.ts` chooses between them.
  */
 import { basename } from "node:path";
-import { ID_LIMIT_BYTES } from "../../spec/mailbox.js";
+import { ID_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import { absolute, beside, inside, sha256 } from "../files/names.js";
 import { HoldfastError } from "../io/errors.js";
 import { homeFolder } from "../io/platform/folders.js";

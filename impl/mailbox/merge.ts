@@ -1,5 +1,5 @@
 /** The merge rule, and the original writer's spelling of a note. */
-import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import { invalidJson, JsonScanner } from "../files/json-scanner.js";
 import { decodeJson } from "../files/json-syntax.js";
 import { HoldfastError } from "../io/errors.js";

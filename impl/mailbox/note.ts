@@ -1,8 +1,9 @@
 /** One note's file. */
-import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { sha256 } from "../files/names.js";
 import { readFile, requireFile } from "../files/read.js";
+import { quickStart } from "../io/platform/quick-start.js";
 import * as sys from "../io/sys.js";
 
 export interface Note {
@@ -25,5 +26,7 @@ export function* statNote(path: string): Op<Stat | null> {
 
 export function* readNote(path: string): Op<ReadResult> {
   const content = (yield* statNote(path)) && (yield* readFile(path, NOTE_LIMIT_BYTES));
-  return content ? { note: Buffer.from(content.bytes).toString(), sha: sha256(content.bytes) } : NO_NOTE;
+  if (!content) return NO_NOTE;
+  const { bytes } = content;
+  return { note: Buffer.from(bytes).toString(), sha: quickStart.sha256?.(bytes) ?? sha256(bytes) };
 }

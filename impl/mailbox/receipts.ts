@@ -1,5 +1,5 @@
 /** A receipt is the consumed note itself, renamed to `<number>` or `<number>.<consumer>` in the receipts folder. */
-import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
+import { RECEIPTS_KEPT } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncFolder, syncOpenFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";

@@ -1,5 +1,5 @@
 /** Checks the arguments of each public function, and gives its work. All calls on one home take turns. */
-import { CONSUMER_LIMIT_BYTES, NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
+import { CONSUMER_LIMIT_BYTES, NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import { requireWithin } from "../files/read.js";
 import { requireType, type Request } from "../io/entry.js";
 import { badInput } from "../io/errors.js";

@@ -1,5 +1,5 @@
 /** The payload, the sentinel and the ledger as bytes. Checked by hand, since `take` has no time to load a validator. */
-import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel.js";
+import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { readFile, requireWithin } from "../files/read.js";
 import { HoldfastError } from "../io/errors.js";

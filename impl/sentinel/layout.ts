@@ -1,4 +1,4 @@
-import { KEY_LIMIT_BYTES, PLAIN_KEY_LIMIT_BYTES } from "../../spec/sentinel.js";
+import { KEY_LIMIT_BYTES, PLAIN_KEY_LIMIT_BYTES } from "../../spec/sentinel/limits.js";
 import { absolute, inside, NAME_LIMIT_BYTES, sha256 } from "../files/names.js";
 import { HoldfastError } from "../io/errors.js";
 

@@ -1,5 +1,5 @@
 /** The producer's side: a ticket, then the payload, then the sentinel. */
-import { LEASE_MS, OPEN_TICKETS_KEPT } from "../../spec/sentinel.js";
+import { LEASE_MS, OPEN_TICKETS_KEPT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { discardingOnError } from "../files/write.js";
 import { afterCommit } from "../io/errors.js";

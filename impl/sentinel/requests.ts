@@ -1,5 +1,5 @@
 /** Checks the arguments of each public function, and gives its work. The calls on one key take turns. */
-import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel.js";
+import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
 import { requireWithin } from "../files/read.js";

@@ -1,5 +1,5 @@
 /** Which tickets may still publish, and which of those are worth waiting for. */
-import { LEASE_MS } from "../../spec/sentinel.js";
+import { LEASE_MS } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../io/sys.js";
 import { highest, NONE, type Lease, type Ledger } from "./formats.js";

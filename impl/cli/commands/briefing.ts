@@ -1,5 +1,5 @@
 /** The start-up hook: at most one JSON line, and exit status 0 unless that line cannot be written. */
-import { FILE_LIMIT_BYTES } from "../../../spec/briefing.js";
+import { FILE_LIMIT_BYTES } from "../../../spec/briefing/limits.js";
 import { sessionStart } from "../../briefing/hook.js";
 import { decode } from "../../briefing/local-files.js";
 import { printable } from "../../io/terminal.js";

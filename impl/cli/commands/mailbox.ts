@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox.js";
+import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox/limits.js";
 import { defaultHome } from "../../mailbox/layout.js";
 import { clearSync, consumeSync, listSync, postSync, pruneSync, readSync, receiptSync } from "../../mailbox/index.js";
 import { numberOption, print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";

@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import { LEASE_MS, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
+import { LEASE_MS, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel/limits.js";
 import { HoldfastError } from "../../io/errors.js";
 import * as sentinel from "../../sentinel/index.js";
 import type { Prepared, PublishResult, Refusal } from "../../sentinel/index.js";

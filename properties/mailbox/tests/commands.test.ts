@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -55,6 +56,16 @@ test("list prints one line for each id, read waits, and prune counts", () => {
   const both = `${read("--wait 60000")} ${read("--wait=60000")} ${postSoon}; wait`;
   expect(run("sh", ["-c", both, process.execPath, HOLDFAST, home]).stdout).toMatch(/^(sha \w{64}\nlate\n){2}$/);
 });
+
+test.each(["", "é".repeat(40_000)])(
+  "the quick read gives the library's hash, with and without the addon (%#)",
+  (note) => {
+    const home = scratch({ "steer/job.json": note });
+    const sha = createHash("sha256").update(note).digest("hex");
+    for (const env of [{}, { HOLDFAST_ADDON: "0" }])
+      expect(mailboxIn(home)(["read", "job"], { env }).json).toEqual({ note, sha });
+  },
+);
 
 test("the writer and the reader agree on CAMUS_HOME, and a note cannot drive the terminal", () => {
   const env = { CAMUS_HOME: scratch() };

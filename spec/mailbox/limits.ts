@@ -1,0 +1,7 @@
+/** Apart from the prose, so that a bundle of the implementation does not carry that along. */
+
+export const NOTE_LIMIT_BYTES = 16 * 1024 * 1024;
+/** So that `<id>.json.consuming` is a legal name. */
+export const ID_LIMIT_BYTES = 240;
+export const CONSUMER_LIMIT_BYTES = 128;
+export const RECEIPTS_KEPT = 16;
