@@ -55,6 +55,10 @@ export function truncations(id: string, { file, log }: Synced, length = log.leng
 /** `O_DSYNC` and `msync`: these bytes as they read now, and a size that covers them. */
 export function range(id: string, before: Synced, from: number, to: number): Synced {
   let { file, log } = truncations(id, before);
+  // ext4 records a size when a write passes the end, or a block is allocated. Here neither happens.
+  const size = file.synced.length;
+  if (size < to && to <= roundUp(size) && to < file.content.length) to = size;
+  if (to <= from) return { file, log };
   for (const entry of log) {
     if (!isWrite(entry) || entry.file !== id) continue;
     for (const part of without(outside(entry, 0, from), to, Infinity)) file = applied(file, part);

@@ -54,6 +54,8 @@ const write = (path: string, at: number | null, dsync = false): Instruction => (
 const KNOWN: readonly (readonly Instruction[])[] = [
   [write("a", 2 * BLOCK_BYTES), write("a", 0), { op: "force", path: "a", block: 0 }],
   [write("a", 0), write("a", 2 * BLOCK_BYTES, true)],
+  [write("d/b", 3 * BLOCK_BYTES), write("d/b", BLOCK_BYTES + 200, true)],
+  [{ op: "truncate", path: "a", size: 10 }, write("a", 4 * BLOCK_BYTES, true)],
   [
     { op: "truncate", path: "a", size: 10 },
     { op: "force", path: "a", block: 0 },

@@ -53,6 +53,11 @@ test("DISK-1: an O_DSYNC write syncs its own range and the size that it needs", 
   expect(statesAfter({ a: "old" }, "create a; dsync a M 0")).toEqual(["a=M"]);
 });
 
+test("DISK-1: an O_DSYNC write into unsynced growth of the last block may lose its size, as ext4 showed", () => {
+  expect(statesAfter({ a: "o" }, "write a XY; dsync a M 1")).toContain("a=o");
+  expect(statesAfter({ a: "o" }, "write a XY; dsync a M 2")).toEqual(["a=o0M", "a=oXM"]);
+});
+
 test("DISK-2: a name and its data reach the disk apart", () => {
   expect(statesAfter({}, "write a XY; sync a")).toEqual(["", "a=XY"]);
   expect(statesAfter({ a: "old" }, "write t XY; rename t a; sync .")).toEqual(["a=", "a=00", "a=X", "a=XY"]);
