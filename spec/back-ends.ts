@@ -9,30 +9,34 @@ export interface BackEnd {
   readonly lacks: Readonly<Partial<Record<CallName, Errno>>>;
 }
 
-const POSIX = { symlinks: true, permissions: true, anyName: true, inheritedLocks: true, replaceOpenFiles: true };
+/** What every POSIX system can do, and Windows cannot. The other capabilities need the addon. */
+export const POSIX_CAPABILITIES: readonly Capability[] = [
+  "symlinks",
+  "permissions",
+  "anyName",
+  "inheritedLocks",
+  "replaceOpenFiles",
+];
+
+function answers(posix: boolean, addon: boolean): BackEnd["can"] {
+  const shared = Object.fromEntries(POSIX_CAPABILITIES.map((capability) => [capability, posix]));
+  return { ...shared, exchange: addon, attributes: addon } as BackEnd["can"];
+}
 
 export const BACK_ENDS = {
   addon: {
     description: "Linux or macOS, with koffi",
-    can: { ...POSIX, exchange: true, attributes: true },
+    can: /* @__PURE__ */ answers(true, true),
     lacks: {},
   },
   "no-addon": {
     description: "Linux or macOS, without koffi",
-    can: { ...POSIX, exchange: false, attributes: false },
+    can: /* @__PURE__ */ answers(true, false),
     lacks: { exchange: "EINVAL", renameNoReplace: "EINVAL", fsetxattr: "ENOSYS" },
   },
   windows: {
     description: "Windows",
-    can: {
-      exchange: false,
-      symlinks: false,
-      attributes: false,
-      permissions: false,
-      anyName: false,
-      inheritedLocks: false,
-      replaceOpenFiles: false,
-    },
+    can: /* @__PURE__ */ answers(false, false),
     lacks: {
       exchange: "EINVAL",
       renameNoReplace: "EINVAL",

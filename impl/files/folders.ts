@@ -1,5 +1,5 @@
-import { dirname } from "node:path";
 import type { Errno, Op, Stat } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";

@@ -1,5 +1,5 @@
-import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { afterCommit } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { syncFolder } from "./folders.js";

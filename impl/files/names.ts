@@ -1,4 +1,4 @@
-import { basename, dirname, isAbsolute, resolve, sep } from "node:path";
+import { basename, builtin, dirname, isAbsolute, resolve, sep } from "../io/builtins.js";
 import { badInput } from "../io/errors.js";
 import { shown } from "../io/options.js";
 
@@ -8,7 +8,7 @@ const PLAIN_NAME_LIMIT_BYTES = 200;
 
 /** Lower-case hexadecimal SHA-256. `node:crypto` loads on first use, to keep start-up short. */
 export function sha256(data: string | Uint8Array): string {
-  return process.getBuiltinModule("node:crypto").hash("sha256", data, "hex");
+  return builtin("node:crypto").hash("sha256", data, "hex");
 }
 
 /** Joins without tidying: `link/..` is not the folder that holds `link`. */
@@ -57,7 +57,7 @@ export function idOfPortableName(name: string): string | null {
 function pathOf(given: unknown): unknown {
   // By its fields, since a URL from another realm, as under Jest, is no instance of ours.
   const isFileUrl = (given as URL | null | undefined)?.protocol === "file:";
-  return isFileUrl ? process.getBuiltinModule("node:url").fileURLToPath((given as URL).href) : given;
+  return isFileUrl ? builtin("node:url").fileURLToPath((given as URL).href) : given;
 }
 
 function requireLegalNames(path: string): void {

@@ -1,5 +1,5 @@
-import { dirname, isAbsolute } from "node:path";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { dirname, isAbsolute } from "../io/builtins.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { inside } from "./names.js";

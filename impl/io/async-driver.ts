@@ -5,6 +5,7 @@
  * an `async` function, so that a Sync call that comes later can step it to its end first.
  */
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { builtin } from "./builtins.js";
 import { closeAsyncFrame, currentFrame, innermostOpen, isAsyncFunction, isThenable } from "./callbacks.js";
 import { finishingCalls, newFrame, runInAsyncFrame, type Frame } from "./callbacks.js";
 import { busyError, callError, unconfirmed } from "./errors.js";
@@ -12,7 +13,7 @@ import { acquire, release, tryOnce, type Hold, type LockWaits } from "./holds.js
 import { followLockWaits } from "./lock-waits.js";
 import { settingsOf, type AsyncOptions, type Settings } from "./options.js";
 import { performSync } from "./perform.js";
-import { startPooled } from "./pool.js";
+import { isLoss, startPooled } from "./pool.js";
 import { runProgram } from "./programs.js";
 import { Progress, type Follower, type Request } from "./request.js";
 import { onAbort } from "./signals.js";
@@ -46,6 +47,7 @@ class Task implements Ticket {
   readonly streams: boolean;
   frame: Frame | undefined;
   admitted = false;
+  ended = false;
   blockedBy: Hold | undefined;
 
   readonly #request: Request<unknown>;
@@ -53,7 +55,7 @@ class Task implements Ticket {
   readonly #signal: AbortSignal | undefined;
   readonly #ignoreSignal: () => void;
   /** Callbacks run in the caller's context, whichever call woke the task. */
-  readonly #context = new (process.getBuiltinModule("node:async_hooks").AsyncResource)("holdfast");
+  readonly #context = new (builtin("node:async_hooks").AsyncResource)("holdfast");
   readonly #file: string | undefined;
   readonly #followers = new Map<Task, Outcome | undefined>();
   /** The followers taken last. They keep their places in the queue, so that they can be given back. */
@@ -70,7 +72,6 @@ class Task implements Ticket {
   #timeoutMs: number;
   #openCount = 0;
   #hurried = false;
-  #over = false;
 
   constructor(request: Request<unknown>, settings: Settings, signal: AbortSignal | undefined) {
     this.#request = request;
@@ -143,7 +144,7 @@ class Task implements Ticket {
   }
 
   #start(): void {
-    if (this.#progress || this.#over) return;
+    if (this.#progress || this.ended) return;
     this.admitted = true;
     try {
       this.#progress = new Progress(this.#request, (limit) => this.#takeFollowers(limit) as never);
@@ -287,7 +288,7 @@ class Task implements Ticket {
       this.#latest.add(ticket);
     }
     return [...this.#latest].map((task) => {
-      task.#over = task.admitted = true;
+      task.ended = task.admitted = true;
       this.#followers.set(task, undefined);
       return {
         item: task.#request.batch?.item,
@@ -302,7 +303,7 @@ class Task implements Ticket {
   #giveBack(task: Task): void {
     if (!this.#latest.delete(task)) return;
     this.#followers.delete(task);
-    task.#over = task.admitted = false;
+    task.ended = task.admitted = false;
     if (task.#signal?.aborted) task.#abort();
     else task.#queue?.add(task);
   }
@@ -333,8 +334,8 @@ class Task implements Ticket {
   }
 
   #end(outcome: Outcome): void {
-    if (this.#over) return;
-    this.#over = true;
+    if (this.ended) return;
+    this.ended = true;
     this.#slot?.free();
     this.#keepFollowers();
     this.#leaveQueue();
@@ -350,8 +351,6 @@ class Task implements Ticket {
 }
 
 async function confirm(outcome: Outcome, syncs: readonly Promise<unknown>[]): Promise<Outcome> {
-  // EBADF and EINVAL: the pool came to the sync after we had closed the descriptor.
-  const isLoss = (reply: unknown): reply is Failure => reply instanceof Failure && !/EBADF|EINVAL/.test(reply.errno);
   const loss = (await Promise.all(syncs)).find(isLoss);
   return loss && "value" in outcome ? { error: unconfirmed(callError("fsync", loss.errno, [])) } : outcome;
 }

@@ -3,6 +3,7 @@
  * promises, so an unrelated task of the same process is outside.
  */
 import type { AsyncLocalStorage } from "node:async_hooks";
+import { builtin } from "./builtins.js";
 import { shared } from "./shared.js";
 
 /** One run of a callback. It refers to no call, so a chain of callbacks that each schedule the next keeps no memory. */
@@ -70,7 +71,7 @@ export function runInSyncFrame<T>(frame: Frame, callback: () => T): T {
 
 /** The frame stays open until {@link closeAsyncFrame}. */
 export function runInAsyncFrame<T>(frame: Frame, callback: () => T): T {
-  const storage = (state.storage ??= new (process.getBuiltinModule("node:async_hooks").AsyncLocalStorage)<Frame>());
+  const storage = (state.storage ??= new (builtin("node:async_hooks").AsyncLocalStorage)<Frame>());
   state.openAsync++;
   return withSyncFrame(undefined, () => storage.run(frame, callback));
 }

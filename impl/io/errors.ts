@@ -1,5 +1,6 @@
 import type { ErrorCode } from "../../spec/errors.js";
 import type { Errno, Op } from "../../spec/syscalls.js";
+import { builtin, IS_WINDOWS } from "./builtins.js";
 
 export interface ErrorDetails {
   readonly path?: string | undefined;
@@ -46,10 +47,10 @@ const HINTS: Readonly<Record<string, string>> = {
 export const LACKING = ["ENOSYS", "ENOTSUP", "EOPNOTSUPP", "ENOLCK"];
 
 function describe(errno: Errno): string {
-  if (process.platform === "win32" && (errno === "EPERM" || errno === "EBUSY")) {
+  if (IS_WINDOWS && (errno === "EPERM" || errno === "EBUSY")) {
     return "another program has it open, or it is read-only";
   }
-  const known = process.getBuiltinModule("node:util").getSystemErrorMap().values();
+  const known = builtin("node:util").getSystemErrorMap().values();
   return HINTS[errno] ?? [...known].find(([name]) => name === errno)?.[1] ?? "failed";
 }
 

@@ -3,6 +3,7 @@
  * borrow the lock of a section that it is inside, be woken by the holder, or be told that it waits for itself.
  */
 import { Failure } from "../../spec/syscalls.js";
+import { monotonicMs } from "./builtins.js";
 import { isInside, type Frame } from "./callbacks.js";
 import { HoldfastError } from "./errors.js";
 import { close, descriptors, inodeOf } from "./platform/descriptors.js";
@@ -16,6 +17,8 @@ export interface Holder {
   readonly within: Frame | undefined;
   /** Its own callback, while that runs. */
   frame: Frame | undefined;
+  /** Set once the call is over. A lock that it still has then belongs to a handle. */
+  ended?: boolean;
   /** Takes an asynchronous call as far as it can go without waiting. */
   hurry?(): void;
 }
@@ -76,10 +79,10 @@ export function tryOnce(holder: Holder, fd: number): boolean | Failure {
 /** Takes the lock of `fd`. It yields whenever its driver must wait, and gives false after `timeoutMs`. */
 export function* acquire(holder: Holder, fd: number, timeoutMs: number): LockWaits {
   const contender = new Contender(fd);
-  const deadline = performance.now() + timeoutMs;
+  const deadline = monotonicMs() + timeoutMs;
   try {
     for (;;) {
-      const leftMs = Math.max(0, deadline - performance.now());
+      const leftMs = Math.max(0, deadline - monotonicMs());
       // Inside a callback the lock is likely ours, and without the addon a try starts a program.
       let hold = holder.within && holdOn(fd);
       if (!hold) {

@@ -1,7 +1,9 @@
 /** How the vocabulary maps onto Node: what the two drivers share. */
-import { constants, type BigIntStats } from "node:fs";
+import type { BigIntStats } from "node:fs";
 import { Failure, type Errno, type OpenMode, type Stat } from "../../spec/syscalls.js";
+import { builtin, fs, IS_WINDOWS } from "./builtins.js";
 
+const { constants } = fs;
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 /** Windows has neither flag, and an undefined one counts as 0. */
 const NEVER_BLOCK = O_NONBLOCK | O_NOCTTY;
@@ -10,7 +12,7 @@ export const OPEN_FLAGS: Readonly<Record<OpenMode, number>> = {
   read: O_RDONLY | NEVER_BLOCK,
   write: O_WRONLY | NEVER_BLOCK,
   // Windows syncs a folder only through a handle that may write.
-  folder: process.platform === "win32" ? O_RDWR : O_RDONLY | O_DIRECTORY,
+  folder: IS_WINDOWS ? O_RDWR : O_RDONLY | O_DIRECTORY,
   "create-new": O_RDWR | O_CREAT | O_EXCL,
   append: O_RDWR | O_CREAT | O_APPEND | NEVER_BLOCK,
   truncate: O_WRONLY | O_CREAT | O_TRUNC | NEVER_BLOCK,
@@ -45,7 +47,7 @@ export function toStat(stats: BigIntStats): Stat {
 
 /** libuv has no name for some errnos, such as ENOLCK and EDQUOT. The system's own table has. */
 export function errnoName(number: number): Errno {
-  const names = Object.entries(process.getBuiltinModule("node:os").constants.errno);
+  const names = Object.entries(builtin("node:os").constants.errno);
   return (names.find(([, value]) => value === number)?.[0] ?? (number === EUCLEAN ? "EUCLEAN" : `E${number}`)) as Errno;
 }
 

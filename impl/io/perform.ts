@@ -1,6 +1,6 @@
 /** How each call of the vocabulary is made on a real system. */
-import fs from "node:fs";
 import { Failure, type Call, type CallName } from "../../spec/syscalls.js";
+import { fs, monotonicMs } from "./builtins.js";
 import { LACKING } from "./errors.js";
 import { ABSENT, randomDigits, toFailure, toStat } from "./node-calls.js";
 import type { Settings } from "./options.js";
@@ -80,7 +80,7 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
     case "now":
       return Date.now();
     case "monotonic":
-      return performance.now();
+      return monotonicMs();
     case "sleep":
       return sleepSync(call.ms);
     case "random":

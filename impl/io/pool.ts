@@ -5,8 +5,8 @@
  * Each call here can safely be made a second time while the first is in flight. That lets a Sync function finish an
  * earlier asynchronous call, although it cannot wait for the pool.
  */
-import fs from "node:fs";
-import type { Call, Failure } from "../../spec/syscalls.js";
+import { Failure, type Call } from "../../spec/syscalls.js";
+import { fs } from "./builtins.js";
 import { toFailure } from "./node-calls.js";
 import { descriptors, inodeOf, type Descriptor } from "./platform/descriptors.js";
 
@@ -23,6 +23,9 @@ function pooled<T = void>(
 }
 
 const fsync = (fd: number): Promise<unknown> => pooled((done) => fs.fsync(fd, done));
+
+/** Whether a sync reports lost data. EBADF and EINVAL say only that the pool came to it after we had closed the file. */
+export const isLoss = (reply: unknown): reply is Failure => reply instanceof Failure && !/EBADF|EINVAL/.test(reply.errno);
 
 interface SyncRequest {
   readonly fd: number;
@@ -43,8 +46,7 @@ async function syncInGroups(inode: string, waiting: SyncRequest[]): Promise<void
     const leader = group.find(isOpen);
     const reply = leader && (await fsync(leader.fd));
     // If a Sync call has closed the leader's descriptor meanwhile, the pool may have synced something else.
-    if (leader && !isOpen(leader) && reply === undefined) waiting.push(...group);
-    else if (leader && !isOpen(leader) && (reply as Failure).errno === "EBADF") waiting.push(...group);
+    if (leader && !isOpen(leader) && !isLoss(reply)) waiting.push(...group);
     else for (const { resolve } of group) resolve(reply);
   }
   folderSyncs.delete(inode);

@@ -1,11 +1,11 @@
 /** The `run` call. `node:child_process` loads on first use, since most commands never need it. */
 import type * as ChildProcess from "node:child_process";
-import fs from "node:fs";
 import { Failure, type Errno, type Exit, type Program } from "../../spec/syscalls.js";
+import { builtin, fs } from "./builtins.js";
 import { toFailure } from "./node-calls.js";
 import { onAbort } from "./signals.js";
 
-const childProcess = (): typeof ChildProcess => process.getBuiltinModule("node:child_process");
+const childProcess = (): typeof ChildProcess => builtin("node:child_process");
 const NOTHING = new Uint8Array();
 
 function launch<T>(program: Program, spawn: (options: ChildProcess.SpawnOptions) => T): T | Failure {

@@ -86,6 +86,8 @@ export function runSync<T>(request: Request<T>, settings: Settings): T {
     }
   } catch (error) {
     throw progress.failure(error);
+  } finally {
+    holder.ended = true;
   }
 }
 

@@ -1,7 +1,7 @@
-import timers from "node:timers";
+import { builtin } from "./builtins.js";
 
 // Taken now, so that a user's test that fakes the timers later does not stop our calls.
-const { setImmediate, setTimeout, clearTimeout } = timers;
+const { setImmediate, setTimeout, clearTimeout } = builtin("node:timers");
 
 /** Node's timers fire at once when given more than this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

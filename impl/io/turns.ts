@@ -1,6 +1,5 @@
 /** Orders the asynchronous calls of this thread on one file: first come, first served. */
-import fs from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, fs, IS_WINDOWS, join, monotonicMs } from "./builtins.js";
 import { isInside, type Frame } from "./callbacks.js";
 import type { Hold, Holder } from "./holds.js";
 import { shared } from "./shared.js";
@@ -28,7 +27,7 @@ export function identify(path: string): string {
     return fs.realpathSync.native(path);
   } catch {
     const folder = dirname(path);
-    const name = process.platform === "win32" ? basename(path).toLowerCase() : basename(path);
+    const name = IS_WINDOWS ? basename(path).toLowerCase() : basename(path);
     return folder === path ? path : join(identify(folder), name);
   }
 }
@@ -38,6 +37,7 @@ export class Queue {
   readonly #tickets = new Set<Ticket>();
   /** The tickets that were made inside some callback. Only these can go out of turn. */
   readonly #nested = new Set<Ticket>();
+  readonly #lockFree = new Set<Ticket>();
   #stalled = 0;
   #stalledSince = 0;
   #stalledMs = 0;
@@ -62,7 +62,7 @@ export class Queue {
 
   /** Runs only while a call waits for a lock or a promise, so time behind calls that are working is not a timeout. */
   get clock(): number {
-    return this.#stalledMs + (this.#stalled > 0 ? performance.now() - this.#stalledSince : 0);
+    return this.#stalledMs + (this.#stalled > 0 ? monotonicMs() - this.#stalledSince : 0);
   }
 
   get tickets(): Iterable<Ticket> {
@@ -72,6 +72,7 @@ export class Queue {
   add(ticket: Ticket): void {
     this.#tickets.add(ticket);
     if (ticket.within) this.#nested.add(ticket);
+    if (ticket.lockFree) this.#lockFree.add(ticket);
     this.admitNext();
     if (ticket.deadline >= this.#earliest) return;
     this.#earliest = ticket.deadline;
@@ -80,6 +81,7 @@ export class Queue {
 
   remove(ticket: Ticket): void {
     this.#nested.delete(ticket);
+    this.#lockFree.delete(ticket);
     if (!this.#tickets.delete(ticket)) return;
     if (this.#tickets.size === 0) queues.delete(this.#file);
     else this.admitNext();
@@ -87,11 +89,13 @@ export class Queue {
 
   /**
    * Whose turn it is. Usually the oldest ticket's. But if that one is running a callback, or waits for a lock whose
-   * holder is, it cannot end before the calls made inside that callback, so the turn is theirs.
+   * holder is, it cannot end before the calls made inside that callback, so the turn is theirs. If it waits for
+   * a handle, we cannot tell which calls are its owner's, so all that need no lock go ahead.
    */
   next(): Ticket | undefined {
     let [ticket] = this.#tickets;
     for (const seen = new Set<Frame>(); ticket?.admitted;) {
+      if (ticket.blockedBy?.holder.ended) return this.#lockFree.values().next().value ?? ticket;
       const frame = ticket.frame ?? ticket.blockedBy?.holder.frame;
       if (!frame || seen.has(frame)) break;
       seen.add(frame);
@@ -114,12 +118,12 @@ export class Queue {
 
   /** Runs the clock until the returned function is called. */
   stall(): () => void {
-    if (this.#stalled++ === 0) this.#stalledSince = performance.now();
+    if (this.#stalled++ === 0) this.#stalledSince = monotonicMs();
     this.admitNext();
     this.#setTimer();
     return () => {
       if (--this.#stalled > 0) return;
-      this.#stalledMs += performance.now() - this.#stalledSince;
+      this.#stalledMs += monotonicMs() - this.#stalledSince;
       this.#setTimer();
     };
   }

@@ -1,5 +1,5 @@
-import fs from "node:fs";
 import { Failure } from "../../../spec/syscalls.js";
+import { fs } from "../builtins.js";
 
 /** `access` judges by the real user. Where root has taken on another, the permission bits must answer for that one. */
 export function mayWrite(path: string): Failure | undefined {

@@ -1,5 +1,5 @@
 /** The only place that loads koffi. It loads on first use, since that takes several milliseconds. */
-import fs from "node:fs";
+import { builtin, fs, IS_WINDOWS } from "../builtins.js";
 
 /** The part of koffi that we use. It is declared here so that a vendored copy compiles without the package. */
 export interface Addon {
@@ -16,11 +16,11 @@ let loaded: Addon | null | undefined;
 
 function load(): Addon | null {
   const { Deno, Bun } = globalThis as Runtimes;
-  if (process.platform === "win32" || process.env["HOLDFAST_ADDON"] === "0") return null;
+  if (IS_WINDOWS || process.env["HOLDFAST_ADDON"] === "0") return null;
   // Deno would stop and ask its user.
   if (Deno && Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return null;
   // A bundler that writes CommonJS leaves `import.meta` empty.
-  const fromHere = process.getBuiltinModule("node:module").createRequire(import.meta.url ?? __filename);
+  const fromHere = builtin("node:module").createRequire(import.meta.url ?? __filename);
   // Bun would download a package that it does not find.
   if (Bun && !fromHere.resolve.paths("koffi")?.some((folder) => fs.existsSync(`${folder}/koffi`))) return null;
   return fromHere("koffi") as Addon;

@@ -1,5 +1,6 @@
 /** Extended attributes, where Linux keeps a file's ACL. Other systems keep theirs elsewhere, and answer ENOTSUP. */
 import { Failure } from "../../../spec/syscalls.js";
+import { IS_LINUX } from "../builtins.js";
 import { runProgramSync } from "../programs.js";
 import { addon, isAddonLoaded } from "./addon.js";
 import { native } from "./libc.js";
@@ -10,6 +11,8 @@ const NONE_HERE = new Failure("ENOTSUP");
 const getxattr = native("long getxattr(const char *, const char *, void *, size_t)");
 const fsetxattr = native("int fsetxattr(int, const char *, const void *, size_t, int)");
 const fremovexattr = native("int fremovexattr(int, const char *)");
+
+let value: Uint8Array | undefined;
 
 const failureOf = (reply: number | Failure): Failure | undefined => (reply instanceof Failure ? reply : undefined);
 
@@ -22,21 +25,19 @@ function withoutAddon(path: string, attribute: string): Failure {
 }
 
 export function getAttribute(path: string, attribute: string, ifCheap = false): Uint8Array | Failure {
-  if (process.platform !== "linux") return NONE_HERE;
+  if (!IS_LINUX) return NONE_HERE;
   if (ifCheap && !isAddonLoaded()) return new Failure("ENOSYS");
   if (!addon()) return withoutAddon(path, attribute);
-  const size = getxattr(path, attribute, null, 0);
-  if (size instanceof Failure) return size;
-  const value = Buffer.allocUnsafe(VALUE_LIMIT_BYTES);
+  value ??= new Uint8Array(VALUE_LIMIT_BYTES);
   const length = getxattr(path, attribute, value, value.length);
-  return length instanceof Failure ? length : value.subarray(0, length);
+  return length instanceof Failure ? length : value.slice(0, length);
 }
 
 export function setAttribute(fd: number, attribute: string, bytes: Uint8Array): Failure | undefined {
-  return process.platform === "linux" ? failureOf(fsetxattr(fd, attribute, bytes, bytes.length, 0)) : NONE_HERE;
+  return IS_LINUX ? failureOf(fsetxattr(fd, attribute, bytes, bytes.length, 0)) : NONE_HERE;
 }
 
 export function removeAttribute(fd: number, attribute: string): Failure | undefined {
-  if (process.platform !== "linux") return NONE_HERE;
+  if (!IS_LINUX) return NONE_HERE;
   return addon() ? failureOf(fremovexattr(fd, attribute)) : withoutAddon(`/proc/${process.pid}/fd/${fd}`, attribute);
 }

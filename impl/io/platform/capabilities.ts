@@ -1,9 +1,9 @@
-import { BACK_ENDS } from "../../../spec/back-ends.js";
+import { POSIX_CAPABILITIES } from "../../../spec/back-ends.js";
 import type { Capability } from "../../../spec/syscalls.js";
+import { IS_WINDOWS } from "../builtins.js";
 import { addon } from "./addon.js";
 
 /** Loads the addon only for a capability that depends on it. */
 export function can(capability: Capability): boolean {
-  if (process.platform === "win32") return BACK_ENDS.windows.can[capability];
-  return BACK_ENDS["no-addon"].can[capability] || addon() !== null;
+  return !IS_WINDOWS && (POSIX_CAPABILITIES.includes(capability) || addon() !== null);
 }

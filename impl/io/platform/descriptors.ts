@@ -1,6 +1,6 @@
 /** Opens and closes descriptors, and remembers what each was opened for. */
-import fs from "node:fs";
 import type { OpenMode } from "../../../spec/syscalls.js";
+import { fs } from "../builtins.js";
 import { OPEN_FLAGS } from "../node-calls.js";
 
 export interface Descriptor {

@@ -1,5 +1,6 @@
 /** The calls that Node lacks, made through the addon. Each is answered with ENOSYS where there is no addon. */
 import { Failure } from "../../../spec/syscalls.js";
+import { IS_LINUX } from "../builtins.js";
 import { LACKING } from "../errors.js";
 import { errnoName } from "../node-calls.js";
 import { addon } from "./addon.js";
@@ -38,7 +39,7 @@ const syscall = native("long syscall(long, long, const char *, long, const char 
 const renamex = native("int renamex_np(const char *, const char *, unsigned int)");
 
 export function renameWithFlag(kind: "renameNoReplace" | "exchange", path: string, to: string): Failure | undefined {
-  const number = process.platform === "linux" ? RENAMEAT2[process.arch] : undefined;
+  const number = IS_LINUX ? RENAMEAT2[process.arch] : undefined;
   const reply = number
     ? syscall(number, AT_FDCWD, path, AT_FDCWD, to, kind === "exchange" ? 2 : 1)
     : renamex(path, to, kind === "exchange" ? 2 : 4);

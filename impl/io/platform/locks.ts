@@ -3,9 +3,8 @@
  *
  * On Linux and macOS every means takes the same `flock`, so processes exclude each other whichever one each uses.
  */
-import fs from "node:fs";
-import { basename, dirname, join } from "node:path";
 import { Failure, type Program } from "../../../spec/syscalls.js";
+import { basename, dirname, fs, IS_WINDOWS, join } from "../builtins.js";
 import { LACKING } from "../errors.js";
 import { toFailure } from "../node-calls.js";
 import { runProgramSync } from "../programs.js";
@@ -46,7 +45,7 @@ function flockProgram(fd: number, ...flags: string[]): Program {
   return { command: "flock", args: [...flags, "3"], inherit: [fd], env };
 }
 
-const usesProgram = (): boolean => process.platform !== "win32" && process.platform !== "darwin" && !addon();
+const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !addon();
 
 /** Where locks are taken by a program, one that waits for the lock. However it ends, the next try tells the truth. */
 export function blockingProgram(fd: number, ms: number): Program | null {
@@ -110,5 +109,5 @@ export function tryLock(fd: number): boolean | Failure {
   const descriptor = descriptors.get(fd);
   if (!descriptor) return new Failure("EBADF");
   if (descriptor.twin !== undefined) return true;
-  return process.platform === "win32" ? bySideFile(descriptor) : byOpeningAgain(fd, descriptor);
+  return IS_WINDOWS ? bySideFile(descriptor) : byOpeningAgain(fd, descriptor);
 }

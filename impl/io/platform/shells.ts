@@ -1,4 +1,5 @@
 /** Quotes words for the shell that will read them. */
+import { IS_WINDOWS } from "../builtins.js";
 import { badInput } from "../errors.js";
 import { shellWord } from "../terminal.js";
 
@@ -6,7 +7,7 @@ import { shellWord } from "../terminal.js";
 export type Shell = "sh" | "powershell" | "cmd";
 
 /** The shell to which Node and most programs hand a command line on this system. */
-export const systemShell = (): Shell => (process.platform === "win32" ? "cmd" : "sh");
+export const systemShell = (): Shell => (IS_WINDOWS ? "cmd" : "sh");
 
 /** Quotes `word`, if it needs that. PowerShell runs a quoted first word only after `&`, which `isCommand` adds. */
 export function quoteFor(shell: Shell, word: string, isCommand = false): string {

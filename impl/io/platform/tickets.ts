@@ -6,6 +6,7 @@
  * The line decides only whose turn it is to try. `flock` alone excludes, so a program that knows no line is safe.
  * It needs the addon, on 64-bit Linux. Elsewhere no ticket is ever shown or seen.
  */
+import { IS_LINUX, monotonicMs } from "../builtins.js";
 import { native } from "./libc.js";
 
 const F_OFD_GETLK = 36;
@@ -14,7 +15,7 @@ const [SHARED, EXCLUSIVE, UNLOCKED] = [0, 1, 2];
 /** Far beyond any byte that another program would lock. */
 const FIRST_BYTE = 2n ** 62n;
 
-const HAS_LINE = process.platform === "linux" && /64$/.test(process.arch) && process.arch !== "ppc64";
+const HAS_LINE = IS_LINUX && /64$/.test(process.arch) && process.arch !== "ppc64";
 const fcntl = native("int fcntl(int, int, void *)");
 /** A `struct flock`: type and whence, start, length, pid. */
 const range = new BigInt64Array(4);
@@ -26,7 +27,7 @@ function onTickets(fd: number, command: number, type: number, from: number, coun
 }
 
 /** Microseconds on the clock that all processes of a host share. */
-export const ticketNow = (): number => Number(process.hrtime.bigint() / 1000n);
+export const ticketNow = (): number => Math.floor(monotonicMs() * 1000);
 
 export const showTicket = (fd: number, ticket: number): boolean => onTickets(fd, F_OFD_SETLK, SHARED, ticket, 1);
 export const dropTicket = (fd: number, ticket: number): boolean => onTickets(fd, F_OFD_SETLK, UNLOCKED, ticket, 1);

@@ -6,6 +6,7 @@
  * thread that has kept coming straight back for a long time also stays away for longer than their pause.
  */
 import type { Failure } from "../../../spec/syscalls.js";
+import { IS_WINDOWS, monotonicMs } from "../builtins.js";
 import { runProgram, runProgramSync } from "../programs.js";
 import { after, sleepSync } from "../timers.js";
 import { descriptors } from "./descriptors.js";
@@ -23,7 +24,7 @@ const LONGEST_PAUSE_MS = 4;
 const PROGRAM_WAIT_MS = 1000;
 const STREAK_LIMIT_MS = 400;
 /** Windows' timers tick every 16 ms. */
-const ABSENCE_MS = process.platform === "win32" ? 32 : 8;
+const ABSENCE_MS = IS_WINDOWS ? 32 : 8;
 const HISTORY_LIMIT = 256;
 
 /** What this thread knows of a lock from its earlier turns. */
@@ -51,7 +52,7 @@ export class Contender {
   readonly #history: History;
   readonly #ticket = ticketNow();
   #inLine = false;
-  #deferringSince = performance.now();
+  #deferringSince = monotonicMs();
   #suspect: number | undefined;
   /** Whether the lock was found held. */
   #refused = false;
@@ -67,7 +68,7 @@ export class Contender {
 
   /** False also when it is not our turn. The last try ignores turns, so that a free lock is never reported busy. */
   tryLock(isLast: boolean): boolean | Failure {
-    const [history, now] = [this.#history, performance.now()];
+    const [history, now] = [this.#history, monotonicMs()];
     const cameBack = !this.#refused && now - history.releasedAt < ABSENCE_MS;
     if (cameBack && !isLast && now - history.streakStart > STREAK_LIMIT_MS) return false;
     const ahead = isLast ? undefined : this.#waiterAhead();
@@ -84,7 +85,7 @@ export class Contender {
 
   /** The first in line counts as stopped if we find the lock free twice running. Says whether nobody else is ahead. */
   #passStopped(ahead: number): boolean {
-    this.#deferringSince = performance.now();
+    this.#deferringSince = monotonicMs();
     let first = ahead;
     for (let next; (next = ticketBetween(this.#fd, this.#history.stopped, first)) !== undefined;) first = next;
     const isFree = isFreeNow(this.#fd);
@@ -137,7 +138,7 @@ export class Contender {
   release(close: () => void): void {
     const isWanted = ticketBetween(this.#fd, this.#history.stopped, ticketNow() - PATIENCE_MS * 1000) !== undefined;
     close();
-    this.#history.releasedAt = performance.now();
+    this.#history.releasedAt = monotonicMs();
     if (isWanted) ring(this.#path);
   }
 }

@@ -2,7 +2,7 @@
  * Wakes a waiter when a lock is released. A blocking `flock` would, but it has no deadline and cannot be aborted, so
  * the waiter watches the lock's file through inotify. A missed or false wake-up costs only time: it tries again anyway.
  */
-import fs from "node:fs";
+import { builtin, fs } from "../builtins.js";
 import { native } from "./libc.js";
 
 const IN_NONBLOCK_CLOEXEC = 0x800 | 0x80000;
@@ -26,7 +26,7 @@ export interface BlockingWatch {
 
 export function watchBlocking(path: string): BlockingWatch | null {
   // A worker that ends would leave the descriptor open.
-  if (!process.getBuiltinModule("node:worker_threads").isMainThread) return null;
+  if (!builtin("node:worker_threads").isMainThread) return null;
   const fd = (inotify ??= init(IN_NONBLOCK_CLOEXEC));
   const watch = typeof fd === "number" && addWatch(fd, path, IN_CLOSE);
   if (typeof fd !== "number" || typeof watch !== "number") return null;
