@@ -183,6 +183,7 @@ export const gate = {
     "forceRelease, forceSupersede, read": "A forced release, a forced supersede, and a `readDelivery`.",
     "edit, spoil": "A writer that takes no lock replaces the bundle with a sound one, or with an unsound one.",
     twin: "A stranger publishes our subject's name in upper case, on a filesystem that ignores letter case.",
+    form: "The command is carried out by the public function, `async` or `sync`, in a simulated process.",
     neighbour: "The holder of another subject, with almost the same name, publishes that subject.",
   },
 } as const satisfies Specification;

@@ -1,13 +1,7 @@
+import { LEAST_GIT, NAME_LIMIT_BYTES } from "./hold/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
-export const DEFAULT_NAMESPACE = "refs/lernie/held";
-/** The first git that can sync a ref. */
-export const LEAST_GIT = [2, 36] as const;
-/** So that `<agent>.lock` is a legal name. A namespace has the same limit. */
-export const NAME_LIMIT_BYTES = 250;
-export const MARK_LIMIT_BYTES = 16 * 1024 * 1024;
-export const LIST_LIMIT_BYTES = 256 * 1024 * 1024;
-export const VERDICT_LIMIT_BYTES = 1024 * 1024;
+export * from "./hold/limits.js";
 
 /** The codes that this protocol adds. Like the shared ones, each means that nothing was applied. */
 const HOLD_ERROR_CODES = {

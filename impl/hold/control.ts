@@ -1,6 +1,6 @@
 /** HOLD-3: asking the control. Anything but a well-formed verdict is a fault. */
 import { dirname } from "node:path";
-import { VERDICT_LIMIT_BYTES } from "../../spec/hold.js";
+import { VERDICT_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import { Failure, type Exit, type Op, type Program } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
 import { requireType } from "../io/entry.js";

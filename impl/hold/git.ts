@@ -1,5 +1,5 @@
 /** Running git, and saying why it failed. */
-import { LEAST_GIT } from "../../spec/hold.js";
+import { LEAST_GIT } from "../../spec/hold/limits.js";
 import type { Exit, Op, Program } from "../../spec/syscalls.js";
 import { HoldfastError } from "../io/errors.js";
 import { GIT_ENVIRONMENT } from "../io/git-environment.js";

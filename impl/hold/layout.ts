@@ -1,5 +1,5 @@
 /** Where a mark lives, and which names may be used for it. */
-import { DEFAULT_NAMESPACE, NAME_LIMIT_BYTES } from "../../spec/hold.js";
+import { DEFAULT_NAMESPACE, NAME_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute, inside } from "../files/names.js";
 import { badInput, HoldfastError } from "../io/errors.js";

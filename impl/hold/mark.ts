@@ -1,5 +1,5 @@
 /** A mark and its bytes. */
-import { MARK_LIMIT_BYTES } from "../../spec/hold.js";
+import { MARK_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import { requireWithin } from "../files/read.js";
 import { badInput } from "../io/errors.js";
 

@@ -1,6 +1,6 @@
 /** What the checker's processes can be told to do: an actor and a verb, such as `ann publish`, or a word alone. */
 import type { Binding } from "../../fuzz/suite/suite.js";
-import { GRACE_MS, UNSOUND, type Operation, type Result } from "./devices.js";
+import { GRACE_MS, UNSOUND, type Form, type Operation, type Result } from "./devices.js";
 
 /** These two keys agree in more characters than the original keeps, and then differ by an accent. */
 const LONG_KEYS: Readonly<Record<string, string>> = { dee: `${"d".repeat(64)}e`, dée: `${"d".repeat(64)}é` };
@@ -15,7 +15,13 @@ const WITH_OPTIONS: Readonly<Record<string, object>> = {
   publishFolder: { op: "publish", whole: true },
 };
 
-export function bind(command: string, { label }: Binding<Result>): Operation {
+/** A command that ends in ` async` or ` sync` goes through that public function. */
+export function bind(given: string, { label }: Binding<Result>): Operation {
+  const [, command = given, form] = /^(.+) (a?sync)$/.exec(given) ?? [];
+  return { ...operationOf(command, label), ...(form && { form: form as Form }) };
+}
+
+function operationOf(command: string, label: string): Operation {
   if (command === "read" || command === "neighbour" || command === "twin") return { op: command };
   if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
   const [name = "", verb = ""] = command.split(" ");

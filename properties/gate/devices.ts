@@ -19,7 +19,10 @@ type Device =
 /** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
 type Unconfirmed = { readonly op: "publishUnconfirmed"; readonly actor: string };
 
-export type Operation = GateOperation | Device | Unconfirmed | typeof UNACKNOWLEDGED;
+/** Which public function carries a command out. Without one, it is the generator behind both. */
+export type Form = "async" | "sync";
+
+export type Operation = (GateOperation | Device | Unconfirmed | typeof UNACKNOWLEDGED) & { readonly form?: Form };
 
 function stepWithDevices(
   state: Shown,

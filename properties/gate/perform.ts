@@ -2,23 +2,24 @@
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { syncFolder } from "../../impl/files/folders.js";
-import { readFile } from "../../impl/files/read.js";
 import { stageAt } from "../../impl/files/write.js";
 import type { ChangeResult } from "../../impl/gate/change.js";
-import { InvalidBundleShapeError, NotFreshHolderError } from "../../impl/gate/errors.js";
-import * as gate from "../../impl/gate/operations.js";
 import type { ActorOptions, AnyPublishOptions } from "../../impl/gate/options.js";
-import type { Request } from "../../impl/io/entry.js";
 import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
-import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { BUNDLE } from "../../spec/gate/terms.js";
+import { Failure, type Op } from "../../spec/syscalls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";
-import { UNSOUND, type Operation, type Result } from "./devices.js";
+import { callerOf, type Caller } from "./calling.js";
+import type { Operation, Result } from "./devices.js";
 import { bundleText, deliveryIn, NEIGHBOUR, SUBJECT } from "./files.js";
 
+const TIERS: Readonly<Record<string, string>> = {
+  RECONCILE_PREFLIGHT_INVALID_SHAPE: "shape",
+  VERIFY_HOLD_NOT_FRESH_HOLDER: "hold",
+};
+
 const as = (actor: string): ActorOptions => ({ actor, env: {}, host: "box" });
-export const opOf = <T>({ op }: Request<T>): Op<T> => op as Op<T>;
 const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
 
 /** The model leaves out the fields that follow from the call alone. A wrong one gives a result that it never allows. */
@@ -27,8 +28,8 @@ function judged(result: Result, actual: object, expected: object): Result {
   return wrong ? { refused: `a wrong ${wrong[0]}: ${JSON.stringify(Reflect.get(actual, wrong[0]))}` } : result;
 }
 
-function* changing(change: Request<ChangeResult>, actor: string, namesBranch = false): Op<Result> {
-  const result = yield* opOf(change);
+function* changing(change: Op<ChangeResult>, actor: string, namesBranch = false): Op<Result> {
+  const result = yield* change;
   if (!result.ok) return { ok: false, refused: result.reason };
   const { superseded, throttled = false, branch = "" } = result;
   const actual = { ...result, namesBranch: /^agent\/\w+\/job$/.test(branch) };
@@ -36,12 +37,12 @@ function* changing(change: Request<ChangeResult>, actor: string, namesBranch = f
 }
 
 /** Also notes what the result should say: the files that were staged, and whether the old delivery was set aside. */
-function* publishingWatched(folder: string, options: AnyPublishOptions): Op<Result> {
+function* publishingWatched(gate: Caller, folder: string, options: AnyPublishOptions): Op<Result> {
   const path = `${options.repo}/delivery/${basename(folder)}`;
   const expected = { published: true, path, files: [] as string[], guard: "one-step" };
-  const result = yield* tamper(opOf(gate.publish(folder, options)), (call) => {
-    const staged = call.name === "open" && call.how === "create-new" && /\/[0-9a-f]{16}\/(.+)/.exec(call.path);
-    if (staged) expected.files.push(staged[1] ?? "");
+  const result = yield* tamper(gate("publish", folder, options), (call) => {
+    const staged = call.name === "open" && /\/[0-9a-f]{16}\/(.+\.\w+)$/.exec(call.path);
+    if (staged && !expected.files.includes(staged[1] ?? "")) expected.files.push(staged[1] ?? "");
     if (call.name === "rename" && call.path === path) expected.guard = "two-renames";
     return undefined;
   });
@@ -50,12 +51,12 @@ function* publishingWatched(folder: string, options: AnyPublishOptions): Op<Resu
   return judged({ ok: true, leftOut }, actual, { ...expected, warnings: Number(leftOut) });
 }
 
-function* publishing(folder: string, options: AnyPublishOptions): Op<Result> {
+function* publishing(gate: Caller, folder: string, options: AnyPublishOptions): Op<Result> {
   try {
-    return yield* publishingWatched(folder, options);
+    return yield* publishingWatched(gate, folder, options);
   } catch (error) {
-    if (error instanceof InvalidBundleShapeError) return { ok: false, refused: "shape" };
-    if (error instanceof NotFreshHolderError) return { ok: false, refused: "hold" };
+    const refused = error instanceof HoldfastError && TIERS[error.code];
+    if (refused) return { ok: false, refused };
     throw error;
   }
 }
@@ -67,18 +68,6 @@ function* refusedWith(code: string, op: Op<Result>): Op<Result> {
     if (error instanceof HoldfastError && error.code === code) return { ok: false };
     throw error;
   }
-}
-
-/** A check reads files by itself, which a simulated disk would not see. So the suite reads the folder that it is given. */
-function* checking(call: Call<"invoke">): Op<unknown> {
-  const [copy] = call.callback() as string[];
-  const file = yield* readFile(`${copy}/${BUNDLE}`, FILE_LIMIT_BYTES);
-  return file === null || textOf(file.bytes).includes(UNSOUND) ? ["the bundle is unsound"] : [];
-}
-
-function publishingFolder(folder: string, options: AnyPublishOptions): Op<Result> {
-  const whole = { ...options, from: folder, check: (copy: string) => [copy] };
-  return tamper(publishing(folder, whole), (call) => (call.name === "invoke" ? checking(call) : undefined));
 }
 
 const failingLastSync: Tampering = (call, pathOf) =>
@@ -97,48 +86,62 @@ export function* perform(operation: Operation, root: string): Op<Result> {
   const folder = `${root}/${SUBJECT}`;
   const actor = "actor" in operation ? operation.actor : "nina";
   const caller = as(actor);
+  const gate = callerOf(root, operation.form);
   const forced = { ...caller, force: true, reason: "why" };
   switch (operation.op) {
     case "claim": {
       const { ifFree, ttlSeconds, human } = operation;
-      return yield* changing(gate.claim(folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }), actor, true);
+      return yield* changing(
+        gate("claim", folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }),
+        actor,
+        true,
+      );
     }
     case "heartbeat":
-      return yield* changing(gate.heartbeat(folder, { ...caller, throttleSeconds: operation.throttleSeconds }), actor);
+      return yield* changing(
+        gate("heartbeat", folder, { ...caller, throttleSeconds: operation.throttleSeconds }),
+        actor,
+      );
     case "release":
     case "forceRelease":
-      return yield* changing(gate.release(folder, operation.op === "release" ? caller : forced), actor);
+      return yield* changing(gate("release", folder, operation.op === "release" ? caller : forced), actor);
     case "supersede": {
       const { graceMs, from } = operation;
-      return yield* changing(gate.supersede(folder, { ...caller, graceSeconds: graceMs / 1000, from }), actor, true);
+      return yield* changing(gate("supersede", folder, { ...caller, graceSeconds: graceMs / 1000, from }), actor, true);
     }
     case "forceSupersede":
-      return yield* changing(gate.supersede(folder, forced), actor, true);
+      return yield* changing(gate("supersede", folder, forced), actor, true);
     case "status": {
-      const { effective_state, reason, holder } = yield* opOf(gate.status(folder, caller));
+      const { effective_state, reason, holder } = yield* gate("status", folder, caller);
       const seen = effective_state === "held" && Date.parse(holder?.last_at ?? "");
       return { state: effective_state, reason, holder: holder?.actor ?? null, ...(seen && { seen }) };
     }
     case "verify": {
-      const { effective_state, ok } = yield* opOf(gate.verify(folder, caller));
+      const { effective_state, ok } = yield* gate("verify", folder, caller);
       return { state: effective_state, ok };
     }
     case "takeover": {
-      const { effective_state, reason, action, ok } = yield* opOf(gate.takeover(folder, caller));
+      const { effective_state, reason, action, ok } = yield* gate("takeover", folder, caller);
       return { state: effective_state, reason, action, ok };
     }
     case "publish":
-      return yield* (operation.whole ? publishingFolder : publishing)(folder, { ...caller, repo: root });
+      return yield* publishing(gate, folder, { ...caller, repo: root, ...(operation.whole && { from: folder }) });
     case "publishUnconfirmed":
-      return yield* refusedWith("unconfirmed", tamper(publishing(folder, { ...caller, repo: root }), failingLastSync));
+      return yield* refusedWith(
+        "unconfirmed",
+        tamper(publishing(gate, folder, { ...caller, repo: root }), failingLastSync),
+      );
     case "twin":
-      return yield* refusedWith("bad-input", publishing(`${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }));
+      return yield* refusedWith(
+        "bad-input",
+        publishing(gate, `${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }),
+      );
     case "neighbour":
-      return yield* publishing(`${root}/${NEIGHBOUR}`, { ...caller, repo: root });
+      return yield* publishing(gate, `${root}/${NEIGHBOUR}`, { ...caller, repo: root });
     case "edit":
       return yield* editing(root, operation.bundle);
     case "read": {
-      const files = Object.entries((yield* opOf(gate.readDelivery(root, SUBJECT))) ?? {});
+      const files = Object.entries((yield* gate("readDelivery", root, SUBJECT)) ?? {});
       return { delivery: deliveryIn(Object.fromEntries(files.map(([name, bytes]) => [name, textOf(bytes)]))) };
     }
     default:

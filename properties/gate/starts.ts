@@ -96,6 +96,14 @@ const EVERY_OPTION = [
   ...["dée forceRelease", "dee verify", "dée verify", "dée claimIfFree", "dée claim", "dée release", "dée status"],
 ];
 
+/** Each public function in both its forms, and each option in one. A simulated process is slow, so they are few. */
+const AS_USER = [
+  ...["bob supersedeFromCy sync", "bob supersede async", "ann publish sync", "bob publishFolder async", "read sync"],
+  ...["bob heartbeatThrottled async", "ann takeover sync", "ann verify async", "ann forceRelease sync", "read async"],
+  ...["ann claimForPerson async", "bob status sync", "bob takeover async", "bob verify sync", "ann release async"],
+  ...["cy claimBriefly sync", "cy heartbeat sync", "bob status async"],
+];
+
 export const starts = {
   lapsed: { ...lapsed(), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
   "taken over": {
@@ -145,5 +153,10 @@ export const starts = {
     disk: "windows",
     commands: ["read"],
     closing: ["twin", "ann publish", "read", "bob supersede", "ann publish", "bob publishFolder", "twin", "read"],
+  },
+  "the public functions": {
+    ...lapsed({ hasOthers: true }),
+    commands: ["read"],
+    closing: AS_USER,
   },
 } satisfies Record<string, Start<State>>;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_NAMESPACE } from "../../../spec/hold.js";
+import { DEFAULT_NAMESPACE } from "../../../spec/hold/limits.js";
 import { clearSync, listSync, setSync, showSync, type ShowResult } from "../../hold/index.js";
 import { print, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
 
