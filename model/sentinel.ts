@@ -25,7 +25,7 @@ export type Operation =
   | { readonly op: "abandon" | "write" | "publish" | "seal" | "giveBack"; readonly work: Work }
   | { readonly op: "store"; readonly work: Work; readonly seals: boolean }
   /** `after` is a buffer that the reader knows of. Since tokens rise, any other that it finds is newer. */
-  | { readonly op: "peek"; readonly after?: Work }
+  | { readonly op: "peek"; readonly after?: Work; readonly waits?: true }
   | { readonly op: "take" | "wait" | "keepWaiting" | "exists" | "invalidate" | "erase" | "prune" };
 
 export interface Result {
@@ -110,7 +110,9 @@ function step(state: State, operation: Operation): Transition[] {
       return done({ draft: null, buffer: { work: draft.work, taken: false }, exists: true });
     case "peek": {
       const isNewer = buffer !== null && (operation.after ? buffer.work !== operation.after : !buffer.taken);
-      return isNewer ? [{ next: state, result: { served: buffer.work } }] : miss();
+      return isNewer
+        ? [{ next: state, result: { served: buffer.work } }]
+        : miss(operation.waits && inProgress ? { reachedCap: true } : {});
     }
     case "take":
       return take();

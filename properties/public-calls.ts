@@ -1,4 +1,5 @@
 /** A protocol's public functions, as operations that the checker can step. */
+import { callExport } from "../fuzz/module/in-process.js";
 import type { Op } from "../spec/syscalls.js";
 
 /** Which form of the public function is called. Without one, its work runs with no driver, which is far quicker. */
@@ -12,12 +13,23 @@ export type Calls<Module> = {
     : never;
 };
 
-/** `requests` has a `<name>Request` for each function `<name>` of the module. */
-export function publicCalls<Module>(requests: object): (via: Via | undefined) => Calls<Module> {
-  const direct = Object.entries(requests).map(([name, request]: [string, (...args: unknown[]) => { op: unknown }]) => [
-    name.replace(/Request$/, ""),
-    (...args: unknown[]) => request(...args).op,
-  ]);
-  const calls = Object.fromEntries(direct) as Calls<Module>;
-  return () => calls;
+type Requests = Readonly<Record<string, (...args: unknown[]) => { op: unknown }>>;
+
+/** `module` is the URL of the protocol's index, and `requests` has a `<name>Request` for each of its functions. */
+export function publicCalls<Module>(module: string, requests: object): (root: string, via?: Via) => Calls<Module> {
+  const names = Object.keys(requests).flatMap((key) => /^(\w+)Request$/.exec(key)?.[1] ?? []);
+  const callsBy = (call: (name: string, args: unknown[]) => unknown): Calls<Module> =>
+    Object.fromEntries(names.map((name) => [name, (...args: unknown[]) => call(name, args)])) as Calls<Module>;
+  const direct = callsBy((name, args) => (requests as Requests)[`${name}Request`]?.(...args).op);
+  return (root, via) =>
+    via === undefined
+      ? direct
+      : callsBy((name, args) => callExport({ root, module, name: via === "sync" ? `${name}Sync` : name, args }));
 }
+
+/** What the last word of a command says about the form of its call. */
+export const VIA_SUFFIXES = { Async: { via: "async" }, Sync: { via: "sync" } } as const;
+
+/** These commands through the asynchronous functions, and then through the blocking ones. */
+export const inBothForms = (...commands: string[]): string[] =>
+  Object.keys(VIA_SUFFIXES).flatMap((suffix) => commands.map((command) => command + suffix));

@@ -15,7 +15,7 @@ import { briefly, bytesOf, ID, noteOf, shaOf } from "./notes.js";
 /** An operation, with what the model does not care about: the id, the form of the call, and a prune's scope. */
 export type Bound = Operation & { readonly id?: string; readonly via?: Via; readonly alone?: true };
 
-const callsOf = publicCalls<typeof mailbox>(requests);
+const callsOf = publicCalls<typeof mailbox>(import.meta.resolve("../../impl/mailbox/index.js"), requests);
 
 /** A note that comes with another's hash counts as torn. */
 function shown({ note, sha }: mailbox.ReadResult): Note | null {
@@ -32,7 +32,7 @@ function* expectedSha(calls: Calls<typeof mailbox>, root: string, id: string, ex
 
 export function* perform(operation: Bound, root: string): Op<Result> {
   const { id = ID } = operation;
-  const calls = callsOf(operation.via);
+  const calls = callsOf(root, operation.via);
   switch (operation.op) {
     case "post":
       return withBriefSha(yield* calls.post(root, id, bytesOf(operation.note), {}));

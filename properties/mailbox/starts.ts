@@ -4,6 +4,7 @@ import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import { prunedPathOf } from "../../impl/mailbox/layout.js";
 import type { Note, State } from "../../model/mailbox.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
+import { inBothForms } from "../public-calls.js";
 import { CLAIM, FOLDER, ID, LIVE, pathsOf, RECEIPTS, STAGED, textOf } from "./notes.js";
 import { perform } from "./perform.js";
 
@@ -117,6 +118,30 @@ export const starts: Record<string, Start<Setting>> = {
     files: { [LIVE]: textOf("large1") },
     commands: ["consumeLarge", "consumeLargeStale"],
     closing: ["receipt", "read", "replaceLarge", "read"],
+  },
+  // A call through a driver is slow to check, so most of them are among the closing commands, which meet no faults.
+  "through the public functions": {
+    ...pending,
+    commands: ["consumeAsync"],
+    closing: [
+      "clear",
+      ...inBothForms(
+        "wait",
+        "post",
+        "post",
+        "merge",
+        "replace",
+        "list",
+        "read",
+        "consumeStale",
+        "consume",
+        "receiptByA",
+        "receipt",
+        "pruneAlone",
+        "post",
+        "clear",
+      ),
+    ],
   },
   "on Windows, among neighbours": {
     disk: "windows",

@@ -1,6 +1,7 @@
 import { defineSuite, type Binding, type Mismatch } from "../../fuzz/suite/suite.js";
 import { modelWith, TORN, type Note, type Result, type State } from "../../model/mailbox.js";
 import { mailbox } from "../../spec/mailbox.js";
+import { VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { briefly, ID, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
 import { perform, type Bound } from "./perform.js";
@@ -19,7 +20,7 @@ const FIXED: Readonly<Record<string, Bound>> = {
 };
 
 /** What the last word of a command adds to its operation. */
-const SUFFIXES = { Odd: { id: ODD_ID }, Async: { via: "async" }, Sync: { via: "sync" } } as const;
+const SUFFIXES = { Odd: { id: ODD_ID }, ...VIA_SUFFIXES } as const;
 
 /** A consume expects the note that its actor read last, or else the one that most starts hold. */
 function bind(command: string, binding: Binding<Result>): Bound {

@@ -13,7 +13,7 @@ import { tamper } from "../tamper.js";
 import { timed, WAIT_MS } from "../waits.js";
 import { contentOf, FOLDER, KEY, LONG_LEASE_MS, pathsOf, workOf, type Bound, type Seen } from "./buffers.js";
 
-const callsOf = publicCalls<typeof sentinel>(requests);
+const callsOf = publicCalls<typeof sentinel>(import.meta.resolve("../../impl/sentinel/index.js"), requests);
 
 function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
   if (found.context === null) return { served: null, reason: found.reason, inProgress: found.inProgress };
@@ -22,10 +22,15 @@ function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
   return { served: isDeepStrictEqual(content, contentOf(work)) ? work : "garbled", work, token: String(token) };
 }
 
-function published(result: sentinel.PublishResult, work: Work, ticket: bigint): Seen {
+function* waited(waiter: Op<sentinel.Hit | sentinel.Miss>): Op<Seen> {
+  const { result, ...timing } = yield* timed(waiter);
+  return { ...seenOf(result), ...timing };
+}
+
+function published(result: sentinel.PublishResult, work: Work, ticket: string): Seen {
   if (!result.published) return { done: false, reason: result.reason };
-  return result.token === ticket
-    ? { done: true, work, token: String(ticket) }
+  return String(result.token) === ticket
+    ? { done: true, work, token: ticket }
     : { reason: "a token that is not the ticket" };
 }
 
@@ -49,8 +54,8 @@ function* countingCopies(invalidation: Op<{ invalidated: boolean }>, folder: str
 export function* perform(operation: Bound, root: string): Op<Seen> {
   const { key = KEY } = operation;
   const dir = `${root}/${FOLDER}`;
-  const calls = callsOf(operation.via);
-  const number = BigInt(operation.number ?? 0);
+  const calls = callsOf(root, operation.via);
+  const { number = "0" } = operation;
   const work = "work" in operation ? operation.work : "";
   switch (operation.op) {
     case "begin": {
@@ -69,16 +74,15 @@ export function* perform(operation: Bound, root: string): Op<Seen> {
     case "publish":
       return published(yield* calls.publish(dir, key, number, contentOf(work), {}), work, number);
     case "peek":
+      if (operation.waits) return yield* waited(calls.peek(dir, key, { waitMs: WAIT_MS }));
       return seenOf(yield* calls.peek(dir, key, operation.after === undefined ? {} : { after: number }));
     case "take":
       return seenOf(yield* calls.take(dir, key, {}));
     case "giveBack":
-      return { done: yield* giveBack(slotOf(dir, key), number) };
+      return { done: yield* giveBack(slotOf(dir, key), BigInt(number)) };
     case "wait":
-    case "keepWaiting": {
-      const { result, ...timing } = yield* timed(calls.take(dir, key, { waitMs: WAIT_MS }));
-      return { ...seenOf(result), ...timing };
-    }
+    case "keepWaiting":
+      return yield* waited(calls.take(dir, key, { waitMs: WAIT_MS }));
     case "exists":
       return { exists: yield* calls.exists(dir, key, {}) };
     case "invalidate":

@@ -1,6 +1,7 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
+import { inBothForms } from "../public-calls.js";
 import { KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
 import { SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
 
@@ -101,6 +102,32 @@ export const starts: Record<string, Start<Setting>> = {
     files: { ...ours, ...NEIGHBOUR_FILES, [LEDGER]: ledgerText(s, []), [STAGED_PAYLOAD]: payloadText("r") },
     commands: ["peek"],
     closing: ["take", "invalidate", "prune", "beginLarge", "publish", "take"],
+  },
+  // A call through a driver is slow to check, so most of them are among the closing commands, which meet no faults.
+  "through the public functions": {
+    ...fetching,
+    commands: ["takeAsync"],
+    closing: [
+      "invalidate",
+      ...inBothForms(
+        "beginOverdue",
+        "wait",
+        "begin",
+        "wait",
+        "peekWaiting",
+        "write",
+        "seal",
+        "exists",
+        "take",
+        "peekPastStart",
+        "begin",
+        "abandon",
+        "begin",
+        "publish",
+        "invalidate",
+        "prune",
+      ),
+    ],
   },
   "on Windows, beside a key in another case": {
     disk: "windows",

@@ -3,6 +3,7 @@ import type { Entry } from "../../fuzz/engine/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { isInProgress, model, unsealed } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
+import { VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
 import {
   LEDGER,
@@ -24,7 +25,7 @@ type SentinelEntry = Readonly<Entry<Bound, Seen>>;
 const HOUR_MS = 3_600_000;
 
 /** What the last word of a command adds to its operation. */
-const SUFFIXES = { Odd: { key: ODD_KEY }, Async: { via: "async" }, Sync: { via: "sync" } } as const;
+const SUFFIXES = { Odd: { key: ODD_KEY }, ...VIA_SUFFIXES } as const;
 
 /** A producer uses the ticket that it was given last, or else the newer of the two that starts hold. */
 function bind(command: string, binding: Binding<Seen>): Bound {
@@ -43,6 +44,8 @@ function bind(command: string, binding: Binding<Seen>): Bound {
       const { work = "s", token = NUMBERS.s } = seen.findLast(({ served }) => served) ?? {};
       return { op: command, work, number: token };
     }
+    case "peekWaiting":
+      return { op: "peek", waits: true };
     case "publishDead":
       return { op: "publish", work: "dead", number: NUMBERS.dead };
     case "abandon":

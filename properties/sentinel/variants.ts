@@ -158,6 +158,12 @@ export const variants: Record<string, SentinelVariant> = {
     breaks: "SENTINEL-7",
     perform: (operation, root) => perform(operation.op === "wait" ? { op: "take" } : operation, root),
   }),
+  "async-take-drops-wait": {
+    flaw: "The asynchronous `take` does not pass `waitMs` on.",
+    breaks: "SENTINEL-7",
+    perform: (operation, root) =>
+      perform(operation.op === "wait" && operation.via === "async" ? { op: "take", via: "async" } : operation, root),
+  },
   "no-sync-after-take": tampered("A take never syncs the folder.", "SENTINEL-8", withoutSyncOf(/\/buffers$/), "take"),
   "no-sync-before-sentinel": tampered(
     "A publish never syncs the folder, so its sentinel can reach the disk first.",
