@@ -45,12 +45,25 @@ const library = {
   outbase: "dist",
   minifyWhitespace: false,
 };
-await build({ ...library, format: "esm", define: {}, outdir: "dist", entryNames: "[dir]/bundle" });
+// It stays a CommonJS file of its own, so that the parsers of YAML and TOML load only when they are needed.
+const lazyParsers = {
+  name: "lazy-parsers",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/parsers\.cjs$/ }, () => ({ path: "./formats/parsers.cjs", external: true })),
+};
+await build({
+  ...library,
+  format: "esm",
+  define: {},
+  outdir: "dist",
+  entryNames: "[dir]/bundle",
+  plugins: [lazyParsers],
+});
 
 const COMMONJS = "dist/commonjs";
 rmSync(COMMONJS, { recursive: true, force: true });
 await build({ ...library, outdir: COMMONJS });
 writeFileSync(`${COMMONJS}/package.json`, '{ "type": "commonjs" }\n');
-const isTypes = (path) => path.endsWith(".d.ts") || statSync(path).isDirectory();
+const isTypes = (path) => /\.d\.c?ts$/.test(path) || statSync(path).isDirectory();
 for (const part of ["impl", "spec"])
   cpSync(`dist/${part}`, `${COMMONJS}/${part}`, { recursive: true, filter: isTypes });

@@ -1,5 +1,6 @@
 /** The only place that loads koffi. It loads on first use, since that takes several milliseconds. */
 import { builtin, fs, IS_WINDOWS } from "../builtins.js";
+import { quickStart } from "./quick-start.js";
 
 /** The part of koffi that we use. It is declared here so that a vendored copy compiles without the package. */
 export interface Addon {
@@ -19,6 +20,8 @@ function load(): Addon | null {
   if (IS_WINDOWS || process.env["HOLDFAST_ADDON"] === "0") return null;
   // Deno would stop and ask its user.
   if (Deno && Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return null;
+  const quick = quickStart.addon?.();
+  if (quick) return quick;
   // A bundler that writes CommonJS leaves `import.meta` empty.
   const fromHere = builtin("node:module").createRequire(import.meta.url ?? __filename);
   // Bun would download a package that it does not find.
