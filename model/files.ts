@@ -14,7 +14,7 @@ export const FAILED = "failed";
 export type Edit = string | null | false;
 
 export type Operation =
-  | { readonly op: "read" | "isLocked" | "writeFailing" }
+  | { readonly op: "read" | "isLocked" | "hold" | "writeFailing" }
   | { readonly op: "write" | "appendLocked"; readonly label: string }
   /** Several edits are updates that were called together, and take effect in that order. */
   | { readonly op: "update"; readonly edits: readonly Edit[] }
@@ -51,6 +51,8 @@ function step(state: State, operation: Operation): Step[] {
     case "isLocked":
       // Asked only when no other operation is under way: no lock outlives its holder.
       return [{ next: state, result: { locked: false } }];
+    case "hold":
+      return state.tentative ? recovering(state, operation) : [{ next: state, result: { locked: true } }];
     case "writeFailing":
       return [{ next: state, result: { refused: true } }];
     case "write":

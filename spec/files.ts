@@ -1,17 +1,7 @@
+import { GROUP_LIMIT, UPDATE_ATTEMPT_LIMIT, WRITE_ATTEMPT_LIMIT } from "./files/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
-export const JSON_LIMIT_BYTES = 64 * 1024 * 1024;
-/** How often an update starts again because a writer that takes no lock saved first. */
-export const UPDATE_ATTEMPT_LIMIT = 16;
-
-/** How many waiting updates share one commit. */
-export const GROUP_LIMIT = 1024;
-/** How often a write stages its content, when other writers keep removing the staged file. */
-export const WRITE_ATTEMPT_LIMIT = 24;
-/** The longest that the clean-up spares a file which its writer has staged more than once. */
-export const LEASE_LIMIT_MS = 10 * 60 * 1000;
-/** For a journal, and the record that it becomes. */
-export const RECORD_LIMIT_BYTES = 64 * 1024 * 1024;
+export * from "./files/limits.js";
 
 export const files = {
   name: "files",
@@ -177,6 +167,8 @@ export const files = {
       "The steps of an update: it reads, it replaces the file, and it learns whether a tentative change stands.",
     edits: "What each update of a group does: it adds a label, changes nothing (null), or fails (false).",
     appendLocked: "A read and then a `writeAtomic`, while holding the lock.",
+    hold: "A `lock`, an `isLocked` and a `release`.",
+    through: "The operation calls the public function in this form, in a simulated process with the real driver.",
     on: "What the folder or file is like: `large`, with an `acl`, or giving its bytes in a `trickle` of short reads.",
   },
 } as const satisfies Specification;

@@ -6,8 +6,8 @@
  * the new content before the exchange and the displaced one after it. So one function, `settle`, ends a replace for
  * its own writer and for one that died. `replace.ts` and `journal.ts` differ only in where they record the digests.
  */
-import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import * as sys from "../io/sys.js";
 import { digestAt, isContent } from "./digest.js";
 import { syncFolder } from "./folders.js";

@@ -8,9 +8,9 @@
  *
  * A prepared change whose writer has died is dropped, unless it is part of a committed transaction (`transaction.ts`).
  */
-import { dirname } from "node:path";
-import { RECORD_LIMIT_BYTES } from "../../spec/files.js";
+import { RECORD_LIMIT_BYTES } from "../../spec/files/limits.js";
 import type { Op } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { keptAttributes, type Attributes } from "./attributes.js";

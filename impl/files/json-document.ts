@@ -1,5 +1,5 @@
 /** A JSON file as a value, and the way back to bytes in the file's own layout, refusing whatever would be lost. */
-import { JSON_LIMIT_BYTES } from "../../spec/files.js";
+import { JSON_LIMIT_BYTES } from "../../spec/files/limits.js";
 import { invalidJson, scanJson } from "./json-scanner.js";
 import { decodeJson } from "./json-syntax.js";
 import { requireJson, tooLarge } from "./json-value.js";

@@ -1,6 +1,6 @@
 /** Finds our own files beside a target. One listing shows them all, but a large folder is never listed as a matter of course. */
-import { basename, dirname } from "node:path";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { basename, dirname } from "../io/builtins.js";
 import * as sys from "../io/sys.js";
 import { beside } from "./names.js";
 import { exists } from "./read.js";

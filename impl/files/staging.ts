@@ -8,9 +8,9 @@
  *
  * The clean-up must list the staged files. So in a large folder they go into a subfolder, `overflow`.
  */
-import { dirname } from "node:path";
-import { LEASE_LIMIT_MS } from "../../spec/files.js";
+import { LEASE_LIMIT_MS } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";

@@ -2,9 +2,9 @@
  * Read, change and replace under the file's lock, with group commit: the updates that wait behind one another share
  * one read, one write and one pair of syncs. Each sees what the one before it returned, and one that throws fails alone.
  */
-import { dirname } from "node:path";
-import { GROUP_LIMIT, JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files.js";
+import { GROUP_LIMIT, JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { setMode, setOwner, type Attributes } from "./attributes.js";

@@ -1,7 +1,7 @@
 /** The atomic, durable replace: stage, sync, rename, sync the folder. It takes no lock. */
-import { dirname } from "node:path";
-import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../spec/files.js";
+import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { afterCommit, bestEffort, HoldfastError, naming } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { keptAttributes, stagingMode, type Attributes } from "./attributes.js";

@@ -4,10 +4,11 @@ import { dirname, join } from "node:path";
 import * as atomically from "atomically";
 import lockfile from "proper-lockfile";
 import writeFileAtomic from "write-file-atomic";
-import { updateJson, updateJsonSync, writeAtomic, writeAtomicSync } from "../../impl/files/index.js";
+import { updateJson, writeAtomic, writeAtomicSync } from "../../impl/files/index.js";
 import { race, timeRow, type Places, type Row } from "./measure.js";
 
-const KIBIBYTE = Buffer.alloc(1024, "x");
+export const KIBIBYTE = Buffer.alloc(1024, "x");
+export const PAIR = "proper-lockfile with write-file-atomic";
 const CROWD = 100_000;
 
 /** proper-lockfile does not retry by default. These pauses are as short as our own. */
@@ -30,7 +31,7 @@ export function fileIn(folder: string): string {
   return path;
 }
 
-function byHand(path: string): void {
+export function byHand(path: string): void {
   const fd = fs.openSync(`${path}.tmp`, "wx");
   fs.writeSync(fd, KIBIBYTE);
   fs.fsyncSync(fd);
@@ -41,7 +42,7 @@ function byHand(path: string): void {
   fs.closeSync(folder);
 }
 
-function updateWithPeersSync(path: string): void {
+export function updateWithPeersSync(path: string): void {
   const release = lockfile.lockSync(path);
   writeFileAtomic.sync(path, spell(increment(JSON.parse(fs.readFileSync(path, "utf8")))));
   release();
@@ -53,41 +54,32 @@ export async function updateWithPeers(path: string, options?: lockfile.LockOptio
   await release();
 }
 
-async function* writes(folder: () => string, where: string, fsync: boolean): AsyncGenerator<Row> {
+/** Times one kind of write beside both peers. */
+export function raceWrites(folder: () => string, form: "sync" | "async", fsync: boolean): Promise<{ ours: number }> {
   const [a, b, c] = [fileIn(folder()), fileIn(folder()), fileIn(folder())];
   const options = { durability: fsync ? "power" : "process" } as const;
-  const blocking = await race({
-    ours: () => writeAtomicSync(a, KIBIBYTE, options),
-    "write-file-atomic": () => writeFileAtomic.sync(b, KIBIBYTE, { fsync }),
-    atomically: () => atomically.writeFileSync(c, KIBIBYTE, { fsync }),
-  });
-  yield timeRow(`\`writeAtomicSync\`, ${where}`, blocking, 1);
-  const awaited = await race({
-    ours: async () => writeAtomic(a, KIBIBYTE, options),
-    "write-file-atomic": async () => writeFileAtomic(b, KIBIBYTE, { fsync }),
-    atomically: async () => atomically.writeFile(c, KIBIBYTE, { fsync }),
-  });
-  yield timeRow(`\`writeAtomic\`, ${where}`, awaited, 1);
+  return form === "sync"
+    ? race({
+        ours: () => writeAtomicSync(a, KIBIBYTE, options),
+        "write-file-atomic": () => writeFileAtomic.sync(b, KIBIBYTE, { fsync }),
+        atomically: () => atomically.writeFileSync(c, KIBIBYTE, { fsync }),
+      })
+    : race({
+        ours: async () => writeAtomic(a, KIBIBYTE, options),
+        "write-file-atomic": async () => writeFileAtomic(b, KIBIBYTE, { fsync }),
+        atomically: async () => atomically.writeFile(c, KIBIBYTE, { fsync }),
+      });
 }
 
-async function* updates(folder: () => string, where: string, atMost: number): AsyncGenerator<Row> {
-  const [a, b] = [fileIn(folder()), fileIn(folder())];
-  const peers = "proper-lockfile with write-file-atomic";
-  const blocking = await race({ ours: () => updateJsonSync(a, increment), [peers]: () => updateWithPeersSync(b) });
-  yield timeRow(`\`updateJsonSync\`, ${where}`, blocking, atMost);
-  const awaited = await race({ ours: async () => updateJson(a, increment), [peers]: async () => updateWithPeers(b) });
-  yield timeRow(`\`updateJson\`, ${where}`, awaited, atMost);
-}
-
-export async function* filesRows({ disk, tmpfs }: Places): AsyncGenerator<Row> {
-  const [a, b] = [fileIn(disk()), fileIn(disk())];
-  const durable = await race({ ours: () => writeAtomicSync(a, KIBIBYTE), "by hand": () => byHand(b) }, 300);
-  yield timeRow("`writeAtomicSync`, disk", durable, 1.15);
-  yield* writes(tmpfs, "tmpfs", true);
-  yield* writes(tmpfs, "tmpfs, no syncs", false);
-  yield* writes(disk, "disk, no syncs", false);
-  yield* updates(disk, "disk", 1);
-  yield* updates(tmpfs, "tmpfs", 0.5);
+export async function* filesRows(places: Places): AsyncGenerator<Row> {
+  yield timeRow("`writeAtomic`, tmpfs", await raceWrites(places.tmpfs, "async", true), 1);
+  for (const [where, folder] of Object.entries(places)) {
+    yield timeRow(`\`writeAtomicSync\`, ${where}, no syncs`, await raceWrites(folder, "sync", false), 1);
+    yield timeRow(`\`writeAtomic\`, ${where}, no syncs`, await raceWrites(folder, "async", false), 1);
+    const [a, b] = [fileIn(folder()), fileIn(folder())];
+    const times = await race({ ours: async () => updateJson(a, increment), [PAIR]: async () => updateWithPeers(b) });
+    yield timeRow(`\`updateJson\`, ${where}`, times, 1);
+  }
 }
 
 export async function* crowdRows(places: Places): AsyncGenerator<Row> {

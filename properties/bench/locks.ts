@@ -5,8 +5,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import lockfile from "proper-lockfile";
 import { withLock } from "../../impl/files/index.js";
-import { fileIn, PROMPT_RETRIES, type Counter } from "./files.js";
-import { duration, median, perSecond, type Places, type Row } from "./measure.js";
+import { fileIn, PAIR, PROMPT_RETRIES, type Counter } from "./files.js";
+import { duration, median, timeRow, type Places, type Row } from "./measure.js";
 
 type Library = "ours" | "peers";
 const ROUNDS = 3;
@@ -39,26 +39,20 @@ async function takeOver(library: Library, path: string): Promise<number> {
   return performance.now() - began;
 }
 
-export async function* lockRows(places: Places): AsyncGenerator<Row> {
-  for (const [where, folder] of Object.entries(places)) {
-    const rounds = {
-      ours: [] as Awaited<ReturnType<typeof contend>>[],
-      peers: [] as Awaited<ReturnType<typeof contend>>[],
-    };
-    for (let round = 0; round < ROUNDS; round++) {
-      for (const library of ["ours", "peers"] as const) rounds[library].push(await contend(library, fileIn(folder())));
-    }
-    const rateOf = (library: Library): number => median(rounds[library].map(({ rate }) => rate));
-    const told = (library: Library): string =>
-      `${perSecond(rateOf(library), "updates")}, slowest ${duration(Math.max(...rounds[library].map(({ slowestMs }) => slowestMs)))}`;
-    yield {
-      work: `\`updateJson\` in four processes, ${where}`,
-      ours: told("ours"),
-      beside: `the same pair: ${told("peers")}`,
-      ratio: rateOf("ours") / rateOf("peers"),
-      target: { atLeast: 2 },
-    };
+/** Four processes update one file as fast as they can: the time of an update, and the slowest that any one took. */
+export async function* contentionRows(where: string, folder: () => string): AsyncGenerator<Row> {
+  const rounds: Record<Library, Awaited<ReturnType<typeof contend>>[]> = { ours: [], peers: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const library of ["ours", "peers"] as const) rounds[library].push(await contend(library, fileIn(folder())));
   }
+  const each = (library: Library): number => 1000 / median(rounds[library].map(({ rate }) => rate));
+  const slowest = (library: Library): number => median(rounds[library].map(({ slowestMs }) => slowestMs));
+  yield timeRow(`Four processes updating one file, ${where}`, { ours: each("ours"), [PAIR]: each("peers") }, 0.5);
+  yield timeRow(`The slowest of those updates, ${where}`, { ours: slowest("ours"), [PAIR]: slowest("peers") }, 1);
+}
+
+export async function* lockRows(places: Places): AsyncGenerator<Row> {
+  yield* contentionRows("tmpfs", places.tmpfs);
   const [ours, peers] = [await takeOver("ours", fileIn(places.disk())), await takeOver("peers", fileIn(places.disk()))];
   yield {
     work: "Getting a killed holder's lock",

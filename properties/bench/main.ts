@@ -8,11 +8,13 @@ import { campaignRows } from "./campaign.js";
 import { checkerRows } from "./checker.js";
 import { commandRows } from "./commands.js";
 import { crowdRows, filesRows } from "./files.js";
+import { libraryRows } from "./library.js";
 import { lockRows } from "./locks.js";
 import type { Row } from "./measure.js";
 import { sizeRows } from "./sizes.js";
 
 const GROUPS = {
+  library: libraryRows,
   files: filesRows,
   locks: lockRows,
   crowd: crowdRows,
@@ -29,12 +31,12 @@ interface Flags {
 
 const rounded = (ratio: number): string => (ratio >= 100 ? ratio.toFixed(0) : ratio.toFixed(2));
 
-function line({ work, ours, beside, ratio, target }: Row): string {
+function line({ work, ours, beside, ratio, withoutAddon, target }: Row): string {
   const [bound, met] =
     "atMost" in target
       ? [`≤ ${target.atMost}`, ratio <= target.atMost]
       : [`≥ ${+target.atLeast.toFixed(2)}`, ratio >= target.atLeast];
-  return `| ${work} | ${ours} | ${beside} | ${rounded(ratio)} | ${bound}${met ? "" : ", **missed**"} |`;
+  return `| ${work} | ${ours} | ${beside} | ${rounded(ratio)} | ${bound}${met ? "" : ", **missed**"} | ${withoutAddon === undefined ? "" : rounded(withoutAddon)} |`;
 }
 
 async function main(groups: (keyof typeof GROUPS)[], flags: Flags): Promise<void> {
@@ -42,7 +44,9 @@ async function main(groups: (keyof typeof GROUPS)[], flags: Flags): Promise<void
   const tmpfs = mkdtempSync(join(flags.tmpfs, "holdfast-bench-"));
   const places = { disk: () => mkdtempSync(`${disk}/`), tmpfs: () => mkdtempSync(`${tmpfs}/`) };
   console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, kernel ${release()}, Node ${process.version}\n`);
-  console.log("| Work | holdfast | Beside | Ratio | Target |\n| --- | --- | --- | --- | --- |");
+  console.log(
+    "| Work | holdfast | Beside | Ratio | Target | Ratio without the addon |\n| --- | --- | --- | --- | --- | --- |",
+  );
   try {
     const chosen = groups.length > 0 ? groups.map((group) => GROUPS[group]) : Object.values(GROUPS);
     const sources = flags.campaign === undefined ? chosen.map((rows) => rows(places)) : [campaignRows(flags.campaign)];

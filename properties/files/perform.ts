@@ -2,28 +2,17 @@
 import { closing } from "../../impl/files/descriptors.js";
 import { readFile } from "../../impl/files/read.js";
 import * as requests from "../../impl/files/requests.js";
-import type { Settled, UpdateResult } from "../../impl/files/update.js";
 import type { Follower, Request } from "../../impl/io/entry.js";
-import { HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
-import { FAILED, type Content, type Edit, type Operation as Modelled, type Result } from "../../model/files.js";
+import type { Content, Edit, Result } from "../../model/files.js";
 import { JSON_LIMIT_BYTES, LEASE_LIMIT_MS } from "../../spec/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { tamper, type Tampering } from "../tamper.js";
-import { contentOf, contentOfList, FILE, textOf } from "./contents.js";
+import { contentOf, FILE, textOf } from "./contents.js";
 import { writeAsFirstRelease } from "./first-release.js";
-import { simulating, type System } from "./systems.js";
-
-/** The model's operation, and which of the ways to carry it out is taken. To the model they are all the same. */
-export type Operation = Modelled & {
-  readonly by?: "stream" | "text" | "promise" | "first release" | "waiting";
-  readonly on?: System;
-};
-
-type Updated = Settled<UpdateResult<unknown>>;
-
-/** What a failing callback or stream throws. */
-export const OWN_ERROR = new Error("the caller's own");
+import { OWN_ERROR, resultOfGroup, type Operation, type Updated } from "./operations.js";
+import { performPublicly } from "./public.js";
+import { simulating } from "./systems.js";
 
 const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
   typeof op === "function" ? op((limit) => followers.splice(0, limit) as never) : op;
@@ -66,7 +55,7 @@ export function* append(path: string, label: string): Op<Result> {
 }
 
 /** A failing edit first changes its value in place, which the next one must not see. */
-export function callbackOf(edit: Edit, by: Operation["by"]): (current: never) => unknown {
+function callbackOf(edit: Edit, by: Operation["by"]): (current: never) => unknown {
   const onList = (list: unknown[] = []): unknown[] => {
     if (edit !== null) list.push(edit || (by === "promise" ? Promise.resolve("late") : "spoiled"));
     if (edit === false && by !== "promise") throw OWN_ERROR;
@@ -75,26 +64,6 @@ export function callbackOf(edit: Edit, by: Operation["by"]): (current: never) =>
   if (by !== "text") return onList;
   return (text?: string) =>
     edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]") as unknown[]));
-}
-
-const isRefusal = (error: unknown): boolean =>
-  error === OWN_ERROR ||
-  (error instanceof HoldfastError && (error.code === "invalid-json" || error.code === "bad-input"));
-
-/** The model's result for the updates of one group. */
-export function resultOfGroup(group: readonly Updated[]): Result & { readonly guard?: string } {
-  for (const one of group) if ("error" in one && !isRefusal(one.error)) throw one.error;
-  const results = group.map((one) => ("result" in one ? one.result : null));
-  const last = results.findLast((one) => one !== null);
-  if (!last) return { refused: true };
-  const valueOf = (value: unknown): Content =>
-    typeof value === "string" ? contentOf(value) : contentOfList(value as string[]);
-  return {
-    values: results.map((one) => (one ? valueOf(one.value) : FAILED)),
-    changed: results.map((one) => one?.changed ?? false),
-    conflicts: last.conflicts.length,
-    guard: last.guard,
-  };
 }
 
 function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
@@ -124,6 +93,10 @@ function* dispatch(operation: Operation, path: string): Op<Result> {
       return { content: yield* read(path) };
     case "isLocked":
       return { locked: yield* opOf(requests.isLockedRequest(path)) };
+    case "hold":
+      return {
+        locked: yield* closing(yield* opOf(requests.lockRequest(path)), path, opOf(requests.isLockedRequest(path))),
+      };
     case "write":
       return yield* write(path, operation.label, operation.by);
     case "writeFailing":
@@ -141,7 +114,9 @@ export const MISREPORTS = { exposed: "exposed without its ACL", guard: "unguarde
 /** `flaw` changes the calls before the system sees them, for a broken variant. */
 export function* perform(operation: Operation, root: string, flaw?: Tampering): Op<Result> {
   const findings = { exposed: false, renamed: false };
-  const op = dispatch(operation, `${root}/${FILE}`);
+  const op = operation.through
+    ? performPublicly(operation, root, operation.through)
+    : dispatch(operation, `${root}/${FILE}`);
   const result = yield* tamper(flaw ? tamper(op, flaw) : op, simulating(operation.on, findings));
   if (findings.exposed) return { content: MISREPORTS.exposed };
   return findings.renamed && "guard" in result && result.guard === "exchange" ? { content: MISREPORTS.guard } : result;

@@ -116,5 +116,9 @@ export const starts: Record<string, Start<State>> = {
     state: { ...holding("s"), conflicts: ["unproven"] },
     commands: ["write", "writeAsFirstRelease"],
   },
+  "public writes": { ...present, commands: ["write@sync", "writeStream@async"] },
+  "public updates": { ...present, commands: ["updateGroup@async", "appendLocked@sync"] },
+  "public locks": { ...present, commands: ["hold@async", "hold@sync"] },
+  "without syncs": { ...present, commands: ["updateText@process"] },
   private: { ...containing("s", { [PRIVATE_MARK]: "" }), setup: makePrivate, ...on("acl", "write", "update") },
 };

@@ -5,7 +5,8 @@ import { surviving } from "../../model/shared-file.js";
 import { files } from "../../spec/files.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { atEnd, watch } from "./audit.js";
-import { MISREPORTS, perform, type Operation } from "./perform.js";
+import type { Form, Operation } from "./operations.js";
+import { MISREPORTS, perform } from "./perform.js";
 import { CLOSING, starts } from "./starts.js";
 import type { System } from "./systems.js";
 import { variants } from "./variants.js";
@@ -13,6 +14,7 @@ import { variants } from "./variants.js";
 const COMMANDS: Record<string, (label: string) => Operation> = {
   read: () => ({ op: "read" }),
   isLocked: () => ({ op: "isLocked" }),
+  hold: () => ({ op: "hold" }),
   write: (label) => ({ op: "write", label }),
   writeLong: (label) => ({ op: "write", label: `long+${label}` }),
   writeHuge: (label) => ({ op: "write", label: `huge+${label}` }),
@@ -28,12 +30,15 @@ const COMMANDS: Record<string, (label: string) => Operation> = {
   updateGroup: (label) => ({ op: "update", edits: [label, false, null, `${label}é`] }),
 };
 
-/** A command may name a system after `@`, as in `write@large`. */
+const FORMS: readonly string[] = ["async", "sync", "process"] satisfies Form[];
+
+/** After `@`, a command may name a system, as in `write@large`, or a form of the public function, as in `write@sync`. */
 function bind(command: string, label: string): Operation {
   const [name = "", system] = command.split("@");
   const operation = COMMANDS[name]?.(label);
   if (!operation) throw new UsageError(`the suite files has no command named "${command}"`);
-  return system === undefined ? operation : { ...operation, on: system as System };
+  if (system === undefined) return operation;
+  return FORMS.includes(system) ? { ...operation, through: system as Form } : { ...operation, on: system as System };
 }
 
 const is = isOneOf<Operation>;

@@ -6,7 +6,8 @@ import type { Result, State } from "../../model/files.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
-import { append, perform, type Operation } from "./perform.js";
+import type { Operation } from "./operations.js";
+import { append, perform } from "./perform.js";
 
 type Broken = Variant<State, Operation, Result>;
 

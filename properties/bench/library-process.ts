@@ -1,0 +1,69 @@
+/** Measures the rows of `library.ts` on this process's back end, and prints them as JSON. */
+import { mkdtempSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { updateJson, updateJsonSync, writeAtomic, writeAtomicSync } from "../../impl/files/index.js";
+import { startUpRows } from "./commands.js";
+import {
+  byHand,
+  fileIn,
+  increment,
+  KIBIBYTE,
+  PAIR,
+  raceWrites,
+  updateWithPeers,
+  updateWithPeersSync,
+} from "./files.js";
+import { contentionRows } from "./locks.js";
+import { race, timeRow, type Places, type Row } from "./measure.js";
+
+const BURST = [...Array(100).keys()];
+
+function filesIn(folder: string): string[] {
+  const paths = BURST.map((index) => join(folder, `file-${index}.json`));
+  for (const path of paths) writeFileSync(path, KIBIBYTE);
+  return paths;
+}
+
+async function* writeRows({ disk, tmpfs }: Places): AsyncGenerator<Row> {
+  const [ours, theirs] = [filesIn(disk()), filesIn(disk())];
+  const burst = await race({
+    ours: async () => Promise.all(ours.map((path) => writeAtomic(path, KIBIBYTE))),
+    "write-file-atomic, at once": async () => Promise.all(theirs.map((path) => writeFileAtomic(path, KIBIBYTE))),
+  });
+  yield timeRow("100 `writeAtomic` at once, one folder, disk", burst, 0.5);
+  const [a, b] = [fileIn(disk()), fileIn(disk())];
+  const durable = await race({ ours: () => writeAtomicSync(a, KIBIBYTE), "a bare durable replace": () => byHand(b) });
+  yield timeRow("`writeAtomicSync`, disk", durable, 1.1);
+  yield timeRow("`writeAtomicSync`, tmpfs", await raceWrites(tmpfs, "sync", true), 1);
+}
+
+async function* updateRows(places: Places): AsyncGenerator<Row> {
+  const [ours, theirs] = [fileIn(places.disk()), fileIn(places.disk())];
+  const burst = await race({
+    ours: async () => Promise.all(BURST.map(() => updateJson(ours, increment))),
+    async [`${PAIR}, in turn`]() {
+      for (const _ of BURST) await updateWithPeers(theirs);
+    },
+  });
+  yield timeRow("100 `updateJson` at once, one file, disk", burst as { ours: number }, 0.1);
+  for (const [where, folder] of Object.entries(places)) {
+    const [a, b] = [fileIn(folder()), fileIn(folder())];
+    const times = await race({ ours: () => updateJsonSync(a, increment), [PAIR]: () => updateWithPeersSync(b) });
+    yield timeRow(`\`updateJsonSync\`, ${where}`, times, 1);
+  }
+}
+
+const [disk, tmpfs] = process.argv.slice(2);
+const places = { disk: () => mkdtempSync(`${disk}/`), tmpfs: () => mkdtempSync(`${tmpfs}/`) };
+const rows: Row[] = [];
+// The writes go first, while the process has not loaded the addon, as in a program that only writes.
+for (const source of [
+  writeRows(places),
+  updateRows(places),
+  contentionRows("disk", places.disk),
+  startUpRows(places),
+]) {
+  for await (const row of source) rows.push(row);
+}
+console.log(JSON.stringify(rows));

@@ -1,0 +1,15 @@
+/** Apart from the specification, so that a bundle need not hold its prose. */
+
+/** For a file that is updated, as JSON or as text. */
+export const JSON_LIMIT_BYTES = 64 * 1024 * 1024;
+/** How often an update starts again because a writer that takes no lock saved first. */
+export const UPDATE_ATTEMPT_LIMIT = 16;
+
+/** How many waiting updates share one commit. */
+export const GROUP_LIMIT = 1024;
+/** How often a write stages its content, when other writers keep removing the staged file. */
+export const WRITE_ATTEMPT_LIMIT = 24;
+/** The longest that the clean-up spares a file which its writer has staged more than once. */
+export const LEASE_LIMIT_MS = 10 * 60 * 1000;
+/** For a journal, and the record that it becomes. */
+export const RECORD_LIMIT_BYTES = 64 * 1024 * 1024;
