@@ -89,11 +89,14 @@ function instrumented(code: string, entry: string, inputs: object): string {
   const lines = body.split("\n").map((line) => {
     const heading = /^\s*\/\/ (.+)$/.exec(line)?.[1];
     if (heading !== undefined && Object.hasOwn(inputs, heading)) file = resolve(heading);
-    const own = line.replace(/\b__holdfast_(?:meta|file|folder)\b|(?<!var )\b__require(?=[(.,;)])/g, (name) => {
-      const path = JSON.stringify(name === "__holdfast_folder" ? dirname(file) : file);
-      if (name === "__require") return `__holdfast.require(${path})`;
-      return name === "__holdfast_meta" ? `__holdfast.meta(${path})` : path;
-    });
+    const own = line.replace(
+      /\b__holdfast_(?:meta|file|folder)\b|(?<!var |function )\b__require(?=[(.,;)])/g,
+      (name) => {
+        const path = JSON.stringify(name === "__holdfast_folder" ? dirname(file) : file);
+        if (name === "__require") return `__holdfast.require(${path})`;
+        return name === "__holdfast_meta" ? `__holdfast.meta(${path})` : path;
+      },
+    );
     return GUARDED.test(own) ? `${own} __holdfast.guard();` : own;
   });
   return `${imports}\n${lines.join("\n")}`;

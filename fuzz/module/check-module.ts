@@ -49,6 +49,7 @@ export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Ju
     starts: { setup: { state: null, ...beginning } },
     commands,
     closing: plan.recover ? [RECOVER] : [],
+    closingFaults: specification?.recoversTwice ?? false,
     progress: PROGRESS,
     disk: plan.disk,
     faults: plan.faults,
@@ -59,9 +60,10 @@ export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Ju
   return { suite, judge };
 }
 
-function notCovered(plan: Plan): string[] {
+function notCovered(plan: Plan, { closingFaults }: Suite): string[] {
+  const why = plan.faultLimit < 2 ? "which need a faultLimit of 2" : "since a second recover gives another answer";
   return [
-    ...(plan.recover && plan.faults.length > 0 ? ["faults during recover"] : []),
+    ...(plan.recover && plan.faults.length > 0 && !closingFaults ? [`faults during recover, ${why}`] : []),
     `a timer that fires while another call is pending, beyond each process's first ${EARLY.timers} of up to ${EARLY.ms} ms`,
   ];
 }
@@ -74,7 +76,7 @@ function search(plan: Plan, trace: Trace | undefined): SuiteReport {
     if (report.counterexample) return report;
     const doubts = [...report.doubts, ...judge.doubts()];
     const verdict = doubts.length > 0 ? "inconclusive" : report.verdict;
-    return { ...report, verdict, doubts, notCovered: [...report.notCovered, ...notCovered(plan)] };
+    return { ...report, verdict, doubts, notCovered: [...report.notCovered, ...notCovered(plan, suite)] };
   } catch (error) {
     const leavesFolder = error instanceof UsageError && error.message.endsWith("outside the folder of the run");
     if (error instanceof Doubt || leavesFolder) return reportOf(plan, { doubts: [error.message] });

@@ -92,6 +92,8 @@ export class Judge {
         return { invariant: PROGRESS, detail: `${op} gives up on ${errorText(task)}, where it should try again` };
       }
     }
+    // It has swallowed an error, so what it returned says nothing of the files.
+    if (taskOf(story, RECOVER)?.faults.includes("error")) return null;
     const { verify } = this.#plan;
     if (verify === undefined) return this.#serially(story, view);
     const detail = this.#verified(verify, story);

@@ -38,7 +38,7 @@ export interface ModuleOptions<Module = any, Recovered = any> {
   readonly setup?: ModuleFunction<Module> | undefined;
   /** The processes that run at once. */
   readonly actors: readonly ModuleFunction<Module>[];
-  /** Runs last, in a new process and without faults. Without it, the files themselves are compared. */
+  /** Runs last, in a new process. Without it, the files themselves are compared. */
   readonly recover?: ModuleFunction<Module, Recovered> | undefined;
   /** Throws if a run is wrong. By default a run must look like some run of one actor at a time. */
   readonly verify?: ((run: ModuleRun<Recovered>) => unknown) | undefined;

@@ -31,7 +31,7 @@ const THROWN = "the error ";
 type Task = Readonly<Entry<unknown, unknown>>;
 
 export const taskOf = ({ history }: Story, command: string): Task | undefined =>
-  history.find(({ operation }) => (operation as { op: string }).op === command);
+  history.findLast(({ operation }) => (operation as { op: string }).op === command);
 
 export const errorText = ({ error }: Task): string =>
   error?.message.startsWith(error.code) ? error.message : `${error?.code}: ${error?.message}`;
@@ -122,16 +122,17 @@ export function begin(plan: Plan, launch: Launcher): Beginning {
   return { snapshot: new Map(entries), now };
 }
 
-function serialRun(plan: Plan, launch: Launcher, from: Beginning, order: readonly number[], gapMs: number): SerialRun {
-  const commands = [...plan.actors.map((_, actor) => commandOf(actor)), RECOVER];
-  const { story, view } = inTurn(
-    plan,
-    launch,
-    from,
-    commands,
-    plan.recover ? [...order, plan.actors.length] : order,
-    gapMs,
-  );
+function serialRun(
+  plan: Plan,
+  launch: Launcher,
+  from: Beginning,
+  order: readonly number[],
+  gapMs: number,
+  recoveries = 1,
+): SerialRun {
+  const closing = plan.recover ? Array.from({ length: recoveries }, (_, index) => plan.actors.length + index) : [];
+  const commands = [...plan.actors.map((_, actor) => commandOf(actor)), ...closing.map(() => RECOVER)];
+  const { story, view } = inTurn(plan, launch, from, commands, [...order, ...closing], gapMs);
   return { order, ...outcomeOf(plan, story, view) };
 }
 
@@ -139,6 +140,8 @@ export interface Specification {
   readonly oracle: SerialOracle;
   /** Why the oracle cannot judge this code, if so. */
   readonly unrepeatable: string | null;
+  /** A second `recover` gives what the first did, so one that a fault has struck can be run again. */
+  readonly recoversTwice: boolean;
   /** Says so if `recover` throws after every serial run. */
   readonly neverRecovers: string[];
   /** The results or the files hold the time, so a run in which an actor waited matches no serial run. */
@@ -162,9 +165,15 @@ export function specify(plan: Plan, launch: Launcher, otherPids: Launcher, from:
     String(observation).startsWith(THROWN) ? [String(observation)] : [],
   );
   const neverRecovers = errors.length === runs.length ? [`recover never succeeds: it gives ${errors.at(-1)}`] : [];
+  const recoversTwice =
+    plan.recover !== undefined &&
+    plan.faultLimit > 1 &&
+    runs
+      .slice(-REPEATED_ORDERS)
+      .every(({ order, observation }) => serialRun(plan, launch, from, order, 0, 2).observation === observation);
   const atOneTime = new SerialOracle(runs, plan);
   const showsTime = difference(atOneTime, launch, from.now + OTHER_TIME_MS) !== null;
   // If serial runs all had one millisecond, two files that are named by the time would collide in them too.
   const oracle = showsTime ? atOneTime : new SerialOracle(runsWith(GAP_MS), plan);
-  return { oracle, neverRecovers, unrepeatable: difference(atOneTime, otherPids, from.now), showsTime };
+  return { oracle, neverRecovers, recoversTwice, unrepeatable: difference(atOneTime, otherPids, from.now), showsTime };
 }

@@ -39,7 +39,7 @@ export const fdatasync = (fd: unknown): Work<undefined> => make({ name: "fsync",
 /** Runs `use` on a descriptor that the caller gave, or on one that is opened for it. */
 export function* withFile<T>(file: unknown, flags: unknown, mode: unknown, use: (fd: number) => Work<T>): Work<T> {
   const given = typeof file === "number" ? file : (file as { fd?: unknown } | null | undefined)?.fd;
-  if (typeof given === "number") return yield* use(given);
+  if (Number.isInteger(given)) return yield* use(given as number);
   const fd = yield* open(file, flags, mode);
   try {
     return yield* use(fd);

@@ -26,7 +26,8 @@ function router(real: AnyFunction, simulated: AnyFunction): AnyFunction {
   for (const key of Reflect.ownKeys(real).filter((name) => !(name in route))) {
     const [own, other] = [real, simulated].map((holder) => Reflect.get(holder, key) as unknown);
     if (typeof own !== "function") Reflect.set(route, key, own);
-    else if (typeof other === "function") Reflect.set(route, key, router(own as AnyFunction, other as AnyFunction));
+    else if (typeof other === "function" && own !== real)
+      Reflect.set(route, key, router(own as AnyFunction, other as AnyFunction));
   }
   return route;
 }

@@ -54,7 +54,8 @@ test.each([{}, { HOLDFAST_ADDON: "0" }])(
 
 test("a driver that does not wait for its sync is caught", () => {
   const copy = edited("impl/io/pool.ts", "fs.fsync(fd, done)", "(fs.fsync(fd, () => undefined), done(null))");
-  expect(check(counter(copy), { runs: 0 }).violated).toBe("LASTS");
+  const { counterexample } = check(counter(copy), { runs: 0 });
+  expect(counterexample?.rows.map(({ text }) => text)).toContain("POWER CUT");
 });
 
 test("a driver whose lock does not exclude is caught", () => {

@@ -1,0 +1,19 @@
+/** The packages of the survey, at the versions that were checked. Each has a file in `adapters/`. */
+export const PACKAGES: Readonly<Record<string, string>> = {
+  "write-file-atomic": "7.0.1",
+  atomically: "2.1.1",
+  steno: "4.0.2",
+  "write-json-file": "7.0.0",
+  jsonfile: "6.2.1",
+  "proper-lockfile": "4.1.2",
+  lowdb: "7.0.1",
+  conf: "15.1.0",
+  configstore: "8.0.0",
+  nedb: "1.8.0",
+  "@seald-io/nedb": "4.1.2",
+  "node-persist": "4.0.4",
+  "flat-cache": "6.1.25",
+  cacache: "20.0.4",
+};
+
+export const adapterOf = (name: string): string => name.replace("@", "").replace("/", "-");
