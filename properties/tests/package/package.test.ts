@@ -1,26 +1,14 @@
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
-import { protocolsOf } from "../../impl/vendor/upstream.js";
-import { filesIn, ROOT, run } from "./support/index.js";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { protocolsOf } from "../../../impl/vendor/upstream.js";
+import { filesIn, ROOT } from "../support/index.js";
+import { installedProject, manifest, succeed, write } from "./installed.js";
 
-const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-const folder = mkdtempSync(join(tmpdir(), "holdfast-test-"));
-const project = join(folder, "project");
-const tarball = join(folder, `holdfast-${manifest.version}.tgz`);
+const { folder, project, tarball } = installedProject();
 
-/** npm needs its own settings and cache to reach the registry. */
-const NPM_ENV = { HOME: process.env.HOLDFAST_TEST_REAL_HOME };
-
-function succeed(program, args, options) {
-  const result = run(program, args, { cwd: project, ...options });
-  expect(result.status, result.stdout + result.stderr).toBe(0);
-  return result;
-}
-
-const ours = (name, args, options) => succeed(join(ROOT, "node_modules/.bin", name), args, options);
-const installed = (name, args) => succeed(join(project, "node_modules/.bin", name), args);
+const ours = (name, args, cwd = project) => succeed(join(ROOT, "node_modules/.bin", name), args, { cwd });
+const installed = (name, args) => succeed(join(project, "node_modules/.bin", name), args, { cwd: project });
 
 function compile(cwd, moduleResolution, more = {}) {
   const compilerOptions = {
@@ -28,12 +16,7 @@ function compile(cwd, moduleResolution, more = {}) {
     ...{ moduleResolution, module: moduleResolution === "bundler" ? "preserve" : moduleResolution },
   };
   writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions, include: ["src"], exclude: [] }));
-  ours("tsc", [], { cwd });
-}
-
-function write(cwd, files) {
-  mkdirSync(join(cwd, "src"), { recursive: true });
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
+  ours("tsc", [], cwd);
 }
 
 const useMailbox = (from) => `
@@ -44,19 +27,6 @@ const useMailbox = (from) => `
   const _unchecked: string = found.sha;
   if (found.note !== null) console.log(found.note, (await consume("state", "typed", found.sha)).consumed);`;
 
-beforeAll(() => {
-  // Packed from a copy without scripts, since building again would rewrite dist under the other tests.
-  const source = join(folder, "source");
-  cpSync(ROOT, source, { recursive: true, filter: (path) => !["node_modules", ".git"].includes(basename(path)) });
-  writeFileSync(join(source, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
-  succeed("npm", ["pack", "--pack-destination", folder], { cwd: source, env: NPM_ENV });
-
-  write(project, { "package.json": '{ "type": "module" }' });
-  const types = `@types/node@${manifest.devDependencies["@types/node"]}`;
-  succeed("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", tarball, types], { env: NPM_ENV });
-});
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-
 test("the mailbox works from the shell", () => {
   const mailbox = (...args) => installed("holdfast", ["mailbox", ...args, "--dir", "state", "--json"]).json;
   mailbox("post", "job", "use the cache");
@@ -65,12 +35,12 @@ test("the mailbox works from the shell", () => {
 });
 
 test("the mailbox works from TypeScript, and every entry point has types and loads", () => {
-  const entries = Object.keys(manifest.exports).filter((entry) => !entry.endsWith(".json"));
+  const entries = Object.keys(manifest.exports).filter((entry) => !["./package.json", "./vitest"].includes(entry));
   const imports = entries.map((entry) => `import "holdfast${entry.slice(1)}";`).join("\n");
   write(project, { "src/main.ts": imports + useMailbox("holdfast/mailbox") });
   // Our declarations are checked too, as in a project without skipLibCheck.
   compile(project, "nodenext", { lib: ["es2023"] });
-  expect(succeed(process.execPath, ["out/src/main.js"]).stdout).toBe("from TypeScript true\n");
+  expect(succeed(process.execPath, ["out/src/main.js"], { cwd: project }).stdout).toBe("from TypeScript true\n");
 });
 
 test("holdfast-check runs the mailbox's suite", () => {
@@ -79,9 +49,10 @@ test("holdfast-check runs the mailbox's suite", () => {
   expect(json.suites[0].faults.kill).toBeGreaterThan(0);
 });
 
-test("publint and attw accept it as an ES module package", () => {
+test("publint and attw accept it", () => {
   ours("publint", ["run", tarball, "--strict"]);
-  ours("attw", [tarball, "--profile", "esm-only", "--no-definitely-typed"]);
+  // The checker is an ES module only.
+  ours("attw", [tarball, "--no-definitely-typed", "--exclude-entrypoints", "check", "vitest"]);
 });
 
 test("each protocol's copy compiles under nodenext and bundler, and runs, with just the packages that add names", () => {
@@ -99,6 +70,7 @@ test("each protocol's copy compiles under nodenext and bundler, and runs, with j
     const { packages } = installed("holdfast", ["vendor", "add", name, "--into", into, "--json"]).json;
     expect(filesIn(into).LICENSE).toContain("MIT License");
     // Each copy gets its own packages, so that one cannot make up for what another failed to name.
+    expect(packages).not.toHaveProperty("koffi");
     mkdirSync(join(into, "node_modules"));
     for (const one of Object.keys(packages)) {
       symlinkSync(join(project, "node_modules", one), join(into, "node_modules", one));
