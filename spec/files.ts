@@ -125,6 +125,8 @@ export const files = {
       "cannot be kept either, group and others each get only what both had.",
     "Removing a dead writer's staged file for a path that is never written again, or in a folder that has grown " +
       "from under 150 names to over 600 since.",
+    "One lock for two spellings of a path, on a FUSE filesystem that ignores letter case, such as exfat-fuse. The " +
+      "kernel takes them for two files, so spell the path the same way everywhere.",
     "On Windows, that a write from a stream survives being overtaken by another process's write. It fails with `busy`.",
   ],
   limits: [
