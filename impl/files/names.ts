@@ -62,6 +62,8 @@ function pathOf(given: unknown): unknown {
 
 function requireLegalNames(path: string): void {
   const isWindows = sep === "\\";
+  // No character takes more than three bytes for each of its UTF-16 units.
+  if (!isWindows && path.length * 3 <= NAME_LIMIT_BYTES) return;
   // The drive or share is not a name.
   const names = (isWindows ? path.replace(/^(\\\\[?.]\\)?([a-z]:|\\\\)?/i, "") : path).split(sep);
   for (const name of names) {

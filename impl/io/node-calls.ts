@@ -1,5 +1,5 @@
 /** How the vocabulary maps onto Node: what the two drivers share. */
-import type { BigIntStats } from "node:fs";
+import type { BigIntStats, Stats } from "node:fs";
 import { Failure, type Errno, type OpenMode, type Stat } from "../../spec/syscalls.js";
 import { builtin, fs, IS_WINDOWS } from "./builtins.js";
 
@@ -21,9 +21,13 @@ export const OPEN_FLAGS: Readonly<Record<OpenMode, number>> = {
 /** How Linux reports a damaged filesystem. Node knows no name for it. */
 const EUCLEAN = 117;
 
-export const ABSENT = new Failure("ENOENT");
+const ABSENT = new Failure("ENOENT");
 
-export function toStat(stats: BigIntStats): Stat {
+/** Asks for big integers, which are slow, only if an inode's number needs them. */
+export function statOf(look: (bigint: boolean) => Stats | BigIntStats | undefined): Stat | Failure {
+  let stats = look(false);
+  if (stats && !Number.isSafeInteger(stats.ino)) stats = look(true);
+  if (!stats) return ABSENT;
   const mode = Number(stats.mode);
   const type = mode & constants.S_IFMT;
   return {
@@ -41,14 +45,18 @@ export function toStat(stats: BigIntStats): Stat {
     uid: Number(stats.uid),
     gid: Number(stats.gid),
     links: Number(stats.nlink),
-    modifiedMs: Number(stats.mtimeMs),
+    modifiedMs: Math.floor(Number(stats.mtimeMs)),
   };
 }
 
+let errnoNames: Map<number, Errno> | undefined;
+
 /** libuv has no name for some errnos, such as ENOLCK and EDQUOT. The system's own table has. */
 export function errnoName(number: number): Errno {
-  const names = Object.entries(builtin("node:os").constants.errno);
-  return (names.find(([, value]) => value === number)?.[0] ?? (number === EUCLEAN ? "EUCLEAN" : `E${number}`)) as Errno;
+  // Reversed, so that of two names for one number the first wins: EAGAIN, and not EWOULDBLOCK.
+  const named = (): [string, number][] => Object.entries({ ...builtin("node:os").constants.errno, EUCLEAN }).reverse();
+  errnoNames ??= new Map(named().map(([name, value]) => [value, name as Errno]));
+  return errnoNames.get(number) ?? `E${number}`;
 }
 
 /** A system error becomes a reply. Anything else is a bug, and is thrown on. */

@@ -2,14 +2,14 @@
 import { Failure, type Call, type CallName } from "../../spec/syscalls.js";
 import { fs, monotonicMs } from "./builtins.js";
 import { LACKING } from "./errors.js";
-import { ABSENT, randomDigits, toFailure, toStat } from "./node-calls.js";
+import { randomDigits, statOf, toFailure } from "./node-calls.js";
 import type { Settings } from "./options.js";
 import { mayWrite } from "./platform/access.js";
-import { getAttribute, removeAttribute, setAttribute } from "./platform/attributes.js";
+import { onAttribute } from "./platform/attributes.js";
 import { can } from "./platform/capabilities.js";
 import { close, open, write } from "./platform/descriptors.js";
-import { renameWithFlag } from "./platform/libc.js";
 import { tryLock } from "./platform/locks.js";
+import { native } from "./platform/native/index.js";
 import { runProgramSync } from "./programs.js";
 import { sleepSync } from "./timers.js";
 
@@ -34,7 +34,7 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
     case "fsync":
       return settings.durable ? fs.fsyncSync(call.fd) : undefined;
     case "fstat":
-      return toStat(fs.fstatSync(call.fd, { bigint: true }));
+      return statOf((bigint) => fs.fstatSync(call.fd, { bigint }));
     case "fchmod":
       return fs.fchmodSync(call.fd, call.mode);
     case "fchown":
@@ -42,18 +42,14 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
     case "flock":
       return tryLock(call.fd);
     case "getxattr":
-      return getAttribute(call.path, call.attribute, call.ifCheap);
     case "fsetxattr":
-      return setAttribute(call.fd, call.attribute, call.bytes);
     case "fremovexattr":
-      return removeAttribute(call.fd, call.attribute);
+      return onAttribute(call);
     case "stat":
-      return toStat(fs.statSync(call.path, { bigint: true }));
-    case "lstat": {
+      return statOf((bigint) => fs.statSync(call.path, { bigint }));
+    case "lstat":
       // Spares an exception on the hot path. With `stat`, newer Nodes would also hide ENOTDIR.
-      const stats = fs.lstatSync(call.path, { bigint: true, throwIfNoEntry: false });
-      return stats ? toStat(stats) : ABSENT;
-    }
+      return statOf((bigint) => fs.lstatSync(call.path, { bigint, throwIfNoEntry: false }));
     case "access":
       return mayWrite(call.path);
     case "readlink":
@@ -73,8 +69,10 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
     case "rename":
       return fs.renameSync(call.path, call.to);
     case "renameNoReplace":
-    case "exchange":
-      return renameWithFlag(call.name, call.path, call.to);
+    case "exchange": {
+      const calls = native();
+      return calls ? calls.renameWithFlag(call.name, call.path, call.to) : new Failure("EINVAL");
+    }
     case "run":
       return runProgramSync(call.program);
     case "now":

@@ -1,5 +1,5 @@
 /** The only place that loads koffi. It loads on first use, since that takes several milliseconds. */
-import { builtin, fs, IS_WINDOWS } from "../builtins.js";
+import { loadIfInstalled, mayLoadAddon } from "./packages.js";
 import { quickStart } from "./quick-start.js";
 
 /** The part of koffi that we use. It is declared here so that a vendored copy compiles without the package. */
@@ -8,34 +8,20 @@ export interface Addon {
   errno(): number;
 }
 
-interface Runtimes {
+interface WithDeno {
   readonly Deno?: { readonly permissions: { querySync(permission: { name: string }): { state: string } } };
-  readonly Bun?: unknown;
 }
 
 let loaded: Addon | null | undefined;
 
 function load(): Addon | null {
-  const { Deno, Bun } = globalThis as Runtimes;
-  if (IS_WINDOWS || process.env["HOLDFAST_ADDON"] === "0") return null;
+  const { Deno } = globalThis as WithDeno;
   // Deno would stop and ask its user.
-  if (Deno && Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return null;
-  const quick = quickStart.addon?.();
-  if (quick) return quick;
-  // A bundler that writes CommonJS leaves `import.meta` empty.
-  const fromHere = builtin("node:module").createRequire(import.meta.url ?? __filename);
-  // Bun would download a package that it does not find.
-  if (Bun && !fromHere.resolve.paths("koffi")?.some((folder) => fs.existsSync(`${folder}/koffi`))) return null;
-  return fromHere("koffi") as Addon;
+  if (!mayLoadAddon() || (Deno && Deno.permissions.querySync({ name: "ffi" }).state !== "granted")) return null;
+  return quickStart.addon?.() ?? (loadIfInstalled("koffi") as Addon | null);
 }
 
 export const isAddonLoaded = (): boolean => Boolean(loaded);
 
 /** Null where koffi is not installed, may not run, or is turned off with `HOLDFAST_ADDON=0`. */
-export function addon(): Addon | null {
-  try {
-    return loaded === undefined ? (loaded = load()) : loaded;
-  } catch {
-    return (loaded = null);
-  }
-}
+export const addon = (): Addon | null => (loaded === undefined ? (loaded = load()) : loaded);

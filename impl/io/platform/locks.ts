@@ -8,13 +8,10 @@ import { basename, dirname, fs, IS_WINDOWS, join } from "../builtins.js";
 import { LACKING } from "../errors.js";
 import { toFailure } from "../node-calls.js";
 import { runProgramSync } from "../programs.js";
-import { addon } from "./addon.js";
 import { descriptors, inodeOf, type Descriptor } from "./descriptors.js";
-import { native } from "./libc.js";
+import { native } from "./native/index.js";
 
 const { O_CREAT, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
-const LOCK_EX_NB = 2 | 4;
-const LOCK_UN = 8;
 /** Node has no names for these three flags, and passes them on as they are. */
 const MACOS_EXLOCK = 0x20;
 const WINDOWS_UNSHARED = 0x1000_0000;
@@ -22,21 +19,11 @@ const WINDOWS_DELETE_ON_CLOSE = 0x40;
 
 const NO_LOCKS = new Failure("ENOLCK");
 
-const flock = native("int flock(int, int)");
-
 function refusal(failure: Failure): false | Failure {
   if (failure.errno === "EAGAIN") return false;
   // EBADF: NFS locks only a file that is open for writing.
   return [...LACKING, "EINVAL", "EBADF"].includes(failure.errno) ? NO_LOCKS : failure;
 }
-
-function byAddon(fd: number): boolean | Failure {
-  const reply = flock(fd, LOCK_EX_NB);
-  return reply instanceof Failure ? refusal(reply) : true;
-}
-
-/** Takes the lock for an instant, if it is free. It needs the addon. */
-export const isFreeNow = (fd: number): boolean => byAddon(fd) === true && flock(fd, LOCK_UN) === 0;
 
 /** The lock belongs to the open file, which the program shares with us, so it outlives the program. */
 function flockProgram(fd: number, ...flags: string[]): Program {
@@ -45,7 +32,7 @@ function flockProgram(fd: number, ...flags: string[]): Program {
   return { command: "flock", args: [...flags, "3"], inherit: [fd], env };
 }
 
-const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !addon();
+const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !native();
 
 /** Where locks are taken by a program, one that waits for the lock. However it ends, the next try tells the truth. */
 export function blockingProgram(fd: number, ms: number): Program | null {
@@ -104,7 +91,11 @@ function sideFileOf({ path, how }: Descriptor): string {
 }
 
 export function tryLock(fd: number): boolean | Failure {
-  if (addon()) return byAddon(fd);
+  const calls = native();
+  if (calls) {
+    const failure = calls.flock(fd, "try");
+    return !failure || refusal(failure);
+  }
   if (usesProgram()) return byProgram(fd);
   const descriptor = descriptors.get(fd);
   if (!descriptor) return new Failure("EBADF");

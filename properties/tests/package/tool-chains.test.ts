@@ -1,7 +1,7 @@
 /** The ways in which users load and ship the package. It is installed without the addon here. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
@@ -44,7 +44,15 @@ function expectWorks(program, args, env = {}) {
 function bundle(source, format, more = {}) {
   const outfile = join(scratch(), format === "esm" ? "app.mjs" : "app.cjs");
   const stdin = { contents: source, resolveDir: project };
-  const { warnings } = buildSync({ stdin, outfile, format, bundle: true, platform: "node", logLevel: "silent", ...more });
+  const { warnings } = buildSync({
+    stdin,
+    outfile,
+    format,
+    bundle: true,
+    platform: "node",
+    logLevel: "silent",
+    ...more,
+  });
   expect(warnings).toEqual([]);
   return outfile;
 }
@@ -60,7 +68,11 @@ describe("installed with --omit=optional", () => {
     const cwd = join(project, module);
     const compilerOptions = { module, target: "es2022", strict: true, types: ["node"], skipLibCheck: true };
     const typed = "// @ts-expect-error\nconst _wrong: number = files.writeAtomic;\n";
-    write(cwd, { "package.json": "{}", "tsconfig.json": JSON.stringify({ compilerOptions }), "main.ts": IMPORTS + typed + MAIN });
+    write(cwd, {
+      "package.json": "{}",
+      "tsconfig.json": JSON.stringify({ compilerOptions }),
+      "main.ts": IMPORTS + typed + MAIN,
+    });
     succeed(tool("tsc5"), [], { cwd });
     expectWorks(process.execPath, [join(cwd, "main.js")]);
   });
@@ -68,7 +80,10 @@ describe("installed with --omit=optional", () => {
   test("Jest works as it comes, also with fake timers", () => {
     const cwd = join(project, "jest");
     const body = `jest.useFakeTimers(); expect(JSON.parse(await useAll("${scratch()}"))).toEqual(${JSON.stringify(EXPECTED)});`;
-    write(cwd, { "package.json": "{}", "all.test.js": `${REQUIRES + USE_ALL} test("all", async () => { ${body} }, 100_000);` });
+    write(cwd, {
+      "package.json": "{}",
+      "all.test.js": `${REQUIRES + USE_ALL} test("all", async () => { ${body} }, 100_000);`,
+    });
     succeed(tool("jest"), ["--runInBand", "--cacheDirectory", scratch()], { cwd });
   });
 
@@ -84,14 +99,28 @@ test("pnpm installs it with the manual's line, where an ignored build script is 
   const flags = /^pnpm add holdfast (.*)$/m.exec(manual)[1].split(" ");
   const cwd = join(folder, "pnpm");
   write(cwd, { "package.json": "{}", "main.mjs": IMPORTS + MAIN });
-  const strictly = ["--config.strict-dep-builds=true", "--prefer-offline", "--store-dir", join(ROOT, ".cache/pnpm-store")];
+  const strictly = [
+    "--config.strict-dep-builds=true",
+    "--prefer-offline",
+    "--store-dir",
+    join(ROOT, ".cache/pnpm-store"),
+  ];
   succeed(tool("pnpm"), ["add", tarball, ...flags, ...strictly], { cwd, env: NPM_ENV });
-  expect(succeed(process.execPath, [join(cwd, "main.mjs")], { cwd: scratch() }).json).toEqual(EXPECTED.with(1, "exchange"));
+  expect(succeed(process.execPath, [join(cwd, "main.mjs")], { cwd: scratch() }).json).toEqual(
+    EXPECTED.with(1, "exchange"),
+  );
 });
 
 describe("a bundle with nothing beside it", () => {
   test.each(["esm", "cjs"])("works when esbuild makes it as %s", (format) => {
     expectWorks(process.execPath, [bundle(IMPORTS + MAIN, format, { minify: true })]);
+  });
+
+  test.each(["esm", "cjs"])("as %s uses the addon once holdfast is installed beside it", (format) => {
+    const program = bundle(IMPORTS + MAIN, format);
+    mkdirSync(join(program, "../node_modules"));
+    symlinkSync(ROOT, join(program, "../node_modules/holdfast"));
+    expect(succeed(process.execPath, [program], { cwd: scratch() }).json).toEqual(EXPECTED.with(1, "exchange"));
   });
 
   test.runIf(hasRuntimes)("works when Bun compiles it", () => {

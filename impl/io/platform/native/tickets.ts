@@ -6,8 +6,8 @@
  * The line decides only whose turn it is to try. `flock` alone excludes, so a program that knows no line is safe.
  * It needs the addon, on 64-bit Linux. Elsewhere no ticket is ever shown or seen.
  */
-import { IS_LINUX, monotonicMs } from "../builtins.js";
-import { native } from "./libc.js";
+import { IS_LINUX, monotonicMs } from "../../builtins.js";
+import { bind } from "./libc.js";
 
 const F_OFD_GETLK = 36;
 const F_OFD_SETLK = 37;
@@ -16,7 +16,7 @@ const [SHARED, EXCLUSIVE, UNLOCKED] = [0, 1, 2];
 const FIRST_BYTE = 2n ** 62n;
 
 const HAS_LINE = IS_LINUX && /64$/.test(process.arch) && process.arch !== "ppc64";
-const fcntl = native("int fcntl(int, int, void *)");
+const fcntl = bind("int fcntl(int, int, void *)");
 /** A `struct flock`: type and whence, start, length, pid. */
 const range = new BigInt64Array(4);
 

@@ -2,18 +2,18 @@
  * Wakes a waiter when a lock is released. A blocking `flock` would, but it has no deadline and cannot be aborted, so
  * the waiter watches the lock's file through inotify. A missed or false wake-up costs only time: it tries again anyway.
  */
-import { builtin, fs } from "../builtins.js";
-import { native } from "./libc.js";
+import { builtin, fs } from "../../builtins.js";
+import { bind } from "./libc.js";
 
 const IN_NONBLOCK_CLOEXEC = 0x800 | 0x80000;
 const IN_CLOSE = 0x8 | 0x10;
 const POLLIN = 1;
 
-const init = native("int inotify_init1(int)");
-const addWatch = native("int inotify_add_watch(int, const char *, uint32_t)");
-const removeWatch = native("int inotify_rm_watch(int, int)");
-const poll = native("int poll(void *, unsigned long, int)");
-const read = native("long read(int, void *, size_t)");
+const init = bind("int inotify_init1(int)");
+const addWatch = bind("int inotify_add_watch(int, const char *, uint32_t)");
+const removeWatch = bind("int inotify_rm_watch(int, int)");
+const poll = bind("int poll(void *, unsigned long, int)");
+const read = bind("long read(int, void *, size_t)");
 
 /** Kept for the life of the thread, since closing one blocks for milliseconds. */
 let inotify: unknown;
