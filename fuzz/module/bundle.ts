@@ -72,6 +72,7 @@ function importAsCall(clause: string, name: string, entry: string): string {
   const [, first, whole, named] = /^([\w$]+)?,? ?(?:\* as ([\w$]+)|\{([^}]*)\})?$/.exec(clause) ?? [];
   const bindings = [first && `${first} = ${source}.default`, whole && `${whole} = ${source}`];
   if (named !== undefined) bindings.push(`{${named.replace(/\s+/g, " ").replaceAll(" as ", ": ")}} = ${source}`);
+  if (clause === "") return `${source};`;
   return bindings.map((binding) => (binding ? `var ${binding};` : "")).join("");
 }
 
@@ -140,11 +141,14 @@ function build(entry: string, ownPromises: boolean, external: readonly string[])
 /** `ownPromises` turns `async` and `await` into calls of whatever `Promise` the process is given. */
 export function bundle(entry: string, ownPromises: boolean): Factory {
   const result = build(entry, ownPromises, ["koffi", "*.node"]);
+  // Strictness only turns silent mistakes into errors, so it is ES modules that give way to sloppy CommonJS.
+  const mixed = Object.values(result.metafile?.inputs ?? {}).some(({ format }) => format === "cjs");
+  const opening = `() => {${mixed ? "" : '"use strict";'}`;
   try {
-    return compile(result, entry, '() => { "use strict";');
+    return compile(result, entry, opening);
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    return compile(result, entry, 'async () => { "use strict";');
+    return compile(result, entry, `async ${opening}`);
   }
 }
 

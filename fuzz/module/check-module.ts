@@ -11,7 +11,7 @@ import { EARLY } from "./clock.js";
 import { invariantsOf, Judge, PROGRESS } from "./judge.js";
 import { withAllRerouted } from "./node/host.js";
 import { planOf, type ModuleOptions, type Plan } from "./options.js";
-import { commandOf, FIRST_PID, launcherOf, RECOVER } from "./processes.js";
+import { commandOf, END, FIRST_PID, launcherOf, RECOVER } from "./processes.js";
 import { begin, Doubt, specify } from "./serial-runs.js";
 import { save, traceToReplay } from "./traces.js";
 import { Values } from "./values.js";
@@ -48,7 +48,8 @@ export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Ju
     spec: specOf(plan),
     starts: { setup: { state: null, ...beginning } },
     commands,
-    closing: plan.recover ? [RECOVER] : [],
+    // Even with nothing to do, it gives the power a moment to fail after the last actor has returned.
+    closing: [plan.recover ? RECOVER : END],
     closingFaults: specification?.recoversTwice ?? false,
     progress: PROGRESS,
     disk: plan.disk,

@@ -9,7 +9,7 @@ export const EARLY = { timers: 2, ms: 250 };
 /** The same call with the same reply, this often, is polling. */
 const POLLING_REPEATS = 6;
 /** A poller's sleeps grow to this, so that a wait for a stale lock takes tens of steps and not thousands. */
-const LONGEST_POLL_MS = 600_000;
+const LONGEST_POLL_MS = 3_600_000;
 const HANG_MS = 24 * 3_600_000;
 /** Reading the clock this often with no step between is a busy wait. */
 const BUSY_READS = 2000;

@@ -10,7 +10,6 @@ import { toContent } from "../disk/disk.js";
 import type { Ending, PendingCall, Process } from "../engine/front-end.js";
 import { Guest, type Answer, type Answers, type Identity } from "./guest.js";
 import { withMethodsRerouted } from "./node/host.js";
-import { currentSource, type Source } from "./sources.js";
 
 const GUESS_LIMIT = 100;
 /** A node takes some hundred bytes. Past this many, the tree starts again. */
@@ -27,8 +26,10 @@ interface Node {
   readonly answer: Answer | undefined;
   next: readonly PendingCall[] | Ending;
   returned: Ending | undefined;
-  /** Of the calls that began between the parent's step and this one. */
-  readonly sources: (Source | undefined)[];
+  /** The line of each call of `next`, once somebody has asked. */
+  sources: readonly (string | undefined)[] | undefined;
+  /** The child that the engine went to last. */
+  latest: Node | undefined;
   children: Map<string, Node> | undefined;
 }
 
@@ -37,7 +38,8 @@ const nodeBelow = (parent: Node | undefined, answer: Answer | undefined): Node =
   answer,
   next: [],
   returned: undefined,
-  sources: [],
+  sources: undefined,
+  latest: undefined,
   children: undefined,
 });
 
@@ -57,40 +59,72 @@ function isSameCall(one: PendingCall, other: PendingCall | undefined): boolean {
   return !("bytes" in one && "bytes" in other) || Buffer.compare(one.bytes, other.bytes) === 0;
 }
 
+function pathTo(target: Node): Node[] {
+  const path: Node[] = [];
+  for (let node: Node | undefined = target; node; node = node.parent) path.push(node);
+  return path;
+}
+
+/** A pending call whose line is found only if a report shows it, since that costs more than the call itself. */
+class Located {
+  readonly #find: () => string | undefined;
+
+  constructor(find: () => string | undefined) {
+    this.#find = find;
+  }
+
+  get source(): string | undefined {
+    return this.#find();
+  }
+}
+
+/** Notes the lines of the calls on the way to `target`, and on from there, since a report will ask for those next. */
+function tracing(target: Node): Answers {
+  let last = target;
+  while (last.latest) last = last.latest;
+  const path = pathTo(last);
+  return {
+    tracing: true,
+    next(calls) {
+      const node = path.pop();
+      if (node) node.sources = calls.map(({ source }) => source);
+      return path.at(-1)?.answer;
+    },
+  };
+}
+
 /** Gives a guest the answers that lead to `target`, then guesses, and records all that is new. */
 class Recorder implements Answers {
+  readonly tracing = false;
   nodes = 0;
   #now: number;
-  #path: Node[] = [];
+  readonly #path: Node[];
+  readonly #trace: (node: Node) => void;
   #at: Node;
   #guesses = 0;
-  #sourcesUsed = 0;
   #diverged = false;
   readonly #target: Node;
   readonly #replies: Map<string, unknown>;
+  /** The latest reply to each call in this execution. */
+  readonly #latest = new Map<string, unknown>();
   readonly #occurrences = new Map<string, number>();
 
-  constructor(target: Node, replies: Map<string, unknown>, began: number) {
+  constructor(target: Node, replies: Map<string, unknown>, began: number, trace: (node: Node) => void) {
     this.#now = began;
-    for (let node: Node | undefined = target; node; node = node.parent) this.#path.push(node);
+    this.#trace = trace;
+    this.#path = pathTo(target);
     this.#at = this.#path.pop() as Node;
     this.#target = target;
     this.#replies = replies;
   }
 
-  source(cause: Source | undefined): Source | undefined {
-    if (this.#path.length > 0) return this.#at.sources[this.#sourcesUsed++];
-    const source = currentSource(cause);
-    this.#at.sources.push(source);
-    return source;
-  }
-
   next(calls: readonly PendingCall[], returned: Ending | undefined): Answer | undefined {
     const known = this.#path.pop();
-    this.#sourcesUsed = 0;
     if (known?.answer) return this.#replay(calls, known, known.answer);
-    this.#at.next = calls;
-    this.#at.returned = returned;
+    const [node, trace] = [this.#at, this.#trace];
+    const sourceOf = (index: number): string | undefined => (node.sources ?? (trace(node), node.sources))?.[index];
+    node.next = calls.map((call, index) => Object.assign(new Located(() => sourceOf(index)), call));
+    node.returned = returned;
     const answer = this.#guesses++ < GUESS_LIMIT ? this.#guess(calls[0] as PendingCall) : undefined;
     if (answer === undefined) return undefined;
     const child = nodeBelow(this.#at, answer);
@@ -113,6 +147,7 @@ class Recorder implements Answers {
     const occasion = this.#occasion(calls[answer.index] as PendingCall);
     const injected = answer.reply instanceof Failure && ["EIO", "ENOSPC"].includes(answer.reply.errno);
     if (!injected) this.#replies.set(occasion, answer.reply);
+    this.#latest.set(signatureOf(calls[answer.index] as PendingCall), answer.reply);
     this.#at = node;
     this.#now = answer.now;
     return answer;
@@ -125,13 +160,13 @@ class Recorder implements Answers {
     return `${count} ${signature}`;
   }
 
-  /** What the same call was answered the last time. */
+  /** What the call was answered at this point of another execution, or else the last time in this one. */
   #guess(call: PendingCall): Answer | undefined {
     const occasion = this.#occasion(call);
     if (call.name === "sleep") this.#now = Math.max(this.#now, call.until ?? 0);
     if (call.name === "write") return { index: 0, reply: call.bytes.length, now: this.#now };
-    if (!SILENT.has(call.name) && !this.#replies.has(occasion)) return undefined;
-    return { index: 0, reply: this.#replies.get(occasion), now: this.#now };
+    const [known, key] = this.#replies.has(occasion) ? [this.#replies, occasion] : [this.#latest, signatureOf(call)];
+    return SILENT.has(call.name) || known.has(key) ? { index: 0, reply: known.get(key), now: this.#now } : undefined;
   }
 }
 
@@ -169,19 +204,25 @@ export class Executions {
         const answer = { index, reply, now };
         const key = keyOf(answer);
         const children = (node.children ??= new Map<string, Node>());
-        node = children.get(key) ?? this.#explore(nodeBelow(node, answer), began);
-        children.set(key, node);
+        const child = children.get(key) ?? this.#explore(nodeBelow(node, answer), began);
+        children.set(key, child);
+        node.latest = child;
+        node = child;
       },
     };
   }
 
   #explore(node: Node, began: number): Node {
-    const recorder = new Recorder(node, this.#replies, began);
-    const guest = new Guest(this.#identity, began, recorder);
-    const run = (): Ending | undefined => guest.run(() => this.#main(guest));
-    // The check of a module has rerouted them, and much else, for its whole length.
-    recorder.close(this.#identity.inSuite ? withMethodsRerouted(run) : run());
+    const recorder = new Recorder(node, this.#replies, began, (target) => void this.#run(tracing(target), began));
+    recorder.close(this.#run(recorder, began));
     this.#nodes += recorder.nodes + 1;
     return node;
+  }
+
+  #run(answers: Answers, began: number): Ending | undefined {
+    const guest = new Guest(this.#identity, began, answers);
+    const run = (): Ending | undefined => guest.run(() => this.#main(guest));
+    // The check of a module has rerouted them, and much else, for its whole length.
+    return this.#identity.inSuite ? withMethodsRerouted(run) : run();
   }
 }

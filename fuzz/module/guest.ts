@@ -5,9 +5,10 @@
  * go, and asks its {@link Answers} how each step turns out. When they have no more to say, it is stopped.
  */
 import { AsyncResource } from "node:async_hooks";
+import { promiseHooks } from "node:v8";
 import type { Ending, PendingCall } from "../engine/front-end.js";
 import { Clock } from "./clock.js";
-import type { Source } from "./sources.js";
+import { currentSource, type Source } from "./sources.js";
 
 export interface Answer {
   /** Which of the pending calls is made. */
@@ -19,8 +20,8 @@ export interface Answer {
 export interface Answers {
   /** Undefined stops the guest. `returned` is set once the user's function has returned. */
   next(calls: readonly PendingCall[], returned: Ending | undefined): Answer | undefined;
-  /** Where the call that the guest is making comes from. */
-  source(cause: Source | undefined): Source | undefined;
+  /** Whether each call should say where it comes from. */
+  readonly tracing: boolean;
 }
 
 /** What sets one process apart from another. */
@@ -121,6 +122,7 @@ export class Guest {
   run(main: () => void): Ending | undefined {
     // What the real process has queued is not the guest's.
     if (!this.identity.inSuite) drainMicrotasks();
+    if (this.#answers.tracing) this.cleanUps.push(this.#followPromises());
     current = this as Guest;
     try {
       this.#task(main);
@@ -165,9 +167,22 @@ export class Guest {
     }
   }
 
+  /** Where the call that the guest is making comes from, if its answers want to know. */
   source(): Source | undefined {
-    // The lines of a suite's calls would all be in the driver, and finding them takes a third of the time.
-    return this.#stopped || this.identity.inSuite ? undefined : this.aside(() => this.#answers.source(this.#cause));
+    return this.#answers.tracing ? this.#locate() : undefined;
+  }
+
+  #locate(): Source | undefined {
+    return this.#stopped ? undefined : this.aside(() => currentSource(this.#cause));
+  }
+
+  /** Carries the user's line along promises, for a library that makes its first call only after an `await`. */
+  #followPromises(): () => void {
+    const sources = new WeakMap<object, Source | undefined>();
+    return promiseHooks.createHook({
+      init: (promise) => void (current === this && sources.set(promise, this.#locate())),
+      before: (promise) => void (this.#cause = sources.get(promise) ?? this.#cause),
+    }) as () => void;
   }
 
   /** Makes a synchronous call. Meanwhile the thread pool may make the pending ones. */
@@ -209,7 +224,7 @@ export class Guest {
 
   /** The guest did something that the checker cannot follow. Catching the throw does not take that back. */
   unseen(cause: string): never {
-    const where = this.source()?.text;
+    const where = this.#locate()?.text;
     const advice = "which cannot be simulated: check real processes with `holdfast-check exec`";
     return this.stop({ inconclusive: `the code ${cause}${where ? ` (${where})` : ""}, ${advice}` });
   }

@@ -11,6 +11,8 @@ import type { Values } from "./values.js";
 export const LOAD = "load";
 export const SETUP = "setup";
 export const RECOVER = "recover";
+/** Takes the place of `recover` if there is none, and does nothing. */
+export const END = "end";
 
 /** As the user would point to it in the options. */
 export const commandOf = (actor: number): string => `actors[${actor}]`;
@@ -26,6 +28,7 @@ export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPi
     [SETUP, plan.setup],
     ...plan.actors.map((actor, index) => [commandOf(index), actor] as const),
     [RECOVER, plan.recover],
+    [END, undefined],
   ]);
   const commands = [...functions.keys()];
   const peers = new Map(commands.map((command, index) => [firstPid + index, command]));

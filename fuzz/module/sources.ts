@@ -4,9 +4,9 @@ import { fileURLToPath } from "node:url";
 import { remembered } from "../engine/remembered.js";
 import { isBundle, originOf, shownPath, type Line } from "./bundle.js";
 
-/** Each frame costs time, and the user's is seldom deep. */
-const DEEPEST = 50;
-const FRAME_LIMITS = [14, DEEPEST];
+/** How many frames of a stack are looked at. */
+const DEEPEST = 100;
+const NEAR = 10;
 /** Where holdfast's own code is, which need not be under `node_modules` when the package is linked. */
 const OWN_FOLDER = dirname(dirname(dirname(fileURLToPath(import.meta.url)))) + sep;
 const OWN_PARTS = ["impl", "spec", "fuzz"].map((part) => OWN_FOLDER + part + sep);
@@ -57,17 +57,20 @@ function lineInTest(): Line | undefined {
   return undefined;
 }
 
+/** The user's innermost frame, or else the innermost frame of a library. */
+function sourceWithin(limit: number): Source | undefined {
+  const sources = stack<NodeJS.CallSite[]>(limit, true).flatMap((frame) => sourceAt(frame) ?? []);
+  return sources.find(({ inLibrary }) => !inLibrary) ?? sources[0];
+}
+
 /** `cause` is the source of the call whose completion is running now: a library's callbacks have no other trace. */
 export function currentSource(cause: Source | undefined): Source | undefined {
-  let library: Source | null = null;
-  for (const limit of FRAME_LIMITS) {
-    for (const frame of stack<NodeJS.CallSite[]>(limit, true)) {
-      const source = sourceAt(frame);
-      if (source && !source.inLibrary) return source;
-      library ??= source;
-    }
-  }
-  if (cause && !cause.inLibrary) return cause;
-  const own = library ? undefined : lineInTest();
-  return library ?? (own ? sourceOf(own) : cause);
+  const found = sourceWithin(DEEPEST);
+  if (found && !found.inLibrary) return found;
+  if (cause && !cause.inLibrary && found) return cause;
+  const own = found ? undefined : lineInTest();
+  return found ?? (own ? sourceOf(own) : cause);
 }
+
+/** A line that tells this place from others, found quickly. */
+export const nearbyLine = (): string => sourceWithin(NEAR)?.text ?? "";

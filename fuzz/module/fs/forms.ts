@@ -8,7 +8,7 @@ import type { Work } from "./system.js";
 
 type Done<T> = (error: unknown, value?: T) => void;
 
-const located = (call: object, source: Source | undefined): PendingCall =>
+export const located = (call: object, source: Source | undefined): PendingCall =>
   (source ? { ...call, source: source.text } : call) as PendingCall;
 
 export function blocking<T>(work: Work<T>): T {

@@ -3,6 +3,7 @@ import crypto from "node:crypto";
 import { basename } from "node:path";
 import { perGuest, running } from "../guest.js";
 import { newPromise } from "../promises.js";
+import { nearbyLine } from "../sources.js";
 
 const { createHash } = crypto;
 
@@ -16,7 +17,7 @@ export function randomBytes(length: number): Buffer {
   if (length === 0) return Buffer.alloc(0);
   const [guest, counts] = [running(), draws()];
   const located = counts.total++ < LOCATED_DRAWS && !guest.identity.inSuite;
-  const line = located ? basename(guest.source()?.text ?? "") : "";
+  const line = located ? basename(nearbyLine()) : "";
   const count = (counts.byLine.get(line) ?? 0) + 1;
   counts.byLine.set(line, count);
   return createHash("shake128", { outputLength: length }).update(`${guest.identity.seed} ${line} ${count}`).digest();

@@ -1,7 +1,7 @@
 /** A guest's own `process`: its pid, folder, environment, events and exit. */
 import { EventEmitter } from "node:events";
 import { posix } from "node:path";
-import type { PendingCall } from "../../engine/front-end.js";
+import { located } from "../fs/forms.js";
 import { absolute, place, systemError } from "../fs/system.js";
 import { failure, perGuest, running } from "../guest.js";
 import { elapsed, hrtime, nextTick } from "./time.js";
@@ -33,8 +33,8 @@ function kill(pid: number, signal: string | number = "SIGTERM"): boolean {
   if (signal !== 0) guest.unseen(`sends ${signal} to a process`);
   if (pid === own || pid === PARENT_PID || pid === 1) return true;
   const command = peers.get(pid);
-  const call = { name: "alive", command, source: guest.source()?.text, text: `is ${pid} alive?` };
-  if (command !== undefined && guest.call(call as unknown as PendingCall)) return true;
+  const call = { name: "alive", command, text: `is ${pid} alive?` };
+  if (command !== undefined && guest.call(located(call, guest.source()))) return true;
   throw systemError("ESRCH", "kill");
 }
 

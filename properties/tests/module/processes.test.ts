@@ -12,7 +12,7 @@ test("a mutex in memory, in a dependency or on the global object hides no race",
   const source = `import { turn } from "mutex"; ${COUNT}
     export const act = (dir) => turn(async () => { globalThis.busy ??= 0; if (busy++) throw new Error("shared"); set(dir, get(dir) + 1); });`;
   const mutex = "let last = Promise.resolve(); exports.turn = (task) => (last = last.then(task));";
-  const report = await checked(source, counting, { "node_modules/mutex/index.js": mutex });
+  const report = await checked(source, counting, { "node_modules/mutex/index.js": mutex, "node_modules/mutex/package.json": "{}" });
   expect(report.violated, report.text).toBe("serial-order");
   expect(globalThis).not.toHaveProperty("busy");
 });
