@@ -44,6 +44,8 @@ export class Clock {
   #polls = 0;
   #polledMs = 0;
   #spins = 0;
+  /** The last step found a kernel lock held. To wake early and try again is no different from having come later. */
+  #lockedOut = false;
   #fired = 0;
   #reads = 0;
 
@@ -56,6 +58,7 @@ export class Clock {
     this.now = now;
     this.#reads = 0;
     if (this.#guest.identity.inSuite || call.name === "sleep") return;
+    this.#lockedOut = call.name === "flock" ? reply === false : reply instanceof Failure && reply.errno === "EBUSY" && call.name === "open";
     if (changesDisk(call) && !(reply instanceof Failure)) {
       // Work was done. But some take a lock by writing a file and linking it, and only the link is refused.
       for (const key of this.#repeats.keys()) if (!/^refused .*(EEXIST|flock)$/.test(key)) this.#repeats.delete(key);
@@ -130,7 +133,7 @@ export class Clock {
   }
 
   #callOf(until: number, ms: number, source: string | undefined): PendingCall {
-    const early = this.#fired < EARLY.timers && ms <= EARLY.ms;
+    const early = !this.#lockedOut && this.#fired < EARLY.timers && ms <= EARLY.ms;
     return { name: "sleep", ms, until, idle: !early, ...(source !== undefined && { source }) };
   }
 
