@@ -9,6 +9,7 @@ import { suiteText } from "./report/text.js";
 import type { SuiteReport } from "./campaign/tally.js";
 
 export { check } from "./campaign/check.js";
+export { checkExec, type ExecOptions, type ExecScenario } from "./exec/check.js";
 export type { Counterexample } from "./report/counterexample.js";
 export type { View } from "./disk/disk.js";
 export type { Entry, Story } from "./engine/events.js";

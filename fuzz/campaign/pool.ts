@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { Worker as WorkerThread } from "node:worker_threads";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { makeScratch } from "../disk/folder.js";
-import { removeTree } from "../exec/remove.js";
+import { removeTree } from "./remove-tree.js";
 import type { Reply } from "./serve.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

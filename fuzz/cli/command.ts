@@ -21,7 +21,7 @@ async function replayFile(catalog: Catalog, path: string, flags: CheckFlags): Pr
   const json = readJsonInput(path);
   if (!("exec" in Object(json))) return replayTrace(catalog, path, json, flags);
   if (flags.impl !== undefined) throw new UsageError(`--impl is for a suite's trace, and ${path} is one of exec`);
-  return (await import("./exec.js")).replayExec(path, json, flags);
+  return (await import("./exec.js")).replayExec(catalog, path, json, flags);
 }
 
 function addCheckCommand(program: Command, catalog: Catalog): void {
@@ -64,25 +64,35 @@ function addCheckCommand(program: Command, catalog: Catalog): void {
     });
 }
 
-function addExecCommand(program: Command, _catalog: Catalog): void {
+function addExecCommand(program: Command, catalog: Catalog): void {
   withReportOptions(
-    verb(program, "exec <scenario.json>", "check programs in any language, unmodified (Linux)", [
+    verb(program, "exec [scenario.json...]", "check programs in any language, unmodified (Linux)", [
+      "holdfast-check exec --from fixture -- sed -i s/a/b/ f",
       "holdfast-check exec counter.json",
+      "holdfast-check exec checks/*.json --shard 2/4",
       "holdfast-check exec counter.json --replay holdfast-traces/counter-VERIFY-5f3a9c1e.json",
       `holdfast-check exec steer-read.json --program "python3 $PWD/steer_read.py"`,
     ]),
   )
-    .option("--time <seconds>", "the budget of the search", numberOption(0, false), 600)
+    .addOption(
+      new Option("--from <folder>", "check the command that follows --, in a copy of this folder").conflicts("program"),
+    )
+    .option("--faults <a,b>", "none, or some of kill, error, sticky-error, short-write, power-cut (with --from: all)")
+    .option("--disk <name>", "what a power cut may do: weakest or ordered")
+    .option("--time <seconds>", "the budget of each scenario's search", numberOption(0, false), 600)
+    .option("--shard <i/n>", "do only the i-th of n shares of each search", shardOption)
     .option("--runs <n>", "a budget in runs", numberOption(1))
     .option("--workers <n>", "runs at a time (default: one per core, up to 8)", numberOption(1))
     .option("--program <command>", "replaces the program of a scenario that has a model")
-    .addOption(new Option("--replay <file>", "run a saved trace again, against this scenario file").conflicts("runs"))
-    .action(async (path: string, flags: ExecFlags, command: Command) => {
+    .addOption(
+      new Option("--replay <file>", "run a saved trace again, against this scenario").conflicts(["runs", "shard"]),
+    )
+    .action(async (operands: string[], flags: ExecFlags, command: Command) => {
       // Commander gives an option that comes before `exec` to the parent.
       const early = Object.entries(program.opts()).filter(([name]) => program.getOptionValueSource(name) === "cli");
       const foreign = early.find(([name]) => !command.options.some((option) => option.attributeName() === name));
       if (foreign) command.error(`error: exec has no option '--${foreign[0]}'`);
-      await (await import("./exec.js")).execScenario(path, { ...flags, ...Object.fromEntries(early) });
+      await (await import("./exec.js")).execScenarios(catalog, operands, { ...flags, ...Object.fromEntries(early) });
     });
 }
 

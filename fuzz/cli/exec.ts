@@ -1,115 +1,152 @@
-/** `holdfast-check exec <scenario.json>`, and the replay of its traces. */
-import { availableParallelism } from "node:os";
-import { join, resolve } from "node:path";
-import * as v from "valibot";
-import type { Counterexample } from "../report/counterexample.js";
+/** `holdfast-check exec`, and the replay of its traces. */
+import { existsSync, statSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { shellWord } from "../../impl/io/terminal.js";
+import { emptyTally, type SuiteReport, type Tally } from "../campaign/tally.js";
 import { abiOf } from "../exec/abi.js";
-import type { TracedRun } from "../exec/runner.js";
-import { count, search } from "../exec/search.js";
-import type { Subject } from "../exec/subject.js";
-import { parseTrace, requireFit, traceOf } from "../report/replay.js";
-import { programsOf } from "../engine/run.js";
-import { UsageError, type Suite } from "../suite/suite.js";
-import { emptyTally, suiteReport, type Tally } from "../campaign/tally.js";
-import { writeAtomicSync } from "../../impl/files/index.js";
-import { sha256 } from "../../impl/files/names.js";
-import { printable } from "../../impl/io/terminal.js";
-import { withRunners, type RemoteRunner } from "../exec/pool.js";
-import { parseScenario, type ScenarioFile } from "../exec/scenario-file.js";
+import { checkFile } from "../exec/check-file.js";
 import { subjectOf } from "../exec/load-subject.js";
-import { output, replayCommand, type OutputFlags } from "./output.js";
+import type { ExecOptions } from "../exec/options.js";
+import { FAULTS, parseScenario, type ScenarioFile } from "../exec/scenario-file.js";
+import { parseExecTrace, replayFile, traceJson } from "../exec/trace-file.js";
+import type { Counterexample } from "../report/counterexample.js";
+import { UsageError } from "../suite/suite.js";
+import type { Catalog } from "./catalog.js";
+import { readJsonInput } from "./input.js";
+import { finish, saveTrace, type OutputFlags } from "./output.js";
 import { Progress } from "./progress.js";
-import { readJsonInput } from "./replay.js";
 
-export interface ExecFlags extends OutputFlags {
-  readonly time: number;
-  readonly runs?: number;
-  readonly workers?: number;
-  readonly program?: string;
+export interface ExecFlags extends OutputFlags, ExecOptions {
+  readonly from?: string;
+  readonly faults?: string;
+  readonly disk?: string;
+  readonly program?: string | undefined;
   readonly replay?: string;
 }
 
-/** Results are taken in order, so more workers would mostly repeat each other's runs. */
-const DEFAULT_WORKER_LIMIT = 8;
+/** A scenario, and the words that name it on a command line. */
+interface Given {
+  readonly file: ScenarioFile;
+  readonly hasFile: boolean;
+  readonly options: readonly string[];
+  readonly operands: readonly string[];
+}
 
-/** What a trace of `exec` has besides the usual fields, whose `suite` is the scenario file. */
-const execTrace = v.object({ exec: v.object({ program: v.optional(v.string()) }) });
+/** The fields that options replace. */
+function overrides({ faults, disk }: ExecFlags): object {
+  const names = faults
+    ?.split(",")
+    .map((name) => name.trim())
+    .filter((name) => name !== "" && name.toLowerCase() !== "none");
+  return { ...(names && { faults: names }), ...(disk !== undefined && { disk }) };
+}
 
-function openScenario(path: string, program: string | undefined): ScenarioFile {
-  abiOf();
-  const file = parseScenario(resolve(path), readJsonInput(path));
-  if (program === undefined) return file;
-  if (!("model" in file.content))
+const overridingWords = ({ faults, disk }: ExecFlags): string[] => [
+  ...(faults === undefined ? [] : ["--faults", faults]),
+  ...(disk === undefined ? [] : ["--disk", disk]),
+];
+
+function openScenario({ execModels }: Catalog, path: string, flags: ExecFlags): Given {
+  const { program } = flags;
+  const json = readJsonInput(path);
+  let file = parseScenario(resolve(path), json, execModels);
+  if (program !== undefined && !("model" in file.content))
     throw new UsageError(`--program is for a scenario with a "model", and ${path} has none`);
-  if (program.trim() === "") throw new UsageError("--program must not be empty");
-  return { ...file, content: { ...file.content, program } };
+  if (program?.trim() === "") throw new UsageError("--program must not be empty");
+  const replaced = { ...overrides(flags), ...(program !== undefined && { program }) };
+  file = { ...file, content: parseScenario("the command line", { ...(json as object), ...replaced }).content };
+  return { file, hasFile: true, options: overridingWords(flags), operands: [file.path] };
 }
 
-/** `steps` are the outline, which a replay must repeat. `seen` are the steps as they were reported. */
-function saveTrace(file: ScenarioFile, name: string, run: TracedRun, flags: ExecFlags): string | undefined {
-  const example = run.counterexample as Counterexample;
-  const trace = {
-    ...traceOf(file.path, undefined, { ...example, rows: run.outline }),
-    exec: { program: flags.program },
+function commandScenario(from: string, command: readonly string[], flags: ExecFlags): Given {
+  if (command[0] === undefined)
+    throw new UsageError("--from needs a command, as in: exec --from fixture -- sed -i s/a/b/ f");
+  if (!statSync(from, { throwIfNoEntry: false })?.isDirectory()) throw new UsageError(`--from ${from} is not a folder`);
+  const fields = {
+    from: resolve(from),
+    actors: [command.map(shellWord).join(" ")],
+    faults: Object.keys(FAULTS),
+    ...overrides(flags),
   };
-  const seen = traceOf(file.path, undefined, example).steps;
-  const stem = `${name}-${example.invariant}-${sha256(JSON.stringify(trace)).slice(0, 8)}`;
-  const path = join(flags.traces, `${stem.replace(/[^\w-]/g, "_").slice(-200)}.json`);
-  try {
-    writeAtomicSync(path, `${JSON.stringify({ ...trace, seen }, null, 2)}\n`, { durability: "process" });
-    return replayCommand(path);
-  } catch (error) {
-    process.stderr.write(printable(`the trace was not saved, so try --traces: ${(error as Error).message}\n`));
-    return undefined;
-  }
+  const file = { ...parseScenario("the command line", fields), name: basename(command[0]) };
+  return {
+    file,
+    hasFile: false,
+    options: ["--from", fields.from, ...overridingWords(flags)],
+    operands: ["--", ...command],
+  };
 }
 
-function report(subject: Subject, tally: Tally, replay: string | undefined, flags: OutputFlags, footer: string): void {
-  // A report needs no more of a suite than its specification.
-  const suite = suiteReport({ spec: { name: subject.name, invariants: subject.invariants } } as Suite, tally, {});
-  const commands = new Map(tally.counterexample && replay ? [[tally.counterexample, replay]] : []);
-  output({ verdict: suite.verdict, seed: 0, suites: [suite] }, commands, flags, footer);
+/** It names the scenario as well as the trace, so that it works in any folder. */
+function replayCommandOf({ hasFile, options, operands }: Given, trace: string, program: string | undefined): string {
+  const all = [...options, ...(program === undefined ? [] : ["--program", program]), "--replay", resolve(trace)];
+  const words = hasFile ? [...operands, ...all] : [...all, ...operands];
+  return [process.execPath, process.argv[1] ?? "", "exec", ...words].map(shellWord).join(" ");
 }
 
-export async function execScenario(path: string, flags: ExecFlags): Promise<void> {
-  if (flags.replay !== undefined) return replayExec(flags.replay, readJsonInput(flags.replay), flags, path);
-  const file = openScenario(path, flags.program);
-  const subject = await subjectOf(file);
-  const budget = { deadline: performance.now() + flags.time * 1000, runs: flags.runs ?? Infinity };
-  const workers = flags.workers ?? Math.min(availableParallelism(), DEFAULT_WORKER_LIMIT);
-  const tally = emptyTally();
+/** `operands` are scenario files or, with `--from`, the words of one command. */
+export async function execScenarios(catalog: Catalog, operands: readonly string[], flags: ExecFlags): Promise<void> {
+  abiOf();
+  if (flags.replay !== undefined)
+    return replayExec(catalog, flags.replay, readJsonInput(flags.replay), flags, operands);
+  if (flags.from === undefined && operands.length === 0)
+    throw new UsageError("exec needs a scenario file, or --from and a command");
+  const scenarios =
+    flags.from === undefined
+      ? operands.map((path) => openScenario(catalog, path, flags))
+      : [commandScenario(flags.from, operands, flags)];
+  // A mistake in the last file is told before the first is searched.
+  for (const { file } of scenarios) await subjectOf(file);
+
+  const reports: SuiteReport[] = [];
+  const tallies: Tally[] = [];
+  const traces = new Map<Counterexample, string>();
   const progress = new Progress();
-  progress.update([tally]);
-  const failed = await withRunners(file, workers, (runners) =>
-    search(subject, runners, budget, tally).finally(() => progress.end()),
-  );
-  const replay = failed ? saveTrace(file, subject.name, failed, flags) : undefined;
-  report(subject, tally, replay, flags, `${progress.seconds.toFixed(1)} s`);
+  progress.update(tallies);
+  try {
+    for (const given of scenarios) {
+      const { file, hasFile } = given;
+      const tally = emptyTally();
+      tallies.push(tally);
+      const { report, failures } = await checkFile(file, flags, tally);
+      reports.push(report);
+      for (const failed of failures) {
+        const json = traceJson(failed, { path: hasFile ? file.path : undefined, program: flags.program });
+        const name = `${file.name}-${failed.counterexample.invariant}`;
+        const command = saveTrace(name, json, flags.traces, ["exec", ...given.options, ...given.operands]);
+        if (command !== undefined) traces.set(failed.counterexample, command);
+      }
+    }
+  } finally {
+    progress.end();
+  }
+  finish(reports, { traces, footer: `${progress.seconds.toFixed(1)} s` }, flags);
 }
 
-/** `scenario` stands in for the scenario file that the trace names. */
+/** `operands`, if there are any, stand in for the scenario that the trace names. */
 export async function replayExec(
+  catalog: Catalog,
   path: string,
   json: unknown,
-  flags: OutputFlags & Pick<ExecFlags, "program">,
-  scenario?: string,
+  flags: ExecFlags,
+  operands: readonly string[] = [],
 ): Promise<void> {
-  const trace = parseTrace(path, json);
-  if (!v.is(execTrace, json)) throw new UsageError(`${path} is not a trace of exec: it has no valid "exec" field`);
-  const file = openScenario(scenario ?? trace.suite, flags.program ?? json.exec.program);
-  const subject = await subjectOf(file);
-  // A trace holds command lines, and only those of the scenario file may be run.
-  const races = subject.races.filter(({ scenario: { start } }) => start === trace.scenario.start);
-  const known = races.map((race) => programsOf(race.scenario));
-  const given = programsOf(trace.scenario);
-  const fits = subject.fixedActors
-    ? known.some((programs) => JSON.stringify(programs) === JSON.stringify(given))
-    : known.length > 0 && given.flat().every((command) => known.flat(2).includes(command));
-  if (!fits) throw new UsageError(`the trace no longer fits ${file.path}: its actors have changed`);
-
-  const run = await withRunners(file, 1, ([runner]) => (runner as RemoteRunner).replay(trace.scenario));
-  if (run.abandoned) throw new UsageError(`the trace no longer fits the code: ${run.doubts.join("; ")}`);
-  const tally = { ...emptyTally(), counterexample: requireFit(trace, run.outline, run.counterexample) };
-  count(tally, run);
-  report(subject, tally, scenario === undefined ? replayCommand(path) : undefined, flags, "replayed");
+  abiOf();
+  const trace = parseExecTrace(path, json);
+  const program = flags.program ?? trace.program;
+  const [scenario = trace.scenarioPath, second] = operands;
+  let given: Given;
+  if (flags.from !== undefined) given = commandScenario(flags.from, operands, flags);
+  else if (second !== undefined) throw new UsageError("--replay takes one scenario file");
+  else if (scenario === undefined) {
+    throw new UsageError(
+      `${path} is the trace of a command, which must be given again: exec --from DIR --replay ${path} -- COMMAND`,
+    );
+  } else if (operands.length === 0 && !existsSync(scenario)) {
+    const advice = `replay it from the folder in which the check ran, or name the file: exec SCENARIO --replay ${path}`;
+    throw new UsageError(`the trace's scenario file ${trace.suite} is not here: ${advice}`);
+  } else given = openScenario(catalog, scenario, { ...flags, program });
+  const report = await replayFile(given.file, trace);
+  const traces = new Map(report.counterexample ? [[report.counterexample, replayCommandOf(given, path, program)]] : []);
+  finish([report], { traces, footer: "replayed" }, flags);
 }

@@ -21,6 +21,7 @@ export type Effect =
 /** Numbers are places in the list of arguments. */
 export type Operand =
   | { readonly fd: number }
+  | { readonly address: number }
   | { readonly path: number; readonly folder?: number; readonly follow: boolean | ((int: IntAt) => boolean) };
 
 export type IntAt = (index: number) => number;
@@ -92,6 +93,7 @@ export const FORMS: Readonly<Partial<Record<SyscallName, Form>>> = {
   utimensat: ["utimes", "attributes", atWithFlags(3)],
   fsync: ["fsync", "sync", fd()],
   fdatasync: ["fdatasync", "sync", fd()],
+  msync: ["msync", "sync", { address: 0 }],
   sync: ["sync", "syncAll"],
   syncfs: ["syncfs", "syncAll", fd()],
   mkdir: ["mkdir", "make", named()],
@@ -115,10 +117,13 @@ export const FORMS: Readonly<Partial<Record<SyscallName, Form>>> = {
 /** After one of these, a signal may end a wait for a lock. */
 export const TIMERS: readonly SyscallName[] = ["alarm", "setitimer", "timer_settime"];
 
+export const SLEEPS: readonly SyscallName[] = ["nanosleep", "clock_nanosleep"];
+
 /** The filter has a rule of its own for `mmap`. */
 export const WATCHED: readonly SyscallName[] = [
   ...(Object.keys(FORMS) as SyscallName[]).filter((name) => name !== "mmap"),
   ...TIMERS,
+  ...SLEEPS,
   "io_uring_setup",
   "io_setup",
 ];

@@ -1,26 +1,44 @@
 /** One run of real processes, advanced a system call at a time. */
-import { hash } from "node:crypto";
 import type { Errno } from "../../spec/syscalls.js";
-import { fingerprint, type Snapshot } from "../disk/disk.js";
+import type { Snapshot } from "../disk/disk.js";
 import { readSnapshot } from "../disk/folder.js";
-import { actorName } from "../engine/execution.js";
-import { plainFaults } from "../suite/faults.js";
-import { describeFault, type Row } from "../report/trace.js";
-import type { Fault, FaultKind, Scenario } from "../suite/scenario.js";
 import type { Machine, Move, Position } from "../engine/scheduler.js";
+import { describeFault } from "../report/trace.js";
+import { plainFaults } from "../suite/faults.js";
+import type { Fault } from "../suite/scenario.js";
 import type { Breach } from "../suite/suite.js";
-import { changes, releasing, wantedBy, type Footprint } from "./footprint.js";
+import { chooseCut } from "./cut.js";
+import { Digester, readFiles } from "./files.js";
+import { changes, releasing, type Footprint } from "./footprint.js";
+import { actorOf, DISK_FILLS, faultsIn, type ProcessStep } from "./happens-before.js";
 import { canBeShort, canFail } from "./inject.js";
 import { WAIT } from "./linux.js";
+import { Mappings } from "./mappings.js";
 import { Names } from "./names.js";
-import { perform, type Made } from "./perform.js";
-import { orElse } from "./proc.js";
-import { Running, type Next } from "./running.js";
-import { Shadow } from "./shadow.js";
-import { DISK_FILLS, type Step } from "./steps.js";
-import type { ProcessEvent, Subject } from "./subject.js";
+import { Outside } from "./outside.js";
+import {
+  goRound,
+  letWake,
+  outwait,
+  TIMER,
+  timerOf,
+  waitOf,
+  type Patient,
+  type Waiter,
+  type WaitEnd,
+} from "./patience.js";
+import { perform, type Performed, type Surroundings } from "./perform.js";
+import { isSignalled, orElse } from "./proc.js";
+import { historyAtCut, writeFiles, type Files } from "./record.js";
+import { Recorder } from "./recorder.js";
+import { Running, type Strand } from "./running.js";
+import type { CutChoice, Stage } from "./stage.js";
+import { isRecovered, type ProcessEvent } from "./subject.js";
+import { lstat } from "./targets.js";
 import { Inconclusive, OutOfTime } from "./tracer.js";
-import { callText, endingText, type Line } from "./words.js";
+import { Transcript, WAITS } from "./transcript.js";
+import { Trail } from "./waiting.js";
+import { callText, endingText } from "./words.js";
 import type { Workspace } from "./workspace.js";
 
 const STEP_LIMIT = 5000;
@@ -28,62 +46,74 @@ const STEP_LIMIT = 5000;
 interface Actor {
   readonly commands: readonly string[];
   task: number;
+  /** Of this task. The closing actor counts on through all its tries. */
+  steps: number;
   /** Undefined once its tasks are done. */
   running: Running | undefined;
-  /** Undefined if all that is left of the task is to end. */
-  next: Next | undefined;
+  begun: boolean;
   sticky: Errno | undefined;
+  /** The names of its strands, in the order of their first steps. */
+  readonly strands: string[];
 }
 
-export interface Stage {
-  readonly subject: Subject;
-  readonly scenario: Scenario;
-  readonly powerCuts: boolean;
-  /** The kinds of fault to list at each step, for the search. */
-  readonly offered: readonly FaultKind[];
-}
+type Made = Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires">;
 
-export class TracedExecution implements Machine {
+export class TracedExecution implements Machine, Patient {
   breach: Breach | null = null;
   /** The files as the judge found them. */
   files: Snapshot = new Map();
-  calls = 0;
-  readonly steps: Step[] = [];
-  readonly lines: Line[] = [];
-  readonly doubts = new Set<string>();
-  readonly history: ProcessEvent[] = [];
+  history: ProcessEvent[];
+  readonly steps: ProcessStep[] = [];
+  readonly transcript: Transcript;
+  readonly waits: Record<number, string> = {};
+  readonly cuts: CutChoice[] = [];
+  /** The actors that wrote to files outside the folder. */
+  readonly strayed = new Set<number>();
+  surroundings: Surroundings;
   readonly #stage: Stage;
   readonly #workspace: Workspace;
+  readonly #outside: Outside;
+  /** The last is the closing actor, which runs `recover` and then the judge. */
   readonly #actors: readonly Actor[];
-  readonly #names: Names;
-  #shadow: Shadow | undefined;
+  readonly #closing: number;
   #ready: readonly number[] | undefined;
-  /** Nobody could move, so time has passed since the last step. */
-  #waited = false;
+  /** Set from when a strand has stopped waiting until that is made its move. */
+  #waitEnd: WaitEnd | undefined;
+  /** The next step can only follow all earlier ones. */
+  #barrier = false;
   #over = false;
 
   constructor(stage: Stage, workspace: Workspace) {
-    const { subject, scenario, powerCuts } = stage;
+    const { subject, scenario, aftermath } = stage;
     this.#stage = stage;
     this.#workspace = workspace;
-    subject.setUp(scenario.start, workspace);
-    const start = readSnapshot(workspace.root);
-    this.#names = new Names(start);
-    this.#shadow = powerCuts ? new Shadow(workspace.root, start, this.#names) : undefined;
+    this.#outside = new Outside(workspace.aside);
+    this.#closing = scenario.actors.length;
+    this.history = [...(aftermath?.history ?? [])];
+    if (aftermath) writeFiles(workspace.root, aftermath.files);
+    else subject.setUp(scenario.start, workspace);
+    const start = aftermath && !this.#mayStrikeRecovery ? undefined : readFiles(workspace.root);
+    const names = new Names(start?.snapshot ?? new Map());
+    this.transcript = new Transcript(workspace.root, names, this.#closing);
+    this.surroundings = { workspace, names, mappings: new Mappings(), recorder: this.#record(start, names) };
     workspace.restartClock();
-    this.#actors = scenario.actors.map((tasks) => ({
-      commands: tasks.map(({ command }) => command),
-      task: 0,
-      running: undefined,
-      next: undefined,
-      sticky: undefined,
-    }));
-    for (const actor of this.#actors.keys()) this.#load(actor, 0);
+    this.#actors = [...scenario.actors, []].map((tasks) => {
+      const commands = aftermath ? [] : tasks.map(({ command }) => command);
+      return { commands, task: 0, steps: 0, running: undefined, begun: false, sticky: undefined, strands: [] };
+    });
+    for (const actor of scenario.actors.keys()) this.#load(actor, 0);
   }
 
   /** The actors that have a process left. */
   get alive(): string[] {
-    return this.#actors.flatMap(({ running }, actor) => (running && !running.ended ? actorName(actor, false) : []));
+    return this.#actors.flatMap(({ running }, actor) =>
+      running && !running.ended ? this.transcript.nameOf(actor) : [],
+    );
+  }
+
+  get faultsLeft(): number {
+    const { subject, aftermath } = this.#stage;
+    return subject.faultLimit - faultsIn(this.steps) - (aftermath?.faults ?? 0);
   }
 
   ready(): readonly number[] {
@@ -91,164 +121,277 @@ export class TracedExecution implements Machine {
   }
 
   position(actor: number): Position {
-    const { task = 0, running } = this.#actors[actor] ?? {};
-    return { task, step: running?.steps ?? 0 };
+    const { task = 0, steps = 0 } = this.#actors[actor] ?? {};
+    return { task, step: steps };
   }
 
-  fit(actor: number, fault: Fault): Fault | null {
-    if (fault.kind === "powerCut") {
-      const count = this.#shadow?.cuts().length ?? 0;
-      return count === 0 ? null : { kind: "powerCut", choice: fault.choice % count };
-    }
-    const { running, next, sticky } = this.#actors[actor] ?? {};
-    if (running === undefined || running.script.spared) return null;
+  /** The names of the strands of a ready actor that can move. The one that moved last is first, so that it goes on. */
+  strandsOf(actor: number): string[] {
+    return this.#actors[actor]?.running ? this.#free(actor).map(({ name }) => name) : [String(actor)];
+  }
+
+  choices(actor: number): number {
+    return this.strandsOf(actor).length;
+  }
+
+  fit(actor: number, fault: Fault, pick = 0): Fault | null {
+    if (fault.kind === "powerCut") return this.surroundings.recorder ? fault : null;
+    const { running, sticky } = this.#actors[actor] ?? {};
+    if (running === undefined || running.script.spared || this.#waitEnd?.made) return null;
     if (fault.kind === "kill") return fault;
-    if (next === undefined || sticky !== undefined) return null;
-    if ("errno" in fault) return canFail(next.request, fault.errno) ? fault : null;
-    return fault.kind === "shortWrite" && canBeShort(next.request) ? fault : null;
+    const request = this.#free(actor)[pick]?.next?.request;
+    if (request === undefined || sticky !== undefined) return null;
+    if ("errno" in fault) return canFail(request, fault.errno) ? fault : null;
+    return fault.kind === "shortWrite" && canBeShort(request) ? fault : null;
   }
 
-  move({ actor, fault }: Move): void {
-    const { running, next } = this.#actors[actor] ?? {};
-    const offers = fault ? { faults: [], cuts: [] } : this.#offers(actor);
-    const barrier = this.#waited || running === undefined || fault?.kind === "powerCut";
-    const awaits = next?.request.lock?.action === "wait" ? wantedBy(next.request) : undefined;
-    const step = { actor, fault, ...offers, barrier, awaits, notBefore: next?.cycle?.wokenBy ?? -1 };
-    this.#waited = false;
+  /**
+   * If the strand `name` is waiting, lets it go on alone for up to `patienceOf` its wait, and then it alone is ready.
+   * Returns that wait if it has not stopped by then.
+   */
+  outwait(name: string, patienceOf: (key: string) => number): { key: string; words: string } | undefined {
+    const running = this.#actors[actorOf(name)]?.running;
+    if (running === undefined || this.#waitEnd || this.#over) return undefined;
+    this.survey();
+    const known = running.strands.find((one) => one.name === name);
+    const strand = known ?? running.strands.find((one) => name === `${one.name}${TIMER}${one.steps}`);
+    if (strand?.next === undefined || known?.next?.state === "free") return undefined;
+    const waiter = { running, strand };
+    const key = known ? waitOf(waiter, this.surroundings.names)?.key : name;
+    if (key === undefined) return undefined;
+    const words = known ? `${this.transcript.nameOf(actorOf(name))} waits at "${callText(strand.next.request)}"` : "";
+    const ms = patienceOf(key);
+    this.#workspace.tracer.deadline += ms;
+    this.#waitEnd = known ? outwait(this, waiter, ms) : letWake(this, waiter, name, ms);
     this.#ready = undefined;
-    let made: Made = { signature: "end", footprint: [], acquires: undefined };
+    return this.#waitEnd ? undefined : { key, words };
+  }
 
-    if (fault?.kind === "powerCut") this.#cut(actor, fault);
-    else if (running === undefined) this.#judge();
-    else {
-      if (running.steps++ === 0) this.#begin(actor, running);
-      if (next && fault?.kind !== "kill") made = this.#call(actor, running, next, fault);
-      else made = { ...made, footprint: this.#end(actor, running, fault) };
+  survey(): void {
+    for (const { running } of this.#actors) {
+      running?.survey(this.#actors.flatMap((other) => (other.running === running ? [] : (other.running?.locks ?? []))));
     }
-    this.steps.push({ ...step, ...made, footprint: [...made.footprint, ...(next?.cycle?.footprint ?? [])] });
+  }
+
+  move({ actor, fault, pick = 0 }: Move): void {
+    const state = this.#actors[actor] as Actor;
+    const { running } = state;
+    const strand = running && this.#free(actor)[pick];
+    const barrier = this.#barrier;
+    const bare = { strand: strand?.name ?? String(actor), fault, after: -1, faults: [], footprint: [], barrier: true };
+    if (this.#waitEnd) this.waits[this.steps.length] = bare.strand;
+    this.#barrier = false;
+    this.#ready = undefined;
+    if (fault?.kind === "powerCut") {
+      this.steps.push({ ...bare, signature: "cut" });
+      if (actor === this.#closing) state.steps++;
+      this.#cut(actor, fault);
+    } else if (running && strand)
+      this.steps.push({ ...bare, barrier, ...this.#step(actor, { running, strand }, fault, pick) });
+    else {
+      this.steps.push({ ...bare, signature: "end" });
+      this.#judge();
+    }
+    this.#waitEnd = undefined;
     if (this.steps.length > STEP_LIMIT) throw new Inconclusive(`a run made more than ${STEP_LIMIT} steps`);
+  }
+
+  close(): void {
+    this.surroundings.mappings.close();
+  }
+
+  /** With no fault left to strike it, `recover` need not be traced, and the judge runs it. */
+  get #mayStrikeRecovery(): boolean {
+    const { subject, kinds } = this.#stage;
+    return subject.recover !== undefined && kinds.length > 0 && this.faultsLeft > 0;
+  }
+
+  #record(start: Files | undefined, names: Names): Recorder | undefined {
+    if (start === undefined || !this.#stage.kinds.includes("powerCut")) return undefined;
+    return new Recorder(this.#workspace.root, start, [...this.history], names, this.#outside);
   }
 
   #load(actor: number, task: number): void {
     const state = this.#actors[actor] as Actor;
     const command = state.commands[task];
     const script = command === undefined ? undefined : this.#stage.subject.script(command, actor, task, this.history);
-    Object.assign(state, { task, next: undefined, running: script && new Running(this.#workspace, script) });
+    state.running = undefined;
+    if (actor !== this.#closing) Object.assign(state, { task, steps: 0 });
+    if (script) this.#start(actor, script, task === 0 ? -1 : this.steps.length);
   }
 
-  #say(actor: number, kind: Row["kind"], text: string, outline = text, lost?: readonly string[]): void {
-    const row = { actor: actorName(actor, actor === this.#actors.length), kind };
-    this.lines.push({
-      row: {
-        ...row,
-        text: text.replaceAll("\n", "\\n"),
-        ...(lost && { lost: lost.map((loss) => this.#names.reveal(loss)) }),
-      },
-      outline: { ...row, text: outline, ...(lost && { lost }) },
-    });
+  #start(actor: number, script: Running["script"], after: number): Running {
+    const first = { name: String(actor), after, trail: new Trail(this.#stage.version === 1) };
+    const running = new Running(this.#workspace, this.#outside, script, first);
+    Object.assign(this.#actors[actor] as Actor, { running, begun: false });
+    return running;
   }
 
-  /** Finds each actor's next call, and returns the actors that are free to move. */
-  #survey(): number[] {
-    return [...this.#actors.entries()].flatMap(([actor, state]) => {
-      const { running } = state;
-      if (running === undefined) return [];
-      const rivals = this.#actors.flatMap((other) => (other === state ? [] : (other.running?.locks ?? [])));
-      for (state.next = undefined; state.next === undefined;) {
-        running.settle();
-        if (running.ended) return [actor];
-        state.next = running.next(rivals);
-      }
-      return state.next.state === "free" ? [actor] : [];
-    });
+  #free(actor: number): Strand[] {
+    const { running } = this.#actors[actor] ?? {};
+    if (running === undefined) return [];
+    if (this.#waitEnd) return this.#waitEnd.running === running ? [this.#waitEnd.strand] : [];
+    const free = running.strands.filter(({ next }) => next === undefined || next.state === "free");
+    if (this.#stage.version === 1) return running.inOrder(free);
+    return free.toSorted((one, other) => Number(other === running.current) - Number(one === running.current));
+  }
+
+  #freeActors(): number[] {
+    if (!this.#waitEnd) this.survey();
+    return [...this.#actors.keys()].filter((actor) => this.#free(actor).length > 0);
   }
 
   #findReady(): readonly number[] {
-    if (this.#actors.every(({ running }) => !running)) return [this.#actors.length];
-    let free = this.#survey();
-    if (free.length > 0) return free;
-    for (const [actor, { next, running }] of this.#actors.entries()) {
-      if (!next || !running) continue;
-      // A cycle may be interrupted anywhere, so the outline does not say where.
-      const text = `${next.state === "blocked" ? "waits to" : "keeps trying to"} ${callText(next.request)}`;
-      this.#say(actor, "throw", text, "waits");
+    if (this.#actors.every(({ running }) => !running)) {
+      const { recover } = this.#stage.subject;
+      if (!recover || !this.#mayStrikeRecovery || isRecovered(this.history, this.#closing)) return [this.#closing];
+      this.#workspace.restartClock();
+      // A kill before it has done anything would only run it again.
+      this.#start(this.#closing, recover, -1).changed = false;
+      (this.#actors[this.#closing] as Actor).sticky = undefined;
+      this.#barrier = true;
     }
+    let free = this.#freeActors();
     const since = performance.now();
     let how = "and nobody else can move";
+    const waiters = free.length > 0 ? [] : this.#waiters().map((waiter) => ({ ...waiter, next: waiter.strand.next }));
     try {
-      this.#waited = true;
-      while (free.length === 0 && this.#passTime()) free = this.#survey();
+      while (free.length === 0 && this.#passTime()) free = this.#freeActors();
     } catch (error) {
       // A run that spent its time on work is slow, and not stuck.
       if (!(error instanceof OutOfTime) || performance.now() - since < this.#stage.subject.timeoutMs / 2) throw error;
       how = "and nothing had changed by the time limit";
     }
-    if (free.length === 0) this.#deadlock(how);
+    if (free.length === 0) this.#deadlock(waiters, how);
+    else if (waiters.length > 0 && !this.#waitEnd) {
+      this.#waitEnd = waiters.find(({ strand: { next } }) => next?.state === "free" && isSignalled(next.thread.tid));
+      this.#barrier ||= !this.#waitEnd;
+      return this.#freeActors();
+    }
     return free;
   }
 
-  /** Lets the waiting actors try again, or reach their own deadlines. False if none of them ever can go on. */
+  #waiters(): Waiter[] {
+    return this.#actors.flatMap(({ running }) => running?.strands.map((strand) => ({ running, strand })) ?? []);
+  }
+
+  /** Lets the waiting strands try again, or reach their own deadlines. False if none of them ever can go on. */
   #passTime(): boolean {
-    const polling = this.#actors.some(({ next }) => next?.state === "polling");
-    if (!polling && !this.#actors.some(({ running }) => running?.mayWake)) return false;
-    for (const [actor, { running, next }] of this.#actors.entries()) {
-      if (running && next?.state === "polling") this.#call(actor, running, next, undefined, true);
+    const polling = this.#waiters().filter(({ strand }) => strand.next?.state === "polling");
+    if (polling.length === 0 && !this.#actors.some(({ running }) => running?.mayWake)) return false;
+    for (const waiter of polling) {
+      const { cycle, request } = waiter.strand.next ?? {};
+      if (cycle && request) this.#waitEnd ??= goRound(this, waiter, cycle, callText(request));
     }
-    this.#workspace.tracer.pump(polling ? WAIT.noHang : 0);
+    this.#workspace.tracer.pump(polling.length > 0 ? WAIT.noHang : 0);
     for (const { running } of this.#actors) running?.updateLocks();
     return true;
   }
 
-  #deadlock(how: string): void {
-    const waits = this.#actors.flatMap(({ running, next }, actor) => {
-      if (!running) return [];
-      const what = next?.state === "blocked" ? `the lock on ${next.request.targets[0]?.path}` : "a change to the files";
-      return [`${actorName(actor, false)} waits for ${what}`];
+  #deadlock(waiters: readonly (Waiter & Pick<Strand, "next">)[], how: string): void {
+    const waits = waiters.flatMap(({ strand, next }) => {
+      if (!next) return [];
+      const [actor, blocked] = [actorOf(strand.name), next.state === "blocked"];
+      this.transcript.say(
+        actor,
+        "throw",
+        `${blocked ? "waits to" : "keeps trying to"} ${callText(next.request)}`,
+        WAITS,
+      );
+      const what = blocked ? `the lock on ${next.request.targets[0]?.path}` : "a change to the files";
+      return [`${this.transcript.nameOf(actor)} waits for ${what}`];
     });
-    const detail = `there is a deadlock: ${waits.join(", ")}, ${how}`;
-    this.breach = { invariant: this.#stage.subject.progress, detail };
+    this.breach = {
+      invariant: this.#stage.subject.progress,
+      detail: `there is a deadlock: ${waits.join(", ")}, ${how}`,
+    };
     this.files = orElse(this.files, () => readSnapshot(this.#workspace.root));
     this.#over = true;
   }
 
-  #offers(actor: number): Pick<Step, "faults" | "cuts"> {
-    const { offered, subject } = this.#stage;
-    const isNew = (fault: Fault): boolean => fault.kind !== "kill" || this.#actors[actor]?.running?.changed === true;
-    const faults = plainFaults([]).filter((one) => offered.includes(one.kind) && isNew(one) && this.fit(actor, one));
-    const { next } = this.#actors[actor] ?? {};
-    const wasShort = this.steps.findLast((step) => step.actor === actor)?.fault?.kind === "shortWrite";
-    if (wasShort && next?.request.effect === "write") faults.push(DISK_FILLS);
-    if (!offered.includes("powerCut") || !this.#shadow) return { faults, cuts: [] };
-    const summary = subject.summary([...this.history, ...this.#cutOff()]);
-    const cuts = this.#shadow.cuts().map((snapshot) => hash("sha1", summary + fingerprint(snapshot), "base64"));
-    if (this.#shadow.cutsTruncated) this.doubts.add("a power cut could leave more states than were tried");
-    return { faults, cuts };
+  #offers(actor: number, { running, strand }: Waiter, pick: number): Fault[] {
+    const isNew = (fault: Fault): boolean => fault.kind !== "kill" || running.changed;
+    const faults = plainFaults([]).filter(
+      (one) => this.#stage.offered.includes(one.kind) && isNew(one) && this.fit(actor, one, pick),
+    );
+    const wasShort = this.steps[strand.after]?.fault?.kind === "shortWrite";
+    return wasShort && strand.next?.request.effect === "write" ? [...faults, DISK_FILLS] : faults;
   }
 
-  #begin(actor: number, { script }: Running): void {
-    const { task, commands } = this.#actors[actor] as Actor;
-    this.history.push({ type: "begin", actor, task, command: commands[task] ?? "" });
-    this.#say(actor, "begin", script.title);
+  #step(actor: number, waiter: Waiter, fault: Fault | undefined, pick: number): Omit<ProcessStep, "strand"> {
+    const { running, strand } = waiter;
+    const state = this.#actors[actor] as Actor;
+    const waited = this.#waitEnd?.made && this.#waitEnd;
+    const next = waited ? undefined : strand.next;
+    const [index, events, siblings] = [this.steps.length, this.history.length, running.strands];
+    const before = {
+      after: strand.after,
+      faults: fault ? [] : this.#offers(actor, waiter, pick),
+      wokenBy: next?.cycle?.wokenBy,
+      wait: next && waitOf(waiter, this.surroundings.names),
+      timer: next && timerOf(waiter, this.#stage.subject.patienceMs),
+    };
+    if (!state.begun) this.#begin(actor, state, running);
+    if (!waited || this.#stage.version > 1) state.steps++;
+    for (const one of [strand, ...(this.#waitEnd?.born ?? [])]) one.after = index;
+    strand.steps++;
+
+    const ends = !waited && (!next || fault?.kind === "kill");
+    let made: Made;
+    if (waited) made = this.#stopWaiting(actor, waited);
+    else if (ends) made = { signature: "end", footprint: this.#end(actor, running, fault) };
+    else made = this.#call(actor, waiter, fault);
+    // Threads die with their process, so its end conflicts with all their steps.
+    const life: Footprint = [[`life ${actor}`, running.forked && running.ended ? "write" : "read"]];
+    if (changes(made.footprint)) {
+      for (const other of this.#waiters())
+        if (other.strand !== strand) other.strand.trail.outdate(index, made.footprint);
+    }
+    const printed = running.started.newlyPrinted();
+    running.changed = changes(made.footprint) || next?.request.effect === "sync" || printed !== "";
+    if (running.wroteOutside) this.strayed.add(actor);
+    const faulted = fault !== undefined && "errno" in fault;
+    this.surroundings.recorder?.endStep({ actor, events: this.history.slice(events), printed, faulted });
+    const dead = siblings.filter(
+      (one) => one !== strand && one.next && !running.started.job.threads.has(one.next.thread),
+    );
+    const { signature, awaits, acquires } = made;
+    const footprint = [...made.footprint, ...(next?.cycle?.footprint ?? []), ...life];
+    return { ...before, signature, awaits, acquires, footprint, disables: dead.map(({ name }) => name) };
   }
 
-  /** `idle` is one more try while nobody can move. Their number depends on the clock, so a trace leaves them out. */
-  #call(actor: number, running: Running, next: Next, chosen: Fault | undefined, idle = false): Made {
+  #begin(actor: number, state: Actor, { script }: Running): void {
+    state.begun = true;
+    this.history.push({ type: "begin", actor, task: state.task, command: state.commands[state.task] ?? "" });
+    this.transcript.say(actor, "begin", script.title);
+  }
+
+  #stopWaiting(actor: number, { strand, made, text = "", last }: WaitEnd): Made {
+    this.transcript.say(actor, "throw", text, WAITS);
+    if (last) this.#tell(actor, strand, last, false);
+    return made as Made;
+  }
+
+  #call(actor: number, { running, strand }: Waiter, chosen: Fault | undefined): Made {
     const state = this.#actors[actor] as Actor;
     if (chosen?.kind === "stickyError") state.sticky = chosen.errno;
     const { sticky: errno } = state;
-    const fault = chosen ?? (errno && canFail(next.request, errno) ? { kind: "stickyError", errno } : undefined);
-    const surroundings = { tracer: this.#workspace.tracer, names: this.#names, shadow: this.#shadow };
-    const { made, text, outline } = perform(surroundings, running, next, fault);
-    this.#publish(made.footprint);
-    if (idle && !changes(made.footprint)) return made;
-    this.#say(actor, fault ? "spoiled" : "call", text, outline);
-    this.calls++;
+    const sticks = errno && strand.next && canFail(strand.next.request, errno);
+    const fault = chosen ?? (sticks ? { kind: "stickyError", errno } : undefined);
+    const made = perform(this.surroundings, running, strand, fault);
+    this.#tell(actor, strand, made, fault !== undefined);
     return made;
   }
 
-  #publish(footprint: Footprint): void {
-    if (!changes(footprint)) return;
-    for (const { running } of this.#actors) running?.trail.outdate(this.steps.length, footprint);
+  #tell(actor: number, { name }: Strand, made: Performed, faulted: boolean): void {
+    const { strands } = this.#actors[actor] as Actor;
+    if (!strands.includes(name)) strands.push(name);
+    this.transcript.call(actor, strands.indexOf(name), { move: this.steps.length, strand: name }, made, faulted);
+    const { sync } = this.#stage;
+    if (sync?.after !== this.transcript.calls.length) return;
+    const via = `${this.#workspace.root}/${this.surroundings.names.reveal(sync.path)}`;
+    const target = { path: sync.path, via, stats: lstat(via), place: undefined, passed: [] };
+    this.surroundings.recorder?.sync({ targets: [target], extent: undefined }, "sync");
   }
 
   /** Ending is a step of its own, so that a kill can come between the last call and the exit status. */
@@ -256,42 +399,49 @@ export class TracedExecution implements Machine {
     const { job, output } = running.started;
     this.#workspace.tracer.kill(job);
     const ending = { exit: kill ? null : job.exit, ...output() };
-    this.history.push({ type: "end", actor, struck: running.struck, ...ending });
-    if (kill) this.#say(actor, "fault", describeFault(kill));
-    else this.#say(actor, "return", endingText(ending), `exits ${ending.exit}`);
-    const footprint = releasing(running.updateLocks());
-    this.#publish(footprint);
+    this.history.push({ type: "end", actor, faulted: running.faulted, ...ending });
+    if (kill) this.transcript.say(actor, "fault", describeFault(kill));
+    else this.transcript.say(actor, "return", endingText(ending), `exits ${ending.exit}`);
     this.#load(actor, this.position(actor).task + 1);
-    return footprint;
-  }
-
-  /** What a power cut would add to the history. */
-  #cutOff(): ProcessEvent[] {
-    const ends = this.#actors.flatMap(({ running }, actor): ProcessEvent[] =>
-      running ? [{ type: "end", actor, struck: running.struck, exit: null, ...running.started.output() }] : [],
-    );
-    return [{ type: "powerCut" }, ...ends];
+    return releasing(running.updateLocks());
   }
 
   #cut(actor: number, fault: Extract<Fault, { kind: "powerCut" }>): void {
-    this.history.push(...this.#cutOff());
+    const { names, mappings, recorder } = this.surroundings;
+    if (recorder === undefined) return;
     for (const state of this.#actors) {
       if (state.running) this.#workspace.tracer.kill(state.running.started.job);
-      state.running = state.next = undefined;
+      state.running = undefined;
     }
-    this.#shadow?.requireFaithful();
-    const text = describeFault(fault);
-    this.#say(actor, "fault", text, text, this.#shadow?.cut(fault.choice));
-    this.#shadow = undefined;
+    mappings.close();
+    recorder.requireFaithful();
+    this.history = historyAtCut(recorder.recording, recorder.recording.steps);
+    const choice = chooseCut(this.#stage, this.#workspace, recorder.recording, this.cuts.length, fault.choice);
+    this.cuts.push(choice);
+    this.transcript.say(actor, "fault", describeFault(fault), describeFault(fault), choice.lost);
+    const start = this.#mayStrikeRecovery ? readFiles(this.#workspace.root) : undefined;
+    this.surroundings = { ...this.surroundings, recorder: this.#record(start, names) };
   }
 
   #judge(): void {
-    const { subject, scenario } = this.#stage;
-    this.#shadow?.requireFaithful();
-    this.files = orElse(this.files, () => readSnapshot(this.#workspace.root));
-    const { breach, rows = [] } = subject.judge(scenario, this.history, this.#workspace);
-    this.lines.push(...rows.map((row) => ({ row, outline: row })));
-    this.breach = breach;
+    const { subject, scenario, sound, aftermath } = this.#stage;
+    const { root } = this.#workspace;
     this.#over = true;
+    // The search has made sure that the state of a power cut is new.
+    const files = aftermath && this.steps.length === 1 ? undefined : orElse(undefined, () => readFiles(root));
+    this.surroundings.recorder?.requireFaithful(files);
+    this.files = files?.snapshot ?? aftermath?.files.snapshot ?? this.files;
+    const digest = files && new Digester(root).digest(subject.summary(this.history) + byAge(files), files.snapshot);
+    if (digest !== undefined && sound?.has(digest)) return;
+    const { breach, rows = [] } = subject.judge(scenario, this.history, this.#workspace);
+    for (const { kind, text } of rows) this.transcript.say(this.#closing, kind, text, subject.recover ? kind : text);
+    this.breach = breach;
+    if (digest !== undefined && breach === null) sound?.add(digest);
   }
+}
+
+/** A judge may ask which of two files is newer, as `make` does. */
+function byAge({ snapshot, mtimesMs }: Files): string {
+  const times = Array.from(snapshot.values(), ({ kind, inode }) => (kind === "file" ? (mtimesMs.get(inode) ?? 0) : 0));
+  return [...times.keys()].sort((one, other) => (times[one] ?? 0) - (times[other] ?? 0)).join();
 }

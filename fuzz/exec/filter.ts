@@ -14,6 +14,7 @@ const STOP = answer(0x7ff00000);
 const UNSUPPORTED = answer(0x00050000 | constants.errno.EOPNOTSUPP);
 const X32_BIT = 0x40000000;
 const MAP_SHARED = 1;
+const SEEK_END = 2;
 const FICLONE = 0x40049409;
 
 const argument = (index: number): Instruction => load(16 + 8 * index);
@@ -29,6 +30,7 @@ export function filterAt(address: bigint, calls: readonly SyscallName[]): Buffer
     ...[load(4), ifEqual(audit, 1, 0), STOP],
     ...[load(0), ifAnyBit(X32_BIT, 0, 1), STOP],
     ...onCall("mmap", argument(3), ifAnyBit(MAP_SHARED, 0, 1), STOP, ALLOW),
+    ...onCall("lseek", argument(2), ifEqual(SEEK_END, 0, 1), STOP, ALLOW),
     // As on tmpfs, so that `cp` copies with calls that we follow.
     ...onCall("ioctl", argument(1), ifEqual(FICLONE, 0, 1), UNSUPPORTED, ALLOW),
     ...calls.filter((name) => numbers.has(name)).flatMap((name) => onCall(name, STOP)),

@@ -4,11 +4,11 @@ import { constants } from "node:os";
 import type { Errno } from "../../spec/syscalls.js";
 import type { Fault } from "../suite/scenario.js";
 import type { Rewrite } from "./linux.js";
-import type { Request } from "./request.js";
+import { countPlace, type Request } from "./request.js";
 
 const NEEDS_SPACE = new Set(["write", "sync", "make", "link", "rename"]);
 
-export const lengthOf = ({ spans }: Request): number => spans.reduce((sum, { length }) => sum + length, 0);
+export const lengthOf = ({ extent }: Request): number => extent?.length ?? 0;
 
 /** As on the simulated disk, a full disk still lets files be read and removed. */
 export function canFail({ effect, label, flags, lock }: Request, errno: Errno): boolean {
@@ -21,8 +21,11 @@ export const canBeShort = (request: Request): boolean => request.effect === "wri
 
 export function rewriteFor(request: Request, fault: Fault): Rewrite {
   if ("errno" in fault) return { name: null, result: -constants.errno[fault.errno as keyof typeof constants.errno] };
+  const { name, label, fd, spans, extent } = request;
+  const half = Math.floor(lengthOf(request) / 2);
+  if (label === "copy") return { args: request.args.with(countPlace(name), BigInt(half)) };
   // A vector becomes a plain write from its first buffer, which leaves the program's memory as it is.
-  const { address = 0n, length = 0 } = request.spans.find((span) => span.length > 0) ?? {};
-  const args = [request.fd, address, Math.min(length, lengthOf(request) >> 1)];
-  return { name: request.offset === undefined ? "write" : "pwrite64", args };
+  const { address = 0n, length = 0 } = spans.find((span) => span.length > 0) ?? {};
+  const args = [fd, address, Math.min(length, half)];
+  return extent?.positioned ? { name: "pwrite64", args: [...args, extent.from] } : { name: "write", args };
 }

@@ -19,7 +19,7 @@ const BELOW_STACK = 8192n;
 
 /** The shell stops so that it can be seized. Its two idle `kill` calls are then turned into `prctl` calls. */
 const PREAMBLE = `kill -STOP $$; kill -0 $$; kill -0 $$
-ulimit -f ${FILE_LIMIT_MIB * 2048} 2>/dev/null
+umask 022; ulimit -f ${FILE_LIMIT_MIB * 2048} 2>/dev/null
 cd "$1" && exec /bin/sh -c "$4" sh </dev/null >>"$2" 2>>"$3"`;
 
 export interface Launch {

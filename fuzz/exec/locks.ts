@@ -5,7 +5,7 @@ import { descriptorInfo, descriptorsOf, readMemory } from "./proc.js";
 import { inodeOf, targetOfLink, type Target } from "./targets.js";
 import type { Job, Thread } from "./tracer.js";
 
-interface Range {
+export interface Range {
   /** `flock` and `fcntl` locks do not exclude each other. */
   readonly family: "flock" | "fcntl";
   readonly exclusive: boolean;
@@ -87,3 +87,16 @@ export function excludes(lock: Lock, wanted: LockRequest, inode: string): boolea
 /** Whether `lock`, which the thread's own job holds, is one that a call on `fd` would only change. */
 export const isOwn = (lock: Lock, { tid, pid }: Thread, fd: number): boolean =>
   lock.pid === pid || descriptorInfo(tid, fd).locks.includes(lock.line);
+
+/** The parts of `locks` that `others` do not have in the same mode. The kernel merges and splits ranges as it goes. */
+export function without(locks: readonly Lock[], others: readonly Lock[]): Lock[] {
+  const subtract = (lock: Lock, other: Lock): Lock[] => {
+    const sameKind = other.inode === lock.inode && other.family === lock.family && other.exclusive === lock.exclusive;
+    if (!sameKind || other.to < lock.from || lock.to < other.from) return [lock];
+    return [
+      ...(lock.from < other.from ? [{ ...lock, to: other.from - 1 }] : []),
+      ...(other.to < lock.to ? [{ ...lock, from: other.to + 1 }] : []),
+    ];
+  };
+  return others.reduce((left, other) => left.flatMap((lock) => subtract(lock, other)), [...locks]);
+}

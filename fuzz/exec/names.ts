@@ -21,8 +21,21 @@ export class Names {
     });
   }
 
-  /** Puts the real names back into any text. */
   reveal(text: string): string {
-    return text.replace(/<name \d+>/g, (alias) => this.#names.get(alias) ?? alias);
+    return reveal(text, this.#names);
+  }
+
+  /** The real name of each alias. */
+  get real(): ReadonlyMap<string, string> {
+    return this.#names;
   }
 }
+
+const ALIAS = /<name \d+>/g;
+
+/** Puts the real names back into any text. */
+export const reveal = (text: string, real: ReadonlyMap<string, string>): string =>
+  text.replace(ALIAS, (alias) => real.get(alias) ?? alias);
+
+/** Makes the aliases in a text alike, since another order of the same steps numbers them differently. */
+export const unnumbered = (text: string): string => text.replace(ALIAS, "<name>");

@@ -1,61 +1,103 @@
 /** Makes one held call, with or without a fault, and says what it did. */
 import { describeFault } from "../report/trace.js";
 import type { Fault } from "../suite/scenario.js";
-import { changes, footprintOf, releasing, wantedBy } from "./footprint.js";
+import { changesFiles, footprintOf, releasing, rewrittenBy, wantedBy, type Footprint } from "./footprint.js";
+import type { ProcessStep } from "./happens-before.js";
 import { lengthOf, rewriteFor } from "./inject.js";
+import type { Mappings } from "./mappings.js";
 import type { Names } from "./names.js";
-import type { Next, Running } from "./running.js";
-import type { Shadow } from "./shadow.js";
-import type { Step } from "./steps.js";
-import type { Tracer } from "./tracer.js";
-import { callText, dataText, errnoOf, resultText } from "./words.js";
+import type { Recorder } from "./recorder.js";
+import type { Next, Running, Strand } from "./running.js";
+import { inodeOf } from "./targets.js";
+import { callText, dataOf, dataText, errnoOf, resultText } from "./words.js";
+import type { Workspace } from "./workspace.js";
 
-export type Made = Pick<Step, "signature" | "footprint" | "acquires">;
+export interface Performed extends Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires"> {
+  /** Equal for two calls that got the same reply. */
+  readonly outcome: string;
+  readonly text: string;
+  readonly outline: string;
+  /** What it named in the folder, as in the outline. */
+  readonly paths: readonly string[];
+}
 
 export interface Surroundings {
-  readonly tracer: Tracer;
+  readonly workspace: Workspace;
   readonly names: Names;
+  readonly mappings: Mappings;
   /** Absent where no power cut can follow. */
-  readonly shadow: Shadow | undefined;
+  readonly recorder: Recorder | undefined;
+}
+
+/** Stores to mapped memory count as writes of the step that they follow. */
+function takeStores({ mappings, recorder }: Surroundings): Footprint {
+  const stores = mappings.stores();
+  for (const store of stores) recorder?.store(store);
+  if (stores.length === 0) return [];
+  return [
+    ...[...new Set(stores.map(({ inode }) => inode))].map((inode) => [`data ${inode}`, "write"] as const),
+    ["disk", "part"],
+  ];
 }
 
 /** The step lasts until the actor is held again, so a lock that it releases on the way is part of it. */
 export function perform(
-  { tracer, names, shadow }: Surroundings,
+  surroundings: Surroundings,
   running: Running,
-  { thread, request, key }: Next,
+  strand: Strand,
   fault: Fault | undefined,
-): { made: Made; text: string; outline: string } {
-  const injected = fault && "errno" in fault;
-  const data = request.label === "write" ? ` ${dataText(thread.tid, request, lengthOf(request))}` : "";
-  const printed = running.started.printedBytes();
+): Performed {
+  const { workspace, names, mappings, recorder } = surroundings;
+  const { tracer } = workspace;
+  const { thread, request, key } = strand.next as Next;
+  const { locks, sleeps } = running;
+  const injected = fault !== undefined && "errno" in fault;
+  const length = lengthOf(request);
+  const sent = request.label === "write" ? ` ${dataText(dataOf(thread.tid, request, length), request, length)}` : "";
 
+  strand.next = undefined;
+  running.current = strand;
   const result = tracer.perform(thread, fault && rewriteFor(request, fault));
   const succeeded = result !== null && result >= 0;
-  const outcome = injected ? describeFault(fault) : result === null ? "" : resultText(thread.tid, request, result);
+  const data = dataOf(thread.tid, request, succeeded && request.label === "read" ? result : 0);
+  const reply = injected ? describeFault(fault) : result === null ? "" : resultText(request, result, data);
   const errno = result !== null && result < 0 ? errnoOf(result) : "";
-  if (succeeded) shadow?.follow(thread.tid, request, result);
-  if (injected && request.effect === "sync" && request.targets[0]) shadow?.failSync(request.targets[0]);
+  if (succeeded) {
+    const rewritten = rewrittenBy(request)?.stats;
+    recorder?.follow(request, result);
+    mappings.follow(thread.tid, request, rewritten && inodeOf(rewritten));
+  }
+  if (injected && request.effect === "sync") recorder?.sync(request, "failSync");
+  const own = injected ? [] : footprintOf(request, succeeded, recorder !== undefined);
+  // Even a read moves a position, which the actor's other threads may share.
+  if (changesFiles(own) || running.forked) workspace.requests.clear();
   tracer.resume(thread);
   running.settle();
 
   const released = running.updateLocks();
-  const footprint = [...(injected ? [] : footprintOf(request, succeeded, !!shadow)), ...releasing(released)];
+  const sought = running.sought.splice(0).map((inode) => [`data ${inode}`, "read"] as const);
+  const footprint = [...own, ...sought, ...releasing(released), ...takeStores(surroundings)];
   const refused = injected ? null : request.lock && errno ? "lock" : errno === "EEXIST" ? "name" : null;
-  running.trail.add({ call: key, outcome, refused, footprint });
-  running.struck ||= !!injected;
-  running.changed = changes(footprint) || request.effect === "sync" || running.started.printedBytes() > printed;
+  const outcome = reply + data.toString("latin1");
+  strand.trail.add({ call: key, outcome, refused, footprint, locks, slept: running.sleeps > sleeps });
+  running.faulted ||= injected;
+  if (changesFiles(footprint)) running.progress++;
 
   const freed = request.lock ? [] : [...new Set(released.map(({ path }) => path))];
   const brief = fault ? describeFault(fault) : errno;
   const parts = [
-    `${callText(request)}${data}${outcome && `: ${outcome}`}`,
+    `${callText(request)}${sent}${reply && `: ${reply}`}`,
     ...(fault?.kind === "shortWrite" ? [`a ${brief}`] : []),
     ...(freed.length > 0 ? [`then releases the lock on ${freed.join(" and ")}`] : []),
   ];
   return {
-    made: { signature: `${request.label} ${errno}`, footprint, acquires: succeeded ? wantedBy(request) : undefined },
+    signature: `${request.label} ${errno}`,
+    footprint,
+    awaits: request.lock?.action === "wait" && errno !== "EINTR" ? wantedBy(request) : undefined,
+    acquires: succeeded ? wantedBy(request) : undefined,
+    outcome,
     text: parts.join(", "),
     outline: callText(request, names) + (brief && `: ${brief}`),
+    paths: request.targets.flatMap(({ path }) => (path === null ? [] : names.alias(path))),
   };
 }

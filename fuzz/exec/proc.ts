@@ -54,6 +54,22 @@ export function descriptorInfo(tid: number, fd: number): { position: number; fla
   };
 }
 
+export interface Mapping {
+  readonly path: string;
+  /** The place in the file of the address that was asked for. */
+  readonly offset: number;
+}
+
+/** The file whose shared mapping holds `address`. */
+export function sharedMappingAt(tid: number, address: bigint): Mapping | undefined {
+  const mappings = textOf(tid, "maps").matchAll(/^(\w+)-(\w+) ...s (\w+) \S+ \d+ +(.*)$/gm);
+  for (const [, from = "", to = "", offset = "", path = ""] of mappings) {
+    const within = address - BigInt(`0x${from}`);
+    if (within >= 0n && address < BigInt(`0x${to}`)) return { path, offset: parseInt(offset, 16) + Number(within) };
+  }
+  return undefined;
+}
+
 /** `R` running, `S` asleep, `D` waiting in the kernel, `t` stopped for us, `Z` ended; empty if gone. */
 export function stateOf(tid: number): string {
   const text = textOf(tid, `task/${tid}/stat`);
@@ -73,4 +89,48 @@ export function waitsWithoutDeadline(tid: number): boolean {
   const name = abiOf().names.get(Number(number || NaN));
   if (name === "futex") return timeout === "0x0";
   return name === "wait4" || name === "waitid" || name === "read" || name === "pause" || name === "rt_sigsuspend";
+}
+
+const TIMER_ABSTIME = 1n;
+const FUTEX_COMMAND = 127n;
+const FUTEX_WAIT_BITSET = 9n;
+/** A moment beyond this is on the wall clock, since no machine has been up for thirty years. */
+const WALL_CLOCK_MS = 1e12;
+
+/** At most how long a sleeping thread has until its own deadline. Infinite if it has none. */
+export function deadlineOf(tid: number): number {
+  const [number, ...words] = textOf(tid, "syscall").trim().split(" ");
+  const arg = (index: number): bigint => BigInt(words[index] ?? 0);
+  const milliseconds = (index: number): number => {
+    const given = Number(BigInt.asIntN(32, arg(index)));
+    return given < 0 ? Infinity : given;
+  };
+  const time = (index: number, isMoment = false, fractionsPerMs = 1e6): number => {
+    const fields = readMemory(tid, arg(index), 16);
+    if (fields.length < 16) return Infinity;
+    const ms = Number(fields.readBigInt64LE()) * 1000 + Number(fields.readBigInt64LE(8)) / fractionsPerMs;
+    if (!isMoment) return ms;
+    return ms - (ms > WALL_CLOCK_MS ? Date.now() : Number(process.hrtime.bigint()) / 1e6);
+  };
+  switch (abiOf().names.get(Number(number || NaN))) {
+    case "nanosleep":
+      return time(0);
+    case "clock_nanosleep":
+      return time(2, (arg(1) & TIMER_ABSTIME) !== 0n);
+    case "futex":
+      return time(3, (arg(1) & FUTEX_COMMAND) === FUTEX_WAIT_BITSET);
+    case "select":
+      return time(4, false, 1e3);
+    case "pselect6":
+      return time(4);
+    case "ppoll":
+      return time(2);
+    case "poll":
+      return milliseconds(2);
+    case "epoll_wait":
+    case "epoll_pwait":
+      return milliseconds(3);
+    default:
+      return Infinity;
+  }
 }

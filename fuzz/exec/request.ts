@@ -5,20 +5,35 @@ import type { SyscallName } from "./abi.js";
 import { FORMS, type Effect, type IntAt, type Operand } from "./calls.js";
 import type { Entry } from "./linux.js";
 import { isLockCommand, lockRequest, type LockRequest } from "./locks.js";
-import { descriptorInfo, linkOf, readMemory, readString } from "./proc.js";
-import { targetOfLink, targetOfPath, type Target } from "./targets.js";
+import { descriptorInfo, linkOf, readMemory, readString, sharedMappingAt } from "./proc.js";
+import { stat, targetOfLink, targetOfPath, type Target } from "./targets.js";
 import { Inconclusive } from "./tracer.js";
 
-const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_APPEND, O_CREAT, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const AT_FDCWD = -100;
 const AT_REMOVEDIR = 0x200;
 const MAP_ANONYMOUS = 0x20;
+const MS_SYNC = 4;
+/** RWF_DSYNC and RWF_SYNC. */
+const RWF_DURABLE = 0x2 | 0x4;
+const RWF_APPEND = 0x10;
+const PAGE_BYTES = 4096;
 const IOV_LIMIT = 1024;
 const RENAMES = ["rename", "renameNoReplace", "exchange"];
 
 export interface Span {
   readonly address: bigint;
   readonly length: number;
+}
+
+/** The part of a file that a call reads, writes or syncs. */
+interface Extent {
+  readonly from: number;
+  readonly length: number;
+  /** The call gives the place itself, and leaves the descriptor's position alone. */
+  readonly positioned: boolean;
+  /** A write that returns only once its own bytes are on the disk. */
+  readonly durable: boolean;
 }
 
 export interface Request {
@@ -35,8 +50,7 @@ export interface Request {
   readonly flags: number;
   /** The memory that a read fills or a write sends. */
   readonly spans: readonly Span[];
-  /** Where in the file it does so, if the call says. */
-  readonly offset: number | undefined;
+  readonly extent: Extent | undefined;
   readonly lock: LockRequest | undefined;
 }
 
@@ -69,8 +83,57 @@ function spansOf(tid: number, { name = "read", args: [, address = 0n, count = 0n
   }));
 }
 
+function offsetAt(tid: number, pointer = 0n): number | undefined {
+  const bytes = readMemory(tid, pointer, 8);
+  return bytes.length === 8 ? Number(bytes.readBigInt64LE()) : undefined;
+}
+
+/** Where the count of a copy is among its arguments. */
+export const countPlace = (name: SyscallName): number => (name === "sendfile" ? 3 : 4);
+
+/** Programs ask a copy for far more than its source has. */
+function copyLength(tid: number, { name, args, targets: [source] }: Omit<Request, "extent">): number {
+  const count = Number(BigInt.asUintN(64, args[countPlace(name)] ?? 0n));
+  const [fd, pointer] = name === "sendfile" ? args.slice(1) : args;
+  const stats = source?.stats ?? stat(`/proc/${tid}/fd/${fd}`);
+  if (!stats?.isFile()) return count;
+  return Math.min(count, Number(stats.size) - (offsetAt(tid, pointer) ?? descriptorInfo(tid, Number(fd)).position));
+}
+
+function extentOf(tid: number, request: Omit<Request, "extent">): Extent | undefined {
+  const { name, args, label, effect, fd, spans, targets } = request;
+  if (name === "msync") {
+    const length = Math.ceil(Number(args[1]) / PAGE_BYTES) * PAGE_BYTES;
+    return { from: sharedMappingAt(tid, args[0] ?? 0n)?.offset ?? 0, length, positioned: true, durable: false };
+  }
+  if (effect !== "read" && effect !== "write" && effect !== "list") return undefined;
+  if (label === "copy" && effect === "read") {
+    const [source, pointer] = name === "sendfile" ? args.slice(1) : args;
+    const from = offsetAt(tid, pointer) ?? descriptorInfo(tid, Number(source)).position;
+    return { from, length: copyLength(tid, request), positioned: false, durable: false };
+  }
+  const { position, flags } = descriptorInfo(tid, fd);
+  const options = name === "pwritev2" ? Number(args[5]) : 0;
+  let offset = name.startsWith("p") && args[3] !== -1n ? Number(args[3]) : undefined;
+  if (name === "splice" || name === "copy_file_range") offset = offsetAt(tid, args[3]);
+  // On Linux even pwrite appends, if the file was opened so.
+  const appends = effect === "write" && (flags & O_APPEND || options & RWF_APPEND);
+  return {
+    from: appends ? Number(targets.at(-1)?.stats?.size ?? 0) : (offset ?? position),
+    length: label === "copy" ? copyLength(tid, request) : spans.reduce((sum, { length }) => sum + length, 0),
+    positioned: offset !== undefined || (options & RWF_APPEND) !== 0,
+    durable: isDurable(flags, options),
+  };
+}
+
+/** `flags` are the descriptor's, and `options` those of `pwritev2`. O_SYNC includes O_DSYNC. */
+export const isDurable = (flags: number, options: number): boolean => !!(flags & O_DSYNC || options & RWF_DURABLE);
+
 function targetOf(root: string, tid: number, entry: Entry, int: IntAt, operand: Operand, noFollow: boolean): Target {
   if ("fd" in operand) return targetOfLink(root, tid, `fd/${int(operand.fd)}`);
+  if ("address" in operand) {
+    return targetOfPath(root, tid, sharedMappingAt(tid, entry.args[operand.address] ?? 0n)?.path ?? "/", false);
+  }
   const folder = operand.folder === undefined ? AT_FDCWD : int(operand.folder);
   const link = folder === AT_FDCWD ? "cwd" : `fd/${folder}`;
   const bytes = readString(tid, entry.args[operand.path] ?? 0n);
@@ -82,10 +145,7 @@ function targetOf(root: string, tid: number, entry: Entry, int: IntAt, operand: 
   return target;
 }
 
-function requireFollowable(tid: number, { effect, label, fd, targets: [file] }: Request): void {
-  if (effect === "map" && descriptorInfo(tid, fd).flags & O_RDWR) {
-    throw new Inconclusive(`${file?.path} has a shared writable mmap, whose writes make no system call`);
-  }
+function requireFollowable({ effect, label, targets: [file] }: Request): void {
   const { stats } = file ?? {};
   if (label === "mknod" || (effect === "open" && stats && (stats.isFIFO() || stats.isCharacterDevice()))) {
     throw new Inconclusive(`${file?.path} is a FIFO or a device, which the disk model does not have`);
@@ -99,6 +159,8 @@ export function requestOf(root: string, tid: number, entry: Entry): Request | nu
   if (name === undefined || form === undefined) return null;
   const int: IntAt = (index) => Number(BigInt.asIntN(32, args[index] ?? 0n));
   if ((name === "fcntl" && !isLockCommand(int(1))) || (name === "mmap" && int(3) & MAP_ANONYMOUS)) return null;
+  // Without MS_SYNC, Linux does nothing.
+  if (name === "msync" && !(int(2) & MS_SYNC)) return null;
 
   const [plainLabel, plainEffect, ...operands] = form;
   const flags = plainEffect === "open" ? openFlags(tid, entry, int) : 0;
@@ -119,10 +181,9 @@ export function requestOf(root: string, tid: number, entry: Entry): Request | nu
   else if (name === "renameat2") label = RENAMES[int(4)] ?? label;
   else if (name === "unlinkat" && int(2) & AT_REMOVEDIR) label = "rmdir";
   const effect = label === "copy" && targets[1]?.path === null ? "read" : plainEffect;
-  const moves = label === "read" || label === "write";
-  const offset = moves && name.startsWith("p") && args[3] !== -1n ? Number(args[3]) : undefined;
-  const spans = moves ? spansOf(tid, entry) : [];
-  const request = { name, args, label, effect, targets, fd, flags, spans, offset, lock };
-  requireFollowable(tid, request);
+  const spans = label === "read" || label === "write" ? spansOf(tid, entry) : [];
+  const partial = { name, args, label, effect, targets, fd, flags, spans, lock };
+  const request = { ...partial, extent: extentOf(tid, partial) };
+  requireFollowable(request);
   return request;
 }

@@ -1,5 +1,7 @@
 /** The scenario file of `holdfast-check exec`. Every complaint about one names the field. */
+import { basename } from "node:path";
 import * as v from "valibot";
+import { SERIAL_ACTOR_LIMIT } from "../oracle/serial.js";
 import type { FaultKind } from "../suite/scenario.js";
 import { UsageError } from "../suite/suite.js";
 
@@ -7,7 +9,7 @@ const ACTOR_LIMIT = 16;
 /** Linux takes no longer argument. */
 const COMMAND_LIMIT_BYTES = 128 * 1024 - 1;
 
-const FAULTS: Readonly<Record<string, FaultKind>> = {
+export const FAULTS: Readonly<Record<string, FaultKind>> = {
   kill: "kill",
   error: "error",
   "sticky-error": "stickyError",
@@ -67,18 +69,34 @@ function fields<Entries extends v.ObjectEntries>(
   );
 }
 
+const notADisk = ({ received }: { received: string }): string => `is ${received}, and must be "weakest" or "ordered"`;
+
 const shared = {
   faults: v.optional(faults, []),
   faultLimit: v.optional(v.pipe(between(0, 8, "a whole number"), v.integer("must be a whole number")), 1),
+  disk: v.optional(
+    v.pipe(v.string(notADisk), v.trim(), v.toLowerCase(), v.picklist(["weakest", "ordered"], notADisk)),
+    "weakest",
+  ),
+  patience: v.optional(between(0, 3600, "a number of seconds"), 3),
   timeout: v.optional(between(0.1, 3600, "a number of seconds"), 20),
   description: v.optional(v.string("must be text")),
   format: v.optional(v.literal(1, "must be 1: this release reads no other")),
 };
 
-const verified = fields({
+const scripted = fields({
+  from: v.optional(
+    v.pipe(
+      v.string("must be the path of a folder"),
+      v.nonEmpty("must not be empty"),
+      v.excludes("\0", "must not hold a NUL character"),
+    ),
+  ),
   setup: v.optional(shellText, ""),
   actors: listOf(command, "shell commands"),
-  verify: command,
+  recover: v.optional(command),
+  verify: v.optional(command),
+  durable: v.optional(v.boolean("must be true or false"), true),
   ...shared,
 });
 
@@ -88,29 +106,43 @@ const race = fields({
   faults: v.optional(faults),
 });
 const modelled = fields({
-  model: v.literal("mailbox", 'must be "mailbox", the one model that has a command line to speak'),
+  model: v.string("must be the name of a model"),
   program: command,
   races: listOf(race, "races"),
   ...shared,
 });
 
-export type VerifiedScenario = v.InferOutput<typeof verified>;
+export type ScriptedScenario = v.InferOutput<typeof scripted>;
 export type ModelledScenario = v.InferOutput<typeof modelled>;
 
 /** A scenario file that has been read. Plain data, so that it can pass between threads. */
 export interface ScenarioFile {
   /** Absolute. */
   readonly path: string;
-  readonly content: VerifiedScenario | ModelledScenario;
+  /** How a report names it. */
+  readonly name: string;
+  readonly content: ScriptedScenario | ModelledScenario;
+  /** For each model that a scenario may name, the URL of a module that exports `modelled`. */
+  readonly models: Readonly<Record<string, string>>;
 }
 
 export const badField = (path: string, field: string, complaint: string): UsageError =>
   new UsageError(`${path}: "${field}" ${complaint}`);
 
-export function parseScenario(path: string, json: unknown): ScenarioFile {
+export function parseScenario(path: string, json: unknown, models: ScenarioFile["models"] = {}): ScenarioFile {
   const hasModel = typeof json === "object" && json !== null && ("model" in json || "races" in json);
-  const parsed = v.safeParse(hasModel ? modelled : verified, json, { abortEarly: true });
-  if (parsed.success) return { path, content: parsed.output };
+  const parsed = v.safeParse(hasModel ? modelled : scripted, json, { abortEarly: true });
+  if (parsed.success) {
+    const content = parsed.output;
+    if ("actors" in content && content.verify === undefined && content.actors.length > SERIAL_ACTOR_LIMIT) {
+      throw badField(
+        path,
+        "verify",
+        `is needed with more than ${SERIAL_ACTOR_LIMIT} actors, whose serial orders are too many to run`,
+      );
+    }
+    return { path, name: basename(path, ".json"), content, models };
+  }
   const [{ message, path: keys = [] }] = parsed.issues;
   const field = keys.map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
   throw field === "" ? new UsageError(`${path} ${message}`) : badField(path, field.slice(1), message);

@@ -1,4 +1,5 @@
 /** What is checked: commands to run, and a way to judge a run of them. It is all that `exec` knows of a program. */
+import type { DiskProfile } from "../disk/profiles.js";
 import type { Row } from "../report/trace.js";
 import type { FaultKind, Scenario } from "../suite/scenario.js";
 import type { Breach } from "../suite/suite.js";
@@ -16,10 +17,22 @@ export interface Ending {
 /** What a run looks like from outside, in order. A task begins at its first step. */
 export type ProcessEvent =
   | { readonly type: "begin"; readonly actor: number; readonly task: number; readonly command: string }
-  /** `struck`: an error was injected into it. */
-  | ({ readonly type: "end"; readonly actor: number; readonly struck: boolean } & Ending)
+  /** `faulted`: an error was injected into it. */
+  | ({ readonly type: "end"; readonly actor: number; readonly faulted: boolean } & Ending)
   /** It comes before the ends of the tasks that it cuts off. */
   | { readonly type: "powerCut" };
+
+/** How each of the first `count` actors last ended. Undefined for one that a power cut came before. */
+export function endingsOf(history: readonly ProcessEvent[], count: number): (Ending | undefined)[] {
+  const ends = history.filter((event) => event.type === "end");
+  return Array.from({ length: count }, (_, actor) => ends.findLast((end) => end.actor === actor));
+}
+
+/** Whether the last thing that happened is that `recover` ran to its end, with no fault. */
+export function isRecovered(history: readonly ProcessEvent[], closing: number): boolean {
+  const last = history.at(-1);
+  return last?.type === "end" && last.actor === closing && last.exit !== null && !last.faulted;
+}
 
 /** Runs commands without steps or faults. */
 export interface Shell {
@@ -28,6 +41,10 @@ export interface Shell {
   readonly aside: string;
   /** `what` names the command in a message. What it leaves running is killed when it exits. */
   run(what: string, line: string, env?: Readonly<Record<string, string>>): Ending;
+  /** The same, but it ends as an actor does: when all its processes have. */
+  runToEnd(what: string, line: string): Ending;
+  /** Removes all that is in the root. */
+  empty(): void;
 }
 
 export interface Script {
@@ -53,7 +70,14 @@ export interface Subject {
   readonly races: readonly { readonly scenario: Scenario; readonly kinds: readonly FaultKind[] }[];
   /** The most faults in one run. */
   readonly faultLimit: number;
+  readonly disk: DiskProfile;
+  /** Runs once the actors are done or dead, as the closing actor, and again each time that a fault strikes it. */
+  readonly recover?: Script | undefined;
   readonly timeoutMs: number;
+  /** How long an actor that waits is given to stop waiting, while another could move. */
+  readonly patienceMs: number;
+  /** What its judge leaves out, in words. */
+  readonly notCovered?: readonly string[];
   /** The judge counts on every actor being there, so the shrinker may drop none. */
   readonly fixedActors: boolean;
   env(root: string): Readonly<Record<string, string>>;

@@ -34,6 +34,17 @@ export const lstat = (path: string): fs.BigIntStats | undefined =>
 export const stat = (path: string): fs.BigIntStats | undefined =>
   orElse(undefined, () => fs.statSync(path, { bigint: true, throwIfNoEntry: false }));
 
+/** One character per byte. */
+export function readRange(path: string, from: number, length: number): string {
+  const bytes = Buffer.allocUnsafe(length);
+  const fd = fs.openSync(path, "r");
+  try {
+    return bytes.toString("latin1", 0, fs.readSync(fd, bytes, 0, length, from));
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
 function below(root: string, path: string): string | null {
   if (path === root) return ".";
   return path.startsWith(`${root}/`) ? path.slice(root.length + 1) : null;

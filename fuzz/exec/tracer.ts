@@ -23,6 +23,9 @@ export interface Thread {
   readonly tid: number;
   readonly pid: number;
   readonly job: Job;
+  /** Its place in the family tree, such as `.0.2`. Unlike its id, that is the same in every run. */
+  readonly lineage: string;
+  children: number;
   /** The call before which it is held. */
   held: Entry | undefined;
   /** The result of the call after which it is held. */
@@ -52,8 +55,9 @@ export interface Job {
 export const heldThreads = (job: Job): Thread[] => [...job.threads].filter(({ held }) => held);
 
 function isBusy({ tid, held, vforking }: Thread): boolean {
-  if (held) return false;
   const state = stateOf(tid);
+  // A held thread runs again only to die with its process.
+  if (held) return state !== "t";
   return state === "R" || state === "t" || (state === "D" && !vforking);
 }
 
@@ -73,7 +77,7 @@ export class Tracer {
   start(command: Launch, watch: Watch | null): Job {
     const pid = launch(command, watch?.calls ?? null);
     const job: Job = { pid, threads: new Set(), watch, exit: null, events: 0 };
-    this.#adopt(job, pid, pid);
+    this.#adopt(job, pid, pid, "");
     return job;
   }
 
@@ -90,6 +94,7 @@ export class Tracer {
   /** Waits until `job` has ended, or has a held thread and no other that is about to be held too. */
   settle(job: Job): void {
     while (job.threads.size > 0 && heldThreads(job).length === 0) this.pump();
+    if (job.threads.size === 1) return;
     const patience = performance.now() + PATIENCE_MS;
     // Twice, since a thread may wake one that we have looked at and fall asleep before we look at it.
     for (let calm = 0, naps = 0; calm < 2 && performance.now() < patience;) {
@@ -137,8 +142,8 @@ export class Tracer {
     this.#stopTicking();
   }
 
-  #adopt(job: Job, tid: number, pid: number): void {
-    const thread = { tid, pid, job, held: undefined, result: undefined, vforking: false };
+  #adopt(job: Job, tid: number, pid: number, lineage: string): void {
+    const thread = { tid, pid, job, lineage, children: 0, held: undefined, result: undefined, vforking: false };
     this.#threads.set(tid, thread);
     job.threads.add(thread);
     if (this.#strays.delete(tid)) this.resume(thread);
@@ -166,7 +171,8 @@ export class Tracer {
     if (event === EVENT.seccomp || signal === SYSCALL_STOP) return this.#atCall(thread);
     if (event === EVENT.fork || event === EVENT.vfork || event === EVENT.clone) {
       const child = eventMessage(tid);
-      if (child !== null) this.#adopt(thread.job, child, event === EVENT.clone ? thread.pid : child);
+      const lineage = `${thread.lineage}.${thread.children++}`;
+      if (child !== null) this.#adopt(thread.job, child, event === EVENT.clone ? thread.pid : child, lineage);
     } else if (event === EVENT.exec) {
       // A thread that calls exec takes over the id of the process.
       const former = eventMessage(tid);

@@ -1,21 +1,16 @@
 /** Traced calls in words. */
-import { excerpt, type Row } from "../report/trace.js";
+import { StringDecoder } from "node:string_decoder";
+import { excerpt } from "../report/trace.js";
 import { lengthOf } from "./inject.js";
 import { errnoName } from "./linux.js";
 import type { Names } from "./names.js";
-import { descriptorInfo, readMemory } from "./proc.js";
+import { readMemory } from "./proc.js";
 import type { Request } from "./request.js";
 import type { Ending } from "./subject.js";
 
 const SHOWN_BYTES = 512;
 /** From here on, the kernel's own codes for a call that a signal has interrupted. */
 const ERESTARTSYS = 512;
-
-/** A row for people, and its outline: the same without the data and the names that may differ in the next run. */
-export interface Line {
-  readonly row: Row;
-  readonly outline: Row;
-}
 
 export const errnoOf = (result: number): string => (result <= -ERESTARTSYS ? "EINTR" : errnoName(-result));
 
@@ -25,26 +20,34 @@ export function callText({ label, targets }: Request, names?: Names): string {
 }
 
 /** Equal for two calls only if the second asks just what the first did. */
-export function callKey(tid: number, request: Request): string {
-  const { effect, fd, offset } = request;
-  const advances = effect === "read" || effect === "list";
-  return `${callText(request)} ${advances ? (offset ?? descriptorInfo(tid, fd).position) : ""}`;
+export function callKey(request: Request): string {
+  const { extent, lock } = request;
+  return `${callText(request)} ${lock ? `${lock.from}-${lock.to}` : (extent?.from ?? "")}`;
 }
 
 /** The start of the first `length` bytes of a read or a write. */
-export function dataText(tid: number, { spans }: Request, length: number): string {
+export function dataOf(tid: number, { spans }: Request, length: number): Buffer {
   let left = Math.min(length, SHOWN_BYTES);
   const parts = spans.map(({ address, length: size }) => {
     const count = Math.max(0, Math.min(left, size));
     left -= count;
     return count > 0 ? readMemory(tid, address, count) : Buffer.alloc(0);
   });
-  return excerpt(Buffer.concat(parts).toString());
+  return Buffer.concat(parts);
 }
 
-export function resultText(tid: number, request: Request, result: number): string {
+/** Text is quoted. Other data says nothing to a reader, so only its place is given. */
+export function dataText(data: Buffer, { extent }: Request, length: number): string {
+  // The decoder holds back a character that the end of `data` has cut in two.
+  const text = length > data.length ? new StringDecoder().write(data) : data.toString();
+  const isBinary = /\ufffd|[^\P{Cc}\s]/u.test(text);
+  return isBinary ? `${length} ${length === 1 ? "byte" : "bytes"} at offset ${extent?.from ?? 0}` : excerpt(text);
+}
+
+/** `data` is what a read gave. */
+export function resultText(request: Request, result: number, data: Buffer): string {
   if (result < 0) return request.lock && errnoOf(result) === "EAGAIN" ? "held by another" : errnoOf(result);
-  if (request.label === "read") return result === 0 ? "end of file" : dataText(tid, request, result);
+  if (request.label === "read") return result === 0 ? "end of file" : dataText(data, request, result);
   if (request.label === "copy") return `${result} bytes`;
   return request.label === "write" && result < lengthOf(request) ? `${result} of ${lengthOf(request)} bytes` : "";
 }
@@ -54,4 +57,14 @@ export function endingText({ exit, stdout, stderr }: Ending): string {
   const complaint = exit === 0 ? "" : (lines.findLast((line) => /^\w*Error\b/.test(line)) ?? lines.at(-1));
   const printed = stdout.trim() === "" ? "" : `, having printed ${excerpt(stdout)}`;
   return `exits ${exit}${printed}${complaint ? `, with the error ${excerpt(complaint)}` : ""}`;
+}
+
+const PRINTED_LIMIT = 4000;
+
+/** How a command ended, with all that it printed, up to a limit. */
+export function complaintOf({ exit, stdout, stderr }: Ending): string {
+  const printed = [stdout.trim(), stderr.trim()].filter(Boolean).join("\n");
+  const half = PRINTED_LIMIT / 2;
+  const shown = printed.length > PRINTED_LIMIT ? `${printed.slice(0, half)} … ${printed.slice(-half)}` : printed;
+  return `exited ${exit}${shown && `: ${shown}`}`;
 }

@@ -1,20 +1,11 @@
 /** A thread that traces processes. Linux gives each tracing thread its own tracees, so several can work at once. */
-import { parentPort, workerData } from "node:worker_threads";
-import { Runner } from "./runner.js";
-import { HoldfastError } from "../../impl/io/errors.js";
-import type { Answer, Order, WorkerData } from "./pool.js";
+import { serve } from "../campaign/serve.js";
 import { subjectOf } from "./load-subject.js";
+import type { RunnerRequest } from "./remote.js";
+import { Runner } from "./runner.js";
+import type { ScenarioFile } from "./scenario-file.js";
 
-const { file, scratch, cancel } = workerData as WorkerData;
-const runner = new Runner(await subjectOf(file), scratch, () => Atomics.load(cancel, 0) !== 0);
-
-function answer(order: Order): Answer {
-  try {
-    if ("moves" in order) return { run: runner.explore(order.race, order.moves) };
-    return { run: "shrink" in order ? runner.shrink(order.shrink) : runner.replay(order.replay) };
-  } catch (error) {
-    return { message: (error as Error).message, code: error instanceof HoldfastError ? error.code : undefined };
-  }
-}
-
-parentPort?.on("message", (order: Order) => parentPort?.postMessage(answer(order)));
+serve<ScenarioFile, RunnerRequest>(async ({ data, scratch, cancelled }) => {
+  const runner = new Runner(await subjectOf(data), scratch, cancelled);
+  return ({ method, args }) => Reflect.apply(runner[method], runner, args);
+});

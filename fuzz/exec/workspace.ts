@@ -1,27 +1,35 @@
 /** The folders and processes of one run. */
 import fs from "node:fs";
 import { join } from "node:path";
+import type { Entry } from "./linux.js";
+import type { Request } from "./request.js";
 import { orElse } from "./proc.js";
+import { readRange } from "./targets.js";
 import type { Ending, Shell, Subject } from "./subject.js";
 import { Inconclusive, OutOfTime, Tracer, type Job, type Watch } from "./tracer.js";
-import { removeTree } from "./remove.js";
+import { removeTree } from "../campaign/remove-tree.js";
 
 export interface Started {
   readonly job: Job;
   /** What it has printed so far. */
   output(): Omit<Ending, "exit">;
-  printedBytes(): number;
+  /** What it has added to its standard output since the last time, one character per byte. */
+  newlyPrinted(): string;
 }
 
 export class Workspace implements Shell {
   readonly root: string;
   readonly aside: string;
   readonly tracer: Tracer;
+  /** What the held calls would do. It is cleared whenever the folder changes. */
+  readonly requests = new Map<Entry, Request>();
   readonly #subject: Subject;
+  readonly #scratch: string;
   #started = 0;
 
   constructor(subject: Subject, scratch: string, cancelled: () => boolean) {
     this.#subject = subject;
+    this.#scratch = scratch;
     this.root = join(scratch, "run");
     this.aside = join(scratch, "aside");
     for (const folder of [this.root, this.aside]) fs.mkdirSync(folder, { recursive: true });
@@ -45,18 +53,31 @@ export class Workspace implements Shell {
     const variables = { ...process.env, UV_USE_IO_URING: "0", ...this.#subject.env(this.root), ...more };
     const env = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
     const text = (path: string): string => orElse("", () => fs.readFileSync(path, "utf8"));
+    let seen = 0;
     return {
       job: this.tracer.start({ line, folder: this.root, stdout, stderr, env }, watch),
       output: () => ({ stdout: text(stdout), stderr: text(stderr) }),
-      printedBytes: () => fs.statSync(stdout, { throwIfNoEntry: false })?.size ?? 0,
+      newlyPrinted: () => {
+        const size = fs.statSync(stdout, { throwIfNoEntry: false })?.size ?? 0;
+        const text = size > seen ? readRange(stdout, seen, size - seen) : "";
+        seen = size;
+        return text;
+      },
     };
   }
 
   run(what: string, line: string, env?: Readonly<Record<string, string>>): Ending {
+    return this.#finish(what, this.start(line, null, env), ({ exit }) => exit !== null);
+  }
+
+  runToEnd(what: string, line: string): Ending {
+    return this.#finish(what, this.start(line, null), ({ threads }) => threads.size === 0);
+  }
+
+  #finish(what: string, { job, output }: Started, isDone: (job: Job) => boolean): Ending {
     this.restartClock();
-    const { job, output } = this.start(line, null, env);
     try {
-      while (job.exit === null) this.tracer.pump();
+      while (!isDone(job)) this.tracer.pump();
       this.tracer.kill(job);
     } catch (error) {
       throw error instanceof OutOfTime ? this.lateness(what) : error;
@@ -64,8 +85,14 @@ export class Workspace implements Shell {
     return { exit: job.exit, ...output() };
   }
 
+  empty(): void {
+    removeTree(this.root);
+    fs.mkdirSync(this.root);
+  }
+
   close(): void {
     this.tracer.close();
-    for (const folder of [this.root, this.aside]) removeTree(folder);
+    // With it goes what a program has put beside the root.
+    removeTree(this.#scratch);
   }
 }

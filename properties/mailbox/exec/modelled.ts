@@ -5,8 +5,8 @@ import { readSnapshot, writeSnapshot } from "../../../fuzz/disk/folder.js";
 import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
 import type { Event } from "../../../fuzz/engine/events.js";
 import { CANNOT_RUN, type Ending, type ProcessEvent, type Shell, type Subject } from "../../../fuzz/exec/subject.js";
-import { actorName } from "../../../fuzz/engine/execution.js";
-import { accuse, openOracle } from "../../../fuzz/oracle/judge.js";
+import { actorName } from "../../../fuzz/engine/actors.js";
+import { breachIn } from "../../../fuzz/oracle/judge.js";
 import { describeValue, type Row } from "../../../fuzz/report/trace.js";
 import { task } from "../../../fuzz/suite/scenario.js";
 import { setUp } from "../../../fuzz/engine/setup.js";
@@ -29,7 +29,7 @@ class History {
   constructor(history: readonly ProcessEvent[]) {
     for (const one of history) {
       if (one.type === "begin") this.begin(one.actor, this.bind(one.command, one.actor, one.task));
-      else if (one.type === "end") this.end(one.actor, one, one.struck);
+      else if (one.type === "end") this.end(one.actor, one, one.faulted);
       else {
         this.events.push({ type: "fault", actor: 0, fault: { kind: "powerCut", choice: 0 } });
         this.#running.clear();
@@ -48,13 +48,13 @@ class History {
     this.events.push({ type: "begin", actor, operation });
   }
 
-  end(actor: number, ending: Ending, struck: boolean): Result | undefined {
+  end(actor: number, ending: Ending, faulted: boolean): Result | undefined {
     const operation = this.#running.get(actor);
     if (operation === undefined) return undefined;
     const answer = ending.exit === null ? undefined : answerOf(operation, ending);
     if (answer === undefined) this.events.push({ type: "fault", actor, fault: { kind: "kill" } });
     else if ("malformed" in answer) this.malformed ??= { at: this.events.length, detail: answer.malformed };
-    else if ("error" in answer && struck) {
+    else if ("error" in answer && faulted) {
       // The command line does not say whether a failure came before the commit point.
       this.events.push({ type: "throw", actor, error: { code: "io", message: answer.error, applied: "maybe" } });
     } else {
@@ -67,15 +67,8 @@ class History {
   }
 
   breach(start: string): Breach | null {
-    const events = this.events.slice(0, this.malformed?.at);
-    const isCut = events.some((event) => event.type === "fault" && event.fault.kind === "powerCut");
-    let oracle = openOracle(suite, start, isCut);
-    for (const [index, event] of events.entries()) {
-      const after = oracle.after(event);
-      if (!after.satisfied) return accuse(suite, start, events.slice(0, index + 1), oracle);
-      oracle = after;
-    }
-    return this.malformed ? { invariant: suite.progress, detail: this.malformed.detail } : null;
+    const breach = breachIn(suite, start, this.events.slice(0, this.malformed?.at));
+    return breach ?? (this.malformed ? { invariant: suite.progress, detail: this.malformed.detail } : null);
   }
 }
 
@@ -95,7 +88,7 @@ function requireKnown(path: string, { races }: ModelledScenario): void {
 
 export function modelled(path: string, content: ModelledScenario): Subject {
   requireKnown(path, content);
-  const { program, races, faults, faultLimit, timeout } = content;
+  const { program, races, faults, faultLimit, disk, timeout, patience } = content;
   /** Most runs leave the same few sets of files, and the closing actor's answers depend on nothing else. */
   const closings = new Map<string, Ending[]>();
 
@@ -126,13 +119,15 @@ export function modelled(path: string, content: ModelledScenario): Subject {
       kinds,
     })),
     faultLimit,
+    disk,
+    patienceMs: patience * 1000,
     timeoutMs: timeout * 1000,
     fixedActors: false,
     env: (root) => ({ HOLDFAST_SCENARIO_DIR: dirname(path), CAMUS_HOME: root }),
     setUp(start, { root }) {
-      const disk = new MemoryDisk();
-      setUp(disk, startOf(suite, start));
-      writeSnapshot(root, disk.snapshot());
+      const memory = new MemoryDisk();
+      setUp(memory, startOf(suite, start));
+      writeSnapshot(root, memory.snapshot());
     },
     script: (command, actor, index, history) => scriptOf(program, new History(history).bind(command, actor, index)),
     summary: (history) => JSON.stringify(new History(history).events),

@@ -50,7 +50,7 @@ test("a wait with a deadline is not a deadlock", () => {
 
 test("a lock that a kill leaves behind for ever is a deadlock", () => {
   const hold = "until mkdir lock 2>/dev/null; do sleep 0.01; done; rmdir lock";
-  const { suite, rows } = check({ actors: [hold, hold], faults: ["kill"], verify: "true", timeout: 4 });
+  const { suite, rows } = check({ actors: [hold, hold], faults: ["kill"], verify: "true", timeout: 4, patience: 0.1 });
   expect(suite.violated).toBe("PROGRESS");
   expect(rows).toContainEqual(expect.stringContaining("keeps trying to mkdir lock"));
 });
@@ -66,7 +66,6 @@ os.pwrite(fd, b"%d" % (int(os.pread(fd, 9, 0)) + 1), 0)`;
 });
 
 test.each([
-  ["mmap", "import mmap, os\nmmap.mmap(os.open('f', os.O_RDWR), 0)[0] = 1"],
   ["io_uring", "import ctypes\nctypes.CDLL(None).syscall(425, 1, ctypes.create_string_buffer(120))"],
   ["FIFO", "import os\nos.mkfifo('pipe')"],
 ])("%s cannot be followed, and the verdict says so", (reason, source) => {

@@ -2,10 +2,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseScenario } from "../../../fuzz/exec/scenario-file.js";
 import { subjectOf } from "../../../fuzz/exec/load-subject.js";
+import { CATALOG } from "../../suites.js";
 import { scratch } from "../support/index.js";
 import { check, exec } from "./support.js";
 
-const GOOD = { actors: ["true"], verify: "true" };
+const GOOD = { actors: [": > f"], verify: "true" };
 const race = (fields) => ({
   model: "mailbox",
   program: "x",
@@ -15,7 +16,11 @@ const race = (fields) => ({
 test.each([
   [[], "s.json must be a JSON object"],
   [{ verify: "true" }, '"actors" is missing'],
-  [{ actors: ["true"] }, '"verify" is missing'],
+  [{ actors: Array(7).fill("true") }, '"verify" is needed with more than 6 actors'],
+  [{ ...GOOD, disk: "windows" }, '"disk" is "windows", and must be "weakest" or "ordered"'],
+  [{ ...GOOD, durable: "no" }, '"durable" must be true or false'],
+  [{ ...GOOD, recover: "" }, '"recover" must not be empty'],
+  [{ ...GOOD, patience: -1 }, '"patience" must be a number of seconds'],
   [{ actor: ["true"], verify: "true" }, '"actor" is not a field here'],
   [{ ...GOOD, actors: "true" }, '"actors" must be a list'],
   [{ ...GOOD, actors: [] }, '"actors" must not be empty'],
@@ -33,7 +38,7 @@ test.each([
   [race({ start: "full" }), '"races[0].start" is "full"'],
   [race({ actors: [["steerRead", "post"]] }), '"races[0].actors[0][1]" is "post"'],
 ])("%j is refused by the name of its field", async (json, message) => {
-  await expect(async () => subjectOf(parseScenario("s.json", json))).rejects.toThrow(message);
+  await expect(async () => subjectOf(parseScenario("s.json", json, CATALOG.execModels))).rejects.toThrow(message);
 });
 
 test("a fault may be spelt as a report spells it", () => {
@@ -50,6 +55,8 @@ test("a file with a BOM and CRLF is read, in a folder whose name needs quoting",
 test.each([
   [{ ...GOOD, setup: "echo no room >&2; exit 4" }, '"setup" exited 4: no room'],
   [{ ...GOOD, verify: "no-such-verifier" }, '"verify" cannot be run'],
+  [{ ...GOOD, recover: "no-such-recovery" }, '"recover" cannot be run'],
+  [{ ...GOOD, from: "no-such-folder" }, '"from" exited 1'],
   [{ ...race(), program: "./no-such-port" }, '"program" cannot be run'],
 ])("%j is bad usage, not a violation", (scenario, message) => {
   expect(check(scenario)).toMatchObject({ status: 2, json: { error: expect.stringContaining(message) } });

@@ -32,7 +32,12 @@ test("three actors take a lock in every order", () => {
 
 test("a lock that is polled for is searched to the end", () => {
   const add = "until mkdir lock 2>/dev/null; do :; done; read n < n; echo $((n + 1)) > n; rmdir lock";
-  const { status, suite } = check({ setup: "echo 0 > n", actors: [add, add], verify: "read n < n; [ $n = 2 ]" });
+  const { status, suite } = check({
+    setup: "echo 0 > n",
+    actors: [add, add],
+    verify: "read n < n; [ $n = 2 ]",
+    patience: 0.1,
+  });
   expect(status).toBe(0);
   expect(suite.runs).toBeGreaterThan(2);
 });

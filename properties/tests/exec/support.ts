@@ -6,7 +6,7 @@ export const EXAMPLES = join(ROOT, "docs/examples/exec");
 
 /** A version manager's `python3` is a shell script that takes ten times as long as Python does. */
 const PYTHON = run("python3", ["-c", "import sys; print(sys.executable)"]).stdout.trim();
-const env = { PATH: `${dirname(PYTHON)}:${process.env.PATH}` };
+export const env = { PATH: `${dirname(PYTHON)}:${process.env.PATH}` };
 
 /** Checks a scenario file. `suite` is the one suite of the JSON report. */
 export function exec(path, flags = []) {
@@ -14,13 +14,21 @@ export function exec(path, flags = []) {
   const { json } = ran;
   const suite = json.suites?.[0];
   const rows = suite?.counterexample?.rows.map(({ actor, text }) => `${actor}: ${text}`);
-  return { status: ran.status, json, suite, rows, trace: suite?.counterexample?.replay?.split(" ").at(-1) };
+  const command = suite?.counterexample?.replay;
+  const replay = () => run("sh", ["-c", command], { env });
+  return { status: ran.status, json, suite, rows, replay, trace: /--replay (\S+)/.exec(command)?.[1] };
 }
 
 /** Checks `scenario`, saved beside `files`. */
 export function check(scenario, files = {}, flags = []) {
   const folder = scratch({ ...files, "scenario.json": JSON.stringify(scenario) });
   return { folder, ...exec(join(folder, "scenario.json"), flags) };
+}
+
+/** The verdict of `scenario`, or why it was refused. */
+export function verdictOf(scenario, files = {}) {
+  const { json, suite } = check(scenario, files);
+  return suite?.verdict ?? json.error;
 }
 
 export const node = (name) => `'${process.execPath}' "$HOLDFAST_SCENARIO_DIR/${name}"`;

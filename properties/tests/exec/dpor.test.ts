@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Frontier, scheduleOf } from "../../../fuzz/exec/frontier.js";
+import { scheduleOf } from "../../../fuzz/exec/branch.js";
+import { BacktrackSet } from "../../../fuzz/exec/dpor.js";
 
 const KILL = { kind: "kill" };
 
@@ -11,7 +12,8 @@ class Toy {
   steps = [];
   constructor(programs, moves) {
     this.actors = programs.map((calls) => ({ calls: [...calls], seen: [] }));
-    for (const move of moves) {
+    for (const { strand, ...rest } of moves) {
+      const move = strand === undefined ? rest : { ...rest, actor: Number(strand) };
       if (!this.ready().includes(move.actor)) return;
       this.move(move);
     }
@@ -45,8 +47,8 @@ class Toy {
       footprint.push([lock, "write"]);
     }
     const awaits = verb === "lock" ? name : undefined;
-    const rest = { barrier: false, notBefore: -1, faults: fault ? [] : [KILL], cuts: [] };
-    this.steps.push({ actor, fault, signature: verb, footprint, awaits, acquires, ...rest });
+    const rest = { after: -1, faults: fault ? [] : [KILL] };
+    this.steps.push({ strand: String(actor), fault, signature: verb, footprint, awaits, acquires, ...rest });
   }
 
   get outcome() {
@@ -70,15 +72,16 @@ function unreduced(programs, kills, moves = []) {
 }
 
 function reduced(programs, kills) {
-  const frontier = new Frontier([programs.length], kills);
+  const branches = new BacktrackSet(kills);
   const outcomes = [];
   let branch;
   do {
     const toy = new Toy(programs, branch ? scheduleOf(branch).moves : []);
     while (toy.possible && toy.ready().length > 0) toy.move({ actor: toy.ready()[0] });
     if (toy.possible) outcomes.push(toy.deadlocked ? "deadlock" : toy.outcome);
-    expect(frontier.add(0, toy.steps, branch)).toBe(true);
-  } while ((branch = frontier.take()?.branch));
+    const run = branches.order(toy.steps);
+    expect(toy.possible ? branches.add(run, branch) : branches.refuse(run, branch)).toBe(true);
+  } while ((branch = branches.take()));
   return outcomes;
 }
 

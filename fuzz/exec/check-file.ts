@@ -1,0 +1,47 @@
+/** Checks one scenario from start to verdict. The command and `checkExec` both come through here. */
+import { availableParallelism } from "node:os";
+import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
+import type { Suite } from "../suite/suite.js";
+import { abiOf } from "./abi.js";
+import type { ExecOptions } from "./options.js";
+import { subjectOf } from "./load-subject.js";
+import { withRunners } from "./remote.js";
+import type { ScenarioFile } from "./scenario-file.js";
+import { search, type FailedRun } from "./search.js";
+import type { Subject } from "./subject.js";
+
+const DEFAULT_SECONDS = 600;
+/** Results are taken in order, so more workers would mostly repeat each other's runs. */
+const DEFAULT_WORKER_LIMIT = 8;
+
+export interface Checked {
+  readonly report: SuiteReport;
+  readonly failures: readonly FailedRun[];
+}
+
+/** A report needs no more of a suite than its specification. */
+export const reportOf = ({ name, invariants }: Subject, tally: Tally): SuiteReport =>
+  suiteReport({ spec: { name, invariants } } as Suite, tally, {});
+
+/** `tally` is kept up to date, for a display of progress. */
+export async function checkFile(file: ScenarioFile, options: ExecOptions, tally = emptyTally()): Promise<Checked> {
+  abiOf();
+  const {
+    time = DEFAULT_SECONDS,
+    runs = Infinity,
+    shard,
+    workers = Math.min(availableParallelism(), DEFAULT_WORKER_LIMIT),
+  } = options;
+  const subject = await subjectOf(file);
+  const failures: FailedRun[] = [];
+  const onViolation = (failed: FailedRun): boolean => {
+    failures.push(failed);
+    tally.counterexample ??= failed.counterexample;
+    return false;
+  };
+  const deadline = performance.now() + time * 1000;
+  await withRunners(file, workers, (runners) =>
+    search(subject, runners, { deadline, runs, shard, onViolation }, tally),
+  );
+  return { report: reportOf(subject, tally), failures };
+}

@@ -1,0 +1,55 @@
+/** What a search of real processes has left out, in words for the report. */
+import { describeTried } from "../disk/representative.js";
+import type { CheckOptions } from "../campaign/jobs.js";
+import type { Agenda } from "./agenda.js";
+import type { TracedRun } from "./runner.js";
+import { FAULTS } from "./scenario-file.js";
+import type { Subject } from "./subject.js";
+
+const NAMED_LIMIT = 3;
+
+function some(texts: ReadonlySet<string>): string {
+  const named = [...texts].slice(0, NAMED_LIMIT).join(", ");
+  return texts.size > NAMED_LIMIT ? `${named} and ${texts.size - NAMED_LIMIT} more` : named;
+}
+
+export class Coverage {
+  readonly #mapped = new Set<string>();
+  readonly #endless = new Set<string>();
+  #threads = false;
+  #loops = false;
+
+  add({ mapped, endless, made }: TracedRun): void {
+    for (const path of mapped) this.#mapped.add(path);
+    if (endless?.words) this.#endless.add(endless.words);
+    this.#threads ||= made.some(({ strand }) => strand.includes("."));
+    this.#loops ||= made.some(({ wokenBy, signature }) => wokenBy !== undefined || signature === "stops waiting");
+  }
+
+  gaps(subject: Subject, { aftermaths: { tried, crowded }, races }: Agenda, shard: CheckOptions["shard"]): string[] {
+    const { faultLimit, disk, patienceMs } = subject;
+    const kinds = faultLimit > 0 ? subject.races.flatMap((race) => race.kinds) : [];
+    const absent = Object.entries(FAULTS).flatMap(([name, kind]) => (kinds.includes(kind) ? [] : name));
+    const gaps = [
+      shard && shard.count > 1 && `the other shards, since this is ${shard.index} of ${shard.count}`,
+      absent.length > 0 && `faults that were not injected: ${absent.join(", ")}`,
+      kinds.length > 0 && `runs with more than ${faultLimit} ${faultLimit === 1 ? "fault" : "faults"}`,
+      kinds.includes("powerCut") &&
+        disk === "ordered" &&
+        'the states that only the "weakest" disk leaves, since this one is "ordered"',
+      tried &&
+        `most states of a power cut at ${crowded} moments that had too many, where it tried ${describeTried(tried)}`,
+      this.#mapped.size > 0 &&
+        `races inside the mapped memory of ${some(this.#mapped)}, whose stores make no system call`,
+      races.some(({ stamps }) => stamps === "left out") &&
+        "most places of a stat among the writes to a file that is not empty, which were too many",
+      this.#threads && "races of threads in memory, between two of their calls on the folder",
+      this.#loops && "each number of rounds of a waiting loop: it ran its first rounds, and then all until it stopped",
+      this.#endless.size > 0 &&
+        `giving up a wait after more than ${patienceMs / 1000} s, where ${some(this.#endless)}: raise "patience"`,
+      ...(subject.notCovered ?? []),
+      "calls on anything outside the scratch folder",
+    ];
+    return gaps.filter((gap) => typeof gap === "string");
+  }
+}

@@ -1,0 +1,35 @@
+/** Runs a failing schedule again with one thing changed, to learn what it needs in order to fail. */
+import type { StrandMove } from "./happens-before.js";
+import type { RemoteRunner } from "./remote.js";
+import type { TracedRun } from "./runner.js";
+import type { AddedSync } from "./stage.js";
+
+/** Calls go by their numbers in the trace, from 1: call `n` is `calls[n - 1]` of the run. */
+export type Experiment =
+  /** `path` is one of a call's `paths`, or the folder of one. The root is `.`. */
+  | { readonly sync: AddedSync }
+  /** Two calls of one strand. All its steps up to the second are made straight after the first. */
+  | { readonly together: readonly [first: number, second: number] };
+
+export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand, fault }) => ({ strand, fault }));
+
+/**
+ * The experiment has cured the run if what it returns has no counterexample and is neither `abandoned` nor `refused`.
+ * A power cut leaves the worst state that is still possible at its place.
+ */
+export function runExperiment(runner: RemoteRunner, failed: TracedRun, experiment: Experiment): Promise<TracedRun> {
+  if ("sync" in experiment) return runner("replay", failed.race, failed, { worstCut: true, sync: experiment.sync });
+  const [first, second] = experiment.together.map((number) => failed.calls[number - 1]);
+  if (!first || !second) throw new RangeError(`the run has no calls ${experiment.together.join(" and ")}`);
+  const moves = movesOf(failed);
+  const between = moves.slice(first.move + 1, second.move + 1);
+  const own = between.filter(({ strand }) => strand === second.strand);
+  const reordered = moves.toSpliced(
+    first.move + 1,
+    between.length,
+    ...own,
+    ...between.filter((move) => !own.includes(move)),
+  );
+  // The others may now take other paths, so some of their moves will be left out, and the last must not be insisted on.
+  return runner("rerun", { race: failed.race, moves: reordered, cuts: failed.cuts, lenient: true }, { worstCut: true });
+}

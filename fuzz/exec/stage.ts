@@ -1,0 +1,48 @@
+/** What decides one run of real processes, besides its moves. */
+import type { DiskProfile } from "../disk/profiles.js";
+import type { FaultKind, Scenario } from "../suite/scenario.js";
+import type { Files } from "./record.js";
+import type { ProcessEvent, Subject } from "./subject.js";
+
+/** The state that a power cut left. Its words find it again, even where its number has changed. */
+export interface CutChoice {
+  readonly disk: DiskProfile;
+  readonly lost: readonly string[];
+}
+
+/** All that a replay needs. */
+export interface Schedule {
+  readonly scenario: Scenario;
+  /** By the number of the move: the strand that was let wait until it stopped. */
+  readonly waits: Readonly<Record<number, string>>;
+  readonly cuts: readonly CutChoice[];
+  /** A trace of version 1 was recorded with threads in one fixed order, and with fewer loops known as waiting. */
+  readonly version: 1 | 2;
+}
+
+/** A run can start just after a power cut, with only `recover` and the judge left to do. */
+export interface Aftermath {
+  readonly files: Files;
+  readonly history: readonly ProcessEvent[];
+  /** How many faults have led to it. */
+  readonly faults: number;
+}
+
+/** The model takes `path` as synced just after the call that has the number `after` in the trace. */
+export interface AddedSync {
+  readonly after: number;
+  readonly path: string;
+}
+
+export interface Stage extends Pick<Schedule, "scenario" | "cuts" | "version"> {
+  readonly subject: Subject;
+  readonly kinds: readonly FaultKind[];
+  /** The kinds of fault to list at each step, for the search. */
+  readonly offered: readonly FaultKind[];
+  readonly aftermath?: Aftermath | undefined;
+  /** If the chosen state of the last power cut is sound, it leaves one that is not, should there be one. */
+  readonly worstCut?: boolean | undefined;
+  readonly sync?: AddedSync | undefined;
+  /** The digests of states that the judge has accepted. */
+  readonly sound?: Set<string>;
+}

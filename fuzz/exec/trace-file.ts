@@ -1,0 +1,95 @@
+/** The saved trace of a run of real processes. It holds no absolute path, so that it replays in any checkout. */
+import { relative, resolve } from "node:path";
+import * as v from "valibot";
+import { emptyTally, type SuiteReport } from "../campaign/tally.js";
+import { programsOf } from "../engine/run.js";
+import { parseTrace, requireFit, traceOf, type Trace } from "../report/replay.js";
+import { decisionsOf } from "../suite/scenario.js";
+import { UsageError } from "../suite/suite.js";
+import { reportOf } from "./check-file.js";
+import { subjectOf } from "./load-subject.js";
+import { withRunners, type RemoteRunner } from "./remote.js";
+import type { ScenarioFile } from "./scenario-file.js";
+import { count, hasFailed, withNotes, type FailedRun } from "./search.js";
+import type { Schedule } from "./stage.js";
+import { WAITS } from "./transcript.js";
+
+/** Stands in a saved `--program` for the folder in which the checker was started. */
+const HERE = "{cwd}";
+const LOST = "; lost: ";
+
+/** What a trace of `exec` has besides the usual fields, whose `suite` is the scenario file. */
+const schema = v.object({
+  exec: v.object({
+    version: v.optional(v.picklist([1, 2]), 1),
+    program: v.optional(v.string()),
+    /** Its scenario was given by `--from` and a command, and has no file. */
+    commandLine: v.optional(v.boolean(), false),
+    waits: v.optional(v.record(v.string(), v.string()), {}),
+    disks: v.optional(v.array(v.picklist(["weakest", "ordered"])), []),
+  }),
+});
+
+export interface ExecTrace extends Trace {
+  readonly schedule: Schedule;
+  /** Absolute. Undefined if the scenario came from the command line. */
+  readonly scenarioPath: string | undefined;
+  readonly program: string | undefined;
+}
+
+/** `steps` are the outline, which a replay must repeat. `seen` are the steps as they were reported. */
+export function traceJson(run: FailedRun, source: { path: string | undefined; program: string | undefined }): object {
+  const { counterexample, outline, version, waits, cuts } = run;
+  const suite = source.path === undefined ? "" : relative(process.cwd(), source.path);
+  const program = source.program?.replaceAll(`${process.cwd()}/`, `${HERE}/`);
+  return {
+    ...traceOf(suite, undefined, { ...counterexample, rows: outline }),
+    exec: { version, program, commandLine: source.path === undefined, waits, disks: cuts.map(({ disk }) => disk) },
+    seen: traceOf(suite, undefined, counterexample).steps,
+  };
+}
+
+export function parseExecTrace(path: string, json: unknown): ExecTrace {
+  const trace = parseTrace(path, json);
+  const parsed = v.safeParse(schema, json);
+  if (!parsed.success) throw new UsageError(`${path} is not a trace of exec: it has no valid "exec" field`);
+  const { version, program, commandLine, waits, disks } = parsed.output.exec;
+  const losses = trace.steps.filter((step) => /^\w: POWER CUT/.test(step)).map((step) => step.split(LOST).slice(1));
+  const cuts = losses.map((lost, index) => ({ disk: disks[index] ?? "weakest", lost }));
+  return {
+    ...trace,
+    schedule: { scenario: trace.scenario, version, waits, cuts },
+    scenarioPath: commandLine ? undefined : resolve(trace.suite),
+    program: program?.replaceAll(`${HERE}/`, `${process.cwd()}/`),
+  };
+}
+
+/** A trace that no longer fits is an error, never a pass. */
+export async function replayFile(file: ScenarioFile, trace: ExecTrace): Promise<SuiteReport> {
+  const subject = await subjectOf(file);
+  const { schedule, scenario } = trace;
+  // A trace holds command lines, and only those of the scenario may be run.
+  const races = subject.races.filter((race) => race.scenario.start === scenario.start);
+  const known = races.map((race) => programsOf(race.scenario));
+  const given = programsOf(scenario);
+  const fits = subject.fixedActors
+    ? known.some((programs) => JSON.stringify(programs) === JSON.stringify(given))
+    : known.length > 0 && given.flat().every((command) => known.flat(2).includes(command));
+  if (!fits) throw new UsageError(`the trace no longer fits ${file.path}: its actors have changed`);
+
+  const race = subject.races.findIndex((one) => one === races[0]);
+  const run = await withRunners(file, 1, async (runners) => {
+    const runner = runners[0] as RemoteRunner;
+    const exact = await runner("replay", race, schedule);
+    const cuts = decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "powerCut");
+    return hasFailed(exact) || !cuts ? exact : runner("replay", race, schedule, { worstCut: true });
+  });
+  if (run.abandoned !== undefined) throw new UsageError(`the trace no longer fits the code: ${run.abandoned}`);
+  // What a power cut lost is told in words that depend on the data, and how long an actor waits depends on the clock.
+  const steps = trace.steps.filter((step) => step.slice(3) !== WAITS).map((step) => step.split(LOST)[0] ?? "");
+  const rows = run.outline.filter(({ text }) => text !== WAITS).map(({ lost: _, ...row }) => row);
+  const counterexample = requireFit({ ...trace, steps }, rows, hasFailed(run) ? withNotes(run).counterexample : null);
+  const tally = { ...emptyTally(), counterexample };
+  count(tally, run);
+  return reportOf(subject, tally);
+}
