@@ -21,6 +21,7 @@ export type {
   Breach,
   Finding,
   Mismatch,
+  PlatformPlan,
   Race,
   Start,
   StartFile,
@@ -42,7 +43,16 @@ export * as sys from "../impl/io/sys.js";
 export type { Model, Outcome } from "../spec/model.js";
 export type { Op } from "../spec/syscalls.js";
 
-/** A report as `holdfast-check` prints it, for the message of a failing test. */
+/**
+ * A report as `holdfast-check` prints it, for the message of a failing test.
+ *
+ * @throws Nothing, for a report that a check has returned.
+ * @example
+ * ```ts
+ * expect(report.verdict, formatReport(report)).toBe("pass");
+ * ```
+ * @see [The checker](../docs/checker.md)
+ */
 export function formatReport(report: SuiteReport): string {
   return suiteText(report, () => undefined, 120);
 }

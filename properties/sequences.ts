@@ -18,7 +18,7 @@ import { setUp } from "../fuzz/engine/setup.js";
 import { traceLines } from "../fuzz/report/text.js";
 import { describeFault, rowsOf } from "../fuzz/report/trace.js";
 import type { Fault } from "../fuzz/suite/scenario.js";
-import { commandsFrom, diskOf, faultKindsOf, startOf, type Suite } from "../fuzz/suite/suite.js";
+import { backEndOf, commandsFrom, diskOf, faultKindsOf, startOf, type Suite } from "../fuzz/suite/suite.js";
 
 /** The actors take turns, so that a suite's commands can tell one caller from another. */
 const ACTORS = [[], [], []];
@@ -113,7 +113,7 @@ export function runSequence(suite: Suite, { start, commands }: Sequence): Story 
     const powerCuts = faultKindsOf(suite).includes("powerCut");
     const disk = new RealDisk(join(scratch, "run"), powerCuts, { profile: diskOf(suite, start) });
     try {
-      setUp(disk, startOf(suite, start));
+      setUp(disk, startOf(suite, start), backEndOf(suite, start));
       const execution = new Execution({ suite, start, programs: ACTORS, powerCuts }, disk);
       fc.modelRun(() => ({ model: {}, real: execution }), commands);
       for (let [actor] = execution.ready(); actor !== undefined; [actor] = execution.ready()) execution.move({ actor });

@@ -13,6 +13,7 @@ export const BUILT_IN: readonly string[] = readdirSync(import.meta.dirname)
 
 export const CATALOG: Catalog = {
   suites: Object.fromEntries(BUILT_IN.map((name) => [name, urlOf(`${name}/suite`).href])),
+  impl: new URL("../impl/", import.meta.url).href,
   execModels: { mailbox: urlOf("mailbox/exec/modelled").href },
 };
 

@@ -1,10 +1,21 @@
 import { withScratch } from "../disk/folder.js";
-import { plan, Worker, type CheckOptions } from "./jobs.js";
 import type { Suite } from "../suite/suite.js";
 import { requireOptions, requireSuite } from "../suite/validate.js";
+import { plan, type CheckOptions } from "./jobs.js";
 import { addTally, emptyTally, suiteReport, type SuiteReport } from "./tally.js";
+import { Worker } from "./worker.js";
 
-/** Checks a suite in this thread, as `holdfast-check` would on all cores. */
+/**
+ * Checks a suite in this thread, as `holdfast-check` would on all cores. A violation is a result, and not an error.
+ *
+ * @throws A `HoldfastError` with the code `bad-input`, for a mistake in the suite or the options.
+ * @example
+ * ```ts
+ * const report = check(suite, { seed: 7 });
+ * expect(report.verdict, formatReport(report)).toBe("pass");
+ * ```
+ * @see [The checker](../../docs/checker.md)
+ */
 export function check(suite: Suite, options: CheckOptions = {}): SuiteReport {
   requireSuite(suite);
   requireOptions(options);

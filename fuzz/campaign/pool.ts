@@ -11,6 +11,8 @@ import { removeTree } from "./remove-tree.js";
 import type { Reply } from "./serve.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** A search makes garbage fast, and with V8's 16 MiB much of it lives long enough to be copied. */
+const SEMI_SPACE_MIB = 64;
 
 export interface PoolOptions {
   /** A file that calls `serve`. */
@@ -88,23 +90,33 @@ export class PoolWorker {
     const { entry, kind, data, env } = this.#options;
     const greeting = { data, scratch: this.#scratch };
     Atomics.store(this.#cancel, 0, 0);
-    if (kind === "thread") return new WorkerThread(entry, { workerData: { ...greeting, cancel: this.#cancel } });
-    // What a suite prints must not end up inside the JSON on standard output.
-    return fork(fileURLToPath(entry), [JSON.stringify(greeting)], { env, stdio: ["ignore", 2, 2, "ipc"] });
+    // What a suite prints goes to standard error, so that it cannot end up inside the JSON on standard output.
+    if (kind === "process") {
+      const execArgv = [...process.execArgv, `--max-semi-space-size=${SEMI_SPACE_MIB}`];
+      return fork(fileURLToPath(entry), [JSON.stringify(greeting)], { env, execArgv, stdio: ["ignore", 2, 2, "ipc"] });
+    }
+    const thread = new WorkerThread(entry, {
+      workerData: { ...greeting, cancel: this.#cancel },
+      resourceLimits: { maxYoungGenerationSizeMb: 3 * SEMI_SPACE_MIB },
+      stdout: true,
+    });
+    thread.stdout.on("data", (chunk: Buffer) => process.stderr.write(chunk));
+    return thread;
   }
 }
+
+/** The pools that are open. After a signal, the last one to close ends the process. */
+let openPools = 0;
 
 export async function withPool<T>(
   options: PoolOptions,
   use: (workers: readonly PoolWorker[]) => Promise<T>,
 ): Promise<T> {
   let interruption: NodeJS.Signals | undefined;
-  let closing: Promise<unknown> | undefined;
-  const close = (): Promise<unknown> => (closing ??= Promise.all(workers.map((worker) => worker.close())));
-  const interrupt = (signal: NodeJS.Signals): void => {
-    interruption = signal;
-    void close();
-  };
+  let interrupt!: (signal: NodeJS.Signals) => void;
+  const interrupted = new Promise<never>((_, reject) => {
+    interrupt = (signal) => reject(new Stopped((interruption = signal)));
+  });
   for (const signal of SIGNALS) process.on(signal, interrupt);
   const scratch = makeScratch();
   // The names have one length, so that a path is as long in one worker as in another.
@@ -112,12 +124,15 @@ export async function withPool<T>(
     { length: options.size },
     (_, index) => new PoolWorker(options, join(scratch, String(index).padStart(3, "0"))),
   );
+  openPools++;
   try {
-    return await use(workers);
+    return await Promise.race([use(workers), interrupted]);
   } finally {
-    await close();
+    await Promise.all(workers.map((worker) => worker.close()));
     removeTree(scratch);
     for (const signal of SIGNALS) process.off(signal, interrupt);
-    if (interruption) process.exit(128 + constants.signals[interruption]);
+    if (--openPools === 0 && interruption) process.exit(128 + constants.signals[interruption]);
+    // The caller must not go on, or report that its workers were stopped, while another pool is cleaning up.
+    if (interruption) await new Promise(() => undefined);
   }
 }

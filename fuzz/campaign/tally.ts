@@ -7,9 +7,11 @@ import { FAULT_KINDS, type FaultKind } from "../suite/scenario.js";
 import { isSmaller } from "../search/shrink.js";
 import type { Race, Suite } from "../suite/suite.js";
 import type { Coverage } from "../search/sweep.js";
+import { siteReport, type SiteReport, type SitesSeen } from "./sites.js";
 
 export type Verdict = "pass" | "violation" | "inconclusive";
 
+/** In a race that is not `complete`, `preemptions` is the bound within which it is. */
 export interface RaceReport extends Race {
   readonly states: number;
   readonly complete: boolean;
@@ -23,6 +25,7 @@ export interface Tally {
   /** By invariant: how many runs reached its witness. */
   witnessed: Record<string, number>;
   sweep: Coverage;
+  sites: SitesSeen;
   races: RaceReport[];
   model: ModelReport | null;
   catches: Catch[];
@@ -41,12 +44,14 @@ export interface InvariantReport {
   readonly reached: number;
 }
 
-export interface SuiteReport extends Readonly<Omit<Tally, "witnessed">> {
+export interface SuiteReport extends Readonly<Omit<Tally, "witnessed" | "sites">> {
   readonly name: string;
   readonly verdict: Verdict;
   /** The invariant that was violated, if any. */
   readonly violated: string | null;
   readonly invariants: readonly InvariantReport[];
+  /** The system-call sites of the implementation. Null where they are not known. */
+  readonly sites: SiteReport | null;
 }
 
 export interface Report {
@@ -63,6 +68,7 @@ export function emptyTally(): Tally {
     faults: Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Tally["faults"],
     witnessed: {},
     sweep: { steps: 0, killed: 0 },
+    sites: { ran: [], faulted: [] },
     races: [],
     model: null,
     catches: [],
@@ -72,6 +78,8 @@ export function emptyTally(): Tally {
   };
 }
 
+const union = (one: string[], other: string[]): string[] => [...new Set([...one, ...other])];
+
 export function addTally(total: Tally, part: Tally): void {
   total.runs += part.runs;
   total.realFolderRuns += part.realFolderRuns;
@@ -80,19 +88,23 @@ export function addTally(total: Tally, part: Tally): void {
   for (const [id, runs] of Object.entries(part.witnessed)) total.witnessed[id] = (total.witnessed[id] ?? 0) + runs;
   total.sweep.steps += part.sweep.steps;
   total.sweep.killed += part.sweep.killed;
+  total.sites = {
+    ran: union(total.sites.ran, part.sites.ran),
+    faulted: union(total.sites.faulted, part.sites.faulted),
+  };
   total.races.push(...part.races);
   total.model ??= part.model;
   total.catches.push(...part.catches);
   if (part.counterexample && (!total.counterexample || isSmaller(part.counterexample, total.counterexample))) {
     total.counterexample = part.counterexample;
   }
-  total.doubts = [...new Set([...total.doubts, ...part.doubts])];
-  total.notCovered = [...new Set([...total.notCovered, ...part.notCovered])];
+  total.doubts = union(total.doubts, part.doubts);
+  total.notCovered = union(total.notCovered, part.notCovered);
 }
 
 export function suiteReport(
-  suite: Pick<Suite, "spec" | "witnesses" | "variants">,
-  { witnessed, ...tally }: Tally,
+  suite: Pick<Suite, "spec" | "witnesses" | "variants" | "sources">,
+  { witnessed, sites: seen, ...tally }: Tally,
   options: CheckOptions,
 ): SuiteReport {
   const invariants = Object.keys(suite.spec.invariants).map((id) => ({
@@ -104,7 +116,9 @@ export function suiteReport(
   const violated = tally.counterexample?.invariant ?? tally.model?.breach?.invariant ?? null;
   const doubts = [...tally.doubts];
   // One shard cannot know what the others reached.
-  if (!options.mutants && violated === null && (options.shard?.count ?? 1) === 1) {
+  const isWhole = !options.mutants && violated === null && (options.shard?.count ?? 1) === 1;
+  const sites = isWhole ? siteReport(seen, suite.sources) : null;
+  if (isWhole) {
     for (const { id, witness, reached } of invariants) {
       if (witness !== null && reached === 0) doubts.push(`no run reached the witness of ${id}: ${witness}`);
     }
@@ -118,7 +132,7 @@ export function suiteReport(
     (one, other) => variants.indexOf(one.variant) - variants.indexOf(other.variant),
   );
   const races = tally.races.toSorted((one, other) => other.states - one.states);
-  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, invariants };
+  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, invariants, sites };
 }
 
 export function worstOf(verdicts: readonly Verdict[]): Verdict {

@@ -9,6 +9,8 @@ import { requireSuite } from "../suite/validate.js";
 export interface Catalog {
   /** Each module's default export is a suite. */
   readonly suites: Readonly<Record<string, string>>;
+  /** The folder of the shipped code. A built-in suite's system-call sites are those in the subfolder of its name. */
+  readonly impl?: string;
   /** The models that an exec scenario may name. Each module exports `modelled`. */
   readonly execModels?: Readonly<Record<string, string>>;
 }

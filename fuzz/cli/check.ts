@@ -31,7 +31,14 @@ export async function checkSuites(catalog: Catalog, names: readonly string[], fl
     onProgress: (so) => progress.update(so),
   }).finally(() => progress.end());
 
-  const reports = suites.map((suite, index) => suiteReport(suite, tallies[index] as Tally, flags));
+  // Protocols share code, so a site has run if any suite ran it.
+  const sites = { ran: tallies.flatMap((one) => one.sites.ran), faulted: tallies.flatMap((one) => one.sites.faulted) };
+  const impl = copy ? `${copy.url}impl/` : catalog.impl;
+  const reports = suites.map((suite, index) => {
+    const name = located[index] as string;
+    const shipped = impl !== undefined && Object.hasOwn(catalog.suites, name) && { sources: [`${impl}${name}/`] };
+    return suiteReport({ ...shipped, ...suite }, { ...(tallies[index] as Tally), sites }, flags);
+  });
   const shard = flags.shard ? `, shard ${flags.shard.index} of ${flags.shard.count}` : "";
   const subject = copy ? `the copy in ${flags.impl}, ` : "";
   const footer = `${subject}seed ${flags.seed}${shard}, ${progress.seconds.toFixed(1)} s`;

@@ -1,5 +1,5 @@
 /** The `holdfast-check` command. */
-import { InvalidArgumentError, Option, type Command } from "commander";
+import { Option, type Command } from "commander";
 import { documented, newProgram, numberOption, runProgram, verb } from "../../impl/cli/command-line.js";
 import { version } from "../../impl/cli/version.js";
 import { requireSupportedSystem } from "../../impl/io/native.js";
@@ -7,15 +7,9 @@ import { UsageError } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import { checkSuites, type CheckFlags } from "./check.js";
 import type { ExecFlags } from "./exec.js";
-import { readJsonInput } from "./input.js";
+import { readJsonInput, shardOption } from "./input.js";
 import { withReportOptions } from "./output.js";
 import { replayTrace } from "./replay.js";
-
-function shardOption(text: string): { index: number; count: number } {
-  const [, index = NaN, count = NaN] = /^(\d+)\/(\d+)$/.exec(text.trim())?.map(Number) ?? [];
-  if (index >= 1 && index <= count) return { index, count };
-  throw new InvalidArgumentError("It must be I/N, with I from 1 to N.");
-}
 
 async function replayFile(catalog: Catalog, path: string, flags: CheckFlags): Promise<void> {
   const json = readJsonInput(path);
@@ -42,7 +36,7 @@ function addCheckCommand(program: Command, catalog: Catalog): void {
     .option("--seed <n>", "decides the random runs", numberOption(), 1)
     .option("--runs <n>", "random runs per suite, besides the sweep", numberOption())
     .option("--time <seconds>", "a budget; without --runs, random runs fill it", numberOption(0, false))
-    .option("--exhaustive", "also visit every interleaving and fault placement within the suite's bounds")
+    .option("--exhaustive", "also search every race to its end, and run every start on every back end")
     .addOption(
       new Option("--mutants", "check the broken variants, and pass only if all are caught").conflicts([
         "exhaustive",

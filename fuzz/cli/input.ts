@@ -1,3 +1,5 @@
+/** Reads what the command line names. */
+import { InvalidArgumentError } from "commander";
 import { decodeJson, parseJson } from "../../impl/files/json-syntax.js";
 import { absolute } from "../../impl/files/names.js";
 import { readFile } from "../../impl/files/read.js";
@@ -15,4 +17,11 @@ export function readJsonInput(path: string): unknown {
     throw new UsageError((error as Error).message);
   }
   throw new UsageError(`${path} does not exist`);
+}
+
+/** Parses the value of `--shard`. */
+export function shardOption(text: string): { index: number; count: number } {
+  const [, index = NaN, count = NaN] = /^(\d+)\/(\d+)$/.exec(text.trim())?.map(Number) ?? [];
+  if (index >= 1 && index <= count) return { index, count };
+  throw new InvalidArgumentError("It must be I/N, with I from 1 to N.");
 }

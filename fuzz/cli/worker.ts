@@ -1,9 +1,10 @@
-/** A child process of `holdfast-check`, which does jobs and replays traces. */
+/** A worker of `holdfast-check`, which does jobs and slices of races, and replays traces. */
 import { mkdtempSync } from "node:fs";
 import { register } from "node:module";
 import { join } from "node:path";
-import type { Job, Worker } from "../campaign/jobs.js";
+import type { Job } from "../campaign/jobs.js";
 import { serve } from "../campaign/serve.js";
+import type { Slice, Worker } from "../campaign/worker.js";
 import type { Trace } from "../report/replay.js";
 import type { Suite } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
@@ -13,17 +14,21 @@ export interface WorkerData {
   readonly catalog: Catalog;
   /** A vendored copy to check in place of the shipped code. */
   readonly copy: Copy | undefined;
+  /** For a thread that shares a race with others: the states that any of them has visited. */
+  readonly table?: SharedArrayBuffer;
 }
 
 /** A job is answered with a tally, and a trace with its counterexample. */
-export type Request = { readonly located: string } & ({ readonly job: Job } | { readonly trace: Trace });
+export type Request = { readonly located: string } & (
+  { readonly job: Job; readonly soloLimit: number | undefined } | { readonly slice: Slice } | { readonly trace: Trace }
+);
 
 // A run makes many errors, whose stacks are slow to capture. Only a message ever leaves this process.
 Error.stackTraceLimit = 0;
 
 async function load({ catalog, copy }: WorkerData, located: string): Promise<Suite> {
   try {
-    await import("../campaign/jobs.js");
+    await import("../campaign/worker.js");
     return await (await import("./catalog.js")).loadSuite(catalog, located);
   } catch (error) {
     if (!copy) throw error;
@@ -45,9 +50,10 @@ serve<WorkerData, Request>(async ({ data, scratch }) => {
     const { located } = request;
     const suite = await load(data, located);
     if ("trace" in request) return (await import("../report/replay.js")).replay(suite, request.trace);
-    const { Worker } = await import("../campaign/jobs.js");
+    const { Worker } = await import("../campaign/worker.js");
     const worker = workers.get(located) ?? new Worker(suite, mkdtempSync(join(scratch, "suite-")));
     workers.set(located, worker);
-    return worker.do(request.job);
+    if ("slice" in request) return worker.slice(request.slice, data.table as SharedArrayBuffer);
+    return worker.do(request.job, request.soloLimit);
   };
 });

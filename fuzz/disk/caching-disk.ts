@@ -7,12 +7,14 @@ import { UsageError } from "../suite/suite.js";
 import type { DiskCall } from "./disk-call.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
+import { Digest } from "./tree-key.js";
 import type { Tried } from "./profiles.js";
 
 interface Node {
   /** Never changed. */
   readonly disk: MemoryDisk;
   readonly key: string;
+  digest: Digest | undefined;
   readonly edges: Map<string | number, Edge>;
 }
 
@@ -23,6 +25,8 @@ interface Edge {
 
 /** A node takes some kilobytes. The search goes depth first, so it seldom wants an old one again. */
 const NODE_LIMIT = 30_000;
+
+const digestOf = (node: Node): Digest => (node.digest ??= Digest.of(node.key));
 
 class Graph {
   readonly #nodes = new Map<string, Node>();
@@ -37,6 +41,7 @@ class Graph {
     return remembered(this.#nodes, disk.exactKey(), () => ({
       disk,
       key: disk.key(),
+      digest: undefined,
       edges: new Map(),
     }));
   }
@@ -87,9 +92,13 @@ export class CachingDisk implements CopyableDisk {
     return this.#node.key;
   }
 
+  digest(): Digest {
+    return digestOf(this.#node);
+  }
+
   /** Equal for two disks only if a power cut could leave the same states. */
-  cutKey(): string {
-    return this.#closed().key;
+  cutDigest(): Digest {
+    return digestOf(this.#closed());
   }
 
   perform(actor: number, call: DiskCall): unknown {

@@ -1,7 +1,9 @@
 /** An actor runs a program, which is a list of commands. Each command becomes one task: an operation in a process. */
+import type { BackEnd } from "../../spec/back-ends.js";
 import type { Errno } from "../../spec/syscalls.js";
+import { Digest, labelDigest } from "../disk/tree-key.js";
 import type { Binding, Suite } from "../suite/suite.js";
-import type { Process } from "./front-end.js";
+import type { Ending, Process } from "./front-end.js";
 import { GeneratorProcess } from "./generator.js";
 import { remembered } from "./remembered.js";
 import { Thread } from "./thread.js";
@@ -12,93 +14,123 @@ export function bindingOf(actor: string, task: number, seen: readonly unknown[])
   return { label: `${actor.toLowerCase()}${task + 1}`, actor, seen };
 }
 
-/** What executions in memory share, so that their states can be compared and no work is done twice. */
+/** What the executions from one start share in memory, so that no process is run twice on the same answers. */
 export class Shared {
-  readonly threads = new Map<string | undefined, Thread>();
-  /** A number for each thing that an actor may have left to do. */
-  readonly remainders = new Map<string, number>();
+  readonly threads = new Map<string, Thread>();
+  readonly assignments = new Map<string, Assignment>();
 }
 
 /** What stays the same while an actor runs its program. */
 export interface Role {
   readonly suite: Suite;
+  readonly backEnd: BackEnd;
   readonly root: string;
   readonly name: string;
   readonly program: readonly string[];
   readonly shared: Shared | undefined;
 }
 
-/** Copies of an execution share their actors, so an actor is changed only just after {@link Actor.copy}. */
-export class Actor {
+/** A place in a program: the operation that the actor has there, and what it has seen on the way. */
+export class Assignment {
   readonly role: Role;
   readonly task: number;
-  /** What its earlier tasks returned. */
+  /** What the earlier tasks returned. */
   readonly seen: readonly unknown[];
   readonly operation: unknown;
-  /** Stands for the tasks after this one. */
-  readonly remainder: number;
+  readonly #label: string;
+  #first: Thread | undefined;
+  #firstAt = 0;
+  #following: Map<Ending | undefined, Assignment> | undefined;
+  #digests: Digest[] | undefined;
+
+  private constructor(role: Role, task: number, seen: readonly unknown[]) {
+    const binding = bindingOf(role.name, task, seen);
+    const command = role.program[task];
+    this.role = role;
+    this.task = task;
+    this.seen = seen;
+    this.operation = command === undefined ? undefined : role.suite.bind(command, binding);
+    this.#label = binding.label;
+  }
+
+  static of(role: Role, task: number, seen: readonly unknown[]): Assignment {
+    const make = (): Assignment => new Assignment(role, task, seen);
+    if (role.shared === undefined) return make();
+    return remembered(role.shared.assignments, JSON.stringify([role.name, role.program, task, seen]), make);
+  }
+
+  /** The next task, once this one has ended so. One that dies has no ending. */
+  after(ending?: Ending): Assignment {
+    return remembered((this.#following ??= new Map()), ending, () =>
+      Assignment.of(this.role, this.task + 1, ending && "result" in ending ? [...this.seen, ending.result] : this.seen),
+    );
+  }
+
+  /** Its process, before the first step. Undefined past the end of the program. */
+  launch(now: number): Thread | undefined {
+    const { suite, backEnd, root, name, program, shared } = this.role;
+    if (this.task >= program.length) return undefined;
+    const clocked = suite.launch !== undefined;
+    if (this.#first && (!clocked || this.#firstAt === now)) return this.#first;
+    const { operation } = this;
+    const label = this.#label;
+    const salt = parseInt(label, 36);
+    const launch = (): Process =>
+      suite.launch?.(operation, { root, label, salt, now, closing: name === "Z", backEnd }) ??
+      new GeneratorProcess(() => suite.perform(operation, root), salt, backEnd);
+    if (shared === undefined) return Thread.begin({ launch, clocked });
+    const key = `${label} ${clocked && now} ${JSON.stringify(operation)}`;
+    this.#firstAt = now;
+    return (this.#first = remembered(shared.threads, key, () => Thread.begin({ launch, clocked, key })));
+  }
+
+  /** Stands for the tasks after this one, together with a few bits of the actor's. */
+  digest(bits: number): Digest {
+    const { role, task, seen } = this;
+    return ((this.#digests ??= [])[bits] ??= Digest.of(
+      JSON.stringify([bits, ...(task + 1 < role.program.length ? [role.program.slice(task + 1), seen] : [])]),
+    ));
+  }
+}
+
+/** Copies of an execution share their actors, so an actor is changed only just after {@link Actor.copy}. */
+export class Actor {
+  readonly assignment: Assignment;
+  /** The wall clock that its process was launched with. */
+  readonly launchedAt: number;
   /** Undefined once the program is done. */
   thread: Thread | undefined;
   /** The errno with which its calls keep failing. */
-  sticky: Errno | undefined = undefined;
+  sticky: Errno | undefined;
   begun = false;
   /** A fault was injected into this task, so it may fail. */
   excused = false;
   paused = false;
   /** Its own monotonic clock. */
   waitedMs = 0;
-  /** The wall clock that its process was launched with. */
-  launchedAt = 0;
 
-  private constructor(role: Role, task: number, seen: readonly unknown[], operation: unknown, remainder: number) {
-    this.role = role;
-    this.task = task;
-    this.seen = seen;
-    this.operation = operation;
-    this.remainder = remainder;
-  }
-
-  /** The actor just before the first step of `task`. */
-  static at(role: Role, task: number, seen: readonly unknown[], now: number, sticky?: Errno): Actor {
-    const { suite, root, name, program, shared } = role;
-    const command = program[task];
-    if (command === undefined) return new Actor(role, task, seen, undefined, 0);
-    const binding = bindingOf(name, task, seen);
-    const { label } = binding;
-    const operation = suite.bind(command, binding);
-    const salt = parseInt(label, 36);
-    const launch = (): Process =>
-      suite.launch?.(operation, { root, label, salt, now, closing: name === "Z" }) ??
-      new GeneratorProcess(() => suite.perform(operation, root), salt);
-    const clocked = suite.launch !== undefined;
-    const begin = (): Thread => Thread.begin({ launch, remember: shared !== undefined, clocked });
-    const rest = shared && task + 1 < program.length ? JSON.stringify([program.slice(task + 1), seen]) : "";
-    const remainder = shared ? remembered(shared.remainders, rest, () => shared.remainders.size) : 0;
-    const actor = new Actor(role, task, seen, operation, remainder);
-    const key = shared && `${label} ${clocked && now} ${JSON.stringify(operation)}`;
-    actor.thread = shared ? remembered(shared.threads, key, begin) : begin();
-    actor.launchedAt = now;
-    actor.sticky = sticky;
-    return actor;
+  constructor(assignment: Assignment, now: number, sticky?: Errno, thread = assignment.launch(now)) {
+    this.assignment = assignment;
+    this.launchedAt = now;
+    this.thread = thread;
+    this.sticky = sticky;
   }
 
   copy(): Actor {
-    const copy = new Actor(this.role, this.task, this.seen, this.operation, this.remainder);
-    copy.thread = this.thread;
-    copy.sticky = this.sticky;
+    const copy = new Actor(this.assignment, this.launchedAt, this.sticky, this.thread);
     copy.begun = this.begun;
     copy.excused = this.excused;
     copy.paused = this.paused;
     copy.waitedMs = this.waitedMs;
-    copy.launchedAt = this.launchedAt;
     return copy;
   }
 
-  /** Equal for two actors only if they will behave alike. */
-  key(): string {
-    const { thread, remainder, begun, excused, paused, sticky, waitedMs } = this;
-    if (thread === undefined) return "";
-    const flags = Number(begun) + 2 * Number(excused) + 4 * Number(paused);
-    return `|${thread.id} ${remainder} ${flags}${sticky ?? " "}${waitedMs}`;
+  /** Two actors add the same to `state` only if they will behave alike. */
+  addTo(state: Digest): void {
+    const { thread, assignment, begun, excused, paused, sticky, waitedMs } = this;
+    if (thread === undefined) return;
+    state.add(thread.digest, assignment.digest((begun ? 1 : 0) + (excused ? 2 : 0) + (paused ? 4 : 0)));
+    if (sticky !== undefined) state.add(thread.digest, labelDigest(sticky));
+    if (waitedMs !== 0) state.add(thread.digest, labelDigest(`waited ${waitedMs}`));
   }
 }

@@ -17,8 +17,14 @@ export type Event =
     }
   | { readonly type: "return"; readonly actor: number; readonly result: unknown }
   | { readonly type: "throw"; readonly actor: number; readonly error: OperationError }
-  /** `lost` describes what a power cut took. */
-  | { readonly type: "fault"; readonly actor: number; readonly fault: Fault; readonly lost?: readonly string[] }
+  /** `lost` describes what a power cut took. `call` is what the actor was about to make. */
+  | {
+      readonly type: "fault";
+      readonly actor: number;
+      readonly fault: Fault;
+      readonly lost?: readonly string[];
+      readonly call?: PendingCall | undefined;
+    }
   | { readonly type: "clock"; readonly now: number };
 
 /** One operation of one actor. */

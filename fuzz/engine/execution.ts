@@ -1,15 +1,17 @@
 /** One run of a suite: its actors, disk, clock and oracle, advanced a move at a time. */
-import { Failure } from "../../spec/syscalls.js";
+import type { Failure } from "../../spec/syscalls.js";
+import type { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk, Disk, View } from "../disk/disk.js";
+import { Digest } from "../disk/tree-key.js";
 import { accuse, judgeEnd, openMonitor, type Monitor } from "../oracle/judge.js";
 import type { Oracle } from "../oracle/linearizability.js";
-import { changesDisk, lackingErrno, plainFaults } from "../suite/faults.js";
+import { changesDisk, plainFaults } from "../suite/faults.js";
 import type { Fault, FaultKind } from "../suite/scenario.js";
-import { EPOCH_MS, startOf, type Breach, type Suite } from "../suite/suite.js";
-import { Actor, actorName, type Shared } from "./actors.js";
+import { backEndOf, EPOCH_MS, startOf, type Breach, type Suite } from "../suite/suite.js";
+import { Actor, actorName, Assignment, type Shared } from "./actors.js";
 import type { Event } from "./events.js";
-import type { Ending, PendingCall } from "./front-end.js";
-import { canInject, spoil, stickyFault } from "./injection.js";
+import type { AliveCall, Ending, PendingCall } from "./front-end.js";
+import { canInject, refusalsOf, spoil, stickyFault } from "./injection.js";
 import type { Machine, Move, Position } from "./scheduler.js";
 import { AFTER_ALL, answerable, lowestRank } from "./waiting.js";
 
@@ -20,6 +22,7 @@ export const STEP_LIMIT = 2000;
 /** An ordinary program may well be longer, so one that passes its limit is only beyond the checker. */
 const PROGRAM_STEP_LIMIT = 10_000;
 const DEFAULT_PAUSE_MS = 3_600_000;
+const [DISK, HISTORY] = [Digest.of("disk"), Digest.of("history")];
 const NOBODY: readonly number[] = [];
 
 /** The newest event first. Copies of an execution share their past. */
@@ -28,30 +31,25 @@ interface Past {
   readonly before: Past | undefined;
 }
 
-/** A disk that stamps its files needs the time. */
-interface Clocked {
-  setClock?(now: number): void;
-}
-
 export interface Stage {
   readonly suite: Suite;
   readonly start: string;
   readonly programs: readonly (readonly string[])[];
   readonly powerCuts: boolean;
-  /** Needed for {@link Execution.key}. */
+  /** Needed for {@link Execution.digest}. */
   readonly shared?: Shared | undefined;
   /** Spares the oracle's work among executions with like histories. */
   readonly oracles?: Map<string, Oracle> | undefined;
 }
 
 export class Execution<D extends Disk = Disk> implements Machine {
-  readonly disk: D & Clocked;
+  readonly disk: D;
   breach: Breach | null = null;
   /** Why the run could not be followed or judged, if so. */
   doubt: string | null = null;
   steps = 0;
   readonly #stage: Stage;
-  readonly #lacks: readonly string[];
+  readonly #refusals: ReadonlyMap<string, Failure>;
   /** The scenario's actors, and then the closing actor. */
   readonly #actors: Actor[];
   #monitor: Monitor;
@@ -61,11 +59,11 @@ export class Execution<D extends Disk = Disk> implements Machine {
   #ready: readonly number[] | undefined;
 
   /** `disk` holds the start already. */
-  constructor(stage: Stage, disk: D & Clocked, from?: Execution<D>) {
+  constructor(stage: Stage, disk: D, from?: Execution<D>) {
     this.disk = disk;
     this.#stage = stage;
     if (from) {
-      this.#lacks = from.#lacks;
+      this.#refusals = from.#refusals;
       this.#actors = from.#actors.slice();
       this.#monitor = from.#monitor;
       this.#now = from.#now;
@@ -75,14 +73,14 @@ export class Execution<D extends Disk = Disk> implements Machine {
       return;
     }
     const { suite, start, programs, powerCuts, oracles, shared } = stage;
-    const { lacks = [], closing = suite.closing, now = EPOCH_MS } = startOf(suite, start);
-    this.#lacks = lacks;
-    this.#now = now;
-    disk.setClock?.(now);
+    const { closing = suite.closing, now = EPOCH_MS } = startOf(suite, start);
+    const backEnd = backEndOf(suite, start);
+    this.#refusals = refusalsOf(suite, start);
+    this.#setClock(now);
     this.#monitor = openMonitor(suite, start, powerCuts, oracles);
     this.#actors = [...programs, closing].map((program, actor) => {
       const name = actorName(actor, actor === programs.length);
-      return Actor.at({ suite, root: disk.root, name, program, shared }, 0, [], this.#now);
+      return new Actor(Assignment.of({ suite, backEnd, root: disk.root, name, program, shared }, 0, []), now);
     });
   }
 
@@ -91,10 +89,17 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   /** Equal for two executions only if whatever follows goes the same way in both. */
-  key(this: Execution<CopyableDisk>): string {
-    let key = `${this.disk.key()} ${this.#monitor.key}`;
-    for (const actor of this.#actors) key += actor.key();
-    return key;
+  digest(this: Execution<CachingDisk>): Digest {
+    const digest = new Digest();
+    digest.add(this.disk.digest(), DISK);
+    digest.add(this.#monitor.digest, HISTORY);
+    for (const actor of this.#actors) actor.addTo(digest);
+    return digest;
+  }
+
+  /** The wall clock. */
+  get now(): number {
+    return this.#now;
   }
 
   /** Equal for two executions only if, with no more power cuts, the model allows the same from here on. */
@@ -116,8 +121,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** Gives one more command to an actor that has done its program, before the closing actor has begun. */
   assign(actor: number, command: string): void {
-    const { role, task, seen } = this.#actor(actor);
-    this.#actors[actor] = Actor.at({ ...role, program: [...role.program, command] }, task, seen, this.#now);
+    const { role, task, seen } = this.actor(actor).assignment;
+    const longer = { ...role, program: [...role.program, command] };
+    this.#actors[actor] = new Actor(Assignment.of(longer, task, seen), this.#now);
     this.#ready = undefined;
   }
 
@@ -131,26 +137,28 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   position(actor: number): Position {
-    const { task, thread } = this.#actor(actor);
+    const { assignment, thread } = this.actor(actor);
     // A scenario has one list of decisions for all that the closing actor does.
-    return this.#isClosing(actor) ? { task: 0, step: this.#closingSteps } : { task, step: thread?.step ?? 0 };
+    return this.#isClosing(actor)
+      ? { task: 0, step: this.#closingSteps }
+      : { task: assignment.task, step: thread?.step ?? 0 };
   }
 
   choices(actor: number): number {
-    const calls = this.#actor(actor).thread?.calls ?? [];
+    const calls = this.actor(actor).thread?.calls ?? [];
     return calls.length < 2 ? calls.length : answerable(calls, actor, this.disk, this.#now).length;
   }
 
   nextCall(actor: number, pick = 0): PendingCall | undefined {
-    const calls = this.#actor(actor).thread?.calls;
+    const calls = this.actor(actor).thread?.calls;
     return calls?.[this.#placeOf(actor, calls, pick)];
   }
 
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
-    const state = this.#actor(actor);
+    const state = this.actor(actor);
     const spared = this.#isClosing(actor) && !this.#stage.suite.closingFaults;
     if (fault.kind === "powerCut") {
-      const count = spared && (state.task > 0 || state.begun) ? 0 : this.disk.cutCount();
+      const count = spared && (state.assignment.task > 0 || state.begun) ? 0 : this.disk.cutCount();
       return count === 0 ? null : { kind: "powerCut", choice: fault.choice % count };
     }
     const call = this.nextCall(actor, pick);
@@ -161,11 +169,14 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** Every fault of these kinds that can be injected into `actor` now. */
   faultsAt(actor: number, kinds: readonly FaultKind[], pick = 0): Fault[] {
-    const faults = plainFaults(this.#stage.suite.clockJumpsMs ?? []).filter(
-      (fault) => kinds.includes(fault.kind) && this.fit(actor, fault, pick),
-    );
+    const faults: Fault[] = [];
+    for (const fault of plainFaults(this.#stage.suite.clockJumpsMs)) {
+      if (kinds.includes(fault.kind) && this.fit(actor, fault, pick)) faults.push(fault);
+    }
     if (kinds.includes("powerCut") && this.fit(actor, { kind: "powerCut", choice: 0 })) {
-      for (let choice = 0; choice < this.disk.cutCount(); choice++) faults.push({ kind: "powerCut", choice });
+      for (let choice = 0, count = this.disk.cutCount(); choice < count; choice++) {
+        faults.push({ kind: "powerCut", choice });
+      }
     }
     return faults;
   }
@@ -175,7 +186,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     else if (fault?.kind === "clockJump" || fault?.kind === "pause") this.#passTime(actor, fault);
     else {
       const state = this.#own(actor);
-      if (!state.begun) this.#emit({ type: "begin", actor, operation: state.operation });
+      if (!state.begun) this.#emit({ type: "begin", actor, operation: state.assignment.operation });
       state.begun = true;
       state.paused = false;
       if (fault?.kind === "kill") this.#kill(actor, fault);
@@ -189,13 +200,14 @@ export class Execution<D extends Disk = Disk> implements Machine {
     else this.breach = judgement;
   }
 
-  #actor(actor: number): Actor {
+  /** As it stands now. Only the execution may change it. */
+  actor(actor: number): Actor {
     return this.#actors[actor] as Actor;
   }
 
   /** The actor, as a copy that this execution alone holds and so may change. */
   #own(actor: number): Actor {
-    return (this.#actors[actor] = this.#actor(actor).copy());
+    return (this.#actors[actor] = this.actor(actor).copy());
   }
 
   #isClosing(actor: number | undefined): boolean {
@@ -207,13 +219,15 @@ export class Execution<D extends Disk = Disk> implements Machine {
     let ready: number[] = [];
     let best = AFTER_ALL;
     for (let actor = 0; actor < last; actor++) {
-      const { thread, paused } = this.#actor(actor);
+      const { thread, paused } = this.actor(actor);
       if (thread === undefined) continue;
       const rank = paused ? AFTER_ALL : lowestRank(thread.calls, actor, this.disk, this.#now);
-      if (rank < best) [ready, best] = [[actor], rank];
-      else if (rank === best) ready.push(actor);
+      if (rank > best) continue;
+      if (rank < best && ready.length > 0) ready = [];
+      ready.push(actor);
+      best = rank;
     }
-    return ready.length === 0 && this.#actor(last).thread ? [last] : ready;
+    return ready.length === 0 && this.actor(last).thread ? [last] : ready;
   }
 
   /** The place among an actor's pending calls of the one that `pick` means. */
@@ -223,9 +237,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** A process that reads the clock must start with the time at which it really starts. */
   #relaunch(): void {
-    for (const [actor, { role, task, seen, sticky, thread, begun, launchedAt }] of this.#actors.entries()) {
+    for (const [actor, { assignment, sticky, thread, begun, launchedAt }] of this.#actors.entries()) {
       if (!thread || begun || launchedAt === this.#now || (this.#isClosing(actor) && !this.closing)) continue;
-      this.#actors[actor] = Actor.at(role, task, seen, this.#now, sticky);
+      this.#actors[actor] = new Actor(assignment, this.#now, sticky);
       this.#ready = undefined;
     }
   }
@@ -242,9 +256,14 @@ export class Execution<D extends Disk = Disk> implements Machine {
     this.breach ??= { invariant: this.#stage.suite.progress, detail };
   }
 
+  #setClock(now: number): void {
+    this.#now = now;
+    // Generators never see a file's times, which would only tell equal states apart.
+    if (this.#stage.suite.launch) this.disk.setClock?.(now);
+  }
+
   #tick(ms: number): void {
-    this.#now += ms;
-    this.disk.setClock?.(this.#now);
+    this.#setClock(this.#now + ms);
     this.#emit({ type: "clock", now: this.#now });
   }
 
@@ -260,19 +279,19 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** After a task has died, an actor goes on with its next one. The closing actor tries the same one again. */
   #abandon(actor: number): void {
-    const { role, task, seen, sticky } = this.#actor(actor);
-    this.#actors[actor] = Actor.at(role, this.#isClosing(actor) ? task : task + 1, seen, this.#now, sticky);
+    const { assignment, sticky } = this.actor(actor);
+    this.#actors[actor] = new Actor(this.#isClosing(actor) ? assignment : assignment.after(), this.#now, sticky);
   }
 
   #kill(actor: number, fault: Fault): void {
-    this.#emit({ type: "fault", actor, fault });
+    this.#emit({ type: "fault", actor, fault, call: this.nextCall(actor) });
     this.disk.closeAll(actor);
     this.#abandon(actor);
   }
 
   #cut(actor: number, fault: Extract<Fault, { kind: "powerCut" }>): void {
     this.#emit({ type: "fault", actor, fault, lost: this.disk.cut(fault.choice) });
-    for (const [other, { begun }] of this.#actors.entries()) if (begun) this.#abandon(other);
+    for (let other = 0; other < this.#actors.length; other++) if (this.actor(other).begun) this.#abandon(other);
     this.#watch();
   }
 
@@ -284,8 +303,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   #step(actor: number, state: Actor, pick: number, chosen: Fault | undefined): void {
-    let { thread } = state;
-    if (thread === undefined) return;
+    const before = state.thread;
+    if (before === undefined) return;
+    let thread = before;
     const place = this.#placeOf(actor, thread.calls, pick);
     const call = thread.calls[place];
     if (call) {
@@ -303,46 +323,56 @@ export class Execution<D extends Disk = Disk> implements Machine {
       if (changesDisk(call) && call.name !== "fsync") this.#watch();
     }
     if (this.breach) return;
+    // A process that has made no call yet has had no step in which to report its result.
+    const isNews = thread.returned && (!before.returned || before.step === 0);
+    if (isNews) this.#emit({ type: "return", actor, result: thread.returned?.result });
     if (thread.ending) this.#finish(actor, state, thread.ending);
-    else if (!state.role.suite.judge) {
+    else if (!this.#stage.suite.judge) {
       if (thread.step > STEP_LIMIT) this.#stall(`it has made ${STEP_LIMIT} calls without ending`);
     } else if (thread.step > PROGRAM_STEP_LIMIT) {
-      this.doubt = `actor ${state.role.name} made more than ${PROGRAM_STEP_LIMIT} calls, which is too many to search`;
+      this.doubt = `actor ${state.assignment.role.name} made more than ${PROGRAM_STEP_LIMIT} calls, which is too many to search`;
     }
   }
 
-  #answer(actor: number, state: Actor, call: PendingCall): unknown {
+  #answer(actor: number, state: Actor, call: PendingCall | AliveCall): unknown {
     if (call.name === "now") return this.#now;
     if (call.name === "monotonic") return state.waitedMs;
+    if (call.name === "alive") {
+      return this.#actors.some(
+        ({ begun, assignment }) => begun && assignment.role.program[assignment.task] === call.command,
+      );
+    }
     if (call.name === "sleep") {
       if (call.until !== undefined) return this.#tick(Math.max(0, call.until - this.#now));
       state.waitedMs += call.ms;
-      return this.#tick(Math.ceil(call.ms));
+      return call.retry ? this.#excuseWait(state) : this.#tick(Math.ceil(call.ms));
     }
-    if (this.#lacks.includes(call.name)) return new Failure(lackingErrno(call.name));
-    const reply = this.disk.perform(actor, call);
-    const gaveUp = call.name === "flock" && call.wait && reply === false;
-    if (gaveUp && this.#actors.some(({ paused }) => paused)) state.excused = true;
+    const reply = this.#refusals.get(call.name) ?? this.disk.perform(actor, call);
+    if (call.name === "flock" && call.wait && reply === false) this.#excuseWait(state);
     return reply;
   }
 
-  #finish(actor: number, { role, task, seen, sticky, excused }: Actor, ending: Ending): void {
+  /** An actor may give up on what a paused one holds. */
+  #excuseWait(state: Actor): void {
+    if (this.#actors.some(({ paused }) => paused)) state.excused = true;
+  }
+
+  #finish(actor: number, { assignment, sticky, excused, thread }: Actor, ending: Ending): void {
     if ("crash" in ending) return this.#stall(ending.crash);
     if ("inconclusive" in ending) return void (this.doubt = ending.inconclusive);
-    if ("result" in ending) this.#emit({ type: "return", actor, result: ending.result });
-    else this.#emit({ type: "throw", actor, error: ending.error });
+    if (!thread?.returned) {
+      this.#emit(
+        "result" in ending
+          ? { type: "return", actor, result: ending.result }
+          : { type: "throw", actor, error: ending.error },
+      );
+    }
     // Ordinary programs may fail, and may leave their descriptors for the exit to close.
-    if (role.suite.judge) this.disk.closeAll(actor);
+    if (this.#stage.suite.judge) this.disk.closeAll(actor);
     else if ("error" in ending && !excused) {
       this.#stall(`it failed with "${ending.error.code}" although no fault struck it`);
     } else if (this.disk.openCount(actor) > 0) this.#stall("it left a descriptor open");
     if ("error" in ending && excused && this.#isClosing(actor)) return this.#abandon(actor);
-    this.#actors[actor] = Actor.at(
-      role,
-      task + 1,
-      "result" in ending ? [...seen, ending.result] : seen,
-      this.#now,
-      sticky,
-    );
+    this.#actors[actor] = new Actor(assignment.after(ending), this.#now, sticky);
   }
 }

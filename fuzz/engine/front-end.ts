@@ -2,6 +2,7 @@
  * What the engine asks of a front end: the next calls of a process, and a way to answer them. The scheduler, the
  * searches, the shrinker and the reports need nothing else, so a new kind of program needs only a new {@link Process}.
  */
+import type { BackEnd } from "../../spec/back-ends.js";
 import type { Call } from "../../spec/syscalls.js";
 
 export type PendingCall = Call & {
@@ -14,6 +15,12 @@ export type PendingCall = Call & {
   /** How a trace shows the call, if not in the usual words. */
   readonly text?: string | undefined;
 };
+
+/** Asks whether some actor is in the middle of `command`, as a program does that looks whether a pid is alive. */
+export interface AliveCall {
+  readonly name: "alive";
+  readonly command: string;
+}
 
 export interface OperationError {
   readonly code: string;
@@ -37,6 +44,8 @@ export type Ending =
 export interface Process {
   /** The calls that wait for an answer, oldest first and never none, or else how it ended. */
   readonly next: readonly PendingCall[] | Ending;
+  /** Set once the operation has given its result, if the process goes on with calls that nobody awaited. */
+  readonly returned?: { readonly result: unknown } | undefined;
   /** Answers the call at `index` of `next`, and runs on until it needs another answer. `now` is the wall clock. */
   answer(index: number, reply: unknown, now: number): void;
 }
@@ -53,6 +62,7 @@ export interface Launch {
   readonly now: number;
   /** It belongs to the closing actor, which runs after all others. */
   readonly closing: boolean;
+  readonly backEnd: BackEnd;
 }
 
 export const hasEnded = (next: Process["next"]): next is Ending => !Array.isArray(next);

@@ -1,6 +1,6 @@
 /** The front end for generators, which yield one call at a time. */
 import { HoldfastError } from "../../impl/io/errors.js";
-import { BACK_ENDS } from "../../spec/back-ends.js";
+import type { BackEnd } from "../../spec/back-ends.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { UsageError } from "../suite/suite.js";
 import type { Ending, Process } from "./front-end.js";
@@ -27,9 +27,11 @@ export class GeneratorProcess implements Process {
   next: Process["next"];
   readonly #op!: Op<unknown>;
   readonly #salt: number;
+  readonly #backEnd: BackEnd;
   #draws = 0;
 
-  constructor(begin: () => Op<unknown>, salt: number) {
+  constructor(begin: () => Op<unknown>, salt: number, backEnd: BackEnd) {
+    this.#backEnd = backEnd;
     this.#salt = salt;
     try {
       this.#op = begin();
@@ -51,7 +53,7 @@ export class GeneratorProcess implements Process {
         if (state.done) return { result: state.value };
         const call = state.value;
         if (call.name === "durable") state = this.#op.next(true);
-        else if (call.name === "can") state = this.#op.next(BACK_ENDS.addon.can[call.capability]);
+        else if (call.name === "can") state = this.#op.next(this.#backEnd.can[call.capability]);
         else if (call.name === "random") state = this.#op.next(hex(this.#salt) + hex(this.#draws++));
         else if (call.name === "invoke") state = this.#invoke(call.callback);
         else if (typeof call.name === "string") return [call];

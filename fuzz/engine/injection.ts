@@ -1,8 +1,9 @@
 /** Which faults can be injected into an actor's next call, and what they make of it. */
 import { Failure, type Call } from "../../spec/syscalls.js";
 import type { Disk } from "../disk/disk.js";
-import { canFail } from "../suite/faults.js";
+import { canFail, lackingErrno } from "../suite/faults.js";
 import type { Fault } from "../suite/scenario.js";
+import { backEndOf, startOf, type Suite } from "../suite/suite.js";
 import type { Actor } from "./actors.js";
 
 /** Whether `fault`, which is no power cut, can happen to `actor` as it is about to make `call`. */
@@ -36,4 +37,14 @@ export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unkn
   }
   const write = call as Call<"write">;
   return disk.perform(actor, { ...write, bytes: write.bytes.subarray(0, write.bytes.length >> 1) });
+}
+
+/** By name, the replies to the calls that never reach the disk, since the start or its back end lacks them. */
+export function refusalsOf(suite: Suite, start: string): ReadonlyMap<string, Failure> {
+  const { lacks = [] } = startOf(suite, start);
+  const errnos = [
+    ...lacks.map((name) => [name, lackingErrno(name)] as const),
+    ...Object.entries(backEndOf(suite, start).lacks),
+  ];
+  return new Map(errnos.map(([name, errno]) => [name, new Failure(errno)]));
 }

@@ -12,7 +12,7 @@ import { remembered } from "./remembered.js";
 import { hasPowerCut, type Scenario } from "../suite/scenario.js";
 import { play, type Machine } from "./scheduler.js";
 import { setUp } from "./setup.js";
-import { diskOf, startOf, type Breach, type Suite } from "../suite/suite.js";
+import { backEndOf, diskOf, startOf, type Breach, type Suite } from "../suite/suite.js";
 
 export type Where = "folder" | "memory";
 
@@ -79,24 +79,27 @@ export class Simulator {
     let disk = this.#starts.get(key);
     if (disk === undefined) {
       disk = new MemoryDisk(undefined, { profile: diskOf(this.suite, start) });
-      setUp(disk, startOf(this.suite, start));
+      setUp(disk, startOf(this.suite, start), backEndOf(this.suite, start));
       if (!powerCuts) disk.stopTracking();
       this.#starts.set(key, disk);
     }
     return disk.copy();
   }
 
-  /** It runs in memory after all if no real folder can stand for its disk. */
+  /** Where a run from `start` really takes place. No folder here behaves as one on Windows does. */
+  placeOf(start: string, wanted: Where): Where {
+    return this.suite.memoryOnly || diskOf(this.suite, start) === "windows" ? "memory" : wanted;
+  }
+
   run(scenario: Scenario, wanted: Where, options: RunOptions = {}): Run {
     const { powerCuts = hasPowerCut(scenario), steer, cache, realDisk } = options;
     const { start } = scenario;
     const profile = diskOf(this.suite, start);
-    // No folder here behaves as one on Windows does.
-    const where = this.suite.memoryOnly || profile === "windows" ? "memory" : wanted;
+    const where = this.placeOf(start, wanted);
     const real =
       where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts, { profile })) : undefined;
     try {
-      if (real) setUp(real, startOf(this.suite, start));
+      if (real) setUp(real, startOf(this.suite, start), backEndOf(this.suite, start));
       const plain = (): MemoryDisk => this.memoryDisk(start, powerCuts);
       const disk: Disk = real ?? cache?.disk(powerCuts, plain) ?? plain();
       const sharing = { shared: real ? undefined : cache?.shared, oracles: cache?.oracles };

@@ -1,5 +1,5 @@
 /** Turns a scenario into moves and back. It knows nothing of what an actor is: see {@link Machine}. */
-import type { Decision, Fault, Scenario } from "../suite/scenario.js";
+import type { Decision, Fault, Priorities, Scenario } from "../suite/scenario.js";
 
 export interface Position {
   readonly task: number;
@@ -53,15 +53,32 @@ function conduct(
   return { start: scenario.start, actors, closing };
 }
 
+/** Follows `priorities` in choosing among the ready actors. */
+function prioritize(machine: Machine, { order, changes, picks }: Priorities): (ready: readonly number[]) => Move {
+  const ranked = [...order];
+  let contested = 0;
+  let draw = picks + 1;
+  return (ready) => {
+    const highest = (): number => ranked.find((actor) => ready.includes(actor)) ?? (ready[0] as number);
+    if (ready.length > 1 && machine.position(highest()).step > 0 && changes.includes(contested++)) {
+      ranked.push(...ranked.splice(ranked.indexOf(highest()), 1));
+    }
+    const actor = highest();
+    const choices = machine.choices?.(actor) ?? 1;
+    // The Park-Miller generator.
+    return choices > 1 ? { actor, pick: (draw = (draw * 48_271) % 2_147_483_647) % choices } : { actor };
+  };
+}
+
 /** Runs `scenario`, and returns it as played: without idle decisions, and each of the rest at its exact step. */
 export function play(machine: Machine, scenario: Scenario): Scenario {
   const unused = [...scenario.actors, [{ decisions: scenario.closing }]].map((tasks) =>
     tasks.map(({ decisions }) => [...decisions]),
   );
-  const choose = (actor: number, ready: readonly number[]): Move => {
+  const choose = (actor: number, ready: readonly number[], drawn?: number): Move => {
     const { task, step } = machine.position(actor);
     const decisions = unused[actor]?.[task] ?? [];
-    let pick: number | undefined;
+    let pick = drawn;
     for (let index = 0; index < decisions.length; index++) {
       const decision = decisions[index] as Decision;
       if (decision.at > step) continue;
@@ -83,7 +100,11 @@ export function play(machine: Machine, scenario: Scenario): Scenario {
     }
     return pick ? { actor, pick } : { actor };
   };
-  return conduct(machine, scenario, choose);
+  const next = scenario.priorities && prioritize(machine, scenario.priorities);
+  return conduct(machine, scenario, (usual, ready) => {
+    const move = next?.(ready);
+    return choose(move?.actor ?? usual, ready, move?.pick);
+  });
 }
 
 /** The scenario that makes exactly `moves`, and then goes on quietly. */

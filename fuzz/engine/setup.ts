@@ -1,5 +1,6 @@
 /** Puts a start on a disk. */
 import * as sys from "../../impl/io/sys.js";
+import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import type { Disk, Snapshot } from "../disk/disk.js";
 import { EPOCH_MS, UsageError, type Start, type StartFile } from "../suite/suite.js";
@@ -57,8 +58,8 @@ function* restore(root: string, snapshot: Snapshot): Op<void> {
   }
 }
 
-function runAlone(disk: Disk, begin: () => Op<unknown>): void {
-  const process = new GeneratorProcess(begin, 0);
+function runAlone(disk: Disk, backEnd: BackEnd, begin: () => Op<unknown>): void {
+  const process = new GeneratorProcess(begin, 0, backEnd);
   let { next } = process;
   for (; !hasEnded(next); { next } = process) {
     const call = next[0] as Call;
@@ -69,10 +70,14 @@ function runAlone(disk: Disk, begin: () => Op<unknown>): void {
   if ("crash" in next) throw new UsageError(`a start cannot be set up: ${next.crash}`);
 }
 
-export function setUp(disk: Disk, { snapshot, files = {}, setup }: Start<unknown>): void {
-  if (snapshot) runAlone(disk, () => restore(disk.root, snapshot));
-  runAlone(disk, () => layOut(disk.root, Object.entries(files)));
-  if (setup) runAlone(disk, () => setup(disk.root));
+export function setUp(
+  disk: Disk,
+  { snapshot, files = {}, setup }: Start<unknown>,
+  backEnd: BackEnd = BACK_ENDS.addon,
+): void {
+  if (snapshot) runAlone(disk, backEnd, () => restore(disk.root, snapshot));
+  runAlone(disk, backEnd, () => layOut(disk.root, Object.entries(files)));
+  if (setup) runAlone(disk, backEnd, () => setup(disk.root));
   disk.syncAll();
-  runAlone(disk, () => layOutUnsynced(disk.root, Object.entries(files)));
+  runAlone(disk, backEnd, () => layOutUnsynced(disk.root, Object.entries(files)));
 }

@@ -5,91 +5,116 @@
  */
 import { Failure } from "../../spec/syscalls.js";
 import { toContent } from "../disk/disk.js";
+import { Digest, labelDigest } from "../disk/tree-key.js";
 import { EPOCH_MS } from "../suite/suite.js";
 import { hasEnded, type Ending, type PendingCall, type Process } from "./front-end.js";
 import { remembered } from "./remembered.js";
+import { untraced } from "./sites.js";
 
 export interface Origin {
   readonly launch: () => Process;
-  /** Keep every thread, so that equal answers lead to the same one. A search needs that; a single run does not. */
-  readonly remember: boolean;
   /** The process reads the clock that comes with each answer, so that is part of the answer. */
   readonly clocked: boolean;
+  /** Names the process. With it, threads are kept, so that equal answers lead to the same one, as a search needs. */
+  readonly key?: string;
 }
 
-const NO_CALLS: readonly PendingCall[] = [];
+interface Answer {
+  /** The thread that was answered, and which of its calls. */
+  readonly to: Thread;
+  readonly place: number;
+  readonly reply: unknown;
+  readonly now: number;
+  /** Equal for two answers to one thread only if they are the same answer. */
+  readonly key: unknown;
+}
+
+const NONE: readonly never[] = [];
 const replyKeys = new WeakMap<object, string>();
 
 function keyOf(reply: unknown): unknown {
-  if (reply instanceof Failure) return reply.errno;
   if (typeof reply !== "object" || reply === null) return typeof reply === "string" ? `s${reply}` : reply;
-  return remembered(replyKeys, reply, () =>
-    ArrayBuffer.isView(reply) ? `b${toContent(reply as Uint8Array)}` : `j${JSON.stringify(reply)}`,
-  );
+  return remembered(replyKeys, reply, () => {
+    if (reply instanceof Failure) return reply.errno;
+    const text = ArrayBuffer.isView(reply) ? `b${toContent(reply as Uint8Array)}` : `j${JSON.stringify(reply)}`;
+    return text.length > 200 ? `h${Digest.of(text).toString()}` : text;
+  });
 }
 
-let threadCount = 0;
+function locksAfter({ to, place, reply }: Answer): readonly number[] {
+  const call = to.calls[place];
+  if (call?.name === "flock" && reply === true) return [...to.locks, call.fd];
+  return call?.name === "close" && to.locks.includes(call.fd) ? to.locks.filter((fd) => fd !== call.fd) : to.locks;
+}
 
 export class Thread {
-  readonly id = threadCount++;
   /** How many calls have been answered. */
   readonly step: number;
   /** The calls that wait for an answer. There are none once it has ended. */
   readonly calls: readonly PendingCall[];
   readonly ending: Ending | undefined;
+  /** See {@link Process.returned}. */
+  readonly returned: Process["returned"];
+  /** The descriptors on which it holds a lock. */
+  readonly locks: readonly number[];
   readonly #origin: Origin;
-  readonly #parent: Thread | undefined;
-  readonly #pick: number;
-  readonly #reply: unknown;
-  readonly #now: number;
+  readonly #answer: Answer | undefined;
   #process: Process | undefined;
-  /** By the call that is answered, and then by the reply. */
-  #children: Map<unknown, Thread>[] | undefined;
+  #digest: Digest | undefined;
+  /** Most threads only ever get one answer, and so need no table. */
+  #latest: Thread | undefined;
+  #children: Map<unknown, Thread> | undefined;
 
-  private constructor(
-    origin: Origin,
-    process: Process,
-    parent: Thread | undefined,
-    pick: number,
-    reply: unknown,
-    now: number,
-  ) {
+  private constructor(origin: Origin, process: Process, answer?: Answer) {
     const { next } = process;
-    this.step = parent ? parent.step + 1 : 0;
-    this.calls = hasEnded(next) ? NO_CALLS : next.slice();
+    this.step = answer ? answer.to.step + 1 : 0;
+    this.calls = hasEnded(next) ? NONE : next.slice();
     this.ending = hasEnded(next) ? next : undefined;
+    this.returned = answer?.to.returned ?? process.returned;
+    this.locks = answer ? locksAfter(answer) : NONE;
     this.#origin = origin;
-    this.#parent = parent;
-    this.#pick = pick;
-    this.#reply = reply;
-    this.#now = now;
+    this.#answer = answer;
     this.#process = this.ending ? undefined : process;
   }
 
   static begin(origin: Origin): Thread {
-    return new Thread(origin, origin.launch(), undefined, 0, undefined, 0);
+    return new Thread(origin, origin.launch());
   }
 
-  /** The thread after the call at `pick` has got `reply`. */
-  advance(pick: number, reply: unknown, now: number): Thread {
-    if (!this.#origin.remember) return this.#child(pick, reply, now);
-    const children = ((this.#children ??= [])[pick] ??= new Map());
-    const key = this.#origin.clocked && now !== EPOCH_MS ? `@${now} ${String(keyOf(reply))}` : keyOf(reply);
-    return remembered(children, key, () => this.#child(pick, reply, now));
+  /** A hash of the process and all its answers, which is the same in every worker. */
+  get digest(): Digest {
+    if (this.#digest) return this.#digest;
+    if (this.#answer === undefined) return (this.#digest = Digest.of(this.#origin.key ?? ""));
+    this.#digest = new Digest();
+    this.#digest.add(this.#answer.to.digest, labelDigest(`answer ${String(this.#answer.key)}`));
+    return this.#digest;
   }
 
-  #child(pick: number, reply: unknown, now: number): Thread {
-    const process = this.#process ?? this.#replay();
+  /** The thread after the call at `place` has got `reply`. */
+  advance(place: number, reply: unknown, now: number): Thread {
+    if (this.#origin.key === undefined) return this.#child({ to: this, place, reply, now, key: undefined });
+    const latest = this.#latest && this.#latest.#answer;
+    if (latest && latest.reply === reply && latest.place === place && latest.now === now) return this.#latest as Thread;
+    const isPlain = place === 0 && (!this.#origin.clocked || now === EPOCH_MS);
+    const key = isPlain ? keyOf(reply) : `@${place} ${this.#origin.clocked && now} ${String(keyOf(reply))}`;
+    if (latest === undefined) return (this.#latest = this.#child({ to: this, place, reply, now, key }));
+    if (latest.key === key) return this.#latest as Thread;
+    this.#children ??= new Map([[latest.key, this.#latest as Thread]]);
+    return (this.#latest = remembered(this.#children, key, () => this.#child({ to: this, place, reply, now, key })));
+  }
+
+  #child(answer: Answer): Thread {
+    const process = this.#process ?? untraced(() => this.#replay());
     this.#process = undefined;
-    process.answer(pick, reply, now);
-    return new Thread(this.#origin, process, this, pick, reply, now);
+    process.answer(answer.place, answer.reply, answer.now);
+    return new Thread(this.#origin, process, answer);
   }
 
   #replay(): Process {
-    const path: Thread[] = [this];
-    for (let at = this.#parent; at; at = at.#parent) path.push(at);
+    const answers: Answer[] = [];
+    for (let answer = this.#answer; answer; answer = answer.to.#answer) answers.push(answer);
     const process = this.#origin.launch();
-    for (const thread of path.reverse().slice(1)) process.answer(thread.#pick, thread.#reply, thread.#now);
+    for (const { place, reply, now } of answers.reverse()) process.answer(place, reply, now);
     return process;
   }
 }

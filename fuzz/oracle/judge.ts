@@ -37,10 +37,15 @@ export function accuse(suite: Suite, start: string, events: readonly Event[], be
   const story = storyOf(events);
   const entry = story.history.find(({ end }) => end === events.length - 1);
   if (entry === undefined) return { invariant: suite.progress, detail: "the model has no state for this history" };
-  const { operation, result } = entry;
+  const { operation, error } = entry;
   const expected = before.expected(entry.actor);
+  // An error is rejected when it says "not applied" of a change that was seen. What is blamed is then that change.
+  const result = error ? expected[0] : entry.result;
   const allowed = expected.map((one) => JSON.stringify(one)).join(" or ") || "no result at all";
-  const detail = `it returned ${JSON.stringify(result)}, where the model allows ${allowed}`;
+  const detail = error
+    ? `it failed with "${error.code}", which says that nothing was changed, but the change had been seen`
+    : `it returned ${JSON.stringify(result)}, where the model allows ${allowed}`;
+  if (error && expected.length === 0) return { invariant: suite.progress, detail };
   // Durability is to blame if the history would pass had no result promised it.
   if (suite.durability !== undefined && hasCut(events)) {
     const { rejected } = follow(openOracle(suite, start, true, { durable: false }), events);

@@ -1,15 +1,15 @@
 /**
- * Decides whether a history is linearizable, one event at a time, by keeping every way to explain it so far.
+ * Linearizability checking, after Wing and Gong, done one event at a time by keeping every way to explain the history.
  * An oracle is immutable, so the search can branch from it and take it into a state's identity.
  */
-import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Model } from "../../spec/model.js";
+import { Digest } from "../disk/tree-key.js";
 import type { Event } from "../engine/events.js";
 import { remembered } from "../engine/remembered.js";
 
-/** An operation in flight. It has a `next` step to take, or has taken its last and knows its result. */
-type Flight =
+/** A pending operation. It has a `next` step to take, or has taken its last and knows its result. */
+type Pending =
   | { readonly operation: unknown; readonly next: unknown }
   /** `owed`: the result promises durability, and this explanation has not yet put its state on the disk. */
   | { readonly result: unknown; readonly owed: boolean };
@@ -19,7 +19,7 @@ interface Explanation {
   /** The state that a power cut would go back to. Absent when no cut can follow. */
   readonly kept?: unknown;
   /** By actor. */
-  readonly flights: readonly (Flight | null)[];
+  readonly pending: readonly (Pending | null)[];
 }
 
 export interface Rules {
@@ -39,10 +39,10 @@ function matches(expected: unknown, actual: unknown): boolean {
   return Object.keys(expected).every((key) => isDeepStrictEqual(expected[key], actual[key]));
 }
 
-function withFlight({ flights }: Explanation, actor: number, flight: Flight | null): (Flight | null)[] {
-  const changed = [...flights];
+function withPending({ pending }: Explanation, actor: number, call: Pending | null): (Pending | null)[] {
+  const changed = [...pending];
   while (changed.length < actor) changed.push(null);
-  changed[actor] = flight;
+  changed[actor] = call;
   while (changed.at(-1) === null) changed.pop();
   return changed;
 }
@@ -58,6 +58,11 @@ export class Oracle {
   readonly #explanations: readonly Explanation[];
   #advanced: readonly Explanation[] | undefined;
   #key: string | undefined;
+  #digest: Digest | undefined;
+  #killed: Oracle[] | undefined;
+  #uncut: Oracle | undefined;
+  /** By actor, and then begin or end: the value in the last such event, and the oracle after it. */
+  readonly #latest: unknown[] = [];
   #following: Map<string, Oracle> | undefined;
 
   private constructor(rules: Rules, now: number, explanations: readonly Explanation[]) {
@@ -67,17 +72,15 @@ export class Oracle {
   }
 
   static begin(rules: Rules, state: unknown, now: number, powerCuts: boolean): Oracle {
-    return Oracle.#of(rules, now, [powerCuts ? { state, kept: state, flights: [] } : { state, flights: [] }]);
+    return Oracle.#of(rules, now, [powerCuts ? { state, kept: state, pending: [] } : { state, pending: [] }]);
   }
 
   static #of(rules: Rules, now: number, explanations: readonly Explanation[]): Oracle {
     const fresh = new Oracle(rules, now, explanations);
     const { known } = rules;
     if (known === undefined) return fresh;
-    return remembered(known, hash("sha1", fresh.key, "base64"), () => {
-      fresh.#key = `${known.size}`;
-      return fresh;
-    });
+    fresh.#key = fresh.digest.toString();
+    return remembered(known, fresh.#key, () => fresh);
   }
 
   get satisfied(): boolean {
@@ -93,41 +96,54 @@ export class Oracle {
     return (this.#key ??= [this.#now, ...this.#explanations.map((one) => JSON.stringify(one)).sort()].join());
   }
 
+  get digest(): Digest {
+    return (this.#digest ??= Digest.of(this.key));
+  }
+
   /** The results that `actor` could return now. */
   expected(actor: number): unknown[] {
-    const flights = this.#advance().map(({ flights }) => flights[actor]);
-    return distinct(flights.flatMap((flight) => (flight && "result" in flight ? [flight.result] : [])));
+    const pending = this.#advance().map(({ pending }) => pending[actor]);
+    return distinct(pending.flatMap((call) => (call && "result" in call ? [call.result] : [])));
   }
 
   /** Forgets what only a power cut could reveal, so that more states of the search are equal. */
   withoutPowerCuts(): Oracle {
-    return this.#next("no cuts", () =>
-      distinct(this.#explanations.map(({ state, flights }) => ({ state, flights: paid(flights) }))),
-    );
+    return (this.#uncut ??= this.#next("no cuts", () =>
+      distinct(this.#explanations.map(({ state, pending }) => ({ state, pending: paid(pending) }))),
+    ));
   }
 
   after(event: Event): Oracle {
+    if (!this.#rules.known || (event.type !== "begin" && event.type !== "return")) return this.#after(event);
+    // A search meets the very same operation or result here again and again, and need not compare it each time.
+    const value = event.type === "begin" ? event.operation : event.result;
+    const at = event.actor * 4 + (event.type === "begin" ? 0 : 2);
+    const latest = this.#latest;
+    if (latest[at] !== value || latest[at + 1] === undefined)
+      [latest[at], latest[at + 1]] = [value, this.#after(event)];
+    return latest[at + 1] as Oracle;
+  }
+
+  #after(event: Event): Oracle {
     switch (event.type) {
       case "begin": {
-        const flight = { operation: event.operation, next: event.operation };
+        const call = { operation: event.operation, next: event.operation };
         return this.#next(`begin ${event.actor} ${JSON.stringify(event.operation)}`, () =>
-          this.#explanations.map((one) => ({ ...one, flights: withFlight(one, event.actor, flight) })),
+          this.#explanations.map((one) => ({ ...one, pending: withPending(one, event.actor, call) })),
         );
       }
       case "return":
-        return this.#end(
-          event.actor,
-          (flight) => "result" in flight && !flight.owed && matches(flight.result, event.result),
-        );
+        return this.#end(event.actor, (call) => "result" in call && !call.owed && matches(call.result, event.result));
       case "throw":
         return this.#end(
           event.actor,
-          (flight) =>
-            event.error.applied === "maybe" || ("next" in flight && isDeepStrictEqual(flight.next, flight.operation)),
+          (call) => event.error.applied === "maybe" || ("next" in call && isDeepStrictEqual(call.next, call.operation)),
         );
       case "fault":
-        if (event.fault.kind === "kill") return this.#end(event.actor, () => true);
-        return event.fault.kind === "powerCut" ? this.#cut() : this;
+        if (event.fault.kind === "powerCut") return this.#cut();
+        // A process may be killed after it has given its result.
+        if (event.fault.kind !== "kill" || !this.#explanations[0]?.pending[event.actor]) return this;
+        return ((this.#killed ??= [])[event.actor] ??= this.#end(event.actor, () => true));
       case "clock":
         // Steps may have been taken at the old time, so they are tried before it is gone.
         return this.#next(`clock ${event.now}`, () => this.#advance(), event.now);
@@ -142,14 +158,14 @@ export class Oracle {
     return this.#rules.known ? remembered((this.#following ??= new Map()), cause, make) : make();
   }
 
-  #end(actor: number, accepts: (flight: Flight) => boolean): Oracle {
+  #end(actor: number, accepts: (call: Pending) => boolean): Oracle {
     const advanced = this.#advance();
-    const accepted = advanced.map(({ flights }) => (flights[actor] && accepts(flights[actor]) ? 1 : 0));
+    const accepted = advanced.map(({ pending }) => (pending[actor] && accepts(pending[actor]) ? 1 : 0));
     return this.#next(`end ${actor} ${accepted.join("")}`, () =>
       distinct(
         advanced
           .filter((_, index) => accepted[index])
-          .map((one) => ({ ...one, flights: withFlight(one, actor, null) })),
+          .map((one) => ({ ...one, pending: withPending(one, actor, null) })),
       ),
     );
   }
@@ -158,11 +174,11 @@ export class Oracle {
     const { model } = this.#rules;
     return this.#next("cut", () => {
       const states = this.#advance().flatMap(({ kept, state }) => model.afterPowerCut?.(kept, state) ?? [kept]);
-      return distinct(states).map((state) => ({ state, kept: state, flights: [] }));
+      return distinct(states).map((state) => ({ state, kept: state, pending: [] }));
     });
   }
 
-  /** Every explanation that the operations in flight can reach, by any steps in any order. */
+  /** Every explanation that the pending operations can reach, by any steps in any order. */
   #advance(): readonly Explanation[] {
     if (this.#advanced) return this.#advanced;
     const found = new Map(this.#explanations.map((one) => [JSON.stringify(one), one]));
@@ -177,29 +193,29 @@ export class Oracle {
   }
 
   *#successors(from: Explanation): Generator<Explanation> {
-    for (const [actor, flight] of from.flights.entries()) {
-      if (flight === null || !("next" in flight)) continue;
-      for (const outcome of this.#rules.model.step(from.state, flight.next, this.#now)) {
+    for (const [actor, call] of from.pending.entries()) {
+      if (call === null || !("next" in call)) continue;
+      for (const outcome of this.#rules.model.step(from.state, call.next, this.#now)) {
         const state = outcome.next;
-        const flights = withFlight(
+        const pending = withPending(
           from,
           actor,
           "then" in outcome
-            ? { operation: flight.operation, next: outcome.then }
+            ? { operation: call.operation, next: outcome.then }
             : { result: outcome.result, owed: this.#rules.durable && outcome.durable === true },
         );
         if (!("kept" in from)) {
-          yield { state, flights: paid(flights) };
+          yield { state, pending: paid(pending) };
           continue;
         }
         // The step has reached the disk, and with it all before it; or it has not.
-        yield { state, kept: state, flights: paid(flights) };
-        if (state !== from.kept) yield { state, kept: from.kept, flights };
+        yield { state, kept: state, pending: paid(pending) };
+        if (state !== from.kept) yield { state, kept: from.kept, pending };
       }
     }
   }
 }
 
-function paid(flights: readonly (Flight | null)[]): (Flight | null)[] {
-  return flights.map((flight) => (flight && "owed" in flight && flight.owed ? { ...flight, owed: false } : flight));
+function paid(pending: readonly (Pending | null)[]): (Pending | null)[] {
+  return pending.map((call) => (call && "owed" in call && call.owed ? { ...call, owed: false } : call));
 }

@@ -2,12 +2,13 @@
  * Stands in for the oracle in a suite that has its own `judge`. It rejects nothing, and only remembers what the judge
  * may look at, so that a search never takes two runs for one if they could be judged differently.
  */
-import { hash } from "node:crypto";
+import { Digest } from "../disk/tree-key.js";
 import type { Event } from "../engine/events.js";
 import { remembered } from "../engine/remembered.js";
 
 export class Outcomes {
   readonly satisfied = true;
+  readonly digest: Digest;
   readonly key: string;
   readonly #now: number;
   /** By actor: how each of its tasks ended, and the faults that it met. */
@@ -17,7 +18,8 @@ export class Outcomes {
   private constructor(now: number, notes: readonly string[]) {
     this.#now = now;
     this.#notes = notes;
-    this.key = hash("sha1", JSON.stringify([now, notes]), "base64");
+    this.digest = Digest.of(JSON.stringify([now, notes]));
+    this.key = this.digest.toString();
   }
 
   static begin(now: number): Outcomes {

@@ -39,7 +39,7 @@ export function counterexampleOf(suite: Suite, run: Run): Counterexample | null 
 /** The smallest run found from `failed` that still shows `finding`. */
 export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<unknown, unknown>): Run {
   const { suite } = simulator;
-  const starts = suite.fixed ? [] : Object.keys(suite.starts);
+  const starts = suite.fixed ? [] : [...new Set([...Object.keys(suite.starts), failed.scenario.start])];
   const alternatives = new Map(starts.map((start) => [start, commandsFrom(suite, start)]));
   // A failure that only the real folder has is shrunk there.
   const where = shows(simulator.run(failed.scenario, simulator.quickest), finding) ? simulator.quickest : failed.where;

@@ -59,7 +59,15 @@ function catchHtml(one: Catch, replays: Replays): string[] {
 }
 
 /** The bounds and counts of a check, each under its name. */
-export function coverageOf({ runs, realFolderRuns, steps, faults, sweep, model }: SuiteReport): [string, string][] {
+export function coverageOf({
+  runs,
+  realFolderRuns,
+  steps,
+  faults,
+  sweep,
+  model,
+  sites,
+}: SuiteReport): [string, string][] {
   const injected = Object.entries(faults).flatMap(([kind, count]) => (count > 0 ? [`${number(count)} ${kind}`] : []));
   const coverage: [string, string][] = [
     ["Runs", `${number(runs)}, of which ${number(realFolderRuns)} in a real folder`],
@@ -68,6 +76,10 @@ export function coverageOf({ runs, realFolderRuns, steps, faults, sweep, model }
   ];
   if (sweep.steps > 0) {
     coverage.push(["Sweep", `killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]);
+  }
+  if (sites) {
+    coverage.push(["System-call sites", `${sites.ran} of ${sites.total} ran, and ${sites.faulted} met a fault`]);
+    if (sites.neverRan.length > 0) coverage.push(["Sites that never ran", sites.neverRan.join(", ")]);
   }
   if (model) {
     const within = `within ${model.depth} operations, against ${model.laws.length} laws`;

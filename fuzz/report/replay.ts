@@ -6,7 +6,7 @@ import { withScratch } from "../disk/folder.js";
 import { rowsOf, type Row } from "./trace.js";
 import { Simulator } from "../engine/run.js";
 import type { Scenario } from "../suite/scenario.js";
-import { commandsFrom, UsageError, withVariant, type Suite } from "../suite/suite.js";
+import { commandsFrom, lookFrom, UsageError, withVariant, type Suite } from "../suite/suite.js";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const errno = v.custom<Errno>((value) => typeof value === "string" && /^E[A-Z]+$/.test(value));
@@ -81,7 +81,13 @@ export function requireFit(trace: Trace, rows: readonly Row[], example: Countere
 /** Runs a trace again in a real folder. One that no longer fits the code is an error, never a pass. */
 export function replay(suite: Suite, trace: Trace): Counterexample {
   const subject = trace.variant === undefined ? suite : withVariant(suite, trace.variant);
-  const known = commandsFrom(subject, trace.scenario.start);
+  const { start } = trace.scenario;
+  const races = [...(subject.races ?? []), ...(subject.fixed ?? [])];
+  const known = [
+    ...commandsFrom(subject, start),
+    lookFrom(subject, start),
+    ...races.flatMap(({ actors }) => actors.flat()),
+  ];
   const unknown = trace.scenario.actors.flat().find(({ command }) => !known.includes(command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
   const run = withScratch((scratch) => new Simulator(subject, scratch).run(trace.scenario, "folder"));

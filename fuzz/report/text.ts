@@ -63,9 +63,16 @@ export function counterexampleLines(example: Counterexample, replay: string | un
   ];
 }
 
-export function describeRace({ start, actors, faults, kinds }: Omit<RaceReport, "states" | "complete">): string {
+export function describeRace({
+  start,
+  actors,
+  faults,
+  kinds,
+  preemptions,
+}: Omit<RaceReport, "states" | "complete">): string {
   const programs = actors.map((program) => program.join(", ")).join(" ‖ ");
-  return `from "${start}", ${programs}; ${faults === 0 ? "no faults" : `up to ${faults} of ${kinds.join(", ")}`}`;
+  const bound = preemptions === undefined ? "" : `; every schedule with up to ${preemptions} preemptions`;
+  return `from "${start}", ${programs}; ${faults === 0 ? "no faults" : `up to ${faults} of ${kinds.join(", ")}`}${bound}`;
 }
 
 export const catchName = ({ variant, finding }: Catch): string =>
@@ -88,7 +95,7 @@ function catchLines(one: Catch, replays: Replays): string[] {
 }
 
 function coverageLines(report: SuiteReport): string[] {
-  const { runs, realFolderRuns, steps, faults, sweep, races, model, invariants } = report;
+  const { runs, realFolderRuns, steps, faults, sweep, races, model, invariants, sites } = report;
   const injected = Object.entries(faults).flatMap(([kind, count]) => (count > 0 ? [`${number(count)} ${kind}`] : []));
   return [
     `  ${number(runs)} runs, ${number(realFolderRuns)} of them in a real folder; ${number(steps)} steps`,
@@ -96,6 +103,8 @@ function coverageLines(report: SuiteReport): string[] {
     ...(sweep.steps > 0
       ? [`  sweep: killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]
       : []),
+    ...(sites ? [`  system-call sites: ${sites.ran} of ${sites.total} ran, and ${sites.faulted} met a fault`] : []),
+    ...(sites?.neverRan ?? []).map((site) => `    never ran: ${site}`),
     ...races.map((race) => `  ${race.complete ? "all" : "only"} ${number(race.states)} states ${describeRace(race)}`),
     ...(model
       ? [

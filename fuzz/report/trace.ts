@@ -83,7 +83,7 @@ export function describeCall(call: Call, subject: string): string {
     return `${call.how === "read" || call.how === "folder" ? "open" : `open (${call.how})`} ${call.path}`;
   if (call.name === "write") return `write ${subject} ${excerpt(Buffer.from(call.bytes).toString())}`;
   if (call.name === "run") return [call.program.command, ...call.program.args].join(" ");
-  if (call.name === "sleep") return `sleep ${call.ms} ms`;
+  if (call.name === "sleep") return "until" in call ? `timer after ${call.ms} ms` : `sleep ${call.ms} ms`;
   if ("to" in call) return `${call.name} ${call.path} → ${call.to}`;
   return "path" in call ? `${call.name} ${call.path}` : `${call.name} ${subject}`.trim();
 }
@@ -107,7 +107,9 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
       case "call": {
         const { actor, call, reply, fault } = event;
         if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
-        const text = call.text ?? describeCall(call, "fd" in call ? (opened.get(`${actor} ${call.fd}`) ?? "?") : "");
+        const subject = "fd" in call ? (opened.get(`${actor} ${call.fd}`) ?? "?") : "";
+        // A symbolic link's own `text` is what it points to.
+        const text = (call.name !== "symlink" && call.text) || describeCall(call, subject);
         const outcome = fault && "errno" in fault ? describeFault(fault) : describeReply(call, reply);
         return {
           kind: fault ? "spoiled" : "call",

@@ -1,14 +1,19 @@
-/** Visits every interleaving and every placement of faults within the bounds of a race, on the in-memory disk. */
+/**
+ * Explicit-state model checking: a depth-first search with state caching, through every interleaving and every
+ * placement of faults within the bounds of a race, on the in-memory disk. A race may bound its preemptions, as in CHESS.
+ */
 import { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk } from "../disk/disk.js";
-import { Shared } from "../engine/actors.js";
+import { labelDigest, type Digest } from "../disk/tree-key.js";
 import { Execution, type Stage } from "../engine/execution.js";
 import { spoilsCall } from "../engine/injection.js";
-import { KeySet } from "./key-set.js";
-import { runOf, type Simulator, type Run } from "../engine/run.js";
-import { task, type FaultKind } from "../suite/scenario.js";
+import { Cache, runOf, type Run, type Simulator } from "../engine/run.js";
 import { transcribe, type Move } from "../engine/scheduler.js";
-import type { Race } from "../suite/suite.js";
+import { startNameOf } from "../suite/platforms.js";
+import { task, type FaultKind, type Scenario } from "../suite/scenario.js";
+import { diskOf, type Race } from "../suite/suite.js";
+import { KeySet } from "./key-set.js";
+import { isInvisible, visibilityOf, type Visibility } from "./reduction.js";
 
 /** So many fill a table of 384 MiB. */
 export const STATE_LIMIT = 25_000_000;
@@ -18,107 +23,249 @@ export interface Progress {
   steps: number;
   /** Why some states within the bounds were not visited, if so. */
   gaveUp: string | null;
+  /** The bound on preemptions has kept some schedule from being tried. */
+  bounded?: boolean;
+  /** Some power cut could leave too many states to list, and representative ones were tried. */
+  sampled?: boolean;
+  /** Counts each fault that is injected, also where the state after it is known already and the run ends there. */
+  faults?: Record<FaultKind, number>;
 }
 
 export interface SearchOptions {
   readonly deadline?: number | undefined;
-  /** False turns all caching off, to check it against the plain search. */
+  readonly stateLimit?: number;
+  /** False turns all caching and reduction off, to check them against the plain search. */
   readonly caching?: boolean;
+  /** False turns just the partial-order reduction off. */
+  readonly reduction?: boolean;
+  /** From an earlier search of the same race, whose work is then not repeated. */
+  readonly cache?: Cache;
+  /** The visited states, if other threads search the same race. */
+  readonly table?: SharedArrayBuffer | undefined;
 }
+
+/** How to get to a state from the start. */
+export type Path = readonly Move[];
 
 interface Node {
   readonly execution: Execution<CopyableDisk>;
   readonly faultsLeft: number;
+  readonly preemptionsLeft: number;
   readonly move: Move | undefined;
   readonly parent: Node | undefined;
 }
 
-function movesTo(node: Node): Move[] {
+/** Says that no fault will come any more. No actor moves. */
+const NO_MORE_FAULTS: Move = { actor: -1 };
+const PLAIN_MOVES: readonly Move[] = Array.from({ length: 26 }, (_, actor) => ({ actor }));
+const FAULTS_LEFT = labelDigest("faults left");
+const FAULTS_UNUSED = labelDigest("faults unused");
+const CUT_MADE = labelDigest("cut made");
+
+function pathTo(node: Node): Path {
   const moves: Move[] = [];
   for (let at: Node | undefined = node; at?.move; at = at.parent) moves.push(at.move);
   return moves.reverse();
 }
 
-function movesFrom({ execution, faultsLeft }: Node, kinds: readonly FaultKind[]): Move[] {
-  return execution.ready().flatMap((actor, index) => {
-    // A power cut or a clock jump is the same whoever was about to move.
-    const own = index === 0 ? kinds : kinds.filter((kind) => kind !== "powerCut" && kind !== "clockJump");
-    const moves: Move[] = [];
-    for (let pick = 0; pick === 0 || pick < execution.choices(actor); pick++) {
-      moves.push({ actor, pick });
-      for (const fault of faultsLeft === 0 ? [] : execution.faultsAt(actor, own, pick)) {
-        if (pick === 0 || spoilsCall(fault)) moves.push({ actor, fault, pick });
+export class Explorer {
+  readonly #simulator: Simulator;
+  readonly #race: Race;
+  readonly #stage: Stage;
+  readonly #caching: boolean;
+  readonly #root: Node;
+  readonly #quiet: Scenario;
+  readonly #visited: KeySet;
+  /** The race's kinds of fault, those without power cuts, and those that depend on whose turn it is. */
+  readonly #kinds: Readonly<Record<"all" | "uncut" | "personal", readonly FaultKind[]>>;
+  /** With no faults left, and with some. Null without reduction. */
+  readonly #visibility: readonly [Visibility, Visibility] | null;
+  #stack: Node[] = [];
+
+  constructor(simulator: Simulator, race: Race, options: SearchOptions = {}) {
+    const { caching = true, reduction = caching, cache = new Cache(), table } = options;
+    const { suite } = simulator;
+    const { actors: programs, kinds, faults: faultsLeft, preemptions: preemptionsLeft = Infinity } = race;
+    const start = startNameOf(race);
+    const powerCuts = faultsLeft > 0 && kinds.includes("powerCut");
+    const plain = (): ReturnType<Simulator["memoryDisk"]> => simulator.memoryDisk(start, powerCuts);
+    const visibility = (possible: readonly FaultKind[]): Visibility =>
+      visibilityOf(possible, diskOf(suite, start) === "windows", suite.launch !== undefined);
+    const uncut = kinds.filter((kind) => kind !== "powerCut");
+    this.#simulator = simulator;
+    this.#race = race;
+    this.#caching = caching;
+    this.#stage = {
+      suite,
+      start,
+      programs,
+      powerCuts,
+      shared: cache.shared,
+      oracles: caching ? cache.oracles : undefined,
+    };
+    const execution = new Execution<CopyableDisk>(this.#stage, caching ? cache.disk(powerCuts, plain) : plain());
+    this.#root = { execution, faultsLeft, preemptionsLeft, move: undefined, parent: undefined };
+    this.#quiet = { start, actors: programs.map((program) => program.map((name) => task(name))), closing: [] };
+    this.#visited = new KeySet(table);
+    this.#kinds = { all: kinds, uncut, personal: uncut.filter((kind) => kind !== "clockJump") };
+    this.#visibility = reduction ? [visibility([]), visibility(kinds)] : null;
+  }
+
+  /** How many states wait to be expanded. */
+  get waiting(): number {
+    return this.#stack.length;
+  }
+
+  /** Makes the state at the end of `path` wait to be expanded here. The empty path is the whole race. */
+  take(path: Path): void {
+    this.#stack.push(path.reduce((node, move) => this.#after(node, move), this.#root));
+  }
+
+  /** Leaves every other waiting state to another explorer, which so gets about half of the work at every depth. */
+  give(): Path[] {
+    const given = this.#stack.filter((_, index) => index % 2 === 1);
+    this.#stack = this.#stack.filter((_, index) => index % 2 === 0);
+    return given.map(pathTo);
+  }
+
+  /** Expands states until `progress` counts `until` of them or none waits. Yields each run that comes to an end. */
+  *explore(progress: Progress, until: number): Generator<Run> {
+    while (progress.states < until) {
+      const node = this.#stack.pop();
+      if (node === undefined) return;
+      progress.states++;
+      for (const move of this.#movesFrom(node, progress)) {
+        const child = this.#runOn(this.#after(node, move));
+        const { execution } = child;
+        if (move.fault && progress.faults) progress.faults[move.fault.kind]++;
+        progress.steps += execution.steps - node.execution.steps;
+        if (execution.ready().length === 0) yield runOf(execution, this.#scenarioOf(child), "memory");
+        else if (!this.#caching || this.#visited.add(this.#digestOf(child))) this.#stack.push(child);
       }
     }
-    return moves;
-  });
+  }
+
+  #scenarioOf(end: Node): Scenario {
+    if (!end.execution.breach) return this.#quiet;
+    const { start, powerCuts } = this.#stage;
+    const moves = pathTo(end).filter(({ actor }) => actor !== NO_MORE_FAULTS.actor);
+    return transcribe(new Execution(this.#stage, this.#simulator.memoryDisk(start, powerCuts)), this.#quiet, moves);
+  }
+
+  #digestOf(node: Node): Digest {
+    const digest = (node.execution as Execution<CachingDisk>).digest();
+    if (node.faultsLeft > 0) digest.add(labelDigest(node.faultsLeft), FAULTS_LEFT);
+    // Blame looks at the faults that a run has met, so one that met fewer is kept apart.
+    if (node.move === NO_MORE_FAULTS) digest.add(labelDigest(node.parent?.faultsLeft ?? 0), FAULTS_UNUSED);
+    if (node.preemptionsLeft !== Infinity && !node.execution.closing) {
+      digest.add(labelDigest(node.preemptionsLeft), labelDigest(`running ${this.#running(node)}`));
+    }
+    return digest;
+  }
+
+  /** The actor that it would be a preemption to switch from, if there is one. */
+  #running({ execution, move }: Node): number | undefined {
+    const isRunning = move && execution.ready().includes(move.actor) && execution.actor(move.actor).begun;
+    return isRunning ? move.actor : undefined;
+  }
+
+  #preemptionsIn(node: Node, { actor, pick, fault }: Move): number {
+    if (node.preemptionsLeft === Infinity || node.execution.closing) return 0;
+    if (fault?.kind === "powerCut" || fault?.kind === "clockJump") return 0;
+    return (this.#running(node) ?? actor) !== actor || pick ? 1 : 0;
+  }
+
+  #movesFrom(node: Node, progress: Progress): Move[] {
+    const { execution, faultsLeft } = node;
+    const ready = execution.ready();
+    const first = this.#running(node) ?? ready[0];
+    const kinds = faultsLeft > 0 && this.#isCutNew(node, progress) ? this.#kinds.all : this.#kinds.uncut;
+    const isSpared = faultsLeft > 0 && execution.closing && !this.#stage.suite.closingFaults;
+    const moves: Move[] = isSpared ? [NO_MORE_FAULTS] : [];
+    for (const actor of ready) {
+      // A power cut or a clock jump is the same whoever was about to move.
+      const own = actor === first ? kinds : this.#kinds.personal;
+      for (let pick = 0, choices = execution.choices(actor); pick === 0 || pick < choices; pick++) {
+        if (!isSpared) moves.push(pick === 0 ? (PLAIN_MOVES[actor] as Move) : { actor, pick });
+        if (faultsLeft === 0 || own.length === 0) continue;
+        for (const fault of execution.faultsAt(actor, own, pick)) {
+          if (pick === 0 || spoilsCall(fault)) moves.push({ actor, fault, pick });
+        }
+      }
+    }
+    if (node.preemptionsLeft > 0) return moves;
+    const free = moves.filter((move) => this.#preemptionsIn(node, move) === 0);
+    if (free.length < moves.length) progress.bounded = true;
+    return free;
+  }
+
+  /** False if a power cut here could only lead to states that an earlier one led to. */
+  #isCutNew(node: Node, progress: Progress): boolean {
+    const { execution } = node;
+    const { disk } = execution;
+    const [actor = 0] = execution.ready();
+    const fault = this.#stage.powerCuts && execution.fit(actor, { kind: "powerCut", choice: 0 });
+    if (!fault) return false;
+    if (disk.cutsTruncated) progress.sampled = true;
+    if (!(disk instanceof CachingDisk)) return true;
+    // What a cut does to the actors and the oracle is the same whichever state it leaves, so one cut stands for all.
+    const after = execution.copy();
+    after.move({ actor, fault });
+    const digest = this.#digestOf({ ...node, execution: after });
+    digest.add(disk.cutDigest(), CUT_MADE);
+    return this.#visited.add(digest);
+  }
+
+  #after(node: Node, move: Move): Node {
+    const execution = node.execution.copy();
+    const isStep = move.actor !== NO_MORE_FAULTS.actor;
+    const faultsLeft = isStep ? node.faultsLeft - (move.fault ? 1 : 0) : 0;
+    const preemptionsLeft = node.preemptionsLeft - this.#preemptionsIn(node, move);
+    if (isStep) execution.move(move);
+    const isLastFault = faultsLeft === 0 && node.faultsLeft > 0;
+    if (isLastFault && this.#stage.powerCuts && execution.ready().length > 0) execution.stopTracking();
+    return { execution, faultsLeft, preemptionsLeft, move, parent: node };
+  }
+
+  /** Takes the steps after `from`, a new node, between which there is nothing to branch on. */
+  #runOn(from: Node): Node {
+    const { execution, faultsLeft, preemptionsLeft, move } = from;
+    if (move === undefined || move.actor === NO_MORE_FAULTS.actor) return from;
+    const { actor } = move;
+    const visible = this.#visibility?.[faultsLeft > 0 ? 1 : 0];
+    // The state in which the closing actor starts is cached. From there it runs alone.
+    const isAlone = actor === this.#race.actors.length && faultsLeft === 0 && !move.fault;
+    let node = from;
+    while (
+      execution.ready().length > 0 &&
+      (isAlone ? execution.choices(actor) <= 1 : visible && isInvisible(execution, actor, visible))
+    ) {
+      node = { execution, faultsLeft, preemptionsLeft, move: PLAIN_MOVES[actor] as Move, parent: node };
+      execution.move(node.move as Move);
+    }
+    return node;
+  }
 }
 
-/** Equal for two nodes only if their power cuts lead to the same states. Null if that is not known. */
-function cutKeyOf({ execution, faultsLeft }: Node): string | null {
-  const [actor = 0] = execution.ready();
-  const fault = faultsLeft > 0 && execution.fit(actor, { kind: "powerCut", choice: 0 });
-  if (!fault || !(execution.disk instanceof CachingDisk)) return null;
-  // What a cut does to the actors and the oracle is the same whichever state it leaves, so one cut stands for all.
-  const after = execution.copy();
-  after.move({ actor, fault });
-  return `${faultsLeft} ${execution.disk.cutKey()} ${after.key()}`;
-}
+const STATES_BETWEEN_CLOCK_READS = 256;
 
-/** Yields each run that ends in a state not seen before, and keeps `progress` up to date. */
+export const OUT_OF_TIME = "its time ran out";
+export const tooManyStates = (limit: number): string => `it has more than ${limit} states`;
+
+/** Searches a race in this thread. Yields each run that comes to an end, and keeps `progress` up to date. */
 export function* search(
   simulator: Simulator,
   race: Race,
   progress: Progress,
   options: SearchOptions = {},
 ): Generator<Run> {
-  const { deadline = Infinity, caching = true } = options;
-  const powerCuts = race.faults > 0 && race.kinds.includes("powerCut");
-  const butCuts = race.kinds.filter((kind) => kind !== "powerCut");
-  const sharing = { shared: new Shared(), oracles: caching ? new Map() : undefined };
-  const stage: Stage = { suite: simulator.suite, start: race.start, programs: race.actors, powerCuts, ...sharing };
-  const begin = (cached: boolean): Execution<CopyableDisk> => {
-    const disk = simulator.memoryDisk(race.start, powerCuts);
-    return new Execution<CopyableDisk>(stage, cached ? CachingDisk.from(disk) : disk);
-  };
-  const quiet = {
-    start: race.start,
-    actors: race.actors.map((program) => program.map((name) => task(name))),
-    closing: [],
-  };
-  const visited = new KeySet();
-  const cutsMade = new KeySet();
-  const stack: Node[] = [{ execution: begin(caching), faultsLeft: race.faults, move: undefined, parent: undefined }];
-
-  for (let node = stack.pop(); node; node = stack.pop()) {
-    if (++progress.states % 1024 === 0 && Date.now() > deadline) progress.gaveUp = "its time ran out";
-    else if (visited.size > STATE_LIMIT) progress.gaveUp = `it has more than ${STATE_LIMIT} states`;
-    if (progress.gaveUp) return;
-
-    const cutKey = powerCuts ? cutKeyOf(node) : null;
-    for (const move of movesFrom(node, cutKey === null || cutsMade.add(cutKey) ? race.kinds : butCuts)) {
-      if (move.fault?.kind === "powerCut" && node.execution.disk.cutsTruncated) {
-        progress.gaveUp = "a power cut could leave too many states";
-      }
-      const execution = node.execution.copy();
-      const faultsLeft = node.faultsLeft - (move.fault ? 1 : 0);
-      const child = { execution, faultsLeft, move, parent: node };
-      // The closing actor runs alone, so there is seldom anything in it to branch on.
-      const closes = execution.closing && !move.fault && !(simulator.suite.closingFaults && faultsLeft > 0);
-      execution.move(move);
-      let last = child;
-      while (closes && execution.ready().length > 0 && execution.choices(move.actor) <= 1) {
-        last = { ...child, move: { actor: move.actor }, parent: last };
-        execution.move(last.move);
-      }
-      progress.steps += execution.steps - node.execution.steps;
-
-      if (execution.ready().length === 0) {
-        yield runOf(execution, execution.breach ? transcribe(begin(false), quiet, movesTo(last)) : quiet, "memory");
-        continue;
-      }
-      if (powerCuts && move.fault && faultsLeft === 0) execution.stopTracking();
-      if (!caching || visited.add(`${faultsLeft} ${execution.key()}`)) stack.push(last);
-    }
+  const { deadline = Infinity, stateLimit = STATE_LIMIT } = options;
+  const explorer = new Explorer(simulator, race, options);
+  explorer.take([]);
+  while (progress.gaveUp === null) {
+    yield* explorer.explore(progress, Math.min(progress.states + STATES_BETWEEN_CLOCK_READS, stateLimit));
+    if (explorer.waiting === 0) return;
+    if (progress.states >= stateLimit) progress.gaveUp = tooManyStates(stateLimit);
+    else if (Date.now() > deadline) progress.gaveUp = OUT_OF_TIME;
   }
 }

@@ -1,9 +1,13 @@
-/** Random scenarios, from fast-check. */
+/**
+ * Random scenarios, from fast-check. Schedules follow PCT (probabilistic concurrency testing), and each run has its
+ * own mix of faults, which is swarm testing.
+ */
 import fc from "fast-check";
-import { plainFaults } from "../suite/faults.js";
+import { remembered } from "../engine/remembered.js";
 import type { Simulator } from "../engine/run.js";
+import { plainFaults } from "../suite/faults.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
-import { commandsFrom, faultKindsOf, type Suite } from "../suite/suite.js";
+import { commandsFrom, faultKindsOf, startsOf, type Suite } from "../suite/suite.js";
 
 const TASK_LIMIT = 3;
 const PREEMPTION_LIMIT = 4;
@@ -14,57 +18,62 @@ const pick = fc.nat({ max: 2 ** 20 });
 const point = fc.record({ task: pick, step: pick, which: pick, detail: pick });
 const nth = <T>(values: readonly T[], index: number): T => values[index % values.length] as T;
 
-/** How many steps each command makes at most when alone, so that decisions land inside operations. */
-function measure(simulator: Simulator): Map<string, number> {
-  const lengths = new Map<string, number>();
-  for (const start of Object.keys(simulator.suite.starts)) {
-    for (const command of commandsFrom(simulator.suite, start)) {
-      const scenario = { start, actors: [[task(command)]], closing: [] };
-      const { steps } = simulator.run(scenario, simulator.quickest, { steer: (execution) => !execution.closing });
-      lengths.set(command, Math.max(steps, lengths.get(command) ?? 1));
-    }
-  }
-  return lengths;
+/** How many steps a command makes when it is alone, so that faults and preemptions land inside operations. */
+function measure(simulator: Simulator, start: string, command: string): number {
+  const scenario = { start, actors: [[task(command)]], closing: [] };
+  const { steps } = simulator.run(scenario, simulator.quickest, { steer: (execution) => !execution.closing });
+  return Math.max(steps, 1);
 }
 
 function faultOf(suite: Suite, kind: FaultKind, detail: number): Fault {
   if (kind === "powerCut") return { kind, choice: detail };
   return nth(
-    plainFaults(suite.clockJumpsMs ?? []).filter((fault) => fault.kind === kind),
+    plainFaults(suite.clockJumpsMs).filter((fault) => fault.kind === kind),
     detail,
   );
 }
 
-export function scenarios(simulator: Simulator): fc.Arbitrary<Scenario> {
+/** With `everywhere`, the starts on all of the suite's platforms are used, and not just the quick ones. */
+export function scenarios(simulator: Simulator, everywhere = false): fc.Arbitrary<Scenario> {
   const { suite } = simulator;
-  const lengths = measure(simulator);
-  const program = fc.array(pick, { minLength: 1, maxLength: TASK_LIMIT });
+  const { actorLimit = 4 } = suite;
+  const lengths = new Map<string, number>();
+  const actor = fc.record({ program: fc.array(pick, { minLength: 1, maxLength: TASK_LIMIT }), priority: pick });
   const parts = fc.record({
-    start: fc.constantFrom(...Object.keys(suite.starts)),
-    programs: fc.array(program, { minLength: 1, maxLength: suite.actorLimit ?? 4 }),
-    // Each run has its own mix: a fault that is always on can keep the runs from ever reaching what another exposes.
+    start: fc.constantFrom(...startsOf(suite, everywhere).filter((start) => commandsFrom(suite, start).length > 0)),
+    cast: fc.oneof(
+      { weight: 1, arbitrary: fc.tuple(actor) },
+      { weight: 7, arbitrary: fc.array(actor, { minLength: Math.min(2, actorLimit), maxLength: actorLimit }) },
+    ),
+    // A fault that is always on can keep the runs from ever reaching what another exposes.
     kinds: fc.subarray([...faultKindsOf(suite)]),
     // Most races need only one or two preemptions, and more of them only dilute the chance of hitting those.
-    preemptions: fc.array(point, { maxLength: PREEMPTION_LIMIT }),
+    changes: fc.array(pick, { minLength: 1, maxLength: PREEMPTION_LIMIT }),
     faults: fc.array(point, { maxLength: FAULT_LIMIT }),
+    picks: pick,
   });
-  return parts.map(({ start, programs, kinds, preemptions, faults }) => {
+  return parts.map(({ start, cast, kinds, changes, faults, picks }) => {
     const commands = commandsFrom(suite, start);
-    const actors = programs.map((picks) =>
-      picks.map((index) => ({ command: nth(commands, index), decisions: [] as Decision[] })),
+    const actors = cast.map(({ program }) =>
+      program.map((index) => ({ command: nth(commands, index), decisions: [] as Decision[] })),
     );
+    const lengthOf = ({ command }: Task): number =>
+      remembered(lengths, `${start}\n${command}`, () => measure(simulator, start, command));
     const tasks = actors.flat();
     const closing: Decision[] = [];
-    const stepIn = ({ command }: Task, step: number): number => step % (lengths.get(command) ?? 1);
-    for (const { task, step, which } of preemptions) {
-      nth(tasks, task).decisions.push({ at: stepIn(nth(tasks, task), step), switchTo: which % actors.length });
-    }
     for (const { task, step, which, detail } of kinds.length > 0 ? faults : []) {
       const fault = faultOf(suite, nth(kinds, which), detail);
       if (fault.kind === "powerCut" && task % 4 === 0) closing.push({ at: 0, fault });
-      else nth(tasks, task).decisions.push({ at: stepIn(nth(tasks, task), step), fault });
+      else nth(tasks, task).decisions.push({ at: step % lengthOf(nth(tasks, task)), fault });
     }
-    return { start, actors, closing };
+    const order = cast
+      .map(({ priority }, index) => ({ priority, index }))
+      .sort((one, other) => other.priority - one.priority)
+      .map(({ index }) => index);
+    // Left alone, the last actor runs when there is nobody else to switch to.
+    const contested = order.slice(0, -1).flatMap((index) => nth(actors, index));
+    const steps = contested.reduce((sum, one) => sum + lengthOf(one) - 1, 0) || 1;
+    return { start, actors, closing, priorities: { order, changes: changes.map((at) => at % steps), picks } };
   });
 }
 

@@ -1,5 +1,9 @@
-/** Puts each fault, and each rival operation, at every step of every operation from one start. */
+/**
+ * Systematic fault injection from one start: each fault and each rival operation at every step of every operation,
+ * and then a second fault at every step of the recovery from the first.
+ */
 import { hash } from "node:crypto";
+import type { Call } from "../../spec/syscalls.js";
 import type { CachingDisk } from "../disk/caching-disk.js";
 import { fingerprint, type Snapshot } from "../disk/disk.js";
 import type { Execution } from "../engine/execution.js";
@@ -7,7 +11,7 @@ import { changesDisk } from "../suite/faults.js";
 import { remembered } from "../engine/remembered.js";
 import { Cache, resume, type Simulator, type Run, type Steer, type Where } from "../engine/run.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
-import { commandsFrom, faultKindsOf } from "../suite/suite.js";
+import { commandsFrom, faultKindsOf, lookFrom } from "../suite/suite.js";
 
 export interface Coverage {
   /** The steps that the operations make from this start, and how many of them a kill has preceded. */
@@ -18,7 +22,20 @@ export interface Coverage {
 /** Alone, these faults end an operation early, and so may leave something to recover from. */
 const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "powerCut"];
 
-interface Strike {
+/**
+ * What the sweep may spend on one operation, so that a runaway one cannot stall it: faults and rivals go into its
+ * first `positions` steps, and its runs may make `steps` in all. A step in a real folder counts as several.
+ */
+const BUDGET = { positions: 400, steps: 2_000_000, realStep: 5 };
+
+export interface SweepOptions {
+  /** Use every command as rival and as recovery, with no budget of steps. */
+  readonly whole?: boolean;
+  /** Gets a line for each operation that outran its budget. */
+  readonly notCovered?: string[];
+}
+
+interface Injection {
   readonly scenario: Scenario;
   /** In memory, the run as it stands just before the fault. */
   readonly from: Execution<CachingDisk> | undefined;
@@ -28,7 +45,7 @@ interface Strike {
 }
 
 interface Leftover {
-  readonly struck: Task;
+  readonly faulted: Task;
   /** How many states a power cut could leave after it. */
   readonly cuts: number;
 }
@@ -45,6 +62,17 @@ function digestOf(files: Snapshot): string {
 const closingKey = (where: Where, execution: Execution, left: Snapshot): string =>
   `${where} ${execution.historyKey()} ${digestOf(left)}`;
 
+/** Whether the rival changed the files and returned while the first actor stood still, and that one changed them after. */
+function hasActedInBetween({ events }: Run): boolean {
+  const began = events.findIndex((event) => event.type === "begin" && event.actor === 1);
+  const ended = events.findIndex((event) => event.type === "return" && event.actor === 1);
+  const callsOf = (actor: number, from: number, to?: number): Call[] =>
+    events.slice(from, to).flatMap((event) => (event.type === "call" && event.actor === actor ? [event.call] : []));
+  const changes = (call: Call): boolean => changesDisk(call) && call.name !== "fsync";
+  if (ended === -1 || callsOf(0, began, ended).length > 0) return false;
+  return callsOf(1, began, ended).some(changes) && callsOf(0, ended).some(changes);
+}
+
 class Sweep {
   readonly #simulator: Simulator;
   readonly #start: string;
@@ -53,7 +81,7 @@ class Sweep {
   readonly #closed = new Set<string>();
   readonly #cache = new Cache();
   readonly #afterCuts = new WeakMap<Execution, Execution>();
-  /** By the shape of the files that it leaves: the first struck task, and the kill that leaves most unsynced. */
+  /** By the shape of the files that it leaves: the first faulted task, and the kill that leaves most unsynced. */
   readonly #leftovers = new Map<string, { readonly first: Leftover; leastSynced: Leftover }>();
 
   constructor(simulator: Simulator, start: string) {
@@ -87,14 +115,14 @@ class Sweep {
   }
 
   /** The ways to add one fault to `command`, which follows `tasks`, or a power cut after it. */
-  #strikes(tasks: Task[], command: string, kinds: readonly FaultKind[]): { steps: number; strikes: Strike[] } {
-    const strikes: Strike[] = [];
+  #injections(tasks: Task[], command: string, kinds: readonly FaultKind[]): { steps: number; injections: Injection[] } {
+    const injections: Injection[] = [];
     let steps = 0;
     let changed = true;
     const add = (execution: Execution, faults: readonly Fault[], place: (fault: Fault) => Scenario): void => {
       const from = this.#simulator.quickest === "memory" ? (execution as Execution<CachingDisk>).copy() : undefined;
       const cuts = execution.disk.cutCount();
-      for (const fault of faults) strikes.push({ scenario: place(fault), from, fault, cuts });
+      for (const fault of faults) injections.push({ scenario: place(fault), from, fault, cuts });
     };
     const steer: Steer = (execution) => {
       if (execution.closing) {
@@ -105,7 +133,7 @@ class Sweep {
       }
       const { task: index, step } = execution.position(0);
       if (index < tasks.length) return true;
-      steps++;
+      if (++steps > BUDGET.positions) return true;
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
       const fresh = changed ? kinds : kinds.filter((kind) => kind !== "powerCut" && (kind !== "kill" || index === 0));
       add(execution, execution.faultsAt(0, fresh), (fault) =>
@@ -117,26 +145,26 @@ class Sweep {
     };
     const options = { powerCuts: this.#kinds.includes("powerCut"), steer, cache: this.#cache };
     this.#simulator.run(this.#scenario([[...tasks, task(command)]]), this.#simulator.quickest, options);
-    return { steps, strikes };
+    return { steps, injections };
   }
 
   *alone(command: string, where: Where, coverage: Coverage): Generator<Run, number> {
     yield this.#simulator.run(this.#scenario([[task(command)]]), where);
-    const { steps, strikes } = this.#strikes(
+    const { steps, injections } = this.#injections(
       [],
       command,
       this.#kinds.filter((kind) => kind !== "pause"),
     );
     coverage.steps += steps;
-    for (const { scenario, cuts } of strikes) {
+    for (const { scenario, cuts } of injections) {
       let shape: string | undefined;
       const run = this.#run(scenario, where, (left) => (shape = fingerprint(left, false)));
-      const struck = run.scenario.actors[0]?.[0];
-      const [decision] = struck?.decisions ?? [];
+      const faulted = run.scenario.actors[0]?.[0];
+      const [decision] = faulted?.decisions ?? [];
       const kind = decision && "fault" in decision ? decision.fault.kind : undefined;
       if (kind === "kill") coverage.killed++;
-      if (struck && shape && kind && RECOVERY_KINDS.includes(kind)) {
-        this.#keep(shape, { struck, cuts: kind === "kill" ? cuts : 1 });
+      if (faulted && shape && kind && RECOVERY_KINDS.includes(kind)) {
+        this.#keep(shape, { faulted, cuts: kind === "kill" ? cuts : 1 });
       }
       yield run;
     }
@@ -149,10 +177,17 @@ class Sweep {
   }
 
   *againstRival(command: string, steps: number, rival: string): Generator<Run> {
-    for (let at = 1; at < steps; at++) {
-      yield this.#run(this.#scenario([[task(command, { at, switchTo: 1 })], [task(rival)]]));
-      if (!this.#kinds.includes("pause")) continue;
-      yield this.#run(this.#scenario([[task(command, { at, fault: { kind: "pause" } })], [task(rival)]]));
+    const look = lookFrom(this.#simulator.suite, this.#start);
+    for (let at = 1; at < Math.min(steps, BUDGET.positions); at++) {
+      const decisions: Decision[] = [{ at, switchTo: 1 }];
+      if (this.#kinds.includes("pause")) decisions.push({ at, fault: { kind: "pause" } });
+      for (const decision of decisions) {
+        const run = this.#run(this.#scenario([[task(command, decision)], [task(rival)]]));
+        yield run;
+        // Only a look in between can tell that the rival's change came first, if the other then goes ahead after all.
+        if (look === undefined || !hasActedInBetween(run)) continue;
+        yield this.#run(this.#scenario([[task(command, decision)], [task(rival), task(look)]]));
+      }
     }
   }
 
@@ -160,15 +195,15 @@ class Sweep {
     const kinds = this.#kinds.filter((kind) => RECOVERY_KINDS.includes(kind));
     const cutsOnly = kinds.filter((kind) => kind === "powerCut");
     for (const { first, leastSynced } of this.#leftovers.values()) {
-      yield this.#run(this.#scenario([[first.struck, task(command)]]));
+      yield this.#run(this.#scenario([[first.faulted, task(command)]]));
       yield* this.#after(first, command, kinds);
       // Only a power cut can tell it from the first.
       if (leastSynced !== first) yield* this.#after(leastSynced, command, cutsOnly);
     }
   }
 
-  *#after({ struck }: Leftover, command: string, kinds: readonly FaultKind[]): Generator<Run> {
-    for (const { scenario, from, fault } of this.#strikes([struck], command, kinds).strikes) {
+  *#after({ faulted }: Leftover, command: string, kinds: readonly FaultKind[]): Generator<Run> {
+    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds).injections) {
       if (from === undefined) yield this.#run(scenario);
       else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));
     }
@@ -194,14 +229,27 @@ export function* sweep(
   start: string,
   where: Where,
   coverage: Coverage,
-  whole = false,
+  { whole = false, notCovered = [] }: SweepOptions = {},
 ): Generator<Run> {
   const commands = commandsFrom(simulator.suite, start);
   const { rivals = commands, recovery = commands } = whole ? {} : (simulator.suite.sweep ?? {});
   const sweeping = new Sweep(simulator, start);
-  for (const command of commands) {
-    const steps = yield* sweeping.alone(command, where, coverage);
+  function* withRivals(command: string): Generator<Run> {
+    const steps = yield* sweeping.alone(command, simulator.placeOf(start, where), coverage);
+    if (steps > BUDGET.positions)
+      notCovered.push(`the sweep of "${command}" beyond its first ${BUDGET.positions} steps`);
     for (const rival of rivals) if (commands.includes(rival)) yield* sweeping.againstRival(command, steps, rival);
   }
-  for (const command of recovery) if (commands.includes(command)) yield* sweeping.duringRecovery(command);
+  function* withinBudget(runs: Generator<Run>, what: string): Generator<Run> {
+    let left = whole ? Infinity : BUDGET.steps;
+    for (const run of runs) {
+      yield run;
+      left -= run.steps * (run.where === "folder" ? BUDGET.realStep : 1);
+      if (left < 0) return void notCovered.push(`the end of the sweep of ${what} from "${start}": add --exhaustive`);
+    }
+  }
+  for (const command of commands) yield* withinBudget(withRivals(command), `"${command}"`);
+  for (const command of recovery.filter((name) => commands.includes(name))) {
+    yield* withinBudget(sweeping.duringRecovery(command), `"${command}" as recovery`);
+  }
 }

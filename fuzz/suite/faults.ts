@@ -1,8 +1,10 @@
 /** Which faults can strike which calls. */
+import { constants } from "node:fs";
 import type { Call, CallName, Errno } from "../../spec/syscalls.js";
+import type { DiskCall } from "../disk/disk-call.js";
 import type { Fault } from "./scenario.js";
 
-const INFALLIBLE = new Set<CallName>(["close", "now", "monotonic", "sleep"]);
+const INFALLIBLE = new Set<string>(["close", "now", "monotonic", "sleep", "alive"]);
 const NEEDS_SPACE = new Set<CallName>([
   "write",
   "fsync",
@@ -13,10 +15,17 @@ const NEEDS_SPACE = new Set<CallName>([
   "renameNoReplace",
   "exchange",
 ]);
-const CHANGES_DISK = new Set<CallName>([...NEEDS_SPACE, "ftruncate", "fchmod", "fchown", "rmdir", "unlink", "run"]);
+const CHANGES_DISK = new Set<string>([
+  ...NEEDS_SPACE,
+  ...["ftruncate", "rmdir", "unlink", "run"],
+  ...["fchmod", "fchown", "futimes", "chmod", "chown", "utimes", "fsetxattr", "fremovexattr"],
+]);
 
-const creates = (call: Call): boolean =>
-  call.name === "open" && call.how !== "read" && call.how !== "write" && call.how !== "folder";
+function creates(call: DiskCall): boolean {
+  if (call.name !== "open") return false;
+  if (call.flags !== undefined) return (call.flags & (constants.O_CREAT | constants.O_TRUNC)) !== 0;
+  return call.how !== "read" && call.how !== "write" && call.how !== "folder";
+}
 
 /** Whether a kill or power cut after `call` could leave something else than one before it. */
 export const changesDisk = (call: Call): boolean => CHANGES_DISK.has(call.name) || creates(call);
@@ -26,17 +35,19 @@ export function canFail(call: Call, errno: Errno): boolean {
   return errno === "ENOSPC" ? NEEDS_SPACE.has(call.name) || creates(call) : !INFALLIBLE.has(call.name);
 }
 
+const UNTIMED_FAULTS: readonly Fault[] = [
+  { kind: "kill" },
+  { kind: "error", errno: "EIO" },
+  { kind: "stickyError", errno: "ENOSPC" },
+  { kind: "stickyError", errno: "EIO" },
+  { kind: "shortWrite" },
+  { kind: "pause" },
+];
+
 /** Every fault but the power cuts, whose number depends on the disk. */
-export function plainFaults(clockJumpsMs: readonly number[]): Fault[] {
-  return [
-    { kind: "kill" },
-    { kind: "error", errno: "EIO" },
-    { kind: "stickyError", errno: "ENOSPC" },
-    { kind: "stickyError", errno: "EIO" },
-    { kind: "shortWrite" },
-    { kind: "pause" },
-    ...clockJumpsMs.map((ms) => ({ kind: "clockJump", ms }) as const),
-  ];
+export function plainFaults(clockJumpsMs: readonly number[] = []): readonly Fault[] {
+  if (clockJumpsMs.length === 0) return UNTIMED_FAULTS;
+  return UNTIMED_FAULTS.concat(clockJumpsMs.map((ms) => ({ kind: "clockJump", ms })));
 }
 
 /** What a filesystem without the call answers. */

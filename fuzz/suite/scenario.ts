@@ -45,6 +45,18 @@ export interface Scenario {
   readonly actors: readonly (readonly Task[])[];
   /** Decisions for the closing actor, whose steps are counted through all of its tasks. */
   readonly closing: readonly Decision[];
+  /** Chooses who moves while the run goes on. The scenario as played has plain decisions in its place. */
+  readonly priorities?: Priorities;
+}
+
+/** A PCT schedule: the ready actor with the highest priority moves, and at a few points it drops to the lowest. */
+export interface Priorities {
+  /** The actors, highest first. */
+  readonly order: readonly number[];
+  /** The points, counted over those steps inside an operation at which another actor is ready too. */
+  readonly changes: readonly number[];
+  /** Decides among an actor's pending calls. */
+  readonly picks: number;
 }
 
 export const task = (command: string, ...decisions: Decision[]): Task => ({ command, decisions });

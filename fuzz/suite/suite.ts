@@ -1,11 +1,13 @@
 /** A suite binds a model to an implementation. It is all that the checker knows about a protocol. */
 import { HoldfastError } from "../../impl/io/errors.js";
+import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
 import type { Snapshot, View } from "../disk/disk.js";
 import type { DiskProfile } from "../disk/profiles.js";
 import type { Story } from "../engine/events.js";
 import type { Launch, Process } from "../engine/front-end.js";
+import { onPlatform, splitPlatform, type Placement, type Platform } from "./platforms.js";
 import { FAULT_KINDS, type FaultKind } from "./scenario.js";
 
 /** The wall clock at the start of every run, in Unix milliseconds. */
@@ -22,7 +24,7 @@ export type StartFile =
   /** A file whose name is on the disk and whose content is not yet. */
   | { readonly unsynced: string };
 
-export interface Start<State> {
+export interface Start<State> extends Placement {
   /** The model's state that corresponds to the files. */
   readonly state: State;
   /** Files to begin with, as a disk once held them. */
@@ -33,13 +35,19 @@ export interface Start<State> {
   readonly setup?: (root: string) => Op<unknown>;
   /** The wall clock when a run begins, in Unix milliseconds. The default is the first of January 2030. */
   readonly now?: number;
-  /** Replaces the suite's disk in runs from this start. */
-  readonly disk?: DiskProfile;
   /** Calls that this filesystem does not support. */
   readonly lacks?: readonly CallName[];
   /** Replaces the suite's commands, or its closing commands, in runs from this start. */
   readonly commands?: readonly string[];
   readonly closing?: readonly string[];
+}
+
+/** How a suite runs on another platform. `--exhaustive` runs every start there. */
+export interface PlatformPlan<State> {
+  /** The starts that the default check runs there too. */
+  readonly quick?: readonly string[];
+  /** What a start becomes there, such as one with fewer commands, or null if it cannot occur. The default is itself. */
+  adapt?(start: Start<State>, name: string): Start<State> | null;
 }
 
 export interface Binding<Result> {
@@ -75,13 +83,20 @@ export interface Witness<Operation, Result> {
   reached(story: Story<Operation, Result>): boolean;
 }
 
-/** Bounds within which `--exhaustive` visits every interleaving and every placement of faults. */
-export interface Race {
+/** Bounds within which a search visits every interleaving and every placement of faults. */
+export interface Race extends Placement {
   readonly start: string;
   readonly actors: readonly (readonly string[])[];
   /** At most this many faults in a run, of these kinds. */
   readonly faults: number;
   readonly kinds: readonly FaultKind[];
+  /** At most this many switches away from an actor that could go on with its operation. The default is no bound. */
+  readonly preemptions?: number;
+  /**
+   * `--exhaustive` searches every race to its end. With true the default check does too, and with false it leaves
+   * the race out. Otherwise it searches 5,000 states, of the schedules with the fewest preemptions.
+   */
+  readonly quick?: boolean;
 }
 
 /** A fault that the checker must find in a broken variant. */
@@ -104,12 +119,12 @@ export interface Variant<State, Operation, Result> {
   readonly overrides?: Partial<
     Pick<
       Suite<State, Operation, Result>,
-      "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "launch"
+      "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "launch" | "platforms" | "sweep"
     >
   >;
 }
 
-export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
+export interface Suite<State = unknown, Operation = unknown, Result = unknown> extends Placement {
   readonly spec: {
     readonly name: string;
     readonly invariants: Readonly<Record<string, { readonly sentence: string }>>;
@@ -158,8 +173,8 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
   readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;
   readonly races?: readonly Race[];
 
-  /** The system that the simulated disk stands for. The default is `weakest`. */
-  readonly disk?: DiskProfile;
+  /** Other back ends and disks on which to run the starts too. */
+  readonly platforms?: Readonly<Partial<Record<Platform, PlatformPlan<State>>>>;
   /** The default is every kind, with clock jumps only if `clockJumpsMs` lists some. */
   readonly faults?: readonly FaultKind[];
   readonly clockJumpsMs?: readonly number[];
@@ -173,14 +188,30 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> {
    * The commands that the sweep runs as rivals, and as recovery under a second fault. The default is all. An
    * exhaustive check runs all in any case, unless the suite is `realFolderOnly`.
    */
-  readonly sweep?: { readonly rivals?: readonly string[]; readonly recovery?: readonly string[] };
+  readonly sweep?: {
+    readonly rivals?: readonly string[];
+    readonly recovery?: readonly string[];
+    /** What a rival runs after it has changed something, while the other still waits. The default is `closing[0]`. */
+    readonly look?: string;
+  };
+  /** The files and folders whose system-call sites a report counts. The default is each file that made a call. */
+  readonly sources?: readonly (string | URL)[];
   /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
   readonly realFolderOnly?: boolean;
   /** For a front end whose calls only the simulated disk can answer. Nothing is then confirmed in a real folder. */
   readonly memoryOnly?: boolean;
 }
 
-/** Checks a suite's types, and then forgets them, since the checker treats all values alike. */
+/**
+ * Checks a suite's types, and then forgets them, since the checker treats all values alike.
+ *
+ * @throws Nothing. A mistake in the suite is reported when it is checked.
+ * @example
+ * ```ts
+ * export default defineSuite({ spec, model, starts, commands, bind, perform, closing, blame, progress });
+ * ```
+ * @see [The tutorial](../../docs/tutorial.md)
+ */
 export function defineSuite<State, Operation, Result>(suite: Suite<State, Operation, Result>): Suite {
   return suite as unknown as Suite;
 }
@@ -207,17 +238,51 @@ export class UsageError extends HoldfastError {
   }
 }
 
+/** Undefined if the suite has no such start, on that platform if the name has one. */
+export function findStart(suite: Suite, name: string): Start<unknown> | undefined {
+  if (Object.hasOwn(suite.starts, name)) return suite.starts[name];
+  const moved = splitPlatform(name);
+  const base = moved && findStart(suite, moved.base);
+  if (!moved || !base) return undefined;
+  const { adapt = (start: Start<unknown>) => start } = suite.platforms?.[moved.platform] ?? {};
+  const adapted = adapt(base, moved.base);
+  return adapted ? { ...adapted, ...moved.placement } : undefined;
+}
+
 export function startOf(suite: Suite, name: string): Start<unknown> {
-  const start = Object.hasOwn(suite.starts, name) ? suite.starts[name] : undefined;
+  const start = findStart(suite, name);
   if (start === undefined) throw new UsageError(`the suite ${suite.spec.name} has no start named "${name}"`);
   return start;
 }
 
-export const diskOf = (suite: Suite, start: string): DiskProfile =>
-  startOf(suite, start).disk ?? suite.disk ?? "weakest";
+/** The suite's own starts, and then those on other platforms: the quick ones, or `all`. */
+export function startsOf(suite: Suite, all: boolean): string[] {
+  const own = Object.keys(suite.starts);
+  const moved = Object.entries(suite.platforms ?? {}).flatMap(([platform, { quick = [] }]) =>
+    (all ? own : quick).map((name) => onPlatform(name, platform as Platform)),
+  );
+  return [...own, ...moved.filter((name) => findStart(suite, name))];
+}
+
+export function diskOf(suite: Suite, start: string): DiskProfile {
+  const { backEnd = suite.backEnd, disk = suite.disk } = startOf(suite, start);
+  return disk ?? (backEnd === "windows" ? "windows" : "weakest");
+}
+
+export function backEndOf(suite: Suite, start: string): BackEnd {
+  const { backEnd = suite.backEnd } = startOf(suite, start);
+  return BACK_ENDS[backEnd ?? (diskOf(suite, start) === "windows" ? "windows" : "addon")];
+}
 
 export const commandsFrom = (suite: Suite, start: string): readonly string[] =>
   startOf(suite, start).commands ?? suite.commands;
+
+/** What a rival of the sweep runs after it has acted. */
+export function lookFrom(suite: Suite, start: string): string | undefined {
+  const { closing = suite.closing } = startOf(suite, start);
+  const look = suite.sweep?.look;
+  return look !== undefined && [...closing, ...commandsFrom(suite, start)].includes(look) ? look : closing[0];
+}
 
 export function faultKindsOf(suite: Suite): readonly FaultKind[] {
   return (suite.faults ?? FAULT_KINDS).filter(
@@ -235,5 +300,7 @@ export function variantOf(suite: Suite, name: string): Variant<unknown, unknown,
 export function withVariant(suite: Suite, name: string): Suite {
   const { overrides, perform } = variantOf(suite, name);
   const { launch: _shipped, ...rest } = suite;
-  return { ...rest, ...overrides, perform };
+  const { commands } = overrides ?? {};
+  const races = suite.races?.filter(({ actors }) => actors.flat().every((name) => commands?.includes(name) ?? true));
+  return { ...rest, races: races ?? [], ...overrides, perform };
 }

@@ -1,6 +1,7 @@
 /** A mistake in a suite or in the options is a usage error. Left alone, it would show up as a violation or a crash. */
 import { types } from "node:util";
 import * as v from "valibot";
+import { BACK_ENDS } from "../../spec/back-ends.js";
 import { DISK_PROFILES } from "../disk/profiles.js";
 import { FAULT_KINDS } from "./scenario.js";
 import { UsageError, type Suite } from "./suite.js";
@@ -30,18 +31,28 @@ const flag = v.optional(v.boolean("must be true or false"));
 
 const disk = v.optional(v.picklist(DISK_PROFILES, `must be one of ${DISK_PROFILES.join(", ")}`));
 
+const backEnds = Object.keys(BACK_ENDS);
+const backEnd = v.optional(v.picklist(backEnds, `must be one of ${backEnds.join(", ")}`));
+const platforms = [...new Set([...backEnds, ...DISK_PROFILES])];
+
 const race = fields({
   start: v.string("must be the name of a start"),
   actors: v.pipe(v.array(names, "must be a list of programs"), v.maxLength(25, "must have at most 25 programs")),
   faults: whole(0),
   kinds,
+  preemptions: v.optional(whole(0)),
+  quick: flag,
+  disk,
+  backEnd,
 });
 
 const suiteSchema = fields({
   spec: fields({ name: v.string("must be a string"), invariants: table(v.unknown()) }),
   model: fields({ step: plain, afterPowerCut: v.optional(plain) }),
   starts: v.pipe(
-    table(fields({ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk })),
+    table(
+      fields({ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk, backEnd }),
+    ),
     v.check((starts) => Object.keys(starts as object).length > 0, "must have at least one start"),
   ),
   commands: names,
@@ -63,6 +74,14 @@ const suiteSchema = fields({
   actorLimit: v.optional(v.pipe(whole(1) as v.GenericSchema<number>, v.maxValue(25, "must be at most 25"))),
   realFolderOnly: flag,
   disk,
+  backEnd,
+  platforms: v.optional(
+    v.record(
+      v.picklist(platforms, `is no platform: they are ${platforms.join(", ")}`),
+      fields({ quick: v.optional(names), adapt: v.optional(plain) }),
+      "must be an object",
+    ),
+  ),
 });
 
 const optionsSchema = fields({

@@ -20,7 +20,8 @@ function endsOf(suite, race, caching) {
   const atEnd = (view) => (ends.add(fingerprint(view.snapshot())), null);
   const progress = { states: 0, steps: 0, gaveUp: null };
   for (const { breach } of search(new Simulator({ ...suite, atEnd }, scratch()), race, progress, { caching })) {
-    if (breach) ends.add(`${breach.invariant} ${breach.detail}`);
+    // Apart, since blame reads the whole history, and of the histories that meet in one state just one goes on.
+    if (breach) ends.add(breach.invariant).add(breach.detail);
   }
   return { ends: [...ends].sort(), states: progress.states };
 }

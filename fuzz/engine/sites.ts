@@ -1,0 +1,58 @@
+/** Finds the site of each call that a generator makes: the place in its source that calls a function of `sys`. */
+import { findSourceMap } from "node:module";
+import * as sys from "../../impl/io/sys.js";
+import type { Call } from "../../spec/syscalls.js";
+import { remembered } from "./remembered.js";
+
+/** A copy that was vendored from the first release has no such hook, and its sites stay unknown. */
+const hook = (sys as Partial<typeof sys>).tracing ?? {};
+
+/** Enough to get out of `sys` and its retries. */
+const FRAMES = 6;
+
+const sites = new WeakMap<Call, string>();
+/** By file, and then by position in it. Null for a frame inside `sys` itself. */
+const known = new Map<string, Map<number, string> | null>();
+
+function describe(file: string, frame: NodeJS.CallSite): string {
+  const [line, column] = [frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
+  const entry = findSourceMap(file)?.findEntry(line - 1, column - 1);
+  return `${file}:${entry && "originalLine" in entry ? entry.originalLine + 1 : line}`;
+}
+
+function siteIn(_error: Error, frames: NodeJS.CallSite[]): string | undefined {
+  for (const frame of frames) {
+    const file = frame.getFileName();
+    const inFile = file && remembered(known, file, () => (/\/io\/sys\.[jt]s\b/.test(file) ? null : new Map()));
+    if (inFile) return remembered(inFile, frame.getPosition(), () => describe(file, frame));
+  }
+  return undefined;
+}
+
+function note(call: Call): void {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const holder: { stack?: string } = {};
+  Error.prepareStackTrace = siteIn;
+  Error.stackTraceLimit = FRAMES;
+  Error.captureStackTrace(holder, note);
+  if (holder.stack !== undefined) sites.set(call, holder.stack);
+  Error.prepareStackTrace = prepareStackTrace;
+  Error.stackTraceLimit = stackTraceLimit;
+}
+
+function withHook<T>(onCall: typeof note | undefined, work: () => T): T {
+  const before = hook.onCall;
+  hook.onCall = onCall;
+  try {
+    return work();
+  } finally {
+    hook.onCall = before;
+  }
+}
+
+/** Runs `work`, noting the site of each call. That costs some microseconds a call. */
+export const traced = <T>(work: () => T): T => withHook(note, work);
+export const untraced = <T>(work: () => T): T => withHook(undefined, work);
+
+/** As `file:line`, where the file is a path or a URL. Undefined for a call that was not made under {@link traced}. */
+export const siteOf = (call: Call): string | undefined => sites.get(call);

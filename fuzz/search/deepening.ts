@@ -1,0 +1,41 @@
+/**
+ * Iterative context bounding, as in CHESS, for a race that may not fit its budget: first every schedule with no
+ * preemption, then with one, then with two, and then all. Most faults need no more than two.
+ */
+import { Cache, type Run, type Simulator } from "../engine/run.js";
+import type { Race } from "../suite/suite.js";
+import { search, type Progress } from "./exhaustive.js";
+
+const BOUNDS = [0, 1, 2, Infinity];
+
+export interface Depth extends Progress {
+  /** The highest bound on preemptions within which every state was visited, if any. */
+  preemptions: number | null;
+}
+
+/** Visits at most `stateLimit` states in all. `depth.states` is the count of the widest search. */
+export function* deepen(
+  simulator: Simulator,
+  race: Race,
+  depth: Depth,
+  { stateLimit, deadline }: { readonly stateLimit: number; readonly deadline: number },
+): Generator<Run> {
+  const cache = new Cache();
+  const widest = race.preemptions ?? Infinity;
+  let left = stateLimit;
+  for (const preemptions of [...BOUNDS.filter((bound) => bound < widest), widest]) {
+    const progress: Progress = { states: 0, steps: 0, gaveUp: null, ...(depth.faults && { faults: depth.faults }) };
+    try {
+      yield* search(simulator, { ...race, preemptions }, progress, { stateLimit: left, deadline, cache });
+    } finally {
+      depth.states = Math.max(depth.states, progress.states);
+      depth.steps += progress.steps;
+      depth.gaveUp = progress.gaveUp;
+      if (progress.sampled) depth.sampled = true;
+    }
+    if (progress.gaveUp) return;
+    depth.preemptions = preemptions;
+    if (!progress.bounded) return;
+    left -= progress.states;
+  }
+}
