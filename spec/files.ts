@@ -15,10 +15,11 @@ export const files = {
     ".holdfast.<name>.tmp-<random>":
       "The content that a `writeAtomic` is staging. If the writer had to stage it again, the name ends in " +
       "`-<time>`: a lease, until which other writers leave the file alone.",
-    ".holdfast.<name>.overflow/":
-      "Holds those staged files in a folder of more than about 150 names, and on Windows, so that they can be found " +
+    ".holdfast.staging/":
+      "Holds those staged files in a folder of more than about 600 names, and on Windows, so that they can be found " +
       "without listing the folder. It is removed when empty.",
-    ".holdfast.<name>.tmp": "What release 0.1 staged, locked by its writer. It is removed once that lock is free.",
+    ".holdfast.<name>.tmp, .holdfast.<name>.overflow/":
+      "Where release 0.1 stages. Its writer locks the file, which is removed once that lock is free.",
     ".holdfast.<name>.new": "The content that an update is staging.",
     ".holdfast.<name>.swap":
       "That content once it is complete. It is exchanged with the file, and then holds whatever the file held. The " +
@@ -124,7 +125,7 @@ export const files = {
     "The owner, when the writer is not allowed to give files away. The writer then becomes the owner. If the group " +
       "cannot be kept either, group and others each get only what both had.",
     "Removing a dead writer's staged file for a path that is never written again, or in a folder that has grown " +
-      "from under 150 names to over 600 since.",
+      "from under about 600 names to over twice that since, or whose `.holdfast.staging` was another user's.",
     "One lock for two spellings of a path, on a FUSE filesystem that ignores letter case, such as exfat-fuse. The " +
       "kernel takes them for two files, so spell the path the same way everywhere.",
     "On Windows, that a write from a stream survives being overtaken by another process's write. It fails with `busy`.",
@@ -132,7 +133,7 @@ export const files = {
   limits: [
     "A file that is updated has at most 64 MiB, before and after. JSON has at most 512 levels of nesting.",
     `An update starts at most ${UPDATE_ATTEMPT_LIMIT} times, and a write stages at most ${WRITE_ATTEMPT_LIMIT} times, before it fails with \`busy\`.`,
-    `At most ${GROUP_LIMIT} updates share one commit. A lease lasts about twice as long as the staging, and at most ten minutes.`,
+    `At most ${GROUP_LIMIT} updates share one commit, and fewer if they would parse over 16 MiB between them. A lease lasts about twice as long as the staging, and at most ten minutes.`,
     "A name has at most 255 bytes. Past 200, our own files use its SHA-256 in place of `<name>`.",
     "In a folder of more than about 150 names, and on Windows, a conflict file is not reported if the eight numbers before its own are all free.",
   ],

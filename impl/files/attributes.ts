@@ -54,19 +54,19 @@ export function stagingMode({ mode, acl }: Attributes): number {
   return !acl && groupBits(mode) === otherBits(mode) ? mode & 0o777 : mode & 0o600;
 }
 
-/** Returns whether the group is now the wanted one. */
-export function* setOwner(fd: number, current: Stat, wanted: Attributes): Op<boolean> {
+/** Returns how much of the wanted owner the file now has. */
+export function* setOwner(fd: number, current: Stat, wanted: Attributes): Op<"all" | "group" | "none"> {
   const { uid = current.uid, gid = current.gid } = wanted;
-  if (uid === current.uid && gid === current.gid) return true;
+  if (uid === current.uid && gid === current.gid) return "all";
   const refusals = wanted.insistOnOwner ? [] : REFUSALS;
-  if ((yield* sys.fchown(fd, uid, gid, ...refusals)) === undefined || gid === current.gid) return true;
-  return (yield* sys.fchown(fd, current.uid, gid, ...refusals)) === undefined;
+  if ((yield* sys.fchown(fd, uid, gid, ...refusals)) === undefined) return "all";
+  return gid === current.gid || !(yield* sys.fchown(fd, current.uid, gid, ...refusals)) ? "group" : "none";
 }
 
 /** With another group, people move between "group" and "others". So each gets only what both had. */
 function narrowed(mode: number): number {
   const common = groupBits(mode) & otherBits(mode);
-  return (mode & ~0o2077) | (common << 3) | common;
+  return (mode & ~0o77) | (common << 3) | common;
 }
 
 /** `acl` with the bits of `mode`, so that setting it opens the file no wider than it will end. */
@@ -85,15 +85,17 @@ function fitted(acl: Uint8Array, mode: number, groupKept: boolean): { acl: Uint8
   set(OWNER, (mode >> 6) & 7);
   set(MASK, groupBits(mode));
   set(OTHERS, others);
-  return { acl: bytes, mode: (mode & ~(groupKept ? 0o7 : 0o2007)) | others };
+  return { acl: bytes, mode: (mode & ~0o7) | others };
 }
 
 /** Gives a new, empty file its owner and ACL. Returns the mode that it should get once it is written. */
 export function* setAccess(fd: number, fresh: Stat, attributes: Attributes): Op<number | undefined> {
-  const { mode, acl } = attributes;
+  const { acl } = attributes;
   if (!(yield* sys.can("permissions"))) return undefined;
-  const groupKept = yield* setOwner(fd, fresh, attributes);
-  if (mode === undefined) return undefined;
+  const kept = yield* setOwner(fd, fresh, attributes);
+  if (attributes.mode === undefined) return undefined;
+  // Set-id bits would now lend the writer's own identity to whoever runs the file.
+  const [mode, groupKept] = [kept === "all" ? attributes.mode : attributes.mode & ~0o6000, kept !== "none"];
   if (acl) {
     const fit = fitted(acl, mode, groupKept);
     yield* sys.fsetxattr(fd, ACL, fit.acl);

@@ -11,17 +11,20 @@ export interface Opened {
   print(value: unknown): Uint8Array | null;
 }
 
-export type Format = (path: string, bytes: Uint8Array | null) => Opened;
+export interface Format {
+  readonly name: string;
+  open(path: string, bytes: Uint8Array | null): Opened;
+}
 
-export const asJson: Format = (path, bytes) => {
+function openJson(path: string, bytes: Uint8Array | null): Opened {
   const document = bytes && parseDocument(path, bytes);
   return { value: document?.value, print: (value) => formatDocument(path, value, document) };
-};
+}
 
 const MARK = "\uFEFF";
 
 /** The update does not see a byte-order mark, and the file keeps it. */
-export const asText: Format = (path, bytes) => {
+function openText(path: string, bytes: Uint8Array | null): Opened {
   const text = bytes ? decodeText(bytes) : undefined;
   if (text === null) throw badInput(`${path} is not UTF-8 text. Nothing was changed.`, path);
   const mark = bytes?.[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? MARK : "";
@@ -35,4 +38,7 @@ export const asText: Format = (path, bytes) => {
       return Buffer.from(mark + next);
     },
   };
-};
+}
+
+export const asJson: Format = { name: "json", open: openJson };
+export const asText: Format = { name: "text", open: openText };

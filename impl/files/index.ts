@@ -8,6 +8,7 @@ import { badInput, HoldfastError } from "../io/errors.js";
 import type { AsyncOptions, Options } from "../io/options.js";
 import { driveSync } from "../io/sync-driver.js";
 import * as sys from "../io/sys.js";
+import { asJson, asText } from "./formats.js";
 import { bytesOf, encodingOf, FILE_OPTIONS, isLockedRequest, lockRequest, resultOf } from "./requests.js";
 import { sectionRequest, updateRequest, WRITE_OPTIONS, writeRequest } from "./requests.js";
 import type { FileOptions, WriteOptions } from "./requests.js";
@@ -93,7 +94,7 @@ export async function updateJson<T = unknown>(
   update: (current: T | undefined) => T | Promise<T>,
   options: FileOptions & AsyncOptions = {},
 ): Promise<UpdateResult<T>> {
-  return resultOf(await enter(options, FILE_OPTIONS, () => updateRequest("json", path, update, options)));
+  return resultOf(await enter(options, FILE_OPTIONS, () => updateRequest(asJson, path, update, options)));
 }
 
 /**
@@ -111,7 +112,7 @@ export function updateJsonSync<T = unknown>(
   update: (current: T | undefined) => T,
   options: FileOptions & Options = {},
 ): UpdateResult<T> {
-  return resultOf(enterSync(options, FILE_OPTIONS, () => updateRequest("json", path, update, options)));
+  return resultOf(enterSync(options, FILE_OPTIONS, () => updateRequest(asJson, path, update, options)));
 }
 
 /**
@@ -130,7 +131,7 @@ export async function updateText(
   update: (current: string | undefined) => string | Promise<string>,
   options: FileOptions & AsyncOptions = {},
 ): Promise<UpdateResult<string>> {
-  return resultOf(await enter(options, FILE_OPTIONS, () => updateRequest("text", path, update, options)));
+  return resultOf(await enter(options, FILE_OPTIONS, () => updateRequest(asText, path, update, options)));
 }
 
 /**
@@ -148,7 +149,7 @@ export function updateTextSync(
   update: (current: string | undefined) => string,
   options: FileOptions & Options = {},
 ): UpdateResult<string> {
-  return resultOf(enterSync(options, FILE_OPTIONS, () => updateRequest("text", path, update, options)));
+  return resultOf(enterSync(options, FILE_OPTIONS, () => updateRequest(asText, path, update, options)));
 }
 
 /**

@@ -2,6 +2,8 @@
 import { badInput, HoldfastError } from "../io/errors.js";
 import { DEPTH_LIMIT } from "./json-scanner.js";
 
+const INVALID_DATE = Symbol();
+
 const withArticle = (name: string): string => `${/^[aeio]/i.test(name) ? "an" : "a"} ${name}`;
 
 /** Names an object that `JSON.stringify` would write as `{}` or otherwise spoil. Null for any other. */
@@ -21,8 +23,6 @@ function written(value: unknown, key: string | number): unknown {
   const replacement: unknown = value.toJSON(String(key));
   return replacement === null && Object.prototype.toString.call(value) === "[object Date]" ? INVALID_DATE : replacement;
 }
-
-const INVALID_DATE = Symbol("an invalid Date");
 
 function scalarProblem(value: unknown): string | null {
   if (typeof value === "string" || typeof value === "boolean" || value === null) return null;

@@ -6,9 +6,10 @@ import { beside } from "./names.js";
 import { exists } from "./read.js";
 
 /** One block of ext4, or about 150 names. */
-export const SMALL_FOLDER_BYTES = 4096;
+const SMALL_FOLDER_BYTES = 4096;
 /** In a large folder, conflict files are looked for until this many numbers in a row are free. */
 const CONFLICT_GAP = 8;
+const OURS = ".holdfast.";
 const CONFLICT = /^conflict-([1-9]\d{0,8})$/;
 
 /** Windows gives every folder the size 0, which says nothing. */
@@ -21,14 +22,15 @@ const folded = (name: string): string => name.normalize().toLowerCase();
  * filesystems ignore letter case and accents' encoding, so a suffix is only a hint that is worth a look.
  */
 export function* listSuffixes(path: string): Op<string[] | null> {
-  const names = yield* sys.readdir(dirname(path), "EACCES");
-  if (names === "EACCES") return null;
-  const prefix = basename(beside(path, ""));
+  const names = yield* sys.readdir(dirname(path), "EACCES", "ENOENT", "ENOTDIR", "EPERM");
+  if (typeof names === "string") return null;
+  const prefix = folded(basename(beside(path, "")));
   const suffixes: string[] = [];
   for (const name of names) {
-    if (!name.startsWith(".holdfast.") || name.endsWith(".lock")) continue;
+    if (!name.startsWith(OURS) || name.endsWith(".lock")) continue;
     const start = name.lastIndexOf(".") + 1;
-    if (folded(name.slice(0, start)) === folded(prefix)) suffixes.push(name.slice(start));
+    // A name with no target in it, such as `.holdfast.staging`, concerns every file of the folder.
+    if (start === OURS.length || folded(name.slice(0, start)) === prefix) suffixes.push(name.slice(start));
   }
   return suffixes;
 }

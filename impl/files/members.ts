@@ -1,4 +1,5 @@
 /** Gathers the calls that share one group commit: its leader, and the followers that wait directly behind it. */
+import { GROUP_LIMIT, GROUP_LIMIT_BYTES } from "../../spec/files/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { isThenable } from "../io/callbacks.js";
 import type { Follower, TakeFollowers } from "../io/entry.js";
@@ -32,11 +33,13 @@ export class Members {
     this.#take = take;
   }
 
-  at(index: number): Member | undefined {
+  at(index: number, size: number): Member | undefined {
     if (index === 0) return (current, bytes) => sys.invoke(() => call(this.#leader, current, bytes));
     const known = this.followers[index - 1];
     if (known) return (current, bytes) => known.invoke(() => call(known.item, current, bytes));
-    const [newcomer] = this.#closed ? [] : this.#take<Item, unknown>(1);
+    // Each member parses the whole file without a pause, and holds up the event loop and the lock meanwhile.
+    const isFull = index >= GROUP_LIMIT || index * size > GROUP_LIMIT_BYTES;
+    const [newcomer] = this.#closed || isFull ? [] : this.#take<Item, unknown>(1);
     if (newcomer) this.followers.push(newcomer);
     return newcomer && ((current, bytes) => this.#admit(newcomer, current, bytes));
   }

@@ -6,7 +6,7 @@ import { badInput } from "../io/errors.js";
 import { shown } from "../io/options.js";
 import * as sys from "../io/sys.js";
 import type { Attributes } from "./attributes.js";
-import { asJson, asText } from "./formats.js";
+import type { Format } from "./formats.js";
 import { acquire, isLocked, lockedTarget } from "./lock.js";
 import { absolute } from "./names.js";
 import { recoverAll } from "./recovery.js";
@@ -68,21 +68,25 @@ export function writeRequest(path: string | URL, data: Uint8Array | Chunks, opti
 type Updated = Settled<UpdateResult<unknown>>;
 
 export function updateRequest(
-  kind: "json" | "text",
+  format: Format,
   path: string | URL,
   update: Update,
   options: FileOptions,
 ): Request<Updated> {
   requireType("the second argument", update, "function");
-  const [file, overrides, format] = [absolute(path), attributesOf(options), kind === "json" ? asJson : asText];
+  const [file, overrides] = [absolute(path), attributesOf(options)];
   const item: Item = { update };
   return {
     file,
     callback: update,
-    batch: { kind: `${kind} ${JSON.stringify(overrides)}`, item },
+    batch: { kind: `${format.name} ${JSON.stringify(overrides)}`, item },
     *op(take) {
       const members = new Members(item, take);
-      const [own, ...others] = yield* updateGroup(file, { format, overrides, member: (index) => members.at(index) });
+      const [own, ...others] = yield* updateGroup(file, {
+        format,
+        overrides,
+        member: (index, size) => members.at(index, size),
+      });
       for (const [index, settled] of others.entries()) members.followers[index]?.resolve(settled);
       return own as Updated;
     },

@@ -3,8 +3,8 @@
  * that lists them all. The first file's note is written last and removed last, so it alone says that the change is
  * committed. `holdfast/policy` writes the notes, and whoever takes the lock of one of the files reads them.
  */
-import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { dirname } from "../io/builtins.js";
 import { bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";

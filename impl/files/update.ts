@@ -2,7 +2,7 @@
  * Read, change and replace under the file's lock, with group commit: the updates that wait behind one another share
  * one read, one write and one pair of syncs. Each sees what the one before it returned, and one that throws fails alone.
  */
-import { GROUP_LIMIT, JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
+import { JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../io/builtins.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
@@ -42,11 +42,11 @@ export type Settled<T> = { readonly result: T } | { readonly error: unknown };
 export interface Group {
   readonly format: Format;
   readonly overrides: Attributes;
-  /** The member at `index`, or undefined if no more are waiting. */
-  member(index: number): Member | undefined;
+  /** The member at `index`, or undefined if the group is complete. `size` is that of the content so far. */
+  member(index: number, size: number): Member | undefined;
 }
 
-type Applied = Settled<{ readonly value: unknown; readonly changed: boolean }>;
+type Applied = { readonly value: unknown; readonly changed: boolean } | { readonly error: unknown };
 
 interface Committed {
   readonly path: string;
@@ -64,15 +64,15 @@ function* applyAll(
 ): Op<{ applied: Applied[]; next: Uint8Array | null }> {
   const applied: Applied[] = [];
   let next: Uint8Array | null = null;
-  for (let member; applied.length < GROUP_LIMIT && (member = group.member(applied.length));) {
+  for (let member; (member = group.member(applied.length, (next ?? base)?.length ?? 0));) {
     try {
-      const opened = group.format(path, next ?? base);
+      const opened = group.format.open(path, next ?? base);
       const value = yield* member(opened.value, next ?? base);
       if (value === LEAVES_GROUP) break;
       const printed = opened.print(value);
       requireWithin(path, printed?.length ?? 0, JSON_LIMIT_BYTES);
       next = printed ?? next;
-      applied.push({ result: { value, changed: printed !== null } });
+      applied.push({ value, changed: printed !== null });
     } catch (error) {
       applied.push({ error });
     }
@@ -104,7 +104,7 @@ function* commitLocked(path: string, group: Group, attempts: { left: number }): 
     const base = yield* readFile(path, JSON_LIMIT_BYTES);
     const { applied, next } = yield* applyAll(path, base?.bytes ?? null, group);
     if (next === null) {
-      if (base && applied.some((one) => "result" in one)) yield* overrideInPlace(path, base.stat, group.overrides);
+      if (base && applied.some((one) => "value" in one)) yield* overrideInPlace(path, base.stat, group.overrides);
       return { path, applied, wrote: false, conflicts, guard: yield* bestGuard() };
     }
     const { outcome, guard } = yield* replaceUnlessChanged(path, base, next, group.overrides);
@@ -131,6 +131,8 @@ export function* updateGroup(path: string, group: Group): Op<Settled<UpdateResul
   // So FILES-2 needs this sync even when nothing changed.
   const syncing = syncFolder(dirname(committed.path));
   if (wrote) yield* afterCommit(syncing);
-  else if (applied.some((one) => "result" in one)) yield* syncing;
-  return applied.map((one) => ("error" in one ? one : { result: { ...one.result, conflicts: [...conflicts], guard } }));
+  else if (applied.some((one) => "value" in one)) yield* syncing;
+  return applied.map((one) =>
+    "error" in one ? one : { result: { value: one.value, changed: one.changed, conflicts: [...conflicts], guard } },
+  );
 }

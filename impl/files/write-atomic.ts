@@ -8,7 +8,7 @@ import { keptAttributes, stagingMode, type Attributes } from "./attributes.js";
 import { CHUNK_BYTES } from "./digest.js";
 import { makeFolder, syncFolder } from "./folders.js";
 import { requireFile } from "./read.js";
-import { createStaged, findLeftovers, overflows, removeLeftovers, syncOverflow, type Staged } from "./staging.js";
+import { cleanUp, createStaged, planCleanUp, syncSubfolder, usesSubfolder, type Staged } from "./staging.js";
 import { resolveTarget } from "./target.js";
 import { fillNew, writeAll, type Source } from "./write.js";
 
@@ -64,8 +64,8 @@ function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, 
   }
 }
 
-function* makeDurable(path: string, overflowed: boolean): Op<void> {
-  if (overflowed) yield* syncOverflow(path);
+function* makeDurable(path: string, viaSubfolder: boolean): Op<void> {
+  if (viaSubfolder) yield* syncSubfolder(path);
   // Otherwise a power cut could bring the old content back.
   yield* syncFolder(dirname(path));
 }
@@ -77,13 +77,13 @@ export function* writeAtomic(path: string, data: Uint8Array | Chunks, overrides:
   else requireFile(target.path, target.stat);
   const attributes = yield* keptAttributes(target.path, target.stat, overrides);
   const folder = yield* sys.stat(dirname(target.path));
-  // Found before our write and removed after it, so a live writer loses its file only if we overtake it entirely.
-  const leftovers = yield* findLeftovers(target.path, folder);
+  // Leftovers are found before our write and removed after it, so a live writer loses its file only if we overtake it entirely.
+  const leftovers = yield* planCleanUp(target.path, folder);
   try {
     yield* stageAndRename(target.path, folder, data, attributes);
   } finally {
     // Also after a failure, since they may be what fills the disk.
-    yield* removeLeftovers(target.path, { ...leftovers, hasOverflow: leftovers.hasOverflow || overflows(folder) });
+    yield* cleanUp(leftovers);
   }
-  yield* afterCommit(makeDurable(target.path, overflows(folder)));
+  yield* afterCommit(makeDurable(target.path, usesSubfolder(folder)));
 }

@@ -43,7 +43,7 @@ async function* updateRows(places: Places): AsyncGenerator<Row> {
   const burst = await race({
     ours: async () => Promise.all(BURST.map(() => updateJson(ours, increment))),
     async [`${PAIR}, in turn`]() {
-      for (const _ of BURST) await updateWithPeers(theirs);
+      for (let left = BURST.length; left > 0; left--) await updateWithPeers(theirs);
     },
   });
   yield timeRow("100 `updateJson` at once, one file, disk", burst as { ours: number }, 0.1);

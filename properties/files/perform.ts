@@ -1,5 +1,6 @@
 /** The model's operations, carried out by the shipped code from its requests down. */
 import { closing } from "../../impl/files/descriptors.js";
+import { asJson, asText } from "../../impl/files/formats.js";
 import { readFile } from "../../impl/files/read.js";
 import * as requests from "../../impl/files/requests.js";
 import type { Follower, Request } from "../../impl/io/entry.js";
@@ -68,7 +69,7 @@ function callbackOf(edit: Edit, by: Operation["by"]): (current: never) => unknow
 
 function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
   const [leader, ...others] = edits.map((edit) =>
-    requests.updateRequest(by === "text" ? "text" : "json", path, callbackOf(edit, by), {}),
+    requests.updateRequest(by === "text" ? asText : asJson, path, callbackOf(edit, by), {}),
   );
   const settled: Updated[] = [];
   const followers = others.map(({ batch }, index) => ({

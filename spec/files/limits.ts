@@ -7,6 +7,8 @@ export const UPDATE_ATTEMPT_LIMIT = 16;
 
 /** How many waiting updates share one commit. */
 export const GROUP_LIMIT = 1024;
+/** The most that the updates of one commit parse between them, unless there is only one. */
+export const GROUP_LIMIT_BYTES = 16 * 1024 * 1024;
 /** How often a write stages its content, when other writers keep removing the staged file. */
 export const WRITE_ATTEMPT_LIMIT = 24;
 /** The longest that the clean-up spares a file which its writer has staged more than once. */

@@ -92,15 +92,15 @@ describe.runIf(onPath("setfacl"))("with an ACL", () => {
   });
 });
 
-test.runIf(isRoot)("a group that was shut out does not become 'others' when the group cannot be kept", () => {
-  const { folder, path } = fileWith(0o606);
+test.runIf(isRoot)("with another owner, a group that was shut out does not become 'others', and set-id bits go", () => {
+  const { folder, path } = fileWith(0o4606);
   fs.chmodSync(folder, 0o777);
   expect(fresh(folder, `${becoming(1500)} files.writeAtomicSync("file", "2")`)).toBe("done");
   expect(modeOf(path)).toBe(0o600);
 });
 
 test.runIf(isRoot)("what another user left in a large shared folder does not stop a write", () => {
-  const { folder, path } = fileWith(0o666, { ...CROWD, ".holdfast.file.overflow/.holdfast.tmp-0123456789abcdef": "" });
+  const { folder, path } = fileWith(0o666, { ...CROWD, ".holdfast.staging/.holdfast.file.tmp-0123456789abcdef": "" });
   fs.chmodSync(folder, 0o777);
   expect(fresh(folder, `${becoming(1500)} files.writeAtomicSync("file", "2")`)).toBe("done");
   expect(textAt(path)).toBe("2");

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { expect } from "vitest";
+import { asJson } from "../../../impl/files/formats.js";
 import { updateRequest, resultOf } from "../../../impl/files/requests.js";
 import { performSync } from "../../../impl/io/sync-driver.js";
 
@@ -18,7 +19,7 @@ export function save(path, value) {
 
 /** The steps of an `updateJson`, for a test that changes or interrupts them. */
 export function* updating(path, update) {
-  return resultOf(yield* updateRequest("json", path, update, {}).op(() => []));
+  return resultOf(yield* updateRequest(asJson, path, update, {}).op(() => []));
 }
 
 /**
@@ -43,7 +44,7 @@ export function runUntil(op, stop, perform = performSync) {
 
 /** Enough names that the folder is no longer listed. */
 export const CROWD = Object.fromEntries(
-  Array.from({ length: 900 }, (_, index) => [`crowd-${index}-of-long-names`, ""]),
+  Array.from({ length: 700 }, (_, index) => [`crowd-${index}`.padEnd(60, "-"), ""]),
 );
 export const besidesCrowd = (folder) =>
   fs

@@ -5,6 +5,8 @@ import { fc, test as property } from "@fast-check/vitest";
 import { expect, test } from "vitest";
 import { updateJson, updateJsonSync, withLock } from "../../../impl/files/index.js";
 import { formatDocument, parseDocument } from "../../../impl/files/json-document.js";
+import { readFile } from "../../../impl/files/read.js";
+import { removeUnlessChanged } from "../../../impl/files/replace.js";
 import { driveSync } from "../../../impl/io/sync-driver.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
@@ -220,3 +222,10 @@ test.each(["while the update waits for the lock", "during the callback"])(
     expect([fs.readlinkSync(path), textAt(real)]).toEqual(["real.json", "2"]);
   },
 );
+
+test.each([false, true])("FILES-6: a guarded removal spares a save made in the last instant: %s", (saves) => {
+  const path = fileWith("{}");
+  const editing = (call) => void (saves && call.name === "rename" && call.path === path && save(path, 1));
+  const removed = driveSync(tamper(removeUnlessChanged(path, driveSync(readFile(path, 100))), editing));
+  expect([removed, filesIn(join(path, ".."))]).toEqual([!saves, saves ? { "data.json": "1" } : {}]);
+});
