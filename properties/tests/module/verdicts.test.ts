@@ -6,7 +6,7 @@ import { checkModule, formatReport } from "../../../fuzz/index.js";
 import { scratch } from "../support/index.js";
 import { act, checked, look, project } from "./support.js";
 
-const QUEUE = fs.readFileSync(join(import.meta.dirname, "fixtures/queue.ts"), "utf8");
+const QUEUE = fs.readFileSync(join(import.meta.dirname, "../../bench/queue.ts"), "utf8");
 const claim = (queue, dir) => queue.claim(dir);
 const queueCheck = {
   setup: (queue, dir) => queue.enqueue(dir, "a"),
