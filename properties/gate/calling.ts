@@ -6,7 +6,7 @@ import type { Request } from "../../impl/io/entry.js";
 import { HoldfastError } from "../../impl/io/errors.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Call, Op } from "../../spec/syscalls.js";
-import { tamper } from "../tamper.js";
+import { pretend, tamper, type Tampering } from "../tamper.js";
 import { UNSOUND, type Form } from "./devices.js";
 
 type Operations = typeof operations;
@@ -32,10 +32,13 @@ function asGenerator(name: keyof Operations, first: string, second: object): Op<
   return tamper(op, (call) => (call.name === "invoke" ? checking(call) : undefined));
 }
 
+/** These calls never overlap, so they can share a seed, and every later run reuses the simulated process's steps. */
+const withOneSeed: Tampering = ({ name }) => (name === "random" ? pretend("0".repeat(16)) : undefined);
+
 function* asUser(root: string, name: string, args: readonly unknown[]): Op<unknown> {
   const module = import.meta.resolve("../../impl/gate/index.js");
   const script = import.meta.resolve("./as-user.js");
-  const answer = yield* callExport({ root, module, script, name: "call", args: [name, ...args] });
+  const answer = yield* tamper(callExport({ root, module, script, name: "call", args: [name, ...args] }), withOneSeed);
   const { result, code } = answer as { result?: unknown; code?: string };
   if (code !== undefined) throw new HoldfastError(code, "the publish was refused");
   return result;

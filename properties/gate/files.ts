@@ -22,6 +22,9 @@ export const NEIGHBOUR_DELIVERY = `delivery/${NEIGHBOUR}`;
 /** Where a subject's record goes when the other has taken the usual name. */
 export const secondRecord = (subject: string): string => `assignment/.holdfast.${hash("sha256", subject)}.json`;
 
+/** A symbolic link that one start has among its files. */
+export const LINK = "site/index.html";
+
 /** The bundle that was delivered before the run. Only its set is signed. */
 export const OLD = "old";
 /** This bundle's folder has a file that takes more than one read to copy. */
@@ -58,16 +61,23 @@ export function deliveryIn(texts: Texts): string | null {
   return hasOthers === undefined ? MIXED : deliveryOf({ name, sound: true, hasOthers }, true);
 }
 
-/** What is delivered at `folder`. A folder without files is no whole set. */
-export function deliveryOn(view: View, folder = DELIVERY): string | null {
-  const files = view.snapshot();
+/** What is delivered. A folder without files is no whole set. */
+export function deliveryOn(view: View): string | null {
+  const [files, folder] = [view.snapshot(), DELIVERY];
   if (!files.has(folder)) return null;
   const texts: Record<string, string> = {};
   for (const [path, { kind }] of files) {
-    if (kind !== "folder" && path.startsWith(`${folder}/`))
-      texts[path.slice(folder.length + 1)] = view.text(path) ?? "";
+    if (kind === "file" && path.startsWith(`${folder}/`)) texts[path.slice(folder.length + 1)] = view.text(path) ?? "";
   }
   return deliveryIn(texts) ?? MIXED;
+}
+
+const EVERY_NAME = Object.keys(textsOf(OLD, true));
+
+/** Like {@link deliveryOn}, blind to names that no publish has. It is quick enough for a look after every change. */
+export function deliveryByNames(view: View, folder: string): string | null {
+  const texts = EVERY_NAME.map((name) => [name, view.text(`${folder}/${name}`)] as const);
+  return deliveryIn(Object.fromEntries(texts.flatMap(([name, text]) => (text === null ? [] : [[name, text]]))));
 }
 
 export function eventLine({ type, actor, at }: Event, subjectId = SUBJECT): string {

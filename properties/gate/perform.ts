@@ -41,7 +41,7 @@ function* publishingWatched(gate: Caller, folder: string, options: AnyPublishOpt
   const path = `${options.repo}/delivery/${basename(folder)}`;
   const expected = { published: true, path, files: [] as string[], guard: "one-step" };
   const result = yield* tamper(gate("publish", folder, options), (call) => {
-    const staged = call.name === "open" && /\/[0-9a-f]{16}\/(.+\.\w+)$/.exec(call.path);
+    const staged = (call.name === "open" || call.name === "symlink") && /\/[0-9a-f]{16}\/(.+\.\w+)$/.exec(call.path);
     if (staged && !expected.files.includes(staged[1] ?? "")) expected.files.push(staged[1] ?? "");
     if (call.name === "rename" && call.path === path) expected.guard = "two-renames";
     return undefined;

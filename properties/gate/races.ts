@@ -1,14 +1,33 @@
 import type { FaultKind } from "../../fuzz/suite/scenario.js";
 import type { Race } from "../../fuzz/suite/suite.js";
 
+/** Only `--exhaustive` searches it. */
 const race = (start: string, actors: string[][], faults = 0, ...kinds: FaultKind[]): Race => ({
   start,
   actors,
   faults,
   kinds,
+  quick: false,
 });
 
+/** The default check searches it too, to its end, whatever the seed. */
+const quick = (...parts: Parameters<typeof race>): Race => ({ ...race(...parts), quick: true });
+
 export const races: readonly Race[] = [
+  // GATE-2: only a look after the takeover can tell that the old holder's publish came later.
+  quick("lapsed", [["ann publish"], ["bob supersede", "read"]]),
+  quick("lapsed", [["ann release", "ann claim"], ["bob supersede"]]),
+  quick("lapsed", [["ann heartbeat"], ["bob supersede"]], 1, "pause"),
+  quick("lapsed", [["ann publish"], ["spoil"]]),
+  quick("nothing yet", [["ann claim"], ["bob claim"]]),
+  quick("a whole folder", [["ann publishFolder"], ["spoil"]]),
+  quick("a whole folder", [["ann publishFolder"]], 1, "kill", "error", "shortWrite", "powerCut"),
+  quick("nothing yet", [["ann publish"]], 1, "kill", "error", "powerCut"),
+  quick("no exchange", [["bob publish"], ["read"]]),
+  // What a dead writer left unsynced, and the next one builds on.
+  quick("lapsed", [["ann publishUnconfirmed", "ann publish"]], 1, "powerCut"),
+  race("lapsed", [["bob supersede", "bob publish"]], 2, "kill", "powerCut"),
+
   race("lapsed", [["ann publish"], ["bob supersede"], ["read"]], 1, "pause", "clockJump", "powerCut"),
   race("lapsed", [["ann heartbeat"], ["bob supersede"], ["cy status"]]),
   race("lapsed", [["ann publish"], ["bob supersede", "read"]], 1, "pause"),
@@ -16,21 +35,18 @@ export const races: readonly Race[] = [
   race("lapsed", [["ann publish", "bob supersede"]], 1, "powerCut"),
   race("lapsed", [["ann publish"], ["read"]], 1, "kill", "error", "powerCut"),
   race("lapsed", [["ann publish"], ["spoil", "edit"]]),
+  race("lapsed", [["ann publish"], ["neighbour"]]),
   race("lapsed", [["ann heartbeat"], ["bob supersede"]], 1, "kill", "error", "pause", "clockJump", "powerCut"),
-  race("lapsed", [["ann release", "ann claim"], ["bob supersede"]]),
   race("lapsed", [["ann heartbeat", "ann heartbeat"]], 2, "kill", "error", "shortWrite", "powerCut"),
-  // What a dead writer left unsynced, and the next one builds on.
-  race("lapsed", [["ann publishUnconfirmed", "ann publish"]], 1, "powerCut"),
-  race("lapsed", [["bob supersede", "bob publish"]], 2, "kill", "powerCut"),
+  race("lapsed", [["bob forceSupersede"]], 2, "kill", "error", "shortWrite", "powerCut"),
   race("taken over", [["ann publish"], ["bob release", "cy status"]]),
   race("taken over", [["bob publish"], ["cy forceRelease", "read"]]),
   race("nothing yet", [["ann claim"], ["bob claim"]], 1, "kill"),
   race("nothing yet", [["ann publish"], ["bob publish"]]),
-  race("nothing yet", [["ann publish"]], 1, "kill", "error", "powerCut"),
-  race("a whole folder", [["ann publishFolder"], ["spoil"]]),
-  race("no exchange", [["ann publish"], ["read"]], 1, "kill", "error", "powerCut"),
-  race("no exchange", [["ann publish"], ["neighbour"]]),
-  race("no exchange", [["ann publish", "ann publish"]], 2, "kill", "powerCut"),
+  race("no exchange", [["bob publish"], ["read"]], 1, "kill", "error", "powerCut"),
+  race("no exchange", [["bob publish"], ["cy forceSupersede", "read"]]),
+  race("no exchange", [["bob publish"], ["neighbour"]]),
+  race("no exchange", [["bob publish", "bob publish"]], 2, "kill", "powerCut"),
   race("killed between two renames", [["neighbour"], ["read"]], 1, "kill", "powerCut"),
   race("long stream", [["ann heartbeat"], ["cy status"]]),
 ];

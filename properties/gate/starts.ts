@@ -8,7 +8,7 @@ import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { State } from "./devices.js";
-import { ASIDE, DELIVERY, eventLine, LARGE, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
+import { ASIDE, DELIVERY, eventLine, LARGE, LINK, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
 import { NEIGHBOUR_TEXT, OLD, RECORD, recordText, secondRecord, setFiles, STAGING, STREAM, SUBJECT } from "./files.js";
 
 const claimed = (actor: string, minutesAgo: number): Event => ({
@@ -96,6 +96,18 @@ const EVERY_OPTION = [
   ...["dée forceRelease", "dee verify", "dée verify", "dée claimIfFree", "dée claim", "dée release", "dée status"],
 ];
 
+function withLinkAndGroup(): Start<State> {
+  const { state, files } = lapsed({ hasOthers: true });
+  return {
+    state,
+    files: { ...files, [`${SUBJECT}/${LINK}`]: { symlink: "é.html" } },
+    *setup(root) {
+      const fd = yield* sys.open(`${root}/${SUBJECT}/site`, "folder");
+      yield* closing(fd, SUBJECT, sys.fchmod(fd, 0o750));
+    },
+  };
+}
+
 /** Each public function in both its forms, and each option in one. A simulated process is slow, so they are few. */
 const AS_USER = [
   ...["bob supersedeFromCy sync", "bob supersede async", "ann publish sync", "bob publishFolder async", "read sync"],
@@ -103,6 +115,8 @@ const AS_USER = [
   ...["ann claimForPerson async", "bob status sync", "bob takeover async", "bob verify sync", "ann release async"],
   ...["cy claimBriefly sync", "cy heartbeat sync", "bob status async"],
 ];
+
+export const CLOSING = ["cy status", "read", "ann publish"];
 
 export const starts = {
   lapsed: { ...lapsed(), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
@@ -113,19 +127,17 @@ export const starts = {
   },
   "nothing yet": {
     ...nothingYet,
-    commands: ["ann claim", "bob claim"],
-    closing: ["cy status", "bob claimIfFree", "read"],
+    commands: ["ann claim"],
+    closing: ["cy status", "bob claimIfFree", "read", "ann publish", "read"],
   },
   "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: ["ann heartbeat"], closing: ["cy status"] },
-  "a whole folder": {
-    ...lapsed({ hasOthers: true }),
-    commands: ["ann publishFolder", "spoil"],
-    closing: ["read", "neighbour"],
-  },
+  // A race puts each fault into its publish, in memory, at a quarter of the sweep's cost.
+  "a whole folder": { ...lapsed({ hasOthers: true }), commands: ["ann status"], closing: ["read"] },
+  "a link and a group's folder": { ...withLinkAndGroup(), commands: ["ann status"], closing: ["ann publishFolder"] },
   "no exchange": {
-    ...lapsed(),
+    ...used(heldBy("bob"), [claimed("bob", 1)]),
     lacks: ["exchange"],
-    commands: ["ann publish", "read"],
+    commands: ["bob publish"],
     closing: ["read", "neighbour"],
   },
   "killed between two renames": {
@@ -134,29 +146,36 @@ export const starts = {
       files: { [`${STAGING}/aside/.holdfast.${SUBJECT}.lock`]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
     }),
     lacks: ["exchange"],
-    commands: ["read"],
+    commands: ["ann status"],
     closing: ["read", "neighbour", "read", "ann publish", "read"],
   },
   "large files": {
     ...used(heldBy("ann"), [claimed("ann", 1)], { bundle: LARGE, hasOthers: true, head: longHead }),
-    commands: ["read"],
+    commands: ["ann status"],
     closing: ["cy status", "ann publish", "read", "ann publishFolder", "read", "bob takeover"],
   },
-  "a neighbour has the record's name": { ...lapsed({ second: true }), commands: ["cy verify"], closing: EVERY_OPTION },
+  "a neighbour has the record's name": { ...lapsed({ second: true }), commands: ["ann verify"], closing: EVERY_OPTION },
   "an index of an older stream": {
     ...withStaleIndex(),
-    commands: ["read"],
+    commands: ["ann status"],
     closing: ["cy status", "ann heartbeat", "cy status", "ann release", "cy status"],
   },
   "on Windows": {
     ...lapsed({ hasOthers: true }),
     disk: "windows",
-    commands: ["read"],
+    commands: ["ann status"],
     closing: ["twin", "ann publish", "read", "bob supersede", "ann publish", "bob publishFolder", "twin", "read"],
   },
   "the public functions": {
     ...lapsed({ hasOthers: true }),
-    commands: ["read"],
+    commands: ["ann status"],
     closing: AS_USER,
   },
 } satisfies Record<string, Start<State>>;
+
+/** A start as it runs where every delivery takes two renames, so that only a further publish undoes a crash there. */
+export function withoutExchange(start: Start<State>, name: string): Start<State> | null {
+  if (["on Windows", "the public functions", "a link and a group's folder"].includes(name)) return null;
+  if (name === "a whole folder") return { ...start, commands: ["ann publishFolder"], closing: ["read", "neighbour"] };
+  return start.state.delivery === null ? start : { ...start, closing: [...(start.closing ?? CLOSING), "neighbour"] };
+}

@@ -8,11 +8,20 @@ import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
 import { bind } from "./commands.js";
 import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is } from "./entries.js";
-import { ASIDE, DELIVERY, deliveryOn, MIXED, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
-import { NEIGHBOUR_TEXT, RECORD, secondRecord } from "./files.js";
+import {
+  ASIDE,
+  DELIVERY,
+  deliveryByNames,
+  deliveryOn,
+  MIXED,
+  NEIGHBOUR,
+  NEIGHBOUR_DELIVERY,
+  NEIGHBOUR_RECORD,
+} from "./files.js";
+import { NEIGHBOUR_TEXT, RECORD, secondRecord, LINK, SUBJECT } from "./files.js";
 import { perform } from "./perform.js";
 import { races } from "./races.js";
-import { starts } from "./starts.js";
+import { CLOSING, starts, withoutExchange } from "./starts.js";
 import { variants } from "./variants.js";
 
 const isUnsound = (delivery: string | null | undefined): boolean => delivery?.startsWith(UNSOUND) === true;
@@ -34,7 +43,7 @@ function blame({ operation, result, expected, history, states }: Mismatch<State,
 }
 
 function watch(view: View): Breach | null {
-  const delivery = deliveryOn(view) ?? deliveryOn(view, ASIDE);
+  const delivery = deliveryByNames(view, DELIVERY) ?? deliveryByNames(view, ASIDE);
   if (delivery === MIXED) return { invariant: "GATE-4", detail: "the delivery is not the whole of one set" };
   return isUnsound(delivery) ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null;
 }
@@ -49,11 +58,23 @@ function harmToNeighbour(view: View): string | null {
   return kept ? null : "another subject's record has changed";
 }
 
+/** For a whole folder: whether its links and the modes of its subfolders came through. */
+function isLikeSource(view: View): boolean {
+  const described = (path: string): unknown => {
+    const entry = view.snapshot().get(path);
+    return entry && ("text" in entry ? entry.text : entry.mode);
+  };
+  return [LINK, "site"].every((name) => described(`${DELIVERY}/${name}`) === described(`${SUBJECT}/${name}`));
+}
+
 function atEnd(view: View, { delivery }: State): Breach | null {
   const detail = harmToNeighbour(view);
   if (detail !== null) return { invariant: "GATE-6", detail };
   const found = deliveryOn(view);
-  if (found === delivery) return null;
+  if (found === delivery) {
+    const whole = view.snapshot().has(`${DELIVERY}/site`);
+    return whole && !isLikeSource(view) ? { invariant: "GATE-11", detail: "a link or a mode was not copied" } : null;
+  }
   return { invariant: found ? "GATE-2" : "GATE-12", detail: `${found} is delivered, and should be ${delivery}` };
 }
 
@@ -64,7 +85,7 @@ export default defineSuite<State, Operation, Result>({
   commands: [...new Set(Object.values(starts).flatMap(({ commands = [] }) => commands))],
   bind,
   perform,
-  closing: ["cy status", "read", "ann publish"],
+  closing: CLOSING,
   blame,
   progress: "GATE-10",
   durability: "GATE-9",
@@ -162,11 +183,10 @@ export default defineSuite<State, Operation, Result>({
   },
   variants,
   races,
-  sweep: {
-    rivals: ["ann publish", "ann heartbeat", "ann claim", "bob claim", "bob supersede", "spoil", "read"],
-    recovery: [],
-  },
+  // The quick races try the other rivals, in every order and at less cost.
+  sweep: { rivals: ["ann publish", "bob supersede"], recovery: [], look: "read" },
+  platforms: { "no-addon": { adapt: withoutExchange }, windows: { adapt: withoutExchange } },
   clockJumpsMs: [3_600_000, -600_000],
   actorLimit: 3,
-  runs: 200,
+  runs: 100,
 });

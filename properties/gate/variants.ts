@@ -33,8 +33,14 @@ const original: GateVariant = {
     watch: (view) =>
       deliveryOn(view) === UNSOUND ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null,
     races: [
-      { start: "lapsed", actors: [["ann publish"], ["bob supersede", "read"]], faults: 0, kinds: [] },
-      { start: "lapsed", actors: [["ann heartbeat", "ann heartbeat"]], faults: 2, kinds: ["kill", "shortWrite"] },
+      { start: "lapsed", actors: [["ann publish"], ["bob supersede", "read"]], faults: 0, kinds: [], quick: true },
+      {
+        start: "lapsed",
+        actors: [["ann heartbeat", "ann heartbeat"]],
+        faults: 2,
+        kinds: ["kill", "shortWrite"],
+        quick: true,
+      },
     ],
   },
   breaks: {

@@ -143,6 +143,7 @@ export default defineSuite<State, Operation, Result>({
   variants,
   faults: ["kill", "error"],
   sweep: { rivals: ["plainSet", "resume", "gitLocks"], recovery: [] },
+  platforms: { "no-addon": {} },
   realFolderOnly: true,
   actorLimit: 2,
   runs: 20,
