@@ -83,7 +83,7 @@ export function footprintOf(request: Request, succeeded: boolean, powerCuts: boo
     footprint.push([`data ${inodeOf(first.stats)}`, "read", extent.from, extent.from + extent.length - 1]);
   else if (effect === "read" || effect === "map" || copies || truncates || syncs) touch("data", first, "read");
   if (label === "stat") for (const what of ["size", "links", STAMP]) touch(what, first, "read");
-  if (effect === "open" || effect === "look") touch("mode", first, "read");
+  if (effect === "open" || effect === "look" || effect === "attributes") touch("mode", first, "read");
   if (lock && lock.action !== "unlock" && first?.stats) {
     const inode = inodeOf(first.stats);
     const isTaken = succeeded && lock.action !== "test";

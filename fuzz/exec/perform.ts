@@ -8,7 +8,7 @@ import type { Mappings } from "./mappings.js";
 import type { Names } from "./names.js";
 import type { Recorder } from "./recorder.js";
 import type { Next, Running, Strand } from "./running.js";
-import { inodeOf } from "./targets.js";
+import { inodeOf, stat } from "./targets.js";
 import { callText, dataOf, dataText, errnoOf, resultText } from "./words.js";
 import type { Workspace } from "./workspace.js";
 
@@ -27,6 +27,13 @@ export interface Surroundings {
   readonly mappings: Mappings;
   /** Absent where no power cut can follow. */
   readonly recorder: Recorder | undefined;
+}
+
+/** A `chown` or `chmod` that has left the file as it was. It races only with one that changes something. */
+function isIdle({ label, targets: [file] }: Request): boolean {
+  if ((label !== "chown" && label !== "chmod") || !file?.stats?.isFile()) return false;
+  const [before, now] = [file.stats, stat(file.via)];
+  return before.mode === now?.mode && before.uid === now.uid && before.gid === now.gid;
 }
 
 /** Stores to mapped memory count as writes of the step that they follow. */
@@ -68,7 +75,7 @@ export function perform(
     mappings.follow(thread.tid, request, rewritten && inodeOf(rewritten));
   }
   if (injected && request.effect === "sync") recorder?.sync(request, "failSync");
-  const own = injected ? [] : footprintOf(request, succeeded, recorder !== undefined);
+  const own = injected ? [] : footprintOf(request, succeeded && !isIdle(request), recorder !== undefined);
   // Even a read moves a position, which the actor's other threads may share.
   if (changesFiles(own) || running.forked) workspace.requests.clear();
   tracer.resume(thread);

@@ -107,7 +107,7 @@ test.each([
   const folder = scratch({ "s.json": json(scenario), "save.sh": "echo new > t; mv t f" });
   const old = run(
     process.execPath,
-    [join(firstRelease(), "dist/properties/main.js"), "exec", "s.json", "--workers", "1"],
+    [join(firstRelease(), "dist/properties/cli/main.js"), "exec", "s.json", "--workers", "1"],
     { cwd: folder },
   );
   expect(old.status).toBe(1);
