@@ -58,6 +58,8 @@ function settings(ownPromises: boolean): Esbuild.BuildOptions {
     sourcesContent: false,
     logLevel: "silent",
     legalComments: "none",
+    // An error class may take its name from its constructor. A suite's code does not, and is spared the time.
+    keepNames: !ownPromises,
     // Without template literals no string spans lines, so `instrumented` cannot mistake one for code.
     supported: { "template-literal": false, "dynamic-import": false, ...(ownPromises && lowered) },
     define: { "import.meta": "__holdfast_meta", __filename: "__holdfast_file", __dirname: "__holdfast_folder" },
@@ -171,4 +173,6 @@ export const metaOf = (file: string): object => ({
   filename: file,
   dirname: dirname(file),
   env: process.env,
+  resolve: (name: string) =>
+    (name.startsWith(".") ? new URL(name, pathToFileURL(file)) : pathToFileURL(createRequire(file).resolve(name))).href,
 });

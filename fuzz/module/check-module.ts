@@ -124,6 +124,8 @@ export function simulating<T>(action: () => T): Promise<T> {
 export async function checkModule<Module = any, Recovered = any>(
   options: ModuleOptions<Module, Recovered>,
 ): Promise<SuiteReport> {
+  if (process.platform === "win32")
+    throw new UsageError('checkModule needs Linux, macOS or WSL: there, disk: "windows" simulates Windows');
   const plan = planOf(options);
   const trace = traceToReplay(plan);
   const { root } = new MemoryDisk();

@@ -170,9 +170,6 @@ class Recorder implements Answers {
   }
 }
 
-/** A process that may go on after the user's function has returned. */
-export type Lingering = Process & { readonly returned: { readonly result: unknown } | undefined };
-
 export class Executions {
   readonly #identity: Identity;
   readonly #main: (guest: Guest) => void;
@@ -186,7 +183,7 @@ export class Executions {
   }
 
   /** A new process, which starts at the time `now`. */
-  launch(began: number): Lingering {
+  launch(began: number): Process {
     if (this.#nodes > NODE_LIMIT) {
       this.#roots.clear();
       this.#nodes = 0;

@@ -6,6 +6,7 @@
  */
 import { AsyncResource } from "node:async_hooks";
 import { promiseHooks } from "node:v8";
+import { Failure } from "../../spec/syscalls.js";
 import type { Ending, PendingCall } from "../engine/front-end.js";
 import { Clock } from "./clock.js";
 import { currentSource, type Source } from "./sources.js";
@@ -49,7 +50,7 @@ interface Pending {
 /** Unwinds a stopped guest. It is no Error, since its stack would be wasted. */
 const STOPPED = { message: "the simulated process has stopped" };
 /** So many throws are a loop that catches them, in code that has no guards. It is let run to its end instead. */
-const THROW_LIMIT = 200;
+const THROW_LIMIT = 1000;
 /** Rounds of loops, or callbacks, between two steps. */
 const GUARD_LIMIT = 1_000_000_000;
 const CALLBACK_LIMIT = 1_000_000;
@@ -285,9 +286,10 @@ export class Guest {
     }
   }
 
-  #unwind(): undefined {
+  #unwind(): Failure | undefined {
     if (++this.#throws <= THROW_LIMIT) throw STOPPED;
-    return undefined;
+    // Whichever of the two the loop waits for, it gets it. Nothing that follows is recorded.
+    return this.#throws % 7 < 4 ? undefined : new Failure("ENOENT");
   }
 
   #ask(calls: readonly PendingCall[]): Answer | undefined {

@@ -6,11 +6,11 @@ import { fileURLToPath } from "node:url";
 import { HoldfastError } from "../../impl/io/errors.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import type { DiskStat } from "../disk/disk-call.js";
-import { hasEnded, type Ending, type PendingCall } from "../engine/front-end.js";
+import { hasEnded, type Ending, type PendingCall, type Process } from "../engine/front-end.js";
 import { remembered } from "../engine/remembered.js";
 import { EPOCH_MS } from "../suite/suite.js";
 import { bundle, type Factory } from "./bundle.js";
-import { Executions, type Lingering } from "./executions.js";
+import { Executions } from "./executions.js";
 import { load } from "./loader.js";
 
 export interface ExportCall {
@@ -74,7 +74,7 @@ function normalised(stat: DiskStat, inodes: string[]): DiskStat {
  * A driver has one call pending, unless it has failed to wait for one. So the newest is made first, and the operation
  * is over when the function returns: a sync that nobody awaited is then still to come.
  */
-function* answering(process: Lingering): Op<unknown> {
+function* answering(process: Process): Op<unknown> {
   const inodes: string[] = [];
   let now = EPOCH_MS;
   /** The descriptor whose lock the process is polling for. */

@@ -32,7 +32,8 @@ export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPi
   ]);
   const commands = [...functions.keys()];
   const peers = new Map(commands.map((command, index) => [firstPid + index, command]));
-  const platform = plan.disk === "windows" ? "win32" : process.platform;
+  // The disk answers as Linux does, also on macOS.
+  const platform = plan.disk === "windows" ? "win32" : "linux";
   const common = { peers, platform, inSuite: false, env: {}, modes: { restricted: false } } as const;
   const known = new Map<string, Executions>();
   const executionsOf = (command: string, root: string): Executions => {
