@@ -12,6 +12,7 @@ export default defineConfig(
     languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly", Buffer: "readonly" } },
     rules: {
       "holdfast/folder-imports": "error",
+      "holdfast/no-import-circle": "error",
       "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
       // `Op<void>` and `Op<void | "ENOENT">` are how a protocol says that a call returns nothing.
       "@typescript-eslint/no-invalid-void-type": "off",

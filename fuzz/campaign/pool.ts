@@ -27,6 +27,12 @@ export interface PoolOptions {
   readonly env?: NodeJS.ProcessEnv | undefined;
 }
 
+/** This process's own flags for Node, but for those that give it a program in place of a file. */
+function inheritedFlags(): string[] {
+  const givesProgram = (flag = ""): boolean => /^(-e|-p|-pe|--eval|--print|--input-type)$/.test(flag);
+  return process.execArgv.filter((flag, at, all) => !givesProgram(flag.split("=")[0]) && !givesProgram(all[at - 1]));
+}
+
 /** What a request rejects with when its worker is stopped. */
 export class Stopped extends Error {}
 
@@ -92,13 +98,14 @@ export class PoolWorker {
     Atomics.store(this.#cancel, 0, 0);
     // What a suite prints goes to standard error, so that it cannot end up inside the JSON on standard output.
     if (kind === "process") {
-      const execArgv = [...process.execArgv, `--max-semi-space-size=${SEMI_SPACE_MIB}`];
+      const execArgv = [...inheritedFlags(), `--max-semi-space-size=${SEMI_SPACE_MIB}`];
       return fork(fileURLToPath(entry), [JSON.stringify(greeting)], { env, execArgv, stdio: ["ignore", 2, 2, "ipc"] });
     }
     const thread = new WorkerThread(entry, {
       workerData: { ...greeting, cancel: this.#cancel },
       resourceLimits: { maxYoungGenerationSizeMb: 3 * SEMI_SPACE_MIB },
       stdout: true,
+      ...(inheritedFlags().length < process.execArgv.length && { execArgv: inheritedFlags() }),
     });
     thread.stdout.on("data", (chunk: Buffer) => process.stderr.write(chunk));
     return thread;

@@ -32,6 +32,9 @@ export interface SliceResult {
   readonly waiting: number;
 }
 
+/** Random runs are quicker in memory, and those in a real folder keep the simulation honest. */
+const RUNS_PER_REAL_ONE = 4;
+
 const startingDepth = (): Depth => ({
   states: 0,
   steps: 0,
@@ -66,7 +69,7 @@ export class Worker {
         traced(() => judge(deadline, "the sweep"));
         break;
       case "sample":
-        traced(() => judge(deadline, job.optional ? null : "the random runs"));
+        judge(deadline, job.optional ? null : "the random runs");
         break;
       case "race":
         (job.budget !== null || job.race.quick ? traced : untraced)(() => judge(Infinity, null));
@@ -107,7 +110,9 @@ export class Worker {
       yield* sweep(simulator, job.start, where, tally.sweep, { whole: job.whole, notCovered: tally.notCovered });
     } else if (job.kind === "sample") {
       const arbitrary = (this.#arbitraries[Number(job.whole)] ??= scenarios(simulator, job.whole));
-      for (const scenario of sample(arbitrary, job.seed, job.batch, job.count)) yield simulator.run(scenario, where);
+      for (const [index, scenario] of sample(arbitrary, job.seed, job.batch, job.count).entries()) {
+        yield simulator.run(scenario, index % RUNS_PER_REAL_ONE === 0 ? where : simulator.quickest);
+      }
     } else if (job.kind === "race") {
       yield* job.budget === null
         ? search(simulator, job.race, depth, { deadline, stateLimit })

@@ -2,7 +2,7 @@
 import { Option, type Command } from "commander";
 import { documented, newProgram, numberOption, runProgram, verb } from "../../impl/cli/command-line.js";
 import { version } from "../../impl/cli/version.js";
-import { requireSupportedSystem } from "../../impl/io/native.js";
+import { HoldfastError } from "../../impl/io/errors.js";
 import { UsageError } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import { checkSuites, type CheckFlags } from "./check.js";
@@ -10,6 +10,11 @@ import type { ExecFlags } from "./exec.js";
 import { readJsonInput, shardOption } from "./input.js";
 import { withReportOptions } from "./output.js";
 import { replayTrace } from "./replay.js";
+
+function requireSupportedSystem(): void {
+  if (process.platform === "linux" || process.platform === "darwin") return;
+  throw new HoldfastError("unsupported", `the checker needs Linux or macOS, and this is ${process.platform}`);
+}
 
 async function replayFile(catalog: Catalog, path: string, flags: CheckFlags): Promise<void> {
   const json = readJsonInput(path);

@@ -16,6 +16,8 @@ interface Node {
   readonly key: string;
   digest: Digest | undefined;
   readonly edges: Map<string | number, Edge>;
+  /** By actor, its last call here and then the edge. A search mostly makes the very same call again. */
+  readonly latest: (DiskCall | Edge)[];
 }
 
 interface Edge {
@@ -24,7 +26,7 @@ interface Edge {
 }
 
 /** A node takes some kilobytes. The search goes depth first, so it seldom wants an old one again. */
-const NODE_LIMIT = 30_000;
+const NODE_LIMIT = 100_000;
 
 const digestOf = (node: Node): Digest => (node.digest ??= Digest.of(node.key));
 
@@ -35,7 +37,10 @@ class Graph {
 
   nodeOf(disk: MemoryDisk): Node {
     if (this.#nodes.size === NODE_LIMIT) {
-      for (const { edges } of this.#nodes.values()) edges.clear();
+      for (const { edges, latest } of this.#nodes.values()) {
+        edges.clear();
+        latest.length = 0;
+      }
       this.#nodes.clear();
     }
     return remembered(this.#nodes, disk.exactKey(), () => ({
@@ -43,23 +48,30 @@ class Graph {
       key: disk.key(),
       digest: undefined,
       edges: new Map(),
+      latest: [],
     }));
   }
 
   /** `cause` must determine what `change` does. */
   follow(from: Node, cause: string | number, change: (disk: MemoryDisk) => unknown): Edge {
-    return remembered(from.edges, cause, () => {
+    let edge = from.edges.get(cause);
+    if (edge === undefined) {
       const disk = from.disk.copy();
       const reply = change(disk);
-      return { node: disk.isUnchangedCopyOf(from.disk) ? from : this.nodeOf(disk), reply };
-    });
+      edge = { node: disk.isUnchangedCopyOf(from.disk) ? from : this.nodeOf(disk), reply };
+      from.edges.set(cause, edge);
+    }
+    return edge;
   }
 
   numberOf(call: DiskCall): number {
-    return remembered(this.#numbered, call, () => {
+    let number = this.#numbered.get(call);
+    if (number === undefined) {
       const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
-      return remembered(this.#callNumbers, text, () => this.#callNumbers.size);
-    });
+      number = remembered(this.#callNumbers, text, () => this.#callNumbers.size);
+      this.#numbered.set(call, number);
+    }
+    return number;
   }
 }
 
@@ -103,7 +115,15 @@ export class CachingDisk implements CopyableDisk {
 
   perform(actor: number, call: DiskCall): unknown {
     if (actor >= ACTOR_LIMIT) throw new UsageError(`a run can have at most ${ACTOR_LIMIT} actors`);
-    return this.#follow(this.#graph.numberOf(call) * ACTOR_LIMIT + actor, (disk) => disk.perform(actor, call));
+    const { latest } = this.#node;
+    if (latest[2 * actor] !== call) {
+      const cause = this.#graph.numberOf(call) * ACTOR_LIMIT + actor;
+      latest[2 * actor + 1] = this.#graph.follow(this.#node, cause, (disk) => disk.perform(actor, call));
+      latest[2 * actor] = call;
+    }
+    const { node, reply } = latest[2 * actor + 1] as Edge;
+    this.#node = node;
+    return reply;
   }
 
   failSync(actor: number, fd: number): void {
@@ -144,8 +164,9 @@ export class CachingDisk implements CopyableDisk {
   }
 
   cut(choice: number): readonly string[] {
+    // Calls are numbered from zero up, and so these from there down.
     this.#node = this.#closed();
-    return this.#follow(`cut ${choice}`, (disk) => disk.cut(choice)) as readonly string[];
+    return this.#follow(-1 - choice, (disk) => disk.cut(choice)) as readonly string[];
   }
 
   isLocked(actor: number, fd: number): boolean {

@@ -78,7 +78,8 @@ export class Assignment {
     const launch = (): Process =>
       suite.launch?.(operation, { root, label, salt, now, closing: name === "Z", backEnd }) ??
       new GeneratorProcess(() => suite.perform(operation, root), salt, backEnd);
-    if (shared === undefined) return Thread.begin({ launch, clocked });
+    // The closing actor makes most of a run's calls, and its sites are known from the runs that share their threads.
+    if (shared === undefined) return Thread.begin({ launch, clocked, untraced: name === "Z" && !suite.realFolderOnly });
     const key = `${label} ${clocked && now} ${JSON.stringify(operation)}`;
     this.#firstAt = now;
     return (this.#first = remembered(shared.threads, key, () => Thread.begin({ launch, clocked, key })));

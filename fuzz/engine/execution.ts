@@ -15,8 +15,6 @@ import { canInject, refusalsOf, spoil, stickyFault } from "./injection.js";
 import type { Machine, Move, Position } from "./scheduler.js";
 import { AFTER_ALL, answerable, lowestRank } from "./waiting.js";
 
-export { actorName, bindingOf } from "./actors.js";
-
 /** An operation that makes more calls than this is taken to be endless. */
 export const STEP_LIMIT = 2000;
 /** An ordinary program may well be longer, so one that passes its limit is only beyond the checker. */

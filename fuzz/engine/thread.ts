@@ -17,6 +17,8 @@ export interface Origin {
   readonly clocked: boolean;
   /** Names the process. With it, threads are kept, so that equal answers lead to the same one, as a search needs. */
   readonly key?: string;
+  /** Its calls get no sites. */
+  readonly untraced?: boolean;
 }
 
 interface Answer {
@@ -106,7 +108,9 @@ export class Thread {
   #child(answer: Answer): Thread {
     const process = this.#process ?? untraced(() => this.#replay());
     this.#process = undefined;
-    process.answer(answer.place, answer.reply, answer.now);
+    const { place, reply, now } = answer;
+    if (this.#origin.untraced) untraced(() => process.answer(place, reply, now));
+    else process.answer(place, reply, now);
     return new Thread(this.#origin, process, answer);
   }
 

@@ -72,5 +72,3 @@ export function breachIn(suite: Suite, start: string, events: readonly Event[], 
   if (rejected !== null) return accuse(suite, start, events.slice(0, rejected + 1), oracle);
   return view ? (suite.watch?.(view) ?? judgeFiles(suite, view, oracle)) : null;
 }
-
-export { breachIn as judgeHistory };

@@ -1,32 +1,91 @@
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import ts from "typescript";
 
 const ROOT = join(import.meta.dirname, "../..");
 
-/** What each folder may import besides itself. Folders not named may import anything. */
-const MAY_IMPORT = { spec: [], model: ["spec"], impl: ["spec"], fuzz: ["spec", "impl/io"] };
-const PURE = ["spec", "model"];
+/** What each part may import besides its own folder. The first that fits counts, and the rest may import anything. */
+const MAY_IMPORT = {
+  "spec/": [],
+  "model/": ["spec/"],
+  "impl/": ["spec/"],
+  "fuzz/index.ts": ["spec/", "impl/"],
+  "fuzz/cli/": ["spec/", "impl/"],
+  "fuzz/": ["spec/", "impl/io/"],
+};
+/** These may import no package either. */
+const PURE = ["spec/", "model/"];
+
+/** Calls `check` for each statement or expression that names another module. */
+function onImports(check) {
+  const visit = (node) => typeof node.source?.value === "string" && check(node, node.source.value);
+  return {
+    ImportDeclaration: visit,
+    ImportExpression: visit,
+    ExportAllDeclaration: visit,
+    ExportNamedDeclaration: visit,
+  };
+}
 
 const folderImports = {
-  meta: { messages: { forbidden: "{{folder}}/ may not import {{source}}" } },
+  meta: { messages: { forbidden: "{{part}} may not import {{source}}" } },
   create(context) {
-    const folder = relative(ROOT, context.filename).split("/")[0];
-    if (!(folder in MAY_IMPORT)) return {};
-    const check = (node) => {
-      const source = node.source?.value;
-      if (typeof source !== "string") return;
+    const file = relative(ROOT, context.filename);
+    const part = Object.keys(MAY_IMPORT).find((prefix) => file.startsWith(prefix));
+    if (part === undefined) return {};
+    const folders = [`${file.split("/")[0]}/`, ...MAY_IMPORT[part]];
+    return onImports((node, source) => {
       const target = relative(ROOT, resolve(dirname(context.filename), source));
       const allowed = source.startsWith(".")
-        ? [folder, ...MAY_IMPORT[folder]].some((prefix) => target.startsWith(`${prefix}/`))
-        : !PURE.includes(folder) && !/^holdfast(\/|$)/.test(source);
-      if (!allowed) context.report({ node, messageId: "forbidden", data: { folder, source } });
-    };
-    return {
-      ImportDeclaration: check,
-      ImportExpression: check,
-      ExportAllDeclaration: check,
-      ExportNamedDeclaration: check,
-    };
+        ? folders.some((prefix) => target.startsWith(prefix))
+        : !PURE.includes(part) && !/^holdfast(\/|$)/.test(source);
+      if (!allowed) context.report({ node, messageId: "forbidden", data: { part, source } });
+    });
   },
+};
+
+/** The source file of ours that `source` names, if it names one. */
+function fileOf(importer, source) {
+  const path = resolve(dirname(importer), source).replace(/\.js$/, ".ts");
+  return source.startsWith(".") && existsSync(path) ? path : undefined;
+}
+
+const importsByFile = new Map();
+
+/** The files that `file` loads when it runs. An import of types alone loads nothing. */
+function importsOf(file) {
+  if (!importsByFile.has(file)) {
+    const code = readFileSync(file, "utf8").replace(
+      /^(import|export) type (\{[^}]*\}|\*[^"]*|\w+) from "[^"]*";/gm,
+      "",
+    );
+    const sources = ts.preProcessFile(code).importedFiles;
+    importsByFile.set(
+      file,
+      sources.flatMap(({ fileName }) => fileOf(file, fileName) ?? []),
+    );
+  }
+  return importsByFile.get(file);
+}
+
+/** The shortest chain of imports from one file to another, if there is one. */
+function chainOf(from, to) {
+  const chains = new Map([[from, [from]]]);
+  for (const [file, chain] of chains) {
+    if (file === to) return chain;
+    for (const next of importsOf(file)) if (!chains.has(next)) chains.set(next, [...chain, next]);
+  }
+  return undefined;
+}
+
+const noImportCircle = {
+  meta: { messages: { circle: "This import leads back here: {{chain}}" } },
+  create: (context) =>
+    onImports((node, source) => {
+      const target = node.importKind !== "type" && node.exportKind !== "type" && fileOf(context.filename, source);
+      const chain = target && chainOf(target, context.filename)?.map((file) => relative(ROOT, file));
+      if (chain) context.report({ node, messageId: "circle", data: { chain: chain.join(" → ") } });
+    }),
 };
 
 /** Places where a generator's value is dropped or tested, so that it can never have been run. */
@@ -52,4 +111,6 @@ const noFloatingOp = {
   },
 };
 
-export const holdfast = { rules: { "folder-imports": folderImports, "no-floating-op": noFloatingOp } };
+export const holdfast = {
+  rules: { "folder-imports": folderImports, "no-import-circle": noImportCircle, "no-floating-op": noFloatingOp },
+};

@@ -14,11 +14,21 @@ test.each([
   ["spec/files.ts", "node:fs", false],
   ["model/files.ts", "../impl/io/sys.js", false],
   ["impl/io/terminal.ts", "../../model/files.js", false],
-  ["fuzz/run.ts", "../impl/files/index.js", false],
-  ["fuzz/run.ts", "../impl/io/sys.js", true],
-  ["properties/check.ts", "../model/files.js", true],
+  ["fuzz/engine/run.ts", "../../impl/files/index.js", false],
+  ["fuzz/engine/run.ts", "../../impl/io/sys.js", true],
+  ["fuzz/cli/check.ts", "../../impl/files/index.js", true],
+  ["fuzz/cli/check.ts", "../../properties/stories.js", false],
+  ["fuzz/index.ts", "../impl/files/index.js", true],
+  ["properties/main.ts", "../model/files.js", true],
 ])("%s importing %s is allowed: %s", async (file, source, allowed) => {
   expect(await broken(file, `import "${source}";`)).toEqual(allowed ? [] : ["holdfast/folder-imports"]);
+});
+
+test("an import that leads back to its own file is refused, unless it is of types alone", async () => {
+  const file = "fuzz/engine/thread.ts";
+  expect(await broken(file, 'import "./run.js";')).toEqual(["holdfast/no-import-circle"]);
+  expect(await broken(file, 'export const later = import("./run.js");')).toEqual(["holdfast/no-import-circle"]);
+  expect(await broken(file, 'export type { Run } from "./run.js";')).toEqual([]);
 });
 
 test.each([
