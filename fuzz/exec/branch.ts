@@ -93,3 +93,9 @@ export function covers(run: HappensBefore, branch: Branch): boolean {
   if (!run.faulted.every((one) => one === step || includes(kept, one))) return false;
   return step.past.every((count, other) => other === place || count <= (kept[other] ?? 0)) && contains(run, branch);
 }
+
+/** Whether in `run` the actor of the branch's move used no file from that move on. */
+export function endsIdly(run: HappensBefore, { kept, move, place }: Branch): boolean {
+  const from = run.byStrand[place]?.[kept[place] ?? 0]?.index ?? 0;
+  return run.steps.slice(from).every(({ strand, usesFiles }) => actorOf(strand) !== actorOf(move.strand) || !usesFiles);
+}

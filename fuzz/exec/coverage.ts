@@ -44,7 +44,7 @@ export class Coverage {
       races.some(({ stamps }) => stamps === "left out") &&
         "most places of a stat among the writes to a file that is not empty, which were too many",
       this.#threads && "races of threads in memory, between two of their calls on the folder",
-      this.#loops && "each number of rounds of a waiting loop: it ran its first rounds, and then all until it stopped",
+      this.#loops && "most numbers of rounds of a waiting loop: it went round a few times, or on until it gave up",
       this.#endless.size > 0 &&
         `giving up a wait after more than ${patienceMs / 1000} s, where ${some(this.#endless)}: raise "patience"`,
       ...(subject.notCovered ?? []),

@@ -5,7 +5,7 @@
  * goes first. When the set is empty, every order of conflicting steps has been run.
  */
 import { remembered } from "../engine/remembered.js";
-import { contains, covers, reordersThreads, scheduleOf, type Branch } from "./branch.js";
+import { contains, covers, endsIdly, reordersThreads, scheduleOf, type Branch } from "./branch.js";
 import { isStamp } from "./footprint.js";
 import { faultKey, faultsIn, happensBefore, includes, joined, keyAt } from "./happens-before.js";
 import type { Clock, HappensBefore, PlacedStep, ProcessStep, StrandMove } from "./happens-before.js";
@@ -19,6 +19,8 @@ export class BacktrackSet {
   readonly #places = new Map<string, number>();
   readonly #runs: HappensBefore[] = [];
   readonly #suggested = new Set<string>();
+  /** The waits after which an actor that gave up went straight to its end. Where it gives up makes no difference. */
+  readonly #harmless = new Set<string>();
   readonly #states = new Set<string>();
   /** By cost, each oldest first. */
   #queues: Branch[][] = [];
@@ -68,6 +70,7 @@ export class BacktrackSet {
   /** Learns from a run that reached its end. False if it should have repeated the steps of its branch, and did not. */
   add(run: HappensBefore, branch?: Branch): boolean {
     this.#runs.push(run);
+    if (branch?.wait && endsIdly(run, branch)) this.#harmless.add(branch.wait.key);
     let before: Clock = [];
     for (const step of run.steps) {
       this.#suggestAt(run, step, before);
@@ -92,6 +95,7 @@ export class BacktrackSet {
   }
 
   #isNeeded(branch: Branch): boolean {
+    if (branch.wait && this.#harmless.has(branch.wait.key)) return false;
     if (branch.wait?.passive && this.#endless.has(branch.wait.key)) return false;
     return !this.#runs.some((run) => covers(run, branch));
   }

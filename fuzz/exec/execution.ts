@@ -327,6 +327,7 @@ export class TracedExecution implements Machine, Patient {
     const before = {
       after: strand.after,
       faults: fault ? [] : this.#offers(actor, waiter, pick),
+      pinned: waited?.pinned,
       wokenBy: next?.cycle?.wokenBy,
       wait: next && waitOf(waiter, this.surroundings.names),
       timer: next && timerOf(waiter, this.#stage.subject.patienceMs),

@@ -1,7 +1,7 @@
 /** The happens-before order of a run, kept with vector clocks: which steps had to come before which, and which raced. */
 import { hash } from "node:crypto";
 import type { Fault } from "../suite/scenario.js";
-import { clash, isStamp, type Footprint, type Touch } from "./footprint.js";
+import { changesFiles, clash, isStamp, type Footprint, type Touch } from "./footprint.js";
 
 /** One strand makes its next step, or meets a fault. A strand that is waiting goes on until it gives up. */
 export interface StrandMove {
@@ -28,6 +28,8 @@ export interface ProcessStep extends StrandMove {
   readonly acquires?: string | undefined;
   /** It could come only after all earlier steps, such as when time had to pass. */
   readonly barrier?: boolean;
+  /** It stands for all the rounds of a loop that takes locks, up to its giving up. That is tried at one place only. */
+  readonly pinned?: boolean | undefined;
   /** The step that ended its strand's await loop. */
   readonly wokenBy?: number | undefined;
   readonly wait?: Wait | undefined;
@@ -46,6 +48,8 @@ export interface PlacedStep extends Omit<ProcessStep, "footprint"> {
   /** Its place in the run, and its strand's place in a clock. */
   readonly index: number;
   readonly place: number;
+  /** It changed a file, or read what one holds. */
+  readonly usesFiles: boolean;
   /** The steps without which its strand would not have come to it. */
   readonly cause: Clock;
   /** The steps that happen before it, and itself. */
@@ -134,12 +138,15 @@ export function happensBefore(made: readonly ProcessStep[], placeOf: (strand: st
       index,
       place,
       id,
+      usesFiles:
+        changesFiles(footprint.filter(([resource]) => !resource.startsWith("life "))) ||
+        /^(read|copy|mmap)/.test(step.signature),
       cause,
       past: joined(
         past,
         Array.from({ length: place + 1 }, (_, other) => (other === place ? own.length + 1 : 0)),
       ),
-      races: [...new Set(races.values())],
+      races: step.pinned ? [] : [...new Set(races.values())],
       waitedFor: step.wait && waitedFor !== -1 ? [waitedFor] : [],
     };
     own.push(placed);

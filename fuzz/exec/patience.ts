@@ -25,6 +25,7 @@ export interface WaitEnd extends Waiter {
   readonly made?: Pick<Performed, "signature" | "footprint">;
   /** The strands that forked in it. */
   readonly born?: readonly Strand[];
+  readonly pinned?: boolean;
   readonly text?: string;
   /** The last call, if it was not like those before. */
   readonly last?: Performed | undefined;
@@ -68,7 +69,14 @@ export function goRound(
     const born = running.strands.filter((one) => !strands.includes(one));
     if (!last && goesOn && born.length === 0) continue;
     const whole = { signature: "stops waiting", footprint: [...footprint, ...made.footprint] };
-    return { ...waiter, made: whole, born, text: `keeps trying to ${title}, until it stops waiting`, last };
+    return {
+      ...waiter,
+      made: whole,
+      pinned: takesLocks({ footprint }) && tries.some(({ refused }) => refused),
+      born,
+      text: `keeps trying to ${title}, until it stops waiting`,
+      last,
+    };
   }
   return undefined;
 }

@@ -7,6 +7,7 @@ import { lengthOf, rewriteFor } from "./inject.js";
 import type { Mappings } from "./mappings.js";
 import type { Names } from "./names.js";
 import type { Recorder } from "./recorder.js";
+import type { Request } from "./request.js";
 import type { Next, Running, Strand } from "./running.js";
 import { inodeOf, stat } from "./targets.js";
 import { callText, dataOf, dataText, errnoOf, resultText } from "./words.js";
@@ -33,7 +34,7 @@ export interface Surroundings {
 function isIdle({ label, targets: [file] }: Request): boolean {
   if ((label !== "chown" && label !== "chmod") || !file?.stats?.isFile()) return false;
   const [before, now] = [file.stats, stat(file.via)];
-  return before.mode === now?.mode && before.uid === now.uid && before.gid === now.gid;
+  return now !== undefined && before.mode === now.mode && before.uid === now.uid && before.gid === now.gid;
 }
 
 /** Stores to mapped memory count as writes of the step that they follow. */
