@@ -1,5 +1,5 @@
 /**
- * The calls that wait for the disk go to Node's thread pool: syncs, listings, and large reads and writes. The others
+ * The calls that wait for the disk go to Node's thread pool: syncs, and large reads and writes. The others
  * are made on the spot, since a trip to the pool costs ten times as much as they do.
  *
  * Each call here can safely be made a second time while the first is in flight. That lets a Sync function finish an
@@ -25,7 +25,8 @@ function pooled<T = void>(
 const fsync = (fd: number): Promise<unknown> => pooled((done) => fs.fsync(fd, done));
 
 /** Whether a sync reports lost data. EBADF and EINVAL say only that the pool came to it after we had closed the file. */
-export const isLoss = (reply: unknown): reply is Failure => reply instanceof Failure && !/EBADF|EINVAL/.test(reply.errno);
+export const isLoss = (reply: unknown): reply is Failure =>
+  reply instanceof Failure && !/EBADF|EINVAL/.test(reply.errno);
 
 interface SyncRequest {
   readonly fd: number;
@@ -74,12 +75,6 @@ function write(fd: number, descriptor: Descriptor, bytes: Uint8Array): Promise<u
 export function startPooled(call: Call): Promise<unknown> | undefined {
   const descriptor = "fd" in call ? descriptors.get(call.fd) : undefined;
   if (call.name === "fsync") return descriptor?.how === "folder" ? syncFolder(call.fd, descriptor) : fsync(call.fd);
-  if (call.name === "readdir") {
-    return pooled<string[]>(
-      (done) => fs.readdir(call.path, done),
-      (names) => names.sort(),
-    );
-  }
   if (call.name === "read" && call.length > SMALL_BYTES) {
     const buffer = Buffer.allocUnsafe(call.length);
     return pooled<number>(

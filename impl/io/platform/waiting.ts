@@ -48,7 +48,12 @@ export class Contender {
   tryLock(isLast: boolean): boolean | Failure {
     const [now, streak] = [monotonicMs(), streaks.get(this.#path)];
     this.#streakStart = streak && !this.#refused && now - streak[1] < ABSENCE_MS ? streak[0] : now;
-    if (!isLast && (now - this.#streakStart > STREAK_LIMIT_MS || this.#place?.isOurTurn() === false)) return false;
+    const streakMs = now - this.#streakStart;
+    if (!isLast && (streakMs > STREAK_LIMIT_MS || this.#place?.isOurTurn(streakMs) === false)) {
+      // Whoever goes before us ends our streak.
+      if (streakMs <= STREAK_LIMIT_MS) streaks.delete(this.#path);
+      return false;
+    }
     const reply = tryLock(this.#fd);
     if (reply !== true) this.#refused = true;
     return reply;
@@ -69,10 +74,7 @@ export class Contender {
     const program = this.#waitingProgram(leftMs);
     if (program) return void runProgramSync(program);
     const ms = this.#nextPauseMs(leftMs);
-    const woken = this.#place?.join() && ms >= 1 ? this.#place.block(ms) : null;
-    if (woken === null) sleepSync(ms);
-    // A close is reported just before the kernel frees the lock.
-    if (woken) this.#pauseMs = SHORTEST_PAUSE_MS / 2;
+    if (!this.#place?.block(ms)) sleepSync(ms);
   }
 
   /** Calls `woken` when another try is worth while, unless the returned function is called first. */
@@ -84,7 +86,7 @@ export class Contender {
       return () => stop.abort();
     }
     const cancel = after(this.#nextPauseMs(leftMs), woken);
-    if (this.#place?.join()) this.#place.watch(() => this.#woken?.());
+    this.#place?.watch(() => this.#woken?.());
     this.#woken = woken;
     return () => (cancel(), (this.#woken = undefined));
   }

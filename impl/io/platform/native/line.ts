@@ -3,12 +3,16 @@
  * than a moment. Then the lock goes to the waiters in order of arrival.
  */
 import { monotonicMs } from "../../builtins.js";
+import { sleepSync } from "../../timers.js";
 import { flock } from "./libc.js";
 import { dropTicket, showTicket, ticketBetween, ticketNow } from "./tickets.js";
 import { ring, watch, watchBlocking, type BlockingWatch } from "./wake.js";
 
-/** Handing a lock over costs more than a short turn does, so a waiter is passed over for this long. */
+/** A waiter is passed over for this long. */
 const PATIENCE_MS = 2;
+/** Handing a lock over costs more than a short turn does, so its holder may come straight back for this long. */
+const SLICE_MS = 10;
+const CLOSING_MS = 0.1;
 /** An earlier waiter may be stopped, so this often we look whether it is leaving the lock free. */
 const DEFERENCE_MS = 25;
 const STOPPED_LIMIT = 256;
@@ -22,6 +26,8 @@ export class Place {
   readonly #path: string;
   readonly #ticket = ticketNow();
   #inLine = false;
+  #isFirst = false;
+  #woken = false;
   #lookedAt = monotonicMs();
   #suspect: number | undefined;
   #blockingWatch: BlockingWatch | null | undefined;
@@ -37,11 +43,15 @@ export class Place {
     return ticketBetween(this.#fd, stopped.get(this.#path) ?? 0, before);
   }
 
-  isOurTurn(): boolean {
-    const ahead = this.#waiterBefore(this.#ticket);
-    if (ahead === undefined || monotonicMs() - this.#lookedAt < DEFERENCE_MS) return ahead === undefined;
-    this.#passIfStopped(ahead);
-    return this.#waiterBefore(this.#ticket) === undefined;
+  /** `streakMs` is how long this thread has been coming straight back to the lock, or 0. */
+  isOurTurn(streakMs: number): boolean {
+    if (streakMs > 0 && streakMs < SLICE_MS) return true;
+    let ahead = this.#waiterBefore(this.#ticket);
+    if (ahead !== undefined && monotonicMs() - this.#lookedAt >= DEFERENCE_MS) {
+      this.#passIfStopped(ahead);
+      ahead = this.#waiterBefore(this.#ticket);
+    }
+    return (this.#isFirst = ahead === undefined);
   }
 
   /** The first in line counts as stopped if we find the lock free twice running. Once could be a handover. */
@@ -56,21 +66,26 @@ export class Place {
   }
 
   /** False where this system has no line. */
-  join(): boolean {
+  #join(): boolean {
     return (this.#inLine ||= showTicket(this.#fd, this.#ticket));
   }
 
-  /** Blocks until the lock may be free, or for `ms`. Says whether it was woken, or gives null if it cannot wait so. */
-  block(ms: number): boolean | null {
-    if (this.#blockingWatch !== undefined) return this.#blockingWatch && this.#blockingWatch.wait(ms);
-    this.#blockingWatch = watchBlocking(this.#path);
-    // The holder may have let go before the watch began.
+  /** Blocks until the lock may be free, or for about `ms`. False if the caller should sleep instead. */
+  block(ms: number): boolean {
+    if (!this.#join() || ms < 1 || this.#blockingWatch === null) return false;
+    // The holder may have let go before the watch began, so we try again at once.
+    if (!this.#blockingWatch) this.#blockingWatch = watchBlocking(this.#path);
+    // A close is reported just before the kernel frees the lock, so the first in line may have tried too early.
+    else if (this.#woken && this.#isFirst) {
+      sleepSync(CLOSING_MS);
+      this.#woken = false;
+    } else this.#woken = this.#blockingWatch.wait(ms);
     return true;
   }
 
   /** Calls `woken` whenever the lock may be free, until we leave. Later calls change nothing. */
   watch(woken: () => void): void {
-    if (this.#watch === undefined) this.#watch = watch(this.#path, woken);
+    if (this.#join() && this.#watch === undefined) this.#watch = watch(this.#path, woken);
   }
 
   /** The ticket stays good, should we join again. */
