@@ -27,6 +27,8 @@ export const LINK = "site/index.html";
 
 /** The bundle that was delivered before the run. Only its set is signed. */
 export const OLD = "old";
+/** Another earlier bundle. Its set has the same names as the new one, so no missing file gives a mixture away. */
+export const OLD_UNSIGNED = `${OLD}_unsigned`;
 /** This bundle's folder has a file that takes more than one read to copy. */
 export const LARGE = "large";
 /** A delivery that is not the whole of one set. */
@@ -44,9 +46,9 @@ const LARGE_TEXT = Array.from({ length: 12_000 }, (_, line) => `${line} é\n`).j
 function textsOf(bundle: string, withOthers: boolean): Texts {
   return {
     [BUNDLE]: bundleText(bundle),
-    [CHECKPOINT]: bundle === OLD ? "old checkpoint" : "checkpoint",
+    [CHECKPOINT]: bundle.startsWith(OLD) ? "old checkpoint" : "checkpoint",
     ...(bundle === OLD && { [SIGNATURE]: "old signature" }),
-    ...(withOthers && { "site/é.html": bundle === LARGE ? LARGE_TEXT : "page" }),
+    ...(withOthers && { "site/é.html": bundle === LARGE ? LARGE_TEXT : "page", "todo.txt": "" }),
   };
 }
 

@@ -9,7 +9,18 @@ import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { State } from "./devices.js";
 import { ASIDE, DELIVERY, eventLine, LARGE, LINK, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
-import { NEIGHBOUR_TEXT, OLD, RECORD, recordText, secondRecord, setFiles, STAGING, STREAM, SUBJECT } from "./files.js";
+import {
+  NEIGHBOUR_TEXT,
+  OLD,
+  OLD_UNSIGNED,
+  RECORD,
+  recordText,
+  secondRecord,
+  setFiles,
+  STAGING,
+  STREAM,
+  SUBJECT,
+} from "./files.js";
 
 const claimed = (actor: string, minutesAgo: number): Event => ({
   type: "claim",
@@ -134,6 +145,7 @@ export const starts = {
   // A race puts each fault into its publish, in memory, at a quarter of the sweep's cost.
   "a whole folder": { ...lapsed({ hasOthers: true }), commands: ["ann status"], closing: ["read"] },
   "a link and a group's folder": { ...withLinkAndGroup(), commands: ["ann status"], closing: ["ann publishFolder"] },
+  "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: ["ann status"], closing: ["read"] },
   "no exchange": {
     ...used(heldBy("bob"), [claimed("bob", 1)]),
     lacks: ["exchange"],
