@@ -158,3 +158,9 @@ export const starts: Record<string, Start<Setting>> = {
     closing: ["mergeOdd", "listOdd", "readOdd", "consumeOdd", "receiptOdd", "pruneOdd"],
   },
 };
+
+/** A start as it runs on a back end with no exchange, which `land` needs. Null if it has a platform of its own. */
+export function withoutExchange(start: Start<Setting>, name: string): Start<Setting> | null {
+  if (start.disk || start.lacks || name === "through the public functions") return null;
+  return { ...start, commands: (start.commands ?? [...OURS, "steerRead"]).filter((command) => command !== "land") };
+}

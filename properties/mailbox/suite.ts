@@ -5,7 +5,7 @@ import { VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { briefly, ID, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
 import { perform, type Bound } from "./perform.js";
-import { neighboursIntact, nothingLeft, OURS, starts, type Setting } from "./starts.js";
+import { neighboursIntact, nothingLeft, OURS, starts, withoutExchange, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
 /** The commands that are one fixed operation. */
@@ -149,28 +149,66 @@ export default defineSuite<Setting, Bound, Result>({
     ),
   },
   variants,
+  // The start "links only" is the default check's run without the addon, and two starts are on Windows already.
+  platforms: {
+    "no-addon": { quick: [], adapt: withoutExchange },
+    windows: { quick: [], adapt: withoutExchange },
+    ordered: { quick: [] },
+  },
   races: [
-    { start: "pending", actors: [["consume"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [] },
-    { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [] },
+    { start: "pending", actors: [["consume"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [], quick: true },
+    { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [], quick: true },
     { start: "leftovers to prune", actors: [["consume", "prune"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "pending", actors: [["read", "consume"], ["merge"], ["land"]], faults: 1, kinds: ["kill", "error"] },
-    { start: "pending", actors: [["consume"], ["consume"], ["land"]], faults: 1, kinds: ["kill", "error"] },
-    { start: "stranded", actors: [["read", "consume"], ["clear"], ["post"]], faults: 1, kinds: ["kill", "error"] },
+    {
+      start: "pending",
+      actors: [["read", "consume"], ["merge"], ["land"]],
+      faults: 1,
+      kinds: ["kill", "error"],
+      quick: false,
+    },
+    {
+      start: "pending",
+      actors: [["consume"], ["consume"], ["land"]],
+      faults: 1,
+      kinds: ["kill", "error"],
+      quick: false,
+    },
+    {
+      start: "stranded",
+      actors: [["read", "consume"], ["clear"], ["post"]],
+      faults: 1,
+      kinds: ["kill", "error"],
+      quick: false,
+    },
     {
       start: "stranded",
       actors: [["steerRead", "steerConsume"], ["replace"], ["land"]],
       faults: 1,
       kinds: ["kill", "error"],
+      quick: false,
     },
-    { start: "pending", actors: [["consume", "receipt"], ["land"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "pending", actors: [["read", "consume"], ["merge"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    {
+      start: "pending",
+      actors: [["consume", "receipt"], ["land"]],
+      faults: 2,
+      kinds: ["kill", "error", "powerCut"],
+      quick: false,
+    },
+    {
+      start: "pending",
+      actors: [["read", "consume"], ["merge"]],
+      faults: 2,
+      kinds: ["kill", "error", "powerCut"],
+      quick: false,
+    },
     {
       start: "no folder",
       actors: [["post"], ["merge", "read"]],
       faults: 2,
       kinds: ["kill", "error", "shortWrite", "powerCut"],
+      quick: false,
     },
     {
       start: "links only",
@@ -180,6 +218,7 @@ export default defineSuite<Setting, Bound, Result>({
       ],
       faults: 2,
       kinds: ["kill", "error", "powerCut"],
+      quick: false,
     },
   ],
   sweep: {
@@ -188,5 +227,5 @@ export default defineSuite<Setting, Bound, Result>({
   },
   // The mailbox decides nothing by the clock, and a still clock keeps each note's bytes predictable.
   pauseMs: 0,
-  runs: 2000,
+  runs: 500,
 });

@@ -137,3 +137,7 @@ export const starts: Record<string, Start<Setting>> = {
     closing: ["takeOdd", "beginOdd", "publishOdd", "takeOdd", "invalidateOdd", "pruneOdd"],
   },
 };
+
+/** Null for a start that has a platform of its own. */
+export const unlessPlaced = (start: Start<Setting>, name: string): Start<Setting> | null =>
+  start.disk || name === "through the public functions" ? null : start;

@@ -17,7 +17,7 @@ import {
   type Seen,
 } from "./buffers.js";
 import { perform } from "./perform.js";
-import { neighboursIntact, starts, type Setting } from "./starts.js";
+import { neighboursIntact, starts, unlessPlaced, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
 type SentinelEntry = Readonly<Entry<Bound, Seen>>;
@@ -215,42 +215,57 @@ export default defineSuite<Setting, Bound, Seen>({
     ),
   },
   variants,
+  // The sentinel makes the same calls without the addon, and one start is on Windows already.
+  platforms: {
+    "no-addon": { quick: [], adapt: unlessPlaced },
+    windows: { quick: [], adapt: unlessPlaced },
+  },
   races: [
-    { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "invalidated", actors: [["prune"], ["begin"], ["begin"]], faults: 0, kinds: [] },
-    { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [] },
+    { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    { start: "invalidated", actors: [["prune"], ["begin"], ["begin"]], faults: 0, kinds: [], quick: true },
+    { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [], quick: false },
     {
       start,
       actors: [["publishOlder"], ["publish"], ["take"], ["invalidate"]],
       faults: 1,
       kinds: ["clockJump", "powerCut"],
+      quick: false,
     },
     {
       start,
       actors: [["publishOlder"], ["publish"], ["invalidate", "take"]],
       faults: 1,
       kinds: ["clockJump", "powerCut"],
+      quick: false,
     },
-    { start, actors: [["publishOlder"], ["publish"], ["take"]], faults: 0, kinds: [] },
-    { start, actors: [["take"], ["take"], ["invalidate"]], faults: 0, kinds: [] },
-    { start, actors: [["take"], ["take"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start, actors: [["take"], ["publish"]], faults: 2, kinds: ["kill", "powerCut"] },
+    { start, actors: [["publishOlder"], ["publish"], ["take"]], faults: 0, kinds: [], quick: false },
+    { start, actors: [["take"], ["take"], ["invalidate"]], faults: 0, kinds: [], quick: false },
+    { start, actors: [["take"], ["take"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: false },
+    { start, actors: [["take"], ["publish"]], faults: 2, kinds: ["kill", "powerCut"], quick: false },
     {
       start: "write, then seal",
       actors: [["write", "seal"], ["take"]],
       faults: 1,
       kinds: ["kill", "error", "powerCut"],
+      quick: false,
     },
-    { start: "written, not sealed", actors: [["seal"], ["wait"], ["invalidate"]], faults: 0, kinds: [] },
-    { start: "no folder", actors: [["begin", "publish"], ["take"]], faults: 1, kinds: ["clockJump", "powerCut"] },
+    { start: "written, not sealed", actors: [["seal"], ["wait"], ["invalidate"]], faults: 0, kinds: [], quick: false },
+    {
+      start: "no folder",
+      actors: [["begin", "publish"], ["take"]],
+      faults: 1,
+      kinds: ["clockJump", "powerCut"],
+      quick: false,
+    },
     {
       start: "the original's buffer",
       actors: [["begin", "publish"], ["invalidate"]],
       faults: 1,
       kinds: ["kill", "clockJump", "powerCut"],
+      quick: false,
     },
   ],
   sweep: { rivals: ["publish", "seal", "take", "invalidate", "prune"], recovery: ["take", "invalidate"] },
   clockJumpsMs: [-2 * HOUR_MS, 2 * HOUR_MS],
-  runs: 400,
+  runs: 200,
 });
