@@ -116,7 +116,8 @@ export interface Vocabulary {
   unlink: { args: { path: string }; result: void };
   symlink: { args: { text: string; path: string }; result: void };
   link: { args: { path: string; to: string }; result: void };
-  rename: { args: { path: string; to: string }; result: void };
+  /** `unique` promises that the name `path` is never used again, so that a driver may make the call twice. */
+  rename: { args: { path: string; to: string; unique?: boolean }; result: void };
   /** Fails with EEXIST where `rename` would overwrite, and with EINVAL where the filesystem cannot do it. */
   renameNoReplace: { args: { path: string; to: string }; result: void };
   /** Swaps two existing names in one step. Fails with EINVAL where the filesystem cannot do it. */

@@ -8,7 +8,7 @@ import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { builtin } from "./builtins.js";
 import { closeAsyncFrame, currentFrame, innermostOpen, isAsyncFunction, isThenable } from "./callbacks.js";
 import { finishingCalls, newFrame, runInAsyncFrame, type Frame } from "./callbacks.js";
-import { busyError, callError, unconfirmed } from "./errors.js";
+import { busyError, callError, unconfirmed, type HoldfastError } from "./errors.js";
 import { acquire, release, tryOnce, type Hold, type LockWaits } from "./holds.js";
 import { followLockWaits } from "./lock-waits.js";
 import { settingsOf, type AsyncOptions, type Settings } from "./options.js";
@@ -27,6 +27,8 @@ const ABORTED = new Failure("ECANCELED");
 const PENDING = Symbol("pending");
 
 type Outcome = { readonly value: unknown } | { readonly error: unknown };
+/** A call that was on the thread pool when a Sync function made it again. */
+type Abandoned = readonly [Call, Promise<unknown>];
 type Resume = (reply: unknown, thrown?: boolean) => void;
 
 /** What a task is waiting for. */
@@ -60,8 +62,7 @@ class Task implements Ticket {
   readonly #followers = new Map<Task, Outcome | undefined>();
   /** The followers taken last. They keep their places in the queue, so that they can be given back. */
   readonly #latest = new Set<Task>();
-  /** Syncs that we stopped waiting for. The kernel reports a failed write-back once, perhaps to one of these. */
-  readonly #abandonedSyncs: Promise<unknown>[] = [];
+  readonly #abandoned: Abandoned[] = [];
   #settle!: (outcome: Outcome | Promise<Outcome>) => void;
   #queue: Queue | undefined;
   #slot: Slot | undefined;
@@ -226,7 +227,7 @@ class Task implements Ticket {
     }
     const pooled = this.#hurried ? undefined : startPooled(call);
     if (!pooled) return now();
-    return this.#await(pooled, { hurry: () => (call.name === "fsync" && this.#abandonedSyncs.push(pooled), now()) });
+    return this.#await(pooled, { hurry: () => (this.#abandoned.push([call, pooled]), now()) });
   }
 
   #sleep(ms: number): unknown {
@@ -339,20 +340,25 @@ class Task implements Ticket {
     this.#slot?.free();
     this.#keepFollowers();
     this.#leaveQueue();
-    const unanswered =
-      "error" in outcome ? outcome : { error: this.#progress?.failure("it was left out of its batch") };
     for (const [task, own] of [[this, outcome] as const, ...this.#followers]) {
+      const ending =
+        own ?? ("error" in outcome ? outcome : { error: this.#progress?.failure("its batch left it out") });
       task.#ignoreSignal();
-      task.#settle(
-        this.#abandonedSyncs.length > 0 ? confirm(own ?? unanswered, this.#abandonedSyncs) : (own ?? unanswered),
-      );
+      task.#settle(this.#abandoned.length > 0 ? confirm(ending, this.#abandoned) : ending);
     }
   }
 }
 
-async function confirm(outcome: Outcome, syncs: readonly Promise<unknown>[]): Promise<Outcome> {
-  const loss = (await Promise.all(syncs)).find(isLoss);
-  return loss && "value" in outcome ? { error: unconfirmed(callError("fsync", loss.errno, [])) } : outcome;
+/** The pool's own reply can still contradict the outcome: a sync has lost data, or a rename has gone through. */
+async function confirm(outcome: Outcome, abandoned: readonly Abandoned[]): Promise<Outcome> {
+  for (const [{ name }, pooled] of abandoned) {
+    const reply = await pooled;
+    if (name === "fsync" && isLoss(reply) && "value" in outcome)
+      return { error: unconfirmed(callError(name, reply.errno, [])) };
+    if (name === "rename" && !reply && "error" in outcome)
+      return { error: unconfirmed(outcome.error as HoldfastError) };
+  }
+  return outcome;
 }
 
 export function run<T>(request: Request<T>, settings: Settings, signal: AbortSignal | undefined): Promise<T> {

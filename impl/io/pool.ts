@@ -9,6 +9,7 @@ import { Failure, type Call } from "../../spec/syscalls.js";
 import { fs } from "./builtins.js";
 import { toFailure } from "./node-calls.js";
 import { descriptors, inodeOf, type Descriptor } from "./platform/descriptors.js";
+import { isBurst } from "./slots.js";
 
 const SMALL_BYTES = 64 * 1024;
 
@@ -75,6 +76,8 @@ function write(fd: number, descriptor: Descriptor, bytes: Uint8Array): Promise<u
 export function startPooled(call: Call): Promise<unknown> | undefined {
   const descriptor = "fd" in call ? descriptors.get(call.fd) : undefined;
   if (call.name === "fsync") return descriptor?.how === "folder" ? syncFolder(call.fd, descriptor) : fsync(call.fd);
+  // A rename frees the blocks of the file that it replaces, which is most of the work in a burst of writes.
+  if (call.name === "rename" && call.unique && isBurst()) return pooled((done) => fs.rename(call.path, call.to, done));
   if (call.name === "read" && call.length > SMALL_BYTES) {
     const buffer = Buffer.allocUnsafe(call.length);
     return pooled<number>(

@@ -30,6 +30,8 @@ const state = shared("slots", () => ({
   nested: new Set<Applicant>(),
 }));
 
+export const isBurst = (): boolean => state.working > 1;
+
 function hasRoom(): boolean {
   if (state.taken < FEWEST_SLOTS) return true;
   return state.working < WORKING_LIMIT && state.taken < (state.limit ??= descriptorLimit() / DESCRIPTORS_PER_SLOT);

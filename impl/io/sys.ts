@@ -90,6 +90,9 @@ export const link: OnTwoPaths = (path, to, ...expected) => make({ name: "link", 
 export const rename: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected);
 /** A rename with no retry, for use inside {@link retryingWhileOpen}. */
 export const renameOnce: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected, false);
+/** For a name that is never used again. It can fail with ENOENT after it has taken effect, so stage anew on that. */
+export const renameUnique: OnTwoPaths = (path, to, ...expected) =>
+  make({ name: "rename", path, to, unique: true }, expected);
 export const exchange: OnTwoPaths = (path, to, ...expected) => make({ name: "exchange", path, to }, expected);
 export const renameNoReplace: OnTwoPaths = (path, to, ...expected) =>
   make({ name: "renameNoReplace", path, to }, expected);
