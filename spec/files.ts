@@ -99,8 +99,8 @@ export const files = {
     "FILES-9": {
       sentence: "A replaced file keeps its mode and ACL, and no staged copy is more open than the file.",
       check:
-        "From a private file, the mode of every copy is looked at after each call, and the ACL must be set on the " +
-        "staged file before it goes into place. Owners, and real ACLs as other users meet them, are left to tests.",
+        "From a private file, the mode of every copy is looked at after each call, and the ACL and the group must be set on the " +
+        "staged file before it goes into place. Both are simulated: real ones, as other users meet them, are left to tests.",
     },
   },
   crashes: [
@@ -172,6 +172,6 @@ export const files = {
     appendLocked: "A read and then a `writeAtomic`, while holding the lock.",
     hold: "A `lock`, an `isLocked` and a `release`.",
     through: "The operation calls the public function in this form, in a simulated process with the real driver.",
-    on: "What the folder or file is like: `large`, with an `acl`, or giving its bytes in a `trickle` of short reads.",
+    on: "What the folder or file is like: `large`, with an `acl`, `foreign` (another user's), or giving its bytes in a `trickle` of short reads.",
   },
 } as const satisfies Specification;

@@ -11,6 +11,7 @@ import { crowdRows, filesRows } from "./files.js";
 import { libraryRows } from "./library.js";
 import { lockRows } from "./locks.js";
 import type { Row } from "./measure.js";
+import { moduleRows } from "./module.js";
 import { sizeRows } from "./sizes.js";
 
 const GROUPS = {
@@ -20,6 +21,7 @@ const GROUPS = {
   crowd: crowdRows,
   commands: commandRows,
   checker: checkerRows,
+  module: moduleRows,
   sizes: sizeRows,
 };
 

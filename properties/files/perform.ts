@@ -4,6 +4,7 @@ import { asJson, asText } from "../../impl/files/formats.js";
 import { readFile } from "../../impl/files/read.js";
 import * as requests from "../../impl/files/requests.js";
 import type { Follower, Request } from "../../impl/io/entry.js";
+import { afterCommit } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
 import type { Content, Edit, Result } from "../../model/files.js";
 import { JSON_LIMIT_BYTES, LEASE_LIMIT_MS } from "../../spec/files.js";
@@ -67,9 +68,18 @@ function callbackOf(edit: Edit, by: Operation["by"]): (current: never) => unknow
     edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]") as unknown[]));
 }
 
+function* hasMode(path: string, mode: number): Op<boolean> {
+  return (yield* sys.stat(path)).mode === mode;
+}
+
 function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
   const [leader, ...others] = edits.map((edit) =>
-    requests.updateRequest(by === "text" ? asText : asJson, path, callbackOf(edit, by), {}),
+    requests.updateRequest(
+      by === "text" ? asText : asJson,
+      path,
+      callbackOf(edit, by),
+      by === "mode" ? { mode: 0o600 } : {},
+    ),
   );
   const settled: Updated[] = [];
   const followers = others.map(({ batch }, index) => ({
@@ -80,6 +90,7 @@ function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<
     giveBack: () => undefined,
   }));
   const own = yield* opOf(leader as Request<Updated>, followers);
+  if (by === "mode" && !(yield* afterCommit(hasMode(path, 0o600)))) return { content: MISREPORTS.mode };
   return resultOfGroup([own, ...settled]);
 }
 
@@ -110,7 +121,11 @@ function* dispatch(operation: Operation, path: string): Op<Result> {
 }
 
 /** A result that the model never gives, in place of one that hides what the operation did. */
-export const MISREPORTS = { exposed: "exposed without its ACL", guard: "unguarded, but reported as exchanged" };
+export const MISREPORTS = {
+  mode: "left with its old mode",
+  exposed: "put in place without its ACL or group",
+  guard: "unguarded, but reported as exchanged",
+};
 
 /** `flaw` changes the calls before the system sees them, for a broken variant. */
 export function* perform(operation: Operation, root: string, flaw?: Tampering): Op<Result> {

@@ -1,12 +1,11 @@
 /** The files that runs begin with, among them what recovery, other programs and release 0.1 leave. */
-import type { Start, StartFile } from "../../fuzz/suite/suite.js";
+import { EPOCH_MS, type Start, type StartFile } from "../../fuzz/suite/suite.js";
 import { sha256 } from "../../impl/files/names.js";
 import * as sys from "../../impl/io/sys.js";
 import { UNUSABLE, type Content, type State } from "../../model/files.js";
 import { holding } from "../../model/shared-file.js";
 import type { Op } from "../../spec/syscalls.js";
 import { FILE, textOf, UNUSABLE_TEXTS } from "./contents.js";
-import type { System } from "./systems.js";
 
 export const own = (suffix: string): string => `state/.holdfast.data.json.${suffix}`;
 const digest = (content: Content): string => sha256(textOf(content));
@@ -39,28 +38,36 @@ function* makePrivate(root: string): Op<void> {
   yield* sys.close(fd);
 }
 
+/** The lock file is there already, so that only the first starts spend steps on making it. */
 const containing = (content: Content, others: Record<string, StartFile> = {}): Start<State> => ({
   state: holding(content),
-  files: { [FILE]: textOf(content), ...others },
+  files: { [FILE]: textOf(content), [own("lock")]: "", ...others },
 });
-const present = containing("s");
+const used = containing("s");
 const absent = { state: holding(null) };
 
-export const CLOSING = ["read", "update", "writeLater", "read", "isLocked"];
-/** Without plain writes, nothing ignores the lock. */
-const LOCKING = ["update", "appendLocked", "read"];
+export const CLOSING = ["read", "update", "writeLater", "read"];
+const isWrite = (command: string): boolean => command.startsWith("write");
 
-/** Runs the commands, and the closing ones too, on one of the systems. */
-function on(system: System, ...commands: string[]): Pick<Start<State>, "commands" | "closing"> {
-  const there = (command: string): string => `${command}@${system}`;
-  return { commands: commands.map(there), closing: CLOSING.map(there) };
+/** The closing actor reads, and then does whichever kind of work the commands may have left unfinished. */
+function running(...commands: string[]): Pick<Start<State>, "commands" | "closing"> {
+  const system = /@(large|acl|trickle|foreign)$/.exec(commands[0] ?? "")?.[0] ?? "";
+  const closing = commands.every(isWrite)
+    ? ["read", "writeLater"]
+    : commands.some(isWrite)
+      ? CLOSING
+      : ["read", "update"];
+  return { commands, closing: closing.map((command) => command + system) };
 }
+
+/** Without plain writes, nothing ignores the lock. */
+const locking = { commands: ["update", "appendLocked", "read"], closing: [...CLOSING, "isLocked"] };
 
 /** A holder died with `s+dead` live and the save `saved` displaced. Earlier conflicts lie there, with a gap. */
 function tentative(files: Record<string, StartFile>): Start<State> {
   const conflicts = { [own("conflict-1")]: textOf("first"), [own("conflict-3")]: textOf("third") };
   return {
-    files: { [FILE]: textOf("s+dead"), ...files, ...conflicts },
+    files: { [FILE]: textOf("s+dead"), [own("lock")]: "", ...files, ...conflicts },
     state: {
       ...holding("s+dead"),
       tentative: { shows: "s+dead", hides: "saved", effects: null },
@@ -83,28 +90,36 @@ const unusable = (text: string): Start<State> => ({
 });
 
 export const starts: Record<string, Start<State>> = {
-  present,
-  "no folder": { ...absent, commands: ["write", "update"] },
-  locking: { ...present, commands: LOCKING },
+  present: { state: holding("s"), files: { [FILE]: textOf("s") } },
+  "no folder": { ...absent, ...running("write", "update") },
+  locking: { ...used, ...locking },
   "behind a link": {
     state: holding("s"),
-    files: { "real/data.json": textOf("s"), [FILE]: { symlink: "../real/data.json" } },
-    commands: ["write", "update"],
+    files: {
+      "real/data.json": textOf("s"),
+      "real/.holdfast.data.json.lock": "",
+      [FILE]: { symlink: "../real/data.json" },
+    },
+    ...running("writeStream", "updateText"),
   },
-  "no exchange": { ...absent, lacks: ["exchange", "renameNoReplace"], commands: LOCKING },
-  "no links": { ...absent, lacks: ["renameNoReplace", "link", "symlink"], commands: ["update"] },
+  "no exchange": { ...used, lacks: ["exchange", "renameNoReplace"], ...running("updateText") },
+  "no links": { ...absent, lacks: ["renameNoReplace", "link", "symlink"], ...running("updateText") },
   "not JSON": unusable(UNUSABLE_TEXTS.syntax),
   "long number": unusable(UNUSABLE_TEXTS.number),
   "repeated key": unusable(UNUSABLE_TEXTS.key),
-  neighbours: { ...containing("s", NEIGHBOURS), commands: ["writeStream", "updateText", "writeFailing"] },
-  groups: { ...present, commands: ["updateGroup", "updateUnawaited", "updateNothing"] },
-  "long prefix": { ...containing("long+s"), commands: ["writeLong", "updateText"] },
-  "short reads": { ...containing("long+s"), ...on("trickle", "update") },
-  "displaced by an update": { ...displacedByUpdate, commands: ["write", "updateNothing"] },
-  "displaced by policy": { ...displacedByPolicy, commands: ["write", "updateNothing"] },
-  "displaced, then locked": { ...displacedByPolicy, commands: ["appendLocked"] },
-  "large folder": { ...present, ...on("large", "write") },
-  "displaced in a large folder": { ...displacedByUpdate, ...on("large", "updateNothing") },
+  neighbours: { ...containing("s", NEIGHBOURS), ...running("writeStream", "writeFailing", "updateUnawaited") },
+  groups: { ...used, ...running("updateGroup", "updateMode") },
+  "long prefix": { ...containing("long+s"), ...running("writeLong@trickle", "updateText@trickle") },
+  "displaced by an update": { ...displacedByUpdate, ...running("write", "updateNothing") },
+  "displaced by policy": { ...displacedByPolicy, ...running("updateNothing", "hold") },
+  "displaced in a large folder": { ...displacedByUpdate, ...running("updateNothing@large") },
+  "large folder": { ...used, ...running("write@large") },
+  leased: {
+    ...containing("s", {
+      [`state/.holdfast.staging/.holdfast.data.json.tmp-0123456789abcdef-${EPOCH_MS + 1000}`]: '["ha',
+    }),
+    ...running("write"),
+  },
   "first release": {
     ...containing("s", {
       [own("tmp")]: '["ha',
@@ -114,11 +129,36 @@ export const starts: Record<string, Start<State>> = {
     }),
     // Without an intent, nothing shows that `swap` is not a save.
     state: { ...holding("s"), conflicts: ["unproven"] },
-    commands: ["write", "writeAsFirstRelease"],
+    commands: ["writeStream"],
   },
-  "public writes": { ...present, commands: ["write@sync", "writeStream@async"] },
-  "public updates": { ...present, commands: ["updateGroup@async", "appendLocked@sync"] },
-  "public locks": { ...present, commands: ["hold@async", "hold@sync"] },
-  "without syncs": { ...present, commands: ["updateText@process"] },
-  private: { ...containing("s", { [PRIVATE_MARK]: "" }), setup: makePrivate, ...on("acl", "write", "update") },
+  private: {
+    ...containing("s", { [PRIVATE_MARK]: "" }),
+    setup: makePrivate,
+    ...running("write@acl", "updateText@acl"),
+  },
+  "another's": { ...used, ...running("write@foreign") },
+  "public writes": { ...used, ...running("write@sync", "writeStream@async") },
+  "public updates": { ...used, ...running("updatePair@async", "appendLocked@sync") },
+  "public locks": { ...used, commands: ["hold@async", "hold@sync"], closing: ["isLocked"] },
+  "without syncs": { ...used, ...running("updateText@process") },
 };
+
+const isPublic = (command: string): boolean => /@(async|sync|process)$/.test(command);
+
+/** FILES-6 needs an exchange. Without one, nobody ignores the lock beside an update, and no save is ever displaced. */
+export function withoutExchange(start: Start<State>): Start<State> | null {
+  const { commands = ["write", "update", "updateNothing", "read"] } = start;
+  if (
+    start.state.tentative ||
+    commands.some((command) => isPublic(command) || /@(acl|foreign)$|^updateMode/.test(command))
+  )
+    return null;
+  return { ...start, commands: commands.every(isWrite) ? commands : commands.filter((command) => !isWrite(command)) };
+}
+
+/** Windows has no links, ignores letter case, and never ran release 0.1. */
+export function onWindows(start: Start<State>, name: string): Start<State> | null {
+  return ["behind a link", "neighbours", "first release", "large folder"].includes(name)
+    ? null
+    : withoutExchange(start);
+}

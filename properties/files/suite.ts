@@ -1,5 +1,5 @@
 import type { Entry } from "../../fuzz/engine/events.js";
-import { defineSuite, UsageError, type Mismatch } from "../../fuzz/suite/suite.js";
+import { defineSuite, UsageError, type Mismatch, type Race } from "../../fuzz/suite/suite.js";
 import { model, UNUSABLE, type Result, type State } from "../../model/files.js";
 import { surviving } from "../../model/shared-file.js";
 import { files } from "../../spec/files.js";
@@ -7,7 +7,7 @@ import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.j
 import { atEnd, watch } from "./audit.js";
 import type { Form, Operation } from "./operations.js";
 import { MISREPORTS, perform } from "./perform.js";
-import { CLOSING, starts } from "./starts.js";
+import { CLOSING, onWindows, starts, withoutExchange } from "./starts.js";
 import type { System } from "./systems.js";
 import { variants } from "./variants.js";
 
@@ -27,6 +27,8 @@ const COMMANDS: Record<string, (label: string) => Operation> = {
   updateText: (label) => ({ op: "update", edits: [label], by: "text" }),
   updateNothing: () => ({ op: "update", edits: [null] }),
   updateUnawaited: () => ({ op: "update", edits: [false], by: "promise" }),
+  updateMode: () => ({ op: "update", edits: [null], by: "mode" }),
+  updatePair: (label) => ({ op: "update", edits: [label, `${label}é`] }),
   updateGroup: (label) => ({ op: "update", edits: [label, false, null, `${label}é`] }),
 };
 
@@ -46,7 +48,8 @@ type Done = Readonly<Entry<Operation, Result>>;
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
   const { operation, result, expected, states, history } = mismatch;
-  if ("content" in result && result.content === MISREPORTS.exposed) return "FILES-9";
+  if ("content" in result && (result.content === MISREPORTS.exposed || result.content === MISREPORTS.mode))
+    return "FILES-9";
   if ("content" in result && result.content === MISREPORTS.guard) return "FILES-6";
   if (operation.by === "promise" || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
   if (operation.op === "writeFailing") return "FILES-1";
@@ -60,6 +63,23 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
 
 const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+"));
 const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
+
+/** These are left to `--exhaustive`. */
+const LONG_RACES: readonly Race[] = [
+  { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
+  { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "shortWrite", "powerCut"] },
+  { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
+  { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+  { start: "no folder", actors: [["update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
+  { start: "locking", actors: [["update"], ["appendLocked"], ["read"]], faults: 1, kinds: ["kill", "error", "pause"] },
+  {
+    start: "large folder",
+    actors: [["write@large"], ["write@large"]],
+    faults: 1,
+    kinds: ["kill", "error", "powerCut"],
+  },
+  { start: "groups", actors: [["updateGroup"], ["updateNothing"]], faults: 2, kinds: ["kill", "powerCut"] },
+];
 
 export default defineSuite<State, Operation, Result>({
   spec: files,
@@ -108,21 +128,42 @@ export default defineSuite<State, Operation, Result>({
     ),
   },
   variants,
-  sweep: { recovery: ["write", "update", "updateNothing", "write@large"] },
+  runs: 200,
+  sweep: {
+    rivals: ["write", "update", "appendLocked", "writeLong@trickle", "write@large"],
+    recovery: ["update", "updateNothing"],
+  },
+  platforms: {
+    "no-addon": { quick: ["no folder"], adapt: withoutExchange },
+    windows: { quick: ["no folder", "leased"], adapt: onWindows },
+  },
   races: [
-    { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
-    { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "shortWrite", "powerCut"] },
-    { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
-    { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-    { start: "no folder", actors: [["update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
     {
-      start: "locking",
-      actors: [["update"], ["appendLocked"], ["read"]],
-      faults: 1,
-      kinds: ["kill", "error", "pause"],
+      start: "present",
+      actors: [["write"], ["writeAsFirstRelease", "writeAsFirstRelease"]],
+      faults: 0,
+      kinds: [],
+      preemptions: 4,
+      quick: true,
     },
-    { start: "present", actors: [["write"], ["writeAsFirstRelease", "writeAsFirstRelease"]], faults: 0, kinds: [] },
-    { start: "present", actors: [["update"], ["updateNothing"]], faults: 1, kinds: ["powerCut"] },
-    { start: "present", actors: [["writeStream"], ["write", "write"]], faults: 0, kinds: [] },
+    { start: "present", actors: [["update"], ["write", "write"]], faults: 0, kinds: [], preemptions: 2, quick: true },
+    { start: "present", actors: [["writeStream"], ["write"]], faults: 0, kinds: [], quick: true },
+    {
+      start: "present",
+      actors: [["update"], ["updateNothing"]],
+      faults: 1,
+      kinds: ["powerCut"],
+      preemptions: 1,
+      quick: true,
+    },
+    {
+      start: "public updates",
+      actors: [["updatePair@async"], ["update"]],
+      faults: 0,
+      kinds: [],
+      preemptions: 1,
+      quick: true,
+    },
+    ...LONG_RACES.map((race) => ({ ...race, quick: false })),
   ],
 });

@@ -3,7 +3,7 @@ import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { instead, pretend, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
 
-export type System = "large" | "acl" | "trickle";
+export type System = "large" | "acl" | "trickle" | "foreign";
 
 /** As Linux stores `u::rw,u:1500:r,g::-,m::r,o::-`. */
 const ACL = Buffer.from(
@@ -11,14 +11,19 @@ const ACL = Buffer.from(
   "hex",
 );
 
-function* inLargeFolder(call: Call): Op<unknown> {
-  const reply = yield call;
-  return reply instanceof Failure || (reply as Stat).kind !== "folder" ? reply : { ...(reply as Stat), size: 2 ** 20 };
+const FOREIGN_ID = 54321;
+
+/** Makes `call`, and changes its reply. */
+export function* replying(call: Call, change: (reply: unknown) => unknown): Op<unknown> {
+  return change(yield call);
 }
+
+const restating = (call: Call, change: (stat: Stat) => Partial<Stat>): Op<unknown> =>
+  replying(call, (reply) => (reply instanceof Failure ? reply : { ...(reply as Stat), ...change(reply as Stat) }));
 
 /** What one operation did that its result must not hide. */
 export interface Findings {
-  /** It put a file in place that did not have the ACL. */
+  /** It put a file in place that did not have the old one's ACL or group. */
   exposed: boolean;
   /** It renamed over the file, where an editor's save could have been lost. */
   renamed: boolean;
@@ -26,15 +31,31 @@ export interface Findings {
 
 export function simulating(system: System | undefined, findings: Findings): Tampering {
   let hasAcl = false;
+  let hasGroup = false;
+  /** The file is another user's, and the writer may keep only its group. */
+  const foreign = (call: Call): Op<unknown> | undefined => {
+    if (call.name === "lstat") return restating(call, () => ({ uid: FOREIGN_ID, gid: FOREIGN_ID }));
+    if (call.name === "rename" && !hasGroup) findings.exposed = true;
+    if (call.name !== "fchown") return undefined;
+    hasGroup = call.uid !== FOREIGN_ID && call.gid === FOREIGN_ID;
+    return pretend(hasGroup ? undefined : new Failure("EPERM"));
+  };
   return (call) => {
     if (call.name === "rename" && call.to.endsWith("/data.json")) findings.renamed = true;
-    if (system === "large") return call.name === "stat" ? inLargeFolder(call) : undefined;
+    if (system === "large")
+      return call.name === "stat"
+        ? restating(call, ({ kind }) => (kind === "folder" ? { size: 2 ** 20 } : {}))
+        : undefined;
     if (system === "trickle")
       return call.name === "read" ? instead({ ...call, length: Math.min(call.length, 3000) }) : undefined;
+    if (system === "foreign") return foreign(call);
     if (system !== "acl") return undefined;
     if (call.name === "getxattr") return pretend(call.ifCheap ? new Failure("ENOSYS") : ACL);
     if (call.name === "open" && call.how === "create-new") hasAcl = false;
-    if (call.name === "fsetxattr") return ((hasAcl = ACL.equals(call.bytes)), pretend());
+    if (call.name === "fsetxattr") {
+      hasAcl = ACL.equals(call.bytes);
+      return replying(call, (reply) => (reply instanceof Failure && reply.errno === "ENOTSUP" ? undefined : reply));
+    }
     if ("to" in call && call.to.endsWith(FILE) && !hasAcl) findings.exposed = true;
     return undefined;
   };

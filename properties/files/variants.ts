@@ -3,11 +3,12 @@ import type { Variant } from "../../fuzz/suite/suite.js";
 import { syncFolder } from "../../impl/files/folders.js";
 import * as sys from "../../impl/io/sys.js";
 import type { Result, State } from "../../model/files.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { Failure, type Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
 import type { Operation } from "./operations.js";
 import { append, perform } from "./perform.js";
+import { replying } from "./systems.js";
 
 type Broken = Variant<State, Operation, Result>;
 
@@ -39,10 +40,6 @@ function* withFolderLock(operation: Operation, root: string): Op<Result> {
   const result = yield* perform(operation, root);
   yield* sys.rmdir(lock);
   return result;
-}
-
-function* replying(call: Call, change: (reply: unknown) => unknown): Op<unknown> {
-  return change(yield call);
 }
 
 const hiding =
@@ -273,6 +270,14 @@ export const variants: Record<string, Broken> = {
     perform: (operation, root) =>
       perform(operation, root, (call) => (call.name === "fsetxattr" ? pretend() : undefined)),
   },
+  "ignores-mode": tampered(
+    "As release 0.1, it does not set the mode if the value is unchanged.",
+    "FILES-9",
+    only(
+      ({ by }) => by === "mode",
+      (call) => (call.name === "fchmod" ? pretend() : undefined),
+    ),
+  ),
   "stages-openly": tampered(
     "It stages a private file under the usual mode, and narrows it afterwards.",
     "FILES-9",
