@@ -64,7 +64,9 @@ export function siteReport(seen: SitesSeen, sources: readonly (string | URL)[] |
   const [ran, faulted] = [seen.ran, seen.faulted].map(
     (sites) => new Set(byPath(sites).map(({ file, line }) => `${file}:${line}`)),
   ) as [Set<string>, Set<string>];
-  const roots = sources?.map(pathOf) ?? byPath(seen.ran).flatMap(({ file }) => (file.startsWith(PACKAGE) ? [] : file));
+  const roots =
+    sources?.map(pathOf) ??
+    byPath(seen.ran).flatMap(({ file }) => (file.startsWith(join(PACKAGE, "impl/")) ? [] : file));
   const sites = [...new Set(roots.flatMap(filesUnder))].sort().flatMap((file) => {
     const inFile = sitesIn(file);
     const names = namesOf(file, inFile);

@@ -14,10 +14,15 @@ const sites = new WeakMap<Call, string>();
 /** By file, and then by position in it. Null for a frame inside `sys` itself. */
 const known = new Map<string, Map<number, string> | null>();
 
+/** How stacks were formatted before we stepped in. A test runner that compiles its files maps their lines there. */
+let format: typeof Error.prepareStackTrace;
+
 function describe(file: string, frame: NodeJS.CallSite): string {
   const [line, column] = [frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
   const entry = findSourceMap(file)?.findEntry(line - 1, column - 1);
-  return `${file}:${entry && "originalLine" in entry ? entry.originalLine + 1 : line}`;
+  if (entry && "originalLine" in entry) return `${file}:${entry.originalLine + 1}`;
+  const mapped = /:(\d+):\d+\)?\s*$/.exec(String(format?.(new Error(), [frame])))?.[1];
+  return `${file}:${mapped ?? line}`;
 }
 
 function siteIn(_error: Error, frames: NodeJS.CallSite[]): string | undefined {
@@ -30,13 +35,14 @@ function siteIn(_error: Error, frames: NodeJS.CallSite[]): string | undefined {
 }
 
 function note(call: Call): void {
-  const { prepareStackTrace, stackTraceLimit } = Error;
+  const { stackTraceLimit } = Error;
+  format = Error.prepareStackTrace;
   const holder: { stack?: string } = {};
   Error.prepareStackTrace = siteIn;
   Error.stackTraceLimit = FRAMES;
   Error.captureStackTrace(holder, note);
   if (holder.stack !== undefined) sites.set(call, holder.stack);
-  Error.prepareStackTrace = prepareStackTrace;
+  Error.prepareStackTrace = format;
   Error.stackTraceLimit = stackTraceLimit;
 }
 
