@@ -20,7 +20,10 @@ const ACL = "system.posix_acl_access";
 const NO_ACL = ["ENODATA", "ENOTSUP"] as const;
 /** How a filesystem without owners or modes, or a caller without the right, is refused. */
 const REFUSALS = ["EPERM", "EINVAL"] as const;
-const [OWNER, GROUP, MASK, OTHERS] = [0x01, 0x04, 0x10, 0x20];
+const OWNER = 0x01;
+const GROUP = 0x04;
+const MASK = 0x10;
+const OTHERS = 0x20;
 
 const groupBits = (mode: number): number => (mode >> 3) & 7;
 const otherBits = (mode: number): number => mode & 7;
@@ -28,13 +31,13 @@ const otherBits = (mode: number): number => mode & 7;
 /** An ACL's mask shows as the group bits. If they equal everyone's, no entry of it grants anything more. */
 const mayGrantByAcl = (mode: number): boolean => groupBits(mode) !== 0 && groupBits(mode) !== otherBits(mode);
 
-function aclError(path: string | undefined, problem: string): HoldfastError {
-  const advice = "install the optional package koffi, or remove the ACL with setfacl";
-  return new HoldfastError("unsupported", `${problem}, so the write could give somebody access: ${advice}`, {
-    path,
-    errno: "ENOSYS",
-  });
-}
+/** The errno makes the caller name the file. */
+const aclError = (path?: string): HoldfastError =>
+  new HoldfastError(
+    "unsupported",
+    `${path ?? "its folder"} may have an ACL, which needs the package koffi: install that, or remove the ACL`,
+    { path, errno: "ENOSYS" },
+  );
 
 /** What the file that replaces `path` should get: what `old` has, unless `overrides` says otherwise. */
 export function* keptAttributes(path: string, old: Stat | null, overrides: Attributes = {}): Op<Attributes> {
@@ -43,7 +46,7 @@ export function* keptAttributes(path: string, old: Stat | null, overrides: Attri
   const { mode = old.mode, uid = old.uid, gid = old.gid, insistOnOwner } = overrides;
   const matters = mayGrantByAcl(old.mode) || mayGrantByAcl(mode);
   const found = yield* (matters ? sys.getxattr : sys.getxattrIfCheap)(path, ACL, ...NO_ACL, "ENOSYS", "ENOENT");
-  if (found === "ENOSYS" && matters) throw aclError(path, `${path} may have an ACL, which cannot be copied`);
+  if (found === "ENOSYS" && matters) throw aclError(path);
   const acl = typeof found !== "string" ? found : found === "ENODATA" || found === "ENOENT" ? null : undefined;
   return { mode, uid, gid, insistOnOwner, insistOnMode: true, acl };
 }
@@ -69,23 +72,21 @@ function narrowed(mode: number): number {
   return (mode & ~0o77) | (common << 3) | common;
 }
 
-/** `acl` with the bits of `mode`, so that setting it opens the file no wider than it will end. */
-function fitted(acl: Uint8Array, mode: number, groupKept: boolean): { acl: Uint8Array; mode: number } {
-  // A version of four bytes, then entries of eight: a tag, permissions and an id.
-  const bytes = Buffer.from(acl);
-  const offsets = Array.from({ length: (bytes.length - 4) >> 3 }, (_, index) => 4 + 8 * index);
-  const find = (tag: number): number | undefined => offsets.find((offset) => bytes.readUInt16LE(offset) === tag);
-  const set = (tag: number, bits: number): void => {
-    const offset = find(tag);
-    if (offset !== undefined) bytes.writeUInt16LE(bits, offset + 2);
-  };
-  const group = bytes.readUInt16LE((find(GROUP) ?? 0) + 2);
-  const others = groupKept ? otherBits(mode) : otherBits(mode) & group & groupBits(mode);
-  if (!groupKept) set(GROUP, others);
-  set(OWNER, (mode >> 6) & 7);
-  set(MASK, groupBits(mode));
-  set(OTHERS, others);
-  return { acl: bytes, mode: (mode & ~0o7) | others };
+/**
+ * Sets the bits of `mode` in `acl`, so that it opens the file no wider than it will end. With another group, the group
+ * and others each get only what both had. Returns the mode that goes with it.
+ */
+function fit(acl: Buffer, mode: number, groupKept: boolean): number {
+  let others = otherBits(mode);
+  // A version of four bytes, then entries of eight, sorted by tag: a tag, permissions and an id, in little-endian order.
+  for (let at = 4; at < acl.length; at += 8) {
+    const tag = acl[at];
+    if (tag === OWNER) acl[at + 2] = (mode >> 6) & 7;
+    if (tag === GROUP && !groupKept) acl[at + 2] = others &= acl.readUInt8(at + 2) & groupBits(mode);
+    if (tag === MASK) acl[at + 2] = groupBits(mode);
+    if (tag === OTHERS) acl[at + 2] = others;
+  }
+  return (mode & ~0o7) | others;
 }
 
 /** Gives a new, empty file its owner and ACL. Returns the mode that it should get once it is written. */
@@ -97,14 +98,15 @@ export function* setAccess(fd: number, fresh: Stat, attributes: Attributes): Op<
   // Set-id bits would now lend the writer's own identity to whoever runs the file.
   const [mode, groupKept] = [kept === "all" ? attributes.mode : attributes.mode & ~0o6000, kept !== "none"];
   if (acl) {
-    const fit = fitted(acl, mode, groupKept);
-    yield* sys.fsetxattr(fd, ACL, fit.acl);
-    return fit.mode;
+    const bytes = Buffer.from(acl);
+    const fitted = fit(bytes, mode, groupKept);
+    yield* sys.fsetxattr(fd, ACL, bytes);
+    return fitted;
   }
   if (acl === null) {
     // Otherwise the users that the folder's default ACL names would get the file's group bits.
     const refusal = yield* sys.fremovexattr(fd, ACL, ...NO_ACL, "ENOSYS");
-    if (refusal === "ENOSYS") throw aclError(undefined, "its folder has a default ACL, which cannot be left out");
+    if (refusal === "ENOSYS") throw aclError();
   }
   return groupKept ? mode : narrowed(mode);
 }

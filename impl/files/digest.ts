@@ -1,5 +1,6 @@
 /** Tells contents apart by SHA-256, reading a file in chunks so that its size does not matter. */
 import type { Op } from "../../spec/syscalls.js";
+import { builtin } from "../io/builtins.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
 import { sha256 } from "./names.js";
@@ -13,7 +14,7 @@ function* digestOpenFile(fd: number, expectedSize: number): Op<string> {
   // One byte more than expected shows a file that has grown, and spares a second read of one that has not.
   let chunk = yield* sys.read(fd, Math.min(expectedSize + 1, CHUNK_BYTES), 0);
   if (chunk.length === expectedSize && expectedSize < CHUNK_BYTES) return sha256(chunk);
-  const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
+  const hash = builtin("node:crypto").createHash("sha256");
   for (let position = 0; chunk.length > 0; chunk = yield* sys.read(fd, CHUNK_BYTES, position)) {
     hash.update(chunk);
     position += chunk.length;

@@ -11,14 +11,14 @@
 import { RECORD_LIMIT_BYTES } from "../../spec/files/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../io/builtins.js";
-import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
+import { afterCommit, bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { keptAttributes, type Attributes } from "./attributes.js";
 import { digestAt } from "./digest.js";
 import { syncFolder } from "./folders.js";
 import { progressOf, publish, settle, type Guard, type Outcome } from "./guard.js";
 import { beside, sha256 } from "./names.js";
-import { exists, readFile, requireWithin, type FileContent } from "./read.js";
+import { exists, readRecord, requireWithin, type FileContent } from "./read.js";
 import { committedNote, isCommitted } from "./transaction.js";
 import { discardingOnError, stageAt } from "./write.js";
 
@@ -45,25 +45,12 @@ const journalPath = (path: string): string => beside(path, "journal");
 const stagedPath = (path: string): string => beside(path, "merged");
 const scratchPath = (path: string): string => beside(path, "record");
 
-function changeIn(bytes: Uint8Array): Change | null {
-  try {
-    const { change } = JSON.parse(Buffer.from(bytes).toString()) as { change: Change };
-    const isDigest = (value: unknown): boolean => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
-    return (change.base === null || isDigest(change.base)) && isDigest(change.next) ? change : null;
-  } catch {
-    return null;
-  }
-}
+const DIGEST = /^[0-9a-f]{64}$/;
 
-function* readJournal(path: string): Op<Change | null> {
-  const journal = journalPath(path);
-  const file = yield* readFile(journal, RECORD_LIMIT_BYTES);
-  const change = file && changeIn(file.bytes);
-  if (file === null || change !== null) return change;
-  const advice = `Compare ${stagedPath(path)}, if it exists, with ${path}, and then move both of ours away`;
-  throw new HoldfastError("invalid-json", `${journal} is damaged, or from a later release. ${advice}`, {
-    path: journal,
-  });
+function* readJournal(path: string): Op<Change | undefined> {
+  const isWhole = ({ change: { base, next } }: { change: Change }): boolean =>
+    (base === null || DIGEST.test(base)) && DIGEST.test(next);
+  return (yield* readRecord(journalPath(path), RECORD_LIMIT_BYTES, isWhole))?.change;
 }
 
 function* cleanUp(path: string): Op<void> {
@@ -97,7 +84,7 @@ function* isPublishable(path: string, { base, next }: Change): Op<boolean> {
 
 /** Ends a change that was prepared and not concluded, whoever prepared it. With `forward` false it is never made. */
 export function* recoverJournal(path: string, forward = true): Op<void> {
-  const change = (yield* exists(journalPath(path))) ? yield* readJournal(path) : null;
+  const change = yield* readJournal(path);
   if (change && forward && (yield* isCommitted(path)) && (yield* isPublishable(path, change))) {
     yield* publish(stagedPath(path), path, change.base);
   }
@@ -117,7 +104,7 @@ export interface Foreseen {
 /** What {@link recoverJournal} would leave, found without a write. */
 export function* foreseeJournal(path: string): Op<Foreseen> {
   const change = yield* readJournal(path);
-  if (change === null) return { record: recordPath(path), source: path, interrupted: false };
+  if (change === undefined) return { record: recordPath(path), source: path, interrupted: false };
   if ((yield* committedNote(path)) && (yield* isPublishable(path, change))) {
     return { record: journalPath(path), source: stagedPath(path), interrupted: true };
   }

@@ -2,13 +2,16 @@
 import { JSON_LIMIT_BYTES } from "../../spec/files/limits.js";
 import { invalidJson, scanJson } from "./json-scanner.js";
 import { decodeJson } from "./json-syntax.js";
-import { requireJson, tooLarge } from "./json-value.js";
+import { requireJson } from "./json-value.js";
+import { requireWithin } from "./read.js";
 
 export interface Layout {
-  readonly byteOrderMark: boolean;
+  /** A byte-order mark, or nothing. */
+  readonly start: string;
   readonly indent: string;
   readonly newline: string;
-  readonly finalNewline: boolean;
+  /** A final line feed, or nothing. */
+  readonly end: string;
 }
 
 export interface JsonDocument {
@@ -18,16 +21,16 @@ export interface JsonDocument {
   readonly unchanged: string;
 }
 
-export const NEW_FILE_LAYOUT: Layout = { byteOrderMark: false, indent: "  ", newline: "\n", finalNewline: true };
+const NEW_FILE_LAYOUT: Layout = { start: "", indent: "  ", newline: "\n", end: "\n" };
 
 function layoutOf(bytes: Uint8Array, text: string): Layout {
   const body = text.trim();
   const showsNoLayout = body.length <= 2 || !"[{".includes(body.charAt(0));
   return {
-    byteOrderMark: bytes[0] === 0xef,
+    start: bytes[0] === 0xef ? "\uFEFF" : "",
     indent: /\n([ \t]+)[^ \t\r\n]/.exec(body)?.[1] ?? (showsNoLayout || body.includes("\n") ? "  " : ""),
     newline: text.includes("\r\n") ? "\r\n" : "\n",
-    finalNewline: text.endsWith("\n"),
+    end: text.endsWith("\n") ? "\n" : "",
   };
 }
 
@@ -69,9 +72,9 @@ export function formatDocument(path: string, value: unknown, old: JsonDocument |
   const indents = requireJson(path, value, JSON_LIMIT_BYTES);
   const compact = JSON.stringify(value);
   if (compact === old?.unchanged) return null;
-  const { byteOrderMark, indent, newline, finalNewline } = old?.layout ?? NEW_FILE_LAYOUT;
+  const { start, indent, newline, end } = old?.layout ?? NEW_FILE_LAYOUT;
   // Indentation grows with depth times length, so a small file can need gigabytes of it.
-  if (compact.length + indents * indent.slice(0, 10).length > JSON_LIMIT_BYTES) throw tooLarge(path, JSON_LIMIT_BYTES);
-  const json = (indent === "" ? compact : JSON.stringify(value, null, indent)) + (finalNewline ? "\n" : "");
-  return Buffer.from((byteOrderMark ? "\uFEFF" : "") + (newline === "\n" ? json : json.replaceAll("\n", newline)));
+  requireWithin(path, compact.length + indents * Math.min(indent.length, 10), JSON_LIMIT_BYTES);
+  const json = (indent === "" ? compact : JSON.stringify(value, null, indent)) + end;
+  return Buffer.from(start + (newline === "\n" ? json : json.replaceAll("\n", newline)));
 }

@@ -1,6 +1,6 @@
 /** Strict JSON read with care: errors give a line and column, and nesting is bounded before anything recurses. */
-import { HoldfastError } from "../io/errors.js";
 import { DEPTH_LIMIT, invalidJson, scanJson } from "./json-scanner.js";
+import { refusal } from "./refusal.js";
 
 export { DEPTH_LIMIT, invalidJson };
 
@@ -19,7 +19,7 @@ export function decodeText(bytes: Uint8Array): string | null {
 export function decodeJson(path: string, bytes: Uint8Array): string {
   const text = decodeText(bytes);
   if (text !== null) return text;
-  throw new HoldfastError("invalid-json", `${path} is not UTF-8 text. Nothing was changed.`, { path });
+  throw refusal("invalid-json", path, "is not UTF-8 text. Nothing was changed.");
 }
 
 /** Parses strict JSON. `path` names the text in errors. */

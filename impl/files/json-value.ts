@@ -1,18 +1,19 @@
 /** Checks a value before it is written: JSON must keep all of it, and its text must be within the limit. */
-import { badInput, HoldfastError } from "../io/errors.js";
+import { badInput, type HoldfastError } from "../io/errors.js";
 import { DEPTH_LIMIT } from "./json-scanner.js";
+import { requireWithin } from "./read.js";
 
 const INVALID_DATE = Symbol();
 
+const tagOf = (value: object): string => ({}).toString.call(value).slice(8, -1);
 const withArticle = (name: string): string => `${/^[aeio]/i.test(name) ? "an" : "a"} ${name}`;
 
 /** Names an object that `JSON.stringify` would write as `{}` or otherwise spoil. Null for any other. */
 function spoiledKind(value: object): string | null {
   if (typeof (value as { then?: unknown }).then === "function") return "a promise (is an await missing?)";
-  const tag = Object.prototype.toString.call(value).slice(8, -1);
+  const tag = tagOf(value);
   if (tag === "Object" || tag === "Array") return null;
-  const isIterable = Symbol.iterator in value || Symbol.asyncIterator in value;
-  return tag === "Error" || isIterable || Object.keys(value).length === 0 ? withArticle(tag) : null;
+  return tag === "Error" || Symbol.iterator in value || Object.keys(value).length === 0 ? withArticle(tag) : null;
 }
 
 /** What `JSON.stringify` writes in the place of `value`. */
@@ -21,7 +22,7 @@ function written(value: unknown, key: string | number): unknown {
   if (value instanceof Number || value instanceof String || value instanceof Boolean) return value.valueOf();
   if (!("toJSON" in value) || typeof value.toJSON !== "function") return value;
   const replacement: unknown = value.toJSON(String(key));
-  return replacement === null && Object.prototype.toString.call(value) === "[object Date]" ? INVALID_DATE : replacement;
+  return replacement === null && tagOf(value) === "Date" ? INVALID_DATE : replacement;
 }
 
 function scalarProblem(value: unknown): string | null {
@@ -29,9 +30,6 @@ function scalarProblem(value: unknown): string | null {
   if (typeof value === "number") return Number.isFinite(value) ? null : String(value);
   return value === undefined ? "undefined" : value === INVALID_DATE ? "an invalid Date" : withArticle(typeof value);
 }
-
-const placeOf = (keys: readonly (string | number)[]): string =>
-  keys.length === 0 ? "" : ` at ${JSON.stringify(keys.slice(0, 8)).slice(0, 200)}`;
 
 /**
  * Fails with `bad-input` at the first part that JSON would drop or alter. An undefined property counts as deleted.
@@ -42,14 +40,14 @@ export function requireJson(path: string, root: unknown, limit: number): number 
   let leastLength = 0;
   let indents = 0;
   const refuse = (problem: string): HoldfastError =>
-    badInput(`the update of ${path} gave ${problem}${placeOf(keys)}, which is not JSON`, path);
+    badInput(`the update of ${path} gave ${problem} at ${JSON.stringify(keys).slice(0, 200)}, which is not JSON`, path);
 
   function visit(given: unknown, key: string | number): void {
     const value = written(given, key);
     indents += keys.length;
     leastLength += 1 + (typeof value === "string" ? value.length : 0) + (typeof key === "string" ? key.length : 0);
     // One object may stand in many places, so the text can be far larger than the value.
-    if (leastLength > limit) throw tooLarge(path, limit);
+    requireWithin(path, leastLength, limit);
     const isContainer = typeof value === "object" && value !== null;
     const problem = isContainer ? spoiledKind(value) : scalarProblem(value);
     if (problem !== null) throw refuse(problem);
@@ -68,8 +66,4 @@ export function requireJson(path: string, root: unknown, limit: number): number 
   if (root === undefined) throw badInput(`the update of ${path} returned nothing: return the new value`, path);
   visit(root, "");
   return indents;
-}
-
-export function tooLarge(path: string, limit: number): HoldfastError {
-  return new HoldfastError("too-large", `${path}: the new content would be over the limit of ${limit} bytes`, { path });
 }

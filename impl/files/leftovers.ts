@@ -1,4 +1,4 @@
-/** Finds our own files beside a target. One listing shows them all, but a large folder is never listed as a matter of course. */
+/** Finds our own files beside a target: by one listing in a small folder, and name by name in a large one. */
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { basename, dirname } from "../io/builtins.js";
 import * as sys from "../io/sys.js";
@@ -10,7 +10,7 @@ const SMALL_FOLDER_BYTES = 4096;
 /** In a large folder, conflict files are looked for until this many numbers in a row are free. */
 const CONFLICT_GAP = 8;
 const OURS = ".holdfast.";
-const CONFLICT = /^conflict-([1-9]\d{0,8})$/;
+const CONFLICT = /^conflict-(\d{1,5})$/;
 
 /** Windows gives every folder the size 0, which says nothing. */
 export const isWithin = (folder: Stat, bytes: number): boolean => folder.size > 0 && folder.size <= bytes;
@@ -44,23 +44,14 @@ export function* listSuffixesIfFew(path: string): Op<string[] | null> {
 
 const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
 
-function* probeConflicts(path: string): Op<string[]> {
-  const found: string[] = [];
-  for (let number = 1, last = 0; number <= last + CONFLICT_GAP; number++) {
-    if (!(yield* exists(conflictPath(path, number)))) continue;
-    found.push(conflictPath(path, number));
-    last = number;
-  }
-  return found;
-}
-
 /** The conflict files of `path`, given what {@link listSuffixesIfFew} found. */
 export function* conflictsAmong(path: string, suffixes: readonly string[] | null): Op<string[]> {
-  if (suffixes === null) return yield* probeConflicts(path);
-  const numbers = new Set(suffixes.flatMap((suffix) => CONFLICT.exec(suffix)?.slice(1).map(Number) ?? []));
+  const hinted = suffixes?.map((suffix) => Number(CONFLICT.exec(suffix)?.[1] ?? 0));
   const found: string[] = [];
-  for (const number of [...numbers].sort((one, other) => one - other)) {
-    if (yield* exists(conflictPath(path, number))) found.push(conflictPath(path, number));
+  for (let number = 1, last = hinted ? Math.max(0, ...hinted) : CONFLICT_GAP; number <= last; number++) {
+    if (hinted?.includes(number) === false || !(yield* exists(conflictPath(path, number)))) continue;
+    found.push(conflictPath(path, number));
+    if (!hinted) last = number + CONFLICT_GAP;
   }
   return found;
 }

@@ -2,6 +2,7 @@ import type { Kind, Op, Stat } from "../../spec/syscalls.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
+import { refusal } from "./refusal.js";
 
 export interface FileContent {
   readonly bytes: Uint8Array;
@@ -16,7 +17,7 @@ const KIND_NAMES: Readonly<Record<Exclude<Kind, "file">, string>> = {
 
 export function requireFile(path: string, { kind }: Stat): void {
   if (kind === "file") return;
-  throw new HoldfastError("not-a-file", `${path} is ${KIND_NAMES[kind]}, not a regular file: move it away`, { path });
+  throw refusal("not-a-file", path, `is ${KIND_NAMES[kind]}, not a regular file: move it away`);
 }
 
 export function requireWithin(path: string, size: number, limit: number): void {
@@ -50,4 +51,17 @@ export function* readFile(path: string, limit: number): Op<FileContent | null> {
 
 export function* exists(path: string): Op<boolean> {
   return (yield* sys.lstat(path, "ENOENT")) !== "ENOENT";
+}
+
+/** Reads a JSON record of our own, or gives null if there is none. `isWhole` may throw on a wrong shape. */
+export function* readRecord<T>(path: string, limit: number, isWhole: (record: T) => boolean): Op<T | null> {
+  const file = (yield* exists(path)) ? yield* readFile(path, limit) : null;
+  try {
+    const record = file && (JSON.parse(Buffer.from(file.bytes).toString()) as T);
+    if (file === null || isWhole(record as T)) return record;
+  } catch {
+    // Reported below, like any other record that cannot be used.
+  }
+  const problem = "records an unfinished change, but is damaged or from a later release: upgrade, or move it away";
+  throw refusal("unsupported", path, problem);
 }

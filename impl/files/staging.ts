@@ -29,10 +29,7 @@ const STICKY = 0o1000;
 const STAGED_SUFFIX = /^tmp-[0-9a-f]{16}(?:-(\d+))?$/;
 const OVERFLOW_NAME = /^\.holdfast\.[0-9a-f]{16}$/;
 
-export interface Staged {
-  readonly path: string;
-  readonly fd: number;
-}
+export type Staged = readonly [path: string, fd: number];
 
 /** Steps that each remove one thing which another writer left. They have not begun. */
 export type CleanUp = Op<unknown>[];
@@ -111,18 +108,18 @@ function* createInSubfolder(target: string, folder: Stat, suffix: string, mode: 
   }
   const path = beside(twinOf(target), suffix);
   const fd = yield* sys.create(path, "create-new", mode, "ENOENT", "EACCES", "ENOTDIR", "EPERM");
-  return typeof fd === "number" ? { path, fd } : null;
+  return typeof fd === "number" ? [path, fd] : null;
 }
 
 /** Makes a new, empty file on the filesystem of `target`, without waiting for any other writer. */
-export function* createStaged(target: string, folder: Stat, mode: number, leaseUntil: number | null): Op<Staged> {
-  const suffix = `tmp-${yield* sys.random()}${leaseUntil === null ? "" : `-${leaseUntil}`}`;
+export function* createStaged(target: string, folder: Stat, mode: number, leaseUntil?: number): Op<Staged> {
+  const suffix = `tmp-${yield* sys.random()}${leaseUntil ? `-${Math.ceil(leaseUntil)}` : ""}`;
   for (let attempt = 0; usesSubfolder(folder) && attempt < SUBFOLDER_ATTEMPT_LIMIT; attempt++) {
     const staged = yield* createInSubfolder(target, folder, suffix, mode);
     if (staged) return staged;
   }
   const path = beside(target, suffix);
-  return { path, fd: yield* sys.create(path, "create-new", mode) };
+  return [path, yield* sys.create(path, "create-new", mode)];
 }
 
 /** DISK-5: otherwise a power cut could leave a file that we moved out of the subfolder under its staged name too. */

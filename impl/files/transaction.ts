@@ -5,13 +5,13 @@
  */
 import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../io/builtins.js";
-import { bestEffort, HoldfastError } from "../io/errors.js";
+import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { closing } from "./descriptors.js";
 import { syncFolder } from "./folders.js";
 import { lockPathOf } from "./lock.js";
 import { beside } from "./names.js";
-import { exists, readFile } from "./read.js";
+import { readRecord } from "./read.js";
 
 export const NOTE_LIMIT_BYTES = 64 * 1024 * 1024;
 
@@ -26,18 +26,12 @@ export interface TransactionNote {
 
 export const notePath = (path: string): string => beside(path, "install");
 
-export function* readNote(path: string): Op<TransactionNote | null> {
-  const file = (yield* exists(notePath(path))) ? yield* readFile(notePath(path), NOTE_LIMIT_BYTES) : null;
-  if (file === null) return null;
-  try {
-    const note = JSON.parse(Buffer.from(file.bytes).toString()) as TransactionNote;
-    if (note.version === 1 && note.files.length > 0 && note.files.every((one) => typeof one === "string")) return note;
-  } catch {
-    // Reported below, like any other note that cannot be used.
-  }
-  const problem = "records an unfinished install, but is damaged or from a later release: upgrade, or move it away";
-  throw new HoldfastError("unsupported", `${notePath(path)} ${problem}`, { path });
-}
+export const readNote = (path: string): Op<TransactionNote | null> =>
+  readRecord<TransactionNote>(
+    notePath(path),
+    NOTE_LIMIT_BYTES,
+    ({ version, files }) => version === 1 && files.length > 0 && files.every((one) => typeof one === "string"),
+  );
 
 /** The note beside `path`, if its change is committed. */
 export function* committedNote(path: string): Op<TransactionNote | null> {

@@ -5,7 +5,7 @@
 import { JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../io/builtins.js";
-import { afterCommit, HoldfastError } from "../io/errors.js";
+import { afterCommit } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { setMode, setOwner, type Attributes } from "./attributes.js";
 import { closing } from "./descriptors.js";
@@ -16,6 +16,7 @@ import { listConflicts } from "./leftovers.js";
 import { lockedTarget } from "./lock.js";
 import { readFile, requireFile, requireWithin } from "./read.js";
 import { recoverAll } from "./recovery.js";
+import { refusal } from "./refusal.js";
 import { bestGuard, replaceUnlessChanged } from "./replace.js";
 import { resolveTarget, type Target } from "./target.js";
 
@@ -112,7 +113,7 @@ function* commitLocked(path: string, group: Group, attempts: { left: number }): 
     if (outcome === "committed" || outcome === "overtaken") return { path, applied, wrote: true, conflicts, guard };
     if ((yield* resolveTarget(path)).path !== path) return null;
   }
-  throw new HoldfastError("busy", `${path} keeps being saved by a program that takes no lock: try again`, { path });
+  throw refusal("busy", path, "keeps being saved by a program that takes no lock: try again");
 }
 
 function requireFileOrNone({ path, stat }: Target): void {

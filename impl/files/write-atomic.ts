@@ -2,15 +2,16 @@
 import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../io/builtins.js";
-import { afterCommit, bestEffort, HoldfastError, naming } from "../io/errors.js";
+import { afterCommit, naming } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { keptAttributes, stagingMode, type Attributes } from "./attributes.js";
 import { CHUNK_BYTES } from "./digest.js";
 import { makeFolder, syncFolder } from "./folders.js";
 import { requireFile } from "./read.js";
-import { cleanUp, createStaged, planCleanUp, syncSubfolder, usesSubfolder, type Staged } from "./staging.js";
+import { refusal } from "./refusal.js";
+import { cleanUp, createStaged, planCleanUp, syncSubfolder, usesSubfolder } from "./staging.js";
 import { resolveTarget } from "./target.js";
-import { fillNew, writeAll, type Source } from "./write.js";
+import { discardingOnError, fillNew, writeAll, type Source } from "./write.js";
 
 /** Gives the next part of a content that can be read only once, or null at its end. */
 export type Chunks = () => Op<Uint8Array | null>;
@@ -28,39 +29,43 @@ function* copy(from: number, to: number): Op<void> {
   }
 }
 
-function* closeAll(open: Set<number>, except?: number): Op<void> {
-  for (const fd of open) if (fd !== except && open.delete(fd)) yield* sys.close(fd);
-}
-
 /** Stages `data` and renames it to `path`, again if another writer's clean-up removed the staged file. */
 function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, attributes: Attributes): Op<void> {
   const isStream = typeof data === "function";
   let source: Source = isStream ? (fd) => drain(data, fd) : data;
   // A stream cannot be read again, but a descriptor keeps the bytes of a removed file.
   const keepsOpen = isStream && (yield* sys.can("replaceOpenFiles"));
-  let staged: Staged | undefined;
-  const open = new Set<number>();
+  const open: number[] = [];
+  function* closeAllBut(newest: number): Op<void> {
+    for (const fd of open.splice(0, open.length - newest)) yield* sys.close(fd);
+  }
+  /** False if the staged file was gone. */
+  function* commit(staged: string, fd: number): Op<boolean> {
+    open.push(fd);
+    yield* fillNew(fd, source, attributes);
+    yield* closeAllBut(keepsOpen ? 1 : 0);
+    if (keepsOpen) source = (to) => copy(fd, to);
+    // Commit point: readers see the new content from here on.
+    return !(yield* sys.renameUnique(staged, path, "ENOENT"));
+  }
+  function* attempt(leaseUntil?: number): Op<boolean> {
+    const [staged, fd] = yield* createStaged(path, folder, stagingMode(attributes), leaseUntil);
+    return yield* discardingOnError(staged, commit(staged, fd));
+  }
   try {
-    for (let attempt = 0, leaseUntil: number | null = null; attempt < WRITE_ATTEMPT_LIMIT; attempt++) {
-      const began = attempt > 0 ? yield* sys.monotonic() : null;
-      const { fd } = (staged = yield* createStaged(path, folder, stagingMode(attributes), leaseUntil));
-      open.add(fd);
-      yield* fillNew(fd, source, attributes);
-      yield* closeAll(open, keepsOpen ? fd : undefined);
-      // Commit point: readers see the new content from here on.
-      if ((yield* sys.rename(staged.path, path, "ENOENT")) === undefined) return yield* closeAll(open);
-      if (keepsOpen) source = (to) => copy(fd, to);
-      else if (isStream) break;
-      const tookMs = began === null ? 0 : (yield* sys.monotonic()) - began;
-      leaseUntil = Math.ceil((yield* sys.now()) + Math.min(2 ** attempt * Math.max(tookMs, 10), LEASE_LIMIT_MS));
+    if (yield* attempt()) return;
+    for (let count = 1, tookMs = 0; count < WRITE_ATTEMPT_LIMIT && (keepsOpen || !isStream); count++) {
+      const began = yield* sys.now();
+      const leaseMs = Math.min(2 ** count * Math.max(tookMs, 5), LEASE_LIMIT_MS);
+      // In rare cases a rename takes effect and still reports ENOENT, so a failure from here on is `unconfirmed`.
+      if (yield* afterCommit(attempt(began + leaseMs))) return;
+      tookMs = (yield* sys.now()) - began;
     }
-    throw new HoldfastError("busy", `${path} was not written, since other writers of it got in the way: try again`, {
-      path,
-    });
+    throw refusal("busy", path, "kept being written by others: try again");
   } catch (error) {
-    yield* closeAll(open);
-    if (staged) yield* bestEffort(sys.unlink(staged.path, "ENOENT"));
     throw naming(path, error);
+  } finally {
+    yield* closeAllBut(0);
   }
 }
 
@@ -77,7 +82,7 @@ export function* writeAtomic(path: string, data: Uint8Array | Chunks, overrides:
   else requireFile(target.path, target.stat);
   const attributes = yield* keptAttributes(target.path, target.stat, overrides);
   const folder = yield* sys.stat(dirname(target.path));
-  // Leftovers are found before our write and removed after it, so a live writer loses its file only if we overtake it entirely.
+  // Found before our write and removed after it, so a live writer loses its file only if we overtake it entirely.
   const leftovers = yield* planCleanUp(target.path, folder);
   try {
     yield* stageAndRename(target.path, folder, data, attributes);
