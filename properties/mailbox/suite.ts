@@ -45,7 +45,10 @@ const isNeighbours = (note: Note | null | undefined): boolean => /^n\d/.test(not
 function blame({ operation, result, expected, history, states }: Mismatch<Setting, Bound, Result>): string {
   if (result.note === TORN) return "MAILBOX-8";
   if (isNeighbours(result.note) || (states[0]?.neighbours && result.reason === "changed")) return "MAILBOX-10";
-  if (operation.op === "list") return "MAILBOX-12";
+  const isConsumed = (note: Note | null | undefined): boolean =>
+    states.every(({ receipts }) => receipts.some((receipt) => receipt.note === note));
+  if (operation.op === "read" && isConsumed(result.note)) return "MAILBOX-1";
+  if (operation.op === "list") return result.listed && isConsumed("s") ? "MAILBOX-1" : "MAILBOX-12";
   if (operation.op === "wait" && expected.some(({ note }) => note === result.note)) return "MAILBOX-11";
   if (operation.op === "prune" || (operation.op === "receipt" && history.some(is("prune")))) return "MAILBOX-13";
   if (operation.op === "receipt") return "MAILBOX-5";
@@ -156,7 +159,13 @@ export default defineSuite<Setting, Bound, Result>({
     ordered: { quick: [] },
   },
   races: [
-    { start: "pending", actors: [["consume"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    {
+      start: "pending",
+      actors: [["consume"]],
+      faults: 2,
+      kinds: ["kill", "error", "stickyError", "powerCut"],
+      quick: true,
+    },
     { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
     { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [], quick: true },
     { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [], quick: true },

@@ -129,16 +129,20 @@ export const variants: Record<string, MailboxVariant> = {
   "clear-without-lock": tampered("A clear takes no lock, so a claim can slip past it.", "MAILBOX-9", ({ op }) =>
     op === "clear" ? withoutLocks : () => undefined,
   ),
-  "ignores-failed-sync": tampered("A consume reports success although its last sync failed.", "MAILBOX-7", ({ op }) => {
-    let isCommitted = false;
-    return (call) => {
-      isCommitted ||= op === "consume" && call.name === "rename" && call.to.includes(RECEIPTS);
-      return isCommitted && call.name === "fsync" ? ignoringFailure(call) : undefined;
-    };
-  }),
+  "ignores-failed-sync": tampered(
+    "A consume reports success although its last syncs failed.",
+    "MAILBOX-7",
+    ({ op }) => {
+      let isCommitted = false;
+      return (call) => {
+        isCommitted ||= op === "consume" && call.name === "rename" && call.to.includes(RECEIPTS);
+        return isCommitted && call.name === "fsync" ? ignoringFailure(call) : undefined;
+      };
+    },
+  ),
   "no-sync-before-receipt": tampered(
-    "A consume moves the note to the receipts before its claim is on the disk, as the first release did.",
-    "MAILBOX-5",
+    "A consume moves the note to the receipts before its claim and their folder are on the disk.",
+    "MAILBOX-2",
     ({ op }) => {
       let isCommitted = false;
       return (call, pathOf) => {

@@ -93,13 +93,15 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
 }
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
-  const { operation, result, history } = mismatch;
+  const { operation, result, expected, history } = mismatch;
   if (operation.op === "prune") return "SENTINEL-12";
   if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
   if (result.served === "garbled") return "SENTINEL-6";
   if (operation.op === "giveBack") return "SENTINEL-5";
   if (result.served !== undefined) return blameRead(mismatch);
   if (operation.op === "invalidate" || operation.op === "exists") return "SENTINEL-11";
+  if (!result.done && history.some(is("prune")))
+    return expected.some(({ done }) => done) ? "SENTINEL-12" : "SENTINEL-2";
   if (!result.done) return "SENTINEL-10";
   return history.some(is("invalidate")) ? "SENTINEL-4" : "SENTINEL-3";
 }

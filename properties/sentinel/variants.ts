@@ -201,14 +201,20 @@ export const variants: Record<string, SentinelVariant> = {
   ),
   "prunes-without-lock": tampered(
     "A prune does not wait for a producer that is beginning.",
-    "SENTINEL-12",
+    "SENTINEL-10",
     withoutLocks,
     "prune",
   ),
   "trusts-removed-lock": tampered(
     "A producer goes ahead with a lock file that a prune has removed.",
-    "SENTINEL-12",
+    "SENTINEL-10",
     (call, pathOf) => (call.name === "fstat" && pathOf(call.fd).endsWith(LOCK) ? stillLinked(call) : undefined),
+  ),
+  "overlooks-keys": tampered(
+    "A prune finds no key to remove.",
+    "SENTINEL-12",
+    (call) => (call.name === "readdir" ? pretend([]) : undefined),
+    "prune",
   ),
   "erases-all-staged": tampered(
     "An invalidation removes the staged payloads of other keys too.",
