@@ -53,7 +53,8 @@ test.each([
   };
   const [whole, ...shards] = [[], ["--shard", "1/2"], ["--shard", "2/2"]].map((flags) => check(scenario, {}, flags));
   expect([...new Set(shards.flatMap(({ folder }) => seenIn(folder)))].sort()).toEqual(seenIn(whole.folder));
-  for (const { suite } of shards) expect(suite.runs).toBeLessThan(whole.suite.runs * (fields.faults ? 0.6 : 1));
+  // A race in one shard's run can lead to another's, so only faults are dealt out with no overlap.
+  if (fields.faults) for (const { suite } of shards) expect(suite.runs).toBeLessThan(whole.suite.runs * 0.6);
   expect(Math.abs(shards[0].suite.runs - shards[1].suite.runs)).toBeLessThan(whole.suite.runs / 5);
 });
 
