@@ -1,4 +1,4 @@
-import { basename, builtin, dirname, isAbsolute, resolve, sep } from "../io/builtins.js";
+import { basename, builtin, dirname, IS_WINDOWS, isAbsolute, resolve, sep } from "../io/builtins.js";
 import { badInput } from "../io/errors.js";
 import { shown } from "../io/options.js";
 
@@ -61,20 +61,14 @@ function pathOf(given: unknown): unknown {
 }
 
 function requireLegalNames(path: string): void {
-  const isWindows = sep === "\\";
   // No character takes more than three bytes for each of its UTF-16 units.
-  if (!isWindows && path.length * 3 <= NAME_LIMIT_BYTES) return;
-  // The drive or share is not a name.
-  const names = (isWindows ? path.replace(/^(\\\\[?.]\\)?([a-z]:|\\\\)?/i, "") : path).split(sep);
-  for (const name of names) {
-    if ((isWindows ? name.length : Buffer.byteLength(name)) > NAME_LIMIT_BYTES) {
-      throw badInput(
-        `${path}: a name may have at most ${NAME_LIMIT_BYTES} ${isWindows ? "characters" : "bytes"}`,
-        path,
-      );
+  if (!IS_WINDOWS && path.length * 3 <= NAME_LIMIT_BYTES) return;
+  // A drive is not a name.
+  for (const name of path.replace(/^(\\\\[?.]\\)?([a-z]:)?/i, "").split(sep)) {
+    if (IS_WINDOWS && !isWindowsName(name)) throw badInput(`${path}: Windows does not allow the name ${shown(name)}`, path);
+    if ((IS_WINDOWS ? name.length : Buffer.byteLength(name)) > NAME_LIMIT_BYTES) {
+      throw badInput(`${path}: a name may have at most ${NAME_LIMIT_BYTES} bytes`, path);
     }
-    if (isWindows && !isWindowsName(name))
-      throw badInput(`${path}: Windows does not allow the name ${shown(name)}`, path);
   }
 }
 
@@ -85,7 +79,7 @@ export function absolute(given: string | URL): string {
     throw badInput(`a path must be a non-empty string without NUL, or a file: URL, not ${shown(path)}`);
   }
   // `link/..` is not the folder that holds `link`, except on Windows, which drops both before it looks.
-  const climbs = sep === "/" && /(^|\/)\.\.(\/|$)/.test(path);
+  const climbs = !IS_WINDOWS && /(^|\/)\.\.(\/|$)/.test(path);
   const pinned = !climbs ? resolve(path) : isAbsolute(path) ? path : inside(process.cwd(), path);
   requireLegalNames(pinned);
   return pinned;

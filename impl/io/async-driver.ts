@@ -11,10 +11,10 @@ import { finishingCalls, newFrame, runInAsyncFrame, type Frame } from "./callbac
 import { busyError, callError, unconfirmed, type HoldfastError } from "./errors.js";
 import { acquire, release, tryOnce, type Hold, type LockWaits } from "./holds.js";
 import { followLockWaits } from "./lock-waits.js";
+import { demand, onDemand } from "./on-demand.js";
 import { settingsOf, type AsyncOptions, type Settings } from "./options.js";
-import { performSync } from "./perform.js";
+import { perform } from "./perform.js";
 import { isLoss, startPooled } from "./pool.js";
-import { runProgram } from "./programs.js";
 import { Progress, type Follower, type Request } from "./request.js";
 import { onAbort } from "./signals.js";
 import { takeSlot, type Slot } from "./slots.js";
@@ -198,7 +198,7 @@ class Task implements Ticket {
 
   /** An abort lands only on a wait, a callback or a write, so that clean-ups still run. */
   #answer(call: Call, progress: Progress<unknown>): unknown {
-    const now = (): unknown => performSync(call, this.#settings);
+    const now = (): unknown => perform(call, this.#settings);
     switch (call.name) {
       case "invoke":
         return this.#invoke(call, progress);
@@ -218,7 +218,7 @@ class Task implements Ticket {
           ? now()
           : this.#suspend((resume) => ({ cancel: after(call.ms, () => resume(undefined)), hurry: now }));
       case "run":
-        return this.#hurried ? now() : this.#await(runProgram(call.program));
+        return this.#hurried ? now() : this.#await(onDemand.runProgram(call.program));
       case "write":
         if (this.#aborted) return ABORTED;
         break;
@@ -377,5 +377,6 @@ export function run<T>(request: Request<T>, settings: Settings, signal: AbortSig
  * @see [The checker](../../docs/checker.md)
  */
 export async function drive<T>(op: Op<T>, options: AsyncOptions = {}): Promise<T> {
+  demand();
   return run({ op }, settingsOf(options), options.signal);
 }

@@ -3,14 +3,13 @@ import { Failure, type Call, type CallName } from "../../spec/syscalls.js";
 import { fs, monotonicMs } from "./builtins.js";
 import { LACKING } from "./errors.js";
 import { randomDigits, statOf, toFailure } from "./node-calls.js";
+import { onDemand } from "./on-demand.js";
 import type { Settings } from "./options.js";
-import { mayWrite } from "./platform/access.js";
 import { onAttribute } from "./platform/attributes.js";
 import { can } from "./platform/capabilities.js";
 import { close, open, write } from "./platform/descriptors.js";
 import { tryLock } from "./platform/locks.js";
 import { native } from "./platform/native/index.js";
-import { runProgramSync } from "./programs.js";
 import { sleepSync } from "./timers.js";
 
 /** Filesystems that lack these calls disagree on the errno. Protocols see EPERM, which POSIX gives for it. */
@@ -51,7 +50,7 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
       // Spares an exception on the hot path. With `stat`, newer Nodes would also hide ENOTDIR.
       return statOf((bigint) => fs.lstatSync(call.path, { bigint, throwIfNoEntry: false }));
     case "access":
-      return mayWrite(call.path);
+      return onDemand.mayWrite(call.path);
     case "readlink":
       return fs.readlinkSync(call.path);
     case "readdir":
@@ -74,7 +73,7 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
       return calls ? calls.renameWithFlag(call.name, call.path, call.to) : new Failure("EINVAL");
     }
     case "run":
-      return runProgramSync(call.program);
+      return onDemand.runProgramSync(call.program);
     case "now":
       return Date.now();
     case "monotonic":
@@ -90,8 +89,8 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
   }
 }
 
-/** Makes one call and returns its result or `Failure`. It tries a lock once. The checker reaches real folders so. */
-export function performSync(call: Call, settings: Settings): unknown {
+/** Makes one call and returns its result or `Failure`. It tries a lock once. */
+export function perform(call: Call, settings: Settings): unknown {
   if (call.name === "invoke") return call.callback();
   try {
     return attempt(call, settings);

@@ -6,7 +6,7 @@ import { toFailure } from "./node-calls.js";
 import { onAbort } from "./signals.js";
 
 const childProcess = (): typeof ChildProcess => builtin("node:child_process");
-const NOTHING = new Uint8Array();
+const NOTHING = /* @__PURE__ */ new Uint8Array();
 
 function launch<T>(program: Program, spawn: (options: ChildProcess.SpawnOptions) => T): T | Failure {
   const { cwd, env = {}, inherit = [], log } = program;

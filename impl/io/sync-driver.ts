@@ -3,12 +3,17 @@ import type { Call, Failure, Op } from "../../spec/syscalls.js";
 import { currentFrame, isAsyncFunction, isThenable, newFrame, runInSyncFrame } from "./callbacks.js";
 import { badInput, HoldfastError } from "./errors.js";
 import { acquire, isHeld, release, selfWaitError, tryOnce, type Holder } from "./holds.js";
+import { demand } from "./on-demand.js";
 import { settingsOf, type Options, type Settings } from "./options.js";
-import { performSync } from "./perform.js";
+import { perform } from "./perform.js";
 import { Progress, type Request } from "./request.js";
 import { Queue, type Ticket } from "./turns.js";
 
-export { performSync };
+/** Makes one call, whatever it is. The checker reaches real folders through this. */
+export function performSync(call: Call, settings: Settings): unknown {
+  demand();
+  return perform(call, settings);
+}
 
 const promiseError = (): HoldfastError =>
   badInput("a Sync function cannot wait for a promise: use the function without Sync");
@@ -46,7 +51,7 @@ function invoke(holder: Holder, { callback, section = false }: Call<"invoke">, p
 function answer(holder: Holder, call: Call, settings: Settings, progress: Progress<unknown>): unknown {
   if (call.name === "invoke") return invoke(holder, call, progress);
   if (call.name === "close") return release(call.fd);
-  if (call.name !== "flock") return performSync(call, settings);
+  if (call.name !== "flock") return perform(call, settings);
   return call.wait ? waitForLock(holder, call.fd, settings.timeoutMs) : tryOnce(holder, call.fd);
 }
 
@@ -101,4 +106,7 @@ export function runSync<T>(request: Request<T>, settings: Settings): T {
  * ```
  * @see [The checker](../../docs/checker.md)
  */
-export const driveSync = <T>(op: Op<T>, options?: Options): T => runSync({ op }, settingsOf(options));
+export function driveSync<T>(op: Op<T>, options?: Options): T {
+  demand();
+  return runSync({ op }, settingsOf(options));
+}

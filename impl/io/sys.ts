@@ -15,6 +15,7 @@
 import { Failure } from "../../spec/syscalls.js";
 import type { Call, Capability, Errno, Exit, Op, OpenMode, Program, ResultOf, Stat } from "../../spec/syscalls.js";
 import { callError, HoldfastError } from "./errors.js";
+import { demand } from "./on-demand.js";
 
 /** How Windows reports a file that is open elsewhere, or whose removal waits for it to be closed. */
 const SHARING: readonly (Errno | undefined)[] = ["EPERM", "EBUSY"];
@@ -83,7 +84,10 @@ export const stat: OnPath<Stat> = (path, ...expected) => make({ name: "stat", pa
 export const lstat: OnPath<Stat> = (path, ...expected) => make({ name: "lstat", path }, expected);
 export const readdir: OnPath<readonly string[]> = (path, ...expected) => make({ name: "readdir", path }, expected);
 export const readlink: OnPath<string> = (path, ...expected) => make({ name: "readlink", path }, expected);
-export const access: OnPath<void> = (path, ...expected) => make({ name: "access", path }, expected, false);
+export const access: OnPath<void> = (path, ...expected) => {
+  demand();
+  return make({ name: "access", path }, expected, false);
+};
 export const rmdir: OnPath<void> = (path, ...expected) => make({ name: "rmdir", path }, expected);
 export const unlink: OnPath<void> = (path, ...expected) => make({ name: "unlink", path }, expected);
 export const link: OnTwoPaths = (path, to, ...expected) => make({ name: "link", path, to }, expected);
@@ -172,6 +176,7 @@ export function fremovexattr<E extends Errno = never>(
 }
 
 export function run<E extends Errno = never>(program: Program, ...expected: E[]): Op<Exit | NoInfer<E>> {
+  demand();
   return make({ name: "run", program }, expected);
 }
 

@@ -1,17 +1,16 @@
 /** Extended attributes, where Linux keeps a file's ACL. Other systems keep theirs elsewhere, and answer ENOTSUP. */
 import { Failure, type Call } from "../../../spec/syscalls.js";
 import { IS_LINUX } from "../builtins.js";
-import { runProgramSync } from "../programs.js";
 import { native } from "./native/index.js";
+import { runTool } from "./tools.js";
 
 const CANNOT = new Failure("ENOSYS");
 
 /** Without the addon we can still learn that there is no ACL: `ls -l` puts a `+` after the mode of a file with one. */
 function withoutAddon(path: string, attribute: string): Failure {
   if (!attribute.startsWith("system.posix_acl_")) return CANNOT;
-  const exit = runProgramSync({ command: "ls", args: ["-dlnL", "--", path] });
-  const hasNone = !(exit instanceof Failure) && exit.status === 0 && exit.stdout[10] !== "+".charCodeAt(0);
-  return hasNone ? new Failure("ENODATA") : CANNOT;
+  const { status, stdout } = runTool("ls", ["-dlnL", "--", path]);
+  return status === 0 && String(stdout)[10] !== "+" ? new Failure("ENODATA") : CANNOT;
 }
 
 export function onAttribute(call: Call<"getxattr" | "fsetxattr" | "fremovexattr">): Uint8Array | Failure | undefined {

@@ -3,13 +3,13 @@
  *
  * On Linux and macOS every means takes the same `flock`, so processes exclude each other whichever one each uses.
  */
-import { Failure, type Program } from "../../../spec/syscalls.js";
+import { Failure } from "../../../spec/syscalls.js";
 import { basename, dirname, fs, IS_WINDOWS, join } from "../builtins.js";
 import { LACKING } from "../errors.js";
 import { toFailure } from "../node-calls.js";
-import { runProgramSync } from "../programs.js";
 import { descriptors, inodeOf, type Descriptor } from "./descriptors.js";
 import { native } from "./native/index.js";
+import { runTool } from "./tools.js";
 
 const { O_CREAT, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
 /** Node has no names for these three flags, and passes them on as they are. */
@@ -25,26 +25,14 @@ function refusal(failure: Failure): false | Failure {
   return [...LACKING, "EINVAL", "EBADF"].includes(failure.errno) ? NO_LOCKS : failure;
 }
 
+export const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !native();
+
 /** The lock belongs to the open file, which the program shares with us, so it outlives the program. */
-function flockProgram(fd: number, ...flags: string[]): Program {
-  // A hook or a service often runs with a PATH of its own.
-  const env = { PATH: [process.env["PATH"], "/usr/bin", "/bin"].filter(Boolean).join(":") };
-  return { command: "flock", args: [...flags, "3"], inherit: [fd], env };
-}
-
-const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !native();
-
-/** Where locks are taken by a program, one that waits for the lock. However it ends, the next try tells the truth. */
-export function blockingProgram(fd: number, ms: number): Program | null {
-  return usesProgram() ? { ...flockProgram(fd), timeoutMs: Math.ceil(ms) } : null;
-}
-
 function byProgram(fd: number): boolean | Failure {
-  const exit = runProgramSync(flockProgram(fd, "-n"));
-  if (exit instanceof Failure) return exit.errno === "ENOENT" || exit.errno === "EACCES" ? NO_LOCKS : exit;
-  if (exit.status === 0) return true;
+  const { error, status, stderr } = runTool("flock", ["-n", "3"], fd);
+  if (error) return /ENOENT|EACCES/.test(error.message) ? NO_LOCKS : toFailure(error);
   // BusyBox exits with 1 for an error too, but then it says why.
-  return exit.status === 1 && exit.stderr.length === 0 ? false : NO_LOCKS;
+  return status === 0 || (status === 1 && stderr.length === 0 ? false : NO_LOCKS);
 }
 
 /** macOS can take the lock as it opens, so we open the file a second time. */

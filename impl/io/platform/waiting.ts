@@ -5,18 +5,18 @@
  * and all on systems without a line. They poll. So a thread that has kept coming straight back for a long time also
  * stays away for longer than their pause.
  */
-import type { Failure, Program } from "../../../spec/syscalls.js";
+import type { Failure } from "../../../spec/syscalls.js";
 import { IS_WINDOWS, monotonicMs } from "../builtins.js";
-import { runProgram, runProgramSync } from "../programs.js";
 import { after, sleepSync } from "../timers.js";
 import { descriptors } from "./descriptors.js";
-import { blockingProgram, tryLock } from "./locks.js";
+import { tryLock, usesProgram } from "./locks.js";
 import { native } from "./native/index.js";
 import type { Place } from "./native/line.js";
+import { runTool, startTool } from "./tools.js";
 
 const SHORTEST_PAUSE_MS = 0.1;
 const LONGEST_PAUSE_MS = 4;
-/** The `flock` program waits in the kernel, which wakes it. It is started anew this often. */
+/** The `flock` program waits in the kernel, which wakes it. However it ends, the next try tells the truth. */
 const PROGRAM_WAIT_MS = 1000;
 const STREAK_LIMIT_MS = 400;
 /** Windows' timers tick every 16 ms. */
@@ -65,26 +65,16 @@ export class Contender {
     return Math.min(leftMs, this.#pauseMs * (0.5 + Math.random()));
   }
 
-  #waitingProgram(leftMs: number): Program | null {
-    return this.#refused ? blockingProgram(this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS)) : null;
-  }
-
   /** Blocks until another try is worth while, and for at most `leftMs`. */
   waitSync(leftMs: number): void {
-    const program = this.#waitingProgram(leftMs);
-    if (program) return void runProgramSync(program);
+    if (this.#refused && usesProgram()) return void runTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS));
     const ms = this.#nextPauseMs(leftMs);
     if (!this.#place?.block(ms)) sleepSync(ms);
   }
 
   /** Calls `woken` when another try is worth while, unless the returned function is called first. */
   wait(leftMs: number, woken: () => void): () => void {
-    const program = this.#waitingProgram(leftMs);
-    if (program) {
-      const stop = new AbortController();
-      void runProgram(program, stop.signal).then(() => stop.signal.aborted || woken());
-      return () => stop.abort();
-    }
+    if (this.#refused && usesProgram()) return startTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS), woken);
     const cancel = after(this.#nextPauseMs(leftMs), woken);
     this.#place?.watch(() => this.#woken?.());
     this.#woken = woken;
