@@ -72,9 +72,8 @@ describe("a call knows which locks its caller holds", () => {
 
   test("a stranger's plain write does not wait for a section", async () => {
     const file = fileIn();
-    let write;
     const section = withLock(file, () => write);
-    write = writeAtomic(file, "x");
+    const write = writeAtomic(file, "x");
     await section;
     expect(text(file)).toBe("x");
   });

@@ -132,7 +132,7 @@ describe("a bundle with nothing beside it", () => {
 
   test("has writeAtomic and updateJson in under 50 KB", () => {
     const source = 'export { updateJson, writeAtomic } from "holdfast/files";';
-    expect(statSync(bundle(source, "esm", { minify: true })).size).toBeLessThan(50 * 1024);
+    expect(statSync(bundle(source, "esm", { minify: true })).size).toBeLessThan(50_000);
   });
 
   test("loses no update in a race with an installed copy and the first release", async () => {
