@@ -8,37 +8,27 @@ import { plainFaults } from "../suite/faults.js";
 import type { Fault } from "../suite/scenario.js";
 import type { Breach } from "../suite/suite.js";
 import { chooseCut } from "./cut.js";
-import { Digester, readFiles } from "./files.js";
+import { byAge, Digester, readFiles } from "./files.js";
 import { changes, releasing, type Footprint } from "./footprint.js";
-import { actorOf, DISK_FILLS, faultsIn, type ProcessStep } from "./happens-before.js";
+import { DISK_FILLS, faultsIn, type ProcessStep } from "./happens-before.js";
 import { canBeShort, canFail } from "./inject.js";
-import { WAIT } from "./linux.js";
 import { Mappings } from "./mappings.js";
 import { Names } from "./names.js";
 import { Outside } from "./outside.js";
-import {
-  goRound,
-  letWake,
-  outwait,
-  TIMER,
-  timerOf,
-  waitOf,
-  type Patient,
-  type Waiter,
-  type WaitEnd,
-} from "./patience.js";
+import { timerOf, waitOf, type Waiter, type WaitEnd } from "./patience.js";
 import { perform, type Performed, type Surroundings } from "./perform.js";
-import { isSignalled, orElse } from "./proc.js";
+import { orElse } from "./proc.js";
+import { Readiness, type EndlessWait, type Scene } from "./readiness.js";
 import { historyAtCut, writeFiles, type Files } from "./record.js";
 import { Recorder } from "./recorder.js";
 import { Running, type Strand } from "./running.js";
 import type { CutChoice, Stage } from "./stage.js";
 import { isRecovered, type ProcessEvent } from "./subject.js";
 import { lstat } from "./targets.js";
-import { Inconclusive, OutOfTime } from "./tracer.js";
+import { Inconclusive } from "./tracer.js";
 import { Transcript, WAITS } from "./transcript.js";
 import { Trail } from "./waiting.js";
-import { callText, endingText } from "./words.js";
+import { endingText } from "./words.js";
 import type { Workspace } from "./workspace.js";
 
 const STEP_LIMIT = 5000;
@@ -58,7 +48,7 @@ interface Actor {
 
 type Made = Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires">;
 
-export class TracedExecution implements Machine, Patient {
+export class TracedExecution implements Machine, Scene {
   breach: Breach | null = null;
   /** The files as the judge found them. */
   files: Snapshot = new Map();
@@ -73,14 +63,11 @@ export class TracedExecution implements Machine, Patient {
   readonly #stage: Stage;
   readonly #workspace: Workspace;
   readonly #outside: Outside;
+  readonly #readiness: Readiness;
   /** The last is the closing actor, which runs `recover` and then the judge. */
   readonly #actors: readonly Actor[];
   readonly #closing: number;
   #ready: readonly number[] | undefined;
-  /** Set from when a strand has stopped waiting until that is made its move. */
-  #waitEnd: WaitEnd | undefined;
-  /** The next step can only follow all earlier ones. */
-  #barrier = false;
   #over = false;
 
   constructor(stage: Stage, workspace: Workspace) {
@@ -88,6 +75,7 @@ export class TracedExecution implements Machine, Patient {
     this.#stage = stage;
     this.#workspace = workspace;
     this.#outside = new Outside(workspace.aside);
+    this.#readiness = new Readiness(stage, this);
     this.#closing = scenario.actors.length;
     this.history = [...(aftermath?.history ?? [])];
     if (aftermath) writeFiles(workspace.root, aftermath.files);
@@ -111,7 +99,11 @@ export class TracedExecution implements Machine, Patient {
     );
   }
 
-  get faultsLeft(): number {
+  get tasks(): (Running | undefined)[] {
+    return this.#actors.map(({ running }) => running);
+  }
+
+  get #faultsLeft(): number {
     const { subject, aftermath } = this.#stage;
     return subject.faultLimit - faultsIn(this.steps) - (aftermath?.faults ?? 0);
   }
@@ -125,9 +117,9 @@ export class TracedExecution implements Machine, Patient {
     return { task, step: steps };
   }
 
-  /** The names of the strands of a ready actor that can move. The one that moved last is first, so that it goes on. */
+  /** The names of the strands of a ready actor, in the order in which a `pick` counts them. */
   strandsOf(actor: number): string[] {
-    return this.#actors[actor]?.running ? this.#free(actor).map(({ name }) => name) : [String(actor)];
+    return this.#actors[actor]?.running ? this.#readiness.free(actor).map(({ name }) => name) : [String(actor)];
   }
 
   choices(actor: number): number {
@@ -137,50 +129,27 @@ export class TracedExecution implements Machine, Patient {
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
     if (fault.kind === "powerCut") return this.surroundings.recorder ? fault : null;
     const { running, sticky } = this.#actors[actor] ?? {};
-    if (running === undefined || running.script.spared || this.#waitEnd?.made) return null;
+    if (running === undefined || running.script.spared || this.#readiness.waitEnd?.made) return null;
     if (fault.kind === "kill") return fault;
-    const request = this.#free(actor)[pick]?.next?.request;
+    const request = this.#readiness.free(actor)[pick]?.next?.request;
     if (request === undefined || sticky !== undefined) return null;
     if ("errno" in fault) return canFail(request, fault.errno) ? fault : null;
     return fault.kind === "shortWrite" && canBeShort(request) ? fault : null;
   }
 
-  /**
-   * If the strand `name` is waiting, lets it go on alone for up to `patienceOf` its wait, and then it alone is ready.
-   * Returns that wait if it has not stopped by then.
-   */
-  outwait(name: string, patienceOf: (key: string) => number): { key: string; words: string } | undefined {
-    const running = this.#actors[actorOf(name)]?.running;
-    if (running === undefined || this.#waitEnd || this.#over) return undefined;
-    this.survey();
-    const known = running.strands.find((one) => one.name === name);
-    const strand = known ?? running.strands.find((one) => name === `${one.name}${TIMER}${one.steps}`);
-    if (strand?.next === undefined || known?.next?.state === "free") return undefined;
-    const waiter = { running, strand };
-    const key = known ? waitOf(waiter, this.surroundings.names)?.key : name;
-    if (key === undefined) return undefined;
-    const words = known ? `${this.transcript.nameOf(actorOf(name))} waits at "${callText(strand.next.request)}"` : "";
-    const ms = patienceOf(key);
-    this.#workspace.tracer.deadline += ms;
-    this.#waitEnd = known ? outwait(this, waiter, ms) : letWake(this, waiter, name, ms);
+  outwait(strand: string, patienceOf: (key: string) => number): EndlessWait | undefined {
     this.#ready = undefined;
-    return this.#waitEnd ? undefined : { key, words };
-  }
-
-  survey(): void {
-    for (const { running } of this.#actors) {
-      running?.survey(this.#actors.flatMap((other) => (other.running === running ? [] : (other.running?.locks ?? []))));
-    }
+    return this.#over ? undefined : this.#readiness.outwait(strand, patienceOf);
   }
 
   move({ actor, fault, pick = 0 }: Move): void {
     const state = this.#actors[actor] as Actor;
     const { running } = state;
-    const strand = running && this.#free(actor)[pick];
-    const barrier = this.#barrier;
+    const strand = running && this.#readiness.free(actor)[pick];
+    const barrier = this.#readiness.barrier;
     const bare = { strand: strand?.name ?? String(actor), fault, after: -1, faults: [], footprint: [], barrier: true };
-    if (this.#waitEnd) this.waits[this.steps.length] = bare.strand;
-    this.#barrier = false;
+    if (this.#readiness.waitEnd) this.waits[this.steps.length] = bare.strand;
+    this.#readiness.barrier = false;
     this.#ready = undefined;
     if (fault?.kind === "powerCut") {
       this.steps.push({ ...bare, signature: "cut" });
@@ -192,7 +161,7 @@ export class TracedExecution implements Machine, Patient {
       this.steps.push({ ...bare, signature: "end" });
       this.#judge();
     }
-    this.#waitEnd = undefined;
+    this.#readiness.waitEnd = undefined;
     if (this.steps.length > STEP_LIMIT) throw new Inconclusive(`a run made more than ${STEP_LIMIT} steps`);
   }
 
@@ -203,7 +172,7 @@ export class TracedExecution implements Machine, Patient {
   /** With no fault left to strike it, `recover` need not be traced, and the judge runs it. */
   get #mayStrikeRecovery(): boolean {
     const { subject, kinds } = this.#stage;
-    return subject.recover !== undefined && kinds.length > 0 && this.faultsLeft > 0;
+    return subject.recover !== undefined && kinds.length > 0 && this.#faultsLeft > 0;
   }
 
   #record(start: Files | undefined, names: Names): Recorder | undefined {
@@ -227,20 +196,6 @@ export class TracedExecution implements Machine, Patient {
     return running;
   }
 
-  #free(actor: number): Strand[] {
-    const { running } = this.#actors[actor] ?? {};
-    if (running === undefined) return [];
-    if (this.#waitEnd) return this.#waitEnd.running === running ? [this.#waitEnd.strand] : [];
-    const free = running.strands.filter(({ next }) => next === undefined || next.state === "free");
-    if (this.#stage.version === 1) return running.inOrder(free);
-    return free.toSorted((one, other) => Number(other === running.current) - Number(one === running.current));
-  }
-
-  #freeActors(): number[] {
-    if (!this.#waitEnd) this.survey();
-    return [...this.#actors.keys()].filter((actor) => this.#free(actor).length > 0);
-  }
-
   #findReady(): readonly number[] {
     if (this.#actors.every(({ running }) => !running)) {
       const { recover } = this.#stage.subject;
@@ -249,64 +204,14 @@ export class TracedExecution implements Machine, Patient {
       // A kill before it has done anything would only run it again.
       this.#start(this.#closing, recover, -1).changed = false;
       (this.#actors[this.#closing] as Actor).sticky = undefined;
-      this.#barrier = true;
+      this.#readiness.barrier = true;
     }
-    let free = this.#freeActors();
-    const since = performance.now();
-    let how = "and nobody else can move";
-    const waiters = free.length > 0 ? [] : this.#waiters().map((waiter) => ({ ...waiter, next: waiter.strand.next }));
-    try {
-      while (free.length === 0 && this.#passTime()) free = this.#freeActors();
-    } catch (error) {
-      // A run that spent its time on work is slow, and not stuck.
-      if (!(error instanceof OutOfTime) || performance.now() - since < this.#stage.subject.timeoutMs / 2) throw error;
-      how = "and nothing had changed by the time limit";
-    }
-    if (free.length === 0) this.#deadlock(waiters, how);
-    else if (waiters.length > 0 && !this.#waitEnd) {
-      this.#waitEnd = waiters.find(({ strand: { next } }) => next?.state === "free" && isSignalled(next.thread.tid));
-      this.#barrier ||= !this.#waitEnd;
-      return this.#freeActors();
-    }
-    return free;
-  }
-
-  #waiters(): Waiter[] {
-    return this.#actors.flatMap(({ running }) => running?.strands.map((strand) => ({ running, strand })) ?? []);
-  }
-
-  /** Lets the waiting strands try again, or reach their own deadlines. False if none of them ever can go on. */
-  #passTime(): boolean {
-    const polling = this.#waiters().filter(({ strand }) => strand.next?.state === "polling");
-    if (polling.length === 0 && !this.#actors.some(({ running }) => running?.mayWake)) return false;
-    for (const waiter of polling) {
-      const { cycle, request } = waiter.strand.next ?? {};
-      if (cycle && request) this.#waitEnd ??= goRound(this, waiter, cycle, callText(request));
-    }
-    this.#workspace.tracer.pump(polling.length > 0 ? WAIT.noHang : 0);
-    for (const { running } of this.#actors) running?.updateLocks();
-    return true;
-  }
-
-  #deadlock(waiters: readonly (Waiter & Pick<Strand, "next">)[], how: string): void {
-    const waits = waiters.flatMap(({ strand, next }) => {
-      if (!next) return [];
-      const [actor, blocked] = [actorOf(strand.name), next.state === "blocked"];
-      this.transcript.say(
-        actor,
-        "throw",
-        `${blocked ? "waits to" : "keeps trying to"} ${callText(next.request)}`,
-        WAITS,
-      );
-      const what = blocked ? `the lock on ${next.request.targets[0]?.path}` : "a change to the files";
-      return [`${this.transcript.nameOf(actor)} waits for ${what}`];
-    });
-    this.breach = {
-      invariant: this.#stage.subject.progress,
-      detail: `there is a deadlock: ${waits.join(", ")}, ${how}`,
-    };
+    const free = this.#readiness.actors();
+    if (Array.isArray(free)) return free;
+    this.breach = free;
     this.files = orElse(this.files, () => readSnapshot(this.#workspace.root));
     this.#over = true;
+    return [];
   }
 
   #offers(actor: number, { running, strand }: Waiter, pick: number): Fault[] {
@@ -321,7 +226,7 @@ export class TracedExecution implements Machine, Patient {
   #step(actor: number, waiter: Waiter, fault: Fault | undefined, pick: number): Omit<ProcessStep, "strand"> {
     const { running, strand } = waiter;
     const state = this.#actors[actor] as Actor;
-    const waited = this.#waitEnd?.made && this.#waitEnd;
+    const waited = this.#readiness.waitEnd?.made && this.#readiness.waitEnd;
     const next = waited ? undefined : strand.next;
     const [index, events, siblings] = [this.steps.length, this.history.length, running.strands];
     const before = {
@@ -334,7 +239,7 @@ export class TracedExecution implements Machine, Patient {
     };
     if (!state.begun) this.#begin(actor, state, running);
     if (!waited || this.#stage.version > 1) state.steps++;
-    for (const one of [strand, ...(this.#waitEnd?.born ?? [])]) one.after = index;
+    for (const one of [strand, ...(this.#readiness.waitEnd?.born ?? [])]) one.after = index;
     strand.steps++;
 
     const ends = !waited && (!next || fault?.kind === "kill");
@@ -345,7 +250,7 @@ export class TracedExecution implements Machine, Patient {
     // Threads die with their process, so its end conflicts with all their steps.
     const life: Footprint = [[`life ${actor}`, running.forked && running.ended ? "write" : "read"]];
     if (changes(made.footprint)) {
-      for (const other of this.#waiters())
+      for (const other of this.#readiness.strands)
         if (other.strand !== strand) other.strand.trail.outdate(index, made.footprint);
     }
     const printed = running.started.newlyPrinted();
@@ -441,8 +346,3 @@ export class TracedExecution implements Machine, Patient {
   }
 }
 
-/** A judge may ask which of two files is newer, as `make` does. */
-function byAge({ snapshot, mtimesMs }: Files): string {
-  const times = Array.from(snapshot.values(), ({ kind, inode }) => (kind === "file" ? (mtimesMs.get(inode) ?? 0) : 0));
-  return [...times.keys()].sort((one, other) => (times[one] ?? 0) - (times[other] ?? 0)).join();
-}

@@ -49,3 +49,9 @@ export class Digester {
     return digest;
   }
 }
+
+/** A judge may ask which of two files is newer, as `make` does. */
+export function byAge({ snapshot, mtimesMs }: Files): string {
+  const times = Array.from(snapshot.values(), ({ kind, inode }) => (kind === "file" ? (mtimesMs.get(inode) ?? 0) : 0));
+  return [...times.keys()].sort((one, other) => (times[one] ?? 0) - (times[other] ?? 0)).join();
+}

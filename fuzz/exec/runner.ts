@@ -7,6 +7,7 @@ import { decisionsOf, type FaultKind, type Scenario } from "../suite/scenario.js
 import { activityOf, type Activity } from "./activity.js";
 import { TracedExecution } from "./execution.js";
 import { actorOf, faultsIn, type ProcessStep, type StrandMove } from "./happens-before.js";
+import type { EndlessWait } from "./readiness.js";
 import type { Recording } from "./record.js";
 import type { AddedSync, Aftermath, CutChoice, Schedule, Stage } from "./stage.js";
 import type { Subject } from "./subject.js";
@@ -49,7 +50,7 @@ export interface TracedRun extends Schedule {
   readonly abandoned?: string;
   /** The last move of its plan could not be made. If that was to give up a wait, `endless` says which. */
   readonly refused?: boolean;
-  readonly endless?: { readonly key: string; readonly words: string } | undefined;
+  readonly endless?: EndlessWait | undefined;
   /** Present if a power cut may still be added to it. */
   readonly recording?: Recording | undefined;
   /** By actor. Empty for a run with a fault. */

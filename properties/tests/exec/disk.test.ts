@@ -1,6 +1,6 @@
 /** What a power cut or a short write may do to each way of writing. Each sound program has a twin that is not. */
 import { expect, test } from "vitest";
-import { check, noting, python, seenIn, verdictOf } from "./support.js";
+import { check, checkByCommand, noting, python, seenIn, verdictOf } from "./support.js";
 
 const BLOCKS = "head -c 16384 /dev/zero | tr '\\0' - > db";
 const kept = (test) => `! grep -q saved "$HOLDFAST_RESULTS" || { ${test}; }`;
@@ -130,7 +130,7 @@ test("too many states end in representative ones, which the report names", () =>
 test("files that hold the folder's own path are verified in that folder", () => {
   const scenario = { setup: 'ln -s "$PWD/data" link; : > data', actors: [": > a; : > b"], faults: ["power-cut"] };
   const verify = '[ "$(readlink link)" = "$PWD/data" ]';
-  expect(check({ ...scenario, verify }, {}, ["--workers", "2"]).status).toBe(0);
+  expect(checkByCommand({ ...scenario, verify }, {}, ["--workers", "2"]).status).toBe(0);
 });
 
 test("binary data is shown as a length and an offset", () => {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { holdfastCheck } from "../support/index.js";
-import { check, EXAMPLES, exec } from "./support.js";
+import { checkByCommand, EXAMPLES, exec } from "./support.js";
 
 const example = (name, flags) => exec(join(EXAMPLES, `${name}.json`), flags);
 
@@ -37,7 +37,7 @@ test("write-file-atomic loses an acknowledged write to a power cut", () => {
   );
 });
 
-const conformance = (program, race) => check({ model: "mailbox", program, races: [race] });
+const conformance = (program, race) => checkByCommand({ model: "mailbox", program, races: [race] });
 const RACE = { start: "pending", actors: [["steerConsume"], ["steerRead"]] };
 
 test("a steer-read port without the lock lets a consumed note return, and ours does not", () => {

@@ -1,6 +1,6 @@
 /** `recover`, the serial oracle, and runs that prove nothing. */
 import { expect, test } from "vitest";
-import { check, verdictOf } from "./support.js";
+import { check, checkByCommand, verdictOf } from "./support.js";
 
 const REPLACE = "echo new > t && sync t && mv t f";
 const replacing = (actor, fields) => ({
@@ -49,7 +49,7 @@ test("so does a second power cut, and the trace of both replays", () => {
   };
   const recover = "if [ -e dirty ]; then : > busy; rm dirty busy; fi";
   expect(verdictOf({ ...afterCrash, recover })).toBe("pass");
-  const { status, rows, replay } = check({ ...afterCrash, recover, faultLimit: 2 });
+  const { status, rows, replay } = checkByCommand({ ...afterCrash, recover, faultLimit: 2 });
   expect([status, rows.filter((row) => row.endsWith("POWER CUT")).length]).toEqual([1, 2]);
   expect(replay().status).toBe(1);
 });

@@ -50,7 +50,7 @@ test("a wait with a deadline is not a deadlock", () => {
 
 test("a lock that a kill leaves behind for ever is a deadlock", () => {
   const hold = "until mkdir lock 2>/dev/null; do sleep 0.01; done; rmdir lock";
-  const { suite, rows } = check({ actors: [hold, hold], faults: ["kill"], verify: "true", timeout: 4, patience: 0.1 });
+  const { suite, rows } = check({ actors: [hold, hold], faults: ["kill"], verify: "true", timeout: 2, patience: 0.1 });
   expect(suite.violated).toBe("PROGRESS");
   expect(rows).toContainEqual(expect.stringContaining("keeps trying to mkdir lock"));
 });

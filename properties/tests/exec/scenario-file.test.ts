@@ -4,7 +4,7 @@ import { parseScenario } from "../../../fuzz/exec/scenario-file.js";
 import { subjectOf } from "../../../fuzz/exec/load-subject.js";
 import { CATALOG } from "../../suites.js";
 import { scratch } from "../support/index.js";
-import { check, exec } from "./support.js";
+import { check, checkByCommand, exec } from "./support.js";
 
 const GOOD = { actors: [": > f"], verify: "true" };
 const race = (fields) => ({
@@ -59,7 +59,7 @@ test.each([
   [{ ...GOOD, from: "no-such-folder" }, '"from" exited 1'],
   [{ ...race(), program: "./no-such-port" }, '"program" cannot be run'],
 ])("%j is bad usage, not a violation", (scenario, message) => {
-  expect(check(scenario)).toMatchObject({ status: 2, json: { error: expect.stringContaining(message) } });
+  expect(checkByCommand(scenario)).toMatchObject({ status: 2, json: { error: expect.stringContaining(message) } });
 });
 
 test("an actor that cannot be run is not a pass", () => {

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { holdfastCheck } from "../support/index.js";
-import { check, exec, noting, seenIn } from "./support.js";
+import { check, checkByCommand, exec, noting, seenIn } from "./support.js";
 
 const appends = (...words) => words.map((word) => `printf ${word} >&3`).join("; ");
 
@@ -79,7 +79,7 @@ test("a fault that needs two kills is found only when the limit allows two", () 
 });
 
 test("a spent budget is not a pass", () => {
-  const { status, suite } = check({ actors: ["echo a >> f", "echo b >> f"], verify: "true" }, {}, ["--runs", "1"]);
+  const { status, suite } = checkByCommand({ actors: ["echo a >> f", "echo b >> f"], verify: "true" }, {}, ["--runs", "1"]);
   expect(status).toBe(3);
   expect(suite.doubts[0]).toContain("--runs");
   expect(suite.races[0].complete).toBe(false);
@@ -96,7 +96,7 @@ test("a trace replays whatever the temporary names are, and is refused once the 
   const add = 'sh "$HOLDFAST_SCENARIO_DIR/add.sh"';
   const script = "read n < n; t=$(mktemp XXXXXX); echo $((n + 1)) $$ > $t; mv $t n";
   const scenario = { setup: "echo 0 > n", actors: [add, add], verify: "read n _ < n; [ $n = 2 ]" };
-  const { trace, folder } = check(scenario, { "add.sh": script.replace("read n", "read n _") });
+  const { trace, folder } = checkByCommand(scenario, { "add.sh": script.replace("read n", "read n _") });
   expect(JSON.parse(readFileSync(trace, "utf8")).steps).toContainEqual(
     expect.stringMatching(/^A: open \(create-new\) <name \d>$/),
   );

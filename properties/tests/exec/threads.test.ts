@@ -1,6 +1,6 @@
 /** The calls of one actor's threads and children are run in every order. */
 import { expect, test } from "vitest";
-import { check, node, python, verdictOf } from "./support.js";
+import { checkByCommand, node, python, verdictOf } from "./support.js";
 
 const counter = (actor) => ({ setup: "printf 0 > n; : > other", actors: [actor], verify: "grep -qx 2 n" });
 
@@ -46,7 +46,7 @@ ${last}`,
 });
 
 test("the calls of Node's thread pool race, and their trace replays", () => {
-  const { status, replay } = check(counter(node("a.mjs")), pool('await Promise.all([add("n"), add("./n")]);'));
+  const { status, replay } = checkByCommand(counter(node("a.mjs")), pool('await Promise.all([add("n"), add("./n")]);'));
   expect(status).toBe(1);
   expect(replay().status).toBe(1);
 });

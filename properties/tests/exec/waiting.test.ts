@@ -1,6 +1,6 @@
 /** Waiting may postpone a schedule, and never drops it. */
 import { expect, test } from "vitest";
-import { check, python, verdictOf } from "./support.js";
+import { check, checkByCommand, python, verdictOf } from "./support.js";
 
 const ADD = "read n < n; echo $((n + 1)) > t$$; mv t$$ n";
 const counter = (actors, fields) => ({
@@ -20,7 +20,7 @@ test.each([
 
 test("a waiter that gives up and goes on without the lock is caught", () => {
   const add = `for i in 1 2 3 4 5; do mkdir held 2>/dev/null && break; sleep 0.5; done; ${ADD}; rmdir held`;
-  const { status, rows, replay } = check(counter([add, add], { patience: 3 }));
+  const { status, rows, replay } = checkByCommand(counter([add, add], { patience: 3 }));
   expect(status).toBe(1);
   expect(rows).toContainEqual(expect.stringContaining("keeps trying to mkdir held, until it stops waiting"));
   expect(replay().status).toBe(1);

@@ -1,0 +1,28 @@
+// Checks scenario files for one test file. Starting the command for each would cost more than most of their searches.
+import { readFileSync } from "node:fs";
+import { workerData } from "node:worker_threads";
+import { emptyTally } from "../../../dist/fuzz/campaign/tally.js";
+import { makeScratch } from "../../../dist/fuzz/disk/folder.js";
+import { reportOf } from "../../../dist/fuzz/exec/check-file.js";
+import { subjectOf } from "../../../dist/fuzz/exec/load-subject.js";
+import { Runner } from "../../../dist/fuzz/exec/runner.js";
+import { parseScenario } from "../../../dist/fuzz/exec/scenario-file.js";
+import { search } from "../../../dist/fuzz/exec/search.js";
+
+const { port, answered } = workerData;
+
+async function check(path) {
+  const subject = await subjectOf(parseScenario(path, JSON.parse(readFileSync(path, "utf8"))));
+  const runner = new Runner(subject, makeScratch(), () => false);
+  const tally = emptyTally();
+  const onViolation = ({ counterexample }) => void (tally.counterexample = counterexample);
+  const local = async (method, ...args) => runner[method](...args);
+  await search(subject, [local], { deadline: Infinity, runs: 2000, onViolation }, tally);
+  return { suites: [reportOf(subject, tally)] };
+}
+
+port.on("message", async (path) => {
+  port.postMessage(await check(path).catch((error) => ({ error: error.stack })));
+  Atomics.store(answered, 0, 1);
+  Atomics.notify(answered, 0);
+});
