@@ -109,3 +109,24 @@ test("an interrupt leaves no scratch folder", async () => {
   expect(await once(child, "exit")).toEqual([130, null]);
   expect(fs.readdirSync(HOLDFAST_SCRATCH)).toEqual([]);
 });
+
+test("a large race is spread over threads, which visit all of its states and print nothing into the JSON", () => {
+  const suite = `export default {
+    spec: { name: "idle", invariants: {} }, model: { step: () => [{ next: 0, result: 0 }] },
+    starts: { empty: { state: 0 } }, commands: [], closing: [], runs: 0, blame: () => "", progress: "", bind: () => ({}),
+    *perform() { for (let step = 0; step < 52; step++) yield { name: "now" }; return 0; },
+    races: [{ start: "empty", actors: [["idle"], ["idle"], ["idle"]], faults: 0, kinds: [], quick: true }],
+  };
+  if (!(await import("node:worker_threads")).isMainThread) console.log("in a thread");`;
+  const cwd = scratch({ "suite.mjs": suite });
+  const checkWith = (workers) => holdfastCheck(["./suite.mjs", "--workers", workers, "--json"], { cwd });
+  const [{ status, json, stderr }, alone] = [checkWith("2"), checkWith("1")];
+  const [race] = json.suites[0].races;
+  expect({ status, complete: race.complete, threads: stderr.match(/in a thread/g) }).toEqual({
+    status: 0,
+    complete: true,
+    threads: ["in a thread", "in a thread"],
+  });
+  // Two threads may now and then both take one state for new.
+  expect(race.states / alone.json.suites[0].races[0].states).toBeCloseTo(1, 2);
+});
