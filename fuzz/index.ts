@@ -11,6 +11,7 @@ import type { SuiteReport } from "./campaign/tally.js";
 export { check } from "./campaign/check.js";
 export { checkExec, type ExecOptions, type ExecScenario } from "./exec/check.js";
 export type { Counterexample } from "./report/counterexample.js";
+export type { Culprit } from "./report/culprit.js";
 export type { View } from "./disk/disk.js";
 export type { Entry, Story } from "./engine/events.js";
 export type { CheckOptions } from "./campaign/jobs.js";

@@ -67,11 +67,12 @@ function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: 
   const fault = finding?.replace(/^[A-Z]\d+[,:] /, "");
   const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${fault === undefined ? "" : ` The fault shown is “${prose(fault)}”.`}`;
   if (counterexample === null) return `${heading} **It was not caught.**`;
-  const { scenario, steps } = counterexample;
+  const { scenario, steps, culprit } = counterexample;
   const from = suite ? describeStart(suite, variant, scenario.start) : code(scenario.start);
   const image = picture(`How ${variant} violates ${invariant}`, draw(one, counterexample));
   return blocks(
     `${heading} From ${from}, it is caught in ${plural(steps, "step")}.`,
+    culprit ? `The checker blames ${prose(culprit.advice).replace(/^step \d+/, "$&, which")}.` : "",
     isFirst ? image : folded("Show the run", image),
   );
 }
@@ -132,7 +133,7 @@ export function evidenceSection(evidence: Evidence, draw: Draw): string {
     suite
       ? "Each picture is the shortest failing run that was found. Every process has a column, and time runs down. " +
           "`Z` is a new process that looks at the files after the others have ended. `a1` is the value that `A` writes " +
-          "in its first operation, and `‹…›` is a file's content."
+          "in its first operation, and `‹…›` is a file's content. The step to blame is yellow, and steps that do not matter are folded away."
       : "",
     ...Object.keys(spec.invariants).map((id) => invariantBlocks(evidence, id, draw)),
   );

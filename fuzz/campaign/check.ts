@@ -24,7 +24,7 @@ export function check(suite: Suite, options: CheckOptions = {}): SuiteReport {
     const worker = new Worker(suite, scratch);
     for (const job of plan([suite], options)) {
       addTally(tally, worker.do(job));
-      if (tally.counterexample) break;
+      if (tally.counterexample && !options.all) break;
     }
   });
   return suiteReport(suite, tally, options);

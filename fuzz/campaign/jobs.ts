@@ -22,6 +22,8 @@ export interface CheckOptions {
   readonly mutants?: boolean | undefined;
   /** With `mutants`, check only the variant of this name. */
   readonly variant?: string | undefined;
+  /** Go on after a violation, and keep a counterexample for each distinct culprit. */
+  readonly all?: boolean | undefined;
   /** Do only part `index` of `count`, counted from 1. */
   readonly shard?: { readonly index: number; readonly count: number } | undefined;
 }
@@ -42,7 +44,12 @@ export type Work =
   | { readonly kind: "model" }
   | { readonly kind: "hunt"; readonly variant: string };
 
-export type Job = Work & { readonly suite: number; readonly seed: number; readonly deadline: number | null };
+export type Job = Work & {
+  readonly suite: number;
+  readonly seed: number;
+  readonly deadline: number | null;
+  readonly all?: boolean | undefined;
+};
 
 const variantsOf = (suite: Suite, { variant }: CheckOptions): string[] =>
   variant === undefined
@@ -60,9 +67,9 @@ function racesOf(suite: Suite, exhaustive: boolean): Work[] {
 }
 
 function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Job> {
-  const { seed = 1, runs, time, exhaustive = false, mutants } = options;
+  const { seed = 1, runs, time, exhaustive = false, mutants, all } = options;
   const deadline = time === undefined ? null : Date.now() + time * 1000;
-  const each = suites.map((suite, index) => ({ suite, common: { suite: index, seed, deadline } }));
+  const each = suites.map((suite, index) => ({ suite, common: { suite: index, seed, deadline, all } }));
   if (mutants) {
     for (const { suite, common } of each) {
       for (const variant of variantsOf(suite, options)) yield { ...common, kind: "hunt", variant };

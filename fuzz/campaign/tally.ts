@@ -1,5 +1,7 @@
 /** What jobs have found, and the verdict that follows from it. */
 import { sentenceOf, type Counterexample } from "../report/counterexample.js";
+import { distinct } from "../report/findings.js";
+import { gapsOf } from "../report/gaps.js";
 import type { Catch } from "../search/hunt.js";
 import type { CheckOptions } from "./jobs.js";
 import type { ModelReport } from "../search/model-search.js";
@@ -30,6 +32,8 @@ export interface Tally {
   model: ModelReport | null;
   catches: Catch[];
   counterexample: Counterexample | null;
+  /** With the option `all`: one for each distinct culprit, of which `counterexample` is the first. */
+  counterexamples: Counterexample[];
   /** Why a pass cannot be claimed. */
   doubts: string[];
   /** What a pass leaves out, to be printed beside the verdict. */
@@ -57,6 +61,8 @@ export interface SuiteReport extends Readonly<Omit<Tally, "witnessed" | "sites">
 export interface Report {
   readonly verdict: Verdict;
   readonly seed: number;
+  /** The command line that made it. */
+  readonly command?: string;
   readonly suites: readonly SuiteReport[];
 }
 
@@ -73,6 +79,7 @@ export function emptyTally(): Tally {
     model: null,
     catches: [],
     counterexample: null,
+    counterexamples: [],
     doubts: [],
     notCovered: [],
   };
@@ -95,7 +102,9 @@ export function addTally(total: Tally, part: Tally): void {
   total.races.push(...part.races);
   total.model ??= part.model;
   total.catches.push(...part.catches);
-  if (part.counterexample && (!total.counterexample || isSmaller(part.counterexample, total.counterexample))) {
+  total.counterexamples = distinct([...total.counterexamples, ...part.counterexamples]);
+  if (total.counterexamples[0]) total.counterexample = total.counterexamples[0];
+  else if (part.counterexample && (!total.counterexample || isSmaller(part.counterexample, total.counterexample))) {
     total.counterexample = part.counterexample;
   }
   total.doubts = union(total.doubts, part.doubts);
@@ -132,7 +141,14 @@ export function suiteReport(
     (one, other) => variants.indexOf(one.variant) - variants.indexOf(other.variant),
   );
   const races = tally.races.toSorted((one, other) => other.states - one.states);
-  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, invariants, sites };
+  // Exec has no suite, and a replay makes no search: each says for itself what it leaves out.
+  const gaps = "starts" in suite ? gapsOf(suite as Suite, tally.faults, options) : [];
+  const notCovered = union(gaps, tally.notCovered);
+  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, notCovered, invariants, sites };
+}
+
+export function counterexamplesOf({ counterexample, counterexamples }: SuiteReport): readonly Counterexample[] {
+  return counterexamples.length > 0 ? counterexamples : counterexample ? [counterexample] : [];
 }
 
 export function worstOf(verdicts: readonly Verdict[]): Verdict {

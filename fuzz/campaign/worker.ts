@@ -4,6 +4,7 @@ import { storyOf } from "../engine/events.js";
 import { Simulator, type Run, type Where } from "../engine/run.js";
 import { siteOf, traced, untraced } from "../engine/sites.js";
 import { confirm, shrinkRun } from "../report/counterexample.js";
+import { Findings } from "../report/findings.js";
 import { deepen, type Depth } from "../search/deepening.js";
 import { Explorer, search, STATE_LIMIT, tooManyStates, type Path, type Progress } from "../search/exhaustive.js";
 import { hunt } from "../search/hunt.js";
@@ -63,7 +64,7 @@ export class Worker {
     const deadline = job.deadline ?? Infinity;
     const depth = startingDepth();
     const judge = (until: number, needed: string | null): void =>
-      this.#judge(this.#runsOf(job, "folder", tally, depth, soloLimit), tally, until, needed);
+      this.#judge(this.#runsOf(job, "folder", tally, depth, soloLimit), tally, until, needed, job.all);
     switch (job.kind) {
       case "sweep":
         traced(() => judge(deadline, "the sweep"));
@@ -121,13 +122,15 @@ export class Worker {
   }
 
   /** `needed` names the work if leaving it unfinished makes the verdict inconclusive. */
-  #judge(runs: Iterable<Run>, tally: Tally, deadline: number, needed: string | null): void {
+  #judge(runs: Iterable<Run>, tally: Tally, deadline: number, needed: string | null, all = false): void {
+    const findings = all ? new Findings(this.#simulator) : undefined;
     const sites = { ran: new Set<string>(), faulted: new Set<string>() };
     for (const run of runs) {
       count(tally, this.#simulator.suite, run);
       noteSites(run, sites);
       if (run.doubt !== null && !tally.doubts.includes(run.doubt)) tally.doubts.push(run.doubt);
-      if (run.breach) {
+      if (run.breach && findings) findings.add(run);
+      else if (run.breach) {
         const finding = { invariant: run.breach.invariant };
         const shrunk = untraced(() => shrinkRun(this.#simulator, run, finding));
         tally.counterexample = confirm(this.#simulator, shrunk, finding);
@@ -141,6 +144,7 @@ export class Worker {
       if (needed) tally.doubts.push(`the time ran out during ${needed}`);
       break;
     }
+    if (findings) findings.addTo(tally);
     tally.sites = { ran: [...sites.ran], faulted: [...sites.faulted] };
   }
 }

@@ -7,18 +7,18 @@ import { UsageError } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import { checkSuites, type CheckFlags } from "./check.js";
 import type { ExecFlags } from "./exec.js";
-import { readJsonInput, shardOption } from "./input.js";
+import { shardOption } from "./input.js";
 import { withReportOptions } from "./output.js";
-import { replayTrace } from "./replay.js";
+import { readTrace, replayTrace } from "./replay.js";
 
 function requireSupportedSystem(): void {
   if (process.platform === "linux" || process.platform === "darwin") return;
   throw new HoldfastError("unsupported", `the checker needs Linux or macOS, and this is ${process.platform}`);
 }
 
-async function replayFile(catalog: Catalog, path: string, flags: CheckFlags): Promise<void> {
-  const json = readJsonInput(path);
-  if (!("exec" in Object(json))) return replayTrace(catalog, path, json, flags);
+async function replayFile(catalog: Catalog, path: string, flags: CheckFlags, names: string[]): Promise<void> {
+  const json = readTrace(path);
+  if (!("exec" in Object(json))) return replayTrace(catalog, path, json, flags, names);
   if (flags.impl !== undefined) throw new UsageError(`--impl is for a suite's trace, and ${path} is one of exec`);
   return (await import("./exec.js")).replayExec(catalog, path, json, flags);
 }
@@ -59,7 +59,7 @@ function addCheckCommand(program: Command, catalog: Catalog): void {
       requireSupportedSystem();
       await (flags.replay === undefined
         ? checkSuites(catalog, names, flags)
-        : replayFile(catalog, flags.replay, flags));
+        : replayFile(catalog, flags.replay, flags, names));
     });
 }
 

@@ -10,11 +10,13 @@ import type { ExecOptions } from "../exec/options.js";
 import { FAULTS, parseScenario, type ScenarioFile } from "../exec/scenario-file.js";
 import { parseExecTrace, replayFile, traceJson } from "../exec/trace-file.js";
 import type { Counterexample } from "../report/counterexample.js";
+import type { Saved } from "../report/text.js";
 import { UsageError } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import { readJsonInput } from "./input.js";
-import { finish, saveTrace, type OutputFlags } from "./output.js";
+import { finish, replayCommand, saveTrace, type OutputFlags } from "./output.js";
 import { Progress } from "./progress.js";
+import { readTrace } from "./replay.js";
 
 export interface ExecFlags extends OutputFlags, ExecOptions {
   readonly from?: string;
@@ -78,17 +80,14 @@ function commandScenario(from: string, command: readonly string[], flags: ExecFl
 }
 
 /** It names the scenario as well as the trace, so that it works in any folder. */
-function replayCommandOf({ hasFile, options, operands }: Given, trace: string, program: string | undefined): string {
-  const all = [...options, ...(program === undefined ? [] : ["--program", program]), "--replay", resolve(trace)];
-  const words = hasFile ? [...operands, ...all] : [...all, ...operands];
-  return [process.execPath, process.argv[1] ?? "", "exec", ...words].map(shellWord).join(" ");
+function replayWords({ options, operands }: Given, program: string | undefined): string[] {
+  return ["exec", ...options, ...(program === undefined ? [] : ["--program", program]), ...operands];
 }
 
 /** `operands` are scenario files or, with `--from`, the words of one command. */
 export async function execScenarios(catalog: Catalog, operands: readonly string[], flags: ExecFlags): Promise<void> {
   abiOf();
-  if (flags.replay !== undefined)
-    return replayExec(catalog, flags.replay, readJsonInput(flags.replay), flags, operands);
+  if (flags.replay !== undefined) return replayExec(catalog, flags.replay, readTrace(flags.replay), flags, operands);
   if (flags.from === undefined && operands.length === 0)
     throw new UsageError("exec needs a scenario file, or --from and a command");
   const scenarios =
@@ -100,7 +99,7 @@ export async function execScenarios(catalog: Catalog, operands: readonly string[
 
   const reports: SuiteReport[] = [];
   const tallies: Tally[] = [];
-  const traces = new Map<Counterexample, string>();
+  const traces = new Map<Counterexample, Saved>();
   const progress = new Progress();
   progress.update(tallies);
   try {
@@ -113,8 +112,8 @@ export async function execScenarios(catalog: Catalog, operands: readonly string[
       for (const failed of failures) {
         const json = traceJson(failed, { path: hasFile ? file.path : undefined, program: flags.program });
         const name = `${file.name}-${failed.counterexample.invariant}`;
-        const command = saveTrace(name, json, flags.traces, ["exec", ...given.options, ...given.operands]);
-        if (command !== undefined) traces.set(failed.counterexample, command);
+        const saved = saveTrace(name, json, flags.traces, replayWords(given, flags.program));
+        traces.set(failed.counterexample, saved);
       }
     }
   } finally {
@@ -147,6 +146,7 @@ export async function replayExec(
     throw new UsageError(`the trace's scenario file ${trace.suite} is not here: ${advice}`);
   } else given = openScenario(catalog, scenario, { ...flags, program });
   const report = await replayFile(given.file, trace);
-  const traces = new Map(report.counterexample ? [[report.counterexample, replayCommandOf(given, path, program)]] : []);
+  const saved = { trace: json as object, command: replayCommand(path, replayWords(given, program)) };
+  const traces = new Map(report.counterexample ? [[report.counterexample, saved]] : []);
   finish([report], { traces, footer: "replayed" }, flags);
 }

@@ -1,18 +1,49 @@
 /** `holdfast-check --replay FILE`, for the trace of a suite. */
+import { existsSync, readFileSync } from "node:fs";
+import { isAbsolute } from "node:path";
 import { emptyTally, suiteReport } from "../campaign/tally.js";
-import { parseTrace, replay } from "../report/replay.js";
+import { tracesIn } from "../report/html.js";
+import { parseTrace, replay, type Trace } from "../report/replay.js";
 import { decisionsOf } from "../suite/scenario.js";
+import { UsageError } from "../suite/suite.js";
 import { loadSuite, locateSuite, type Catalog } from "./catalog.js";
 import type { CheckFlags } from "./check.js";
 import { openCopy } from "./copy.js";
-import { finish, implFlags, replayCommand } from "./output.js";
+import { readJsonInput } from "./input.js";
+import { finish, implFlags, replayCommand, suiteWords } from "./output.js";
 import { replayOnCopy } from "./workers.js";
 
-export { readJsonInput } from "./input.js";
+/** A trace, or the first that a page of `--html` carries. */
+export function readTrace(path: string): unknown {
+  if (!/\.html?$/i.test(path) || !existsSync(path)) return readJsonInput(path);
+  const [first] = tracesIn(readFileSync(path, "utf8"));
+  if (first === undefined) throw new UsageError(`${path} carries no trace`);
+  return JSON.parse(first);
+}
 
-export async function replayTrace(catalog: Catalog, path: string, json: unknown, flags: CheckFlags): Promise<void> {
+/** Finds the trace's suite in this checkout, and not in the one that made the trace. */
+function locateHere(catalog: Catalog, { suite }: Trace, path: string): string {
+  if (Object.hasOwn(catalog.suites, suite)) return suite;
+  // The first release saved an absolute path, of which the end is still right.
+  const parts = suite.split("/");
+  const ends = isAbsolute(suite) ? parts.map((_, from) => parts.slice(from + 1).join("/")).filter(Boolean) : [];
+  const found = [...ends, suite].find((one) => existsSync(one));
+  if (found !== undefined) return locateSuite(catalog, found);
+  const advice = `replay it from the folder in which the check ran, or name the file: holdfast-check SUITE --replay ${path}`;
+  throw new UsageError(`the trace's suite ${suite} is not here: ${advice}`);
+}
+
+/** `names`, if there is one, stands in for the suite that the trace names. */
+export async function replayTrace(
+  catalog: Catalog,
+  path: string,
+  json: unknown,
+  flags: CheckFlags,
+  names: readonly string[],
+): Promise<void> {
   const trace = parseTrace(path, json);
-  const located = locateSuite(catalog, trace.suite);
+  if (names.length > 1) throw new UsageError("--replay takes one suite");
+  const located = names[0] === undefined ? locateHere(catalog, trace, path) : locateSuite(catalog, names[0]);
   const suite = await loadSuite(catalog, located);
   const counterexample =
     flags.impl === undefined
@@ -20,6 +51,9 @@ export async function replayTrace(catalog: Catalog, path: string, json: unknown,
       : await replayOnCopy(catalog, located, trace, openCopy(flags.impl, [located]));
   const tally = { ...emptyTally(), runs: 1, realFolderRuns: 1, steps: counterexample.steps, counterexample };
   for (const decision of decisionsOf(trace.scenario)) if ("fault" in decision) tally.faults[decision.fault.kind]++;
-  const traces = new Map([[counterexample, replayCommand(path, implFlags(flags))]]);
-  finish([suiteReport(suite, tally, {})], { traces, footer: "replayed" }, flags);
+  tally.notCovered.push("every run but this one");
+  const command = replayCommand(path, [...implFlags(flags), ...suiteWords(located)]);
+  const traces = new Map([[counterexample, { trace, command }]]);
+  const { spec, witnesses = {} } = suite;
+  finish([suiteReport({ spec, witnesses }, tally, {})], { traces, footer: "replayed" }, flags);
 }

@@ -51,7 +51,8 @@ function spreadRace(
   });
 }
 
-const isViolated = (tally: Tally): boolean => tally.counterexample !== null;
+/** With `all`, the counterexamples are a list, and the search goes on. */
+const isViolated = (tally: Tally): boolean => tally.counterexample !== null && tally.counterexamples.length === 0;
 
 /** Returns a tally per suite. */
 export async function runJobs({ catalog, located, jobs, workers, copy, onProgress }: Campaign): Promise<Tally[]> {
@@ -74,7 +75,11 @@ export async function runJobs({ catalog, located, jobs, workers, copy, onProgres
       const tally = tallies[job.suite] as Tally;
       if (isViolated(tally)) continue;
       if (job.kind === "race") racing.set(worker, job.suite);
-      const request: Request = { located: located[job.suite] as string, job, soloLimit };
+      const request: Request = {
+        located: located[job.suite] as string,
+        job,
+        soloLimit: job.all ? undefined : soloLimit,
+      };
       const solo = await worker.ask<Tally | null>(request).catch((error: unknown) => {
         if (error instanceof Stopped && isViolated(tally)) return emptyTally();
         throw error;

@@ -346,6 +346,10 @@ export class Execution<D extends Disk = Disk> implements Machine {
       return call.retry ? this.#excuseWait(state) : this.#tick(Math.ceil(call.ms));
     }
     const reply = this.#refusals.get(call.name) ?? this.disk.perform(actor, call);
+    if (call.name === "flock" && reply === true && this.disk.isLocked(actor, call.fd)) {
+      const { exclusion, progress } = this.#stage.suite;
+      this.breach ??= { invariant: exclusion ?? progress, detail: "a lock has two holders at once" };
+    }
     if (call.name === "flock" && call.wait && reply === false) this.#excuseWait(state);
     return reply;
   }

@@ -1,8 +1,10 @@
 /** Checks one scenario from start to verdict. The command and `checkExec` both come through here. */
 import { availableParallelism } from "node:os";
 import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
+import { culpritKey } from "../report/culprit.js";
 import type { Suite } from "../suite/suite.js";
 import { abiOf } from "./abi.js";
+import { withCulprit, type Experimenter } from "./culprit.js";
 import type { ExecOptions } from "./options.js";
 import { subjectOf } from "./load-subject.js";
 import { withRunners } from "./remote.js";
@@ -34,10 +36,15 @@ export async function checkFile(file: ScenarioFile, options: ExecOptions, tally 
   } = options;
   const subject = await subjectOf(file);
   const failures: FailedRun[] = [];
-  const onViolation = (failed: FailedRun): boolean => {
-    failures.push(failed);
-    tally.counterexample ??= failed.counterexample;
-    return false;
+  const onViolation = async (found: FailedRun, experiment: Experimenter): Promise<boolean> => {
+    const failed = await withCulprit(found, experiment);
+    const key = culpritKey(failed.counterexample);
+    if (!failures.some(({ counterexample }) => culpritKey(counterexample) === key)) {
+      failures.push(failed);
+      tally.counterexample ??= failed.counterexample;
+      if (options.all) tally.counterexamples.push(failed.counterexample);
+    }
+    return options.all ?? false;
   };
   const deadline = performance.now() + time * 1000;
   await withRunners(file, workers, (runners) =>

@@ -1,15 +1,11 @@
 /** Runs a failing schedule again with one thing changed, to learn what it needs in order to fail. */
+import type { Experiment as AnyExperiment } from "../report/culprit.js";
 import type { StrandMove } from "./happens-before.js";
 import type { RemoteRunner } from "./remote.js";
 import type { TracedRun } from "./runner.js";
-import type { AddedSync } from "./stage.js";
 
-/** Calls go by their numbers in the trace, from 1: call `n` is `calls[n - 1]` of the run. */
-export type Experiment =
-  /** `path` is one of a call's `paths`, or the folder of one. The root is `.`. */
-  | { readonly sync: AddedSync }
-  /** Two calls of one strand. All its steps up to the second are made straight after the first. */
-  | { readonly together: readonly [first: number, second: number] };
+/** A real call cannot be made to do nothing. Step `n` is `calls[n - 1]` of the run. */
+export type Experiment = Exclude<AnyExperiment, { omit: number }>;
 
 export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand, fault }) => ({ strand, fault }));
 
@@ -19,6 +15,12 @@ export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand
  */
 export function runExperiment(runner: RemoteRunner, failed: TracedRun, experiment: Experiment): Promise<TracedRun> {
   if ("sync" in experiment) return runner("replay", failed.race, failed, { worstCut: true, sync: experiment.sync });
+  if (!("together" in experiment)) {
+    const { move = 0 } = failed.calls[("spare" in experiment ? experiment.spare : experiment.finish) - 1] ?? {};
+    // Without its fault, the run goes on by itself.
+    const moves = movesOf(failed).slice(0, "spare" in experiment ? move : move + 1);
+    return runner("rerun", { race: failed.race, moves, cuts: [], lenient: true }, {});
+  }
   const [first, second] = experiment.together.map((number) => failed.calls[number - 1]);
   if (!first || !second) throw new RangeError(`the run has no calls ${experiment.together.join(" and ")}`);
   const moves = movesOf(failed);

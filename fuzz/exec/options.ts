@@ -9,6 +9,8 @@ export interface ExecOptions {
   readonly runs?: number | undefined;
   /** How many runs are made at a time: by default one per core, up to 8. */
   readonly workers?: number | undefined;
+  /** Go on after a violation, and keep a counterexample for each distinct culprit. */
+  readonly all?: boolean | undefined;
   /** Makes only the `index`-th, from 1, of `count` shares of the search. */
   readonly shard?: { readonly index: number; readonly count: number } | undefined;
 }
@@ -23,6 +25,7 @@ const schema = v.object(
     time: v.optional(v.pipe(v.number(SECONDS), v.minValue(0, SECONDS))),
     runs: v.optional(whole),
     workers: v.optional(whole),
+    all: v.optional(v.boolean("must be true or false")),
     shard: v.optional(
       v.pipe(
         v.object({ index: whole, count: whole }, SHARD),

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers";
 import { check } from "../campaign/check.js";
-import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
+import { counterexamplesOf, emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
 import { replay, type Trace } from "../report/replay.js";
 import { defineProcessSuite, UsageError, type Suite } from "../suite/suite.js";
@@ -73,7 +73,7 @@ function search(plan: Plan, trace: Trace | undefined): SuiteReport {
   try {
     const { suite, judge } = suiteOf(plan);
     if (trace) return reportOf(plan, { runs: 1, counterexample: replay(suite, trace) });
-    const report = check(suite);
+    const report = check(suite, { all: plan.all });
     if (report.counterexample) return report;
     const doubts = [...report.doubts, ...judge.doubts()];
     const verdict = doubts.length > 0 ? "inconclusive" : report.verdict;
@@ -136,7 +136,7 @@ export async function checkModule<Module = any, Recovered = any>(
     const cause = `a function of the test wrote to the real ${root}, with a part of node:fs that it had stored in a variable`;
     return reportOf(plan, { doubts: [`${cause}: remove that folder, and move the call into the module`] });
   }
-  const example = report.counterexample;
-  if (example === null || trace) return report;
-  return { ...report, counterexample: { ...example, notes: [...(example.notes ?? []), ...save(plan, example)] } };
+  if (trace) return report;
+  const saved = counterexamplesOf(report).map((one) => ({ ...one, notes: [...(one.notes ?? []), ...save(plan, one)] }));
+  return { ...report, counterexample: saved[0] ?? null, counterexamples: plan.all ? saved : [] };
 }

@@ -50,6 +50,8 @@ export interface ModuleOptions<Module = any, Recovered = any> {
   readonly disk?: DiskProfile | undefined;
   /** False lets a power cut undo an actor that had finished. The default is true. */
   readonly durable?: boolean | undefined;
+  /** Go on after a violation, and report each distinct culprit. */
+  readonly all?: boolean | undefined;
   /** Names the report and its trace. The default is the name of the module's file. */
   readonly name?: string | undefined;
   /** The folder for the trace of a violation, or false to save none. The default is `holdfast-traces`. */
@@ -66,6 +68,7 @@ export interface Plan extends Pick<ModuleOptions<unknown, unknown>, "setup" | "a
   readonly faultLimit: number;
   readonly disk: DiskProfile;
   readonly durable: boolean;
+  readonly all: boolean;
   readonly name: string;
   readonly traces: string | false;
   readonly replay: string | undefined;
@@ -133,6 +136,7 @@ const fields = {
   ),
   disk: v.optional(v.picklist(DISK_PROFILES, oneOf(DISK_PROFILES)), "weakest"),
   durable: v.optional(v.boolean("must be true or false"), true),
+  all: v.optional(v.boolean("must be true or false"), false),
   name: v.optional(v.pipe(v.string("must be text"), v.nonEmpty("must not be empty"))),
   traces: v.optional(v.union([v.string(), v.literal(false)], "must be a folder or false"), "holdfast-traces"),
   replay: v.optional(file),

@@ -1,6 +1,8 @@
 /** From a failing run to what is reported: shrunk, confirmed in a real folder, and told in words. */
 import { isDeepStrictEqual } from "node:util";
 import { storyOf } from "../engine/events.js";
+import type { Culprit } from "./culprit.js";
+import { findCulprit } from "./experiments.js";
 import { describeFiles, rowsOf, type Row } from "./trace.js";
 import { programsOf, type Run, type Simulator } from "../engine/run.js";
 import type { Scenario } from "../suite/scenario.js";
@@ -15,6 +17,8 @@ export interface Counterexample {
   readonly steps: number;
   readonly scenario: Scenario;
   readonly rows: readonly Row[];
+  /** The step to blame. Null if no one change to the run makes it pass. */
+  readonly culprit?: Culprit | null;
   /** What else a reader should know, such as that it needs the weakest disk. */
   readonly notes?: readonly string[];
   /** What was left on the disk. */
@@ -52,8 +56,14 @@ export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<un
   return shrink(failed, retry, alternatives);
 }
 
+export const withCulprit = (simulator: Simulator, example: Counterexample): Counterexample => ({
+  ...example,
+  culprit: findCulprit(simulator, example.scenario),
+});
+
 /** Null if the real folder does not show what the simulated one did. */
 export function confirm(simulator: Simulator, run: Run, finding: Finding<unknown, unknown>): Counterexample | null {
   const real = simulator.run(run.scenario, "folder");
-  return shows(real, finding) ? counterexampleOf(simulator.suite, real) : null;
+  const example = shows(real, finding) ? counterexampleOf(simulator.suite, real) : null;
+  return example && withCulprit(simulator, example);
 }

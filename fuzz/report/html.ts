@@ -1,10 +1,11 @@
 /** A report as one page that runs no script and loads nothing. */
 import type { Counterexample } from "./counterexample.js";
 import type { Catch } from "../search/hunt.js";
-import type { Report, SuiteReport, Verdict } from "../campaign/tally.js";
+import { counterexamplesOf, type Report, type SuiteReport, type Verdict } from "../campaign/tally.js";
+import { linesOf } from "./folding.js";
 import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
-import { catchName, describeRace, number, type Replays } from "./text.js";
+import { catchName, culpritLine, describeRace, headline, legendOf, number, type Replays } from "./text.js";
 
 const STYLE = `
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
@@ -13,15 +14,19 @@ h2 { margin-top: 2.5rem; border-bottom: 1px solid #8886; }
 table { border-collapse: collapse; margin: 1rem 0; }
 th, td { border: 1px solid #8886; padding: 0.3rem 0.6rem; text-align: left; vertical-align: top; }
 th { white-space: nowrap; }
-code { font-size: 0.85em; overflow-wrap: anywhere; }
+code, kbd { font-size: 0.85em; overflow-wrap: anywhere; }
 summary { cursor: pointer; padding: 0.3rem 0; }
 .wide { overflow-x: auto; }
-.pass, .violation, .inconclusive { color: #fff; border-radius: 0.3em; padding: 0 0.4em; }
+.culprit { border-left: 0.3rem solid #e0a800; background: #e0a80022; padding: 0.5rem 0.8rem; }
+.legend, .swipe { font-size: 0.85em; opacity: 0.8; }
+@media (min-width: 56rem) { .swipe { display: none; } }
+.caught { background: #0b4f9e; }
+.pass, .violation, .inconclusive, .caught { color: #fff; border-radius: 0.3em; padding: 0 0.4em; }
 .pass { background: #1a7f37; }
 .violation { background: #b3261e; }
 .inconclusive { background: #8a5a00; }`;
 
-const badge = (verdict: Verdict, word: string = verdict): string => `<span class="${verdict}">${word}</span>`;
+const badge = (kind: Verdict | "caught", word: string = kind): string => `<span class="${kind}">${escape(word)}</span>`;
 
 /** The first cell of each row is its heading. */
 function table(columns: readonly string[], rows: readonly (readonly string[])[]): string {
@@ -34,19 +39,39 @@ function table(columns: readonly string[], rows: readonly (readonly string[])[])
   return `<div class="wide"><table><tr>${head}</tr>\n${body.join("\n")}</table></div>`;
 }
 
+const TRACE_URL = "data:application/json;base64,";
+
+/** The traces that a page of {@link html} carries. */
+export function tracesIn(page: string): string[] {
+  const urls = page.split(`href="${TRACE_URL}`).slice(1);
+  return urls.map((rest) => Buffer.from(rest.slice(0, rest.indexOf('"')), "base64").toString());
+}
+
+const picture = (svg: string): string =>
+  `<p class="swipe">Swipe sideways for the rest →</p><div class="wide">${svg}</div>`;
+
 function counterexampleHtml(example: Counterexample, replays: Replays): string[] {
-  const replay = replays(example);
+  const saved = replays(example);
+  const lines = linesOf(example);
+  const isFolded = lines.some((line) => "folded" in line);
+  const url = saved && TRACE_URL + Buffer.from(JSON.stringify(saved.trace, null, 2)).toString("base64");
   return [
     `<p><strong>${escape(example.invariant)}</strong>: ${escape(example.sentence)}</p>`,
+    ...culpritLine(example).map((line) => `<p class="culprit">${escape(line)}</p>`),
     `<p>From the start “${escape(example.scenario.start)}”, in ${example.steps} steps:</p>`,
-    `<div class="wide">${lanes(example)}</div>`,
+    picture(lanes(example)),
+    `<p class="legend">${escape(legendOf(example.rows, lines))}${example.culprit ? " The culprit is yellow." : ""}</p>`,
+    isFolded ? `<details><summary>Show every step</summary>${picture(lanes(example, true))}</details>` : "",
     ...(example.notes ?? []).map((note) => `<p>${escape(note)}</p>`),
     table(["File left", "Content"], Object.entries(example.files)),
-    replay === undefined ? "" : `<p>Replay: <code>${escape(replay)}</code></p>`,
+    saved?.command === undefined ? "" : `<p>Replay: <code>${escape(saved.command)}</code></p>`,
+    url
+      ? `<p><a download="trace.json" href="${url}">Save the trace</a> to replay it in any checkout, or give this page to --replay.</p>`
+      : "",
   ];
 }
 
-function catchHtml(one: Catch, replays: Replays): string[] {
+function catchHtml(one: Catch, replays: Replays, isOpen: boolean): string[] {
   const { counterexample, flaw, invariant, runs } = one;
   const title = `<strong>${escape(catchName(one))}</strong>. ${escape(flaw)}`;
   if (counterexample === null) {
@@ -54,8 +79,13 @@ function catchHtml(one: Catch, replays: Replays): string[] {
       `<p>${badge("violation", "escaped")} ${title} No violation of ${escape(invariant)} in ${number(runs)} runs.</p>`,
     ];
   }
-  const summary = `<summary>${badge("pass", "caught")} ${title}</summary>`;
-  return ["<details>", summary, ...counterexampleHtml(counterexample, replays), "</details>"];
+  const summary = `<summary>${badge("caught")} ${title}</summary>`;
+  return [
+    isOpen ? "<details open>" : "<details>",
+    summary,
+    ...counterexampleHtml(counterexample, replays),
+    "</details>",
+  ];
 }
 
 /** The bounds and counts of a check, each under its name. */
@@ -105,16 +135,29 @@ function checkHtml(suite: SuiteReport): string[] {
   ];
 }
 
+/** Green is kept for code that passed, and a caught variant is code that did not. */
+const verdictBadge = (verdict: Verdict, suites: readonly SuiteReport[]): string =>
+  badge(
+    verdict === "pass" && suites.some(({ catches }) => catches.length > 0) ? "caught" : verdict,
+    headline({ verdict, suites }),
+  );
+
 function suiteHtml(suite: SuiteReport, replays: Replays): string[] {
-  const { name, verdict, catches, counterexample, model, doubts } = suite;
+  const { name, verdict, catches, model, doubts, notCovered } = suite;
   const breach = model?.breach;
   return [
-    `<h2>${escape(name)} ${badge(verdict)}</h2>`,
-    ...suite.notCovered.map((gap) => `<p>Not covered: ${escape(gap)}</p>`),
+    `<h2>${escape(name)} ${verdictBadge(verdict, [suite])}</h2>`,
+    catches.length > 0
+      ? "<p>A broken variant is a copy of the protocol with a deliberate flaw. Catching it shows that the check can fail. It says nothing of the shipped code.</p>"
+      : "",
     ...doubts.map((doubt) => `<p>In doubt: ${escape(doubt)}</p>`),
     breach ? `<p>${escape(`${breach.invariant} is violated by the model itself: ${breach.detail}`)}</p>` : "",
-    ...(counterexample ? counterexampleHtml(counterexample, replays) : []),
-    ...(catches.length > 0 ? catches.flatMap((one) => catchHtml(one, replays)) : checkHtml(suite)),
+    ...counterexamplesOf(suite).flatMap((example) => counterexampleHtml(example, replays)),
+    ...catches.flatMap((one) => catchHtml(one, replays, catches.length === 1)),
+    notCovered.length > 0
+      ? `<h3>Not covered</h3><ul>${notCovered.map((gap) => `<li>${escape(gap)}</li>`).join("")}</ul>`
+      : "",
+    ...(catches.length > 0 ? [] : ["<h3>Checked</h3>", ...checkHtml(suite)]),
   ];
 }
 
@@ -124,10 +167,10 @@ export function html(report: Report, replays: Replays, footer: string): string {
     '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
     '<meta name="viewport" content="width=device-width, initial-scale=1">',
     `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`,
-    `<title>holdfast-check: ${report.verdict}</title>`,
+    `<title>holdfast-check: ${escape(headline(report))}</title>`,
     `<style>${STYLE}\n</style>`,
-    `<h1>holdfast-check ${badge(report.verdict)}</h1>`,
-    `<p>${escape(footer)}</p>`,
+    `<h1>holdfast-check ${verdictBadge(report.verdict, report.suites)}</h1>`,
+    `<p>${report.command ? `<kbd>${escape(report.command)}</kbd>: ` : ""}${escape(footer)}</p>`,
     ...report.suites.flatMap((suite) => suiteHtml(suite, replays)),
     "</html>\n",
   ];

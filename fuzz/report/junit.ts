@@ -1,6 +1,6 @@
 /** JUnit XML, with a test case per invariant or per broken variant. */
 import { printable } from "../../impl/io/terminal.js";
-import type { Report, SuiteReport } from "../campaign/tally.js";
+import { counterexamplesOf, type Report, type SuiteReport } from "../campaign/tally.js";
 import { catchName, counterexampleLines, type Replays } from "./text.js";
 
 const WIDTH = 120;
@@ -22,18 +22,18 @@ export function escapeXml(text: string): string {
 }
 
 function casesOf(suite: SuiteReport, replays: Replays): Case[] {
-  const { catches, counterexample, violated, doubts } = suite;
-  const body = counterexample
-    ? counterexampleLines(counterexample, replays(counterexample), WIDTH).join("\n")
-    : (suite.model?.breach?.detail ?? "");
+  const { catches, violated, doubts } = suite;
+  const examples = counterexamplesOf(suite);
   // A suite may blame an invariant that its specification forgot to list.
-  const ids = new Set([...suite.invariants.map(({ id }) => id), ...(violated === null ? [] : [violated])]);
-  const invariants = [...ids].map((id): Case => {
+  const broken = new Set([...examples.map(({ invariant }) => invariant), ...(violated === null ? [] : [violated])]);
+  const invariants = [...new Set([...suite.invariants.map(({ id }) => id), ...broken])].map((id): Case => {
     const name = `${id} ${suite.invariants.find((invariant) => invariant.id === id)?.sentence ?? ""}`;
-    if (violated === id) return { name, problem: { tag: "failure", message: `${id} is violated`, body } };
-    return violated === null
-      ? { name }
-      : { name, problem: { tag: "skipped", message: `the check stopped at ${violated}` } };
+    if (violated === null) return { name };
+    if (!broken.has(id)) return { name, problem: { tag: "skipped", message: `the check stopped at ${violated}` } };
+    const own = examples.filter(({ invariant }) => invariant === id);
+    const lines = own.flatMap((example) => counterexampleLines(example, replays(example)?.command, WIDTH));
+    const body = lines.join("\n") || (suite.model?.breach?.detail ?? "");
+    return { name, problem: { tag: "failure", message: `${id} is violated`, body } };
   });
   const variants = catches.map((one): Case => ({
     name: `catches ${catchName(one)}`,
@@ -45,7 +45,8 @@ function casesOf(suite: SuiteReport, replays: Replays): Case[] {
   return [...(catches.length > 0 ? variants : invariants), ...inconclusive];
 }
 
-function suiteXml(suite: SuiteReport, replays: Replays): string[] {
+function suiteXml(suite: SuiteReport, replays: Replays, command: string | undefined): string[] {
+  const said = [command ?? [], suite.notCovered.map((gap) => `not covered: ${gap}`)].flat();
   const cases = casesOf(suite, replays);
   const count = (tag: string): number => cases.filter(({ problem }) => problem?.tag === tag).length;
   const name = escapeXml(suite.name);
@@ -57,12 +58,13 @@ function suiteXml(suite: SuiteReport, replays: Replays): string[] {
         `<${problem.tag} message="${escapeXml(problem.message)}">${escapeXml(problem.body ?? "")}</${problem.tag}>`;
       return `    <testcase classname="${name}" name="${escapeXml(title)}">${inner ?? ""}</testcase>`;
     }),
+    `    <system-out>${escapeXml(said.join("\n"))}</system-out>`,
     "  </testsuite>",
   ];
 }
 
 export function junit(report: Report, replays: Replays): string {
-  const suites = report.suites.flatMap((suite) => suiteXml(suite, replays));
+  const suites = report.suites.flatMap((suite) => suiteXml(suite, replays, report.command));
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     '<testsuites name="holdfast-check">',

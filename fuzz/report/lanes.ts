@@ -1,6 +1,7 @@
 /** A counterexample as a picture: one lane per actor, with time running down. The SVG needs nothing outside itself. */
 import { printable } from "../../impl/io/terminal.js";
 import type { Counterexample } from "./counterexample.js";
+import { linesOf, textOf, type Line } from "./folding.js";
 import { escapeXml } from "./junit.js";
 import type { Row } from "./trace.js";
 
@@ -13,12 +14,17 @@ const HEADER = 28;
 /** Of a 12-pixel monospace font, rounded up. */
 const CHARACTER = 7.3;
 const HANGING_INDENT = 2;
-/** An endless operation makes thousands of calls. Of a stretch this long by one actor, only the two ends are drawn. */
-const STRETCH_LIMIT = 120;
-const STRETCH_END = 16;
 
 const INK = { plain: "#1f2328", quiet: "#656d76", fault: "#b3261e", operation: "#0b4f9e" };
-const FILL = { header: "#eaeef2", rule: "#d0d7de", operation: "#eef5ff", edge: "#9cc2f0", fault: "#ffe3e0" };
+const FILL = {
+  header: "#eaeef2",
+  rule: "#d0d7de",
+  operation: "#eef5ff",
+  edge: "#9cc2f0",
+  fault: "#ffe3e0",
+  culprit: "#ffd866",
+  since: "#fff3c4",
+};
 /** Calls that only look, or only handle a descriptor. They are drawn faint, so that the others stand out. */
 const QUIET = /^(open(?! \()|close|fstat|stat|lstat|fchmod|fchown|readlink|monotonic|now)\b/;
 
@@ -58,7 +64,6 @@ class Drawing {
   /** By actor: where its running operation began. */
   readonly #running = new Map<string, number>();
   #y = HEADER + 2;
-  #step = 0;
 
   constructor(actors: readonly string[]) {
     this.#actors = actors;
@@ -70,14 +75,14 @@ class Drawing {
     return GUTTER + this.#actors.indexOf(actor) * this.#lane;
   }
 
-  #write(x: number, width: number, texts: readonly string[], ink: string, band: boolean): void {
+  #write(x: number, width: number, texts: readonly string[], ink: string, band?: string): void {
     const top = this.#y;
     for (const text of texts) {
       const lines = wrap(text, Math.floor((width - 2 * PADDING) / CHARACTER));
       this.#layers[2].push(...paragraph(x + PADDING, this.#y, lines, ink));
       this.#y += lines.length * LINE;
     }
-    if (band) this.#layers[1].push(rect(x + 4, top, width - 8, this.#y - top + 1, `fill="${FILL.fault}"`));
+    if (band) this.#layers[1].push(rect(x + 4, top, width - 8, this.#y - top + 1, `fill="${band}"`));
   }
 
   #end(actor: string): void {
@@ -88,25 +93,32 @@ class Drawing {
     this.#running.delete(actor);
   }
 
-  add(row: Row): void {
-    const { actor, kind, text, lost } = row;
+  add({ row, step, mark }: Extract<Line, { row: Row }>): void {
+    const { actor, kind, text, lost, source } = row;
     if (lost) {
       for (const other of this.#actors) this.#end(other);
       this.#y += 8;
       const losses = lost.length > 0 ? lost.map((loss) => `lost: ${loss}`) : ["nothing was lost"];
-      return this.#write(GUTTER, this.width - GUTTER, [text, ...losses], inkOf(row), true);
+      return this.#write(GUTTER, this.width - GUTTER, [text, ...losses], inkOf(row), FILL.fault);
     }
     if (kind === "begin") this.#running.set(actor, (this.#y += 8));
-    if (kind === "call" || kind === "spoiled") {
-      this.#layers[2].push(label(GUTTER - 6, this.#y, String(++this.#step), `fill="${INK.quiet}" text-anchor="end"`));
+    if (step !== undefined) {
+      this.#layers[2].push(label(GUTTER - 6, this.#y, String(step), `fill="${INK.quiet}" text-anchor="end"`));
     }
-    this.#write(this.#left(actor), this.#lane, [text], inkOf(row), kind === "fault" || kind === "spoiled");
+    const words = [textOf(row), source && `(${source})`, mark === "culprit" && "◀ culprit"].filter(Boolean).join(" ");
+    const band = mark ? FILL[mark] : kind === "fault" || kind === "spoiled" ? FILL.fault : undefined;
+    this.#write(
+      this.#left(actor),
+      this.#lane,
+      [words],
+      mark ? `fill="${INK.plain}" font-weight="bold"` : inkOf(row),
+      band,
+    );
     if (kind === "return" || kind === "throw" || (kind === "fault" && text === "KILLED")) this.#end(actor);
   }
 
-  skip(actor: string, steps: number): void {
-    this.#step += steps;
-    this.#write(this.#left(actor), this.#lane, [`… ${steps} more steps …`], 'font-style="italic"', false);
+  fold(actor: string, steps: number): void {
+    this.#write(this.#left(actor), this.#lane, [`… ${steps} steps`], `fill="${INK.quiet}" font-style="italic"`);
   }
 
   finish(verdict: string): { height: number; shapes: string[] } {
@@ -116,7 +128,7 @@ class Drawing {
       label(this.#left(actor) + PADDING, 5, actor === "Z" ? "Z (afterwards)" : actor, 'font-weight="bold"'),
     ]);
     this.#y += 12;
-    this.#write(0, this.width, [verdict], `fill="${INK.fault}" font-weight="bold"`, true);
+    this.#write(0, this.width, [verdict], `fill="${INK.fault}" font-weight="bold"`, FILL.fault);
     const height = this.#y + 6;
     const ground = [
       rect(0.5, 0.5, this.width - 1, height - 1, `fill="#fff" stroke="${FILL.rule}"`),
@@ -126,25 +138,15 @@ class Drawing {
   }
 }
 
-/** Each unbroken stretch of one actor's calls, and each other row by itself. */
-function stretchesOf(rows: readonly Row[]): [Row, ...Row[]][] {
-  const stretches: [Row, ...Row[]][] = [];
-  for (const row of rows) {
-    const last = stretches.at(-1);
-    if (row.kind === "call" && last?.[0].kind === "call" && last[0].actor === row.actor) last.push(row);
-    else stretches.push([row]);
-  }
-  return stretches;
-}
-
-export function lanes({ invariant, detail, rows }: Pick<Counterexample, "invariant" | "detail" | "rows">): string {
+export function lanes(
+  example: Pick<Counterexample, "invariant" | "detail" | "rows" | "culprit">,
+  whole = false,
+): string {
+  const { invariant, detail, rows } = example;
   const drawing = new Drawing([...new Set(rows.map(({ actor }) => actor))].sort());
-  for (const stretch of stretchesOf(rows)) {
-    const skipped = stretch.length > STRETCH_LIMIT ? stretch.splice(STRETCH_END, stretch.length - 2 * STRETCH_END) : [];
-    for (const [index, row] of stretch.entries()) {
-      if (index === STRETCH_END && skipped.length > 0) drawing.skip(row.actor, skipped.length);
-      drawing.add(row);
-    }
+  for (const line of linesOf(example, whole)) {
+    if ("row" in line) drawing.add(line);
+    else drawing.fold(line.actor, line.folded);
   }
   const { height, shapes } = drawing.finish(`${invariant} is violated: ${detail}.`);
   const size = `width="${drawing.width}" height="${height}" viewBox="0 0 ${drawing.width} ${height}"`;

@@ -1,7 +1,7 @@
 /** Saved counterexamples. A trace holds its scenario and every step in words, since a seed does not survive a change. */
 import * as v from "valibot";
 import type { Errno } from "../../spec/syscalls.js";
-import { counterexampleOf, type Counterexample } from "./counterexample.js";
+import { counterexampleOf, withCulprit, type Counterexample } from "./counterexample.js";
 import { withScratch } from "../disk/folder.js";
 import { rowsOf, type Row } from "./trace.js";
 import { Simulator } from "../engine/run.js";
@@ -26,7 +26,7 @@ const decisions = v.array(
 
 const schema = v.object({
   format: v.literal(1),
-  /** A built-in suite's name, or the path of a file. */
+  /** A built-in suite's name, or the path of a file from the folder in which the check ran. */
   suite: v.string(),
   variant: v.optional(v.string()),
   invariant: v.string(),
@@ -74,8 +74,10 @@ export function requireFit(trace: Trace, rows: readonly Row[], example: Countere
     differs === -1
       ? `its steps no longer violate ${trace.invariant}`
       : `its line ${differs + 1} is "${trace.steps[differs] ?? "the end"}", and the code now gives "${steps[differs] ?? "the end"}"`;
-  const now = example ? `violates ${example.invariant}` : "shows no violation";
-  throw new UsageError(`the trace no longer fits the code: ${how}. The same schedule now ${now}: run the check again.`);
+  const still = example
+    ? `The same schedule now violates ${example.invariant}`
+    : "That says nothing of whether it is fixed";
+  throw new UsageError(`the trace no longer fits the code: ${how}. ${still}: run the check again.`);
 }
 
 /** Runs a trace again in a real folder. One that no longer fits the code is an error, never a pass. */
@@ -90,6 +92,9 @@ export function replay(suite: Suite, trace: Trace): Counterexample {
   ];
   const unknown = trace.scenario.actors.flat().find(({ command }) => !known.includes(command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
-  const run = withScratch((scratch) => new Simulator(subject, scratch).run(trace.scenario, "folder"));
-  return requireFit(trace, rowsOf(run), counterexampleOf(subject, run));
+  return withScratch((scratch) => {
+    const simulator = new Simulator(subject, scratch);
+    const run = simulator.run(trace.scenario, "folder");
+    return withCulprit(simulator, requireFit(trace, rowsOf(run), counterexampleOf(subject, run)));
+  });
 }

@@ -2,13 +2,15 @@
 import { printable } from "../../impl/io/terminal.js";
 import type { Counterexample } from "./counterexample.js";
 import type { Catch } from "../search/hunt.js";
-import type { RaceReport, SuiteReport } from "../campaign/tally.js";
+import { linesOf, textOf, type Line } from "./folding.js";
+import { counterexamplesOf, type RaceReport, type Report, type SuiteReport } from "../campaign/tally.js";
 import type { Row } from "./trace.js";
 
 const COLUMN = { narrowest: 8, widest: 44 };
 /** The room that the last column should still have. */
 const TEXT_WIDTH = 64;
 const GUTTER = 5;
+const FILE_LIMIT = 20;
 
 export const number = (value: number): string => value.toLocaleString("en-US");
 
@@ -25,40 +27,77 @@ function wrap(text: string, width: number): string[] {
 }
 
 /** One column per actor, with the steps numbered. A line has one actor, so its text may run over the later columns. */
-export function traceLines(rows: readonly Row[], width: number): string[] {
+export function traceLines(rows: readonly Row[], width: number, lines = linesOf({ rows }, true)): string[] {
   const actors = [...new Set(rows.map(({ actor }) => actor))].sort();
   const spare = Math.floor((width - GUTTER - TEXT_WIDTH) / Math.max(actors.length - 1, 1));
   const column = Math.min(Math.max(spare, COLUMN.narrowest), COLUMN.widest);
   const rule = "│".padEnd(column);
   const heading = actors.map((actor) => `│ ${actor === "Z" ? "Z (afterwards)" : actor}`.padEnd(column));
-  const lines = [`step ${heading.join("")}`.trimEnd()];
-  let step = 0;
-  for (const { actor, kind, text: words, lost, source } of rows) {
-    const text = source === undefined ? words : `${words}  (${source})`;
-    const left = `${rule.repeat(actors.indexOf(actor))}│ `;
+  const drawn = [`step ${heading.join("")}`.trimEnd()];
+  for (const line of lines) {
+    const left = `${rule.repeat(actors.indexOf("row" in line ? line.row.actor : line.actor))}│ `;
+    if (!("row" in line)) {
+      drawn.push(`${" ".repeat(GUTTER)}${left}  … ${line.folded} steps`);
+      continue;
+    }
+    const { row, step, mark } = line;
+    const { kind, lost, source } = row;
+    const text = [textOf(row), source && `(${source})`, mark === "culprit" && "◀ culprit"].filter(Boolean).join("  ");
     const room = Math.max(width - GUTTER - left.length, TEXT_WIDTH / 2);
     const losses = lost && (lost.length > 0 ? lost.map((loss) => `  lost: ${loss}`) : ["  nothing was lost"]);
     const texts = [kind === "begin" || kind === "fault" ? text : `  ${text}`, ...(losses ?? [])];
     for (const [index, part] of texts.flatMap((one) => wrap(printable(one), room)).entries()) {
-      const margin = index === 0 && (kind === "call" || kind === "spoiled") ? `${++step} ` : "";
-      lines.push(margin.padStart(GUTTER) + left + part);
+      drawn.push((index === 0 && step ? `${step} ` : "").padStart(GUTTER) + left + part);
     }
   }
-  return lines;
+  return drawn;
 }
 
-export function counterexampleLines(example: Counterexample, replay: string | undefined, width: number): string[] {
+export function culpritLine({ culprit }: Pick<Counterexample, "culprit">): string[] {
+  if (culprit === undefined) return [];
+  if (culprit === null)
+    return ["No culprit: no added sync, no pair of steps kept together and no one step makes it pass."];
+  return [`Culprit: ${culprit.advice}${culprit.source ? ` (${culprit.source})` : ""}.`];
+}
+
+/** Explains only the signs that this trace has. */
+export function legendOf(rows: readonly Row[], lines: readonly Line[]): string {
+  const signs = [
+    "Each actor has a column, time runs down, and a numbered step is one system call.",
+    rows.some(({ actor }) => actor === "Z") && "Z is a new process that runs after the others.",
+    rows.some((row) => textOf(row).includes("‹")) && "‹…› is how some content begins.",
+    rows.some(({ kind }) => kind === "fault" || kind === "spoiled") &&
+      "Capitals mark a fault that the checker injected.",
+    lines.some((line) => "folded" in line) && "… stands for steps that are folded away.",
+  ];
+  return signs.filter(Boolean).join(" ");
+}
+
+/** With `whole`, no step is folded and every file is listed. */
+export function counterexampleLines(
+  example: Counterexample,
+  replay: string | undefined,
+  width: number,
+  whole = false,
+): string[] {
   const files = Object.entries(example.files).map(([path, content]) => `  ${path}  ${content}`.trimEnd());
+  const listed =
+    whole || files.length <= FILE_LIMIT
+      ? files
+      : [...files.slice(0, FILE_LIMIT), `  and ${files.length - FILE_LIMIT} more`];
+  const lines = linesOf(example, whole);
   return [
     `${example.invariant} is violated: ${example.sentence}`,
+    ...culpritLine(example),
     `From the start "${example.scenario.start}", in ${example.steps} steps:`,
     "",
-    ...traceLines(example.rows, width),
+    ...traceLines(example.rows, width, lines),
     "",
     `At the end, ${example.detail}.`,
     ...(example.notes ?? []),
     files.length > 0 ? "Files left:" : "No files are left.",
-    ...files,
+    ...listed,
+    ...wrap(`Legend: ${legendOf(example.rows, lines)}`, width),
     ...(replay === undefined ? [] : [`Replay: ${replay}`]),
   ];
 }
@@ -75,11 +114,17 @@ export function describeRace({
   return `from "${start}", ${programs}; ${faults === 0 ? "no faults" : `up to ${faults} of ${kinds.join(", ")}`}${bound}`;
 }
 
+/** A finding's name may open with a label such as "M1", which would pass for an invariant's number. */
 export const catchName = ({ variant, finding }: Catch): string =>
-  finding === null ? variant : `${variant} (${finding})`;
+  finding === null ? variant : `${variant} (${finding.replace(/^[A-Z]\d+[,:] /, "")})`;
 
-/** Gives the command that replays a counterexample, if it has been saved. */
-export type Replays = (example: Counterexample) => string | undefined;
+export interface Saved {
+  readonly trace: object;
+  /** The command that replays it, if it could be written to a file. */
+  readonly command: string | undefined;
+}
+
+export type Replays = (example: Counterexample) => Saved | undefined;
 
 function catchLines(one: Catch, replays: Replays): string[] {
   const { counterexample, invariant, runs, others } = one;
@@ -87,10 +132,10 @@ function catchLines(one: Catch, replays: Replays): string[] {
     const instead = others.length > 0 ? `, only of ${others.join(", ")}` : "";
     return [`  ESCAPED  ${catchName(one)}: no violation of ${invariant} in ${number(runs)} runs${instead}`];
   }
-  const replay = replays(counterexample);
+  const replay = replays(counterexample)?.command;
   return [
     `  caught   ${catchName(one)}: ${invariant} in ${counterexample.steps} steps, at run ${number(runs)}`,
-    ...(replay === undefined ? [] : [`           ${replay}`]),
+    ...[...culpritLine(counterexample), replay ?? []].flat().map((line) => `           ${line}`),
   ];
 }
 
@@ -118,15 +163,74 @@ function coverageLines(report: SuiteReport): string[] {
   ];
 }
 
-export function suiteText(report: SuiteReport, replays: Replays, width: number): string {
-  const { name, verdict, catches, counterexample, model, doubts } = report;
+const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+
+function countsOf(suites: readonly SuiteReport[]): string {
+  const catches = suites.flatMap((suite) => suite.catches);
+  const caught = catches.filter(({ counterexample }) => counterexample !== null);
+  if (catches.length > 0) return `caught ${caught.length} of ${counted(catches.length, "planted fault")}`;
+  const states = sum(suites.flatMap(({ races }) => races.map((race) => race.states)));
+  const sites = suites.flatMap((suite) => suite.sites ?? []);
+  return [
+    counted(sum(suites.map(({ runs }) => runs)), "run"),
+    counted(sum(suites.flatMap(({ faults }) => Object.values(faults))), "fault"),
+    ...(states > 0 ? [counted(states, "state")] : []),
+    ...(sites.length > 0
+      ? [`${sum(sites.map(({ ran }) => ran))} of ${sum(sites.map(({ total }) => total))} call sites`]
+      : []),
+  ].join(", ");
+}
+
+export const summaryOf = (suite: SuiteReport): string => `${suite.name}: ${suite.verdict} (${countsOf([suite])})`;
+
+/** A check of broken variants passes when it finds faults, which must not look like a pass of the code. */
+export function headline({ verdict, suites }: Pick<Report, "verdict" | "suites">): string {
+  const names = [...new Set(suites.flatMap(({ catches }) => catches.map(({ variant }) => variant)))];
+  if (names.length === 0 || verdict === "inconclusive") return verdict;
+  if (names.length === 1) return `the broken variant ${names.join()} ${verdict === "pass" ? "was caught" : "escaped"}`;
+  return verdict === "pass" ? "every broken variant was caught" : "a broken variant escaped";
+}
+
+export function suiteText(report: SuiteReport, replays: Replays, width: number, whole = false): string {
+  const { name, verdict, catches, model, doubts } = report;
+  const examples = counterexamplesOf(report);
   const lines = [
-    `${name}: ${verdict}`,
+    `${name}: ${verdict}${catches.length > 0 ? ` (${headline({ verdict, suites: [report] })})` : ""}`,
+    ...examples.flatMap((example, index) => [
+      "",
+      ...(examples.length > 1 ? [`Violation ${index + 1} of ${examples.length}`] : []),
+      ...counterexampleLines(example, replays(example)?.command, width, whole),
+    ]),
+    ...(model?.breach ? ["", `${model.breach.invariant} is violated by the model itself: ${model.breach.detail}`] : []),
+    ...(report.violated === null ? [] : ["", "Checked until then:"]),
+    ...doubts.map((doubt) => `  in doubt: ${doubt}`),
     ...(catches.length > 0 ? catches.flatMap((one) => catchLines(one, replays)) : coverageLines(report)),
     ...report.notCovered.map((gap) => `  not covered: ${gap}`),
-    ...doubts.map((doubt) => `  in doubt: ${doubt}`),
-    ...(model?.breach ? ["", `${model.breach.invariant} is violated by the model itself: ${model.breach.detail}`] : []),
-    ...(counterexample ? ["", ...counterexampleLines(counterexample, replays(counterexample), width)] : []),
   ];
   return printable(lines.join("\n"));
+}
+
+/** Each gap once, with the suites that have it unless all do. */
+function sharedGaps(suites: readonly SuiteReport[]): string {
+  const gaps = [...new Set(suites.flatMap(({ notCovered }) => notCovered))].map((gap) => {
+    const names = suites.filter(({ notCovered }) => notCovered.includes(gap)).map(({ name }) => name);
+    return names.length === suites.length ? gap : `${gap} [${names.join(", ")}]`;
+  });
+  return `Not covered: ${gaps.join("; ")}.`;
+}
+
+/** Of several suites, one that passed gets one line unless `verbose`. `footer` says how the check was run. */
+export function reportText(report: Report, replays: Replays, footer: string, width: number, verbose = false): string {
+  const { verdict, suites, command } = report;
+  const brief = verbose || suites.length === 1 ? [] : suites.filter((suite) => suite.verdict === "pass");
+  const full = suites
+    .filter((suite) => !brief.includes(suite))
+    .map((suite) => suiteText(suite, replays, width, verbose));
+  const ending = [
+    ...brief.map(summaryOf),
+    ...(brief.length > 0 ? wrap(`${sharedGaps(brief)} For more, add --verbose.`, width) : []),
+    `${verdict}: ${[suites.length > 1 ? countsOf(suites) : [], footer].flat().join("; ")}${command ? ` (${command})` : ""}`,
+  ];
+  return `${[...full, printable(ending.join("\n"))].join("\n\n")}\n`;
 }

@@ -1,6 +1,8 @@
 /** A run in words, free of anything that differs between disks, machines or processes. */
+import { constants } from "node:fs";
 import { dirname } from "node:path";
 import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
+import { flagsOf, has } from "../disk/disk-call.js";
 import { toText, type Snapshot } from "../disk/disk.js";
 import type { Event } from "../engine/events.js";
 import { actorName } from "../engine/actors.js";
@@ -12,6 +14,8 @@ export interface Row {
   /** Only rows of the kind `call` are steps. `spoiled` is a step whose reply was a fault. */
   readonly kind: "begin" | "call" | "spoiled" | "return" | "throw" | "fault";
   readonly text: string;
+  /** What a report shows in place of `text`, where that holds binary data. A saved trace keeps `text`. */
+  readonly shown?: string;
   /** Where the program makes the call, as `file:line`. */
   readonly source?: string;
   /** What a power cut took. */
@@ -23,6 +27,16 @@ const EXCERPT_LIMIT = 60;
 export function excerpt(text: string): string {
   const flat = text.replace(/\s+/g, " ").replace(/\0+/g, "<zeros>").trim();
   return `‹${flat.length > EXCERPT_LIMIT ? `${flat.slice(0, EXCERPT_LIMIT)}…` : flat}›`;
+}
+
+/** Zeros alone do not count, since a power cut leaves them in text. */
+const isBinary = (text: string): boolean => /\ufffd|[^\P{Cc}\s\0]/u.test(text);
+
+function binaryWords(call: Call, reply: unknown, subject: string, offset: number | undefined): string | undefined {
+  const bytes = call.name === "write" ? call.bytes : call.name === "read" && reply instanceof Uint8Array && reply;
+  if (!bytes || !isBinary(Buffer.from(bytes).toString())) return undefined;
+  const at = Object(call).position ?? offset;
+  return `${call.name} ${subject}: ${bytes.length} bytes at ${at === undefined ? "the end" : `offset ${at}`}`;
 }
 
 /** `{"op":"post","note":"a1"}` reads as `post(note: a1)`. */
@@ -94,6 +108,8 @@ function withoutRoot(text: string, root: string): string {
 
 export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" | "scenario">): Row[] {
   const opened = new Map<string, string>();
+  /** Of each descriptor that does not append. */
+  const offsets = new Map<string, number>();
   const describe = (event: Exclude<Event, { type: "clock" }>): Omit<Row, "actor"> => {
     switch (event.type) {
       case "begin":
@@ -111,7 +127,17 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
         // A symbolic link's own `text` is what it points to.
         const text = (call.name !== "symlink" && call.text) || describeCall(call, subject);
         const outcome = fault && "errno" in fault ? describeFault(fault) : describeReply(call, reply);
+        const descriptor = `${actor} ${String("fd" in call ? call.fd : reply)}`;
+        const offset = offsets.get(descriptor);
+        if (call.name === "open" && !has(flagsOf(call), constants.O_APPEND)) offsets.set(descriptor, 0);
+        else if (call.name === "close") offsets.delete(descriptor);
+        const moved = call.name === "write" ? reply : call.name === "read" ? Object(reply).length : undefined;
+        if (offset !== undefined && typeof moved === "number" && Object(call).position === undefined) {
+          offsets.set(descriptor, offset + moved);
+        }
+        const binary = binaryWords(call, reply, subject, offset);
         return {
+          ...(binary && { shown: withoutRoot(fault ? `${binary}: ${outcome}` : binary, root) }),
           kind: fault ? "spoiled" : "call",
           text: outcome ? `${text}: ${outcome}` : text,
           ...(call.source && { source: call.source }),
@@ -135,7 +161,9 @@ export function describeFiles(snapshot: Snapshot): Record<string, string> {
     if (first !== undefined) return [path, `the same inode as ${first}`];
     firstNames.set(entry.inode, path);
     if (entry.kind === "folder") return [`${path}/`, ""];
-    return [path, entry.kind === "file" ? excerpt(toText(entry.content)) : `a link to ${entry.text}`];
+    if (entry.kind === "symlink") return [path, `a link to ${entry.text}`];
+    const text = toText(entry.content);
+    return [path, isBinary(text) ? `${entry.content.length} bytes of binary data` : excerpt(text)];
   });
   return Object.fromEntries(described);
 }

@@ -161,6 +161,8 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   readonly progress: string;
   /** The invariant violated when the only explanation is that a power cut took back a durable result. */
   readonly durability?: string;
+  /** The invariant violated when a lock lets in a second holder. The default is `progress`. */
+  readonly exclusion?: string;
   /** Looks at the files after every change to them. */
   watch?(view: View): Breach | null;
   /** Looks at the files after the closing commands. It must accept one of the states that the model could be in. */

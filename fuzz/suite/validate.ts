@@ -90,6 +90,7 @@ const optionsSchema = fields({
   time: v.optional(amount),
   exhaustive: flag,
   mutants: flag,
+  all: flag,
   variant: v.optional(v.string("must be a string")),
   shard: v.optional(
     v.pipe(

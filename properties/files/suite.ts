@@ -92,6 +92,7 @@ export default defineSuite<State, Operation, Result>({
   blame,
   progress: "FILES-7",
   durability: "FILES-2",
+  exclusion: "FILES-4",
   watch,
   atEnd,
   laws: {

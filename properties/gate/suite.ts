@@ -88,6 +88,7 @@ export default defineSuite<State, Operation, Result>({
   closing: CLOSING,
   blame,
   progress: "GATE-10",
+  exclusion: "GATE-1",
   durability: "GATE-9",
   watch,
   atEnd,

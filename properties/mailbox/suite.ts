@@ -80,6 +80,7 @@ export default defineSuite<Setting, Bound, Result>({
   closing: ["receipt", "read", "consume", "read", "consume", "post", "read"],
   blame,
   progress: "MAILBOX-6",
+  exclusion: "MAILBOX-1",
   durability: "MAILBOX-7",
   atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state),
   laws: {

@@ -138,6 +138,7 @@ export default defineSuite<Setting, Bound, Seen>({
   closing: ["exists", "take", "publishOlder", "begin", "publish", "peekPastStart"],
   blame,
   progress: "SENTINEL-10",
+  exclusion: "SENTINEL-5",
   durability: "SENTINEL-8",
   watch,
   atEnd,

@@ -1,0 +1,38 @@
+/** Looks for the culprit of a failing run of real processes. */
+import { inquire, type Called, type Effect } from "../report/culprit.js";
+import type { Experiment } from "./experiments.js";
+import type { TracedRun } from "./runner.js";
+import type { FailedRun } from "./search.js";
+import type { NumberedCall } from "./transcript.js";
+
+export type Experimenter = (change: Experiment) => Promise<TracedRun>;
+
+/** Each one runs real programs. */
+const EXPERIMENT_LIMIT = 40;
+
+const EFFECTS: readonly (readonly [label: RegExp, effect: Effect])[] = [
+  [/^(write|copy|mapped)/, "write"],
+  [/truncate/, "truncate"],
+  [/^(mkdir|symlink|open \((create|append))/, "create"],
+  [/^(rename|exchange|link)/, "move"],
+  [/^(unlink|rmdir)/, "remove"],
+  [/sync/, "sync"],
+];
+
+function calledOf({ strand, label, paths }: NumberedCall): Called {
+  const [, effect = "other"] = EFFECTS.find(([pattern]) => pattern.test(label)) ?? [];
+  // A copy names its source first.
+  return { strand, effect, paths: effect === "write" ? paths.slice(-1) : paths };
+}
+
+export async function withCulprit(failed: FailedRun, experiment: Experimenter): Promise<FailedRun> {
+  const { counterexample, calls } = failed;
+  const inquiry = inquire(counterexample.rows, calls.map(calledOf));
+  let state = inquiry.next(false);
+  for (let tried = 0; !state.done;) {
+    const change = state.value;
+    const run = "omit" in change || tried++ >= EXPERIMENT_LIMIT ? null : await experiment(change);
+    state = inquiry.next(run !== null && !run.counterexample && run.abandoned === undefined && !run.refused);
+  }
+  return { ...failed, counterexample: { ...counterexample, culprit: state.value } };
+}

@@ -1,0 +1,211 @@
+/** Carries out the experiments that look for a culprit, on the runs of a suite or a module. */
+import { constants } from "node:fs";
+import { isAbsolute, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Failure } from "../../spec/syscalls.js";
+import { flagsOf, has } from "../disk/disk-call.js";
+import type { Disk } from "../disk/disk.js";
+import type { Event } from "../engine/events.js";
+import type { Execution } from "../engine/execution.js";
+import type { PendingCall } from "../engine/front-end.js";
+import { Cache, type Run, type Simulator } from "../engine/run.js";
+import { play, type Move } from "../engine/scheduler.js";
+import { siteOf, traced, untraced } from "../engine/sites.js";
+import type { Scenario } from "../suite/scenario.js";
+import { inquire, type Called, type Culprit, type Effect, type Experiment } from "./culprit.js";
+import { rowsOf } from "./trace.js";
+
+/** An experiment passes only if every state of its power cuts does. One with more states than this has not. */
+const RUN_LIMIT = 400;
+/** Like a start's set-up, an added sync belongs to no actor. */
+const NOBODY = -1;
+
+/** A move, with the number of the step that it made, or else of the last step before it. */
+interface Made extends Move {
+  readonly step: number;
+  readonly isStep: boolean;
+  /** It stands for all the moves that its actor's operation has left. */
+  readonly toEnd?: boolean;
+}
+
+const EFFECTS: Readonly<Record<string, Effect>> = {
+  write: "write",
+  ftruncate: "truncate",
+  mkdir: "create",
+  symlink: "create",
+  link: "move",
+  rename: "move",
+  renameNoReplace: "move",
+  exchange: "move",
+  unlink: "remove",
+  rmdir: "remove",
+  fsync: "sync",
+};
+
+function effectOf(call: PendingCall): Effect {
+  if (call.name !== "open") return EFFECTS[call.name] ?? "other";
+  const flags = flagsOf(call);
+  return has(flags, constants.O_TRUNC) ? "truncate" : has(flags, constants.O_CREAT) ? "create" : "other";
+}
+
+function sourceOf(call: PendingCall): string | undefined {
+  const site = siteOf(call)?.replace(/\?[^:]*/, "");
+  const path = site?.startsWith("file:") ? fileURLToPath(site) : site;
+  return path && isAbsolute(path) ? relative(process.cwd(), path) : path;
+}
+
+function callsOf(events: readonly Event[], root: string): Called[] {
+  const opened = new Map<string, string>();
+  const begun = new Map<number, number>();
+  return events.flatMap((event, at): Called[] => {
+    if (event.type === "begin") begun.set(event.actor, at);
+    if (event.type !== "call") return [];
+    const { actor, call, reply, fault } = event;
+    if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
+    const subject = "path" in call ? call.path : "fd" in call ? opened.get(`${actor} ${call.fd}`) : undefined;
+    const paths = [subject ?? [], "to" in call ? call.to : []].flat().map((path) => relative(root, path) || ".");
+    const effect = reply instanceof Failure && !fault ? "other" : effectOf(call);
+    return [{ strand: `${begun.get(actor)}`, effect, paths, source: sourceOf(call) }];
+  });
+}
+
+function syncOn(disk: Disk, path: string): void {
+  const open = (how: "write" | "folder"): unknown => disk.perform(NOBODY, { name: "open", path, how, mode: 0 });
+  const folder = open("folder");
+  const fd = typeof folder === "number" ? folder : open("write");
+  if (typeof fd !== "number") return;
+  for (const name of ["fsync", "close"] as const) disk.perform(NOBODY, { name, fd });
+}
+
+/** Makes a move whose call reaches no disk, and seems to succeed. */
+function pretend(execution: Execution, move: Move): void {
+  execution.disk.perform = () => undefined;
+  execution.move(move);
+  Reflect.deleteProperty(execution.disk, "perform");
+}
+
+function reordered(moves: readonly Made[], experiment: Experiment): readonly Made[] {
+  const placeOf = (number: number): number => moves.findIndex(({ step, isStep }) => isStep && step === number);
+  if ("spare" in experiment) {
+    const place = placeOf(experiment.spare);
+    return moves.with(place, { ...(moves[place] as Made), fault: undefined });
+  }
+  if ("finish" in experiment) {
+    const place = placeOf(experiment.finish);
+    const { actor } = moves[place] as Made;
+    const fault = moves.findIndex((move, index) => index > place && move.actor === actor && !move.isStep);
+    const kept = moves[fault]?.fault?.kind === "powerCut" ? 0 : 1;
+    return moves.toSpliced(fault, kept, { actor, step: 0, isStep: false, toEnd: true });
+  }
+  if (!("together" in experiment)) return moves;
+  const [first, second] = experiment.together.map(placeOf) as [number, number];
+  const between = moves.slice(first + 1, second + 1);
+  const own = between.filter(({ actor }) => actor === moves[first]?.actor);
+  const others = between.filter((move) => !own.includes(move));
+  return moves.toSpliced(first + 1, between.length, ...own.filter(({ fault }) => fault?.kind !== "pause"), ...others);
+}
+
+class Laboratory {
+  readonly #simulator: Simulator;
+  readonly #scenario: Scenario;
+  readonly #cache = new Cache();
+  readonly #moves: Made[] = [];
+  readonly original: Run;
+
+  constructor(simulator: Simulator, scenario: Scenario) {
+    this.#simulator = simulator;
+    this.#scenario = scenario;
+    this.original = traced(() => this.#drive((execution) => this.#record(execution), undefined));
+  }
+
+  #drive(driver: (execution: Execution) => void, cache: Cache | undefined): Run {
+    const steer = (execution: Execution): boolean => (driver(execution), false);
+    return this.#simulator.run(this.#scenario, this.#simulator.quickest, { steer, cache });
+  }
+
+  #record(execution: Execution): void {
+    const move = (made: Move): void => {
+      const before = execution.steps;
+      execution.move(made);
+      this.#moves.push({ ...made, step: execution.steps, isStep: execution.steps > before });
+    };
+    play(
+      {
+        ready: () => execution.ready(),
+        position: (actor) => execution.position(actor),
+        choices: (actor) => execution.choices(actor),
+        fit: (actor, fault, pick) => execution.fit(actor, fault, pick),
+        move,
+      },
+      this.#scenario,
+    );
+  }
+
+  passes(experiment: Experiment): boolean {
+    const moves = reordered(this.#moves, experiment);
+    const waiting: number[][] = [[]];
+    for (let runs = 0, choices = waiting.pop(); choices; choices = waiting.pop()) {
+      const chosen = choices;
+      const run = this.#drive((execution) => this.#repeat(execution, moves, experiment, chosen, waiting), this.#cache);
+      if (run.breach || run.doubt || ++runs > RUN_LIMIT) return false;
+    }
+    return true;
+  }
+
+  /** The actors may now take other paths, so a move that cannot be made is left out. */
+  #repeat(
+    execution: Execution,
+    moves: readonly Made[],
+    experiment: Experiment,
+    choices: number[],
+    waiting: number[][],
+  ): void {
+    const runWhile = (goesOn: () => boolean, actor?: number): void => {
+      for (let ready = execution.ready(); ready[0] !== undefined && goesOn(); ready = execution.ready()) {
+        execution.move({ actor: actor !== undefined && ready.includes(actor) ? actor : ready[0] });
+      }
+    };
+    let cuts = 0;
+    for (const made of moves) {
+      if (made.actor === this.#scenario.actors.length) runWhile(() => !execution.closing);
+      const ready = execution.ready();
+      if (made.fault?.kind === "powerCut" && ready[0] !== undefined) {
+        if (cuts === choices.length) {
+          for (let choice = execution.disk.cutCount() - 1; choice > 0; choice--) waiting.push([...choices, choice]);
+          choices.push(0);
+        }
+        execution.move({ actor: ready[0], fault: { kind: "powerCut", choice: choices[cuts++] ?? 0 } });
+      } else if (made.toEnd) {
+        const { assignment } = execution.actor(made.actor);
+        runWhile(() => execution.actor(made.actor).assignment === assignment, made.actor);
+      } else if (ready.includes(made.actor)) {
+        const pick = (made.pick ?? 0) < execution.choices(made.actor) ? made.pick : 0;
+        const move = {
+          actor: made.actor,
+          pick,
+          fault: (made.fault && execution.fit(made.actor, made.fault, pick)) ?? undefined,
+        };
+        if (made.isStep && "omit" in experiment && experiment.omit === made.step) pretend(execution, move);
+        else execution.move(move);
+        if (made.isStep && "sync" in experiment && experiment.sync.after === made.step) {
+          syncOn(execution.disk, `${execution.disk.root}/${experiment.sync.path}`);
+        }
+      }
+    }
+    runWhile(() => true);
+  }
+}
+
+export function findCulprit(simulator: Simulator, scenario: Scenario): Culprit | null {
+  const laboratory = new Laboratory(simulator, scenario);
+  const { original } = laboratory;
+  // A failure that only the real folder has gives an experiment in memory nothing to cure.
+  if (original.breach === null) return null;
+  const inquiry = inquire(rowsOf(original), callsOf(original.events, original.root));
+  let state = inquiry.next(false);
+  while (!state.done) {
+    const experiment = state.value;
+    state = inquiry.next(untraced(() => laboratory.passes(experiment)));
+  }
+  return state.value;
+}

@@ -1,0 +1,34 @@
+/** What a check of a suite leaves out. A pass says no more than was checked, so every report prints this. */
+import type { CheckOptions } from "../campaign/jobs.js";
+import { FAULT_KINDS, type FaultKind } from "../suite/scenario.js";
+import { diskOf, faultKindsOf, startsOf, type Suite } from "../suite/suite.js";
+
+const DEFAULT_ACTORS = 4;
+
+function searchGaps(suite: Suite, { exhaustive, runs, shard }: CheckOptions): string[] {
+  const parts = shard && shard.count > 1 ? [`the other shards: this is ${shard.index} of ${shard.count}`] : [];
+  const [race] = suite.fixed ?? [];
+  if (race)
+    return [...parts, `other actors than these ${race.actors.length}, and more faults in a run than ${race.faults}`];
+  const whole = suite.realFolderOnly
+    ? ["the exhaustive search, which cannot follow other programs"]
+    : ["the exhaustive search of every race, and every start on every back end (--exhaustive)"];
+  return [
+    ...parts,
+    ...(exhaustive && !suite.realFolderOnly ? [] : whole),
+    ...(runs === 0 ? ["random runs"] : []),
+    `runs with more than ${suite.actorLimit ?? DEFAULT_ACTORS} actors, or more than 3 operations each or 3 faults`,
+  ];
+}
+
+export function gapsOf(suite: Suite, injected: Readonly<Record<FaultKind, number>>, options: CheckOptions): string[] {
+  if (options.mutants) return ["the implementation itself: only its broken variants were run"];
+  const missing = FAULT_KINDS.filter((kind) => injected[kind] === 0);
+  const disks = new Set(startsOf(suite, options.exhaustive ?? false).map((start) => diskOf(suite, start)));
+  const hasCuts = faultKindsOf(suite).includes("powerCut");
+  return [
+    ...searchGaps(suite, options),
+    ...(missing.length > 0 ? [`faults that were not injected: ${missing.join(", ")}`] : []),
+    ...(hasCuts ? [`disks that do worse than the model: it used ${[...disks].join(", ")}`] : []),
+  ];
+}

@@ -1,0 +1,57 @@
+/** A report for GitHub Actions: annotations on the lines to blame, and Markdown for the step's summary. */
+import { printable } from "../../impl/io/terminal.js";
+import { counterexamplesOf, type Report, type SuiteReport } from "../campaign/tally.js";
+import { escapeXml } from "./junit.js";
+import { catchName, counterexampleLines, culpritLine, headline, summaryOf, type Replays } from "./text.js";
+
+const WIDTH = 120;
+
+const percent = (character: string): string =>
+  `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`;
+
+function command(name: string, properties: Record<string, string | undefined>, message: string): string {
+  const given = Object.entries(properties).flatMap(([key, value]) =>
+    value === undefined ? [] : [`${key}=${printable(value).replace(/[%\r\n:,]/g, percent)}`],
+  );
+  return `::${name} ${given.join(",")}::${printable(message).replace(/[%\r\n]/g, percent)}`;
+}
+
+function annotationsOf(suite: SuiteReport): string[] {
+  const { name, catches, doubts, model } = suite;
+  const violations = counterexamplesOf(suite).map((example) => {
+    const [, file, line] = /^(.+):(\d+)$/.exec(example.culprit?.source ?? "") ?? [];
+    const message = [example.sentence, ...culpritLine(example)].join("\n");
+    return command("error", { file, line, title: `${name}: ${example.invariant} is violated` }, message);
+  });
+  const escaped = catches.filter(({ counterexample }) => counterexample === null);
+  return [
+    ...violations,
+    ...(model?.breach ? [command("error", { title: `${name}: the model is wrong` }, model.breach.detail)] : []),
+    ...escaped.map((one) => command("error", { title: `${name}: a broken variant escaped` }, catchName(one))),
+    ...doubts.map((doubt) => command("warning", { title: `${name}: inconclusive` }, doubt)),
+  ];
+}
+
+export const annotations = ({ suites }: Report): string[] => suites.flatMap(annotationsOf);
+
+/** Users' text goes inside HTML on one line, where Markdown is not read. */
+const html = (tag: string, text: string): string => `<${tag}>${escapeXml(text).replaceAll("\n", "&#10;")}</${tag}>`;
+
+function suiteSummary(suite: SuiteReport, replays: Replays): string[] {
+  const items = [
+    ...suite.doubts.map((doubt) => `In doubt: ${doubt}`),
+    ...suite.notCovered.map((gap) => `Not covered: ${gap}`),
+  ];
+  return [
+    html("h3", summaryOf(suite)),
+    ...counterexamplesOf(suite).map((one) =>
+      html("pre", counterexampleLines(one, replays(one)?.command, WIDTH).join("\n")),
+    ),
+    `<ul>${items.map((item) => html("li", item)).join("")}</ul>`,
+  ];
+}
+
+export function stepSummary(report: Report, replays: Replays): string {
+  const suites = report.suites.flatMap((suite) => suiteSummary(suite, replays));
+  return `${[html("h2", `holdfast-check: ${headline(report)}`), html("pre", report.command ?? ""), ...suites].join("\n\n")}\n\n`;
+}
