@@ -1,5 +1,5 @@
 /** The processes of one check: `setup`, each actor and `recover`, as commands that the engine can launch. */
-import type { Launch, Process } from "../engine/front-end.js";
+import { hasEnded, type Launch, type PendingCall, type Process } from "../engine/front-end.js";
 import { remembered } from "../engine/remembered.js";
 import type { Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
@@ -20,6 +20,21 @@ export const commandOf = (actor: number): string => `actors[${actor}]`;
 export type Launcher = (operation: { readonly op: string }, launch: Launch) => Process;
 
 export const FIRST_PID = 4000;
+
+/** Of the calls that `process` has pending, it offers only the oldest or the newest. A timer comes after them. */
+export function inOneOrder(process: Process, first: "oldest" | "newest"): Process {
+  const chosen = (calls: readonly PendingCall[]): number => first === "oldest" ? 0 : Math.max(calls.findLastIndex(({ name }) => name !== "sleep"), 0);
+  return {
+    get next() {
+      const { next } = process;
+      return hasEnded(next) ? next : next.slice(chosen(next), chosen(next) + 1);
+    },
+    get returned() {
+      return process.returned;
+    },
+    answer: (_, reply, now) => process.answer(chosen(process.next as readonly PendingCall[]), reply, now),
+  };
+}
 
 /** Each process has its own pid, from `firstPid` on, and its own random values. */
 export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPid = FIRST_PID): Launcher {
@@ -43,5 +58,9 @@ export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPi
       guest.perform(action, values.keep),
     );
   };
-  return ({ op }, { root, now }) => remembered(known, op, () => executionsOf(op, root)).launch(now);
+  return ({ op }, { root, now }) => {
+    const process = remembered(known, op, () => executionsOf(op, root)).launch(now);
+    // It only observes, and each of its orders would multiply every run before it.
+    return op === RECOVER ? inOneOrder(process, "oldest") : process;
+  };
 }

@@ -6,7 +6,7 @@ import { Execution } from "../engine/execution.js";
 import { serialOrders, SerialOracle, type ActorEnd, type Outcome, type SerialRun } from "../oracle/serial.js";
 import { defineProcessSuite, EPOCH_MS, UsageError } from "../suite/suite.js";
 import type { Plan } from "./options.js";
-import { commandOf, LOAD, RECOVER, SETUP, type Launcher } from "./processes.js";
+import { commandOf, inOneOrder, LOAD, RECOVER, SETUP, type Launcher } from "./processes.js";
 import { textOf } from "./values.js";
 
 /** The check cannot come to a verdict. The message says why. */
@@ -173,7 +173,9 @@ export function specify(plan: Plan, launch: Launcher, otherPids: Launcher, from:
       .every(({ order, observation }) => serialRun(plan, launch, from, order, 0, 2).observation === observation);
   const atOneTime = new SerialOracle(runs, plan);
   const showsTime = difference(atOneTime, launch, from.now + OTHER_TIME_MS) !== null;
+  const otherwise: Launcher = (operation, how) => inOneOrder(otherPids(operation, how), "newest");
+  const unrepeatable = difference(atOneTime, otherwise, from.now);
   // If serial runs all had one millisecond, two files that are named by the time would collide in them too.
   const oracle = showsTime ? atOneTime : new SerialOracle(runsWith(GAP_MS), plan);
-  return { oracle, neverRecovers, recoversTwice, unrepeatable: difference(atOneTime, otherPids, from.now), showsTime };
+  return { oracle, neverRecovers, recoversTwice, unrepeatable, showsTime };
 }

@@ -104,6 +104,7 @@ test("calls that are pending at once are made in every order", async () => {
     return fsp.readFile(dir + "/f", "utf8");
   }`;
   expect(await outcomes(source)).toEqual(["abc", "acb", "bac", "bca", "cab", "cba"]);
+  expect((await checked(source)).doubts).toEqual([expect.stringContaining("give a verify")]);
 });
 
 test("a sync that nobody awaits does not make a result durable", async () => {
