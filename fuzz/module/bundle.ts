@@ -6,7 +6,12 @@ import { compileFunction } from "node:vm";
 import type * as Esbuild from "esbuild";
 import { remembered } from "../engine/remembered.js";
 import { UsageError } from "../suite/suite.js";
-import { SHADOWED_GLOBALS } from "./node/globals.js";
+
+/** The global names that a bundle gets as parameters, so that each process can have its own. */
+export const SHADOWED_GLOBALS = [
+  ...["setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate", "queueMicrotask"],
+  ...["fetch", "process", "Date", "Promise", "console", "globalThis", "global"],
+];
 
 /** What bundled code calls, under the name `__holdfast`. */
 export interface Hooks {

@@ -2,15 +2,18 @@
 import { Failure } from "../../spec/syscalls.js";
 import type { PendingCall } from "../engine/front-end.js";
 import { changesDisk } from "../suite/faults.js";
+import { EPOCH_MS } from "../suite/suite.js";
 import type { Answer, Guest } from "./guest.js";
 
 /** A process's first timers may fire while others are still at work, if they are short. The rest wait for quiet. */
 export const EARLY = { timers: 2, ms: 250 };
-/** The same call with the same reply, this often, is polling. */
-const POLLING_REPEATS = 6;
-/** A poller's sleeps grow to this, so that a wait for a stale lock takes tens of steps and not thousands. */
+/** The same call with the same reply, this often and with nothing changed between, is polling. */
+const POLLING_REPEATS = 4;
+/** A loop with no sleep in it may be plain work. It lets rivals go first every so often, and is a poller only late. */
+const SPIN = { yieldsEvery: 6, pollsFrom: 1000 };
+/** More than any count of retries, and longer than any deadline. */
+const HANG = { repeats: 1100, ms: 24 * 3_600_000 };
 const LONGEST_POLL_MS = 3_600_000;
-const HANG_MS = 24 * 3_600_000;
 /** Reading the clock this often with no step between is a busy wait. */
 const BUSY_READS = 2000;
 
@@ -33,6 +36,17 @@ function pollKey(call: PendingCall, reply: unknown): string | undefined {
   return looks ? `${call.name} ${subject} ${JSON.stringify(reply)}` : undefined;
 }
 
+/**
+ * All pollers wake at the same moments, each twice as far from the start as the last. So a wait for a stale lock takes
+ * tens of rounds and not thousands, and the waiters find it stale together, which is when they race.
+ */
+function nextPoll(earliest: number): number {
+  const since = Math.max(earliest - EPOCH_MS, 1);
+  const late =
+    since > LONGEST_POLL_MS ? Math.ceil(since / LONGEST_POLL_MS) * LONGEST_POLL_MS : 2 ** Math.ceil(Math.log2(since));
+  return EPOCH_MS + late;
+}
+
 export class Clock {
   /** In Unix milliseconds, as of the last step. */
   now: number;
@@ -42,7 +56,6 @@ export class Clock {
   readonly #repeats = new Map<string, number>();
   /** The most repeats of any step since the last sleep began. */
   #polls = 0;
-  #polledMs = 0;
   #spins = 0;
   /** The last step found a kernel lock held. To wake early and try again is no different from having come later. */
   #lockedOut = false;
@@ -58,12 +71,15 @@ export class Clock {
     this.now = now;
     this.#reads = 0;
     if (this.#guest.identity.inSuite || call.name === "sleep") return;
-    this.#lockedOut = call.name === "flock" ? reply === false : reply instanceof Failure && reply.errno === "EBUSY" && call.name === "open";
+    this.#lockedOut =
+      call.name === "flock"
+        ? reply === false
+        : reply instanceof Failure && reply.errno === "EBUSY" && call.name === "open";
     if (changesDisk(call) && !(reply instanceof Failure)) {
       // Work was done. But some take a lock by writing a file and linking it, and only the link is refused.
-      for (const key of this.#repeats.keys()) if (!/^refused .*(EEXIST|flock)$/.test(key)) this.#repeats.delete(key);
-      this.#repeats.delete(`refused ${call.name} ${"to" in call ? call.to : "path" in call ? call.path : ""} EEXIST`);
-      if (this.#repeats.size === 0) this.#polls = this.#polledMs = this.#spins = 0;
+      for (const key of this.#repeats.keys())
+        if (call.name === "link" || !key.startsWith("refused link")) this.#repeats.delete(key);
+      if (this.#repeats.size === 0) this.#polls = this.#spins = 0;
       return;
     }
     const key = pollKey(call, reply);
@@ -71,7 +87,7 @@ export class Clock {
     const repeats = (this.#repeats.get(key) ?? 0) + 1;
     this.#repeats.set(key, repeats);
     this.#polls = Math.max(this.#polls, repeats);
-    if (repeats >= POLLING_REPEATS) this.#spins++;
+    if (repeats > 1) this.#spins++;
   }
 
   /** The time, for code that may be reading it in a loop until it has passed. */
@@ -83,14 +99,14 @@ export class Clock {
 
   /** Called before each file call. A loop that polls and never sleeps would keep every rival from its turn. */
   yieldIfSpinning(): void {
-    if (this.#spins >= POLLING_REPEATS) this.sleep(1, true);
+    if (this.#spins >= SPIN.yieldsEvery && this.#polls >= SPIN.yieldsEvery) this.sleep(1, true);
   }
 
   /** Blocks the process. */
   sleep(ms: number, spinning = false): void {
     const source = this.#guest.source()?.text;
-    const late = this.#stretched(Math.ceil(ms), spinning);
-    const call = this.#callOf(this.now + late, late, source);
+    const until = this.#due(Math.ceil(ms), spinning ? SPIN.pollsFrom : POLLING_REPEATS);
+    const call = this.#callOf(until, until - this.now, source);
     this.#fired++;
     this.#guest.call(spinning ? { ...call, idle: true } : call);
   }
@@ -104,7 +120,7 @@ export class Clock {
   }
 
   restart(timer: Timer): void {
-    timer.until = this.now + this.#stretched(timer.ms, false);
+    timer.until = this.#due(timer.ms);
     this.#timers.delete(timer);
     this.#timers.add(timer);
   }
@@ -137,14 +153,16 @@ export class Clock {
     return { name: "sleep", ms, until, idle: !early, ...(source !== undefined && { source }) };
   }
 
-  /** A timer may always be late, and only a poller's is made so. */
-  #stretched(ms: number, spinning: boolean): number {
-    const polling = spinning || this.#polls >= POLLING_REPEATS;
+  /** When a sleep of `ms` ends. A timer may always be late, and only a poller's is made so. */
+  #due(ms: number, pollsFrom = POLLING_REPEATS): number {
+    const polls = this.#polls;
     this.#polls = this.#spins = 0;
-    if (!polling) return ms;
-    if (this.#polledMs > HANG_MS) this.#guest.stop({ crash: "it polls for ever, for something that never changes" });
-    const late = Math.max(ms, Math.min(Math.ceil(this.#polledMs / 2), LONGEST_POLL_MS));
-    this.#polledMs += late;
-    return late;
+    if (polls < pollsFrom) return this.now + ms;
+    if (polls > HANG.repeats && this.now - this.began > HANG.ms) {
+      this.#guest.stop({
+        crash: `it has polled ${HANG.repeats} times, and for over a day, for something that never changes`,
+      });
+    }
+    return nextPoll(this.now + ms);
   }
 }

@@ -11,7 +11,8 @@ import type { Ending, PendingCall, Process } from "../engine/front-end.js";
 import { Guest, type Answer, type Answers, type Identity } from "./guest.js";
 import { withMethodsRerouted } from "./node/host.js";
 
-const GUESS_LIMIT = 100;
+/** A long process may guess as many steps again as it has made, which keeps its replays from growing as the square. */
+const LEAST_GUESSES = 100;
 /** A node takes some hundred bytes. Past this many, the tree starts again. */
 const NODE_LIMIT = 300_000;
 /** Calls that nearly always succeed, and then say nothing. */
@@ -101,7 +102,7 @@ class Recorder implements Answers {
   readonly #path: Node[];
   readonly #trace: (node: Node) => void;
   #at: Node;
-  #guesses = 0;
+  #guesses: number;
   #diverged = false;
   readonly #target: Node;
   readonly #replies: Map<string, unknown>;
@@ -113,6 +114,7 @@ class Recorder implements Answers {
     this.#now = began;
     this.#trace = trace;
     this.#path = pathTo(target);
+    this.#guesses = Math.max(LEAST_GUESSES, this.#path.length);
     this.#at = this.#path.pop() as Node;
     this.#target = target;
     this.#replies = replies;
@@ -125,7 +127,7 @@ class Recorder implements Answers {
     const sourceOf = (index: number): string | undefined => (node.sources ?? (trace(node), node.sources))?.[index];
     node.next = calls.map((call, index) => Object.assign(new Located(() => sourceOf(index)), call));
     node.returned = returned;
-    const answer = this.#guesses++ < GUESS_LIMIT ? this.#guess(calls[0] as PendingCall) : undefined;
+    const answer = this.#guesses-- > 0 ? this.#guess(calls[0] as PendingCall) : undefined;
     if (answer === undefined) return undefined;
     const child = nodeBelow(this.#at, answer);
     this.#at.children = new Map([[keyOf(answer), child]]);

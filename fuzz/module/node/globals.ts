@@ -1,4 +1,4 @@
-/** The global names that a bundle gets as parameters, so that each process can have its own. */
+/** A guest's own values of the globals that a bundle shadows. */
 import { perGuest } from "../guest.js";
 import { promiseClass } from "../promises.js";
 import { guestProcess } from "./process.js";
@@ -34,8 +34,3 @@ export const guestGlobals = perGuest((guest) => {
   });
   return own;
 });
-
-export const SHADOWED_GLOBALS: readonly string[] = [
-  ...Object.keys(GLOBAL_FUNCTIONS),
-  ...["process", "Date", "Promise", "console", "globalThis", "global"],
-];
