@@ -1,108 +1,231 @@
+/**
+ * What callers may see of the files that policies are merged into. `shared-file.ts` says how one change meets an
+ * editor's save. This adds who owns which entry, and the install, which changes several files or none.
+ */
 import type { Model, Outcome } from "../spec/model.js";
+import { change, decide, holding, save, type Content, type SharedFile } from "./shared-file.js";
 
-/** The entries of the file in order, joined by `+`. */
-export type Content = string;
+export type { Content };
 export const UNUSABLE: Content = "unusable";
+/** Stands for the content while the file that we made is being deleted. A reader finds no file. */
+const DELETED: Content = "deleted";
 
-/** What one merge makes true, all at once. */
-export interface Facts {
-  readonly live: Content | null;
+export type Name = "settings" | "rules";
+
+/** What becomes true together with a change of the file. */
+export interface Records {
   /** By owner, the entries that its policy asks for, and of those the ones that it must remove when it leaves. */
   readonly claims: Readonly<Record<string, { readonly wanted: readonly string[]; readonly added: readonly string[] }>>;
-  /** Each committed change, such as `acme repaired`. */
+  /** Each committed change, such as `acme added`. */
   readonly log: readonly string[];
+  /** If we made the file, what we last wrote to it. */
+  readonly made: Content | null;
 }
 
-export interface State extends Facts {
-  /** The live content is an operator's save. */
-  readonly saved: boolean;
-  /** Such a save, which a merge has displaced, and the facts that hold if that merge stands. */
-  readonly displaced: { readonly save: Content; readonly by: Facts } | null;
-  readonly conflicts: readonly Content[];
-}
-
-/** A removal is a merge that wants nothing. `forked` says that an earlier attempt of this merge stands. */
+/** A removal is a merge that wants nothing. */
 export interface Merge {
   readonly owner: string;
   readonly wanted: readonly string[];
-  readonly forked?: true;
+}
+
+export interface Target extends Records {
+  readonly file: SharedFile<Records>;
+  /** This file's part of an install that is committed and not yet over. */
+  readonly owed: (Merge & { readonly done: boolean }) | null;
+}
+
+export interface State extends Readonly<Record<Name, Target>> {
+  /** The owner of the last merge that returned, whose records must be complete. */
+  readonly last: string | null;
+}
+
+/** A merge of one file, or an install of several, with how far it has got. */
+export interface Merging extends Merge {
+  readonly op: "merge";
+  readonly names: readonly Name[];
+  /** The public function that carries it out, if it is not the generator. */
+  readonly via?: string;
+  /** What it has read and not yet replaced, the file whose fate it awaits, and what it has done that stands. */
+  readonly bases?: Partial<Record<Name, Content | null>>;
+  readonly awaits?: Name;
+  readonly did?: readonly string[];
+  readonly committed?: true;
 }
 
 export type Operation =
-  | { readonly op: "read" }
+  | { readonly op: "read"; readonly name: Name }
   /** An editor reads, and later saves what it read with its label added. */
-  | { readonly op: "edit"; readonly label: string }
-  | { readonly op: "save"; readonly content: Content }
-  | ({ readonly op: "merge" | "settle" } & Merge)
-  | ({ readonly op: "commit"; readonly base: Content | null } & Merge);
+  | { readonly op: "edit"; readonly name: Name; readonly label: string }
+  | { readonly op: "save"; readonly name: Name; readonly content: Content }
+  | ({ readonly op: "plan"; readonly name: Name } & Merge)
+  | Merging;
 
-export type Result = { readonly content: Content | null } | { readonly changed: boolean } | { readonly refused: true };
+export type Result =
+  | { readonly content: Content | null }
+  | { readonly wouldChange: boolean }
+  | { readonly changed: boolean; readonly actions: string; readonly conflicts: number }
+  | { readonly refused: true };
 
-export const entriesOf = (content: Content | null): string[] => (content ? content.split("+") : []);
+type Step = Outcome<State, Operation, Result>;
+
+export const entriesOf = (content: Content | null): string[] =>
+  content && content !== DELETED ? content.split("+") : [];
+export const contentFrom = (entries: readonly string[]): Content => entries.toSorted().join("+");
+export const visible = ({ file }: Target): Content | null => (file.live === DELETED ? null : file.live);
+export const untouched = (live: Content | null): Target => ({
+  file: holding(live),
+  claims: {},
+  log: [],
+  made: null,
+  owed: null,
+});
 
 /** POLICY-6: an owner adds what is missing, and drops what it added and nobody wants. */
-function merged({ claims, log }: Facts, base: Content | null, { owner, wanted }: Merge): Facts {
-  const { [owner]: ours, ...others } = claims;
+function merged(
+  target: Records,
+  base: Content | null,
+  { owner, wanted }: Merge,
+): { next: Content | null; records: Records } {
+  const { [owner]: ours, ...others } = target.claims;
   const leaving = ours?.added.filter((entry) => !wanted.includes(entry)) ?? [];
   const dropped = leaving.filter((entry) => !Object.values(others).some((other) => other.wanted.includes(entry)));
   const kept = entriesOf(base).filter((entry) => !dropped.includes(entry));
   const missing = wanted.filter((entry) => !kept.includes(entry));
-  const holding = (wants: readonly string[], added: readonly string[]): Facts["claims"][string] => ({
+  const claim = (wants: readonly string[], added: readonly string[]): Records["claims"][string] => ({
     wanted: wants,
     added: wants.filter((entry) => added.includes(entry)),
   });
-  const next = Object.entries(others).map(([name, one]) => [name, holding(one.wanted, [...one.added, ...leaving])]);
-  if (wanted.length > 0) next.push([owner, holding(wanted, [...(ours?.added ?? []), ...missing])]);
-  const actions = [kept.length < entriesOf(base).length && "removed", missing.length > 0 && "repaired"].filter(Boolean);
+  const claims = Object.entries(others).map(([name, one]) => [name, claim(one.wanted, [...one.added, ...leaving])]);
+  if (wanted.length > 0) claims.push([owner, claim(wanted, [...(ours?.added ?? []), ...missing])]);
+  const actions = [kept.length < entriesOf(base).length && "removed", missing.length > 0 && "added"].filter(Boolean);
+  const next = actions.length > 0 ? contentFrom([...kept, ...missing]) : base;
+  const log = [...target.log, ...actions.map((action) => `${owner} ${action}`)];
   return {
-    live: actions.length > 0 ? [...kept, ...missing].join("+") : base,
-    claims: Object.fromEntries(next.sort()),
-    log: [...log, ...actions.map((action) => `${owner} ${action}`)],
+    next,
+    records: {
+      claims: Object.fromEntries(claims.sort()),
+      log,
+      made: base === target.made || base === null ? next : null,
+    },
   };
 }
 
-/** POLICY-2: a displaced save goes back. If a later save has forked the history, one of the two becomes a conflict. */
-function settlements({ displaced, ...state }: State): { next: State; stands: boolean }[] {
-  if (displaced === null || state.live === null) return [];
-  const { save, by } = displaced;
-  const settled = { ...state, displaced: null, saved: true };
-  if (state.live === by.live) return [{ next: { ...settled, live: save }, stands: false }];
-  const fork = (live: Content, lost: Content): { next: State; stands: boolean } => ({
-    next: { ...settled, ...by, live, conflicts: [...state.conflicts, lost] },
-    stands: true,
-  });
-  return [fork(state.live, save), fork(save, state.live)];
+const isSpent = ({ made, claims, file }: Target): boolean =>
+  made === "" && file.live === "" && Object.keys(claims).length === 0;
+
+/** The ways in which `merge` may get one step further on one file. `over` is set once the file is as it wants. */
+function advance(
+  state: State,
+  op: Merging,
+  name: Name,
+  merge: Merge,
+  isOwn: boolean,
+): { next: State; then: Merging; over?: true }[] {
+  const target = state[name];
+  const { bases: { [name]: base, ...otherBases } = {}, awaits, ...rest } = op;
+  const idle = { ...rest, bases: otherBases };
+  const having = (part: Partial<Target>): State => ({ ...state, [name]: { ...target, ...part } });
+  const noting = ({ log }: Records, ...more: string[]): Merging => {
+    const actions = log.slice(target.log.length).map((line) => line.replace(/.* /, ""));
+    return isOwn ? { ...idle, did: [...new Set([...(op.did ?? []), ...actions, ...more])].sort() } : idle;
+  };
+  if (target.file.tentative) {
+    return decide(target.file).map(({ file, fate, effects }) =>
+      fate === "withdrawn"
+        ? { next: having({ file }), then: idle }
+        : { next: having({ ...effects, file }), then: awaits === name ? noting(effects) : idle },
+    );
+  }
+  const live = visible(target);
+  const { next, records } = merged(target, base === undefined ? live : base, merge);
+  if (base === undefined && next !== live)
+    return [{ next: state, then: { ...idle, bases: { ...otherBases, [name]: live } } }];
+  if (base === undefined) {
+    const after = having(records);
+    return isSpent(after[name])
+      ? [{ next: after, then: { ...noting(records, "deleted"), bases: { ...otherBases, [name]: "" } } }]
+      : [{ next: after, then: idle, over: true }];
+  }
+  const deletes = next === base;
+  return change({ ...target.file, live }, base, deletes ? DELETED : (next as Content), records).map(
+    ({ file, fate }) => {
+      if (fate !== "made") return { next: having({ file }), then: fate === "stale" ? idle : { ...idle, awaits: name } };
+      const after = having({ ...records, file });
+      if (!isSpent(after[name])) return { next: after, then: noting(records), over: true };
+      return { next: after, then: { ...noting(records, "deleted"), bases: { ...otherBases, [name]: "" } } };
+    },
+  );
 }
 
-function step(state: State, operation: Operation): Outcome<State, Operation, Result>[] {
-  const { live } = state;
+const NAMES: readonly Name[] = ["settings", "rules"];
+
+/** POLICY-11: each file of a committed install is merged, in any order, before any of them is free for other work. */
+function finishing(state: State, op: Merging): Step[] {
+  const owing = NAMES.filter((name) => state[name].owed);
+  const isDone = owing.every((name) => state[name].owed?.done);
+  return owing.flatMap((name): Step[] => {
+    const owed = state[name].owed as Merge;
+    const work = advance(state, op, name, owed, op.committed === true).map(({ next, then, over }) => ({
+      next: over ? { ...next, [name]: { ...next[name], owed: { ...owed, done: true } } } : next,
+      then,
+    }));
+    const isFree = isDone && !state[name].file.tentative;
+    return isFree ? [...work, { next: { ...state, [name]: { ...state[name], owed: null } }, then: op }] : work;
+  });
+}
+
+function returning(state: State, { owner, names, did = [] }: Merging): Step {
+  const conflicts = names.reduce((sum, name) => sum + state[name].file.conflicts.length, 0);
+  const actions = did.filter((action) => action !== "deleted").join();
+  return { next: { ...state, last: owner }, result: { changed: did.length > 0, actions, conflicts }, durable: true };
+}
+
+function merging(state: State, op: Merging): Step[] {
+  const { names, owner, wanted } = op;
+  if (names.some((name) => state[name].owed)) return finishing(state, op);
+  if (op.committed) return [returning(state, op)];
+  if (names.some((name) => state[name].file.live === UNUSABLE)) return [{ next: state, result: { refused: true } }];
+  const [name = "settings", second] = names;
+  if (second === undefined) {
+    return advance(state, op, name, op, true).map(({ next, then, over }) =>
+      over ? returning(next, then) : { next, then },
+    );
+  }
+  const undecided = names.find((one) => state[one].file.tentative);
+  if (undecided) return advance(state, op, undecided, op, false).map(({ next, then }) => ({ next, then }));
+  const owing = names.map((one) => [one, { ...state[one], owed: { owner, wanted, done: false } }]);
+  return [{ next: { ...state, ...Object.fromEntries(owing) }, then: { ...op, committed: true } }];
+}
+
+function step(state: State, operation: Operation): Step[] {
+  if (operation.op === "merge") return merging(state, operation);
+  const { name } = operation;
+  const target = state[name];
+  const live = visible(target);
   if (operation.op === "read") return [{ next: state, result: { content: live } }];
   if (operation.op === "edit") {
-    return [{ next: state, then: { op: "save", content: [...entriesOf(live), operation.label].join("+") } }];
+    return [{ next: state, then: { op: "save", name, content: contentFrom([...entriesOf(live), operation.label]) } }];
   }
   if (operation.op === "save") {
     const { content } = operation;
-    return [{ next: { ...state, live: content, saved: true }, result: { content }, durable: true }];
+    return [
+      {
+        next: { ...state, [name]: { ...target, file: save(target.file, content) } },
+        result: { content },
+        durable: true,
+      },
+    ];
   }
-  const { owner, wanted, forked } = operation;
-  const again = { op: "merge", owner, wanted, ...(forked && { forked }) } as const;
-  if (operation.op === "settle") {
-    return settlements(state).map(({ next, stands }) => ({ next, then: stands ? { ...again, forked: true } : again }));
-  }
-  if (state.displaced) return settlements(state).map(({ next }) => ({ next, then: again }));
-  if (live === UNUSABLE) return [{ next: state, result: { refused: true } }];
-
-  const base = operation.op === "commit" ? operation.base : live;
-  const by = merged(state, base, operation);
-  if (by.live === base) return [{ next: { ...state, ...by, live }, result: { changed: !!forked }, durable: true }];
-  if (operation.op !== "commit") return [{ next: state, then: { ...again, op: "commit", base } }];
-  if (live === base) return [{ next: { ...state, ...by, saved: false }, result: { changed: true }, durable: true }];
-  const retry = { next: state, then: again };
-  if (!state.saved || live === null) return [retry];
-  return [
-    retry,
-    { next: { ...state, live: by.live, displaced: { save: live, by } }, then: { ...again, op: "settle" } },
-  ];
+  // A plan tells what a merge would do after it has decided a tentative change.
+  const decided = decide(target.file).map(({ file, fate, effects }) => ({
+    ...target,
+    ...(fate !== "withdrawn" && effects),
+    file,
+  }));
+  return [target, ...decided].map((one) => ({
+    next: state,
+    result: { wouldChange: merged(one, visible(one), operation).next !== visible(one) },
+  }));
 }
 
 export const model: Model<State, Operation, Result> = { step };

@@ -1,19 +1,24 @@
 import { GRADING_RULES, PENALTIES } from "./policy/grading.js";
-import { MERGE_ATTEMPT_LIMIT, POLICY_DEPTH_LIMIT } from "./policy/limits.js";
+import { BLANK_AGE_MS, MERGE_ATTEMPT_LIMIT, POLICY_DEPTH_LIMIT, TARGET_LIMIT } from "./policy/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export const policy = {
   name: "policy",
   purpose:
-    "Keep a tool's entries in a JSON file that belongs to someone else, the operator, and lose none of theirs: not " +
-    "to the merge, a rival tool, an editor that takes no lock, a kill or a power cut.",
+    "A tool needs entries in configuration files that belong to someone else, the operator. A policy lists those " +
+    "entries, and a merge makes one file agree with it. An install is a merge of several files, all or none. Neither " +
+    "loses the operator's work to a rival tool, an editor that takes no lock, a kill or a power cut.",
   files: {
-    "<name>": "The operator's file.",
+    "<name>": "The operator's file: JSON, TOML, YAML, or text with marked blocks.",
     ".holdfast.<name>.lock": "The lock, which `updateJson` and `withLock` share.",
     ".holdfast.<name>.ledger": "Each owner's claims on entries, and audit lines that are not yet in their log.",
     ".holdfast.<name>.journal": "The next ledger, with the hashes of the file before and after, during a change.",
     ".holdfast.<name>.merged": "The new content, and after the exchange whatever it displaced.",
-    ".holdfast.<name>.record": "A ledger or journal that is being written.",
+    ".holdfast.<name>.record": "A ledger, journal, note or copy that is being written.",
+    ".holdfast.<name>.install":
+      "A note that lists the files of an install, and what is to be done to this one. The install is committed " +
+      "while the first file's note exists.",
+    ".holdfast.<name>.copy-<digest>": "What a change took from the operator. Only a person removes it.",
     ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
     "<state>/ownership.json": "The manifest: a digest of each surface. It is output only.",
     "<state>/audit/harness-mutations.jsonl": "The audit log: one line for each action that changed something.",
@@ -23,25 +28,31 @@ export const policy = {
     status: "Plans, and reports each difference as drift. It writes nothing.",
     plan: "Plans, and returns the actions and a diff. It writes nothing.",
     assert:
-      "Under the lock, finishes what a dead run left, plans, and commits. If a writer that takes no lock saved " +
-      "meanwhile, it starts again from that save. Returns `changed`, `actions`, `conflicts` and `pending`.",
-    restore: "An assert that also resets adopted seeds, and registers again the hooks that were disabled.",
-    remove: "An assert of the empty policy: it takes out what this owner added and no other owner claims.",
+      "Locks each file, finishes what a dead run left, plans every change, and then makes them. If an editor saved a " +
+      "file meanwhile, that file is planned again from the save. Returns `ok`, `changed`, `actions`, `conflicts` and `pending`.",
+    restore:
+      "An assert that also resets the seeds, entries and blocks that the operator changed, and registers again the hooks that were disabled.",
+    remove:
+      "An assert of the empty policy: it takes out what this owner added and no other owner claims. It deletes a file that a merge made, if nobody else has saved it.",
     harden: "An assert, followed by a grade for the file's folder.",
     flags: "An assert of one value per flag on `config.json`, with no claim.",
   },
   invariants: {
     "POLICY-1": {
-      sentence: "The file is never torn, and once it exists it is never absent.",
+      sentence: "A file is never torn, and a file that the operator made is never absent.",
       check: "After every call that changes the disk, and after every power cut, it must be there and parse.",
     },
     "POLICY-2": {
-      sentence: "An operator's save is never lost to a merge: it is merged again, or kept as a conflict file.",
+      sentence:
+        "An operator's save is never lost to a merge: it is merged again, or kept as a conflict file. The exceptions " +
+        "are a save through a descriptor opened earlier and, without an exchange, one just before the rename.",
       check: "An editor with no lock races with merges. Each save must be live, saved over by it, or in a conflict.",
     },
     "POLICY-3": {
       sentence: "After recovery, the audit log has each committed change exactly once, and no other.",
-      check: "After the closing operations, each owner's log must be the model's list of that owner's changes.",
+      check:
+        "After the closing operations, each owner's log must be the model's list of that owner's changes. For any " +
+        "owner but the last to merge, lines that still wait in the ledger count too.",
     },
     "POLICY-4": {
       sentence: "Rival merges give the outcome of some serial order, and one reported as not applied has no effect.",
@@ -56,26 +67,41 @@ export const policy = {
       check: "Two owners share an entry, and the operator has one already. The file is read after each removal.",
     },
     "POLICY-7": {
-      sentence: "A file that cannot be read as JSON is never written.",
+      sentence: "A file that cannot be read in its format is never written.",
       check: "From a half-written file, every merge must be refused, and the bytes must stay as they are.",
     },
     "POLICY-8": {
       sentence: "A merge that meets no fault succeeds, and removes whatever dead runs have staged.",
-      check: "No error or open descriptor is accepted without a fault, and no staged file may remain at the end.",
+      check:
+        "No error or open descriptor is accepted without a fault, and no staged file may remain at the end. The records of a file with a similar name must be untouched.",
     },
     "POLICY-9": {
       sentence: "After an owner's merge, the manifest has the digest of each of its surfaces as the file holds them.",
-      check: "After the closing operations, the manifest's digests are computed again from the file.",
+      check: "After the closing operations, the digest of one surface, the list, is computed again from the file.",
     },
     "POLICY-10": {
       sentence: "No value from the file appears in the audit log.",
       check: "After the closing operations, the logs are searched for every value that the file has held.",
+    },
+    "POLICY-11": {
+      sentence:
+        "An install changes all of its files or none: one refusal changes none, and after a crash the next merge of " +
+        "any of them finishes it. The exception is a file that an editor makes unfit for the merge after the commit.",
+      check:
+        "An install of a JSON and a TOML file is killed, or loses power, at every step. Another owner then merges one " +
+        "of them, and both are read. An install that includes a half-written file must leave the other as it is.",
     },
   },
   crashes: [
     "A killed merge has taken effect or never will. So has one that fails with `unconfirmed`.",
     "The next merge of the file, by any owner, decides which. It needs only the journal and the staged name, so it " +
       "decides rightly even if the operator has edited the file since.",
+    "While an install runs, and after a crash until the next merge, a reader may see some of its files changed and " +
+      "others not yet. Each file is whole, and none changes before the install is committed.",
+    "`updateJson`, `updateText` and `withLock` also publish what a committed install has staged. A file that an editor " +
+      "has saved since the plan needs the policy's planner, so it waits for the next merge.",
+    "If an editor leaves a file unreadable after the commit, the others are finished, and its own part waits until " +
+      "it is mended. If a surface of it is then refused, the rest of that file is still merged.",
     "A save displaced by a merge is out of the live file until that merge finishes or the next one runs.",
     "The audit lines of a committed change wait in the ledger until the next merge with the same state folder.",
     "If the log or manifest cannot be written, the change stands and is reported with `pending`.",
@@ -90,16 +116,18 @@ export const policy = {
     "That an editor keeps our entries. One that saves a stale buffer drops them, until the next assert.",
     "Ownership of entries that an editor read from a merge which was then undone, and saved: they count as its own.",
     "A line that another program appends to the audit log while recovery is rewriting it.",
-    "Extended attributes and access control lists: the file gets a new inode.",
+    "Extended attributes other than the access control list: the file gets a new inode.",
+    `The content of a program that empties a file and takes over ${BLANK_AGE_MS / 1000} s to fill it. The file then counts as having no settings.`,
+    "Exclusion of a process that is running while `remove --purge` deletes the lock files.",
   ],
   limits: [
-    "The file has at most 2 MiB, before and after a merge, and 512 levels of nesting.",
-    `A policy has at most 8 MiB and ${POLICY_DEPTH_LIMIT} levels of nesting.`,
+    "A JSON or text file has at most 256 MiB, and a TOML or YAML file 4 MiB, before and after a merge. Each has at most 512 levels of nesting.",
+    `A policy has at most 8 MiB, ${TARGET_LIMIT} targets and ${POLICY_DEPTH_LIMIT} levels of nesting.`,
     `A merge starts at most ${MERGE_ATTEMPT_LIMIT} times before it fails with \`busy\`.`,
     "Recovery reads an audit log of at most 256 MiB. Past that, lines stay pending until the log is rotated.",
   ],
   differences: [
-    "Unlike arkaos: policies are data, all four kinds work at any path, and there is a `plan` and a `remove`.",
+    "Unlike arkaos, the installer whose state folder this protocol shares: policies are data, every kind works at any path, and there is a `plan` and a `remove`.",
     "Unlike arkaos: the text is edited, so comments, layout, number spelling and repeated keys survive.",
     "Unlike arkaos: a script's base name proves nothing. An entry is ours by the ledger or by an exact match.",
     "Unlike arkaos: null is an operator's value everywhere, and a list is only ever appended to.",
@@ -115,19 +143,45 @@ export const policy = {
         ["`own`", "Created", "Overwritten", "Removed, or the overwritten value is put back"],
         ["`own-subset`", "Ours are added", "Ours are added, and theirs stay", "Those that we added are removed"],
         ["`seed`", "Created", "Adopted, until `restore`", "Removed, unless the operator has changed it"],
+        ["`entry`", "Created", "Merged three ways", "Removed whole, with a copy of what the operator added"],
+        ["`block`", "Appended", "Merged three ways, by lines", "Removed whole, with a copy if it was edited"],
         ["`operator`", "Left", "Left", "Left"],
       ],
     },
     {
-      title: "Laws of the merge, tested over generated documents, layouts and policies",
+      title: "Which invariants hold on which back end",
+      columns: ["Back end", "Holds", "Weaker"],
+      rows: [
+        ["With the addon, on a filesystem with exchange", "All", "None"],
+        [
+          "Without the addon or the exchange, and on Windows",
+          "All others",
+          "POLICY-2: a save between the last read and the rename is lost. A warning says so",
+        ],
+      ],
+    },
+    {
+      title: "Laws of the merge, tested in every format over generated documents, layouts and policies",
       columns: ["Law", "Statement"],
       rows: [
         ["Idempotence", "A second assert writes nothing."],
         ["Honest status", "If status finds no drift, an assert leaves the file alone."],
         ["Honest plan", "A plan's actions and diff are those of the assert that follows it."],
         ["Operator's bytes", "Unless a value is overwritten, an assert only inserts text."],
-        ["Inverse", "A removal after any asserts gives back the original bytes, unless a value was overwritten."],
+        [
+          "Inverse",
+          "A removal after any asserts gives back the original bytes, with overwritten values as they were spelled.",
+        ],
         ["Reload", "What is written parses again, is strict JSON if the original was, and meets the policy."],
+        [
+          "Overlap",
+          "Owners whose paths lie inside one another are refused or merged, and leave in any order without loss.",
+        ],
+        [
+          "No revival",
+          "A removal never puts back a value that the same owner wrote, and keeps a copy of what it takes from the operator.",
+        ],
+        ["Values are data", "A variable's value is never run by a shell, whatever quotes surround it."],
       ],
     },
     {
@@ -142,19 +196,21 @@ export const policy = {
     },
   ],
   terms: {
+    "settings, rules": "The two files. Most runs use only the first.",
     live:
-      "The entries of the settings file in order, as in `s+x`. Policies ask for `x` and `y`, and the others are " +
-      "the operator's.",
+      "The entries of a file, as in `s+x`. Policies ask for the items `x` and `y`, and for `own`, `seed`, `entry` and " +
+      "`hook`, one of each kind of surface. The others are the operator's.",
     claims:
       "By owner: the entries that its policy has `wanted`, and those that it `added` and must remove when it leaves.",
     log: "Each committed change, as the audit log has it.",
-    saved: "The live content is an operator's save.",
-    "displaced, conflicts":
-      "A save that a merge has exchanged out of the live file, and the saves that are kept as conflict files.",
-    "merge, commit, settle":
-      "The steps of an assert or a removal: it reads, it replaces the file, and it deals with a save that it " +
-      "displaced. A removal is a merge that wants nothing.",
+    made: "What we last wrote to a file that we made. If it still holds that when the last owner leaves, it is deleted.",
+    "tentative, conflicts":
+      "A change that was made on stale content and hides an editor's save, and the saves that are kept as conflict files.",
+    owed: "A file's part of an install that is committed and not yet over.",
+    merge: "An assert or a removal, of one file or of both. A removal is a merge that wants nothing.",
     "assertBeta, removeBeta": "The same for a second owner, `beta`. The first is `acme`.",
+    "install, uninstall": "An assert and a removal of both files.",
     "edit, save": "An editor that takes no lock reads the file, and later saves what it read with an entry added.",
   },
+  drawn: ["settings.file.live"],
 } as const satisfies Specification;

@@ -1,77 +1,53 @@
-/** A unified diff of two texts, by Myers' algorithm. */
+/** A unified diff for people to read: secrets are hidden, and a very long line is cut down to its change. */
+import { structuredPatch } from "diff";
+import { withoutSecrets } from "./secrets.js";
 
 const CONTEXT = 2;
 /** Past this many edits the search stops, and all between the first and the last is shown as replaced. */
 const EDIT_LIMIT = 2000;
+const LINE_LIMIT = 4000;
 
-type Line = readonly [sign: " " | "-" | "+", text: string];
+const linesOf = (text: string | null): string[] => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
 
-const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/));
-const signed = (sign: Line[0], texts: readonly string[]): Line[] => texts.map((text) => [sign, text]);
-
-/** A path through the two texts, newest edit first. `common` lines follow each edit. */
-interface Trail {
-  readonly x: number;
-  readonly common: number;
-  readonly edit?: Line;
-  readonly before?: Trail;
+function commonLength(one: ArrayLike<string>, other: ArrayLike<string>): number {
+  let length = 0;
+  while (length < one.length && one[length] === other[length]) length++;
+  return length;
 }
 
-function shortestEdit(old: readonly string[], next: readonly string[]): Line[] {
-  const slide = (from: number, diagonal: number, edit?: Line, before?: Trail): Trail => {
-    let x = from;
-    while (x < old.length && old[x] === next[x - diagonal]) x++;
-    return { x, common: x - from, ...(edit && before && { edit, before }) };
-  };
-  const furthest = new Map([[0, slide(0, 0)]]);
-  const goal = old.length - next.length;
-  for (let edits = 1; (furthest.get(goal)?.x ?? -1) < old.length; edits++) {
-    if (edits > EDIT_LIMIT) return [...signed("-", old), ...signed("+", next)];
-    for (let k = -edits; k <= edits; k += 2) {
-      const [left, above] = [furthest.get(k - 1), furthest.get(k + 1)];
-      const deleted = left && old[left.x];
-      const inserted = above && next[above.x - k - 1];
-      if (left && deleted !== undefined && !(above && inserted !== undefined && above.x > left.x)) {
-        furthest.set(k, slide(left.x + 1, k, ["-", deleted], left));
-      } else if (above && inserted !== undefined) furthest.set(k, slide(above.x, k, ["+", inserted], above));
-    }
-  }
-  const pieces: Line[][] = [];
-  for (let trail = furthest.get(goal); trail; trail = trail.before) {
-    pieces.push(signed(" ", old.slice(trail.x - trail.common, trail.x)), trail.edit ? [trail.edit] : []);
-  }
-  return pieces.reverse().flat();
-}
-
-function compare(old: readonly string[], next: readonly string[]): Line[] {
-  const shorter = Math.min(old.length, next.length);
-  let head = 0;
-  let tail = 0;
-  while (head < shorter && old[head] === next[head]) head++;
-  while (head + tail < shorter && old.at(-1 - tail) === next.at(-1 - tail)) tail++;
-  const middle = shortestEdit(old.slice(head, old.length - tail), next.slice(head, next.length - tail));
-  return [...signed(" ", old.slice(0, head)), ...middle, ...signed(" ", old.slice(old.length - tail))];
-}
-
-export function unifiedDiff(path: string, before: string, after: string): string {
-  const lines = compare(linesOf(before), linesOf(after));
-  const hunks: { old: number; next: number; lines: Line[] }[] = [];
-  const passed = { old: 0, next: 0 };
-  let open = false;
-  for (const [index, line] of lines.entries()) {
-    const shown = lines.slice(Math.max(index - CONTEXT, 0), index + CONTEXT + 1).some(([sign]) => sign !== " ");
-    if (shown && !open) hunks.push({ ...passed, lines: [] });
-    if ((open = shown)) hunks.at(-1)?.lines.push(line);
-    if (line[0] !== "+") passed.old++;
-    if (line[0] !== "-") passed.next++;
-  }
-  const body = hunks.map((hunk) => {
-    const range = (skipped: number, other: Line[0]): string => {
-      const count = hunk.lines.filter(([sign]) => sign !== other).length;
-      return `${skipped + Math.min(count, 1)},${count}`;
-    };
-    const text = hunk.lines.map(([sign, line]) => `${sign}${line}\n`).join("");
-    return `@@ -${range(hunk.old, "+")} +${range(hunk.next, "-")} @@\n${text}`;
+/** Cuts the long lines of a hunk, such as those of a minified file, to what surrounds their first difference. */
+function clipped(lines: readonly string[]): string[] {
+  const longOf = (sign: string): string =>
+    lines.find((line) => line[0] === sign && line.length > LINE_LIMIT)?.slice(1) ?? "";
+  const change = Math.max(commonLength(longOf("-"), longOf("+")) - 200, 0);
+  return lines.map((line) => {
+    if (line.length <= LINE_LIMIT) return line;
+    const start = 1 + (line[0] === " " ? 0 : change);
+    return `${line[0]}${start > 1 ? "…" : ""}${line.slice(start, start + LINE_LIMIT)}${start + LINE_LIMIT < line.length ? "…" : ""}`;
   });
-  return `--- ${before === "" ? "/dev/null" : path}\n+++ ${path}\n${body.join("")}`;
+}
+
+/** Null stands for no file. */
+export function unifiedDiff(path: string, before: string | null, after: string | null): string {
+  const [old, next] = [linesOf(before), linesOf(after)];
+  // Only the middle of a large file is compared.
+  const same = commonLength(old, next);
+  const head = Math.max(same - CONTEXT, 0);
+  const tail = Math.max(commonLength(old.slice(same).reverse(), next.slice(same).reverse()) - CONTEXT, 0);
+  const [from, to] = [old.slice(head, old.length - tail), next.slice(head, next.length - tail)];
+  const textOf = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("");
+  const patch = structuredPatch("", "", textOf(from), textOf(to), "", "", {
+    context: CONTEXT,
+    maxEditLength: EDIT_LIMIT,
+  });
+  const whole = (): string[] => [...from.map((line) => `-${line}`), ...to.map((line) => `+${line}`)];
+  const hunks = patch?.hunks ?? [
+    { oldStart: 1, oldLines: from.length, newStart: 1, newLines: to.length, lines: whole() },
+  ];
+  const range = (start: number, count: number): string => `${head + start - (count === 0 ? 1 : 0)},${count}`;
+  const body = hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) => {
+    const shown = clipped(lines.map((line) => line.charAt(0) + withoutSecrets(line.slice(1))));
+    return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${textOf(shown)}`;
+  });
+  return `--- ${before === null ? "/dev/null" : path}\n+++ ${after === null ? "/dev/null" : path}\n${body.join("")}`;
 }

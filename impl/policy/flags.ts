@@ -2,11 +2,11 @@
 import type { Op } from "../../spec/syscalls.js";
 import { inside } from "../files/names.js";
 import { HoldfastError } from "../io/errors.js";
-import type { Policy } from "./format.js";
+import { valueOf } from "./formats/tree.js";
 import { loadPatiently } from "./load.js";
 import { merge } from "./merge.js";
-import type { ValueRule } from "./rules.js";
-import { valueOf } from "./tree.js";
+import type { ValueRule } from "./plan/rules.js";
+import type { CheckedPolicy } from "./schema.js";
 import { fieldOf, isObject, type Json } from "./values.js";
 
 export interface FlagsReport {
@@ -20,7 +20,7 @@ export interface FlagsReport {
 /** A flag's value is the operator's choice, not a mistake in how the command was called. */
 const badFlag = (message: string): HoldfastError<"bad-flag"> => new HoldfastError("bad-flag", message);
 
-function ruleFor({ flags = {} }: Policy, name: string, given: unknown): ValueRule {
+function ruleFor({ flags = {} }: CheckedPolicy, name: string, given: unknown): ValueRule {
   const type = Object.hasOwn(flags, name) ? flags[name] : undefined;
   if (type === undefined) {
     throw badFlag(`there is no flag named ${name}; the policy has ${Object.keys(flags).join(", ") || "none"}`);
@@ -32,7 +32,7 @@ function ruleFor({ flags = {} }: Policy, name: string, given: unknown): ValueRul
   return { kind: "value", path: ["hooks", name], policy: "own", value };
 }
 
-export function* flags(policy: Policy, state: string, set: Readonly<Record<string, unknown>>): Op<FlagsReport> {
+export function* flags(policy: CheckedPolicy, state: string, set: Readonly<Record<string, unknown>>): Op<FlagsReport> {
   const path = inside(state, "config.json");
   const unusable = (message: string): HoldfastError => new HoldfastError("invalid-json", message, { path });
   const rules = Object.entries(set).map(([name, value]) => ruleFor(policy, name, value));
@@ -40,19 +40,20 @@ export function* flags(policy: Policy, state: string, set: Readonly<Record<strin
     verb: "flags",
     owner: policy.owner,
     runtime: "json",
+    format: "json",
     rules,
     warnings: [],
     target: path,
     state,
   } as const;
-  const report = rules.length > 0 ? yield* merge(job) : undefined;
+  const report = rules.length > 0 ? yield* merge({ verb: "flags", jobs: [job], state }) : undefined;
   const refusal = report?.actions.find(({ action }) => action === "refused");
   if (report?.error) throw unusable(report.error);
   if (refusal) throw unusable(`${path}: ${refusal.detail}`);
 
-  const loaded = yield* loadPatiently(path);
+  const loaded = yield* loadPatiently(path, job);
   if (loaded && "refused" in loaded) throw unusable(loaded.error);
-  const config = loaded ? valueOf(loaded.document.root.value) : {};
+  const config = loaded && !loaded.document.root.value.vacant ? valueOf(loaded.document.root.value) : {};
   const stored = isObject(config) && !Object.hasOwn(config, "hooks") ? {} : fieldOf(config, "hooks");
   if (!isObject(stored)) throw unusable(`${path} must hold an object, with an object under "hooks"`);
   const values = Object.keys(policy.flags ?? {}).map((name) => [name, fieldOf(stored, name) ?? null]);

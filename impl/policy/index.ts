@@ -1,40 +1,49 @@
 /**
- * Keeps a tool's entries in a JSON file that belongs to someone else, and loses none of theirs. Each function takes
- * a policy, or the path of a policy file.
+ * Keeps a tool's entries in configuration files that belong to someone else, and loses none of theirs. Each function
+ * takes a policy, or the path of a policy file.
  *
  * @module policy
  */
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
-import { drive } from "../io/async-driver.js";
-import { HoldfastError } from "../io/errors.js";
+import { enter, enterSync, type OptionTypes, type Request } from "../io/entry.js";
+import { afterCommit, HoldfastError } from "../io/errors.js";
 import type { AsyncOptions, Options } from "../io/options.js";
-import { driveSync } from "../io/sync-driver.js";
-import { settingsPath } from "./claude-code.js";
-import type { Action } from "./draft.js";
+import * as hardening from "./claude-code/harden.js";
+import type { HardenReport, ScanFinding } from "./claude-code/harden.js";
+import { settingsPath } from "./claude-code/settings.js";
 import * as flagging from "./flags.js";
 import type { FlagsReport } from "./flags.js";
-import type { Hook, Policy, Surface } from "./format.js";
-import * as hardening from "./harden.js";
-import type { HardenReport, ScanFinding } from "./harden.js";
 import * as inspecting from "./inspect.js";
 import type { Drift, PlanReport, StatusReport } from "./inspect.js";
+import type { Install, Verb } from "./job.js";
 import type { Refused } from "./load.js";
-import type { Manifest, Stamp } from "./manifest.js";
 import { merge } from "./merge.js";
-import type { Job, Report, Verb } from "./proposal.js";
-import { loadPolicy, rulesOf, type Loaded } from "./rules.js";
-import type { Json, JsonObject, Path } from "./values.js";
+import type { Action } from "./plan/draft.js";
+import type { Report, TargetReport } from "./report.js";
+import { loadPolicy, resolveInstall, stateOf, type Invocation } from "./resolve.js";
+import {
+  checkPolicy,
+  type Block,
+  type Hook,
+  type Installer,
+  type Policy,
+  type Surface,
+  type Target,
+} from "./schema.js";
+import { sitesOf } from "./sites.js";
+import type { Manifest, Stamp } from "./store/manifest.js";
+import { purge } from "./store/state.js";
+import type { Json, JsonObject, Path, Selector } from "./values.js";
 
 export { HoldfastError };
 export type { AsyncOptions, Options };
-export type { Hook, Json, JsonObject, Path, Policy, Surface };
+export type { Block, Hook, Installer, Json, JsonObject, Path, Policy, Selector, Surface, Target };
 export type { Action, Drift, Manifest, Refused, ScanFinding, Stamp, Verb };
-export type { FlagsReport, HardenReport, PlanReport, Report, StatusReport };
+export type { FlagsReport, HardenReport, PlanReport, Report, StatusReport, TargetReport };
 
-export type PolicySource = Policy | string | URL;
+export type PolicySource = Policy | Installer | string | URL;
 
 export interface StateOptions {
   /** Holds the manifest and the audit log. The default is `holdfast/<owner>` in `$XDG_STATE_HOME`. */
@@ -42,7 +51,7 @@ export interface StateOptions {
 }
 
 export interface PolicyOptions extends StateOptions {
-  /** The file to keep the entries in. For a Claude Code policy, the default is the user's settings file. */
+  /** The file, for a policy without `targets`. For a Claude Code policy, the default is the user's settings file. */
   readonly target?: string | URL | undefined;
   /** Values for the policy's `variables`. */
   readonly variables?: Readonly<Record<string, string>> | undefined;
@@ -55,116 +64,208 @@ export interface PlanOptions extends PolicyOptions {
   readonly verb?: "assert" | "restore" | "remove" | undefined;
 }
 
+export interface RemoveOptions extends PolicyOptions {
+  /** Also delete the audit log and the lock files. It is safe only while no other process uses holdfast on the files. */
+  readonly purge?: boolean | undefined;
+}
+
 export interface FlagsOptions extends StateOptions {
   /** Flags to store first. */
   readonly set?: Readonly<Record<string, string | boolean>> | undefined;
 }
 
-const load = (policy: PolicySource): Op<Loaded> =>
-  loadPolicy(typeof policy === "string" || policy instanceof URL ? absolute(policy) : policy);
+const TYPES: OptionTypes = { target: "path", state: "path", variables: "object", claim: "boolean" };
+const PLAN_TYPES: OptionTypes = { ...TYPES, verb: ["assert", "restore", "remove"] };
+const REMOVE_TYPES: OptionTypes = { ...TYPES, purge: "boolean" };
+const FLAGS_TYPES: OptionTypes = { state: "path", set: "object" };
 
-function stateOf({ owner }: Policy, { state }: StateOptions): string {
-  if (state !== undefined) return resolve(absolute(state));
-  const folder = owner.replace(/^\.|[^\w.@-]/gu, (odd) => `%${odd.codePointAt(0)?.toString(16)}`);
-  return absolute(join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "holdfast", folder));
+function invocationOf(verb: Verb, given: PolicySource, options: PlanOptions): Invocation {
+  const manner = verb === "plan" ? options.verb : verb;
+  const [cwd, source] = [process.cwd(), "the argument"];
+  const isPath = typeof given === "string" || given instanceof URL;
+  const variables = { ...options.variables };
+  const odd = Object.keys(variables).find((name) => !["string", "number", "boolean"].includes(typeof variables[name]));
+  if (odd !== undefined) throw new HoldfastError("bad-input", `the variable ${odd} must be a string`);
+  return {
+    ...{ verb, cwd, env: { ...process.env }, variables },
+    policy: isPath ? absolute(given) : { policy: checkPolicy(source, given), source, folder: cwd },
+    target: options.target === undefined ? undefined : absolute(options.target),
+    state: options.state === undefined ? undefined : absolute(options.state),
+    ...{ claim: options.claim, restore: manner === "restore", remove: manner === "remove" },
+  };
 }
 
-function* run<T>(work: (job: Job) => Op<T>, verb: Verb, policy: PolicySource, options: PlanOptions): Op<T> {
-  const manner = verb === "plan" ? (options.verb ?? "assert") : verb;
-  if (verb === "plan" && !["assert", "restore", "remove"].includes(manner)) {
-    throw new HoldfastError("bad-input", 'verb must be "assert", "restore" or "remove"');
+function request<T>(
+  work: (install: Install) => Op<T>,
+  verb: Verb,
+  policy: PolicySource,
+  options: PlanOptions,
+): Request<T> {
+  const invocation = invocationOf(verb, policy, options);
+  function* op(): Op<T> {
+    return yield* work(yield* resolveInstall(invocation));
   }
-  const loaded = yield* load(policy);
-  const state = stateOf(loaded.policy, options);
-  const rules = yield* rulesOf(loaded, state, options.variables);
-  if (options.target === undefined && rules.runtime !== "claude-code") {
-    const advice = 'give a target, or set "runtime": "claude-code" in the policy';
-    throw new HoldfastError("bad-input", `${loaded.source} does not say which file it is for: ${advice}`);
+  // Where the policy names the files, they are not known yet, so all such calls share the default's queue.
+  return { file: invocation.target ?? resolve(settingsPath(invocation.env)), op: op() };
+}
+
+function* mergeAndPurge(install: Install): Op<Report> {
+  const report = yield* merge(install);
+  function* purging(): Op<void> {
+    const paths = (yield* sitesOf(install.jobs)).flatMap(({ path }) => (typeof path === "string" ? [path] : []));
+    yield* purge(paths, install.state);
   }
-  const target = absolute(options.target ?? settingsPath());
-  const { claim } = options;
-  return yield* work({
-    ...rules,
-    verb,
-    target,
-    state,
-    claim,
-    restore: manner === "restore",
-    remove: manner === "remove",
-  });
+  if (report.ok && report.pending === null) yield* afterCommit(purging());
+  return report;
 }
 
-function* runFlags(source: PolicySource, options: FlagsOptions): Op<FlagsReport> {
-  const { policy } = yield* load(source);
-  return yield* flagging.flags(policy, stateOf(policy, options), options.set ?? {});
+function flagsRequest(given: PolicySource, options: FlagsOptions): Request<FlagsReport> {
+  const [invocation, set] = [invocationOf("flags", given, { state: options.state }), { ...options.set }];
+  function* op(): Op<FlagsReport> {
+    const { policy } = yield* loadPolicy(invocation.policy);
+    return yield* flagging.flags(policy, stateOf(policy, invocation), set);
+  }
+  return { file: resolve(invocation.state ?? settingsPath(invocation.env)), op: op() };
 }
 
-/** Reports how the file has drifted from the policy. It writes nothing. */
+/**
+ * Reports how the files have drifted from the policy. It writes nothing.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy` or `io`. A refusal is a result.
+ * @example
+ * ```js
+ * const { drift } = await status("policy.json");
+ * if (!drift.ok) console.log(drift.findings);
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
 export async function status(policy: PolicySource, options: PolicyOptions & AsyncOptions = {}): Promise<StatusReport> {
-  return drive(run(inspecting.status, "status", policy, options), options);
+  return enter(options, TYPES, () => request(inspecting.status, "status", policy, options));
 }
 
 /** Like {@link status}, blocking the thread. */
 export function statusSync(policy: PolicySource, options: PolicyOptions & Options = {}): StatusReport {
-  return driveSync(run(inspecting.status, "status", policy, options), options);
+  return enterSync(options, TYPES, () => request(inspecting.status, "status", policy, options));
 }
 
-/** Reports what an assert would do, with a diff. It writes nothing. */
+/**
+ * Reports what an assert would do, with one diff for all the files. It writes nothing.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy` or `io`. A refusal is a result.
+ * @example
+ * ```js
+ * console.log((await plan("policy.json", { verb: "remove" })).diff);
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
 export async function plan(policy: PolicySource, options: PlanOptions & AsyncOptions = {}): Promise<PlanReport> {
-  return drive(run(inspecting.preview, "plan", policy, options), options);
+  return enter(options, PLAN_TYPES, () => request(inspecting.preview, "plan", policy, options));
 }
 
 /** Like {@link plan}, blocking the thread. */
 export function planSync(policy: PolicySource, options: PlanOptions & Options = {}): PlanReport {
-  return driveSync(run(inspecting.preview, "plan", policy, options), options);
+  return enterSync(options, PLAN_TYPES, () => request(inspecting.preview, "plan", policy, options));
 }
 
-/** Puts the policy's entries into the file, and takes out those that only an earlier version of it had. */
+/**
+ * Puts the policy's entries into its files, and takes out those that only an earlier version of it had.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
+ * change may have been made. A refusal is a result.
+ * @example
+ * ```js
+ * const report = await assert("policy.json");
+ * if (!report.ok) throw new Error(report.refusals.join("\n"));
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
 export async function assert(policy: PolicySource, options: PolicyOptions & AsyncOptions = {}): Promise<Report> {
-  return drive(run(merge, "assert", policy, options), options);
+  return enter(options, TYPES, () => request(merge, "assert", policy, options));
 }
 
 /** Like {@link assert}, blocking the thread. */
 export function assertSync(policy: PolicySource, options: PolicyOptions & Options = {}): Report {
-  return driveSync(run(merge, "assert", policy, options), options);
+  return enterSync(options, TYPES, () => request(merge, "assert", policy, options));
 }
 
-/** Like {@link assert}, and also resets the seeds and registers again the hooks that the operator has changed. */
+/**
+ * Like {@link assert}, and also resets the seeds, entries, blocks and hooks that the operator has changed.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
+ * change may have been made. A refusal is a result.
+ * @example
+ * ```js
+ * await restore("policy.json");
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
 export async function restore(policy: PolicySource, options: PolicyOptions & AsyncOptions = {}): Promise<Report> {
-  return drive(run(merge, "restore", policy, options), options);
+  return enter(options, TYPES, () => request(merge, "restore", policy, options));
 }
 
 /** Like {@link restore}, blocking the thread. */
 export function restoreSync(policy: PolicySource, options: PolicyOptions & Options = {}): Report {
-  return driveSync(run(merge, "restore", policy, options), options);
+  return enterSync(options, TYPES, () => request(merge, "restore", policy, options));
 }
 
-/** Takes out what this owner added, and puts back the values that it overwrote. */
-export async function remove(policy: PolicySource, options: PolicyOptions & AsyncOptions = {}): Promise<Report> {
-  return drive(run(merge, "remove", policy, options), options);
+/**
+ * Takes out what this owner added, and puts back the values that it overwrote.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
+ * change may have been made. A refusal is a result.
+ * @example
+ * ```js
+ * for (const warning of (await remove("policy.json")).warnings) console.warn(warning);
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
+export async function remove(policy: PolicySource, options: RemoveOptions & AsyncOptions = {}): Promise<Report> {
+  return enter(options, REMOVE_TYPES, () => request(options.purge ? mergeAndPurge : merge, "remove", policy, options));
 }
 
 /** Like {@link remove}, blocking the thread. */
-export function removeSync(policy: PolicySource, options: PolicyOptions & Options = {}): Report {
-  return driveSync(run(merge, "remove", policy, options), options);
+export function removeSync(policy: PolicySource, options: RemoveOptions & Options = {}): Report {
+  return enterSync(options, REMOVE_TYPES, () =>
+    request(options.purge ? mergeAndPurge : merge, "remove", policy, options),
+  );
 }
 
-/** Asserts, and then grades the Claude Code configuration in the file's folder. */
+/**
+ * Asserts, and then grades the Claude Code configuration in the file's folder.
+ *
+ * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
+ * change may have been made. A refusal is a result.
+ * @example
+ * ```js
+ * const { scan_grade } = await harden("policy.json");
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
 export async function harden(policy: PolicySource, options: PolicyOptions & AsyncOptions = {}): Promise<HardenReport> {
-  return drive(run(hardening.harden, "harden", policy, options), options);
+  return enter(options, TYPES, () => request(hardening.harden, "harden", policy, options));
 }
 
 /** Like {@link harden}, blocking the thread. */
 export function hardenSync(policy: PolicySource, options: PolicyOptions & Options = {}): HardenReport {
-  return driveSync(run(hardening.harden, "harden", policy, options), options);
+  return enterSync(options, TYPES, () => request(hardening.harden, "harden", policy, options));
 }
 
-/** Returns the policy's flags, after storing those in `set`. A name or value that it lacks fails with `bad-flag`. */
+/**
+ * Returns the policy's flags, after storing those in `set`.
+ *
+ * @throws {@link HoldfastError} `bad-flag` for a name or value that the policy lacks, `invalid-json` for an unusable
+ * `config.json`, or as {@link assert} does.
+ * @example
+ * ```js
+ * await flags("policy.json", { set: { strict: true } });
+ * ```
+ * @see [The manual](../../docs/policy.md) and [the specification](../../docs/spec/policy.md)
+ */
 export async function flags(policy: PolicySource, options: FlagsOptions & AsyncOptions = {}): Promise<FlagsReport> {
-  return drive(runFlags(policy, options), options);
+  return enter(options, FLAGS_TYPES, () => flagsRequest(policy, options));
 }
 
 /** Like {@link flags}, blocking the thread. */
 export function flagsSync(policy: PolicySource, options: FlagsOptions & Options = {}): FlagsReport {
-  return driveSync(runFlags(policy, options), options);
+  return enterSync(options, FLAGS_TYPES, () => flagsRequest(policy, options));
 }

@@ -1,17 +1,21 @@
 /** The verbs that only look. They create nothing, not even a lock file. */
+import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { listConflicts } from "../files/leftovers.js";
 import { holding, lockPathOf } from "../files/lock.js";
-import { listConflicts } from "../files/swap.js";
+import { exists } from "../files/read.js";
 import * as sys from "../io/sys.js";
 import { unifiedDiff } from "./diff.js";
-import type { Action } from "./draft.js";
-import { foresee } from "./journal.js";
-import { readManifest, type Manifest } from "./manifest.js";
-import { locate, propose, reportOf, type Job, type Proposal, type Report } from "./proposal.js";
-import { withoutSecrets } from "./secrets.js";
+import type { Install } from "./job.js";
+import type { Action } from "./plan/draft.js";
+import { propose, type Proposal } from "./proposal.js";
+import { calledOff, combined, reportOf, type Report } from "./report.js";
+import { inLockOrder, sitesOf, type Site } from "./sites.js";
+import { readManifest, type Manifest } from "./store/manifest.js";
+import { foreseeLedger } from "./store/records.js";
 
 export interface PlanReport extends Report {
-  /** A unified diff for people to read. Values that look like secrets are hidden in it. */
+  /** One unified diff of all the files, for people to read. Values that look like secrets are hidden in it. */
   readonly diff: string;
 }
 
@@ -21,6 +25,8 @@ export interface Drift {
   /** The surface without its prefix, or the file. */
   readonly where: string;
   readonly detail: string;
+  /** For a policy with `targets`: the file that has drifted. */
+  readonly file?: string;
 }
 
 export interface StatusReport extends Report {
@@ -40,26 +46,55 @@ interface Look {
   readonly proposal?: Proposal;
 }
 
-function* lookAt(job: Job, path: string): Op<Look> {
-  const { ledger, source, interrupted } = yield* foresee(path);
-  const outcome = yield* propose(job, source, ledger);
+/** Plans the job of `site` on what recovery would leave. It takes no lock. */
+export function* lookAt({ job, path }: Site): Op<Look> {
+  const foreseen = typeof path === "string" ? yield* foreseeLedger(path) : path;
+  if ("refused" in foreseen) return { report: reportOf(job, foreseen) };
+  const { ledger, source, interrupted } = foreseen;
+  const outcome = yield* propose(job, path as string, ledger, source);
   const behind = interrupted || ledger.unlogged.some(({ state }) => state === job.state);
   const pending = behind ? "an earlier run did not finish" : null;
-  const report = { ...reportOf(job, outcome), pending, conflicts: yield* listConflicts(path) };
+  const report = { ...reportOf(job, outcome), pending, conflicts: yield* listConflicts(path as string) };
   return "refused" in outcome ? { report } : { report, proposal: outcome };
 }
 
-function* look(job: Job): Op<Look> {
-  const path = yield* locate(job.target);
-  if (typeof path !== "string") return { report: reportOf(job, path) };
+/** Runs `body` holding those locks of `paths` that exist, so that no install is seen halfway. */
+function* holdingAll<T>([path, ...rest]: readonly string[], body: Op<T>): Op<T> {
+  if (path === undefined) return yield* body;
   const lock = yield* sys.open(lockPathOf(path), "read", "ENOENT", "EACCES");
-  return yield* typeof lock === "number" ? holding(lock, path, lookAt(job, path)) : lookAt(job, path);
+  return yield* typeof lock === "number" ? holding(lock, path, holdingAll(rest, body)) : holdingAll(rest, body);
 }
 
-export function* preview(job: Job): Op<PlanReport> {
-  const { report, proposal } = yield* look(job);
-  const diff = proposal?.next ? unifiedDiff(job.target, proposal.before, proposal.plan.text) : "";
-  return { ...report, diff: withoutSecrets(diff) };
+function* lookAtEach(sites: readonly Site[]): Op<Look[]> {
+  const looks: Look[] = [];
+  for (const site of sites) looks.push(yield* lookAt(site));
+  return looks;
+}
+
+function* look({ jobs }: Install): Op<Look[]> {
+  const sites = yield* sitesOf(jobs);
+  const paths: string[] = [];
+  for (const { path } of sites) if (typeof path === "string" && (yield* exists(dirname(path)))) paths.push(path);
+  return yield* holdingAll(yield* inLockOrder(paths), lookAtEach(sites));
+}
+
+/** A policy with `targets` changes nothing if anything is refused, and its plan says the same. */
+const isCalledOff = ({ targets }: Install, reports: readonly Report[]): boolean =>
+  targets !== undefined && reports.some(({ ok }) => !ok);
+
+export function* preview(install: Install): Op<PlanReport> {
+  const looks = yield* look(install);
+  const reports = looks.map(({ report }) => report);
+  if (isCalledOff(install, reports)) return { ...combined(install, calledOff(reports)), diff: "" };
+  const diffs = looks.map(({ report, proposal }) => {
+    if (!proposal || !report.changed) return "";
+    return unifiedDiff(
+      report.settings_path,
+      proposal.base && proposal.before,
+      proposal.deletes ? null : proposal.plan.text,
+    );
+  });
+  return { ...combined(install, reports), diff: diffs.join("") };
 }
 
 function driftOf({ surface, action, detail, items }: Action): Drift[] {
@@ -75,18 +110,24 @@ function driftOf({ surface, action, detail, items }: Action): Drift[] {
   return found("diverged", { overwritten: "another value", updated: "an earlier value of ours" }[detail] ?? detail);
 }
 
-export function* status(job: Job): Op<StatusReport> {
-  const { report } = yield* look(job);
-  const findings = report.actions.flatMap(driftOf);
-  if (report.error !== null) {
-    const status = report.refused === "read-only" || report.refused === "hard-link" ? "refused" : "unreadable";
-    findings.push({ surface: "settings", status, where: job.target, detail: report.error });
-  }
+function findingsOf({ actions, refused, error, settings_path: where }: Report): Drift[] {
+  if (error === null) return actions.flatMap(driftOf);
+  const status =
+    refused === "read-only" || refused === "hard-link" || refused === "unsafe-edit" ? "refused" : "unreadable";
+  return [{ surface: "settings", status, where, detail: error }];
+}
+
+export function* status(install: Install): Op<StatusReport> {
+  const reports = (yield* look(install)).map(({ report }) => report);
+  const report = combined(install, isCalledOff(install, reports) ? calledOff(reports) : reports);
+  const findings = reports.flatMap((one) =>
+    findingsOf(one).map((finding) => (install.targets ? { ...finding, file: one.settings_path } : finding)),
+  );
   const ok = findings.every(({ status }) => status === "adopted");
-  const manifest = yield* readManifest(job.state);
+  const manifest = yield* readManifest(install.state);
   return {
     ...report,
-    drift: { settings_path: job.target, runtime: job.runtime, ok, findings },
+    drift: { settings_path: report.settings_path, runtime: install.jobs[0]?.runtime ?? "json", ok, findings },
     ...(typeof manifest === "string"
       ? { manifest: null, manifest_error: manifest }
       : { manifest, manifest_error: null }),

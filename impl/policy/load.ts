@@ -1,14 +1,32 @@
-/** Reads a JSON file of someone else's, or says why it must be left alone (POLICY-7). */
-import { REREAD_WAITS_MS, SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
+/** Reads a file of someone else's, or says why it must be left alone (POLICY-7). */
+import { BLANK_AGE_MS, POLICY_LIMIT_BYTES, REREAD_WAITS_MS } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { readFile, type FileContent } from "../files/read.js";
+import { invalidJson } from "../files/json-scanner.js";
+import { readFile, requireFile, type FileContent } from "../files/read.js";
+import { resolveTarget } from "../files/target.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { decode, parse, type Document } from "./syntax.js";
+import { limitOf, parse, type Format } from "./formats/index.js";
+import { parseJson } from "./formats/json.js";
+import { SyntaxProblem } from "./formats/lines.js";
+import { foreignText, valueOf, type Document } from "./formats/tree.js";
+import { isObject, type Json } from "./values.js";
 
-/** Why a whole file was refused. */
+/** Why a whole file was refused. `surface` and `other-target` occur only for a policy with `targets`. */
 export type Refused =
-  "oversized" | "unreadable" | "invalid-json" | "not-an-object" | "not-a-file" | "hard-link" | "read-only";
+  | "oversized"
+  | "unreadable"
+  | "invalid-json"
+  | "invalid-toml"
+  | "invalid-yaml"
+  | "invalid-text"
+  | "not-an-object"
+  | "not-a-file"
+  | "hard-link"
+  | "read-only"
+  | "unsafe-edit"
+  | "surface"
+  | "other-target";
 
 export interface Rejection {
   readonly refused: Refused;
@@ -21,40 +39,88 @@ export interface Source {
   readonly document: Document;
 }
 
-const BY_CODE: Readonly<Record<string, Refused>> = {
-  "too-large": "oversized",
-  "invalid-json": "invalid-json",
-  "not-a-file": "not-a-file",
-};
+export const isUnparsed = ({ refused }: Rejection): boolean => refused.startsWith("invalid-");
 
 /** Rethrows a failure that says nothing about the file itself. */
-export function rejectionFor(error: unknown): Rejection {
+export function rejectionFor(error: unknown, { format }: Format = { format: "json" }): Rejection {
+  if (error instanceof SyntaxProblem) return { refused: `invalid-${format}`, error: error.message };
   if (!(error instanceof HoldfastError)) throw error;
-  const unreadable = ["EACCES", "ENOTDIR", "ELOOP", "ENXIO"].includes(error.errno ?? "");
-  const refused = unreadable ? "unreadable" : BY_CODE[error.code];
+  const byCode: Record<string, Refused> = {
+    "too-large": "oversized",
+    "invalid-json": `invalid-${format}`,
+    "not-a-file": "not-a-file",
+  };
+  const refused = ["EACCES", "ENOTDIR", "ELOOP", "ENXIO"].includes(error.errno ?? "")
+    ? "unreadable"
+    : byCode[error.code];
   if (refused === undefined) throw error;
   return { refused, error: error.message };
 }
 
-/** Null if there is no such file. */
-export function* load(path: string, limit = SETTINGS_LIMIT_BYTES): Op<Source | Rejection | null> {
+/** The file that the target's links lead to. */
+export function* locate(target: string): Op<string | Rejection> {
   try {
-    const file = yield* readFile(path, limit);
-    if (file === null) return null;
-    const text = decode(path, file.bytes);
-    return { file, text, document: parse(path, text) };
+    const { path, stat } = yield* resolveTarget(target);
+    if (stat) requireFile(path, stat);
+    return path;
   } catch (error) {
     return rejectionFor(error);
   }
 }
 
-/** Like `load`, but gives a program that is rewriting the file in place a moment to finish. */
-export function* loadPatiently(path: string): Op<Source | Rejection | null> {
-  let loaded = yield* load(path);
-  for (const ms of REREAD_WAITS_MS) {
-    if (loaded === null || !("refused" in loaded) || loaded.refused !== "invalid-json") break;
-    yield* sys.sleep(ms);
-    loaded = yield* load(path);
+/** The text of a file, with its byte-order mark if it has one. */
+function decode(path: string, bytes: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    throw new HoldfastError("invalid-json", `${path} is not UTF-8 text. Nothing was changed.`, { path });
   }
-  return loaded;
+}
+
+/** Null if there is no such file. */
+export function* load(path: string, format: Format, limit = limitOf(format)): Op<Source | Rejection | null> {
+  try {
+    const file = yield* readFile(path, limit);
+    if (file === null) return null;
+    const text = decode(path, file.bytes);
+    return { file, text, document: parse(format, path, text) };
+  } catch (error) {
+    return rejectionFor(error, format);
+  }
+}
+
+/** A program that rewrites a file in place empties it first. Only in JSON is a file of blanks and comments unfinished. */
+function* unlessJustEmptied(path: string, source: Source, { format }: Format): Op<Source | Rejection> {
+  const isBlank = format === "json" ? source.document.root.value.vacant : source.text === "";
+  if (!isBlank || Math.abs((yield* sys.now()) - (source.file.stat.modifiedMs ?? 0)) >= BLANK_AGE_MS) return source;
+  const problem =
+    "it holds no value and has only just been written, so a program may be rewriting it: try again in a moment";
+  return { refused: `invalid-${format}`, error: `${path}, line 1, column 1: ${problem}. Nothing was changed.` };
+}
+
+/** Like `load`, but gives a program that is rewriting the file a moment to finish. `mayBeBlank` trusts any empty file. */
+export function* loadPatiently(path: string, format: Format, mayBeBlank = false): Op<Source | Rejection | null> {
+  for (let reads = 0; ; reads++) {
+    let loaded = yield* load(path, format);
+    if (loaded && "file" in loaded && !mayBeBlank) loaded = yield* unlessJustEmptied(path, loaded, format);
+    const ms = REREAD_WAITS_MS[reads];
+    if (loaded === null || "file" in loaded || !isUnparsed(loaded) || ms === undefined) return loaded;
+    yield* sys.sleep(ms);
+  }
+}
+
+/** A number that JSON cannot hold exactly becomes the nearest that it can, for the policy's check to refuse. */
+function rounded(value: Json): Json {
+  if (Array.isArray(value)) return value.map(rounded);
+  if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, rounded(part)]));
+  return foreignText(value) === undefined ? value : Number(foreignText(value));
+}
+
+/** Reads a policy, or its extensions. Undefined if there is no such file. */
+export function* readJson(path: string): Op<Json | undefined> {
+  const file = yield* readFile(path, POLICY_LIMIT_BYTES);
+  if (file === null) return undefined;
+  const { value } = parseJson(path, decode(path, file.bytes), { uniqueKeys: true }).root;
+  if (value.vacant) throw invalidJson(path, "", 0, "not valid JSON (it holds no value)");
+  return rounded(valueOf(value));
 }

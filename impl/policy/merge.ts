@@ -1,161 +1,144 @@
-/** The verbs that write: under the file's lock, recover, plan, commit, and then bring the state folder up to date. */
+/** The verbs that write: lock every file, finish what dead runs left, plan them all, and then change them. */
 import { dirname } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import { MERGE_ATTEMPT_LIMIT, SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
+import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { holding, locked, lockPathOf, openLock } from "../files/lock.js";
-import { exists, type FileContent } from "../files/read.js";
-import { cleanUpStaged } from "../files/staging.js";
-import { listConflicts, recoverSwap } from "../files/swap.js";
-import type { Attributes } from "../files/write.js";
+import { listConflicts } from "../files/leftovers.js";
+import { lockPathOf } from "../files/lock.js";
+import { exists } from "../files/read.js";
+import { recover } from "../files/recovery.js";
+import type { TransactionNote } from "../files/transaction.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
-import { appendLines, auditPath, completeLines, timestamp } from "./audit.js";
-import type { Step } from "./draft.js";
-import { commit, recover, storeLedger } from "./journal.js";
-import { EMPTY_LEDGER, type Ledger } from "./ledger.js";
-import { manifestPath, stamp } from "./manifest.js";
-import type { Plan } from "./planner.js";
-import { locate, propose, reportOf, type Job, type Proposal, type Report } from "./proposal.js";
-import { canonical, pathName } from "./values.js";
+import { FileChange } from "./change.js";
+import { lookAt } from "./inspect.js";
+import type { Install } from "./job.js";
+import { locate, type Rejection } from "./load.js";
+import { calledOff, combined, reportOf, type Report } from "./report.js";
+import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
+import { mayWriteIn } from "./store/access.js";
+import { currentLedger, unlessShutOut } from "./store/records.js";
+import { finish, transact, unfinishedAt } from "./transaction.js";
 
-const CHANGES: readonly string[] = ["created", "repaired", "reseeded", "removed"];
-const NO_EXCHANGE =
-  "this filesystem cannot exchange files, so a save made at the very moment of the change may be lost";
+type Located = Site & { readonly path: string };
 
-/** One run, as it goes from attempt to attempt. */
-interface Run {
-  readonly job: Job;
-  readonly path: string;
-  ledger: Ledger;
-  /** Some lines in the ledger are from an earlier run, which may have logged a part of them. */
-  readonly resumed: boolean;
-  /** The changes of attempts that were committed and then forked. */
-  readonly done: Step[];
-  readonly warnings: Set<string>;
+/** What a round under the locks came to: the reports, or something to do without the locks before the next round. */
+type Round = { readonly reports: Report[] } | { readonly unfinished: TransactionNote | null };
+
+/** Whether the lock of `path` is `absent`, can be taken, or is `barred` to us, as it is in a read-only folder. */
+function* lockState(path: string): Op<"absent" | "there" | "barred"> {
+  if (!(yield* mayWriteIn(dirname(path)))) return "barred";
+  return (yield* exists(lockPathOf(path))) ? "there" : "absent";
 }
 
-function* attributesFor(path: string, base: FileContent | null): Op<Attributes> {
-  if (base) return { ...base.stat, insistOnOwner: true };
-  // A file that root makes in somebody's folder must be readable by them.
-  const { uid, gid } = yield* sys.stat(dirname(path));
-  return { mode: 0o600, ...(uid !== 0 && { uid, gid }) };
-}
-
-/** POLICY-10: the fields that say what happened. None of them holds a value from the file. */
-function fieldsFor(job: Job, plan: Plan, { surface, action, detail, path }: Step): Record<string, string | null> {
-  if (job.verb !== "flags") {
-    return { surface, action, detail, content_sha256: action === "refused" ? null : plan.digestAt(path) };
+/**
+ * The reports for the sites that need no lock, since nothing can or will be written there. A lock file is never
+ * deleted, so an uninstall with nothing to do, and an install that is refused, should not make one.
+ */
+function* settledWithoutLock(sites: readonly Site[], isAtomic: boolean): Op<Map<Site, Report>> {
+  const settled = new Map<Site, Report>();
+  for (const site of sites) {
+    const { job, path } = site;
+    const state = typeof path === "string" ? yield* lockState(path) : "barred";
+    if (state === "there" || (state === "absent" && !job.remove && !(isAtomic && sites.length > 1))) continue;
+    const { report } = yield* lookAt(site);
+    const isIdle = isAtomic && !report.ok ? true : job.remove === true && !report.changed;
+    // A lock that has appeared meanwhile may be that of a run which has changed what we saw.
+    if (state === "barred" || (isIdle && (yield* lockState(path as string)) === "absent")) settled.set(site, report);
   }
-  const rule = job.rules.find((one) => pathName(one.path) === pathName(path));
-  const type = rule?.kind === "value" && typeof rule.value === "boolean" ? "bool" : "str";
-  return { surface: `config:${pathName(path)}`, action: "set", detail: type, content_sha256: null };
+  return settled;
 }
 
-/** The ledger after `plan`, with its audit lines. A refusal is logged when it first appears. */
-function* ledgerAfter({ job, path, ledger }: Run, plan: Plan): Op<Ledger> {
-  const { verb, owner, state } = job;
-  const known = new Set(ledger.holdings.find((holding) => holding.owner === owner)?.refused);
-  const logged = plan.steps.filter(
-    ({ action, surface }) =>
-      CHANGES.includes(action) || (action === "refused" && verb !== "flags" && !known.has(surface)),
-  );
-  // Flags are the operator's choices, so nobody claims them.
-  const after = verb === "flags" ? ledger : plan.ledger;
-  if (logged.length === 0) return after;
-  const common = { verb, owner, target: path, ts: timestamp(yield* sys.now()) };
-  const id = yield* sys.random();
-  const lines = logged.map((step, index) =>
-    canonical({ ...common, ...fieldsFor(job, plan, step), id: `${id}-${index}` }),
-  );
-  return { ...after, unlogged: [...after.unlogged, { state, lines }] };
+function* recovered(path: string): Op<{ note: TransactionNote | null }> {
+  yield* recover(path);
+  return { note: yield* unfinishedAt(path) };
 }
 
-function* updateState({ job, path, resumed }: Run, plan: Plan, lines: readonly string[]): Op<void> {
-  // POLICY-8: a write sweeps for itself, but this run may have nothing to write.
-  for (const target of [manifestPath(job.state), auditPath(job.state)]) yield* cleanUpStaged(target);
-  if (lines.length > 0) yield* (resumed ? completeLines : appendLines)(job.state, lines);
-  if (job.verb !== "flags") yield* stamp(job.state, path, job.remove ? { ...job, rules: [] } : job, plan);
+function* applyAll(changes: readonly FileChange[]): Op<void> {
+  const writing = changes.filter(({ writes }) => writes);
+  const [first, second, ...rest] = writing;
+  if (first && second) yield* transact([first, second, ...rest]);
+  else if (first) yield* first.apply();
+  for (const change of changes.filter((one) => !writing.includes(one)))
+    yield* first ? afterCommit(change.apply()) : change.apply();
 }
 
-/** Returns why the state folder could not be brought up to date. The ledger then keeps the lines for the next run. */
-function* record(run: Run, { plan, base }: Proposal): Op<string | null> {
-  const { job, path, ledger } = run;
-  const lines = ledger.unlogged.flatMap((batch) => (batch.state === job.state ? batch.lines : []));
-  try {
-    // Several files may share one state folder. Its lock is always taken second, so no two runs wait for each other.
-    const lock = yield* openLock(lockPathOf(manifestPath(job.state)), 0o700);
-    yield* holding(lock, job.state, updateState(run, plan, lines));
-    if (lines.length === 0) return null;
-    const unlogged = ledger.unlogged.filter((batch) => batch.state !== job.state);
-    yield* storeLedger(path, { ...ledger, unlogged }, yield* attributesFor(path, base));
-    return null;
-  } catch (error) {
-    if (!(error instanceof HoldfastError)) throw error;
-    return error.cause instanceof Error ? error.cause.message : error.message;
+/** `sites` are in lock order. `waiting` are the files whose unfinished job has been tried, and has to wait. */
+function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlySet<string>): Op<Round> {
+  const changes = new Map<Located, FileChange | Rejection>();
+  for (const site of sites) {
+    const { job, path } = site;
+    // While we waited for the lock, the file may have become a link to another.
+    if ((yield* locate(job.target)) !== path) return { unfinished: null };
+    const state = yield* unlessShutOut(recovered(path));
+    const note = "note" in state ? state.note : null;
+    if (note && !(note.files.length === 1 && waiting.has(path))) return { unfinished: note };
+    const ledger = "refused" in state ? state : yield* currentLedger(path);
+    const change = "refused" in ledger ? ledger : new FileChange(job, path, ledger);
+    if (change instanceof FileChange) yield* change.plan();
+    // It has been mended since, so the job that waited comes first.
+    if (note && change instanceof FileChange && !("refused" in change.outcome)) return { unfinished: note };
+    changes.set(site, change);
   }
-}
-
-function* acknowledge(run: Run, proposal: Proposal): Op<Report> {
-  const { job, path, done } = run;
-  // POLICY-5: also when the file is unchanged, since the ledger may be new, or a dead run's and not yet synced.
-  if (proposal.next === null) yield* syncFolder(dirname(path));
-  const steps = [...done, ...proposal.plan.steps];
-  const report = reportOf(job, { ...proposal, plan: { ...proposal.plan, steps } });
-  return {
-    ...report,
-    changed: report.changed || done.length > 0,
-    warnings: [...report.warnings, ...run.warnings],
-    pending: yield* record(run, proposal),
-    conflicts: yield* listConflicts(path),
-  };
-}
-
-function* attempt(run: Run, left: number): Op<Report> {
-  const { job, path } = run;
-  const proposal = yield* propose(job, path, run.ledger);
-  if ("refused" in proposal) {
-    return { ...reportOf(job, proposal), changed: run.done.length > 0, conflicts: yield* listConflicts(path) };
+  const planned = [...changes].map(([{ job }, one]) => reportOf(job, one instanceof FileChange ? one.outcome : one));
+  const reports: Report[] = [];
+  if (planned.some(({ ok, refused }) => (isAtomic ? !ok : refused !== null))) {
+    for (const [index, { path }] of sites.entries())
+      reports.push({ ...(planned[index] as Report), conflicts: yield* listConflicts(path) });
+    return { reports: isAtomic ? calledOff(reports) : reports };
   }
-  const { base, next, plan } = proposal;
-  const ledger = yield* ledgerAfter(run, plan);
-  if (next === null) {
-    // Compared as it would be read back, so that a run with nothing to do writes nothing.
-    if (!isDeepStrictEqual(JSON.parse(JSON.stringify(ledger)), run.ledger)) {
-      // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
-      yield* syncFolder(dirname(path));
-      yield* storeLedger(path, ledger, yield* attributesFor(path, base));
-      run.ledger = ledger;
+  const all = [...changes.values()] as FileChange[];
+  yield* applyAll(all);
+  for (const change of all) reports.push(yield* afterCommit(change.acknowledge()));
+  return { reports };
+}
+
+/** A lock file that we may not open, as release 0.1 made under a strict umask, is a refusal like any other. */
+function shutOutOf(sites: readonly Located[], error: unknown): Report[] {
+  const isLock =
+    error instanceof HoldfastError &&
+    error.errno === "EACCES" &&
+    sites.some(({ path }) => lockPathOf(path) === error.path);
+  if (!isLock) throw error;
+  const rejection = {
+    refused: "unreadable",
+    error: `${error.message}. To share the file, let its other users read this lock`,
+  } as const;
+  return sites.map(({ job }) => reportOf(job, rejection));
+}
+
+/** POLICY-4: carries out the jobs of `install` as one step. */
+export function* merge(install: Install): Op<Report> {
+  const isAtomic = install.targets !== undefined;
+  const waiting = new Set<string>();
+  for (let rounds = 0; rounds < MERGE_ATTEMPT_LIMIT + 2 * install.jobs.length; rounds++) {
+    const sites = yield* sitesOf(install.jobs);
+    const reports = yield* settledWithoutLock(sites, isAtomic);
+    const inOrder = (): Report[] => sites.map((site) => reports.get(site)).filter((one) => one !== undefined);
+    if (isAtomic && inOrder().some(({ ok }) => !ok)) {
+      for (const site of sites) if (!reports.has(site)) reports.set(site, (yield* lookAt(site)).report);
+      return combined(install, calledOff(inOrder()));
     }
-    return yield* afterCommit(acknowledge(run, proposal));
+    const byPath = new Map(
+      sites.filter((site): site is Located => !reports.has(site)).map((site) => [site.path, site]),
+    );
+    const paths = yield* inLockOrder([...byPath.keys()]);
+    const ordered = paths.map((path) => byPath.get(path) as Located);
+    let outcome: Round;
+    try {
+      outcome = yield* lockedAll(paths, round(ordered, isAtomic, waiting));
+    } catch (error) {
+      outcome = { reports: shutOutOf(ordered, error) };
+    }
+    if ("reports" in outcome) {
+      for (const [index, report] of outcome.reports.entries()) reports.set(ordered[index] as Site, report);
+      return combined(install, inOrder());
+    }
+    if (outcome.unfinished) yield* finish(outcome.unfinished);
+    if (outcome.unfinished?.files.length === 1) waiting.add(outcome.unfinished.files[0]);
   }
-
-  if (left === 0) {
-    throw new HoldfastError("busy", `${path} keeps being saved by a program that takes no lock: try again`, { path });
-  }
-  const { outcome, guard } = yield* commit(path, base, next, ledger, yield* attributesFor(path, base));
-  if (guard === "reread") run.warnings.add(NO_EXCHANGE);
-  if (outcome === "undone") return yield* attempt(run, left - 1);
-  run.ledger = ledger;
-  if (outcome === "committed") return yield* afterCommit(acknowledge(run, proposal));
-  for (const step of plan.steps) if (CHANGES.includes(step.action)) run.done.push(step);
-  return yield* afterCommit(attempt(run, left - 1));
-}
-
-function* mergeLocked(job: Job, path: string): Op<Report> {
-  // `updateJson` takes the same lock, and may have died with somebody's save in its hands.
-  yield* recoverSwap(path, SETTINGS_LIMIT_BYTES);
-  const ledger = yield* recover(path);
-  const resumed = ledger.unlogged.some(({ state }) => state === job.state);
-  return yield* attempt({ job, path, ledger, resumed, done: [], warnings: new Set() }, MERGE_ATTEMPT_LIMIT);
-}
-
-/** POLICY-4: carries out `job` as one step. */
-export function* merge(job: Job): Op<Report> {
-  const path = yield* locate(job.target);
-  if (typeof path !== "string") return reportOf(job, path);
-  // An uninstall should not make the folder that it has nothing to remove from.
-  if (job.remove && !(yield* exists(dirname(path)))) return reportOf(job, yield* propose(job, path, EMPTY_LEDGER));
-  return yield* locked(path, mergeLocked(job, path));
+  const path = install.jobs[0]?.target;
+  throw new HoldfastError(
+    "busy",
+    `an unfinished install that includes ${path} could not be finished: try again, as the user who began it`,
+    { path },
+  );
 }

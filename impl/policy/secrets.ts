@@ -14,20 +14,28 @@ export const tokensIn = (text: string): string[] =>
   Object.entries(TOKENS).flatMap(([kind, pattern]) => (text.search(pattern) === -1 ? [] : [kind]));
 
 export function isSecret(name: string, given: string): boolean {
-  const value = given.trim();
+  const value = given.trim().replace(/^(?:Bearer|Basic|Token)\s+/i, "");
   if (value.length < 20) return false;
   if (tokensIn(value).length > 0) return true;
   return (
-    /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/i.test(name) &&
+    /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTHORIZATION|COOKIE/i.test(name) &&
     !/(?:_FILE|_PATH|_HELPER|_CMD|_COMMAND|_DIR|CREDENTIALS)$/i.test(name) &&
     !/^(?:\$[{\w]|<|xxx|your[-_ .]|changeme|example|[~/.]|[a-z]:[\\/])/i.test(value)
   );
 }
 
-/** JSON text that is fit for a terminal or a CI log. */
+/** A name and its value, as JSON, TOML, YAML and shells write them. */
+const ASSIGNMENT =
+  /(?<![\w.-])([\w.-]+)(["']?[ \t]*[:=][ \t]*)(?:"([^"\\\n]*(?:\\.[^"\\\n]*)*)"|'([^'\n]*)'|((?:Bearer |Basic )?[^\s"',{}[\]]+))/g;
+
+/** A line of a file, fit for a terminal or a CI log. */
 export function withoutSecrets(text: string): string {
-  const named = text.replace(/"([\w.-]+)"(\s*:\s*)"([^"\\\n]*(?:\\.[^"\\\n]*)*)"/g, (whole, name, colon, value) =>
-    isSecret(name, value) ? `"${name}"${colon}"(hidden)"` : whole,
+  const named = text.replace(
+    ASSIGNMENT,
+    (whole, name: string, sign: string, double?: string, single?: string, bare?: string) => {
+      const quote = bare === undefined ? whole.slice(-1) : "";
+      return isSecret(name, double ?? single ?? bare ?? "") ? `${name}${sign}${quote}(hidden)${quote}` : whole;
+    },
   );
   return Object.values(TOKENS).reduce((left, pattern) => left.replace(pattern, "(hidden)"), named);
 }

@@ -1,5 +1,4 @@
-/** Recognises one shell command inside another, word by word. Nothing is expanded or run. */
-import { basename } from "node:path";
+/** Recognises one shell command inside another, word by word. Nothing is run, and only the home folder is expanded. */
 
 export interface Word {
   /** With its quotes removed. */
@@ -22,9 +21,20 @@ const unquoted = (spelling: string): string =>
       escaped ?? single ?? (double as string).replace(/\\([$`"\\])/g, "$1"),
   );
 
-export function wordsOf(command: string): Word[] {
+/** Of either system's paths, since a settings file may travel between them. */
+export const programName = (path: string): string => path.replace(/^.*[\\/]/s, "").replace(/\.(?:exe|cmd|bat)$/i, "");
+
+/** The spellings of the home folder that a shell expands at the start of a word. */
+const HOME = /^(?:~|"?\$(?:HOME|\{HOME\})"?)(?=\/|["']\/|$)/;
+
+function textOf(spelling: string, home: string | undefined): string {
+  const text = unquoted(spelling);
+  return home !== undefined && HOME.test(spelling) ? text.replace(/^(?:~|\$HOME|\$\{HOME\})/, () => home) : text;
+}
+
+export function wordsOf(command: string, home?: string): Word[] {
   return [...command.matchAll(TOKEN)].map(({ 0: spelling, 1: comment, 2: operator, index }) => ({
-    text: comment ?? operator ?? unquoted(spelling),
+    text: comment ?? operator ?? textOf(spelling, home),
     kind: comment ? "comment" : operator ? "operator" : "word",
     start: index,
     end: index + spelling.length,
@@ -43,7 +53,7 @@ export function programsIn(words: readonly Word[]): Word[] {
     if (word.kind !== "word") expecting = !/[<>]/.test(word.text);
     else if (expecting && !/^(?:\w+=|-|\d+[smh]?$|run$|Bypass$)/.test(word.text)) {
       programs.push(word);
-      expecting = RUNNER.test(basename(word.text));
+      expecting = RUNNER.test(programName(word.text));
     }
   }
   return programs;
@@ -51,7 +61,7 @@ export function programsIn(words: readonly Word[]): Word[] {
 
 /** The first script that the command runs by its full path. An interpreter is nobody's script. */
 export const scriptsIn = (words: readonly Word[]): Word[] =>
-  programsIn(words).filter(({ text }) => /^(?:[/~$]|[A-Za-z]:)/.test(text) && !RUNNER.test(basename(text)));
+  programsIn(words).filter(({ text }) => /^(?:[/~$]|[A-Za-z]:)/.test(text) && !RUNNER.test(programName(text)));
 
 /** The stretch of `words` that is `part`, where it runs the script of `part`. */
 export function stretchOf(words: readonly Word[], part: readonly Word[]): Word[] | undefined {

@@ -6,8 +6,13 @@ export interface JsonObject {
   readonly [key: string]: Json;
 }
 
-/** Keys of objects, and indexes of arrays. */
-export type Path = readonly (string | number)[];
+/** Picks the element of an array that is an object with these fields, as in `{ "name": "acme" }`. */
+export type Selector = Readonly<Record<string, string | number | boolean>>;
+
+/** Keys of objects, and indexes or selectors of arrays. */
+export type Path = readonly (string | number | Selector)[];
+
+export const isList = (value: unknown): value is readonly Json[] => Array.isArray(value);
 
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -35,8 +40,14 @@ export function covers(value: Json | undefined, part: Json): boolean {
   return Object.entries(part).every(([key, inner]) => covers(fieldOf(value, key), inner));
 }
 
-export const pathKey = (path: Path): string => JSON.stringify(path);
-export const pathName = (path: Path): string => path.join(".");
+const inOrder = (selector: Selector): [string, Json][] =>
+  Object.entries(selector).sort(([one], [other]) => (one < other ? -1 : 1));
+const selectorName = (selector: Selector): string => `[${inOrder(selector).map(([key, value]) => `${key}=${value}`)}]`;
+
+export const pathKey = (path: Path): string =>
+  JSON.stringify(path.map((step) => (typeof step === "object" ? inOrder(step) : step)));
+export const pathName = (path: Path): string =>
+  path.map((step, at) => (typeof step === "object" ? selectorName(step) : at === 0 ? step : `.${step}`)).join("");
 export const surfaceName = (path: Path): string => `settings:${pathName(path)}`;
 /** Every path that leads to `path`, from the root's to its own. */
 export const prefixesOf = (path: Path): Path[] => [...path.map((_, length) => path.slice(0, length)), path];

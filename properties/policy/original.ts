@@ -6,9 +6,10 @@ import { writeAll } from "../../impl/files/write.js";
 import { afterCommit, bestEffort } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
 import { digestOf } from "../../impl/policy/values.js";
-import { entriesOf, type Content, type Operation, type Result } from "../../model/policy.js";
+import { contentFrom, entriesOf, type Content, type Operation, type Result } from "../../model/policy.js";
 import type { Op } from "../../spec/syscalls.js";
-import { FILE, itemsOf, logOf, manifestOf, perform, read, textOf } from "./perform.js";
+import { FILES, itemsOf, textOf } from "./contents.js";
+import { logOf, manifestOf, perform, read } from "./perform.js";
 
 export function* appendLine(path: string, record: object): Op<void> {
   yield* sys.mkdir(dirname(path), 0o700, "EEXIST");
@@ -17,16 +18,16 @@ export function* appendLine(path: string, record: object): Op<void> {
 }
 
 function* record(root: string, owner: string, content: Content, changed: boolean): Op<Result> {
-  const surfaces = [{ surface: "settings:deny", content_sha256: digestOf(itemsOf(content)) }];
+  const surfaces = [{ surface: "settings:deny", content_sha256: digestOf(itemsOf(entriesOf(content))) }];
   yield* writeAtomic(`${root}/${manifestOf(owner)}`, Buffer.from(JSON.stringify({ version: 1, surfaces })));
   if (changed) yield* bestEffort(appendLine(`${root}/${logOf(owner)}`, { action: "repaired" }));
-  return { changed };
+  return { changed, actions: changed ? "added" : "", conflicts: 0 };
 }
 
 export function* performOriginal(operation: Operation, root: string): Op<Result> {
-  if (!("owner" in operation)) return yield* perform(operation, root);
+  if (operation.op !== "merge") return yield* perform(operation, root);
   const found = yield* read(root);
-  const content = [...new Set([...entriesOf(found), ...operation.wanted])].join("+");
-  if (content !== found) yield* writeAtomic(`${root}/${FILE}`, Buffer.from(textOf(content)));
+  const content = contentFrom([...new Set([...entriesOf(found), ...operation.wanted])]);
+  if (content !== found) yield* writeAtomic(`${root}/${FILES.settings}`, Buffer.from(textOf(content)));
   return yield* afterCommit(record(root, operation.owner, content, content !== found));
 }

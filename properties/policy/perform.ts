@@ -1,79 +1,106 @@
-/** The model's operations, carried out by the shipped code. The file's entries are the items of one list. */
+/** The model's operations, carried out by the shipped code. Each owner has its own state folder. */
 import { dirname } from "node:path";
+import { callExport } from "../../fuzz/module/in-process.js";
 import { syncFolder } from "../../impl/files/folders.js";
 import { readFile } from "../../impl/files/read.js";
 import { stageAt } from "../../impl/files/write.js";
 import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
+import { preview } from "../../impl/policy/inspect.js";
+import type { Install } from "../../impl/policy/job.js";
 import { merge } from "../../impl/policy/merge.js";
-import type { Job } from "../../impl/policy/proposal.js";
-import { entriesOf, UNUSABLE, type Content, type Operation, type Result } from "../../model/policy.js";
+import type { Report } from "../../impl/policy/report.js";
+import { resolveInstall } from "../../impl/policy/resolve.js";
+import {
+  contentFrom,
+  entriesOf,
+  type Content,
+  type Merging,
+  type Name,
+  type Operation,
+  type Result,
+} from "../../model/policy.js";
 import { SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-
-export const FILE = "host/settings.json";
-export const TORN: Content = "torn";
-export const HALF_WRITTEN = '{"deny": ["rule:s", ';
-/** Every value in the file starts with this, so that one in a log is easy to find. */
-export const MARK = "rule:";
+import { contentOf, FILES, policyOf, textOf } from "./contents.js";
 
 export const manifestOf = (owner: string): string => `${owner}/ownership.json`;
 export const logOf = (owner: string): string => `${owner}/audit/harness-mutations.jsonl`;
-export const itemsOf = (content: Content | null): string[] => entriesOf(content).map((entry) => MARK + entry);
-export const textOf = (content: Content): string => JSON.stringify({ deny: itemsOf(content) });
 
-export function contentOf(text: string): Content {
-  if (text === HALF_WRITTEN) return UNUSABLE;
-  try {
-    const { deny = [] } = JSON.parse(text) as { deny?: string[] };
-    return deny.map((item) => item.slice(MARK.length)).join("+");
-  } catch {
-    return TORN;
-  }
-}
-
-export function* read(root: string): Op<Content | null> {
-  const file = yield* readFile(`${root}/${FILE}`, SETTINGS_LIMIT_BYTES);
-  return file && contentOf(Buffer.from(file.bytes).toString());
+export function* read(root: string, name: Name = "settings"): Op<Content | null> {
+  const file = yield* readFile(`${root}/${FILES[name]}`, SETTINGS_LIMIT_BYTES);
+  return file && contentOf(Buffer.from(file.bytes).toString(), name);
 }
 
 /** Where an editor stages `content`. */
-export const draftOf = (content: Content): string => `${FILE}.${content}~`;
+export const draftOf = (content: Content, name: Name = "settings"): string => `${FILES[name]}.${content}~`;
 
 /** An editor saves by rename, and knows nothing of our lock. */
-function* publish(root: string, content: Content): Op<Result> {
-  const path = `${root}/${FILE}`;
-  yield* sys.rename(`${root}/${draftOf(content)}`, path);
+function* publish(root: string, content: Content, name: Name): Op<Result> {
+  const path = `${root}/${FILES[name]}`;
+  yield* sys.rename(`${root}/${draftOf(content, name)}`, path);
   yield* afterCommit(syncFolder(dirname(path)));
   return { content };
 }
 
-export function* save(root: string, content: Content): Op<Result> {
-  yield* stageAt(`${root}/${draftOf(content)}`, Buffer.from(textOf(content)));
-  return yield* publish(root, content);
+export function* save(root: string, content: Content, name: Name = "settings"): Op<Result> {
+  yield* stageAt(`${root}/${draftOf(content, name)}`, Buffer.from(textOf(content, name)));
+  return yield* publish(root, content, name);
 }
 
-/** Each owner has its own state folder. */
-export function jobOf({ owner, wanted }: { owner: string; wanted: readonly string[] }, root: string): Job {
-  const remove = wanted.length === 0;
-  return {
+type Merge = Pick<Merging, "owner" | "wanted" | "names">;
+
+function optionsOf(
+  { owner, names: [name = "settings", second] }: Merge,
+  root: string,
+): { state: string; target?: string } {
+  return { state: `${root}/${owner}`, ...(second === undefined && { target: `${root}/${FILES[name]}` }) };
+}
+
+export function installOf(operation: Merge, root: string, claim = false): Op<Install> {
+  const remove = operation.wanted.length === 0;
+  const policy = { policy: policyOf(operation, root), source: "the suite", folder: root };
+  const env = { HOME: root, USERPROFILE: root };
+  return resolveInstall({
     verb: remove ? "remove" : "assert",
     remove,
-    owner,
-    runtime: "json",
-    rules: [{ kind: "items", path: ["deny"], items: itemsOf(wanted.join("+")), initial: [], extensions: [] }],
-    warnings: [],
-    target: `${root}/${FILE}`,
-    state: `${root}/${owner}`,
-  };
+    claim,
+    policy,
+    cwd: root,
+    env,
+    ...optionsOf(operation, root),
+  });
+}
+
+export const kindOf = (action: string): string[] =>
+  action === "removed" ? [action] : action === "created" || action === "repaired" ? ["added"] : [];
+
+export function resultOf({ ok, changed, actions, conflicts, pending }: Report): Result {
+  // Only a fault may leave the records behind, which is the checker's rule for an error.
+  if (pending !== null) throw new HoldfastError("unconfirmed", pending);
+  const kinds = [...new Set(actions.flatMap(({ action }) => kindOf(action)))].sort().join();
+  return ok ? { changed, actions: kinds, conflicts: conflicts.length } : { refused: true };
+}
+
+function* mergeVia(name: string, operation: Merging, root: string): Op<Report> {
+  const module = import.meta.resolve("../../impl/policy/index.js");
+  return (yield* callExport({
+    root,
+    module,
+    name,
+    args: [policyOf(operation, root), optionsOf(operation, root)],
+  })) as Report;
 }
 
 export function* perform(operation: Operation, root: string): Op<Result> {
-  if (operation.op === "edit") return yield* save(root, [...entriesOf(yield* read(root)), operation.label].join("+"));
-  if (operation.op === "save") return yield* publish(root, operation.content);
-  if (!("owner" in operation)) return { content: yield* read(root) };
-  const { refused, changed, pending } = yield* merge(jobOf(operation, root));
-  // Only a fault may leave the records behind, which is the checker's rule for an error.
-  if (pending !== null) throw new HoldfastError("unconfirmed", pending);
-  return refused === null ? { changed } : { refused: true };
+  if (operation.op === "merge") {
+    const { via } = operation;
+    return resultOf(via ? yield* mergeVia(via, operation, root) : yield* merge(yield* installOf(operation, root)));
+  }
+  const { name } = operation;
+  if (operation.op === "read") return { content: yield* read(root, name) };
+  if (operation.op === "save") return yield* publish(root, operation.content, name);
+  if (operation.op === "edit")
+    return yield* save(root, contentFrom([...entriesOf(yield* read(root, name)), operation.label]), name);
+  return { wouldChange: (yield* preview(yield* installOf({ ...operation, names: [name] }, root))).changed };
 }

@@ -1,56 +1,97 @@
 /** What must be true of the files once the closing operations have recovered them. */
 import { hash } from "node:crypto";
+import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
-import type { State } from "../../model/policy.js";
-import { contentOf, itemsOf, logOf, manifestOf, MARK } from "./perform.js";
+import type { Name, State } from "../../model/policy.js";
+import { contentOf, FILES, MARK } from "./contents.js";
+import { kindOf, logOf, manifestOf } from "./perform.js";
+import { NEIGHBOURS } from "./starts.js";
 
-/** The actions in a log. A fragment that a crash left is not a line. */
-function actionsIn(log: string): string[] {
-  return log.split("\n").flatMap((line) => {
+const NAMES: readonly Name[] = ["settings", "rules"];
+const besideOf = (name: Name): string => `${dirname(FILES[name])}/.holdfast.${basename(FILES[name])}.`;
+
+type Line = Partial<Record<"action" | "id" | "owner" | "target", string>>;
+
+/** A fragment that a crash left is not a line. */
+function parsed(lines: readonly string[]): Line[] {
+  return lines.flatMap((line) => {
     try {
-      return [(JSON.parse(line) as { action: string }).action];
+      return [JSON.parse(line) as Line];
     } catch {
       return [];
     }
   });
 }
 
-function checkLog(view: View, state: State, owner: string): Breach | null {
+/** An owner's lines are in its log or, until its next merge, in the ledger. The last owner's are all in its log. */
+function checkLog(view: View, state: State, owner: string, name: Name): Breach | null {
   const log = view.text(logOf(owner)) ?? "";
   if (log.includes(MARK)) return { invariant: "POLICY-10", detail: `${logOf(owner)} holds a value from the file` };
-  const logged = actionsIn(log).join(", ");
-  const committed = state.log.flatMap((line) => (line.startsWith(`${owner} `) ? line.split(" ").slice(1) : []));
-  if (logged === committed.join(", ")) return null;
-  return { invariant: "POLICY-3", detail: `${owner} logged [${logged}], and committed [${committed.join(", ")}]` };
+  const { unlogged = [] } = JSON.parse(view.text(`${besideOf(name)}ledger`) ?? "{}") as {
+    unlogged?: { lines: string[] }[];
+  };
+  const logged = parsed(log.split("\n")).filter(({ target = FILES.settings }) => target.endsWith(FILES[name]));
+  const ids = new Set(logged.map(({ id }) => id));
+  const waiting =
+    owner === state.last
+      ? []
+      : parsed(unlogged.flatMap(({ lines }) => lines)).filter((line) => line.owner === owner && !ids.has(line.id));
+  // The model has one word for all the lines of a kind that one change gives. A line that is there twice still counts twice.
+  const [changes, seen] = [new Set<string>(), new Set<unknown>()];
+  const found = [...logged, ...waiting].flatMap(({ action = "", id }) => {
+    const isNew = changes.size < changes.add(`${id?.split("-")[0]} ${kindOf(action)}`).size;
+    return seen.size === seen.add(id).size || isNew ? kindOf(action) : [];
+  });
+  const committed = state[name].log.flatMap((line) => (line.startsWith(`${owner} `) ? line.split(" ").slice(1) : []));
+  if (found.join() === committed.join()) return null;
+  return {
+    invariant: "POLICY-3",
+    detail: `${owner} logged [${found.join(", ")}], and committed [${committed.join(", ")}]`,
+  };
 }
 
+/** The manifest's digest of the list, computed apart from the implementation. */
 function checkManifest(view: View, state: State, owner: string): Breach | null {
   const { surfaces = [] } = JSON.parse(view.text(manifestOf(owner)) ?? "{}") as { surfaces?: Record<string, string>[] };
-  const digest = hash("sha256", JSON.stringify(itemsOf(state.live)).replaceAll(",", ", "));
-  const stamped = surfaces.map((surface) => surface.content_sha256).join();
-  if (stamped === (owner in state.claims ? digest : "")) return null;
+  const { deny = [] } = JSON.parse(view.text(FILES.settings) ?? "{}") as { deny?: string[] };
+  const digest = hash("sha256", JSON.stringify(deny).replaceAll(",", ", ").replaceAll("é", "\\u00e9"));
+  const stamps = surfaces.filter(
+    ({ surface, target = FILES.settings }) => surface === "settings:deny" && target.endsWith(FILES.settings),
+  );
+  if (stamps.map((stamp) => stamp.content_sha256).join() === (owner in state.settings.claims ? digest : ""))
+    return null;
   return { invariant: "POLICY-9", detail: `${manifestOf(owner)} does not describe the file` };
 }
 
 function checkLeftovers(view: View, state: State): Breach | null {
-  const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast."));
+  const harmed = Object.keys(NEIGHBOURS).find((path) => view.text(path) !== NEIGHBOURS[path]);
+  if (harmed) return { invariant: "POLICY-8", detail: `${harmed}, which is another file's, was changed` };
+  const isOthers = (path: string): boolean =>
+    path in NEIGHBOURS || /^(?:acme|beta)\//.exec(path)?.[0] === (state.last === "acme" ? "beta/" : "acme/");
+  const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast.") && !isOthers(path));
   const [litter] = ours.filter(([path]) => !/\.(lock|ledger|conflict-\d+)$/.test(path));
   if (litter) return { invariant: "POLICY-8", detail: `${litter[0]} is still there` };
-  const kept = ours.flatMap(([path, entry]) =>
-    path.includes(".conflict-") && entry.kind === "file" ? [contentOf(toText(entry.content))] : [],
-  );
-  if (kept.join() === state.conflicts.join()) return null;
-  const detail = `the conflict files hold [${kept.join(", ")}], where [${state.conflicts.join(", ")}] were displaced`;
-  return { invariant: "POLICY-2", detail };
+  for (const name of NAMES) {
+    const kept = ours.flatMap(([path, entry]) =>
+      path.startsWith(`${besideOf(name)}conflict-`) && entry.kind === "file"
+        ? [contentOf(toText(entry.content), name)]
+        : [],
+    );
+    const { conflicts } = state[name].file;
+    if (kept.join() === conflicts.join()) continue;
+    const detail = `the conflict files hold [${kept.join(", ")}], where [${conflicts.join(", ")}] were displaced`;
+    return { invariant: "POLICY-2", detail };
+  }
+  return null;
 }
 
-/** Every list of closing commands has a merge by each owner that may have run, and acme's is the last. */
+/** Every list of closing commands ends its merges with one that includes each file which may have been changed. */
 export function atEnd(view: View, state: State): Breach | null {
+  const logs = ["acme", "beta"].flatMap((owner) => NAMES.map((name) => checkLog(view, state, owner, name)));
   return (
     checkLeftovers(view, state) ??
-    checkLog(view, state, "acme") ??
-    checkLog(view, state, "beta") ??
-    checkManifest(view, state, "acme")
+    logs.find(Boolean) ??
+    (state.last === null ? null : checkManifest(view, state, state.last))
   );
 }

@@ -1,57 +1,133 @@
-import type { Start } from "../../fuzz/suite/suite.js";
-import { UNUSABLE, type Content, type Operation, type State } from "../../model/policy.js";
-import { draftOf, FILE, HALF_WRITTEN, perform, textOf } from "./perform.js";
+import type { Race, Start } from "../../fuzz/suite/suite.js";
+import { untouched, UNUSABLE, type Content, type Merging, type State, type Target } from "../../model/policy.js";
+import { FILES, HALF_WRITTEN, textOf } from "./contents.js";
+import { draftOf, perform } from "./perform.js";
+
+const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
+  op: "merge",
+  names: ["settings"],
+  owner,
+  wanted,
+  ...more,
+});
+const BOTH = { names: ["settings", "rules"] } as const;
 
 /** Both owners want `y`. Only acme wants `x`. */
 export const MERGES = {
-  assert: { op: "merge", owner: "acme", wanted: ["x", "y"] },
-  remove: { op: "merge", owner: "acme", wanted: [] },
-  assertBeta: { op: "merge", owner: "beta", wanted: ["y"] },
-  removeBeta: { op: "merge", owner: "beta", wanted: [] },
-} as const satisfies Record<string, Operation>;
+  assert: merge("acme", ["x", "y"]),
+  remove: merge("acme", []),
+  assertBeta: merge("beta", ["y"]),
+  removeBeta: merge("beta", []),
+  /** One surface of every kind, and then a version that drops some and adds an item. */
+  assertKinds: merge("acme", ["entry", "hook", "own", "seed", "x"]),
+  upgradeKinds: merge("acme", ["entry", "x", "y"]),
+  assertKindsBeta: merge("beta", ["entry", "hook", "own", "y"]),
+  install: merge("acme", ["x", "y"], BOTH),
+  uninstall: merge("acme", [], BOTH),
+  /** It lists the files the other way round. */
+  installBeta: merge("beta", ["y"], { names: ["rules", "settings"] }),
+  assertRulesBeta: merge("beta", ["y"], { names: ["rules"] }),
+  assertAsync: merge("acme", ["x", "y"], { via: "assert" }),
+  assertSync: merge("acme", ["x", "y"], { via: "assertSync" }),
+  removeAsync: merge("acme", [], { via: "remove" }),
+  removeSync: merge("acme", [], { via: "removeSync" }),
+} as const;
 
-const holding = (live: Content | null): State => ({
-  live,
-  claims: {},
-  log: [],
-  saved: false,
-  displaced: null,
-  conflicts: [],
+/** Another file's records and staged files, under names that begin like ours. No run may touch them. */
+export const NEIGHBOURS: Readonly<Record<string, string>> = Object.fromEntries(
+  ["ledger", "merged", "journal", "install", "conflict-1"].map((suffix) => [
+    `host/.holdfast.settings.json.bak.${suffix}`,
+    `their ${suffix}`,
+  ]),
+);
+
+const holding = (settings: Content | null, more: Partial<Target> = {}, rules: Content | null = null): State => ({
+  settings: { ...untouched(settings), ...more },
+  rules: untouched(rules),
+  last: null,
 });
+
+const settings = (content: Content): Record<string, string> => ({ [FILES.settings]: textOf(content), ...NEIGHBOURS });
+const drafts = (...contents: Content[]): Record<string, string> =>
+  Object.fromEntries(contents.map((one) => [draftOf(one), textOf(one)]));
+const bothFiles = {
+  ...settings("s"),
+  [FILES.rules]: textOf("s+y", "rules"),
+  ...drafts("b1+s"),
+  [draftOf("b1+s", "rules")]: textOf("b1+s", "rules"),
+};
+const asserted = { claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } }, log: ["acme added"] };
+const empty = { "host/": "", ...NEIGHBOURS };
+
+/** Two saves around one change, which is what it takes to make a conflict file. */
+export const FORK: Race = {
+  start: "in conflict",
+  actors: [["assert"], ["save", "save"]],
+  faults: 0,
+  kinds: [],
+  quick: true,
+};
 
 export const starts = {
   /** The operator has `y` before anyone. */
-  present: { state: holding("s+y"), files: { [FILE]: textOf("s+y") } },
+  present: { state: holding("s+y"), files: settings("s+y") },
   installed: {
-    state: {
-      ...holding("s+x+y"),
-      claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } },
-      log: ["acme repaired"],
-    },
-    files: { [FILE]: textOf("s"), [draftOf("s+b1")]: textOf("s+b1") },
+    state: holding("s+x+y", asserted),
+    files: { ...settings("s"), ...drafts("b1+s") },
     setup: (root) => perform(MERGES.assert, root),
-    commands: ["assertBeta"],
+    commands: ["assertBeta", "plan"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
-  absent: { state: holding(null), files: { "host/": "" }, commands: ["assert"], closing: ["read", "assert"] },
+  absent: { state: holding(null), files: empty, commands: ["assert"], closing: ["read", "assert"] },
+  /** We made the file, so a removal deletes it. */
+  made: {
+    state: holding("x+y", { ...asserted, made: "x+y" }),
+    files: empty,
+    setup: (root) => perform(MERGES.assert, root),
+    commands: ["remove", "edit"],
+  },
   /** Actor B's saves are staged already, which spares a race the steps that no merge can see. */
-  "editor open": {
-    state: holding("s"),
-    files: { [FILE]: textOf("s"), [draftOf("s+b1")]: textOf("s+b1"), [draftOf("s+b2")]: textOf("s+b2") },
+  "editor open": { state: holding("s"), files: { ...settings("s"), ...drafts("b1+s", "b2+s") }, commands: ["read"] },
+  /** An earlier fork has left a conflict file, which the next must not replace. */
+  "in conflict": {
+    state: holding("s", { file: { ...untouched("s").file, conflicts: ["old"] } }),
+    files: { ...settings("s"), ...drafts("b1+s", "b2+s"), "host/.holdfast.settings.json.conflict-1": textOf("old") },
     commands: ["read"],
+  },
+  /** One owner changes a long file with every kind of surface, and only the other comes afterwards. */
+  "every kind": {
+    state: holding("long+s"),
+    files: settings("long+s"),
+    commands: ["assertKinds"],
+    closing: ["read", "assertKindsBeta", "read", "removeBeta", "read"],
+  },
+  /** The first command afterwards is another owner's, on one of the files, and must finish the install of both. */
+  "two files": {
+    state: holding("s", {}, "s+y"),
+    files: bothFiles,
+    commands: ["install"],
+    closing: ["assertBeta", "read", "readRules", "uninstall", "read", "readRules"],
+  },
+  "two files, one broken": {
+    state: holding(UNUSABLE, {}, "s"),
+    files: { ...empty, [FILES.settings]: HALF_WRITTEN, [FILES.rules]: textOf("s", "rules") },
+    commands: ["readRules"],
+    closing: ["install", "read", "readRules"],
   },
   /** Merges start from here only in a race, to keep the default check short. */
   "no exchange": {
     state: holding(null),
-    files: { "host/": "" },
+    files: empty,
     lacks: ["exchange", "renameNoReplace"],
     commands: ["read"],
     closing: ["assert", "read", "remove", "read"],
   },
   "half written": {
     state: holding(UNUSABLE),
-    files: { [FILE]: HALF_WRITTEN },
+    files: { ...empty, [FILES.settings]: HALF_WRITTEN },
     commands: ["assert"],
     closing: ["assert", "read"],
   },
+  /** Through the public functions and their drivers. */
+  public: { state: holding("s"), files: settings("s"), commands: ["read"], closing: ["read", "remove", "read"] },
 } as const satisfies Record<string, Start<State>>;

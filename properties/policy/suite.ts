@@ -1,17 +1,31 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry, Story } from "../../fuzz/engine/events.js";
-import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { entriesOf, model, UNUSABLE, type Operation, type Result, type State } from "../../model/policy.js";
+import { defineSuite, type Binding, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
+import {
+  contentFrom,
+  entriesOf,
+  model,
+  UNUSABLE,
+  type Name,
+  type Operation,
+  type Result,
+  type State,
+  type Target,
+} from "../../model/policy.js";
+import { surviving } from "../../model/shared-file.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
-import { contentOf, FILE, perform, TORN } from "./perform.js";
+import { contentOf, FILES, TORN } from "./contents.js";
+import { perform } from "./perform.js";
 import { atEnd } from "./records.js";
-import { MERGES, starts } from "./starts.js";
+import { FORK, MERGES, starts } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
 
+const NAMES: readonly Name[] = ["settings", "rules"];
+const isInstall = ({ operation }: Done): boolean => operation.op === "merge" && operation.names.length > 1;
 const isRemoval = ({ operation }: Done): boolean => "wanted" in operation && operation.wanted.length === 0;
 const changed = ({ result }: Done): boolean => result !== undefined && "changed" in result && result.changed;
 const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
@@ -19,36 +33,56 @@ const renamesTo = (suffix: string) => (call: Call) => call.name === "rename" && 
 const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result>) => story.history.some(fits);
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
-  if (mismatch.states.some(({ live }) => live === UNUSABLE)) return "POLICY-7";
+  if (mismatch.states.some(({ settings }) => settings.file.live === UNUSABLE)) return "POLICY-7";
+  if (mismatch.history.some((entry) => isInstall(entry) && entry.ending !== "returned")) return "POLICY-11";
   if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
   const alone = mismatch.faults.length === 0 && !raced(mismatch, is("merge"), is("merge"));
   return alone && mismatch.history.some(isRemoval) ? "POLICY-6" : "POLICY-4";
 }
 
 function watch(view: View): Breach | null {
-  const text = view.text(FILE);
-  if (text !== null) return contentOf(text) === TORN ? { invariant: "POLICY-1", detail: `${FILE} is torn` } : null;
-  // The file may be absent only until its first version is in place, so no other name may hold one of the operator's.
+  const torn = NAMES.find((name) => contentOf(view.text(FILES[name]) ?? "[]", name) === TORN);
+  if (torn) return { invariant: "POLICY-1", detail: `${FILES[torn]} is torn` };
+  if (view.text(FILES.settings) !== null) return null;
+  // The file may be absent only while it is ours, so no other name may hold one of the operator's.
   const moved = [...view.snapshot().values()].some((entry) => entry.kind === "file" && entry.content.includes(':s"'));
-  return moved ? { invariant: "POLICY-1", detail: `${FILE} is absent` } : null;
+  return moved ? { invariant: "POLICY-1", detail: `${FILES.settings} is absent` } : null;
 }
 
-/** The operator's entries that a state holds, live or not. What has taken a displaced save's place may yet be undone. */
-function operatorsIn({ live, displaced, conflicts }: State): string[] {
-  const contents = [live === displaced?.by.live ? null : live, displaced?.save ?? null, ...conflicts];
-  return contents.flatMap(entriesOf).filter((entry) => entry !== "x" && entry !== "y");
+const OURS = new Set(Object.values(MERGES).flatMap(({ wanted }) => wanted));
+const operatorsIn = (state: State, name: Name): string[] =>
+  surviving(state[name].file)
+    .flatMap(entriesOf)
+    .filter((entry) => !OURS.has(entry));
+
+/** A law for each file, over the steps of a merge that change its records. */
+const whenRecorded =
+  (law: (before: Target, after: Target) => boolean) =>
+  (before: State, { op }: Operation, { next }: { next: State }): boolean =>
+    op !== "merge" ||
+    NAMES.every((name) => before[name].file.tentative || next[name].file.tentative || law(before[name], next[name]));
+
+function bind(command: string, { label }: Binding<Result>): Operation {
+  const [, op, rules] = /^(read|edit|save)(Rules)?$/.exec(command) ?? [];
+  const name = rules ? "rules" : "settings";
+  if (op === "edit") return { op, name, label };
+  if (op === "save") return { op, name, content: contentFrom(["s", label]) };
+  if (op === "read") return { op, name };
+  return command === "plan" ? { op: command, name, owner: "acme", wanted: [] } : MERGES[command as keyof typeof MERGES];
 }
+
+/** Without an exchange, a save just before the rename is lost, as the specification says. So no editor runs there. */
+const withoutEditor = (start: Start<State>): Start<State> => ({
+  ...start,
+  commands: (start.commands ?? ["assert"]).filter((one) => one !== "edit"),
+});
 
 export default defineSuite<State, Operation, Result>({
   spec: policy,
   model,
   starts,
   commands: ["assert", "edit"],
-  bind(command, { label }) {
-    if (command === "edit") return { op: "edit", label };
-    if (command === "save") return { op: "save", content: `s+${label}` };
-    return command === "read" ? { op: "read" } : MERGES[command as keyof typeof MERGES];
-  },
+  bind,
   perform,
   closing: ["read", "remove", "read"],
   blame,
@@ -58,21 +92,24 @@ export default defineSuite<State, Operation, Result>({
   atEnd,
   laws: {
     "POLICY-2": (before, { op }, { next }) =>
-      op === "save" || operatorsIn(before).every((entry) => operatorsIn(next).includes(entry)),
-    "POLICY-3": (before, { op }, outcome) =>
-      op !== "commit" ||
-      "then" in outcome ||
-      outcome.next.log.length > before.log.length === (outcome.next.live !== before.live),
-    "POLICY-6": (before, { op }, outcome) =>
-      op !== "commit" ||
-      "then" in outcome ||
-      entriesOf(before.live).every(
+      op === "save" ||
+      NAMES.every((name) => operatorsIn(before, name).every((entry) => operatorsIn(next, name).includes(entry))),
+    "POLICY-3": whenRecorded(
+      (before, after) =>
+        after.log.length > before.log.length ===
+        (entriesOf(after.file.live).join() !== entriesOf(before.file.live).join()),
+    ),
+    "POLICY-6": whenRecorded((before, after) =>
+      entriesOf(before.file.live).every(
         (entry) =>
-          entriesOf(outcome.next.live).includes(entry) ||
+          entriesOf(after.file.live).includes(entry) ||
           (Object.values(before.claims).some(({ added }) => added.includes(entry)) &&
-            Object.values(outcome.next.claims).every(({ wanted }) => !wanted.includes(entry))),
+            Object.values(after.claims).every(({ wanted }) => !wanted.includes(entry))),
       ),
-    "POLICY-7": (before, _, { next }) => before.live !== UNUSABLE || next.live === UNUSABLE,
+    ),
+    "POLICY-7": (before, _, { next }) => before.settings.file.live !== UNUSABLE || next.settings.file.live === UNUSABLE,
+    "POLICY-11": (_, operation, outcome) =>
+      operation.op !== "merge" || "then" in outcome || operation.names.every((name) => !outcome.next[name].owed),
   },
   witnesses: {
     "POLICY-1": {
@@ -114,20 +151,55 @@ export default defineSuite<State, Operation, Result>({
       ),
     },
     "POLICY-10": { situation: "a change was logged", reached: some(changed) },
+    "POLICY-11": {
+      situation: "a merge of one file finished an install of two that had been killed",
+      reached: some(
+        (entry) =>
+          !isInstall(entry) &&
+          made(entry, (call) => call.name === "unlink" && call.path.endsWith("rules.toml.install")),
+      ),
+    },
   },
   variants,
   runs: 100,
   actorLimit: 3,
   sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
+  platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: withoutEditor } },
   races: [
-    { start: "editor open", actors: [["assert"], ["save"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
-    { start: "editor open", actors: [["assert"], ["save", "save"]], faults: 1, kinds: ["kill"] },
-    { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"] },
-    { start: "absent", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"] },
-    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill", "error"] },
-    { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["powerCut"] },
-    { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["powerCut"] },
-    { start: "no exchange", actors: [["assert", "remove"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
-    { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    FORK,
+    {
+      start: "editor open",
+      actors: [["assert"], ["save"]],
+      faults: 1,
+      kinds: ["kill", "error", "powerCut"],
+      quick: false,
+    },
+    { start: "editor open", actors: [["assert"], ["save", "save"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "absent", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill", "error"], quick: false },
+    { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["powerCut"], quick: false },
+    { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["powerCut"], quick: false },
+    {
+      start: "no exchange",
+      actors: [["assert", "remove"]],
+      faults: 1,
+      kinds: ["kill", "error", "powerCut"],
+      quick: false,
+    },
+    { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: false },
+    { start: "every kind", actors: [["assertKinds", "upgradeKinds"], ["assertKindsBeta"]], faults: 0, kinds: [] },
+    { start: "two files", actors: [["install"], ["installBeta"]], faults: 0, kinds: [] },
+    { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [] },
+    {
+      start: "two files",
+      actors: [["install", "assertRulesBeta"]],
+      faults: 2,
+      kinds: ["kill", "powerCut"],
+      quick: false,
+    },
+    { start: "two files", actors: [["install"], ["saveRules"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["powerCut"], quick: true },
+    { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [] },
   ],
 });

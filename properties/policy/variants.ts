@@ -2,13 +2,15 @@ import type { Entry } from "../../fuzz/engine/events.js";
 import type { FaultKind } from "../../fuzz/suite/scenario.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { merge } from "../../impl/policy/merge.js";
-import type { Operation, Result, State } from "../../model/policy.js";
+import { combined, type Report } from "../../impl/policy/report.js";
+import { entriesOf, type Operation, type Result, type State } from "../../model/policy.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { raced, struckBy } from "../stories.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
 import { appendLine, performOriginal } from "./original.js";
-import { itemsOf, jobOf, logOf, perform, read, save } from "./perform.js";
-import { starts } from "./starts.js";
+import { itemsOf } from "./contents.js";
+import { installOf, logOf, perform, read, resultOf, save } from "./perform.js";
+import { FORK, starts } from "./starts.js";
 
 type Broken = Variant<State, Operation, Result>;
 
@@ -28,7 +30,7 @@ function tampered(flaw: string, breaks: string, tampering: Tampering, ...rivals:
     flaw,
     breaks,
     perform: (operation, root) =>
-      "owner" in operation ? tamper(perform(operation, root), tampering) : perform(operation, root),
+      operation.op === "merge" ? tamper(perform(operation, root), tampering) : perform(operation, root),
     overrides: only("present", "assert", ...rivals),
   };
 }
@@ -111,8 +113,8 @@ export const variants: Record<string, Broken> = {
     flaw: "It removes whatever matches the policy, even if the operator had it first.",
     breaks: "POLICY-6",
     *perform(operation, root) {
-      if (!("owner" in operation)) return yield* perform(operation, root);
-      return { changed: (yield* merge({ ...jobOf(operation, root), claim: true })).changed };
+      if (operation.op !== "merge") return yield* perform(operation, root);
+      return resultOf(yield* merge(yield* installOf(operation, root, true)));
     },
     overrides: { ...only("present", "assert"), faults: [] },
   },
@@ -121,9 +123,9 @@ export const variants: Record<string, Broken> = {
     breaks: "POLICY-7",
     *perform(operation, root) {
       const result = yield* perform(operation, root);
-      if (!("refused" in result) || !("owner" in operation)) return result;
+      if (!("refused" in result) || operation.op !== "merge") return result;
       yield* save(root, operation.wanted.join("+"));
-      return { changed: true };
+      return { changed: true, actions: "added", conflicts: 0 };
     },
     overrides: only("half written", "assert"),
   },
@@ -132,17 +134,50 @@ export const variants: Record<string, Broken> = {
   ),
   "stamps-once": under(
     [],
-    tampered("It never replaces a manifest that exists.", "POLICY-9", (call) =>
-      call.name === "rename" && call.to.endsWith("ownership.json") ? keepingTheOld(call) : undefined,
-    ),
+    tampered("It never replaces or removes a manifest that exists.", "POLICY-9", (call) => {
+      if (call.name === "unlink" && call.path.endsWith("/ownership.json")) return pretend();
+      return call.name === "rename" && call.to.endsWith("ownership.json") ? keepingTheOld(call) : undefined;
+    }),
   ),
+  "one-by-one": {
+    flaw: "It merges the files of an install one after the other, as the first release had to.",
+    breaks: "POLICY-11",
+    *perform(operation, root) {
+      if (operation.op !== "merge" || operation.names.length === 1) return yield* perform(operation, root);
+      const { targets, ...install } = yield* installOf(operation, root);
+      const reports: Report[] = [];
+      for (const job of install.jobs) reports.push(yield* merge({ ...install, jobs: [job] }));
+      return resultOf(combined({ ...install, targets }, reports));
+    },
+    overrides: { ...only("two files", "install"), faults: ["kill"] },
+  },
+  "no-note-sync": {
+    ...tampered("It never syncs the folder of an install's second file.", "POLICY-11", withoutSyncOf(/\/host$/)),
+    overrides: { ...only("two files", "install"), faults: ["powerCut"] },
+  },
+  "overwrites-conflict": {
+    ...tampered("It keeps a displaced save under the first name, even if that is taken.", "POLICY-2", (call) =>
+      "to" in call && /conflict-\d+$/.test(call.to)
+        ? instead({ name: "rename", path: call.path, to: call.to.replace(/\d+$/, "1") })
+        : undefined,
+    ),
+    overrides: { ...only("in conflict", "read"), races: [FORK] },
+  },
+  "deletes-unguarded": {
+    ...tampered("It deletes a file that it made without looking at what that holds.", "POLICY-2", (call) =>
+      call.name === "rename" && call.path.endsWith("/settings.json")
+        ? instead({ name: "unlink", path: call.path })
+        : undefined,
+    ),
+    overrides: { ...only("made", "remove", "edit"), faults: [] },
+  },
   "logs-values": {
     flaw: "It puts the merged list into the log.",
     breaks: "POLICY-10",
     *perform(operation, root) {
       const result = yield* perform(operation, root);
-      if (!("owner" in operation) || !("changed" in result && result.changed)) return result;
-      yield* appendLine(`${root}/${logOf(operation.owner)}`, itemsOf(yield* read(root)));
+      if (operation.op !== "merge" || !("changed" in result && result.changed)) return result;
+      yield* appendLine(`${root}/${logOf(operation.owner)}`, itemsOf(entriesOf(yield* read(root))));
       return result;
     },
     overrides: { ...only("present", "assert"), faults: [] },

@@ -1,4 +1,13 @@
-export const SETTINGS_LIMIT_BYTES = 2 * 1024 * 1024;
+/** For JSON and text. */
+export const SETTINGS_LIMIT_BYTES = 256 * 1024 * 1024;
+/** For TOML and YAML. */
+export const PARSED_LIMIT_BYTES = 4 * 1024 * 1024;
+/** For the instruction files that `harden` scans. */
+export const SCANNED_LIMIT_BYTES = 2 * 1024 * 1024;
+/** Each is locked, and a lock takes a descriptor. */
+export const TARGET_LIMIT = 100;
+/** A file that has been empty for this long has no settings. Before that, a program may be about to fill it. */
+export const BLANK_AGE_MS = 2000;
 export const POLICY_LIMIT_BYTES = 8 * 1024 * 1024;
 /** For the ledger, the journal and the manifest. */
 export const RECORD_LIMIT_BYTES = 64 * 1024 * 1024;

@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { HoldfastError } from "../../io/errors.js";
 import * as policy from "../../policy/index.js";
-import type { PlanOptions, Report } from "../../policy/index.js";
+import type { PlanOptions, RemoveOptions, Report } from "../../policy/index.js";
 import { print, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
 import { diffText, hardenText, noticesOf, reportText, statusText, wantsColor } from "../policy/output.js";
 import type { ColorChoice } from "../policy/output.js";
 
-interface Flags extends CommonFlags, PlanOptions {
+interface Flags extends CommonFlags, PlanOptions, RemoveOptions {
   readonly var?: Record<string, string>;
   readonly set?: readonly string[];
   readonly check?: boolean;
@@ -29,8 +29,6 @@ function collectVariable(text: string, earlier: Record<string, string> = {}): Re
 }
 
 const optionsOf = (flags: Flags): Flags => ({ ...flags, variables: flags.var });
-const isRefused = ({ refused, actions }: Report): boolean =>
-  refused !== null || actions.some(({ action }) => action === "refused");
 
 function show(flags: Flags, report: Report, text: string, refused: boolean): void {
   if (!flags.json) process.stderr.write(noticesOf(report));
@@ -40,7 +38,7 @@ function show(flags: Flags, report: Report, text: string, refused: boolean): voi
 export function register(parent: Command): void {
   const add = (name: string, description: string, ...examples: string[]): Command =>
     withLockTimeout(verb(parent, `${name} <policy.json>`, description, examples))
-      .option("--target <file>", "the settings file (default for Claude Code: the one that it reads)")
+      .option("--target <file>", "the file, if the policy lists none (default for Claude Code: the one that it reads)")
       .option("--state <folder>", "holds the manifest and audit log (default: ~/.local/state/holdfast/<owner>)");
   const addMerging = (name: string, description: string, ...examples: string[]): Command =>
     add(name, description, ...examples)
@@ -67,27 +65,32 @@ export function register(parent: Command): void {
     .action((file: string, flags: Flags) => {
       const report = policy.planSync(file, optionsOf(flags));
       if (!flags.json) process.stdout.write(diffText(report, wantsColor(flags.color)));
-      show(flags, report, reportText(report), isRefused(report));
+      show(flags, report, reportText(report), !report.ok);
     });
 
   const writers = [
-    ["assert", policy.assertSync, "put the policy's entries into the file, and keep everything else"],
-    ["restore", policy.restoreSync, "assert, and reset the seeds that the operator has changed"],
+    ["assert", policy.assertSync, "put the policy's entries into its files, and keep everything else"],
+    ["restore", policy.restoreSync, "assert, and reset the seeds, entries and blocks that the operator has changed"],
     ["remove", policy.removeSync, "take out what this owner added"],
   ] as const;
   for (const [name, work, description] of writers) {
-    addMerging(name, description, `holdfast policy ${name} policy.json --target settings.json --state state`).action(
-      (file: string, flags: Flags) => {
-        const report = work(file, optionsOf(flags));
-        show(flags, report, reportText(report), isRefused(report) || report.pending !== null);
-      },
+    const command = addMerging(
+      name,
+      description,
+      `holdfast policy ${name} policy.json --target settings.json --state state`,
     );
+    if (name === "remove")
+      command.option("--purge", "also delete the audit log and lock files; only while nothing else uses them");
+    command.action((file: string, flags: Flags) => {
+      const report = work(file, optionsOf(flags));
+      show(flags, report, reportText(report), !report.ok || report.pending !== null);
+    });
   }
 
   addMerging("harden", "assert, then grade the folder; exit 2 below B", "holdfast policy harden policy.json").action(
     (file: string, flags: Flags) => {
       const report = policy.hardenSync(file, optionsOf(flags));
-      const refused = isRefused(report) || report.pending !== null;
+      const refused = !report.ok || report.pending !== null;
       show(flags, report, hardenText(report), refused);
       if (!refused && !"AB".includes(report.scan_grade)) process.exitCode = 2;
     },

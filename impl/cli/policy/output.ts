@@ -1,6 +1,7 @@
 /** Reports as people read them. */
 import { printable } from "../../io/terminal.js";
-import type { Action, HardenReport, PlanReport, Report, StatusReport } from "../../policy/index.js";
+import type { Action, HardenReport, PlanReport, Report, StatusReport, TargetReport } from "../../policy/index.js";
+import { withoutSecrets } from "../../policy/secrets.js";
 
 export type ColorChoice = "auto" | "always" | "never";
 
@@ -33,21 +34,34 @@ const row = (word: string, subject: string, detail: string): string =>
 function actionLines({ action, surface, detail, items = [] }: Action): string[] {
   // Every removal is listed, however many there are.
   const shown = action === "removed" ? items : items.slice(0, ITEMS_SHOWN);
-  const lines = shown.map((item) => row("", `  ${JSON.stringify(item)}`, ""));
+  const lines = shown.map((item) => row("", `  ${withoutSecrets(JSON.stringify(item))}`, ""));
   if (shown.length < items.length) lines.push(row("", `  and ${items.length - shown.length} more`, ""));
   return [row(action, surface, detail), ...lines];
 }
 
-export function reportText({ verb, settings_path: path, changed, error, actions }: Report): string {
-  if (error !== null) return `refused: ${error}`;
+function targetText(target: TargetReport): string {
+  if (target.skipped !== null) return `${target.file}: skipped, since ${target.skipped}`;
+  return reportText(target);
+}
+
+export function reportText({ verb, settings_path: path, changed, error, actions, refusals, targets }: Report): string {
+  if (error !== null) {
+    return [...refusals.map((refusal) => `refused: ${refusal}`), ...(targets ? ["no file is changed"] : [])].join("\n");
+  }
+  if (targets) return targets.map(targetText).join("\n");
   const lines = actions.filter(({ action }) => action !== "noop").flatMap(actionLines);
   const outcome = verb === "plan" ? (changed ? "would change" : "would not change") : changed ? "changed" : "unchanged";
   return [...lines, `${path}: ${outcome}`].join("\n");
 }
 
-export function statusText({ drift: { findings, ok, settings_path: path } }: StatusReport): string {
-  const lines = findings.map(({ status, surface, detail }) => row(status, surface, detail));
-  return [...lines, `${path}: ${ok ? "no drift" : "drifted"}`].join("\n");
+export function statusText({ drift: { findings, ok, settings_path: path }, targets }: StatusReport): string {
+  const lines = findings.map(({ status, surface, detail, file }) =>
+    row(status, file ? `${file}, ${surface}` : surface, detail),
+  );
+  const subject = targets
+    ? `${targets.filter(({ skipped }) => skipped === null).length} of ${targets.length} targets apply`
+    : path;
+  return [...lines, `${subject}: ${ok ? "no drift" : "drifted"}`].join("\n");
 }
 
 export function hardenText(report: HardenReport): string {
@@ -60,7 +74,7 @@ export function noticesOf({ warnings = [], conflicts = [], pending }: Partial<Re
   const lines = [
     ...warnings.map((warning) => `warning: ${warning}`),
     ...conflicts.map((path) => `conflict: ${path} holds a save that could not be put back: merge it, then delete it`),
-    ...(pending ? [`pending: the audit log or manifest is behind, until the next assert: ${pending}`] : []),
+    ...(pending ? [`pending: the next assert or remove completes the records: ${pending}`] : []),
   ];
   return printable(lines.map((line) => `${line}\n`).join(""));
 }

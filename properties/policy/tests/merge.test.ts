@@ -79,7 +79,6 @@ describe("situations that users meet", () => {
     ['{"a": 01}', "line 1, column 7"],
     ["[]", "holds an array, not an object"],
     [Buffer.from("\uFEFF{}", "utf16le"), "is not UTF-8"],
-    [" ".repeat(2 * 1024 * 1024 + 1), "over the limit of 2097152"],
   ])("an unusable file is refused with its cause, and no byte changes (%#)", (content, cause) => {
     const site = host(content);
     expect(site.assert().error).toContain(cause);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { driveSync } from "../../../impl/io/sync-driver.js";
 import * as verbs from "../../../impl/policy/index.js";
 import { merge } from "../../../impl/policy/merge.js";
-import { loadPolicy, rulesOf } from "../../../impl/policy/rules.js";
+import { resolveInstall } from "../../../impl/policy/resolve.js";
 import { ROOT, scratch } from "../../tests/support/index.js";
 
 export const EXAMPLES = join(ROOT, "docs/examples/policy");
@@ -70,15 +70,17 @@ export function host(content = undefined, files = {}) {
         : [],
     manifest: () => JSON.parse(readFileSync(join(state, "ownership.json"), "utf8")),
 
-    /** Asserts, and shows each call to `before` first. If that returns "kill", the run is abandoned there. */
-    interrupted(before, options = {}) {
-      const rules = driveSync(rulesOf(driveSync(loadPolicy(ACME)), state));
-      return driveSync(watched(merge({ ...rules, verb: "assert", target, state }), before), {
-        durability: "process",
-        ...options,
-      });
-    },
+    interrupted: (before, options = {}) => interrupted(ACME, { verb: "assert", target, state }, before, options),
   };
+}
+
+/** Runs a verb that writes, and shows each call to `before` first. If that returns "kill", the run ends there. */
+export function interrupted(policy, call, before, options = {}) {
+  const loaded = { policy, source: "the test", folder: "/" };
+  const install = driveSync(
+    resolveInstall({ policy: loaded, cwd: "/", env: process.env, remove: call.verb === "remove", ...call }),
+  );
+  return driveSync(watched(merge(install), before), { durability: "process", ...options });
 }
 
 function* watched(op, before) {

@@ -314,13 +314,18 @@ describe("files", () => {
   });
 
   test("P20: a file that would outgrow the limit is not written", () => {
-    const site = host({ pad: "x".repeat(2 * 1024 * 1024 - 20) });
-    expect(site.assert()).toMatchObject({
+    const text = `pad: ${"x".repeat(4 * 1024 * 1024 - 20)}\n`;
+    const site = host(undefined, { "big.yaml": text });
+    const target = join(site.folder, "big.yaml");
+    expect(site.assert(ACME, { target })).toMatchObject({
       refused: "oversized",
       changed: false,
       error: expect.stringContaining("would grow"),
     });
-    expect(Object.keys(site.value())).toEqual(["pad"]);
+    expect(fs.readFileSync(target, "utf8") === text).toBe(true);
+    site.write("");
+    fs.truncateSync(site.target, 256 * 1024 * 1024 + 1);
+    expect(site.assert()).toMatchObject({ refused: "oversized", error: expect.stringContaining("limit of 268435456") });
   });
 
   test.each([

@@ -1,0 +1,160 @@
+/** The change of one file, whose lock the caller holds: plan, stage, replace, and plan again if an editor was first. */
+import { dirname } from "node:path";
+import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
+import type { Op } from "../../spec/syscalls.js";
+import { syncFolder } from "../files/folders.js";
+import { commit, prepare, type Prepared } from "../files/journal.js";
+import { listConflicts } from "../files/leftovers.js";
+import type { FileContent } from "../files/read.js";
+import { removeUnlessChanged } from "../files/replace.js";
+import { afterCommit, HoldfastError } from "../io/errors.js";
+import type { Job } from "./job.js";
+import type { Rejection } from "./load.js";
+import type { PlacedAction } from "./plan/draft.js";
+import { propose, type Proposal } from "./proposal.js";
+import { reportOf, type Report } from "./report.js";
+import { attributesFor } from "./store/access.js";
+import { ledgerBytes, type Ledger } from "./store/ledger.js";
+import { storeCopies, storeLedger } from "./store/records.js";
+import { isChange, ledgerAfter, updateState } from "./store/state.js";
+import { canonical, type Json } from "./values.js";
+
+const NO_EXCHANGE = "files cannot be exchanged here, so a save made at the very moment of the change may be lost";
+
+/** As it would be read back, so that a run with nothing to do writes nothing. */
+const stored = (ledger: Ledger): string => canonical(JSON.parse(JSON.stringify(ledger)) as Json);
+
+export class FileChange {
+  readonly job: Job;
+  readonly path: string;
+  /** The latest plan, or why there is none. */
+  outcome: Proposal | Rejection = { refused: "unreadable", error: "it has not been read" };
+  #ledger: Ledger;
+  #nextLedger: Ledger;
+  #prepared: Prepared | undefined;
+  /** Some audit lines in the ledger are from an earlier run. */
+  readonly #resumed: boolean;
+  /** The changes of attempts that were committed and then forked. */
+  readonly #done: PlacedAction[] = [];
+  readonly #warnings = new Set<string>();
+
+  /** The file has been recovered, and `ledger` read since. */
+  constructor(job: Job, path: string, ledger: Ledger) {
+    this.job = job;
+    this.path = path;
+    this.#ledger = this.#nextLedger = ledger;
+    this.#resumed = ledger.unlogged.some(({ state }) => state === job.state);
+  }
+
+  get base(): FileContent | null {
+    return "refused" in this.outcome ? null : this.outcome.base;
+  }
+
+  /** Whether the plan changes the file or its ledger. */
+  get writes(): boolean {
+    return (
+      !("refused" in this.outcome) && (this.outcome.next !== null || stored(this.#nextLedger) !== stored(this.#ledger))
+    );
+  }
+
+  *plan(): Op<void> {
+    const outcome = (this.outcome = yield* propose(this.job, this.path, this.#ledger));
+    if (!("refused" in outcome)) this.#nextLedger = yield* ledgerAfter(this.job, this.path, this.#ledger, outcome.plan);
+  }
+
+  /** Does all that can fail for want of space or permission, and leaves the file as it is. */
+  *stage(): Op<void> {
+    if ("refused" in this.outcome || this.#prepared) return;
+    const { base, next, plan } = this.outcome;
+    yield* storeCopies(this.path, base, plan.copies);
+    if (next === null) return;
+    const attributes = yield* attributesFor(this.path, base);
+    this.#prepared = yield* prepare(this.path, base, next, attributes, (change) =>
+      ledgerBytes(this.#nextLedger, { change }),
+    );
+  }
+
+  /** Carries out the plan. Once this returns, the file and its claims are durable (POLICY-5). */
+  *apply(attempts = MERGE_ATTEMPT_LIMIT): Op<void> {
+    const { path, outcome } = this;
+    if ("refused" in outcome) return;
+    if (outcome.next === null) {
+      if (this.writes) {
+        yield* this.stage();
+        // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
+        yield* syncFolder(dirname(path));
+        yield* storeLedger(path, this.#nextLedger, outcome.base);
+        this.#ledger = this.#nextLedger;
+      }
+      // Also when nothing is written, since the ledger may be a dead run's and not yet synced.
+      yield* afterCommit(syncFolder(dirname(path)));
+      return yield* afterCommit(this.#deleteIfEmptied(outcome));
+    }
+    if (attempts === 0) {
+      throw new HoldfastError("busy", `${path} keeps being saved by a program that takes no lock: try again`, { path });
+    }
+    yield* this.stage();
+    const { outcome: fate, guard } = yield* commit(this.#prepared as Prepared);
+    this.#prepared = undefined;
+    if (guard === "reread") this.#warnings.add(NO_EXCHANGE);
+    if (fate === "undone") return yield* this.#again(attempts);
+    this.#ledger = this.#nextLedger;
+    if (fate === "committed") return yield* afterCommit(this.#deleteIfEmptied(outcome));
+    this.#done.push(...outcome.plan.actions.filter(isChange));
+    yield* afterCommit(this.#again(attempts));
+  }
+
+  *#again(attempts: number): Op<void> {
+    yield* this.plan();
+    yield* this.apply(attempts - 1);
+  }
+
+  /** The ledger says that we made the file until it is gone, so the next run deletes it if this one dies. */
+  *#deleteIfEmptied({ deletes, base, next }: Proposal): Op<void> {
+    if (!deletes || base === null) return;
+    // Otherwise a power cut could bring back the journal of the change that emptied it, beside no file.
+    yield* syncFolder(dirname(this.path));
+    yield* removeUnlessChanged(this.path, { ...base, bytes: next ?? base.bytes });
+    yield* syncFolder(dirname(this.path));
+    this.#ledger = { ...this.#ledger, made: undefined };
+    yield* storeLedger(this.path, this.#ledger, base);
+    yield* syncFolder(dirname(this.path));
+  }
+
+  /** Returns why the state folder could not be brought up to date. The ledger then keeps the lines for the next run. */
+  *#record({ plan, base }: Proposal): Op<string | null> {
+    const { job, path } = this;
+    const { unlogged } = this.#ledger;
+    const lines = unlogged.flatMap((batch) => (batch.state === job.state ? batch.lines : []));
+    try {
+      yield* updateState(job, path, plan, lines, this.#resumed);
+      if (lines.length === 0) return null;
+      yield* storeLedger(
+        path,
+        { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) },
+        base,
+      );
+      return null;
+    } catch (error) {
+      if (!(error instanceof HoldfastError)) throw error;
+      return error.cause instanceof Error ? error.cause.message : error.message;
+    }
+  }
+
+  /** After `apply`: writes the audit log and the manifest, and reports. */
+  *acknowledge(): Op<Report> {
+    const { job, outcome } = this;
+    const isRefused = "refused" in outcome;
+    const whole = isRefused
+      ? outcome
+      : { ...outcome, plan: { ...outcome.plan, actions: [...this.#done, ...outcome.plan.actions] } };
+    const report = reportOf(job, whole);
+    return {
+      ...report,
+      changed: report.changed || this.#done.length > 0,
+      warnings: [...report.warnings, ...this.#warnings],
+      pending: isRefused ? null : yield* this.#record(outcome),
+      conflicts: yield* listConflicts(this.path),
+    };
+  }
+}

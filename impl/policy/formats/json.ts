@@ -1,0 +1,122 @@
+/** JSON, with the comments and trailing commas that editors allow. Only the containers on a policy's paths are read. */
+import { JsonScanner } from "../../files/json-scanner.js";
+import type { Json } from "../values.js";
+import { BracketWriter, layoutOf, type Brackets } from "./brackets.js";
+import { newlineOf } from "./lines.js";
+import { allMembers, foreign, foreignText, isEmpty, membersOf, readMember } from "./tree.js";
+import type { Document, Member, Node, Span } from "./tree.js";
+
+function scalarOf(spelling: string): Json {
+  const value = JSON.parse(spelling) as Json;
+  const isRounded = typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+  return isRounded ? foreign(spelling) : value;
+}
+
+/** A class, since a large file may have a great many, and most of them are never looked at. */
+class JsonNode implements Node {
+  readonly kind: Node["kind"];
+  readonly span: Span;
+  readonly #text: string;
+  readonly #scanner: JsonScanner;
+
+  constructor(text: string, scanner: JsonScanner, span: Span) {
+    this.kind = text[span.start] === "{" ? "object" : text[span.start] === "[" ? "array" : "scalar";
+    this.span = span;
+    this.#text = text;
+    this.#scanner = scanner;
+  }
+
+  get scalar(): Json {
+    return this.kind === "scalar" ? scalarOf(this.#text.slice(this.span.start, this.span.end)) : null;
+  }
+
+  get layout(): string | undefined {
+    return layoutOf(this.#text, this.span);
+  }
+
+  load(): Member[] {
+    const members: Member[] = [];
+    if (this.kind === "scalar") return members;
+    this.#scanner.members(this.span.start, (start, keyEnd, valueStart, end) => {
+      const key = keyEnd > start ? (JSON.parse(this.#text.slice(start, keyEnd)) as string) : undefined;
+      const value = new JsonNode(this.#text, this.#scanner, { start: valueStart, end });
+      members.push({ key, value, read: { key, value }, span: { start, end }, keySpan: { start, end: keyEnd } });
+    });
+    return members;
+  }
+}
+
+/** The indentation and the colon of the first members that show them, a few levels down at most. */
+function styleOf(text: string, root: Node): { unit: string; colon: string } {
+  let unit: string | undefined;
+  let colon: string | undefined;
+  const look = (node: Node, outer: string, depth: number): void => {
+    for (const { span, keySpan, key, read } of depth > 4 ? [] : allMembers(node).slice(0, 8)) {
+      if (!span || !read) continue;
+      const indent = /[\r\n]([ \t]*)$/.exec(text.slice(Math.max(span.start - 64, 0), span.start))?.[1];
+      if (indent?.startsWith(outer)) unit ??= indent.slice(outer.length);
+      if (key !== undefined) colon ??= /^ ?: ?$/.exec(text.slice(keySpan?.end, read.value.span?.start))?.[0];
+      if (unit !== undefined && colon !== undefined) return;
+      if (span.end - span.start < 65_536) look(read.value, indent ?? outer, depth + 1);
+    }
+  };
+  look(root, "", 0);
+  return { unit: unit ?? "  ", colon: colon ?? ": " };
+}
+
+function syntaxOf(text: string, root: Node): Brackets {
+  const { unit, colon } = styleOf(text, root);
+  const [newline, gap] = [newlineOf(text.slice(0, 65_536)), colon.endsWith(" ") ? " " : ""];
+  const printMember = ({ key, value }: Member, indent: string | null): string =>
+    (key === undefined ? "" : JSON.stringify(key) + colon) + print(value, indent);
+  const print = (node: Node, indent: string | null): string => {
+    if (node.spelling !== undefined) return node.spelling;
+    if (node.kind === "scalar") return foreignText(node.scalar) ?? JSON.stringify(node.scalar);
+    const [open, close] = node.kind === "object" ? "{}" : "[]";
+    const parts = membersOf(node).map((member) => printMember(member, indent === null ? null : indent + unit));
+    if (indent === null || parts.length === 0) return `${open}${parts.join(`,${gap}`)}${close}`;
+    return `${open}${parts.map((part) => newline + indent + unit + part).join(",")}${newline}${indent}${close}`;
+  };
+  const comment = String.raw`//[^\r\n]*|/\*[^]*?\*/`;
+  return { text, newline, comment, gap, unit, key: JSON.stringify, print, printMember };
+}
+
+function write(text: string, root: Member, read: Node): string {
+  const syntax = syntaxOf(text, read);
+  const { span } = read;
+  if (span === undefined) {
+    if (root.removed || isEmpty(root.value)) return text;
+    const value = syntax.print(root.value, "");
+    return /^\uFEFF?$|[\r\n]$/.test(text) ? text + value + syntax.newline : text + syntax.newline + value;
+  }
+  const [before, after] = [text.slice(0, span.start), text.slice(span.end)];
+  if (!root.removed) return before + new BracketWriter(syntax).edited(root.value, "") + after;
+  return after === "" ? before.replace(/\r?\n$|\r$/, "") : before + after.replace(/^\r?\n|^\r/, "");
+}
+
+/** `path` names the text in errors, which give a line and column. */
+export function parseJson(path: string, text: string, { uniqueKeys = false } = {}): Document {
+  const scanner = new JsonScanner(path, text, { lenient: true, uniqueKeys });
+  const span = scanner.document();
+  const read: Node = span ? new JsonNode(text, scanner, span) : { kind: "scalar", vacant: true };
+  const root = readMember(undefined, read);
+  const liberties = [
+    ...(text.startsWith("\uFEFF") ? ["a byte-order mark"] : []),
+    ...(scanner.comments.length > 0 ? ["comments"] : []),
+    ...(scanner.hasTrailingComma ? ["a trailing comma"] : []),
+  ];
+  return {
+    root,
+    comments: scanner.comments,
+    liberties,
+    spell({ value }) {
+      const syntax = syntaxOf(text, read);
+      return value.span ? new BracketWriter(syntax).edited(value, null) : syntax.print(value, null);
+    },
+    recall(spelling) {
+      const { value } = parseJson(`a value that the ledger of ${path} records`, spelling).root;
+      return { kind: value.kind, scalar: value.scalar ?? null, load: () => allMembers(value), spelling };
+    },
+    write: () => write(text, root, read),
+  };
+}

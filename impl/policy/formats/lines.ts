@@ -1,0 +1,53 @@
+/** Lines of a text, and splices in it. */
+import { placeOf } from "../../files/json-scanner.js";
+import type { Span } from "./tree.js";
+
+export interface Splice extends Span {
+  readonly text: string;
+}
+
+/** A text that its format cannot read. The message has the file, the line and the cause. */
+export class SyntaxProblem extends Error {
+  constructor(path: string, text: string, offset: number, problem: string) {
+    super(`${path}, ${placeOf(text, offset)}: ${problem}. Nothing was changed.`);
+  }
+}
+
+export const newlineOf = (text: string): string => /\r\n|\n|\r/.exec(text)?.[0] ?? "\n";
+export const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1);
+
+/** Just after the line break that follows `at`. */
+export const lineEnd = (text: string, at: number): number => text.indexOf("\n", at) + 1 || text.length;
+
+/** From `at` to the end of its line, without the line break. */
+export const restOfLine = (text: string, at: number): string => text.slice(at, lineEnd(text, at)).replace(/\r?\n$/, "");
+
+export const lineNumber = (text: string, at: number): string => placeOf(text, at).replace(/,.*/, "");
+
+/** The part `within` of `text`, with `splices` made. Those that start at one place keep their order. */
+export function spliced(
+  text: string,
+  splices: readonly Splice[],
+  within: Span = { start: 0, end: text.length },
+): string {
+  let result = "";
+  let at = within.start;
+  for (const splice of splices.toSorted((one, other) => one.start - other.start)) {
+    result += text.slice(at, Math.max(at, splice.start)) + splice.text;
+    at = Math.max(at, splice.end);
+  }
+  return result + text.slice(at, Math.max(at, within.end));
+}
+
+/** A text as whole lines: `body` has no byte-order mark and ends in a line break. `dress` undoes both. */
+export function asLines(text: string): { body: string; newline: string; dress(body: string): string } {
+  const mark = text.startsWith("\uFEFF") ? "\uFEFF" : "";
+  const bare = text.slice(mark.length);
+  const newline = /\r?\n/.exec(bare)?.[0] ?? "\n";
+  const unended = bare !== "" && !bare.endsWith("\n");
+  return {
+    body: unended ? bare + newline : bare,
+    newline,
+    dress: (body) => mark + (unended ? body.replace(/\r?\n$/, "") : body),
+  };
+}

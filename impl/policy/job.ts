@@ -1,0 +1,25 @@
+/** What is to be done to one file. A job is plain JSON, so that an unfinished install can record it. */
+import type { Format, FormatName } from "./formats/index.js";
+import type { Intent } from "./plan/rules.js";
+
+export type Verb = "status" | "plan" | "assert" | "restore" | "remove" | "harden" | "flags";
+
+export interface Job extends Intent, Format {
+  readonly verb: Verb;
+  readonly runtime: "claude-code" | "json";
+  readonly warnings: readonly string[];
+  /** The file as the caller named it, and the state folder. */
+  readonly target: string;
+  readonly state: string;
+  /** The policy's other targets. */
+  readonly siblings?: { file: string; format: FormatName }[] | undefined;
+}
+
+/** What a policy comes to on this machine. */
+export interface Install {
+  readonly verb: Verb;
+  readonly jobs: readonly Job[];
+  /** Only for a policy with `targets`, whose jobs are done all or not at all: every file, and why it is skipped. */
+  readonly targets?: readonly { readonly file: string; readonly skipped: string | null }[] | undefined;
+  readonly state: string;
+}

@@ -1,0 +1,88 @@
+/** Recognises what an earlier version of the policy wrote, where the ledger has it in another form or not at all. */
+import { claimKey, valueKey } from "../store/ledger.js";
+import { scriptsIn } from "../shell.js";
+import { digestOf, groupBy, pathKey, pathName } from "../values.js";
+import { matcherKey } from "../claude-code/hooks.js";
+import type { Draft } from "./draft.js";
+import { commandKey, Handlers, wordsIn, type Command } from "./handlers.js";
+import { claimOn } from "./hooks.js";
+import type { HooksRule, ValueRule } from "./rules.js";
+import { claimFor, type ValueClaim } from "./values.js";
+
+/** An object that we made and filled key by key becomes one `entry`, so that the operator's keys in it are seen. */
+export function gatherEntries(draft: Draft, rule: ValueRule): void {
+  for (const path of [rule.path, ...(rule.was ?? [])]) {
+    const key = pathKey(path);
+    if (draft.earlier.has(valueKey(path)) || draft.scaffolds.get(key)?.initial === undefined) continue;
+    const parts = [...draft.earlier.values()].filter(
+      (claim): claim is ValueClaim => claim.kind === "value" && claim.added && pathKey(claim.path.slice(0, -1)) === key,
+    );
+    if (parts.length === 0) continue;
+    const value = Object.fromEntries(parts.map((part) => [part.path.at(-1), part.value]));
+    for (const part of parts) draft.earlier.delete(claimKey(part));
+    draft.scaffolds.delete(key);
+    draft.earlier.set(valueKey(path), {
+      ...claimFor({ ...rule, path, value }, undefined),
+      added: true,
+      left: digestOf(value),
+    });
+  }
+}
+
+/**
+ * Equal for two commands that may be versions of one hook: those whose scripts differ only in version numbers, or
+ * have one name and the owner's name in their paths. A base name alone proves nothing.
+ */
+function likenessOf(command: Command, owner: string, home: string | undefined): string[] {
+  const words = wordsIn(command, home).map(({ text }) => text.replaceAll("\\", "/"));
+  const script = scriptsIn(wordsIn(command, home))[0]?.text.replaceAll("\\", "/");
+  const unnumbered = (text: string): string => text.replace(/\d+(?:\.\d+)*/g, "0");
+  const folder = script?.slice(0, script.lastIndexOf("/")) ?? "";
+  const name = script?.slice(folder.length) ?? "";
+  const spaced = (text: string): string => ` ${text} `.toLowerCase().replace(/[^\p{L}\d]+/gu, " ");
+  const isNamed = (text: string): boolean => spaced(text).includes(spaced(owner));
+  if (script === undefined) return isNamed(words.join(" ")) ? [JSON.stringify(words.map(unnumbered))] : [];
+  const isInOurFolder = isNamed(home && folder.startsWith(home) ? folder.slice(home.length) : folder);
+  return [
+    JSON.stringify(words.map((word) => (word === script ? unnumbered(folder) + name : word))),
+    ...(isInOurFolder ? [name] : []),
+  ];
+}
+
+function adoptHooks(draft: Draft, rule: HooksRule): void {
+  const { owner, home, claim: claims } = draft.intent;
+  for (const [event, hooks] of groupBy(rule.hooks, (hook) => hook.event)) {
+    const path = [...rule.path, event];
+    const groups = draft.editor.peek(path)?.value;
+    if (groups?.kind !== "array") continue;
+    const handlers = new Handlers(event, groups, home);
+    const known = [...draft.earlier.values()].flatMap((one) =>
+      one.kind === "hook" && one.added && one.event === event ? [one] : [],
+    );
+    const recognised = new Set([...hooks, ...known].flatMap((hook) => handlers.running(hook)));
+    const byLikeness = new Map(
+      hooks.flatMap((hook) =>
+        likenessOf(hook, owner, home).map((like) => [matcherKey(event, hook.matcher) + like, hook] as const),
+      ),
+    );
+    for (const handler of handlers.all.filter((one) => !recognised.has(one) && !one.commentedOut)) {
+      const hook = likenessOf(handler, owner, home)
+        .map((like) => byLikeness.get(handler.matcher + like))
+        .find(Boolean);
+      const isFormer = rule.formerFolders.some((folder) => commandKey(handler).includes(folder));
+      if (hook === undefined || (isFormer && !draft.intent.remove)) continue;
+      const claim = claimOn(rule.path, { ...hook, command: handler.command, args: handler.args }, true);
+      if (draft.rivals.on(claimKey(claim)).length > 0) continue;
+      if (claims) draft.earlier.set(claimKey(claim), claim);
+      else
+        draft.warnings.push(
+          `${pathName(path)} has what looks like another version of the hook ${hook.id}, not on record as ours. If it is ours, run again with --claim`,
+        );
+    }
+  }
+}
+
+/** With `claim`, takes hooks that look like earlier versions of ours as ours. Without it, warns of them. */
+export function adoptEarlierVersions(draft: Draft): void {
+  for (const rule of draft.intent.rules) if (rule.kind === "hooks") adoptHooks(draft, rule);
+}

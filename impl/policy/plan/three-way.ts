@@ -1,0 +1,125 @@
+/** A three-way merge of values: objects key by key, and lists as diff3 merges lines. */
+import { diffArrays } from "diff";
+import { canonical, fieldOf, isList, isObject, same, type Json, type Path } from "../values.js";
+
+/** Past this many differences, two lists count as wholly different. It bounds the time of the comparison. */
+const EDIT_LIMIT = 2000;
+
+/** The elements from `start` up to `end` of the older list give way to `inserted`. */
+export interface Hunk {
+  readonly start: number;
+  end: number;
+  readonly inserted: Json[];
+}
+
+export function align(older: readonly Json[], newer: readonly Json[]): Hunk[] {
+  const changes = diffArrays(older.map(canonical), newer.map(canonical), { maxEditLength: EDIT_LIMIT });
+  if (changes === undefined) return [{ start: 0, end: older.length, inserted: [...newer] }];
+  const hunks: Hunk[] = [];
+  let [old, next] = [0, 0];
+  for (const { added, removed, count } of changes) {
+    if ((added || removed) && hunks.at(-1)?.end !== old) hunks.push({ start: old, end: old, inserted: [] });
+    if (added) for (const part of newer.slice(next, next + count)) hunks.at(-1)?.inserted.push(part);
+    if (removed) (hunks.at(-1) as Hunk).end += count;
+    if (!added) old += count;
+    if (!removed) next += count;
+  }
+  return hunks;
+}
+
+const onlyInserts = (hunks: readonly Hunk[]): boolean => hunks.every(({ start, end }) => start === end);
+const runOf = (parts: readonly Json[]): string => `\n${parts.map(canonical).join("\n")}\n`;
+
+/** Undefined if both sides changed one element. Where both insert at one place, ours goes first. */
+function mergeLists(base: readonly Json[], current: readonly Json[], wanted: readonly Json[]): Json[] | undefined {
+  const theirs = align(base, current);
+  const ours: Hunk[] = [];
+  for (const hunk of align(base, wanted)) {
+    const rival = theirs.find(({ start, end }) => start < hunk.end && hunk.start < end);
+    const hasIt = (one: Hunk): boolean => runOf(one.inserted).includes(runOf(hunk.inserted));
+    if (rival) {
+      const isSame = rival.start === hunk.start && rival.end === hunk.end;
+      if (!isSame || !(hunk.inserted.length === 0 ? rival.inserted.length === 0 : hasIt(rival))) return undefined;
+      // The operator has added by hand what we now add.
+    } else if (hunk.start < hunk.end || !theirs.some(hasIt)) ours.push(hunk);
+  }
+  const merged: Json[] = [];
+  let at = 0;
+  for (const { start, end, inserted } of [...ours, ...theirs].sort(
+    (one, other) => one.start - other.start || one.end - other.end,
+  )) {
+    for (const part of [...base.slice(at, start), ...inserted]) merged.push(part);
+    at = Math.max(at, end);
+  }
+  return [...merged, ...base.slice(at)];
+}
+
+/** Undefined stands for a key that is absent. */
+type Side = Json | undefined;
+
+const equal = (one: Side, other: Side): boolean =>
+  one === undefined || other === undefined ? one === other : same(one, other);
+
+export class ThreeWay {
+  /** The fields that both sides changed, and those of ours that only the operator changed. */
+  readonly conflicts: Path[] = [];
+  readonly edits: Path[] = [];
+  readonly #force: boolean;
+
+  /** With `force` our fields win. Without it the operator's do. */
+  constructor(force: boolean) {
+    this.#force = force;
+  }
+
+  /**
+   * `base` is what we last wrote. Returns the merged value, and the base of the next merge: what we want, except that
+   * a field in conflict keeps its base, so that it is reported until somebody settles it.
+   */
+  merge(base: Side, current: Side, wanted: Side, path: Path = []): [value: Side, base: Side] {
+    if (equal(current, wanted) || equal(base, current)) return [wanted, wanted];
+    if (base === undefined && wanted === undefined) return [current, wanted];
+    if (isObject(current) && (isObject(wanted) || (wanted === undefined && isObject(base)))) {
+      const keys = new Set([current, wanted, base].flatMap((side) => (isObject(side) ? Object.keys(side) : [])));
+      const parts = [...keys].map((key) => ({
+        key,
+        sides: this.merge(fieldOf(base, key), fieldOf(current, key), fieldOf(wanted, key), [...path, key]),
+      }));
+      const side = (index: 0 | 1): Json =>
+        Object.fromEntries(
+          parts.flatMap(({ key, sides }) => (sides[index] === undefined ? [] : [[key, sides[index]]])),
+        );
+      return [side(0), wanted && side(1)];
+    }
+    if (isList(current) && isList(wanted)) {
+      const isExtended = onlyInserts(align(isList(base) ? base : wanted, current));
+      const merged = isList(base) ? mergeLists(base, current, wanted) : isExtended ? current : undefined;
+      if (merged && !isExtended) this.edits.push(path);
+      if (merged && (isExtended || !this.#force)) return [merged, wanted];
+      if (this.#force) {
+        if (!merged) this.conflicts.push(path);
+        return [isList(base) ? withInsertions(base, current, wanted) : wanted, wanted];
+      }
+    }
+    (equal(base, wanted) ? this.edits : this.conflicts).push(path);
+    return this.#force ? [wanted, wanted] : [current, wanted === undefined ? wanted : base];
+  }
+}
+
+/** `wanted`, with the elements that the operator has only added. */
+function withInsertions(base: readonly Json[], current: readonly Json[], wanted: readonly Json[]): readonly Json[] {
+  const extended = [...base];
+  for (const { start, end, inserted } of align(base, current).reverse()) {
+    extended.splice(end, 0, ...inserted.slice(end - start));
+  }
+  return mergeLists(base, extended, wanted) ?? wanted;
+}
+
+/** The places where `current` has something that `ours` does not. */
+export function additionsTo(ours: Side, current: Json, path: Path = []): Path[] {
+  if (isObject(ours) && isObject(current)) {
+    return Object.entries(current).flatMap(([key, part]) => additionsTo(fieldOf(ours, key), part, [...path, key]));
+  }
+  if (isList(ours) && isList(current))
+    return align(ours, current).some(({ inserted }) => inserted.length > 0) ? [path] : [];
+  return equal(ours, current) ? [] : [path];
+}

@@ -1,0 +1,129 @@
+/** The record of who put what into a file. It lies beside that file, so every owner sees it under the same lock. */
+import * as v from "valibot";
+import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { decodeJson, parseJson } from "../../files/json-syntax.js";
+import { readFile } from "../../files/read.js";
+import { HoldfastError } from "../../io/errors.js";
+import { matcherKey } from "../claude-code/hooks.js";
+import { FORMATS, jsonSchema, pathSchema } from "../schema.js";
+import { canonical, fieldOf, pathKey, type Json, type Path } from "../values.js";
+
+/** `added` is false for an entry that was there already. */
+const common = { path: pathSchema, added: v.boolean() };
+
+const claimSchema = v.variant("kind", [
+  v.object({
+    kind: v.literal("value"),
+    ...common,
+    policy: v.picklist(["own", "seed", "entry", "block"]),
+    value: jsonSchema,
+    /** The digest of the value as we left it. */
+    left: v.string(),
+    /** The text that we overwrote. */
+    overwritten: v.optional(v.string()),
+    keep: v.optional(v.boolean()),
+    /** Short digests of the values that earlier versions of the policy had. */
+    former: v.optional(v.array(v.string())),
+  }),
+  v.object({ kind: v.literal("item"), ...common, value: jsonSchema, extension: v.optional(v.boolean()) }),
+  v.object({
+    kind: v.literal("hook"),
+    ...common,
+    id: v.string(),
+    event: v.string(),
+    matcher: v.optional(v.string()),
+    command: v.string(),
+    args: v.optional(v.array(v.string())),
+    /** The handler's other fields that the policy set. */
+    fields: v.array(v.string()),
+    /** The fields that we changed in a handler of the operator's: the text before, if any, and the value that we left. */
+    amended: v.optional(v.array(v.object({ key: v.string(), was: v.nullable(v.string()), left: jsonSchema }))),
+  }),
+]);
+
+/** A container that we made, with `initial` in it, or one that we found, with the layout to give back in `closing`. */
+export interface Scaffold {
+  path: Path[number][];
+  initial?: Json[] | undefined;
+  closing?: string | undefined;
+}
+
+// Its inferred type would be too deep for a user's compiler to check in our declarations.
+const scaffoldSchema: v.GenericSchema<unknown, Scaffold> = v.object({
+  path: pathSchema,
+  initial: v.optional(v.array(jsonSchema)),
+  closing: v.optional(v.pipe(v.string(), v.regex(/^[ \t]*$/))),
+});
+
+const ledgerSchema = v.object({
+  version: v.picklist([1, 2]),
+  holdings: v.array(
+    v.object({
+      owner: v.string(),
+      claims: v.array(claimSchema),
+      refused: v.array(v.string()),
+      /** The other targets of the owner's policy, so that an upgrade finds one that it no longer lists. */
+      siblings: v.optional(v.array(v.object({ file: v.string(), format: v.picklist(FORMATS) }))),
+    }),
+  ),
+  /** If we made the file: the digest of what we last wrote. Once somebody else has saved it, it is theirs. */
+  made: v.optional(v.string()),
+  scaffolds: v.array(scaffoldSchema),
+  /** Audit lines of committed changes, until they are safe in the log of their state folder. */
+  unlogged: v.array(v.object({ state: v.string(), lines: v.array(v.string()) })),
+});
+
+/** An entry of the file that an owner's policy asks for. */
+export type Claim = v.InferOutput<typeof claimSchema>;
+export type ClaimOf<Kind> = Extract<Claim, { kind: Kind }>;
+export type Ledger = v.InferOutput<typeof ledgerSchema>;
+
+export const EMPTY_LEDGER: Ledger = { version: 1, holdings: [], scaffolds: [], unlogged: [] };
+
+export const valueKey = (path: Path): string => pathKey(path);
+export const itemKey = (path: Path, value: Json): string => `${pathKey(path)} item ${canonical(value)}`;
+
+/** The value or the array that a claim is on. */
+export const placeOf = (claim: Claim): Path => (claim.kind === "hook" ? [...claim.path, claim.event] : claim.path);
+
+/** Equal for two claims on the same entry. */
+export function claimKey(claim: Claim): string {
+  if (claim.kind === "value") return valueKey(claim.path);
+  if (claim.kind === "item") return itemKey(claim.path, claim.value);
+  const { path, event, matcher, command, args } = claim;
+  return JSON.stringify([pathKey(path), event, matcherKey(event, matcher), command, args]);
+}
+
+/** Version 1 wherever release 0.1 can read it, so that tools with either release can share a file. */
+export function ledgerBytes(ledger: Ledger, more: object = {}): Uint8Array {
+  const claims = ledger.holdings.flatMap((holding) => holding.claims);
+  const isNew =
+    claims.some(
+      (claim) => claim.kind === "value" && (claim.policy === "entry" || claim.policy === "block" || claim.keep),
+    ) || [...claims, ...ledger.scaffolds].some(({ path }) => path.some((step) => typeof step === "object"));
+  return Buffer.from(`${JSON.stringify({ ...ledger, version: isNew ? 2 : 1, ...more })}\n`);
+}
+
+/** Reads a ledger, or the journal that is to become one. */
+export function* readLedger(path: string): Op<Ledger> {
+  const file = yield* readFile(path, RECORD_LIMIT_BYTES);
+  if (file === null) return EMPTY_LEDGER;
+  let stored: Json = null;
+  try {
+    stored = parseJson(path, decodeJson(path, file.bytes)) as Json;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+  }
+  const checked = v.safeParse(ledgerSchema, stored, { abortEarly: true });
+  if (checked.success) return { ...checked.output, version: 1 };
+  if (Number(fieldOf(stored, "version")) > 1) {
+    throw new HoldfastError(
+      "unsupported",
+      `${path} is from a later release of holdfast, or damaged: upgrade, or move it away`,
+      { path },
+    );
+  }
+  const advice = "Move it away, then assert with --claim to record your entries again";
+  throw new HoldfastError("invalid-json", `${path}, the record of who owns what, is damaged. ${advice}`, { path });
+}

@@ -1,0 +1,98 @@
+/** The manifest: a digest of each surface as it was last asserted. It is output only, and any run can rebuild it. */
+import * as v from "valibot";
+import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { syncFolder } from "../../files/folders.js";
+import { inside } from "../../files/names.js";
+import { writeAtomic } from "../../files/write-atomic.js";
+import { HoldfastError } from "../../io/errors.js";
+import * as sys from "../../io/sys.js";
+import { timestamp } from "./audit.js";
+import { valueOf } from "../formats/tree.js";
+import type { Job } from "../job.js";
+import { load, type Rejection } from "../load.js";
+import { entryName } from "../plan/entries.js";
+import type { Plan } from "../plan/planner.js";
+import { newFileAttributes } from "./access.js";
+import { fieldOf, pathKey, prefixesOf, surfaceName } from "../values.js";
+
+export interface Stamp {
+  readonly surface: string;
+  readonly policy: string;
+  /** When the surface was first seen with this digest. Both are null if it was adopted or refused. */
+  readonly last_asserted: string | null;
+  readonly content_sha256: string | null;
+  readonly owner?: string | undefined;
+  readonly target?: string | undefined;
+}
+
+export interface Manifest {
+  readonly version: 1;
+  readonly runtime: string;
+  readonly surfaces: readonly Stamp[];
+}
+
+const manifestSchema = v.looseObject({
+  version: v.literal(1),
+  runtime: v.string(),
+  surfaces: v.array(
+    v.looseObject({
+      surface: v.string(),
+      policy: v.string(),
+      last_asserted: v.nullable(v.string()),
+      content_sha256: v.nullable(v.string()),
+      owner: v.optional(v.string()),
+      target: v.optional(v.string()),
+    }),
+  ),
+});
+
+export const manifestPath = (state: string): string => inside(state, "ownership.json");
+
+export type ManifestError = Rejection["refused"] | "missing" | "invalid-schema" | "later-version";
+
+export function* readManifest(state: string): Op<Manifest | ManifestError> {
+  const loaded = yield* load(manifestPath(state), { format: "json" }, RECORD_LIMIT_BYTES);
+  if (loaded === null || "refused" in loaded) return loaded?.refused ?? "missing";
+  if (loaded.document.root.value.vacant) return "invalid-json";
+  const stored = valueOf(loaded.document.root.value);
+  const checked = v.safeParse(manifestSchema, stored, { abortEarly: true });
+  if (checked.success) return checked.output;
+  return Number(fieldOf(stored, "version")) > 1 ? "later-version" : "invalid-schema";
+}
+
+/** POLICY-9: brings this owner's stamps for `target` into line with `plan`. The caller holds the state's lock. */
+export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
+  const { state, owner, runtime } = job;
+  const rules = job.remove ? [] : job.rules;
+  const path = manifestPath(state);
+  const found = yield* readManifest(state);
+  if (found === "later-version") {
+    throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade`, { path });
+  }
+  const before = typeof found === "string" ? [] : found.surfaces;
+  const names = new Set(rules.map((rule) => surfaceName(rule.path)));
+  const isOurs = (one: Stamp): boolean =>
+    one.owner === undefined ? names.has(one.surface) : one.owner === owner && one.target === target;
+  const earlier = new Map(before.filter(isOurs).map((one) => [one.surface, one]));
+  const skipped = plan.actions.filter(({ action }) => ["refused", "adopted-skip", "unrepaired"].includes(action));
+  const unstamped = new Set(skipped.flatMap((one) => prefixesOf(one.path)).map(pathKey));
+  const now = timestamp(yield* sys.now());
+
+  const ours = rules.flatMap((rule): Stamp[] => {
+    if (rule.kind === "operator") return [];
+    const surface = rule.kind === "value" ? entryName(rule) : surfaceName(rule.path);
+    const policy = rule.kind === "value" ? rule.policy : "own-subset";
+    const digest = unstamped.has(pathKey(rule.path)) ? null : plan.digestAt(rule.path);
+    const old = earlier.get(surface);
+    if (old?.owner === owner && old.policy === policy && old.content_sha256 === digest) return [old];
+    return [{ surface, policy, last_asserted: digest && now, content_sha256: digest, owner, target }];
+  });
+  if (ours.length === earlier.size && ours.every((one) => one === earlier.get(one.surface))) return;
+  const manifest: Manifest = { version: 1, runtime, surfaces: [...before.filter((one) => !isOurs(one)), ...ours] };
+  if (manifest.surfaces.length === 0) {
+    yield* sys.unlink(path);
+    return yield* syncFolder(state);
+  }
+  yield* writeAtomic(path, Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`), yield* newFileAttributes(path));
+}

@@ -1,0 +1,78 @@
+/** Brings the state folder up to date with a change: the audit log and the manifest. */
+import { dirname } from "node:path";
+import type { Op } from "../../../spec/syscalls.js";
+import { holding, lockPathOf, openLock } from "../../files/lock.js";
+import { recordPath } from "../../files/journal.js";
+import { exists } from "../../files/read.js";
+import { cleanUpStaged } from "../../files/staging.js";
+import { bestEffort } from "../../io/errors.js";
+import * as sys from "../../io/sys.js";
+import type { Job } from "../job.js";
+import type { PlacedAction } from "../plan/draft.js";
+import type { Plan } from "../plan/planner.js";
+import { canonical, pathName } from "../values.js";
+import { appendLines, auditPath, completeLines, timestamp } from "./audit.js";
+import type { Ledger } from "./ledger.js";
+import { manifestPath, stamp } from "./manifest.js";
+
+export const isChange = ({ action }: PlacedAction): boolean =>
+  ["created", "repaired", "reseeded", "removed"].includes(action);
+
+/** POLICY-10: the fields that say what happened. None of them holds a value from the file. */
+function fieldsFor(
+  job: Job,
+  plan: Plan,
+  { surface, action, detail, path }: PlacedAction,
+): Record<string, string | null> {
+  if (job.verb !== "flags") {
+    return { surface, action, detail, content_sha256: action === "refused" ? null : plan.digestAt(path) };
+  }
+  const rule = job.rules.find((one) => pathName(one.path) === pathName(path));
+  const type = rule?.kind === "value" && typeof rule.value === "boolean" ? "bool" : "str";
+  return { surface: `config:${pathName(path)}`, action: "set", detail: type, content_sha256: null };
+}
+
+/** The ledger that follows `before` by `plan`, with its audit lines. A refusal is logged when it first appears. */
+export function* ledgerAfter(job: Job, path: string, before: Ledger, plan: Plan): Op<Ledger> {
+  const { verb, owner, state } = job;
+  const known = new Set(before.holdings.find((one) => one.owner === owner)?.refused);
+  const logged = plan.actions.filter(
+    (one) => isChange(one) || (one.action === "refused" && verb !== "flags" && !known.has(one.surface)),
+  );
+  // Flags are the operator's choices, so nobody claims them.
+  const after = verb === "flags" ? before : plan.ledger;
+  if (logged.length === 0) return after;
+  const common = { verb, owner, target: path, ts: timestamp(yield* sys.now()) };
+  const id = yield* sys.random();
+  const lines = logged.map((one, index) =>
+    canonical({ ...common, ...fieldsFor(job, plan, one), id: `${id}-${index}` }),
+  );
+  return { ...after, unlogged: [...after.unlogged, { state, lines }] };
+}
+
+function* update(job: Job, path: string, plan: Plan, lines: readonly string[], resumed: boolean): Op<void> {
+  // POLICY-8: a write cleans up for itself, but this run may have nothing to write.
+  for (const target of [manifestPath(job.state), auditPath(job.state)]) yield* cleanUpStaged(target);
+  if (lines.length > 0) yield* (resumed ? completeLines : appendLines)(job.state, lines);
+  if (job.verb !== "flags") yield* stamp(job, path, plan);
+}
+
+/** `resumed`: some of `lines` are from an earlier run, which may have logged a part of them. */
+export function* updateState(job: Job, path: string, plan: Plan, lines: readonly string[], resumed: boolean): Op<void> {
+  if (job.remove && lines.length === 0 && !(yield* exists(job.state))) return;
+  // Several files may share one state folder. Its lock is always taken last, so no two runs wait for each other.
+  const lock = yield* openLock(lockPathOf(manifestPath(job.state)), 0o700);
+  yield* holding(lock, job.state, update(job, path, plan, lines, resumed));
+}
+
+/**
+ * Deletes what an uninstall otherwise leaves: the locks of `paths` that no owner uses, and the audit log once the
+ * manifest is gone. A process that has one of those locks open would no longer exclude the next, so the caller must
+ * know that there is none.
+ */
+export function* purge(paths: readonly string[], state: string): Op<void> {
+  for (const path of paths) if (!(yield* exists(recordPath(path)))) yield* bestEffort(sys.unlink(lockPathOf(path)));
+  if (yield* exists(manifestPath(state))) return;
+  for (const file of [auditPath(state), lockPathOf(manifestPath(state))]) yield* bestEffort(sys.unlink(file));
+  for (const folder of [dirname(auditPath(state)), state]) yield* bestEffort(sys.rmdir(folder));
+}

@@ -1,0 +1,63 @@
+/** How the model's contents are written in real files, and how its merges are written as policies. */
+import type { Installer, Policy, Surface } from "../../impl/policy/index.js";
+import { contentFrom, entriesOf, UNUSABLE, type Content, type Merging, type Name } from "../../model/policy.js";
+
+/** They have a folder each, since a sync of one says nothing of the other. */
+export const FILES: Readonly<Record<Name, string>> = { settings: "host/settings.json", rules: "other/rules.toml" };
+export const TORN: Content = "torn";
+export const HALF_WRITTEN = '{"deny": ["rule:é:s", ';
+/** Every value in a file starts with this, so that one in a log is easy to find. */
+export const MARK = "rule:";
+const valueOf = (entry: string): string => `${MARK}é:${entry}`;
+
+/** These entries each have a kind of surface to themselves. All others are items of one list. */
+const KINDS: Readonly<Record<string, { readonly surface: Surface; readonly part: object }>> = {
+  own: {
+    surface: { path: ["env", "OWN"], policy: "own", value: valueOf("own") },
+    part: { env: { OWN: valueOf("own") } },
+  },
+  seed: { surface: { path: ["seed"], policy: "seed", value: valueOf("seed") }, part: { seed: valueOf("seed") } },
+  entry: {
+    surface: { path: ["servers", { name: "a" }], policy: "entry", value: { args: [valueOf("entry")] } },
+    part: { servers: [{ name: "a", args: [valueOf("entry")] }] },
+  },
+  hook: {
+    surface: { path: ["hooks"], policy: "own-subset", hooks: [{ id: "h", event: "Stop", command: valueOf("hook") }] },
+    part: { hooks: { Stop: [{ hooks: [{ type: "command", command: valueOf("hook") }] }] } },
+  },
+};
+
+export const itemsOf = (entries: readonly string[]): string[] => entries.filter((entry) => !KINDS[entry]).map(valueOf);
+
+/** With the entry `long`, all that differs between two contents lies past the first 4 KiB. */
+export function textOf(content: Content, name: Name = "settings"): string {
+  const entries = entriesOf(content);
+  const deny = itemsOf(entries);
+  if (name === "rules") return `deny = ${JSON.stringify(deny)}\n`;
+  const pad = entries.includes("long") ? { pad: "-".repeat(4200) } : {};
+  return JSON.stringify(Object.assign({ ...pad, deny }, ...entries.map((entry) => KINDS[entry]?.part)));
+}
+
+export function contentOf(text: string, name: Name = "settings"): Content {
+  if (text === HALF_WRITTEN) return UNUSABLE;
+  try {
+    JSON.parse(name === "rules" ? text.replace(/^deny = /, "") : text);
+  } catch {
+    return TORN;
+  }
+  return contentFrom([...text.matchAll(/"rule:é:(\w+)"/g)].map(([, entry = ""]) => entry));
+}
+
+/** A removal's policy is the one that acme first asserts. */
+export function policyOf(
+  { owner, wanted, names }: Pick<Merging, "owner" | "wanted" | "names">,
+  root: string,
+): Policy | Installer {
+  const items = itemsOf(wanted.length > 0 ? wanted : ["x", "y"]);
+  const surfaces: Surface[] = [
+    { path: ["deny"], policy: "own-subset", items },
+    ...wanted.flatMap((entry) => KINDS[entry]?.surface ?? []),
+  ];
+  if (names.length === 1) return { owner, runtime: "json", surfaces };
+  return { owner, targets: names.map((name) => ({ file: `${root}/${FILES[name]}`, surfaces })) };
+}
