@@ -77,10 +77,10 @@ function droppingIntentInPlace(): Tampering {
 
 function skippingSyncBeforeConflict(): Tampering {
   let isSettling = false;
-  return (call) => {
-    if (call.name === "readlink" || call.name === "exchange") isSettling = true;
+  return (call, pathOf) => {
+    if (call.name === "lstat" && call.path.endsWith(".swap")) isSettling = true;
     if (call.name === "rename") isSettling = false;
-    return call.name === "fsync" && isSettling ? pretend() : undefined;
+    return isSettling ? withoutFolderSync(call, pathOf) : undefined;
   };
 }
 
@@ -139,7 +139,7 @@ export const variants: Record<string, Broken> = {
   "reuses-staged-name": tampered(
     "Writers share one staged name, so one renames another's half-written file.",
     "FILES-1",
-    reusingName,
+    only(({ through }) => through === undefined, reusingName),
   ),
   "commits-failed-stream": tampered(
     "It takes a stream's failure for its end.",
