@@ -12,7 +12,7 @@ import { searchModel } from "../search/model-search.js";
 import { sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
 import type { Scenario } from "../suite/scenario.js";
-import { withVariant, type Race, type Suite } from "../suite/suite.js";
+import { commandsFrom, startsOf, withVariant, type Race, type Suite } from "../suite/suite.js";
 import { plan, type Job } from "./jobs.js";
 import { addRace } from "./races.js";
 import { emptyTally, type Tally } from "./tally.js";
@@ -110,6 +110,8 @@ export class Worker {
     if (job.kind === "sweep") {
       yield* sweep(simulator, job.start, where, tally.sweep, { whole: job.whole, notCovered: tally.notCovered });
     } else if (job.kind === "sample") {
+      const { suite } = simulator;
+      if (startsOf(suite, job.whole).every((start) => commandsFrom(suite, start).length === 0)) return;
       const arbitrary = (this.#arbitraries[Number(job.whole)] ??= scenarios(simulator, job.whole));
       for (const [index, scenario] of sample(arbitrary, job.seed, job.batch, job.count).entries()) {
         yield simulator.run(scenario, index % RUNS_PER_REAL_ONE === 0 ? where : simulator.quickest);

@@ -28,6 +28,8 @@ export interface Role {
   readonly name: string;
   readonly program: readonly string[];
   readonly shared: Shared | undefined;
+  /** The run has no other actor. */
+  readonly alone: boolean;
 }
 
 /** A place in a program: the operation that the actor has there, and what it has seen on the way. */
@@ -68,7 +70,7 @@ export class Assignment {
 
   /** Its process, before the first step. Undefined past the end of the program. */
   launch(now: number): Thread | undefined {
-    const { suite, backEnd, root, name, program, shared } = this.role;
+    const { suite, backEnd, root, name, program, shared, alone } = this.role;
     if (this.task >= program.length) return undefined;
     const clocked = suite.launch !== undefined;
     if (this.#first && (!clocked || this.#firstAt === now)) return this.#first;
@@ -79,7 +81,8 @@ export class Assignment {
       suite.launch?.(operation, { root, label, salt, now, closing: name === "Z", backEnd }) ??
       new GeneratorProcess(() => suite.perform(operation, root), salt, backEnd);
     // The closing actor makes most of a run's calls, and its sites are known from the runs that share their threads.
-    if (shared === undefined) return Thread.begin({ launch, clocked, untraced: name === "Z" && !suite.realFolderOnly });
+    if (shared === undefined)
+      return Thread.begin({ launch, clocked, untraced: name === "Z" && !alone && !suite.realFolderOnly });
     const key = `${label} ${clocked && now} ${JSON.stringify(operation)}`;
     this.#firstAt = now;
     return (this.#first = remembered(shared.threads, key, () => Thread.begin({ launch, clocked, key })));

@@ -78,7 +78,10 @@ export class Execution<D extends Disk = Disk> implements Machine {
     this.#monitor = openMonitor(suite, start, powerCuts, oracles);
     this.#actors = [...programs, closing].map((program, actor) => {
       const name = actorName(actor, actor === programs.length);
-      return new Actor(Assignment.of({ suite, backEnd, root: disk.root, name, program, shared }, 0, []), now);
+      return new Actor(
+        Assignment.of({ suite, backEnd, root: disk.root, name, program, shared, alone: programs.length === 0 }, 0, []),
+        now,
+      );
     });
   }
 

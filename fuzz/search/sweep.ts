@@ -248,6 +248,7 @@ export function* sweep(
       if (left < 0) return void notCovered.push(`the end of the sweep of ${what} from "${start}": add --exhaustive`);
     }
   }
+  if (commands.length === 0) yield simulator.run({ start, actors: [], closing: [] }, where);
   for (const command of commands) yield* withinBudget(withRivals(command), `"${command}"`);
   for (const command of recovery.filter((name) => commands.includes(name))) {
     yield* withinBudget(sweeping.duringRecovery(command), `"${command}" as recovery`);

@@ -37,7 +37,10 @@ export interface Start<State> extends Placement {
   readonly now?: number;
   /** Calls that this filesystem does not support. */
   readonly lacks?: readonly CallName[];
-  /** Replaces the suite's commands, or its closing commands, in runs from this start. */
+  /**
+   * Replaces the suite's commands, or its closing commands, in runs from this start. With no commands, the closing
+   * commands run once, without faults.
+   */
   readonly commands?: readonly string[];
   readonly closing?: readonly string[];
 }

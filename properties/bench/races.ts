@@ -1,5 +1,5 @@
 /** The three largest races of the first release, searched by its checker and by today's, on the same suites. */
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -21,8 +21,9 @@ const suiteText = (release: string, name: string, index: number): string => `
 function timed(command: string, suite: string): { ms: number; text: string } {
   const began = performance.now();
   const args = [command, suite, "--exhaustive", "--json"];
-  const { suites } = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8", stdio: "pipe" }));
+  const { verdict, error, suites } = JSON.parse(spawnSync(process.execPath, args, { encoding: "utf8" }).stdout);
   const ms = performance.now() - began;
+  if (verdict !== "pass") throw new Error(`${command} did not get to the end of the race: ${verdict ?? error}`);
   return { ms, text: `${duration(ms)}, ${suites[0].races[0].states.toLocaleString("en-US")} states` };
 }
 

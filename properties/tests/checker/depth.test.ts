@@ -145,6 +145,12 @@ test("starts and races run on the back ends and disks that a suite names", () =>
   expect(metBy({ backEnd: "no-addon" })).toEqual([noAddon]);
 });
 
+test("a start with no commands runs its closing commands once", () => {
+  const tour = (state) => ({ ...counter, starts: { tour: { state, files: { count: "0" }, commands: [] } } });
+  expect(check(tour(0))).toMatchObject({ verdict: "pass", runs: 1, sites: { ran: 3 } });
+  expect(check(tour(1)).counterexample).toMatchObject({ invariant: "COUNT", scenario: { actors: [] } });
+});
+
 test("every shard gets an even share of even a few random runs", () => {
   const runsOf = (index) =>
     [...plan([counter], { runs: 100, shard: { index, count: 4 } })].reduce((sum, { count = 0 }) => sum + count, 0);
