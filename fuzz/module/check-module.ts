@@ -73,7 +73,7 @@ function search(plan: Plan, trace: Trace | undefined): SuiteReport {
   try {
     const { suite, judge } = suiteOf(plan);
     if (trace) return reportOf(plan, { runs: 1, counterexample: replay(suite, trace) });
-    const report = check(suite, { all: plan.all });
+    const report = check(suite, { all: plan.all, exhaustive: plan.exhaustive });
     if (report.counterexample) return report;
     const doubts = [...report.doubts, ...judge.doubts()];
     const verdict = doubts.length > 0 ? "inconclusive" : report.verdict;

@@ -52,6 +52,8 @@ export interface ModuleOptions<Module = any, Recovered = any> {
   readonly durable?: boolean | undefined;
   /** Go on after a violation, and report each distinct culprit. */
   readonly all?: boolean | undefined;
+  /** Search every schedule, however long that takes. By default a large search stops at a bound, and says which. */
+  readonly exhaustive?: boolean | undefined;
   /** Names the report and its trace. The default is the name of the module's file. */
   readonly name?: string | undefined;
   /** The folder for the trace of a violation, or false to save none. The default is `holdfast-traces`. */
@@ -69,6 +71,7 @@ export interface Plan extends Pick<ModuleOptions<unknown, unknown>, "setup" | "a
   readonly disk: DiskProfile;
   readonly durable: boolean;
   readonly all: boolean;
+  readonly exhaustive: boolean;
   readonly name: string;
   readonly traces: string | false;
   readonly replay: string | undefined;
@@ -136,6 +139,7 @@ const fields = {
   ),
   disk: v.optional(v.picklist(DISK_PROFILES, oneOf(DISK_PROFILES)), "weakest"),
   durable: v.optional(v.boolean("must be true or false"), true),
+  exhaustive: v.optional(v.boolean("must be true or false"), false),
   all: v.optional(v.boolean("must be true or false"), false),
   name: v.optional(v.pipe(v.string("must be text"), v.nonEmpty("must not be empty"))),
   traces: v.optional(v.union([v.string(), v.literal(false)], "must be a folder or false"), "holdfast-traces"),
