@@ -65,7 +65,7 @@ function notCovered(plan: Plan, { closingFaults }: Suite): string[] {
   const why = plan.faultLimit < 2 ? "which need a faultLimit of 2" : "since a second recover gives another answer";
   return [
     ...(plan.recover && plan.faults.length > 0 && !closingFaults ? [`faults during recover, ${why}`] : []),
-    `a timer that fires while another call is pending, beyond each process's first ${EARLY.timers} of up to ${EARLY.ms} ms`,
+    `a timer that fires while another call is pending, beyond at most each process's first ${EARLY.timers} of up to ${EARLY.ms} ms`,
   ];
 }
 

@@ -37,14 +37,26 @@ function pollKey(call: PendingCall, reply: unknown): string | undefined {
 }
 
 /**
- * All pollers wake at the same moments, each twice as far from the start as the last. So a wait for a stale lock takes
- * tens of rounds and not thousands, and the waiters find it stale together, which is when they race.
+ * All pollers wake at the same moments, each eight times as far from the start as the last. So a wait for a stale lock takes
+ * a few rounds and not thousands, and the waiters find it stale together, which is when they race.
  */
 function nextPoll(earliest: number): number {
   const since = Math.max(earliest - EPOCH_MS, 1);
   const late =
-    since > LONGEST_POLL_MS ? Math.ceil(since / LONGEST_POLL_MS) * LONGEST_POLL_MS : 2 ** Math.ceil(Math.log2(since));
+    since > LONGEST_POLL_MS
+      ? Math.ceil(since / LONGEST_POLL_MS) * LONGEST_POLL_MS
+      : 8 ** Math.ceil(Math.log2(since) / 3);
   return EPOCH_MS + late;
+}
+
+/**
+ * To wake early and try a lock again is much the same as to have come later, and multiplies the states. For a kernel
+ * lock it is just the same. A lock file keeps one early timer, since a second try may go another way than the first.
+ */
+function earlyTimersAfter(call: PendingCall, reply: unknown): number {
+  const errno = reply instanceof Failure ? reply.errno : undefined;
+  if (call.name === "flock" ? reply === false : call.name === "open" && errno === "EBUSY") return 0;
+  return errno === "EEXIST" ? 1 : EARLY.timers;
 }
 
 export class Clock {
@@ -57,8 +69,7 @@ export class Clock {
   /** The most repeats of any step since the last sleep began. */
   #polls = 0;
   #spins = 0;
-  /** The last step found a kernel lock held. To wake early and try again is no different from having come later. */
-  #lockedOut = false;
+  #earlyTimers = EARLY.timers;
   #fired = 0;
   #reads = 0;
 
@@ -71,10 +82,7 @@ export class Clock {
     this.now = now;
     this.#reads = 0;
     if (this.#guest.identity.inSuite || call.name === "sleep") return;
-    this.#lockedOut =
-      call.name === "flock"
-        ? reply === false
-        : reply instanceof Failure && reply.errno === "EBUSY" && call.name === "open";
+    this.#earlyTimers = Math.min(this.#earlyTimers, earlyTimersAfter(call, reply));
     if (changesDisk(call) && !(reply instanceof Failure)) {
       // Work was done. But some take a lock by writing a file and linking it, and only the link is refused.
       for (const key of this.#repeats.keys())
@@ -149,7 +157,7 @@ export class Clock {
   }
 
   #callOf(until: number, ms: number, source: string | undefined): PendingCall {
-    const early = !this.#lockedOut && this.#fired < EARLY.timers && ms <= EARLY.ms;
+    const early = this.#fired < this.#earlyTimers && ms <= EARLY.ms;
     return { name: "sleep", ms, until, idle: !early, ...(source !== undefined && { source }) };
   }
 

@@ -12,7 +12,10 @@ test("a mutex in memory, in a dependency or on the global object hides no race",
   const source = `import { turn } from "mutex"; ${COUNT}
     export const act = (dir) => turn(async () => { globalThis.busy ??= 0; if (busy++) throw new Error("shared"); set(dir, get(dir) + 1); });`;
   const mutex = "let last = Promise.resolve(); exports.turn = (task) => (last = last.then(task));";
-  const report = await checked(source, counting, { "node_modules/mutex/index.js": mutex, "node_modules/mutex/package.json": "{}" });
+  const report = await checked(source, counting, {
+    "node_modules/mutex/index.js": mutex,
+    "node_modules/mutex/package.json": "{}",
+  });
   expect(report.violated, report.text).toBe("serial-order");
   expect(globalThis).not.toHaveProperty("busy");
 });
@@ -200,4 +203,22 @@ test("the real process is as it was", async () => {
   );
   expect(parts()).toEqual(before);
   expect(process.env).not.toHaveProperty("LEFT");
+});
+
+test("waiters find a dead holder's lock stale together, and a finite count of retries is no hang", async () => {
+  const locking = (waiting: string) => `${COUNT} export async function act(dir) {
+    for (let tries = 0; !(await fsp.mkdir(dir + "/lock").then(() => true, () => false)); tries++) { ${waiting} }
+    set(dir, get(dir) + 1);
+    await fsp.rmdir(dir + "/lock").catch(() => {});
+  }`;
+  const pause = "await new Promise((done) => setTimeout(done, 300 + Math.random() * 300));";
+  const breaking = `const stats = await fsp.stat(dir + "/lock").catch(() => null);
+    if (stats && Date.now() - stats.mtimeMs > 30_000) await fsp.rmdir(dir + "/lock").catch(() => {}); else ${pause}`;
+  const justDied = (module, dir) => (counting.setup(module, dir), fs.mkdirSync(`${dir}/lock`));
+  expect((await checked(locking(breaking), { ...counting, setup: justDied })).violated).toBe("serial-order");
+  const givingUp = await checked(locking(`if (tries > 100) throw new Error("busy"); ${pause}`), {
+    ...counting,
+    faults: ["kill"],
+  });
+  expect(givingUp.verdict, givingUp.text).toBe("pass");
 });
