@@ -41,7 +41,8 @@ export class RealDisk implements Disk {
     const descriptor = "fd" in call ? this.#descriptors.get(call.fd) : undefined;
     // A stray number could be one of the checker's own descriptors.
     if ("fd" in call && descriptor?.actor !== actor) return new Failure("EBADF");
-    const reply = performSync(call, NEVER_WAIT);
+    // Otherwise the reply would depend on whether this process happens to have loaded the addon.
+    const reply = performSync(call.name === "getxattr" ? { ...call, ifCheap: false } : call, NEVER_WAIT);
     const echo = this.shadow?.perform(actor, descriptor ? ({ ...call, fd: descriptor.shadowFd } as Call) : call);
     // Filesystems differ in how they say that a file has no such attribute.
     if (this.shadow && !call.name.endsWith("xattr") && errnoOf(echo) !== errnoOf(reply)) {

@@ -19,19 +19,20 @@ const EFFECTS: readonly (readonly [label: RegExp, effect: Effect])[] = [
   [/sync/, "sync"],
 ];
 
-function calledOf({ strand, label, paths }: NumberedCall): Called {
+function calledOf({ strand, label, paths, spelled }: NumberedCall): Called {
   const [, effect = "other"] = EFFECTS.find(([pattern]) => pattern.test(label)) ?? [];
   // A copy names its source first.
-  return { strand, effect, paths: effect === "write" ? paths.slice(-1) : paths };
+  const from = effect === "write" ? -1 : 0;
+  return { strand, effect, paths: paths.slice(from), spelled: spelled.slice(from) };
 }
 
 export async function withCulprit(failed: FailedRun, experiment: Experimenter): Promise<FailedRun> {
   const { counterexample, calls } = failed;
-  const inquiry = inquire(counterexample.rows, calls.map(calledOf));
+  const inquiry = inquire(counterexample.rows, calls.map(calledOf), "interrupted");
   let state = inquiry.next(false);
   for (let tried = 0; !state.done;) {
     const change = state.value;
-    const run = "omit" in change || tried++ >= EXPERIMENT_LIMIT ? null : await experiment(change);
+    const run = "stop" in change || tried++ >= EXPERIMENT_LIMIT ? null : await experiment(change);
     state = inquiry.next(run !== null && !run.counterexample && run.abandoned === undefined && !run.refused);
   }
   return { ...failed, counterexample: { ...counterexample, culprit: state.value } };

@@ -293,11 +293,12 @@ export class TracedExecution implements Machine, Scene {
     const { strands } = this.#actors[actor] as Actor;
     if (!strands.includes(name)) strands.push(name);
     this.transcript.call(actor, strands.indexOf(name), { move: this.steps.length, strand: name }, made, faulted);
-    const { sync } = this.#stage;
-    if (sync?.after !== this.transcript.calls.length) return;
-    const via = `${this.#workspace.root}/${this.surroundings.names.reveal(sync.path)}`;
-    const target = { path: sync.path, via, stats: lstat(via), place: undefined, passed: [] };
-    this.surroundings.recorder?.sync({ targets: [target], extent: undefined }, "sync");
+    for (const { after, path } of this.#stage.syncs ?? []) {
+      if (after !== this.transcript.calls.length) continue;
+      const via = `${this.#workspace.root}/${this.surroundings.names.reveal(path)}`;
+      const target = { path, via, stats: lstat(via), place: undefined, passed: [] };
+      this.surroundings.recorder?.sync({ targets: [target], extent: undefined }, "sync");
+    }
   }
 
   /** Ending is a step of its own, so that a kill can come between the last call and the exit status. */
@@ -345,4 +346,3 @@ export class TracedExecution implements Machine, Scene {
     if (digest !== undefined && breach === null) sound?.add(digest);
   }
 }
-

@@ -4,8 +4,8 @@ import type { StrandMove } from "./happens-before.js";
 import type { RemoteRunner } from "./remote.js";
 import type { TracedRun } from "./runner.js";
 
-/** A real call cannot be made to do nothing. Step `n` is `calls[n - 1]` of the run. */
-export type Experiment = Exclude<AnyExperiment, { omit: number }>;
+/** A scenario may not expect a kill. Step `n` is `calls[n - 1]` of the run. */
+export type Experiment = Exclude<AnyExperiment, { stop: number }>;
 
 export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand, fault }) => ({ strand, fault }));
 
@@ -14,7 +14,7 @@ export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand
  * A power cut leaves the worst state that is still possible at its place.
  */
 export function runExperiment(runner: RemoteRunner, failed: TracedRun, experiment: Experiment): Promise<TracedRun> {
-  if ("sync" in experiment) return runner("replay", failed.race, failed, { worstCut: true, sync: experiment.sync });
+  if ("syncs" in experiment) return runner("replay", failed.race, failed, { worstCut: true, syncs: experiment.syncs });
   if (!("together" in experiment)) {
     const { move = 0 } = failed.calls[("spare" in experiment ? experiment.spare : experiment.finish) - 1] ?? {};
     // Without its fault, the run goes on by itself.

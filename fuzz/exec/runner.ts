@@ -1,5 +1,6 @@
 /** Runs, shrinks and confirms schedules of real processes. All of it blocks the thread. */
 import { play, transcribe, type Machine, type Move } from "../engine/scheduler.js";
+import type { AddedSync } from "../report/culprit.js";
 import type { Counterexample } from "../report/counterexample.js";
 import { describeFiles, type Row } from "../report/trace.js";
 import { shrink } from "../search/shrink.js";
@@ -9,7 +10,7 @@ import { TracedExecution } from "./execution.js";
 import { actorOf, faultsIn, type ProcessStep, type StrandMove } from "./happens-before.js";
 import type { EndlessWait } from "./readiness.js";
 import type { Recording } from "./record.js";
-import type { AddedSync, Aftermath, CutChoice, Schedule, Stage } from "./stage.js";
+import type { Aftermath, CutChoice, Schedule, Stage } from "./stage.js";
 import type { Subject } from "./subject.js";
 import { Inconclusive, OutOfTime } from "./tracer.js";
 import type { NumberedCall } from "./transcript.js";
@@ -33,7 +34,7 @@ export interface Plan {
 /** How a schedule is run again. */
 export interface Variation {
   readonly worstCut?: boolean;
-  readonly sync?: AddedSync | undefined;
+  readonly syncs?: readonly AddedSync[] | undefined;
 }
 
 /** Plain data, so that it can pass between threads. */

@@ -1,4 +1,5 @@
 /** What decides one run of real processes, besides its moves. */
+import type { AddedSync } from "../report/culprit.js";
 import type { DiskProfile } from "../disk/profiles.js";
 import type { FaultKind, Scenario } from "../suite/scenario.js";
 import type { Files } from "./record.js";
@@ -28,12 +29,6 @@ export interface Aftermath {
   readonly faults: number;
 }
 
-/** The model takes `path` as synced just after the call that has the number `after` in the trace. */
-export interface AddedSync {
-  readonly after: number;
-  readonly path: string;
-}
-
 export interface Stage extends Pick<Schedule, "scenario" | "cuts" | "version"> {
   readonly subject: Subject;
   readonly kinds: readonly FaultKind[];
@@ -42,7 +37,7 @@ export interface Stage extends Pick<Schedule, "scenario" | "cuts" | "version"> {
   readonly aftermath?: Aftermath | undefined;
   /** If the chosen state of the last power cut is sound, it leaves one that is not, should there be one. */
   readonly worstCut?: boolean | undefined;
-  readonly sync?: AddedSync | undefined;
+  readonly syncs?: readonly AddedSync[] | undefined;
   /** The digests of states that the judge has accepted. */
   readonly sound?: Set<string>;
 }

@@ -16,6 +16,8 @@ export interface NumberedCall {
   readonly label: string;
   /** What it named in the folder. New names are aliases, which hold in another run of the same schedule. */
   readonly paths: readonly string[];
+  /** The same under their real names. */
+  readonly spelled: readonly string[];
 }
 
 export class Transcript {
@@ -52,7 +54,7 @@ export class Transcript {
   call(
     actor: number,
     thread: number,
-    call: Omit<NumberedCall, "label" | "paths">,
+    call: Omit<NumberedCall, "label" | "paths" | "spelled">,
     made: Performed,
     faulted: boolean,
   ): void {
@@ -62,6 +64,11 @@ export class Transcript {
       thread > 0 ? `(thread ${thread + 1}) ${made.text}` : made.text,
       made.outline,
     );
-    this.calls.push({ ...call, label: made.signature.replace(/ \w*$/, ""), paths: made.paths });
+    this.calls.push({
+      ...call,
+      label: made.signature.replace(/ \w*$/, ""),
+      paths: made.paths,
+      spelled: made.paths.map((path) => this.#names.reveal(path)),
+    });
   }
 }

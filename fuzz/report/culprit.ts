@@ -12,8 +12,8 @@ export interface Culprit {
   readonly advice: string;
   /** Where the program makes the call, as `file:line`. */
   readonly source?: string;
-  /** An earlier step that the advice names too. */
-  readonly since?: number;
+  /** Other steps that the advice names. */
+  readonly related?: readonly number[];
 }
 
 /** What a step does, as far as blame goes. */
@@ -26,15 +26,23 @@ export interface Called {
   /** Relative to the root, which is `.`. A move has the old name and then the new one. */
   readonly paths: readonly string[];
   readonly source?: string | undefined;
+  /** The paths as the trace spells them, if not as an experiment must. */
+  readonly spelled?: readonly string[];
+}
+
+/** `path` is synced just after the step with the number `after`. */
+export interface AddedSync {
+  readonly after: number;
+  readonly path: string;
 }
 
 /** Steps go by their numbers in the trace. */
 export type Experiment =
-  | { readonly sync: { readonly after: number; readonly path: string } }
+  | { readonly syncs: readonly AddedSync[] }
   /** No other actor moves between these two steps of one strand. */
   | { readonly together: readonly [first: number, second: number] }
-  /** The step does nothing, and seems to succeed. */
-  | { readonly omit: number }
+  /** The step's process is killed just before it. */
+  | { readonly stop: number }
   /** The fault that was injected into the step is not. */
   | { readonly spare: number }
   /** The kill or power cut that follows the step comes only when its operation has ended. */
@@ -52,13 +60,15 @@ interface Numbered extends Called {
 
 /** Of each kind, so that a trace of thousands of steps is not run thousands of times. The latest steps are tried. */
 const EXPERIMENT_LIMIT = 60;
+const PAIR_LIMIT = 3;
 
 export const isStep = ({ kind }: Row): boolean => kind === "call" || kind === "spoiled";
 const changes = ({ effect }: Called): boolean => effect !== "other" && effect !== "sync";
 const quoted = (path: string): string => `\`${path}\``;
 
-function doing({ effect, paths: [path = "", to], row }: Numbered): string {
-  const verb = row.text.split(" ", 1)[0] ?? "";
+function doing({ effect, paths, spelled = paths, row }: Numbered): string {
+  const [path = "", to] = spelled;
+  const verb = row.text.replace(/^\(.*?\) /, "").split(" ", 1)[0] ?? "";
   if (effect === "move" && to !== undefined) {
     const word = verb.startsWith("link") ? "links" : verb === "exchange" ? "exchanges" : "renames";
     return `${word} ${quoted(path)} ${word === "exchanges" ? "with" : "to"} ${quoted(to)}`;
@@ -69,37 +79,78 @@ function doing({ effect, paths: [path = "", to], row }: Numbered): string {
   return /read/.test(verb) ? `reads ${quoted(path)}` : `calls ${verb} on ${quoted(path)}`;
 }
 
-function blaming({ step, source }: Numbered, advice: string, since?: Numbered): Culprit {
-  return { step, advice: `step ${step} ${advice}`, ...(source && { source }), ...(since && { since: since.step }) };
+function blaming({ step, source }: Numbered, advice: string, ...others: Numbered[]): Culprit {
+  const related = others.map((other) => other.step);
+  return { step, advice: `step ${step} ${advice}`, ...(source && { source }), ...(related.length > 0 && { related }) };
+}
+
+/** Whether the operation that made `one` ran to its end. */
+function hasEnded(rows: readonly Row[], one: Numbered): boolean {
+  const isOwnEnd = ({ actor, kind, text }: Row): boolean =>
+    actor === one.row.actor && (kind === "return" || kind === "throw" || text === "KILLED");
+  const end = rows.slice(one.at).find((row) => row.lost !== undefined || isOwnEnd(row));
+  return end !== undefined && end.kind !== "fault";
 }
 
 function* missingSync(rows: readonly Row[], steps: readonly Numbered[]): Inquiry {
   const cut = rows.findLastIndex(({ lost }) => lost !== undefined);
   // The power could always fail just before the added sync, so something must have happened after the step.
-  const before = steps.filter((one) => changes(one) && one.at < cut - 1).slice(-EXPERIMENT_LIMIT);
-  for (const one of before.toReversed()) {
+  const before = steps
+    .filter((one) => changes(one) && one.at < cut - 1)
+    .slice(-EXPERIMENT_LIMIT)
+    .reverse();
+  const isData = ({ effect }: Numbered): boolean => effect === "write" || effect === "truncate";
+  const ofFiles = before.filter(isData).map((one) => {
     const [path = "."] = one.paths;
-    if (one.effect !== "write" && one.effect !== "truncate") continue;
-    if (!(yield { sync: { after: one.step, path } })) continue;
     const move = steps.find(
       ({ step, at, effect, paths }) => step > one.step && at < cut && effect === "move" && paths[0] === path,
     );
-    if (move) return blaming(move, `${doing(move)} before its data is synced: fsync it first`, one);
-    return blaming(one, `${doing(one)}, and the code goes on before that is synced: fsync the file after it`);
+    const culprit = move
+      ? blaming(move, `${doing(move)} before its data is synced: fsync it first`, one)
+      : blaming(one, `${doing(one)}, and the code goes on before that is synced: fsync the file after it`);
+    return { sync: { after: one.step, path }, culprit };
+  });
+  const ofFolders = before
+    .filter((one) => !isData(one))
+    .flatMap((one) =>
+      [...new Set(one.paths.map((path) => dirname(path)).reverse())].map((path) => {
+        const which = path === "." ? "its folder" : `the folder ${quoted(path)}`;
+        const culprit = blaming(
+          one,
+          `${doing(one)}, and the code goes on before that is synced: fsync ${which} after it`,
+        );
+        return { sync: { after: one.step, path }, culprit };
+      }),
+    );
+  for (const { sync, culprit } of [...ofFiles, ...ofFolders]) {
+    if (!(yield { syncs: [sync] })) continue;
+    const change = steps[sync.after - 1] as Numbered;
+    if (hasEnded(rows, change)) return culprit;
+    // Its own operation never got as far as a sync, so the fault is with the one that built on it.
+    const builders = steps.filter(({ strand, step, at }) => strand !== change.strand && step > change.step && at < cut);
+    for (const one of builders.slice(-EXPERIMENT_LIMIT).reverse()) {
+      if (!(yield { syncs: [{ after: one.step, path: sync.path }] })) continue;
+      const story = `goes on while step ${change.step}, which ${doing(change)}, is not yet durable`;
+      return blaming(one, `${story}: fsync ${quoted(sync.path)} first`, change);
+    }
+    return culprit;
   }
-  for (const one of before.toReversed()) {
-    if (one.effect === "write" || one.effect === "truncate") continue;
-    for (const folder of new Set(one.paths.map((path) => dirname(path)).reverse())) {
-      if (!(yield { sync: { after: one.step, path: folder } })) continue;
-      const which = folder === "." ? "its folder" : `the folder ${quoted(folder)}`;
-      return blaming(one, `${doing(one)}, and the code goes on before that is synced: fsync ${which} after it`);
+
+  // Code that syncs nothing at all needs two. The culprit is the one whose loss this trace shows.
+  const losesData = rows[cut]?.lost?.every((loss) => loss.startsWith("data of"));
+  for (const folder of ofFolders.slice(0, PAIR_LIMIT)) {
+    for (const file of ofFiles.slice(0, PAIR_LIMIT)) {
+      if (!(yield { syncs: [file.sync, folder.sync] })) continue;
+      const [{ culprit }, other] = losesData ? [file, folder] : [folder, file];
+      const what = losesData ? "folder" : "data";
+      return { ...culprit, advice: `${culprit.advice}. The ${what} of step ${other.sync.after} needs a sync too` };
     }
   }
   return null;
 }
 
 /** The shortest stretch of a preempted operation that must not be interrupted. */
-function* missingExclusion(_rows: readonly Row[], steps: readonly Numbered[]): Inquiry {
+function* missingExclusion(steps: readonly Numbered[]): Inquiry {
   let tried = 0;
   for (const last of steps) {
     const own = steps.filter(({ strand }) => strand === last.strand);
@@ -114,15 +165,24 @@ function* missingExclusion(_rows: readonly Row[], steps: readonly Numbered[]): I
         ({ paths, row }) => !row.text.startsWith("close") && paths.some((path) => one.paths.includes(path)),
       );
       const since = related.findLast(({ effect }) => effect === "other") ?? related.at(-1) ?? last;
-      const who = rival.row.actor === one.row.actor ? "another of its own calls" : rival.row.actor;
-      const story = `${doing(one)}, but ${who} has run since step ${since.step}, which ${doing(since)}`;
-      return blaming(one, `${story}: hold one lock over both steps, or make them one atomic step`, since);
+      const between = steps.slice(last.step, one.step).filter(({ strand }) => strand !== one.strand);
+      const harm =
+        between.findLast((other) => changes(other) && other.paths.some((path) => one.paths.includes(path))) ??
+        between.findLast(changes) ??
+        rival;
+      const story = `${doing(one)}, but since its step ${since.step}, which ${doing(since)}, step ${harm.step} ${doing(harm)}`;
+      return blaming(
+        one,
+        `${story}: both need one lock, or steps ${since.step} and ${one.step} must be one atomic step`,
+        since,
+        harm,
+      );
     }
   }
   return null;
 }
 
-function* mishandledFault(_rows: readonly Row[], steps: readonly Numbered[]): Inquiry {
+function* mishandledFault(steps: readonly Numbered[]): Inquiry {
   for (const one of steps.filter(({ row }) => row.kind === "spoiled").slice(0, EXPERIMENT_LIMIT)) {
     if (!(yield { spare: one.step })) continue;
     const [, errno] = /INJECTED (\w+)/.exec(one.row.text) ?? [];
@@ -133,14 +193,35 @@ function* mishandledFault(_rows: readonly Row[], steps: readonly Numbered[]): In
   return null;
 }
 
-function* harmfulStep(_rows: readonly Row[], steps: readonly Numbered[]): Inquiry {
-  const destroying = steps.filter(
-    ({ effect, row }) => row.kind === "call" && (effect === "remove" || effect === "move"),
+/** The step before which an operation could be killed with no harm done, and after which it could not. */
+function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], closing: boolean): Inquiry {
+  const final = steps.at(-1);
+  const wasAnswer = rows.at(-1)?.kind === "return" || rows.at(-1)?.kind === "throw";
+  // What a dead or unfinished operation leaves, the others must cope with.
+  const candidates = steps.filter((one) => hasEnded(rows, one) || (!wasAnswer && one.strand === final?.strand));
+  const isLast = (one: Numbered): boolean => one === steps.findLast(({ strand }) => strand === one.strand);
+  const own = candidates.filter(({ row }) => (row.actor === "Z") === closing);
+  // Stopping an earlier operation might only take away the occasion for the fault.
+  const suspects = [
+    own.at(-1)?.strand,
+    steps.findLast((one) => changes(one) && (one.row.actor === "Z") === closing)?.strand,
+  ];
+  const acting = own.filter(
+    (one) => suspects.includes(one.strand) && (isLast(one) || changes(one) || /^f?ch(mod|own)/.test(one.row.text)),
   );
-  for (const one of destroying.slice(-EXPERIMENT_LIMIT).reverse()) {
-    if (yield { omit: one.step }) {
-      return blaming(one, `${doing(one)}, and without that step the run passes: check first that it is safe to`);
+  for (const one of acting.slice(-EXPERIMENT_LIMIT).reverse()) {
+    if (!(yield { stop: one.step })) continue;
+    if (changes(one) || !isLast(one)) {
+      return blaming(
+        one,
+        `${doing(one)}, and the run passes only if its operation stops before that: check first that it is right to`,
+      );
     }
+    const answer = rows
+      .slice(one.at)
+      .find(({ kind, actor }) => actor === one.row.actor && (kind === "return" || kind === "throw"));
+    const story = `is the last before its operation ${answer?.text ?? "ends"}, and the run passes only without that answer`;
+    return blaming(one, `${story}: the answer is wrong, or a step that it promises is missing`);
   }
   return null;
 }
@@ -164,19 +245,25 @@ function* halfDone(rows: readonly Row[], steps: readonly Numbered[]): Inquiry {
   return null;
 }
 
+/** Whom to suspect when nothing else explains a run: an operation that was cut short, or the one that came after. */
+export type LastResort = "interrupted" | "closing" | "nobody";
+
 /** `calls` has one entry for each step of `rows`. Null if no single change makes the run pass. */
-export function* inquire(rows: readonly Row[], calls: readonly Called[]): Inquiry {
+export function* inquire(rows: readonly Row[], calls: readonly Called[], lastResort: LastResort): Inquiry {
   const steps = [...rows.entries()]
     .filter(([, row]) => isStep(row))
     .flatMap(([at, row], index): Numbered[] => {
       const call = calls[index];
       return call ? [{ ...call, source: row.source ?? call.source, step: index + 1, row, at }] : [];
     });
-  for (const ask of [missingSync, missingExclusion, mishandledFault, harmfulStep, halfDone]) {
-    const culprit = yield* ask(rows, steps);
-    if (culprit) return culprit;
-  }
-  return null;
+  return (
+    (yield* missingSync(rows, steps)) ??
+    (yield* missingExclusion(steps)) ??
+    (yield* mishandledFault(steps)) ??
+    (yield* pointOfNoReturn(rows, steps, false)) ??
+    (lastResort === "closing" ? yield* pointOfNoReturn(rows, steps, true) : null) ??
+    (lastResort === "interrupted" ? yield* halfDone(rows, steps) : null)
+  );
 }
 
 /** Equal for two counterexamples that one fix would cure, as far as can be told. */
@@ -189,6 +276,9 @@ export function culpritKey({
 }): string {
   if (!culprit) return invariant;
   // Numbers, random names and the actors' own values differ from run to run.
-  const cure = culprit.advice.replace(/^.*: /, "").replace(/`[^`]*`/g, "");
-  return culprit.source ? `${culprit.source} ${cure}` : culprit.advice.replace(/, but .*:|\b[0-9a-f]{8,}\b|\d+/g, "");
+  const advice = culprit.advice.replace(/\. The .*/, "");
+  const cure = advice.replace(/^.*: /, "").replace(/`[^`]*`|\d+/g, "");
+  return culprit.source
+    ? `${culprit.source} ${cure}`
+    : advice.replace(/, but .*:|`[^`]*` (?=to )|\b[0-9a-f]{8,}\b|\d+/g, "");
 }

@@ -12,7 +12,7 @@ import { Cache, type Run, type Simulator } from "../engine/run.js";
 import { play, type Move } from "../engine/scheduler.js";
 import { siteOf, traced, untraced } from "../engine/sites.js";
 import type { Scenario } from "../suite/scenario.js";
-import { inquire, type Called, type Culprit, type Effect, type Experiment } from "./culprit.js";
+import { inquire, type Called, type Culprit, type Effect, type Experiment, type LastResort } from "./culprit.js";
 import { rowsOf } from "./trace.js";
 
 /** An experiment passes only if every state of its power cuts does. One with more states than this has not. */
@@ -24,8 +24,11 @@ const NOBODY = -1;
 interface Made extends Move {
   readonly step: number;
   readonly isStep: boolean;
+  readonly task: number;
   /** It stands for all the moves that its actor's operation has left. */
   readonly toEnd?: boolean;
+  /** It is the kill that an experiment adds. */
+  readonly stops?: boolean;
 }
 
 const EFFECTS: Readonly<Record<string, Effect>> = {
@@ -77,13 +80,6 @@ function syncOn(disk: Disk, path: string): void {
   for (const name of ["fsync", "close"] as const) disk.perform(NOBODY, { name, fd });
 }
 
-/** Makes a move whose call reaches no disk, and seems to succeed. */
-function pretend(execution: Execution, move: Move): void {
-  execution.disk.perform = () => undefined;
-  execution.move(move);
-  Reflect.deleteProperty(execution.disk, "perform");
-}
-
 function reordered(moves: readonly Made[], experiment: Experiment): readonly Made[] {
   const placeOf = (number: number): number => moves.findIndex(({ step, isStep }) => isStep && step === number);
   if ("spare" in experiment) {
@@ -92,10 +88,18 @@ function reordered(moves: readonly Made[], experiment: Experiment): readonly Mad
   }
   if ("finish" in experiment) {
     const place = placeOf(experiment.finish);
-    const { actor } = moves[place] as Made;
+    const { actor, task } = moves[place] as Made;
     const fault = moves.findIndex((move, index) => index > place && move.actor === actor && !move.isStep);
     const kept = moves[fault]?.fault?.kind === "powerCut" ? 0 : 1;
-    return moves.toSpliced(fault, kept, { actor, step: 0, isStep: false, toEnd: true });
+    return moves.toSpliced(fault, kept, { actor, task, step: 0, isStep: false, toEnd: true });
+  }
+  if ("stop" in experiment) {
+    const place = placeOf(experiment.stop);
+    const { actor, task } = moves[place] as Made;
+    const isDead = (move: Made): boolean =>
+      move.actor === actor && move.task === task && move.fault?.kind !== "powerCut";
+    const kill: Made = { actor, task, step: 0, isStep: false, stops: true, fault: { kind: "kill" } };
+    return [...moves.slice(0, place), kill, ...moves.slice(place).filter((move) => !isDead(move))];
   }
   if (!("together" in experiment)) return moves;
   const [first, second] = experiment.together.map(placeOf) as [number, number];
@@ -126,8 +130,9 @@ class Laboratory {
   #record(execution: Execution): void {
     const move = (made: Move): void => {
       const before = execution.steps;
+      const { task } = execution.actor(made.actor).assignment;
       execution.move(made);
-      this.#moves.push({ ...made, step: execution.steps, isStep: execution.steps > before });
+      this.#moves.push({ ...made, task, step: execution.steps, isStep: execution.steps > before });
     };
     play(
       {
@@ -178,6 +183,9 @@ class Laboratory {
       } else if (made.toEnd) {
         const { assignment } = execution.actor(made.actor);
         runWhile(() => execution.actor(made.actor).assignment === assignment, made.actor);
+      } else if (made.stops && made.actor === this.#scenario.actors.length) {
+        // The closing actor would only begin again, so stopping it ends the run.
+        return;
       } else if (ready.includes(made.actor)) {
         const pick = (made.pick ?? 0) < execution.choices(made.actor) ? made.pick : 0;
         const move = {
@@ -185,15 +193,23 @@ class Laboratory {
           pick,
           fault: (made.fault && execution.fit(made.actor, made.fault, pick)) ?? undefined,
         };
-        if (made.isStep && "omit" in experiment && experiment.omit === made.step) pretend(execution, move);
-        else execution.move(move);
-        if (made.isStep && "sync" in experiment && experiment.sync.after === made.step) {
-          syncOn(execution.disk, `${execution.disk.root}/${experiment.sync.path}`);
+        execution.move(move);
+        for (const { after, path } of made.isStep && "syncs" in experiment ? experiment.syncs : []) {
+          if (after === made.step) syncOn(execution.disk, `${execution.disk.root}/${path}`);
         }
       }
     }
-    runWhile(() => true);
+    // Beyond the end of the trace, the closing actor could meet the same fault anew.
+    const closer = this.#scenario.actors.length;
+    const lastTask = moves.findLast(({ actor, fault }) => actor === closer && fault?.kind !== "powerCut")?.task ?? -1;
+    runWhile(() => !execution.closing || execution.actor(closer).assignment.task <= lastTask);
   }
+}
+
+/** The closing actor of a suite is meant to repair what a dead one left. A look at the files afterwards blames nobody. */
+function lastResortFor({ suite }: Simulator, { events, breach }: Run): LastResort {
+  if (suite.judge) return "interrupted";
+  return events.at(-1)?.type === "call" || /^it (returned|failed)/.test(breach?.detail ?? "") ? "closing" : "nobody";
 }
 
 export function findCulprit(simulator: Simulator, scenario: Scenario): Culprit | null {
@@ -201,7 +217,11 @@ export function findCulprit(simulator: Simulator, scenario: Scenario): Culprit |
   const { original } = laboratory;
   // A failure that only the real folder has gives an experiment in memory nothing to cure.
   if (original.breach === null) return null;
-  const inquiry = inquire(rowsOf(original), callsOf(original.events, original.root));
+  const inquiry = inquire(
+    rowsOf(original),
+    callsOf(original.events, original.root),
+    lastResortFor(simulator, original),
+  );
   let state = inquiry.next(false);
   while (!state.done) {
     const experiment = state.value;

@@ -13,7 +13,7 @@ const CHANGES = /^(p?write|f?truncate|rename|exchange|link|unlink|rmdir|symlink|
 const ORDERS = /^(p?read\d* |f(data)?sync|flock)/;
 
 export type Line =
-  | { readonly row: Row; readonly step?: number; readonly mark?: "culprit" | "since" }
+  | { readonly row: Row; readonly step?: number; readonly mark?: "culprit" | "related" }
   | { readonly actor: string; readonly folded: number };
 
 export interface Foldable {
@@ -43,8 +43,8 @@ export function linesOf({ rows, culprit }: Foldable, whole = false): Line[] {
       ? undefined
       : step === culprit?.step
         ? "culprit"
-        : step === culprit?.since
-          ? "since"
+        : culprit?.related?.includes(step)
+          ? "related"
           : undefined;
     const line: Line = { row, ...(isStep(row) && { step }), ...(mark && { mark }) };
     if (row.kind !== "call" || rows[at - 1]?.actor !== row.actor) shownInStretch = 0;

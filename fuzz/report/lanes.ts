@@ -23,7 +23,7 @@ const FILL = {
   edge: "#9cc2f0",
   fault: "#ffe3e0",
   culprit: "#ffd866",
-  since: "#fff3c4",
+  related: "#fff3c4",
 };
 /** Calls that only look, or only handle a descriptor. They are drawn faint, so that the others stand out. */
 const QUIET = /^(open(?! \()|close|fstat|stat|lstat|fchmod|fchown|readlink|monotonic|now)\b/;
