@@ -53,12 +53,12 @@ function* recovered(path: string): Op<{ note: TransactionNote | null }> {
 }
 
 function* applyAll(changes: readonly FileChange[]): Op<void> {
-  const writing = changes.filter(({ writes }) => writes);
-  const [first, second, ...rest] = writing;
-  if (first && second) yield* transact([first, second, ...rest]);
-  else if (first) yield* first.apply();
-  for (const change of changes.filter((one) => !writing.includes(one)))
-    yield* first ? afterCommit(change.apply()) : change.apply();
+  const [only, second] = changes.filter(({ writes }) => writes);
+  // The files that stay as they are get a note too, so that the next command on any file finishes the install.
+  if (second) return yield* transact(changes as [FileChange, ...FileChange[]]);
+  if (only) yield* only.apply();
+  for (const change of changes.filter((one) => one !== only))
+    yield* only ? afterCommit(change.apply()) : change.apply();
 }
 
 /** `sites` are in lock order. `waiting` are the files whose unfinished job has been tried, and has to wait. */

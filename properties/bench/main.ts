@@ -12,6 +12,7 @@ import { libraryRows } from "./library.js";
 import { lockRows } from "./locks.js";
 import type { Row } from "./measure.js";
 import { moduleRows } from "./module.js";
+import { largeFileRows } from "./policy-large.js";
 import { sizeRows } from "./sizes.js";
 
 const GROUPS = {
@@ -22,6 +23,7 @@ const GROUPS = {
   commands: commandRows,
   checker: checkerRows,
   module: moduleRows,
+  policy: largeFileRows,
   sizes: sizeRows,
 };
 

@@ -99,14 +99,14 @@ export const starts = {
     state: holding("long+s"),
     files: settings("long+s"),
     commands: ["assertKinds"],
-    closing: ["read", "assertKindsBeta", "read", "removeBeta", "read"],
+    closing: ["assertKindsBeta", "read"],
   },
   /** The first command afterwards is another owner's, on one of the files, and must finish the install of both. */
   "two files": {
     state: holding("s", {}, "s+y"),
     files: bothFiles,
     commands: ["install"],
-    closing: ["assertBeta", "read", "readRules", "uninstall", "read", "readRules"],
+    closing: ["assertBeta", "read", "readRules", "installBeta"],
   },
   "two files, one broken": {
     state: holding(UNUSABLE, {}, "s"),

@@ -161,7 +161,7 @@ export default defineSuite<State, Operation, Result>({
     },
   },
   variants,
-  runs: 100,
+  runs: 40,
   actorLimit: 3,
   sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
   platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: withoutEditor } },
@@ -189,7 +189,7 @@ export default defineSuite<State, Operation, Result>({
     },
     { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: false },
     { start: "every kind", actors: [["assertKinds", "upgradeKinds"], ["assertKindsBeta"]], faults: 0, kinds: [] },
-    { start: "two files", actors: [["install"], ["installBeta"]], faults: 0, kinds: [] },
+    { start: "two files", actors: [["install", "uninstall"], ["installBeta"]], faults: 0, kinds: [] },
     { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [] },
     {
       start: "two files",

@@ -28,7 +28,12 @@ class Reader {
 
   #table(kind: "object" | "array", form: Table["form"]): Node {
     // A table that only its subtables spell gets a header with its first value, and must lose it with that value.
-    const node: Node = { kind, members: [], layout: form === "implied" ? "" : undefined };
+    const node: Node = {
+      kind,
+      members: [],
+      onlyObjects: kind === "array",
+      layout: form === "implied" ? "" : undefined,
+    };
     this.tables.set(node, { form, statements: [], pairs: [] });
     return node;
   }

@@ -23,6 +23,8 @@ export interface Node {
   spelling?: string | undefined;
   /** Why nothing in it may be changed. */
   readonly obstacle?: string | undefined;
+  /** A list that can hold only objects, as a TOML array of tables can. */
+  readonly onlyObjects?: boolean;
   /** Nothing is written here, as in a blank file or after a bare YAML key. The value is null. */
   readonly vacant?: boolean;
   /** What the format must be told again, when our members leave, to give back the text from before they came. */

@@ -94,7 +94,7 @@ class Reader implements YamlSource {
   }
 
   #sharing(node: Parsed): string {
-    return `the anchor &${node.anchor} on ${lineNumber(this.text, node.range[0])} shares it with another place`;
+    return `the anchor &${node.anchor} on ${lineNumber(this.text, this.text.lastIndexOf(`&${node.anchor}`, node.range[0]))} shares it with another place`;
   }
 
   /** `at` is where a value that is left out would stand. */

@@ -156,10 +156,11 @@ export class Draft {
   prune(emptied: readonly Path[], needed: ReadonlySet<string>): void {
     const around = new Map(emptied.flatMap(prefixesOf).map((path) => [pathKey(path), path]));
     for (const [key, path] of [...around].sort(([, one], [, other]) => other.length - one.length)) {
-      const scaffold = needed.has(key) ? undefined : this.scaffolds.get(key);
+      const scaffold = this.scaffolds.get(key);
       const member = scaffold && this.editor.peek(path);
       if (!scaffold || !member || member.value.kind === "scalar" || member.obstacle || member.value.obstacle) continue;
       const { value: node } = member;
+      if (needed.has(node.kind + key)) continue;
       const { initial = [], closing } = scaffold;
       if (closing !== undefined && allMembers(node).some((one) => one.removed || isReplaced(one)))
         node.formerLayout = closing;

@@ -120,6 +120,8 @@ export class Editor {
   /** Adds a member at the end, or before the member `next`. */
   add(container: Node, key: string | undefined, value: Json, next?: Member): Member {
     this.#requireFree(container);
+    if (container.onlyObjects && !isObject(value))
+      throw new Refusal("it is an array of tables, which can hold nothing else");
     const member: Member = { key, value: this.#nodeOf(value) };
     const members = allMembers(container);
     members.splice(next ? members.indexOf(next) : members.length, 0, member);

@@ -35,11 +35,13 @@ function keysOf(rule: Rule): string[] {
   return rule.kind === "hooks" ? rule.hooks.map((hook) => claimKey(claimOn(rule.path, hook, true))) : [];
 }
 
-/** The containers that `rule` is about to use. */
-function containersOf(rule: Rule): Path[] {
-  if (rule.kind === "hooks") return rule.hooks.flatMap(({ event }) => prefixesOf([...rule.path, event]));
-  if (rule.kind === "items") return rule.items.length + rule.extensions.length > 0 ? prefixesOf(rule.path) : [];
-  return rule.kind === "value" ? prefixesOf(rule.path.slice(0, -1)) : [];
+/** The containers that `rule` is about to use, each as its kind and its path. */
+function containersOf(rule: Rule): string[] {
+  const leadingTo = (path: Path): string[] =>
+    path.map((step, depth) => (typeof step === "string" ? "object" : "array") + pathKey(path.slice(0, depth)));
+  if (rule.kind === "hooks") return rule.hooks.flatMap(({ event }) => leadingTo([...rule.path, event, 0]));
+  if (rule.kind === "items") return rule.items.length + rule.extensions.length > 0 ? leadingTo([...rule.path, 0]) : [];
+  return rule.kind === "value" ? leadingTo(rule.path) : [];
 }
 
 /** The earlier claims that no rule carries on, by key. */
@@ -81,11 +83,21 @@ function retireAt(draft: Draft, claims: readonly Claim[]): void {
   }
 }
 
+/** A value can be put back only as it is written, so one that retiring has changed is read again before more is done. */
+function mustReread({ editor, actions }: Draft, rules: readonly Rule[]): boolean {
+  const changed = new Set(
+    actions.filter(({ action }) => action === "removed").flatMap(({ path }) => prefixesOf(path).map(pathKey)),
+  );
+  return rules.some(
+    (rule) => editor.hasRecalled || (changed.size > 0 && rule.kind === "value" && changed.has(pathKey(rule.path))),
+  );
+}
+
 function prune(draft: Draft, rules: readonly Rule[]): void {
   const emptied = draft.actions.filter(({ action }) => action === "removed").map(({ path }) => path);
   // A container that is needed again stays, unless the text is about to be read again and would show it empty.
-  const needed = emptied.length === 0 || draft.editor.hasRecalled ? [] : rules.flatMap(containersOf);
-  draft.prune(emptied, new Set(needed.map(pathKey)));
+  const needed = emptied.length === 0 || mustReread(draft, rules) ? [] : rules.flatMap(containersOf);
+  draft.prune(emptied, new Set(needed));
 }
 
 /** Retires the claims with `keep` if the file holds nothing else. Otherwise its host may still need them. */
@@ -134,7 +146,7 @@ function retire(draft: Draft, rules: readonly Rule[]): void {
     const changed = claim.added || (claim.kind === "hook" && claim.amended !== undefined);
     if (!changed || prefixesOf(placeOf(claim)).some((one) => ceded.size > 0 && ceded.has(pathKey(one)))) continue;
     const stays = claim.kind === "value" && claim.keep && claim.overwritten === undefined;
-    (draft.rivals.handOver(claim) ? shared : stays ? kept : leaving).push(claim);
+    (draft.rivals.handOver(claim, draft.editor.document) ? shared : stays ? kept : leaving).push(claim);
   }
   const places = groupBy(leaving, (claim) => claim.kind + pathKey(placeOf(claim)));
   for (const claims of places.values()) retireAt(draft, claims);
@@ -212,11 +224,14 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
     rule.kind === "value" && unmoved.has(pathKey(rule.path)) ? (rule.was ?? []).map((path) => ({ ...rule, path })) : [],
   );
   retire(draft, [...rules, ...stuck]);
-  if (draft.editor.hasRecalled && rules.length > 0) draft.reread();
+  if (mustReread(draft, rules)) draft.reread();
   assertAll(
     draft,
     rules.filter(({ path }) => unmoved.size === 0 || !unmoved.has(pathKey(path))),
   );
+
+  // A container that was kept for a surface which has now been refused must go after all.
+  if (rules.length > 0 && draft.actions.some(({ action }) => action === "refused")) prune(draft, []);
 
   const { actions, warnings, copies } = draft;
   // What is left of the earlier claims is on surfaces that were refused, or on entries that stay though not listed.

@@ -1,7 +1,7 @@
 /** The claims of the other owners of a file, by the entry that each is on and by the places that hold it. */
-import { Refusal, type Member } from "../formats/tree.js";
+import { Refusal, valueOf, type Document, type Member } from "../formats/tree.js";
 import { claimKey, placeOf, type Claim } from "../store/ledger.js";
-import { groupBy, pathKey, pathName, prefixesOf, type Path } from "../values.js";
+import { covers, digestOf, groupBy, pathKey, pathName, prefixesOf, same, type Path } from "../values.js";
 
 export interface Rival {
   readonly owner: string;
@@ -65,13 +65,20 @@ export class Rivals {
   }
 
   /** Passes an entry that we added to the other owners that claim it, so that the last to leave removes it. */
-  handOver(claim: Claim): boolean {
-    const heirs = this.on(claimKey(claim));
-    for (const { claim: theirs } of heirs) {
-      theirs.added ||= claim.added;
+  handOver(claim: Claim, document: Document): boolean {
+    const heirs = this.on(claimKey(claim)).filter(({ claim: theirs }) => {
       if (theirs.kind === "hook" && claim.kind === "hook") theirs.amended ??= claim.amended;
-      if (theirs.kind === "value" && claim.kind === "value") theirs.overwritten ??= claim.overwritten;
-    }
+      if (theirs.kind !== "value" || claim.kind !== "value") return true;
+      // What they overwrote was ours, so what they must put back is what we overwrote.
+      const isSuccessor =
+        theirs.overwritten !== undefined && digestOf(valueOf(document.recall(theirs.overwritten))) === claim.left;
+      if (!isSuccessor && !covers(claim.value, theirs.value)) return false;
+      if (!isSuccessor && theirs.added && !same(claim.value, theirs.value)) return false;
+      theirs.overwritten = isSuccessor ? claim.overwritten : (theirs.overwritten ?? claim.overwritten);
+      if (!isSuccessor) theirs.left = claim.left;
+      return true;
+    });
+    for (const { claim: theirs } of heirs) theirs.added ||= claim.added;
     return heirs.length > 0;
   }
 }

@@ -1,6 +1,6 @@
 /** The policies `own` and `seed`: one value at one path. */
 import { membersOf, Refusal, valueOf, type Member } from "../formats/tree.js";
-import { itemKey, valueKey, type ClaimOf } from "../store/ledger.js";
+import { claimKey, itemKey, valueKey, type ClaimOf } from "../store/ledger.js";
 import {
   canonical,
   covers,
@@ -181,7 +181,7 @@ export function retireValue(draft: Draft, claim: ValueClaim): void {
   const member = draft.editor.find(path);
   if (member === undefined) return;
   const about = { surface: surfaceName(path), path };
-  const isShared = draft.rivals.within(path).length > 0;
+  const isShared = draft.rivals.within(path).some((rival) => claimKey(rival.claim) !== claimKey(claim));
   if (isShared && overwritten === undefined) {
     subtract(draft, member, claim.value, path);
     return draft.note({ ...about, action: "removed", detail: "but for what another owner claims in it" });

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { holdfast } from "../../tests/support/index.js";
-import { ACME, ARKAOS, host, own, policyOf } from "./support.js";
+import { ACME, ARKAOS, deny, host, own, policyOf } from "./support.js";
 
 function commandFor(content, policy = ACME) {
   const site = host(content, { "policy.json": JSON.stringify(policy) });
@@ -33,6 +33,8 @@ test("a plan is a diff whose only escape sequences are its colours, and it hides
   const text = `{\n  // \x1b[2J\n  "API_KEY": "${"s".repeat(24)}"\n}`;
   const { site, run } = commandFor(text, policyOf(own(["a"], 1)));
   const { stdout } = run("plan", "--color", "always");
+  const token = `ghp_${"a".repeat(36)}`;
+  expect(commandFor("{}", policyOf(deny(token))).run("plan").stdout).not.toContain(token);
   expect(stdout).toContain('   // \\u001b[2J\n\x1b[31m-  "API_KEY": "(hidden)"\x1b[0m\n');
   expect(stdout).toContain('\x1b[32m+  "a": 1\x1b[0m');
   expect(run("plan").stdout).not.toContain("\x1b");

@@ -11,6 +11,10 @@ const subset = (fields) => policyOf({ path: ["a"], policy: "own-subset", ...fiel
 test.each([
   ["policy.json", example("policy.json")],
   ["arkaos.json", example("arkaos.json")],
+  [
+    "an entry with a selector",
+    policyOf({ path: ["a", { name: "b" }], policy: "entry", value: {}, was: [["b"]], keep: true }),
+  ],
   ["one without optional fields", ACME],
   ["entries and an index", policyOf({ path: ["a"], policy: "own-subset", entries: { b: null } }, own(["c", 0], null))],
 ])("the published schema and the reader both accept %s", (_, policy) => {
@@ -27,6 +31,10 @@ test.each([
   [policyOf({ path: ["a"], policy: "own" }), "surfaces.0.value: it is missing"],
   [policyOf(own("a.b", 1)), "surfaces.0.path"],
   [policyOf(own([], 1)), "the path is empty"],
+  [{ ...ACME, targets: [] }, "go into each target"],
+  [{ owner: "a", targets: [{ file: "f", when: "sometimes", surfaces: [] }] }, "targets.0.when"],
+  [policyOf({ policy: "block", id: "a b", text: "" }), "surfaces.0.id"],
+  [policyOf(own([{}], 1)), "a selector such as"],
   [subset({}), "exactly one of"],
   [subset({ items: [], entries: {} }), "exactly one of"],
   [subset({ entries: {}, extensions: { file: "f", key: "k" } }), "extensions go with items"],
@@ -40,6 +48,9 @@ test.each([
 test.each([
   [policyOf(hooks(STOP, STOP)), 'two hooks have the id "stop"'],
   [policyOf(deny("A"), { path: ["permissions"], policy: "operator" }), '"permissions" and "permissions.deny" overlap'],
+  [policyOf({ policy: "block", id: "a", text: "" }, own(["a"], 1)), "blocks go with the format"],
+  [policyOf(own(["a", { name: "b" }], { name: "c" })), "that the selector"],
+  [policyOf(hooks({ ...STOP, timeot: 5 })), "timeot: no such field"],
   [policyOf(own(["a"], 2 ** 53)), "cannot be written exactly"],
   [policyOf(own(["a"], new Map())), "not JSON"],
   [policyOf(own(["a"], JSON.parse("[".repeat(70) + "]".repeat(70)))), "nested more than 64 deep"],
@@ -55,6 +66,10 @@ test("a policy file may have a byte-order mark, comments and a trailing comma, b
   site.assert(join(site.folder, "good.json"));
   expect(site.value()).toEqual({ a: site.folder });
   expect(() => site.assert(join(site.folder, "twice.json"))).toThrow(/column 16.*repeated/);
+});
+
+test("the published schema accepts the example installer", () => {
+  expect(fitsSchema(example("installer.json"))).toBe(true);
 });
 
 test("without variables, braces are text", () => {

@@ -7,7 +7,7 @@ import { group, host, policyOf } from "./support.js";
 const TOKEN = `ghp_${"a".repeat(36)}`;
 const allow = (rule) => ({ "settings.json": { permissions: { allow: [rule], deny: ["X"] } } });
 const env = (name, value) => ({ "settings.local.json": { env: { [name]: value } } });
-const hook = (command) => ({ "settings.json": { hooks: { Stop: [group(command)] } } });
+const hook = (command, fields) => ({ "settings.json": { hooks: { Stop: [group(command, fields)] } } });
 const server = (command, ...args) => ({ ".mcp.json": { mcpServers: { one: { command, args } } } });
 
 function scan(files) {
@@ -26,6 +26,32 @@ const CASES = [
     (rule) => [allow(rule), "F", "settings-dangerous-allow"],
   ),
   ...["Bash(git push origin)", "Bash(npm run format)", "Read(src/**)", "Grep"].map((rule) => [allow(rule), "A"]),
+  ...["WebFetch(domain:*)", "PowerShell", "PowerShell(*)", "Edit(//**)", "Read(//**/*)", "Bash(**)"].map((rule) => [
+    allow(rule),
+    "F",
+    "settings-unscoped-allow",
+  ]),
+  ...["Bash(rm*)", "Bash(* --version)", "Bash(timeout 5 rm *)", "Bash(python3.12:*)", "PowerShell(Remove-Item *)"].map(
+    (rule) => [allow(rule), "F", "settings-dangerous-allow"],
+  ),
+  ...["Bash(ls*)", "Bash(./scripts/*)", "WebFetch(domain:*.example.com)", "Edit(//tmp/**)"].map((rule) => [
+    allow(rule),
+    "A",
+  ]),
+  [{ "settings.json": { permissions: { allow: ["Bash(ls)"], deny: ["Write(.env)"] } } }, "B", "settings-no-deny"],
+  [hook("${CLAUDE_PROJECT_DIR}/x.sh", { args: [] }), "A"],
+  [hook('"${CLAUDE_PROJECT_DIR}/x.sh" "in $CLAUDE_PROJECT_DIR"'), "A"],
+  [hook("sh", { args: ["-c", "lint ${file}"] }), "F", "hook-command-injection"],
+  [hook("lint", { shell: "zsh" }), "F", "config-unparseable"],
+  [
+    hook(undefined, { type: "http", headers: { Authorization: `Bearer ${"t".repeat(24)}` } }),
+    "F",
+    "settings-secret-in-env",
+  ],
+  [hook(undefined, { type: "http", headers: { Authorization: "Bearer ${A_VARIABLE_WITH_A_TOKEN}" } }), "A"],
+  [{ "mcp.json": { mcpServers: { one: { headers: { A: TOKEN } } } } }, "F", "mcp-secret-in-env"],
+  [server("env", "A=1", "bash", "-lc", "serve"), "B", "mcp-shell-command"],
+  [server("cmd", "/c", "npx", "server"), "B", "mcp-unpinned-package"],
   [env("ANY", TOKEN), "F", "settings-secret-in-env"],
   [env("db_password", "p".repeat(20)), "F", "settings-secret-in-env"],
   ...[env("KEY", "p".repeat(19)), env("KEY_FILE", "p".repeat(30)), env("KEY", "${SOME_OTHER_VARIABLE}")].map(

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { driveSync } from "../../../impl/io/sync-driver.js";
 import * as verbs from "../../../impl/policy/index.js";
 import { merge } from "../../../impl/policy/merge.js";
 import { resolveInstall } from "../../../impl/policy/resolve.js";
+import { checkPolicy } from "../../../impl/policy/schema.js";
 import { ROOT, scratch } from "../../tests/support/index.js";
 
 export const EXAMPLES = join(ROOT, "docs/examples/policy");
@@ -14,6 +15,12 @@ export const hooks = (...list) => ({ path: ["hooks"], policy: "own-subset", hook
 export const deny = (...items) => ({ path: ["permissions", "deny"], policy: "own-subset", items });
 export const own = (path, value) => ({ path, policy: "own", value });
 export const seed = (path, value) => ({ path, policy: "seed", value });
+
+export const entry = (path, value, more = {}) => ({ path, policy: "entry", value, ...more });
+export const block = (id, text) => ({ policy: "block", id, text });
+
+/** Makes a file look long untouched. */
+export const age = (path) => utimesSync(path, 1e9, 1e9);
 
 export const STOP = { id: "stop", event: "Stop", command: "/opt/acme/stop.sh", timeout: 5 };
 export const GUARD = { id: "guard", event: "PreToolUse", matcher: "Bash", command: "/opt/acme/guard.sh", timeout: 10 };
@@ -36,9 +43,9 @@ export const said = ({ actions }) =>
   actions.filter(({ action }) => action !== "noop").map((one) => `${one.action} ${one.surface} ${one.detail}`.trim());
 
 /** A settings file with `content`, which is text, bytes or a value, and the verbs aimed at it. */
-export function host(content = undefined, files = {}) {
+export function host(content = undefined, files = {}, name = "settings.json") {
   const folder = scratch(files);
-  const target = join(folder, "settings.json");
+  const target = join(folder, name);
   const state = join(folder, "state");
   const log = join(state, "audit/harness-mutations.jsonl");
   const write = (next) =>
@@ -76,7 +83,7 @@ export function host(content = undefined, files = {}) {
 
 /** Runs a verb that writes, and shows each call to `before` first. If that returns "kill", the run ends there. */
 export function interrupted(policy, call, before, options = {}) {
-  const loaded = { policy, source: "the test", folder: "/" };
+  const loaded = { policy: checkPolicy("the test", policy), source: "the test", folder: "/" };
   const install = driveSync(
     resolveInstall({ policy: loaded, cwd: "/", env: process.env, remove: call.verb === "remove", ...call }),
   );
