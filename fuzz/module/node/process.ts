@@ -7,7 +7,6 @@ import { failure, perGuest, running } from "../guest.js";
 import { elapsed, hrtime, nextTick } from "./time.js";
 
 const PARENT_PID = 3000;
-const { emit } = EventEmitter.prototype;
 const realUmask = process.umask.bind(process);
 
 /** Code that runs thousands of times must not print each time. */
@@ -99,6 +98,6 @@ export const guestProcess = perGuest((guest): NodeJS.Process => {
   const own = Object.create(shared) as NodeJS.Process;
   EventEmitter.call(own as never);
   // Through the property, since libraries such as signal-exit replace it.
-  guest.emit = (event, ...args) => (own.emit as typeof emit).call(own, event, ...args);
+  guest.emit = (event, ...args) => (own as EventEmitter).emit(event, ...args);
   return Object.assign(own, { pid, platform, env: environment(env), stdout: silentStream(1), stderr: silentStream(2) });
 });
