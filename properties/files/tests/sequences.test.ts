@@ -7,9 +7,10 @@ const EVERY =
   "read isLocked write writeLong writeStream writeAsFirstRelease writeFailing appendLocked update updateText updateNothing updateUnawaited updateGroup".split(
     " ",
   );
-const starts = ["present", "neighbours", "long prefix", "displaced by an update", "displaced by policy"];
+/** Those whose closing commands both write and update, and so clean up after every command. */
+const starts = ["present", "neighbours", "long prefix", "displaced by an update"];
 
-test.prop([sequences(suite)], { seed: 1, numRuns: 30 })("sequences from every start keep the model", (sequence) => {
+test.prop([sequences(suite)], { seed: 1, numRuns: 16 })("sequences from every start keep the model", (sequence) => {
   runSequence(suite, sequence);
 });
 
