@@ -44,6 +44,7 @@ export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Ju
   const judge = new Judge(plan, values, specification);
   const commands = plan.actors.map((_, actor) => commandOf(actor));
   const faults = plan.faults.length > 0 ? plan.faultLimit : 0;
+  const race = { start: "setup", actors: commands.map((command) => [command]), faults, kinds: plan.faults };
   const suite = defineProcessSuite({
     spec: specOf(plan),
     starts: { setup: { state: null, ...beginning } },
@@ -54,7 +55,8 @@ export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Ju
     progress: PROGRESS,
     disk: plan.disk,
     faults: plan.faults,
-    fixed: [{ start: "setup", actors: commands.map((command) => [command]), faults, kinds: plan.faults }],
+    // A race is looked for first, or it would be blamed on whatever fault came with it.
+    fixed: [...(faults > 0 && commands.length > 1 ? [{ ...race, faults: 0 }] : []), race],
     launch,
     judge: judge.judge,
   });

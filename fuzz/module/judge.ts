@@ -128,10 +128,14 @@ export class Judge {
   #serially(story: Story, view: View): Judgement {
     if (this.#specification === undefined) return null;
     const { oracle, showsTime } = this.#specification;
-    const powerCut = story.faults.some(({ kind }) => kind === "powerCut");
+    const cut = story.faults.findLast(({ kind }) => kind === "powerCut");
+    const afterCut = [...this.#plan.actors.keys()].filter(
+      (actor) => cut && (taskOf(story, commandOf(actor))?.begin ?? 0) > cut.at,
+    );
     const run = {
       ...outcomeOf(this.#plan, story, view),
-      powerCut,
+      powerCut: cut !== undefined,
+      afterCut,
       faulted: story.faults.some(({ kind }) => kind !== "pause"),
     };
     const key = JSON.stringify([run, typeof run.observation === "string" || [...run.observation]]);

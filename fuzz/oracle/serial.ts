@@ -43,6 +43,8 @@ export interface SerialRun extends Outcome {
 
 export interface JudgedRun extends Outcome {
   readonly powerCut: boolean;
+  /** The actors that began only after the power was back. */
+  readonly afterCut?: readonly number[] | undefined;
   /** Whether any fault was injected, a power cut included. */
   readonly faulted: boolean;
 }
@@ -125,6 +127,23 @@ export class SerialOracle {
 
   /** Null if the run is sound. */
   judge(run: JudgedRun): SerialBreach | null {
+    const detail = this.#mismatch(run);
+    if (detail === null) return null;
+    if (!run.powerCut) return { invariant: run.faulted ? "atomicity" : "serial-order", detail };
+    const treating = (end: ActorEnd, chosen: (actor: number) => boolean): Outcome => ({
+      observation: run.observation,
+      ends: run.ends.map((own, actor) =>
+        own.ending === "succeeded" && !run.afterCut?.includes(actor) && chosen(actor) ? end : own,
+      ),
+    });
+    if (this.#mismatch(treating({ ending: "unstarted" }, (actor) => this.#onlySaw(run, actor))) === null) return null;
+    if (this.#mismatch(treating({ ending: "interrupted" }, () => true)) !== null)
+      return { invariant: "atomicity", detail };
+    return this.#durable ? { invariant: "durability", detail } : null;
+  }
+
+  /** How `run` differs from every serial run that it could stand for, or null if it does not. */
+  #mismatch(run: Outcome): string | null {
     const succeeded = [...run.ends.keys()].filter((actor) => run.ends[actor]?.ending === "succeeded");
     const possible = [...this.#runs.values()].filter(
       ({ order }) =>
@@ -132,36 +151,29 @@ export class SerialOracle {
         order.every((actor) => run.ends[actor]?.ending !== "unstarted"),
     );
     const explaining = possible.filter((serial) => this.#agrees(serial, run));
-    const otherwise = run.faulted ? "atomicity" : "serial-order";
     if (explaining.length === 0) {
       const allowed = alternatives(possible.map(({ ends }) => `(${resultsText(ends, succeeded)})`));
-      const detail = `the results are (${resultsText(run.ends, succeeded)}), where one actor at a time gives ${allowed}`;
-      return { invariant: otherwise, detail };
+      return `the results are (${resultsText(run.ends, succeeded)}), where one actor at a time gives ${allowed}`;
     }
-    const alike = [...this.#runs.values()].filter((serial) => this.#key(serial) === this.#key(run));
-    if (alike.some((serial) => explaining.includes(serial))) return null;
-    if (run.powerCut && alike.length > 0) {
-      if (!this.#durable) return null;
-      if (explaining.some((before) => alike.some((after) => this.#undoesNoPromise(run, before, after)))) return null;
-    }
+    if (explaining.some((serial) => this.#key(serial) === this.#key(run))) return null;
     const allowed = alternatives(explaining.map((serial) => this.#shown(serial, [run])));
     const subject = typeof run.observation === "string" ? "recover gives" : "the folder has";
-    const detail = `${subject} ${this.#shown(run, explaining)}, where one actor at a time leaves ${allowed}`;
-    return { invariant: run.powerCut && alike.length > 0 ? "durability" : otherwise, detail };
+    return `${subject} ${this.#shown(run, explaining)}, where one actor at a time leaves ${allowed}`;
   }
 
   /**
    * Anybody can see a change between its rename and its sync. So a power cut may take back an unfinished actor, and
-   * with it an actor that changed nothing and only reported what it saw. One that gives the same result either way,
-   * as "make sure that it exists" does, has promised its effect.
+   * with it one that changed nothing and only reported what it saw. One that gives the same result either way, as
+   * "make sure that it exists" does, has promised its effect.
    */
-  #undoesNoPromise(run: JudgedRun, before: SerialRun, after: SerialRun): boolean {
-    if (!this.#agrees(after, run) || !after.order.every((actor) => before.order.includes(actor))) return false;
-    return before.order.every((actor, place) => {
-      const result = resultOf(run.ends[actor]);
-      if (result === undefined || after.order.includes(actor)) return true;
-      const [without, including] = [place, place + 1].map((end) => this.#key(this.#run(before.order.slice(0, end))));
-      return without === including && resultOf(this.#run([...after.order, actor]).ends[actor]) !== result;
+  #onlySaw(run: Outcome, actor: number): boolean {
+    return [...this.#runs.values()].some((serial) => {
+      if (serial.order.at(-1) !== actor || !this.#agrees(serial, run)) return false;
+      const before = serial.order.slice(0, -1);
+      if (before.some((other) => run.ends[other]?.ending === "unstarted")) return false;
+      const finished = before.filter((other) => run.ends[other]?.ending === "succeeded");
+      const otherwise = resultOf(this.#run([...finished, actor]).ends[actor]);
+      return this.#key(this.#run(before)) === this.#key(serial) && otherwise !== resultOf(run.ends[actor]);
     });
   }
 

@@ -1,13 +1,17 @@
-import { create } from "flat-cache";
+import { FlatCache } from "flat-cache";
 
-const open = (dir) => create({ cacheId: "data", cacheDir: dir });
-
-export function write(dir, word) {
-  const cache = open(dir);
+function open(dir) {
+  const cache = new FlatCache({ cacheId: "data", cacheDir: dir });
   // It reports a failed load or save as an event.
   cache.on("error", (error) => {
     throw error;
   });
+  cache.load();
+  return cache;
+}
+
+export function write(dir, word) {
+  const cache = open(dir);
   cache.set(word, true);
   cache.save();
 }

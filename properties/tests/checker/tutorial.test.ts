@@ -35,8 +35,8 @@ test("the tutorial's crashTest fails with the line at fault, and passes once the
   blocks.slice(0, 2).forEach(write);
   const failed = vitest();
   expect(failed.status).toBe(1);
-  expect(failed.stderr).toMatch(/(serial-order|atomicity|durability) is violated/);
-  expect(failed.stderr).toMatch(/rename .*\s.*tickets\.ts:17/);
+  expect(failed.stderr).toMatch(/serial-order is violated/);
+  expect(failed.stderr).toMatch(/tickets\.ts:6/);
   expect(fs.readdirSync(join(cwd, "holdfast-traces"))).toHaveLength(1);
 
   write(blocks[2]);

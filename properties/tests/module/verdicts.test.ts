@@ -35,9 +35,9 @@ test("a sound queue passes under every fault", async () => {
 });
 
 test("a race is found, with its line", async () => {
-  const report = await checkModule({ ...queueCheck, faults: [], module: queueAt(RACY) });
+  const report = await checkModule({ ...queueCheck, module: queueAt(RACY) });
   expect(report.violated).toBe("serial-order");
-  expect(linesIn(report, /^unlink a\.job/)).toContain(lineOf(RACY, "copyFile"));
+  expect(linesIn(report, /^open a\.job$/)).toContain(lineOf(RACY, "copyFile"));
 });
 
 test("a missing folder sync is found, with the line of the rename that it loses", async () => {
