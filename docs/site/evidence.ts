@@ -5,6 +5,7 @@ import { plan, type CheckOptions } from "../../fuzz/campaign/jobs.js";
 import { suiteReport, type SuiteReport, type Tally } from "../../fuzz/campaign/tally.js";
 import { runJobs } from "../../fuzz/cli/workers.js";
 import { Progress } from "../../fuzz/cli/progress.js";
+import { blamesChangedCode } from "../../properties/culprits.js";
 import { CATALOG } from "../../properties/suites.js";
 import type { LawResult, Protocol } from "./protocols.js";
 
@@ -99,4 +100,23 @@ export function gapsOf(evidence: Evidence): string[] {
   });
   const invariants = Object.keys(spec.invariants).flatMap((id) => invariantGaps(evidence, id));
   return [...invariants, ...variants, ...(counts ? countGaps(counts) : [])].map((gap) => `${spec.name}: ${gap}`);
+}
+
+/** Each culprit must lie in what its variant changed, and at least four variants in five must have one. */
+export function culpritGaps(evidence: readonly Evidence[]): string[] {
+  const caught = evidence.flatMap(({ spec, suite, catches }) =>
+    catches.flatMap(({ variant, counterexample }) =>
+      suite && counterexample ? [{ spec, suite, variant, counterexample }] : [],
+    ),
+  );
+  const misplaced = caught.filter(
+    ({ suite, variant, counterexample }) => !blamesChangedCode(suite, variant, counterexample),
+  );
+  const blamed = caught.filter(({ counterexample }) => counterexample.culprit).length;
+  return [
+    ...misplaced.map(
+      ({ spec, variant }) => `${spec.name}: the culprit of ${variant} lies in code that it does not change`,
+    ),
+    ...(blamed * 5 < caught.length * 4 ? [`only ${blamed} of ${caught.length} caught faults have a culprit`] : []),
+  ];
 }

@@ -4,7 +4,7 @@ import { Argument } from "commander";
 import { newProgram, runProgram } from "../../impl/cli/command-line.js";
 import { PACKAGE_ROOT } from "../../impl/vendor/upstream.js";
 import { readPages, staleIn, writePages } from "./committed.js";
-import { gapsOf, huntVariants, withCounts, type Evidence } from "./evidence.js";
+import { culpritGaps, gapsOf, huntVariants, withCounts, type Evidence } from "./evidence.js";
 import { indexOf, pagesOf, type Pages } from "./pages.js";
 import { loadProtocol, PROTOCOLS } from "./protocols.js";
 
@@ -31,12 +31,12 @@ async function generate(names: readonly string[], flags: { check?: boolean; coun
   if (flags.check) {
     const stale = staleIn(committed, pages).map((problem) => `docs/spec/${problem}`);
     const advice = stale.length > 0 ? ["To regenerate the pages, run: npm run docs -- --no-counts"] : [];
-    requireNone([...evidence.flatMap(gapsOf), ...stale, ...advice]);
+    requireNone([...evidence.flatMap(gapsOf), ...culpritGaps(evidence), ...stale, ...advice]);
     return console.log("docs/spec is current, and every invariant has a check, a witness and a caught variant");
   }
   writePages(SPEC_FOLDER, pages);
   console.log("wrote docs/spec");
-  requireNone(evidence.flatMap(gapsOf));
+  requireNone([...evidence.flatMap(gapsOf), ...culpritGaps(evidence)]);
 
   const counted = flags.counts ? await withCounts(evidence) : evidence;
   const { buildSite } = await import("./build.js");

@@ -116,7 +116,7 @@ export function indexOf(specs: readonly Specification[]): string {
         ["`npm run docs -- --check`", "Writes nothing, and fails if `docs/spec` is out of date. `npm test` runs this."],
       ],
     ),
-    "Each fails if an invariant lacks a check, a witness or a caught variant, or if any variant escapes.",
+    "Each fails if an invariant lacks a check, a witness or a caught variant, if a variant escapes, or if the checker blames a step in code that the variant did not change.",
     NOTICE,
   );
   return `${page}\n`;

@@ -220,7 +220,7 @@ function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], clos
     const answer = rows
       .slice(one.at)
       .find(({ kind, actor }) => actor === one.row.actor && (kind === "return" || kind === "throw"));
-    const story = `is the last before its operation ${answer?.text ?? "ends"}, and the run passes only without that answer`;
+    const story = `is the last before its operation ${answer?.text.slice(0, 100) ?? "ends"}, and the run passes only without that answer`;
     return blaming(one, `${story}: the answer is wrong, or a step that it promises is missing`);
   }
   return null;
@@ -256,11 +256,15 @@ export function* inquire(rows: readonly Row[], calls: readonly Called[], lastRes
       const call = calls[index];
       return call ? [{ ...call, source: row.source ?? call.source, step: index + 1, row, at }] : [];
     });
+  // A closing operation that changes files, after another has looked and found them sound, answers for itself.
+  const closing = steps.filter(({ row }) => row.actor === "Z");
+  const last = closing.filter(({ strand }) => strand === closing.at(-1)?.strand);
+  const actsLast = last.length < closing.length && last.some(({ effect }) => effect === "move" || effect === "remove");
   return (
     (yield* missingSync(rows, steps)) ??
     (yield* missingExclusion(steps)) ??
     (yield* mishandledFault(steps)) ??
-    (yield* pointOfNoReturn(rows, steps, false)) ??
+    (lastResort === "closing" && actsLast ? null : yield* pointOfNoReturn(rows, steps, false)) ??
     (lastResort === "closing" ? yield* pointOfNoReturn(rows, steps, true) : null) ??
     (lastResort === "interrupted" ? yield* halfDone(rows, steps) : null)
   );

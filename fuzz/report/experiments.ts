@@ -1,6 +1,6 @@
 /** Carries out the experiments that look for a culprit, on the runs of a suite or a module. */
 import { constants } from "node:fs";
-import { isAbsolute, relative } from "node:path";
+import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Failure } from "../../spec/syscalls.js";
 import { flagsOf, has } from "../disk/disk-call.js";
@@ -54,7 +54,8 @@ function effectOf(call: PendingCall): Effect {
 function sourceOf(call: PendingCall): string | undefined {
   const site = siteOf(call)?.replace(/\?[^:]*/, "");
   const path = site?.startsWith("file:") ? fileURLToPath(site) : site;
-  return path && isAbsolute(path) ? relative(process.cwd(), path) : path;
+  const here = `${process.cwd()}/`;
+  return path?.startsWith(here) ? path.slice(here.length) : path;
 }
 
 function callsOf(events: readonly Event[], root: string): Called[] {

@@ -9,6 +9,9 @@ const SHORTEST_FOLD = 2;
 /** Without a culprit every change is shown, up to this many at each end of a stretch. */
 const STRETCH_END = 16;
 
+const ROW_LIMIT = 300;
+export const DETAIL_LIMIT = 1200;
+
 const CHANGES = /^(p?write|f?truncate|rename|exchange|link|unlink|rmdir|symlink|git )/;
 const ORDERS = /^(p?read\d* |f(data)?sync|flock)/;
 
@@ -21,7 +24,12 @@ export interface Foldable {
   readonly culprit?: Culprit | null | undefined;
 }
 
-export const textOf = ({ text, shown }: Row): string => shown ?? text;
+/** A result may be a whole file. Its two ends are enough to know it by. */
+export function clipped(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit / 2)} … ${text.slice(-limit / 2)}`;
+}
+
+export const textOf = ({ text, shown }: Row): string => clipped(shown ?? text, ROW_LIMIT);
 
 /** With `whole`, nothing is folded. */
 export function linesOf({ rows, culprit }: Foldable, whole = false): Line[] {

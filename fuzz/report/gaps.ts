@@ -7,9 +7,9 @@ const DEFAULT_ACTORS = 4;
 
 function searchGaps(suite: Suite, { exhaustive, runs, shard }: CheckOptions): string[] {
   const parts = shard && shard.count > 1 ? [`the other shards: this is ${shard.index} of ${shard.count}`] : [];
-  const [race] = suite.fixed ?? [];
+  const race = suite.fixed?.at(-1);
   if (race)
-    return [...parts, `other actors than these ${race.actors.length}, and more faults in a run than ${race.faults}`];
+    return [...parts, `runs with other actors, or with more than ${race.faults} fault${race.faults === 1 ? "" : "s"}`];
   const whole = suite.realFolderOnly
     ? ["the exhaustive search, which cannot follow other programs"]
     : ["the exhaustive search of every race, and every start on every back end (--exhaustive)"];
@@ -29,6 +29,6 @@ export function gapsOf(suite: Suite, injected: Readonly<Record<FaultKind, number
   return [
     ...searchGaps(suite, options),
     ...(missing.length > 0 ? [`faults that were not injected: ${missing.join(", ")}`] : []),
-    ...(hasCuts ? [`disks that do worse than the model: it used ${[...disks].join(", ")}`] : []),
+    ...(hasCuts ? [`power cuts beyond the disk model (${[...disks].join(", ")})`] : []),
   ];
 }

@@ -1,7 +1,7 @@
 /** A counterexample as a picture: one lane per actor, with time running down. The SVG needs nothing outside itself. */
 import { printable } from "../../impl/io/terminal.js";
 import type { Counterexample } from "./counterexample.js";
-import { linesOf, textOf, type Line } from "./folding.js";
+import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import { escapeXml } from "./junit.js";
 import type { Row } from "./trace.js";
 
@@ -148,7 +148,7 @@ export function lanes(
     if ("row" in line) drawing.add(line);
     else drawing.fold(line.actor, line.folded);
   }
-  const { height, shapes } = drawing.finish(`${invariant} is violated: ${detail}.`);
+  const { height, shapes } = drawing.finish(`${invariant} is violated: ${clipped(detail, DETAIL_LIMIT)}.`);
   const size = `width="${drawing.width}" height="${height}" viewBox="0 0 ${drawing.width} ${height}"`;
   const font = `font-family="ui-monospace, Menlo, 'DejaVu Sans Mono', monospace" font-size="12" fill="${INK.plain}"`;
   return [

@@ -2,7 +2,7 @@
 import { printable } from "../../impl/io/terminal.js";
 import type { Counterexample } from "./counterexample.js";
 import type { Catch } from "../search/hunt.js";
-import { linesOf, textOf, type Line } from "./folding.js";
+import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import { counterexamplesOf, type RaceReport, type Report, type SuiteReport } from "../campaign/tally.js";
 import type { Row } from "./trace.js";
 
@@ -93,7 +93,7 @@ export function counterexampleLines(
     "",
     ...traceLines(example.rows, width, lines),
     "",
-    `At the end, ${example.detail}.`,
+    `At the end, ${whole ? example.detail : clipped(example.detail, DETAIL_LIMIT)}.`,
     ...(example.notes ?? []),
     files.length > 0 ? "Files left:" : "No files are left.",
     ...listed,

@@ -59,18 +59,24 @@ test("a diagram erases labels and counters, and keeps a model's own words", () =
   expect(steps).toContainEqual({ from: 2, operation: "put", outcome: "writes: set", to: 1 });
 });
 
-test("the picture of an endless operation skips its middle, and still numbers its last step", () => {
+test("the picture of an endless operation is folded, and still numbers its last step", () => {
   const rows = Array.from({ length: 2000 }, () => ({ actor: "A", kind: "call", text: "sleep" }));
   const svg = lanes({ invariant: "P-1", detail: "it never ends", rows });
-  expect(svg.match(/>sleep</g)).toHaveLength(32);
-  expect(svg).toMatch(/>16<[^]*1968 more steps[^]*>1985<[^]*>2000</);
+  expect(svg.match(/>sleep</g)).toHaveLength(1);
+  expect(svg).toMatch(/1999 steps[^]*>2000</);
 });
 
 test("recovery's changes are shown even where the usual work makes the same ones", () => {
   const [{ kills }] = recordingsOf({ ...files, starts: { one: files.starts.present }, commands: ["update"] });
   const exchanged = kills.find(({ left }) => left.some(({ path }) => path === "state/data.json"));
   expect(exchanged.recovery).toMatchObject([
-    { name: "update", calls: ["swap", "intent"].map((name) => ({ text: `unlink state/.holdfast.data.json.${name}` })) },
+    {
+      name: "update",
+      calls: [
+        { text: expect.stringMatching(/^rename .*intent → /) },
+        { text: "unlink state/.holdfast.data.json.swap" },
+      ],
+    },
   ]);
 });
 

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { html } from "../../../fuzz/report/html.js";
 import { emptyTally } from "../../../fuzz/campaign/tally.js";
 import { holdfastCheck, scratch } from "../support/index.js";
-import { CHROMIUM, PHONE, scrollsSideways, useBrowser } from "./browser.js";
+import { CHROMIUM, DESKTOP, PHONE, scrollsSideways, useBrowser } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";
 
 const open = useBrowser();
@@ -15,11 +15,28 @@ describe.runIf(CHROMIUM)("holdfast-check --html", () => {
     const { json } = holdfastCheck(["files", "--variant", "no-folder-sync", "--html", path, "--json"]);
     const { counterexample } = json.suites[0].catches[0];
     const { page, problems } = await open(path, PHONE);
-    await page.getByText("no-folder-sync", { exact: true }).click();
     const texts = await page.locator("svg text").allTextContents();
     expect(texts).toEqual(expect.arrayContaining(["POWER CUT", "Z (afterwards)", String(counterexample.steps)]));
     expect(await page.locator("code").innerText()).toBe(counterexample.replay);
     expect([problems, await scrollsSideways(page)]).toEqual([[], false]);
+  });
+
+  test("the pages of a variant, a violation and a pass each say what they are, wide and narrow", async () => {
+    const cwd = scratch();
+    const paths = ["variant", "violation", "pass"].map((name) => join(cwd, `${name}.html`));
+    holdfastCheck(["files", "--variant", "no-file-sync", "--html", paths[0]]);
+    expect(holdfastCheck(["--replay", paths[0], "--html", paths[1]]).status).toBe(1);
+    holdfastCheck(["exec", "--from", scratch(), "--faults", "kill", "--html", paths[2], "--", "mkdir", "d"]);
+    for (const width of [DESKTOP, PHONE]) {
+      const [variant, violation, pass] = await Promise.all(paths.map(async (path) => (await open(path, width)).page));
+      expect(await variant.title()).toBe("holdfast-check: the broken variant no-file-sync was caught");
+      expect(await variant.locator(".pass").count()).toBe(0);
+      expect(await violation.locator(".culprit").innerText()).toMatch(/renames .* before its data is synced/);
+      expect(await violation.locator(".legend").innerText()).toContain("The culprit is yellow");
+      expect(await violation.locator(".swipe").first().isVisible()).toBe(width === PHONE);
+      expect(await pass.locator("body").innerText()).toMatch(/holdfast-check exec --from[^]*Not covered[^]*power/i);
+      for (const page of [variant, violation, pass]) expect(await scrollsSideways(page)).toBe(false);
+    }
   });
 
   test("a suite's text stays text, and inside its picture", async () => {
@@ -28,6 +45,8 @@ describe.runIf(CHROMIUM)("holdfast-check --html", () => {
     const suite = {
       ...emptyTally(),
       name: HOSTILE,
+      sites: null,
+      notCovered: [HOSTILE],
       verdict: "violation",
       violated: null,
       invariants,
@@ -41,7 +60,7 @@ describe.runIf(CHROMIUM)("holdfast-check --html", () => {
     const path = join(scratch(), "report.html");
     writeFileSync(
       path,
-      html({ verdict: "violation", seed: 1, suites }, () => HOSTILE, HOSTILE),
+      html({ verdict: "violation", seed: 1, suites }, () => ({ trace: { HOSTILE }, command: HOSTILE }), HOSTILE),
     );
 
     const { page } = await open(path);
