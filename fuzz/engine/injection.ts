@@ -43,6 +43,8 @@ export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unkn
 export function refusalsOf(suite: Suite, start: string): ReadonlyMap<string, Failure> {
   const { lacks = [] } = startOf(suite, start);
   const errnos = [
+    // The simulated disk keeps no extended attributes, and a run must go the same way in a real folder.
+    ...(suite.realFolderOnly ? [] : [["fsetxattr", "ENOTSUP"] as const]),
     ...lacks.map((name) => [name, lackingErrno(name)] as const),
     ...Object.entries(backEndOf(suite, start).lacks),
   ];
