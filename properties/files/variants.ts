@@ -8,6 +8,7 @@ import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering
 import { FILE } from "./contents.js";
 import type { Operation } from "./operations.js";
 import { append, perform } from "./perform.js";
+import { starts } from "./starts.js";
 import { replying } from "./systems.js";
 
 type Broken = Variant<State, Operation, Result>;
@@ -129,7 +130,7 @@ function* withSharedValue(operation: Operation, root: string): Op<Result> {
   };
 }
 
-export const variants: Record<string, Broken> = {
+const broken: Record<string, Broken> = {
   "trusts-write": tampered("It reports success after a short write.", "FILES-1", trustingWrites),
   "no-file-sync": tampered(
     "It renames the staged file without syncing it.",
@@ -284,3 +285,21 @@ export const variants: Record<string, Broken> = {
     (call) => (call.name === "open" && call.how === "create-new" ? instead({ ...call, mode: 0o666 }) : undefined),
   ),
 };
+
+/** Flaws that show from one start only are looked for there. That is a part of the default check, and ends sooner. */
+const SHOWN_FROM: Readonly<Record<string, string>> = {
+  "commits-failed-stream": "neighbours",
+  "writes-promise": "neighbours",
+  "group-answers-early": "groups",
+  "ignores-mode": "groups",
+  "breaks-stale-locks": "locking",
+  "hasty-conflict": "displaced by an update",
+};
+
+export const variants: Record<string, Broken> = Object.fromEntries(
+  Object.entries(broken).map(([name, variant]) => {
+    const own = Object.entries(starts).filter(([start]) => start === SHOWN_FROM[name]);
+    const overrides = { starts: Object.fromEntries(own), races: [], platforms: {} };
+    return [name, own.length > 0 ? { ...variant, overrides } : variant];
+  }),
+);
