@@ -4,7 +4,8 @@ import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { makeFolder, syncFolder } from "../files/folders.js";
 import { requireFile } from "../files/read.js";
-import { afterCommit, callError } from "../io/errors.js";
+import { giveToFolderOwner, makeSubfolder } from "../files/sudo.js";
+import { afterCommit, bestEffort, callError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import type { LivenessEvent } from "./events.js";
 
@@ -31,6 +32,7 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
   const stat = yield* sys.fstat(fd);
   requireFile(path, stat);
   if (stat.size === 0) {
+    yield* bestEffort(giveToFolderOwner(fd, path));
     // Before the first byte, so that whoever finds bytes there knows that the name survives a power cut.
     yield* makeFolder(dirname(path));
     yield* syncFolder(dirname(path));
@@ -46,7 +48,7 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
 export function* append(path: string, events: readonly LivenessEvent[]): Op<Growth> {
   let fd = yield* sys.create(path, "append", 0o666, "ENOENT");
   if (fd === "ENOENT") {
-    yield* sys.mkdir(dirname(path), 0o777, "EEXIST");
+    yield* makeSubfolder(dirname(path));
     fd = yield* sys.create(path, "append", 0o666);
   }
   return yield* closing(fd, path, appendTo(fd, path, events.map((event) => `${JSON.stringify(event)}\n`).join("")));

@@ -8,6 +8,7 @@ import { closing } from "../files/descriptors.js";
 import { syncFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
 import { exists } from "../files/read.js";
+import { makeSubfolder } from "../files/sudo.js";
 import { bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { ASIDE_NAME, deliveriesIn, stagingIn } from "./layout.js";
@@ -37,10 +38,10 @@ function* prepare(repo: string): Op<void> {
     if (names.includes(ASIDE_NAME)) yield* bestEffort(recoverDeliveries(repo));
     return;
   }
-  if ((yield* sys.mkdir(dirname(staging), 0o777, "EEXIST", "ENOENT")) === "ENOENT") {
+  if (!(yield* makeSubfolder(dirname(staging)))) {
     throw new HoldfastError("bad-input", `the repository root ${repo} does not exist`, { path: repo });
   }
-  yield* sys.mkdir(staging, 0o777, "EEXIST");
+  yield* makeSubfolder(staging);
 }
 
 function* thenRemove<T>(path: string, body: Op<T>): Op<T> {

@@ -3,6 +3,7 @@ import { RECEIPTS_KEPT } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncFolder, syncOpenFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
+import { makeSubfolder } from "../files/sudo.js";
 import * as sys from "../io/sys.js";
 import { underLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
@@ -50,7 +51,7 @@ export interface NextReceipt {
 
 export function* prepareReceipt(held: Held, consumer: string | undefined): Op<NextReceipt> {
   const names = yield* listReceipts(held);
-  if (names.length === 0) yield* sys.mkdir(held.receipts, 0o777, "EEXIST");
+  if (names.length === 0) yield* makeSubfolder(held.receipts);
   const number = String(parseInt(names.at(-1) ?? "0", 10) + 1).padStart(DIGITS, "0");
   const name = consumer === undefined ? number : `${number}.${Buffer.from(consumer).toString("base64url")}`;
   const expired = names.slice(0, 1 - RECEIPTS_KEPT).map((old) => inside(held.receipts, old));
