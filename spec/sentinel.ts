@@ -32,7 +32,7 @@ export const sentinel = {
     begin:
       "Opens a ticket. Its number is the clock in Unix nanoseconds, or one more than the key's highest number if the " +
       `clock is not above that. The producer is then *in progress* for a *lease*, by default ${LEASE_MS / 1000} seconds, ` +
-      "or until its ticket is closed or sealed. A ticket whose lease has ended can still publish.",
+      "or until it dies, or its ticket is closed or sealed. A ticket whose lease has ended can still publish.",
     write:
       "Spends an open ticket, closes all older ones, and replaces the payload. Nothing is served until the seal. " +
       "Without an open ticket it is refused (`invalidated`, `superseded` or `unknown-ticket`).",
@@ -47,7 +47,7 @@ export const sentinel = {
     exists: "Says whether a sentinel is there, whatever it holds.",
     invalidate: "Withdraws the buffer and closes every ticket in one step, and then removes the buffer's files.",
     prune:
-      "Removes the ledger and lock of each key that has no payload, no sentinel and no producer in progress, and " +
+      "Removes the ledger and lock of each key that has no payload, no sentinel and no running lease, and " +
       "counts those keys. Their old tickets are refused as `invalidated` afterwards.",
   },
   invariants: {
@@ -86,7 +86,7 @@ export const sentinel = {
       sentence: "A waiter returns at once if no producer is in progress, and otherwise gives up only at its cap.",
       check:
         "Each miss must agree with the model on whether a producer is in progress, and on whether it slept. A lease " +
-        "has ended before a run or outlasts it. Tests, and not the checker, cover one that ends during a wait.",
+        "has ended before a run or outlasts it. Tests, and not the checker, cover one that ends during a wait, and a producer that dies.",
     },
     "SENTINEL-8": {
       sentence: "An acknowledged begin, abandon, write, seal, take, invalidation or prune survives a power cut.",
@@ -105,7 +105,7 @@ export const sentinel = {
     },
     "SENTINEL-11": {
       sentence:
-        "An acknowledged invalidation leaves no copy of a payload, and where files have modes only its owner can read one.",
+        "An acknowledged invalidation leaves no copy of a payload, and where files have modes only its owner can read one. What root writes in a user's folder is that user's.",
       check: "Modes are read at the end of every run. After each invalidation, the folder is searched for payloads.",
     },
     "SENTINEL-12": {
@@ -126,7 +126,9 @@ export const sentinel = {
       "delivery is at most once.",
     "An invalidation that is killed has withdrawn the buffer and closed the tickets, or done neither. It may leave " +
       "the files, and a prune spares the key until it is invalidated again.",
-    "A producer that dies stays in progress until its lease ends, a later ticket writes, or the key is invalidated.",
+    "A producer that is killed, or exits with a status other than 0, is no longer in progress for the waiters that " +
+      "can see its process: on Linux, those in its pid namespace. For the others it stays in progress until its " +
+      "lease ends, a later ticket writes, or the key is invalidated. Its ticket can publish in either case.",
     "A prune that is killed may have removed only some of the keys, and may leave one key's empty lock file for good.",
     "`peek` may show a buffer that is not yet acknowledged, and a power cut may then take it back. Its token is not used again.",
   ],

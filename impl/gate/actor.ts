@@ -1,7 +1,7 @@
 /** Who is calling: a key that is compared exactly, and whether the same session will have it next time. */
-import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { sha256 } from "../files/names.js";
+import { startTimeOf } from "../io/platform/processes.js";
 import { hasText, segment } from "./text.js";
 
 /** An actor as a record describes it. */
@@ -53,17 +53,6 @@ function ciJob(env: Environment): { runtime: string; session_id: string } | unde
   const ids = lists.map((names) => names.flatMap((name) => env[name]?.trim() || []).join("-"));
   const session_id = ids.find(hasText);
   return session_id === undefined ? undefined : { runtime, session_id };
-}
-
-/** Tells a process from a later one with its pid. Empty where there is no /proc. */
-function startTimeOf(pid: number): string {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    // Field 22 of proc_pid_stat(5). Field 2, the name, may hold spaces.
-    return stat.slice(stat.lastIndexOf(")") + 2).split(" ")[19] ?? "";
-  } catch {
-    return "";
-  }
 }
 
 /** The first source that names the caller decides. A `given` key is taken as it is. */

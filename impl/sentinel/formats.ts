@@ -32,8 +32,8 @@ export interface Sentinel {
   readonly isOurs: boolean;
 }
 
-/** When a ticket began, by the wall clock, and for how long its producer counts as in progress. */
-export type Lease = readonly [beganMs: number, lengthMs: number];
+/** When a ticket began, by the wall clock, for how long it counts as in progress, and whose death ends that sooner. */
+export type Lease = readonly [beganMs: number, lengthMs: number, producer?: string];
 
 export interface Ledger {
   /** The highest ticket or token so far. */
@@ -150,8 +150,10 @@ export function encodePayload(key: string, token: bigint, content: Content, nowM
   return Buffer.from(text);
 }
 
-const isLease = (entry: [string, unknown]): entry is [string, Lease] =>
-  Array.isArray(entry[1]) && entry[1].length === 2 && entry[1].every(Number.isFinite);
+function isLease(entry: [string, unknown]): entry is [string, Lease] {
+  const [beganMs, lengthMs, producer = ""]: unknown[] = Array.isArray(entry[1]) ? entry[1] : [];
+  return Number.isFinite(beganMs) && Number.isFinite(lengthMs) && typeof producer === "string";
+}
 
 export function* readLedger(path: string): Op<Ledger | Damage | null> {
   const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, JSON.parse);

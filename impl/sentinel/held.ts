@@ -1,12 +1,12 @@
 /** Changing a key: its lock, and the one way in which its files are replaced. */
-import type { Op } from "../../spec/syscalls.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { syncOpenFolder } from "../files/folders.js";
 import { discardingOnError, stageAt } from "../files/write.js";
 import { afterCommit, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readFloor, readLedger, type Ledger } from "./formats.js";
-import { FILE_MODE, floorOf, type Slot, type StoredFile } from "./layout.js";
+import { attributesIn, floorOf, type Slot, type StoredFile } from "./layout.js";
 import { withLockFile } from "./lock.js";
 import { readSeals, type Seals } from "./look.js";
 
@@ -14,6 +14,7 @@ import { readSeals, type Seals } from "./look.js";
 export interface Held {
   readonly slot: Slot;
   readonly folderFd: number;
+  readonly folder: Stat;
   readonly ledger: Ledger;
   readonly seals: Seals;
 }
@@ -39,7 +40,8 @@ function* load(slot: Slot, folderFd: number): Op<Held> {
   // SENTINEL-2: the original's tokens count too, and must still count once its sentinel is gone.
   const ledger = { ...known, last: highest(known.last, seals.newest?.token ?? NONE) };
   // A lost ledger may have recorded a take or an invalidation, so the buffer must not come back with the repair.
-  return { slot, folderFd, seals, ledger: stored instanceof Damage ? invalidated(ledger, seals) : ledger };
+  const folder = yield* sys.fstat(folderFd);
+  return { slot, folderFd, folder, seals, ledger: stored instanceof Damage ? invalidated(ledger, seals) : ledger };
 }
 
 /** Runs `body` holding the key's lock, making the folder if need be. */
@@ -54,8 +56,8 @@ export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
   return withLockFile(slot.lock, inFolder);
 }
 
-export const stage = ({ slot }: Held, file: StoredFile, bytes: Uint8Array): Op<void> =>
-  stageAt(slot.staged[file], bytes, { mode: FILE_MODE });
+export const stage = ({ slot, folder }: Held, file: StoredFile, bytes: Uint8Array): Op<void> =>
+  stageAt(slot.staged[file], bytes, attributesIn(folder));
 
 function* renameInOrder({ slot, folderFd }: Held, file: StoredFile): Op<void> {
   // SENTINEL-9: otherwise a power cut could keep this rename and lose an earlier one, ours or a killed holder's.

@@ -8,6 +8,7 @@ import { enter, enterSync } from "../io/entry.js";
 import { HoldfastError } from "../io/errors.js";
 import type { AsyncOptions, Options } from "../io/options.js";
 import type { Content } from "./formats.js";
+import { producerFor } from "./hand-over.js";
 import type { Hit, Miss } from "./look.js";
 import type { PublishResult, Refusal, WriteResult } from "./produce.js";
 import type { PruneResult } from "./prune.js";
@@ -35,12 +36,12 @@ export function begin(
   key: string,
   options: BeginOptions & AsyncOptions = {},
 ): Promise<{ ticket: bigint }> {
-  return enter(options, OPTION_TYPES.begin, () => beginRequest(dir, key, options));
+  return enter(options, OPTION_TYPES.begin, () => beginRequest(dir, key, options, producerFor));
 }
 
 /** Like {@link begin}, blocking the thread. */
 export function beginSync(dir: string, key: string, options: BeginOptions & Options = {}): { ticket: bigint } {
-  return enterSync(options, OPTION_TYPES.begin, () => beginRequest(dir, key, options));
+  return enterSync(options, OPTION_TYPES.begin, () => beginRequest(dir, key, options, producerFor));
 }
 
 /**

@@ -3,17 +3,24 @@ import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { makeFolder } from "../files/folders.js";
 import { holding } from "../files/lock.js";
+import { giveToFolderOwner } from "../files/sudo.js";
+import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { FILE_MODE, FOLDER_MODE } from "./layout.js";
 
 const REMOVED = Symbol("removed");
+const ATTEMPT_LIMIT = 100;
 
-function* openLockFile(path: string): Op<number> {
-  const fd = yield* sys.open(path, "read", "ENOENT");
+/** A rival may make the file, and a prune remove it, between two calls. A dangling link looks like that for ever. */
+function* openLockFile(path: string, attemptsLeft = ATTEMPT_LIMIT): Op<number> {
+  const fd = yield* sys.open(path, "read", ...(attemptsLeft > 0 ? (["ENOENT"] as const) : []));
   if (fd !== "ENOENT") return fd;
   // The lock file comes second, so that where it exists the folder is known to be durable.
   yield* makeFolder(dirname(path), FOLDER_MODE);
-  return yield* sys.create(path, "append", FILE_MODE);
+  const made = yield* sys.create(path, "create-new", FILE_MODE, "EEXIST");
+  if (made === "EEXIST") return yield* openLockFile(path, attemptsLeft - 1);
+  yield* bestEffort(giveToFolderOwner(made, path));
+  return made;
 }
 
 /** Otherwise we would hold a file that a prune has removed, while somebody else holds the new one of that name. */

@@ -17,7 +17,7 @@ export interface Miss {
   readonly reason: "absent" | "not-newer" | "invalidated" | "unsealed" | "other-key" | "damaged";
   /** For `damaged`: which file, and what is wrong with it. */
   readonly detail?: string;
-  /** Whether a producer has begun, and has not yet published, been overtaken, given up or outlasted its lease. */
+  /** Whether a producer has begun, and has not yet published, been overtaken, given up, died or outlasted its lease. */
   readonly inProgress: boolean;
 }
 

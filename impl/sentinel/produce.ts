@@ -4,12 +4,11 @@ import type { Op } from "../../spec/syscalls.js";
 import { discardingOnError } from "../files/write.js";
 import { afterCommit } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { Damage, encodePayload, encodeSentinel, highest, NONE, readPayload, type Content } from "./formats.js";
+import { Damage, encodePayload, encodeSentinel, highest, NONE, readPayload } from "./formats.js";
+import type { Content, Lease } from "./formats.js";
 import { land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
-import { FOLDER_MODE, type Slot } from "./layout.js";
+import { FOLDER_MODE, STICKY, type Slot } from "./layout.js";
 import { NS_PER_MS, usableTickets } from "./tickets.js";
-
-const STICKY = 0o1000;
 
 /**
  * - `invalidated`: the key was invalidated after this ticket began, or pruned after its lease had ended.
@@ -34,14 +33,15 @@ function whyClosed({ ledger }: Held, ticket: bigint): Refusal {
 
 const refused = (reason: Refusal): PublishResult => ({ published: false, token: null, reason });
 
-export function begin(slot: Slot, leaseMs = LEASE_MS): Op<{ ticket: bigint }> {
+export function begin(slot: Slot, leaseMs = LEASE_MS, producer?: string): Op<{ ticket: bigint }> {
   return withKey(slot, function* (held) {
     const { ledger } = held;
     const now = yield* sys.now();
     const ticket = highest(BigInt(now) * NS_PER_MS, ledger.last + 1n); // SENTINEL-2.
     const open = [...ledger.open, ticket].slice(-OPEN_TICKETS_KEPT);
     // JSON has no infinity.
-    const lease = [now, Math.min(leaseMs, Number.MAX_SAFE_INTEGER)] as const;
+    const lengthMs = Math.min(leaseMs, Number.MAX_SAFE_INTEGER);
+    const lease: Lease = producer === undefined ? [now, lengthMs] : [now, lengthMs, producer];
     yield* record(held, { ...ledger, last: ticket, open, leases: { ...ledger.leases, [String(ticket)]: lease } });
     yield* syncChanges(held);
     return { ticket };
@@ -59,9 +59,8 @@ export function abandon(slot: Slot, ticket: bigint): Op<{ abandoned: boolean }> 
   });
 }
 
-function* makePrivate(folderFd: number): Op<void> {
+function* makePrivate({ folderFd, folder: { mode } }: Held): Op<void> {
   if (!(yield* sys.can("permissions"))) return;
-  const { mode } = yield* sys.fstat(folderFd);
   // A sticky folder, or another user's, is shared on purpose. The files' own mode still keeps them private.
   if ((mode & 0o777) === FOLDER_MODE || mode & STICKY) return;
   yield* sys.fchmod(folderFd, FOLDER_MODE, "EPERM");
@@ -71,7 +70,7 @@ function* makePrivate(folderFd: number): Op<void> {
 function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
   const { ledger, slot } = held;
   if (!isUsable(held, ticket) || ticket === ledger.written) return false;
-  yield* makePrivate(held.folderFd);
+  yield* makePrivate(held);
   // Staged first, so that a payload which the disk has no room for leaves the ticket open and the old buffer whole.
   yield* stage(held, "payload", payload);
   const spent = { ...ledger, open: ledger.open.filter((other) => other > ticket), written: ticket };

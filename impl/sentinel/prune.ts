@@ -8,10 +8,10 @@ import { afterCommit } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { Damage, encodeFloor, encodeLedger, highest, NONE, readFloor, readLedger, readPayload } from "./formats.js";
 import type { Ledger } from "./formats.js";
-import { FILE_MODE, floorOf, isOriginalPayload, isWithinLimit, nameOfLedger, pathsOf, slotOf } from "./layout.js";
+import { attributesIn, floorOf, isOriginalPayload, isWithinLimit, nameOfLedger, pathsOf, slotOf } from "./layout.js";
 import type { Paths } from "./layout.js";
 import { withLockFile } from "./lock.js";
-import { isInProgress } from "./tickets.js";
+import { runningLeases } from "./tickets.js";
 
 export interface PruneResult {
   /** How many keys are gone from the folder. */
@@ -30,7 +30,8 @@ function* idleLedger(paths: Paths): Op<Ledger | null> {
   const ledger = yield* readLedger(paths.ledger);
   if (ledger === null || ledger instanceof Damage) return null;
   if ((yield* exists(paths.sentinel)) || (yield* exists(paths.payload))) return null;
-  return (yield* isInProgress(ledger, NO_SEALS)) ? null : ledger;
+  // Even a dead producer's, since it may have passed its ticket on.
+  return (yield* runningLeases(ledger, NO_SEALS)).length > 0 ? null : ledger;
 }
 
 /** The ledgers of keys for which the original keeps a buffer. Only they record that it was taken or invalidated. */
@@ -61,7 +62,7 @@ function* raiseFloor(folder: string, idle: readonly Idle[]): Op<void> {
   const { path, staged } = floorOf(folder);
   const floor = idle.reduce((most, { ledger }) => highest(most, ledger.last), NONE);
   if (floor > (yield* readFloor(path))) {
-    yield* stageAt(staged, encodeFloor(floor), { mode: FILE_MODE });
+    yield* stageAt(staged, encodeFloor(floor), attributesIn(yield* sys.stat(folder)));
     yield* discardingOnError(staged, sys.rename(staged, path));
   }
   // Otherwise a power cut could lose the floor, or bring back the files that a killed invalidation had removed.

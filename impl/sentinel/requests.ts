@@ -1,5 +1,5 @@
 /** Checks the arguments of each public function, and gives its work. The calls on one key take turns. */
-import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
+import { LEASE_MS, PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
 import { requireWithin } from "../files/read.js";
@@ -20,7 +20,7 @@ export type Token = bigint | string;
 export type Prepared = string | (Pick<Content, "context"> & Partial<Content>);
 
 export interface BeginOptions {
-  /** For how long waiters count this producer as in progress. The default is 30,000. It may still publish later. */
+  /** For how long waiters count this producer as in progress, unless it dies. The default is 30,000. */
   readonly leaseMs?: number | undefined;
 }
 
@@ -74,8 +74,14 @@ function looking<T>(dir: string, key: string, work: (slot: Slot) => Op<T>): Requ
   return { ...changing(dir, key, work), lockFree: true };
 }
 
-export function beginRequest(dir: string, key: string, { leaseMs }: BeginOptions): Request<{ ticket: bigint }> {
-  return changing(dir, key, (slot) => begin(slot, leaseMs));
+/** `producerOf` names the process whose death is to end the lease. */
+export function beginRequest(
+  dir: string,
+  key: string,
+  { leaseMs = LEASE_MS }: BeginOptions,
+  producerOf?: (slot: Slot, leaseMs: number) => string | undefined,
+): Request<{ ticket: bigint }> {
+  return changing(dir, key, (slot) => begin(slot, leaseMs, producerOf?.(slot, leaseMs)));
 }
 
 export function publishRequest(dir: string, key: string, ticket: Token, prepared: Prepared): Request<PublishResult> {

@@ -1,6 +1,7 @@
 /** Which tickets may still publish, and which of those are worth waiting for. */
 import { LEASE_MS } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
+import { hasDied } from "../io/platform/processes.js";
 import * as sys from "../io/sys.js";
 import { highest, NONE, type Lease, type Ledger } from "./formats.js";
 import type { Seals } from "./look.js";
@@ -17,14 +18,15 @@ export function usableTickets({ open, written, cursor }: Ledger, { newest }: Sea
 const leaseOf = ({ leases }: Ledger, ticket: bigint): Lease =>
   leases[String(ticket)] ?? [Number(ticket / NS_PER_MS), LEASE_MS];
 
-/**
- * SENTINEL-7: whether a producer is in progress. One process may begin and another publish, so no process's death
- * can end a ticket. Its lease does.
- */
-export function* isInProgress(ledger: Ledger, seals: Seals): Op<boolean> {
+export function* runningLeases(ledger: Ledger, seals: Seals): Op<Lease[]> {
   const leases = usableTickets(ledger, seals).map((ticket) => leaseOf(ledger, ticket));
-  if (leases.length === 0) return false;
+  if (leases.length === 0) return [];
   const now = yield* sys.now();
   // In both directions, or a clock that is set back would keep a dead producer's lease running.
-  return leases.some(([beganMs, lengthMs]) => Math.abs(now - beganMs) < lengthMs);
+  return leases.filter(([beganMs, lengthMs]) => Math.abs(now - beganMs) < lengthMs);
+}
+
+/** SENTINEL-7: whether a producer is in progress. This decides only who waits, and never who may publish. */
+export function* isInProgress(ledger: Ledger, seals: Seals): Op<boolean> {
+  return (yield* runningLeases(ledger, seals)).some(([, , producer]) => producer === undefined || !hasDied(producer));
 }

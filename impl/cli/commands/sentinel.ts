@@ -1,8 +1,12 @@
 import { Option, type Command } from "commander";
 import { LEASE_MS, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel/limits.js";
 import { HoldfastError } from "../../io/errors.js";
+import { processName } from "../../io/platform/processes.js";
+import { driveSync } from "../../io/sync-driver.js";
 import * as sentinel from "../../sentinel/index.js";
 import type { Prepared, PublishResult, Refusal } from "../../sentinel/index.js";
+import { slotOf } from "../../sentinel/layout.js";
+import { begin } from "../../sentinel/produce.js";
 import { numberOption, print, readInput, verb, withLockTimeout } from "../command-line.js";
 import type { CommonFlags } from "../command-line.js";
 import { defaultDir, outputOf, takeOutput } from "./sentinel-take.js";
@@ -15,6 +19,7 @@ interface Flags extends CommonFlags {
   readonly after?: string;
   readonly wait?: number;
   readonly lease?: number;
+  readonly pid?: number;
 }
 
 const REFUSALS: Readonly<Record<Refusal, string>> = {
@@ -76,8 +81,10 @@ export function register(parent: Command): void {
 
   add("begin <key>", "open a ticket, before you fetch", "ticket=$(holdfast sentinel begin s1 --dir buffers)")
     .option("--lease <ms>", `for how long consumers wait for this producer (default: ${LEASE_MS})`, numberOption())
+    .option("--pid <pid>", "stop waiting once this process has ended, such as your script's $$", numberOption(1))
     .action((key: string, flags: Flags) => {
-      const ticket = String(sentinel.beginSync(flags.dir, key, { ...flags, leaseMs: flags.lease }).ticket);
+      const producer = flags.pid === undefined ? undefined : processName(flags.pid);
+      const ticket = String(driveSync(begin(slotOf(flags.dir, key), flags.lease, producer), flags).ticket);
       print(flags, { json: { ticket }, text: ticket, ifUnwritten: () => closeUnseen(key, ticket, flags) });
     });
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { beginSync, publishSync } from "../../../impl/sentinel/index.js";
+import { beginSync, peekSync, publishSync } from "../../../impl/sentinel/index.js";
 import { filesIn, holdfast, scratch, start } from "../../tests/support/index.js";
 
 const inFolder = (dir) => (args, options) => holdfast(["sentinel", ...args, "--dir", dir], options);
@@ -80,4 +80,14 @@ test("among real processes that produce and consume, no token is taken twice or 
   const taken = filesIn(dir).taken.trim().split("\n");
   expect(new Set(taken).size).toBe(taken.length);
   for (const line of taken) expect(line).toMatch(/^(\d+) \1$/);
+});
+
+test.runIf(process.platform === "linux")("with --pid, a ticket is in progress until that process ends", async () => {
+  const dir = scratch();
+  const { child, exited } = start("process.stdin.resume()");
+  expect(inFolder(dir)(["begin", "k", "--pid", String(child.pid)]).status).toBe(0);
+  expect(peekSync(dir, "k").inProgress).toBe(true);
+  child.stdin.end();
+  await exited;
+  expect(peekSync(dir, "k").inProgress).toBe(false);
 });

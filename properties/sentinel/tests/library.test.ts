@@ -2,10 +2,13 @@ import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } fr
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { processName } from "../../../impl/io/platform/processes.js";
+import { driveSync } from "../../../impl/io/sync-driver.js";
 import * as sentinel from "../../../impl/sentinel/index.js";
 import { slotOf } from "../../../impl/sentinel/layout.js";
+import { begin } from "../../../impl/sentinel/produce.js";
 import { LEASE_MS, OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
-import { filesIn, scratch } from "../../tests/support/index.js";
+import { filesIn, run, scratch, script, start } from "../../tests/support/index.js";
 
 const { beginSync, invalidateSync, peekSync, publishSync, sealSync, takeSync, writeSync } = sentinel;
 const BIG = 1798000000123456789n;
@@ -199,6 +202,41 @@ describe("a producer that died", () => {
     beginSync(dir, "k", { leaseMs: Infinity });
     later(1e12);
     expect(peekSync(dir, "k").inProgress).toBe(true);
+  });
+});
+
+describe.runIf(process.platform === "linux")("a producer's process", () => {
+  const BEGIN = (dir) => `import { begin } from "holdfast/sentinel";
+    console.log(String((await begin("${dir}", "k", { leaseMs: Infinity })).ticket));`;
+
+  test("a wait ends when its process is killed, and its ticket can still publish", async () => {
+    const dir = scratch();
+    const { child, spoke } = start(`${BEGIN(dir)} process.stdin.resume();`);
+    const ticket = String(await spoke);
+    expect(peekSync(dir, "k").inProgress).toBe(true);
+    child.kill("SIGKILL");
+    // We do not reap the child while this blocks, so it is a zombie.
+    expect(takeSync(dir, "k", { waitMs: 60_000 })).toMatchObject({ context: null, inProgress: false });
+    expect(sentinel.pruneSync(dir)).toEqual({ pruned: 0 });
+    expect(publishSync(dir, "k", ticket, "passed on").published).toBe(true);
+  });
+
+  test.each([
+    ["throws has died", "throw new Error();", false],
+    ["ends well may have passed its ticket on", "", true],
+  ])("a process that %s", (_, ending, inProgress) => {
+    const dir = scratch();
+    expect(run(process.execPath, script(BEGIN(dir) + ending)).stdout).toMatch(/^\d+\n$/);
+    expect(peekSync(dir, "k").inProgress).toBe(inProgress);
+  });
+
+  test.each([
+    ["a later process with its pid is not it", (name) => `${name}0`, false],
+    ["one in another container is waited for", (name) => `0${name}0`, true],
+  ])("%s", (_, rename, inProgress) => {
+    const dir = scratch();
+    driveSync(begin(slotOf(dir, "k"), LEASE_MS, rename(processName(process.pid))));
+    expect(peekSync(dir, "k").inProgress).toBe(inProgress);
   });
 });
 
