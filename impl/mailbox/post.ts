@@ -1,5 +1,6 @@
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
-import type { Op } from "../../spec/syscalls.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
+import { keptAttributes } from "../files/attributes.js";
 import { closing } from "../files/descriptors.js";
 import { syncOpenFolder } from "../files/folders.js";
 import { moveUnlessTaken } from "../files/move.js";
@@ -29,8 +30,9 @@ function* stage(held: Held, bytes: Uint8Array, attributes?: Attributes): Op<void
   yield* stageAt(held.staged, bytes, attributes);
 }
 
-function* overwrite(held: Held, path: string, bytes: Uint8Array, attributes?: Attributes): Op<void> {
-  yield* stage(held, bytes, attributes);
+/** The new note gets the mode, owner and ACL of the `old` one, so that nobody gains access. */
+function* overwrite(held: Held, path: string, bytes: Uint8Array, old: Stat | null): Op<void> {
+  yield* stage(held, bytes, yield* keptAttributes(path, old));
   yield* discardingOnError(held.staged, sys.rename(held.staged, path)); // Commit point.
 }
 
@@ -68,12 +70,14 @@ function* postMerged(held: Held, part: Fields, claimed: boolean, live: boolean):
 
 function* postHeld(held: Held, bytes: Uint8Array, how: "refuse" | "replace" | Fields): Op<PostResult> {
   const claimed = yield* recover(held);
-  const live = (yield* statNote(held.live)) !== null;
+  const newest = yield* statNote(held.live);
+  const live = newest !== null;
   let pending = bytes;
   if (how === "refuse") {
     if (claimed || live || !(yield* placeFirst(held, bytes))) return { posted: false, reason: "pending" };
   } else if (how === "replace") {
-    yield* overwrite(held, claimed && !live ? held.claim : held.live, bytes);
+    if (claimed && !live) yield* overwrite(held, held.claim, bytes, yield* statNote(held.claim));
+    else yield* overwrite(held, held.live, bytes, newest);
   } else {
     if (claimed && live) return { posted: false, reason: "stranded" };
     pending = yield* postMerged(held, how, claimed, live);

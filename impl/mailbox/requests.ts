@@ -30,7 +30,7 @@ export interface ConsumeOptions {
 
 export const OPTION_TYPES = {
   post: { ifPending: ["refuse", "replace", "merge"] },
-  read: { waitMs: "number" },
+  read: { waitMs: "duration" },
   consume: { consumer: "string" },
   receipt: { sha: "string", consumer: "string" },
   prune: { id: "string", olderThanMs: "duration" },

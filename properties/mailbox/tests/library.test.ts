@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as mailbox from "../../../impl/mailbox/index.js";
 import { NOTE_LIMIT_BYTES, RECEIPTS_KEPT } from "../../../spec/mailbox.js";
-import { filesIn, run, scratch } from "../../tests/support/index.js";
+import { filesIn, onPath, run, scratch } from "../../tests/support/index.js";
 
 const LIVE = "steer/job.json";
 const CLAIM = `${LIVE}.consuming`;
@@ -208,4 +208,16 @@ test("a note at the limit is accepted, and a larger one is refused but can be cl
   fs.truncateSync(join(home, LIVE), 2 ** 33);
   expect(() => mailbox.readSync(home, "job")).toThrow(failsWith("too-large"));
   expect(mailbox.clearSync(home, "job")).toEqual({ cleared: true });
+});
+
+test.runIf(onPath("setfacl")).each(["merge", "replace"])("nobody gains access to a note by a %s", (ifPending) => {
+  const home = scratch({ [LIVE]: "{}" });
+  const accessTo = () => run("getfacl", ["-n", join(home, LIVE)]).stdout;
+  fs.chmodSync(join(home, LIVE), 0o600);
+  run("setfacl", ["-m", "u:1234:rw", join(home, LIVE)]);
+  run("setfacl", ["-d", "-m", "u:4321:rw", join(home, "steer")]);
+  const before = accessTo();
+  expect(before).toContain("user:1234:rw-\ngroup::---");
+  expect(mailbox.postSync(home, "job", "more", { ifPending }).posted).toBe(true);
+  expect(accessTo()).toBe(before);
 });
