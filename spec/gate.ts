@@ -1,5 +1,6 @@
 import { TABLES } from "./gate/tables.js";
 import { DEPTH_LIMIT, ENTRY_LIMIT, GRACE_LIMIT_SECONDS, SKEW_LIMIT_SECONDS, TEXT_LIMIT_BYTES } from "./gate/terms.js";
+import { TRAIL_BATCH, TRAIL_KEPT } from "./gate/terms.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export const gate = {
@@ -17,6 +18,8 @@ export const gate = {
     "<root>/assignment/<name>.json":
       "The record, with its audit trail. `<name>` is the subject as the original spells it.",
     "<root>/assignment/.holdfast.<hash>.json": "The record of a subject whose `<name>` another subject has taken.",
+    "<root>/assignment/.holdfast.<name>.json.trail-v1-*":
+      "Older entries of the audit trail. The gate never reads them.",
     "<root>/assignment/.holdfast.<name>.json.lock": "The subject's lock, which the kernel frees when its holder dies.",
     "<root>/liveness/events.jsonl": "The stream: one event a line, for all subjects. It is only ever appended to.",
     "<root>/liveness/.holdfast.events.jsonl.index": "What the stream adds up to, as far as some offset. It is a cache.",
@@ -147,13 +150,14 @@ export const gate = {
       "be moved, so it must be removed before the next publish. Both are reported as `unsupported`.",
     "Where the filesystem ignores letter case, only one of two subjects that differ in nothing else can be delivered. " +
       "On Windows a subject must be a legal folder name.",
-    "The audit trail gains an entry whenever a hold begins or ends, and is never shortened, since fencing is read from it.",
+    `A record keeps its last ${TRAIL_KEPT} audit entries, those that still fence an actor, and fewer than ${TRAIL_BATCH} more. ` +
+      "The others are archived. Tests, and not the checker, kill a change at each step of that.",
     "A process that is stopped while it holds a subject's lock makes changes to that subject `busy`.",
   ],
   differences: [
     "The lock is `flock`, so it is never judged stale, and records are replaced atomically.",
     "A claim or supersede appends a `claim` event. A heartbeat takes the lock, and is refused after a release.",
-    "Audit entries also carry `from_key`, `to_key` and, when forced, `forced_by`. A holder's repeated claim is counted in `repeats` and `last_at`, in place of a new entry.",
+    "Audit entries also carry `from_key`, `to_key` and, when forced, `forced_by`. A holder's repeated claim is counted in `repeats` and `last_at`, in place of a new entry. Old entries leave the record, and `audit_trail_archived` counts them.",
     "A given key is kept as it is. Keys from the environment are spelt as the original spells them.",
     "A record with an unknown `status` is an error, and so are an unreadable stream and a malformed precomputed state.",
     "Stamps are compared as instants. An event does not count if its stamp is not ISO 8601 with a zone, or while it " +

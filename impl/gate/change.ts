@@ -2,10 +2,10 @@
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { keptAttributes } from "../files/attributes.js";
+import { keptAttributes, type Attributes } from "../files/attributes.js";
 import { syncFolder } from "../files/folders.js";
 import { locked } from "../files/lock.js";
-import { beside } from "../files/names.js";
+import { beside, sha256 } from "../files/names.js";
 import { requireWithin } from "../files/read.js";
 import { discardingOnError, stageAt } from "../files/write.js";
 import { afterCommit } from "../io/errors.js";
@@ -17,7 +17,8 @@ import type { LivenessEvent } from "./events.js";
 import type { Status } from "./join.js";
 import type { Subject } from "./layout.js";
 import { tendIndex } from "./read-stream.js";
-import { readAssignment, trailWith, type Assignment, type AssignmentRecord, type AuditEntry } from "./record.js";
+import { readAssignment, type Assignment, type AssignmentRecord } from "./record.js";
+import { archivedCount, splitTrail, trailWith, type AuditEntry } from "./trail.js";
 
 export type RefusalReason =
   "held-by-another" | "not-holder" | "no-claim" | "superseded" | "not-reclaimable" | "hold-changed" | "holder-alive";
@@ -79,14 +80,29 @@ function* appendThenCommit(subject: Subject, events: Change["events"], staged: s
   return growth;
 }
 
+const printed = (value: unknown): Uint8Array => Buffer.from(`${JSON.stringify(value, null, 2)}\n`);
+
+/** A change that is repeated after a crash writes the same name again. A record that was begun anew does not. */
+function* archive(path: string, before: number, entries: readonly unknown[], attributes: Attributes): Op<void> {
+  const name = `trail-v1-${String(before).padStart(9, "0")}-${sha256(printed(entries[0])).slice(0, 8)}`;
+  const staged = beside(path, "new");
+  yield* stageAt(staged, printed(entries), attributes);
+  yield* discardingOnError(staged, sys.rename(staged, beside(path, name)));
+  // Otherwise a power cut could keep the shorter record and lose these entries.
+  yield* syncFolder(dirname(path));
+}
+
 function* write(subject: Subject, { path, file, record: old }: Assignment, { events, record }: Change): Op<Growth> {
   if (record === undefined) return yield* append(subject.stream, events);
-  const fields = { ...record.fields, audit_trail: trailWith(old, record.entry) };
-  const bytes = Buffer.from(`${JSON.stringify(fields, null, 2)}\n`);
+  const { kept, archived } = splitTrail(trailWith(old, record.entry));
+  const count = archivedCount(old) + archived.length;
+  const bytes = printed({ ...record.fields, audit_trail: kept, ...(count > 0 && { audit_trail_archived: count }) });
   requireWithin(path, bytes.length, FILE_LIMIT_BYTES);
+  const attributes = yield* keptAttributes(path, file?.stat ?? null);
+  if (archived.length > 0) yield* archive(path, archivedCount(old), archived, attributes);
   const staged = beside(path, "new");
   // Staged before the event is appended, so that a full disk is met while nothing has changed.
-  yield* stageAt(staged, bytes, yield* keptAttributes(path, file?.stat ?? null));
+  yield* stageAt(staged, bytes, attributes);
   return yield* discardingOnError(staged, appendThenCommit(subject, events, staged, path));
 }
 

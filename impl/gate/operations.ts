@@ -28,9 +28,10 @@ function* onSubject<T>({ id }: Pick<Subject, "id">, op: Op<T>): Op<T> {
   return yield* op;
 }
 
+/** A question takes no lock, and still comes after the changes that this process has asked for. */
 function question<T>(folder: string, ask: (subject: Subject) => Op<T>): Request<T> {
   const subject = subjectAt(folder);
-  return { op: onSubject(subject, ask(subject)) };
+  return { file: subject.record, lockFree: true, op: onSubject(subject, ask(subject)) };
 }
 
 /** The changes that one process makes to a subject run in the order made. */

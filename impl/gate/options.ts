@@ -1,4 +1,5 @@
 /** The options of the public functions, checked and turned into what the operations take. */
+import { types } from "node:util";
 import {
   DEFAULT_GRACE_SECONDS,
   DEFAULT_TTL_SECONDS,
@@ -156,7 +157,8 @@ export function requestOf(options: HoldOptions & ReleaseOptions): Request {
 
 function timeOf(now: Date | string | undefined): number | undefined {
   if (now === undefined) return undefined;
-  const ms = now instanceof Date ? now.getTime() : instantOf(String(now).trim());
+  // Not `instanceof`, which fails for a date from another realm, as under Jest.
+  const ms = types.isDate(now) ? now.getTime() : instantOf(String(now).trim());
   if (!Number.isNaN(ms)) return ms;
   throw badInput(`${JSON.stringify(String(now))} is not a time with a zone, such as 2030-03-10T12:00:00Z`);
 }

@@ -10,10 +10,11 @@ import type { LivenessEvent } from "./events.js";
 import { join, observe, type Observation } from "./join.js";
 import type { Subject } from "./layout.js";
 import { readLiveness } from "./read-stream.js";
-import { activeIn, actorOf, holderKey, isFenced, isUnchanged } from "./record.js";
-import type { Assignment, AssignmentRecord, AuditEntry } from "./record.js";
+import { activeIn, actorOf, holderKey, isUnchanged } from "./record.js";
+import type { Assignment, AssignmentRecord } from "./record.js";
 import { eventStamp, recordStamp } from "./stamps.js";
 import { displayText, hasText, segment } from "./text.js";
+import { isFenced, type AuditEntry } from "./trail.js";
 
 export interface Request {
   readonly caller: Identity;

@@ -6,7 +6,7 @@ import { closing } from "../files/descriptors.js";
 import { beside } from "../files/names.js";
 import { requireFile } from "../files/read.js";
 import { writeAtomic } from "../files/write-atomic.js";
-import { bestEffort, HoldfastError } from "../io/errors.js";
+import { bestEffort, commits, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { addLines, type Lease, type Summaries } from "./events.js";
 import type { Subject } from "./layout.js";
@@ -70,6 +70,26 @@ function* saveIndex({ subject, fd, stat }: Reading, summaries: Summaries, offset
   yield* writeAtomic(indexPath(subject), bytes, yield* keptAttributes(subject.stream, stat));
 }
 
+/** The index is a cache, so its commit point is not the caller's: an abort that comes later must still count. */
+function* uncommitted(op: Op<void>): Op<void> {
+  for (let step = (): ReturnType<typeof op.next> => op.next(); ;) {
+    const before = commits.count;
+    let state: ReturnType<typeof step>;
+    try {
+      state = step();
+    } finally {
+      commits.count = before;
+    }
+    if (state.done) return;
+    try {
+      const reply = yield state.value;
+      step = () => op.next(reply);
+    } catch (error) {
+      step = () => op.throw(error);
+    }
+  }
+}
+
 function* sumUp(reading: Reading): Op<ReadonlyMap<string, Lease>> {
   const { subject, fd, stat, horizon } = reading;
   const { summaries, offset, renew } = yield* findBaseline(reading);
@@ -88,7 +108,7 @@ function* sumUp(reading: Reading): Op<ReadonlyMap<string, Lease>> {
     open = Buffer.concat([open, chunk.subarray(end)]).subarray(-LINE_LIMIT_BYTES);
     position += chunk.length;
   }
-  if (renew && wholeLinesEnd > offset) yield* bestEffort(saveIndex(reading, summaries, wholeLinesEnd));
+  if (renew && wholeLinesEnd > offset) yield* bestEffort(uncommitted(saveIndex(reading, summaries, wholeLinesEnd)));
   // The last line counts without its newline, but stays out of the index, since its writer may not be done.
   addLines(summaries, open.toString(), horizon, subject.id);
   return summaries.get(subject.id)?.leases ?? new Map();

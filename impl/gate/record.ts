@@ -1,4 +1,4 @@
-/** The assignment record: who holds a subject, and the audit trail of how that came to be. */
+/** The assignment record: who holds a subject. `trail.ts` reads its audit trail. */
 import { basename, dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
@@ -8,7 +8,7 @@ import { readFile, type FileContent } from "../files/read.js";
 import { otherSpellingOf } from "../files/spelling.js";
 import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { serialised, type Actor } from "./actor.js";
+import { serialised } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";
 
@@ -16,18 +16,6 @@ import { hasText, isObject, segment } from "./text.js";
 export interface AssignmentRecord {
   readonly status: "claimed" | "released" | "superseded";
   readonly [field: string]: unknown;
-}
-
-export interface AuditEntry {
-  readonly at: string;
-  readonly transition: "claim" | "release" | "supersede";
-  readonly from_actor: unknown;
-  readonly to_actor: Actor | null;
-  readonly reason: string;
-  /** An actor does not determine its key, so the keys are recorded too. */
-  readonly from_key: string | null;
-  readonly to_key: string | null;
-  readonly forced_by?: string | undefined;
 }
 
 /** Where a subject's record is or would go, and what is there. */
@@ -87,7 +75,7 @@ export function* readAssignment(subject: Subject): Op<Assignment> {
   return own.record || usual.record ? own : usual;
 }
 
-/** Every change shows in the audit trail, so equal bytes mean the very same hold. */
+/** Every change shows in the audit trail or its count, so equal bytes mean the very same hold. */
 export function isUnchanged({ file: before }: Assignment, { file: after }: Assignment): boolean {
   return before && after ? Buffer.compare(before.bytes, after.bytes) === 0 : before === after;
 }
@@ -100,41 +88,4 @@ export const actorOf = ({ actor }: AssignmentRecord): Record<string, unknown> =>
 export function holderKey(record: AssignmentRecord): string {
   const key = record["actor_key"];
   return typeof key === "string" && key !== "" ? key : serialised(actorOf(record));
-}
-
-const trailOf = (record: AssignmentRecord | null): readonly unknown[] =>
-  (record?.["audit_trail"] as unknown[] | null | undefined) ?? [];
-
-/** The trail with `entry`. A holder that only repeats its claim is counted in the last entry, which bounds the record. */
-export function trailWith(record: AssignmentRecord | null, entry: AuditEntry): unknown[] {
-  const trail = trailOf(record);
-  const last = trail.at(-1);
-  const isRepeat =
-    entry.transition === "claim" &&
-    record?.status === "claimed" &&
-    isObject(last) &&
-    (["transition", "to_key", "reason"] as const).every((name) => last[name] === entry[name]) &&
-    isObject(last["to_actor"]) &&
-    last["to_actor"]["human"] === entry.to_actor?.human;
-  if (!isRepeat) return [...trail, entry];
-  const repeats = Number.isSafeInteger(last["repeats"]) ? (last["repeats"] as number) : 0;
-  return trail.with(-1, { ...last, repeats: repeats + 1, last_at: entry.at });
-}
-
-/** The original's entries have no keys. It derives a key from the actor in one of two ways. */
-function names(entry: Record<string, unknown>, side: "from" | "to", key: string): boolean {
-  const actor = entry[`${side}_actor`];
-  if (`${side}_key` in entry) return entry[`${side}_key`] === key;
-  return isObject(actor) && (serialised(actor) === key || actor["session_id"] === key);
-}
-
-/** GATE-3: whether `key` had its hold taken away, and has not held the subject since. */
-export function isFenced(record: AssignmentRecord | null, key: string): boolean {
-  if (record && holderKey(record) === key && record.status !== "released") return record.status === "superseded";
-  for (const entry of trailOf(record).toReversed()) {
-    if (!isObject(entry)) continue;
-    if (names(entry, "to", key)) return false;
-    if (names(entry, "from", key) && (entry["transition"] === "supersede" || "forced_by" in entry)) return true;
-  }
-  return false;
 }

@@ -11,7 +11,8 @@ import { fillNew, writeAll } from "../files/write.js";
 import { badInput, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 
-const COPY_CHUNK_BYTES = 64 * 1024;
+/** A read of this size goes to the thread pool, so that a large file does not block the event loop. */
+const COPY_CHUNK_BYTES = 1024 * 1024;
 
 export interface TreeEntry {
   /** Relative to the top, with `/` between its names. */
@@ -87,7 +88,8 @@ function* copyOpenFile(source: number, path: string, to: string): Op<void> {
   requireFile(path, stat);
   function* copyContent(target: number): Op<void> {
     for (let position = 0; ;) {
-      const chunk = yield* sys.read(source, COPY_CHUNK_BYTES, position);
+      const length = position > stat.size ? COPY_CHUNK_BYTES : Math.min(stat.size - position + 1, COPY_CHUNK_BYTES);
+      const chunk = yield* sys.read(source, length, position);
       if (chunk.length === 0) return;
       yield* writeAll(target, chunk);
       position += chunk.length;

@@ -4,7 +4,7 @@ import type { Identity } from "./actor.js";
 import { takeoverAdvice, unevaluated, verdict, type TakeoverResult, type VerifyResult } from "./advice.js";
 import { observe, type Observation, type Question, type Status } from "./join.js";
 import type { Subject } from "./layout.js";
-import { isFenced } from "./record.js";
+import { isFenced } from "./trail.js";
 
 export interface Inquiry extends Omit<Question, "key"> {
   readonly caller: Identity;

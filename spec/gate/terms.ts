@@ -28,6 +28,9 @@ export const DEPTH_LIMIT = 100;
 export const ENTRY_LIMIT = 500_000;
 /** The most that `readDelivery` holds in memory. */
 export const DELIVERY_LIMIT_BYTES = 1024 * 1024 * 1024;
+/** A record keeps this many of its newest audit entries. Older ones are archived, in batches of at least the second. */
+export const TRAIL_KEPT = 50;
+export const TRAIL_BATCH = 20;
 /** A stream is indexed once this much of it is not. */
 export const UNINDEXED_LIMIT_BYTES = 32 * 1024;
 

@@ -180,3 +180,14 @@ test("a burst of publishes lands in the order made, and a slow check holds up no
   await Promise.all(all);
   expect(delivered()).toEqual({ count: "19" });
 });
+
+test("the event loop runs while a large file is copied, so an abort can end the publish", async () => {
+  const { folder, repo } = world();
+  const from = scratch({ large: Buffer.alloc(4 * 1024 * 1024) });
+  const stop = new AbortController();
+  const publishing = gate.publish(folder, as("ann", { repo, from, signal: stop.signal }));
+  // The publish starts in this turn of the event loop, just before the abort.
+  setImmediate(() => stop.abort());
+  await expect(publishing).rejects.toMatchObject({ code: "aborted" });
+  expect(gate.readDeliverySync(repo, "job")).toBeNull();
+});

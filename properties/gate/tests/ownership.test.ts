@@ -336,3 +336,10 @@ test("a holder's repeated claims are counted in one entry of the trail, and any 
     { to_actor: { human: "Zoë" } },
   ]);
 });
+
+test("a question comes after the changes that were asked for before it", async () => {
+  const { folder } = world();
+  const ask = () => gate.status(folder, as("bob"));
+  const calls = [gate.claim(folder, as("ann", { durability: "power" })), ask(), gate.release(folder, as("ann")), ask()];
+  expect(await Promise.all(calls)).toMatchObject([{}, { effective_state: "held" }, {}, { effective_state: "free" }]);
+});

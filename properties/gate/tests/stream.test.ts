@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { claimSync, heartbeatSync, statusSync } from "../../../impl/gate/index.js";
+import { expect, test, vi } from "vitest";
+import { claimSync, heartbeatSync, statusSync, supersede } from "../../../impl/gate/index.js";
 import { requestOf } from "../../../impl/gate/options.js";
 import { heartbeat } from "../../../impl/gate/ownership.js";
 import { readLiveness } from "../../../impl/gate/read-stream.js";
@@ -129,4 +129,13 @@ test.each([
   ["two events on one line", line("claim", "ann", ago(9)).trim() + line("claim", "cy", ago(1))],
 ])("a stream with %s reads as a clean one", (_, text) => {
   expect(lastSeen(world({ [RECORD]: record("ann"), [STREAM]: text }).folder)).toBe(ago(9));
+});
+
+test("an abort still ends the grace of a supersede that has had to write the index", async () => {
+  const { root, folder } = world({ [RECORD]: record("ann"), [STREAM]: noise(1000) });
+  const stop = new AbortController();
+  const superseding = supersede(folder, as("bob", { graceSeconds: 20, signal: stop.signal }));
+  await vi.waitUntil(() => existsSync(join(root, INDEX)), 10_000);
+  stop.abort();
+  await expect(superseding).rejects.toMatchObject({ code: "aborted" });
 });
