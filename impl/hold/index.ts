@@ -97,7 +97,7 @@ export function setSync(repo: string, agent: string, mark: Mark, options: MarkOp
 }
 
 /**
- * Returns the agent's mark, or says that it is absent or corrupt. It writes nothing and never waits.
+ * Returns the agent's mark, or says that it is absent or corrupt. It writes nothing and takes no lock.
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
  * repository will not do, and `git-failed` if git refuses, as it does in another user's repository.

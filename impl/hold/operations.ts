@@ -1,7 +1,7 @@
 /** Each public function's arguments, checked and made into a request for the entry layer. */
 import type { Op } from "../../spec/syscalls.js";
 import { absolute, inside } from "../files/names.js";
-import { isAsyncFunction } from "../io/callbacks.js";
+import { isAsyncFunction, isThenable } from "../io/callbacks.js";
 import { requireType, type OptionTypes, type Request } from "../io/entry.js";
 import { badInput, callError, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
@@ -59,6 +59,9 @@ const changing = <T>(place: Place, op: Op<T>): Request<T> => ({
   op: withGit(place, op),
 });
 
+/** A read takes no lock, and still comes after the changes that this process has asked for. */
+const looking = <T>(place: Place, op: Op<T>): Request<T> => ({ ...changing(place, op), lockFree: true });
+
 export function set(repo: string, agent: string, mark: Mark, { namespace }: MarkOptions): Request<writing.SetResult> {
   const place = placeOf(repo, agent, namespace);
   return changing(place, writing.set(place, mark));
@@ -71,12 +74,12 @@ export function clear(repo: string, agent: string, call: string, options: MarkOp
 
 export function show(repo: string, agent: string, { namespace }: MarkOptions): Request<reading.ShowResult> {
   const place = placeOf(repo, agent, namespace);
-  return { op: withGit(place, reading.show(place)) };
+  return looking(place, reading.show(place));
 }
 
 export function list(repo: string, { namespace }: MarkOptions): Request<reading.ListResult> {
   const place = namespaceOf(repo, namespace);
-  return { op: withGit(place, reading.list(place)) };
+  return looking(place, reading.list(place));
 }
 
 export interface WindowOptions extends MarkOptions {
@@ -84,6 +87,32 @@ export interface WindowOptions extends MarkOptions {
   readonly isNew: boolean;
   readonly launch: Launcher;
   readonly signal?: AbortSignal | undefined;
+}
+
+/** Adds to `thrown` whatever `callback` throws or rejects with. */
+function noting<T>(thrown: Set<unknown>, callback: () => T | Promise<T>): () => T | Promise<T> {
+  const note = (error: unknown): never => {
+    thrown.add(error);
+    throw error;
+  };
+  return () => {
+    try {
+      const result = callback();
+      return isThenable(result) ? Promise.resolve(result).catch(note) : result;
+    } catch (error) {
+      return note(error);
+    }
+  };
+}
+
+/** A harness may call holdfast too. Such an error is the harness's own, and so must not become `unconfirmed`. */
+function* passingThrough<T>(thrown: ReadonlySet<unknown>, op: Op<T>): Op<T> {
+  try {
+    return yield* op;
+  } catch (error) {
+    const isWrapped = error instanceof HoldfastError && !thrown.has(error) && thrown.has(error.cause);
+    throw isWrapped ? error.cause : error;
+  }
 }
 
 export function window<Output>(
@@ -99,19 +128,21 @@ export function window<Output>(
   const granted: unknown = Reflect.get(harness, "granted");
   if (granted !== undefined && granted !== null) requireType("granted", granted, "function");
   const place = placeOf(repo, id, namespace);
+  const thrown = new Set<unknown>();
+  const invoke = <T>(callback: () => T | Promise<T>): Op<T> => sys.invoke(noting(thrown, callback));
   const agent: Agent<Output> = {
     place,
     lease: harness.lease === undefined ? undefined : absolute(harness.lease),
-    step: () => sys.invoke(() => harness.step()),
-    granted: (call) => sys.invoke(() => (harness.granted ? harness.granted(call) : true)),
+    step: () => invoke(() => harness.step()),
+    granted: (call) => invoke(() => (harness.granted ? harness.granted(call) : true)),
     ask: askerOf(place.repo, id, harness, launch),
-    run: (call) => sys.invoke(() => harness.run(call)),
-    commit: (call, answer) => sys.invoke(() => harness.commit(call, answer)) as Op<void>,
+    run: (call) => invoke(() => harness.run(call)),
+    commit: (call, answer) => invoke(() => harness.commit(call, answer)) as Op<void>,
     stopping: () => signal?.aborted === true,
   };
   // After a stop, results must still be committed, so the driver is not to act on the signal.
   const callback = [...functions, granted].find(isAsyncFunction);
-  return { op: withGit(place, runWindow(agent, isNew)), ownsSignal: true, callback };
+  return { op: withGit(place, passingThrough(thrown, runWindow(agent, isNew))), ownsSignal: true, callback };
 }
 
 function* screening(entry: ToolCall, ask: Agent<unknown>["ask"], signal?: AbortSignal): Op<EntryVerdict> {

@@ -270,3 +270,9 @@ describe("the surroundings", () => {
     await expect(show(repo, "a")).rejects.toMatchObject({ code: "too-large" });
   });
 });
+
+test("a read comes after the changes that were asked for before it", async () => {
+  const repo = newRepo();
+  const calls = [set(repo, "a", markOf("t1")), show(repo, "a"), clear(repo, "a", "t1"), list(repo)];
+  expect(await Promise.all(calls)).toMatchObject([{}, { state: "held" }, { cleared: true }, { marks: [] }]);
+});

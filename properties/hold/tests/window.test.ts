@@ -251,3 +251,19 @@ test("in an envelope, a hold becomes a refusal and sets no mark", async () => {
   await expect(screenEntry(repo, "a", CALLS[2], { control })).rejects.toMatchObject({ code: "control-failed" });
   expect(showSync(repo, "a").state).toBe("absent");
 });
+
+test("an error of holdfast's that the harness throws comes out unchanged", async () => {
+  const broken = { control: () => "no verdict" };
+  const { repo, with: harness } = newAgent();
+  const beginning = begin(repo, "a", harness({ run: (call) => screenEntry(repo, "a", call, broken) }));
+  await expect(beginning).rejects.toMatchObject({ code: "control-failed" });
+  const blocking = harness({ run: (call) => screenEntrySync(repo, "a", call, broken) });
+  expect(failure(() => beginSync(repo, "a", blocking)).code).toBe("control-failed");
+});
+
+test("an abort just after a screening was asked for is no fault of the control", async () => {
+  const stop = new AbortController();
+  const screening = screenEntry(scratch(), "a", CALLS[0], { control: () => PASS, signal: stop.signal });
+  stop.abort();
+  await expect(screening).rejects.toMatchObject({ code: "aborted" });
+});
