@@ -2,7 +2,7 @@ import { checked } from "../io/entry.js";
 import { bankOf, loadConfig, type Config } from "./config.js";
 import { isRecord, refresherFor, type Environment } from "./local-files.js";
 import { coldNotice, renderBriefing } from "./render.js";
-import { fetchBriefing } from "./server.js";
+import { fetchBriefing, type FetchOptions } from "./server.js";
 import { classifyStaleness } from "./staleness.js";
 import { trim } from "./text.js";
 
@@ -10,6 +10,8 @@ export interface SessionStartOptions {
   readonly env?: Environment | undefined;
   /** For all requests together. The default is 5,000. */
   readonly timeoutMs?: number | undefined;
+  /** Ends the requests with the code `aborted`. No refresh is asked for then. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 export interface SessionStart {
@@ -19,12 +21,14 @@ export interface SessionStart {
   readonly problems: readonly string[];
 }
 
+const OPTION_TYPES = { env: "object", timeoutMs: "duration", signal: "signal" } as const;
+
 /** Throws the reason if there is nothing fit to show. */
-async function briefingOf(config: Config, bank: string, timeoutMs: number | undefined): Promise<string> {
+async function briefingOf(config: Config, bank: string, limits: FetchOptions): Promise<string> {
   const { hindsightApiUrl, memoryOrientationModel: model } = config;
   const url = hindsightApiUrl || `http://127.0.0.1:${config.apiPort}`;
   const source = { url, token: config.hindsightApiToken, bank, model };
-  const found = await fetchBriefing(source, { timeoutMs, checkHealth: !hindsightApiUrl });
+  const found = await fetchBriefing(source, { ...limits, checkHealth: !hindsightApiUrl });
   if (found === null) throw new Error(`the bank ${bank} has no model named ${model}`);
   if (trim(found.content) === "") throw new Error(`the model ${model} is blank, or not yet generated`);
   const { state, hoursAgo } = classifyStaleness(
@@ -40,7 +44,7 @@ async function briefingOf(config: Config, bank: string, timeoutMs: number | unde
 /**
  * The start-up hook, given the host's input. Every failure of the configuration or the server becomes the cold notice.
  *
- * @throws {@link HoldfastError} `bad-input` if an option has the wrong type.
+ * @throws {@link HoldfastError} `bad-input` if an option has the wrong type, and `aborted`.
  * @example
  * ```ts
  * const { context, problems } = await sessionStart({ cwd: "/src/app" });
@@ -48,7 +52,7 @@ async function briefingOf(config: Config, bank: string, timeoutMs: number | unde
  * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
  */
 export async function sessionStart(input?: unknown, options: SessionStartOptions = {}): Promise<SessionStart> {
-  const { env = process.env, timeoutMs } = checked(options, { env: "object", timeoutMs: "duration" }, () => options);
+  const { env = process.env, timeoutMs, signal } = checked(options, OPTION_TYPES, () => options);
   const { config, usable, ...loaded } = loadConfig(env);
   const problems = [...loaded.problems];
   if (!config.memoryOrientationEnabled) return { context: null, problems };
@@ -56,8 +60,9 @@ export async function sessionStart(input?: unknown, options: SessionStartOptions
   // Before the first wait, since the working folder and the environment may change during it.
   const refresh = refresherFor(env);
   try {
-    if (usable) return { context: await briefingOf(config, bank, timeoutMs), problems };
+    if (usable) return { context: await briefingOf(config, bank, { timeoutMs, signal }), problems };
   } catch (error) {
+    if (signal?.aborted) throw error;
     problems.push((error as Error).message);
   }
   try {

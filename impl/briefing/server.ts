@@ -1,8 +1,11 @@
 /** The requests to the memory server. */
 import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
+import { currentFrame } from "../io/callbacks.js";
 import { checked, requireType } from "../io/entry.js";
 import { HoldfastError } from "../io/errors.js";
 import { onAbort } from "../io/signals.js";
+import { takeSlot, type Slot } from "../io/slots.js";
+import { soon } from "../io/timers.js";
 import { decode, isRecord } from "./local-files.js";
 import { trim } from "./text.js";
 
@@ -155,10 +158,18 @@ export async function fetchBriefing(source: Source, options: FetchOptions = {}):
   const { timeoutMs = DEADLINE_MS, signal, checkHealth } = options;
   const ending = new AbortController();
   const end = (): void => ending.abort();
-  const timer = setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS));
   const ignoreSignal = onAbort(signal, end);
+  let slot: Slot | undefined;
+  let timer: NodeJS.Timeout | undefined;
   try {
     signal?.throwIfAborted();
+    // A connection is a descriptor, so a burst queues as calls on files do. The deadline starts with our turn.
+    await new Promise<void>((resolve, reject) => {
+      ending.signal.addEventListener("abort", reject);
+      slot = takeSlot(currentFrame("async"), resolve);
+    });
+    slot?.setWaiting(true);
+    timer = setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS));
     if (checkHealth) await get(`${base}/health`, { signal: ending.signal });
     return await readModel(models, model, { headers, signal: ending.signal });
   } catch (error) {
@@ -172,5 +183,7 @@ export async function fetchBriefing(source: Source, options: FetchOptions = {}):
     ignoreSignal();
     // Lets go of a body that we did not read.
     end();
+    // Not at once: `fetch` takes a turn of the event loop to offer the connection to the next request.
+    soon(() => slot?.free());
   }
 }

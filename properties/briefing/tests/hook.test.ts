@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { fetchBriefing, sessionStart } from "../../../impl/briefing/index.js";
-import { filesIn, HOLDFAST, scratch } from "../../tests/support/index.js";
+import { filesIn, HOLDFAST, scratch, script } from "../../tests/support/index.js";
 
 const COLD = "orientation model not yet built or refreshed — booting without a briefing";
 const REQUESTED = `<orientation source="memory">\n${COLD} (a background refresh has been requested)\n</orientation>`;
@@ -243,4 +243,21 @@ describe("holdfast briefing", () => {
     expect([stdout, code]).toEqual([line(REQUESTED), 0]);
     expect(stderr).toContain("within 5000 ms");
   });
+});
+
+test("a burst of fetches queues, with few descriptors allowed", async () => {
+  const { url } = await serve();
+  const source = `import { fetchBriefing } from "holdfast/briefing";
+    const fetchOne = () => fetchBriefing({ url: "${url}", bank: "b", model: "orientation" }, { timeoutMs: 60_000 });
+    const outcomes = await Promise.all(Array.from({ length: 150 }, () => fetchOne().then(() => "ok", String)));
+    console.log([...new Set(outcomes)].join());`;
+  const child = spawn("sh", ["-c", 'ulimit -n 96 && exec "$@"', "sh", process.execPath, ...script(source)]);
+  expect(await text(child.stdout)).toBe("ok\n");
+});
+
+test("an abort ends the hook, and asks for no refresh", async () => {
+  const stop = new AbortController();
+  const env = environment(await serve({ list: () => stop.abort() }));
+  await expect(sessionStart({}, { env, signal: stop.signal })).rejects.toMatchObject({ code: "aborted" });
+  expect(filesIn(env.HOME)).toEqual({});
 });
