@@ -68,6 +68,16 @@ export const FORK: Race = {
   quick: true,
 };
 
+/** These take too many steps for the sweep's real folder, so the default check searches them in memory. */
+export const INSTALL_CRASHES: Race = {
+  start: "two files",
+  actors: [["install"]],
+  faults: 1,
+  kinds: ["kill", "powerCut"],
+  quick: true,
+};
+export const DELETION: Race = { start: "made", actors: [["remove"], ["save"]], faults: 0, kinds: [], quick: true };
+
 export const starts = {
   /** The operator has `y` before anyone. */
   present: { state: holding("s+y"), files: settings("s+y") },
@@ -75,16 +85,16 @@ export const starts = {
     state: holding("s+x+y", asserted),
     files: { ...settings("s"), ...drafts("b1+s") },
     setup: (root) => perform(MERGES.assert, root),
-    commands: ["assertBeta", "plan"],
+    commands: ["assertBeta"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
   absent: { state: holding(null), files: empty, commands: ["assert"], closing: ["read", "assert"] },
   /** We made the file, so a removal deletes it. */
   made: {
     state: holding("x+y", { ...asserted, made: "x+y" }),
-    files: empty,
+    files: { ...empty, ...drafts("b1+s") },
     setup: (root) => perform(MERGES.assert, root),
-    commands: ["remove", "edit"],
+    commands: ["read"],
   },
   /** Actor B's saves are staged already, which spares a race the steps that no merge can see. */
   "editor open": { state: holding("s"), files: { ...settings("s"), ...drafts("b1+s", "b2+s") }, commands: ["read"] },
@@ -98,14 +108,14 @@ export const starts = {
   "every kind": {
     state: holding("long+s"),
     files: settings("long+s"),
-    commands: ["assertKinds"],
+    commands: ["read"],
     closing: ["assertKindsBeta", "read"],
   },
   /** The first command afterwards is another owner's, on one of the files, and must finish the install of both. */
   "two files": {
     state: holding("s", {}, "s+y"),
     files: bothFiles,
-    commands: ["install"],
+    commands: ["read"],
     closing: ["assertBeta", "read", "readRules", "installBeta"],
   },
   "two files, one broken": {

@@ -19,7 +19,7 @@ import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, TORN } from "./contents.js";
 import { perform } from "./perform.js";
 import { atEnd } from "./records.js";
-import { FORK, MERGES, starts } from "./starts.js";
+import { DELETION, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
@@ -44,8 +44,9 @@ function watch(view: View): Breach | null {
   const torn = NAMES.find((name) => contentOf(view.text(FILES[name]) ?? "[]", name) === TORN);
   if (torn) return { invariant: "POLICY-1", detail: `${FILES[torn]} is torn` };
   if (view.text(FILES.settings) !== null) return null;
-  // The file may be absent only while it is ours, so no other name may hold one of the operator's.
-  const moved = [...view.snapshot().values()].some((entry) => entry.kind === "file" && entry.content.includes(':s"'));
+  // The file may be absent only while it is ours, so no other name may hold the one that the operator began with.
+  const isOperators = (content: string): boolean => content.includes(':s"') && !content.includes(':b1"');
+  const moved = [...view.snapshot().values()].some((entry) => entry.kind === "file" && isOperators(entry.content));
   return moved ? { invariant: "POLICY-1", detail: `${FILES.settings} is absent` } : null;
 }
 
@@ -161,12 +162,14 @@ export default defineSuite<State, Operation, Result>({
     },
   },
   variants,
-  runs: 40,
+  runs: 60,
   actorLimit: 3,
   sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
   platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: withoutEditor } },
   races: [
     FORK,
+    INSTALL_CRASHES,
+    DELETION,
     {
       start: "editor open",
       actors: [["assert"], ["save"]],
@@ -188,9 +191,20 @@ export default defineSuite<State, Operation, Result>({
       quick: false,
     },
     { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: false },
-    { start: "every kind", actors: [["assertKinds", "upgradeKinds"], ["assertKindsBeta"]], faults: 0, kinds: [] },
-    { start: "two files", actors: [["install", "uninstall"], ["installBeta"]], faults: 0, kinds: [] },
-    { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [] },
+    {
+      start: "every kind",
+      actors: [["assertKinds", "upgradeKinds"], ["assertKindsBeta"]],
+      faults: 0,
+      kinds: [],
+      quick: true,
+      preemptions: 1,
+    },
+    { start: "every kind", actors: [["assertKinds"]], faults: 1, kinds: ["kill"], quick: true },
+    { start: "every kind", actors: [["assertKinds"], ["edit"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
+    { start: "installed", actors: [["remove"], ["plan"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "made", actors: [["remove"], ["save"]], faults: 1, kinds: ["kill", "error", "powerCut"], quick: false },
+    { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
+    { start: "two files", actors: [["install", "uninstall"], ["installBeta"]], faults: 0, kinds: [], quick: false },
     {
       start: "two files",
       actors: [["install", "assertRulesBeta"]],
@@ -198,8 +212,8 @@ export default defineSuite<State, Operation, Result>({
       kinds: ["kill", "powerCut"],
       quick: false,
     },
-    { start: "two files", actors: [["install"], ["saveRules"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "two files", actors: [["install"], ["saveRules"]], faults: 1, kinds: ["kill", "error"], quick: false },
     { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["powerCut"], quick: true },
-    { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [] },
+    { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [], quick: false },
   ],
 });

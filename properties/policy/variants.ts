@@ -10,7 +10,7 @@ import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering }
 import { appendLine, performOriginal } from "./original.js";
 import { itemsOf } from "./contents.js";
 import { installOf, logOf, perform, read, resultOf, save } from "./perform.js";
-import { FORK, starts } from "./starts.js";
+import { DELETION, FORK, INSTALL_CRASHES, starts } from "./starts.js";
 
 type Broken = Variant<State, Operation, Result>;
 
@@ -149,11 +149,11 @@ export const variants: Record<string, Broken> = {
       for (const job of install.jobs) reports.push(yield* merge({ ...install, jobs: [job] }));
       return resultOf(combined({ ...install, targets }, reports));
     },
-    overrides: { ...only("two files", "install"), faults: ["kill"] },
+    overrides: { ...only("two files", "read"), races: [{ ...INSTALL_CRASHES, kinds: ["kill"] }] },
   },
   "no-note-sync": {
     ...tampered("It never syncs the folder of an install's second file.", "POLICY-11", withoutSyncOf(/\/host$/)),
-    overrides: { ...only("two files", "install"), faults: ["powerCut"] },
+    overrides: { ...only("two files", "read"), races: [{ ...INSTALL_CRASHES, kinds: ["powerCut"] }] },
   },
   "overwrites-conflict": {
     ...tampered("It keeps a displaced save under the first name, even if that is taken.", "POLICY-2", (call) =>
@@ -169,7 +169,7 @@ export const variants: Record<string, Broken> = {
         ? instead({ name: "unlink", path: call.path })
         : undefined,
     ),
-    overrides: { ...only("made", "remove", "edit"), faults: [] },
+    overrides: { ...only("made", "read"), races: [DELETION] },
   },
   "logs-values": {
     flaw: "It puts the merged list into the log.",

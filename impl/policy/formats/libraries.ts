@@ -1,9 +1,9 @@
 /** The TOML and YAML parsers, loaded on first use so that a policy for JSON does not pay for them. */
 import type * as Toml from "toml-eslint-parser";
 import type * as Yaml from "yaml";
-import untyped from "./parsers.cjs";
+import * as untyped from "./parsers.cjs";
 
-const parsers = untyped as unknown as { toml(): typeof Toml; yaml(): typeof Yaml };
+const { default: parsers } = untyped as unknown as { default: { toml(): typeof Toml; yaml(): typeof Yaml } };
 let yaml: typeof Yaml | undefined;
 
 export const tomlLibrary = (): typeof Toml => parsers.toml();

@@ -44,6 +44,9 @@ function printerFor({ text, newline, statements }: TomlSource): TomlPrinter {
   return new TomlPrinter(newline, equals, count(/^[\w.-]+ *= *'/) > count(/^[\w.-]+ *= *"/));
 }
 
+/** The tables whose text a ledger has recorded. */
+const spelled = new WeakSet<Node>();
+
 class Writer {
   readonly #source: TomlSource;
   readonly #text: string;
@@ -54,6 +57,8 @@ class Writer {
   readonly #pairs: Splice[] = [];
   readonly #sections: Splice[] = [];
   readonly #edits: Splice[] = [];
+  /** The first section of the file is deleted, so the next must not begin with a blank line. */
+  #opensFile = false;
 
   constructor(source: TomlSource) {
     const { text, newline } = source;
@@ -93,9 +98,6 @@ class Writer {
     if (comment) end -= this.#source.newline.length;
     this.#edits.push({ start, end, text: comment });
   }
-
-  /** The first section of the file is deleted, so the next must not begin with a blank line. */
-  #opensFile = false;
 
   #remove(member: Member): void {
     const table = member.read && this.#source.tables.get(member.read.value);
@@ -181,7 +183,9 @@ class Writer {
       );
       return put(lines, text.slice(this.#source.newline.length));
     }
-    put(lines, "");
+    // A table that is to be put back leaves its blank line, and the comments in it go with it.
+    if (table && !spelled.has(old)) this.#remove(member);
+    else put(lines, "");
     return false;
   }
 
@@ -263,7 +267,8 @@ class Writer {
   write(root: Node): string {
     this.#table(root, { path: [], prefix: [] });
     const text = spliced(this.#text, [...this.#pairs, ...this.#sections, ...this.#edits]);
-    return this.#opensFile || this.#text === "" ? text.replace(/^\r?\n/, "") : text;
+    const isBlankOurs = this.#opensFile || !/^\r?\n/.test(this.#text);
+    return isBlankOurs ? text.replace(/^\r?\n/, "") : text;
   }
 
   spell({ value: node }: Member): string {
@@ -279,6 +284,7 @@ class Writer {
     }
     if (isScattered(table))
       throw new Refusal("its table is spread over the file, and could not be put back: move its parts together");
+    spelled.add(node);
     const last = table.statements.at(-1) as Statement;
     const { start, end } = this.#lines(table.statements[0] as Statement, last);
     const { statements } = this.#source;
