@@ -157,14 +157,22 @@ function* missingExclusion(steps: readonly Numbered[]): Inquiry {
     const later = own.filter(({ step }) => step > last.step);
     const rival = steps[last.step];
     if (rival === undefined || later[0] === undefined || later[0] === rival) continue;
-    for (const one of later) {
+    // A step that only happens to shift the schedule cures it too, so those that meet a rival's change come first.
+    const contested = steps
+      .filter((other) => other.strand !== last.strand && changes(other))
+      .flatMap(({ paths }) => paths);
+    const meets = (one: Numbered): boolean => changes(one) || one.paths.some((path) => contested.includes(path));
+    for (const one of [...later.filter(meets), ...later.filter((other) => !meets(other))]) {
       if (tried++ === 2 * EXPERIMENT_LIMIT) return null;
       if (!(yield { together: [last.step, one.step] })) continue;
       const earlier = own.filter(({ step }) => step <= last.step);
       const related = earlier.filter(
         ({ paths, row }) => !row.text.startsWith("close") && paths.some((path) => one.paths.includes(path)),
       );
-      const since = related.findLast(({ effect }) => effect === "other") ?? related.at(-1) ?? last;
+      const since =
+        related.findLast(({ effect }) => effect === "other") ??
+        earlier.findLast(({ row }) => /^read/.test(row.text)) ??
+        last;
       const between = steps.slice(last.step, one.step).filter(({ strand }) => strand !== one.strand);
       const harm =
         between.findLast((other) => changes(other) && other.paths.some((path) => one.paths.includes(path))) ??

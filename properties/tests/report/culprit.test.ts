@@ -87,7 +87,7 @@ test("a long trace is folded around its culprit, and binary data is shown by its
   const { text } = await storing([idle, write, RENAME, "sync(dir);"], CUT);
   expect(text).toMatch(/… 4\d steps/);
   expect(text).toContain("write t: 5000 bytes at offset 0");
-  expect(text).toMatch(/4\d │ +rename t → f[^]*culprit/);
+  expect(text).toMatch(/50 │ +rename t → f[^]*culprit/);
   expect(text.length).toBeLessThan(6000);
   expect(text).toContain("Legend:");
 });
