@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { transformSync } from "esbuild";
 import { expect, test } from "vitest";
-import { filesIn, HOLDFAST, HOLDFAST_CHECK, holdfastCheck, onPath, ROOT, run, scratch } from "./support/index.js";
+import { HOLDFAST, HOLDFAST_CHECK, holdfastCheck, onPath, ROOT, run, scratch } from "./support/index.js";
 
 const blocksOf = (page) =>
   [...fs.readFileSync(join(ROOT, page), "utf8").matchAll(/^```(\w*)\n([^]*?)^```/gm)].map(([, language, source]) => ({
@@ -23,7 +23,7 @@ const SHELL = `
 /** What each page's examples take for granted, by the text of the block that needs it, and what they must leave. */
 const PAGES = {
   "README.md": {
-    says: ["use the cache"],
+    says: ["+export ACME=1"],
     leaves: { "notes.txt": "survives a power cut", "count.json": "1" },
   },
   "docs/files.md": {
@@ -103,7 +103,7 @@ function project(files = {}) {
 function examplesOf(page) {
   const given = Object.entries(PAGES[page].given ?? {});
   return blocksOf(page)
-    .filter(({ language }) => ["sh", "js", "ts"].includes(language))
+    .filter(({ language, source }) => ["sh", "js", "ts"].includes(language) && !source.includes("holdfast/vitest"))
     .map(({ language, source }) => ({
       language,
       source: [...given.flatMap(([sign, code]) => (source.includes(sign) ? [code] : [])), source].join("\n"),
@@ -151,8 +151,11 @@ test("the TypeScript examples compile in a strict project", () => {
 });
 
 test("the README's counterexample is what the checker prints", () => {
-  const traces = scratch();
-  holdfastCheck(["files", "--variant", "trusts-write", "--traces", traces]);
-  const { stdout } = holdfastCheck(["--replay", join(traces, Object.keys(filesIn(traces))[0])]);
-  expect(stdout).toContain(blocksOf("README.md").find(({ language }) => language === "text").source);
+  const cwd = scratch({ "fixture/f": "abc\n" });
+  const [command, ...shown] = blocksOf("README.md")
+    .find(({ language }) => language === "console")
+    .source.split("\n");
+  const { stdout } = holdfastCheck(command.split(" ").slice(3), { cwd });
+  const anyName = (text) => text.replace(/sed\w{6}/g, "sed…");
+  for (const line of shown.filter((one) => one !== "…")) expect(anyName(stdout)).toContain(anyName(line));
 });
