@@ -1,5 +1,6 @@
 /** A protocol's public functions, as operations that the checker can step. */
 import { callExport } from "../fuzz/module/in-process.js";
+import type { Race } from "../fuzz/suite/suite.js";
 import type { Op } from "../spec/syscalls.js";
 
 /** Which form of the public function is called. Without one, its work runs with no driver, which is far quicker. */
@@ -33,3 +34,11 @@ export const VIA_SUFFIXES = { Async: { via: "async" }, Sync: { via: "sync" } } a
 /** These commands through the asynchronous functions, and then through the blocking ones. */
 export const inBothForms = (...commands: string[]): string[] =>
   Object.keys(VIA_SUFFIXES).flatMap((suffix) => commands.map((command) => command + suffix));
+
+/** Shows that each driver really makes and awaits its syncs, and that its lock keeps the other out. */
+export function throughDrivers(start: string, ...commands: [async: string, blocking: string]): Race[] {
+  return [
+    ...commands.map((command): Race => ({ start, actors: [[command]], faults: 1, kinds: ["powerCut"], quick: true })),
+    { start, actors: commands.map((command) => [command]), faults: 0, kinds: [], preemptions: 1, quick: true },
+  ];
+}

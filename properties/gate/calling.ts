@@ -9,6 +9,8 @@ import type { Call, Op } from "../../spec/syscalls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";
 import { UNSOUND, type Form } from "./devices.js";
 
+export const MODULE = import.meta.resolve("../../impl/gate/index.js");
+
 type Operations = typeof operations;
 type Returned<Name extends keyof Operations> = ReturnType<Operations[Name]> extends Request<infer T> ? T : never;
 
@@ -32,13 +34,15 @@ function asGenerator(name: keyof Operations, first: string, second: object): Op<
   return tamper(op, (call) => (call.name === "invoke" ? checking(call) : undefined));
 }
 
-/** These calls never overlap, so they can share a seed, and every later run reuses the simulated process's steps. */
+/** Only publishes that overlap would need seeds of their own. With one, later runs reuse the simulated process's steps. */
 const withOneSeed: Tampering = ({ name }) => (name === "random" ? pretend("0".repeat(16)) : undefined);
 
 function* asUser(root: string, name: string, args: readonly unknown[]): Op<unknown> {
-  const module = import.meta.resolve("../../impl/gate/index.js");
   const script = import.meta.resolve("./as-user.js");
-  const answer = yield* tamper(callExport({ root, module, script, name: "call", args: [name, ...args] }), withOneSeed);
+  const answer = yield* tamper(
+    callExport({ root, module: MODULE, script, name: "call", args: [name, ...args] }),
+    withOneSeed,
+  );
   const { result, code } = answer as { result?: unknown; code?: string };
   if (code !== undefined) throw new HoldfastError(code, "the publish was refused");
   return result;

@@ -14,6 +14,7 @@ export const DELIVERY = `delivery/${SUBJECT}`;
 export const STAGING = ".holdfast.staging/.git";
 /** Where the delivery lies between two renames. */
 export const ASIDE = `${STAGING}/aside/${SUBJECT}`;
+export const ASIDE_LOCK = `${STAGING}/aside/.holdfast.${SUBJECT}.lock`;
 const SIGNATURE = "trust.checkpoint.sig.json";
 
 /** The original spells this subject as it spells ours, so the two share a lock and compete for one record's name. */

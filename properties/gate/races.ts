@@ -1,5 +1,6 @@
 import type { FaultKind } from "../../fuzz/suite/scenario.js";
 import type { Race } from "../../fuzz/suite/suite.js";
+import { throughDrivers } from "../public-calls.js";
 
 /** Only `--exhaustive` searches it. */
 const race = (start: string, actors: string[][], faults = 0, ...kinds: FaultKind[]): Race => ({
@@ -24,7 +25,10 @@ export const races: readonly Race[] = [
   quick("a whole folder", [["ann publishFolder"], ["spoil"]]),
   quick("a whole folder", [["ann publishFolder"]], 1, "kill", "error", "shortWrite", "powerCut"),
   quick("nothing yet", [["ann publish"]], 1, "kill", "error", "powerCut"),
+  quick("long stream", [["ann heartbeat"]], 1, "kill", "error", "shortWrite", "powerCut"),
+  quick("no exchange", [["bob publish"]], 1, "kill", "error", "stickyError", "powerCut"),
   quick("no exchange", [["bob publish"], ["read"]]),
+  ...throughDrivers("nothing yet", "ann claim async", "bob claim sync"),
   // What a dead writer left unsynced, and the next one builds on.
   quick("lapsed", [["ann publishUnconfirmed", "ann publish"]], 1, "powerCut"),
   race("lapsed", [["bob supersede", "bob publish"]], 2, "kill", "powerCut"),

@@ -8,7 +8,17 @@ import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { State } from "./devices.js";
-import { ASIDE, DELIVERY, eventLine, LARGE, LINK, NEIGHBOUR, NEIGHBOUR_DELIVERY, NEIGHBOUR_RECORD } from "./files.js";
+import {
+  ASIDE,
+  ASIDE_LOCK,
+  DELIVERY,
+  eventLine,
+  LARGE,
+  LINK,
+  NEIGHBOUR,
+  NEIGHBOUR_DELIVERY,
+  NEIGHBOUR_RECORD,
+} from "./files.js";
 import {
   NEIGHBOUR_TEXT,
   OLD,
@@ -129,6 +139,10 @@ const AS_USER = [
 
 export const CLOSING = ["cy status", "read", "ann publish"];
 
+/**
+ * From a start without commands, the closing ones run once. Races put each fault into some of those starts, in memory,
+ * at a fraction of the sweep's cost.
+ */
 export const starts = {
   lapsed: { ...lapsed(), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
   "taken over": {
@@ -141,46 +155,45 @@ export const starts = {
     commands: ["ann claim"],
     closing: ["cy status", "bob claimIfFree", "read", "ann publish", "read"],
   },
-  "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: ["ann heartbeat"], closing: ["cy status"] },
-  // A race puts each fault into its publish, in memory, at a quarter of the sweep's cost.
-  "a whole folder": { ...lapsed({ hasOthers: true }), commands: ["ann status"], closing: ["read"] },
-  "a link and a group's folder": { ...withLinkAndGroup(), commands: ["ann status"], closing: ["ann publishFolder"] },
-  "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: ["ann status"], closing: ["read"] },
+  "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: [], closing: ["cy status"] },
+  "a whole folder": { ...lapsed({ hasOthers: true }), commands: [], closing: ["read"] },
+  "a link and a group's folder": { ...withLinkAndGroup(), commands: [], closing: ["ann publishFolder"] },
+  "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: [], closing: ["read"] },
   "no exchange": {
     ...used(heldBy("bob"), [claimed("bob", 1)]),
     lacks: ["exchange"],
-    commands: ["bob publish"],
+    commands: [],
     closing: ["read", "neighbour"],
   },
   "killed between two renames": {
     ...lapsed({
       at: ASIDE,
-      files: { [`${STAGING}/aside/.holdfast.${SUBJECT}.lock`]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
+      files: { [ASIDE_LOCK]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
     }),
     lacks: ["exchange"],
-    commands: ["ann status"],
+    commands: [],
     closing: ["read", "neighbour", "read", "ann publish", "read"],
   },
   "large files": {
     ...used(heldBy("ann"), [claimed("ann", 1)], { bundle: LARGE, hasOthers: true, head: longHead }),
-    commands: ["ann status"],
+    commands: [],
     closing: ["cy status", "ann publish", "read", "ann publishFolder", "read", "bob takeover"],
   },
-  "a neighbour has the record's name": { ...lapsed({ second: true }), commands: ["ann verify"], closing: EVERY_OPTION },
+  "a neighbour has the record's name": { ...lapsed({ second: true }), commands: [], closing: EVERY_OPTION },
   "an index of an older stream": {
     ...withStaleIndex(),
-    commands: ["ann status"],
+    commands: [],
     closing: ["cy status", "ann heartbeat", "cy status", "ann release", "cy status"],
   },
   "on Windows": {
     ...lapsed({ hasOthers: true }),
     disk: "windows",
-    commands: ["ann status"],
+    commands: [],
     closing: ["twin", "ann publish", "read", "bob supersede", "ann publish", "bob publishFolder", "twin", "read"],
   },
   "the public functions": {
     ...lapsed({ hasOthers: true }),
-    commands: ["ann status"],
+    commands: [],
     closing: AS_USER,
   },
 } satisfies Record<string, Start<State>>;
@@ -188,6 +201,7 @@ export const starts = {
 /** A start as it runs where every delivery takes two renames, so that only a further publish undoes a crash there. */
 export function withoutExchange(start: Start<State>, name: string): Start<State> | null {
   if (["on Windows", "the public functions", "a link and a group's folder"].includes(name)) return null;
+  if (name === "no exchange") return { ...start, commands: ["bob publish"] };
   if (name === "a whole folder") return { ...start, commands: ["ann publishFolder"], closing: ["read", "neighbour"] };
   return start.state.delivery === null ? start : { ...start, closing: [...(start.closing ?? CLOSING), "neighbour"] };
 }

@@ -4,10 +4,14 @@ import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.
 import { rowOf } from "../../model/gate.js";
 import { gate } from "../../spec/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
+import { withExamples } from "../examples/examples.js";
+import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
+import { cleanUpWatch } from "./clean-ups.js";
 import { bind } from "./commands.js";
 import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is } from "./entries.js";
+import { examples } from "./examples/index.js";
 import {
   ASIDE,
   DELIVERY,
@@ -27,6 +31,7 @@ import { variants } from "./variants.js";
 const isUnsound = (delivery: string | null | undefined): boolean => delivery?.startsWith(UNSOUND) === true;
 
 function blame({ operation, result, expected, history, states }: Mismatch<State, Operation, Result>): string {
+  if (ignoredFailedSync(result)) return "GATE-9";
   if (result.delivery === MIXED) return "GATE-4";
   if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
   if (operation.op === "neighbour" || operation.op === "twin") return "GATE-6";
@@ -78,13 +83,13 @@ function atEnd(view: View, { delivery }: State): Breach | null {
   return { invariant: found ? "GATE-2" : "GATE-12", detail: `${found} is delivered, and should be ${delivery}` };
 }
 
-export default defineSuite<State, Operation, Result>({
+const suite = defineSuite<State, Operation, Result>({
   spec: gate,
   model,
   starts,
   commands: [...new Set(Object.values(starts).flatMap(({ commands = [] }) => commands))],
   bind,
-  perform,
+  perform: (operation, root) => mindingSyncs(perform(operation, root), cleanUpWatch()),
   closing: CLOSING,
   blame,
   progress: "GATE-10",
@@ -189,5 +194,7 @@ export default defineSuite<State, Operation, Result>({
   platforms: { "no-addon": { adapt: withoutExchange }, windows: { adapt: withoutExchange } },
   clockJumpsMs: [3_600_000, -600_000],
   actorLimit: 3,
-  runs: 100,
+  runs: 80,
 });
+
+export default withExamples(suite, examples);

@@ -40,7 +40,7 @@ function callIn({ state, mark }: Pick<ShowResult, "state" | "mark">): string | n
   return state === "held" && isDeepStrictEqual(mark, markOf(mark.tool_use_id)) ? mark.tool_use_id : GARBLED;
 }
 
-const opOf = <T>({ op }: Request<T>): Op<T> => tamper(op as Op<T>, withKnownGit);
+export const opOf = <T>({ op }: Request<T>): Op<T> => tamper(op as Op<T>, withKnownGit);
 
 function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
   try {

@@ -36,7 +36,8 @@ export const oidOf = (call: string): string => hash("sha1", objectOf(call));
 export const objectFile = (oid: string): string => `${REPO}/objects/${oid.slice(0, 2)}/${oid.slice(2)}`;
 export const pointingTo = (call: string): string => `${oidOf(call)}\n`;
 export const packing = (call: string): string => `${oidOf(call)} ${REF}\n`;
-export const journalOf = (ref: string, said: string): string => `{"version":1,"ref":"${ref}","to":null}\n${said}`;
+export const journalOf = (ref: string, said: string, to: string | null = null): string =>
+  `${JSON.stringify({ version: 1, ref, to })}\n${said}`;
 
 function* writeBlob(root: string, call: string): Op<void> {
   const path = `${root}/${objectFile(oidOf(call))}`;

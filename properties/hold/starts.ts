@@ -34,10 +34,10 @@ export const starts = {
   parked: { ...withNeighbour, commands: ["resume", "resumeBroken"], closing: RESUMING },
   "beside a neighbour": {
     ...withNeighbour,
-    commands: ["list"],
+    commands: [],
     closing: ["strangerSet", "twinSet", "show", "resumeUngranted", "list", "set", "list", "clear", "list"],
   },
-  "about to be stopped": { ...withNeighbour, commands: ["show"], closing: ["resumeStopped", "show", "resume", "show"] },
+  "about to be stopped": { ...withNeighbour, commands: [], closing: ["resumeStopped", "show", "resume", "show"] },
   "new step": { ...repository(marked(null), USED, []), commands: ["begin"], closing: RESUMING },
   "stale mark": {
     ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]),

@@ -3,7 +3,9 @@ import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuz
 import { CALLS, CORRUPT, model, type Operation, type Result, type State, type Verdicts } from "../../model/hold.js";
 import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
+import { withExamples } from "../examples/examples.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
+import { examples } from "./examples/index.js";
 import { perform } from "./perform.js";
 import { linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
 import { starts } from "./starts.js";
@@ -83,7 +85,7 @@ function atEnd(view: View, state: State): Breach | null {
   return left === undefined ? null : { invariant: "HOLD-7", detail: `${left} is still there` };
 }
 
-export default defineSuite<State, Operation, Result>({
+const suite = defineSuite<State, Operation, Result>({
   spec: hold,
   model,
   starts,
@@ -148,3 +150,5 @@ export default defineSuite<State, Operation, Result>({
   actorLimit: 2,
   runs: 20,
 });
+
+export default withExamples(suite, examples);

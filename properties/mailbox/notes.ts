@@ -18,6 +18,9 @@ export function pathsOf(id: string): Omit<Box, "id"> {
 
 export const { folder: FOLDER, live: LIVE, claim: CLAIM, staged: STAGED, receipts: RECEIPTS } = pathsOf(ID);
 
+export const receiptPath = (number: number, folder = RECEIPTS): string =>
+  `${folder}/${String(number).padStart(12, "0")}`;
+
 /** Over 64 KiB, in characters of one to four bytes, some of which lie across the ends of blocks. */
 const LONG_PREFIX = "aé会😀\r\n".repeat(5600);
 

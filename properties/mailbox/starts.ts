@@ -5,14 +5,13 @@ import { prunedPathOf } from "../../impl/mailbox/layout.js";
 import type { Note, State } from "../../model/mailbox.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { inBothForms } from "../public-calls.js";
-import { CLAIM, FOLDER, ID, LIVE, pathsOf, RECEIPTS, STAGED, textOf } from "./notes.js";
+import { CLAIM, FOLDER, ID, LIVE, pathsOf, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
 import { perform } from "./perform.js";
 
 export const OURS = ["post", "replace", "merge", "read", "consume", "consumeStale", "receipt", "clear"];
 
 const holding = (...pending: Note[]): State => ({ pending, receipts: [] });
 const consumed = (...notes: Note[]): State["receipts"] => notes.map((note) => ({ note, consumer: null }));
-const receiptPath = (number: number, folder = RECEIPTS): string => `${folder}/${String(number).padStart(12, "0")}`;
 
 export const pending: Start<State> = { state: holding("s"), files: { [LIVE]: textOf("s") } };
 const stranded: Start<State> = { state: holding("s"), files: { [CLAIM]: textOf("s") } };
@@ -119,10 +118,10 @@ export const starts: Record<string, Start<Setting>> = {
     commands: ["consumeLarge", "consumeLargeStale"],
     closing: ["receipt", "read", "replaceLarge", "read"],
   },
-  // A call through a driver is slow to check, so most of them are among the closing commands, which meet no faults.
+  // A call through a driver is slow to check, so these run once. Three races put faults and rivals into a few.
   "through the public functions": {
     ...pending,
-    commands: ["consumeAsync"],
+    commands: [],
     closing: [
       "clear",
       ...inBothForms(
@@ -164,3 +163,7 @@ export function withoutExchange(start: Start<Setting>, name: string): Start<Sett
   if (start.disk || start.lacks || name === "through the public functions") return null;
   return { ...start, commands: (start.commands ?? [...OURS, "steerRead"]).filter((command) => command !== "land") };
 }
+
+/** Neighbours whose names differ only in case cannot be laid out there, which is why two starts are on Windows already. */
+export const onWindows = (start: Start<Setting>, name: string): Start<Setting> | null =>
+  start.state.neighbours ? null : withoutExchange(start, name);

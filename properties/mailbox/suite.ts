@@ -1,11 +1,14 @@
 import { defineSuite, type Binding, type Mismatch } from "../../fuzz/suite/suite.js";
 import { modelWith, TORN, type Note, type Result, type State } from "../../model/mailbox.js";
 import { mailbox } from "../../spec/mailbox.js";
-import { VIA_SUFFIXES } from "../public-calls.js";
+import { withExamples } from "../examples/examples.js";
+import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
+import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
+import { examples } from "./examples.js";
 import { briefly, ID, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
 import { perform, type Bound } from "./perform.js";
-import { neighboursIntact, nothingLeft, OURS, starts, withoutExchange, type Setting } from "./starts.js";
+import { neighboursIntact, nothingLeft, onWindows, OURS, starts, withoutExchange, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
 /** The commands that are one fixed operation. */
@@ -43,6 +46,7 @@ const partsOf = (note: Note | null | undefined): string[] => note?.split("+") ??
 const isNeighbours = (note: Note | null | undefined): boolean => /^n\d/.test(note ?? "");
 
 function blame({ operation, result, expected, history, states }: Mismatch<Setting, Bound, Result>): string {
+  if (ignoredFailedSync(result)) return "MAILBOX-7";
   if (result.note === TORN) return "MAILBOX-8";
   if (isNeighbours(result.note) || (states[0]?.neighbours && result.reason === "changed")) return "MAILBOX-10";
   const isConsumed = (note: Note | null | undefined): boolean =>
@@ -70,13 +74,13 @@ function blame({ operation, result, expected, history, states }: Mismatch<Settin
 const consumedParts = ({ receipts }: State): string[] => receipts.flatMap(({ note }) => partsOf(note));
 const pendingParts = ({ pending }: State): string[] => pending.flatMap(partsOf);
 
-export default defineSuite<Setting, Bound, Result>({
+const suite = defineSuite<Setting, Bound, Result>({
   spec: mailbox,
   model: modelWith((note) => briefly(shaOf(note))),
   starts,
   commands: [...OURS, "land", "steerRead", "steerConsume"],
   bind,
-  perform,
+  perform: (operation, root) => mindingSyncs(perform(operation, root)),
   closing: ["receipt", "read", "consume", "read", "consume", "post", "read"],
   blame,
   progress: "MAILBOX-6",
@@ -156,10 +160,11 @@ export default defineSuite<Setting, Bound, Result>({
   // The start "links only" is the default check's run without the addon, and two starts are on Windows already.
   platforms: {
     "no-addon": { quick: [], adapt: withoutExchange },
-    windows: { quick: [], adapt: withoutExchange },
+    windows: { quick: [], adapt: onWindows },
     ordered: { quick: [] },
   },
   races: [
+    ...throughDrivers("pending", "consumeAsync", "consumeSync"),
     {
       start: "pending",
       actors: [["consume"]],
@@ -239,3 +244,5 @@ export default defineSuite<Setting, Bound, Result>({
   pauseMs: 0,
   runs: 500,
 });
+
+export default withExamples(suite, examples);

@@ -1,7 +1,12 @@
 import { basename } from "node:path";
 import type { Story } from "../../fuzz/engine/events.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
+import { readFile } from "../../impl/files/read.js";
+import { stageAt } from "../../impl/files/write.js";
+import { bestEffort } from "../../impl/io/errors.js";
+import * as sys from "../../impl/io/sys.js";
 import type { Result, State } from "../../model/mailbox.js";
+import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { made, spoiled } from "../stories.js";
 import { instead, pretend, tamper, trustingWrites, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
@@ -31,6 +36,13 @@ function* deleteIfStuck(call: Call<"renameNoReplace">): Op<unknown> {
   return reply instanceof Failure ? yield { name: "unlink", path: call.path } : reply;
 }
 
+function* copyThenDelete({ path, to }: Call<"rename">): Op<void> {
+  const note = yield* readFile(path, NOTE_LIMIT_BYTES);
+  yield* stageAt(`${to}.copy~`, note?.bytes ?? new Uint8Array());
+  yield* sys.rename(`${to}.copy~`, to);
+  yield* bestEffort(sys.unlink(path));
+}
+
 function* linkOnly(call: Call<"renameNoReplace">): Op<unknown> {
   return (yield { ...call, name: "link" }) ?? (yield { name: "unlink", path: call.path });
 }
@@ -47,6 +59,11 @@ const original: MailboxVariant = {
     closing: ["steerRead", "steerConsume", "steerRead"],
     faults: ["kill", "error", "stickyError"],
     races: [],
+    // The default check's own choice, under the original's names.
+    sweep: {
+      rivals: ["merge", "steerRead", "steerConsume", "clear"],
+      recovery: ["merge", "steerRead", "steerConsume", "clear"],
+    },
   },
   breaks: {
     "M1, a read puts back a claim that is in use": {
@@ -77,10 +94,9 @@ const original: MailboxVariant = {
 export const variants: Record<string, MailboxVariant> = {
   original,
   "copies-to-receipt": tampered(
-    "A consume links the receipt, and leaves the claim.",
+    "A consume copies the note to the receipts, and then deletes the claim.",
     "MAILBOX-1",
-    () => (call) =>
-      call.name === "rename" && call.to.includes(RECEIPTS) ? instead({ ...call, name: "link" }) : undefined,
+    () => (call) => (call.name === "rename" && call.to.includes(RECEIPTS) ? copyThenDelete(call) : undefined),
   ),
   "deletes-stuck-claim": tampered(
     "It deletes a claim that cannot be put back.",

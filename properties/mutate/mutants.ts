@@ -42,6 +42,8 @@ const isStep = (node: ts.Node): boolean => ts.isYieldExpression(node) || ts.isAw
 const leaves = (node: ts.Node): boolean =>
   ts.isReturnStatement(node) || ts.isThrowStatement(node) || ts.isBreakOrContinueStatement(node);
 
+const swallowsAlready = (node: ts.Node): boolean => node.getText().startsWith("yield* bestEffort(");
+
 /** A swap that used a name before its declaration would not compile. */
 function canSwap(first: ts.Statement, second: ts.Statement): boolean {
   if (!holds(first, isStep) || !holds(second, isStep) || leaves(second)) return false;
@@ -57,7 +59,8 @@ function* editsOf(node: ts.Node, isPublic: boolean): Generator<Edit> {
     (isStep(node.expression) || (isPublic && ts.isCallExpression(node.expression)))
   ) {
     yield ["drop", node, "{}"];
-    if (isStep(node.expression)) yield ["swallow", node, `try { ${node.getText()} } catch {}`];
+    if (isStep(node.expression) && !swallowsAlready(node))
+      yield ["swallow", node, `try { ${node.getText()} } catch {}`];
   }
   if (ts.isBlock(node)) {
     for (const [index, second] of node.statements.entries()) {

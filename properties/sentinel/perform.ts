@@ -13,7 +13,8 @@ import { tamper } from "../tamper.js";
 import { timed, WAIT_MS } from "../waits.js";
 import { contentOf, FOLDER, KEY, LONG_LEASE_MS, pathsOf, workOf, type Bound, type Seen } from "./buffers.js";
 
-const callsOf = publicCalls<typeof sentinel>(import.meta.resolve("../../impl/sentinel/index.js"), requests);
+export const MODULE = import.meta.resolve("../../impl/sentinel/index.js");
+export const callsOf = publicCalls<typeof sentinel>(MODULE, requests);
 
 function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
   if (found.context === null) return { served: null, reason: found.reason, inProgress: found.inProgress };

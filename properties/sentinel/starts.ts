@@ -63,7 +63,7 @@ export const starts: Record<string, Start<Setting>> = {
   "the original's buffer": {
     state: SEALED,
     files: { ...writtenByOriginal.files, [`${PAYLOAD}.tmp.77`]: payloadText("r") },
-    commands: ["take", "invalidate"],
+    commands: ["take"],
     closing: ["exists", "peek", "begin", "publish", "peekPastStart"],
   },
   "damaged ledger": {
@@ -94,7 +94,7 @@ export const starts: Record<string, Start<Setting>> = {
   invalidated: {
     state: { ...NOTHING, retired: true, closed: { u: "invalidated" } },
     files: { [LOCK]: "", [LEDGER]: ledgerText(null, [], { fence: u }) },
-    commands: ["prune", "begin"],
+    commands: ["prune"],
     closing: ["prune", "publish", "begin", "publish", "peekPastStart"],
   },
   "among neighbours": {
@@ -103,10 +103,10 @@ export const starts: Record<string, Start<Setting>> = {
     commands: ["peek"],
     closing: ["take", "invalidate", "prune", "beginLarge", "publish", "take"],
   },
-  // A call through a driver is slow to check, so most of them are among the closing commands, which meet no faults.
+  // A call through a driver is slow to check, so these run once. Three races put faults and rivals into a few.
   "through the public functions": {
     ...fetching,
-    commands: ["takeAsync"],
+    commands: [],
     closing: [
       "invalidate",
       ...inBothForms(

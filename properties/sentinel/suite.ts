@@ -3,7 +3,9 @@ import type { Entry } from "../../fuzz/engine/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { isInProgress, model, unsealed } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
-import { VIA_SUFFIXES } from "../public-calls.js";
+import { withExamples } from "../examples/examples.js";
+import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
+import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
 import {
   LEDGER,
@@ -16,6 +18,7 @@ import {
   type Bound,
   type Seen,
 } from "./buffers.js";
+import { examples } from "./examples.js";
 import { perform } from "./perform.js";
 import { neighboursIntact, starts, unlessPlaced, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
@@ -94,6 +97,7 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   const { operation, result, expected, history } = mismatch;
+  if (ignoredFailedSync(result)) return "SENTINEL-8";
   if (operation.op === "prune") return "SENTINEL-12";
   if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
   if (result.served === "garbled") return "SENTINEL-6";
@@ -128,13 +132,13 @@ function atEnd(view: View, state: Setting): Breach | null {
 
 const start = "two producers fetching";
 
-export default defineSuite<Setting, Bound, Seen>({
+const suite = defineSuite<Setting, Bound, Seen>({
   spec: sentinel,
   model,
   starts,
   commands: ["begin", "publish", "publishOlder", "peek", "take", "invalidate"],
   bind,
-  perform,
+  perform: (operation, root) => mindingSyncs(perform(operation, root)),
   closing: ["exists", "take", "publishOlder", "begin", "publish", "peekPastStart"],
   blame,
   progress: "SENTINEL-10",
@@ -224,8 +228,17 @@ export default defineSuite<Setting, Bound, Seen>({
     windows: { quick: [], adapt: unlessPlaced },
   },
   races: [
+    ...throughDrivers(start, "takeAsync", "takeSync"),
     { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
     { start: "invalidated", actors: [["prune"], ["begin"], ["begin"]], faults: 0, kinds: [], quick: true },
+    { start: "invalidated", actors: [["begin"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    {
+      start: "the original's buffer",
+      actors: [["invalidate"]],
+      faults: 1,
+      kinds: ["kill", "error", "powerCut"],
+      quick: true,
+    },
     { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [], quick: false },
     {
       start,
@@ -270,5 +283,7 @@ export default defineSuite<Setting, Bound, Seen>({
   ],
   sweep: { rivals: ["publish", "seal", "take", "invalidate", "prune"], recovery: ["take", "invalidate"] },
   clockJumpsMs: [-2 * HOUR_MS, 2 * HOUR_MS],
-  runs: 200,
+  runs: 120,
 });
+
+export default withExamples(suite, examples);

@@ -1,0 +1,80 @@
+/** What a worked example can do to an operation: answer one of its calls, or act just before it. */
+import { closing } from "../../impl/files/descriptors.js";
+import { writeAll } from "../../impl/files/write.js";
+import * as sys from "../../impl/io/sys.js";
+import { Failure, type Call, type Errno, type Exit, type Op, type Stat } from "../../spec/syscalls.js";
+import { pretend, tamper } from "../tamper.js";
+
+/**
+ * A call's name, and then the end of its path, such as `fsync delivery`. A descriptor stands for its path, a move is
+ * `from → to`, a program is its arguments, and `*` is any text.
+ */
+export type Pattern = string;
+
+type PathOf = (fd: number) => string;
+
+function subjectOf(call: Call, pathOf: PathOf): string {
+  if (call.name === "run") return call.program.args.join(" ");
+  if (call.name === "can") return call.capability;
+  if ("to" in call) return `${call.path} → ${call.to}`;
+  return "path" in call ? call.path : "fd" in call ? pathOf(call.fd) : "";
+}
+
+export function fits(pattern: Pattern, call: Call, pathOf: PathOf): boolean {
+  const [name, ...words] = pattern.split(" ");
+  if (name !== call.name) return false;
+  const end = words.join(" ").replace(/[^\w*]/g, "\\$&");
+  return new RegExp(`${end.replaceAll("*", ".*")}$`, "s").test(subjectOf(call, pathOf));
+}
+
+/** Puts `other` in the place of the first `times` calls that fit. */
+export function replacing<T>(op: Op<T>, pattern: Pattern, other: (call: Call) => Op<unknown>, times = 1): Op<T> {
+  let left = times;
+  return tamper(op, (call, pathOf) => (fits(pattern, call, pathOf) && left-- > 0 ? other(call) : undefined));
+}
+
+export const answering = <T>(op: Op<T>, pattern: Pattern, reply: unknown, times = 1): Op<T> =>
+  replacing(op, pattern, () => pretend(reply), times);
+
+export const failing = <T>(op: Op<T>, pattern: Pattern, errno: Errno = "EIO"): Op<T> =>
+  answering(op, pattern, new Failure(errno));
+
+/** Changes some fields of what each such `stat` finds. */
+export function amending<T>(op: Op<T>, pattern: Pattern, fields: Partial<Stat>): Op<T> {
+  function* amended(call: Call): Op<unknown> {
+    const reply = yield call;
+    return reply instanceof Failure ? reply : { ...(reply as Stat), ...fields };
+  }
+  return replacing(op, pattern, amended, Infinity);
+}
+
+/** Another program does `rival` just before the first call that fits. */
+export function interrupted<T>(op: Op<T>, pattern: Pattern, rival: Op<unknown>): Op<T> {
+  return replacing(op, pattern, function* (call) {
+    yield* rival;
+    return yield call;
+  });
+}
+
+export const exit = (status: number | null, stdout = "", stderr = ""): Exit => ({
+  status,
+  stdout: Buffer.from(stdout),
+  stderr: Buffer.from(stderr),
+});
+
+export function* put(path: string, text: string, how: "truncate" | "append" = "truncate"): Op<void> {
+  const fd = yield* sys.create(path, how, 0o644);
+  yield* closing(fd, path, writeAll(fd, Buffer.from(text)));
+}
+
+export function* chmod(path: string, kind: "read" | "folder", mode: number): Op<void> {
+  const fd = yield* sys.open(path, kind);
+  yield* closing(fd, path, sys.fchmod(fd, mode));
+}
+
+/** Runs `op` while another program has the lock on `path`. */
+export function* whileLocked<T>(path: string, kind: "read" | "folder", op: Op<T>): Op<T> {
+  const fd = yield* sys.open(path, kind);
+  yield* sys.flock(fd, "try");
+  return yield* closing(fd, path, op);
+}

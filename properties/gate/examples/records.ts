@@ -1,0 +1,159 @@
+/** The record, the stream and its index, as other programs and damage leave them. */
+import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
+import { beside } from "../../../impl/files/names.js";
+import * as gate from "../../../impl/gate/operations.js";
+import type { ClockOptions, VerifyOptions } from "../../../impl/gate/options.js";
+import { UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { amending, answering, failing, interrupted, put } from "../../examples/arrange.js";
+import type { Examples } from "../../examples/examples.js";
+import { avoids, expect, fails, gives, holds, lists, makes, textAt } from "../../examples/expect.js";
+import { tamper } from "../../tamper.js";
+import { eventLine, NEIGHBOUR, RECORD, recordText, STREAM, SUBJECT } from "../files.js";
+import { as, opOf, publish, READY } from "./calls.js";
+
+const INDEX = beside(STREAM, "index");
+const heldBy = (holder: string, subject = SUBJECT): string =>
+  recordText({ holder, superseded: [], serial: 0 }, subject);
+const claimed = (actor: string, at = EPOCH_MS, subject = SUBJECT): string =>
+  eventLine({ type: "claim", actor, at }, subject);
+const padding = (bytes: number): string => `${" ".repeat(bytes - 1)}\n`;
+
+const status = (root: string, options: VerifyOptions & ClockOptions = {}, subject = SUBJECT): Op<unknown> =>
+  opOf(gate.status(`${root}/${subject}`, { ...as("cy"), ...options }));
+const claim = (root: string, subject = SUBJECT): Op<unknown> => opOf(gate.claim(`${root}/${subject}`, as("ann")));
+const heartbeat = (root: string, throttleSeconds = 0): Op<unknown> =>
+  opOf(gate.heartbeat(`${root}/${SUBJECT}`, { ...as("ann"), throttleSeconds }));
+const isHeldBy = (actor: string, op: Op<unknown>): Op<unknown> =>
+  gives(op, { effective_state: "held", holder: { actor } });
+
+/** Expects an operation to read less of the stream than the index spares it, and to leave the index as it is. */
+function* fromIndex(op: Op<unknown>): Op<void> {
+  let bytes = 0;
+  yield* tamper(avoids("rename", op), (call, pathOf) => {
+    if (call.name === "read" && pathOf(call.fd).endsWith(STREAM)) bytes += call.length;
+    return undefined;
+  });
+  expect("whether the index was used", bytes < UNINDEXED_LIMIT_BYTES / 2, true);
+}
+
+export const records: Examples = {
+  "a record that cannot be trusted": {
+    invariant: "GATE-1",
+    files: { [RECORD]: "" },
+    *run(root) {
+      for (const text of ["{", "[]", heldBy("bob", "another")]) {
+        yield* put(`${root}/${RECORD}`, text);
+        yield* fails(claim(root), "bad-record");
+      }
+    },
+  },
+  "a mistyped root": {
+    invariant: "GATE-10",
+    *run(root) {
+      yield* gives(heartbeat(`${root}/typo`), { reason: "no-claim" });
+      yield* gives(opOf(gate.release(`${root}/typo/${SUBJECT}`, as("ann"))), { reason: "not-holder" });
+      yield* lists(root, []);
+    },
+  },
+  "answers that do not come from the files": {
+    invariant: "GATE-3",
+    *run(root) {
+      const verify = (options: VerifyOptions): Op<unknown> => opOf(gate.verify(`${root}/${SUBJECT}`, options));
+      const precomputed = { effective_state: "held", reason: "fresh_liveness_heartbeat", holder: null } as const;
+      yield* gives(status(root, { assignee: "Zoë" }), { reason: "assignee_without_claim_record" });
+      yield* gives(verify({ ...as("cy"), provider: "github" }), { reason: "provider_not_evaluated" });
+      yield* gives(verify({ ...as("cy"), provider: "github", precomputed }), { ok: false, effective_state: "held" });
+      yield* gives(verify({ env: {} }), { reason: "actor-identity-unstable-advisory-only" });
+    },
+  },
+  "the hold changes hands during a look": {
+    invariant: "GATE-8",
+    files: { [RECORD]: heldBy("ann"), [STREAM]: claimed("bob") },
+    run: (root) =>
+      isHeldBy("bob", interrupted(status(root), `open ${STREAM}`, put(`${root}/${RECORD}`, heldBy("bob")))),
+  },
+  "the audit trail": {
+    invariant: "GATE-3",
+    files: READY,
+    *run(root) {
+      const folder = `${root}/${SUBJECT}`;
+      yield* makes(claim(root), `fsync ${root}`, "fsync liveness", `write ${STREAM}`, `fsync ${STREAM}`, "rename");
+      yield* avoids("fsync", gives(heartbeat(root, 60), { throttled: true }));
+      yield* makes(publish(root), "flock", "fsync assignment", "rename");
+      yield* opOf(gate.release(folder, as("ann")));
+      yield* claim(root);
+      yield* opOf(gate.release(folder, { ...as("bob"), force: true, reason: "why" }));
+      const audit_trail = [{}, { forced_by: undefined }, {}, { forced_by: "bob", reason: "why" }];
+      expect("the record", JSON.parse((yield* textAt(`${root}/${RECORD}`)) ?? ""), { audit_trail });
+    },
+  },
+  "a torn line, and short writes": {
+    invariant: "GATE-8",
+    files: { [RECORD]: heldBy("ann"), [STREAM]: '{"ty' },
+    *run(root) {
+      yield* heartbeat(root);
+      yield* heartbeat(root);
+      yield* holds(`${root}/${STREAM}`, /^{"ty\n{.*}\n{.*}\n$/);
+      yield* gives(answering(heartbeat(root), "write", 0, 3), { ok: true });
+      yield* holds(`${root}/${STREAM}`, /^{"ty\n{.*}\n{.*}\n\n{.*}\n$/);
+      yield* fails(answering(heartbeat(root), "write", 0, Infinity), "unconfirmed");
+      for (const op of [heartbeat, status])
+        yield* fails(amending(op(root), `fstat ${STREAM}`, { kind: "other" }), "not-a-file");
+      // The stream was cut short after its size had been taken.
+      yield* isHeldBy("ann", amending(status(root), `fstat ${STREAM}`, { size: 9999 }));
+    },
+  },
+  "the life of an index": {
+    invariant: "GATE-8",
+    files: { [STREAM]: claimed("nina", EPOCH_MS, NEIGHBOUR) + claimed("bob") },
+    *run(root) {
+      const [stream, index] = [`${root}/${STREAM}`, `${root}/${INDEX}`];
+      const both = function* (): Op<void> {
+        yield* fromIndex(isHeldBy("bob", status(root)));
+        yield* fromIndex(isHeldBy("nina", status(root, {}, NEIGHBOUR)));
+      };
+      yield* avoids("rename", status(root));
+      for (let round = 0; round < 2; round++) {
+        yield* put(stream, padding(UNINDEXED_LIMIT_BYTES + 1), "append");
+        yield* makes(status(root), `rename ${INDEX}`);
+        yield* both();
+      }
+      yield* isHeldBy("bob", failing(status(root), `read ${INDEX}`));
+      for (const damage of [/"bob"/, /"version":1/]) {
+        yield* put(
+          index,
+          ((yield* textAt(index)) ?? "").replace(damage, (text) => text.toUpperCase()),
+        );
+        yield* isHeldBy("bob", status(root));
+        yield* both();
+      }
+      // An event from the future does not count, though the index has summed it up.
+      yield* gives(status(root, { now: new Date(EPOCH_MS - 3_600_000) }), { effective_state: "free" });
+      yield* isHeldBy("bob", status(root));
+    },
+  },
+  "a writer renews the index": {
+    invariant: "GATE-8",
+    files: { [RECORD]: heldBy("ann"), [STREAM]: padding(UNINDEXED_LIMIT_BYTES / 2 - 1) },
+    *run(root) {
+      yield* makes(heartbeat(root), `rename ${INDEX}`);
+      yield* avoids(`open ${INDEX}`, heartbeat(root));
+    },
+  },
+  "on Windows, a subject whose record would have a reserved name": {
+    invariant: "GATE-10",
+    disk: "windows",
+    *run(root) {
+      yield* claim(root, "con!");
+      yield* isHeldBy("ann", status(root, {}, "con!"));
+    },
+  },
+  "a subject that only Windows forbids": {
+    invariant: "GATE-10",
+    *run(root) {
+      yield* claim(root, "con");
+      yield* holds(`${root}/assignment/con.json`, /"ann"/);
+    },
+  },
+};
