@@ -26,6 +26,9 @@ export const limitOf = ({ format }: Format): number =>
 /** `path` names the text in errors. */
 export function parse({ format, comment }: Format, path: string, text: string): Document {
   if (format === "text") return parseText(path, text, comment);
+  const bare = format === "json" ? -1 : text.search(/\r(?!\n)/);
+  if (bare !== -1)
+    throw new SyntaxProblem(path, text, bare, "a line ends in a carriage return alone: save it with LF or CRLF");
   return { json: parseJson, toml: parseToml, yaml: parseYaml }[format](path, text);
 }
 

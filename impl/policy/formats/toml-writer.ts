@@ -267,7 +267,8 @@ class Writer {
   write(root: Node): string {
     this.#table(root, { path: [], prefix: [] });
     const text = spliced(this.#text, [...this.#pairs, ...this.#sections, ...this.#edits]);
-    const isBlankOurs = this.#opensFile || !/^\r?\n/.test(this.#text);
+    const isBlankOurs =
+      this.#opensFile || (!/^\r?\n/.test(this.#text) && this.#sections.some((one) => text.startsWith(one.text)));
     return isBlankOurs ? text.replace(/^\r?\n/, "") : text;
   }
 

@@ -243,6 +243,7 @@ test.each([
     `a0: &a0 [1, 1]\n${Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]\n`).join("")}`,
     "aliases stand for",
   ],
+  ["a.yaml", "a: 1\rb: 2\r", "a carriage return alone"],
   ["a.toml", "a = 1\na = 2\n", "line 2, column 1: not valid TOML"],
   ["a.toml", `a = ${"[".repeat(5000)}${"]".repeat(5000)}`, "nested"],
 ])("%s is refused by name, case %#", (name, text, cause) => {
