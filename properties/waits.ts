@@ -3,7 +3,8 @@ import * as sys from "../impl/io/sys.js";
 import type { Op } from "../spec/syscalls.js";
 import { tamper } from "./tamper.js";
 
-export const WAIT_MS = 20;
+/** Longer than the first pause, so that a waiter looks three times. */
+export const WAIT_MS = 30;
 
 export interface Timed<T> {
   readonly result: T;

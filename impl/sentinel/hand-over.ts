@@ -22,7 +22,7 @@ const begun = shared("sentinel-begun", () => ({
   cleanUpAt: FEWEST_KEPT,
 }));
 
-function* handOver(slot: Slot, producer: string): Op<void> {
+export function* handOver(slot: Slot, producer: string): Op<void> {
   // Without the lock first, since taking it would make a folder that has been removed.
   const seen = yield* readLedger(slot.ledger);
   if (seen === null || seen instanceof Damage) return;

@@ -5,7 +5,7 @@ import { HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
 import type { Op } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";
-import { fits, type Pattern } from "./arrange.js";
+import { amending, answering, fits, type Pattern } from "./arrange.js";
 
 const READ_LIMIT_BYTES = 1024 * 1024;
 
@@ -79,4 +79,11 @@ export function* lists(folder: string, names: readonly (string | RegExp)[]): Op<
 
 export function* hasMode(path: string, mode: number): Op<void> {
   expect(`the mode of ${path}`, (yield* sys.stat(path)).mode.toString(8), mode.toString(8));
+}
+
+/** Under `sudo` in a user's `folder`, expects the new file at `path` to become that user's. Only root can tell. */
+export function givesAway<T>(op: Op<T>, folder: string, path: string): Op<T> {
+  if (process.geteuid?.() !== 0) return op;
+  const asked = makes(amending(op, `stat ${folder}`, { uid: 12_345 }), `fchown ${path}`);
+  return answering(asked, "fchown", undefined, Infinity);
 }

@@ -42,7 +42,8 @@ export const bundleText = (bundle: string): string =>
 
 export type Texts = Readonly<Record<string, string>>;
 
-const LARGE_TEXT = Array.from({ length: 12_000 }, (_, line) => `${line} é\n`).join("");
+/** Over 1 MiB, in lines whose length divides no chunk. */
+const LARGE_TEXT = "a line of é\n".repeat(90_000);
 
 function textsOf(bundle: string, withOthers: boolean): Texts {
   return {

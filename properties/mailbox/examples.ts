@@ -1,6 +1,7 @@
 /** What the model leaves out: where the files lie afterwards, what is no note, and the corners of other filesystems. */
 import { basename } from "node:path";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
+import { NAME_LIMIT_BYTES } from "../../impl/files/names.js";
 import { escapedBox, prunedPathOf } from "../../impl/mailbox/layout.js";
 import * as sys from "../../impl/io/sys.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
@@ -15,6 +16,8 @@ import { callsOf, MODULE } from "./perform.js";
 
 const [S, T] = [textOf("s"), textOf("t")];
 const OTHER = pathsOf("other");
+/** Each colon takes three bytes in a name. */
+const LONGEST_ESCAPED = ":".repeat((NAME_LIMIT_BYTES - basename(escapedBox("/", "").receipts).length) / 3);
 const SYNC = `fsync ${FOLDER}`;
 
 const read = (root: string, id = ID): Op<unknown> => callsOf(root).read(root, id, {});
@@ -62,8 +65,10 @@ export const examples: Examples = {
     *run(root) {
       const live = `${root}/${LIVE}`;
       yield* avoids("rename", gives(consume(root, "t"), { reason: "changed", sha: shaOf("s") }));
-      yield* fails(failing(consume(root), `read ${CLAIM}`), "io");
-      yield* holds(live, S);
+      for (const call of [`readdir ${RECEIPTS}`, `read ${CLAIM}`]) {
+        yield* fails(failing(consume(root), call), "io");
+        yield* holds(live, S);
+      }
       yield* gives(interrupted(consume(root), "rename", put(live, T)), { reason: "changed", sha: shaOf("t") });
       yield* holds(live, T);
       yield* gives(merge(root), { posted: true });
@@ -96,6 +101,8 @@ export const examples: Examples = {
     *run(root) {
       yield* fails(post(root), "unsupported");
       yield* lists(`${root}/${FOLDER}`, []);
+      yield* put(`${root}/${CLAIM}`, S);
+      yield* gives(merge(root), { sha: shaOf("s+t") });
     },
   },
   "a second name of a note, and of a receipt": {
@@ -149,7 +156,9 @@ export const examples: Examples = {
     *run(root) {
       const aged = (ms: number): Op<unknown> =>
         amending(prune(root, { id: ID, olderThanMs: 1000 }), `lstat ${RECEIPTS}`, { modifiedMs: EPOCH_MS - ms });
-      for (const call of ["unlink", "rmdir", `unlink ${STAGED}`]) yield* fails(failing(aged(0), call), "io");
+      for (const call of ["unlink", "rmdir", `unlink ${STAGED}`]) {
+        yield* failing(makes(fails(aged(0), "io"), SYNC, call), call);
+      }
       yield* gives(aged(999), { pruned: 0 });
       yield* makes(gives(aged(1000), { pruned: 1 }), SYNC, "rename", SYNC, "unlink");
       // By the clock of its folder, the last consume is still to come.
@@ -188,7 +197,8 @@ export const examples: Examples = {
       yield* gives(read(root, upper), { note: T });
       yield* gives(prune(root, { id: ID }), { pruned: 1 });
       yield* gives(callsOf(root).receipt(root, upper, {}), { note: T });
-      yield* fails(post(root, ":".repeat(100)), "bad-input", /too long/);
+      yield* post(root, LONGEST_ESCAPED);
+      yield* fails(post(root, `${LONGEST_ESCAPED}a`), "bad-input", /too long/);
     },
   },
   "a filesystem that ignores case, under Linux": {

@@ -88,6 +88,7 @@ export function mutantsIn(path: string, text: string): Mutant[] {
   const source = ts.createSourceFile(path, text, ts.ScriptTarget.Latest, true);
   const isDriving = DRIVING.test(path);
   const mutants: Mutant[] = [];
+  const counts = new Map<string, number>();
   const visit = (node: ts.Node, owner: string, isInside: boolean): void => {
     if (isInside) {
       for (const [operator, first, replacement, last = first] of editsOf(node, isDriving)) {
@@ -95,7 +96,10 @@ export function mutantsIn(path: string, text: string): Mutant[] {
         const was = operator === "bound" || operator === "option" ? first.parent.getText() : first.getText();
         const kind = operator === "condition" ? `always ${replacement.endsWith("true)")}` : operator;
         const line = source.getLineAndCharacterOfPosition(from).line + 1;
-        mutants.push({ path, line, operator, id: `${path} ${owner}: ${kind}: ${brief(was)}`, from, to, replacement });
+        const name = `${path} ${owner}: ${kind}: ${brief(was)}`;
+        const count = (counts.get(name) ?? 0) + 1;
+        counts.set(name, count);
+        mutants.push({ path, line, operator, id: count === 1 ? name : `${name} #${count}`, from, to, replacement });
       }
     }
     const name = ts.isFunctionDeclaration(node) || ts.isMethodDeclaration(node) ? node.name?.getText() : undefined;

@@ -2,13 +2,14 @@
 import { basename } from "node:path";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
 import * as sys from "../../impl/io/sys.js";
+import { handOver } from "../../impl/sentinel/hand-over.js";
 import { floorOf, slotOf } from "../../impl/sentinel/layout.js";
 import { giveBack } from "../../impl/sentinel/take.js";
 import { PAYLOAD_LIMIT_BYTES } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { amending, answering, chmod, failing, interrupted, put } from "../examples/arrange.js";
 import type { Examples } from "../examples/examples.js";
-import { avoids, expect, fails, gives, hasMode, holds, lists, makes } from "../examples/expect.js";
+import { avoids, expect, fails, gives, givesAway, hasMode, holds, lists, makes } from "../examples/expect.js";
 import { wrongOptions } from "../examples/wrong-options.js";
 import { FOLDER, KEY, LEDGER, ledgerText, LOCK, NUMBERS, pathsOf, PAYLOAD, payloadText } from "./buffers.js";
 import { SENTINEL, sentinelText, STAGED_LEDGER, STAGED_PAYLOAD, textOf } from "./buffers.js";
@@ -152,7 +153,7 @@ export const examples: Examples = {
   },
   "a key whose name the original shares with others": {
     invariant: "SENTINEL-13",
-    files: BY_ORIGINAL,
+    files: { ...BY_ORIGINAL, [pathsOf("damaged").payload]: "{" },
     *run(root) {
       yield* gives(exists(root, SHARING), true);
       yield* gives(exists(root, SHARING_TOO), false);
@@ -183,6 +184,29 @@ export const examples: Examples = {
       yield* gives(failing(produce(root), `fchmod ${FOLDER}`, "EPERM"), { published: true });
       yield* produce(root);
       yield* hasMode(dir, 0o700);
+    },
+  },
+  "a lock file under sudo, and one that leads nowhere": {
+    invariant: "SENTINEL-10",
+    files: { [pathsOf("linked").lock]: { symlink: "nowhere" } },
+    *run(root) {
+      yield* givesAway(begin(root), FOLDER, LOCK);
+      yield* fails(begin(root, "linked"), "io");
+    },
+  },
+  "a producer that ends well hands its ticket over": {
+    invariant: "SENTINEL-7",
+    files: {
+      [LOCK]: "",
+      [LEDGER]: ledgerText(null, [t, u], { leases: { [t]: [EPOCH_MS, 9, "p"], [u]: [EPOCH_MS, 9, "q"] } }),
+    },
+    *run(root) {
+      const slot = slotOf(dirIn(root), KEY);
+      yield* avoids("mkdir", handOver(slotOf(`${root}/removed`, KEY), "p"));
+      yield* avoids("flock", handOver(slot, "another"));
+      yield* fails(failing(handOver(slot, "p"), "rename"), "io");
+      yield* makes(handOver(slot, "p"), "rename", SYNC);
+      yield* holds(slot.ledger, /,9\],.*,9,"q"\]/);
     },
   },
   "the order of an invalidation": {

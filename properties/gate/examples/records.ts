@@ -1,13 +1,15 @@
 /** The record, the stream and its index, as other programs and damage leave them. */
 import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
-import { beside } from "../../../impl/files/names.js";
+import { beside, sha256 } from "../../../impl/files/names.js";
+import { subjectAt } from "../../../impl/gate/layout.js";
 import * as gate from "../../../impl/gate/operations.js";
-import type { ClockOptions, VerifyOptions } from "../../../impl/gate/options.js";
-import { UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
+import { requestOf, type ClockOptions, type VerifyOptions } from "../../../impl/gate/options.js";
+import * as ownership from "../../../impl/gate/ownership.js";
+import { SKEW_LIMIT_SECONDS, TRAIL_BATCH, TRAIL_KEPT, UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { amending, answering, failing, interrupted, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { avoids, expect, fails, gives, holds, lists, makes, textAt } from "../../examples/expect.js";
+import { avoids, expect, fails, gives, givesAway, holds, lists, makes, textAt } from "../../examples/expect.js";
 import { tamper } from "../../tamper.js";
 import { eventLine, NEIGHBOUR, RECORD, recordText, STREAM, SUBJECT } from "../files.js";
 import { as, opOf, publish, READY } from "./calls.js";
@@ -26,6 +28,11 @@ const heartbeat = (root: string, throttleSeconds = 0): Op<unknown> =>
   opOf(gate.heartbeat(`${root}/${SUBJECT}`, { ...as("ann"), throttleSeconds }));
 const isHeldBy = (actor: string, op: Op<unknown>): Op<unknown> =>
   gives(op, { effective_state: "held", holder: { actor } });
+
+function ofLaterVersion(_line: string, header: string): string {
+  const later = header.replace('"version":1', '"version":2');
+  return `${sha256(later).slice(0, 16)} ${later}`;
+}
 
 /** Expects an operation to read less of the stream than the index spares it, and to leave the index as it is. */
 function* fromIndex(op: Op<unknown>): Op<void> {
@@ -85,7 +92,36 @@ export const records: Examples = {
       yield* claim(root);
       yield* opOf(gate.release(folder, { ...as("bob"), force: true, reason: "why" }));
       const audit_trail = [{}, { forced_by: undefined }, {}, { forced_by: "bob", reason: "why" }];
-      expect("the record", JSON.parse((yield* textAt(`${root}/${RECORD}`)) ?? ""), { audit_trail });
+      expect("the record", JSON.parse((yield* textAt(`${root}/${RECORD}`)) ?? ""), {
+        audit_trail,
+        audit_trail_archived: undefined,
+      });
+    },
+  },
+  "a long audit trail": {
+    invariant: "GATE-9",
+    files: {
+      [RECORD]: JSON.stringify({
+        ...(JSON.parse(heldBy("ann")) as object),
+        audit_trail: Array(TRAIL_KEPT + TRAIL_BATCH - 1).fill({}),
+      }),
+    },
+    *run(root) {
+      const archiving = "rename trail-v1-*";
+      yield* fails(failing(claim(root), archiving), "io");
+      yield* makes(claim(root), archiving, "fsync assignment", `rename ${RECORD}`);
+      yield* holds(`${root}/${RECORD}`, new RegExp(`"audit_trail_archived": ${TRAIL_BATCH}`));
+    },
+  },
+  "a first claim under sudo, by a caller with no stable identity": {
+    invariant: "GATE-10",
+    *run(root) {
+      const request = requestOf(as("ann"));
+      const unstable = ownership.claim(subjectAt(`${root}/${SUBJECT}`), {
+        ...request,
+        caller: { ...request.caller, stable: false },
+      });
+      yield* gives(givesAway(unstable, "liveness", STREAM), { warnings: [/no stable identity/] });
     },
   },
   "a torn line, and short writes": {
@@ -129,8 +165,12 @@ export const records: Examples = {
         yield* both();
       }
       // An event from the future does not count, though the index has summed it up.
-      yield* gives(status(root, { now: new Date(EPOCH_MS - 3_600_000) }), { effective_state: "free" });
-      yield* isHeldBy("bob", status(root));
+      const earliest = EPOCH_MS - SKEW_LIMIT_SECONDS * 1000;
+      yield* gives(status(root, { now: new Date(earliest - 1) }), { effective_state: "free" });
+      yield* isHeldBy("bob", status(root, { now: new Date(earliest) }));
+      yield* fromIndex(status(root, { now: new Date(earliest) }));
+      yield* put(index, ((yield* textAt(index)) ?? "").replace(/^\w+ (.*)/, ofLaterVersion));
+      yield* makes(status(root), `rename ${INDEX}`);
     },
   },
   "a writer renews the index": {

@@ -51,7 +51,7 @@ export const harness: Examples = {
       throw new api.HoldfastError("io", "the disk is full");
     }
     const unwritable = (more: Partial<api.Harness>, signal?: AbortSignal): Op<void> =>
-      fails(resume(repoIn(root), harnessOf([], { commit, ...more }), signal), "unconfirmed");
+      fails(resume(repoIn(root), harnessOf([], { commit, ...more }), signal), "io", /^the disk is full$/);
     yield* unwritable({ granted: () => false });
     yield* unwritable({}, AbortSignal.abort());
     yield* unwritable({

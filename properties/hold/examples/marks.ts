@@ -92,6 +92,8 @@ export const marks: Examples = {
       yield* fails(answering(tamper(set(root), ignoringCase), LISTING, exit(128)), "git-failed");
       yield* gives(set(root), { state: "held" });
       yield* put(`${root}/${PACKED}`, "");
+      const inCapitals = answering(tamper(set(root), ignoringCase), "readdir refs/lernie", ["HELD"], Infinity);
+      yield* fails(inCapitals, "bad-input", /from refs.lernie.HELD/);
       yield* gives(tamper(set(root), ignoringCase), { state: "held" });
     },
   ),
@@ -124,13 +126,13 @@ export const marks: Examples = {
   }),
   "what git cannot read": inRepository(
     "HOLD-5",
-    { [LOOSE]: `${"0".repeat(39)}1\n`, [`${LOOSE}z`]: "", [`${LOOSE}b/below`]: "", [`${LOOSE}c`]: pointingTo("t2") },
+    { [LOOSE]: `${"0".repeat(39)}1\n`, [`${LOOSE}0`]: "", [`${LOOSE}b/below`]: "", [`${LOOSE}c`]: pointingTo("t2") },
     function* (root) {
       const list = (): Op<unknown> => opOf(hold.list(repoIn(root), {}));
-      const entries = [{ agent: "a", state: "corrupt" }, { agent: "ac", state: "held" }, { agent: "az" }];
+      const entries = [{ agent: "a", state: "corrupt" }, { agent: "a0" }, { agent: "ac", state: "held" }];
       yield* gives(list(), { marks: entries });
       yield* fails(failing(show(root), "open objects/00/*", "EACCES"), "io");
-      yield* fails(failing(list(), `open ${REF}z`, "EACCES"), "io");
+      yield* fails(failing(list(), `open ${REF}0`, "EACCES"), "io");
       yield* fails(answering(show(root), LISTING, exit(128), 2), "git-failed", /for-each-ref/);
       yield* fails(answering(show(root), "run cat-file *", exit(null)), "git-failed", /cat-file/);
       yield* gives(answering(show(root), "run cat-file *", exit(128, "", `${"0".repeat(39)}1`)), { state: "corrupt" });
