@@ -8,7 +8,7 @@ import {
 } from "../../spec/gate/terms.js";
 import type { JoinReason } from "../../spec/gate/terms.js";
 import { absolute } from "../files/names.js";
-import type { OptionTypes } from "../io/entry.js";
+import { requireType, type OptionTypes } from "../io/entry.js";
 import { badInput } from "../io/errors.js";
 import { identify, type Environment, type Identity } from "./actor.js";
 import type { Check } from "./check.js";
@@ -205,7 +205,8 @@ export function rulesOf({ manifest = null, derived = null }: ShapeRules): ShapeR
     throw badInput('the manifest must be a list of commands, each a string or {"id", "command"}');
   }
   const isStatus = (one: unknown): boolean => one === null || typeof one === "string";
-  if (derived !== null && !(isObject(derived) && !(derived instanceof Map) && Object.values(derived).every(isStatus))) {
+  if (derived !== null) requireType("the derived statuses", derived, "object");
+  if (derived !== null && !Object.values(derived).every(isStatus)) {
     throw badInput("the derived statuses must be an object that gives each claim's id a status or null");
   }
   // Copied, so that the caller may change its own while the call waits.

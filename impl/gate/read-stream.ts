@@ -12,7 +12,8 @@ import { addLines, type Lease, type Summaries } from "./events.js";
 import type { Subject } from "./layout.js";
 import { formatIndex, readHeader, readSummaries, sealOf } from "./stream-index.js";
 
-const CHUNK_BYTES = 64 * 1024;
+/** A read of this size goes to the thread pool, so that a long stream does not block the event loop. */
+const CHUNK_BYTES = 128 * 1024;
 
 export interface Liveness {
   readonly leases: ReadonlyMap<string, Lease>;

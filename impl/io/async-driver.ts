@@ -196,7 +196,7 @@ class Task implements Ticket {
     return () => (unstall?.(), this.#slot?.setWaiting(false));
   }
 
-  /** An abort lands only on a wait, a callback or a write, so that clean-ups still run. */
+  /** An abort lands only on a lock, a wait, a callback or a write, so that clean-ups still run. */
   #answer(call: Call, progress: Progress<unknown>): unknown {
     const now = (): unknown => perform(call, this.#settings);
     switch (call.name) {
@@ -243,9 +243,9 @@ class Task implements Ticket {
   }
 
   #waitForLock(waits: LockWaits): unknown {
+    if (this.#aborted) return ABORTED;
     const first = waits.next();
     if (first.done) return first.value;
-    if (this.#aborted) return (waits.return(false), ABORTED);
     return this.#suspend((resume) => {
       const stop = followLockWaits(waits, first.value, resume, (hold) => {
         this.blockedBy = hold;

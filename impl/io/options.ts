@@ -21,16 +21,23 @@ export interface Settings {
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** A promise that was not awaited, a map or a signal is an object, but has none of the fields that were meant. */
+const lookalike = (value: object): string | undefined =>
+  /Promise|Map|AbortSignal/.exec((value as { [Symbol.toStringTag]: string })[Symbol.toStringTag])?.[0];
+
 const TYPES = {
   string: ["a string", (value) => typeof value === "string"],
   number: ["a number", (value) => typeof value === "number" && !Number.isNaN(value)],
   duration: ["a number, 0 or more", (value) => typeof value === "number" && value >= 0],
   boolean: ["true or false", (value) => typeof value === "boolean"],
   function: ["a function", (value) => typeof value === "function"],
-  object: ["an object", isObject],
-  strings: ["a list of strings", (value) => Array.isArray(value) && value.every((item) => typeof item === "string")],
+  object: ["an object", (value) => isObject(value) && !lookalike(value)],
   path: ["a path", (value) => typeof value === "string" || (isObject(value) && typeof value["href"] === "string")],
-  signal: ["an AbortSignal", (value) => isObject(value) && "aborted" in value && "addEventListener" in value],
+  // Null is how `fetch` says "no signal".
+  signal: [
+    "an AbortSignal",
+    (value) => value === null || (isObject(value) && "aborted" in value && "addEventListener" in value),
+  ],
 } satisfies Record<string, [string, (value: unknown) => boolean]>;
 
 /** The name of a type, or a list of the strings allowed. */
@@ -44,7 +51,7 @@ const COMMON: OptionTypes = { durability: ["power", "process"], timeoutMs: "dura
 export function shown(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
   if (typeof value === "function") return "a function";
-  return Array.isArray(value) ? "a list" : isObject(value) ? "an object" : String(value);
+  return Array.isArray(value) ? "a list" : isObject(value) ? (lookalike(value) ?? "an object") : String(value);
 }
 
 /** Fails with `bad-input` unless `value`, which the message calls `name`, has this type. */

@@ -191,3 +191,12 @@ test("the event loop runs while a large file is copied, so an abort can end the 
   await expect(publishing).rejects.toMatchObject({ code: "aborted" });
   expect(gate.readDeliverySync(repo, "job")).toBeNull();
 });
+
+test("an abort during the check publishes nothing", async () => {
+  const { folder, repo, options } = site();
+  const stop = new AbortController();
+  const check = async () => (stop.abort(), []);
+  const publishing = gate.publish(folder, options({ check, signal: stop.signal }));
+  await expect(publishing).rejects.toMatchObject({ code: "aborted" });
+  expect(gate.readDeliverySync(repo, "job")).toBeNull();
+});

@@ -343,3 +343,7 @@ test("a question comes after the changes that were asked for before it", async (
   const calls = [gate.claim(folder, as("ann", { durability: "power" })), ask(), gate.release(folder, as("ann")), ask()];
   expect(await Promise.all(calls)).toMatchObject([{}, { effective_state: "held" }, {}, { effective_state: "free" }]);
 });
+
+test("derived statuses that were not awaited are refused", () => {
+  expect(thrown(() => gate.checkBundle({ claims: [] }, { derived: Promise.resolve({}) })).code).toBe("bad-input");
+});

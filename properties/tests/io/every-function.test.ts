@@ -44,7 +44,11 @@ describe.each(ROWS)("$protocol $name", (row) => {
     const { args, options } = row.prepare(dir);
     const names = [...Object.keys(options), "timeoutMs", "signal"];
     const wrongCalls = [
-      ...["base64", null, () => undefined].map((wrong) => ["the options", args, wrong]),
+      ...["base64", null, () => undefined, Promise.resolve(options), AbortSignal.abort()].map((wrong) => [
+        "the options",
+        args,
+        wrong,
+      ]),
       ...names.map((name) => [name, args, { ...options, [name]: WRONG }]),
       ...args.map((_, index) => [`argument ${index}`, args.with(index, WRONG), options]),
     ];
@@ -128,4 +132,8 @@ test("the briefing, which has no file to order, refuses wrong options alike", as
       message: expect.stringMatching(/options|timeoutMs/),
     });
   }
+});
+
+test("a signal of null is no signal, as it is to fetch", async () => {
+  expect(await mailbox.post(scratch(), "job", "note", { signal: null })).toMatchObject({ posted: true });
 });
