@@ -48,7 +48,7 @@ function* makeFolderFor(folder: string, mode: number): Op<Stat> {
 }
 
 /** Otherwise a first run under `sudo` would leave folders in a user's home that the user cannot write. */
-function* giveAway(folder: string, { uid, gid }: Stat): Op<void> {
+export function* giveAway(folder: string, { uid, gid }: Stat): Op<void> {
   function* chownIfOurs(fd: number): Op<void> {
     // The user may have put a link or another folder there since we made ours.
     const [opened, named] = [yield* sys.fstat(fd), yield* sys.lstat(folder)];

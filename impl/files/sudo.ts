@@ -3,44 +3,36 @@ import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../io/builtins.js";
 import { bestEffort } from "../io/errors.js";
 import * as sys from "../io/sys.js";
-import { closing } from "./descriptors.js";
+import { giveAway } from "./folders.js";
 
-const STICKY = 0o1000;
+export const STICKY = 0o1000;
 
-/** Null unless we are root, and the folder of `path` is one user's. A sticky folder is everybody's. */
+/** Whether a folder is that of one user other than root. A sticky one, such as `/tmp`, is everybody's. */
+export const isUsersOwn = ({ uid, mode }: Stat): boolean => uid !== 0 && !(mode & STICKY);
+
+/** Null unless we are root, and `path` lies in a user's own folder. */
 function* heirOf(path: string): Op<Stat | null> {
   const folder = yield* sys.stat(dirname(path));
-  return folder.uid !== 0 && !(folder.mode & STICKY) && process.geteuid?.() === 0 ? folder : null;
-}
-
-function* giveIfEmpty(fd: number, path: string, { uid, gid }: Stat): Op<void> {
-  // The user may have put a link to something of root's there since we made ours.
-  const [opened, named] = [yield* sys.fstat(fd), yield* sys.lstat(path)];
-  if (opened.inode !== named.inode || opened.uid !== 0) return;
-  const isEmpty = opened.kind === "folder" ? (yield* sys.readdir(path)).length === 0 : opened.size === 0;
-  if (isEmpty && (opened.kind === "folder" || opened.links === 1)) yield* sys.fchown(fd, uid, gid);
+  return isUsersOwn(folder) && process.geteuid?.() === 0 ? folder : null;
 }
 
 /** For the empty file that we have just made at `path`. */
 export function* giveToFolderOwner(fd: number, path: string): Op<void> {
   const heir = yield* heirOf(path);
-  if (heir) yield* giveIfEmpty(fd, path, heir);
+  if (heir === null) return;
+  // The user may have put a link to some file of root's there.
+  const [opened, named] = [yield* sys.fstat(fd), yield* sys.lstat(path)];
+  if (opened.inode === named.inode && opened.uid === 0 && opened.links === 1) yield* sys.fchown(fd, heir.uid, heir.gid);
 }
 
-/** Gives the empty folder that we have just made to the owner of `heir`. */
-export function* giveFolder(folder: string, heir: Stat): Op<void> {
-  const fd = yield* sys.open(folder, "folder");
-  yield* closing(fd, folder, giveIfEmpty(fd, folder, heir));
-}
-
-function* giveFolderToHeir(folder: string): Op<void> {
+function* giveFolder(folder: string): Op<void> {
   const heir = yield* heirOf(folder);
-  if (heir) yield* giveFolder(folder, heir);
+  if (heir) yield* giveAway(folder, heir);
 }
 
 /** Makes `folder`, unless it is there, without a sync. False if its parent is missing. */
 export function* makeSubfolder(folder: string): Op<boolean> {
   const refusal = yield* sys.mkdir(folder, 0o777, "EEXIST", "ENOENT");
-  if (refusal === undefined) yield* bestEffort(giveFolderToHeir(folder));
+  if (refusal === undefined) yield* bestEffort(giveFolder(folder));
   return refusal !== "ENOENT";
 }

@@ -25,7 +25,7 @@ export function invalidated(ledger: Ledger, { original }: Seals): Ledger {
 }
 
 /** SENTINEL-2: a key without a ledger may have been pruned, so it starts above every pruned key's tickets. */
-function* firstLedger({ folder }: Slot): Op<Ledger> {
+export function* firstLedger({ folder }: Slot): Op<Ledger> {
   const floor = yield* readFloor(floorOf(folder).path);
   return { ...EMPTY_LEDGER, last: floor, fence: floor };
 }

@@ -2,15 +2,15 @@ import { KEY_LIMIT_BYTES, PLAIN_KEY_LIMIT_BYTES } from "../../spec/sentinel/limi
 import type { Stat } from "../../spec/syscalls.js";
 import type { Attributes } from "../files/attributes.js";
 import { absolute, inside, NAME_LIMIT_BYTES, sha256 } from "../files/names.js";
+import { isUsersOwn } from "../files/sudo.js";
 import { HoldfastError } from "../io/errors.js";
 
 export const FOLDER_MODE = 0o700;
 export const FILE_MODE = 0o600;
-export const STICKY = 0o1000;
 
-/** The files go to the folder's owner, whom one run under `sudo` would otherwise shut out. A sticky folder has none. */
-export const attributesIn = ({ mode, uid, gid }: Stat): Attributes =>
-  mode & STICKY || uid === 0 ? { mode: FILE_MODE } : { mode: FILE_MODE, uid, gid };
+/** The files go to the folder's owner, whom one run under `sudo` would otherwise shut out. */
+export const attributesIn = (folder: Stat): Attributes =>
+  isUsersOwn(folder) ? { mode: FILE_MODE, uid: folder.uid, gid: folder.gid } : { mode: FILE_MODE };
 
 const HINT_LENGTH = 32;
 const ORIGINAL_NAME_LIMIT = 200;

@@ -1,13 +1,15 @@
 /** The producer's side: a ticket, then the payload, then the sentinel. */
 import { LEASE_MS, OPEN_TICKETS_KEPT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
+import { exists } from "../files/read.js";
+import { STICKY } from "../files/sudo.js";
 import { discardingOnError } from "../files/write.js";
 import { afterCommit } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { Damage, encodePayload, encodeSentinel, highest, NONE, readPayload } from "./formats.js";
 import type { Content, Lease } from "./formats.js";
-import { land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
-import { FOLDER_MODE, STICKY, type Slot } from "./layout.js";
+import { firstLedger, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
+import { FOLDER_MODE, type Slot } from "./layout.js";
 import { NS_PER_MS, usableTickets } from "./tickets.js";
 
 /**
@@ -26,11 +28,23 @@ export type PublishResult =
 
 const isUsable = ({ ledger, seals }: Held, ticket: bigint): boolean => usableTickets(ledger, seals).includes(ticket);
 
-function whyClosed({ ledger }: Held, ticket: bigint): Refusal {
+function whyClosed({ ledger }: Pick<Held, "ledger">, ticket: bigint): Refusal {
   if (ticket > ledger.last) return "unknown-ticket";
   return ticket <= ledger.fence ? "invalidated" : "superseded";
 }
 
+/** A key without a ledger has no open ticket. Taking its lock would leave a file that no prune can tell for a key's. */
+function* withLedger<T>(
+  slot: Slot,
+  ticket: bigint,
+  refuse: (reason: Refusal) => T,
+  body: (held: Held) => Op<T>,
+): Op<T> {
+  if (yield* exists(slot.ledger)) return yield* withKey(slot, body);
+  return refuse(whyClosed({ ledger: yield* firstLedger(slot) }, ticket));
+}
+
+const unwritten = (reason: Refusal): WriteResult => ({ written: false, reason });
 const refused = (reason: Refusal): PublishResult => ({ published: false, token: null, reason });
 
 export function begin(slot: Slot, leaseMs = LEASE_MS, producer?: string): Op<{ ticket: bigint }> {
@@ -49,8 +63,9 @@ export function begin(slot: Slot, leaseMs = LEASE_MS, producer?: string): Op<{ t
 }
 
 export function abandon(slot: Slot, ticket: bigint): Op<{ abandoned: boolean }> {
-  return withKey(slot, function* (held) {
-    if (!isUsable(held, ticket)) return { abandoned: false };
+  const notOpen = (): { abandoned: boolean } => ({ abandoned: false });
+  return withLedger(slot, ticket, notOpen, function* (held) {
+    if (!isUsable(held, ticket)) return notOpen();
     const { open, written } = held.ledger;
     const rest = { open: open.filter((other) => other !== ticket), written: written === ticket ? NONE : written };
     yield* record(held, { ...held.ledger, ...rest });
@@ -85,8 +100,8 @@ function* payloadOf({ key }: Slot, ticket: bigint, content: Content): Op<Uint8Ar
 
 export function* write(slot: Slot, ticket: bigint, content: Content): Op<WriteResult> {
   const payload = yield* payloadOf(slot, ticket, content);
-  return yield* withKey(slot, function* (held): Op<WriteResult> {
-    if (!(yield* store(held, ticket, payload))) return { written: false, reason: whyClosed(held, ticket) };
+  return yield* withLedger(slot, ticket, unwritten, function* (held) {
+    if (!(yield* store(held, ticket, payload))) return unwritten(whyClosed(held, ticket));
     yield* syncChanges(held);
     return { written: true };
   });
@@ -99,7 +114,7 @@ function* writeSentinel(held: Held, token: bigint): Op<PublishResult> {
 }
 
 export function seal(slot: Slot, ticket: bigint): Op<PublishResult> {
-  return withKey(slot, function* (held) {
+  return withLedger(slot, ticket, refused, function* (held) {
     if (!isUsable(held, ticket)) return refused(whyClosed(held, ticket));
     // The ledger alone does not show it: the write may have been killed after it spent the ticket.
     const payload = yield* readPayload(slot.payload);
@@ -110,7 +125,7 @@ export function seal(slot: Slot, ticket: bigint): Op<PublishResult> {
 
 export function* publish(slot: Slot, ticket: bigint, content: Content): Op<PublishResult> {
   const payload = yield* payloadOf(slot, ticket, content);
-  return yield* withKey(slot, function* (held) {
+  return yield* withLedger(slot, ticket, refused, function* (held) {
     if (!(yield* store(held, ticket, payload))) return refused(whyClosed(held, ticket));
     return yield* afterCommit(writeSentinel(held, ticket));
   });

@@ -42,11 +42,17 @@ function tokenOf(given: Token, what = "a ticket"): bigint {
   return token;
 }
 
+const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice("[object ".length, -1);
+
+function refusingLoss(key: string, value: unknown): unknown {
+  if (!["Promise", "Map", "Set"].includes(kindOf(value))) return value;
+  throw badInput(`telemetry has a ${kindOf(value)} at ${JSON.stringify(key)}, which would be stored as {}`);
+}
+
 /** A copy, since the caller may change the object before its turn comes. */
 function telemetryOf(given: unknown): Content["telemetry"] {
-  // A promise, a map or a date would be stored as `{}` or as text.
-  if (Object.prototype.toString.call(given) === "[object Object]" && isTelemetry(given)) {
-    const copy: unknown = JSON.parse(JSON.stringify(given));
+  if (kindOf(given) === "Object" && isTelemetry(given)) {
+    const copy: unknown = JSON.parse(JSON.stringify(given, refusingLoss));
     if (isTelemetry(copy)) return copy;
   }
   throw badInput(`telemetry must be a JSON object of at most ${TELEMETRY_DEPTH_LIMIT} levels`);

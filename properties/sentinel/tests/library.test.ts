@@ -353,3 +353,21 @@ test("input that cannot be stored is refused, and the ticket stays open", () => 
   expect(publishSync(dir, "k", ticket, "").published).toBe(true);
   expect(takeSync(dir, "k").context).toBe("");
 });
+
+test("a ticket that comes after its key was pruned, or with a mistyped folder, leaves no file", () => {
+  const dir = scratch();
+  const { ticket } = beginSync(dir, "k");
+  invalidateSync(dir, "k");
+  sentinel.pruneSync(dir);
+  const before = readdirSync(dir);
+  const late = [publishSync(dir, "k", ticket, "x"), writeSync(dir, "k", ticket, "x"), sealSync(dir, "k", ticket)];
+  expect(late.map(({ reason }) => reason)).toEqual(Array(3).fill("invalidated"));
+  expect(sentinel.abandonSync(dir, "k", ticket)).toEqual({ abandoned: false });
+  expect(publishSync(join(dir, "typo"), "k", ticket, "x").reason).toBe("unknown-ticket");
+  expect(readdirSync(dir)).toEqual(before);
+});
+
+test.each([Promise.resolve(1), new Map([[1, 2]]), new Set([1])])("telemetry that holds %s is refused", (value) => {
+  const prepared = { context: "text", telemetry: { list: [{ value }] } };
+  expect(() => publish(scratch(), "k", prepared)).toThrow(failure("bad-input"));
+});
