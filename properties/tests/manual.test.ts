@@ -71,15 +71,14 @@ const PAGES = {
   },
   "docs/gate.md": {
     given: {
-      "mkdir -p work": "git init --quiet",
       "--from ann": `
-        holdfast gate release work/fix-login --actor ann
-        holdfast gate claim work/fix-login --actor ann --ttl 1
+        holdfast gate release work/site --actor ann
+        holdfast gate claim work/site --actor ann --ttl 1
         sleep 1.1
         holdfast() { [ "$2" != supersede ] || set -- "$@" --grace 0; "${process.execPath}" "${HOLDFAST}" "$@"; }`,
     },
     says: ["grace-then-supersede"],
-    leaves: { "delivery/fix-login/trust.bundle": "verified", "work/assignment/fix-login.json": '"actor_key": "bob"' },
+    leaves: { "delivery/fix-login/trust.bundle": "verified", "work/assignment/site.json": '"actor_key": "bob"' },
   },
   "docs/hold.md": { says: ["needs review", "held\ncompleted"] },
   "docs/policy.md": {

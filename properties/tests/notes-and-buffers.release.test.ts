@@ -3,12 +3,8 @@ import { closeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { describe, expect, test } from "vitest";
 import * as mailbox from "../../impl/mailbox/index.js";
-import { boxOf } from "../../impl/mailbox/layout.js";
-import { read } from "../../impl/mailbox/read.js";
 import * as sentinel from "../../impl/sentinel/index.js";
-import { slotOf } from "../../impl/sentinel/layout.js";
-import { begin } from "../../impl/sentinel/produce.js";
-import { scratch } from "./support/index.js";
+import { ROOT, scratch, start } from "./support/index.js";
 import { firstRelease } from "./support/release.js";
 
 const first = (path) => createRequire(import.meta.url)(`${firstRelease()}/dist/impl/${path}.js`);
@@ -16,12 +12,12 @@ const [oldMailbox, oldSentinel, { performSync }] = ["mailbox/index", "sentinel/i
 const QUICK = { durability: "process" };
 
 /** Makes an operation's calls until `stopsBefore` one. `kill` closes its descriptors, as the kernel would. */
-function runUntil(op, stopsBefore, perform = performSync) {
+function runUntil(op, stopsBefore) {
   const open = new Set();
   let state = op.next();
   for (let step = 0; !state.done && !stopsBefore(step); step++) {
     const call = state.value;
-    const reply = perform(call, { durable: false, timeoutMs: 0 });
+    const reply = performSync(call, { durable: false, timeoutMs: 0 });
     if (call.name === "open" && typeof reply === "number") open.add(reply);
     if (call.name === "close") open.delete(call.fd);
     state = op.next(reply);
@@ -100,22 +96,34 @@ describe("what the first release leaves opens whole", () => {
   });
 });
 
+/** A process that makes the calls of a read or a begin up to its lock, and stays there. */
+function holderOf(root, protocol, dir) {
+  const [file, name, layout] = { mailbox: ["read", "read", "boxOf"], sentinel: ["produce", "begin", "slotOf"] }[
+    protocol
+  ];
+  return start(`import { performSync } from "${root}/dist/impl/io/sync-driver.js";
+    import { ${layout} } from "${root}/dist/impl/${protocol}/layout.js";
+    import { ${name} } from "${root}/dist/impl/${protocol}/${file}.js";
+    const op = ${name}(${layout}("${dir}", "a"));
+    for (let call, reply; call?.name !== "flock"; ) {
+      call = op.next(reply).value;
+      reply = performSync(call, { durable: false, timeoutMs: 0 });
+    }
+    console.log("locked");
+    process.stdin.resume();`);
+}
+
 test.each([
-  ["an old mailbox", (dir) => first("mailbox/read").read(first("mailbox/layout").boxOf(dir, "a")), mailbox.readSync],
-  ["a new mailbox", (dir) => read(boxOf(dir, "a")), oldMailbox.readSync],
-  [
-    "an old sentinel",
-    (dir) => first("sentinel/produce").begin(first("sentinel/layout").slotOf(dir, "a")),
-    sentinel.beginSync,
-  ],
-  ["a new sentinel", (dir) => begin(slotOf(dir, "a")), oldSentinel.beginSync],
-])("%s keeps the other release out until it dies", async (name, holder, rival) => {
+  ["an old", "mailbox", mailbox.readSync],
+  ["a new", "mailbox", oldMailbox.readSync],
+  ["an old", "sentinel", sentinel.beginSync],
+  ["a new", "sentinel", oldSentinel.beginSync],
+])("%s %s process keeps the other release out until it dies", async (age, protocol, rival) => {
   const dir = scratch({ "steer/a.json": "note" });
-  const perform = name.includes("old") ? performSync : (await import("../../impl/io/sync-driver.js")).performSync;
-  let isLocked = false;
-  const watching = (call, settings) => ((isLocked = call.name === "flock"), perform(call, settings));
-  const { kill } = runUntil(holder(dir), () => isLocked, watching);
+  const { child, spoke, exited } = holderOf(age === "an old" ? firstRelease() : ROOT, protocol, dir);
+  await spoke;
   expect(() => rival(dir, "a", { timeoutMs: 0 })).toThrow(expect.objectContaining({ code: "busy" }));
-  kill();
+  child.kill("SIGKILL");
+  await exited;
   expect(rival(dir, "a", { timeoutMs: 0 })).toBeDefined();
 });
