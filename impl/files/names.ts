@@ -65,7 +65,8 @@ function requireLegalNames(path: string): void {
   if (!IS_WINDOWS && path.length * 3 <= NAME_LIMIT_BYTES) return;
   // A drive is not a name.
   for (const name of path.replace(/^(\\\\[?.]\\)?([a-z]:)?/i, "").split(sep)) {
-    if (IS_WINDOWS && !isWindowsName(name)) throw badInput(`${path}: Windows does not allow the name ${shown(name)}`, path);
+    if (IS_WINDOWS && !isWindowsName(name))
+      throw badInput(`${path}: Windows does not allow the name ${shown(name)}`, path);
     if ((IS_WINDOWS ? name.length : Buffer.byteLength(name)) > NAME_LIMIT_BYTES) {
       throw badInput(`${path}: a name may have at most ${NAME_LIMIT_BYTES} bytes`, path);
     }

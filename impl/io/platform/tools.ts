@@ -8,11 +8,22 @@ function optionsFor(fd: number | undefined, timeoutMs: number): SpawnOptions {
   return { env: { PATH }, stdio: ["ignore", "pipe", "pipe", fd ?? "ignore"], timeout: Math.ceil(timeoutMs) };
 }
 
-export const runTool = (command: string, args: string[], fd?: number, timeoutMs = 0): SpawnSyncReturns<Buffer | string> =>
+export const runTool = (
+  command: string,
+  args: string[],
+  fd?: number,
+  timeoutMs = 0,
+): SpawnSyncReturns<Buffer | string> =>
   builtin("node:child_process").spawnSync(command, args, optionsFor(fd, timeoutMs));
 
 /** Calls `ended` when the tool ends, however it does. The returned function stops the tool, and that call. */
-export function startTool(command: string, args: string[], fd: number, timeoutMs: number, ended: () => void): () => void {
+export function startTool(
+  command: string,
+  args: string[],
+  fd: number,
+  timeoutMs: number,
+  ended: () => void,
+): () => void {
   let isWanted = true;
   const end = (): void => void (isWanted && ended());
   const child = builtin("node:child_process").spawn(command, args, optionsFor(fd, timeoutMs));

@@ -67,14 +67,16 @@ export class Contender {
 
   /** Blocks until another try is worth while, and for at most `leftMs`. */
   waitSync(leftMs: number): void {
-    if (this.#refused && usesProgram()) return void runTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS));
+    if (this.#refused && usesProgram())
+      return void runTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS));
     const ms = this.#nextPauseMs(leftMs);
     if (!this.#place?.block(ms)) sleepSync(ms);
   }
 
   /** Calls `woken` when another try is worth while, unless the returned function is called first. */
   wait(leftMs: number, woken: () => void): () => void {
-    if (this.#refused && usesProgram()) return startTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS), woken);
+    if (this.#refused && usesProgram())
+      return startTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS), woken);
     const cancel = after(this.#nextPauseMs(leftMs), woken);
     this.#place?.watch(() => this.#woken?.());
     this.#woken = woken;

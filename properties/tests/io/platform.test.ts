@@ -15,10 +15,13 @@ import { scratch } from "../support/index.js";
 
 const awkward = fc.constantFrom("con", "NUL", "com1", ".", " ", "%", "%41", "A", "a", "é", "e\u0301", ":", "\\", "😀");
 
-test.prop([fc.string({ unit: awkward, minLength: 1 })], { seed: 1 })("a portable name is legal, and gives its id back", (id) => {
-  const name = portableName(id, Infinity);
-  expect([isWindowsName(name), name.toLowerCase().normalize(), idOfPortableName(name)]).toEqual([true, name, id]);
-});
+test.prop([fc.string({ unit: awkward, minLength: 1 })], { seed: 1 })(
+  "a portable name is legal, and gives its id back",
+  (id) => {
+    const name = portableName(id, Infinity);
+    expect([isWindowsName(name), name.toLowerCase().normalize(), idOfPortableName(name)]).toEqual([true, name, id]);
+  },
+);
 
 test("long ids with one beginning get different names", () => {
   const names = ["a", "b"].map((end) => portableName("X".repeat(300) + end));

@@ -147,7 +147,12 @@ test("policy: assert and remove leave the user's settings as they were", async (
   const before = '{\r\n  "model": "mine"\r\n}\r\n';
   files.writeAtomicSync(target, before);
   const hooks = [{ id: "start", event: "SessionStart", command: "node {{home}}/hook.js" }];
-  const ours = { owner: "acme", runtime: "claude-code", variables: {}, surfaces: [{ path: ["hooks"], policy: "own-subset", hooks }] };
+  const ours = {
+    owner: "acme",
+    runtime: "claude-code",
+    variables: {},
+    surfaces: [{ path: ["hooks"], policy: "own-subset", hooks }],
+  };
   assert.equal((await policy.assert(ours)).changed, true);
   assert.equal(policy.assertSync(ours).changed, false);
   // The home folder has a space, and Claude Code hands the command to a POSIX shell on every system.
