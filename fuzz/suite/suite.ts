@@ -122,7 +122,17 @@ export interface Variant<State, Operation, Result> {
   readonly overrides?: Partial<
     Pick<
       Suite<State, Operation, Result>,
-      "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "launch" | "platforms" | "sweep"
+      | "starts"
+      | "commands"
+      | "closing"
+      | "faults"
+      | "races"
+      | "watch"
+      | "atEnd"
+      | "launch"
+      | "platforms"
+      | "sweep"
+      | "runs"
     >
   >;
 }

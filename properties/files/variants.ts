@@ -286,20 +286,25 @@ const broken: Record<string, Broken> = {
   ),
 };
 
-/** Flaws that show from one start only are looked for there. That is a part of the default check, and ends sooner. */
-const SHOWN_FROM: Readonly<Record<string, string>> = {
-  "commits-failed-stream": "neighbours",
-  "writes-promise": "neighbours",
-  "group-answers-early": "groups",
-  "ignores-mode": "groups",
-  "breaks-stale-locks": "locking",
-  "hasty-conflict": "displaced by an update",
+/** The flaws that do not show from the start `present`, by the start from which they do. */
+const SHOWN_FROM: Readonly<Record<string, readonly string[]>> = {
+  neighbours: ["commits-failed-stream", "cleans-up-neighbours", "writes-promise"],
+  groups: ["group-answers-early", "group-shares-value", "ignores-mode"],
+  locking: ["breaks-stale-locks"],
+  "displaced by an update": ["sweeps-displaced", "overwrites-conflict", "hides-conflicts", "hasty-conflict"],
+  "displaced by policy": ["passes-journal-by"],
+  "not JSON": ["starts-afresh"],
+  private: ["drops-acl", "stages-openly"],
+  leased: ["never-sweeps", "no-sharing-retry"],
 };
 
+/** A flaw is sought only in the sweep and the races of one start, which the default check makes whatever its seed. */
+function narrowed(name: string, variant: Broken): Broken {
+  const start = Object.keys(SHOWN_FROM).find((one) => SHOWN_FROM[one]?.includes(name)) ?? "present";
+  const own = Object.entries(starts).filter(([one]) => one === start);
+  return { ...variant, overrides: { ...variant.overrides, starts: Object.fromEntries(own), runs: 0 } };
+}
+
 export const variants: Record<string, Broken> = Object.fromEntries(
-  Object.entries(broken).map(([name, variant]) => {
-    const own = Object.entries(starts).filter(([start]) => start === SHOWN_FROM[name]);
-    const overrides = { starts: Object.fromEntries(own), races: [], platforms: {} };
-    return [name, own.length > 0 ? { ...variant, overrides } : variant];
-  }),
+  Object.entries(broken).map(([name, variant]) => [name, narrowed(name, variant)]),
 );
