@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { tracing } from "../../../impl/io/sys.js";
 import * as mailbox from "../../../impl/mailbox/index.js";
 import { NOTE_LIMIT_BYTES, RECEIPTS_KEPT } from "../../../spec/mailbox.js";
 import { filesIn, onPath, run, scratch } from "../../tests/support/index.js";
@@ -220,4 +221,13 @@ test.runIf(onPath("setfacl")).each(["merge", "replace"])("nobody gains access to
   expect(before).toContain("user:1234:rw-\ngroup::---");
   expect(mailbox.postSync(home, "job", "more", { ifPending }).posted).toBe(true);
   expect(accessTo()).toBe(before);
+});
+
+test("a waiter with nothing to read takes the lock only for its first look and its last", () => {
+  const home = scratch({ "steer/other.json": "note" });
+  const calls = [];
+  onTestFinished(() => void (tracing.onCall = undefined));
+  tracing.onCall = ({ name }) => calls.push(name);
+  expect(mailbox.readSync(home, "job", { waitMs: 200 }).note).toBeNull();
+  expect(calls.filter((name) => name === "flock")).toHaveLength(2);
 });
