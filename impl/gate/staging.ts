@@ -7,7 +7,6 @@ import type { Op } from "../../spec/syscalls.js";
 import { closing } from "../files/descriptors.js";
 import { syncFolder } from "../files/folders.js";
 import { inside } from "../files/names.js";
-import { exists } from "../files/read.js";
 import { makeSubfolder } from "../files/sudo.js";
 import { bestEffort, HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
@@ -59,7 +58,9 @@ function* thenRemove<T>(path: string, body: Op<T>): Op<T> {
 
 function* ifOurs<T>(fd: number, path: string, body: (path: string) => Op<T>): Op<{ result: T } | null> {
   // A rival's clean-up may have got to the folder before we locked it.
-  if (!(yield* sys.flock(fd, "try")) || !(yield* exists(path))) return null;
+  if (!(yield* sys.flock(fd, "try"))) return null;
+  // EPERM: on Windows a removed folder keeps its name, for nobody to use, while our descriptor is open.
+  if (typeof (yield* sys.lstat(path, "ENOENT", "EPERM")) === "string") return null;
   return { result: yield* thenRemove(path, body(path)) };
 }
 

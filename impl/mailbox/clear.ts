@@ -32,7 +32,9 @@ function* removeRest(held: Held, paths: readonly string[]): Op<void> {
 export function clear(box: Box): Op<ClearResult> {
   return underLock(box, { cleared: false }, function* (held: Held): Op<ClearResult> {
     const claim = yield* findClaim(held);
-    yield* statNote(held.live);
+    const live = yield* statNote(held.live);
+    // One note under both names. If we die between the removals it is still pending, so its live name must be durable.
+    if (claim && claim.inode === live?.inode) yield* syncOpenFolder(held.folderFd);
     const cleared = (yield* sys.unlink(claim ? held.claim : held.live, "ENOENT")) === undefined; // Commit point.
     yield* afterCommit(removeRest(held, claim ? [held.live] : []));
     yield* bestEffort(cleanUpStaged(held));
