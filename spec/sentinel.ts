@@ -105,7 +105,7 @@ export const sentinel = {
     },
     "SENTINEL-11": {
       sentence:
-        "An acknowledged invalidation leaves no copy of a payload, and where files have modes only its owner can read one. What root writes in a user's folder is that user's.",
+        "An acknowledged invalidation leaves no copy of a payload, and where files have modes only its owner can read one.",
       check: "Modes are read at the end of every run. After each invalidation, the folder is searched for payloads.",
     },
     "SENTINEL-12": {
@@ -162,6 +162,7 @@ export const sentinel = {
     "`schema` and `session_id` are checked, and a payload needs a `context`.",
     "A failed invalidation is an error, and a successful one also removes temporary files.",
     "A folder with the sticky bit, such as `/tmp`, keeps its mode.",
+    "What root writes in a user's own folder is given to that user.",
     "There is no fallback text for a miss. Keep yours under a second key, and invalidate both.",
   ],
   tables: [
