@@ -61,14 +61,16 @@ export function* settle(path: string, staged: string, digests: Digests): Op<Outc
   return outcome;
 }
 
+function* readThenRename(staged: string, path: string, base: string | null): Op<boolean> {
+  if (!isContent(yield* digestAt(path), base)) return false;
+  yield* sys.renameOnce(staged, path);
+  return true;
+}
+
 /** The weaker guard, for where there is no exchange. Returns false, leaving `staged`, if the file has changed. */
 export function renameIfUnchanged(staged: string, path: string, base: string | null): Op<boolean> {
   // Whoever has the file open on Windows may be saving it, so each try of the rename gets a fresh read.
-  return sys.retryingWhileOpen(function* () {
-    if (!isContent(yield* digestAt(path), base)) return false;
-    yield* sys.renameOnce(staged, path);
-    return true;
-  });
+  return sys.retryingWhileOpen(() => readThenRename(staged, path, base));
 }
 
 /** The commit point, unless {@link settle} undoes it. If the file has come or gone meanwhile, nothing moves. */

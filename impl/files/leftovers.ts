@@ -24,10 +24,11 @@ const folded = (name: string): string => name.normalize().toLowerCase();
 export function* listSuffixes(path: string): Op<string[] | null> {
   const names = yield* sys.readdir(dirname(path), "EACCES", "ENOENT", "ENOTDIR", "EPERM");
   if (typeof names === "string") return null;
-  const prefix = folded(basename(beside(path, "")));
+  let prefix: string | undefined;
   const suffixes: string[] = [];
   for (const name of names) {
     if (!name.startsWith(OURS) || name.endsWith(".lock")) continue;
+    prefix ??= folded(basename(beside(path, "")));
     const start = name.lastIndexOf(".") + 1;
     // A name with no target in it, such as `.holdfast.staging`, concerns every file of the folder.
     if (start === OURS.length || folded(name.slice(0, start)) === prefix) suffixes.push(name.slice(start));

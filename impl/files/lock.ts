@@ -69,14 +69,19 @@ export function* lockedTarget<T>(
   check?: (target: Target) => void,
 ): Op<T> {
   let target = yield* resolveTarget(path);
-  function* unlessMoved(lockedPath: string): Op<{ result: T } | null> {
-    target = yield* resolveTarget(path);
-    return target.path === lockedPath ? { result: yield* body(target) } : null;
-  }
   for (let attempt = 0; attempt < MOVE_LIMIT; attempt++) {
     check?.(target);
-    const done = yield* locked(target.path, unlessMoved(target.path));
-    if (done) return done.result;
+    const lockedPath = target.path;
+    // Not `locked`: each call of `body` passes through every generator above it, and that would add four.
+    const fd = yield* acquire(lockedPath);
+    try {
+      target = yield* resolveTarget(path);
+      if (target.path === lockedPath) return yield* body(target);
+    } catch (error) {
+      throw naming(lockedPath, error);
+    } finally {
+      yield* sys.close(fd);
+    }
   }
   throw busyError(path);
 }

@@ -16,11 +16,19 @@ export function inside(folder: string, name: string): string {
   return folder.endsWith("/") || folder.endsWith(sep) ? folder + name : folder + sep + name;
 }
 
+/** One operation asks for about ten names beside one path, so the last prefix is kept. */
+let lastPath: string | undefined;
+let lastPrefix = "";
+
 /** The path of one of our own files for `path`: `.holdfast.<name>.<suffix>`, with a long name replaced by its hash. */
 export function beside(path: string, suffix: string): string {
-  const name = basename(path);
-  const key = Buffer.byteLength(name) > PLAIN_NAME_LIMIT_BYTES ? sha256(name) : name;
-  return inside(dirname(path), `.holdfast.${key}.${suffix}`);
+  if (path !== lastPath) {
+    const name = basename(path);
+    const key = Buffer.byteLength(name) > PLAIN_NAME_LIMIT_BYTES ? sha256(name) : name;
+    lastPrefix = inside(dirname(path), `.holdfast.${key}.`);
+    lastPath = path;
+  }
+  return lastPrefix + suffix;
 }
 
 /** Windows keeps these names for devices, whatever their extension. */

@@ -91,12 +91,6 @@ function* create(staged: string, path: string): Op<Replaced> {
   return { outcome: moved === "moved" ? "committed" : "undone", guard: yield* bestGuard() };
 }
 
-function* replace(staged: string, path: string, base: string, next: string): Op<Replaced> {
-  if (!(yield* recordIntent(path, base, next))) return yield* reread(staged, path, base);
-  const guard = yield* droppingIntentOnError(path, swapIn(staged, path, base));
-  return { outcome: yield* afterCommit(conclude(path, { base, next })), guard };
-}
-
 /**
  * Replaces `path` with `next` if it still holds `base`, or is still absent for null. The file keeps its mode, owner
  * and ACL unless `overrides` says otherwise.
@@ -109,8 +103,16 @@ export function* replaceUnlessChanged(
 ): Op<Replaced> {
   const staged = beside(path, "new");
   yield* stageAt(staged, next, yield* keptAttributes(path, base?.stat ?? null, overrides));
-  const replacing = base ? replace(staged, path, sha256(base.bytes), sha256(next)) : create(staged, path);
-  return yield* discardingOnError(staged, replacing);
+  try {
+    if (!base) return yield* create(staged, path);
+    const digests = { base: sha256(base.bytes), next: sha256(next) };
+    if (!(yield* recordIntent(path, digests.base, digests.next))) return yield* reread(staged, path, digests.base);
+    const guard = yield* droppingIntentOnError(path, swapIn(staged, path, digests.base));
+    return { outcome: yield* afterCommit(conclude(path, digests)), guard };
+  } catch (error) {
+    yield* bestEffort(sys.unlink(staged));
+    throw error;
+  }
 }
 
 /** Removes `path` if it still holds `base`. Returns false if an editor has saved it since. */

@@ -67,6 +67,12 @@ export function writeRequest(path: string | URL, data: Uint8Array | Chunks, opti
 
 type Updated = Settled<UpdateResult<unknown>>;
 
+function* lead(file: string, format: Format, overrides: Attributes, members: Members): Op<Updated> {
+  const [own, ...others] = yield* updateGroup(file, { format, overrides, member: (index, size) => members.at(index, size) });
+  for (const [index, settled] of others.entries()) members.followers[index]?.resolve(settled);
+  return own as Updated;
+}
+
 export function updateRequest(
   format: Format,
   path: string | URL,
@@ -80,16 +86,7 @@ export function updateRequest(
     file,
     callback: update,
     batch: { kind: `${format.name} ${JSON.stringify(overrides)}`, item },
-    *op(take) {
-      const members = new Members(item, take);
-      const [own, ...others] = yield* updateGroup(file, {
-        format,
-        overrides,
-        member: (index, size) => members.at(index, size),
-      });
-      for (const [index, settled] of others.entries()) members.followers[index]?.resolve(settled);
-      return own as Updated;
-    },
+    op: (take) => lead(file, format, overrides, new Members(item, take)),
   };
 }
 
@@ -99,13 +96,15 @@ export function resultOf<T>(settled: Updated): UpdateResult<T> {
   return settled.result as UpdateResult<T>;
 }
 
+function* recoverThenRun<T>(path: string, body: () => T | Promise<T>): Op<T> {
+  yield* recoverAll(path);
+  return yield* sys.section(body);
+}
+
 export function sectionRequest<T>(path: string | URL, body: () => T | Promise<T>): Request<T> {
   requireType("the second argument", body, "function");
   const file = absolute(path);
-  const op = lockedTarget(file, function* (target) {
-    yield* recoverAll(target.path);
-    return yield* sys.section(body);
-  });
+  const op = lockedTarget(file, (target) => recoverThenRun(target.path, body));
   return { file, awaits: "section", callback: body, op };
 }
 
@@ -130,11 +129,11 @@ export function lockRequest(path: string | URL): Request<number> {
   return { file, awaits: "section", op: acquireRecovered(file) };
 }
 
+function* isTargetLocked(path: string): Op<boolean> {
+  return yield* isLocked((yield* resolveTarget(path)).path);
+}
+
 export function isLockedRequest(path: string | URL): Request<boolean> {
   const file = absolute(path);
-  return {
-    *op() {
-      return yield* isLocked((yield* resolveTarget(file)).path);
-    },
-  };
+  return { op: () => isTargetLocked(file) };
 }

@@ -77,6 +77,7 @@ function* removeOverflow(folder: string): Op<void> {
 /** Finds what other writers have staged for `target` by now. `folder` is the target's. */
 export function* planCleanUp(target: string, folder: Stat): Op<CleanUp> {
   const suffixes = isWithin(folder, LISTED_FOLDER_BYTES) ? yield* listSuffixes(target) : null;
+  if (suffixes?.length === 0 && !usesSubfolder(folder)) return [];
   const steps = removalsAmong(target, suffixes);
   const [locked, overflow] = [beside(target, "tmp"), beside(target, "overflow")];
   if (suffixes?.includes("tmp") ?? (yield* exists(locked))) steps.push(removeUnlessLocked(locked));

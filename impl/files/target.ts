@@ -1,8 +1,8 @@
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname, isAbsolute } from "../io/builtins.js";
-import { HoldfastError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { inside } from "./names.js";
+import { refusal } from "./refusal.js";
 
 /** Linux gives up after as many. */
 const LINK_LIMIT = 40;
@@ -21,11 +21,11 @@ export function* resolveTarget(path: string): Op<Target> {
     const stat = yield* sys.lstat(current, "ENOENT");
     if (stat === "ENOENT") {
       if (links === 0) return { path, stat: null };
-      throw new HoldfastError("not-a-file", `${path} is a dangling symbolic link: ${current} does not exist`, { path });
+      throw refusal("not-a-file", path, `is a dangling symbolic link: ${current} does not exist`);
     }
     if (stat.kind !== "symlink") return { path: current, stat };
     const text = yield* sys.readlink(current);
     current = isAbsolute(text) ? text : inside(dirname(current), text);
   }
-  throw new HoldfastError("not-a-file", `${path} is a loop of symbolic links`, { path });
+  throw refusal("not-a-file", path, "is a loop of symbolic links");
 }

@@ -1,5 +1,5 @@
 /** Writes a staged file: complete, synced, and with its attributes, ready to be renamed into place. */
-import type { Op, Stat } from "../../spec/syscalls.js";
+import type { Op } from "../../spec/syscalls.js";
 import { bestEffort, callError } from "../io/errors.js";
 import * as sys from "../io/sys.js";
 import { setAccess, setMode, stagingMode, type Attributes } from "./attributes.js";
@@ -23,7 +23,8 @@ export function* writeAll(fd: number, bytes: Uint8Array): Op<void> {
 export type Source = Uint8Array | ((fd: number) => Op<void>);
 
 /** Gives a new, empty file its attributes and content, and syncs it. */
-export function* fill(fd: number, fresh: Stat, source: Source, attributes: Attributes): Op<void> {
+export function* fillNew(fd: number, source: Source, attributes: Attributes): Op<void> {
+  const fresh = yield* sys.fstat(fd);
   const mode = yield* setAccess(fd, fresh, attributes);
   yield* typeof source === "function" ? source(fd) : writeAll(fd, source);
   // After the write, which clears set-id bits.
@@ -41,10 +42,6 @@ export function* stageAt(path: string, source: Source, attributes: Attributes = 
     fd = yield* sys.create(path, "create-new", stagingMode(attributes));
   }
   yield* discardingOnError(path, closing(fd, path, fillNew(fd, source, attributes)));
-}
-
-export function* fillNew(fd: number, source: Source, attributes: Attributes): Op<void> {
-  yield* fill(fd, yield* sys.fstat(fd), source, attributes);
 }
 
 /** Runs `body`, and removes our staged file at `path` if it fails. */

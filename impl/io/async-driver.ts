@@ -43,10 +43,10 @@ interface Wait {
 
 class Task implements Ticket {
   readonly within = currentFrame("async");
-  readonly promise: Promise<unknown>;
-  readonly deadline: number;
-  readonly lockFree: boolean;
-  readonly streams: boolean;
+  declare readonly promise: Promise<unknown>;
+  declare readonly deadline: number;
+  declare readonly lockFree: boolean;
+  declare readonly streams: boolean;
   frame: Frame | undefined;
   admitted = false;
   ended = false;

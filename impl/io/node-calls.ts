@@ -1,10 +1,9 @@
 /** How the vocabulary maps onto Node: what the two drivers share. */
 import type { BigIntStats, Stats } from "node:fs";
-import { Failure, type Errno, type OpenMode, type Stat } from "../../spec/syscalls.js";
+import { Failure, type Errno, type Kind, type OpenMode, type Stat } from "../../spec/syscalls.js";
 import { builtin, fs, IS_WINDOWS } from "./builtins.js";
 
-const { constants } = fs;
-const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = fs.constants;
 /** Windows has neither flag, and an undefined one counts as 0. */
 const NEVER_BLOCK = O_NONBLOCK | O_NOCTTY;
 
@@ -21,6 +20,9 @@ export const OPEN_FLAGS: Readonly<Record<OpenMode, number>> = {
 /** How Linux reports a damaged filesystem. Node knows no name for it. */
 const EUCLEAN = 117;
 
+/** By the type bits of a mode, which are the same on every system. */
+const KINDS: Readonly<Record<number, Kind>> = { 4: "folder", 8: "file", 10: "symlink" };
+
 const ABSENT = new Failure("ENOENT");
 
 /** Asks for big integers, which are slow, only if an inode's number needs them. */
@@ -29,16 +31,8 @@ export function statOf(look: (bigint: boolean) => Stats | BigIntStats | undefine
   if (stats && !Number.isSafeInteger(stats.ino)) stats = look(true);
   if (!stats) return ABSENT;
   const mode = Number(stats.mode);
-  const type = mode & constants.S_IFMT;
   return {
-    kind:
-      type === constants.S_IFREG
-        ? "file"
-        : type === constants.S_IFDIR
-          ? "folder"
-          : type === constants.S_IFLNK
-            ? "symlink"
-            : "other",
+    kind: KINDS[mode >> 12] ?? "other",
     inode: `${stats.dev}:${stats.ino}`,
     size: Number(stats.size),
     mode: mode & 0o7777,
@@ -68,6 +62,7 @@ export function toFailure(error: unknown): Failure {
 
 /** They keep names apart and guard no secret, so they are not worth the milliseconds that loading crypto takes. */
 export function randomDigits(): string {
-  const word = (salt: number): string => (((Math.random() * 2 ** 32) ^ salt) >>> 0).toString(16).padStart(8, "0");
-  return word(process.pid) + word(process.hrtime()[1]);
+  // Half a word at a time, since only small integers are quick to print.
+  const part = (salt: number): string => ((((Math.random() * 2 ** 16) ^ salt) & 0xffff) + 0x10000).toString(16).slice(1);
+  return part(process.pid) + part(process.hrtime()[1]) + part(0) + part(0);
 }

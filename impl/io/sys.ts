@@ -34,12 +34,12 @@ export const tracing: { onCall?: ((call: Call) => void) | undefined } = {};
 
 type Made<C extends Call, E> = Op<ResultOf<C["name"]> | NoInfer<E>>;
 
-function* making<C extends Call, E extends Errno>(call: C, expected?: readonly E[], retries = false): Made<C, E> {
+function* making<C extends Call, E extends Errno>(call: C, expected?: readonly E[], retries = true): Made<C, E> {
   for (let waitedMs: number | null = 0; ;) {
     const reply = yield call;
     if (!(reply instanceof Failure)) return reply as ResultOf<C["name"]>;
     if (expected?.includes(reply.errno as E)) return reply.errno as E;
-    waitedMs = retries ? yield* pauseForSharing(reply.errno, waitedMs) : null;
+    waitedMs = retries && "path" in call ? yield* pauseForSharing(reply.errno, waitedMs) : null;
     if (waitedMs === null) throw callError(call.name, reply.errno, pathsOf(call));
   }
 }
@@ -47,7 +47,7 @@ function* making<C extends Call, E extends Errno>(call: C, expected?: readonly E
 function make<C extends Call, E extends Errno = never>(
   call: C,
   expected?: readonly E[],
-  retries = "path" in call,
+  retries?: false,
 ): Made<C, E> {
   tracing.onCall?.(call);
   return making(call, expected, retries);

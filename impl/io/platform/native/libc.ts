@@ -64,6 +64,9 @@ const cFremovexattr = bind("int fremovexattr(int, const char *)");
 let value: Uint8Array | undefined;
 
 export function getxattr(path: string, attribute: string): Uint8Array | Failure {
+  // The kernel clears as much memory as we offer it, so we first ask whether there is a value. Few files have one.
+  const absence = failureOf(cGetxattr(path, attribute, null, 0));
+  if (absence) return absence;
   value ??= new Uint8Array(VALUE_LIMIT_BYTES);
   const length = cGetxattr(path, attribute, value, value.length);
   return length instanceof Failure ? length : value.slice(0, length);
