@@ -91,8 +91,8 @@ const longTail = ""
   .padEnd(UNINDEXED_LIMIT_BYTES - eventLine(claimed("ann", 60)).length - NEIGHBOUR_EVENT.length - 20, " ")
   .concat('\n{"type":"hea');
 
-/** Our first event lies across the end of the first read. A power cut has left zeros before it. */
-const longHead = `${" ".repeat(64 * 1024 - 40)}\n${"\0".repeat(8)}`;
+/** Our first event lies across the end of a read, of any power of two up to 512 KiB. A power cut has left zeros before it. */
+const longHead = `${" ".repeat(512 * 1024 - 40)}\n${"\0".repeat(8)}`;
 
 /** Another program has replaced a stream that had an index. Only in the old one was ann fresh. */
 function withStaleIndex(): Start<State> {

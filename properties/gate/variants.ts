@@ -9,7 +9,7 @@ import { did, is, type GateEntry } from "./entries.js";
 import { ASIDE, deliveryOn, NEIGHBOUR_DELIVERY, SUBJECT } from "./files.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
-import { lapsed } from "./starts.js";
+import { lapsed, starts } from "./starts.js";
 
 type GateVariant = Variant<State, Operation, Result>;
 
@@ -34,6 +34,8 @@ const original: GateVariant = {
       deliveryOn(view) === UNSOUND ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null,
     races: [
       { start: "lapsed", actors: [["ann publish"], ["bob supersede", "read"]], faults: 0, kinds: [], quick: true },
+      { start: "lapsed", actors: [["ann publish"], ["spoil"]], faults: 0, kinds: [], quick: true },
+      { start: "lapsed", actors: [["ann heartbeat"], ["bob supersede"]], faults: 0, kinds: [], quick: true },
       {
         start: "lapsed",
         actors: [["ann heartbeat", "ann heartbeat"]],
@@ -69,7 +71,7 @@ const original: GateVariant = {
   },
 };
 
-/** The shipped code with some of its calls changed. It has the suite's own starts, so the default check must find it. */
+/** The shipped code with some of its calls changed. */
 function tampered(
   flaw: string,
   breaks: string,
@@ -132,7 +134,7 @@ function* withAnyInode(call: Call): Op<unknown> {
   return reply instanceof Failure ? reply : { ...(reply as object), inode: "any" };
 }
 
-export const variants: Record<string, GateVariant> = {
+const flawed: Record<string, GateVariant> = {
   original,
   "claim-without-lock": tampered("A claim takes no lock.", "GATE-1", ({ op }) => op === "claim" && withoutLocks),
   "publish-without-lock": tampered(
@@ -259,3 +261,29 @@ export const variants: Record<string, GateVariant> = {
     () => (call) => (call.name === "open" && call.path.endsWith(ASIDE) ? pretend(new Failure("ENOENT")) : undefined),
   ),
 };
+
+/** Where a flaw shows, if not from "lapsed". */
+const SHOWS_FROM: Readonly<Record<string, keyof typeof starts>> = {
+  "claim-without-lock": "nothing yet",
+  "forgets-takeovers": "taken over",
+  "unreadable-is-empty": "taken over",
+  "keeps-dead-staging": "taken over",
+  "no-subfolder-sync": "a whole folder",
+  "copies-one-chunk": "large files",
+  "leaves-out-silently": "large files",
+  "reader-looks-once": "an unsigned delivery",
+  "ignores-letter-case": "on Windows",
+  "no-sharing-retry": "on Windows",
+  "needs-an-exchange": "no exchange",
+  "never-puts-back": "no exchange",
+  "no-aside-sync": "no exchange",
+  "reader-ignores-aside": "killed between two renames",
+};
+
+/** Each meets the default check's sweep and races from one start only, which is far quicker than from all. */
+export const variants: Record<string, GateVariant> = Object.fromEntries(
+  Object.entries(flawed).map(([name, variant]) => {
+    const start = SHOWS_FROM[name] ?? "lapsed";
+    return [name, { overrides: { starts: { [start]: starts[start] } }, ...variant }];
+  }),
+);

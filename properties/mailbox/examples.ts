@@ -95,6 +95,16 @@ export const examples: Examples = {
       yield* fails(failing(overtaken(), `unlink ${STAGED}`), "io");
     },
   },
+  "a waiter takes the lock only when a note may be there": {
+    invariant: "MAILBOX-11",
+    files: { [`${FOLDER}/`]: "" },
+    *run(root) {
+      const waiting = (): Op<unknown> => callsOf(root).read(root, ID, { waitMs: 200 });
+      yield* makesExactly(2, "flock", gives(waiting(), { note: null }));
+      const served = gives(interrupted(waiting(), "sleep", put(`${root}/${CLAIM}`, S)), { note: S });
+      yield* makesExactly(1, "sleep", served);
+    },
+  },
   "a post that could only overwrite": {
     invariant: "MAILBOX-4",
     lacks: ["renameNoReplace", "exchange", "link"],

@@ -148,6 +148,7 @@ export const examples: Examples = {
       yield* gives(peek(root), { inProgress: true });
       yield* gives(calls.abandon(dir, KEY, u, {}), { abandoned: true });
       yield* gives(calls.seal(dir, KEY, u, {}), { reason: "superseded" });
+      yield* avoids("mkdir", gives(calls.seal(`${root}/typo`, KEY, u, {}), { reason: "unknown-ticket" }));
       yield* gives(giveBack(slotOf(dir, KEY), BigInt(s)), false);
     },
   },

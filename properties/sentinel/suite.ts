@@ -86,7 +86,8 @@ function tokenFailedToRise(history: readonly SentinelEntry[]): boolean {
 function blameRead({ result, expected, history, states }: Mismatch<Setting, Bound, Seen>): string {
   const invalidated = history.some(is("invalidate"));
   if (expected.some(({ served }) => served === result.served)) {
-    return invalidated && result.inProgress ? "SENTINEL-4" : "SENTINEL-7";
+    const keptTicket = result.inProgress && !expected.some(({ inProgress }) => inProgress);
+    return invalidated && keptTicket ? "SENTINEL-4" : "SENTINEL-7";
   }
   if (!result.served) return tokenFailedToRise(history) ? "SENTINEL-2" : "SENTINEL-6";
   if (history.some((entry) => takes(entry) && entry.result !== result && entry.result?.served === result.served)) {
@@ -239,6 +240,8 @@ const suite = defineSuite<Setting, Bound, Seen>({
       kinds: ["kill", "error", "powerCut"],
       quick: true,
     },
+    { start, actors: [["publish"], ["publish"]], faults: 1, kinds: ["clockJump"], quick: true },
+    { start, actors: [["begin", "publish"], ["take"], ["invalidate"]], faults: 0, kinds: [] },
     { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [], quick: false },
     {
       start,

@@ -75,7 +75,13 @@ const original: SentinelVariant = {
     faults: ["pause", "clockJump"],
     watch: () => null,
     races: [
-      { start: "two producers fetching", actors: [["publish"], ["publishOlder"]], faults: 1, kinds: ["clockJump"] },
+      {
+        start: "two producers fetching",
+        actors: [["publish"], ["publish"]],
+        faults: 1,
+        kinds: ["clockJump"],
+        quick: true,
+      },
       {
         start: "two producers fetching",
         actors: [["begin", "publish"], ["take"], ["invalidate"]],
@@ -173,7 +179,11 @@ export const variants: Record<string, SentinelVariant> = {
   ),
   spins: from(
     "written, not sealed",
-    tampered("A waiter does not sleep between its looks.", "SENTINEL-10", skipping("sleep")),
+    tampered(
+      "A waiter does not sleep between its looks, so it gives up before its cap.",
+      "SENTINEL-7",
+      skipping("sleep"),
+    ),
   ),
   "leaves-staged-payload": tampered(
     "An invalidation leaves the payload that a killed producer was staging.",
