@@ -11,8 +11,8 @@ export interface Job extends Intent, Format {
   /** The file as the caller named it, and the state folder. */
   readonly target: string;
   readonly state: string;
-  /** The policy's other targets. */
-  readonly siblings?: { file: string; format: FormatName }[] | undefined;
+  /** The policy's other targets. `named` is how the policy spells one, which may mean another file in the next run. */
+  readonly siblings?: { file: string; format: FormatName; named?: string | undefined }[] | undefined;
 }
 
 /** What a policy comes to on this machine. */

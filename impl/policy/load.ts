@@ -73,7 +73,8 @@ function decode(path: string, bytes: Uint8Array): string {
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
-    throw new HoldfastError("invalid-json", `${path} is not UTF-8 text. Nothing was changed.`, { path });
+    const text = Buffer.from(bytes).toString();
+    throw invalidJson(path, text, text.indexOf("\uFFFD"), "it is not UTF-8 text");
   }
 }
 
@@ -89,21 +90,49 @@ export function* load(path: string, format: Format, limit = limitOf(format)): Op
   }
 }
 
-/** A program that rewrites a file in place empties it first. Only in JSON is a file of blanks and comments unfinished. */
-function* unlessJustEmptied(path: string, source: Source, { format }: Format): Op<Source | Rejection> {
-  const isBlank = format === "json" ? source.document.root.value.vacant : source.text === "";
-  if (!isBlank || Math.abs((yield* sys.now()) - (source.file.stat.modifiedMs ?? 0)) >= BLANK_AGE_MS) return source;
+/**
+ * How much longer `source` must stay blank before it counts as having no settings. A program that rewrites a file in
+ * place empties it first. Only in JSON is a file of blanks and comments unfinished.
+ */
+function* probationOf({ document, text, file }: Source, { format }: Format): Op<number> {
+  if (!(format === "json" ? document.root.value.vacant : text === "")) return 0;
+  return Math.max(BLANK_AGE_MS - Math.abs((yield* sys.now()) - (file.stat.modifiedMs ?? 0)), 0);
+}
+
+/** Whether `log` was written after `source` was, as it is when a removal of ours has emptied the file. */
+function* isLoggedSince(log: string, { file }: Source): Op<boolean> {
+  const found = yield* sys.stat(log, "ENOENT", "ENOTDIR", "EACCES");
+  return typeof found !== "string" && (found.modifiedMs ?? 0) >= (file.stat.modifiedMs ?? 0);
+}
+
+function justEmptied(path: string, { format }: Format): Rejection {
   const problem =
     "it holds no value and has only just been written, so a program may be rewriting it: try again in a moment";
   return { refused: `invalid-${format}`, error: `${path}, line 1, column 1: ${problem}. Nothing was changed.` };
 }
 
-/** Like `load`, but gives a program that is rewriting the file a moment to finish. `mayBeBlank` trusts any empty file. */
-export function* loadPatiently(path: string, format: Format, mayBeBlank = false): Op<Source | Rejection | null> {
+export interface Patience {
+  /** Any empty file is trusted. */
+  readonly mayBeBlank?: boolean;
+  /** The audit log of an owner that has no claim on the file, and so may just have left it empty. */
+  readonly log?: string | undefined;
+}
+
+/** Like `load`, but gives a program that is rewriting the file a moment to finish. */
+export function* loadPatiently(
+  path: string,
+  format: Format,
+  { mayBeBlank, log }: Patience = {},
+): Op<Source | Rejection | null> {
   for (let reads = 0; ; reads++) {
     let loaded = yield* load(path, format);
-    if (loaded && "file" in loaded && !mayBeBlank) loaded = yield* unlessJustEmptied(path, loaded, format);
-    const ms = REREAD_WAITS_MS[reads];
+    let ms: number | undefined = REREAD_WAITS_MS[reads];
+    const probation = loaded && "file" in loaded && !mayBeBlank ? yield* probationOf(loaded, format) : 0;
+    if (probation > 0) {
+      // A reinstall should not fail. But the log proves nothing, so the file must still stay blank for the whole time.
+      if (reads === 0 && log !== undefined && (yield* isLoggedSince(log, loaded as Source))) ms = Math.ceil(probation);
+      loaded = justEmptied(path, format);
+    }
     if (loaded === null || "file" in loaded || !isUnparsed(loaded) || ms === undefined) return loaded;
     yield* sys.sleep(ms);
   }

@@ -9,6 +9,7 @@ import { loadPatiently, type Rejection } from "./load.js";
 import type { Medium } from "./plan/draft.js";
 import { plan, type Plan } from "./plan/planner.js";
 import { obstacleTo } from "./store/access.js";
+import { auditPath } from "./store/audit.js";
 import type { Ledger } from "./store/ledger.js";
 
 export interface Proposal {
@@ -58,13 +59,16 @@ function withProvenance(job: Job, planned: Plan, made: string | undefined): Plan
 }
 
 /** `source` is the name that holds the content of `path`, which is another while a change is unfinished. */
-export function* propose(job: Job, path: string, ledger: Ledger, source = path): Op<Proposal | Rejection> {
-  const hasNothingIn = job.remove === true && !ledger.holdings.some(({ owner }) => owner === job.owner);
-  const loaded = yield* loadPatiently(
-    source,
-    job,
-    hasNothingIn || (ledger.made !== undefined && ledger.holdings.length === 0),
-  );
+export function* propose(given: Job, path: string, ledger: Ledger, source = path): Op<Proposal | Rejection> {
+  const claims = ledger.holdings.find(({ owner }) => owner === given.owner)?.claims;
+  const hasClaims = claims !== undefined;
+  // Once the policy has dropped its last block, only the ledger says that the file is text.
+  const isText = given.rules.length === 0 && claims?.some((one) => one.kind === "value" && one.policy === "block");
+  const job: Job = isText ? { ...given, format: "text" } : given;
+  const loaded = yield* loadPatiently(source, job, {
+    mayBeBlank: (job.remove === true && !hasClaims) || (ledger.made !== undefined && ledger.holdings.length === 0),
+    log: hasClaims ? undefined : auditPath(job.state),
+  });
   if (loaded && "refused" in loaded) return loaded;
   const kind = rootKind(job);
   const blank = job.format !== "json" ? "" : kind === "array" ? "[]\n" : "{}\n";

@@ -67,7 +67,10 @@ function* whySkipped(file: string, when: Target["when"]): Op<string | null> {
   return found === "ENOENT" || found === "ENOTDIR" ? `${path} does not exist` : null;
 }
 
-/** The files that an earlier version of the policy changed and this one does not list, as its ledgers name them. */
+/**
+ * The files that an earlier version of the policy changed and this one does not list, as its ledgers name them.
+ * `listed` also has each target as the policy spells it: a run in another project leaves the first one's file alone.
+ */
 function* droppedTargets(jobs: readonly Job[], listed: readonly string[]): Op<Job[]> {
   const dropped = new Map<string, Job>();
   const paths = new Set<unknown>();
@@ -78,8 +81,8 @@ function* droppedTargets(jobs: readonly Job[], listed: readonly string[]): Op<Jo
       typeof found === "object" && "ledger" in found
         ? found.ledger.holdings.find(({ owner }) => owner === job.owner)
         : undefined;
-    for (const { file, format } of holding?.siblings ?? []) {
-      if (!listed.includes(file))
+    for (const { file, format, named = file } of holding?.siblings ?? []) {
+      if (!listed.includes(file) && !listed.includes(named))
         dropped.set(file, { ...job, target: file, format, rules: [], warnings: [], remove: true, runtime: "json" });
     }
   }
@@ -126,18 +129,20 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
     throw new HoldfastError("bad-input", `${source} lists its own targets: give none`);
   if (targets.length > TARGET_LIMIT) throw badPolicy(source, `it has more than ${TARGET_LIMIT} targets`);
   const [jobs, listed]: [Job[], { file: string; skipped: string | null }[]] = [[], []];
+  const files: NonNullable<Job["siblings"]> = [];
   for (const target of targets) {
     const file = fileOf(target, variables, invocation);
     const job = yield* jobFor(target, file, isSettingsPath(variables.fill(target.file)) || isSettingsPath(file));
     // A removal also forgets a file that has been deleted since.
     const skipped = yield* whySkipped(file, remove && target.when === "file-exists" ? "folder-exists" : target.when);
     listed.push({ file, skipped });
-    if (skipped === null) jobs.push(job);
+    if (skipped !== null) continue;
+    jobs.push(job);
+    files.push({ file, format: job.format, named: target.file });
   }
-  const files = jobs.map(({ target, format }) => ({ file: target, format }));
   const dropped = yield* droppedTargets(
     jobs,
-    listed.map(({ file }) => file),
+    [...listed, ...targets].map(({ file }) => file),
   );
   return {
     ...{ verb, state },

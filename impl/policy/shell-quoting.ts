@@ -3,7 +3,7 @@
  * Where no quoting can ensure that, a value that needs any is refused.
  */
 import { shellWord } from "../io/terminal.js";
-import { programName } from "./shell.js";
+import { programName, wordsOf } from "./shell.js";
 
 export type Shell = "sh" | "fish" | "powershell" | "cmd";
 
@@ -15,10 +15,26 @@ export interface Filling {
 
 export const VARIABLE = /\{\{(\w+)\}\}/g;
 
-const SH_TOKEN = /\{\{\w+\}\}|\\(?!\{\{)[^]|\$\(\(|\$[({'](?!\{\w+\}\}(?!\}))|<<<|<<-?[ \t]*["'\\]?\w+["']?|[^]/g;
-/** What follows these is read by a shell a second time. */
-const READS_AGAIN =
-  /(?:^|[\s/(])(?:(?:ba|z|da|k|fi)?sh\s(?:[^\n]{0,80}\s)?-\w*c|eval|alias|trap|ssh|su|watch|pwsh|powershell|cmd)(?:\.exe)?\s/;
+const SH_TOKEN = /\{\{\w+\}\}|\\(?!\{\{)[^]|\$\(\(|\$[({'](?!\{\w+\}\}(?!\}))|<<<|<<-?[ \t]*["'\\]?[\w.-]+["']?|[^]/g;
+/** Words that only lead up to the program of a command. */
+const PRELUDE =
+  /^(?:\w+=.*|-.*|\d+[smh]?|[!{]|if|elif|while|until|then|else|do|and|or|sudo|env|exec|command|builtin|nice|nohup|time|timeout)$/s;
+/** The programs whose arguments, and the variables whose values, a shell reads a second time. */
+const READS_AGAIN = /^(?:eval|alias|trap|let|ssh|su|watch|pwsh|powershell|cmd)$/;
+const IS_CODE = /^(?:PS[0-4]|R?PROMPT|PROMPT_COMMAND)\+?=/;
+const POSIX_SHELL = /^(?:(?:ba|z|da|k|fi)?sh|\$\{?SHELL\}?)$/i;
+
+/** Whether what comes next in `command`, which is unfinished, is read by a shell a second time. */
+function readsAgain(command: string): boolean {
+  // The letter stands for the value, so that the last word is the one which it would be part of.
+  const words = wordsOf(`${command}x`).map(({ text }) => text.replace(/^["']/, ""));
+  const [program = "", ...args] = words.slice(words.findIndex((word) => !PRELUDE.test(word)));
+  if (IS_CODE.test(words.at(-1) ?? "") || (args.length > 0 && READS_AGAIN.test(programName(program)))) return true;
+  const isFed = words.slice(0, -1).some((word) => POSIX_SHELL.test(programName(word))) && words.at(-2) === "<<<";
+  // The words after a script are its arguments, which are data.
+  return isFed || scriptAmong("", words)?.index === words.length - 1;
+}
+
 const isPlain = (value: string): boolean => /^[\w@+:,./-]+$/.test(value);
 
 /** Follows the quoting of a POSIX shell, or of fish, through a text. */
@@ -29,6 +45,8 @@ class ShellContext {
   readonly #commands = [""];
   #hereEnd: string | undefined;
   #line = "";
+  /** A pattern of a `case` ends in a parenthesis that closes nothing, so what is open is no longer known. */
+  #isLost = false;
 
   get quote(): string {
     const inner = this.#open.at(-1) ?? "";
@@ -41,7 +59,9 @@ class ShellContext {
     const odd = this.#open.find((one) => ["`", "${", "$((", "$'"].includes(one));
     if (odd) return `inside ${odd === "`" ? "backticks" : odd}`;
     if (/[\\$]$/.test(this.#line) && this.quote !== "'") return "directly after a backslash or dollar sign";
-    return READS_AGAIN.test(this.#commands.at(-1) ?? "") ? "in text that a shell reads a second time" : undefined;
+    if (this.#isLost) return "after a case inside parentheses";
+    if (/\(\((?:[^)]|\)(?!\)))*$|\$\[[^\]]*$/.test(this.#line)) return "in arithmetic";
+    return readsAgain(this.#commands.at(-1) ?? "") ? "in text that a shell reads a second time" : undefined;
   }
 
   get startsCommand(): boolean {
@@ -59,10 +79,8 @@ class ShellContext {
     if (inner === "#") this.#open.pop();
     const { quote } = this;
     const command = this.#commands.pop() ?? "";
-    // The start of a command says what it is.
-    this.#commands.push(
-      quote === "" && /^[;&|\n]$/.test(token) ? "" : command.length < 400 ? command + token : command,
-    );
+    this.#isLost ||= quote === "" && this.#open.includes('"') && /^\s*case\s/.test(command.slice(0, 80));
+    this.#commands.push(quote === "" && /^[;&|\n]$/.test(token) ? "" : command + token);
     if (quote === "'" || quote === "$'")
       return void ((quote === "'" ? token.endsWith("'") : token === "'") && this.#open.pop());
     const closer = { '"': '"', "`": "`", "${": "}", "$((": ")", "(": ")", "$(": ")" }[this.#open.at(-1) ?? ""];
@@ -74,7 +92,7 @@ class ShellContext {
         if (opened.endsWith("(")) this.#commands.push("");
       }
     } else if (quote === "" && token === "#" && /(?:^|[\s;&|(])$/.test(before)) this.#open.push("#");
-    else if (quote === "" && /^<<[^<]/.test(token)) this.#hereEnd = /\w+/.exec(token)?.[0];
+    else if (quote === "" && /^<<[^<]/.test(token)) this.#hereEnd = /\w[\w.-]*/.exec(token)?.[0];
     else if (quote === "" && token === "\n" && this.#hereEnd !== undefined) this.#open.push("<<");
   }
 }
@@ -140,17 +158,22 @@ export function fillForShell(shell: Shell, template: string, filling: Filling): 
   return shell === "powershell" ? fillPowerShell(template, filling) : fillPosix(template, shell === "fish", filling);
 }
 
+const isPowerShell = (word: string): boolean => /^(?:pwsh|powershell)$/i.test(programName(word));
+
 /** For a program that is run without a shell: which of `args` it runs as a script, being a shell itself. */
 export function scriptAmong(command: string, args: readonly unknown[]): { index: number; shell: Shell } | undefined {
   const words = [command, ...args].map((word) => (typeof word === "string" ? word : ""));
-  const at =
-    programName(words[0] ?? "") === "env" ? words.findIndex((word, index) => index > 0 && !/^-|=/.test(word)) : 0;
-  const program = programName(words[at] ?? "").toLowerCase();
-  const [shell, flag]: [Shell, RegExp] | [] = /^(?:ba|z|da|k|fi)?sh$/.test(program)
-    ? [program === "fish" ? "fish" : "sh", /^-[a-z]*c[a-z]*$/]
-    : /^(?:pwsh|powershell)$/.test(program)
-      ? ["powershell", /^-c(?:ommand)?$/i]
-      : [];
-  const index = flag ? words.findIndex((word, place) => place > at && flag.test(word)) : -1;
-  return shell && index !== -1 ? { index, shell } : undefined;
+  // The shell may come after a program that starts it, such as `env`, `sudo` or `docker run`.
+  const at = words.findIndex((word) => POSIX_SHELL.test(programName(word)) || isPowerShell(word));
+  if (at === -1) return undefined;
+  const program = programName(words[at] ?? "");
+  const shell = isPowerShell(program) ? "powershell" : program === "fish" ? "fish" : "sh";
+  const flag = shell === "powershell" ? /^-c(?:ommand)?$/i : /^-[a-z]*c[a-z]*$/;
+  let index = words.findIndex((word, place) => place > at && flag.test(word));
+  if (index === -1) return undefined;
+  // More options may stand between the flag and the script.
+  while (shell !== "powershell" && /^[-+][a-z-]*$/.test(args[index] as string) && index < args.length - 1) {
+    index += String(args[index]).endsWith("o") ? 2 : 1;
+  }
+  return { index, shell };
 }

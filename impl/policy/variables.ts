@@ -8,6 +8,9 @@ import { isList, isObject, type Json, type JsonObject } from "./values.js";
 
 const VALUE_LIMIT = 65_536;
 
+/** The top-level settings in which a `command` is a command line. */
+const RUN_BY_A_SHELL = ["hooks", "statusLine", "subagentStatusLine", "fileSuggestion"];
+
 const SHELL_FILES: readonly (readonly [RegExp, Shell])[] = [
   [/\.fish$/, "fish"],
   [/\.psm?1$/, "powershell"],
@@ -87,13 +90,11 @@ export class Variables implements Filling {
     }
     const shell = chosen ? named : "sh";
     // An entry is usually an MCP server, whose command is a program's path and meets no shell.
-    const filled = this.#walk(
-      surface as unknown as JsonObject,
-      shell,
-      surface.policy === "entry" && !chosen,
-    ) as unknown as Surface;
-    const isCommand =
-      isCommandSetting(surface.path.at(-1)) || (surface.path[0] === "statusLine" && surface.path[1] === "command");
+    const [first, last] = [surface.path[0], surface.path.at(-1)];
+    const isRun = typeof first === "string" && RUN_BY_A_SHELL.includes(first);
+    const onlyHooks = surface.policy === "entry" && !chosen && !isRun;
+    const filled = this.#walk(surface as unknown as JsonObject, shell, onlyHooks) as unknown as Surface;
+    const isCommand = isCommandSetting(last) || (isRun && last === "command");
     return isCommand && "value" in surface && typeof surface.value === "string"
       ? ({ ...filled, value: this.fill(surface.value, shell) } as Surface)
       : filled;

@@ -82,9 +82,9 @@ const PAGES = {
   },
   "docs/hold.md": { says: ["needs review", "held\ncompleted"] },
   "docs/policy.md": {
-    files: { "policy.json": blocksOf("docs/policy.md")[0].source },
-    says: ["LINTBOT_HOME"],
-    leaves: { ".claude/settings.json": "{}", "settings.json": "/opt/lintbot/lint.sh" },
+    files: { "policy.json": blocksOf("docs/policy.md")[0].source, ".codex/config.toml": 'model = "mine"\n' },
+    says: ["+[mcp_servers.lintbot]"],
+    leaves: { ".codex/config.toml": 'model = "mine"\n\n[mcp_servers.lintbot]', ".zshrc": "/opt/lintbot/bin" },
   },
   "docs/vendoring.md": { says: ["use the cache", "mailbox: pass"] },
 };

@@ -39,12 +39,17 @@ export function isUnscoped(rule: string): boolean {
   if (SHELL_TOOLS.includes(tool)) return /^[*:\s]*$/.test(specifier);
   const isAny = /^(?:|\*|:\*|\*:\*)$/.test(specifier);
   if (tool === "WebFetch") return isAny || /^domain:\s*\*+$/.test(specifier);
-  return FILE_TOOLS.includes(tool) && (isAny || /^\/\/\*\*(?:\/\*\*?)*\/?$/.test(specifier));
+  return FILE_TOOLS.includes(tool) && (isAny || /^\/\/\*\*?(?:\/\*\*?)*\/?$/.test(specifier));
 }
 
 function startsDangerously(tool: string, specifier: string): boolean {
-  const words = specifier.replace(/:\*$/, " *").split(/\s+/);
-  const word = words.find((one) => !PRELUDE.test(one))?.replace(/["']|:.*/g, "") ?? "";
+  // `env*` allows all that `env *` does.
+  const words = specifier
+    .replace(/:\*$/, " *")
+    .replace(/^(env|exec|command|nohup|timeout|xargs)\*/, "$1 *")
+    .split(/\s+/);
+  const word =
+    words.find((one) => !PRELUDE.test(one.replace(/^(?:\/usr)?\/bin\//, "")))?.replace(/["']|:.*/g, "") ?? "";
   const program = programName(word).toLowerCase();
   const known = tool === "Bash" ? DANGEROUS_PROGRAMS : [...DANGEROUS_PROGRAMS, ...DANGEROUS_CMDLETS];
   const star = program.indexOf("*");

@@ -80,7 +80,12 @@ export function parseText(_path: string, given: string, [open, close]: CommentSy
     const value: Node = { kind: "array", members: lines, span: { start: begin.end, end: end.start } };
     return readMember(name, value, { span: { start: begin.start, end: end.end } });
   });
-  const root = readMember(undefined, { kind: "object", members });
+  // The ledger remembers that the last line had no break, since a block after it hides that.
+  const root = readMember(undefined, {
+    kind: "object",
+    members,
+    layout: /[^\r\n]/.test(text.slice(-1)) ? "" : undefined,
+  });
   const joined = (lines: Json): string => (lines as string[]).map((line) => line + newline).join("");
   const marker = (word: string, name = ""): string =>
     [open, word, "holdfast", name, ...(close ? [close] : [])].join(" ");
@@ -88,21 +93,23 @@ export function parseText(_path: string, given: string, [open, close]: CommentSy
   /** A block follows one line break of its own. That makes a blank line, or ends a last line that had no break. */
   function write(): string {
     let [result, at] = ["", 0];
+    const added = allMembers(root.value).filter(({ read, removed }) => !read && !removed);
+    const mayEndOpen = added.length > 0 || root.value.formerLayout !== undefined;
     for (const member of allMembers(root.value).filter(isChanged)) {
       const [span, inner] = [member.span, member.read?.value.span];
       if (!span || !inner) continue;
       result += text.slice(at, member.removed ? span.start : inner.start);
       at = member.removed ? span.end : inner.end;
-      const isSetOff = at === text.length || text.startsWith(newline, at);
+      const isSetOff = at === text.length ? mayEndOpen : text.startsWith(newline, at);
       if (!member.removed) result += joined(valueOf(member.value));
       else if (result === "") at += text.startsWith(newline, at) ? newline.length : 0;
-      else if (result.endsWith(newline) && (isSetOff || result === newline || result.endsWith(newline + newline))) {
-        result = result.slice(0, -newline.length);
+      else if (result.endsWith(newline)) {
+        const rest = result.slice(0, -newline.length);
+        if (isSetOff || !/[^\r\n]/.test(rest.slice(-1))) result = rest;
       }
     }
     result += text.slice(at);
-    for (const { key, value, read, removed } of allMembers(root.value)) {
-      if (read || removed) continue;
+    for (const { key, value } of added) {
       result +=
         (result && newline) + joined([marker("BEGIN", key), ...(valueOf(value) as string[]), marker("END", key)]);
     }

@@ -95,7 +95,7 @@ class Writer {
       start = lineStart(text, start - 1);
     }
     if (statement.header && !comment && start === 0) this.#opensFile = true;
-    if (comment) end -= this.#source.newline.length;
+    if (comment) end = statement.end + restOfLine(text, statement.end).length;
     this.#edits.push({ start, end, text: comment });
   }
 

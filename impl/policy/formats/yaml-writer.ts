@@ -139,7 +139,11 @@ export class YamlWriter {
   write(): string {
     const text = this.#text;
     const { value, read } = this.#root;
-    if (read?.value.vacant) return value.vacant ? text : text + blockLines(membersOf(value), 0, this.#style);
+    if (read?.value.vacant) {
+      // After the marker `...`, the lines would be a second document.
+      const end = /^\.\.\.\s/m.exec(text)?.index ?? text.length;
+      return text.slice(0, end) + blockLines(membersOf(value), 0, this.#style) + text.slice(end);
+    }
     if (!isEdited(value)) return text;
     const isBlock = this.#source.blocks.has(value);
     return spliced(text, [

@@ -26,7 +26,8 @@ type Token = Yaml.CST.SourceToken;
 /** A few aliases of aliases can stand for more values than memory holds. */
 const EXPANSION_LIMIT = 5_000_000;
 const TRIVIA = ["space", "newline", "comment", "comma"];
-const PLAIN_TAGS = [undefined, "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq"];
+const isPlainTag = (tag: string | undefined): boolean =>
+  tag === undefined || /^tag:yaml\.org,2002:(?:map|seq|str|int|float|bool|null)$/.test(tag);
 
 const marksIn = (tokens: readonly Token[] = []): Token[] => tokens.filter(({ type }) => !TRIVIA.includes(type));
 const endOf = ({ offset, source }: Token): number => offset + source.length;
@@ -74,7 +75,13 @@ class Reader implements YamlSource {
 
   read(): Node {
     const { Composer, visit, isAlias } = this.#yaml;
-    const composer = new Composer({ keepSourceTokens: true, uniqueKeys: false });
+    // Resolving a tag such as `!!omap` would rebuild its collection, and lose the ranges of the members.
+    const composer = new Composer({
+      keepSourceTokens: true,
+      uniqueKeys: false,
+      schema: "core",
+      resolveKnownTags: false,
+    });
     const [document, second] = composer.compose(this.#tokens(), true, this.text.length);
     const [error] = document?.errors ?? [];
     if (error) this.#fail(error.pos[0], `not valid YAML (${error.message})`);
@@ -90,7 +97,10 @@ class Reader implements YamlSource {
         this.#shared.add(target);
       },
     });
-    return this.#node(document?.contents ?? null, 0, undefined);
+    const top = document?.contents ?? null;
+    // A program's own tag on the whole file only names the kind of file.
+    if (top && !top.tag?.startsWith("tag:yaml.org")) delete top.tag;
+    return this.#node(top, 0, undefined);
   }
 
   #sharing(node: Parsed): string {
@@ -112,7 +122,7 @@ class Reader implements YamlSource {
     const span = { start: parsed.range[0], end: parsed.range[1] };
     if (isAlias(parsed)) return this.#alias(parsed, span);
     if (!isScalar(parsed)) {
-      const tagged = PLAIN_TAGS.includes(parsed.tag) ? undefined : `it has the tag ${parsed.tag}`;
+      const tagged = isPlainTag(parsed.tag) ? undefined : `it has the tag ${parsed.tag}`;
       return this.#collection(parsed, span, obstacle ?? tagged);
     }
     if (span.start === span.end) {
@@ -131,7 +141,7 @@ class Reader implements YamlSource {
     const { value } = parsed;
     const isPlain =
       typeof value === "number" ? Math.abs(value) <= Number.MAX_SAFE_INTEGER : typeof value !== "object" || !value;
-    const isJson = isPlain && typeof value !== "symbol" && (parsed.tag?.startsWith("tag:yaml.org") ?? true);
+    const isJson = isPlain && isPlainTag(parsed.tag);
     const tag = parsed.tag?.startsWith("!") ? `${parsed.tag} ` : "";
     return {
       kind: "scalar",

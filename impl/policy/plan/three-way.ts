@@ -1,6 +1,6 @@
 /** A three-way merge of values: objects key by key, and lists as diff3 merges lines. */
 import { diffArrays } from "diff";
-import { canonical, fieldOf, isList, isObject, same, type Json, type Path } from "../values.js";
+import { canonical, fieldOf, groupBy, isList, isObject, same, type Json, type Path } from "../values.js";
 
 /** Past this many differences, two lists count as wholly different. It bounds the time of the comparison. */
 const EDIT_LIMIT = 2000;
@@ -30,18 +30,33 @@ export function align(older: readonly Json[], newer: readonly Json[]): Hunk[] {
 const onlyInserts = (hunks: readonly Hunk[]): boolean => hunks.every(({ start, end }) => start === end);
 const runOf = (parts: readonly Json[]): string => `\n${parts.map(canonical).join("\n")}\n`;
 
+/** Whether `list` has an element at least as often as `other` has. */
+function asOften(list: readonly Json[], other: readonly Json[]): (part: Json) => boolean {
+  const [here, there] = [groupBy(list, canonical), groupBy(other, canonical)];
+  return (part) => (here.get(canonical(part))?.length ?? 0) >= (there.get(canonical(part))?.length ?? 0);
+}
+
 /** Undefined if both sides changed one element. Where both insert at one place, ours goes first. */
 function mergeLists(base: readonly Json[], current: readonly Json[], wanted: readonly Json[]): Json[] | undefined {
   const theirs = align(base, current);
   const ours: Hunk[] = [];
-  for (const hunk of align(base, wanted)) {
+  const isMoved = ({ start, end }: Hunk, hunks: readonly Hunk[]): boolean => {
+    const inserted = new Set(hunks.flatMap((one) => (one.start === start ? [] : one.inserted.map(canonical))));
+    return base.slice(start, end).some((part) => inserted.has(canonical(part)));
+  };
+  const [changes, isAdded] = [align(base, wanted), asOften(current, wanted)];
+  for (const hunk of changes) {
     const rival = theirs.find(({ start, end }) => start < hunk.end && hunk.start < end);
     const hasIt = (one: Hunk): boolean => runOf(one.inserted).includes(runOf(hunk.inserted));
     if (rival) {
       const isSame = rival.start === hunk.start && rival.end === hunk.end;
       if (!isSame || !(hunk.inserted.length === 0 ? rival.inserted.length === 0 : hasIt(rival))) return undefined;
-      // The operator has added by hand what we now add.
-    } else if (hunk.start < hunk.end || !theirs.some(hasIt)) ours.push(hunk);
+      // Both take it from here, but one side has only moved it.
+      if (isMoved(hunk, theirs) !== isMoved(hunk, changes)) return undefined;
+      continue;
+    }
+    // The operator may have added by hand what we now add. An element that they have only moved is not that.
+    if (hunk.start < hunk.end || !theirs.some(hasIt) || !hunk.inserted.every(isAdded)) ours.push(hunk);
   }
   const merged: Json[] = [];
   let at = 0;
@@ -107,9 +122,9 @@ export class ThreeWay {
 
 /** `wanted`, with the elements that the operator has only added. */
 function withInsertions(base: readonly Json[], current: readonly Json[], wanted: readonly Json[]): readonly Json[] {
-  const extended = [...base];
+  const [extended, isMoved] = [[...base], asOften(base, current)];
   for (const { start, end, inserted } of align(base, current).reverse()) {
-    extended.splice(end, 0, ...inserted.slice(end - start));
+    extended.splice(end, 0, ...inserted.slice(end - start).filter((part) => !isMoved(part)));
   }
   return mergeLists(base, extended, wanted) ?? wanted;
 }

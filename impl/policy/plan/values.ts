@@ -51,9 +51,17 @@ export function requireUnrivalled({ rivals }: Draft, { path, policy, value }: Va
   if (policy !== "seed") rivals.requireNoneInside(path, key);
 }
 
-/** Whether any part of `found` is as `ours` has it, so that it is our value edited, and not a new one of theirs. */
+/**
+ * Whether any part of `found` is as `ours` has it, so that it is our value edited, and not a new one of theirs.
+ * A `type` proves nothing, since theirs would have the same.
+ */
 function stemsFrom(found: Json | undefined, ours: Json): boolean {
-  if (isObject(ours)) return Object.entries(ours).some(([key, part]) => stemsFrom(fieldOf(found, key), part));
+  if (isObject(ours)) {
+    const parts = Object.entries(ours).filter(([key], _, all) => key !== "type" || all.length === 1);
+    return parts.some(([key, part]) => stemsFrom(fieldOf(found, key), part));
+  }
+  // Our command, with words of theirs around it.
+  if (typeof ours === "string" && typeof found === "string") return ` ${found} `.includes(` ${ours} `);
   if (!isList(ours) || !isList(found)) return found !== undefined && same(found, ours);
   const parts = new Set(ours.map(canonical));
   return found.some((part) => parts.has(canonical(part)));

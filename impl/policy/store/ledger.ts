@@ -64,7 +64,9 @@ const ledgerSchema = v.object({
       claims: v.array(claimSchema),
       refused: v.array(v.string()),
       /** The other targets of the owner's policy, so that an upgrade finds one that it no longer lists. */
-      siblings: v.optional(v.array(v.object({ file: v.string(), format: v.picklist(FORMATS) }))),
+      siblings: v.optional(
+        v.array(v.object({ file: v.string(), format: v.picklist(FORMATS), named: v.optional(v.string()) })),
+      ),
     }),
   ),
   /** If we made the file: the digest of what we last wrote. Once somebody else has saved it, it is theirs. */

@@ -2,7 +2,7 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { block, entry, host, own, policyOf, said, seed } from "./support.js";
+import { age, block, entry, host, own, policyOf, said, seed } from "./support.js";
 
 const AT = ["servers", "acme"];
 const server = (command, args, more = {}, path = AT) => policyOf(entry(path, { command, args }, more));
@@ -38,6 +38,25 @@ describe("entry", () => {
     expect(said(site.assert(server("two", ours)))).toEqual(["repaired settings:servers.acme updated"]);
     expect(site.value().servers.acme).toEqual({ command: "two", args: merged, env: { A: "1" } });
     expect(site.status(server("two", ours))).toMatchObject({ changed: false, drift: { ok: true } });
+  });
+
+  test.each([
+    ["we drop what they moved", ["-q", "mcp", "-p", "1"], ["mcp", "-p", "1"], undefined],
+    ["we change what they moved", ["-q", "mcp", "-p", "1"], ["mcp", "-p", "1", "-s"], undefined],
+    ["we move what they dropped", ["mcp", "-p", "1"], ["-q", "mcp", "-p", "1"], undefined],
+    ["we change one far away", ["mcp", "-q", "-p", "1"], ["serve", "-p", "1", "-q"], ["serve", "-q", "-p", "1"]],
+    ["both move it", ["-q", "mcp", "-p", "1"], ["-q", "mcp", "-p", "1"], ["-q", "mcp", "-p", "1"]],
+  ])("reordered arguments are merged or reported, and restore doubles none: %s", (_, theirs, ours, merged) => {
+    const site = host({});
+    site.assert(server("one", ["mcp", "-p", "1", "-q"]));
+    site.edit(({ servers }) => (servers.acme.args = theirs));
+    const { actions } = site.assert(server("one", ours));
+    expect([site.value().servers.acme.args, actions.at(-1).action === "unrepaired"]).toEqual([
+      merged ?? theirs,
+      !merged,
+    ]);
+    site.restore(server("one", ours));
+    expect(site.value().servers.acme.args).toEqual(ours);
   });
 
   test("a field that both changed is reported until it is settled, and restore keeps a copy", () => {
@@ -149,6 +168,21 @@ describe("no surface brings back a value that was ours", () => {
     expect(site.value()).toEqual({});
   });
 
+  test("nor a command of ours with their words around it, while a command of their own does come back", () => {
+    for (const [theirs, left] of [
+      ["/v1/line.sh --short", {}],
+      ["mine.sh", { line: { type: "command", command: "mine.sh" } }],
+    ]) {
+      const site = host({});
+      const version = (command) => policyOf(seed(["line"], { type: "command", command }));
+      site.assert(version("/v1/line.sh"));
+      site.edit(({ line }) => (line.command = theirs));
+      site.restore(version("/v2/line.sh"));
+      site.remove(policyOf());
+      expect(site.value()).toEqual(left);
+    }
+  });
+
   test("a value that we overwrote and cannot put back is kept in a copy", () => {
     const site = host({ a: "first" });
     site.assert(policyOf(own(["a"], "ours")));
@@ -218,6 +252,37 @@ describe("block", () => {
     for (const verb of [site.assert, site.remove])
       expect(verb(version("one")).refusals).toEqual([expect.stringContaining(cause)]);
     expect(site.text()).toBe(text);
+  });
+
+  test("the operator's last line keeps its line break, though the blank line after it was deleted", () => {
+    const site = host("top\n", {}, ".zshrc");
+    site.assert(version("one"));
+    site.write(site.text().replace("\n\n", "\n"));
+    site.remove(version("one"));
+    expect(site.text()).toBe("top\n");
+  });
+
+  test.each(["a", "a\n", "a\r\n\r\n", "\uFEFFa\r\nb", "a\rb", "a\r\nb\n", "\uFEFF", " "])(
+    "%j comes back after one block has given way to others",
+    (before) => {
+      const site = host(before, {}, "CLAUDE.md");
+      for (const ids of [["a"], ["b"], ["b", "c"], ["b"]]) site.assert(policyOf(...ids.map((id) => block(id, "x"))));
+      site.remove(policyOf());
+      expect(site.text()).toBe(before);
+    },
+  );
+
+  test("a file that is not UTF-8 is refused with the line", () => {
+    const site = host(Buffer.from("a\ncafé\n", "latin1"), {}, ".zshrc");
+    expect(site.assert(version("one")).error).toContain("line 2, column 4: it is not UTF-8");
+  });
+
+  test("a file that our removal has just left empty takes the block again", () => {
+    const site = host("", {}, ".zshrc");
+    age(site.target);
+    site.assert(version("one"));
+    site.remove(version("one"));
+    expect([site.text(), site.assert(version("one")).changed]).toEqual(["", true]);
   });
 
   test("its markers prove it ours when the ledger is lost", () => {

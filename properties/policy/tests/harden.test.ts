@@ -26,14 +26,18 @@ const CASES = [
     (rule) => [allow(rule), "F", "settings-dangerous-allow"],
   ),
   ...["Bash(git push origin)", "Bash(npm run format)", "Read(src/**)", "Grep"].map((rule) => [allow(rule), "A"]),
-  ...["WebFetch(domain:*)", "PowerShell", "PowerShell(*)", "Edit(//**)", "Read(//**/*)", "Bash(**)"].map((rule) => [
-    allow(rule),
-    "F",
-    "settings-unscoped-allow",
-  ]),
-  ...["Bash(rm*)", "Bash(* --version)", "Bash(timeout 5 rm *)", "Bash(python3.12:*)", "PowerShell(Remove-Item *)"].map(
-    (rule) => [allow(rule), "F", "settings-dangerous-allow"],
+  ...["WebFetch(domain:*)", "PowerShell", "PowerShell(*)", "Edit(//**)", "Read(//**/*)", "Bash(**)", "Edit(//*)"].map(
+    (rule) => [allow(rule), "F", "settings-unscoped-allow"],
   ),
+  ...[
+    "Bash(rm*)",
+    "Bash(/usr/bin/env python3 *)",
+    "Bash(xargs*)",
+    "Bash(* --version)",
+    "Bash(timeout 5 rm *)",
+    "Bash(python3.12:*)",
+    "PowerShell(Remove-Item *)",
+  ].map((rule) => [allow(rule), "F", "settings-dangerous-allow"]),
   ...["Bash(ls*)", "Bash(./scripts/*)", "WebFetch(domain:*.example.com)", "Edit(//tmp/**)"].map((rule) => [
     allow(rule),
     "A",
@@ -42,6 +46,7 @@ const CASES = [
   [hook("${CLAUDE_PROJECT_DIR}/x.sh", { args: [] }), "A"],
   [hook('"${CLAUDE_PROJECT_DIR}/x.sh" "in $CLAUDE_PROJECT_DIR"'), "A"],
   [hook("sh", { args: ["-c", "lint ${file}"] }), "F", "hook-command-injection"],
+  [hook("timeout", { args: ["5", "bash", "-c", "--", "lint ${file}"] }), "F", "hook-command-injection"],
   [hook("lint", { shell: "zsh" }), "F", "config-unparseable"],
   [
     hook(undefined, { type: "http", headers: { Authorization: `Bearer ${"t".repeat(24)}` } }),

@@ -231,3 +231,13 @@ test("the command reports each target", () => {
     expect.stringMatching(/\.claude\.json: skipped[^]*created +settings:mcp_servers\.lintbot\n.*config\.toml: changed/),
   ]);
 });
+
+test("a run that puts a target elsewhere, as for a second profile, leaves the first one's file alone", () => {
+  const { folder, read } = home(TWO);
+  const policy = two(own(["ours"], 1));
+  policy.targets[0].folderFrom = "CODEX_HOME";
+  verbs.assertSync(policy, QUICK);
+  vi.stubEnv("CODEX_HOME", join(folder, "second"));
+  verbs.assertSync(policy, QUICK);
+  expect([read("a/a.json"), read("second/a.json")].map(JSON.parse)).toEqual([{ ours: 1 }, { ours: 1 }]);
+});

@@ -162,8 +162,14 @@ describe("a variable's value is never run as shell", () => {
     expect(run("sh", ["-c", commandFor({ command: `printf %s ${word}` }).command]).stdout).toBe(VALUE);
   });
 
-  test("in the script of a shell that is started with args", () => {
-    const { command, args } = commandFor({ command: "sh", args: ["-c", 'printf %s%s "{{v}}" "$0"', "{{v}}"] });
+  test.each([`sh -c 'printf %s "$1"' sh {{v}}`, "printf %.0s%s watch {{v}}", 'eval "$(: {{v}})"; printf %s {{v}}'])(
+    "as an argument in %s",
+    (command) => expect(run("sh", ["-c", commandFor({ command }).command]).stdout).toBe(VALUE),
+  );
+
+  test.each(["sh -c", "sh -c -e --", "nice sh -c"])("in the script after %s in args", (start) => {
+    const [program, ...flags] = start.split(" ");
+    const { command, args } = commandFor({ command: program, args: [...flags, 'printf %s%s "{{v}}" "$0"', "{{v}}"] });
     expect(run(command, args).stdout).toBe(VALUE + VALUE);
   });
 
@@ -177,6 +183,14 @@ describe("a variable's value is never run as shell", () => {
     "echo \\{{v}}",
     "echo $(({{v}}))",
     "echo ${{v}}",
+    `"/bin/sh" -e -c -- '{{v}}'`,
+    'if true; then A=1 $SHELL -c "a {{v}}"; fi',
+    'sh <<< "{{v}}"',
+    'PROMPT_COMMAND="{{v}}"',
+    "(( {{v}} ))",
+    'echo "$(case a in a) echo {{v}};; esac)"',
+    'cat <<"E-1"\n{{v}}\nE-1',
+    `: ${"a ".repeat(300)}; ${"A=1 ".repeat(200)}eval {{v}}`,
   ])("where no quoting can ensure that, it is refused: %j", (command) =>
     expect(() => commandFor({ command })).toThrow("could be run as code"),
   );
@@ -189,10 +203,11 @@ describe("a variable's value is never run as shell", () => {
     expect(fillForShell(shell, template, { valueOf: () => value, refuse: expect.unreachable })).toBe(filled);
   });
 
-  test("an entry's command is a path, and is not quoted", () => {
+  test("an entry's command is a path, and is not quoted, unless the entry is a hook", () => {
     const site = host({});
-    site.assert({ ...policyOf(entry(["a"], { command: "{{v}}" })), variables: { v: "a b" } });
-    expect(site.value().a.command).toBe("a b");
+    const surfaces = [["a"], ["hooks", "stop", { name: "a" }]].map((path) => entry(path, { command: "{{v}}" }));
+    site.assert({ ...policyOf(...surfaces), variables: { v: "a b" } });
+    expect([site.value().a.command, site.value().hooks.stop[0].command]).toEqual(["a b", "'a b'"]);
   });
 });
 
