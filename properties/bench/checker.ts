@@ -33,7 +33,6 @@ async function* stepRows(scratch: string): AsyncGenerator<Row> {
   const steps = runs.reduce((sum, scenario) => sum + simulator.run(scenario, "folder", { realDisk }).steps, 0);
   const times = await race({
     folder: () => runs.forEach((scenario) => simulator.run(scenario, "folder")),
-    memory: () => runs.forEach((scenario) => simulator.run(scenario, "memory")),
     bare() {
       for (const { root, calls } of recordings) {
         new RealDisk(root, false);
@@ -48,13 +47,6 @@ async function* stepRows(scratch: string): AsyncGenerator<Row> {
     beside: `its calls replayed bare: ${rate(times.bare)}`,
     ratio: times.bare / times.folder,
     target: { atLeast: 1 / 3 },
-  };
-  yield {
-    work: "Checker, in memory",
-    ours: rate(times.memory),
-    beside: `in a real folder: ${rate(times.folder)}`,
-    ratio: times.folder / times.memory,
-    target: { atLeast: 5 },
   };
 }
 

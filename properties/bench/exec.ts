@@ -1,11 +1,10 @@
-/** Prints the tables of docs/exec.md: the verdicts of real programs, and power cuts beside an earlier release. */
+/** The verdicts of real programs under exec, and the time of its power cuts beside an earlier release. */
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Report, SuiteReport } from "../../fuzz/campaign/tally.js";
-import { newProgram, runProgram } from "../../impl/cli/command-line.js";
-import { duration, median } from "./measure.js";
+import { duration, median, type Row } from "./measure.js";
+import { head, line } from "./table.js";
 
 const ROOT = join(import.meta.dirname, "../../..");
 const EXAMPLES = join(ROOT, "docs/examples/exec");
@@ -16,7 +15,6 @@ const POWER_CUTS = [
   "peers/power-cut.holdfast",
   "programs/gzip-synchronous",
 ];
-const TARGET = 0.2;
 const ROUNDS = 3;
 
 const readJson = (path: string): Record<string, unknown> =>
@@ -43,21 +41,18 @@ function check(folder: string, scenario: string, scratch: string): { suite: Suit
   return { suite, ms: performance.now() - began, cpuMs: childrenMs() - spent };
 }
 
-function printPrograms(scratch: string): void {
-  console.log("| Program | Verdict | Runs | CPU seconds |\n| --- | --- | --- | --- |");
+export function* programLines(scratch: string): Generator<string> {
+  yield head(["Program", "Verdict", "Runs", "CPU seconds"]);
   const folder = join(EXAMPLES, "programs");
   for (const name of readdirSync(folder).filter((one) => one.endsWith(".json"))) {
     const { suite, cpuMs } = check(ROOT, join(folder, name), scratch);
     const needsWeakest = suite.counterexample?.notes?.some((note) => note.startsWith("This needs the weakest"));
     const verdict = suite.verdict + (needsWeakest ? ", on the weakest disk only" : "");
-    console.log(
-      `| ${String(readJson(join(folder, name))["description"])} | ${verdict} | ${suite.runs} | ${Math.ceil(cpuMs / 1000)} |`,
-    );
+    yield line([String(readJson(join(folder, name))["description"]), verdict, suite.runs, Math.ceil(cpuMs / 1000)]);
   }
 }
 
-function printBeside(release: string, scratch: string): void {
-  console.log("| Power cuts in | Now | Before | Ratio | Target |\n| --- | --- | --- | --- | --- |");
+export function* powerCutRows(release: string, scratch: string): Generator<Row> {
   for (const name of POWER_CUTS) {
     const path = join(EXAMPLES, `${name}.json`);
     const scenario = join(scratch, "scenario.json");
@@ -69,25 +64,7 @@ function printBeside(release: string, scratch: string): void {
     if (rounds.flat().some(({ suite }) => suite.verdict !== "pass"))
       throw new Error(`${name} does not pass in both releases`);
     const [now = NaN, before = NaN] = [0, 1].map((side) => median(rounds.map((round) => round[side]?.ms ?? NaN)));
-    const target = `≤ ${TARGET}${now / before <= TARGET ? "" : ", **missed**"}`;
-    console.log(
-      `| \`${name}.json\` | ${duration(now)} | ${duration(before)} | ${(now / before).toFixed(2)} | ${target} |`,
-    );
+    const work = `exec, power cuts in \`${name}.json\``;
+    yield { work, ours: duration(now), beside: duration(before), ratio: now / before, target: { atMost: 0.2 } };
   }
 }
-
-const program = newProgram(
-  "bench-exec",
-  "Checks real programs with exec, and prints verdicts and costs as a Markdown table.",
-)
-  .option("--beside <folder>", "instead, time power cuts beside the earlier release that is built in this folder")
-  .action(({ beside }: { beside?: string }) => {
-    const scratch = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
-    try {
-      if (beside === undefined) printPrograms(scratch);
-      else printBeside(resolve(beside), scratch);
-    } finally {
-      rmSync(scratch, { recursive: true, force: true });
-    }
-  });
-await runProgram(program, process.argv.slice(2));

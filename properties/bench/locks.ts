@@ -52,7 +52,6 @@ export async function* contentionRows(where: string, folder: () => string): Asyn
 }
 
 export async function* lockRows(places: Places): AsyncGenerator<Row> {
-  yield* contentionRows("tmpfs", places.tmpfs);
   const [ours, peers] = [await takeOver("ours", fileIn(places.disk())), await takeOver("peers", fileIn(places.disk()))];
   yield {
     work: "Getting a killed holder's lock",

@@ -1,69 +1,90 @@
-/** `npm run bench`: prints the table of docs/benchmarks.md. */
+/** `npm run bench`: prints the tables of docs/benchmarks.md, and the one of docs/exec.md. */
 import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, release, tmpdir } from "node:os";
-import { join } from "node:path";
-import { Argument } from "commander";
+import { join, resolve } from "node:path";
+import { Argument, Option } from "commander";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
+import { badInput } from "../../impl/io/errors.js";
 import { campaignRows } from "./campaign.js";
 import { checkerRows } from "./checker.js";
 import { commandRows } from "./commands.js";
+import { powerCutRows, programLines } from "./exec.js";
 import { crowdRows, filesRows } from "./files.js";
+import { floorRows } from "./floor.js";
 import { libraryRows } from "./library.js";
 import { lockRows } from "./locks.js";
-import type { Row } from "./measure.js";
+import type { Places } from "./measure.js";
 import { moduleRows } from "./module.js";
 import { largeFileRows } from "./policy-large.js";
+import { LARGEST_RACES, raceRows } from "./races.js";
 import { sizeRows } from "./sizes.js";
-
-const GROUPS = {
-  library: libraryRows,
-  files: filesRows,
-  locks: lockRows,
-  crowd: crowdRows,
-  commands: commandRows,
-  checker: checkerRows,
-  module: moduleRows,
-  policy: largeFileRows,
-  sizes: sizeRows,
-};
+import { table } from "./table.js";
 
 interface Flags {
   readonly disk: string;
   readonly tmpfs: string;
+  readonly release?: string;
+  readonly race?: string;
   readonly campaign?: number;
 }
 
-const rounded = (ratio: number): string => (ratio >= 100 ? ratio.toFixed(0) : ratio.toFixed(2));
+type Group = (places: Places, flags: Flags) => Iterable<string> | AsyncIterable<string>;
 
-function line({ work, ours, beside, ratio, withoutAddon, target }: Row): string {
-  const [bound, met] =
-    "atMost" in target
-      ? [`≤ ${target.atMost}`, ratio <= target.atMost]
-      : [`≥ ${+target.atLeast.toFixed(2)}`, ratio >= target.atLeast];
-  return `| ${work} | ${ours} | ${beside} | ${rounded(ratio)} | ${bound}${met ? "" : ", **missed**"} | ${withoutAddon === undefined ? "" : rounded(withoutAddon)} |`;
+/** The groups that run when none is named. Each prints one table. */
+const USUAL = {
+  library: (places) => table([libraryRows(places)]),
+  floor: (places) => table([floorRows(places)], "Its system calls alone"),
+  other: (places) => table([lockRows(places), crowdRows(places), commandRows(places)]),
+  policy: (places) => table([largeFileRows(places)]),
+  checker: (places) => table([checkerRows(places)]),
+  module: (places) => table([moduleRows(places)]),
+  sizes: (places) => table([sizeRows(places)], "Ten times", "Usual size"),
+} satisfies Record<string, Group>;
+
+const BESIDE_RELEASE = {
+  races: ({ tmpfs }, { release = "", race }) =>
+    table([raceRows(resolve(release), tmpfs(), race)], "holdfast", "Release 0.1"),
+  "power-cuts": ({ disk }, { release = "" }) =>
+    table([powerCutRows(resolve(release), disk())], "holdfast", "Release 0.1"),
+} satisfies Record<string, Group>;
+
+const GROUPS = {
+  ...USUAL,
+  ...BESIDE_RELEASE,
+  files: (places) => table([filesRows(places)]),
+  programs: ({ disk }) => programLines(disk()),
+} satisfies Record<string, Group>;
+
+function choose(names: readonly (keyof typeof GROUPS)[], { campaign, release }: Flags): [string, Group][] {
+  if (campaign !== undefined) return [["campaign", () => table([campaignRows(campaign)])]];
+  const needy = names.find((name) => name in BESIDE_RELEASE);
+  if (needy && release === undefined) throw badInput(`${needy} needs --release, the folder of release 0.1, built`);
+  return names.length > 0 ? names.map((name) => [name, GROUPS[name]]) : Object.entries(USUAL);
 }
 
-async function main(groups: (keyof typeof GROUPS)[], flags: Flags): Promise<void> {
+async function main(names: (keyof typeof GROUPS)[], flags: Flags): Promise<void> {
+  const chosen = choose(names, flags);
   const disk = mkdtempSync(join(flags.disk, "holdfast-bench-"));
   const tmpfs = mkdtempSync(join(flags.tmpfs, "holdfast-bench-"));
   const places = { disk: () => mkdtempSync(`${disk}/`), tmpfs: () => mkdtempSync(`${tmpfs}/`) };
-  console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, kernel ${release()}, Node ${process.version}\n`);
-  console.log(
-    "| Work | holdfast | Beside | Ratio | Target | Ratio without the addon |\n| --- | --- | --- | --- | --- | --- |",
-  );
+  console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, kernel ${release()}, Node ${process.version}`);
   try {
-    const chosen = groups.length > 0 ? groups.map((group) => GROUPS[group]) : Object.values(GROUPS);
-    const sources = flags.campaign === undefined ? chosen.map((rows) => rows(places)) : [campaignRows(flags.campaign)];
-    for (const rows of sources) for await (const row of rows) console.log(line(row));
+    for (const [name, group] of chosen) {
+      console.log(`\n${name}:\n`);
+      for await (const line of group(places, flags)) console.log(line);
+    }
   } finally {
     for (const folder of [disk, tmpfs]) rmSync(folder, { recursive: true, force: true });
   }
 }
 
-const program = newProgram("bench", "Measures holdfast beside its peers, and prints ratios as a Markdown table.")
-  .addArgument(new Argument("[group...]", "what to measure (default: all)").choices(Object.keys(GROUPS)))
+const groups = new Argument("[group...]", `what to measure (default: ${Object.keys(USUAL).join(" ")})`);
+const program = newProgram("bench", "Measures holdfast beside its peers, and prints ratios as Markdown tables.")
+  .addArgument(groups.choices(Object.keys(GROUPS)))
   .option("--disk <folder>", "a folder on a real disk", tmpdir())
   .option("--tmpfs <folder>", "a folder in memory", "/dev/shm")
+  .option("--release <folder>", "release 0.1, built, for races and power-cuts")
+  .addOption(new Option("--race <suite>", "measure only this suite's race").choices(Object.keys(LARGEST_RACES)))
   .option("--campaign <seconds>", "measure only the memory of a campaign this long", numberOption(10))
   .action(main);
 await runProgram(program, process.argv.slice(2));

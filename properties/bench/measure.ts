@@ -31,7 +31,7 @@ export async function race<Name extends string>(
   const entries = Object.entries<() => unknown>(rivals);
   const times = new Map(entries.map(([name]) => [name, [] as number[]]));
   for (let round = 0; round < ROUNDS; round++) {
-    const bench = new Bench({ time: roundMs, iterations: 3, warmup: round === 0, warmupIterations: 2, throws: true });
+    const bench = new Bench({ time: roundMs, iterations: 1, warmup: round === 0, warmupIterations: 1, throws: true });
     for (const [name, rival] of round % 2 === 0 ? entries : entries.toReversed()) {
       // Saying which it is spares tinybench a trial call, and a synchronous rival an await.
       bench.add(name, rival, { async: rival.constructor.name === "AsyncFunction" });

@@ -46,15 +46,15 @@ export function* largeFileRows(places: { tmpfs(): string }): Generator<Row> {
       ours: cost(WORK.ours, folder, text),
       plain: cost(WORK.plain, folder, text),
     }));
-    for (const [field, unit] of [
-      ["ms", "CPU ms"],
-      ["mb", "MB of memory"],
+    for (const [field, unit, what] of [
+      ["ms", "CPU ms", "time"],
+      ["mb", "MB", "memory"],
     ] as const) {
       const [ours = 0, plain = 0] = (["ours", "plain"] as const).map((side) =>
         Math.min(...rounds.map((round) => round[side][field])),
       );
       yield {
-        work: `Policy assert, ${Math.round(text.length / 1e6)} MB of ${shape}`,
+        work: `Policy assert, ${Math.round(text.length / 1e6)} MB of ${shape}, ${what}`,
         ours: `${ours.toFixed(0)} ${unit}`,
         beside: `Read, \`JSON.parse\`, \`JSON.stringify\` and write: ${plain.toFixed(0)} ${unit}`,
         ratio: ours / plain,

@@ -3,13 +3,11 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { newProgram, runProgram } from "../../impl/cli/command-line.js";
-import { withScratch } from "../../fuzz/disk/folder.js";
 import { HOLDFAST_CHECK } from "./checker.js";
-import { duration } from "./measure.js";
+import { duration, type Row } from "./measure.js";
 
 /** Each suite's largest race, by its place in the list. */
-const LARGEST = { sentinel: 0, gate: 0, files: 1 };
+export const LARGEST_RACES = { sentinel: 0, gate: 0, files: 1 };
 
 /** A suite with nothing to check but that race. */
 const suiteText = (release: string, name: string, index: number): string => `
@@ -27,24 +25,14 @@ function timed(command: string, suite: string): { ms: number; text: string } {
   return { ms, text: `${duration(ms)}, ${suites[0].races[0].states.toLocaleString("en-US")} states` };
 }
 
-function main(release: string, names: string[]): void {
-  console.log("| Race | holdfast | The first release | Ratio | Target |\n| --- | --- | --- | --- | --- |");
-  for (const [name, index] of Object.entries(LARGEST).filter(([one]) => names.length === 0 || names.includes(one))) {
-    withScratch((scratch) => {
-      const suite = join(scratch, "suite.mjs");
-      writeFileSync(suite, suiteText(release, name, index));
-      const ours = timed(HOLDFAST_CHECK, suite);
-      const theirs = timed(join(release, "dist/properties/cli/main.js"), suite);
-      const ratio = ours.ms / theirs.ms;
-      console.log(
-        `| ${name} | ${ours.text} | ${theirs.text} | ${ratio.toFixed(2)} | ≤ 0.2${ratio > 0.2 ? ", **missed**" : ""} |`,
-      );
-    });
+export function* raceRows(release: string, scratch: string, only?: string): Generator<Row> {
+  for (const [name, index] of Object.entries(LARGEST_RACES)) {
+    if (only !== undefined && name !== only) continue;
+    const suite = join(scratch, `${name}.mjs`);
+    writeFileSync(suite, suiteText(release, name, index));
+    const ours = timed(HOLDFAST_CHECK, suite);
+    const theirs = timed(join(release, "dist/properties/cli/main.js"), suite);
+    const [work, ratio] = [`The largest race of ${name}`, ours.ms / theirs.ms];
+    yield { work, ours: ours.text, beside: theirs.text, ratio, target: { atMost: 0.2 } };
   }
 }
-
-const program = newProgram("races", "Times the first release's largest races. It takes about a quarter of an hour.")
-  .argument("<release>", "the absolute path of the first release, built")
-  .argument("[suite...]", `of ${Object.keys(LARGEST).join(", ")} (default: all)`)
-  .action(main);
-await runProgram(program, process.argv.slice(2));
