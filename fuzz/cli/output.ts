@@ -30,8 +30,9 @@ export type SavedTraces = ReadonlyMap<Counterexample, Saved>;
 
 /** Spelled out in full, so that it works in any shell and any folder. */
 export function replayCommand(path: string, flags: readonly string[] = []): string {
-  // The trace comes last, unless a command to check must.
-  const words = flags.toSpliced(flags.includes("--") ? flags.indexOf("--") : Infinity, 0, "--replay", resolve(path));
+  // The trace comes last, but for a copy or a command to check.
+  const place = flags.findIndex((word) => word === "--" || word === "--impl");
+  const words = flags.toSpliced(place === -1 ? flags.length : place, 0, "--replay", resolve(path));
   return [process.execPath, process.argv[1] ?? "", ...words].map(shellWord).join(" ");
 }
 
