@@ -292,7 +292,11 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   #cut(actor: number, fault: Extract<Fault, { kind: "powerCut" }>): void {
     this.#emit({ type: "fault", actor, fault, lost: this.disk.cut(fault.choice) });
-    for (let other = 0; other < this.#actors.length; other++) if (this.actor(other).begun) this.#abandon(other);
+    const { closesAfterCut } = this.#stage.suite;
+    for (let other = 0; other < this.#actors.length; other++) {
+      const { begun, thread } = this.actor(other);
+      if (begun || (closesAfterCut && thread && !this.#isClosing(other))) this.#abandon(other);
+    }
     this.#watch();
   }
 

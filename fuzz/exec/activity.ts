@@ -1,19 +1,22 @@
 /** Tells whether an actor did anything that could be checked. A run of one that did not proves nothing. */
 import { actorName } from "../engine/actors.js";
-import { changes, conflict, type Footprint } from "./footprint.js";
+import { changes, changesFiles, conflict, type Footprint } from "./footprint.js";
 import { actorOf, type ProcessStep } from "./happens-before.js";
-import type { Ending, ProcessEvent } from "./subject.js";
+import { CANNOT_RUN, type Ending, type ProcessEvent } from "./subject.js";
 import { complaintOf } from "./words.js";
 
 /** What one actor did in the runs without faults. */
 export interface Activity {
-  /** It changed a file or a name in the folder, or took a lock. */
+  /** It changed a file or a name in the folder. */
   readonly changed: boolean;
+  readonly locked: boolean;
   /** It read a file there. */
   readonly read: boolean;
-  /** It looked at something that another actor changed. */
+  /** It changed or locked something, or looked at a file that another actor changed. */
   readonly involved: boolean;
-  /** It wrote to a file outside the folder, or made no call on the folder at all. */
+  /** It listed a folder that another actor changed. */
+  readonly listed: boolean;
+  /** It changed a file outside the folder. */
   readonly elsewhere: boolean;
   /** It succeeded at least once. */
   readonly succeeded: boolean;
@@ -35,13 +38,15 @@ export function activityOf(
   const own = steps.filter(({ strand }) => actorOf(strand) === actor);
   const footprint = own.flatMap((step) => step.footprint.filter(([resource]) => !resource.startsWith("life ")));
   const others = steps.flatMap((step) => (actorOf(step.strand) === actor ? [] : step.footprint));
-  const changed = changes(footprint);
+  const [changed, locked] = [changesFiles(footprint), changes(footprint) && !changesFiles(footprint)];
   const ending = history.findLast((event) => event.type === "end" && event.actor === actor) as Ending | undefined;
   return {
     changed,
+    locked,
     read: own.some(({ signature }) => /^(read|copy|mmap) $/.test(signature)),
-    involved: changed || conflict(ofFiles(footprint), others),
-    elsewhere: strayed || own.every(({ signature }) => signature === "end"),
+    involved: changed || locked || conflict(ofFiles(footprint), others),
+    listed: conflict(footprint, others),
+    elsewhere: strayed,
     succeeded: ending?.exit === 0,
     ending: ending ?? NO_ENDING,
   };
@@ -50,6 +55,8 @@ export function activityOf(
 export const addActivity = (one: Activity | undefined, other: Activity): Activity => ({
   ...(one ?? other),
   changed: other.changed || !!one?.changed,
+  locked: other.locked || !!one?.locked,
+  listed: other.listed || !!one?.listed,
   read: other.read || !!one?.read,
   involved: other.involved || !!one?.involved,
   succeeded: other.succeeded || !!one?.succeeded,
@@ -57,15 +64,25 @@ export const addActivity = (one: Activity | undefined, other: Activity): Activit
 
 /** Why the actor has checked nothing, if it has not. */
 export function idleness(
-  { changed, read, involved, elsewhere, succeeded, ending }: Activity,
+  { changed, locked, read, involved, listed, elsewhere, succeeded, ending }: Activity,
   actor: number,
 ): string | undefined {
   const name = `actor ${actorName(actor, false)}`;
-  if (changed) return undefined;
+  const complains = ending.stderr.trim() !== "";
+  // A shell makes the file of a redirection before it looks for the program.
+  if (changed && !succeeded && complains && CANNOT_RUN.includes(ending.exit))
+    return `${name} cannot be run: it ${complaintOf(ending)}`;
+  if (changed || (locked && succeeded)) return undefined;
   // One that only looks, such as `grep -q`, may well answer with its status. It then has nothing to complain of.
-  if (!succeeded && (!involved || ending.stderr.trim() !== ""))
+  if (!succeeded && (!involved || complains))
     return `${name} died before it changed anything: it ${complaintOf(ending)}`;
-  if (involved || read || !elsewhere) return undefined;
-  const errors = ending.stderr.trim() === "" ? "" : `. It ${complaintOf(ending)}`;
+  if (involved || read || (listed && !elsewhere && !complains)) return undefined;
+  const errors = complains ? `. It ${complaintOf(ending)}` : "";
   return `${name} did nothing in the scratch folder, where alone calls are checked: give it relative paths${errors}`;
+}
+
+/** Says so if the actor did some work, but always ended with an error. That may be meant, so it is no doubt. */
+export function failureOf({ changed, succeeded, ending }: Activity, actor: number): string | undefined {
+  if (!changed || succeeded || ending.stderr.trim() === "") return undefined;
+  return `a run in which actor ${actorName(actor, false)} succeeds: even with no fault, it ${complaintOf(ending)}`;
 }

@@ -18,10 +18,14 @@ export class Coverage {
   readonly #endless = new Set<string>();
   #threads = false;
   #loops = false;
+  #pinned = false;
+  #overslept = false;
 
-  add({ mapped, endless, made }: TracedRun): void {
+  add({ mapped, endless, made, overslept = false }: TracedRun): void {
     for (const path of mapped) this.#mapped.add(path);
     if (endless?.words) this.#endless.add(endless.words);
+    this.#overslept ||= overslept;
+    this.#pinned ||= made.some(({ pinned }) => pinned);
     this.#threads ||= made.some(({ strand }) => strand.includes("."));
     this.#loops ||= made.some(({ wokenBy, signature }) => wokenBy !== undefined || signature === "stops waiting");
   }
@@ -42,7 +46,12 @@ export class Coverage {
       this.#mapped.size > 0 &&
         `races inside the mapped memory of ${some(this.#mapped)}, whose stores make no system call`,
       races.some(({ stamps }) => stamps === "left out") &&
-        "most places of a stat among the writes to a file that is not empty, which were too many",
+        "most orders of a stat and the writes to its file: they were too many, so a race on a file's size or time may have been missed",
+      races.some(({ branches }) => branches.skippedGivingUp) &&
+        "other moments at which a waiter could give up: it used no file after giving up in one run, so no more were tried",
+      this.#pinned && "giving up earlier than just before the lock is free, for a waiting loop that takes locks",
+      this.#overslept &&
+        `the races of a thread that sleeps for more than ${patienceMs / 1000} s ("patience"), or again and again between its changes`,
       this.#threads && "races of threads in memory, between two of their calls on the folder",
       this.#loops && "most numbers of rounds of a waiting loop: it went round a few times, or on until it gave up",
       this.#endless.size > 0 &&

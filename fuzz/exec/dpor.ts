@@ -7,7 +7,7 @@
 import { remembered } from "../engine/remembered.js";
 import { contains, covers, endsIdly, reordersThreads, scheduleOf, type Branch } from "./branch.js";
 import { isStamp } from "./footprint.js";
-import { faultKey, faultsIn, happensBefore, includes, joined, keyAt } from "./happens-before.js";
+import { actorOf, faultKey, faultsIn, happensBefore, includes, joined, keyAt } from "./happens-before.js";
 import type { Clock, HappensBefore, PlacedStep, ProcessStep, StrandMove } from "./happens-before.js";
 
 /** The search from one start. */
@@ -21,6 +21,7 @@ export class BacktrackSet {
   readonly #suggested = new Set<string>();
   /** The waits after which an actor that gave up went straight to its end. Where it gives up makes no difference. */
   readonly #harmless = new Set<string>();
+  #skippedGivingUp = false;
   readonly #states = new Set<string>();
   /** By cost, each oldest first. */
   #queues: Branch[][] = [];
@@ -35,6 +36,11 @@ export class BacktrackSet {
   /** How many different sets of steps the runs have passed through. */
   get states(): number {
     return this.#states.size;
+  }
+
+  /** Whether a branch was dropped because its waiter had given up elsewhere, and then used no file. */
+  get skippedGivingUp(): boolean {
+    return this.#skippedGivingUp;
   }
 
   get size(): number {
@@ -95,9 +101,11 @@ export class BacktrackSet {
   }
 
   #isNeeded(branch: Branch): boolean {
-    if (branch.wait && this.#harmless.has(branch.wait.key)) return false;
     if (branch.wait?.passive && this.#endless.has(branch.wait.key)) return false;
-    return !this.#runs.some((run) => covers(run, branch));
+    const isHarmless = branch.wait !== undefined && this.#harmless.has(branch.wait.key);
+    if ((isHarmless && this.#skippedGivingUp) || this.#runs.some((run) => covers(run, branch))) return false;
+    this.#skippedGivingUp ||= isHarmless;
+    return !isHarmless;
   }
 
   #suggestAt(from: HappensBefore, step: PlacedStep, before: Clock): void {
@@ -121,7 +129,13 @@ export class BacktrackSet {
     for (const other of step.disables ?? []) suggestOther(other, before);
     // The calls of a thread that wakes here race with all that follow, so one place for each sleep is enough.
     if (step.timer !== undefined && from.steps[step.after]?.timer === undefined) {
-      suggestOther(step.timer, cause, { wait: { key: step.timer, passive: true } });
+      // Any earlier step of its actor may be the one after which the thread fell asleep.
+      const own = from.steps.slice(0, step.index).filter((one) => actorOf(one.strand) === actorOf(strand));
+      suggestOther(
+        step.timer,
+        own.reduce((clock, { past }) => joined(clock, past), cause),
+        { wait: { key: step.timer, passive: true } },
+      );
     }
   }
 

@@ -50,6 +50,9 @@ type Made = Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires">
 
 export class TracedExecution implements Machine, Scene {
   breach: Breach | null = null;
+  doubt: string | null = null;
+  /** A thread slept for longer than it could be waited for, while another of its actor made a call. */
+  overslept = false;
   /** The files as the judge found them. */
   files: Snapshot = new Map();
   history: ProcessEvent[];
@@ -57,7 +60,7 @@ export class TracedExecution implements Machine, Scene {
   readonly transcript: Transcript;
   readonly waits: Record<number, string> = {};
   readonly cuts: CutChoice[] = [];
-  /** The actors that wrote to files outside the folder. */
+  /** The actors that changed files outside the folder. */
   readonly strayed = new Set<number>();
   surroundings: Surroundings;
   readonly #stage: Stage;
@@ -229,13 +232,16 @@ export class TracedExecution implements Machine, Scene {
     const waited = this.#readiness.waitEnd?.made && this.#readiness.waitEnd;
     const next = waited ? undefined : strand.next;
     const [index, events, siblings] = [this.steps.length, this.history.length, running.strands];
+    const sleepMs = next ? running.deadline : Infinity;
+    const wakesInTime = sleepMs <= this.#stage.subject.patienceMs;
+    running.overslept ||= !wakesInTime && sleepMs < Infinity;
     const before = {
       after: strand.after,
       faults: fault ? [] : this.#offers(actor, waiter, pick),
       pinned: waited?.pinned,
       wokenBy: next?.cycle?.wokenBy,
       wait: next && waitOf(waiter, this.surroundings.names),
-      timer: next && timerOf(waiter, this.#stage.subject.patienceMs),
+      timer: wakesInTime ? timerOf(strand) : undefined,
     };
     if (!state.begun) this.#begin(actor, state, running);
     if (!waited || this.#stage.version > 1) state.steps++;
@@ -255,6 +261,7 @@ export class TracedExecution implements Machine, Scene {
     }
     const printed = running.started.newlyPrinted();
     running.changed = changes(made.footprint) || next?.request.effect === "sync" || printed !== "";
+    this.overslept ||= running.overslept;
     if (running.wroteOutside) this.strayed.add(actor);
     const faulted = fault !== undefined && "errno" in fault;
     this.surroundings.recorder?.endStep({ actor, events: this.history.slice(events), printed, faulted });
@@ -340,9 +347,10 @@ export class TracedExecution implements Machine, Scene {
     this.files = files?.snapshot ?? aftermath?.files.snapshot ?? this.files;
     const digest = files && new Digester(root).digest(subject.summary(this.history) + byAge(files), files.snapshot);
     if (digest !== undefined && sound?.has(digest)) return;
-    const { breach, rows = [] } = subject.judge(scenario, this.history, this.#workspace);
+    const { breach, doubt = null, rows = [] } = subject.judge(scenario, this.history, this.#workspace);
     for (const { kind, text } of rows) this.transcript.say(this.#closing, kind, text, subject.recover ? kind : text);
     this.breach = breach;
+    this.doubt = doubt;
     if (digest !== undefined && breach === null) sound?.add(digest);
   }
 }

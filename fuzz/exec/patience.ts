@@ -3,16 +3,16 @@ import type { Wait } from "./happens-before.js";
 import { WAIT } from "./linux.js";
 import type { Names } from "./names.js";
 import { perform, type Performed, type Surroundings } from "./perform.js";
-import type { Next, Running, Strand } from "./running.js";
+import { WAKING_MS, type Next, type Running, type Strand } from "./running.js";
 import { takesLocks, watchesAge, type Cycle } from "./waiting.js";
 import { callText } from "./words.js";
 
-/** From when a thread wakes until it has come to its call, on a busy machine. */
-const WAKING_MS = 500;
 /** Marks the strand of a thread that is let wake. */
 export const TIMER = "~";
 /** A thread that wakes again and again would otherwise make the search endless. */
 const TIMERS_IN_A_ROW = 2;
+/** So would a heartbeat, which changes a file each time that it wakes. */
+const CHANGES_BETWEEN_SLEEPS = 4;
 
 export interface Waiter {
   readonly running: Running;
@@ -33,6 +33,7 @@ export interface WaitEnd extends Waiter {
 
 export interface Patient {
   readonly surroundings: Surroundings;
+  readonly patienceMs: number;
   /** Brings the strands of all actors up to date. */
   survey(): void;
 }
@@ -46,9 +47,9 @@ export function waitOf({ running, strand }: Waiter, names: Names): Wait | undefi
   };
 }
 
-/** The name of the strand that lets a sleeping thread wake before the next call of `strand`, if one will soon. */
-export function timerOf({ running, strand }: Waiter, patienceMs: number): string | undefined {
-  if (strand.name.split(TIMER).length > TIMERS_IN_A_ROW || running.deadline > patienceMs) return undefined;
+/** The name of the strand that lets a sleeping thread wake before the next call of `strand`. */
+export function timerOf(strand: Strand): string | undefined {
+  if (strand.name.split(TIMER).length > TIMERS_IN_A_ROW) return undefined;
   return `${strand.name}${TIMER}${strand.steps}`;
 }
 
@@ -102,12 +103,33 @@ export function outwait(patient: Patient, waiter: Waiter, ms: number): WaitEnd |
   return end;
 }
 
+const allowanceOf = ({ patienceMs }: Patient): Strand["allowance"] => ({
+  ms: patienceMs,
+  changes: CHANGES_BETWEEN_SLEEPS,
+});
+
+/** Waits for a strand that has no call to make, in case it is only asleep. True if it has come to one. */
+export function rouse(patient: Patient, { running, strand }: Waiter): boolean {
+  if (running.deadline > patient.patienceMs) return false;
+  const { current } = running;
+  strand.allowance ??= allowanceOf(patient);
+  running.current = strand;
+  running.awaitWaking(strand, false);
+  patient.survey();
+  if (!strand.next) running.current = current;
+  return strand.next !== undefined;
+}
+
 /** Holds the actor's calls back until a sleeping thread has woken and come to one, which starts the strand `name`. */
 export function letWake(patient: Patient, { running, strand }: Waiter, name: string, ms: number): WaitEnd | undefined {
+  if (running.deadline === Infinity) return undefined;
   const strands = [...running.strands];
   const born = (): Strand[] => running.strands.filter((one) => !strands.includes(one));
   const until = performance.now() + Math.min(running.deadline, ms) + WAKING_MS;
   const timer = running.fork(strand, name.slice(strand.name.length));
+  // The sleep may have begun with the actor's last step.
+  timer.after = Math.max(timer.after, running.current.after);
+  timer.allowance = allowanceOf(patient);
   running.current = timer;
   while (born().length === 0 && performance.now() < until) {
     if (patient.surroundings.workspace.tracer.pump()) while (patient.surroundings.workspace.tracer.pump(WAIT.noHang));

@@ -81,6 +81,7 @@ export function perform(
   if (changesFiles(own) || running.forked) workspace.requests.clear();
   tracer.resume(thread);
   running.settle();
+  running.awaitWaking(strand, changesFiles(own));
 
   const released = running.updateLocks();
   const sought = running.sought.splice(0).map((inode) => [`data ${inode}`, "read"] as const);

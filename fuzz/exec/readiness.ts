@@ -2,7 +2,17 @@
 import type { Breach } from "../suite/suite.js";
 import { actorOf } from "./happens-before.js";
 import { WAIT } from "./linux.js";
-import { goRound, letWake, outwait, TIMER, waitOf, type Patient, type Waiter, type WaitEnd } from "./patience.js";
+import {
+  goRound,
+  letWake,
+  outwait,
+  rouse,
+  TIMER,
+  waitOf,
+  type Patient,
+  type Waiter,
+  type WaitEnd,
+} from "./patience.js";
 import type { Surroundings } from "./perform.js";
 import { isSignalled } from "./proc.js";
 import type { Running, Strand } from "./running.js";
@@ -41,13 +51,18 @@ export class Readiness implements Patient {
     return this.#scene.surroundings;
   }
 
+  get patienceMs(): number {
+    return this.#stage.subject.patienceMs;
+  }
+
   get strands(): Waiter[] {
     return this.#scene.tasks.flatMap((running) => running?.strands.map((strand) => ({ running, strand })) ?? []);
   }
 
   survey(): void {
     const { tasks } = this.#scene;
-    for (const running of tasks) running?.survey(tasks.flatMap((other) => (other === running ? [] : (other?.locks ?? []))));
+    for (const running of tasks)
+      running?.survey(tasks.flatMap((other) => (other === running ? [] : (other?.locks ?? []))));
   }
 
   /** The strands of an actor that can move. The one that moved last is first, so that it goes on. */
@@ -84,13 +99,18 @@ export class Readiness implements Patient {
     const running = this.#scene.tasks[actorOf(name)];
     if (running === undefined || this.waitEnd) return undefined;
     this.survey();
+    const sleeper = running.strands.some((one) => one.name === name) ? undefined : running.dormant.get(name);
+    if (sleeper && rouse(this, { running, strand: sleeper }) && sleeper.next?.state === "free")
+      this.waitEnd = { running, strand: sleeper };
     const known = running.strands.find((one) => one.name === name);
     const strand = known ?? running.strands.find((one) => name === `${one.name}${TIMER}${one.steps}`);
     if (strand?.next === undefined || known?.next?.state === "free") return undefined;
     const waiter = { running, strand };
     const key = known ? waitOf(waiter, this.surroundings.names)?.key : name;
     if (key === undefined) return undefined;
-    const words = known ? `${this.#scene.transcript.nameOf(actorOf(name))} waits at "${callText(strand.next.request)}"` : "";
+    const words = known
+      ? `${this.#scene.transcript.nameOf(actorOf(name))} waits at "${callText(strand.next.request)}"`
+      : "";
     const ms = patienceOf(key);
     this.surroundings.workspace.tracer.deadline += ms;
     this.waitEnd = known ? outwait(this, waiter, ms) : letWake(this, waiter, name, ms);

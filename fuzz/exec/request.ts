@@ -13,7 +13,7 @@ const { O_APPEND, O_CREAT, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONL
 const AT_FDCWD = -100;
 const AT_REMOVEDIR = 0x200;
 const MAP_ANONYMOUS = 0x20;
-const MS_SYNC = 4;
+export const MS_SYNC = 4;
 /** RWF_DSYNC and RWF_SYNC. */
 const RWF_DURABLE = 0x2 | 0x4;
 const RWF_APPEND = 0x10;

@@ -49,6 +49,10 @@ export interface TracedRun extends Schedule {
   readonly counterexample: Counterexample | null;
   /** Why it could not be followed to its end. */
   readonly abandoned?: string;
+  /** Why it keeps the check from a pass, although the search can go on. */
+  readonly doubt?: string | null;
+  /** A thread slept for longer than the subject's patience. */
+  readonly overslept?: boolean;
   /** The last move of its plan could not be made. If that was to give up a wait, `endless` says which. */
   readonly refused?: boolean;
   readonly endless?: EndlessWait | undefined;
@@ -233,6 +237,8 @@ export class Runner {
       calls,
       outline,
       counterexample,
+      doubt: execution.doubt,
+      overslept: execution.overslept,
       recording: stage.offered.includes("powerCut") && !outcome.refused ? surroundings.recorder?.recording : undefined,
       activity: isPlain
         ? stage.scenario.actors.map((_, actor) => activityOf(actor, made, history, strayed.has(actor)))

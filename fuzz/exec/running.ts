@@ -40,7 +40,12 @@ export interface Strand {
   forks: number;
   /** Undefined from when its call is made until it has another, and when all that is left of the task is to end. */
   next: Next | undefined;
+  /** Set once it is known to sleep between its calls: how much more sleep, and after how many changes, is waited for. */
+  allowance?: { ms: number; changes: number } | undefined;
 }
+
+/** From when a thread wakes until it has come to its call, on a busy machine. */
+export const WAKING_MS = 500;
 
 type Call = Pick<Next, "thread" | "request" | "key">;
 
@@ -53,6 +58,8 @@ export class Running {
   strands: Strand[] = [];
   /** The strand that moved last. Calls that appear next are its own, or fork from it. */
   current: Strand;
+  /** Those that had no call to make when last surveyed, by name. Each has ended, or is asleep. */
+  readonly dormant = new Map<string, Strand>();
   locks: readonly Lock[] = [];
   /** An error has been injected. */
   faulted = false;
@@ -62,6 +69,8 @@ export class Running {
   progress = 0;
   forked = false;
   wroteOutside = false;
+  /** A thread slept for longer than it could be waited for, while another had a call to make. */
+  overslept = false;
   /** A signal may end its wait for a lock. */
   hasTimer = false;
   sleeps = 0;
@@ -107,6 +116,23 @@ export class Running {
     this.#settledAt = job.events;
   }
 
+  /** Holds the other strands back while `strand` sleeps, so that the call after the sleep counts as its own. */
+  awaitWaking({ allowance }: Strand, afterChange: boolean): void {
+    const hasNewCall = (): boolean =>
+      this.ended ||
+      heldThreads(this.started.job).some((held) => this.strands.every(({ next }) => next?.thread !== held));
+    if (allowance === undefined || hasNewCall()) return;
+    const ms = Math.max(this.deadline, 0);
+    if (ms === Infinity) return;
+    if (ms > allowance.ms || (afterChange && allowance.changes-- <= 0)) return void (this.overslept = true);
+    const { tracer } = this.#workspace;
+    const until = performance.now() + ms + WAKING_MS;
+    allowance.ms -= ms;
+    tracer.deadline += ms;
+    while (!hasNewCall() && performance.now() < until) tracer.pump();
+    this.settle();
+  }
+
   /** Looks again at which locks it holds, and returns those that it has released. */
   updateLocks(): Lock[] {
     const before = this.locks;
@@ -133,6 +159,7 @@ export class Running {
       strand.next = nextOf(call, strand);
       if (!this.strands.includes(strand)) this.strands.push(strand);
     }
+    for (const strand of this.strands) if (!strand.next) this.dormant.set(strand.name, strand);
     this.strands = this.ended ? [current] : this.strands.filter(({ next }) => next);
   }
 
@@ -226,7 +253,8 @@ export class Running {
     if (TIMERS.includes(name)) this.hasTimer = true;
     const request = this.#requestOf(tid, entry);
     if (request?.lock) this.#usesLocks = true;
-    if (request === null && this.#outside.note(tid, entry)) this.wroteOutside = true;
+    const copiesOut = request?.label === "copy" && request.effect === "read";
+    if ((request === null || copiesOut) && this.#outside.note(tid, entry)) this.wroteOutside = true;
     return request !== null;
   }
 }

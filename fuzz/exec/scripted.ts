@@ -101,9 +101,8 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
           { actor: "Z", kind: "return", text: endingText(recovered) },
         );
       }
-      const breach =
-        verify === undefined ? serial.judge(history, recovered, shell) : verified(verify, history, recovered, shell);
-      return { breach, rows };
+      if (verify === undefined) return { ...serial.judge(history, recovered, shell), rows };
+      return { breach: verified(verify, history, recovered, shell), rows };
     },
   };
 }

@@ -4,7 +4,7 @@ import type { Tally } from "../campaign/tally.js";
 import { programsOf } from "../engine/run.js";
 import type { Counterexample } from "../report/counterexample.js";
 import { decisionsOf } from "../suite/scenario.js";
-import { addActivity, idleness, type Activity } from "./activity.js";
+import { addActivity, failureOf, idleness, type Activity } from "./activity.js";
 import { Agenda, type Job } from "./agenda.js";
 import { Coverage } from "./coverage.js";
 import { movesOf, runExperiment, type Experiment } from "./experiments.js";
@@ -118,6 +118,7 @@ export async function search(
   };
 
   let stopped = false;
+  let unjudged: string | null | undefined;
   dispatch();
   // Results are taken in the order of their dispatch, so that the search does not depend on timing.
   for (let first = underWay.shift(); first; first = underWay.shift()) {
@@ -128,6 +129,7 @@ export async function search(
     coverage.add(run);
     for (const [actor, activity] of run.activity.entries())
       activities[actor] = addActivity(activities[actor], activity);
+    unjudged ??= run.doubt;
     if (run.abandoned !== undefined) doubts.add(run.abandoned);
     stopped = run.abandoned !== undefined || (hasFailed(run) && !(await report(runner, job, run)));
     if (stopped) break;
@@ -143,14 +145,20 @@ export async function search(
       `its budget ran out after ${tally.runs} runs, those with the fewest preemptions and faults: raise ${which}`,
     );
   }
+  if (unjudged && !tally.counterexample) doubts.add(unjudged);
   tally.doubts = [...doubts, ...(tally.counterexample ? [] : idleActors())];
-  tally.notCovered = coverage.gaps(subject, agenda, options.shard);
+  tally.notCovered = [
+    ...activities.flatMap((one, actor) => (subject.fixedActors && failureOf(one, actor)) || []),
+    ...coverage.gaps(subject, agenda, options.shard),
+  ];
+  const isWhole =
+    !stopped && !next && doubts.size === 0 && !agenda.aftermaths.tried && (options.shard?.count ?? 1) === 1;
   tally.races = subject.races.map(({ scenario, kinds }, race) => ({
     start: scenario.start,
     actors: programsOf(scenario),
     faults: kinds.length > 0 ? subject.faultLimit : 0,
     kinds,
     states: agenda.races[race]?.branches.states ?? 0,
-    complete: !stopped && !next && doubts.size === 0 && !agenda.aftermaths.tried && (options.shard?.count ?? 1) === 1,
+    complete: isWhole && agenda.races[race]?.stamps !== "left out",
   }));
 }

@@ -1,8 +1,7 @@
 /** Judges a scenario that has no `verify`: it runs the actors one at a time, in every order, for the serial oracle. */
 import { readSnapshot } from "../disk/folder.js";
-import { SerialOracle, serialOrders, type ActorEnd, type Observation, type SerialRun } from "../oracle/serial.js";
-import type { Breach } from "../suite/suite.js";
-import { endingsOf, type Ending, type ProcessEvent, type Shell } from "./subject.js";
+import { SerialOracle, serialOrders, type ActorEnd, type Outcome, type SerialRun } from "../oracle/serial.js";
+import { endingsOf, type Ending, type Judgement, type ProcessEvent, type Shell } from "./subject.js";
 import { Inconclusive } from "./tracer.js";
 import { complaintOf } from "./words.js";
 
@@ -24,16 +23,19 @@ function endOf(ending: Ending | undefined, root: string): ActorEnd {
   };
 }
 
-function observe(recovered: Ending | undefined, root: string): Observation {
-  if (recovered) {
-    const printed = JSON.stringify(recovered.stdout.replaceAll(root, "."));
-    return recovered.exit === 0 ? printed : `${printed} with the status ${recovered.exit}`;
-  }
+function contentsOf(root: string): Map<string, string> {
   const entries = Array.from(readSnapshot(root), ([path, entry]): [string, string] => {
     if (entry.kind === "folder") return [`${path}/`, ""];
     return entry.kind === "file" ? [path, entry.content] : [`${path} (a link)`, entry.text];
   });
   return new Map(entries);
+}
+
+function observe(recovered: Ending | undefined, root: string): Omit<Outcome, "ends"> {
+  if (recovered === undefined) return { observation: contentsOf(root) };
+  const printed = JSON.stringify(recovered.stdout.replaceAll(root, "."));
+  if (recovered.exit !== 0) return { observation: `${printed} with the status ${recovered.exit}` };
+  return { observation: printed, files: recovered.stdout === "" ? contentsOf(root) : undefined };
 }
 
 export class SerialJudge {
@@ -45,12 +47,12 @@ export class SerialJudge {
   }
 
   /** It uses the folder for its own runs, so nothing is left of the run that it judges. */
-  judge(history: readonly ProcessEvent[], recovered: Ending | undefined, shell: Shell): Breach | null {
+  judge(history: readonly ProcessEvent[], recovered: Ending | undefined, shell: Shell): Judgement {
     const { actors, durable } = this.#scenario;
     const powerCut = history.some(({ type }) => type === "powerCut");
     const run = {
       ends: endingsOf(history, actors.length).map((ending) => endOf(ending, shell.root)),
-      observation: observe(recovered, shell.root),
+      ...observe(recovered, shell.root),
       powerCut,
       faulted: powerCut || history.some((event) => event.type === "end" && (event.faulted || event.exit === null)),
     };
@@ -65,19 +67,26 @@ export class SerialJudge {
       ];
       if (doubt !== undefined) throw new Inconclusive(doubt);
     }
-    return breach;
+    return { breach, doubt: breach ? null : oracle.unobserved(run) };
   }
 
   #serialRuns(shell: Shell): SerialRun[] {
     const { actors } = this.#scenario;
-    return serialOrders(actors.length).map((order) => {
+    const recoveries: (Ending | undefined)[] = [];
+    const runs = serialOrders(actors.length).map((order) => {
       shell.empty();
       this.#scenario.setUp(shell);
       const endings = new Map(
         order.map((actor) => [actor, shell.runToEnd("an actor that ran with no rival", actors[actor] ?? "")]),
       );
       const ends = actors.map((_, actor) => endOf(endings.get(actor), shell.root));
-      return { order, ends, observation: observe(this.#scenario.recovery(shell), shell.root) };
+      recoveries.push(this.#scenario.recovery(shell));
+      return { order, ends, ...observe(recoveries.at(-1), shell.root) };
     });
+    // It would give the same after any run, and so make each look sound.
+    const [first] = recoveries;
+    if (first && recoveries.every((one) => one?.exit !== 0 && one?.exit === first.exit && one.stdout === first.stdout))
+      throw new Inconclusive(`recover never succeeds, even with no fault and no rival: it ${complaintOf(first)}`);
+    return runs;
   }
 }

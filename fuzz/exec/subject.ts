@@ -43,7 +43,7 @@ export interface Shell {
   run(what: string, line: string, env?: Readonly<Record<string, string>>): Ending;
   /** The same, but it ends as an actor does: when all its processes have. */
   runToEnd(what: string, line: string): Ending;
-  /** Removes all that is in the root. */
+  /** Removes all that is in the root, and all that a program has put beside it. */
   empty(): void;
 }
 
@@ -57,6 +57,8 @@ export interface Script {
 
 export interface Judgement {
   readonly breach: Breach | null;
+  /** Why the run, though it breaks nothing, keeps the check from a pass. */
+  readonly doubt?: string | null;
   /** What was run in order to judge. */
   readonly rows?: readonly Row[];
 }

@@ -86,7 +86,8 @@ export class Workspace implements Shell {
   }
 
   empty(): void {
-    removeTree(this.root);
+    const paths = fs.readdirSync(this.#scratch).map((name) => join(this.#scratch, name));
+    for (const path of paths) if (path !== this.aside) removeTree(path);
     fs.mkdirSync(this.root);
   }
 

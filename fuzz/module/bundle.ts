@@ -11,6 +11,7 @@ import { UsageError } from "../suite/suite.js";
 export const SHADOWED_GLOBALS = [
   ...["setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate", "queueMicrotask"],
   ...["fetch", "process", "Date", "Promise", "console", "globalThis", "global"],
+  ...["MessageChannel", "BroadcastChannel", "WebSocket", "EventSource"],
 ];
 
 /** What bundled code calls, under the name `__holdfast`. */

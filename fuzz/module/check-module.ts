@@ -10,6 +10,7 @@ import { bundle } from "./bundle.js";
 import { EARLY } from "./clock.js";
 import { invariantsOf, Judge, PROGRESS } from "./judge.js";
 import { withAllRerouted } from "./node/host.js";
+import { notesOn } from "./notes.js";
 import { planOf, type ModuleOptions, type Plan } from "./options.js";
 import { commandOf, END, FIRST_PID, launcherOf, RECOVER } from "./processes.js";
 import { begin, Doubt, specify } from "./serial-runs.js";
@@ -52,6 +53,8 @@ export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Ju
     // Even with nothing to do, it gives the power a moment to fail after the last actor has returned.
     closing: [plan.recover ? RECOVER : END],
     closingFaults: specification?.recoversTwice ?? false,
+    // Code with a recovery may count on its having run before anything else touches the files.
+    closesAfterCut: plan.recover !== undefined,
     progress: PROGRESS,
     disk: plan.disk,
     faults: plan.faults,
@@ -85,6 +88,16 @@ function search(plan: Plan, trace: Trace | undefined): SuiteReport {
     if (error instanceof Doubt || leavesFolder) return reportOf(plan, { doubts: [error.message] });
     throw error;
   }
+}
+
+function withNotes(plan: Plan, report: SuiteReport): SuiteReport {
+  let verdict: string | undefined;
+  const onOrdered = (): string => (verdict ??= search({ ...plan, disk: "ordered", all: false }, undefined).verdict);
+  const examples = counterexamplesOf(report).map((one) => ({
+    ...one,
+    notes: [...(one.notes ?? []), ...notesOn(plan, one, onOrdered), ...save(plan, one)],
+  }));
+  return { ...report, counterexample: examples[0] ?? null, counterexamples: plan.all ? examples : [] };
 }
 
 /** Runs `action` where simulated processes can run: at the top of the event loop, with Node's functions rerouted. */
@@ -138,7 +151,5 @@ export async function checkModule<Module = any, Recovered = any>(
     const cause = `a function of the test wrote to the real ${root}, with a part of node:fs that it had stored in a variable`;
     return reportOf(plan, { doubts: [`${cause}: remove that folder, and move the call into the module`] });
   }
-  if (trace) return report;
-  const saved = counterexamplesOf(report).map((one) => ({ ...one, notes: [...(one.notes ?? []), ...save(plan, one)] }));
-  return { ...report, counterexample: saved[0] ?? null, counterexamples: plan.all ? saved : [] };
+  return trace || !report.counterexample ? report : simulating(() => withNotes(plan, report));
 }

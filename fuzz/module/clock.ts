@@ -137,9 +137,9 @@ export class Clock {
     this.#timers.delete(timer);
   }
 
-  /** After the user's function has returned, an interval would keep the process for ever, and so does not count. */
-  keepsAlive(returned: boolean): boolean {
-    return [...this.#timers].some(({ referenced, repeats }) => referenced && !(returned && repeats));
+  /** Whether a timer keeps the process from ending. */
+  keepsAlive(countIntervals: boolean): boolean {
+    return [...this.#timers].some(({ referenced, repeats }) => referenced && (countIntervals || !repeats));
   }
 
   nextTimer(): { readonly call: PendingCall; readonly fire: () => void } | undefined {

@@ -58,6 +58,8 @@ const CALLBACK_LIMIT = 1_000_000;
 const OVERTAKING_LIMIT = 3;
 /** How many timers may still fire after the user's function has returned. */
 const LINGERING_LIMIT = 20;
+/** An interval may hold a write that was put off. It keeps the process only for so many of those timers. */
+const LINGERING_INTERVALS = 1;
 
 /** Empties the queue of promise reactions. It does nothing when it is called from one of them. */
 export const drainMicrotasks = (process as unknown as { _tickCallback(): void })._tickCallback;
@@ -326,7 +328,7 @@ export class Guest {
     if (completed) return this.#task(completed);
     const count = this.#pending.length;
     const lingers = this.#returned === undefined || this.#lingerings < LINGERING_LIMIT;
-    const alive = count > 0 || (lingers && this.clock.keepsAlive(this.#returned !== undefined));
+    const alive = count > 0 || (lingers && this.clock.keepsAlive(this.#lingerings < LINGERING_INTERVALS));
     const timer = alive ? this.clock.nextTimer() : undefined;
     const mayOvertake = this.immediates.size > 0 && this.#overtakings < OVERTAKING_LIMIT;
     if (this.immediates.size > 0 && count === 0 && (mayOvertake || timer === undefined)) {
@@ -357,7 +359,7 @@ export class Guest {
     // A listener may start more work, and then the event comes again.
     const listened = this.#lingerings++ < LINGERING_LIMIT && this.emit("beforeExit", 0);
     const work = this.#pending.length + this.#completed.length + this.microtasks.length + this.immediates.size;
-    if (!listened || (work === 0 && !this.clock.keepsAlive(true))) this.exit(0, this.#returned);
+    if (!listened || (work === 0 && !this.clock.keepsAlive(false))) this.exit(0, this.#returned);
   }
 }
 

@@ -34,32 +34,46 @@ export function invariantsOf({
   return Object.fromEntries(Object.entries(sentences).map(([id, sentence]) => [id, { sentence }]));
 }
 
+/** Stands for the answer `false`. */
+const FALSE = Symbol();
+
+/** Some errors of a `verify` say nothing of the run: they are mistakes in the function itself. */
+function complaintOf(error: unknown): string {
+  if (error === FALSE) return "verify returns false";
+  const { name, message = String(error), syscall } = Object(error) as Partial<NodeJS.ErrnoException>;
+  if (name === "ReferenceError") throw badOption("verify", `has a mistake: ${message}`);
+  if (syscall !== undefined)
+    throw badOption("verify", `cannot read the simulated disk, so read what it needs in recover (${message})`);
+  return `verify throws: ${message}`;
+}
+
 /** The message of what `verify` throws or rejects with, or null if it accepts. */
 function objection(verify: NonNullable<Plan["verify"]>, run: ModuleRun): string | null {
-  const messageOf = (error: unknown): string =>
-    `verify throws: ${error instanceof Error ? error.message : String(error)}`;
-  let verdict: string | null | undefined;
+  let outcome: { readonly error: unknown } | null | undefined;
   try {
     const returned = verify(run) as Partial<PromiseLike<unknown>> | false | undefined;
-    if (returned === false) return "verify returns false";
+    if (returned === false) return complaintOf(FALSE);
     if (typeof returned?.then !== "function") return null;
     returned.then(
-      () => (verdict = null),
-      (error: unknown) => (verdict = messageOf(error)),
+      (value) => (outcome = value === false ? { error: FALSE } : null),
+      (error: unknown) => (outcome = { error }),
     );
   } catch (error) {
-    return messageOf(error);
+    return complaintOf(error);
   }
   drainMicrotasks();
-  if (verdict === undefined)
+  if (outcome === undefined)
     throw badOption("verify", "must not wait for files or timers: read what it needs in recover");
-  return verdict;
+  return outcome && complaintOf(outcome.error);
 }
 
 export class Judge {
   /** The commands that have returned in some run, and the error of each that has thrown. */
   readonly #succeeded = new Set<string>();
   readonly #errors = new Map<string, string>();
+  /** The commands that have made a call on the folder in some run. */
+  readonly #active = new Set<string>();
+  #unobserved: string | null = null;
   readonly #objections = new Map<string, string | null>();
   readonly #verdicts = new Map<string, Judgement>();
   readonly #plan: Plan;
@@ -72,15 +86,23 @@ export class Judge {
     this.#specification = specification;
   }
 
-  /** A function that never returned has tested nothing. */
+  /** A function that never returned has tested nothing, and nor has an actor that never used the folder. */
   doubts(): string[] {
     const never = [...this.#errors].filter(([command]) => !this.#succeeded.has(command));
-    return never.map(([command, error]) => `${command} succeeds in no run: it throws ${error}`);
+    const idle = this.#plan.actors
+      .map((_, actor) => commandOf(actor))
+      .filter((command) => this.#succeeded.has(command) && !this.#active.has(command));
+    return [
+      ...never.map(([command, error]) => `${command} succeeds in no run: it throws ${error}`),
+      ...idle.map((command) => `${command} makes no call on its folder: it must call the module, and give it dir`),
+      ...(this.#unobserved === null ? [] : [this.#unobserved]),
+    ];
   }
 
   readonly judge = (story: Story, view: View): Judgement => {
     for (const task of story.history) {
       const { op } = task.operation as { op: string };
+      if (!this.#active.has(op) && task.calls.some(({ call }) => call.name !== "sleep")) this.#active.add(op);
       if (task.ending === "returned") this.#succeeded.add(op);
       if (task.ending !== "threw") continue;
       if (!this.#errors.has(op)) this.#errors.set(op, errorText(task));
@@ -138,8 +160,15 @@ export class Judge {
       afterCut,
       faulted: story.faults.some(({ kind }) => kind !== "pause"),
     };
-    const key = JSON.stringify([run, typeof run.observation === "string" || [...run.observation]]);
-    const breach = remembered(this.#verdicts, key, () => oracle.judge(run));
+    const key = JSON.stringify([
+      run,
+      typeof run.observation === "string" || [...run.observation],
+      [...(run.files ?? [])],
+    ]);
+    const breach = remembered(this.#verdicts, key, () => {
+      this.#unobserved ??= oracle.unobserved(run);
+      return oracle.judge(run);
+    });
     const waited = (): boolean =>
       story.faults.some(({ kind }) => kind === "pause") ||
       story.history.some(({ calls }) => calls.some(({ call }) => call.name === "sleep"));

@@ -1,6 +1,7 @@
 /** Loads a bundle into the running guest, and answers its `require` and `import`. */
 import fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
+import { resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
 import { remembered } from "../engine/remembered.js";
 import { metaOf, SHADOWED_GLOBALS, shownPath, singleFile, type Factory, type Hooks } from "./bundle.js";
@@ -36,13 +37,19 @@ const loadedModules = perGuest(() => new Map<string, { exports: unknown }>());
 function builtin(name: string): unknown {
   if (name === "process") return Object.assign(guestProcess(), { getBuiltinModule });
   if (name === "console") return guestGlobals()["console"];
-  if (name === "module") return { ...process.getBuiltinModule(name), createRequire: requireFrom };
+  if (name === "module") {
+    const own = { ...process.getBuiltinModule(name), createRequire: requireFrom };
+    return Object.assign(own, { Module: own, _load: () => running().unseen("loads code through Module._load") });
+  }
   if (!Object.hasOwn(MODULES, name) && !Object.hasOwn(MODULES_OF_GUEST, name))
     return process.getBuiltinModule(`node:${name}`);
   return remembered(loadedModules(), name, () => {
     const exports = { ...remembered(templates, name, () => templateOf(name)) };
     return {
-      exports: name === "fs" || name === "timers" ? { ...exports, promises: builtin(`${name}/promises`) } : exports,
+      exports:
+        Object.hasOwn(MODULES, `${name}/promises`) || name === "dns"
+          ? { ...exports, promises: builtin(`${name}/promises`) }
+          : exports,
     };
   }).exports;
 }
@@ -53,8 +60,13 @@ const resolved = new Map<string, string>();
 
 function requireFrom(from: string | URL): NodeJS.Require {
   const file = from instanceof URL || from.startsWith("file:") ? fileURLToPath(from) : from;
-  const resolve = (name: string): string =>
-    remembered(resolved, `${file}\0${name}`, () => running().aside(() => createRequire(file).resolve(name)));
+  const resolve = (name: string): string => {
+    const { root } = running().identity;
+    // Node's loader reads the real disk, where the file would seem to be missing.
+    if (/^[./]/.test(name) && `${resolvePath(file, "..", name)}/`.startsWith(`${root}/`))
+      running().unseen(`loads ${name} with require or import`);
+    return remembered(resolved, `${file}\0${name}`, () => running().aside(() => createRequire(file).resolve(name)));
+  };
   const require = (name: string): unknown => {
     if (isBuiltin(name)) return getBuiltinModule(name);
     if (name.endsWith(".node")) running().unseen(`loads the native addon ${name}`);

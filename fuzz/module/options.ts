@@ -1,5 +1,5 @@
 /** The options of `checkModule`. Every complaint about them names the field. */
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
@@ -19,7 +19,7 @@ export type ModuleFunction<Module, Result = unknown> = (module: Module, dir: str
 export interface ModuleRun<Recovered = unknown> {
   /** What each actor returned, or undefined if it did not. */
   readonly results: unknown[];
-  /** `interrupted` is a kill or a power cut. An actor is never left unstarted. */
+  /** `interrupted` is a kill or a power cut, which may have come before the actor began. */
   readonly endings: ("returned" | "threw" | "interrupted")[];
   /** The code and message of what each actor threw. */
   readonly errors: ({ readonly code: string; readonly message: string } | undefined)[];
@@ -153,6 +153,8 @@ export const badOption = (field: string, complaint: string): UsageError =>
 function existing(path: string): string {
   const found = [path, path.replace(/js(x?)$/, "ts$1")].find((one) => statSync(one, { throwIfNoEntry: false }));
   if (found === undefined) throw badOption("module", `names ${path}, which does not exist`);
+  if (statSync(found).isDirectory() && !readdirSync(found).some((name) => /^(index\.|package\.json$)/.test(name)))
+    throw badOption("module", `names the folder ${path}, and must name a file`);
   return found;
 }
 
@@ -169,6 +171,11 @@ export function planOf(options: unknown): Plan {
     throw badOption(path.map(({ key }) => (typeof key === "number" ? `[${key}]` : String(key))).join(""), message);
   }
   const { output } = parsed;
+  if (output.verify !== undefined && output.verify.length > 1)
+    throw badOption(
+      "verify",
+      "gets one argument, { results, recovered }, and no folder: read what it needs in recover",
+    );
   if (output.verify === undefined && output.actors.length > SERIAL_ACTOR_LIMIT) {
     throw badOption(
       "actors",

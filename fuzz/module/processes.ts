@@ -3,6 +3,7 @@ import { hasEnded, type Launch, type PendingCall, type Process } from "../engine
 import { remembered } from "../engine/remembered.js";
 import type { Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
+import { running } from "./guest.js";
 import { load } from "./loader.js";
 import type { ModuleFunction, Plan } from "./options.js";
 import type { Values } from "./values.js";
@@ -23,7 +24,13 @@ export const FIRST_PID = 4000;
 
 /** Of the calls that `process` has pending, it offers only the oldest or the newest. A timer comes after them. */
 export function inOneOrder(process: Process, first: "oldest" | "newest"): Process {
-  const chosen = (calls: readonly PendingCall[]): number => first === "oldest" ? 0 : Math.max(calls.findLastIndex(({ name }) => name !== "sleep"), 0);
+  const chosen = (calls: readonly PendingCall[]): number =>
+    first === "oldest"
+      ? 0
+      : Math.max(
+          calls.findLastIndex(({ name }) => name !== "sleep"),
+          0,
+        );
   return {
     get next() {
       const { next } = process;
@@ -34,6 +41,11 @@ export function inOneOrder(process: Process, first: "oldest" | "newest"): Proces
     },
     answer: (_, reply, now) => process.answer(chosen(process.next as readonly PendingCall[]), reply, now),
   };
+}
+
+/** All such values look alike, so every run would seem to end as the serial ones do. */
+function refuseOpaque(kind: string): never {
+  return running().stop({ inconclusive: `recover returns ${kind}, which cannot be compared: return plain data` });
 }
 
 /** Each process has its own pid, from `firstPid` on, and its own random values. */
@@ -55,7 +67,7 @@ export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPi
     const seed = commands.indexOf(command);
     const action = (): unknown => load(factory, (module) => functions.get(command)?.(module, root));
     return new Executions({ ...common, root, seed, pid: firstPid + seed }, (guest) =>
-      guest.perform(action, values.keep),
+      guest.perform(action, (value) => values.keep(value, command === RECOVER ? refuseOpaque : undefined)),
     );
   };
   return ({ op }, { root, now }) => {

@@ -57,7 +57,9 @@ export function outcomeOf(plan: Plan, story: Story, view: View): Outcome {
   const ends = plan.actors.map((_, actor) => endOf(taskOf(story, commandOf(actor))));
   const recovery = taskOf(story, RECOVER);
   if (recovery === undefined) return { ends, observation: contentsOf(view.snapshot()) };
-  return { ends, observation: recovery.ending === "threw" ? THROWN + errorText(recovery) : textOf(recovery.result) };
+  if (recovery.ending === "threw") return { ends, observation: THROWN + errorText(recovery) };
+  const isSilent = recovery.result === undefined && plan.verify === undefined;
+  return { ends, observation: textOf(recovery.result), files: isSilent ? contentsOf(view.snapshot()) : undefined };
 }
 
 interface Sequence {

@@ -1,4 +1,5 @@
 /** What the user's functions return, as data that can be compared, shown and handed to `verify`. */
+import { Stream } from "node:stream";
 import { types } from "node:util";
 
 /** Far deeper than any result, and well within the stack. */
@@ -10,16 +11,36 @@ const byText = (values: unknown[]): unknown[] =>
     .sort(([one], [other]) => (one < other ? -1 : 1))
     .map(([, value]) => value);
 
+/** What an instance with only private fields shows through the getters of its classes. */
+function gettersOf(value: object): string[] {
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  if (prototype === null || Object.getPrototypeOf(prototype) === null) return [];
+  const own = Object.entries(Object.getOwnPropertyDescriptors(prototype)).filter(([, { get }]) => get);
+  return [...own.map(([name]) => name), ...gettersOf(prototype)];
+}
+
+function fieldOf(value: object, key: string): unknown {
+  try {
+    return Reflect.get(value, key);
+  } catch {
+    return "<throws>";
+  }
+}
+
+/** Hears what kind of thing a value is, if nothing of its content shows. */
+export type OnOpaque = (kind: string) => void;
+
 /** JSON data that is equal for equal values. The order of keys, and of a Map or Set, makes no difference. */
-export function toData(value: unknown, above: readonly unknown[] = []): unknown {
+export function toData(value: unknown, onOpaque?: OnOpaque, above: readonly unknown[] = []): unknown {
   if (value === undefined) return above.length === 0 ? undefined : "<undefined>";
   if (typeof value === "number") return Number.isFinite(value) ? value : `<${value}>`;
   if (typeof value === "bigint") return `<${value}n>`;
+  if (typeof value === "function" && above.length === 0) onOpaque?.("a function");
   if (typeof value === "function" || typeof value === "symbol") return `<${typeof value}>`;
   if (typeof value !== "object" || value === null) return value;
   if (above.includes(value)) return "<circular>";
   if (above.length > DEPTH_LIMIT) throw new RangeError(`a result is nested more than ${DEPTH_LIMIT} deep`);
-  const inner = (part: unknown): unknown => toData(part, [...above, value]);
+  const inner = (part: unknown): unknown => toData(part, onOpaque, [...above, value]);
   if (Array.isArray(value)) return Array.from(value, inner);
   if (types.isAnyArrayBuffer(value)) return { bytes: Buffer.from(value).toString("latin1") };
   if (ArrayBuffer.isView(value))
@@ -28,11 +49,14 @@ export function toData(value: unknown, above: readonly unknown[] = []): unknown 
   if (types.isSet(value)) return { set: byText([...value].map(inner)) };
   if (types.isNativeError(value)) return { error: value.name, message: value.message };
   if ("toJSON" in value && typeof value.toJSON === "function") return inner(value.toJSON());
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((key) => [key, inner(Reflect.get(value, key))]),
-  );
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  const isInstance = prototype !== null && Object.getPrototypeOf(prototype) !== null;
+  const keys = Object.keys(value).length > 0 ? Object.keys(value) : gettersOf(value);
+  if (types.isPromise(value)) onOpaque?.("a promise inside its result");
+  else if (types.isGeneratorObject(value)) onOpaque?.("a generator that has not been run");
+  else if (value instanceof Stream) onOpaque?.("a stream that has not been read");
+  else if (isInstance && keys.length === 0) onOpaque?.("an object whose fields are all private");
+  return Object.fromEntries(keys.sort().map((key) => [key, inner(fieldOf(value, key))]));
 }
 
 /** A copy that `verify` may sort or empty. Unlike `structuredClone`, it keeps Buffers, classes and functions. */
@@ -63,11 +87,11 @@ export const textOf = (data: unknown): string => JSON.stringify(data) ?? "undefi
 export class Values {
   readonly #byText = new Map<string, unknown>();
 
-  readonly keep = (value: unknown): unknown => {
-    const data = toData(value);
+  keep(value: unknown, onOpaque?: OnOpaque): unknown {
+    const data = toData(value, onOpaque);
     if (!this.#byText.has(textOf(data))) this.#byText.set(textOf(data), copyOf(value));
     return data;
-  };
+  }
 
   valueOf(data: unknown): unknown {
     return copyOf(this.#byText.get(textOf(data)));

@@ -34,6 +34,8 @@ export interface Outcome {
   /** By actor. */
   readonly ends: readonly ActorEnd[];
   readonly observation: Observation;
+  /** The content of every name, where `recover` ended well and gave nothing. */
+  readonly files?: ReadonlyMap<string, string> | undefined;
 }
 
 /** The actors in `order` ran one after another, and the rest are `unstarted`. */
@@ -67,6 +69,12 @@ export function serialOrders(count: number): number[][] {
 const SHOWN_CHARACTERS = 200;
 const SHOWN_ALTERNATIVES = 4;
 
+/** A kernel lock needs a file, which stays behind and means nothing. These are the ones that holdfast makes. */
+const OWN_LOCK_FILE = /(^|\/)\.holdfast[^/]*\.(lock|held)$/;
+const EMPTY_FILE_HINT = ". If an empty file means nothing here, as with a lock file, make it in setup";
+
+const ofFiles = <Run extends Outcome>({ files, ...run }: Run): Run => ({ ...run, observation: files }) as Run;
+
 const letter = (actor: number): string => String.fromCharCode(65 + actor);
 const clipped = (text: string): string =>
   text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
@@ -90,6 +98,8 @@ export class SerialOracle {
   readonly #durable: boolean;
   /** Only these names are observed, so that a leftover temporary file is no difference. */
   readonly #names: readonly string[];
+  /** Compares the files, if `recover` gives nothing in every serial run. */
+  readonly #ofFiles: SerialOracle | undefined;
   readonly #keys = new WeakMap<Outcome, string>();
 
   /** `runs` has one run for each of {@link serialOrders}. With `durable` false, a power cut may undo any actor. */
@@ -97,14 +107,25 @@ export class SerialOracle {
     this.#runs = new Map(runs.map((run) => [run.order.join(), run]));
     this.#durable = durable;
     const names = runs.flatMap(({ observation }) => (typeof observation === "string" ? [] : [...observation.keys()]));
-    this.#names = [...new Set(names)].sort();
+    this.#names = [...new Set(names)].filter((name) => !OWN_LOCK_FILE.test(name)).sort();
+    if (runs.every(({ files }) => files)) this.#ofFiles = new SerialOracle(runs.map(ofFiles), { durable });
+  }
+
+  /**
+   * Why a sound run still proves nothing. A `recover` that gives nothing may have checked the files, or only have
+   * repaired them. If they are not those of a serial run, nobody can tell whether that is a loss.
+   */
+  unobserved(run: JudgedRun): string | null {
+    const breach = run.files && this.#ofFiles?.judge(ofFiles(run));
+    if (!breach) return null;
+    return `recover gives nothing to compare, and after one run ${breach.detail}. Let recover give what your users would see, or give a verify`;
   }
 
   /** Why this oracle cannot judge, if `again`, a second run of some order, differs from the first. */
   unrepeatable(again: SerialRun): string | null {
     const first = this.#run(again.order);
     const differing = again.order.filter((actor) => resultOf(first.ends[actor]) !== resultOf(again.ends[actor]));
-    const sameNames = typeof again.observation === "string" || [...again.observation.keys()].every(this.#isObserved);
+    const sameNames = typeof again.observation === "string" || [...again.observation.keys()].every(this.#isKnown);
     if (differing.length === 0 && sameNames && this.#key(first) === this.#key(again)) return null;
     const [one, other] = [first, again].map((run, index) =>
       differing.length > 0 ? resultsText(run.ends, differing) : this.#shown(run, [index === 0 ? again : first]),
@@ -158,7 +179,8 @@ export class SerialOracle {
     if (explaining.some((serial) => this.#key(serial) === this.#key(run))) return null;
     const allowed = alternatives(explaining.map((serial) => this.#shown(serial, [run])));
     const subject = typeof run.observation === "string" ? "recover gives" : "the folder has";
-    return `${subject} ${this.#shown(run, explaining)}, where one actor at a time leaves ${allowed}`;
+    const hint = explaining.some((serial) => this.#differsInEmptyFiles(run, serial)) ? EMPTY_FILE_HINT : "";
+    return `${subject} ${this.#shown(run, explaining)}, where one actor at a time leaves ${allowed}${hint}`;
   }
 
   /**
@@ -191,7 +213,18 @@ export class SerialOracle {
     return run;
   }
 
-  readonly #isObserved = (name: string): boolean => this.#names.includes(name);
+  readonly #isKnown = (name: string): boolean => this.#names.includes(name) || OWN_LOCK_FILE.test(name);
+
+  /** Whether `run` has the files of `serial`, but for empty ones that only one of the two has and `setup` did not make. */
+  #differsInEmptyFiles({ observation }: Outcome, serial: Outcome): boolean {
+    const [other, start] = [serial.observation, this.#run([]).observation];
+    if (typeof observation === "string" || typeof other === "string" || typeof start === "string") return false;
+    const isSpare = (name: string): boolean =>
+      !start.has(name) && [...this.#runs.values()].every((run) => !(run.observation as typeof start).get(name));
+    return this.#names.every(
+      (name) => observation.get(name) === other.get(name) || (!observation.get(name) && isSpare(name)),
+    );
+  }
 
   #key(outcome: Outcome): string {
     const { observation } = outcome;

@@ -163,6 +163,8 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   judge?(story: Story<Operation, Result>, view: View): Judgement;
   /** Faults are injected into the closing actor too, which then starts the same command again. */
   readonly closingFaults?: boolean;
+  /** The closing actor is the first to run after a power cut, so an actor that had not begun never does. */
+  readonly closesAfterCut?: boolean;
   /** The check is the exhaustive search of just these races, and shrinking keeps their actors. */
   readonly fixed?: readonly Race[];
   /** What a fresh actor does after every run, without faults. It should observe the whole state, and change it. */

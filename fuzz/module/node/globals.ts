@@ -2,7 +2,7 @@
 import { perGuest } from "../guest.js";
 import { promiseClass } from "../promises.js";
 import { guestProcess } from "./process.js";
-import { GLOBAL_FUNCTIONS } from "./replacements.js";
+import { GLOBAL_FUNCTIONS, GLOBALS_OF_GUEST } from "./replacements.js";
 import { SimulatedDate } from "./time.js";
 
 const silentConsole = Object.fromEntries(Object.keys(console).map((name) => [name, () => undefined]));
@@ -11,6 +11,8 @@ const silentConsole = Object.fromEntries(Object.keys(console).map((name) => [nam
 export const guestGlobals = perGuest((guest) => {
   const own: Record<string | symbol, unknown> = {
     ...GLOBAL_FUNCTIONS,
+    // Code that looks for one of these must find it only where Node has it.
+    ...Object.fromEntries(Object.entries(GLOBALS_OF_GUEST).filter(([name]) => name in globalThis)),
     process: guestProcess(),
     Date: SimulatedDate,
     Promise: promiseClass(),

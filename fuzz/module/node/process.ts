@@ -55,7 +55,18 @@ export const PROCESS_FUNCTIONS = {
   chdir: (path: string) => void (place().cwd = posix.resolve(absolute(path))),
 };
 
-const UNSEEN = ["abort", "dlopen", "setuid", "setgid", "seteuid", "setegid", "setgroups", "binding", "execve"];
+const UNSEEN = [
+  "loadEnvFile",
+  "abort",
+  "dlopen",
+  "setuid",
+  "setgid",
+  "seteuid",
+  "setegid",
+  "setgroups",
+  "binding",
+  "execve",
+];
 
 /** Copies the environment only when the guest changes it, since reading all of it is slow. */
 function environment(changes: Readonly<Record<string, string>>): NodeJS.ProcessEnv {
@@ -89,6 +100,7 @@ const shared = ((): object => {
     Object.create(EventEmitter.prototype, { [Symbol.toStringTag]: { value: "process" } }) as object,
     Object.fromEntries([...names.map((name) => [name, real[name]]), ...unseen]),
     PROCESS_FUNCTIONS,
+    { report: { getReport: () => process.report.getReport(), writeReport: () => running().unseen("writes a report") } },
     { ppid: PARENT_PID, config: process.config, reallyExit: exit, emitWarning: () => undefined },
   );
 })();

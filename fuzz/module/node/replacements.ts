@@ -1,6 +1,7 @@
 /** All that a guest must not get from the real Node, by the object that holds it. */
 import { AsyncLocalStorage } from "node:async_hooks";
 import crypto from "node:crypto";
+import dns from "node:dns";
 import timerPromises from "node:timers/promises";
 import zlib from "node:zlib";
 import { FS, FS_PROMISES } from "../fs/index.js";
@@ -63,25 +64,35 @@ export const MODULES: Readonly<Record<string, Functions>> = {
   https: network("request", "get", "createServer"),
 };
 
+const LOOKUPS = Object.keys(dns).filter((name) => /^(lookup|resolve|reverse)/i.test(name));
+/** Their messages arrive through the real event loop, when the simulated process is long gone. */
+const CHANNELS = unseen("sends messages between threads", ["MessageChannel", "BroadcastChannel"]);
+
 /** These are given only to the module's own code. */
 export const MODULES_OF_GUEST: Readonly<Record<string, Functions>> = {
   async_hooks: { AsyncLocalStorage: GuestStorage },
-  worker_threads: { isMainThread: true, threadId: 0, parentPort: null, workerData: null },
+  worker_threads: { isMainThread: true, threadId: 0, parentPort: null, workerData: null, ...CHANNELS },
   cluster: unseen("starts a child process", ["fork"]),
   child_process: unseen("starts a child process", ["ChildProcess"]),
+  zlib: threadPool(
+    Object.keys(zlib).filter((name) => /^(Gzip|Gunzip|Unzip|Deflate|Inflate|Brotli|Zstd)[A-Za-z]*$/.test(name)),
+  ),
   net: network("Socket", "Server"),
   http: network("Server", "ClientRequest"),
-  tls: network("connect", "createServer"),
+  https: network("Server"),
+  tls: network("connect", "createServer", "Server", "TLSSocket"),
   http2: network("connect", "createServer", "createSecureServer"),
-  dgram: network("createSocket"),
-  dns: network("lookup", "resolve"),
+  dgram: network("createSocket", "Socket"),
+  dns: network(...LOOKUPS),
+  "dns/promises": network(...LOOKUPS),
   sqlite: unseen("uses Node's native SQLite", ["DatabaseSync"]),
   wasi: unseen("runs WebAssembly with access to files", ["WASI"]),
-  v8: unseen("writes a file through V8", ["writeHeapSnapshot"]),
+  v8: unseen("writes a file through V8", ["writeHeapSnapshot", "takeCoverage"]),
   vm: unseen("runs code that is not part of the module", ["runInThisContext", "compileFunction"]),
 };
 
 export const GLOBAL_FUNCTIONS: Functions = { ...TIMERS, queueMicrotask, ...network("fetch") };
+export const GLOBALS_OF_GUEST: Functions = { ...CHANNELS, ...network("WebSocket", "EventSource") };
 
 const subtleNames = Object.getOwnPropertyNames(Object.getPrototypeOf(crypto.subtle)).filter(
   (name) => name !== "constructor",

@@ -33,6 +33,18 @@ test.each([
     "a file moved in unsynced",
     't = os.open("../t", os.O_CREAT | os.O_WRONLY); os.write(t, b"new"); os.rename("../t", "db"); os.fsync(os.open(".", 0))',
   ],
+  [
+    "violation",
+    "a copy to the outside that is moved back unsynced",
+    'os.write(fd, b"new"); t = os.open("../t", os.O_CREAT | os.O_WRONLY); os.sendfile(t, fd, 0, 3); os.rename("../t", "db"); os.fsync(os.open(".", 0))',
+  ],
+  ...["violation", "pass"].map((verdict) => [
+    verdict,
+    "a mapping of a file that is then moved in",
+    `t = os.open("../t", os.O_CREAT | os.O_RDWR); os.write(t, b"old"); m = mmap.mmap(t, 0); os.fsync(t); m[:] = b"new"
+${verdict === "pass" ? "m.flush()" : ""}
+os.rename("../t", "db"); os.fsync(os.open(".", 0))`,
+  ]),
 ])("%s: a write through %s", (verdict, _, body) => {
   expect(inPython(body)).toBe(verdict);
 });

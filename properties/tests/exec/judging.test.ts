@@ -54,6 +54,22 @@ test("so does a second power cut, and the trace of both replays", () => {
   expect(replay().status).toBe(1);
 });
 
+test("a recover that shows nothing cannot make a broken actor pass", () => {
+  const doubtsWith = (actor, recover) => check(replacing(actor, { recover, faults: ["kill"] })).suite.doubts;
+  expect(doubtsWith("echo new > f", "cat missing")).toEqual([expect.stringContaining("recover never succeeds")]);
+  expect(doubtsWith("echo new > f", "rm -f t")).toEqual([expect.stringContaining("recover gives nothing")]);
+  expect(doubtsWith(REPLACE, "rm -f t")).toEqual([]);
+});
+
+test("each serial run starts without what the last left beside the folder", () => {
+  expect(verdictOf({ setup: "mkdir ../staging", actors: [": > ../staging/t; mv ../staging/t f"] })).toBe("pass");
+});
+
+test("an actor that works and then always fails is named in a pass", () => {
+  const { suite } = check({ actors: [": > f; echo broken >&2; exit 1"], verify: "true" });
+  expect(suite.notCovered).toContainEqual(expect.stringMatching(/actor A succeeds.*broken/));
+});
+
 test("verify hears what recover printed", () => {
   const verify = `[ "$(cat "$HOLDFAST_RECOVERED")" = '{"exit":3,"stdout":"x"}' ]`;
   expect(verdictOf({ actors: [": > f"], recover: "printf x; exit 3", verify })).toBe("pass");
@@ -63,6 +79,11 @@ test.each([
   ["echo no licence >&2; exit 2", "true", "died before it changed anything: it exited 2: no licence"],
   ["cat missing", "false", "missing: No such file"],
   ['echo x > "$HOLDFAST_SCENARIO_DIR/f"', "true", "did nothing in the scratch folder"],
+  ["no-such-program > out", "true", "cannot be run"],
+  ["sh ./missing.sh; echo done", "true", "did nothing in the scratch folder"],
+  ["ls; mkdir ../beside", "true", "did nothing in the scratch folder"],
+  ["[ ! -e f ]", "true", "did nothing in the scratch folder"],
+  ["exec 9<.; flock 9; echo no table >&2; exit 1", "true", "died before it changed anything"],
   ['[ -e f ]; echo x > "$HOLDFAST_SCENARIO_DIR/f"', "[ -e f ]", "did nothing in the scratch folder"],
 ])("the actor `%s` has checked nothing, though verify is `%s`", (actor, verify, doubt) => {
   const { status, suite } = check({ actors: [": > other", actor], verify });

@@ -1,6 +1,6 @@
 /** The calls of one actor's threads and children are run in every order. */
 import { expect, test } from "vitest";
-import { checkByCommand, node, python, verdictOf } from "./support.js";
+import { check, checkByCommand, node, python, verdictOf } from "./support.js";
 
 const counter = (actor) => ({ setup: "printf 0 > n; : > other", actors: [actor], verify: "grep -qx 2 n" });
 
@@ -22,9 +22,20 @@ os.stat("n")`,
 test.each([
   ["violation", "one looks around first", 'second and [os.stat("other") for _ in range(3)]; add()'],
   ["violation", "one sleeps first", "time.sleep(0.4 * second); add()"],
+  [
+    "violation",
+    "one looks and sleeps in turn",
+    'second or [(os.access("other", 0), time.sleep(0.05)) for _ in range(4)]; add()',
+  ],
+  ["violation", "the other does", 'second and [(os.stat("other"), time.sleep(0.05)) for _ in range(4)]; add()'],
   ["pass", "they hold a mutex", 'os.stat("other")\n    with mutex: add()'],
 ])("%s: two threads add, and %s", (verdict, _, body) => {
   expect(verdictOf(counter(python("a.py")), threads(body))).toBe(verdict);
+});
+
+test("a pass says so if a thread slept for too long to be waited for", () => {
+  const { suite } = check({ ...counter(python("a.py")), patience: 0.1 }, threads("time.sleep(1.5 * second); add()"));
+  expect(suite.notCovered).toContainEqual(expect.stringContaining("a thread that sleeps for more than 0.1 s"));
 });
 
 test("threads take a mutex in both orders", () => {

@@ -41,6 +41,12 @@ test("a waiter that does not give up in time passes, and the report says where i
   );
 });
 
+test("a pass says so if a waiter was let give up at one moment only", () => {
+  const add = `i=0; until mkdir held 2>/dev/null; do [ $((i += 1)) -lt 5 ] || exit 1; done; rmdir held`;
+  const { suite } = check(counter([`${add}; ${add}`, add], { verify: "true" }));
+  expect(suite.notCovered).toContainEqual(expect.stringContaining("other moments at which a waiter could give up"));
+});
+
 test("a loop that takes a lock each time round is waiting too", () => {
   const source = `
 import fcntl, os, time

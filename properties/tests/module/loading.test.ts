@@ -107,6 +107,21 @@ test.each([
   ["a link that leads outside", `fs.symlinkSync(OUTSIDE, dir + "/out")`, /outside/],
   ["a watcher", `fs.watch(dir)`, /fs\.watch/],
   ["statfs", `await fsp.statfs(dir)`, /fs\.promises\.statfs/],
+  [
+    "a require of a file in the folder",
+    `(await import("node:module")).createRequire(import.meta.url)(dir + "/f.json")`,
+    /require or import/,
+  ],
+  ["an import of one", `await import(dir + "/f.js")`, /require or import/],
+  [
+    "an addon through Module",
+    `(await import("node:module")).Module.createRequire(import.meta.url)("./x.node")`,
+    /native addon/,
+  ],
+  ["an env file", `process.loadEnvFile(dir + "/.env")`, /loadEnvFile/],
+  ["a diagnostic report", `process.report.writeReport(OUTSIDE + "/f")`, /writes a report/],
+  ["a compressing stream", `new (await import("node:zlib")).Gzip()`, /thread pool/],
+  ["a message channel", `new MessageChannel()`, /between threads/],
   ["a server", `(await import("node:net")).createServer()`, /network/],
   ["a promise that nothing settles", `await new Promise(() => {})`, /waits for a promise/],
 ])("%s is never a pass, even if the code catches everything", async (_, body, cause) => {

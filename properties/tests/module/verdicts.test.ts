@@ -142,6 +142,17 @@ test("verify may be asynchronous, may change what it is given, and learns how ea
 test.each([
   ["an actor that always throws", { actors: [(module) => module.misspelt()] }, /never succeeds.*not a function/],
   ["a recover that always throws", { recover: (module) => module.misspelt() }, /recover never succeeds/],
+  ["an actor that forgets to call the module", { actors: [(module) => module.act] }, /actors\[0\] makes no call/],
+  [
+    "a generator from recover",
+    {
+      recover: function* () {
+        yield 1;
+      },
+    },
+    /recover returns a generator/,
+  ],
+  ["a promise within its result", { recover: () => [Promise.resolve(1)] }, /recover returns a promise/],
   ["a pid in a result", { actors: [() => process.pid] }, /give a verify/],
 ])("%s is inconclusive", async (_, options, doubt) => {
   expect(await checked("export const act = () => 1;", options)).toMatchObject({
@@ -166,6 +177,9 @@ test.each([
   [{ recovery: look }, /"recovery" is not known/],
   [{ setup: () => Promise.reject(new Error("no")) }, /"setup" throws Error: no/],
   [{ verify: () => new Promise(() => undefined) }, /"verify" must not wait/],
+  [{ verify: (_run, dir) => dir }, /"verify" gets one argument/],
+  [{ verify: () => fs.readFileSync("absent") }, /"verify" cannot read the simulated disk/],
+  [{ verify: () => misspelt }, /"verify" has a mistake: misspelt/],
   [{ replay: "absent.json" }, /cannot be read/],
 ])("the mistake %o is a usage error", async (options, message) => {
   await expect(checked("export const act = () => 1;", options)).rejects.toMatchObject({
