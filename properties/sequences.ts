@@ -24,7 +24,7 @@ import { backEndOf, commandsFrom, diskOf, faultKindsOf, startOf, type Suite } fr
 const ACTORS = [[], [], []];
 
 export interface SequenceOptions {
-  /** The default is every start that a real folder can hold. */
+  /** The default is every start that has commands and that a real folder can hold. */
   readonly starts?: readonly string[];
   /** Makes command names for the suite's `bind`, which may carry values. The default is the start's commands. */
   readonly commands?: (start: string) => fc.Arbitrary<string>;
@@ -88,7 +88,11 @@ export interface Sequence {
 
 export function sequences(suite: Suite, options: SequenceOptions = {}): fc.Arbitrary<Sequence> {
   const { maxCommands = 30, maxStep = 40 } = options;
-  const { starts = Object.keys(suite.starts).filter((start) => diskOf(suite, start) !== "windows") } = options;
+  const {
+    starts = Object.keys(suite.starts).filter(
+      (start) => diskOf(suite, start) !== "windows" && commandsFrom(suite, start).length > 0,
+    ),
+  } = options;
   const faults: fc.Arbitrary<Fault>[] = [
     fc.constant({ kind: "kill" }),
     ...(faultKindsOf(suite).includes("error") ? [fc.constant({ kind: "error", errno: "EIO" } as const)] : []),

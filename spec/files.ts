@@ -53,7 +53,8 @@ export const files = {
       sentence: "An acknowledged write survives any later kill or power cut.",
       check:
         "After a power cut, the history must continue from a state no older than the last acknowledged write. An " +
-        "update that changed nothing counts too, since its caller may rely on the value that it saw.",
+        "update that changed nothing counts too, since its caller may rely on the value that it saw. No operation " +
+        "may succeed after one of its calls has failed, unless that call was part of a clean-up.",
     },
     "FILES-3": {
       sentence: "Updates take effect one at a time, each exactly once, and one reported as not applied has no effect.",
@@ -99,8 +100,9 @@ export const files = {
     "FILES-9": {
       sentence: "A replaced file keeps its mode and ACL, and no staged copy is more open than the file.",
       check:
-        "From a private file, the mode of every copy is looked at after each call, and the ACL and the group must be set on the " +
-        "staged file before it goes into place. Both are simulated: real ones, as other users meet them, are left to tests.",
+        "From a private file, the mode of every copy is looked at after each call, and the ACL must be set on the " +
+        "staged file before it goes into place. Worked examples cover other owners, and each refusal by the system. Owners and ACLs are " +
+        "simulated: real ones, as other users meet them, are left to tests.",
     },
   },
   crashes: [
@@ -172,6 +174,6 @@ export const files = {
     appendLocked: "A read and then a `writeAtomic`, while holding the lock.",
     hold: "A `lock`, an `isLocked` and a `release`.",
     through: "The operation calls the public function in this form, in a simulated process with the real driver.",
-    on: "What the folder or file is like: `large`, with an `acl`, `foreign` (another user's), or giving its bytes in a `trickle` of short reads.",
+    on: "What the folder or file is like: `large`, with an `acl`, or giving its bytes in a `trickle` of short reads.",
   },
 } as const satisfies Specification;

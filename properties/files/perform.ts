@@ -11,12 +11,13 @@ import { JSON_LIMIT_BYTES, LEASE_LIMIT_MS } from "../../spec/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { tamper, type Tampering } from "../tamper.js";
 import { contentOf, FILE, textOf } from "./contents.js";
+import { notingFailures } from "./failures.js";
 import { writeAsFirstRelease } from "./first-release.js";
 import { OWN_ERROR, resultOfGroup, type Operation, type Updated } from "./operations.js";
 import { performPublicly } from "./public.js";
 import { simulating } from "./systems.js";
 
-const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
+export const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
   typeof op === "function" ? op((limit) => followers.splice(0, limit) as never) : op;
 
 export function* read(path: string): Op<Content | null> {
@@ -123,17 +124,23 @@ function* dispatch(operation: Operation, path: string): Op<Result> {
 /** A result that the model never gives, in place of one that hides what the operation did. */
 export const MISREPORTS = {
   mode: "left with its old mode",
-  exposed: "put in place without its ACL or group",
+  exposed: "put in place without its ACL",
   guard: "unguarded, but reported as exchanged",
+  failure: "acknowledged, although a call had failed",
 };
 
 /** `flaw` changes the calls before the system sees them, for a broken variant. */
 export function* perform(operation: Operation, root: string, flaw?: Tampering): Op<Result> {
-  const findings = { exposed: false, renamed: false };
+  const findings = { exposed: false, renamed: false, failed: false };
   const op = operation.through
     ? performPublicly(operation, root, operation.through)
     : dispatch(operation, `${root}/${FILE}`);
-  const result = yield* tamper(flaw ? tamper(op, flaw) : op, simulating(operation.on, findings));
+  const simulated = tamper(flaw ? tamper(op, flaw) : op, simulating(operation.on, findings));
+  const result = yield* tamper(
+    simulated,
+    notingFailures(operation, () => (findings.failed = true)),
+  );
+  if (findings.failed) return { content: MISREPORTS.failure };
   if (findings.exposed) return { content: MISREPORTS.exposed };
   return findings.renamed && "guard" in result && result.guard === "exchange" ? { content: MISREPORTS.guard } : result;
 }

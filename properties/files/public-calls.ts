@@ -73,13 +73,3 @@ export function appendInside(files: Files, { sync, options }: Manner, path: stri
     ? files.withLockSync(path, append, options)
     : files.withLock(path, () => files.withLock(path, append), options);
 }
-
-/** Whether the lock counts as held while we hold it. */
-export async function holdBriefly(files: Files, { sync, options }: Manner, path: string): Promise<boolean> {
-  const held = sync ? files.lockSync(path, options) : await files.lock(path, options);
-  try {
-    return sync ? files.isLockedSync(path) : await files.isLocked(path);
-  } finally {
-    held.release();
-  }
-}

@@ -1,5 +1,6 @@
 /** The model's operations, carried out through the public functions, the entry layer and the real drivers. */
 import { callExport } from "../../fuzz/module/in-process.js";
+import { UsageError } from "../../fuzz/suite/suite.js";
 import { syncFolder } from "../../impl/files/folders.js";
 import { afterCommit } from "../../impl/io/errors.js";
 import type { Result } from "../../model/files.js";
@@ -27,7 +28,7 @@ function* dispatch(operation: Operation, root: string, form: Form): Op<Result> {
   }
   if (operation.op === "appendLocked")
     return { content: contentOf(yield* call<string>(root, form, "appendInside", operation.label)) };
-  if (operation.op !== "update") return { locked: yield* call<boolean>(root, form, "holdBriefly") };
+  if (operation.op !== "update") throw new UsageError(`the suite files has no public form of "${operation.op}"`);
   const told = yield* call<Told[]>(root, form, "update", operation.edits, operation.by === "text");
   return resultOfGroup(told.map((one) => ("refused" in one ? { error: OWN_ERROR } : one)));
 }

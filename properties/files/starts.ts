@@ -51,7 +51,7 @@ const isWrite = (command: string): boolean => command.startsWith("write");
 
 /** The closing actor reads, and then does whichever kind of work the commands may have left unfinished. */
 function running(...commands: string[]): Pick<Start<State>, "commands" | "closing"> {
-  const system = /@(large|acl|trickle|foreign)$/.exec(commands[0] ?? "")?.[0] ?? "";
+  const system = /@(large|acl|trickle)$/.exec(commands[0] ?? "")?.[0] ?? "";
   const closing = commands.every(isWrite)
     ? ["read", "writeLater"]
     : commands.some(isWrite)
@@ -136,10 +136,8 @@ export const starts: Record<string, Start<State>> = {
     setup: makePrivate,
     ...running("write@acl", "updateText@acl"),
   },
-  "another's": { ...used, ...running("write@foreign") },
   "public writes": { ...used, ...running("write@sync", "writeStream@async") },
   "public updates": { ...used, ...running("updatePair@async", "appendLocked@sync") },
-  "public locks": { ...used, commands: ["hold@async", "hold@sync"], closing: ["isLocked"] },
   "without syncs": { ...used, ...running("updateText@process") },
 };
 
@@ -148,10 +146,7 @@ const isPublic = (command: string): boolean => /@(async|sync|process)$/.test(com
 /** FILES-6 needs an exchange. Without one, nobody ignores the lock beside an update, and no save is ever displaced. */
 export function withoutExchange(start: Start<State>): Start<State> | null {
   const { commands = ["write", "update", "updateNothing", "read"] } = start;
-  if (
-    start.state.tentative ||
-    commands.some((command) => isPublic(command) || /@(acl|foreign)$|^updateMode/.test(command))
-  )
+  if (start.state.tentative || commands.some((command) => isPublic(command) || /@acl$|^updateMode/.test(command)))
     return null;
   return { ...start, commands: commands.every(isWrite) ? commands : commands.filter((command) => !isWrite(command)) };
 }

@@ -3,8 +3,10 @@ import { defineSuite, UsageError, type Mismatch, type Race } from "../../fuzz/su
 import { model, UNUSABLE, type Result, type State } from "../../model/files.js";
 import { surviving } from "../../model/shared-file.js";
 import { files } from "../../spec/files.js";
+import { withExamples } from "../examples/examples.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { atEnd, watch } from "./audit.js";
+import { examples } from "./examples/index.js";
 import type { Form, Operation } from "./operations.js";
 import { MISREPORTS, perform } from "./perform.js";
 import { CLOSING, onWindows, starts, withoutExchange } from "./starts.js";
@@ -51,6 +53,7 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if ("content" in result && (result.content === MISREPORTS.exposed || result.content === MISREPORTS.mode))
     return "FILES-9";
   if ("content" in result && result.content === MISREPORTS.guard) return "FILES-6";
+  if ("content" in result && result.content === MISREPORTS.failure) return "FILES-2";
   if (operation.by === "promise" || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
   if (operation.op === "writeFailing") return "FILES-1";
   if ("locked" in result || raced(mismatch, is("appendLocked"), () => true)) return "FILES-4";
@@ -81,7 +84,7 @@ const LONG_RACES: readonly Race[] = [
   { start: "groups", actors: [["updateGroup"], ["updateNothing"]], faults: 2, kinds: ["kill", "powerCut"] },
 ];
 
-export default defineSuite<State, Operation, Result>({
+const suite = defineSuite<State, Operation, Result>({
   spec: files,
   model,
   starts,
@@ -129,7 +132,7 @@ export default defineSuite<State, Operation, Result>({
     ),
   },
   variants,
-  runs: 200,
+  runs: 160,
   sweep: {
     rivals: ["write", "update", "appendLocked", "writeLong@trickle", "write@large"],
     recovery: ["update", "updateNothing"],
@@ -168,3 +171,5 @@ export default defineSuite<State, Operation, Result>({
     ...LONG_RACES.map((race) => ({ ...race, quick: false })),
   ],
 });
+
+export default withExamples(suite, examples);

@@ -3,15 +3,13 @@ import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { instead, pretend, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
 
-export type System = "large" | "acl" | "trickle" | "foreign";
+export type System = "large" | "acl" | "trickle";
 
 /** As Linux stores `u::rw,u:1500:r,g::-,m::r,o::-`. */
 const ACL = Buffer.from(
   "0200000001000600ffffffff02000400dc05000004000000ffffffff10000400ffffffff20000000ffffffff",
   "hex",
 );
-
-const FOREIGN_ID = 54321;
 
 /** Makes `call`, and changes its reply. */
 export function* replying(call: Call, change: (reply: unknown) => unknown): Op<unknown> {
@@ -23,7 +21,7 @@ const restating = (call: Call, change: (stat: Stat) => Partial<Stat>): Op<unknow
 
 /** What one operation did that its result must not hide. */
 export interface Findings {
-  /** It put a file in place that did not have the old one's ACL or group. */
+  /** It put a file in place that did not have the old one's ACL. */
   exposed: boolean;
   /** It renamed over the file, where an editor's save could have been lost. */
   renamed: boolean;
@@ -31,15 +29,6 @@ export interface Findings {
 
 export function simulating(system: System | undefined, findings: Findings): Tampering {
   let hasAcl = false;
-  let hasGroup = false;
-  /** The file is another user's, and the writer may keep only its group. */
-  const foreign = (call: Call): Op<unknown> | undefined => {
-    if (call.name === "lstat") return restating(call, () => ({ uid: FOREIGN_ID, gid: FOREIGN_ID }));
-    if (call.name === "rename" && !hasGroup) findings.exposed = true;
-    if (call.name !== "fchown") return undefined;
-    hasGroup = call.uid !== FOREIGN_ID && call.gid === FOREIGN_ID;
-    return pretend(hasGroup ? undefined : new Failure("EPERM"));
-  };
   return (call) => {
     if (call.name === "rename" && call.to.endsWith("/data.json")) findings.renamed = true;
     if (system === "large")
@@ -48,7 +37,6 @@ export function simulating(system: System | undefined, findings: Findings): Tamp
         : undefined;
     if (system === "trickle")
       return call.name === "read" ? instead({ ...call, length: Math.min(call.length, 3000) }) : undefined;
-    if (system === "foreign") return foreign(call);
     if (system !== "acl") return undefined;
     if (call.name === "getxattr") return pretend(call.ifCheap ? new Failure("ENOSYS") : ACL);
     if (call.name === "open" && call.how === "create-new") hasAcl = false;

@@ -4,6 +4,7 @@ import { syncFolder } from "../../impl/files/folders.js";
 import * as sys from "../../impl/io/sys.js";
 import type { Result, State } from "../../model/files.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
+import { ignoringFailure } from "../refusals.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
 import type { Operation } from "./operations.js";
@@ -151,6 +152,14 @@ const broken: Record<string, Broken> = {
     ),
   ),
   "no-folder-sync": tampered("It never syncs the folder.", "FILES-2", withoutFolderSync),
+  "ignores-failed-sync": {
+    flaw: "It acknowledges a change although the sync of the staged file failed.",
+    breaks: "FILES-2",
+    perform: (operation, root) =>
+      perform(operation, root, (call, pathOf) =>
+        call.name === "fsync" && pathOf(call.fd).endsWith(".new") ? ignoringFailure(call) : undefined,
+      ),
+  },
   "joins-running-sync": {
     flaw: "A write shares a sync of the folder that began before its rename.",
     breaks: "FILES-2",

@@ -1,0 +1,40 @@
+/** What the model of files leaves out. */
+import type { Examples } from "../../examples/examples.js";
+import { access } from "./access.js";
+import { owners } from "./owners.js";
+import { recovery } from "./recovery.js";
+import { shared } from "./shared.js";
+import { program } from "./simulated.js";
+import { updating } from "./updating.js";
+import { writing } from "./writing.js";
+
+const FILES = import.meta.resolve("../../../impl/files/index.js");
+const DRIVER = import.meta.resolve("../../../impl/io/async-driver.js");
+
+const programs: Examples = {
+  "wrong arguments": program("FILES-8", FILES, "wrongArguments"),
+  "each option of each function": program("FILES-9", FILES, "eachOption"),
+  "encodings and layouts": program("FILES-8", FILES, "values"),
+  streams: program("FILES-1", FILES, "streams"),
+  "the thread pool": program("FILES-7", FILES, "threadPool"),
+  "shared syncs of a folder": program("FILES-2", FILES, "sharedFolderSyncs"),
+  "a burst of calls": program("FILES-7", FILES, "burst"),
+  "calls in order": program("FILES-3", FILES, "inOrder"),
+  "who shares a commit": program("FILES-3", FILES, "groups"),
+  deadlines: program("FILES-7", FILES, "deadlines"),
+  "a Sync call after others": program("FILES-3", FILES, "syncAfterAsync"),
+  "locks inside locks": program("FILES-4", FILES, "sections"),
+  handles: program("FILES-4", FILES, "handles"),
+  aborts: program("FILES-3", FILES, "aborts"),
+  "sleeps and programs": program("FILES-7", DRIVER, "sleeps"),
+};
+
+export const examples: Examples = {
+  ...writing,
+  ...updating,
+  ...recovery,
+  ...access,
+  ...owners,
+  ...shared,
+  ...programs,
+};

@@ -1,0 +1,5 @@
+export * from "./driver.js";
+export * from "./locks.js";
+export * from "./options.js";
+export * from "./queues.js";
+export * from "./transfers.js";
