@@ -45,6 +45,10 @@ export interface Merging extends Merge {
   readonly names: readonly Name[];
   /** The public function that carries it out, if it is not the generator. */
   readonly via?: string;
+  /** It also deletes its owner's audit log. */
+  readonly purges?: true;
+  /** Its policy also has parts that must change nothing, such as a host that is not installed. */
+  readonly hasIdleParts?: true;
   /** What it has read and not yet replaced, the file whose fate it awaits, and what it has done that stands. */
   readonly bases?: Partial<Record<Name, Content | null>>;
   readonly awaits?: Name;
@@ -57,7 +61,7 @@ export type Operation =
   /** An editor reads, and later saves what it read with its label added. */
   | { readonly op: "edit"; readonly name: Name; readonly label: string }
   | { readonly op: "save"; readonly name: Name; readonly content: Content }
-  | ({ readonly op: "plan"; readonly name: Name } & Merge)
+  | ({ readonly op: "plan"; readonly name: Name; readonly asStatus?: true } & Merge)
   | Merging;
 
 export type Result =
@@ -174,7 +178,9 @@ function finishing(state: State, op: Merging): Step[] {
   });
 }
 
-function returning(state: State, { owner, names, did = [] }: Merging): Step {
+function returning(before: State, { owner, names, did = [], purges }: Merging): Step {
+  const unlogged = (one: Target): Target => ({ ...one, log: one.log.filter((line) => !line.startsWith(`${owner} `)) });
+  const state = purges ? { ...before, settings: unlogged(before.settings), rules: unlogged(before.rules) } : before;
   const conflicts = names.reduce((sum, name) => sum + state[name].file.conflicts.length, 0);
   const actions = did.filter((action) => action !== "deleted").join();
   return { next: { ...state, last: owner }, result: { changed: did.length > 0, actions, conflicts }, durable: true };

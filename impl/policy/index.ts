@@ -8,7 +8,7 @@ import { resolve } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute } from "../files/names.js";
 import { enter, enterSync, type OptionTypes, type Request } from "../io/entry.js";
-import { afterCommit, HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../io/errors.js";
 import type { AsyncOptions, Options } from "../io/options.js";
 import * as hardening from "./claude-code/harden.js";
 import type { HardenReport, ScanFinding } from "./claude-code/harden.js";
@@ -19,7 +19,7 @@ import * as inspecting from "./inspect.js";
 import type { Drift, PlanReport, StatusReport } from "./inspect.js";
 import type { Install, Verb } from "./job.js";
 import type { Refused } from "./load.js";
-import { merge } from "./merge.js";
+import { merge, mergeAndPurge } from "./merge.js";
 import type { Action } from "./plan/draft.js";
 import type { Report, TargetReport } from "./report.js";
 import { loadPolicy, resolveInstall, stateOf, type Invocation } from "./resolve.js";
@@ -32,9 +32,7 @@ import {
   type Surface,
   type Target,
 } from "./schema.js";
-import { sitesOf } from "./sites.js";
 import type { Manifest, Stamp } from "./store/manifest.js";
-import { purge } from "./store/state.js";
 import type { Json, JsonObject, Path, Selector } from "./values.js";
 
 export { HoldfastError };
@@ -107,16 +105,6 @@ function request<T>(
   }
   // Where the policy names the files, they are not known yet, so all such calls share the default's queue.
   return { file: invocation.target ?? resolve(settingsPath(invocation.env)), op: op() };
-}
-
-function* mergeAndPurge(install: Install): Op<Report> {
-  const report = yield* merge(install);
-  function* purging(): Op<void> {
-    const paths = (yield* sitesOf(install.jobs)).flatMap(({ path }) => (typeof path === "string" ? [path] : []));
-    yield* purge(paths, install.state);
-  }
-  if (report.ok && report.pending === null) yield* afterCommit(purging());
-  return report;
 }
 
 function flagsRequest(given: PolicySource, options: FlagsOptions): Request<FlagsReport> {

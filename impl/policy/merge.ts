@@ -16,6 +16,7 @@ import { calledOff, combined, reportOf, type Report } from "./report.js";
 import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
 import { mayWriteIn } from "./store/access.js";
 import { currentLedger, unlessShutOut } from "./store/records.js";
+import { purge } from "./store/state.js";
 import { finish, transact, unfinishedAt } from "./transaction.js";
 
 type Located = Site & { readonly path: string };
@@ -141,4 +142,14 @@ export function* merge(install: Install): Op<Report> {
     `an unfinished install that includes ${path} could not be finished: try again, as the user who began it`,
     { path },
   );
+}
+
+export function* mergeAndPurge(install: Install): Op<Report> {
+  const report = yield* merge(install);
+  function* purging(): Op<void> {
+    const paths = (yield* sitesOf(install.jobs)).flatMap(({ path }) => (typeof path === "string" ? [path] : []));
+    yield* purge(paths, install.state);
+  }
+  if (report.ok && report.pending === null) yield* afterCommit(purging());
+  return report;
 }

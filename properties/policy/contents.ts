@@ -1,11 +1,14 @@
 /** How the model's contents are written in real files, and how its merges are written as policies. */
-import type { Installer, Policy, Surface } from "../../impl/policy/index.js";
+import type { Installer, Policy, Surface, Target } from "../../impl/policy/index.js";
 import { contentFrom, entriesOf, UNUSABLE, type Content, type Merging, type Name } from "../../model/policy.js";
 
 /** They have a folder each, since a sync of one says nothing of the other. */
 export const FILES: Readonly<Record<Name, string>> = { settings: "host/settings.json", rules: "other/rules.toml" };
 export const TORN: Content = "torn";
 export const HALF_WRITTEN = '{"deny": ["rule:é:s", ';
+export const BLANK = " \n";
+/** No merge may make these: the first is the file of a host that is not installed, and the second needs no change. */
+export const IDLE_FILES = ["uninstalled/settings.json", "third/settings.json"] as const;
 /** Every value in a file starts with this, so that one in a log is easy to find. */
 export const MARK = "rule:";
 const valueOf = (entry: string): string => `${MARK}é:${entry}`;
@@ -40,6 +43,7 @@ export function textOf(content: Content, name: Name = "settings"): string {
 
 export function contentOf(text: string, name: Name = "settings"): Content {
   if (text === HALF_WRITTEN) return UNUSABLE;
+  if (text === BLANK) return "";
   try {
     JSON.parse(name === "rules" ? text.replace(/^deny = /, "") : text);
   } catch {
@@ -50,7 +54,7 @@ export function contentOf(text: string, name: Name = "settings"): Content {
 
 /** A removal's policy is the one that acme first asserts. */
 export function policyOf(
-  { owner, wanted, names }: Pick<Merging, "owner" | "wanted" | "names">,
+  { owner, wanted, names, hasIdleParts }: Pick<Merging, "owner" | "wanted" | "names" | "hasIdleParts">,
   root: string,
 ): Policy | Installer {
   const items = itemsOf(wanted.length > 0 ? wanted : ["x", "y"]);
@@ -59,5 +63,12 @@ export function policyOf(
     ...wanted.flatMap((entry) => KINDS[entry]?.surface ?? []),
   ];
   if (names.length === 1) return { owner, runtime: "json", surfaces };
-  return { owner, targets: names.map((name) => ({ file: `${root}/${FILES[name]}`, surfaces })) };
+  const targets = names.map((name) => ({ file: `${root}/${FILES[name]}`, surfaces }));
+  if (!hasIdleParts) return { owner, targets };
+  const unshipped = { id: "h", event: "Stop", command: `${root}/unshipped.sh`, optional: true };
+  const idle: Target[] = [
+    { file: `${root}/${IDLE_FILES[0]}`, when: "folder-exists", surfaces },
+    { file: `${root}/${IDLE_FILES[1]}`, surfaces: [{ path: ["hooks"], policy: "own-subset", hooks: [unshipped] }] },
+  ];
+  return { owner, targets: [...targets, ...idle] };
 }

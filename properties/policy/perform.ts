@@ -6,9 +6,10 @@ import { readFile } from "../../impl/files/read.js";
 import { stageAt } from "../../impl/files/write.js";
 import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
 import * as sys from "../../impl/io/sys.js";
-import { preview } from "../../impl/policy/inspect.js";
+import { harden } from "../../impl/policy/claude-code/harden.js";
+import { preview, status } from "../../impl/policy/inspect.js";
 import type { Install } from "../../impl/policy/job.js";
-import { merge } from "../../impl/policy/merge.js";
+import { merge, mergeAndPurge } from "../../impl/policy/merge.js";
 import type { Report } from "../../impl/policy/report.js";
 import { resolveInstall } from "../../impl/policy/resolve.js";
 import {
@@ -48,7 +49,7 @@ export function* save(root: string, content: Content, name: Name = "settings"): 
   return yield* publish(root, content, name);
 }
 
-type Merge = Pick<Merging, "owner" | "wanted" | "names">;
+type Merge = Pick<Merging, "owner" | "wanted" | "names" | "hasIdleParts">;
 
 function optionsOf(
   { owner, names: [name = "settings", second] }: Merge,
@@ -94,13 +95,19 @@ function* mergeVia(name: string, operation: Merging, root: string): Op<Report> {
 
 export function* perform(operation: Operation, root: string): Op<Result> {
   if (operation.op === "merge") {
-    const { via } = operation;
-    return resultOf(via ? yield* mergeVia(via, operation, root) : yield* merge(yield* installOf(operation, root)));
+    const { via, purges } = operation;
+    if (via !== undefined && via !== "harden") return resultOf(yield* mergeVia(via, operation, root));
+    const work = via ? harden : purges ? mergeAndPurge : merge;
+    return resultOf(yield* work(yield* installOf(operation, root)));
   }
   const { name } = operation;
   if (operation.op === "read") return { content: yield* read(root, name) };
   if (operation.op === "save") return yield* publish(root, operation.content, name);
   if (operation.op === "edit")
     return yield* save(root, contentFrom([...entriesOf(yield* read(root, name)), operation.label]), name);
-  return { wouldChange: (yield* preview(yield* installOf({ ...operation, names: [name] }, root))).changed };
+  const install = yield* installOf({ ...operation, names: [name] }, root);
+  if (operation.asStatus) return { wouldChange: !(yield* status(install)).drift.ok };
+  const { changed, diff } = yield* preview(install);
+  if (changed !== (diff !== "")) throw new Error(`the plan says changed: ${changed}, with the diff "${diff}"`);
+  return { wouldChange: changed };
 }

@@ -4,9 +4,9 @@ import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import type { Name, State } from "../../model/policy.js";
-import { contentOf, FILES, MARK } from "./contents.js";
+import { contentOf, FILES, IDLE_FILES, MARK } from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
-import { NEIGHBOURS } from "./starts.js";
+import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 
 const NAMES: readonly Name[] = ["settings", "rules"];
 const besideOf = (name: Name): string => `${dirname(FILES[name])}/.holdfast.${basename(FILES[name])}.`;
@@ -54,7 +54,7 @@ function checkLog(view: View, state: State, owner: string, name: Name): Breach |
 /** The manifest's digest of the list, computed apart from the implementation. */
 function checkManifest(view: View, state: State, owner: string): Breach | null {
   const { surfaces = [] } = JSON.parse(view.text(manifestOf(owner)) ?? "{}") as { surfaces?: Record<string, string>[] };
-  const { deny = [] } = JSON.parse(view.text(FILES.settings) ?? "{}") as { deny?: string[] };
+  const { deny = [] } = JSON.parse(view.text(FILES.settings)?.trim() || "{}") as { deny?: string[] };
   const digest = hash("sha256", JSON.stringify(deny).replaceAll(",", ", ").replaceAll("é", "\\u00e9"));
   const stamps = surfaces.filter(
     ({ surface, target = FILES.settings }) => surface === "settings:deny" && target.endsWith(FILES.settings),
@@ -65,8 +65,11 @@ function checkManifest(view: View, state: State, owner: string): Breach | null {
 }
 
 function checkLeftovers(view: View, state: State): Breach | null {
-  const harmed = Object.keys(NEIGHBOURS).find((path) => view.text(path) !== NEIGHBOURS[path]);
+  const neighbours = view.text(FIRST_RUN) === null ? Object.keys(NEIGHBOURS) : [];
+  const harmed = neighbours.find((path) => view.text(path) !== NEIGHBOURS[path]);
   if (harmed) return { invariant: "POLICY-8", detail: `${harmed}, which is another file's, was changed` };
+  const needless = IDLE_FILES.find((path) => view.text(path) !== null);
+  if (needless) return { invariant: "POLICY-11", detail: `${needless} was made, though its target asks for nothing` };
   const isOthers = (path: string): boolean =>
     path in NEIGHBOURS || /^(?:acme|beta)\//.exec(path)?.[0] === (state.last === "acme" ? "beta/" : "acme/");
   const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast.") && !isOthers(path));

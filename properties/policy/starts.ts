@@ -1,6 +1,6 @@
 import type { Race, Start } from "../../fuzz/suite/suite.js";
 import { untouched, UNUSABLE, type Content, type Merging, type State, type Target } from "../../model/policy.js";
-import { FILES, HALF_WRITTEN, textOf } from "./contents.js";
+import { BLANK, FILES, HALF_WRITTEN, textOf } from "./contents.js";
 import { draftOf, perform } from "./perform.js";
 
 const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
@@ -27,6 +27,9 @@ export const MERGES = {
   /** It lists the files the other way round. */
   installBeta: merge("beta", ["y"], { names: ["rules", "settings"] }),
   assertRulesBeta: merge("beta", ["y"], { names: ["rules"] }),
+  installAmongIdle: merge("acme", ["x", "y"], { ...BOTH, hasIdleParts: true }),
+  harden: merge("acme", ["x", "y"], { via: "harden" }),
+  purge: merge("acme", [], { purges: true }),
   assertAsync: merge("acme", ["x", "y"], { via: "assert" }),
   assertSync: merge("acme", ["x", "y"], { via: "assertSync" }),
   removeAsync: merge("acme", [], { via: "remove" }),
@@ -40,6 +43,9 @@ export const NEIGHBOURS: Readonly<Record<string, string>> = Object.fromEntries(
     `their ${suffix}`,
   ]),
 );
+
+/** Marks a start with no file of the operator's and no neighbours, which spares each step the search for them. */
+export const FIRST_RUN = "host/first-run";
 
 const holding = (settings: Content | null, more: Partial<Target> = {}, rules: Content | null = null): State => ({
   settings: { ...untouched(settings), ...more },
@@ -73,7 +79,7 @@ export const INSTALL_CRASHES: Race = {
   start: "two files",
   actors: [["install"]],
   faults: 1,
-  kinds: ["kill", "powerCut"],
+  kinds: ["kill", "error", "powerCut"],
   quick: true,
 };
 export const DELETION: Race = { start: "made", actors: [["remove"], ["save"]], faults: 0, kinds: [], quick: true };
@@ -88,7 +94,7 @@ export const starts = {
     commands: ["assertBeta"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
-  absent: { state: holding(null), files: empty, commands: ["assert"], closing: ["read", "assert"] },
+  absent: { state: holding(null), files: { [FIRST_RUN]: "" }, commands: ["assert"], closing: ["read", "assert"] },
   /** We made the file, so a removal deletes it. */
   made: {
     state: holding("x+y", { ...asserted, made: "x+y" }),
@@ -140,4 +146,17 @@ export const starts = {
   },
   /** Through the public functions and their drivers. */
   public: { state: holding("s"), files: settings("s"), commands: ["read"], closing: ["read", "remove", "read"] },
+  /** These two have no commands, so each runs once and without faults, through the verbs that no other start has. */
+  "long blank": {
+    state: holding(""),
+    files: { ...empty, [FILES.settings]: BLANK, "host/settings.local.json": '{"hooks": {"Stop": [{"command": "~/a"}]}}' },
+    commands: [],
+    closing: ["status", "plan", "harden", "status", "plan", "read", "removeSync", "plan", "purge", "read"],
+  },
+  "idle targets": {
+    state: holding("s", {}, "s+y"),
+    files: bothFiles,
+    commands: [],
+    closing: ["installAmongIdle", "status", "read", "readRules", "installAmongIdle", "uninstall", "read", "readRules"],
+  },
 } as const satisfies Record<string, Start<State>>;

@@ -19,7 +19,7 @@ import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, TORN } from "./contents.js";
 import { perform } from "./perform.js";
 import { atEnd } from "./records.js";
-import { DELETION, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
+import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
@@ -43,7 +43,7 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
 function watch(view: View): Breach | null {
   const torn = NAMES.find((name) => contentOf(view.text(FILES[name]) ?? "[]", name) === TORN);
   if (torn) return { invariant: "POLICY-1", detail: `${FILES[torn]} is torn` };
-  if (view.text(FILES.settings) !== null) return null;
+  if (view.text(FILES.settings) !== null || view.text(FIRST_RUN) !== null) return null;
   // The file may be absent only while it is ours, so no other name may hold the one that the operator began with.
   const isOperators = (content: string): boolean => content.includes(':s"') && !content.includes(':b1"');
   const moved = [...view.snapshot().values()].some((entry) => entry.kind === "file" && isOperators(entry.content));
@@ -69,6 +69,7 @@ function bind(command: string, { label }: Binding<Result>): Operation {
   if (op === "edit") return { op, name, label };
   if (op === "save") return { op, name, content: contentFrom(["s", label]) };
   if (op === "read") return { op, name };
+  if (command === "status") return { op: "plan", name, owner: "acme", wanted: ["x", "y"], asStatus: true };
   return command === "plan" ? { op: command, name, owner: "acme", wanted: [] } : MERGES[command as keyof typeof MERGES];
 }
 
@@ -213,7 +214,8 @@ export default defineSuite<State, Operation, Result>({
       quick: false,
     },
     { start: "two files", actors: [["install"], ["saveRules"]], faults: 1, kinds: ["kill", "error"], quick: false },
-    { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["powerCut"], quick: true },
+    { start: "public", actors: [["assertAsync"]], faults: 1, kinds: ["powerCut"], quick: true },
+    { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["powerCut"], quick: false },
     { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [], quick: false },
   ],
 });
