@@ -199,6 +199,7 @@ export const examples: Examples = {
       yield* post(root, upper);
       yield* holds(`${root}/${pathsOf(upper).live}`, T);
       yield* consume(root, "t", upper);
+      yield* holds(`${root}/${receiptPath(1, pathsOf(upper).receipts)}`, T);
       // Only the name of its receipts is taken, so its note has the plain one.
       yield* post(root);
       yield* holds(`${root}/${LIVE}`, T);

@@ -4,7 +4,7 @@ import { BUNDLE, CHECKPOINT } from "../../../spec/gate/terms.js";
 import type { Call, Exit, Op, Program } from "../../../spec/syscalls.js";
 import { answering, exit, failing, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { fails, gives, makes } from "../../examples/expect.js";
+import { avoids, fails, gives, makes } from "../../examples/expect.js";
 import { pretend } from "../../tamper.js";
 import { ASIDE, ASIDE_LOCK, SUBJECT } from "../files.js";
 import { opOf, publish, READY } from "./calls.js";
@@ -62,7 +62,7 @@ export const history: Examples = {
         kind,
         owns: true,
       });
-      yield* gives(find(root, "aaaa"), owner("/b"));
+      yield* avoids("lstat other", gives(find(root, "aaaa"), owner("/b")));
       yield* gives(find(root, "bbbb"), owner("/a"));
       yield* gives(find(root, "cccc"), owner(`aside/${SUBJECT}`));
       yield* gives(find(root, "dddd"), owner("/c", "checkpoint"));

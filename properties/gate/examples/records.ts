@@ -11,7 +11,7 @@ import { amending, answering, failing, interrupted, put } from "../../examples/a
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, gives, givesAway, holds, lists, makes, textAt } from "../../examples/expect.js";
 import { tamper } from "../../tamper.js";
-import { eventLine, NEIGHBOUR, RECORD, recordText, STREAM, SUBJECT } from "../files.js";
+import { eventLine, RECORD, recordText, STREAM, SUBJECT } from "../files.js";
 import { as, opOf, publish, READY } from "./calls.js";
 
 const INDEX = beside(STREAM, "index");
@@ -142,12 +142,12 @@ export const records: Examples = {
   },
   "the life of an index": {
     invariant: "GATE-8",
-    files: { [STREAM]: claimed("nina", EPOCH_MS, NEIGHBOUR) + claimed("bob") },
+    files: { [STREAM]: claimed("nina", EPOCH_MS, "other") + claimed("bob") },
     *run(root) {
       const [stream, index] = [`${root}/${STREAM}`, `${root}/${INDEX}`];
       const both = function* (): Op<void> {
         yield* fromIndex(isHeldBy("bob", status(root)));
-        yield* fromIndex(isHeldBy("nina", status(root, {}, NEIGHBOUR)));
+        yield* fromIndex(isHeldBy("nina", status(root, {}, "other")));
       };
       yield* avoids("rename", status(root));
       for (let round = 0; round < 2; round++) {

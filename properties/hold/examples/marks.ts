@@ -8,7 +8,7 @@ import type { Examples } from "../../examples/examples.js";
 import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { ignoringCase } from "../devices.js";
 import { opOf } from "../perform.js";
-import { AGENT, JOURNAL, LOOSE, objectFile, oidOf, PACKED, packing, pointingTo, REF } from "../repository.js";
+import { AGENT, JOURNAL, LOOSE, objectFile, oidOf, PACKED, packing, pointingTo, REF, REPO } from "../repository.js";
 import { pretend, tamper } from "../../tamper.js";
 import { clear, inRepository, repoIn, set, show } from "./calls.js";
 
@@ -40,6 +40,7 @@ export const marks: Examples = {
   "a git that is missing or too old": inRepository("HOLD-9", {}, function* (root) {
     const asking = (): Op<unknown> => hold.show(repoIn(root), AGENT, {}).op as Op<unknown>;
     yield* onAnotherPath(() => fails(answering(asking(), "run", exit(0, "git version 2.35")), "unsupported", /2\.35/));
+    yield* requireGit();
     yield* answering(requireGit(), "run", exit(0, "git version 3.0"));
     yield* fails(answering(requireGit(), "run", exit(0, "git version 1.99")), "unsupported");
     yield* fails(failing(requireGit(), "run", "ENOENT"), "unsupported", /no git/);
@@ -72,6 +73,9 @@ export const marks: Examples = {
       yield* fails(searching("", "/elsewhere/.git"), "git-failed", /another user/);
     },
   },
+  "a repository that only seems to be another user's": inRepository("HOLD-10", HELD, (root) =>
+    makes(gives(amending(show(root), `stat ${REPO}`, { uid: 12_345 }), { state: "held" }), "run rev-parse *"),
+  ),
   "refs that are not files": inRepository("HOLD-9", {}, function* (root) {
     const storing = (status: number, storage = ""): Op<unknown> =>
       answering(clear(root), "run config *", exit(status, storage));
