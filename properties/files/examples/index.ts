@@ -10,6 +10,7 @@ import { writing } from "./writing.js";
 
 const FILES = import.meta.resolve("../../../impl/files/index.js");
 const DRIVER = import.meta.resolve("../../../impl/io/async-driver.js");
+const ENTRY = import.meta.resolve("../../../impl/io/entry.js");
 
 const programs: Examples = {
   "wrong arguments": program("FILES-8", FILES, "wrongArguments"),
@@ -27,6 +28,8 @@ const programs: Examples = {
   handles: program("FILES-4", FILES, "handles"),
   aborts: program("FILES-3", FILES, "aborts"),
   "sleeps and programs": program("FILES-7", DRIVER, "sleeps"),
+  "a Sync call during a wait": program("FILES-3", ENTRY, "hurrying"),
+  followers: program("FILES-3", ENTRY, "followers"),
 };
 
 export const examples: Examples = {

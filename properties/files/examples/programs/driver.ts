@@ -1,9 +1,10 @@
 /** What the asynchronous driver does for other protocols: sleeps, programs, and operations that go wrong. */
 import assert from "node:assert/strict";
 import type * as Library from "../../../../impl/io/async-driver.js";
+import type * as Entry from "../../../../impl/io/entry.js";
 import type { Request } from "../../../../impl/io/request.js";
 import { Failure, type Call, type Op } from "../../../../spec/syscalls.js";
-import { allEnd, delay, ends, endsAfter, throwing, type Bench } from "./support.js";
+import { allEnd, delay, ends, endsAfter, OWN_ERROR, throwing, type Bench } from "./support.js";
 
 const SETTINGS = { durable: true, timeoutMs: 10_000 };
 
@@ -15,6 +16,11 @@ function* making(...calls: Call[]): Op<unknown> {
     if (reply instanceof Failure) return reply.errno;
   }
   return reply;
+}
+
+function* faulty(): Op<unknown> {
+  yield { name: "durable" };
+  return throwing();
 }
 
 export async function sleeps({ run, drive }: typeof Library, bench: Bench): Promise<void> {
@@ -60,10 +66,6 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
   const fd = (await drive(making({ name: "open", path: file, how: "append", mode: 0o644 }))) as number;
   await drive(making({ name: "fsync", fd }, { name: "close", fd }), { durability: "process" });
   assert.equal(bench.count("fsync"), 0);
-  function* faulty(): Op<unknown> {
-    yield { name: "durable" };
-    return throwing();
-  }
   const ops = [throwing, faulty(), making({ name: "invoke", callback: throwing })];
   await allEnd(
     ops.map((op) => start({ op })),
@@ -71,4 +73,50 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
     "io",
     "own",
   );
+}
+
+/** A Sync call takes an earlier one to its end, wherever that one is waiting. */
+export async function hurrying({ enter, enterSync }: typeof Entry, bench: Bench): Promise<void> {
+  const file = bench.path();
+  const done: string[] = [];
+  const opening: Call = { name: "open", path: file, how: "append", mode: 0o644 };
+  function* locking(label: string, calls: (fd: number) => Call[] = () => []): Op<void> {
+    const fd = (yield opening) as number;
+    yield* making({ name: "flock", fd, wait: true }, ...calls(fd));
+    done.push(label);
+    yield { name: "close", fd };
+  }
+  const retry: Call = { name: "sleep", ms: 20, retry: true };
+  // Calls that name no file are in no queue, so only the lock leads from one to the other.
+  for (const queued of [{ file }, {}]) {
+    const resume = bench.stall("fsync");
+    const earlier = enter({}, {}, () => ({
+      ...queued,
+      op: locking("a", (fd) => [retry, retry, { name: "fsync", fd }]),
+    }));
+    await delay(1);
+    await endsAfter(bench, 40, "ok", () => enterSync({}, {}, () => ({ ...queued, op: locking("b") })));
+    resume();
+    await earlier;
+    assert.deepEqual(done.splice(0), ["a", "b"]);
+  }
+  await ends(() => enterSync({}, {}, () => ({ op: faulty() })), "io");
+}
+
+/** Followers get their own results, and one that the leader forgets is told so. */
+export async function followers({ enter }: typeof Entry, bench: Bench): Promise<void> {
+  const taken: number[] = [];
+  const leading: Request<unknown>["op"] = function* (take) {
+    const [first, second] = take(2);
+    const rest = take();
+    taken.push(rest.length);
+    first?.resolve("shared");
+    second?.reject(OWN_ERROR);
+    second?.giveBack();
+    return yield* making();
+  };
+  const call = (): Promise<unknown> =>
+    enter({}, {}, () => ({ file: bench.path(), op: leading, batch: { kind: "any", item: null } }));
+  await allEnd([call(), call(), call(), call()], "ok", "ok", "own", "io");
+  assert.deepEqual(taken, [1]);
 }

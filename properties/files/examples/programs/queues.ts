@@ -131,6 +131,16 @@ export async function syncAfterAsync(files: Files, bench: Bench): Promise<void> 
     await ends(inFlight, end);
   }
 
+  // In a burst the rename goes to the pool too, which may make it after the Sync call has tried and failed.
+  const resumeRenames = bench.stall("rename");
+  const burst = [files.writeAtomic(path, "c"), files.writeAtomic(bench.path("g"), "")];
+  await delay(1);
+  bench.fail("rename");
+  bench.fail("unlink");
+  files.withLockSync(path, () => 0);
+  resumeRenames();
+  await allEnd(burst, "unconfirmed", "ok");
+
   const section = files.withLock(path, () => files.updateText(path, adding("e")));
   const awaiting = files.updateText(
     path,
