@@ -14,12 +14,12 @@ const MARK = Symbol.for("holdfast.HoldfastError");
 export class HoldfastError<Code extends string = ErrorCode> extends Error {
   override name = "HoldfastError";
   /** Stable across releases. */
-  readonly code: Code;
+  declare readonly code: Code;
   /** Whether the change took place: `"maybe"` for the code `unconfirmed`, and `"no"` for all others. */
-  readonly applied: "no" | "maybe";
-  readonly path: string | undefined;
+  declare readonly applied: "no" | "maybe";
+  declare readonly path: string | undefined;
   /** The system's name for the failure, such as `ENOSPC`, if a system call failed. */
-  readonly errno: Errno | undefined;
+  declare readonly errno: Errno | undefined;
 
   constructor(code: Code, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
@@ -51,7 +51,7 @@ function describe(errno: Errno): string {
     return "another program has it open, or it is read-only";
   }
   const known = builtin("node:util").getSystemErrorMap().values();
-  return HINTS[errno] ?? [...known].find(([name]) => name === errno)?.[1] ?? "failed";
+  return HINTS[errno] ?? new Map(known).get(errno) ?? "failed";
 }
 
 export const badInput = (message: string, path?: string): HoldfastError =>

@@ -1,6 +1,7 @@
 /**
  * The calls that wait for the disk go to Node's thread pool: syncs, and large reads and writes. The others
- * are made on the spot, since a trip to the pool costs ten times as much as they do.
+ * are made on the spot, since a trip to the pool costs ten times as much as they do. In a burst, calls share
+ * the sync and the listing of a folder.
  *
  * Each call here can safely be made a second time while the first is in flight. That lets a Sync function finish an
  * earlier asynchronous call, although it cannot wait for the pool.
@@ -10,6 +11,7 @@ import { fs } from "./builtins.js";
 import { toFailure } from "./node-calls.js";
 import { descriptors, inodeOf, type Descriptor } from "./platform/descriptors.js";
 import { isBurst } from "./slots.js";
+import { soon } from "./timers.js";
 
 const SMALL_BYTES = 64 * 1024;
 
@@ -61,6 +63,17 @@ function syncFolder(fd: number, descriptor: Descriptor): Promise<unknown> {
   });
 }
 
+/** For each folder, the listing that is about to be made. */
+const listings = new Map<string, Promise<unknown>>();
+
+/** The requests of one turn of the event loop share a listing. It is made after the last of them, so none is stale. */
+function list(path: string): Promise<unknown> {
+  const make = (): string[] => (listings.delete(path), fs.readdirSync(path).sort());
+  const listing = listings.get(path) ?? new Promise<void>(soon).then(make).catch(toFailure);
+  listings.set(path, listing);
+  return listing;
+}
+
 function write(fd: number, descriptor: Descriptor, bytes: Uint8Array): Promise<unknown> {
   const position = descriptor.written;
   descriptor.positioned = true;
@@ -78,6 +91,7 @@ export function startPooled(call: Call): Promise<unknown> | undefined {
   if (call.name === "fsync") return descriptor?.how === "folder" ? syncFolder(call.fd, descriptor) : fsync(call.fd);
   // A rename frees the blocks of the file that it replaces, which is most of the work in a burst of writes.
   if (call.name === "rename" && call.unique && isBurst()) return pooled((done) => fs.rename(call.path, call.to, done));
+  if (call.name === "readdir" && isBurst()) return list(call.path);
   if (call.name === "read" && call.length > SMALL_BYTES) {
     const buffer = Buffer.allocUnsafe(call.length);
     return pooled<number>(

@@ -44,11 +44,7 @@ function* making<C extends Call, E extends Errno>(call: C, expected?: readonly E
   }
 }
 
-function make<C extends Call, E extends Errno = never>(
-  call: C,
-  expected?: readonly E[],
-  retries?: false,
-): Made<C, E> {
+function make<C extends Call, E extends Errno = never>(call: C, expected?: readonly E[], retries?: false): Made<C, E> {
   tracing.onCall?.(call);
   return making(call, expected, retries);
 }
@@ -80,26 +76,35 @@ export function* retryingWhileOpen<T>(attempt: () => Op<T>): Op<T> {
 type OnPath<T> = <E extends Errno = never>(path: string, ...expected: E[]) => Op<T | NoInfer<E>>;
 type OnTwoPaths = <E extends Errno = never>(path: string, to: string, ...expected: E[]) => Op<void | NoInfer<E>>;
 
-export const stat: OnPath<Stat> = (path, ...expected) => make({ name: "stat", path }, expected);
-export const lstat: OnPath<Stat> = (path, ...expected) => make({ name: "lstat", path }, expected);
-export const readdir: OnPath<readonly string[]> = (path, ...expected) => make({ name: "readdir", path }, expected);
-export const readlink: OnPath<string> = (path, ...expected) => make({ name: "readlink", path }, expected);
+function onPath<Name extends "stat" | "lstat" | "readdir" | "readlink" | "rmdir" | "unlink">(
+  name: Name,
+): OnPath<ResultOf<Name>> {
+  return (path, ...expected) => make({ name, path } as Call, expected) as never;
+}
+
+function onTwoPaths(name: "link" | "rename" | "exchange" | "renameNoReplace"): OnTwoPaths {
+  return (path, to, ...expected) => make({ name, path, to }, expected);
+}
+
+export const stat: OnPath<Stat> = onPath("stat");
+export const lstat: OnPath<Stat> = onPath("lstat");
+export const readdir: OnPath<readonly string[]> = onPath("readdir");
+export const readlink: OnPath<string> = onPath("readlink");
 export const access: OnPath<void> = (path, ...expected) => {
   demand();
   return make({ name: "access", path }, expected, false);
 };
-export const rmdir: OnPath<void> = (path, ...expected) => make({ name: "rmdir", path }, expected);
-export const unlink: OnPath<void> = (path, ...expected) => make({ name: "unlink", path }, expected);
-export const link: OnTwoPaths = (path, to, ...expected) => make({ name: "link", path, to }, expected);
-export const rename: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected);
+export const rmdir: OnPath<void> = onPath("rmdir");
+export const unlink: OnPath<void> = onPath("unlink");
+export const link: OnTwoPaths = onTwoPaths("link");
+export const rename: OnTwoPaths = onTwoPaths("rename");
 /** A rename with no retry, for use inside {@link retryingWhileOpen}. */
 export const renameOnce: OnTwoPaths = (path, to, ...expected) => make({ name: "rename", path, to }, expected, false);
 /** For a name that is never used again. It can fail with ENOENT after it has taken effect, so stage anew on that. */
 export const renameUnique: OnTwoPaths = (path, to, ...expected) =>
   make({ name: "rename", path, to, unique: true }, expected);
-export const exchange: OnTwoPaths = (path, to, ...expected) => make({ name: "exchange", path, to }, expected);
-export const renameNoReplace: OnTwoPaths = (path, to, ...expected) =>
-  make({ name: "renameNoReplace", path, to }, expected);
+export const exchange: OnTwoPaths = onTwoPaths("exchange");
+export const renameNoReplace: OnTwoPaths = onTwoPaths("renameNoReplace");
 export const symlink: OnTwoPaths = (text, path, ...expected) => make({ name: "symlink", text, path }, expected);
 
 /** Opens what exists. */

@@ -115,3 +115,16 @@ test("FILES-2: writes into one folder share its syncs, but only those that begin
   ).not.toContain(false);
   expect(syncs).toBeLessThan(40);
 });
+
+test("FILES-5: writes into one folder share a listing, and a later burst sees what was left since", async () => {
+  const folder = scratch(Object.fromEntries(Array.from({ length: 40 }, (_, index) => [index, "old"])));
+  const listing = vi.spyOn(fs, "readdirSync");
+  onTestFinished(() => listing.mockRestore());
+  for (const digit of ["a", "b"]) {
+    for (let index = 0; index < 40; index++) save(join(folder, `.holdfast.${index}.tmp-${digit.repeat(16)}`), "dead");
+    listing.mockClear();
+    await many(40, (index) => writeAtomic(join(folder, `${index}`), digit));
+    expect(listing).toHaveBeenCalledOnce();
+    expect(fs.readdirSync(folder).filter((name) => name.startsWith("."))).toEqual([]);
+  }
+});
