@@ -3,7 +3,7 @@ import {
   actorOf,
   faultKey,
   includes,
-  type Clock,
+  type VectorClock,
   type HappensBefore,
   type PlacedStep,
   type StrandMove,
@@ -12,14 +12,14 @@ import {
 
 export interface Branch {
   readonly from: HappensBefore;
-  readonly kept: Clock;
+  readonly kept: VectorClock;
   readonly move: StrandMove;
   /** The place of the move's strand in a clock. */
   readonly place: number;
   /** Set if the move gives up this wait. */
   readonly wait?: Wait | undefined;
   /** The fewest steps to keep, should a lock in memory make the move impossible after all of `kept`. */
-  readonly least?: Clock | undefined;
+  readonly least?: VectorClock | undefined;
 }
 
 /**

@@ -8,7 +8,7 @@ import { remembered } from "../engine/remembered.js";
 import { contains, covers, endsIdly, reordersThreads, scheduleOf, type Branch } from "./branch.js";
 import { isStamp } from "./footprint.js";
 import { actorOf, faultKey, faultsIn, happensBefore, includes, joined, keyAt } from "./happens-before.js";
-import type { Clock, HappensBefore, PlacedStep, ProcessStep, StrandMove } from "./happens-before.js";
+import type { VectorClock, HappensBefore, PlacedStep, ProcessStep, StrandMove } from "./happens-before.js";
 
 /** The search from one start. */
 export class BacktrackSet {
@@ -77,7 +77,7 @@ export class BacktrackSet {
   add(run: HappensBefore, branch?: Branch): boolean {
     this.#runs.push(run);
     if (branch?.wait && endsIdly(run, branch)) this.#harmless.add(branch.wait.key);
-    let before: Clock = [];
+    let before: VectorClock = [];
     for (const step of run.steps) {
       this.#suggestAt(run, step, before);
       before = joined(before, step.past);
@@ -108,7 +108,7 @@ export class BacktrackSet {
     return !isHarmless;
   }
 
-  #suggestAt(from: HappensBefore, step: PlacedStep, before: Clock): void {
+  #suggestAt(from: HappensBefore, step: PlacedStep, before: VectorClock): void {
     const { strand, place, cause } = step;
     const suggestWithout = (dropped: PlacedStep, move: StrandMove, more?: Partial<Branch>): void => {
       const keeps = ({ past }: PlacedStep): boolean => !includes(past, dropped) && !includes(past, step);
@@ -118,7 +118,7 @@ export class BacktrackSet {
       for (const kept of [earlier, all]) this.#suggest({ from, kept, move, place, ...more });
     };
     const stepAt = (index: number): PlacedStep => from.steps[index] as PlacedStep;
-    const suggestOther = (other: string, kept: Clock, more?: Partial<Branch>): void =>
+    const suggestOther = (other: string, kept: VectorClock, more?: Partial<Branch>): void =>
       this.#suggest({ from, kept, move: { strand: other }, place: this.#placeOf(other), ...more });
 
     for (const index of step.races) suggestWithout(stepAt(index), { strand, fault: step.fault }, { least: cause });

@@ -42,7 +42,7 @@ export interface ProcessStep extends StrandMove {
 }
 
 /** For each strand, a number of its steps from the first on. Strands beyond its end have none. */
-export type Clock = readonly number[];
+export type VectorClock = readonly number[];
 
 export interface PlacedStep extends Omit<ProcessStep, "footprint"> {
   /** Its place in the run, and its strand's place in a clock. */
@@ -51,9 +51,9 @@ export interface PlacedStep extends Omit<ProcessStep, "footprint"> {
   /** It changed a file, or read what one holds. */
   readonly usesFiles: boolean;
   /** The steps without which its strand would not have come to it. */
-  readonly cause: Clock;
+  readonly cause: VectorClock;
   /** The steps that happen before it, and itself. */
-  readonly past: Clock;
+  readonly past: VectorClock;
   /** Equal in two runs exactly when the step has the same past in both. It holds no name, pid or inode. */
   readonly id: string;
   /** The conflicting steps of other strands that it could have overtaken, where no later one stands for them. */
@@ -82,16 +82,16 @@ export const DISK_FILLS: Fault = { kind: "error", errno: "ENOSPC" };
 export const faultsIn = (moves: readonly StrandMove[]): number =>
   moves.filter(({ fault }) => fault && faultKey(fault) !== faultKey(DISK_FILLS)).length;
 
-export const includes = (clock: Clock, { place, past }: PlacedStep): boolean =>
+export const includes = (clock: VectorClock, { place, past }: PlacedStep): boolean =>
   (clock[place] ?? 0) >= (past[place] ?? 0);
 
-export const joined = (one: Clock, other: Clock): number[] =>
+export const joined = (one: VectorClock, other: VectorClock): number[] =>
   Array.from({ length: Math.max(one.length, other.length) }, (_, place) =>
     Math.max(one[place] ?? 0, other[place] ?? 0),
   );
 
 /** Equal for two clocks, of one run or of two, exactly when they hold the same steps. */
-export const keyAt = ({ byStrand }: Pick<HappensBefore, "byStrand">, clock: Clock): string =>
+export const keyAt = ({ byStrand }: Pick<HappensBefore, "byStrand">, clock: VectorClock): string =>
   clock
     .flatMap((count, place) => byStrand[place]?.[count - 1]?.id ?? [])
     .sort()

@@ -6,7 +6,7 @@
  */
 import type { DiskProfile, Tried } from "../disk/profiles.js";
 import type { Tree } from "../disk/tree.js";
-import { includes, joined, keyAt, type Clock, type HappensBefore, type PlacedStep } from "./happens-before.js";
+import { includes, joined, keyAt, type VectorClock, type HappensBefore, type PlacedStep } from "./happens-before.js";
 import { apply, filesOf, historyAtCut, treeAfter, type Effects, type Files, type Recording } from "./record.js";
 import type { ProcessEvent } from "./subject.js";
 
@@ -38,7 +38,7 @@ export function* momentsOf(recording: Recording, run: HappensBefore, disk: DiskP
   const recorded = run.steps.slice(0, recording.steps.length);
   const showing = recorded.filter((step) => shows(effectsOf(step)));
   const seen = new Set<string>();
-  const queue: { clock: Clock; steps: readonly PlacedStep[]; tree: Tree }[] = [
+  const queue: { clock: VectorClock; steps: readonly PlacedStep[]; tree: Tree }[] = [
     { clock: [], steps: [], tree: treeAfter(recording, [], disk) },
   ];
   for (let next = queue.shift(); next; next = queue.shift()) {

@@ -95,7 +95,7 @@ function tracing(target: Node): Answers {
 }
 
 /** Gives a guest the answers that lead to `target`, then guesses, and records all that is new. */
-class Recorder implements Answers {
+class Explorer implements Answers {
   readonly tracing = false;
   nodes = 0;
   #now: number;
@@ -212,9 +212,9 @@ export class Executions {
   }
 
   #explore(node: Node, began: number): Node {
-    const recorder = new Recorder(node, this.#replies, began, (target) => void this.#run(tracing(target), began));
-    recorder.close(this.#run(recorder, began));
-    this.#nodes += recorder.nodes + 1;
+    const explorer = new Explorer(node, this.#replies, began, (target) => void this.#run(tracing(target), began));
+    explorer.close(this.#run(explorer, began));
+    this.#nodes += explorer.nodes + 1;
     return node;
   }
 
