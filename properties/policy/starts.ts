@@ -1,7 +1,7 @@
 import type { Race, Start } from "../../fuzz/suite/suite.js";
 import { untouched, UNUSABLE, type Content, type Merging, type State, type Target } from "../../model/policy.js";
-import { BLANK, FILES, HALF_WRITTEN, textOf } from "./contents.js";
-import { draftOf, perform } from "./perform.js";
+import { BLANK, FILES, HALF_WRITTEN, itemsOf, textOf } from "./contents.js";
+import { draftOf, logOf, perform } from "./perform.js";
 
 const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
   op: "merge",
@@ -63,6 +63,8 @@ const bothFiles = {
   [draftOf("b1+s", "rules")]: textOf("b1+s", "rules"),
 };
 const asserted = { claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } }, log: ["acme added"] };
+const claims = itemsOf(["x", "y"]).map((value) => ({ kind: "item", path: ["deny"], added: true, value }));
+const ledger = { version: 1, holdings: [{ owner: "acme", claims, refused: [] }], scaffolds: [], unlogged: [] };
 const empty = { "host/": "", ...NEIGHBOURS };
 
 /** Two saves around one change, which is what it takes to make a conflict file. */
@@ -91,6 +93,18 @@ export const starts = {
     state: holding("s+x+y", asserted),
     files: { ...settings("s"), ...drafts("b1+s") },
     setup: (root) => perform(MERGES.assert, root),
+    commands: ["read"],
+    closing: ["remove", "read", "removeBeta", "read"],
+  },
+  /** The same, with the records written out in the first release's form. That spares each run of the sweep a merge. */
+  "on record": {
+    state: holding("s+x+y", asserted),
+    files: {
+      ...settings("s+x+y"),
+      "host/.holdfast.settings.json.lock": "",
+      "host/.holdfast.settings.json.ledger": JSON.stringify(ledger),
+      [logOf("acme")]: '{"action": "repaired", "id": "0-0"}\n',
+    },
     commands: ["assertBeta"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
@@ -149,7 +163,11 @@ export const starts = {
   /** These two have no commands, so each runs once and without faults, through the verbs that no other start has. */
   "long blank": {
     state: holding(""),
-    files: { ...empty, [FILES.settings]: BLANK, "host/settings.local.json": '{"hooks": {"Stop": [{"command": "~/a"}]}}' },
+    files: {
+      ...empty,
+      [FILES.settings]: BLANK,
+      "host/settings.local.json": '{"hooks": {"Stop": [{"command": "~/a"}]}}',
+    },
     commands: [],
     closing: ["status", "plan", "harden", "status", "plan", "read", "removeSync", "plan", "purge", "read"],
   },
