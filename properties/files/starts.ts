@@ -141,14 +141,15 @@ export const starts: Record<string, Start<State>> = {
   "without syncs": { ...used, ...running("updateText@process") },
 };
 
-const isPublic = (command: string): boolean => /@(async|sync|process)$/.test(command);
+/** The public functions find their own back end, and modes and ACLs are simulated as Linux with the addon has them. */
+const needsAddon = (command: string): boolean => /@(async|sync|process|acl)$|^updateMode/.test(command);
+const replacesUnderLock = (command: string): boolean => /^update(?!Unawaited)/.test(command);
 
 /** FILES-6 needs an exchange. Without one, nobody ignores the lock beside an update, and no save is ever displaced. */
 export function withoutExchange(start: Start<State>): Start<State> | null {
-  const { commands = ["write", "update", "updateNothing", "read"] } = start;
-  if (start.state.tentative || commands.some((command) => isPublic(command) || /@acl$|^updateMode/.test(command)))
-    return null;
-  return { ...start, commands: commands.every(isWrite) ? commands : commands.filter((command) => !isWrite(command)) };
+  const usable = (start.commands ?? ["write", "update", "updateNothing", "read"]).filter((one) => !needsAddon(one));
+  if (start.state.tentative || usable.length === 0) return null;
+  return { ...start, commands: usable.some(replacesUnderLock) ? usable.filter((one) => !isWrite(one)) : usable };
 }
 
 /** Windows has no links, ignores letter case, and never ran release 0.1. */

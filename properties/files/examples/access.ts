@@ -158,7 +158,11 @@ export const access: Examples = {
       );
       yield* trying([[{}, { mode: 0o666 }]], () => write(`${root}/h`, "", { mode: 0o666 }));
       yield* trying([[{ lacks: "permissions" }, WRITER]], () => write(`${root}/i`, "", { chown: STRANGER }));
+      let loadsAddon = false;
+      yield* tamper(write(`${root}/f`), (call) => void (loadsAddon ||= call.name === "getxattr" && !call.ifCheap));
+      expect("whether a write of a file with the mode 644 loads the addon", loadsAddon, false);
       yield* avoids("fchown", avoids("fchmod", write(`${root}/f`)));
+      yield* makes(write(`${root}/f`, "new", { mode: 0o666 }), "write", "fchmod", "fsync .tmp-*");
       yield* fails(failing(write(`${root}/f`, "", { mode: 0o666 }), "fchmod"), "io");
     },
   },
@@ -170,6 +174,7 @@ export const access: Examples = {
       yield* trying(CASES, (options) => update(path, "+", options));
       yield* trying(UNCHANGED_CASES, (options) => update(path, "", options));
       yield* avoids("fchmod", update(path, ""));
+      yield* avoids("fchmod", avoids("fsync", fails(update(path, "\uD800", { mode: 0o600 }), "bad-input")));
       yield* makes(update(path, "", { mode: 0o600 }), "fchmod f", "fsync f");
       yield* fails(failing(update(path, "", { mode: 0o640 }), "fsync f"), "unconfirmed");
     },

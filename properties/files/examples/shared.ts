@@ -39,6 +39,7 @@ export const shared: Examples = {
       yield* gives(attemptsIn(50), [0, 20, 51]);
       yield* gives(attemptsIn(1000, { finalMs: 50 }), [0, 20, 50]);
       yield* gives(attemptsIn(10, { takesMs: 10 }), [0, 10]);
+      yield* fails(failing(attemptsIn(50), "sleep", "ECANCELED"), "aborted");
     },
   },
   "another spelling": {

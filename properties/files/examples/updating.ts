@@ -39,6 +39,7 @@ export const updating: Examples = {
         yield* fails(change(`${root}/dangling`), "not-a-file", /dangling/);
         yield* avoids("open", fails(change(`${root}/folder`), "not-a-file", /a folder/));
       }
+      yield* gives(digestAt(`${root}/l1`), "not a file");
       yield* fails(readFile(`${root}/folder`, 100), "not-a-file");
       yield* fails(write(`${root}/l41`), "not-a-file", /loop/);
       yield* write(`${root}/l40`, "a");
@@ -98,6 +99,9 @@ export const updating: Examples = {
       yield* gives(interrupted(update(path), "exchange", sys.unlink(path)), { value: "+new", guard: "exchange" });
       const reread = withoutExchange(interrupted(update(path), "write", save(path, "saved")));
       yield* gives(avoids("symlink", reread), { value: "saved+new", guard: "reread" });
+      const keeping = (op: Op<unknown>): Op<unknown> => interrupted(withoutExchange(op), "write", save(path, "saved"));
+      yield* makesExactly(2, "open .new", keeping(update(path)));
+      yield* fails(failing(keeping(update(path)), "unlink .new"), "io");
       yield* gives(withoutExchange(update(path, "")), { changed: false, guard: "reread" });
       yield* gives(failing(update(path), "symlink", "EPERM"), { guard: "reread" });
       yield* gives(failing(update(path), "exchange", "EINVAL"), { guard: "reread" });
@@ -107,6 +111,7 @@ export const updating: Examples = {
         yield* fails(failing(update(path), pattern), "io");
         yield* lists(root, [LOCK, "f"]);
       }
+      yield* fails(failing(update(path, ""), "fsync"), "io");
       for (const times of [1, 2]) {
         const twice = contested(update(path), "exchange", (n) => (n <= times ? save(path, `save ${n}`) : undefined));
         yield* gives(twice, { conflicts: { 0: conflict(1) } });
@@ -121,11 +126,13 @@ export const updating: Examples = {
       const path = `${root}/f`;
       const withoutLinks = <T>(op: Op<T>): Op<T> => failing(byLink(op), "link", "EPERM");
       for (const way of [<T>(op: Op<T>) => op, byLink, withoutLinks]) {
-        yield* gives(way(avoids("lstat .new", interrupted(update(path), "write", save(path, "saved")))), {
-          value: "saved+new",
-        });
+        const appearing = interrupted(update(path), "write", save(path, "saved"));
+        yield* gives(makesExactly(2, "open .new", way(appearing)), { value: "saved+new" });
         yield* sys.unlink(path);
       }
+      const taken = interrupted(update(path), "write", save(path, "saved"));
+      yield* fails(failing(taken, "unlink .new"), "io");
+      yield* sys.unlink(path);
       yield* makes(byLink(update(path)), "fsync example", "link", "fsync example", "unlink .new");
       yield* lists(root, [LOCK, "f"]);
       yield* sys.unlink(path);

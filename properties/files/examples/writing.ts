@@ -11,7 +11,7 @@ import { amending, answering, failing, interrupted, put, replacing, whileLocked 
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { opOf } from "../perform.js";
-import { asUser, own, write } from "./support.js";
+import { asUser, own, save, write } from "./support.js";
 
 const SUBFOLDER = ".holdfast.staging";
 const COMMIT = "rename .tmp-* → */f";
@@ -56,6 +56,7 @@ export const writing: Examples = {
       yield* lists(root, [...kept, staged(3, 1), staged(4, LEASE_LIMIT_MS), SUBFOLDER, "f"].sort());
       yield* lists(`${root}/${SUBFOLDER}`, [/\.g\./]);
       yield* lists(`${root}/${own("overflow")}`, ["notes"]);
+      yield* interrupted(write(`${root}/f`), "flock", save(`${root}/${own("tmp")}`, ""));
       yield* failing(write(`${root}/f`), "open .tmp", "EACCES");
       yield* holds(`${root}/${own("tmp")}`, "");
       yield* put(`${root}/${staged(1)}`, "");
@@ -71,6 +72,7 @@ export const writing: Examples = {
       expect("the leases", yield* overtaken(write(path), 4, 100), [10, 400, 800]);
       expect("the longest lease", (yield* overtaken(write(path), 3, LEASE_LIMIT_MS))[1], LEASE_LIMIT_MS);
       yield* fails(overtaken(write(path, "never"), WRITE_ATTEMPT_LIMIT), "busy");
+      yield* fails(failing(overtaken(write(path, "never"), 1), "open .tmp-*-*"), "unconfirmed");
       yield* fails(overtaken(onWindows(writeStream(path, Buffer.from("never"))), 1), "busy");
       yield* holds(path, "new");
       yield* overtaken(writeStream(path, Buffer.alloc(2 ** 20, "a"), Buffer.from("end")), 2);
@@ -85,7 +87,7 @@ export const writing: Examples = {
     files: { f: "old", [own("tmp")]: "", [own("overflow/.holdfast.0123456789abcdef")]: "" },
     *run(root) {
       const [path, subfolder, inside] = [`${root}/f`, `${root}/${SUBFOLDER}`, `rename ${SUBFOLDER}/* → */f`];
-      yield* makes(avoids("readdir example", inLargeFolder(write(path))), inside);
+      yield* makes(avoids("readdir example", inLargeFolder(write(path))), inside, `open ${SUBFOLDER}`, "fsync example");
       yield* lists(root, ["f"]);
       yield* avoids("mkdir", avoids(`open ${SUBFOLDER}`, avoids("rmdir", write(path))));
       yield* makes(inLargeFolder(interrupted(write(path), "open .tmp-*", sys.rmdir(subfolder))), inside);

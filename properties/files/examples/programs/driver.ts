@@ -30,6 +30,7 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
   const sleep: Call = { name: "sleep", ms: 20 };
   function* holding(): Op<unknown> {
     const fd = (yield { name: "open", path: file, how: "append", mode: 0o644 }) as number;
+    yield { name: "open", path: file, how: "create-new", mode: 0o644 };
     const reply = yield sleep;
     yield { name: "close", fd };
     return reply instanceof Failure ? reply.errno : yield* making(sleep);
@@ -43,6 +44,7 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
     await Promise.all([
       endsAfter(bench, endMs, "ok", () => start({ op })),
       endsAfter(bench, turnMs, "ok", () => start({ op: making() })),
+      endsAfter(bench, 5, "ok", () => delay(5)),
     ]);
   }
   for (const [request, reply] of [

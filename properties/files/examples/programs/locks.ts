@@ -102,6 +102,10 @@ export async function aborts(files: Files, bench: Bench): Promise<void> {
   await aborting(updating, "aborted");
   const ahead = files.withLock(path, () => 0);
   await aborting((signal) => files.writeAtomic(path, "never", { signal }), "aborted");
+  const queued = new AbortController();
+  const named = updating(queued.signal).catch((error: { path: string }) => error.path);
+  queued.abort();
+  assert.equal(await named, path);
   unlock();
   await ahead;
   const resumeLock = bench.stall("fsync");

@@ -88,7 +88,8 @@ export async function eachOption(files: Files, bench: Bench): Promise<void> {
     for (const timeoutMs of [0, 20]) await endsAfter(bench, timeoutMs, "busy", () => call({ timeoutMs }));
   }
   for (const call of Object.values(writers(files, path))) await call({ timeoutMs: 0 });
-  assert.deepEqual([await files.isLocked(path), files.isLockedSync(path)], [true, true]);
+  await endsAfter(bench, 0, "ok", async () => assert.ok((await files.isLocked(path)) && files.isLockedSync(path)));
+  assert.ok(bench.count("flock") < 500, "a waiter tries the lock without a pause");
   unlock();
   assert.deepEqual([await files.isLocked(path), files.isLockedSync(path)], [false, false]);
 }
