@@ -12,7 +12,7 @@ export const TIMER = "~";
 /** A thread that wakes again and again would otherwise make the search endless. */
 const TIMERS_IN_A_ROW = 2;
 /** So would a heartbeat, which changes a file each time that it wakes. */
-const CHANGES_BETWEEN_SLEEPS = 4;
+const CHANGES_BETWEEN_SLEEPS = 2;
 
 export interface Waiter {
   readonly running: Running;
@@ -110,7 +110,7 @@ const allowanceOf = ({ patienceMs }: Patient): Strand["allowance"] => ({
 
 /** Waits for a strand that has no call to make, in case it is only asleep. True if it has come to one. */
 export function rouse(patient: Patient, { running, strand }: Waiter): boolean {
-  if (running.deadline > patient.patienceMs) return false;
+  if (running.deadline > patient.patienceMs || (strand.allowance?.changes ?? 0) < 0) return false;
   const { current } = running;
   strand.allowance ??= allowanceOf(patient);
   running.current = strand;

@@ -100,8 +100,8 @@ export class Readiness implements Patient {
     if (running === undefined || this.waitEnd) return undefined;
     this.survey();
     const sleeper = running.strands.some((one) => one.name === name) ? undefined : running.dormant.get(name);
-    if (sleeper && rouse(this, { running, strand: sleeper }) && sleeper.next?.state === "free")
-      this.waitEnd = { running, strand: sleeper };
+    if (sleeper && !rouse(this, { running, strand: sleeper })) return undefined;
+    if (sleeper?.next?.state === "free") this.waitEnd = { running, strand: sleeper };
     const known = running.strands.find((one) => one.name === name);
     const strand = known ?? running.strands.find((one) => name === `${one.name}${TIMER}${one.steps}`);
     if (strand?.next === undefined || known?.next?.state === "free") return undefined;

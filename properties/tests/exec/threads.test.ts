@@ -38,6 +38,18 @@ test("a pass says so if a thread slept for too long to be waited for", () => {
   expect(suite.notCovered).toContainEqual(expect.stringContaining("a thread that sleeps for more than 0.1 s"));
 });
 
+test("a heartbeat does not make the search endless", () => {
+  const source = `
+import os, threading, time
+def beat():
+    while True: os.utime("other"); time.sleep(0.25)
+threading.Thread(target=beat, daemon=True).start()
+os.mkdir("a")`;
+  const { suite } = check({ ...counter(python("a.py")), verify: "[ -d a ]" }, { "a.py": source });
+  expect(suite.counterexample).toBeNull();
+  expect(suite.runs).toBeLessThan(20);
+});
+
 test("threads take a mutex in both orders", () => {
   const body =
     'os.stat("other")\n    with mutex: os.write(os.open("n", os.O_WRONLY | os.O_APPEND), b"ab"[second:second + 1])';
