@@ -71,7 +71,10 @@ function play(simulator: Simulator, { start, after }: Setting, command: string, 
   };
   const tasks = [...after.map((one) => task(one)), task(command, ...decisions)];
   const run = simulator.run({ start, actors: [tasks], closing: [] }, simulator.quickest, { steer });
-  if (run.breach) throw new Error(`${simulator.suite.spec.name}: ${command} violates ${run.breach.invariant}`);
+  if (run.breach)
+    throw new Error(
+      `${simulator.suite.spec.name}: ${[...after, command].join(", ")} from "${start}" violates ${run.breach.invariant}: ${run.breach.detail}`,
+    );
   // With one actor at a time, each operation is a stretch of rows: its beginning, its calls and its ending.
   const rows = rowsOf(run).map(({ text }) => text);
   const told = storyOf(run.events).history.map(({ operation, calls }): Told => {

@@ -142,7 +142,7 @@ export function suiteReport(
   );
   const races = tally.races.toSorted((one, other) => other.states - one.states);
   // Exec has no suite, and a replay makes no search: each says for itself what it leaves out.
-  const gaps = "starts" in suite ? gapsOf(suite as Suite, tally.faults, options) : [];
+  const gaps = "starts" in suite ? gapsOf(suite as Suite, tally, options) : [];
   const notCovered = union(gaps, tally.notCovered);
   return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, notCovered, invariants, sites };
 }

@@ -162,9 +162,10 @@ function* missingExclusion(steps: readonly Numbered[]): Inquiry {
       .filter((other) => other.strand !== last.strand && changes(other))
       .flatMap(({ paths }) => paths);
     const meets = (one: Numbered): boolean => changes(one) || one.paths.some((path) => contested.includes(path));
-    for (const one of [...later.filter(meets), ...later.filter((other) => !meets(other))]) {
+    for (const end of [...later.filter(meets), ...later.filter((other) => !meets(other))]) {
       if (tried++ === 2 * EXPERIMENT_LIMIT) return null;
-      if (!(yield { together: [last.step, one.step] })) continue;
+      if (!(yield { together: [last.step, end.step] })) continue;
+      const one = later.findLast((other) => other.step <= end.step && meets(other)) ?? end;
       const earlier = own.filter(({ step }) => step <= last.step);
       const related = earlier.filter(
         ({ paths, row }) => !row.text.startsWith("close") && paths.some((path) => one.paths.includes(path)),

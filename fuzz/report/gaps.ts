@@ -1,6 +1,7 @@
 /** What a check of a suite leaves out. A pass says no more than was checked, so every report prints this. */
 import type { CheckOptions } from "../campaign/jobs.js";
-import { FAULT_KINDS, type FaultKind } from "../suite/scenario.js";
+import type { Tally } from "../campaign/tally.js";
+import { FAULT_KINDS } from "../suite/scenario.js";
 import { diskOf, faultKindsOf, startsOf, type Suite } from "../suite/suite.js";
 
 const DEFAULT_ACTORS = 4;
@@ -21,12 +22,22 @@ function searchGaps(suite: Suite, { exhaustive, runs, shard }: CheckOptions): st
   ];
 }
 
-export function gapsOf(suite: Suite, injected: Readonly<Record<FaultKind, number>>, options: CheckOptions): string[] {
+export function gapsOf(
+  suite: Suite,
+  { faults: injected, counterexample }: Pick<Tally, "faults" | "counterexample">,
+  options: CheckOptions,
+): string[] {
+  const stoppedEarly = counterexample !== null && !options.all;
   if (options.mutants) return ["the implementation itself: only its broken variants were run"];
-  const missing = FAULT_KINDS.filter((kind) => injected[kind] === 0);
+  // A module's options spell the faults with hyphens, and have no clock jump.
+  const kinds = FAULT_KINDS.filter((kind) => !suite.fixed || kind !== "clockJump");
+  const missing = kinds
+    .filter((kind) => (stoppedEarly ? !faultKindsOf(suite).includes(kind) : injected[kind] === 0))
+    .map((kind) => (suite.fixed ? kind.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`) : kind));
   const disks = new Set(startsOf(suite, options.exhaustive ?? false).map((start) => diskOf(suite, start)));
   const hasCuts = faultKindsOf(suite).includes("powerCut");
   return [
+    ...(stoppedEarly ? [`whatever follows the first violation (${suite.fixed ? "all: true" : "--all"} goes on)`] : []),
     ...searchGaps(suite, options),
     ...(missing.length > 0 ? [`faults that were not injected: ${missing.join(", ")}`] : []),
     ...(hasCuts ? [`power cuts beyond the disk model (${[...disks].join(", ")})`] : []),

@@ -143,7 +143,7 @@ function coverageLines(report: SuiteReport): string[] {
   const { runs, realFolderRuns, steps, faults, sweep, races, model, invariants, sites } = report;
   const injected = Object.entries(faults).flatMap(([kind, count]) => (count > 0 ? [`${number(count)} ${kind}`] : []));
   return [
-    `  ${number(runs)} runs, ${number(realFolderRuns)} of them in a real folder; ${number(steps)} steps`,
+    `  ${number(runs)} runs${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${number(steps)} steps`,
     `  faults: ${injected.join(", ") || "none"}`,
     ...(sweep.steps > 0
       ? [`  sweep: killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]

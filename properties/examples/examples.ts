@@ -23,7 +23,7 @@ interface Showing {
 }
 
 const isShowing = (operation: unknown): operation is Showing => (operation as Showing).op === "example";
-const isExample = (state: unknown): boolean => Object.hasOwn(state as object, "example");
+export const isExample = (state: unknown): boolean => Object.hasOwn(state as object, "example");
 
 function startOf(name: string, { invariant: _, run: __, files = {}, setup, ...placement }: Example): Start<unknown> {
   const moved = Object.entries(files).map(([path, file]) => [
