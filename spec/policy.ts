@@ -88,7 +88,7 @@ export const policy = {
         "An install changes all of its files or none: one refusal changes none, and after a crash the next merge of " +
         "any of them finishes it. The exception is a file that an editor makes unfit for the merge after the commit.",
       check:
-        "An install of a JSON and a TOML file is killed, or loses power, at every step. Another owner then merges one " +
+        "An install of a JSON and a TOML file is killed, fails or loses power at every step. Another owner then merges one " +
         "of them, and both are read. An install that includes a half-written file must leave the other as it is.",
     },
   },
