@@ -1,7 +1,6 @@
 // Joins built modules into single files. Loading them one by one would take as long again as Node takes to start.
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { build } from "esbuild";
 
 const CLI = "dist/impl/cli";
@@ -63,18 +62,8 @@ await build({
 const NATIVE = "impl/io/platform/native";
 const COMMONJS = "dist/commonjs";
 rmSync(COMMONJS, { recursive: true, force: true });
-// Jest cannot require an ES module, so the packages that are nothing else are converted, and ship with their licences.
-const converting = {
-  name: "converting",
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^(toml-eslint-parser|eslint-visitor-keys)$/ }, ({ path, importer }) => {
-      const { resolve } = createRequire(importer);
-      cpSync(join(resolve(`${path}/package.json`), "../LICENSE"), `${COMMONJS}/licenses/${path}.txt`);
-      return { path: resolve(path) };
-    }),
-};
 const entryPoints = [...library.entryPoints, `dist/${NATIVE}/index.js`];
-await build({ ...library, entryPoints, outdir: COMMONJS, plugins: [converting] });
+await build({ ...library, entryPoints, outdir: COMMONJS });
 writeFileSync(`${COMMONJS}/package.json`, '{ "type": "commonjs" }\n');
 const isTypes = (path) => /\.d\.c?ts$/.test(path) || statSync(path).isDirectory();
 for (const part of ["impl", "spec"])
