@@ -19,6 +19,7 @@ export const races: readonly Race[] = [
   quick("lapsed", [["ann publish"], ["bob supersede", "read"]]),
   quick("lapsed", [["ann release", "ann claim"], ["bob supersede"]]),
   quick("lapsed", [["ann heartbeat"], ["bob supersede"]], 1, "pause"),
+  { ...quick("lapsed", [["bob supersede"], ["cy supersede"]]), preemptions: 1 },
   quick("lapsed", [["ann publish"], ["spoil"]]),
   quick("an unsigned delivery", [["ann publish"], ["read"]]),
   quick("nothing yet", [["ann claim"], ["bob claim"]]),

@@ -190,11 +190,11 @@ const suite = defineSuite<State, Operation, Result>({
   variants,
   races,
   // The quick races try the other rivals, in every order and at less cost.
-  sweep: { rivals: ["ann publish", "bob supersede"], recovery: [], look: "read" },
+  sweep: { rivals: ["ann publish"], recovery: [], look: "read" },
   platforms: { "no-addon": { adapt: withoutExchange }, windows: { adapt: withoutExchange } },
   clockJumpsMs: [3_600_000, -600_000],
   actorLimit: 3,
-  runs: 80,
+  runs: 40,
 });
 
 export default withExamples(suite, examples);

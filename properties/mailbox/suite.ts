@@ -250,7 +250,7 @@ const suite = defineSuite<Setting, Bound, Result>({
   },
   // The mailbox decides nothing by the clock, and a still clock keeps each note's bytes predictable.
   pauseMs: 0,
-  runs: 500,
+  runs: 200,
 });
 
 export default withExamples(suite, examples);

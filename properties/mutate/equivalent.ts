@@ -1,6 +1,20 @@
 /** Mutants that change nothing that a caller could see, by the reason. */
 const BY_REASON: Readonly<Record<string, readonly string[]>> = {
   "It only skips a short cut: the longer way makes more calls and comes to the same answer.": [
+    "impl/files/digest.ts digestOpenFile: always false: chunk.length === expectedSize && expectedSize < CHUNK_BYTES",
+    "impl/files/read.ts readOpenFile: always false: chunks.length === 1",
+    "impl/files/read.ts readOpenFile: bound: size > stat.size",
+    "impl/files/read.ts readRecord: always true: (yield* exists(path))",
+    'impl/files/staging.ts planCleanUp: always true: suffixes?.includes("overflow") ?? (yield* exists(overflow))',
+    'impl/files/staging.ts planCleanUp: always true: suffixes?.includes("tmp") ?? (yield* exists(locked))',
+    "impl/files/staging.ts planCleanUp: always true: hasSubfolder",
+    "impl/files/staging.ts planCleanUp: always false: suffixes?.length === 0 && !usesSubfolder(folder)",
+    "impl/files/transaction.ts finishOthers: always true: note && other !== path",
+    'impl/files/leftovers.ts listSuffixes: always false: !name.startsWith(OURS) || name.endsWith(".lock")',
+    "impl/io/async-driver.ts #end: always true: this.#abandoned.length > 0",
+    "impl/io/async-driver.ts #end: bound: this.#abandoned.length > 0",
+    'impl/io/pool.ts startPooled: always true: descriptor?.how === "folder"',
+
     "impl/mailbox/list.ts pendingIds: always true: stat.links > 1",
     "impl/mailbox/list.ts pendingIds: bound: stat.links > 1",
     "impl/mailbox/prune.ts prune: always false: doomed.length === 0",
@@ -26,12 +40,26 @@ const BY_REASON: Readonly<Record<string, readonly string[]>> = {
     "impl/hold/write.ts point: bound: attempt > 1",
   ],
   "Both ways give the same value wherever this line is reached.": [
+    "impl/files/attributes.ts setAccess: always false: attributes.mode === undefined",
+    'impl/io/pool.ts startPooled: always true: "fd" in call',
+    "impl/io/async-driver.ts #abort: always true: this.#request.file",
+    "impl/io/async-driver.ts admit: bound: this.deadline < Infinity",
+    'impl/io/sys.ts pauseForSharing: swallow: yield { name: "sleep", ms, retry: true };',
+    "impl/io/sys.ts ignoringReply: swallow: yield call;",
+    "impl/files/folders.ts giveAway: swap: function* chownIfOurs(fd: number): Op<void> { // The user may have put a link or another f",
+    'impl/files/replace.ts create: swap: if (moved === "unsupported") return yield* reread(staged, path, null);',
+
     "impl/mailbox/spelling.ts ignoresCase: always false: name === name.toUpperCase()",
     "impl/sentinel/look.ts readSeals: always true: sentinel instanceof Damage",
     "impl/gate/record.ts readAt: always true: error instanceof HoldfastError",
     "impl/hold/read.ts list: bound: one.agent < other.agent",
   ],
   "The two steps do not depend on each other, and neither changes a file.": [
+    "impl/files/lock.ts shareWithFolderWriters: swap: const { uid, gid, mode } = yield* sys.stat(folder);",
+    "impl/files/recovery.ts foresee: swap: const foreseen = yield* foreseeJournal(path);",
+    'impl/files/staging.ts planCleanUp: swap: if (suffixes?.includes("overflow") ?? (yield* exists(overflow))) steps.push(removeOverflow',
+    "impl/files/write-atomic.ts writeAtomic: swap: const attributes = yield* keptAttributes(target.path, target.stat, overrides);",
+
     "impl/mailbox/spelling.ts spelled: swap: const notes = yield* mustEscape(plain, listed, [plain.live, plain.claim], [escaped.live, e",
     "impl/gate/discover.ts discover: swap: if (best && !(yield* isAncestor(repo, best.id, id))) continue;",
     'impl/hold/transaction.ts transact: swap: const args = [...(yield* syncingArguments("reference")), ...NO_WAITING, "update-ref", "--n',

@@ -47,7 +47,8 @@ export function neighboursIntact(view: View, { neighbours }: Setting): Breach | 
 
 /** Each start has only the commands that it puts to a test of their own, which keeps the sweep short. */
 export const starts: Record<string, Start<Setting>> = {
-  "two producers fetching": fetching,
+  // The older producer makes the same calls as the newer, so only races and the closing commands have it.
+  "two producers fetching": { ...fetching, commands: ["begin", "publish", "peek", "take", "invalidate"] },
   "write, then seal": {
     ...fetching,
     commands: ["write", "abandon", "peekNewer"],

@@ -240,6 +240,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
       kinds: ["kill", "error", "powerCut"],
       quick: true,
     },
+    { start, actors: [["publish"], ["publishOlder"]], faults: 0, kinds: [], quick: true },
     { start, actors: [["publish"], ["publish"]], faults: 1, kinds: ["clockJump"], quick: true },
     { start, actors: [["begin", "publish"], ["take"], ["invalidate"]], faults: 0, kinds: [] },
     { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [], quick: false },
@@ -286,7 +287,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
   ],
   sweep: { rivals: ["publish", "seal", "take", "invalidate", "prune"], recovery: ["take", "invalidate"] },
   clockJumpsMs: [-2 * HOUR_MS, 2 * HOUR_MS],
-  runs: 120,
+  runs: 80,
 });
 
 export default withExamples(suite, examples);

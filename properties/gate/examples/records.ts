@@ -86,6 +86,7 @@ export const records: Examples = {
     *run(root) {
       const folder = `${root}/${SUBJECT}`;
       yield* makes(claim(root), `fsync ${root}`, "fsync liveness", `write ${STREAM}`, `fsync ${STREAM}`, "rename");
+      yield* holds(`${root}/${STREAM}`, /^{.*}\n$/);
       yield* avoids("fsync", gives(heartbeat(root, 60), { throttled: true }));
       yield* makes(publish(root), "flock", "fsync assignment", "rename");
       yield* opOf(gate.release(folder, as("ann")));
@@ -108,7 +109,7 @@ export const records: Examples = {
     },
     *run(root) {
       const archiving = "rename trail-v1-*";
-      yield* fails(failing(claim(root), archiving), "io");
+      for (const call of [archiving, "fsync assignment"]) yield* fails(failing(claim(root), call), "io");
       yield* makes(claim(root), archiving, "fsync assignment", `rename ${RECORD}`);
       yield* holds(`${root}/${RECORD}`, new RegExp(`"audit_trail_archived": ${TRAIL_BATCH}`));
     },

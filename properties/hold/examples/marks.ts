@@ -120,7 +120,7 @@ export const marks: Examples = {
     yield* fails(answering(set(root), "run cat-file *", missing, Infinity), "git-failed", /git fsck/);
     yield* fails(failing(answering(set(root), "run cat-file *", missing), "unlink"), "io");
     yield* fails(failing(set(root), "rename"), "io");
-    yield* makes(gives(set(root), { state: "held" }), "fsync .mend", `rename ${LOOSE}`, UPDATE);
+    yield* makes(gives(set(root), { state: "held" }), "fsync .mend", `rename ${LOOSE}`, `write ${JOURNAL}`, UPDATE);
   }),
   "a mark that is set already": inRepository("HOLD-9", HELD, function* (root) {
     yield* avoids(UPDATE, makes(set(root), `fsync ${BLOB}`, `fsync ${LOOSE}`, "fsync held"));
