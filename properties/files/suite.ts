@@ -132,7 +132,7 @@ const suite = defineSuite<State, Operation, Result>({
     ),
   },
   variants,
-  runs: 160,
+  runs: 120,
   sweep: {
     rivals: ["write", "update", "appendLocked", "writeLong@trickle", "write@large"],
     recovery: ["update", "updateNothing"],

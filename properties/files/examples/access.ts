@@ -6,7 +6,7 @@ import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, makes } from "../../examples/expect.js";
 import { pretend, tamper } from "../../tamper.js";
 import { replying } from "../systems.js";
-import { update, USED, write } from "./support.js";
+import { save, update, USED, write } from "./support.js";
 
 interface Access {
   uid: number;
@@ -73,6 +73,7 @@ function* accessAfter(op: Op<unknown>, situation: Situation): Op<Access & { stag
         if (lacks === "addon" || (lacks === "loaded addon" && call.ifCheap)) return pretend(LACKING);
         return pretend(old.acl ? bytesOf(old.acl) : new Failure("ENODATA"));
       case "fchown":
+        return replying(call, () => change(file, call, situation));
       case "fchmod":
       case "fsetxattr":
       case "fremovexattr":
@@ -158,6 +159,7 @@ export const access: Examples = {
       );
       yield* trying([[{}, { mode: 0o666 }]], () => write(`${root}/h`, "", { mode: 0o666 }));
       yield* trying([[{ lacks: "permissions" }, WRITER]], () => write(`${root}/i`, "", { chown: STRANGER }));
+      yield* save(`${root}/f`, "");
       let loadsAddon = false;
       yield* tamper(write(`${root}/f`), (call) => void (loadsAddon ||= call.name === "getxattr" && !call.ifCheap));
       expect("whether a write of a file with the mode 644 loads the addon", loadsAddon, false);
@@ -173,6 +175,7 @@ export const access: Examples = {
       const path = `${root}/f`;
       yield* trying(CASES, (options) => update(path, "+", options));
       yield* trying(UNCHANGED_CASES, (options) => update(path, "", options));
+      yield* save(path, "");
       yield* avoids("fchmod", update(path, ""));
       yield* avoids("fchmod", avoids("fsync", fails(update(path, "\uD800", { mode: 0o600 }), "bad-input")));
       yield* makes(update(path, "", { mode: 0o600 }), "fchmod f", "fsync f");

@@ -1,13 +1,14 @@
 /** Folders and lock files that one user makes for others: under `sudo`, and in a folder that a team shares. */
 import { makeFolder } from "../../../impl/files/folders.js";
-import { isLocked, openLock } from "../../../impl/files/lock.js";
+import { isLocked, locked, openLock } from "../../../impl/files/lock.js";
 import { giveToFolderOwner, makeSubfolder } from "../../../impl/files/sudo.js";
 import * as sys from "../../../impl/io/sys.js";
 import type { Op, Stat } from "../../../spec/syscalls.js";
-import { amending, failing, interrupted, put } from "../../examples/arrange.js";
+import { amending, answering, failing, interrupted, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { expect, gives, hasMode, lists, makes } from "../../examples/expect.js";
-import { pretend, tamper } from "../../tamper.js";
+import { expect, fails, gives, hasMode, lists, makes } from "../../examples/expect.js";
+import { tamper } from "../../tamper.js";
+import { replying } from "../systems.js";
 import { asUser } from "./support.js";
 
 const ROOT = { uid: 0, gid: 0 };
@@ -22,7 +23,7 @@ interface Situation {
   readonly made?: Partial<Stat>;
 }
 
-/** The owners and modes that `op` sets, none of which is really set. */
+/** The owners and modes that `op` sets. It hears of no refusal, so the check need not run as root. */
 function* changesBy(op: Op<unknown>, { uid = 0, above = {}, made = {} }: Situation = {}): Op<string[]> {
   const changes: string[] = [];
   const seeing = amending(amending(asUser(uid, op), "stat", { ...USER, ...above }), "fstat", { ...ROOT, ...made });
@@ -30,7 +31,7 @@ function* changesBy(op: Op<unknown>, { uid = 0, above = {}, made = {} }: Situati
     if (call.name === "fchown") changes.push(`${call.uid}:${call.gid}`);
     else if (call.name === "fchmod") changes.push(call.mode.toString(8));
     else return undefined;
-    return pretend();
+    return replying(call, () => undefined);
   });
   return changes;
 }
@@ -87,6 +88,8 @@ export const owners: Examples = {
     *run(root) {
       yield* gives(isLocked(`${root}/none/f`), false);
       yield* lists(root, []);
+      yield* gives(locked(`${root}/f`, isLocked(`${root}/f`)), true);
+      yield* fails(answering(locked(`${root}/f`, isLocked(`${root}/f`)), "flock", false), "busy");
       yield* trying(`${root}/a`, makingLock, [
         [{}, GIVEN],
         [{ above: ROOT }, []],

@@ -3,11 +3,12 @@ import { polling } from "../../../impl/files/polling.js";
 import { otherSpellingOf } from "../../../impl/files/spelling.js";
 import { afterCommit, bestEffort } from "../../../impl/io/errors.js";
 import * as sys from "../../../impl/io/sys.js";
-import type { Op } from "../../../spec/syscalls.js";
-import { answering, failing } from "../../examples/arrange.js";
+import { Failure, type Op } from "../../../spec/syscalls.js";
+import { answering, failing, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, gives } from "../../examples/expect.js";
 import { OWN_ERROR } from "../operations.js";
+import { replying } from "../systems.js";
 
 /** When each attempt is made, if each takes `takesMs` and the one at `finalMs` is the last needed. */
 function* attemptsIn(waitMs: number, { finalMs = Infinity, takesMs = 0 } = {}): Op<number[]> {
@@ -49,7 +50,10 @@ export const shared: Examples = {
       const ignoringCase = <T>(op: Op<T>): Op<T> => answering(op, "lstat", { kind: "file" });
       yield* gives(ignoringCase(otherSpellingOf(`${root}/job`)), "Job");
       yield* gives(avoids("lstat", otherSpellingOf(`${root}/Job`)), null);
-      yield* gives(failing(otherSpellingOf(`${root}/job`), "lstat", "ENOENT"), null);
+      const mindingCase = replacing(otherSpellingOf(`${root}/job`), "lstat", (call) =>
+        replying(call, () => new Failure("ENOENT")),
+      );
+      yield* gives(mindingCase, null);
       for (const name of ["other", "none/job"]) yield* gives(otherSpellingOf(`${root}/${name}`), null);
       // The rival's name is only in the listing, since this folder may itself ignore case.
       const listings = answering(ignoringCase(otherSpellingOf(`${root}/job`)), "readdir", ["Job"]);

@@ -58,6 +58,8 @@ export async function groups(files: Files, bench: Bench): Promise<void> {
   await commits(1, "ab", () => [update(a, { durability: "process" }), update(b)]);
   await commits(2, "1", () => [update(adding("0")), files.updateJson<number>(path, (count = 0) => count + 1)]);
   await commits(2, "abc", () => [update(a), update(marked(async () => b(bench.text() ?? ""))), update(c)]);
+  bench.fail("fsync .new", "ENOTSUP");
+  await commits(1, "", () => [update(a), update(b)], "unsupported", "unsupported");
   bench.fail("fsync run");
   await commits(1, "ab", () => [update(a), update(b)], "unconfirmed", "unconfirmed");
 

@@ -66,6 +66,9 @@ export async function threadPool(files: Files, bench: Bench): Promise<void> {
       burst((one) => files.updateText(one, adding("a"))),
     )),
   );
+  const listed = bench.count("readdir");
+  await burst((one) => files.writeAtomic(one, ""))();
+  assert.equal(bench.count("readdir") - listed, 1, "a burst makes one new listing");
   bench.fail("write");
   await ends(files.writeAtomic(path, "a".repeat(PART + 1)), "io");
 }
