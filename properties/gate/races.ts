@@ -29,6 +29,7 @@ export const races: readonly Race[] = [
   quick("lapsed", [["ann heartbeat", "ann heartbeat"]], 2, "kill", "shortWrite"),
   // A rival's clean-up may remove a folder that is still open.
   { ...quick("taken over", [["bob publish"], ["bob publish"]]), disk: "windows", preemptions: 1 },
+  quick("taken over", [["bob release", "ann publish"]]),
   quick("taken over", [["bob release", "bob release"]], 1, "kill", "error", "powerCut"),
   quick("long stream", [["ann heartbeat"]], 1, "kill", "error", "shortWrite", "powerCut"),
   quick("no exchange", [["bob publish"]], 1, "kill", "error", "stickyError", "powerCut"),

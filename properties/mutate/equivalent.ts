@@ -65,6 +65,12 @@ const BY_REASON: Readonly<Record<string, readonly string[]>> = {
     'impl/hold/transaction.ts transact: swap: const args = [...(yield* syncingArguments("reference")), ...NO_WAITING, "update-ref", "--n',
     "impl/hold/transaction.ts transact: swap: const log = { path, durable: yield* sys.durable() };",
   ],
+  "Every caller ignores its failure already.": [
+    "impl/files/folders.ts giveAway: swallow: yield* closing(fd, folder, chownIfOurs(fd));",
+  ],
+  "The two removals concern different names, and no sync orders them.": [
+    "impl/files/replace.ts recoverIntent: swap: if (hasIntent) yield* dropIntent(path);",
+  ],
   "It allows one more of a hundred attempts, a number that nothing promises.": [
     "impl/gate/delivery.ts readFolder: bound: attempt < ATTEMPT_LIMIT",
     "impl/gate/join.ts observe: bound: attempt < ATTEMPT_LIMIT",
