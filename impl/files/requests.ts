@@ -68,7 +68,11 @@ export function writeRequest(path: string | URL, data: Uint8Array | Chunks, opti
 type Updated = Settled<UpdateResult<unknown>>;
 
 function* lead(file: string, format: Format, overrides: Attributes, members: Members): Op<Updated> {
-  const [own, ...others] = yield* updateGroup(file, { format, overrides, member: (index, size) => members.at(index, size) });
+  const [own, ...others] = yield* updateGroup(file, {
+    format,
+    overrides,
+    member: (index, size) => members.at(index, size),
+  });
   for (const [index, settled] of others.entries()) members.followers[index]?.resolve(settled);
   return own as Updated;
 }

@@ -3,7 +3,8 @@ import type { BigIntStats, Stats } from "node:fs";
 import { Failure, type Errno, type Kind, type OpenMode, type Stat } from "../../spec/syscalls.js";
 import { builtin, fs, IS_WINDOWS } from "./builtins.js";
 
-const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = fs.constants;
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } =
+  fs.constants;
 /** Windows has neither flag, and an undefined one counts as 0. */
 const NEVER_BLOCK = O_NONBLOCK | O_NOCTTY;
 
@@ -63,6 +64,7 @@ export function toFailure(error: unknown): Failure {
 /** They keep names apart and guard no secret, so they are not worth the milliseconds that loading crypto takes. */
 export function randomDigits(): string {
   // Half a word at a time, since only small integers are quick to print.
-  const part = (salt: number): string => ((((Math.random() * 2 ** 16) ^ salt) & 0xffff) + 0x10000).toString(16).slice(1);
+  const part = (salt: number): string =>
+    ((((Math.random() * 2 ** 16) ^ salt) & 0xffff) + 0x10000).toString(16).slice(1);
   return part(process.pid) + part(process.hrtime()[1]) + part(0) + part(0);
 }

@@ -51,7 +51,9 @@ test.each([
     ...fields,
     verify: noting(`printf '<%s>' "$(ls | tr -d '\\n')$(cat log "$HOLDFAST_RESULTS")"`),
   };
-  const [whole, ...shards] = [[], ["--shard", "1/2"], ["--shard", "2/2"]].map((flags) => checkByCommand(scenario, {}, flags));
+  const [whole, ...shards] = [[], ["--shard", "1/2"], ["--shard", "2/2"]].map((flags) =>
+    checkByCommand(scenario, {}, flags),
+  );
   expect([...new Set(shards.flatMap(({ folder }) => seenIn(folder)))].sort()).toEqual(seenIn(whole.folder));
   // A race in one shard's run can lead to another's, so only faults are dealt out with no overlap.
   if (fields.faults) for (const { suite } of shards) expect(suite.runs).toBeLessThan(whole.suite.runs * 0.6);

@@ -79,7 +79,10 @@ test("a fault that needs two kills is found only when the limit allows two", () 
 });
 
 test("a spent budget is not a pass", () => {
-  const { status, suite } = checkByCommand({ actors: ["echo a >> f", "echo b >> f"], verify: "true" }, {}, ["--runs", "1"]);
+  const { status, suite } = checkByCommand({ actors: ["echo a >> f", "echo b >> f"], verify: "true" }, {}, [
+    "--runs",
+    "1",
+  ]);
   expect(status).toBe(3);
   expect(suite.doubts[0]).toContain("--runs");
   expect(suite.races[0].complete).toBe(false);
