@@ -37,7 +37,7 @@ export function blamesChangedCode(suite: Suite, variant: string, { scenario, cul
   return withScratch((scratch) => {
     const simulator = new Simulator(broken, scratch);
     const run = simulator.run(scenario, simulator.quickest);
-    // A race is blamed on both of its parties, and either may be the one that lacks the lock.
+    // The advice names two suspects where no experiment can part them: both sides of a race, or a writer and a reader.
     return [culprit.step, ...(culprit.related ?? [])].some((step) => differs(suite, broken, run, step));
   });
 }

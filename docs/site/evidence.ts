@@ -120,3 +120,8 @@ export function culpritGaps(evidence: readonly Evidence[]): string[] {
     ...(blamed * 5 < caught.length * 4 ? [`only ${blamed} of ${caught.length} caught faults have a culprit`] : []),
   ];
 }
+
+export function culpritShare(evidence: readonly Evidence[]): string {
+  const examples = evidence.flatMap(({ catches }) => catches.flatMap(({ counterexample }) => counterexample ?? []));
+  return `${examples.filter(({ culprit }) => culprit).length} of ${examples.length} caught faults have a culprit`;
+}

@@ -4,7 +4,7 @@ import { Argument } from "commander";
 import { newProgram, runProgram } from "../../impl/cli/command-line.js";
 import { PACKAGE_ROOT } from "../../impl/vendor/upstream.js";
 import { readPages, staleIn, writePages } from "./committed.js";
-import { culpritGaps, gapsOf, huntVariants, withCounts, type Evidence } from "./evidence.js";
+import { culpritGaps, culpritShare, gapsOf, huntVariants, withCounts, type Evidence } from "./evidence.js";
 import { indexOf, pagesOf, type Pages } from "./pages.js";
 import { loadProtocol, PROTOCOLS } from "./protocols.js";
 
@@ -35,7 +35,7 @@ async function generate(names: readonly string[], flags: { check?: boolean; coun
     return console.log("docs/spec is current, and every invariant has a check, a witness and a caught variant");
   }
   writePages(SPEC_FOLDER, pages);
-  console.log("wrote docs/spec");
+  console.log(`wrote docs/spec; ${culpritShare(evidence)}`);
   requireNone([...evidence.flatMap(gapsOf), ...culpritGaps(evidence)]);
 
   const counted = flags.counts ? await withCounts(evidence) : evidence;

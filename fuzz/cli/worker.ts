@@ -24,7 +24,8 @@ export type Request = { readonly located: string } & (
 );
 
 // A run makes many errors, whose stacks are slow to capture. Only a message ever leaves this process.
-Error.stackTraceLimit = 0;
+// tsx reads the first frames to tell who calls `require`.
+Error.stackTraceLimit = 3;
 
 async function load({ catalog, copy }: WorkerData, located: string): Promise<Suite> {
   try {

@@ -221,16 +221,28 @@ function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], clos
   for (const one of acting.slice(-EXPERIMENT_LIMIT).reverse()) {
     if (!(yield { stop: one.step })) continue;
     if (changes(one) || !isLast(one)) {
-      return blaming(
-        one,
-        `${doing(one)}, and the run passes only if its operation stops before that: check first that it is right to`,
-      );
+      const story = `${doing(one)}, and the run passes only if its operation stops before that: check first that it is right to`;
+      if (!wasAnswer || final === undefined || final.strand === one.strand) return blaming(one, story);
+      return blaming(one, `${story}. If it is, the answer after step ${final.step} is wrong`, final);
     }
     const answer = rows
       .slice(one.at)
       .find(({ kind, actor }) => actor === one.row.actor && (kind === "return" || kind === "throw"));
     const story = `is the last before its operation ${answer?.text.slice(0, 100) ?? "ends"}, and the run passes only without that answer`;
-    return blaming(one, `${story}: the answer is wrong, or a step that it promises is missing`);
+    // An operation that only looks may be telling the truth about what another left.
+    const earlier = steps.filter((other) => changes(other) && other.strand !== one.strand && other.step < one.step);
+    const cause = earlier.findLast((other) => !hasEnded(rows, other)) ?? earlier.at(-1);
+    const looksOnly = !steps.some((other) => other.strand === one.strand && changes(other));
+    // With several finished writers before it, any choice would be a guess.
+    if (looksOnly && cause && hasEnded(rows, cause) && earlier.some(({ strand }) => strand !== cause.strand))
+      return null;
+    if (cause === undefined)
+      return blaming(one, `${story}: the answer is wrong, or a step that it promises is missing`);
+    return blaming(
+      one,
+      `${story}: either it is wrong, or the files were left wrong after step ${cause.step}, which ${doing(cause)}`,
+      cause,
+    );
   }
   return null;
 }
@@ -239,11 +251,8 @@ function* halfDone(rows: readonly Row[], steps: readonly Numbered[]): Inquiry {
   for (const [at, { actor, text, lost }] of rows.entries()) {
     if (text !== "KILLED" && lost === undefined) continue;
     const last = steps.findLast((one) => one.at < at && one.row.actor === actor);
-    const ended = rows
-      .slice(last?.at, at)
-      .some((row) => row.actor === actor && row.kind !== "call" && row.kind !== "spoiled");
     const one = steps.findLast((other) => other.at < at && other.strand === last?.strand && changes(other));
-    if (!last || !one || ended || !(yield { finish: last.step })) continue;
+    if (!last || !one || hasEnded(rows, last) || !(yield { finish: last.step })) continue;
     const fault = lost ? "the power fails" : "its process is killed";
     const inPlace = one.effect === "write" || one.effect === "truncate";
     const cure = inPlace
@@ -289,7 +298,7 @@ export function culpritKey({
 }): string {
   if (!culprit) return invariant;
   // Numbers, random names and the actors' own values differ from run to run.
-  const advice = culprit.advice.replace(/\. The .*/, "");
+  const advice = culprit.advice.replace(/\. (The|If) .*/, "");
   const cure = advice.replace(/^.*: /, "").replace(/`[^`]*`|\d+/g, "");
   return culprit.source
     ? `${culprit.source} ${cure}`
