@@ -58,7 +58,7 @@ test("the default check searches quick races to their ends, glances at others, a
     [4, false],
     [2, true],
   ]);
-  expect(report.notCovered).toEqual([expect.stringContaining("--exhaustive")]);
+  expect(report.notCovered).toContainEqual(expect.stringMatching(/larger races.*--exhaustive/));
 });
 
 test("a variant that only --exhaustive could find escapes", () => {
