@@ -7,7 +7,7 @@ import type { Application, Reflection, RouterTarget } from "typedoc";
 
 export const INVARIANT = /\b[A-Z]{3,}-\d+\b/g;
 
-const BOOSTS = { invariant: 20, page: 20, term: 12, section: 6, specification: 0.5 };
+const BOOSTS = { invariant: 20, page: 20, term: 40, section: 6, specification: 0.5 };
 
 /** A place inside a page. */
 class Place extends DocumentReflection {
@@ -58,7 +58,7 @@ function placesIn(page: DocumentReflection): Place[] {
   if (isSpecification(page)) return [];
   return sectionsOf(page).flatMap(({ title, anchor, text }, index) => {
     const terms = /glossary/i.test(page.name)
-      ? [...text.matchAll(/^(?:\| |- )\**([a-z][^|*:]*?)\**(?: \||:| -) (.+)/gm)]
+      ? [...text.matchAll(/^(?:\| |- )\**([A-Za-z][^|*:]*?)\**(?: \||:| -) (.+)/gm)]
       : [];
     return [
       ...(index === 0 ? [] : [new Place(title, page, anchor, text, BOOSTS.section)]),

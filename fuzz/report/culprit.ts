@@ -61,6 +61,7 @@ interface Numbered extends Called {
 /** Of each kind, so that a trace of thousands of steps is not run thousands of times. The latest steps are tried. */
 const EXPERIMENT_LIMIT = 60;
 const PAIR_LIMIT = 3;
+const ANSWER_LIMIT = 80;
 
 export const isStep = ({ kind }: Row): boolean => kind === "call" || kind === "spoiled";
 const changes = ({ effect }: Called): boolean => effect !== "other" && effect !== "sync";
@@ -77,6 +78,12 @@ function doing({ effect, paths, spelled = paths, row }: Numbered): string {
   if (effect !== "other" && effect !== "move") return `${effect}s ${quoted(path)}`;
   if (path === "") return `runs ${quoted((row.shown ?? row.text).slice(0, 60))}`;
   return /read/.test(verb) ? `reads ${quoted(path)}` : `calls ${verb} on ${quoted(path)}`;
+}
+
+function answerOf({ kind, text }: Row): string {
+  if (kind === "throw") return text;
+  const value = text.replace(/^returns /, "").replaceAll("`", "'");
+  return `returns ${quoted(value.length > ANSWER_LIMIT ? `${value.slice(0, ANSWER_LIMIT)}…` : value)}`;
 }
 
 function blaming({ step, source }: Numbered, advice: string, ...others: Numbered[]): Culprit {
@@ -228,7 +235,7 @@ function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], clos
     const answer = rows
       .slice(one.at)
       .find(({ kind, actor }) => actor === one.row.actor && (kind === "return" || kind === "throw"));
-    const story = `is the last before its operation ${answer?.text.slice(0, 100) ?? "ends"}, and the run passes only without that answer`;
+    const story = `is the last before its operation ${answer ? answerOf(answer) : "ends"}, and the run passes only without that answer`;
     // An operation that only looks may be telling the truth about what another left.
     const earlier = steps.filter((other) => changes(other) && other.strand !== one.strand && other.step < one.step);
     const cause = earlier.findLast((other) => !hasEnded(rows, other)) ?? earlier.at(-1);

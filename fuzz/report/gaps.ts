@@ -18,7 +18,8 @@ function searchGaps(suite: Suite, { exhaustive, runs, shard }: CheckOptions): st
     ...parts,
     ...(exhaustive && !suite.realFolderOnly ? [] : whole),
     ...(runs === 0 ? ["random runs"] : []),
-    `runs with more than ${suite.actorLimit ?? DEFAULT_ACTORS} actors, or more than 3 operations each or 3 faults`,
+    `more than ${suite.actorLimit ?? DEFAULT_ACTORS} actors`,
+    "more than 3 operations an actor, or 3 faults a run",
   ];
 }
 

@@ -43,7 +43,16 @@ export function* readOpenFile(fd: number, path: string, limit: number): Op<FileC
   }
 }
 
-/** Reads a regular file of at most `limit` bytes. Only ENOENT gives null: any other failure is an error. */
+/**
+ * Reads a regular file of at most `limit` bytes. Only ENOENT gives null: any other failure is an error.
+ *
+ * @throws A `HoldfastError` with the code `too-large`, `not-a-file` or `io`.
+ * @example
+ * ```ts
+ * const file = yield* readFile(`${root}/count`, 1024);
+ * ```
+ * @see [The tutorial](../../docs/tutorial.md#a-protocol-with-a-model)
+ */
 export function* readFile(path: string, limit: number): Op<FileContent | null> {
   const fd = yield* sys.open(path, "read", "ENOENT");
   return fd === "ENOENT" ? null : yield* closing(fd, path, readOpenFile(fd, path, limit));

@@ -79,7 +79,17 @@ function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, 
   }
 }
 
-/** Replaces `path` with `data`, taking no lock. Once this returns, the content survives a power cut (FILES-2). */
+/**
+ * Replaces `path` with `data`, taking no lock. Once this returns, the content survives a power cut (FILES-2).
+ *
+ * @throws A `HoldfastError` with the code `not-a-file`, `busy`, `unsupported` or `io`, or else `unconfirmed` if the
+ * file may have been replaced.
+ * @example
+ * ```ts
+ * yield* replaceFile(`${root}/count`, Buffer.from("1"));
+ * ```
+ * @see [The manual](../../docs/files.md) and [the specification](../../docs/spec/files.md)
+ */
 export function* writeAtomic(path: string, data: Uint8Array | Chunks, overrides: Attributes = {}): Op<void> {
   const target = yield* resolveTarget(path);
   if (target.stat === null) yield* makeFolder(dirname(target.path));

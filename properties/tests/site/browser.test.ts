@@ -109,9 +109,12 @@ describe.runIf(CHROMIUM)("the site", () => {
     for (const width of [DESKTOP, PHONE]) {
       const { page } = await open(join(site, "index.html"), width);
       await page.locator("#tsd-search-trigger").click();
-      await page.waitForFunction("window.searchData && !document.querySelector('#tsd-search-status').textContent");
-      await page.locator("#tsd-search-input").fill(words);
-      expect(await page.locator("#tsd-search-results a").first().getAttribute("href")).toContain(place);
+      // What is typed before the index has loaded finds nothing.
+      const first = async () => {
+        for (const text of ["", words]) await page.locator("#tsd-search-input").fill(text);
+        return page.locator("#tsd-search-results a").first().getAttribute("href", { timeout: 2000 });
+      };
+      await expect.poll(first, { timeout: 30_000 }).toContain(place);
     }
   });
 
