@@ -7,7 +7,7 @@ import { runJobs } from "../../fuzz/cli/workers.js";
 import { Progress } from "../../fuzz/cli/progress.js";
 import { blamesChangedCode } from "../../properties/culprits.js";
 import { CATALOG } from "../../properties/suites.js";
-import type { LawResult, Protocol } from "./protocols.js";
+import { PROTOCOLS, type LawResult, type Protocol } from "./protocols.js";
 
 export interface LawCatch extends LawResult {
   readonly variant: string;
@@ -102,7 +102,7 @@ export function gapsOf(evidence: Evidence): string[] {
   return [...invariants, ...variants, ...(counts ? countGaps(counts) : [])].map((gap) => `${spec.name}: ${gap}`);
 }
 
-/** Each culprit must lie in what its variant changed, and at least four variants in five must have one. */
+/** Each culprit must lie in what its variant changed, and four in five of all protocols' variants must have one. */
 export function culpritGaps(evidence: readonly Evidence[]): string[] {
   const caught = evidence.flatMap(({ spec, suite, catches }) =>
     catches.flatMap(({ variant, counterexample }) =>
@@ -117,7 +117,9 @@ export function culpritGaps(evidence: readonly Evidence[]): string[] {
     ...misplaced.map(
       ({ spec, variant }) => `${spec.name}: the culprit of ${variant} lies in code that it does not change`,
     ),
-    ...(blamed * 5 < caught.length * 4 ? [`only ${blamed} of ${caught.length} caught faults have a culprit`] : []),
+    ...(evidence.length === PROTOCOLS.length && blamed * 5 < caught.length * 4
+      ? [`only ${blamed} of ${caught.length} caught faults have a culprit`]
+      : []),
   ];
 }
 

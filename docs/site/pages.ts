@@ -1,6 +1,7 @@
 /** The files of `docs/spec`: a page per protocol with its pictures, and an index. */
 import { lanes } from "../../fuzz/report/lanes.js";
 import { catchName } from "../../fuzz/report/text.js";
+import type { Row } from "../../fuzz/report/trace.js";
 import type { Suite } from "../../fuzz/suite/suite.js";
 import { ERROR_CODES } from "../../spec/errors.js";
 import type { Specification } from "../../spec/specification.js";
@@ -70,6 +71,12 @@ function behaviourOf(spec: Specification, suite: Suite, diagramPath: string): { 
   return behaviourOf(spec, suite, diagramPath);
 }
 
+/** A checksum may cover an inode's number, which differs from run to run. */
+const withoutChecksum = (row: Row): Row => ({
+  ...row,
+  text: row.text.replace(/‹[0-9a-f]{16} [^›]*›/, "‹a checksum, …›"),
+});
+
 export function pagesOf(evidence: Evidence): Pages {
   const { spec, suite } = evidence;
   const pages = new Map<string, string>();
@@ -79,7 +86,7 @@ export function pagesOf(evidence: Evidence): Pages {
   const draw: Draw = (one, example) => {
     const words = `${one.invariant} ${catchName(one)}`.toLowerCase().match(/[a-z0-9]+/g) ?? [];
     const path = `${spec.name}/${words.join("-")}.svg`;
-    pages.set(path, lanes(example));
+    pages.set(path, lanes({ ...example, rows: example.rows.map(withoutChecksum) }));
     return path;
   };
   const page = blocks(promises(spec), behaviour?.text ?? "", evidenceSection(evidence, draw), NOTICE);

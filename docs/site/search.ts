@@ -84,5 +84,10 @@ export function improveSearch(typedoc: Application): void {
       page.relevanceBoost = isSpecification(page) ? BOOSTS.specification : BOOSTS.page;
       index.searchResults.push(...definitionsIn(page), ...placesIn(page));
     }
+    // lunr's word list goes wrong when many words hold digits, and a search such as `GATE-1` then throws.
+    for (const [place, one] of index.searchResults.entries()) {
+      const text = one instanceof DocumentReflection ? Comment.combineDisplayParts(one.content) : "";
+      index.searchFields[place] = { document: text.replace(/\d+/g, " ") };
+    }
   });
 }
