@@ -79,6 +79,13 @@ const withoutEditor = (start: Start<State>): Start<State> => ({
   commands: (start.commands ?? ["assert"]).filter((one) => one !== "edit"),
 });
 
+/** The public functions run in a simulated Linux process, which does not retry as a process on Windows does. */
+function onWindows(start: Start<State>): Start<State> {
+  const plain = (commands: readonly string[]): string[] => commands.map((one) => one.replace(/(Sync|Async)$/, ""));
+  const { commands = [], closing } = withoutEditor(start);
+  return { ...start, commands: plain(commands), ...(closing && { closing: plain(closing) }) };
+}
+
 export default defineSuite<State, Operation, Result>({
   spec: policy,
   model,
@@ -166,7 +173,7 @@ export default defineSuite<State, Operation, Result>({
   runs: 60,
   actorLimit: 3,
   sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
-  platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: withoutEditor } },
+  platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: onWindows } },
   races: [
     FORK,
     INSTALL_CRASHES,
@@ -205,7 +212,15 @@ export default defineSuite<State, Operation, Result>({
     { start: "installed", actors: [["remove"], ["plan"]], faults: 1, kinds: ["kill"], quick: false },
     { start: "made", actors: [["remove"], ["save"]], faults: 1, kinds: ["kill", "error", "powerCut"], quick: false },
     { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
-    { start: "two files", actors: [["install", "uninstall"], ["installBeta"]], faults: 0, kinds: [], quick: false },
+    // With no bound on preemptions it has more states than a search may visit.
+    {
+      start: "two files",
+      actors: [["install", "uninstall"], ["installBeta"]],
+      faults: 0,
+      kinds: [],
+      quick: false,
+      preemptions: 2,
+    },
     {
       start: "two files",
       actors: [["install", "assertRulesBeta"]],
