@@ -24,9 +24,7 @@ export function fits(pattern: Pattern, call: Call, pathOf: PathOf): boolean {
   const [name, ...words] = pattern.split(" ");
   if (name !== call.name) return false;
   const end = words.join(" ").replace(/[^\w*]/g, "\\$&");
-  // The random letters of a scratch folder's name could fit a pattern such as `g/*.lock`.
-  const subject = subjectOf(call, pathOf).replace(/\b(holdfast-[a-z]+|suite)-[A-Za-z0-9]{6}\b/g, "-");
-  return new RegExp(`${end.replaceAll("*", ".*")}$`, "s").test(subject);
+  return new RegExp(`${end.replaceAll("*", ".*")}$`, "s").test(subjectOf(call, pathOf));
 }
 
 /** Puts `other` in the place of the first `times` calls that fit. */

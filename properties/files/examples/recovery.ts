@@ -200,14 +200,14 @@ export const recovery: Examples = {
       yield* fails(failing(takeLock(second), "exchange"), "io");
       yield* whileLocked(`${root}/g/${own("lock")}`, "read", takeLock(first));
       yield* hold("new", "old");
-      yield* failing(takeLock(first), "open g/*.lock");
+      yield* failing(takeLock(first), "open example/g/*.lock");
       yield* recoverJournal(second, false);
       yield* hold("new", "old");
       yield* arrange({ install: noteOf("another", first) }, {});
       yield* avoids(`open f/${own("lock")}`, takeLock(second));
       yield* hold("old", "old");
       yield* arrange({}, { install: noteOf("another", second) });
-      yield* avoids("open g/*.lock", takeLock(first));
+      yield* avoids("open example/g/*.lock", takeLock(first));
       yield* arrange({ f: "saved" }, { merged: "old", f: "new" });
       yield* gives(foresee(first), { source: first });
       yield* avoids("exchange", takeLock(first));
