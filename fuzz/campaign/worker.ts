@@ -85,11 +85,16 @@ export class Worker {
         const broken = new Worker(withVariant(suite, job.variant), this.#scratch);
         const { quickest } = broken.#simulator;
         const jobs = [...plan([broken.#simulator.suite], { seed: job.seed })];
-        const searches = jobs.map((one) => broken.#runsOf(one, quickest, emptyTally(), startingDepth()));
+        const searches = jobs.map((one) => broken.runsOf(one, quickest));
         tally.catches = hunt(broken.#simulator, job.variant, searches, deadline);
       }
     }
     return tally;
+  }
+
+  /** The runs of a job, for a caller that judges them itself. */
+  runsOf(job: Job, where: Where = "folder"): Generator<Run> {
+    return this.#runsOf(job, where, emptyTally(), startingDepth());
   }
 
   /** `table` holds the visited states of all the threads. */

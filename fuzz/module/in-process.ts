@@ -100,6 +100,9 @@ function* answering(process: Process): Op<unknown> {
   }
 }
 
+/** For a caller that has changed what the code does since it was last run. */
+export const forgetExecutions = (): void => executions.clear();
+
 /** Calls an export of a module in a fresh process. What it returns or throws is the operation's. */
 export function* callExport(call: ExportCall): Op<unknown> {
   const seed = parseInt(((yield { name: "random" }) as string).slice(0, 8), 16);

@@ -3,9 +3,11 @@ import { availableParallelism } from "node:os";
 import fc from "fast-check";
 import { shardOption } from "../../fuzz/cli/input.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
+import { ROOT } from "./copy.js";
 import { EQUIVALENT } from "./equivalent.js";
-import { allMutants, type Mutant } from "./mutants.js";
-import { ROOT, withTrials, type Fate } from "./trial.js";
+import { allMutants, suitesFor, type Fate, type Mutant } from "./mutants.js";
+import { byCommand, byTests, judgePlanted } from "./planted.js";
+import { checkSwitched } from "./switched-check.js";
 
 interface Flags {
   readonly seed: number;
@@ -15,6 +17,9 @@ interface Flags {
   readonly match?: string;
   readonly check: boolean;
   readonly tests?: boolean;
+  readonly plant?: boolean;
+  readonly time?: number;
+  readonly examples?: boolean;
   readonly list?: boolean;
 }
 
@@ -37,11 +42,14 @@ async function main(prefixes: string[], flags: Flags): Promise<void> {
   if (flags.list) return console.log(sample.map(describe).join("\n"));
   const fates = new Map<Mutant, Fate>();
   const judged = sample.filter(({ id }) => !(id in EQUIVALENT));
-  await withTrials(judged, flags.workers, async (trials, mutant) => {
-    const fate = await trials.fateOf(mutant, flags);
+  const note = (mutant: Mutant, fate: Fate): void => {
     fates.set(mutant, fate);
-    console.log(`${fate.by === "nothing" ? "SURVIVED" : `${fate.by} (${fate.how})`}: ${describe(mutant)}`);
-  });
+    console.log(`${fate.by === "nothing" ? "missed" : fate.by} (${fate.how}): ${describe(mutant)}`);
+  };
+  if (flags.check && flags.plant) await judgePlanted(judged, byCommand, flags.workers, note);
+  else if (flags.check) await checkSwitched(judged, { ...flags, suites: suitesFor(judged) }, note);
+  const missed = judged.filter((mutant) => fates.get(mutant)?.by !== "check");
+  if (flags.tests) await judgePlanted(missed, byTests, flags.workers, note);
 
   const caught = (...by: Fate["by"][]): Mutant[] =>
     judged.filter((one) => by.includes(fates.get(one)?.by ?? "nothing"));
@@ -64,6 +72,9 @@ const program = newProgram("mutate", "Exits 0 only if every sampled mutant is ca
   .option("--match <text>", "only the mutants whose description holds this")
   .option("--tests", "give what the default check misses to the tests of its protocol")
   .option("--no-check", "skip the default check, for mutants that it is known to miss")
+  .option("--plant", "run holdfast-check itself on each mutant, which is far slower")
+  .option("--time <seconds>", "count a mutant as a survivor if it is not caught by then", numberOption(1))
+  .option("--examples", "run only the worked examples, which is quickest while you write one")
   .option("--list", "print the sample, and try none of it")
   .action(main);
 await runProgram(program, process.argv.slice(2), 3);

@@ -5,6 +5,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
+import { BUILT_IN } from "../suites.js";
 
 export type Operator = "drop" | "swap" | "swallow" | "condition" | "bound" | "option";
 
@@ -18,6 +19,12 @@ export interface Mutant {
   readonly from: number;
   readonly to: number;
   readonly replacement: string;
+}
+
+export interface Fate {
+  /** `stalled` is no catch: somebody would notice, but only by waiting. */
+  readonly by: "check" | "tests" | "stalled" | "nothing";
+  readonly how: string;
 }
 
 type Edit = readonly [operator: Operator, first: ts.Node, replacement: string, last?: ts.Node];
@@ -46,6 +53,7 @@ const swallowsAlready = (node: ts.Node): boolean => node.getText().startsWith("y
 
 /** A swap that used a name before its declaration would not compile. */
 function canSwap(first: ts.Statement, second: ts.Statement): boolean {
+  if (ts.isFunctionDeclaration(first) || ts.isFunctionDeclaration(second)) return false;
   if (!holds(first, isStep) || !holds(second, isStep) || leaves(second)) return false;
   if (!ts.isVariableStatement(first)) return true;
   const declares = (name: string): boolean =>
@@ -123,6 +131,13 @@ export function allMutants(root: string, prefixes: readonly string[]): Mutant[] 
     .filter((path) => prefixes.length === 0 || prefixes.some((prefix) => path.startsWith(prefix)))
     .sort()
     .flatMap((path) => mutantsIn(path, readFileSync(join(root, path), "utf8")));
+}
+
+/** The suites that run the code of these mutants. Any suite may need the shared code, which has none of its own in `io`. */
+export function suitesFor(mutants: readonly Mutant[]): string[] {
+  const folders = mutants.map(({ path }) => path.split("/")[1] ?? "");
+  const isShared = folders.includes("files") || folders.includes("io");
+  return [...new Set(isShared ? ["files", "mailbox", ...BUILT_IN] : folders)];
 }
 
 export const mutated = (text: string, { from, to, replacement }: Mutant): string =>

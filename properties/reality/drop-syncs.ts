@@ -1,9 +1,10 @@
 /** `npm run drop-syncs`: removes each sync in `impl/` in turn, in a copy of the build, and expects a suite to fail. */
 import { availableParallelism } from "node:os";
 import { newProgram, runProgram } from "../../impl/cli/command-line.js";
+import { ROOT } from "../mutate/copy.js";
 import { EQUIVALENT } from "../mutate/equivalent.js";
-import { allMutants } from "../mutate/mutants.js";
-import { ROOT, withTrials } from "../mutate/trial.js";
+import { allMutants, suitesFor } from "../mutate/mutants.js";
+import { checkSwitched } from "../mutate/switched-check.js";
 
 /** A call of `fsync`, or of a helper that does nothing but sync. */
 const SYNC = /: drop: .*\b(sys\.fsync|sync[A-Z]\w*)\(/;
@@ -11,8 +12,7 @@ const SYNC = /: drop: .*\b(sys\.fsync|sync[A-Z]\w*)\(/;
 async function main(prefixes: string[]): Promise<void> {
   const drops = allMutants(ROOT, prefixes).filter(({ id }) => SYNC.test(id));
   let missed = 0;
-  await withTrials(drops, availableParallelism(), async (trials, mutant) => {
-    const { by, how } = await trials.fateOf(mutant, {});
+  await checkSwitched(drops, { suites: suitesFor(drops), workers: availableParallelism() }, (mutant, { by, how }) => {
     const reason = EQUIVALENT[mutant.id];
     if (by !== "check" && reason === undefined) missed++;
     console.log(`${mutant.path}:${mutant.line}: ${by === "check" ? how : `NOT NOTICED${reason ? `: ${reason}` : ""}`}`);
