@@ -37,7 +37,7 @@ const REMEMBERED_LIMIT = 2000;
 const bundles = new Map<string, Factory>();
 const executions = new Map<string, Executions>();
 
-const factoryOf = (url: string): Factory => remembered(bundles, url, () => bundle(fileURLToPath(url), true));
+export const factoryOf = (url: string): Factory => remembered(bundles, url, () => bundle(fileURLToPath(url), true));
 
 function executionsOf(call: ExportCall, seed: number): Executions {
   const { root, module, script, name, args, env = {}, platform = process.platform } = call;

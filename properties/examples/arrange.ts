@@ -4,6 +4,7 @@ import { writeAll } from "../../impl/files/write.js";
 import * as sys from "../../impl/io/sys.js";
 import { Failure, type Call, type Errno, type Exit, type Op, type Stat } from "../../spec/syscalls.js";
 import { pretend, tamper } from "../tamper.js";
+import { Unexpected } from "./unexpected.js";
 
 /**
  * A call's name, and then the end of its path, such as `fsync delivery`. A descriptor stands for its path, a move is
@@ -13,7 +14,7 @@ export type Pattern = string;
 
 type PathOf = (fd: number) => string;
 
-function subjectOf(call: Call, pathOf: PathOf): string {
+export function subjectOf(call: Call, pathOf: PathOf): string {
   if (call.name === "run") return call.program.args.join(" ");
   if (call.name === "can") return call.capability;
   if ("to" in call) return `${call.path} → ${call.to}`;
@@ -54,6 +55,25 @@ export function interrupted<T>(op: Op<T>, pattern: Pattern, rival: Op<unknown>):
     yield* rival;
     return yield call;
   });
+}
+
+/** Runs `op` up to the call that fits after `skipped` others have, and ends it there as a kill would. */
+export function* killedAt(op: Op<unknown>, pattern: Pattern, skipped = 0): Op<void> {
+  const open = new Map<number, string>();
+  let left = skipped;
+  for (let state = op.next(); !fits(pattern, requireCall(state, pattern), (fd) => open.get(fd) ?? "") || left-- > 0;) {
+    const call = state.value as Call;
+    const reply = yield call;
+    if (call.name === "open" && typeof reply === "number") open.set(reply, call.path);
+    if (call.name === "close") open.delete(call.fd);
+    state = op.next(reply);
+  }
+  for (const fd of open.keys()) yield* sys.close(fd);
+}
+
+function requireCall(state: IteratorResult<Call, unknown>, pattern: Pattern): Call {
+  if (state.done) throw new Unexpected(`there is no "${pattern}" to be killed at`);
+  return state.value;
 }
 
 export const exit = (status: number | null, stdout = "", stderr = ""): Exit => ({

@@ -6,10 +6,11 @@ import * as sys from "../../impl/io/sys.js";
 import type { Op } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";
 import { amending, answering, fits, type Pattern } from "./arrange.js";
+import { Unexpected } from "./unexpected.js";
 
 const READ_LIMIT_BYTES = 1024 * 1024;
 
-export class Unexpected extends Error {}
+export { Unexpected };
 
 const shown = (value: unknown): string => inspect(value, { depth: 4, breakLength: Infinity, maxStringLength: 300 });
 

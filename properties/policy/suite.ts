@@ -15,8 +15,11 @@ import {
 import { surviving } from "../../model/shared-file.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
+import { withExamples } from "../examples/examples.js";
+import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, TORN } from "./contents.js";
+import { examples } from "./examples/index.js";
 import { perform } from "./perform.js";
 import { atEnd } from "./records.js";
 import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
@@ -33,6 +36,7 @@ const renamesTo = (suffix: string) => (call: Call) => call.name === "rename" && 
 const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result>) => story.history.some(fits);
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
+  if (ignoredFailedSync(mismatch.result)) return "POLICY-5";
   if (mismatch.states.some(({ settings }) => settings.file.live === UNUSABLE)) return "POLICY-7";
   if (mismatch.history.some((entry) => isInstall(entry) && entry.ending !== "returned")) return "POLICY-11";
   if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
@@ -86,13 +90,13 @@ function onWindows(start: Start<State>): Start<State> {
   return { ...start, commands: plain(commands), ...(closing && { closing: plain(closing) }) };
 }
 
-export default defineSuite<State, Operation, Result>({
+const suite = defineSuite<State, Operation, Result>({
   spec: policy,
   model,
   starts,
   commands: ["assert", "edit"],
   bind,
-  perform,
+  perform: (operation, root) => mindingSyncs(perform(operation, root)),
   closing: ["read", "remove", "read"],
   blame,
   progress: "POLICY-8",
@@ -234,3 +238,5 @@ export default defineSuite<State, Operation, Result>({
     { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [], quick: false },
   ],
 });
+
+export default withExamples(suite, examples);

@@ -71,7 +71,9 @@ function forgetSpellings(node: Node): void {
 export function write(format: Format, path: string, before: string, document: Document): string {
   const text = document.write();
   const { value } = document.root;
-  if (format.format === "json" || text === before || readsBack(format, text, value)) return text;
+  // A text over the limit is refused for its size, and reading it back would be the very cost that the limit bars.
+  if (format.format === "json" || text === before || text.length > limitOf(format)) return text;
+  if (readsBack(format, text, value)) return text;
   // The text of a value that is put back may no longer fit, as when its key was indented since.
   forgetSpellings(value);
   const plain = document.write();

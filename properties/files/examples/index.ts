@@ -1,16 +1,19 @@
 /** What the model of files leaves out. */
 import type { Examples } from "../../examples/examples.js";
+import { programsIn } from "../../examples/programs.js";
 import { access } from "./access.js";
 import { owners } from "./owners.js";
+import type * as Programs from "./programs/index.js";
 import { recovery } from "./recovery.js";
 import { shared } from "./shared.js";
-import { program } from "./simulated.js";
 import { updating } from "./updating.js";
 import { writing } from "./writing.js";
 
 const FILES = import.meta.resolve("../../../impl/files/index.js");
 const DRIVER = import.meta.resolve("../../../impl/io/async-driver.js");
 const ENTRY = import.meta.resolve("../../../impl/io/entry.js");
+
+const program = programsIn<keyof typeof Programs>(import.meta.resolve("./programs/index.js"));
 
 const programs: Examples = {
   "wrong arguments": program("FILES-8", FILES, "wrongArguments"),

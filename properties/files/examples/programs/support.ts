@@ -1,7 +1,7 @@
 /** What the programs share. Each runs in a simulated process, so it is given the library and must not import it. */
 import assert from "node:assert/strict";
 import type * as Library from "../../../../impl/files/index.js";
-import type { Bench } from "../simulated.js";
+import type { Bench } from "../../../examples/bench.js";
 
 export type Files = typeof Library;
 export type { Bench };
