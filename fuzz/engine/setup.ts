@@ -6,6 +6,7 @@ import type { Disk, Snapshot } from "../disk/disk.js";
 import { EPOCH_MS, UsageError, type Start, type StartFile } from "../suite/suite.js";
 import { hasEnded } from "./front-end.js";
 import { GeneratorProcess } from "./generator.js";
+import { untraced } from "./sites.js";
 
 const SETUP_ACTOR = -1;
 
@@ -70,11 +71,12 @@ function runAlone(disk: Disk, backEnd: BackEnd, begin: () => Op<unknown>): void 
   if ("crash" in next) throw new UsageError(`a start cannot be set up: ${next.crash}`);
 }
 
-export function setUp(
-  disk: Disk,
-  { snapshot, files = {}, setup }: Start<unknown>,
-  backEnd: BackEnd = BACK_ENDS.addon,
-): void {
+export function setUp(disk: Disk, start: Start<unknown>, backEnd: BackEnd = BACK_ENDS.addon): void {
+  // These calls are no steps of the run, so nobody asks for their sites.
+  untraced(() => putOn(disk, start, backEnd));
+}
+
+function putOn(disk: Disk, { snapshot, files = {}, setup }: Start<unknown>, backEnd: BackEnd): void {
   if (snapshot) runAlone(disk, backEnd, () => restore(disk.root, snapshot));
   runAlone(disk, backEnd, () => layOut(disk.root, Object.entries(files)));
   if (setup) runAlone(disk, backEnd, () => setup(disk.root));

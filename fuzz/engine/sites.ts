@@ -7,8 +7,8 @@ import { remembered } from "./remembered.js";
 /** A copy that was vendored from the first release has no such hook, and its sites stay unknown. */
 const hook = (sys as Partial<typeof sys>).tracing ?? {};
 
-/** Enough to get out of `sys` and its retries. */
-const FRAMES = 6;
+/** Each frame takes time to capture. The first number gets out of `sys` for most calls, and the second for all. */
+const FRAMES = [3, 6];
 
 const sites = new WeakMap<Call, string>();
 /** By file, and then by position in it. Null for a frame inside `sys` itself. */
@@ -39,9 +39,13 @@ function note(call: Call): void {
   format = Error.prepareStackTrace;
   const holder: { stack?: string } = {};
   Error.prepareStackTrace = siteIn;
-  Error.stackTraceLimit = FRAMES;
-  Error.captureStackTrace(holder, note);
-  if (holder.stack !== undefined) sites.set(call, holder.stack);
+  for (const frames of FRAMES) {
+    Error.stackTraceLimit = frames;
+    Error.captureStackTrace(holder, note);
+    if (holder.stack === undefined) continue;
+    sites.set(call, holder.stack);
+    break;
+  }
   Error.prepareStackTrace = format;
   Error.stackTraceLimit = stackTraceLimit;
 }

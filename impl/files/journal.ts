@@ -122,9 +122,8 @@ function stageRecord(path: string, bytes: Uint8Array, attributes: Attributes): O
   return stageAt(scratchPath(path), bytes, { ...attributes, mode: (attributes.mode ?? 0o600) | 0o600 });
 }
 
-/** Replaces the record alone, or removes it for null. The caller syncs the folder if the change must last. */
-export function* storeRecord(path: string, bytes: Uint8Array | null, attributes: Attributes): Op<void> {
-  if (bytes === null) return yield* sys.unlink(recordPath(path));
+/** Replaces the record alone. The caller syncs the folder if the change must last. */
+export function* storeRecord(path: string, bytes: Uint8Array, attributes: Attributes): Op<void> {
   const stat = yield* sys.stat(path, "ENOENT");
   const kept = yield* keptAttributes(path, stat === "ENOENT" ? null : stat, attributes);
   yield* stageRecord(path, bytes, { ...kept, insistOnOwner: false });

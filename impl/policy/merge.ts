@@ -58,8 +58,7 @@ function* applyAll(changes: readonly FileChange[]): Op<void> {
   // The files that stay as they are get a note too, so that the next command on any file finishes the install.
   if (second) return yield* transact(changes as [FileChange, ...FileChange[]]);
   if (only) yield* only.apply();
-  for (const change of changes.filter((one) => one !== only))
-    yield* only ? afterCommit(change.apply()) : change.apply();
+  for (const change of changes) if (change !== only) yield* change.apply();
 }
 
 /** `sites` are in lock order. `waiting` are the files whose unfinished job has been tried, and has to wait. */

@@ -106,5 +106,5 @@ export function* propose(given: Job, path: string, ledger: Ledger, source = path
     warnings.push(`${job.target} has ${found}. Claude Code reads strict JSON only, and may ignore the whole file`);
   }
   const made = isMade && (deletes || !isLeft) ? (next ? sha256(next) : ledger.made) : undefined;
-  return { base, before: base ? before : "", plan: withProvenance(job, planned, made), next, deletes, warnings };
+  return { base, before, plan: withProvenance(job, planned, made), next, deletes, warnings };
 }

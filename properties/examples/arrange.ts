@@ -1,4 +1,5 @@
 /** What a worked example can do to an operation: answer one of its calls, or act just before it. */
+import { STEP_LIMIT } from "../../fuzz/engine/execution.js";
 import { closing } from "../../impl/files/descriptors.js";
 import { writeAll } from "../../impl/files/write.js";
 import * as sys from "../../impl/io/sys.js";
@@ -30,8 +31,13 @@ export function fits(pattern: Pattern, call: Call, pathOf: PathOf): boolean {
 
 /** Puts `other` in the place of the first `times` calls that fit. */
 export function replacing<T>(op: Op<T>, pattern: Pattern, other: (call: Call) => Op<unknown>, times = 1): Op<T> {
-  let left = times;
-  return tamper(op, (call, pathOf) => (fits(pattern, call, pathOf) && left-- > 0 ? other(call) : undefined));
+  let count = 0;
+  return tamper(op, (call, pathOf) => {
+    if (!fits(pattern, call, pathOf) || ++count > times) return undefined;
+    // The engine never sees a call that is answered here, and so could not stop an endless loop of them.
+    if (count > STEP_LIMIT) throw new Unexpected(`it makes "${pattern}" without end`);
+    return other(call);
+  });
 }
 
 export const answering = <T>(op: Op<T>, pattern: Pattern, reply: unknown, times = 1): Op<T> =>
@@ -39,6 +45,16 @@ export const answering = <T>(op: Op<T>, pattern: Pattern, reply: unknown, times 
 
 export const failing = <T>(op: Op<T>, pattern: Pattern, errno: Errno = "EIO"): Op<T> =>
   answering(op, pattern, new Failure(errno));
+
+/** Fails the first call that fits `pattern` after one that fits `earlier`. */
+export function failingAfter<T>(op: Op<T>, earlier: Pattern, pattern: Pattern): Op<T> {
+  const awaited = [earlier, pattern];
+  return tamper(op, (call, pathOf) => {
+    if (awaited[0] === undefined || !fits(awaited[0], call, pathOf)) return undefined;
+    awaited.shift();
+    return awaited.length === 0 ? pretend(new Failure("EIO")) : undefined;
+  });
+}
 
 /** Changes some fields of what each such `stat` finds. */
 export function amending<T>(op: Op<T>, pattern: Pattern, fields: Partial<Stat>): Op<T> {

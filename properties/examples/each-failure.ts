@@ -1,6 +1,6 @@
 /**
  * A worked example that fails each call of one operation in turn, on a disk of its own. It needs no model: an
- * operation that still succeeds must have done all that it does with no failure.
+ * operation must report that very failure, or else have done all that it does with none.
  */
 import { fingerprint, type Snapshot } from "../../fuzz/disk/disk.js";
 import { MemoryDisk } from "../../fuzz/disk/memory-disk.js";
@@ -76,6 +76,7 @@ function flawOf(
   if ("crash" in ending) return ending.crash;
   if (isExcused) return null;
   if ("error" in ending) {
+    if (!ending.error.message.includes("EIO")) return `its error names another cause: ${ending.error.message}`;
     return ending.error.applied === "maybe" || isKept(files)
       ? null
       : "its error says that nothing was applied, but files have changed";

@@ -6,8 +6,9 @@ import type { Start, Suite } from "../../fuzz/suite/suite.js";
 import type { Op } from "../../spec/syscalls.js";
 import { Unexpected } from "./expect.js";
 
-/** Examples run below this folder, where a suite's `watch` does not look. */
 const FOLDER = "example";
+/** This file turns off a suite's `watch`, which knows nothing of an example's files. */
+const UNWATCHED = "unwatched";
 
 export interface Example extends Pick<Start<unknown>, "files" | "setup" | "lacks" | "disk"> {
   /** The invariant that is reported if an expectation is not met. */
@@ -33,7 +34,7 @@ function startOf(name: string, { invariant: _, run: __, files = {}, setup, ...pl
   return {
     ...placement,
     state: { example: name },
-    files: { [`${FOLDER}/`]: "", ...(Object.fromEntries(moved) as typeof files) },
+    files: { [UNWATCHED]: "", [`${FOLDER}/`]: "", ...(Object.fromEntries(moved) as typeof files) },
     ...(setup && { setup: (root) => setup(`${root}/${FOLDER}`) }),
     commands: [],
     closing: [name],
@@ -72,6 +73,7 @@ export function withExamples(suite: Suite, examples: Examples): Suite {
       isShowing(operation) ? outcomeOf(exampleOf(operation), root) : suite.perform(operation, root),
     blame: (mismatch) =>
       isShowing(mismatch.operation) ? exampleOf(mismatch.operation).invariant : suite.blame(mismatch),
+    watch: (view) => (view.text(UNWATCHED) === null ? (suite.watch?.(view) ?? null) : null),
     atEnd: (view, state) => (isExample(state) ? null : (suite.atEnd?.(view, state) ?? null)),
     variants: mapValues(suite.variants ?? {}, (variant) => ({
       ...variant,

@@ -7,6 +7,7 @@ import * as sys from "../../impl/io/sys.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { amending, failing, interrupted, put, replacing } from "../examples/arrange.js";
+import { underEachFailure } from "../examples/each-failure.js";
 import type { Examples } from "../examples/examples.js";
 import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../examples/expect.js";
 import { wrongOptions } from "../examples/wrong-options.js";
@@ -137,6 +138,34 @@ export const examples: Examples = {
       yield* gives(clear(root), { cleared: true });
       yield* lists(`${root}/${FOLDER}`, [/writing\.x$/]);
     },
+  },
+  "the calls of a clear": {
+    invariant: "MAILBOX-9",
+    files: { [LIVE]: S, [CLAIM]: { link: LIVE } },
+    *run(root) {
+      yield* fails(failing(clear(root), SYNC), "io");
+      yield* makes(clear(root), SYNC, `unlink ${CLAIM}`, `unlink ${LIVE}`, SYNC);
+      // A second removal could take a note that landed after the answer was known.
+      yield* makesExactly(1, `unlink ${LIVE}`, gives(clear(root), { cleared: false }));
+    },
+  },
+  "each failure of a clear": underEachFailure({
+    invariant: "MAILBOX-9",
+    files: { [CLAIM]: S, [LIVE]: T },
+    excused: ["readdir"],
+    run: clear,
+  }),
+  "each failure of a first post": underEachFailure({
+    invariant: "MAILBOX-4",
+    files: { [`${FOLDER}/`]: "" },
+    run: post,
+  }),
+  "each failure of a merge": underEachFailure({ invariant: "MAILBOX-4", files: { [LIVE]: S }, run: merge }),
+  "each failure of a prune": underEachFailure({ invariant: "MAILBOX-13", files: { [receiptPath(1)]: S }, run: prune }),
+  "a first merge": {
+    invariant: "MAILBOX-7",
+    files: { [`${FOLDER}/`]: "" },
+    run: (root) => makesExactly(1, `open ${STAGED}`, makes(merge(root), "flock", SYNC, `open ${STAGED}`)),
   },
   "one receipt too many": {
     invariant: "MAILBOX-5",

@@ -1,90 +1,9 @@
-/** Mutants that change nothing that a caller could see, by the reason. */
-const BY_REASON: Readonly<Record<string, readonly string[]>> = {
-  "It only skips a short cut: the longer way makes more calls and comes to the same answer.": [
-    "impl/files/digest.ts digestOpenFile: always false: chunk.length === expectedSize && expectedSize < CHUNK_BYTES",
-    "impl/files/read.ts readOpenFile: always false: chunks.length === 1",
-    "impl/files/read.ts readOpenFile: bound: size > stat.size",
-    "impl/files/read.ts readRecord: always true: (yield* exists(path))",
-    'impl/files/staging.ts planCleanUp: always true: suffixes?.includes("overflow") ?? (yield* exists(overflow))',
-    'impl/files/staging.ts planCleanUp: always true: suffixes?.includes("tmp") ?? (yield* exists(locked))',
-    "impl/files/staging.ts planCleanUp: always true: hasSubfolder",
-    "impl/files/staging.ts planCleanUp: always false: suffixes?.length === 0 && !usesSubfolder(folder)",
-    "impl/files/transaction.ts finishOthers: always true: note && other !== path",
-    'impl/files/leftovers.ts listSuffixes: always false: !name.startsWith(OURS) || name.endsWith(".lock")',
-    "impl/io/async-driver.ts #end: always true: this.#abandoned.length > 0",
-    "impl/io/async-driver.ts #end: bound: this.#abandoned.length > 0",
-    'impl/io/pool.ts startPooled: always true: descriptor?.how === "folder"',
+/** The mutants that change nothing that a caller could see. `equivalent.json` lists them by reason. */
+import { readFileSync } from "node:fs";
 
-    "impl/mailbox/list.ts pendingIds: always true: stat.links > 1",
-    "impl/mailbox/list.ts pendingIds: bound: stat.links > 1",
-    "impl/mailbox/prune.ts prune: always false: doomed.length === 0",
-    "impl/mailbox/receipts.ts prepareReceipt: always true: names.length === 0",
-    "impl/mailbox/spelling.ts ignoresCase: swap: if (!(yield* exists(inside(home, other)))) return false;",
-    "impl/sentinel/look.ts look: always false: found.context !== null",
-    "impl/sentinel/tickets.ts runningLeases: always false: leases.length === 0",
-    "impl/sentinel/prune.ts idleKeys: always false: !idle.some(({ paths }) => paths.isHashed)",
-    "impl/sentinel/prune.ts raiseFloor: bound: floor > (yield* readFloor(path))",
-    "impl/gate/append.ts appendTo: always true: stat.size === 0",
-    "impl/gate/join.ts observe: always false: observation.liveness === undefined",
-    "impl/gate/ownership.ts supersede: always true: graceSeconds > 0",
-    "impl/gate/ownership.ts supersede: bound: graceSeconds > 0",
-    'impl/gate/publish.ts requireOutside: always false: old === "ENOENT"',
-    "impl/gate/staging.ts prepare: always true: names.includes(ASIDE_NAME)",
-    "impl/gate/read-stream.ts baselineIn: always true: renew",
-    "impl/gate/read-stream.ts sumUp: always true: renew",
-    "impl/gate/read-stream.ts sumUp: bound: position < stat.size",
-    "impl/gate/stream-index.ts readSummaries: always true: only === undefined",
-    "impl/gate/tree.ts copyContent: always true: position > stat.size",
-    "impl/gate/tree.ts copyContent: bound: position > stat.size",
-    "impl/gate/tree.ts listInto: always false: above.length === 0",
-    "impl/hold/write.ts point: bound: attempt > 1",
-  ],
-  "Both ways give the same value wherever this line is reached.": [
-    "impl/files/attributes.ts setAccess: always false: attributes.mode === undefined",
-    'impl/io/pool.ts startPooled: always true: "fd" in call',
-    "impl/io/async-driver.ts #abort: always true: this.#request.file",
-    "impl/io/async-driver.ts admit: bound: this.deadline < Infinity",
-    'impl/io/sys.ts pauseForSharing: swallow: yield { name: "sleep", ms, retry: true };',
-    "impl/io/sys.ts ignoringReply: swallow: yield call;",
-    "impl/files/folders.ts giveAway: swap: function* chownIfOurs(fd: number): Op<void> { // The user may have put a link or another f",
-    'impl/files/replace.ts create: swap: if (moved === "unsupported") return yield* reread(staged, path, null);',
-
-    "impl/mailbox/spelling.ts ignoresCase: always false: name === name.toUpperCase()",
-    "impl/sentinel/look.ts readSeals: always true: sentinel instanceof Damage",
-    "impl/gate/record.ts readAt: always true: error instanceof HoldfastError",
-    "impl/hold/read.ts list: bound: one.agent < other.agent",
-  ],
-  "The two steps do not depend on each other, and neither changes a file.": [
-    "impl/files/lock.ts shareWithFolderWriters: swap: const { uid, gid, mode } = yield* sys.stat(folder);",
-    "impl/files/recovery.ts foresee: swap: const foreseen = yield* foreseeJournal(path);",
-    'impl/files/staging.ts planCleanUp: swap: if (suffixes?.includes("overflow") ?? (yield* exists(overflow))) steps.push(removeOverflow',
-    "impl/files/write-atomic.ts writeAtomic: swap: const attributes = yield* keptAttributes(target.path, target.stat, overrides);",
-
-    "impl/mailbox/spelling.ts spelled: swap: const notes = yield* mustEscape(plain, listed, [plain.live, plain.claim], [escaped.live, e",
-    "impl/gate/discover.ts discover: swap: if (best && !(yield* isAncestor(repo, best.id, id))) continue;",
-    'impl/hold/transaction.ts transact: swap: const args = [...(yield* syncingArguments("reference")), ...NO_WAITING, "update-ref", "--n',
-    "impl/hold/transaction.ts transact: swap: const log = { path, durable: yield* sys.durable() };",
-  ],
-  "Every caller ignores its failure already.": [
-    "impl/files/folders.ts giveAway: swallow: yield* closing(fd, folder, chownIfOurs(fd));",
-  ],
-  "The two removals concern different names, and no sync orders them.": [
-    "impl/files/replace.ts recoverIntent: swap: if (hasIntent) yield* dropIntent(path);",
-  ],
-  "It allows one more of a hundred attempts, a number that nothing promises.": [
-    "impl/gate/delivery.ts readFolder: bound: attempt < ATTEMPT_LIMIT",
-    "impl/gate/join.ts observe: bound: attempt < ATTEMPT_LIMIT",
-    "impl/gate/staging.ts withStagingFolder: bound: attempt < ATTEMPT_LIMIT",
-    "impl/sentinel/lock.ts openLockFile: bound: attemptsLeft > 0",
-  ],
-  "It moves by one byte or millisecond the point at which the index, a cache, is used or renewed.": [
-    "impl/gate/read-stream.ts baselineIn: bound: from <= horizon",
-    "impl/gate/read-stream.ts baselineIn: bound: stat.size - index.offset > limit * share",
-    "impl/gate/read-stream.ts findBaseline: bound: reading.stat.size > UNINDEXED_LIMIT_BYTES * reading.share",
-  ],
-};
-
-/** The reason for each, by id. */
-export const EQUIVALENT: Readonly<Record<string, string>> = Object.fromEntries(
-  Object.entries(BY_REASON).flatMap(([reason, ids]) => ids.map((id) => [id, reason])),
-);
+/** The build does not copy the list, so it is read from the source. */
+export function equivalentIn(root: string): Map<string, string> {
+  const text = readFileSync(`${root}/properties/mutate/equivalent.json`, "utf8");
+  const byReason = Object.entries(JSON.parse(text) as Record<string, string[]>);
+  return new Map(byReason.flatMap(([reason, ids]) => ids.map((id) => [id, reason])));
+}

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { shardOption } from "../../fuzz/cli/input.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
 import { ROOT } from "./copy.js";
-import { EQUIVALENT } from "./equivalent.js";
+import { equivalentIn } from "./equivalent.js";
 import { allMutants, suitesFor, type Fate, type Mutant } from "./mutants.js";
 import { byCommand, byTests, judgePlanted } from "./planted.js";
 import { checkSwitched } from "./switched-check.js";
@@ -41,7 +41,8 @@ async function main(prefixes: string[], flags: Flags): Promise<void> {
   const sample = sampleOf(prefixes, flags);
   if (flags.list) return console.log(sample.map(describe).join("\n"));
   const fates = new Map<Mutant, Fate>();
-  const judged = sample.filter(({ id }) => !(id in EQUIVALENT));
+  const equivalent = equivalentIn(ROOT);
+  const judged = sample.filter(({ id }) => !equivalent.has(id));
   const note = (mutant: Mutant, fate: Fate): void => {
     fates.set(mutant, fate);
     console.log(`${fate.by === "nothing" ? "missed" : fate.by} (${fate.how}): ${describe(mutant)}`);

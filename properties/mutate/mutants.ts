@@ -49,7 +49,7 @@ const isStep = (node: ts.Node): boolean => ts.isYieldExpression(node) || ts.isAw
 const leaves = (node: ts.Node): boolean =>
   ts.isReturnStatement(node) || ts.isThrowStatement(node) || ts.isBreakOrContinueStatement(node);
 
-const swallowsAlready = (node: ts.Node): boolean => node.getText().startsWith("yield* bestEffort(");
+const swallowsAlready = (node: ts.Node): boolean => /^yield\* (?:bestEffort|sys\.close)\(/.test(node.getText());
 
 /** A swap that used a name before its declaration would not compile. */
 function canSwap(first: ts.Statement, second: ts.Statement): boolean {

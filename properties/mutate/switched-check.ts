@@ -85,7 +85,8 @@ export function checkSwitched(
       const infecting = mutants.map(() => [] as { job: SuiteJob; rank: number }[]);
       await shared(pool, jobs, async (worker, job) => {
         for (const [index, afterMs] of await worker.ask<Infections>(job)) {
-          infecting[index]?.push({ job, rank: job.isExample ? afterMs / 10 : afterMs });
+          // An example is one short run, so all of those go first.
+          infecting[index]?.push({ job, rank: job.isExample ? afterMs - STALL_MS : afterMs });
         }
       });
       await shared(pool, [...mutants.entries()], async (worker, [index, mutant]) => {

@@ -2,7 +2,7 @@
 import { availableParallelism } from "node:os";
 import { newProgram, runProgram } from "../../impl/cli/command-line.js";
 import { ROOT } from "../mutate/copy.js";
-import { EQUIVALENT } from "../mutate/equivalent.js";
+import { equivalentIn } from "../mutate/equivalent.js";
 import { allMutants, suitesFor } from "../mutate/mutants.js";
 import { checkSwitched } from "../mutate/switched-check.js";
 
@@ -11,9 +11,10 @@ const SYNC = /: drop: .*\b(sys\.fsync|sync[A-Z]\w*)\(/;
 
 async function main(prefixes: string[]): Promise<void> {
   const drops = allMutants(ROOT, prefixes).filter(({ id }) => SYNC.test(id));
+  const equivalent = equivalentIn(ROOT);
   let missed = 0;
   await checkSwitched(drops, { suites: suitesFor(drops), workers: availableParallelism() }, (mutant, { by, how }) => {
-    const reason = EQUIVALENT[mutant.id];
+    const reason = equivalent.get(mutant.id);
     if (by !== "check" && reason === undefined) missed++;
     console.log(`${mutant.path}:${mutant.line}: ${by === "check" ? how : `NOT NOTICED${reason ? `: ${reason}` : ""}`}`);
   });

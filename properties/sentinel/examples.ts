@@ -7,7 +7,8 @@ import { floorOf, slotOf } from "../../impl/sentinel/layout.js";
 import { giveBack } from "../../impl/sentinel/take.js";
 import { PAYLOAD_LIMIT_BYTES } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { amending, answering, chmod, failing, interrupted, put } from "../examples/arrange.js";
+import { amending, answering, chmod, failing, failingAfter, interrupted, put } from "../examples/arrange.js";
+import { underEachFailure } from "../examples/each-failure.js";
 import type { Examples } from "../examples/examples.js";
 import { avoids, expect, fails, gives, givesAway, hasMode, holds, lists, makes } from "../examples/expect.js";
 import { wrongOptions } from "../examples/wrong-options.js";
@@ -39,6 +40,7 @@ const take = (root: string, key = KEY): Op<unknown> => callsOf(root).take(dirIn(
 const exists = (root: string, key: string): Op<unknown> => callsOf(root).exists(dirIn(root), key, {});
 const invalidate = (root: string, key = KEY): Op<unknown> => callsOf(root).invalidate(dirIn(root), key, {});
 const begin = (root: string, key = KEY): Op<{ ticket: bigint }> => callsOf(root).begin(dirIn(root), key, {});
+const publish = (root: string): Op<unknown> => callsOf(root).publish(dirIn(root), KEY, u, "new", {});
 const prune = (root: string): Op<unknown> => callsOf(root).prune(dirIn(root), {});
 
 function* produce(root: string, key = KEY): Op<unknown> {
@@ -47,11 +49,14 @@ function* produce(root: string, key = KEY): Op<unknown> {
 
 const payloadWith = (fields: object): string => JSON.stringify({ context: "", token: s, ...fields });
 
+const TOO_LONG_FOR_ORIGINAL = 10n ** 30n;
+
 const DAMAGE: readonly (readonly [path: string, text: string, detail: RegExp])[] = [
   [SENTINEL, "{", /not JSON/],
   [SENTINEL, "[]", /not a JSON object/],
   [SENTINEL, `{"schema":2,"token":${s}}`, /schema/],
   [SENTINEL, '{"token":"soon"}', /no token/],
+  [SENTINEL, sentinelText(TOO_LONG_FOR_ORIGINAL, "original"), /no token/],
   [PAYLOAD, "{", /not JSON/],
   [PAYLOAD, payloadWith({ schema: 2 }), /schema/],
   [PAYLOAD, payloadWith({ context: 1 }), /no context/],
@@ -90,6 +95,8 @@ export const examples: Examples = {
       yield* damaged(answering(peek(root), `read ${PAYLOAD}`, Buffer.from([0xff])), /not UTF-8/);
       yield* damaged(failing(peek(root), `open ${PAYLOAD}`, "ENOENT"), /missing/);
       yield* fails(failing(peek(root), `read ${PAYLOAD}`), "io");
+      yield* put(`${root}/${SENTINEL}`, sentinelText(TOO_LONG_FOR_ORIGINAL, "ours"));
+      yield* gives(peek(root), { reason: "unsealed" });
     },
   },
   "a ledger of a later release": {
@@ -163,7 +170,8 @@ export const examples: Examples = {
       // Only its ledger says that the buffer was taken.
       yield* gives(prune(root), { pruned: 1 });
       yield* gives(take(root, SHARING), { reason: "not-newer" });
-      yield* produce(root, SHARING);
+      const { token } = (yield* produce(root, SHARING)) as { token: bigint };
+      yield* put(`${root}/${SHARED.sentinel}`, sentinelText(token, "original"));
       yield* gives(peek(root, SHARING), { context: "new" });
       yield* put(`${root}/${SHARED.sentinel}`, sentinelText(BigInt(u) * 2n, "original"));
       yield* gives(peek(root, SHARING), { context: textOf("s") });
@@ -183,7 +191,7 @@ export const examples: Examples = {
       yield* chmod(dir, "folder", 0o755);
       yield* fails(failing(produce(root), `fchmod ${FOLDER}`), "io");
       yield* gives(failing(produce(root), `fchmod ${FOLDER}`, "EPERM"), { published: true });
-      yield* produce(root);
+      yield* makes(produce(root), `fchmod ${FOLDER}`, `open ${STAGED_PAYLOAD}`);
       yield* hasMode(dir, 0o700);
     },
   },
@@ -208,6 +216,30 @@ export const examples: Examples = {
       yield* fails(failing(handOver(slot, "p"), "rename"), "io");
       yield* makes(handOver(slot, "p"), "rename", SYNC);
       yield* holds(slot.ledger, /,9\],.*,9,"q"\]/);
+      yield* fails(failingAfter(handOver(slot, "q"), "rename", SYNC), "unconfirmed");
+    },
+  },
+  "the order of a publish": {
+    invariant: "SENTINEL-9",
+    files: SEALED,
+    run: (root) =>
+      makes(publish(root), ...[LEDGER, PAYLOAD, SENTINEL].flatMap((path) => [SYNC, `rename ${path}`]), SYNC),
+  },
+  "each failure of a publish": underEachFailure({ invariant: "SENTINEL-8", files: SEALED, run: publish }),
+  "each failure of a prune": underEachFailure({
+    invariant: "SENTINEL-12",
+    files: { [LOCK]: "", [LEDGER]: RETIRED, [floorOf(`/${FOLDER}`).lock.slice(1)]: "" },
+    run: prune,
+  }),
+  "an invalidation of ours, and then the original's buffer with the same token": {
+    invariant: "SENTINEL-4",
+    files: SEALED,
+    *run(root) {
+      yield* fails(failing(invalidate(root), "readdir"), "unconfirmed");
+      for (const path of [SENTINEL, PAYLOAD]) yield* holds(`${root}/${path}`, null);
+      yield* put(`${root}/${PAYLOAD}`, payloadText("s"));
+      yield* put(`${root}/${SENTINEL}`, sentinelText(s, "original"));
+      yield* gives(peek(root), { token: BigInt(s) });
     },
   },
   "the order of an invalidation": {

@@ -6,7 +6,7 @@ import type { Op } from "../../../spec/syscalls.js";
 import { decodeJson, parseJson } from "../../files/json-syntax.js";
 import { inside } from "../../files/names.js";
 import { exists, readFile } from "../../files/read.js";
-import { afterCommit, HoldfastError } from "../../io/errors.js";
+import { HoldfastError } from "../../io/errors.js";
 import * as sys from "../../io/sys.js";
 import type { Install } from "../job.js";
 import { merge } from "../merge.js";
@@ -79,8 +79,7 @@ export function* harden(install: Install): Op<HardenReport> {
     );
   }
   const report = yield* merge(install);
-  const grading = grade(jobs);
-  return { ...report, ...(yield* report.changed ? afterCommit(grading) : grading) };
+  return { ...report, ...(yield* grade(jobs)) };
 }
 
 function* grade(jobs: Install["jobs"]): Op<Omit<HardenReport, keyof Report>> {

@@ -51,7 +51,7 @@ function* reportingFailures(arrange: () => Op<unknown>, op: () => Op<unknown>, c
     let left = place;
     yield* arrange();
     const spoiled = tamper(op(), (call) => (matters(call) && left-- === 0 ? pretend(new Failure("EIO")) : undefined));
-    yield* fails(spoiled, code);
+    yield* fails(spoiled, code, /EIO/);
   }
 }
 
@@ -122,7 +122,7 @@ export const recovery: Examples = {
       yield* takeLock(`${root}/f`);
       yield* leaves(root, { f: "saved" });
       yield* layOut(root, { f: "new", intent: INTENT, swap: "saved" });
-      yield* failing(takeLock(`${root}/f`), "exchange", "EINVAL");
+      yield* failing(makes(takeLock(`${root}/f`), "exchange", SYNC, "rename → *conflict-1"), "exchange", "EINVAL");
       yield* leaves(root, { f: "new", "conflict-1": "saved" });
       for (const damaged of ["{", "null", '{"change":{"base":null,"next":"short"}}']) {
         yield* layOut(root, { f: "old", merged: "saved", journal: damaged });
@@ -173,8 +173,6 @@ export const recovery: Examples = {
       yield* leaves(root, {});
       yield* store();
       yield* hasMode(ledger, 0o600);
-      yield* storeRecord(path, null, {});
-      yield* leaves(root, {});
     },
   },
   "a change to several files": {

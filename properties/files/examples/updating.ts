@@ -111,6 +111,7 @@ export const updating: Examples = {
         yield* fails(failing(update(path), pattern), "io");
         yield* lists(root, [LOCK, "f"]);
       }
+      yield* fails(failing(update(path), "rename .intent → *"), "unconfirmed");
       yield* fails(failing(update(path, ""), "fsync"), "io");
       for (const times of [1, 2]) {
         const twice = contested(update(path), "exchange", (n) => (n <= times ? save(path, `save ${n}`) : undefined));

@@ -7,7 +7,16 @@ import { stageAt } from "../../../impl/files/write.js";
 import * as sys from "../../../impl/io/sys.js";
 import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../../spec/files.js";
 import { Failure, type Call, type Op } from "../../../spec/syscalls.js";
-import { amending, answering, failing, interrupted, put, replacing, whileLocked } from "../../examples/arrange.js";
+import {
+  amending,
+  answering,
+  failing,
+  failingAfter,
+  interrupted,
+  put,
+  replacing,
+  whileLocked,
+} from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { opOf } from "../perform.js";
@@ -74,6 +83,7 @@ export const writing: Examples = {
       yield* fails(overtaken(write(path, "never"), WRITE_ATTEMPT_LIMIT), "busy");
       yield* fails(failing(overtaken(write(path, "never"), 1), "open .tmp-*-*"), "unconfirmed");
       yield* fails(overtaken(onWindows(writeStream(path, Buffer.from("never"))), 1), "busy");
+      yield* fails(failingAfter(overtaken(writeStream(path, Buffer.from("never")), 1), COMMIT, "write"), "unconfirmed");
       yield* holds(path, "new");
       yield* overtaken(writeStream(path, Buffer.alloc(2 ** 20, "a"), Buffer.from("end")), 2);
       expect("the size", (yield* sys.stat(path)).size, 2 ** 20 + 3);
@@ -81,6 +91,11 @@ export const writing: Examples = {
       yield* makes(write(path), "close .tmp-*", COMMIT);
       yield* lists(root, ["f"]);
     },
+  },
+  "a file in a new folder": {
+    invariant: "FILES-2",
+    run: (root) =>
+      makes(write(`${root}/new/f`, "", { mode: 0o666 }), "mkdir new", "fsync example", "fchmod", COMMIT, "fsync new"),
   },
   "a large folder": {
     invariant: "FILES-5",

@@ -3,11 +3,12 @@ import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
 import { beside, sha256 } from "../../../impl/files/names.js";
 import { subjectAt } from "../../../impl/gate/layout.js";
 import * as gate from "../../../impl/gate/operations.js";
-import { requestOf, type ClockOptions, type VerifyOptions } from "../../../impl/gate/options.js";
+import { requestOf, type ClockOptions, type SupersedeOptions, type VerifyOptions } from "../../../impl/gate/options.js";
 import * as ownership from "../../../impl/gate/ownership.js";
 import { SKEW_LIMIT_SECONDS, TRAIL_BATCH, TRAIL_KEPT, UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { amending, answering, failing, interrupted, put } from "../../examples/arrange.js";
+import { underEachFailure } from "../../examples/each-failure.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, gives, givesAway, holds, lists, makes, textAt } from "../../examples/expect.js";
 import { tamper } from "../../tamper.js";
@@ -20,6 +21,11 @@ const heldBy = (holder: string, subject = SUBJECT): string =>
 const claimed = (actor: string, at = EPOCH_MS, subject = SUBJECT): string =>
   eventLine({ type: "claim", actor, at }, subject);
 const padding = (bytes: number): string => `${" ".repeat(bytes - 1)}\n`;
+
+const LONG_TRAIL = JSON.stringify({
+  ...(JSON.parse(heldBy("ann")) as object),
+  audit_trail: Array(TRAIL_KEPT + TRAIL_BATCH - 1).fill({}),
+});
 
 const status = (root: string, options: VerifyOptions & ClockOptions = {}, subject = SUBJECT): Op<unknown> =>
   opOf(gate.status(`${root}/${subject}`, { ...as("cy"), ...options }));
@@ -85,7 +91,12 @@ export const records: Examples = {
     files: READY,
     *run(root) {
       const folder = `${root}/${SUBJECT}`;
-      yield* makes(claim(root), `fsync ${root}`, "fsync liveness", `write ${STREAM}`, `fsync ${STREAM}`, "rename");
+      yield* makes(
+        claim(root),
+        ...[`open ${STREAM}`, `fsync ${root}`, "fsync liveness", `write ${STREAM}`, `fsync ${STREAM}`],
+        ...["rename", "fsync assignment"],
+      );
+      yield* lists(`${root}/assignment`, [/lock$/, /^job/]);
       yield* holds(`${root}/${STREAM}`, /^{.*}\n$/);
       yield* avoids("fsync", gives(heartbeat(root, 60), { throttled: true }));
       yield* makes(publish(root), "flock", "fsync assignment", "rename");
@@ -99,14 +110,28 @@ export const records: Examples = {
       });
     },
   },
+  "each failure of a claim that archives": underEachFailure({
+    invariant: "GATE-9",
+    files: { [RECORD]: LONG_TRAIL, [beside(`/${RECORD}`, "lock").slice(1)]: "" },
+    // Only root gives a new stream to the owner of its folder.
+    excused: ["stat liveness", "stat run"],
+    run: claim,
+  }),
+  "a takeover that is forced, or called off": {
+    invariant: "GATE-7",
+    files: { [RECORD]: heldBy("ann") },
+    *run(root) {
+      const supersede = (actor: string, options: SupersedeOptions): Op<unknown> =>
+        opOf(gate.supersede(`${root}/${SUBJECT}`, { ...as(actor), ...options }));
+      yield* fails(failing(supersede("bob", { graceSeconds: 1 }), "sleep", "ECANCELED"), "aborted");
+      const replaced = put(`${root}/${RECORD}`, heldBy("cy"));
+      yield* gives(interrupted(supersede("bob", { graceSeconds: 1 }), "sleep", replaced), { reason: "hold-changed" });
+      yield* avoids("sleep", gives(supersede("bob", { force: true, reason: "why" }), { superseded: "cy" }));
+    },
+  },
   "a long audit trail": {
     invariant: "GATE-9",
-    files: {
-      [RECORD]: JSON.stringify({
-        ...(JSON.parse(heldBy("ann")) as object),
-        audit_trail: Array(TRAIL_KEPT + TRAIL_BATCH - 1).fill({}),
-      }),
-    },
+    files: { [RECORD]: LONG_TRAIL },
     *run(root) {
       const archiving = "rename trail-v1-*";
       for (const call of [archiving, "fsync assignment"]) yield* fails(failing(claim(root), call), "io");
@@ -132,11 +157,14 @@ export const records: Examples = {
       yield* heartbeat(root);
       yield* heartbeat(root);
       yield* holds(`${root}/${STREAM}`, /^{"ty\n{.*}\n{.*}\n$/);
-      yield* gives(answering(heartbeat(root), "write", 0, 3), { ok: true });
+      const rewriting = makes(heartbeat(root), "write", "write", "write", "write", `fsync ${STREAM}`);
+      yield* gives(answering(rewriting, "write", 0, 3), { ok: true });
       yield* holds(`${root}/${STREAM}`, /^{"ty\n{.*}\n{.*}\n\n{.*}\n$/);
       yield* fails(answering(heartbeat(root), "write", 0, Infinity), "unconfirmed");
       for (const op of [heartbeat, status])
         yield* fails(amending(op(root), `fstat ${STREAM}`, { kind: "other" }), "not-a-file");
+      // The holder needs no stream to know that it holds.
+      yield* gives(failing(status(root, as("ann")), `open ${STREAM}`), { reason: "self_is_holder" });
       // The stream was cut short after its size had been taken.
       yield* isHeldBy("ann", amending(status(root), `fstat ${STREAM}`, { size: 9999 }));
     },
@@ -150,13 +178,14 @@ export const records: Examples = {
         yield* fromIndex(isHeldBy("bob", status(root)));
         yield* fromIndex(isHeldBy("nina", status(root, {}, "other")));
       };
-      yield* avoids("rename", status(root));
+      yield* avoids("rename", avoids(`open ${INDEX}`, status(root)));
       for (let round = 0; round < 2; round++) {
         yield* put(stream, padding(UNINDEXED_LIMIT_BYTES + 1), "append");
         yield* makes(status(root), `rename ${INDEX}`);
         yield* both();
       }
       yield* isHeldBy("bob", failing(status(root), `read ${INDEX}`));
+      yield* fromIndex(gives(status(root, {}, "unknown"), { effective_state: "free" }));
       for (const damage of [/"bob"/, /"version":1/]) {
         yield* put(
           index,
@@ -174,6 +203,12 @@ export const records: Examples = {
       yield* makes(status(root), `rename ${INDEX}`);
     },
   },
+  "a line that is longer than a read": {
+    invariant: "GATE-8",
+    files: { [STREAM]: " ".repeat(2 * UNINDEXED_LIMIT_BYTES) + claimed("bob").trimEnd() },
+    // Its writer may not be done, so nothing can be indexed yet.
+    run: (root) => avoids("rename", isHeldBy("bob", status(root))),
+  },
   "a writer renews the index": {
     invariant: "GATE-8",
     files: { [RECORD]: heldBy("ann"), [STREAM]: padding(UNINDEXED_LIMIT_BYTES / 2 - 1) },
@@ -186,7 +221,8 @@ export const records: Examples = {
     invariant: "GATE-10",
     disk: "windows",
     *run(root) {
-      yield* claim(root, "con!");
+      yield* avoids("open con.json", claim(root, "con!"));
+      yield* fails(claim(root, "con"), "bad-input", /this system/);
       yield* isHeldBy("ann", status(root, {}, "con!"));
     },
   },

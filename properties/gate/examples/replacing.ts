@@ -4,9 +4,9 @@ import { removeTree } from "../../../impl/gate/tree.js";
 import * as sys from "../../../impl/io/sys.js";
 import { BUNDLE } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { answering, failing, interrupted, put, whileLocked } from "../../examples/arrange.js";
+import { answering, failing, failingAfter, interrupted, put, whileLocked } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
+import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { ASIDE, ASIDE_LOCK, bundleText, DELIVERY, NEIGHBOUR, OLD, setFiles, STAGING, SUBJECT } from "../files.js";
 import { DELIVERED, publish, readDelivery, READY } from "./calls.js";
 
@@ -23,9 +23,18 @@ export const replacements: Examples = {
     invariant: "GATE-9",
     files: READY,
     *run(root) {
-      yield* fails(failing(publish(root), `mkdir ${STAGING}`), "io", /mkdir/);
+      yield* fails(failing(publish(root), `mkdir ${STAGING}`), "io", /EIO/);
+      yield* fails(failing(publish(root), `mkdir ${STAGING}/*`), "io", /EIO/);
       yield* fails(failing(publish(root), COMMIT, "EXDEV"), "unsupported", /cannot be moved/);
-      yield* makes(publish(root), `fsync ${root}`, COMMIT, SYNCS.deliveries, SYNCS.staging);
+      yield* makes(
+        publish(root),
+        "fsync bundle",
+        `fsync ${STAGING}/*`,
+        `fsync ${root}`,
+        COMMIT,
+        SYNCS.deliveries,
+        SYNCS.staging,
+      );
       yield* fails(failing(publish(root), "exchange", "EXDEV"), "unsupported", /cannot be moved/);
       yield* makes(publish(root), "exchange", SYNCS.deliveries, SYNCS.staging, "unlink");
       yield* lists(`${root}/${STAGING}`, []);
@@ -86,7 +95,8 @@ export const replacements: Examples = {
       yield* lists(`${root}/${STAGING}`, ["aside"]);
       yield* hasNothingAside(root);
       yield* removeTree(`${root}/${DELIVERY}`);
-      yield* gives(publish(root), { guard: "one-step" });
+      yield* avoids(`rename ${ASIDE} → *`, fails(failing(publish(root), COMMIT), "io"));
+      yield* avoids(`rename ${ASIDE} → *`, gives(publish(root), { guard: "one-step" }));
     },
   },
   "a delivery that a live publisher has set aside": {
@@ -109,6 +119,30 @@ export const replacements: Examples = {
       yield* gives(late(), { guard: "two-renames" });
       yield* delivers(root, "new");
       yield* hasNothingAside(root);
+    },
+  },
+  "a leftover that cannot be removed, found under the lock": {
+    invariant: "GATE-12",
+    lacks: ["exchange"],
+    files: { ...SET_ASIDE, ...setFiles(DELIVERY, OLD) },
+    *run(root) {
+      const late = (): Op<unknown> => answering(publish(root), `readdir ${STAGING}`, []);
+      const moveAway = `rename ${ASIDE} → *`;
+      yield* fails(failing(late(), moveAway), "io", /EIO/);
+      for (const call of [SYNCS.staging, "unlink", "rmdir"]) {
+        yield* fails(failingAfter(late(), moveAway, call), "io", /EIO/);
+        yield* sys.mkdir(`${root}/${ASIDE}`, 0o755);
+        yield* put(`${root}/${ASIDE}/${BUNDLE}`, "");
+      }
+    },
+  },
+  "a tree that cannot be removed": {
+    invariant: "GATE-10",
+    files: { "tree/inner/file": "" },
+    *run(root) {
+      yield* fails(failing(removeTree(`${root}/tree`), "unlink file"), "io", /EIO/);
+      yield* avoids("readdir file", fails(failing(removeTree(`${root}/tree`), "unlink file", "EPERM"), "io"));
+      yield* removeTree(`${root}/none`);
     },
   },
   "a publisher died after its second rename": {

@@ -4,7 +4,7 @@ import { BUNDLE, CHECKPOINT, DELIVERY_LIMIT_BYTES, DEPTH_LIMIT } from "../../../
 import type { Call, Op } from "../../../spec/syscalls.js";
 import { amending, answering, chmod, failing, interrupted, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { avoids, expect, fails, gives, hasMode, lists, makes, makesExactly } from "../../examples/expect.js";
+import { avoids, expect, fails, gives, hasMode, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { pretend } from "../../tamper.js";
 import { DELIVERY, RECORD, recordText, STAGING, SUBJECT } from "../files.js";
 import { DELIVERED, publish, readDelivery, READY } from "./calls.js";
@@ -50,10 +50,21 @@ export const sources: Examples = {
     files: { ...READY, [RECORD]: recordText({ holder: "bob", superseded: ["ann"], serial: 0 }) },
     *run(root) {
       yield* avoids("mkdir", fails(publish(root), "VERIFY_HOLD_NOT_FRESH_HOLDER"));
+      // What is wrong with the source is told first.
+      yield* fails(publishFrom(root, "."), "bad-input", /would be delivered/);
       yield* fails(checkedWith(root, ["wrong"]), "RECONCILE_PREFLIGHT_INVALID_SHAPE");
       yield* fails(checkedWith(root, false), "bad-input", /list of issues/);
       yield* fails(checkedWith(root, []), "VERIFY_HOLD_NOT_FRESH_HOLDER");
       yield* lists(`${root}/${STAGING}`, []);
+    },
+  },
+  "a source that changes while it is published": {
+    invariant: "GATE-5",
+    files: { ...READY, "site/page": "longer than it was" },
+    *run(root) {
+      yield* makesExactly(1, `open ${SUBJECT}/${BUNDLE}`, publish(root));
+      yield* amending(publishFrom(root, "site"), "fstat site/page", { size: 1 });
+      yield* holds(`${root}/${DELIVERY}/page`, "longer than it was");
     },
   },
   "links, and names that cannot be copied": {
@@ -77,7 +88,17 @@ export const sources: Examples = {
       for (const folder of ["site", "site/inner"]) yield* chmod(`${root}/${folder}`, "folder", 0o770);
       yield* chmod(`${root}/site/inner/page`, "read", 0o660);
       for (const call of ["fchmod", "fchmod inner"]) yield* fails(failing(site(), call), "io");
-      yield* makes(site(), "fsync page", "fsync inner", "rename");
+      yield* fails(failing(site(), "mkdir inner"), "io", /EIO/);
+      // The top folder is shut before anything is copied into it.
+      yield* makes(
+        site(),
+        `fchmod ${STAGING}/*`,
+        "mkdir inner",
+        "fsync page",
+        "fsync inner",
+        `fsync ${STAGING}/*`,
+        "rename",
+      );
       for (const folder of ["", "/inner"]) yield* hasMode(`${root}/${DELIVERY}${folder}`, 0o770);
       yield* hasMode(`${root}/${DELIVERY}/inner/page`, 0o660);
       yield* ofAnotherGroup(makes(site(), "fchown page"), "fstat site/inner/page");
@@ -117,7 +138,7 @@ export const sources: Examples = {
     *run(root) {
       // An error counts only if it is about the delivery that still stands.
       yield* gives(interrupted(failing(readDelivery(root), "read"), "fstat", publish(root)), {});
-      yield* gives(failing(readDelivery(root), `open ${BUNDLE}`, "ENOENT"), {});
+      yield* gives(failing(readDelivery(root), `open ${CHECKPOINT}`, "ENOENT"), { [CHECKPOINT]: {} });
       yield* makesExactly(2, `open ${DELIVERY}`, failing(readDelivery(root), `stat ${DELIVERY}`, "ENOENT"));
     },
   },

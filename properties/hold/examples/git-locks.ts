@@ -36,6 +36,7 @@ export const gitLocks: Examples = {
   "another git is writing a value": recovery(setting(PREPARED), { [REF_LOCK]: PART }),
   "another git has written its value": recovery(journalOf(REF, STARTED), { [REF_LOCK]: WHOLE, [PACKED_LOCK]: "" }),
   "our git died before its first lock": recovery(journalOf(REF, STARTED), { [PACKED_LOCK]: "" }),
+  "our git died with a delete prepared": recovery(journalOf(REF, PREPARED), { [REF_LOCK]: "" }, REF_LOCK),
   "our git died after it had deleted": recovery(journalOf(REF, PREPARED), { [PACKED_LOCK]: "" }, PACKED_LOCK),
   "our git died, and another has the ref": recovery(
     journalOf(REF, PREPARED),
@@ -49,6 +50,10 @@ export const gitLocks: Examples = {
     const removals = [PACKED_NEW, PACKED_LOCK].map((path) => `unlink ${path}`);
     const synced = [`fsync ${REPO}`, `unlink ${REF_LOCK}`, "fsync refs", `fsync ${REPO}`];
     yield* makes(fails(failing(recover(root), "ftruncate"), "io"), "sleep", ...removals, ...synced);
+  }),
+  "a recovery that is aborted, or cannot sync": inRepository("HOLD-9", DELETING, function* (root) {
+    yield* avoids("unlink", fails(failing(recover(root), "sleep", "ECANCELED"), "aborted"));
+    for (const folder of [REPO, "refs"]) yield* fails(failing(recover(root), `fsync ${folder}`), "io");
   }),
   "a live git takes the locks during the wait": inRepository("HOLD-8", DELETING, function* (root) {
     function* takeAnew(): Op<void> {
@@ -64,10 +69,13 @@ export const gitLocks: Examples = {
     const waiting = (to: string | null): Op<void> => awaitGitLocks(`${root}/${REPO}`, { ref: REF, to });
     yield* avoids("sleep", waiting(oidOf("t1")));
     yield* makes(fails(waiting(null), "busy"), "sleep", "sleep");
+    yield* fails(failing(waiting(null), "sleep", "ECANCELED"), "aborted");
     yield* interrupted(waiting(null), "sleep", sys.unlink(`${root}/${PACKED_LOCK}`));
   }),
   "a repository that a group shares": inRepository("HOLD-7", {}, function* (root) {
     yield* chmod(`${root}/${REPO}`, "folder", 0o770);
+    yield* fails(failing(recover(root), `fsync ${REPO}`), "io");
+    yield* sys.unlink(`${root}/${JOURNAL}`);
     yield* makes(recover(root), `fsync ${REPO}`, "flock");
     yield* hasMode(`${root}/${JOURNAL}`, 0o660);
     yield* avoids("fchmod", recover(root));

@@ -60,9 +60,13 @@ export const harness: Examples = {
     });
   }),
   "a lease that is taken": inRepository("HOLD-11", { "inbox/": "", "plain/": "" }, function* (root) {
-    const own = harnessOf([], { lease: `${root}/inbox` });
-    yield* gives(whileLocked(`${root}/inbox`, "folder", resume(repoIn(root), own)), { outcome: "leased" });
+    const log: string[] = [];
+    const own = harnessOf(log, { lease: `${root}/inbox` });
+    const waiting = answering(resume(repoIn(root), own), `readdir ${root}`, ["INBOX"], Infinity);
+    yield* gives(whileLocked(`${root}/inbox`, "folder", waiting), { outcome: "leased" });
     yield* gives(resume(repoIn(root), own), { outcome: "crashed", unknown: ["t1", "t2"] });
+    expect("the transcript", log, ["t1 unknown", "t2 unknown"]);
+    yield* fails(resume(repoIn(root), harnessOf([], { lease: `${root}/plain/none` })), "io", /ENOENT/);
     const refused = answering(resume(repoIn(root), harnessOf([])), "flock", false);
     const twin = `.holdfast.${encodeURIComponent(REF)}.lock`.toUpperCase();
     yield* fails(answering(refused, "readdir .holdfast.leases", [twin], Infinity), "bad-input", /cannot tell/);

@@ -2,6 +2,7 @@
 import { requireGit } from "../../../impl/hold/git.js";
 import * as hold from "../../../impl/hold/operations.js";
 import { ATTEMPTS } from "../../../impl/hold/transaction.js";
+import * as sys from "../../../impl/io/sys.js";
 import type { Call, Op } from "../../../spec/syscalls.js";
 import { amending, answering, exit, failing, put, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
@@ -25,10 +26,12 @@ function refusing(op: Op<unknown>, status: number | null, said: string, times = 
   return replacing(op, UPDATE, git, times);
 }
 
+let pathsTried = 0;
+
 /** Git is asked for its version again only when PATH has changed. */
 function* onAnotherPath(op: () => Op<unknown>): Op<void> {
   const path = process.env["PATH"];
-  process.env["PATH"] = `${path}:`;
+  process.env["PATH"] = `${path}:/unused/${++pathsTried}`;
   try {
     yield* op();
   } finally {
@@ -76,6 +79,12 @@ export const marks: Examples = {
   "a repository that only seems to be another user's": inRepository("HOLD-10", HELD, (root) =>
     makes(gives(amending(show(root), `stat ${REPO}`, { uid: 12_345 }), { state: "held" }), "run rev-parse *"),
   ),
+  "another user's repository inside a work tree that git accepts": inRepository("HOLD-10", {}, function* (root) {
+    const answers = ["", ".git"];
+    const foreign = amending(show(root), `stat ${REPO}`, { uid: 12_345 });
+    const git = (): Op<unknown> => pretend(exit(0, answers.shift()));
+    yield* fails(replacing(foreign, "run rev-parse *", git, Infinity), "git-failed", /another user/);
+  }),
   "refs that are not files": inRepository("HOLD-9", {}, function* (root) {
     const storing = (status: number, storage = ""): Op<unknown> =>
       answering(clear(root), "run config *", exit(status, storage));
@@ -86,7 +95,9 @@ export const marks: Examples = {
     yield* fails(storing(0, "files:///elsewhere"), "unsupported", /elsewhere/);
     yield* fails(storing(3), "git-failed");
     yield* put(`${repoIn(root)}/reftable`, "");
+    yield* sys.unlink(`${root}/${JOURNAL}`);
     yield* fails(clear(root), "unsupported", /migrate/);
+    yield* holds(`${root}/${JOURNAL}`, null);
   }),
   "a packed mark in another case": inRepository(
     "HOLD-11",
@@ -98,6 +109,8 @@ export const marks: Examples = {
       yield* put(`${root}/${PACKED}`, "");
       const inCapitals = answering(tamper(set(root), ignoringCase), "readdir refs/lernie", ["HELD"], Infinity);
       yield* fails(inCapitals, "bad-input", /from refs.lernie.HELD/);
+      const unlisted = answering(tamper(set(root), ignoringCase), "readdir held", ["A"], Infinity);
+      yield* fails(unlisted, "bad-input", /from refs.lernie.held.A/);
       yield* gives(tamper(set(root), ignoringCase), { state: "held" });
     },
   ),
@@ -111,6 +124,7 @@ export const marks: Examples = {
       yield* refusing(tries(1, "unconfirmed", /fatal: no/), 128, "start: ok\nprepare: ok\nfatal: no\n");
       yield* holds(`${root}/${JOURNAL}`, "");
     }
+    yield* fails(failing(refusing(clear(root), 128, "fatal: no\n", 1), "ftruncate"), "unconfirmed");
     yield* makes(refusing(set(root, "t2"), 128, "fatal: no\n", 1), "run cat-file *", UPDATE, "fsync held", "ftruncate");
     yield* holds(`${root}/${JOURNAL}`, "");
   }),
@@ -119,11 +133,18 @@ export const marks: Examples = {
     yield* fails(answering(set(root), "run hash-object *", exit(128)), "git-failed", /hash-object/);
     yield* fails(answering(set(root), "run cat-file *", missing, Infinity), "git-failed", /git fsck/);
     yield* fails(failing(answering(set(root), "run cat-file *", missing), "unlink"), "io");
-    yield* fails(failing(set(root), "rename"), "io");
+    for (const call of ["write .mend", "rename"]) yield* fails(failing(set(root), call), "io", /EIO/);
     yield* makes(gives(set(root), { state: "held" }), "fsync .mend", `rename ${LOOSE}`, `write ${JOURNAL}`, UPDATE);
+  }),
+  "a blob that is damaged": inRepository("HOLD-5", HELD, function* (root) {
+    yield* sys.unlink(`${root}/${BLOB}`);
+    yield* put(`${root}/${BLOB}`, "");
+    yield* makes(set(root), `unlink ${BLOB}`, "run hash-object *", "run cat-file *", `fsync ${BLOB}`, "fsync objects");
+    yield* gives(show(root), { state: "held" });
   }),
   "a mark that is set already": inRepository("HOLD-9", HELD, function* (root) {
     yield* avoids(UPDATE, makes(set(root), `fsync ${BLOB}`, `fsync ${LOOSE}`, "fsync held"));
+    yield* avoids("unlink", fails(failing(set(root), `fsync ${LOOSE}`), "io"));
     const fleeting = (op: Op<unknown>): Op<unknown> => answering(op, "durable", false, Infinity);
     yield* avoids("fsync", avoids("run core.fsync=*", fleeting(set(root, "t2"))));
     yield* gives(failing(set(root), `open ${BLOB}`, "ENOENT"), { state: "held" });

@@ -62,7 +62,9 @@ export const grading: Examples = {
       const silent = ["a", "b"].map((name) => ({ command: `${name} || true` }));
       yield* finds(graded(...silent), "A", "hook-silences-errors", "hook-silences-errors");
       yield* chmod(script, "read", 0o666);
-      yield* finds(graded({ command: script, args: [] }), "B", "hook-world-writable");
+      for (const handler of [{ command: script, args: [] }, { command: `'${script}' now` }]) {
+        yield* finds(graded(handler), "B", "hook-world-writable");
+      }
     },
   },
 };

@@ -2,7 +2,16 @@
 import * as sys from "../../../impl/io/sys.js";
 import { MERGE_ATTEMPT_LIMIT } from "../../../spec/policy/limits.js";
 import { Failure, type Call, type Op } from "../../../spec/syscalls.js";
-import { amending, answering, failing, interrupted, killedAt, put, replacing } from "../../examples/arrange.js";
+import {
+  amending,
+  answering,
+  failing,
+  failingAfter,
+  interrupted,
+  killedAt,
+  put,
+  replacing,
+} from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, logs, own, parses, plan } from "./support.js";
@@ -37,7 +46,7 @@ export const installs: Examples = {
     files: BOTH_THEIRS,
     run: (root) =>
       makes(
-        assert(root, INSTALLER),
+        makesExactly(1, "rename → *b.json.journal", assert(root, INSTALLER)),
         ...["rename → *b.json.journal", "rename → *b.json.install", "fsync two", "rename → *a.json.install"],
         ...[
           "fsync one",
@@ -55,9 +64,12 @@ export const installs: Examples = {
     files: BOTH_THEIRS,
     *run(root) {
       const commit = "rename → *a.json.install";
-      yield* fails(failing(assert(root, INSTALLER), commit), "io");
+      for (const call of ["fsync b.json.merged", "rename → *b.json.install", commit]) {
+        yield* fails(failing(assert(root, INSTALLER), call), "io");
+      }
       for (const folder of ["one", "two"]) yield* lists(`${root}/${folder}`, [/lock$/, /^\w\.json$/]);
       yield* killedAt(assert(root, INSTALLER), commit);
+      yield* fails(failing(byBeta(root, SECOND), "unlink install"), "io");
       yield* byBeta(root, SECOND);
       yield* lists(`${root}/two`, [/lock$/, "b.json"]);
       for (const file of [FIRST, SECOND]) yield* holds(`${root}/${file}`, THEIRS);
@@ -82,8 +94,19 @@ export const installs: Examples = {
     files: BOTH_THEIRS,
     *run(root) {
       yield* killedAt(assert(root, INSTALLER), "unlink a.json.install");
+      yield* fails(failing(byBeta(root), "fsync two"), "io");
       yield* avoids("flock b.json.lock", makes(byBeta(root), "fsync two", "unlink a.json.install"));
       yield* isClean(root);
+    },
+  },
+  "an install that dies with a save displaced": {
+    invariant: "POLICY-2",
+    files: BOTH_THEIRS,
+    *run(root) {
+      const overtaken = interrupted(assert(root, INSTALLER), `exchange ${SECOND}`, save(`${root}/${SECOND}`, SAVED));
+      yield* killedAt(overtaken, "lstat b.json.merged");
+      yield* byBeta(root);
+      yield* parses(`${root}/${SECOND}`, { deny: ["saved", "x"] });
     },
   },
   "an install whose file an editor breaks": {
@@ -156,7 +179,8 @@ export const installs: Examples = {
         });
         yield* makes(numbered, `flock ${own("lock", `${low}/f.json`)}`, `flock ${own("lock", `${high}/f.json`)}`);
       }
-      yield* gives(assert(root, installerOf("r/f.json", "s/f.json")), { changed: true });
+      yield* assert(root, installerOf("r/f.json", "s/f.json"));
+      for (const folder of "rs") yield* parses(`${root}/${folder}/f.json`, { deny: ["x"] });
     },
   },
   "a file that becomes a link while we wait": {
@@ -177,11 +201,21 @@ export const installs: Examples = {
       yield* parses(`${root}/${FILE}`, { deny: ["saved", "x"] });
     },
   },
+  "a merge that cannot read the save which overtook it": {
+    invariant: "POLICY-2",
+    files: { [FILE]: THEIRS },
+    *run(root) {
+      const overtaken = savedBefore(assert(root), `${root}/${FILE}`, SAVED);
+      yield* fails(failingAfter(overtaken, "unlink journal", `open ${FILE}`), "io");
+      yield* holds(`${root}/${FILE}`, SAVED);
+    },
+  },
   "two saves around one merge": {
     invariant: "POLICY-2",
     files: { [FILE]: THEIRS },
     *run(root) {
-      yield* gives(savedBefore(assert(root), `${root}/${FILE}`, SAVED, THEIRS), { conflicts: [/conflict-1$/] });
+      const twice = savedBefore(assert(root), `${root}/${FILE}`, SAVED, THEIRS);
+      yield* gives(twice, { conflicts: [/conflict-1$/], actions: { length: 2 } });
       yield* parses(`${root}/${FILE}`, { deny: ["saved", "x"] });
       yield* logs(root, { action: "repaired" }, { action: "repaired" });
     },

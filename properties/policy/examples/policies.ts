@@ -5,7 +5,7 @@ import { TARGET_LIMIT } from "../../../spec/policy/limits.js";
 import { failing, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, gives, holds, lists } from "../../examples/expect.js";
-import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, ITEM, parses, plan } from "./support.js";
+import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, ITEM, MANIFEST, parses, plan } from "./support.js";
 import { POLICY, policyOf, remove, SECOND, STATE, THEIRS } from "./support.js";
 
 const hooked = (...hooks: Omit<Hook, "id" | "event">[]): Policy =>
@@ -61,7 +61,8 @@ export const policies: Examples = {
       const skipped = [null, /none.json does not/, null, /two does not/, null].map((skipped) => ({ skipped }));
       yield* gives(plan(root, some), { targets: skipped });
       const first = installerOf(when(FIRST, "file-exists"));
-      yield* assert(root, first);
+      yield* assert(root, installerOf(when(FIRST, "file-exists"), when(SECOND, "folder-exists")));
+      yield* holds(`${root}/${SECOND}`, null);
       yield* sys.unlink(`${root}/${FIRST}`);
       yield* gives(remove(root, first), { targets: [{ skipped: null }] });
     },
@@ -81,6 +82,16 @@ export const policies: Examples = {
       yield* gives(assert(root, installerOf(FIRST)), { ok: true, changed: true });
       yield* holds(`${root}/${SECOND}`, THEIRS);
       yield* holds(`${root}/rc`, null);
+    },
+  },
+  "a policy that drops its last block": {
+    invariant: "POLICY-6",
+    files: { rc: "theirs\n" },
+    *run(root) {
+      yield* assert(root, installerOf(blockIn("rc")));
+      yield* parses(`${root}/${MANIFEST}`, { surfaces: [{ surface: "block:b" }] });
+      yield* gives(assert(root, installerOf({ file: "rc", surfaces: [] })), { ok: true });
+      yield* holds(`${root}/rc`, "theirs\n");
     },
   },
   "two targets that are one file": {

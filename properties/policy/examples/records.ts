@@ -1,5 +1,6 @@
 /** What a merge keeps besides the file: copies, the ledger, the audit log and the manifest. */
 import * as sys from "../../../impl/io/sys.js";
+import { AUDIT_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { amending, chmod, failing, killedAt, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
@@ -36,7 +37,7 @@ export const records: Examples = {
     invariant: "POLICY-5",
     files: { [FILE]: THEIRS },
     *run(root) {
-      yield* gives(assert(root), { warnings: [] });
+      yield* gives(assert(root), { warnings: [], actions: { length: 1 } });
       expect("the ledger", yield* textAt(`${root}/${own("ledger")}`), /"unlogged":\[\]/);
       yield* avoids("write", avoids("rename", makes(gives(assert(root), { changed: false }), "fsync host")));
       yield* gives(plan(root), { pending: null, diff: "" });
@@ -49,6 +50,7 @@ export const records: Examples = {
     *run(root) {
       const claiming = makes(assert(root, POLICY, { claim: true }), "fsync host", "rename → *ledger", "fsync host");
       yield* gives(claiming, { changed: false });
+      yield* holds(`${root}/${LOG}`, null);
       yield* gives(remove(root), { changed: true });
     },
   },
@@ -86,6 +88,28 @@ export const records: Examples = {
       yield* makes(gives(remove(root), { pending: null }), `rename → *${LOG}`);
       yield* logs(root, { action: "repaired" }, { action: "removed" });
       yield* holds(`${root}/${MANIFEST}`, null);
+    },
+  },
+  "lines that are owed to another state folder": {
+    invariant: "POLICY-3",
+    files: { [FILE]: THEIRS },
+    *run(root) {
+      yield* gives(failing(assert(root), "mkdir audit"), { pending: /EIO/ });
+      yield* assert(root, POLICY, { state: `${root}/other` });
+      yield* lists(`${root}/other`, [/lock$/, "ownership.json"]);
+      yield* assert(root);
+      yield* logs(root, { action: "repaired" });
+      yield* hasMode(`${root}/${LOG}`, 0o600);
+      // Only recovery reads the log, so no other merge minds its size.
+      yield* gives(amending(remove(root), `fstat ${LOG}`, { size: AUDIT_LIMIT_BYTES + 1 }), { pending: null });
+    },
+  },
+  "an audit log that root cannot give away": {
+    invariant: "POLICY-3",
+    files: { [FILE]: THEIRS },
+    *run(root) {
+      const asRoot = amending(amending(assert(root), `fstat ${LOG}`, { uid: 0 }), "stat audit", { uid: 12_345 });
+      yield* gives(failing(asRoot, `fchown ${LOG}`), { pending: /EIO/ });
     },
   },
   "a first audit log": {
@@ -146,7 +170,10 @@ export const records: Examples = {
     files: BOTH_THEIRS,
     *run(root) {
       yield* assert(root, INSTALLER);
-      const beta = { ...installerOf({ file: SECOND, surfaces: [{ ...ITEM, items: ["y"] }] }), owner: "beta" };
+      const beta = {
+        ...installerOf({ file: SECOND, surfaces: [{ path: ["deny"], policy: "own-subset", items: ["y"] }] }),
+        owner: "beta",
+      };
       yield* assert(root, beta);
       yield* purge(root, INSTALLER);
       yield* lists(`${root}/one`, ["a.json"]);
@@ -163,7 +190,10 @@ export const records: Examples = {
     files: { ...BOTH_THEIRS, [FILE]: THEIRS, [own("lock", FIRST)]: "", [own("lock", SECOND)]: "" },
     *run(root) {
       const looking = makes(status(root, INSTALLER), "flock a.json.lock", "flock b.json.lock", `open ${FIRST}`);
-      yield* gives(looking, { drift: { findings: [{ file: `${root}/${FIRST}` }, { file: `${root}/${SECOND}` }] } });
+      yield* gives(looking, {
+        refused: null,
+        drift: { findings: [{ file: `${root}/${FIRST}` }, { file: `${root}/${SECOND}` }] },
+      });
       yield* gives(status(root), { drift: { ok: false, findings: [{ status: "missing", file: undefined }] } });
       yield* gives(plan(root), { diff: /^-\{"deny": \["s"\]\}$.*^\+\{"deny": \["s", "x"\]\}$/ms });
       yield* gives(plan(root, installerOf("three/a.json", FIRST)), { ok: true });

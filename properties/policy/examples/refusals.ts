@@ -39,6 +39,14 @@ export const refusals: Examples = {
       yield* lists(`${root}/host`, ["f.json"]);
     },
   },
+  "a file whose layout cannot take the change": {
+    invariant: "POLICY-7",
+    files: { "a.toml": "[[list]]\na = 1\n" },
+    *run(root) {
+      const word = installerOf({ file: "a.toml", surfaces: [{ path: ["list", 0], policy: "own", value: "word" }] });
+      yield* gives(assert(root, word), { refused: "unsafe-edit" });
+    },
+  },
   "a file that would grow too large": {
     invariant: "POLICY-7",
     *run(root) {
@@ -53,6 +61,7 @@ export const refusals: Examples = {
     *run(root) {
       const path = `${root}/${FILE}`;
       yield* makesExactly(REREAD_WAITS_MS.length, "sleep", gives(plan(root), { refused: "invalid-json" }));
+      yield* fails(failing(plan(root), "sleep", "ECANCELED"), "aborted");
       yield* gives(interrupted(plan(root), "sleep", put(path, THEIRS)), { ok: true });
       yield* avoids("sleep", gives(written(plan(root), `fstat ${FILE}`, 0), { ok: true }));
       yield* put(path, " \n");

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import type * as Library from "../../../impl/policy/index.js";
 import type { Bench } from "../../examples/bench.js";
+import { rejectionOf } from "../../examples/rejection.js";
 
 type Policy = typeof Library;
 type Name = "status" | "plan" | "assert" | "restore" | "remove" | "harden" | "flags";
@@ -19,6 +20,8 @@ async function inOneForm(library: Pick<Policy, Name>, bench: Bench, folder: stri
   const options = { target: bench.path(file), state: bench.path(`${folder}/state`), variables: { value: "é" } };
   const seed = (): unknown => (JSON.parse(bench.text(file) ?? "{}") as { seed?: unknown }).seed;
   assert.equal((await library.status(POLICY, options)).drift.ok, false);
+  const unspellable = { ...options, variables: { value: null as never } };
+  assert.match(await rejectionOf(() => library.plan(POLICY, unspellable)), /the variable value must be a string/);
   await library.assert(bench.path("policy.json"), options);
   assert.equal(seed(), "é");
   writeFileSync(options.target, '{"seed": "theirs"}');

@@ -61,6 +61,9 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
     assert.equal(await called, reply);
   }
   await endsAfter(bench, 20, "ok", () => Promise.all(Array.from({ length: 70 }, () => drive(making(sleep)))));
+  // Calls that name no file do not wait for one another.
+  const retrying = (): Promise<unknown> => drive(making({ ...sleep, retry: true }));
+  await endsAfter(bench, 20, "ok", () => Promise.all([retrying(), retrying()]));
   await ends(drive(making(), { timeoutMs: -1 }), "bad-input");
 
   const program = { command: "ls", args: ["-dlnL", "--", file] };
@@ -103,6 +106,18 @@ export async function hurrying({ enter, enterSync }: typeof Entry, bench: Bench)
     assert.deepEqual(done.splice(0), ["a", "b"]);
   }
   await ends(() => enterSync({}, {}, () => ({ op: faulty() })), "io");
+
+  // The pool's late reply to a call that was made again must not end the wait that follows it.
+  const resume = bench.stall("fsync");
+  const syncThenSleep = (fd: number): Call[] => [
+    { name: "fsync", fd },
+    { name: "sleep", ms: 20 },
+  ];
+  const sleeper = enter({}, {}, () => ({ file, op: locking("a", syncThenSleep) }));
+  await delay(1);
+  enterSync({}, {}, () => ({ file, op: making() }));
+  resume();
+  await endsAfter(bench, 20, "ok", () => sleeper);
 }
 
 /** Followers get their own results, and one that the leader forgets is told so. */

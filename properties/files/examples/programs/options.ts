@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
+import { rejectionOf } from "../../../examples/rejection.js";
 import { adding, ends, endsAfter, marked, type Bench, type Files } from "./support.js";
 
 type Callers = Record<string, (options: object) => unknown>;
@@ -33,6 +34,10 @@ const everyCaller = (files: Files, path: string): Callers => ({
   isLockedSync: (options) => files.isLockedSync(path, options),
 });
 
+function rethrow(value: unknown): never {
+  throw value;
+}
+
 export async function wrongArguments(files: Files, bench: Bench): Promise<void> {
   const path = bench.path();
   for (const call of Object.values(everyCaller(files, path))) {
@@ -46,11 +51,10 @@ export async function wrongArguments(files: Files, bench: Bench): Promise<void> 
     for (const options of [{ mode: "644" }, { mode: -1 }, { chown: { uid: 1 } }, unreadable]) {
       await ends(() => call(options), "bad-input");
     }
+    assert.match(await rejectionOf(() => call({ mode: "644" })), /^HoldfastError: mode must be a number, /);
   }
-  assert.throws(
-    () => files.writeAtomicSync(path, "", { mode: "644" as never }),
-    /^HoldfastError: mode must be a number, /,
-  );
+  const rude = Object.defineProperty({}, "chown", { get: () => rethrow("a word") });
+  assert.throws(() => files.writeAtomicSync(path, "", rude), /cannot be used: a word$/);
   assert.throws(() => files.writeAtomicSync(path, "", unreadable), /cannot be used: a getter$/);
   await ends(files.writeAtomic(path, "", { encoding: "morse" as never }), "bad-input");
   await ends(files.writeAtomic(path, "", {}, (() => 0) as never), "bad-input");
