@@ -115,7 +115,7 @@ export const mailbox = {
       sentence: "A prune removes all of an id's receipts or none, and none while the id has a pending note.",
       check:
         "Prunes are killed at every step, and the receipt must then be the newest or none. After a last prune, the " +
-        "folder must be empty. Tests, and not the checker, cover `olderThanMs`.",
+        "folder must be empty. A worked example covers `olderThanMs`.",
     },
   },
   crashes: [

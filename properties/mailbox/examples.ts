@@ -6,10 +6,10 @@ import { escapedBox, prunedPathOf } from "../../impl/mailbox/layout.js";
 import * as sys from "../../impl/io/sys.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
-import { amending, failing, interrupted, put, replacing } from "../examples/arrange.js";
+import { amending, chmod, failing, interrupted, put, replacing } from "../examples/arrange.js";
 import { underEachFailure } from "../examples/each-failure.js";
 import type { Examples } from "../examples/examples.js";
-import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../examples/expect.js";
+import { avoids, fails, gives, hasMode, holds, lists, makes, makesExactly } from "../examples/expect.js";
 import { wrongOptions } from "../examples/wrong-options.js";
 import { instead, pretend } from "../tamper.js";
 import { CLAIM, FOLDER, ID, LIVE, pathsOf, receiptPath, RECEIPTS, shaOf, STAGED, textOf } from "./notes.js";
@@ -94,6 +94,10 @@ export const examples: Examples = {
       yield* lists(`${root}/${FOLDER}`, [basename(LIVE)]);
       yield* clear(root);
       yield* fails(failing(overtaken(), `unlink ${STAGED}`), "io");
+      yield* clear(root);
+      yield* gives(failing(interrupted(post(root), "link", put(`${root}/${LIVE}`, S)), "renameNoReplace", "EINVAL"), {
+        reason: "pending",
+      });
     },
   },
   "a waiter takes the lock only when a note may be there": {
@@ -161,6 +165,27 @@ export const examples: Examples = {
     run: post,
   }),
   "each failure of a merge": underEachFailure({ invariant: "MAILBOX-4", files: { [LIVE]: S }, run: merge }),
+  "each failure of a first consume": underEachFailure({
+    invariant: "MAILBOX-5",
+    files: { [LIVE]: S },
+    // Only root gives the new folder of receipts away.
+    excused: [`stat ${FOLDER}`],
+    run: consume,
+  }),
+  "each failure of asking for a receipt": underEachFailure({
+    invariant: "MAILBOX-7",
+    files: { [receiptPath(1)]: S },
+    run: (root) => callsOf(root).receipt(root, ID, {}),
+  }),
+  "a private note that was stranded": {
+    invariant: "MAILBOX-6",
+    files: { [CLAIM]: S },
+    *run(root) {
+      yield* chmod(`${root}/${CLAIM}`, "read", 0o600);
+      yield* callsOf(root).post(root, ID, T, { ifPending: "replace" });
+      yield* hasMode(`${root}/${LIVE}`, 0o600);
+    },
+  },
   "each failure of a prune": underEachFailure({ invariant: "MAILBOX-13", files: { [receiptPath(1)]: S }, run: prune }),
   "a first merge": {
     invariant: "MAILBOX-7",
@@ -208,7 +233,8 @@ export const examples: Examples = {
   "a note that may not be written to": {
     invariant: "MAILBOX-7",
     files: { [LIVE]: S },
-    run: (root) => makesExactly(1, `open ${CLAIM}`, makes(consume(root), `fsync ${CLAIM}`, `rename ${CLAIM} → *`)),
+    run: (root) =>
+      makesExactly(1, `open ${CLAIM}`, makes(consume(root), `read ${CLAIM}`, `fsync ${CLAIM}`, `rename ${CLAIM} → *`)),
   },
   "on Windows, a note is synced unless it is read-only": {
     invariant: "MAILBOX-7",

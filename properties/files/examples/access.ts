@@ -164,6 +164,8 @@ export const access: Examples = {
       yield* tamper(write(`${root}/f`), (call) => void (loadsAddon ||= call.name === "getxattr" && !call.ifCheap));
       expect("whether a write of a file with the mode 644 loads the addon", loadsAddon, false);
       yield* avoids("fchown", avoids("fchmod", write(`${root}/f`)));
+      // A writer who may not set the owner learns so before the content is written.
+      yield* avoids("write", fails(failing(write(`${root}/f`, "new", { chown: STRANGER }), "fchown", "EPERM"), "io"));
       yield* makes(write(`${root}/f`, "new", { mode: 0o666 }), "write", "fchmod", "fsync .tmp-*");
       yield* fails(failing(write(`${root}/f`, "", { mode: 0o666 }), "fchmod"), "io");
     },

@@ -11,6 +11,7 @@ import { writing } from "./writing.js";
 
 const FILES = import.meta.resolve("../../../impl/files/index.js");
 const DRIVER = import.meta.resolve("../../../impl/io/async-driver.js");
+const SYNC_DRIVER = import.meta.resolve("../../../impl/io/sync-driver.js");
 const ENTRY = import.meta.resolve("../../../impl/io/entry.js");
 
 const program = programsIn<keyof typeof Programs>(import.meta.resolve("./programs/index.js"));
@@ -31,6 +32,7 @@ const programs: Examples = {
   handles: program("FILES-4", FILES, "handles"),
   aborts: program("FILES-3", FILES, "aborts"),
   "sleeps and programs": program("FILES-7", DRIVER, "sleeps"),
+  "the blocking driver": program("FILES-7", SYNC_DRIVER, "blocking"),
   "a Sync call during a wait": program("FILES-3", ENTRY, "hurrying"),
   followers: program("FILES-3", ENTRY, "followers"),
 };

@@ -203,9 +203,9 @@ export const records: Examples = {
       yield* makes(status(root), `rename ${INDEX}`);
     },
   },
-  "a line that is longer than a read": {
+  "an open line that spans two reads": {
     invariant: "GATE-8",
-    files: { [STREAM]: " ".repeat(2 * UNINDEXED_LIMIT_BYTES) + claimed("bob").trimEnd() },
+    files: { [STREAM]: " ".repeat(128 * 1024 - 9) + claimed("bob").trimEnd() },
     // Its writer may not be done, so nothing can be indexed yet.
     run: (root) => avoids("rename", isHeldBy("bob", status(root))),
   },

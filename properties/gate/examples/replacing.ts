@@ -152,7 +152,8 @@ export const replacements: Examples = {
       yield* failing(publish(root, {}, NEIGHBOUR), SYNCS.deliveries);
       yield* holds(`${root}/${ASIDE}/${BUNDLE}`, bundleText(OLD));
       // It seemed to be missing, and was there by the time of the rename.
-      const overtaken = failing(publish(root, {}, NEIGHBOUR), `stat ${DELIVERY}`, "ENOENT");
+      const settling = makes(publish(root, {}, NEIGHBOUR), COMMIT, SYNCS.deliveries, `rename ${ASIDE} → *`);
+      const overtaken = failing(settling, `stat ${DELIVERY}`, "ENOENT");
       yield* failing(overtaken, `lstat ${DELIVERY}`, "ENOENT");
       yield* hasNothingAside(root);
       yield* delivers(root, "new");
@@ -164,7 +165,7 @@ export const replacements: Examples = {
     files: DELIVERED,
     *run(root) {
       yield* gives(readDelivery(root, SUBJECT.toUpperCase()), null);
-      yield* fails(readDelivery(root, "a:b"), "bad-input", /this system/);
+      yield* avoids("open", fails(readDelivery(root, "a:b"), "bad-input", /this system/));
       yield* fails(publish(root, {}, "con"), "bad-input", /this system/);
     },
   },

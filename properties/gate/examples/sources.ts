@@ -27,7 +27,7 @@ export const sources: Examples = {
     files: { ...DELIVERED, "notes/todo.txt": "", "notes/.holdfast.x.lock": "", "build/empty/": "" },
     *run(root) {
       yield* gives(publish(root, {}, "notes"), { reason: "no-bundle", warnings: [/: "todo.txt"\. /] });
-      yield* gives(publish(root, {}, "missing"), { reason: "no-bundle", warnings: [] });
+      yield* avoids("run", gives(publish(root, { repo: undefined }, "missing"), { reason: "no-bundle", warnings: [] }));
       yield* gives(publishFrom(root, "build"), { reason: "no-files", warnings: [/no files/] });
       yield* fails(publishFrom(root, "missing"), "bad-input", /does not exist/);
       yield* fails(publishFrom(root, "notes/todo.txt"), "bad-input", /not a folder/);

@@ -6,7 +6,7 @@ import * as sys from "../../../impl/io/sys.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { answering, interrupted, put, whileLocked } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { expect, fails, gives, holds, lists } from "../../examples/expect.js";
+import { avoids, expect, fails, gives, holds, lists } from "../../examples/expect.js";
 import { opOf } from "../perform.js";
 import { AGENT, LOOSE, markOf, pointingTo, REASON, REF, REPO } from "../repository.js";
 import { inRepository, repoIn } from "./calls.js";
@@ -35,6 +35,28 @@ export const harness: Examples = {
       const stale = harnessOf([], { step: () => ({ ...STEP, answered: ["t1"] }) });
       const rival = put(`${root}/${LOOSE}`, pointingTo("t2"));
       yield* gives(interrupted(resume(repoIn(root), stale), "run update-ref *", rival), { outcome: "superseded" });
+    },
+  ),
+  "a parked call that is held again, overtaken, or refused": inRepository(
+    "HOLD-3",
+    { [LOOSE]: pointingTo("t1") },
+    function* (root) {
+      const log: string[] = [];
+      const ruled = (verdict: "hold" | "refuse"): Op<unknown> =>
+        resume(
+          repoIn(root),
+          harnessOf(log, {
+            granted: ({ id }) => id === "t1",
+            control: ({ id }) => (log.push(`${id} asked`), { verdict, reason: REASON }),
+          }),
+        );
+      // Its mark never goes meanwhile, or a crash would make the call's outcome unknown.
+      yield* avoids("run update-ref *", gives(ruled("hold"), { outcome: "held" }));
+      const overtaken = interrupted(ruled("refuse"), "run update-ref *", put(`${root}/${LOOSE}`, pointingTo("t2")));
+      yield* gives(overtaken, { outcome: "superseded" });
+      yield* put(`${root}/${LOOSE}`, pointingTo("t1"));
+      yield* gives(ruled("refuse"), { outcome: "completed" });
+      expect("the transcript", log, ["t1 asked", "t1 asked", "t1 asked", "t1 refused", "t2 ungranted"]);
     },
   ),
   "a stop before the window": inRepository("HOLD-3", { [LOOSE]: pointingTo("t1") }, function* (root) {

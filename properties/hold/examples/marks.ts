@@ -4,7 +4,7 @@ import * as hold from "../../../impl/hold/operations.js";
 import { ATTEMPTS } from "../../../impl/hold/transaction.js";
 import * as sys from "../../../impl/io/sys.js";
 import type { Call, Op } from "../../../spec/syscalls.js";
-import { amending, answering, exit, failing, put, replacing } from "../../examples/arrange.js";
+import { amending, answering, exit, failing, failingAfter, put, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { ignoringCase } from "../devices.js";
@@ -128,6 +128,11 @@ export const marks: Examples = {
     yield* makes(refusing(set(root, "t2"), 128, "fatal: no\n", 1), "run cat-file *", UPDATE, "fsync held", "ftruncate");
     yield* holds(`${root}/${JOURNAL}`, "");
   }),
+  "a change that cannot begin": inRepository("HOLD-8", HELD, function* (root) {
+    yield* avoids(UPDATE, fails(failing(clear(root), `write ${JOURNAL}`), "io"));
+    yield* put(`${root}/${LOOSE}.lock`, "");
+    yield* avoids(`write ${JOURNAL}`, fails(clear(root), "busy"));
+  }),
   "a blob that cannot be written": inRepository("HOLD-5", { [LOOSE]: "" }, function* (root) {
     const missing = exit(0, `${oidOf("t1")} missing\n`);
     yield* fails(answering(set(root), "run hash-object *", exit(128)), "git-failed", /hash-object/);
@@ -138,6 +143,8 @@ export const marks: Examples = {
   }),
   "a blob that is damaged": inRepository("HOLD-5", HELD, function* (root) {
     yield* sys.unlink(`${root}/${BLOB}`);
+    yield* put(`${root}/${BLOB}`, "");
+    yield* fails(failingAfter(set(root), `unlink ${BLOB}`, "run hash-object *"), "unconfirmed", /EIO/);
     yield* put(`${root}/${BLOB}`, "");
     yield* makes(set(root), `unlink ${BLOB}`, "run hash-object *", "run cat-file *", `fsync ${BLOB}`, "fsync objects");
     yield* gives(show(root), { state: "held" });

@@ -41,7 +41,7 @@ export const records: Examples = {
       expect("the ledger", yield* textAt(`${root}/${own("ledger")}`), /"unlogged":\[\]/);
       yield* avoids("write", avoids("rename", makes(gives(assert(root), { changed: false }), "fsync host")));
       yield* gives(plan(root), { pending: null, diff: "" });
-      yield* gives(status(root), { drift: { ok: true }, manifest: { surfaces: [{}] }, manifest_error: null });
+      yield* gives(status(root), { ok: true, drift: { ok: true }, manifest: { surfaces: [{}] }, manifest_error: null });
     },
   },
   "a claim on what is there already": {

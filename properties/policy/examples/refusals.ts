@@ -20,6 +20,7 @@ export const refusals: Examples = {
     *run(root) {
       const at = (file: string): { target: string } => ({ target: `${root}/${file}` });
       for (const verb of [assert, plan, status]) yield* gives(verb(root), { refused: "not-a-file" });
+      yield* lists(`${root}/host`, ["f.json"]);
       yield* gives(assert(root, POLICY, at("list.json")), { refused: "not-an-object" });
       yield* gives(plan(root, POLICY, at("list.json")), { refused: "not-an-object", diff: "" });
       yield* gives(assert(root, POLICY, at("a.json")), { refused: "hard-link" });

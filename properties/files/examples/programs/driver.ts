@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import type * as Library from "../../../../impl/io/async-driver.js";
 import type * as Entry from "../../../../impl/io/entry.js";
+import type * as Blocking from "../../../../impl/io/sync-driver.js";
 import type { Request } from "../../../../impl/io/request.js";
 import { Failure, type Call, type Op } from "../../../../spec/syscalls.js";
 import { allEnd, delay, ends, endsAfter, OWN_ERROR, throwing, type Bench } from "./support.js";
@@ -80,6 +81,12 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
   );
 }
 
+export async function blocking({ driveSync }: typeof Blocking, bench: Bench): Promise<void> {
+  await ends(() => driveSync(making(), { timeoutMs: -1 }), "bad-input");
+  const program = { command: "ls", args: ["-dlnL", "--", bench.disk.root] };
+  assert.equal((driveSync(making({ name: "run", program })) as { status: number }).status, 0);
+}
+
 /** A Sync call takes an earlier one to its end, wherever that one is waiting. */
 export async function hurrying({ enter, enterSync }: typeof Entry, bench: Bench): Promise<void> {
   const file = bench.path();
@@ -136,4 +143,5 @@ export async function followers({ enter }: typeof Entry, bench: Bench): Promise<
     enter({}, {}, () => ({ file: bench.path(), op: leading, batch: { kind: "any", item: null } }));
   await allEnd([call(), call(), call(), call()], "ok", "ok", "own", "io");
   assert.deepEqual(taken, [1]);
+  await endsAfter(bench, 0, "ok", call);
 }

@@ -1,7 +1,7 @@
 /** Locks inside locks, handles, and aborts. */
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
-import { closeSync, fstatSync, openSync } from "node:fs";
+import { closeSync, fstatSync, openSync, writeFileSync } from "node:fs";
 import {
   adding,
   allEnd,
@@ -116,6 +116,8 @@ export async function aborts(files: Files, bench: Bench): Promise<void> {
     "aborted",
   );
   assert.equal(bench.text(), null);
+  writeFileSync(path, "a".repeat(100_000));
+  await aborting((signal) => files.updateText(path, throwing, { signal }), "aborted", bench.stall("read"));
 
   await aborting((signal) => files.writeAtomic(path, "made", { signal }), "ok", bench.stall("fsync run"));
   const { signal } = new AbortController();

@@ -85,7 +85,25 @@ export async function groups(files: Files, bench: Bench): Promise<void> {
   const calledOff = (): Promise<unknown>[] => [update(aborting(follower, a)), update(b, { signal: follower.signal })];
   await commits(1, "a", calledOff, "ok", "aborted");
   const leaving = (): Promise<string> => (leaver.abort(), Promise.resolve("b"));
-  await commits(1, "a", () => [update(a), update(leaving, { signal: leaver.signal })], "ok", "aborted");
+  const resume = bench.stall("fsync");
+  const leading = update(a);
+  await endsAfter(bench, 0, "aborted", () => update(leaving, { signal: leaver.signal }));
+  assert.ok(await isPending(leading));
+  resume();
+  await leading;
+  // Once its callback has run, a follower's change is part of the commit.
+  const late = new AbortController();
+  await commits(1, "ab", () => [update(a), update(aborting(late, b), { signal: late.signal })]);
+
+  // A follower that has thrown is over, although the commit goes on.
+  let afterwards: Promise<unknown> | undefined;
+  const resumeAgain = bench.stall("fsync");
+  const pair = [update(() => "a"), update(() => ((afterwards = delay(1).then(() => update(b))), throwing()))];
+  const ended = allEnd(pair, "ok", "own");
+  await delay(2);
+  resumeAgain();
+  await Promise.all([ended, afterwards]);
+  assert.equal(bench.text(), "ab");
 }
 
 /** Only the time spent behind a lock or a promise counts towards a timeout. */
@@ -118,6 +136,8 @@ export async function syncAfterAsync(files: Files, bench: Bench): Promise<void> 
   const unstarted = [files.writeAtomic(path, "a"), files.updateText(path, adding("b"))];
   assert.equal(finishing(), "abz");
   await allEnd(unstarted, "ok", "ok");
+  await delay(1);
+  assert.equal(bench.text(), "abz");
 
   for (const [pattern, errno, end] of [
     ["fsync .tmp-*", undefined, "ok"],

@@ -96,6 +96,17 @@ export async function sharedFolderSyncs(files: Files, bench: Bench): Promise<voi
   resumeAgain();
   await allEnd(calls, "ok", "ok", "ok");
   assert.equal(bench.count("fsync run") - made, 2);
+
+  // The same, while the descriptor that was closed stands for a whole group.
+  const resumeFirst = bench.stall("fsync run");
+  const [alone, ...group] = ["a", "b", "c"].map((name) => files.writeAtomic(bench.path(name), ""));
+  await delay(1);
+  resumeFirst();
+  await alone;
+  const resumeGroup = bench.stall("fsync run");
+  files.writeAtomicSync(bench.path("b"), "");
+  resumeGroup();
+  await allEnd(group, "ok", "ok");
 }
 
 /** More calls than may work at once. Each waits for all the others to be inside their locks. */
