@@ -15,7 +15,7 @@ import type { Copy } from "./copy-hooks.js";
 import type { Request, WorkerData } from "./worker.js";
 
 /** A race with more states than this is begun again on all cores. Below it, starting the threads would not pay. */
-const SOLO_STATES = 150_000;
+const SOLO_STATES = 50_000;
 
 export interface Campaign {
   readonly catalog: Catalog;

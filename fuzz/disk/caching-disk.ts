@@ -2,7 +2,7 @@
  * The in-memory disk for a search, which meets each state of the disk many times over, with the actors at other
  * places. Equal disks are one node, and a node works out what each call does to it only once.
  */
-import { remembered } from "../engine/remembered.js";
+import { attached, remembered } from "../engine/remembered.js";
 import { UsageError } from "../suite/suite.js";
 import type { DiskCall } from "./disk-call.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
@@ -30,10 +30,11 @@ const NODE_LIMIT = 100_000;
 
 const digestOf = (node: Node): Digest => (node.digest ??= Digest.of(node.key));
 
+const numbered = attached<DiskCall, { readonly graph: Graph; readonly number: number }>();
+
 class Graph {
   readonly #nodes = new Map<string, Node>();
   readonly #callNumbers = new Map<string, number>();
-  readonly #numbered = new WeakMap<DiskCall, number>();
 
   nodeOf(disk: MemoryDisk): Node {
     if (this.#nodes.size === NODE_LIMIT) {
@@ -65,12 +66,11 @@ class Graph {
   }
 
   numberOf(call: DiskCall): number {
-    let number = this.#numbered.get(call);
-    if (number === undefined) {
-      const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
-      number = remembered(this.#callNumbers, text, () => this.#callNumbers.size);
-      this.#numbered.set(call, number);
-    }
+    const known = numbered.get(call);
+    if (known?.graph === this) return known.number;
+    const text = JSON.stringify("bytes" in call ? { ...call, bytes: toContent(call.bytes) } : call);
+    const number = remembered(this.#callNumbers, text, () => this.#callNumbers.size);
+    numbered.set(call, { graph: this, number });
     return number;
   }
 }

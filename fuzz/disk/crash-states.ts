@@ -1,6 +1,6 @@
 /** Builds one state that a power cut may leave, from a choice of what is lost. */
 import { remembered } from "../engine/remembered.js";
-import { DirtyFile, type Fate } from "./dirty-file.js";
+import { DirtyFile, type Fate, type Remains } from "./dirty-file.js";
 import type { Snapshot, SnapshotEntry } from "./disk.js";
 import { edited, inodeOf, walk, type Inode, type Inodes } from "./inodes.js";
 import { isChange, isResize, modifies, needs, type Change, type Unsynced } from "./unsynced.js";
@@ -37,13 +37,13 @@ export class CrashStates {
   /** The files with unsynced writes or holes, by inode. */
   readonly files = new Map<string, DirtyFile>();
   readonly ordered: boolean;
-  readonly #inodes: Inodes;
+  readonly inodes: Inodes;
   readonly #root: string;
-  readonly #layouts = new WeakMap<readonly Change[], Layout>();
+  readonly #layouts = new Map<readonly Change[], Layout>();
   readonly #byPaths = new Map<string, Layout>();
 
   constructor(inodes: Inodes, root: string, log: readonly Unsynced[], ordered: boolean) {
-    this.#inodes = inodes;
+    this.inodes = inodes;
     this.#root = root;
     this.log = log;
     this.ordered = ordered;
@@ -80,12 +80,12 @@ export class CrashStates {
     return remembered(this.#layouts, lost, () => {
       const folders = new Map<string, ReadonlyMap<string, string>>();
       const entriesOf = (id: string): ReadonlyMap<string, string> =>
-        folders.get(id) ?? inodeOf<"folder">(this.#inodes, id).synced;
+        folders.get(id) ?? inodeOf<"folder">(this.inodes, id).synced;
       for (const change of this.changes) {
         if (lost.includes(change)) continue;
         for (const edit of change.edits) folders.set(edit.folder, edited(entriesOf(edit.folder), edit));
       }
-      const paths = [...walk(this.#inodes, this.#root, entriesOf)];
+      const paths = [...walk(this.inodes, this.#root, entriesOf)];
       return remembered(this.#byPaths, paths.join("\0"), () => ({
         number: this.#byPaths.size,
         paths,
@@ -96,7 +96,7 @@ export class CrashStates {
 
   /** `lost` is its own {@link closure}. A file that `fates` leaves out loses nothing. */
   stateOf(lost: readonly Change[], fates: ReadonlyMap<string, Fate>): CutState {
-    return this.#build(...(this.ordered ? this.#inOrder(lost, fates) : ([lost, fates] as const)));
+    return new State(this, ...(this.ordered ? this.#inOrder(lost, fates) : ([lost, fates] as const)));
   }
 
   /** On an ordered disk, the first change of a name or truncation that is lost takes all later names and sizes. */
@@ -113,33 +113,56 @@ export class CrashStates {
     ]);
     return [later.length === lost.length ? lost : later, new Map(sized)];
   }
+}
 
-  #build(lost: readonly Change[], fates: ReadonlyMap<string, Fate>): CutState {
-    const { number, paths, dirty } = this.layoutOf(lost);
-    const inodes = this.#inodes;
-    const contents = new Map<string, string>();
+/** Most states are only counted, so their files and words are made on demand. */
+class State implements CutState {
+  readonly key: string;
+  readonly #crash: CrashStates;
+  readonly #lost: readonly Change[];
+  readonly #fates: ReadonlyMap<string, Fate>;
+  #snapshot: Snapshot | undefined;
+  #words: readonly string[] | undefined;
+
+  constructor(crash: CrashStates, lost: readonly Change[], fates: ReadonlyMap<string, Fate>) {
+    this.#crash = crash;
+    this.#lost = lost;
+    this.#fates = fates;
+    const { number, dirty } = crash.layoutOf(lost);
+    this.key = `${number}`;
+    for (const id of dirty.keys()) this.key += this.#remainsOf(id).key;
+  }
+
+  #fateOf(id: string): Fate {
+    return this.#fates.get(id) ?? this.#crash.fileOf(id).whole;
+  }
+
+  #remainsOf(id: string): Remains {
+    return this.#crash.fileOf(id).remainsOf(this.#fateOf(id));
+  }
+
+  get lost(): readonly string[] {
+    if (this.#words) return this.#words;
+    const lost = this.#lost;
     // A move that is lost whole is told once.
     const told = lost.filter(({ arrival }) => !arrival || !lost.some(({ edits }) => edits.includes(arrival)));
     const words = told.map(({ description }) => description);
-    let key = `${number}`;
-    for (const [id, path] of dirty) {
-      const file = this.fileOf(id);
-      const fate = fates.get(id) ?? file.whole;
-      const remains = file.remainsOf(fate);
-      contents.set(id, remains.content);
-      key += remains.key;
-      if (remains !== file.remainsOf(file.whole)) words.push(...fate.words.map((loss) => `data of ${path}: ${loss}`));
+    for (const [id, path] of this.#crash.layoutOf(lost).dirty) {
+      const file = this.#crash.fileOf(id);
+      if (this.#remainsOf(id) === file.remainsOf(file.whole)) continue;
+      words.push(...this.#fateOf(id).words.map((loss) => `data of ${path}: ${loss}`));
     }
-    let snapshot: Snapshot | undefined;
-    return {
-      key,
-      lost: words,
-      // Made on demand, since most states are only counted.
-      get snapshot(): Snapshot {
-        return (snapshot ??= new Map(
-          paths.map(([path, id]) => [path, snapshotEntry(id, inodeOf(inodes, id), contents.get(id))]),
-        ));
-      },
-    };
+    return (this.#words = words);
+  }
+
+  get snapshot(): Snapshot {
+    if (this.#snapshot) return this.#snapshot;
+    const { paths, dirty } = this.#crash.layoutOf(this.#lost);
+    const snapshot = new Map<string, SnapshotEntry>();
+    for (const [path, id] of paths) {
+      const content = dirty.has(id) ? this.#remainsOf(id).content : undefined;
+      snapshot.set(path, snapshotEntry(id, inodeOf(this.#crash.inodes, id), content));
+    }
+    return (this.#snapshot = snapshot);
   }
 }

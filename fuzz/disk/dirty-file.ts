@@ -55,7 +55,7 @@ export class DirtyFile {
   readonly #modifications: readonly Modification[];
   /** The size at the last sync, then after each modification. */
   readonly #sizes: number[];
-  readonly #remains = new WeakMap<Fate, Remains>();
+  readonly #remains = new Map<Fate, Remains>();
   readonly #byKey = new Map<string, Remains>();
   #inOrder: readonly Fate[] | undefined;
   #parts: readonly (readonly Loss[])[] | undefined;

@@ -93,7 +93,8 @@ export function listCuts(crash: CrashStates, limit: number): Cuts {
   const states = new Map<string, CutState>();
   for (const state of every) {
     // Of the ways to reach one state, the one that loses least explains it best.
-    if (state.lost.length <= (states.get(state.key)?.lost.length ?? Infinity)) states.set(state.key, state);
+    const known = states.get(state.key);
+    if (!known || state.lost.length <= known.lost.length) states.set(state.key, state);
   }
   return { states: [...states.values()], tried: null };
 }

@@ -1,10 +1,10 @@
 /**
- * Incremental hashing of the in-memory disk. Each inode and each unsynced entry is hashed once, when it is first seen,
- * and a state's key is the sum of their hashes, which needs no sorting.
+ * Incremental hashing of the in-memory disk. Each name, content and unsynced entry is hashed once, when it is first
+ * seen, and a state's key is a sum of their hashes, which needs no sorting.
  */
 import { hash } from "node:crypto";
-import { remembered } from "../engine/remembered.js";
-import { inodeOf, type Inode, type Inodes } from "./inodes.js";
+import { attached, remembered } from "../engine/remembered.js";
+import { inodeOf, type FileInode, type Inode, type Inodes } from "./inodes.js";
 import { depthsOf, isChange, textOf, type Unsynced } from "./unsynced.js";
 
 /** Four lanes of 32 bits. */
@@ -34,6 +34,10 @@ export class Digest {
     this.#d = (this.#d + mix(part.#d ^ place.#d)) | 0;
   }
 
+  lane(index: 0 | 1 | 2): number {
+    return index === 0 ? this.#a : index === 1 ? this.#b : this.#c;
+  }
+
   toString(): string {
     const [a, b, c, d] = [this.#a, this.#b, this.#c, this.#d];
     return String.fromCharCode(a, a >>> 16, b, b >>> 16, c, c >>> 16, d, d >>> 16);
@@ -48,28 +52,72 @@ function mix(value: number): number {
 }
 
 const LABEL_LIMIT = 100_000;
+/** A longer text is not kept as a label, which would keep it alive. */
+const LABEL_LENGTH_LIMIT = 1024;
 const labels = new Map<string | number, Digest>();
-const digests = new WeakMap<Inode | Unsynced, Digest>();
 
 /** For short texts and numbers that come up again and again. */
 export function labelDigest(label: string | number): Digest {
+  let digest = labels.get(label);
+  if (digest !== undefined) return digest;
   if (labels.size > LABEL_LIMIT) labels.clear();
-  return remembered(labels, label, () => Digest.of(`${typeof label} ${label}`));
+  labels.set(label, (digest = Digest.of(`${typeof label} ${label}`)));
+  return digest;
 }
 
-/** No name holds a slash. */
-const listing = (entries: ReadonlyMap<string, string>): string =>
-  Array.from(entries, ([name, id]) => `${name}/${id}`)
-    .sort()
-    .join("/");
-
-function textOfInode(inode: Inode): string {
-  if (inode.kind !== "folder") return JSON.stringify(inode);
-  return JSON.stringify({ ...inode, entries: listing(inode.entries), synced: listing(inode.synced) });
+/** A digest of its own for each name, to tell the parts of a sum apart. No label has one of them. */
+export function roles<Name extends string>(...names: Name[]): Record<Name, Digest> {
+  return Object.fromEntries(names.map((name) => [name, Digest.of(`role ${name}`)])) as Record<Name, Digest>;
 }
 
-export const inodeDigest = (inode: Inode): Digest => remembered(digests, inode, () => Digest.of(textOfInode(inode)));
-const entryDigest = (entry: Unsynced): Digest => remembered(digests, entry, () => Digest.of(textOf(entry)));
+const AS = roles("mode", "uid", "gid", "links", "content", "synced", "entries", "syncedEntries", "name", "rest");
+const listings = attached<ReadonlyMap<string, string>, Digest>();
+const entries = attached<Unsynced, Digest>();
+const unusual = new WeakMap<Inode, Digest>();
+
+function sumOfListing(listing: ReadonlyMap<string, string>): Digest {
+  const sum = new Digest();
+  for (const [name, id] of listing) {
+    const named = new Digest();
+    named.add(labelDigest(name), AS.name);
+    sum.add(labelDigest(id), named);
+  }
+  return sum;
+}
+
+const listingDigest = (listing: ReadonlyMap<string, string>): Digest =>
+  remembered(listings, listing, () => sumOfListing(listing));
+
+const isShort = ({ content, synced, holes, scanned }: FileInode): boolean =>
+  content.length + synced.length < LABEL_LENGTH_LIMIT && holes.length === 0 && !scanned;
+
+/** Most inodes are a sum of labels, which is far quicker to make than a hash. */
+export function inodeDigest(inode: Inode): Digest {
+  if (inode.kind === "symlink" || (inode.kind === "file" && !isShort(inode))) {
+    return remembered(unusual, inode, () => Digest.of(JSON.stringify(inode)));
+  }
+  const sum = new Digest();
+  sum.add(labelDigest(inode.mode), AS.mode);
+  sum.add(labelDigest(inode.uid), AS.uid);
+  sum.add(labelDigest(inode.gid), AS.gid);
+  sum.add(labelDigest(inode.links), AS.links);
+  if (inode.times || inode.deleted) sum.add(labelDigest(JSON.stringify([inode.times, inode.deleted])), AS.rest);
+  if (inode.kind === "file") {
+    sum.add(labelDigest(inode.content), AS.content);
+    sum.add(labelDigest(inode.synced), AS.synced);
+  } else {
+    sum.add(listingDigest(inode.entries), AS.entries);
+    sum.add(listingDigest(inode.synced), AS.syncedEntries);
+  }
+  return sum;
+}
+
+function entryDigest(entry: Unsynced): Digest {
+  return remembered(entries, entry, () => {
+    const text = textOf(entry);
+    return text.length < LABEL_LENGTH_LIMIT ? labelDigest(text) : Digest.of(text);
+  });
+}
 
 /** Covers the inodes that can be reached, now or after a power cut, from `roots`. */
 export function treeKey(inodes: Inodes, roots: readonly string[], log: readonly Unsynced[], ordered: boolean): string {

@@ -1,5 +1,4 @@
 /** What has been done and is not on the disk yet, and which of it must get there before which. */
-import { remembered } from "../engine/remembered.js";
 import type { Edit, Patch } from "./inodes.js";
 
 /** Edits to folders, which survive a power cut together or not at all. */
@@ -49,11 +48,9 @@ export function settledBySync(log: readonly Unsynced[], folder: string): Change[
   return settled;
 }
 
-const texts = new WeakMap<Unsynced, string>();
-
 /** Equal for two entries exactly when they do the same. */
 export const textOf = (entry: Unsynced): string =>
-  remembered(texts, entry, () => JSON.stringify(isChange(entry) ? [entry.edits, entry.arrival] : entry));
+  JSON.stringify(isChange(entry) ? [entry.edits, entry.arrival] : entry);
 
 /**
  * For each entry, the length of the longest chain of earlier ones whose order with it a power cut can show. Two logs

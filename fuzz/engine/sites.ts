@@ -2,7 +2,7 @@
 import { findSourceMap } from "node:module";
 import * as sys from "../../impl/io/sys.js";
 import type { Call } from "../../spec/syscalls.js";
-import { remembered } from "./remembered.js";
+import { attached, remembered } from "./remembered.js";
 
 /** A copy that was vendored from the first release has no such hook, and its sites stay unknown. */
 const hook = (sys as Partial<typeof sys>).tracing ?? {};
@@ -10,7 +10,7 @@ const hook = (sys as Partial<typeof sys>).tracing ?? {};
 /** Each frame takes time to capture. The first number gets out of `sys` for most calls, and the second for all. */
 const FRAMES = [3, 6];
 
-const sites = new WeakMap<Call, string>();
+const sites = attached<Call, string>();
 /** By file, and then by position in it. Null for a frame inside `sys` itself. */
 const known = new Map<string, Map<number, string> | null>();
 

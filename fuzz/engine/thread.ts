@@ -8,7 +8,7 @@ import { toContent } from "../disk/disk.js";
 import { Digest, labelDigest } from "../disk/tree-key.js";
 import { EPOCH_MS } from "../suite/suite.js";
 import { hasEnded, type Ending, type PendingCall, type Process } from "./front-end.js";
-import { remembered } from "./remembered.js";
+import { attached, remembered } from "./remembered.js";
 import { untraced } from "./sites.js";
 
 export interface Origin {
@@ -32,7 +32,7 @@ interface Answer {
 }
 
 const NONE: readonly never[] = [];
-const replyKeys = new WeakMap<object, string>();
+const replyKeys = attached<object, string>();
 
 function keyOf(reply: unknown): unknown {
   if (typeof reply !== "object" || reply === null) return typeof reply === "string" ? `s${reply}` : reply;

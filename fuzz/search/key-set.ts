@@ -27,10 +27,10 @@ export class KeySet {
 
   /** Whether `key` is new. */
   add(key: Digest | string): boolean {
-    const units = (typeof key === "string" ? Digest.of(key) : key).toString();
-    const first = units.charCodeAt(0) | (units.charCodeAt(1) << 16) | 1;
-    const second = units.charCodeAt(2) | (units.charCodeAt(3) << 16) | 1;
-    const last = units.charCodeAt(4) | (units.charCodeAt(5) << 16) | 1;
+    const digest = typeof key === "string" ? Digest.of(key) : key;
+    const first = digest.lane(0) | 1;
+    const second = digest.lane(1) | 1;
+    const last = digest.lane(2) | 1;
     if (!(this.#isShared ? this.#claim(first, second, last) : this.#place(first, second, last))) return false;
     if (++this.size * WORDS > this.#slots.length * LOAD && !this.#isShared) this.#grow();
     return true;
