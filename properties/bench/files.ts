@@ -9,6 +9,8 @@ import { race, timeRow, type Places, type Row } from "./measure.js";
 
 export const KIBIBYTE = Buffer.alloc(1024, "x");
 export const PAIR = "proper-lockfile with write-file-atomic";
+export const BURST_OF_PEER = "write-file-atomic, at once";
+export const BURST = [...Array(100).keys()];
 const CROWD = 100_000;
 
 /** proper-lockfile does not retry by default. These pauses are as short as our own. */
@@ -29,6 +31,17 @@ export function fileIn(folder: string): string {
   const path = join(folder, "file.json");
   fs.writeFileSync(path, spell(increment()));
   return path;
+}
+
+export function filesIn(folder: string): string[] {
+  const paths = BURST.map((index) => join(folder, `file-${index}.json`));
+  for (const path of paths) fs.writeFileSync(path, KIBIBYTE);
+  return paths;
+}
+
+export function burstOfPeer(folder: string): () => Promise<unknown> {
+  const paths = filesIn(folder);
+  return async () => Promise.all(paths.map((path) => writeFileAtomic(path, KIBIBYTE)));
 }
 
 export function byHand(path: string): void {

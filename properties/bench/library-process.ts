@@ -1,12 +1,14 @@
 /** Measures the rows of `library.ts` on this process's back end, and prints them as JSON. */
-import { mkdtempSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+import { mkdtempSync } from "node:fs";
 import { updateJson, updateJsonSync, writeAtomic, writeAtomicSync } from "../../impl/files/index.js";
 import { startUpRows } from "./commands.js";
 import {
+  BURST,
+  BURST_OF_PEER,
+  burstOfPeer,
   byHand,
   fileIn,
+  filesIn,
   increment,
   KIBIBYTE,
   PAIR,
@@ -17,19 +19,11 @@ import {
 import { contentionRows } from "./locks.js";
 import { race, timeRow, type Places, type Row } from "./measure.js";
 
-const BURST = [...Array(100).keys()];
-
-function filesIn(folder: string): string[] {
-  const paths = BURST.map((index) => join(folder, `file-${index}.json`));
-  for (const path of paths) writeFileSync(path, KIBIBYTE);
-  return paths;
-}
-
 async function* writeRows({ disk, tmpfs }: Places): AsyncGenerator<Row> {
-  const [ours, theirs] = [filesIn(disk()), filesIn(disk())];
+  const ours = filesIn(disk());
   const burst = await race({
     ours: async () => Promise.all(ours.map((path) => writeAtomic(path, KIBIBYTE))),
-    "write-file-atomic, at once": async () => Promise.all(theirs.map((path) => writeFileAtomic(path, KIBIBYTE))),
+    [BURST_OF_PEER]: burstOfPeer(disk()),
   });
   yield timeRow("100 `writeAtomic` at once, one folder, disk", burst, 0.5);
   const [a, b] = [fileIn(disk()), fileIn(disk())];

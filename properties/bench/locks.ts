@@ -18,7 +18,7 @@ async function contender(...args: [Library, ...string[]]): Promise<ChildProcess>
   return child;
 }
 
-async function contend(library: Library, path: string): Promise<{ rate: number; slowestMs: number }> {
+export async function contend(library: Library, path: string): Promise<{ rate: number; slowestMs: number }> {
   const children = await Promise.all([1, 2, 3, 4].map(() => contender(library, "update", path, String(ROUND_SECONDS))));
   const began = performance.now();
   const answers = await Promise.all(children.map((child) => (child.send("go"), once(child, "message"))));
