@@ -64,7 +64,8 @@ export const policy = {
     },
     "POLICY-6": {
       sentence: "A removal takes exactly the entries that its owner added and no other owner claims.",
-      check: "Two owners share an entry, and the operator has one already. The file is read after each removal.",
+      check:
+        "Two owners share an entry, and the operator has one already. The file is read after each removal. Worked examples cover the copies of what a removal takes or forgets.",
     },
     "POLICY-7": {
       sentence: "A file that cannot be read in its format is never written.",

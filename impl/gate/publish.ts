@@ -1,6 +1,6 @@
 /** The three tiers of a publish, in order, and its fenced commit. */
 import { dirname } from "node:path";
-import { DEPTH_LIMIT, type Guard, type SetName } from "../../spec/gate/terms.js";
+import { type Guard, type SetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../files/folders.js";
 import { locked } from "../files/lock.js";
@@ -79,7 +79,7 @@ function* requireOutside(folder: string, repo: string, delivery: string): Op<voi
   const old = yield* sys.stat(delivery, "ENOENT");
   if (old === "ENOENT") return;
   const ends = [(yield* sys.stat(repo)).inode];
-  for (let path = folder; ends.length <= DEPTH_LIMIT; path = inside(path, "..")) {
+  for (let path = folder; ; path = inside(path, "..")) {
     const stat = yield* sys.stat(path, "ENOENT", "EACCES", "ENAMETOOLONG");
     if (typeof stat === "string" || ends.includes(stat.inode)) return;
     if (stat.inode === old.inode) {

@@ -66,8 +66,8 @@ export class FileChange {
   *stage(): Op<void> {
     if ("refused" in this.outcome || this.#prepared) return;
     const { base, next, plan } = this.outcome;
-    if (next === null) return;
     yield* storeCopies(this.path, base, plan.copies);
+    if (next === null) return;
     const attributes = yield* attributesFor(this.path, base);
     this.#prepared = yield* prepare(this.path, base, next, attributes, (change) =>
       ledgerBytes(this.#nextLedger, { change }),
@@ -80,6 +80,7 @@ export class FileChange {
     if ("refused" in outcome) return;
     if (outcome.next === null) {
       if (this.writes) {
+        yield* this.stage();
         // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
         yield* syncFolder(dirname(path));
         yield* storeLedger(path, this.#nextLedger, outcome.base);

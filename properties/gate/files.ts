@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { View } from "../../fuzz/disk/disk.js";
+import { ASIDE_NAME, stagingIn } from "../../impl/gate/layout.js";
 import { deliveryOf, type Event, type Hold } from "../../model/gate.js";
 import { BUNDLE, CHECKPOINT, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 import { UNSOUND } from "./devices.js";
@@ -11,10 +12,11 @@ export const SUBJECT = "job";
 export const RECORD = `assignment/${SUBJECT}.json`;
 export const STREAM = "liveness/events.jsonl";
 export const DELIVERY = `delivery/${SUBJECT}`;
-export const STAGING = ".holdfast.staging/.git";
+/** No other program reads it, so a vendored copy may call it what it likes. */
+export const STAGING = stagingIn("/").slice(1);
 /** Where the delivery lies between two renames. */
-export const ASIDE = `${STAGING}/aside/${SUBJECT}`;
-export const ASIDE_LOCK = `${STAGING}/aside/.holdfast.${SUBJECT}.lock`;
+export const ASIDE = `${STAGING}/${ASIDE_NAME}/${SUBJECT}`;
+export const ASIDE_LOCK = `${STAGING}/${ASIDE_NAME}/.holdfast.${SUBJECT}.lock`;
 const SIGNATURE = "trust.checkpoint.sig.json";
 
 /** The original spells this subject as it spells ours, so the two share a lock and compete for one record's name. */

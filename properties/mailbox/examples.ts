@@ -80,6 +80,18 @@ export const examples: Examples = {
       yield* fails(failing(merge(root), `renameNoReplace ${CLAIM} → *`), "unconfirmed");
     },
   },
+  "a note that may not be read, and a hash that is almost right": {
+    invariant: "MAILBOX-3",
+    files: { [LIVE]: S },
+    *run(root) {
+      for (const op of [read, consume]) yield* fails(failing(op(root), `open ${LIVE}`, "EACCES"), "io");
+      const almost = shaOf("s").replace(/.$/, (last) => (last === "0" ? "1" : "0"));
+      yield* gives(callsOf(root).consume(root, ID, almost, {}), { reason: "changed" });
+      // Nothing was consumed, so there is no receipt to sync.
+      const overtaken = interrupted(consume(root), "rename", put(`${root}/${LIVE}`, T));
+      yield* avoids(`fsync ${RECEIPTS}`, gives(overtaken, { reason: "changed" }));
+    },
+  },
   "a note goes just before it is claimed": {
     invariant: "MAILBOX-3",
     files: { [LIVE]: S },
@@ -206,6 +218,17 @@ export const examples: Examples = {
         makes(consume(root), `rename ${CLAIM} → *`, ...syncs, `unlink ${receiptPath(1)}`),
       );
       yield* makes(callsOf(root).receipt(root, ID, {}), ...syncs);
+      yield* post(root);
+      yield* callsOf(root).consume(root, ID, shaOf("t"), { consumer: "anna" });
+      yield* holds(`${root}/${receiptPath(RECEIPTS_KEPT + 1)}`, S);
+      yield* lists(`${root}/${RECEIPTS}`, [
+        ...Array(RECEIPTS_KEPT - 2).fill(/./),
+        /\d$/,
+        new RegExp(`${RECEIPTS_KEPT + 2}\\.`),
+      ]);
+      for (const consumer of ["ann", "annabel", "Anna"]) {
+        yield* gives(callsOf(root).receipt(root, ID, { consumer }), { note: null });
+      }
     },
   },
   "a prune of some receipts": {

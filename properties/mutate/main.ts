@@ -1,8 +1,10 @@
 /** `npm run mutate`: measures how many faults that nobody chose the default check catches. */
 import { availableParallelism } from "node:os";
+import { posix } from "node:path";
 import fc from "fast-check";
 import { shardOption } from "../../fuzz/cli/input.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
+import { badInput } from "../../impl/io/errors.js";
 import { ROOT } from "./copy.js";
 import { equivalentIn } from "./equivalent.js";
 import { allMutants, suitesFor, type Fate, type Mutant } from "./mutants.js";
@@ -24,7 +26,10 @@ interface Flags {
 }
 
 function sampleOf(prefixes: readonly string[], { seed, count, shard, match = "" }: Flags): Mutant[] {
-  const all = allMutants(ROOT, prefixes).filter(({ id }) => id.includes(match));
+  const paths = prefixes.map((prefix) => posix.normalize(prefix));
+  const all = allMutants(ROOT, paths).filter(({ id }) => id.includes(match));
+  if (all.length === 0)
+    throw badInput("no mutant fits: give a path such as impl/mailbox, and see --list for their names");
   const length = Math.min(count, all.length);
   const [sample = []] = fc.sample(fc.shuffledSubarray(all, { minLength: length, maxLength: length }), {
     seed,
@@ -38,6 +43,7 @@ function sampleOf(prefixes: readonly string[], { seed, count, shard, match = "" 
 const describe = ({ id, line }: Mutant): string => `${id} (line ${line})`;
 
 async function main(prefixes: string[], flags: Flags): Promise<void> {
+  if (!flags.check && !flags.tests) throw badInput("--no-check needs --tests, or nothing would be tried");
   const sample = sampleOf(prefixes, flags);
   if (flags.list) return console.log(sample.map(describe).join("\n"));
   const fates = new Map<Mutant, Fate>();
@@ -57,7 +63,8 @@ async function main(prefixes: string[], flags: Flags): Promise<void> {
   const share = ({ length }: Mutant[]): string => `${length} (${Math.floor((100 * length) / (judged.length || 1))}%)`;
   const survivors = caught("nothing", "stalled");
   console.log(`\n${sample.length} mutants, of which ${sample.length - judged.length} are known to be equivalent.`);
-  if (flags.check) console.log(`The default check caught ${share(caught("check"))} of the other ${judged.length}.`);
+  const checker = flags.examples ? "The worked examples" : "The default check";
+  if (flags.check) console.log(`${checker} caught ${share(caught("check"))} of the other ${judged.length}.`);
   if (flags.tests) console.log(`With the tests, ${share(caught("check", "tests"))} were caught.`);
   if (survivors.length === 0) return;
   console.log(["\nEach survivor is a blind spot, dead code, or equivalent:", ...survivors.map(describe)].join("\n  "));
@@ -77,5 +84,6 @@ const program = newProgram("mutate", "Exits 0 only if every sampled mutant is ca
   .option("--time <seconds>", "count a mutant as a survivor if it is not caught by then", numberOption(1))
   .option("--examples", "run only the worked examples, which is quickest while you write one")
   .option("--list", "print the sample, and try none of it")
+  .addHelpText("after", "\nExamples:\n  npm run mutate -- --seed 7 --tests\n  npm run mutate -- impl/gate --shard 2/4")
   .action(main);
 await runProgram(program, process.argv.slice(2), 3);

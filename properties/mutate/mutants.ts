@@ -31,8 +31,9 @@ type Edit = readonly [operator: Operator, first: ts.Node, replacement: string, l
 
 /** No suite runs the command, the vendoring or the briefing, which make no promise about crashes. */
 const UNCHECKED = /^impl\/(cli|vendor|briefing)\//;
-/** Here ordinary functions order the calls. Elsewhere only generators do. */
-const DRIVING = /^impl\/(io\/(async-driver|sync-driver|entry|pool)|\w+\/index)\.ts$/;
+/** Here ordinary functions make or order the calls. Elsewhere only generators do. */
+const DRIVING =
+  /^impl\/(io\/(a?sync-driver|entry|holds|lock-waits|perform|pool|programs|slots|turns|platform\/.*)|\w+\/index)\.ts$/;
 
 const BOUNDS = new Map([
   [ts.SyntaxKind.LessThanToken, "<="],
@@ -104,7 +105,8 @@ export function mutantsIn(path: string, text: string): Mutant[] {
         const was = operator === "bound" || operator === "option" ? first.parent.getText() : first.getText();
         const kind = operator === "condition" ? `always ${replacement.endsWith("true)")}` : operator;
         const line = source.getLineAndCharacterOfPosition(from).line + 1;
-        const name = `${path} ${owner}: ${kind}: ${brief(was)}`;
+        const what = last === first ? brief(was) : `${brief(was)} WITH ${brief(last.getText())}`;
+        const name = `${path} ${owner}: ${kind}: ${what}`;
         const count = (counts.get(name) ?? 0) + 1;
         counts.set(name, count);
         mutants.push({ path, line, operator, id: count === 1 ? name : `${name} #${count}`, from, to, replacement });

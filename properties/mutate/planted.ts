@@ -2,13 +2,16 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { transformSync } from "esbuild";
+import { remembered } from "../../fuzz/engine/remembered.js";
 import { builtPath, withCopy } from "./copy.js";
 import { mutated, suitesFor, type Fate, type Mutant } from "./mutants.js";
 
 const TIMEOUT_MS = 600_000;
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** Runs Node in the copy. A null status means that it ran out of time. */
 type RunNode = (...args: string[]) => Promise<{ status: number | null; said: string }>;
@@ -28,11 +31,13 @@ export const byCommand: Judge = async (mutant, run) => {
 function testsFor({ path }: Mutant): string[] {
   const folder = path.split("/")[1] ?? "";
   const protocols = folder === "files" || folder === "io" ? ["files", "mailbox", "policy"] : [folder];
-  return [...protocols.map((name) => `properties/${name}/tests`), "properties/tests/io", "properties/tests/sudo"];
+  const shared = ["io", "sudo", ...(folder === "io" ? ["windows"] : [])].map((name) => `properties/tests/${name}`);
+  return [...protocols.map((name) => `properties/${name}/tests`), ...shared];
 }
 
 export const byTests: Judge = async (mutant, run) => {
-  await run("bundle.js");
+  const bundled = await run("bundle.js");
+  if (bundled.status !== 0) throw new Error(`the copy cannot be bundled: ${bundled.said}`);
   const vitest = ["node_modules/vitest/vitest.mjs", "run", "--bail", "1", "--maxWorkers", "1"];
   const { status, said } = await run(...vitest, ...testsFor(mutant));
   if (status === null) return { by: "stalled", how: "tests" };
@@ -74,14 +79,24 @@ export async function judgePlanted(
   onFate: (mutant: Mutant, fate: Fate) => void,
 ): Promise<void> {
   const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
+  for (const name of SIGNALS) process.once(name, () => stop.abort(name));
   const waiting = mutants.values();
+  /** For each part of `impl/`, what the judge makes of the code with no mutant in it. */
+  const controls = new Map<string, Promise<Fate>>();
   const work = async (copy: string): Promise<void> => {
     const run = nodeIn(copy, stop.signal);
-    for (const mutant of waiting) onFate(mutant, await whilePlanted(copy, mutant, () => judge(mutant, run)));
+    for (const mutant of waiting) {
+      const fate = await whilePlanted(copy, mutant, () => judge(mutant, run));
+      if (fate.by === "check" || fate.by === "tests") {
+        const control = await remembered(controls, testsFor(mutant).join(), () => judge(mutant, run));
+        if (control.by !== "nothing") throw new Error(`there is a failure with no mutant, too: ${control.how}`);
+      }
+      onFate(mutant, fate);
+    }
   };
   const ends = await Promise.allSettled(
     Array.from({ length: Math.min(workers, mutants.length) }, () => withCopy(work)),
   );
+  if (stop.signal.aborted) process.exit(128 + constants.signals[stop.signal.reason as (typeof SIGNALS)[number]]);
   for (const end of ends) if (end.status === "rejected") throw end.reason;
 }

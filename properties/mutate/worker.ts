@@ -50,10 +50,22 @@ serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
     return [...firsts];
   }
 
+  function switchOff(): void {
+    Object.assign(switches, { active: -1, onInfection: undefined });
+    forgetExecutions();
+  }
+
+  /** As when a start cannot be set up, which ends the check with no pass. `count` runs must work without the mutant. */
+  function brokeDown({ name, job }: SuiteJob, count: number, error: unknown): Outcome {
+    switchOff();
+    const runs = new Worker(suiteOf(name), folder).runsOf(job);
+    for (let left = count; left > 0; left--) runs.next();
+    return { caught: `${name}, ${(error as Error).message.split("\n")[0]}` };
+  }
+
   /** One process serves many mutants. So a failure counts only if the same run passes once the mutant is off. */
   function confirmed(name: string, run: Run): Outcome {
-    switches.active = -1;
-    forgetExecutions();
+    switchOff();
     const control = failureOf(new Simulator(suiteOf(name), folder).run(run.scenario, run.where));
     if (control) throw new Error(`a run of ${name} fails after its mutant is switched off: ${control}`);
     return { caught: `${name}, ${failureOf(run)}` };
@@ -61,7 +73,9 @@ serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
 
   function attempt({ mutant, jobs, budgetMs }: Attempt): Outcome {
     const deadline = performance.now() + (budgetMs ?? Infinity);
-    const live = new Set(jobs.map(({ name, job }) => ({ name, runs: new Worker(suiteOf(name), folder).runsOf(job) })));
+    const live = new Set(
+      jobs.map((one) => ({ ...one, count: 0, runs: new Worker(suiteOf(one.name), folder).runsOf(one.job) })),
+    );
     switches.active = mutant;
     while (live.size > 0) {
       for (const search of live) {
@@ -69,10 +83,10 @@ serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
         for (const until = performance.now() + TURN_MS; live.has(search) && performance.now() < until;) {
           let next: IteratorResult<Run>;
           try {
+            search.count++;
             next = search.runs.next();
           } catch (error) {
-            // As when a start cannot be set up. The check then ends with no pass.
-            return { caught: `${search.name}, ${(error as Error).message.split("\n")[0]}` };
+            return brokeDown(search, search.count, error);
           }
           if (next.done) live.delete(search);
           else if (failureOf(next.value)) return confirmed(search.name, next.value);
@@ -83,8 +97,7 @@ serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
   }
 
   return (request) => {
-    Object.assign(switches, { active: -1, onInfection: undefined });
-    forgetExecutions();
+    switchOff();
     return "mutant" in request ? attempt(request) : infectionsOf(request);
   };
 });

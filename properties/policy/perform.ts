@@ -23,10 +23,12 @@ import {
 } from "../../model/policy.js";
 import { SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
+import { auditPath } from "../../impl/policy/store/audit.js";
+import { manifestPath } from "../../impl/policy/store/manifest.js";
 import { contentOf, FILES, policyOf, textOf } from "./contents.js";
 
-export const manifestOf = (owner: string): string => `${owner}/ownership.json`;
-export const logOf = (owner: string): string => `${owner}/audit/harness-mutations.jsonl`;
+export const manifestOf = (owner: string): string => manifestPath(owner);
+export const logOf = (owner: string): string => auditPath(owner);
 
 export function* read(root: string, name: Name = "settings"): Op<Content | null> {
   const file = yield* readFile(`${root}/${FILES[name]}`, SETTINGS_LIMIT_BYTES);

@@ -10,7 +10,18 @@ import type { Op } from "../../spec/syscalls.js";
 import { amending, answering, chmod, failing, failingAfter, interrupted, put } from "../examples/arrange.js";
 import { underEachFailure } from "../examples/each-failure.js";
 import type { Examples } from "../examples/examples.js";
-import { avoids, expect, fails, gives, givesAway, hasMode, holds, lists, makes } from "../examples/expect.js";
+import {
+  avoids,
+  expect,
+  fails,
+  gives,
+  givesAway,
+  hasMode,
+  holds,
+  lists,
+  makes,
+  makesExactly,
+} from "../examples/expect.js";
 import { wrongOptions } from "../examples/wrong-options.js";
 import { FOLDER, KEY, LEDGER, ledgerText, LOCK, NUMBERS, pathsOf, PAYLOAD, payloadText } from "./buffers.js";
 import { SENTINEL, sentinelText, STAGED_LEDGER, STAGED_PAYLOAD, textOf } from "./buffers.js";
@@ -95,6 +106,7 @@ export const examples: Examples = {
       yield* damaged(answering(peek(root), `read ${PAYLOAD}`, Buffer.from([0xff])), /not UTF-8/);
       yield* damaged(failing(peek(root), `open ${PAYLOAD}`, "ENOENT"), /missing/);
       yield* fails(failing(peek(root), `read ${PAYLOAD}`), "io");
+      for (const path of [LEDGER, SENTINEL]) yield* fails(failing(begin(root), `open ${path}`, "EACCES"), "io");
       yield* put(`${root}/${SENTINEL}`, sentinelText(TOO_LONG_FOR_ORIGINAL, "ours"));
       yield* gives(peek(root), { reason: "unsealed" });
     },
@@ -274,6 +286,35 @@ export const examples: Examples = {
       yield* put(floor, "{");
       yield* gives(begin(root, "new"), { ticket: BigInt(EPOCH_MS) * 1_000_000n });
     },
+  },
+  "a prune of several keys": {
+    invariant: "SENTINEL-2",
+    files: Object.fromEntries(
+      [s, u, t].map((last, index) => [pathsOf(`k${index}`).ledger, ledgerText(null, [], { last, fence: last })]),
+    ),
+    *run(root) {
+      yield* gives(prune(root), { pruned: 3 });
+      yield* holds(floorOf(dirIn(root)).path, new RegExp(u));
+    },
+  },
+  "keys that differ only in case, or far from their start": {
+    invariant: "SENTINEL-13",
+    *run(root) {
+      const long = "é".repeat(150);
+      for (const [one, other] of [
+        ["Ab", "AB"],
+        [`${long}a`, `${long}b`],
+      ]) {
+        yield* produce(root, one);
+        yield* gives(peek(root, other), { reason: "absent" });
+      }
+    },
+  },
+  "a rival makes the lock file first": {
+    invariant: "SENTINEL-10",
+    files: { [LOCK]: "" },
+    // Only its maker gives a lock file away, which takes a second look at the folder.
+    run: (root) => makesExactly(1, `stat ${FOLDER}`, failing(begin(root), `open ${LOCK}`, "ENOENT")),
   },
   "a key is used again during a prune": {
     invariant: "SENTINEL-12",

@@ -37,7 +37,7 @@ export const updating: Examples = {
       const [path, moving] = [`${root}/f`, `${root}/moving`];
       for (const change of [write, update]) {
         yield* fails(change(`${root}/dangling`), "not-a-file", /dangling/);
-        yield* avoids("open", fails(change(`${root}/folder`), "not-a-file", /a folder/));
+        yield* avoids("getxattr", avoids("open", fails(change(`${root}/folder`), "not-a-file", /a folder/)));
       }
       yield* gives(digestAt(`${root}/l1`), "not a file");
       yield* fails(readFile(`${root}/folder`, 100), "not-a-file");
@@ -62,6 +62,10 @@ export const updating: Examples = {
       for (const op of [update(path), opOf(lockRequest(path))])
         yield* fails(answering<unknown>(op, "flock", false), "busy");
       yield* fails(failing(opOf(lockRequest(path)), "readdir"), "io");
+      // A file that cannot be read is not an absent one.
+      for (const errno of ["EACCES", "EPERM", "EMFILE"] as const) {
+        yield* avoids("write", fails(failing(update(path), "open /f", errno), "io"));
+      }
     },
   },
   "large values": {

@@ -41,6 +41,11 @@ export const history: Examples = {
       });
     },
   },
+  "a newer delivery whose name comes first": {
+    invariant: "GATE-12",
+    files: { [`delivery/a/${BUNDLE}`]: sealed("bbbb"), [`delivery/b/${BUNDLE}`]: sealed("aaaa") },
+    run: (root) => gives(find(root, "cccc"), { commit: "bbbb" }),
+  },
   "the delivery that belongs to a change": {
     invariant: "GATE-12",
     files: {

@@ -59,6 +59,7 @@ export const records: Examples = {
         yield* put(`${root}/${RECORD}`, text);
         yield* fails(claim(root), "bad-record");
       }
+      yield* fails(failing(claim(root), `open ${RECORD}`, "EACCES"), "io");
     },
   },
   "a mistyped root": {
@@ -124,6 +125,7 @@ export const records: Examples = {
       const supersede = (actor: string, options: SupersedeOptions): Op<unknown> =>
         opOf(gate.supersede(`${root}/${SUBJECT}`, { ...as(actor), ...options }));
       yield* fails(failing(supersede("bob", { graceSeconds: 1 }), "sleep", "ECANCELED"), "aborted");
+      for (const from of ["an", "anna", "Ann"]) yield* gives(supersede("bob", { from }), { reason: "hold-changed" });
       const replaced = put(`${root}/${RECORD}`, heldBy("cy"));
       yield* gives(interrupted(supersede("bob", { graceSeconds: 1 }), "sleep", replaced), { reason: "hold-changed" });
       yield* avoids("sleep", gives(supersede("bob", { force: true, reason: "why" }), { superseded: "cy" }));
@@ -148,6 +150,7 @@ export const records: Examples = {
         caller: { ...request.caller, stable: false },
       });
       yield* gives(givesAway(unstable, "liveness", STREAM), { warnings: [/no stable identity/] });
+      yield* avoids("stat liveness", heartbeat(root));
     },
   },
   "a torn line, and short writes": {

@@ -11,7 +11,7 @@ import { ASIDE, ASIDE_LOCK, bundleText, DELIVERY, NEIGHBOUR, OLD, setFiles, STAG
 import { DELIVERED, publish, readDelivery, READY } from "./calls.js";
 
 const [LIVE, DEAD] = ["a".repeat(16), "b".repeat(16)];
-const SYNCS = { deliveries: "fsync /delivery", staging: `fsync ${STAGING}`, aside: "fsync /aside" };
+const SYNCS = { deliveries: "fsync /delivery", staging: `fsync ${STAGING}`, aside: `fsync ${dirname(ASIDE)}` };
 const COMMIT = `rename → *${DELIVERY}`;
 const SET_ASIDE = { ...READY, ...setFiles(ASIDE, OLD), [ASIDE_LOCK]: "", "delivery/": "" };
 
@@ -89,10 +89,10 @@ export const replacements: Examples = {
       yield* delivers(root, OLD);
       yield* makes(
         gives(publish(root), { guard: "two-renames" }),
-        ...["fsync .holdfast.staging", SYNCS.aside, setAside, COMMIT, SYNCS.deliveries, SYNCS.staging],
+        ...[`fsync ${dirname(STAGING)}`, SYNCS.aside, setAside, COMMIT, SYNCS.deliveries, SYNCS.staging],
         ...[SYNCS.deliveries, `rename ${ASIDE} → *`, SYNCS.staging, SYNCS.aside, "unlink"],
       );
-      yield* lists(`${root}/${STAGING}`, ["aside"]);
+      yield* lists(`${root}/${STAGING}`, [basename(dirname(ASIDE))]);
       yield* hasNothingAside(root);
       yield* removeTree(`${root}/${DELIVERY}`);
       yield* avoids(`rename ${ASIDE} → *`, fails(failing(publish(root), COMMIT), "io"));

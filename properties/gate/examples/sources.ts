@@ -63,7 +63,7 @@ export const sources: Examples = {
     files: { ...READY, "site/page": "longer than it was" },
     *run(root) {
       yield* makesExactly(1, `open ${SUBJECT}/${BUNDLE}`, publish(root));
-      yield* amending(publishFrom(root, "site"), "fstat site/page", { size: 1 });
+      yield* avoids("fchmod", amending(publishFrom(root, "site"), "fstat site/page", { size: 1 }));
       yield* holds(`${root}/${DELIVERY}/page`, "longer than it was");
     },
   },
@@ -88,7 +88,7 @@ export const sources: Examples = {
       for (const folder of ["site", "site/inner"]) yield* chmod(`${root}/${folder}`, "folder", 0o770);
       yield* chmod(`${root}/site/inner/page`, "read", 0o660);
       for (const call of ["fchmod", "fchmod inner"]) yield* fails(failing(site(), call), "io");
-      yield* fails(failing(site(), "mkdir inner"), "io", /EIO/);
+      for (const call of ["mkdir inner", "getxattr inner"]) yield* fails(failing(site(), call), "io", /EIO/);
       // The top folder is shut before anything is copied into it.
       yield* makes(
         site(),

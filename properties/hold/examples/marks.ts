@@ -6,7 +6,7 @@ import * as sys from "../../../impl/io/sys.js";
 import type { Call, Op } from "../../../spec/syscalls.js";
 import { amending, answering, exit, failing, failingAfter, put, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
+import { avoids, expect, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
 import { ignoringCase } from "../devices.js";
 import { opOf } from "../perform.js";
 import { AGENT, JOURNAL, LOOSE, objectFile, oidOf, PACKED, packing, pointingTo, REF, REPO } from "../repository.js";
@@ -127,6 +127,19 @@ export const marks: Examples = {
     yield* fails(failing(refusing(clear(root), 128, "fatal: no\n", 1), "ftruncate"), "unconfirmed");
     yield* makes(refusing(set(root, "t2"), 128, "fatal: no\n", 1), "run cat-file *", UPDATE, "fsync held", "ftruncate");
     yield* holds(`${root}/${JOURNAL}`, "");
+  }),
+  "calls with similar ids": inRepository("HOLD-4", HELD, function* (root) {
+    for (const call of ["t", "t10", "T1"]) {
+      yield* gives(opOf(hold.clear(repoIn(root), AGENT, call, {})), { cleared: false });
+    }
+  }),
+  "the lock goes to git with a change": inRepository("HOLD-8", HELD, function* (root) {
+    const inherited: string[] = [];
+    yield* tamper(clear(root), (call, pathOf) => {
+      if (call.name === "run") inherited.push(...(call.program.inherit ?? []).map(pathOf));
+      return undefined;
+    });
+    expect("what git inherits", inherited, [`${root}/${JOURNAL}`]);
   }),
   "a change that cannot begin": inRepository("HOLD-8", HELD, function* (root) {
     yield* avoids(UPDATE, fails(failing(clear(root), `write ${JOURNAL}`), "io"));

@@ -168,6 +168,11 @@ export const installs: Examples = {
       yield* avoids("rename → *install", makes(assert(root, INSTALLER), `exchange ${SECOND}`, "fsync one"));
     },
   },
+  "files are locked in the order of their names": {
+    invariant: "POLICY-4",
+    files: BOTH_THEIRS,
+    run: (root) => makes(assert(root, installerOf(SECOND, FIRST)), "flock a.json.lock", "flock b.json.lock"),
+  },
   "files of one name are locked by their folders' inodes": {
     invariant: "POLICY-4",
     files: { "p/f.json": THEIRS, "q/f.json": THEIRS },

@@ -4,7 +4,19 @@ import { AUDIT_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { amending, chmod, failing, killedAt, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
-import { avoids, expect, givesAway, gives, hasMode, holds, lists, makes, textAt } from "../../examples/expect.js";
+import {
+  avoids,
+  expect,
+  fails,
+  givesAway,
+  gives,
+  hasMode,
+  holds,
+  lists,
+  makes,
+  makesExactly,
+  textAt,
+} from "../../examples/expect.js";
 import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, ITEM, LOG, logs, MANIFEST, own } from "./support.js";
 import { parses, plan, POLICY, policyOf, purge, remove, SECOND, STATE, status, THEIRS } from "./support.js";
 
@@ -33,6 +45,27 @@ export const records: Examples = {
       yield* lists(`${root}/host`, [/copy-/, /lock$/, "f.json"]);
     },
   },
+  "copies of values that cannot be put back": {
+    invariant: "POLICY-6",
+    files: { [FILE]: '{"a": "first", "b": "second"}' },
+    *run(root) {
+      const policy = policyOf(...["a", "b"].map((key) => ({ path: [key], policy: "own", value: "ours" }) as const));
+      yield* assert(root, policy);
+      yield* put(`${root}/${FILE}`, '{"a": "edited", "b": "edited"}');
+      yield* fails(failing(remove(root, policy), "rename → *copy-*"), "io");
+      // The file stays as it is, and the ledger goes.
+      const removal = makes(
+        remove(root, policy),
+        "rename → *copy-*",
+        "rename → *copy-*",
+        "fsync host",
+        "unlink ledger",
+      );
+      const [first, second] = (yield* gives(removal, { changed: false })).actions;
+      yield* holds(first?.copy ?? "", /first/);
+      yield* holds(second?.copy ?? "", /second/);
+    },
+  },
   "a merge with nothing to do": {
     invariant: "POLICY-5",
     files: { [FILE]: THEIRS },
@@ -51,7 +84,8 @@ export const records: Examples = {
       const claiming = makes(assert(root, POLICY, { claim: true }), "fsync host", "rename → *ledger", "fsync host");
       yield* gives(claiming, { changed: false });
       yield* holds(`${root}/${LOG}`, null);
-      yield* gives(remove(root), { changed: true });
+      // Once for the journal, and not again for a ledger that is only removed.
+      yield* makesExactly(1, "open .record", gives(remove(root), { changed: true }));
     },
   },
   "the removal of a file that we made": {

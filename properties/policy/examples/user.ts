@@ -16,8 +16,10 @@ const POLICY = {
 } as const satisfies Library.Policy;
 
 async function inOneForm(library: Pick<Policy, Name>, bench: Bench, folder: string): Promise<void> {
-  const [file, log] = [`${folder}/f.json`, `${folder}/state/audit/harness-mutations.jsonl`];
+  const file = `${folder}/f.json`;
   const options = { target: bench.path(file), state: bench.path(`${folder}/state`), variables: { value: "é" } };
+  const hasLog = (): boolean =>
+    [...bench.disk.snapshot().keys()].some((path) => path.startsWith(`${folder}/state/audit/`));
   const seed = (): unknown => (JSON.parse(bench.text(file) ?? "{}") as { seed?: unknown }).seed;
   assert.equal((await library.status(POLICY, options)).drift.ok, false);
   const unspellable = { ...options, variables: { value: null as never } };
@@ -32,9 +34,9 @@ async function inOneForm(library: Pick<Policy, Name>, bench: Bench, folder: stri
   await library.restore(POLICY, options);
   assert.equal(seed(), "é");
   await library.remove(POLICY, options);
-  assert.notEqual(bench.text(log), null);
+  assert.ok(hasLog());
   await library.remove(POLICY, { ...options, purge: true });
-  assert.equal(bench.text(log), null);
+  assert.ok(!hasLog());
   await library.flags(POLICY, { state: options.state, set: { strict: true } });
   assert.match(bench.text(`${folder}/state/config.json`) ?? "", /true/);
 }
