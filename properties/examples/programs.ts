@@ -12,13 +12,14 @@ import { Bench, PROGRAM } from "./bench.js";
 import type { Example } from "./examples.js";
 import { expect, Unexpected } from "./expect.js";
 
+type Environment = Readonly<Record<string, string>>;
 type Programs = Readonly<Record<string, (library: unknown, bench: Bench) => unknown>>;
 
-function simulate(module: string, script: string, name: string): void {
+function simulate(module: string, script: string, name: string, env: Environment): void {
   const [library, programs] = [factoryOf(module), factoryOf(script)];
   const bench = new Bench();
   bench.disk.stopTracking();
-  const identity = { root: bench.disk.root, pid: 4000, seed: 1, platform: "linux", env: {}, inSuite: true } as const;
+  const identity = { root: bench.disk.root, pid: 4000, seed: 1, platform: "linux", env, inSuite: true } as const;
   const guest = new Guest({ ...identity, peers: new Map(), modes: { restricted: false } }, EPOCH_MS, bench);
   // A search lets a timer fire once it has been overtaken a few times. Here all that is ready comes first.
   guest.immediates.add = (callback) => (guest.soon(callback), guest.immediates);
@@ -38,7 +39,7 @@ function simulate(module: string, script: string, name: string): void {
 /** Makes examples of the exports of the URL `script`. Each is given the library at the URL `module`. */
 export const programsIn =
   <Name extends string>(script: string) =>
-  (invariant: string, module: string, name: Name): Example => ({
+  (invariant: string, module: string, name: Name, env: Environment = {}): Example => ({
     invariant,
-    run: () => sys.invoke(() => simulate(module, script, name)),
+    run: () => sys.invoke(() => simulate(module, script, name, env)),
   });

@@ -31,9 +31,9 @@ type Edit = readonly [operator: Operator, first: ts.Node, replacement: string, l
 
 /** No suite runs the command, the vendoring or the briefing, which make no promise about crashes. */
 const UNCHECKED = /^impl\/(cli|vendor|briefing)\//;
-/** Here ordinary functions make or order the calls. Elsewhere only generators do. */
+/** Here ordinary functions make or order the calls. Elsewhere only generators do. Two files of `platform` only spell. */
 const DRIVING =
-  /^impl\/(io\/(a?sync-driver|entry|holds|lock-waits|perform|pool|programs|slots|turns|platform\/.*)|\w+\/index)\.ts$/;
+  /^impl\/(io\/(a?sync-driver|entry|holds|lock-waits|perform|pool|programs|slots|turns|platform\/(?!folders|shells).*)|\w+\/index)\.ts$/;
 
 const BOUNDS = new Map([
   [ts.SyntaxKind.LessThanToken, "<="],

@@ -28,9 +28,13 @@ export const byCommand: Judge = async (mutant, run) => {
   return { by: "nothing", how: "every run passes" };
 };
 
+/** The protocols that lean most on a shared file. */
+const usersOf = (path: string): string[] =>
+  path.endsWith("programs.ts") ? ["hold"] : path.endsWith("processes.ts") ? ["sentinel"] : ["mailbox", "policy"];
+
 function testsFor({ path }: Mutant): string[] {
   const folder = path.split("/")[1] ?? "";
-  const protocols = folder === "files" || folder === "io" ? ["files", "mailbox", "policy"] : [folder];
+  const protocols = folder === "files" || folder === "io" ? ["files", ...usersOf(path)] : [folder];
   const shared = ["io", "sudo", ...(folder === "io" ? ["windows"] : [])].map((name) => `properties/tests/${name}`);
   return [...protocols.map((name) => `properties/${name}/tests`), ...shared];
 }

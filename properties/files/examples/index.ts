@@ -2,6 +2,7 @@
 import type { Examples } from "../../examples/examples.js";
 import { programsIn } from "../../examples/programs.js";
 import { access } from "./access.js";
+import { host } from "./host.js";
 import { owners } from "./owners.js";
 import type * as Programs from "./programs/index.js";
 import { recovery } from "./recovery.js";
@@ -29,6 +30,9 @@ const programs: Examples = {
   deadlines: program("FILES-7", FILES, "deadlines"),
   "a Sync call after others": program("FILES-3", FILES, "syncAfterAsync"),
   "locks inside locks": program("FILES-4", FILES, "sections"),
+  "calls inside callbacks that have every slot": program("FILES-7", FILES, "borrowedSlots"),
+  "two names of a file, and locks that fail": program("FILES-4", FILES, "otherNames"),
+  "a process without the addon": program("FILES-4", FILES, "withoutAddon", { HOLDFAST_ADDON: "0" }),
   handles: program("FILES-4", FILES, "handles"),
   aborts: program("FILES-3", FILES, "aborts"),
   "sleeps and programs": program("FILES-7", DRIVER, "sleeps"),
@@ -44,5 +48,6 @@ export const examples: Examples = {
   ...access,
   ...owners,
   ...shared,
+  ...host,
   ...programs,
 };

@@ -83,6 +83,16 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
 
 export async function blocking({ driveSync }: typeof Blocking, bench: Bench): Promise<void> {
   await ends(() => driveSync(making(), { timeoutMs: -1 }), "bad-input");
+  function* lockingTwice(): Op<void> {
+    const opening: Call = { name: "open", path: bench.path(), how: "append", mode: 0o644 };
+    const fds = [(yield opening) as number, (yield opening) as number] as const;
+    try {
+      yield* making({ name: "flock", fd: fds[0], wait: false }, { name: "flock", fd: fds[1], wait: true });
+    } finally {
+      for (const fd of fds) yield { name: "close", fd };
+    }
+  }
+  assert.throws(() => driveSync(lockingTwice()), /has taken this lock already/);
   const program = { command: "ls", args: ["-dlnL", "--", bench.disk.root] };
   assert.equal((driveSync(making({ name: "run", program })) as { status: number }).status, 0);
 }
