@@ -6,6 +6,7 @@ export default defineConfig({
     globalSetup: "properties/tests/support/setup.ts",
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
+    // One more than the cores, since many tests spend their time waiting for another process.
+    maxWorkers: 3,
   },
 });
