@@ -66,7 +66,7 @@ export function labelDigest(label: string | number): Digest {
 }
 
 /** A digest of its own for each name, to tell the parts of a sum apart. No label has one of them. */
-export function roles<Name extends string>(...names: Name[]): Record<Name, Digest> {
+function roles<Name extends string>(...names: Name[]): Record<Name, Digest> {
   return Object.fromEntries(names.map((name) => [name, Digest.of(`role ${name}`)])) as Record<Name, Digest>;
 }
 

@@ -73,11 +73,10 @@ export function interrupted<T>(op: Op<T>, pattern: Pattern, rival: Op<unknown>):
   });
 }
 
-/** Runs `op` up to the call that fits after `skipped` others have, and ends it there as a kill would. */
-export function* killedAt(op: Op<unknown>, pattern: Pattern, skipped = 0): Op<void> {
+/** Runs `op` up to the first call that fits, and ends it there as a kill would. */
+export function* killedAt(op: Op<unknown>, pattern: Pattern): Op<void> {
   const open = new Map<number, string>();
-  let left = skipped;
-  for (let state = op.next(); !fits(pattern, requireCall(state, pattern), (fd) => open.get(fd) ?? "") || left-- > 0;) {
+  for (let state = op.next(); !fits(pattern, requireCall(state, pattern), (fd) => open.get(fd) ?? "");) {
     const call = state.value as Call;
     const reply = yield call;
     if (call.name === "open" && typeof reply === "number") open.set(reply, call.path);
