@@ -72,7 +72,7 @@ export function write(format: Format, path: string, before: string, document: Do
   const text = document.write();
   const { value } = document.root;
   // A text over the limit is refused for its size, and reading it back would be the very cost that the limit bars.
-  if (format.format === "json" || text === before || text.length > limitOf(format)) return text;
+  if (format.format === "json" || text === before || Buffer.byteLength(text) > limitOf(format)) return text;
   if (readsBack(format, text, value)) return text;
   // The text of a value that is put back may no longer fit, as when its key was indented since.
   forgetSpellings(value);

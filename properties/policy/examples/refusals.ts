@@ -51,9 +51,10 @@ export const refusals: Examples = {
   "a file that would grow too large": {
     invariant: "POLICY-7",
     *run(root) {
-      const value = "-".repeat(PARSED_LIMIT_BYTES);
-      const large = installerOf({ file: "a.toml", surfaces: [{ path: ["k"], policy: "own", value }] });
-      yield* gives(plan(root, large), { refused: "oversized" });
+      for (const value of ["-".repeat(PARSED_LIMIT_BYTES), "é".repeat(PARSED_LIMIT_BYTES / 2)]) {
+        const large = installerOf({ file: "a.toml", surfaces: [{ path: ["k"], policy: "own", value }] });
+        yield* gives(plan(root, large), { refused: "oversized" });
+      }
     },
   },
   "a file that another program is rewriting": {
