@@ -59,21 +59,10 @@ await build({
   plugins: [lazyParsers],
 });
 
-const NATIVE = "impl/io/platform/native";
 const COMMONJS = "dist/commonjs";
 rmSync(COMMONJS, { recursive: true, force: true });
-const entryPoints = [...library.entryPoints, `dist/${NATIVE}/index.js`];
-await build({ ...library, entryPoints, outdir: COMMONJS });
+await build({ ...library, outdir: COMMONJS });
 writeFileSync(`${COMMONJS}/package.json`, '{ "type": "commonjs" }\n');
 const isTypes = (path) => /\.d\.c?ts$/.test(path) || statSync(path).isDirectory();
 for (const part of ["impl", "spec"])
   cpSync(`dist/${part}`, `${COMMONJS}/${part}`, { recursive: true, filter: isTypes });
-
-// A user's bundler takes separate modules, through the `module` condition of package.json, so that it can drop what is
-// unused and share the rest between protocols. They leave out the code that needs the addon, which no bundle can hold.
-const FOR_BUNDLERS = "dist/for-bundlers";
-rmSync(FOR_BUNDLERS, { recursive: true, force: true });
-const isCode = (path) => !/\.c?ts$|bundle\.js$|impl[\\/](cli|vendor)$/.test(path);
-for (const part of ["impl", "spec"])
-  cpSync(`dist/${part}`, `${FOR_BUNDLERS}/${part}`, { recursive: true, filter: isCode });
-cpSync(`dist/${NATIVE}/from-package.js`, `${FOR_BUNDLERS}/${NATIVE}/index.js`);

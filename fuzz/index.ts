@@ -5,8 +5,8 @@
  *
  * @module check
  */
-import { suiteText } from "./report/text.js";
 import type { SuiteReport } from "./campaign/tally.js";
+import { suiteText } from "./report/text.js";
 
 export { check } from "./campaign/check.js";
 export { checkExec, type ExecOptions, type ExecScenario } from "./exec/check.js";
@@ -33,14 +33,14 @@ export type {
 export { checkModule } from "./module/check-module.js";
 export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
 export type { SuiteReport, Verdict } from "./campaign/tally.js";
-export { syncFolder } from "../impl/files/folders.js";
-export { locked } from "../impl/files/lock.js";
-export { readFile } from "../impl/files/read.js";
-export { writeAtomic as replaceFile } from "../impl/files/write-atomic.js";
-export { drive } from "../impl/io/async-driver.js";
-export { afterCommit, HoldfastError } from "../impl/io/errors.js";
-export { driveSync } from "../impl/io/sync-driver.js";
-export * as sys from "../impl/io/sys.js";
+export { syncFolder } from "../impl/durable/folders.js";
+export { locked } from "../impl/durable/lock.js";
+export { readFile } from "../impl/durable/read.js";
+export { writeAtomic as replaceFile } from "../impl/durable/write-atomic.js";
+export { drive } from "../impl/runtime/entry.js";
+export { afterCommit, HoldfastError } from "../impl/sys/errors.js";
+export { driveSync } from "../impl/runtime/entry.js";
+export * as sys from "../impl/sys/calls.js";
 export type { Model, Outcome } from "../spec/model.js";
 export type { Op } from "../spec/syscalls.js";
 

@@ -38,7 +38,7 @@ export const inBothForms = (...commands: string[]): string[] =>
 /** Shows that each driver really makes and awaits its syncs, and that its lock keeps the other out. */
 export function throughDrivers(start: string, ...commands: [async: string, blocking: string]): Race[] {
   return [
-    ...commands.map((command): Race => ({ start, actors: [[command]], faults: 1, kinds: ["powerCut"], quick: true })),
+    ...commands.map((command): Race => ({ start, actors: [[command]], faults: 1, kinds: ["power-cut"], quick: true })),
     { start, actors: commands.map((command) => [command]), faults: 0, kinds: [], preemptions: 1, quick: true },
   ];
 }

@@ -96,8 +96,8 @@ export function sequences(suite: Suite, options: SequenceOptions = {}): fc.Arbit
   const faults: fc.Arbitrary<Fault>[] = [
     fc.constant({ kind: "kill" }),
     ...(faultKindsOf(suite).includes("error") ? [fc.constant({ kind: "error", errno: "EIO" } as const)] : []),
-    ...(faultKindsOf(suite).includes("powerCut")
-      ? [fc.nat(1023).map((choice) => ({ kind: "powerCut", choice }) as const)]
+    ...(faultKindsOf(suite).includes("power-cut")
+      ? [fc.nat(1023).map((choice) => ({ kind: "power-cut", choice }) as const)]
       : []),
   ];
   const crash = fc.record({ step: fc.nat(maxStep - 1), fault: fc.oneof(...faults) });
@@ -114,7 +114,7 @@ export function sequences(suite: Suite, options: SequenceOptions = {}): fc.Arbit
 /** Runs `sequence` and then the suite's closing commands. Throws at a violation, with the trace. */
 export function runSequence(suite: Suite, { start, commands }: Sequence): Story {
   return withScratch((scratch) => {
-    const powerCuts = faultKindsOf(suite).includes("powerCut");
+    const powerCuts = faultKindsOf(suite).includes("power-cut");
     const disk = new RealDisk(join(scratch, "run"), powerCuts, { profile: diskOf(suite, start) });
     try {
       setUp(disk, startOf(suite, start), backEndOf(suite, start));

@@ -30,7 +30,7 @@ export function cutAfter<Operation, Result>(
   { history, faults }: Story<Operation, Result>,
   fits: (entry: Readonly<Entry<Operation, Result>>) => boolean,
 ): boolean {
-  const cut = faults.findLast(({ kind }) => kind === "powerCut")?.at ?? -1;
+  const cut = faults.findLast(({ kind }) => kind === "power-cut")?.at ?? -1;
   return history.some((entry) => entry.end < cut && entry.ending === "returned" && fits(entry));
 }
 

@@ -1,5 +1,5 @@
 /** What the suites of the protocols with a `waitMs` option observe of a wait. */
-import * as sys from "../impl/io/sys.js";
+import * as sys from "../impl/sys/calls.js";
 import type { Op } from "../spec/syscalls.js";
 import { tamper } from "./tamper.js";
 

@@ -1,5 +1,5 @@
 /** The back ends: what answers a protocol's calls on each kind of installation. The checker runs a suite on each. */
-import type { CallName, Capability, Errno } from "./syscalls.js";
+import { POSIX_CAPABILITIES, type CallName, type Capability, type Errno } from "./syscalls.js";
 
 export interface BackEnd {
   readonly description: string;
@@ -9,15 +9,6 @@ export interface BackEnd {
   readonly lacks: Readonly<Partial<Record<CallName, Errno>>>;
 }
 
-/** What every POSIX system can do, and Windows cannot. The other capabilities need the addon. */
-export const POSIX_CAPABILITIES: readonly Capability[] = [
-  "symlinks",
-  "permissions",
-  "anyName",
-  "inheritedLocks",
-  "replaceOpenFiles",
-];
-
 function answers(posix: boolean, addon: boolean): BackEnd["can"] {
   const shared = Object.fromEntries(POSIX_CAPABILITIES.map((capability) => [capability, posix]));
   return { ...shared, exchange: addon, attributes: addon } as BackEnd["can"];
@@ -26,17 +17,17 @@ function answers(posix: boolean, addon: boolean): BackEnd["can"] {
 export const BACK_ENDS = {
   addon: {
     description: "Linux or macOS, with koffi",
-    can: /* @__PURE__ */ answers(true, true),
+    can: answers(true, true),
     lacks: {},
   },
   "no-addon": {
     description: "Linux or macOS, without koffi",
-    can: /* @__PURE__ */ answers(true, false),
+    can: answers(true, false),
     lacks: { exchange: "EINVAL", renameNoReplace: "EINVAL", fsetxattr: "ENOSYS" },
   },
   windows: {
     description: "Windows",
-    can: /* @__PURE__ */ answers(false, false),
+    can: answers(false, false),
     lacks: {
       exchange: "EINVAL",
       renameNoReplace: "EINVAL",

@@ -79,6 +79,15 @@ export type Capability =
   /** A file can be replaced or removed, and its folder renamed, whoever has it open. */
   | "replaceOpenFiles";
 
+/** What every POSIX system can do, and Windows cannot. The other capabilities need the addon. */
+export const POSIX_CAPABILITIES: readonly Capability[] = [
+  "symlinks",
+  "permissions",
+  "anyName",
+  "inheritedLocks",
+  "replaceOpenFiles",
+];
+
 /** Each call's arguments and result. Paths are absolute. */
 export interface Vocabulary {
   open: { args: { path: string; how: OpenMode; mode: number }; result: number };

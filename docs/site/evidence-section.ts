@@ -8,7 +8,6 @@ import { describeValue } from "../../fuzz/report/trace.js";
 import { faultKindsOf, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite/suite.js";
 import type { SuiteReport } from "../../fuzz/campaign/tally.js";
 import type { Evidence, LawCatch } from "./evidence.js";
-import { withoutExamples } from "./machine.js";
 import { blocks, code, folded, list, listing, picture, plural, prose, section, table, wrapped } from "./markdown.js";
 
 /** Saves a counterexample's picture, and gives its path. */
@@ -38,12 +37,12 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
     suite.realFolderOnly
       ? "Its steps are other programs, so it runs only in a real folder: no simulated power cut, and no exhaustive search."
       : "",
-    table(["Start", "The model's state"], Object.entries(withoutExamples(suite).starts).map(startRow)),
+    table(["Start", "The model's state"], Object.entries(suite.starts).map(startRow)),
     section(
       "These worked examples run once each, without faults, for situations that the model leaves out:",
       list(
         Object.keys(suite.starts)
-          .filter((name) => !(name in withoutExamples(suite).starts))
+          .filter((name) => !(name in suite.starts))
           .map(prose),
       ),
     ),

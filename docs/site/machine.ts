@@ -2,7 +2,6 @@
 import { modelTransitions, type Transition } from "../../fuzz/search/model-search.js";
 import { describeValue } from "../../fuzz/report/trace.js";
 import type { Suite } from "../../fuzz/suite/suite.js";
-import { isExample } from "../../properties/examples/examples.js";
 import { describeField, fieldsOf, shapesOf, uncounted, type Shape } from "./shapes.js";
 
 const STATE_LIMIT = 10;
@@ -31,12 +30,6 @@ const unique = <T>(values: readonly T[]): T[] => [...new Map(values.map((one) =>
 
 export const everyCommandOf = (suite: Suite): string[] =>
   unique(Object.values(suite.starts).flatMap(({ commands = suite.commands }) => commands));
-
-/** A worked example runs one fixed script, and its state is none of the model's. */
-export const withoutExamples = (suite: Suite): Suite => ({
-  ...suite,
-  starts: Object.fromEntries(Object.entries(suite.starts).filter(([, { state }]) => !isExample(state))),
-});
 
 export const nameOf = (operation: unknown): string => String(Object(operation).op ?? describeValue(operation));
 

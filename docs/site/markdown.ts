@@ -1,7 +1,7 @@
 /** Markdown that reads the same on a git host and in TypeDoc. A block is a string, and an empty one is left out. */
 
 import { wrap } from "../../fuzz/report/lanes.js";
-import { printable } from "../../impl/io/terminal.js";
+import { printable } from "../../impl/sys/terminal.js";
 import { PROTOCOLS } from "./protocols.js";
 
 /** Text that is shown as it is, whatever it holds. */

@@ -8,7 +8,7 @@ import type { Specification } from "../../spec/specification.js";
 import { callsSection } from "./calls-section.js";
 import { evidenceSection, hasExceptions, type Draw } from "./evidence-section.js";
 import type { Evidence } from "./evidence.js";
-import { machineOf, withoutExamples } from "./machine.js";
+import { machineOf } from "./machine.js";
 import { blocks, code, linkingInvariants, list, prose, section, table } from "./markdown.js";
 import { diagramOf, modelSection } from "./model-section.js";
 import { recordingsOf } from "./recording.js";
@@ -65,7 +65,7 @@ const behaviours = new WeakMap<Suite, { text: string; diagram: string }>();
 function behaviourOf(spec: Specification, suite: Suite, diagramPath: string): { text: string; diagram: string } {
   const known = behaviours.get(suite);
   if (known) return known;
-  const machine = machineOf(withoutExamples(suite), spec.drawn);
+  const machine = machineOf(suite, spec.drawn);
   const text = blocks(modelSection(spec, machine, diagramPath), callsSection(recordingsOf(suite)));
   behaviours.set(suite, { text, diagram: diagramOf(machine) });
   return behaviourOf(spec, suite, diagramPath);

@@ -5,7 +5,7 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Worker as WorkerThread } from "node:worker_threads";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { makeScratch } from "../disk/folder.js";
 import { removeTree } from "./remove-tree.js";
 import type { Reply } from "./serve.js";

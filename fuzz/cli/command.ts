@@ -2,7 +2,7 @@
 import { Option, type Command } from "commander";
 import { documented, newProgram, numberOption, runProgram, verb } from "../../impl/cli/command-line.js";
 import { version } from "../../impl/cli/version.js";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { UsageError } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import { checkSuites, type CheckFlags } from "./check.js";

@@ -1,9 +1,9 @@
 /** `--impl`: the vendored copy that is checked in place of the shipped implementation. */
 import { realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { UsageError } from "../suite/suite.js";
-import { absolute } from "../../impl/files/names.js";
+import { absolute } from "../../impl/durable/names.js";
 import { requireRecord } from "../../impl/vendor/record.js";
+import { UsageError } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import type { Copy } from "./copy-hooks.js";
 

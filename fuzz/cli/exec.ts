@@ -1,7 +1,7 @@
 /** `holdfast-check exec`, and the replay of its traces. */
 import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { shellWord } from "../../impl/io/terminal.js";
+import { shellWord } from "../../impl/sys/terminal.js";
 import { emptyTally, type SuiteReport, type Tally } from "../campaign/tally.js";
 import { abiOf } from "../exec/abi.js";
 import { checkFile } from "../exec/check-file.js";

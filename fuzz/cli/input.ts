@@ -1,9 +1,9 @@
 /** Reads what the command line names. */
 import { InvalidArgumentError } from "commander";
-import { decodeJson, parseJson } from "../../impl/files/json-syntax.js";
-import { absolute } from "../../impl/files/names.js";
-import { readFile } from "../../impl/files/read.js";
-import { driveSync } from "../../impl/io/sync-driver.js";
+import { decodeJson, parseJson } from "../../impl/durable/json.js";
+import { absolute } from "../../impl/durable/names.js";
+import { readFile } from "../../impl/durable/read.js";
+import { driveSync } from "../../impl/runtime/entry.js";
 import { UsageError } from "../suite/suite.js";
 
 const INPUT_LIMIT_BYTES = 16 * 1024 * 1024;

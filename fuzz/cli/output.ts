@@ -2,17 +2,17 @@
 import { appendFileSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import type { Command } from "commander";
+import { jsonLine, write } from "../../impl/cli/output.js";
+import { sha256 } from "../../impl/durable/names.js";
+import { writeAtomicSync } from "../../impl/files/index.js";
+import { printable, shellWord } from "../../impl/sys/terminal.js";
+import { counterexamplesOf, worstOf, type Report, type SuiteReport } from "../campaign/tally.js";
 import type { Counterexample } from "../report/counterexample.js";
-import { traceOf } from "../report/replay.js";
 import { annotations, stepSummary } from "../report/github.js";
 import { html } from "../report/html.js";
 import { junit } from "../report/junit.js";
+import { traceOf } from "../report/replay.js";
 import { reportText, type Replays, type Saved } from "../report/text.js";
-import { counterexamplesOf, worstOf, type Report, type SuiteReport } from "../campaign/tally.js";
-import { jsonLine, write } from "../../impl/cli/output.js";
-import { writeAtomicSync } from "../../impl/files/index.js";
-import { sha256 } from "../../impl/files/names.js";
-import { printable, shellWord } from "../../impl/io/terminal.js";
 
 const EXIT_STATUS = { pass: 0, violation: 1, inconclusive: 3 } as const;
 const PLAIN_WIDTH = 132;

@@ -1,6 +1,6 @@
 /** A real folder, reached through the shipped driver. A shadow in memory knows what has not been synced. */
 import fs from "node:fs";
-import { performSync } from "../../impl/io/sync-driver.js";
+import { perform } from "../../impl/sys/perform.js";
 import { Failure, type Call } from "../../spec/syscalls.js";
 import { UsageError } from "../suite/suite.js";
 import type { Disk, Snapshot } from "./disk.js";
@@ -42,7 +42,7 @@ export class RealDisk implements Disk {
     // A stray number could be one of the checker's own descriptors.
     if ("fd" in call && descriptor?.actor !== actor) return new Failure("EBADF");
     // Otherwise the reply would depend on whether this process happens to have loaded the addon.
-    const reply = performSync(call.name === "getxattr" ? { ...call, ifCheap: false } : call, NEVER_WAIT);
+    const reply = perform(call.name === "getxattr" ? { ...call, ifCheap: false } : call, NEVER_WAIT);
     const echo = this.shadow?.perform(actor, descriptor ? ({ ...call, fd: descriptor.shadowFd } as Call) : call);
     // Filesystems differ in how they say that a file has no such attribute.
     if (this.shadow && !call.name.endsWith("xattr") && errnoOf(echo) !== errnoOf(reply)) {

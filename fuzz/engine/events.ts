@@ -34,7 +34,7 @@ export interface Entry<Operation, Result> {
   /** Places in the order of events. `end` is infinite for an operation that is still running. */
   readonly begin: number;
   end: number;
-  ending: "running" | "returned" | "threw" | "killed" | "powerCut";
+  ending: "running" | "returned" | "threw" | "killed" | "power-cut";
   result?: Result;
   error?: OperationError;
   /** The faults that struck this operation. */
@@ -85,8 +85,8 @@ export function storyOf(events: readonly Event[]): Story {
     else if (event.type === "return") end(actor, { end: at, ending: "returned", result: event.result });
     else if (event.type === "throw") end(actor, { end: at, ending: "threw", error: event.error });
     else if (event.fault.kind === "kill") end(actor, { end: at, ending: "killed" });
-    else if (event.fault.kind === "powerCut")
-      for (const other of running.keys()) end(other, { end: at, ending: "powerCut" });
+    else if (event.fault.kind === "power-cut")
+      for (const other of running.keys()) end(other, { end: at, ending: "power-cut" });
   }
   return { history, faults };
 }

@@ -158,13 +158,13 @@ export class Execution<D extends Disk = Disk> implements Machine {
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
     const state = this.actor(actor);
     const spared = this.#isClosing(actor) && !this.#stage.suite.closingFaults;
-    if (fault.kind === "powerCut") {
+    if (fault.kind === "power-cut") {
       const count = spared && (state.assignment.task > 0 || state.begun) ? 0 : this.disk.cutCount();
-      return count === 0 ? null : { kind: "powerCut", choice: fault.choice % count };
+      return count === 0 ? null : { kind: "power-cut", choice: fault.choice % count };
     }
     const call = this.nextCall(actor, pick);
     // Whatever the closing actor meets, it must get to its end, and it has nobody to wait for.
-    const lasting = this.#isClosing(actor) && (fault.kind === "stickyError" || fault.kind === "pause");
+    const lasting = this.#isClosing(actor) && (fault.kind === "sticky-error" || fault.kind === "pause");
     return !spared && !lasting && call && canInject(state, call, fault) ? fault : null;
   }
 
@@ -174,17 +174,17 @@ export class Execution<D extends Disk = Disk> implements Machine {
     for (const fault of plainFaults(this.#stage.suite.clockJumpsMs)) {
       if (kinds.includes(fault.kind) && this.fit(actor, fault, pick)) faults.push(fault);
     }
-    if (kinds.includes("powerCut") && this.fit(actor, { kind: "powerCut", choice: 0 })) {
+    if (kinds.includes("power-cut") && this.fit(actor, { kind: "power-cut", choice: 0 })) {
       for (let choice = 0, count = this.disk.cutCount(); choice < count; choice++) {
-        faults.push({ kind: "powerCut", choice });
+        faults.push({ kind: "power-cut", choice });
       }
     }
     return faults;
   }
 
   move({ actor, fault, pick = 0 }: Move): void {
-    if (fault?.kind === "powerCut") this.#cut(actor, fault);
-    else if (fault?.kind === "clockJump" || fault?.kind === "pause") this.#passTime(actor, fault);
+    if (fault?.kind === "power-cut") this.#cut(actor, fault);
+    else if (fault?.kind === "clock-jump" || fault?.kind === "pause") this.#passTime(actor, fault);
     else {
       const state = this.#own(actor);
       if (!state.begun) this.#emit({ type: "begin", actor, operation: state.assignment.operation });
@@ -268,9 +268,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
     this.#emit({ type: "clock", now: this.#now });
   }
 
-  #passTime(actor: number, fault: Extract<Fault, { kind: "pause" | "clockJump" }>): void {
+  #passTime(actor: number, fault: Extract<Fault, { kind: "pause" | "clock-jump" }>): void {
     this.#emit({ type: "fault", actor, fault });
-    if (fault.kind === "clockJump") return this.#tick(fault.ms);
+    if (fault.kind === "clock-jump") return this.#tick(fault.ms);
     const { pauseMs = DEFAULT_PAUSE_MS } = this.#stage.suite;
     const state = this.#own(actor);
     state.paused = true;
@@ -290,7 +290,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     this.#abandon(actor);
   }
 
-  #cut(actor: number, fault: Extract<Fault, { kind: "powerCut" }>): void {
+  #cut(actor: number, fault: Extract<Fault, { kind: "power-cut" }>): void {
     this.#emit({ type: "fault", actor, fault, lost: this.disk.cut(fault.choice) });
     const { closesAfterCut } = this.#stage.suite;
     for (let other = 0; other < this.#actors.length; other++) {
@@ -318,7 +318,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       const reply = fault ? spoil(this.disk, actor, call, fault) : this.#answer(actor, state, call);
       if (fault && "errno" in fault) {
         state.excused = true;
-        state.sticky = fault.kind === "stickyError" ? fault.errno : undefined;
+        state.sticky = fault.kind === "sticky-error" ? fault.errno : undefined;
       }
       this.steps++;
       if (this.#isClosing(actor)) this.#closingSteps++;

@@ -1,5 +1,5 @@
 /** The front end for generators, which yield one call at a time. */
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import type { BackEnd } from "../../spec/back-ends.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { UsageError } from "../suite/suite.js";

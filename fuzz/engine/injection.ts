@@ -10,9 +10,9 @@ import type { Actor } from "./actors.js";
 export function canInject({ sticky, begun, paused }: Actor, call: Call, fault: Fault): boolean {
   switch (fault.kind) {
     case "error":
-    case "stickyError":
+    case "sticky-error":
       return sticky === undefined && canFail(call, fault.errno);
-    case "shortWrite":
+    case "short-write":
       return sticky === undefined && call.name === "write" && call.bytes.length > 1;
     case "pause":
       return begun && !paused;
@@ -23,11 +23,11 @@ export function canInject({ sticky, begun, paused }: Actor, call: Call, fault: F
 
 /** Whether `fault` changes the reply to one call. The others happen between calls. */
 export const spoilsCall = ({ kind }: Fault): boolean =>
-  kind === "error" || kind === "stickyError" || kind === "shortWrite";
+  kind === "error" || kind === "sticky-error" || kind === "short-write";
 
 /** The fault that an earlier sticky error brings to `call`, if any. */
 export const stickyFault = ({ sticky }: Actor, call: Call): Fault | undefined =>
-  sticky && canFail(call, sticky) ? { kind: "stickyError", errno: sticky } : undefined;
+  sticky && canFail(call, sticky) ? { kind: "sticky-error", errno: sticky } : undefined;
 
 /** Makes as much of `call` as `fault` lets through, and returns the reply. */
 export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unknown {

@@ -1,5 +1,5 @@
 /** Puts a start on a disk. */
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import type { Disk, Snapshot } from "../disk/disk.js";

@@ -1,11 +1,10 @@
 /** Finds the site of each call that a generator makes: the place in its source that calls a function of `sys`. */
 import { findSourceMap } from "node:module";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import type { Call } from "../../spec/syscalls.js";
 import { attached, remembered } from "./remembered.js";
 
-/** A copy that was vendored from the first release has no such hook, and its sites stay unknown. */
-const hook = (sys as Partial<typeof sys>).tracing ?? {};
+const hook = sys.tracing;
 
 /** Each frame takes time to capture. The first number gets out of `sys` for most calls, and the second for all. */
 const FRAMES = [3, 6];
@@ -28,7 +27,7 @@ function describe(file: string, frame: NodeJS.CallSite): string {
 function siteIn(_error: Error, frames: NodeJS.CallSite[]): string | undefined {
   for (const frame of frames) {
     const file = frame.getFileName();
-    const inFile = file && remembered(known, file, () => (/\/io\/sys\.[jt]s\b/.test(file) ? null : new Map()));
+    const inFile = file && remembered(known, file, () => (/\/sys\/calls\.[jt]s\b/.test(file) ? null : new Map()));
     if (inFile) return remembered(inFile, frame.getPosition(), () => describe(file, frame));
   }
   return undefined;

@@ -1,5 +1,5 @@
 /** What differs between processors: the numbers of the system calls, and where the registers are. */
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 
 /** Each call's number on x86-64 and on arm64, which lacks the older calls. The arm64 column is untested. */
 const NUMBERS = {

@@ -78,7 +78,7 @@ export class Aftermaths {
           if (!isNew || !isOwn(turn + choice)) continue;
           yield {
             aftermath: { files, history, faults },
-            moves: [...moves, { strand: "", fault: { kind: "powerCut", choice } }],
+            moves: [...moves, { strand: "", fault: { kind: "power-cut", choice } }],
             cuts: [...(origin?.cuts ?? []), { disk, lost }],
             needsItsFolder: digester.sawRoot,
             reordersThreads: reorders,

@@ -38,7 +38,7 @@ export class Coverage {
       shard && shard.count > 1 && `the other shards, since this is ${shard.index} of ${shard.count}`,
       absent.length > 0 && `faults that were not injected: ${absent.join(", ")}`,
       kinds.length > 0 && `runs with more than ${faultLimit} ${faultLimit === 1 ? "fault" : "faults"}`,
-      kinds.includes("powerCut") &&
+      kinds.includes("power-cut") &&
         disk === "ordered" &&
         'the states that only the "weakest" disk leaves, since this one is "ordered"',
       tried &&

@@ -130,14 +130,14 @@ export class TracedExecution implements Machine, Scene {
   }
 
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
-    if (fault.kind === "powerCut") return this.surroundings.recorder ? fault : null;
+    if (fault.kind === "power-cut") return this.surroundings.recorder ? fault : null;
     const { running, sticky } = this.#actors[actor] ?? {};
     if (running === undefined || running.script.spared || this.#readiness.waitEnd?.made) return null;
     if (fault.kind === "kill") return fault;
     const request = this.#readiness.free(actor)[pick]?.next?.request;
     if (request === undefined || sticky !== undefined) return null;
     if ("errno" in fault) return canFail(request, fault.errno) ? fault : null;
-    return fault.kind === "shortWrite" && canBeShort(request) ? fault : null;
+    return fault.kind === "short-write" && canBeShort(request) ? fault : null;
   }
 
   outwait(strand: string, patienceOf: (key: string) => number): EndlessWait | undefined {
@@ -154,7 +154,7 @@ export class TracedExecution implements Machine, Scene {
     if (this.#readiness.waitEnd) this.waits[this.steps.length] = bare.strand;
     this.#readiness.barrier = false;
     this.#ready = undefined;
-    if (fault?.kind === "powerCut") {
+    if (fault?.kind === "power-cut") {
       this.steps.push({ ...bare, signature: "cut" });
       if (actor === this.#closing) state.steps++;
       this.#cut(actor, fault);
@@ -179,7 +179,7 @@ export class TracedExecution implements Machine, Scene {
   }
 
   #record(start: Files | undefined, names: Names): Recorder | undefined {
-    if (start === undefined || !this.#stage.kinds.includes("powerCut")) return undefined;
+    if (start === undefined || !this.#stage.kinds.includes("power-cut")) return undefined;
     return new Recorder(this.#workspace.root, start, [...this.history], names, this.#outside);
   }
 
@@ -222,7 +222,7 @@ export class TracedExecution implements Machine, Scene {
     const faults = plainFaults([]).filter(
       (one) => this.#stage.offered.includes(one.kind) && isNew(one) && this.fit(actor, one, pick),
     );
-    const wasShort = this.steps[strand.after]?.fault?.kind === "shortWrite";
+    const wasShort = this.steps[strand.after]?.fault?.kind === "short-write";
     return wasShort && strand.next?.request.effect === "write" ? [...faults, DISK_FILLS] : faults;
   }
 
@@ -287,10 +287,10 @@ export class TracedExecution implements Machine, Scene {
 
   #call(actor: number, { running, strand }: Waiter, chosen: Fault | undefined): Made {
     const state = this.#actors[actor] as Actor;
-    if (chosen?.kind === "stickyError") state.sticky = chosen.errno;
+    if (chosen?.kind === "sticky-error") state.sticky = chosen.errno;
     const { sticky: errno } = state;
     const sticks = errno && strand.next && canFail(strand.next.request, errno);
-    const fault = chosen ?? (sticks ? { kind: "stickyError", errno } : undefined);
+    const fault = chosen ?? (sticks ? { kind: "sticky-error", errno } : undefined);
     const made = perform(this.surroundings, running, strand, fault);
     this.#tell(actor, strand, made, fault !== undefined);
     return made;
@@ -320,7 +320,7 @@ export class TracedExecution implements Machine, Scene {
     return releasing(running.updateLocks());
   }
 
-  #cut(actor: number, fault: Extract<Fault, { kind: "powerCut" }>): void {
+  #cut(actor: number, fault: Extract<Fault, { kind: "power-cut" }>): void {
     const { names, mappings, recorder } = this.surroundings;
     if (recorder === undefined) return;
     for (const state of this.#actors) {

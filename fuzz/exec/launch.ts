@@ -1,6 +1,6 @@
 /** Starts a shell command under `ptrace`, and puts a seccomp filter into it. */
 import { constants } from "node:os";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import type { SyscallName } from "./abi.js";
 import { filterAt } from "./filter.js";
 import { lastErrno, ptrace, PTRACE, rewrite, sendSignal, spawn, syscallInfo, wait, WAIT, type Entry } from "./linux.js";

@@ -1,7 +1,7 @@
 /** The C calls that tracing needs, made through koffi. */
 import { constants } from "node:os";
 import koffi from "koffi";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { abiOf, numberOf, type SyscallName } from "./abi.js";
 
 const libc = koffi.load(null);

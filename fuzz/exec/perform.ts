@@ -96,7 +96,7 @@ export function perform(
   const brief = fault ? describeFault(fault) : errno;
   const parts = [
     `${callText(request)}${sent}${reply && `: ${reply}`}`,
-    ...(fault?.kind === "shortWrite" ? [`a ${brief}`] : []),
+    ...(fault?.kind === "short-write" ? [`a ${brief}`] : []),
     ...(freed.length > 0 ? [`then releases the lock on ${freed.join(" and ")}`] : []),
   ];
   return {

@@ -100,7 +100,7 @@ export function historyAtCut({ history }: Recording, steps: readonly Effects[]):
   const ends = Array.from(open, ([actor, { printed, faulted }]): ProcessEvent => {
     return { type: "end", actor, faulted, exit: null, stdout: Buffer.from(printed, "latin1").toString(), stderr: "" };
   });
-  return [...history, ...steps.flatMap(({ events }) => events), { type: "powerCut" }, ...ends];
+  return [...history, ...steps.flatMap(({ events }) => events), { type: "power-cut" }, ...ends];
 }
 
 /** `snapshot`, a state of the model after `steps`, under its real names and with its times. */

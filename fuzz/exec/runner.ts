@@ -85,7 +85,7 @@ function follow(
   let refused = false;
   const asMove = ({ strand, fault }: StrandMove): Move | undefined => {
     // The power goes for all, so any actor that is ready can carry that fault.
-    if (fault?.kind === "powerCut") {
+    if (fault?.kind === "power-cut") {
       const ready = execution.ready();
       const last = possible.at(-1)?.actor ?? 0;
       const actor = ready.includes(last) ? last : ready[0];
@@ -143,7 +143,7 @@ export class Runner {
   replay(race: number, { scenario, waits, cuts, version }: Schedule, variation: Variation = {}): TracedRun {
     const stage = this.#stageOf(race);
     // The scenario file may have lost the kind since the trace was saved.
-    const kinds: readonly FaultKind[] = cuts.length > 0 ? [...stage.kinds, "powerCut"] : stage.kinds;
+    const kinds: readonly FaultKind[] = cuts.length > 0 ? [...stage.kinds, "power-cut"] : stage.kinds;
     return this.#run(race, { ...stage, kinds, scenario, cuts, version, ...variation }, (execution) => {
       const ready = (): readonly number[] => {
         const strand = waits[execution.steps.length];
@@ -239,7 +239,7 @@ export class Runner {
       counterexample,
       doubt: execution.doubt,
       overslept: execution.overslept,
-      recording: stage.offered.includes("powerCut") && !outcome.refused ? surroundings.recorder?.recording : undefined,
+      recording: stage.offered.includes("power-cut") && !outcome.refused ? surroundings.recorder?.recording : undefined,
       activity: isPlain
         ? stage.scenario.actors.map((_, actor) => activityOf(actor, made, history, strayed.has(actor)))
         : [],

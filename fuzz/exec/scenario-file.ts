@@ -12,9 +12,9 @@ const COMMAND_LIMIT_BYTES = 128 * 1024 - 1;
 export const FAULTS: Readonly<Record<string, FaultKind>> = {
   kill: "kill",
   error: "error",
-  "sticky-error": "stickyError",
-  "short-write": "shortWrite",
-  "power-cut": "powerCut",
+  "sticky-error": "sticky-error",
+  "short-write": "short-write",
+  "power-cut": "power-cut",
 };
 
 const squashed = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");

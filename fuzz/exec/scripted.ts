@@ -1,7 +1,7 @@
 /** A scenario of shell commands. Its own `verify` judges each run or, if it has none, the serial oracle. */
 import { writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { shellWord } from "../../impl/io/terminal.js";
+import { shellWord } from "../../impl/sys/terminal.js";
 import { SERIAL_INVARIANTS } from "../oracle/serial.js";
 import type { Row } from "../report/trace.js";
 import { task } from "../suite/scenario.js";
@@ -87,7 +87,7 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
       const recovered = recoveredIn(history);
       const circumstances = verify === undefined && [
         endings.map(Boolean),
-        history.some(({ type }) => type === "powerCut"),
+        history.some(({ type }) => type === "power-cut"),
       ];
       return JSON.stringify([endings.map(resultOf), recovered && resultOf(recovered), circumstances]);
     },

@@ -125,7 +125,7 @@ export async function search(
     const { runner, job } = first;
     const run = await first.run;
     count(tally, run);
-    if (job.start.origin) tally.faults.powerCut++;
+    if (job.start.origin) tally.faults["power-cut"]++;
     coverage.add(run);
     for (const [actor, activity] of run.activity.entries())
       activities[actor] = addActivity(activities[actor], activity);

@@ -49,7 +49,7 @@ export class SerialJudge {
   /** It uses the folder for its own runs, so nothing is left of the run that it judges. */
   judge(history: readonly ProcessEvent[], recovered: Ending | undefined, shell: Shell): Judgement {
     const { actors, durable } = this.#scenario;
-    const powerCut = history.some(({ type }) => type === "powerCut");
+    const powerCut = history.some(({ type }) => type === "power-cut");
     const run = {
       ends: endingsOf(history, actors.length).map((ending) => endOf(ending, shell.root)),
       ...observe(recovered, shell.root),

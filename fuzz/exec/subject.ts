@@ -20,7 +20,7 @@ export type ProcessEvent =
   /** `faulted`: an error was injected into it. */
   | ({ readonly type: "end"; readonly actor: number; readonly faulted: boolean } & Ending)
   /** It comes before the ends of the tasks that it cuts off. */
-  | { readonly type: "powerCut" };
+  | { readonly type: "power-cut" };
 
 /** How each of the first `count` actors last ended. Undefined for one that a power cut came before. */
 export function endingsOf(history: readonly ProcessEvent[], count: number): (Ending | undefined)[] {

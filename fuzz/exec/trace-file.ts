@@ -81,7 +81,7 @@ export async function replayFile(file: ScenarioFile, trace: ExecTrace): Promise<
   const run = await withRunners(file, 1, async (runners) => {
     const runner = runners[0] as RemoteRunner;
     const exact = await runner("replay", race, schedule);
-    const cuts = decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "powerCut");
+    const cuts = decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "power-cut");
     return hasFailed(exact) || !cuts ? exact : runner("replay", race, schedule, { worstCut: true });
   });
   if (run.abandoned !== undefined) throw new UsageError(`the trace no longer fits the code: ${run.abandoned}`);

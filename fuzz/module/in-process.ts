@@ -3,7 +3,7 @@
  * real entry layer and driver, and what reaches `node:fs` or the addon is yielded as the protocol's calls are.
  */
 import { fileURLToPath } from "node:url";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import type { DiskStat } from "../disk/disk-call.js";
 import { hasEnded, type Ending, type PendingCall, type Process } from "../engine/front-end.js";

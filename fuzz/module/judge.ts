@@ -28,7 +28,7 @@ export function invariantsOf({
     ...(verify && { [VERIFY]: "verify accepts every run, and recover does not fail." }),
     ...(!verify && { "serial-order": SERIAL_INVARIANTS["serial-order"] }),
     ...(!verify && injected.length > 0 && { atomicity: SERIAL_INVARIANTS.atomicity }),
-    ...(!verify && durable && injected.includes("powerCut") && { durability: SERIAL_INVARIANTS.durability }),
+    ...(!verify && durable && injected.includes("power-cut") && { durability: SERIAL_INVARIANTS.durability }),
     [PROGRESS]: `${actors.length > 1 ? "Every process" : "The process"} comes to an end, and none gives up because Windows has a file open for a moment.`,
   };
   return Object.fromEntries(Object.entries(sentences).map(([id, sentence]) => [id, { sentence }]));
@@ -129,7 +129,7 @@ export class Judge {
     const recovery = taskOf(story, RECOVER);
     if (recovery?.ending === "threw") return `recover throws ${errorText(recovery)}`;
     const tasks = this.#plan.actors.map((_, actor) => taskOf(story, commandOf(actor)));
-    const powerCut = story.faults.some(({ kind }) => kind === "powerCut");
+    const powerCut = story.faults.some(({ kind }) => kind === "power-cut");
     const key = JSON.stringify([
       [recovery, ...tasks].map((task) => [task?.ending, { ...[task?.result] }, task?.error]),
       powerCut,
@@ -150,7 +150,7 @@ export class Judge {
   #serially(story: Story, view: View): Judgement {
     if (this.#specification === undefined) return null;
     const { oracle, showsTime } = this.#specification;
-    const cut = story.faults.findLast(({ kind }) => kind === "powerCut");
+    const cut = story.faults.findLast(({ kind }) => kind === "power-cut");
     const afterCut = [...this.#plan.actors.keys()].filter(
       (actor) => cut && (taskOf(story, commandOf(actor))?.begin ?? 0) > cut.at,
     );

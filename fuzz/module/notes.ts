@@ -30,7 +30,7 @@ function cutOffIn({ rows }: Counterexample): number {
 export function notesOn(plan: Plan, example: Counterexample, onOrdered: () => string): string[] {
   const decisions = decisionsOf(example.scenario);
   if (decisions.length === 0) return example.invariant === "verify" ? [WRONG_AT_ONCE] : [];
-  const isCut = decisions.some((decision) => "fault" in decision && decision.fault.kind === "powerCut");
+  const isCut = decisions.some((decision) => "fault" in decision && decision.fault.kind === "power-cut");
   if (!isCut || plan.disk !== "weakest") return [];
   const verdict = onOrdered();
   if (verdict !== "pass") return verdict === "violation" ? [ALSO_ORDERED] : [];

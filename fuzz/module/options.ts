@@ -83,9 +83,9 @@ const FAULT_LIMIT = 8;
 const FAULTS: Readonly<Record<ModuleFault, FaultKind>> = {
   kill: "kill",
   error: "error",
-  "sticky-error": "stickyError",
-  "short-write": "shortWrite",
-  "power-cut": "powerCut",
+  "sticky-error": "sticky-error",
+  "short-write": "short-write",
+  "power-cut": "power-cut",
   pause: "pause",
 };
 

@@ -99,7 +99,7 @@ function inTurn(
       if (execution.breach)
         throw new Doubt(`${commands[actor]} does not end, even with no fault and no rival: ${execution.breach.detail}`);
     }
-    if (gapMs > 0) execution.move({ actor, fault: { kind: "clockJump", ms: gapMs } });
+    if (gapMs > 0) execution.move({ actor, fault: { kind: "clock-jump", ms: gapMs } });
   }
   const events = execution.events();
   const now = events.findLast((event) => event.type === "clock")?.now ?? from.now;

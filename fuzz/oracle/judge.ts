@@ -30,7 +30,7 @@ function follow(oracle: Oracle, events: readonly Event[]): { oracle: Oracle; rej
 }
 
 const hasCut = (events: readonly Event[]): boolean =>
-  events.some((event) => event.type === "fault" && event.fault.kind === "powerCut");
+  events.some((event) => event.type === "fault" && event.fault.kind === "power-cut");
 
 /** Explains the last of `events`, which `before`, the oracle up to there, does not accept. */
 export function accuse(suite: Suite, start: string, events: readonly Event[], before: Oracle): Breach {

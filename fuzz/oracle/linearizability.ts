@@ -140,7 +140,7 @@ export class Oracle {
           (call) => event.error.applied === "maybe" || ("next" in call && isDeepStrictEqual(call.next, call.operation)),
         );
       case "fault":
-        if (event.fault.kind === "powerCut") return this.#cut();
+        if (event.fault.kind === "power-cut") return this.#cut();
         // A process may be killed after it has given its result.
         if (event.fault.kind !== "kill" || !this.#explanations[0]?.pending[event.actor]) return this;
         return ((this.#killed ??= [])[event.actor] ??= this.#end(event.actor, () => true));

@@ -43,7 +43,7 @@ export class Outcomes {
       case "call":
         return event.fault ? this.#noting(event.actor, event.fault.kind) : this;
       case "fault":
-        if (event.fault.kind !== "powerCut") return this.#noting(event.actor, event.fault.kind);
+        if (event.fault.kind !== "power-cut") return this.#noting(event.actor, event.fault.kind);
         return remembered(this.#following, "cut", () => {
           const notes = this.#notes.length > 0 ? this.#notes : [""];
           return new Outcomes(

@@ -91,14 +91,14 @@ function reordered(moves: readonly Made[], experiment: Experiment): readonly Mad
     const place = placeOf(experiment.finish);
     const { actor, task } = moves[place] as Made;
     const fault = moves.findIndex((move, index) => index > place && move.actor === actor && !move.isStep);
-    const kept = moves[fault]?.fault?.kind === "powerCut" ? 0 : 1;
+    const kept = moves[fault]?.fault?.kind === "power-cut" ? 0 : 1;
     return moves.toSpliced(fault, kept, { actor, task, step: 0, isStep: false, toEnd: true });
   }
   if ("stop" in experiment) {
     const place = placeOf(experiment.stop);
     const { actor, task } = moves[place] as Made;
     const isDead = (move: Made): boolean =>
-      move.actor === actor && move.task === task && move.fault?.kind !== "powerCut";
+      move.actor === actor && move.task === task && move.fault?.kind !== "power-cut";
     const kill: Made = { actor, task, step: 0, isStep: false, stops: true, fault: { kind: "kill" } };
     return [...moves.slice(0, place), kill, ...moves.slice(place).filter((move) => !isDead(move))];
   }
@@ -175,12 +175,12 @@ class Laboratory {
     for (const made of moves) {
       if (made.actor === this.#scenario.actors.length) runWhile(() => !execution.closing);
       const ready = execution.ready();
-      if (made.fault?.kind === "powerCut" && ready[0] !== undefined) {
+      if (made.fault?.kind === "power-cut" && ready[0] !== undefined) {
         if (cuts === choices.length) {
           for (let choice = execution.disk.cutCount() - 1; choice > 0; choice--) waiting.push([...choices, choice]);
           choices.push(0);
         }
-        execution.move({ actor: ready[0], fault: { kind: "powerCut", choice: choices[cuts++] ?? 0 } });
+        execution.move({ actor: ready[0], fault: { kind: "power-cut", choice: choices[cuts++] ?? 0 } });
       } else if (made.toEnd) {
         const { assignment } = execution.actor(made.actor);
         runWhile(() => execution.actor(made.actor).assignment === assignment, made.actor);
@@ -202,7 +202,7 @@ class Laboratory {
     }
     // Beyond the end of the trace, the closing actor could meet the same fault anew.
     const closer = this.#scenario.actors.length;
-    const lastTask = moves.findLast(({ actor, fault }) => actor === closer && fault?.kind !== "powerCut")?.task ?? -1;
+    const lastTask = moves.findLast(({ actor, fault }) => actor === closer && fault?.kind !== "power-cut")?.task ?? -1;
     runWhile(() => !execution.closing || execution.actor(closer).assignment.task <= lastTask);
   }
 }

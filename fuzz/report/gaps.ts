@@ -31,12 +31,12 @@ export function gapsOf(
   const stoppedEarly = counterexample !== null && !options.all;
   if (options.mutants) return ["the implementation itself: only its broken variants were run"];
   // A module's options spell the faults with hyphens, and have no clock jump.
-  const kinds = FAULT_KINDS.filter((kind) => !suite.fixed || kind !== "clockJump");
+  const kinds = FAULT_KINDS.filter((kind) => !suite.fixed || kind !== "clock-jump");
   const missing = kinds
     .filter((kind) => (stoppedEarly ? !faultKindsOf(suite).includes(kind) : injected[kind] === 0))
     .map((kind) => (suite.fixed ? kind.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`) : kind));
   const disks = new Set(startsOf(suite, options.exhaustive ?? false).map((start) => diskOf(suite, start)));
-  const hasCuts = faultKindsOf(suite).includes("powerCut");
+  const hasCuts = faultKindsOf(suite).includes("power-cut");
   return [
     ...(stoppedEarly ? [`whatever follows the first violation (${suite.fixed ? "all: true" : "--all"} goes on)`] : []),
     ...searchGaps(suite, options),

@@ -1,5 +1,5 @@
 /** A report for GitHub Actions: annotations on the lines to blame, and Markdown for the step's summary. */
-import { printable } from "../../impl/io/terminal.js";
+import { printable } from "../../impl/sys/terminal.js";
 import { counterexamplesOf, type Report, type SuiteReport } from "../campaign/tally.js";
 import { escapeXml } from "./junit.js";
 import { catchName, counterexampleLines, culpritLine, headline, summaryOf, type Replays } from "./text.js";

@@ -1,5 +1,5 @@
 /** JUnit XML, with a test case per invariant or per broken variant. */
-import { printable } from "../../impl/io/terminal.js";
+import { printable } from "../../impl/sys/terminal.js";
 import { counterexamplesOf, type Report, type SuiteReport } from "../campaign/tally.js";
 import { catchName, counterexampleLines, type Replays } from "./text.js";
 

@@ -1,5 +1,5 @@
 /** A counterexample as a picture: one lane per actor, with time running down. The SVG needs nothing outside itself. */
-import { printable } from "../../impl/io/terminal.js";
+import { printable } from "../../impl/sys/terminal.js";
 import type { Counterexample } from "./counterexample.js";
 import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import { escapeXml } from "./junit.js";

@@ -10,12 +10,18 @@ import { commandsFrom, lookFrom, UsageError, withVariant, type Suite } from "../
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const errno = v.custom<Errno>((value) => typeof value === "string" && /^E[A-Z]+$/.test(value));
-const fault = v.variant("kind", [
-  v.object({ kind: v.picklist(["kill", "shortWrite", "pause"]) }),
-  v.object({ kind: v.picklist(["error", "stickyError"]), errno }),
-  v.object({ kind: v.literal("powerCut"), choice: count }),
-  v.object({ kind: v.literal("clockJump"), ms: v.number() }),
+const knownFault = v.variant("kind", [
+  v.object({ kind: v.picklist(["kill", "short-write", "pause"]) }),
+  v.object({ kind: v.picklist(["error", "sticky-error"]), errno }),
+  v.object({ kind: v.literal("power-cut"), choice: count }),
+  v.object({ kind: v.literal("clock-jump"), ms: v.number() }),
 ]);
+/** A stored trace may spell a kind as `powerCut`. */
+const fault = v.pipe(
+  v.looseObject({ kind: v.string() }),
+  v.transform((given): unknown => ({ ...given, kind: given.kind.replace(/[A-Z]/g, "-$&").toLowerCase() })),
+  knownFault,
+);
 const decisions = v.array(
   v.union([
     v.object({ at: count, switchTo: count }),

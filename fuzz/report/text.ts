@@ -1,9 +1,9 @@
 /** Reports for people. */
-import { printable } from "../../impl/io/terminal.js";
-import type { Counterexample } from "./counterexample.js";
-import type { Catch } from "../search/hunt.js";
-import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
+import { printable } from "../../impl/sys/terminal.js";
 import { counterexamplesOf, type RaceReport, type Report, type SuiteReport } from "../campaign/tally.js";
+import type { Catch } from "../search/hunt.js";
+import type { Counterexample } from "./counterexample.js";
+import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import type { Row } from "./trace.js";
 
 const COLUMN = { narrowest: 8, widest: 44 };

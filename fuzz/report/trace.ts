@@ -53,16 +53,16 @@ export function describeFault(fault: Fault): string {
   switch (fault.kind) {
     case "kill":
       return "KILLED";
-    case "powerCut":
+    case "power-cut":
       return "POWER CUT";
     case "pause":
       return "PAUSED until the others are done";
-    case "clockJump":
+    case "clock-jump":
       return `CLOCK JUMPS by ${fault.ms} ms`;
-    case "shortWrite":
+    case "short-write":
       return "SHORT WRITE";
     case "error":
-    case "stickyError":
+    case "sticky-error":
       return `INJECTED ${fault.errno}`;
   }
 }

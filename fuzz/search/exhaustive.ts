@@ -87,11 +87,11 @@ export class Explorer {
     const { suite } = simulator;
     const { actors: programs, kinds, faults: faultsLeft, preemptions: preemptionsLeft = Infinity } = race;
     const start = startNameOf(race);
-    const powerCuts = faultsLeft > 0 && kinds.includes("powerCut");
+    const powerCuts = faultsLeft > 0 && kinds.includes("power-cut");
     const plain = (): ReturnType<Simulator["memoryDisk"]> => simulator.memoryDisk(start, powerCuts);
     const visibility = (possible: readonly FaultKind[]): Visibility =>
       visibilityOf(possible, diskOf(suite, start) === "windows", suite.launch !== undefined);
-    const uncut = kinds.filter((kind) => kind !== "powerCut");
+    const uncut = kinds.filter((kind) => kind !== "power-cut");
     this.#simulator = simulator;
     this.#race = race;
     this.#caching = caching;
@@ -107,7 +107,7 @@ export class Explorer {
     this.#root = { execution, faultsLeft, preemptionsLeft, move: undefined, parent: undefined };
     this.#quiet = { start, actors: programs.map((program) => program.map((name) => task(name))), closing: [] };
     this.#visited = new KeySet(table);
-    this.#kinds = { all: kinds, uncut, personal: uncut.filter((kind) => kind !== "clockJump") };
+    this.#kinds = { all: kinds, uncut, personal: uncut.filter((kind) => kind !== "clock-jump") };
     this.#visibility = reduction ? [visibility([]), visibility(kinds)] : null;
   }
 
@@ -171,7 +171,7 @@ export class Explorer {
 
   #preemptionsIn(node: Node, { actor, pick, fault }: Move): number {
     if (node.preemptionsLeft === Infinity || node.execution.closing) return 0;
-    if (fault?.kind === "powerCut" || fault?.kind === "clockJump") return 0;
+    if (fault?.kind === "power-cut" || fault?.kind === "clock-jump") return 0;
     return (this.#running(node) ?? actor) !== actor || pick ? 1 : 0;
   }
 
@@ -204,7 +204,7 @@ export class Explorer {
     const { execution } = node;
     const { disk } = execution;
     const [actor = 0] = execution.ready();
-    const fault = this.#stage.powerCuts && execution.fit(actor, { kind: "powerCut", choice: 0 });
+    const fault = this.#stage.powerCuts && execution.fit(actor, { kind: "power-cut", choice: 0 });
     if (!fault) return false;
     if (disk.cutsTruncated) progress.sampled = true;
     if (!(disk instanceof CachingDisk)) return true;

@@ -26,7 +26,7 @@ function measure(simulator: Simulator, start: string, command: string): number {
 }
 
 function faultOf(suite: Suite, kind: FaultKind, detail: number): Fault {
-  if (kind === "powerCut") return { kind, choice: detail };
+  if (kind === "power-cut") return { kind, choice: detail };
   return nth(
     plainFaults(suite.clockJumpsMs).filter((fault) => fault.kind === kind),
     detail,
@@ -63,7 +63,7 @@ export function scenarios(simulator: Simulator, everywhere = false): fc.Arbitrar
     const closing: Decision[] = [];
     for (const { task, step, which, detail } of kinds.length > 0 ? faults : []) {
       const fault = faultOf(suite, nth(kinds, which), detail);
-      if (fault.kind === "powerCut" && task % 4 === 0) closing.push({ at: 0, fault });
+      if (fault.kind === "power-cut" && task % 4 === 0) closing.push({ at: 0, fault });
       else nth(tasks, task).decisions.push({ at: step % lengthOf(nth(tasks, task)), fault });
     }
     const order = cast

@@ -18,9 +18,9 @@ export interface Visibility {
 /** `kinds` are the faults that can still be injected. A `clocked` process learns the time with every answer. */
 export function visibilityOf(kinds: readonly FaultKind[], windows: boolean, clocked: boolean): Visibility {
   const has = (...some: FaultKind[]): boolean => some.some((kind) => kinds.includes(kind));
-  const timed = clocked && has("pause", "clockJump");
+  const timed = clocked && has("pause", "clock-jump");
   return {
-    fsync: timed || windows || has("powerCut", "error", "stickyError"),
+    fsync: timed || windows || has("power-cut", "error", "sticky-error"),
     close: timed || windows,
     monotonic: timed || has("pause"),
   };

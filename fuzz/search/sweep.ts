@@ -20,7 +20,7 @@ export interface Coverage {
 }
 
 /** Alone, these faults end an operation early, and so may leave something to recover from. */
-const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "powerCut"];
+const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "power-cut"];
 
 /**
  * What the sweep may spend on one operation, so that a runaway one cannot stall it: faults and rivals go into its
@@ -135,7 +135,7 @@ class Sweep {
       if (index < tasks.length) return true;
       if (++steps > BUDGET.positions) return true;
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
-      const fresh = changed ? kinds : kinds.filter((kind) => kind !== "powerCut" && (kind !== "kill" || index === 0));
+      const fresh = changed ? kinds : kinds.filter((kind) => kind !== "power-cut" && (kind !== "kill" || index === 0));
       add(execution, execution.faultsAt(0, fresh), (fault) =>
         this.#scenario([[...tasks, task(command, { at: step, fault })]]),
       );
@@ -143,7 +143,7 @@ class Sweep {
       changed = call !== undefined && changesDisk(call);
       return true;
     };
-    const options = { powerCuts: this.#kinds.includes("powerCut"), steer, cache: this.#cache };
+    const options = { powerCuts: this.#kinds.includes("power-cut"), steer, cache: this.#cache };
     this.#simulator.run(this.#scenario([[...tasks, task(command)]]), this.#simulator.quickest, options);
     return { steps, injections };
   }
@@ -193,7 +193,7 @@ class Sweep {
 
   *duringRecovery(command: string): Generator<Run> {
     const kinds = this.#kinds.filter((kind) => RECOVERY_KINDS.includes(kind));
-    const cutsOnly = kinds.filter((kind) => kind === "powerCut");
+    const cutsOnly = kinds.filter((kind) => kind === "power-cut");
     for (const { first, leastSynced } of this.#leftovers.values()) {
       yield this.#run(this.#scenario([[first.faulted, task(command)]]));
       yield* this.#after(first, command, kinds);
@@ -211,7 +211,7 @@ class Sweep {
 
   /** Most of what a power cut may leave, it could have left a step earlier. That needs no run to tell. */
   #isClosed(from: Execution<CachingDisk>, fault: Fault): boolean {
-    if (fault.kind !== "powerCut") return false;
+    if (fault.kind !== "power-cut") return false;
     // What a cut does to the actors and the oracle is the same whichever state it leaves.
     const after = remembered(this.#afterCuts, from, () => {
       const copy = from.copy();

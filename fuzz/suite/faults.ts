@@ -38,16 +38,16 @@ export function canFail(call: Call, errno: Errno): boolean {
 const UNTIMED_FAULTS: readonly Fault[] = [
   { kind: "kill" },
   { kind: "error", errno: "EIO" },
-  { kind: "stickyError", errno: "ENOSPC" },
-  { kind: "stickyError", errno: "EIO" },
-  { kind: "shortWrite" },
+  { kind: "sticky-error", errno: "ENOSPC" },
+  { kind: "sticky-error", errno: "EIO" },
+  { kind: "short-write" },
   { kind: "pause" },
 ];
 
 /** Every fault but the power cuts, whose number depends on the disk. */
 export function plainFaults(clockJumpsMs: readonly number[] = []): readonly Fault[] {
   if (clockJumpsMs.length === 0) return UNTIMED_FAULTS;
-  return UNTIMED_FAULTS.concat(clockJumpsMs.map((ms) => ({ kind: "clockJump", ms })));
+  return UNTIMED_FAULTS.concat(clockJumpsMs.map((ms) => ({ kind: "clock-jump", ms })));
 }
 
 /** What a filesystem without the call answers. */

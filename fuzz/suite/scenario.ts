@@ -7,25 +7,25 @@ export type Fault =
   /** The next call fails. */
   | { readonly kind: "error"; readonly errno: Errno }
   /** The next call fails, and so does each later call of this actor that could fail that way. */
-  | { readonly kind: "stickyError"; readonly errno: Errno }
+  | { readonly kind: "sticky-error"; readonly errno: Errno }
   /** The next call, a write, accepts half of its bytes. */
-  | { readonly kind: "shortWrite" }
+  | { readonly kind: "short-write" }
   /** Every running task dies, and the disk is left in the `choice`-th state that the disk model allows. */
-  | { readonly kind: "powerCut"; readonly choice: number }
+  | { readonly kind: "power-cut"; readonly choice: number }
   /** The actor stops until all others have finished or given up, and the clock moves on. */
   | { readonly kind: "pause" }
-  | { readonly kind: "clockJump"; readonly ms: number };
+  | { readonly kind: "clock-jump"; readonly ms: number };
 
 export type FaultKind = Fault["kind"];
 
 export const FAULT_KINDS: readonly FaultKind[] = [
   "kill",
   "error",
-  "stickyError",
-  "shortWrite",
-  "powerCut",
+  "sticky-error",
+  "short-write",
+  "power-cut",
   "pause",
-  "clockJump",
+  "clock-jump",
 ];
 
 /** Takes effect once, before step `at` of its task or at the first later step where it can. */
@@ -66,5 +66,5 @@ export function decisionsOf(scenario: Scenario): Decision[] {
 }
 
 export function hasPowerCut(scenario: Scenario): boolean {
-  return decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "powerCut");
+  return decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "power-cut");
 }

@@ -1,5 +1,5 @@
 /** A suite binds a model to an implementation. It is all that the checker knows about a protocol. */
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
@@ -303,7 +303,8 @@ export function lookFrom(suite: Suite, start: string): string | undefined {
 
 export function faultKindsOf(suite: Suite): readonly FaultKind[] {
   return (suite.faults ?? FAULT_KINDS).filter(
-    (kind) => !(kind === "powerCut" && suite.realFolderOnly) && !(kind === "clockJump" && !suite.clockJumpsMs?.length),
+    (kind) =>
+      !(kind === "power-cut" && suite.realFolderOnly) && !(kind === "clock-jump" && !suite.clockJumpsMs?.length),
   );
 }
 

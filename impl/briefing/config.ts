@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { inside } from "../files/names.js";
-import { requireType } from "../io/options.js";
+import { inside } from "../durable/names.js";
+import { requireType } from "../runtime/entry.js";
 import { hindsightHome, isRecord, readText, type Environment } from "./local-files.js";
 
 const BANK_FIELDS = ["agent", "project", "session", "channel", "user"] as const;

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
-import { inside } from "../files/names.js";
-import { requireType } from "../io/options.js";
+import { inside } from "../durable/names.js";
+import { requireType } from "../runtime/entry.js";
 import { readText, type Environment } from "./local-files.js";
 import { linesOf } from "./text.js";
 

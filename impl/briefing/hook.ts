@@ -1,4 +1,4 @@
-import { checked } from "../io/entry.js";
+import { checked } from "../runtime/entry.js";
 import { bankOf, loadConfig, type Config } from "./config.js";
 import { isRecord, refresherFor, type Environment } from "./local-files.js";
 import { coldNotice, renderBriefing } from "./render.js";

@@ -4,7 +4,7 @@
  *
  * @module briefing
  */
-export { HoldfastError } from "../io/errors.js";
+export { HoldfastError } from "../sys/errors.js";
 export { loadConfig, type Config, type LoadedConfig } from "./config.js";
 export { decideDirectives, type Decision } from "./directives.js";
 export { sessionStart, type SessionStart, type SessionStartOptions } from "./hook.js";

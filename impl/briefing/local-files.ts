@@ -2,14 +2,14 @@
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { makeFolder } from "../files/folders.js";
-import { absolute, inside } from "../files/names.js";
-import { readFile, requireFile } from "../files/read.js";
-import { writeAll } from "../files/write.js";
-import { homeFolder } from "../io/platform/folders.js";
-import { driveSync } from "../io/sync-driver.js";
-import * as sys from "../io/sys.js";
+import { makeFolder } from "../durable/folders.js";
+import { absolute, inside } from "../durable/names.js";
+import { readFile, requireFile } from "../durable/read.js";
+import { closing } from "../durable/steps.js";
+import { writeAll } from "../durable/write.js";
+import { driveSync } from "../runtime/entry.js";
+import * as sys from "../sys/calls.js";
+import { homeFolder } from "../sys/home.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

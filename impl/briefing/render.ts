@@ -1,5 +1,5 @@
 import { CONTENT_BUDGET_TOKENS } from "../../spec/briefing/limits.js";
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 import { headOf, isHeading, linesOf, textOf, trim } from "./text.js";
 import { cutAtSpace, truncateToBudget } from "./truncate.js";
 

@@ -1,11 +1,10 @@
 /** The requests to the memory server. */
 import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
-import { currentFrame } from "../io/callbacks.js";
-import { checked, requireType } from "../io/entry.js";
-import { HoldfastError } from "../io/errors.js";
-import { onAbort } from "../io/signals.js";
-import { takeSlot, type Slot } from "../io/slots.js";
-import { soon } from "../io/timers.js";
+import { currentFrame } from "../runtime/callbacks.js";
+import { checked, requireType } from "../runtime/entry.js";
+import { takeSlot, type Slot } from "../runtime/slots.js";
+import { HoldfastError } from "../sys/errors.js";
+import { onAbort, soon } from "../sys/timers.js";
 import { decode, isRecord } from "./local-files.js";
 import { trim } from "./text.js";
 

@@ -1,5 +1,5 @@
 import { CLOCK_SKEW_MINUTES } from "../../spec/briefing/limits.js";
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 
 const STALE_CADENCES = 1.5;
 const DEGRADED_CADENCES = 3;

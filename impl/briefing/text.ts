@@ -1,5 +1,5 @@
 /** Text as the original counts it: in code points, and with Python's whitespace, which is not JavaScript's. */
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 
 export const CODE_POINTS_PER_TOKEN = 4;
 

@@ -1,4 +1,4 @@
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 import { estimateTokens, headOf, isHeading, isSpaceAt, linesOf, textOf, trim } from "./text.js";
 
 export interface Truncation {

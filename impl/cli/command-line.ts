@@ -2,9 +2,9 @@
 import { fstatSync } from "node:fs";
 import { Command, CommanderError, InvalidArgumentError } from "commander";
 import type { Errno } from "../../spec/syscalls.js";
-import { HoldfastError } from "../io/errors.js";
-import type { Options } from "../io/options.js";
-import { printable } from "../io/terminal.js";
+import type { Options } from "../runtime/entry.js";
+import { HoldfastError } from "../sys/errors.js";
+import { printable } from "../sys/terminal.js";
 import { failOutput, print, printFailure, speakAs, write } from "./output.js";
 
 export { print, write, type Output } from "./output.js";

@@ -1,7 +1,7 @@
 /** How a command answers: for people or in JSON, and with which exit status. */
 import fs from "node:fs";
-import { HoldfastError } from "../io/errors.js";
-import { printable } from "../io/terminal.js";
+import { HoldfastError } from "../sys/errors.js";
+import { printable } from "../sys/terminal.js";
 
 export interface Output {
   /** Printed with `--json`. */

@@ -1,6 +1,7 @@
 /** Runs a verb that hooks call on every prompt without loading commander, which takes longer than the verb does. */
+import { addon } from "../sys/addon.js";
 import { print, printFailure, type Output } from "./output.js";
-import { startQuickly } from "./start-quickly.js";
+import { prebuiltAddon } from "./prebuilt-addon.js";
 
 /** Given the arguments after its verb, returns false if they are commander's to explain. */
 export type Shortcut = (args: readonly string[]) => boolean;
@@ -19,7 +20,7 @@ export function shortcutFor<Name extends `--${string}`>(
       else if (!Object.hasOwn(patterns, flag) || !patterns[flag as Name].test(rest[0] ?? "")) return false;
       else options[flag as Name] = rest.shift();
     }
-    startQuickly();
+    addon(prebuiltAddon);
     try {
       print({ json }, act(subject, options));
     } catch (error) {

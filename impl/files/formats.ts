@@ -1,8 +1,7 @@
 /** How an update sees a file: as a JSON value, or as text. */
-import { badInput } from "../io/errors.js";
-import { shown } from "../io/options.js";
+import { decodeText } from "../durable/json.js";
+import { badInput, shown } from "../sys/errors.js";
 import { formatDocument, parseDocument } from "./json-document.js";
-import { decodeText } from "./json-syntax.js";
 
 export interface Opened {
   /** Undefined if there is no file. */

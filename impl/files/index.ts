@@ -3,21 +3,30 @@
  *
  * @module files
  */
-import { enter, enterSync } from "../io/entry.js";
-import { badInput, HoldfastError } from "../io/errors.js";
-import type { AsyncOptions, Options } from "../io/options.js";
-import { driveSync } from "../io/sync-driver.js";
-import * as sys from "../io/sys.js";
+import { driveSync, enter, enterSync, type AsyncOptions, type Options } from "../runtime/entry.js";
+import * as sys from "../sys/calls.js";
+import { badInput, HoldfastError } from "../sys/errors.js";
 import { asJson, asText } from "./formats.js";
-import { bytesOf, encodingOf, FILE_OPTIONS, isLockedRequest, lockRequest, resultOf } from "./requests.js";
-import { sectionRequest, updateRequest, WRITE_OPTIONS, writeRequest } from "./requests.js";
-import type { FileOptions, WriteOptions } from "./requests.js";
+import {
+  bytesOf,
+  encodingOf,
+  FILE_OPTIONS,
+  isLockedRequest,
+  lockRequest,
+  resultOf,
+  sectionRequest,
+  updateRequest,
+  WRITE_OPTIONS,
+  writeRequest,
+  type FileOptions,
+  type WriteOptions,
+} from "./requests.js";
 import { isStream, readerOf, type StreamReader } from "./stream.js";
 import type { UpdateResult } from "./update.js";
 
 export { HoldfastError };
 export type { ErrorCode } from "../../spec/errors.js";
-export type { Guard } from "./guard.js";
+export type { Guard } from "../durable/guard.js";
 export type { AsyncOptions, FileOptions, Options, UpdateResult, WriteOptions };
 
 /** A lock that is held until it is released, or until the process ends. It also works with `using`. */

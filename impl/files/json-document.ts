@@ -1,9 +1,8 @@
 /** A JSON file as a value, and the way back to bytes in the file's own layout, refusing whatever would be lost. */
 import { JSON_LIMIT_BYTES } from "../../spec/files/limits.js";
-import { invalidJson, scanJson } from "./json-scanner.js";
-import { decodeJson } from "./json-syntax.js";
+import { decodeJson, invalidJson, scanJson } from "../durable/json.js";
+import { requireWithin } from "../durable/read.js";
 import { requireJson } from "./json-value.js";
-import { requireWithin } from "./read.js";
 
 export interface Layout {
   /** A byte-order mark, or nothing. */

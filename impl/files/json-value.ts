@@ -1,7 +1,7 @@
 /** Checks a value before it is written: JSON must keep all of it, and its text must be within the limit. */
-import { badInput, type HoldfastError } from "../io/errors.js";
-import { DEPTH_LIMIT } from "./json-scanner.js";
-import { requireWithin } from "./read.js";
+import { DEPTH_LIMIT } from "../durable/json.js";
+import { requireWithin } from "../durable/read.js";
+import { badInput, type HoldfastError } from "../sys/errors.js";
 
 const INVALID_DATE = Symbol();
 

@@ -1,9 +1,9 @@
 /** Gathers the calls that share one group commit: its leader, and the followers that wait directly behind it. */
 import { GROUP_LIMIT, GROUP_LIMIT_BYTES } from "../../spec/files/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { isThenable } from "../io/callbacks.js";
-import type { Follower, TakeFollowers } from "../io/entry.js";
-import * as sys from "../io/sys.js";
+import { isThenable } from "../runtime/callbacks.js";
+import type { Follower, TakeFollowers } from "../runtime/request.js";
+import * as sys from "../sys/calls.js";
 import { LEAVES_GROUP, type Member } from "./update.js";
 
 export type Update = (current: never) => unknown;

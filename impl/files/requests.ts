@@ -1,20 +1,20 @@
 /** Turns the arguments of each public function into a request for the entry layer, which both drivers run. */
 import type { Op } from "../../spec/syscalls.js";
-import { isThenable } from "../io/callbacks.js";
-import { requireType, type OptionTypes, type Request } from "../io/entry.js";
-import { badInput } from "../io/errors.js";
-import { shown } from "../io/options.js";
-import * as sys from "../io/sys.js";
-import type { Attributes } from "./attributes.js";
+import type { Attributes } from "../durable/attributes.js";
+import { acquire, isLocked, lockedTarget } from "../durable/lock.js";
+import { absolute } from "../durable/names.js";
+import { resolveTarget } from "../durable/read.js";
+import { recoverAll } from "../durable/recovery.js";
+import { writeAtomic, type Chunks } from "../durable/write-atomic.js";
+import { isThenable } from "../runtime/callbacks.js";
+import { requireType, type OptionTypes } from "../runtime/entry.js";
+import type { Request } from "../runtime/request.js";
+import * as sys from "../sys/calls.js";
+import { badInput, shown } from "../sys/errors.js";
 import type { Format } from "./formats.js";
-import { acquire, isLocked, lockedTarget } from "./lock.js";
-import { absolute } from "./names.js";
-import { recoverAll } from "./recovery.js";
-import { bytesIn } from "./stream.js";
 import { Members, type Item, type Update } from "./members.js";
-import { resolveTarget } from "./target.js";
+import { bytesIn } from "./stream.js";
 import { updateGroup, type Settled, type UpdateResult } from "./update.js";
-import { writeAtomic, type Chunks } from "./write-atomic.js";
 
 /** The mode and owner of the written file. By default an existing file keeps its own. */
 export interface FileOptions {

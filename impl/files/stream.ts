@@ -1,9 +1,8 @@
 /** Reads a caller's stream or async iterable in parts of a steady size, so that memory does not grow with the content. */
-import { badInput, callError } from "../io/errors.js";
-import { shown } from "../io/options.js";
-import { onAbort } from "../io/signals.js";
-import * as sys from "../io/sys.js";
-import type { Chunks } from "./write-atomic.js";
+import type { Chunks } from "../durable/write-atomic.js";
+import * as sys from "../sys/calls.js";
+import { badInput, callError, shown } from "../sys/errors.js";
+import { onAbort } from "../sys/timers.js";
 
 export type Stream = AsyncIterable<string | ArrayBufferView>;
 

@@ -4,21 +4,19 @@
  */
 import { JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { dirname } from "../io/builtins.js";
-import { afterCommit } from "../io/errors.js";
-import * as sys from "../io/sys.js";
-import { setMode, setOwner, type Attributes } from "./attributes.js";
-import { closing } from "./descriptors.js";
-import { syncFolder } from "./folders.js";
+import { setMode, setOwner, type Attributes } from "../durable/attributes.js";
+import { syncFolder } from "../durable/folders.js";
+import type { Guard } from "../durable/guard.js";
+import { listConflicts } from "../durable/leftovers.js";
+import { lockedTarget } from "../durable/lock.js";
+import { readFile, requireFile, requireWithin, resolveTarget, type Target } from "../durable/read.js";
+import { recoverAll } from "../durable/recovery.js";
+import { bestGuard, replaceUnlessChanged } from "../durable/replace.js";
+import { closing } from "../durable/steps.js";
+import { dirname } from "../sys/builtins.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, refusal } from "../sys/errors.js";
 import type { Format } from "./formats.js";
-import type { Guard } from "./guard.js";
-import { listConflicts } from "./leftovers.js";
-import { lockedTarget } from "./lock.js";
-import { readFile, requireFile, requireWithin } from "./read.js";
-import { recoverAll } from "./recovery.js";
-import { refusal } from "./refusal.js";
-import { bestGuard, replaceUnlessChanged } from "./replace.js";
-import { resolveTarget, type Target } from "./target.js";
 
 /** What an update did. */
 export interface UpdateResult<T> {

@@ -1,7 +1,7 @@
 /** Who is calling: a key that is compared exactly, and whether the same session will have it next time. */
 import { hostname } from "node:os";
-import { sha256 } from "../files/names.js";
-import { startTimeOf } from "../io/platform/processes.js";
+import { sha256 } from "../durable/names.js";
+import { startTimeOf } from "../sys/processes.js";
 import { hasText, segment } from "./text.js";
 
 /** An actor as a record describes it. */

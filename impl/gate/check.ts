@@ -1,7 +1,7 @@
 /** The caller's own shape tier. */
 import type { Op } from "../../spec/syscalls.js";
-import { badInput } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import * as sys from "../sys/calls.js";
+import { badInput } from "../sys/errors.js";
 import { InvalidBundleShapeError } from "./errors.js";
 import type { ShapeIssue } from "./shape.js";
 import { hasText, isObject } from "./text.js";

@@ -1,13 +1,13 @@
 /** Reads the files of one publish, while others may be under way. */
 import { DELIVERY_LIMIT_BYTES, FILE_LIMIT_BYTES, isSetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { locked, lockPathOf } from "../files/lock.js";
-import { inside } from "../files/names.js";
-import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../files/read.js";
-import { otherSpellingOf } from "../files/spelling.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { locked, lockPathOf } from "../durable/lock.js";
+import { inside } from "../durable/names.js";
+import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../durable/read.js";
+import { otherSpellingOf } from "../durable/spelling.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import { asideOf, deliveryOf } from "./layout.js";
 import { listNamed, listTree } from "./tree.js";
 

@@ -1,10 +1,10 @@
 /** Finds the delivery that belongs to a change, by commit ancestry. Folder names play no part. */
 import { BUNDLE, CHECKPOINT } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { inside } from "../files/names.js";
-import type { FileContent } from "../files/read.js";
-import { badInput } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { inside } from "../durable/names.js";
+import type { FileContent } from "../durable/read.js";
+import * as sys from "../sys/calls.js";
+import { badInput } from "../sys/errors.js";
 import { readDelivered, readFolder, type Delivered } from "./delivery.js";
 import { commitsNamed, isAncestor } from "./git.js";
 import { deliveriesIn, subjectsAside } from "./layout.js";

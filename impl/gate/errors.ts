@@ -1,4 +1,4 @@
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 import type { VerifyResult } from "./advice.js";
 import type { Holder } from "./join.js";
 import type { ShapeIssue } from "./shape.js";

@@ -5,8 +5,7 @@
  * @module gate
  */
 import type { EffectiveState, Guard, IssueType, JoinReason, SetName, TakeoverAction } from "../../spec/gate/terms.js";
-import { checked, enter, enterSync } from "../io/entry.js";
-import type { AsyncOptions, Options } from "../io/options.js";
+import { checked, enter, enterSync, type AsyncOptions, type Options } from "../runtime/entry.js";
 import type { Identity } from "./actor.js";
 import type { TakeoverResult, VerifyResult } from "./advice.js";
 import type { ChangeResult } from "./change.js";
@@ -14,25 +13,27 @@ import type { Discovery } from "./discover.js";
 import type { Status } from "./join.js";
 import * as operations from "./operations.js";
 import type { Delivery } from "./operations.js";
-import { callerOf, OPTION_TYPES, rulesOf } from "./options.js";
-import type {
-  ActorOptions,
-  AnyPublishOptions,
-  ClaimOptions,
-  ClockOptions,
-  HeartbeatOptions,
-  PublishFolderOptions,
-  PublishOptions,
-  ReleaseOptions,
-  StatusOptions,
-  SupersedeOptions,
-  TakeoverOptions,
-  VerifyOptions,
+import {
+  callerOf,
+  OPTION_TYPES,
+  rulesOf,
+  type ActorOptions,
+  type AnyPublishOptions,
+  type ClaimOptions,
+  type ClockOptions,
+  type HeartbeatOptions,
+  type PublishFolderOptions,
+  type PublishOptions,
+  type ReleaseOptions,
+  type StatusOptions,
+  type SupersedeOptions,
+  type TakeoverOptions,
+  type VerifyOptions,
 } from "./options.js";
 import type { AnyPublishResult, PublishFolderResult, PublishResult } from "./publish.js";
 import { shapeIssues, type ShapeIssue, type ShapeRules } from "./shape.js";
 
-export { HoldfastError } from "../io/errors.js";
+export { HoldfastError } from "../sys/errors.js";
 export { InvalidBundleShapeError, NotFreshHolderError } from "./errors.js";
 export type { Actor, Environment } from "./actor.js";
 export type { Accepted, Refusal, RefusalReason } from "./change.js";

@@ -1,14 +1,21 @@
 /** The join of assignment and liveness, from which every decision starts. */
 import type { EffectiveState, JoinReason } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import { serialised } from "./actor.js";
 import { isFresh } from "./events.js";
 import type { Subject } from "./layout.js";
 import { readLiveness, type Liveness } from "./read-stream.js";
-import { activeIn, actorOf, holderKey, isUnchanged, readAssignment } from "./record.js";
-import type { Assignment, AssignmentRecord } from "./record.js";
+import {
+  activeIn,
+  actorOf,
+  holderKey,
+  isUnchanged,
+  readAssignment,
+  type Assignment,
+  type AssignmentRecord,
+} from "./record.js";
 import { instantOf } from "./stamps.js";
 import { hasText } from "./text.js";
 

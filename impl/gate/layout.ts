@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { absolute, inside, isWindowsName } from "../files/names.js";
-import { badInput } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { absolute, inside, isWindowsName } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { badInput } from "../sys/errors.js";
 import { segment } from "./text.js";
 
 /** One subject and its paths. */

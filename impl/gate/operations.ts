@@ -1,16 +1,16 @@
 /** Each public function's arguments, checked and made into a request for the entry layer. */
 import { BUNDLE, isSetName, type SetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { absolute, beside } from "../files/names.js";
-import type { Request } from "../io/entry.js";
+import { absolute, beside } from "../durable/names.js";
+import type { Request } from "../runtime/request.js";
 import type { TakeoverResult, VerifyResult } from "./advice.js";
 import type { ChangeResult } from "./change.js";
 import { readDelivered } from "./delivery.js";
 import { discover, type Discovery } from "./discover.js";
 import type { Status } from "./join.js";
 import { requireLegalHere, subjectAt, subjectId, type Subject } from "./layout.js";
-import { graceOf, inquiryOf, publicationOf, requestOf, secondsOption, textOption } from "./options.js";
 import type * as given from "./options.js";
+import { graceOf, inquiryOf, publicationOf, requestOf, secondsOption, textOption } from "./options.js";
 import * as ownership from "./ownership.js";
 import * as publishing from "./publish.js";
 import * as asking from "./verify.js";

@@ -5,11 +5,11 @@ import {
   DEFAULT_TTL_SECONDS,
   GRACE_LIMIT_SECONDS,
   TEXT_LIMIT_BYTES,
+  type JoinReason,
 } from "../../spec/gate/terms.js";
-import type { JoinReason } from "../../spec/gate/terms.js";
-import { absolute } from "../files/names.js";
-import { requireType, type OptionTypes } from "../io/entry.js";
-import { badInput } from "../io/errors.js";
+import { absolute } from "../durable/names.js";
+import { requireType, type OptionTypes } from "../runtime/entry.js";
+import { badInput } from "../sys/errors.js";
 import { identify, type Environment, type Identity } from "./actor.js";
 import type { Check } from "./check.js";
 import { STATES, type Holder, type Status } from "./join.js";

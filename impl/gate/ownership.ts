@@ -1,17 +1,23 @@
 /** Claim, heartbeat, release and supersede: what each decides. */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { exists } from "../files/read.js";
-import * as sys from "../io/sys.js";
+import { exists } from "../durable/read.js";
+import * as sys from "../sys/calls.js";
 import type { Identity } from "./actor.js";
-import { change, refusal } from "./change.js";
-import type { Change, ChangeResult, Decide, Refusal, RefusalReason } from "./change.js";
+import {
+  change,
+  refusal,
+  type Change,
+  type ChangeResult,
+  type Decide,
+  type Refusal,
+  type RefusalReason,
+} from "./change.js";
 import type { LivenessEvent } from "./events.js";
 import { join, observe, type Observation } from "./join.js";
 import type { Subject } from "./layout.js";
 import { readLiveness } from "./read-stream.js";
-import { activeIn, actorOf, holderKey, isUnchanged } from "./record.js";
-import type { Assignment, AssignmentRecord } from "./record.js";
+import { activeIn, actorOf, holderKey, isUnchanged, type Assignment, type AssignmentRecord } from "./record.js";
 import { eventStamp, recordStamp } from "./stamps.js";
 import { displayText, hasText, segment } from "./text.js";
 import { isFenced, type AuditEntry } from "./trail.js";

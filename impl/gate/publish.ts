@@ -1,12 +1,12 @@
 /** The three tiers of a publish, in order, and its fenced commit. */
 import { dirname } from "node:path";
-import { type Guard, type SetName } from "../../spec/gate/terms.js";
+import type { Guard, SetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { locked } from "../files/lock.js";
-import { inside } from "../files/names.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { syncFolder } from "../durable/folders.js";
+import { locked } from "../durable/lock.js";
+import { inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import type { VerifyResult } from "./advice.js";
 import { requireChecked, type Check } from "./check.js";
 import { NotFreshHolderError } from "./errors.js";

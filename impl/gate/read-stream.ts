@@ -1,13 +1,13 @@
 /** Reads one subject's leases from the index and the part of the stream behind it, and keeps that part short. */
 import { LINE_LIMIT_BYTES, SKEW_LIMIT_SECONDS, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { keptAttributes } from "../files/attributes.js";
-import { closing } from "../files/descriptors.js";
-import { beside } from "../files/names.js";
-import { requireFile } from "../files/read.js";
-import { writeAtomic } from "../files/write-atomic.js";
-import { bestEffort, commits, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { keptAttributes } from "../durable/attributes.js";
+import { beside } from "../durable/names.js";
+import { requireFile } from "../durable/read.js";
+import { closing } from "../durable/steps.js";
+import { writeAtomic } from "../durable/write-atomic.js";
+import * as sys from "../sys/calls.js";
+import { bestEffort, commits, HoldfastError } from "../sys/errors.js";
 import { addLines, type Lease, type Summaries } from "./events.js";
 import type { Subject } from "./layout.js";
 import { formatIndex, readHeader, readSummaries, sealOf } from "./stream-index.js";

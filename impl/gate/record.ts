@@ -2,12 +2,12 @@
 import { basename, dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { decodeJson, parseJson } from "../files/json-syntax.js";
-import { inside, isWindowsName, sha256 } from "../files/names.js";
-import { readFile, type FileContent } from "../files/read.js";
-import { otherSpellingOf } from "../files/spelling.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { decodeJson, parseJson } from "../durable/json.js";
+import { inside, isWindowsName, sha256 } from "../durable/names.js";
+import { readFile, type FileContent } from "../durable/read.js";
+import { otherSpellingOf } from "../durable/spelling.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import { serialised } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";

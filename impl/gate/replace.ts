@@ -6,14 +6,14 @@
 import { basename, dirname } from "node:path";
 import type { Guard } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { makeFolder, syncFolder } from "../files/folders.js";
-import { locked, lockPathOf } from "../files/lock.js";
-import { inside } from "../files/names.js";
-import { exists } from "../files/read.js";
-import { otherSpellingOf } from "../files/spelling.js";
-import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { makeFolder, syncFolder } from "../durable/folders.js";
+import { locked, lockPathOf } from "../durable/lock.js";
+import { inside } from "../durable/names.js";
+import { exists } from "../durable/read.js";
+import { otherSpellingOf } from "../durable/spelling.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
 import { asideOf, deliveriesIn, deliveryOf, stagingIn, subjectsAside } from "./layout.js";
 import { removeTree } from "./tree.js";
 

@@ -4,12 +4,11 @@
  */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { syncFolder } from "../files/folders.js";
-import { inside } from "../files/names.js";
-import { makeSubfolder } from "../files/sudo.js";
-import { bestEffort, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { makeSubfolder, syncFolder } from "../durable/folders.js";
+import { inside } from "../durable/names.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { bestEffort, HoldfastError } from "../sys/errors.js";
 import { ASIDE_NAME, deliveriesIn, stagingIn } from "./layout.js";
 import { recoverDeliveries } from "./replace.js";
 import { removeTree } from "./tree.js";

@@ -1,9 +1,9 @@
 /** Writing a blob so that it can be read back, now and after a power cut. */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { syncFolder } from "../files/folders.js";
-import * as sys from "../io/sys.js";
+import { syncFolder } from "../durable/folders.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
 import { git, gitFailed, syncingArguments, textOf } from "./git.js";
 import { objectPath } from "./layout.js";
 import { readObjects } from "./read.js";

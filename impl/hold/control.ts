@@ -2,10 +2,10 @@
 import { dirname } from "node:path";
 import { VERDICT_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import { Failure, type Exit, type Op, type Program } from "../../spec/syscalls.js";
-import { absolute } from "../files/names.js";
-import { requireType } from "../io/entry.js";
-import { badInput } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { absolute } from "../durable/names.js";
+import { requireType } from "../runtime/entry.js";
+import * as sys from "../sys/calls.js";
+import { badInput } from "../sys/errors.js";
 import { quoted, textOf } from "./git.js";
 import { valueIn } from "./mark.js";
 

@@ -1,10 +1,10 @@
 /** Git's own lock files: waiting for another program's, and removing those of our dead git. */
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { inside } from "../files/names.js";
-import { exists, readFile } from "../files/read.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { syncFolder } from "../durable/folders.js";
+import { inside } from "../durable/names.js";
+import { exists, readFile } from "../durable/read.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import { textOf } from "./git.js";
 import type { Change } from "./journal.js";
 

@@ -1,9 +1,9 @@
 /** Running git, and saying why it failed. */
 import { LEAST_GIT } from "../../spec/hold/limits.js";
 import type { Exit, Op, Program } from "../../spec/syscalls.js";
-import { HoldfastError } from "../io/errors.js";
-import { GIT_ENVIRONMENT } from "../io/git-environment.js";
-import * as sys from "../io/sys.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
+import { GIT_ENVIRONMENT } from "../sys/git-environment.js";
 import { listRepository } from "./layout.js";
 
 const ENVIRONMENT = {

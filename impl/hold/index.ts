@@ -4,10 +4,9 @@
  *
  * @module hold
  */
-import { enter, enterSync } from "../io/entry.js";
-import { HoldfastError } from "../io/errors.js";
-import type { AsyncOptions, Options } from "../io/options.js";
-import { runProgram, runProgramSync } from "../io/programs.js";
+import { enter, enterSync, type AsyncOptions, type Options } from "../runtime/entry.js";
+import { HoldfastError } from "../sys/errors.js";
+import { runProgram, runProgramSync } from "../sys/programs.js";
 import type { Control, ControlCommand, ControlOptions, ControlRequest, ToolCall, Verdict } from "./control.js";
 import type { Mark } from "./mark.js";
 import * as operations from "./operations.js";

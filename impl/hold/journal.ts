@@ -3,9 +3,9 @@
  * `git update-ref --stdin` that makes it. Git writes there itself, so the account is right whoever dies.
  */
 import type { Op } from "../../spec/syscalls.js";
-import { writeAll } from "../files/write.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { writeAll } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import { textOf } from "./git.js";
 import { isRefName } from "./layout.js";
 import { valueIn } from "./mark.js";

@@ -1,9 +1,9 @@
 /** Where a mark lives, and which names may be used for it. */
 import { DEFAULT_NAMESPACE, NAME_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { absolute, inside } from "../files/names.js";
-import { badInput, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { absolute, inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { badInput, HoldfastError } from "../sys/errors.js";
 
 /** A full ref name in a repository: one agent's mark, or a namespace. */
 export interface Place {

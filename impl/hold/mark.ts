@@ -1,7 +1,7 @@
 /** A mark and its bytes. */
 import { MARK_LIMIT_BYTES } from "../../spec/hold/limits.js";
-import { requireWithin } from "../files/read.js";
-import { badInput } from "../io/errors.js";
+import { requireWithin } from "../durable/read.js";
+import { badInput } from "../sys/errors.js";
 
 /** The fields are named as in the blob. Only the id is matched on: the other two are for the operator. */
 export interface Mark {

@@ -1,10 +1,11 @@
 /** Each public function's arguments, checked and made into a request for the entry layer. */
 import type { Op } from "../../spec/syscalls.js";
-import { absolute, inside } from "../files/names.js";
-import { isAsyncFunction, isThenable } from "../io/callbacks.js";
-import { requireType, type OptionTypes, type Request } from "../io/entry.js";
-import { badInput, callError, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { absolute, inside } from "../durable/names.js";
+import { isAsyncFunction, isThenable } from "../runtime/callbacks.js";
+import { requireType, type OptionTypes } from "../runtime/entry.js";
+import type { Request } from "../runtime/request.js";
+import * as sys from "../sys/calls.js";
+import { badInput, callError, HoldfastError } from "../sys/errors.js";
 import { askerOf, type ControlOptions, type Launcher, type ToolCall, type Verdict } from "./control.js";
 import { requireGit } from "./git.js";
 import { namespaceOf, placeOf, type Place } from "./layout.js";

@@ -1,7 +1,7 @@
 /** HOLD-5: reading marks. `for-each-ref` matches whole names, where `cat-file <name>` would also try tags. */
 import { LIST_LIMIT_BYTES, MARK_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import type { Exit, Op } from "../../spec/syscalls.js";
-import { readFile, requireWithin } from "../files/read.js";
+import { readFile, requireWithin } from "../durable/read.js";
 import { git, GIT_REFUSES, gitFailed, textOf } from "./git.js";
 import { listRepository, objectPath, refPath, type Place } from "./layout.js";
 import { decodeMark, type Mark } from "./mark.js";

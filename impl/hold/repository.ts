@@ -1,11 +1,11 @@
 /** What a repository must be like before we work in it: trusted by git, with its refs in files, and no twin of ours. */
 import { basename, dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { inside } from "../files/names.js";
-import { exists, readFile } from "../files/read.js";
-import { folded, otherSpellingOf } from "../files/spelling.js";
-import { badInput, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { inside } from "../durable/names.js";
+import { exists, readFile } from "../durable/read.js";
+import { folded, otherSpellingOf } from "../durable/spelling.js";
+import * as sys from "../sys/calls.js";
+import { badInput, HoldfastError } from "../sys/errors.js";
 import { git, gitFailed, searchingGit, textOf } from "./git.js";
 import { listRepository, type Place } from "./layout.js";
 

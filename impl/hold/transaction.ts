@@ -1,11 +1,11 @@
 /** Changing one ref through git: under our lock, on record, and durably. */
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { holding, lockPathOf, openLock } from "../files/lock.js";
-import { inside } from "../files/names.js";
-import { closing } from "../files/descriptors.js";
-import { afterCommit, bestEffort, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { syncFolder } from "../durable/folders.js";
+import { holding, lockPathOf, openLock } from "../durable/lock.js";
+import { inside } from "../durable/names.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
 import { awaitGitLocks, removeOurGitLocks } from "./git-locks.js";
 import { git, GIT_REFUSES, gitFailed, syncingArguments } from "./git.js";
 import { closeJournal, openJournal, readJournal, type Change, type Journal, type Lock } from "./journal.js";

@@ -3,12 +3,12 @@
  * that it runs, answers or changes.
  */
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { lockPathOf, openLock } from "../files/lock.js";
-import { inside } from "../files/names.js";
-import { otherSpellingOf } from "../files/spelling.js";
-import { afterCommit, badInput } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { lockPathOf, openLock } from "../durable/lock.js";
+import { inside } from "../durable/names.js";
+import { otherSpellingOf } from "../durable/spelling.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, badInput } from "../sys/errors.js";
 import type { Ruling, ToolCall } from "./control.js";
 import { listRepository, type Place } from "./layout.js";
 import { requireCallId, type Mark } from "./mark.js";

@@ -1,9 +1,9 @@
 /** Setting and clearing a mark. */
 import type { Op } from "../../spec/syscalls.js";
-import { inside } from "../files/names.js";
-import { discardingOnError, stageAt } from "../files/write.js";
-import { afterCommit } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { inside } from "../durable/names.js";
+import { discardingOnError, stageAt } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit } from "../sys/errors.js";
 import { storeBlob, syncLooseFile } from "./blobs.js";
 import type { Lock } from "./journal.js";
 import { refPath, type Place } from "./layout.js";

@@ -3,12 +3,11 @@
  * the lock's holder claims, a claim that the holder finds is always a stranded one.
  */
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { syncOpenFolder } from "../files/folders.js";
-import { moveUnlessTaken } from "../files/move.js";
-import { bestEffort } from "../io/errors.js";
-import * as sys from "../io/sys.js";
-import type { Held } from "./held.js";
-import { statNote } from "./note.js";
+import { syncOpenFolder } from "../durable/folders.js";
+import { moveUnlessTaken } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { bestEffort } from "../sys/errors.js";
+import { statNote, type Held } from "./held.js";
 import { isNewestReceipt } from "./receipts.js";
 
 /** The claim, if it holds a pending note. */

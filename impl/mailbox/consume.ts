@@ -1,15 +1,14 @@
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { syncOpenFolder } from "../files/folders.js";
-import { sha256 } from "../files/names.js";
-import { readOpenFile } from "../files/read.js";
-import { afterCommit, bestEffort } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { syncOpenFolder } from "../durable/folders.js";
+import { sha256 } from "../durable/names.js";
+import { readOpenFile } from "../durable/read.js";
+import { closing } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort } from "../sys/errors.js";
 import { findClaim, recover, recoveringOnError } from "./claim.js";
-import { underLock, type Held } from "./held.js";
+import { readNote, underLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
-import { readNote } from "./note.js";
 import { prepareReceipt, syncReceipt } from "./receipts.js";
 
 export type ConsumeResult =

@@ -4,19 +4,27 @@
  *
  * @module mailbox
  */
-import { enter, enterSync } from "../io/entry.js";
-import { HoldfastError } from "../io/errors.js";
-import type { AsyncOptions, Options } from "../io/options.js";
-import type { ClearResult } from "./clear.js";
+import { enter, enterSync, type AsyncOptions, type Options } from "../runtime/entry.js";
+import { HoldfastError } from "../sys/errors.js";
 import type { ConsumeResult } from "./consume.js";
-import type { ListResult } from "./list.js";
-import type { Note, ReadResult } from "./note.js";
+import type { ClearResult, PruneOptions, PruneResult } from "./discard.js";
+import type { Note, ReadResult } from "./held.js";
 import type { PostResult } from "./post.js";
-import type { PruneOptions, PruneResult } from "./prune.js";
+import type { ListResult } from "./read.js";
 import type { ReceiptQuery, ReceiptResult } from "./receipts.js";
-import { clearRequest, consumeRequest, listRequest, OPTION_TYPES, postRequest } from "./requests.js";
-import { pruneRequest, readRequest, receiptRequest } from "./requests.js";
-import type { ConsumeOptions, PostOptions, ReadOptions } from "./requests.js";
+import {
+  clearRequest,
+  consumeRequest,
+  listRequest,
+  OPTION_TYPES,
+  postRequest,
+  pruneRequest,
+  readRequest,
+  receiptRequest,
+  type ConsumeOptions,
+  type PostOptions,
+  type ReadOptions,
+} from "./requests.js";
 
 export { HoldfastError };
 export type { AsyncOptions, ConsumeOptions, Options, PostOptions, PruneOptions, ReadOptions, ReceiptQuery };

@@ -1,8 +1,7 @@
 /** The merge rule, and the original writer's spelling of a note. */
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
-import { invalidJson, JsonScanner } from "../files/json-scanner.js";
-import { decodeJson } from "../files/json-syntax.js";
-import { HoldfastError } from "../io/errors.js";
+import { decodeJson, invalidJson, JsonScanner } from "../durable/json.js";
+import { HoldfastError } from "../sys/errors.js";
 
 /** A value where it stands in a checked text. Parsing it would lose the order of keys and the digits of numbers. */
 interface Span {

@@ -1,19 +1,17 @@
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { keptAttributes } from "../files/attributes.js";
-import { closing } from "../files/descriptors.js";
-import { syncOpenFolder } from "../files/folders.js";
-import { moveUnlessTaken } from "../files/move.js";
-import { sha256 } from "../files/names.js";
-import { readOpenFile, requireWithin } from "../files/read.js";
-import { discardingOnError, stageAt, type Attributes } from "../files/write.js";
-import { afterCommit, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { keptAttributes, type Attributes } from "../durable/attributes.js";
+import { syncOpenFolder } from "../durable/folders.js";
+import { sha256 } from "../durable/names.js";
+import { readOpenFile, requireWithin } from "../durable/read.js";
+import { closing } from "../durable/steps.js";
+import { discardingOnError, moveUnlessTaken, stageAt } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, HoldfastError } from "../sys/errors.js";
 import { recover, recoveringOnError } from "./claim.js";
-import { underNewLock, type Held } from "./held.js";
+import { statNote, underNewLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
 import { merge, parseNote, parsePart, type Fields } from "./merge.js";
-import { statNote } from "./note.js";
 
 export type IfPending = "refuse" | "replace" | "merge";
 

@@ -1,10 +1,11 @@
+/** Says what is pending: the note of one id, or the ids that have one. */
 import type { Op } from "../../spec/syscalls.js";
-import { polling } from "../files/polling.js";
-import * as sys from "../io/sys.js";
-import { recover } from "./claim.js";
-import { underLock, type Held } from "./held.js";
-import { escapedBox, type Box } from "./layout.js";
-import { NO_NOTE, readNote, type ReadResult } from "./note.js";
+import { inside } from "../durable/names.js";
+import { polling } from "../durable/steps.js";
+import * as sys from "../sys/calls.js";
+import { findClaim, recover } from "./claim.js";
+import { heldBox, NO_NOTE, readNote, underLock, withFolder, type Held, type ReadResult } from "./held.js";
+import { escapedBox, idOf, plainBox, type Box } from "./layout.js";
 
 /** A claim that cannot be put back comes before the note that is in its way. */
 function* readOldest(held: Held): Op<ReadResult> {
@@ -37,5 +38,33 @@ export function read(box: Box, waitMs = 0): Op<ReadResult> {
 export function readUnlessClaimed(box: Box): Op<ReadResult | "claimed"> {
   return underLock(box, NO_NOTE, function* (held: Held): Op<ReadResult | "claimed"> {
     return (yield* recover(held)) ? "claimed" : yield* readNote(held.live);
+  });
+}
+
+export interface ListResult {
+  /** The ids that have a pending note, sorted, each once. */
+  readonly ids: readonly string[];
+}
+
+/** Of the folder's `names`, the ids that have a pending note. The caller holds the lock. */
+export function* pendingIds(folder: string, folderFd: number, names: readonly string[]): Op<Set<string>> {
+  const ids = new Set<string>();
+  for (const name of names) {
+    const id = idOf(name);
+    if (id === null) continue;
+    const path = inside(folder, name);
+    const stat = yield* sys.lstat(path, "ENOENT");
+    if (stat === "ENOENT" || stat.kind !== "file") continue;
+    // Only a claim with a second name can be a consumed note that a power cut has left behind.
+    const held = stat.links > 1 ? yield* heldBox(plainBox(folder, id), folderFd) : null;
+    if (held?.claim !== path || (yield* findClaim(held))) ids.add(id);
+  }
+  return ids;
+}
+
+/** MAILBOX-12: under the lock, so that a note on its way between its two names is not missed. */
+export function list(folder: string): Op<ListResult> {
+  return withFolder(folder, { ids: [] }, function* (folderFd): Op<ListResult> {
+    return { ids: [...(yield* pendingIds(folder, folderFd, yield* sys.readdir(folder)))].sort() };
   });
 }

@@ -1,13 +1,11 @@
 /** A receipt is the consumed note itself, renamed to `<number>` or `<number>.<consumer>` in the receipts folder. */
 import { RECEIPTS_KEPT } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { syncFolder, syncOpenFolder } from "../files/folders.js";
-import { inside } from "../files/names.js";
-import { makeSubfolder } from "../files/sudo.js";
-import * as sys from "../io/sys.js";
-import { underLock, type Held } from "./held.js";
+import { makeSubfolder, syncFolder, syncOpenFolder } from "../durable/folders.js";
+import { inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { NO_NOTE, readNote, statNote, underLock, type Held, type ReadResult } from "./held.js";
 import type { Box } from "./layout.js";
-import { NO_NOTE, readNote, statNote, type ReadResult } from "./note.js";
 
 const DIGITS = 12;
 const RECEIPT_NAME = /^\d{12}(\.[\w-]+)?$/;

@@ -1,16 +1,15 @@
 /** Checks the arguments of each public function, and gives its work. All calls on one home take turns. */
 import { CONSUMER_LIMIT_BYTES, NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
-import { requireWithin } from "../files/read.js";
-import { requireType, type Request } from "../io/entry.js";
-import { badInput } from "../io/errors.js";
-import { clear, type ClearResult } from "./clear.js";
+import { requireWithin } from "../durable/read.js";
+import { requireType } from "../runtime/entry.js";
+import type { Request } from "../runtime/request.js";
+import { badInput } from "../sys/errors.js";
 import { consume, type ConsumeResult } from "./consume.js";
+import { clear, prune, type ClearResult, type PruneOptions, type PruneResult } from "./discard.js";
+import type { ReadResult } from "./held.js";
 import { boxOf, checkedId, folderOf } from "./layout.js";
-import { list, type ListResult } from "./list.js";
-import type { ReadResult } from "./note.js";
 import { post, type PostResult } from "./post.js";
-import { prune, type PruneOptions, type PruneResult } from "./prune.js";
-import { read } from "./read.js";
+import { list, read, type ListResult } from "./read.js";
 import { receipt, type ReceiptQuery, type ReceiptResult } from "./receipts.js";
 
 export interface PostOptions {

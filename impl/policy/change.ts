@@ -2,12 +2,12 @@
 import { dirname } from "node:path";
 import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { commit, prepare, type Prepared } from "../files/journal.js";
-import { listConflicts } from "../files/leftovers.js";
-import type { FileContent } from "../files/read.js";
-import { removeUnlessChanged } from "../files/replace.js";
-import { afterCommit, HoldfastError } from "../io/errors.js";
+import { syncFolder } from "../durable/folders.js";
+import { commit, prepare, type Prepared } from "../durable/journal.js";
+import { listConflicts } from "../durable/leftovers.js";
+import type { FileContent } from "../durable/read.js";
+import { removeUnlessChanged } from "../durable/replace.js";
+import { afterCommit, HoldfastError } from "../sys/errors.js";
 import type { Job } from "./job.js";
 import type { Rejection } from "./load.js";
 import type { PlacedAction } from "./plan/draft.js";

@@ -1,7 +1,7 @@
 /** A tool's own switches, kept under `hooks` in the state folder's `config.json`. */
 import type { Op } from "../../spec/syscalls.js";
-import { inside } from "../files/names.js";
-import { HoldfastError } from "../io/errors.js";
+import { inside } from "../durable/names.js";
+import { HoldfastError } from "../sys/errors.js";
 import { valueOf } from "./formats/tree.js";
 import { loadPatiently } from "./load.js";
 import { merge } from "./merge.js";

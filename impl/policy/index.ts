@@ -6,10 +6,10 @@
  */
 import { resolve } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { absolute } from "../files/names.js";
-import { enter, enterSync, type OptionTypes, type Request } from "../io/entry.js";
-import { HoldfastError } from "../io/errors.js";
-import type { AsyncOptions, Options } from "../io/options.js";
+import { absolute } from "../durable/names.js";
+import { enter, enterSync, type AsyncOptions, type Options, type OptionTypes } from "../runtime/entry.js";
+import type { Request } from "../runtime/request.js";
+import { HoldfastError } from "../sys/errors.js";
 import * as hardening from "./claude-code/harden.js";
 import type { HardenReport, ScanFinding } from "./claude-code/harden.js";
 import { settingsPath } from "./claude-code/settings.js";

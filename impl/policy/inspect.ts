@@ -1,10 +1,10 @@
 /** The verbs that only look. They create nothing, not even a lock file. */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { listConflicts } from "../files/leftovers.js";
-import { holding, lockPathOf } from "../files/lock.js";
-import { exists } from "../files/read.js";
-import * as sys from "../io/sys.js";
+import { listConflicts } from "../durable/leftovers.js";
+import { holding, lockPathOf } from "../durable/lock.js";
+import { exists } from "../durable/read.js";
+import * as sys from "../sys/calls.js";
 import { unifiedDiff } from "./diff.js";
 import type { Install } from "./job.js";
 import type { Action } from "./plan/draft.js";

@@ -1,11 +1,10 @@
 /** Reads a file of someone else's, or says why it must be left alone (POLICY-7). */
 import { BLANK_AGE_MS, POLICY_LIMIT_BYTES, REREAD_WAITS_MS } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { invalidJson } from "../files/json-scanner.js";
-import { readFile, requireFile, type FileContent } from "../files/read.js";
-import { resolveTarget } from "../files/target.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { invalidJson } from "../durable/json.js";
+import { readFile, requireFile, resolveTarget, type FileContent } from "../durable/read.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import { limitOf, parse, type Format } from "./formats/index.js";
 import { parseJson } from "./formats/json.js";
 import { SyntaxProblem } from "./formats/lines.js";

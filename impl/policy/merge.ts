@@ -2,12 +2,12 @@
 import { dirname } from "node:path";
 import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { listConflicts } from "../files/leftovers.js";
-import { lockPathOf } from "../files/lock.js";
-import { exists } from "../files/read.js";
-import { recover } from "../files/recovery.js";
-import type { TransactionNote } from "../files/transaction.js";
-import { afterCommit, HoldfastError } from "../io/errors.js";
+import { listConflicts } from "../durable/leftovers.js";
+import { lockPathOf } from "../durable/lock.js";
+import { exists } from "../durable/read.js";
+import { recover } from "../durable/recovery.js";
+import type { TransactionNote } from "../durable/transaction.js";
+import { afterCommit, HoldfastError } from "../sys/errors.js";
 import { FileChange } from "./change.js";
 import { lookAt } from "./inspect.js";
 import type { Install } from "./job.js";

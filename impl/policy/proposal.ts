@@ -1,7 +1,7 @@
 /** Reads one file and plans its change. The verbs that write and those that only look both start here. */
 import type { Op } from "../../spec/syscalls.js";
-import { beside, sha256 } from "../files/names.js";
-import type { FileContent } from "../files/read.js";
+import { beside, sha256 } from "../durable/names.js";
+import type { FileContent } from "../durable/read.js";
 import { limitOf, parse, UnsafeEdit, write } from "./formats/index.js";
 import { foreignText, typeName, valueOf, type Document, type Member } from "./formats/tree.js";
 import type { Job } from "./job.js";

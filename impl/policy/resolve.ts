@@ -2,10 +2,10 @@
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { TARGET_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { absolute, inside } from "../files/names.js";
-import { HoldfastError } from "../io/errors.js";
-import { homeFolder, stateFolder } from "../io/platform/folders.js";
-import * as sys from "../io/sys.js";
+import { absolute, inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
+import { homeFolder, stateFolder } from "../sys/home.js";
 import { isSettingsPath, settingsPath, showsClaudeCode } from "./claude-code/settings.js";
 import { formatOfFile } from "./formats/index.js";
 import { commentSyntaxOf } from "./formats/text.js";

@@ -1,9 +1,9 @@
 /** Turns the surfaces of one target into rules for the planner. */
 import { isAbsolute, resolve } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
-import { shellWord } from "../io/terminal.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
+import { shellWord } from "../sys/terminal.js";
 import { foreignFields, hookProblems, matcherKey, misspeltField } from "./claude-code/hooks.js";
 import { initialItems } from "./claude-code/settings.js";
 import { blockName, linesOf } from "./formats/text.js";

@@ -1,7 +1,7 @@
 /** The policy format. docs/examples/policy/policy.schema.json publishes the same rules. */
 import * as v from "valibot";
 import { POLICY_DEPTH_LIMIT } from "../../spec/policy/limits.js";
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 import type { FormatName } from "./formats/index.js";
 import { isObject, type Json, type JsonObject, type Path, type Selector } from "./values.js";
 

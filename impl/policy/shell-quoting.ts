@@ -2,7 +2,7 @@
  * Puts variables into a command line or a script so that each value is data, whatever quotes surround it.
  * Where no quoting can ensure that, a value that needs any is refused.
  */
-import { shellWord } from "../io/terminal.js";
+import { shellWord } from "../sys/terminal.js";
 import { programName, wordsOf } from "./shell.js";
 
 export type Shell = "sh" | "fish" | "powershell" | "cmd";

@@ -1,11 +1,11 @@
 /** Finds the real file of each job, and takes the locks of several files in the one order that every process uses. */
 import { basename, dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { makeFolder } from "../files/folders.js";
-import { locked } from "../files/lock.js";
-import { inside } from "../files/names.js";
-import { HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { makeFolder } from "../durable/folders.js";
+import { locked } from "../durable/lock.js";
+import { inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { HoldfastError } from "../sys/errors.js";
 import type { Job } from "./job.js";
 import { locate, type Rejection } from "./load.js";
 import { requireApart } from "./rules-of.js";

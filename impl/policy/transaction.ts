@@ -5,12 +5,12 @@
  */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { exists } from "../files/read.js";
-import { recover } from "../files/recovery.js";
-import { isCommitted, notePath, readNote, type TransactionNote } from "../files/transaction.js";
-import { afterCommit, bestEffort } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { syncFolder } from "../durable/folders.js";
+import { exists } from "../durable/read.js";
+import { recover } from "../durable/recovery.js";
+import { isCommitted, notePath, readNote, type TransactionNote } from "../durable/transaction.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort } from "../sys/errors.js";
 import { FileChange } from "./change.js";
 import type { Job } from "./job.js";
 import { isUnparsed } from "./load.js";

@@ -1,5 +1,5 @@
 /** JSON values, and the paths that lead to them. */
-import { sha256 } from "../files/names.js";
+import { sha256 } from "../durable/names.js";
 
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
 export interface JsonObject {

@@ -1,6 +1,6 @@
 /** Replaces `{{name}}` in a policy, and quotes each value for whatever will read it. */
 import { basename } from "node:path";
-import { HoldfastError } from "../io/errors.js";
+import { HoldfastError } from "../sys/errors.js";
 import { isCommandSetting } from "./claude-code/settings.js";
 import { badPolicy, type Block, type Surface, type Target } from "./schema.js";
 import { fillForShell, scriptAmong, VARIABLE, type Filling, type Shell } from "./shell-quoting.js";

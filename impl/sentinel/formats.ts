@@ -1,8 +1,8 @@
 /** The payload, the sentinel and the ledger as bytes. Checked by hand, since `take` has no time to load a validator. */
 import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { readFile, requireWithin } from "../files/read.js";
-import { HoldfastError } from "../io/errors.js";
+import { readFile, requireWithin } from "../durable/read.js";
+import { HoldfastError } from "../sys/errors.js";
 
 const SMALL_FILE_LIMIT_BYTES = 64 * 1024;
 /** Ours may be longer than the original's, so that there is always a next one. */

@@ -3,10 +3,9 @@
  * pass the ticket on, and end. So one that exits with status 0 takes its name off the tickets that it leaves open.
  */
 import type { Op } from "../../spec/syscalls.js";
-import { monotonicMs } from "../io/builtins.js";
-import { processName } from "../io/platform/processes.js";
-import { shared } from "../io/shared.js";
-import { driveSync } from "../io/sync-driver.js";
+import { driveSync } from "../runtime/entry.js";
+import { monotonicMs, shared } from "../sys/builtins.js";
+import { processName } from "../sys/processes.js";
 import { Damage, readLedger, type Lease } from "./formats.js";
 import { record, syncChanges, withKey } from "./held.js";
 import type { Slot } from "./layout.js";

@@ -1,10 +1,10 @@
 /** Changing a key: its lock, and the one way in which its files are replaced. */
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { closing } from "../files/descriptors.js";
-import { syncOpenFolder } from "../files/folders.js";
-import { discardingOnError, stageAt } from "../files/write.js";
-import { afterCommit, HoldfastError } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { syncOpenFolder } from "../durable/folders.js";
+import { closing } from "../durable/steps.js";
+import { discardingOnError, stageAt } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, HoldfastError } from "../sys/errors.js";
 import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readFloor, readLedger, type Ledger } from "./formats.js";
 import { attributesIn, floorOf, type Slot, type StoredFile } from "./layout.js";
 import { withLockFile } from "./lock.js";

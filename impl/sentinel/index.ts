@@ -4,17 +4,31 @@
  *
  * @module sentinel
  */
-import { enter, enterSync } from "../io/entry.js";
-import { HoldfastError } from "../io/errors.js";
-import type { AsyncOptions, Options } from "../io/options.js";
+import { enter, enterSync, type AsyncOptions, type Options } from "../runtime/entry.js";
+import { HoldfastError } from "../sys/errors.js";
 import type { Content } from "./formats.js";
 import { producerFor } from "./hand-over.js";
 import type { Hit, Miss } from "./look.js";
 import type { PublishResult, Refusal, WriteResult } from "./produce.js";
 import type { PruneResult } from "./prune.js";
-import { abandonRequest, beginRequest, existsRequest, invalidateRequest, OPTION_TYPES } from "./requests.js";
-import { peekRequest, pruneRequest, publishRequest, sealRequest, takeRequest, writeRequest } from "./requests.js";
-import type { BeginOptions, PeekOptions, Prepared, Token, WaitOptions } from "./requests.js";
+import {
+  abandonRequest,
+  beginRequest,
+  existsRequest,
+  invalidateRequest,
+  OPTION_TYPES,
+  peekRequest,
+  pruneRequest,
+  publishRequest,
+  sealRequest,
+  takeRequest,
+  writeRequest,
+  type BeginOptions,
+  type PeekOptions,
+  type Prepared,
+  type Token,
+  type WaitOptions,
+} from "./requests.js";
 
 export { HoldfastError };
 export type { AsyncOptions, BeginOptions, Options, PeekOptions, Prepared, Token, WaitOptions };

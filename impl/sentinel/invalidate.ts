@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { inside } from "../files/names.js";
-import { afterCommit } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit } from "../sys/errors.js";
 import { invalidated, record, syncChanges, withKey, type Held } from "./held.js";
 import type { Pair, Slot } from "./layout.js";
 import { belongsTo } from "./look.js";

@@ -1,9 +1,9 @@
 import { KEY_LIMIT_BYTES, PLAIN_KEY_LIMIT_BYTES } from "../../spec/sentinel/limits.js";
 import type { Stat } from "../../spec/syscalls.js";
-import type { Attributes } from "../files/attributes.js";
-import { absolute, inside, NAME_LIMIT_BYTES, sha256 } from "../files/names.js";
-import { isUsersOwn } from "../files/sudo.js";
-import { HoldfastError } from "../io/errors.js";
+import type { Attributes } from "../durable/attributes.js";
+import { isUsersOwn } from "../durable/folders.js";
+import { absolute, inside, NAME_LIMIT_BYTES, sha256 } from "../durable/names.js";
+import { HoldfastError } from "../sys/errors.js";
 
 export const FOLDER_MODE = 0o700;
 export const FILE_MODE = 0o600;

@@ -1,11 +1,10 @@
 /** A lock file that its holder may remove: whoever gets the lock checks that the file still has its name. */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
-import { makeFolder } from "../files/folders.js";
-import { holding } from "../files/lock.js";
-import { giveToFolderOwner } from "../files/sudo.js";
-import { bestEffort } from "../io/errors.js";
-import * as sys from "../io/sys.js";
+import { giveToFolderOwner, makeFolder } from "../durable/folders.js";
+import { holding } from "../durable/lock.js";
+import * as sys from "../sys/calls.js";
+import { bestEffort } from "../sys/errors.js";
 import { FILE_MODE, FOLDER_MODE } from "./layout.js";
 
 const REMOVED = Symbol("removed");

@@ -1,9 +1,18 @@
 /** Reading a key. It takes no lock, so a stopped producer cannot hold a reader past its cap. */
 import type { Op } from "../../spec/syscalls.js";
-import { polling } from "../files/polling.js";
-import * as files from "../files/read.js";
-import { Damage, EMPTY_LEDGER, encodeLedger, readLedger, readPayload, readSentinel } from "./formats.js";
-import type { Content, Ledger, Sentinel } from "./formats.js";
+import * as files from "../durable/read.js";
+import { polling } from "../durable/steps.js";
+import {
+  Damage,
+  EMPTY_LEDGER,
+  encodeLedger,
+  readLedger,
+  readPayload,
+  readSentinel,
+  type Content,
+  type Ledger,
+  type Sentinel,
+} from "./formats.js";
 import type { Pair, Slot } from "./layout.js";
 import { isInProgress } from "./tickets.js";
 

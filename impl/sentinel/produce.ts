@@ -1,13 +1,21 @@
 /** The producer's side: a ticket, then the payload, then the sentinel. */
 import { LEASE_MS, OPEN_TICKETS_KEPT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { exists } from "../files/read.js";
-import { STICKY } from "../files/sudo.js";
-import { discardingOnError } from "../files/write.js";
-import { afterCommit } from "../io/errors.js";
-import * as sys from "../io/sys.js";
-import { Damage, encodePayload, encodeSentinel, highest, NONE, readPayload } from "./formats.js";
-import type { Content, Lease } from "./formats.js";
+import { STICKY } from "../durable/folders.js";
+import { exists } from "../durable/read.js";
+import { discardingOnError } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit } from "../sys/errors.js";
+import {
+  Damage,
+  encodePayload,
+  encodeSentinel,
+  highest,
+  NONE,
+  readPayload,
+  type Content,
+  type Lease,
+} from "./formats.js";
 import { firstLedger, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
 import { FOLDER_MODE, type Slot } from "./layout.js";
 import { NS_PER_MS, usableTickets } from "./tickets.js";

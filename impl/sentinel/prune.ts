@@ -1,15 +1,32 @@
 /** SENTINEL-12: removes the ledger and the lock of each key that has no buffer and no producer in progress. */
 import type { Op } from "../../spec/syscalls.js";
-import { syncFolder } from "../files/folders.js";
-import { inside } from "../files/names.js";
-import { exists } from "../files/read.js";
-import { discardingOnError, stageAt } from "../files/write.js";
-import { afterCommit } from "../io/errors.js";
-import * as sys from "../io/sys.js";
-import { Damage, encodeFloor, encodeLedger, highest, NONE, readFloor, readLedger, readPayload } from "./formats.js";
-import type { Ledger } from "./formats.js";
-import { attributesIn, floorOf, isOriginalPayload, isWithinLimit, nameOfLedger, pathsOf, slotOf } from "./layout.js";
-import type { Paths } from "./layout.js";
+import { syncFolder } from "../durable/folders.js";
+import { inside } from "../durable/names.js";
+import { exists } from "../durable/read.js";
+import { discardingOnError, stageAt } from "../durable/write.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit } from "../sys/errors.js";
+import {
+  Damage,
+  encodeFloor,
+  encodeLedger,
+  highest,
+  NONE,
+  readFloor,
+  readLedger,
+  readPayload,
+  type Ledger,
+} from "./formats.js";
+import {
+  attributesIn,
+  floorOf,
+  isOriginalPayload,
+  isWithinLimit,
+  nameOfLedger,
+  pathsOf,
+  slotOf,
+  type Paths,
+} from "./layout.js";
 import { withLockFile } from "./lock.js";
 import { runningLeases } from "./tickets.js";
 

@@ -1,10 +1,10 @@
 /** Checks the arguments of each public function, and gives its work. The calls on one key take turns. */
 import { LEASE_MS, PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { absolute } from "../files/names.js";
-import { requireWithin } from "../files/read.js";
-import type { Request } from "../io/entry.js";
-import { badInput } from "../io/errors.js";
+import { absolute } from "../durable/names.js";
+import { requireWithin } from "../durable/read.js";
+import type { Request } from "../runtime/request.js";
+import { badInput } from "../sys/errors.js";
 import { isTelemetry, parseToken, type Content } from "./formats.js";
 import { invalidate } from "./invalidate.js";
 import { floorOf, slotOf, type Slot } from "./layout.js";

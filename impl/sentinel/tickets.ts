@@ -1,8 +1,8 @@
 /** Which tickets may still publish, and which of those are worth waiting for. */
 import { LEASE_MS } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { hasDied } from "../io/platform/processes.js";
-import * as sys from "../io/sys.js";
+import * as sys from "../sys/calls.js";
+import { hasDied } from "../sys/processes.js";
 import { highest, NONE, type Lease, type Ledger } from "./formats.js";
 import type { Seals } from "./look.js";
 

@@ -5,7 +5,7 @@ import { RealDisk } from "../../fuzz/disk/real-disk.js";
 import { Simulator } from "../../fuzz/engine/run.js";
 import { sample, scenarios } from "../../fuzz/search/random.js";
 import { hasPowerCut } from "../../fuzz/suite/scenario.js";
-import { performSync } from "../../impl/io/sync-driver.js";
+import { perform } from "../../impl/sys/perform.js";
 import type { Call } from "../../spec/syscalls.js";
 import mailbox from "../mailbox/suite.js";
 import { median, perSecond, race, type Places, type Row } from "./measure.js";
@@ -36,7 +36,7 @@ async function* stepRows(scratch: string): AsyncGenerator<Row> {
     bare() {
       for (const { root, calls } of recordings) {
         new RealDisk(root, false);
-        for (const call of calls) performSync(call, SETTINGS);
+        for (const call of calls) perform(call, SETTINGS);
       }
     },
   });

@@ -5,12 +5,22 @@ import { promisify } from "node:util";
 import * as atomically from "atomically";
 import { asJson } from "../../impl/files/formats.js";
 import { updateRequest, writeRequest } from "../../impl/files/requests.js";
-import { settingsOf } from "../../impl/io/options.js";
-import { perform } from "../../impl/io/perform.js";
-import { Progress, type Request } from "../../impl/io/request.js";
+import { settingsOf } from "../../impl/runtime/entry.js";
+import { operationOf, type Request } from "../../impl/runtime/request.js";
+import { Progress } from "../../impl/sys/driver.js";
+import { perform } from "../../impl/sys/perform.js";
 import type { Call } from "../../spec/syscalls.js";
-import { BURST_OF_PEER, burstOfPeer, byHand, fileIn, filesIn, increment, KIBIBYTE, PAIR } from "./files.js";
-import { updateWithPeersSync } from "./files.js";
+import {
+  BURST_OF_PEER,
+  burstOfPeer,
+  byHand,
+  fileIn,
+  filesIn,
+  increment,
+  KIBIBYTE,
+  PAIR,
+  updateWithPeersSync,
+} from "./files.js";
 import { contend } from "./locks.js";
 import { median, race, timeRow, type Places, type Row } from "./measure.js";
 
@@ -19,7 +29,7 @@ const SETTINGS = settingsOf();
 const FREE: readonly string[] = ["invoke", "can", "durable", "random"];
 
 function record(request: Request<unknown>): [call: Call, reply: unknown][] {
-  const progress = new Progress(request, () => []);
+  const progress = new Progress(operationOf(request, () => []));
   const made: [Call, unknown][] = [];
   for (let state = progress.step(undefined); !state.done; state = progress.step(made.at(-1)?.[1])) {
     made.push([state.value, perform(state.value, SETTINGS)]);

@@ -4,7 +4,7 @@ import { availableParallelism, cpus, release, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, Option } from "commander";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
-import { badInput } from "../../impl/io/errors.js";
+import { badInput } from "../../impl/sys/errors.js";
 import { campaignRows } from "./campaign.js";
 import { checkerRows } from "./checker.js";
 import { commandRows } from "./commands.js";

@@ -9,7 +9,7 @@ import { checkModule, type ModuleOptions, type SuiteReport } from "../../fuzz/in
 import { simulating, suiteOf } from "../../fuzz/module/check-module.js";
 import { planOf } from "../../fuzz/module/options.js";
 import { task, type Fault, type Scenario } from "../../fuzz/suite/scenario.js";
-import { shellWord } from "../../impl/io/terminal.js";
+import { shellWord } from "../../impl/sys/terminal.js";
 import { perSecond, type Places, type Row } from "./measure.js";
 import type * as Queue from "./queue.js";
 
@@ -43,8 +43,8 @@ async function timed<T>(action: () => T | Promise<T>): Promise<{ value: T; secon
 function schedules(commands: readonly string[]): Scenario[] {
   const [at, actor] = [fc.nat(9), fc.nat(commands.length - 1)];
   const fault = fc.oneof(
-    fc.constantFrom<Fault>({ kind: "kill" }, { kind: "error", errno: "EIO" }, { kind: "shortWrite" }),
-    fc.nat(7).map((choice): Fault => ({ kind: "powerCut", choice })),
+    fc.constantFrom<Fault>({ kind: "kill" }, { kind: "error", errno: "EIO" }, { kind: "short-write" }),
+    fc.nat(7).map((choice): Fault => ({ kind: "power-cut", choice })),
   );
   const switches = fc.array(fc.record({ at, switchTo: actor }), {
     minLength: commands.length,

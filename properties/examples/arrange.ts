@@ -1,8 +1,8 @@
 /** What a worked example can do to an operation: answer one of its calls, or act just before it. */
 import { STEP_LIMIT } from "../../fuzz/engine/execution.js";
-import { closing } from "../../impl/files/descriptors.js";
-import { writeAll } from "../../impl/files/write.js";
-import * as sys from "../../impl/io/sys.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAll } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
 import { Failure, type Call, type Errno, type Exit, type Op, type Stat } from "../../spec/syscalls.js";
 import { pretend, tamper } from "../tamper.js";
 import { Unexpected } from "./unexpected.js";

@@ -4,14 +4,14 @@
  */
 import { fingerprint, type Snapshot } from "../../fuzz/disk/disk.js";
 import { MemoryDisk } from "../../fuzz/disk/memory-disk.js";
+import { STEP_LIMIT } from "../../fuzz/engine/execution.js";
 import { hasEnded, type Ending } from "../../fuzz/engine/front-end.js";
 import { GeneratorProcess } from "../../fuzz/engine/generator.js";
-import { STEP_LIMIT } from "../../fuzz/engine/execution.js";
 import { setUp } from "../../fuzz/engine/setup.js";
 import { untraced } from "../../fuzz/engine/sites.js";
 import { canFail, lackingErrno } from "../../fuzz/suite/faults.js";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import { BACK_ENDS } from "../../spec/back-ends.js";
 import { Failure, type Call } from "../../spec/syscalls.js";
 import { fits, subjectOf, type Pattern } from "./arrange.js";

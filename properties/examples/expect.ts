@@ -1,8 +1,8 @@
 /** What a worked example can expect of an operation, and of the files that it leaves. */
 import { inspect } from "node:util";
-import { readFile } from "../../impl/files/read.js";
-import { HoldfastError } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { readFile } from "../../impl/durable/read.js";
+import * as sys from "../../impl/sys/calls.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import type { Op } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";
 import { amending, answering, fits, type Pattern } from "./arrange.js";

@@ -7,7 +7,7 @@ import { factoryOf } from "../../fuzz/module/in-process.js";
 import { load } from "../../fuzz/module/loader.js";
 import { withMethodsRerouted } from "../../fuzz/module/node/host.js";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import { Bench, PROGRAM } from "./bench.js";
 import type { Example } from "./examples.js";
 import { expect, Unexpected } from "./expect.js";

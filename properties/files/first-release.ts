@@ -1,11 +1,11 @@
 /** The write of release 0.1, which may run beside today's: it stages under one fixed name, and locks that file. */
 import { dirname } from "node:path";
-import { closing } from "../../impl/files/descriptors.js";
-import { syncFolder } from "../../impl/files/folders.js";
-import { beside } from "../../impl/files/names.js";
-import { writeAll } from "../../impl/files/write.js";
-import { afterCommit } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { syncFolder } from "../../impl/durable/folders.js";
+import { beside } from "../../impl/durable/names.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAll } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
+import { afterCommit } from "../../impl/sys/errors.js";
 import type { Op } from "../../spec/syscalls.js";
 
 function* commit(fd: number, staged: string, path: string, bytes: Uint8Array): Op<boolean> {

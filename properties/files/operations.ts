@@ -1,6 +1,6 @@
 /** The suite's operations, and how the library's answers become the model's results. */
 import type { Settled, UpdateResult } from "../../impl/files/update.js";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { FAILED, type Content, type Operation as Modelled, type Result } from "../../model/files.js";
 import { contentOf, contentOfList } from "./contents.js";
 import type { System } from "./systems.js";

@@ -1,11 +1,11 @@
 /** The model's operations, carried out by the shipped code from its requests down. */
-import { closing } from "../../impl/files/descriptors.js";
+import { readFile } from "../../impl/durable/read.js";
+import { closing } from "../../impl/durable/steps.js";
 import { asJson, asText } from "../../impl/files/formats.js";
-import { readFile } from "../../impl/files/read.js";
 import * as requests from "../../impl/files/requests.js";
-import type { Follower, Request } from "../../impl/io/entry.js";
-import { afterCommit } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import type { Follower, Request } from "../../impl/runtime/request.js";
+import * as sys from "../../impl/sys/calls.js";
+import { afterCommit } from "../../impl/sys/errors.js";
 import type { Content, Edit, Result } from "../../model/files.js";
 import { JSON_LIMIT_BYTES, LEASE_LIMIT_MS } from "../../spec/files.js";
 import type { Op } from "../../spec/syscalls.js";

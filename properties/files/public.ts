@@ -1,8 +1,8 @@
 /** The model's operations, carried out through the public functions, the entry layer and the real drivers. */
 import { callExport } from "../../fuzz/module/in-process.js";
 import { UsageError } from "../../fuzz/suite/suite.js";
-import { syncFolder } from "../../impl/files/folders.js";
-import { afterCommit } from "../../impl/io/errors.js";
+import { syncFolder } from "../../impl/durable/folders.js";
+import { afterCommit } from "../../impl/sys/errors.js";
 import type { Result } from "../../model/files.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";

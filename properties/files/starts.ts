@@ -1,7 +1,7 @@
 /** The files that runs begin with, among them what recovery, other programs and release 0.1 leave. */
 import { EPOCH_MS, type Start, type StartFile } from "../../fuzz/suite/suite.js";
-import { sha256 } from "../../impl/files/names.js";
-import * as sys from "../../impl/io/sys.js";
+import { sha256 } from "../../impl/durable/names.js";
+import * as sys from "../../impl/sys/calls.js";
 import { UNUSABLE, type Content, type State } from "../../model/files.js";
 import { holding } from "../../model/shared-file.js";
 import type { Op } from "../../spec/syscalls.js";

@@ -3,10 +3,8 @@ import { defineSuite, UsageError, type Mismatch, type Race } from "../../fuzz/su
 import { model, UNUSABLE, type Result, type State } from "../../model/files.js";
 import { surviving } from "../../model/shared-file.js";
 import { files } from "../../spec/files.js";
-import { withExamples } from "../examples/examples.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { atEnd, watch } from "./audit.js";
-import { examples } from "./examples/index.js";
 import type { Form, Operation } from "./operations.js";
 import { MISREPORTS, perform } from "./perform.js";
 import { CLOSING, onWindows, starts, withoutExchange } from "./starts.js";
@@ -69,19 +67,19 @@ const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.n
 
 /** These are left to `--exhaustive`. */
 const LONG_RACES: readonly Race[] = [
-  { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "powerCut"] },
-  { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "shortWrite", "powerCut"] },
-  { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
-  { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
-  { start: "no folder", actors: [["update"], ["write"]], faults: 2, kinds: ["kill", "powerCut"] },
+  { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "power-cut"] },
+  { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "short-write", "power-cut"] },
+  { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "power-cut"] },
+  { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
+  { start: "no folder", actors: [["update"], ["write"]], faults: 2, kinds: ["kill", "power-cut"] },
   { start: "locking", actors: [["update"], ["appendLocked"], ["read"]], faults: 1, kinds: ["kill", "error", "pause"] },
   {
     start: "large folder",
     actors: [["write@large"], ["write@large"]],
     faults: 1,
-    kinds: ["kill", "error", "powerCut"],
+    kinds: ["kill", "error", "power-cut"],
   },
-  { start: "groups", actors: [["updateGroup"], ["updateNothing"]], faults: 2, kinds: ["kill", "powerCut"] },
+  { start: "groups", actors: [["updateGroup"], ["updateNothing"]], faults: 2, kinds: ["kill", "power-cut"] },
 ];
 
 const suite = defineSuite<State, Operation, Result>({
@@ -156,7 +154,7 @@ const suite = defineSuite<State, Operation, Result>({
       start: "present",
       actors: [["update"], ["updateNothing"]],
       faults: 1,
-      kinds: ["powerCut"],
+      kinds: ["power-cut"],
       preemptions: 1,
       quick: true,
     },
@@ -172,4 +170,4 @@ const suite = defineSuite<State, Operation, Result>({
   ],
 });
 
-export default withExamples(suite, examples);
+export default suite;

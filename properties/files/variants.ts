@@ -1,7 +1,7 @@
 /** Broken implementations, which the check must catch. Most are the shipped code with some of its calls changed. */
 import type { Variant } from "../../fuzz/suite/suite.js";
-import { syncFolder } from "../../impl/files/folders.js";
-import * as sys from "../../impl/io/sys.js";
+import { syncFolder } from "../../impl/durable/folders.js";
+import * as sys from "../../impl/sys/calls.js";
 import type { Result, State } from "../../model/files.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
 import { ignoringFailure } from "../refusals.js";

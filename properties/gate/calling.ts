@@ -1,9 +1,9 @@
 /** The ways in which the suite calls the gate: as a generator, which is quick to search, or as a user does. */
 import { callExport } from "../../fuzz/module/in-process.js";
-import { readFile } from "../../impl/files/read.js";
+import { readFile } from "../../impl/durable/read.js";
 import * as operations from "../../impl/gate/operations.js";
-import type { Request } from "../../impl/io/entry.js";
-import { HoldfastError } from "../../impl/io/errors.js";
+import type { Request } from "../../impl/runtime/request.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";

@@ -1,10 +1,10 @@
 /** The algorithm of flow-agents 3.3.0, one system call at a time. It never syncs, and it writes files in place. */
-import { closing } from "../../impl/files/descriptors.js";
-import { readFile } from "../../impl/files/read.js";
-import { writeAll } from "../../impl/files/write.js";
+import { readFile } from "../../impl/durable/read.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAll } from "../../impl/durable/write.js";
 import { shapeIssues } from "../../impl/gate/shape.js";
-import { HoldfastError } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { rowOf, type Event } from "../../model/gate.js";
 import { BUNDLE, FILE_LIMIT_BYTES, SET_NAMES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";

@@ -1,12 +1,12 @@
 /** The model's commands, carried out by the shipped code, with the options that a user gives. */
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { syncFolder } from "../../impl/files/folders.js";
-import { stageAt } from "../../impl/files/write.js";
+import { syncFolder } from "../../impl/durable/folders.js";
+import { stageAt } from "../../impl/durable/write.js";
 import type { ChangeResult } from "../../impl/gate/change.js";
 import type { ActorOptions, AnyPublishOptions } from "../../impl/gate/options.js";
-import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
+import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";

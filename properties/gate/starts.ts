@@ -1,9 +1,9 @@
 import { EPOCH_MS, type Start } from "../../fuzz/suite/suite.js";
-import { closing } from "../../impl/files/descriptors.js";
-import { writeAll } from "../../impl/files/write.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAll } from "../../impl/durable/write.js";
 import { subjectAt } from "../../impl/gate/layout.js";
 import { readLiveness } from "../../impl/gate/read-stream.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
@@ -18,8 +18,6 @@ import {
   NEIGHBOUR,
   NEIGHBOUR_DELIVERY,
   NEIGHBOUR_RECORD,
-} from "./files.js";
-import {
   NEIGHBOUR_TEXT,
   OLD,
   OLD_UNSIGNED,

@@ -4,14 +4,12 @@ import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.
 import { rowOf } from "../../model/gate.js";
 import { gate } from "../../spec/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
-import { withExamples } from "../examples/examples.js";
 import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
 import { cleanUpWatch } from "./clean-ups.js";
 import { bind } from "./commands.js";
 import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is } from "./entries.js";
-import { examples } from "./examples/index.js";
 import {
   ASIDE,
   DELIVERY,
@@ -197,4 +195,4 @@ const suite = defineSuite<State, Operation, Result>({
   runs: 40,
 });
 
-export default withExamples(suite, examples);
+export default suite;

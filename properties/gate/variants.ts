@@ -1,5 +1,5 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
-import { readFile } from "../../impl/files/read.js";
+import { readFile } from "../../impl/durable/read.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { raced } from "../stories.js";
@@ -28,7 +28,7 @@ const original: GateVariant = {
       },
     },
     closing: ["cy status", "read"],
-    faults: ["kill", "shortWrite"],
+    faults: ["kill", "short-write"],
     // Every copy in place is torn for a moment, which would end each run before any other fault could show.
     watch: (view) =>
       deliveryOn(view) === UNSOUND ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null,
@@ -40,7 +40,7 @@ const original: GateVariant = {
         start: "lapsed",
         actors: [["ann heartbeat", "ann heartbeat"]],
         faults: 2,
-        kinds: ["kill", "shortWrite"],
+        kinds: ["kill", "short-write"],
         quick: true,
       },
     ],
@@ -60,7 +60,7 @@ const original: GateVariant = {
       shows: ({ history }) =>
         history.some(
           (torn) =>
-            torn.faults.includes("shortWrite") &&
+            torn.faults.includes("short-write") &&
             history.some((next) => did("heartbeat")(next) && next.begin > torn.end),
         ) && !history.some(is("supersede")),
     },

@@ -5,7 +5,7 @@ import { deflateSync } from "node:zlib";
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Start } from "../../fuzz/suite/suite.js";
 import type { Mark } from "../../impl/hold/mark.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import type { State } from "../../model/hold.js";
 import type { Op } from "../../spec/syscalls.js";
 

@@ -3,9 +3,7 @@ import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuz
 import { CALLS, CORRUPT, model, type Operation, type Result, type State, type Verdicts } from "../../model/hold.js";
 import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
-import { withExamples } from "../examples/examples.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
-import { examples } from "./examples/index.js";
 import { perform } from "./perform.js";
 import { linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
 import { starts } from "./starts.js";
@@ -151,4 +149,4 @@ const suite = defineSuite<State, Operation, Result>({
   runs: 20,
 });
 
-export default withExamples(suite, examples);
+export default suite;

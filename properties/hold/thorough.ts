@@ -25,7 +25,7 @@ const thorough: Suite = {
       { ...start, commands: COMMANDS[name as keyof typeof starts] },
     ]),
   ),
-  faults: ["kill", "error", "stickyError"],
+  faults: ["kill", "error", "sticky-error"],
   sweep: { rivals: ["plainSet", "resume", "gitLocks", "show"], recovery: [] },
   actorLimit: 3,
   runs: 1000,

@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   "impl/": ["spec/"],
   "fuzz/index.ts": ["spec/", "impl/"],
   "fuzz/cli/": ["spec/", "impl/"],
-  "fuzz/": ["spec/", "impl/io/"],
+  "fuzz/": ["spec/", "impl/sys/", "impl/runtime/", "impl/durable/"],
 };
 /** These may import no package either. */
 const PURE = ["spec/", "model/"];

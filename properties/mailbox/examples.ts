@@ -1,9 +1,9 @@
 /** What the model leaves out: where the files lie afterwards, what is no note, and the corners of other filesystems. */
 import { basename } from "node:path";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
-import { NAME_LIMIT_BYTES } from "../../impl/files/names.js";
+import { NAME_LIMIT_BYTES } from "../../impl/durable/names.js";
 import { escapedBox, prunedPathOf } from "../../impl/mailbox/layout.js";
-import * as sys from "../../impl/io/sys.js";
+import * as sys from "../../impl/sys/calls.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { amending, chmod, failing, interrupted, put, replacing } from "../examples/arrange.js";

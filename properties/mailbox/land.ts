@@ -1,9 +1,9 @@
 /** A writer that ignores the lock. It lands by exchange rather than rename only so that it can say what it overwrote. */
-import { makeFolder, syncFolder } from "../../impl/files/folders.js";
-import { readFile } from "../../impl/files/read.js";
-import { stageAt } from "../../impl/files/write.js";
-import { afterCommit } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { makeFolder, syncFolder } from "../../impl/durable/folders.js";
+import { readFile } from "../../impl/durable/read.js";
+import { stageAt } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
+import { afterCommit } from "../../impl/sys/errors.js";
 import type { Note, Result } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import type { Op } from "../../spec/syscalls.js";

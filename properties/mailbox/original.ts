@@ -1,10 +1,10 @@
 /** The algorithm of Camus steer notes: no lock, no sync, and a claim that is deleted when all else fails. */
 import { hash } from "node:crypto";
-import { exists, readFile } from "../../impl/files/read.js";
-import { closing } from "../../impl/files/descriptors.js";
-import { writeAll } from "../../impl/files/write.js";
-import { bestEffort, HoldfastError } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { exists, readFile } from "../../impl/durable/read.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAll } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
+import { bestEffort, HoldfastError } from "../../impl/sys/errors.js";
 import type { Note, Operation, Result } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import type { Op } from "../../spec/syscalls.js";

@@ -1,11 +1,9 @@
 import { defineSuite, type Binding, type Mismatch } from "../../fuzz/suite/suite.js";
 import { modelWith, TORN, type Note, type Result, type State } from "../../model/mailbox.js";
 import { mailbox } from "../../spec/mailbox.js";
-import { withExamples } from "../examples/examples.js";
 import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
-import { examples } from "./examples.js";
 import { briefly, ID, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
 import { perform, type Bound } from "./perform.js";
 import { neighboursIntact, nothingLeft, onWindows, OURS, starts, withoutExchange, type Setting } from "./starts.js";
@@ -169,21 +167,21 @@ const suite = defineSuite<Setting, Bound, Result>({
       start: "pending",
       actors: [["consume"]],
       faults: 2,
-      kinds: ["kill", "error", "stickyError", "powerCut"],
+      kinds: ["kill", "error", "sticky-error", "power-cut"],
       quick: true,
     },
-    { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: true },
     {
       start: "one note under both names",
       actors: [["clear", "read"]],
       faults: 2,
-      kinds: ["kill", "powerCut"],
+      kinds: ["kill", "power-cut"],
       quick: true,
     },
     { start: "pending", actors: [["consume"], ["land"]], faults: 0, kinds: [], quick: true },
     { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [], quick: true },
     { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [], quick: true },
-    { start: "leftovers to prune", actors: [["consume", "prune"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    { start: "leftovers to prune", actors: [["consume", "prune"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
     {
       start: "pending",
       actors: [["read", "consume"], ["merge"], ["land"]],
@@ -216,21 +214,21 @@ const suite = defineSuite<Setting, Bound, Result>({
       start: "pending",
       actors: [["consume", "receipt"], ["land"]],
       faults: 2,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: false,
     },
     {
       start: "pending",
       actors: [["read", "consume"], ["merge"]],
       faults: 2,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: false,
     },
     {
       start: "no folder",
       actors: [["post"], ["merge", "read"]],
       faults: 2,
-      kinds: ["kill", "error", "shortWrite", "powerCut"],
+      kinds: ["kill", "error", "short-write", "power-cut"],
       quick: false,
     },
     {
@@ -240,7 +238,7 @@ const suite = defineSuite<Setting, Bound, Result>({
         ["clear", "post"],
       ],
       faults: 2,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: false,
     },
   ],
@@ -253,4 +251,4 @@ const suite = defineSuite<Setting, Bound, Result>({
   runs: 200,
 });
 
-export default withExamples(suite, examples);
+export default suite;

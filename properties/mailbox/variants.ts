@@ -1,16 +1,16 @@
 import { basename } from "node:path";
 import type { Story } from "../../fuzz/engine/events.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
-import { readFile } from "../../impl/files/read.js";
-import { stageAt } from "../../impl/files/write.js";
-import { bestEffort } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { readFile } from "../../impl/durable/read.js";
+import { stageAt } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
+import { bestEffort } from "../../impl/sys/errors.js";
 import type { Result, State } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
+import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { made, spoiled } from "../stories.js";
 import { instead, pretend, tamper, trustingWrites, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { bytesOf, CLAIM, FOLDER, RECEIPTS, STAGED } from "./notes.js";
 import { performOriginal } from "./original.js";
 import { perform, type Bound } from "./perform.js";
@@ -57,7 +57,7 @@ const original: MailboxVariant = {
     starts: onlyPending,
     commands: ["steerRead", "steerConsume", "steerConsumeStale", "merge", "clear"],
     closing: ["steerRead", "steerConsume", "steerRead"],
-    faults: ["kill", "error", "stickyError"],
+    faults: ["kill", "error", "sticky-error"],
     races: [],
     // The default check's own choice, under the original's names.
     sweep: {

@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import fc from "fast-check";
 import { shardOption } from "../../fuzz/cli/input.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
-import { badInput } from "../../impl/io/errors.js";
+import { badInput } from "../../impl/sys/errors.js";
 import { ROOT } from "./copy.js";
 import { equivalentIn } from "./equivalent.js";
 import { allMutants, suitesFor, type Fate, type Mutant } from "./mutants.js";

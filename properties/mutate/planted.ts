@@ -35,7 +35,7 @@ const usersOf = (path: string): string[] =>
 function testsFor({ path }: Mutant): string[] {
   const folder = path.split("/")[1] ?? "";
   const protocols = folder === "files" || folder === "io" ? ["files", ...usersOf(path)] : [folder];
-  return [...protocols.map((name) => `properties/${name}/tests`), "properties/tests/io", "properties/tests/sudo"];
+  return [...protocols.map((name) => `properties/${name}/tests`), "properties/tests/runtime", "properties/tests/sudo"];
 }
 
 export const byTests: Judge = async (mutant, run) => {

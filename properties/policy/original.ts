@@ -1,11 +1,11 @@
 /** The algorithm of arkaos: load, merge, replace the file, replace the manifest, append to the log. It has no lock. */
 import { dirname } from "node:path";
-import { closing } from "../../impl/files/descriptors.js";
-import { writeAtomic } from "../../impl/files/write-atomic.js";
-import { writeAll } from "../../impl/files/write.js";
-import { afterCommit, bestEffort } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAtomic } from "../../impl/durable/write-atomic.js";
+import { writeAll } from "../../impl/durable/write.js";
 import { digestOf } from "../../impl/policy/values.js";
+import * as sys from "../../impl/sys/calls.js";
+import { afterCommit, bestEffort } from "../../impl/sys/errors.js";
 import { contentFrom, entriesOf, type Content, type Operation, type Result } from "../../model/policy.js";
 import type { Op } from "../../spec/syscalls.js";
 import { FILES, itemsOf, textOf } from "./contents.js";

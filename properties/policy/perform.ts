@@ -1,17 +1,19 @@
 /** The model's operations, carried out by the shipped code. Each owner has its own state folder. */
 import { dirname } from "node:path";
 import { callExport } from "../../fuzz/module/in-process.js";
-import { syncFolder } from "../../impl/files/folders.js";
-import { readFile } from "../../impl/files/read.js";
-import { stageAt } from "../../impl/files/write.js";
-import { afterCommit, HoldfastError } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { syncFolder } from "../../impl/durable/folders.js";
+import { readFile } from "../../impl/durable/read.js";
+import { stageAt } from "../../impl/durable/write.js";
 import { harden } from "../../impl/policy/claude-code/harden.js";
 import { preview, status } from "../../impl/policy/inspect.js";
 import type { Install } from "../../impl/policy/job.js";
 import { merge, mergeAndPurge } from "../../impl/policy/merge.js";
 import type { Report } from "../../impl/policy/report.js";
 import { resolveInstall } from "../../impl/policy/resolve.js";
+import { auditPath } from "../../impl/policy/store/audit.js";
+import { manifestPath } from "../../impl/policy/store/manifest.js";
+import * as sys from "../../impl/sys/calls.js";
+import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
 import {
   contentFrom,
   entriesOf,
@@ -23,8 +25,6 @@ import {
 } from "../../model/policy.js";
 import { SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { auditPath } from "../../impl/policy/store/audit.js";
-import { manifestPath } from "../../impl/policy/store/manifest.js";
 import { contentOf, FILES, policyOf, textOf } from "./contents.js";
 
 export const manifestOf = (owner: string): string => manifestPath(owner);

@@ -81,7 +81,7 @@ export const INSTALL_CRASHES: Race = {
   start: "two files",
   actors: [["install"]],
   faults: 1,
-  kinds: ["kill", "error", "powerCut"],
+  kinds: ["kill", "error", "power-cut"],
   quick: true,
 };
 export const DELETION: Race = { start: "made", actors: [["remove"], ["save"]], faults: 0, kinds: [], quick: true };

@@ -15,11 +15,9 @@ import {
 import { surviving } from "../../model/shared-file.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
-import { withExamples } from "../examples/examples.js";
 import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, TORN } from "./contents.js";
-import { examples } from "./examples/index.js";
 import { perform } from "./perform.js";
 import { atEnd } from "./records.js";
 import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
@@ -186,23 +184,29 @@ const suite = defineSuite<State, Operation, Result>({
       start: "editor open",
       actors: [["assert"], ["save"]],
       faults: 1,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: false,
     },
     { start: "editor open", actors: [["assert"], ["save", "save"]], faults: 1, kinds: ["kill"], quick: false },
     { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"], quick: false },
     { start: "absent", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"], quick: false },
     { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill", "error"], quick: false },
-    { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["powerCut"], quick: false },
-    { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["powerCut"], quick: false },
+    { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["power-cut"], quick: false },
+    { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["power-cut"], quick: false },
     {
       start: "no exchange",
       actors: [["assert", "remove"]],
       faults: 1,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: false,
     },
-    { start: "present", actors: [["assert", "assert"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: false },
+    {
+      start: "present",
+      actors: [["assert", "assert"]],
+      faults: 2,
+      kinds: ["kill", "error", "power-cut"],
+      quick: false,
+    },
     {
       start: "every kind",
       actors: [["assertKinds", "upgradeKinds"], ["assertKindsBeta"]],
@@ -214,7 +218,7 @@ const suite = defineSuite<State, Operation, Result>({
     { start: "every kind", actors: [["assertKinds"]], faults: 1, kinds: ["kill"], quick: true },
     { start: "every kind", actors: [["assertKinds"], ["edit"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
     { start: "installed", actors: [["remove"], ["plan"]], faults: 1, kinds: ["kill"], quick: false },
-    { start: "made", actors: [["remove"], ["save"]], faults: 1, kinds: ["kill", "error", "powerCut"], quick: false },
+    { start: "made", actors: [["remove"], ["save"]], faults: 1, kinds: ["kill", "error", "power-cut"], quick: false },
     { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
     // With no bound on preemptions it has more states than a search may visit.
     {
@@ -229,14 +233,14 @@ const suite = defineSuite<State, Operation, Result>({
       start: "two files",
       actors: [["install", "assertRulesBeta"]],
       faults: 2,
-      kinds: ["kill", "powerCut"],
+      kinds: ["kill", "power-cut"],
       quick: false,
     },
     { start: "two files", actors: [["install"], ["saveRules"]], faults: 1, kinds: ["kill", "error"], quick: false },
-    { start: "public", actors: [["assertAsync"]], faults: 1, kinds: ["powerCut"], quick: true },
-    { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["powerCut"], quick: false },
+    { start: "public", actors: [["assertAsync"]], faults: 1, kinds: ["power-cut"], quick: true },
+    { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["power-cut"], quick: false },
     { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [], quick: false },
   ],
 });
 
-export default withExamples(suite, examples);
+export default suite;

@@ -78,7 +78,7 @@ export const variants: Record<string, Broken> = {
     },
   },
   "no-file-sync": under(
-    ["powerCut"],
+    ["power-cut"],
     tampered("It publishes the new content without syncing it.", "POLICY-1", withoutSyncOf(/\.merged$/)),
   ),
   "moves-aside": under(
@@ -101,12 +101,12 @@ export const variants: Record<string, Broken> = {
     tampered("Recovery appends its lines without looking for them in the log.", "POLICY-3", hiding(".jsonl", "open")),
   ),
   "no-log-sync": under(
-    ["powerCut"],
+    ["power-cut"],
     tampered("It forgets its lines before the log is synced.", "POLICY-3", withoutSyncOf(/\.jsonl$/)),
   ),
   "no-lock": under([], tampered("It takes no lock.", "POLICY-4", withoutLocks)),
   "no-folder-sync": under(
-    ["powerCut"],
+    ["power-cut"],
     tampered("It never syncs the file's folder.", "POLICY-5", withoutSyncOf(/\/host$/)),
   ),
   "removes-by-match": {
@@ -153,7 +153,7 @@ export const variants: Record<string, Broken> = {
   },
   "no-note-sync": {
     ...tampered("It never syncs the folder of an install's second file.", "POLICY-11", withoutSyncOf(/\/host$/)),
-    overrides: { ...only("two files", "read"), races: [{ ...INSTALL_CRASHES, kinds: ["powerCut"] }] },
+    overrides: { ...only("two files", "read"), races: [{ ...INSTALL_CRASHES, kinds: ["power-cut"] }] },
   },
   "overwrites-conflict": {
     ...tampered("It keeps a displaced save under the first name, even if that is taken.", "POLICY-2", (call) =>

@@ -2,9 +2,8 @@
 import type { OperationError } from "../../fuzz/engine/events.js";
 import { lackingErrno } from "../../fuzz/suite/faults.js";
 import { withVariant } from "../../fuzz/suite/suite.js";
-import { drive } from "../../impl/io/async-driver.js";
-import { HoldfastError } from "../../impl/io/errors.js";
-import { driveSync } from "../../impl/io/sync-driver.js";
+import { drive, driveSync } from "../../impl/runtime/entry.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { Failure, type CallName, type Op } from "../../spec/syscalls.js";
 import { loadSuite } from "../suites.js";
 import { instead, pretend, tamper } from "../tamper.js";

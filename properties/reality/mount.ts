@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 
 /** XFS refuses to be smaller than 300 MB. The image is sparse. */
 const IMAGE_BYTES = 320 * 1024 * 1024;

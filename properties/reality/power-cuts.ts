@@ -5,14 +5,14 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Option } from "commander";
 import type { DiskProfile } from "../../fuzz/disk/profiles.js";
-import { counterexampleOf } from "../../fuzz/report/counterexample.js";
-import { changesDisk } from "../../fuzz/suite/faults.js";
-import { counterexampleLines } from "../../fuzz/report/text.js";
 import { Simulator } from "../../fuzz/engine/run.js";
+import { counterexampleOf } from "../../fuzz/report/counterexample.js";
+import { counterexampleLines } from "../../fuzz/report/text.js";
+import { changesDisk } from "../../fuzz/suite/faults.js";
 import { task, type Scenario } from "../../fuzz/suite/scenario.js";
 import { commandsFrom, withVariant, type Suite } from "../../fuzz/suite/suite.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
-import { HoldfastError } from "../../impl/io/errors.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import { BUILT_IN, loadSuite, locateSuite } from "../suites.js";
 import { cutLitmus, describeRuns, litmusTests, type Litmus } from "./litmus.js";
 import { cannotRun, FILESYSTEMS, Mount, type Filesystem } from "./mount.js";
@@ -42,7 +42,7 @@ function* cutScenarios(simulator: Simulator, start: string, command: string): Ge
   const calls = events.flatMap((event) => (event.type === "call" ? [event.call] : []));
   if (!calls.some(changesDisk)) return;
   for (const choice of CUTS.keys()) {
-    const fault = { kind: "powerCut", choice } as const;
+    const fault = { kind: "power-cut", choice } as const;
     for (const [step, call] of calls.slice(0, -1).entries()) {
       if (changesDisk(call)) yield { ...quiet, actors: [[task(command, { at: step + 1, fault })]] };
     }

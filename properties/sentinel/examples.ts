@@ -1,10 +1,10 @@
 /** What the model leaves out: each kind of damage, the original's shared names, modes, and the corners of a prune. */
 import { basename } from "node:path";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
-import * as sys from "../../impl/io/sys.js";
 import { handOver } from "../../impl/sentinel/hand-over.js";
 import { floorOf, slotOf } from "../../impl/sentinel/layout.js";
 import { giveBack } from "../../impl/sentinel/take.js";
+import * as sys from "../../impl/sys/calls.js";
 import { PAYLOAD_LIMIT_BYTES } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { amending, answering, chmod, failing, failingAfter, interrupted, put } from "../examples/arrange.js";
@@ -23,8 +23,22 @@ import {
   makesExactly,
 } from "../examples/expect.js";
 import { wrongOptions } from "../examples/wrong-options.js";
-import { FOLDER, KEY, LEDGER, ledgerText, LOCK, NUMBERS, pathsOf, PAYLOAD, payloadText } from "./buffers.js";
-import { SENTINEL, sentinelText, STAGED_LEDGER, STAGED_PAYLOAD, textOf } from "./buffers.js";
+import {
+  FOLDER,
+  KEY,
+  LEDGER,
+  ledgerText,
+  LOCK,
+  NUMBERS,
+  pathsOf,
+  PAYLOAD,
+  payloadText,
+  SENTINEL,
+  sentinelText,
+  STAGED_LEDGER,
+  STAGED_PAYLOAD,
+  textOf,
+} from "./buffers.js";
 import { callsOf, MODULE } from "./perform.js";
 
 const { s, t, u } = NUMBERS;

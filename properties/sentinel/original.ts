@@ -1,14 +1,23 @@
 /** The algorithm of switchroom's prefetch buffer: no lock, no ticket, and a token that only the sentinel holds. */
-import { closing } from "../../impl/files/descriptors.js";
-import { readFile } from "../../impl/files/read.js";
-import { writeAll } from "../../impl/files/write.js";
-import { bestEffort } from "../../impl/io/errors.js";
-import * as sys from "../../impl/io/sys.js";
+import { readFile } from "../../impl/durable/read.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAll } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
+import { bestEffort } from "../../impl/sys/errors.js";
 import type { Work } from "../../model/sentinel.js";
 import { PAYLOAD_LIMIT_BYTES } from "../../spec/sentinel.js";
 import type { Op } from "../../spec/syscalls.js";
-import { FOLDER, PAYLOAD, payloadText, SENTINEL, sentinelText, tokenIn, workOf } from "./buffers.js";
-import type { Bound, Seen } from "./buffers.js";
+import {
+  FOLDER,
+  PAYLOAD,
+  payloadText,
+  SENTINEL,
+  sentinelText,
+  tokenIn,
+  workOf,
+  type Bound,
+  type Seen,
+} from "./buffers.js";
 
 const CURSOR = `${FOLDER}/prefetch_consumed.json`;
 /** It cannot tell whether a producer is in progress. */

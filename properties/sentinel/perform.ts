@@ -1,11 +1,11 @@
 /** The model's operations, carried out by the shipped code. */
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { HoldfastError } from "../../impl/io/errors.js";
 import type * as sentinel from "../../impl/sentinel/index.js";
 import { slotOf } from "../../impl/sentinel/layout.js";
 import * as requests from "../../impl/sentinel/requests.js";
 import { giveBack } from "../../impl/sentinel/take.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
 import type { Work } from "../../model/sentinel.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { publicCalls } from "../public-calls.js";

@@ -3,7 +3,6 @@ import type { Entry } from "../../fuzz/engine/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { isInProgress, model, unsealed } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
-import { withExamples } from "../examples/examples.js";
 import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
@@ -18,7 +17,6 @@ import {
   type Bound,
   type Seen,
 } from "./buffers.js";
-import { examples } from "./examples.js";
 import { perform } from "./perform.js";
 import { neighboursIntact, starts, unlessPlaced, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
@@ -175,7 +173,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
     ),
     "SENTINEL-2": {
       situation: "the clock jumped in a run with an invalidation",
-      reached: (story) => struckBy(story, "clockJump") && story.history.some(is("invalidate")),
+      reached: (story) => struckBy(story, "clock-jump") && story.history.some(is("invalidate")),
     },
     "SENTINEL-3": { situation: "two producers overlapped", reached: (story) => raced(story, writes, writes) },
     "SENTINEL-4": {
@@ -197,7 +195,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
     },
     "SENTINEL-9": someEntry(
       "the power was cut just after a sentinel was renamed",
-      (entry) => entry.ending === "powerCut" && renamedOnto(entry, SENTINEL),
+      (entry) => entry.ending === "power-cut" && renamedOnto(entry, SENTINEL),
     ),
     "SENTINEL-10": someEntry(
       "a publish was killed between its payload and its sentinel",
@@ -230,43 +228,43 @@ const suite = defineSuite<Setting, Bound, Seen>({
   },
   races: [
     ...throughDrivers(start, "takeAsync", "takeSync"),
-    { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: true },
     { start: "invalidated", actors: [["prune"], ["begin"], ["begin"]], faults: 0, kinds: [], quick: true },
-    { start: "invalidated", actors: [["begin"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: true },
+    { start: "invalidated", actors: [["begin"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: true },
     {
       start: "the original's buffer",
       actors: [["invalidate"]],
       faults: 1,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: true,
     },
     { start, actors: [["publish"], ["publishOlder"]], faults: 0, kinds: [], quick: true },
-    { start, actors: [["publish"], ["publish"]], faults: 1, kinds: ["clockJump"], quick: true },
+    { start, actors: [["publish"], ["publish"]], faults: 1, kinds: ["clock-jump"], quick: true },
     { start, actors: [["begin", "publish"], ["take"], ["invalidate"]], faults: 0, kinds: [] },
     { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [], quick: false },
     {
       start,
       actors: [["publishOlder"], ["publish"], ["take"], ["invalidate"]],
       faults: 1,
-      kinds: ["clockJump", "powerCut"],
+      kinds: ["clock-jump", "power-cut"],
       quick: false,
     },
     {
       start,
       actors: [["publishOlder"], ["publish"], ["invalidate", "take"]],
       faults: 1,
-      kinds: ["clockJump", "powerCut"],
+      kinds: ["clock-jump", "power-cut"],
       quick: false,
     },
     { start, actors: [["publishOlder"], ["publish"], ["take"]], faults: 0, kinds: [], quick: false },
     { start, actors: [["take"], ["take"], ["invalidate"]], faults: 0, kinds: [], quick: false },
-    { start, actors: [["take"], ["take"]], faults: 2, kinds: ["kill", "error", "powerCut"], quick: false },
-    { start, actors: [["take"], ["publish"]], faults: 2, kinds: ["kill", "powerCut"], quick: false },
+    { start, actors: [["take"], ["take"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: false },
+    { start, actors: [["take"], ["publish"]], faults: 2, kinds: ["kill", "power-cut"], quick: false },
     {
       start: "write, then seal",
       actors: [["write", "seal"], ["take"]],
       faults: 1,
-      kinds: ["kill", "error", "powerCut"],
+      kinds: ["kill", "error", "power-cut"],
       quick: false,
     },
     { start: "written, not sealed", actors: [["seal"], ["wait"], ["invalidate"]], faults: 0, kinds: [], quick: false },
@@ -274,14 +272,14 @@ const suite = defineSuite<Setting, Bound, Seen>({
       start: "no folder",
       actors: [["begin", "publish"], ["take"]],
       faults: 1,
-      kinds: ["clockJump", "powerCut"],
+      kinds: ["clock-jump", "power-cut"],
       quick: false,
     },
     {
       start: "the original's buffer",
       actors: [["begin", "publish"], ["invalidate"]],
       faults: 1,
-      kinds: ["kill", "clockJump", "powerCut"],
+      kinds: ["kill", "clock-jump", "power-cut"],
       quick: false,
     },
   ],
@@ -290,4 +288,4 @@ const suite = defineSuite<Setting, Bound, Seen>({
   runs: 80,
 });
 
-export default withExamples(suite, examples);
+export default suite;

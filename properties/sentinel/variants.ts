@@ -72,14 +72,14 @@ const original: SentinelVariant = {
     },
     commands: ["begin", "write", "seal", "publish", "publishOlder", "take", "invalidate"],
     closing: ["take"],
-    faults: ["pause", "clockJump"],
+    faults: ["pause", "clock-jump"],
     watch: () => null,
     races: [
       {
         start: "two producers fetching",
         actors: [["publish"], ["publish"]],
         faults: 1,
-        kinds: ["clockJump"],
+        kinds: ["clock-jump"],
         quick: true,
       },
       {

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { Argument } from "commander";
 import { checkModule, formatReport, type ModuleFault, type SuiteReport } from "../../fuzz/index.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
-import { shellWord } from "../../impl/io/terminal.js";
+import { shellWord } from "../../impl/sys/terminal.js";
 import { adapterOf, PACKAGES } from "./packages.js";
 
 const HOLDFAST_CHECK = join(import.meta.dirname, "../main.js");

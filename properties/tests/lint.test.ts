@@ -15,9 +15,9 @@ test.each([
   ["model/files.ts", "../impl/io/sys.js", false],
   ["impl/io/terminal.ts", "../../model/files.js", false],
   ["fuzz/engine/run.ts", "../../impl/files/index.js", false],
-  ["fuzz/engine/run.ts", "../../impl/io/sys.js", true],
+  ["fuzz/engine/run.ts", "../../impl/sys/calls.js", true],
   ["fuzz/cli/check.ts", "../../impl/files/index.js", true],
-  ["fuzz/cli/check.ts", "../../properties/stories.js", false],
+  ["fuzz/cli/check.ts", "../stories.js", false],
   ["fuzz/index.ts", "../impl/files/index.js", true],
   ["properties/main.ts", "../model/files.js", true],
 ])("%s importing %s is allowed: %s", async (file, source, allowed) => {

@@ -45,17 +45,11 @@ function* foreign(name: string, args: readonly unknown[]): Work<number> {
   return running().unseen(`calls the C function ${name} through the native addon koffi`);
 }
 
-/** These only make holdfast's waiters fair and quick. Without them it polls, and every waiter may win. */
-const DECLINED = [
-  "int fcntl(int, int, void *)",
-  "int inotify_init1(int)",
-  "int inotify_add_watch(int, const char *, uint32_t)",
-  "int inotify_rm_watch(int, int)",
-  "int poll(void *, unsigned long, int)",
-];
+/** It only makes holdfast's waiters fair. Without it every waiter may win. */
+const DECLINED = "int fcntl(int, int, void *)";
 
 function bind(prototype: string): unknown {
-  if (DECLINED.includes(prototype)) throw new Error(`the simulated C library has no ${prototype}`);
+  if (prototype === DECLINED) throw new Error(`the simulated C library has no ${prototype}`);
   const name = /(\w+)\s*(?:\(|$)/.exec(prototype)?.[1] ?? prototype;
   return Object.assign((...args: unknown[]) => blocking(foreign(name, args)), {
     async: (...args: unknown[]) => withCallback(args, (...given) => foreign(name, given)),

@@ -2,7 +2,7 @@
 import { FILE_LIMIT_BYTES } from "../../../spec/briefing/limits.js";
 import { sessionStart } from "../../briefing/hook.js";
 import { decode } from "../../briefing/local-files.js";
-import { printable } from "../../io/terminal.js";
+import { printable } from "../../sys/terminal.js";
 import { jsonLine, write } from "../output.js";
 
 /** With the deadline for the requests, this stays well within the host's 8 seconds. */

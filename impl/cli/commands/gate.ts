@@ -1,16 +1,16 @@
 import { isUtf8 } from "node:buffer";
 import { Option, type Command } from "commander";
 import { FILE_LIMIT_BYTES } from "../../../spec/gate/terms.js";
-import { decodeJson, parseJson } from "../../files/json-syntax.js";
-import { absolute } from "../../files/names.js";
-import { readFile } from "../../files/read.js";
+import { decodeJson, parseJson } from "../../durable/json.js";
+import { absolute } from "../../durable/names.js";
+import { readFile } from "../../durable/read.js";
 import { inWords } from "../../gate/advice.js";
 import * as gate from "../../gate/index.js";
 import { subjectAt } from "../../gate/layout.js";
 import { graceOf } from "../../gate/options.js";
 import { displayName, oneLine } from "../../gate/text.js";
-import { driveSync } from "../../io/sync-driver.js";
-import { printable } from "../../io/terminal.js";
+import { driveSync } from "../../runtime/entry.js";
+import { printable } from "../../sys/terminal.js";
 import { numberOption, print, verb, withLockTimeout, write, type CommonFlags } from "../command-line.js";
 
 interface Flags extends CommonFlags, gate.ClaimOptions, gate.SupersedeOptions, gate.ClockOptions {

@@ -1,9 +1,13 @@
-import { driveSync } from "../../io/sync-driver.js";
-import { boxOf, defaultHome } from "../../mailbox/layout.js";
-import type { ReadResult } from "../../mailbox/note.js";
+import { inside } from "../../durable/names.js";
+import type { ReadResult } from "../../mailbox/held.js";
+import { boxOf } from "../../mailbox/layout.js";
 import { read } from "../../mailbox/read.js";
+import { drivePlainly } from "../../sys/driver.js";
+import { homeFolder } from "../../sys/home.js";
 import type { Output } from "../output.js";
 import { shortcutFor } from "../shortcut.js";
+
+export const defaultHome = (): string => process.env["CAMUS_HOME"] || inside(homeFolder(), ".camus");
 
 export const ON_ITS_RECEIPT = "the note was consumed, and holdfast mailbox receipt shows it";
 
@@ -14,5 +18,5 @@ export function outputOf(found: ReadResult, none = "no note is pending"): Output
 export const shortcut = shortcutFor(
   { "--dir": /./, "--wait": /^\d{1,9}$/ },
   (id, { "--dir": dir = defaultHome(), "--wait": wait = "0" }) =>
-    outputOf(driveSync(read(boxOf(dir, id), Number(wait)))),
+    outputOf(drivePlainly(read(boxOf(dir, id), Number(wait)))),
 );

@@ -1,9 +1,8 @@
 import { Option, type Command } from "commander";
 import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox/limits.js";
-import { defaultHome } from "../../mailbox/layout.js";
 import { clearSync, consumeSync, listSync, postSync, pruneSync, readSync, receiptSync } from "../../mailbox/index.js";
 import { numberOption, print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
-import { ON_ITS_RECEIPT, outputOf } from "./mailbox-read.js";
+import { defaultHome, ON_ITS_RECEIPT, outputOf } from "./mailbox-read.js";
 
 interface Flags extends CommonFlags {
   readonly dir: string;

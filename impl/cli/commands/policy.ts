@@ -1,10 +1,17 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { HoldfastError } from "../../io/errors.js";
 import * as policy from "../../policy/index.js";
 import type { PlanOptions, RemoveOptions, Report } from "../../policy/index.js";
+import { HoldfastError } from "../../sys/errors.js";
 import { print, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
-import { diffText, hardenText, noticesOf, reportText, statusText, wantsColor } from "../policy/output.js";
-import type { ColorChoice } from "../policy/output.js";
+import {
+  diffText,
+  hardenText,
+  noticesOf,
+  reportText,
+  statusText,
+  wantsColor,
+  type ColorChoice,
+} from "../policy/output.js";
 
 interface Flags extends CommonFlags, PlanOptions, RemoveOptions {
   readonly var?: Record<string, string>;

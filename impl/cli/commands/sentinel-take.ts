@@ -1,10 +1,9 @@
 import { join } from "node:path";
-import type { Options } from "../../io/options.js";
-import { homeFolder } from "../../io/platform/folders.js";
-import { driveSync } from "../../io/sync-driver.js";
+import { driveSync, type Options } from "../../runtime/entry.js";
 import { slotOf, type Slot } from "../../sentinel/layout.js";
 import type { Hit, Miss } from "../../sentinel/look.js";
 import { giveBack, take } from "../../sentinel/take.js";
+import { homeFolder } from "../../sys/home.js";
 import type { Output } from "../output.js";
 import { shortcutFor } from "../shortcut.js";
 

@@ -1,14 +1,13 @@
 import { Option, type Command } from "commander";
 import { LEASE_MS, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel/limits.js";
-import { HoldfastError } from "../../io/errors.js";
-import { processName } from "../../io/platform/processes.js";
-import { driveSync } from "../../io/sync-driver.js";
+import { driveSync } from "../../runtime/entry.js";
 import * as sentinel from "../../sentinel/index.js";
 import type { Prepared, PublishResult, Refusal } from "../../sentinel/index.js";
 import { slotOf } from "../../sentinel/layout.js";
 import { begin } from "../../sentinel/produce.js";
-import { numberOption, print, readInput, verb, withLockTimeout } from "../command-line.js";
-import type { CommonFlags } from "../command-line.js";
+import { HoldfastError } from "../../sys/errors.js";
+import { processName } from "../../sys/processes.js";
+import { numberOption, print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
 import { defaultDir, outputOf, takeOutput } from "./sentinel-take.js";
 
 interface Flags extends CommonFlags {

@@ -1,10 +1,10 @@
 /** The Camus reader's command line: one JSON line, and exit status 0 unless that line cannot be written. */
-import { driveSync } from "../../io/sync-driver.js";
 import { consumeUnlessClaimed } from "../../mailbox/consume.js";
-import { defaultHome, folderOf, plainBox } from "../../mailbox/layout.js";
+import { folderOf, plainBox } from "../../mailbox/layout.js";
 import { readUnlessClaimed } from "../../mailbox/read.js";
+import { drivePlainly } from "../../sys/driver.js";
 import { jsonLine, write } from "../output.js";
-import { ON_ITS_RECEIPT } from "./mailbox-read.js";
+import { defaultHome, ON_ITS_RECEIPT } from "./mailbox-read.js";
 
 const ERROR_LIMIT = 200;
 const HELP = `Usage: holdfast steer-read <id> [--consume --expect-sha <hash>]
@@ -29,7 +29,7 @@ function answer([given, ...flags]: readonly string[]): object {
   if (given === undefined) throw new Error("usage: holdfast steer-read <id> [--consume --expect-sha <hash>]");
   const box = plainBox(folderOf(defaultHome()), given.slice(given.lastIndexOf("/") + 1));
   if (!flags.includes("--consume")) {
-    const found = driveSync(readUnlessClaimed(box));
+    const found = drivePlainly(readUnlessClaimed(box));
     if (found !== "claimed") return { read: true, ...found };
     throw new Error(
       "a stranded claim cannot be put back over the newer note: use holdfast mailbox read for each in turn",
@@ -37,7 +37,7 @@ function answer([given, ...flags]: readonly string[]): object {
   }
   const sha = expectedSha(flags);
   if (sha === "") throw new Error("--consume needs --expect-sha, with the hash that a read gave");
-  const result = driveSync(consumeUnlessClaimed(box, sha));
+  const result = drivePlainly(consumeUnlessClaimed(box, sha));
   if (result !== "claimed") return result;
   throw new Error("a stranded claim exists: read first, which puts it back");
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "commander";
-import { absolute } from "../../files/names.js";
-import { quoteFor, systemShell } from "../../io/platform/shells.js";
+import { absolute } from "../../durable/names.js";
+import { quoteFor, systemShell } from "../../sys/shells.js";
 import { add, type AddResult } from "../../vendor/add.js";
 import { diff, type Change } from "../../vendor/changes.js";
 import { update, type UpdateResult } from "../../vendor/update.js";

@@ -1,7 +1,7 @@
 /** Reports as people read them. */
-import { printable } from "../../io/terminal.js";
 import type { Action, HardenReport, PlanReport, Report, StatusReport, TargetReport } from "../../policy/index.js";
 import { withoutSecrets } from "../../policy/secrets.js";
+import { printable } from "../../sys/terminal.js";
 
 export type ColorChoice = "auto" | "always" | "never";
 

@@ -3,17 +3,17 @@ import { dirname, isAbsolute } from "node:path";
 import { GRADING_RULES, PENALTIES, UNSCANNED } from "../../../spec/policy/grading.js";
 import { SCANNED_LIMIT_BYTES, SETTINGS_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { decodeJson, parseJson } from "../../files/json-syntax.js";
-import { inside } from "../../files/names.js";
-import { exists, readFile } from "../../files/read.js";
-import { HoldfastError } from "../../io/errors.js";
-import * as sys from "../../io/sys.js";
+import { decodeJson, parseJson } from "../../durable/json.js";
+import { inside } from "../../durable/names.js";
+import { exists, readFile } from "../../durable/read.js";
+import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
 import type { Install } from "../job.js";
 import { merge } from "../merge.js";
 import type { Report } from "../report.js";
-import { commandsIn, scanInstructions, scanServers, scanSettings, type Hit } from "./scan-rules.js";
 import { wordsOf } from "../shell.js";
 import { isObject, type JsonObject } from "../values.js";
+import { commandsIn, scanInstructions, scanServers, scanSettings, type Hit } from "./scan-rules.js";
 
 export interface ScanFinding {
   readonly rule: string;

@@ -1,6 +1,6 @@
 /** What the merge knows of Claude Code's settings file. */
 import { join } from "node:path";
-import { homeFolder } from "../../io/platform/folders.js";
+import { homeFolder } from "../../sys/home.js";
 import type { Target } from "../schema.js";
 import { pathName, type Json, type Path } from "../values.js";
 import { isClaudeCodes } from "./hooks.js";

@@ -1,10 +1,20 @@
 /** JSON, with the comments and trailing commas that editors allow. Only the containers on a policy's paths are read. */
-import { JsonScanner } from "../../files/json-scanner.js";
+import { JsonScanner } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { BracketWriter, layoutOf, type Brackets } from "./brackets.js";
 import { newlineOf } from "./lines.js";
-import { allMembers, foreign, foreignText, isEmpty, membersOf, readMember } from "./tree.js";
-import type { Document, Member, Node, Span } from "./tree.js";
+import {
+  allMembers,
+  foreign,
+  foreignText,
+  isEmpty,
+  membersOf,
+  readMember,
+  type Document,
+  type Member,
+  type Node,
+  type Span,
+} from "./tree.js";
 
 function scalarOf(spelling: string): Json {
   const value = JSON.parse(spelling) as Json;

@@ -1,5 +1,5 @@
 /** Lines of a text, and splices in it. */
-import { placeOf } from "../../files/json-scanner.js";
+import { placeOf } from "../../durable/json.js";
 import type { Span } from "./tree.js";
 
 export interface Splice extends Span {

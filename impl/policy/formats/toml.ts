@@ -1,13 +1,24 @@
 /** Reads TOML into the tree. One table may be spelled by several headers and dotted keys, so each is noted with it. */
 import type { AST } from "toml-eslint-parser";
-import { DEPTH_LIMIT } from "../../files/json-scanner.js";
+import { DEPTH_LIMIT } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { layoutOf } from "./brackets.js";
-import { asLines, restOfLine, SyntaxProblem } from "./lines.js";
 import { tomlLibrary } from "./libraries.js";
+import { asLines, restOfLine, SyntaxProblem } from "./lines.js";
 import { writerOf, type Statement, type Table } from "./toml-writer.js";
-import { allMembers, foreign, isChanged, membersNamed, nodeOf, noteKey, readMember } from "./tree.js";
-import type { Document, Member, Node, Span } from "./tree.js";
+import {
+  allMembers,
+  foreign,
+  isChanged,
+  membersNamed,
+  nodeOf,
+  noteKey,
+  readMember,
+  type Document,
+  type Member,
+  type Node,
+  type Span,
+} from "./tree.js";
 
 const spanOf = ({ range: [start, end] }: { range: [number, number] }): Span => ({ start, end });
 const nameOf = (key: AST.TOMLBare | AST.TOMLQuoted): string => (key.type === "TOMLBare" ? key.name : key.value);

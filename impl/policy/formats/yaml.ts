@@ -1,10 +1,10 @@
 /** Reads YAML into the tree, and marks what an edit could not change without changing something else. */
 import type * as Yaml from "yaml";
-import { DEPTH_LIMIT } from "../../files/json-scanner.js";
+import { DEPTH_LIMIT } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { layoutOf } from "./brackets.js";
-import { asLines, lineNumber, lineStart, restOfLine, SyntaxProblem } from "./lines.js";
 import { yamlLibrary } from "./libraries.js";
+import { asLines, lineNumber, lineStart, restOfLine, SyntaxProblem } from "./lines.js";
 import {
   allMembers,
   foreign,

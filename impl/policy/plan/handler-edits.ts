@@ -1,5 +1,5 @@
 /** The changes that are made to one handler, each as small as it can be. */
-import { shellWord } from "../../io/terminal.js";
+import { shellWord } from "../../sys/terminal.js";
 import { isEmpty, membersNamed, valueOf, type Member } from "../formats/tree.js";
 import type { Hook } from "../schema.js";
 import { scriptsIn, stretchOf } from "../shell.js";

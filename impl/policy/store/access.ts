@@ -1,9 +1,9 @@
 /** Who may change a file, and who gets the files that we make. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import type { Attributes } from "../../files/attributes.js";
-import type { FileContent } from "../../files/read.js";
-import * as sys from "../../io/sys.js";
+import type { Attributes } from "../../durable/attributes.js";
+import type { FileContent } from "../../durable/read.js";
+import * as sys from "../../sys/calls.js";
 import type { Rejection } from "../load.js";
 
 /** A new file is private. One that root makes in somebody's folder is theirs, or they could not read it. */

@@ -2,14 +2,14 @@
 import { dirname } from "node:path";
 import { AUDIT_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { setOwner } from "../../files/attributes.js";
-import { closing } from "../../files/descriptors.js";
-import { makeFolder, syncFolder } from "../../files/folders.js";
-import { inside } from "../../files/names.js";
-import { exists, readFile, requireFile } from "../../files/read.js";
-import { writeAtomic } from "../../files/write-atomic.js";
-import { writeAll } from "../../files/write.js";
-import * as sys from "../../io/sys.js";
+import { setOwner } from "../../durable/attributes.js";
+import { makeFolder, syncFolder } from "../../durable/folders.js";
+import { inside } from "../../durable/names.js";
+import { exists, readFile, requireFile } from "../../durable/read.js";
+import { closing } from "../../durable/steps.js";
+import { writeAtomic } from "../../durable/write-atomic.js";
+import { writeAll } from "../../durable/write.js";
+import * as sys from "../../sys/calls.js";
 import { newFileAttributes } from "./access.js";
 
 const NEWLINE = 0x0a;

@@ -2,9 +2,9 @@
 import * as v from "valibot";
 import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { decodeJson, parseJson } from "../../files/json-syntax.js";
-import { readFile } from "../../files/read.js";
-import { HoldfastError } from "../../io/errors.js";
+import { decodeJson, parseJson } from "../../durable/json.js";
+import { readFile } from "../../durable/read.js";
+import { HoldfastError } from "../../sys/errors.js";
 import { matcherKey } from "../claude-code/hooks.js";
 import { FORMATS, jsonSchema, pathSchema } from "../schema.js";
 import { canonical, fieldOf, pathKey, type Json, type Path } from "../values.js";

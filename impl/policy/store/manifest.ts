@@ -2,19 +2,19 @@
 import * as v from "valibot";
 import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { syncFolder } from "../../files/folders.js";
-import { inside } from "../../files/names.js";
-import { writeAtomic } from "../../files/write-atomic.js";
-import { HoldfastError } from "../../io/errors.js";
-import * as sys from "../../io/sys.js";
-import { timestamp } from "./audit.js";
+import { syncFolder } from "../../durable/folders.js";
+import { inside } from "../../durable/names.js";
+import { writeAtomic } from "../../durable/write-atomic.js";
+import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
 import { valueOf } from "../formats/tree.js";
 import type { Job } from "../job.js";
 import { load, type Rejection } from "../load.js";
 import { entryName } from "../plan/entries.js";
 import type { Plan } from "../plan/planner.js";
-import { newFileAttributes } from "./access.js";
 import { fieldOf, pathKey, prefixesOf, surfaceName } from "../values.js";
+import { newFileAttributes } from "./access.js";
+import { timestamp } from "./audit.js";
 
 export interface Stamp {
   readonly surface: string;

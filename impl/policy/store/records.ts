@@ -1,16 +1,16 @@
 /** What is stored beside a file: its ledger, and copies of what a change took from the operator. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import { keptAttributes } from "../../files/attributes.js";
-import { syncFolder } from "../../files/folders.js";
-import { recordPath, storeRecord } from "../../files/journal.js";
-import { beside } from "../../files/names.js";
-import type { FileContent } from "../../files/read.js";
-import { foresee } from "../../files/recovery.js";
-import { committedNote } from "../../files/transaction.js";
-import { discardingOnError, stageAt } from "../../files/write.js";
-import { HoldfastError } from "../../io/errors.js";
-import * as sys from "../../io/sys.js";
+import { keptAttributes } from "../../durable/attributes.js";
+import { syncFolder } from "../../durable/folders.js";
+import { recordPath, storeRecord } from "../../durable/journal.js";
+import { beside } from "../../durable/names.js";
+import type { FileContent } from "../../durable/read.js";
+import { foresee } from "../../durable/recovery.js";
+import { committedNote } from "../../durable/transaction.js";
+import { discardingOnError, stageAt } from "../../durable/write.js";
+import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
 import type { Rejection } from "../load.js";
 import { attributesFor } from "./access.js";
 import { ledgerBytes, readLedger, type Ledger } from "./ledger.js";

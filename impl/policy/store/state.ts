@@ -1,12 +1,12 @@
 /** Brings the state folder up to date with a change: the audit log and the manifest. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import { holding, lockPathOf, openLock } from "../../files/lock.js";
-import { recordPath } from "../../files/journal.js";
-import { exists } from "../../files/read.js";
-import { cleanUpStaged } from "../../files/staging.js";
-import { bestEffort } from "../../io/errors.js";
-import * as sys from "../../io/sys.js";
+import { recordPath } from "../../durable/journal.js";
+import { holding, lockPathOf, openLock } from "../../durable/lock.js";
+import { exists } from "../../durable/read.js";
+import { cleanUpStaged } from "../../durable/staging.js";
+import * as sys from "../../sys/calls.js";
+import { bestEffort } from "../../sys/errors.js";
 import type { Job } from "../job.js";
 import type { PlacedAction } from "../plan/draft.js";
 import type { Plan } from "../plan/planner.js";

@@ -1,10 +1,10 @@
 /** What the driver asks of the real system and no simulated disk answers: programs, processes and permissions. */
 import fs from "node:fs";
 import { withScratch } from "../../../fuzz/disk/folder.js";
-import { mayWrite } from "../../../impl/io/platform/access.js";
-import { hasDied, processName } from "../../../impl/io/platform/processes.js";
-import { runProgramSync } from "../../../impl/io/programs.js";
-import * as sys from "../../../impl/io/sys.js";
+import { mayWrite } from "../../../impl/sys/access.js";
+import * as sys from "../../../impl/sys/calls.js";
+import { hasDied, processName } from "../../../impl/sys/processes.js";
+import { runProgramSync } from "../../../impl/sys/programs.js";
 import type { Example, Examples } from "../../examples/examples.js";
 import { expect } from "../../examples/expect.js";
 

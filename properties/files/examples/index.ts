@@ -11,9 +11,9 @@ import { updating } from "./updating.js";
 import { writing } from "./writing.js";
 
 const FILES = import.meta.resolve("../../../impl/files/index.js");
-const DRIVER = import.meta.resolve("../../../impl/io/async-driver.js");
-const SYNC_DRIVER = import.meta.resolve("../../../impl/io/sync-driver.js");
-const ENTRY = import.meta.resolve("../../../impl/io/entry.js");
+const DRIVER = import.meta.resolve("../../../impl/runtime/async-driver.js");
+const SYNC_DRIVER = import.meta.resolve("../../../impl/runtime/sync-driver.js");
+const ENTRY = import.meta.resolve("../../../impl/runtime/entry.js");
 
 const program = programsIn<keyof typeof Programs>(import.meta.resolve("./programs/index.js"));
 

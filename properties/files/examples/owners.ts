@@ -1,8 +1,7 @@
 /** Folders and lock files that one user makes for others: under `sudo`, and in a folder that a team shares. */
-import { makeFolder } from "../../../impl/files/folders.js";
-import { isLocked, locked, openLock } from "../../../impl/files/lock.js";
-import { giveToFolderOwner, makeSubfolder } from "../../../impl/files/sudo.js";
-import * as sys from "../../../impl/io/sys.js";
+import { giveToFolderOwner, makeFolder, makeSubfolder } from "../../../impl/durable/folders.js";
+import { isLocked, locked, openLock } from "../../../impl/durable/lock.js";
+import * as sys from "../../../impl/sys/calls.js";
 import type { Op, Stat } from "../../../spec/syscalls.js";
 import { amending, answering, failing, interrupted, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";

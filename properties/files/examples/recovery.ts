@@ -1,10 +1,10 @@
 /** Each stored form of an unfinished change: the intent, the journal, and the notes of a change to several files. */
-import { commit, prepare, recoverJournal, storeRecord, type Prepared } from "../../../impl/files/journal.js";
-import { sha256 } from "../../../impl/files/names.js";
-import { readFile } from "../../../impl/files/read.js";
-import { foresee } from "../../../impl/files/recovery.js";
+import { commit, prepare, recoverJournal, storeRecord, type Prepared } from "../../../impl/durable/journal.js";
+import { sha256 } from "../../../impl/durable/names.js";
+import { readFile } from "../../../impl/durable/read.js";
+import { foresee } from "../../../impl/durable/recovery.js";
 import { sectionRequest } from "../../../impl/files/requests.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { Failure, type Call, type Op } from "../../../spec/syscalls.js";
 import { chmod, failing, interrupted, put, whileLocked } from "../../examples/arrange.js";
 import type { Example, Examples } from "../../examples/examples.js";

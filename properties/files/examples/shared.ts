@@ -1,8 +1,8 @@
 /** The parts of `impl/files` that only other protocols call. */
-import { polling } from "../../../impl/files/polling.js";
-import { otherSpellingOf } from "../../../impl/files/spelling.js";
-import { afterCommit, bestEffort } from "../../../impl/io/errors.js";
-import * as sys from "../../../impl/io/sys.js";
+import { otherSpellingOf } from "../../../impl/durable/spelling.js";
+import { polling } from "../../../impl/durable/steps.js";
+import * as sys from "../../../impl/sys/calls.js";
+import { afterCommit, bestEffort } from "../../../impl/sys/errors.js";
 import { Failure, type Op } from "../../../spec/syscalls.js";
 import { answering, failing, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";

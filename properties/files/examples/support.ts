@@ -1,9 +1,9 @@
 /** What the worked examples of the files suite share. */
+import { beside } from "../../../impl/durable/names.js";
 import { asText } from "../../../impl/files/formats.js";
-import { beside } from "../../../impl/files/names.js";
 import { resultOf, updateRequest, writeRequest, type FileOptions } from "../../../impl/files/requests.js";
 import type { UpdateResult } from "../../../impl/files/update.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import type { Call, Op } from "../../../spec/syscalls.js";
 import { put, replacing, type Pattern } from "../../examples/arrange.js";
 import { opOf } from "../perform.js";

@@ -1,12 +1,12 @@
 /** An update among links, large values, editors that keep saving, and conflict files. */
-import { CHUNK_BYTES, digestAt } from "../../../impl/files/digest.js";
-import { listConflicts } from "../../../impl/files/leftovers.js";
-import { isLocked } from "../../../impl/files/lock.js";
-import { sha256 } from "../../../impl/files/names.js";
-import { readFile, type FileContent } from "../../../impl/files/read.js";
-import { removeUnlessChanged } from "../../../impl/files/replace.js";
+import { CHUNK_BYTES, digestAt } from "../../../impl/durable/digest.js";
+import { listConflicts } from "../../../impl/durable/leftovers.js";
+import { isLocked } from "../../../impl/durable/lock.js";
+import { sha256 } from "../../../impl/durable/names.js";
+import { readFile, type FileContent } from "../../../impl/durable/read.js";
+import { removeUnlessChanged } from "../../../impl/durable/replace.js";
 import { isLockedRequest, lockRequest } from "../../../impl/files/requests.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../../spec/files.js";
 import { Failure, type Op } from "../../../spec/syscalls.js";
 import { amending, answering, failing, interrupted, put, whileLocked } from "../../examples/arrange.js";

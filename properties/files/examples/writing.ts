@@ -1,10 +1,10 @@
 /** A plain write among leftovers, rivals that keep overtaking it, and filesystems that misbehave. */
 import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
-import { makeFolder } from "../../../impl/files/folders.js";
+import { makeFolder } from "../../../impl/durable/folders.js";
+import { cleanUpStaged } from "../../../impl/durable/staging.js";
+import { stageAt } from "../../../impl/durable/write.js";
 import { writeRequest } from "../../../impl/files/requests.js";
-import { cleanUpStaged } from "../../../impl/files/staging.js";
-import { stageAt } from "../../../impl/files/write.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../../spec/files.js";
 import { Failure, type Call, type Op } from "../../../spec/syscalls.js";
 import {

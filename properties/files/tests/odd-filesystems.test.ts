@@ -2,9 +2,9 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { writeAtomic as writing } from "../../../impl/durable/write-atomic.js";
 import { isLocked, updateJson, updateText, withLock, writeAtomic } from "../../../impl/files/index.js";
-import { writeAtomic as writing } from "../../../impl/files/write-atomic.js";
-import { driveSync } from "../../../impl/io/sync-driver.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { onPath, run, scratch } from "../../tests/support/index.js";

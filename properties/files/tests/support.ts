@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { expect } from "vitest";
 import { asJson } from "../../../impl/files/formats.js";
-import { updateRequest, resultOf } from "../../../impl/files/requests.js";
-import { performSync } from "../../../impl/io/sync-driver.js";
+import { resultOf, updateRequest } from "../../../impl/files/requests.js";
+import { perform } from "../../../impl/sys/perform.js";
 
 export const isRoot = process.getuid() === 0;
 
@@ -24,15 +24,15 @@ export function* updating(path, update) {
 
 /**
  * Runs `op` until `stop` accepts its next call, as if its process were paused there. `die` closes its descriptors, as
- * the kernel would. `perform` makes one call, and may be another release's.
+ * the kernel would. `make` makes one call, and may be another release's.
  */
-export function runUntil(op, stop, perform = performSync) {
+export function runUntil(op, stop, make = perform) {
   const open = new Set();
   let state = op.next();
   const run = (until) => {
     for (let step = 0; !state.done && !until(state.value, step); step++) {
       const call = state.value;
-      const reply = call.name === "invoke" ? call.callback() : perform(call, { durable: false, timeoutMs: 0 });
+      const reply = call.name === "invoke" ? call.callback() : make(call, { durable: false, timeoutMs: 0 });
       if (call.name === "open" && typeof reply === "number") open.add(reply);
       if (call.name === "close") open.delete(call.fd);
       state = op.next(reply);

@@ -1,12 +1,12 @@
+import { once } from "node:events";
 import fs from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
-import { once } from "node:events";
 import { describe, expect, test } from "vitest";
+import * as writing from "../../../impl/durable/write-atomic.js";
 import { updateJsonSync, withLockSync, writeAtomic, writeAtomicSync } from "../../../impl/files/index.js";
-import * as writing from "../../../impl/files/write-atomic.js";
-import { driveSync } from "../../../impl/io/sync-driver.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { filesIn, ROOT, run, scratch, script } from "../../tests/support/index.js";

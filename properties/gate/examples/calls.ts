@@ -1,7 +1,7 @@
 /** The calls that the gate's examples make, in a folder that is both the root and the repository. */
 import * as gate from "../../../impl/gate/operations.js";
 import type { ActorOptions, AnyPublishOptions } from "../../../impl/gate/options.js";
-import type { Request } from "../../../impl/io/entry.js";
+import type { Request } from "../../../impl/runtime/request.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { DELIVERY, OLD, setFiles, STAGING, SUBJECT } from "../files.js";
 

@@ -1,6 +1,6 @@
 /** The record, the stream and its index, as other programs and damage leave them. */
 import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
-import { beside, sha256 } from "../../../impl/files/names.js";
+import { beside, sha256 } from "../../../impl/durable/names.js";
 import { subjectAt } from "../../../impl/gate/layout.js";
 import * as gate from "../../../impl/gate/operations.js";
 import { requestOf, type ClockOptions, type SupersedeOptions, type VerifyOptions } from "../../../impl/gate/options.js";

@@ -1,7 +1,7 @@
 /** The staging folder and the commit: what they leave, and the syncs that POSIX asks for beyond the simulated disk. */
 import { basename, dirname } from "node:path";
 import { removeTree } from "../../../impl/gate/tree.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { BUNDLE } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { answering, failing, failingAfter, interrupted, put, whileLocked } from "../../examples/arrange.js";

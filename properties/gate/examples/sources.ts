@@ -1,5 +1,5 @@
 /** What can be published, what is skipped or refused, and what a reader gets. */
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { BUNDLE, CHECKPOINT, DELIVERY_LIMIT_BYTES, DEPTH_LIMIT } from "../../../spec/gate/terms.js";
 import type { Call, Op } from "../../../spec/syscalls.js";
 import { amending, answering, chmod, failing, interrupted, replacing } from "../../examples/arrange.js";

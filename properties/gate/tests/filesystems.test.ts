@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import * as gate from "../../../impl/gate/index.js";
 import { publish } from "../../../impl/gate/operations.js";
-import { driveSync } from "../../../impl/io/sync-driver.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { filesIn, run, scratch } from "../../tests/support/index.js";

@@ -6,7 +6,7 @@ import { claimSync, heartbeatSync, statusSync, supersede } from "../../../impl/g
 import { requestOf } from "../../../impl/gate/options.js";
 import { heartbeat } from "../../../impl/gate/ownership.js";
 import { readLiveness } from "../../../impl/gate/read-stream.js";
-import { driveSync } from "../../../impl/io/sync-driver.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import { UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import { tamper } from "../../tamper.js";
 import { ago, as, clock, line, NOW, record, RECORD, STREAM, world } from "./support.js";

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { subjectAt } from "../../../impl/gate/layout.js";
-import { performSync } from "../../../impl/io/sync-driver.js";
+import { perform } from "../../../impl/sys/perform.js";
 import { run, scratch } from "../../tests/support/index.js";
 
 export const NOW = "2030-03-10T12:00:00Z";
@@ -61,7 +61,7 @@ export function stepper(op) {
   const open = new Set();
   let state = op.next();
   const kill = () => {
-    for (const fd of open) performSync({ name: "close", fd }, settings);
+    for (const fd of open) perform({ name: "close", fd }, settings);
     open.clear();
   };
   onTestFinished(kill);
@@ -69,7 +69,7 @@ export function stepper(op) {
   const until = (fits) => {
     while (!state.done && !fits(state.value)) {
       const call = state.value;
-      const reply = call.name === "sleep" ? undefined : performSync(call, settings);
+      const reply = call.name === "sleep" ? undefined : perform(call, settings);
       if (call.name === "open" && typeof reply === "number") open.add(reply);
       if (call.name === "close") open.delete(call.fd);
       state = op.next(reply);

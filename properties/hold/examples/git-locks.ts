@@ -1,7 +1,7 @@
 /** Which of git's lock files a recovery removes, and how a change waits for the others. No git runs here. */
 import { awaitGitLocks } from "../../../impl/hold/git-locks.js";
 import { withMarksLocked } from "../../../impl/hold/transaction.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { chmod, failing, interrupted, put } from "../../examples/arrange.js";
 import type { Example, Examples } from "../../examples/examples.js";

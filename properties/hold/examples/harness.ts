@@ -1,8 +1,8 @@
 /** The window as a harness drives it: through the public arguments, and from marks that the model's agent never has. */
 import * as api from "../../../impl/hold/index.js";
 import * as hold from "../../../impl/hold/operations.js";
-import { runProgramSync } from "../../../impl/io/programs.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
+import { runProgramSync } from "../../../impl/sys/programs.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { answering, interrupted, put, whileLocked } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";

@@ -2,15 +2,15 @@
 import { requireGit } from "../../../impl/hold/git.js";
 import * as hold from "../../../impl/hold/operations.js";
 import { ATTEMPTS } from "../../../impl/hold/transaction.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import type { Call, Op } from "../../../spec/syscalls.js";
 import { amending, answering, exit, failing, failingAfter, put, replacing } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
+import { pretend, tamper } from "../../tamper.js";
 import { ignoringCase } from "../devices.js";
 import { opOf } from "../perform.js";
 import { AGENT, JOURNAL, LOOSE, objectFile, oidOf, PACKED, packing, pointingTo, REF, REPO } from "../repository.js";
-import { pretend, tamper } from "../../tamper.js";
 import { clear, inRepository, repoIn, set, show } from "./calls.js";
 
 const HELD = { [LOOSE]: pointingTo("t1") };

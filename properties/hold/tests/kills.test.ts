@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { clearSync, set, setSync, showSync } from "../../../impl/hold/index.js";
 import { placeOf } from "../../../impl/hold/layout.js";
 import * as writing from "../../../impl/hold/write.js";
-import { performSync } from "../../../impl/io/sync-driver.js";
+import { perform } from "../../../impl/sys/perform.js";
 import { tamper } from "../../tamper.js";
 import { run, scratch, start } from "../../tests/support/index.js";
 import {
@@ -43,7 +43,7 @@ function driveReal(op, { command, strace } = {}) {
         ...call,
         program: { ...call.program, command: "strace", args: [...strace, REAL_GIT, ...call.program.args] },
       };
-    reply = call.name === "sleep" ? undefined : performSync(call, { durable: true, timeoutMs: 0 });
+    reply = call.name === "sleep" ? undefined : perform(call, { durable: true, timeoutMs: 0 });
     if (call.name === "open" && typeof reply === "number") open.add(reply);
     if (call.name === "close") open.delete(call.fd);
     if (!traced || reply.status !== null) continue;
@@ -193,7 +193,7 @@ describe("HOLD-8: another git's lock", () => {
     for (let state = op.next(); !state.done;) {
       made.push(state.value.name);
       state = op.next(
-        state.value.name === "sleep" ? await commit() : performSync(state.value, { durable: true, timeoutMs: 0 }),
+        state.value.name === "sleep" ? await commit() : perform(state.value, { durable: true, timeoutMs: 0 }),
       );
     }
     expect([made.includes("sleep"), made.includes("unlink")]).toEqual([true, false]);

@@ -31,7 +31,7 @@ class History {
       if (one.type === "begin") this.begin(one.actor, this.bind(one.command, one.actor, one.task));
       else if (one.type === "end") this.end(one.actor, one, one.faulted);
       else {
-        this.events.push({ type: "fault", actor: 0, fault: { kind: "powerCut", choice: 0 } });
+        this.events.push({ type: "fault", actor: 0, fault: { kind: "power-cut", choice: 0 } });
         this.#running.clear();
       }
     }

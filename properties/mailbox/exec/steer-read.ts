@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import * as v from "valibot";
 import type { Ending, Script } from "../../../fuzz/exec/subject.js";
 import { describeValue, excerpt } from "../../../fuzz/report/trace.js";
-import { shellWord } from "../../../impl/io/terminal.js";
+import { shellWord } from "../../../impl/sys/terminal.js";
 import { TORN, type Operation, type Result } from "../../../model/mailbox.js";
 import { ID, noteOf, shaOf } from "../notes.js";
 

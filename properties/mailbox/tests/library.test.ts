@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { tracing } from "../../../impl/io/sys.js";
 import * as mailbox from "../../../impl/mailbox/index.js";
+import { tracing } from "../../../impl/sys/calls.js";
 import { NOTE_LIMIT_BYTES, RECEIPTS_KEPT } from "../../../spec/mailbox.js";
 import { filesIn, onPath, run, scratch } from "../../tests/support/index.js";
 

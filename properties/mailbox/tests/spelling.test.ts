@@ -1,9 +1,9 @@
 /** Ids on a simulated filesystem that ignores letter case and refuses Windows' forbidden characters. */
 import { describe, expect, test } from "vitest";
 import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
+import { stageAt } from "../../../impl/durable/write.js";
 import { boxOf } from "../../../impl/mailbox/layout.js";
 import * as requests from "../../../impl/mailbox/requests.js";
-import { stageAt } from "../../../impl/files/write.js";
 import { BACK_ENDS } from "../../../spec/back-ends.js";
 
 const IDS = [

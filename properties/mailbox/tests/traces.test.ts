@@ -30,10 +30,10 @@ test.each(readdirSync(FOLDER))("%s is reached, and no state that its power cut c
   const [cut] = actors.at(-1)[0].decisions;
   const losses = new Set();
   for (let choice = 0; choice < 64; choice++) {
-    cut.fault = { kind: "powerCut", choice };
+    cut.fault = { kind: "power-cut", choice };
     const { breach, events } = run();
     expect(breach).toBeNull();
-    losses.add(String(events.find(({ fault }) => fault?.kind === "powerCut").lost));
+    losses.add(String(events.find(({ fault }) => fault?.kind === "power-cut").lost));
   }
   // Some states lose the last call and some keep it, and the choices have gone round them all.
   expect(losses.size).toBeGreaterThan(1);

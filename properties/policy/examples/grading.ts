@@ -1,5 +1,5 @@
 /** Which files `harden` reads, and what it makes of those that it cannot. The rules themselves make no calls. */
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { SCANNED_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { amending, chmod, failing, put } from "../../examples/arrange.js";

@@ -1,5 +1,5 @@
 /** Installs of several files that die or meet an editor, and merges that an editor keeps overtaking. */
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { MERGE_ATTEMPT_LIMIT } from "../../../spec/policy/limits.js";
 import { Failure, type Call, type Op } from "../../../spec/syscalls.js";
 import {
@@ -14,8 +14,23 @@ import {
 } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, fails, gives, holds, lists, makes, makesExactly } from "../../examples/expect.js";
-import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, logs, own, parses, plan } from "./support.js";
-import { POLICY, policyOf, save, SECOND, THEIRS } from "./support.js";
+import {
+  assert,
+  BOTH_THEIRS,
+  FILE,
+  FIRST,
+  INSTALLER,
+  installerOf,
+  logs,
+  own,
+  parses,
+  plan,
+  POLICY,
+  policyOf,
+  save,
+  SECOND,
+  THEIRS,
+} from "./support.js";
 
 /** Another owner's merge of one of the install's files. */
 export const byBeta = (root: string, file = FIRST): ReturnType<typeof assert> =>

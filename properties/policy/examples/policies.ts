@@ -1,12 +1,28 @@
 /** From a policy to jobs: its file, its targets, its variables and each kind of surface. */
-import * as sys from "../../../impl/io/sys.js";
 import type { Hook, Policy, Target } from "../../../impl/policy/index.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { TARGET_LIMIT } from "../../../spec/policy/limits.js";
 import { failing, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, expect, fails, gives, holds, lists } from "../../examples/expect.js";
-import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, ITEM, MANIFEST, parses, plan } from "./support.js";
-import { POLICY, policyOf, remove, SECOND, STATE, THEIRS } from "./support.js";
+import {
+  assert,
+  BOTH_THEIRS,
+  FILE,
+  FIRST,
+  INSTALLER,
+  installerOf,
+  ITEM,
+  MANIFEST,
+  parses,
+  plan,
+  POLICY,
+  policyOf,
+  remove,
+  SECOND,
+  STATE,
+  THEIRS,
+} from "./support.js";
 
 const hooked = (...hooks: Omit<Hook, "id" | "event">[]): Policy =>
   policyOf({

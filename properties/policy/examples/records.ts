@@ -1,5 +1,5 @@
 /** What a merge keeps besides the file: copies, the ledger, the audit log and the manifest. */
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { AUDIT_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { amending, chmod, failing, killedAt, put } from "../../examples/arrange.js";
@@ -8,8 +8,8 @@ import {
   avoids,
   expect,
   fails,
-  givesAway,
   gives,
+  givesAway,
   hasMode,
   holds,
   lists,
@@ -17,8 +17,29 @@ import {
   makesExactly,
   textAt,
 } from "../../examples/expect.js";
-import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, ITEM, LOG, logs, MANIFEST, own } from "./support.js";
-import { parses, plan, POLICY, policyOf, purge, remove, SECOND, STATE, status, THEIRS } from "./support.js";
+import {
+  assert,
+  BOTH_THEIRS,
+  FILE,
+  FIRST,
+  INSTALLER,
+  installerOf,
+  ITEM,
+  LOG,
+  logs,
+  MANIFEST,
+  own,
+  parses,
+  plan,
+  POLICY,
+  policyOf,
+  purge,
+  remove,
+  SECOND,
+  STATE,
+  status,
+  THEIRS,
+} from "./support.js";
 
 export const ENTRY = policyOf({ path: ["server"], policy: "entry", value: { k: 1 } });
 

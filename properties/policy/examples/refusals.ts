@@ -1,13 +1,31 @@
 /** Files that a merge must leave alone, and what it says of them. */
 import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { BLANK_AGE_MS, PARSED_LIMIT_BYTES, REREAD_WAITS_MS } from "../../../spec/policy/limits.js";
 import { Failure, type Op } from "../../../spec/syscalls.js";
 import { amending, answering, chmod, failing, interrupted, put } from "../../examples/arrange.js";
 import type { Examples } from "../../examples/examples.js";
 import { avoids, fails, gives, holds, lists, makesExactly } from "../../examples/expect.js";
-import { assert, BOTH_THEIRS, FILE, FIRST, INSTALLER, installerOf, ITEM, LOG, logs, own, parses } from "./support.js";
-import { plan, POLICY, policyOf, remove, SECOND, status, THEIRS } from "./support.js";
+import {
+  assert,
+  BOTH_THEIRS,
+  FILE,
+  FIRST,
+  INSTALLER,
+  installerOf,
+  ITEM,
+  LOG,
+  logs,
+  own,
+  parses,
+  plan,
+  POLICY,
+  policyOf,
+  remove,
+  SECOND,
+  status,
+  THEIRS,
+} from "./support.js";
 
 const denied = <T>(op: Op<T>, pattern: string): Op<T> => answering(op, pattern, new Failure("EACCES"), Infinity);
 const written = <T>(op: Op<T>, pattern: string, agoMs: number): Op<T> =>

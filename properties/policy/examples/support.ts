@@ -1,7 +1,5 @@
 /** What the worked examples of the policy suite share. */
-import { beside } from "../../../impl/files/names.js";
-import { HoldfastError } from "../../../impl/io/errors.js";
-import * as sys from "../../../impl/io/sys.js";
+import { beside } from "../../../impl/durable/names.js";
 import * as hardening from "../../../impl/policy/claude-code/harden.js";
 import type { Installer, Policy, Surface, Target, Verb } from "../../../impl/policy/index.js";
 import * as inspecting from "../../../impl/policy/inspect.js";
@@ -11,6 +9,8 @@ import type { Report } from "../../../impl/policy/report.js";
 import { resolveInstall, type Invocation } from "../../../impl/policy/resolve.js";
 import { auditPath } from "../../../impl/policy/store/audit.js";
 import { manifestPath } from "../../../impl/policy/store/manifest.js";
+import * as sys from "../../../impl/sys/calls.js";
+import { HoldfastError } from "../../../impl/sys/errors.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { put } from "../../examples/arrange.js";
 import { expect, textAt } from "../../examples/expect.js";

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { driveSync } from "../../../impl/io/sync-driver.js";
 import * as verbs from "../../../impl/policy/index.js";
 import { merge } from "../../../impl/policy/merge.js";
 import { resolveInstall } from "../../../impl/policy/resolve.js";
 import { checkPolicy } from "../../../impl/policy/schema.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import { ROOT, scratch } from "../../tests/support/index.js";
 
 export const EXAMPLES = join(ROOT, "docs/examples/policy");

@@ -2,11 +2,11 @@ import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } fr
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { processName } from "../../../impl/io/platform/processes.js";
-import { driveSync } from "../../../impl/io/sync-driver.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import * as sentinel from "../../../impl/sentinel/index.js";
 import { slotOf } from "../../../impl/sentinel/layout.js";
 import { begin } from "../../../impl/sentinel/produce.js";
+import { processName } from "../../../impl/sys/processes.js";
 import { LEASE_MS, OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
 import { filesIn, run, scratch, script, start } from "../../tests/support/index.js";
 

@@ -88,12 +88,12 @@ test("a counterexample is reported without waiting for another worker's long rac
   const suite = `
     import files from ${JSON.stringify(join(ROOT, "dist/properties/files/suite.js"))};
     const long = { start: "present", actors: [["write"], ["write"], ["write"]], faults: 2, kinds: ["error"] };
-    const short = { start: "present", actors: [["write"]], faults: 1, kinds: ["powerCut"] };
+    const short = { start: "present", actors: [["write"]], faults: 1, kinds: ["power-cut"] };
     export default { ...files, perform: files.variants["no-folder-sync"].perform, races: [long, short] };`;
   fs.writeFileSync(join(cwd, "suite.mjs"), suite);
   const { status, json } = holdfastCheck(["./suite.mjs", "--exhaustive", "--workers", "2", "--json"], { cwd });
   expect(status).toBe(1);
-  expect(json.suites[0].races).toMatchObject([{ kinds: ["powerCut"], complete: false }]);
+  expect(json.suites[0].races).toMatchObject([{ kinds: ["power-cut"], complete: false }]);
 });
 
 test("an interrupt leaves no scratch folder", async () => {

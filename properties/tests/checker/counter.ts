@@ -1,6 +1,6 @@
 /** A suite small enough to test the checker itself with: a counter in one file. */
-import { locked } from "../../../impl/files/lock.js";
-import * as sys from "../../../impl/io/sys.js";
+import { locked } from "../../../impl/durable/lock.js";
+import * as sys from "../../../impl/sys/calls.js";
 
 export function* get(root) {
   const fd = yield* sys.open(`${root}/count`, "read");
@@ -41,7 +41,7 @@ export const counter = {
   closing: ["get"],
   blame: () => "COUNT",
   progress: "COUNT",
-  faults: ["kill", "powerCut"],
+  faults: ["kill", "power-cut"],
   runs: 10,
 };
 

@@ -10,7 +10,7 @@ import { search } from "../../../fuzz/search/exhaustive.js";
 import { sharedTable } from "../../../fuzz/search/key-set.js";
 import { sample, scenarios } from "../../../fuzz/search/random.js";
 import { sweep } from "../../../fuzz/search/sweep.js";
-import * as sys from "../../../impl/io/sys.js";
+import * as sys from "../../../impl/sys/calls.js";
 import { scratch } from "../support/index.js";
 import { counter, get, race, unlocked } from "./counter.js";
 
@@ -29,8 +29,8 @@ function endsOf(suite, bounds, options = {}) {
 }
 
 test.each([
-  [racy, race([["increment", "get"], ["increment"]], { faults: 1, kinds: ["powerCut", "kill"] })],
-  [racy, race(two, { faults: 2, kinds: ["error", "pause", "shortWrite"] })],
+  [racy, race([["increment", "get"], ["increment"]], { faults: 1, kinds: ["power-cut", "kill"] })],
+  [racy, race(two, { faults: 2, kinds: ["error", "pause", "short-write"] })],
   [counter, race([...two, ["get"]], { faults: 1, kinds: ["kill", "pause"] })],
 ])("partial-order reduction finds just what the unreduced search finds, in fewer states: race %#", (suite, bounds) => {
   const [reduced, whole] = [endsOf(suite, bounds), endsOf(suite, bounds, { reduction: false })];
@@ -50,7 +50,7 @@ test("a lost update takes one preemption, and a bound says when it has cut a sch
 });
 
 test("the default check searches quick races to their ends, glances at others, and says so", () => {
-  const large = race([...two, ["increment", "get"], ["get", "get"]], { faults: 2, kinds: ["kill", "powerCut"] });
+  const large = race([...two, ["increment", "get"], ["get", "get"]], { faults: 2, kinds: ["kill", "power-cut"] });
   const races = [race(two, { quick: true }), large, race([["get"]], { quick: false })];
   const report = check({ ...counter, races }, { runs: 0 });
   expect(report.verdict).toBe("pass");

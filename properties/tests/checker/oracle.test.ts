@@ -9,7 +9,7 @@ const register = {
 /** "A:x" begins a write of x, or a get. "A=v" returns v. "A!" is a kill, "A?no" an error, and "cut" a power cut. */
 function accepts(history) {
   const events = history.split(" ").map((word) => {
-    if (word === "cut") return { type: "fault", actor: 0, fault: { kind: "powerCut", choice: 0 } };
+    if (word === "cut") return { type: "fault", actor: 0, fault: { kind: "power-cut", choice: 0 } };
     const [actor, mark, rest] = ["AB".indexOf(word[0]), word[1], word.slice(2)];
     if (mark === ":") return { type: "begin", actor, operation: rest };
     if (mark === "=") return { type: "return", actor, result: rest };

@@ -1,15 +1,15 @@
 import { expect, test } from "vitest";
 import { check } from "../../../fuzz/campaign/check.js";
-import { fingerprint } from "../../../fuzz/disk/disk.js";
 import { plan } from "../../../fuzz/campaign/jobs.js";
+import { fingerprint } from "../../../fuzz/disk/disk.js";
+import { Cache, Simulator } from "../../../fuzz/engine/run.js";
+import { rowsOf } from "../../../fuzz/report/trace.js";
+import { search } from "../../../fuzz/search/exhaustive.js";
 import { KeySet } from "../../../fuzz/search/key-set.js";
 import { searchModel } from "../../../fuzz/search/model-search.js";
-import { Cache, Simulator } from "../../../fuzz/engine/run.js";
 import { sample, scenarios } from "../../../fuzz/search/random.js";
-import { search } from "../../../fuzz/search/exhaustive.js";
-import { withVariant } from "../../../fuzz/suite/suite.js";
 import { sweep } from "../../../fuzz/search/sweep.js";
-import { rowsOf } from "../../../fuzz/report/trace.js";
+import { withVariant } from "../../../fuzz/suite/suite.js";
 import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
 import { scratch } from "../support/index.js";
@@ -29,13 +29,13 @@ function endsOf(suite, race, caching) {
 test.each([
   [
     withVariant(mailbox, "original"),
-    { start: "pending", actors: [["steerConsume"], ["clear"]], faults: 2, kinds: ["kill", "error", "powerCut"] },
+    { start: "pending", actors: [["steerConsume"], ["clear"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
   ],
   [
     withVariant(mailbox, "original"),
     { start: "pending", actors: [["steerConsume"], ["steerRead"]], faults: 0, kinds: [] },
   ],
-  [mailbox, { start: "stranded", actors: [["consume"], ["clear"]], faults: 1, kinds: ["kill", "error", "powerCut"] }],
+  [mailbox, { start: "stranded", actors: [["consume"], ["clear"]], faults: 1, kinds: ["kill", "error", "power-cut"] }],
 ])("state caching finds just what the plain search finds, in fewer states: race %#", (suite, race) => {
   const [cached, plain] = [endsOf(suite, race, true), endsOf(suite, race, false)];
   expect(cached.ends.length).toBeGreaterThan(1);
@@ -57,7 +57,7 @@ test("a counterexample of the search runs again as a scenario, in a real folder"
     start: "pending",
     actors: [["steerConsume"], ["steerRead"], ["clear"]],
     faults: 1,
-    kinds: ["kill", "powerCut"],
+    kinds: ["kill", "power-cut"],
   };
   const failed = [...search(simulator, race, { states: 0, steps: 0, gaveUp: null })].filter(({ breach }) => breach);
   expect(failed.length).toBeGreaterThan(50);
@@ -115,7 +115,7 @@ test("a witness that is never reached, or a spent budget, is inconclusive and ne
 });
 
 test("always answering busy, looping for ever and leaking a descriptor each violate progress", async () => {
-  const { busyError } = await import("../../../impl/files/lock.js");
+  const { busyError } = await import("../../../impl/durable/lock.js");
   const flaws = {
     "although no fault struck": function* () {
       yield { name: "now" };

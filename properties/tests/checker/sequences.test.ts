@@ -8,7 +8,7 @@ test("sequences are long, and crash in every way", () => {
   const stories = fc.sample(sequences(files), { seed: 1, numRuns: 12 }).map((one) => runSequence(files, one));
   expect(Math.max(...stories.map(({ history }) => history.length))).toBeGreaterThan(20);
   const endings = new Set(stories.flatMap(({ history }) => history.map(({ ending }) => ending)));
-  expect([...endings].sort()).toEqual(["killed", "powerCut", "returned", "threw"]);
+  expect([...endings].sort()).toEqual(["killed", "power-cut", "returned", "threw"]);
 });
 
 test("a missing sync is found, and shrunk to a few commands", () => {

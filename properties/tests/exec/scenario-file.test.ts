@@ -42,8 +42,8 @@ test.each([
 });
 
 test("a fault may be spelt as a report spells it", () => {
-  const { content } = parseScenario("s.json", { ...GOOD, faults: ["powerCut", "Power-Cut", " short_write"] });
-  expect(content.faults).toEqual(["powerCut", "shortWrite"]);
+  const { content } = parseScenario("s.json", { ...GOOD, faults: ["power-cut", "Power-Cut", " short_write"] });
+  expect(content.faults).toEqual(["power-cut", "short-write"]);
 });
 
 test("a file with a BOM and CRLF is read, in a folder whose name needs quoting", () => {

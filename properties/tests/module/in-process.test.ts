@@ -25,7 +25,7 @@ function counter(library: string, env = {}) {
     perform: ({ op }, root) => callExport({ root, module, script, name: op, args: [`${root}/count`], env }),
     closing: ["get"],
     sweep: { recovery: [] },
-    faults: ["kill", "powerCut", "pause"],
+    faults: ["kill", "power-cut", "pause"],
     blame: () => "COUNTS",
     progress: "ENDS",
     durability: "LASTS",
@@ -48,17 +48,17 @@ test.each([{}, { HOLDFAST_ADDON: "0" }])(
   (env) => {
     const report = check(counter(ROOT, env), { runs: 10 });
     expect(report.verdict, formatReport(report)).toBe("pass");
-    expect(report.faults.powerCut).toBeGreaterThan(0);
+    expect(report.faults["power-cut"]).toBeGreaterThan(0);
   },
 );
 
 test("a driver that does not wait for its sync is caught", () => {
-  const copy = edited("impl/io/pool.ts", "fs.fsync(fd, done)", "(fs.fsync(fd, () => undefined), done(null))");
+  const copy = edited("impl/runtime/pool.ts", "fs.fsync(fd, done)", "(fs.fsync(fd, () => undefined), done(null))");
   const { counterexample } = check(counter(copy), { runs: 0 });
   expect(counterexample?.rows.map(({ text }) => text)).toContain("POWER CUT");
 });
 
 test("a driver whose lock does not exclude is caught", () => {
-  const copy = edited("impl/io/platform/locks.ts", /(export function tryLock\(.*\{)/, "$1 return true;");
+  const copy = edited("impl/sys/locks.ts", /(export function tryLock\(.*\{)/, "$1 return true;");
   expect(check(counter(copy), { runs: 0 }).counterexample?.scenario.actors).toHaveLength(2);
 });

@@ -11,7 +11,7 @@ const suite = (syncs, name = "flag") => `
     spec: { name: "${name}", invariants: { KEPT: { sentence: "A flag that was set stays set." } } },
     model: { step: (set, op) => [op === "set" ? { next: true, result: true, durable: true } : { next: set, result: set }] },
     starts: { unset: { state: false } },
-    commands: ["set"], closing: ["get"], runs: 5, faults: ["kill", "powerCut"],
+    commands: ["set"], closing: ["get"], runs: 5, faults: ["kill", "power-cut"],
     bind: (command) => command, blame: () => "KEPT", progress: "KEPT",
     *perform(op, root) {
       if (op === "get") return (yield* sys.lstat(root + "/flag", "ENOENT")) !== "ENOENT";
@@ -78,7 +78,7 @@ test("a lock that lets in a second holder is blamed on exclusion", () => {
   const copy = scratch();
   for (const name of ["dist", "package.json"]) fs.cpSync(join(ROOT, name), join(copy, name), { recursive: true });
   fs.symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-  const libc = join(copy, "dist/impl/io/platform/native/libc.js");
+  const libc = join(copy, "dist/impl/sys/addon.js");
   fs.writeFileSync(libc, fs.readFileSync(libc, "utf8").replace("try: 2 | 4", "try: 1 | 4"));
   const { json } = run(process.execPath, ["dist/properties/main.js", "files", "--json", "--workers", "1"], {
     cwd: copy,

@@ -1,9 +1,8 @@
 /** What the asynchronous driver does for other protocols: sleeps, programs, and operations that go wrong. */
 import assert from "node:assert/strict";
-import type * as Library from "../../../../impl/io/async-driver.js";
-import type * as Entry from "../../../../impl/io/entry.js";
-import type * as Blocking from "../../../../impl/io/sync-driver.js";
-import type { Request } from "../../../../impl/io/request.js";
+import type * as Tasks from "../../../../impl/runtime/task.js";
+import type * as Entry from "../../../../impl/runtime/entry.js";
+import type { Request } from "../../../../impl/runtime/request.js";
 import { Failure, type Call, type Op } from "../../../../spec/syscalls.js";
 import { allEnd, delay, ends, endsAfter, OWN_ERROR, throwing, type Bench } from "./support.js";
 
@@ -24,7 +23,7 @@ function* faulty(): Op<unknown> {
   return throwing();
 }
 
-export async function sleeps({ run, drive }: typeof Library, bench: Bench): Promise<void> {
+export async function sleeps({ run, drive }: typeof Tasks & typeof Entry, bench: Bench): Promise<void> {
   const file = bench.path();
   const start = (request: Request<unknown>, signal?: AbortSignal): Promise<unknown> =>
     run({ file, ...request }, SETTINGS, signal);
@@ -81,7 +80,7 @@ export async function sleeps({ run, drive }: typeof Library, bench: Bench): Prom
   );
 }
 
-export async function blocking({ driveSync }: typeof Blocking, bench: Bench): Promise<void> {
+export async function blocking({ driveSync }: typeof Entry, bench: Bench): Promise<void> {
   await ends(() => driveSync(making(), { timeoutMs: -1 }), "bad-input");
   function* lockingTwice(): Op<void> {
     const opening: Call = { name: "open", path: bench.path(), how: "append", mode: 0o644 };

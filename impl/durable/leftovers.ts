@@ -1,0 +1,70 @@
+/** Finds our own files beside a target: by one listing in a small folder, and name by name in a large one. */
+import type { Op, Stat } from "../../spec/syscalls.js";
+import { basename, dirname } from "../sys/builtins.js";
+import * as sys from "../sys/calls.js";
+import { beside } from "./names.js";
+import { exists } from "./read.js";
+
+/** One block of ext4, or about 150 names. */
+const SMALL_FOLDER_BYTES = 4096;
+/** In a large folder, conflict files are looked for until this many numbers in a row are free. */
+const CONFLICT_GAP = 8;
+const OURS = ".holdfast.";
+const CONFLICT = /^conflict-(\d{1,5})$/;
+
+/** Windows gives every folder the size 0, which says nothing. */
+export const isWithin = (folder: Stat, bytes: number): boolean => folder.size > 0 && folder.size <= bytes;
+
+const folded = (name: string): string => name.normalize().toLowerCase();
+
+/**
+ * The suffixes under which {@link beside} may find a file for `path`, or null if its folder cannot be listed. Some
+ * filesystems ignore letter case and accents' encoding, so a suffix is only a hint that is worth a look.
+ */
+export function* listSuffixes(path: string): Op<string[] | null> {
+  const names = yield* sys.readdir(dirname(path), "EACCES", "ENOENT", "ENOTDIR", "EPERM");
+  if (typeof names === "string") return null;
+  let prefix: string | undefined;
+  const suffixes: string[] = [];
+  for (const name of names) {
+    if (!name.startsWith(OURS) || name.endsWith(".lock")) continue;
+    prefix ??= folded(basename(beside(path, "")));
+    const start = name.lastIndexOf(".") + 1;
+    // A name with no target in it, such as `.holdfast.staging`, concerns every file of the folder.
+    if (start === OURS.length || folded(name.slice(0, start)) === prefix) suffixes.push(name.slice(start));
+  }
+  return suffixes;
+}
+
+/** Like {@link listSuffixes}, but also null where a listing would take long. */
+export function* listSuffixesIfFew(path: string): Op<string[] | null> {
+  const folder = yield* sys.stat(dirname(path), "ENOENT");
+  if (folder === "ENOENT") return [];
+  return isWithin(folder, SMALL_FOLDER_BYTES) ? yield* listSuffixes(path) : null;
+}
+
+const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
+
+/** The conflict files of `path`, given what {@link listSuffixesIfFew} found. */
+export function* conflictsAmong(path: string, suffixes: readonly string[] | null): Op<string[]> {
+  const hinted = suffixes?.map((suffix) => Number(CONFLICT.exec(suffix)?.[1] ?? 0));
+  const found: string[] = [];
+  for (let number = 1, last = hinted ? Math.max(0, ...hinted) : CONFLICT_GAP; number <= last; number++) {
+    if (hinted?.includes(number) === false || !(yield* exists(conflictPath(path, number)))) continue;
+    found.push(conflictPath(path, number));
+    if (!hinted) last = number + CONFLICT_GAP;
+  }
+  return found;
+}
+
+/** The saves that were displaced and could not be put back. They are reported until a person removes them. */
+export function* listConflicts(path: string): Op<string[]> {
+  return yield* conflictsAmong(path, yield* listSuffixesIfFew(path));
+}
+
+/** FILES-6: keeps the file `displaced` as a conflict of `path`, under the first free number. */
+export function* keepAsConflict(displaced: string, path: string): Op<void> {
+  let number = 1;
+  while (yield* exists(conflictPath(path, number))) number++;
+  yield* sys.rename(displaced, conflictPath(path, number));
+}

@@ -1,0 +1,149 @@
+/**
+ * The guarded replace of a file alone. The caller holds its lock, has recovered it, and syncs its folder afterwards.
+ *
+ * Beside the file, `new` is being written, and `swap` is complete and may have been exchanged. `intent` is a symbolic
+ * link whose text holds the digests. The link comes and goes by way of the name `swap`. Changes to one name reach the
+ * disk in order, so without any sync a power cut never leaves `swap` with the wrong intent, or with none.
+ */
+import type { Op } from "../../spec/syscalls.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort } from "../sys/errors.js";
+import { keptAttributes, type Attributes } from "./attributes.js";
+import { digestAt } from "./digest.js";
+import { progressOf, publish, renameIfUnchanged, settle, type Digests, type Guard, type Outcome } from "./guard.js";
+import { keepAsConflict } from "./leftovers.js";
+import { beside, sha256 } from "./names.js";
+import { exists, type FileContent } from "./read.js";
+import { discardingOnError, moveUnlessTaken, stageAt } from "./write.js";
+
+export const INTENT_SUFFIXES: readonly string[] = ["intent", "swap", "new"];
+
+export interface Replaced {
+  readonly outcome: Outcome;
+  readonly guard: Guard;
+}
+
+/** Short enough that ext4 keeps the link's text inside its inode. */
+const DIGITS = 26;
+const NO_FILE = "0".repeat(DIGITS);
+const INTENT = /^1-([0-9a-f]{26})-([0-9a-f]{26})$/;
+
+/** Null if `link` holds no intent. */
+function* readIntent(link: string): Op<Digests | null> {
+  const [, base, next] = INTENT.exec(yield* sys.readlink(link, "ENOENT", "EINVAL")) ?? [];
+  return base === undefined || next === undefined ? null : { base, next: next === NO_FILE ? null : next };
+}
+
+/** Returns false where there is no exchange, or no symbolic link. */
+function* recordIntent(path: string, base: string, next = NO_FILE): Op<boolean> {
+  if (!(yield* sys.can("exchange"))) return false;
+  const swap = beside(path, "swap");
+  const text = `1-${base.slice(0, DIGITS)}-${next.slice(0, DIGITS)}`;
+  if (yield* sys.symlink(text, swap, "EPERM", "ENOTSUP")) return false;
+  yield* discardingOnError(swap, sys.rename(swap, beside(path, "intent")));
+  return true;
+}
+
+/** Removes the intent, and in the same step whatever `swap` holds. */
+function* dropIntent(path: string): Op<void> {
+  const swap = beside(path, "swap");
+  yield* sys.rename(beside(path, "intent"), swap);
+  yield* sys.unlink(swap);
+}
+
+function* conclude(path: string, digests: Digests): Op<Outcome> {
+  const outcome = yield* settle(path, beside(path, "swap"), digests);
+  yield* dropIntent(path);
+  return outcome;
+}
+
+/** Runs the steps up to the commit point. If one fails, `swap` holds nobody's save. */
+function* droppingIntentOnError<T>(path: string, steps: Op<T>): Op<T> {
+  try {
+    return yield* steps;
+  } catch (error) {
+    yield* bestEffort(dropIntent(path));
+    throw error;
+  }
+}
+
+function* swapIn(staged: string, path: string, base: string): Op<Guard> {
+  yield* sys.rename(staged, beside(path, "swap"));
+  return yield* publish(beside(path, "swap"), path, base);
+}
+
+/** The guard that this system offers, for a result whose operation had no need of it. */
+export function* bestGuard(): Op<Guard> {
+  return (yield* sys.can("exchange")) ? "exchange" : "reread";
+}
+
+function* reread(staged: string, path: string, base: string | null): Op<Replaced> {
+  if (yield* renameIfUnchanged(staged, path, base)) return { outcome: "committed", guard: "reread" };
+  yield* sys.unlink(staged);
+  return { outcome: "undone", guard: "reread" };
+}
+
+function* create(staged: string, path: string): Op<Replaced> {
+  const moved = yield* moveUnlessTaken(staged, path);
+  if (moved === "unsupported") return yield* reread(staged, path, null);
+  if (moved === "taken") yield* sys.unlink(staged);
+  return { outcome: moved === "moved" ? "committed" : "undone", guard: yield* bestGuard() };
+}
+
+/**
+ * Replaces `path` with `next` if it still holds `base`, or is still absent for null. The file keeps its mode, owner
+ * and ACL unless `overrides` says otherwise.
+ */
+export function* replaceUnlessChanged(
+  path: string,
+  base: FileContent | null,
+  next: Uint8Array,
+  overrides: Attributes = {},
+): Op<Replaced> {
+  const staged = beside(path, "new");
+  yield* stageAt(staged, next, yield* keptAttributes(path, base?.stat ?? null, overrides));
+  try {
+    if (!base) return yield* create(staged, path);
+    const digests = { base: sha256(base.bytes), next: sha256(next) };
+    if (!(yield* recordIntent(path, digests.base, digests.next))) return yield* reread(staged, path, digests.base);
+    const guard = yield* droppingIntentOnError(path, swapIn(staged, path, digests.base));
+    return { outcome: yield* afterCommit(conclude(path, digests)), guard };
+  } catch (error) {
+    yield* bestEffort(sys.unlink(staged));
+    throw error;
+  }
+}
+
+/** Removes `path` if it still holds `base`. Returns false if an editor has saved it since. */
+export function* removeUnlessChanged(path: string, { bytes }: FileContent): Op<boolean> {
+  const base = sha256(bytes);
+  if ((yield* digestAt(path)) !== base) return false;
+  if (!(yield* recordIntent(path, base))) {
+    yield* sys.unlink(path, "ENOENT");
+    return true;
+  }
+  yield* droppingIntentOnError(path, sys.rename(path, beside(path, "swap"), "ENOENT"));
+  return (yield* afterCommit(conclude(path, { base, next: null }))) === "committed";
+}
+
+/** Finishes or undoes what a dead holder left of a replace. */
+export function* recoverIntent(path: string): Op<void> {
+  const [link, swap, staged] = [beside(path, "intent"), beside(path, "swap"), beside(path, "new")];
+  const hasIntent = yield* exists(link);
+  if (yield* exists(swap)) {
+    const digests = yield* readIntent(link);
+    if (yield* readIntent(swap)) yield* sys.unlink(swap);
+    else if (digests) yield* settle(path, swap, digests);
+    // Release 0.1 could lose the intent alone in a power cut. Nothing then proves that the bytes are not a save.
+    else yield* keepAsConflict(swap, path);
+  }
+  if (hasIntent) yield* dropIntent(path);
+  if (yield* exists(staged)) yield* sys.unlink(staged);
+}
+
+/** The name of a displaced save that {@link recoverIntent} would put back, if there is one. */
+export function* displacedSave(path: string): Op<string | null> {
+  const swap = beside(path, "swap");
+  const digests = (yield* exists(swap)) && (yield* readIntent(beside(path, "intent")));
+  return digests && (yield* progressOf(path, swap, digests)) === "displaced" ? swap : null;
+}

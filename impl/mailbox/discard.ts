@@ -1,0 +1,114 @@
+/** Throws away pending notes, and the receipts of those that were consumed. */
+import { basename } from "node:path";
+import type { Op } from "../../spec/syscalls.js";
+import { syncOpenFolder } from "../durable/folders.js";
+import { inside } from "../durable/names.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort } from "../sys/errors.js";
+import { findClaim } from "./claim.js";
+import { statNote, underLock, withFolder, type Held } from "./held.js";
+import {
+  escapedBox,
+  isPruned,
+  isReceipts,
+  isStaged,
+  isStagedByOriginal,
+  plainBox,
+  prunedPathOf,
+  type Box,
+} from "./layout.js";
+import { pendingIds } from "./read.js";
+
+export interface ClearResult {
+  /** False if no note was pending. */
+  readonly cleared: boolean;
+}
+
+/** Removes what dead writers staged, the original's too. A live one of those then fails at its rename. */
+function* cleanUpStaged(held: Held): Op<void> {
+  for (const name of yield* sys.readdir(held.folder)) {
+    const isStaged = name === basename(held.staged) || isStagedByOriginal(held, name);
+    if (isStaged) yield* sys.unlink(inside(held.folder, name), "ENOENT");
+  }
+}
+
+function* removeRest(held: Held, paths: readonly string[]): Op<void> {
+  for (const path of paths) yield* sys.unlink(path, "ENOENT");
+  // Also when nothing was there: an earlier clear may have been killed before its own sync.
+  yield* syncOpenFolder(held.folderFd);
+}
+
+/** MAILBOX-9: discards every pending note. Receipts stay. */
+export function clear(box: Box): Op<ClearResult> {
+  return underLock(box, { cleared: false }, function* (held: Held): Op<ClearResult> {
+    const claim = yield* findClaim(held);
+    const live = yield* statNote(held.live);
+    // One note under both names. If we die between the removals it is still pending, so its live name must be durable.
+    if (claim && claim.inode === live?.inode) yield* syncOpenFolder(held.folderFd);
+    const cleared = (yield* sys.unlink(claim ? held.claim : held.live, "ENOENT")) === undefined; // Commit point.
+    yield* afterCommit(removeRest(held, claim ? [held.live] : []));
+    yield* bestEffort(cleanUpStaged(held));
+    return { cleared };
+  });
+}
+
+export interface PruneOptions {
+  /** Prune only this id. The default is every id without a pending note. */
+  readonly id?: string | undefined;
+  /** Spare the ids that were consumed from more recently than this. The default is 0. */
+  readonly olderThanMs?: number | undefined;
+}
+
+export interface PruneResult {
+  /** How many ids have lost their receipts. */
+  readonly pruned: number;
+}
+
+const receiptsOf = (folder: string, id: string): string[] =>
+  [plainBox(folder, id), escapedBox(folder, id)].map(({ receipts }) => receipts);
+
+/** Returns whether it held anything. */
+function* removeFolder(folder: string): Op<boolean> {
+  const names = yield* sys.readdir(folder);
+  for (const name of names) yield* sys.unlink(inside(folder, name));
+  yield* sys.rmdir(folder);
+  return names.length > 0;
+}
+
+function* discard(folderFd: number, doomed: readonly string[]): Op<number> {
+  // Each id loses all its receipts in one rename. Otherwise an old receipt could outlive the newest, and pass for it.
+  for (const receipts of doomed) yield* sys.rename(receipts, prunedPathOf(receipts));
+  yield* syncOpenFolder(folderFd);
+  let pruned = 0;
+  for (const receipts of doomed) if (yield* removeFolder(prunedPathOf(receipts))) pruned++;
+  return pruned;
+}
+
+/** A consume changes the receipts folder, so its time is that of the id's last consume. */
+function* isOlder(receipts: string, ageMs: number): Op<boolean> {
+  const { modifiedMs = Infinity } = yield* sys.lstat(receipts);
+  return (yield* sys.now()) - modifiedMs >= ageMs;
+}
+
+/** MAILBOX-13: removes what ids without a pending note have left on the disk. */
+export function prune(folder: string, { id: only, olderThanMs = 0 }: PruneOptions = {}): Op<PruneResult> {
+  return withFolder(folder, { pruned: 0 }, function* (folderFd): Op<PruneResult> {
+    const names = yield* sys.readdir(folder);
+    const pending = yield* pendingIds(folder, folderFd, names);
+    // Otherwise a power cut could bring back a killed consumer's claim, or half of what a killed prune had moved.
+    yield* syncOpenFolder(folderFd);
+    for (const name of names) {
+      if (isPruned(name)) yield* removeFolder(inside(folder, name));
+      // Only the lock's holder stages, so this one's writer is dead.
+      else if (isStaged(name)) yield* sys.unlink(inside(folder, name));
+    }
+    const kept = new Set([...pending].flatMap((id) => receiptsOf(folder, id)));
+    const wanted = only === undefined ? null : receiptsOf(folder, only);
+    const doomed: string[] = [];
+    for (const path of names.filter(isReceipts).map((name) => inside(folder, name))) {
+      if (kept.has(path) || wanted?.includes(path) === false) continue;
+      if (olderThanMs === 0 || (yield* isOlder(path, olderThanMs))) doomed.push(path);
+    }
+    return { pruned: doomed.length === 0 ? 0 : yield* afterCommit(discard(folderFd, doomed)) };
+  });
+}

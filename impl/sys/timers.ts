@@ -1,0 +1,41 @@
+/** Waiting for a time or for an abort. */
+import { builtin } from "./builtins.js";
+
+// Taken now, so that a user's test that fakes the timers later does not stop our calls.
+const { setImmediate, setTimeout, clearTimeout } = builtin("node:timers");
+
+/** Node's timers fire at once when given more than this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Calls `callback` after `ms`, which may be infinite, unless the returned function is called first. */
+export function after(ms: number, callback: () => void): () => void {
+  const lap = (): void => void (cancel = after(ms - LONGEST_TIMER_MS, callback));
+  const timer = setTimeout(ms > LONGEST_TIMER_MS ? lap : callback, Math.min(Math.max(ms, 0), LONGEST_TIMER_MS));
+  let cancel = (): void => clearTimeout(timer);
+  return () => cancel();
+}
+
+/** Calls `callback` once the event loop has had a turn. */
+export const soon = (callback: () => void): void => void setImmediate(callback);
+
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
+const watchers = new WeakMap<AbortSignal, { all: Set<() => void>; fire: () => void }>();
+
+/**
+ * Calls `listener` when `signal` fires, until the returned function is called. However many calls wait on a signal, it
+ * gets one listener, since Node warns of a leak at the eleventh.
+ */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (!signal) return () => undefined;
+  const all = watchers.get(signal)?.all ?? new Set();
+  const fire = watchers.get(signal)?.fire ?? (() => [...all].forEach((each) => all.has(each) && each()));
+  watchers.set(signal, { all, fire });
+  if (all.size === 0) signal.addEventListener("abort", fire);
+  all.add(listener);
+  return () => {
+    if (all.delete(listener) && all.size === 0) signal.removeEventListener("abort", fire);
+  };
+}
