@@ -20,7 +20,7 @@ export default defineConfig(
   },
   {
     files: ["**/*.ts"],
-    ignores: ["properties/**/tests/**", "docs/examples/**", "*.config.ts"],
+    ignores: ["properties/**/tests/**", "properties/system/**", "docs/examples/**", "*.config.ts"],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       "holdfast/no-floating-op": "error",
@@ -28,5 +28,8 @@ export default defineConfig(
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
     },
   },
-  { files: ["properties/**/tests/**"], rules: { "@typescript-eslint/no-non-null-assertion": "off" } },
+  {
+    files: ["properties/**/tests/**", "properties/system/**"],
+    rules: { "@typescript-eslint/no-non-null-assertion": "off" },
+  },
 );

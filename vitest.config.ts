@@ -1,8 +1,10 @@
 import { defineConfig } from "vitest/config";
 
+const tier = (name: string, files: string) => ({ extends: true as const, test: { name, include: [files] } });
+
 export default defineConfig({
   test: {
-    include: ["properties/**/tests/**/*.test.ts"],
+    projects: [tier("quick", "properties/**/tests/**/*.test.ts"), tier("system", "properties/system/**/*.test.ts")],
     globalSetup: "properties/tests/support/setup.ts",
     testTimeout: 180_000,
     hookTimeout: 180_000,
