@@ -1,4 +1,4 @@
-/** The first release, for the tests that hold today's code to what it stored, exported and locked. */
+/** Earlier releases, for the tests that hold today's code to what they stored and exported. */
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -7,15 +7,21 @@ import { ROOT } from "./index.js";
 /** Version 1 of every stored format. */
 export const FIRST_RELEASE = "41673a2";
 
+/** Version 2 of policy's ledger and of exec's traces, and version 1 of the formats that the first release lacks. */
+export const SECOND_RELEASE = "ee4f6bf";
+
+export const firstRelease = () => builtRelease(FIRST_RELEASE);
+export const secondRelease = () => builtRelease(SECOND_RELEASE);
+
 /** The folder of that package, built from this clone's history the first time that it is asked for. */
-export function firstRelease() {
+export function builtRelease(commit) {
   const cache = join(realpathSync(ROOT), ".cache");
-  const folder = join(cache, `holdfast-${FIRST_RELEASE}`);
+  const folder = join(cache, `holdfast-${commit}`);
   if (existsSync(folder)) return folder;
   mkdirSync(cache, { recursive: true });
   const staged = mkdtempSync(`${folder}-`);
   try {
-    const archive = execFileSync("git", ["archive", FIRST_RELEASE], { cwd: ROOT, maxBuffer: 2 ** 28 });
+    const archive = execFileSync("git", ["archive", commit], { cwd: ROOT, maxBuffer: 2 ** 28 });
     execFileSync("tar", ["-x"], { cwd: staged, input: archive });
     symlinkSync(realpathSync(join(ROOT, "node_modules")), join(staged, "node_modules"));
     execFileSync("npm", ["run", "--silent", "build"], { cwd: staged });
