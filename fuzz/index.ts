@@ -23,6 +23,7 @@ export type {
   Finding,
   Mismatch,
   PlatformPlan,
+  Probe,
   Race,
   Start,
   StartFile,

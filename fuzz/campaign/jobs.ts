@@ -41,6 +41,7 @@ export type Work =
     }
   /** With a `budget` of states, the race is searched as deep as that allows. */
   | { readonly kind: "race"; readonly race: Race; readonly budget: number | null }
+  | { readonly kind: "probe"; readonly probe: string }
   | { readonly kind: "model" }
   | { readonly kind: "hunt"; readonly variant: string };
 
@@ -83,6 +84,7 @@ function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Jo
   for (const { suite, common } of open) {
     const whole = exhaustive && !suite.realFolderOnly;
     for (const start of startsOf(suite, exhaustive)) yield { ...common, kind: "sweep", start, whole };
+    for (const probe of Object.keys(suite.probes ?? {})) yield { ...common, kind: "probe", probe };
   }
   if (!exhaustive) yield* races;
   const optional = runs === undefined && deadline !== null;

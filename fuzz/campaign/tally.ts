@@ -5,6 +5,7 @@ import { gapsOf } from "../report/gaps.js";
 import type { Catch } from "../search/hunt.js";
 import type { CheckOptions } from "./jobs.js";
 import type { ModelReport } from "../search/model-search.js";
+import type { ProbeCount } from "../search/probe.js";
 import { FAULT_KINDS, type FaultKind } from "../suite/scenario.js";
 import { isSmaller } from "../search/shrink.js";
 import type { Race, Suite } from "../suite/suite.js";
@@ -27,6 +28,7 @@ export interface Tally {
   /** By invariant: how many runs reached its witness. */
   witnessed: Record<string, number>;
   sweep: Coverage;
+  probes: ProbeCount;
   sites: SitesSeen;
   races: RaceReport[];
   model: ModelReport | null;
@@ -74,6 +76,7 @@ export function emptyTally(): Tally {
     faults: Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Tally["faults"],
     witnessed: {},
     sweep: { steps: 0, killed: 0 },
+    probes: { ran: 0, failedCalls: 0 },
     sites: { ran: [], faulted: [] },
     races: [],
     model: null,
@@ -95,6 +98,8 @@ export function addTally(total: Tally, part: Tally): void {
   for (const [id, runs] of Object.entries(part.witnessed)) total.witnessed[id] = (total.witnessed[id] ?? 0) + runs;
   total.sweep.steps += part.sweep.steps;
   total.sweep.killed += part.sweep.killed;
+  total.probes.ran += part.probes.ran;
+  total.probes.failedCalls += part.probes.failedCalls;
   total.sites = {
     ran: union(total.sites.ran, part.sites.ran),
     faulted: union(total.sites.faulted, part.sites.faulted),

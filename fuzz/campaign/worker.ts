@@ -9,6 +9,7 @@ import { deepen, type Depth } from "../search/deepening.js";
 import { Explorer, search, STATE_LIMIT, tooManyStates, type Path, type Progress } from "../search/exhaustive.js";
 import { hunt } from "../search/hunt.js";
 import { searchModel } from "../search/model-search.js";
+import { failEachCall, probeSimulator } from "../search/probe.js";
 import { sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
 import type { Scenario } from "../suite/scenario.js";
@@ -64,7 +65,7 @@ export class Worker {
     const deadline = job.deadline ?? Infinity;
     const depth = startingDepth();
     const judge = (until: number, needed: string | null): void =>
-      this.#judge(this.#runsOf(job, "folder", tally, depth, soloLimit), tally, until, needed, job.all);
+      judgeRuns(this.#simulator, this.#runsOf(job, "folder", tally, depth, soloLimit), tally, until, needed, job.all);
     switch (job.kind) {
       case "sweep":
         traced(() => judge(deadline, "the sweep"));
@@ -77,6 +78,12 @@ export class Worker {
         if (soloLimit !== undefined && job.budget === null && depth.gaveUp === tooManyStates(soloLimit)) return null;
         addRace(tally, job, depth, suite.fixed !== undefined);
         break;
+      case "probe": {
+        const simulator = probeSimulator(suite, job.probe, this.#scratch);
+        const runs = failEachCall(simulator, job.probe, suite.faults?.includes("power-cut") ?? true, tally.probes);
+        traced(() => judgeRuns(simulator, runs, tally, deadline, "the probes", job.all));
+        break;
+      }
       case "model":
         tally.model = searchModel(suite);
         break;
@@ -102,7 +109,7 @@ export class Worker {
     const explorer = (this.#explorer ??= new Explorer(this.#simulator, race, { table }));
     const [tally, progress] = [emptyTally(), startingDepth()];
     for (const path of take) explorer.take(path);
-    this.#judge(explorer.explore(progress, states), tally, Infinity, null);
+    judgeRuns(this.#simulator, explorer.explore(progress, states), tally, Infinity, null);
     Object.assign(tally.faults, progress.faults);
     const given = give ? explorer.give() : [];
     return { tally, progress, given, waiting: explorer.waiting };
@@ -127,33 +134,40 @@ export class Worker {
         : deepen(simulator, job.race, depth, { deadline, stateLimit: job.budget });
     }
   }
+}
 
-  /** `needed` names the work if leaving it unfinished makes the verdict inconclusive. */
-  #judge(runs: Iterable<Run>, tally: Tally, deadline: number, needed: string | null, all = false): void {
-    const findings = all ? new Findings(this.#simulator) : undefined;
-    const sites = { ran: new Set<string>(), faulted: new Set<string>() };
-    for (const run of runs) {
-      count(tally, this.#simulator.suite, run);
-      noteSites(run, sites);
-      if (run.doubt !== null && !tally.doubts.includes(run.doubt)) tally.doubts.push(run.doubt);
-      if (run.breach && findings) findings.add(run);
-      else if (run.breach) {
-        const finding = { invariant: run.breach.invariant };
-        const shrunk = untraced(() => shrinkRun(this.#simulator, run, finding));
-        tally.counterexample = confirm(this.#simulator, shrunk, finding);
-        const scenario = JSON.stringify(run.scenario);
-        if (!tally.counterexample) {
-          tally.doubts.push(`${finding.invariant} failed once but not again in a real folder: ${scenario}`);
-        }
-        break;
+/** `needed` names the work if leaving it unfinished makes the verdict inconclusive. */
+function judgeRuns(
+  simulator: Simulator,
+  runs: Iterable<Run>,
+  tally: Tally,
+  deadline: number,
+  needed: string | null,
+  all = false,
+): void {
+  const findings = all ? new Findings(simulator) : undefined;
+  const sites = { ran: new Set<string>(), faulted: new Set<string>() };
+  for (const run of runs) {
+    count(tally, simulator.suite, run);
+    noteSites(run, sites);
+    if (run.doubt !== null && !tally.doubts.includes(run.doubt)) tally.doubts.push(run.doubt);
+    if (run.breach && findings) findings.add(run);
+    else if (run.breach) {
+      const finding = { invariant: run.breach.invariant };
+      const shrunk = untraced(() => shrinkRun(simulator, run, finding));
+      tally.counterexample = confirm(simulator, shrunk, finding);
+      const scenario = JSON.stringify(run.scenario);
+      if (!tally.counterexample) {
+        tally.doubts.push(`${finding.invariant} failed once but not again in a real folder: ${scenario}`);
       }
-      if (deadline === Infinity || Date.now() <= deadline) continue;
-      if (needed) tally.doubts.push(`the time ran out during ${needed}`);
       break;
     }
-    if (findings) findings.addTo(tally);
-    tally.sites = { ran: [...sites.ran], faulted: [...sites.faulted] };
+    if (deadline === Infinity || Date.now() <= deadline) continue;
+    if (needed) tally.doubts.push(`the time ran out during ${needed}`);
+    break;
   }
+  if (findings) findings.addTo(tally);
+  tally.sites = { ran: [...sites.ran], faulted: [...sites.faulted] };
 }
 
 function count(tally: Tally, { witnesses = {} }: Suite, run: Run): void {

@@ -211,6 +211,10 @@ export class Execution<D extends Disk = Disk> implements Machine {
     return (this.#actors[actor] = this.actor(actor).copy());
   }
 
+  get #isProgram(): boolean {
+    return this.#stage.suite.judge !== undefined && this.#stage.suite.launch !== undefined;
+  }
+
   #isClosing(actor: number | undefined): boolean {
     return actor === this.#actors.length - 1;
   }
@@ -332,7 +336,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     const isNews = thread.returned && (!before.returned || before.step === 0);
     if (isNews) this.#emit({ type: "return", actor, result: thread.returned?.result });
     if (thread.ending) this.#finish(actor, state, thread.ending);
-    else if (!this.#stage.suite.judge) {
+    else if (!this.#isProgram) {
       if (thread.step > STEP_LIMIT) this.#stall(`it has made ${STEP_LIMIT} calls without ending`);
     } else if (thread.step > PROGRAM_STEP_LIMIT) {
       this.doubt = `actor ${state.assignment.role.name} made more than ${PROGRAM_STEP_LIMIT} calls, which is too many to search`;
@@ -377,7 +381,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       );
     }
     // Ordinary programs may fail, and may leave their descriptors for the exit to close.
-    if (this.#stage.suite.judge) this.disk.closeAll(actor);
+    if (this.#isProgram) this.disk.closeAll(actor);
     else if ("error" in ending && !excused) {
       this.#stall(`it failed with "${ending.error.code}" although no fault struck it`);
     } else if (this.disk.openCount(actor) > 0) this.#stall("it left a descriptor open");

@@ -5,6 +5,7 @@ import { counterexampleOf, withCulprit, type Counterexample } from "./counterexa
 import { withScratch } from "../disk/folder.js";
 import { rowsOf, type Row } from "./trace.js";
 import { Simulator } from "../engine/run.js";
+import { probeAt, probeSimulator } from "../search/probe.js";
 import type { Scenario } from "../suite/scenario.js";
 import { commandsFrom, lookFrom, UsageError, withVariant, type Suite } from "../suite/suite.js";
 
@@ -86,21 +87,29 @@ export function requireFit(trace: Trace, rows: readonly Row[], example: Countere
   throw new UsageError(`the trace no longer fits the code: ${how}. ${still}: run the check again.`);
 }
 
-/** Runs a trace again in a real folder. One that no longer fits the code is an error, never a pass. */
-export function replay(suite: Suite, trace: Trace): Counterexample {
-  const subject = trace.variant === undefined ? suite : withVariant(suite, trace.variant);
-  const { start } = trace.scenario;
+function simulatorFor(suite: Suite, { variant, scenario }: Trace, scratch: string): Simulator {
+  const probe = probeAt(suite, scenario.start);
+  if (probe !== undefined) return probeSimulator(suite, probe, scratch);
+  return new Simulator(variant === undefined ? suite : withVariant(suite, variant), scratch);
+}
+
+function requireCommands(subject: Suite, { start, actors }: Scenario): void {
   const races = [...(subject.races ?? []), ...(subject.fixed ?? [])];
   const known = [
     ...commandsFrom(subject, start),
     lookFrom(subject, start),
-    ...races.flatMap(({ actors }) => actors.flat()),
+    ...races.flatMap((race) => race.actors.flat()),
   ];
-  const unknown = trace.scenario.actors.flat().find(({ command }) => !known.includes(command));
+  const unknown = actors.flat().find(({ command }) => !known.includes(command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
+}
+
+/** Runs a trace again in a real folder. One that no longer fits the code is an error, never a pass. */
+export function replay(suite: Suite, trace: Trace): Counterexample {
   return withScratch((scratch) => {
-    const simulator = new Simulator(subject, scratch);
+    const simulator = simulatorFor(suite, trace, scratch);
+    requireCommands(simulator.suite, trace.scenario);
     const run = simulator.run(trace.scenario, "folder");
-    return withCulprit(simulator, requireFit(trace, rowsOf(run), counterexampleOf(subject, run)));
+    return withCulprit(simulator, requireFit(trace, rowsOf(run), counterexampleOf(simulator.suite, run)));
   });
 }

@@ -140,13 +140,16 @@ function catchLines(one: Catch, replays: Replays): string[] {
 }
 
 function coverageLines(report: SuiteReport): string[] {
-  const { runs, realFolderRuns, steps, faults, sweep, races, model, invariants, sites } = report;
+  const { runs, realFolderRuns, steps, faults, sweep, probes, races, model, invariants, sites } = report;
   const injected = Object.entries(faults).flatMap(([kind, count]) => (count > 0 ? [`${number(count)} ${kind}`] : []));
   return [
     `  ${number(runs)} runs${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${number(steps)} steps`,
     `  faults: ${injected.join(", ") || "none"}`,
     ...(sweep.steps > 0
       ? [`  sweep: killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]
+      : []),
+    ...(probes.ran > 0
+      ? [`  probes: ${counted(probes.failedCalls, "call")} of ${counted(probes.ran, "operation")} failed in turn`]
       : []),
     ...(sites ? [`  system-call sites: ${sites.ran} of ${sites.total} ran, and ${sites.faulted} met a fault`] : []),
     ...(sites?.neverRan ?? []).map((site) => `    never ran: ${site}`),

@@ -12,6 +12,7 @@ import { remembered } from "../engine/remembered.js";
 import { Cache, resume, type Simulator, type Run, type Steer, type Where } from "../engine/run.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
 import { commandsFrom, faultKindsOf, lookFrom } from "../suite/suite.js";
+import { cutsAfter } from "./final-cuts.js";
 
 export interface Coverage {
   /** The steps that the operations make from this start, and how many of them a kill has preceded. */
@@ -167,8 +168,16 @@ class Sweep {
         this.#keep(shape, { faulted, cuts: kind === "kill" ? cuts : 1 });
       }
       yield run;
+      if (kind === "error") yield* this.#cutAfterPassingOver(run);
     }
     return steps;
+  }
+
+  /** An operation may succeed in spite of a failed call, such as a sync. Only a power cut shows whether it should. */
+  *#cutAfterPassingOver({ scenario, events }: Run): Generator<Run> {
+    if (!this.#kinds.includes("power-cut") || !events.some((event) => event.type === "return" && event.actor === 0))
+      return;
+    for (const cut of cutsAfter(this.#simulator, scenario, this.#cache)) yield this.#run(cut);
   }
 
   #keep(shape: string, leftover: Leftover): void {

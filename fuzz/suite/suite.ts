@@ -102,6 +102,21 @@ export interface Race extends Placement {
   readonly quick?: boolean;
 }
 
+/**
+ * An operation that the model leaves out. Each of its calls fails in turn, in memory. It must end, close what it
+ * opened, and throw nothing but a `HoldfastError`. A success must give the result that it gives with no failure.
+ */
+export interface Probe extends Pick<Start<unknown>, "files" | "setup" | "lacks"> {
+  /** The invariant that it violates otherwise. */
+  readonly invariant: string;
+  run(root: string): Op<unknown>;
+  /**
+   * Paths, relative to the root. An error that says "not applied" must leave them as they were. A success must leave
+   * them as it does with no failure, and as safe from a power cut. The default is none.
+   */
+  readonly kept?: RegExp;
+}
+
 /** A fault that the checker must find in a broken variant. */
 export interface Finding<Operation, Result> {
   readonly invariant: string;
@@ -189,6 +204,7 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   readonly witnesses?: Readonly<Record<string, Witness<Operation, Result>>>;
   readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;
   readonly races?: readonly Race[];
+  readonly probes?: Readonly<Record<string, Probe>>;
 
   /** Other back ends and disks on which to run the starts too. */
   readonly platforms?: Readonly<Partial<Record<Platform, PlatformPlan<State>>>>;
@@ -317,7 +333,8 @@ export function variantOf(suite: Suite, name: string): Variant<unknown, unknown,
 /** `suite` with the named variant as its implementation. */
 export function withVariant(suite: Suite, name: string): Suite {
   const { overrides, perform } = variantOf(suite, name);
-  const { launch: _shipped, ...rest } = suite;
+  // A probe calls the shipped code itself.
+  const { launch: _shipped, probes: _probes, ...rest } = suite;
   const { commands } = overrides ?? {};
   const races = suite.races?.filter(({ actors }) => actors.flat().every((name) => commands?.includes(name) ?? true));
   return { ...rest, races: races ?? [], ...overrides, perform };

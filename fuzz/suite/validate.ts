@@ -67,6 +67,16 @@ const suiteSchema = fields({
   witnesses: v.optional(table(fields({ reached: plain }))),
   variants: v.optional(table(fields({ perform: v.optional(generator) }))),
   races: v.optional(v.array(race, "must be a list")),
+  probes: v.optional(
+    table(
+      fields({
+        invariant: v.string("must be the name of an invariant"),
+        run: generator,
+        setup: v.optional(generator),
+        kept: v.optional(v.custom(types.isRegExp, "must be a regular expression")),
+      }),
+    ),
+  ),
   faults: v.optional(kinds),
   clockJumpsMs: v.optional(v.array(v.number("must be a number"), "must be a list")),
   pauseMs: v.optional(amount),
