@@ -13,9 +13,8 @@ import type { Rejection } from "./load.js";
 import type { PlacedAction } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { reportOf, type Report } from "./report.js";
-import { attributesFor } from "./store/access.js";
-import { ledgerBytes, type Ledger } from "./store/ledger.js";
-import { storeCopies, storeLedger } from "./store/records.js";
+import { attributesFor, storeBeside } from "./store/access.js";
+import { ledgerBytes, storeLedger, type Ledger } from "./store/ledger.js";
 import { isChange, ledgerAfter, updateState } from "./store/state.js";
 import { canonical, type Json } from "./values.js";
 
@@ -66,7 +65,9 @@ export class FileChange {
   *stage(): Op<void> {
     if ("refused" in this.outcome || this.#prepared) return;
     const { base, next, plan } = this.outcome;
-    yield* storeCopies(this.path, base, plan.copies);
+    for (const [file, text] of plan.copies) yield* storeBeside(this.path, base, file, text);
+    // Otherwise a power cut could keep the change, and lose the only copy of what it took.
+    if (plan.copies.size > 0) yield* syncFolder(dirname(this.path));
     if (next === null) return;
     const attributes = yield* attributesFor(this.path, base);
     this.#prepared = yield* prepare(this.path, base, next, attributes, (change) =>

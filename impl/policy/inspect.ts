@@ -11,8 +11,8 @@ import type { Action } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { calledOff, combined, reportOf, type Report } from "./report.js";
 import { inLockOrder, sitesOf, type Site } from "./sites.js";
+import { foreseeLedger } from "./store/ledger.js";
 import { readManifest, type Manifest } from "./store/manifest.js";
-import { foreseeLedger } from "./store/records.js";
 
 export interface PlanReport extends Report {
   /** One unified diff of all the files, for people to read. Values that look like secrets are hidden in it. */

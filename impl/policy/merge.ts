@@ -14,8 +14,8 @@ import type { Install } from "./job.js";
 import { locate, type Rejection } from "./load.js";
 import { calledOff, combined, reportOf, type Report } from "./report.js";
 import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
-import { mayWriteIn } from "./store/access.js";
-import { currentLedger, unlessShutOut } from "./store/records.js";
+import { mayWriteIn, unlessShutOut } from "./store/access.js";
+import { currentLedger } from "./store/ledger.js";
 import { purge } from "./store/state.js";
 import { finish, transact, unfinishedAt } from "./transaction.js";
 
@@ -91,7 +91,7 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   return { reports };
 }
 
-/** A lock file that we may not open, as release 0.1 made under a strict umask, is a refusal like any other. */
+/** A lock file that we may not open is a refusal like any other. */
 function shutOutOf(sites: readonly Located[], error: unknown): Report[] {
   const isLock =
     error instanceof HoldfastError &&

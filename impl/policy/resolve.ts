@@ -13,7 +13,7 @@ import type { Install, Job, Verb } from "./job.js";
 import { locate, readJson } from "./load.js";
 import { rulesOf } from "./rules-of.js";
 import { badPolicy, checkPolicy, type CheckedPolicy, type Target } from "./schema.js";
-import { foreseeLedger } from "./store/records.js";
+import { foreseeLedger } from "./store/ledger.js";
 import { Variables } from "./variables.js";
 
 export interface Loaded {

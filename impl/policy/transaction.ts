@@ -1,7 +1,7 @@
 /**
  * POLICY-11: changes several files all or not at all, by a two-phase commit. Each is staged, one durable note commits
  * them, and then each is replaced. A note also holds its file's job, as a redo log does, so that a file which an
- * editor saves before its turn is merged again. `files/transaction.ts` reads the notes.
+ * editor saves before its turn is merged again. `durable/transaction.ts` reads the notes.
  */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
@@ -15,7 +15,8 @@ import { FileChange } from "./change.js";
 import type { Job } from "./job.js";
 import { isUnparsed } from "./load.js";
 import { inLockOrder, lockedAll } from "./sites.js";
-import { currentLedger, storeBeside } from "./store/records.js";
+import { storeBeside } from "./store/access.js";
+import { currentLedger } from "./store/ledger.js";
 
 type Files = TransactionNote["files"];
 

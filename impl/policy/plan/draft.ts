@@ -70,7 +70,7 @@ export class Draft {
     this.rivals = this.#findRivals();
     this.scaffolds = new Map(ledger.scaffolds.map((scaffold) => [pathKey(scaffold.path), scaffold]));
     for (const claim of ledger.holdings.find(({ owner }) => owner === intent.owner)?.claims ?? []) {
-      // Release 0.1 told apart matchers that the host ignores. No rule wants the second claim, so it is retired.
+      // A version 1 ledger may tell apart matchers that the host ignores. No rule wants the second claim, so it goes.
       const key = claimKey(claim);
       this.earlier.set(this.earlier.has(key) ? `${key} ${this.earlier.size}` : key, claim);
     }

@@ -1,9 +1,12 @@
 /** Who may change a file, and who gets the files that we make. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import type { Attributes } from "../../durable/attributes.js";
+import { keptAttributes, type Attributes } from "../../durable/attributes.js";
+import { beside } from "../../durable/names.js";
 import type { FileContent } from "../../durable/read.js";
+import { discardingOnError, stageAt } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
 import type { Rejection } from "../load.js";
 
 /** A new file is private. One that root makes in somebody's folder is theirs, or they could not read it. */
@@ -17,6 +20,30 @@ export function* attributesFor(path: string, base: FileContent | null): Op<Attri
   if (base === null) return yield* newFileAttributes(path);
   const { mode, uid, gid } = base.stat;
   return { mode, uid, gid };
+}
+
+/** Writes `text` as `file`, beside `path` and no more readable than it. Recovery removes the staged name. */
+export function* storeBeside(path: string, base: FileContent | null, file: string, text: string): Op<void> {
+  const staged = beside(path, "record");
+  yield* stageAt(
+    staged,
+    Buffer.from(text),
+    yield* keptAttributes(path, base?.stat ?? null, yield* attributesFor(path, base)),
+  );
+  yield* discardingOnError(staged, sys.rename(staged, file));
+}
+
+/** A record that we may not read belongs to somebody who has not shared the file with us. */
+export function* unlessShutOut<T>(reading: Op<T>): Op<T | Rejection> {
+  try {
+    return yield* reading;
+  } catch (error) {
+    if (!(error instanceof HoldfastError) || error.errno !== "EACCES") throw error;
+    return {
+      refused: "unreadable",
+      error: `${error.message}. To share the file, give its .holdfast files its own mode and group`,
+    };
+  }
 }
 
 /** Whether we may add names to `folder` or, if it does not exist, to the nearest one above it. */

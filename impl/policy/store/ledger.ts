@@ -2,12 +2,18 @@
 import * as v from "valibot";
 import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
+import { recordPath, storeRecord } from "../../durable/journal.js";
 import { decodeJson, parseJson } from "../../durable/json.js";
-import { readFile } from "../../durable/read.js";
+import { readFile, type FileContent } from "../../durable/read.js";
+import { foresee } from "../../durable/recovery.js";
+import { committedNote } from "../../durable/transaction.js";
+import * as sys from "../../sys/calls.js";
 import { HoldfastError } from "../../sys/errors.js";
 import { matcherKey } from "../claude-code/hooks.js";
+import type { Rejection } from "../load.js";
 import { FORMATS, jsonSchema, pathSchema } from "../schema.js";
 import { canonical, fieldOf, pathKey, type Json, type Path } from "../values.js";
+import { attributesFor, unlessShutOut } from "./access.js";
 
 /** `added` is false for an entry that was there already. */
 const common = { path: pathSchema, added: v.boolean() };
@@ -56,8 +62,11 @@ const scaffoldSchema: v.GenericSchema<unknown, Scaffold> = v.object({
   closing: v.optional(v.pipe(v.string(), v.regex(/^[ \t]*$/))),
 });
 
+const VERSION = 2;
+
 const ledgerSchema = v.object({
-  version: v.picklist([1, 2]),
+  // Version 1 is a subset of version 2.
+  version: v.picklist([1, VERSION]),
   holdings: v.array(
     v.object({
       owner: v.string(),
@@ -81,7 +90,7 @@ export type Claim = v.InferOutput<typeof claimSchema>;
 export type ClaimOf<Kind> = Extract<Claim, { kind: Kind }>;
 export type Ledger = v.InferOutput<typeof ledgerSchema>;
 
-export const EMPTY_LEDGER: Ledger = { version: 1, holdings: [], scaffolds: [], unlogged: [] };
+export const EMPTY_LEDGER: Ledger = { version: VERSION, holdings: [], scaffolds: [], unlogged: [] };
 
 export const valueKey = (path: Path): string => pathKey(path);
 export const itemKey = (path: Path, value: Json): string => `${pathKey(path)} item ${canonical(value)}`;
@@ -97,18 +106,11 @@ export function claimKey(claim: Claim): string {
   return JSON.stringify([pathKey(path), event, matcherKey(event, matcher), command, args]);
 }
 
-/** Version 1 wherever release 0.1 can read it, so that tools with either release can share a file. */
-export function ledgerBytes(ledger: Ledger, more: object = {}): Uint8Array {
-  const claims = ledger.holdings.flatMap((holding) => holding.claims);
-  const isNew =
-    claims.some(
-      (claim) => claim.kind === "value" && (claim.policy === "entry" || claim.policy === "block" || claim.keep),
-    ) || [...claims, ...ledger.scaffolds].some(({ path }) => path.some((step) => typeof step === "object"));
-  return Buffer.from(`${JSON.stringify({ ...ledger, version: isNew ? 2 : 1, ...more })}\n`);
-}
+export const ledgerBytes = (ledger: Ledger, more: object = {}): Uint8Array =>
+  Buffer.from(`${JSON.stringify({ ...ledger, ...more })}\n`);
 
 /** Reads a ledger, or the journal that is to become one. */
-export function* readLedger(path: string): Op<Ledger> {
+function* readLedger(path: string): Op<Ledger> {
   const file = yield* readFile(path, RECORD_LIMIT_BYTES);
   if (file === null) return EMPTY_LEDGER;
   let stored: Json = null;
@@ -118,14 +120,40 @@ export function* readLedger(path: string): Op<Ledger> {
     if (!(error instanceof HoldfastError)) throw error;
   }
   const checked = v.safeParse(ledgerSchema, stored, { abortEarly: true });
-  if (checked.success) return { ...checked.output, version: 1 };
-  if (Number(fieldOf(stored, "version")) > 1) {
-    throw new HoldfastError(
-      "unsupported",
-      `${path} is from a later release of holdfast, or damaged: upgrade, or move it away`,
-      { path },
-    );
+  if (checked.success) return { ...checked.output, version: VERSION };
+  if (Number(fieldOf(stored, "version")) > VERSION) {
+    throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade, or move it away`, {
+      path,
+    });
   }
   const advice = "Move it away, then assert with --claim to record your entries again";
   throw new HoldfastError("invalid-json", `${path}, the record of who owns what, is damaged. ${advice}`, { path });
+}
+
+export const currentLedger = (path: string): Op<Ledger | Rejection> => unlessShutOut(readLedger(recordPath(path)));
+
+export interface Foreseen {
+  readonly ledger: Ledger;
+  /** The name that holds the file's content. */
+  readonly source: string;
+  readonly interrupted: boolean;
+}
+
+function* foreseeing(path: string): Op<Foreseen> {
+  const { record, source, interrupted } = yield* foresee(path);
+  return {
+    ledger: yield* readLedger(record),
+    source,
+    interrupted: interrupted || (yield* committedNote(path)) !== null,
+  };
+}
+
+/** What recovery would leave, found without a write. */
+export const foreseeLedger = (path: string): Op<Foreseen | Rejection> => unlessShutOut(foreseeing(path));
+
+/** Replaces the ledger alone. The caller holds the file's lock, and syncs the folder if the change must last. */
+export function* storeLedger(path: string, ledger: Ledger, base: FileContent | null): Op<void> {
+  const isEmpty = ledger.holdings.length + ledger.unlogged.length === 0 && !ledger.made;
+  if (isEmpty) return void (yield* sys.unlink(recordPath(path), "ENOENT"));
+  yield* storeRecord(path, ledgerBytes(ledger), yield* attributesFor(path, base));
 }
