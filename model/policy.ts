@@ -1,68 +1,64 @@
 /**
- * What callers may see of the files that policies are merged into. `shared-file.ts` says how one change meets an
- * editor's save. This adds who owns which entry, and the install, which changes several files or none.
+ * What callers and operators may see of the files that policies are merged into.
+ *
+ * - A merge gives a file the content that `policy/ownership.ts` says. If an editor saves meanwhile, `shared-file.ts`
+ *   says what may show, and the merge goes on from the save.
+ * - An install is a merge of several files. They change one at a time, so an interrupted one may show in any of them.
+ *   The next merge finds it whole or absent.
  */
 import type { Model, Outcome } from "../spec/model.js";
+import { contentFrom, entriesOf, merged, without, type Records, type Wish } from "./policy/ownership.js";
 import { change, decide, holding, save, type Content, type SharedFile } from "./shared-file.js";
 
-export type { Content };
+export { contentFrom, entriesOf, type Content };
 export const UNUSABLE: Content = "unusable";
-/** Stands for the content while the file that we made is being deleted. A reader finds no file. */
-const DELETED: Content = "deleted";
+/** What a tentative deletion shows. A reader finds no file. */
+const GONE: Content = "gone";
 
-export type Name = "settings" | "rules";
-
-/** What becomes true together with a change of the file. */
-export interface Records {
-  /** By owner, the entries that its policy asks for, and of those the ones that it must remove when it leaves. */
-  readonly claims: Readonly<Record<string, { readonly wanted: readonly string[]; readonly added: readonly string[] }>>;
-  /** Each committed change, such as `acme added`. */
-  readonly log: readonly string[];
-  /** If we made the file, what we last wrote to it. */
-  readonly made: Content | null;
-}
-
-/** A removal is a merge that wants nothing. */
-export interface Merge {
-  readonly owner: string;
-  readonly wanted: readonly string[];
-}
+export const NAMES = ["settings", "rules"] as const;
+export type Name = (typeof NAMES)[number];
 
 export interface Target extends Records {
   readonly file: SharedFile<Records>;
-  /** This file's part of an install that is committed and not yet over. */
-  readonly owed: (Merge & { readonly done: boolean }) | null;
+  /** By owner, how many of its changes are sure to be in its audit log. The rest follow with its next merge. */
+  readonly logged: Readonly<Record<string, number>>;
+}
+
+/** An install that will be whole, whatever becomes of its caller. */
+export interface Install extends Wish {
+  /** The files that do not show it yet. */
+  readonly behind: readonly Name[];
+  /** The files that have had no merge since. If an editor takes its entries out of one, they may come back. */
+  readonly fresh: readonly Name[];
 }
 
 export interface State extends Readonly<Record<Name, Target>> {
-  /** The owner of the last merge that returned, whose records must be complete. */
+  readonly install: Install | null;
+  /** The owner of the last merge that returned, whose manifest describes the files. */
   readonly last: string | null;
 }
 
-/** A merge of one file, or an install of several, with how far it has got. */
-export interface Merging extends Merge {
+/** A merge's try at one file: the content that it found there, or that its change is `shown` and hides a save. */
+type Attempt = { readonly found: Content | null } | "shown";
+
+export interface Merge extends Wish {
   readonly op: "merge";
   readonly names: readonly Name[];
-  /** The public function that carries it out, if it is not the generator. */
-  readonly via?: string;
   /** It also deletes its owner's audit log. */
   readonly purges?: true;
-  /** Its policy also has parts that must change nothing, such as a host that is not installed. */
-  readonly hasIdleParts?: true;
-  /** What it has read and not yet replaced, the file whose fate it awaits, and what it has done that stands. */
-  readonly bases?: Partial<Record<Name, Content | null>>;
-  readonly awaits?: Name;
+  /** The rest is set while it runs. `did` is what it will report. */
+  readonly attempts?: Partial<Record<Name, Attempt | undefined>>;
   readonly did?: readonly string[];
-  readonly committed?: true;
+  readonly isInstalling?: true;
 }
 
 export type Operation =
+  | Merge
+  | ({ readonly op: "plan"; readonly name: Name } & Wish)
   | { readonly op: "read"; readonly name: Name }
   /** An editor reads, and later saves what it read with its label added. */
   | { readonly op: "edit"; readonly name: Name; readonly label: string }
-  | { readonly op: "save"; readonly name: Name; readonly content: Content }
-  | ({ readonly op: "plan"; readonly name: Name; readonly asStatus?: true } & Merge)
-  | Merging;
+  | { readonly op: "save"; readonly name: Name; readonly content: Content };
 
 export type Result =
   | { readonly content: Content | null }
@@ -72,166 +68,134 @@ export type Result =
 
 type Step = Outcome<State, Operation, Result>;
 
-export const entriesOf = (content: Content | null): string[] =>
-  content && content !== DELETED ? content.split("+") : [];
-export const contentFrom = (entries: readonly string[]): Content => entries.toSorted().join("+");
-export const visible = ({ file }: Target): Content | null => (file.live === DELETED ? null : file.live);
-export const untouched = (live: Content | null): Target => ({
-  file: holding(live),
-  claims: {},
-  log: [],
-  made: null,
-  owed: null,
-});
+export const visible = ({ file }: Target): Content | null => (file.live === GONE ? null : file.live);
 
-/** POLICY-6: an owner adds what is missing, and drops what it added and nobody wants. */
-function merged(
-  target: Records,
-  base: Content | null,
-  { owner, wanted }: Merge,
-): { next: Content | null; records: Records } {
-  const { [owner]: ours, ...others } = target.claims;
-  const leaving = ours?.added.filter((entry) => !wanted.includes(entry)) ?? [];
-  const dropped = leaving.filter((entry) => !Object.values(others).some((other) => other.wanted.includes(entry)));
-  const kept = entriesOf(base).filter((entry) => !dropped.includes(entry));
-  const missing = wanted.filter((entry) => !kept.includes(entry));
-  const claim = (wants: readonly string[], added: readonly string[]): Records["claims"][string] => ({
-    wanted: wants,
-    added: wants.filter((entry) => added.includes(entry)),
-  });
-  const claims = Object.entries(others).map(([name, one]) => [name, claim(one.wanted, [...one.added, ...leaving])]);
-  if (wanted.length > 0) claims.push([owner, claim(wanted, [...(ours?.added ?? []), ...missing])]);
-  const actions = [kept.length < entriesOf(base).length && "removed", missing.length > 0 && "added"].filter(Boolean);
-  const next = actions.length > 0 ? contentFrom([...kept, ...missing]) : base;
-  const log = [...target.log, ...actions.map((action) => `${owner} ${action}`)];
-  return {
-    next,
-    records: {
-      claims: Object.fromEntries(claims.sort()),
-      log,
-      made: base === target.made || base === null ? next : null,
-    },
-  };
+export function untouched(live: Content | null): Target {
+  return { file: holding(live), claims: {}, changes: {}, made: null, logged: {} };
 }
 
-const isSpent = ({ made, claims, file }: Target): boolean =>
-  made === "" && file.live === "" && Object.keys(claims).length === 0;
+interface Move {
+  readonly target: Target;
+  readonly attempt?: Attempt;
+  readonly did?: readonly string[];
+  /** The file is as the wish has it. */
+  readonly isMet?: boolean;
+}
 
-/** The ways in which `merge` may get one step further on one file. `over` is set once the file is as it wants. */
-function advance(
-  state: State,
-  op: Merging,
-  name: Name,
-  merge: Merge,
-  isOwn: boolean,
-): { next: State; then: Merging; over?: true }[] {
-  const target = state[name];
-  const { bases: { [name]: base, ...otherBases } = {}, awaits, ...rest } = op;
-  const idle = { ...rest, bases: otherBases };
-  const having = (part: Partial<Target>): State => ({ ...state, [name]: { ...target, ...part } });
-  const noting = ({ log }: Records, ...more: string[]): Merging => {
-    const actions = log.slice(target.log.length).map((line) => line.replace(/.* /, ""));
-    return isOwn ? { ...idle, did: [...new Set([...(op.did ?? []), ...actions, ...more])].sort() } : idle;
-  };
-  if (target.file.tentative) {
-    return decide(target.file).map(({ file, fate, effects }) =>
+/** What may happen next to a file that is being brought to `wish`. */
+function moves(target: Target, wish: Wish, attempt?: Attempt): Move[] {
+  const { file } = target;
+  const news = ({ changes }: Records): readonly string[] =>
+    changes[wish.owner]?.slice(target.changes[wish.owner]?.length) ?? [];
+  if (file.tentative) {
+    return decide(file).map(({ file, fate, effects }) =>
       fate === "withdrawn"
-        ? { next: having({ file }), then: idle }
-        : { next: having({ ...effects, file }), then: awaits === name ? noting(effects) : idle },
+        ? { target: { ...target, file } }
+        : { target: { ...target, ...effects, file }, did: attempt === "shown" ? news(effects) : [] },
     );
   }
-  const live = visible(target);
-  const { next, records } = merged(target, base === undefined ? live : base, merge);
-  if (base === undefined && next !== live)
-    return [{ next: state, then: { ...idle, bases: { ...otherBases, [name]: live } } }];
-  if (base === undefined) {
-    const after = having(records);
-    return isSpent(after[name])
-      ? [{ next: after, then: { ...noting(records, "deleted"), bases: { ...otherBases, [name]: "" } } }]
-      : [{ next: after, then: idle, over: true }];
+  if (typeof attempt !== "object") {
+    const { content, records } = merged(target, file.live, wish);
+    if (content === file.live) return [{ target: { ...target, ...records }, isMet: true }];
+    return [{ target, attempt: { found: file.live }, did: content === null ? ["deleted"] : [] }];
   }
-  const deletes = next === base;
-  return change({ ...target.file, live }, base, deletes ? DELETED : (next as Content), records).map(
-    ({ file, fate }) => {
-      if (fate !== "made") return { next: having({ file }), then: fate === "stale" ? idle : { ...idle, awaits: name } };
-      const after = having({ ...records, file });
-      if (!isSpent(after[name])) return { next: after, then: noting(records), over: true };
-      return { next: after, then: { ...noting(records, "deleted"), bases: { ...otherBases, [name]: "" } } };
-    },
-  );
-}
-
-const NAMES: readonly Name[] = ["settings", "rules"];
-
-/** POLICY-11: each file of a committed install is merged, in any order, before any of them is free for other work. */
-function finishing(state: State, op: Merging): Step[] {
-  const owing = NAMES.filter((name) => state[name].owed);
-  const isDone = owing.every((name) => state[name].owed?.done);
-  return owing.flatMap((name): Step[] => {
-    const owed = state[name].owed as Merge;
-    const work = advance(state, op, name, owed, op.committed === true).map(({ next, then, over }) => ({
-      next: over ? { ...next, [name]: { ...next[name], owed: { ...owed, done: true } } } : next,
-      then,
-    }));
-    const isFree = isDone && !state[name].file.tentative;
-    return isFree ? [...work, { next: { ...state, [name]: { ...state[name], owed: null } }, then: op }] : work;
+  const { content, records } = merged(target, attempt.found, wish);
+  if (content === attempt.found) return [{ target }];
+  return change(file, attempt.found, content ?? GONE, records).map(({ file, fate }): Move => {
+    if (fate !== "made") return { target: { ...target, file }, ...(fate === "tentative" && { attempt: "shown" }) };
+    // A file that this change has emptied may have yet to go.
+    const isMet = merged(records, content, wish).content === content;
+    return { target: { ...target, ...records, file: { ...file, live: content } }, did: news(records), isMet };
   });
 }
 
-function returning(before: State, { owner, names, did = [], purges }: Merging): Step {
-  const unlogged = (one: Target): Target => ({ ...one, log: one.log.filter((line) => !line.startsWith(`${owner} `)) });
-  const state = purges ? { ...before, settings: unlogged(before.settings), rules: unlogged(before.rules) } : before;
-  const conflicts = names.reduce((sum, name) => sum + state[name].file.conflicts.length, 0);
-  const actions = did.filter((action) => action !== "deleted").join();
-  return { next: { ...state, last: owner }, result: { changed: did.length > 0, actions, conflicts }, durable: true };
+/** The {@link moves} of one file, as steps of `op`. It reports only what it does for its own wish. */
+function advance(state: State, op: Merge, name: Name, wish: Wish): { next: State; then: Merge; isMet: boolean }[] {
+  const isOwn = wish === op || op.isInstalling;
+  return moves(state[name], wish, op.attempts?.[name]).map(({ target, attempt, did = [], isMet = false }) => ({
+    next: { ...state, [name]: target },
+    then: {
+      ...op,
+      attempts: { settings: op.attempts?.settings, rules: op.attempts?.rules, [name]: attempt },
+      did: [...new Set([...(op.did ?? []), ...(isOwn ? did : [])])].sort(),
+    },
+    isMet,
+  }));
 }
 
-function merging(state: State, op: Merging): Step[] {
+/** POLICY-3 and POLICY-5: when a merge returns, its files and its owner's log are complete, and stay so. */
+function returning(state: State, { owner, names, did = [], purges }: Merge): Step {
+  function audited(name: Name): Target {
+    const target = state[name];
+    const changes = purges ? { ...target.changes, [owner]: [] } : target.changes;
+    const count = changes[owner]?.length;
+    const isKnown = count !== undefined && (purges || names.includes(name));
+    return isKnown ? { ...target, changes, logged: { ...target.logged, [owner]: count } } : target;
+  }
+  const conflicts = names.flatMap((name) => state[name].file.conflicts).length;
+  return {
+    next: { ...state, settings: audited("settings"), rules: audited("rules"), last: owner },
+    result: { changed: did.length > 0, actions: without(did, ["deleted"]).join(), conflicts },
+    durable: true,
+  };
+}
+
+/** The steps of a merge on files that no earlier install has left behind. */
+function ownSteps(state: State, op: Merge): Step[] {
   const { names, owner, wanted } = op;
-  if (names.some((name) => state[name].owed)) return finishing(state, op);
-  if (op.committed) return [returning(state, op)];
+  // POLICY-7, and POLICY-11: one file that cannot be read stops them all.
   if (names.some((name) => state[name].file.live === UNUSABLE)) return [{ next: state, result: { refused: true } }];
-  const [name = "settings", second] = names;
-  if (second === undefined) {
-    return advance(state, op, name, op, true).map(({ next, then, over }) =>
-      over ? returning(next, then) : { next, then },
+  const name = names.length === 1 ? names[0] : names.find((one) => state[one].file.tentative);
+  if (name) {
+    return advance(state, op, name, op).map(({ next, then, isMet }) =>
+      isMet ? returning(next, then) : { next, then },
     );
   }
-  const undecided = names.find((one) => state[one].file.tentative);
-  if (undecided) return advance(state, op, undecided, op, false).map(({ next, then }) => ({ next, then }));
-  const owing = names.map((one) => [one, { ...state[one], owed: { owner, wanted, done: false } }]);
-  return [{ next: { ...state, ...Object.fromEntries(owing) }, then: { ...op, committed: true } }];
+  if (op.isInstalling) return [returning(state, op)];
+  const install = { owner, wanted, behind: names, fresh: names };
+  return [{ next: { ...state, install }, then: { ...op, isInstalling: true } }];
+}
+
+/** POLICY-11: the files of an install catch up in any order, and a merge of any of them waits until all have. */
+function mergeSteps(state: State, op: Merge): Step[] {
+  const { install } = state;
+  if (!install?.fresh.some((name) => op.names.includes(name))) return ownSteps(state, op);
+  const catchingUp = install.fresh.flatMap((name) =>
+    advance(state, op, name, install).map(({ next, then, isMet }) => ({
+      next: isMet ? { ...next, install: { ...install, behind: without(install.behind, [name]) } } : next,
+      then,
+    })),
+  );
+  if (install.behind.length > 0) return catchingUp;
+  const fresh = without(install.fresh, op.names);
+  return [...catchingUp, ...ownSteps({ ...state, install: fresh.length > 0 ? { ...install, fresh } : null }, op)];
 }
 
 function step(state: State, operation: Operation): Step[] {
-  if (operation.op === "merge") return merging(state, operation);
+  if (operation.op === "merge") return mergeSteps(state, operation);
   const { name } = operation;
   const target = state[name];
-  const live = visible(target);
-  if (operation.op === "read") return [{ next: state, result: { content: live } }];
-  if (operation.op === "edit") {
-    return [{ next: state, then: { op: "save", name, content: contentFrom([...entriesOf(live), operation.label]) } }];
+  switch (operation.op) {
+    case "read":
+      return [{ next: state, result: { content: visible(target) } }];
+    case "edit": {
+      const content = contentFrom([...entriesOf(visible(target)), operation.label]);
+      return [{ next: state, then: { op: "save", name, content } }];
+    }
+    case "save": {
+      const { content } = operation;
+      const next = { ...state, [name]: { ...target, file: save(target.file, content) } };
+      return [{ next, result: { content }, durable: true }];
+    }
+    case "plan": {
+      // It may speak of the file as it is, or as it will be once a tentative change is decided.
+      const decided = target.file.tentative ? moves(target, operation).map((move) => move.target) : [];
+      return [target, ...decided].map((one) => ({
+        next: state,
+        result: { wouldChange: merged(one, visible(one), operation).content !== visible(one) },
+      }));
+    }
   }
-  if (operation.op === "save") {
-    const { content } = operation;
-    return [
-      {
-        next: { ...state, [name]: { ...target, file: save(target.file, content) } },
-        result: { content },
-        durable: true,
-      },
-    ];
-  }
-  // A plan tells what a merge would do after it has decided a tentative change.
-  const decided = decide(target.file).map(({ file, fate, effects }) => ({
-    ...target,
-    ...(fate !== "withdrawn" && effects),
-    file,
-  }));
-  return [target, ...decided].map((one) => ({
-    next: state,
-    result: { wouldChange: merged(one, visible(one), operation).next !== visible(one) },
-  }));
 }
 
 export const model: Model<State, Operation, Result> = { step };

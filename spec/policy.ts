@@ -21,7 +21,8 @@ export const policy = {
     ".holdfast.<name>.copy-<digest>": "What a change took from the operator. Only a person removes it.",
     ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
     "<state>/ownership.json": "The manifest: a digest of each surface. It is output only.",
-    "<state>/audit/harness-mutations.jsonl": "The audit log: one line for each action that changed something.",
+    "<state>/audit/harness-mutations.jsonl":
+      "The audit log: one line for each action that changed something. The `id`s of one change are equal up to their `-`.",
     "<state>/config.json": "The flags, under `hooks`.",
   },
   operations: {
@@ -51,8 +52,8 @@ export const policy = {
     "POLICY-3": {
       sentence: "After recovery, the audit log has each committed change exactly once, and no other.",
       check:
-        "After the closing operations, each owner's log must be the model's list of that owner's changes. For any " +
-        "owner but the last to merge, lines that still wait in the ledger count too.",
+        "After the closing operations, each owner's log must be the model's list of that owner's changes, at least up " +
+        "to its last merge that returned.",
     },
     "POLICY-4": {
       sentence: "Rival merges give the outcome of some serial order, and one reported as not applied has no effect.",
@@ -64,8 +65,7 @@ export const policy = {
     },
     "POLICY-6": {
       sentence: "A removal takes exactly the entries that its owner added and no other owner claims.",
-      check:
-        "Two owners share an entry, and the operator has one already. The file is read after each removal. Worked examples cover the copies of what a removal takes or forgets.",
+      check: "Two owners share an entry, and the operator has one already. The file is read after each removal.",
     },
     "POLICY-7": {
       sentence: "A file that cannot be read in its format is never written.",
@@ -74,7 +74,7 @@ export const policy = {
     "POLICY-8": {
       sentence: "A merge that meets no fault succeeds, and removes whatever dead runs have staged.",
       check:
-        "No error or open descriptor is accepted without a fault, and no staged file may remain at the end. The records of a file with a similar name must be untouched.",
+        "No error or open descriptor is accepted without a fault, and no file with a staged name may remain at the end. The records of a file with a similar name must be untouched.",
     },
     "POLICY-9": {
       sentence: "After an owner's merge, the manifest has the digest of each of its surfaces as the file holds them.",
@@ -203,11 +203,12 @@ export const policy = {
       "`hook`, one of each kind of surface. The others are the operator's.",
     claims:
       "By owner: the entries that its policy has `wanted`, and those that it `added` and must remove when it leaves.",
-    log: "Each committed change, as the audit log has it.",
+    "changes, logged": "By owner: what each of its changes did, and how many of those are sure to be in its audit log.",
     made: "What we last wrote to a file that we made. If it still holds that when the last owner leaves, it is deleted.",
     "tentative, conflicts":
       "A change that was made on stale content and hides an editor's save, and the saves that are kept as conflict files.",
-    owed: "A file's part of an install that is committed and not yet over.",
+    "behind, fresh":
+      "Of an install that will be whole: the files that do not show it yet, and those that have had no merge since.",
     merge: "An assert or a removal, of one file or of both. A removal is a merge that wants nothing.",
     "assertBeta, removeBeta": "The same for a second owner, `beta`. The first is `acme`.",
     "install, uninstall": "An assert and a removal of both files.",

@@ -1,6 +1,14 @@
 /** How the model's contents are written in real files, and how its merges are written as policies. */
 import type { Installer, Policy, Surface, Target } from "../../impl/policy/index.js";
-import { contentFrom, entriesOf, UNUSABLE, type Content, type Merging, type Name } from "../../model/policy.js";
+import { contentFrom, entriesOf, UNUSABLE, type Content, type Merge, type Name } from "../../model/policy.js";
+
+/** A merge, with what the model need not know of how it is asked for. */
+export interface Merging extends Merge {
+  /** The public function that carries it out, if it is not the generator. */
+  readonly via?: string;
+  /** Its policy also has parts that must change nothing, such as a host that is not installed. */
+  readonly hasIdleParts?: true;
+}
 
 /** They have a folder each, since a sync of one says nothing of the other. */
 export const FILES: Readonly<Record<Name, string>> = { settings: "host/settings.json", rules: "other/rules.toml" };
@@ -54,7 +62,7 @@ export function contentOf(text: string, name: Name = "settings"): Content {
 
 /** A removal's policy is the one that acme first asserts. */
 export function policyOf(
-  { owner, wanted, names, hasIdleParts }: Pick<Merging, "owner" | "wanted" | "names" | "hasIdleParts">,
+  { owner, wanted, names, hasIdleParts }: Omit<Merging, "op">,
   root: string,
 ): Policy | Installer {
   const items = itemsOf(wanted.length > 0 ? wanted : ["x", "y"]);

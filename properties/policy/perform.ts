@@ -10,28 +10,17 @@ import type { Install } from "../../impl/policy/job.js";
 import { merge, mergeAndPurge } from "../../impl/policy/merge.js";
 import type { Report } from "../../impl/policy/report.js";
 import { resolveInstall } from "../../impl/policy/resolve.js";
-import { auditPath } from "../../impl/policy/store/audit.js";
-import { manifestPath } from "../../impl/policy/store/manifest.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
-import {
-  contentFrom,
-  entriesOf,
-  type Content,
-  type Merging,
-  type Name,
-  type Operation,
-  type Result,
-} from "../../model/policy.js";
-import { SETTINGS_LIMIT_BYTES } from "../../spec/policy/limits.js";
+import { contentFrom, entriesOf, type Content, type Name, type Operation, type Result } from "../../model/policy.js";
 import type { Op } from "../../spec/syscalls.js";
-import { contentOf, FILES, policyOf, textOf } from "./contents.js";
+import { contentOf, FILES, policyOf, textOf, type Merging } from "./contents.js";
 
-export const manifestOf = (owner: string): string => manifestPath(owner);
-export const logOf = (owner: string): string => auditPath(owner);
+export const manifestOf = (owner: string): string => `${owner}/ownership.json`;
+export const logOf = (owner: string): string => `${owner}/audit/harness-mutations.jsonl`;
 
 export function* read(root: string, name: Name = "settings"): Op<Content | null> {
-  const file = yield* readFile(`${root}/${FILES[name]}`, SETTINGS_LIMIT_BYTES);
+  const file = yield* readFile(`${root}/${FILES[name]}`, 1024 * 1024);
   return file && contentOf(Buffer.from(file.bytes).toString(), name);
 }
 
@@ -51,7 +40,7 @@ export function* save(root: string, content: Content, name: Name = "settings"): 
   return yield* publish(root, content, name);
 }
 
-type Merge = Pick<Merging, "owner" | "wanted" | "names" | "hasIdleParts">;
+type Merge = Omit<Merging, "op">;
 
 function optionsOf(
   { owner, names: [name = "settings", second] }: Merge,
@@ -97,7 +86,7 @@ function* mergeVia(name: string, operation: Merging, root: string): Op<Report> {
 
 export function* perform(operation: Operation, root: string): Op<Result> {
   if (operation.op === "merge") {
-    const { via, purges } = operation;
+    const { via, purges }: Merging = operation;
     if (via !== undefined && via !== "harden") return resultOf(yield* mergeVia(via, operation, root));
     const work = via ? harden : purges ? mergeAndPurge : merge;
     return resultOf(yield* work(yield* installOf(operation, root)));
@@ -108,7 +97,7 @@ export function* perform(operation: Operation, root: string): Op<Result> {
   if (operation.op === "edit")
     return yield* save(root, contentFrom([...entriesOf(yield* read(root, name)), operation.label]), name);
   const install = yield* installOf({ ...operation, names: [name] }, root);
-  if (operation.asStatus) return { wouldChange: !(yield* status(install)).drift.ok };
+  if ("asStatus" in operation) return { wouldChange: !(yield* status(install)).drift.ok };
   const { changed, diff } = yield* preview(install);
   if (changed !== (diff !== "")) throw new Error(`the plan says changed: ${changed}, with the diff "${diff}"`);
   return { wouldChange: changed };

@@ -3,15 +3,17 @@ import { hash } from "node:crypto";
 import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
-import type { Name, State } from "../../model/policy.js";
+import { NAMES, type Name, type State } from "../../model/policy.js";
 import { contentOf, FILES, IDLE_FILES, MARK } from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
 import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 
-const NAMES: readonly Name[] = ["settings", "rules"];
+/** The names that a write has only while it runs. Any other file may be there for good, such as a copy's own log. */
+const STAGED = /\/\.holdfast\..*\.(journal|merged|record|install|intent|swap|new|tmp(-[\w-]+)?)$/;
+
 const besideOf = (name: Name): string => `${dirname(FILES[name])}/.holdfast.${basename(FILES[name])}.`;
 
-type Line = Partial<Record<"action" | "id" | "owner" | "target", string>>;
+type Line = Partial<Record<"action" | "id" | "target", string>>;
 
 /** A fragment that a crash left is not a line. */
 function parsed(lines: readonly string[]): Line[] {
@@ -24,27 +26,20 @@ function parsed(lines: readonly string[]): Line[] {
   });
 }
 
-/** An owner's lines are in its log or, until its next merge, in the ledger. The last owner's are all in its log. */
+/** An owner's log has its changes in order, each once, and at least those up to its last merge that returned. */
 function checkLog(view: View, state: State, owner: string, name: Name): Breach | null {
   const log = view.text(logOf(owner)) ?? "";
   if (log.includes(MARK)) return { invariant: "POLICY-10", detail: `${logOf(owner)} holds a value from the file` };
-  const { unlogged = [] } = JSON.parse(view.text(`${besideOf(name)}ledger`) ?? "{}") as {
-    unlogged?: { lines: string[] }[];
-  };
   const logged = parsed(log.split("\n")).filter(({ target = FILES.settings }) => target.endsWith(FILES[name]));
-  const ids = new Set(logged.map(({ id }) => id));
-  const waiting =
-    owner === state.last
-      ? []
-      : parsed(unlogged.flatMap(({ lines }) => lines)).filter((line) => line.owner === owner && !ids.has(line.id));
   // The model has one word for all the lines of a kind that one change gives. A line that is there twice still counts twice.
   const [changes, seen] = [new Set<string>(), new Set<unknown>()];
-  const found = [...logged, ...waiting].flatMap(({ action = "", id }) => {
+  const found = logged.flatMap(({ action = "", id }) => {
     const isNew = changes.size < changes.add(`${id?.split("-")[0]} ${kindOf(action)}`).size;
     return seen.size === seen.add(id).size || isNew ? kindOf(action) : [];
   });
-  const committed = state[name].log.flatMap((line) => (line.startsWith(`${owner} `) ? line.split(" ").slice(1) : []));
-  if (found.join() === committed.join()) return null;
+  const committed = state[name].changes[owner] ?? [];
+  const due = Math.max(found.length, state[name].logged[owner] ?? 0);
+  if (found.join() === committed.slice(0, due).join()) return null;
   return {
     invariant: "POLICY-3",
     detail: `${owner} logged [${found.join(", ")}], and committed [${committed.join(", ")}]`,
@@ -73,7 +68,7 @@ function checkLeftovers(view: View, state: State): Breach | null {
   const isOthers = (path: string): boolean =>
     path in NEIGHBOURS || /^(?:acme|beta)\//.exec(path)?.[0] === (state.last === "acme" ? "beta/" : "acme/");
   const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast.") && !isOthers(path));
-  const [litter] = ours.filter(([path]) => !/\.(lock|ledger|conflict-\d+)$/.test(path));
+  const litter = ours.find(([path]) => STAGED.test(path));
   if (litter) return { invariant: "POLICY-8", detail: `${litter[0]} is still there` };
   for (const name of NAMES) {
     const kept = ours.flatMap(([path, entry]) =>

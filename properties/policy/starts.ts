@@ -1,6 +1,6 @@
 import type { Race, Start } from "../../fuzz/suite/suite.js";
-import { untouched, UNUSABLE, type Content, type Merging, type State, type Target } from "../../model/policy.js";
-import { BLANK, FILES, HALF_WRITTEN, itemsOf, textOf } from "./contents.js";
+import { untouched, UNUSABLE, type Content, type State, type Target } from "../../model/policy.js";
+import { BLANK, FILES, HALF_WRITTEN, itemsOf, textOf, type Merging } from "./contents.js";
 import { draftOf, logOf, perform } from "./perform.js";
 
 const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
@@ -50,6 +50,7 @@ export const FIRST_RUN = "host/first-run";
 const holding = (settings: Content | null, more: Partial<Target> = {}, rules: Content | null = null): State => ({
   settings: { ...untouched(settings), ...more },
   rules: untouched(rules),
+  install: null,
   last: null,
 });
 
@@ -62,7 +63,11 @@ const bothFiles = {
   ...drafts("b1+s"),
   [draftOf("b1+s", "rules")]: textOf("b1+s", "rules"),
 };
-const asserted = { claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } }, log: ["acme added"] };
+const asserted = {
+  claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } },
+  changes: { acme: ["added"] },
+  logged: { acme: 1 },
+};
 const claims = itemsOf(["x", "y"]).map((value) => ({ kind: "item", path: ["deny"], added: true, value }));
 const ledger = { version: 1, holdings: [{ owner: "acme", claims, refused: [] }], scaffolds: [], unlogged: [] };
 const empty = { "host/": "", ...NEIGHBOURS };
@@ -96,7 +101,7 @@ export const starts = {
     commands: ["read"],
     closing: ["remove", "read", "removeBeta", "read"],
   },
-  /** The same, with the records written out in the first release's form. That spares each run of the sweep a merge. */
+  /** The same, with the records written out, in a ledger of version 1. That spares each run of the sweep a merge. */
   "on record": {
     state: holding("s+x+y", asserted),
     files: {
@@ -124,19 +129,19 @@ export const starts = {
     files: { ...settings("s"), ...drafts("b1+s", "b2+s"), "host/.holdfast.settings.json.conflict-1": textOf("old") },
     commands: ["read"],
   },
-  /** One owner changes a long file with every kind of surface, and only the other comes afterwards. */
+  /** One owner changes a long file with every kind of surface, and the other comes before it can recover. */
   "every kind": {
     state: holding("long+s"),
     files: settings("long+s"),
     commands: ["read"],
-    closing: ["assertKindsBeta", "read"],
+    closing: ["assertKindsBeta", "read", "assertKinds"],
   },
   /** The first command afterwards is another owner's, on one of the files, and must finish the install of both. */
   "two files": {
     state: holding("s", {}, "s+y"),
     files: bothFiles,
     commands: ["read"],
-    closing: ["assertBeta", "read", "readRules", "installBeta"],
+    closing: ["assertBeta", "read", "readRules", "installBeta", "install"],
   },
   "two files, one broken": {
     state: holding(UNUSABLE, {}, "s"),

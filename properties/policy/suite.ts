@@ -1,40 +1,29 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry, Story } from "../../fuzz/engine/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
-import {
-  contentFrom,
-  entriesOf,
-  model,
-  UNUSABLE,
-  type Name,
-  type Operation,
-  type Result,
-  type State,
-  type Target,
-} from "../../model/policy.js";
-import { surviving } from "../../model/shared-file.js";
+import { contentFrom, model, NAMES, UNUSABLE, type Operation, type Result, type State } from "../../model/policy.js";
+import { laws } from "../../model/policy/laws.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
-import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, TORN } from "./contents.js";
-import { perform } from "./perform.js";
+import { logOf, manifestOf, perform } from "./perform.js";
+import { probes } from "./probes.js";
 import { atEnd } from "./records.js";
 import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
 
-const NAMES: readonly Name[] = ["settings", "rules"];
 const isInstall = ({ operation }: Done): boolean => operation.op === "merge" && operation.names.length > 1;
 const isRemoval = ({ operation }: Done): boolean => "wanted" in operation && operation.wanted.length === 0;
 const changed = ({ result }: Done): boolean => result !== undefined && "changed" in result && result.changed;
-const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
-const renamesTo = (suffix: string) => (call: Call) => call.name === "rename" && call.to.endsWith(suffix);
+const wasKilled = ({ ending }: Done): boolean => ending === "killed";
+const replaces = (path: string) => (call: Call) => "to" in call && call.to.endsWith(`/${path}`);
+const opens = (path: string) => (call: Call) => call.name === "open" && call.path.endsWith(`/${path}`);
 const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result>) => story.history.some(fits);
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
-  if (ignoredFailedSync(mismatch.result)) return "POLICY-5";
   if (mismatch.states.some(({ settings }) => settings.file.live === UNUSABLE)) return "POLICY-7";
   if (mismatch.history.some((entry) => isInstall(entry) && entry.ending !== "returned")) return "POLICY-11";
   if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
@@ -52,18 +41,7 @@ function watch(view: View): Breach | null {
   return moved ? { invariant: "POLICY-1", detail: `${FILES.settings} is absent` } : null;
 }
 
-const OURS = new Set(Object.values(MERGES).flatMap(({ wanted }) => wanted));
-const operatorsIn = (state: State, name: Name): string[] =>
-  surviving(state[name].file)
-    .flatMap(entriesOf)
-    .filter((entry) => !OURS.has(entry));
-
-/** A law for each file, over the steps of a merge that change its records. */
-const whenRecorded =
-  (law: (before: Target, after: Target) => boolean) =>
-  (before: State, { op }: Operation, { next }: { next: State }): boolean =>
-    op !== "merge" ||
-    NAMES.every((name) => before[name].file.tentative || next[name].file.tentative || law(before[name], next[name]));
+const STATUS = { op: "plan", name: "settings", owner: "acme", wanted: ["x", "y"], asStatus: true } as const;
 
 function bind(command: string, { label }: Binding<Result>): Operation {
   const [, op, rules] = /^(read|edit|save)(Rules)?$/.exec(command) ?? [];
@@ -71,7 +49,7 @@ function bind(command: string, { label }: Binding<Result>): Operation {
   if (op === "edit") return { op, name, label };
   if (op === "save") return { op, name, content: contentFrom(["s", label]) };
   if (op === "read") return { op, name };
-  if (command === "status") return { op: "plan", name, owner: "acme", wanted: ["x", "y"], asStatus: true };
+  if (command === "status") return STATUS;
   return command === "plan" ? { op: command, name, owner: "acme", wanted: [] } : MERGES[command as keyof typeof MERGES];
 }
 
@@ -94,46 +72,28 @@ const suite = defineSuite<State, Operation, Result>({
   starts,
   commands: ["assert", "edit"],
   bind,
-  perform: (operation, root) => mindingSyncs(perform(operation, root)),
+  perform,
   closing: ["read", "remove", "read"],
   blame,
   progress: "POLICY-8",
   durability: "POLICY-5",
   watch,
   atEnd,
-  laws: {
-    "POLICY-2": (before, { op }, { next }) =>
-      op === "save" ||
-      NAMES.every((name) => operatorsIn(before, name).every((entry) => operatorsIn(next, name).includes(entry))),
-    "POLICY-3": whenRecorded(
-      (before, after) =>
-        after.log.length > before.log.length ===
-        (entriesOf(after.file.live).join() !== entriesOf(before.file.live).join()),
-    ),
-    "POLICY-6": whenRecorded((before, after) =>
-      entriesOf(before.file.live).every(
-        (entry) =>
-          entriesOf(after.file.live).includes(entry) ||
-          (Object.values(before.claims).some(({ added }) => added.includes(entry)) &&
-            Object.values(after.claims).every(({ wanted }) => !wanted.includes(entry))),
-      ),
-    ),
-    "POLICY-7": (before, _, { next }) => before.settings.file.live !== UNUSABLE || next.settings.file.live === UNUSABLE,
-    "POLICY-11": (_, operation, outcome) =>
-      operation.op !== "merge" || "then" in outcome || operation.names.every((name) => !outcome.next[name].owed),
-  },
+  laws,
   witnesses: {
     "POLICY-1": {
       situation: "a merge's write was cut short",
       reached: some((entry) => is("merge")(entry) && spoiled(entry, "write")),
     },
     "POLICY-2": {
-      situation: "a merge displaced a save, put it back and merged it",
-      reached: some((entry) => exchanges(entry) > 2),
+      situation: "a merge replaced the file again, since an editor had saved it",
+      reached: some(
+        (entry) => is("merge")(entry) && entry.calls.filter(({ call }) => replaces(FILES.settings)(call)).length > 1,
+      ),
     },
     "POLICY-3": {
-      situation: "recovery found its lines in the log already",
-      reached: some((entry) => made(entry, renamesTo(".jsonl"))),
+      situation: "a merge was killed after it had opened the audit log",
+      reached: some((entry) => wasKilled(entry) && made(entry, opens(logOf("acme")))),
     },
     "POLICY-4": { situation: "two merges overlapped", reached: (story) => raced(story, is("merge"), is("merge")) },
     "POLICY-5": {
@@ -149,32 +109,32 @@ const suite = defineSuite<State, Operation, Result>({
       reached: some(({ result }) => result !== undefined && "refused" in result),
     },
     "POLICY-8": {
-      situation: "a merge was killed with its journal in place",
+      situation: "a merge was killed after its first write, and before it had replaced the file",
       reached: some(
         (entry) =>
-          entry.ending === "killed" && made(entry, renamesTo(".journal")) && !made(entry, renamesTo(".ledger")),
+          is("merge")(entry) &&
+          wasKilled(entry) &&
+          made(entry, ({ name }) => name === "write") &&
+          !made(entry, replaces(FILES.settings)),
       ),
     },
     "POLICY-9": {
       situation: "a merge that changed nothing brought the manifest up to date",
       reached: some(
-        (entry) => entry.ending === "returned" && !changed(entry) && made(entry, renamesTo("ownership.json")),
+        (entry) => entry.ending === "returned" && !changed(entry) && made(entry, replaces(manifestOf("acme"))),
       ),
     },
     "POLICY-10": { situation: "a change was logged", reached: some(changed) },
     "POLICY-11": {
       situation: "a merge of one file finished an install of two that had been killed",
-      reached: some(
-        (entry) =>
-          !isInstall(entry) &&
-          made(entry, (call) => call.name === "unlink" && call.path.endsWith("rules.toml.install")),
-      ),
+      reached: some((entry) => entry.operation === MERGES.assertBeta && made(entry, replaces(FILES.rules))),
     },
   },
   variants,
+  probes,
   runs: 60,
   actorLimit: 3,
-  sweep: { rivals: ["edit", "assertBeta"], recovery: [] },
+  sweep: { rivals: ["edit", "assert", "assertBeta"], recovery: [] },
   platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: onWindows } },
   races: [
     FORK,

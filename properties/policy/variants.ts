@@ -140,7 +140,7 @@ export const variants: Record<string, Broken> = {
     }),
   ),
   "one-by-one": {
-    flaw: "It merges the files of an install one after the other, as the first release had to.",
+    flaw: "It merges the files of an install one after the other.",
     breaks: "POLICY-11",
     *perform(operation, root) {
       if (operation.op !== "merge" || operation.names.length === 1) return yield* perform(operation, root);

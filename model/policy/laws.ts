@@ -1,0 +1,54 @@
+/** What every step of the model must satisfy, by invariant. They hold the model itself to the specification. */
+import type { Outcome } from "../../spec/model.js";
+import { NAMES, UNUSABLE, type Operation, type Result, type State, type Target } from "../policy.js";
+import { surviving } from "../shared-file.js";
+import { entriesOf, without } from "./ownership.js";
+
+type Law = (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>) => boolean;
+
+/** A law for each file, over the steps of merges. */
+const ofEachFile =
+  (holds: (before: Target, after: Target) => boolean): Law =>
+  (before, { op }, { next }) =>
+    op !== "merge" || NAMES.every((name) => holds(before[name], next[name]));
+
+/** The same, leaving out the steps that make or decide a tentative change. */
+const ofEachChange = (holds: (before: Target, after: Target) => boolean): Law =>
+  ofEachFile(
+    (before, after) => before.file.tentative !== null || after.file.tentative !== null || holds(before, after),
+  );
+
+const live = ({ file }: Target): string[] => entriesOf(file.live);
+const saved = ({ file }: Target): string[] => surviving(file).flatMap(entriesOf);
+const claimed = ({ claims }: Target, how: "added" | "wanted"): string[] =>
+  Object.values(claims).flatMap((claim) => claim[how]);
+const changesBut = ({ changes }: Target, owner?: string): number =>
+  Object.entries(changes).flatMap(([name, actions]) => (name === owner ? [] : actions)).length;
+
+const isAudited = ofEachChange(
+  (before, after) => changesBut(after) > changesBut(before) === (live(after).join() !== live(before).join()),
+);
+
+export const laws: Readonly<Record<string, Law>> = {
+  /** An entry that no owner added is still live, hidden or in a conflict. */
+  "POLICY-2": ofEachFile(
+    (before, after) => without(saved(before), [...claimed(before, "added"), ...saved(after)]).length === 0,
+  ),
+  /** A change is on record exactly when the entries change, unless the record is being purged. */
+  "POLICY-3": (before, operation, outcome) => "purges" in operation || isAudited(before, operation, outcome),
+  /** An entry goes only if an owner added it, and none wants it. */
+  "POLICY-6": ofEachChange((before, after) =>
+    without(live(before), live(after)).every(
+      (entry) => claimed(before, "added").includes(entry) && !claimed(after, "wanted").includes(entry),
+    ),
+  ),
+  "POLICY-7": ofEachFile((before, after) => before.file.live !== UNUSABLE || after.file.live === UNUSABLE),
+  /** While an install shows in part, no merge returns, and no other owner changes a file. */
+  "POLICY-11": (before, { op }, outcome) => {
+    if (op !== "merge" || !before.install?.behind.length) return true;
+    const { owner } = before.install;
+    const isSpared = (name: (typeof NAMES)[number]): boolean =>
+      changesBut(outcome.next[name], owner) === changesBut(before[name], owner);
+    return "then" in outcome && NAMES.every(isSpared);
+  },
+};

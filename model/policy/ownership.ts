@@ -1,0 +1,66 @@
+/** Who owns which entry of a file, and so what a merge makes of it when nothing interferes. */
+import type { Content } from "../shared-file.js";
+
+export const entriesOf = (content: Content | null): string[] => (content ? content.split("+") : []);
+export const contentFrom = (entries: readonly string[]): Content => entries.toSorted().join("+");
+export const without = <T>(all: readonly T[], some: readonly T[]): T[] => all.filter((one) => !some.includes(one));
+
+/** What an owner asks of a file. A removal wants nothing. */
+export interface Wish {
+  readonly owner: string;
+  readonly wanted: readonly string[];
+}
+
+/** The entries that an owner wants, and of those the ones that it must take out when it leaves. */
+export interface Claim {
+  readonly wanted: readonly string[];
+  readonly added: readonly string[];
+}
+
+/** What becomes true together with a change of the file. */
+export interface Records {
+  readonly claims: Readonly<Record<string, Claim>>;
+  /** By owner, what each of its changes did: `added` or `removed`. */
+  readonly changes: Readonly<Record<string, readonly string[]>>;
+  /** If a merge made the file and nobody else has saved it, its content. */
+  readonly made: Content | null;
+}
+
+const claim = (wanted: readonly string[], added: readonly string[]): Claim => ({
+  wanted,
+  added: wanted.filter((entry) => added.includes(entry)),
+});
+
+const sorted = <T>(byOwner: [string, T][]): Record<string, T> => Object.fromEntries(byOwner.sort());
+
+/**
+ * POLICY-6: an owner adds what is missing, and takes out what it added and nobody wants. What another still wants
+ * passes to that one. A file that a merge made goes once it is empty and has no owner.
+ */
+export function merged(
+  { claims, changes, made }: Records,
+  found: Content | null,
+  { owner, wanted }: Wish,
+): { content: Content | null; records: Records } {
+  const others = Object.entries(claims).filter(([name]) => name !== owner);
+  const added = claims[owner]?.added ?? [];
+  const givenUp = without(added, wanted);
+  const unwanted = givenUp.filter((entry) => !others.some(([, other]) => other.wanted.includes(entry)));
+  const kept = without(entriesOf(found), unwanted);
+  const missing = without(wanted, kept);
+
+  const actions = [...(kept.length < entriesOf(found).length ? ["removed"] : []), ...(missing[0] ? ["added"] : [])];
+  const owners = others.map(([name, one]): [string, Claim] => [name, claim(one.wanted, [...one.added, ...givenUp])]);
+  if (wanted.length > 0) owners.push([owner, claim(wanted, [...added, ...missing])]);
+  const isSpent = found === "" && made === "" && owners.length === 0;
+  const content = isSpent ? null : actions.length > 0 ? contentFrom([...kept, ...missing]) : found;
+  const grown = { ...changes, [owner]: [...(changes[owner] ?? []), ...actions] };
+  return {
+    content,
+    records: {
+      claims: sorted(owners),
+      changes: actions.length > 0 ? sorted(Object.entries(grown)) : changes,
+      made: found === null || found === made ? content : null,
+    },
+  };
+}
