@@ -1,8 +1,8 @@
-import { chmodSync, mkdirSync } from "node:fs";
+import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { GRADING_RULES } from "../../../spec/policy/grading.js";
-import { group, host, policyOf } from "./support.js";
+import { failure, group, host, policyOf, project } from "./support.js";
 
 const TOKEN = `ghp_${"a".repeat(36)}`;
 const allow = (rule) => ({ "settings.json": { permissions: { allow: [rule], deny: ["X"] } } });
@@ -81,6 +81,8 @@ const CASES = [
   ],
   [{ "CLAUDE.md": "\uFEFF# Saved on Windows\r\n" }, "A"],
   [{ "settings.local.json": "{} // the host reads no comments" }, "F", "config-unparseable"],
+  [{ "mcp.json": "{" }, "F", "config-unparseable"],
+  [{ "mcp.json": { pad: "x".repeat(2 * 1024 * 1024) } }, "A"],
   [{ ".mcp.json": [] }, "F", "config-unparseable"],
   [{ "CLAUDE.md": "x".repeat(2 * 1024 * 1024 + 1) }, "F", "config-unreadable"],
 ];
@@ -100,6 +102,40 @@ test("a script that others can change is a finding, and so is a folder where a f
     "hook-world-writable",
     "config-unreadable",
   ]);
+});
+
+const rulesOf = ({ scan_findings }) => scan_findings.map(({ rule }) => rule);
+
+test("a script with a space in its name is found, in a command and with args, and each hook has its own finding", () => {
+  const site = host(undefined, { "my hook": "" });
+  const script = join(site.folder, "my hook");
+  site.write({ hooks: { Stop: [group(script, { args: [] }), group(`'${script}' now`), group("ls")] } });
+  chmodSync(script, 0o755);
+  expect(rulesOf(site.harden(policyOf()))).toEqual([]);
+  chmodSync(script, 0o666);
+  expect(rulesOf(site.harden(policyOf()))).toEqual(["hook-world-writable", "hook-world-writable"]);
+});
+
+test("the target is graded whatever its name, and once", () => {
+  const files = { "mcp.json": JSON.stringify(server("sh", "-c", "a")[".mcp.json"]) };
+  const site = host({ permissions: { allow: ["Read(a)"] } }, files, "other.json");
+  expect(rulesOf(site.harden(policyOf())).sort()).toEqual(["mcp-shell-command", "settings-no-deny"]);
+  expect(rulesOf(site.harden(policyOf(), { target: join(site.folder, "mcp.json") }))).toEqual(["mcp-shell-command"]);
+});
+
+test("a dangling link is an F, and the assert stands", () => {
+  const site = host({});
+  symlinkSync("nowhere", join(site.folder, "mcp.json"));
+  const report = site.harden();
+  expect([report.changed, report.scan_grade, rulesOf(report)]).toEqual([
+    true,
+    "F",
+    expect.arrayContaining(["config-unreadable"]),
+  ]);
+});
+
+test("an installer with no target for Claude Code has nothing to grade", () => {
+  expect(() => project().harden(["a.json"])).toThrow(failure("bad-input", /no target/));
 });
 
 test("every rule of the specification has a case", () => {

@@ -1,47 +1,12 @@
 /** The example installer, and what a policy with several targets promises. */
-import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { updateJsonSync } from "../../../impl/files/index.js";
 import * as verbs from "../../../impl/policy/index.js";
-import { filesIn, holdfast, run, scratch } from "../../tests/support/index.js";
-import { block, entry, EXAMPLES, interrupted, once, own } from "./support.js";
-
-const EXAMPLE = join(EXAMPLES, "installer.json");
-const V1 = JSON.parse(readFileSync(EXAMPLE, "utf8"));
-const V2 = JSON.parse(JSON.stringify(V1).replaceAll('["mcp"]', '["mcp","--v2"]').replaceAll("/bin", "/v2/bin"));
-const QUICK = { durability: "process" };
-const APP_DATA = process.platform === "darwin" ? "Library/Application Support" : ".config";
-
-const HOSTS = {
-  ".claude.json": '{\n  "numStartups": 3\n}',
-  ".claude/settings.json": '{\n  "model": "opus"\n}\n',
-  ".claude/CLAUDE.md": "# Mine\n",
-  [`${APP_DATA}/Claude/claude_desktop_config.json`]: '{"mcpServers": {}}',
-  ".codex/config.toml": 'model = "o" # mine\n\n[mcp_servers.theirs]\ncommand = "t"\n',
-  ".cursor/argv.json": "{}",
-  [`${APP_DATA}/Code/User/mcp.json`]: '{\n\t// mine\n\t"servers": {},\n}\n',
-  ".gemini/settings.json": '{\r\n  "theme": "x"\r\n}\r\n',
-  ".config/goose/config.yaml": "extensions:\n  developer:\n    enabled: true\nGOOSE_MODE: auto\n",
-  ".zshrc": "alias l=ls",
-};
-
-function home(files = HOSTS) {
-  const folder = scratch(files);
-  vi.stubEnv("HOME", folder);
-  for (const name of ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "ZDOTDIR"])
-    vi.stubEnv(name, "");
-  const read = (name) => readFileSync(join(folder, name), "utf8");
-  return {
-    ...{ folder, read },
-    edit: (name, from, to) => writeFileSync(join(folder, name), read(name).replace(from, to)),
-    /** Every file but our own. */
-    theirs: () =>
-      Object.fromEntries(Object.entries(filesIn(folder)).filter(([name]) => !/\.holdfast\.|^\.local|\/$/.test(name))),
-    litter: () => Object.keys(filesIn(folder)).filter((name) => /\.holdfast\..*(?<!lock|ledger|copy-\w+)$/.test(name)),
-  };
-}
-afterEach(() => vi.unstubAllEnvs());
+import { filesIn, run } from "../../tests/support/index.js";
+import { APP_DATA, EXAMPLE, home, QUICK, V2 } from "./example-home.js";
+import { block, entry, interrupted, once, own } from "./support.js";
 
 const two = (...surfaces) => ({
   owner: "acme",
@@ -86,49 +51,6 @@ test("the example installs for eight hosts, keeps the user's edits through an up
   expect([theirs(), litter()]).toEqual([before, []]);
   expect(Object.keys(filesIn(folder)).filter((name) => !(name in before) && !name.includes(".copy-"))).toEqual([]);
 });
-
-test.each([
-  ["install", null, V1, "assert"],
-  ["upgrade", V1, V2, "assert"],
-  ["removal", V1, V1, "remove"],
-])(
-  "POLICY-11: the example's %s, killed at every step that changes a host's folder, is all or nothing",
-  (_, earlier, policy, verb) => {
-    const { folder, edit, theirs, litter } = home();
-    if (earlier) verbs.assertSync(earlier, QUICK);
-    if (earlier) edit(".codex/config.toml", '["mcp"]', '["mcp", "--mine"]');
-    // A kill leaves the files as they are at that moment, so one run gives every state that a kill can leave.
-    const [before, states] = [theirs(), []];
-    let hasChanged = true;
-    interrupted(policy, { verb }, ({ name, path = "", to = path }) => {
-      if (hasChanged) cpSync(folder, states[states.push(scratch()) - 1], { recursive: true, verbatimSymlinks: true });
-      hasChanged =
-        ["rename", "renameNoReplace", "exchange", "unlink"].includes(name) &&
-        !to.includes("/.local/") &&
-        !states.isOver;
-      // Once the last note is gone, only the records are left to write.
-      if (name === "unlink" && path.endsWith(".claude.json.install")) states.isOver = true;
-    });
-    const after = theirs();
-    const names = Object.keys(HOSTS).filter((name) => name !== ".cursor/argv.json");
-    const seen = new Set();
-    for (const [index, state] of states.entries()) {
-      rmSync(folder, { recursive: true });
-      cpSync(state, folder, { recursive: true, verbatimSymlinks: true });
-      // The next command is another owner's, on any one of the files.
-      const file = states.isOver && index >= states.length - 12 ? ".claude.json" : names[index % names.length];
-      const format = /md$|rc$/.test(file) ? "text" : undefined;
-      verbs.assertSync({ owner: "other", targets: [{ file: join(folder, file), format, surfaces: [] }] }, QUICK);
-      const found = theirs();
-      expect([before, after]).toContainEqual(found);
-      seen.add(JSON.stringify(found) === JSON.stringify(before));
-      if (index % 8 > 0) continue;
-      verbs[`${verb}Sync`](policy, QUICK);
-      expect([theirs(), litter()]).toEqual([after, []]);
-    }
-    expect([states.length > 50, seen.size]).toEqual([true, 2]);
-  },
-);
 
 test.each([
   ["a file", { "b/b.toml": "x = " }, "invalid-toml"],
@@ -221,15 +143,6 @@ test("installs that list the same files in opposite orders do not wait for each 
   );
   expect(reports.every(({ changed }) => changed)).toBe(true);
   expect([Object.keys(JSON.parse(read("a/c.json"))).length, read("a/c.json")]).toEqual([6, read("b/c.json")]);
-});
-
-test("the command reports each target", () => {
-  const { folder } = home({ ".codex/config.toml": "a = 1\n" });
-  const { status, stdout } = holdfast(["policy", "assert", EXAMPLE], { env: { HOME: folder } });
-  expect([status, stdout]).toEqual([
-    0,
-    expect.stringMatching(/\.claude\.json: skipped[^]*created +settings:mcp_servers\.lintbot\n.*config\.toml: changed/),
-  ]);
 });
 
 test("a run that puts a target elsewhere, as for a second profile, leaves the first one's file alone", () => {

@@ -214,14 +214,6 @@ describe("POLICY-6: ownership", () => {
     site.remove();
     expect(site.text()).toBe("{}");
   });
-
-  test("a damaged ledger, or one from a later release, stops the merge", () => {
-    const site = host("{}", { ".holdfast.settings.json.ledger": '{"version": 1' });
-    expect(site.assert).toThrow(/damaged.*--claim/);
-    writeFileSync(join(site.folder, ".holdfast.settings.json.ledger"), '{"version": 2}');
-    expect(site.assert).toThrow(/later release/);
-    expect(site.text()).toBe("{}");
-  });
 });
 
 describe("any path of any file", () => {

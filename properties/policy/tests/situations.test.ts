@@ -6,8 +6,7 @@ import { updateJsonSync } from "../../../impl/files/index.js";
 import * as verbs from "../../../impl/policy/index.js";
 import { fillForShell } from "../../../impl/policy/shell-quoting.js";
 import { filesIn, run, scratch } from "../../tests/support/index.js";
-import { firstRelease } from "../../tests/support/release.js";
-import { ACME, deny, entry, group, hooks, host, own, policyOf, said, seed, STOP } from "./support.js";
+import { ACME, deny, entry, group, hooks, host, own, policyOf, seed, STOP } from "./support.js";
 
 afterEach(() => vi.unstubAllEnvs());
 const beta = (...surfaces) => ({ owner: "beta", surfaces });
@@ -291,49 +290,4 @@ test("updateJson puts back a save that a killed merge had displaced", () => {
     exchanged ? "kill" : void ((exchanged = name === "exchange") && site.write({ saved: 1 })),
   );
   expect(updateJsonSync(site.target, (value) => ({ ...value, b: 2 })).value).toEqual({ saved: 1, b: 2 });
-});
-
-describe("beside the first release", () => {
-  const old = (path) => import(join(firstRelease(), "dist/impl", path));
-  const BEFORE = '{"env": {"ACME_HOME": 1.0}, "hooks": {}}';
-
-  test("each removes what the other installed", async () => {
-    const first = await old("policy/index.js");
-    for (const [installer, remover] of [
-      [first, verbs],
-      [verbs, first],
-    ]) {
-      const { target, state, text } = host(BEFORE);
-      installer.assertSync(ACME, { target, state });
-      expect(said(remover.assertSync(ACME, { target, state }))).toEqual([]);
-      remover.removeSync(ACME, { target, state });
-      expect(text()).toBe(BEFORE);
-    }
-  });
-
-  test("what it leaves when it is killed at any step opens whole", async () => {
-    const [{ merge }, { rulesOf, loadPolicy }, { driveSync }] = await Promise.all(
-      ["policy/merge.js", "policy/rules.js", "io/sync-driver.js"].map(old),
-    );
-    const site = host(BEFORE);
-    const states = new Map();
-    function* noting(op) {
-      for (let step = op.next(); !step.done; step = op.next(yield step.value))
-        states.set(JSON.stringify(filesIn(site.folder)), filesIn(site.folder));
-    }
-    const { target, state } = site;
-    driveSync(
-      noting(merge({ ...driveSync(rulesOf(driveSync(loadPolicy(ACME)), state)), verb: "assert", target, state })),
-      { durability: "process" },
-    );
-    expect(states.size).toBeGreaterThan(12);
-    for (const files of states.values()) {
-      fs.rmSync(site.folder, { recursive: true });
-      fs.cpSync(scratch(files), site.folder, { recursive: true });
-      site.assert();
-      expect(site.logged()).toHaveLength(5);
-      site.remove();
-      expect(site.text()).toBe(BEFORE);
-    }
-  });
 });

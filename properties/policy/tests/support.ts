@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "vitest";
 import * as verbs from "../../../impl/policy/index.js";
 import { merge } from "../../../impl/policy/merge.js";
 import { resolveInstall } from "../../../impl/policy/resolve.js";
@@ -77,18 +78,51 @@ export function host(content = undefined, files = {}, name = "settings.json") {
         : [],
     manifest: () => JSON.parse(readFileSync(join(state, "ownership.json"), "utf8")),
 
-    interrupted: (before, options = {}) => interrupted(ACME, { verb: "assert", target, state }, before, options),
+    interrupted: (before) => interrupted(ACME, { target, state }, before),
+    merging: (policy = ACME, verb = "assert") => merging(policy, { verb, target, state }),
   };
 }
 
-/** Runs a verb that writes, and shows each call to `before` first. If that returns "kill", the run ends there. */
-export function interrupted(policy, call, before, options = {}) {
-  const loaded = { policy: checkPolicy("the test", policy), source: "the test", folder: "/" };
-  const install = driveSync(
-    resolveInstall({ policy: loaded, cwd: "/", env: process.env, remove: call.verb === "remove", ...call }),
-  );
-  return driveSync(watched(merge(install), before), { durability: "process", ...options });
+export const failure = (code, words = "") => expect.objectContaining({ code, message: expect.stringMatching(words) });
+
+export const ITEM = { path: ["deny"], policy: "own-subset", items: ["x"] };
+export const THEIRS = '{"deny": ["s"]}';
+
+/** A folder with `files`, and the verbs for a policy whose targets are in it. A target may be just a file's name. */
+export function project(files = {}) {
+  const folder = scratch(files);
+  const at = (name) => join(folder, name);
+  const state = at("state");
+  const installer = (targets, owner = "acme") => ({
+    owner,
+    targets: targets
+      .map((one) => (typeof one === "string" ? { file: one } : one))
+      .map((one) => ({ surfaces: [ITEM], ...one, file: at(one.file) })),
+  });
+  const aimed =
+    (name) =>
+    (targets, { owner, ...options } = {}) =>
+      verbs[`${name}Sync`](installer(targets, owner), { state, durability: "process", ...options });
+  const text = (name) => readFileSync(at(name), "utf8");
+  return {
+    ...{ folder, at, text },
+    ...Object.fromEntries(["status", "plan", "assert", "remove", "harden"].map((name) => [name, aimed(name)])),
+    value: (name) => JSON.parse(text(name)),
+    merging: (targets, owner) => merging(installer(targets, owner), { state }),
+  };
 }
+
+/** A verb that writes, as an operation whose calls a test can answer. */
+export function merging(policy, call) {
+  const loaded = { policy: checkPolicy("the test", policy), source: "the test", folder: "/" };
+  const invocation = { policy: loaded, cwd: "/", env: process.env, verb: "assert", remove: call.verb === "remove" };
+  return merge(driveSync(resolveInstall({ ...invocation, ...call })));
+}
+
+export const drive = (op) => driveSync(op, { durability: "process" });
+
+/** Runs a verb that writes, and shows each call to `before` first. If that returns "kill", the run ends there. */
+export const interrupted = (policy, call, before) => drive(watched(merging(policy, call), before));
 
 function* watched(op, before) {
   const open = new Set();

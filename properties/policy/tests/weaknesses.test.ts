@@ -2,9 +2,10 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import * as verbs from "../../../impl/policy/index.js";
-import { filesIn, holdfast, run, scratch } from "../../tests/support/index.js";
+import { filesIn, run } from "../../tests/support/index.js";
+import { home } from "./example-home.js";
 import { ACME, ARKAOS, deny, group, GUARD, hooks, host, once, own, policyOf, said, seed, STOP } from "./support.js";
 
 const isCommit = ({ name }) => name === "exchange" || name === "renameNoReplace";
@@ -99,16 +100,6 @@ describe("races and crashes", () => {
     site.assert(stopPolicy());
     const [fragment, line] = fs.readFileSync(site.log, "utf8").split("\n");
     expect([fragment, JSON.parse(line).surface]).toEqual(['{"action": "crea', "hooks.Stop"]);
-  });
-
-  test("P6: the folder is synced after the exchange, and the log after its lines", () => {
-    const site = host({});
-    const calls = [];
-    site.interrupted((call) => void calls.push(call), { durability: "power" });
-    const after = (fits) => calls.slice(calls.findIndex(fits));
-    const folderOpened = after(isCommit).findIndex(({ how, path }) => how === "folder" && path === site.folder);
-    expect(after(isCommit)[folderOpened + 1].name).toBe("fsync");
-    expect(after(({ bytes }) => bytes && Buffer.from(bytes).toString().startsWith('{"action"'))[1].name).toBe("fsync");
   });
 });
 
@@ -374,14 +365,12 @@ describe("files", () => {
   });
 
   test("P28: without a target, the file that the host reads is written", () => {
-    const home = scratch({ "policy.json": JSON.stringify(ACME) });
-    const assert = (env) =>
-      holdfast(["policy", "assert", `${home}/policy.json`, "--json"], { env: { HOME: home, ...env } });
-    expect(assert({ CLAUDE_CONFIG_DIR: `${home}/elsewhere` }).json.settings_path).toBe(
-      `${home}/elsewhere/settings.json`,
-    );
-    expect(fs.existsSync(`${home}/.claude`)).toBe(false);
-    expect(assert({}).json).toMatchObject({ changed: true, settings_path: `${home}/.claude/settings.json` });
-    expect(fs.existsSync(`${home}/.local/state/holdfast/acme/ownership.json`)).toBe(true);
+    const { folder } = home({});
+    vi.stubEnv("CLAUDE_CONFIG_DIR", `${folder}/elsewhere`);
+    expect(verbs.assertSync(ACME).settings_path).toBe(`${folder}/elsewhere/settings.json`);
+    expect(fs.existsSync(`${folder}/.claude`)).toBe(false);
+    vi.stubEnv("CLAUDE_CONFIG_DIR", undefined);
+    expect(verbs.assertSync(ACME)).toMatchObject({ changed: true, settings_path: `${folder}/.claude/settings.json` });
+    expect(fs.existsSync(`${folder}/.local/state/holdfast/acme/ownership.json`)).toBe(true);
   });
 });

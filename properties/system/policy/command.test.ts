@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { EXAMPLE, home } from "../../policy/tests/example-home.js";
+import { ACME, ARKAOS, deny, host, own, policyOf } from "../../policy/tests/support.js";
 import { holdfast } from "../../tests/support/index.js";
-import { ACME, ARKAOS, deny, host, own, policyOf } from "./support.js";
 
 function commandFor(content, policy = ACME) {
   const site = host(content, { "policy.json": JSON.stringify(policy) });
@@ -70,4 +71,13 @@ test("a policy that names no host needs a target", () => {
   const { site } = commandFor(undefined, policyOf(own(["a"], 1)));
   const result = holdfast(["policy", "assert", join(site.folder, "policy.json"), "--json"]);
   expect(result).toMatchObject({ status: 2, json: { code: "bad-input" } });
+});
+
+test("the command reports each target", () => {
+  const { folder } = home({ ".codex/config.toml": "a = 1\n" });
+  const { status, stdout } = holdfast(["policy", "assert", EXAMPLE], { env: { HOME: folder } });
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringMatching(/\.claude\.json: skipped[^]*created +settings:mcp_servers\.lintbot\n.*config\.toml: changed/),
+  ]);
 });
