@@ -1,6 +1,6 @@
 /**
  * One subject, as its callers see it. Every decision is a look-up in the specification's table. What a power cut does
- * to a write that nobody was told of is added by `gate/unacknowledged.ts`.
+ * to a write that nobody was told of is added by `gate/unacknowledged.ts`, and `gate/laws.ts` has its laws.
  */
 import { JOIN, type JoinRow } from "../spec/gate/tables.js";
 import { DEFAULT_TTL_SECONDS, SKEW_LIMIT_SECONDS } from "../spec/gate/terms.js";
@@ -56,7 +56,7 @@ export type Command =
 
 export type Operation =
   | Command
-  /** Without the lock, the files are seen first and the clock is read after. */
+  /** An answer may be about a `view` that is older than the time by which it is judged. */
   | { readonly op: "judge"; readonly view: View; readonly command: Command & { op: Question | "supersede" } }
   | {
       readonly op: "judgeAgain";
@@ -66,10 +66,10 @@ export type Operation =
       readonly since: number;
       readonly graceMs: number;
     }
-  /** These two carry out a decision, and only on the `version` that it was made about. */
+  /** Others see a change's events before its new hold. Both happen only to the `version` that was decided about. */
   | { readonly op: "append"; readonly version: number; readonly events: readonly Event[]; readonly hold: Hold | null }
   | { readonly op: "assign"; readonly version: number; readonly hold: Hold }
-  | { readonly op: "commit"; readonly actor: string; readonly delivery: string; readonly leftOut: boolean };
+  | { readonly op: "deliver"; readonly actor: string; readonly delivery: string; readonly leftOut: boolean };
 
 export interface Result {
   readonly ok?: boolean;
@@ -220,9 +220,9 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
     case "publish": {
       const { actor, whole } = operation;
       if (!work.sound) return refuse("shape");
-      return goOn({ op: "commit", actor, delivery: deliveryOf(work, whole), leftOut: work.hasOthers && !whole });
+      return goOn({ op: "deliver", actor, delivery: deliveryOf(work, whole), leftOut: work.hasOthers && !whole });
     }
-    case "commit": {
+    case "deliver": {
       const { actor, delivery, leftOut } = operation;
       if (!mayPublish(state, actor, now)) return refuse("hold");
       return [{ next: { ...state, delivery }, result: { ok: true, leftOut }, durable: true }];

@@ -12,11 +12,11 @@ import * as sys from "../sys/calls.js";
 import { afterCommit } from "../sys/errors.js";
 import type { Identity } from "./actor.js";
 import { inWords } from "./advice.js";
-import { append, type Growth } from "./append.js";
-import type { LivenessEvent } from "./events.js";
 import type { Status } from "./join.js";
 import type { Subject } from "./layout.js";
-import { tendIndex } from "./read-stream.js";
+import { append, type Growth } from "./liveness/append.js";
+import type { LivenessEvent } from "./liveness/events.js";
+import { tendIndex } from "./liveness/read-stream.js";
 import { readAssignment, type Assignment, type AssignmentRecord } from "./record.js";
 import { archivedCount, splitTrail, trailWith, type AuditEntry } from "./trail.js";
 

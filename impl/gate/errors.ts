@@ -1,7 +1,7 @@
 import { HoldfastError } from "../sys/errors.js";
 import type { VerifyResult } from "./advice.js";
+import type { ShapeIssue } from "./delivery/shape.js";
 import type { Holder } from "./join.js";
-import type { ShapeIssue } from "./shape.js";
 import { displayName, oneLine } from "./text.js";
 
 const ISSUES_SHOWN = 20;

@@ -9,7 +9,8 @@ import { checked, enter, enterSync, type AsyncOptions, type Options } from "../r
 import type { Identity } from "./actor.js";
 import type { TakeoverResult, VerifyResult } from "./advice.js";
 import type { ChangeResult } from "./change.js";
-import type { Discovery } from "./discover.js";
+import type { Discovery } from "./delivery/discover.js";
+import { shapeIssues, type ShapeIssue, type ShapeRules } from "./delivery/shape.js";
 import type { Status } from "./join.js";
 import * as operations from "./operations.js";
 import type { Delivery } from "./operations.js";
@@ -31,13 +32,12 @@ import {
   type VerifyOptions,
 } from "./options.js";
 import type { AnyPublishResult, PublishFolderResult, PublishResult } from "./publish.js";
-import { shapeIssues, type ShapeIssue, type ShapeRules } from "./shape.js";
 
 export { HoldfastError } from "../sys/errors.js";
 export { InvalidBundleShapeError, NotFreshHolderError } from "./errors.js";
 export type { Actor, Environment } from "./actor.js";
 export type { Accepted, Refusal, RefusalReason } from "./change.js";
-export type { Check, CheckIssue } from "./check.js";
+export type { Check, CheckIssue } from "./delivery/check.js";
 export type { Holder } from "./join.js";
 export type {
   ActorOptions,

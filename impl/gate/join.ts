@@ -4,9 +4,9 @@ import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
 import { serialised } from "./actor.js";
-import { isFresh } from "./events.js";
 import type { Subject } from "./layout.js";
-import { readLiveness, type Liveness } from "./read-stream.js";
+import { isFresh } from "./liveness/events.js";
+import { readLiveness, type Liveness } from "./liveness/read-stream.js";
 import {
   activeIn,
   actorOf,

@@ -13,10 +13,10 @@ import {
   type Refusal,
   type RefusalReason,
 } from "./change.js";
-import type { LivenessEvent } from "./events.js";
 import { join, observe, type Observation } from "./join.js";
 import type { Subject } from "./layout.js";
-import { readLiveness } from "./read-stream.js";
+import type { LivenessEvent } from "./liveness/events.js";
+import { readLiveness } from "./liveness/read-stream.js";
 import { activeIn, actorOf, holderKey, isUnchanged, type Assignment, type AssignmentRecord } from "./record.js";
 import { eventStamp, recordStamp } from "./stamps.js";
 import { displayText, hasText, segment } from "./text.js";

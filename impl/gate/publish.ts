@@ -8,16 +8,16 @@ import { inside } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
 import type { VerifyResult } from "./advice.js";
-import { requireChecked, type Check } from "./check.js";
+import { requireChecked, type Check } from "./delivery/check.js";
+import { workTreeAround } from "./delivery/git.js";
+import { replaceDelivery } from "./delivery/replace.js";
+import type { ShapeRules } from "./delivery/shape.js";
+import { bundleSource, folderSource, leftOutOf, type Source } from "./delivery/source.js";
+import { withStagingFolder } from "./delivery/staging.js";
 import { NotFreshHolderError } from "./errors.js";
-import { workTreeAround } from "./git.js";
 import { join, type Observation, type Question } from "./join.js";
 import { deliveryOf, type Subject } from "./layout.js";
 import { readAssignment } from "./record.js";
-import { replaceDelivery } from "./replace.js";
-import type { ShapeRules } from "./shape.js";
-import { bundleSource, folderSource, leftOutOf, type Source } from "./source.js";
-import { withStagingFolder } from "./staging.js";
 import { verify, type Inquiry, type Observer } from "./verify.js";
 
 export interface Published<Name extends string = SetName> {

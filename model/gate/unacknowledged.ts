@@ -66,4 +66,4 @@ export function withPowerCuts<Operation extends { readonly op: string }>(
 }
 
 /** The gate's own writes of a value. Its other writes append events. */
-export const WRITES = { assign: "hold", commit: "delivery" } as const;
+export const WRITES = { assign: "hold", deliver: "delivery" } as const;

@@ -2,7 +2,8 @@
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { View } from "../../fuzz/disk/disk.js";
-import { ASIDE_NAME, stagingIn } from "../../impl/gate/layout.js";
+import { lockPathOf } from "../../impl/durable/lock.js";
+import { asideOf, stagingIn } from "../../impl/gate/layout.js";
 import { deliveryOf, type Event, type Hold } from "../../model/gate.js";
 import { BUNDLE, CHECKPOINT, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 import { UNSOUND } from "./devices.js";
@@ -12,11 +13,12 @@ export const SUBJECT = "job";
 export const RECORD = `assignment/${SUBJECT}.json`;
 export const STREAM = "liveness/events.jsonl";
 export const DELIVERY = `delivery/${SUBJECT}`;
-/** No other program reads it, so a vendored copy may call it what it likes. */
+/** No other program reads these, so a vendored copy may call them what it likes. */
 export const STAGING = stagingIn("/").slice(1);
 /** Where the delivery lies between two renames. */
-export const ASIDE = `${STAGING}/${ASIDE_NAME}/${SUBJECT}`;
-export const ASIDE_LOCK = `${STAGING}/${ASIDE_NAME}/.holdfast.${SUBJECT}.lock`;
+export const ASIDE = asideOf("/", SUBJECT).slice(1);
+export const ASIDE_LOCK = lockPathOf(`/${ASIDE}`).slice(1);
+export const RECORD_LOCK = lockPathOf(`/${RECORD}`).slice(1);
 const SIGNATURE = "trust.checkpoint.sig.json";
 
 /** The original spells this subject as it spells ours, so the two share a lock and compete for one record's name. */
@@ -59,15 +61,18 @@ function textsOf(bundle: string, withOthers: boolean): Texts {
 export const setFiles = (folder: string, bundle: string, withOthers = false): Texts =>
   Object.fromEntries(Object.entries(textsOf(bundle, withOthers)).map(([name, text]) => [`${folder}/${name}`, text]));
 
-/** The model's name for the delivery that has exactly these files, or null for no files at all. */
-export function deliveryIn(texts: Texts): string | null {
-  if (Object.keys(texts).length === 0) return null;
+const EVERY_NAME = Object.keys(textsOf(OLD, true));
+
+/** The model's name for the delivery that has these files, or null for none. It is blind to names that no work has. */
+export function deliveryIn(all: Texts): string | null {
+  if (Object.keys(all).length === 0) return null;
+  const texts = Object.fromEntries(Object.entries(all).filter(([name]) => EVERY_NAME.includes(name)));
   const [, name = MIXED] = /"id":"(\w+)"/.exec(texts[BUNDLE] ?? "") ?? [];
   const hasOthers = [false, true].find((withOthers) => isDeepStrictEqual(texts, textsOf(name, withOthers)));
   return hasOthers === undefined ? MIXED : deliveryOf({ name, sound: true, hasOthers }, true);
 }
 
-/** What is delivered. A folder without files is no whole set. */
+/** What is delivered. A folder without files is no whole set, nor is one with a file that came from no work. */
 export function deliveryOn(view: View): string | null {
   const [files, folder] = [view.snapshot(), DELIVERY];
   if (!files.has(folder)) return null;
@@ -75,12 +80,11 @@ export function deliveryOn(view: View): string | null {
   for (const [path, { kind }] of files) {
     if (kind === "file" && path.startsWith(`${folder}/`)) texts[path.slice(folder.length + 1)] = view.text(path) ?? "";
   }
-  return deliveryIn(texts) ?? MIXED;
+  const isStray = (name: string): boolean => !EVERY_NAME.includes(name) && !files.has(`${SUBJECT}/${name}`);
+  return Object.keys(texts).some(isStray) ? MIXED : (deliveryIn(texts) ?? MIXED);
 }
 
-const EVERY_NAME = Object.keys(textsOf(OLD, true));
-
-/** Like {@link deliveryOn}, blind to names that no publish has. It is quick enough for a look after every change. */
+/** Like {@link deliveryOn}, but lists no folder. It is quick enough for a look after every change. */
 export function deliveryByNames(view: View, folder: string): string | null {
   const texts = EVERY_NAME.map((name) => [name, view.text(`${folder}/${name}`)] as const);
   return deliveryIn(Object.fromEntries(texts.flatMap(([name, text]) => (text === null ? [] : [[name, text]]))));

@@ -2,7 +2,7 @@
 import { readFile } from "../../impl/durable/read.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
-import { shapeIssues } from "../../impl/gate/shape.js";
+import { shapeIssues } from "../../impl/gate/delivery/shape.js";
 import * as sys from "../../impl/sys/calls.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import { rowOf, type Event } from "../../model/gate.js";

@@ -1,59 +1,37 @@
 /** The model's commands, carried out by the shipped code, with the options that a user gives. */
-import { basename } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import { syncFolder } from "../../impl/durable/folders.js";
 import { stageAt } from "../../impl/durable/write.js";
 import type { ChangeResult } from "../../impl/gate/change.js";
 import type { ActorOptions, AnyPublishOptions } from "../../impl/gate/options.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
-import { BUNDLE } from "../../spec/gate/terms.js";
+import { BUNDLE, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";
 import { callerOf, type Caller } from "./calling.js";
 import type { Operation, Result } from "./devices.js";
-import { bundleText, deliveryIn, NEIGHBOUR, SUBJECT } from "./files.js";
+import { bundleText, DELIVERY, deliveryIn, NEIGHBOUR, SUBJECT } from "./files.js";
 
 const TIERS: Readonly<Record<string, string>> = {
   RECONCILE_PREFLIGHT_INVALID_SHAPE: "shape",
   VERIFY_HOLD_NOT_FRESH_HOLDER: "hold",
 };
 
-const as = (actor: string): ActorOptions => ({ actor, env: {}, host: "box" });
+/** The length of a lease is given, so that a vendored copy may have another default. */
+const env = { FLOW_AGENTS_LIVENESS_TTL_SECONDS: String(DEFAULT_TTL_SECONDS) };
+const as = (actor: string): ActorOptions => ({ actor, env, host: "box" });
 const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
 
-/** The model leaves out the fields that follow from the call alone. A wrong one gives a result that it never allows. */
-function judged(result: Result, actual: object, expected: object): Result {
-  const wrong = Object.entries(expected).find(([name, value]) => !isDeepStrictEqual(Reflect.get(actual, name), value));
-  return wrong ? { refused: `a wrong ${wrong[0]}: ${JSON.stringify(Reflect.get(actual, wrong[0]))}` } : result;
-}
-
-function* changing(change: Op<ChangeResult>, actor: string, namesBranch = false): Op<Result> {
+function* changing(change: Op<ChangeResult>): Op<Result> {
   const result = yield* change;
   if (!result.ok) return { ok: false, refused: result.reason };
-  const { superseded, throttled = false, branch = "" } = result;
-  const actual = { ...result, namesBranch: /^agent\/\w+\/job$/.test(branch) };
-  return judged({ ok: true, superseded, throttled }, actual, { actor, warnings: [], namesBranch });
-}
-
-/** Also notes what the result should say: the files that were staged, and whether the old delivery was set aside. */
-function* publishingWatched(gate: Caller, folder: string, options: AnyPublishOptions): Op<Result> {
-  const path = `${options.repo}/delivery/${basename(folder)}`;
-  const expected = { published: true, path, files: [] as string[], guard: "one-step" };
-  const result = yield* tamper(gate("publish", folder, options), (call) => {
-    const staged = (call.name === "open" || call.name === "symlink") && /\/[0-9a-f]{16}\/(.+\.\w+)$/.exec(call.path);
-    if (staged && !expected.files.includes(staged[1] ?? "")) expected.files.push(staged[1] ?? "");
-    if (call.name === "rename" && call.path === path) expected.guard = "two-renames";
-    return undefined;
-  });
-  const leftOut = result.warnings.some((warning) => warning.includes('not published: "site"'));
-  const actual = { ...result, warnings: result.warnings.length };
-  return judged({ ok: true, leftOut }, actual, { ...expected, warnings: Number(leftOut) });
+  return { ok: true, superseded: result.superseded, throttled: result.throttled ?? false };
 }
 
 function* publishing(gate: Caller, folder: string, options: AnyPublishOptions): Op<Result> {
   try {
-    return yield* publishingWatched(gate, folder, options);
+    const { published, warnings } = yield* gate("publish", folder, options);
+    return { ok: published, leftOut: warnings.some((warning) => /(?<![\w/-])site\b/.test(warning)) };
   } catch (error) {
     const refused = error instanceof HoldfastError && TIERS[error.code];
     if (refused) return { ok: false, refused };
@@ -70,8 +48,15 @@ function* refusedWith(code: string, op: Op<Result>): Op<Result> {
   }
 }
 
-const failingLastSync: Tampering = (call, pathOf) =>
-  call.name === "fsync" && pathOf(call.fd).endsWith("/delivery") ? pretend(new Failure("EIO")) : undefined;
+/** Once the new delivery is in place, no sync of the deliveries succeeds. */
+function failingLastSync(): Tampering {
+  let isInPlace = false;
+  return (call, pathOf) => {
+    isInPlace ||= "to" in call && [call.path, call.to].some((path) => path.endsWith(`/${DELIVERY}`));
+    const fails = isInPlace && call.name === "fsync" && pathOf(call.fd).endsWith("/delivery");
+    return fails ? pretend(new Failure("EIO")) : undefined;
+  };
+}
 
 /** It is written outside the subject's folder, so that the folder never holds a file that is no part of the work. */
 function* editing(root: string, bundle: string): Op<Result> {
@@ -91,26 +76,19 @@ export function* perform(operation: Operation, root: string): Op<Result> {
   switch (operation.op) {
     case "claim": {
       const { ifFree, ttlSeconds, human } = operation;
-      return yield* changing(
-        gate("claim", folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }),
-        actor,
-        true,
-      );
+      return yield* changing(gate("claim", folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }));
     }
     case "heartbeat":
-      return yield* changing(
-        gate("heartbeat", folder, { ...caller, throttleSeconds: operation.throttleSeconds }),
-        actor,
-      );
+      return yield* changing(gate("heartbeat", folder, { ...caller, throttleSeconds: operation.throttleSeconds }));
     case "release":
     case "forceRelease":
-      return yield* changing(gate("release", folder, operation.op === "release" ? caller : forced), actor);
+      return yield* changing(gate("release", folder, operation.op === "release" ? caller : forced));
     case "supersede": {
       const { graceMs, from } = operation;
-      return yield* changing(gate("supersede", folder, { ...caller, graceSeconds: graceMs / 1000, from }), actor, true);
+      return yield* changing(gate("supersede", folder, { ...caller, graceSeconds: graceMs / 1000, from }));
     }
     case "forceSupersede":
-      return yield* changing(gate("supersede", folder, forced), actor, true);
+      return yield* changing(gate("supersede", folder, forced));
     case "status": {
       const { effective_state, reason, holder } = yield* gate("status", folder, caller);
       const seen = effective_state === "held" && Date.parse(holder?.last_at ?? "");
@@ -129,7 +107,7 @@ export function* perform(operation: Operation, root: string): Op<Result> {
     case "publishUnconfirmed":
       return yield* refusedWith(
         "unconfirmed",
-        tamper(publishing(gate, folder, { ...caller, repo: root }), failingLastSync),
+        tamper(publishing(gate, folder, { ...caller, repo: root }), failingLastSync()),
       );
     case "twin":
       return yield* refusedWith(

@@ -2,7 +2,7 @@ import { EPOCH_MS, type Start } from "../../fuzz/suite/suite.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
 import { subjectAt } from "../../impl/gate/layout.js";
-import { readLiveness } from "../../impl/gate/read-stream.js";
+import { readLiveness } from "../../impl/gate/liveness/read-stream.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
@@ -22,6 +22,7 @@ import {
   OLD,
   OLD_UNSIGNED,
   RECORD,
+  RECORD_LOCK,
   recordText,
   secondRecord,
   setFiles,
@@ -59,7 +60,7 @@ function used(hold: Hold, events: readonly Event[], past: Past = {}): Start<Stat
     files: {
       [second ? secondRecord(SUBJECT) : RECORD]: recordText(hold),
       [second ? RECORD : secondRecord(NEIGHBOUR)]: NEIGHBOUR_RECORD,
-      [`assignment/.holdfast.${SUBJECT}.json.lock`]: "",
+      [RECORD_LOCK]: "",
       [STREAM]: head + events.map((event) => eventLine(event)).join("") + NEIGHBOUR_EVENT + tail,
       ...setFiles(SUBJECT, bundle, hasOthers),
       [`${NEIGHBOUR}/${BUNDLE}`]: NEIGHBOUR_TEXT,

@@ -1,12 +1,10 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import { overlap } from "../../fuzz/engine/events.js";
 import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { rowOf } from "../../model/gate.js";
+import { laws } from "../../model/gate/laws.js";
 import { gate } from "../../spec/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
-import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
-import { cleanUpWatch } from "./clean-ups.js";
 import { bind } from "./commands.js";
 import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is } from "./entries.js";
@@ -22,6 +20,7 @@ import {
 } from "./files.js";
 import { NEIGHBOUR_TEXT, RECORD, secondRecord, LINK, SUBJECT } from "./files.js";
 import { perform } from "./perform.js";
+import { probes } from "./probes.js";
 import { races } from "./races.js";
 import { CLOSING, starts, withoutExchange } from "./starts.js";
 import { variants } from "./variants.js";
@@ -29,7 +28,7 @@ import { variants } from "./variants.js";
 const isUnsound = (delivery: string | null | undefined): boolean => delivery?.startsWith(UNSOUND) === true;
 
 function blame({ operation, result, expected, history, states }: Mismatch<State, Operation, Result>): string {
-  if (ignoredFailedSync(result)) return "GATE-9";
+  if (operation.op === "publishUnconfirmed" && result.ok) return "GATE-9";
   if (result.delivery === MIXED) return "GATE-4";
   if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
   if (operation.op === "neighbour" || operation.op === "twin") return "GATE-6";
@@ -52,7 +51,9 @@ function watch(view: View): Breach | null {
 }
 
 function harmToNeighbour(view: View): string | null {
-  const folders = [...view.snapshot().keys()].filter((path) => /^delivery\/[^/]+$/.test(path));
+  const folders = [...view.snapshot()].flatMap(([path, { kind }]) =>
+    kind === "folder" && /^delivery\/[^/]+$/.test(path) ? path : [],
+  );
   const stray = folders.find((folder) => folder !== DELIVERY && folder !== NEIGHBOUR_DELIVERY);
   if (stray !== undefined) return `${stray} is among the deliveries`;
   if (view.text(`${NEIGHBOUR}/${BUNDLE}`) === null) return null;
@@ -87,7 +88,7 @@ const suite = defineSuite<State, Operation, Result>({
   starts,
   commands: [...new Set(Object.values(starts).flatMap(({ commands = [] }) => commands))],
   bind,
-  perform: (operation, root) => mindingSyncs(perform(operation, root), cleanUpWatch()),
+  perform,
   closing: CLOSING,
   blame,
   progress: "GATE-10",
@@ -95,24 +96,7 @@ const suite = defineSuite<State, Operation, Result>({
   durability: "GATE-9",
   watch,
   atEnd,
-  laws: {
-    "GATE-1": ({ hold }, _, { next }) =>
-      hold.holder === null ||
-      next.hold.holder === hold.holder ||
-      next.hold.holder === null ||
-      next.hold.superseded.includes(hold.holder),
-    "GATE-2": ({ hold, delivery }, operation, { next }) =>
-      next.delivery === delivery || (operation.op === "commit" && [null, operation.actor].includes(hold.holder)),
-    "GATE-3": ({ hold, delivery }, operation, { next }) =>
-      hold.superseded.every((actor) => next.hold.superseded.includes(actor) || next.hold.holder === actor) &&
-      (next.delivery === delivery || (operation.op === "commit" && !hold.superseded.includes(operation.actor))),
-    "GATE-5": (_, __, { next }) => !isUnsound(next.delivery),
-    "GATE-7": (before, operation, outcome) =>
-      operation.op !== "judgeAgain" ||
-      !("then" in outcome && outcome.then.op === "append") ||
-      rowOf(before, operation.actor, outcome.then.events[0]?.at ?? 0).state === "reclaimable",
-    "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-  },
+  laws,
   witnesses: {
     "GATE-1": { situation: "two claims overlapped", reached: (story) => raced(story, is("claim"), is("claim")) },
     "GATE-2": {
@@ -181,12 +165,13 @@ const suite = defineSuite<State, Operation, Result>({
       "a publish was killed between its two renames",
       (entry) =>
         entry.ending === "killed" &&
-        made(entry, (call) => call.name === "rename" && call.to.endsWith(ASIDE)) &&
+        made(entry, (call) => call.name === "rename" && call.path.endsWith(DELIVERY)) &&
         !made(entry, (call) => call.name === "rename" && call.to.endsWith(DELIVERY)),
     ),
   },
   variants,
   races,
+  probes,
   // The quick races try the other rivals, in every order and at less cost.
   sweep: { rivals: ["ann publish"], recovery: [], look: "read" },
   platforms: { "no-addon": { adapt: withoutExchange }, windows: { adapt: withoutExchange } },

@@ -193,7 +193,7 @@ const flawed: Record<string, GateVariant> = {
       ((call) => (call.name === "exchange" ? pruneFirst(call, `${root}/${NEIGHBOUR_DELIVERY}/${BUNDLE}`) : undefined)),
   ),
   "ignores-letter-case": tampered(
-    "Like the first release, it takes the delivery of `job` for that of `JOB`.",
+    "It takes the delivery of `job` for that of `JOB`.",
     "GATE-6",
     () => (call) =>
       call.name === "readdir" && call.path.endsWith("/delivery") ? withOnly(call, () => false) : undefined,
@@ -222,7 +222,7 @@ const flawed: Record<string, GateVariant> = {
     () => (call) => (call.name === "unlink" && call.path.endsWith(".new") ? pretend() : undefined),
   ),
   "needs-an-exchange": tampered(
-    "Like the first release, it fails where folders cannot be exchanged.",
+    "It fails where folders cannot be exchanged.",
     "GATE-10",
     () => (call) => (call.name === "rename" && call.to.endsWith(ASIDE) ? pretend(new Failure("ENOSYS")) : undefined),
   ),
@@ -237,7 +237,7 @@ const flawed: Record<string, GateVariant> = {
     () => (call) => (call.name === "flock" && !call.wait ? pretend(true) : undefined),
   ),
   "leaves-out-silently": tampered(
-    "Like the first release, it does not say that it left files out.",
+    "It does not say that it left files out.",
     "GATE-11",
     (operation, root) =>
       !("whole" in operation) &&

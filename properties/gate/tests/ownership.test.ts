@@ -297,16 +297,30 @@ test("G21: a record under the original's file name counts, and is kept there", (
 });
 
 test.each([
-  { actor: " " },
-  { actor: 7 },
-  { ttlSeconds: 0 },
-  { ttlSeconds: NaN },
-  { graceSeconds: -1 },
-  { branch: "x".repeat(5000) },
-])("bad option %# is refused before anything is written", (options) => {
+  ["supersede", { actor: " " }],
+  ["supersede", { actor: 7 }],
+  ["supersede", { graceSeconds: -1 }],
+  ["supersede", { from: " " }],
+  ["claim", { ttlSeconds: 0 }],
+  ["claim", { ttlSeconds: NaN }],
+  ["claim", { branch: "x".repeat(5000) }],
+  ["claim", { human: " " }],
+  ["heartbeat", { throttleSeconds: -1 }],
+  ["release", { force: true }],
+  ["status", { now: "soon" }],
+  ["status", { assignee: " " }],
+  ["verify", { provider: " " }],
+  ["takeover", { graceSeconds: -1 }],
+  ["publish", { manifest: 1 }],
+])("%s refuses a bad option before anything is written (%#)", async (name, options) => {
   const { root, folder } = world();
-  expect(thrown(() => supersedeSync(folder, as("ann", options))).code).toBe("bad-input");
+  expect(thrown(() => gate[`${name}Sync`](folder, as("ann", options))).code).toBe("bad-input");
+  await expect(gate[name](folder, as("ann", options))).rejects.toMatchObject({ code: "bad-input" });
   expect(existsSync(join(root, "assignment"))).toBe(false);
+});
+
+test("a claim with no stable identity is warned that it may not count later", () => {
+  expect(claimSync(world().folder, { env: {} }).warnings).toEqual([expect.stringContaining("no stable identity")]);
 });
 
 test.each(["local", "LOCAL", "#!"])("FLOW_AGENTS_ACTOR=%s is skipped with a warning", (value) => {

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readFolder } from "../../../impl/gate/delivery.js";
+import { readFolder } from "../../../impl/gate/delivery/read.js";
 import * as gate from "../../../impl/gate/index.js";
 import { inquiryOf } from "../../../impl/gate/options.js";
 import { publish } from "../../../impl/gate/publish.js";
@@ -228,4 +228,14 @@ test("a file in the delivery's place, a missing root and a subject inside its ow
   );
   expect(filesIn(repo)).toEqual(before);
   expect(existsSync(join(repo, "typo"))).toBe(false);
+});
+
+test("of a delivery that another program made, a linked bundle is read, and companions alone are nothing", () => {
+  const { folder } = world();
+  const repo = scratch({ "delivery/companions/trust.checkpoint.json": "", "delivery/file": "" });
+  mkdirSync(join(repo, "delivery/job"));
+  symlinkSync(join(folder, "trust.bundle"), join(repo, "delivery/job/trust.bundle"));
+  symlinkSync("nowhere", join(repo, "delivery/job/trust.checkpoint.json"));
+  expect(Object.keys(gate.readDeliverySync(repo, "job"))).toEqual(["trust.bundle"]);
+  expect(["companions", "file"].map((name) => gate.readDeliverySync(repo, name))).toEqual([null, null]);
 });

@@ -1,11 +1,12 @@
+import { hash } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { claimSync, heartbeatSync, statusSync, supersede } from "../../../impl/gate/index.js";
+import { readLiveness } from "../../../impl/gate/liveness/read-stream.js";
 import { requestOf } from "../../../impl/gate/options.js";
 import { heartbeat } from "../../../impl/gate/ownership.js";
-import { readLiveness } from "../../../impl/gate/read-stream.js";
 import { driveSync } from "../../../impl/runtime/entry.js";
 import { UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import { tamper } from "../../tamper.js";
@@ -25,6 +26,11 @@ function bytesRead(op) {
     { durability: "process" },
   );
   return total;
+}
+
+function ofLaterVersion(header) {
+  const later = header.replace('"version":1', '"version":2');
+  return `${hash("sha256", later).slice(0, 16)} ${later}`;
 }
 
 function indexed() {
@@ -101,6 +107,7 @@ test.each([
   ["is empty", () => ""],
   ["is cut short", (text) => text.slice(0, text.indexOf("\n") + 5)],
   ["has a changed stamp", (text) => text.replace(ago(20), ago(21))],
+  ["is of a later version", (text) => text.replace(/^\w+ (.*)/, (_, header) => ofLaterVersion(header))],
   ["has a changed header", (text) => text.replace('"offset":', '"offset":1')],
 ])("an index that %s is made again", (_, damage) => {
   const { folder, index } = indexed();
@@ -126,6 +133,7 @@ test.each([
     `\t{"actor": "ann", "type": "claim", "subjectId": "j\\u006fb", "at": "${ago(9)}"} \n`,
   ],
   ["zeros left by a power cut", "\0".repeat(3_000_000) + line("claim", "ann", ago(9))],
+  ["a last line that is open, and spans two reads", " ".repeat(512 * 1024 - 9) + line("claim", "ann", ago(9)).trim()],
   ["two events on one line", line("claim", "ann", ago(9)).trim() + line("claim", "cy", ago(1))],
 ])("a stream with %s reads as a clean one", (_, text) => {
   expect(lastSeen(world({ [RECORD]: record("ann"), [STREAM]: text }).folder)).toBe(ago(9));

@@ -1,8 +1,11 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
+import { readDeliverySync } from "../../../impl/gate/index.js";
 import { subjectAt } from "../../../impl/gate/layout.js";
 import { perform } from "../../../impl/sys/perform.js";
+import { Failure } from "../../../spec/syscalls.js";
+import { answering } from "../../tests/support/arrange.js";
 import { run, scratch } from "../../tests/support/index.js";
 
 export const NOW = "2030-03-10T12:00:00Z";
@@ -86,6 +89,9 @@ export function stepper(op) {
     },
   };
 }
+
+export const withoutExchange = ({ op }) => answering(op, "exchange", new Failure("EINVAL"), Infinity);
+export const deliveredBundle = (repo, subject = "job") => String(readDeliverySync(repo, subject)?.["trust.bundle"]);
 
 export const opensLock = (call) => call.name === "open" && call.path.endsWith(".lock");
 

@@ -1,14 +1,14 @@
 /** Finds the delivery that belongs to a change, by commit ancestry. Folder names play no part. */
-import { BUNDLE, CHECKPOINT } from "../../spec/gate/terms.js";
-import type { Op } from "../../spec/syscalls.js";
-import { inside } from "../durable/names.js";
-import type { FileContent } from "../durable/read.js";
-import * as sys from "../sys/calls.js";
-import { badInput } from "../sys/errors.js";
-import { readDelivered, readFolder, type Delivered } from "./delivery.js";
+import { BUNDLE, CHECKPOINT } from "../../../spec/gate/terms.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { inside } from "../../durable/names.js";
+import type { FileContent } from "../../durable/read.js";
+import * as sys from "../../sys/calls.js";
+import { badInput } from "../../sys/errors.js";
+import { deliveriesIn, subjectsAside } from "../layout.js";
+import { hasText, isObject } from "../text.js";
 import { commitsNamed, isAncestor } from "./git.js";
-import { deliveriesIn, subjectsAside } from "./layout.js";
-import { hasText, isObject } from "./text.js";
+import { readDelivered, readFolder, type Delivered } from "./read.js";
 
 export interface Discovery {
   readonly path: string;

@@ -1,15 +1,15 @@
 /** Lists, copies and removes whole folders. No link is ever followed. */
 import { isAbsolute, posix } from "node:path";
-import { DEPTH_LIMIT, ENTRY_LIMIT } from "../../spec/gate/terms.js";
-import type { Op, Stat } from "../../spec/syscalls.js";
-import { keptAttributes, setAccess, setMode, stagingMode, type Attributes } from "../durable/attributes.js";
-import { syncFolder } from "../durable/folders.js";
-import { inside } from "../durable/names.js";
-import { requireFile } from "../durable/read.js";
-import { closing } from "../durable/steps.js";
-import { fillNew, writeAll } from "../durable/write.js";
-import * as sys from "../sys/calls.js";
-import { badInput, HoldfastError } from "../sys/errors.js";
+import { DEPTH_LIMIT, ENTRY_LIMIT } from "../../../spec/gate/terms.js";
+import type { Op, Stat } from "../../../spec/syscalls.js";
+import { keptAttributes, setAccess, setMode, stagingMode, type Attributes } from "../../durable/attributes.js";
+import { syncFolder } from "../../durable/folders.js";
+import { inside } from "../../durable/names.js";
+import { requireFile } from "../../durable/read.js";
+import { closing } from "../../durable/steps.js";
+import { fillNew, writeAll } from "../../durable/write.js";
+import * as sys from "../../sys/calls.js";
+import { badInput, HoldfastError } from "../../sys/errors.js";
 
 /** A read of this size goes to the thread pool, so that a large file does not block the event loop. */
 const COPY_CHUNK_BYTES = 1024 * 1024;

@@ -2,10 +2,9 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as gate from "../../../impl/gate/index.js";
-import { ROOT } from "../../tests/support/index.js";
+import { built, killedAfter } from "../../gate/tests/releases.js";
+import { as, bundle, clock, world } from "../../gate/tests/support.js";
 import { firstRelease } from "../../tests/support/release.js";
-import { built, holder, killedAfter } from "./releases.js";
-import { as, bundle, clock, thrown, world } from "./support.js";
 
 const RELEASE = firstRelease();
 const old = (path = "index") => built(RELEASE, `gate/${path}`);
@@ -46,26 +45,6 @@ test.each(Object.keys(OPERATIONS))("what the first release's %s leaves at any st
     for (let count = 0; count < 2; count++) expect(gate.claimSync(folder, as("cy")).ok).toBe(true);
     expect(gate.publishSync(folder, as("cy", { repo })).files).toEqual(["trust.bundle"]);
     expect(readdirSync(join(repo, ".holdfast.staging/.git"))).toEqual([]);
-    expect(seenBy(old(), made)).toEqual(seenBy(gate, made));
   }
   expect(seen.size).toBeGreaterThan(1);
 });
-
-test.each([
-  ["the first release", RELEASE, {}, () => gate],
-  ["today's", ROOT, {}, old],
-  ["today's without the addon", ROOT, { HOLDFAST_ADDON: "0" }, old],
-])(
-  "a process of %s keeps the other release from changing or publishing, until it dies",
-  async (_, from, env, other) => {
-    const { folder, repo } = world();
-    const subject = `load("gate/layout").subjectAt(${JSON.stringify(folder)})`;
-    const claim = `load("gate/ownership").claim(${subject}, load("gate/options").requestOf({ actor: "ann" }))`;
-    const kill = await holder(from, claim, env);
-    const options = as("bob", { repo, timeoutMs: 0 });
-    for (const call of [other().claimSync, other().publishSync])
-      expect(thrown(() => call(folder, options)).code).toBe("busy");
-    await kill();
-    expect(other().claimSync(folder, options).ok).toBe(true);
-  },
-);

@@ -1,10 +1,10 @@
 /** The caller's own shape tier. */
-import type { Op } from "../../spec/syscalls.js";
-import * as sys from "../sys/calls.js";
-import { badInput } from "../sys/errors.js";
-import { InvalidBundleShapeError } from "./errors.js";
+import type { Op } from "../../../spec/syscalls.js";
+import * as sys from "../../sys/calls.js";
+import { badInput } from "../../sys/errors.js";
+import { InvalidBundleShapeError } from "../errors.js";
+import { hasText, isObject } from "../text.js";
 import type { ShapeIssue } from "./shape.js";
-import { hasText, isObject } from "./text.js";
 
 /** What is wrong with a folder: a sentence, or one with a `type` of your own. The default type is `check-failed`. */
 export type CheckIssue = string | { readonly type?: string | undefined; readonly message: string };

@@ -4,9 +4,9 @@
  *
  * The first line is a header. Each later line is a bucket of subjects, so one subject costs one small read.
  */
-import type { Op } from "../../spec/syscalls.js";
-import { sha256 } from "../durable/names.js";
-import * as sys from "../sys/calls.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { sha256 } from "../../durable/names.js";
+import * as sys from "../../sys/calls.js";
 import type { Lease, Summaries } from "./events.js";
 
 const VERSION = 1;

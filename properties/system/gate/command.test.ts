@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { ago, bundle, line, NOW, record, RECORD, STREAM, world } from "../../gate/tests/support.js";
 import { holdfast } from "../../tests/support/index.js";
-import { ago, bundle, line, NOW, record, RECORD, STREAM, world } from "./support.js";
 
 function commands(files) {
   const made = world(files);

@@ -1,10 +1,10 @@
 /** The little that the gate asks of git. It only reads, and git finds the repository, so it checks who owns it. */
 import { dirname } from "node:path";
-import type { Op } from "../../spec/syscalls.js";
-import { exists } from "../durable/read.js";
-import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
-import { GIT_ENVIRONMENT } from "../sys/git-environment.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { exists } from "../../durable/read.js";
+import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
+import { GIT_ENVIRONMENT } from "../../sys/git-environment.js";
 
 interface Answer {
   readonly status: number | null;

@@ -1,7 +1,7 @@
 /** Liveness events, and what they add up to for each subject. */
-import { DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
-import { instantOf } from "./stamps.js";
-import { isObject } from "./text.js";
+import { DEFAULT_TTL_SECONDS } from "../../../spec/gate/terms.js";
+import { instantOf } from "../stamps.js";
+import { isObject } from "../text.js";
 
 export interface LivenessEvent {
   /** First, because a reader finds an event behind a torn one by this key. */

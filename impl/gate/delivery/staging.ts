@@ -3,13 +3,13 @@
  * there and locks it, so the kernel tells a dead publisher's folder from a paused one's.
  */
 import { dirname } from "node:path";
-import type { Op } from "../../spec/syscalls.js";
-import { makeSubfolder, syncFolder } from "../durable/folders.js";
-import { inside } from "../durable/names.js";
-import { closing } from "../durable/steps.js";
-import * as sys from "../sys/calls.js";
-import { bestEffort, HoldfastError } from "../sys/errors.js";
-import { ASIDE_NAME, deliveriesIn, stagingIn } from "./layout.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { makeSubfolder, syncFolder } from "../../durable/folders.js";
+import { inside } from "../../durable/names.js";
+import { closing } from "../../durable/steps.js";
+import * as sys from "../../sys/calls.js";
+import { bestEffort, HoldfastError } from "../../sys/errors.js";
+import { ASIDE_NAME, deliveriesIn, stagingIn } from "../layout.js";
 import { recoverDeliveries } from "./replace.js";
 import { removeTree } from "./tree.js";
 

@@ -4,17 +4,17 @@
  * between them, and whoever takes that lock next puts back what a dead publisher had set aside.
  */
 import { basename, dirname } from "node:path";
-import type { Guard } from "../../spec/gate/terms.js";
-import type { Op } from "../../spec/syscalls.js";
-import { makeFolder, syncFolder } from "../durable/folders.js";
-import { locked, lockPathOf } from "../durable/lock.js";
-import { inside } from "../durable/names.js";
-import { exists } from "../durable/read.js";
-import { otherSpellingOf } from "../durable/spelling.js";
-import { closing } from "../durable/steps.js";
-import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
-import { asideOf, deliveriesIn, deliveryOf, stagingIn, subjectsAside } from "./layout.js";
+import type { Guard } from "../../../spec/gate/terms.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { makeFolder, syncFolder } from "../../durable/folders.js";
+import { locked, lockPathOf } from "../../durable/lock.js";
+import { inside } from "../../durable/names.js";
+import { exists } from "../../durable/read.js";
+import { otherSpellingOf } from "../../durable/spelling.js";
+import { closing } from "../../durable/steps.js";
+import * as sys from "../../sys/calls.js";
+import { afterCommit, bestEffort, HoldfastError } from "../../sys/errors.js";
+import { asideOf, deliveriesIn, deliveryOf, stagingIn, subjectsAside } from "../layout.js";
 import { removeTree } from "./tree.js";
 
 function immovable(path: string): HoldfastError {

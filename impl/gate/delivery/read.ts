@@ -1,14 +1,14 @@
 /** Reads the files of one publish, while others may be under way. */
-import { DELIVERY_LIMIT_BYTES, FILE_LIMIT_BYTES, isSetName } from "../../spec/gate/terms.js";
-import type { Op } from "../../spec/syscalls.js";
-import { locked, lockPathOf } from "../durable/lock.js";
-import { inside } from "../durable/names.js";
-import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../durable/read.js";
-import { otherSpellingOf } from "../durable/spelling.js";
-import { closing } from "../durable/steps.js";
-import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
-import { asideOf, deliveryOf } from "./layout.js";
+import { DELIVERY_LIMIT_BYTES, FILE_LIMIT_BYTES, isSetName } from "../../../spec/gate/terms.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { locked, lockPathOf } from "../../durable/lock.js";
+import { inside } from "../../durable/names.js";
+import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../../durable/read.js";
+import { otherSpellingOf } from "../../durable/spelling.js";
+import { closing } from "../../durable/steps.js";
+import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
+import { asideOf, deliveryOf } from "../layout.js";
 import { listNamed, listTree } from "./tree.js";
 
 const ATTEMPT_LIMIT = 100;

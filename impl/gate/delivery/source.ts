@@ -1,17 +1,17 @@
 /** What a publish delivers: the subject's bundle with its companions, or any folder. */
-import { BUNDLE, FILE_LIMIT_BYTES, isSetName, SET_NAMES } from "../../spec/gate/terms.js";
-import type { Op, Stat } from "../../spec/syscalls.js";
-import { syncFolder } from "../durable/folders.js";
-import { decodeJson, parseJson } from "../durable/json.js";
-import { inside } from "../durable/names.js";
-import { readFile, requireFile, type FileContent } from "../durable/read.js";
-import { stageAt } from "../durable/write.js";
-import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
-import { InvalidBundleShapeError } from "./errors.js";
-import { deliveriesIn, stagingIn } from "./layout.js";
+import { BUNDLE, FILE_LIMIT_BYTES, isSetName, SET_NAMES } from "../../../spec/gate/terms.js";
+import type { Op, Stat } from "../../../spec/syscalls.js";
+import { syncFolder } from "../../durable/folders.js";
+import { decodeJson, parseJson } from "../../durable/json.js";
+import { inside } from "../../durable/names.js";
+import { readFile, requireFile, type FileContent } from "../../durable/read.js";
+import { stageAt } from "../../durable/write.js";
+import * as sys from "../../sys/calls.js";
+import { HoldfastError } from "../../sys/errors.js";
+import { InvalidBundleShapeError } from "../errors.js";
+import { deliveriesIn, stagingIn } from "../layout.js";
+import { displayText } from "../text.js";
 import { shapeIssues, type ShapeRules } from "./shape.js";
-import { displayText } from "./text.js";
 import { attributesLike, copyTree, folderModeLike, listTree, shareLike } from "./tree.js";
 
 const NAMES_SHOWN = 10;

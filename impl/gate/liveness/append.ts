@@ -1,11 +1,11 @@
 /** Appends to the stream. It is never rewritten, so no rival's append can be lost, and no lock is needed for it. */
 import { dirname } from "node:path";
-import type { Op } from "../../spec/syscalls.js";
-import { giveToFolderOwner, makeFolder, makeSubfolder, syncFolder } from "../durable/folders.js";
-import { requireFile } from "../durable/read.js";
-import { closing } from "../durable/steps.js";
-import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort, callError } from "../sys/errors.js";
+import type { Op } from "../../../spec/syscalls.js";
+import { giveToFolderOwner, makeFolder, makeSubfolder, syncFolder } from "../../durable/folders.js";
+import { requireFile } from "../../durable/read.js";
+import { closing } from "../../durable/steps.js";
+import * as sys from "../../sys/calls.js";
+import { afterCommit, bestEffort, callError } from "../../sys/errors.js";
 import type { LivenessEvent } from "./events.js";
 
 const ATTEMPT_LIMIT = 8;

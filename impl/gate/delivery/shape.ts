@@ -1,6 +1,6 @@
 /** The shape tier: whether a bundle's claims are backed in a way that CI could reproduce. It runs nothing. */
-import type { IssueType } from "../../spec/gate/terms.js";
-import { displayName, displayText, hasText, isObject } from "./text.js";
+import type { IssueType } from "../../../spec/gate/terms.js";
+import { displayName, displayText, hasText, isObject } from "../text.js";
 
 export interface ShapeIssue {
   readonly type: IssueType;

@@ -1,15 +1,15 @@
 /** Reads one subject's leases from the index and the part of the stream behind it, and keeps that part short. */
-import { LINE_LIMIT_BYTES, SKEW_LIMIT_SECONDS, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
-import type { Op, Stat } from "../../spec/syscalls.js";
-import { keptAttributes } from "../durable/attributes.js";
-import { beside } from "../durable/names.js";
-import { requireFile } from "../durable/read.js";
-import { closing } from "../durable/steps.js";
-import { writeAtomic } from "../durable/write-atomic.js";
-import * as sys from "../sys/calls.js";
-import { bestEffort, commits, HoldfastError } from "../sys/errors.js";
+import { LINE_LIMIT_BYTES, SKEW_LIMIT_SECONDS, UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
+import type { Op, Stat } from "../../../spec/syscalls.js";
+import { keptAttributes } from "../../durable/attributes.js";
+import { beside } from "../../durable/names.js";
+import { requireFile } from "../../durable/read.js";
+import { closing } from "../../durable/steps.js";
+import { writeAtomic } from "../../durable/write-atomic.js";
+import * as sys from "../../sys/calls.js";
+import { bestEffort, commits, HoldfastError } from "../../sys/errors.js";
+import type { Subject } from "../layout.js";
 import { addLines, type Lease, type Summaries } from "./events.js";
-import type { Subject } from "./layout.js";
 import { formatIndex, readHeader, readSummaries, sealOf } from "./stream-index.js";
 
 /** A read of this size goes to the thread pool, so that a long stream does not block the event loop. */

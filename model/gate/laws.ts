@@ -1,0 +1,31 @@
+/** What every step of the gate's model must satisfy, by invariant. */
+import type { Outcome } from "../../spec/model.js";
+import { rowOf, type Event, type State } from "../gate.js";
+
+/** As much of an operation as the laws look at. */
+interface Step {
+  readonly op: string;
+  readonly actor?: string;
+  readonly events?: readonly Event[];
+}
+
+type Law = (before: State, step: Step, outcome: Outcome<State, Step, unknown>) => boolean;
+
+export const laws: Readonly<Record<string, Law>> = {
+  "GATE-1": ({ hold }, _, { next }) =>
+    hold.holder === null ||
+    next.hold.holder === hold.holder ||
+    next.hold.holder === null ||
+    next.hold.superseded.includes(hold.holder),
+  "GATE-2": ({ hold, delivery }, { op, actor }, { next }) =>
+    next.delivery === delivery || (op === "deliver" && [null, actor].includes(hold.holder)),
+  "GATE-3": ({ hold, delivery }, { actor = "" }, { next }) =>
+    hold.superseded.every((loser) => next.hold.superseded.includes(loser) || next.hold.holder === loser) &&
+    (next.delivery === delivery || !hold.superseded.includes(actor)),
+  "GATE-5": ({ work }, _, outcome) => work.sound || !("then" in outcome && outcome.then.op === "deliver"),
+  "GATE-7": (before, { op, actor = "" }, outcome) =>
+    op !== "judgeAgain" ||
+    !("then" in outcome && outcome.then.op === "append") ||
+    rowOf(before, actor, outcome.then.events?.[0]?.at ?? 0).state === "reclaimable",
+  "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+};
