@@ -1,117 +1,95 @@
+/** What the callers of hold see of one agent: its mark, and what becomes of the calls of its step. */
 import type { Model, Outcome } from "../spec/model.js";
 
-/** The agent's step, in order. */
 export const CALLS = ["t1", "t2"];
 export const CORRUPT = "corrupt";
 
 export interface State {
   /** The id of the held call, or {@link CORRUPT}. */
   readonly mark: string | null;
-  /** `t1 started` when a call begins to run, and `t1 ran`, `t1 refused` or `t1 unknown` for its result. */
+  /** `t1 started` when a call begins to run, and a line such as `t1 ran` or `t1 unknown` for its result. */
   readonly log: readonly string[];
   /** The last to open the window. An earlier one is dead or done, and can do no more. */
   readonly driver?: string;
-  /** Another program's git holds a lock that a clear needs. */
-  readonly blocked?: true;
-  /** The other agents that have a mark. Nothing here changes theirs. */
-  readonly others?: readonly string[];
 }
 
 /** What the control says to each call, unless its tool is `ungranted` or a `stop` is requested while it is asked. */
-export type Verdicts = readonly ("pass" | "refuse" | "hold" | "broken" | "ungranted" | "stop")[];
-type Action =
-  { readonly log: string } | { readonly release: string } | { readonly hold: string } | { readonly end: Result };
-
+export type Verdicts = readonly ("pass" | "refuse" | "ungranted" | "hold" | "broken" | "stop")[];
+/** `alone`: no other driver is running, so this one cannot be turned away. */
+type Drive = { op: "begin" | "resume"; driver: string; verdicts: Verdicts; alone?: true };
+/** One thing that others can see a window do. */
+type Effect = { logs: string } | { clears: string } | { holds: string } | { returns: Result };
 export type Operation =
-  | { readonly op: "set" | "plainSet" | "clear"; readonly call: string }
-  /** A set in another user's repository, and one for an agent that the filesystem cannot tell from this one. */
-  | { readonly op: "strangerSet" | "twinSet" }
-  | { readonly op: "show" | "list" | "gitLocks" }
-  /** `alone`: no other driver is running, so the lease must be free. */
-  | { readonly op: "begin" | "resume"; readonly driver: string; readonly verdicts: Verdicts; readonly alone?: true }
-  | { readonly op: "window"; readonly driver: string; readonly todo: readonly Action[] };
+  | { op: "set" | "clear"; call: string }
+  | { op: "show" | "list" }
+  | Drive
+  | { op: "window"; driver: string; effects: readonly Effect[] };
 
 export interface Result {
   readonly mark?: string | null;
   readonly cleared?: boolean;
-  readonly blocked?: boolean;
   readonly outcome?: string;
   readonly call?: string;
   readonly unknown?: readonly string[];
   readonly corrupt?: boolean;
-  readonly others?: readonly string[];
-  readonly refused?: boolean;
-  /** What an implementation had not synced when it should have. The model never says this. */
-  readonly unsynced?: readonly string[];
 }
 
-type Outcomes = Outcome<State, Operation, Result>[];
+const logged = (calls: readonly string[], ...words: string[]): Effect[] =>
+  calls.flatMap((call) => words.map((word) => ({ logs: `${call} ${word}` })));
 
-const answering = (calls: readonly string[], kind: string): Action[] =>
-  calls.map((call) => ({ log: `${call} ${kind}` }));
-
-function proceed([call, ...rest]: readonly string[], mark: string | null, verdicts: Verdicts): Action[] {
-  if (call === undefined) return [{ end: { outcome: "completed" } }];
-  const verdict = verdicts[CALLS.indexOf(call)];
-  if (verdict === "broken") return [{ end: { outcome: "control-failed", call } }];
-  if (verdict === "ungranted") return [{ log: `${call} ungranted` }, ...proceed(rest, mark, verdicts)];
-  if (verdict === "stop") return [...answering([call, ...rest], "interrupted"), { end: { outcome: "stopped" } }];
-  if (verdict === "hold") return [{ hold: call }];
-  const effects = (verdict === "pass" ? ["started", "ran"] : ["refused"]).map((what) => ({ log: `${call} ${what}` }));
-  return [...(call === mark ? [{ release: call }] : []), ...effects, ...proceed(rest, mark, verdicts)];
-}
-
-function plan({ mark, log }: State, isNew: boolean, verdicts: Verdicts): Action[] {
+/** The window ends at the first effect that holds or returns. */
+function effectsOf({ mark, log }: State, { op, verdicts }: Drive): Effect[] {
   const open = CALLS.filter((call) => !log.some((line) => line.startsWith(call) && line !== `${call} started`));
-  if (mark !== null && open.includes(mark)) return proceed(open, mark, verdicts);
-  const stale = mark === null || mark === CORRUPT ? [] : [{ release: mark }];
-  if (isNew || open.length === 0) return [...stale, ...proceed(open, null, verdicts)];
-  return [
-    ...stale,
-    ...answering(open, "unknown"),
-    { end: { outcome: "crashed", unknown: open, corrupt: mark === CORRUPT } },
-  ];
+  const isLive = mark !== null && open.includes(mark);
+  // A call is known not to have run if its step is new, or if the mark is on it or before it.
+  const unknown = open.filter((call) => (isLive ? open.indexOf(call) < open.indexOf(mark) : op === "resume"));
+  const reviewed = open.slice(unknown.length).flatMap((call, index, calls): Effect[] => {
+    const unmarked = call === mark ? [{ clears: call }] : [];
+    return {
+      pass: [...unmarked, ...logged([call], "started", "ran")],
+      refuse: [...unmarked, ...logged([call], "refused")],
+      ungranted: logged([call], "ungranted"),
+      hold: [{ holds: call }],
+      broken: [{ returns: { outcome: "control-failed", call } }],
+      stop: [...logged(calls.slice(index), "interrupted"), { returns: { outcome: "stopped" } }],
+    }[verdicts[CALLS.indexOf(call)] ?? "broken"];
+  });
+  const stale = isLive || mark === null || mark === CORRUPT ? [] : [{ clears: mark }];
+  const crashed = !isLive && unknown.length > 0 && { outcome: "crashed", unknown, corrupt: mark === CORRUPT };
+  return [...stale, ...logged(unknown, "unknown"), ...reviewed, { returns: crashed || { outcome: "completed" } }];
 }
 
-function act(state: State, driver: string, [action, ...todo]: readonly Action[]): Outcomes {
-  if (action === undefined || state.driver !== driver) return [];
-  const then = { op: "window", driver, todo } as const;
-  if ("log" in action) return [{ next: { ...state, log: [...state.log, action.log] }, then }];
-  if ("hold" in action)
-    return [{ next: { ...state, mark: action.hold }, result: { outcome: "held", mark: action.hold }, durable: true }];
-  if ("end" in action) return [{ next: state, result: action.end, durable: action.end.outcome === "completed" }];
-  if (state.mark !== action.release) return [{ next: state, result: { outcome: "superseded" } }];
-  return [{ next: { ...state, mark: null }, then }];
-}
-
-function step(state: State, operation: Operation): Outcomes {
-  const { mark } = state;
+function step(state: State, operation: Operation): Outcome<State, Operation, Result>[] {
+  const { mark, log } = state;
   switch (operation.op) {
-    case "set":
-    case "plainSet":
-      return [{ next: { ...state, mark: operation.call }, result: { mark: operation.call }, durable: true }];
     case "show":
-      return [{ next: state, result: { mark } }];
     case "list":
-      return [{ next: state, result: { mark, others: state.others ?? [] } }];
-    case "strangerSet":
-      return [{ next: state, result: { refused: true } }];
-    case "twinSet":
-      return [{ next: state, result: { refused: mark !== null } }];
+      return [{ next: state, result: { mark } }];
+    case "set":
+      return [{ next: { ...state, mark: operation.call }, result: { mark: operation.call }, durable: true }];
     case "clear":
       if (mark !== operation.call && mark !== CORRUPT) return [{ next: state, result: { cleared: false, mark } }];
-      if (state.blocked) return [{ next: state, result: { blocked: true } }];
       return [{ next: { ...state, mark: null }, result: { cleared: true, mark }, durable: true }];
-    case "gitLocks":
-      return [{ next: { ...state, blocked: true }, result: { blocked: true } }];
     case "begin":
     case "resume": {
-      const { op, driver, verdicts, alone } = operation;
-      const then = { op: "window", driver, todo: plan(state, op === "begin", verdicts) } as const;
+      const { driver, alone } = operation;
+      const then = { op: "window", driver, effects: effectsOf(state, operation) } as const;
       return [{ next: { ...state, driver }, then }, ...(alone ? [] : [{ next: state, result: { outcome: "leased" } }])];
     }
-    case "window":
-      return act(state, operation.driver, operation.todo);
+    case "window": {
+      const [effect, ...effects] = operation.effects;
+      const then = { ...operation, effects };
+      if (effect === undefined || state.driver !== operation.driver) return [];
+      if ("logs" in effect) return [{ next: { ...state, log: [...log, effect.logs] }, then }];
+      if ("returns" in effect)
+        return [{ next: state, result: effect.returns, durable: effect.returns.outcome === "completed" }];
+      if ("holds" in effect)
+        return [
+          { next: { ...state, mark: effect.holds }, result: { outcome: "held", mark: effect.holds }, durable: true },
+        ];
+      if (mark !== effect.clears) return [{ next: state, result: { outcome: "superseded" } }];
+      return [{ next: { ...state, mark: null }, then }];
+    }
   }
 }
 

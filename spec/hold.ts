@@ -193,7 +193,7 @@ export const hold = {
     log: "The file that stands for the agent's transcript: a line when a call starts, and a line for its result.",
     driver: "The last process to open the window.",
     verdicts: "What the control says to each call.",
-    window: "One action of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
+    window: "One effect of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
     "resumeRefusing, resumeBroken":
       "A resume whose control refuses `t1` and holds `t2`, and one whose control gives no valid verdict.",
     "resumeUngranted, resumeStopped":

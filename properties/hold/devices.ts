@@ -8,9 +8,11 @@ const running = (call: Call<"run">, changes: Partial<Program>): Op<unknown> =>
 
 /** Only a process's first call asks git for its version, so that must not be a step of a run. */
 export const withKnownGit: Tampering = (call) =>
-  call.name === "run" && call.program.args.includes("--version")
-    ? pretend({ status: 0, stdout: Buffer.from("git version 2.36"), stderr: new Uint8Array() })
+  call.name === "run" && call.program.args.some((arg) => /^(--)?version$/.test(arg))
+    ? pretend({ status: 0, stdout: Buffer.from("git version 2.99"), stderr: new Uint8Array() })
     : undefined;
+
+const isStat = (call: Call): call is Call<"stat" | "lstat"> => call.name === "stat" || call.name === "lstat";
 
 function* ownedByAnother(call: Call): Op<unknown> {
   const stat = (yield call) as Stat;
@@ -19,7 +21,7 @@ function* ownedByAnother(call: Call): Op<unknown> {
 
 /** The repository is another user's: `stat` says so, and git is told so by the variable that its own tests use. */
 export const asStranger: Tampering = (call) => {
-  if (call.name === "stat" && call.path.endsWith(REPO)) return ownedByAnother(call);
+  if (isStat(call) && call.path.endsWith(REPO)) return ownedByAnother(call);
   const env = { GIT_TEST_ASSUME_DIFFERENT_OWNER: "1", GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   return call.name === "run" ? running(call, { env: { ...call.program.env, ...env } }) : undefined;
 };
@@ -29,8 +31,7 @@ const TWIN_REF = REF.replace(/\w+$/, TWIN);
 
 /** The filesystem ignores letter case, as far as `HEAD` and the twin of our agent's ref go. */
 export const ignoringCase: Tampering = (call) => {
-  if (call.name === "lstat")
-    return instead({ ...call, path: call.path.replace(/head$/i, "HEAD").replace(TWIN_REF, REF) });
+  if (isStat(call)) return instead({ ...call, path: call.path.replace(/head$/i, "HEAD").replace(TWIN_REF, REF) });
   if (call.name !== "run" || !call.program.args.includes("update-ref")) return undefined;
   const commands = Buffer.from(call.program.stdin ?? []).toString();
   return running(call, { stdin: Buffer.from(commands.replace(TWIN_REF, REF)) });

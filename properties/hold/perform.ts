@@ -1,24 +1,20 @@
-/** The model's operations, carried out by the shipped code, beside a plain git that knows nothing of our lock. */
-import { closeSync, fsyncSync, openSync } from "node:fs";
-import { dirname } from "node:path";
-import { isDeepStrictEqual } from "node:util";
+/** The model's operations, carried out by the requests behind the public functions. */
+import { isDeepStrictEqual, types } from "node:util";
 import { closing } from "../../impl/durable/steps.js";
-import { askerOf, type Verdict } from "../../impl/hold/control.js";
-import { git, textOf } from "../../impl/hold/git.js";
-import { objectPath, placeOf, refFolders, type Place } from "../../impl/hold/layout.js";
+import type { Harness, ShowResult, Step, Verdict } from "../../impl/hold/index.js";
 import * as hold from "../../impl/hold/operations.js";
-import type { ShowResult } from "../../impl/hold/read.js";
-import { runWindow, type Agent } from "../../impl/hold/window.js";
 import type { Request } from "../../impl/runtime/request.js";
 import * as sys from "../../impl/sys/calls.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import { runProgramSync } from "../../impl/sys/programs.js";
-import { CALLS, CORRUPT, type Operation, type Result, type Verdicts } from "../../model/hold.js";
-import type { Op } from "../../spec/syscalls.js";
-import { pretend, tamper } from "../tamper.js";
+import { CALLS, CORRUPT, type Verdicts } from "../../model/hold.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import { tamper } from "../tamper.js";
 import { audited } from "./audit.js";
 import { asStranger, ignoringCase, TWIN, withKnownGit } from "./devices.js";
-import { AGENT, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO } from "./repository.js";
+import { plainSet } from "./plain-git.js";
+import { AGENT, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
+import type { Operation, Result } from "./surroundings.js";
 
 const LOG_LIMIT_BYTES = 4096;
 const ANSWERS = {
@@ -32,7 +28,6 @@ const ANSWERS = {
   broken: { verdict: "pass", reason: "why" },
 };
 
-export const placeIn = (root: string): Place => placeOf(`${root}/${REPO}`, AGENT);
 const GARBLED = "garbled";
 
 function callIn({ state, mark }: Pick<ShowResult, "state" | "mark">): string | null {
@@ -40,7 +35,7 @@ function callIn({ state, mark }: Pick<ShowResult, "state" | "mark">): string | n
   return state === "held" && isDeepStrictEqual(mark, markOf(mark.tool_use_id)) ? mark.tool_use_id : GARBLED;
 }
 
-export const opOf = <T>({ op }: Request<T>): Op<T> => tamper(op as Op<T>, withKnownGit);
+const opOf = <T>({ op }: Request<T>): Op<T> => tamper(op as Op<T>, withKnownGit);
 
 function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
   try {
@@ -52,56 +47,43 @@ function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
   }
 }
 
-/** An agent whose transcript and tools are the log, which is open as `fd`. */
-function agentOf(place: Place, fd: number, verdicts: Verdicts): Agent<void> {
+/** A callback is no step of a run. One that returns an operation has that carried out in its place, step by step. */
+function* stepping(call: Call): Op<unknown> {
+  const reply = yield call;
+  return types.isGeneratorObject(reply) ? yield* reply as Op<unknown> : reply;
+}
+
+/** The window of an agent whose transcript and tools are the log, which is open as `fd`. */
+function* drive(repo: string, fd: number, verdicts: Verdicts, isNew: boolean): Op<Result> {
   function* record(line: string): Op<void> {
     yield* sys.write(fd, Buffer.from(`${line}\n`));
     yield* sys.fsync(fd);
   }
+  function* step(): Op<Step> {
+    const lines = linesOf(textOf(yield* sys.read(fd, LOG_LIMIT_BYTES, 0)));
+    const answered = lines.filter((line) => !line.endsWith("started")).map((line) => line.replace(/ .*/, ""));
+    return { calls: CALLS.map((id) => ({ id, name: "bash" })), answered };
+  }
   const verdictOn = (id: string): Verdicts[number] => verdicts[CALLS.indexOf(id)] ?? "broken";
-  const ask = askerOf(place.repo, AGENT, { control: ({ id }) => ANSWERS[verdictOn(id)] as Verdict }, runProgramSync);
-  let stopping = false;
-  return {
-    place,
-    *step() {
-      const lines = linesOf(textOf(yield* sys.read(fd, LOG_LIMIT_BYTES, 0)));
-      const answered = lines.filter((line) => !line.endsWith("started")).map((line) => line.replace(/ .*/, ""));
-      return { calls: CALLS.map((id) => ({ id, name: "bash" })), answered };
-    },
-    granted: ({ id }) => pretend(verdictOn(id) !== "ungranted") as Op<boolean>,
-    ask(call) {
-      stopping = verdictOn(call.id) === "stop";
-      return ask(call);
+  const stop = new AbortController();
+  const harness: Harness = {
+    step: () => step() as unknown as Step,
+    granted: ({ id }) => verdictOn(id) !== "ungranted",
+    control({ id }) {
+      if (verdictOn(id) === "stop") stop.abort();
+      return ANSWERS[verdictOn(id)] as Verdict;
     },
     run: ({ id }) => record(`${id} started`),
     commit: ({ id }, { kind }) => record(`${id} ${kind}`),
-    stopping: () => stopping,
   };
+  const window = opOf(hold.window(repo, AGENT, harness, { isNew, launch: runProgramSync, signal: stop.signal }));
+  const result = yield* tamper(window, (call) => (call.name === "invoke" ? stepping(call) : undefined));
+  return result.outcome === "held" ? { ...result, mark: callIn({ state: "held", mark: result.mark }) } : result;
 }
 
-/** Syncs within the step before. What a power cut does to another program's git is not ours to answer for. */
-function flush(...paths: string[]): Op<void> {
-  return sys.invoke(() => {
-    for (const fd of paths.map((path) => openSync(path, "r"))) {
-      fsyncSync(fd);
-      closeSync(fd);
-    }
-  });
-}
-
-function* plainSet({ repo, ref }: Place, call: string): Op<Result> {
-  const stdin = Buffer.from(JSON.stringify(markOf(call)));
-  const oid = textOf((yield* git(repo, ["hash-object", "-w", "--stdin"], { stdin })).stdout).trim();
-  const blob = objectPath(repo, oid);
-  yield* flush(blob, dirname(blob), `${repo}/objects`);
-  const { status } = yield* git(repo, ["update-ref", ref, oid]);
-  yield* flush(`${repo}/${ref}`, ...refFolders({ repo, ref }));
-  return { mark: status === 0 ? call : null };
-}
-
-function* clearUnlessBlocked(place: Place, call: string): Op<Result> {
+function* clearUnlessBlocked(repo: string, call: string): Op<Result> {
   try {
-    const result = yield* opOf(hold.clear(place.repo, AGENT, call, {}));
+    const result = yield* opOf(hold.clear(repo, AGENT, call, {}));
     return { cleared: result.cleared, mark: callIn(result) };
   } catch (error) {
     if (error instanceof HoldfastError && error.code === "busy" && /refs\.|refs\//.test(error.path ?? ""))
@@ -112,35 +94,33 @@ function* clearUnlessBlocked(place: Place, call: string): Op<Result> {
 
 /** Without the audit of syncs, which a variant puts outside its own tampering. */
 export function* performBare(operation: Operation, root: string): Op<Result> {
-  const place = placeIn(root);
+  const repo = `${root}/${REPO}`;
   switch (operation.op) {
     case "set":
-      return { mark: callIn(yield* opOf(hold.set(place.repo, AGENT, markOf(operation.call), {}))) };
+      return { mark: callIn(yield* opOf(hold.set(repo, AGENT, markOf(operation.call), {}))) };
     case "strangerSet":
-      return yield* refusedWith("git-failed", tamper(opOf(hold.set(place.repo, AGENT, markOf("t2"), {})), asStranger));
+      return yield* refusedWith("git-failed", tamper(opOf(hold.set(repo, AGENT, markOf("t2"), {})), asStranger));
     case "twinSet":
-      return yield* refusedWith("bad-input", tamper(opOf(hold.set(place.repo, TWIN, markOf("t2"), {})), ignoringCase));
+      return yield* refusedWith("bad-input", tamper(opOf(hold.set(repo, TWIN, markOf("t2"), {})), ignoringCase));
     case "list": {
-      const { marks } = yield* opOf(hold.list(place.repo, {}));
+      const { marks } = yield* opOf(hold.list(repo, {}));
       const ours = marks.find(({ agent }) => agent === AGENT);
       const others = marks.filter((entry) => entry !== ours && callIn(entry) === "t1");
       return { mark: ours ? callIn(ours) : null, others: others.map(({ agent }) => agent) };
     }
     case "plainSet":
-      return yield* plainSet(place, operation.call);
+      return yield* plainSet(root, operation.call);
     case "show":
-      return { mark: callIn(yield* opOf(hold.show(place.repo, AGENT, {}))) };
+      return { mark: callIn(yield* opOf(hold.show(repo, AGENT, {}))) };
     case "clear":
-      return yield* clearUnlessBlocked(place, operation.call);
+      return yield* clearUnlessBlocked(repo, operation.call);
     case "gitLocks":
       yield* sys.link(`${root}/${OTHER_GIT}`, `${root}/${PACKED}.lock`, "EEXIST");
       return { blocked: true };
     case "begin":
     case "resume": {
       const fd = yield* sys.create(`${root}/${LOG}`, "append", 0o644);
-      const window = runWindow(agentOf(place, fd, operation.verdicts), operation.op === "begin");
-      const result = yield* closing(fd, LOG, window);
-      return result.outcome === "held" ? { ...result, mark: callIn({ state: "held", mark: result.mark }) } : result;
+      return yield* closing(fd, LOG, drive(repo, fd, operation.verdicts, operation.op === "begin"));
     }
     case "window":
       throw new Error("a window is opened by begin or resume");

@@ -4,10 +4,10 @@ import { dirname } from "node:path";
 import { deflateSync } from "node:zlib";
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Start } from "../../fuzz/suite/suite.js";
-import type { Mark } from "../../impl/hold/mark.js";
+import type { Mark } from "../../impl/hold/index.js";
 import * as sys from "../../impl/sys/calls.js";
-import type { State } from "../../model/hold.js";
 import type { Op } from "../../spec/syscalls.js";
+import type { State } from "./surroundings.js";
 
 export const REPO = "repo.git";
 export const AGENT = "a";
@@ -16,7 +16,7 @@ export const LOOSE = `${REPO}/${REF}`;
 export const PACKED = `${REPO}/packed-refs`;
 export const JOURNAL = `${REPO}/.holdfast.hold.lock`;
 /** The agent's transcript, with a line for each run too. */
-export const LOG = "log";
+export const LOG = "agent-transcript";
 /** Another git takes its lock by linking this file, so that it is one step. */
 export const OTHER_GIT = "other-git";
 
@@ -38,6 +38,12 @@ export const pointingTo = (call: string): string => `${oidOf(call)}\n`;
 export const packing = (call: string): string => `${oidOf(call)} ${REF}\n`;
 export const journalOf = (ref: string, said: string, to: string | null = null): string =>
   `${JSON.stringify({ version: 1, ref, to })}\n${said}`;
+
+export const textOf = (bytes?: Uint8Array): string => new TextDecoder().decode(bytes);
+
+/** The folders that hold a ref, from its own up to `refs`. */
+export const foldersOf = (ref: string): string[] =>
+  ref === "refs" ? [] : [`${REPO}/${dirname(ref)}`, ...foldersOf(dirname(ref))];
 
 function* writeBlob(root: string, call: string): Op<void> {
   const path = `${root}/${objectFile(oidOf(call))}`;

@@ -1,6 +1,6 @@
 /** Every run spawns real git, so each start has only the commands that it is there to test. */
 import type { Start } from "../../fuzz/suite/suite.js";
-import { CORRUPT, type State } from "../../model/hold.js";
+import { CORRUPT } from "../../model/hold.js";
 import {
   JOURNAL,
   journalOf,
@@ -17,6 +17,7 @@ import {
   REPO,
   repository,
 } from "./repository.js";
+import type { State } from "./surroundings.js";
 
 const marked = (mark: string | null, ...log: string[]): State => ({ mark, log });
 const USED = { [JOURNAL]: "", [`${REPO}/.holdfast.leases/.holdfast.${encodeURIComponent(REF)}.lock`]: "" };
@@ -38,6 +39,11 @@ export const starts = {
     closing: ["strangerSet", "twinSet", "show", "resumeUngranted", "list", "set", "list", "clear", "list"],
   },
   "about to be stopped": { ...withNeighbour, commands: [], closing: ["resumeStopped", "show", "resume", "show"] },
+  "parked after a lost result": {
+    ...repository(marked("t2"), { ...USED, [LOOSE]: pointingTo("t2") }, ["t2"]),
+    commands: [],
+    closing: ["resumeRefusing", "show", "resume", "show"],
+  },
   "new step": { ...repository(marked(null), USED, []), commands: ["begin"], closing: RESUMING },
   "stale mark": {
     ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]),

@@ -1,12 +1,14 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { CALLS, CORRUPT, model, type Operation, type Result, type State, type Verdicts } from "../../model/hold.js";
+import { CALLS, CORRUPT, type Verdicts } from "../../model/hold.js";
+import { laws, ranThoughHeld, repeats } from "../../model/hold/laws.js";
 import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
 import { perform } from "./perform.js";
 import { linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
 import { starts } from "./starts.js";
+import { model, type Operation, type Result, type State } from "./surroundings.js";
 import { variants } from "./variants.js";
 
 const VERDICTS: Readonly<Record<string, Verdicts>> = {
@@ -48,16 +50,7 @@ function blame({ operation, result, history, states }: Mismatch<State, Operation
   return "HOLD-5";
 }
 
-/** The line that says that the held call, or a later one, has run. */
-function ranThoughHeld(held: string | null | undefined, log: readonly string[]): string | undefined {
-  const parked = held && CALLS.includes(held) ? CALLS.slice(CALLS.indexOf(held)) : [];
-  return log.find((line) => parked.some((call) => line === `${call} started`));
-}
-
-function repeats(log: readonly string[]): boolean {
-  return new Set(log.map((line) => line.replace(/ (?!started).*/, ""))).size < log.length;
-}
-
+const GIT_LOCK = /(\/refs\/.*\.lock|\/packed-refs\.(lock|new))$/;
 const OIDS = new Map<string | null, string>(CALLS.map((call) => [oidOf(call), call]));
 
 function watch(view: View): Breach | null {
@@ -79,7 +72,7 @@ function atEnd(view: View, state: State): Breach | null {
   if (state.blocked) {
     return view.text(`${PACKED}.lock`) === null ? { invariant: "HOLD-8", detail: "another git's lock is gone" } : null;
   }
-  const left = [...view.snapshot().keys()].find((path) => /\.(lock|new)$/.test(path) && !path.includes(".holdfast"));
+  const left = [...view.snapshot().keys()].find((path) => GIT_LOCK.test(path));
   return left === undefined ? null : { invariant: "HOLD-7", detail: `${left} is still there` };
 }
 
@@ -96,14 +89,7 @@ const suite = defineSuite<State, Operation, Result>({
   durability: "HOLD-9",
   watch,
   atEnd,
-  laws: {
-    "HOLD-1": (_, __, { next }) => ranThoughHeld(next.mark, next.log) === undefined,
-    "HOLD-2": (_, __, { next }) => !repeats(next.log),
-    "HOLD-4": ({ mark }, operation, { next }) =>
-      operation.op !== "clear" || next.mark === mark || mark === operation.call || mark === CORRUPT,
-    "HOLD-9": (before, _, outcome) =>
-      "then" in outcome || outcome.durable === true || outcome.next.mark === before.mark,
-  },
+  laws,
   witnesses: {
     "HOLD-1": someEntry(
       "a driver was killed between clearing the mark and running its call",

@@ -8,6 +8,7 @@ const COMMANDS: Readonly<Record<keyof typeof starts, readonly string[]>> = {
   parked: ["resume", "resumeRefusing", "resumeBroken", "plainSet"],
   "beside a neighbour": ["list"],
   "about to be stopped": ["resumeStopped", "resumeUngranted"],
+  "parked after a lost result": ["resume", "resumeRefusing"],
   "new step": ["begin", "resume"],
   "stale mark": ["resume", "resumeRefusing", "plainSet"],
   "only a tag of that name": ["show", "set", "clear"],

@@ -1,13 +1,12 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
-import { git, textOf } from "../../impl/hold/git.js";
-import { decodeMark } from "../../impl/hold/mark.js";
-import type { Operation, Result, State } from "../../model/hold.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
 import { audited } from "./audit.js";
-import { perform, performBare, placeIn } from "./perform.js";
-import { JOURNAL, LOG } from "./repository.js";
+import { perform, performBare } from "./perform.js";
+import { plainGit } from "./plain-git.js";
+import { JOURNAL, LOG, REF, textOf } from "./repository.js";
 import { starts } from "./starts.js";
+import type { Operation, Result, State } from "./surroundings.js";
 
 type HoldVariant = Variant<State, Operation, Result>;
 
@@ -24,7 +23,7 @@ const tampered =
   (operation, root) =>
     operation.op === "plainSet" ? perform(operation, root) : tamper(performBare(operation, root), tampering());
 
-const inputOf = (call: Call): string => (call.name === "run" ? textOf(call.program.stdin ?? NOTHING) : "");
+const inputOf = (call: Call): string => (call.name === "run" ? textOf(call.program.stdin) : "");
 const readsJournal = (call: Call, pathOf: (fd: number) => string): boolean =>
   call.name === "read" && pathOf(call.fd).endsWith(JOURNAL);
 
@@ -51,13 +50,13 @@ function clearingLate(): Tampering {
 }
 
 function* passingOnFault(call: Call<"invoke">): Op<unknown> {
-  const answer = (yield call) as { verdict: string };
-  return answer.verdict === "pass" ? { verdict: "pass" } : answer;
+  const answer = (yield call) as { verdict?: string } | undefined;
+  return answer?.verdict === "pass" ? { verdict: "pass" } : answer;
 }
 
 function* showByRevision(root: string): Op<Result> {
-  const { repo, ref } = placeIn(root);
-  return { mark: decodeMark((yield* git(repo, ["cat-file", "blob", ref])).stdout)?.tool_use_id ?? null };
+  const { status, stdout } = yield* plainGit(root, ["cat-file", "blob", REF]);
+  return { mark: status === 0 ? (JSON.parse(textOf(stdout)) as { tool_use_id: string }).tool_use_id : null };
 }
 
 function* asIfGitHadBegun(call: Call): Op<unknown> {
@@ -135,8 +134,14 @@ export const variants: Record<string, HoldVariant> = {
     perform: (operation, root) => audited(withoutRefFolderSyncs(operation, root), root),
     ...from("stale mark"),
   },
+  "no-blob-folder-sync": {
+    flaw: "It points the ref at a blob whose name is not yet on the disk.",
+    breaks: "HOLD-9",
+    perform: (operation, root) => audited(tampered(() => withoutSyncOf(/\/objects\/\w+$/))(operation, root), root),
+    ...from("only a tag of that name"),
+  },
   "trusts-any-owner": {
-    flaw: "Like the first release, it never lets git check who owns the repository.",
+    flaw: "It never lets git check who owns the repository.",
     breaks: "HOLD-10",
     perform: tampered(
       () => (call) =>
@@ -147,7 +152,7 @@ export const variants: Record<string, HoldVariant> = {
     ...from("beside a neighbour"),
   },
   "ignores-letter-case": {
-    flaw: "Like the first release, it takes every filesystem for one that tells `a` from `A`.",
+    flaw: "It takes every filesystem for one that tells `a` from `A`.",
     breaks: "HOLD-11",
     perform: tampered(
       () => (call) =>

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -72,7 +72,9 @@ describe("the original's faults", () => {
   test("H3: a clear leaves the mark of another call", () => {
     const repo = newRepo();
     setSync(repo, "a", markOf("t2"));
-    expect(clearSync(repo, "a", "t1")).toEqual({ cleared: false, ...held("t2") });
+    for (const call of ["t1", "t", "t20", "T2"]) {
+      expect(clearSync(repo, "a", call)).toEqual({ cleared: false, ...held("t2") });
+    }
     expect(showSync(repo, "a")).toEqual(held("t2"));
   });
 
@@ -213,6 +215,41 @@ describe("the surroundings", () => {
     });
     setVariable("PATH", scratch());
     expect(failure(() => showSync(repo, "a")).message).toContain("no git on PATH");
+  });
+
+  test("a git of a later major version is accepted", () => {
+    const repo = newRepo();
+    wrapGit('[ "$1" = --version ] && exec echo git version 3.0.0');
+    expect(showSync(repo, "a")).toEqual(ABSENT);
+  });
+
+  test.each([
+    ["cannot write the blob", "*hash-object*) exit 128", "git-failed"],
+    ["ends without a word", "*update-ref*) exit 1", "git-failed"],
+    [
+      "gives up once it has its locks",
+      "*update-ref*) printf 'start: ok\\nprepare: ok\\nfatal: no\\n'; exit 128",
+      "unconfirmed",
+    ],
+  ])("a git that %s is an error, and blocks no later change", (_, arm, code) => {
+    const repo = newRepo();
+    wrapGit(`[ -e mended ] || case "$*" in ${arm};; esac`);
+    expect(failure(() => setSync(repo, "a", markOf("t1"))).code).toBe(code);
+    writeFileSync(join(repo, "mended"), "");
+    expect(setSync(repo, "a", markOf("t1"))).toEqual(showSync(repo, "a"));
+  });
+
+  test.skipIf(process.getuid() === 0).each(["blob", "ref"])("a %s that we may not read is not corrupt", (which) => {
+    const repo = newRepo();
+    const blob = plainSet(repo, "a", markOf("t1"));
+    chmodSync(which === "blob" ? blob : join(repo, HELD, "a"), 0);
+    expect(failure(() => clearSync(repo, "a", "t9")).applied).toBe("no");
+  });
+
+  test("with the durability of a process, git is not asked to sync", () => {
+    const repo = newRepo();
+    wrapGit('case "$*" in *core.fsync=*) exit 1;; esac');
+    expect(setSync(repo, "a", markOf("t1"), { durability: "process" })).toEqual(held("t1"));
   });
 
   test("a git that fails is an error, never an absent or corrupt mark", () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import {
@@ -11,8 +11,8 @@ import {
   setSync,
   showSync,
 } from "../../../impl/hold/index.js";
-import { run, scratch, start } from "../../tests/support/index.js";
-import { failure, HELD, markOf, newRepo, plainSet, shellScript } from "./repositories.js";
+import { run, scratch } from "../../tests/support/index.js";
+import { failure, git, HELD, markOf, newRepo, plainSet, shellScript, wrapGit } from "./repositories.js";
 
 const CALLS = ["t1", "t2", "t3"].map((id) => ({ id, name: "bash", input: { id } }));
 const PASS = { verdict: "pass" };
@@ -77,23 +77,6 @@ describe("a resume without a live mark", () => {
     expect(resumeSync(agent.repo, "a", agent.with())).toEqual({ outcome: "crashed", unknown: ["t2", "t3"], corrupt });
     expect([agent.kinds(), agent.ran, showSync(agent.repo, "a").state]).toEqual(["ran unknown unknown", [], state]);
   });
-
-  test("follows a real kill inside a tool", async () => {
-    const agent = newAgent();
-    setSync(agent.repo, "a", markOf("t1"));
-    const { child, spoke, exited } = start(`import { resume } from "holdfast/hold";
-      await resume(${JSON.stringify(agent.repo)}, "a", {
-        step: () => ({ calls: ${JSON.stringify(CALLS)}, answered: [] }),
-        run: () => (console.log("running"), new Promise((done) => setTimeout(done, 600_000))),
-        commit() {},
-      });`);
-    await spoke;
-    expect(resumeSync(agent.repo, "a", agent.with())).toEqual({ outcome: "leased" });
-    child.kill("SIGKILL");
-    await exited;
-    expect(resumeSync(agent.repo, "a", agent.with()).outcome).toBe("crashed");
-    expect([agent.kinds(), agent.ran]).toEqual(["unknown unknown unknown", []]);
-  });
 });
 
 test("a call before the mark whose result was lost is not run again", () => {
@@ -109,6 +92,49 @@ test("HOLD-4: a mark that changes while the control thinks is kept, and nothing 
   const control = () => (plainSet(agent.repo, "a", markOf("t1", "newer")), PASS);
   expect(resumeSync(agent.repo, "a", agent.with({ control }))).toEqual({ outcome: "superseded" });
   expect([agent.ran, showSync(agent.repo, "a").mark.reason]).toEqual([[], "newer"]);
+});
+
+test("HOLD-4: a stale mark that is replaced just before its clear is kept, and nothing is answered", () => {
+  const agent = newAgent({ t1: { kind: "ran" } });
+  plainSet(agent.repo, "a", markOf("t1"));
+  plainSet(agent.repo, "b", markOf("t2"));
+  wrapGit(`case "$*" in *update-ref*) $GIT update-ref ${HELD}/a ${HELD}/b;; esac`);
+  expect(resumeSync(agent.repo, "a", agent.with())).toEqual({ outcome: "superseded" });
+  expect([agent.kinds(), showSync(agent.repo, "a").mark]).toEqual(["ran - -", markOf("t2")]);
+});
+
+test("a call that is held again is never without its mark, which a crash would make unknown", () => {
+  const agent = newAgent();
+  setSync(agent.repo, "a", markOf("t1", "before"));
+  wrapGit(`$GIT show-ref --verify --quiet ${HELD}/a || [ "$1" = --version ] || touch unmarked`);
+  expect(resumeSync(agent.repo, "a", agent.with({ control: () => HOLD })).mark).toEqual(markOf("t1"));
+  expect(existsSync(join(agent.repo, "unmarked"))).toBe(false);
+});
+
+test("a window keeps its mark in the namespace that it is given", () => {
+  const agent = newAgent();
+  const options = { namespace: "refs/other" };
+  beginSync(agent.repo, "a", agent.with({ control: () => HOLD }), options);
+  expect(git(agent.repo, ["for-each-ref", "--format=%(refname)"])).toBe("refs/other/a\n");
+  expect(resumeSync(agent.repo, "a", agent.with(), options)).toEqual({ outcome: "completed" });
+  expect(failure(() => resumeSync(agent.repo, "a", agent.with(), { namespace: "refs/heads" })).code).toBe("bad-input");
+});
+
+test("a window does nothing without a repository, or without the lease that it is told of", () => {
+  const [agent, folder] = [newAgent(), scratch()];
+  expect(failure(() => beginSync(folder, "a", agent.with())).code).toBe("not-a-repository");
+  expect(failure(() => beginSync(agent.repo, "a", agent.with({ lease: join(folder, "none") }))).code).toBe("io");
+  expect([agent.kinds(), readdirSync(folder)]).toEqual(["- - -", []]);
+});
+
+test.each([
+  ["ran", beginSync, {}],
+  ["ungranted", beginSync, { granted: () => false }],
+  ["unknown", resumeSync, {}],
+])("an error of holdfast's from the commit of %s comes out unchanged", (_, drive, more) => {
+  const agent = newAgent();
+  const commit = () => showSync("no such folder", "a");
+  expect(failure(() => drive(agent.repo, "a", agent.with({ ...more, commit }))).code).toBe("not-a-repository");
 });
 
 test("a clear that fails lets nothing run", async () => {

@@ -1,0 +1,46 @@
+/** The model of hold, set among what the suite puts around it: other agents, other users and another program's git. */
+import * as callers from "../../model/hold.js";
+import type { Model, Outcome } from "../../spec/model.js";
+
+export interface State extends callers.State {
+  /** Another program's git holds a lock that a clear needs. */
+  readonly blocked?: true;
+  /** The other agents that have a mark. Nothing that is done for ours changes theirs. */
+  readonly others?: readonly string[];
+}
+
+export type Operation =
+  | callers.Operation
+  | { readonly op: "plainSet"; readonly call: string }
+  /** A set in another user's repository, and one for an agent that the filesystem cannot tell from ours. */
+  | { readonly op: "strangerSet" | "twinSet" }
+  | { readonly op: "gitLocks" };
+
+export interface Result extends callers.Result {
+  readonly blocked?: boolean;
+  readonly others?: readonly string[];
+  readonly refused?: boolean;
+  /** What an implementation had not synced when it should have. No step says this. */
+  readonly unsynced?: readonly string[];
+}
+
+function step(state: State, operation: Operation, now: number): readonly Outcome<State, Operation, Result>[] {
+  switch (operation.op) {
+    case "plainSet":
+      return callers.model.step(state, { ...operation, op: "set" }, now);
+    case "strangerSet":
+    case "twinSet":
+      return [{ next: state, result: { refused: operation.op === "strangerSet" || state.mark !== null } }];
+    case "gitLocks":
+      return [{ next: { ...state, blocked: true }, result: { blocked: true } }];
+    default:
+      return callers.model.step(state, operation, now).map((outcome) => {
+        if ("then" in outcome) return outcome;
+        if (outcome.result.cleared && state.blocked) return { next: state, result: { blocked: true } };
+        const others = state.others ?? [];
+        return operation.op === "list" ? { ...outcome, result: { ...outcome.result, others } } : outcome;
+      });
+  }
+}
+
+export const model: Model<State, Operation, Result> = { step };
