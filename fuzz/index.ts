@@ -5,17 +5,17 @@
  *
  * @module check
  */
-import type { SuiteReport } from "./campaign/tally.js";
+import type { SuiteReport } from "./report/tally.js";
 import { suiteText } from "./report/text.js";
 
 export { check } from "./campaign/check.js";
-export { checkExec, type ExecOptions, type ExecScenario } from "./exec/check.js";
+export { checkExec, type ExecScenario } from "./exec/check.js";
 export type { Counterexample } from "./report/counterexample.js";
 export type { Culprit } from "./report/culprit.js";
 export type { View } from "./disk/disk.js";
-export type { Entry, Story } from "./engine/events.js";
-export type { CheckOptions } from "./campaign/jobs.js";
-export type { FaultKind } from "./suite/scenario.js";
+export type { Entry, Story } from "./suite/events.js";
+export type { CheckOptions, ExecOptions } from "./suite/options.js";
+export type { FaultKind, FaultName } from "./suite/scenario.js";
 export { defineSuite } from "./suite/suite.js";
 export type {
   Binding,
@@ -33,7 +33,7 @@ export type {
 } from "./suite/suite.js";
 export { checkModule } from "./module/check-module.js";
 export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
-export type { SuiteReport, Verdict } from "./campaign/tally.js";
+export type { SuiteReport, Verdict } from "./report/tally.js";
 export { syncFolder } from "../impl/durable/folders.js";
 export { locked } from "../impl/durable/lock.js";
 export { readFile } from "../impl/durable/read.js";

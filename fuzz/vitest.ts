@@ -4,9 +4,9 @@
  * @module vitest
  */
 import { test } from "vitest";
+import { UsageError } from "./base/errors.js";
 import { checkModule, formatReport } from "./index.js";
 import type { ModuleOptions } from "./module/options.js";
-import { UsageError } from "./suite/suite.js";
 
 export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
 

@@ -2,11 +2,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { withScratch } from "../fuzz/disk/folder.js";
 import { actorName, bindingOf } from "../fuzz/engine/actors.js";
-import { storyOf } from "../fuzz/engine/events.js";
 import { hasEnded, type Process } from "../fuzz/engine/front-end.js";
 import { GeneratorProcess } from "../fuzz/engine/generator.js";
 import { Simulator, type Run } from "../fuzz/engine/run.js";
 import type { Counterexample } from "../fuzz/report/counterexample.js";
+import { storyOf } from "../fuzz/suite/events.js";
 import { backEndOf, withVariant, type Suite } from "../fuzz/suite/suite.js";
 
 const outline = (next: Process["next"]): unknown => (hasEnded(next) ? next : next.map((call) => ({ ...call })));

@@ -12,11 +12,11 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { withScratch } from "../fuzz/disk/folder.js";
 import { RealDisk } from "../fuzz/disk/real-disk.js";
-import { storyOf, type Story } from "../fuzz/engine/events.js";
 import { Execution } from "../fuzz/engine/execution.js";
 import { setUp } from "../fuzz/engine/setup.js";
 import { traceLines } from "../fuzz/report/text.js";
 import { describeFault, rowsOf } from "../fuzz/report/trace.js";
+import { storyOf, type Story } from "../fuzz/suite/events.js";
 import type { Fault } from "../fuzz/suite/scenario.js";
 import { backEndOf, commandsFrom, diskOf, faultKindsOf, startOf, type Suite } from "../fuzz/suite/suite.js";
 
@@ -118,7 +118,7 @@ export function runSequence(suite: Suite, { start, commands }: Sequence): Story 
     const disk = new RealDisk(join(scratch, "run"), powerCuts, { profile: diskOf(suite, start) });
     try {
       setUp(disk, startOf(suite, start), backEndOf(suite, start));
-      const execution = new Execution({ suite, start, programs: ACTORS, powerCuts }, disk);
+      const execution = new Execution({ subject: suite, start, programs: ACTORS, powerCuts }, disk);
       fc.modelRun(() => ({ model: {}, real: execution }), commands);
       for (let [actor] = execution.ready(); actor !== undefined; [actor] = execution.ready()) execution.move({ actor });
       requireSound(execution);

@@ -1,5 +1,5 @@
 /** Questions that witnesses and findings ask of a run. */
-import { overlap, type Entry, type Story } from "../fuzz/engine/events.js";
+import { overlap, type Entry, type Story } from "../fuzz/suite/events.js";
 import type { FaultKind } from "../fuzz/suite/scenario.js";
 import type { Witness } from "../fuzz/suite/suite.js";
 import { Failure, type Call } from "../spec/syscalls.js";

@@ -1,12 +1,11 @@
 /** The part of a page that shows how each invariant is checked, and that the check can fail. */
 import { isDeepStrictEqual } from "node:util";
 import type { Counterexample } from "../../fuzz/report/counterexample.js";
-import type { Catch } from "../../fuzz/search/hunt.js";
 import { coverageOf } from "../../fuzz/report/html.js";
+import type { Catch, SuiteReport } from "../../fuzz/report/tally.js";
 import { describeRace, number } from "../../fuzz/report/text.js";
 import { describeValue } from "../../fuzz/report/trace.js";
 import { faultKindsOf, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite/suite.js";
-import type { SuiteReport } from "../../fuzz/campaign/tally.js";
 import type { Evidence, LawCatch } from "./evidence.js";
 import { blocks, code, folded, list, listing, picture, plural, prose, section, table, wrapped } from "./markdown.js";
 

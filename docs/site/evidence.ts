@@ -1,10 +1,10 @@
 /** Runs the checker for the pages, and says where its evidence falls short of a specification. */
 import { availableParallelism } from "node:os";
-import type { Catch } from "../../fuzz/search/hunt.js";
-import { plan, type CheckOptions } from "../../fuzz/campaign/jobs.js";
-import { suiteReport, type SuiteReport, type Tally } from "../../fuzz/campaign/tally.js";
+import { plan } from "../../fuzz/campaign/jobs.js";
+import { ProgressLine } from "../../fuzz/cli/progress.js";
 import { runJobs } from "../../fuzz/cli/workers.js";
-import { Progress } from "../../fuzz/cli/progress.js";
+import { suiteReport, type Catch, type SuiteReport, type Tally } from "../../fuzz/report/tally.js";
+import type { CheckOptions } from "../../fuzz/suite/options.js";
 import { blamesChangedCode } from "../../properties/culprits.js";
 import { CATALOG } from "../../properties/suites.js";
 import { PROTOCOLS, type LawResult, type Protocol } from "./protocols.js";
@@ -31,7 +31,7 @@ export interface Counts {
 /** A report per protocol that has a suite, made on all cores. */
 async function reports(protocols: readonly Protocol[], options: CheckOptions): Promise<Map<string, SuiteReport>> {
   const suites = protocols.flatMap(({ suite }) => suite ?? []);
-  const progress = new Progress();
+  const progress = new ProgressLine();
   const tallies = await runJobs({
     catalog: CATALOG,
     located: suites.map(({ spec }) => spec.name),

@@ -1,6 +1,6 @@
 /** A model's explored transitions, reduced to a state machine that is small enough to draw. */
-import { modelTransitions, type Transition } from "../../fuzz/search/model-search.js";
 import { describeValue } from "../../fuzz/report/trace.js";
+import { modelTransitions, type Transition } from "../../fuzz/search/model-search.js";
 import type { Suite } from "../../fuzz/suite/suite.js";
 import { describeField, fieldsOf, shapesOf, uncounted, type Shape } from "./shapes.js";
 

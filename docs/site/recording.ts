@@ -3,11 +3,11 @@ import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Snapshot } from "../../fuzz/disk/disk.js";
 import { withScratch } from "../../fuzz/disk/folder.js";
-import { storyOf } from "../../fuzz/engine/events.js";
 import type { Execution } from "../../fuzz/engine/execution.js";
-import { changesDisk } from "../../fuzz/suite/faults.js";
-import { describeFiles, rowsOf } from "../../fuzz/report/trace.js";
 import { Simulator } from "../../fuzz/engine/run.js";
+import { describeFiles, rowsOf } from "../../fuzz/report/trace.js";
+import { storyOf } from "../../fuzz/suite/events.js";
+import { changesDisk } from "../../fuzz/suite/faults.js";
 import { task, type Decision } from "../../fuzz/suite/scenario.js";
 import { commandsFrom, startOf, type Suite } from "../../fuzz/suite/suite.js";
 import { Failure } from "../../spec/syscalls.js";
@@ -73,7 +73,7 @@ function play(simulator: Simulator, { start, after }: Setting, command: string, 
   const run = simulator.run({ start, actors: [tasks], closing: [] }, simulator.quickest, { steer });
   if (run.breach)
     throw new Error(
-      `${simulator.suite.spec.name}: ${[...after, command].join(", ")} from "${start}" violates ${run.breach.invariant}: ${run.breach.detail}`,
+      `${simulator.subject.spec.name}: ${[...after, command].join(", ")} from "${start}" violates ${run.breach.invariant}: ${run.breach.detail}`,
     );
   // With one actor at a time, each operation is a stretch of rows: its beginning, its calls and its ending.
   const rows = rowsOf(run).map(({ text }) => text);
@@ -96,12 +96,12 @@ const contentsOf = (snapshot: Snapshot): string[][] =>
 
 /** The simplest setting in which the command changes a file, or else the simplest of all. */
 function settingFor(simulator: Simulator, command: string): Setting {
-  const starts = Object.keys(simulator.suite.starts).filter((start) =>
-    commandsFrom(simulator.suite, start).includes(command),
+  const starts = Object.keys(simulator.subject.starts).filter((start) =>
+    commandsFrom(simulator.subject, start).includes(command),
   );
   const alone = starts.map((start): Setting => ({ start, after: [] }));
   const simplest = alone[0] as Setting;
-  const prepared = commandsFrom(simulator.suite, simplest.start).map((first): Setting => ({
+  const prepared = commandsFrom(simulator.subject, simplest.start).map((first): Setting => ({
     ...simplest,
     after: [first],
   }));
@@ -190,7 +190,7 @@ function record(simulator: Simulator, command: string): Recording {
     if (left.length === 0 && isDeepStrictEqual(next, same)) previous.last = steps;
     else kills.push({ first: steps, last: steps, left, ...next });
   }
-  const { closing = simulator.suite.closing } = startOf(simulator.suite, setting.start);
+  const { closing = simulator.subject.closing } = startOf(simulator.subject, setting.start);
   return { ...setting, command, before: [...leavesOf(undone.left).keys()], closing, whole: done.subject, kills };
 }
 

@@ -1,8 +1,10 @@
 import { withScratch } from "../disk/folder.js";
+import type { Subject } from "../engine/subject.js";
+import { addTally, emptyTally, suiteReport, type SuiteReport } from "../report/tally.js";
+import { parseCheckOptions, type CheckOptions } from "../suite/options.js";
 import type { Suite } from "../suite/suite.js";
-import { requireOptions, requireSuite } from "../suite/validate.js";
-import { plan, type CheckOptions } from "./jobs.js";
-import { addTally, emptyTally, suiteReport, type SuiteReport } from "./tally.js";
+import { requireSuite } from "../suite/validate.js";
+import { plan } from "./jobs.js";
 import { Worker } from "./worker.js";
 
 /**
@@ -18,14 +20,18 @@ import { Worker } from "./worker.js";
  */
 export function check(suite: Suite, options: CheckOptions = {}): SuiteReport {
   requireSuite(suite);
-  requireOptions(options);
+  parseCheckOptions(options);
+  return checkSubject(suite, options);
+}
+
+export function checkSubject(subject: Subject, options: CheckOptions): SuiteReport {
   const tally = emptyTally();
   withScratch((scratch) => {
-    const worker = new Worker(suite, scratch);
-    for (const job of plan([suite], options)) {
+    const worker = new Worker(subject, scratch);
+    for (const job of plan([subject], options)) {
       addTally(tally, worker.do(job));
       if (tally.counterexample && !options.all) break;
     }
   });
-  return suiteReport(suite, tally, options);
+  return suiteReport(subject, tally, options);
 }

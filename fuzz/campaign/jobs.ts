@@ -1,4 +1,6 @@
 /** A check is a list of independent jobs, which can be shared among processes and machines. */
+import { isModelled, runsPrograms, type Subject } from "../engine/subject.js";
+import type { CheckOptions } from "../suite/options.js";
 import { startNameOf } from "../suite/platforms.js";
 import { findStart, startsOf, type Race, type Suite } from "../suite/suite.js";
 
@@ -6,27 +8,8 @@ const DEFAULT_RUNS = 1000;
 /** Random runs come in about this many batches, so that every worker and every shard gets some. */
 const BATCHES = 24;
 const BATCH_LIMIT = 200;
-/** The states that the default check spends on a race that is not marked `quick`, and on one that is `fixed`. */
-const STATE_BUDGET = { glance: 5000, fixed: 200_000 };
-
-export interface CheckOptions {
-  /** Decides the random runs. The default is 1. */
-  readonly seed?: number | undefined;
-  /** How many random runs to make, besides the sweep. The default is the suite's own number. */
-  readonly runs?: number | undefined;
-  /** A budget in seconds. Without `runs`, random runs go on until it is spent. */
-  readonly time?: number | undefined;
-  /** Also search all of the suite's races to their ends, on all its platforms, and its model alone. */
-  readonly exhaustive?: boolean | undefined;
-  /** Check the broken variants instead of the implementation. */
-  readonly mutants?: boolean | undefined;
-  /** With `mutants`, check only the variant of this name. */
-  readonly variant?: string | undefined;
-  /** Go on after a violation, and keep a counterexample for each distinct culprit. */
-  readonly all?: boolean | undefined;
-  /** Do only part `index` of `count`, counted from 1. */
-  readonly shard?: { readonly index: number; readonly count: number } | undefined;
-}
+/** The states that the default check spends on a race that is not marked `quick`, and on one that is a whole check. */
+const STATE_BUDGET = { glance: 5000, whole: 200_000 };
 
 /** With `whole`, a job disregards what the suite chose in order to keep the default check short. */
 export type Work =
@@ -57,9 +40,9 @@ const variantsOf = (suite: Suite, { variant }: CheckOptions): string[] =>
     ? Object.entries(suite.variants ?? {}).flatMap(([name, { realPowerCutOnly }]) => (realPowerCutOnly ? [] : [name]))
     : [variant];
 
-function racesOf(suite: Suite, exhaustive: boolean): Work[] {
+function racesOf(suite: Subject, exhaustive: boolean): Work[] {
   const job = (race: Race, budget: number | null): Work => ({ kind: "race", race, budget });
-  if (suite.fixed) return suite.fixed.map((race) => job(race, exhaustive ? null : STATE_BUDGET.fixed));
+  if (runsPrograms(suite)) return suite.races.map((race) => job(race, exhaustive ? null : STATE_BUDGET.whole));
   const races = suite.realFolderOnly ? [] : (suite.races ?? []);
   if (exhaustive) return [...races.map((race) => job(race, null)), { kind: "model" }];
   return races
@@ -67,12 +50,13 @@ function racesOf(suite: Suite, exhaustive: boolean): Work[] {
     .map((race) => job(race, race.quick ? null : STATE_BUDGET.glance));
 }
 
-function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Job> {
+function* allJobs(suites: readonly Subject[], options: CheckOptions): Generator<Job> {
   const { seed = 1, runs, time, exhaustive = false, mutants, all } = options;
   const deadline = time === undefined ? null : Date.now() + time * 1000;
   const each = suites.map((suite, index) => ({ suite, common: { suite: index, seed, deadline, all } }));
+  const open = each.flatMap(({ suite, common }) => (isModelled(suite) ? { suite, common } : []));
   if (mutants) {
-    for (const { suite, common } of each) {
+    for (const { suite, common } of open) {
       for (const variant of variantsOf(suite, options)) yield { ...common, kind: "hunt", variant };
     }
     return;
@@ -80,7 +64,6 @@ function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Jo
   // The long jobs go first, so that the short ones can even out the workers at the end.
   const races = each.flatMap(({ suite, common }) => racesOf(suite, exhaustive).map((work) => ({ ...common, ...work })));
   if (exhaustive) yield* races;
-  const open = each.filter(({ suite }) => !suite.fixed);
   for (const { suite, common } of open) {
     const whole = exhaustive && !suite.realFolderOnly;
     for (const start of startsOf(suite, exhaustive)) yield { ...common, kind: "sweep", start, whole };
@@ -101,7 +84,7 @@ function* allJobs(suites: readonly Suite[], options: CheckOptions): Generator<Jo
 }
 
 /** The jobs of this shard. Shards with the same options never share a job, and between them have all. */
-export function* plan(suites: readonly Suite[], options: CheckOptions): Generator<Job> {
+export function* plan(suites: readonly Subject[], options: CheckOptions): Generator<Job> {
   const { index = 1, count = 1 } = options.shard ?? {};
   let place = 0;
   for (const job of allJobs(suites, options)) {

@@ -1,9 +1,10 @@
 /** What the search of a race adds to a tally: how far it got, and whether that is far enough for a pass. */
+import type { Tally } from "../report/tally.js";
 import type { Depth } from "../search/deepening.js";
 import { OUT_OF_TIME } from "../search/exhaustive.js";
 import { startNameOf } from "../suite/platforms.js";
+import { faultKinds } from "../suite/scenario.js";
 import type { Race } from "../suite/suite.js";
-import type { Tally } from "./tally.js";
 
 /** A race that is a suite's whole check passes only if every schedule with this many preemptions was tried. */
 const ENOUGH_PREEMPTIONS = 2;
@@ -17,7 +18,8 @@ export function addRace(
   { states, steps, gaveUp, sampled, preemptions: reached, faults: injected }: Depth,
   isAll: boolean,
 ): void {
-  const { actors, faults, kinds } = race;
+  const { actors, faults } = race;
+  const kinds = faultKinds(race.kinds);
   const isShallow = gaveUp !== null && gaveUp !== OUT_OF_TIME && budget !== null;
   const preemptions = isShallow ? (reached ?? undefined) : race.preemptions;
   const complete = !gaveUp && !sampled && !tally.counterexample;

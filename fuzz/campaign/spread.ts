@@ -2,11 +2,11 @@
  * Searches one race on several threads, by work sharing. All have one table of visited states. Each expands states
  * from a stack of its own, and gives half of that stack away when another thread has run out.
  */
+import { addTally, emptyTally, type Tally } from "../report/tally.js";
 import type { Depth } from "../search/deepening.js";
 import { OUT_OF_TIME, STATE_LIMIT, tooManyStates, type Path } from "../search/exhaustive.js";
 import type { Job } from "./jobs.js";
 import { addRace } from "./races.js";
-import { addTally, emptyTally, type Tally } from "./tally.js";
 import type { Slice, SliceResult } from "./worker.js";
 
 /** A slice is short while another thread waits for work. */

@@ -1,22 +1,23 @@
-/** Does the jobs of one suite, in one thread: runs each job's search, and counts and judges its runs. */
+/** Does the jobs of one suite, in one thread: runs each job's search, and has its runs judged. */
 import type fc from "fast-check";
-import { storyOf } from "../engine/events.js";
+import { Inconclusive } from "../base/errors.js";
+import { remembered } from "../base/remembered.js";
 import { Simulator, type Run, type Where } from "../engine/run.js";
-import { siteOf, traced, untraced } from "../engine/sites.js";
-import { confirm, shrinkRun } from "../report/counterexample.js";
-import { Findings } from "../report/findings.js";
+import { traced, untraced } from "../engine/sites.js";
+import { runsPrograms, type Subject } from "../engine/subject.js";
+import { emptyTally, type Tally } from "../report/tally.js";
 import { deepen, type Depth } from "../search/deepening.js";
 import { Explorer, search, STATE_LIMIT, tooManyStates, type Path, type Progress } from "../search/exhaustive.js";
-import { hunt } from "../search/hunt.js";
 import { searchModel } from "../search/model-search.js";
 import { failEachCall, probeSimulator } from "../search/probe.js";
 import { sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
-import type { Scenario } from "../suite/scenario.js";
-import { commandsFrom, startsOf, withVariant, type Race, type Suite } from "../suite/suite.js";
+import { FAULT_KINDS, faultKinds, noFaults, type Scenario } from "../suite/scenario.js";
+import { commandsFrom, startsOf, withVariant, type Race } from "../suite/suite.js";
+import { hunt } from "./hunt.js";
 import { plan, type Job } from "./jobs.js";
+import { judgeRuns } from "./judge-runs.js";
 import { addRace } from "./races.js";
-import { emptyTally, type Tally } from "./tally.js";
 
 /** One turn of a race that is spread over several threads. */
 export interface Slice {
@@ -42,30 +43,53 @@ const startingDepth = (): Depth => ({
   steps: 0,
   gaveUp: null,
   preemptions: null,
-  faults: emptyTally().faults,
+  faults: noFaults(),
 });
 
 export class Worker {
-  readonly #simulator: Simulator;
+  readonly #simulator: Simulator<Subject>;
   readonly #scratch: string;
   readonly #arbitraries: fc.Arbitrary<Scenario>[] = [];
+  readonly #probes = new Map<string, Simulator<Subject>>();
   #explorer: Explorer | undefined;
 
-  constructor(suite: Suite, scratch: string) {
-    this.#simulator = new Simulator(suite, scratch);
+  constructor(subject: Subject, scratch: string) {
+    this.#simulator = new Simulator(subject, scratch);
     this.#scratch = scratch;
+  }
+
+  /** For every job but a race: the plan has those only for a suite. */
+  get #modelled(): Simulator {
+    return this.#simulator as Simulator;
   }
 
   /** Null if the job is a race of more than `soloLimit` states, which the caller would rather spread over threads. */
   do(job: Job): Tally;
   do(job: Job, soloLimit: number | undefined): Tally | null;
   do(job: Job, soloLimit?: number): Tally | null {
-    const { suite } = this.#simulator;
+    try {
+      return this.#do(job, soloLimit);
+    } catch (error) {
+      // Within a run it ends only that run. This one came from a start's set-up.
+      if (error instanceof Inconclusive) return { ...emptyTally(), doubts: [error.message] };
+      throw error;
+    }
+  }
+
+  #do(job: Job, soloLimit: number | undefined): Tally | null {
+    const { subject: suite } = this.#modelled;
     const tally = emptyTally();
     const deadline = job.deadline ?? Infinity;
     const depth = startingDepth();
     const judge = (until: number, needed: string | null): void =>
-      judgeRuns(this.#simulator, this.#runsOf(job, "folder", tally, depth, soloLimit), tally, until, needed, job.all);
+      judgeRuns(
+        this.simulatorFor(job),
+        this.#runsOf(job, "folder", tally, depth, soloLimit),
+        tally,
+        until,
+        needed,
+        job.all,
+      );
     switch (job.kind) {
       case "sweep":
         traced(() => judge(deadline, "the sweep"));
@@ -76,27 +100,29 @@ export class Worker {
       case "race":
         (job.budget !== null || job.race.quick ? traced : untraced)(() => judge(Infinity, null));
         if (soloLimit !== undefined && job.budget === null && depth.gaveUp === tooManyStates(soloLimit)) return null;
-        addRace(tally, job, depth, suite.fixed !== undefined);
+        addRace(tally, job, depth, runsPrograms(this.#simulator.subject));
         break;
-      case "probe": {
-        const simulator = probeSimulator(suite, job.probe, this.#scratch);
-        const runs = failEachCall(simulator, job.probe, suite.faults?.includes("power-cut") ?? true, tally.probes);
-        traced(() => judgeRuns(simulator, runs, tally, deadline, "the probes", job.all));
+      case "probe":
+        traced(() => judge(deadline, "the probes"));
         break;
-      }
       case "model":
         tally.model = searchModel(suite);
         break;
       case "hunt": {
         // A variant meets just the runs of the default check, so a catch says what `holdfast-check` would have done.
         const broken = new Worker(withVariant(suite, job.variant), this.#scratch);
-        const { quickest } = broken.#simulator;
-        const jobs = [...plan([broken.#simulator.suite], { seed: job.seed })];
-        const searches = jobs.map((one) => broken.runsOf(one, quickest));
-        tally.catches = hunt(broken.#simulator, job.variant, searches, deadline);
+        const { quickest, subject } = broken.#simulator;
+        const searches = [...plan([subject], { seed: job.seed })].map((one) => broken.runsOf(one, quickest));
+        tally.catches = hunt(broken.#modelled, job.variant, searches, deadline);
       }
     }
     return tally;
+  }
+
+  /** What makes the runs of a job, and so can make one of them again. */
+  simulatorFor(job: Job): Simulator<Subject> {
+    if (job.kind !== "probe") return this.#simulator;
+    return remembered(this.#probes, job.probe, () => probeSimulator(this.#modelled.subject, job.probe, this.#scratch));
   }
 
   /** The runs of a job, for a caller that judges them itself. */
@@ -117,73 +143,24 @@ export class Worker {
 
   /** Runs that are meant for a real folder take place `where`. */
   *#runsOf(job: Job, where: Where, tally: Tally, depth: Depth, stateLimit = STATE_LIMIT): Generator<Run> {
-    const simulator = this.#simulator;
+    const simulator = this.#modelled;
     const deadline = job.deadline ?? Infinity;
     if (job.kind === "sweep") {
       yield* sweep(simulator, job.start, where, tally.sweep, { whole: job.whole, notCovered: tally.notCovered });
     } else if (job.kind === "sample") {
-      const { suite } = simulator;
+      const { subject: suite } = simulator;
       if (startsOf(suite, job.whole).every((start) => commandsFrom(suite, start).length === 0)) return;
       const arbitrary = (this.#arbitraries[Number(job.whole)] ??= scenarios(simulator, job.whole));
       for (const [index, scenario] of sample(arbitrary, job.seed, job.batch, job.count).entries()) {
         yield simulator.run(scenario, index % RUNS_PER_REAL_ONE === 0 ? where : simulator.quickest);
       }
+    } else if (job.kind === "probe") {
+      const powerCuts = faultKinds(simulator.subject.faults ?? FAULT_KINDS).includes("power-cut");
+      yield* failEachCall(this.simulatorFor(job), job.probe, powerCuts, tally.probes);
     } else if (job.kind === "race") {
       yield* job.budget === null
-        ? search(simulator, job.race, depth, { deadline, stateLimit })
-        : deepen(simulator, job.race, depth, { deadline, stateLimit: job.budget });
+        ? search(this.#simulator, job.race, depth, { deadline, stateLimit })
+        : deepen(this.#simulator, job.race, depth, { deadline, stateLimit: job.budget });
     }
-  }
-}
-
-/** `needed` names the work if leaving it unfinished makes the verdict inconclusive. */
-function judgeRuns(
-  simulator: Simulator,
-  runs: Iterable<Run>,
-  tally: Tally,
-  deadline: number,
-  needed: string | null,
-  all = false,
-): void {
-  const findings = all ? new Findings(simulator) : undefined;
-  const sites = { ran: new Set<string>(), faulted: new Set<string>() };
-  for (const run of runs) {
-    count(tally, simulator.suite, run);
-    noteSites(run, sites);
-    if (run.doubt !== null && !tally.doubts.includes(run.doubt)) tally.doubts.push(run.doubt);
-    if (run.breach && findings) findings.add(run);
-    else if (run.breach) {
-      const finding = { invariant: run.breach.invariant };
-      const shrunk = untraced(() => shrinkRun(simulator, run, finding));
-      tally.counterexample = confirm(simulator, shrunk, finding);
-      const scenario = JSON.stringify(run.scenario);
-      if (!tally.counterexample) {
-        tally.doubts.push(`${finding.invariant} failed once but not again in a real folder: ${scenario}`);
-      }
-      break;
-    }
-    if (deadline === Infinity || Date.now() <= deadline) continue;
-    if (needed) tally.doubts.push(`the time ran out during ${needed}`);
-    break;
-  }
-  if (findings) findings.addTo(tally);
-  tally.sites = { ran: [...sites.ran], faulted: [...sites.faulted] };
-}
-
-function count(tally: Tally, { witnesses = {} }: Suite, run: Run): void {
-  const story = storyOf(run.events);
-  tally.runs++;
-  tally.steps += run.steps;
-  if (run.where === "folder") tally.realFolderRuns++;
-  for (const { kind } of story.faults) tally.faults[kind]++;
-  for (const invariant in witnesses) {
-    if (witnesses[invariant]?.reached(story)) tally.witnessed[invariant] = (tally.witnessed[invariant] ?? 0) + 1;
-  }
-}
-
-function noteSites({ events }: Run, { ran, faulted }: Record<"ran" | "faulted", Set<string>>): void {
-  for (const event of events) {
-    const site = (event.type === "call" || event.type === "fault") && event.call && siteOf(event.call);
-    if (site) (event.fault ? faulted : ran).add(site);
   }
 }

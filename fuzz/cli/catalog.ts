@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { UsageError, type Suite } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
+import type { Suite } from "../suite/suite.js";
 import { requireSuite } from "../suite/validate.js";
 
 /** What the command knows by name. Each name leads to a module's URL, so that a worker can load the same module. */

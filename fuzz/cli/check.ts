@@ -1,13 +1,14 @@
 /** `holdfast-check [suite ...]`. */
 import { availableParallelism } from "node:os";
-import { plan, type CheckOptions } from "../campaign/jobs.js";
+import { plan } from "../campaign/jobs.js";
+import { suiteReport, type Tally } from "../report/tally.js";
+import type { CheckOptions } from "../suite/options.js";
 import type { Suite } from "../suite/suite.js";
-import { suiteReport, type Tally } from "../campaign/tally.js";
 import { loadSuite, locateSuite, type Catalog } from "./catalog.js";
 import { openCopy, suitesOf } from "./copy.js";
 import { finish, implFlags, saveTraces, type OutputFlags } from "./output.js";
+import { ProgressLine } from "./progress.js";
 import { runJobs } from "./workers.js";
-import { Progress } from "./progress.js";
 
 export interface CheckFlags extends CheckOptions, OutputFlags {
   readonly seed: number;
@@ -21,7 +22,7 @@ export async function checkSuites(catalog: Catalog, names: readonly string[], fl
   const located = named.length > 0 ? named : copy ? suitesOf(catalog, copy) : Object.keys(catalog.suites);
   const suites: Suite[] = [];
   for (const one of located) suites.push(await loadSuite(catalog, one));
-  const progress = new Progress();
+  const progress = new ProgressLine();
   const tallies = await runJobs({
     catalog,
     located,

@@ -3,13 +3,13 @@ import { Option, type Command } from "commander";
 import { documented, newProgram, numberOption, runProgram, verb } from "../../impl/cli/command-line.js";
 import { version } from "../../impl/cli/version.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
-import { UsageError } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
 import type { Catalog } from "./catalog.js";
 import { checkSuites, type CheckFlags } from "./check.js";
 import type { ExecFlags } from "./exec.js";
-import { shardOption } from "./input.js";
 import { withReportOptions } from "./output.js";
 import { readTrace, replayTrace } from "./replay.js";
+import { shardOption } from "./shard-option.js";
 
 function requireSupportedSystem(): void {
   if (process.platform === "linux" || process.platform === "darwin") return;
@@ -69,7 +69,7 @@ function addExecCommand(program: Command, catalog: Catalog): void {
       "holdfast-check exec --from fixture -- sed -i s/a/b/ f",
       "holdfast-check exec counter.json",
       "holdfast-check exec checks/*.json --shard 2/4",
-      "holdfast-check exec counter.json --replay holdfast-traces/counter-VERIFY-5f3a9c1e.json",
+      "holdfast-check exec counter.json --replay holdfast-traces/counter-verify-5f3a9c1e.json",
       `holdfast-check exec steer-read.json --program "python3 $PWD/steer_read.py"`,
     ]),
   )

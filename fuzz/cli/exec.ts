@@ -2,20 +2,21 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { shellWord } from "../../impl/sys/terminal.js";
-import { emptyTally, type SuiteReport, type Tally } from "../campaign/tally.js";
-import { abiOf } from "../exec/abi.js";
+import { UsageError } from "../base/errors.js";
+import { readJsonInput } from "../base/json-input.js";
 import { checkFile } from "../exec/check-file.js";
-import { subjectOf } from "../exec/load-subject.js";
-import type { ExecOptions } from "../exec/options.js";
-import { FAULTS, parseScenario, type ScenarioFile } from "../exec/scenario-file.js";
+import { subjectOf } from "../exec/scenario/load-subject.js";
+import { parseScenario, type ScenarioFile } from "../exec/scenario/scenario-file.js";
 import { parseExecTrace, replayFile, traceJson } from "../exec/trace-file.js";
+import { abiOf } from "../exec/tracing/abi.js";
+import { EXEC_FAULTS } from "../exec/tracing/inject.js";
 import type { Counterexample } from "../report/counterexample.js";
+import { emptyTally, type SuiteReport, type Tally } from "../report/tally.js";
 import type { Saved } from "../report/text.js";
-import { UsageError } from "../suite/suite.js";
+import type { ExecOptions } from "../suite/options.js";
 import type { Catalog } from "./catalog.js";
-import { readJsonInput } from "./input.js";
 import { finish, replayCommand, saveTrace, type OutputFlags } from "./output.js";
-import { Progress } from "./progress.js";
+import { ProgressLine } from "./progress.js";
 import { readTrace } from "./replay.js";
 
 export interface ExecFlags extends OutputFlags, ExecOptions {
@@ -67,7 +68,7 @@ function commandScenario(from: string, command: readonly string[], flags: ExecFl
   const fields = {
     from: resolve(from),
     actors: [command.map(shellWord).join(" ")],
-    faults: Object.keys(FAULTS),
+    faults: EXEC_FAULTS,
     ...overrides(flags),
   };
   const file = { ...parseScenario("the command line", fields), name: basename(command[0]) };
@@ -100,7 +101,7 @@ export async function execScenarios(catalog: Catalog, operands: readonly string[
   const reports: SuiteReport[] = [];
   const tallies: Tally[] = [];
   const traces = new Map<Counterexample, Saved>();
-  const progress = new Progress();
+  const progress = new ProgressLine();
   progress.update(tallies);
   try {
     for (const given of scenarios) {

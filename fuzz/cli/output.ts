@@ -6,12 +6,12 @@ import { jsonLine, write } from "../../impl/cli/output.js";
 import { sha256 } from "../../impl/durable/names.js";
 import { writeAtomicSync } from "../../impl/files/index.js";
 import { printable, shellWord } from "../../impl/sys/terminal.js";
-import { counterexamplesOf, worstOf, type Report, type SuiteReport } from "../campaign/tally.js";
 import type { Counterexample } from "../report/counterexample.js";
 import { annotations, stepSummary } from "../report/github.js";
 import { html } from "../report/html.js";
 import { junit } from "../report/junit.js";
 import { traceOf } from "../report/replay.js";
+import { counterexamplesOf, worstOf, type Report, type SuiteReport } from "../report/tally.js";
 import { reportText, type Replays, type Saved } from "../report/text.js";
 
 const EXIT_STATUS = { pass: 0, violation: 1, inconclusive: 3 } as const;

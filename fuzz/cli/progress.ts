@@ -1,10 +1,10 @@
+import type { Tally } from "../report/tally.js";
 import { number } from "../report/text.js";
-import type { Tally } from "../campaign/tally.js";
 
 const PLAIN_INTERVAL_MS = 10_000;
 
 /** One line that rewrites itself on a terminal, and an occasional plain line anywhere else. */
-export class Progress {
+export class ProgressLine {
   readonly #began = performance.now();
   readonly #live = process.stderr.isTTY && !process.env["CI"] && process.env["TERM"] !== "dumb";
   readonly #timer: NodeJS.Timeout;

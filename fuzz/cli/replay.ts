@@ -1,15 +1,15 @@
 /** `holdfast-check --replay FILE`, for the trace of a suite. */
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { emptyTally, suiteReport } from "../campaign/tally.js";
+import { UsageError } from "../base/errors.js";
+import { readJsonInput } from "../base/json-input.js";
 import { tracesIn } from "../report/html.js";
 import { parseTrace, replay, type Trace } from "../report/replay.js";
-import { decisionsOf } from "../suite/scenario.js";
-import { UsageError } from "../suite/suite.js";
+import { emptyTally, suiteReport } from "../report/tally.js";
+import { countFault, decisionsOf } from "../suite/scenario.js";
 import { loadSuite, locateSuite, type Catalog } from "./catalog.js";
 import type { CheckFlags } from "./check.js";
 import { openCopy } from "./copy.js";
-import { readJsonInput } from "./input.js";
 import { finish, implFlags, replayCommand, suiteWords } from "./output.js";
 import { replayOnCopy } from "./workers.js";
 
@@ -50,7 +50,8 @@ export async function replayTrace(
       ? replay(suite, trace)
       : await replayOnCopy(catalog, located, trace, openCopy(flags.impl, [located]));
   const tally = { ...emptyTally(), runs: 1, realFolderRuns: 1, steps: counterexample.steps, counterexample };
-  for (const decision of decisionsOf(trace.scenario)) if ("fault" in decision) tally.faults[decision.fault.kind]++;
+  for (const decision of decisionsOf(trace.scenario))
+    if ("fault" in decision) countFault(tally.faults, decision.fault.kind);
   tally.notCovered.push("every run but this one");
   const command = replayCommand(path, [...implFlags(flags), ...suiteWords(located)]);
   const traces = new Map([[counterexample, { trace, command }]]);

@@ -19,7 +19,7 @@ export interface WorkerData {
 }
 
 /** A job is answered with a tally, and a trace with its counterexample. */
-export type Request = { readonly located: string } & (
+export type WorkerRequest = { readonly located: string } & (
   { readonly job: Job; readonly soloLimit: number | undefined } | { readonly slice: Slice } | { readonly trace: Trace }
 );
 
@@ -41,7 +41,7 @@ async function load({ catalog, copy }: WorkerData, located: string): Promise<Sui
   }
 }
 
-serve<WorkerData, Request>(async ({ data, scratch }) => {
+serve<WorkerData, WorkerRequest>(async ({ data, scratch }) => {
   // The checker itself is imported only after this, so that it makes its calls through the copy's driver.
   if (data.copy) {
     (await import("tsx/esm/api")).register({ tsconfig: false });

@@ -4,15 +4,15 @@ import { delimiter } from "node:path";
 import type { Job } from "../campaign/jobs.js";
 import { Stopped, withPool, type PoolOptions, type PoolWorker } from "../campaign/pool.js";
 import { spread } from "../campaign/spread.js";
-import { addTally, emptyTally, type Tally } from "../campaign/tally.js";
 import type { Slice, SliceResult } from "../campaign/worker.js";
 import type { Counterexample } from "../report/counterexample.js";
 import type { Trace } from "../report/replay.js";
+import { addTally, emptyTally, type Tally } from "../report/tally.js";
 import { STATE_LIMIT } from "../search/exhaustive.js";
 import { sharedTable } from "../search/key-set.js";
 import type { Catalog } from "./catalog.js";
 import type { Copy } from "./copy-hooks.js";
-import type { Request, WorkerData } from "./worker.js";
+import type { WorkerData, WorkerRequest } from "./worker.js";
 
 /** A race with more states than this is begun again on all cores. Below it, starting the threads would not pay. */
 const SOLO_STATES = 50_000;
@@ -75,7 +75,7 @@ export async function runJobs({ catalog, located, jobs, workers, copy, onProgres
       const tally = tallies[job.suite] as Tally;
       if (isViolated(tally)) continue;
       if (job.kind === "race") racing.set(worker, job.suite);
-      const request: Request = {
+      const request: WorkerRequest = {
         located: located[job.suite] as string,
         job,
         soloLimit: job.all ? undefined : soloLimit,
@@ -96,6 +96,6 @@ export async function runJobs({ catalog, located, jobs, workers, copy, onProgres
 
 /** Only a worker can load a copy, since this process has loaded the shipped code already. */
 export function replayOnCopy(catalog: Catalog, located: string, trace: Trace, copy: Copy): Promise<Counterexample> {
-  const request: Request = { located, trace };
+  const request: WorkerRequest = { located, trace };
   return withPool(poolFor({ catalog, copy }, 1), ([worker]) => (worker as PoolWorker).ask(request));
 }

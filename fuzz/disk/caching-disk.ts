@@ -2,13 +2,13 @@
  * The in-memory disk for a search, which meets each state of the disk many times over, with the actors at other
  * places. Equal disks are one node, and a node works out what each call does to it only once.
  */
-import { attached, remembered } from "../engine/remembered.js";
-import { UsageError } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
+import { attached, remembered } from "../base/remembered.js";
 import type { DiskCall } from "./disk-call.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
-import { Digest } from "./tree-key.js";
 import type { Tried } from "./profiles.js";
+import { Digest } from "./tree-key.js";
 
 interface Node {
   /** Never changed. */

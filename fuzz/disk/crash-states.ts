@@ -1,5 +1,5 @@
 /** Builds one state that a power cut may leave, from a choice of what is lost. */
-import { remembered } from "../engine/remembered.js";
+import { remembered } from "../base/remembered.js";
 import { DirtyFile, type Fate, type Remains } from "./dirty-file.js";
 import type { Snapshot, SnapshotEntry } from "./disk.js";
 import { edited, inodeOf, walk, type Inode, type Inodes } from "./inodes.js";

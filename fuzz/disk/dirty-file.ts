@@ -4,7 +4,7 @@
  * last sync. A block that was never written back reads as zeros if it lies beyond the old size.
  */
 import { hash } from "node:crypto";
-import { remembered } from "../engine/remembered.js";
+import { remembered } from "../base/remembered.js";
 import type { FileInode, Patch } from "./inodes.js";
 import { isWrite, type Modification, type Write } from "./unsynced.js";
 

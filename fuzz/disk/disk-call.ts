@@ -1,4 +1,5 @@
 /** The calls that the in-memory disk answers: the protocols' vocabulary, and what ordinary `node:fs` code adds. */
+import { Inconclusive } from "../base/errors.js";
 import { constants } from "node:fs";
 import type { Call, OpenMode, Stat } from "../../spec/syscalls.js";
 import type { Times } from "./inodes.js";
@@ -47,3 +48,6 @@ export const flagsOf = (call: Extract<DiskCall, { name: "open" }>): number => ca
 export const has = (flags: number, wanted: number): boolean => (flags & wanted) === wanted;
 export const canRead = (flags: number): boolean => !has(flags, O_WRONLY);
 export const canWrite = (flags: number): boolean => (flags & (O_WRONLY | O_RDWR)) !== 0;
+
+export const unknownCall = ({ name }: { readonly name: string }): Inconclusive =>
+  new Inconclusive(`the simulated disk has no call "${name}": only a suite that is realFolderOnly can make it`);

@@ -1,4 +1,5 @@
 /** Answers system calls on the in-memory disk, with the errors that Linux gives and in its order. */
+import { unknownCall } from "./disk-call.js";
 import { constants } from "node:fs";
 import { dirname } from "node:path";
 import { Failure, type Errno } from "../../spec/syscalls.js";
@@ -97,6 +98,8 @@ export class Kernel {
         if (this.descriptors.isLocked(actor, call.fd)) return false;
         this.descriptors = this.descriptors.with({ ...descriptor, locked: true });
         return true;
+      default:
+        throw unknownCall(call);
     }
   }
 
@@ -151,6 +154,8 @@ export class Kernel {
       case "stat":
       case "lstat":
         return this.#stat(place.inode);
+      default:
+        throw unknownCall(call);
     }
   }
 

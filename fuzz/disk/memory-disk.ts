@@ -1,11 +1,11 @@
 /** A filesystem in memory, with inodes, hard links, locks and unsynced state. It does not enforce permissions. */
 import { basename, dirname } from "node:path";
 import { Failure } from "../../spec/syscalls.js";
-import { UsageError } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
 import { Descriptors } from "./descriptors.js";
-import { Kernel } from "./kernel.js";
-import type { DiskCall } from "./disk-call.js";
+import { unknownCall, type DiskCall } from "./disk-call.js";
 import { toText, type CopyableDisk, type Snapshot } from "./disk.js";
+import { Kernel } from "./kernel.js";
 import { locate } from "./names.js";
 import type { CutState } from "./power-cut.js";
 import type { DiskOptions, Tried } from "./profiles.js";
@@ -50,7 +50,7 @@ export class MemoryDisk implements CopyableDisk {
   perform(actor: number, call: DiskCall): unknown {
     if ("path" in call) return this.#kernel.onPath(actor, call);
     if ("fd" in call) return this.#kernel.onDescriptor(actor, call);
-    throw new UsageError(`the call "${call.name}" needs a real folder: set realFolderOnly`);
+    throw unknownCall(call);
   }
 
   isLocked(actor: number, fd: number): boolean {

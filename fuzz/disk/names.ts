@@ -1,6 +1,6 @@
 /** Path lookup and the calls that change names, with the errors that Linux gives and in its order. */
+import { Inconclusive } from "../base/errors.js";
 import { Failure, type Errno } from "../../spec/syscalls.js";
-import { UsageError } from "../suite/suite.js";
 import type { Edit, Inode } from "./inodes.js";
 import { BASE, type Tree } from "./tree.js";
 
@@ -27,7 +27,7 @@ export const isTooLong = (name: string): boolean =>
   name.length > NAME_LIMIT_BYTES / 4 && Buffer.byteLength(name) > NAME_LIMIT_BYTES;
 
 function below(base: string, path: string): string[] {
-  if (path !== base && !path.startsWith(`${base}/`)) throw new UsageError(`${path} is outside the folder of the run`);
+  if (path !== base && !path.startsWith(`${base}/`)) throw new Inconclusive(`${path} is outside the folder of the run`);
   return componentsOf(path.slice(base.length));
 }
 
@@ -53,7 +53,7 @@ export function locate(tree: Tree, base: string, path: string, follow: boolean):
   for (let spelling = names.pop(); spelling !== undefined; spelling = names.pop()) {
     if (spelling === ".") continue;
     if (spelling === "..") {
-      if (folders.length === 1) throw new UsageError(`${path} is outside the folder of the run`);
+      if (folders.length === 1) throw new Inconclusive(`${path} is outside the folder of the run`);
       folders.pop();
       continue;
     }

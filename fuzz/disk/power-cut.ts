@@ -1,5 +1,5 @@
 /** Lists the states that a power cut may leave. docs/disk-model.md states the rules, DISK-1 to DISK-7. */
-import { remembered } from "../engine/remembered.js";
+import { remembered } from "../base/remembered.js";
 import type { CrashStates, CutState } from "./crash-states.js";
 import type { DirtyFile, Fate } from "./dirty-file.js";
 import type { Tried } from "./profiles.js";

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { perform } from "../../impl/sys/perform.js";
 import { Failure, type Call } from "../../spec/syscalls.js";
-import { UsageError } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
 import type { Disk, Snapshot } from "./disk.js";
 import { emptyFolder, readSnapshot, writeSnapshot } from "./folder.js";
 import { MemoryDisk } from "./memory-disk.js";

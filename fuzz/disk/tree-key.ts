@@ -3,7 +3,7 @@
  * seen, and a state's key is a sum of their hashes, which needs no sorting.
  */
 import { hash } from "node:crypto";
-import { attached, remembered } from "../engine/remembered.js";
+import { attached, remembered } from "../base/remembered.js";
 import { inodeOf, type FileInode, type Inode, type Inodes } from "./inodes.js";
 import { depthsOf, isChange, textOf, type Unsynced } from "./unsynced.js";
 

@@ -1,11 +1,12 @@
 /** An actor runs a program, which is a list of commands. Each command becomes one task: an operation in a process. */
 import type { BackEnd } from "../../spec/back-ends.js";
 import type { Errno } from "../../spec/syscalls.js";
+import { remembered } from "../base/remembered.js";
 import { Digest, labelDigest } from "../disk/tree-key.js";
-import type { Binding, Suite } from "../suite/suite.js";
+import type { Binding } from "../suite/suite.js";
 import type { Ending, Process } from "./front-end.js";
 import { GeneratorProcess } from "./generator.js";
-import { remembered } from "./remembered.js";
+import { runsPrograms, type Subject } from "./subject.js";
 import { Thread } from "./thread.js";
 
 export const actorName = (actor: number, closing: boolean): string => (closing ? "Z" : String.fromCharCode(65 + actor));
@@ -22,7 +23,7 @@ export class Shared {
 
 /** What stays the same while an actor runs its program. */
 export interface Role {
-  readonly suite: Suite;
+  readonly subject: Subject;
   readonly backEnd: BackEnd;
   readonly root: string;
   readonly name: string;
@@ -51,7 +52,7 @@ export class Assignment {
     this.role = role;
     this.task = task;
     this.seen = seen;
-    this.operation = command === undefined ? undefined : role.suite.bind(command, binding);
+    this.operation = command === undefined ? undefined : role.subject.bind(command, binding);
     this.#label = binding.label;
   }
 
@@ -70,19 +71,20 @@ export class Assignment {
 
   /** Its process, before the first step. Undefined past the end of the program. */
   launch(now: number): Thread | undefined {
-    const { suite, backEnd, root, name, program, shared, alone } = this.role;
+    const { subject, backEnd, root, name, program, shared, alone } = this.role;
     if (this.task >= program.length) return undefined;
-    const clocked = suite.launch !== undefined;
+    const clocked = runsPrograms(subject);
     if (this.#first && (!clocked || this.#firstAt === now)) return this.#first;
     const { operation } = this;
     const label = this.#label;
     const salt = parseInt(label, 36);
     const launch = (): Process =>
-      suite.launch?.(operation, { root, label, salt, now, closing: name === "Z", backEnd }) ??
-      new GeneratorProcess(() => suite.perform(operation, root), salt, backEnd);
+      runsPrograms(subject)
+        ? subject.launch(operation, { root, label, salt, now, closing: name === "Z", backEnd })
+        : new GeneratorProcess(() => subject.perform(operation, root), salt, backEnd);
     // The closing actor makes most of a run's calls, and its sites are known from the runs that share their threads.
     if (shared === undefined)
-      return Thread.begin({ launch, clocked, untraced: name === "Z" && !alone && !suite.realFolderOnly });
+      return Thread.begin({ launch, clocked, untraced: name === "Z" && !alone && !subject.realFolderOnly });
     const key = `${label} ${clocked && now} ${JSON.stringify(operation)}`;
     this.#firstAt = now;
     return (this.#first = remembered(shared.threads, key, () => Thread.begin({ launch, clocked, key })));

@@ -1,24 +1,24 @@
-/** One run of a suite: its actors, disk, clock and oracle, advanced a move at a time. */
+/** One run of a subject: its actors, disk, clock and oracle, advanced a move at a time. */
 import type { Failure } from "../../spec/syscalls.js";
+import { Inconclusive } from "../base/errors.js";
 import type { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk, Disk, View } from "../disk/disk.js";
 import { Digest } from "../disk/tree-key.js";
-import { accuse, judgeEnd, openMonitor, type Monitor } from "../oracle/judge.js";
+import { accuse, judgeFiles, openOracle } from "../oracle/judge.js";
 import type { Oracle } from "../oracle/linearizability.js";
+import { Outcomes } from "../oracle/outcomes.js";
+import { storyOf, type Event, type PendingCall } from "../suite/events.js";
 import { changesDisk, plainFaults } from "../suite/faults.js";
 import type { Fault, FaultKind } from "../suite/scenario.js";
-import { backEndOf, EPOCH_MS, startOf, type Breach, type Suite } from "../suite/suite.js";
+import { backEndOf, EPOCH_MS, startOf, type Breach, type Judgement, type Suite } from "../suite/suite.js";
 import { Actor, actorName, Assignment, type Shared } from "./actors.js";
-import type { Event } from "./events.js";
-import type { AliveCall, Ending, PendingCall } from "./front-end.js";
+import type { AliveCall, Ending } from "./front-end.js";
 import { canInject, refusalsOf, spoil, stickyFault } from "./injection.js";
 import type { Machine, Move, Position } from "./scheduler.js";
+import { isLooping, STEP_LIMIT } from "./step-limit.js";
+import { hasClosingFaults, isModelled, runsPrograms, type Subject } from "./subject.js";
 import { AFTER_ALL, answerable, lowestRank } from "./waiting.js";
 
-/** An operation that makes more calls than this is taken to be endless. */
-export const STEP_LIMIT = 2000;
-/** An ordinary program may well be longer, so one that passes its limit is only beyond the checker. */
-const PROGRAM_STEP_LIMIT = 10_000;
 const DEFAULT_PAUSE_MS = 3_600_000;
 const [DISK, HISTORY] = [Digest.of("disk"), Digest.of("history")];
 const NOBODY: readonly number[] = [];
@@ -30,7 +30,7 @@ interface Past {
 }
 
 export interface Stage {
-  readonly suite: Suite;
+  readonly subject: Subject;
   readonly start: string;
   readonly programs: readonly (readonly string[])[];
   readonly powerCuts: boolean;
@@ -50,7 +50,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
   readonly #refusals: ReadonlyMap<string, Failure>;
   /** The scenario's actors, and then the closing actor. */
   readonly #actors: Actor[];
-  #monitor: Monitor;
+  #monitor: Oracle | Outcomes;
   #now = EPOCH_MS;
   #closingSteps = 0;
   #past: Past | undefined;
@@ -70,16 +70,22 @@ export class Execution<D extends Disk = Disk> implements Machine {
       this.steps = from.steps;
       return;
     }
-    const { suite, start, programs, powerCuts, oracles, shared } = stage;
-    const { closing = suite.closing, now = EPOCH_MS } = startOf(suite, start);
-    const backEnd = backEndOf(suite, start);
-    this.#refusals = refusalsOf(suite, start);
+    const { subject, start, programs, powerCuts, oracles, shared } = stage;
+    const { closing = subject.closing, now = EPOCH_MS } = startOf(subject, start);
+    const backEnd = backEndOf(subject, start);
+    this.#refusals = refusalsOf(subject, start);
     this.#setClock(now);
-    this.#monitor = openMonitor(suite, start, powerCuts, oracles);
+    this.#monitor = isModelled(subject)
+      ? openOracle(subject, start, powerCuts, { known: oracles })
+      : Outcomes.begin(now);
     this.#actors = [...programs, closing].map((program, actor) => {
       const name = actorName(actor, actor === programs.length);
       return new Actor(
-        Assignment.of({ suite, backEnd, root: disk.root, name, program, shared, alone: programs.length === 0 }, 0, []),
+        Assignment.of(
+          { subject, backEnd, root: disk.root, name, program, shared, alone: programs.length === 0 },
+          0,
+          [],
+        ),
         now,
       );
     });
@@ -157,7 +163,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
     const state = this.actor(actor);
-    const spared = this.#isClosing(actor) && !this.#stage.suite.closingFaults;
+    const spared = this.#isClosing(actor) && !hasClosingFaults(this.#stage.subject);
     if (fault.kind === "power-cut") {
       const count = spared && (state.assignment.task > 0 || state.begun) ? 0 : this.disk.cutCount();
       return count === 0 ? null : { kind: "power-cut", choice: fault.choice % count };
@@ -171,7 +177,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
   /** Every fault of these kinds that can be injected into `actor` now. */
   faultsAt(actor: number, kinds: readonly FaultKind[], pick = 0): Fault[] {
     const faults: Fault[] = [];
-    for (const fault of plainFaults(this.#stage.suite.clockJumpsMs)) {
+    for (const fault of plainFaults(this.#stage.subject.clockJumpsMs)) {
       if (kinds.includes(fault.kind) && this.fit(actor, fault, pick)) faults.push(fault);
     }
     if (kinds.includes("power-cut") && this.fit(actor, { kind: "power-cut", choice: 0 })) {
@@ -182,7 +188,16 @@ export class Execution<D extends Disk = Disk> implements Machine {
     return faults;
   }
 
-  move({ actor, fault, pick = 0 }: Move): void {
+  move(move: Move): void {
+    try {
+      this.#move(move);
+    } catch (error) {
+      if (!(error instanceof Inconclusive)) throw error;
+      this.doubt = error.message;
+    }
+  }
+
+  #move({ actor, fault, pick = 0 }: Move): void {
     if (fault?.kind === "power-cut") this.#cut(actor, fault);
     else if (fault?.kind === "clock-jump" || fault?.kind === "pause") this.#passTime(actor, fault);
     else {
@@ -194,9 +209,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
       else this.#step(actor, state, pick, fault);
     }
     this.#ready = undefined;
-    if (this.#stage.suite.launch) this.#relaunch();
+    if (runsPrograms(this.#stage.subject)) this.#relaunch();
     if (this.breach || this.doubt || this.ready().length > 0) return;
-    const judgement = judgeEnd(this.#stage.suite, this.disk, this.#monitor, () => this.events());
+    const judgement = this.#judgeEnd();
     if (judgement && "inconclusive" in judgement) this.doubt = judgement.inconclusive;
     else this.breach = judgement;
   }
@@ -209,10 +224,6 @@ export class Execution<D extends Disk = Disk> implements Machine {
   /** The actor, as a copy that this execution alone holds and so may change. */
   #own(actor: number): Actor {
     return (this.#actors[actor] = this.actor(actor).copy());
-  }
-
-  get #isProgram(): boolean {
-    return this.#stage.suite.judge !== undefined && this.#stage.suite.launch !== undefined;
   }
 
   #isClosing(actor: number | undefined): boolean {
@@ -249,22 +260,28 @@ export class Execution<D extends Disk = Disk> implements Machine {
     }
   }
 
+  #judgeEnd(): Judgement {
+    const { subject } = this.#stage;
+    if (isModelled(subject)) return judgeFiles(subject, this.disk, this.#monitor as Oracle);
+    return subject.judge(storyOf(this.events()), this.disk);
+  }
+
   #emit(event: Event): void {
     this.#past = { event, before: this.#past };
     const before = this.#monitor;
     this.#monitor = before.after(event);
     if (this.#monitor.satisfied) return;
-    this.breach ??= accuse(this.#stage.suite, this.#stage.start, this.events(), before as Oracle);
+    this.breach ??= accuse(this.#stage.subject as Suite, this.#stage.start, this.events(), before as Oracle);
   }
 
   #stall(detail: string): void {
-    this.breach ??= { invariant: this.#stage.suite.progress, detail };
+    this.breach ??= { invariant: this.#stage.subject.progress, detail };
   }
 
   #setClock(now: number): void {
     this.#now = now;
     // Generators never see a file's times, which would only tell equal states apart.
-    if (this.#stage.suite.launch) this.disk.setClock?.(now);
+    if (runsPrograms(this.#stage.subject)) this.disk.setClock?.(now);
   }
 
   #tick(ms: number): void {
@@ -275,7 +292,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
   #passTime(actor: number, fault: Extract<Fault, { kind: "pause" | "clock-jump" }>): void {
     this.#emit({ type: "fault", actor, fault });
     if (fault.kind === "clock-jump") return this.#tick(fault.ms);
-    const { pauseMs = DEFAULT_PAUSE_MS } = this.#stage.suite;
+    const { pauseMs = DEFAULT_PAUSE_MS } = this.#stage.subject;
     const state = this.#own(actor);
     state.paused = true;
     state.waitedMs += pauseMs;
@@ -296,7 +313,8 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   #cut(actor: number, fault: Extract<Fault, { kind: "power-cut" }>): void {
     this.#emit({ type: "fault", actor, fault, lost: this.disk.cut(fault.choice) });
-    const { closesAfterCut } = this.#stage.suite;
+    const { subject } = this.#stage;
+    const closesAfterCut = runsPrograms(subject) && subject.recovery !== "none";
     for (let other = 0; other < this.#actors.length; other++) {
       const { begun, thread } = this.actor(other);
       if (begun || (closesAfterCut && thread && !this.#isClosing(other))) this.#abandon(other);
@@ -305,9 +323,9 @@ export class Execution<D extends Disk = Disk> implements Machine {
   }
 
   #watch(): void {
-    const { suite } = this.#stage;
-    if (suite.watch === undefined) return;
-    const watch = (view: View): Breach | null => suite.watch?.(view) ?? null;
+    const { subject } = this.#stage;
+    if (subject.watch === undefined) return;
+    const watch = (view: View): Breach | null => subject.watch?.(view) ?? null;
     this.breach ??= this.disk.watched ? this.disk.watched(watch) : watch(this.disk);
   }
 
@@ -336,11 +354,15 @@ export class Execution<D extends Disk = Disk> implements Machine {
     const isNews = thread.returned && (!before.returned || before.step === 0);
     if (isNews) this.#emit({ type: "return", actor, result: thread.returned?.result });
     if (thread.ending) this.#finish(actor, state, thread.ending);
-    else if (!this.#isProgram) {
-      if (thread.step > STEP_LIMIT) this.#stall(`it has made ${STEP_LIMIT} calls without ending`);
-    } else if (thread.step > PROGRAM_STEP_LIMIT) {
-      this.doubt = `actor ${state.assignment.role.name} made more than ${PROGRAM_STEP_LIMIT} calls, which is too many to search`;
-    }
+    else if (thread.step > STEP_LIMIT) this.#giveUp(actor);
+  }
+
+  #giveUp(actor: number): void {
+    const { subject } = this.#stage;
+    const { calls = [] } = storyOf(this.events()).history.findLast((entry) => entry.actor === actor) ?? {};
+    if (!runsPrograms(subject) && isLooping(calls))
+      return this.#stall(`it has made ${STEP_LIMIT} calls without ending`);
+    this.doubt = `actor ${this.actor(actor).assignment.role.name} made more than ${STEP_LIMIT} calls, which is too many to search`;
   }
 
   #answer(actor: number, state: Actor, call: PendingCall | AliveCall): unknown {
@@ -358,7 +380,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     }
     const reply = this.#refusals.get(call.name) ?? this.disk.perform(actor, call);
     if (call.name === "flock" && reply === true && this.disk.isLocked(actor, call.fd)) {
-      const { exclusion, progress } = this.#stage.suite;
+      const { exclusion, progress } = this.#stage.subject;
       this.breach ??= { invariant: exclusion ?? progress, detail: "a lock has two holders at once" };
     }
     if (call.name === "flock" && call.wait && reply === false) this.#excuseWait(state);
@@ -381,7 +403,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
       );
     }
     // Ordinary programs may fail, and may leave their descriptors for the exit to close.
-    if (this.#isProgram) this.disk.closeAll(actor);
+    if (runsPrograms(this.#stage.subject)) this.disk.closeAll(actor);
     else if ("error" in ending && !excused) {
       this.#stall(`it failed with "${ending.error.code}" although no fault struck it`);
     } else if (this.disk.openCount(actor) > 0) this.#stall("it left a descriptor open");

@@ -3,29 +3,12 @@
  * searches, the shrinker and the reports need nothing else, so a new kind of program needs only a new {@link Process}.
  */
 import type { BackEnd } from "../../spec/back-ends.js";
-import type { Call } from "../../spec/syscalls.js";
-
-export type PendingCall = Call & {
-  /** Where the program makes the call, as `file:line`. */
-  readonly source?: string | undefined;
-  /** It only waits, as a timer does. An actor whose calls are all idle moves when no other actor can. */
-  readonly idle?: boolean | undefined;
-  /** When a timer is due, on the wall clock. From then on it is not idle. Of idle timers, the earliest fires first. */
-  readonly until?: number | undefined;
-  /** How a trace shows the call, if not in the usual words. */
-  readonly text?: string | undefined;
-};
+import type { OperationError, PendingCall } from "../suite/events.js";
 
 /** Asks whether some actor is in the middle of `command`, as a program does that looks whether a pid is alive. */
 export interface AliveCall {
   readonly name: "alive";
   readonly command: string;
-}
-
-export interface OperationError {
-  readonly code: string;
-  readonly message: string;
-  readonly applied: "no" | "maybe";
 }
 
 /** How a process ends. A result is plain JSON data. */

@@ -3,7 +3,7 @@ import { Failure, type Call } from "../../spec/syscalls.js";
 import type { Disk } from "../disk/disk.js";
 import { canFail, lackingErrno } from "../suite/faults.js";
 import type { Fault } from "../suite/scenario.js";
-import { backEndOf, startOf, type Suite } from "../suite/suite.js";
+import { backEndOf, startOf, type Workload } from "../suite/suite.js";
 import type { Actor } from "./actors.js";
 
 /** Whether `fault`, which is no power cut, can happen to `actor` as it is about to make `call`. */
@@ -40,7 +40,7 @@ export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unkn
 }
 
 /** By name, the replies to the calls that never reach the disk, since the start or its back end lacks them. */
-export function refusalsOf(suite: Suite, start: string): ReadonlyMap<string, Failure> {
+export function refusalsOf(suite: Workload, start: string): ReadonlyMap<string, Failure> {
   const { lacks = [] } = startOf(suite, start);
   const errnos = [
     // The simulated disk keeps no extended attributes, and a run must go the same way in a real folder.

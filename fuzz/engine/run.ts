@@ -1,18 +1,19 @@
-/** Runs one scenario of one suite, on either disk. */
+/** Runs one scenario of one subject, on either disk. */
 import { join } from "node:path";
+import { remembered } from "../base/remembered.js";
 import { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk, Disk, Snapshot } from "../disk/disk.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
 import { RealDisk } from "../disk/real-disk.js";
-import type { Event } from "./events.js";
+import type { Oracle } from "../oracle/linearizability.js";
+import type { Event } from "../suite/events.js";
+import { hasPowerCut, type Scenario } from "../suite/scenario.js";
+import { backEndOf, diskOf, startOf, type Breach, type Suite } from "../suite/suite.js";
 import { Shared } from "./actors.js";
 import { Execution } from "./execution.js";
-import type { Oracle } from "../oracle/linearizability.js";
-import { remembered } from "./remembered.js";
-import { hasPowerCut, type Scenario } from "../suite/scenario.js";
 import { play, type Machine } from "./scheduler.js";
 import { setUp } from "./setup.js";
-import { backEndOf, diskOf, startOf, type Breach, type Suite } from "../suite/suite.js";
+import { isModelled, type Subject } from "./subject.js";
 
 export type Where = "folder" | "memory";
 
@@ -58,28 +59,28 @@ export class Cache {
   }
 }
 
-/** Gives a suite its disks. Real runs take turns in one folder below `scratch`. */
-export class Simulator {
-  readonly suite: Suite;
+/** Gives a subject its disks. Real runs take turns in one folder below `scratch`. */
+export class Simulator<S extends Subject = Suite> {
+  readonly subject: S;
   readonly #root: string;
   readonly #starts = new Map<string, MemoryDisk>();
 
-  constructor(suite: Suite, scratch: string) {
-    this.suite = suite;
+  constructor(subject: S, scratch: string) {
+    this.subject = subject;
     this.#root = join(scratch, "run");
   }
 
-  /** The quicker disk, where the suite can use it. */
+  /** The quicker disk, where the subject can use it. */
   get quickest(): Where {
-    return this.suite.realFolderOnly ? "folder" : "memory";
+    return this.subject.realFolderOnly ? "folder" : "memory";
   }
 
   memoryDisk(start: string, powerCuts: boolean): MemoryDisk {
     const key = `${powerCuts} ${start}`;
     let disk = this.#starts.get(key);
     if (disk === undefined) {
-      disk = new MemoryDisk(undefined, { profile: diskOf(this.suite, start) });
-      setUp(disk, startOf(this.suite, start), backEndOf(this.suite, start));
+      disk = new MemoryDisk(undefined, { profile: diskOf(this.subject, start) });
+      setUp(disk, startOf(this.subject, start), backEndOf(this.subject, start));
       if (!powerCuts) disk.stopTracking();
       this.#starts.set(key, disk);
     }
@@ -88,23 +89,23 @@ export class Simulator {
 
   /** Where a run from `start` really takes place. No folder here behaves as one on Windows does. */
   placeOf(start: string, wanted: Where): Where {
-    return this.suite.memoryOnly || diskOf(this.suite, start) === "windows" ? "memory" : wanted;
+    return !isModelled(this.subject) || diskOf(this.subject, start) === "windows" ? "memory" : wanted;
   }
 
   run(scenario: Scenario, wanted: Where, options: RunOptions = {}): Run {
     const { powerCuts = hasPowerCut(scenario), steer, cache, realDisk } = options;
     const { start } = scenario;
-    const profile = diskOf(this.suite, start);
+    const profile = diskOf(this.subject, start);
     const where = this.placeOf(start, wanted);
     const real =
       where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts, { profile })) : undefined;
     try {
-      if (real) setUp(real, startOf(this.suite, start), backEndOf(this.suite, start));
+      if (real) setUp(real, startOf(this.subject, start), backEndOf(this.subject, start));
       const plain = (): MemoryDisk => this.memoryDisk(start, powerCuts);
       const disk: Disk = real ?? cache?.disk(powerCuts, plain) ?? plain();
       const sharing = { shared: real ? undefined : cache?.shared, oracles: cache?.oracles };
       const execution = new Execution(
-        { suite: this.suite, start, programs: programsOf(scenario), powerCuts, ...sharing },
+        { subject: this.subject, start, programs: programsOf(scenario), powerCuts, ...sharing },
         disk,
       );
       return runOf(execution, play(steer ? watched(execution, steer) : execution, scenario), where);

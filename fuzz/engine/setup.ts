@@ -2,8 +2,9 @@
 import * as sys from "../../impl/sys/calls.js";
 import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Call, Op } from "../../spec/syscalls.js";
+import { Inconclusive, UsageError } from "../base/errors.js";
 import type { Disk, Snapshot } from "../disk/disk.js";
-import { EPOCH_MS, UsageError, type Start, type StartFile } from "../suite/suite.js";
+import { EPOCH_MS, type Start, type StartFile } from "../suite/suite.js";
 import { hasEnded } from "./front-end.js";
 import { GeneratorProcess } from "./generator.js";
 import { untraced } from "./sites.js";
@@ -68,6 +69,7 @@ function runAlone(disk: Disk, backEnd: BackEnd, begin: () => Op<unknown>): void 
     process.answer(0, isClock ? EPOCH_MS : disk.perform(SETUP_ACTOR, call));
   }
   if ("error" in next) throw new UsageError(`a start cannot be set up: ${next.error.message}`);
+  if ("inconclusive" in next) throw new Inconclusive(next.inconclusive);
   if ("crash" in next) throw new UsageError(`a start cannot be set up: ${next.crash}`);
 }
 

@@ -2,7 +2,7 @@
 import { findSourceMap } from "node:module";
 import * as sys from "../../impl/sys/calls.js";
 import type { Call } from "../../spec/syscalls.js";
-import { attached, remembered } from "./remembered.js";
+import { attached, remembered } from "../base/remembered.js";
 
 const hook = sys.tracing;
 

@@ -4,11 +4,12 @@
  * answers that led there.
  */
 import { Failure } from "../../spec/syscalls.js";
+import { attached, remembered } from "../base/remembered.js";
 import { toContent } from "../disk/disk.js";
 import { Digest, labelDigest } from "../disk/tree-key.js";
+import type { PendingCall } from "../suite/events.js";
 import { EPOCH_MS } from "../suite/suite.js";
-import { hasEnded, type Ending, type PendingCall, type Process } from "./front-end.js";
-import { attached, remembered } from "./remembered.js";
+import { hasEnded, type Ending, type Process } from "./front-end.js";
 import { untraced } from "./sites.js";
 
 export interface Origin {

@@ -1,6 +1,6 @@
 /** Which calls can be answered now. A call that only waits is put off for as long as anything else can happen. */
 import type { Disk } from "../disk/disk.js";
-import type { PendingCall } from "./front-end.js";
+import type { PendingCall } from "../suite/events.js";
 
 /** Ranks the calls of all actors. Only those of the lowest rank can be answered. */
 export const AT_ONCE = -Infinity;

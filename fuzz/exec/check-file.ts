@@ -1,16 +1,15 @@
 /** Checks one scenario from start to verdict. The command and `checkExec` both come through here. */
 import { availableParallelism } from "node:os";
-import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
 import { culpritKey } from "../report/culprit.js";
-import type { Suite } from "../suite/suite.js";
-import { abiOf } from "./abi.js";
-import { withCulprit, type Experimenter } from "./culprit.js";
-import type { ExecOptions } from "./options.js";
-import { subjectOf } from "./load-subject.js";
+import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
+import type { ExecOptions } from "../suite/options.js";
 import { withRunners } from "./remote.js";
-import type { ScenarioFile } from "./scenario-file.js";
-import { search, type FailedRun } from "./search.js";
-import type { Subject } from "./subject.js";
+import { subjectOf } from "./scenario/load-subject.js";
+import type { ScenarioFile } from "./scenario/scenario-file.js";
+import { withCulprit, type Experimenter } from "./search/culprit.js";
+import { search, type FailedRun } from "./search/search.js";
+import type { TracedSubject } from "./stage/subject.js";
+import { abiOf } from "./tracing/abi.js";
 
 const DEFAULT_SECONDS = 600;
 /** Results are taken in order, so more workers would mostly repeat each other's runs. */
@@ -22,8 +21,8 @@ export interface Checked {
 }
 
 /** A report needs no more of a suite than its specification. */
-export const reportOf = ({ name, invariants }: Subject, tally: Tally): SuiteReport =>
-  suiteReport({ spec: { name, invariants } } as Suite, tally, {});
+export const reportOf = ({ name, invariants }: TracedSubject, tally: Tally): SuiteReport =>
+  suiteReport({ spec: { name, invariants } }, tally, {});
 
 /** `tally` is kept up to date, for a display of progress. */
 export async function checkFile(file: ScenarioFile, options: ExecOptions, tally = emptyTally()): Promise<Checked> {

@@ -1,9 +1,8 @@
 /** `holdfast-check exec` as a function. */
 import { join, resolve } from "node:path";
-import type { SuiteReport } from "../campaign/tally.js";
-import type { ExecOptions } from "./options.js";
-
-export type { ExecOptions };
+import { readJsonInput } from "../base/json-input.js";
+import type { SuiteReport } from "../report/tally.js";
+import { parseExecOptions, type ExecOptions } from "../suite/options.js";
 
 /** The fields of a scenario file. Each command is one line for `sh`, and runs in a fresh scratch folder. */
 export interface ExecScenario {
@@ -48,15 +47,13 @@ export interface ExecScenario {
  */
 export async function checkExec(scenario: string | ExecScenario, options: ExecOptions = {}): Promise<SuiteReport> {
   // Loaded only now, since most users of holdfast/check trace no process.
-  const [{ checkFile }, { parseScenario }, { parseOptions }, { readJsonInput }] = await Promise.all([
+  const [{ checkFile }, { parseScenario }] = await Promise.all([
     import("./check-file.js"),
-    import("./scenario-file.js"),
-    import("./options.js"),
-    import("../cli/input.js"),
+    import("./scenario/scenario-file.js"),
   ]);
   const file =
     typeof scenario === "string"
       ? parseScenario(resolve(scenario), readJsonInput(scenario))
       : parseScenario(join(process.cwd(), "scenario"), scenario);
-  return (await checkFile(file, parseOptions(options))).report;
+  return (await checkFile(file, parseExecOptions(options))).report;
 }

@@ -1,18 +1,20 @@
 /** The saved trace of a run of real processes. It holds no absolute path, so that it replays in any checkout. */
 import { relative, resolve } from "node:path";
 import * as v from "valibot";
-import { emptyTally, type SuiteReport } from "../campaign/tally.js";
+import { UsageError } from "../base/errors.js";
 import { programsOf } from "../engine/run.js";
 import { parseTrace, requireFit, traceOf, type Trace } from "../report/replay.js";
+import { emptyTally, type SuiteReport } from "../report/tally.js";
+import { PROGRESS, VERIFY } from "../suite/invariants.js";
 import { decisionsOf } from "../suite/scenario.js";
-import { UsageError } from "../suite/suite.js";
 import { reportOf } from "./check-file.js";
-import { subjectOf } from "./load-subject.js";
-import { withRunners, type RemoteRunner } from "./remote.js";
-import type { ScenarioFile } from "./scenario-file.js";
-import { count, hasFailed, withNotes, type FailedRun } from "./search.js";
-import type { Schedule } from "./stage.js";
-import { WAITS } from "./transcript.js";
+import { withRunners } from "./remote.js";
+import type { RemoteRunner } from "./run/runner.js";
+import { WAITS } from "./run/transcript.js";
+import { subjectOf } from "./scenario/load-subject.js";
+import type { ScenarioFile } from "./scenario/scenario-file.js";
+import { count, hasFailed, withNotes, type FailedRun } from "./search/search.js";
+import type { Schedule } from "./stage/stage.js";
 
 /** Stands in a saved `--program` for the folder in which the checker was started. */
 const HERE = "{cwd}";
@@ -58,6 +60,8 @@ export function parseExecTrace(path: string, json: unknown): ExecTrace {
   const cuts = losses.map((lost, index) => ({ disk: disks[index] ?? "weakest", lost }));
   return {
     ...trace,
+    // A stored trace may spell these two in capitals.
+    invariant: [VERIFY, PROGRESS].find((id) => id === trace.invariant.toLowerCase()) ?? trace.invariant,
     schedule: { scenario: trace.scenario, version, waits, cuts },
     scenarioPath: commandLine ? undefined : resolve(trace.suite),
     program: program?.replaceAll(`${HERE}/`, `${process.cwd()}/`),

@@ -4,8 +4,8 @@ import { dirname, extname, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import type * as Esbuild from "esbuild";
-import { remembered } from "../engine/remembered.js";
-import { UsageError } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
+import { remembered } from "../base/remembered.js";
 
 /** The global names that a bundle gets as parameters, so that each process can have its own. */
 export const SHADOWED_GLOBALS = [
@@ -30,7 +30,7 @@ export interface Hooks {
 /** Takes the hooks, and then the values of {@link SHADOWED_GLOBALS}. Returns a promise if the code awaits at its top. */
 export type Factory = (hooks: Hooks, ...globals: unknown[]) => unknown;
 
-export interface Line {
+export interface SourceLine {
   /** Absolute. */
   readonly file: string;
   readonly line: number;
@@ -42,7 +42,7 @@ const sourceMaps = new Map<string, () => SourceMap>();
 export const isBundle = (name: string | null | undefined): boolean => sourceMaps.has(name ?? "");
 
 /** The place in the sources of a stack frame, or undefined if the frame is in no bundle. */
-export function originOf(frame: NodeJS.CallSite): Line | undefined {
+export function originOf(frame: NodeJS.CallSite): SourceLine | undefined {
   const map = sourceMaps.get(frame.getFileName() ?? "");
   const entry = map?.().findEntry((frame.getLineNumber() ?? 1) - 1, (frame.getColumnNumber() ?? 1) - 1);
   return entry && "originalSource" in entry ? { file: entry.originalSource, line: entry.originalLine + 1 } : undefined;

@@ -1,19 +1,21 @@
-/** The engine's front end for ordinary `node:fs` code. It makes a suite of a module and the functions that use it. */
+/** The engine's front end for ordinary `node:fs` code. It makes a subject of a module and the functions that use it. */
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers";
-import { check } from "../campaign/check.js";
-import { counterexamplesOf, emptyTally, suiteReport, type SuiteReport, type Tally } from "../campaign/tally.js";
+import { Inconclusive, UsageError } from "../base/errors.js";
+import { checkSubject } from "../campaign/check.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
+import type { JudgedPrograms, Subject } from "../engine/subject.js";
 import { replay, type Trace } from "../report/replay.js";
-import { defineProcessSuite, UsageError, type Suite } from "../suite/suite.js";
+import { counterexamplesOf, emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
+import { invariantsOf, PROGRESS } from "../suite/invariants.js";
 import { bundle } from "./bundle.js";
 import { EARLY } from "./clock.js";
-import { invariantsOf, Judge, PROGRESS } from "./judge.js";
+import { Judge } from "./judge.js";
 import { withAllRerouted } from "./node/host.js";
 import { notesOn } from "./notes.js";
-import { planOf, type ModuleOptions, type Plan } from "./options.js";
+import { planOf, type ModuleOptions, type ModulePlan } from "./options.js";
 import { commandOf, END, FIRST_PID, launcherOf, RECOVER } from "./processes.js";
-import { begin, Doubt, specify } from "./serial-runs.js";
+import { begin, specify } from "./serial-runs.js";
 import { save, traceToReplay } from "./traces.js";
 import { Values } from "./values.js";
 
@@ -24,73 +26,79 @@ const OTHER_FIRST_PID = FIRST_PID + 1111;
 /** Taken now, in case a test fakes the timers. */
 const fromEventLoop = setImmediate;
 
-const specOf = (plan: Plan): Suite["spec"] => ({ name: plan.name, invariants: invariantsOf(plan) });
-const reportOf = (plan: Plan, found: Partial<Tally>): SuiteReport =>
+const specOf = ({ name, verify, durable, faults, faultLimit, actors }: ModulePlan): Subject["spec"] => ({
+  name,
+  invariants: invariantsOf({
+    verify: verify && "verify accepts every run, and recover does not fail.",
+    progress: `${actors.length > 1 ? "Every process" : "The process"} comes to an end, and none gives up because Windows has a file open for a moment.`,
+    faults: faultLimit > 0 ? faults : [],
+    durable,
+  }),
+});
+const reportOf = (plan: ModulePlan, found: Partial<Tally>): SuiteReport =>
   suiteReport({ spec: specOf(plan) }, { ...emptyTally(), ...found }, {});
 
 /** It must be used inside {@link simulating}. */
-export function suiteOf(plan: Plan): { readonly suite: Suite; readonly judge: Judge } {
+export function subjectOf(plan: ModulePlan): { readonly subject: JudgedPrograms; readonly judge: Judge } {
   const factory = bundle(plan.module, false);
   const values = new Values();
   const launch = launcherOf(plan, factory, values);
   const beginning = begin(plan, launch);
-  const serial = plan.verify === undefined || plan.actors.length <= NAMING_ACTOR_LIMIT;
-  const specification = serial
-    ? specify(plan, launch, launcherOf(plan, factory, values, OTHER_FIRST_PID), beginning)
-    : undefined;
-  const [objection] = [...(specification?.oracle.neverSucceeding() ?? []), ...(specification?.neverRecovers ?? [])];
-  if (objection !== undefined) throw new Doubt(objection);
-  if (plan.verify === undefined && specification?.unrepeatable) throw new Doubt(specification.unrepeatable);
+  const serial =
+    plan.verify === undefined || plan.actors.length <= NAMING_ACTOR_LIMIT
+      ? specify(plan, launch, launcherOf(plan, factory, values, OTHER_FIRST_PID), beginning)
+      : undefined;
+  if (serial?.specification.objection) throw new Inconclusive(serial.specification.objection);
+  if (plan.verify === undefined && serial?.unrepeatable) throw new Inconclusive(serial.unrepeatable);
 
-  const judge = new Judge(plan, values, specification);
+  const judge = new Judge(plan, values, serial);
   const commands = plan.actors.map((_, actor) => commandOf(actor));
   const faults = plan.faults.length > 0 ? plan.faultLimit : 0;
   const race = { start: "setup", actors: commands.map((command) => [command]), faults, kinds: plan.faults };
-  const suite = defineProcessSuite({
+  const subject: JudgedPrograms = {
+    bind: (op) => ({ op }),
     spec: specOf(plan),
     starts: { setup: { state: null, ...beginning } },
     commands,
     // Even with nothing to do, it gives the power a moment to fail after the last actor has returned.
     closing: [plan.recover ? RECOVER : END],
-    closingFaults: specification?.recoversTwice ?? false,
     // Code with a recovery may count on its having run before anything else touches the files.
-    closesAfterCut: plan.recover !== undefined,
+    recovery: plan.recover === undefined ? "none" : serial?.recoversTwice ? "restartable" : "once",
     progress: PROGRESS,
     disk: plan.disk,
     faults: plan.faults,
     // A race is looked for first, or it would be blamed on whatever fault came with it.
-    fixed: [...(faults > 0 && commands.length > 1 ? [{ ...race, faults: 0 }] : []), race],
+    races: [...(faults > 0 && commands.length > 1 ? [{ ...race, faults: 0 }] : []), race],
     launch,
     judge: judge.judge,
-  });
-  return { suite, judge };
+  };
+  return { subject, judge };
 }
 
-function notCovered(plan: Plan, { closingFaults }: Suite): string[] {
+function notCovered(plan: ModulePlan, { recovery }: JudgedPrograms): string[] {
   const why = plan.faultLimit < 2 ? "which need a faultLimit of 2" : "since a second recover gives another answer";
   return [
-    ...(plan.recover && plan.faults.length > 0 && !closingFaults ? [`faults during recover, ${why}`] : []),
+    ...(recovery === "once" && plan.faults.length > 0 ? [`faults during recover, ${why}`] : []),
     `a timer that fires while another call is pending, beyond at most each process's first ${EARLY.timers} of up to ${EARLY.ms} ms`,
   ];
 }
 
-function search(plan: Plan, trace: Trace | undefined): SuiteReport {
+function search(plan: ModulePlan, trace: Trace | undefined): SuiteReport {
   try {
-    const { suite, judge } = suiteOf(plan);
-    if (trace) return reportOf(plan, { runs: 1, counterexample: replay(suite, trace) });
-    const report = check(suite, { all: plan.all, exhaustive: plan.exhaustive });
+    const { subject, judge } = subjectOf(plan);
+    if (trace) return reportOf(plan, { runs: 1, counterexample: replay(subject, trace) });
+    const report = checkSubject(subject, { all: plan.all, exhaustive: plan.exhaustive });
     if (report.counterexample) return report;
     const doubts = [...report.doubts, ...judge.doubts()];
     const verdict = doubts.length > 0 ? "inconclusive" : report.verdict;
-    return { ...report, verdict, doubts, notCovered: [...report.notCovered, ...notCovered(plan, suite)] };
+    return { ...report, verdict, doubts, notCovered: [...report.notCovered, ...notCovered(plan, subject)] };
   } catch (error) {
-    const leavesFolder = error instanceof UsageError && error.message.endsWith("outside the folder of the run");
-    if (error instanceof Doubt || leavesFolder) return reportOf(plan, { doubts: [error.message] });
+    if (error instanceof Inconclusive) return reportOf(plan, { doubts: [error.message] });
     throw error;
   }
 }
 
-function withNotes(plan: Plan, report: SuiteReport): SuiteReport {
+function withNotes(plan: ModulePlan, report: SuiteReport): SuiteReport {
   let verdict: string | undefined;
   const onOrdered = (): string => (verdict ??= search({ ...plan, disk: "ordered", all: false }, undefined).verdict);
   const examples = counterexamplesOf(report).map((one) => ({

@@ -1,6 +1,6 @@
 /** A guest's time: its timers, its blocking sleeps, and the polling that would otherwise never let time pass. */
 import { Failure } from "../../spec/syscalls.js";
-import type { PendingCall } from "../engine/front-end.js";
+import type { PendingCall } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
 import { EPOCH_MS } from "../suite/suite.js";
 import type { Answer, Guest } from "./guest.js";

@@ -7,7 +7,8 @@
  */
 import { Failure } from "../../spec/syscalls.js";
 import { toContent } from "../disk/disk.js";
-import type { Ending, PendingCall, Process } from "../engine/front-end.js";
+import type { Ending, Process } from "../engine/front-end.js";
+import type { PendingCall } from "../suite/events.js";
 import { Guest, type Answer, type Answers, type Identity } from "./guest.js";
 import { withMethodsRerouted } from "./node/host.js";
 

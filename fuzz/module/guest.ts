@@ -7,7 +7,8 @@
 import { AsyncResource } from "node:async_hooks";
 import { promiseHooks } from "node:v8";
 import { Failure } from "../../spec/syscalls.js";
-import type { Ending, PendingCall } from "../engine/front-end.js";
+import type { Ending } from "../engine/front-end.js";
+import type { PendingCall } from "../suite/events.js";
 import { Clock } from "./clock.js";
 import { currentSource, type Source } from "./sources.js";
 

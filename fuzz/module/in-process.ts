@@ -2,12 +2,16 @@
  * A call of a public function as an operation of a suite. The function runs in a fresh simulated process, through the
  * real entry layer and driver, and what reaches `node:fs` or the addon is yielded as the protocol's calls are.
  */
+import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import type { Call, Op } from "../../spec/syscalls.js";
+import { Inconclusive } from "../base/errors.js";
+import { remembered } from "../base/remembered.js";
 import type { DiskStat } from "../disk/disk-call.js";
-import { hasEnded, type Ending, type PendingCall, type Process } from "../engine/front-end.js";
-import { remembered } from "../engine/remembered.js";
+import { hasEnded, type Ending, type Process } from "../engine/front-end.js";
+import { strayCall } from "../engine/generator.js";
+import type { PendingCall } from "../suite/events.js";
 import { EPOCH_MS } from "../suite/suite.js";
 import { bundle, type Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
@@ -54,8 +58,10 @@ function executionsOf(call: ExportCall, seed: number): Executions {
 
 function resultOf(ending: Ending): unknown {
   if ("result" in ending) return ending.result;
-  if (!("error" in ending)) throw new Error("crash" in ending ? ending.crash : ending.inconclusive);
+  if ("inconclusive" in ending) throw new Inconclusive(ending.inconclusive);
+  if ("crash" in ending) throw new Error(ending.crash);
   const { code, message, applied } = ending.error;
+  if (Object.hasOwn(constants.errno, code)) throw strayCall(code);
   if (!/^[a-z]/.test(code)) throw new Error(`${code}: ${message}`);
   throw Object.assign(new HoldfastError(code as never, message), { applied });
 }

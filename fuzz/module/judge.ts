@@ -1,38 +1,17 @@
 /** Judges each run of a module: by the user's `verify`, or else by the serial oracle. */
+import { remembered } from "../base/remembered.js";
 import type { View } from "../disk/disk.js";
-import type { Story } from "../engine/events.js";
-import { remembered } from "../engine/remembered.js";
-import { SERIAL_INVARIANTS } from "../oracle/serial.js";
+import type { Story } from "../suite/events.js";
+import { PROGRESS, VERIFY } from "../suite/invariants.js";
 import type { Judgement } from "../suite/suite.js";
 import { drainMicrotasks } from "./guest.js";
-import { badOption, type ModuleRun, type Plan } from "./options.js";
+import { badOption, type ModulePlan, type ModuleRun } from "./options.js";
 import { commandOf, RECOVER } from "./processes.js";
-import { errorText, outcomeOf, taskOf, type Specification } from "./serial-runs.js";
+import { errorText, seenOf, taskOf, type SerialFacts } from "./serial-runs.js";
 import type { Values } from "./values.js";
 
-export const PROGRESS = "progress";
-const VERIFY = "verify";
 /** What Windows answers while another program has a file open. */
 const SHARING_ERRORS = ["EPERM", "EBUSY"];
-
-/** What a check of `plan` promises. */
-export function invariantsOf({
-  verify,
-  durable,
-  faults,
-  faultLimit,
-  actors,
-}: Plan): Record<string, { sentence: string }> {
-  const injected = faultLimit > 0 ? faults : [];
-  const sentences = {
-    ...(verify && { [VERIFY]: "verify accepts every run, and recover does not fail." }),
-    ...(!verify && { "serial-order": SERIAL_INVARIANTS["serial-order"] }),
-    ...(!verify && injected.length > 0 && { atomicity: SERIAL_INVARIANTS.atomicity }),
-    ...(!verify && durable && injected.includes("power-cut") && { durability: SERIAL_INVARIANTS.durability }),
-    [PROGRESS]: `${actors.length > 1 ? "Every process" : "The process"} comes to an end, and none gives up because Windows has a file open for a moment.`,
-  };
-  return Object.fromEntries(Object.entries(sentences).map(([id, sentence]) => [id, { sentence }]));
-}
 
 /** Stands for the answer `false`. */
 const FALSE = Symbol();
@@ -48,7 +27,7 @@ function complaintOf(error: unknown): string {
 }
 
 /** The message of what `verify` throws or rejects with, or null if it accepts. */
-function objection(verify: NonNullable<Plan["verify"]>, run: ModuleRun): string | null {
+function objection(verify: NonNullable<ModulePlan["verify"]>, run: ModuleRun): string | null {
   let outcome: { readonly error: unknown } | null | undefined;
   try {
     const returned = verify(run) as Partial<PromiseLike<unknown>> | false | undefined;
@@ -75,15 +54,14 @@ export class Judge {
   readonly #active = new Set<string>();
   #unobserved: string | null = null;
   readonly #objections = new Map<string, string | null>();
-  readonly #verdicts = new Map<string, Judgement>();
-  readonly #plan: Plan;
+  readonly #plan: ModulePlan;
   readonly #values: Values;
-  readonly #specification: Specification | undefined;
+  readonly #serial: SerialFacts | undefined;
 
-  constructor(plan: Plan, values: Values, specification: Specification | undefined) {
+  constructor(plan: ModulePlan, values: Values, serial: SerialFacts | undefined) {
     this.#plan = plan;
     this.#values = values;
-    this.#specification = specification;
+    this.#serial = serial;
   }
 
   /** A function that never returned has tested nothing, and nor has an actor that never used the folder. */
@@ -120,12 +98,12 @@ export class Judge {
     if (verify === undefined) return this.#serially(story, view);
     const detail = this.#verified(verify, story);
     if (detail === null) return null;
-    const serial = this.#specification?.unrepeatable ? null : this.#serially(story, view);
+    const serial = this.#serial?.unrepeatable ? null : this.#serially(story, view);
     const broke = serial && "invariant" in serial ? ` (what broke is ${serial.invariant.replace("-", " ")})` : "";
     return { invariant: VERIFY, detail: detail + broke };
   };
 
-  #verified(verify: NonNullable<Plan["verify"]>, story: Story): string | null {
+  #verified(verify: NonNullable<ModulePlan["verify"]>, story: Story): string | null {
     const recovery = taskOf(story, RECOVER);
     if (recovery?.ending === "threw") return `recover throws ${errorText(recovery)}`;
     const tasks = this.#plan.actors.map((_, actor) => taskOf(story, commandOf(actor)));
@@ -148,27 +126,18 @@ export class Judge {
   }
 
   #serially(story: Story, view: View): Judgement {
-    if (this.#specification === undefined) return null;
-    const { oracle, showsTime } = this.#specification;
+    if (this.#serial === undefined) return null;
+    const { specification, showsTime } = this.#serial;
     const cut = story.faults.findLast(({ kind }) => kind === "power-cut");
     const afterCut = [...this.#plan.actors.keys()].filter(
       (actor) => cut && (taskOf(story, commandOf(actor))?.begin ?? 0) > cut.at,
     );
-    const run = {
-      ...outcomeOf(this.#plan, story, view),
+    const { breach, doubt } = specification.judge(seenOf(this.#plan, story, view), {
       powerCut: cut !== undefined,
       afterCut,
       faulted: story.faults.some(({ kind }) => kind !== "pause"),
-    };
-    const key = JSON.stringify([
-      run,
-      typeof run.observation === "string" || [...run.observation],
-      [...(run.files ?? [])],
-    ]);
-    const breach = remembered(this.#verdicts, key, () => {
-      this.#unobserved ??= oracle.unobserved(run);
-      return oracle.judge(run);
     });
+    this.#unobserved ??= doubt;
     const waited = (): boolean =>
       story.faults.some(({ kind }) => kind === "pause") ||
       story.history.some(({ calls }) => calls.some(({ call }) => call.name === "sleep"));

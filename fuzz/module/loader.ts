@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
-import { remembered } from "../engine/remembered.js";
+import { remembered } from "../base/remembered.js";
 import { metaOf, SHADOWED_GLOBALS, shownPath, singleFile, type Factory, type Hooks } from "./bundle.js";
 import { perGuest, running } from "./guest.js";
 import { guestGlobals } from "./node/globals.js";

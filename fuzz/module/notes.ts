@@ -1,7 +1,8 @@
 /** What a reader should know of a module's counterexample, above all where the verdict is stricter than they expect. */
+import { VERIFY } from "../suite/invariants.js";
 import type { Counterexample } from "../report/counterexample.js";
 import { decisionsOf } from "../suite/scenario.js";
-import type { Plan } from "./options.js";
+import type { ModulePlan } from "./options.js";
 
 const WRONG_AT_ONCE = "This run has no fault and no preemption, so verify or the module is wrong to begin with.";
 const NEEDS_WEAKEST =
@@ -27,9 +28,9 @@ function cutOffIn({ rows }: Counterexample): number {
 }
 
 /** `onOrdered` gives the verdict of the same check on an ordered disk. */
-export function notesOn(plan: Plan, example: Counterexample, onOrdered: () => string): string[] {
+export function notesOn(plan: ModulePlan, example: Counterexample, onOrdered: () => string): string[] {
   const decisions = decisionsOf(example.scenario);
-  if (decisions.length === 0) return example.invariant === "verify" ? [WRONG_AT_ONCE] : [];
+  if (decisions.length === 0) return example.invariant === VERIFY ? [WRONG_AT_ONCE] : [];
   const isCut = decisions.some((decision) => "fault" in decision && decision.fault.kind === "power-cut");
   if (!isCut || plan.disk !== "weakest") return [];
   const verdict = onOrdered();

@@ -2,12 +2,13 @@
 import { readdirSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { inspect } from "node:util";
 import * as v from "valibot";
+import type { UsageError } from "../base/errors.js";
 import { DISK_PROFILES, type DiskProfile } from "../disk/profiles.js";
-import { SERIAL_ACTOR_LIMIT } from "../oracle/serial.js";
+import { requireSerialActors } from "../oracle/serial-specification.js";
+import { OPTIONS } from "../suite/options.js";
 import type { FaultKind } from "../suite/scenario.js";
-import { UsageError } from "../suite/suite.js";
+import { badField, conditionFields, durable, flag, listOf, onlyFields, parse, text } from "../suite/schema.js";
 
 /** The faults that can be injected into a module's processes. */
 export type ModuleFault = "kill" | "error" | "sticky-error" | "short-write" | "power-cut" | "pause";
@@ -64,7 +65,7 @@ export interface ModuleOptions<Module = any, Recovered = any> {
 /* eslint-enable @typescript-eslint/no-explicit-any */
 
 /** The options as they are used. */
-export interface Plan extends Pick<ModuleOptions<unknown, unknown>, "setup" | "actors" | "recover" | "verify"> {
+export interface ModulePlan extends Pick<ModuleOptions<unknown, unknown>, "setup" | "actors" | "recover" | "verify"> {
   readonly module: string;
   readonly faults: readonly FaultKind[];
   readonly faultLimit: number;
@@ -77,28 +78,7 @@ export interface Plan extends Pick<ModuleOptions<unknown, unknown>, "setup" | "a
   readonly replay: string | undefined;
 }
 
-const ACTOR_LIMIT = 16;
-const FAULT_LIMIT = 8;
-
-const FAULTS: Readonly<Record<ModuleFault, FaultKind>> = {
-  kill: "kill",
-  error: "error",
-  "sticky-error": "sticky-error",
-  "short-write": "short-write",
-  "power-cut": "power-cut",
-  pause: "pause",
-};
-
-const squashed = (name: unknown): string =>
-  String(name)
-    .toLowerCase()
-    .replace(/[\s_-]/g, "");
-const kindOf = (name: unknown): FaultKind | undefined =>
-  Object.values(FAULTS).find((kind) => squashed(kind) === squashed(name));
-const oneOf =
-  (names: readonly string[]) =>
-  ({ input }: { input: unknown }) =>
-    `is ${inspect(input)}, and must be one of ${names.join(", ")}`;
+const FAULTS = ["kill", "error", "sticky-error", "short-write", "power-cut", "pause"] as const;
 
 const action = v.function("must be a function, such as (module, dir) => module.save(dir)");
 const file = v.pipe(
@@ -106,48 +86,23 @@ const file = v.pipe(
   v.check((given) => given !== "" && (typeof given === "string" || given.protocol === "file:"), "must name a file"),
   v.transform((given) => (given instanceof URL || given.startsWith("file:") ? fileURLToPath(given) : resolve(given))),
 );
-const wholeNumber = `must be a whole number from 0 to ${FAULT_LIMIT}`;
 
-const fields = {
+const schema = onlyFields({
   module: file,
   setup: v.optional(action),
-  actors: v.pipe(
-    v.array(action, "must be a list of functions"),
-    v.minLength(1, "must not be empty"),
-    v.maxLength(ACTOR_LIMIT, `may list at most ${ACTOR_LIMIT}`),
-  ),
+  actors: listOf(action, "functions"),
   recover: v.optional(action),
   verify: v.optional(v.function("must be a function that throws if a run is wrong")),
-  faults: v.optional(
-    v.pipe(
-      v.array(
-        v.custom((name) => kindOf(name) !== undefined, oneOf(Object.keys(FAULTS))),
-        'must be a list, such as ["kill"]',
-      ),
-      v.transform((names) => [...new Set(names.flatMap((name) => kindOf(name) ?? []))]),
-    ),
-    [],
-  ),
-  faultLimit: v.optional(
-    v.pipe(
-      v.number(wholeNumber),
-      v.integer(wholeNumber),
-      v.minValue(0, wholeNumber),
-      v.maxValue(FAULT_LIMIT, wholeNumber),
-    ),
-    1,
-  ),
-  disk: v.optional(v.picklist(DISK_PROFILES, oneOf(DISK_PROFILES)), "weakest"),
-  durable: v.optional(v.boolean("must be true or false"), true),
-  exhaustive: v.optional(v.boolean("must be true or false"), false),
-  all: v.optional(v.boolean("must be true or false"), false),
-  name: v.optional(v.pipe(v.string("must be text"), v.nonEmpty("must not be empty"))),
+  ...conditionFields<ModuleFault, DiskProfile>(FAULTS, DISK_PROFILES),
+  durable,
+  exhaustive: v.optional(flag, false),
+  all: v.optional(flag, false),
+  name: v.optional(v.pipe(text, v.nonEmpty("must not be empty"))),
   traces: v.optional(v.union([v.string(), v.literal(false)], "must be a folder or false"), "holdfast-traces"),
   replay: v.optional(file),
-};
+});
 
-export const badOption = (field: string, complaint: string): UsageError =>
-  new UsageError(`the option "${field}" ${complaint}`);
+export const badOption = (field: string, complaint: string): UsageError => badField(OPTIONS, field, complaint);
 
 /** TypeScript names a `.ts` file by the `.js` file that it will become. */
 function existing(path: string): string {
@@ -158,34 +113,14 @@ function existing(path: string): string {
   return found;
 }
 
-export function planOf(options: unknown): Plan {
-  if (typeof options !== "object" || options === null || Array.isArray(options)) {
-    throw new UsageError("the options must be an object, with at least module and actors");
-  }
-  const unknown = Object.keys(options).find((name) => !Object.hasOwn(fields, name));
-  if (unknown !== undefined)
-    throw badOption(unknown, `is not known. The options are ${Object.keys(fields).join(", ")}`);
-  const parsed = v.safeParse(v.object(fields, "is missing"), options, { abortEarly: true });
-  if (!parsed.success) {
-    const [{ message, path = [] }] = parsed.issues;
-    throw badOption(path.map(({ key }) => (typeof key === "number" ? `[${key}]` : String(key))).join(""), message);
-  }
-  const { output } = parsed;
-  if (output.verify !== undefined && output.verify.length > 1)
+export function planOf(options: unknown): ModulePlan {
+  const given = parse(schema, options, OPTIONS);
+  if (given.verify === undefined) requireSerialActors(OPTIONS, given.actors.length);
+  else if (given.verify.length > 1) {
     throw badOption(
       "verify",
       "gets one argument, { results, recovered }, and no folder: read what it needs in recover",
     );
-  if (output.verify === undefined && output.actors.length > SERIAL_ACTOR_LIMIT) {
-    throw badOption(
-      "actors",
-      `may list at most ${SERIAL_ACTOR_LIMIT} without a verify, since every order of them is run`,
-    );
   }
-  return {
-    ...output,
-    module: existing(output.module),
-    name: output.name ?? basename(output.module),
-    replay: output.replay,
-  };
+  return { ...given, module: existing(given.module), name: given.name ?? basename(given.module), replay: given.replay };
 }

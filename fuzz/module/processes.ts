@@ -1,11 +1,12 @@
 /** The processes of one check: `setup`, each actor and `recover`, as commands that the engine can launch. */
-import { hasEnded, type Launch, type PendingCall, type Process } from "../engine/front-end.js";
-import { remembered } from "../engine/remembered.js";
+import { remembered } from "../base/remembered.js";
+import { hasEnded, type Launch, type Process } from "../engine/front-end.js";
+import type { PendingCall } from "../suite/events.js";
 import type { Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
 import { running } from "./guest.js";
 import { load } from "./loader.js";
-import type { ModuleFunction, Plan } from "./options.js";
+import type { ModuleFunction, ModulePlan } from "./options.js";
 import type { Values } from "./values.js";
 
 /** Only loads the module. */
@@ -49,7 +50,7 @@ function refuseOpaque(kind: string): never {
 }
 
 /** Each process has its own pid, from `firstPid` on, and its own random values. */
-export function launcherOf(plan: Plan, factory: Factory, values: Values, firstPid = FIRST_PID): Launcher {
+export function launcherOf(plan: ModulePlan, factory: Factory, values: Values, firstPid = FIRST_PID): Launcher {
   const functions = new Map<string, ModuleFunction<unknown> | undefined>([
     [LOAD, undefined],
     [SETUP, plan.setup],

@@ -1,8 +1,8 @@
 /** Finds the line of the user's source that is making a call. */
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { remembered } from "../engine/remembered.js";
-import { isBundle, originOf, shownPath, type Line } from "./bundle.js";
+import { remembered } from "../base/remembered.js";
+import { isBundle, originOf, shownPath, type SourceLine } from "./bundle.js";
 
 /** How many frames of a stack are looked at. */
 const DEEPEST = 100;
@@ -33,7 +33,10 @@ function stack<T>(limit: number, structured: boolean): T {
   }
 }
 
-const sourceOf = ({ file, line }: Line): Source => ({ text: `${shownPath(file)}:${line}`, inLibrary: isLibrary(file) });
+const sourceOf = ({ file, line }: SourceLine): Source => ({
+  text: `${shownPath(file)}:${line}`,
+  inLibrary: isLibrary(file),
+});
 
 const known = new Map<string, Source | null>();
 
@@ -47,7 +50,7 @@ function sourceAt(frame: NodeJS.CallSite): Source | null {
 }
 
 /** A function in the test file is in no bundle. The test runner has its source map, and applies it to stack texts. */
-function lineInTest(): Line | undefined {
+function lineInTest(): SourceLine | undefined {
   for (const [, path = "", line] of stack<string>(DEEPEST, false).matchAll(
     /^\s+at (?:.*\(|async )?(.+):(\d+):\d+\)?$/gm,
   )) {

@@ -2,18 +2,18 @@
 import { hash } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { UsageError } from "../base/errors.js";
 import type { Counterexample } from "../report/counterexample.js";
 import { parseTrace, traceOf, type Trace } from "../report/replay.js";
-import { UsageError } from "../suite/suite.js";
 import { shownPath } from "./bundle.js";
-import type { Plan } from "./options.js";
+import type { ModulePlan } from "./options.js";
 
 const REPLAY_VARIABLE = "HOLDFAST_REPLAY";
 
-const suiteName = ({ name }: Plan): string => `module:${name}`;
+const suiteName = ({ name }: ModulePlan): string => `module:${name}`;
 
 /** Returns a note that says how to replay it. */
-export function save(plan: Plan, example: Counterexample): string[] {
+export function save(plan: ModulePlan, example: Counterexample): string[] {
   if (plan.traces === false) return [];
   const text = `${JSON.stringify(traceOf(suiteName(plan), undefined, example), null, 2)}\n`;
   const stem = `${plan.name}-${example.invariant}-${hash("sha256", text).slice(0, 8)}`;
@@ -39,7 +39,7 @@ function read(path: string): Trace {
 }
 
 /** The variable is set for a whole test run, so it applies only to the check that its trace names. */
-export function traceToReplay(plan: Plan): Trace | undefined {
+export function traceToReplay(plan: ModulePlan): Trace | undefined {
   if (plan.replay !== undefined) return read(plan.replay);
   const path = process.env[REPLAY_VARIABLE];
   const trace = path ? read(path) : undefined;

@@ -1,22 +1,12 @@
 /** Follows the events of a run, and names the invariant behind a history that its oracle rejects. */
 import type { View } from "../disk/disk.js";
-import { storyOf, type Event } from "../engine/events.js";
-import { EPOCH_MS, startOf, type Breach, type Judgement, type Suite } from "../suite/suite.js";
+import { storyOf, type Event } from "../suite/events.js";
+import { EPOCH_MS, startOf, type Breach, type Suite } from "../suite/suite.js";
 import { Oracle, type Rules } from "./linearizability.js";
-import { Outcomes } from "./outcomes.js";
-
-/** What a run carries along in order to be judged: the model's oracle, or the outcomes for a suite's own `judge`. */
-export type Monitor = Oracle | Outcomes;
 
 export function openOracle(suite: Suite, start: string, powerCuts: boolean, rules: Partial<Rules> = {}): Oracle {
   const { state, now = EPOCH_MS } = startOf(suite, start);
   return Oracle.begin({ model: suite.model, durable: true, ...rules }, state, now, powerCuts);
-}
-
-export function openMonitor(suite: Suite, start: string, powerCuts: boolean, known?: Map<string, Oracle>): Monitor {
-  return suite.judge
-    ? Outcomes.begin(startOf(suite, start).now ?? EPOCH_MS)
-    : openOracle(suite, start, powerCuts, { known });
 }
 
 /** The one loop over a recorded history. It stops before the first event that `oracle` rejects, if there is one. */
@@ -55,15 +45,9 @@ export function accuse(suite: Suite, start: string, events: readonly Event[], be
 }
 
 /** The files that a run leaves must suit one of the states that the model could be in. */
-function judgeFiles(suite: Suite, view: View, oracle: Oracle): Breach | null {
+export function judgeFiles(suite: Suite, view: View, oracle: Oracle): Breach | null {
   const breaches = oracle.states.map((state) => suite.atEnd?.(view, state) ?? null);
   return breaches.includes(null) ? null : (breaches[0] ?? null);
-}
-
-/** Judges a run that has come to its end. */
-export function judgeEnd(suite: Suite, view: View, monitor: Monitor, events: () => readonly Event[]): Judgement {
-  if (monitor instanceof Oracle) return judgeFiles(suite, view, monitor);
-  return suite.judge?.(storyOf(events()), view) ?? null;
 }
 
 /** Judges a history that was recorded outside the scheduler and, if there is a `view`, the files that it left. */

@@ -4,9 +4,9 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import type { Model } from "../../spec/model.js";
+import { remembered } from "../base/remembered.js";
 import { Digest } from "../disk/tree-key.js";
-import type { Event } from "../engine/events.js";
-import { remembered } from "../engine/remembered.js";
+import type { Event } from "../suite/events.js";
 
 /** A pending operation. It has a `next` step to take, or has taken its last and knows its result. */
 type Pending =

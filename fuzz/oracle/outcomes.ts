@@ -1,10 +1,10 @@
 /**
- * Stands in for the oracle in a suite that has its own `judge`. It rejects nothing, and only remembers what the judge
+ * Stands in for the oracle for a subject that has a judge of its own. It rejects nothing, and only remembers what the judge
  * may look at, so that a search never takes two runs for one if they could be judged differently.
  */
+import { remembered } from "../base/remembered.js";
 import { Digest } from "../disk/tree-key.js";
-import type { Event } from "../engine/events.js";
-import { remembered } from "../engine/remembered.js";
+import type { Event } from "../suite/events.js";
 
 export class Outcomes {
   readonly satisfied = true;
@@ -48,7 +48,7 @@ export class Outcomes {
           const notes = this.#notes.length > 0 ? this.#notes : [""];
           return new Outcomes(
             this.#now,
-            notes.map((note) => `${note} powerCut`),
+            notes.map((note) => `${note} power-cut`),
           );
         });
     }

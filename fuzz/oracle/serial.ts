@@ -2,21 +2,10 @@
  * The serial oracle, after Lincheck. Code that has no model is its own specification: a run is sound if the same
  * actors, run one at a time and without faults, can give the same results and leave the same thing to observe.
  *
- * This file only compares. A front end runs each of {@link serialOrders} and turns what it saw into text.
+ * This file only compares. `serial-specification.ts` makes the runs.
  */
-import { remembered } from "../engine/remembered.js";
-
-/** Six actors have 1,957 serial runs, and seven would have 13,700. */
-export const SERIAL_ACTOR_LIMIT = 6;
-
-/** The properties that a run can break, as a report states them. */
-export const SERIAL_INVARIANTS = {
-  "serial-order": "Actors that run at once give the results, and leave the state, of some run of one at a time.",
-  atomicity: "An actor that is killed, cut off or meets an error takes effect wholly or not at all.",
-  durability: "What an actor has finished survives a power cut.",
-} as const;
-
-export type SerialInvariant = keyof typeof SERIAL_INVARIANTS;
+import { remembered } from "../base/remembered.js";
+import type { InvariantId } from "../suite/invariants.js";
 
 /** How an actor ended. Results are equal when their texts are. */
 export type ActorEnd =
@@ -30,7 +19,7 @@ export type ActorEnd =
 /** What `recover` gave, as text. Without `recover`, the content of every name in the folder. */
 export type Observation = string | ReadonlyMap<string, string>;
 
-export interface Outcome {
+export interface SerialOutcome {
   /** By actor. */
   readonly ends: readonly ActorEnd[];
   readonly observation: Observation;
@@ -39,11 +28,11 @@ export interface Outcome {
 }
 
 /** The actors in `order` ran one after another, and the rest are `unstarted`. */
-export interface SerialRun extends Outcome {
+export interface SerialRun extends SerialOutcome {
   readonly order: readonly number[];
 }
 
-export interface JudgedRun extends Outcome {
+export interface JudgedRun extends SerialOutcome {
   readonly powerCut: boolean;
   /** The actors that began only after the power was back. */
   readonly afterCut?: readonly number[] | undefined;
@@ -52,7 +41,7 @@ export interface JudgedRun extends Outcome {
 }
 
 export interface SerialBreach {
-  readonly invariant: SerialInvariant;
+  readonly invariant: InvariantId;
   /** Completes the sentence "At the end, …". */
   readonly detail: string;
 }
@@ -73,7 +62,7 @@ const SHOWN_ALTERNATIVES = 4;
 const OWN_LOCK_FILE = /(^|\/)\.holdfast[^/]*\.(lock|held)$/;
 const EMPTY_FILE_HINT = ". If an empty file means nothing here, as with a lock file, make it in setup";
 
-const ofFiles = <Run extends Outcome>({ files, ...run }: Run): Run => ({ ...run, observation: files }) as Run;
+const ofFiles = <Run extends SerialOutcome>({ files, ...run }: Run): Run => ({ ...run, observation: files }) as Run;
 
 const letter = (actor: number): string => String.fromCharCode(65 + actor);
 const clipped = (text: string): string =>
@@ -100,7 +89,7 @@ export class SerialOracle {
   readonly #names: readonly string[];
   /** Compares the files, if `recover` gives nothing in every serial run. */
   readonly #ofFiles: SerialOracle | undefined;
-  readonly #keys = new WeakMap<Outcome, string>();
+  readonly #keys = new WeakMap<SerialOutcome, string>();
 
   /** `runs` has one run for each of {@link serialOrders}. With `durable` false, a power cut may undo any actor. */
   constructor(runs: readonly SerialRun[], { durable = true }: { readonly durable?: boolean | undefined } = {}) {
@@ -151,7 +140,7 @@ export class SerialOracle {
     const detail = this.#mismatch(run);
     if (detail === null) return null;
     if (!run.powerCut) return { invariant: run.faulted ? "atomicity" : "serial-order", detail };
-    const treating = (end: ActorEnd, chosen: (actor: number) => boolean): Outcome => ({
+    const treating = (end: ActorEnd, chosen: (actor: number) => boolean): SerialOutcome => ({
       observation: run.observation,
       ends: run.ends.map((own, actor) =>
         own.ending === "succeeded" && !run.afterCut?.includes(actor) && chosen(actor) ? end : own,
@@ -164,7 +153,7 @@ export class SerialOracle {
   }
 
   /** How `run` differs from every serial run that it could stand for, or null if it does not. */
-  #mismatch(run: Outcome): string | null {
+  #mismatch(run: SerialOutcome): string | null {
     const succeeded = [...run.ends.keys()].filter((actor) => run.ends[actor]?.ending === "succeeded");
     const possible = [...this.#runs.values()].filter(
       ({ order }) =>
@@ -188,7 +177,7 @@ export class SerialOracle {
    * with it one that changed nothing and only reported what it saw. One that gives the same result either way, as
    * "make sure that it exists" does, has promised its effect.
    */
-  #onlySaw(run: Outcome, actor: number): boolean {
+  #onlySaw(run: SerialOutcome, actor: number): boolean {
     return [...this.#runs.values()].some((serial) => {
       if (serial.order.at(-1) !== actor || !this.#agrees(serial, run)) return false;
       const before = serial.order.slice(0, -1);
@@ -200,7 +189,7 @@ export class SerialOracle {
   }
 
   /** Whether the actors of `serial` that succeeded in `run` gave the same results in both. */
-  #agrees(serial: SerialRun, run: Outcome): boolean {
+  #agrees(serial: SerialRun, run: SerialOutcome): boolean {
     return serial.order.every((actor) => {
       const result = resultOf(run.ends[actor]);
       return result === undefined || result === resultOf(serial.ends[actor]);
@@ -216,7 +205,7 @@ export class SerialOracle {
   readonly #isKnown = (name: string): boolean => this.#names.includes(name) || OWN_LOCK_FILE.test(name);
 
   /** Whether `run` has the files of `serial`, but for empty ones that only one of the two has and `setup` did not make. */
-  #differsInEmptyFiles({ observation }: Outcome, serial: Outcome): boolean {
+  #differsInEmptyFiles({ observation }: SerialOutcome, serial: SerialOutcome): boolean {
     const [other, start] = [serial.observation, this.#run([]).observation];
     if (typeof observation === "string" || typeof other === "string" || typeof start === "string") return false;
     const isSpare = (name: string): boolean =>
@@ -226,14 +215,14 @@ export class SerialOracle {
     );
   }
 
-  #key(outcome: Outcome): string {
+  #key(outcome: SerialOutcome): string {
     const { observation } = outcome;
     if (typeof observation === "string") return observation;
     return remembered(this.#keys, outcome, () => JSON.stringify(this.#names.map((name) => observation.get(name))));
   }
 
   /** Of a folder, only the names in which it differs from one of `others`. */
-  #shown({ observation }: Outcome, others: readonly Outcome[]): string {
+  #shown({ observation }: SerialOutcome, others: readonly SerialOutcome[]): string {
     if (typeof observation === "string") return clipped(observation) || "nothing";
     const differs = (name: string): boolean =>
       others.some(

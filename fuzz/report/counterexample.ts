@@ -1,13 +1,14 @@
 /** From a failing run to what is reported: shrunk, confirmed in a real folder, and told in words. */
 import { isDeepStrictEqual } from "node:util";
-import { storyOf } from "../engine/events.js";
+import { programsOf, type Run, type Simulator } from "../engine/run.js";
+import { runsPrograms, type Subject } from "../engine/subject.js";
+import { shrink } from "../search/shrink.js";
+import { storyOf } from "../suite/events.js";
+import type { Scenario } from "../suite/scenario.js";
+import { commandsFrom, type Finding, type Suite } from "../suite/suite.js";
 import type { Culprit } from "./culprit.js";
 import { findCulprit } from "./experiments.js";
 import { describeFiles, rowsOf, type Row } from "./trace.js";
-import { programsOf, type Run, type Simulator } from "../engine/run.js";
-import type { Scenario } from "../suite/scenario.js";
-import { shrink } from "../search/shrink.js";
-import { commandsFrom, type Finding, type Suite } from "../suite/suite.js";
 
 export interface Counterexample {
   readonly invariant: string;
@@ -25,45 +26,49 @@ export interface Counterexample {
   readonly files: Readonly<Record<string, string>>;
 }
 
-export const sentenceOf = (suite: Pick<Suite, "spec">, invariant: string): string =>
-  suite.spec.invariants[invariant]?.sentence ?? "";
+export const sentenceOf = (subject: Pick<Suite, "spec">, invariant: string): string =>
+  subject.spec.invariants[invariant]?.sentence ?? "";
 
 export function shows(run: Run, finding: Finding<unknown, unknown>): boolean {
   return run.breach?.invariant === finding.invariant && (finding.shows?.(storyOf(run.events)) ?? true);
 }
 
-export function counterexampleOf(suite: Suite, run: Run): Counterexample | null {
+export function counterexampleOf(subject: Subject, run: Run): Counterexample | null {
   if (run.breach === null) return null;
   const { invariant, detail } = run.breach;
   const { steps, scenario } = run;
   const files = describeFiles(run.files ?? new Map());
-  return { invariant, sentence: sentenceOf(suite, invariant), detail, steps, scenario, rows: rowsOf(run), files };
+  return { invariant, sentence: sentenceOf(subject, invariant), detail, steps, scenario, rows: rowsOf(run), files };
 }
 
 /** The smallest run found from `failed` that still shows `finding`. */
-export function shrinkRun(simulator: Simulator, failed: Run, finding: Finding<unknown, unknown>): Run {
-  const { suite } = simulator;
-  const starts = suite.fixed ? [] : [...new Set([...Object.keys(suite.starts), failed.scenario.start])];
-  const alternatives = new Map(starts.map((start) => [start, commandsFrom(suite, start)]));
+export function shrinkRun(simulator: Simulator<Subject>, failed: Run, finding: Finding<unknown, unknown>): Run {
+  const { subject } = simulator;
+  const starts = runsPrograms(subject) ? [] : [...new Set([...Object.keys(subject.starts), failed.scenario.start])];
+  const alternatives = new Map(starts.map((start) => [start, commandsFrom(subject, start)]));
   // A failure that only the real folder has is shrunk there.
   const where = shows(simulator.run(failed.scenario, simulator.quickest), finding) ? simulator.quickest : failed.where;
   const retry = (scenario: Scenario): Run | null => {
     // A judge may count on every actor being there.
-    if (suite.fixed && !isDeepStrictEqual(programsOf(scenario), programsOf(failed.scenario))) return null;
+    if (runsPrograms(subject) && !isDeepStrictEqual(programsOf(scenario), programsOf(failed.scenario))) return null;
     const run = simulator.run(scenario, where);
     return shows(run, finding) ? run : null;
   };
   return shrink(failed, retry, alternatives);
 }
 
-export const withCulprit = (simulator: Simulator, example: Counterexample): Counterexample => ({
+export const withCulprit = (simulator: Simulator<Subject>, example: Counterexample): Counterexample => ({
   ...example,
   culprit: findCulprit(simulator, example.scenario),
 });
 
 /** Null if the real folder does not show what the simulated one did. */
-export function confirm(simulator: Simulator, run: Run, finding: Finding<unknown, unknown>): Counterexample | null {
+export function confirm(
+  simulator: Simulator<Subject>,
+  run: Run,
+  finding: Finding<unknown, unknown>,
+): Counterexample | null {
   const real = simulator.run(run.scenario, "folder");
-  const example = shows(real, finding) ? counterexampleOf(simulator.suite, real) : null;
+  const example = shows(real, finding) ? counterexampleOf(simulator.subject, real) : null;
   return example && withCulprit(simulator, example);
 }

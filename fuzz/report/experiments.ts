@@ -5,12 +5,12 @@ import { fileURLToPath } from "node:url";
 import { Failure } from "../../spec/syscalls.js";
 import { flagsOf, has } from "../disk/disk-call.js";
 import type { Disk } from "../disk/disk.js";
-import type { Event } from "../engine/events.js";
 import type { Execution } from "../engine/execution.js";
-import type { PendingCall } from "../engine/front-end.js";
 import { Cache, type Run, type Simulator } from "../engine/run.js";
 import { play, type Move } from "../engine/scheduler.js";
 import { siteOf, traced, untraced } from "../engine/sites.js";
+import { isModelled, type Subject } from "../engine/subject.js";
+import type { Event, PendingCall } from "../suite/events.js";
 import type { Scenario } from "../suite/scenario.js";
 import { inquire, type Called, type Culprit, type Effect, type Experiment, type LastResort } from "./culprit.js";
 import { rowsOf } from "./trace.js";
@@ -111,13 +111,13 @@ function reordered(moves: readonly Made[], experiment: Experiment): readonly Mad
 }
 
 class Laboratory {
-  readonly #simulator: Simulator;
+  readonly #simulator: Simulator<Subject>;
   readonly #scenario: Scenario;
   readonly #cache = new Cache();
   readonly #moves: Made[] = [];
   readonly original: Run;
 
-  constructor(simulator: Simulator, scenario: Scenario) {
+  constructor(simulator: Simulator<Subject>, scenario: Scenario) {
     this.#simulator = simulator;
     this.#scenario = scenario;
     this.original = traced(() => this.#drive((execution) => this.#record(execution), undefined));
@@ -208,12 +208,12 @@ class Laboratory {
 }
 
 /** The closing actor of a suite is meant to repair what a dead one left. A look at the files afterwards blames nobody. */
-function lastResortFor({ suite }: Simulator, { events, breach }: Run): LastResort {
-  if (suite.judge) return "interrupted";
+function lastResortFor({ subject }: Simulator<Subject>, { events, breach }: Run): LastResort {
+  if (!isModelled(subject)) return "interrupted";
   return events.at(-1)?.type === "call" || /^it (returned|failed)/.test(breach?.detail ?? "") ? "closing" : "nobody";
 }
 
-export function findCulprit(simulator: Simulator, scenario: Scenario): Culprit | null {
+export function findCulprit(simulator: Simulator<Subject>, scenario: Scenario): Culprit | null {
   const laboratory = new Laboratory(simulator, scenario);
   const { original } = laboratory;
   // A failure that only the real folder has gives an experiment in memory nothing to cure.

@@ -1,8 +1,9 @@
 /** For `--all`: keeps one counterexample for each culprit, without explaining every one of thousands of failing runs. */
-import { storyOf } from "../engine/events.js";
 import type { Run, Simulator } from "../engine/run.js";
 import { untraced } from "../engine/sites.js";
+import type { Subject } from "../engine/subject.js";
 import { isSmaller } from "../search/shrink.js";
+import { storyOf } from "../suite/events.js";
 import { confirm, shrinkRun, type Counterexample } from "./counterexample.js";
 import { culpritKey } from "./culprit.js";
 
@@ -39,13 +40,13 @@ function outlineOf({ breach, events }: Run): string {
 }
 
 export class Findings {
-  readonly #simulator: Simulator;
+  readonly #simulator: Simulator<Subject>;
   readonly #outlines = new Set<string>();
   readonly #keys = new Set<string>();
   readonly #found: Counterexample[] = [];
   #isCut = false;
 
-  constructor(simulator: Simulator) {
+  constructor(simulator: Simulator<Subject>) {
     this.#simulator = simulator;
   }
 

@@ -1,7 +1,7 @@
 /** A report for GitHub Actions: annotations on the lines to blame, and Markdown for the step's summary. */
 import { printable } from "../../impl/sys/terminal.js";
-import { counterexamplesOf, type Report, type SuiteReport } from "../campaign/tally.js";
 import { escapeXml } from "./junit.js";
+import { counterexamplesOf, type Report, type SuiteReport } from "./tally.js";
 import { catchName, counterexampleLines, culpritLine, headline, summaryOf, type Replays } from "./text.js";
 
 const WIDTH = 120;

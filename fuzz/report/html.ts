@@ -1,11 +1,19 @@
 /** A report as one page that runs no script and loads nothing. */
 import type { Counterexample } from "./counterexample.js";
-import type { Catch } from "../search/hunt.js";
-import { counterexamplesOf, type Report, type SuiteReport, type Verdict } from "../campaign/tally.js";
 import { linesOf } from "./folding.js";
 import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
-import { catchName, culpritLine, describeRace, headline, legendOf, number, type Replays } from "./text.js";
+import { counterexamplesOf, type Catch, type Report, type SuiteReport, type Verdict } from "./tally.js";
+import {
+  catchName,
+  culpritLine,
+  describeRace,
+  headline,
+  injectedWords,
+  legendOf,
+  number,
+  type Replays,
+} from "./text.js";
 
 const STYLE = `
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
@@ -98,7 +106,7 @@ export function coverageOf({
   model,
   sites,
 }: SuiteReport): [string, string][] {
-  const injected = Object.entries(faults).flatMap(([kind, count]) => (count > 0 ? [`${number(count)} ${kind}`] : []));
+  const injected = injectedWords(faults);
   const coverage: [string, string][] = [
     ["Runs", `${number(runs)}, of which ${number(realFolderRuns)} in a real folder`],
     ["Steps", number(steps)],

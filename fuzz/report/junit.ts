@@ -1,6 +1,6 @@
 /** JUnit XML, with a test case per invariant or per broken variant. */
 import { printable } from "../../impl/sys/terminal.js";
-import { counterexamplesOf, type Report, type SuiteReport } from "../campaign/tally.js";
+import { counterexamplesOf, type Report, type SuiteReport } from "./tally.js";
 import { catchName, counterexampleLines, type Replays } from "./text.js";
 
 const WIDTH = 120;

@@ -1,13 +1,15 @@
 /** Saved counterexamples. A trace holds its scenario and every step in words, since a seed does not survive a change. */
 import * as v from "valibot";
 import type { Errno } from "../../spec/syscalls.js";
-import { counterexampleOf, withCulprit, type Counterexample } from "./counterexample.js";
+import { UsageError } from "../base/errors.js";
 import { withScratch } from "../disk/folder.js";
-import { rowsOf, type Row } from "./trace.js";
 import { Simulator } from "../engine/run.js";
+import { isModelled, type Subject } from "../engine/subject.js";
 import { probeAt, probeSimulator } from "../search/probe.js";
-import type { Scenario } from "../suite/scenario.js";
-import { commandsFrom, lookFrom, UsageError, withVariant, type Suite } from "../suite/suite.js";
+import { faultKindOf, type Scenario } from "../suite/scenario.js";
+import { commandsFrom, lookFrom, withVariant } from "../suite/suite.js";
+import { counterexampleOf, withCulprit, type Counterexample } from "./counterexample.js";
+import { rowsOf, type Row } from "./trace.js";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const errno = v.custom<Errno>((value) => typeof value === "string" && /^E[A-Z]+$/.test(value));
@@ -20,7 +22,7 @@ const knownFault = v.variant("kind", [
 /** A stored trace may spell a kind as `powerCut`. */
 const fault = v.pipe(
   v.looseObject({ kind: v.string() }),
-  v.transform((given): unknown => ({ ...given, kind: given.kind.replace(/[A-Z]/g, "-$&").toLowerCase() })),
+  v.transform((given): unknown => ({ ...given, kind: faultKindOf(given.kind) })),
   knownFault,
 );
 const decisions = v.array(
@@ -87,17 +89,18 @@ export function requireFit(trace: Trace, rows: readonly Row[], example: Countere
   throw new UsageError(`the trace no longer fits the code: ${how}. ${still}: run the check again.`);
 }
 
-function simulatorFor(suite: Suite, { variant, scenario }: Trace, scratch: string): Simulator {
-  const probe = probeAt(suite, scenario.start);
-  if (probe !== undefined) return probeSimulator(suite, probe, scratch);
-  return new Simulator(variant === undefined ? suite : withVariant(suite, variant), scratch);
+function simulatorFor(subject: Subject, { variant, scenario }: Trace, scratch: string): Simulator<Subject> {
+  if (!isModelled(subject)) return new Simulator(subject, scratch);
+  const probe = probeAt(subject, scenario.start);
+  if (probe !== undefined) return probeSimulator(subject, probe, scratch);
+  return new Simulator(variant === undefined ? subject : withVariant(subject, variant), scratch);
 }
 
-function requireCommands(subject: Suite, { start, actors }: Scenario): void {
-  const races = [...(subject.races ?? []), ...(subject.fixed ?? [])];
+function requireCommands(subject: Subject, { start, actors }: Scenario): void {
+  const races = subject.races ?? [];
   const known = [
     ...commandsFrom(subject, start),
-    lookFrom(subject, start),
+    isModelled(subject) && lookFrom(subject, start),
     ...races.flatMap((race) => race.actors.flat()),
   ];
   const unknown = actors.flat().find(({ command }) => !known.includes(command));
@@ -105,11 +108,11 @@ function requireCommands(subject: Suite, { start, actors }: Scenario): void {
 }
 
 /** Runs a trace again in a real folder. One that no longer fits the code is an error, never a pass. */
-export function replay(suite: Suite, trace: Trace): Counterexample {
+export function replay(subject: Subject, trace: Trace): Counterexample {
   return withScratch((scratch) => {
-    const simulator = simulatorFor(suite, trace, scratch);
-    requireCommands(simulator.suite, trace.scenario);
+    const simulator = simulatorFor(subject, trace, scratch);
+    requireCommands(simulator.subject, trace.scenario);
     const run = simulator.run(trace.scenario, "folder");
-    return withCulprit(simulator, requireFit(trace, rowsOf(run), counterexampleOf(simulator.suite, run)));
+    return withCulprit(simulator, requireFit(trace, rowsOf(run), counterexampleOf(simulator.subject, run)));
   });
 }

@@ -1,9 +1,10 @@
 /** Reports for people. */
 import { printable } from "../../impl/sys/terminal.js";
-import { counterexamplesOf, type RaceReport, type Report, type SuiteReport } from "../campaign/tally.js";
-import type { Catch } from "../search/hunt.js";
+import { COUNT_FIELDS, FAULT_KINDS, faultKinds, type FaultCounts } from "../suite/scenario.js";
+import type { Race } from "../suite/suite.js";
 import type { Counterexample } from "./counterexample.js";
 import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
+import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
 import type { Row } from "./trace.js";
 
 const COLUMN = { narrowest: 8, widest: 44 };
@@ -102,16 +103,10 @@ export function counterexampleLines(
   ];
 }
 
-export function describeRace({
-  start,
-  actors,
-  faults,
-  kinds,
-  preemptions,
-}: Omit<RaceReport, "states" | "complete">): string {
+export function describeRace({ start, actors, faults, kinds, preemptions }: Race): string {
   const programs = actors.map((program) => program.join(", ")).join(" ‖ ");
   const bound = preemptions === undefined ? "" : `; every schedule with up to ${preemptions} preemptions`;
-  return `from "${start}", ${programs}; ${faults === 0 ? "no faults" : `up to ${faults} of ${kinds.join(", ")}`}${bound}`;
+  return `from "${start}", ${programs}; ${faults === 0 ? "no faults" : `up to ${faults} of ${faultKinds(kinds).join(", ")}`}${bound}`;
 }
 
 /** A finding's name may open with a label such as "M1", which would pass for an invariant's number. */
@@ -139,9 +134,14 @@ function catchLines(one: Catch, replays: Replays): string[] {
   ];
 }
 
+export const injectedWords = (faults: FaultCounts): string[] =>
+  FAULT_KINDS.flatMap((kind) =>
+    faults[COUNT_FIELDS[kind]] > 0 ? `${number(faults[COUNT_FIELDS[kind]])} ${kind}` : [],
+  );
+
 function coverageLines(report: SuiteReport): string[] {
   const { runs, realFolderRuns, steps, faults, sweep, probes, races, model, invariants, sites } = report;
-  const injected = Object.entries(faults).flatMap(([kind, count]) => (count > 0 ? [`${number(count)} ${kind}`] : []));
+  const injected = injectedWords(faults);
   return [
     `  ${number(runs)} runs${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${number(steps)} steps`,
     `  faults: ${injected.join(", ") || "none"}`,

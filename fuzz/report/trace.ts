@@ -4,9 +4,9 @@ import { dirname } from "node:path";
 import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
 import { flagsOf, has } from "../disk/disk-call.js";
 import { toText, type Snapshot } from "../disk/disk.js";
-import type { Event } from "../engine/events.js";
 import { actorName } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
+import type { Event } from "../suite/events.js";
 import type { Fault } from "../suite/scenario.js";
 
 export interface Row {

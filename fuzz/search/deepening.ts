@@ -3,6 +3,7 @@
  * preemption, then with one, then with two, and then all. Most faults need no more than two.
  */
 import { Cache, type Run, type Simulator } from "../engine/run.js";
+import type { Subject } from "../engine/subject.js";
 import type { Race } from "../suite/suite.js";
 import { search, type Progress } from "./exhaustive.js";
 
@@ -15,7 +16,7 @@ export interface Depth extends Progress {
 
 /** Visits at most `stateLimit` states in all. `depth.states` is the count of the widest search. */
 export function* deepen(
-  simulator: Simulator,
+  simulator: Simulator<Subject>,
   race: Race,
   depth: Depth,
   { stateLimit, deadline }: { readonly stateLimit: number; readonly deadline: number },

@@ -9,8 +9,9 @@ import { Execution, type Stage } from "../engine/execution.js";
 import { spoilsCall } from "../engine/injection.js";
 import { Cache, runOf, type Run, type Simulator } from "../engine/run.js";
 import { transcribe, type Move } from "../engine/scheduler.js";
+import { hasClosingFaults, runsPrograms, type Subject } from "../engine/subject.js";
 import { startNameOf } from "../suite/platforms.js";
-import { task, type FaultKind, type Scenario } from "../suite/scenario.js";
+import { countFault, faultKinds, task, type FaultCounts, type FaultKind, type Scenario } from "../suite/scenario.js";
 import { diskOf, type Race } from "../suite/suite.js";
 import { KeySet } from "./key-set.js";
 import { isInvisible, visibilityOf, type Visibility } from "./reduction.js";
@@ -28,7 +29,7 @@ export interface Progress {
   /** Some power cut could leave too many states to list, and representative ones were tried. */
   sampled?: boolean;
   /** Counts each fault that is injected, also where the state after it is known already and the run ends there. */
-  faults?: Record<FaultKind, number>;
+  faults?: FaultCounts;
 }
 
 export interface SearchOptions {
@@ -69,7 +70,7 @@ function pathTo(node: Node): Path {
 }
 
 export class Explorer {
-  readonly #simulator: Simulator;
+  readonly #simulator: Simulator<Subject>;
   readonly #race: Race;
   readonly #stage: Stage;
   readonly #caching: boolean;
@@ -82,21 +83,22 @@ export class Explorer {
   readonly #visibility: readonly [Visibility, Visibility] | null;
   #stack: Node[] = [];
 
-  constructor(simulator: Simulator, race: Race, options: SearchOptions = {}) {
+  constructor(simulator: Simulator<Subject>, race: Race, options: SearchOptions = {}) {
     const { caching = true, reduction = caching, cache = new Cache(), table } = options;
-    const { suite } = simulator;
-    const { actors: programs, kinds, faults: faultsLeft, preemptions: preemptionsLeft = Infinity } = race;
+    const { subject } = simulator;
+    const { actors: programs, faults: faultsLeft, preemptions: preemptionsLeft = Infinity } = race;
+    const kinds = faultKinds(race.kinds);
     const start = startNameOf(race);
     const powerCuts = faultsLeft > 0 && kinds.includes("power-cut");
     const plain = (): ReturnType<Simulator["memoryDisk"]> => simulator.memoryDisk(start, powerCuts);
     const visibility = (possible: readonly FaultKind[]): Visibility =>
-      visibilityOf(possible, diskOf(suite, start) === "windows", suite.launch !== undefined);
+      visibilityOf(possible, diskOf(subject, start) === "windows", runsPrograms(subject));
     const uncut = kinds.filter((kind) => kind !== "power-cut");
     this.#simulator = simulator;
     this.#race = race;
     this.#caching = caching;
     this.#stage = {
-      suite,
+      subject,
       start,
       programs,
       powerCuts,
@@ -137,7 +139,7 @@ export class Explorer {
       for (const move of this.#movesFrom(node, progress)) {
         const child = this.#runOn(this.#after(node, move));
         const { execution } = child;
-        if (move.fault && progress.faults) progress.faults[move.fault.kind]++;
+        if (move.fault && progress.faults) countFault(progress.faults, move.fault.kind);
         progress.steps += execution.steps - node.execution.steps;
         if (execution.ready().length === 0) yield runOf(execution, this.#scenarioOf(child), "memory");
         else if (!this.#caching || this.#visited.add(this.#digestOf(child))) this.#stack.push(child);
@@ -180,7 +182,7 @@ export class Explorer {
     const ready = execution.ready();
     const first = this.#running(node) ?? ready[0];
     const kinds = faultsLeft > 0 && this.#isCutNew(node, progress) ? this.#kinds.all : this.#kinds.uncut;
-    const isSpared = faultsLeft > 0 && execution.closing && !this.#stage.suite.closingFaults;
+    const isSpared = faultsLeft > 0 && execution.closing && !hasClosingFaults(this.#stage.subject);
     const moves: Move[] = isSpared ? [NO_MORE_FAULTS] : [];
     for (const actor of ready) {
       // A power cut or a clock jump is the same whoever was about to move.
@@ -254,7 +256,7 @@ export const tooManyStates = (limit: number): string => `it has more than ${limi
 
 /** Searches a race in this thread. Yields each run that comes to an end, and keeps `progress` up to date. */
 export function* search(
-  simulator: Simulator,
+  simulator: Simulator<Subject>,
   race: Race,
   progress: Progress,
   options: SearchOptions = {},

@@ -4,11 +4,13 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import type { Op } from "../../spec/syscalls.js";
+import { UsageError } from "../base/errors.js";
 import type { Snapshot, View } from "../disk/disk.js";
-import { storyOf, type Story } from "../engine/events.js";
 import { Simulator, type Run } from "../engine/run.js";
+import type { JudgedOperations, Subject } from "../engine/subject.js";
+import { storyOf, type Story } from "../suite/events.js";
 import { task, type Decision, type Scenario } from "../suite/scenario.js";
-import { UsageError, type Probe, type Suite } from "../suite/suite.js";
+import type { Probe, Suite } from "../suite/suite.js";
 import { cutsAfter } from "./final-cuts.js";
 
 const PREFIX = "probe: ";
@@ -69,18 +71,17 @@ function subjectOf(
   name: string,
   probe: Probe,
   judge: (story: Story, view: View) => string | null,
-): Suite {
+): JudgedOperations {
   const { invariant, run, kept: _kept, ...start } = probe;
-  const { spec, model, blame, backEnd, disk } = suite;
+  const { spec, backEnd, disk } = suite;
   return {
-    ...{ spec, model, blame, ...(backEnd && { backEnd }), ...(disk && { disk }) },
+    ...{ spec, ...(backEnd && { backEnd }), ...(disk && { disk }) },
     starts: { [PREFIX + name]: { ...start, state: null } },
     commands: [name],
     closing: [LOOK],
     bind: (op) => ({ op }),
     perform: (operation, root) => (Object(operation).op === LOOK ? nothing() : run(root)),
     progress: invariant,
-    memoryOnly: true,
     judge(story, view) {
       const detail = judge(story, view);
       return detail === null ? null : { invariant, detail };
@@ -111,7 +112,7 @@ function soundRunOf(suite: Suite, name: string, probe: Probe, scratch: string): 
 }
 
 /** Runs and judges the scenarios of one probe, so that they shrink and replay as any others do. */
-export function probeSimulator(suite: Suite, name: string, scratch: string): Simulator {
+export function probeSimulator(suite: Suite, name: string, scratch: string): Simulator<Subject> {
   const probe = suite.probes?.[name];
   if (probe === undefined) throw new UsageError(`the suite ${suite.spec.name} has no probe named "${name}"`);
   const sound = soundRunOf(suite, name, probe, scratch);
@@ -127,7 +128,7 @@ export interface ProbeCount {
 
 /** The sound run, then one for each call that can fail, and after a failure that is passed over, each power cut. */
 export function* failEachCall(
-  simulator: Simulator,
+  simulator: Simulator<Subject>,
   name: string,
   powerCuts: boolean,
   count: ProbeCount,

@@ -3,7 +3,7 @@
  * own mix of faults, which is swarm testing.
  */
 import fc from "fast-check";
-import { remembered } from "../engine/remembered.js";
+import { remembered } from "../base/remembered.js";
 import type { Simulator } from "../engine/run.js";
 import { plainFaults } from "../suite/faults.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
@@ -35,7 +35,7 @@ function faultOf(suite: Suite, kind: FaultKind, detail: number): Fault {
 
 /** With `everywhere`, the starts on all of the suite's platforms are used, and not just the quick ones. */
 export function scenarios(simulator: Simulator, everywhere = false): fc.Arbitrary<Scenario> {
-  const { suite } = simulator;
+  const { subject: suite } = simulator;
   const { actorLimit = 4 } = suite;
   const lengths = new Map<string, number>();
   const actor = fc.record({ program: fc.array(pick, { minLength: 1, maxLength: TASK_LIMIT }), priority: pick });

@@ -4,12 +4,12 @@
  */
 import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
+import { remembered } from "../base/remembered.js";
 import type { CachingDisk } from "../disk/caching-disk.js";
 import { fingerprint, type Snapshot } from "../disk/disk.js";
 import type { Execution } from "../engine/execution.js";
+import { Cache, resume, type Run, type Simulator, type Steer, type Where } from "../engine/run.js";
 import { changesDisk } from "../suite/faults.js";
-import { remembered } from "../engine/remembered.js";
-import { Cache, resume, type Simulator, type Run, type Steer, type Where } from "../engine/run.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
 import { commandsFrom, faultKindsOf, lookFrom } from "../suite/suite.js";
 import { cutsAfter } from "./final-cuts.js";
@@ -88,7 +88,7 @@ class Sweep {
   constructor(simulator: Simulator, start: string) {
     this.#simulator = simulator;
     this.#start = start;
-    this.#kinds = faultKindsOf(simulator.suite);
+    this.#kinds = faultKindsOf(simulator.subject);
   }
 
   #scenario(actors: Task[][], closing: Decision[] = []): Scenario {
@@ -186,7 +186,7 @@ class Sweep {
   }
 
   *againstRival(command: string, steps: number, rival: string): Generator<Run> {
-    const look = lookFrom(this.#simulator.suite, this.#start);
+    const look = lookFrom(this.#simulator.subject, this.#start);
     for (let at = 1; at < Math.min(steps, BUDGET.positions); at++) {
       const decisions: Decision[] = [{ at, switchTo: 1 }];
       if (this.#kinds.includes("pause")) decisions.push({ at, fault: { kind: "pause" } });
@@ -240,8 +240,8 @@ export function* sweep(
   coverage: Coverage,
   { whole = false, notCovered = [] }: SweepOptions = {},
 ): Generator<Run> {
-  const commands = commandsFrom(simulator.suite, start);
-  const { rivals = commands, recovery = commands } = whole ? {} : (simulator.suite.sweep ?? {});
+  const commands = commandsFrom(simulator.subject, start);
+  const { rivals = commands, recovery = commands } = whole ? {} : (simulator.subject.sweep ?? {});
   const sweeping = new Sweep(simulator, start);
   function* withRivals(command: string): Generator<Run> {
     const steps = yield* sweeping.alone(command, simulator.placeOf(start, where), coverage);

@@ -1,24 +1,69 @@
-/** Which faults can strike which calls. */
+/** Which faults can strike which calls, on the simulated disk and in a traced process alike. */
 import { constants } from "node:fs";
 import type { Call, CallName, Errno } from "../../spec/syscalls.js";
 import type { DiskCall } from "../disk/disk-call.js";
 import type { Fault } from "./scenario.js";
 
-const INFALLIBLE = new Set<string>(["close", "now", "monotonic", "sleep", "alive"]);
-const NEEDS_SPACE = new Set<CallName>([
+/**
+ * By what a call does: the errors that can be injected into it. A full disk still lets files be read and removed,
+ * which is how a clean-up comes to destroy the only copy.
+ */
+const FAILS = {
+  look: "unless full",
+  list: "unless full",
+  open: "unless full",
+  read: "unless full",
+  map: "unless full",
+  lock: "unless full",
+  resize: "unless full",
+  attributes: "unless full",
+  remove: "unless full",
+  syncAll: "unless full",
+  run: "unless full",
+  write: "always",
+  sync: "always",
+  make: "always",
+  link: "always",
+  rename: "always",
+  /** It reports no error that code could act on: a close, an unlock, a look at the clock. */
+  certain: "never",
+} as const;
+
+export type CallEffect = keyof typeof FAILS;
+
+export function effectCanFail(effect: CallEffect, errno: Errno): boolean {
+  return FAILS[effect] === "always" || (FAILS[effect] === "unless full" && errno !== "ENOSPC");
+}
+
+const NAMES: Readonly<Partial<Record<CallEffect, readonly string[]>>> = {
+  list: ["readdir"],
+  open: ["open"],
+  read: ["read"],
+  lock: ["flock"],
+  resize: ["ftruncate"],
+  attributes: ["fchmod", "fchown", "futimes", "chmod", "chown", "utimes", "fsetxattr", "fremovexattr"],
+  remove: ["rmdir", "unlink"],
+  run: ["run"],
+  write: ["write"],
+  sync: ["fsync"],
+  make: ["mkdir", "symlink"],
+  link: ["link"],
+  rename: ["rename", "renameNoReplace", "exchange"],
+  certain: ["close", "now", "monotonic", "sleep", "alive"],
+};
+const EFFECTS = new Map(
+  Object.entries(NAMES).flatMap(([effect, names]) => names.map((name) => [name, effect as CallEffect])),
+);
+const CHANGES = new Set<CallEffect>([
+  "resize",
+  "attributes",
+  "remove",
+  "run",
   "write",
-  "fsync",
-  "mkdir",
-  "symlink",
+  "sync",
+  "make",
   "link",
   "rename",
-  "renameNoReplace",
-  "exchange",
-]);
-const CHANGES_DISK = new Set<string>([
-  ...NEEDS_SPACE,
-  ...["ftruncate", "rmdir", "unlink", "run"],
-  ...["fchmod", "fchown", "futimes", "chmod", "chown", "utimes", "fsetxattr", "fremovexattr"],
 ]);
 
 function creates(call: DiskCall): boolean {
@@ -27,13 +72,12 @@ function creates(call: DiskCall): boolean {
   return call.how !== "read" && call.how !== "write" && call.how !== "folder";
 }
 
-/** Whether a kill or power cut after `call` could leave something else than one before it. */
-export const changesDisk = (call: Call): boolean => CHANGES_DISK.has(call.name) || creates(call);
+const effectOf = (call: Call): CallEffect => (creates(call) ? "make" : (EFFECTS.get(call.name) ?? "look"));
 
-/** A full disk still lets files be read and removed, which is how a clean-up comes to destroy the only copy. */
-export function canFail(call: Call, errno: Errno): boolean {
-  return errno === "ENOSPC" ? NEEDS_SPACE.has(call.name) || creates(call) : !INFALLIBLE.has(call.name);
-}
+/** Whether a kill or power cut after `call` could leave something else than one before it. */
+export const changesDisk = (call: Call): boolean => CHANGES.has(effectOf(call));
+
+export const canFail = (call: Call, errno: Errno): boolean => effectCanFail(effectOf(call), errno);
 
 const UNTIMED_FAULTS: readonly Fault[] = [
   { kind: "kill" },

@@ -28,6 +28,35 @@ export const FAULT_KINDS: readonly FaultKind[] = [
   "clock-jump",
 ];
 
+/** A report counts each kind of fault under this field. */
+export const COUNT_FIELDS = {
+  kill: "kill",
+  error: "error",
+  "sticky-error": "stickyError",
+  "short-write": "shortWrite",
+  "power-cut": "powerCut",
+  pause: "pause",
+  "clock-jump": "clockJump",
+} as const satisfies Record<FaultKind, string>;
+
+export type FaultCounts = Record<(typeof COUNT_FIELDS)[FaultKind], number>;
+
+export const noFaults = (): FaultCounts =>
+  Object.fromEntries(Object.values(COUNT_FIELDS).map((field) => [field, 0])) as FaultCounts;
+
+export const countFault = (counts: FaultCounts, kind: FaultKind): void => void counts[COUNT_FIELDS[kind]]++;
+
+/** A kind of fault as somebody may write it. Letter case and hyphens do not count. */
+export type FaultName = FaultKind | keyof FaultCounts;
+
+const squashed = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "");
+const KINDS_BY_NAME = new Map(FAULT_KINDS.map((kind) => [squashed(kind), kind]));
+
+export const faultKindOf = (name: string): FaultKind | undefined => KINDS_BY_NAME.get(squashed(name));
+
+export const faultKinds = (names: readonly FaultName[]): FaultKind[] =>
+  names.flatMap((name) => faultKindOf(name) ?? []);
+
 /** Takes effect once, before step `at` of its task or at the first later step where it can. */
 export type Decision =
   | { readonly at: number; readonly switchTo: number }

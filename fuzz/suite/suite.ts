@@ -1,14 +1,16 @@
 /** A suite binds a model to an implementation. It is all that the checker knows about a protocol. */
-import { HoldfastError } from "../../impl/sys/errors.js";
 import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
+import { UsageError } from "../base/errors.js";
 import type { Snapshot, View } from "../disk/disk.js";
 import type { DiskProfile } from "../disk/profiles.js";
-import type { Story } from "../engine/events.js";
-import type { Launch, Process } from "../engine/front-end.js";
+import type { Story } from "./events.js";
+import type { Invariants } from "./invariants.js";
 import { onPlatform, splitPlatform, type Placement, type Platform } from "./platforms.js";
-import { FAULT_KINDS, type FaultKind } from "./scenario.js";
+import { FAULT_KINDS, faultKinds, type FaultKind, type FaultName } from "./scenario.js";
+
+export { UsageError };
 
 /** The wall clock at the start of every run, in Unix milliseconds. */
 export const EPOCH_MS = Date.UTC(2030, 0, 1);
@@ -68,7 +70,7 @@ export interface Breach {
   readonly detail: string;
 }
 
-/** What a suite's own judge says of a run: nothing is wrong, an invariant is violated, or it cannot tell. */
+/** What a judge says of a run: nothing is wrong, an invariant is violated, or it cannot tell. */
 export type Judgement = Breach | { readonly inconclusive: string } | null;
 
 /** A result that no order of the operations so far can explain. */
@@ -92,7 +94,7 @@ export interface Race extends Placement {
   readonly actors: readonly (readonly string[])[];
   /** At most this many faults in a run, of these kinds. */
   readonly faults: number;
-  readonly kinds: readonly FaultKind[];
+  readonly kinds: readonly FaultName[];
   /** At most this many switches away from an actor that could go on with its operation. The default is no bound. */
   readonly preemptions?: number;
   /**
@@ -137,64 +139,59 @@ export interface Variant<State, Operation, Result> {
   readonly overrides?: Partial<
     Pick<
       Suite<State, Operation, Result>,
-      | "starts"
-      | "commands"
-      | "closing"
-      | "faults"
-      | "races"
-      | "watch"
-      | "atEnd"
-      | "launch"
-      | "platforms"
-      | "sweep"
-      | "runs"
+      "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "platforms" | "sweep" | "runs"
     >
   >;
 }
 
-export interface Suite<State = unknown, Operation = unknown, Result = unknown> extends Placement {
+/** What the engine needs in order to run something, however it is judged. */
+export interface Workload<State = unknown, Operation = unknown, Result = unknown> extends Placement {
   readonly spec: {
     readonly name: string;
-    readonly invariants: Readonly<Record<string, { readonly sentence: string }>>;
+    readonly invariants: Invariants;
   };
-  readonly model: Model<State, Operation, Result>;
   /** Simplest first: the shrinker moves counterexamples towards the front. */
   readonly starts: Readonly<Record<string, Start<State>>>;
   /** The names of what an actor can be told to do. */
   readonly commands: readonly string[];
   /** Makes a command into an operation of the model. */
   bind(command: string, binding: Binding<Result>): Operation;
+  /** What a fresh actor does after every run, without faults. It should observe the whole state, and change it. */
+  readonly closing: readonly string[];
+  /** The invariant violated by an error without a fault, an endless operation or a descriptor left open. */
+  readonly progress: string;
+  /** The invariant violated when a lock lets in a second holder. The default is `progress`. */
+  readonly exclusion?: string;
+  /** Looks at the files after every change to them. */
+  watch?(view: View): Breach | null;
+  readonly races?: readonly Race[];
+  /** Other back ends and disks on which to run the starts too. */
+  readonly platforms?: Readonly<Partial<Record<Platform, PlatformPlan<State>>>>;
+  /** The default is every kind, with clock jumps only if `clockJumpsMs` lists some. */
+  readonly faults?: readonly FaultName[];
+  readonly clockJumpsMs?: readonly number[];
+  /** How far the clock moves during a pause. The default is an hour. */
+  readonly pauseMs?: number;
+  /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
+  readonly realFolderOnly?: boolean;
+}
+
+/** A workload that a model judges. */
+export interface Suite<State = unknown, Operation = unknown, Result = unknown> extends Workload<
+  State,
+  Operation,
+  Result
+> {
+  readonly model: Model<State, Operation, Result>;
   /**
    * Carries out an operation in the folder `root`. It must depend on nothing but its arguments and the replies to
    * its calls, since the search runs it again to get back to a state.
    */
   perform(operation: Operation, root: string): Op<Result>;
-  /** Starts an operation as a process of another front end. If it is given, it is used in place of `perform`. */
-  launch?(operation: Operation, launch: Launch): Process;
-  /**
-   * Judges each run at its end, in place of the model. It may look at the files, and at how each actor's operations
-   * ended and which faults they met, but not at the order of events among actors.
-   */
-  judge?(story: Story<Operation, Result>, view: View): Judgement;
-  /** Faults are injected into the closing actor too, which then starts the same command again. */
-  readonly closingFaults?: boolean;
-  /** The closing actor is the first to run after a power cut, so an actor that had not begun never does. */
-  readonly closesAfterCut?: boolean;
-  /** The check is the exhaustive search of just these races, and shrinking keeps their actors. */
-  readonly fixed?: readonly Race[];
-  /** What a fresh actor does after every run, without faults. It should observe the whole state, and change it. */
-  readonly closing: readonly string[];
-
   /** The invariant that a result violates when the model cannot explain it. */
   blame(mismatch: Mismatch<State, Operation, Result>): string;
-  /** The invariant violated by an error without a fault, an endless operation or a descriptor left open. */
-  readonly progress: string;
   /** The invariant violated when the only explanation is that a power cut took back a durable result. */
   readonly durability?: string;
-  /** The invariant violated when a lock lets in a second holder. The default is `progress`. */
-  readonly exclusion?: string;
-  /** Looks at the files after every change to them. */
-  watch?(view: View): Breach | null;
   /** Looks at the files after the closing commands. It must accept one of the states that the model could be in. */
   atEnd?(view: View, state: State): Breach | null;
   /** By invariant: what every step of the model itself must satisfy. */
@@ -203,16 +200,7 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   >;
   readonly witnesses?: Readonly<Record<string, Witness<Operation, Result>>>;
   readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;
-  readonly races?: readonly Race[];
   readonly probes?: Readonly<Record<string, Probe>>;
-
-  /** Other back ends and disks on which to run the starts too. */
-  readonly platforms?: Readonly<Partial<Record<Platform, PlatformPlan<State>>>>;
-  /** The default is every kind, with clock jumps only if `clockJumpsMs` lists some. */
-  readonly faults?: readonly FaultKind[];
-  readonly clockJumpsMs?: readonly number[];
-  /** How far the clock moves during a pause. The default is an hour. */
-  readonly pauseMs?: number;
   /** How many random runs to make unless told otherwise. The default is 1,000. */
   readonly runs?: number;
   /** The most actors in a random run. The default is 4. */
@@ -229,10 +217,6 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   };
   /** The files and folders whose system-call sites a report counts. The default is each file that made a call. */
   readonly sources?: readonly (string | URL)[];
-  /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
-  readonly realFolderOnly?: boolean;
-  /** For a front end whose calls only the simulated disk can answer. Nothing is then confirmed in a real folder. */
-  readonly memoryOnly?: boolean;
 }
 
 /**
@@ -249,30 +233,8 @@ export function defineSuite<State, Operation, Result>(suite: Suite<State, Operat
   return suite as unknown as Suite;
 }
 
-type WithoutModel = "model" | "bind" | "perform" | "blame" | "launch" | "judge";
-
-/** A suite for a front end whose programs have no model. An operation is `{ op: command }` unless `bind` says else. */
-export function defineProcessSuite<Operation = { readonly op: string }, Result = unknown>(
-  suite: Omit<Suite<unknown, Operation, Result>, WithoutModel> &
-    Required<Pick<Suite<unknown, Operation, Result>, "launch" | "judge">> &
-    Partial<Pick<Suite<unknown, Operation, Result>, "bind">>,
-): Suite {
-  const unused = (): never => {
-    throw new UsageError(`${suite.spec.name} has no model and no generators`);
-  };
-  const bind = (op: string): Operation => ({ op }) as Operation;
-  return defineSuite({ model: { step: unused }, perform: unused, blame: unused, bind, memoryOnly: true, ...suite });
-}
-
-/** Something is wrong with a suite or a trace, or with how the checker was called. */
-export class UsageError extends HoldfastError {
-  constructor(message: string) {
-    super("bad-input", message);
-  }
-}
-
 /** Undefined if the suite has no such start, on that platform if the name has one. */
-export function findStart(suite: Suite, name: string): Start<unknown> | undefined {
+export function findStart(suite: Workload, name: string): Start<unknown> | undefined {
   if (Object.hasOwn(suite.starts, name)) return suite.starts[name];
   const moved = splitPlatform(name);
   const base = moved && findStart(suite, moved.base);
@@ -282,14 +244,14 @@ export function findStart(suite: Suite, name: string): Start<unknown> | undefine
   return adapted ? { ...adapted, ...moved.placement } : undefined;
 }
 
-export function startOf(suite: Suite, name: string): Start<unknown> {
+export function startOf(suite: Workload, name: string): Start<unknown> {
   const start = findStart(suite, name);
   if (start === undefined) throw new UsageError(`the suite ${suite.spec.name} has no start named "${name}"`);
   return start;
 }
 
 /** The suite's own starts, and then those on other platforms: the quick ones, or `all`. */
-export function startsOf(suite: Suite, all: boolean): string[] {
+export function startsOf(suite: Workload, all: boolean): string[] {
   const own = Object.keys(suite.starts);
   const moved = Object.entries(suite.platforms ?? {}).flatMap(([platform, { quick = [] }]) =>
     (all ? own : quick).map((name) => onPlatform(name, platform as Platform)),
@@ -297,17 +259,17 @@ export function startsOf(suite: Suite, all: boolean): string[] {
   return [...own, ...moved.filter((name) => findStart(suite, name))];
 }
 
-export function diskOf(suite: Suite, start: string): DiskProfile {
+export function diskOf(suite: Workload, start: string): DiskProfile {
   const { backEnd = suite.backEnd, disk = suite.disk } = startOf(suite, start);
   return disk ?? (backEnd === "windows" ? "windows" : "weakest");
 }
 
-export function backEndOf(suite: Suite, start: string): BackEnd {
+export function backEndOf(suite: Workload, start: string): BackEnd {
   const { backEnd = suite.backEnd } = startOf(suite, start);
   return BACK_ENDS[backEnd ?? (diskOf(suite, start) === "windows" ? "windows" : "addon")];
 }
 
-export const commandsFrom = (suite: Suite, start: string): readonly string[] =>
+export const commandsFrom = (suite: Workload, start: string): readonly string[] =>
   startOf(suite, start).commands ?? suite.commands;
 
 /** What a rival of the sweep runs after it has acted. */
@@ -317,8 +279,8 @@ export function lookFrom(suite: Suite, start: string): string | undefined {
   return look !== undefined && [...closing, ...commandsFrom(suite, start)].includes(look) ? look : closing[0];
 }
 
-export function faultKindsOf(suite: Suite): readonly FaultKind[] {
-  return (suite.faults ?? FAULT_KINDS).filter(
+export function faultKindsOf(suite: Workload): readonly FaultKind[] {
+  return faultKinds(suite.faults ?? FAULT_KINDS).filter(
     (kind) =>
       !(kind === "power-cut" && suite.realFolderOnly) && !(kind === "clock-jump" && !suite.clockJumpsMs?.length),
   );
@@ -334,7 +296,7 @@ export function variantOf(suite: Suite, name: string): Variant<unknown, unknown,
 export function withVariant(suite: Suite, name: string): Suite {
   const { overrides, perform } = variantOf(suite, name);
   // A probe calls the shipped code itself.
-  const { launch: _shipped, probes: _probes, ...rest } = suite;
+  const { probes: _probes, ...rest } = suite;
   const { commands } = overrides ?? {};
   const races = suite.races?.filter(({ actors }) => actors.flat().every((name) => commands?.includes(name) ?? true));
   return { ...rest, races: races ?? [], ...overrides, perform };

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Report, SuiteReport } from "../../fuzz/campaign/tally.js";
+import type { Report, SuiteReport } from "../../fuzz/report/tally.js";
 import { duration, median, type Row } from "./measure.js";
 import { head, line } from "./table.js";
 

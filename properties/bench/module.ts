@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { Simulator } from "../../fuzz/engine/run.js";
 import { checkModule, type ModuleOptions, type SuiteReport } from "../../fuzz/index.js";
-import { simulating, suiteOf } from "../../fuzz/module/check-module.js";
+import { simulating, subjectOf } from "../../fuzz/module/check-module.js";
 import { planOf } from "../../fuzz/module/options.js";
 import { task, type Fault, type Scenario } from "../../fuzz/suite/scenario.js";
 import { shellWord } from "../../impl/sys/terminal.js";
@@ -66,9 +66,9 @@ function schedules(commands: readonly string[]): Scenario[] {
 
 /** The search drops a run once it meets a known state. To compare with exec, these go on to their end and are judged. */
 function wholeRuns(scratch: string): number {
-  const { suite } = suiteOf(planOf(OPTIONS));
-  const simulator = new Simulator(suite, scratch);
-  return schedules(suite.commands).filter((scenario) => simulator.run(scenario, "memory").breach === null).length;
+  const { subject } = subjectOf(planOf(OPTIONS));
+  const simulator = new Simulator(subject, scratch);
+  return schedules(subject.commands).filter((scenario) => simulator.run(scenario, "memory").breach === null).length;
 }
 
 function execRuns(scratch: string): number {

@@ -1,5 +1,5 @@
 /** What a worked example can do to an operation: answer one of its calls, or act just before it. */
-import { STEP_LIMIT } from "../../fuzz/engine/execution.js";
+import { STEP_LIMIT } from "../../fuzz/engine/step-limit.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";

@@ -1,8 +1,8 @@
 /** The system under a program of a worked example: a disk in memory, a clock and a thread pool. */
 import type { DiskCall } from "../../fuzz/disk/disk-call.js";
 import { MemoryDisk } from "../../fuzz/disk/memory-disk.js";
-import type { PendingCall } from "../../fuzz/engine/front-end.js";
 import type { Answer, Answers } from "../../fuzz/module/guest.js";
+import type { PendingCall } from "../../fuzz/suite/events.js";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
 import { Failure, type Errno } from "../../spec/syscalls.js";
 import { fits, type Pattern } from "./arrange.js";

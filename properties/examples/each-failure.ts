@@ -4,11 +4,11 @@
  */
 import { fingerprint, type Snapshot } from "../../fuzz/disk/disk.js";
 import { MemoryDisk } from "../../fuzz/disk/memory-disk.js";
-import { STEP_LIMIT } from "../../fuzz/engine/execution.js";
 import { hasEnded, type Ending } from "../../fuzz/engine/front-end.js";
 import { GeneratorProcess } from "../../fuzz/engine/generator.js";
 import { setUp } from "../../fuzz/engine/setup.js";
 import { untraced } from "../../fuzz/engine/sites.js";
+import { STEP_LIMIT } from "../../fuzz/engine/step-limit.js";
 import { canFail, lackingErrno } from "../../fuzz/suite/faults.js";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
 import * as sys from "../../impl/sys/calls.js";

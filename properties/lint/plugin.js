@@ -4,17 +4,39 @@ import ts from "typescript";
 
 const ROOT = join(import.meta.dirname, "../..");
 
-/** What each part may import besides its own folder. The first that fits counts, and the rest may import anything. */
-const MAY_IMPORT = {
-  "spec/": [],
-  "model/": ["spec/"],
-  "impl/": ["spec/"],
-  "fuzz/index.ts": ["spec/", "impl/"],
-  "fuzz/cli/": ["spec/", "impl/"],
-  "fuzz/": ["spec/", "impl/sys/", "impl/runtime/", "impl/durable/"],
-};
+const inside = (folder, rooms) => rooms.split(" ").map((room) => `${folder}/${room}/`);
+
+/** The rooms that every protocol and the checker are built on, lowest first. */
+const BASE = ["spec/", ...inside("impl", "sys runtime durable")];
+/** Stands for each other folder of `impl/`. */
+const PROTOCOL = "impl/<protocol>/";
+const IMPL = [...BASE, PROTOCOL, ...inside("impl", "vendor cli")];
+const FUZZ = [
+  ...BASE,
+  ...inside("fuzz", "base disk suite oracle engine search report campaign module"),
+  ...inside("fuzz/exec", "tracing stage power-cuts run search scenario"),
+  ...inside("fuzz", "exec cli"),
+  "fuzz/",
+];
+
+/** A room may import itself and those before it in its order. Files in no order may import anything. */
+const ORDERS = [["spec/", "model/"], IMPL, FUZZ];
 /** These may import no package either. */
 const PURE = ["spec/", "model/"];
+
+function roomOf(file) {
+  const fitting = ORDERS.flat().filter((room) => file.startsWith(room));
+  return fitting.sort((one, other) => other.length - one.length)[0] ?? /^impl\/[^/]+\//.exec(file)?.[0];
+}
+
+const rankIn = (order, room) => order.indexOf(room?.startsWith("impl/") && !IMPL.includes(room) ? PROTOCOL : room);
+
+function mayImport(room, target) {
+  // The checker's command is a program like `holdfast`, and shares its plumbing.
+  if (room === target || (room === "fuzz/cli/" && target?.startsWith("impl/"))) return true;
+  const order = ORDERS.find((one) => rankIn(one, room) !== -1);
+  return rankIn(order, target) !== -1 && rankIn(order, target) < rankIn(order, room);
+}
 
 /** Calls `check` for each statement or expression that names another module. */
 function onImports(check) {
@@ -24,22 +46,20 @@ function onImports(check) {
     ImportExpression: visit,
     ExportAllDeclaration: visit,
     ExportNamedDeclaration: visit,
+    TSImportType: visit,
   };
 }
 
 const folderImports = {
-  meta: { messages: { forbidden: "{{part}} may not import {{source}}" } },
+  meta: { messages: { forbidden: "{{room}} may not import {{source}}" } },
   create(context) {
-    const file = relative(ROOT, context.filename);
-    const part = Object.keys(MAY_IMPORT).find((prefix) => file.startsWith(prefix));
-    if (part === undefined) return {};
-    const folders = [`${file.split("/")[0]}/`, ...MAY_IMPORT[part]];
+    const room = roomOf(relative(ROOT, context.filename));
+    if (room === undefined) return {};
     return onImports((node, source) => {
-      const target = relative(ROOT, resolve(dirname(context.filename), source));
       const allowed = source.startsWith(".")
-        ? folders.some((prefix) => target.startsWith(prefix))
-        : !PURE.includes(part) && !/^holdfast(\/|$)/.test(source);
-      if (!allowed) context.report({ node, messageId: "forbidden", data: { part, source } });
+        ? mayImport(room, roomOf(relative(ROOT, resolve(dirname(context.filename), source))))
+        : !PURE.includes(room) && !/^holdfast(\/|$)/.test(source);
+      if (!allowed) context.report({ node, messageId: "forbidden", data: { room, source } });
     });
   },
 };

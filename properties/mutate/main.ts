@@ -2,7 +2,7 @@
 import { availableParallelism } from "node:os";
 import { posix } from "node:path";
 import fc from "fast-check";
-import { shardOption } from "../../fuzz/cli/input.js";
+import { shardOption } from "../../fuzz/cli/shard-option.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
 import { badInput } from "../../impl/sys/errors.js";
 import { ROOT } from "./copy.js";

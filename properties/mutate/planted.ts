@@ -6,7 +6,7 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { transformSync } from "esbuild";
-import { remembered } from "../../fuzz/engine/remembered.js";
+import { remembered } from "../../fuzz/base/remembered.js";
 import { builtPath, withCopy } from "./copy.js";
 import { mutated, suitesFor, type Fate, type Mutant } from "./mutants.js";
 

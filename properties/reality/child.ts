@@ -1,5 +1,5 @@
 /** A real process that carries out operations through the shipped drivers, and signals itself when told to. */
-import type { OperationError } from "../../fuzz/engine/events.js";
+import type { OperationError } from "../../fuzz/suite/events.js";
 import { lackingErrno } from "../../fuzz/suite/faults.js";
 import { withVariant } from "../../fuzz/suite/suite.js";
 import { drive, driveSync } from "../../impl/runtime/entry.js";

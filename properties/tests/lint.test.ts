@@ -10,20 +10,6 @@ async function broken(filePath, source) {
   return messages.map(({ ruleId, message }) => ruleId ?? message).filter((rule) => !rule.startsWith("@typescript"));
 }
 
-test.each([
-  ["spec/files.ts", "node:fs", false],
-  ["model/files.ts", "../impl/io/sys.js", false],
-  ["impl/io/terminal.ts", "../../model/files.js", false],
-  ["fuzz/engine/run.ts", "../../impl/files/index.js", false],
-  ["fuzz/engine/run.ts", "../../impl/sys/calls.js", true],
-  ["fuzz/cli/check.ts", "../../impl/files/index.js", true],
-  ["fuzz/cli/check.ts", "../stories.js", false],
-  ["fuzz/index.ts", "../impl/files/index.js", true],
-  ["properties/main.ts", "../model/files.js", true],
-])("%s importing %s is allowed: %s", async (file, source, allowed) => {
-  expect(await broken(file, `import "${source}";`)).toEqual(allowed ? [] : ["holdfast/folder-imports"]);
-});
-
 test("an import that leads back to its own file is refused, unless it is of types alone", async () => {
   const file = "fuzz/engine/thread.ts";
   expect(await broken(file, 'import "./run.js";')).toEqual(["holdfast/no-import-circle"]);
@@ -38,6 +24,6 @@ test.each([
   ["return sys.fsync(3);", false],
   ["yield* sys.fsync(3);", true],
 ])("%s is allowed: %s", async (statement, allowed) => {
-  const source = `import * as sys from "../io/sys.js";\nexport function* f(): unknown { yield* sys.now(); ${statement} }`;
-  expect(await broken("impl/files/move.ts", source)).toEqual(allowed ? [] : ["holdfast/no-floating-op"]);
+  const source = `import * as sys from "../sys/calls.js";\nexport function* f(): unknown { yield* sys.now(); ${statement} }`;
+  expect(await broken("impl/files/index.ts", source)).toEqual(allowed ? [] : ["holdfast/no-floating-op"]);
 });

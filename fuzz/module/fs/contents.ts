@@ -5,7 +5,7 @@ import { canRead, canWrite, has, type DiskStat } from "../../disk/disk-call.js";
 import { running } from "../guest.js";
 import { bytesOf, fdOf, integerOf, modeOf, openFlagsOf, optionsOf, pathOf, positionOf } from "./arguments.js";
 import { requireLive, viewOf, type Options } from "./arguments.js";
-import { attempt, make, openCall, statOf, systemError, type Work } from "./system.js";
+import { attempt, make, openCall, statOf, systemError, type FsWork } from "./system.js";
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 /** Node reads and writes a large file in pieces of this size, when it does so asynchronously. */
@@ -13,7 +13,7 @@ export const PIECE_BYTES = 512 * 1024;
 const UNKNOWN_SIZE_PIECE_BYTES = 64 * 1024;
 
 /** The disk lets everybody do everything, so once a guest has taken a permission away, we must look. */
-function* isForbidden(path: string, flags: number): Work<boolean> {
+function* isForbidden(path: string, flags: number): FsWork<boolean> {
   if (!running().identity.modes.restricted || process.getuid?.() === 0 || has(flags, O_CREAT | O_EXCL)) return false;
   const stat = yield* statOf(path, true);
   const needed = (canRead(flags) ? 0o400 : 0) | (canWrite(flags) ? 0o200 : 0);
@@ -26,18 +26,18 @@ export function noted(mode: number): number {
   return mode;
 }
 
-export function* open(given: unknown, flagName?: unknown, givenMode?: unknown): Work<number> {
+export function* open(given: unknown, flagName?: unknown, givenMode?: unknown): FsWork<number> {
   const [path, flags, mode] = [pathOf(given), openFlagsOf(flagName, "r"), modeOf(givenMode, 0o666)];
   if (yield* isForbidden(path, flags)) throw systemError("EACCES", "open", path);
   return yield* make<number>(openCall(path, flags, has(flags, O_CREAT) ? noted(mode) : mode));
 }
 
-export const close = (fd: unknown): Work<undefined> => make({ name: "close", fd: fdOf(fd) });
-export const fsync = (fd: unknown): Work<undefined> => make({ name: "fsync", fd: fdOf(fd) });
-export const fdatasync = (fd: unknown): Work<undefined> => make({ name: "fsync", fd: fdOf(fd) }, "fdatasync");
+export const close = (fd: unknown): FsWork<undefined> => make({ name: "close", fd: fdOf(fd) });
+export const fsync = (fd: unknown): FsWork<undefined> => make({ name: "fsync", fd: fdOf(fd) });
+export const fdatasync = (fd: unknown): FsWork<undefined> => make({ name: "fsync", fd: fdOf(fd) }, "fdatasync");
 
 /** Runs `use` on a descriptor that the caller gave, or on one that is opened for it. */
-export function* withFile<T>(file: unknown, flags: unknown, mode: unknown, use: (fd: number) => Work<T>): Work<T> {
+export function* withFile<T>(file: unknown, flags: unknown, mode: unknown, use: (fd: number) => FsWork<T>): FsWork<T> {
   const given = typeof file === "number" ? file : (file as { fd?: unknown } | null | undefined)?.fd;
   if (Number.isInteger(given)) return yield* use(given as number);
   const fd = yield* open(file, flags, mode);
@@ -48,7 +48,7 @@ export function* withFile<T>(file: unknown, flags: unknown, mode: unknown, use: 
   }
 }
 
-function* readInto(fd: number, target: Buffer, position: number | undefined): Work<number> {
+function* readInto(fd: number, target: Buffer, position: number | undefined): FsWork<number> {
   if (target.length === 0) return 0;
   const bytes = yield* make<Uint8Array>({ name: "read", fd, length: target.length, position });
   target.set(bytes);
@@ -56,7 +56,7 @@ function* readInto(fd: number, target: Buffer, position: number | undefined): Wo
 }
 
 /** The bytes are copied, since the caller may change its buffer once the call is over. */
-function writeFrom(fd: number, bytes: Buffer, position?: number): Work<number> {
+function writeFrom(fd: number, bytes: Buffer, position?: number): FsWork<number> {
   return make<number>({ name: "write", fd, bytes: Buffer.from(bytes), ...(position !== undefined && { position }) });
 }
 
@@ -71,19 +71,19 @@ function rangeOf(buffer: unknown, rest: readonly unknown[]): [part: Buffer, posi
   return [whole.subarray(from, from + count), positionOf(position)];
 }
 
-export function* read(fd: unknown, first?: unknown, ...rest: unknown[]): Work<[count: number, buffer: unknown]> {
+export function* read(fd: unknown, first?: unknown, ...rest: unknown[]): FsWork<[count: number, buffer: unknown]> {
   const named = ArrayBuffer.isView(first) ? undefined : ((first ?? {}) as Options);
   const buffer = named ? (named["buffer"] ?? Buffer.alloc(16_384)) : first;
   return [yield* readInto(fdOf(fd), ...rangeOf(buffer, named ? [named] : rest)), buffer];
 }
 
-export function* write(fd: unknown, data: unknown, ...rest: unknown[]): Work<[count: number, data: unknown]> {
+export function* write(fd: unknown, data: unknown, ...rest: unknown[]): FsWork<[count: number, data: unknown]> {
   const [bytes, position] =
     typeof data === "string" ? [bytesOf(data, rest[1]), positionOf(rest[0])] : rangeOf(data, rest);
   return [yield* writeFrom(fdOf(fd), bytes, position), data];
 }
 
-export function* readv(fd: unknown, buffers: unknown[], position?: unknown): Work<[count: number, buffers: unknown]> {
+export function* readv(fd: unknown, buffers: unknown[], position?: unknown): FsWork<[count: number, buffers: unknown]> {
   const targets = buffers.map((buffer) => viewOf(buffer));
   const joined = Buffer.concat(targets);
   const count = yield* readInto(fdOf(fd), joined, positionOf(position));
@@ -92,13 +92,17 @@ export function* readv(fd: unknown, buffers: unknown[], position?: unknown): Wor
   return [count, buffers];
 }
 
-export function* writev(fd: unknown, buffers: unknown[], position?: unknown): Work<[count: number, buffers: unknown]> {
+export function* writev(
+  fd: unknown,
+  buffers: unknown[],
+  position?: unknown,
+): FsWork<[count: number, buffers: unknown]> {
   const bytes = Buffer.concat(buffers.map((buffer) => viewOf(buffer)));
   return [buffers.length === 0 ? 0 : yield* writeFrom(fdOf(fd), bytes, positionOf(position)), buffers];
 }
 
 /** Like Node, it reads no more than the size that it saw first, unless that was 0. */
-function* readAll(fd: number, options: Options, piece: number): Work<Buffer> {
+function* readAll(fd: number, options: Options, piece: number): FsWork<Buffer> {
   const stat = yield* make<DiskStat>({ name: "fstat", fd });
   const size = stat.kind === "file" ? stat.size : 0;
   const pieces: Uint8Array[] = [];
@@ -113,7 +117,7 @@ function* readAll(fd: number, options: Options, piece: number): Work<Buffer> {
   return Buffer.concat(pieces);
 }
 
-export function* readFile(file: unknown, given?: unknown, piece = Infinity): Work<string | Buffer> {
+export function* readFile(file: unknown, given?: unknown, piece = Infinity): FsWork<string | Buffer> {
   const options = optionsOf(given);
   requireLive(options);
   const bytes = yield* withFile(file, options["flag"] ?? "r", undefined, (fd) => readAll(fd, options, piece));
@@ -121,14 +125,14 @@ export function* readFile(file: unknown, given?: unknown, piece = Infinity): Wor
 }
 
 /** A short write is followed by a write of the rest. */
-function* writeAll(fd: number, bytes: Buffer, options: Options, piece: number): Work<void> {
+function* writeAll(fd: number, bytes: Buffer, options: Options, piece: number): FsWork<void> {
   for (let done = 0; done < bytes.length;) {
     requireLive(options);
     done += yield* writeFrom(fd, bytes.subarray(done, done + piece));
   }
 }
 
-function* writeEach(fd: number, chunks: AsyncIterable<unknown> & Iterable<unknown>, options: Options): Work<void> {
+function* writeEach(fd: number, chunks: AsyncIterable<unknown> & Iterable<unknown>, options: Options): FsWork<void> {
   const iterator = (chunks[Symbol.asyncIterator] ?? chunks[Symbol.iterator]).call(chunks);
   for (;;) {
     const next = iterator.next();
@@ -151,25 +155,25 @@ export function* writeFile(
   given: unknown,
   flag: "w" | "a",
   promised: boolean,
-): Work<void> {
+): FsWork<void> {
   const options = optionsOf(given);
   const content = promised && isChunks(data) ? data : bytesOf(data, options.encoding);
   requireLive(options);
-  yield* withFile(file, options["flag"] || flag, options["mode"], function* (fd): Work<void> {
+  yield* withFile(file, options["flag"] || flag, options["mode"], function* (fd): FsWork<void> {
     if (Buffer.isBuffer(content)) yield* writeAll(fd, content, options, promised ? PIECE_BYTES : Infinity);
     else yield* writeEach(fd, content, options);
     if (options["flush"] === true) yield* fsync(fd);
   });
 }
 
-export function ftruncate(fd: unknown, size: unknown = 0): Work<undefined> {
+export function ftruncate(fd: unknown, size: unknown = 0): FsWork<undefined> {
   return make({ name: "ftruncate", fd: fdOf(fd), size: Math.max(0, integerOf(size, "len", -Infinity)) });
 }
 
-export const truncate = (file: unknown, size?: unknown): Work<undefined> =>
+export const truncate = (file: unknown, size?: unknown): FsWork<undefined> =>
   withFile(file, O_RDWR, undefined, (fd) => ftruncate(fd, size));
 
-function* copyInto(from: number, source: DiskStat, to: number): Work<void> {
+function* copyInto(from: number, source: DiskStat, to: number): FsWork<void> {
   if ((yield* make<DiskStat>({ name: "fstat", fd: to })).inode === source.inode) return;
   yield* ftruncate(to);
   yield* make({ name: "fchmod", fd: to, mode: source.mode });
@@ -177,13 +181,13 @@ function* copyInto(from: number, source: DiskStat, to: number): Work<void> {
 }
 
 /** As libuv does it: not atomic, and a copy that fails is removed. */
-export function* copyFile(source: unknown, target: unknown, givenMode?: unknown): Work<void> {
+export function* copyFile(source: unknown, target: unknown, givenMode?: unknown): FsWork<void> {
   const [path, dest, mode] = [pathOf(source, "src"), pathOf(target, "dest"), integerOf(givenMode ?? 0, "mode", 0, 7)];
   if (has(mode, COPYFILE_FICLONE_FORCE)) throw systemError("ENOTSUP", "copyfile", path, dest);
   const flags = O_WRONLY | O_CREAT | (has(mode, COPYFILE_EXCL) ? O_EXCL : 0);
   let begun = false;
   try {
-    yield* withFile(path, O_RDONLY, undefined, function* (from): Work<void> {
+    yield* withFile(path, O_RDONLY, undefined, function* (from): FsWork<void> {
       const stat = yield* make<DiskStat>({ name: "fstat", fd: from });
       yield* withFile(dest, flags & ~O_TRUNC, stat.mode, (to) => {
         begun = true;

@@ -1,17 +1,17 @@
-/** Runs a function's {@link Work} in each of Node's three forms: blocking, with a callback, and with a promise. */
-import type { PendingCall } from "../../engine/front-end.js";
+/** Runs a function's {@link FsWork} in each of Node's three forms: blocking, with a callback, and with a promise. */
+import type { PendingCall } from "../../suite/events.js";
 import { running } from "../guest.js";
 import { newPromise } from "../promises.js";
 import type { Source } from "../sources.js";
 import { wrongType } from "./arguments.js";
-import type { Work } from "./system.js";
+import type { FsWork } from "./system.js";
 
 type Done<T> = (error: unknown, value?: T) => void;
 
 export const located = (call: object, source: Source | undefined): PendingCall =>
   (source ? { ...call, source: source.text } : call) as PendingCall;
 
-export function blocking<T>(work: Work<T>): T {
+export function blocking<T>(work: FsWork<T>): T {
   const guest = running();
   guest.guard();
   guest.clock.yieldIfSpinning();
@@ -25,12 +25,12 @@ export function blocking<T>(work: Work<T>): T {
 }
 
 /** Each call is made when the one before has completed. A wrong argument is thrown at once, as by Node. */
-function start<T>(work: Work<T>, done: Done<T>): void {
+function start<T>(work: FsWork<T>, done: Done<T>): void {
   const guest = running();
   guest.clock.yieldIfSpinning();
   const source = guest.source();
   const finish = guest.bound(done, source);
-  const proceed = (resume: () => ReturnType<Work<T>["next"]>, first = false): void => {
+  const proceed = (resume: () => ReturnType<FsWork<T>["next"]>, first = false): void => {
     let end: () => void;
     try {
       const state = resume();
@@ -53,7 +53,7 @@ function start<T>(work: Work<T>, done: Done<T>): void {
 /** The callback is the last argument. `results` gives what it gets after the error. */
 export function withCallback<T>(
   args: readonly unknown[],
-  begin: (...args: unknown[]) => Work<T>,
+  begin: (...args: unknown[]) => FsWork<T>,
   results: (value: T) => unknown[] = (value) => (value === undefined ? [] : [value]),
 ): void {
   const last = args.findLastIndex((argument) => typeof argument === "function");
@@ -65,7 +65,7 @@ export function withCallback<T>(
   });
 }
 
-export function promised<T>(begin: () => Work<T>): Promise<T> {
+export function promised<T>(begin: () => FsWork<T>): Promise<T> {
   return newPromise((resolve, reject) =>
     start(begin(), (error, value) => (error ? reject(error) : resolve(value as T))),
   );

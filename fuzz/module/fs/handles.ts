@@ -8,9 +8,9 @@ import { optionsOf, pathOf, refuse } from "./arguments.js";
 import * as contents from "./contents.js";
 import { promised, withCallback } from "./forms.js";
 import * as names from "./names.js";
-import type { Work } from "./system.js";
+import type { FsWork } from "./system.js";
 
-function* named<Count extends string>(count: Count, other: string, work: Work<[number, unknown]>): Work<object> {
+function* named<Count extends string>(count: Count, other: string, work: FsWork<[number, unknown]>): FsWork<object> {
   const [bytes, data] = yield* work;
   return { [count]: bytes, [other]: data };
 }
@@ -39,7 +39,7 @@ export class FileHandle extends EventEmitter {
     return this.#fd;
   }
 
-  *#using<T>(syscall: string, begin: (fd: number) => Work<T>): Work<T> {
+  *#using<T>(syscall: string, begin: (fd: number) => FsWork<T>): FsWork<T> {
     if (this.#fd === -1) throw Object.assign(new Error("file closed"), { code: "EBADF", syscall });
     this.#busy++;
     try {
@@ -49,7 +49,7 @@ export class FileHandle extends EventEmitter {
     }
   }
 
-  #do<T>(syscall: string, begin: (fd: number) => Work<T>): Promise<T> {
+  #do<T>(syscall: string, begin: (fd: number) => FsWork<T>): Promise<T> {
     return promised(() => this.#using(syscall, begin));
   }
 
@@ -125,12 +125,12 @@ export class FileHandle extends EventEmitter {
   }
 }
 
-export function* openHandle(path: unknown, flags?: unknown, mode?: unknown): Work<FileHandle> {
+export function* openHandle(path: unknown, flags?: unknown, mode?: unknown): FsWork<FileHandle> {
   return new FileHandle(yield* contents.open(path, flags, mode));
 }
 
 /** Work that makes no call. */
-function* atOnce<T>(compute: () => T): Work<T> {
+function* atOnce<T>(compute: () => T): FsWork<T> {
   yield* [];
   return compute();
 }
@@ -187,6 +187,6 @@ export class Dir {
   }
 }
 
-export function* opendir(path: unknown, options?: unknown): Work<Dir> {
+export function* opendir(path: unknown, options?: unknown): FsWork<Dir> {
   return new Dir(pathOf(path), yield* names.readdir(path, { ...optionsOf(options), withFileTypes: true }, "opendir"));
 }

@@ -7,11 +7,11 @@ import * as contents from "./contents.js";
 import { blocking, promised, withCallback } from "./forms.js";
 import { opendir, openHandle, streamOptions } from "./handles.js";
 import * as names from "./names.js";
-import type { Work } from "./system.js";
+import type { FsWork } from "./system.js";
 import { cp, rm, rmdir } from "./trees.js";
 
 type Form = "sync" | "callback" | "promise";
-type Begin = (...args: never[]) => Work<unknown>;
+type Begin = (...args: never[]) => FsWork<unknown>;
 type Functions = Record<string, (...args: never[]) => unknown>;
 
 /** Every function that has all three forms, or would have but for `FileHandle`. */
@@ -37,7 +37,7 @@ function workOf(form: Form): Record<string, Begin> {
   };
 }
 
-type Loose<T> = (...args: unknown[]) => Work<T>;
+type Loose<T> = (...args: unknown[]) => FsWork<T>;
 
 /** Whatever Node has and we have not, today or in a later version, is beyond the checker. */
 function unmodelled(real: object, prefix: string): Functions {

@@ -8,13 +8,13 @@ import { randomBytes } from "../node/chance.js";
 import { encoded, fdOf, integerOf, modeOf, optionsOf, ownerOf, pathOf, timeOf } from "./arguments.js";
 import { noted } from "./contents.js";
 import { entryOf, statsOf } from "./stats.js";
-import { absolute, attempt, make, masked, statOf, systemError, type Work } from "./system.js";
+import { absolute, attempt, make, masked, statOf, systemError, type FsWork } from "./system.js";
 
 const LINK_LIMIT = 40;
 const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
 /** Only the synchronous forms heed `throwIfNoEntry`. */
-export function* stat(given: unknown, options: unknown, follow: boolean, sync: boolean): Work<Stats | undefined> {
+export function* stat(given: unknown, options: unknown, follow: boolean, sync: boolean): FsWork<Stats | undefined> {
   const path = pathOf(given);
   const reply = yield* statOf(path, follow);
   if (!(reply instanceof Failure)) return statsOf(reply, options);
@@ -23,11 +23,11 @@ export function* stat(given: unknown, options: unknown, follow: boolean, sync: b
   throw systemError(reply.errno, follow ? "stat" : "lstat", path);
 }
 
-export function* fstat(fd: unknown, options?: unknown): Work<Stats> {
+export function* fstat(fd: unknown, options?: unknown): FsWork<Stats> {
   return statsOf(yield* make<DiskStat>({ name: "fstat", fd: fdOf(fd) }), options);
 }
 
-export function* access(given: unknown, givenMode?: unknown): Work<void> {
+export function* access(given: unknown, givenMode?: unknown): FsWork<void> {
   const [path, wanted] = [pathOf(given), integerOf(givenMode ?? 0, "mode", 0, 7)];
   const { kind, mode, uid } = yield* make<DiskStat>({ name: "stat", path }, "access");
   const own = process.getuid?.();
@@ -36,7 +36,7 @@ export function* access(given: unknown, givenMode?: unknown): Work<void> {
   if (!has(allowed, wanted)) throw systemError("EACCES", "access", path);
 }
 
-export function* exists(given: unknown): Work<boolean> {
+export function* exists(given: unknown): FsWork<boolean> {
   let path: string;
   try {
     path = pathOf(given);
@@ -52,7 +52,7 @@ export function folderMode(mode: number): number {
   return running().unseen(`gives a folder the mode ${mode.toString(8)}, which would keep its owner out`);
 }
 
-export function* chmod(given: unknown, givenMode: unknown): Work<void> {
+export function* chmod(given: unknown, givenMode: unknown): FsWork<void> {
   const [path, mode] = [pathOf(given), noted(modeOf(givenMode))];
   if (process.getuid?.() !== 0 && !has(mode, 0o700)) {
     const before = yield* statOf(path, true);
@@ -61,7 +61,7 @@ export function* chmod(given: unknown, givenMode: unknown): Work<void> {
   yield* make({ name: "chmod", path, mode, follow: true });
 }
 
-export const fchmod = (fd: unknown, mode: unknown): Work<undefined> =>
+export const fchmod = (fd: unknown, mode: unknown): FsWork<undefined> =>
   make({ name: "fchmod", fd: fdOf(fd), mode: noted(modeOf(mode)) });
 
 const owners = (uid: unknown, gid: unknown): { uid: number; gid: number } => ({
@@ -69,9 +69,9 @@ const owners = (uid: unknown, gid: unknown): { uid: number; gid: number } => ({
   gid: ownerOf(gid, "gid"),
 });
 
-export const chown = (path: unknown, uid: unknown, gid: unknown, follow: boolean): Work<undefined> =>
+export const chown = (path: unknown, uid: unknown, gid: unknown, follow: boolean): FsWork<undefined> =>
   make({ name: "chown", path: pathOf(path), follow, ...owners(uid, gid) }, follow ? "chown" : "lchown");
-export const fchown = (fd: unknown, uid: unknown, gid: unknown): Work<undefined> =>
+export const fchown = (fd: unknown, uid: unknown, gid: unknown): FsWork<undefined> =>
   make({ name: "fchown", fd: fdOf(fd), ...owners(uid, gid) });
 
 function times(atime: unknown, mtime: unknown): { atimeMs: number; mtimeMs: number } {
@@ -79,18 +79,18 @@ function times(atime: unknown, mtime: unknown): { atimeMs: number; mtimeMs: numb
   return { atimeMs: timeOf(atime, now), mtimeMs: timeOf(mtime, now) };
 }
 
-export const utimes = (path: unknown, atime: unknown, mtime: unknown, follow: boolean): Work<undefined> =>
+export const utimes = (path: unknown, atime: unknown, mtime: unknown, follow: boolean): FsWork<undefined> =>
   make({ name: "utimes", path: pathOf(path), follow, ...times(atime, mtime) }, follow ? "utime" : "lutime");
-export const futimes = (fd: unknown, atime: unknown, mtime: unknown): Work<undefined> =>
+export const futimes = (fd: unknown, atime: unknown, mtime: unknown): FsWork<undefined> =>
   make({ name: "futimes", fd: fdOf(fd), ...times(atime, mtime) }, "futime");
 
-export const unlink = (path: unknown): Work<undefined> => make({ name: "unlink", path: pathOf(path) });
-export const rename = (path: unknown, to: unknown): Work<undefined> =>
+export const unlink = (path: unknown): FsWork<undefined> => make({ name: "unlink", path: pathOf(path) });
+export const rename = (path: unknown, to: unknown): FsWork<undefined> =>
   make({ name: "rename", path: pathOf(path, "oldPath"), to: pathOf(to, "newPath") });
-export const link = (path: unknown, to: unknown): Work<undefined> =>
+export const link = (path: unknown, to: unknown): FsWork<undefined> =>
   make({ name: "link", path: pathOf(path, "existingPath"), to: pathOf(to, "newPath") });
 
-export function symlink(target: unknown, given: unknown): Work<undefined> {
+export function symlink(target: unknown, given: unknown): FsWork<undefined> {
   const [text, path] = [pathOf(target, "target"), pathOf(given)];
   const guest = running();
   const leadsTo = posix.resolve(absolute(path), "..", text);
@@ -98,13 +98,13 @@ export function symlink(target: unknown, given: unknown): Work<undefined> {
   return make({ name: "symlink", text, path });
 }
 
-export function* readlink(path: unknown, options?: unknown): Work<string | Buffer> {
+export function* readlink(path: unknown, options?: unknown): FsWork<string | Buffer> {
   const format = optionsOf(options);
   return encoded(yield* make<string>({ name: "readlink", path: pathOf(path) }), format);
 }
 
 /** Node's own walk removes `..` before it looks. With `native`, as in the C library, links come first. */
-export function* realpath(given: unknown, options: unknown, native: boolean): Work<string | Buffer> {
+export function* realpath(given: unknown, options: unknown, native: boolean): FsWork<string | Buffer> {
   const [path, format] = [pathOf(given), optionsOf(options)];
   const { root } = running().identity;
   if (native && path === "") throw systemError("ENOENT", "realpath", path);
@@ -130,7 +130,7 @@ export function* realpath(given: unknown, options: unknown, native: boolean): Wo
 }
 
 /** The first folder that it made, if any. */
-function* makeFolders(path: string, mode: number, whole: string): Work<string | undefined> {
+function* makeFolders(path: string, mode: number, whole: string): FsWork<string | undefined> {
   let first: string | undefined;
   let reply = yield* attempt({ name: "mkdir", path, mode });
   if (reply?.errno === "ENOENT" && posix.dirname(path) !== path && path !== "") {
@@ -145,7 +145,7 @@ function* makeFolders(path: string, mode: number, whole: string): Work<string | 
   return first;
 }
 
-export function* mkdir(given: unknown, how?: unknown): Work<string | undefined> {
+export function* mkdir(given: unknown, how?: unknown): FsWork<string | undefined> {
   const path = pathOf(given);
   const options = typeof how === "number" || typeof how === "string" ? { mode: how } : optionsOf(how);
   const mode = masked(folderMode(modeOf(options["mode"], 0o777)));
@@ -153,7 +153,7 @@ export function* mkdir(given: unknown, how?: unknown): Work<string | undefined> 
   return yield* recursive ? makeFolders(path, mode, path) : make({ name: "mkdir", path, mode });
 }
 
-export function* mkdtemp(prefix: unknown, options?: unknown): Work<string | Buffer> {
+export function* mkdtemp(prefix: unknown, options?: unknown): FsWork<string | Buffer> {
   const format = optionsOf(options);
   const ending = Array.from(randomBytes(6), (byte) => NAME_CHARACTERS[byte % NAME_CHARACTERS.length]).join("");
   const path = pathOf(prefix, "prefix") + ending;
@@ -161,7 +161,7 @@ export function* mkdtemp(prefix: unknown, options?: unknown): Work<string | Buff
   return encoded(path, format);
 }
 
-export function* readdir(given: unknown, how?: unknown, syscall = "scandir"): Work<(string | Buffer | Dirent)[]> {
+export function* readdir(given: unknown, how?: unknown, syscall = "scandir"): FsWork<(string | Buffer | Dirent)[]> {
   const [top, options] = [pathOf(given), optionsOf(how)];
   const { withFileTypes, recursive } = options;
   const found: (string | Buffer | Dirent)[] = [];

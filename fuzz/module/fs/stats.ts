@@ -2,8 +2,8 @@
 import { hash } from "node:crypto";
 import fs from "node:fs";
 import type { Kind } from "../../../spec/syscalls.js";
+import { remembered } from "../../base/remembered.js";
 import type { DiskStat } from "../../disk/disk-call.js";
-import { remembered } from "../../engine/remembered.js";
 
 const { S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG } = fs.constants;
 const TYPE_BITS = { file: S_IFREG, folder: S_IFDIR, symlink: S_IFLNK, other: S_IFCHR };

@@ -14,7 +14,7 @@ import { isOutsideFd, performOutside } from "./outside.js";
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_TRUNC } = constants;
 
 /** The work of one `node:fs` function. It yields system calls, or a promise to wait for. */
-export type Work<T> = Generator<DiskCall | PromiseLike<unknown>, T, unknown>;
+export type FsWork<T> = Generator<DiskCall | PromiseLike<unknown>, T, unknown>;
 
 export const place = perGuest((guest) => ({
   cwd: guest.aside(() => process.cwd()),
@@ -51,7 +51,7 @@ function staysInside(call: DiskCall, path: string): boolean {
   return isSimulated(path) && !(moves && posix.resolve(path) === running().identity.root);
 }
 
-function* route(call: DiskCall): Work<unknown> {
+function* route(call: DiskCall): FsWork<unknown> {
   if ("fd" in call) return isOutsideFd(call.fd) ? performOutside(call) : yield call;
   if (!("path" in call)) return yield call;
   if (call.path === "" || ("to" in call && call.to === "")) return new Failure("ENOENT");
@@ -65,7 +65,7 @@ function* route(call: DiskCall): Work<unknown> {
 }
 
 /** Makes a call, and gives its result or its {@link Failure}. */
-export const attempt = <T = undefined>(call: DiskCall): Work<T | Failure> => route(call) as Work<T | Failure>;
+export const attempt = <T = undefined>(call: DiskCall): FsWork<T | Failure> => route(call) as FsWork<T | Failure>;
 
 const ERRORS = new Map([...getSystemErrorMap()].map(([errno, [code, words]]) => [code, { errno, words }]));
 
@@ -78,7 +78,7 @@ export function systemError(code: Errno, syscall: string, path?: string, dest?: 
 }
 
 /** Makes a call, and throws as Node does if it fails. `syscall` is what the error calls it. */
-export function* make<T = undefined>(call: DiskCall, syscall: string = call.name): Work<T> {
+export function* make<T = undefined>(call: DiskCall, syscall: string = call.name): FsWork<T> {
   const reply = yield* attempt<T>(call);
   if (!(reply instanceof Failure)) return reply;
   if (call.name === "symlink") throw systemError(reply.errno, syscall, call.text, call.path);
@@ -103,5 +103,5 @@ export function openCall(path: string, given: number, mode: number): DiskCall {
   return plain ? call : { ...call, flags };
 }
 
-export const statOf = (path: string, follow: boolean): Work<DiskStat | Failure> =>
+export const statOf = (path: string, follow: boolean): FsWork<DiskStat | Failure> =>
   attempt<DiskStat>({ name: follow ? "stat" : "lstat", path });

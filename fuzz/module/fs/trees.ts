@@ -5,12 +5,12 @@ import type { DiskStat } from "../../disk/disk-call.js";
 import { optionsOf, pathOf, refuse, type Options } from "./arguments.js";
 import { copyFile } from "./contents.js";
 import { chmod, mkdir, symlink, unlink, utimes } from "./names.js";
-import { absolute, attempt, make, statOf, systemError, type Work } from "./system.js";
+import { absolute, attempt, make, statOf, systemError, type FsWork } from "./system.js";
 
 const RETRIED = ["EBUSY", "EMFILE", "ENFILE", "ENOTEMPTY", "EPERM"];
 
 /** What a rival has removed meanwhile is no error. */
-function* removeTree(path: string, known?: DiskStat): Work<void> {
+function* removeTree(path: string, known?: DiskStat): FsWork<void> {
   const stat = known ?? (yield* statOf(path, false));
   if (stat instanceof Failure && stat.errno === "ENOENT") return;
   const name = !(stat instanceof Failure) && stat.kind === "folder" ? "rmdir" : "unlink";
@@ -24,7 +24,7 @@ function* removeTree(path: string, known?: DiskStat): Work<void> {
   if (reply && reply.errno !== "ENOENT") throw systemError(reply.errno, name, path);
 }
 
-function* removeRetrying(path: string, stat: DiskStat, { maxRetries = 0 }: Options): Work<void> {
+function* removeRetrying(path: string, stat: DiskStat, { maxRetries = 0 }: Options): FsWork<void> {
   for (let tries = 0; ; tries++) {
     try {
       return yield* removeTree(path, tries === 0 ? stat : undefined);
@@ -34,7 +34,7 @@ function* removeRetrying(path: string, stat: DiskStat, { maxRetries = 0 }: Optio
   }
 }
 
-export function* rm(given: unknown, how?: unknown): Work<void> {
+export function* rm(given: unknown, how?: unknown): FsWork<void> {
   const [path, options] = [pathOf(given), optionsOf(how)];
   const stat = yield* statOf(path, false);
   if (stat instanceof Failure) {
@@ -48,7 +48,7 @@ export function* rm(given: unknown, how?: unknown): Work<void> {
   yield* removeRetrying(path, stat, options);
 }
 
-export function* rmdir(given: unknown, how?: unknown): Work<void> {
+export function* rmdir(given: unknown, how?: unknown): FsWork<void> {
   const [path, options] = [pathOf(given), optionsOf(how)];
   const stat = options["recursive"] ? yield* make<DiskStat>({ name: "lstat", path }) : undefined;
   yield* stat?.kind === "folder" ? removeRetrying(path, stat, options) : make({ name: "rmdir", path });
@@ -56,7 +56,7 @@ export function* rmdir(given: unknown, how?: unknown): Work<void> {
 
 const refuseCopy = (code: string, why: string): never => refuse(`ERR_FS_${code}`, why, Error);
 
-function* copyTree(from: string, to: string, options: Options): Work<void> {
+function* copyTree(from: string, to: string, options: Options): FsWork<void> {
   const { filter, dereference, recursive, force = true, errorOnExist, preserveTimestamps, verbatimSymlinks } = options;
   const wanted: unknown = typeof filter === "function" ? filter(from, to) : true;
   if (!(wanted instanceof Promise ? yield wanted : wanted)) return;
@@ -90,5 +90,5 @@ function* copyTree(from: string, to: string, options: Options): Work<void> {
   } else if (errorOnExist) refuseCopy("CP_EEXIST", `${to} already exists`);
 }
 
-export const cp = (from: unknown, to: unknown, options?: unknown): Work<void> =>
+export const cp = (from: unknown, to: unknown, options?: unknown): FsWork<void> =>
   copyTree(pathOf(from, "src"), pathOf(to, "dest"), optionsOf(options));

@@ -7,7 +7,7 @@ import { constants } from "node:os";
 import { Failure } from "../../../spec/syscalls.js";
 import type { DiskCall } from "../../disk/disk-call.js";
 import { blocking, withCallback } from "../fs/forms.js";
-import { attempt, type Work } from "../fs/system.js";
+import { attempt, type FsWork } from "../fs/system.js";
 import { perGuest, running } from "../guest.js";
 
 const LOCK_EX_NB = 2 | 4;
@@ -21,7 +21,7 @@ function failing(errno: string): number {
   return -1;
 }
 
-function* status(call: DiskCall): Work<number> {
+function* status(call: DiskCall): FsWork<number> {
   const reply = yield* attempt<unknown>(call);
   return reply instanceof Failure ? failing(reply.errno) : reply === false ? failing("EAGAIN") : 0;
 }
@@ -34,7 +34,7 @@ const renameCall = (path: unknown, to: unknown, flag: unknown): DiskCall => ({
   to: String(to),
 });
 
-function* foreign(name: string, args: readonly unknown[]): Work<number> {
+function* foreign(name: string, args: readonly unknown[]): FsWork<number> {
   const [first, second, third, , fifth, sixth] = args;
   if (name === "flock" && second === LOCK_EX_NB) return yield* status(lockCall(first));
   if (name === "renamex_np") return yield* status(renameCall(first, second, third));
@@ -83,7 +83,7 @@ const WAIT_MS = 4;
 const waitsForLock = (command: string, args: readonly string[] = []): boolean =>
   command === "flock" && args[0] === "3" && args.length === 1;
 
-function* run(command: string, args: readonly string[] = [], options: { stdio?: unknown[] } = {}): Work<Exit> {
+function* run(command: string, args: readonly string[] = [], options: { stdio?: unknown[] } = {}): FsWork<Exit> {
   const line = [command, ...(Array.isArray(args) ? args : [])].join(" ");
   const inherited = options.stdio?.[3];
   if (line === "flock -n 3" && typeof inherited === "number") {

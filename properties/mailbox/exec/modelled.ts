@@ -3,17 +3,24 @@ import { basename, dirname } from "node:path";
 import { fingerprint } from "../../../fuzz/disk/disk.js";
 import { readSnapshot, writeSnapshot } from "../../../fuzz/disk/folder.js";
 import { MemoryDisk } from "../../../fuzz/disk/memory-disk.js";
-import type { Event } from "../../../fuzz/engine/events.js";
-import { CANNOT_RUN, type Ending, type ProcessEvent, type Shell, type Subject } from "../../../fuzz/exec/subject.js";
 import { actorName } from "../../../fuzz/engine/actors.js";
+import { setUp } from "../../../fuzz/engine/setup.js";
+import type { ModelledScenario } from "../../../fuzz/exec/scenario/scenario-file.js";
+import {
+  CANNOT_RUN,
+  type CommandEnding,
+  type ProcessEvent,
+  type Shell,
+  type TracedSubject,
+} from "../../../fuzz/exec/stage/subject.js";
 import { breachIn } from "../../../fuzz/oracle/judge.js";
 import { describeValue, type Row } from "../../../fuzz/report/trace.js";
+import type { Event } from "../../../fuzz/suite/events.js";
 import { task } from "../../../fuzz/suite/scenario.js";
-import { setUp } from "../../../fuzz/engine/setup.js";
+import { badField } from "../../../fuzz/suite/schema.js";
 import { startOf, type Breach } from "../../../fuzz/suite/suite.js";
 import type { Operation, Result } from "../../../model/mailbox.js";
 import suite from "../suite.js";
-import { badField, type ModelledScenario } from "../../../fuzz/exec/scenario-file.js";
 import { answerOf, CLOSING, COMMANDS, scriptOf } from "./steer-read.js";
 
 /** The starts that are nothing but durable files. */
@@ -48,7 +55,7 @@ class History {
     this.events.push({ type: "begin", actor, operation });
   }
 
-  end(actor: number, ending: Ending, faulted: boolean): Result | undefined {
+  end(actor: number, ending: CommandEnding, faulted: boolean): Result | undefined {
     const operation = this.#running.get(actor);
     if (operation === undefined) return undefined;
     const answer = ending.exit === null ? undefined : answerOf(operation, ending);
@@ -86,11 +93,11 @@ function requireKnown(path: string, { races }: ModelledScenario): void {
   }
 }
 
-export function modelled(path: string, content: ModelledScenario): Subject {
+export function modelled(path: string, content: ModelledScenario): TracedSubject {
   requireKnown(path, content);
   const { program, races, faults, faultLimit, disk, timeout, patience } = content;
   /** Most runs leave the same few sets of files, and the closing actor's answers depend on nothing else. */
-  const closings = new Map<string, Ending[]>();
+  const closings = new Map<string, CommandEnding[]>();
 
   const close = (history: History, actor: number, start: string, shell: Shell): Row[] => {
     const files = fingerprint(readSnapshot(shell.root));

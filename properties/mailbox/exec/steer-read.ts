@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
-import type { Ending, Script } from "../../../fuzz/exec/subject.js";
+import type { CommandEnding, Script } from "../../../fuzz/exec/stage/subject.js";
 import { describeValue, excerpt } from "../../../fuzz/report/trace.js";
 import { shellWord } from "../../../impl/sys/terminal.js";
 import { TORN, type Operation, type Result } from "../../../model/mailbox.js";
@@ -48,7 +48,7 @@ function jsonOf(line: string): unknown {
 /** `error` is the form that stands for a halt as well as for a failed call. */
 export type Answer = { readonly result: Result } | { readonly error: string } | { readonly malformed: string };
 
-export function answerOf({ op }: Operation, { exit, stdout, stderr }: Ending): Answer {
+export function answerOf({ op }: Operation, { exit, stdout, stderr }: CommandEnding): Answer {
   if (exit !== 0) return { malformed: `it exited ${exit}, where every answer has the status 0: ${excerpt(stderr)}` };
   if (op === "land") return { result: jsonOf(stdout) as Result };
   const parsed = v.safeParse(op === "steerRead" ? ANSWERS.steerRead : ANSWERS.steerConsume, jsonOf(stdout));

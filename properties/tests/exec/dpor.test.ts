@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { scheduleOf } from "../../../fuzz/exec/branch.js";
-import { BacktrackSet } from "../../../fuzz/exec/dpor.js";
+import { scheduleOf } from "../../../fuzz/exec/search/branch.js";
+import { BacktrackSet } from "../../../fuzz/exec/search/dpor.js";
 
 const KILL = { kind: "kill" };
 

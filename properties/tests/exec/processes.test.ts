@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { abiOf } from "../../../fuzz/exec/abi.js";
+import { abiOf } from "../../../fuzz/exec/tracing/abi.js";
 import { HOLDFAST_CHECK, scratch } from "../support/index.js";
 import { check, node, processesWith, python } from "./support.js";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseScenario } from "../../../fuzz/exec/scenario-file.js";
-import { subjectOf } from "../../../fuzz/exec/load-subject.js";
+import { subjectOf } from "../../../fuzz/exec/scenario/load-subject.js";
+import { parseScenario } from "../../../fuzz/exec/scenario/scenario-file.js";
 import { CATALOG } from "../../suites.js";
 import { scratch } from "../support/index.js";
 import { check, checkByCommand, exec } from "./support.js";

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { html } from "../../../fuzz/report/html.js";
-import { emptyTally } from "../../../fuzz/campaign/tally.js";
+import { emptyTally } from "../../../fuzz/report/tally.js";
 import { holdfastCheck, scratch } from "../support/index.js";
 import { CHROMIUM, DESKTOP, PHONE, scrollsSideways, useBrowser } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";

@@ -1,0 +1,176 @@
+/** What jobs have found, and the verdict that follows from it. */
+import type { Subject } from "../engine/subject.js";
+import type { ModelReport } from "../search/model-search.js";
+import type { ProbeCount } from "../search/probe.js";
+import { isSmaller } from "../search/shrink.js";
+import type { Coverage } from "../search/sweep.js";
+import type { CheckOptions } from "../suite/options.js";
+import { COUNT_FIELDS, noFaults, type FaultCounts, type FaultKind } from "../suite/scenario.js";
+import type { Race, Suite } from "../suite/suite.js";
+import { sentenceOf, type Counterexample } from "./counterexample.js";
+import { distinct } from "./findings.js";
+import { gapsOf } from "./gaps.js";
+import { siteReport, type SiteReport, type SitesSeen } from "./sites.js";
+
+export type Verdict = "pass" | "violation" | "inconclusive";
+
+/** In a race that is not `complete`, `preemptions` is the bound within which it is. */
+export interface RaceReport extends Race {
+  readonly kinds: readonly FaultKind[];
+  readonly states: number;
+  readonly complete: boolean;
+}
+
+export interface Catch {
+  readonly variant: string;
+  /** The finding's name, for a variant that has several. */
+  readonly finding: string | null;
+  readonly flaw: string;
+  readonly invariant: string;
+  /** How many runs it took to find. */
+  readonly runs: number;
+  /** The other invariants that it was seen to violate on the way. */
+  readonly others: readonly string[];
+  /** Null if the variant escaped. */
+  readonly counterexample: Counterexample | null;
+}
+
+export interface Tally {
+  runs: number;
+  realFolderRuns: number;
+  steps: number;
+  faults: FaultCounts;
+  /** By invariant: how many runs reached its witness. */
+  witnessed: Record<string, number>;
+  sweep: Coverage;
+  probes: ProbeCount;
+  sites: SitesSeen;
+  races: RaceReport[];
+  model: ModelReport | null;
+  catches: Catch[];
+  counterexample: Counterexample | null;
+  /** With the option `all`: one for each distinct culprit, of which `counterexample` is the first. */
+  counterexamples: Counterexample[];
+  /** Why a pass cannot be claimed. */
+  doubts: string[];
+  /** What a pass leaves out, to be printed beside the verdict. */
+  notCovered: string[];
+}
+
+export interface InvariantReport {
+  readonly id: string;
+  readonly sentence: string;
+  /** The situation that tests it, and how many runs reached that. */
+  readonly witness: string | null;
+  readonly reached: number;
+}
+
+export interface SuiteReport extends Readonly<Omit<Tally, "witnessed" | "sites">> {
+  readonly name: string;
+  readonly verdict: Verdict;
+  /** The invariant that was violated, if any. */
+  readonly violated: string | null;
+  readonly invariants: readonly InvariantReport[];
+  /** The system-call sites of the implementation. Null where they are not known. */
+  readonly sites: SiteReport | null;
+}
+
+export interface Report {
+  readonly verdict: Verdict;
+  readonly seed: number;
+  /** The command line that made it. */
+  readonly command?: string;
+  readonly suites: readonly SuiteReport[];
+}
+
+export function emptyTally(): Tally {
+  return {
+    runs: 0,
+    realFolderRuns: 0,
+    steps: 0,
+    faults: noFaults(),
+    witnessed: {},
+    sweep: { steps: 0, killed: 0 },
+    probes: { ran: 0, failedCalls: 0 },
+    sites: { ran: [], faulted: [] },
+    races: [],
+    model: null,
+    catches: [],
+    counterexample: null,
+    counterexamples: [],
+    doubts: [],
+    notCovered: [],
+  };
+}
+
+const union = (one: string[], other: string[]): string[] => [...new Set([...one, ...other])];
+
+export function addTally(total: Tally, part: Tally): void {
+  total.runs += part.runs;
+  total.realFolderRuns += part.realFolderRuns;
+  total.steps += part.steps;
+  for (const field of Object.values(COUNT_FIELDS)) total.faults[field] += part.faults[field];
+  for (const [id, runs] of Object.entries(part.witnessed)) total.witnessed[id] = (total.witnessed[id] ?? 0) + runs;
+  total.sweep.steps += part.sweep.steps;
+  total.sweep.killed += part.sweep.killed;
+  total.probes.ran += part.probes.ran;
+  total.probes.failedCalls += part.probes.failedCalls;
+  total.sites = {
+    ran: union(total.sites.ran, part.sites.ran),
+    faulted: union(total.sites.faulted, part.sites.faulted),
+  };
+  total.races.push(...part.races);
+  total.model ??= part.model;
+  total.catches.push(...part.catches);
+  total.counterexamples = distinct([...total.counterexamples, ...part.counterexamples]);
+  if (total.counterexamples[0]) total.counterexample = total.counterexamples[0];
+  else if (part.counterexample && (!total.counterexample || isSmaller(part.counterexample, total.counterexample))) {
+    total.counterexample = part.counterexample;
+  }
+  total.doubts = union(total.doubts, part.doubts);
+  total.notCovered = union(total.notCovered, part.notCovered);
+}
+
+export function suiteReport(
+  suite: Pick<Suite, "spec" | "witnesses" | "variants" | "sources">,
+  { witnessed, sites: seen, ...tally }: Tally,
+  options: CheckOptions,
+): SuiteReport {
+  const invariants = Object.keys(suite.spec.invariants).map((id) => ({
+    id,
+    sentence: sentenceOf(suite, id),
+    witness: suite.witnesses?.[id]?.situation ?? null,
+    reached: witnessed[id] ?? 0,
+  }));
+  const violated = tally.counterexample?.invariant ?? tally.model?.breach?.invariant ?? null;
+  const doubts = [...tally.doubts];
+  // One shard cannot know what the others reached.
+  const isWhole = !options.mutants && violated === null && (options.shard?.count ?? 1) === 1;
+  const sites = isWhole ? siteReport(seen, suite.sources) : null;
+  if (isWhole) {
+    for (const { id, witness, reached } of invariants) {
+      if (witness !== null && reached === 0) doubts.push(`no run reached the witness of ${id}: ${witness}`);
+    }
+  }
+  if (options.mutants && Object.keys(suite.variants ?? {}).length === 0) doubts.push("it has no broken variants");
+  const failed = violated !== null || tally.catches.some(({ counterexample }) => counterexample === null);
+  const verdict = failed ? "violation" : doubts.length > 0 ? "inconclusive" : "pass";
+  // Workers finish in any order.
+  const variants = Object.keys(suite.variants ?? {});
+  const catches = tally.catches.toSorted(
+    (one, other) => variants.indexOf(one.variant) - variants.indexOf(other.variant),
+  );
+  const races = tally.races.toSorted((one, other) => other.states - one.states);
+  // Exec has no suite, and a replay makes no search: each says for itself what it leaves out.
+  const gaps = "starts" in suite ? gapsOf(suite as Subject, tally, options) : [];
+  const notCovered = union(gaps, tally.notCovered);
+  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, notCovered, invariants, sites };
+}
+
+export function counterexamplesOf({ counterexample, counterexamples }: SuiteReport): readonly Counterexample[] {
+  return counterexamples.length > 0 ? counterexamples : counterexample ? [counterexample] : [];
+}
+
+export function worstOf(verdicts: readonly Verdict[]): Verdict {
+  return (["violation", "inconclusive"] as const).find((verdict) => verdicts.includes(verdict)) ?? "pass";
+}
