@@ -4,7 +4,8 @@ import { absolute } from "../../durable/names.js";
 import { quoteFor, systemShell } from "../../sys/shells.js";
 import { add, type AddResult } from "../../vendor/add.js";
 import { diff, type Change } from "../../vendor/changes.js";
-import { update, type UpdateResult } from "../../vendor/update.js";
+import type { Origin } from "../../vendor/merge/index.js";
+import { update, type Action, type UpdateResult } from "../../vendor/update.js";
 import { protocolsOf } from "../../vendor/upstream.js";
 import { print, verb } from "../command-line.js";
 
@@ -49,12 +50,19 @@ function changeLines(title: string, changes: readonly Change[]): string[] {
   return [`${title}: ${count(changes)}`, "", ...changes.map(({ patch }) => patch)];
 }
 
-function updateLines({ updated, from, to, actions, packages }: UpdateResult): string[] {
+const placeOf = ({ path, line }: Origin): string => `${path}:${line}`;
+
+const causeLines = ({ causes = [] }: Action): string[] =>
+  causes.map(({ from, reason }) => `  your edit at ${placeOf(from)}: ${reason}`);
+
+function updateLines({ updated, from, to, actions, carried, packages }: UpdateResult): string[] {
   if (!updated) {
     const stuck = actions.filter(({ action }) => action === "conflict" || action === "unresolved");
     return [
-      ...stuck.map(({ path, conflict }) =>
-        conflict === undefined ? `${path} still has conflict markers` : `conflict in ${path}:\n${conflict}`,
+      ...stuck.flatMap((one) =>
+        one.conflict === undefined
+          ? [`${one.path} still has conflict markers`]
+          : [`conflict in ${one.path}:`, ...causeLines(one), one.conflict],
       ),
       stuck.some(({ action }) => action === "unresolved")
         ? "not updated, and nothing was changed: resolve the markers first"
@@ -62,7 +70,8 @@ function updateLines({ updated, from, to, actions, packages }: UpdateResult): st
     ];
   }
   return [
-    ...actions.map(({ path, action }) => `${action.padEnd(9)}${path}`),
+    ...actions.flatMap((one) => [`${one.action.padEnd(9)}${one.path}`, ...causeLines(one)]),
+    ...carried.map((edit) => `carried  your edit at ${placeOf(edit.from)} to ${placeOf(edit.to)}`),
     actions.length > 0 ? `updated from ${from} to ${to}` : `up to date with holdfast ${to}`,
     ...(Object.keys(packages).length > 0 ? ["Install what it now needs:", installLine(packages)] : []),
     ...(actions.some(({ action }) => action === "conflict")

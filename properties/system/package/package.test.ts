@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { protocolsOf } from "../../../impl/vendor/upstream.js";
-import { filesIn, ROOT } from "../support/index.js";
+import { filesIn, ROOT } from "../../tests/support/index.js";
 import { installedProject, manifest, succeed, write } from "./installed.js";
 
 const { folder, project, tarball } = installedProject();

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { transformSync } from "esbuild";
 import { expect, test } from "vitest";
-import { HOLDFAST, HOLDFAST_CHECK, holdfastCheck, onPath, ROOT, run, scratch } from "./support/index.js";
+import { HOLDFAST, HOLDFAST_CHECK, holdfastCheck, onPath, ROOT, run, scratch } from "../../tests/support/index.js";
 
 const blocksOf = (page) =>
   [...fs.readFileSync(join(ROOT, page), "utf8").matchAll(/^```(\w*)\n([^]*?)^```/gm)].map(([, language, source]) => ({

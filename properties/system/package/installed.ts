@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync,
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { ROOT, run } from "../support/index.js";
+import { ROOT, run } from "../../tests/support/index.js";
 
 export const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 

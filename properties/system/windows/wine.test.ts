@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { run, scratch } from "../support/index.js";
-import { hasWine, windowsNode, windowsPath } from "./wine.js";
+import { run, scratch } from "../../tests/support/index.js";
+import { hasWine, windowsNode, windowsPath } from "../../tests/windows/wine.js";
 
-const PUBLIC = join(import.meta.dirname, "public.mjs");
+const PUBLIC = join(import.meta.dirname, "../../tests/windows/public.mjs");
 
 function expectAllPassed({ status, stdout, stderr }, skipped) {
   expect(status, stdout + stderr).toBe(0);

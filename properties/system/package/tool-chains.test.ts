@@ -5,8 +5,8 @@ import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
-import { ROOT, scratch, script } from "../support/index.js";
-import { firstRelease } from "../support/release.js";
+import { ROOT, scratch, script } from "../../tests/support/index.js";
+import { firstRelease } from "../../tests/support/release.js";
 import { hasRuntimes, installedProject, NPM_ENV, succeed, tool, write } from "./installed.js";
 
 const { folder, project, tarball } = installedProject("--omit=optional");
