@@ -1,6 +1,6 @@
 /** What callers of `holdfast/files` may see. The rules for editors' saves are those of `shared-file.ts`. */
 import type { Model, Outcome } from "../spec/model.js";
-import { change, decide, save, type Content, type SharedFile } from "./shared-file.js";
+import { change, decide, save, surviving, type Content, type SharedFile } from "./shared-file.js";
 
 export type { Content };
 export type State = SharedFile;
@@ -19,7 +19,7 @@ export type Operation =
   /** Several edits are updates that were called together, and take effect in that order. */
   | { readonly op: "update"; readonly edits: readonly Edit[] }
   /** The later steps of `update`. */
-  | { readonly op: "commit" | "decide"; readonly base: Content | null; readonly update: Update };
+  | { readonly op: "apply" | "decide"; readonly base: Content | null; readonly update: Update };
 
 type Update = Extract<Operation, { op: "update" }>;
 
@@ -41,7 +41,7 @@ function acknowledged(next: State, base: Content | null, { edits }: Update): Ste
   return { next, result: { values, changed, conflicts: next.conflicts.length }, durable: true };
 }
 
-/** Whoever takes the lock first decides a change that a dead holder left tentative. */
+/** A change that a dead caller left tentative is decided before anything builds on it. */
 const recovering = (state: State, then: Operation): Step[] => decide(state).map(({ file }) => ({ next: file, then }));
 
 function step(state: State, operation: Operation): Step[] {
@@ -49,7 +49,7 @@ function step(state: State, operation: Operation): Step[] {
     case "read":
       return [{ next: state, result: { content: state.live } }];
     case "isLocked":
-      // Asked only when no other operation is under way: no lock outlives its holder.
+      // FILES-4: once every caller has ended or died, the answer is no.
       return [{ next: state, result: { locked: false } }];
     case "hold":
       return state.tentative ? recovering(state, operation) : [{ next: state, result: { locked: true } }];
@@ -68,8 +68,8 @@ function step(state: State, operation: Operation): Step[] {
         return [{ next: state, result: { refused: true } }];
       }
       if (appended(state.live, ...operation.edits) === state.live) return [acknowledged(state, state.live, operation)];
-      return [{ next: state, then: { op: "commit", base: state.live, update: operation } }];
-    case "commit": {
+      return [{ next: state, then: { op: "apply", base: state.live, update: operation } }];
+    case "apply": {
       const { base, update } = operation;
       return change(state, base, appended(base, ...update.edits), null).map(({ file, fate }) => {
         if (fate === "made") return acknowledged(file, base, update);
@@ -84,5 +84,15 @@ function step(state: State, operation: Operation): Step[] {
       );
   }
 }
+
+const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+"));
+
+/** By invariant: what every step must satisfy. */
+export const laws: Record<string, (before: State, operation: Operation, outcome: Step) => boolean> = {
+  "FILES-2": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next.live === before.live,
+  "FILES-6": (before, { op }, { next }) =>
+    op === "write" || labelsIn(before).every((label) => labelsIn(next).includes(label)),
+  "FILES-8": (before, { op }, { next }) => before.live !== UNUSABLE || op === "write" || next.live === UNUSABLE,
+};
 
 export const model: Model<State, Operation, Result> = { step };

@@ -1,3 +1,4 @@
+/** What callers of `holdfast/mailbox` may see, and what the original's writer can do to them. */
 import type { Model, Outcome } from "../spec/model.js";
 
 /** A note is the list of what was posted into it, joined by `+`. */
@@ -10,7 +11,7 @@ export interface Receipt {
 
 /** One id's mailbox. */
 export interface State {
-  /** Oldest first. There are two only if a writer that ignores the lock has landed behind a claim. */
+  /** Oldest first. There are two only if the original's writer has left one while the other was in use. */
   readonly pending: readonly Note[];
   /** Oldest first. */
   readonly receipts: readonly Receipt[];
@@ -67,7 +68,7 @@ function step(state: State, operation: Operation, hash: Hash): Transition[] {
     case "merge":
       return [newer ? same({ posted: false, reason: "stranded" }) : posted([], [...pending, operation.note].join("+"))];
     case "land": {
-      // It ignores the lock. Its result is the note that it overwrote, and it cannot reach a claimed one.
+      // The original's writer waits for nobody. Its result is the note that it overwrote, which is never one in use.
       const land = (kept: readonly Note[], note: Note | null): Transition =>
         done({ pending: [...kept, operation.note] }, { note });
       return [land(pending.slice(0, -1), newer ?? oldest), ...(pending.length === 1 ? [land(pending, null)] : [])];
@@ -115,6 +116,28 @@ function step(state: State, operation: Operation, hash: Hash): Transition[] {
 function afterPowerCut(kept: State): State[] {
   return [kept, { ...kept, pending: kept.pending.map((note) => (note === kept.unsynced ? TORN : note)) }];
 }
+
+export const partsOf = (note: Note | null | undefined): string[] => note?.split("+") ?? [];
+const consumedParts = ({ receipts }: State): string[] => receipts.flatMap(({ note }) => partsOf(note));
+const pendingParts = ({ pending }: State): string[] => pending.flatMap(partsOf);
+
+/** By invariant: what every step must satisfy. */
+export const laws: Record<string, (before: State, operation: Operation, outcome: Transition) => boolean> = {
+  "MAILBOX-1": (_, __, { next }) => !consumedParts(next).some((part) => pendingParts(next).includes(part)),
+  "MAILBOX-2": (before, { op }, { next }) =>
+    ["replace", "land", "clear", "clearRest"].includes(op) ||
+    pendingParts(before).every((part) => [...pendingParts(next), ...consumedParts(next)].includes(part)),
+  "MAILBOX-3": (before, operation, { next }) =>
+    !("expect" in operation) ||
+    before.pending.every((note) => note === operation.expect || next.pending.includes(note)),
+  "MAILBOX-5": (before, _, outcome) =>
+    outcome.next.receipts.length > before.receipts.length === ("result" in outcome && outcome.result.consumed === true),
+  "MAILBOX-7": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+  "MAILBOX-9": (_, __, outcome) =>
+    "then" in outcome || outcome.result.cleared === undefined || outcome.next.pending.length === 0,
+  "MAILBOX-13": (before, { op }, { next }) =>
+    next.receipts.length >= before.receipts.length || (op === "prune" && before.pending.length === 0),
+};
 
 /** `hash` gives the hash of a note's bytes, which the model does not know. */
 export function modelWith(hash: Hash): Model<State, Operation, Result> {

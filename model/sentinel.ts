@@ -1,3 +1,4 @@
+/** What callers of `holdfast/sentinel` may see. */
 import type { Model, Outcome } from "../spec/model.js";
 
 /** One producer's turn. It names the ticket, and the text that is published with it. */
@@ -36,16 +37,14 @@ export interface Result {
   readonly slept?: boolean;
   readonly reachedCap?: boolean;
   readonly exists?: boolean;
-  /** How many payloads an invalidation left in the folder. */
-  readonly copies?: number;
   readonly pruned?: number;
 }
 
 type Transition = Outcome<State, Operation, Result>;
 
-export const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
+const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
 
-export const isInProgress = (state: State): boolean => unsealed(state).some((work) => !state.overdue?.includes(work));
+const isInProgress = (state: State): boolean => unsealed(state).some((work) => !state.overdue?.includes(work));
 
 function closing({ closed }: State, works: readonly Work[], why: "superseded" | "invalidated"): Partial<State> {
   return { closed: { ...closed, ...Object.fromEntries(works.map((work) => [work, why])) } };
@@ -129,7 +128,7 @@ function step(state: State, operation: Operation): Transition[] {
     case "invalidate":
       return [{ next: { ...state, ...withdrawn(state) }, then: { op: "erase" } }];
     case "erase":
-      return done({ exists: buffer !== null, retired: unsealed(state).length === 0 }, { done: true, copies: 0 });
+      return done({ exists: buffer !== null, retired: unsealed(state).length === 0 });
     case "prune": {
       const spared = { next: state, result: { pruned: 0 } };
       if (state.exists || inProgress || draft?.stored) return [spared];
@@ -139,5 +138,28 @@ function step(state: State, operation: Operation): Transition[] {
     }
   }
 }
+
+/** By invariant: what every step must satisfy. */
+export const laws: Record<string, (before: State, operation: Operation, outcome: Transition) => boolean> = {
+  "SENTINEL-1": (before, _, outcome) =>
+    "then" in outcome || !outcome.result.served || outcome.result.served === before.buffer?.work,
+  "SENTINEL-3": (before, _, { next }) =>
+    next.draft === null ||
+    before.open.slice(0, before.open.indexOf(next.draft.work) + 1).every((work) => !next.open.includes(work)),
+  "SENTINEL-4": (before, { op }, { next }) =>
+    op === "invalidate"
+      ? next.buffer === null && unsealed(next).length === 0
+      : next.buffer === null || [before.buffer?.work, before.draft?.work].includes(next.buffer.work),
+  "SENTINEL-5": (before, { op }, outcome) =>
+    "then" in outcome ||
+    op === "peek" ||
+    !outcome.result.served ||
+    (before.buffer?.taken === false && outcome.next.buffer?.taken === true),
+  "SENTINEL-6": (before, { op }, { next }) =>
+    op === "store" || op === "invalidate" || before.buffer === null || next.buffer?.work === before.buffer.work,
+  "SENTINEL-8": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+  "SENTINEL-12": (before, { op }, { next }) =>
+    op !== "prune" || next === before || (before.buffer === null && !isInProgress(before)),
+};
 
 export const model: Model<State, Operation, Result> = { step };

@@ -1,8 +1,8 @@
 /**
- * What callers may see of a file that editors also save without the lock. The models of files and policy build on it.
+ * What callers may see of a file that editors also save, whenever they like. The models of files and policy build on it.
  *
  * The promise is that a change never discards a save which it has not read. The price is that a change made on stale
- * content may show for a while. Such a change is tentative: it hides the save, until the lock's holder decides it.
+ * content may show for a while. Such a change is tentative: it hides the save, until it is decided.
  */
 
 /** The entries of a file in order, joined by `+`. */
@@ -12,7 +12,7 @@ export type Content = string;
 export interface SharedFile<Effects = null> {
   /** What a reader sees. Null if there is no file. */
   readonly live: Content | null;
-  /** The live content was saved without the lock, so a change that is under way may not have read it. */
+  /** The live content is an editor's, so a change that is under way may not have read it. */
   readonly byEditor: boolean;
   readonly tentative: { readonly shows: Content; readonly hides: Content; readonly effects: Effects } | null;
   /** Saves that are kept beside the file, for a person to merge. */

@@ -1,8 +1,11 @@
 /** Makes broken variants out of the shipped code, by changing its calls on their way to the driver. */
 import type { Call, Op } from "../spec/syscalls.js";
 
+/** The path with which a descriptor was opened. */
+export type PathOf = (fd: number) => string;
+
 /** Given each call, makes other calls in its place and returns the reply, or returns undefined to let it pass. */
-export type Tampering = (call: Call, pathOf: (fd: number) => string) => Op<unknown> | undefined;
+export type Tampering = (call: Call, pathOf: PathOf) => Op<unknown> | undefined;
 
 export function* tamper<T>(op: Op<T>, tampering: Tampering): Op<T> {
   const paths = new Map<unknown, string>();
@@ -49,3 +52,18 @@ export const trustingWrites: Tampering = (call) => {
     return typeof reply === "number" ? call.bytes.length : reply;
   })();
 };
+
+/** Runs `op` up to the first call that `stops` it, and ends it there as a kill would. False if it ends by itself. */
+export function* killedBefore(op: Op<unknown>, stops: (call: Call, pathOf: PathOf) => boolean): Op<boolean> {
+  const open = new Map<number, string>();
+  let state = op.next();
+  while (!state.done && !stops(state.value, (fd) => open.get(fd) ?? "")) {
+    const call = state.value;
+    const reply = yield call;
+    if (call.name === "open" && typeof reply === "number") open.set(reply, call.path);
+    if (call.name === "close") open.delete(call.fd);
+    state = op.next(reply);
+  }
+  for (const fd of open.keys()) yield { name: "close", fd };
+  return !state.done;
+}

@@ -3,7 +3,7 @@ import * as sys from "../impl/sys/calls.js";
 import type { Op } from "../spec/syscalls.js";
 import { tamper } from "./tamper.js";
 
-/** Longer than the first pause, so that a waiter looks three times. */
+/** Long enough for a waiter to look more than once, and short enough to keep a search small. */
 export const WAIT_MS = 30;
 
 export interface Timed<T> {

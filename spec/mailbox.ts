@@ -115,7 +115,7 @@ export const mailbox = {
       sentence: "A prune removes all of an id's receipts or none, and none while the id has a pending note.",
       check:
         "Prunes are killed at every step, and the receipt must then be the newest or none. After a last prune, the " +
-        "folder must be empty. A worked example covers `olderThanMs`.",
+        "folder must hold nothing of the id. Tests, and not the checker, cover `olderThanMs`.",
     },
   },
   crashes: [
@@ -139,7 +139,7 @@ export const mailbox = {
     "Telling two notes with the same bytes apart. A hash from before a clear consumes an identical later note.",
     "Anything while the original's reader runs beside ours. It takes no lock, and keeps its own faults.",
     "That a note is whole after a power cut if its writer did not sync it.",
-    "That the original or the first release finds an id under its escaped names.",
+    "That the original finds an id under its escaped names.",
     "Keeping apart two Unicode spellings of one id on HFS+, or on a filesystem that ignores the spelling and minds case.",
     "That `waitMs` covers waiting for the lock. Each look waits for that up to `timeoutMs`.",
   ],

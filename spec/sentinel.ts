@@ -132,18 +132,14 @@ export const sentinel = {
     "A prune that is killed may have removed only some of the keys, and may leave one key's empty lock file for good.",
     "`peek` may show a buffer that is not yet acknowledged, and a power cut may then take it back. Its token is not used again.",
   ],
-  assumptions: [
-    ...COMMON_ASSUMPTIONS,
-    "Nothing but a prune removes a key's ledger or lock, or the floor.",
-    "No process of the first release uses a key while it is being pruned. That release does not notice a removed lock.",
-  ],
+  assumptions: [...COMMON_ASSUMPTIONS, "Nothing but a prune removes a key's ledger or lock, or the floor."],
   notPromised: [
     "That a payload which the original wrote is served only under its own token. It carries none.",
     "Anything while the original's programs run beside ours on one key. They take no lock, keep their own cursor " +
       "and their own faults, and open no ticket, so a waiter does not see them in progress.",
     "Recalling text that is taken. A take is the moment of delivery, so do slow work before it, not after.",
     "That tokens rise past a ledger that is damaged or removed by hand, if the sentinel is gone too and the clock was " +
-      "set back. The same holds when the first release, which does not read the floor, uses a pruned key.",
+      "set back.",
     "That the cap covers waiting for the lock. A take that finds a buffer waits for that up to its own timeout. A " +
       "read also waits for the earlier calls that its own process has made on the key.",
     "That a lease lasts its full time if the clock is changed. It ends once the clock is that far from its start, either way.",
@@ -215,7 +211,7 @@ export const sentinel = {
     buffer: "The sealed work, and whether it has been `taken`.",
     retired: "The key was invalidated and has not been used since, so a prune has to remove it.",
     store: "The step of a write that replaces the payload.",
-    erase: "The step of an invalidation that removes the files. `copies` counts the payloads that it leaves.",
+    erase: "The step of an invalidation that removes the files.",
     giveBack: "The `take` command undoes its take, because its output could not be written.",
     keepWaiting: "The last look of a `take` that has waited.",
     "publishOlder, publishDead": "A publish with the older of two tickets, and with one whose lease ended long ago.",

@@ -48,7 +48,7 @@ export interface Ledger {
   readonly revoked: bigint;
   /** The token that was taken last. */
   readonly cursor: bigint;
-  /** By ticket. The first release ignores this field, and drops it when it writes the ledger. */
+  /** By ticket. One without a lease may still publish, and nobody waits for it. */
   readonly leases: Readonly<Record<string, Lease>>;
 }
 

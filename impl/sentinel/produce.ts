@@ -18,7 +18,9 @@ import {
 } from "./formats.js";
 import { firstLedger, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
 import { FOLDER_MODE, type Slot } from "./layout.js";
-import { NS_PER_MS, usableTickets } from "./tickets.js";
+import { usableTickets } from "./tickets.js";
+
+const NS_PER_MS = 1_000_000n;
 
 /**
  * - `invalidated`: the key was invalidated after this ticket began, or pruned after its lease had ended.

@@ -1,12 +1,9 @@
 /** Which tickets may still publish, and which of those are worth waiting for. */
-import { LEASE_MS } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
 import { hasDied } from "../sys/processes.js";
 import { highest, NONE, type Lease, type Ledger } from "./formats.js";
 import type { Seals } from "./look.js";
-
-export const NS_PER_MS = 1_000_000n;
 
 /** The original may have overtaken some tickets without telling the ledger. */
 export function usableTickets({ open, written, cursor }: Ledger, { newest }: Seals): bigint[] {
@@ -14,12 +11,10 @@ export function usableTickets({ open, written, cursor }: Ledger, { newest }: Sea
   return [written, ...open].filter((ticket) => ticket > floor);
 }
 
-/** The first release records no lease, but a ticket tells when it began. */
-const leaseOf = ({ leases }: Ledger, ticket: bigint): Lease =>
-  leases[String(ticket)] ?? [Number(ticket / NS_PER_MS), LEASE_MS];
-
 export function* runningLeases(ledger: Ledger, seals: Seals): Op<Lease[]> {
-  const leases = usableTickets(ledger, seals).map((ticket) => leaseOf(ledger, ticket));
+  const leases = usableTickets(ledger, seals)
+    .map((ticket) => ledger.leases[String(ticket)])
+    .filter((lease) => lease !== undefined);
   if (leases.length === 0) return [];
   const now = yield* sys.now();
   // In both directions, or a clock that is set back would keep a dead producer's lease running.

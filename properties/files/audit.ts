@@ -1,16 +1,26 @@
 /** What the suite sees in the folder itself, during a run and after it. */
-import { toText, type View } from "../../fuzz/disk/disk.js";
+import { toText, type SnapshotEntry, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/files.js";
-import { contentOf, FILE, TORN } from "./contents.js";
-import { NEIGHBOURS, PRIVATE_MARK, PRIVATE_MODE } from "./starts.js";
+import { contentOf, FILE, isPartOfContent, PRIVATE_MODE, TORN } from "./contents.js";
+import { NEIGHBOURS, PRIVATE_MARK } from "./starts.js";
 
-const STAYS = /\.(lock|ledger|conflict-\d+)$/;
+/** The specification's names for what is staged. */
+const STAGED = /\.holdfast\.(staging|.+\.(tmp-[^.]+|new|swap|intent|merged|journal))$/;
+const CONFLICT = /\.conflict-\d+$/;
+
+const isCopy = (entry: SnapshotEntry): boolean => entry.kind === "file" && isPartOfContent(toText(entry.content));
+
+/** An edited copy of the code may stage under other names, and may keep files that are no leftovers, such as a log. */
+function isLeftover([path, entry]: readonly [string, SnapshotEntry]): boolean {
+  if (path.endsWith("/data.json") || CONFLICT.test(path)) return false;
+  return STAGED.test(path) || entry.kind === "symlink" || isCopy(entry);
+}
 
 /** Every copy of a private file, staged or live, is at most as open as the file was. */
 function exposure(view: View): Breach | null {
   for (const [path, entry] of view.snapshot()) {
-    if (entry.kind !== "file" || !path.startsWith("state/") || path.endsWith(".lock")) continue;
+    if (entry.kind !== "file" || !isCopy(entry)) continue;
     const isRight = path === FILE ? entry.mode === PRIVATE_MODE : (entry.mode & ~PRIVATE_MODE) === 0;
     if (!isRight) return { invariant: "FILES-9", detail: `${path} has the mode ${entry.mode.toString(8)}` };
   }
@@ -25,7 +35,7 @@ export function watch(view: View): Breach | null {
 
 export function atEnd(view: View, state: State): Breach | null {
   const entries = [...view.snapshot()].filter(([path]) => !(path in NEIGHBOURS));
-  const [litter] = entries.filter(([path]) => path.includes(".holdfast.") && !STAYS.test(path));
+  const litter = entries.find(isLeftover);
   if (litter) return { invariant: "FILES-5", detail: `${litter[0]} is still there` };
 
   const neighbours = Object.entries(NEIGHBOURS);
@@ -35,7 +45,7 @@ export function atEnd(view: View, state: State): Breach | null {
   }
 
   const kept = entries.flatMap(([path, entry]) =>
-    path.includes(".conflict-") && entry.kind === "file" ? [contentOf(toText(entry.content))] : [],
+    CONFLICT.test(path) && entry.kind === "file" ? [contentOf(toText(entry.content))] : [],
   );
   const lost = state.conflicts.find((save) => !kept.includes(save));
   if (lost !== undefined) return { invariant: "FILES-6", detail: `the displaced save ${lost} is in no conflict file` };

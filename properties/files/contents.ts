@@ -2,6 +2,7 @@
 import { UNUSABLE, type Content } from "../../model/files.js";
 
 export const FILE = "state/data.json";
+export const PRIVATE_MODE = 0o640;
 export const TORN: Content = "torn";
 export const UNUSABLE_TEXTS = { syntax: '["s",]', number: '["s",9007199254740993]', key: '[{"s":1,"s":2}]' };
 
@@ -27,3 +28,6 @@ export function contentOf(text: string): Content {
     return TORN;
   }
 }
+
+/** Whether `text` is a content, or the start of one that is being written. */
+export const isPartOfContent = (text: string): boolean => /^\[\s*(?=")("[^"]*"\s*,?\s*)*("[^"]*|\]\s*)?$/.test(text);

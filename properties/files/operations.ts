@@ -10,7 +10,7 @@ export type Form = "async" | "sync" | "process";
 
 /** The model's operation, and which of the ways to carry it out is taken. To the model they are all the same. */
 export type Operation = Modelled & {
-  readonly by?: "stream" | "text" | "promise" | "mode" | "first release" | "waiting";
+  readonly by?: "stream" | "text" | "promise" | "mode" | "waiting";
   readonly on?: System;
   readonly through?: Form;
 };

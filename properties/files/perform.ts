@@ -7,17 +7,17 @@ import type { Follower, Request } from "../../impl/runtime/request.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit } from "../../impl/sys/errors.js";
 import type { Content, Edit, Result } from "../../model/files.js";
-import { JSON_LIMIT_BYTES, LEASE_LIMIT_MS } from "../../spec/files.js";
+import { JSON_LIMIT_BYTES } from "../../spec/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { tamper, type Tampering } from "../tamper.js";
 import { contentOf, FILE, textOf } from "./contents.js";
-import { notingFailures } from "./failures.js";
-import { writeAsFirstRelease } from "./first-release.js";
 import { OWN_ERROR, resultOfGroup, type Operation, type Updated } from "./operations.js";
 import { performPublicly } from "./public.js";
 import { simulating } from "./systems.js";
 
-export const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
+const PAST_ANY_LEASE_MS = 7 * 86_400_000;
+
+const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
   typeof op === "function" ? op((limit) => followers.splice(0, limit) as never) : op;
 
 export function* read(path: string): Op<Content | null> {
@@ -37,8 +37,7 @@ function streamOf(bytes: Uint8Array, fails: boolean): () => Op<Uint8Array | null
 
 function* write(path: string, content: Content, by?: Operation["by"]): Op<Result> {
   const bytes = Buffer.from(textOf(content));
-  if (by === "waiting") yield* sys.sleep(LEASE_LIMIT_MS);
-  if (by === "first release" && (yield* writeAsFirstRelease(path, bytes))) return { content };
+  if (by === "waiting") yield* sys.sleep(PAST_ANY_LEASE_MS);
   yield* opOf(requests.writeRequest(path, by === "stream" ? streamOf(bytes, false) : bytes, {}));
   return { content };
 }
@@ -124,23 +123,17 @@ function* dispatch(operation: Operation, path: string): Op<Result> {
 /** A result that the model never gives, in place of one that hides what the operation did. */
 export const MISREPORTS = {
   mode: "left with its old mode",
-  exposed: "put in place without its ACL",
+  exposed: "staged more openly than the file, or without its ACL",
   guard: "unguarded, but reported as exchanged",
-  failure: "acknowledged, although a call had failed",
 };
 
 /** `flaw` changes the calls before the system sees them, for a broken variant. */
 export function* perform(operation: Operation, root: string, flaw?: Tampering): Op<Result> {
-  const findings = { exposed: false, renamed: false, failed: false };
+  const findings = { exposed: false, renamed: false };
   const op = operation.through
     ? performPublicly(operation, root, operation.through)
     : dispatch(operation, `${root}/${FILE}`);
-  const simulated = tamper(flaw ? tamper(op, flaw) : op, simulating(operation.on, findings));
-  const result = yield* tamper(
-    simulated,
-    notingFailures(operation, () => (findings.failed = true)),
-  );
-  if (findings.failed) return { content: MISREPORTS.failure };
+  const result = yield* tamper(flaw ? tamper(op, flaw) : op, simulating(operation.on, findings));
   if (findings.exposed) return { content: MISREPORTS.exposed };
   return findings.renamed && "guard" in result && result.guard === "exchange" ? { content: MISREPORTS.guard } : result;
 }

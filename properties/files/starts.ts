@@ -1,17 +1,15 @@
-/** The files that runs begin with, among them what recovery, other programs and release 0.1 leave. */
-import { EPOCH_MS, type Start, type StartFile } from "../../fuzz/suite/suite.js";
+/** The files that runs begin with, among them what dead writers and other programs leave. */
+import type { Start, StartFile } from "../../fuzz/suite/suite.js";
 import { sha256 } from "../../impl/durable/names.js";
 import * as sys from "../../impl/sys/calls.js";
 import { UNUSABLE, type Content, type State } from "../../model/files.js";
 import { holding } from "../../model/shared-file.js";
 import type { Op } from "../../spec/syscalls.js";
-import { FILE, textOf, UNUSABLE_TEXTS } from "./contents.js";
+import { FILE, PRIVATE_MODE, textOf, UNUSABLE_TEXTS } from "./contents.js";
+import { dyingOverSave, dyingWithLease } from "./dead-writers.js";
 
-export const own = (suffix: string): string => `state/.holdfast.data.json.${suffix}`;
+const own = (suffix: string): string => `state/.holdfast.data.json.${suffix}`;
 const digest = (content: Content): string => sha256(textOf(content));
-const intent = (base: Content, next: Content): StartFile => ({
-  symlink: `1-${digest(base).slice(0, 26)}-${digest(next).slice(0, 26)}`,
-});
 
 /** Files with names like ours, and what their own writers have staged. Nothing may touch them. */
 export const NEIGHBOURS: Readonly<Record<string, string>> = Object.fromEntries(
@@ -28,7 +26,6 @@ export const NEIGHBOURS: Readonly<Record<string, string>> = Object.fromEntries(
   ].map((name) => [`state/${name}`, `not ours: ${name}`]),
 );
 
-export const PRIVATE_MODE = 0o640;
 /** Its presence tells the suite that the file began with {@link PRIVATE_MODE}. */
 export const PRIVATE_MARK = "private";
 
@@ -67,7 +64,7 @@ const locking = { commands: ["update", "appendLocked", "read"], closing: [...CLO
 function tentative(files: Record<string, StartFile>): Start<State> {
   const conflicts = { [own("conflict-1")]: textOf("first"), [own("conflict-3")]: textOf("third") };
   return {
-    files: { [FILE]: textOf("s+dead"), [own("lock")]: "", ...files, ...conflicts },
+    files: { [own("lock")]: "", ...files, ...conflicts },
     state: {
       ...holding("s+dead"),
       tentative: { shows: "s+dead", hides: "saved", effects: null },
@@ -76,8 +73,10 @@ function tentative(files: Record<string, StartFile>): Start<State> {
   };
 }
 
-const displacedByUpdate = tentative({ [own("swap")]: textOf("saved"), [own("intent")]: intent("s", "s+dead") });
+const displacedByUpdate = { ...tentative({ [FILE]: textOf("s") }), setup: dyingOverSave };
+/** Policy need not be part of the code under test, so its files are laid out as it stores them. */
 const displacedByPolicy = tentative({
+  [FILE]: textOf("s+dead"),
   [own("merged")]: textOf("saved"),
   [own("journal")]: JSON.stringify({ version: 1, change: { base: digest("s"), next: digest("s+dead") } }),
 });
@@ -114,23 +113,7 @@ export const starts: Record<string, Start<State>> = {
   "displaced by policy": { ...displacedByPolicy, ...running("updateNothing", "hold") },
   "displaced in a large folder": { ...displacedByUpdate, ...running("updateNothing@large") },
   "large folder": { ...used, ...running("write@large") },
-  leased: {
-    ...containing("s", {
-      [`state/.holdfast.staging/.holdfast.data.json.tmp-0123456789abcdef-${EPOCH_MS + 1000}`]: '["ha',
-    }),
-    ...running("write"),
-  },
-  "first release": {
-    ...containing("s", {
-      [own("tmp")]: '["ha',
-      [own("overflow/.holdfast.0123456789abcdef")]: '["ha',
-      [own("new")]: '["ha',
-      [own("swap")]: textOf("unproven"),
-    }),
-    // Without an intent, nothing shows that `swap` is not a save.
-    state: { ...holding("s"), conflicts: ["unproven"] },
-    commands: ["writeStream"],
-  },
+  leased: { ...used, setup: dyingWithLease, ...running("write") },
   private: {
     ...containing("s", { [PRIVATE_MARK]: "" }),
     setup: makePrivate,
@@ -152,9 +135,7 @@ export function withoutExchange(start: Start<State>): Start<State> | null {
   return { ...start, commands: usable.some(replacesUnderLock) ? usable.filter((one) => !isWrite(one)) : usable };
 }
 
-/** Windows has no links, ignores letter case, and never ran release 0.1. */
+/** Windows has no links, ignores letter case, and takes every folder for a large one. */
 export function onWindows(start: Start<State>, name: string): Start<State> | null {
-  return ["behind a link", "neighbours", "first release", "large folder"].includes(name)
-    ? null
-    : withoutExchange(start);
+  return ["behind a link", "neighbours", "large folder"].includes(name) ? null : withoutExchange(start);
 }

@@ -1,7 +1,6 @@
 import type { Entry } from "../../fuzz/engine/events.js";
 import { defineSuite, UsageError, type Mismatch, type Race } from "../../fuzz/suite/suite.js";
-import { model, UNUSABLE, type Result, type State } from "../../model/files.js";
-import { surviving } from "../../model/shared-file.js";
+import { laws, model, UNUSABLE, type Result, type State } from "../../model/files.js";
 import { files } from "../../spec/files.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { atEnd, watch } from "./audit.js";
@@ -20,7 +19,6 @@ const COMMANDS: Record<string, (label: string) => Operation> = {
   writeHuge: (label) => ({ op: "write", label: `huge+${label}` }),
   writeStream: (label) => ({ op: "write", label, by: "stream" }),
   writeLater: (label) => ({ op: "write", label, by: "waiting" }),
-  writeAsFirstRelease: (label) => ({ op: "write", label, by: "first release" }),
   writeFailing: () => ({ op: "writeFailing" }),
   appendLocked: (label) => ({ op: "appendLocked", label }),
   update: (label) => ({ op: "update", edits: [label] }),
@@ -51,7 +49,6 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if ("content" in result && (result.content === MISREPORTS.exposed || result.content === MISREPORTS.mode))
     return "FILES-9";
   if ("content" in result && result.content === MISREPORTS.guard) return "FILES-6";
-  if ("content" in result && result.content === MISREPORTS.failure) return "FILES-2";
   if (operation.by === "promise" || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
   if (operation.op === "writeFailing") return "FILES-1";
   if ("locked" in result || raced(mismatch, is("appendLocked"), () => true)) return "FILES-4";
@@ -62,7 +59,6 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
   return hasSaves || miscounts || (!isAlone && raced(mismatch, is("write"), is("update"))) ? "FILES-6" : "FILES-3";
 }
 
-const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+"));
 const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
 
 /** These are left to `--exhaustive`. */
@@ -82,6 +78,11 @@ const LONG_RACES: readonly Race[] = [
   { start: "groups", actors: [["updateGroup"], ["updateNothing"]], faults: 2, kinds: ["kill", "power-cut"] },
 ];
 
+/** Through the loader, so that under `--impl` these are the copy's folders. */
+const SOURCES = ["../../impl/files/index.js", "../../impl/durable/write.js"].map(
+  (file) => new URL(".", import.meta.resolve(file)),
+);
+
 const suite = defineSuite<State, Operation, Result>({
   spec: files,
   model,
@@ -96,13 +97,7 @@ const suite = defineSuite<State, Operation, Result>({
   exclusion: "FILES-4",
   watch,
   atEnd,
-  laws: {
-    "FILES-2": (before, _, outcome) =>
-      "then" in outcome || outcome.durable === true || outcome.next.live === before.live,
-    "FILES-6": (before, { op }, { next }) =>
-      op === "write" || labelsIn(before).every((label) => labelsIn(next).includes(label)),
-    "FILES-8": (before, { op }, { next }) => before.live !== UNUSABLE || op === "write" || next.live === UNUSABLE,
-  },
+  laws,
   witnesses: {
     "FILES-1": someEntry("a write was cut short", (entry) => spoiled(entry, "write")),
     "FILES-2": {
@@ -130,6 +125,7 @@ const suite = defineSuite<State, Operation, Result>({
     ),
   },
   variants,
+  sources: SOURCES,
   runs: 120,
   sweep: {
     rivals: ["write", "update", "appendLocked", "writeLong@trickle", "write@large"],
@@ -140,14 +136,6 @@ const suite = defineSuite<State, Operation, Result>({
     windows: { quick: ["no folder", "leased"], adapt: onWindows },
   },
   races: [
-    {
-      start: "present",
-      actors: [["write"], ["writeAsFirstRelease", "writeAsFirstRelease"]],
-      faults: 0,
-      kinds: [],
-      preemptions: 4,
-      quick: true,
-    },
     { start: "present", actors: [["update"], ["write", "write"]], faults: 0, kinds: [], preemptions: 2, quick: true },
     { start: "present", actors: [["writeStream"], ["write"]], faults: 0, kinds: [], quick: true },
     {

@@ -1,7 +1,7 @@
 /** Folders and files that the simulated disk does not have by itself, made by changing the replies to calls. */
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { instead, pretend, type Tampering } from "../tamper.js";
-import { FILE } from "./contents.js";
+import { FILE, PRIVATE_MODE } from "./contents.js";
 
 export type System = "large" | "acl" | "trickle";
 
@@ -21,30 +21,44 @@ const restating = (call: Call, change: (stat: Stat) => Partial<Stat>): Op<unknow
 
 /** What one operation did that its result must not hide. */
 export interface Findings {
-  /** It put a file in place that did not have the old one's ACL. */
+  /** It put a file in place that was made with a wider mode than the old one's, or that lacks its ACL. */
   exposed: boolean;
   /** It renamed over the file, where an editor's save could have been lost. */
   renamed: boolean;
 }
 
-export function simulating(system: System | undefined, findings: Findings): Tampering {
-  let hasAcl = false;
-  return (call) => {
-    if (call.name === "rename" && call.to.endsWith("/data.json")) findings.renamed = true;
-    if (system === "large")
-      return call.name === "stat"
-        ? restating(call, ({ kind }) => (kind === "folder" ? { size: 2 ** 20 } : {}))
-        : undefined;
-    if (system === "trickle")
-      return call.name === "read" ? instead({ ...call, length: Math.min(call.length, 3000) }) : undefined;
-    if (system !== "acl") return undefined;
+/** The file has an ACL. Whoever opens a staged file while its mode is wide can read what is written later. */
+function withAcl(findings: Findings): Tampering {
+  const made = new Map<string, { readonly isWide: boolean; hasAcl: boolean }>();
+  return (call, pathOf) => {
     if (call.name === "getxattr") return pretend(call.ifCheap ? new Failure("ENOSYS") : ACL);
-    if (call.name === "open" && call.how === "create-new") hasAcl = false;
+    if (call.name === "open" && (call.how === "create-new" || call.how === "truncate")) {
+      made.set(call.path, { isWide: (call.mode & ~PRIVATE_MODE) !== 0, hasAcl: false });
+    }
     if (call.name === "fsetxattr") {
-      hasAcl = ACL.equals(call.bytes);
+      const file = made.get(pathOf(call.fd));
+      if (file) file.hasAcl = ACL.equals(call.bytes);
       return replying(call, (reply) => (reply instanceof Failure && reply.errno === "ENOTSUP" ? undefined : reply));
     }
-    if ("to" in call && call.to.endsWith(FILE) && !hasAcl) findings.exposed = true;
+    const moved = "to" in call && made.get(call.path);
+    if (!moved) return undefined;
+    made.set(call.to, moved);
+    findings.exposed ||= call.to.endsWith(FILE) && (moved.isWide || !moved.hasAcl);
     return undefined;
+  };
+}
+
+const inLargeFolder: Tampering = (call) =>
+  call.name === "stat" ? restating(call, ({ kind }) => (kind === "folder" ? { size: 2 ** 20 } : {})) : undefined;
+
+const trickling: Tampering = (call) =>
+  call.name === "read" ? instead({ ...call, length: Math.min(call.length, 3000) }) : undefined;
+
+export function simulating(system: System | undefined, findings: Findings): Tampering {
+  const tampering =
+    system === "acl" ? withAcl(findings) : system && { large: inLargeFolder, trickle: trickling }[system];
+  return (call, pathOf) => {
+    if (call.name === "rename" && call.to.endsWith("/data.json")) findings.renamed = true;
+    return tampering?.(call, pathOf);
   };
 }

@@ -4,7 +4,7 @@ import { syncFolder } from "../../impl/durable/folders.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { Result, State } from "../../model/files.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
-import { ignoringFailure } from "../refusals.js";
+import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
 import type { Operation } from "./operations.js";
@@ -32,6 +32,10 @@ const only = (
   for: (operation) => (fits(operation) ? tampering : NO_TAMPERING),
 });
 const withoutFolderSync = withoutSyncOf(/\/state$/);
+const ignoringFailedSyncOf =
+  (end: string): Tampering =>
+  (call, pathOf) =>
+    call.name === "fsync" && pathOf(call.fd).endsWith(end) ? ignoringFailure(call) : undefined;
 const firstEdit = (operation: Operation): string | null => (operation.op === "update" && operation.edits[0]) || null;
 
 /** A lock that is a folder, which a dead holder leaves behind. */
@@ -83,17 +87,6 @@ function skippingSyncBeforeConflict(): Tampering {
     if (call.name === "lstat" && call.path.endsWith(".swap")) isSettling = true;
     if (call.name === "rename") isSettling = false;
     return isSettling ? withoutFolderSync(call, pathOf) : undefined;
-  };
-}
-
-/** Takes the name `tmp` for the file that it has open, without a look. */
-function trustingName(): Tampering {
-  let opened = -1;
-  return (call) => {
-    if (call.name === "flock") opened = call.fd;
-    return call.name === "lstat" && call.path.endsWith(".tmp") && opened !== -1
-      ? instead({ name: "fstat", fd: opened })
-      : undefined;
   };
 }
 
@@ -152,14 +145,16 @@ const broken: Record<string, Broken> = {
     ),
   ),
   "no-folder-sync": tampered("It never syncs the folder.", "FILES-2", withoutFolderSync),
-  "ignores-failed-sync": {
-    flaw: "It acknowledges a change although the sync of the staged file failed.",
-    breaks: "FILES-2",
-    perform: (operation, root) =>
-      perform(operation, root, (call, pathOf) =>
-        call.name === "fsync" && pathOf(call.fd).endsWith(".new") ? ignoringFailure(call) : undefined,
-      ),
-  },
+  "ignores-failed-sync": tampered(
+    "It puts the staged file in place although its sync failed.",
+    "FILES-1",
+    ignoringFailedSyncOf(".new"),
+  ),
+  "ignores-failed-folder-sync": tampered(
+    "It acknowledges a change although the sync of the folder failed.",
+    "FILES-2",
+    ignoringFailedSyncOf("/state"),
+  ),
   "joins-running-sync": {
     flaw: "A write shares a sync of the folder that began before its rename.",
     breaks: "FILES-2",
@@ -227,23 +222,19 @@ const broken: Record<string, Broken> = {
       ? instead({ ...call, to: call.to.replace(/\d+$/, "1") })
       : undefined,
   ),
-  "hides-conflicts": tampered(
-    "As release 0.1, it reports no conflict file after a missing number.",
-    "FILES-6",
-    hiding(/conflict-3$/),
-  ),
+  "hides-conflicts": tampered("It reports no conflict file after a missing number.", "FILES-6", hiding(/conflict-3$/)),
   "passes-journal-by": tampered(
-    "As release 0.1, an update does not look for the save that a dead policy merge displaced.",
+    "An update does not look for the save that a dead policy merge displaced.",
     "FILES-6",
     hiding(/\.(journal|merged)$/),
   ),
   "needless-conflict": tampered(
-    "As release 0.1, it removes the intent and `swap` apart, so a power cut can turn the old content into a conflict.",
+    "It removes the intent and `swap` apart, so a power cut can turn the old content into a conflict.",
     "FILES-6",
     { for: droppingIntentInPlace },
   ),
   "hasty-conflict": tampered(
-    "As release 0.1, it makes a conflict because of a later save that a power cut can still take back.",
+    "It makes a conflict because of a later save that a power cut can still take back.",
     "FILES-6",
     { for: skippingSyncBeforeConflict },
   ),
@@ -252,13 +243,10 @@ const broken: Record<string, Broken> = {
     breaks: "FILES-7",
     perform: withFolderLock,
   },
-  "trusts-staged-name": tampered(
-    "It removes a staged file of release 0.1 without checking that the name is still that file's.",
+  "no-sharing-retry": tampered(
+    "On Windows it gives up when another program has a file open.",
     "FILES-7",
-    { for: trustingName },
-  ),
-  "no-sharing-retry": tampered("On Windows it gives up when another program has a file open.", "FILES-7", (call) =>
-    call.name === "can" && call.capability === "replaceOpenFiles" ? pretend(true) : undefined,
+    withoutSharingRetry,
   ),
   "starts-afresh": {
     flaw: "An update overwrites a file that it cannot use.",
@@ -269,30 +257,33 @@ const broken: Record<string, Broken> = {
     },
   },
   "writes-promise": {
-    flaw: "As release 0.1, it writes a promise as `{}`.",
+    flaw: "It writes a promise as `{}`.",
     breaks: "FILES-8",
     perform: (operation, root) =>
       perform(operation.by === "promise" ? { op: "update", edits: ["{}"] } : operation, root),
   },
   "drops-acl": {
-    flaw: "As release 0.1, it gives the new file the old mode without the ACL that limited it.",
+    flaw: "It gives the new file the old mode without the ACL that limited it.",
     breaks: "FILES-9",
     perform: (operation, root) =>
       perform(operation, root, (call) => (call.name === "fsetxattr" ? pretend() : undefined)),
   },
   "ignores-mode": tampered(
-    "As release 0.1, it does not set the mode if the value is unchanged.",
+    "It does not set the mode if the value is unchanged.",
     "FILES-9",
     only(
       ({ by }) => by === "mode",
       (call) => (call.name === "fchmod" ? pretend() : undefined),
     ),
   ),
-  "stages-openly": tampered(
-    "It stages a private file under the usual mode, and narrows it afterwards.",
-    "FILES-9",
-    (call) => (call.name === "open" && call.how === "create-new" ? instead({ ...call, mode: 0o666 }) : undefined),
-  ),
+  "stages-openly": {
+    flaw: "It stages a private file under the usual mode, and narrows it afterwards.",
+    breaks: "FILES-9",
+    perform: (operation, root) =>
+      perform(operation, root, (call) =>
+        call.name === "open" && call.how === "create-new" ? instead({ ...call, mode: 0o666 }) : undefined,
+      ),
+  },
 };
 
 /** The flaws that do not show from the start `present`, by the start from which they do. */

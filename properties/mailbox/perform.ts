@@ -15,8 +15,8 @@ import { briefly, bytesOf, ID, noteOf, shaOf } from "./notes.js";
 /** An operation, with what the model does not care about: the id, the form of the call, and a prune's scope. */
 export type Bound = Operation & { readonly id?: string; readonly via?: Via; readonly alone?: true };
 
-export const MODULE = import.meta.resolve("../../impl/mailbox/index.js");
-export const callsOf = publicCalls<typeof mailbox>(MODULE, requests);
+const MODULE = import.meta.resolve("../../impl/mailbox/index.js");
+const callsOf = publicCalls<typeof mailbox>(MODULE, requests);
 
 /** A note that comes with another's hash counts as torn. */
 function shown({ note, sha }: mailbox.ReadResult): Note | null {

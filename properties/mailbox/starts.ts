@@ -2,10 +2,10 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import { prunedPathOf } from "../../impl/mailbox/layout.js";
-import type { Note, State } from "../../model/mailbox.js";
+import { TORN, type Note, type State } from "../../model/mailbox.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { inBothForms } from "../public-calls.js";
-import { CLAIM, FOLDER, ID, LIVE, pathsOf, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
+import { CLAIM, FOLDER, ID, LIVE, noteOf, pathsOf, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
 import { perform } from "./perform.js";
 
 export const OURS = ["post", "replace", "merge", "read", "consume", "consumeStale", "receipt", "clear"];
@@ -39,9 +39,15 @@ export function neighboursIntact(view: View, { neighbours, idleNeighbour }: Sett
   return changed ? { invariant: "MAILBOX-10", detail: `${changed} belongs to another id, and has changed` } : null;
 }
 
+const OWN_PATHS = [LIVE, CLAIM, STAGED, RECEIPTS, prunedPathOf(RECEIPTS)];
+
+/** Any other file, such as a log that an edited copy of the code keeps, is no leftover unless it holds a note. */
+const isLeftover = (view: View, path: string): boolean =>
+  OWN_PATHS.includes(path) || (path.startsWith(`${FOLDER}/`) && (noteOf(view.text(path)) ?? TORN) !== TORN);
+
 /** MAILBOX-13, after closing commands that end with a prune of an empty mailbox. */
 export function nothingLeft(view: View, { endsPruned }: Setting): Breach | null {
-  const left = endsPruned && [...view.snapshot().keys()].find((path) => path.startsWith(`${FOLDER}/`));
+  const left = endsPruned && [...view.snapshot().keys()].find((path) => isLeftover(view, path));
   return left ? { invariant: "MAILBOX-13", detail: `${left} is still there after a prune` } : null;
 }
 

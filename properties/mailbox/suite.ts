@@ -1,11 +1,11 @@
 import { defineSuite, type Binding, type Mismatch } from "../../fuzz/suite/suite.js";
-import { modelWith, TORN, type Note, type Result, type State } from "../../model/mailbox.js";
+import { laws, modelWith, partsOf, TORN, type Note, type Result } from "../../model/mailbox.js";
 import { mailbox } from "../../spec/mailbox.js";
-import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
-import { briefly, ID, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
+import { briefly, LIVE, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
 import { perform, type Bound } from "./perform.js";
+import { probes } from "./probes.js";
 import { neighboursIntact, nothingLeft, onWindows, OURS, starts, withoutExchange, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
@@ -39,12 +39,10 @@ function bind(command: string, binding: Binding<Result>): Bound {
 
 const is = isOneOf<Bound>;
 const consumes = is("consume", "steerConsume");
-const partsOf = (note: Note | null | undefined): string[] => note?.split("+") ?? [];
 
 const isNeighbours = (note: Note | null | undefined): boolean => /^n\d/.test(note ?? "");
 
 function blame({ operation, result, expected, history, states }: Mismatch<Setting, Bound, Result>): string {
-  if (ignoredFailedSync(result)) return "MAILBOX-7";
   if (result.note === TORN) return "MAILBOX-8";
   if (isNeighbours(result.note) || (states[0]?.neighbours && result.reason === "changed")) return "MAILBOX-10";
   const isConsumed = (note: Note | null | undefined): boolean =>
@@ -69,39 +67,21 @@ function blame({ operation, result, expected, history, states }: Mismatch<Settin
   return result.posted || (operation.op === "post" && !history.some(consumes)) ? "MAILBOX-4" : "MAILBOX-2";
 }
 
-const consumedParts = ({ receipts }: State): string[] => receipts.flatMap(({ note }) => partsOf(note));
-const pendingParts = ({ pending }: State): string[] => pending.flatMap(partsOf);
-
 const suite = defineSuite<Setting, Bound, Result>({
   spec: mailbox,
   model: modelWith((note) => briefly(shaOf(note))),
   starts,
   commands: [...OURS, "land", "steerRead", "steerConsume"],
   bind,
-  perform: (operation, root) => mindingSyncs(perform(operation, root)),
+  perform,
   closing: ["receipt", "read", "consume", "read", "consume", "post", "read"],
   blame,
   progress: "MAILBOX-6",
   exclusion: "MAILBOX-1",
   durability: "MAILBOX-7",
   atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state),
-  laws: {
-    "MAILBOX-1": (_, __, { next }) => !consumedParts(next).some((part) => pendingParts(next).includes(part)),
-    "MAILBOX-2": (before, { op }, { next }) =>
-      ["replace", "land", "clear", "clearRest"].includes(op) ||
-      pendingParts(before).every((part) => [...pendingParts(next), ...consumedParts(next)].includes(part)),
-    "MAILBOX-3": (before, operation, { next }) =>
-      !("expect" in operation) ||
-      before.pending.every((note) => note === operation.expect || next.pending.includes(note)),
-    "MAILBOX-5": (before, _, outcome) =>
-      outcome.next.receipts.length > before.receipts.length ===
-      ("result" in outcome && outcome.result.consumed === true),
-    "MAILBOX-7": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-    "MAILBOX-9": (_, __, outcome) =>
-      "then" in outcome || outcome.result.cleared === undefined || outcome.next.pending.length === 0,
-    "MAILBOX-13": (before, { op }, { next }) =>
-      next.receipts.length >= before.receipts.length || (op === "prune" && before.pending.length === 0),
-  },
+  laws,
+  probes,
   witnesses: {
     "MAILBOX-1": { situation: "two consumes overlapped", reached: (story) => raced(story, consumes, consumes) },
     "MAILBOX-2": someEntry(
@@ -141,7 +121,8 @@ const suite = defineSuite<Setting, Bound, Result>({
       "a note was consumed under another name, because its own belonged to a neighbour",
       (entry) =>
         entry.result?.consumed === true &&
-        made(entry, (call) => call.name === "rename" && call.path.includes(`${ID}~`)),
+        entry.operation.id === undefined &&
+        !made(entry, (call) => call.name === "rename" && call.path.includes(LIVE)),
     ),
     "MAILBOX-11": someEntry("a reader slept, and then found a note", ({ result }) => !!result?.slept && !!result.note),
     "MAILBOX-12": { situation: "a list overlapped a consume", reached: (story) => raced(story, is("list"), consumes) },

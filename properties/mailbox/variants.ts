@@ -169,23 +169,18 @@ export const variants: Record<string, MailboxVariant> = {
     },
   ),
   "revives-consumed-claim": tampered(
-    "It puts back a claim that a power cut has left as the second name of a receipt, as the first release did.",
+    "It puts back a claim that a power cut has left as the second name of a receipt.",
     "MAILBOX-1",
     () => (call) => (call.name === "lstat" && isClaim(call.path) ? amended(call, { links: 1 }) : undefined),
   ),
-  "ignores-case": tampered(
-    "It takes letter case to count on every filesystem, as the first release did.",
-    "MAILBOX-10",
-    ({ id }) =>
-      (call) => {
-        // The illegal id would fail first, which is another flaw.
-        if (id !== undefined) return undefined;
-        if (call.name === "can" && call.capability === "anyName") return pretend(true);
-        return call.name === "lstat" && call.path.endsWith(FOLDER.toUpperCase())
-          ? pretend(new Failure("ENOENT"))
-          : undefined;
-      },
-  ),
+  "ignores-case": tampered("It takes letter case to count on every filesystem.", "MAILBOX-10", ({ id }) => (call) => {
+    // The illegal id would fail first, which is another flaw.
+    if (id !== undefined) return undefined;
+    if (call.name === "can" && call.capability === "anyName") return pretend(true);
+    return call.name === "lstat" && call.path.endsWith(FOLDER.toUpperCase())
+      ? pretend(new Failure("ENOENT"))
+      : undefined;
+  }),
   "clears-by-prefix": tampered(
     "A clear removes every staged file of the original's writer, whichever id it is for.",
     "MAILBOX-10",

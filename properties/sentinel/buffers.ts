@@ -47,6 +47,8 @@ export const NUMBERS = {
   u: "1893459600000002001",
 } as const;
 
+export const DEAD_SINCE_MS = Number(BigInt(NUMBERS.dead) / 1_000_000n);
+
 /** Over 64 KiB, in characters of one to four bytes and some that JSON escapes. */
 const LONG_PREFIX = 'aé会😀"\n'.repeat(4800);
 

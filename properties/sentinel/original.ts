@@ -56,7 +56,7 @@ function* consume(root: string): Op<Seen> {
 export function* performOriginal(operation: Bound, root: string): Op<Seen> {
   if (operation.op === "invalidate") {
     for (const file of [SENTINEL, PAYLOAD]) yield* bestEffort(sys.unlink(`${root}/${file}`));
-    return { done: true, copies: 0 };
+    return { done: true };
   }
   if (!("work" in operation)) return yield* consume(root);
   const { op, work } = operation;

@@ -13,8 +13,8 @@ import { tamper } from "../tamper.js";
 import { timed, WAIT_MS } from "../waits.js";
 import { contentOf, FOLDER, KEY, LONG_LEASE_MS, pathsOf, workOf, type Bound, type Seen } from "./buffers.js";
 
-export const MODULE = import.meta.resolve("../../impl/sentinel/index.js");
-export const callsOf = publicCalls<typeof sentinel>(MODULE, requests);
+const MODULE = import.meta.resolve("../../impl/sentinel/index.js");
+const callsOf = publicCalls<typeof sentinel>(MODULE, requests);
 
 function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
   if (found.context === null) return { served: null, reason: found.reason, inProgress: found.inProgress };
@@ -35,8 +35,8 @@ function published(result: sentinel.PublishResult, work: Work, ticket: string): 
     : { reason: "a token that is not the ticket" };
 }
 
-/** Counts the key's payloads just before the lock is released, since the next holder may write one at once. */
-function* countingCopies(invalidation: Op<{ invalidated: boolean }>, folder: string, key: string): Op<Seen> {
+/** SENTINEL-11: looks for the key's payloads just before the lock is released, since the next holder may write one at once. */
+function* leavingNoCopy(invalidation: Op<{ invalidated: boolean }>, folder: string, key: string): Op<Seen> {
   const { lock, payload, stagedPayload } = pathsOf(key);
   let names: unknown;
   function* listThen(call: Call): Op<unknown> {
@@ -49,7 +49,8 @@ function* countingCopies(invalidation: Op<{ invalidated: boolean }>, folder: str
   if (!Array.isArray(names)) throw new HoldfastError("unconfirmed", "the folder could not be searched for payloads");
   const isCopy = (name: string): boolean =>
     [payload, stagedPayload].some((path) => basename(path) === name.replace(/\.tmp\.\d+$/, ""));
-  return { done: invalidated, copies: names.filter(isCopy).length };
+  const copy = (names as string[]).find(isCopy);
+  return copy ? { reason: `it left ${copy}` } : { done: invalidated };
 }
 
 export function* perform(operation: Bound, root: string): Op<Seen> {
@@ -88,7 +89,7 @@ export function* perform(operation: Bound, root: string): Op<Seen> {
       return { exists: yield* calls.exists(dir, key, {}) };
     case "invalidate":
     case "erase":
-      return yield* countingCopies(calls.invalidate(dir, key, {}), dir, key);
+      return yield* leavingNoCopy(calls.invalidate(dir, key, {}), dir, key);
     case "prune":
       return yield* calls.prune(dir, {});
   }

@@ -2,7 +2,7 @@ import type { View } from "../../fuzz/disk/disk.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
 import { inBothForms } from "../public-calls.js";
-import { KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
+import { DEAD_SINCE_MS, KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
 import { SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
 
 /** The model's state, and whether the start has {@link NEIGHBOUR_FILES}. */
@@ -81,8 +81,10 @@ export const starts: Record<string, Start<Setting>> = {
   },
   "a producer that died": {
     state: { ...NOTHING, open: ["dead"], overdue: ["dead"] },
-    // As the first release wrote it, with no lease.
-    files: { [LOCK]: "", [LEDGER]: ledgerText(null, [dead], { last: dead, leases: undefined }) },
+    files: {
+      [LOCK]: "",
+      [LEDGER]: ledgerText(null, [dead], { last: dead, leases: { [dead]: [DEAD_SINCE_MS, 30_000] } }),
+    },
     commands: ["wait", "beginOverdue"],
     closing: ["wait", "publishDead", "take"],
   },

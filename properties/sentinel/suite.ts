@@ -1,9 +1,8 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry } from "../../fuzz/engine/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { isInProgress, model, unsealed } from "../../model/sentinel.js";
+import { laws, model } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";
-import { ignoredFailedSync, mindingSyncs } from "../failed-syncs.js";
 import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
 import {
@@ -18,6 +17,7 @@ import {
   type Seen,
 } from "./buffers.js";
 import { perform } from "./perform.js";
+import { probes } from "./probes.js";
 import { neighboursIntact, starts, unlessPlaced, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
@@ -96,7 +96,6 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   const { operation, result, expected, history } = mismatch;
-  if (ignoredFailedSync(result)) return "SENTINEL-8";
   if (operation.op === "prune") return "SENTINEL-12";
   if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
   if (result.served === "garbled") return "SENTINEL-6";
@@ -137,7 +136,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
   starts,
   commands: ["begin", "publish", "publishOlder", "peek", "take", "invalidate"],
   bind,
-  perform: (operation, root) => mindingSyncs(perform(operation, root)),
+  perform,
   closing: ["exists", "take", "publishOlder", "begin", "publish", "peekPastStart"],
   blame,
   progress: "SENTINEL-10",
@@ -145,27 +144,8 @@ const suite = defineSuite<Setting, Bound, Seen>({
   durability: "SENTINEL-8",
   watch,
   atEnd,
-  laws: {
-    "SENTINEL-1": (before, _, outcome) =>
-      "then" in outcome || !outcome.result.served || outcome.result.served === before.buffer?.work,
-    "SENTINEL-3": (before, _, { next }) =>
-      next.draft === null ||
-      before.open.slice(0, before.open.indexOf(next.draft.work) + 1).every((work) => !next.open.includes(work)),
-    "SENTINEL-4": (before, { op }, { next }) =>
-      op === "invalidate"
-        ? next.buffer === null && unsealed(next).length === 0
-        : next.buffer === null || [before.buffer?.work, before.draft?.work].includes(next.buffer.work),
-    "SENTINEL-5": (before, { op }, outcome) =>
-      "then" in outcome ||
-      op === "peek" ||
-      !outcome.result.served ||
-      (before.buffer?.taken === false && outcome.next.buffer?.taken === true),
-    "SENTINEL-6": (before, { op }, { next }) =>
-      op === "store" || op === "invalidate" || before.buffer === null || next.buffer?.work === before.buffer.work,
-    "SENTINEL-8": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-    "SENTINEL-12": (before, { op }, { next }) =>
-      op !== "prune" || next === before || (before.buffer === null && !isInProgress(before)),
-  },
+  laws,
+  probes,
   witnesses: {
     "SENTINEL-1": someEntry(
       "a reader opened a payload, and then did not serve it",

@@ -4,7 +4,17 @@ import type { State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { KEY, LOCK, NUMBERS, PAYLOAD, STAGED_LEDGER, STAGED_PAYLOAD, type Bound, type Seen } from "./buffers.js";
+import {
+  DEAD_SINCE_MS,
+  KEY,
+  LOCK,
+  NUMBERS,
+  PAYLOAD,
+  STAGED_LEDGER,
+  STAGED_PAYLOAD,
+  type Bound,
+  type Seen,
+} from "./buffers.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
 import { starts, writtenByOriginal } from "./starts.js";
@@ -198,9 +208,9 @@ export const variants: Record<string, SentinelVariant> = {
     "invalidate",
   ),
   "waits-for-the-dead": tampered(
-    "A ticket stays in progress however old it is, as in the first release.",
+    "A ticket stays in progress however old it is.",
     "SENTINEL-7",
-    (call) => (call.name === "now" ? pretend(Number(BigInt(NUMBERS.dead) / 1_000_000n)) : undefined),
+    (call) => (call.name === "now" ? pretend(DEAD_SINCE_MS) : undefined),
     "wait",
   ),
   "prunes-without-floor": tampered(

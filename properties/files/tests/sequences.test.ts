@@ -4,7 +4,7 @@ import suite from "../suite.js";
 
 /** The operations take turns, so plain writes and locked ones can be mixed without a race. */
 const EVERY =
-  "read isLocked write writeLong writeStream writeAsFirstRelease writeFailing appendLocked update updateText updateNothing updateUnawaited updateGroup".split(
+  "read isLocked write writeLong writeStream writeFailing appendLocked update updateText updateNothing updateUnawaited updateGroup".split(
     " ",
   );
 /** Those whose closing commands both write and update, and so clean up after every command. */

@@ -3,15 +3,13 @@ import { closing } from "../../../impl/durable/steps.js";
 import { writeAll } from "../../../impl/durable/write.js";
 import * as sys from "../../../impl/sys/calls.js";
 import { Failure, type Call, type Errno, type Exit, type Op, type Stat } from "../../../spec/syscalls.js";
-import { pretend, tamper } from "../../tamper.js";
+import { killedBefore, pretend, tamper, type PathOf } from "../../tamper.js";
 
 /**
  * A call's name, and then the end of its path, such as `fsync delivery`. A descriptor stands for its path, a move is
  * `from → to`, a program is its arguments, and `*` is any text.
  */
 export type Pattern = string;
-
-type PathOf = (fd: number) => string;
 
 export function subjectOf(call: Call, pathOf: PathOf): string {
   if (call.name === "run") return call.program.args.join(" ");
@@ -71,20 +69,8 @@ export function interrupted<T>(op: Op<T>, pattern: Pattern, rival: Op<unknown>):
 
 /** Runs `op` up to the first call that fits, and ends it there as a kill would. */
 export function* killedAt(op: Op<unknown>, pattern: Pattern): Op<void> {
-  const open = new Map<number, string>();
-  for (let state = op.next(); !fits(pattern, requireCall(state, pattern), (fd) => open.get(fd) ?? "");) {
-    const call = state.value as Call;
-    const reply = yield call;
-    if (call.name === "open" && typeof reply === "number") open.set(reply, call.path);
-    if (call.name === "close") open.delete(call.fd);
-    state = op.next(reply);
-  }
-  for (const fd of open.keys()) yield* sys.close(fd);
-}
-
-function requireCall(state: IteratorResult<Call, unknown>, pattern: Pattern): Call {
-  if (state.done) throw new Error(`there is no "${pattern}" to be killed at`);
-  return state.value;
+  const wasKilled = yield* killedBefore(op, (call, pathOf) => fits(pattern, call, pathOf));
+  if (!wasKilled) throw new Error(`there is no "${pattern}" to be killed at`);
 }
 
 export const exit = (status: number | null, stdout = "", stderr = ""): Exit => ({
