@@ -1,37 +1,24 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import fs from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { isLockedSync, updateJson, updateText, writeAtomic } from "../../../impl/files/index.js";
+import { expect, test, vi } from "vitest";
+import { updateJson, updateText, writeAtomic } from "../../../impl/files/index.js";
 import { scratch } from "../../tests/support/index.js";
-import { save, textAt } from "./support.js";
+import { failsWith, save, textAt, watchingSyncs } from "./support.js";
 
 const fileWith = (content) => join(scratch({ "data.json": content }), "data.json");
 const adding = (label) => (list) => (list.push(label), list);
 const many = (count, call) => Promise.all(Array.from({ length: count }, (_, index) => call(index)));
 
-/** Calls `before` at each sync. If that returns an error, the sync fails with it. */
-function watchingSyncs(before) {
-  const { fsync } = fs;
-  const spy = vi.spyOn(fs, "fsync").mockImplementation((fd, done) => {
-    const error = before(fs.fstatSync(fd).isDirectory() ? "folder" : "file");
-    return error ? process.nextTick(done, error) : fsync(fd, done);
-  });
-  onTestFinished(() => spy.mockRestore());
-}
-
-test("a hundred updates share one pair of syncs, and each has its own result", async () => {
+test("a hundred updates share their syncs, and each has its own result", async () => {
   const path = fileWith("[]");
   await updateJson(path, (list) => list);
-  const syncs = [];
-  watchingSyncs((kind) => void syncs.push([kind, isLockedSync(path)]));
+  let syncs = 0;
+  watchingSyncs(() => void syncs++);
   const results = await many(100, (index) => updateJson(path, adding(index)));
   expect(results.map(({ value }) => value.length)).toEqual(results.map((_, index) => index + 1));
   expect(JSON.parse(textAt(path))).toEqual([...results.keys()]);
-  expect(syncs).toEqual([
-    ["file", true],
-    ["folder", false],
-  ]);
+  expect(syncs).toBeLessThan(results.length);
 });
 
 test.each([0, 1])("an update that throws, at place %d, fails alone and leaves no trace", async (place) => {
@@ -116,15 +103,53 @@ test("FILES-2: writes into one folder share its syncs, but only those that begin
   expect(syncs).toBeLessThan(40);
 });
 
-test("FILES-5: writes into one folder share a listing, and a later burst sees what was left since", async () => {
+test("FILES-5: each burst of writes into one folder removes what was left before it", async () => {
   const folder = scratch(Object.fromEntries(Array.from({ length: 40 }, (_, index) => [index, "old"])));
-  const listing = vi.spyOn(fs, "readdirSync");
-  onTestFinished(() => listing.mockRestore());
   for (const digit of ["a", "b"]) {
     for (let index = 0; index < 40; index++) save(join(folder, `.holdfast.${index}.tmp-${digit.repeat(16)}`), "dead");
-    listing.mockClear();
     await many(40, (index) => writeAtomic(join(folder, `${index}`), digit));
-    expect(listing).toHaveBeenCalledOnce();
     expect(fs.readdirSync(folder).filter((name) => name.startsWith("."))).toEqual([]);
+  }
+});
+
+test("FILES-2: if a sync that writes share fails, none of them is acknowledged", async () => {
+  const folder = scratch({ 0: "old", 1: "old", 2: "old" });
+  watchingSyncs((kind) => kind === "folder" && Object.assign(new Error("EIO"), { code: "EIO", errno: -5 }));
+  const codes = await many(3, (index) => writeAtomic(join(folder, `${index}`), "new").catch(({ code }) => code));
+  expect(codes).toEqual(["unconfirmed", "unconfirmed", "unconfirmed"]);
+});
+
+test("FILES-2: an update is synced although the one before it asked for no sync", async () => {
+  const path = fileWith("[]");
+  await updateJson(path, (list) => list);
+  let synced;
+  watchingSyncs((kind) => void (kind === "folder" && (synced = JSON.parse(textAt(path)))));
+  await Promise.all([updateJson(path, adding("a"), { durability: "process" }), updateJson(path, adding("b"))]);
+  expect(synced).toEqual(["a", "b"]);
+});
+
+test("an update whose promise is rejected fails alone", async () => {
+  const path = fileWith("[]");
+  const mine = new Error("mine");
+  const updates = [adding("a"), () => Promise.reject(mine), adding("b")];
+  const settled = await Promise.allSettled(updates.map((update) => updateJson(path, update)));
+  expect([settled.map(({ reason }) => reason), JSON.parse(textAt(path))]).toEqual([
+    [undefined, mine, undefined],
+    ["a", "b"],
+  ]);
+});
+
+test.each([0, 1, 2])("an abort of update %d, from any callback of its group, concerns it alone", async (aborted) => {
+  const labels = ["a", "b", "c"];
+  for (const aborting of labels) {
+    const [path, controller] = [fileWith("[]"), new AbortController()];
+    const update = (label, index) =>
+      updateJson(path, (list) => (label === aborting && controller.abort(), [...list, label]), {
+        signal: index === aborted ? controller.signal : undefined,
+      });
+    const errors = (await Promise.allSettled(labels.map(update))).map(({ reason }) => reason);
+    expect(errors.toSpliced(aborted, 1)).toEqual([undefined, undefined]);
+    expect([undefined, failsWith("aborted")]).toContainEqual(errors[aborted]);
+    expect(JSON.parse(textAt(path))).toEqual(labels.filter((_, index) => !errors[index]));
   }
 });

@@ -1,7 +1,7 @@
 import fs from "node:fs";
-import { expect } from "vitest";
-import { asJson } from "../../../impl/files/formats.js";
-import { resultOf, updateRequest } from "../../../impl/files/requests.js";
+import { expect, onTestFinished, vi } from "vitest";
+import { asJson, asText } from "../../../impl/files/formats.js";
+import { resultOf, updateRequest, writeRequest } from "../../../impl/files/requests.js";
 import { perform } from "../../../impl/sys/perform.js";
 
 export const isRoot = process.getuid() === 0;
@@ -18,8 +18,31 @@ export function save(path, value) {
 }
 
 /** The steps of an `updateJson`, for a test that changes or interrupts them. */
-export function* updating(path, update) {
-  return resultOf(yield* updateRequest(asJson, path, update, {}).op(() => []));
+export function* updating(path, update, options = {}, format = asJson) {
+  return resultOf(yield* updateRequest(format, path, update, options).op(() => []));
+}
+
+/** The steps of an `updateText` that adds to the file, and those of a `writeAtomic`. */
+export const appending = (path, added, options) => updating(path, (text = "") => text + added, options, asText);
+export const writing = (path, text, options = {}) => writeRequest(path, Buffer.from(text), options).op;
+
+/** Calls `before` at each sync of the thread pool. The sync waits for its promise, and fails if it gives an error. */
+export function watchingSyncs(before) {
+  const { fsync } = fs;
+  const spy = vi.spyOn(fs, "fsync").mockImplementation(async (fd, done) => {
+    const error = await before(fs.fstatSync(fd).isDirectory() ? "folder" : "file");
+    return error ? done(error) : fsync(fd, done);
+  });
+  onTestFinished(() => spy.mockRestore());
+}
+
+/** Holds up the pool's syncs of a `file` or a `folder` until `resume` is called. The first one settles `reached`. */
+export function stallingSyncs(stalled) {
+  let reach, resume;
+  const reached = new Promise((resolve) => (reach = resolve));
+  const resumed = new Promise((resolve) => (resume = resolve));
+  watchingSyncs((kind) => kind === stalled && (reach(), resumed));
+  return { reached, resume };
 }
 
 /**

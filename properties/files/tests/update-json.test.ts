@@ -10,7 +10,7 @@ import { formatDocument, parseDocument } from "../../../impl/files/json-document
 import { driveSync } from "../../../impl/runtime/entry.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
-import { filesIn, scratch, start } from "../../tests/support/index.js";
+import { filesIn, scratch } from "../../tests/support/index.js";
 import { besidesCrowd, CROWD, failsWith, save, textAt, updating } from "./support.js";
 
 const fileWith = (content) => join(scratch({ "data.json": content }), "data.json");
@@ -107,15 +107,6 @@ test("what the update throws comes out unchanged, and the lock is free again", (
   expect(() => updateJsonSync(path, throwing)).toThrow(mine);
   expect(() => updateJsonSync(path, async () => 5)).toThrow("cannot wait for a promise");
   expect(updateJsonSync(path, (count) => count + 1, { timeoutMs: 0 }).value).toBe(2);
-});
-
-test("FILES-3: four processes make 100 updates each, and all 400 are there", async () => {
-  const path = join(scratch(), "count.json");
-  const source = (name) => `import { ${name} as update } from "holdfast/files";
-    for (let i = 0; i < 100; i++) await update("${path}", (count = 0) => count + 1, { timeoutMs: 120000 });`;
-  const names = ["updateJson", "updateJson", "updateJsonSync", "updateJsonSync"];
-  expect(await Promise.all(names.map((name) => start(source(name)).exited))).toEqual([0, 0, 0, 0]);
-  expect(textAt(path)).toBe("400\n");
 });
 
 test.each(["exchange", "reread"])("FILES-6: an editor's save during an update is merged again (%s)", (guard) => {

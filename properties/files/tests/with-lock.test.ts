@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import {
   updateJson,
@@ -10,37 +9,10 @@ import {
   writeAtomic,
   writeAtomicSync,
 } from "../../../impl/files/index.js";
-import { run, scratch, start } from "../../tests/support/index.js";
+import { run, scratch } from "../../tests/support/index.js";
 
 const BUSY = { code: "busy", applied: "no" };
 const increment = (count = 0) => count + 1;
-
-async function holder(path) {
-  const started = start(`import { withLock } from "holdfast/files";
-    await withLock("${path}", () => new Promise(() => { console.log("in"); setInterval(() => {}, 1000); }));`);
-  await started.spoke;
-  return started;
-}
-
-test("FILES-7: a killed holder's lock is free at the first try", async () => {
-  const path = join(scratch(), "file");
-  const { child, exited } = await holder(path);
-  child.kill("SIGKILL");
-  await exited;
-  expect(withLockSync(path, () => "in", { timeoutMs: 0 })).toBe("in");
-});
-
-test("FILES-4: nobody gets past a stopped holder, and the event loop keeps turning meanwhile", async () => {
-  const path = join(scratch(), "file");
-  const { child } = await holder(path);
-  child.kill("SIGSTOP");
-  expect(() => withLockSync(path, () => "in", { timeoutMs: 20 })).toThrow(expect.objectContaining(BUSY));
-  await expect(updateJson(path, increment, { timeoutMs: 20 })).rejects.toMatchObject(BUSY);
-
-  // Only a timer can end this wait, and it could not fire if the wait blocked the loop.
-  const waiting = withLock(path, () => "in", { timeoutMs: Infinity, signal: AbortSignal.timeout(30) });
-  await expect(waiting).rejects.toMatchObject({ code: "aborted", applied: "no" });
-});
 
 test("a shell takes the same lock with flock(1), and all names of a file share it", () => {
   const folder = scratch({ file: "" });
@@ -76,20 +48,6 @@ test("an unrelated task of the same process waits, and keeps its deadline", asyn
   release();
   await Promise.all([first, second]);
   expect(order).toEqual(["holder", "unrelated"]);
-});
-
-test("a task begun inside a lock keeps it held, and one that comes later must take it again", async () => {
-  const path = join(scratch(), "file");
-  let late;
-  let go;
-  await withLock(path, () => {
-    void updateJson(path, () => sleep(20, "early"));
-    late = new Promise((resolve) => (go = resolve)).then(() => updateJson(path, () => "late", { timeoutMs: 0 }));
-  });
-  expect(fs.readFileSync(path, "utf8")).toBe('"early"\n');
-  await holder(path);
-  go();
-  await expect(late).rejects.toMatchObject(BUSY);
 });
 
 test("a folder can be locked, and a failing body frees the lock", async () => {

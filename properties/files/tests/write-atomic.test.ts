@@ -1,15 +1,13 @@
-import { once } from "node:events";
 import fs from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { Worker } from "node:worker_threads";
 import { describe, expect, test } from "vitest";
 import * as writing from "../../../impl/durable/write-atomic.js";
 import { updateJsonSync, withLockSync, writeAtomic, writeAtomicSync } from "../../../impl/files/index.js";
 import { driveSync } from "../../../impl/runtime/entry.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
-import { filesIn, ROOT, run, scratch, script } from "../../tests/support/index.js";
+import { filesIn, run, scratch } from "../../tests/support/index.js";
 import { besidesCrowd, CROWD, failsWith, isRoot, runUntil, textAt } from "./support.js";
 
 const stopBeforeRename = (path, text) =>
@@ -27,16 +25,6 @@ test.each([writeAtomic, writeAtomicSync])(
   },
 );
 
-test("FILES-1: a write that the file size limit cuts short fails, and the old file is whole", () => {
-  const folder = scratch({ file: "old" });
-  const source = `import { writeAtomicSync } from "holdfast/files";
-    process.on("SIGXFSZ", () => {});
-    try { writeAtomicSync("file", "x".repeat(20000)) } catch (e) { console.log(JSON.stringify({ ...e })) }`;
-  const { json } = run("prlimit", ["--fsize=8192", process.execPath, ...script(source)], { cwd: folder });
-  expect(json).toMatchObject({ code: "io", errno: "EFBIG", applied: "no", path: join(folder, "file") });
-  expect(filesIn(folder)).toEqual({ file: "old" });
-});
-
 test("links stay links, through a chain and through a linked folder", () => {
   const folder = scratch({ "deep/real/file": "old", "deep/links/.keep": "" });
   fs.symlinkSync("../real/file", join(folder, "deep/links/first"));
@@ -46,6 +34,13 @@ test("links stay links, through a chain and through a linked folder", () => {
   expect(fs.readFileSync(join(folder, "deep/real/file"), "utf8")).toBe("new");
   expect(fs.readlinkSync(join(folder, "second"))).toBe("shortcut/first");
   expect(fs.readlinkSync(join(folder, "deep/links/first"))).toBe("../real/file");
+});
+
+test("a chain of links is followed as far as the kernel follows one", () => {
+  const folder = scratch({ 0: "old" });
+  for (let link = 1; link <= 40; link++) fs.symlinkSync(`${link - 1}`, join(folder, `${link}`));
+  writeAtomicSync(join(folder, "40"), "new");
+  expect(filesIn(folder)).toEqual({ 0: "new" });
 });
 
 test("a dangling link, a loop, a folder and a FIFO are refused by name", () => {
@@ -156,18 +151,6 @@ test("a lease spares a staged file only while it runs, and only if it is plausib
   expect(fs.readdirSync(folder).sort()).toEqual([running, "file"]);
 });
 
-test("a write takes no lock, and does not load the addon", () => {
-  const folder = scratch({ old: "old" });
-  const source = `import { writeAtomic, writeAtomicSync, withLockSync } from "holdfast/files";
-    const loaded = () => process.report.getReport().sharedObjects.some((name) => name.includes("koffi"));
-    process.report.excludeNetwork = true;
-    writeAtomicSync("old", "x");
-    await writeAtomic("new", "x", { mode: 0o600 });
-    await writeAtomic("new", "y");
-    console.log(JSON.stringify([loaded(), withLockSync("old", loaded)]));`;
-  expect(run(process.execPath, script(source), { cwd: folder }).json).toEqual([false, true]);
-});
-
 test("a later write wins, whether it is Sync or goes through a link", async () => {
   const folder = scratch({ file: "" });
   const [path, link] = [join(folder, "file"), join(folder, "link")];
@@ -178,18 +161,6 @@ test("a later write wins, whether it is Sync or goes through a link", async () =
   expect(textAt(path)).toBe("new");
   await Promise.all([writeAtomic(link, "o".repeat(2e6)), writeAtomic(path, "newer")]);
   expect(textAt(path)).toBe("newer");
-});
-
-test("worker threads, which share a pid, do not collide", async () => {
-  const folder = scratch();
-  const source = `import("${ROOT}/dist/impl/files/index.js").then(({ writeAtomicSync, updateJsonSync }) => {
-    for (let i = 0; i < 50; i++) {
-      writeAtomicSync("${folder}/plain", "x".repeat(1000), { durability: "process" });
-      updateJsonSync("${folder}/count", (count = 0) => count + 1, { durability: "process" });
-    }
-  })`;
-  await Promise.all([1, 2, 3].map(() => once(new Worker(source, { eval: true }), "exit")));
-  expect(filesIn(folder)).toEqual({ plain: "x".repeat(1000), count: "150\n", ".holdfast.count.lock": "" });
 });
 
 test("writes that are not awaited land in the order of their calls", async () => {

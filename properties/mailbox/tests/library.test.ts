@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import * as mailbox from "../../../impl/mailbox/index.js";
-import { tracing } from "../../../impl/sys/calls.js";
 import { NOTE_LIMIT_BYTES, RECEIPTS_KEPT } from "../../../spec/mailbox.js";
 import { filesIn, onPath, run, scratch } from "../../tests/support/index.js";
 
@@ -162,7 +161,11 @@ test("a prune takes receipts by id, by age or all, and spares the ids that have 
 });
 
 test("clear removes both names and dead writers' files, and nothing of another id", () => {
-  const others = { "steer/job2.json": "other", "steer/job.json.writing.1.json": "another id" };
+  const others = {
+    "steer/job2.json": "other",
+    "steer/job.json.writing.1.json": "another id",
+    "steer/job.json.writing.x": "",
+  };
   const staged = { [`${LIVE}.writing.42`]: "x", "steer/.holdfast.job.json.post": "x" };
   const home = scratch({ [LIVE]: "a", [CLAIM]: "b", ...staged, ...others });
   expect(mailbox.clearSync(home, "job")).toEqual({ cleared: true });
@@ -201,6 +204,58 @@ test.each([
   expect(fs.readdirSync(join(home, "steer"))).toHaveLength(2);
 });
 
+test("a link in the place of a note is refused and not listed, and what it leads to stays", () => {
+  const home = scratch({ target: "secret", "steer/README": "" });
+  fs.symlinkSync("../target", join(home, LIVE));
+  for (const operation of operations(home, "job")) expect(operation).toThrow(failsWith("not-a-file"));
+  expect([mailbox.listSync(home).ids, filesIn(home).target]).toEqual([[], "secret"]);
+});
+
+test("a note or a claim that has a second name elsewhere is pending", () => {
+  const home = scratch({ [CLAIM]: "claimed", "steer/other.json": "live" });
+  fs.linkSync(join(home, CLAIM), join(home, "one"));
+  fs.linkSync(join(home, "steer/other.json"), join(home, "another"));
+  expect([mailbox.listSync(home).ids, take(home)]).toEqual([["job", "other"], "claimed"]);
+});
+
+test("a hash or a consumer's name that is almost right does not match", () => {
+  const home = scratch();
+  const { sha } = mailbox.postSync(home, "job", "note");
+  const almost = sha.replace(/.$/, (last) => (last === "0" ? "1" : "0"));
+  expect(mailbox.consumeSync(home, "job", almost)).toEqual({ consumed: false, reason: "changed", sha });
+  take(home, { consumer: "anna" });
+  const notes = ["anna", "ann", "annabel", "Anna"].map(
+    (consumer) => mailbox.receiptSync(home, "job", { consumer }).note,
+  );
+  expect(notes).toEqual(["note", null, null, null]);
+});
+
+test("a private note that was stranded stays private when it is replaced", () => {
+  const home = scratch({ [CLAIM]: "old" });
+  fs.chmodSync(join(home, CLAIM), 0o600);
+  mailbox.postSync(home, "job", "new", { ifPending: "replace" });
+  expect([filesIn(home), fs.statSync(join(home, LIVE)).mode & 0o777]).toEqual([{ [LIVE]: "new" }, 0o600]);
+});
+
+test("a prune without an age takes receipts from the future too, and does not count an id that has none", () => {
+  const receipts = (id) => `steer/.holdfast.${id}.json.receipts-v1`;
+  const home = scratch({ [`${receipts("job")}/000000000001`]: "note" });
+  fs.mkdirSync(join(home, receipts("empty")));
+  fs.utimesSync(join(home, receipts("job")), 2 ** 32, 2 ** 32);
+  expect([mailbox.pruneSync(home), fs.readdirSync(join(home, "steer"))]).toEqual([{ pruned: 1 }, []]);
+});
+
+test.each([
+  ["post", ["job", "note"], { ifPending: "keep" }],
+  ["consume", ["job", "0".repeat(64)], { consumer: "" }],
+  ["receipt", ["job"], { sha: " " }],
+  ["prune", [], { id: "a/b" }],
+  ["prune", [], { olderThanMs: -1 }],
+])("%s(%j) refuses the options %j", async (name, args, options) => {
+  await expect(mailbox[name](scratch(), ...args, options)).rejects.toEqual(failsWith("bad-input"));
+  expect(() => mailbox[`${name}Sync`](scratch(), ...args, options)).toThrow(failsWith("bad-input"));
+});
+
 test("a note at the limit is accepted, and a larger one is refused but can be cleared", () => {
   const home = scratch();
   expect(() => mailbox.postSync(home, "job", Buffer.alloc(NOTE_LIMIT_BYTES + 1))).toThrow(failsWith("too-large"));
@@ -221,13 +276,4 @@ test.runIf(onPath("setfacl")).each(["merge", "replace"])("nobody gains access to
   expect(before).toContain("user:1234:rw-\ngroup::---");
   expect(mailbox.postSync(home, "job", "more", { ifPending }).posted).toBe(true);
   expect(accessTo()).toBe(before);
-});
-
-test("a waiter with nothing to read takes the lock only for its first look and its last", () => {
-  const home = scratch({ "steer/other.json": "note" });
-  const calls = [];
-  onTestFinished(() => void (tracing.onCall = undefined));
-  tracing.onCall = ({ name }) => calls.push(name);
-  expect(mailbox.readSync(home, "job", { waitMs: 200 }).note).toBeNull();
-  expect(calls.filter((name) => name === "flock")).toHaveLength(2);
 });

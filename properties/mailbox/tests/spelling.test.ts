@@ -38,7 +38,11 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
       }
       return state.value;
     };
-    return { run, call: (name, ...args) => run(requests[`${name}Request`](disk.root, ...args, {}).op) };
+    return {
+      run,
+      root: disk.root,
+      call: (name, ...args) => run(requests[`${name}Request`](disk.root, ...args, {}).op),
+    };
   }
 
   test("each id keeps its own note and its own receipts, in either order", () => {
@@ -65,6 +69,13 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
       false,
       "theirs",
     ]);
+  });
+
+  test("a prune of one id spares the receipts of the id in another case", () => {
+    const { run, call, root } = newMailbox();
+    for (const id of ["Job", "job"]) call("consume", id, call("post", id, `for ${id}`).sha);
+    expect(run(requests.pruneRequest(root, { id: "job" }).op)).toEqual({ pruned: 1 });
+    expect(["Job", "job"].map((id) => call("receipt", id).note)).toEqual(["for Job", null]);
   });
 
   test("an id that is too long to escape is refused", () => {

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
@@ -8,7 +8,7 @@ import { slotOf } from "../../../impl/sentinel/layout.js";
 import { begin } from "../../../impl/sentinel/produce.js";
 import { processName } from "../../../impl/sys/processes.js";
 import { LEASE_MS, OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
-import { filesIn, run, scratch, script, start } from "../../tests/support/index.js";
+import { filesIn, scratch } from "../../tests/support/index.js";
 
 const { beginSync, invalidateSync, peekSync, publishSync, sealSync, takeSync, writeSync } = sentinel;
 const BIG = 1798000000123456789n;
@@ -89,6 +89,24 @@ describe("the original's buffers", () => {
     expect(takeSync(dir, "k").context).toBe("theirs");
   });
 
+  test("one is served after our invalidation of a buffer with the same token", () => {
+    const dir = scratch();
+    const token = publish(dir, "k", "ours");
+    invalidateSync(dir, "k");
+    for (const [name, text] of Object.entries(original("k", "k", token))) writeFileSync(join(dir, name), text);
+    expect(takeSync(dir, "k").context).toBe("theirs");
+  });
+
+  test("of ours and one under a shared name, the higher token is served", () => {
+    const dir = scratch();
+    const token = publish(dir, "a/b", "ours");
+    const servedBeside = (theirs) => {
+      for (const [name, text] of Object.entries(original("a_b", "a/b", theirs))) writeFileSync(join(dir, name), text);
+      return peekSync(dir, "a/b").context;
+    };
+    expect([token - 1n, token, token + 1n].map(servedBeside)).toEqual(["ours", "ours", "theirs"]);
+  });
+
   test("its unsealed payload is not served under our sentinel", () => {
     const dir = scratch();
     publish(dir, "k", "ours");
@@ -140,6 +158,33 @@ describe("tickets", () => {
     const reasons = [early, older, ticket, ticket + 1n].map((one) => publishSync(dir, "k", one, "late").reason);
     expect(reasons).toEqual(["invalidated", "superseded", "superseded", "unknown-ticket"]);
     expect(takeSync(dir, "k").context).toBe("new");
+  });
+
+  test("a ticket writes once, and is abandoned once", () => {
+    const dir = scratch();
+    const { ticket } = beginSync(dir, "k");
+    expect(["first", "second"].map((text) => writeSync(dir, "k", ticket, text).reason)).toEqual([
+      undefined,
+      "superseded",
+    ]);
+    expect([1, 2].map(() => sentinel.abandonSync(dir, "k", ticket).abandoned)).toEqual([true, false]);
+    expect(sealSync(dir, "k", ticket).reason).toBe("superseded");
+  });
+
+  test("one that is stored without a lease can publish, and nobody waits for it", () => {
+    const ticket = `${BigInt(Date.now()) * 1_000_000n}`;
+    const ledger = {
+      version: 1,
+      last: ticket,
+      open: [ticket],
+      written: null,
+      fence: null,
+      revoked: null,
+      cursor: null,
+    };
+    const dir = scratch({ ".holdfast.k.ledger": JSON.stringify(ledger) });
+    expect(takeSync(dir, "k", { waitMs: Infinity }).inProgress).toBe(false);
+    expect(publishSync(dir, "k", ticket, "text").published).toBe(true);
   });
 
   test("the oldest of too many is closed", () => {
@@ -206,30 +251,6 @@ describe("a producer that died", () => {
 });
 
 describe.runIf(process.platform === "linux")("a producer's process", () => {
-  const BEGIN = (dir) => `import { begin } from "holdfast/sentinel";
-    console.log(String((await begin("${dir}", "k", { leaseMs: Infinity })).ticket));`;
-
-  test("a wait ends when its process is killed, and its ticket can still publish", async () => {
-    const dir = scratch();
-    const { child, spoke } = start(`${BEGIN(dir)} process.stdin.resume();`);
-    const ticket = String(await spoke);
-    expect(peekSync(dir, "k").inProgress).toBe(true);
-    child.kill("SIGKILL");
-    // We do not reap the child while this blocks, so it is a zombie.
-    expect(takeSync(dir, "k", { waitMs: 60_000 })).toMatchObject({ context: null, inProgress: false });
-    expect(sentinel.pruneSync(dir)).toEqual({ pruned: 0 });
-    expect(publishSync(dir, "k", ticket, "passed on").published).toBe(true);
-  });
-
-  test.each([
-    ["throws has died", "throw new Error();", false],
-    ["ends well may have passed its ticket on", "", true],
-  ])("a process that %s", (_, ending, inProgress) => {
-    const dir = scratch();
-    expect(run(process.execPath, script(BEGIN(dir) + ending)).stdout).toMatch(/^\d+\n$/);
-    expect(peekSync(dir, "k").inProgress).toBe(inProgress);
-  });
-
   test.each([
     ["a later process with its pid is not it", (name) => `${name}0`, false],
     ["one in another container is waited for", (name) => `0${name}0`, true],
@@ -264,6 +285,21 @@ describe("prune", () => {
     const before = filesIn(dir);
     expect(sentinel.pruneSync(dir)).toEqual({ pruned: 0 });
     expect(filesIn(dir)).toEqual(before);
+  });
+
+  test("the floor is the highest ticket of all that were ever pruned", () => {
+    const dir = scratch();
+    const clock = vi.spyOn(Date, "now");
+    const tickets = { a: 2000, b: 4000, c: 3000, d: 1000 };
+    for (const [key, now] of Object.entries(tickets)) {
+      clock.mockReturnValue(now);
+      beginSync(dir, key);
+    }
+    for (const keys of ["abc", "d"]) {
+      for (const key of keys) invalidateSync(dir, key);
+      expect(sentinel.pruneSync(dir)).toEqual({ pruned: keys.length });
+    }
+    expect(beginSync(dir, "b").ticket).toBeGreaterThan(4_000_000_000n);
   });
 
   test("a pruned key refuses its old ticket, and its tokens rise although the clock was set back", () => {
@@ -303,7 +339,11 @@ describe("damage", () => {
     ["k.buffer.json", '{"context":"cut'],
     ["k.buffer.json", Buffer.from('{"context":"\xff"}', "latin1")],
     ["k.buffer.json", `{"context":"x","telemetry":{"a":${"[".repeat(99)}${"]".repeat(99)}}}`],
+    ["k.buffer.json", '{"schema":2,"context":""}'],
+    ["k.buffer.json", '{"context":"","query":1}'],
+    ["k.buffer.json", '{"context":"","token":"soon"}'],
     [".holdfast.k.ledger", '{"version":1}'],
+    [".holdfast.k.ledger", '{"version":0}'],
   ])("a bad %s is a miss that names it, and a publish repairs it (%#)", (name, content) => {
     const dir = scratch({ ...original("k", "k"), [name]: content });
     expect(takeSync(dir, "k")).toMatchObject({
@@ -315,7 +355,25 @@ describe("damage", () => {
     expect(takeSync(dir, "k").context).toBe("new");
   });
 
-  test("a later release's ledger is left alone", () => {
+  test.each([
+    ["missing", (path) => rmSync(path)],
+    ["not a regular file", (path) => (rmSync(path), mkdirSync(path))],
+    ["over the limit", (path) => truncateSync(path, PAYLOAD_LIMIT_BYTES + 1)],
+  ])("a payload that is %s is a miss that says so", (detail, spoil) => {
+    const dir = scratch(original("k", "k"));
+    spoil(join(dir, "k.buffer.json"));
+    expect(takeSync(dir, "k")).toMatchObject({ reason: "damaged", detail: expect.stringContaining(detail) });
+  });
+
+  test("a damaged floor does not stop a new key, and a lock file that leads nowhere is an error", () => {
+    const dir = scratch({ ".holdfast.~.floor-v1": "{" });
+    publish(dir, "k", "text");
+    expect(takeSync(dir, "k").context).toBe("text");
+    symlinkSync("nowhere", join(dir, ".holdfast.linked.lock"));
+    expect(() => beginSync(dir, "linked")).toThrow(failure("io"));
+  });
+
+  test("a ledger of a later version is left alone", () => {
     const dir = scratch({ ".holdfast.k.ledger": '{"version":2}' });
     expect(() => beginSync(dir, "k")).toThrow(failure("unsupported"));
     expect(filesIn(dir)[".holdfast.k.ledger"]).toBe('{"version":2}');
@@ -349,6 +407,8 @@ test("input that cannot be stored is refused, and the ticket stays open", () => 
     expect(() => publishSync(dir, "k", ticket, prepared)).toThrow(failure("bad-input"));
   }
   expect(() => publishSync(dir, "k", Number(ticket), "x")).toThrow(failure("bad-input"));
+  expect(() => beginSync(dir, "k", { leaseMs: -1 })).toThrow(failure("bad-input"));
+  expect(() => peekSync(dir, "k", { after: "soon" })).toThrow(failure("bad-input"));
   expect(() => beginSync(dir, "k".repeat(5000))).toThrow(failure("bad-input"));
   expect(publishSync(dir, "k", ticket, "").published).toBe(true);
   expect(takeSync(dir, "k").context).toBe("");

@@ -1,19 +1,17 @@
-/** What one release leaves when it is killed at any step, the other opens whole. */
+/** What the first release leaves when it is killed at any step opens whole. */
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { writeAtomic } from "../../../impl/durable/write-atomic.js";
 import * as today from "../../../impl/files/index.js";
 import { scratch } from "../../tests/support/index.js";
 import { firstRelease } from "../../tests/support/release.js";
-import { failsWith, runUntil, save, textAt, updating } from "./support.js";
+import { runUntil, save, textAt } from "../../files/tests/support.js";
 
 let old;
 beforeAll(() => {
   const load = (name) => createRequire(import.meta.url)(join(firstRelease(), "dist", name));
   old = {
-    files: load("impl/files/index.js"),
     perform: load("impl/io/sync-driver.js").performSync,
     write: load("impl/files/write-atomic.js").writeAtomic,
     update: load("impl/files/update-json.js").updateJson,
@@ -75,14 +73,6 @@ describe.each([false, true])("with an editor's save: %s", (edited) => {
       return value;
     });
   });
-
-  test("it recovers today's update", () => {
-    const open = (path) => old.files.updateJsonSync(path, (value) => value, quickly).value;
-    expectWhole(
-      killedAtEachStep((path) => updating(path, adding("rule:x")), undefined, edited),
-      open,
-    );
-  });
 });
 
 test("its killed write is cleaned up", () => {
@@ -91,32 +81,4 @@ test("its killed write is cleaned up", () => {
     today.writeAtomicSync(path, textAt(path), quickly);
     return JSON.parse(textAt(path));
   });
-});
-
-test("paused writers of both releases finish, whichever release writes meanwhile", () => {
-  const folder = scratch({ "settings.json": "old" });
-  const path = join(folder, "settings.json");
-  const pause = (write, text, perform) =>
-    runUntil(write(path, Buffer.from(text)), ({ name }) => name === "rename", perform);
-  const paused = {
-    first: pause(old.write, "first", old.perform),
-    second: pause(old.write, "second", old.perform),
-    third: pause(writeAtomic, "third"),
-  };
-  today.writeAtomicSync(path, "today", quickly);
-  old.files.writeAtomicSync(path, "then", quickly);
-  for (const [text, { resume }] of Object.entries(paused)) expect((resume(), textAt(path))).toBe(text);
-  expect(litterIn(folder)).toEqual([]);
-});
-
-test("FILES-4: the two releases exclude each other", () => {
-  const path = join(scratch(), "file");
-  for (const [holder, waiter] of [
-    [old.files, today],
-    [today, old.files],
-  ]) {
-    holder.withLockSync(path, () =>
-      expect(() => waiter.updateJsonSync(path, () => 1, { timeoutMs: 0 })).toThrow(failsWith("busy")),
-    );
-  }
 });

@@ -2,8 +2,8 @@
 import { chmodSync, chownSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { beginSync, publishSync } from "../../impl/sentinel/index.js";
-import { run, scratch, script } from "./support/index.js";
+import { beginSync, publishSync } from "../../../impl/sentinel/index.js";
+import { run, scratch, script } from "../../tests/support/index.js";
 
 const USER = 1234;
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { updateJsonSync, updateTextSync, writeAtomicSync } from "../../../impl/files/index.js";
 import { onPath, run, scratch, script } from "../../tests/support/index.js";
-import { besidesCrowd, CROWD, isRoot, textAt } from "./support.js";
+import { besidesCrowd, CROWD, isRoot, textAt } from "../../files/tests/support.js";
 
 const setfacl = (...args) => expect(run("setfacl", args)).toMatchObject({ status: 0 });
 const aclOf = (path) => run("getfacl", ["-cnpE", path]).stdout.trim().split("\n").join();

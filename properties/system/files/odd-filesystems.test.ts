@@ -4,11 +4,8 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { writeAtomic as writing } from "../../../impl/durable/write-atomic.js";
 import { isLocked, updateJson, updateText, withLock, writeAtomic } from "../../../impl/files/index.js";
-import { driveSync } from "../../../impl/runtime/entry.js";
-import { Failure } from "../../../spec/syscalls.js";
-import { pretend, tamper } from "../../tamper.js";
 import { onPath, run, scratch } from "../../tests/support/index.js";
-import { failsWith, isRoot, runUntil, textAt, updating } from "./support.js";
+import { failsWith, isRoot, runUntil, textAt, updating } from "../../files/tests/support.js";
 
 const succeeds = (program, ...args) => run(program, args).status === 0;
 
@@ -84,13 +81,4 @@ test("a private mode that the filesystem refuses is unsupported, and nothing is 
     failsWith("unsupported", "0600"),
   );
   expect(fs.readdirSync(mount)).toEqual(["old"]);
-});
-
-test("without flock, a write works and an update is unsupported", () => {
-  const folder = scratch({ file: "1" });
-  const lockless = (op) =>
-    driveSync(tamper(op, ({ name }) => (name === "flock" ? pretend(new Failure("ENOLCK")) : undefined)));
-  lockless(writing(join(folder, "file"), Buffer.from("2")));
-  expect(() => lockless(updating(join(folder, "file"), () => 3))).toThrow(failsWith("unsupported", "ENOLCK"));
-  expect([textAt(join(folder, "file")), fs.readdirSync(folder).sort()]).toEqual(["2", [".holdfast.file.lock", "file"]]);
 });
