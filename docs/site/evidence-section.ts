@@ -38,12 +38,8 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
       : "",
     table(["Start", "The model's state"], Object.entries(suite.starts).map(startRow)),
     section(
-      "These worked examples run once each, without faults, for situations that the model leaves out:",
-      list(
-        Object.keys(suite.starts)
-          .filter((name) => !(name in suite.starts))
-          .map(prose),
-      ),
+      "A probe is an operation that the model leaves out. Each call of these fails in turn:",
+      list(Object.entries(suite.probes ?? {}).map(([name, { invariant }]) => prose(`${name} (${invariant})`))),
     ),
     section(
       "A race is a few processes that run at once, with `‖` between them here. In these races, the exhaustive search " +

@@ -67,7 +67,7 @@ export function modelSection(
   return blocks(
     "## The model",
     `The model, ${code(`model/${name}.ts`)}, says what callers may see, with no word of files or locks. The checker ` +
-      "compares every run of the real code with it.",
+      "compares every run of the real code with it. Its laws, which each of its steps must keep, are beside it.",
     `The diagram shows the states that the model reaches within ${MODEL_DEPTH} operations. Runs begin in the shaded ones. ` +
       "To keep it small, a content, name or time appears only as `set` or `none`, and an operation that changes nothing " +
       "is only in the table below. A result marked *durable* survives a power cut. An operation that *goes on with* " +

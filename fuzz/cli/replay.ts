@@ -24,7 +24,7 @@ export function readTrace(path: string): unknown {
 /** Finds the trace's suite in this checkout, and not in the one that made the trace. */
 function locateHere(catalog: Catalog, { suite }: Trace, path: string): string {
   if (Object.hasOwn(catalog.suites, suite)) return suite;
-  // The first release saved an absolute path, of which the end is still right.
+  // A stored trace may hold an absolute path, of which the end is still right.
   const parts = suite.split("/");
   const ends = isAbsolute(suite) ? parts.map((_, from) => parts.slice(from + 1).join("/")).filter(Boolean) : [];
   const found = [...ends, suite].find((one) => existsSync(one));

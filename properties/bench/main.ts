@@ -1,14 +1,13 @@
 /** `npm run bench`: prints the tables of docs/benchmarks.md, and the one of docs/exec.md. */
 import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, release, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { Argument, Option } from "commander";
+import { join } from "node:path";
+import { Argument } from "commander";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
-import { badInput } from "../../impl/sys/errors.js";
 import { campaignRows } from "./campaign.js";
 import { checkerRows } from "./checker.js";
 import { commandRows } from "./commands.js";
-import { powerCutRows, programLines } from "./exec.js";
+import { programLines } from "./exec.js";
 import { crowdRows, filesRows } from "./files.js";
 import { floorRows } from "./floor.js";
 import { libraryRows } from "./library.js";
@@ -16,19 +15,16 @@ import { lockRows } from "./locks.js";
 import type { Places } from "./measure.js";
 import { moduleRows } from "./module.js";
 import { largeFileRows } from "./policy-large.js";
-import { LARGEST_RACES, raceRows } from "./races.js";
 import { sizeRows } from "./sizes.js";
 import { table } from "./table.js";
 
 interface Flags {
   readonly disk: string;
   readonly tmpfs: string;
-  readonly release?: string;
-  readonly race?: string;
   readonly campaign?: number;
 }
 
-type Group = (places: Places, flags: Flags) => Iterable<string> | AsyncIterable<string>;
+type Group = (places: Places) => Iterable<string> | AsyncIterable<string>;
 
 /** The groups that run when none is named. Each prints one table. */
 const USUAL = {
@@ -41,24 +37,14 @@ const USUAL = {
   sizes: (places) => table([sizeRows(places)], "Ten times", "Usual size"),
 } satisfies Record<string, Group>;
 
-const BESIDE_RELEASE = {
-  races: ({ tmpfs }, { release = "", race }) =>
-    table([raceRows(resolve(release), tmpfs(), race)], "holdfast", "Release 0.1"),
-  "power-cuts": ({ disk }, { release = "" }) =>
-    table([powerCutRows(resolve(release), disk())], "holdfast", "Release 0.1"),
-} satisfies Record<string, Group>;
-
 const GROUPS = {
   ...USUAL,
-  ...BESIDE_RELEASE,
   files: (places) => table([filesRows(places)]),
   programs: ({ disk }) => programLines(disk()),
 } satisfies Record<string, Group>;
 
-function choose(names: readonly (keyof typeof GROUPS)[], { campaign, release }: Flags): [string, Group][] {
+function choose(names: readonly (keyof typeof GROUPS)[], { campaign }: Flags): [string, Group][] {
   if (campaign !== undefined) return [["campaign", () => table([campaignRows(campaign)])]];
-  const needy = names.find((name) => name in BESIDE_RELEASE);
-  if (needy && release === undefined) throw badInput(`${needy} needs --release, the folder of release 0.1, built`);
   return names.length > 0 ? names.map((name) => [name, GROUPS[name]]) : Object.entries(USUAL);
 }
 
@@ -71,7 +57,7 @@ async function main(names: (keyof typeof GROUPS)[], flags: Flags): Promise<void>
   try {
     for (const [name, group] of chosen) {
       console.log(`\n${name}:\n`);
-      for await (const line of group(places, flags)) console.log(line);
+      for await (const line of group(places)) console.log(line);
     }
   } finally {
     for (const folder of [disk, tmpfs]) rmSync(folder, { recursive: true, force: true });
@@ -83,8 +69,6 @@ const program = newProgram("bench", "Measures holdfast beside its peers, and pri
   .addArgument(groups.choices(Object.keys(GROUPS)))
   .option("--disk <folder>", "a folder on a real disk", tmpdir())
   .option("--tmpfs <folder>", "a folder in memory", "/dev/shm")
-  .option("--release <folder>", "release 0.1, built, for races and power-cuts")
-  .addOption(new Option("--race <suite>", "measure only this suite's race").choices(Object.keys(LARGEST_RACES)))
   .option("--campaign <seconds>", "measure only the memory of a campaign this long", numberOption(10))
   .action(main);
 await runProgram(program, process.argv.slice(2));

@@ -6,7 +6,7 @@ import { shardOption } from "../../fuzz/cli/shard-option.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
 import { badInput } from "../../impl/sys/errors.js";
 import { ROOT } from "./copy.js";
-import { equivalentIn } from "./equivalent.js";
+import { equivalentIn, staleIn } from "./equivalent.js";
 import { allMutants, suitesFor, type Fate, type Mutant } from "./mutants.js";
 import { byCommand, byTests, judgePlanted } from "./planted.js";
 import { checkSwitched } from "./switched-check.js";
@@ -21,7 +21,6 @@ interface Flags {
   readonly tests?: boolean;
   readonly plant?: boolean;
   readonly time?: number;
-  readonly examples?: boolean;
   readonly list?: boolean;
 }
 
@@ -45,9 +44,11 @@ const describe = ({ id, line }: Mutant): string => `${id} (line ${line})`;
 async function main(prefixes: string[], flags: Flags): Promise<void> {
   if (!flags.check && !flags.tests) throw badInput("--no-check needs --tests, or nothing would be tried");
   const sample = sampleOf(prefixes, flags);
+  const equivalent = equivalentIn(ROOT);
+  for (const id of staleIn(equivalent, allMutants(ROOT, [])))
+    console.error(`equivalent.json names no mutant with: ${id}`);
   if (flags.list) return console.log(sample.map(describe).join("\n"));
   const fates = new Map<Mutant, Fate>();
-  const equivalent = equivalentIn(ROOT);
   const judged = sample.filter(({ id }) => !equivalent.has(id));
   const note = (mutant: Mutant, fate: Fate): void => {
     fates.set(mutant, fate);
@@ -63,8 +64,7 @@ async function main(prefixes: string[], flags: Flags): Promise<void> {
   const share = ({ length }: Mutant[]): string => `${length} (${Math.floor((100 * length) / (judged.length || 1))}%)`;
   const survivors = caught("nothing", "stalled");
   console.log(`\n${sample.length} mutants, of which ${sample.length - judged.length} are known to be equivalent.`);
-  const checker = flags.examples ? "The worked examples" : "The default check";
-  if (flags.check) console.log(`${checker} caught ${share(caught("check"))} of the other ${judged.length}.`);
+  if (flags.check) console.log(`The default check caught ${share(caught("check"))} of the other ${judged.length}.`);
   if (flags.tests) console.log(`With the tests, ${share(caught("check", "tests"))} were caught.`);
   if (survivors.length === 0) return;
   console.log(["\nEach survivor is a blind spot, dead code, or equivalent:", ...survivors.map(describe)].join("\n  "));
@@ -82,7 +82,6 @@ const program = newProgram("mutate", "Exits 0 only if every sampled mutant is ca
   .option("--no-check", "skip the default check, for mutants that it is known to miss")
   .option("--plant", "run holdfast-check itself on each mutant, which is far slower")
   .option("--time <seconds>", "count a mutant as a survivor if it is not caught by then", numberOption(1))
-  .option("--examples", "run only the worked examples, which is quickest while you write one")
   .option("--list", "print the sample, and try none of it")
   .addHelpText("after", "\nExamples:\n  npm run mutate -- --seed 7 --tests\n  npm run mutate -- impl/gate --shard 2/4")
   .action(main);

@@ -31,9 +31,9 @@ type Edit = readonly [operator: Operator, first: ts.Node, replacement: string, l
 
 /** No suite runs the command, the vendoring or the briefing, which make no promise about crashes. */
 const UNCHECKED = /^impl\/(cli|vendor|briefing)\//;
-/** Here ordinary functions make or order the calls. Elsewhere only generators do. Two files of `platform` only spell. */
+/** Here ordinary functions make or order the calls. Elsewhere only generators do. Some files of `sys` only spell. */
 const DRIVING =
-  /^impl\/(io\/(a?sync-driver|entry|holds|lock-waits|perform|pool|programs|slots|turns|platform\/(?!folders|shells).*)|\w+\/index)\.ts$/;
+  /^impl\/(runtime\/.*|sys\/(?!builtins|calls|errors|git-environment|home|shells|terminal).*|\w+\/index)\.ts$/;
 
 const BOUNDS = new Map([
   [ts.SyntaxKind.LessThanToken, "<="],
@@ -135,11 +135,13 @@ export function allMutants(root: string, prefixes: readonly string[]): Mutant[] 
     .flatMap((path) => mutantsIn(path, readFileSync(join(root, path), "utf8")));
 }
 
-/** The suites that run the code of these mutants. Any suite may need the shared code, which has none of its own in `io`. */
+/** The protocol that a mutant is in. Undefined for the code that all are built on. */
+export const protocolOf = ({ path }: Mutant): string | undefined =>
+  BUILT_IN.find((name) => path.startsWith(`impl/${name}/`));
+
+/** The suites that run the code of these mutants. Any suite may need the shared code, and the quickest go first. */
 export function suitesFor(mutants: readonly Mutant[]): string[] {
-  const folders = mutants.map(({ path }) => path.split("/")[1] ?? "");
-  const isShared = folders.includes("files") || folders.includes("io");
-  return [...new Set(isShared ? ["files", "mailbox", ...BUILT_IN] : folders)];
+  return [...new Set(mutants.flatMap((mutant) => protocolOf(mutant) ?? ["files", "mailbox", ...BUILT_IN]))];
 }
 
 export const mutated = (text: string, { from, to, replacement }: Mutant): string =>

@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { transformSync } from "esbuild";
 import { remembered } from "../../fuzz/base/remembered.js";
 import { builtPath, withCopy } from "./copy.js";
-import { mutated, suitesFor, type Fate, type Mutant } from "./mutants.js";
+import { mutated, protocolOf, suitesFor, type Fate, type Mutant } from "./mutants.js";
 
 const TIMEOUT_MS = 600_000;
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
@@ -32,10 +32,14 @@ export const byCommand: Judge = async (mutant, run) => {
 const usersOf = (path: string): string[] =>
   path.endsWith("programs.ts") ? ["hold"] : path.endsWith("processes.ts") ? ["sentinel"] : ["mailbox", "policy"];
 
-function testsFor({ path }: Mutant): string[] {
-  const folder = path.split("/")[1] ?? "";
-  const protocols = folder === "files" || folder === "io" ? ["files", ...usersOf(path)] : [folder];
-  return [...protocols.map((name) => `properties/${name}/tests`), "properties/tests/runtime", "properties/tests/sudo"];
+/** Parts of the paths of test files, in both tiers. */
+function testsFor(mutant: Mutant): string[] {
+  const protocols = [protocolOf(mutant) ?? ["files", ...usersOf(mutant.path)]].flat();
+  return [
+    ...protocols.flatMap((name) => [`properties/${name}/tests`, `properties/system/${name}/`]),
+    "/runtime/",
+    "/sudo",
+  ];
 }
 
 export const byTests: Judge = async (mutant, run) => {

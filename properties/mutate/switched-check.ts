@@ -8,7 +8,6 @@ import { pathToFileURL } from "node:url";
 import { transformSync } from "esbuild";
 import { plan } from "../../fuzz/campaign/jobs.js";
 import { Stopped, withPool, type PoolWorker } from "../../fuzz/campaign/pool.js";
-import { commandsFrom } from "../../fuzz/suite/suite.js";
 import { loadSuite } from "../suites.js";
 import { builtPath, ROOT, withCopy } from "./copy.js";
 import type { Fate, Mutant } from "./mutants.js";
@@ -23,8 +22,6 @@ export interface SwitchedOptions {
   readonly workers: number;
   /** Gives up on a mutant after so many seconds. */
   readonly time?: number | undefined;
-  /** Runs only the worked examples. */
-  readonly examples?: boolean | undefined;
 }
 
 function addSwitches(copy: string, mutants: readonly Mutant[]): void {
@@ -36,12 +33,8 @@ function addSwitches(copy: string, mutants: readonly Mutant[]): void {
   }
 }
 
-async function jobsOf(name: string): Promise<(SuiteJob & { isExample: boolean })[]> {
-  const suite = await loadSuite(name);
-  return [...plan([suite], {})].map((job) => {
-    const isExample = job.kind === "sweep" && commandsFrom(suite, job.start).length === 0;
-    return { name, job, isExample };
-  });
+async function jobsOf(name: string): Promise<SuiteJob[]> {
+  return [...plan([await loadSuite(name)], {})].map((job) => ({ name, job }));
 }
 
 async function shared<T>(
@@ -74,23 +67,24 @@ async function fateOf(worker: PoolWorker, attempt: Attempt): Promise<Fate> {
 
 export function checkSwitched(
   mutants: readonly Mutant[],
-  { suites, workers, time, examples }: SwitchedOptions,
+  { suites, workers, time }: SwitchedOptions,
   onFate: (mutant: Mutant, fate: Fate) => void,
 ): Promise<void> {
   return withCopy(async (copy) => {
     addSwitches(copy, mutants);
-    const jobs = (await Promise.all(suites.map(jobsOf))).flat().filter(({ isExample }) => isExample || !examples);
+    const jobs = (await Promise.all(suites.map(jobsOf))).flat();
     const entry = pathToFileURL(join(copy, "dist/properties/mutate/worker.js"));
     await withPool({ entry, kind: "process", size: workers, data: null }, async (pool) => {
-      const infecting = mutants.map(() => [] as { job: SuiteJob; rank: number }[]);
+      const infecting = mutants.map(() => [] as { job: SuiteJob; afterMs: number }[]);
       await shared(pool, jobs, async (worker, job) => {
         for (const [index, afterMs] of await worker.ask<Infections>(job)) {
-          // An example is one short run, so all of those go first.
-          infecting[index]?.push({ job, rank: job.isExample ? afterMs - STALL_MS : afterMs });
+          infecting[index]?.push({ job, afterMs });
         }
       });
       await shared(pool, [...mutants.entries()], async (worker, [index, mutant]) => {
-        const soonestFirst = (infecting[index] ?? []).sort((one, other) => one.rank - other.rank).map(({ job }) => job);
+        const soonestFirst = (infecting[index] ?? [])
+          .sort((one, other) => one.afterMs - other.afterMs)
+          .map(({ job }) => job);
         const budgetMs = time === undefined ? null : time * 1000;
         onFate(mutant, await fateOf(worker, { mutant: index, jobs: soonestFirst, budgetMs }));
       });

@@ -33,7 +33,6 @@ const switches = new Switches().install();
 serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
   // The shipped code may be loaded only once the switches are there.
   const { Worker } = await import("../../fuzz/campaign/worker.js");
-  const { Simulator } = await import("../../fuzz/engine/run.js");
   const { forgetExecutions } = await import("../../fuzz/module/in-process.js");
   const { BUILT_IN, loadSuite } = await import("../suites.js");
   const loaded = await Promise.all(BUILT_IN.map(loadSuite));
@@ -64,9 +63,9 @@ serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
   }
 
   /** One process serves many mutants. So a failure counts only if the same run passes once the mutant is off. */
-  function confirmed(name: string, run: Run): Outcome {
+  function confirmed({ name, job }: SuiteJob, run: Run): Outcome {
     switchOff();
-    const control = failureOf(new Simulator(suiteOf(name), folder).run(run.scenario, run.where));
+    const control = failureOf(new Worker(suiteOf(name), folder).simulatorFor(job).run(run.scenario, run.where));
     if (control) throw new Error(`a run of ${name} fails after its mutant is switched off: ${control}`);
     return { caught: `${name}, ${failureOf(run)}` };
   }
@@ -89,7 +88,7 @@ serve<null, SuiteJob | Attempt>(async ({ scratch }) => {
             return brokeDown(search, search.count, error);
           }
           if (next.done) live.delete(search);
-          else if (failureOf(next.value)) return confirmed(search.name, next.value);
+          else if (failureOf(next.value)) return confirmed(search, next.value);
         }
       }
     }

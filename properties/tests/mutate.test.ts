@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { transformSync } from "esbuild";
 import { describe, expect, test } from "vitest";
-import { equivalentIn } from "../mutate/equivalent.js";
+import { staleIn } from "../mutate/equivalent.js";
 import { allMutants, mutantsIn, mutated } from "../mutate/mutants.js";
 import { withSwitches } from "../mutate/schemata.js";
 import { GLOBAL, Switches } from "../mutate/switches.js";
@@ -74,8 +74,15 @@ describe("the mutants of the shipped code", () => {
     }
   });
 
-  test("include each one that is listed as equivalent", () => {
-    const ids = new Set(mutants.map(({ id }) => id));
-    expect([...equivalentIn(ROOT).keys()].filter((id) => !ids.has(id))).toEqual([]);
+  test("come from the drivers, the durable steps and the protocols", () => {
+    const rooms = mutants.map(({ path }) => path.split("/")[1]);
+    expect(rooms).toEqual(expect.arrayContaining(["sys", "runtime", "durable", "mailbox"]));
   });
+});
+
+test("an entry of the list of equivalent mutants is stale once its code is edited", () => {
+  const listed = new Map(mutantsIn("impl/sample/index.ts", SOURCE).map(({ id }) => [id, "a reason"]));
+  const staleAfter = (source) => staleIn(listed, mutantsIn("impl/sample/index.ts", source));
+  expect(staleAfter(`\n\n${SOURCE}`)).toEqual([]);
+  expect(staleAfter(SOURCE.replace("size < 1", "size < 3"))).toContain("impl/sample/index.ts work: bound: size < 1");
 });

@@ -111,7 +111,7 @@ test("the sweep of a runaway operation ends, and says what it left out", () => {
     for (let step = 0; step < 1500; step++) yield { name: "now" };
     return yield* get(root);
   }
-  const suite = { ...counter, commands: ["get"], closing: [], faults: ["kill"], memoryOnly: true, perform };
+  const suite = { ...counter, commands: ["get"], closing: [], faults: ["kill"], disk: "windows", perform };
   const { verdict, steps, sweep: swept, notCovered } = check(suite, { runs: 0 });
   expect({ verdict, killed: swept.killed }).toEqual({ verdict: "pass", killed: 400 });
   expect(steps).toBeLessThan(3_000_000);
@@ -158,18 +158,18 @@ test("every shard gets an even share of even a few random runs", () => {
 });
 
 test.each([
-  [{ perform: async () => 0 }, {}, "perform must be a generator"],
+  [{ perform: async () => 0 }, {}, '"perform" must be a generator'],
   [{ perform: () => Promise.reject(new Error("unheard")) }, {}, "must be generators"],
   [{ perform: () => 0 }, {}, "must be generators"],
-  [{ starts: { zero: { state: 0, setup: async () => 0 } } }, {}, "starts.zero.setup must be a generator"],
-  [{ atEnd: async () => null }, {}, "atEnd must not be async"],
-  [{ faults: ["power-cut"] }, {}, "faults.0 must be one of kill"],
-  [{ disk: "ext4" }, {}, "disk must be one of weakest"],
-  [{ platforms: { linux: {} } }, {}, "linux is no platform"],
-  [{ commands: "get" }, {}, "commands must be a list"],
+  [{ starts: { zero: { state: 0, setup: async () => 0 } } }, {}, '"starts.zero.setup" must be a generator'],
+  [{ atEnd: async () => null }, {}, '"atEnd" must not be async'],
+  [{ faults: ["fire"] }, {}, '"faults[0]" is "fire", and must be one of kill'],
+  [{ disk: "ext4" }, {}, '"disk" is "ext4", and must be one of weakest'],
+  [{ platforms: { linux: {} } }, {}, '"platforms.linux" is no platform'],
+  [{ commands: "get" }, {}, '"commands" must be a list'],
   [{ model: undefined }, {}, "it lacks model"],
-  [{}, { runs: "10" }, "runs must be a number"],
-  [{}, { shard: { index: 3, count: 2 } }, "shard must have an index from 1"],
+  [{}, { runs: "10" }, '"runs" must be a whole number'],
+  [{}, { shard: { index: 3, count: 2 } }, '"shard" must have an index from 1'],
 ])("a mistake is a usage error, and never a violation: %# ", (changes, options, message) => {
   const error = expect.objectContaining({ code: "bad-input", message: expect.stringContaining(message) });
   expect(() => check({ ...counter, ...changes }, options)).toThrow(error);

@@ -115,7 +115,7 @@ test("a witness that is never reached, or a spent budget, is inconclusive and ne
 });
 
 test("always answering busy, looping for ever and leaking a descriptor each violate progress", async () => {
-  const { busyError } = await import("../../../impl/durable/lock.js");
+  const { busyError } = await import("../../../impl/sys/errors.js");
   const flaws = {
     "although no fault struck": function* () {
       yield { name: "now" };

@@ -48,7 +48,7 @@ test.each([{}, { HOLDFAST_ADDON: "0" }])(
   (env) => {
     const report = check(counter(ROOT, env), { runs: 10 });
     expect(report.verdict, formatReport(report)).toBe("pass");
-    expect(report.faults["power-cut"]).toBeGreaterThan(0);
+    expect(report.faults.powerCut).toBeGreaterThan(0);
   },
 );
 

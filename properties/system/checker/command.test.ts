@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { escapeXml } from "../../../fuzz/report/junit.js";
-import { HOLDFAST_CHECK, holdfastCheck, ROOT, run, scratch } from "../support/index.js";
+import { HOLDFAST_CHECK, holdfastCheck, ROOT, run, scratch } from "../../tests/support/index.js";
 
 test("search alone finds M1, M2, M5 and M6 in the original, in at most 25 steps, and each replays in a new shell", () => {
   const { status, json } = holdfastCheck([

@@ -3,8 +3,8 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checkModule } from "../../../fuzz/index.js";
-import { ROOT, scratch } from "../support/index.js";
-import { act, checked, look, outcomes, project } from "./support.js";
+import { act, checked, look, outcomes, project } from "../../tests/module/support.js";
+import { ROOT, scratch } from "../../tests/support/index.js";
 
 const READ = `export const look = (dir) => fs.existsSync(dir + "/f") ? fs.readFileSync(dir + "/f", "utf8") : "absent";`;
 

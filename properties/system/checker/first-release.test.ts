@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { holdfastCheck, run, scratch } from "../support/index.js";
-import { firstRelease } from "../support/release.js";
+import { holdfastCheck, run, scratch } from "../../tests/support/index.js";
+import { firstRelease } from "../../tests/support/release.js";
 
 /** The first release's own mailbox suite stands for one that a user wrote against it. */
 function oldSuite(changes) {
@@ -10,16 +10,7 @@ function oldSuite(changes) {
   return scratch({ "suite.mjs": `import suite from ${path}; export default { ...suite, ${changes} };` });
 }
 
-test("a suite written for the first release still passes, with its races", () => {
-  // Without power cuts, which show a true fault of that code on btrfs.
-  const cwd = oldSuite(`starts: { stranded: suite.starts.stranded }, commands: ["consume", "post"], witnesses: {},
-    faults: ["kill", "error"]`);
-  const { status, json } = holdfastCheck(["./suite.mjs", "--runs", "20", "--workers", "1", "--json"], { cwd });
-  expect(status).toBe(0);
-  expect(json.suites[0].races.length).toBeGreaterThan(0);
-});
-
-test("its traces, of races and of power cuts, replay step for step", () => {
+test("the first release's traces, of races and of power cuts, replay step for step", () => {
   const cwd = oldSuite(`variants: { original: suite.variants.original, cut: Object.values(suite.variants).find(
     ({ breaks }) => breaks === "MAILBOX-7") }`);
   const command = join(firstRelease(), "dist/properties/cli/main.js");

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { holdfastCheck } from "../support/index.js";
+import { holdfastCheck } from "../../tests/support/index.js";
 import { check, checkByCommand, exec, noting, seenIn } from "./support.js";
 
 const appends = (...words) => words.map((word) => `printf ${word} >&3`).join("; ");

@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { abiOf } from "../../../fuzz/exec/tracing/abi.js";
-import { HOLDFAST_CHECK, scratch } from "../support/index.js";
+import { HOLDFAST_CHECK, scratch } from "../../tests/support/index.js";
 import { check, node, processesWith, python } from "./support.js";
 
 const shown = (actor, files) => check({ actors: [actor], verify: "false" }, files).rows.slice(1);
@@ -38,7 +38,7 @@ test("a child that outlives its shell is still part of the actor", () => {
 test("two locks taken in opposite orders are a deadlock", () => {
   const both = (one, other) => `exec 8<${one} 9<${other}; flock 8; flock 9`;
   const { suite } = check({ setup: ": > a; : > b", actors: [both("a", "b"), both("b", "a")], verify: "true" });
-  expect(suite.violated).toBe("PROGRESS");
+  expect(suite.violated).toBe("progress");
   expect(suite.counterexample.detail).toContain("A waits for the lock on b, B waits for the lock on a");
 });
 
@@ -51,7 +51,7 @@ test("a wait with a deadline is not a deadlock", () => {
 test("a lock that a kill leaves behind for ever is a deadlock", () => {
   const hold = "until mkdir lock 2>/dev/null; do sleep 0.01; done; rmdir lock";
   const { suite, rows } = check({ actors: [hold, hold], faults: ["kill"], verify: "true", timeout: 2, patience: 0.1 });
-  expect(suite.violated).toBe("PROGRESS");
+  expect(suite.violated).toBe("progress");
   expect(rows).toContainEqual(expect.stringContaining("keeps trying to mkdir lock"));
 });
 

@@ -2,8 +2,8 @@
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { holdfastCheck, run, scratch, script } from "../support/index.js";
-import { firstRelease } from "../support/release.js";
+import { holdfastCheck, run, scratch, script } from "../../tests/support/index.js";
+import { firstRelease, secondRelease } from "../../tests/support/release.js";
 import { checkByCommand, noting, seenIn } from "./support.js";
 
 const json = (scenario) => JSON.stringify(scenario);
@@ -115,4 +115,22 @@ test.each([
   );
   expect(old.status).toBe(1);
   expect(at(folder, "--replay", onlyTrace(folder))).toMatchObject({ status: 1, stderr: "" });
+});
+
+test("the second release's trace of a power cut replays, under the one spelling of its invariant", () => {
+  const scenario = {
+    setup: "echo old > f",
+    actors: ["echo new > t; mv t f"],
+    faults: ["power-cut"],
+    verify: "[ -s f ]",
+  };
+  const folder = scratch({ "s.json": json(scenario) });
+  const command = join(secondRelease(), "dist/properties/main.js");
+  expect(run(process.execPath, [command, "exec", "s.json", "--workers", "1"], { cwd: folder }).stdout).toContain(
+    "VERIFY is",
+  );
+  expect(at(folder, "--replay", onlyTrace(folder))).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("verify is violated"),
+  });
 });

@@ -6,7 +6,7 @@ import { recordingsOf } from "../../../docs/site/recording.js";
 import { lanes } from "../../../fuzz/report/lanes.js";
 import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
-import { scratch } from "../support/index.js";
+import { scratch } from "../../tests/support/index.js";
 
 describe("gaps in the evidence", () => {
   const spec = { name: "p", invariants: { "P-1": { sentence: "It holds.", check: "We look." } } };

@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
-import { onPath } from "../support/index.js";
+import { onPath } from "../../tests/support/index.js";
 
 export const [DESKTOP, PHONE] = [1280, 390];
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { holdfastCheck } from "../support/index.js";
+import { holdfastCheck } from "../../tests/support/index.js";
 import { checkByCommand, EXAMPLES, exec } from "./support.js";
 
 const example = (name, flags) => exec(join(EXAMPLES, `${name}.json`), flags);
@@ -15,7 +15,7 @@ test.each(["shell", "python"])("the %s counter loses an update after one preempt
 test("the shell counter passes under every fault once it locks, renames and syncs", () => {
   const { status, suite } = example("counters/shell-locked");
   expect(status).toBe(0);
-  for (const kind of ["kill", "error", "short-write", "power-cut"]) expect(suite.faults[kind]).toBeGreaterThan(0);
+  for (const kind of ["kill", "error", "shortWrite", "powerCut"]) expect(suite.faults[kind]).toBeGreaterThan(0);
   expect(suite.races[0].complete).toBe(true);
 });
 

@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { BUILT_IN } from "../suites.js";
-import { ROOT, run, scratch } from "./support/index.js";
+import { BUILT_IN } from "../../suites.js";
+import { ROOT, run, scratch } from "../../tests/support/index.js";
 
 const reality = (name, args) => run(process.execPath, [join(ROOT, `dist/properties/reality/${name}.js`), ...args]);
 

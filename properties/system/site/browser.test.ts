@@ -8,7 +8,7 @@ import { readPages } from "../../../docs/site/committed.js";
 import { pagesOf } from "../../../docs/site/pages.js";
 import { PROTOCOLS } from "../../../docs/site/protocols.js";
 import { GROUPS } from "../../../docs/site/stage.js";
-import { ROOT } from "../support/index.js";
+import { ROOT } from "../../tests/support/index.js";
 import { CHROMIUM, DESKTOP, PHONE, scrollsSideways, useBrowser } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";
 

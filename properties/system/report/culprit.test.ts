@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { checkExec } from "../../../dist/fuzz/index.js";
-import { act, checked, look } from "../module/support.js";
+import { act, checked, look } from "../../tests/module/support.js";
 
 const READ = 'export const look = (dir) => fs.readFileSync(dir + "/f", "utf8");';
 const setup = (module, dir) => module.begin(dir);

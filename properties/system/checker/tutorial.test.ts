@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { holdfastCheck, ROOT, run, scratch } from "../support/index.js";
+import { holdfastCheck, ROOT, run, scratch } from "../../tests/support/index.js";
 
 /** The tutorial's files in the order that it writes them. Each block opens with its file's name. */
 const blocks = [...fs.readFileSync(join(ROOT, "docs/tutorial.md"), "utf8").matchAll(/```ts\n(\/\/ (\S+)\n[^]*?)```/g)];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { html } from "../../../fuzz/report/html.js";
 import { emptyTally } from "../../../fuzz/report/tally.js";
-import { holdfastCheck, scratch } from "../support/index.js";
+import { holdfastCheck, scratch } from "../../tests/support/index.js";
 import { CHROMIUM, DESKTOP, PHONE, scrollsSideways, useBrowser } from "./browser.js";
 import { HOSTILE, hostileCatch, SHOWN } from "./hostile.js";
 

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { project } from "../module/support.js";
-import { holdfastCheck, ROOT, run, scratch } from "../support/index.js";
+import { project } from "../../tests/module/support.js";
+import { holdfastCheck, ROOT, run, scratch } from "../../tests/support/index.js";
 
 /** A suite whose write is sound if it syncs the folder. */
 const suite = (syncs, name = "flag") => `

@@ -1,6 +1,6 @@
 import { ESLint } from "eslint";
 import { expect, test } from "vitest";
-import { ROOT } from "./support/index.js";
+import { ROOT } from "../../tests/support/index.js";
 
 const eslint = new ESLint({ cwd: ROOT });
 

@@ -1,7 +1,7 @@
 /** Real programs get their true verdicts. */
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { onPath } from "../support/index.js";
+import { onPath } from "../../tests/support/index.js";
 import { EXAMPLES, exec } from "./support.js";
 
 const program = (name) => exec(join(EXAMPLES, "programs", `${name}.json`));

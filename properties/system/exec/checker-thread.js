@@ -1,13 +1,13 @@
 // Checks scenario files for one test file. Starting the command for each would cost more than most of their searches.
 import { readFileSync } from "node:fs";
 import { workerData } from "node:worker_threads";
-import { emptyTally } from "../../../dist/fuzz/report/tally.js";
 import { makeScratch } from "../../../dist/fuzz/disk/folder.js";
 import { reportOf } from "../../../dist/fuzz/exec/check-file.js";
-import { subjectOf } from "../../../dist/fuzz/exec/scenario/load-subject.js";
 import { Runner } from "../../../dist/fuzz/exec/run/runner.js";
+import { subjectOf } from "../../../dist/fuzz/exec/scenario/load-subject.js";
 import { parseScenario } from "../../../dist/fuzz/exec/scenario/scenario-file.js";
 import { search } from "../../../dist/fuzz/exec/search/search.js";
+import { emptyTally } from "../../../dist/fuzz/report/tally.js";
 
 const { port, answered } = workerData;
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
-import { holdfastCheck, ROOT, run, scratch } from "../support/index.js";
+import { holdfastCheck, ROOT, run, scratch } from "../../tests/support/index.js";
 
 export const EXAMPLES = join(ROOT, "docs/examples/exec");
 
