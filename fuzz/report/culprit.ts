@@ -160,10 +160,11 @@ function* missingSync(rows: readonly Row[], steps: readonly Numbered[]): Inquiry
 function* missingExclusion(steps: readonly Numbered[]): Inquiry {
   let tried = 0;
   for (const last of steps) {
+    const rival = steps[last.step];
+    if (rival === undefined || rival.strand === last.strand) continue;
     const own = steps.filter(({ strand }) => strand === last.strand);
     const later = own.filter(({ step }) => step > last.step);
-    const rival = steps[last.step];
-    if (rival === undefined || later[0] === undefined || later[0] === rival) continue;
+    if (later.length === 0) continue;
     // A step that only happens to shift the schedule cures it too, so those that meet a rival's change come first.
     const contested = steps
       .filter((other) => other.strand !== last.strand && changes(other))
@@ -214,7 +215,7 @@ function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], clos
   const final = steps.at(-1);
   const wasAnswer = rows.at(-1)?.kind === "return" || rows.at(-1)?.kind === "throw";
   // What a dead or unfinished operation leaves, the others must cope with.
-  const candidates = steps.filter((one) => hasEnded(rows, one) || (!wasAnswer && one.strand === final?.strand));
+  const candidates = steps.filter((one) => (!wasAnswer && one.strand === final?.strand) || hasEnded(rows, one));
   const isLast = (one: Numbered): boolean => one === steps.findLast(({ strand }) => strand === one.strand);
   const own = candidates.filter(({ row }) => (row.actor === "Z") === closing);
   // Stopping an earlier operation might only take away the occasion for the fault.

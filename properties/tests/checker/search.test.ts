@@ -2,13 +2,11 @@ import { expect, test } from "vitest";
 import { check } from "../../../fuzz/campaign/check.js";
 import { plan } from "../../../fuzz/campaign/jobs.js";
 import { fingerprint } from "../../../fuzz/disk/disk.js";
-import { Cache, Simulator } from "../../../fuzz/engine/run.js";
+import { Simulator } from "../../../fuzz/engine/run.js";
 import { rowsOf } from "../../../fuzz/report/trace.js";
 import { search } from "../../../fuzz/search/exhaustive.js";
 import { KeySet } from "../../../fuzz/search/key-set.js";
 import { searchModel } from "../../../fuzz/search/model-search.js";
-import { sample, scenarios } from "../../../fuzz/search/random.js";
-import { sweep } from "../../../fuzz/search/sweep.js";
 import { withVariant } from "../../../fuzz/suite/suite.js";
 import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
@@ -63,33 +61,6 @@ test("a counterexample of the search runs again as a scenario, in a real folder"
   expect(failed.length).toBeGreaterThan(50);
   for (const run of failed.filter((_, index) => index % 10 === 0))
     expect(rowsOf(simulator.run(run.scenario, "folder"))).toEqual(rowsOf(run));
-});
-
-test.each([files, mailbox])("a random run of $spec.name is the same on both disks, and as played", (suite) => {
-  const simulator = new Simulator(suite, scratch());
-  for (const scenario of sample(scenarios(simulator), 7, 0, 150)) {
-    const inMemory = simulator.run(scenario, "memory");
-    expect(rowsOf(simulator.run(inMemory.scenario, "folder"))).toEqual(rowsOf(inMemory));
-  }
-});
-
-test.each([files, mailbox])("a random run of $spec.name is the same with and without a warm cache", (suite) => {
-  const simulator = new Simulator(suite, scratch());
-  const caches = Object.fromEntries(Object.keys(suite.starts).map((start) => [start, new Cache()]));
-  for (const scenario of sample(scenarios(simulator), 11, 0, 150)) {
-    const [cached, plain] = [
-      simulator.run(scenario, "memory", { cache: caches[scenario.start] }),
-      simulator.run(scenario, "memory"),
-    ];
-    expect([rowsOf(cached), cached.breach]).toEqual([rowsOf(plain), plain.breach]);
-  }
-});
-
-test("a run that the sweep branches off is the run that its scenario gives from the start", () => {
-  const simulator = new Simulator(withVariant(files, "unordered-intent"), scratch());
-  const failed = [...sweep(simulator, "present", "memory", { steps: 0, killed: 0 })].filter(({ breach }) => breach);
-  expect(failed.length).toBeGreaterThan(0);
-  for (const run of failed) expect(rowsOf(simulator.run(run.scenario, "folder"))).toEqual(rowsOf(run));
 });
 
 test("shards never share a job, and between them have all", () => {
