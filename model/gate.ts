@@ -14,6 +14,8 @@ export interface Hold {
   readonly serial: number;
   /** It is held for a person. */
   readonly human?: true | undefined;
+  /** The holder had no stable identity. */
+  readonly unstable?: true | undefined;
   /** What the next lease inherits, if it is not the default. */
   readonly ttlSeconds?: number | undefined;
 }
@@ -43,15 +45,23 @@ export interface State {
 
 type View = Pick<State, "hold" | "events">;
 type Question = "status" | "verify" | "takeover";
-type Terms = { readonly ttlSeconds?: number; readonly human?: true };
+type Terms = { readonly ttlSeconds?: number; readonly human?: true; readonly unstable?: true };
+
+export interface Caller {
+  readonly actor: string;
+  /** It has no stable identity, so an earlier call of its own may have had another name. */
+  readonly unstable?: true | undefined;
+  readonly advisory?: true | undefined;
+}
 
 export type Command =
   | ({ readonly op: "claim"; readonly actor: string; readonly ifFree?: true } & Terms)
   | { readonly op: "heartbeat"; readonly actor: string; readonly throttleSeconds?: number }
-  | { readonly op: "release" | "forceRelease" | "forceSupersede" | Question; readonly actor: string }
+  | { readonly op: "release" | "forceRelease" | "forceSupersede"; readonly actor: string }
+  | ({ readonly op: Question } & Caller)
   | { readonly op: "supersede"; readonly actor: string; readonly graceMs: number; readonly from?: string }
   /** With `whole`, it publishes the whole folder, and the caller's check is the shape tier. */
-  | { readonly op: "publish"; readonly actor: string; readonly whole?: true }
+  | ({ readonly op: "publish"; readonly whole?: true } & Caller)
   | { readonly op: "read" };
 
 export type Operation =
@@ -69,7 +79,7 @@ export type Operation =
   /** Others see a change's events before its new hold. Both happen only to the `version` that was decided about. */
   | { readonly op: "append"; readonly version: number; readonly events: readonly Event[]; readonly hold: Hold | null }
   | { readonly op: "assign"; readonly version: number; readonly hold: Hold }
-  | { readonly op: "deliver"; readonly actor: string; readonly delivery: string; readonly leftOut: boolean };
+  | ({ readonly op: "deliver"; readonly delivery: string; readonly leftOut: boolean } & Caller);
 
 export interface Result {
   readonly ok?: boolean;
@@ -120,14 +130,16 @@ export function rowOf(view: View, caller: string, now: number): JoinRow & { read
   return { ...row, actor: holder ?? present ?? null };
 }
 
-function mayPublish(view: View, caller: string, now: number): boolean {
-  const { verify } = rowOf(view, caller, now);
-  return verify === "pass" || (verify === "unless superseded" && !view.hold.superseded.includes(caller));
+function mayPublish(view: View, { actor, unstable, advisory }: Caller, now: number): boolean {
+  if (unstable && (advisory || (view.hold.unstable && !view.hold.human))) return true;
+  const { verify } = rowOf(view, actor, now);
+  return verify === "pass" || (verify === "unless superseded" && !view.hold.superseded.includes(actor));
 }
 
-function answerTo(question: Question, view: View, caller: string, now: number): Result {
-  const { state, reason, actor, fresh, takeover, takeoverOk } = rowOf(view, caller, now);
-  if (question === "verify") return { state, ok: mayPublish(view, caller, now) };
+function answerTo(question: Question, view: View, caller: Caller, now: number): Result {
+  const { state, reason, actor, fresh, takeover, takeoverOk } = rowOf(view, caller.actor, now);
+  const ok = mayPublish(view, caller, now);
+  if (question === "verify") return { state: ok && caller.unstable ? "not_evaluated" : state, ok };
   if (question === "takeover") return { state, reason, action: takeover, ok: takeoverOk };
   if (state === "human-held") return { state, reason };
   return { state, reason, holder: actor, ...(fresh && { seen: leaseOf(view, actor, now).seen }) };
@@ -141,7 +153,7 @@ function claiming({ hold }: View, actor: string, now: number, terms: Terms = {})
   const human = terms.human ?? (hold.holder === actor ? hold.human : undefined);
   const ttlSeconds = terms.ttlSeconds ?? hold.ttlSeconds;
   return {
-    hold: { holder: actor, superseded, serial: hold.serial + 1, human, ttlSeconds },
+    hold: { holder: actor, superseded, serial: hold.serial + 1, human, unstable: terms.unstable, ttlSeconds },
     events: [{ type: "claim", actor, at: now, ttlSeconds }],
   };
 }
@@ -192,7 +204,7 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
     case "judge": {
       const { view, command } = operation;
       const { actor } = command;
-      if (command.op !== "supersede") return answer(answerTo(command.op, view, actor, now));
+      if (command.op !== "supersede") return answer(answerTo(command.op, view, command, now));
       const old = view.hold.holder;
       if (old !== null && old !== actor && old !== (command.from ?? old)) return refuse("hold-changed");
       if (rowOf(view, actor, now).state !== "reclaimable") return refuse("not-reclaimable");
@@ -218,13 +230,13 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
       return [{ next: { ...state, hold: operation.hold }, result: { ok: true, superseded }, durable: true }];
     }
     case "publish": {
-      const { actor, whole } = operation;
+      const { op: _, whole, ...caller } = operation;
       if (!work.sound) return refuse("shape");
-      return goOn({ op: "deliver", actor, delivery: deliveryOf(work, whole), leftOut: work.hasOthers && !whole });
+      return goOn({ op: "deliver", ...caller, delivery: deliveryOf(work, whole), leftOut: work.hasOthers && !whole });
     }
     case "deliver": {
-      const { actor, delivery, leftOut } = operation;
-      if (!mayPublish(state, actor, now)) return refuse("hold");
+      const { delivery, leftOut } = operation;
+      if (!mayPublish(state, operation, now)) return refuse("hold");
       return [{ next: { ...state, delivery }, result: { ok: true, leftOut }, durable: true }];
     }
     case "read":

@@ -10,7 +10,7 @@ export const gate = {
     "over its successor. The gate prevents that. The piece of work is a *subject*, and a session is an *actor*. A " +
     "record, the *assignment*, says which actor holds the subject. A log of events, the *liveness*, says who was " +
     "seen lately. A publish checks the work and the hold, and then replaces the subject's *delivery*, a folder, so " +
-    "that no takeover can come in between. The files are those of flow-agents 3.3.0, a toolkit for coding agents, " +
+    "that no takeover can come in between. The files are those of flow-agents 6, a toolkit for coding agents, " +
     "which is called *the original* below.",
   files: {
     "<root>/<subject>/":
@@ -54,7 +54,8 @@ export const gate = {
         "Two actors claim at once, with one interrupted at every step. Every result must fit some order of whole operations.",
     },
     "GATE-2": {
-      sentence: "No publish commits while another actor holds the subject: the check and the commit are one step.",
+      sentence:
+        "No publish of a caller with a stable identity commits while another actor holds: the check and the commit are one step.",
       check: "A successor takes over at every step of a publish, and then looks at the delivery.",
     },
     "GATE-3": {
@@ -107,6 +108,30 @@ export const gate = {
         "On a filesystem with no exchange, a publish is killed or loses power at every step, and a reader runs at " +
         "every step. Then another subject is published, and the delivery must be in its place.",
     },
+    "GATE-13": {
+      sentence:
+        "Unless it asks for `advisory`, a caller with no stable identity cannot publish while a person or a stably named actor holds.",
+      check:
+        "Such a caller verifies and publishes beside each kind of holder, and a named successor takes over at every step of its publish.",
+    },
+    "GATE-14": {
+      sentence: "Two ids are two actors, however long they are and whatever characters they have.",
+      check:
+        "Pairs of ids that the original spells alike are given outright, as the override, as a session and as Codex threads. One holds, and the other must be refused. Tests generate pairs for every source.",
+    },
+    "GATE-15": {
+      sentence: "Each subfolder of a published folder keeps its mode, whatever the umask.",
+      check: "Subfolders for a group and for everybody are published, and compared with their copies.",
+    },
+    "GATE-16": {
+      sentence: "Every change keeps the fields of a record that the gate does not know.",
+      check: "The record starts with `work_item_ref`, and must have it after every run.",
+    },
+    "GATE-17": {
+      sentence: "A publish is refused if `delivery` is a link.",
+      check:
+        "A subject of the same name is published in a second repository whose `delivery` leads to the first one's.",
+    },
   },
   crashes: [
     "A killed heartbeat or publish has taken effect or never will. So has one that fails with `unconfirmed`.",
@@ -125,18 +150,18 @@ export const gate = {
     "Nobody changes the stream in place except by appending. If you do, delete the index.",
     `Clocks agree to within ${SKEW_LIMIT_SECONDS} seconds. Beyond that a live holder may be superseded, and is then fenced.`,
     "Nobody empties the staging folder during a publish, as `git clean -d` would.",
-    "Two sessions never share a key.",
+    "Two sessions never have the same id.",
     "The caller's `check` does not change the copy that it is given.",
   ],
   notPromised: [
-    "Fencing of a caller with no stable identity. Its own hold can look like another's, so the hold tier passes it " +
-      "as `not_evaluated`, with a warning. In strict mode it is refused.",
+    "Fencing among callers with no stable identity. Nothing tells such a caller's earlier hold from another's of that " +
+      "kind, so the hold tier passes it as `not_evaluated`, with a warning. In strict mode it is refused.",
+    "Whose a hold is if its writer dropped characters of a name. It counts as that of the name which is stored.",
     "Fencing against an issue tracker. A precomputed state is as old as the moment when it was computed.",
-    "Exclusion of the original's programs. They take another lock to write a record, and none to append or copy.",
-    "That the original reads an event which was appended just as another writer died in mid-line. Our reader does.",
-    "That the companions match the bundle. They are copied unverified, each as it was when it was read.",
-    "That a folder which is written during its publish is copied as it was at one moment. The check sees the copy.",
-    "That `trust.bundle` has a sound shape if it came with `from`. Only the caller's check has looked at it.",
+    "Exclusion of the original's programs. They append and copy under no lock that the gate could take, and a crash " +
+      "would leave the lock of their records taken for good.",
+    "That the companions match the bundle, or that a folder which is written during its publish is copied as it was " +
+      "at one moment. Their writers take no lock, and no call reads several files at once. The check sees the copy.",
     "Where the result's `guard` is `two-renames`: that a program which opens the delivery by itself finds it. It may " +
       "be missing for a moment or, after a crash, until the next publish. It is never incomplete.",
     "Protection from a caller that lies about its key or edits the files.",
@@ -158,7 +183,10 @@ export const gate = {
     "The lock is `flock`, so it is never judged stale, and records are replaced atomically.",
     "A claim or supersede appends a `claim` event. A heartbeat takes the lock, and is refused after a release.",
     "Audit entries also carry `from_key`, `to_key` and, when forced, `forced_by`. A holder's repeated claim is counted in `repeats` and `last_at`, in place of a new entry. Old entries leave the record, and `audit_trail_archived` counts them.",
-    "A given key is kept as it is. Keys from the environment are spelt as the original spells them.",
+    "A name is kept as it is. A session's or job's key is the original's, unless that would lose characters of the id.",
+    "A caller with no stable identity is refused where the hold cannot be its own. `advisory` gives the original's rule.",
+    "A claim keeps every field of the record that it does not know, where the original keeps `work_item_ref`.",
+    "With no bundle the command exits 1, as the original's does. The function returns `published: false`, unless it is `strict`.",
     "A record with an unknown `status` is an error, and so are an unreadable stream and a malformed precomputed state.",
     "Stamps are compared as instants. An event does not count if its stamp is not ISO 8601 with a zone, or while it " +
       `is more than ${SKEW_LIMIT_SECONDS} seconds ahead of the clock.`,
@@ -171,7 +199,11 @@ export const gate = {
   drawn: ["hold.holder", "hold.superseded", "delivery"],
   terms: {
     "ann, bob, cy": "Actors of the gate. Any of the checker's processes may act as any of them.",
-    "dee, dée": "Two actors whose keys agree in their first 64 characters.",
+    "dee, dée, eve, ève": "Two pairs of actors whose names agree in their first 64 characters.",
+    "flo, fló, gus, güs": "Two sessions whose ids differ by a slash, and two Codex threads of one session.",
+    "anon, unstable": "A caller with no stable identity.",
+    publishAdvisory: "A publish with `advisory`.",
+    linked: "A publish into a repository whose `delivery` is a link.",
     hold: "The assignment: its `holder`, the actors that are `superseded`, and a `serial` that counts its changes.",
     events: "The liveness log. An event is `loose` if it was never acknowledged, so that a power cut may drop it.",
     "work, delivery": "What is ready to be published, and what has been. The work `unsound` fails the shape tier.",

@@ -79,16 +79,33 @@ const ADVICE: Readonly<Record<JoinReason, { readonly action: TakeoverAction; rea
   },
 };
 
-/** For a caller whose identity is stable. `fenced` says that its hold was taken away. */
-export function verdict(subject: string, status: Status, fenced: boolean): VerifyResult {
-  const { effective_state, reason } = status;
-  const common = { effective_state, ...shownHolder(status), warnings: [] };
-  const unassigned = reason === "no_assignment_no_liveness" || reason === "liveness_claim_present_assignment_lagging";
-  if (reason === "self_is_holder" || (unassigned && !fenced)) return { ok: true, ...common, reason, guidance: [] };
+export const isUnassigned = ({ reason }: Status): boolean =>
+  reason === "no_assignment_no_liveness" || reason === "liveness_claim_present_assignment_lagging";
+
+function block(subject: string, status: Status, fenced: boolean, hints: readonly string[]): VerifyResult {
   const lost = fenced ? ["Your work may be out of date: look at what was delivered since you lost the hold."] : [];
-  const sentence = (fenced ? "your hold was superseded, and " : "") + inWords(subject, status);
-  const steps = unassigned ? ["Claim the subject again before you publish."] : ADVICE[reason].steps;
-  return { ok: false, ...common, reason: displayText(sentence), guidance: [...lost, ...steps] };
+  const reason = displayText((fenced ? "your hold was superseded, and " : "") + inWords(subject, status));
+  const steps = isUnassigned(status) ? ["Claim the subject again before you publish."] : ADVICE[status.reason].steps;
+  const guidance = [...lost, ...steps, ...hints];
+  return { ok: false, effective_state: status.effective_state, ...shownHolder(status), reason, guidance, warnings: [] };
+}
+
+/** For a caller whose identity is stable. `fenced` says that its hold was taken away. */
+export function verdict(subject: string, status: Status, fenced: boolean, formerKey?: string): VerifyResult {
+  const { effective_state, reason, holder } = status;
+  if (reason === "self_is_holder" || (isUnassigned(status) && !fenced)) {
+    return { ok: true, effective_state, ...shownHolder(status), reason, guidance: [], warnings: [] };
+  }
+  const hint = "The holder's key fits you, but may fit others too. If the hold is yours, give that key with --actor.";
+  return block(subject, status, fenced, formerKey !== undefined && holder?.actor === formerKey ? [hint] : []);
+}
+
+/** For a caller with no stable identity, where the hold cannot be its own. */
+export function unidentifiedBlock(subject: string, status: Status, fenced: boolean): VerifyResult {
+  // A precomputed state may have been computed for the holder, who is not this caller.
+  const reason = status.reason === "self_is_holder" ? "fresh_liveness_heartbeat" : status.reason;
+  const hint = "You have no stable identity. Name the actor with --actor or FLOW_AGENTS_ACTOR, or give --advisory.";
+  return block(subject, { ...status, reason }, fenced, [hint]);
 }
 
 const UNEVALUATED = {

@@ -261,7 +261,7 @@ export function takeoverSync(folder: string, options: TakeoverOptions & ClockOpt
  * @throws {@link InvalidBundleShapeError} if the bundle has an issue, or `check` returns one.
  * @throws {@link NotFreshHolderError} if the work is sound, but the caller may not publish.
  * @throws {@link HoldfastError} `bad-input`, `not-a-file` or `too-large` if the files cannot be published as they
- * are, `unsupported` if the old delivery cannot be moved, and otherwise as {@link claim}. What `check` throws comes
+ * are, `unsupported` if the old delivery cannot be moved, the reason of a skip if it is `strict`, and otherwise as {@link claim}. What `check` throws comes
  * out unchanged.
  * @example
  * ```js

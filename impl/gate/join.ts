@@ -3,7 +3,7 @@ import type { EffectiveState, JoinReason } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
-import { serialised } from "./actor.js";
+import { keysOf, serialised, type Identity } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { isFresh } from "./liveness/events.js";
 import { readLiveness, type Liveness } from "./liveness/read-stream.js";
@@ -11,6 +11,7 @@ import {
   activeIn,
   actorOf,
   holderKey,
+  isHeldBy,
   isUnchanged,
   readAssignment,
   type Assignment,
@@ -39,8 +40,7 @@ export interface Status {
 }
 
 export interface Question {
-  /** The caller's key. */
-  readonly key: string;
+  readonly caller: Identity;
   /** The time to judge by, in place of the clock. */
   readonly asOf?: number | undefined;
   /** Whom an issue tracker names as the subject's assignee. */
@@ -78,9 +78,9 @@ function humanHeld(record: AssignmentRecord, now: number): Status {
   return because("assignee_is_human", Number.isNaN(days) ? { actor } : { actor, idle_days: days });
 }
 
-function unassigned({ leases, now }: Liveness, key: string): Status {
+function unassigned({ leases, now }: Liveness, caller: Identity): Status {
   for (const [actor, lease] of leases) {
-    if (actor === key || !isFresh(lease, now)) continue;
+    if (keysOf(caller).includes(actor) || !isFresh(lease, now)) continue;
     return because("liveness_claim_present_assignment_lagging", { actor, last_at: lease.lastAt });
   }
   return because("no_assignment_no_liveness", null);
@@ -94,17 +94,17 @@ function heldByAnother(record: AssignmentRecord, { leases, now }: Liveness): Sta
 }
 
 /** Joins a record that has been read with the stream. The answer stays true for as long as the caller holds the lock. */
-export function* join(subject: Subject, assignment: Assignment, { key, asOf, assignee }: Question): Op<Observation> {
+export function* join(subject: Subject, assignment: Assignment, { caller, asOf, assignee }: Question): Op<Observation> {
   const record = activeIn(assignment);
   if (record === null) {
     if (assignee !== undefined) return { assignment, status: because("assignee_without_claim_record", { assignee }) };
   } else if (hasText(actorOf(record)["human"])) {
     return { assignment, status: humanHeld(record, asOf ?? (yield* sys.now())) };
-  } else if (holderKey(record) === key) {
-    return { assignment, status: because("self_is_holder", { actor: key }) };
+  } else if (isHeldBy(record, caller)) {
+    return { assignment, status: because("self_is_holder", { actor: holderKey(record) }) };
   }
   const liveness = yield* readLiveness(subject, asOf);
-  return { assignment, liveness, status: record ? heldByAnother(record, liveness) : unassigned(liveness, key) };
+  return { assignment, liveness, status: record ? heldByAnother(record, liveness) : unassigned(liveness, caller) };
 }
 
 /** Joins without the lock. The record is read again, so that it and the stream were as seen at one moment. */

@@ -10,7 +10,7 @@ import {
 import { absolute } from "../durable/names.js";
 import { requireType, type OptionTypes } from "../runtime/entry.js";
 import { badInput } from "../sys/errors.js";
-import { identify, type Environment, type Identity } from "./actor.js";
+import { identify, keysOf, type Environment, type Identity } from "./actor.js";
 import type { Check } from "./delivery/check.js";
 import type { ShapeRules } from "./delivery/shape.js";
 import { STATES, type Holder, type Status } from "./join.js";
@@ -68,7 +68,7 @@ export interface StatusOptions extends ActorOptions {
   /** Whom an issue tracker names as assignee. With no active record, the subject is then `human-held`. */
   readonly assignee?: string | undefined;
   /** The status that an issue tracker's provider computed for this caller. The files are then not consulted. */
-  readonly precomputed?: Status | undefined;
+  readonly precomputed?: Status | { readonly effective: Status } | undefined;
 }
 
 export interface ClockOptions {
@@ -79,8 +79,10 @@ export interface ClockOptions {
 export interface VerifyOptions extends StatusOptions {
   /** Who keeps assignments. Any but the default, `"local-file"`, needs `precomputed`. */
   readonly provider?: string | undefined;
-  /** Refuse when the hold cannot be judged, instead of passing with a warning. */
+  /** Refuse when the hold cannot be judged, instead of passing with a warning. A publish also fails instead of skipping. */
   readonly strict?: boolean | undefined;
+  /** Pass a caller with no stable identity whoever holds, with a warning, as flow-agents does. */
+  readonly advisory?: boolean | undefined;
 }
 
 export interface TakeoverOptions extends StatusOptions {
@@ -110,6 +112,7 @@ export const OPTION_TYPES: OptionTypes = {
   ifFree: "boolean",
   force: "boolean",
   strict: "boolean",
+  advisory: "boolean",
   check: "function",
 };
 
@@ -135,7 +138,9 @@ export function graceOf(options: TakeoverOptions): number {
 }
 
 export function callerOf({ actor, env = process.env, host }: ActorOptions): Identity {
-  return identify(textOption("the actor", actor), env, textOption("the host", host));
+  const caller = identify(textOption("the actor", actor), env, textOption("the host", host));
+  if (caller.source === "override") textOption("FLOW_AGENTS_ACTOR", caller.key);
+  return caller;
 }
 
 export function requestOf(options: HoldOptions & ReleaseOptions): Request {
@@ -166,8 +171,10 @@ function timeOf(now: Date | string | undefined): number | undefined {
 const HOLDER_TYPES = { actor: "string", last_at: "string", idle_days: "number", assignee: "string" } as const;
 
 /** A state that cannot be understood is an error: waving it through would open the gate to a typing mistake. */
-function precomputedOf(value: unknown, caller: Identity): Status {
+function precomputedOf(state: unknown, caller: Identity): Status {
   const malformed = (problem: string): Error => badInput(`the precomputed state is malformed: ${problem}`);
+  // The original's providers print it inside a larger report.
+  const value = isObject(state) && "effective" in state ? state["effective"] : state;
   if (!isObject(value)) throw malformed("it is not an object");
   const reason = value["reason"] as JoinReason;
   if (typeof reason !== "string" || !Object.hasOwn(STATES, reason))
@@ -181,7 +188,7 @@ function precomputedOf(value: unknown, caller: Identity): Status {
   for (const [name, type] of fields)
     if (typeof given[name] !== type) throw malformed(`holder.${name} is not a ${type}`);
   const holder: Holder = Object.fromEntries(fields.map(([name]) => [name, given[name]]));
-  if (reason === "self_is_holder" && caller.stable && (holder.actor ?? caller.key) !== caller.key) {
+  if (reason === "self_is_holder" && caller.stable && !keysOf(caller).includes(holder.actor ?? caller.key)) {
     throw malformed(`it was computed for ${displayName(holder.actor ?? "")}, who is not the caller`);
   }
   return { effective_state, reason, holder };
@@ -189,6 +196,7 @@ function precomputedOf(value: unknown, caller: Identity): Status {
 
 export function inquiryOf(options: VerifyOptions, now?: Date | string): Inquiry {
   const caller = callerOf(options);
+  if (options.strict && options.advisory) throw badInput("the gate cannot be both strict and advisory");
   return {
     caller,
     asOf: timeOf(now),
@@ -196,6 +204,7 @@ export function inquiryOf(options: VerifyOptions, now?: Date | string): Inquiry 
     precomputed: options.precomputed === undefined ? undefined : precomputedOf(options.precomputed, caller),
     tracked: (textOption("the provider", options.provider) ?? "local-file") !== "local-file",
     strict: options.strict === true,
+    advisory: options.advisory === true,
   };
 }
 

@@ -1,6 +1,6 @@
 /** The three tiers of a publish, in order, and its fenced commit. */
 import { dirname } from "node:path";
-import type { Guard, SetName } from "../../spec/gate/terms.js";
+import { SKIPPED, type Guard, type SetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { locked } from "../durable/lock.js";
@@ -10,7 +10,7 @@ import { HoldfastError } from "../sys/errors.js";
 import type { VerifyResult } from "./advice.js";
 import { requireChecked, type Check } from "./delivery/check.js";
 import { workTreeAround } from "./delivery/git.js";
-import { replaceDelivery } from "./delivery/replace.js";
+import { replaceDelivery, requireDeliveries } from "./delivery/replace.js";
 import type { ShapeRules } from "./delivery/shape.js";
 import { bundleSource, folderSource, leftOutOf, type Source } from "./delivery/source.js";
 import { withStagingFolder } from "./delivery/staging.js";
@@ -94,6 +94,8 @@ function* deliver(subject: Subject, publication: Publication, source: Source, re
   const { check } = publication;
   const path = deliveryOf(repo, subject.id);
   yield* source.vet(repo);
+  // Before the staging folder is tended, which may put a delivery back.
+  yield* requireDeliveries(repo);
   // This decides nothing for good, but refuses an old holder before it writes. A check must have its say first.
   if (!check) yield* requireHold(subject, publication);
   for (const folder of new Set([source.folder, subject.folder])) yield* requireOutside(folder, repo, path);
@@ -113,7 +115,7 @@ const skipped = <Reason extends string>(reason: Reason, warnings: readonly strin
   warnings,
 });
 
-export function* publish(subject: Subject, publication: Publication): Op<AnyPublishResult> {
+function* deliverOrSkip(subject: Subject, publication: Publication): Op<AnyPublishResult> {
   const { from } = publication;
   const source = yield* from === undefined ? bundleSource(subject.folder, publication) : folderSource(from);
   if (source === null) {
@@ -124,4 +126,11 @@ export function* publish(subject: Subject, publication: Publication): Op<AnyPubl
   const repo = publication.repo ?? (yield* workTreeAround(subject.folder));
   if (repo !== null) return yield* deliver(subject, publication, source, repo);
   return skipped("no-repository", [`${subject.folder} is in no git work tree, and no root was given`]);
+}
+
+export function* publish(subject: Subject, publication: Publication): Op<AnyPublishResult> {
+  const result = yield* deliverOrSkip(subject, publication);
+  if (result.published || !publication.strict) return result;
+  const message = `${subject.folder} was not published: ${SKIPPED[result.reason]}`;
+  throw new HoldfastError(result.reason, message, { path: subject.folder });
 }

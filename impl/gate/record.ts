@@ -8,7 +8,7 @@ import { readFile, type FileContent } from "../durable/read.js";
 import { otherSpellingOf } from "../durable/spelling.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
-import { serialised } from "./actor.js";
+import { isCaller, serialised, type Identity } from "./actor.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";
 
@@ -85,7 +85,11 @@ export const activeIn = ({ record }: Assignment): AssignmentRecord | null =>
 
 export const actorOf = ({ actor }: AssignmentRecord): Record<string, unknown> => (isObject(actor) ? actor : {});
 
+/** As the record and the holder's events spell it. */
 export function holderKey(record: AssignmentRecord): string {
   const key = record["actor_key"];
   return typeof key === "string" && key !== "" ? key : serialised(actorOf(record));
 }
+
+export const isHeldBy = (record: AssignmentRecord, caller: Identity): boolean =>
+  isCaller(caller, holderKey(record), record["actor"]);

@@ -1,7 +1,7 @@
 /** The audit trail: how the hold has changed hands. Fencing is read from it, so what is moved out of it is chosen with care. */
 import { TRAIL_BATCH, TRAIL_KEPT } from "../../spec/gate/terms.js";
-import { serialised, type Actor } from "./actor.js";
-import { holderKey, type AssignmentRecord } from "./record.js";
+import { exactKey, keysOf, NAMED_RUNTIME, serialised, type Actor, type Identity } from "./actor.js";
+import { isHeldBy, type AssignmentRecord } from "./record.js";
 import { isObject } from "./text.js";
 
 export interface AuditEntry {
@@ -34,7 +34,7 @@ export function trailWith(record: AssignmentRecord | null, entry: AuditEntry): u
     isObject(last) &&
     (["transition", "to_key", "reason"] as const).every((name) => last[name] === entry[name]) &&
     isObject(last["to_actor"]) &&
-    last["to_actor"]["human"] === entry.to_actor?.human;
+    (last["to_actor"]["human"] ?? null) === (entry.to_actor?.human ?? null);
   if (!isRepeat) return [...trail, entry];
   return trail.with(-1, { ...last, repeats: countIn(last["repeats"]) + 1, last_at: entry.at });
 }
@@ -42,9 +42,12 @@ export function trailWith(record: AssignmentRecord | null, entry: AuditEntry): u
 /** The original's entries have no keys. It derives a key from the actor in one of two ways. */
 function keysIn(entry: unknown, side: "from" | "to"): unknown[] {
   if (!isObject(entry)) return [];
-  if (`${side}_key` in entry) return [entry[`${side}_key`]];
   const actor = entry[`${side}_actor`];
-  return isObject(actor) ? [serialised(actor), actor["session_id"]] : [];
+  const derived = isObject(actor) ? [serialised(actor), actor["session_id"]] : [];
+  const stored = `${side}_key` in entry ? [entry[`${side}_key`]] : derived;
+  const exact = stored.map((key) => (typeof key === "string" ? exactKey(key, actor) : key));
+  // A caller may have quoted the stored key, so a fence covers that too.
+  return side === "from" ? [...stored, ...exact] : exact;
 }
 
 const keysFencedBy = (entry: unknown): unknown[] =>
@@ -60,10 +63,25 @@ function lastWords(trail: readonly unknown[]): Map<unknown, { readonly index: nu
   return words;
 }
 
-/** GATE-3: whether `key` had its hold taken away, and has not held the subject since. */
-export function isFenced(record: AssignmentRecord | null, key: string): boolean {
-  if (record && holderKey(record) === key && record.status !== "released") return record.status === "superseded";
-  return lastWords(trailOf(record)).get(key)?.fences ?? false;
+/** Whether the loser of an entry was named outright, by a writer that keeps names whole. */
+const namesLoserExactly = (entry: unknown): boolean =>
+  isObject(entry) &&
+  "from_key" in entry &&
+  isObject(entry["from_actor"]) &&
+  entry["from_actor"]["runtime"] === NAMED_RUNTIME;
+
+/** GATE-3: whether the caller had its hold taken away, and has not held the subject since. */
+export function isFenced(record: AssignmentRecord | null, caller: Identity): boolean {
+  if (record && isHeldBy(record, caller) && record.status !== "released") return record.status === "superseded";
+  const trail = trailOf(record);
+  const words = lastWords(trail);
+  const [last] = keysOf(caller)
+    .flatMap((key) => words.get(key) ?? [])
+    .sort((one, other) => other.index - one.index);
+  if (last) return last.fences;
+  // A fence on a key that may have been the caller's counts. That costs another actor only a claim.
+  const doubtful = caller.former && words.get(caller.former.key);
+  return doubtful?.fences === true && !namesLoserExactly(trail[doubtful.index]);
 }
 
 /** GATE-3: parts a long trail into what the record keeps and what it can do without. `kept` fences the same keys. */

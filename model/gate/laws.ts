@@ -1,11 +1,10 @@
 /** What every step of the gate's model must satisfy, by invariant. */
 import type { Outcome } from "../../spec/model.js";
-import { rowOf, type Event, type State } from "../gate.js";
+import { rowOf, type Caller, type Event, type State } from "../gate.js";
 
 /** As much of an operation as the laws look at. */
-interface Step {
+interface Step extends Partial<Caller> {
   readonly op: string;
-  readonly actor?: string;
   readonly events?: readonly Event[];
 }
 
@@ -17,15 +16,21 @@ export const laws: Readonly<Record<string, Law>> = {
     next.hold.holder === hold.holder ||
     next.hold.holder === null ||
     next.hold.superseded.includes(hold.holder),
-  "GATE-2": ({ hold, delivery }, { op, actor }, { next }) =>
-    next.delivery === delivery || (op === "deliver" && [null, actor].includes(hold.holder)),
-  "GATE-3": ({ hold, delivery }, { actor = "" }, { next }) =>
+  "GATE-2": ({ hold, delivery }, { op, actor, unstable }, { next }) =>
+    next.delivery === delivery || (op === "deliver" && (unstable ?? [null, actor].includes(hold.holder))),
+  "GATE-3": ({ hold, delivery }, { actor = "", unstable }, { next }) =>
     hold.superseded.every((loser) => next.hold.superseded.includes(loser) || next.hold.holder === loser) &&
-    (next.delivery === delivery || !hold.superseded.includes(actor)),
+    (next.delivery === delivery || unstable === true || !hold.superseded.includes(actor)),
   "GATE-5": ({ work }, _, outcome) => work.sound || !("then" in outcome && outcome.then.op === "deliver"),
   "GATE-7": (before, { op, actor = "" }, outcome) =>
     op !== "judgeAgain" ||
     !("then" in outcome && outcome.then.op === "append") ||
     rowOf(before, actor, outcome.then.events?.[0]?.at ?? 0).state === "reclaimable",
   "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
+  "GATE-13": ({ hold, delivery }, { unstable, advisory }, { next }) =>
+    next.delivery === delivery ||
+    !unstable ||
+    advisory === true ||
+    hold.holder === null ||
+    (hold.unstable === true && !hold.human),
 };

@@ -1,9 +1,7 @@
 /** What the checker's processes can be told to do: an actor and a verb, such as `ann publish`, or a word alone. */
 import type { Binding } from "../../fuzz/suite/suite.js";
+import { ANON } from "./actors.js";
 import { GRACE_MS, UNSOUND, type Form, type Operation, type Result } from "./devices.js";
-
-/** These two keys agree in more characters than the original keeps, and then differ by an accent. */
-const LONG_KEYS: Readonly<Record<string, string>> = { dee: `${"d".repeat(64)}e`, dée: `${"d".repeat(64)}é` };
 
 const WITH_OPTIONS: Readonly<Record<string, object>> = {
   claimIfFree: { op: "claim", ifFree: true },
@@ -13,6 +11,7 @@ const WITH_OPTIONS: Readonly<Record<string, object>> = {
   supersede: { op: "supersede", graceMs: GRACE_MS },
   supersedeFromCy: { op: "supersede", graceMs: GRACE_MS, from: "cy" },
   publishFolder: { op: "publish", whole: true },
+  publishAdvisory: { op: "publish", advisory: true },
 };
 
 /** A command that ends in ` async` or ` sync` goes through that public function. */
@@ -22,8 +21,9 @@ export function bind(given: string, { label }: Binding<Result>): Operation {
 }
 
 function operationOf(command: string, label: string): Operation {
-  if (command === "read" || command === "neighbour" || command === "twin") return { op: command };
+  if (command === "read" || command === "neighbour" || command === "twin" || command === "linked")
+    return { op: command };
   if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
   const [name = "", verb = ""] = command.split(" ");
-  return { op: verb, ...WITH_OPTIONS[verb], actor: LONG_KEYS[name] ?? name } as Operation;
+  return { op: verb, ...WITH_OPTIONS[verb], actor: name, ...(name === ANON && { unstable: true }) } as Operation;
 }

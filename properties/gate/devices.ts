@@ -14,7 +14,9 @@ type Device =
   /** The holder of another subject publishes it again. It must succeed, and nothing of ours may change. */
   | { readonly op: "neighbour" }
   /** A stranger publishes our subject's name in another letter case, where that is ignored and we have a delivery. */
-  | { readonly op: "twin" };
+  | { readonly op: "twin" }
+  /** A subject of our name is published in another repository, whose `delivery` is a link. */
+  | { readonly op: "linked" };
 
 /** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
 type Unconfirmed = { readonly op: "publishUnconfirmed"; readonly actor: string };
@@ -30,7 +32,7 @@ function stepWithDevices(
   now: number,
 ): Outcome<Shown, GateOperation | Device, Result>[] {
   if (operation.op === "neighbour") return [{ next: state, result: { ok: true } }];
-  if (operation.op === "twin") return [{ next: state, result: { ok: false } }];
+  if (operation.op === "twin" || operation.op === "linked") return [{ next: state, result: { ok: false } }];
   if (operation.op !== "edit") return step(state, operation, now);
   const work = { ...state.work, name: operation.bundle, sound: operation.bundle !== UNSOUND };
   return [{ next: { ...state, work }, result: { ok: true }, durable: true }];

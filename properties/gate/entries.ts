@@ -14,3 +14,5 @@ export const did =
   (op: Operation["op"]) =>
   (entry: GateEntry): boolean =>
     is(op)(entry) && entry.result?.ok === true;
+
+export const actorOf = (operation: Operation): string => ("actor" in operation ? operation.actor : "");

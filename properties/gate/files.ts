@@ -30,6 +30,11 @@ export const secondRecord = (subject: string): string => `assignment/.holdfast.$
 /** A symbolic link that one start has among its files. */
 export const LINK = "site/index.html";
 
+/** A repository whose `delivery` is a link to ours. */
+export const LINKED_REPO = "clone";
+/** A field of the record that the gate does not know. */
+export const FOREIGN_FIELD = "work_item_ref";
+
 /** The bundle that was delivered before the run. Only its set is signed. */
 export const OLD = "old";
 /** Another earlier bundle. Its set has the same names as the new one, so no missing file gives a mixture away. */
@@ -104,6 +109,7 @@ export function recordText({ holder, superseded }: Hold, subject = SUBJECT): str
     subject_id: subject,
     actor: actorOf(key),
     actor_key: key,
+    [FOREIGN_FIELD]: "tracker#7",
     status: holder === null ? "released" : "claimed",
     audit_trail: superseded.map((loser) => ({
       transition: "supersede",

@@ -5,27 +5,25 @@ import type { ChangeResult } from "../../impl/gate/change.js";
 import type { ActorOptions, AnyPublishOptions } from "../../impl/gate/options.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
-import { BUNDLE, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
+import { BUNDLE } from "../../spec/gate/terms.js";
 import { Failure, type Op } from "../../spec/syscalls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";
+import { nameOf, optionsOf } from "./actors.js";
 import { callerOf, type Caller } from "./calling.js";
 import type { Operation, Result } from "./devices.js";
-import { bundleText, DELIVERY, deliveryIn, NEIGHBOUR, SUBJECT } from "./files.js";
+import { bundleText, DELIVERY, deliveryIn, LINKED_REPO, NEIGHBOUR, SUBJECT } from "./files.js";
 
 const TIERS: Readonly<Record<string, string>> = {
   RECONCILE_PREFLIGHT_INVALID_SHAPE: "shape",
   VERIFY_HOLD_NOT_FRESH_HOLDER: "hold",
 };
 
-/** The length of a lease is given, so that a vendored copy may have another default. */
-const env = { FLOW_AGENTS_LIVENESS_TTL_SECONDS: String(DEFAULT_TTL_SECONDS) };
-const as = (actor: string): ActorOptions => ({ actor, env, host: "box" });
 const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
 
 function* changing(change: Op<ChangeResult>): Op<Result> {
   const result = yield* change;
   if (!result.ok) return { ok: false, refused: result.reason };
-  return { ok: true, superseded: result.superseded, throttled: result.throttled ?? false };
+  return { ok: true, superseded: result.superseded && nameOf(result.superseded), throttled: result.throttled ?? false };
 }
 
 function* publishing(gate: Caller, folder: string, options: AnyPublishOptions): Op<Result> {
@@ -67,10 +65,14 @@ function* editing(root: string, bundle: string): Op<Result> {
   return { ok: true };
 }
 
-export function* perform(operation: Operation, root: string): Op<Result> {
+export function* perform(
+  operation: Operation,
+  root: string,
+  as: (name: string) => ActorOptions = optionsOf,
+): Op<Result> {
   const folder = `${root}/${SUBJECT}`;
   const actor = "actor" in operation ? operation.actor : "nina";
-  const caller = as(actor);
+  const caller = { ...as(actor), ...("advisory" in operation && { advisory: operation.advisory }) };
   const gate = callerOf(root, operation.form);
   const forced = { ...caller, force: true, reason: "why" };
   switch (operation.op) {
@@ -92,7 +94,12 @@ export function* perform(operation: Operation, root: string): Op<Result> {
     case "status": {
       const { effective_state, reason, holder } = yield* gate("status", folder, caller);
       const seen = effective_state === "held" && Date.parse(holder?.last_at ?? "");
-      return { state: effective_state, reason, holder: holder?.actor ?? null, ...(seen && { seen }) };
+      return {
+        state: effective_state,
+        reason,
+        holder: holder?.actor ? nameOf(holder.actor) : null,
+        ...(seen && { seen }),
+      };
     }
     case "verify": {
       const { effective_state, ok } = yield* gate("verify", folder, caller);
@@ -114,6 +121,10 @@ export function* perform(operation: Operation, root: string): Op<Result> {
         "bad-input",
         publishing(gate, `${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }),
       );
+    case "linked": {
+      const repo = `${root}/${LINKED_REPO}`;
+      return yield* refusedWith("not-a-file", publishing(gate, `${repo}/${SUBJECT}`, { ...caller, repo }));
+    }
     case "neighbour":
       return yield* publishing(gate, `${root}/${NEIGHBOUR}`, { ...caller, repo: root });
     case "edit":

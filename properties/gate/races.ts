@@ -17,6 +17,7 @@ const quick = (...parts: Parameters<typeof race>): Race => ({ ...race(...parts),
 export const races: readonly Race[] = [
   // GATE-2: only a look after the takeover can tell that the old holder's publish came later.
   quick("lapsed", [["ann publish"], ["bob supersede", "read"]]),
+  quick("a holder with no identity", [["anon publish"], ["bob supersede", "read"]]),
   quick("lapsed", [["ann release", "ann claim"], ["bob supersede"]]),
   quick("lapsed", [["ann heartbeat"], ["bob supersede"]], 1, "pause"),
   { ...quick("lapsed", [["bob supersede"], ["cy supersede"]]), preemptions: 1 },

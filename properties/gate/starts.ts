@@ -1,4 +1,4 @@
-import { EPOCH_MS, type Start } from "../../fuzz/suite/suite.js";
+import { EPOCH_MS, type Start, type StartFile } from "../../fuzz/suite/suite.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
 import { subjectAt } from "../../impl/gate/layout.js";
@@ -7,6 +7,7 @@ import * as sys from "../../impl/sys/calls.js";
 import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
+import { LOOKALIKE_NAMES, UNSTABLE_KEY } from "./actors.js";
 import type { State } from "./devices.js";
 import {
   ASIDE,
@@ -15,6 +16,7 @@ import {
   eventLine,
   LARGE,
   LINK,
+  LINKED_REPO,
   NEIGHBOUR,
   NEIGHBOUR_DELIVERY,
   NEIGHBOUR_RECORD,
@@ -49,7 +51,7 @@ interface Past {
   /** What the stream has before and after our events. */
   readonly head?: string;
   readonly tail?: string;
-  readonly files?: Readonly<Record<string, string>>;
+  readonly files?: Readonly<Record<string, StartFile>>;
 }
 
 /** A root that has been in use, by our subject and by its neighbour. */
@@ -116,14 +118,37 @@ const EVERY_OPTION = [
   ...["dée forceRelease", "dee verify", "dée verify", "dée claimIfFree", "dée claim", "dée release", "dée status"],
 ];
 
-function withLinkAndGroup(): Start<State> {
+/** Of each pair, one holds and the other tries what only the holder may. */
+const EVERY_PAIR = LOOKALIKE_NAMES.flatMap((name, index) => {
+  const other = LOOKALIKE_NAMES[index + 1];
+  return index % 2
+    ? []
+    : [`${name} claim`, `${other} publish`, `${other} release`, `${name} heartbeat`, `${name} release`];
+});
+
+/** A caller with no identity meets each kind of holder. */
+const WITHOUT_IDENTITY = [
+  ...["anon verify", "anon publish", "read", "bob supersede", "edit", "anon verify", "anon publish", "read"],
+  ...[
+    "anon publishAdvisory",
+    "read",
+    "bob claimForPerson",
+    "anon publish",
+    "bob release",
+    "edit",
+    "anon publish",
+    "read",
+  ],
+];
+
+function withLinkAndMode(mode: number): Start<State> {
   const { state, files } = lapsed({ hasOthers: true });
   return {
     state,
     files: { ...files, [`${SUBJECT}/${LINK}`]: { symlink: "é.html" } },
     *setup(root) {
       const fd = yield* sys.open(`${root}/${SUBJECT}/site`, "folder");
-      yield* closing(fd, SUBJECT, sys.fchmod(fd, 0o750));
+      yield* closing(fd, SUBJECT, sys.fchmod(fd, mode));
     },
   };
 }
@@ -156,7 +181,24 @@ export const starts = {
   },
   "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: [], closing: ["cy status"] },
   "a whole folder": { ...lapsed({ hasOthers: true }), commands: [], closing: ["read"] },
-  "a link and a group's folder": { ...withLinkAndGroup(), commands: [], closing: ["ann publishFolder"] },
+  "a link and a group's folder": { ...withLinkAndMode(0o750), commands: [], closing: ["ann publishFolder"] },
+  "a folder that is open to all": { ...withLinkAndMode(0o777), commands: [], closing: ["ann publishFolder"] },
+  "a holder with no identity": {
+    ...used({ ...heldBy(UNSTABLE_KEY), unstable: true }, [claimed(UNSTABLE_KEY, 60)]),
+    commands: [],
+    closing: WITHOUT_IDENTITY,
+  },
+  "ids that look alike": { ...used(heldBy(null), []), commands: [], closing: EVERY_PAIR },
+  "a link for the deliveries": {
+    ...lapsed({
+      files: {
+        [`${LINKED_REPO}/delivery`]: { symlink: "../delivery" },
+        ...setFiles(`${LINKED_REPO}/${SUBJECT}`, "cloned"),
+      },
+    }),
+    commands: [],
+    closing: ["linked", "read"],
+  },
   "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: [], closing: ["read"] },
   "no exchange": {
     ...used(heldBy("bob"), [claimed("bob", 1)]),
@@ -199,7 +241,8 @@ export const starts = {
 
 /** A start as it runs where every delivery takes two renames, so that only a further publish undoes a crash there. */
 export function withoutExchange(start: Start<State>, name: string): Start<State> | null {
-  if (["on Windows", "the public functions", "a link and a group's folder"].includes(name)) return null;
+  const hasLink = Object.values(start.files ?? {}).some((file) => typeof file !== "string");
+  if (hasLink || ["on Windows", "the public functions"].includes(name)) return null;
   if (name === "no exchange") return { ...start, commands: ["bob publish"] };
   if (name === "a whole folder") return { ...start, commands: ["ann publishFolder"], closing: ["read", "neighbour"] };
   return start.state.delivery === null ? start : { ...start, closing: [...(start.closing ?? CLOSING), "neighbour"] };

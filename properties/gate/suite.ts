@@ -5,14 +5,16 @@ import { laws } from "../../model/gate/laws.js";
 import { gate } from "../../spec/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
 import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
+import { ANON, LOOKALIKE_NAMES } from "./actors.js";
 import { bind } from "./commands.js";
 import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
-import { did, is } from "./entries.js";
+import { actorOf, did, is } from "./entries.js";
 import {
   ASIDE,
   DELIVERY,
   deliveryByNames,
   deliveryOn,
+  FOREIGN_FIELD,
   MIXED,
   NEIGHBOUR,
   NEIGHBOUR_DELIVERY,
@@ -32,8 +34,14 @@ function blame({ operation, result, expected, history, states }: Mismatch<State,
   if (result.delivery === MIXED) return "GATE-4";
   if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
   if (operation.op === "neighbour" || operation.op === "twin") return "GATE-6";
+  if (operation.op === "linked") return "GATE-17";
   if (operation.op === "read") return result.delivery === null ? "GATE-12" : "GATE-2";
-  const actor = "actor" in operation ? operation.actor : "";
+  const actor = actorOf(operation);
+  if (actor === ANON) return "GATE-13";
+  const isBesideLookalike = states.every(
+    ({ hold }) => hold.holder !== actor && LOOKALIKE_NAMES.includes(hold.holder ?? ""),
+  );
+  if (result.ok && LOOKALIKE_NAMES.includes(actor) && isBesideLookalike) return "GATE-14";
   const fenced = states.every(({ hold }) => hold.holder === null && hold.superseded.includes(actor));
   if (operation.op === "publish") {
     if (result.ok && expected.some(({ ok }) => ok)) return "GATE-11";
@@ -63,22 +71,31 @@ function harmToNeighbour(view: View): string | null {
 }
 
 /** For a whole folder: whether its links and the modes of its subfolders came through. */
-function isLikeSource(view: View): boolean {
-  const described = (path: string): unknown => {
-    const entry = view.snapshot().get(path);
-    return entry && ("text" in entry ? entry.text : entry.mode);
+function flawInCopy(view: View): Breach | null {
+  const files = view.snapshot();
+  const differs = (name: string): boolean => {
+    const [copy, source] = [DELIVERY, SUBJECT].map((folder) => files.get(`${folder}/${name}`));
+    const described = (entry: typeof copy): unknown => entry && ("text" in entry ? entry.text : entry.mode);
+    return described(copy) !== described(source);
   };
-  return [LINK, "site"].every((name) => described(`${DELIVERY}/${name}`) === described(`${SUBJECT}/${name}`));
+  if (!files.has(`${DELIVERY}/site`)) return null;
+  if (differs(LINK)) return { invariant: "GATE-11", detail: "a link was not copied" };
+  return differs("site") ? { invariant: "GATE-15", detail: "a subfolder has lost its mode" } : null;
+}
+
+/** Each start with a neighbour has a record with the foreign field. A record that is torn has another fault. */
+function hasLostField(view: View): boolean {
+  const texts = [RECORD, secondRecord(SUBJECT)].map((path) => view.text(path) ?? "");
+  const hasLost = (text: string): boolean => text.trimEnd().endsWith("}") && !text.includes(FOREIGN_FIELD);
+  return view.text(`${NEIGHBOUR}/${BUNDLE}`) !== null && texts.some(hasLost);
 }
 
 function atEnd(view: View, { delivery }: State): Breach | null {
   const detail = harmToNeighbour(view);
   if (detail !== null) return { invariant: "GATE-6", detail };
+  if (hasLostField(view)) return { invariant: "GATE-16", detail: `the record has lost ${FOREIGN_FIELD}` };
   const found = deliveryOn(view);
-  if (found === delivery) {
-    const whole = view.snapshot().has(`${DELIVERY}/site`);
-    return whole && !isLikeSource(view) ? { invariant: "GATE-11", detail: "a link or a mode was not copied" } : null;
-  }
+  if (found === delivery) return flawInCopy(view);
   return { invariant: found ? "GATE-2" : "GATE-12", detail: `${found} is delivered, and should be ${delivery}` };
 }
 
@@ -88,7 +105,7 @@ const suite = defineSuite<State, Operation, Result>({
   starts,
   commands: [...new Set(Object.values(starts).flatMap(({ commands = [] }) => commands))],
   bind,
-  perform,
+  perform: (operation, root) => perform(operation, root),
   closing: CLOSING,
   blame,
   progress: "GATE-10",
@@ -168,6 +185,26 @@ const suite = defineSuite<State, Operation, Result>({
         made(entry, (call) => call.name === "rename" && call.path.endsWith(DELIVERY)) &&
         !made(entry, (call) => call.name === "rename" && call.to.endsWith(DELIVERY)),
     ),
+    "GATE-13": someEntry(
+      "a caller with no identity was refused",
+      ({ operation, result }) => actorOf(operation) === ANON && result?.refused === "hold",
+    ),
+    "GATE-14": someEntry(
+      "an actor whose id is like the holder's was refused",
+      ({ operation, result }) => LOOKALIKE_NAMES.includes(actorOf(operation)) && result?.refused === "not-holder",
+    ),
+    "GATE-15": someEntry(
+      "a folder with a subfolder was published",
+      (entry) => did("publish")(entry) && "whole" in entry.operation,
+    ),
+    "GATE-16": {
+      situation: "a subject was claimed after a release",
+      reached: ({ history }) =>
+        history.some(
+          (entry) => did("release")(entry) && history.some((next) => did("claim")(next) && next.begin > entry.end),
+        ),
+    },
+    "GATE-17": someEntry("a publish met a link in the place of delivery/", is("linked")),
   },
   variants,
   races,

@@ -1,12 +1,15 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/durable/read.js";
+import type { ActorOptions } from "../../impl/gate/options.js";
+import { segment } from "../../impl/gate/text.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { raced } from "../stories.js";
-import { pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
+import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
+import { optionsOf } from "./actors.js";
 import { UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is, type GateEntry } from "./entries.js";
-import { ASIDE, deliveryOn, NEIGHBOUR_DELIVERY, SUBJECT } from "./files.js";
+import { ASIDE, deliveryOn, FOREIGN_FIELD, NEIGHBOUR_DELIVERY, SUBJECT } from "./files.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
 import { lapsed, starts } from "./starts.js";
@@ -107,10 +110,10 @@ function* withOnly(call: Call, kept: (name: string) => boolean): Op<unknown> {
   return Array.isArray(reply) ? reply.filter(kept) : reply;
 }
 
-function* withoutTrail(call: Call<"read">): Op<unknown> {
+function* withoutField(call: Call<"read">, name: string): Op<unknown> {
   const reply = yield call;
   return reply instanceof Uint8Array
-    ? Buffer.from(Buffer.from(reply).toString().replace("audit_trail", "not_a_trail"))
+    ? Buffer.from(Buffer.from(reply).toString().replace(name, "x".repeat(name.length)))
     : reply;
 }
 
@@ -134,6 +137,18 @@ function* withAnyInode(call: Call): Op<unknown> {
   return reply instanceof Failure ? reply : { ...(reply as object), inode: "any" };
 }
 
+/** The actor's variables, each as `change` leaves it. */
+const withVariables =
+  (change: (name: string, value: string | undefined) => string | undefined): GateVariant["perform"] =>
+  (operation, root) =>
+    perform(operation, root, (actor): ActorOptions => {
+      const { env = {}, ...rest } = optionsOf(actor);
+      return {
+        ...rest,
+        env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, change(name, value)])),
+      };
+    });
+
 const flawed: Record<string, GateVariant> = {
   original,
   "claim-without-lock": tampered("A claim takes no lock.", "GATE-1", ({ op }) => op === "claim" && withoutLocks),
@@ -153,7 +168,9 @@ const flawed: Record<string, GateVariant> = {
     ({ op }) =>
       (op === "publish" || op === "verify") &&
       ((call, pathOf) =>
-        call.name === "read" && pathOf(call.fd).includes("/assignment/") ? withoutTrail(call) : undefined),
+        call.name === "read" && pathOf(call.fd).includes("/assignment/")
+          ? withoutField(call, "audit_trail")
+          : undefined),
   ),
   "no-staging-sync": tampered("It does not sync the staged folder.", "GATE-4", () => withoutSyncOf(/\/[0-9a-f]{16}$/)),
   "no-subfolder-sync": tampered("It does not sync the folders inside the staged one.", "GATE-4", () =>
@@ -260,6 +277,40 @@ const flawed: Record<string, GateVariant> = {
     "GATE-12",
     () => (call) => (call.name === "open" && call.path.endsWith(ASIDE) ? pretend(new Failure("ENOENT")) : undefined),
   ),
+  "always-advisory": {
+    flaw: "It passes a caller with no identity, whoever holds.",
+    breaks: "GATE-13",
+    perform: (operation, root) => perform({ ...operation, advisory: true } as Operation, root),
+  },
+  "shortens-ids": {
+    flaw: "It keeps only what the original does of an id from the environment.",
+    breaks: "GATE-14",
+    perform: withVariables((_, value) => segment(value)),
+  },
+  "ignores-threads": {
+    flaw: "It knows Codex by its session, which threads may share.",
+    breaks: "GATE-14",
+    perform: withVariables((name, value) => (name === "CODEX_THREAD_ID" ? undefined : value)),
+  },
+  "leaves-modes-to-umask": tampered(
+    "It makes each subfolder under a strict umask, and leaves it so.",
+    "GATE-15",
+    () => (call, pathOf) => {
+      if (call.name === "mkdir") return instead({ ...call, mode: call.mode & ~0o077 });
+      return call.name === "fchmod" && pathOf(call.fd).endsWith("/site") ? pretend() : undefined;
+    },
+  ),
+  "drops-unknown-fields": tampered(
+    "A claim does not keep a field that it does not know.",
+    "GATE-16",
+    ({ op }) => op === "claim" && ((call) => (call.name === "read" ? withoutField(call, FOREIGN_FIELD) : undefined)),
+  ),
+  "follows-delivery-link": tampered(
+    "It takes a link to a folder for delivery/ itself.",
+    "GATE-17",
+    () => (call) =>
+      call.name === "lstat" && call.path.endsWith("/delivery") ? instead({ ...call, name: "stat" }) : undefined,
+  ),
 };
 
 /** Where a flaw shows, if not from "lapsed". */
@@ -278,6 +329,12 @@ const SHOWS_FROM: Readonly<Record<string, keyof typeof starts>> = {
   "never-puts-back": "no exchange",
   "no-aside-sync": "no exchange",
   "reader-ignores-aside": "killed between two renames",
+  "always-advisory": "a holder with no identity",
+  "shortens-ids": "ids that look alike",
+  "ignores-threads": "ids that look alike",
+  "leaves-modes-to-umask": "a folder that is open to all",
+  "drops-unknown-fields": "taken over",
+  "follows-delivery-link": "a link for the deliveries",
 };
 
 /** Each meets the default check's sweep and races from one start only, which is far quicker than from all. */

@@ -66,10 +66,13 @@ export interface IdentityRow {
   /** Their values, joined by `-`, are the session in the key `<runtime>:<session>:<host>`. */
   readonly variables: readonly string[];
   readonly runtime: string;
+  /** The session is instead `thread-` and the first 24 hex digits of the SHA-256 of this text and the value. */
+  readonly hashedAfter?: string;
 }
 
 export const IDENTITIES: readonly IdentityRow[] = [
   { variables: ["CLAUDE_CODE_SESSION_ID"], runtime: "claude-code" },
+  { variables: ["CODEX_THREAD_ID"], runtime: "codex", hashedAfter: "flow-agents:codex-thread:v1:" },
   { variables: ["CODEX_SESSION_ID"], runtime: "codex" },
   { variables: ["OPENCODE_SESSION_ID"], runtime: "opencode" },
   { variables: ["PI_SESSION_ID"], runtime: "pi" },
@@ -163,7 +166,8 @@ export const TABLES: readonly Table[] = [
     columns: ["Marker", "Session", "Runtime"],
     rows: IDENTITIES.map((row) => [
       row.marker ? code(row.marker) : "",
-      row.variables.map(code).join(", "),
+      (row.hashedAfter ? `${code("thread-")} and 24 hex digits of the SHA-256 of ${code(row.hashedAfter)} and ` : "") +
+        row.variables.map(code).join(", "),
       code(row.runtime),
     ]),
   },

@@ -57,3 +57,10 @@ export type IssueType =
   | "session-local-failed"
   | "unwaived-assumed"
   | "unwaived-session-local";
+
+/** Why the soft tier skips a publish. In strict mode each is the code of an error. */
+export const SKIPPED = {
+  "no-bundle": "the subject has no trust.bundle",
+  "no-files": "the folder has no files",
+  "no-repository": "there is no repository root",
+} as const;

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { Option, type Command } from "commander";
-import { FILE_LIMIT_BYTES } from "../../../spec/gate/terms.js";
+import { BUNDLE, FILE_LIMIT_BYTES, SKIPPED } from "../../../spec/gate/terms.js";
 import { decodeJson, parseJson } from "../../durable/json.js";
-import { absolute } from "../../durable/names.js";
-import { readFile } from "../../durable/read.js";
+import { absolute, inside } from "../../durable/names.js";
+import { exists, readFile } from "../../durable/read.js";
 import { inWords } from "../../gate/advice.js";
 import * as gate from "../../gate/index.js";
 import { subjectAt } from "../../gate/layout.js";
@@ -20,6 +20,7 @@ interface Flags extends CommonFlags, gate.ClaimOptions, gate.SupersedeOptions, g
   readonly assignee?: string;
   readonly provider?: string;
   readonly strict?: boolean;
+  readonly advisory?: boolean;
   readonly repo?: string;
   /** Paths of JSON files. */
   readonly state?: string;
@@ -45,16 +46,11 @@ const OPTIONS = {
   state: ["--state <file>", "the status that an issue tracker's provider computed, as JSON"],
   provider: ["--provider <name>", "who keeps assignments; any but local-file needs --state"],
   strict: ["--strict", "refuse when the hold cannot be judged, instead of warning"],
+  advisory: ["--advisory", "with no stable identity, pass with a warning whoever holds"],
   repo: ["--repo <folder>", "the folder that gets delivery/ (default: the git work tree around the subject)"],
   manifest: ["--manifest <file>", "a JSON list of the commands that CI runs"],
   derived: ["--derived <file>", "a JSON object that gives each claim's id its derived status"],
 } as const;
-
-const SKIPPED = {
-  "no-bundle": "the subject has no trust.bundle",
-  "no-files": "the folder has no files",
-  "no-repository": "there is no repository root",
-};
 
 /** Its shape is left for the library to check. */
 function jsonIn<T>(given: string | undefined): T | undefined {
@@ -143,7 +139,7 @@ function addQuestions(add: Add): void {
   add(
     "verify",
     "exit 0 if you could publish now",
-    ["now", "strict", "assignee", "provider", "state"],
+    ["now", "strict", "advisory", "assignee", "provider", "state"],
     "--strict",
   ).action((folder: string, flags: Flags) => {
     const result = gate.verifySync(folder, optionsOf(flags));
@@ -175,6 +171,26 @@ function shown(delivery: gate.Delivery): { json: object; text: string } {
   );
   const json = { files: encoded(entries, "utf8"), ...(binary.length > 0 && { base64: encoded(binary, "base64") }) };
   return { json, text: parts.join("\n") };
+}
+
+function addPreflight(parent: Command): void {
+  verb(
+    parent,
+    "reconcile-preflight <root/subject>",
+    "exit 0 if the subject's bundle has the shape that a publish needs",
+    ["holdfast gate reconcile-preflight work/fix-login --manifest ci-commands.json"],
+  )
+    .option(...OPTIONS.manifest)
+    .option(...OPTIONS.derived)
+    .action((folder: string, flags: Flags) => {
+      const path = inside(subjectAt(folder).folder, BUNDLE);
+      if (!driveSync(exists(path))) throw new gate.HoldfastError("no-bundle", `${path} does not exist`, { path });
+      const issues = gate.checkBundle(jsonIn(path), optionsOf(flags));
+      const ok = issues.length === 0;
+      const lines = issues.map(({ type, message }) => `  ${type}: ${message}`);
+      const text = [`${ok ? "pass" : "refused"}: ${path}`, ...lines].join("\n");
+      print(flags, { json: { ok, issues }, text, refused: !ok });
+    });
 }
 
 function addReaders(parent: Command): void {
@@ -229,7 +245,7 @@ export function register(parent: Command): void {
     add(
       "publish",
       "check your hold, and replace delivery/<subject>/ with the checked bundle or with a folder",
-      ["folder", "repo", "manifest", "derived", "strict", "assignee", "provider", "state"],
+      ["folder", "repo", "manifest", "derived", "strict", "advisory", "assignee", "provider", "state"],
       "--repo .",
       "--from dist --repo .",
       "--manifest ci-commands.json --strict",
@@ -238,9 +254,18 @@ export function register(parent: Command): void {
     // Commander has put `--from` among the options, where it names the folder.
     const result: gate.PublishResult | gate.PublishFolderResult = gate.publishSync(folder, optionsOf(flags));
     warn(result.warnings);
-    if (!result.published) return print(flags, { json: result, text: `skipped: ${SKIPPED[result.reason]}` });
+    if (!result.published) {
+      // Work that is missing must not pass for delivered. Outside a repository, no delivery is expected.
+      const refused = result.reason !== "no-repository";
+      return print(flags, {
+        json: result,
+        text: `${refused ? "refused" : "skipped"}: ${SKIPPED[result.reason]}`,
+        refused,
+      });
+    }
     const how = result.guard === "two-renames" ? " by two renames, so it was missing for a moment" : "";
     print(flags, { json: result, text: `published ${result.path}${how}` });
   });
+  addPreflight(parent);
   addReaders(parent);
 }

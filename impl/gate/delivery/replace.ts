@@ -65,14 +65,16 @@ export function* recoverDeliveries(repo: string): Op<void> {
   for (const id of yield* subjectsAside(repo)) yield* bestEffort(recover(repo, id));
 }
 
-/** Whether there is an old delivery. Whatever else stands at `path` is not ours to replace. */
-function* isDelivered(path: string): Op<boolean> {
+/** Whatever else than a folder stands at `path` is not ours to replace or to follow. */
+function* hasFolder(path: string): Op<boolean> {
   const found = yield* sys.lstat(path, "ENOENT");
-  if (found === "ENOENT") return false;
-  if (found.kind !== "folder") {
-    const message = `${path} is a file or a link, where a folder belongs: move it away`;
-    throw new HoldfastError("not-a-file", message, { path });
-  }
+  if (found === "ENOENT" || found.kind === "folder") return found !== "ENOENT";
+  throw new HoldfastError("not-a-file", `${path} is a file or a link, where a folder belongs: move it away`, { path });
+}
+
+/** Whether there is an old delivery. */
+function* isDelivered(path: string): Op<boolean> {
+  if (!(yield* hasFolder(path))) return false;
   const other = yield* otherSpellingOf(path);
   if (other === null) return true;
   // GATE-6: it is the delivery of a subject whose name differs only in letter case.
@@ -114,9 +116,16 @@ function* inOneStep(staged: string, path: string, aside: string): Op<boolean> {
   return refused === undefined;
 }
 
+/** GATE-17: a link survives `git clone`, and would let a repository's author choose which folder a publish replaces. */
+export function* requireDeliveries(repo: string): Op<void> {
+  yield* hasFolder(deliveriesIn(repo));
+}
+
 /** Makes `staged` the delivery of `id`, durably. Afterwards the old delivery may lie at `staged`. */
 export function* replaceDelivery(repo: string, id: string, staged: string): Op<Guard> {
   const path = deliveryOf(repo, id);
+  // Again, since the copy and the check may have taken minutes.
+  yield* requireDeliveries(repo);
   yield* makeFolder(deliveriesIn(repo));
   if (yield* inOneStep(staged, path, asideOf(repo, id))) {
     // GATE-9: otherwise a power cut could bring the old delivery back.

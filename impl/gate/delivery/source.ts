@@ -23,7 +23,7 @@ export interface Staged {
 
 export interface Source {
   readonly folder: string;
-  /** The mode of the delivery's folder, less the umask. */
+  /** The mode with which the delivery's folder is made. */
   readonly mode: number;
   /** Throws if this source cannot be published into `repo`. It writes nothing. */
   vet(repo: string): Op<void>;

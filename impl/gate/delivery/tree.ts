@@ -55,8 +55,10 @@ export function* listTree(top: string): Op<TreeEntry[]> {
   return entries;
 }
 
-/** A copy is no more open than its source, and we can always empty it again. */
-export const folderModeLike = ({ mode }: Stat): number => (mode & 0o777) | 0o700;
+const OWNER_WRITES = 0o200;
+
+/** A copy is no more open than its source, but we can fill it and move it. */
+export const folderModeLike = ({ mode }: Stat): number => mode | 0o700;
 
 /** A copy belongs to its publisher, but has the mode, group and ACL of its source, so that nobody gains access. */
 export function* attributesLike(path: string, stat: Stat): Op<Attributes> {
@@ -72,12 +74,20 @@ const treatsGroupApart = (mode: number): boolean => ((mode >> 3) & 7) !== (mode 
 function* restrict(fd: number, attributes: Attributes): Op<void> {
   const fresh = yield* sys.fstat(fd);
   const mode = yield* setAccess(fd, fresh, attributes);
-  if (mode !== undefined) yield* setMode(fd, fresh, mode, attributes);
+  if (mode !== undefined && mode !== fresh.mode) yield* setMode(fd, fresh, mode, attributes);
 }
 
-/** Gives the new, empty folder `copy` the group and ACL of `path`, if they matter. */
+function* changeMode(folder: string, change: (mode: number) => number): Op<void> {
+  function* apply(fd: number): Op<void> {
+    const stat = yield* sys.fstat(fd);
+    if (yield* sys.can("permissions")) yield* setMode(fd, stat, change(stat.mode), {});
+  }
+  const fd = yield* sys.open(folder, "folder");
+  yield* closing(fd, folder, apply(fd));
+}
+
+/** GATE-15: gives the new, empty folder `copy` the mode of `path`, whatever the umask, and its group and ACL. */
 export function* shareLike(path: string, stat: Stat, copy: string): Op<void> {
-  if (!treatsGroupApart(stat.mode)) return;
   const attributes = { ...(yield* attributesLike(path, stat)), mode: folderModeLike(stat) };
   const fd = yield* sys.open(copy, "folder");
   yield* closing(fd, copy, restrict(fd, attributes));
@@ -125,19 +135,31 @@ export function* copyTree(from: string, entries: readonly TreeEntry[], to: strin
       yield* closing(source, path, copyOpenFile(source, path, copy));
     }
   }
-  // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
-  for (const { name, stat } of entries) if (stat.kind === "folder") yield* syncFolder(inside(to, name));
+  for (const { name, stat } of entries) {
+    if (stat.kind !== "folder") continue;
+    // A read-only folder could not have been filled.
+    if (!(stat.mode & OWNER_WRITES)) yield* changeMode(inside(to, name), (mode) => mode & ~OWNER_WRITES);
+    // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
+    yield* syncFolder(inside(to, name));
+  }
   yield* syncFolder(to);
   return outward;
 }
+
+/** Linux refuses to unlink a folder with EISDIR, and macOS with EPERM. */
+const NOT_UNLINKED = ["ENOENT", "EISDIR", "EPERM"] as const;
 
 /** A rival may be removing the same tree. */
 export function* removeTree(folder: string): Op<void> {
   const names = yield* sys.readdir(folder, "ENOENT");
   if (names === "ENOENT") return;
   for (const name of names) {
-    // Linux refuses to unlink a folder with EISDIR, and macOS with EPERM.
-    const refused = yield* sys.unlink(inside(folder, name), "ENOENT", "EISDIR", "EPERM");
+    let refused = yield* sys.unlink(inside(folder, name), ...NOT_UNLINKED, "EACCES");
+    if (refused === "EACCES") {
+      // It is the copy of a read-only folder.
+      yield* changeMode(folder, (mode) => mode | OWNER_WRITES);
+      refused = yield* sys.unlink(inside(folder, name), ...NOT_UNLINKED);
+    }
     if (refused === undefined || refused === "ENOENT") continue;
     if ((yield* sys.lstat(inside(folder, name))).kind === "folder") yield* removeTree(inside(folder, name));
   }

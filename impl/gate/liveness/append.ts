@@ -9,6 +9,7 @@ import { afterCommit, bestEffort, callError } from "../../sys/errors.js";
 import type { LivenessEvent } from "./events.js";
 
 const ATTEMPT_LIMIT = 8;
+const NEWLINE = 0x0a;
 
 /** The stream's size around an append, leaving out what rivals added meanwhile. */
 export interface Growth {
@@ -16,7 +17,17 @@ export interface Growth {
   readonly after: number;
 }
 
-function* finish(fd: number, lines: string, whole: boolean): Op<void> {
+/** Whether `bytes`, written to a stream that had `size`, start a line. A rival may have died in mid-line since. */
+function* startsLine(fd: number, size: number, bytes: Buffer): Op<boolean> {
+  const added = (yield* sys.fstat(fd)).size - size;
+  if (added <= bytes.length) return true;
+  const tail = Buffer.from(yield* sys.read(fd, added, size));
+  const at = tail.indexOf(bytes);
+  return at === 0 || bytes[0] === NEWLINE || tail[at - 1] === NEWLINE;
+}
+
+function* finish(fd: number, lines: string, isSound: Op<boolean> | false): Op<void> {
+  let whole = isSound && (yield* isSound);
   // The rest of a short write could land behind a rival's line, so all of it is written again, on a new line.
   const again = Buffer.from(`\n${lines}`);
   for (let attempt = 0; !whole; attempt++) {
@@ -37,10 +48,10 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
     yield* syncFolder(dirname(path));
   }
   // GATE-8: a line that a dead writer left open would swallow ours, for a reader that parses whole lines only.
-  const torn = stat.size > 0 && (yield* sys.read(fd, 1, stat.size - 1))[0] !== 0x0a;
+  const torn = stat.size > 0 && (yield* sys.read(fd, 1, stat.size - 1))[0] !== NEWLINE;
   const bytes = Buffer.from(torn ? `\n${lines}` : lines);
   const written = yield* sys.write(fd, bytes); // Commit point.
-  yield* afterCommit(finish(fd, lines, written === bytes.length));
+  yield* afterCommit(finish(fd, lines, written === bytes.length && startsLine(fd, stat.size, bytes)));
   return { before: stat.size, after: stat.size + bytes.length };
 }
 

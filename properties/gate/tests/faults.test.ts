@@ -9,7 +9,7 @@ import { driveSync } from "../../../impl/runtime/entry.js";
 import { DELIVERY_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import { amending, answering, exit, failing, replacing } from "../../tests/support/arrange.js";
 import { filesIn, scratch } from "../../tests/support/index.js";
-import { ago, as, bundle, clock, deliveredBundle, line, record, RECORD, repository } from "./support.js";
+import { ago, as, bundle, clock, deliveredBundle, line, NOW, record, RECORD, repository } from "./support.js";
 import { stepper, STREAM, thrown, withoutExchange, world } from "./support.js";
 
 const COMMIT = "rename → *delivery/job";
@@ -51,6 +51,21 @@ test("GATE-8: a heartbeat outlasts writes that take nothing, and is unconfirmed 
   expect(failure(beat(Infinity)).code).toBe("unconfirmed");
   expect(driveSync(beat(2)).ok).toBe(true);
   expect(driveSync(status(folder)).reason).toBe("fresh_liveness_heartbeat");
+});
+
+test.each([
+  ["died in mid-line", '{"type":"hea'],
+  ["appended a whole line", line("claim", "bob", ago(1))],
+])("GATE-8: an event has one line of its own, though a rival %s just before it", (_, text) => {
+  clock();
+  const { root, folder, read } = world({ [RECORD]: record("ann") });
+  const rival = () => fs.appendFileSync(join(root, STREAM), text);
+  driveSync(meanwhile(operations.heartbeat(folder, as("ann")).op, `write ${STREAM}`, rival));
+  expect(
+    read(STREAM)
+      .split(/(?<=\n)/)
+      .filter((one) => one === line("heartbeat", "ann", NOW)),
+  ).toHaveLength(1);
 });
 
 test("a stream that is cut short during a read gives what is left", () => {

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import * as gate from "../../../impl/gate/index.js";
 import { DEPTH_LIMIT } from "../../../spec/gate/terms.js";
 import { filesIn, holdfast, onPath, run, scratch } from "../../tests/support/index.js";
@@ -34,6 +34,22 @@ test("a folder is delivered whole, with its modes, links and empty folders, and 
   expect(fs.readlinkSync(join(result.path, "default.html"))).toBe("index.html");
   const read = Object.entries(gate.readDeliverySync(repo, "job"));
   expect(Object.fromEntries(read.map(([name, bytes]) => [name, String(bytes)]))).toEqual(SITE);
+});
+
+test("GATE-15: each subfolder keeps its mode under a strict umask, and a read-only one is replaced like any other", () => {
+  const modes = [0o755, 0o777, 0o750, 0o711, 0o555, 0o2775, 0o1777];
+  const { folder, repo, from, options } = site(Object.fromEntries(modes.map((mode) => [`${mode}/page`, ""])));
+  const chmodAll = (top, modeFor) => modes.forEach((mode) => fs.chmodSync(join(top, `${mode}`), modeFor(mode)));
+  chmodAll(from, (mode) => mode);
+  fs.chmodSync(from, 0o755);
+  const umask = process.umask(0o077);
+  onTestFinished(() => void process.umask(umask));
+  gate.publishSync(folder, options());
+  const { path } = gate.publishSync(folder, options());
+  const kept = [".", ...modes].map((name) => fs.statSync(join(path, `${name}`)).mode & 0o7777);
+  for (const top of [from, path]) chmodAll(top, () => 0o700);
+  expect(kept).toEqual([0o755, ...modes]);
+  expect(Object.keys(filesIn(repo))).toHaveLength(modes.length);
 });
 
 test.each([65_535, 65_536, 65_537, 3_000_000])("a file of %i bytes is copied exactly", async (size) => {

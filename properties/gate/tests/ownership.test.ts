@@ -29,7 +29,7 @@ test("a claim writes the original's record and event", () => {
     branch: "agent/ann/job",
     warnings: [],
   });
-  const to_actor = { runtime: "cli", session_id: "ann", host: "box" };
+  const to_actor = { runtime: "explicit-override", session_id: "ann", host: "box" };
   const entry = {
     at: NOW,
     transition: "claim",
@@ -40,7 +40,7 @@ test("a claim writes the original's record and event", () => {
     to_key: "ann",
   };
   expect(read(RECORD)).toBe(
-    `${JSON.stringify(JSON.parse(record("ann", { claimed_at: NOW, audit_trail: [entry] })), null, 2)}\n`,
+    `${JSON.stringify(JSON.parse(record("ann", { actor: to_actor, claimed_at: NOW, audit_trail: [entry] })), null, 2)}\n`,
   );
   expect(read(STREAM)).toBe(line("claim", "ann", ago(-0.25), { ttlSeconds: 1800 }));
 });
@@ -360,4 +360,12 @@ test("a question comes after the changes that were asked for before it", async (
 
 test("derived statuses that were not awaited are refused", () => {
   expect(thrown(() => gate.checkBundle({ claims: [] }, { derived: Promise.resolve({}) })).code).toBe("bad-input");
+});
+
+test("GATE-16: fields that we do not know outlast a release and a claim, and the last hold's terms do not", () => {
+  const foreign = { work_item_ref: "tracker#7", nested: { list: [1] } };
+  const { folder, read } = world({ [RECORD]: record("ann", { ...foreign, ttl_seconds: 5 }) });
+  releaseSync(folder, as("ann"));
+  claimSync(folder, as("bob"));
+  expect(JSON.parse(read(RECORD))).toMatchObject({ ...foreign, ttl_seconds: 1800, branch: "agent/bob/job" });
 });

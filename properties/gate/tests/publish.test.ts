@@ -166,20 +166,6 @@ test.each(["{}", "[]", "42", "null", '{"claims":"x"}'])("G8: the bundle %s is a 
   expect(readdirSync(repo)).toEqual([]);
 });
 
-test("G19: an unstable caller passes loudly, unless the gate is strict", () => {
-  const { folder, repo } = held();
-  const unstable = { env: { CI: "true" }, repo };
-  expect(thrown(() => publishSync(folder, { ...unstable, strict: true }))).toMatchObject({
-    code: "VERIFY_HOLD_NOT_FRESH_HOLDER",
-  });
-  expect(readdirSync(repo)).toEqual([]);
-  expect(publishSync(folder, unstable)).toMatchObject({
-    effective_state: "not_evaluated",
-    reason: "actor-identity-unstable-advisory-only",
-    warnings: [expect.stringContaining("NOT CHECKED")],
-  });
-});
-
 test("G19: a provider without a state is not evaluated", () => {
   const { folder } = held();
   const unknown = { effective_state: "not_evaluated", reason: "provider_not_evaluated" };
@@ -239,3 +225,33 @@ test("of a delivery that another program made, a linked bundle is read, and comp
   expect(Object.keys(gate.readDeliverySync(repo, "job"))).toEqual(["trust.bundle"]);
   expect(["companions", "file"].map((name) => gate.readDeliverySync(repo, name))).toEqual([null, null]);
 });
+
+test("a state may come inside the report of the original's provider", () => {
+  const report = (effective) => as("ann", { provider: "github", precomputed: { role: "AssignmentStatus", effective } });
+  const verify = (reason, actor) =>
+    verifySync(world().folder, report({ effective_state: "held", reason, holder: { actor } }));
+  expect([verify("self_is_holder", "ann").ok, verify("fresh_liveness_heartbeat", "bob").ok]).toEqual([true, false]);
+  expect(() => verifySync(world().folder, report({ effective_state: null, reason: "not computed" }))).toThrow(
+    /malformed/,
+  );
+});
+
+test("a strict publish fails where another would be skipped", () => {
+  const { root, folder, repo } = world();
+  const codeOf = (subject, more) => thrown(() => publishSync(subject, as("ann", { strict: true, ...more }))).code;
+  expect(codeOf(join(root, "typo"), { repo })).toBe("no-bundle");
+  expect(codeOf(folder, { repo, from: scratch() })).toBe("no-files");
+  expect(codeOf(folder, {})).toBe("no-repository");
+});
+
+test.each(["before the publish", "during its check"])(
+  "GATE-17: a delivery/ that became a link %s is refused",
+  (when) => {
+    const { folder, repo } = world();
+    const outside = scratch({ "job/precious": "kept" });
+    const link = () => (symlinkSync(outside, join(repo, "delivery")), []);
+    const check = when === "during its check" ? link : void link();
+    expect(thrown(() => publishSync(folder, as("ann", { repo, check }))).code).toBe("not-a-file");
+    expect(filesIn(outside)).toEqual({ "job/precious": "kept" });
+  },
+);

@@ -10,7 +10,8 @@ const VERBS = [
 ];
 const acting = fc.tuple(fc.constantFrom("ann", "bob", "dee", "dée"), fc.constantFrom(...VERBS));
 const command = fc.oneof(
-  { arbitrary: acting.map((words) => words.join(" ")), weight: 4 },
+  { arbitrary: acting.map((words) => words.join(" ")), weight: 6 },
+  fc.constantFrom("anon publish", "anon publishAdvisory", "anon verify"),
   fc.constantFrom("read", "read", "edit", "edit", "spoil"),
 );
 const starts = ["lapsed", "nothing yet", "long stream", "a whole folder", "a neighbour has the record's name"];

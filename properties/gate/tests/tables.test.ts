@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -90,12 +91,13 @@ describe.each(TIERS)("the tiers: $outcome", (row) => {
 
 test.each(IDENTITIES.map((row, index) => ({ ...row, index })))(
   "$variables make a stable key, and win over every later row",
-  ({ variables, runtime, index }) => {
+  ({ variables, runtime, hashedAfter, index }) => {
     const entries = IDENTITIES.slice(index).flatMap(({ marker, variables }) => [
       ...(marker ? [[marker, "True"]] : []),
       ...variables.map((name) => [name, ` ${name.slice(-8)} `]),
     ]);
-    const key = `${runtime}:${variables.map((name) => name.slice(-8)).join("-")}:box`;
+    const id = variables.map((name) => name.slice(-8)).join("-");
+    const key = `${runtime}:${hashedAfter ? `thread-${hash("sha256", hashedAfter + id).slice(0, 24)}` : id}:box`;
     expect(gate.resolveActor({ env: Object.fromEntries(entries), host: "box" })).toMatchObject({ key, stable: true });
   },
 );

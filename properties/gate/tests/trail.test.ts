@@ -57,7 +57,8 @@ test("GATE-3: what is kept of a trail fences the same keys, also with the origin
     fc.record({ transition, from_key: key, to_key: key }),
     fc.record({ transition, from_actor: actor, to_actor: actor }),
   );
-  const fenced = (audit_trail) => keys.filter((one) => isFenced({ status: "released", audit_trail }, one));
+  const fenced = (audit_trail) =>
+    keys.filter((one) => isFenced({ status: "released", audit_trail }, gate.resolveActor(as(one))));
   const property = fc.property(fc.array(entry, { maxLength: 12 }), (old) => {
     const trail = [...old, ...Array(LONGEST).fill({})];
     const { kept, archived } = splitTrail(trail);

@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ago, bundle, line, NOW, record, RECORD, STREAM, world } from "../../gate/tests/support.js";
-import { holdfast } from "../../tests/support/index.js";
+import { filesIn, holdfast } from "../../tests/support/index.js";
 
 function commands(files) {
   const made = world(files);
@@ -77,7 +77,7 @@ test("the manifest, derived statuses and a precomputed state are files of data, 
   expect(existsSync(join(root, "ran"))).toBe(false);
 });
 
-test("an unstable caller is warned on standard error, even with --json", () => {
+test("an unstable caller is refused, or with --advisory warned on standard error, even with --json", () => {
   const { folder } = world({ [RECORD]: record("bob") });
   const env = {
     GITHUB_ACTIONS: "",
@@ -88,9 +88,11 @@ test("an unstable caller is warned on standard error, even with --json", () => {
     BUILDKITE: "",
     OPENCODE_SESSION_ID: "",
     PI_SESSION_ID: "",
+    CODEX_THREAD_ID: "",
   };
   const verify = (...more) => holdfast(["gate", "verify", folder, "--json", ...more], { env });
-  expect(verify()).toMatchObject({
+  expect(verify()).toMatchObject({ status: 1, json: { ok: false, holder: { actor: "bob" } } });
+  expect(verify("--advisory")).toMatchObject({
     status: 0,
     stderr: expect.stringContaining("WARNING"),
     json: { effective_state: "not_evaluated" },
@@ -109,4 +111,30 @@ test("a time without a zone is bad usage", () => {
     status: 2,
     stderr: expect.stringContaining("zone"),
   });
+});
+
+test("a publish without a bundle fails, and one outside a repository only if it is strict", () => {
+  const { gate, root, repo } = commands();
+  expect([gate("publish", "ann").status, gate("publish", "ann", "--strict").status]).toEqual([0, 1]);
+  rmSync(join(root, "job/trust.bundle"));
+  const publish = (...more) => gate("publish", "ann", "--repo", repo, "--json", ...more);
+  expect(publish()).toMatchObject({ status: 1, json: { published: false, reason: "no-bundle" } });
+  expect(publish("--strict")).toMatchObject({ status: 1, json: { code: "no-bundle" } });
+});
+
+test("reconcile-preflight judges a bundle, whoever holds it, and writes nothing", () => {
+  const { root } = world({
+    [RECORD]: record("bob"),
+    "bad/trust.bundle": bundle("a", "rejected"),
+    "torn/trust.bundle": "{",
+    "derived.json": "{}",
+  });
+  const before = filesIn(root);
+  const preflight = (...args) => holdfast(["gate", "reconcile-preflight", ...args, "--json"], { cwd: root });
+  expect(preflight("job")).toMatchObject({ status: 0, json: { ok: true, issues: [] } });
+  expect(preflight("bad")).toMatchObject({ status: 1, json: { issues: [{ type: "session-local-failed" }] } });
+  expect(preflight("job", "--derived", "derived.json").json.issues).toMatchObject([{ type: "status-underivable" }]);
+  expect(preflight("torn")).toMatchObject({ status: 1, json: { code: "invalid-json" } });
+  expect(preflight("none")).toMatchObject({ status: 1, json: { code: "no-bundle" } });
+  expect(filesIn(root)).toEqual(before);
 });
