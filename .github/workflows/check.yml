@@ -12,20 +12,32 @@ permissions:
   contents: read
 
 jobs:
-  quick:
+  tests:
     if: github.event_name == 'push' || github.event_name == 'pull_request'
+    strategy:
+      fail-fast: false
+      matrix:
+        # The oldest that the package supports, and a current one. `.ci/run` adds the quick tier on the newest.
+        node: [20, 24]
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
-          # Some tests build the first release from the history.
+          # Some tests build earlier releases from the history.
           fetch-depth: 0
-      - uses: actions/setup-node@v4
+      # It stays on PATH behind the next one, where `.ci/run` finds it.
+      - uses: actions/setup-node@v7
         with:
-          node-version: 20
+          node-version: 26
+      - uses: actions/setup-node@v7
+        with:
+          node-version: ${{ matrix.node }}
           cache: npm
-      - run: .ci/run
+      # The tests that mount filesystems or act as other users are skipped for anyone but root.
+      # git refuses a repository that belongs to another user, unless it is told to trust it.
+      - run: sudo git config --system --add safe.directory "$GITHUB_WORKSPACE"
+      - run: sudo --set-home env "PATH=$PATH" CI=true .ci/run
 
   systems:
     if: github.event_name == 'push' || github.event_name == 'pull_request'
@@ -39,10 +51,10 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
-          node-version: 20
+          node-version: 24
           cache: npm
       - run: npm ci
       - run: node properties/tests/windows/public.mjs
@@ -58,8 +70,8 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
           cache: npm
@@ -68,7 +80,7 @@ jobs:
       - run: npm start -- --exhaustive --time 1800 --seed "$GITHUB_RUN_NUMBER" --shard "$SHARD" --junit report.xml
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
@@ -85,12 +97,12 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
-          node-version: 20
+          node-version: 24
           cache: npm
       - run: npm ci
       - run: npm run mutate -- --tests --seed "$GITHUB_RUN_NUMBER" --shard "$SHARD"
@@ -102,10 +114,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
-          node-version: 20
+          node-version: 24
           cache: npm
       - run: sudo apt-get update && sudo apt-get install -y xfsprogs btrfs-progs
       - run: npm ci

@@ -111,7 +111,7 @@ function examplesOf(page) {
 
 function runExample({ language, source }, cwd) {
   const options = { cwd, env: { HOME: cwd } };
-  if (language === "sh") return run("sh", ["-ec", SHELL + source], options);
+  if (language === "sh") return run("sh", ["-ec", SHELL + source.replaceAll("/path/to/holdfast", ROOT)], options);
   const path = join(cwd, "src/example.ts");
   // A vendored copy is TypeScript itself, and so needs a loader.
   const vendored = source.includes('"./holdfast/');

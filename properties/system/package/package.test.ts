@@ -1,9 +1,9 @@
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { protocolsOf } from "../../../impl/vendor/upstream.js";
 import { filesIn, ROOT } from "../../tests/support/index.js";
-import { installedProject, manifest, succeed, write } from "./installed.js";
+import { hasRuntimes, installedProject, manifest, nodeOf, OLDEST_NODES, succeed, write } from "./installed.js";
 
 const { folder, project, tarball } = installedProject();
 
@@ -47,6 +47,40 @@ test("holdfast-check runs the mailbox's suite", () => {
   const { json } = installed("holdfast-check", ["mailbox", "--shard", "40/40", "--runs", "8000", "--json"]);
   expect(json.verdict).toBe("pass");
   expect(json.suites[0].faults.kill).toBeGreaterThan(0);
+});
+
+test.runIf(hasRuntimes).each(OLDEST_NODES)("both commands and the checker work on Node %s", (version) => {
+  const node = (...args) => succeed(nodeOf(version), args, { cwd: project });
+  const [command, checker] = Object.values(manifest.bin).map((path) => `node_modules/holdfast/${path}`);
+  write(project, {
+    "policy.json": JSON.stringify({ owner: "acme", surfaces: [{ path: ["a"], policy: "own", value: 1 }] }),
+    "store.mjs": `import fs from "node:fs";
+      export const save = (dir) => fs.writeFileSync(dir + "/f", "text");
+      export const load = (dir) => fs.existsSync(dir + "/f") && fs.readFileSync(dir + "/f", "utf8");`,
+    "check.mjs": `import { checkModule } from "holdfast/check";
+      const module = new URL("store.mjs", import.meta.url);
+      const recover = (store, dir) => store.load(dir);
+      console.log((await checkModule({ module, actors: [(store, dir) => store.save(dir)], recover })).verdict);`,
+  });
+  expect(node(command, "policy", "plan", "policy.json", "--target", "s.yaml", "--state", "s").stdout).toContain(
+    "+a: 1",
+  );
+  node(command, "vendor", "add", "mailbox", "--into", version);
+  const briefly = ["--shard", "40/40", "--runs", "800", "--workers", "1", "--json"];
+  expect(node(checker, "--impl", version, ...briefly).json.verdict).toBe("pass");
+  expect(node("check.mjs").stdout).toBe("violation\n");
+});
+
+test("the README installs the tarball that npm packs", () => {
+  expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(
+    `npm install /path/to/holdfast/${basename(tarball)}\n`,
+  );
+});
+
+test("it ships the changelog, and no tests", () => {
+  const paths = Object.keys(filesIn(join(project, "node_modules/holdfast")));
+  expect(paths).toContain("CHANGELOG.md");
+  expect(paths.filter((path) => /\.test\.|(^|\/)tests\/|properties\/(system|examples)\//.test(path))).toEqual([]);
 });
 
 test("publint and attw accept it", () => {

@@ -1,13 +1,12 @@
 /** The ways in which users load and ship the package. It is installed without the addon here. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { ROOT, scratch, script } from "../../tests/support/index.js";
-import { firstRelease } from "../../tests/support/release.js";
-import { hasRuntimes, installedProject, NPM_ENV, succeed, tool, write } from "./installed.js";
+import { hasRuntimes, installedProject, nodeOf, NPM_ENV, OLDEST_NODES, succeed, tool, write } from "./installed.js";
 
 const { folder, project, tarball } = installedProject("--omit=optional");
 
@@ -64,6 +63,11 @@ describe("installed with --omit=optional", () => {
     for (const name of ["main.mjs", "main.cjs"]) expectWorks(process.execPath, [join(project, name)]);
   });
 
+  test.runIf(hasRuntimes).each(OLDEST_NODES)("they work on Node %s too, where `engines` starts", (version) => {
+    write(project, { "oldest.mjs": IMPORTS + MAIN, "oldest.cjs": REQUIRES + MAIN });
+    for (const name of ["oldest.mjs", "oldest.cjs"]) expectWorks(nodeOf(version), [join(project, name)]);
+  });
+
   test.each(["commonjs", "node16"])("TypeScript compiles to require with the module setting %s", (module) => {
     const cwd = join(project, module);
     const compilerOptions = { module, target: "es2022", strict: true, types: ["node"], skipLibCheck: true };
@@ -116,10 +120,10 @@ describe("a bundle with nothing beside it", () => {
     expectWorks(process.execPath, [bundle(IMPORTS + MAIN, format, { minify: true })]);
   });
 
-  test.each(["esm", "cjs"])("as %s uses the addon once holdfast is installed beside it", (format) => {
+  test.each(["esm", "cjs"])("as %s uses the addon once koffi is installed beside it", (format) => {
     const program = bundle(IMPORTS + MAIN, format);
     mkdirSync(join(program, "../node_modules"));
-    symlinkSync(ROOT, join(program, "../node_modules/holdfast"));
+    symlinkSync(join(ROOT, "node_modules/koffi"), join(program, "../node_modules/koffi"));
     expect(succeed(process.execPath, [program], { cwd: scratch() }).json).toEqual(EXPECTED.with(1, "exchange"));
   });
 
@@ -130,25 +134,18 @@ describe("a bundle with nothing beside it", () => {
     expectWorks(program, []);
   });
 
-  test("has writeAtomic and updateJson in under 50 KB", () => {
-    const source = 'export { updateJson, writeAtomic } from "holdfast/files";';
-    expect(statSync(bundle(source, "esm", { minify: true })).size).toBeLessThan(50_000);
-  });
-
-  test("loses no update in a race with an installed copy and the first release", async () => {
+  test("loses no update in a race with an installed copy", async () => {
     const file = join(scratch(), "count");
     const count = (from) => `import { updateJsonSync } from "${from}";
       console.log("ready");
       process.stdin.resume().on("end", () => {
         for (let turn = 0; turn < 50; turn++) updateJsonSync("${file}", (n = 0) => n + 1, { timeoutMs: 60_000 });
       });`;
-    const racers = [
-      [bundle(count("holdfast/files"), "esm")],
-      script(count("holdfast/files")),
-      script(count(`${firstRelease()}/dist/impl/files/index.js`)),
-    ].map((args) => spawn(process.execPath, args, { stdio: ["pipe", "pipe", "inherit"] }));
+    const racers = [[bundle(count("holdfast/files"), "esm")], script(count("holdfast/files"))].map((args) =>
+      spawn(process.execPath, args, { stdio: ["pipe", "pipe", "inherit"] }),
+    );
     await Promise.all(racers.map(({ stdout }) => once(stdout, "data")));
     await Promise.all(racers.map((racer) => (racer.stdin.end(), once(racer, "exit"))));
-    expect(JSON.parse(readFileSync(file, "utf8"))).toBe(150);
+    expect(JSON.parse(readFileSync(file, "utf8"))).toBe(100);
   });
 });

@@ -12,7 +12,7 @@ function expectAllPassed({ status, stdout, stderr }, skipped) {
 
 test.runIf(hasWine)("the public tests pass under Windows' Node", { timeout: 400_000 }, () => {
   const env = { HOLDFAST_TEST_FOLDER: windowsPath(scratch()) };
-  expectAllPassed(windowsNode(["--test-reporter=tap", windowsPath(PUBLIC)], { env, timeout: 300_000 }), 0);
+  expectAllPassed(windowsNode(["--test-reporter=tap", windowsPath(PUBLIC)], { env, timeout: 300_000 }), 1);
 });
 
 test("the public tests pass without the addon", () => {

@@ -189,6 +189,23 @@ test("briefing: the hook injects what its server has, and records a refresh when
   }
 });
 
+test("hold: a held call parks its agent, and runs once when it is resumed", { skip: WINDOWS }, async () => {
+  const repo = join(scratch(), "repo.git");
+  assert.equal(spawnSync("git", ["init", "--quiet", "--bare", repo]).status, 0);
+  const calls = [{ id: "call", name: "bash", input: {} }];
+  const [ran, answered] = [[], []];
+  const harnessThat = (verdict) => ({
+    step: () => ({ calls, answered }),
+    control: () => verdict,
+    run: ({ id }) => (ran.push(id), "done"),
+    commit: ({ id }) => void answered.push(id),
+  });
+  assert.equal((await hold.begin(repo, "agent", harnessThat({ verdict: "hold", reason: "why" }))).outcome, "held");
+  assert.deepEqual([hold.showSync(repo, "agent").mark.tool_use_id, ran], ["call", []]);
+  assert.equal((await hold.resume(repo, "agent", harnessThat({ verdict: "pass" }))).outcome, "completed");
+  assert.deepEqual([(await hold.list(repo)).marks, ran], [[], ["call"]]);
+});
+
 test("hold: Windows is refused by name", { skip: !WINDOWS }, async () => {
   const mark = { tool_use_id: "call", tool: "bash", reason: "why" };
   await assert.rejects(hold.set(scratch(), "agent", mark), { code: "unsupported" });
@@ -238,5 +255,5 @@ test("the command: each protocol answers, and a copy can be vendored", () => {
   fs.writeFileSync(join(cwd, "policy.json"), JSON.stringify(policyOf("acme")));
   assert.equal(holdfast(["policy", "assert", "policy.json", "--target", "s.json", "--state", "state"]).changed, true);
   holdfast(["gate", "claim", join("root", "job"), "--actor", "ann"]);
-  assert.ok(holdfast(["vendor", "add", "files", "--into", "copy"]).written.includes("impl/io/entry.ts"));
+  assert.ok(holdfast(["vendor", "add", "files", "--into", "copy"]).written.includes("impl/files/index.ts"));
 });
