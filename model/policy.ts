@@ -46,10 +46,11 @@ export interface Merge extends Wish {
   readonly names: readonly Name[];
   /** It also deletes its owner's audit log. */
   readonly purges?: true;
-  /** The rest is set while it runs. `did` is what it will report. */
+  /** The rest is set while it runs. It has its `report` once the files are as it wants them. */
   readonly attempts?: Partial<Record<Name, Attempt | undefined>>;
   readonly did?: readonly string[];
   readonly isInstalling?: true;
+  readonly report?: Result;
 }
 
 export type Operation =
@@ -123,8 +124,16 @@ function advance(state: State, op: Merge, name: Name, wish: Wish): { next: State
   }));
 }
 
+/** A merge that is killed from here on has changed its files, and may not have logged that. */
+function reporting(state: State, op: Merge): Step {
+  const { names, did = [] } = op;
+  const conflicts = names.flatMap((name) => state[name].file.conflicts).length;
+  const report = { changed: did.length > 0, actions: without(did, ["deleted"]).join(), conflicts };
+  return { next: state, then: { ...op, report } };
+}
+
 /** POLICY-3 and POLICY-5: when a merge returns, its files and its owner's log are complete, and stay so. */
-function returning(state: State, { owner, names, did = [], purges }: Merge): Step {
+function returning(state: State, { owner, names, purges }: Merge, result: Result): Step {
   function audited(name: Name): Target {
     const target = state[name];
     const changes = purges ? { ...target.changes, [owner]: [] } : target.changes;
@@ -132,10 +141,9 @@ function returning(state: State, { owner, names, did = [], purges }: Merge): Ste
     const isKnown = count !== undefined && (purges || names.includes(name));
     return isKnown ? { ...target, changes, logged: { ...target.logged, [owner]: count } } : target;
   }
-  const conflicts = names.flatMap((name) => state[name].file.conflicts).length;
   return {
     next: { ...state, settings: audited("settings"), rules: audited("rules"), last: owner },
-    result: { changed: did.length > 0, actions: without(did, ["deleted"]).join(), conflicts },
+    result,
     durable: true,
   };
 }
@@ -148,16 +156,17 @@ function ownSteps(state: State, op: Merge): Step[] {
   const name = names.length === 1 ? names[0] : names.find((one) => state[one].file.tentative);
   if (name) {
     return advance(state, op, name, op).map(({ next, then, isMet }) =>
-      isMet ? returning(next, then) : { next, then },
+      isMet ? reporting(next, then) : { next, then },
     );
   }
-  if (op.isInstalling) return [returning(state, op)];
+  if (op.isInstalling) return [reporting(state, op)];
   const install = { owner, wanted, behind: names, fresh: names };
   return [{ next: { ...state, install }, then: { ...op, isInstalling: true } }];
 }
 
 /** POLICY-11: the files of an install catch up in any order, and a merge of any of them waits until all have. */
 function mergeSteps(state: State, op: Merge): Step[] {
+  if (op.report) return [returning(state, op, op.report)];
   const { install } = state;
   if (!install?.fresh.some((name) => op.names.includes(name))) return ownSteps(state, op);
   const catchingUp = install.fresh.flatMap((name) =>

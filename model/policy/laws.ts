@@ -43,12 +43,12 @@ export const laws: Readonly<Record<string, Law>> = {
     ),
   ),
   "POLICY-7": ofEachFile((before, after) => before.file.live !== UNUSABLE || after.file.live === UNUSABLE),
-  /** While an install shows in part, no merge returns, and no other owner changes a file. */
-  "POLICY-11": (before, { op }, outcome) => {
-    if (op !== "merge" || !before.install?.behind.length) return true;
+  /** While an install shows in part, no merge gets to its report, and no other owner changes a file. */
+  "POLICY-11": (before, operation, outcome) => {
+    if (operation.op !== "merge" || operation.report || !before.install?.behind.length) return true;
     const { owner } = before.install;
     const isSpared = (name: (typeof NAMES)[number]): boolean =>
       changesBut(outcome.next[name], owner) === changesBut(before[name], owner);
-    return "then" in outcome && NAMES.every(isSpared);
+    return "then" in outcome && !("report" in outcome.then) && NAMES.every(isSpared);
   },
 };

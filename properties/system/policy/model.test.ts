@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { searchModel } from "../../../fuzz/search/model-search.js";
-import suite from "../suite.js";
+import suite from "../../policy/suite.js";
 
 /** The suite's starts have few commands, since each costs a sweep. The model alone can afford more. */
 test.each([
