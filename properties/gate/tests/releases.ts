@@ -1,8 +1,5 @@
-/** Runs the operations of a built package, the first release or today's, and stops them at a chosen step. */
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+/** Runs the operations of a built release, and stops them at a chosen step. */
 import { createRequire } from "node:module";
-import { onTestFinished } from "vitest";
 
 /** A module of the package built in `folder`. */
 export const built = (folder, path) => createRequire(import.meta.url)(`${folder}/dist/impl/${path}.js`);
@@ -20,28 +17,4 @@ export function killedAfter(folder, op, steps) {
   }
   for (const fd of open) perform({ name: "close", fd });
   return !state.done;
-}
-
-/**
- * Starts a process that runs the operation `source` until it has a lock, and stays there. `source` may call `load` for
- * a module of the package. Returns a way to kill it.
- */
-export async function holder(folder, source, env = {}) {
-  const program = `
-    const load = (path) => require(${JSON.stringify(`${folder}/dist/impl/`)} + path + ".js");
-    const op = ${source};
-    for (let call = op.next().value; ; ) {
-      const reply = load("io/sync-driver").performSync(call, { durable: false, timeoutMs: 0 });
-      if (call.name === "flock") break;
-      call = op.next(reply).value;
-    }
-    console.log("locked");
-    process.stdin.resume();`;
-  const child = spawn(process.execPath, ["--no-warnings", "--eval", program], {
-    env: { ...process.env, ...env },
-    stdio: ["pipe", "pipe", "inherit"],
-  });
-  onTestFinished(() => void child.kill("SIGKILL"));
-  await once(child.stdout, "data");
-  return () => (child.kill("SIGKILL"), once(child, "exit"));
 }
