@@ -60,7 +60,7 @@ test.runIf(hasRuntimes).each(OLDEST_NODES)("both commands and the checker work o
     "check.mjs": `import { checkModule } from "holdfast/check";
       const module = new URL("store.mjs", import.meta.url);
       const recover = (store, dir) => store.load(dir);
-      console.log((await checkModule({ module, actors: [(store, dir) => store.save(dir)], recover })).verdict);`,
+      console.log((await checkModule({ module, actors: [(store, dir) => store.save(dir)], recover, faults: ["kill"] })).verdict);`,
   });
   expect(node(command, "policy", "plan", "policy.json", "--target", "s.yaml", "--state", "s").stdout).toContain(
     "+a: 1",

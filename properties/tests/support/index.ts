@@ -1,6 +1,16 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { onTestFinished } from "vitest";
@@ -16,6 +26,24 @@ export function scratch(files = {}) {
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+/** A folder in `.cache/`, which `fill` fills the first time that it is asked for. It appears whole or not at all. */
+export function cachedFolder(name, fill) {
+  const folder = join(realpathSync(ROOT), ".cache", name);
+  if (existsSync(folder)) return folder;
+  mkdirSync(dirname(folder), { recursive: true });
+  const staged = mkdtempSync(`${folder}-`);
+  try {
+    fill(staged);
+    renameSync(staged, folder);
+  } catch (error) {
+    // Another test may have filled it meanwhile.
+    if (!existsSync(folder)) throw error;
+  } finally {
+    rmSync(staged, { recursive: true, force: true });
   }
   return folder;
 }

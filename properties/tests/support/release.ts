@@ -1,8 +1,8 @@
 /** Earlier releases, for the tests that hold today's code to what they stored and exported. */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "./index.js";
+import { cachedFolder, ROOT } from "./index.js";
 
 /** Version 1 of every stored format. */
 export const FIRST_RELEASE = "41673a2";
@@ -14,23 +14,10 @@ export const firstRelease = () => builtRelease(FIRST_RELEASE);
 export const secondRelease = () => builtRelease(SECOND_RELEASE);
 
 /** The folder of that package, built from this clone's history the first time that it is asked for. */
-export function builtRelease(commit) {
-  const cache = join(realpathSync(ROOT), ".cache");
-  const folder = join(cache, `holdfast-${commit}`);
-  if (existsSync(folder)) return folder;
-  mkdirSync(cache, { recursive: true });
-  const staged = mkdtempSync(`${folder}-`);
-  try {
+export const builtRelease = (commit) =>
+  cachedFolder(`holdfast-${commit}`, (cwd) => {
     const archive = execFileSync("git", ["archive", commit], { cwd: ROOT, maxBuffer: 2 ** 28 });
-    execFileSync("tar", ["-x"], { cwd: staged, input: archive });
-    symlinkSync(realpathSync(join(ROOT, "node_modules")), join(staged, "node_modules"));
-    execFileSync("npm", ["run", "--silent", "build"], { cwd: staged });
-    renameSync(staged, folder);
-  } catch (error) {
-    // Another test may have built it meanwhile.
-    if (!existsSync(folder)) throw error;
-  } finally {
-    rmSync(staged, { recursive: true, force: true });
-  }
-  return folder;
-}
+    execFileSync("tar", ["-x"], { cwd, input: archive });
+    symlinkSync(realpathSync(join(ROOT, "node_modules")), join(cwd, "node_modules"));
+    execFileSync("npm", ["run", "--silent", "build"], { cwd });
+  });
