@@ -12,7 +12,8 @@ export const briefing = {
     "is nothing fit to show, the agent gets a *cold notice* that says so. The configuration, requests and output are " +
     "those of the orientation hook of switchroom, an agent harness that this page calls *the original*.",
   files: {
-    "$CLAUDE_PLUGIN_ROOT/settings.json": "Configuration. Only read.",
+    "$CLAUDE_PLUGIN_ROOT/settings.json": "The configuration of Hindsight's plugin. Only read.",
+    "~/.claude/plugins/installed_plugins.json": "Says where that plugin is, if the variable is not set. Only read.",
     "~/.hindsight/claude-code.json": "Configuration, which overrides the plugin's. Only read.",
     "$HINDSIGHT_STATE_DIR/orientation-refresh-pending.jsonl":
       "Gets one line for each cold notice, to ask for a refresh.",
@@ -70,6 +71,26 @@ export const briefing = {
         "Documents are built to end just below, at and above the budget, and far above it, some with long runs of " +
         "whitespace there. The text in the frame is compared with the document.",
     },
+    "BRIEFING-8": {
+      sentence: "The hook asks for the bank that Hindsight's plugin chooses for the same settings and session.",
+      check:
+        "The whole hook runs on generated settings, in a repository, its subfolder, a worktree, a link and a plain " +
+        "folder. The bank that a local server is asked about must be the model's.",
+    },
+    "BRIEFING-9": {
+      sentence:
+        "A dated summary is shown until it is three cadences old, and after that while the server has no newer memories for it.",
+      check:
+        "The server answers with ages on both sides of each edge, and with failures. What is shown must be the model's.",
+    },
+    "BRIEFING-10": {
+      sentence: "A refresh is requested only with a cold notice, which mentions it exactly when it was recorded.",
+      check: "In some runs the file of requests cannot be made. That file and the notice must be the model's.",
+    },
+    "BRIEFING-11": {
+      sentence: "A call ends at its deadline, even if its host has faked the timers.",
+      check: "Global timers never fire, and the server answers after the deadline. The cold notice must be shown.",
+    },
   },
   crashes: [
     "The hook changes no file but the refresh requests, which it appends to and does not sync. A power cut may lose " +
@@ -85,7 +106,7 @@ export const briefing = {
   ],
   limits: [
     `Content is cut to ${CONTENT_BUDGET_TOKENS} tokens.`,
-    `The health check and all reads share one deadline of ${DEADLINE_MS / 1000} seconds.`,
+    `The wait for a turn, the search for the bank, the health check and all reads share one deadline of ${DEADLINE_MS / 1000} seconds.`,
     "The first 100,000 models of a bank are searched.",
     "A response has at most 32 MiB. A configuration file, `CLAUDE.md` or the hook's input has at most 16 MiB.",
   ],
@@ -94,6 +115,7 @@ export const briefing = {
     "The deadline covers all requests together, not each wait on a socket.",
     `A timestamp more than ${CLOCK_SKEW_MINUTES} minutes in the future is \`unknown\`.`,
     "Every page of the list of models is searched, and a model that is still being generated gives the cold notice.",
+    "A model that the server does not call stale is shown at any age, since the server would never refresh it.",
     "A cut falls at any whitespace, and lines in code fences are not headings.",
     "`<orientation` and `</orientation` in content are escaped with `&lt;`.",
     "A rule counts only outside code fences, and only with an id and some text.",
@@ -105,7 +127,8 @@ export const briefing = {
       rows: [
         ["Below 1.5 cadences", "`fresh`", "The briefing"],
         ["From 1.5 cadences, below 3", "`stale`", "The briefing, with its age"],
-        ["From 3 cadences", "`degraded`", "The cold notice"],
+        ["From 3 cadences, if the server says `is_stale: false`", "`stale`", "The briefing, with its age"],
+        ["From 3 cadences otherwise", "`degraded`", "The cold notice"],
         ["No date, or one in the future", "`unknown`", "The cold notice"],
       ],
     },

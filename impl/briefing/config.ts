@@ -1,9 +1,10 @@
-import { basename } from "node:path";
 import { inside } from "../durable/names.js";
 import { requireType } from "../runtime/entry.js";
 import { hindsightHome, isRecord, readText, type Environment } from "./local-files.js";
+import { pluginFolderIn, pluginListPath } from "./plugin.js";
 
-const BANK_FIELDS = ["agent", "project", "session", "channel", "user"] as const;
+const BANK_FIELDS = ["agent", "project", "session", "channel", "user"];
+const USUAL_FIELDS = ["agent", "project"];
 
 /** The keys are the original's. */
 export interface Config {
@@ -20,8 +21,10 @@ export interface Config {
   readonly bankId: string;
   readonly bankIdPrefix: string;
   readonly dynamicBankId: boolean;
-  readonly dynamicBankGranularity: readonly (typeof BANK_FIELDS)[number][];
+  readonly dynamicBankGranularity: readonly string[];
   readonly agentName: string;
+  readonly resolveWorktrees: boolean;
+  readonly directoryBankMap: Readonly<Record<string, string>>;
 }
 
 export interface LoadedConfig {
@@ -63,10 +66,23 @@ const text: Kind<string> = {
   fromEnv: (value) => value,
 };
 
-const bankFields: Kind<Config["dynamicBankGranularity"]> = {
-  wanted: `a list of ${BANK_FIELDS.join(", ")}`,
+/** As in the plugin, anything but a list with something in it means the default. */
+const bankFields: Kind<readonly string[]> = {
+  wanted: "a list",
   parse: (value) =>
-    Array.isArray(value) && value.length > 0 && value.every((field) => BANK_FIELDS.includes(field)) ? value : undefined,
+    Array.isArray(value) && value.length > 0
+      ? value.map((field) => (typeof field === "string" ? field : ""))
+      : USUAL_FIELDS,
+  fromEnv: () => undefined,
+};
+
+const bankMap: Kind<Config["directoryBankMap"]> = {
+  wanted: "an object that gives each folder a bank's id",
+  parse(value) {
+    if (!isRecord(value)) return undefined;
+    const entries = Object.entries(value).flatMap(([path, bank]) => (bank === null ? [] : [[path, text.parse(bank)]]));
+    return entries.every(([, bank]) => bank !== undefined) ? Object.fromEntries(entries) : undefined;
+  },
   fromEnv: () => undefined,
 };
 
@@ -94,8 +110,10 @@ const SETTINGS: { readonly [Key in keyof Config]: Setting<Config[Key]> } = {
   bankId: [text, "claude-code", "HINDSIGHT_BANK_ID"],
   bankIdPrefix: [text, ""],
   dynamicBankId: [flag, false, "HINDSIGHT_DYNAMIC_BANK_ID"],
-  dynamicBankGranularity: [bankFields, ["agent", "project"]],
+  dynamicBankGranularity: [bankFields, USUAL_FIELDS],
   agentName: [text, "claude-code", "HINDSIGHT_AGENT_NAME"],
+  resolveWorktrees: [flag, true],
+  directoryBankMap: [bankMap, {}],
 };
 
 /**
@@ -118,21 +136,27 @@ export function loadConfig(env: Environment = process.env): LoadedConfig {
     usable = false;
   };
 
-  function readLayer(path: string): Record<string, unknown> {
+  function readJson(path: string): unknown {
     try {
-      const fields: unknown = JSON.parse(readText(path) ?? "{}");
-      if (isRecord(fields)) return fields;
-      reject(`${path} must hold a JSON object`);
+      return JSON.parse(readText(path) ?? "{}");
     } catch (error) {
       // The parser's message quotes the file, which may hold the token.
       problems.push(
         `${path} is skipped: ${error instanceof SyntaxError ? "it is not JSON" : (error as Error).message}`,
       );
+      return {};
     }
+  }
+
+  function readLayer(path: string): Record<string, unknown> {
+    const fields = readJson(path);
+    if (isRecord(fields)) return fields;
+    reject(`${path} must hold a JSON object`);
     return {};
   }
 
-  const root = env["CLAUDE_PLUGIN_ROOT"];
+  // Only a hook that a plugin declares is given that variable.
+  const root = env["CLAUDE_PLUGIN_ROOT"] || pluginFolderIn(readJson(pluginListPath(env)));
   const paths = [...(root ? [inside(root, "settings.json")] : []), inside(hindsightHome(env), "claude-code.json")];
   const layers = paths.map((path) => ({ path, fields: readLayer(path) }));
 
@@ -144,26 +168,16 @@ export function loadConfig(env: Environment = process.env): LoadedConfig {
     const value = kind.parse(winner.value);
     if (value === undefined) reject(`${winner.source} must be ${kind.wanted}`);
     if (typeof value === "number" && value < 0) problems.push(`${winner.source} is negative, so it is ${fallback}`);
-    const meansDefault = value === undefined || value === "" || (typeof value === "number" && value <= 0);
+    // The plugin puts an empty name into a bank's id as it is.
+    const meansDefault =
+      value === undefined || (value === "" && key !== "agentName") || (typeof value === "number" && value <= 0);
     return meansDefault ? fallback : value;
   }
 
   const entries = Object.entries(SETTINGS).map(([key, setting]) => [key, resolve(key, setting)]);
-  return { config: Object.fromEntries(entries) as Config, problems, usable };
-}
-
-/** The bank's id. `input` is the hook's. */
-export function bankOf(config: Config, input: Readonly<Record<string, unknown>>, env: Environment): string {
-  const given = (name: string): string => (typeof input[name] === "string" ? input[name] : "");
-  const values = {
-    agent: config.agentName,
-    project: basename(given("cwd")) || "unknown",
-    session: given("session_id") || "unknown",
-    channel: env["HINDSIGHT_CHANNEL_ID"] || "default",
-    user: env["HINDSIGHT_USER_ID"] || "anonymous",
-  };
-  const id = config.dynamicBankId
-    ? config.dynamicBankGranularity.map((field) => values[field]).join("::")
-    : config.bankId;
-  return config.bankIdPrefix ? `${config.bankIdPrefix}-${id}` : id;
+  const config = Object.fromEntries(entries) as Config;
+  if (config.dynamicBankId && !config.dynamicBankGranularity.every((field) => BANK_FIELDS.includes(field))) {
+    problems.push(`a field of dynamicBankGranularity is none of ${BANK_FIELDS.join(", ")}, so its value is "unknown"`);
+  }
+  return { config, problems, usable };
 }

@@ -1,14 +1,16 @@
 import { checked } from "../runtime/entry.js";
-import { bankOf, loadConfig, type Config } from "./config.js";
+import { bankFinder } from "./bank.js";
+import { loadConfig, type Config } from "./config.js";
+import { withinDeadline } from "./deadline.js";
 import { isRecord, refresherFor, type Environment } from "./local-files.js";
 import { coldNotice, renderBriefing } from "./render.js";
-import { fetchBriefing, type FetchOptions } from "./server.js";
+import { readerOf } from "./server.js";
 import { classifyStaleness } from "./staleness.js";
 import { trim } from "./text.js";
 
 export interface SessionStartOptions {
   readonly env?: Environment | undefined;
-  /** For all requests together. The default is 5,000. */
+  /** For finding the bank and all requests together. The default is 5,000. */
   readonly timeoutMs?: number | undefined;
   /** Ends the requests with the code `aborted`. No refresh is asked for then. */
   readonly signal?: AbortSignal | undefined;
@@ -24,17 +26,18 @@ export interface SessionStart {
 const OPTION_TYPES = { env: "object", timeoutMs: "duration", signal: "signal" } as const;
 
 /** Throws the reason if there is nothing fit to show. */
-async function briefingOf(config: Config, bank: string, limits: FetchOptions): Promise<string> {
+async function briefingOf(config: Config, bank: string, ending: AbortSignal): Promise<string> {
   const { hindsightApiUrl, memoryOrientationModel: model } = config;
   const url = hindsightApiUrl || `http://127.0.0.1:${config.apiPort}`;
   const source = { url, token: config.hindsightApiToken, bank, model };
-  const found = await fetchBriefing(source, { ...limits, checkHealth: !hindsightApiUrl });
+  const found = await readerOf(source, !hindsightApiUrl)(ending);
   if (found === null) throw new Error(`the bank ${bank} has no model named ${model}`);
   if (trim(found.content) === "") throw new Error(`the model ${model} is blank, or not yet generated`);
   const { state, hoursAgo } = classifyStaleness(
     found.lastRefreshedAt,
     config.memoryOrientationCadenceHours,
     new Date(),
+    found.upToDate,
   );
   if (state === "unknown") throw new Error(`the model ${model} has no usable last_refreshed_at`);
   if (state === "degraded") throw new Error(`the model ${model} was last refreshed ${Math.round(hoursAgo)} hours ago`);
@@ -56,15 +59,22 @@ export async function sessionStart(input?: unknown, options: SessionStartOptions
   const { config, usable, ...loaded } = loadConfig(env);
   const problems = [...loaded.problems];
   if (!config.memoryOrientationEnabled) return { context: null, problems };
-  const bank = bankOf(config, isRecord(input) ? input : {}, env);
   // Before the first wait, since the working folder and the environment may change during it.
   const refresh = refresherFor(env);
+  const findBank = bankFinder(config, isRecord(input) ? input : {}, env);
+  let bank: string | undefined;
+  const awaited = (): string => (bank === undefined ? "the search for the bank" : "the memory server");
   try {
-    if (usable) return { context: await briefingOf(config, bank, { timeoutMs, signal }), problems };
+    const context = await withinDeadline({ timeoutMs, signal }, awaited, async (ending) => {
+      bank = await findBank(ending);
+      return usable ? briefingOf(config, bank, ending) : null;
+    });
+    if (context !== null) return { context, problems };
   } catch (error) {
     if (signal?.aborted) throw error;
     problems.push((error as Error).message);
   }
+  if (bank === undefined) return { context: coldNotice(false), problems };
   try {
     refresh(bank, config.memoryOrientationModel);
     return { context: coldNotice(true), problems };

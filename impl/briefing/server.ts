@@ -1,14 +1,11 @@
 /** The requests to the memory server. */
-import { DEADLINE_MS, MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
-import { currentFrame } from "../runtime/callbacks.js";
+import { MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import { checked, requireType } from "../runtime/entry.js";
-import { takeSlot, type Slot } from "../runtime/slots.js";
 import { HoldfastError } from "../sys/errors.js";
-import { onAbort, soon } from "../sys/timers.js";
+import { withinDeadline, type Limits } from "./deadline.js";
 import { decode, isRecord } from "./local-files.js";
 import { trim } from "./text.js";
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** The server's own page size, so a shorter page is the last unless a `total` says otherwise. */
 const PAGE_SIZE = 100;
 /** What the server stores in a new model, under a fresh date, until the first refresh has ended. */
@@ -23,10 +20,7 @@ export interface Source {
   readonly model: string;
 }
 
-export interface FetchOptions {
-  /** For all requests and their bodies together. The default is 5,000. */
-  readonly timeoutMs?: number | undefined;
-  readonly signal?: AbortSignal | undefined;
+export interface FetchOptions extends Limits {
   /** Ask `/health` first, within the same deadline. */
   readonly checkHealth?: boolean | undefined;
 }
@@ -35,6 +29,8 @@ export interface Fetched {
   /** Empty, and without a date, while the server is still generating a new model. */
   readonly content: string;
   readonly lastRefreshedAt: string | null;
+  /** True if the server says that it has no newer memories for this model, and so no reason to refresh it. */
+  readonly upToDate?: boolean;
 }
 
 /** What can go wrong with the server, beside `bad-input`, `too-large` and `aborted`. */
@@ -128,17 +124,30 @@ async function readModel(models: string, name: string, init: RequestInit): Promi
   if (typeof content !== "string") throw failure("bad-response", `${url} sent content that is not text`);
   if (trim(content) === PLACEHOLDER) return { content: "", lastRefreshedAt: null };
   const date = model["last_refreshed_at"];
-  return { content, lastRefreshedAt: typeof date === "string" ? date : null };
+  const lastRefreshedAt = typeof date === "string" ? date : null;
+  return { content, lastRefreshedAt, ...(model["is_stale"] === false && { upToDate: true }) };
 }
 
 const OPTION_TYPES = { timeoutMs: "duration", signal: "signal", checkHealth: "boolean" } as const;
 
-function requestsFor(source: Source): { base: string; models: string; model: string; headers: Record<string, string> } {
+/** Checks `source` at once, and returns the function that makes the requests. */
+export function readerOf(source: Source, checkHealth = false): (signal: AbortSignal) => Promise<Fetched | null> {
   requireType("the source", source, "object");
   requireType("the model's name", source.model, "string");
+  const { model } = source;
   const base = baseOf(source.url);
   const models = `${base}/v1/default/banks/${segment(source.bank)}/mental-models`;
-  return { base, models, model: source.model, headers: headersOf(source.token) };
+  const headers = headersOf(source.token);
+  return async (signal) => {
+    try {
+      if (checkHealth) await get(`${base}/health`, { signal });
+      return await readModel(models, model, { headers, signal });
+    } catch (error) {
+      if (error instanceof HoldfastError) throw error;
+      const { message } = ((error as Error).cause ?? error) as Error;
+      throw failure("unreachable", `${base} cannot be reached: ${message}`, error);
+    }
+  };
 }
 
 /**
@@ -153,36 +162,7 @@ function requestsFor(source: Source): { base: string; models: string; model: str
  * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
  */
 export async function fetchBriefing(source: Source, options: FetchOptions = {}): Promise<Fetched | null> {
-  const { base, models, model, headers } = checked(options, OPTION_TYPES, () => requestsFor(source));
-  const { timeoutMs = DEADLINE_MS, signal, checkHealth } = options;
-  const ending = new AbortController();
-  const end = (): void => ending.abort();
-  const ignoreSignal = onAbort(signal, end);
-  let slot: Slot | undefined;
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    signal?.throwIfAborted();
-    // A connection is a descriptor, so a burst queues as calls on files do. The deadline starts with our turn.
-    await new Promise<void>((resolve, reject) => {
-      ending.signal.addEventListener("abort", reject);
-      slot = takeSlot(currentFrame("async"), resolve);
-    });
-    slot?.setWaiting(true);
-    timer = setTimeout(end, Math.min(timeoutMs, LONGEST_TIMER_MS));
-    if (checkHealth) await get(`${base}/health`, { signal: ending.signal });
-    return await readModel(models, model, { headers, signal: ending.signal });
-  } catch (error) {
-    if (error instanceof HoldfastError) throw error;
-    if (signal?.aborted) throw new HoldfastError("aborted", "the operation was aborted");
-    if (ending.signal.aborted) throw failure("timeout", `${base} did not answer in full within ${timeoutMs} ms`);
-    const { message } = ((error as Error).cause ?? error) as Error;
-    throw failure("unreachable", `${base} cannot be reached: ${message}`, error);
-  } finally {
-    clearTimeout(timer);
-    ignoreSignal();
-    // Lets go of a body that we did not read.
-    end();
-    // Not at once: `fetch` takes a turn of the event loop to offer the connection to the next request.
-    soon(() => slot?.free());
-  }
+  const read = checked(options, OPTION_TYPES, () => readerOf(source, options.checkHealth));
+  const { url } = source;
+  return withinDeadline(options, () => url, read);
 }

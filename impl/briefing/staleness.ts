@@ -24,7 +24,8 @@ function microsecondsSince(timestamp: string, now: Date): number | null {
 }
 
 /**
- * How old a briefing is, against how often it should be refreshed. A timestamp without a zone is in UTC.
+ * How old a briefing is, against how often it should be refreshed. A timestamp without a zone is in UTC. One that
+ * the server calls `upToDate` is never `degraded`, since the server does not refresh it until it has new memories.
  *
  * @throws {@link HoldfastError} `bad-input` if the cadence is not above 0, or `now` is not a valid date.
  * @example
@@ -33,7 +34,12 @@ function microsecondsSince(timestamp: string, now: Date): number | null {
  * ```
  * @see [The manual](../../docs/briefing.md#the-library) and [the specification](../../docs/spec/briefing.md)
  */
-export function classifyStaleness(lastRefreshedAt: unknown, cadenceHours: number, now: Date): Staleness {
+export function classifyStaleness(
+  lastRefreshedAt: unknown,
+  cadenceHours: number,
+  now: Date,
+  upToDate = false,
+): Staleness {
   if (!Number.isFinite(cadenceHours) || cadenceHours <= 0) {
     throw new HoldfastError("bad-input", `the cadence must be a number of hours above 0, not ${String(cadenceHours)}`);
   }
@@ -44,5 +50,5 @@ export function classifyStaleness(lastRefreshedAt: unknown, cadenceHours: number
   if (age === null || age < -CLOCK_SKEW_MINUTES * 60e6) return UNKNOWN;
   const hoursAgo = Math.max(0, age / 1e6 / 3600);
   if (hoursAgo < STALE_CADENCES * cadenceHours) return { state: "fresh", hoursAgo };
-  return { state: hoursAgo < DEGRADED_CADENCES * cadenceHours ? "stale" : "degraded", hoursAgo };
+  return { state: hoursAgo < DEGRADED_CADENCES * cadenceHours || upToDate === true ? "stale" : "degraded", hoursAgo };
 }

@@ -24,13 +24,15 @@ function shown(value: unknown): string {
 /** The calls that `use` makes, and what each gives. */
 export function callsOf(implementation: Implementation, use: (it: Implementation) => unknown): string {
   const lines: string[] = [];
-  const watched = Object.entries(implementation).map(([name, call]: [string, (...args: unknown[]) => unknown]) => [
-    name,
-    (...args: unknown[]): unknown => {
-      lines.push(`${name}(${args.map(shown).join(", ")})`, `  ${outcomeOf(() => call(...args))}`);
-      return call(...args);
-    },
-  ]);
+  const watched = Object.entries(implementation as Record<string, (...args: unknown[]) => unknown>).map(
+    ([name, call]) => [
+      name,
+      (...args: unknown[]): unknown => {
+        lines.push(`${name}(${args.map(shown).join(", ")})`, `  ${outcomeOf(() => call(...args))}`);
+        return call(...args);
+      },
+    ],
+  );
   outcomeOf(() => use(Object.fromEntries(watched) as Implementation));
   return lines.join("\n");
 }

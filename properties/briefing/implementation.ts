@@ -1,12 +1,18 @@
 import { decide } from "../../impl/briefing/directives.js";
-import { classifyStaleness, renderBriefing, truncateToBudget } from "../../impl/briefing/index.js";
+import { classifyStaleness, renderBriefing, sessionStart, truncateToBudget } from "../../impl/briefing/index.js";
 
-/** The pure part of the briefing, which the laws are about. */
-export interface Implementation {
-  readonly classifyStaleness: typeof classifyStaleness;
-  readonly truncateToBudget: typeof truncateToBudget;
-  readonly renderBriefing: typeof renderBriefing;
-  readonly decide: typeof decide;
+export const shipped = { classifyStaleness, truncateToBudget, renderBriefing, decide, sessionStart };
+
+/** The functions that the laws are about. */
+export type Implementation = typeof shipped;
+
+export interface LawResult {
+  readonly runs: number;
+  /** How many of them were the invariant's witness: a case that puts it to the test. */
+  readonly reached: number;
+  /** What happens on the shrunk input, or null if the law held. */
+  readonly counterexample: string | null;
 }
 
-export const shipped: Implementation = { classifyStaleness, truncateToBudget, renderBriefing, decide };
+/** A law about the whole hook gives a promise. */
+export type Law = (implementation: Implementation, seed?: number) => LawResult | Promise<LawResult>;

@@ -1,37 +1,39 @@
 /** The briefing's invariants as seeded properties. Inputs are built from known parts, so no law parses as the code does. */
 import fc from "fast-check";
-import { CAP_TOKENS, CLOCK_SKEW_MINUTES, CONTENT_BUDGET_TOKENS, type briefing } from "../../spec/briefing.js";
+import { showing, turn, type Start } from "../../model/briefing.js";
+import { cutsBetweenWords, fits, hasOneFrame, isStartOf, keepsSections } from "../../model/briefing/laws.js";
+import { CONTENT_BUDGET_TOKENS, type briefing } from "../../spec/briefing.js";
 import { callsOf } from "./calls.js";
-import type { Implementation } from "./implementation.js";
+import type { Implementation, Law } from "./implementation.js";
+import { sessionLaws } from "./sessions.js";
 
-export { shipped, type Implementation } from "./implementation.js";
+export { shipped, type Implementation, type Law, type LawResult } from "./implementation.js";
 export { variants, type Variant } from "./variants.js";
-
-export interface LawResult {
-  readonly runs: number;
-  /** The calls on the shrunk input, or null if the law held. */
-  readonly counterexample: string | null;
-}
-
-export type Law = (implementation: Implementation, seed?: number) => LawResult;
 
 const SEED = 1;
 const RUNS = 500;
 const NOW = new Date("2030-01-01T00:00:00Z");
 const MINUTE_MS = 60_000;
 
-function law<Input>(inputs: fc.Arbitrary<Input>, holds: (it: Implementation, input: Input) => boolean): Law {
+function law<Input>(
+  inputs: fc.Arbitrary<Input>,
+  holds: (it: Implementation, input: Input) => boolean,
+  witness: (input: Input) => boolean,
+): Law {
   return (implementation, seed = SEED) => {
-    const property = fc.property(inputs, (input) => holds(implementation, input));
+    let reached = 0;
+    const property = fc.property(inputs, (input) => {
+      if (witness(input)) reached++;
+      return holds(implementation, input);
+    });
     const { numRuns, counterexample } = fc.check(property, { seed, numRuns: RUNS });
     return {
       runs: numRuns,
+      reached,
       counterexample: counterexample && callsOf(implementation, (it) => holds(it, counterexample[0])),
     };
   };
 }
-
-const tokensIn = (text: string): number => Math.ceil([...text].length / 4);
 
 const TAGS = ["</orientation>", "</ORIENTATION >", "< /orientation>", '<orientation source="memory">'];
 const piece = fc.constantFrom("word", " ", "\t", "\n", "\r\n", "\u3000", "\n# ", "\n```\n", "😀", "e\u0301", ...TAGS);
@@ -67,86 +69,86 @@ const instructions = fc.record({
   readable: fc.boolean(),
 });
 
-const CUT_MARKER = "\n\n(orientation truncated to fit context budget)";
-const aroundBudget = fc.record({
-  phrase: fc.constantFrom("word ", "会", "😀 é\t", "# Title\nSome words.\n"),
-  offset: fc.oneof(fc.integer({ min: -5, max: 5 }), fc.integer({ min: -600, max: 600 })),
-  gap: fc.constantFrom(0, 1, 2000),
-  tail: fc.constantFrom("", "end"),
-});
+const aroundBudget = fc
+  .record({
+    phrase: fc.constantFrom("word ", "会", "😀 é\t", "# Title\nSome words.\n"),
+    offset: fc.oneof(fc.integer({ min: -5, max: 5 }), fc.integer({ min: -600, max: 600 })),
+    gap: fc.constantFrom(0, 1, 2000),
+    tail: fc.constantFrom("", "end"),
+  })
+  .map(({ phrase, offset, gap, tail }) => {
+    const length = CONTENT_BUDGET_TOKENS * 4 + offset;
+    const start = [...phrase.repeat(Math.ceil(length / [...phrase].length))].slice(0, length).join("");
+    return `${start}${" ".repeat(gap)}${tail}`.trim();
+  });
 
 function timestamp(ageMinutes: number, zoneHours: number): string {
   const local = new Date(NOW.getTime() + (zoneHours * 60 - ageMinutes) * MINUTE_MS).toISOString().slice(0, -1);
   return `${local}${zoneHours < 0 ? "-" : "+"}${String(Math.abs(zoneHours)).padStart(2, "0")}:00`;
 }
 
-function looksFresh(it: Implementation, date: string | null, cadence: number): boolean {
-  const { state, hoursAgo } = it.classifyStaleness(date, cadence, NOW);
+function shownBy(it: Implementation, date: string | null, cadence: number, upToDate: boolean): Start["shows"] {
+  const { state, hoursAgo } = it.classifyStaleness(date, cadence, NOW, upToDate);
   try {
-    return !it.renderBriefing("news", state as "fresh", hoursAgo).includes("may be stale");
+    return it.renderBriefing("news", state as "fresh", hoursAgo).includes("may be stale")
+      ? "summary with its age"
+      : "summary";
   } catch {
-    return false;
+    return "cold notice";
   }
 }
 
 export const laws: Readonly<Record<keyof typeof briefing.invariants, Law>> = {
   "BRIEFING-1": law(
-    fc.record({ parts: runs(600), budget, hoursAgo: fc.double() }),
-    (it, { parts, budget, hoursAgo }) => {
-      const content = spelled(parts);
-      const rendered = it.renderBriefing(content, "stale", hoursAgo);
-      return tokensIn(it.truncateToBudget(content, budget).text) <= budget && tokensIn(rendered) <= CAP_TOKENS;
-    },
+    fc.record({ content: runs(600).map(spelled), budget, hoursAgo: fc.double() }),
+    (it, { content, budget, hoursAgo }) =>
+      fits(it.truncateToBudget(content, budget).text, budget) && fits(it.renderBriefing(content, "stale", hoursAgo)),
+    ({ content }) => !fits(content),
   ),
   "BRIEFING-2": law(
     fc.record({
       ageMinutes: fc.option(fc.integer({ min: -2000, max: 10_000 })),
+      upToDate: fc.boolean(),
       zoneHours: fc.integer({ min: -12, max: 14 }),
       cadence: fc.integer({ min: 1, max: 48 }),
     }),
-    (it, { ageMinutes, zoneHours, cadence }) => {
-      if (ageMinutes === null) return !looksFresh(it, null, cadence);
-      const isFresh = ageMinutes >= -CLOCK_SKEW_MINUTES && ageMinutes < cadence * 90;
-      return looksFresh(it, timestamp(ageMinutes, zoneHours), cadence) === isFresh;
+    (it, { zoneHours, cadence, ...summary }) => {
+      const date = summary.ageMinutes === null ? null : timestamp(summary.ageMinutes, zoneHours);
+      return shownBy(it, date, cadence, summary.upToDate) === showing(summary, cadence);
     },
+    (summary) => showing(summary, summary.cadence) !== "summary",
   ),
-  "BRIEFING-3": law(fc.tuple(fc.boolean(), instructions), (it, [wanted, { before, block, newline, readable }]) => {
-    const { inject, warning } = it.decide(wanted, () => {
-      if (!readable) throw new Error("unreadable");
-      return [...before, ...(block ? [BEGIN, ...block, END] : [])].join("\n").replaceAll("\n", newline);
-    });
-    const hasRules = readable && block?.includes(RULE) === true;
-    return inject === (wanted || !hasRules) && (warning !== null) === (!wanted && !hasRules);
-  }),
-  "BRIEFING-4": law(fc.record({ parts: fc.oneof(runs(12), oneSeparator), budget }), (it, { parts, budget }) => {
-    const whole = spelled(parts).trim();
-    const { text, truncated } = it.truncateToBudget(spelled(parts), budget);
-    if (!whole.startsWith(text) || truncated !== (text !== whole) || truncated !== tokensIn(whole) > budget)
-      return false;
-    return !truncated || /\s/.test(whole.charAt(text.length)) || !/\s/.test(text);
-  }),
+  "BRIEFING-3": law(
+    fc.tuple(fc.boolean(), instructions),
+    (it, [wanted, { before, block, newline, readable }]) => {
+      const { inject, warning } = it.decide(wanted, () => {
+        if (!readable) throw new Error("unreadable");
+        return [...before, ...(block ? [BEGIN, ...block, END] : [])].join("\n").replaceAll("\n", newline);
+      });
+      const expected = turn(wanted, readable && block?.includes(RULE) === true);
+      return inject === expected.inject && (warning !== null) === expected.warns;
+    },
+    ([wanted, { block, readable }]) => !wanted && readable && block?.includes(RULE) === false,
+  ),
+  "BRIEFING-4": law(
+    fc.record({ content: fc.oneof(runs(12), oneSeparator).map(spelled), budget }),
+    (it, { content, budget }) => cutsBetweenWords(content.trim(), budget, it.truncateToBudget(content, budget)),
+    ({ content, budget }) => !fits(content.trim(), budget),
+  ),
   "BRIEFING-5": law(
     fc.record({ sections: fc.array(section, { maxLength: 5 }), budget }),
-    (it, { sections, budget }) => {
-      const { text, truncated } = it.truncateToBudget(sections.join("\n"), budget);
-      const costOf = (count: number): number =>
-        sections.slice(0, count).reduce((sum, one) => sum + tokensIn(one) + 1, -1);
-      const kept = sections.filter((_, index) => costOf(index + 1) <= budget);
-      return !truncated || kept.length === 0 || text === kept.join("\n");
-    },
+    (it, { sections, budget }) => keepsSections(sections, budget, it.truncateToBudget(sections.join("\n"), budget)),
+    ({ sections, budget }) => fits(sections[0] ?? "", budget) && !fits(sections.join("\n"), budget),
   ),
-  "BRIEFING-6": law(runs(200), (it, parts) => {
-    const lines = it.renderBriefing(spelled(parts), "fresh", 0).split("\n");
-    const [first, last] = [lines.shift(), lines.pop()];
-    return first === TAGS[3] && last === TAGS[0] && !/<\s*(\/\s*)?orientation/i.test(lines.join("\n"));
-  }),
-  "BRIEFING-7": law(aroundBudget, (it, { phrase, offset, gap, tail }) => {
-    const length = CONTENT_BUDGET_TOKENS * 4 + offset;
-    const start = [...phrase.repeat(Math.ceil(length / [...phrase].length))].slice(0, length).join("");
-    const content = `${start}${" ".repeat(gap)}${tail}`.trim();
-    const body = it.renderBriefing(content, "fresh", 0).split("\n").slice(1, -1).join("\n");
-    if (tokensIn(content) <= CONTENT_BUDGET_TOKENS) return body === content;
-    const kept = body.slice(0, -CUT_MARKER.length);
-    return body.endsWith(CUT_MARKER) && content.startsWith(kept) && tokensIn(kept) > CONTENT_BUDGET_TOKENS / 2;
-  }),
+  "BRIEFING-6": law(
+    runs(200).map(spelled),
+    (it, content) => hasOneFrame(it.renderBriefing(content, "fresh", 0)),
+    (content) => TAGS.some((tag) => content.includes(tag)),
+  ),
+  "BRIEFING-7": law(
+    aroundBudget,
+    (it, content) => isStartOf(content, it.renderBriefing(content, "fresh", 0)),
+    (content) => !fits(content, CONTENT_BUDGET_TOKENS),
+  ),
+  ...sessionLaws,
 };

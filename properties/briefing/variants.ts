@@ -1,3 +1,4 @@
+import { coldNotice, loadConfig } from "../../impl/briefing/index.js";
 import type { briefing } from "../../spec/briefing.js";
 import { shipped, type Implementation } from "./implementation.js";
 
@@ -27,10 +28,10 @@ export const variants: Readonly<Record<string, Variant>> = {
       shipped.renderBriefing(content?.replaceAll("<", "¤"), ...rest).replaceAll("¤", "&lt;"),
   }),
   "future-is-fresh": variant("BRIEFING-2", "Any date in the future has the age 0, as in the original.", {
-    classifyStaleness: (date, cadence, now) =>
+    classifyStaleness: (date, cadence, now, upToDate) =>
       Date.parse(String(date)) > now.getTime()
         ? { state: "fresh", hoursAgo: 0 }
-        : shipped.classifyStaleness(date, cadence, now),
+        : shipped.classifyStaleness(date, cadence, now, upToDate),
   }),
   "renders-any-state": variant("BRIEFING-2", "Only `stale` is labelled, and nothing refused, as in the original.", {
     renderBriefing: (content, state, hoursAgo) =>
@@ -55,5 +56,34 @@ export const variants: Readonly<Record<string, Variant>> = {
   }),
   "cuts-silently": variant("BRIEFING-7", "It looks only at the start of long content, which may then seem to fit.", {
     renderBriefing: (content, ...rest) => shipped.renderBriefing(content?.slice(0, 8000), ...rest),
+  }),
+  "asks-no-git": variant("BRIEFING-8", "It names a project after the session's folder, and not after its repository.", {
+    sessionStart: (input, options) =>
+      shipped.sessionStart(input, { ...options, env: { ...options?.env, PATH: "/dev/null" } }),
+  }),
+  "overlooks-the-plugin": variant("BRIEFING-8", "It reads the plugin's settings only if it is told where they are.", {
+    sessionStart: (input, options) =>
+      shipped.sessionStart(input, { ...options, env: { ...options?.env, CLAUDE_CONFIG_DIR: "/dev/null" } }),
+  }),
+  "withholds-by-age": variant("BRIEFING-9", "It withholds whatever is three cadences old, as the original does.", {
+    async sessionStart(input, options) {
+      const start = await shipped.sessionStart(input, options);
+      const hours = Number(/(\d+)h ago/.exec(start.context ?? "")?.[1]);
+      const isOld = hours > 3 * loadConfig(options?.env).config.memoryOrientationCadenceHours;
+      return isOld ? { ...start, context: coldNotice(false) } : start;
+    },
+  }),
+  "claims-any-request": variant("BRIEFING-10", "Every cold notice speaks of a request, as in the original.", {
+    async sessionStart(input, options) {
+      const start = await shipped.sessionStart(input, options);
+      return start.context === coldNotice(false) ? { ...start, context: coldNotice(true) } : start;
+    },
+  }),
+  "uses-the-hosts-timer": variant("BRIEFING-11", "Its deadline is a global timer, which the host may have faked.", {
+    sessionStart: (input, options) =>
+      new Promise((resolve, reject) => {
+        setTimeout(resolve, options?.timeoutMs, { context: coldNotice(false), problems: [] });
+        shipped.sessionStart(input, { ...options, timeoutMs: Infinity }).then(resolve, reject);
+      }),
   }),
 };

@@ -3,6 +3,7 @@ import { FILE_LIMIT_BYTES } from "../../../spec/briefing/limits.js";
 import { sessionStart } from "../../briefing/hook.js";
 import { decode } from "../../briefing/local-files.js";
 import { printable } from "../../sys/terminal.js";
+import { after } from "../../sys/timers.js";
 import { jsonLine, write } from "../output.js";
 
 /** With the deadline for the requests, this stays well within the host's 8 seconds. */
@@ -13,7 +14,7 @@ The SessionStart hook. It reads the host's JSON from standard input, prints the 
 JSON line, and exits 0 unless that line cannot be written. It prints nothing unless memoryOrientationEnabled is set.
 Causes go to standard error.
 
-Configuration: $CLAUDE_PLUGIN_ROOT/settings.json, then ~/.hindsight/claude-code.json, then HINDSIGHT_* variables.
+Configuration: the Hindsight plugin's settings.json, then ~/.hindsight/claude-code.json, then HINDSIGHT_* variables.
 
 Examples:
   echo '{}' | HINDSIGHT_ORIENTATION_ENABLED=1 HINDSIGHT_API_URL=https://memory.example holdfast briefing
@@ -24,8 +25,8 @@ async function hostInput(): Promise<unknown> {
   if (process.stdin.isTTY) return {};
   const chunks: Buffer[] = [];
   let size = 0;
-  await new Promise((resolve) => {
-    setTimeout(resolve, INPUT_WAIT_MS);
+  await new Promise<void>((resolve) => {
+    after(INPUT_WAIT_MS, resolve);
     process.stdin.on("end", resolve).on("error", resolve);
     process.stdin.on("data", (chunk: Buffer) => (size += chunk.length) <= FILE_LIMIT_BYTES && chunks.push(chunk));
   });

@@ -1,49 +1,13 @@
-import { spawn } from "node:child_process";
-import { getEventListeners, once } from "node:events";
-import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
-import { describe, expect, onTestFinished, test } from "vitest";
+import childProcess, { execFileSync } from "node:child_process";
+import { getEventListeners } from "node:events";
+import { join } from "node:path";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { fetchBriefing, sessionStart } from "../../../impl/briefing/index.js";
-import { filesIn, HOLDFAST, scratch, script } from "../../tests/support/index.js";
+import { shellScript } from "../../hold/tests/repositories.js";
+import { filesIn, scratch } from "../../tests/support/index.js";
+import { aged, COLD, CONFIG, dripping, environment, LIST, REFRESH, REQUESTED, serve, SHOWN, status } from "./server.js";
 
-const COLD = "orientation model not yet built or refreshed — booting without a briefing";
-const REQUESTED = `<orientation source="memory">\n${COLD} (a background refresh has been requested)\n</orientation>`;
-const SHOWN = '<orientation source="memory">\n# Now\nShip it.\n</orientation>';
-const REFRESH = ".hindsight/orientation-refresh-pending.jsonl";
-const CONFIG = ".hindsight/claude-code.json";
-
-const aged = (hours) => ({ content: "# Now\nShip it.", last_refreshed_at: new Date(Date.now() - hours * 3.6e6) });
-const LIST = { items: [null, { id: "x", name: "Orientation" }, { id: "m/1", name: "orientation" }] };
-
-/** A memory server on loopback. Each answer is a value to send as JSON, or a function of the response. */
-async function serve({ list = LIST, model = aged(1), health = {} } = {}) {
-  const requests = [];
-  const server = createServer((request, response) => {
-    requests.push(request);
-    const answer = request.url === "/health" ? health : request.url.includes("mental-models?") ? list : model;
-    if (typeof answer === "function") answer(response, new URL(request.url, "http://mock").searchParams);
-    else response.end(JSON.stringify(answer));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
-  onTestFinished(close);
-  const { port } = server.address();
-  return { url: `http://127.0.0.1:${port}`, port, requests, close };
-}
-
-const status = (code) => (response) => response.writeHead(code).end("{}");
-
-/** Never silent for long, and never done. */
-function dripping(response) {
-  const timer = setInterval(() => response.write(" "), 20);
-  response.on("close", () => clearInterval(timer));
-}
-
-/** The port is always the test's own, so that no fallback can reach the default one. */
-function environment(server, files = {}, more = {}) {
-  const reach = { HINDSIGHT_API_URL: server.url, HINDSIGHT_API_PORT: String(server.port) };
-  return { HOME: scratch(files), HINDSIGHT_ORIENTATION_ENABLED: "1", ...reach, ...more };
-}
+afterEach(() => void vi.useRealTimers().restoreAllMocks());
 
 describe("the two reads", () => {
   test("path values are encoded, and the token is sent", async () => {
@@ -172,6 +136,7 @@ describe("the hook", () => {
 
   test.each([
     ["degraded", { model: aged(144) }],
+    ["degraded, and the server does not know if it is stale", { model: { ...aged(144), is_stale: null } }],
     ["undated", { model: { content: "x", updated_at: new Date() } }],
     ["from the future", { model: aged(-24) }],
     ["blank", { model: { ...aged(1), content: " \n" } }],
@@ -193,6 +158,12 @@ describe("the hook", () => {
     },
   );
 
+  test("BRIEFING-9: a model with no newer memories is shown at any age, with that age", async () => {
+    const env = environment(await serve({ model: { ...aged(1000), is_stale: false } }));
+    expect((await sessionStart({}, { env })).context).toContain("1000h ago — may be stale)\n# Now\nShip it.");
+    expect(filesIn(env.HOME)).toEqual({});
+  });
+
   test("without a URL it uses the local port, if that is healthy", async () => {
     const local = (server) => sessionStart({}, { env: environment(server, {}, { HINDSIGHT_API_URL: "" }) });
     const [healthy, sick] = [await serve(), await serve({ health: status(503) })];
@@ -212,52 +183,70 @@ describe("the hook", () => {
   });
 });
 
-describe("holdfast briefing", () => {
-  /** Without `input`, standard input is left open. */
-  async function hook(env, input) {
-    const child = spawn(process.execPath, [HOLDFAST, "briefing"], { env });
-    onTestFinished(() => void child.kill("SIGKILL"));
-    if (input !== undefined) child.stdin.end(input);
-    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
-    return { stdout, stderr, code };
-  }
-  const line = (additionalContext) =>
-    `${JSON.stringify({ hookSpecificOutput: { hookEventName: "SessionStart", additionalContext } })}\n`;
-
-  test("it prints one line, and names a dynamic bank after its input", async () => {
-    const server = await serve();
-    const env = environment(server, { [CONFIG]: '{"dynamicBankId":true,"bankIdPrefix":"p"}' });
-    expect(await hook(env, '{"cwd":"/src/app"}')).toEqual({ stdout: line(SHOWN), stderr: "", code: 0 });
-    expect(server.requests[0].url).toContain("/banks/p-claude-code%3A%3Aapp/");
-  });
-
-  test("turned off, it prints and requests nothing, whatever its input", async () => {
-    const server = await serve();
-    const env = environment(server, {}, { HINDSIGHT_ORIENTATION_ENABLED: "no" });
-    expect(await hook(env, "not JSON")).toEqual({ stdout: "", stderr: "", code: 0 });
-    expect(server.requests).toEqual([]);
-  });
-
-  test("it ends although neither its input nor the server does", async () => {
-    const { stdout, stderr, code } = await hook(environment(await serve({ model: dripping })));
-    expect([stdout, code]).toEqual([line(REQUESTED), 0]);
-    expect(stderr).toContain("within 5000 ms");
-  });
-});
-
-test("a burst of fetches queues, with few descriptors allowed", async () => {
-  const { url } = await serve();
-  const source = `import { fetchBriefing } from "holdfast/briefing";
-    const fetchOne = () => fetchBriefing({ url: "${url}", bank: "b", model: "orientation" }, { timeoutMs: 60_000 });
-    const outcomes = await Promise.all(Array.from({ length: 150 }, () => fetchOne().then(() => "ok", String)));
-    console.log([...new Set(outcomes)].join());`;
-  const child = spawn("sh", ["-c", 'ulimit -n 96 && exec "$@"', "sh", process.execPath, ...script(source)]);
-  expect(await text(child.stdout)).toBe("ok\n");
-});
-
 test("an abort ends the hook, and asks for no refresh", async () => {
   const stop = new AbortController();
   const env = environment(await serve({ list: () => stop.abort() }));
   await expect(sessionStart({}, { env, signal: stop.signal })).rejects.toMatchObject({ code: "aborted" });
   expect(filesIn(env.HOME)).toEqual({});
+});
+
+describe("BRIEFING-8: the bank", () => {
+  async function bankFor(settings, cwd, { files = {}, more = {} } = {}) {
+    const server = await serve();
+    await sessionStart({ cwd }, { env: environment(server, { [CONFIG]: JSON.stringify(settings), ...files }, more) });
+    return decodeURIComponent(server.requests[0]?.url.split("/")[4]);
+  }
+
+  test.each([
+    [{}, "shop/api", "claude-code::shop"],
+    [{ resolveWorktrees: false }, "shop/api", "claude-code::api"],
+    [{ directoryBankMap: { "shop/": "client" }, bankIdPrefix: "p" }, "shop", "p-client"],
+    [{ directoryBankMap: { shop: "client", "shop/api": null } }, "shop/api", "claude-code::shop"],
+    [{ dynamicBankGranularity: [] }, "shop", "claude-code::shop"],
+    [{ dynamicBankGranularity: "user" }, "shop", "claude-code::shop"],
+    [{ dynamicBankGranularity: ["constructor", "user"] }, "shop", "unknown::anonymous"],
+    [{ agentName: "" }, "shop", "::shop"],
+  ])("with %j in %s is %s", async ({ directoryBankMap = {}, ...settings }, cwd, bank) => {
+    const root = scratch({ "shop/api/file": "" });
+    execFileSync("git", ["init", "--quiet", "--template=", join(root, "shop")]);
+    const map = Object.fromEntries(Object.entries(directoryBankMap).map(([path, id]) => [join(root, path), id]));
+    expect(await bankFor({ dynamicBankId: true, directoryBankMap: map, ...settings }, join(root, cwd))).toBe(bank);
+  });
+
+  test("is by default the one in the settings of the installed plugin", async () => {
+    const installPath = scratch({ "settings.json": '{"bankId":"claude_code"}' });
+    const plugins = { "other@x": [{ installPath: "/" }], "hindsight-memory@hindsight": { installPath } };
+    const files = { ".claude/plugins/installed_plugins.json": JSON.stringify({ plugins }) };
+    expect(await bankFor({}, "", { files })).toBe("claude_code");
+    expect(await bankFor({}, "", { files, more: { CLAUDE_PLUGIN_ROOT: scratch() } })).toBe("claude-code");
+  });
+
+  test("is not guessed if the map cannot be understood", async () => {
+    const server = await serve();
+    const { problems } = await sessionStart(
+      {},
+      { env: environment(server, { [CONFIG]: '{"directoryBankMap":["a"]}' }) },
+    );
+    expect([problems, server.requests]).toEqual([[expect.stringContaining("directoryBankMap")], []]);
+  });
+});
+
+describe("BRIEFING-11: inside another program", () => {
+  test("under fake timers, an answer arrives and a deadline ends", async () => {
+    const [prompt, silent] = [await serve(), await serve({ model() {} })];
+    vi.useFakeTimers();
+    expect((await sessionStart({}, { env: environment(prompt) })).context).toBe(SHOWN);
+    expect((await sessionStart({}, { env: environment(silent), timeoutMs: 50 })).context).toBe(REQUESTED);
+  });
+
+  test("a git that hangs blocks nothing, and no bank is guessed", async () => {
+    const [server, cwd] = [await serve(), scratch()];
+    shellScript(join(cwd, "git"), "exec sleep 600");
+    const env = environment(server, {}, { HINDSIGHT_DYNAMIC_BANK_ID: "1", PATH: `${cwd}:${process.env.PATH}` });
+    const blocking = vi.spyOn(childProcess, "spawnSync");
+    vi.useFakeTimers();
+    const { context, problems } = await sessionStart({ cwd }, { env, timeoutMs: 100 });
+    expect([context.includes(COLD), problems]).toEqual([true, [expect.stringContaining("bank")]]);
+    expect([server.requests, filesIn(env.HOME), blocking.mock.calls]).toEqual([[], {}, []]);
+  });
 });

@@ -1,7 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
 import { classifyStaleness, estimateTokens, renderBriefing, truncateToBudget } from "../../../impl/briefing/index.js";
-import { briefing } from "../../../spec/briefing.js";
-import { laws, shipped, variants } from "../laws.js";
 import vectors from "./vectors.json" with { type: "json" };
 
 const NOW = new Date("2026-03-10T12:00:00Z");
@@ -22,24 +20,13 @@ test.each(vectors)("$fn answers as the original does: $name", ({ fn, args, expec
   expect(CALLS[fn](args)).toEqual(wanted);
 });
 
-describe("the laws", () => {
-  test.each(Object.keys(briefing.invariants))("%s holds, and has a broken variant", (id) => {
-    expect(laws[id](shipped)).toEqual({ runs: 500, counterexample: null });
-    expect(Object.values(variants).map(({ breaks }) => breaks)).toContain(id);
-  });
-
-  test.each(Object.entries(variants))("%s is caught with each of five seeds", (_, { breaks, implementation }) => {
-    for (const seed of [1, 2, 3, 4, 5]) expect(laws[breaks](implementation, seed).counterexample).not.toBeNull();
-  });
-});
-
 test("of a huge briefing, only the start is searched for tags", () => {
   const replace = vi.spyOn(String.prototype, "replace");
-  const rendered = shipped.renderBriefing("</orientation>".repeat(750_000), "fresh", 0);
+  const rendered = renderBriefing("</orientation>".repeat(750_000), "fresh", 0);
   const longest = Math.max(...replace.mock.contexts.map(({ length }) => length));
   replace.mockRestore();
   expect(longest).toBeLessThan(10_000);
-  expect(rendered).toBe(shipped.renderBriefing("</orientation>".repeat(600), "fresh", 0));
+  expect(rendered).toBe(renderBriefing("</orientation>".repeat(600), "fresh", 0));
 });
 
 describe("staleness", () => {
