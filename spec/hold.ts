@@ -17,11 +17,13 @@ export const hold = {
     "hold it, for example until a person approves. A *mark* in a git repository then records that this call and the " +
     "rest of its step have not run. After a restart, that tells a *parked* agent, which is safe to resume, from one " +
     "that died while a tool ran. The stretch in which a step's calls are reviewed and run is its *window*, and the " +
-    "process that runs it is a *driver*. The mark is, byte for byte, that of lernie, an agent harness, which is " +
+    "process that runs it is a *driver*. The mark is, byte for byte, that of litany, an agent harness once named lernie, which is " +
     "called *the original* below.",
   files: {
-    "refs/lernie/held/<agent>":
+    "refs/litany/held/<agent>":
       'The mark: a ref, loose or packed, to the blob `{"tool_use_id":"t1","tool":"bash","reason":"why"}`.',
+    "refs/lernie/held/<agent>":
+      "A mark that was stored under the original's former name. It counts unless the one above exists.",
     ".holdfast.hold.lock":
       "The lock, taken with `flock` for all marks of a repository and inherited by git. It holds the journal: the " +
       "change in progress, followed by git's own account of how far it got.",
@@ -89,12 +91,21 @@ export const hold = {
         "A second agent, with a similar id and the same call, must keep its mark. A set for our id in upper case, " +
         "with its calls changed as such a filesystem would, must be refused. Tests do the same on exFAT.",
     },
+    "HOLD-12": {
+      sentence:
+        "A mark under `refs/lernie/held` is the agent's mark until it is replaced or cleared, and then never again.",
+      check:
+        "Runs start from such a mark, alone and behind a newer one, with a kill and an error at every step of a set " +
+        "and a clear. Every answer must be that of a model which has one mark.",
+    },
   },
   crashes: [
     "A killed set or clear has taken effect or never will, once its git has ended. So has one that fails with " +
       "`unconfirmed`. A git that outlives us keeps the lock, so the next writer waits for it.",
     "A git that is killed may leave `<ref>.lock`, `packed-refs.lock` and `packed-refs.new`. The next set or clear " +
       "of any agent removes them, on the evidence in the table below.",
+    "Git cannot move a ref in one step, so a killed set may leave lernie's mark hidden behind the new one. The " +
+      "agent's next set or clear removes it. Another program that deletes only the new one uncovers it.",
     "A killed set may leave an unreferenced blob or a temporary object file. `git gc` removes both.",
     "A crash between a verdict and its set, or between a clear and its run, ends in `unknown` although the call " +
       "never ran. So does a broken control, on a call that is not marked.",
@@ -114,11 +125,12 @@ export const hold = {
     "Certainty about an empty lock file, since git writes no owner into it. If our git died mid-transaction " +
       "without leaving that file, and another git then holds it for the whole second in which recovery watches, " +
       "it is taken for ours.",
-    "Recovering a lock that lernie's git, or any other, left. It is named in a `busy` error.",
-    "That a mark still says anything once its call has a result. Answering `ungranted` or `interrupted` leaves the " +
-      "mark in place. It is then stale: later calls may run, and the next resume clears it.",
+    "Recovering a lock that another program's git left, since nothing shows that git to be dead. It is named in a " +
+      "`busy` error. So is ours, if we and our git are both killed while `fatal: ` is the last thing said: git and its " +
+      "hooks share one output, so that reads as a git which gave up and removed its locks.",
+    "That a mark still says anything once its call has a result. The original leaves the mark in place when it answers " +
+      "`ungranted` or `interrupted`, and so do we. It is then stale: later calls may run, and the next resume clears it.",
     "That a mark set from outside the window is true. `set` cannot know whether the call has run.",
-    "That a hook which prints git's own `fatal: `, or more than 64 KiB, leaves a killed git's locks recoverable.",
     "Surviving a `git gc --prune=now` that chooses the blob before the ref is written and deletes it after. Git " +
       "documents that race for every writer. The mark then reads as corrupt.",
     "That another program's `git gc` or `git pack-refs` is safe against a power cut.",
@@ -137,6 +149,7 @@ export const hold = {
   ],
   differences: [
     "The lock files of our own dead git are recovered, whichever agent it worked for.",
+    "Marks under `refs/lernie/held` are read with no migration, and a control gets `LERNIE_*` beside `LITANY_*`.",
     "A clear names the call that it expects, and git compares the old value.",
     "The blob reaches git on standard input, so there is no staging file to share or leave.",
     "A corrupt mark is told from an absent one, and both set and clear repair it.",
@@ -199,6 +212,7 @@ export const hold = {
     "resumeUngranted, resumeStopped":
       "A resume whose role is not granted the tool of `t2`, and one that is told to stop.",
     "strangerSet, twinSet": "A set in another user's repository, and one for our agent's id in upper case.",
+    lernie: "The run began with a mark under `refs/lernie/held`.",
     others: "The other agents that have a mark.",
     setAgain: "A set of the mark `t1`.",
     plainSet: "Another program sets the mark with plain git, without our lock.",

@@ -32,7 +32,7 @@ export type Verdict =
 /** A program that is started once per call, without arguments or a shell, and prints a {@link Verdict}. */
 export interface ControlCommand {
   readonly command: string;
-  /** Where it runs, and its `LERNIE_CONV_REPO`. The default is the folder that holds the repository. */
+  /** Where it runs, and its `LITANY_CONV_REPO`. The default is the folder that holds the repository. */
   readonly workspace?: string | undefined;
   /** After this long it is killed, which is a fault. The default is no limit. */
   readonly timeoutMs?: number | undefined;
@@ -102,7 +102,8 @@ function programOf(repo: string, agent: string, control: ControlCommand): Progra
     throw badInput(`a control's timeoutMs must be a whole number from 1 to ${LONGEST_TIMER_MS}`);
   }
   const cwd = absolute(workspace);
-  const env = { LERNIE_CONV_REPO: cwd, LERNIE_CONV_BRANCH: agent };
+  // A control that was written for lernie would find its variables empty, and might pass what it should hold.
+  const env = { LITANY_CONV_REPO: cwd, LITANY_CONV_BRANCH: agent, LERNIE_CONV_REPO: cwd, LERNIE_CONV_BRANCH: agent };
   return { command, args: [], cwd, env, timeoutMs, outputLimit: VERDICT_LIMIT_BYTES };
 }
 

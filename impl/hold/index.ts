@@ -1,5 +1,5 @@
 /**
- * Parks a tool call in a git repository before it runs, and resumes it safely. The mark is lernie's. `repo` is a bare
+ * Parks a tool call in a git repository before it runs, and resumes it safely. The mark is litany's. `repo` is a bare
  * repository or a `.git` folder.
  *
  * @module hold

@@ -11,7 +11,9 @@ import { isRefName } from "./layout.js";
 import { valueIn } from "./mark.js";
 
 const VERSION = 1;
-const READ_LIMIT_BYTES = 64 * 1024;
+const CHUNK_BYTES = 64 * 1024;
+const MILESTONE = /(start|prepare|commit): ok\n|fatal: /g;
+const LONGEST_MILESTONE = "prepare: ok\n".length;
 
 /** Our lock on a repository, while it is held. */
 export interface Lock {
@@ -31,9 +33,11 @@ export interface Journal {
   readonly change: Change | null;
   /** Git had taken all its locks, so the change may have been made. */
   readonly prepared: boolean;
-  /** Git began and did not end by itself, so it may have left its locks. */
-  readonly cutShort: boolean;
-  /** The rest of what git and its hooks said. */
+  /** Git began and did not commit. */
+  readonly unfinished: boolean;
+  /** The last word was a `fatal:` message, after which a git that is not killed removes its locks. */
+  readonly gaveUp: boolean;
+  /** The start of the rest of what git and its hooks said. */
   readonly said: string;
 }
 
@@ -45,19 +49,33 @@ function changeIn(line: Uint8Array, path: string): Change | null {
   return typeof ref === "string" && isRefName(ref) && (to === null || typeof to === "string") ? { ref, to } : null;
 }
 
+/** Git's milestones from `start` on. A hook may say any amount between them, so it is read in chunks. */
+function* milestonesIn(fd: number, first: Uint8Array, start: number): Op<Set<string>> {
+  const reached = new Set<string>();
+  for (let chunk = first, at = 0, text = ""; ; chunk = yield* sys.read(fd, CHUNK_BYTES, (at += CHUNK_BYTES))) {
+    text = text.slice(-LONGEST_MILESTONE) + textOf(chunk.subarray(at === 0 ? start : 0));
+    for (const [, word = "fatal"] of text.matchAll(MILESTONE)) {
+      // A git that went on had not given up: that was a hook speaking.
+      reached.delete("fatal");
+      reached.add(word);
+    }
+    if (chunk.length < CHUNK_BYTES) return reached;
+  }
+}
+
 /** Null if no change is in progress. */
 export function* readJournal({ fd, path }: Lock): Op<Journal | null> {
-  const bytes = yield* sys.read(fd, READ_LIMIT_BYTES, 0);
+  const bytes = yield* sys.read(fd, CHUNK_BYTES, 0);
   if (bytes.length === 0) return null;
   const end = bytes.indexOf(0x0a) + 1;
-  const log = textOf(bytes.subarray(end));
-  // What a talkative hook has pushed past the limit may hold either.
-  const mayHold = (text: string): boolean => log.includes(text) || bytes.length === READ_LIMIT_BYTES;
+  const change = changeIn(bytes.subarray(0, end), path);
+  const reached = yield* milestonesIn(fd, bytes, end);
   return {
-    change: changeIn(bytes.subarray(0, end), path),
-    prepared: mayHold("prepare: ok\n"),
-    cutShort: log.includes("start: ok\n") && !mayHold("commit: ok\n") && !log.includes("fatal: "),
-    said: log.replace(/(start|prepare|commit): ok\n/g, ""),
+    change,
+    prepared: reached.has("prepare"),
+    unfinished: reached.has("start") && !reached.has("commit"),
+    gaveUp: reached.has("fatal"),
+    said: textOf(bytes.subarray(end)).replace(/(start|prepare|commit): ok\n/g, ""),
   };
 }
 

@@ -1,5 +1,5 @@
 /** Where a mark lives, and which names may be used for it. */
-import { DEFAULT_NAMESPACE, NAME_LIMIT_BYTES } from "../../spec/hold/limits.js";
+import { DEFAULT_NAMESPACE, FORMER_NAMESPACE, NAME_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute, inside } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
@@ -9,7 +9,12 @@ import { badInput, HoldfastError } from "../sys/errors.js";
 export interface Place {
   readonly repo: string;
   readonly ref: string;
+  /** HOLD-12: the same under the former namespace, which counts wherever `ref` has nothing. */
+  readonly former?: string | undefined;
 }
+
+/** The names that a place goes by, the one that counts first. */
+export const refsOf = ({ ref, former }: Place): string[] => (former === undefined ? [ref] : [ref, former]);
 
 /** The rules of git-check-ref-format(1) for one component, and no half of a surrogate pair. */
 const BAD_COMPONENT = /^$|^\.|\.$|\.lock$|\.\.|@\{|[\0- \x7f~^:?*[\\/]|\p{Cs}/u;
@@ -28,7 +33,7 @@ export function namespaceOf(repo: string, namespace: string = DEFAULT_NAMESPACE)
     throw badInput(`the namespace ${JSON.stringify(namespace)} must start with refs/ and have ${NAME_RULE}`);
   }
   if (GITS_OWN.test(ref)) throw badInput(`the namespace ${ref} is git's own: use one such as refs/my-tool/held`);
-  return { repo: absolute(repo), ref };
+  return { repo: absolute(repo), ref, former: ref === DEFAULT_NAMESPACE ? FORMER_NAMESPACE : undefined };
 }
 
 export function placeOf(repo: string, agent: string, namespace?: string): Place {
@@ -36,7 +41,7 @@ export function placeOf(repo: string, agent: string, namespace?: string): Place 
     throw badInput(`the agent id ${JSON.stringify(agent)} must be one name, without "/", of ${NAME_RULE}`);
   }
   const above = namespaceOf(repo, namespace);
-  return { ...above, ref: `${above.ref}/${agent}` };
+  return { ...above, ref: `${above.ref}/${agent}`, former: above.former && `${above.former}/${agent}` };
 }
 
 export const refPath = ({ repo, ref }: Place): string => inside(repo, ref);

@@ -16,7 +16,7 @@ import { runWindow, type Agent, type Answer, type Step, type WindowResult } from
 import * as writing from "./write.js";
 
 export interface MarkOptions {
-  /** The refs under which marks are kept. The default is `refs/lernie/held`. */
+  /** The refs under which marks are kept. The default is `refs/litany/held`, with the marks of `refs/lernie/held`. */
   readonly namespace?: string | undefined;
 }
 
@@ -30,7 +30,7 @@ export interface Harness<Output = unknown> extends ControlOptions {
   commit(call: ToolCall, answer: Answer<Output>): unknown;
   /** Whether the role may use this tool at all. The default is yes. */
   granted?(call: ToolCall): boolean | Promise<boolean>;
-  /** An existing file or folder to `flock` as the lease, such as the agent's inbox in lernie. The default is ours. */
+  /** An existing file or folder to `flock` as the lease, such as the agent's inbox in litany. The default is ours. */
   readonly lease?: string | undefined;
 }
 

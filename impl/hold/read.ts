@@ -1,9 +1,10 @@
 /** HOLD-5: reading marks. `for-each-ref` matches whole names, where `cat-file <name>` would also try tags. */
+import { posix } from "node:path";
 import { LIST_LIMIT_BYTES, MARK_LIMIT_BYTES } from "../../spec/hold/limits.js";
 import type { Exit, Op } from "../../spec/syscalls.js";
 import { readFile, requireWithin } from "../durable/read.js";
 import { git, GIT_REFUSES, gitFailed, textOf } from "./git.js";
-import { listRepository, objectPath, refPath, type Place } from "./layout.js";
+import { listRepository, objectPath, refPath, refsOf, type Place } from "./layout.js";
 import { decodeMark, type Mark } from "./mark.js";
 
 export type ShowResult =
@@ -22,6 +23,9 @@ export interface ListResult {
 export interface Found {
   readonly shown: Exclude<ShowResult, { state: "absent" }>;
   readonly oid: string | null;
+  readonly ref: string;
+  /** The agent's mark in the former namespace, if this one stands in front of it. */
+  readonly hides?: Found | undefined;
 }
 
 interface GitObject {
@@ -37,7 +41,8 @@ export const ABSENT: ShowResult = { state: "absent", mark: null };
 const READ_LIMIT_BYTES = 2 * MARK_LIMIT_BYTES;
 const WITH_CONTENT = "--format=%(objectname) %(objecttype) %(raw:size) %(refname)%0a%(raw)";
 
-const corrupt = (oid: string | null, problem: string): Found => ({
+const corrupt = (ref: string, oid: string | null, problem: string): Found => ({
+  ref,
   oid,
   shown: { state: "corrupt", mark: null, problem },
 });
@@ -56,12 +61,12 @@ function objectsIn(stdout: Uint8Array): GitObject[] {
 }
 
 function judge({ oid, type, bytes, ref }: GitObject): Found {
-  if (type === "missing") return corrupt(oid, `its blob ${oid} is missing or damaged`);
-  if (type !== "blob") return corrupt(oid, `it points to a ${type}, not a blob`);
+  if (type === "missing") return corrupt(ref, oid, `its blob ${oid} is missing or damaged`);
+  if (type !== "blob") return corrupt(ref, oid, `it points to a ${type}, not a blob`);
   requireWithin(ref, bytes.length, MARK_LIMIT_BYTES);
   const mark = decodeMark(bytes);
-  if (mark === null) return corrupt(oid, "its blob is not JSON with tool_use_id, tool and reason as text");
-  return { oid, shown: { state: "held", mark } };
+  if (mark === null) return corrupt(ref, oid, "its blob is not JSON with tool_use_id, tool and reason as text");
+  return { ref, oid, shown: { state: "held", mark } };
 }
 
 /** Reads objects that may be damaged. Git dies at some kinds of damage, and is then started again after it. */
@@ -83,8 +88,11 @@ export function* readObjects(repo: string, oids: readonly string[], outputLimit 
 }
 
 /** One damaged object makes the quick listing die, so this one asks for names and contents apart. */
-function* listCarefully({ repo, ref }: Place, outputLimit: number): Op<[Exit, GitObject[]]> {
-  const exit = yield* git(repo, ["for-each-ref", "--format=%(objectname) %(refname)", ref], { outputLimit });
+function* listCarefully(place: Place, outputLimit: number): Op<[Exit, GitObject[]]> {
+  const { repo } = place;
+  const exit = yield* git(repo, ["for-each-ref", "--format=%(objectname) %(refname)", ...refsOf(place)], {
+    outputLimit,
+  });
   if (exit.status !== 0) {
     yield* listRepository(repo);
     throw gitFailed(repo, "for-each-ref", textOf(exit.stderr));
@@ -97,7 +105,7 @@ function* listCarefully({ repo, ref }: Place, outputLimit: number): Op<[Exit, Gi
 
 /** Each wanted ref at or below `place`, by full name. */
 function* scan(place: Place, wanted: (ref: string) => boolean, outputLimit: number): Op<Map<string, Found>> {
-  const quick = yield* git(place.repo, ["for-each-ref", WITH_CONTENT, place.ref], { outputLimit });
+  const quick = yield* git(place.repo, ["for-each-ref", WITH_CONTENT, ...refsOf(place)], { outputLimit });
   const [exit, objects] =
     quick.status === 0 ? [quick, objectsIn(quick.stdout)] : yield* listCarefully(place, outputLimit);
   const found = new Map(objects.filter(({ ref }) => wanted(ref)).map((object) => [object.ref, judge(object)]));
@@ -105,14 +113,17 @@ function* scan(place: Place, wanted: (ref: string) => boolean, outputLimit: numb
     if (!wanted(ref)) continue;
     // Git also calls a ref broken when it may not open it. This throws in that case.
     yield* readFile(refPath({ ...place, ref }), READ_LIMIT_BYTES);
-    found.set(ref, corrupt(null, "its ref file is empty or damaged"));
+    found.set(ref, corrupt(ref, null, "its ref file is empty or damaged"));
   }
   return found;
 }
 
 /** Null if the agent has no mark. */
 export function* look(place: Place): Op<Found | null> {
-  return (yield* scan(place, (ref) => ref === place.ref, READ_LIMIT_BYTES)).get(place.ref) ?? null;
+  const refs = refsOf(place);
+  const found = yield* scan(place, (ref) => refs.includes(ref), refs.length * READ_LIMIT_BYTES);
+  const [first, hides] = refs.flatMap((ref) => found.get(ref) ?? []);
+  return first ? { ...first, hides } : null;
 }
 
 export function* show(place: Place): Op<ShowResult> {
@@ -120,9 +131,13 @@ export function* show(place: Place): Op<ShowResult> {
 }
 
 export function* list(namespace: Place): Op<ListResult> {
-  const prefix = `${namespace.ref}/`;
-  const isAgent = (ref: string): boolean => ref.startsWith(prefix) && !ref.includes("/", prefix.length);
-  const found = yield* scan(namespace, isAgent, LIST_LIMIT_BYTES);
-  const marks = [...found].map(([ref, { shown }]) => ({ agent: ref.slice(prefix.length), ...shown }));
+  const parents = refsOf(namespace);
+  const found = yield* scan(namespace, (ref) => parents.includes(posix.dirname(ref)), LIST_LIMIT_BYTES);
+  const byAgent = new Map<string, ListEntry>();
+  for (const [ref, { shown }] of found) {
+    const agent = posix.basename(ref);
+    if (!byAgent.has(agent) || posix.dirname(ref) === namespace.ref) byAgent.set(agent, { agent, ...shown });
+  }
+  const marks = [...byAgent.values()];
   return { marks: marks.sort((one, other) => (one.agent < other.agent ? -1 : 1)) };
 }

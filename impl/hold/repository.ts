@@ -7,7 +7,7 @@ import { folded, otherSpellingOf } from "../durable/spelling.js";
 import * as sys from "../sys/calls.js";
 import { badInput, HoldfastError } from "../sys/errors.js";
 import { git, gitFailed, searchingGit, textOf } from "./git.js";
-import { listRepository, type Place } from "./layout.js";
+import { listRepository, refsOf, type Place } from "./layout.js";
 
 const CONFIG_LIMIT_BYTES = 64 * 1024 * 1024;
 
@@ -57,7 +57,8 @@ export const twinError = (ours: string, theirs: string): HoldfastError =>
   badInput(`this filesystem cannot tell ${ours} from ${theirs}, which is in use: choose a name that differs by more`);
 
 /** HOLD-11: where letter case is ignored, the file of `bob` is the file of `Bob`. Call it holding our lock. */
-export function* requireNoTwin({ repo, ref }: Place): Op<void> {
+export function* requireNoTwin(place: Place): Op<void> {
+  const { repo, ref } = place;
   if (!(yield* ignoresCase(repo))) return;
   const parts = ref.split("/");
   for (let count = 2; count <= parts.length; count++) {
@@ -67,9 +68,10 @@ export function* requireNoTwin({ repo, ref }: Place): Op<void> {
   // A packed twin has no file, and ours would hide it from git.
   const { status, stdout, stderr } = yield* git(repo, ["for-each-ref", "--format=%(refname)"]);
   if (status !== 0) throw gitFailed(repo, "for-each-ref", textOf(stderr));
-  const wanted = folded(ref);
+  const ours = refsOf(place);
+  const wanted = ours.map(folded);
   const twin = textOf(stdout)
     .split("\n")
-    .find((name) => name !== ref && folded(name) === wanted);
+    .find((name) => !ours.includes(name) && wanted.includes(folded(name)));
   if (twin !== undefined) throw twinError(ref, twin);
 }

@@ -26,8 +26,8 @@ export function* syncChange(repo: string, { ref, to }: Change): Op<void> {
 }
 
 /** Finishes what a dead writer, or a dead git, left. */
-function* recover(lock: Lock, { change, cutShort, prepared }: Journal): Op<void> {
-  if (change !== null && cutShort) yield* removeOurGitLocks(lock.repo, change, prepared);
+function* recover(lock: Lock, { change, unfinished, gaveUp, prepared }: Journal): Op<void> {
+  if (change !== null && unfinished && !gaveUp) yield* removeOurGitLocks(lock.repo, change, prepared);
   // Otherwise a power cut could bring back git's locks without the journal that accounts for them.
   if (change !== null) yield* syncChange(lock.repo, change);
   yield* closeJournal(lock);
@@ -70,7 +70,8 @@ function* refusal(lock: Lock, status: number | null): Op<HoldfastError<"git-fail
   const journal = yield* readJournal(lock);
   const error = gitFailed(lock.repo, "update-ref", journal?.said || (status === null ? "it was killed" : ""));
   if (journal === null) throw error;
-  yield* recover(lock, journal);
+  // We saw how git ended, which no hook's words can belie.
+  yield* recover(lock, { ...journal, gaveUp: journal.gaveUp && status !== null });
   if (journal.prepared) throw error;
   return error;
 }

@@ -154,9 +154,10 @@ function* underLease<Output>(fd: number, path: string, agent: Agent<Output>, isN
 
 /** `isNew` is the caller's word that no call of the step has been started. */
 export function* runWindow<Output>(agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
-  const { repo, ref } = agent.place;
+  // A driver that names the former namespace sees the same mark, so it must meet the same lease.
+  const { repo, ref, former = ref } = agent.place;
   yield* listRepository(repo);
-  const path = agent.lease ?? lockPathOf(inside(repo, `.holdfast.leases/${encodeURIComponent(ref)}`));
+  const path = agent.lease ?? lockPathOf(inside(repo, `.holdfast.leases/${encodeURIComponent(former)}`));
   const fd = yield* agent.lease === undefined ? openLock(path) : sys.open(path, "read");
   return yield* closing(fd, path, underLease(fd, path, agent, isNew));
 }

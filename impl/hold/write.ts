@@ -3,7 +3,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { inside } from "../durable/names.js";
 import { discardingOnError, stageAt } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit } from "../sys/errors.js";
+import { afterCommit, type HoldfastError } from "../sys/errors.js";
 import { storeBlob, syncLooseFile } from "./blobs.js";
 import type { Lock } from "./journal.js";
 import { refPath, type Place } from "./layout.js";
@@ -54,13 +54,23 @@ export function set(place: Place, given: Mark): Op<SetResult> {
   const mark = { tool_use_id: given.tool_use_id, tool: given.tool, reason: given.reason };
   return withMarksLocked(place.repo, function* (lock) {
     yield* requireNoTwin(place);
-    const found = yield* look(place);
+    const seen = yield* look(place);
+    const [found, former] = seen?.ref === place.ref ? [seen, seen.hides] : [null, seen];
     if (found?.oid === null) yield* mendRef(place);
     const pointing = point(lock, place, bytes, found);
     // If the damage is to this very blob, writing it is the commit point.
     yield* found?.shown.state === "corrupt" ? afterCommit(pointing) : pointing;
+    // HOLD-12: only now, so that the agent is never without a mark. Left there, it would outlast litany's clear.
+    if (former) yield* afterCommit(remove(lock, { repo: place.repo, ref: former.ref }, former, () => true));
     return { state: "held", mark };
   });
+}
+
+/** Deletes the ref if it is still as it was found. Returns null, or the reason why git changed nothing. */
+function* erase(lock: Lock, { ref, oid, hides }: Found): Op<HoldfastError<"git-failed"> | null> {
+  // HOLD-12: the hidden mark goes first, or a crash between the two would bring it back.
+  const refusal = hides ? yield* erase(lock, hides) : null;
+  return refusal ?? (yield* transact(lock, { ref, to: null }, oid ?? (yield* mendRef({ repo: lock.repo, ref }))));
 }
 
 /** HOLD-4: removes the mark while it is one that `isExpected`. Git compares, so a rival needs no lock of ours. */
@@ -72,7 +82,7 @@ function* remove(
 ): Op<ClearResult> {
   for (let attempt = 1, found = first; ; attempt++) {
     if (found === null || !isExpected(found)) return { cleared: false, ...(found?.shown ?? ABSENT) };
-    const refusal = yield* transact(lock, { ref: place.ref, to: null }, found.oid ?? (yield* mendRef(place)));
+    const refusal = yield* erase(lock, found);
     if (refusal === null) return { cleared: true, ...found.shown };
     if (attempt === ATTEMPTS) throw refusal;
     found = yield* look(place);
@@ -89,6 +99,8 @@ export function clear(place: Place, call: string): Op<ClearResult> {
 /** Removes the very mark that was `seen`, and says whether it was still there. */
 export function release(place: Place, seen: Found): Op<boolean> {
   return withMarksLocked(place.repo, function* (lock) {
-    return (yield* remove(lock, place, seen, ({ oid }) => oid === seen.oid)).cleared;
+    // Git compares only the ref that it deletes, and a newer mark may have come to stand in front of a former one.
+    const found = seen.ref === place.ref ? seen : yield* look(place);
+    return (yield* remove(lock, place, found, ({ oid }) => oid === seen.oid)).cleared;
   });
 }

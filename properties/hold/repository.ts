@@ -6,12 +6,14 @@ import type { View } from "../../fuzz/disk/disk.js";
 import type { Start } from "../../fuzz/suite/suite.js";
 import type { Mark } from "../../impl/hold/index.js";
 import * as sys from "../../impl/sys/calls.js";
-import type { Op } from "../../spec/syscalls.js";
+import type { Call, Op } from "../../spec/syscalls.js";
 import type { State } from "./surroundings.js";
 
 export const REPO = "repo.git";
 export const AGENT = "a";
-export const REF = `refs/lernie/held/${AGENT}`;
+export const REF = `refs/litany/held/${AGENT}`;
+export const FORMER_REF = `refs/lernie/held/${AGENT}`;
+export const FORMER_LOOSE = `${REPO}/${FORMER_REF}`;
 export const LOOSE = `${REPO}/${REF}`;
 export const PACKED = `${REPO}/packed-refs`;
 export const JOURNAL = `${REPO}/.holdfast.hold.lock`;
@@ -40,6 +42,9 @@ export const journalOf = (ref: string, said: string, to: string | null = null): 
   `${JSON.stringify({ version: 1, ref, to })}\n${said}`;
 
 export const textOf = (bytes?: Uint8Array): string => new TextDecoder().decode(bytes);
+
+export const deletes = (call: Call, ref: string): boolean =>
+  call.name === "run" && textOf(call.program.stdin).includes(`delete ${ref} `);
 
 /** The folders that hold a ref, from its own up to `refs`. */
 export const foldersOf = (ref: string): string[] =>
@@ -74,7 +79,11 @@ export function repository(state: State, files: Record<string, string>, blobs: r
 
 /** The object id that the agent's ref has. */
 export const oidIn = (view: View): string | null =>
-  (view.text(LOOSE) ?? view.text(PACKED)?.match(new RegExp(`^\\w+(?= ${REF}$)`, "m"))?.[0])?.trim() ?? null;
+  (
+    view.text(LOOSE) ??
+    view.text(PACKED)?.match(new RegExp(`^\\w+(?= ${REF}$)`, "m"))?.[0] ??
+    view.text(FORMER_LOOSE)
+  )?.trim() ?? null;
 
 /** A power cut may leave zeros in place of a line that was not yet synced. */
 export const linesOf = (log: string | null): string[] => log?.replaceAll("\0", "").split("\n").slice(0, -1) ?? [];

@@ -2,6 +2,8 @@
 import type { Start } from "../../fuzz/suite/suite.js";
 import { CORRUPT } from "../../model/hold.js";
 import {
+  FORMER_LOOSE,
+  FORMER_REF,
   JOURNAL,
   journalOf,
   LOOSE,
@@ -20,8 +22,9 @@ import {
 import type { State } from "./surroundings.js";
 
 const marked = (mark: string | null, ...log: string[]): State => ({ mark, log });
-const USED = { [JOURNAL]: "", [`${REPO}/.holdfast.leases/.holdfast.${encodeURIComponent(REF)}.lock`]: "" };
+const USED = { [JOURNAL]: "", [`${REPO}/.holdfast.leases/.holdfast.${encodeURIComponent(FORMER_REF)}.lock`]: "" };
 const HELD = { ...USED, [LOOSE]: pointingTo("t1") };
+const BY_LERNIE = { ...USED, [FORMER_LOOSE]: pointingTo("t1") };
 const RESUMING = ["resume", "clear"];
 
 const withNeighbour = repository(
@@ -69,8 +72,8 @@ export const starts = {
       marked("t1"),
       {
         ...HELD,
-        [JOURNAL]: journalOf("refs/lernie/held/b", "start: ok\n"),
-        [`${REPO}/refs/lernie/held/b.lock`]: "",
+        [JOURNAL]: journalOf("refs/litany/held/b", "start: ok\n"),
+        [`${REPO}/refs/litany/held/b.lock`]: "",
         [`${PACKED}.lock`]: "",
       },
       ["t1"],
@@ -80,5 +83,20 @@ export const starts = {
   "we died before our git began": {
     ...repository(marked("t1"), { ...HELD, [JOURNAL]: journalOf(REF, ""), [OTHER_GIT]: "" }, ["t1"]),
     commands: ["clear", "gitLocks"],
+  },
+  "parked by lernie": {
+    ...repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]),
+    commands: [],
+    closing: ["list", "resume", "show"],
+  },
+  "held by lernie": {
+    ...repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]),
+    commands: ["set"],
+    closing: ["show", "clear", "show"],
+  },
+  "held in front of lernie's mark": {
+    ...repository({ ...marked("t1"), lernie: true }, { ...HELD, [FORMER_LOOSE]: pointingTo("t2") }, ["t1", "t2"]),
+    commands: ["clear"],
+    closing: ["list", "clear", "show"],
   },
 } satisfies Record<string, Start<State>>;

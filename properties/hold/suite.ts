@@ -6,7 +6,7 @@ import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
 import { perform } from "./perform.js";
-import { linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
+import { deletes, FORMER_REF, linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
 import { starts } from "./starts.js";
 import { model, type Operation, type Result, type State } from "./surroundings.js";
 import { variants } from "./variants.js";
@@ -41,6 +41,7 @@ const startsCall = (call: Call): boolean => call.name === "write" && Buffer.from
 
 function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
   if (result.unsynced) return "HOLD-9";
+  if (states[0]?.lernie && !result.blocked) return "HOLD-12";
   if (operation.op === "strangerSet") return "HOLD-10";
   if (operation.op === "twinSet" || (operation.op === "list" && result.mark === states[0]?.mark)) return "HOLD-11";
   if (result.blocked || result.outcome === "leased") return "HOLD-7";
@@ -125,6 +126,10 @@ const suite = defineSuite<State, Operation, Result>({
     ),
     "HOLD-10": someEntry("a set was tried in another user's repository", is("strangerSet")),
     "HOLD-11": someEntry("a set was tried for an id that differs only in letter case", is("twinSet")),
+    "HOLD-12": someEntry(
+      "a change was killed after it had removed a mark of lernie's",
+      (entry) => entry.ending === "killed" && made(entry, (call) => deletes(call, FORMER_REF)),
+    ),
   },
   variants,
   faults: ["kill", "error"],

@@ -7,6 +7,8 @@ export interface State extends callers.State {
   readonly blocked?: true;
   /** The other agents that have a mark. Nothing that is done for ours changes theirs. */
   readonly others?: readonly string[];
+  /** The run began with a mark under `refs/lernie/held`. */
+  readonly lernie?: true;
 }
 
 export type Operation =

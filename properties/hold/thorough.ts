@@ -16,6 +16,9 @@ const COMMANDS: Readonly<Record<keyof typeof starts, readonly string[]>> = {
   "emptied ref over a packed one": ["show", "set", "clear"],
   "our git died in another agent's clear": ["set", "clear"],
   "we died before our git began": ["clear", "gitLocks"],
+  "parked by lernie": ["resume", "resumeRefusing"],
+  "held by lernie": ["set", "setAgain", "show", "clear"],
+  "held in front of lernie's mark": ["set", "clear", "resume"],
 };
 
 const thorough: Suite = {

@@ -4,7 +4,7 @@ import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamp
 import { audited } from "./audit.js";
 import { perform, performBare } from "./perform.js";
 import { plainGit } from "./plain-git.js";
-import { JOURNAL, LOG, REF, textOf } from "./repository.js";
+import { deletes, FORMER_REF, JOURNAL, LOG, REF, textOf } from "./repository.js";
 import { starts } from "./starts.js";
 import type { Operation, Result, State } from "./surroundings.js";
 
@@ -71,7 +71,13 @@ const withUnsyncedLog: Tampering = (call) => {
   return instead({ ...call, program });
 };
 
-const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/lernie(\/held)?)?$/));
+const withoutFormerRefs: Tampering = (call) => {
+  if (call.name !== "run") return undefined;
+  const args = call.program.args.filter((arg) => !arg.startsWith("refs/lernie/"));
+  return instead({ ...call, program: { ...call.program, args } });
+};
+
+const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/litany(\/held)?)?$/));
 
 export const variants: Record<string, HoldVariant> = {
   "runs-before-clearing": {
@@ -159,6 +165,18 @@ export const variants: Record<string, HoldVariant> = {
         call.name === "lstat" && call.path.endsWith("HEAD") ? pretend(new Failure("ENOENT")) : undefined,
     ),
     ...from("beside a neighbour"),
+  },
+  "overlooks-lernie": {
+    flaw: "Like the original, it looks only under `refs/litany`, and so takes an agent that lernie parked for a crashed one.",
+    breaks: "HOLD-12",
+    perform: tampered(() => withoutFormerRefs),
+    ...from("parked by lernie"),
+  },
+  "uncovers-lernie": {
+    flaw: "A clear removes the mark that it found, and leaves the older one behind it.",
+    breaks: "HOLD-12",
+    perform: tampered(() => (call) => (deletes(call, FORMER_REF) ? pretend(QUIET_SUCCESS) : undefined)),
+    ...from("held in front of lernie's mark"),
   },
   "no-syncs": {
     flaw: "Like the original, it syncs nothing.",

@@ -1,6 +1,8 @@
 /** Hold's defaults and limits, apart from the specification's prose, which a bundle does not need. */
 
-export const DEFAULT_NAMESPACE = "refs/lernie/held";
+export const DEFAULT_NAMESPACE = "refs/litany/held";
+/** Where litany kept its marks under its former name. They count as marks of the default namespace. */
+export const FORMER_NAMESPACE = "refs/lernie/held";
 /** The first git that can sync a ref. */
 export const LEAST_GIT = [2, 36] as const;
 /** So that `<agent>.lock` is a legal name. A namespace has the same limit. */

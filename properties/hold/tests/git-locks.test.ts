@@ -34,6 +34,8 @@ test.each([
   ["with a set prepared", journal(OURS, PREPARED), { [REF_LOCK]: `${OURS}\n` }, []],
   ["as it wrote a value", journal(OURS, STARTED), { [REF_LOCK]: "111", [PACKED_LOCK]: "" }, [PACKED_LOCK]],
   ["with a clear prepared", journal(null, PREPARED), { [REF_LOCK]: "", [PACKED_LOCK]: "", "packed-refs.new": "#" }, []],
+  ["after a hook's own fatal message", journal(null, `${STARTED}fatal: no tag\nprepare: ok\n`), { [REF_LOCK]: "" }, []],
+  ["inside a talkative hook", journal(null, STARTED + "x".repeat(200_000)), { [REF_LOCK]: "", [PACKED_LOCK]: "" }, []],
   ["after it had deleted", journal(null, PREPARED), { [PACKED_LOCK]: "" }, []],
   ["before another took the ref", journal(null, PREPARED), { [REF_LOCK]: "222", [PACKED_LOCK]: "" }, [REF_LOCK]],
 ])("HOLD-7: after our git died %s, a change for another agent removes just its locks", (_, record, locks, left) => {
@@ -52,6 +54,12 @@ describe("HOLD-8: another git's lock", () => {
     ["a git that never began", journal(null, ""), `${HELD}/a.lock`, ""],
     ["a git that committed", journal(null, "start: ok\nprepare: ok\ncommit: ok\n"), "packed-refs.lock", ""],
     ["a git that gave up", journal(null, "start: ok\nfatal: prepare: cannot lock ref\n"), `${HELD}/a.lock`, ""],
+    [
+      "a git that committed after a talkative hook",
+      journal(null, `${PREPARED.padEnd(65_530 - journal(null, "").length)}commit: ok\n`),
+      PACKED_LOCK,
+      "",
+    ],
     ["a set, which takes no such lock", journal(OURS, "start: ok\nprepare: ok\n"), "packed-refs.lock", ""],
     ["a clear that never reached it", journal(null, "start: ok\n"), "packed-refs.lock", ""],
     ["a set of another value", journal(OURS, "start: ok\n"), `${HELD}/a.lock`, `${"2".repeat(40)}\n`],

@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { run, scratch } from "../../tests/support/index.js";
 
-export const HELD = "refs/lernie/held";
+export const HELD = "refs/litany/held";
+export const LERNIE = "refs/lernie/held";
 export const REAL_GIT = run("sh", ["-c", "command -v git"]).stdout.trim();
 
 export const markOf = (call, reason = "why") => ({ tool_use_id: call, tool: "bash", reason });

@@ -7,7 +7,13 @@ const OURS = ["set", "show", "list", "clear", "strangerSet"];
 const DRIVERS = ["resume", "resumeRefusing", "resumeBroken", "resumeUngranted", "resumeStopped"];
 // Plain git cannot change a ref that is damaged.
 const commands = (start) => fc.constantFrom(...OURS, ...DRIVERS, ...(start.startsWith("emptied") ? [] : ["plainSet"]));
-const starts = ["parked", "stale mark", "emptied ref over a packed one", "our git died in another agent's clear"];
+const starts = [
+  "parked",
+  "held in front of lernie's mark",
+  "stale mark",
+  "emptied ref over a packed one",
+  "our git died in another agent's clear",
+];
 const endings = new Set();
 
 test.prop([sequences(suite, { starts, commands, maxCommands: 20, maxStep: 50 })], { seed: 1, numRuns: 30 })(

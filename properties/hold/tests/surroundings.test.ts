@@ -90,7 +90,7 @@ test("HOLD-11: where letter case is ignored, an id or a namespace that differs o
   const repo = join(mount, "repo.git");
   hold.setSync(repo, "Bob", markOf("t1"));
   hold.setSync(repo, "Émile", markOf("t1"));
-  const inOtherNamespace = () => hold.setSync(repo, "x", markOf("t2"), { namespace: "refs/Lernie/held" });
+  const inOtherNamespace = () => hold.setSync(repo, "x", markOf("t2"), { namespace: "refs/Litany/held" });
   expect(failure(inOtherNamespace).code).toBe("bad-input");
   for (const packed of [false, true]) {
     if (packed) git(repo, ["pack-refs", "--all"]);

@@ -197,11 +197,11 @@ describe("a control that is a command", () => {
     const agent = newAgent();
     const workspace = dirname(agent.repo);
     const control = commandOf(
-      `{ cat; echo " $# $LERNIE_CONV_REPO $LERNIE_CONV_BRANCH"; } >asked; echo '${JSON.stringify(HOLD)}'`,
+      `{ cat; echo " $# $LITANY_CONV_REPO $LITANY_CONV_BRANCH $LERNIE_CONV_REPO $LERNIE_CONV_BRANCH"; } >asked; echo '${JSON.stringify(HOLD)}'`,
     );
     expect(beginSync(agent.repo, "a", agent.with({ control, role: "worker" })).outcome).toBe("held");
     expect(readFileSync(join(workspace, "asked"), "utf8")).toBe(
-      `{"id":"t1","name":"bash","input":{"id":"t1"},"role":"worker","agent_id":"a"} 0 ${workspace} a\n`,
+      `{"id":"t1","name":"bash","input":{"id":"t1"},"role":"worker","agent_id":"a"} 0 ${workspace} a ${workspace} a\n`,
     );
   });
 

@@ -70,7 +70,7 @@ test.each([
   ["committed", "unconfirmed", "t2"],
 ])("a git that is killed alone once %s is cleaned up after at once, and gives %s", (state, code, call) => {
   const repo = busyRepo();
-  when(state, repo, "kill -KILL $PPID");
+  when(state, repo, "echo 'fatal: from the hook'; kill -KILL $PPID");
   expect(failure(() => setSync(repo, "a", markOf("t2")))).toMatchObject({ code });
   expect([showSync(repo, "a").mark, gitLocksIn(repo)]).toEqual([markOf(call), [BRANCH_LOCK]]);
 });

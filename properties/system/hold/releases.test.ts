@@ -4,11 +4,27 @@ import * as hold from "../../../impl/hold/index.js";
 import { built, killedAfter } from "../../gate/tests/releases.js";
 import { gitLocksIn, markOf, newRepo } from "../../hold/tests/repositories.js";
 import { scratch } from "../../tests/support/index.js";
-import { firstRelease } from "../../tests/support/release.js";
+import { firstRelease, secondRelease } from "../../tests/support/release.js";
 
 const RELEASE = firstRelease();
 const old = (path = "index") => built(RELEASE, `hold/${path}`);
 const QUICK = { durability: "process", timeoutMs: 0 };
+
+test.each([firstRelease, secondRelease])("an agent that a release parked resumes (%#)", (release) => {
+  const [repo, ran] = [newRepo(), []];
+  const step = () => ({ calls: [{ id: "t1", name: "bash" }], answered: [] });
+  const harness = { step, run: ({ id }) => ran.push(id), commit() {} };
+  built(release(), "hold/index").beginSync(repo, "a", {
+    ...harness,
+    control: () => ({ verdict: "hold", reason: "why" }),
+  });
+  expect(hold.listSync(repo).marks).toEqual([{ agent: "a", state: "held", mark: markOf("t1") }]);
+  expect([hold.resumeSync(repo, "a", harness).outcome, ran, hold.listSync(repo).marks]).toEqual([
+    "completed",
+    ["t1"],
+    [],
+  ]);
+});
 
 test.each([
   ["set", markOf("t2", "é"), markOf("t2", "é")],
