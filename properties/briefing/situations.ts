@@ -54,7 +54,7 @@ export const situations: fc.Arbitrary<Situation> = fc.record({
   folder: fc.option(folder),
   ids: some({ session: fc.constant("s1"), channel: fc.constant("c1"), user: fc.constant("u1") }),
   answer: mostly<Situation["answer"]>(
-    fc.record({ ageMinutes: fc.option(ageMinutes), upToDate: fc.boolean() }),
+    fc.record({ ageMinutes: fc.option<number, null>(ageMinutes), upToDate: fc.boolean() }),
     ...(["missing", "blank", "generating", "error"] as const),
   ),
   canRequest: mostly(fc.constant(true), false),
