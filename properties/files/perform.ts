@@ -72,7 +72,12 @@ function* hasMode(path: string, mode: number): Op<boolean> {
   return (yield* sys.stat(path)).mode === mode;
 }
 
-function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
+/** Makes the first update with the others waiting behind it. Gives what each was told, and how many were left to wait. */
+export function* lead(
+  path: string,
+  edits: readonly Edit[],
+  by?: Operation["by"],
+): Op<{ told: Updated[]; left: number }> {
   const [leader, ...others] = edits.map((edit) =>
     requests.updateRequest(
       by === "text" ? asText : asJson,
@@ -90,8 +95,13 @@ function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<
     giveBack: () => undefined,
   }));
   const own = yield* opOf(leader as Request<Updated>, followers);
+  return { told: [own, ...settled], left: followers.length };
+}
+
+function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
+  const { told } = yield* lead(path, edits, by);
   if (by === "mode" && !(yield* afterCommit(hasMode(path, 0o600)))) return { content: MISREPORTS.mode };
-  return resultOfGroup([own, ...settled]);
+  return resultOfGroup(told);
 }
 
 function* appendHolding(path: string, label: string): Op<Result> {

@@ -4,6 +4,7 @@ import { laws, model, UNUSABLE, type Result, type State } from "../../model/file
 import { files } from "../../spec/files.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { atEnd, watch } from "./audit.js";
+import { oneGroupOf } from "./groups.js";
 import type { Form, Operation } from "./operations.js";
 import { MISREPORTS, perform } from "./perform.js";
 import { CLOSING, onWindows, starts, withoutExchange } from "./starts.js";
@@ -26,8 +27,8 @@ const COMMANDS: Record<string, (label: string) => Operation> = {
   updateNothing: () => ({ op: "update", edits: [null] }),
   updateUnawaited: () => ({ op: "update", edits: [false], by: "promise" }),
   updateMode: () => ({ op: "update", edits: [null], by: "mode" }),
-  updatePair: (label) => ({ op: "update", edits: [label, `${label}é`] }),
-  updateGroup: (label) => ({ op: "update", edits: [label, false, null, `${label}é`] }),
+  updatePair: (label) => ({ op: "update", edits: oneGroupOf(label, `${label}é`) }),
+  updateGroup: (label) => ({ op: "update", edits: oneGroupOf(label, false, null, `${label}é`) }),
 };
 
 const FORMS: readonly string[] = ["async", "sync", "process"] satisfies Form[];

@@ -48,8 +48,11 @@ function withAcl(findings: Findings): Tampering {
   };
 }
 
+/** On Windows every folder has the size 0, however many names it holds. */
 const inLargeFolder: Tampering = (call) =>
-  call.name === "stat" ? restating(call, ({ kind }) => (kind === "folder" ? { size: 2 ** 20 } : {})) : undefined;
+  call.name === "stat"
+    ? restating(call, ({ kind, size }) => (kind === "folder" && size > 0 ? { size: 2 ** 30 } : {}))
+    : undefined;
 
 const trickling: Tampering = (call) =>
   call.name === "read" ? instead({ ...call, length: Math.min(call.length, 3000) }) : undefined;
