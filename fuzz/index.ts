@@ -12,6 +12,7 @@ export { check } from "./campaign/check.js";
 export { checkExec, type ExecScenario } from "./exec/check.js";
 export type { Counterexample } from "./report/counterexample.js";
 export type { Culprit } from "./report/culprit.js";
+export { asUser } from "./disk/users.js";
 export type { View } from "./disk/disk.js";
 export type { Entry, Story } from "./suite/events.js";
 export type { CheckOptions, ExecOptions } from "./suite/options.js";

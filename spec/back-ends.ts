@@ -23,7 +23,7 @@ export const BACK_ENDS = {
   "no-addon": {
     description: "Linux or macOS, without koffi",
     can: answers(true, false),
-    lacks: { exchange: "EINVAL", renameNoReplace: "EINVAL", fsetxattr: "ENOSYS" },
+    lacks: { exchange: "EINVAL", renameNoReplace: "EINVAL", listxattr: "ENOSYS", fsetxattr: "ENOSYS" },
   },
   windows: {
     description: "Windows",
@@ -32,6 +32,7 @@ export const BACK_ENDS = {
       exchange: "EINVAL",
       renameNoReplace: "EINVAL",
       symlink: "EPERM",
+      listxattr: "ENOTSUP",
       getxattr: "ENOTSUP",
       fsetxattr: "ENOTSUP",
       fremovexattr: "ENOTSUP",

@@ -4,6 +4,7 @@ export const ERROR_CODES = {
   "too-large": "A value or file is past a stated limit.",
   "not-a-file": "A folder, FIFO, device or dangling link stands where a file belongs.",
   "invalid-json": "A file that must be JSON is not, or cannot be rewritten without loss.",
+  untrusted: "A link, or another user's file, stands where it would decide what happens to a file of ours.",
   busy: "Another process held the lock until the deadline.",
   aborted: "The caller's AbortSignal fired.",
   unsupported: "This system or filesystem lacks something that the operation needs.",

@@ -1,4 +1,4 @@
-import { GROUP_LIMIT, UPDATE_ATTEMPT_LIMIT, WRITE_ATTEMPT_LIMIT } from "./files/limits.js";
+import { GROUP_LIMIT, UPDATE_ATTEMPT_LIMIT, WRITE_ATTEMPT_LIMIT, WRITER_WAIT_MS } from "./files/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export * from "./files/limits.js";
@@ -8,18 +8,22 @@ export const files = {
   purpose:
     "Replace a file, update a JSON or text file, or hold a lock, so that no kill, power cut, failed call or rival " +
     "writer tears the file or loses a change that was acknowledged. An *editor* here is any program that saves the " +
-    "file without taking its lock, `writeAtomic` included.",
+    "file without holdfast and without its lock.",
   files: {
     "<name>": "The user's file.",
-    ".holdfast.<name>.lock": "The lock, taken with `flock`. It is empty, and is never removed.",
+    ".holdfast.<name>.lock":
+      "The lock, taken with `flock`. It is empty, and is never removed. Those who may read the file, or write in its " +
+      "folder, may open it.",
     ".holdfast.<name>.tmp-<random>":
-      "The content that a `writeAtomic` is staging. If the writer had to stage it again, the name ends in " +
-      "`-<time>`: a lease, until which other writers leave the file alone.",
+      "The content that a `writeAtomic` is staging. Under this name it is *announced*: it may be renamed into place " +
+      "at any moment, and an update removes it before its own commit.",
+    ".holdfast.<name>.tmp-<random>-<time>":
+      "The same before it is announced. The time is a lease, until which other writers leave the file alone, or 0.",
     ".holdfast.staging/":
-      "Holds those staged files in a folder of more than about 600 names, and on Windows, so that they can be found " +
-      "without listing the folder. It is removed when empty.",
+      "Holds those staged files in a folder of more than about 600 names, or whose size is unknown, as on Windows " +
+      "and on an overlay. They can then be found without listing the folder. It is removed when empty.",
     ".holdfast.<name>.tmp, .holdfast.<name>.overflow/":
-      "Where release 0.1 stages. Its writer locks the file, which is removed once that lock is free.",
+      "Leftovers of an older layout. A write that comes across them removes them.",
     ".holdfast.<name>.new": "The content that an update is staging.",
     ".holdfast.<name>.swap":
       "That content once it is complete. It is exchanged with the file, and then holds whatever the file held. The " +
@@ -27,12 +31,14 @@ export const files = {
     ".holdfast.<name>.intent":
       "A symbolic link, `1-<old>-<new>`: a version, and hashes of the two contents. It tells recovery whether `swap` " +
       "holds an editor's save. A `<new>` of zeros stands for the removal of the file.",
-    ".holdfast.<name>.conflict-<n>": "An editor's save that could not be put back. Only a person removes it.",
+    ".holdfast.<name>.conflict-<n>":
+      "An editor's save that could not be put back, or the old file while an editor still had it open for writing. Only a person removes it.",
   },
   operations: {
     writeAtomic:
-      "Replaces the file with text, bytes or a stream, and makes missing folders. It takes no lock, so it never " +
-      "waits for another process. If the stream fails, the old file stays.",
+      "Replaces the file with text, bytes or a stream, and makes missing folders. It takes the lock only if it " +
+      "finds a change staged or under way, so it does not wait for a section or for an update's callback. A stream " +
+      "is read from the moment of the call, and if it fails, the old file stays.",
     updateJson:
       "Under the lock, reads the file, calls the update and replaces the file. Returns `value`, `changed`, " +
       "`conflicts` and `guard`. If an editor saved meanwhile, it starts again from that save. Updates that wait " +
@@ -40,7 +46,7 @@ export const files = {
     updateText: "The same, for UTF-8 text.",
     withLock: "Runs a function while holding the lock, or fails with `busy` at the deadline.",
     lock: "Takes the lock, and holds it until `release` is called or the process ends.",
-    isLocked: "Tells whether anyone holds the lock. It creates nothing.",
+    isLocked: "Tells whether anyone holds the lock. It creates nothing, and keeps no caller from the lock.",
   },
   invariants: {
     "FILES-1": {
@@ -87,9 +93,7 @@ export const files = {
     },
     "FILES-7": {
       sentence: "An operation that meets no fault succeeds, whatever dead processes have left behind.",
-      check:
-        "No error, `busy` or open descriptor is accepted without a fault, and every run ends with a fresh actor. " +
-        "That holds for a write of release 0.1 that runs beside today's, too.",
+      check: "No error, `busy` or open descriptor is accepted without a fault, and every run ends with a fresh actor.",
     },
     "FILES-8": {
       sentence:
@@ -98,11 +102,27 @@ export const files = {
         "From such a file, or with a promise in the new value, the update must be refused and the file must stay as it is.",
     },
     "FILES-9": {
-      sentence: "A replaced file keeps its mode and ACL, and no staged copy is more open than the file.",
+      sentence:
+        "A replaced file keeps the mode, owner, ACL and extended attributes that it had just before, and no staged " +
+        "copy is more open than the file.",
       check:
         "From a private file, the mode of every copy is looked at after each call, and the ACL must be set on the " +
-        "staged file before it goes into place. Worked examples cover other owners, and each refusal by the system. Owners and ACLs are " +
-        "simulated: real ones, as other users meet them, are left to tests.",
+        "staged file before it goes into place.",
+    },
+    "FILES-10": {
+      sentence:
+        "Only those who could have written a file are trusted with it: its owner, root, and whoever may replace names " +
+        "in its folder. Nobody else's file or link decides what it holds or who reads it, none of our own files is " +
+        "more open than what it serves, and none is reached through a link.",
+      check: "",
+    },
+    "FILES-11": {
+      sentence: "On every back end, no update undoes an acknowledged write, and no write is ever hidden by an update.",
+      check: "",
+    },
+    "FILES-12": {
+      sentence: "Asking `isLocked` changes no answer that another caller gets.",
+      check: "",
     },
   },
   crashes: [
@@ -110,34 +130,47 @@ export const files = {
     "A reader, or the next holder of the lock, may see a change that is not yet acknowledged. A power cut may then take it back.",
     "A save that an update has displaced is out of the live file until that update finishes, or somebody next takes the lock.",
     "A process that cannot exchange files keeps such a save as a conflict, and does not put it back.",
-    "After a power cut during an update by release 0.1, the old content may be kept as a needless conflict file.",
+    "An update that dies between two rival saves can leave the older one live, and the newer one as the conflict file.",
+    "A `swap` that is found without its `intent` is kept as a conflict file, since nothing shows that it is not a save.",
   ],
-  assumptions: [...COMMON_ASSUMPTIONS, "Nobody deletes a lock file while it is in use."],
+  assumptions: [
+    ...COMMON_ASSUMPTIONS,
+    "Nobody deletes a lock file while it is in use.",
+    "A folder does not grow from under about 600 names to over twice that while a write into it stands still between its last look and its rename. Such a write counts as an editor's.",
+  ],
   notPromised: [
     "That an editor never sees an update which is then undone. An exchange is not a compare-and-swap, so readers " +
       "may briefly see an update made on stale content, before it is made again.",
-    "Anything towards an editor that writes through a descriptor which it opened before the exchange.",
-    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost.',
-    "Other hard links to the file, and extended attributes other than the ACL, such as `user.*`, file capabilities " +
-      "and an SELinux label. The file gets a new inode. The ACLs of macOS, Windows and NFSv4 are not copied either: " +
-      "the new file gets what its folder hands down.",
-    "The ACL of a file whose group bits equal those of others, as in 0644, in a `writeAtomic` by a process that has " +
-      "not loaded the addon. Such an ACL grants nobody more than everyone has, but it may deny somebody, and that " +
-      "entry is lost. Inside `withLock` the addon is loaded, and the ACL is kept.",
+    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost. No other call can close that gap.',
+    "That a line is kept which an editor appends through a descriptor opened before the exchange, where the kernel " +
+      "will not say that the file is open: anywhere but on Linux with the addon, for a file that is neither ours nor " +
+      "written by root, and while the editor's `open` has found the old file but has not yet returned.",
+    "Other hard links to the file. They keep the old content, since the file gets a new inode.",
+    "A change of mode, owner or ACL between our last look and the commit, which no system lets us make one step.",
+    "Attributes that vouch for the old content, such as file capabilities, and those that the writer may not read " +
+      "or set. Without the addon no extended attribute but the ACL is kept, and on Windows no alternate data stream.",
     "The owner, when the writer is not allowed to give files away. The writer then becomes the owner. If the group " +
       "cannot be kept either, group and others each get only what both had.",
+    "That a stranger cannot make a call fail in a sticky folder, by taking one of its names first. The call is then " +
+      "refused with `untrusted`.",
+    "That one who may replace names in a folder cannot redirect a step of root's there by winning a race, on a " +
+      "system other than Linux. Node has no `openat`, and only Linux has a path for each descriptor.",
+    "That a program which tries the lock with a bare `flock -n` never meets the instant in which `isLocked` looks. " +
+      "No system says whether a `flock` is held without taking a share of it.",
     "Removing a dead writer's staged file for a path that is never written again, or in a folder that has grown " +
       "from under about 600 names to over twice that since, or whose `.holdfast.staging` was another user's.",
     "One lock for two spellings of a path, on a FUSE filesystem that ignores letter case, such as exfat-fuse. The " +
       "kernel takes them for two files, so spell the path the same way everywhere.",
-    "On Windows, that a write from a stream survives being overtaken by another process's write. It fails with `busy`.",
+    "On Windows, that a write from a stream survives being overtaken by another process's write. It fails with " +
+      "`busy`, and nothing is changed.",
   ],
   limits: [
     "A file that is updated has at most 64 MiB, before and after. JSON has at most 512 levels of nesting.",
     `An update starts at most ${UPDATE_ATTEMPT_LIMIT} times, and a write stages at most ${WRITE_ATTEMPT_LIMIT} times, before it fails with \`busy\`.`,
     `At most ${GROUP_LIMIT} updates share one commit, and fewer if they would parse over 16 MiB between them. A lease lasts about twice as long as the staging, and at most ten minutes.`,
+    `A change waits up to ${WRITER_WAIT_MS} ms for an editor to close the file, before its commit and again after it.`,
     "A name has at most 255 bytes. Past 200, our own files use its SHA-256 in place of `<name>`.",
-    "In a folder of more than about 150 names, and on Windows, a conflict file is not reported if the eight numbers before its own are all free.",
+    "In a folder of more than about 150 names, on an overlay and on Windows, a conflict file is not reported if the eight numbers before its own are all free.",
   ],
   differences: [
     "Unlike write-file-atomic: a short write is continued or fails, and the folder is synced.",
@@ -149,14 +182,15 @@ export const files = {
       title: "Which invariants hold where",
       columns: ["Invariant", "With the addon", "Without it", "Windows"],
       rows: [
-        ["FILES-1 to FILES-5, FILES-7, FILES-8", "Yes", "Yes", "Yes"],
+        ["FILES-1 to FILES-5, FILES-7, FILES-8, FILES-11, FILES-12", "Yes", "Yes", "Yes"],
         ["FILES-6", "Yes, if the filesystem can exchange", 'No: `guard` is `"reread"`', 'No: `guard` is `"reread"`'],
         [
           "FILES-9",
           "Yes",
-          "The mode is kept. A file whose ACL matters is refused with `unsupported`",
-          "No: there are no modes, and the ACL is the folder's",
+          "The mode and owner are kept. An ACL is kept too, or else the call is refused with `unsupported`",
+          "The ACL is kept with the addon. Without it, a file whose ACL is not its folder's is refused",
         ],
+        ["FILES-10", "Yes", "Yes", "Links and junctions only: the folder's ACL decides the rest"],
       ],
     },
   ],

@@ -24,6 +24,7 @@ export interface Stat {
   readonly kind: Kind;
   /** Equal for two names or descriptors exactly when they are one inode. */
   readonly inode: string;
+  /** For a folder, a rough measure of its names, and 0 where the system gives none. */
   readonly size: number;
   /** Permission bits only. */
   readonly mode: number;
@@ -33,6 +34,8 @@ export interface Stat {
   readonly links: number;
   /** When the content last changed, in Unix milliseconds. A simulated disk may leave it out. */
   readonly modifiedMs?: number;
+  /** When anything about it last changed, its ACL included. A simulated disk may leave it out. */
+  readonly changedMs?: number;
 }
 
 /** A program to run to its end, without a shell. */
@@ -68,7 +71,7 @@ export type Capability =
   /** `exchange` and `renameNoReplace` exist. A filesystem may still refuse them with EINVAL. */
   | "exchange"
   | "symlinks"
-  /** Extended attributes, and so POSIX ACLs, can be read and set. */
+  /** Extended attributes can be read and set, and a file's ACL is one of them. */
   | "attributes"
   /** Files have an owner, a group and permission bits. */
   | "permissions"
@@ -90,7 +93,8 @@ export const POSIX_CAPABILITIES: readonly Capability[] = [
 
 /** Each call's arguments and result. Paths are absolute. */
 export interface Vocabulary {
-  open: { args: { path: string; how: OpenMode; mode: number }; result: number };
+  /** With `noFollow` it fails on a symbolic link: with ELOOP, or with ENOTDIR for a folder. */
+  open: { args: { path: string; how: OpenMode; mode: number; noFollow?: boolean }; result: number };
   close: { args: { fd: number }; result: void };
   read: { args: { fd: number; length: number; position: number }; result: Uint8Array };
   /** May write fewer bytes than it was given. */
@@ -100,14 +104,22 @@ export interface Vocabulary {
   fstat: { args: { fd: number }; result: Stat };
   fchmod: { args: { fd: number; mode: number }; result: void };
   fchown: { args: { fd: number; uid: number; gid: number }; result: void };
-  /**
-   * Fails with ENODATA if there is no such attribute, ENOTSUP if there can be none, and ENOSYS if we cannot read it.
-   * With `ifCheap` it also fails with ENOSYS where it would have to load the addon or start a program.
-   */
-  getxattr: { args: { path: string; attribute: string; ifCheap?: boolean }; result: Uint8Array };
+  /** Fails with ENOTSUP if there can be no extended attribute, and with ENOSYS if we cannot read them. */
+  listxattr: { args: { path: string }; result: readonly string[] };
+  /** Fails as `listxattr` does, and with ENODATA if there is no such attribute. */
+  getxattr: { args: { path: string; attribute: string }; result: Uint8Array };
   fsetxattr: { args: { fd: number; attribute: string; bytes: Uint8Array }; result: void };
   /** Fails as `getxattr` does. */
   fremovexattr: { args: { fd: number; attribute: string }; result: void };
+  /**
+   * Where ACLs are no attributes that we can read: gives the new file `fd` the ACL of `path`, in place of any that it
+   * has inherited. `mode` is the one that it will get. Fails with ENOSYS unless that is done, or is shown to be needless.
+   */
+  copyAcl: { args: { path: string; fd: number; mode: number }; result: void };
+  /** Whether anybody has the file open for writing. False where that cannot be told. `fd` is open for reading. */
+  hasWriter: { args: { fd: number }; result: boolean };
+  /** Whether another descriptor holds the lock. Asking keeps no caller of `flock` from getting it. */
+  isLocked: { args: { fd: number }; result: boolean };
   /**
    * An exclusive lock on a file or folder, held until `fd` is closed. False if it was not free at once or, with
    * `wait`, by the deadline. Fails with ENOLCK where there is no lock that the kernel frees.
@@ -142,6 +154,8 @@ export interface Vocabulary {
   random: { args: object; result: string };
   /** False when the caller needs to survive only a kill, so that work which only serves a sync can be skipped. */
   durable: { args: object; result: boolean };
+  /** The effective user's id, and 0 where there is none. It is no step of a run. */
+  user: { args: object; result: number };
   /** Like `durable`, it concerns no other process, so it is no step of a run. */
   can: { args: { capability: Capability }; result: boolean };
   /**
@@ -151,9 +165,15 @@ export interface Vocabulary {
   invoke: { args: { callback: () => unknown; section?: boolean }; result: unknown };
 }
 
+/** An open folder, through which a call reaches the paths below it, whatever has been put under its name since. */
+export interface Pin {
+  readonly fd: number;
+  readonly path: string;
+}
+
 export type CallName = keyof Vocabulary;
 export type Call<Name extends CallName = CallName> = {
-  [N in Name]: { readonly name: N } & Vocabulary[N]["args"];
+  [N in Name]: { readonly name: N; readonly pin?: Pin } & Vocabulary[N]["args"];
 }[Name];
 export type ResultOf<Name extends CallName> = Vocabulary[Name]["result"];
 

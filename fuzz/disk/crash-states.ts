@@ -2,7 +2,7 @@
 import { remembered } from "../base/remembered.js";
 import { DirtyFile, type Fate, type Remains } from "./dirty-file.js";
 import type { Snapshot, SnapshotEntry } from "./disk.js";
-import { edited, inodeOf, walk, type Inode, type Inodes } from "./inodes.js";
+import { edited, inodeOf, OWNER, walk, type Inode, type Inodes } from "./inodes.js";
 import { isChange, isResize, modifies, needs, type Change, type Unsynced } from "./unsynced.js";
 
 export interface CutState {
@@ -21,14 +21,16 @@ export interface Layout {
 }
 
 export function snapshotEntry(id: string, inode: Inode, content?: string): SnapshotEntry {
-  const { mode, times } = inode;
+  const { mode, times, uid, gid, extended } = inode;
   const entry: SnapshotEntry =
     inode.kind === "file"
       ? { kind: "file", content: content ?? inode.content, mode, inode: id }
       : inode.kind === "folder"
         ? { kind: "folder", mode, inode: id }
         : { kind: "symlink", text: inode.text, inode: id };
-  return times ? { ...entry, times } : entry;
+  const owner = uid !== OWNER.uid || gid !== OWNER.gid ? { uid, gid } : undefined;
+  if (!times && !owner && !extended) return entry;
+  return { ...entry, ...(times && { times }), ...(owner && { owner }), ...(extended && { extended }) };
 }
 
 export class CrashStates {

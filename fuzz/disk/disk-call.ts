@@ -1,7 +1,7 @@
 /** The calls that the in-memory disk answers: the protocols' vocabulary, and what ordinary `node:fs` code adds. */
 import { Inconclusive } from "../base/errors.js";
 import { constants } from "node:fs";
-import type { Call, OpenMode, Stat } from "../../spec/syscalls.js";
+import type { Call, OpenMode, Pin, Stat } from "../../spec/syscalls.js";
 import type { Times } from "./inodes.js";
 
 interface NewTimes {
@@ -24,13 +24,16 @@ export type DiskCall =
   | ({ readonly name: "chmod"; readonly mode: number } & OnInode)
   | ({ readonly name: "chown"; readonly uid: number; readonly gid: number } & OnInode);
 
-export type OnDescriptor = Extract<DiskCall, { fd: number }>;
-export type OnPath = Extract<DiskCall, { path: string }>;
+/** `user` makes the call, if it is not the checker's own. */
+type Made = { readonly user?: number; readonly pin?: Pin };
+
+export type OnDescriptor = Exclude<Extract<DiskCall, { fd: number }>, { path: string }> & Made;
+export type OnPath = Extract<DiskCall, { path: string }> & Made;
 
 /** The times are there once the disk has been given a clock. */
 export type DiskStat = Stat & Partial<Times>;
 
-const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 
 /** libuv's flag for an open that shares the file with nobody, on Windows. */
 export const O_UNSHARED = 0x1000_0000;
@@ -44,7 +47,8 @@ const FLAGS: Readonly<Record<OpenMode, number>> = {
   truncate: O_WRONLY | O_CREAT | O_TRUNC,
 };
 
-export const flagsOf = (call: Extract<DiskCall, { name: "open" }>): number => call.flags ?? FLAGS[call.how];
+export const flagsOf = (call: Extract<DiskCall, { name: "open" }>): number =>
+  call.flags ?? FLAGS[call.how] | (call.noFollow ? O_NOFOLLOW : 0);
 export const has = (flags: number, wanted: number): boolean => (flags & wanted) === wanted;
 export const canRead = (flags: number): boolean => !has(flags, O_WRONLY);
 export const canWrite = (flags: number): boolean => (flags & (O_WRONLY | O_RDWR)) !== 0;

@@ -3,7 +3,12 @@ import type { Times } from "./inodes.js";
 import type { Tried } from "./profiles.js";
 
 /** What is at a path. Content is a Latin-1 string, one character per byte. Names with one `inode` are hard links. */
-export type SnapshotEntry = { readonly times?: Times } & (
+export type SnapshotEntry = {
+  readonly times?: Times;
+  /** These two only on a simulated disk, for an entry that is another user's or has extended attributes. */
+  readonly owner?: { readonly uid: number; readonly gid: number };
+  readonly extended?: Readonly<Record<string, string>>;
+} & (
   | { readonly kind: "file"; readonly content: string; readonly mode: number; readonly inode: string }
   | { readonly kind: "folder"; readonly mode: number; readonly inode: string }
   | { readonly kind: "symlink"; readonly text: string; readonly inode: string }

@@ -13,12 +13,17 @@ interface Owned {
   readonly times?: Times;
   /** On Windows: the removals of its names that wait for its last handle to close. */
   readonly deleted?: readonly (Edit & { readonly description: string })[];
+  /** Its extended attributes, each with one character per byte. */
+  readonly extended?: Readonly<Record<string, string>>;
   readonly mode: number;
   readonly uid: number;
   readonly gid: number;
   /** How many names it has. */
   readonly links: number;
 }
+
+/** Whose a new inode is, unless a call says otherwise. */
+export const OWNER = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0, links: 0 };
 
 /** Bytes at an offset, one character per byte. */
 export interface Patch {

@@ -2,6 +2,7 @@
 import { unknownCall } from "./disk-call.js";
 import { constants } from "node:fs";
 import { dirname } from "node:path";
+import { ACL } from "../../impl/sys/access.js";
 import { Failure, type Errno } from "../../spec/syscalls.js";
 import { Descriptors, type Descriptor } from "./descriptors.js";
 import { BLOCK_BYTES } from "./dirty-file.js";
@@ -10,6 +11,7 @@ import { toContent } from "./disk.js";
 import type { Edit, Inode, Times } from "./inodes.js";
 import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
 import { newFile, newFolder, newSymlink, type Tree } from "./tree.js";
+import { changeRefusal, createdBy, pathRefusal } from "./users.js";
 import { isForbidden, Windows } from "./windows.js";
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC } = constants;
@@ -20,6 +22,8 @@ type Attributing = Named<"fchmod" | "chmod" | "fchown" | "chown" | "futimes" | "
 /** These act on a name in a folder. The others act on what the name leads to, and so follow a link before a slash. */
 const ON_NAME = ["mkdir", "symlink", "unlink", "rmdir", "rename", "renameNoReplace", "exchange"];
 
+const FOLLOWING = ["stat", "readdir", "access", "listxattr", "getxattr", "copyAcl"];
+
 let ownUmask: number | undefined;
 /** Read on first use, which is after the command has set it. */
 const umask = (): number => (ownUmask ??= process.umask());
@@ -28,7 +32,7 @@ function follows(call: OnPath): boolean {
   if (call.path.endsWith("/"))
     return !ON_NAME.includes(call.name) && !(call.name === "open" && has(flagsOf(call), O_CREAT));
   if (call.name === "open") return !has(flagsOf(call), O_CREAT | O_EXCL) && !has(flagsOf(call), O_NOFOLLOW);
-  return "follow" in call ? call.follow : ["stat", "readdir", "access", "getxattr"].includes(call.name);
+  return "follow" in call ? call.follow : FOLLOWING.includes(call.name);
 }
 
 export class Kernel {
@@ -89,11 +93,14 @@ export class Kernel {
       case "fchown":
       case "futimes":
         return this.#attribute(id, call);
-      // No file on this disk has an extended attribute.
       case "fsetxattr":
-        return fail("ENOTSUP");
+        return this.#extend(id, call, call.attribute, toContent(call.bytes));
       case "fremovexattr":
-        return undefined;
+        return this.#extend(id, call, call.attribute, undefined);
+      case "hasWriter":
+        return this.descriptors.of().some((other) => other.inode === id && canWrite(other.flags));
+      case "isLocked":
+        return this.descriptors.isLocked(actor, call.fd);
       case "flock":
         if (this.descriptors.isLocked(actor, call.fd)) return false;
         this.descriptors = this.descriptors.with({ ...descriptor, locked: true });
@@ -104,10 +111,10 @@ export class Kernel {
   }
 
   onPath(actor: number, call: OnPath): unknown {
-    const place = this.#locate(call.path, follows(call), call.name === "mkdir" ? "EINVAL" : "ENOENT");
+    const place = this.#locate(actor, call, call.path, follows(call), call.name === "mkdir" ? "EINVAL" : "ENOENT");
     if (place instanceof Failure) return place;
     if (isTooLong(place.name) && (!("to" in call) || call.name === "link")) return fail("ENAMETOOLONG");
-    const refusal = this.#windows?.refusal(call, place);
+    const refusal = this.#windows?.refusal(call, place) ?? this.#userRefusal(actor, call, place);
     if (refusal) return refusal;
     switch (call.name) {
       case "open":
@@ -125,7 +132,7 @@ export class Kernel {
       case "rename":
       case "renameNoReplace":
       case "exchange": {
-        const to = this.#locate(call.to, false);
+        const to = this.#locate(actor, call, call.to, false);
         if (to instanceof Failure) return to;
         const edits = call.name === "exchange" ? undefined : this.#windows?.renaming(call.name, place, to);
         return this.#change(call, edits ?? renaming(this.tree, call.name, place, to));
@@ -136,11 +143,19 @@ export class Kernel {
     if (place.slash && inode.kind !== "folder") return fail("ENOTDIR");
     switch (call.name) {
       case "link": {
-        const to = this.#locate(call.to, false);
+        const to = this.#locate(actor, call, call.to, false);
         return to instanceof Failure ? to : this.#change(call, linking(this.tree, place, to));
       }
-      case "getxattr":
-        return fail("ENODATA");
+      case "listxattr":
+        return Object.keys(inode.extended ?? {});
+      case "getxattr": {
+        const value = inode.extended?.[call.attribute];
+        return value === undefined ? fail("ENODATA") : Buffer.from(value, "latin1");
+      }
+      case "copyAcl": {
+        const copy = this.descriptors.find(actor, call.fd);
+        return copy ? this.#extend(copy.inode, call, ACL, inode.extended?.[ACL]) : fail("EBADF");
+      }
       case "access":
         return undefined;
       case "readlink":
@@ -176,9 +191,33 @@ export class Kernel {
     if (isScanned && inode.kind === "file" && inode.content !== "") this.tree.set(id, { ...inode, scanned: true });
   }
 
-  #locate(path: string, follow: boolean, forbidden: Errno = "ENOENT"): Place | Failure {
+  #locate(actor: number, { pin }: OnPath, path: string, follow: boolean, forbidden: Errno = "ENOENT"): Place | Failure {
     if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.#root.length))) return fail(forbidden);
-    return locate(this.tree, dirname(this.#root), path, follow);
+    const pinned = pin && `${path}/`.startsWith(`${pin.path}/`) ? this.descriptors.find(actor, pin.fd) : undefined;
+    // A folder that has been removed takes no new name.
+    if (pinned && this.tree.get(pinned.inode).links === 0 && path !== pin?.path) return fail("ENOENT");
+    return locate(this.tree, dirname(this.#root), path, follow, pin && pinned && { ...pin, inode: pinned.inode });
+  }
+
+  #userRefusal(actor: number, call: OnPath, place: Place): Failure | undefined {
+    if (call.user === undefined) return undefined;
+    const to = "to" in call ? this.#locate(actor, call, call.to, false) : undefined;
+    return to instanceof Failure ? undefined : pathRefusal(this.tree, call.user, call, place, to);
+  }
+
+  /** Sets an extended attribute, or removes it. */
+  #extend(id: string, call: OnPath | OnDescriptor, name: string, value: string | undefined): Failure | undefined {
+    const { extended: before = {}, ...inode } = this.tree.get(id);
+    if (before[name] === value) return undefined;
+    const refusal = call.user === undefined ? undefined : changeRefusal(call.user, inode, call);
+    if (refusal) return refusal;
+    const entries = Object.entries({ ...before, [name]: value }).filter(([, each]) => each !== undefined);
+    this.tree.set(
+      id,
+      entries.length === 0 ? inode : { ...inode, extended: Object.fromEntries(entries.sort()) as never },
+    );
+    this.#touch(id, "ctimeMs");
+    return undefined;
   }
 
   #stat(id: string): DiskStat {
@@ -245,8 +284,10 @@ export class Kernel {
     this.#touch(id, "mtimeMs");
   }
 
-  #attribute(id: string, call: Attributing): void {
+  #attribute(id: string, call: Attributing): Failure | undefined {
     const inode = this.tree.get(id);
+    const refusal = call.user === undefined ? undefined : changeRefusal(call.user, inode, call);
+    if (refusal) return refusal;
     if ("mode" in call) this.tree.set(id, { ...inode, mode: call.mode });
     else if ("uid" in call) {
       this.tree.set(id, {
@@ -256,6 +297,7 @@ export class Kernel {
       });
     } else this.tree.set(id, { ...inode, times: { ...timesOf(inode), atimeMs: call.atimeMs, mtimeMs: call.mtimeMs } });
     this.#touch(id, "ctimeMs");
+    return undefined;
   }
 
   /** A change of content is a change of the inode too. */
@@ -265,7 +307,8 @@ export class Kernel {
     this.tree.set(id, { ...inode, times: { ...timesOf(inode), ctimeMs: this.clock, [time]: this.clock } });
   }
 
-  #create(actor: number, call: OnPath, place: Place, inode: Inode): string {
+  #create(actor: number, call: OnPath, place: Place, blank: Inode): string {
+    const inode = call.user === undefined ? blank : createdBy(call.user, this.tree.get(place.folder), blank);
     const count = (this.#created[actor] ?? 0) + 1;
     this.#created = { ...this.#created, [actor]: count };
     this.numbering = JSON.stringify(this.#created);

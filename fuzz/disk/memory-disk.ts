@@ -1,4 +1,4 @@
-/** A filesystem in memory, with inodes, hard links, locks and unsynced state. It does not enforce permissions. */
+/** A filesystem in memory, with inodes, hard links, locks and unsynced state. `users.ts` says whose calls it refuses. */
 import { basename, dirname } from "node:path";
 import { Failure } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";

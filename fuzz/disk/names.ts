@@ -44,10 +44,19 @@ function nameIn(tree: Tree, folder: string, spelling: string): string {
   return [...entries.keys()].find((name) => folded(name) === folded(spelling)) ?? spelling;
 }
 
-/** Looks `path` up. `follow` says whether a symbolic link in the last component is followed too. */
-export function locate(tree: Tree, base: string, path: string, follow: boolean): Place | Failure {
-  const names = below(base, path);
-  const folders = [BASE];
+/**
+ * Looks `path` up. `follow` says whether a symbolic link in the last component is followed too. With `from`, the
+ * lookup begins in that folder, which stands for its path.
+ */
+export function locate(
+  tree: Tree,
+  base: string,
+  path: string,
+  follow: boolean,
+  from?: { readonly path: string; readonly inode: string },
+): Place | Failure {
+  const names = below(from?.path ?? base, path);
+  const folders = from ? [BASE, from.inode] : [BASE];
   let links = 0;
   let slash = path.endsWith("/");
   for (let spelling = names.pop(); spelling !== undefined; spelling = names.pop()) {

@@ -1,7 +1,8 @@
 /** A real folder, reached through the shipped driver. A shadow in memory knows what has not been synced. */
 import fs from "node:fs";
+import { loadAddon } from "../../impl/sys/addon.js";
 import { perform } from "../../impl/sys/perform.js";
-import { Failure, type Call } from "../../spec/syscalls.js";
+import { Failure, type Call, type Stat } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";
 import type { Disk, Snapshot } from "./disk.js";
 import { emptyFolder, readSnapshot, writeSnapshot } from "./folder.js";
@@ -31,6 +32,8 @@ export class RealDisk implements Disk {
 
   /** Empties `root`, or makes it. Only a disk with a shadow can suffer a simulated power cut. */
   constructor(root: string, shadowed: boolean, options: DiskOptions = {}) {
+    // Also in a worker thread, since the shadow has the addon's calls.
+    loadAddon();
     this.root = root;
     this.shadow = shadowed ? new MemoryDisk(root, options) : undefined;
     if (fs.existsSync(root)) emptyFolder(root);
@@ -41,9 +44,8 @@ export class RealDisk implements Disk {
     const descriptor = "fd" in call ? this.#descriptors.get(call.fd) : undefined;
     // A stray number could be one of the checker's own descriptors.
     if ("fd" in call && descriptor?.actor !== actor) return new Failure("EBADF");
-    // Otherwise the reply would depend on whether this process happens to have loaded the addon.
-    const reply = perform(call.name === "getxattr" ? { ...call, ifCheap: false } : call, NEVER_WAIT);
-    const echo = this.shadow?.perform(actor, descriptor ? ({ ...call, fd: descriptor.shadowFd } as Call) : call);
+    const reply = perform(call, NEVER_WAIT);
+    const echo = this.shadow?.perform(actor, this.#inShadow(call));
     // Filesystems differ in how they say that a file has no such attribute.
     if (this.shadow && !call.name.endsWith("xattr") && errnoOf(echo) !== errnoOf(reply)) {
       throw new Error(
@@ -54,7 +56,14 @@ export class RealDisk implements Disk {
       this.#descriptors.set(reply, { actor, shadowFd: echo as number });
     if (call.name === "close") this.#descriptors.delete(call.fd);
     if (call.name === "flock" && reply === true && descriptor) descriptor.locked = true;
-    return reply;
+    // That time would let a run take another way each time that it is played.
+    return Object.hasOwn(Object(reply) as object, "changedMs") ? { ...(reply as Stat), changedMs: 0 } : reply;
+  }
+
+  #inShadow(call: Call): Call {
+    const shadowOf = (fd: number): number => this.#descriptors.get(fd)?.shadowFd ?? -1;
+    const pin = call.pin && { pin: { ...call.pin, fd: shadowOf(call.pin.fd) } };
+    return "fd" in call || pin ? { ...call, ...("fd" in call && { fd: shadowOf(call.fd) }), ...pin } : call;
   }
 
   isLocked(_actor: number, fd: number): boolean {

@@ -101,7 +101,8 @@ export function inodeDigest(inode: Inode): Digest {
   sum.add(labelDigest(inode.uid), AS.uid);
   sum.add(labelDigest(inode.gid), AS.gid);
   sum.add(labelDigest(inode.links), AS.links);
-  if (inode.times || inode.deleted) sum.add(labelDigest(JSON.stringify([inode.times, inode.deleted])), AS.rest);
+  const { times, deleted, extended } = inode;
+  if (times || deleted || extended) sum.add(labelDigest(JSON.stringify([times, deleted, extended])), AS.rest);
   if (inode.kind === "file") {
     sum.add(labelDigest(inode.content), AS.content);
     sum.add(labelDigest(inode.synced), AS.synced);

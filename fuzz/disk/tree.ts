@@ -1,7 +1,7 @@
 /** The inodes of the in-memory disk, and which changes to them have not been synced. */
 import { CrashStates, snapshotEntry } from "./crash-states.js";
-import type { Snapshot } from "./disk.js";
-import { edited, inodeOf, patched, resized, walk, type Inode } from "./inodes.js";
+import type { Snapshot, SnapshotEntry } from "./disk.js";
+import { edited, inodeOf, OWNER, patched, resized, walk, type Inode } from "./inodes.js";
 import { CUT_LIMIT, listCuts, type Cuts, type CutState } from "./power-cut.js";
 import type { DiskOptions, Tried } from "./profiles.js";
 import * as syncing from "./syncing.js";
@@ -13,7 +13,6 @@ export const BASE = "base";
 export const ROOT = "root";
 
 const NO_ENTRIES: ReadonlyMap<string, string> = new Map();
-const OWNER = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0, links: 0 };
 
 export const newFile = (mode: number, content = ""): Inode => ({
   kind: "file",
@@ -263,8 +262,9 @@ export class Tree {
           : entry.kind === "file"
             ? { ...newFile(entry.mode, entry.content), synced: tracked ? entry.content : "" }
             : { ...newFolder(entry.mode), entries, synced: tracked ? entries : NO_ENTRIES };
-      const times = "times" in entry ? { times: entry.times } : {};
-      fresh.set(entry.inode, { ...inode, ...times, links: links.get(entry.inode) ?? 1 } as Inode);
+      const { times, owner, extended } = entry as SnapshotEntry;
+      const kept = { ...owner, ...(times && { times }), ...(extended && { extended }) };
+      fresh.set(entry.inode, { ...inode, ...kept, links: links.get(entry.inode) ?? 1 } as Inode);
     }
     this.#inodes = fresh;
     this.#shared = false;

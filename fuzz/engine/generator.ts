@@ -63,6 +63,7 @@ export class GeneratorProcess implements Process {
         if (state.done) return { result: state.value };
         const call = state.value;
         if (call.name === "durable") state = this.#op.next(true);
+        else if (call.name === "user") state = this.#op.next(process.geteuid?.() ?? 0);
         else if (call.name === "can") state = this.#op.next(this.#backEnd.can[call.capability]);
         else if (call.name === "random") state = this.#op.next(hex(this.#salt) + hex(this.#draws++));
         else if (call.name === "invoke") state = this.#invoke(call.callback);

@@ -89,7 +89,8 @@ export class Simulator<S extends Subject = Suite> {
 
   /** Where a run from `start` really takes place. No folder here behaves as one on Windows does. */
   placeOf(start: string, wanted: Where): Where {
-    return !isModelled(this.subject) || diskOf(this.subject, start) === "windows" ? "memory" : wanted;
+    const isSimulated = diskOf(this.subject, start) === "windows" || startOf(this.subject, start).users;
+    return !isModelled(this.subject) || isSimulated ? "memory" : wanted;
   }
 
   run(scenario: Scenario, wanted: Where, options: RunOptions = {}): Run {

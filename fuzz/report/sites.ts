@@ -19,7 +19,7 @@ export interface SiteReport {
 }
 
 /** The functions of `sys` that make no step, or only wrap others. */
-const NO_STEP = ["can", "durable", "random", "invoke", "section", "retryingWhileOpen"];
+const NO_STEP = ["can", "user", "durable", "random", "invoke", "section", "retryingWhileOpen"];
 const SITE = new RegExp(String.raw`^(?!\s*(?://|/?\*)).*?\bsys\.(?!(?:${NO_STEP.join("|")})\b)(\w+)\(`);
 const PACKAGE = fileURLToPath(new URL("../../", import.meta.url));
 

@@ -76,6 +76,9 @@ function describeReply(call: Call, reply: unknown): string {
       return reply === call.bytes.length ? "" : `${String(reply)} of ${call.bytes.length} bytes`;
     case "flock":
       return reply ? "" : "held by another";
+    case "isLocked":
+    case "hasWriter":
+      return reply ? "yes" : "no";
     case "stat":
     case "lstat":
       return (reply as Stat).kind;

@@ -41,7 +41,7 @@ const NAMES: Readonly<Partial<Record<CallEffect, readonly string[]>>> = {
   read: ["read"],
   lock: ["flock"],
   resize: ["ftruncate"],
-  attributes: ["fchmod", "fchown", "futimes", "chmod", "chown", "utimes", "fsetxattr", "fremovexattr"],
+  attributes: ["fchmod", "fchown", "futimes", "chmod", "chown", "utimes", "fsetxattr", "fremovexattr", "copyAcl"],
   remove: ["rmdir", "unlink"],
   run: ["run"],
   write: ["write"],
@@ -49,7 +49,7 @@ const NAMES: Readonly<Partial<Record<CallEffect, readonly string[]>>> = {
   make: ["mkdir", "symlink"],
   link: ["link"],
   rename: ["rename", "renameNoReplace", "exchange"],
-  certain: ["close", "now", "monotonic", "sleep", "alive"],
+  certain: ["close", "now", "monotonic", "sleep", "alive", "hasWriter"],
 };
 const EFFECTS = new Map(
   Object.entries(NAMES).flatMap(([effect, names]) => names.map((name) => [name, effect as CallEffect])),

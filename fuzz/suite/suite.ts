@@ -37,6 +37,8 @@ export interface Start<State> extends Placement {
   readonly setup?: (root: string) => Op<unknown>;
   /** The wall clock when a run begins, in Unix milliseconds. The default is the first of January 2030. */
   readonly now?: number;
+  /** Its set-up or its operations use `asUser`, or extended attributes. It runs on the simulated disk alone. */
+  readonly users?: boolean;
   /** Calls that this filesystem does not support. */
   readonly lacks?: readonly CallName[];
   /**

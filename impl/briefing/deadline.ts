@@ -23,7 +23,7 @@ export async function withinDeadline<T>(
   let slot: Slot | undefined;
   async function inTurn(): Promise<T> {
     // A connection is a descriptor, so a burst queues as calls on files do.
-    await new Promise<void>((resolve) => (slot = takeSlot(currentFrame("async"), resolve)));
+    await new Promise<void>((resolve) => (slot = takeSlot({ within: currentFrame("async"), awaits: true }, resolve)));
     ending.signal.throwIfAborted();
     slot?.setWaiting(true);
     return work(ending.signal);

@@ -1,5 +1,5 @@
 /** Runs a verb that hooks call on every prompt without loading commander, which takes longer than the verb does. */
-import { addon } from "../sys/addon.js";
+import { loadAddon } from "../sys/addon.js";
 import { print, printFailure, type Output } from "./output.js";
 import { prebuiltAddon } from "./prebuilt-addon.js";
 
@@ -20,7 +20,7 @@ export function shortcutFor<Name extends `--${string}`>(
       else if (!Object.hasOwn(patterns, flag) || !patterns[flag as Name].test(rest[0] ?? "")) return false;
       else options[flag as Name] = rest.shift();
     }
-    addon(prebuiltAddon);
+    loadAddon(prebuiltAddon);
     try {
       print({ json }, act(subject, options));
     } catch (error) {

@@ -1,7 +1,11 @@
-/** A replaced file is a new inode, which must get the old one's owner, mode and ACL: nobody gains access (FILES-9). */
+/**
+ * A replaced file is a new inode, which must get the old one's owner, mode, ACL and other extended attributes: nobody
+ * gains access (FILES-9).
+ */
 import type { Op, Stat } from "../../spec/syscalls.js";
+import { ACL } from "../sys/access.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 
 /** The mode and owner to give a file. A `Stat` will do. What is left out is as for any new file. */
 export interface Attributes {
@@ -14,10 +18,14 @@ export interface Attributes {
   readonly insistOnMode?: boolean | undefined;
   /** The POSIX ACL as Linux stores it. Null removes one that the file inherits from its folder. */
   readonly acl?: Uint8Array | null | undefined;
+  /** Where an ACL cannot be read as an attribute: the path whose ACL to copy. */
+  readonly aclOf?: string | undefined;
+  /** The other extended attributes, by name. */
+  readonly extended?: readonly (readonly [name: string, value: Uint8Array])[] | undefined;
 }
 
-const ACL = "system.posix_acl_access";
-const NO_ACL = ["ENODATA", "ENOTSUP"] as const;
+/** These vouch for the old content, as a write in place would also make void, or describe the old inode. */
+const NOT_KEPT = /^(security\.(capability|ima|evm)$|(trusted|user)\.overlay\.)/;
 /** How a filesystem without owners or modes, or a caller without the right, is refused. */
 const REFUSALS = ["EPERM", "EINVAL"] as const;
 const OWNER = 0x01;
@@ -28,34 +36,37 @@ const OTHERS = 0x20;
 const groupBits = (mode: number): number => (mode >> 3) & 7;
 const otherBits = (mode: number): number => mode & 7;
 
-/** An ACL's mask shows as the group bits. If they equal everyone's, no entry of it grants anything more. */
-const mayGrantByAcl = (mode: number): boolean => groupBits(mode) !== 0 && groupBits(mode) !== otherBits(mode);
+function aclError(path: string): HoldfastError {
+  const remedy = "install the package koffi, or set HOLDFAST_ACL=0 if no file here has an ACL";
+  const message = `${path} or its folder may have an ACL, which cannot be kept here: ${remedy}`;
+  return new HoldfastError("unsupported", message, { path, errno: "ENOSYS" });
+}
 
-/** The errno makes the caller name the file. */
-const aclError = (path?: string): HoldfastError =>
-  new HoldfastError(
-    "unsupported",
-    `${path ?? "its folder"} may have an ACL, which needs the package koffi: install that, or remove the ACL`,
-    { path, errno: "ENOSYS" },
-  );
+function* extendedOf(path: string): Op<Pick<Attributes, "acl" | "aclOf" | "extended">> {
+  const names = (yield* sys.can("attributes")) ? yield* sys.listxattr(path, "ENOTSUP", "ENOSYS", "ENOENT") : "ENOSYS";
+  if (typeof names === "string") return names === "ENOSYS" ? { aclOf: path } : {};
+  const extended: [string, Uint8Array][] = [];
+  let acl: Uint8Array | null = null;
+  for (const name of names.filter((one) => !NOT_KEPT.test(one))) {
+    // EACCES: a user's attributes are for those who may read the file.
+    const value = yield* sys.getxattr(path, name, "ENODATA", "ENOENT", ...(name === ACL ? [] : DENIED));
+    if (typeof value === "string") continue;
+    if (name === ACL) acl = value;
+    else extended.push([name, value]);
+  }
+  return { acl, extended };
+}
 
 /** What the file that replaces `path` should get: what `old` has, unless `overrides` says otherwise. */
 export function* keptAttributes(path: string, old: Stat | null, overrides: Attributes = {}): Op<Attributes> {
   if (old === null) return overrides;
-  if (!(yield* sys.can("permissions"))) return {};
+  if (!(yield* sys.can("permissions"))) return { aclOf: path };
   const { mode = old.mode, uid = old.uid, gid = old.gid, insistOnOwner } = overrides;
-  const matters = mayGrantByAcl(old.mode) || mayGrantByAcl(mode);
-  const found = yield* (matters ? sys.getxattr : sys.getxattrIfCheap)(path, ACL, ...NO_ACL, "ENOSYS", "ENOENT");
-  if (found === "ENOSYS" && matters) throw aclError(path);
-  const acl = typeof found !== "string" ? found : found === "ENODATA" || found === "ENOENT" ? null : undefined;
-  return { mode, uid, gid, insistOnOwner, insistOnMode: true, acl };
+  return { mode, uid, gid, insistOnOwner, insistOnMode: true, ...(yield* extendedOf(path)) };
 }
 
-/** The mode to create a staged file with. Until it has its group and ACL, it grants only what everyone will have. */
-export function stagingMode({ mode, acl }: Attributes): number {
-  if (mode === undefined) return 0o666;
-  return !acl && groupBits(mode) === otherBits(mode) ? mode & 0o777 : mode & 0o600;
-}
+/** The mode to create a staged file with. Whoever opens it early can read it later, so it starts as ours alone. */
+export const stagingMode = ({ mode }: Attributes): number => (mode === undefined ? 0o666 : 0o600);
 
 /** Returns how much of the wanted owner the file now has. */
 export function* setOwner(fd: number, current: Stat, wanted: Attributes): Op<"all" | "group" | "none"> {
@@ -89,26 +100,33 @@ function fit(acl: Buffer, mode: number, groupKept: boolean): number {
   return (mode & ~0o7) | others;
 }
 
-/** Gives a new, empty file its owner and ACL. Returns the mode that it should get once it is written. */
+function* setExtended(fd: number, { extended = [] }: Attributes): Op<void> {
+  for (const [name, value] of extended) {
+    // As with the owner, we keep what we may. But the kernel's own attributes, such as NFS's ACL, say who has access.
+    yield* sys.fsetxattr(fd, name, value, ...(name.startsWith("system.") ? [] : [...DENIED, "ENOTSUP" as const]));
+  }
+}
+
+/** Gives a new file its owner, its extended attributes and its ACL. Returns the mode that it should get once it is written. */
 export function* setAccess(fd: number, fresh: Stat, attributes: Attributes): Op<number | undefined> {
-  const { acl } = attributes;
-  if (!(yield* sys.can("permissions"))) return undefined;
-  const kept = yield* setOwner(fd, fresh, attributes);
-  if (attributes.mode === undefined) return undefined;
+  const { acl, aclOf } = attributes;
+  const kept = (yield* sys.can("permissions")) ? yield* setOwner(fd, fresh, attributes) : undefined;
   // Set-id bits would now lend the writer's own identity to whoever runs the file.
-  const [mode, groupKept] = [kept === "all" ? attributes.mode : attributes.mode & ~0o6000, kept !== "none"];
-  if (acl) {
+  const wanted = attributes.mode === undefined || !kept ? undefined : attributes.mode & (kept === "all" ? ~0 : ~0o6000);
+  yield* setExtended(fd, attributes);
+  if (acl && wanted !== undefined) {
     const bytes = Buffer.from(acl);
-    const fitted = fit(bytes, mode, groupKept);
+    const fitted = fit(bytes, wanted, kept !== "none");
     yield* sys.fsetxattr(fd, ACL, bytes);
     return fitted;
   }
-  if (acl === null) {
-    // Otherwise the users that the folder's default ACL names would get the file's group bits.
-    const refusal = yield* sys.fremovexattr(fd, ACL, ...NO_ACL, "ENOSYS");
-    if (refusal === "ENOSYS") throw aclError();
+  const mode = kept === "none" && wanted !== undefined ? narrowed(wanted) : wanted;
+  // Otherwise the users that the folder's default ACL names would get the file's group bits.
+  if (acl === null) yield* sys.fremovexattr(fd, ACL, "ENODATA", "ENOTSUP");
+  if (aclOf !== undefined && (yield* sys.copyAcl(aclOf, fd, mode ?? 0, "ENOSYS", "ENOENT")) === "ENOSYS") {
+    throw aclError(aclOf);
   }
-  return groupKept ? mode : narrowed(mode);
+  return mode;
 }
 
 /** Some mounts show one mode for all files, and refuse to change it. */

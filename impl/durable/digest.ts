@@ -1,4 +1,5 @@
 /** Tells contents apart by SHA-256, reading a file in chunks so that its size does not matter. */
+import { WRITER_WAIT_MS } from "../../spec/files/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { builtin } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
@@ -22,14 +23,39 @@ function* digestOpenFile(fd: number, expectedSize: number): Op<string> {
   return hash.digest("hex");
 }
 
-/** The digest of what `path` itself holds, or null if nothing is there. */
-export function* digestAt(path: string): Op<string | null> {
+function* reading<T>(
+  path: string,
+  other: (digest: string | null) => T,
+  body: (fd: number, size: number) => Op<T>,
+): Op<T> {
   const stat = yield* sys.lstat(path, "ENOENT");
-  if (stat === "ENOENT") return null;
-  if (stat.kind !== "file") return NOT_A_FILE;
-  const fd = yield* sys.open(path, "read", "ENOENT");
-  return fd === "ENOENT" ? null : yield* closing(fd, path, digestOpenFile(fd, stat.size));
+  if (stat === "ENOENT" || stat.kind !== "file") return other(stat === "ENOENT" ? null : NOT_A_FILE);
+  const fd = yield* sys.openNoFollow(path, "read", 0, "ENOENT", "ELOOP");
+  if (typeof fd === "string") return other(fd === "ENOENT" ? null : NOT_A_FILE);
+  return yield* closing(fd, path, body(fd, stat.size));
 }
+
+/** The digest of what `path` itself holds, or null if nothing is there. */
+export const digestAt = (path: string): Op<string | null> => reading(path, (digest) => digest, digestOpenFile);
+
+export interface Rested {
+  readonly digest: string | null;
+  /** Some program still has the file open for writing, so its content may yet change. */
+  readonly isOpen: boolean;
+}
+
+function* digestOnceClosed(fd: number, size: number): Op<Rested> {
+  let isOpen = (yield* sys.can("exchange")) && (yield* sys.hasWriter(fd));
+  for (let waitedMs = 0; isOpen && waitedMs < WRITER_WAIT_MS; waitedMs += waitedMs + 1) {
+    yield* sys.pause(waitedMs + 1);
+    isOpen = yield* sys.hasWriter(fd);
+  }
+  return { digest: yield* digestOpenFile(fd, size), isOpen };
+}
+
+/** Like {@link digestAt}, after a short wait for a program that has the file open for writing, as a shell's `>>` has. */
+export const digestAtRest = (path: string): Op<Rested> =>
+  reading(path, (digest): Rested => ({ digest, isOpen: false }), digestOnceClosed);
 
 /** Whether `found` is the content that `recorded` names. A record may hold only the start of a digest. */
 export function isContent(found: string | null, recorded: string | null): boolean {

@@ -2,7 +2,7 @@
 import type { Errno, Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { bestEffort } from "../sys/errors.js";
+import { bestEffort, DENIED } from "../sys/errors.js";
 import { closing } from "./steps.js";
 
 /**
@@ -40,16 +40,16 @@ function* makeFolderFor(folder: string, mode: number): Op<Stat> {
   if (owner === "ENOENT") {
     owner = yield* makeFolderFor(dirname(folder), mode);
     const made = (yield* sys.mkdir(folder, mode, "EEXIST")) === undefined;
-    if (made && owner.uid !== 0 && process.geteuid?.() === 0) yield* bestEffort(giveAway(folder, owner));
+    if (made && isUsersOwn(owner) && (yield* sys.user()) === 0) yield* bestEffort(giveAway(folder, owner));
   }
   // Otherwise a power cut could drop the folder with all that is later synced inside it.
-  // EACCES: a parent that we may not even list is not one that we add folders to.
-  yield* syncFolder(dirname(folder), "EACCES");
+  // A parent that we may not even open is not one that we add folders to.
+  yield* syncFolder(dirname(folder), ...DENIED);
   return owner;
 }
 
 /** Otherwise a first run under `sudo` would leave folders in a user's home that the user cannot write. */
-export function* giveAway(folder: string, { uid, gid }: Stat): Op<void> {
+function* giveAway(folder: string, { uid, gid }: Stat): Op<void> {
   function* chownIfOurs(fd: number): Op<void> {
     // The user may have put a link or another folder there since we made ours.
     const [opened, named] = [yield* sys.fstat(fd), yield* sys.lstat(folder)];
@@ -67,7 +67,7 @@ export const isUsersOwn = ({ uid, mode }: Stat): boolean => uid !== 0 && !(mode 
 /** Null unless we are root, and `path` lies in a user's own folder. */
 function* heirOf(path: string): Op<Stat | null> {
   const folder = yield* sys.stat(dirname(path));
-  return isUsersOwn(folder) && process.geteuid?.() === 0 ? folder : null;
+  return isUsersOwn(folder) && (yield* sys.user()) === 0 ? folder : null;
 }
 
 /** For the empty file that we have just made at `path`. */
@@ -77,16 +77,4 @@ export function* giveToFolderOwner(fd: number, path: string): Op<void> {
   // The user may have put a link to some file of root's there.
   const [opened, named] = [yield* sys.fstat(fd), yield* sys.lstat(path)];
   if (opened.inode === named.inode && opened.uid === 0 && opened.links === 1) yield* sys.fchown(fd, heir.uid, heir.gid);
-}
-
-function* giveFolder(folder: string): Op<void> {
-  const heir = yield* heirOf(folder);
-  if (heir) yield* giveAway(folder, heir);
-}
-
-/** Makes `folder`, unless it is there, without a sync. False if its parent is missing. */
-export function* makeSubfolder(folder: string): Op<boolean> {
-  const refusal = yield* sys.mkdir(folder, 0o777, "EEXIST", "ENOENT");
-  if (refusal === undefined) yield* bestEffort(giveFolder(folder));
-  return refusal !== "ENOENT";
 }

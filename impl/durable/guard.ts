@@ -5,13 +5,16 @@
  * differs, it is somebody's save and goes back. The staged name alone tells how far a replace has got, since it holds
  * the new content before the exchange and the displaced one after it. So one function, `settle`, ends a replace for
  * its own writer and for one that died. `replace.ts` and `journal.ts` differ only in where they record the digests.
+ *
+ * Our own plain writes need none of this, since `write-atomic.ts` keeps them out of the way.
  */
 import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { digestAt, isContent } from "./digest.js";
+import { digestAt, digestAtRest, isContent } from "./digest.js";
 import { syncFolder } from "./folders.js";
 import { keepAsConflict } from "./leftovers.js";
+import { overtakeWriters } from "./staging.js";
 import { moveUnlessTaken } from "./write.js";
 
 /** How an editor's save was watched for. `reread` leaves a window between the last read and the rename. */
@@ -27,42 +30,68 @@ export interface Digests {
  * - `committed`: the new content took the place of the one that was read.
  * - `undone`: it never did, or an editor's save that it displaced is live again.
  * - `overtaken`: it displaced a save, which is now a conflict file, since a later save had landed on ours.
- * - `forked`: the same, but the displaced save is live again and the later one is the conflict file.
+ * - `forked`: the same, but saves kept landing, so that the conflict file may be later than the live one.
  */
 export type Outcome = "committed" | "undone" | "overtaken" | "forked";
 
-/** How far a replace has got, found without a write. `displaced` means that a save is waiting to go back. */
-export function* progressOf(
-  path: string,
-  staged: string,
-  { base, next }: Digests,
-): Op<"committed" | "undone" | "overtaken" | "displaced"> {
-  const held = yield* digestAt(staged);
+/** `displaced` means that a save is waiting to go back. */
+type Progress = "committed" | "undone" | "overtaken" | "displaced";
+
+function* progressGiven(path: string, held: string | null, { base, next }: Digests): Op<Progress> {
   if (held === null || isContent(held, base)) return "committed";
   if (isContent(held, next)) return "undone";
   return isContent(yield* digestAt(path), next) ? "displaced" : "overtaken";
 }
 
-function* putBack(path: string, staged: string, next: string | null): Op<Outcome> {
+/** How far a replace has got, found without a write. */
+export function* progressOf(path: string, staged: string, digests: Digests): Op<Progress> {
+  return yield* progressGiven(path, yield* digestAt(staged), digests);
+}
+
+/** How often we give a later save its place back, while saves keep landing. */
+const RETURN_LIMIT = 3;
+
+/** `save` is the digest of what `staged` holds. */
+function* putBack(path: string, staged: string, save: string | null, next: string | null): Op<Outcome> {
   if (next === null) return (yield* moveUnlessTaken(staged, path)) === "moved" ? "undone" : "overtaken";
   // EINVAL: we are recovering for a process that could exchange, and cannot. ENOENT: the file has just been removed.
   if (yield* sys.exchange(staged, path, "EINVAL", "ENOENT")) return "overtaken";
-  // A save may have landed since we looked, in which case we have just displaced that one.
-  return isContent(yield* digestAt(staged), next) ? "undone" : "forked";
+  const out = yield* digestAtRest(staged);
+  if (!out.isOpen && isContent(out.digest, next)) return "undone";
+  // A save has landed since we looked, and we have just displaced that one. The newest must be live.
+  for (let [live, later, round] = [save, out.digest, 0]; round < RETURN_LIMIT; round++) {
+    if (yield* sys.exchange(staged, path, "ENOENT")) break;
+    const back = yield* digestAt(staged);
+    if (back === live) return "overtaken";
+    [live, later] = [later, back];
+  }
+  return "forked";
 }
 
 /** Puts a displaced save back, or keeps it as a conflict. Whatever `staged` holds afterwards is ours to remove. */
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
-  const progress = yield* progressOf(path, staged, digests);
-  const outcome = progress === "displaced" ? yield* putBack(path, staged, digests.next) : progress;
+  const held = yield* digestAtRest(staged);
+  const found = yield* progressGiven(path, held.digest, digests);
+  // What a program still writes through its descriptor would vanish with the old file, so that is kept.
+  const progress = held.isOpen && found === "committed" ? "overtaken" : found;
+  const outcome = progress === "displaced" ? yield* putBack(path, staged, held.digest, digests.next) : progress;
   // Otherwise a power cut could keep the conflict and take back the later save, the only reason for it.
   if (outcome === "overtaken") yield* syncFolder(dirname(path));
   if (outcome === "overtaken" || outcome === "forked") yield* keepAsConflict(staged, path);
   return outcome;
 }
 
+/**
+ * Whether `path` still holds `base`. If so, no write of ours can change that while the caller's staged file or intent
+ * is there (FILES-11).
+ */
+export function* isUnchanged(path: string, base: string | null): Op<boolean> {
+  yield* overtakeWriters(path);
+  return isContent((yield* digestAtRest(path)).digest, base);
+}
+
 function* readThenRename(staged: string, path: string, base: string | null): Op<boolean> {
-  if (!isContent(yield* digestAt(path), base)) return false;
+  if (!(yield* isUnchanged(path, base))) return false;
   yield* sys.renameOnce(staged, path);
   return true;
 }
@@ -73,8 +102,9 @@ export function renameIfUnchanged(staged: string, path: string, base: string | n
   return sys.retryingWhileOpen(() => readThenRename(staged, path, base));
 }
 
-/** The commit point, unless {@link settle} undoes it. If the file has come or gone meanwhile, nothing moves. */
+/** The commit point, unless {@link settle} undoes it. If the file is seen to have changed, nothing moves. */
 export function* publish(staged: string, path: string, base: string | null): Op<Guard> {
+  if (base !== null && (yield* sys.can("exchange")) && !(yield* isUnchanged(path, base))) return "exchange";
   const refusal =
     base === null
       ? yield* sys.renameNoReplace(staged, path, "EEXIST", "EINVAL")

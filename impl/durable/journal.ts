@@ -13,14 +13,15 @@ import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort } from "../sys/errors.js";
-import { keptAttributes, type Attributes } from "./attributes.js";
+import type { Attributes } from "./attributes.js";
 import { digestAt } from "./digest.js";
 import { syncFolder } from "./folders.js";
 import { progressOf, publish, settle, type Guard, type Outcome } from "./guard.js";
 import { beside, sha256 } from "./names.js";
-import { exists, readRecord, requireWithin, type FileContent } from "./read.js";
+import { readRecord, statOwn } from "./own.js";
+import { exists, requireWithin, type FileContent } from "./read.js";
 import { committedNote, isCommitted } from "./transaction.js";
-import { discardingOnError, stageAt } from "./write.js";
+import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "./write.js";
 
 export const JOURNAL_SUFFIXES: readonly string[] = ["journal", "merged", "record"];
 
@@ -32,6 +33,7 @@ export interface Change {
 export interface Prepared {
   readonly path: string;
   readonly change: Change;
+  readonly like: Likeness;
 }
 
 export interface Committed {
@@ -50,7 +52,10 @@ const DIGEST = /^[0-9a-f]{64}$/;
 function* readJournal(path: string): Op<Change | undefined> {
   const isWhole = ({ change: { base, next } }: { change: Change }): boolean =>
     (base === null || DIGEST.test(base)) && DIGEST.test(next);
-  return (yield* readRecord(journalPath(path), RECORD_LIMIT_BYTES, isWhole))?.change;
+  const journal = yield* readRecord(journalPath(path), path, RECORD_LIMIT_BYTES, isWhole);
+  // A stranger could have put one beside our journal, once our own had been published.
+  if (journal) yield* statOwn(stagedPath(path), path);
+  return journal?.change;
 }
 
 function* cleanUp(path: string): Op<void> {
@@ -86,6 +91,8 @@ function* isPublishable(path: string, { base, next }: Change): Op<boolean> {
 export function* recoverJournal(path: string, forward = true): Op<void> {
   const change = yield* readJournal(path);
   if (change && forward && (yield* isCommitted(path)) && (yield* isPublishable(path, change))) {
+    // The operator may have made the file private since its writer died.
+    if (change.base !== null) yield* makeAlike(stagedPath(path), path);
     yield* publish(stagedPath(path), path, change.base);
   }
   if (change) yield* conclude(path, change);
@@ -119,13 +126,12 @@ export function* foreseeJournal(path: string): Op<Foreseen> {
 /** A record may quote the file, so it is never more readable than the file. */
 function stageRecord(path: string, bytes: Uint8Array, attributes: Attributes): Op<void> {
   requireWithin(recordPath(path), bytes.length, RECORD_LIMIT_BYTES);
-  return stageAt(scratchPath(path), bytes, { ...attributes, mode: (attributes.mode ?? 0o600) | 0o600 });
+  return stageAt(scratchPath(path), bytes, { ...attributes, extended: [], mode: (attributes.mode ?? 0o600) | 0o600 });
 }
 
 /** Replaces the record alone. The caller syncs the folder if the change must last. */
 export function* storeRecord(path: string, bytes: Uint8Array, attributes: Attributes): Op<void> {
-  const stat = yield* sys.stat(path, "ENOENT");
-  const kept = yield* keptAttributes(path, stat === "ENOENT" ? null : stat, attributes);
+  const { attributes: kept } = yield* likenessOf(path, attributes);
   yield* stageRecord(path, bytes, { ...kept, insistOnOwner: false });
   yield* discardingOnError(scratchPath(path), sys.rename(scratchPath(path), recordPath(path)));
 }
@@ -142,12 +148,13 @@ export function* prepare(
   journalOf: (change: Change) => Uint8Array,
 ): Op<Prepared> {
   const change = { base: base && sha256(base.bytes), next: sha256(next) };
-  const kept = yield* keptAttributes(path, base?.stat ?? null, attributes);
+  // `attributes` are for a new file. One that exists keeps its own, as they are at the commit.
+  const like = yield* likenessOf(path, base ? {} : attributes);
   try {
     // Otherwise a power cut could bring back the last journal, which would take this staged file for a displaced save.
     yield* syncFolder(dirname(path));
-    yield* stageAt(stagedPath(path), next, kept);
-    yield* stageRecord(path, journalOf(change), kept);
+    yield* stageAt(stagedPath(path), next, like);
+    yield* stageRecord(path, journalOf(change), like.attributes);
     // Otherwise a power cut could keep the journal without the staged file, which reads as a committed change.
     yield* syncFolder(dirname(path));
     yield* sys.rename(scratchPath(path), journalPath(path));
@@ -157,13 +164,14 @@ export function* prepare(
     yield* bestEffort(recoverJournal(path, false));
     throw error;
   }
-  return { path, change };
+  return { path, change, like };
 }
 
 /** Makes a prepared change, unless an editor has saved meanwhile. The caller syncs the folder if the record must last. */
-export function* commit({ path, change }: Prepared): Op<Committed> {
+export function* commit({ path, change, like }: Prepared): Op<Committed> {
   let guard: Guard;
   try {
+    yield* makeAlike(stagedPath(path), path, like);
     guard = yield* publish(stagedPath(path), path, change.base);
   } catch (error) {
     yield* bestEffort(recoverJournal(path));

@@ -2,7 +2,9 @@
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { basename, dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
+import { DENIED } from "../sys/errors.js";
 import { beside } from "./names.js";
+import { isUntrusted, statOwn } from "./own.js";
 import { exists } from "./read.js";
 
 /** One block of ext4, or about 150 names. */
@@ -12,7 +14,7 @@ const CONFLICT_GAP = 8;
 const OURS = ".holdfast.";
 const CONFLICT = /^conflict-(\d{1,5})$/;
 
-/** Windows gives every folder the size 0, which says nothing. */
+/** The size 0 says nothing: Windows gives it to every folder, and so do we to one that an overlay has merged. */
 export const isWithin = (folder: Stat, bytes: number): boolean => folder.size > 0 && folder.size <= bytes;
 
 const folded = (name: string): string => name.normalize().toLowerCase();
@@ -22,7 +24,7 @@ const folded = (name: string): string => name.normalize().toLowerCase();
  * filesystems ignore letter case and accents' encoding, so a suffix is only a hint that is worth a look.
  */
 export function* listSuffixes(path: string): Op<string[] | null> {
-  const names = yield* sys.readdir(dirname(path), "EACCES", "ENOENT", "ENOTDIR", "EPERM");
+  const names = yield* sys.readdir(dirname(path), "ENOENT", "ENOTDIR", ...DENIED);
   if (typeof names === "string") return null;
   let prefix: string | undefined;
   const suffixes: string[] = [];
@@ -45,12 +47,22 @@ export function* listSuffixesIfFew(path: string): Op<string[] | null> {
 
 const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
 
+/** A stranger's file under that name is no save of anybody's. */
+function* isConflict(conflict: string, path: string): Op<boolean> {
+  try {
+    return (yield* statOwn(conflict, path)) !== null;
+  } catch (error) {
+    if (isUntrusted(error)) return false;
+    throw error;
+  }
+}
+
 /** The conflict files of `path`, given what {@link listSuffixesIfFew} found. */
 export function* conflictsAmong(path: string, suffixes: readonly string[] | null): Op<string[]> {
   const hinted = suffixes?.map((suffix) => Number(CONFLICT.exec(suffix)?.[1] ?? 0));
   const found: string[] = [];
   for (let number = 1, last = hinted ? Math.max(0, ...hinted) : CONFLICT_GAP; number <= last; number++) {
-    if (hinted?.includes(number) === false || !(yield* exists(conflictPath(path, number)))) continue;
+    if (hinted?.includes(number) === false || !(yield* isConflict(conflictPath(path, number), path))) continue;
     found.push(conflictPath(path, number));
     if (!hinted) last = number + CONFLICT_GAP;
   }

@@ -1,10 +1,11 @@
-import type { Op } from "../../spec/syscalls.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { bestEffort, busyError, naming } from "../sys/errors.js";
-import { makeFolder } from "./folders.js";
+import { keptAttributes, setAccess, type Attributes } from "./attributes.js";
+import { isUsersOwn, makeFolder, STICKY } from "./folders.js";
 import { beside } from "./names.js";
-import { resolveTarget, type Target } from "./read.js";
+import { isTrusted, openOwn, resolveTarget, strangerError, type Target } from "./own.js";
 import { closing } from "./steps.js";
 
 const MOVE_LIMIT = 10;
@@ -12,25 +13,62 @@ const MOVE_LIMIT = 10;
 /** The lock file that guards `target`. It is never unlinked, since that would admit a second holder. */
 export const lockPathOf = (target: string): string => beside(target, "lock");
 
-/** Whoever may write in the folder must be able to open the lock file, whoever made it and under whatever umask. */
-function* shareWithFolderWriters(fd: number, folder: string): Op<void> {
-  const { uid, gid, mode } = yield* sys.stat(folder);
-  const lock = yield* sys.fstat(fd);
-  const readers = (mode & 0o022) << 1;
-  if ((lock.mode & readers) !== readers) yield* sys.fchmod(fd, lock.mode | readers, "EPERM");
-  if (lock.uid === 0 && uid !== 0) yield* sys.fchown(fd, uid, gid);
-  else if (mode & 0o020 && lock.gid !== gid && !(lock.mode & 0o004)) yield* sys.fchown(fd, lock.uid, gid);
+/** The file that a lock guards, with the mode that the holder is about to give it. */
+export interface Guarded extends Target {
+  readonly mode?: number | undefined;
+}
+
+/**
+ * Whoever can open a lock file can hold the lock. So that is for those who may write in its folder, under whatever
+ * umask it was made, and for those who may read what it guards (FILES-10). `usual` stands for a file that is not there.
+ */
+function accessTo(folder: Stat, guarded: Guarded | undefined, usual: number): Attributes & { mode: number } {
+  const [target, mode] = [guarded?.stat, guarded?.mode ?? guarded?.stat?.mode];
+  const writers = folder.mode & STICKY && mode !== undefined ? 0 : (folder.mode & 0o022) << 1;
+  const gid = writers & 0o040 ? folder.gid : target?.gid;
+  const group = gid === target?.gid ? 0o040 : 0;
+  const readers = mode === undefined ? usual & 0o044 : mode & 0o004 ? 0o044 : mode & group;
+  return { mode: 0o600 | writers | readers, gid, uid: isUsersOwn(folder) ? folder.uid : target?.uid };
+}
+
+function* fit(fd: number, lock: Stat, folder: Stat, guarded: Guarded | undefined, isNew: boolean): Op<void> {
+  const user = yield* sys.user();
+  // With a second name or a content it is some other file, which a user has put there for root to give away.
+  if ((user !== lock.uid && user !== 0) || lock.links !== 1 || lock.size > 0) return;
+  const { mode, uid = lock.uid, gid = lock.gid } = accessTo(folder, guarded, lock.mode);
+  const owner = { uid: lock.uid === 0 ? uid : lock.uid, gid: mode & 0o004 ? lock.gid : gid };
+  const { acl } = isNew && guarded?.stat ? yield* keptAttributes(guarded.path, guarded.stat) : {};
+  const fitted = yield* setAccess(fd, lock, { ...owner, mode, acl: acl ?? undefined });
+  if (fitted !== undefined && fitted !== lock.mode) yield* sys.fchmod(fd, fitted, "EPERM");
+}
+
+function* vet(fd: number, lockPath: string, guarded: Guarded | undefined, isNew: boolean): Op<void> {
+  const [lock, folder] = [yield* sys.fstat(fd), yield* sys.stat(dirname(lockPath))];
+  // In a sticky folder, its owner could remove it while we hold it.
+  if (guarded?.stat && folder.mode & STICKY && !(yield* isTrusted(lock, folder, guarded.stat))) {
+    throw strangerError(lockPath, lock);
+  }
+  yield* bestEffort(fit(fd, lock, folder, guarded, isNew));
+}
+
+function* createLock(lockPath: string, guarded: Guarded | undefined, folderMode?: number): Op<number | "EEXIST"> {
+  yield* makeFolder(dirname(lockPath), folderMode);
+  const { mode } = accessTo(yield* sys.stat(dirname(lockPath)), guarded, 0o644);
+  return yield* sys.create(lockPath, "create-new", mode, "EEXIST");
 }
 
 /** Opens a lock file, making it and its folders if need be. Once it exists, its folder is durable. */
-export function* openLock(lockPath: string, folderMode?: number): Op<number> {
-  const existing = yield* sys.open(lockPath, "read", "ENOENT");
-  if (existing !== "ENOENT") return existing;
-  yield* makeFolder(dirname(lockPath), folderMode);
-  const created = yield* sys.create(lockPath, "create-new", 0o666, "EEXIST");
-  if (created === "EEXIST") return yield* sys.open(lockPath, "read");
-  yield* bestEffort(shareWithFolderWriters(created, dirname(lockPath)));
-  return created;
+export function* openLock(lockPath: string, folderMode?: number, guarded?: Guarded): Op<number> {
+  const existing = yield* openOwn(lockPath, "read", 0, "ENOENT");
+  const opened = existing === "ENOENT" ? yield* createLock(lockPath, guarded, folderMode) : existing;
+  const fd = opened === "EEXIST" ? yield* openOwn(lockPath, "read", 0) : opened;
+  try {
+    if (yield* sys.can("permissions")) yield* vet(fd, lockPath, guarded, existing === "ENOENT");
+    return fd;
+  } catch (error) {
+    yield* sys.close(fd);
+    throw naming(lockPath, error);
+  }
 }
 
 function* lockThen<T>(fd: number, path: string, body: Op<T>): Op<T> {
@@ -54,24 +92,28 @@ export function holding<T>(fd: number, path: string, body: Op<T>): Op<T> {
  * @see [The checker](../../docs/checker.md)
  */
 export function* locked<T>(target: string, body: Op<T>): Op<T> {
-  return yield* holding(yield* openLock(lockPathOf(target)), target, body);
+  const stat = yield* sys.lstat(target, "ENOENT");
+  const fd = yield* acquire({ path: target, stat: stat === "ENOENT" ? null : stat });
+  return yield* closing(fd, target, body);
 }
 
 /**
  * Runs `body` holding the lock of the file that `path` stands for. The links are followed again under the lock, since
- * the file may have become a link while we waited. `check` can refuse a target before a lock file is made beside it.
+ * the file may have become a link while we waited. `check` can refuse a target before a lock file is made beside it,
+ * and `mode` is the one that `body` will give it.
  */
 export function* lockedTarget<T>(
   path: string,
   body: (target: Target) => Op<T>,
-  check?: (target: Target) => void,
+  check?: (target: Target) => Op<void>,
+  mode?: number,
 ): Op<T> {
   let target = yield* resolveTarget(path);
   for (let attempt = 0; attempt < MOVE_LIMIT; attempt++) {
-    check?.(target);
+    if (check) yield* check(target);
     const lockedPath = target.path;
     // Not `locked`: each call of `body` passes through every generator above it, and that would add four.
-    const fd = yield* acquire(lockedPath);
+    const fd = yield* acquire({ ...target, mode });
     try {
       target = yield* resolveTarget(path);
       if (target.path === lockedPath) return yield* body(target);
@@ -84,9 +126,10 @@ export function* lockedTarget<T>(
   throw busyError(path);
 }
 
-/** Takes the lock that guards `target`, and returns the descriptor whose closing releases it. */
-export function* acquire(target: string): Op<number> {
-  const fd = yield* openLock(lockPathOf(target));
+/** Takes the lock of a file, and returns the descriptor whose closing releases it. */
+export function* acquire(guarded: Guarded): Op<number> {
+  const target = guarded.path;
+  const fd = yield* openLock(lockPathOf(target), undefined, guarded);
   try {
     if (yield* sys.flock(fd, "wait")) return fd;
     throw busyError(target);
@@ -96,12 +139,8 @@ export function* acquire(target: string): Op<number> {
   }
 }
 
-function* isTaken(fd: number): Op<boolean> {
-  return !(yield* sys.flock(fd, "try"));
-}
-
-/** Whether anyone holds the lock that guards `target`. It creates nothing, and holds a free lock for an instant. */
+/** Whether anyone holds the lock that guards `target`. It creates nothing, and keeps nobody from the lock. */
 export function* isLocked(target: string): Op<boolean> {
-  const fd = yield* sys.open(lockPathOf(target), "read", "ENOENT", "ENOTDIR");
-  return typeof fd === "number" && (yield* closing(fd, target, isTaken(fd)));
+  const fd = yield* openOwn(lockPathOf(target), "read", 0, "ENOENT", "ENOTDIR");
+  return typeof fd === "number" && (yield* closing(fd, target, sys.isLocked(fd)));
 }

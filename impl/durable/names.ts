@@ -39,28 +39,6 @@ const FORBIDDEN = /[<>:"|?*\0-\x1f]/;
 export const isWindowsName = (name: string): boolean =>
   !FORBIDDEN.test(name) && !DEVICE.test(name) && !/\\|[. ]$/.test(name);
 
-/**
- * A name for `id` that is legal on every system, and that no other id shares even where case and Unicode forms are
- * folded. Lower-case ASCII letters, digits, `_`, `-` and inner dots stay, and each other byte becomes `%xx`. A result
- * of more than `limit` characters is cut, and ends in `%%` and a hash.
- */
-export function portableName(id: string, limit = 160): string {
-  const escape = (text: string): string => Buffer.from(text).toString("hex").replace(/../g, "%$&");
-  let name = id.replace(/[^a-z0-9_.-]+|^\.|\.$/g, escape);
-  if (DEVICE.test(name)) name = escape(name.charAt(0)) + name.slice(1);
-  return name.length <= limit ? name : `${name.slice(0, limit - 34)}%%${sha256(id).slice(0, 32)}`;
-}
-
-/** The id that {@link portableName} gave this name. Null if it gives it to none, or had to cut it. */
-export function idOfPortableName(name: string): string | null {
-  try {
-    const id = decodeURIComponent(name);
-    return portableName(id, Infinity) === name ? id : null;
-  } catch {
-    return null;
-  }
-}
-
 function pathOf(given: unknown): unknown {
   // By its fields, since a URL from another realm, as under Jest, is no instance of ours.
   const isFileUrl = (given as URL | null | undefined)?.protocol === "file:";

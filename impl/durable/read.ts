@@ -1,9 +1,7 @@
-/** Finds the regular file that a path stands for, and reads it. */
+/** Reads regular files, up to a limit. */
 import type { Kind, Op, Stat } from "../../spec/syscalls.js";
-import { dirname, isAbsolute } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError, refusal } from "../sys/errors.js";
-import { inside } from "./names.js";
 import { closing } from "./steps.js";
 
 export interface FileContent {
@@ -62,43 +60,4 @@ export function* readFile(path: string, limit: number): Op<FileContent | null> {
 
 export function* exists(path: string): Op<boolean> {
   return (yield* sys.lstat(path, "ENOENT")) !== "ENOENT";
-}
-
-/** Reads a JSON record of our own, or gives null if there is none. `isWhole` may throw on a wrong shape. */
-export function* readRecord<T>(path: string, limit: number, isWhole: (record: T) => boolean): Op<T | null> {
-  const file = (yield* exists(path)) ? yield* readFile(path, limit) : null;
-  try {
-    const record = file && (JSON.parse(Buffer.from(file.bytes).toString()) as T);
-    if (file === null || isWhole(record as T)) return record;
-  } catch {
-    // Reported below, like any other record that cannot be used.
-  }
-  const problem = "records an unfinished change, but is damaged or from a later release: upgrade, or move it away";
-  throw refusal("unsupported", path, problem);
-}
-
-/** Linux gives up after as many. */
-const LINK_LIMIT = 40;
-
-export interface Target {
-  /** The path with symbolic links in its last component followed. */
-  readonly path: string;
-  /** Null if nothing is there yet. */
-  readonly stat: Stat | null;
-}
-
-/** Finds the file that `path` stands for, so that a link stays a link and all its names share one lock. */
-export function* resolveTarget(path: string): Op<Target> {
-  let current = path;
-  for (let links = 0; links <= LINK_LIMIT; links++) {
-    const stat = yield* sys.lstat(current, "ENOENT");
-    if (stat === "ENOENT") {
-      if (links === 0) return { path, stat: null };
-      throw refusal("not-a-file", path, `is a dangling symbolic link: ${current} does not exist`);
-    }
-    if (stat.kind !== "symlink") return { path: current, stat };
-    const text = yield* sys.readlink(current);
-    current = isAbsolute(text) ? text : inside(dirname(current), text);
-  }
-  throw refusal("not-a-file", path, "is a loop of symbolic links");
 }

@@ -1,7 +1,11 @@
 /** The one recovery: whoever takes a file's lock finishes or undoes whatever a dead holder left, in either stored form. */
 import type { Op } from "../../spec/syscalls.js";
+import * as sys from "../sys/calls.js";
 import { foreseeJournal, JOURNAL_SUFFIXES, recoverJournal, type Foreseen } from "./journal.js";
 import { conflictsAmong, listConflicts, listSuffixesIfFew } from "./leftovers.js";
+import { lockPathOf } from "./lock.js";
+import { beside } from "./names.js";
+import { exists } from "./read.js";
 import { displacedSave, INTENT_SUFFIXES, recoverIntent } from "./replace.js";
 import { finishOthers } from "./transaction.js";
 
@@ -14,11 +18,23 @@ export interface Recovered {
 function* recoverAmong(path: string, found: readonly string[] | null): Op<Recovered> {
   const mayHold = (suffixes: readonly string[]): boolean => found?.some((one) => suffixes.includes(one)) ?? true;
   const [intent, journal] = [mayHold(INTENT_SUFFIXES), mayHold(JOURNAL_SUFFIXES)];
-  // The intent goes first: if both are there it is the later, since only an update of release 0.1 passes a journal by.
+  // The intent goes first: a folder that has both was left by an update that came after the journal.
   if (intent) yield* recoverIntent(path);
   if (journal) yield* recoverJournal(path);
   const isStale = found !== null && (intent || journal);
   return { conflicts: yield* isStale ? listConflicts(path) : conflictsAmong(path, found) };
+}
+
+/** A change has one of these from before its last look at the file until its end. `new` goes only once `intent` is there. */
+const CHANGE_SUFFIXES = ["new", "intent", "merged"];
+
+/** Whether a holder of the lock is changing `path`, or has died in doing so. */
+export function* isChanging(path: string): Op<boolean> {
+  if (!(yield* exists(lockPathOf(path)))) return false;
+  // EPERM: Windows is just removing it.
+  for (const suffix of CHANGE_SUFFIXES)
+    if ((yield* sys.lstat(beside(path, suffix), "ENOENT", "EPERM")) !== "ENOENT") return true;
+  return false;
 }
 
 /** Call it after taking the lock of `path` and before reading it. */

@@ -7,14 +7,23 @@
  */
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort } from "../sys/errors.js";
-import { keptAttributes, type Attributes } from "./attributes.js";
-import { digestAt } from "./digest.js";
-import { progressOf, publish, renameIfUnchanged, settle, type Digests, type Guard, type Outcome } from "./guard.js";
+import { afterCommit, bestEffort, DENIED } from "../sys/errors.js";
+import type { Attributes } from "./attributes.js";
+import {
+  isUnchanged,
+  progressOf,
+  publish,
+  renameIfUnchanged,
+  settle,
+  type Digests,
+  type Guard,
+  type Outcome,
+} from "./guard.js";
 import { keepAsConflict } from "./leftovers.js";
 import { beside, sha256 } from "./names.js";
-import { exists, type FileContent } from "./read.js";
-import { discardingOnError, moveUnlessTaken, stageAt } from "./write.js";
+import { statOwn } from "./own.js";
+import type { FileContent } from "./read.js";
+import { discardingOnError, likenessOf, moveUnlessTaken, stageAt } from "./write.js";
 
 export const INTENT_SUFFIXES: readonly string[] = ["intent", "swap", "new"];
 
@@ -39,7 +48,7 @@ function* recordIntent(path: string, base: string, next = NO_FILE): Op<boolean> 
   if (!(yield* sys.can("exchange"))) return false;
   const swap = beside(path, "swap");
   const text = `1-${base.slice(0, DIGITS)}-${next.slice(0, DIGITS)}`;
-  if (yield* sys.symlink(text, swap, "EPERM", "ENOTSUP")) return false;
+  if (yield* sys.symlink(text, swap, ...DENIED, "ENOTSUP")) return false;
   yield* discardingOnError(swap, sys.rename(swap, beside(path, "intent")));
   return true;
 }
@@ -101,7 +110,7 @@ export function* replaceUnlessChanged(
   overrides: Attributes = {},
 ): Op<Replaced> {
   const staged = beside(path, "new");
-  yield* stageAt(staged, next, yield* keptAttributes(path, base?.stat ?? null, overrides));
+  yield* stageAt(staged, next, yield* likenessOf(path, overrides));
   try {
     if (!base) return yield* create(staged, path);
     const digests = { base: sha256(base.bytes), next: sha256(next) };
@@ -114,36 +123,48 @@ export function* replaceUnlessChanged(
   }
 }
 
+/** `to` is where the file goes, if we are to look at it afterwards. */
+function* removeIfUnchanged(path: string, base: string, to?: string): Op<boolean> {
+  if (!(yield* isUnchanged(path, base))) return false;
+  yield* to === undefined ? sys.unlink(path, "ENOENT") : sys.rename(path, to, "ENOENT");
+  return true;
+}
+
 /** Removes `path` if it still holds `base`. Returns false if an editor has saved it since. */
 export function* removeUnlessChanged(path: string, { bytes }: FileContent): Op<boolean> {
   const base = sha256(bytes);
-  if ((yield* digestAt(path)) !== base) return false;
-  if (!(yield* recordIntent(path, base))) {
-    yield* sys.unlink(path, "ENOENT");
-    return true;
+  if (yield* recordIntent(path, base)) {
+    const moved = yield* droppingIntentOnError(path, removeIfUnchanged(path, base, beside(path, "swap")));
+    if (moved) return (yield* afterCommit(conclude(path, { base, next: null }))) === "committed";
+    yield* dropIntent(path);
+    return false;
   }
-  yield* droppingIntentOnError(path, sys.rename(path, beside(path, "swap"), "ENOENT"));
-  return (yield* afterCommit(conclude(path, { base, next: null }))) === "committed";
+  // An empty staged file tells our plain writes that a change is under way.
+  const staged = beside(path, "new");
+  yield* sys.close(yield* sys.create(staged, "create-new", 0o600));
+  const removed = yield* discardingOnError(staged, removeIfUnchanged(path, base));
+  yield* bestEffort(sys.unlink(staged));
+  return removed;
 }
 
 /** Finishes or undoes what a dead holder left of a replace. */
 export function* recoverIntent(path: string): Op<void> {
   const [link, swap, staged] = [beside(path, "intent"), beside(path, "swap"), beside(path, "new")];
-  const hasIntent = yield* exists(link);
-  if (yield* exists(swap)) {
+  const hasIntent = yield* statOwn(link, path);
+  if (yield* statOwn(swap, path)) {
     const digests = yield* readIntent(link);
     if (yield* readIntent(swap)) yield* sys.unlink(swap);
     else if (digests) yield* settle(path, swap, digests);
-    // Release 0.1 could lose the intent alone in a power cut. Nothing then proves that the bytes are not a save.
+    // With no intent, nothing proves that the bytes are not a save.
     else yield* keepAsConflict(swap, path);
   }
   if (hasIntent) yield* dropIntent(path);
-  if (yield* exists(staged)) yield* sys.unlink(staged);
+  if (yield* statOwn(staged, path)) yield* sys.unlink(staged);
 }
 
 /** The name of a displaced save that {@link recoverIntent} would put back, if there is one. */
 export function* displacedSave(path: string): Op<string | null> {
-  const swap = beside(path, "swap");
-  const digests = (yield* exists(swap)) && (yield* readIntent(beside(path, "intent")));
+  const [link, swap] = [beside(path, "intent"), beside(path, "swap")];
+  const digests = (yield* statOwn(swap, path)) && (yield* statOwn(link, path)) && (yield* readIntent(link));
   return digests && (yield* progressOf(path, swap, digests)) === "displaced" ? swap : null;
 }

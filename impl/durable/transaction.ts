@@ -10,7 +10,7 @@ import { bestEffort } from "../sys/errors.js";
 import { syncFolder } from "./folders.js";
 import { lockPathOf } from "./lock.js";
 import { beside } from "./names.js";
-import { readRecord } from "./read.js";
+import { openOwn, readRecord } from "./own.js";
 import { closing } from "./steps.js";
 
 export const NOTE_LIMIT_BYTES = 64 * 1024 * 1024;
@@ -29,6 +29,7 @@ export const notePath = (path: string): string => beside(path, "install");
 export const readNote = (path: string): Op<TransactionNote | null> =>
   readRecord<TransactionNote>(
     notePath(path),
+    path,
     NOTE_LIMIT_BYTES,
     ({ version, files }) => version === 1 && files.length > 0 && files.every((one) => typeof one === "string"),
   );
@@ -53,7 +54,7 @@ function* recoverIfFree(fd: number, path: string, recover: (path: string) => Op<
 
 function* finishOne(path: string, id: string, recover: (path: string) => Op<unknown>): Op<void> {
   if ((yield* readNote(path))?.id !== id) return;
-  const fd = yield* sys.open(lockPathOf(path), "read");
+  const fd = yield* openOwn(lockPathOf(path), "read", 0);
   yield* closing(fd, path, recoverIfFree(fd, path, recover));
 }
 

@@ -1,15 +1,33 @@
-/** The atomic, durable replace: stage, sync, rename, sync the folder. It takes no lock. */
+/**
+ * The atomic, durable replace: stage, sync, rename, sync the folder. It takes no lock, unless it meets an update in the
+ * moment of its commit.
+ *
+ * The two keep out of each other's way as in Dekker's algorithm (FILES-11). Each first shows itself and then looks for
+ * the other, so at least one of them sees the other. An update that sees an announced write removes its staged file. A
+ * write that sees an update's staged file or intent waits for the lock.
+ */
 import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort, naming, refusal } from "../sys/errors.js";
-import { keptAttributes, stagingMode, type Attributes } from "./attributes.js";
+import { afterCommit, bestEffort, DENIED, naming, refusal } from "../sys/errors.js";
+import { stagingMode, type Attributes } from "./attributes.js";
 import { CHUNK_BYTES } from "./digest.js";
 import { makeFolder, syncFolder } from "./folders.js";
-import { requireFile, resolveTarget } from "./read.js";
-import { cleanUp, createStaged, planCleanUp, syncSubfolder, usesSubfolder } from "./staging.js";
-import { fillNew, writeAll, type Source } from "./write.js";
+import { locked, lockPathOf } from "./lock.js";
+import { resolveTarget } from "./own.js";
+import { exists, requireFile } from "./read.js";
+import { isChanging, recover } from "./recovery.js";
+import {
+  cleanUp,
+  createStaged,
+  dropSubfolder,
+  planCleanUp,
+  syncSubfolder,
+  usesSubfolder,
+  type Staged,
+} from "./staging.js";
+import { fillNew, likenessOf, writeAll, type Likeness, type Source } from "./write.js";
 
 /** Gives the next part of a content that can be read only once, or null at its end. */
 export type Chunks = () => Op<Uint8Array | null>;
@@ -30,38 +48,73 @@ function* copy(from: number, to: number): Op<void> {
 /** What the attempts of one write share. */
 interface Write {
   readonly path: string;
-  readonly folder: Stat;
-  readonly attributes: Attributes;
+  readonly like: Likeness;
   /** A stream cannot be read again, but a descriptor keeps the bytes of a removed file. */
   readonly keepsOpen: boolean;
   readonly open: number[];
+  folder: Stat;
   source: Source;
 }
 
-/** Stages the content and renames it into place. False if another writer's clean-up removed the staged file. */
+/** Commit point: readers see the new content from here on. False if somebody has removed the staged file. */
+function* rename(staged: string, path: string): Op<boolean> {
+  return !(yield* sys.renameUnique(staged, path, "ENOENT"));
+}
+
+function* recoverThenRename(staged: string, path: string): Op<boolean> {
+  yield* recover(path);
+  return yield* rename(staged, path);
+}
+
+/** Renames a complete file into place, when no update can undo it. False if it has to be staged again. */
+function* commit(write: Write, staged: Staged): Op<boolean> {
+  const { path } = write;
+  const underLock = (from: string): Op<boolean> => locked(path, recoverThenRename(from, path));
+  if (!staged.inSubfolder) {
+    // An update lists no large folder, and so would not see us.
+    if (usesSubfolder(write.folder)) return yield* underLock(staged.path);
+    write.folder = yield* sys.stat(dirname(path));
+    if (usesSubfolder(write.folder)) return false;
+  }
+  if (staged.path !== staged.announced) {
+    // While we wait under this name, the update leaves our file alone.
+    if (yield* isChanging(path)) return yield* underLock(staged.path);
+    if (yield* sys.rename(staged.path, staged.announced, "ENOENT")) return false;
+  }
+  return yield* (yield* isChanging(path)) ? underLock(staged.announced) : rename(staged.announced, path);
+}
+
+/** An update takes a descriptor for writing to be an editor's, so we keep one for reading while the file has a name. */
+function* keepReadable(write: Write, { path, fd }: Staged): Op<void> {
+  const reader = yield* sys.openNoFollow(path, "read", 0, "ENOENT", ...DENIED);
+  const kept = typeof reader === "number" ? reader : fd;
+  if (kept !== fd) write.open.push(kept);
+  write.source = (to) => copy(kept, to);
+}
+
+/** Stages the content and renames it into place. False if it has to be staged again. */
 function* attempt(write: Write, leaseUntil?: number): Op<boolean> {
-  const { path, attributes, keepsOpen, open } = write;
-  const [staged, fd] = yield* createStaged(path, write.folder, stagingMode(attributes), leaseUntil);
-  open.push(fd);
+  const { path, like, keepsOpen, open } = write;
+  const staged = yield* createStaged(path, write.folder, stagingMode(like.attributes), leaseUntil);
+  open.push(staged.fd);
+  let isCommitted = false;
   try {
-    yield* fillNew(fd, write.source, attributes);
+    yield* fillNew(staged.fd, write.source, like);
+    if (keepsOpen) yield* keepReadable(write, staged);
     while (open.length > (keepsOpen ? 1 : 0)) yield* sys.close(open.shift() as number);
-    if (keepsOpen) write.source = (to) => copy(fd, to);
-    // Commit point: readers see the new content from here on.
-    return !(yield* sys.renameUnique(staged, path, "ENOENT"));
-  } catch (error) {
-    yield* bestEffort(sys.unlink(staged));
-    throw error;
+    return (isCommitted = yield* commit(write, staged));
+  } finally {
+    const names = isCommitted ? [] : new Set([staged.path, staged.announced]);
+    for (const name of names) yield* bestEffort(sys.unlink(name, "ENOENT"));
   }
 }
 
-function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, attributes: Attributes): Op<void> {
-  const isStream = typeof data === "function";
-  const keepsOpen = isStream && (yield* sys.can("replaceOpenFiles"));
-  const source: Source = isStream ? (fd) => drain(data, fd) : data;
-  const write: Write = { path, folder, attributes, keepsOpen, open: [], source };
+function* stageAndRename(write: Write): Op<void> {
+  const { path, keepsOpen } = write;
+  const isStream = typeof write.source === "function";
   try {
-    if (yield* attempt(write)) return;
+    // An update would remove an announced file, so one that takes long or is likely to meet an update starts with a lease.
+    if (yield* attempt(write, isStream || (yield* exists(lockPathOf(path))) ? 0 : undefined)) return;
     for (let count = 1, tookMs = 0; count < WRITE_ATTEMPT_LIMIT && (keepsOpen || !isStream); count++) {
       const began = yield* sys.now();
       const leaseMs = Math.min(2 ** count * Math.max(tookMs, 5), LEASE_LIMIT_MS);
@@ -78,9 +131,9 @@ function* stageAndRename(path: string, folder: Stat, data: Uint8Array | Chunks, 
 }
 
 /**
- * Replaces `path` with `data`, taking no lock. Once this returns, the content survives a power cut (FILES-2).
+ * Replaces `path` with `data`. Once this returns, the content survives a power cut (FILES-2).
  *
- * @throws A `HoldfastError` with the code `not-a-file`, `busy`, `unsupported` or `io`, or else `unconfirmed` if the
+ * @throws A `HoldfastError` with the code `not-a-file`, `untrusted`, `busy`, `unsupported` or `io`, or else `unconfirmed` if the
  * file may have been replaced.
  * @example
  * ```ts
@@ -92,17 +145,21 @@ export function* writeAtomic(path: string, data: Uint8Array | Chunks, overrides:
   const target = yield* resolveTarget(path);
   if (target.stat === null) yield* makeFolder(dirname(target.path));
   else requireFile(target.path, target.stat);
-  const attributes = yield* keptAttributes(target.path, target.stat, overrides);
+  const like = yield* likenessOf(target.path, overrides, target.stat);
   const folder = yield* sys.stat(dirname(target.path));
   // Found before our write and removed after it, so a live writer loses its file only if we overtake it entirely.
   const leftovers = yield* planCleanUp(target.path, folder);
+  const source: Source = typeof data === "function" ? (fd) => drain(data, fd) : data;
+  const keepsOpen = typeof data === "function" && (yield* sys.can("replaceOpenFiles"));
+  const write: Write = { path: target.path, like, keepsOpen, open: [], folder, source };
   try {
-    yield* stageAndRename(target.path, folder, data, attributes);
+    yield* stageAndRename(write);
   } finally {
     // Also after a failure, since they may be what fills the disk.
     yield* cleanUp(leftovers);
+    if (usesSubfolder(write.folder)) yield* bestEffort(dropSubfolder(target.path));
   }
-  if (usesSubfolder(folder)) yield* afterCommit(syncSubfolder(target.path));
+  if (usesSubfolder(write.folder)) yield* afterCommit(syncSubfolder(target.path));
   // Otherwise a power cut could bring the old content back.
   yield* afterCommit(syncFolder(dirname(target.path)));
 }

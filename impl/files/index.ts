@@ -37,10 +37,10 @@ export interface Lock extends Disposable, AsyncDisposable {
 
 /**
  * Replaces a file, making its folders if need be. Readers see the old content or the new, and once this resolves the
- * new content survives a power cut. It takes no lock, so the last writer wins.
+ * new content survives a power cut. The last writer wins, and no update undoes it.
  *
  * @param data - Text, bytes, or a stream or async iterable of them. If a stream fails, the old file stays.
- * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `unsupported`, `busy`, `aborted`, `io` or
+ * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `untrusted`, `unsupported`, `busy`, `aborted`, `io` or
  * `unconfirmed`. A stream's own error passes through.
  * @example
  * ```ts
@@ -59,7 +59,7 @@ export async function writeAtomic(
     await enter(options, WRITE_OPTIONS, () => {
       if (typeof surplus[0] === "function") throw badInput("writeAtomic takes no callback: await its promise");
       if (isStream(data)) reader = readerOf(data, encodingOf(options), options.signal);
-      return writeRequest(path, reader?.chunks ?? bytesOf(data, options), options);
+      return { ...writeRequest(path, reader?.chunks ?? bytesOf(data, options), options), opening: reader?.open };
     });
   } catch (error) {
     reader?.cancel();
@@ -90,7 +90,7 @@ export function writeAtomicSync(
  * file's lock. `update` runs again if a program that takes no lock saved meanwhile, so it should have no side effects.
  *
  * @throws {@link HoldfastError} with the code `invalid-json` if the file cannot be rewritten without loss, `bad-input`
- * if the new value is not JSON, or `too-large`, `not-a-file`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`.
+ * if the new value is not JSON, or `too-large`, `not-a-file`, `untrusted`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`.
  * What `update` throws passes through, and nothing is written.
  * @example
  * ```ts
@@ -128,7 +128,7 @@ export function updateJsonSync<T = unknown>(
  * Like {@link updateJson}, for a UTF-8 text file. `update` gets the text, or undefined if there is no file.
  *
  * @throws {@link HoldfastError} with the code `bad-input` if the file is not UTF-8 or `update` returns no string, or
- * `too-large`, `not-a-file`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`. What `update` throws passes through.
+ * `too-large`, `not-a-file`, `untrusted`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`. What `update` throws passes through.
  * @example
  * ```ts
  * await updateText(".gitignore", (text = "") => `${text}.holdfast*\n`);
@@ -164,7 +164,7 @@ export function updateTextSync(
 /**
  * Runs `body` while holding the lock of `path`, which need not exist. Calls inside may lock the same path again.
  *
- * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `unsupported`,
+ * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `untrusted`, `unsupported`,
  * `aborted` or `io`. What `body` throws passes through.
  * @example
  * ```ts
@@ -204,7 +204,7 @@ function handleOf(fd: number): Lock {
  * Takes the lock of `path`, for code that cannot be put into the callback of {@link withLock}. Until it is released,
  * every other call that needs this lock waits, also in this process.
  *
- * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `unsupported`,
+ * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `untrusted`, `unsupported`,
  * `aborted` or `io`.
  * @example
  * ```ts
@@ -234,7 +234,7 @@ export function lockSync(path: string | URL, options: Options = {}): Lock {
 /**
  * Whether anyone holds the lock of `path` at this moment. It creates nothing and never waits.
  *
- * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `unsupported`, `aborted` or `io`.
+ * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `untrusted`, `unsupported`, `aborted` or `io`.
  * @example
  * ```ts
  * console.log((await isLocked("server")) ? "running" : "stopped");

@@ -3,7 +3,7 @@ import type { Op } from "../../spec/syscalls.js";
 import type { Attributes } from "../durable/attributes.js";
 import { acquire, isLocked, lockedTarget } from "../durable/lock.js";
 import { absolute } from "../durable/names.js";
-import { resolveTarget } from "../durable/read.js";
+import { resolveTarget } from "../durable/own.js";
 import { recoverAll } from "../durable/recovery.js";
 import { writeAtomic, type Chunks } from "../durable/write-atomic.js";
 import { isThenable } from "../runtime/callbacks.js";
@@ -114,12 +114,12 @@ export function sectionRequest<T>(path: string | URL, body: () => T | Promise<T>
 
 /** Returns the descriptor whose closing releases the lock. */
 function* acquireRecovered(path: string): Op<number> {
-  for (let target = (yield* resolveTarget(path)).path; ;) {
-    const [locked, fd] = [target, yield* acquire(target)];
+  for (let target = yield* resolveTarget(path); ;) {
+    const [locked, fd] = [target.path, yield* acquire(target)];
     try {
       // The file may have become a link while we waited.
-      target = (yield* resolveTarget(path)).path;
-      if (target === locked) return (yield* recoverAll(target), fd);
+      target = yield* resolveTarget(path);
+      if (target.path === locked) return (yield* recoverAll(locked), fd);
     } catch (error) {
       yield* sys.close(fd);
       throw error;

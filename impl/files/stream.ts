@@ -1,13 +1,17 @@
 /** Reads a caller's stream or async iterable in parts of a steady size, so that memory does not grow with the content. */
+import type { Readable } from "node:stream";
 import type { Chunks } from "../durable/write-atomic.js";
+import { builtin, monotonicMs } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { badInput, callError, shown } from "../sys/errors.js";
-import { onAbort } from "../sys/timers.js";
+import { onAbort, soon } from "../sys/timers.js";
 
 export type Stream = AsyncIterable<string | ArrayBufferView>;
 
 /** Smaller pieces are gathered, since each write costs a system call. */
 const PART_BYTES = 64 * 1024;
+/** A source that is always ready would otherwise keep timers and signals from running. */
+const BREATH_MS = 5;
 const ENDS_IN_HALF_A_CHARACTER = /[\uD800-\uDBFF]$/;
 
 export const isStream = (data: unknown): data is Stream =>
@@ -23,11 +27,22 @@ function encodableLength(text: string, encoding: BufferEncoding): number {
   return ENDS_IN_HALF_A_CHARACTER.test(text.slice(-1)) ? text.length - 1 : text.length;
 }
 
-async function* partsOf(stream: Stream, encoding: BufferEncoding): AsyncGenerator<Uint8Array, null> {
-  const gathered = Buffer.allocUnsafe(PART_BYTES);
+async function* partsOf(
+  stream: Stream,
+  encoding: BufferEncoding,
+  isWanted: () => boolean,
+): AsyncGenerator<Uint8Array, null> {
+  let gathered: Buffer | undefined;
+  let breathedAt = monotonicMs();
   let size = 0;
   let rest = "";
   for await (const piece of stream) {
+    if (monotonicMs() - breathedAt > BREATH_MS) {
+      await new Promise<void>(soon);
+      breathedAt = monotonicMs();
+    }
+    if (!isWanted()) return null;
+    gathered ??= Buffer.allocUnsafe(PART_BYTES);
     let bytes: Uint8Array;
     if (typeof piece === "string") {
       const text = rest + (/^base64/i.test(encoding) ? piece.replace(/\s/g, "") : piece);
@@ -47,21 +62,33 @@ async function* partsOf(stream: Stream, encoding: BufferEncoding): AsyncGenerato
       size += bytes.length;
     }
   }
-  yield Buffer.concat([gathered.subarray(0, size), Buffer.from(rest, encoding)]);
+  yield Buffer.concat([gathered?.subarray(0, size) ?? new Uint8Array(), Buffer.from(rest, encoding)]);
   return null;
 }
 
+const isNodeStream = (stream: Stream): stream is Readable => typeof (stream as Partial<Readable>).pipe === "function";
+
+/** A Node stream drops what it gives while nobody listens, and gives each chunk to one reader only. A pipe gets it all. */
+function tap(stream: Readable): Stream {
+  if (stream.readableEnded && stream.readableDidRead) throw badInput("the stream has been read to its end already");
+  const { finished, PassThrough } = builtin("node:stream");
+  const own = new PassThrough({ objectMode: true, highWaterMark: 1 });
+  // It stays, so that no later error of the stream's ends the process.
+  finished(stream, { writable: false }, (error) => error && own.destroy(error));
+  return stream.pipe(own.on("error", () => undefined));
+}
+
 export interface StreamReader {
+  /** Begins to read, and settles once there is something to write. */
+  readonly open: () => Promise<unknown>;
   readonly chunks: Chunks;
   /** Lets the stream free what it holds, after a failure. */
   cancel(): void;
 }
 
 export function readerOf(stream: Stream, encoding: BufferEncoding, signal: AbortSignal | undefined): StreamReader {
-  const native = stream as { on?(event: "error", listener: () => void): void; destroy?(): void };
-  // The write may wait for its turn. Until we read, a Node stream that fails with no listener would end the process.
-  native.on?.("error", () => undefined);
-  const parts = partsOf(stream, encoding);
+  let isWanted = true;
+  const parts = partsOf(isNodeStream(stream) ? tap(stream) : stream, encoding, () => isWanted);
   const next = (): Promise<Uint8Array | null> =>
     new Promise((resolve, reject) => {
       const ignoreSignal = onAbort(signal, () => reject(callError("read", "ECANCELED", [])));
@@ -70,11 +97,19 @@ export function readerOf(stream: Stream, encoding: BufferEncoding, signal: Abort
         .then(({ value }) => resolve(value), reject)
         .finally(ignoreSignal);
     });
+  let first: Promise<Uint8Array | null> | undefined;
+  const take = (): Promise<Uint8Array | null> => {
+    const part = first ?? next();
+    first = undefined;
+    return part;
+  };
   return {
-    chunks: () => sys.invoke(next),
+    open: () => (first = next()),
+    chunks: () => sys.invoke(take),
     cancel() {
+      isWanted = false;
       parts.return(null).catch(() => undefined);
-      native.destroy?.();
+      (stream as Partial<Readable>).destroy?.();
     },
   };
 }

@@ -9,13 +9,14 @@ import { syncFolder } from "../durable/folders.js";
 import type { Guard } from "../durable/guard.js";
 import { listConflicts } from "../durable/leftovers.js";
 import { lockedTarget } from "../durable/lock.js";
-import { readFile, requireFile, requireWithin, resolveTarget, type Target } from "../durable/read.js";
+import { requireNoSquatter, resolveTarget, type Target } from "../durable/own.js";
+import { readFile, requireFile, requireWithin } from "../durable/read.js";
 import { recoverAll } from "../durable/recovery.js";
 import { bestGuard, replaceUnlessChanged } from "../durable/replace.js";
 import { closing } from "../durable/steps.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, refusal } from "../sys/errors.js";
+import { afterCommit, HoldfastError, refusal } from "../sys/errors.js";
 import type { Format } from "./formats.js";
 
 /** What an update did. */
@@ -92,16 +93,24 @@ function* overrideInPlace(path: string, stat: Stat, overrides: Attributes): Op<v
   const { mode = stat.mode, uid = stat.uid, gid = stat.gid } = overrides;
   if (mode === stat.mode && uid === stat.uid && gid === stat.gid) return;
   if (!(yield* sys.can("permissions"))) return;
-  const fd = yield* sys.open(path, "read");
+  const fd = yield* sys.openNoFollow(path, "read", 0);
   yield* closing(fd, path, setAttributes(fd, stat, overrides));
 }
 
+interface Attempts {
+  left: number;
+  /** What the members made of the last one. */
+  applied: readonly Applied[];
+}
+
 /** Null if the file has become a link, whose target has another lock. */
-function* commitLocked(path: string, group: Group, attempts: { left: number }): Op<Committed | null> {
+function* commitLocked(path: string, group: Group, attempts: Attempts): Op<Committed | null> {
   let { conflicts } = yield* recoverAll(path);
   while (attempts.left-- > 0) {
     const base = yield* readFile(path, JSON_LIMIT_BYTES);
+    if (base) yield* requireNoSquatter(path, base.stat);
     const { applied, next } = yield* applyAll(path, base?.bytes ?? null, group);
+    attempts.applied = applied;
     if (next === null) {
       if (base && applied.some((one) => "value" in one)) yield* overrideInPlace(path, base.stat, group.overrides);
       return { path, applied, wrote: false, conflicts, guard: yield* bestGuard() };
@@ -114,16 +123,17 @@ function* commitLocked(path: string, group: Group, attempts: { left: number }): 
   throw refusal("busy", path, "keeps being saved by a program that takes no lock: try again");
 }
 
-function requireFileOrNone({ path, stat }: Target): void {
-  if (stat !== null) requireFile(path, stat);
+function* requireFileOrNone({ path, stat }: Target): Op<void> {
+  if (stat === null) return;
+  requireFile(path, stat);
+  yield* requireNoSquatter(path, stat);
 }
 
-/** FILES-3: carries out the group's updates in order, as one step. Returns how each one ended. */
-export function* updateGroup(path: string, group: Group): Op<Settled<UpdateResult<unknown>>[]> {
-  const attempts = { left: UPDATE_ATTEMPT_LIMIT };
+function* commitGroup(path: string, group: Group, attempts: Attempts): Op<Settled<UpdateResult<unknown>>[]> {
+  const commit = (target: Target): Op<Committed | null> => commitLocked(target.path, group, attempts);
   let committed: Committed | null = null;
   while (committed === null) {
-    committed = yield* lockedTarget(path, (target) => commitLocked(target.path, group, attempts), requireFileOrNone);
+    committed = yield* lockedTarget(path, commit, requireFileOrNone, group.overrides.mode);
   }
   const { applied, wrote, conflicts, guard } = committed;
   // The lock is free again, so the next holder works during our sync, and may read a content that is not yet durable.
@@ -134,4 +144,16 @@ export function* updateGroup(path: string, group: Group): Op<Settled<UpdateResul
   return applied.map((one) =>
     "error" in one ? one : { result: { value: one.value, changed: one.changed, conflicts: [...conflicts], guard } },
   );
+}
+
+/** FILES-3: carries out the group's updates in order, as one step. Returns how each one ended. */
+export function* updateGroup(path: string, group: Group): Op<Settled<UpdateResult<unknown>>[]> {
+  const attempts: Attempts = { left: UPDATE_ATTEMPT_LIMIT, applied: [] };
+  try {
+    return yield* commitGroup(path, group, attempts);
+  } catch (error) {
+    if (!(error instanceof HoldfastError) || attempts.applied.every((one) => "value" in one)) throw error;
+    // An update that threw had no part in the commit, so its own error is the whole truth.
+    return attempts.applied.map((one) => ("error" in one ? one : { error }));
+  }
 }

@@ -1,8 +1,9 @@
 /** A receipt is the consumed note itself, renamed to `<number>` or `<number>.<consumer>` in the receipts folder. */
 import { RECEIPTS_KEPT } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { makeSubfolder, syncFolder, syncOpenFolder } from "../durable/folders.js";
+import { syncFolder, syncOpenFolder } from "../durable/folders.js";
 import { inside } from "../durable/names.js";
+import { makeOwnFolder } from "../durable/own.js";
 import * as sys from "../sys/calls.js";
 import { NO_NOTE, readNote, statNote, underLock, type Held, type ReadResult } from "./held.js";
 import type { Box } from "./layout.js";
@@ -49,7 +50,7 @@ export interface NextReceipt {
 
 export function* prepareReceipt(held: Held, consumer: string | undefined): Op<NextReceipt> {
   const names = yield* listReceipts(held);
-  if (names.length === 0) yield* makeSubfolder(held.receipts);
+  if (names.length === 0) yield* makeOwnFolder(held.receipts);
   const number = String(parseInt(names.at(-1) ?? "0", 10) + 1).padStart(DIGITS, "0");
   const name = consumer === undefined ? number : `${number}.${Buffer.from(consumer).toString("base64url")}`;
   const expired = names.slice(0, 1 - RECEIPTS_KEPT).map((old) => inside(held.receipts, old));

@@ -2,7 +2,8 @@
 import { BLANK_AGE_MS, POLICY_LIMIT_BYTES, REREAD_WAITS_MS } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { invalidJson } from "../durable/json.js";
-import { readFile, requireFile, resolveTarget, type FileContent } from "../durable/read.js";
+import { resolveTarget } from "../durable/own.js";
+import { readFile, requireFile, type FileContent } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
 import { limitOf, parse, type Format } from "./formats/index.js";

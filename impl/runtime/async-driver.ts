@@ -5,11 +5,11 @@
 import { Failure, type Call } from "../../spec/syscalls.js";
 import type { Progress } from "../sys/driver.js";
 import { callError, unconfirmed, type HoldfastError } from "../sys/errors.js";
-import { perform, type Settings } from "../sys/perform.js";
-import { runProgram } from "../sys/programs.js";
+import { perform, workOf, type Settings } from "../sys/perform.js";
+import { runErrand, runProgram, startErrand } from "../sys/programs.js";
 import { after } from "../sys/timers.js";
 import { closeAsyncFrame, finishingCalls, isThenable, newFrame, runInAsyncFrame } from "./callbacks.js";
-import { acquire, followLockWaits, release, tryOnce } from "./holds.js";
+import { acquire, isHoldWait, release, tryOnce, waitForHold, type Waits } from "./holds.js";
 import { isLoss, startPooled } from "./pool.js";
 import type { Ticket } from "./turns.js";
 
@@ -47,6 +47,8 @@ export class AsyncDriver {
   /** The calls that were on the thread pool when a Sync function made them again. */
   readonly #abandoned: (readonly [Call, Promise<unknown>])[] = [];
   #wait: (Wait & { readonly resume: Resume }) | undefined;
+  /** What is left of a call that takes several waits. */
+  #waits: Waits | undefined;
   #openCount = 0;
   #hurried = false;
 
@@ -102,17 +104,17 @@ export class AsyncDriver {
 
   #run(reply: unknown, thrown: boolean): void {
     while (reply !== PENDING) {
-      let state: IteratorResult<Call, unknown>;
+      let state: IteratorResult<Call, unknown> | undefined;
       try {
-        state = this.#progress.step(reply, thrown);
+        state = this.#waits ? undefined : this.#progress.step(reply, thrown);
       } catch (error) {
         return this.#client.end({ error: this.#progress.failure(error) });
       }
-      if (state.done) return this.#client.end({ value: state.value });
+      if (state?.done) return this.#client.end({ value: state.value });
       try {
-        [reply, thrown] = [this.#answer(state.value), false];
+        [reply, thrown] = [state ? this.#answer(state.value) : this.#goOn(this.#waits as Waits, reply), false];
       } catch (error) {
-        [reply, thrown] = [error, true];
+        [reply, thrown, this.#waits] = [error, true, undefined];
       }
     }
   }
@@ -142,7 +144,11 @@ export class AsyncDriver {
       case "invoke":
         return this.#invoke(call);
       case "flock":
-        return call.wait ? this.#waitForLock(call.fd) : tryOnce(ticket, call.fd);
+        if (!call.wait) return this.#goOn(tryOnce(ticket, call.fd));
+        return this.#aborted ? ABORTED : this.#goOn(acquire(ticket, call.fd, ticket.timeoutMs));
+      case "isLocked":
+      case "copyAcl":
+        return this.#goOn(workOf(call));
       case "open": {
         const fd = now();
         if (typeof fd === "number") this.#openCount++;
@@ -182,16 +188,23 @@ export class AsyncDriver {
     });
   }
 
-  #waitForLock(fd: number): unknown {
+  /** Takes a call of several waits one further. While more are to come, `#waits` holds them, and they get the reply. */
+  #goOn(waits: Waits, reply?: unknown): unknown {
+    const { done, value: wait } = reply === ABORTED ? waits.return(ABORTED) : waits.next(reply);
+    this.#waits = done ? undefined : waits;
+    if (done) return wait;
+    if (typeof wait === "object" && !isHoldWait(wait) && wait.timeoutMs === undefined) {
+      // This tool waits for nobody, so it counts as work.
+      const now = (): unknown => runErrand(wait);
+      return this.#hurried ? now() : this.#suspend((resume) => ({ cancel: startErrand(wait, resume), hurry: now }));
+    }
     if (this.#aborted) return ABORTED;
     const { ticket } = this.#client;
-    const waits = acquire(ticket, fd, ticket.timeoutMs);
-    const first = waits.next();
-    if (first.done) return first.value;
     return this.#suspend((resume) => {
-      const stop = followLockWaits(waits, first.value, resume, (hold) => ticket.block(hold));
+      const stop = isHoldWait(wait) ? waitForHold(wait, () => resume(undefined)) : startErrand(wait, resume);
+      ticket.blockedBy = isHoldWait(wait) ? wait.hold : undefined;
       const unstall = ticket.stall();
-      return { cancel: () => (stop(), unstall()), abortable: true };
+      return { cancel: () => (stop(), (ticket.blockedBy = undefined), unstall()), abortable: true };
     });
   }
 

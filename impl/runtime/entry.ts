@@ -96,7 +96,6 @@ export function enterSync<T>(options: AsyncOptions, types: OptionTypes, prepare:
   return runSync(checked(options, types, prepare), settings);
 }
 
-
 /**
  * Runs an operation on the real filesystem. It is not ordered among other calls on its files.
  *

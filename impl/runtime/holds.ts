@@ -3,10 +3,11 @@
  * borrow the lock of a section that it is inside, be woken by the holder, or be told that it waits for itself.
  */
 import { Failure } from "../../spec/syscalls.js";
-import { monotonicMs, shared } from "../sys/builtins.js";
+import { shared } from "../sys/builtins.js";
 import { close, descriptors, inodeOf } from "../sys/descriptors.js";
 import { HoldfastError } from "../sys/errors.js";
-import { tryLock } from "../sys/locks.js";
+import type { Errand } from "../sys/programs.js";
+import { tryLock, usesProgram } from "../sys/locks.js";
 import { after, soon } from "../sys/timers.js";
 import { Contender } from "../sys/waiting.js";
 import { isInside, type Frame } from "./callbacks.js";
@@ -36,12 +37,16 @@ export interface Hold {
   readonly waiters: Set<() => void>;
 }
 
-/** What stands between a caller and its lock: a hold of this thread, or else another process. */
-export type LockWait = { readonly ms: number } & (
-  { readonly hold: Hold; readonly contender?: undefined } | { readonly hold?: undefined; readonly contender: Contender }
-);
+/** A wait of at most `ms` for a hold of this thread. */
+export interface HoldWait {
+  readonly hold: Hold;
+  readonly ms: number;
+}
 
-export type LockWaits = Generator<LockWait, boolean | Failure, void>;
+/** A call's errands, and its waits for this thread. */
+export type Waits<T = unknown> = Generator<Errand | HoldWait, T, unknown>;
+
+export const isHoldWait = (wait: Errand | HoldWait): wait is HoldWait => typeof wait === "object" && "hold" in wait;
 
 const holds = shared("holds", () => new Map<number, Hold>());
 
@@ -70,31 +75,32 @@ export function selfWaitError({ path }: Hold, reason: string): HoldfastError {
   });
 }
 
-export function tryOnce(holder: Holder, fd: number): boolean | Failure {
-  const reply = tryLock(fd);
+export function* tryOnce(holder: Holder, fd: number): Waits<boolean | Failure> {
+  const reply = yield* tryLock(fd);
   return reply === true ? record(fd, holder) : reply;
 }
 
 /** Takes the lock of `fd`. It yields whenever its driver must wait, and gives false after `timeoutMs`. */
-export function* acquire(holder: Holder, fd: number, timeoutMs: number): LockWaits {
-  const contender = new Contender(fd);
-  const deadline = monotonicMs() + timeoutMs;
+export function* acquire(holder: Holder, fd: number, timeoutMs: number): Waits<boolean | Failure> {
+  const contender = new Contender(fd, timeoutMs);
   try {
     for (;;) {
-      const leftMs = Math.max(0, deadline - monotonicMs());
+      const { leftMs } = contender;
       // Inside a callback the lock is likely ours, and without the addon a try starts a program.
-      let hold = holder.within && holdOn(fd);
+      let hold = holder.within || usesProgram() ? holdOn(fd) : undefined;
       if (!hold) {
-        const reply = contender.tryLock(leftMs === 0);
+        const reply = yield* contender.tryLock(leftMs === 0);
         if (reply !== false) return reply instanceof Failure ? reply : record(fd, holder);
         hold = holdOn(fd);
       }
-      if (hold && mayBorrow(holder, hold)) return record(fd, holder, hold);
-      if (hold) {
-        contender.leaveLine();
-        yield { ms: leftMs, hold };
-      } else if (leftMs > 0) yield { ms: leftMs, contender };
-      if (leftMs === 0 && (!hold || isHeld(hold))) return false;
+      if (!hold) {
+        if (yield* contender.pause(leftMs)) continue;
+        return false;
+      }
+      if (mayBorrow(holder, hold)) return record(fd, holder, hold);
+      contender.leaveLine();
+      yield { hold, ms: leftMs };
+      if (leftMs === 0 && isHeld(hold)) return false;
     }
   } finally {
     contender.leaveLine();
@@ -129,48 +135,11 @@ export function release(fd: number): void {
   wake(hold);
 }
 
-/**
- * Sits out each of `waits` on the event loop, and calls `done` with their result or their exception. `blockedBy` is
- * told which hold of this thread is in the way. The returned function gives up.
- */
-export function followLockWaits(
-  waits: LockWaits,
-  first: LockWait,
-  done: (reply: unknown, thrown?: boolean) => void,
-  blockedBy: (hold: Hold | undefined) => void,
-): () => void {
-  let stopPause: (() => void) | undefined;
-
-  function pause({ ms, hold, contender }: LockWait): void {
-    const cancel = contender ? contender.wait(ms, retry) : after(ms, retry);
-    // Not at once, since the holder is in the middle of a step.
-    const woken = (): void => (hold?.waiters.delete(woken), soon(retry));
-    hold?.waiters.add(woken);
-    stopPause = () => {
-      stopPause = undefined;
-      cancel();
-      hold?.waiters.delete(woken);
-      blockedBy(undefined);
-    };
-    blockedBy(hold);
-  }
-
-  function retry(): void {
-    if (!stopPause) return;
-    stopPause();
-    let state: ReturnType<LockWaits["next"]>;
-    try {
-      state = waits.next();
-    } catch (error) {
-      return done(error, true);
-    }
-    if (state.done) done(state.value);
-    else pause(state.value);
-  }
-
-  pause(first);
-  return () => {
-    stopPause?.();
-    waits.return(false);
-  };
+/** Calls `woken` when another try is worth while, unless the returned function is called first. */
+export function waitForHold({ hold, ms }: HoldWait, woken: () => void): () => void {
+  const cancel = after(ms, woken);
+  // Not at once, since the holder is in the middle of a step.
+  const wake = (): void => (hold.waiters.delete(wake), soon(woken));
+  hold.waiters.add(wake);
+  return () => (cancel(), void hold.waiters.delete(wake));
 }

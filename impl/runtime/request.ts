@@ -27,6 +27,8 @@ export interface Request<T> {
   readonly callback?: unknown;
   /** The operation waits for the user's code in any case, so a later Sync call cannot finish it first. */
   readonly awaits?: "section" | "stream" | undefined;
+  /** Runs at the moment of the call, before its turn. The operation begins once this has settled. */
+  readonly opening?: (() => Promise<unknown>) | undefined;
   /** Lets an earlier call of the same kind, on the same file and with the same durability, do this one's work. */
   readonly batch?: { readonly kind: string; readonly item: unknown } | undefined;
   /** The driver ignores a signal that fires after the start, because the operation watches it itself. */

@@ -1,14 +1,20 @@
 /** A counting semaphore that bounds the asynchronous calls under way, and so the descriptors that they have open. */
 import { shared } from "../sys/builtins.js";
 import { descriptorLimit } from "../sys/descriptors.js";
+import { after } from "../sys/timers.js";
 import { innermostOpen, type Frame } from "./callbacks.js";
 
-/** A call has about four descriptors open at most. This leaves half of the process's limit to the user. */
-const DESCRIPTORS_PER_SLOT = 8;
+/**
+ * How many of the process's descriptors there must be for each call. One at work has about four open, and one that
+ * waits has one, so this leaves half to the user. Calls that await the user's code get less room than the others, who
+ * may be just what they are waiting for.
+ */
+const DESCRIPTORS = { working: 8, plain: 4, awaiting: 5 };
 /** Any limit that Node starts under allows this many, so the limit is read only in a burst. */
 const FEWEST_SLOTS = 4;
 /** More calls than this at work would only lengthen the thread pool's queue. */
 const WORKING_LIMIT = 64;
+const SHORTEST_LOOK_MS = 50;
 
 export interface Slot {
   /** Says whether the call is waiting for a lock or a promise, during which another may work. */
@@ -17,24 +23,36 @@ export interface Slot {
   free(): void;
 }
 
+export interface SlotRequest {
+  readonly within: Frame | undefined;
+  /** Whether the call will wait for the user's code. */
+  readonly awaits?: boolean;
+  /** `expire` is called if after so long the slots are still held by calls that only wait. */
+  readonly deadline?: { readonly ms: number; expire(): void };
+}
+
 interface Applicant {
   readonly within: Frame | undefined;
+  readonly arrival: number;
   grant(lender?: Frame): void;
 }
 
-const state = shared("slots", () => ({
+const state = shared("slots-2", () => ({
+  arrivals: 0,
   taken: 0,
   working: 0,
   limit: undefined as number | undefined,
-  applicants: new Set<Applicant>(),
+  applicants: { plain: new Set<Applicant>(), awaiting: new Set<Applicant>() },
   nested: new Set<Applicant>(),
 }));
 
 export const isBurst = (): boolean => state.working > 1;
 
-function hasRoom(): boolean {
+const roomFor = (kind: keyof typeof DESCRIPTORS): number => (state.limit ??= descriptorLimit()) / DESCRIPTORS[kind];
+
+function hasRoom(kind: "plain" | "awaiting"): boolean {
   if (state.taken < FEWEST_SLOTS) return true;
-  return state.working < WORKING_LIMIT && state.taken < (state.limit ??= descriptorLimit() / DESCRIPTORS_PER_SLOT);
+  return state.working < Math.min(WORKING_LIMIT, roomFor("working")) && state.taken < roomFor(kind);
 }
 
 /** A callback keeps its call's slot while it waits for the calls inside it, so it lends that slot to one at a time. */
@@ -43,24 +61,43 @@ function borrow(applicant: Applicant): void {
   if (frame && !frame.slotLent) applicant.grant(frame);
 }
 
+const firstWithRoom = (kind: "plain" | "awaiting"): Applicant | undefined =>
+  state.applicants[kind].size > 0 && hasRoom(kind) ? state.applicants[kind].values().next().value : undefined;
+
+/** In order of arrival, among the kinds that have room. */
 function grantFreeSlots(): void {
-  for (const applicant of state.applicants) {
-    if (!hasRoom()) return;
-    applicant.grant();
+  for (;;) {
+    const [plain, awaiting] = [firstWithRoom("plain"), firstWithRoom("awaiting")];
+    const next = plain && awaiting && awaiting.arrival < plain.arrival ? awaiting : (plain ?? awaiting);
+    if (!next) return;
+    next.grant();
   }
 }
 
+/** Time behind calls that are working is no timeout. Returns the function that cancels it. */
+function watch({ ms, expire }: NonNullable<SlotRequest["deadline"]>): () => void {
+  const look = (): void => {
+    if (state.taken > 2 * state.working) expire();
+    else cancel = after(Math.max(ms, SHORTEST_LOOK_MS), look);
+  };
+  let cancel = after(ms, look);
+  return () => cancel();
+}
+
 /** Calls `granted`, perhaps at once, when the call may go ahead. */
-export function takeSlot(within: Frame | undefined, granted: () => void): Slot {
+export function takeSlot({ within, awaits, deadline }: SlotRequest, granted: () => void): Slot {
+  const applicants = state.applicants[awaits ? "awaiting" : "plain"];
   let [held, working] = [false, false];
   let lender: Frame | undefined;
+  let stopWatching: (() => void) | undefined = undefined;
   const setWorking = (now: boolean): void => {
     state.working += Number(now) - Number(working);
     working = now;
   };
-  const withdraw = (): void => void (state.applicants.delete(applicant), state.nested.delete(applicant));
+  const withdraw = (): void => (applicants.delete(applicant), state.nested.delete(applicant), stopWatching?.());
   const applicant: Applicant = {
     within,
+    arrival: state.arrivals++,
     grant(from) {
       withdraw();
       [held, lender] = [true, from];
@@ -70,10 +107,11 @@ export function takeSlot(within: Frame | undefined, granted: () => void): Slot {
       granted();
     },
   };
-  state.applicants.add(applicant);
+  applicants.add(applicant);
   if (within) state.nested.add(applicant);
   borrow(applicant);
   grantFreeSlots();
+  if (!held && deadline) stopWatching = watch(deadline);
   return {
     setWaiting(waiting) {
       setWorking(held && !waiting);

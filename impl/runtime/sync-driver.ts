@@ -1,22 +1,23 @@
 /** The plain driver, for a thread in which other calls are under way: it knows their locks and keeps their order. */
-import type { Call, Failure } from "../../spec/syscalls.js";
+import type { Call } from "../../spec/syscalls.js";
 import { runWith } from "../sys/driver.js";
 import { badInput, HoldfastError } from "../sys/errors.js";
 import { perform, type Settings } from "../sys/perform.js";
+import { runErrand } from "../sys/programs.js";
 import { currentFrame, isAsyncFunction, isThenable, newFrame, runInSyncFrame } from "./callbacks.js";
-import { acquire, isHeld, release, selfWaitError, tryOnce, type Holder } from "./holds.js";
+import { acquire, isHeld, isHoldWait, release, selfWaitError, tryOnce, type Holder, type Waits } from "./holds.js";
 import { operationOf, type Request } from "./request.js";
 import { Queue, type Ticket } from "./turns.js";
 
 const promiseError = (): HoldfastError =>
   badInput("a Sync function cannot wait for a promise: use the function without Sync");
 
-function waitForLock(holder: Holder, fd: number, timeoutMs: number): boolean | Failure {
-  for (const waits = acquire(holder, fd, timeoutMs); ;) {
-    const { done, value } = waits.next();
+function waitForLock(waits: Waits): unknown {
+  for (let reply: unknown; ;) {
+    const { done, value } = waits.next(reply);
     if (done) return value;
-    if (!value.hold) {
-      value.contender.waitSync(value.ms);
+    if (!isHoldWait(value)) {
+      reply = runErrand(value);
       continue;
     }
     value.hold.holder.hurry?.();
@@ -42,7 +43,7 @@ function answer(holder: Holder, call: Call, settings: Settings): unknown {
   if (call.name === "invoke") return invoke(holder, call);
   if (call.name === "close") return release(call.fd);
   if (call.name !== "flock") return perform(call, settings);
-  return call.wait ? waitForLock(holder, call.fd, settings.timeoutMs) : tryOnce(holder, call.fd);
+  return waitForLock(call.wait ? acquire(holder, call.fd, settings.timeoutMs) : tryOnce(holder, call.fd));
 }
 
 /** We cannot wait for the asynchronous calls that were made before us, so we do their work. */
@@ -68,7 +69,10 @@ export function runSync<T>(request: Request<T>, settings: Settings): T {
   const holder: Holder = { within: currentFrame("sync"), frame: undefined };
   if (request.file !== undefined) finishEarlierCalls(request.file, holder);
   try {
-    return runWith(operationOf(request, () => []), (call) => answer(holder, call, settings));
+    return runWith(
+      operationOf(request, () => []),
+      (call) => answer(holder, call, settings),
+    );
   } finally {
     holder.ended = true;
   }

@@ -6,11 +6,18 @@ import type { Op } from "../../spec/syscalls.js";
 import { builtin } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { Progress } from "../sys/driver.js";
-import { busyError, callError } from "../sys/errors.js";
+import { busyError, callError, HoldfastError } from "../sys/errors.js";
 import type { Settings } from "../sys/perform.js";
 import { onAbort } from "../sys/timers.js";
 import { AsyncDriver, type Client, type Outcome } from "./async-driver.js";
-import { innermostOpen, isAsyncFunction, keepSectionOpen } from "./callbacks.js";
+import {
+  closeAsyncFrame,
+  innermostOpen,
+  isAsyncFunction,
+  keepSectionOpen,
+  newFrame,
+  runInAsyncFrame,
+} from "./callbacks.js";
 import { operationOf, type Follower, type Request } from "./request.js";
 import { Ticket, type Bearer } from "./turns.js";
 
@@ -107,6 +114,14 @@ function canLead(leader: Task, other: Task): boolean {
   return isAlike && innermostOpen(other.ticket.within) === innermostOpen(leader.ticket.within);
 }
 
+function crowdedError(path: string | undefined): HoldfastError {
+  const cause =
+    "so many calls of this process wait for a lock, a stream or a callback that no descriptor is left for it";
+  return new HoldfastError("busy", `${path ?? "the call"} must wait: ${cause}. Raise the limit on open files`, {
+    path,
+  });
+}
+
 class Task implements Bearer, Client {
   readonly request: Request<unknown>;
   readonly settings: Settings;
@@ -114,16 +129,38 @@ class Task implements Bearer, Client {
   readonly caller: Caller;
   readonly #group = new Group();
   #driver: AsyncDriver | undefined;
+  /** Set while the request's `opening` runs. */
+  #opening: Promise<void> | undefined;
 
   constructor(request: Request<unknown>, settings: Settings, signal: AbortSignal | undefined) {
     this.request = request;
     this.settings = settings;
     this.ticket = new Ticket(this, request, settings.timeoutMs);
     this.caller = new Caller(this.ticket, request.ownsSignal ? undefined : signal, () => this.abort());
+    if (request.opening) this.#open(request.opening);
     this.ticket.join();
   }
 
-  start(hurried = false): void {
+  /** It counts as a callback, so that the calls which it makes on our file go ahead of us. */
+  #open(opening: () => Promise<unknown>): void {
+    const { ticket } = this;
+    const frame = (ticket.frame = newFrame(ticket.within, false, ticket.file));
+    const close = (): void => (closeAsyncFrame(frame), (ticket.frame = this.#opening = undefined));
+    this.#opening = runInAsyncFrame(frame, opening).then(close, close);
+  }
+
+  admitted(): void {
+    const { ticket } = this;
+    if (this.#opening) {
+      // Until then it takes no slot, so any number of streams may be idle.
+      const unstall = ticket.stall();
+      return void this.#opening.then(() => (unstall(), ticket.ended || this.admitted()));
+    }
+    const expire = (): void => this.end({ error: crowdedError(this.request.file) });
+    ticket.takeSlot(() => this.#start(false), { awaits: awaits(this), deadline: { ms: ticket.timeoutMs, expire } });
+  }
+
+  #start(hurried: boolean): void {
     if (this.#driver || this.ticket.ended) return;
     this.ticket.admitted = true;
     try {
@@ -137,7 +174,7 @@ class Task implements Bearer, Client {
 
   hurry(): void {
     if (this.#driver) this.#driver.hurry();
-    else if (!awaits(this)) this.start(true);
+    else if (!awaits(this)) this.#start(true);
   }
 
   expire(): void {

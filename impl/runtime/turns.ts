@@ -4,7 +4,7 @@ import { after, soon } from "../sys/timers.js";
 import { currentFrame, isInside, type Frame } from "./callbacks.js";
 import type { Hold, Holder } from "./holds.js";
 import type { Request } from "./request.js";
-import { takeSlot, type Slot } from "./slots.js";
+import { takeSlot, type Slot, type SlotRequest } from "./slots.js";
 
 const queues = shared("turns", () => new Map<string, Queue>());
 
@@ -134,9 +134,9 @@ export class Queue {
 
 /** The call that a ticket stands for. */
 export interface Bearer {
-  /** It has its turn and a slot. */
-  start(): void;
-  /** Its deadline has passed before its turn came. */
+  /** Its turn on the file has come. */
+  admitted(): void;
+  /** Its deadline has passed before it could begin. */
   expire(): void;
   /** A Sync call wants it taken as far as it can go without waiting. */
   hurry(): void;
@@ -185,12 +185,12 @@ export class Ticket implements Holder {
   admit(): void {
     this.admitted = true;
     if (this.#queue && this.deadline < Infinity) this.timeoutMs = Math.max(0, this.deadline - this.#queue.clock);
-    this.takeSlot(() => this.bearer.start());
+    this.bearer.admitted();
   }
 
   /** `granted` is never called at once: a loop of calls must not starve timers, and calls made together can be grouped. */
-  takeSlot(granted: () => void): void {
-    this.#slot = takeSlot(this.within, () => soon(granted));
+  takeSlot(granted: () => void, request: Omit<SlotRequest, "within"> = {}): void {
+    this.#slot = takeSlot({ ...request, within: this.within }, () => soon(granted));
   }
 
   expire(): void {
@@ -206,11 +206,6 @@ export class Ticket implements Holder {
     const unstall = this.#queue?.stall();
     this.#slot?.setWaiting(true);
     return () => (unstall?.(), this.#slot?.setWaiting(false));
-  }
-
-  block(hold: Hold | undefined): void {
-    this.blockedBy = hold;
-    if (hold) this.#queue?.admitNext();
   }
 
   leaveQueue(): void {

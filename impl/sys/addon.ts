@@ -8,7 +8,7 @@ import { errnoName, LACKING } from "./errors.js";
 
 /** The part of koffi that we use. It is declared here so that a vendored copy compiles without the package. */
 export interface Addon {
-  load(library: null): { func(signature: string): (...args: unknown[]) => number };
+  load(library: string | null): { func(signature: string): (...args: unknown[]) => number };
   errno(): number;
 }
 
@@ -26,7 +26,8 @@ function fromPackage(): Addon | null {
     // A bundler that writes CommonJS leaves `import.meta` empty.
     const fromHere = builtin("node:module").createRequire(import.meta.url ?? __filename);
     // Bun would download a package that it does not find.
-    const isMissing = "Bun" in globalThis && !fromHere.resolve.paths(NAME)?.some((at) => fs.existsSync(`${at}/${NAME}`));
+    const isMissing =
+      "Bun" in globalThis && !fromHere.resolve.paths(NAME)?.some((at) => fs.existsSync(`${at}/${NAME}`));
     return isMissing ? null : (fromHere(NAME) as Addon);
   } catch {
     return null;
@@ -37,17 +38,24 @@ function mayLoad(): boolean {
   const { Deno } = globalThis as WithDeno;
   // Deno would stop and ask its user.
   if (Deno && Deno.permissions.querySync({ name: "ffi" }).state !== "granted") return false;
-  return !IS_WINDOWS && process.env["HOLDFAST_ADDON"] !== "0";
+  return process.env["HOLDFAST_ADDON"] !== "0";
 }
 
-/** Null where koffi is not installed, may not run, or is turned off. `quickly` is a way to load it that may give null. */
-export function addon(quickly?: () => Addon | null): Addon | null {
-  if (loaded === undefined) loaded = mayLoad() ? (quickly?.() ?? fromPackage()) : null;
-  return loaded;
+/** Loads the addon now, in whatever thread. `quickly` is a way to load it that may give null. */
+export function loadAddon(quickly?: () => Addon | null): void {
+  loaded ??= mayLoad() ? (quickly?.() ?? fromPackage()) : null;
 }
 
-export const hasAddon = (): boolean => addon() !== null;
-export const isAddonLoaded = (): boolean => Boolean(loaded);
+/** Null where koffi is not installed, may not run, or is turned off. */
+export function addon(): Addon | null {
+  if (loaded !== undefined) return loaded;
+  // Node aborts the whole process if a worker is terminated while the addon loads.
+  if (process.env["HOLDFAST_ADDON"] === "1" || builtin("node:worker_threads").isMainThread) loadAddon();
+  return (loaded ??= null);
+}
+
+/** Whether the C library of Linux or macOS can be called. On Windows the addon serves only to copy ACLs. */
+export const hasLibc = (): boolean => !IS_WINDOWS && addon() !== null;
 
 export type CFunction = (...args: unknown[]) => number | Failure;
 
@@ -55,12 +63,12 @@ export type CFunction = (...args: unknown[]) => number | Failure;
  * Binds a C function on its first call. A negative result becomes the failure that `errno` names, and a function
  * that is not to be had gives ENOSYS.
  */
-export function bind(signature: string): CFunction {
+export function bind(signature: string, library: string | null = null): CFunction {
   let bound: ((...args: unknown[]) => number) | null | undefined;
   return (...args) => {
     const koffi = addon();
     try {
-      if (bound === undefined) bound = koffi && koffi.load(null).func(signature);
+      if (bound === undefined) bound = koffi && koffi.load(library).func(signature);
     } catch {
       bound = null; // This C library has no such function.
     }
@@ -95,32 +103,34 @@ export function renameWithFlag(kind: "renameNoReplace" | "exchange", path: strin
   return LACKING.includes(reply.errno) ? new Failure("EINVAL") : reply;
 }
 
-const failureOf = (reply: number | Failure): Failure | undefined => (reply instanceof Failure ? reply : undefined);
+export const failureOf = (reply: number | Failure): Failure | undefined =>
+  reply instanceof Failure ? reply : undefined;
 
-const FLOCK_OPERATIONS = { try: 2 | 4, unlock: 8 };
+const FLOCK_OPERATIONS = { try: 2 | 4, share: 1 | 4, unlock: 8 };
 const cFlock = bind("int flock(int, int)");
 
-export const flock = (fd: number, how: "try" | "unlock"): Failure | undefined =>
+export const flock = (fd: number, how: keyof typeof FLOCK_OPERATIONS): Failure | undefined =>
   failureOf(cFlock(fd, FLOCK_OPERATIONS[how]));
 
-const VALUE_LIMIT_BYTES = 64 * 1024;
-const cGetxattr = bind("long getxattr(const char *, const char *, void *, size_t)");
-const cFsetxattr = bind("int fsetxattr(int, const char *, const void *, size_t, int)");
-const cFremovexattr = bind("int fremovexattr(int, const char *)");
+const fcntl = bind("int fcntl(int, int, int)");
+const [F_SETSIG, F_SETLEASE, F_RDLCK, F_UNLCK, SIGURG] = [10, 1024, 0, 2, 23];
 
-let value: Uint8Array | undefined;
+const fstatfs = bind("int fstatfs(int, void *)");
+/** NFS, CIFS and SMB2, which refuse a lease for reasons of their own. */
+const REMOTE_TYPES = [0x6969, 0xff534d42, 0xfe534d42];
 
-export function getxattr(path: string, attribute: string): Uint8Array | Failure {
-  // The kernel clears as much memory as we offer it, so we first ask whether there is a value. Few files have one.
-  const absence = failureOf(cGetxattr(path, attribute, null, 0));
-  if (absence) return absence;
-  value ??= new Uint8Array(VALUE_LIMIT_BYTES);
-  const length = cGetxattr(path, attribute, value, value.length);
-  return length instanceof Failure ? length : value.slice(0, length);
+function isRemote(fd: number): boolean {
+  // The type is the first field of a `struct statfs`.
+  const fields = new Uint32Array(64);
+  return fstatfs(fd, fields) === 0 && REMOTE_TYPES.includes(fields[0] ?? 0);
 }
 
-export const fsetxattr = (fd: number, attribute: string, bytes: Uint8Array): Failure | undefined =>
-  failureOf(cFsetxattr(fd, attribute, bytes, bytes.length, 0));
-
-export const fremovexattr = (fd: number, attribute: string): Failure | undefined =>
-  failureOf(cFremovexattr(fd, attribute));
+/** Linux grants a read lease only on a file that nobody has open for writing, and only to its owner or root. */
+export function hasWriter(fd: number): boolean {
+  if (!IS_LINUX || !addon()) return false;
+  // An open during our instant of a lease sends us a signal, and the default one would end the process.
+  if (failureOf(fcntl(fd, F_SETSIG, SIGURG))) return false;
+  const refusal = failureOf(fcntl(fd, F_SETLEASE, F_RDLCK));
+  if (!refusal) fcntl(fd, F_SETLEASE, F_UNLCK);
+  return refusal?.errno === "EAGAIN" && !isRemote(fd);
+}

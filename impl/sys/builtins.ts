@@ -14,8 +14,8 @@ export const { basename, dirname, isAbsolute, join, resolve, sep }: typeof Path 
 export const IS_WINDOWS = process.platform === "win32";
 export const IS_LINUX = process.platform === "linux";
 
-/** `performance.now` would load a module of its own. */
-export const monotonicMs = (): number => Number(process.hrtime.bigint()) / 1e6;
+/** Fake timers replace `hrtime` and `performance`, and leave this clock alone. */
+export const monotonicMs = (): number => process.uptime() * 1000;
 
 /**
  * State that every copy of holdfast in one thread shares, so that a vendored copy and an installed one order their

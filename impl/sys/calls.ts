@@ -122,6 +122,16 @@ export function open<E extends Errno = never>(
   return make({ name: "open", path, how, mode: 0 }, expected);
 }
 
+/** Like {@link open} or {@link create}, but a symbolic link at `path` makes it fail with ELOOP, or for a folder ENOTDIR. */
+export function openNoFollow<E extends Errno = never>(
+  path: string,
+  how: OpenMode,
+  mode: number,
+  ...expected: E[]
+): Op<number | NoInfer<E>> {
+  return make({ name: "open", path, how, mode, noFollow: true }, expected);
+}
+
 /** Opens a file that may have to be created, with `mode` less the umask. */
 export function create<E extends Errno = never>(
   path: string,
@@ -161,12 +171,17 @@ export function getxattr<E extends Errno = never>(
   return make({ name: "getxattr", path, attribute }, expected);
 }
 
-export function getxattrIfCheap<E extends Errno = never>(
+export function listxattr<E extends Errno = never>(path: string, ...expected: E[]): Op<readonly string[] | NoInfer<E>> {
+  return make({ name: "listxattr", path }, expected);
+}
+
+export function copyAcl<E extends Errno = never>(
   path: string,
-  attribute: string,
+  fd: number,
+  mode: number,
   ...expected: E[]
-): Op<Uint8Array | NoInfer<E>> {
-  return make({ name: "getxattr", path, attribute, ifCheap: true }, expected);
+): Op<void | NoInfer<E>> {
+  return make({ name: "copyAcl", path, fd, mode }, expected);
 }
 
 export function fsetxattr<E extends Errno = never>(
@@ -211,10 +226,15 @@ export const flock = <E extends Errno = never>(
   wait: "wait" | "try",
   ...expected: E[]
 ): Op<boolean | NoInfer<E>> => make({ name: "flock", fd, wait: wait === "wait" }, expected);
+export const isLocked = (fd: number): Op<boolean> => make({ name: "isLocked", fd });
+export const hasWriter = (fd: number): Op<boolean> => make({ name: "hasWriter", fd });
+export const user = (): Op<number> => make({ name: "user" });
 export const can = (capability: Capability): Op<boolean> => make({ name: "can", capability });
 export const now = (): Op<number> => make({ name: "now" });
 export const monotonic = (): Op<number> => make({ name: "monotonic" });
 export const sleep = (ms: number): Op<void> => make({ name: "sleep", ms });
+/** A sleep between two tries of one step, which no abort ends and no later call overtakes. */
+export const pause = (ms: number): Op<void> => make({ name: "sleep", ms, retry: true });
 export const random = (): Op<string> => make({ name: "random" });
 export const durable = (): Op<boolean> => make({ name: "durable" });
 

@@ -1,6 +1,6 @@
 /** Opens and closes descriptors, and remembers what each was opened for. */
-import type { OpenMode } from "../../spec/syscalls.js";
-import { fs, IS_WINDOWS } from "./builtins.js";
+import type { OpenMode, Pin } from "../../spec/syscalls.js";
+import { fs, IS_LINUX, IS_WINDOWS } from "./builtins.js";
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } =
   fs.constants;
@@ -16,7 +16,6 @@ const OPEN_FLAGS: Readonly<Record<OpenMode, number>> = {
   append: O_RDWR | O_CREAT | O_APPEND | NEVER_BLOCK,
   truncate: O_WRONLY | O_CREAT | O_TRUNC | NEVER_BLOCK,
 };
-
 
 export interface Descriptor {
   readonly path: string;
@@ -35,10 +34,22 @@ export interface Descriptor {
 
 export const descriptors = new Map<number, Descriptor>();
 
-export function open(path: string, how: OpenMode, mode: number): number {
-  const fd = fs.openSync(path, OPEN_FLAGS[how], mode);
+/** `path` is what the protocol calls the file, and `reached` is the way to it. */
+export function open(path: string, how: OpenMode, mode: number, noFollow = false, reached = path): number {
+  const fd = fs.openSync(reached, OPEN_FLAGS[how] | (noFollow ? fs.constants.O_NOFOLLOW : 0), mode);
   descriptors.set(fd, { path, how, written: 0 });
   return fd;
+}
+
+export const pathOf = (fd: number): string => descriptors.get(fd)?.path ?? "";
+
+let canPin: boolean | undefined;
+
+/** Node has no `openat`, but Linux gives each descriptor a path. Elsewhere a pin changes nothing. */
+export function through(pin: Pin, path: string): string {
+  canPin ??= IS_LINUX && !("permission" in process && process.permission) && fs.existsSync("/proc/self/fd");
+  const isBelow = path === pin.path || path.startsWith(`${pin.path}/`);
+  return canPin && isBelow ? `/proc/self/fd/${pin.fd}/.${path.slice(pin.path.length)}` : path;
 }
 
 export function inodeOf(fd: number): string {

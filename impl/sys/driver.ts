@@ -3,9 +3,9 @@
  * all that a protocol's promises need. `runtime/` adds what many calls in one process need, on top of this.
  */
 import type { Call, Failure, Op } from "../../spec/syscalls.js";
-import { monotonicMs } from "./builtins.js";
 import { commits, HoldfastError, unconfirmed } from "./errors.js";
 import { perform, type Settings } from "./perform.js";
+import { finish, type Work } from "./programs.js";
 import { Contender } from "./waiting.js";
 
 export const DEFAULTS: Settings = { durable: true, timeoutMs: 10_000 };
@@ -48,7 +48,7 @@ export class Progress<T> {
 export function runWith<T>(op: Op<T>, answer: (call: Call) => unknown): T {
   const progress = new Progress(op);
   try {
-    for (let state = progress.step(undefined); ; ) {
+    for (let state = progress.step(undefined); ;) {
       if (state.done) return state.value;
       let [reply, thrown]: [unknown, boolean] = [undefined, false];
       try {
@@ -64,14 +64,13 @@ export function runWith<T>(op: Op<T>, answer: (call: Call) => unknown): T {
   }
 }
 
-function waitForLock(fd: number, timeoutMs: number): boolean | Failure {
-  const contender = new Contender(fd);
+function* waitForLock(fd: number, timeoutMs: number): Work<boolean | Failure> {
+  const contender = new Contender(fd, timeoutMs);
   try {
-    for (const deadline = monotonicMs() + timeoutMs; ; ) {
-      const leftMs = Math.max(0, deadline - monotonicMs());
-      const reply = contender.tryLock(leftMs === 0);
-      if (reply !== false || leftMs === 0) return reply;
-      contender.waitSync(leftMs);
+    for (;;) {
+      const { leftMs } = contender;
+      const reply = yield* contender.tryLock(leftMs === 0);
+      if (reply !== false || !(yield* contender.pause(leftMs))) return reply;
     }
   } finally {
     contender.leaveLine();
@@ -81,6 +80,6 @@ function waitForLock(fd: number, timeoutMs: number): boolean | Failure {
 /** For a program that does one thing at a time, such as a command. */
 export function drivePlainly<T>(op: Op<T>, settings = DEFAULTS): T {
   return runWith(op, (call) =>
-    call.name === "flock" && call.wait ? waitForLock(call.fd, settings.timeoutMs) : perform(call, settings),
+    call.name === "flock" && call.wait ? finish(waitForLock(call.fd, settings.timeoutMs)) : perform(call, settings),
   );
 }

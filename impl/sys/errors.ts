@@ -40,15 +40,22 @@ export class HoldfastError<Code extends string = ErrorCode> extends Error {
 const HINTS: Readonly<Record<string, string>> = {
   EBUSY: "it is a mount point, which cannot be replaced; mount its folder instead",
   EXDEV: "it is on another filesystem than its folder; mount its folder instead",
+  ENOSYS: "this system lacks that call, or Node's permission model has turned it off",
   ENOLCK: "there is no lock here that the kernel frees; use a local filesystem, and install koffi or the flock program",
 };
 
 /** The errnos by which a system says that it lacks a call. */
 export const LACKING = ["ENOSYS", "ENOTSUP", "EOPNOTSUPP", "ENOLCK"];
 
+/** The errnos by which a system denies access. On Windows, libuv says EPERM for all of it. */
+export const DENIED = ["EACCES", "EPERM"] as const;
+
+export const isDenied = (error: unknown): boolean =>
+  error instanceof HoldfastError && DENIED.some((errno) => errno === error.errno);
+
 function describe(errno: Errno): string {
   if (IS_WINDOWS && (errno === "EPERM" || errno === "EBUSY")) {
-    return "another program has it open, or it is read-only";
+    return "another program has it open, it is read-only, or access is denied";
   }
   const known = builtin("node:util").getSystemErrorMap().values();
   return HINTS[errno] ?? new Map(known).get(errno) ?? "failed";
@@ -92,7 +99,9 @@ export function errnoName(number: number): Errno {
 
 /** A system error becomes a reply. Anything else is a bug, and is thrown on. */
 export function toFailure(error: unknown): Failure {
-  const { code, errno } = error as NodeJS.ErrnoException;
+  const { code, errno, resource } = error as NodeJS.ErrnoException & { resource?: string };
+  // Node's permission model names the path that it guards. With none, it has turned the whole call off.
+  if (code === "ERR_ACCESS_DENIED") return new Failure(resource ? "EACCES" : "ENOSYS");
   if (typeof errno !== "number" || code === undefined) throw error;
   return new Failure(code.startsWith("E") ? (code as Errno) : errnoName(Math.abs(errno)));
 }
@@ -151,4 +160,3 @@ export function naming(path: string, error: unknown): unknown {
   if (!(error instanceof HoldfastError) || error.path !== undefined || error.errno === undefined) return error;
   return new HoldfastError(error.code, `${path}: ${error.message}`, { path, errno: error.errno });
 }
-

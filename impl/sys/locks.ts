@@ -1,17 +1,18 @@
 /**
- * One try for a lock that the kernel frees, by whatever means this system has. No try blocks.
+ * One try for a lock that the kernel frees, or one look at it, by whatever means this system has. Neither waits.
  *
  * On Linux and macOS every means takes the same `flock`, so processes exclude each other whichever one each uses.
  */
 import { Failure } from "../../spec/syscalls.js";
-import { flock, hasAddon } from "./addon.js";
+import { flock, hasLibc } from "./addon.js";
 import { basename, dirname, fs, IS_WINDOWS, join } from "./builtins.js";
 import { descriptors, inodeOf, type Descriptor } from "./descriptors.js";
 import { LACKING, toFailure } from "./errors.js";
-import { runTool } from "./programs.js";
+import { tool, type Ended, type Work } from "./programs.js";
 
 const { O_CREAT, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
-/** Node has no names for these three flags, and passes them on as they are. */
+/** Node has no names for these flags, and passes them on as they are. */
+const MACOS_SHLOCK = 0x10;
 const MACOS_EXLOCK = 0x20;
 const WINDOWS_UNSHARED = 0x1000_0000;
 const WINDOWS_DELETE_ON_CLOSE = 0x40;
@@ -24,14 +25,13 @@ function refusal(failure: Failure): false | Failure {
   return [...LACKING, "EINVAL", "EBADF"].includes(failure.errno) ? NO_LOCKS : failure;
 }
 
-export const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !hasAddon();
+export const usesProgram = (): boolean => !IS_WINDOWS && process.platform !== "darwin" && !hasLibc();
 
-/** The lock belongs to the open file, which the program shares with us, so it outlives the program. */
-function byProgram(fd: number): boolean | Failure {
-  const { error, status, stderr } = runTool("flock", ["-n", "3"], fd);
-  if (error) return /ENOENT|EACCES/.test(error.message) ? NO_LOCKS : toFailure(error);
+/** Whether the `flock` program got the lock. */
+function saidBy(ended: Ended): boolean | Failure {
+  if (ended instanceof Failure) return /ENOENT|EACCES|ENOSYS/.test(ended.errno) ? NO_LOCKS : ended;
   // BusyBox exits with 1 for an error too, but then it says why.
-  return status === 0 || (status === 1 && stderr.length === 0 ? false : NO_LOCKS);
+  return ended.status === 0 || (ended.status === 1 && ended.stderr.length === 0 ? false : NO_LOCKS);
 }
 
 /** macOS can take the lock as it opens, so we open the file a second time. */
@@ -77,14 +77,48 @@ function sideFileOf({ path, how }: Descriptor): string {
   );
 }
 
-export function tryLock(fd: number): boolean | Failure {
-  if (hasAddon()) {
+export function* tryLock(fd: number): Work<boolean | Failure> {
+  if (hasLibc()) {
     const failure = flock(fd, "try");
     return !failure || refusal(failure);
   }
-  if (usesProgram()) return byProgram(fd);
+  // The lock belongs to the open file, which the program shares with us, so it outlives the program.
+  if (usesProgram()) return saidBy(yield* tool("flock", ["-n", "3"], fd, { locks: fd }));
   const descriptor = descriptors.get(fd);
   if (!descriptor) return new Failure("EBADF");
   if (descriptor.twin !== undefined) return true;
   return IS_WINDOWS ? bySideFile(descriptor) : byOpeningAgain(fd, descriptor);
+}
+
+/** Whether an open of `path` with these flags gets past its lock. */
+function opens(path: string, flags: number): boolean | Failure {
+  try {
+    fs.closeSync(fs.openSync(path, flags));
+    return true;
+  } catch (error) {
+    const failure = toFailure(error);
+    // EPERM: on Windows it is being deleted, because its holder is just letting go.
+    return failure.errno === "ENOENT" || failure.errno === "EPERM" || (failure.errno !== "EBUSY" && refusal(failure));
+  }
+}
+
+function* isFree(fd: number): Work<boolean | Failure> {
+  if (hasLibc()) {
+    const failure = flock(fd, "share") ?? flock(fd, "unlock");
+    return !failure || refusal(failure);
+  }
+  // The program opens the file anew, so that its share ends with it.
+  if (usesProgram()) return saidBy(yield* tool("flock", ["-s", "-n", "/proc/self/fd/3", "true"], fd));
+  const descriptor = descriptors.get(fd);
+  if (!descriptor) return new Failure("EBADF");
+  return IS_WINDOWS ? opens(sideFileOf(descriptor), O_RDONLY) : opens(descriptor.path, O_NONBLOCK | MACOS_SHLOCK);
+}
+
+/**
+ * No system says who holds a `flock`, so we take a share of it for an instant. Shares keep no other share out, and a
+ * contender that finds nothing but shares in its way tries again.
+ */
+export function* isLocked(fd: number): Work<boolean | Failure> {
+  const free = yield* isFree(fd);
+  return free instanceof Failure ? free : !free;
 }

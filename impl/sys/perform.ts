@@ -9,13 +9,13 @@ import {
   type Kind,
   type Stat,
 } from "../../spec/syscalls.js";
-import { mayWrite, onAttribute } from "./access.js";
-import { hasAddon, renameWithFlag } from "./addon.js";
-import { fs, IS_WINDOWS, monotonicMs } from "./builtins.js";
-import { close, open, write } from "./descriptors.js";
+import { copyAcl, onAttribute } from "./access.js";
+import { hasLibc, hasWriter, renameWithFlag } from "./addon.js";
+import { fs, IS_LINUX, IS_WINDOWS, monotonicMs } from "./builtins.js";
+import { close, open, pathOf, through, write } from "./descriptors.js";
 import { LACKING, toFailure } from "./errors.js";
-import { tryLock } from "./locks.js";
-import { runProgramSync } from "./programs.js";
+import { isLocked, tryLock } from "./locks.js";
+import { finish, runProgramSync, type Work } from "./programs.js";
 import { sleepSync } from "./timers.js";
 
 /** What a caller's options mean for the calls. */
@@ -46,7 +46,37 @@ function statOf(look: (bigint: boolean) => Stats | BigIntStats | undefined): Sta
     gid: Number(stats.gid),
     links: Number(stats.nlink),
     modifiedMs: Math.floor(Number(stats.mtimeMs)),
+    changedMs: Number(stats.ctimeMs),
   };
+}
+
+const OVERLAY_TYPE = 0x794c7630;
+
+/** A folder that an overlay has merged shows one link, and the size of its top layer alone. */
+function statFollowing(path: string): Stat | Failure {
+  const stat = statOf((bigint) => fs.statSync(path, { bigint }));
+  if (stat instanceof Failure || stat.kind !== "folder" || stat.links !== 1 || !IS_LINUX) return stat;
+  return fs.statfsSync(path).type === OVERLAY_TYPE ? { ...stat, size: 0 } : stat;
+}
+
+/** `access` judges by the real user. Where root has taken on another, the permission bits must answer for that one. */
+function mayWrite(path: string): Failure | undefined {
+  fs.accessSync(path, fs.constants.W_OK);
+  const user = process.geteuid?.();
+  if (user === process.getuid?.() || user === 0) return undefined;
+  const { mode, uid, gid } = fs.statSync(path);
+  const bit = uid === user ? 0o200 : process.getgroups?.().includes(gid) ? 0o020 : 0o002;
+  return mode & bit ? undefined : new Failure("EACCES");
+}
+
+/** Node's permission model turns off the calls on a descriptor, and allows those on its path. */
+function eitherWay(byDescriptor: () => void, byPath: () => void): void {
+  try {
+    byDescriptor();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ERR_ACCESS_DENIED") throw error;
+    byPath();
+  }
 }
 
 /** They keep names apart and guard no secret, so they are not worth the milliseconds that loading crypto takes. */
@@ -59,17 +89,35 @@ function randomDigits(): string {
 
 /** Loads the addon only for a capability that depends on it. */
 function can(capability: Capability): boolean {
-  return !IS_WINDOWS && (POSIX_CAPABILITIES.includes(capability) || hasAddon());
+  if (POSIX_CAPABILITIES.includes(capability)) return !IS_WINDOWS;
+  return (capability !== "attributes" || IS_LINUX) && hasLibc();
 }
 
 /** Filesystems that lack these calls disagree on the errno. Protocols see EPERM, which POSIX gives for it. */
 const OPTIONAL: readonly CallName[] = ["symlink", "link", "fchmod", "fchown"];
 const REFUSED = new Failure("EPERM");
 
-function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unknown {
+function pinned(call: Call): Call {
+  const { pin } = call;
+  if (!pin || !("path" in call)) return call;
+  return { ...call, path: through(pin, call.path), ...("to" in call && { to: through(pin, call.to) }) };
+}
+
+/** For the calls that may need a tool, which an asynchronous driver must not wait for on the spot. */
+export function* workOf(call: Call<"flock" | "isLocked" | "copyAcl">): Work<unknown> {
+  try {
+    if (call.name === "copyAcl") return yield* copyAcl(pinned(call) as typeof call);
+    return yield* (call.name === "flock" ? tryLock : isLocked)(call.fd);
+  } catch (error) {
+    return toFailure(error);
+  }
+}
+
+function attempt(given: Call, settings: Settings): unknown {
+  const call = pinned(given) as Exclude<Call, Call<"invoke">>;
   switch (call.name) {
     case "open":
-      return open(call.path, call.how, call.mode);
+      return open((given as typeof call).path, call.how, call.mode, call.noFollow, call.path);
     case "close":
       return close(call.fd);
     case "read": {
@@ -85,17 +133,28 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
     case "fstat":
       return statOf((bigint) => fs.fstatSync(call.fd, { bigint }));
     case "fchmod":
-      return fs.fchmodSync(call.fd, call.mode);
+      return eitherWay(
+        () => fs.fchmodSync(call.fd, call.mode),
+        () => fs.chmodSync(pathOf(call.fd), call.mode),
+      );
     case "fchown":
-      return fs.fchownSync(call.fd, call.uid, call.gid);
+      return eitherWay(
+        () => fs.fchownSync(call.fd, call.uid, call.gid),
+        () => fs.lchownSync(pathOf(call.fd), call.uid, call.gid),
+      );
     case "flock":
-      return tryLock(call.fd);
+    case "isLocked":
+    case "copyAcl":
+      return finish(workOf(call));
+    case "hasWriter":
+      return hasWriter(call.fd);
+    case "listxattr":
     case "getxattr":
     case "fsetxattr":
     case "fremovexattr":
       return onAttribute(call);
     case "stat":
-      return statOf((bigint) => fs.statSync(call.path, { bigint }));
+      return statFollowing(call.path);
     case "lstat":
       // Spares an exception on the hot path. With `stat`, newer Nodes would also hide ENOTDIR.
       return statOf((bigint) => fs.lstatSync(call.path, { bigint, throwIfNoEntry: false }));
@@ -132,6 +191,8 @@ function attempt(call: Exclude<Call, Call<"invoke">>, settings: Settings): unkno
       return randomDigits();
     case "durable":
       return settings.durable;
+    case "user":
+      return process.geteuid?.() ?? 0;
     case "can":
       return can(call.capability);
   }
@@ -147,5 +208,3 @@ export function perform(call: Call, settings: Settings): unknown {
     return OPTIONAL.includes(call.name) && LACKING.includes(failure.errno) ? REFUSED : failure;
   }
 }
-
-

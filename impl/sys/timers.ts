@@ -4,11 +4,31 @@ import { builtin } from "./builtins.js";
 // Taken now, so that a user's test that fakes the timers later does not stop our calls.
 const { setImmediate, setTimeout, clearTimeout } = builtin("node:timers");
 
+/** One that faked them earlier has left its own in that module: Sinon's carry their clock, and `node:test` binds its own. */
+const ARE_FAKED = [setImmediate, setTimeout, clearTimeout].some((one) => "clock" in one || /^bound /.test(one.name));
+
+interface WithWaitAsync {
+  waitAsync(cell: Int32Array, index: number, value: number, ms: number): { value: string | Promise<string> };
+}
+
+const newCell = (): Int32Array => new Int32Array(new SharedArrayBuffer(4));
+
+/** A timer that nobody fakes. The wait alone would let the process end, so a port keeps it alive. */
+function afterWaiting(ms: number, callback: () => void): () => void {
+  const [cell, { port1: port }] = [newCell(), new (builtin("node:worker_threads").MessageChannel)()];
+  let isWanted = true;
+  port.on("message", () => undefined);
+  const { value } = (Atomics as unknown as WithWaitAsync).waitAsync(cell, 0, 0, Math.max(ms, 1));
+  void Promise.resolve(value).then(() => (port.close(), isWanted && callback()));
+  return () => void ((isWanted = false), Atomics.notify(cell, 0));
+}
+
 /** Node's timers fire at once when given more than this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Calls `callback` after `ms`, which may be infinite, unless the returned function is called first. */
 export function after(ms: number, callback: () => void): () => void {
+  if (ARE_FAKED) return afterWaiting(ms, callback);
   const lap = (): void => void (cancel = after(ms - LONGEST_TIMER_MS, callback));
   const timer = setTimeout(ms > LONGEST_TIMER_MS ? lap : callback, Math.min(Math.max(ms, 0), LONGEST_TIMER_MS));
   let cancel = (): void => clearTimeout(timer);
@@ -16,10 +36,10 @@ export function after(ms: number, callback: () => void): () => void {
 }
 
 /** Calls `callback` once the event loop has had a turn. */
-export const soon = (callback: () => void): void => void setImmediate(callback);
+export const soon = (callback: () => void): void => void (ARE_FAKED ? after(0, callback) : setImmediate(callback));
 
 export function sleepSync(ms: number): void {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  Atomics.wait(newCell(), 0, 0, ms);
 }
 
 const watchers = new WeakMap<AbortSignal, { all: Set<() => void>; fire: () => void }>();

@@ -11,10 +11,9 @@
 import type { Failure } from "../../spec/syscalls.js";
 import { bind, flock } from "./addon.js";
 import { IS_LINUX, IS_WINDOWS, monotonicMs } from "./builtins.js";
-import { descriptors } from "./descriptors.js";
-import { tryLock, usesProgram } from "./locks.js";
-import { runTool, startTool } from "./programs.js";
-import { after, sleepSync } from "./timers.js";
+import { descriptors, pathOf } from "./descriptors.js";
+import { isLocked, tryLock, usesProgram } from "./locks.js";
+import { tool, type Work } from "./programs.js";
 
 const REMEMBERED_LIMIT = 256;
 
@@ -40,7 +39,7 @@ const range = new BigInt64Array(4);
 const stopped = new Map<string, number>();
 
 /** Microseconds on the clock that all processes of a host share. */
-const arrivalNow = (): number => Math.floor(monotonicMs() * 1000);
+const arrivalNow = (): number => Number(process.hrtime.bigint() / 1000n);
 
 /**
  * One caller's place in the line, which the kernel keeps. A waiter shows the time of its arrival by holding a shared
@@ -80,7 +79,7 @@ class Place {
   #passIfStopped(ahead: number): void {
     this.#lookedAt = monotonicMs();
     let first = ahead;
-    for (let next; (next = this.#waiterBefore(first)) !== undefined; ) first = next;
+    for (let next; (next = this.#waiterBefore(first)) !== undefined;) first = next;
     const isFree = flock(this.#fd, "try") === undefined && flock(this.#fd, "unlock") === undefined;
     if (isFree && first === this.#suspect) remember(stopped, this.#path, first);
     this.#suspect = isFree ? first : undefined;
@@ -112,6 +111,8 @@ const PROGRAM_WAIT_MS = 1000;
 /** Handing a lock over costs more than a short turn does, so its holder may come straight back for this long. */
 const SLICE_MS = 10;
 const STREAK_LIMIT_MS = 400;
+/** How long past its deadline a contender waits for those who only look at the lock to finish. */
+const GRACE_MS = 1000;
 /** Windows' timers tick every 16 ms. */
 const ABSENCE_MS = IS_WINDOWS ? 32 : 8;
 
@@ -124,13 +125,19 @@ export class Contender {
   readonly #path: string;
   readonly #place: Place;
   readonly #began = monotonicMs();
+  readonly #timeoutMs: number;
   /** Whether the lock was found held. */
   #refused = false;
 
-  constructor(fd: number) {
+  constructor(fd: number, timeoutMs: number) {
     this.#fd = fd;
-    this.#path = descriptors.get(fd)?.path ?? "";
+    this.#timeoutMs = timeoutMs;
+    this.#path = pathOf(fd);
     this.#place = new Place(fd, this.#path);
+  }
+
+  get leftMs(): number {
+    return Math.max(0, this.#began + this.#timeoutMs - monotonicMs());
   }
 
   #isOurTurn(streakMs: number): boolean {
@@ -142,11 +149,11 @@ export class Contender {
   }
 
   /** False also when it is not our turn. The last try ignores turns, so that a free lock is never reported busy. */
-  tryLock(isLast: boolean): boolean | Failure {
+  *tryLock(isLast: boolean): Work<boolean | Failure> {
     const [now, streak] = [monotonicMs(), streaks.get(this.#path)];
     const start = streak && !this.#refused && now - streak[1] < ABSENCE_MS ? streak[0] : now;
     if (!isLast && !this.#isOurTurn(now - start)) return false;
-    const [reply, descriptor] = [tryLock(this.#fd), descriptors.get(this.#fd)];
+    const [reply, descriptor] = [yield* tryLock(this.#fd), descriptors.get(this.#fd)];
     if (reply !== true) this.#refused = true;
     else if (descriptor) descriptor.onClose = () => remember(streaks, this.#path, [start, monotonicMs()]);
     return reply;
@@ -158,19 +165,20 @@ export class Contender {
     return Math.min(leftMs, ms * (0.5 + Math.random()));
   }
 
-  /** Blocks until another try is worth while, and for at most `leftMs`. */
-  waitSync(leftMs: number): void {
-    this.#place.join();
-    if (this.#refused && usesProgram()) runTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS));
-    else sleepSync(this.#pauseMs(leftMs));
-  }
-
-  /** Calls `woken` when another try is worth while, unless the returned function is called first. */
-  wait(leftMs: number, woken: () => void): () => void {
-    this.#place.join();
-    return this.#refused && usesProgram()
-      ? startTool("flock", ["3"], this.#fd, Math.min(leftMs, PROGRAM_WAIT_MS), woken)
-      : after(this.#pauseMs(leftMs), woken);
+  /** Waits until another try is worth while. `leftMs` is what was left at the last one. False if it is time to give up. */
+  *pause(leftMs: number): Work<boolean> {
+    if (leftMs === 0) {
+      const isOverdue = monotonicMs() > this.#began + this.#timeoutMs + GRACE_MS;
+      if (isOverdue || (yield* isLocked(this.#fd)) !== false) return false;
+      yield this.#pauseMs(Infinity);
+    } else if (this.#refused && usesProgram()) {
+      const timeoutMs = Math.ceil(Math.min(leftMs, PROGRAM_WAIT_MS));
+      yield* tool("flock", ["3"], this.#fd, { locks: this.#fd, timeoutMs });
+    } else {
+      this.#place.join();
+      yield this.#pauseMs(leftMs);
+    }
+    return true;
   }
 
   leaveLine(): void {

@@ -31,7 +31,7 @@ export interface Findings {
 function withAcl(findings: Findings): Tampering {
   const made = new Map<string, { readonly isWide: boolean; hasAcl: boolean }>();
   return (call, pathOf) => {
-    if (call.name === "getxattr") return pretend(call.ifCheap ? new Failure("ENOSYS") : ACL);
+    if (call.name === "getxattr") return pretend(ACL);
     if (call.name === "open" && (call.how === "create-new" || call.how === "truncate")) {
       made.set(call.path, { isWide: (call.mode & ~PRIVATE_MODE) !== 0, hasAcl: false });
     }

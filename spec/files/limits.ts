@@ -13,5 +13,7 @@ export const GROUP_LIMIT_BYTES = 16 * 1024 * 1024;
 export const WRITE_ATTEMPT_LIMIT = 24;
 /** The longest that the clean-up spares a file which its writer has staged more than once. */
 export const LEASE_LIMIT_MS = 10 * 60 * 1000;
+/** How long a change waits for a program that has the file open for writing. */
+export const WRITER_WAIT_MS = 1000;
 /** For a journal, and the record that it becomes. */
 export const RECORD_LIMIT_BYTES = 64 * 1024 * 1024;

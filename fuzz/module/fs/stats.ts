@@ -34,7 +34,8 @@ export function statsOf(stat: DiskStat, options: unknown): fs.Stats {
   const stats = Object.assign(Object.create(big ? BIG_STATS : fs.Stats.prototype) as fs.Stats, {
     dev: as(dev),
     mode: as(TYPE_BITS[kind] | stat.mode),
-    nlink: as(stat.links),
+    // A folder is also named by its own `.`.
+    nlink: as(kind === "folder" && stat.links === 1 ? 2 : stat.links),
     uid: as(stat.uid),
     gid: as(stat.gid),
     rdev: as(0),

@@ -10,10 +10,11 @@ import { blocking, withCallback } from "../fs/forms.js";
 import { attempt, type FsWork } from "../fs/system.js";
 import { perGuest, running } from "../guest.js";
 
-const LOCK_EX_NB = 2 | 4;
+const [LOCK_EX_NB, LOCK_SH_NB, LOCK_UN] = [2 | 4, 1 | 4, 8];
+const [F_SETLEASE, F_RDLCK] = [1024, 0];
 const RENAMEAT2_NUMBERS = [316, 276, 353, 382, 357];
 
-const last = perGuest(() => ({ errno: 0 }));
+const last = perGuest(() => ({ errno: 0, shared: undefined as unknown }));
 
 /** As C reports it: -1, and the reason in `errno`. */
 function failing(errno: string): number {
@@ -34,14 +35,29 @@ const renameCall = (path: unknown, to: unknown, flag: unknown): DiskCall => ({
   to: String(to),
 });
 
+/** For a share of a lock or a lease, which holdfast takes for an instant only, to learn whether it can be had. */
+function* probe(name: "isLocked" | "hasWriter", fd: unknown): FsWork<number> {
+  const reply = yield* attempt<boolean>({ name, fd: Number(fd) });
+  return reply instanceof Failure ? failing(reply.errno) : reply ? failing("EAGAIN") : 0;
+}
+
 function* foreign(name: string, args: readonly unknown[]): FsWork<number> {
   const [first, second, third, , fifth, sixth] = args;
-  if (name === "flock" && second === LOCK_EX_NB) return yield* status(lockCall(first));
+  if (name === "flock") {
+    const { shared } = last();
+    last().shared = second === LOCK_SH_NB ? first : undefined;
+    if (second === LOCK_EX_NB) return yield* status(lockCall(first));
+    if (second === LOCK_SH_NB) return yield* probe("isLocked", first);
+    if (second === LOCK_UN && shared === first) return 0;
+  }
+  if (name === "fcntl") return second === F_SETLEASE && third === F_RDLCK ? yield* probe("hasWriter", first) : 0;
+  // It leaves the type 0, which is no remote filesystem's.
+  if (name === "fstatfs") return 0;
   if (name === "renamex_np") return yield* status(renameCall(first, second, third));
   if (name === "syscall" && RENAMEAT2_NUMBERS.includes(Number(first)))
     return yield* status(renameCall(third, fifth, sixth));
   // The simulated disk is a filesystem without extended attributes.
-  if (/^f?(get|set|remove)xattr$/.test(name)) return failing("ENOTSUP");
+  if (/^f?(list|get|set|remove)xattr$/.test(name)) return failing("ENOTSUP");
   return running().unseen(`calls the C function ${name} through the native addon koffi`);
 }
 
@@ -90,8 +106,9 @@ function* run(command: string, args: readonly string[] = [], options: { stdio?: 
     const reply = yield* attempt<boolean>(lockCall(inherited));
     return reply instanceof Failure ? exitOf(1, "", `flock: ${reply.errno}\n`) : exitOf(reply ? 0 : 1);
   }
+  if (line === "flock -s -n /proc/self/fd/3 true") return exitOf((yield* probe("isLocked", inherited)) === 0 ? 0 : 1);
   // Asks whether a file has an ACL, which a `+` after the mode would say.
-  if (line.startsWith("ls -dlnL -- ")) return exitOf(0, "-rw-r--r-- 1\n");
+  if (line.startsWith("/bin/ls -dlnLq ")) return exitOf(0, "-rw-r--r-- 1\n");
   return running().unseen(`starts the child process ${command}`);
 }
 

@@ -4,8 +4,9 @@
  */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import { makeSubfolder, syncFolder } from "../../durable/folders.js";
+import { syncFolder } from "../../durable/folders.js";
 import { inside } from "../../durable/names.js";
+import { makeOwnFolder } from "../../durable/own.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { bestEffort, HoldfastError } from "../../sys/errors.js";
@@ -36,10 +37,10 @@ function* prepare(repo: string): Op<void> {
     if (names.includes(ASIDE_NAME)) yield* bestEffort(recoverDeliveries(repo));
     return;
   }
-  if (!(yield* makeSubfolder(dirname(staging)))) {
+  if (!(yield* makeOwnFolder(dirname(staging)))) {
     throw new HoldfastError("bad-input", `the repository root ${repo} does not exist`, { path: repo });
   }
-  yield* makeSubfolder(staging);
+  yield* makeOwnFolder(staging);
 }
 
 function* thenRemove<T>(path: string, body: Op<T>): Op<T> {

@@ -1,7 +1,8 @@
 /** Appends to the stream. It is never rewritten, so no rival's append can be lost, and no lock is needed for it. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import { giveToFolderOwner, makeFolder, makeSubfolder, syncFolder } from "../../durable/folders.js";
+import { giveToFolderOwner, makeFolder, syncFolder } from "../../durable/folders.js";
+import { makeOwnFolder } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
@@ -58,7 +59,7 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
 export function* append(path: string, events: readonly LivenessEvent[]): Op<Growth> {
   let fd = yield* sys.create(path, "append", 0o666, "ENOENT");
   if (fd === "ENOENT") {
-    yield* makeSubfolder(dirname(path));
+    yield* makeOwnFolder(dirname(path));
     fd = yield* sys.create(path, "append", 0o666);
   }
   return yield* closing(fd, path, appendTo(fd, path, events.map((event) => `${JSON.stringify(event)}\n`).join("")));

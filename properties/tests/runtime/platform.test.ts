@@ -1,8 +1,6 @@
 import { chmodSync, chownSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { fc, test } from "@fast-check/vitest";
-import { expect, onTestFinished } from "vitest";
-import { idOfPortableName, isWindowsName, portableName } from "../../../impl/durable/names.js";
+import { expect, onTestFinished, test } from "vitest";
 import { withLockSync, writeAtomicSync } from "../../../impl/files/index.js";
 import { driveSync } from "../../../impl/runtime/entry.js";
 import * as sys from "../../../impl/sys/calls.js";
@@ -12,21 +10,6 @@ import { quoteFor } from "../../../impl/sys/shells.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { scratch } from "../support/index.js";
-
-const awkward = fc.constantFrom("con", "NUL", "com1", ".", " ", "%", "%41", "A", "a", "é", "e\u0301", ":", "\\", "😀");
-
-test.prop([fc.string({ unit: awkward, minLength: 1 })], { seed: 1 })(
-  "a portable name is legal, and gives its id back",
-  (id) => {
-    const name = portableName(id, Infinity);
-    expect([isWindowsName(name), name.toLowerCase().normalize(), idOfPortableName(name)]).toEqual([true, name, id]);
-  },
-);
-
-test("long ids with one beginning get different names", () => {
-  const names = ["a", "b"].map((end) => portableName("X".repeat(300) + end));
-  expect([new Set(names).size, ...names.map(({ length }) => length)]).toEqual([2, 160, 160]);
-});
 
 test.each([
   ["sh", "C:\\Ann's", `'C:\\Ann'\\''s'`],

@@ -148,7 +148,7 @@ export const protocolsWith = ({ files, mailbox, sentinel, policy, gate, hold }) 
       git(dir, "init", "--quiet", "--bare", "--template=");
       if (name !== "begin") hold.setSync(dir, "agent", { tool_use_id: "call", tool: "bash", reason: "old" }, FAST);
     },
-    view: (dir) => textOrNull(join(dir, "refs/lernie/held/agent")),
+    view: (dir) => textOrNull(join(dir, "refs/litany/held/agent")),
     calls: {
       set: (dir) => [dir, "agent", { tool_use_id: "call", tool: "bash", reason: "new" }, { namespace: undefined }],
       show: (dir) => [dir, "agent", { namespace: undefined }],

@@ -1,14 +1,12 @@
 /** The parts that order one thread's calls: turns on a file, slots, holds and the waits for them. */
 import { fstatSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { newFrame } from "../../../impl/runtime/callbacks.js";
-import { acquire, followLockWaits, release } from "../../../impl/runtime/holds.js";
+import { acquire, release } from "../../../impl/runtime/holds.js";
 import { takeSlot } from "../../../impl/runtime/slots.js";
 import { Queue } from "../../../impl/runtime/turns.js";
 import { open } from "../../../impl/sys/descriptors.js";
-import { Contender } from "../../../impl/sys/waiting.js";
 import { scratch } from "../support/index.js";
 
 afterEach(() => vi.restoreAllMocks());
@@ -54,25 +52,27 @@ test("behind a handle, a call that needs no lock goes ahead, unless it has left"
 });
 
 test("a queue's clock runs once while any call waits, and expires a ticket that came meanwhile", async () => {
-  let nowMs = 0n;
-  vi.spyOn(process.hrtime, "bigint").mockImplementation(() => nowMs * 1_000_000n);
+  let nowMs = 0;
+  vi.spyOn(process, "uptime").mockImplementation(() => nowMs / 1000);
   const queue = newQueue();
   ticketIn(queue);
   const endFirst = queue.stall();
-  nowMs += 10n;
+  nowMs += 10;
   const endSecond = queue.stall();
-  nowMs += 10n;
+  nowMs += 10;
   endFirst();
-  nowMs += 10n;
-  expect(queue.clock).toBe(30);
+  nowMs += 10;
+  expect(queue.clock).toBeCloseTo(30);
   await new Promise((expire) => ticketIn(queue, { deadline: 29, expire }));
   endSecond();
 });
 
 test("a slot that was withdrawn, or freed twice, changes nothing for the others", () => {
   const granted = [];
-  const take = (name, within = undefined) => takeSlot(within, () => granted.push(name));
-  const working = Array.from({ length: 64 }, () => take("working"));
+  const take = (name, within = undefined) => takeSlot({ within }, () => granted.push(name));
+  const working = [];
+  while (granted.length === working.length) working.push(take("working"));
+  working.pop().free();
   const frame = newFrame(undefined, true);
   const [withdrawn, ...waiting] = [take("withdrawn"), take("first"), take("second")];
   const borrowers = ["a", "b", "c"].map((name) => take(name, frame));
@@ -81,7 +81,7 @@ test("a slot that was withdrawn, or freed twice, changes nothing for the others"
   borrowers[0].free();
   // A borrower is at work too, so it takes two to make room.
   for (const slot of working.slice(0, 2)) slot.free();
-  expect(granted.slice(64)).toEqual(["a", "b", "first"]);
+  expect(granted.slice(working.length)).toEqual(["a", "b", "first"]);
   for (const slot of [...borrowers, ...waiting, ...working]) slot.free();
 });
 
@@ -112,38 +112,4 @@ test("an update's callback cannot borrow its lock", () => {
   const fds = [taken(path, { frame }), open(path, "read", 0)];
   expect(() => acquire({ within: frame }, fds[1], 0).next()).toThrow(/inside the callback of an update/);
   for (const fd of fds) release(fd);
-});
-
-test("a waiter leaves the line of processes when it waits for this thread, and when it ends", () => {
-  const [leaving, releasing] = ["leaveLine", "release"].map((name) => vi.spyOn(Contender.prototype, name));
-  const path = lockFile();
-  const fds = [taken(path, {}), open(path, "read", 0)];
-  expect(leaving).toHaveBeenCalledTimes(1);
-  acquire({}, fds[1], 1000).next();
-  expect(leaving).toHaveBeenCalledTimes(2);
-  for (const fd of fds) release(fd);
-  expect(releasing).toHaveBeenCalledTimes(1);
-});
-
-test("a wait for a lock is tried again once for each wake-up, and leaves nothing behind when it is given up", async () => {
-  const [hold, blockers, steps] = [{ waiters: new Set() }, [], []];
-  const wait = { ms: 3_600_000, hold };
-  function* waits() {
-    try {
-      for (;;) yield (steps.push("try"), wait);
-    } finally {
-      steps.push("ended");
-    }
-  }
-  const stop = followLockWaits(waits(), wait, expect.unreachable, (blocker) => blockers.push(blocker));
-  const wake = () => [...hold.waiters].forEach((waiter) => waiter());
-  wake();
-  await nextTurn();
-  expect([steps, blockers]).toEqual([["try"], [hold, undefined, hold]]);
-  const [late] = hold.waiters;
-  stop();
-  expect([steps, blockers.at(-1), hold.waiters.size]).toEqual([["try", "ended"], undefined, 0]);
-  late();
-  await nextTurn();
-  expect(blockers).toHaveLength(4);
 });

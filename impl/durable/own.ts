@@ -1,0 +1,223 @@
+/**
+ * The one way to touch our own files and folders, which lie where others may be able to write (FILES-10).
+ *
+ * None is reached through a symbolic link, none is more open than what it serves, and none is believed unless its
+ * owner could have written the file that it is about.
+ */
+import type { Call, Errno, Op, OpenMode, Pin, Stat } from "../../spec/syscalls.js";
+import { dirname, isAbsolute } from "../sys/builtins.js";
+import * as sys from "../sys/calls.js";
+import { bestEffort, HoldfastError, refusal } from "../sys/errors.js";
+import { keptAttributes, setAccess, setMode } from "./attributes.js";
+import { isUsersOwn, STICKY } from "./folders.js";
+import { inside } from "./names.js";
+import { readOpenFile, type FileContent } from "./read.js";
+import { closing } from "./steps.js";
+
+const OTHERS_WRITE = 0o022;
+
+const linkError = (path: string): HoldfastError =>
+  refusal("untrusted", path, "is a symbolic link, where holdfast keeps something of its own: remove it");
+
+export const strangerError = (path: string, { uid }: Stat): HoldfastError =>
+  refusal("untrusted", path, `belongs to the user ${uid}, who has no say here: remove it, or run as that user`);
+
+export const isUntrusted = (error: unknown): boolean => error instanceof HoldfastError && error.code === "untrusted";
+
+/** Whether the owner of `entry`, which lies in `folder`, could have written `target` there. */
+export function* isTrusted({ uid, gid }: Stat, folder: Stat, target?: Stat | null): Op<boolean> {
+  if ([0, folder.uid, target?.uid, yield* sys.user()].includes(uid)) return true;
+  // In a sticky folder such as /tmp, anybody can add a name, but not replace another's.
+  if (folder.mode & OTHERS_WRITE && !(folder.mode & STICKY)) return true;
+  return Boolean(target && target.mode & (gid === target.gid ? OTHERS_WRITE : 0o002));
+}
+
+function* isOursOrRoots({ uid }: Stat): Op<boolean> {
+  return uid === 0 || uid === (yield* sys.user());
+}
+
+/** For what we found under one of our names, `path`. `served` is the file that it is about, if there is one. */
+function* requireOwn(path: string, entry: Stat, served?: string): Op<void> {
+  if (yield* isOursOrRoots(entry)) return;
+  const folder = yield* sys.stat(dirname(path));
+  // In a sticky folder the same stranger may have made that file too.
+  const target = served === undefined || folder.mode & STICKY ? "ENOENT" : yield* sys.lstat(served, "ENOENT");
+  if (!(yield* isTrusted(entry, folder, target === "ENOENT" ? null : target))) throw strangerError(path, entry);
+}
+
+/** Refuses a stranger's file or link in a sticky folder, as Linux does for an `open`: it would choose where we write, or who reads. */
+export function* requireNoSquatter(path: string, entry: Stat): Op<void> {
+  if (yield* isOursOrRoots(entry)) return;
+  const folder = yield* sys.stat(dirname(path));
+  if (folder.mode & STICKY && !(yield* isTrusted(entry, folder))) throw strangerError(path, entry);
+}
+
+/** Linux gives up after as many. */
+const LINK_LIMIT = 40;
+
+export interface Target {
+  /** The path with symbolic links in its last component followed. */
+  readonly path: string;
+  /** Null if nothing is there yet. */
+  readonly stat: Stat | null;
+}
+
+/** Finds the file that a caller's `path` stands for, so that a link stays a link and all its names share one lock. */
+export function* resolveTarget(path: string): Op<Target> {
+  let current = path;
+  for (let links = 0; links <= LINK_LIMIT; links++) {
+    const stat = yield* sys.lstat(current, "ENOENT");
+    if (stat === "ENOENT") {
+      if (links === 0) return { path, stat: null };
+      throw refusal("not-a-file", path, `is a dangling symbolic link: ${current} does not exist`);
+    }
+    if (stat.kind !== "symlink") return { path: current, stat };
+    yield* requireNoSquatter(current, stat);
+    const text = yield* sys.readlink(current);
+    current = isAbsolute(text) ? text : inside(dirname(current), text);
+  }
+  throw refusal("not-a-file", path, "is a loop of symbolic links");
+}
+
+/** What stands under our name `path`, which may itself be a link. Null if nothing does. */
+export function* statOwn(path: string, served?: string): Op<Stat | null> {
+  const entry = yield* sys.lstat(path, "ENOENT");
+  if (entry === "ENOENT") return null;
+  yield* requireOwn(path, entry, served);
+  return entry;
+}
+
+/** Opens or creates our file `path`. It does not ask who owns it: {@link statOwn} and {@link readOwn} do. */
+export function* openOwn<E extends Errno = never>(
+  path: string,
+  how: Exclude<OpenMode, "folder">,
+  mode: number,
+  ...expected: E[]
+): Op<number | NoInfer<E>> {
+  const fd = yield* sys.openNoFollow<E | "ELOOP">(path, how, mode, "ELOOP", ...expected);
+  if (fd === "ELOOP") throw linkError(path);
+  return fd as number | E;
+}
+
+/** Reads our file `path`, of at most `limit` bytes. Null if there is none. */
+export function* readOwn(path: string, limit: number, served?: string): Op<FileContent | null> {
+  const fd = yield* openOwn(path, "read", 0, "ENOENT");
+  if (fd === "ENOENT") return null;
+  const content = yield* closing(fd, path, readOpenFile(fd, path, limit));
+  yield* requireOwn(path, content.stat, served);
+  return content;
+}
+
+/** Reads our JSON record about `served`, or gives null if there is none. `isWhole` may throw on a wrong shape. */
+export function* readRecord<T>(
+  path: string,
+  served: string,
+  limit: number,
+  isWhole: (record: T) => boolean,
+): Op<T | null> {
+  const file = (yield* statOwn(path, served)) && (yield* readOwn(path, limit, served));
+  try {
+    const record = file && (JSON.parse(Buffer.from(file.bytes).toString()) as T);
+    if (file === null || isWhole(record as T)) return record;
+  } catch {
+    // Reported below, like any other record that cannot be used.
+  }
+  const problem = "records an unfinished change, but is damaged or from a later release: upgrade, or move it away";
+  throw refusal("unsupported", path, problem);
+}
+
+/** Whether somebody other than us and root can change the names in `folder`. */
+function* isShared(folder: Stat): Op<boolean> {
+  return (yield* sys.can("permissions")) && (Boolean(folder.mode & OTHERS_WRITE) || !(yield* isOursOrRoots(folder)));
+}
+
+function* requireOwnFolder(folder: string, entry: Stat): Op<void> {
+  if (entry.kind === "symlink") throw linkError(folder);
+  if (entry.kind !== "folder")
+    throw refusal("untrusted", folder, "is no folder, where holdfast keeps one: move it away");
+  yield* requireOwn(folder, entry);
+}
+
+/** Lets in just those who may write in `parent`. In a sticky one that would be everybody, so there it stays ours. */
+function* fitFolder(fd: number, folder: string, parent: Stat): Op<void> {
+  const [own, user] = [yield* sys.fstat(fd), yield* sys.user()];
+  if (own.uid !== user && user !== 0) return;
+  // The user may have put some other folder of root's under this name, so root gives away only an empty one.
+  const isGift = user === 0 && isUsersOwn(parent) && (yield* sys.readdir(folder)).length === 0;
+  const mode = parent.mode & STICKY ? 0o700 : (parent.mode & 0o2777) | 0o700;
+  // An ACL's mask shows as the group's bits, so without that ACL they could let in too many.
+  const { acl, aclOf } = mode & 0o020 ? yield* keptAttributes(dirname(folder), parent) : {};
+  const attributes = { mode, uid: isGift ? parent.uid : own.uid, gid: parent.gid, acl, aclOf };
+  yield* setMode(fd, own, (yield* setAccess(fd, own, attributes)) ?? mode, attributes);
+}
+
+/** Makes our `folder`, unless it is there, without a sync. False if its parent is missing. */
+export function* makeOwnFolder(folder: string): Op<boolean> {
+  const parent = yield* sys.stat(dirname(folder), "ENOENT");
+  if (parent === "ENOENT") return false;
+  const shared = yield* isShared(parent);
+  const errno = yield* sys.mkdir(folder, shared ? 0o700 : (parent.mode & 0o055) | 0o700, "EEXIST", "ENOENT");
+  if (errno === "ENOENT") return false;
+  const found = errno && (yield* sys.lstat(folder, "ENOENT"));
+  // A clean-up has just removed it, which the caller's next step finds out.
+  if (found === "ENOENT") return true;
+  if (found) yield* requireOwnFolder(folder, found);
+  const allowed = parent.mode & STICKY ? 0 : parent.mode & OTHERS_WRITE;
+  // One that differs was made under a loose umask, or its maker died before this step.
+  const needsFitting = found ? (found.mode & OTHERS_WRITE) !== allowed && (yield* sys.can("permissions")) : shared;
+  if (needsFitting) yield* bestEffort(whileOpen(folder, undefined, (fd) => fitFolder(fd, folder, parent)));
+  return true;
+}
+
+const isBelow = (path: string, { path: top }: Pin): boolean => path === top || path.startsWith(inside(top, ""));
+
+function* pinning<T>(pin: Pin, op: Op<T>): Op<T> {
+  let state = op.next();
+  while (!state.done) {
+    const call: Call = state.value;
+    const reaches = "path" in call && (isBelow(call.path, pin) || ("to" in call && isBelow(call.to, pin)));
+    let reply: unknown;
+    try {
+      reply = yield reaches && !call.pin ? Object.assign(call, { pin }) : call;
+    } catch (error) {
+      state = op.throw(error);
+      continue;
+    }
+    state = op.next(reply);
+  }
+  return state.value;
+}
+
+/** Runs `body` with `folder` pinned, so that a link which is put in its place meanwhile leads no call elsewhere. */
+function* whileOpen<T>(folder: string, absent: T, body: (fd: number) => Op<T>): Op<T> {
+  const fd = yield* sys.openNoFollow(folder, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");
+  if (fd === "ENOENT") return absent;
+  if (typeof fd === "string") throw linkError(folder);
+  return yield* closing(fd, folder, pinning({ fd, path: folder }, body(fd)));
+}
+
+/** Runs `body`, which works on what is inside our `folder`. Gives `absent` if there is no such folder. */
+export function* inOwnFolder<T>(folder: string, absent: T, body: () => Op<T>): Op<T> {
+  const entry = yield* sys.lstat(folder, "ENOENT");
+  if (entry === "ENOENT") return absent;
+  yield* requireOwnFolder(folder, entry);
+  if (!(yield* isShared(yield* sys.stat(dirname(folder))))) return yield* body();
+  return yield* whileOpen(folder, absent, function* (fd) {
+    yield* requireOwn(folder, yield* sys.fstat(fd));
+    return yield* body();
+  });
+}
+
+function* removeEntries(folder: string): Op<void> {
+  const names = yield* sys.readdir(folder, "ENOENT");
+  for (const name of names === "ENOENT" ? [] : names) yield* removeOwn(inside(folder, name));
+}
+
+/** Removes what stands under our name `path`, with all that it holds. Of a link, only the link goes. */
+export function* removeOwn(path: string): Op<void> {
+  const entry = yield* sys.lstat(path, "ENOENT");
+  if (entry === "ENOENT") return;
+  if (entry.kind !== "folder") return void (yield* sys.unlink(path, "ENOENT"));
+  yield* inOwnFolder(path, undefined, () => removeEntries(path));
+  yield* sys.rmdir(path, "ENOENT");
+}
