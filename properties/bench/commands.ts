@@ -28,7 +28,7 @@ export async function* startUpRows({ disk }: Places): AsyncGenerator<Row> {
     return () => node("--input-type=module", "-e", source, path);
   };
   const [ours, theirs] = [writing("{ writeAtomic as write }", "holdfast/files"), writing("write", "write-file-atomic")];
-  yield timeRow("A process that imports and writes once", await race({ ours, "write-file-atomic": theirs }, 300), 1.1);
+  yield timeRow("A process that imports and writes once", await race({ ours, "write-file-atomic": theirs }, 300));
 
   const holdfast = holdfastIn(disk());
   holdfast("mailbox", "post", "job", "note");

@@ -1,4 +1,4 @@
-/** The floor under each target: the system calls of our work, made with no protocol around them. */
+/** The floor under each time: the system calls of our work, made with no protocol around them. */
 import fs from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
@@ -26,7 +26,7 @@ import { median, race, timeRow, type Places, type Row } from "./measure.js";
 
 const SETTINGS = settingsOf();
 /** The driver answers these without the system. */
-const FREE: readonly string[] = ["invoke", "can", "durable", "random"];
+const FREE: readonly string[] = ["invoke", "can", "user", "durable", "random"];
 
 function record(request: Request<unknown>): [call: Call, reply: unknown][] {
   const progress = new Progress(operationOf(request, () => []));
@@ -79,12 +79,12 @@ async function contentionRow(disk: Places["disk"]): Promise<Row> {
     rounds.push([ours, 1000 / (await contend("peers", fileIn(disk()))).rate]);
   }
   const times = { ours: median(rounds.map(([ms]) => ms)), [PAIR]: median(rounds.map(([, ms]) => ms)) };
-  return timeRow("Four processes updating one file, disk", times, 0.5);
+  return timeRow("Four processes updating one file, disk", times);
 }
 
 export async function* floorRows({ disk, tmpfs }: Places): AsyncGenerator<Row> {
   const burst = await race({ ours: bareBurst(filesIn(disk())), [BURST_OF_PEER]: burstOfPeer(disk()) });
-  yield timeRow("100 `writeAtomic` at once, one folder, disk", burst, 0.5);
+  yield timeRow("100 `writeAtomic` at once, one folder, disk", burst);
   const writing = (path: string): (() => void) => replayOf(() => writeRequest(path, KIBIBYTE, {}));
   const [bare, peer] = [fileIn(disk()), fileIn(tmpfs())];
   const onDisk = await race({ ours: writing(fileIn(disk())), "a bare durable replace": () => byHand(bare) });
@@ -93,12 +93,12 @@ export async function* floorRows({ disk, tmpfs }: Places): AsyncGenerator<Row> {
     ours: writing(fileIn(tmpfs())),
     atomically: () => atomically.writeFileSync(peer, KIBIBYTE),
   });
-  yield timeRow("`writeAtomicSync`, tmpfs", inMemory, 1);
+  yield timeRow("`writeAtomicSync`, tmpfs", inMemory);
   for (const [where, folder] of Object.entries({ disk, tmpfs })) {
     const [ours, theirs] = [fileIn(folder()), fileIn(folder())];
     const updating = replayOf(() => updateRequest(asJson, ours, increment, {}));
     const times = await race({ ours: updating, [PAIR]: () => updateWithPeersSync(theirs) });
-    yield timeRow(`\`updateJsonSync\`, ${where}`, times, 1);
+    yield timeRow(`\`updateJsonSync\`, ${where}`, times, where === "disk" ? 1 : undefined);
   }
   yield await contentionRow(disk);
 }

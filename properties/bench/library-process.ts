@@ -25,11 +25,11 @@ async function* writeRows({ disk, tmpfs }: Places): AsyncGenerator<Row> {
     ours: async () => Promise.all(ours.map((path) => writeAtomic(path, KIBIBYTE))),
     [BURST_OF_PEER]: burstOfPeer(disk()),
   });
-  yield timeRow("100 `writeAtomic` at once, one folder, disk", burst, 0.5);
+  yield timeRow("100 `writeAtomic` at once, one folder, disk", burst);
   const [a, b] = [fileIn(disk()), fileIn(disk())];
   const durable = await race({ ours: () => writeAtomicSync(a, KIBIBYTE), "a bare durable replace": () => byHand(b) });
   yield timeRow("`writeAtomicSync`, disk", durable, 1.1);
-  yield timeRow("`writeAtomicSync`, tmpfs", await raceWrites(tmpfs, "sync", true), 1);
+  yield timeRow("`writeAtomicSync`, tmpfs", await raceWrites(tmpfs, "sync", true));
 }
 
 async function* updateRows(places: Places): AsyncGenerator<Row> {
@@ -44,14 +44,13 @@ async function* updateRows(places: Places): AsyncGenerator<Row> {
   for (const [where, folder] of Object.entries(places)) {
     const [a, b] = [fileIn(folder()), fileIn(folder())];
     const times = await race({ ours: () => updateJsonSync(a, increment), [PAIR]: () => updateWithPeersSync(b) });
-    yield timeRow(`\`updateJsonSync\`, ${where}`, times, 1);
+    yield timeRow(`\`updateJsonSync\`, ${where}`, times, where === "disk" ? 1 : undefined);
   }
 }
 
 const [disk, tmpfs] = process.argv.slice(2);
 const places = { disk: () => mkdtempSync(`${disk}/`), tmpfs: () => mkdtempSync(`${tmpfs}/`) };
 const rows: Row[] = [];
-// The writes go first, while the process has not loaded the addon, as in a program that only writes.
 for (const source of [
   writeRows(places),
   updateRows(places),

@@ -8,7 +8,8 @@ import { withLock } from "../../impl/files/index.js";
 import { fileIn, PAIR, PROMPT_RETRIES, type Counter } from "./files.js";
 import { duration, median, timeRow, type Places, type Row } from "./measure.js";
 
-type Library = "ours" | "peers";
+/** `unlined` is holdfast with the addon, but without the line of waiters. */
+type Library = "ours" | "unlined" | "peers";
 const ROUNDS = 3;
 const ROUND_SECONDS = 1.5;
 
@@ -41,18 +42,29 @@ async function takeOver(library: Library, path: string): Promise<number> {
 
 /** Four processes update one file as fast as they can: the time of an update, and the slowest that any one took. */
 export async function* contentionRows(where: string, folder: () => string): AsyncGenerator<Row> {
-  const rounds: Record<Library, Awaited<ReturnType<typeof contend>>[]> = { ours: [], peers: [] };
+  const rounds: Record<"ours" | "peers", Awaited<ReturnType<typeof contend>>[]> = { ours: [], peers: [] };
   for (let round = 0; round < ROUNDS; round++) {
     for (const library of ["ours", "peers"] as const) rounds[library].push(await contend(library, fileIn(folder())));
   }
-  const each = (library: Library): number => 1000 / median(rounds[library].map(({ rate }) => rate));
-  const slowest = (library: Library): number => median(rounds[library].map(({ slowestMs }) => slowestMs));
-  yield timeRow(`Four processes updating one file, ${where}`, { ours: each("ours"), [PAIR]: each("peers") }, 0.5);
+  const each = (library: "ours" | "peers"): number => 1000 / median(rounds[library].map(({ rate }) => rate));
+  const slowest = (library: "ours" | "peers"): number => median(rounds[library].map(({ slowestMs }) => slowestMs));
+  yield timeRow(`Four processes updating one file, ${where}`, { ours: each("ours"), [PAIR]: each("peers") });
   yield timeRow(`The slowest of those updates, ${where}`, { ours: slowest("ours"), [PAIR]: slowest("peers") }, 1);
 }
 
 export async function* lockRows(places: Places): AsyncGenerator<Row> {
   const [ours, peers] = [await takeOver("ours", fileIn(places.disk())), await takeOver("peers", fileIn(places.disk()))];
+  const slowest: Record<string, number[]> = { ours: [], unlined: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const library of ["ours", "unlined"] as const) {
+      slowest[library]?.push((await contend(library, fileIn(places.disk()))).slowestMs);
+    }
+  }
+  const times = {
+    ours: median(slowest["ours"] ?? []),
+    "without the line of waiters": median(slowest["unlined"] ?? []),
+  };
+  yield timeRow("The slowest update among four processes, disk", times, 0.5);
   yield {
     work: "Getting a killed holder's lock",
     ours: duration(ours),

@@ -10,7 +10,7 @@ export interface Row {
   readonly ratio: number;
   /** The same ratio on the back end that has no addon, where that was measured. */
   readonly withoutAddon?: number | undefined;
-  readonly target: { readonly atMost: number } | { readonly atLeast: number };
+  readonly target?: { readonly atMost: number } | { readonly atLeast: number };
 }
 
 export interface Places {
@@ -54,8 +54,9 @@ export const perSecond = (rate: number, unit: string): string =>
 export function timeRow(
   work: string,
   { ours, ...others }: { ours: number } & Record<string, number>,
-  atMost: number,
+  atMost?: number,
 ): Row {
   const [[name, time] = ["", NaN]] = Object.entries(others).sort(([, one], [, other]) => one - other);
-  return { work, ours: duration(ours), beside: `${name}: ${duration(time)}`, ratio: ours / time, target: { atMost } };
+  const target = atMost === undefined ? {} : { target: { atMost } };
+  return { work, ours: duration(ours), beside: `${name}: ${duration(time)}`, ratio: ours / time, ...target };
 }

@@ -8,12 +8,18 @@ export const head = (columns: readonly string[]): string => `${line(columns)}\n$
 
 const rounded = (ratio: number): string => ratio.toFixed(ratio >= 100 ? 0 : ratio >= 0.1 ? 2 : 3);
 
-function cellsOf({ work, ours, beside, ratio, withoutAddon, target }: Row): string[] {
+function verdictOf({ ratio, target }: Row): string {
+  if (!target) return "";
   const [bound, met] =
     "atMost" in target
       ? [`≤ ${target.atMost}`, ratio <= target.atMost]
       : [`≥ ${+target.atLeast.toFixed(2)}`, ratio >= target.atLeast];
-  const cells = [work, ours, beside, rounded(ratio), met ? bound : `${bound}, **missed**`];
+  return met ? bound : `${bound}, **missed**`;
+}
+
+function cellsOf(row: Row): string[] {
+  const { work, ours, beside, ratio, withoutAddon } = row;
+  const cells = [work, ours, beside, rounded(ratio), verdictOf(row)];
   return withoutAddon === undefined ? cells : [...cells, rounded(withoutAddon)];
 }
 
