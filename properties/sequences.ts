@@ -90,7 +90,8 @@ export function sequences(suite: Suite, options: SequenceOptions = {}): fc.Arbit
   const { maxCommands = 30, maxStep = 40 } = options;
   const {
     starts = Object.keys(suite.starts).filter(
-      (start) => diskOf(suite, start) !== "windows" && commandsFrom(suite, start).length > 0,
+      (start) =>
+        diskOf(suite, start) !== "windows" && !suite.starts[start]?.users && commandsFrom(suite, start).length > 0,
     ),
   } = options;
   const faults: fc.Arbitrary<Fault>[] = [

@@ -19,3 +19,9 @@ export const CATALOG: Catalog = {
 
 export const locateSuite = (given: string): string => locate(CATALOG, given);
 export const loadSuite = (name: string): Promise<Suite> => load(CATALOG, name);
+
+/** Without the starts that have more users than one, which only the simulated disk can give. */
+export function onRealDisk(suite: Suite): Suite {
+  const starts = Object.fromEntries(Object.entries(suite.starts).filter(([, { users }]) => !users));
+  return { ...suite, starts, races: suite.races?.filter(({ start }) => !suite.starts[start]?.users) ?? [] };
+}

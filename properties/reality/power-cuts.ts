@@ -13,7 +13,7 @@ import { task, type Scenario } from "../../fuzz/suite/scenario.js";
 import { commandsFrom, withVariant, type Suite } from "../../fuzz/suite/suite.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
-import { BUILT_IN, loadSuite, locateSuite } from "../suites.js";
+import { BUILT_IN, loadSuite, locateSuite, onRealDisk } from "../suites.js";
 import { cutLitmus, describeRuns, litmusTests, type Litmus } from "./litmus.js";
 import { cannotRun, FILESYSTEMS, Mount, type Filesystem } from "./mount.js";
 import { CUTS, MountedDisk } from "./mounted-disk.js";
@@ -54,7 +54,7 @@ function* cutScenarios(simulator: Simulator, start: string, command: string): Ge
 async function cutSuite(suite: Suite, mount: Mount): Promise<{ passed: boolean; lines: string[] }> {
   const simulator = new Simulator(suite, mount.path);
   let cuts = 0;
-  for (const start of Object.keys(suite.starts)) {
+  for (const start of Object.keys(onRealDisk(suite).starts)) {
     for (const scenario of commandsFrom(suite, start).flatMap((command) => [
       ...cutScenarios(simulator, start, command),
     ])) {

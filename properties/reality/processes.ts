@@ -15,7 +15,7 @@ import { sample, scenarios } from "../../fuzz/search/random.js";
 import type { Event } from "../../fuzz/suite/events.js";
 import type { Scenario, Task } from "../../fuzz/suite/scenario.js";
 import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite/suite.js";
-import { loadSuite } from "../suites.js";
+import { loadSuite, onRealDisk } from "../suites.js";
 import type { Answer, Assignment } from "./child.js";
 import { resetClock, timesOf } from "./clock.js";
 
@@ -149,7 +149,7 @@ export async function raceProcesses(
 ): Promise<ProcessReport> {
   const loaded = await loadSuite(located);
   const suite: Suite = {
-    ...(variant === undefined ? loaded : withVariant(loaded, variant)),
+    ...onRealDisk(variant === undefined ? loaded : withVariant(loaded, variant)),
     faults: ["kill", "pause"],
   };
   const report: ProcessReport = { rounds: 0, operations: 0, kills: 0, busy: 0, violation: null };

@@ -7,10 +7,17 @@ import { ROOT, run, scratch } from "../../tests/support/index.js";
 const reality = (name, args) => run(process.execPath, [join(ROOT, `dist/properties/reality/${name}.js`), ...args]);
 
 test.each(BUILT_IN)("%s passes in real processes under SIGKILL and SIGSTOP", (name) => {
-  const { status, json } = reality("real-processes", [name, "--rounds", "20", "--json"]);
+  const { status, json } = reality("real-processes", [name, "--rounds", "20", "--mix", "0", "--json"]);
   expect(json[name]).toMatchObject({ rounds: 20, violation: null });
   expect(json[name].kills).toBeGreaterThan(0);
   expect(status).toBe(0);
+});
+
+test("FILES-6, FILES-11: a write, updates and a shell's appends lose nothing on any mix of back ends", () => {
+  const { status, json } = reality("real-processes", ["files", "--rounds", "1", "--mix", "1.5", "--json"]);
+  const { writes, updates, appends, losses } = json["mixed writers"];
+  expect({ status, losses }).toEqual({ status: 0, losses: [] });
+  expect(Math.min(writes, updates, appends)).toBeGreaterThan(0);
 });
 
 test("real processes expose a broken variant", () => {
