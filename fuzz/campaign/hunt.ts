@@ -1,6 +1,6 @@
 /** Looks for the faults of a broken variant in the runs that a correct implementation gets, with no hint. */
 import type { Run, Simulator } from "../engine/run.js";
-import { confirm, shows, shrinkRun, type Counterexample } from "../report/counterexample.js";
+import { confirm, shows, shrinkRun } from "../report/counterexample.js";
 import type { Catch } from "../report/tally.js";
 import { isSmaller } from "../search/shrink.js";
 import { variantOf, type Finding } from "../suite/suite.js";

@@ -1,4 +1,4 @@
-/** Does the jobs of one suite, in one thread: runs each job's search, and has its runs judged. */
+/** Does the jobs of one subject, in one thread: runs each job's search, and has its runs judged. */
 import type fc from "fast-check";
 import { Inconclusive } from "../base/errors.js";
 import { remembered } from "../base/remembered.js";

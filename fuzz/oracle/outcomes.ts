@@ -1,6 +1,6 @@
 /**
- * Stands in for the oracle for a subject that has a judge of its own. It rejects nothing, and only remembers what the judge
- * may look at, so that a search never takes two runs for one if they could be judged differently.
+ * Stands in for the oracle for a subject that has a judge of its own. It rejects nothing, and only remembers what
+ * the judge may look at, so that a search never takes two runs for one if they could be judged differently.
  */
 import { remembered } from "../base/remembered.js";
 import { Digest } from "../disk/tree-key.js";
