@@ -1,7 +1,7 @@
 // What a simulated process is: its copy of the module, its death, its pending calls, its time and its chance.
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { act, checked, look, outcomes } from "./support.js";
+import { act, checked, look, outcomes } from "../../tests/module/support.js";
 
 const LOOK = "export const look = (dir) => fs.readdirSync(dir);";
 const COUNT = `const get = (dir) => Number(fs.readFileSync(dir + "/n", "utf8")); export const look = get;
