@@ -34,7 +34,7 @@ async function load({ catalog, copy }: WorkerData, located: string): Promise<Sui
   } catch (error) {
     if (!copy) throw error;
     const advice =
-      "The suite needs the files and exports of this version. If an older holdfast made the copy, run `holdfast vendor update` first. `holdfast vendor diff` shows your own edits.";
+      "The suite needs the files and exports of this version. `holdfast vendor diff` shows your own edits.";
     const message = `the copy does not load: ${(error as Error).message}\n${advice}`;
     // Not a UsageError, whose base class may be what failed to load.
     throw Object.assign(new Error(message), { code: "bad-input", applied: "no" });
