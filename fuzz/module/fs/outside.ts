@@ -1,7 +1,7 @@
 /** Calls outside the run's folder. Reads go to the real system and are no steps, since no actor can change them. */
 import fs from "node:fs";
 import { Failure, type Errno } from "../../../spec/syscalls.js";
-import type { DiskCall, DiskStat } from "../../disk/disk-call.js";
+import { canRead, flagsOf, has, type DiskCall, type DiskStat } from "../../disk/disk-call.js";
 import { perGuest, running } from "../guest.js";
 import { randomBytes } from "../node/chance.js";
 
@@ -28,11 +28,18 @@ function toStat(stats: fs.Stats): DiskStat {
   return { kind, size, uid, gid, atimeMs, mtimeMs, ctimeMs, birthtimeMs, ...own };
 }
 
+/** The logs that a protocol's code has appended to. What it writes there is dropped, so it must not look at them. */
+const logs = perGuest(() => new Set<string>());
+
+const opensLog = (call: DiskCall): boolean =>
+  call.name === "open" && has(flagsOf(call), fs.constants.O_APPEND) && !canRead(flagsOf(call));
+
 function open(path: string): number {
   const table = opened();
   let fd = FIRST_FD;
   while (table.has(fd)) fd++;
-  table.set(fd, SINKS.includes(path) ? "sink" : RANDOM_DEVICES.includes(path) ? "random" : openSync(path, "r"));
+  const isSink = SINKS.includes(path) || logs().has(path);
+  table.set(fd, isSink ? "sink" : RANDOM_DEVICES.includes(path) ? "random" : openSync(path, "r"));
   return fd;
 }
 
@@ -63,6 +70,8 @@ function onPath(call: Extract<DiskCall, { path: string }>, onlyLooks: boolean): 
   const { path } = call;
   const guest = running();
   if (/^\/proc\/\d/.test(path)) guest.unseen(`looks at ${path}, where simulated processes have no entry`);
+  if (guest.identity.inSuite && opensLog(call)) return (logs().add(path), open(path));
+  if (logs().has(path)) guest.unseen(`looks at ${path}, a log outside its folder`);
   if (call.name === "open" && (onlyLooks || SINKS.includes(path))) return open(path);
   if (call.name === "readdir") return readdirSync(path).sort();
   if (call.name === "readlink") return readlinkSync(path);
