@@ -84,6 +84,12 @@ export function decide<Effects>({ live, tentative, conflicts }: SharedFile<Effec
   ];
 }
 
+/** After a fork, the live save and the newest conflict change places, so that the later of the two is live again. */
+export function giveBack<Effects>(file: SharedFile<Effects>): SharedFile<Effects> {
+  const [{ live, conflicts }, later] = [file, file.conflicts.at(-1)];
+  return live === null || later === undefined ? file : { ...file, live: later, conflicts: conflicts.with(-1, live) };
+}
+
 /** The contents that no change may discard. What a tentative change shows is not among them. */
 export function surviving<Effects>({ live, tentative, conflicts }: SharedFile<Effects>): Content[] {
   return [live === tentative?.shows ? null : live, tentative?.hides ?? null, ...conflicts].filter(
