@@ -68,12 +68,15 @@ function* putBack(path: string, staged: string, save: string | null, next: strin
   return "forked";
 }
 
+/** Our own content can be open too: it was live for a moment, if its writer died while putting a save back. */
+const WHILE_OPEN = { committed: "overtaken", undone: "forked", overtaken: "overtaken", displaced: "displaced" } as const;
+
 /** Puts a displaced save back, or keeps it as a conflict. Whatever `staged` holds afterwards is ours to remove. */
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
   const held = yield* digestAtRest(staged);
   const found = yield* progressGiven(path, held.digest, digests);
-  // What a program still writes through its descriptor would vanish with the old file, so that is kept.
-  const progress = held.isOpen && found === "committed" ? "overtaken" : found;
+  // What a program still writes through its descriptor would vanish with the file that we drop, so that is kept.
+  const progress = held.isOpen ? WHILE_OPEN[found] : found;
   const outcome = progress === "displaced" ? yield* putBack(path, staged, held.digest, digests.next) : progress;
   // Otherwise a power cut could keep the conflict and take back the later save, the only reason for it.
   if (outcome === "overtaken") yield* syncFolder(dirname(path));

@@ -4,8 +4,9 @@
  * writer's half-written file. So the clean-up need not tell a dead writer from a paused one (FILES-5).
  *
  * A name may end in a lease, a time until which the clean-up spares the file. That only keeps quick writers from
- * starving a slow one: no promise about the file rests on the clock. A file whose name has none is *announced*: it may
- * be renamed into place at any moment, so an update removes it before its own commit.
+ * starving a slow one: no promise about the file rests on the clock. A file whose name has none, or has it
+ * after `+` in place of `-`, is *announced*: it may be renamed into place at any moment, so an update removes it before
+ * its own commit.
  *
  * Both must list the staged files. So in a large folder they go into a subfolder, which lasts while it is used.
  */
@@ -25,7 +26,7 @@ const STAGING_FOLDER_BYTES = 16 * 1024;
 const LISTED_FOLDER_BYTES = 2 * STAGING_FOLDER_BYTES;
 const SUBFOLDER = ".holdfast.staging";
 const SUBFOLDER_ATTEMPT_LIMIT = 8;
-const STAGED_SUFFIX = /^tmp-[0-9a-f]{16}(?:-(\d+))?$/;
+const STAGED_SUFFIX = /^tmp-[0-9a-f]{16}([-+]\d+)?$/;
 /** What a killed writer of an earlier version may have left. */
 const FORMER_SUFFIXES = ["tmp", "overflow"];
 
@@ -73,7 +74,7 @@ function* findStaged(target: string, folder: Stat): Op<Found> {
   return { here: here ?? [], below };
 }
 
-/** Calls `remove` for each staged file among those found, with its lease if it has one. */
+/** Calls `remove` for each staged file among those found, with the sign and time of its lease if it has one. */
 function removals(target: string, found: Found, remove: (path: string, until?: string) => Op<unknown>): CleanUp {
   const among = (path: string, suffixes: readonly string[]): CleanUp =>
     suffixes.flatMap((suffix) => {
@@ -85,7 +86,7 @@ function removals(target: string, found: Found, remove: (path: string, until?: s
 }
 
 function* removeUnlessLeased(path: string, until?: string): Op<void> {
-  const leftMs = Number(until) > 0 ? Number(until) - (yield* sys.now()) : 0;
+  const leftMs = Number(until?.slice(1)) > 0 ? Number(until?.slice(1)) - (yield* sys.now()) : 0;
   // A lease that is too long was written before the clock went back.
   if (leftMs <= 0 || leftMs > LEASE_LIMIT_MS) yield* sys.unlink(path, "ENOENT");
 }
@@ -115,7 +116,7 @@ export const cleanUpStaged = (target: string): Op<void> => bestEffort(planAndCle
 
 function* removeIfAnnounced(path: string, until?: string): Op<void> {
   // EPERM: it is a stranger's in a sticky folder, who cannot replace the target, or Windows is already removing it.
-  if (until === undefined) yield* sys.unlink(path, "ENOENT", "EPERM");
+  if (!until?.startsWith("-")) yield* sys.unlink(path, "ENOENT", "EPERM");
 }
 
 /** FILES-11: no write that has announced itself by now will rename its file into place. Each stages again. */
@@ -133,16 +134,20 @@ function* createInSubfolder(target: string, path: string, mode: number): Op<numb
 /** Makes a new, empty file on the filesystem of `target`. Without `leaseUntil` it is announced from the start. */
 export function* createStaged(target: string, folder: Stat, mode: number, leaseUntil?: number): Op<Staged> {
   const suffix = `tmp-${yield* sys.random()}`;
-  const lease = leaseUntil === undefined ? "" : `-${Math.ceil(leaseUntil)}`;
+  const until = Math.ceil(leaseUntil ?? 0);
+  // The lease lasts to the rename, or else quick writers could still starve a slow one in its last steps.
+  const namesBeside = (path: string): Pick<Staged, "path" | "announced"> => ({
+    path: beside(path, leaseUntil === undefined ? suffix : `${suffix}-${until}`),
+    announced: beside(path, until > 0 ? `${suffix}+${until}` : suffix),
+  });
   for (let attempt = 0; usesSubfolder(folder) && attempt < SUBFOLDER_ATTEMPT_LIMIT; attempt++) {
-    const announced = beside(twinOf(target), suffix);
-    const fd = yield* unlessForeign<number | "ENOENT" | null>(null, createInSubfolder(target, announced + lease, mode));
-    if (typeof fd === "number") return { path: announced + lease, fd, announced, inSubfolder: true };
+    const names = namesBeside(twinOf(target));
+    const fd = yield* unlessForeign<number | "ENOENT" | null>(null, createInSubfolder(target, names.path, mode));
+    if (typeof fd === "number") return { ...names, fd, inSubfolder: true };
     if (fd === null) break;
   }
-  const announced = beside(target, suffix);
-  const fd = yield* sys.create(announced + lease, "create-new", mode);
-  return { path: announced + lease, fd, announced, inSubfolder: false };
+  const names = namesBeside(target);
+  return { ...names, fd: yield* sys.create(names.path, "create-new", mode), inSubfolder: false };
 }
 
 /** DISK-5: otherwise a power cut could leave a file that we moved out of the subfolder under its staged name too. */
