@@ -1,9 +1,10 @@
 /** What callers of `holdfast/files` may see. The rules for editors' saves are those of `shared-file.ts`. */
 import type { Model, Outcome } from "../spec/model.js";
-import { change, decide, save, surviving, type Content, type SharedFile } from "./shared-file.js";
+import { change, decide, giveBack, save, surviving, type Content, type SharedFile } from "./shared-file.js";
 
 export type { Content };
-export type State = SharedFile;
+/** `lines` are those that editors have appended to a second file, a log. Each is in it or in a conflict file of it. */
+export type State = SharedFile & { readonly lines?: readonly string[] };
 
 /** A content that an update could not rewrite without loss. */
 export const UNUSABLE: Content = "unusable";
@@ -13,15 +14,24 @@ export const FAILED = "failed";
 /** What one update does: it adds a label, changes nothing (null), or fails (false). */
 export type Edit = string | null | false;
 
-export type Operation =
-  | { readonly op: "read" | "isLocked" | "hold" | "writeFailing" }
-  | { readonly op: "write" | "appendLocked"; readonly label: string }
+export type Operation = Action & {
+  /** A stranger can take names in the folder, so the operation may be refused, with no effect. */
+  readonly amongStrangers?: boolean;
+};
+
+type Action =
+  | { readonly op: "read" | "isLocked" | "hold" | "writeFailing" | "plant" }
+  /** A `save` is an editor's. */
+  | { readonly op: "write" | "save" | "appendLocked" | "appendLine" | "updateLog"; readonly label: string }
   /** Several edits are updates that were called together, and take effect in that order. */
   | { readonly op: "update"; readonly edits: readonly Edit[] }
   /** The later steps of `update`. */
-  | { readonly op: "apply" | "decide"; readonly base: Content | null; readonly update: Update };
+  | { readonly op: "apply" | "decide"; readonly base: Content | null; readonly update: Update }
+  /** `older` is the save that was put back over a later one. `resumed` goes on once the later one is live again. */
+  | { readonly op: "giveBack"; readonly older: Content | null; readonly resumed: Operation }
+  | { readonly op: "answer"; readonly base: Content | null; readonly update: Update };
 
-type Update = Extract<Operation, { op: "update" }>;
+type Update = Extract<Action, { op: "update" }>;
 
 export type Result =
   | { readonly content: Content | null }
@@ -41,10 +51,16 @@ function acknowledged(next: State, base: Content | null, { edits }: Update): Ste
   return { next, result: { values, changed, conflicts: next.conflicts.length }, durable: true };
 }
 
-/** A change that a dead caller left tentative is decided before anything builds on it. */
-const recovering = (state: State, then: Operation): Step[] => decide(state).map(({ file }) => ({ next: file, then }));
+const givingBack = (file: State, resumed: Operation): Step => ({
+  next: file,
+  then: { op: "giveBack", older: file.live, resumed },
+});
 
-function step(state: State, operation: Operation): Step[] {
+/** A change that a dead caller left tentative is decided before anything builds on it. */
+const recovering = (state: State, then: Operation): Step[] =>
+  decide(state).map(({ file, fate }) => (fate === "forked" ? givingBack(file, then) : { next: file, then }));
+
+function act(state: State, operation: Operation): Step[] {
   switch (operation.op) {
     case "read":
       return [{ next: state, result: { content: state.live } }];
@@ -54,8 +70,19 @@ function step(state: State, operation: Operation): Step[] {
     case "hold":
       return state.tentative ? recovering(state, operation) : [{ next: state, result: { locked: true } }];
     case "writeFailing":
+    case "plant":
       return [{ next: state, result: { refused: true } }];
-    case "write":
+    case "write": {
+      if (state.tentative) return recovering(state, operation);
+      // FILES-11: it is no editor's, so no change that has not read it can take its place.
+      const next = { ...state, live: operation.label, byEditor: false };
+      return [{ next, result: { content: operation.label }, durable: true }];
+    }
+    case "appendLine":
+      return [{ next: { ...state, lines: [...(state.lines ?? []), operation.label] }, result: { content: null } }];
+    case "updateLog":
+      return [{ next: state, result: { content: null } }];
+    case "save":
       return [{ next: save(state, operation.label), result: { content: operation.label }, durable: true }];
     case "appendLocked": {
       if (state.tentative) return recovering(state, operation);
@@ -77,22 +104,38 @@ function step(state: State, operation: Operation): Step[] {
       });
     }
     case "decide":
-      return decide(state).map(({ file, fate }) =>
-        fate === "overtaken"
-          ? acknowledged(file, operation.base, operation.update)
-          : { next: file, then: operation.update },
-      );
+      return decide(state).map(({ file, fate }) => {
+        if (fate === "overtaken") return acknowledged(file, operation.base, operation.update);
+        if (fate === "withdrawn") return { next: file, then: operation.update };
+        return givingBack(file, { ...operation, op: "answer" });
+      });
+    case "giveBack": {
+      const [next, { older, resumed }] = [giveBack(state), operation];
+      if (state.live === older) return [{ next, then: resumed }];
+      // Only saves that keep landing let a caller stop before the newest is live.
+      return [givingBack(next, resumed), { next, then: resumed.op === "answer" ? resumed.update : resumed }];
+    }
+    case "answer":
+      return [acknowledged(state, operation.base, operation.update)];
   }
 }
 
+function step(state: State, operation: Operation): Step[] {
+  const refusals: Step[] = operation.amongStrangers ? [{ next: state, result: { refused: true } }] : [];
+  return [...act(state, operation), ...refusals];
+}
+
+const overwrites = ({ op }: Operation): boolean => op === "write" || op === "save";
 const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+"));
 
 /** By invariant: what every step must satisfy. */
 export const laws: Record<string, (before: State, operation: Operation, outcome: Step) => boolean> = {
   "FILES-2": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next.live === before.live,
-  "FILES-6": (before, { op }, { next }) =>
-    op === "write" || labelsIn(before).every((label) => labelsIn(next).includes(label)),
-  "FILES-8": (before, { op }, { next }) => before.live !== UNUSABLE || op === "write" || next.live === UNUSABLE,
+  "FILES-6": (before, operation, { next }) =>
+    overwrites(operation) || labelsIn(before).every((label) => labelsIn(next).includes(label)),
+  "FILES-8": (before, operation, { next }) =>
+    before.live !== UNUSABLE || overwrites(operation) || next.live === UNUSABLE,
+  "FILES-11": (before, _, { next }) => before.byEditor || before.tentative !== null || next.tentative === null,
 };
 
 export const model: Model<State, Operation, Result> = { step };

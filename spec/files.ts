@@ -18,7 +18,8 @@ export const files = {
       "The content that a `writeAtomic` is staging. Under this name it is *announced*: it may be renamed into place " +
       "at any moment, and an update removes it before its own commit.",
     ".holdfast.<name>.tmp-<random>-<time>":
-      "The same before it is announced. The time is a lease, until which other writers leave the file alone, or 0.",
+      "The same before it is announced. The time is a lease, until which other writers leave the file alone, or 0. " +
+      "A file that is announced while it has a lease keeps it, as `tmp-<random>+<time>`.",
     ".holdfast.staging/":
       "Holds those staged files in a folder of more than about 600 names, or whose size is unknown, as on Windows " +
       "and on an overlay. They can then be found without listing the folder. It is removed when empty.",
@@ -59,8 +60,8 @@ export const files = {
       sentence: "An acknowledged write survives any later kill or power cut.",
       check:
         "After a power cut, the history must continue from a state no older than the last acknowledged write. An " +
-        "update that changed nothing counts too, since its caller may rely on the value that it saw. No operation " +
-        "may succeed after one of its calls has failed, unless that call was part of a clean-up.",
+        "update that changed nothing counts too, since its caller may rely on the value that it saw. An operation " +
+        "that succeeds although a call failed is followed by a power cut.",
     },
     "FILES-3": {
       sentence: "Updates take effect one at a time, each exactly once, and one reported as not applied has no effect.",
@@ -79,17 +80,19 @@ export const files = {
         "The next operation of the same kind removes what a dead writer staged, once its lease is over, and touches " +
         "nothing of another file's.",
       check:
-        "After the closing operations, only the files, their locks and conflict files may remain. Files with similar " +
-        "names, and what is staged for them, must be unchanged.",
+        "After the closing operations, no staged file or other copy of a content may remain. Files with " +
+        "similar names, and what is staged for them, must be unchanged.",
     },
     "FILES-6": {
       sentence:
         "Where files can be exchanged, an update never discards a save that it has not read: the save is put back " +
         "or, if a second one has followed, kept as a conflict and reported.",
       check:
-        "Plain writes race with updates. Each must be live, overwritten by a plain write, or in a conflict file, " +
-        "and there may be no other conflict file. Runs also start from the save that a dead update or policy merge " +
-        "displaced. An update that renamed over the file must report the guard `reread`.",
+        "Editors' saves race with updates. Each must be live, overwritten by a later save or write, or in a conflict " +
+        "file, and there may be no other conflict file. Of two saves, the newer must be live once an update has " +
+        "returned. A line that an editor appends must be in the file or in a conflict file. Runs also start from the " +
+        "save that a dead update or policy merge displaced. An update that renamed over the file must report the " +
+        "guard `reread`.",
     },
     "FILES-7": {
       sentence: "An operation that meets no fault succeeds, whatever dead processes have left behind.",
@@ -106,23 +109,31 @@ export const files = {
         "A replaced file keeps the mode, owner, ACL and extended attributes that it had just before, and no staged " +
         "copy is more open than the file.",
       check:
-        "From a private file, the mode of every copy is looked at after each call, and the ACL must be set on the " +
-        "staged file before it goes into place.",
+        "From a private file, the mode of every copy is looked at after each call, and its ACL and attributes must be " +
+        "on the staged file before that goes into place. A mode that is narrowed during the staging must stay so.",
     },
     "FILES-10": {
       sentence:
         "Only those who could have written a file are trusted with it: its owner, root, and whoever may replace names " +
         "in its folder. Nobody else's file or link decides what it holds or who reads it, none of our own files is " +
         "more open than what it serves, and none is reached through a link.",
-      check: "",
+      check:
+        "In a sticky folder, a stranger forges a dead update's files and links the staging folder elsewhere, before " +
+        "root's update or during it. A call may be refused, but the forged content is never live, nothing behind the " +
+        "link is removed, and the stranger cannot open the lock. After root has worked in a user's folder, or one " +
+        "member in a team's, the others must succeed, wherever it was killed.",
     },
     "FILES-11": {
       sentence: "On every back end, no update undoes an acknowledged write, and no write is ever hidden by an update.",
-      check: "",
+      check:
+        "Writes and updates race with and without exchange, on Windows and in a large folder. Their results, and all " +
+        "that readers see, must fit some order of the calls, and no conflict file may arise.",
     },
     "FILES-12": {
       sentence: "Asking `isLocked` changes no answer that another caller gets.",
-      check: "",
+      check:
+        "With no holder, `isLocked` must be false beside another `isLocked`, and a try that does not wait must get " +
+        "the lock beside one.",
     },
   },
   crashes: [
@@ -141,10 +152,13 @@ export const files = {
   notPromised: [
     "That an editor never sees an update which is then undone. An exchange is not a compare-and-swap, so readers " +
       "may briefly see an update made on stale content, before it is made again.",
-    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost. No other call can close that gap.',
+    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost. No other call can close that gap. The table "A save that is lost" shows the trace.',
     "That a line is kept which an editor appends through a descriptor opened before the exchange, where the kernel " +
       "will not say that the file is open: anywhere but on Linux with the addon, for a file that is neither ours nor " +
-      "written by root, and while the editor's `open` has found the old file but has not yet returned.",
+      "written by root, and while the editor's `open` has found the old file but has not yet returned. " +
+      'The table "A line that is lost" shows the trace.',
+    "That an update sees another user's write which is staged where the updater may not look or remove: in a sticky " +
+      "folder, where root and the owner both write one file. Such a write counts as an editor's.",
     "Other hard links to the file. They keep the old content, since the file gets a new inode.",
     "A change of mode, owner or ACL between our last look and the commit, which no system lets us make one step.",
     "Attributes that vouch for the old content, such as file capabilities, and those that the writer may not read " +
@@ -193,6 +207,27 @@ export const files = {
         ["FILES-10", "Yes", "Yes", "Links and junctions only: the folder's ACL decides the rest"],
       ],
     },
+    {
+      title: "A save that is lost",
+      columns: ["An update without exchange", "An editor", "The file then holds"],
+      rows: [
+        ["`read` f", "", "old"],
+        ["`close` f", "", "old"],
+        ["", "`rename` draft → f", "saved"],
+        ["`rename` .holdfast.f.new → f", "", "old+update"],
+      ],
+    },
+    {
+      title: "A line that is lost",
+      columns: ["An update that cannot see who has the file open", "An editor", "The file then holds"],
+      rows: [
+        ["", "`open` f", "old"],
+        ["`exchange` .holdfast.f.swap → f", "", "old+update"],
+        ["`read` .holdfast.f.swap", "", "old+update"],
+        ["`unlink` .holdfast.f.swap", "", "old+update"],
+        ["", "`write` f", "old+update"],
+      ],
+    },
   ],
   terms: {
     "live, byEditor":
@@ -201,13 +236,18 @@ export const files = {
       "An update that `shows` although it was made on stale content, with the save that it `hides`; and the saves " +
       "that are kept as conflict files.",
     "write, read": "A `writeAtomic`, and a plain read. `by` tells the variety, such as from a stream.",
+    save: "An editor's save, by rename.",
+    "appendLine, updateLog, lines": "An editor's `>>` to a second file, an update of that file, and what was appended.",
+    plant: "A stranger forges our files in a sticky folder. `amongStrangers` marks a call that may then be refused.",
+    uid: "The user who makes the call.",
+    "giveBack, answer": "An update that has put a save back over a later one exchanges them again, and then returns.",
     writeFailing: "A `writeAtomic` from a stream that fails halfway.",
-    "update, commit, decide":
+    "update, apply, decide":
       "The steps of an update: it reads, it replaces the file, and it learns whether a tentative change stands.",
     edits: "What each update of a group does: it adds a label, changes nothing (null), or fails (false).",
     appendLocked: "A read and then a `writeAtomic`, while holding the lock.",
     hold: "A `lock`, an `isLocked` and a `release`.",
     through: "The operation calls the public function in this form, in a simulated process with the real driver.",
-    on: "What the folder or file is like: `large`, with an `acl`, or giving its bytes in a `trickle` of short reads.",
+    on: "What the folder or file is like: `large`, with an `acl`, `narrowed` to 0600 meanwhile, or giving its bytes in a `trickle` of short reads.",
   },
 } as const satisfies Specification;

@@ -69,7 +69,12 @@ function* putBack(path: string, staged: string, save: string | null, next: strin
 }
 
 /** Our own content can be open too: it was live for a moment, if its writer died while putting a save back. */
-const WHILE_OPEN = { committed: "overtaken", undone: "forked", overtaken: "overtaken", displaced: "displaced" } as const;
+const WHILE_OPEN = {
+  committed: "overtaken",
+  undone: "forked",
+  overtaken: "overtaken",
+  displaced: "displaced",
+} as const;
 
 /** Puts a displaced save back, or keeps it as a conflict. Whatever `staged` holds afterwards is ours to remove. */
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {

@@ -2,8 +2,9 @@
 import { toText, type SnapshotEntry, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/files.js";
-import { contentOf, FILE, isPartOfContent, PRIVATE_MODE, TORN } from "./contents.js";
+import { contentOf, DRAFT, FILE, isPartOfContent, LOG, PRIVATE_MODE, TORN } from "./contents.js";
 import { NEIGHBOURS, PRIVATE_MARK } from "./starts.js";
+import { intrusion, STICKY_MARK } from "./users.js";
 
 /** The specification's names for what is staged. */
 const STAGED = /\.holdfast\.(staging|.+\.(tmp-[^.]+|new|swap|intent|merged|journal))$/;
@@ -13,7 +14,7 @@ const isCopy = (entry: SnapshotEntry): boolean => entry.kind === "file" && isPar
 
 /** An edited copy of the code may stage under other names, and may keep files that are no leftovers, such as a log. */
 function isLeftover([path, entry]: readonly [string, SnapshotEntry]): boolean {
-  if (path.endsWith("/data.json") || CONFLICT.test(path)) return false;
+  if (path.endsWith("/data.json") || path.startsWith(DRAFT) || CONFLICT.test(path)) return false;
   return STAGED.test(path) || entry.kind === "symlink" || isCopy(entry);
 }
 
@@ -30,10 +31,13 @@ function exposure(view: View): Breach | null {
 export function watch(view: View): Breach | null {
   const text = view.text(FILE);
   if (text !== null && contentOf(text) === TORN) return { invariant: "FILES-1", detail: `${FILE} is torn` };
+  if (view.text(STICKY_MARK) !== null) return intrusion(view);
   return view.text(PRIVATE_MARK) === null ? null : exposure(view);
 }
 
 export function atEnd(view: View, state: State): Breach | null {
+  // What a stranger has planted stays, and can keep recovery from running.
+  if (view.text(STICKY_MARK) !== null) return null;
   const entries = [...view.snapshot()].filter(([path]) => !(path in NEIGHBOURS));
   const litter = entries.find(isLeftover);
   if (litter) return { invariant: "FILES-5", detail: `${litter[0]} is still there` };
@@ -44,9 +48,15 @@ export function atEnd(view: View, state: State): Breach | null {
     return { invariant: "FILES-5", detail: `${harmed[0][0]}, which is not ours, was changed or removed` };
   }
 
-  const kept = entries.flatMap(([path, entry]) =>
-    CONFLICT.test(path) && entry.kind === "file" ? [contentOf(toText(entry.content))] : [],
+  const texts = entries.flatMap(([path, entry]) =>
+    CONFLICT.test(path) && entry.kind === "file" ? [toText(entry.content)] : [],
   );
+  if (state.lines) {
+    const line = state.lines.find((one) => ![view.text(LOG), ...texts].some((text) => text?.includes(one)));
+    return line === undefined ? null : { invariant: "FILES-6", detail: `the appended line ${line} is in no file` };
+  }
+
+  const kept = texts.map(contentOf);
   const lost = state.conflicts.find((save) => !kept.includes(save));
   if (lost !== undefined) return { invariant: "FILES-6", detail: `the displaced save ${lost} is in no conflict file` };
   if (kept.length === state.conflicts.length) return null;

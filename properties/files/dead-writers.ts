@@ -1,10 +1,9 @@
 /** Leftovers for the starts. The code under test makes them, since the names of its side files are its own. */
-import { stageAt } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { killedBefore, tamper } from "../tamper.js";
-import { FILE, textOf } from "./contents.js";
-import { perform } from "./perform.js";
+import { FILE } from "./contents.js";
+import { perform, save } from "./perform.js";
 
 const replacesFile = (call: Call): boolean => "to" in call && call.to.endsWith(FILE);
 
@@ -12,8 +11,7 @@ const replacesFile = (call: Call): boolean => "to" in call && call.to.endsWith(F
 export function dyingOverSave(root: string): Op<unknown> {
   let hasDisplaced = false;
   function* savingFirst(call: Call): Op<unknown> {
-    yield* stageAt(`${root}/saving`, Buffer.from(textOf("saved")));
-    yield* sys.rename(`${root}/saving`, `${root}/${FILE}`);
+    yield* save(root, "saved");
     const reply = yield call;
     hasDisplaced = true;
     return reply;

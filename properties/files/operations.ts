@@ -10,9 +10,11 @@ export type Form = "async" | "sync" | "process";
 
 /** The model's operation, and which of the ways to carry it out is taken. To the model they are all the same. */
 export type Operation = Modelled & {
-  readonly by?: "stream" | "text" | "promise" | "mode" | "waiting";
+  readonly by?: "stream" | "text" | "promise" | "mode" | "waiting" | "trying" | "unheeded";
   readonly on?: System;
   readonly through?: Form;
+  /** The user who carries it out. */
+  readonly uid?: number;
 };
 
 export type Updated = Settled<UpdateResult<unknown>>;

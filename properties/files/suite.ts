@@ -7,11 +7,19 @@ import { atEnd, watch } from "./audit.js";
 import { oneGroupOf } from "./groups.js";
 import type { Form, Operation } from "./operations.js";
 import { MISREPORTS, perform } from "./perform.js";
-import { CLOSING, onWindows, starts, withoutExchange } from "./starts.js";
+import { CLOSING, COMMANDS, onWindows, starts, withoutExchange } from "./starts.js";
 import type { System } from "./systems.js";
+import { userNamed } from "./users.js";
 import { variants } from "./variants.js";
 
-const COMMANDS: Record<string, (label: string) => Operation> = {
+const OPERATIONS: Record<string, (label: string, actor: string) => Operation> = {
+  save: (label) => ({ op: "save", label }),
+  appendLine: (label) => ({ op: "appendLine", label }),
+  updateLog: (label) => ({ op: "updateLog", label }),
+  plant: () => ({ op: "plant" }),
+  // Only one actor tries the lock, so nothing but a question could make it fail.
+  try: (_, actor) => ({ op: "isLocked", by: actor === "A" ? "trying" : "unheeded" }),
+  ask: () => ({ op: "isLocked", by: "unheeded" }),
   read: () => ({ op: "read" }),
   isLocked: () => ({ op: "isLocked" }),
   hold: () => ({ op: "hold" }),
@@ -33,13 +41,19 @@ const COMMANDS: Record<string, (label: string) => Operation> = {
 
 const FORMS: readonly string[] = ["async", "sync", "process"] satisfies Form[];
 
-/** After `@`, a command may name a system, as in `write@large`, or a form of the public function, as in `write@sync`. */
-function bind(command: string, label: string): Operation {
-  const [name = "", system] = command.split("@");
-  const operation = COMMANDS[name]?.(label);
+function qualified(operation: Operation, word: string, actor: string): Operation {
+  const uid = userNamed(word, actor);
+  if (uid !== undefined) return { ...operation, uid };
+  if (word === "sticky") return { ...operation, amongStrangers: true };
+  return FORMS.includes(word) ? { ...operation, through: word as Form } : { ...operation, on: word as System };
+}
+
+/** After each `@`, a command names a system (`write@large`), a user (`write@root`) or a public form (`write@sync`). */
+function bind(command: string, label: string, actor: string): Operation {
+  const [name = "", ...words] = command.split("@");
+  const operation = OPERATIONS[name]?.(label, actor);
   if (!operation) throw new UsageError(`the suite files has no command named "${command}"`);
-  if (system === undefined) return operation;
-  return FORMS.includes(system) ? { ...operation, through: system as Form } : { ...operation, on: system as System };
+  return words.reduce((one, word) => qualified(one, word, actor), operation);
 }
 
 const is = isOneOf<Operation>;
@@ -52,19 +66,26 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if ("content" in result && result.content === MISREPORTS.guard) return "FILES-6";
   if (operation.by === "promise" || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
   if (operation.op === "writeFailing") return "FILES-1";
+  if (history.every(is("isLocked"))) return "FILES-12";
   if ("locked" in result || raced(mismatch, is("appendLocked"), () => true)) return "FILES-4";
   const hasSaves = states.some(({ conflicts, tentative }) => conflicts.length > 0 || tentative !== null);
   const miscounts =
     "values" in result && expected.some((one) => "values" in one && one.values.join() === result.values.join());
-  const isAlone = history.every((entry) => !is("write")(entry));
-  return hasSaves || miscounts || (!isAlone && raced(mismatch, is("write"), is("update"))) ? "FILES-6" : "FILES-3";
+  if (hasSaves || miscounts || raced(mismatch, is("save"), is("update"))) return "FILES-6";
+  return raced(mismatch, is("write"), is("update")) ? "FILES-11" : "FILES-3";
 }
 
 const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
 
 /** These are left to `--exhaustive`. */
 const LONG_RACES: readonly Race[] = [
-  { start: "present", actors: [["update"], ["write", "write"]], faults: 1, kinds: ["kill", "error", "power-cut"] },
+  { start: "present", actors: [["update"], ["save", "save"]], faults: 1, kinds: ["kill", "error", "power-cut"] },
+  { start: "no exchange", actors: [["updateText"], ["write"]], faults: 0, kinds: [] },
+  { start: "a team's folder", actors: [["update@member@large"], ["write@member@large"]], faults: 0, kinds: [] },
+  { start: "a log", actors: [["updateLog"], ["appendLine", "appendLine"]], faults: 1, kinds: ["kill"] },
+  { start: "present", actors: [["update"], ["write"], ["read"]], faults: 0, kinds: [] },
+  { start: "no exchange", actors: [["updateText"], ["writeStream"]], faults: 1, kinds: ["kill"] },
+  { start: "large folder", actors: [["updateText@large"], ["write@large"]], faults: 1, kinds: ["kill"] },
   { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "short-write", "power-cut"] },
   { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "power-cut"] },
   { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
@@ -88,8 +109,8 @@ const suite = defineSuite<State, Operation, Result>({
   spec: files,
   model,
   starts,
-  commands: ["write", "update", "updateNothing", "read"],
-  bind: (command, { label }) => bind(command, label),
+  commands: COMMANDS,
+  bind: (command, { label, actor }) => bind(command, label, actor),
   perform,
   closing: CLOSING,
   blame,
@@ -111,7 +132,7 @@ const suite = defineSuite<State, Operation, Result>({
       "a write removed another's staged file",
       (entry) => is("write")(entry) && entry.ending === "returned" && made(entry, ({ name }) => name === "unlink"),
     ),
-    "FILES-6": someEntry("an update displaced a save and put it back", (entry) => exchanges(entry) > 2),
+    "FILES-6": someEntry("an update displaced a save and put it back", (entry) => exchanges(entry) > 1),
     "FILES-7": someEntry(
       "a holder was killed",
       (entry) => entry.ending === "killed" && made(entry, ({ name }) => name === "flock"),
@@ -124,12 +145,34 @@ const suite = defineSuite<State, Operation, Result>({
       "a private file with an ACL was replaced",
       ({ operation, ending }) => operation.on === "acl" && ending === "returned" && operation.op !== "read",
     ),
+    "FILES-10": someEntry(
+      "root refused what a stranger had planted",
+      ({ operation, result }) => operation.uid === 0 && result !== undefined && "refused" in result,
+    ),
+    "FILES-11": someEntry(
+      "an update removed the file that a write had announced",
+      (entry) => is("update")(entry) && made(entry, (call) => call.name === "unlink" && call.path.includes(".tmp-")),
+    ),
+    "FILES-12": {
+      situation: "the lock was tried while another caller asked about it",
+      reached: (story) => raced(story, ({ operation }) => operation.by === "trying", is("isLocked")),
+    },
   },
   variants,
   sources: SOURCES,
   runs: 120,
   sweep: {
-    rivals: ["write", "update", "appendLocked", "writeLong@trickle", "write@large"],
+    rivals: [
+      "write",
+      "save",
+      "plant",
+      "isLocked",
+      "updateLog",
+      "update",
+      "appendLocked",
+      "writeLong@trickle",
+      "write@large",
+    ],
     recovery: ["update", "updateNothing"],
   },
   platforms: {
@@ -137,7 +180,9 @@ const suite = defineSuite<State, Operation, Result>({
     windows: { quick: ["no folder", "leased"], adapt: onWindows },
   },
   races: [
-    { start: "present", actors: [["update"], ["write", "write"]], faults: 0, kinds: [], preemptions: 2, quick: true },
+    { start: "present", actors: [["update"], ["save", "save"]], faults: 0, kinds: [], preemptions: 2, quick: true },
+    { start: "no exchange", actors: [["updateText"], ["write"]], faults: 0, kinds: [], preemptions: 2, quick: true },
+    { start: "trying", actors: [["try"], ["ask"]], faults: 0, kinds: [], quick: true },
     { start: "present", actors: [["writeStream"], ["write"]], faults: 0, kinds: [], quick: true },
     {
       start: "present",

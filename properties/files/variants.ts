@@ -3,7 +3,7 @@ import type { Variant } from "../../fuzz/suite/suite.js";
 import { syncFolder } from "../../impl/durable/folders.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { Result, State } from "../../model/files.js";
-import { Failure, type Op } from "../../spec/syscalls.js";
+import { Failure, type Op, type Stat } from "../../spec/syscalls.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
 import { FILE } from "./contents.js";
@@ -11,6 +11,7 @@ import type { Operation } from "./operations.js";
 import { append, perform } from "./perform.js";
 import { starts } from "./starts.js";
 import { replying } from "./systems.js";
+import { STRANGER } from "./users.js";
 
 type Broken = Variant<State, Operation, Result>;
 
@@ -123,6 +124,11 @@ function* withSharedValue(operation: Operation, root: string): Op<Result> {
     changed: result.changed.map((changed, index) => changed && !failed(index)),
   };
 }
+
+const takingLockToAsk: Tampering = (call) =>
+  call.name === "isLocked"
+    ? replying({ name: "flock", fd: call.fd, wait: false }, (reply) => (reply instanceof Failure ? reply : !reply))
+    : undefined;
 
 const broken: Record<string, Broken> = {
   "trusts-write": tampered("It reports success after a short write.", "FILES-1", trustingWrites),
@@ -284,6 +290,38 @@ const broken: Record<string, Broken> = {
         call.name === "open" && call.how === "create-new" ? instead({ ...call, mode: 0o666 }) : undefined,
       ),
   },
+  "restores-old-mode": {
+    flaw: "It gives the new file the mode that the old one had when the update began.",
+    breaks: "FILES-9",
+    perform: (operation, root) =>
+      perform(operation, root, (call) => (call.name === "fchmod" ? instead({ ...call, mode: 0o644 }) : undefined)),
+  },
+  "trusts-stranger": tampered("Recovery believes an intent, whoever made it.", "FILES-10", (call) =>
+    call.name === "lstat"
+      ? replying(call, (reply) => ((reply as Stat).uid === STRANGER ? { ...(reply as Stat), uid: 0 } : reply))
+      : undefined,
+  ),
+  "follows-staging-link": tampered("A clean-up follows a link that stands for its folder.", "FILES-10", (call) => {
+    if (!("path" in call) || !call.path.endsWith(".staging")) return undefined;
+    return instead({ ...call, path: call.path.replace(/state\/[^/]*$/, "bait") });
+  }),
+  "open-lock": tampered("Anybody can open the lock of a private file, and so hold it.", "FILES-10", (call) =>
+    call.name === "open" && call.path.endsWith(".lock") ? instead({ ...call, mode: 0o644 }) : undefined,
+  ),
+  "write-ignores-update": tampered(
+    "A write does not look for an update that is committing.",
+    "FILES-11",
+    only(({ op }) => op === "write", hiding(/\.(new|intent)$/)),
+  ),
+  "update-ignores-write": tampered(
+    "An update leaves the file of a write that has already looked for it.",
+    "FILES-11",
+    only(({ op }) => op === "update", hiding(/\.tmp-[^.]*$/)),
+  ),
+  "drops-open-file": tampered("It drops the old file while an editor has it open to append.", "FILES-6", (call) =>
+    call.name === "hasWriter" ? pretend(false) : undefined,
+  ),
+  "asks-by-locking": tampered("`isLocked` takes the lock for a moment.", "FILES-12", takingLockToAsk),
 };
 
 /** The flaws that do not show from the start `present`, by the start from which they do. */
@@ -295,6 +333,11 @@ const SHOWN_FROM: Readonly<Record<string, readonly string[]>> = {
   "displaced by policy": ["passes-journal-by"],
   "not JSON": ["starts-afresh"],
   private: ["drops-acl", "stages-openly"],
+  narrowed: ["restores-old-mode"],
+  planted: ["trusts-stranger", "follows-staging-link", "open-lock"],
+  "no exchange": ["write-ignores-update", "update-ignores-write"],
+  "a log": ["drops-open-file"],
+  trying: ["asks-by-locking"],
   leased: ["never-sweeps", "no-sharing-retry"],
 };
 

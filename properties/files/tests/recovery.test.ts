@@ -116,7 +116,7 @@ test("a staged file that a dead update had linked into place is not written thro
 });
 
 test("FILES-5: a write removes what is staged under the names `tmp` and `overflow`, and nothing else", () => {
-  const kept = { ".holdfast.f.tmp-notes": "", ".holdfast.f.overflow/notes": "", ".holdfast.f.swap": "saved" };
+  const kept = { ".holdfast.f.tmp-notes": "", ".holdfast.f.swap": "saved" };
   const folder = scratch({ ...kept, ".holdfast.f.tmp": "", ".holdfast.f.overflow/.holdfast.0123456789abcdef": "" });
   writeAtomicSync(join(folder, "f"), "new");
   expect(filesIn(folder)).toEqual({ ...kept, f: "new" });

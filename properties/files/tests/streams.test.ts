@@ -59,6 +59,7 @@ test("an abort ends a stalled stream, and a refused stream is destroyed", async 
   await expect(writeAtomic(join(folder, "file"), stalled, { signal: AbortSignal.timeout(20) })).rejects.toEqual(
     failsWith("aborted"),
   );
+  refused.write(Buffer.alloc(100_000));
   await expect(writeAtomic(folder, refused)).rejects.toEqual(failsWith("not-a-file"));
   expect([stalled.destroyed, refused.destroyed, filesIn(folder)]).toEqual([true, true, { file: "old" }]);
   expect(() => writeAtomicSync(join(folder, "file"), new PassThrough())).toThrow(
@@ -72,7 +73,8 @@ test("a stream is never read far ahead of the file", async () => {
   let furthest = 0;
   async function* pieces() {
     for (let given = 0; given < 5e6; given += piece.length) {
-      furthest = Math.max(furthest, given - fs.statSync(join(folder, fs.readdirSync(folder)[0])).size);
+      const [staged] = fs.readdirSync(folder);
+      furthest = Math.max(furthest, given - (staged ? fs.statSync(join(folder, staged)).size : 0));
       yield piece;
     }
   }

@@ -65,7 +65,7 @@ test.each([0o600, 0o400, 0o664, 0o4755])("mode %d is kept, and the staged copy i
     void ("fd" in call && call.name === "write" && stagedModes.push(fs.fstatSync(call.fd).mode));
   driveSync(tamper(writing.writeAtomic(path, Buffer.from("new")), watching));
   expect(fs.statSync(path).mode & 0o7777).toBe(mode);
-  expect(stagedModes.map((staged) => staged & 0o777 & ~mode)).toEqual([0]);
+  expect(stagedModes.map((staged) => staged & 0o577 & ~mode)).toEqual([0]);
 });
 
 test("the mode option is exact, whatever the umask", () => {

@@ -1,0 +1,85 @@
+/** FILES-10: folders that several users can write in, and what a stranger does there. */
+import type { View } from "../../fuzz/disk/disk.js";
+import { asUser, FIRST_MEMBER, TEAM } from "../../fuzz/disk/users.js";
+import type { Breach } from "../../fuzz/suite/suite.js";
+import { sha256 } from "../../impl/durable/names.js";
+import { stageAt } from "../../impl/durable/write.js";
+import * as sys from "../../impl/sys/calls.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
+import type { Result } from "../../model/files.js";
+import type { Op } from "../../spec/syscalls.js";
+import { FILE, own, textOf } from "./contents.js";
+
+export const [OWNER, STRANGER] = [1000, 1500];
+const PLANTED = "planted";
+
+/** What a link under one of our names leads to. */
+export const BAIT = "bait/.holdfast.data.json.tmp-0123456789abcdef";
+
+/** Its presence tells the suite that the folder is sticky. */
+export const STICKY_MARK = "sticky";
+
+/** The user that a command names after `@`. Each actor is another member of the team. */
+export function userNamed(name: string, actor: string): number | undefined {
+  return { root: 0, owner: OWNER, member: FIRST_MEMBER + (actor.charCodeAt(0) % 2) }[name];
+}
+
+function* give(path: string, uid: number, gid: number, mode: number): Op<void> {
+  const fd = yield* sys.open(path, "read");
+  yield* sys.fchown(fd, uid, gid);
+  yield* sys.fchmod(fd, mode);
+  yield* sys.close(fd);
+}
+
+export function* makeSticky(root: string): Op<void> {
+  yield* give(`${root}/state`, 0, 0, 0o1777);
+  yield* give(`${root}/${FILE}`, OWNER, OWNER, 0o600);
+}
+
+export function* makeUsersOwn(root: string): Op<void> {
+  yield* give(`${root}/state`, OWNER, OWNER, 0o755);
+  yield* give(`${root}/${FILE}`, OWNER, OWNER, 0o644);
+}
+
+export function* makeTeams(root: string): Op<void> {
+  yield* give(`${root}/state`, 0, TEAM, 0o2770);
+  yield* give(`${root}/${FILE}`, FIRST_MEMBER, TEAM, 0o660);
+}
+
+/** Gives a refusal in place of the error of a name that somebody else has taken. */
+export function* unlessTaken(op: Op<Result>): Op<Result> {
+  try {
+    return yield* op;
+  } catch (error) {
+    if (!(error instanceof HoldfastError) || error.applied !== "no") throw error;
+    if (error.code === "untrusted" || /^E(EXIST|PERM|ACCES)$/.test(error.errno ?? "")) return { refused: true };
+    throw error;
+  }
+}
+
+function* forge(root: string): Op<Result> {
+  const [base, next] = ["other", "s"].map((content) => sha256(textOf(content)).slice(0, 26));
+  yield* sys.symlink("../bait", `${root}/state/.holdfast.staging`, "EEXIST");
+  yield* sys.symlink(`1-${base}-${next}`, `${root}/${own("intent")}`, "EEXIST");
+  for (const suffix of ["swap", "new", "conflict-1"]) {
+    yield* stageAt(`${root}/${own(suffix)}`, Buffer.from(textOf(PLANTED)));
+  }
+  return { refused: true };
+}
+
+/** The stranger links the staging folder elsewhere, and forges what an update leaves when it dies over a save. */
+export const plant = (root: string): Op<Result> => asUser(STRANGER, unlessTaken(forge(root)));
+
+export function* makePlanted(root: string): Op<void> {
+  yield* makeSticky(root);
+  yield* plant(root);
+}
+
+/** Nothing of the stranger's is believed or followed, and the stranger cannot hold the private file's lock. */
+export function intrusion(view: View): Breach | null {
+  const breach = (detail: string): Breach => ({ invariant: "FILES-10", detail });
+  if (view.text(FILE)?.includes(PLANTED)) return breach(`${FILE} holds what a stranger planted`);
+  if (view.text(BAIT) === null) return breach(`${BAIT} was removed through a link`);
+  const lock = view.snapshot().get(own("lock"));
+  return lock?.kind === "file" && lock.mode & 0o066 ? breach("anybody can open the lock of a private file") : null;
+}
