@@ -36,6 +36,8 @@ export interface State extends Readonly<Record<Name, Target>> {
   readonly install: Install | null;
   /** The owner of the last merge that returned, whose manifest describes the files. */
   readonly last: string | null;
+  /** A link, or a file of a stranger's, stands under the name of a record. */
+  readonly isPlanted?: true;
 }
 
 /** A merge's try at one file: the content that it found there, or that its change is `shown` and hides a save. */
@@ -59,7 +61,9 @@ export type Operation =
   | { readonly op: "read"; readonly name: Name }
   /** An editor reads, and later saves what it read with its label added. */
   | { readonly op: "edit"; readonly name: Name; readonly label: string }
-  | { readonly op: "save"; readonly name: Name; readonly content: Content };
+  | { readonly op: "save"; readonly name: Name; readonly content: Content }
+  /** A `writeAtomic`. It is no editor's save, so no change hides it even for a moment. */
+  | { readonly op: "write"; readonly name: Name; readonly content: Content };
 
 export type Result =
   | { readonly content: Content | null }
@@ -151,6 +155,7 @@ function returning(state: State, { owner, names, purges }: Merge, result: Result
 /** The steps of a merge on files that no earlier install has left behind. */
 function ownSteps(state: State, op: Merge): Step[] {
   const { names, owner, wanted } = op;
+  if (state.isPlanted) return [{ next: state, result: { refused: true } }];
   // POLICY-7, and POLICY-11: one file that cannot be read stops them all.
   if (names.some((name) => state[name].file.live === UNUSABLE)) return [{ next: state, result: { refused: true } }];
   const name = names.length === 1 ? names[0] : names.find((one) => state[one].file.tentative);
@@ -196,7 +201,18 @@ function step(state: State, operation: Operation): Step[] {
       const next = { ...state, [name]: { ...target, file: save(target.file, content) } };
       return [{ next, result: { content }, durable: true }];
     }
+    case "write": {
+      const { content } = operation;
+      // It decides a tentative change first, as every holder of the lock does.
+      if (target.file.tentative) {
+        const decided = moves(target, { owner: "", wanted: [] });
+        return decided.map((move) => ({ next: { ...state, [name]: move.target }, then: operation }));
+      }
+      const file = { ...target.file, live: content, byEditor: false };
+      return [{ next: { ...state, [name]: { ...target, file } }, result: { content }, durable: true }];
+    }
     case "plan": {
+      if (state.isPlanted) return [{ next: state, result: { wouldChange: false } }];
       // It may speak of the file as it is, or as it will be once a tentative change is decided.
       const decided = target.file.tentative ? moves(target, operation).map((move) => move.target) : [];
       return [target, ...decided].map((one) => ({

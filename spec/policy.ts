@@ -46,7 +46,7 @@ export const policy = {
     "POLICY-2": {
       sentence:
         "An operator's save is never lost to a merge: it is merged again, or kept as a conflict file. The exceptions " +
-        "are a save through a descriptor opened earlier and, without an exchange, one just before the rename.",
+        "are a save through an earlier descriptor that the system does not show us and, without an exchange, one just before the rename.",
       check: "An editor with no lock races with merges. Each save must be live, saved over by it, or in a conflict.",
     },
     "POLICY-3": {
@@ -92,6 +92,27 @@ export const policy = {
         "An install of a JSON and a TOML file is killed, fails or loses power at every step. Another owner then merges one " +
         "of them, and both are read. An install that includes a half-written file must leave the other as it is.",
     },
+    "POLICY-12": {
+      sentence:
+        "No link under a name of ours is followed, and no record is believed about a file that its owner could not " +
+        "have written.",
+      check:
+        "A ledger that claims the operator's entries is a link, or a stranger's in a sticky folder. Every merge must " +
+        "be refused, and the entries must stay.",
+    },
+    "POLICY-13": {
+      sentence:
+        "A changed file keeps the mode, owner, access control list and extended attributes that it has just before " +
+        "the commit, and after a merge its ledger and copies are no more open than it.",
+      check:
+        "The operator makes the file private while a change is staged, or between a kill and the recovery. It must " +
+        "end private, and so must each record that quotes it.",
+    },
+    "POLICY-14": {
+      sentence: "An acknowledged `writeAtomic` of a file is never undone by a merge, on any back end.",
+      check:
+        "A write races with an assert, a removal and an install, also with no exchange. The history must be linearizable.",
+    },
   },
   crashes: [
     "A killed merge has taken effect or never will. So has one that fails with `unconfirmed`.",
@@ -112,12 +133,15 @@ export const policy = {
   notPromised: [
     "Linearizability towards a writer that takes no lock. Exchange is not compare-and-swap, so readers may briefly " +
       "see a merge that is then undone and made again.",
-    "Anything towards an editor that writes through a descriptor which it opened before the exchange.",
+    "A write through a descriptor that was opened before the exchange, where the system does not show open writers.",
     "On a filesystem without exchange, a save between the last read and the rename. A warning says so.",
     "That an editor keeps our entries. One that saves a stale buffer drops them, until the next assert.",
     "Ownership of entries that an editor read from a merge which was then undone, and saved: they count as its own.",
     "A line that another program appends to the audit log while recovery is rewriting it.",
-    "Extended attributes other than the access control list: the file gets a new inode.",
+    "Extended attributes without the addon, and a change of access between the last look and the exchange.",
+    "That a ledger or copy follows the file's access before the next merge by its owner or by root.",
+    "That an audit line which waited in a ledger is true. Whoever may write the file may write its ledger.",
+    "Where the folders above a file or the state folder lead. They are the caller's path, and their links are followed.",
     `The content of a program that empties a file and takes over ${BLANK_AGE_MS / 1000} s to fill it. The file then counts as having no settings.`,
     "Exclusion of a process that is running while `remove --purge` deletes the lock files.",
   ],
@@ -212,6 +236,8 @@ export const policy = {
     merge: "An assert or a removal, of one file or of both. A removal is a merge that wants nothing.",
     "assertBeta, removeBeta": "The same for a second owner, `beta`. The first is `acme`.",
     "install, uninstall": "An assert and a removal of both files.",
+    write: "A `writeAtomic` of the file.",
+    isPlanted: "A link, or a file of a stranger's, stands under the name of a record.",
     "edit, save": "An editor that takes no lock reads the file, and later saves what it read with an entry added.",
   },
   drawn: ["settings.file.live"],

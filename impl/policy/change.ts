@@ -5,7 +5,6 @@ import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { commit, prepare, type Prepared } from "../durable/journal.js";
 import { listConflicts } from "../durable/leftovers.js";
-import type { FileContent } from "../durable/read.js";
 import { removeUnlessChanged } from "../durable/replace.js";
 import { afterCommit, HoldfastError } from "../sys/errors.js";
 import type { Job } from "./job.js";
@@ -13,8 +12,9 @@ import type { Rejection } from "./load.js";
 import type { PlacedAction } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { reportOf, type Report } from "./report.js";
-import { attributesFor, storeBeside } from "./store/access.js";
+import { newFileAttributes, storeBeside } from "./store/access.js";
 import { ledgerBytes, storeLedger, type Ledger } from "./store/ledger.js";
+import { narrowRecords } from "./store/narrow.js";
 import { isChange, ledgerAfter, updateState } from "./store/state.js";
 import { canonical, type Json } from "./values.js";
 
@@ -45,10 +45,6 @@ export class FileChange {
     this.#resumed = ledger.unlogged.some(({ state }) => state === job.state);
   }
 
-  get base(): FileContent | null {
-    return "refused" in this.outcome ? null : this.outcome.base;
-  }
-
   /** Whether the plan changes the file or its ledger. */
   get writes(): boolean {
     return (
@@ -65,11 +61,11 @@ export class FileChange {
   *stage(): Op<void> {
     if ("refused" in this.outcome || this.#prepared) return;
     const { base, next, plan } = this.outcome;
-    for (const [file, text] of plan.copies) yield* storeBeside(this.path, base, file, text);
+    for (const [file, text] of plan.copies) yield* storeBeside(this.path, file, text);
     // Otherwise a power cut could keep the change, and lose the only copy of what it took.
     if (plan.copies.size > 0) yield* syncFolder(dirname(this.path));
     if (next === null) return;
-    const attributes = yield* attributesFor(this.path, base);
+    const attributes = base ? {} : yield* newFileAttributes(this.path);
     this.#prepared = yield* prepare(this.path, base, next, attributes, (change) =>
       ledgerBytes(this.#nextLedger, { change }),
     );
@@ -84,7 +80,7 @@ export class FileChange {
         yield* this.stage();
         // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
         yield* syncFolder(dirname(path));
-        yield* storeLedger(path, this.#nextLedger, outcome.base);
+        yield* storeLedger(path, this.#nextLedger);
         this.#ledger = this.#nextLedger;
       }
       // Also when nothing is written, since the ledger may be a dead run's and not yet synced.
@@ -100,6 +96,7 @@ export class FileChange {
     if (guard === "reread") this.#warnings.add(NO_EXCHANGE);
     if (fate === "undone") return yield* this.#again(attempts);
     this.#ledger = this.#nextLedger;
+    yield* afterCommit(narrowRecords(path));
     if (fate === "committed") return yield* afterCommit(this.#deleteIfEmptied(outcome));
     this.#done.push(...outcome.plan.actions.filter(isChange));
     yield* afterCommit(this.#again(attempts));
@@ -118,23 +115,19 @@ export class FileChange {
     yield* removeUnlessChanged(this.path, { ...base, bytes: next ?? base.bytes });
     yield* syncFolder(dirname(this.path));
     this.#ledger = { ...this.#ledger, made: undefined };
-    yield* storeLedger(this.path, this.#ledger, base);
+    yield* storeLedger(this.path, this.#ledger);
     yield* syncFolder(dirname(this.path));
   }
 
   /** Returns why the state folder could not be brought up to date. The ledger then keeps the lines for the next run. */
-  *#record({ plan, base }: Proposal): Op<string | null> {
+  *#record({ plan }: Proposal): Op<string | null> {
     const { job, path } = this;
     const { unlogged } = this.#ledger;
     const lines = unlogged.flatMap((batch) => (batch.state === job.state ? batch.lines : []));
     try {
       yield* updateState(job, path, plan, lines, this.#resumed);
       if (lines.length === 0) return null;
-      yield* storeLedger(
-        path,
-        { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) },
-        base,
-      );
+      yield* storeLedger(path, { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) });
       return null;
     } catch (error) {
       if (!(error instanceof HoldfastError)) throw error;

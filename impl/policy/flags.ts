@@ -1,12 +1,14 @@
 /** A tool's own switches, kept under `hooks` in the state folder's `config.json`. */
 import type { Op } from "../../spec/syscalls.js";
 import { inside } from "../durable/names.js";
-import { HoldfastError } from "../sys/errors.js";
+import { statOwn } from "../durable/own.js";
+import { HoldfastError, refusal } from "../sys/errors.js";
 import { valueOf } from "./formats/tree.js";
 import { loadPatiently } from "./load.js";
 import { merge } from "./merge.js";
 import type { ValueRule } from "./plan/rules.js";
 import type { CheckedPolicy } from "./schema.js";
+import { requireSoundState } from "./store/state-folder.js";
 import { fieldOf, isObject, type Json } from "./values.js";
 
 export interface FlagsReport {
@@ -36,6 +38,10 @@ export function* flags(policy: CheckedPolicy, state: string, set: Readonly<Recor
   const path = inside(state, "config.json");
   const unusable = (message: string): HoldfastError => new HoldfastError("invalid-json", message, { path });
   const rules = Object.entries(set).map(([name, value]) => ruleFor(policy, name, value));
+  yield* requireSoundState(state);
+  if ((yield* statOwn(path))?.kind === "symlink") {
+    throw refusal("untrusted", path, "is a symbolic link: put the file itself there, or link the state folder");
+  }
   const job = {
     verb: "flags",
     owner: policy.owner,
@@ -47,9 +53,9 @@ export function* flags(policy: CheckedPolicy, state: string, set: Readonly<Recor
     state,
   } as const;
   const report = rules.length > 0 ? yield* merge({ verb: "flags", jobs: [job], state }) : undefined;
-  const refusal = report?.actions.find(({ action }) => action === "refused");
+  const refused = report?.actions.find(({ action }) => action === "refused");
   if (report?.error) throw unusable(report.error);
-  if (refusal) throw unusable(`${path}: ${refusal.detail}`);
+  if (refused) throw unusable(`${path}: ${refused.detail}`);
 
   const loaded = yield* loadPatiently(path, job);
   if (loaded && "refused" in loaded) throw unusable(loaded.error);

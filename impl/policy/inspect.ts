@@ -3,14 +3,17 @@ import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { listConflicts } from "../durable/leftovers.js";
 import { holding, lockPathOf } from "../durable/lock.js";
+import { openOwn, requireNoSquatter } from "../durable/own.js";
 import { exists } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
+import { DENIED } from "../sys/errors.js";
 import { unifiedDiff } from "./diff.js";
 import type { Install } from "./job.js";
 import type { Action } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { calledOff, combined, reportOf, type Report } from "./report.js";
 import { inLockOrder, sitesOf, type Site } from "./sites.js";
+import { unlessShutOut } from "./store/access.js";
 import { foreseeLedger } from "./store/ledger.js";
 import { readManifest, type Manifest } from "./store/manifest.js";
 
@@ -61,7 +64,10 @@ export function* lookAt({ job, path }: Site): Op<Look> {
 /** Runs `body` holding those locks of `paths` that exist, so that no install is seen halfway. */
 function* holdingAll<T>([path, ...rest]: readonly string[], body: Op<T>): Op<T> {
   if (path === undefined) return yield* body;
-  const lock = yield* sys.open(lockPathOf(path), "read", "ENOENT", "EACCES");
+  const entry = yield* sys.lstat(lockPathOf(path), "ENOENT", ...DENIED);
+  if (typeof entry === "string") return yield* holdingAll(rest, body);
+  yield* requireNoSquatter(lockPathOf(path), entry);
+  const lock = yield* openOwn(lockPathOf(path), "read", 0, "ENOENT", ...DENIED);
   return yield* typeof lock === "number" ? holding(lock, path, holdingAll(rest, body)) : holdingAll(rest, body);
 }
 
@@ -75,7 +81,8 @@ function* look({ jobs }: Install): Op<Look[]> {
   const sites = yield* sitesOf(jobs);
   const paths: string[] = [];
   for (const { path } of sites) if (typeof path === "string" && (yield* exists(dirname(path)))) paths.push(path);
-  return yield* holdingAll(yield* inLockOrder(paths), lookAtEach(sites));
+  const looks = yield* unlessShutOut(holdingAll(yield* inLockOrder(paths), lookAtEach(sites)));
+  return "refused" in looks ? sites.map(({ job }) => ({ report: reportOf(job, looks) })) : looks;
 }
 
 /** A policy with `targets` changes nothing if anything is refused, and its plan says the same. */
@@ -112,8 +119,9 @@ function driftOf({ surface, action, detail, items }: Action): Drift[] {
 
 function findingsOf({ actions, refused, error, settings_path: where }: Report): Drift[] {
   if (error === null) return actions.flatMap(driftOf);
-  const status =
-    refused === "read-only" || refused === "hard-link" || refused === "unsafe-edit" ? "refused" : "unreadable";
+  const status = ["read-only", "hard-link", "unsafe-edit", "untrusted"].includes(refused ?? "")
+    ? "refused"
+    : "unreadable";
   return [{ surface: "settings", status, where, detail: error }];
 }
 

@@ -2,20 +2,23 @@
 import { BLANK_AGE_MS, POLICY_LIMIT_BYTES, REREAD_WAITS_MS } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { invalidJson } from "../durable/json.js";
-import { resolveTarget } from "../durable/own.js";
-import { readFile, requireFile, type FileContent } from "../durable/read.js";
+import { openOwn, requireNoSquatter, resolveTarget } from "../durable/own.js";
+import { readFile, readOpenFile, requireFile, type FileContent } from "../durable/read.js";
+import { closing } from "../durable/steps.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 import { limitOf, parse, type Format } from "./formats/index.js";
 import { parseJson } from "./formats/json.js";
 import { SyntaxProblem } from "./formats/lines.js";
 import { foreignText, valueOf, type Document } from "./formats/tree.js";
+import { requireNoLure } from "./store/trust.js";
 import { isObject, type Json } from "./values.js";
 
 /** Why a whole file was refused. `surface` and `other-target` occur only for a policy with `targets`. */
 export type Refused =
   | "oversized"
   | "unreadable"
+  | "untrusted"
   | "invalid-json"
   | "invalid-toml"
   | "invalid-yaml"
@@ -49,8 +52,9 @@ export function rejectionFor(error: unknown, { format }: Format = { format: "jso
     "too-large": "oversized",
     "invalid-json": `invalid-${format}`,
     "not-a-file": "not-a-file",
+    untrusted: "untrusted",
   };
-  const refused = ["EACCES", "ENOTDIR", "ELOOP", "ENXIO"].includes(error.errno ?? "")
+  const refused = [...DENIED, "ENOTDIR", "ELOOP", "ENXIO"].includes(error.errno ?? "")
     ? "unreadable"
     : byCode[error.code];
   if (refused === undefined) throw error;
@@ -62,6 +66,8 @@ export function* locate(target: string): Op<string | Rejection> {
   try {
     const { path, stat } = yield* resolveTarget(target);
     if (stat) requireFile(path, stat);
+    if (stat) yield* requireNoSquatter(path, stat);
+    if (path !== target) yield* requireNoLure(target);
     return path;
   } catch (error) {
     return rejectionFor(error);
@@ -78,11 +84,13 @@ function decode(path: string, bytes: Uint8Array): string {
   }
 }
 
-/** Null if there is no such file. */
+/** Null if there is no such file. `path` has been located or is a name of ours, so a link there is refused. */
 export function* load(path: string, format: Format, limit = limitOf(format)): Op<Source | Rejection | null> {
   try {
-    const file = yield* readFile(path, limit);
-    if (file === null) return null;
+    const fd = yield* openOwn(path, "read", 0, "ENOENT");
+    if (fd === "ENOENT") return null;
+    const file = yield* closing(fd, path, readOpenFile(fd, path, limit));
+    yield* requireNoSquatter(path, file.stat);
     const text = decode(path, file.bytes);
     return { file, text, document: parse(format, path, text) };
   } catch (error) {
@@ -101,7 +109,7 @@ function* probationOf({ document, text, file }: Source, { format }: Format): Op<
 
 /** Whether `log` was written after `source` was, as it is when a removal of ours has emptied the file. */
 function* isLoggedSince(log: string, { file }: Source): Op<boolean> {
-  const found = yield* sys.stat(log, "ENOENT", "ENOTDIR", "EACCES");
+  const found = yield* sys.lstat(log, "ENOENT", "ENOTDIR", ...DENIED);
   return typeof found !== "string" && (found.modifiedMs ?? 0) >= (file.stat.modifiedMs ?? 0);
 }
 

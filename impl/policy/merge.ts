@@ -4,18 +4,20 @@ import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { listConflicts } from "../durable/leftovers.js";
 import { lockPathOf } from "../durable/lock.js";
+import { isUntrusted } from "../durable/own.js";
 import { exists } from "../durable/read.js";
 import { recover } from "../durable/recovery.js";
 import type { TransactionNote } from "../durable/transaction.js";
-import { afterCommit, HoldfastError } from "../sys/errors.js";
+import { afterCommit, HoldfastError, isDenied } from "../sys/errors.js";
 import { FileChange } from "./change.js";
 import { lookAt } from "./inspect.js";
 import type { Install } from "./job.js";
-import { locate, type Rejection } from "./load.js";
+import { locate, rejectionFor, type Rejection } from "./load.js";
 import { calledOff, combined, reportOf, type Report } from "./report.js";
 import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
 import { mayWriteIn, unlessShutOut } from "./store/access.js";
 import { currentLedger } from "./store/ledger.js";
+import { narrowRecords } from "./store/narrow.js";
 import { purge } from "./store/state.js";
 import { finish, transact, unfinishedAt } from "./transaction.js";
 
@@ -50,6 +52,7 @@ function* settledWithoutLock(sites: readonly Site[], isAtomic: boolean): Op<Map<
 
 function* recovered(path: string): Op<{ note: TransactionNote | null }> {
   yield* recover(path);
+  yield* narrowRecords(path);
   return { note: yield* unfinishedAt(path) };
 }
 
@@ -91,13 +94,11 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   return { reports };
 }
 
-/** A lock file that we may not open is a refusal like any other. */
+/** A lock file that we may not open, or a name that a stranger has taken, is a refusal like any other. */
 function shutOutOf(sites: readonly Located[], error: unknown): Report[] {
-  const isLock =
-    error instanceof HoldfastError &&
-    error.errno === "EACCES" &&
-    sites.some(({ path }) => lockPathOf(path) === error.path);
-  if (!isLock) throw error;
+  if (!(error instanceof HoldfastError)) throw error;
+  if (isUntrusted(error)) return sites.map(({ job }) => reportOf(job, rejectionFor(error)));
+  if (!isDenied(error) || !sites.some(({ path }) => lockPathOf(path) === error.path)) throw error;
   const rejection = {
     refused: "unreadable",
     error: `${error.message}. To share the file, let its other users read this lock`,

@@ -2,9 +2,11 @@
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { TARGET_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
+import { recordPath } from "../durable/journal.js";
 import { absolute, inside } from "../durable/names.js";
+import { exists } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 import { homeFolder, stateFolder } from "../sys/home.js";
 import { isSettingsPath, settingsPath, showsClaudeCode } from "./claude-code/settings.js";
 import { formatOfFile } from "./formats/index.js";
@@ -14,6 +16,7 @@ import { locate, readJson } from "./load.js";
 import { rulesOf } from "./rules-of.js";
 import { badPolicy, checkPolicy, type CheckedPolicy, type Target } from "./schema.js";
 import { foreseeLedger } from "./store/ledger.js";
+import { mayLeadTo } from "./store/trust.js";
 import { Variables } from "./variables.js";
 
 export interface Loaded {
@@ -63,33 +66,43 @@ function fileOf({ file, folderFrom }: Target, variables: Variables, { cwd, env }
 function* whySkipped(file: string, when: Target["when"]): Op<string | null> {
   if (when === undefined || when === "always") return null;
   const path = when === "file-exists" ? file : dirname(file);
-  const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "EACCES", "ELOOP");
+  const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ELOOP", ...DENIED);
   return found === "ENOENT" || found === "ENOTDIR" ? `${path} does not exist` : null;
+}
+
+interface Dropped {
+  readonly dropped: readonly Job[];
+  /** POLICY-12: those that a ledger has no right to name. */
+  readonly spared: readonly { file: string; skipped: string }[];
 }
 
 /**
  * The files that an earlier version of the policy changed and this one does not list, as its ledgers name them.
  * `listed` also has each target as the policy spells it: a run in another project leaves the first one's file alone.
  */
-function* droppedTargets(jobs: readonly Job[], listed: readonly string[]): Op<Job[]> {
-  const dropped = new Map<string, Job>();
+function* droppedTargets(jobs: readonly Job[], listed: readonly string[]): Op<Dropped> {
+  const [dropped, doubted] = [new Map<string, Job>(), new Map<string, string>()];
   const paths = new Set<unknown>();
   for (const job of jobs) {
     const path = yield* locate(job.target);
     const found = typeof path === "string" && paths.add(path) ? yield* foreseeLedger(path) : path;
-    const holding =
-      typeof found === "object" && "ledger" in found
-        ? found.ledger.holdings.find(({ owner }) => owner === job.owner)
-        : undefined;
+    if (typeof found === "string" || "refused" in found || !found.stat) continue;
+    const holding = found.ledger.holdings.find(({ owner }) => owner === job.owner);
     for (const { file, format, named = file } of holding?.siblings ?? []) {
-      if (!listed.includes(file) && !listed.includes(named))
+      if (listed.includes(file) || listed.includes(named)) continue;
+      const real = yield* locate(file);
+      if (typeof real !== "string" || (yield* mayLeadTo(found.stat, real))) {
         dropped.set(file, { ...job, target: file, format, rules: [], warnings: [], remove: true, runtime: "json" });
+      } else if (yield* exists(recordPath(real))) {
+        doubted.set(file, `only the ledger of ${job.target} names it, and whoever wrote that may not write it`);
+      }
     }
   }
   const gone: Job[] = [];
   // A file that is now listed under another name is not dropped.
   for (const job of dropped.values()) if (!paths.has(yield* locate(job.target))) gone.push(job);
-  return gone;
+  const spared = [...doubted].filter(([file]) => !dropped.has(file)).map(([file, skipped]) => ({ file, skipped }));
+  return { dropped: gone, spared };
 }
 
 export function* resolveInstall(invocation: Invocation): Op<Install> {
@@ -140,13 +153,13 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
     jobs.push(job);
     files.push({ file, format: job.format, named: target.file });
   }
-  const dropped = yield* droppedTargets(
+  const { dropped, spared } = yield* droppedTargets(
     jobs,
     [...listed, ...targets].map(({ file }) => file),
   );
   return {
     ...{ verb, state },
     jobs: [...jobs.map((job) => ({ ...job, siblings: files.filter(({ file }) => file !== job.target) })), ...dropped],
-    targets: [...listed, ...dropped.map(({ target }) => ({ file: target, skipped: null }))],
+    targets: [...listed, ...spared, ...dropped.map(({ target }) => ({ file: target, skipped: null }))],
   };
 }

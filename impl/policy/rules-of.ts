@@ -2,7 +2,7 @@
 import { isAbsolute, resolve } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 import { shellWord } from "../sys/terminal.js";
 import { foreignFields, hookProblems, matcherKey, misspeltField } from "./claude-code/hooks.js";
 import { initialItems } from "./claude-code/settings.js";
@@ -12,10 +12,11 @@ import { readJson } from "./load.js";
 import type { ItemsRule, Rule } from "./plan/rules.js";
 import { badPolicy, type Block, type Hook, type Surface } from "./schema.js";
 import { plainWords, scriptsIn, wordsOf } from "./shell.js";
+import { requireNoLure } from "./store/trust.js";
 import { fieldOf, isObject, pathKey, pathName, prefixesOf } from "./values.js";
 
 function* isFile(path: string): Op<boolean> {
-  const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "EACCES", "ELOOP");
+  const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP", ...DENIED);
   return typeof found !== "string" && found.kind === "file";
 }
 
@@ -39,6 +40,7 @@ function* resolveHooks(hooks: readonly Hook[], warnings: string[]): Op<Hook[]> {
 
 function* readExtensions(path: string, key: string): Op<Pick<ItemsRule, "extensions" | "problem">> {
   try {
+    yield* requireNoLure(path);
     const value = yield* readJson(path);
     const list = value === undefined ? [] : fieldOf(value, key);
     if (Array.isArray(list) && list.every((item) => typeof item === "string")) {

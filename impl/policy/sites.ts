@@ -5,7 +5,7 @@ import { makeFolder } from "../durable/folders.js";
 import { locked } from "../durable/lock.js";
 import { inside } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 import type { Job } from "./job.js";
 import { locate, type Rejection } from "./load.js";
 import { requireApart } from "./rules-of.js";
@@ -19,7 +19,7 @@ export interface Site {
 
 /** Equal for two spellings of one file, as through a link to its folder. */
 function* identityOf(path: string): Op<string> {
-  const folder = yield* sys.stat(dirname(path), "ENOENT", "EACCES", "ENOTDIR");
+  const folder = yield* sys.stat(dirname(path), "ENOENT", "ENOTDIR", ...DENIED);
   if (typeof folder !== "string") return `${folder.inode}/${basename(path)}`;
   return dirname(path) === path ? path : inside(yield* identityOf(dirname(path)), basename(path));
 }

@@ -6,23 +6,23 @@
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
-import { exists } from "../durable/read.js";
 import { recover } from "../durable/recovery.js";
 import { isCommitted, notePath, readNote, type TransactionNote } from "../durable/transaction.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort } from "../sys/errors.js";
+import { afterCommit, bestEffort, refusal } from "../sys/errors.js";
 import { FileChange } from "./change.js";
 import type { Job } from "./job.js";
 import { isUnparsed } from "./load.js";
 import { inLockOrder, lockedAll } from "./sites.js";
 import { storeBeside } from "./store/access.js";
 import { currentLedger } from "./store/ledger.js";
+import { narrowRecords } from "./store/narrow.js";
 
 type Files = TransactionNote["files"];
 
-function writeNote({ path, base, job }: FileChange, id: string, files: Files): Op<void> {
+function writeNote({ path, job }: FileChange, id: string, files: Files): Op<void> {
   const note: TransactionNote = { version: 1, id, files, job };
-  return storeBeside(path, base, notePath(path), `${JSON.stringify(note)}\n`);
+  return storeBeside(path, notePath(path), `${JSON.stringify(note)}\n`);
 }
 
 /** `changes` are those that still have a note, with the first file's first. */
@@ -75,16 +75,24 @@ export function* unfinishedAt(path: string): Op<TransactionNote | null> {
   return null;
 }
 
+function jobIn({ job }: TransactionNote, path: string): Job {
+  const { owner, state, format, rules, warnings } = (job ?? {}) as Partial<Job>;
+  const hasNames = [owner, state, format].every((one) => typeof one === "string");
+  if (hasNames && Array.isArray(rules) && Array.isArray(warnings)) return job as Job;
+  throw refusal("unsupported", notePath(path), "records an unfinished install, but is damaged: move it away");
+}
+
 function* finishLocked(id: string, paths: readonly string[]): Op<void> {
   const changes: FileChange[] = [];
   for (const path of paths) {
     yield* recover(path);
+    yield* narrowRecords(path);
     const note = yield* readNote(path);
     if (note?.id !== id || !(yield* isCommitted(path))) continue;
     const ledger = yield* currentLedger(path);
     // Its note must stay, and so must the commit, for somebody who may read the ledger.
     if ("refused" in ledger) return;
-    const change = new FileChange(note.job as Job, path, ledger);
+    const change = new FileChange(jobIn(note, path), path, ledger);
     yield* change.plan();
     changes.push(change);
   }
@@ -93,10 +101,13 @@ function* finishLocked(id: string, paths: readonly string[]): Op<void> {
 }
 
 /** Finishes a committed transaction whose run has died. The caller holds no lock, since this takes several. */
-export function* finish({ id, files }: TransactionNote): Op<void> {
+export function* finish(note: TransactionNote): Op<void> {
+  // POLICY-12: a note speaks only for the file beside it, so the list is that of the one which commits.
+  const first = yield* readNote(note.files[0]);
+  const { id, files } = first?.id === note.id ? first : note;
   const left: string[] = [];
   for (const path of files) {
-    if (yield* exists(notePath(path))) left.push(path);
+    if ((yield* readNote(path))?.id === id) left.push(path);
     // Otherwise a power cut could bring back a note that a dead run removed, after the commit is gone.
     else yield* syncFolder(dirname(path), "ENOENT");
   }

@@ -8,10 +8,14 @@ export interface Merging extends Merge {
   readonly via?: string;
   /** Its policy also has parts that must change nothing, such as a host that is not installed. */
   readonly hasIdleParts?: true;
+  /** The operator makes the settings private once the change is staged. */
+  readonly isNarrowed?: true;
 }
 
 /** They have a folder each, since a sync of one says nothing of the other. */
 export const FILES: Readonly<Record<Name, string>> = { settings: "host/settings.json", rules: "other/rules.toml" };
+/** It is there once the operator has made the settings private. */
+export const PRIVATE = "host/private";
 export const TORN: Content = "torn";
 export const HALF_WRITTEN = '{"deny": ["rule:é:s", ';
 export const BLANK = " \n";

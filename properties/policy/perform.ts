@@ -3,6 +3,8 @@ import { dirname } from "node:path";
 import { callExport } from "../../fuzz/module/in-process.js";
 import { syncFolder } from "../../impl/durable/folders.js";
 import { readFile } from "../../impl/durable/read.js";
+import { closing } from "../../impl/durable/steps.js";
+import { writeAtomic } from "../../impl/durable/write-atomic.js";
 import { stageAt } from "../../impl/durable/write.js";
 import { harden } from "../../impl/policy/claude-code/harden.js";
 import { preview, status } from "../../impl/policy/inspect.js";
@@ -13,8 +15,9 @@ import { resolveInstall } from "../../impl/policy/resolve.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
 import { contentFrom, entriesOf, type Content, type Name, type Operation, type Result } from "../../model/policy.js";
-import type { Op } from "../../spec/syscalls.js";
-import { contentOf, FILES, policyOf, textOf, type Merging } from "./contents.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import { tamper } from "../tamper.js";
+import { contentOf, FILES, policyOf, PRIVATE, textOf, type Merging } from "./contents.js";
 
 export const manifestOf = (owner: string): string => `${owner}/ownership.json`;
 export const logOf = (owner: string): string => `${owner}/audit/harness-mutations.jsonl`;
@@ -38,6 +41,24 @@ function* publish(root: string, content: Content, name: Name): Op<Result> {
 export function* save(root: string, content: Content, name: Name = "settings"): Op<Result> {
   yield* stageAt(`${root}/${draftOf(content, name)}`, Buffer.from(textOf(content, name)));
   return yield* publish(root, content, name);
+}
+
+export function* chmod(path: string, mode: number, how: "read" | "folder" = "read"): Op<void> {
+  const fd = yield* sys.open(path, how);
+  yield* closing(fd, path, sys.fchmod(fd, mode));
+}
+
+export function* makePrivate(root: string): Op<void> {
+  yield* chmod(`${root}/${FILES.settings}`, 0o600);
+  yield* stageAt(`${root}/${PRIVATE}`, Buffer.from(""));
+}
+
+function narrowedWhile<T>(root: string, op: Op<T>): Op<T> {
+  function* afterNarrowing(call: Call): Op<unknown> {
+    yield* makePrivate(root);
+    return yield call;
+  }
+  return tamper(op, (call) => ("to" in call && call.to.endsWith(".json.journal") ? afterNarrowing(call) : undefined));
 }
 
 type Merge = Omit<Merging, "op">;
@@ -86,14 +107,19 @@ function* mergeVia(name: string, operation: Merging, root: string): Op<Report> {
 
 export function* perform(operation: Operation, root: string): Op<Result> {
   if (operation.op === "merge") {
-    const { via, purges }: Merging = operation;
+    const { via, purges, isNarrowed }: Merging = operation;
     if (via !== undefined && via !== "harden") return resultOf(yield* mergeVia(via, operation, root));
     const work = via ? harden : purges ? mergeAndPurge : merge;
-    return resultOf(yield* work(yield* installOf(operation, root)));
+    const merging = work(yield* installOf(operation, root));
+    return resultOf(yield* isNarrowed ? narrowedWhile(root, merging) : merging);
   }
   const { name } = operation;
   if (operation.op === "read") return { content: yield* read(root, name) };
   if (operation.op === "save") return yield* publish(root, operation.content, name);
+  if (operation.op === "write") {
+    yield* writeAtomic(`${root}/${FILES[name]}`, Buffer.from(textOf(operation.content, name)));
+    return { content: operation.content };
+  }
   if (operation.op === "edit")
     return yield* save(root, contentFrom([...entriesOf(yield* read(root, name)), operation.label]), name);
   const install = yield* installOf({ ...operation, names: [name] }, root);

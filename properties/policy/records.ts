@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import { NAMES, type Name, type State } from "../../model/policy.js";
-import { contentOf, FILES, IDLE_FILES, MARK } from "./contents.js";
+import { contentOf, FILES, IDLE_FILES, MARK, PRIVATE } from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
 import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 
@@ -84,11 +84,24 @@ function checkLeftovers(view: View, state: State): Breach | null {
   return null;
 }
 
+/** Neither the private file, nor a record that quotes it, may be open to others. */
+function checkAccess(view: View): Breach | null {
+  if (view.text(PRIVATE) === null) return null;
+  const quotes = (path: string, content: string): boolean =>
+    path.startsWith(besideOf("settings")) && content.includes(MARK);
+  for (const [path, entry] of view.snapshot()) {
+    if (entry.kind !== "file" || !(path === FILES.settings || quotes(path, entry.content))) continue;
+    if (entry.mode & 0o077) return { invariant: "POLICY-13", detail: `${path} has the mode ${entry.mode.toString(8)}` };
+  }
+  return null;
+}
+
 /** Every list of closing commands ends its merges with one that includes each file which may have been changed. */
 export function atEnd(view: View, state: State): Breach | null {
   const logs = ["acme", "beta"].flatMap((owner) => NAMES.map((name) => checkLog(view, state, owner, name)));
   return (
     checkLeftovers(view, state) ??
+    checkAccess(view) ??
     logs.find(Boolean) ??
     (state.last === null ? null : checkManifest(view, state, state.last))
   );

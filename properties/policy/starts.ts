@@ -1,7 +1,10 @@
+import { asUser } from "../../fuzz/disk/users.js";
 import type { Race, Start } from "../../fuzz/suite/suite.js";
+import { stageAt } from "../../impl/durable/write.js";
 import { untouched, UNUSABLE, type Content, type State, type Target } from "../../model/policy.js";
+import { killedBefore } from "../tamper.js";
 import { BLANK, FILES, HALF_WRITTEN, itemsOf, textOf, type Merging } from "./contents.js";
-import { draftOf, logOf, perform } from "./perform.js";
+import { chmod, draftOf, logOf, makePrivate, perform } from "./perform.js";
 
 const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
   op: "merge",
@@ -28,6 +31,7 @@ export const MERGES = {
   installBeta: merge("beta", ["y"], { names: ["rules", "settings"] }),
   assertRulesBeta: merge("beta", ["y"], { names: ["rules"] }),
   installAmongIdle: merge("acme", ["x", "y"], { ...BOTH, hasIdleParts: true }),
+  assertNarrowed: merge("acme", ["x", "y"], { isNarrowed: true }),
   harden: merge("acme", ["x", "y"], { via: "harden" }),
   purge: merge("acme", [], { purges: true }),
   assertAsync: merge("acme", ["x", "y"], { via: "assert" }),
@@ -70,6 +74,7 @@ const asserted = {
 };
 const claims = itemsOf(["x", "y"]).map((value) => ({ kind: "item", path: ["deny"], added: true, value }));
 const ledger = { version: 1, holdings: [{ owner: "acme", claims, refused: [] }], scaffolds: [], unlogged: [] };
+const LEDGER = "host/.holdfast.settings.json.ledger";
 const empty = { "host/": "", ...NEIGHBOURS };
 
 /** Two saves around one change, which is what it takes to make a conflict file. */
@@ -91,6 +96,23 @@ export const INSTALL_CRASHES: Race = {
 };
 export const DELETION: Race = { start: "made", actors: [["remove"], ["save"]], faults: 0, kinds: [], quick: true };
 
+/** With no exchange, nothing but the two writers' care for each other keeps the write. */
+export const WRITE: Race = {
+  start: "no exchange",
+  actors: [["assert"], ["write"]],
+  faults: 0,
+  kinds: [],
+  quick: true,
+  preemptions: 1,
+};
+
+/** The planted ledger says that the operator's entries are acme's, so a removal that believes it takes them. */
+const planted = {
+  state: { ...holding("s+x+y"), isPlanted: true },
+  commands: [],
+  closing: ["plan", "remove", "read", "assertBeta", "read"],
+} as const;
+
 export const starts = {
   /** The operator has `y` before anyone. */
   present: { state: holding("s+y"), files: settings("s+y") },
@@ -107,7 +129,7 @@ export const starts = {
     files: {
       ...settings("s+x+y"),
       "host/.holdfast.settings.json.lock": "",
-      "host/.holdfast.settings.json.ledger": JSON.stringify(ledger),
+      [LEDGER]: JSON.stringify(ledger),
       [logOf("acme")]: '{"action": "repaired", "id": "0-0"}\n',
     },
     commands: ["assertBeta"],
@@ -181,5 +203,39 @@ export const starts = {
     files: bothFiles,
     commands: [],
     closing: ["installAmongIdle", "status", "read", "readRules", "installAmongIdle", "uninstall", "read", "readRules"],
+  },
+  "linked ledger": {
+    ...planted,
+    files: { ...settings("s+x+y"), "host/elsewhere": JSON.stringify(ledger), [LEDGER]: { symlink: "elsewhere" } },
+  },
+  "stranger's ledger": {
+    ...planted,
+    users: true,
+    files: settings("s+x+y"),
+    *setup(root) {
+      yield* chmod(root, 0o755, "folder");
+      yield* chmod(`${root}/host`, 0o1777, "folder");
+      yield* asUser(1000, stageAt(`${root}/${LEDGER}`, Buffer.from(JSON.stringify(ledger))));
+    },
+  },
+  "narrowed meanwhile": {
+    state: holding("s"),
+    files: settings("s"),
+    commands: [],
+    closing: ["assertNarrowed", "read"],
+  },
+  /** The merge that finishes the install has nothing of its own to write beside the settings. */
+  "narrowed after a kill": {
+    state: {
+      ...holding("s", {}, "s+y"),
+      install: { owner: "acme", wanted: ["x", "y"], behind: BOTH.names, fresh: BOTH.names },
+    },
+    files: bothFiles,
+    *setup(root) {
+      yield* killedBefore(perform(MERGES.install, root), (call) => "to" in call && call.to.endsWith(FILES.rules));
+      yield* makePrivate(root);
+    },
+    commands: [],
+    closing: ["removeBeta", "read", "readRules"],
   },
 } as const satisfies Record<string, Start<State>>;

@@ -10,7 +10,7 @@ import { contentOf, FILES, TORN } from "./contents.js";
 import { logOf, manifestOf, perform } from "./perform.js";
 import { probes } from "./probes.js";
 import { atEnd } from "./records.js";
-import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts } from "./starts.js";
+import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts, WRITE } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
@@ -18,12 +18,15 @@ type Done = Readonly<Entry<Operation, Result>>;
 const isInstall = ({ operation }: Done): boolean => operation.op === "merge" && operation.names.length > 1;
 const isRemoval = ({ operation }: Done): boolean => "wanted" in operation && operation.wanted.length === 0;
 const changed = ({ result }: Done): boolean => result !== undefined && "changed" in result && result.changed;
+const wasRefused = ({ result }: Done): boolean => result !== undefined && "refused" in result;
 const wasKilled = ({ ending }: Done): boolean => ending === "killed";
 const replaces = (path: string) => (call: Call) => "to" in call && call.to.endsWith(`/${path}`);
 const opens = (path: string) => (call: Call) => call.name === "open" && call.path.endsWith(`/${path}`);
 const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result>) => story.history.some(fits);
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
+  if (mismatch.states.some(({ isPlanted }) => isPlanted)) return "POLICY-12";
+  if (raced(mismatch, is("write"), is("merge"))) return "POLICY-14";
   if (mismatch.states.some(({ settings }) => settings.file.live === UNUSABLE)) return "POLICY-7";
   if (mismatch.history.some((entry) => isInstall(entry) && entry.ending !== "returned")) return "POLICY-11";
   if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
@@ -44,10 +47,10 @@ function watch(view: View): Breach | null {
 const STATUS = { op: "plan", name: "settings", owner: "acme", wanted: ["x", "y"], asStatus: true } as const;
 
 function bind(command: string, { label }: Binding<Result>): Operation {
-  const [, op, rules] = /^(read|edit|save)(Rules)?$/.exec(command) ?? [];
+  const [, op, rules] = /^(read|edit|save|write)(Rules)?$/.exec(command) ?? [];
   const name = rules ? "rules" : "settings";
   if (op === "edit") return { op, name, label };
-  if (op === "save") return { op, name, content: contentFrom(["s", label]) };
+  if (op === "save" || op === "write") return { op, name, content: contentFrom(["s", label]) };
   if (op === "read") return { op, name };
   if (command === "status") return STATUS;
   return command === "plan" ? { op: command, name, owner: "acme", wanted: [] } : MERGES[command as keyof typeof MERGES];
@@ -106,7 +109,7 @@ const suite = defineSuite<State, Operation, Result>({
     },
     "POLICY-7": {
       situation: "a merge met a half-written file",
-      reached: some(({ result }) => result !== undefined && "refused" in result),
+      reached: some((entry) => wasRefused(entry) && made(entry, opens(FILES.settings))),
     },
     "POLICY-8": {
       situation: "a merge was killed after its first write, and before it had replaced the file",
@@ -129,6 +132,18 @@ const suite = defineSuite<State, Operation, Result>({
       situation: "a merge of one file finished an install of two that had been killed",
       reached: some((entry) => entry.operation === MERGES.assertBeta && made(entry, replaces(FILES.rules))),
     },
+    "POLICY-12": {
+      situation: "a merge met a ledger that was a link or a stranger's",
+      reached: some((entry) => wasRefused(entry) && !made(entry, opens(FILES.settings))),
+    },
+    "POLICY-13": {
+      situation: "the operator made the file private while its change was staged",
+      reached: some((entry) => entry.operation === MERGES.assertNarrowed && changed(entry)),
+    },
+    "POLICY-14": {
+      situation: "a writeAtomic overlapped a merge",
+      reached: (story) => raced(story, is("write"), is("merge")),
+    },
   },
   variants,
   probes,
@@ -140,6 +155,10 @@ const suite = defineSuite<State, Operation, Result>({
     FORK,
     INSTALL_CRASHES,
     DELETION,
+    WRITE,
+    { ...WRITE, start: "made", actors: [["remove"], ["write"]], quick: false },
+    { ...WRITE, start: "present", quick: false, preemptions: 2 },
+    { ...WRITE, start: "two files", actors: [["install"], ["writeRules"]], quick: false },
     {
       start: "editor open",
       actors: [["assert"], ["save"]],

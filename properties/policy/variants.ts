@@ -4,13 +4,13 @@ import type { Variant } from "../../fuzz/suite/suite.js";
 import { merge } from "../../impl/policy/merge.js";
 import { combined, type Report } from "../../impl/policy/report.js";
 import { entriesOf, type Operation, type Result, type State } from "../../model/policy.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { raced, struckBy } from "../stories.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
 import { appendLine, performOriginal } from "./original.js";
 import { itemsOf } from "./contents.js";
 import { installOf, logOf, perform, read, resultOf, save } from "./perform.js";
-import { DELETION, FORK, INSTALL_CRASHES, starts } from "./starts.js";
+import { DELETION, FORK, INSTALL_CRASHES, starts, WRITE } from "./starts.js";
 
 type Broken = Variant<State, Operation, Result>;
 
@@ -47,6 +47,21 @@ const hiding =
     call.name === name && "path" in call && call.path.endsWith(suffix) && !("how" in call && call.how !== "read")
       ? pretend(new Failure("ENOENT"))
       : undefined;
+
+/** Changes what each look at a file whose name ends in `suffix` shows. */
+const misreading =
+  (suffix: string, wrong: Partial<Stat>): Tampering =>
+  (call, pathOf) => {
+    const path = call.name === "fstat" ? pathOf(call.fd) : call.name === "lstat" ? call.path : "";
+    function* look(): Op<unknown> {
+      const reply = yield call;
+      return reply instanceof Failure ? reply : { ...(reply as Stat), ...wrong };
+    }
+    return path.endsWith(suffix) ? look() : undefined;
+  };
+
+/** For a start that has only closing commands. */
+const from = (start: keyof typeof starts, variant: Broken): Broken => ({ ...variant, overrides: only(start) });
 
 function* inThreeRenames(path: string, to: string): Op<unknown> {
   yield { name: "rename", path: to, to: `${to}.old` };
@@ -170,6 +185,37 @@ export const variants: Record<string, Broken> = {
         : undefined,
     ),
     overrides: { ...only("made", "read"), races: [DELETION] },
+  },
+  "follows-links": from(
+    "linked ledger",
+    tampered("It reads a ledger through a symbolic link.", "POLICY-12", (call) =>
+      call.name === "open" && call.path.endsWith(".ledger")
+        ? instead({ name: "open", path: call.path, how: call.how, mode: call.mode })
+        : undefined,
+    ),
+  ),
+  "believes-anybody": from(
+    "stranger's ledger",
+    tampered("It does not ask whose a ledger is.", "POLICY-12", misreading(".ledger", { uid: 0 })),
+  ),
+  "stale-mode": from(
+    "narrowed meanwhile",
+    tampered("It keeps the mode that the file had at the plan.", "POLICY-13", misreading(".json", { mode: 0o644 })),
+  ),
+  "open-ledger": from(
+    "narrowed after a kill",
+    tampered(
+      "Recovery leaves the ledger as open as it was staged.",
+      "POLICY-13",
+      misreading(".ledger", { mode: 0o600 }),
+    ),
+  ),
+  "unseen-write": {
+    flaw: "A write renames its file into place without a look for a change that is under way.",
+    breaks: "POLICY-14",
+    perform: (operation, root) =>
+      operation.op === "write" ? save(root, operation.content, operation.name) : perform(operation, root),
+    overrides: { ...only("no exchange", "read"), races: [WRITE] },
   },
   "logs-values": {
     flaw: "It puts the merged list into the log.",

@@ -7,7 +7,7 @@ import { decodeJson, parseJson } from "../../durable/json.js";
 import { inside } from "../../durable/names.js";
 import { exists, readFile } from "../../durable/read.js";
 import * as sys from "../../sys/calls.js";
-import { HoldfastError } from "../../sys/errors.js";
+import { DENIED, HoldfastError } from "../../sys/errors.js";
 import type { Install } from "../job.js";
 import { merge } from "../merge.js";
 import type { Report } from "../report.js";
@@ -46,7 +46,7 @@ function* scanScripts(settings: JsonObject, home: string | undefined): Op<Hit[]>
   for (const { command, args, where } of commandsIn(settings.hooks, "hooks")) {
     const path = args ? command : (wordsOf(command, home)[0]?.text ?? "");
     if (!isAbsolute(path) || path.includes("\0")) continue;
-    const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "EACCES", "ELOOP");
+    const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP", ...DENIED);
     if (typeof found === "string") hits.push(["hook-script-missing", where]);
     else if (found.mode & 0o022 && (yield* sys.can("permissions"))) hits.push(["hook-world-writable", where]);
   }

@@ -1,44 +1,46 @@
 /** Who may change a file, and who gets the files that we make. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import { keptAttributes, type Attributes } from "../../durable/attributes.js";
+import type { Attributes } from "../../durable/attributes.js";
+import { isUsersOwn } from "../../durable/folders.js";
 import { beside } from "../../durable/names.js";
+import { isUntrusted } from "../../durable/own.js";
 import type { FileContent } from "../../durable/read.js";
-import { discardingOnError, stageAt } from "../../durable/write.js";
+import { discardingOnError, likenessOf, stageAt } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
-import { HoldfastError } from "../../sys/errors.js";
+import { DENIED, HoldfastError, isDenied } from "../../sys/errors.js";
 import type { Rejection } from "../load.js";
 
 /** A new file is private. One that root makes in somebody's folder is theirs, or they could not read it. */
 export function* newFileAttributes(path: string): Op<Attributes> {
-  const { uid, gid } = yield* sys.stat(dirname(path));
-  return { mode: 0o600, ...(uid !== 0 && { uid, gid }) };
+  const folder = yield* sys.stat(dirname(path));
+  return { mode: 0o600, ...(isUsersOwn(folder) && { uid: folder.uid, gid: folder.gid }) };
 }
 
-/** For the file at `path`, and for our records beside it. */
-export function* attributesFor(path: string, base: FileContent | null): Op<Attributes> {
-  if (base === null) return yield* newFileAttributes(path);
-  const { mode, uid, gid } = base.stat;
+/** For the file at `path` as it is at this moment, and for our records beside it (POLICY-13). */
+export function* attributesFor(path: string): Op<Attributes> {
+  const found = yield* sys.lstat(path, "ENOENT");
+  if (found === "ENOENT" || found.kind !== "file") return yield* newFileAttributes(path);
+  const { mode, uid, gid } = found;
   return { mode, uid, gid };
 }
 
-/** Writes `text` as `file`, beside `path` and no more readable than it. Recovery removes the staged name. */
-export function* storeBeside(path: string, base: FileContent | null, file: string, text: string): Op<void> {
+/** Writes `content` as `file`, beside `path` and no more readable than it. Recovery removes the staged name. */
+export function* storeBeside(path: string, file: string, content: string | Uint8Array, given?: Attributes): Op<void> {
   const staged = beside(path, "record");
-  yield* stageAt(
-    staged,
-    Buffer.from(text),
-    yield* keptAttributes(path, base?.stat ?? null, yield* attributesFor(path, base)),
-  );
+  const { attributes } = yield* likenessOf(path, given ?? (yield* attributesFor(path)));
+  yield* stageAt(staged, Buffer.from(content), attributes);
   yield* discardingOnError(staged, sys.rename(staged, file));
 }
 
-/** A record that we may not read belongs to somebody who has not shared the file with us. */
+/** Refuses a record that is not to be believed, or that belongs to somebody who has not shared the file with us. */
 export function* unlessShutOut<T>(reading: Op<T>): Op<T | Rejection> {
   try {
     return yield* reading;
   } catch (error) {
-    if (!(error instanceof HoldfastError) || error.errno !== "EACCES") throw error;
+    if (!(error instanceof HoldfastError)) throw error;
+    if (isUntrusted(error)) return { refused: "untrusted", error: error.message };
+    if (!isDenied(error)) throw error;
     return {
       refused: "unreadable",
       error: `${error.message}. To share the file, give its .holdfast files its own mode and group`,
@@ -48,7 +50,7 @@ export function* unlessShutOut<T>(reading: Op<T>): Op<T | Rejection> {
 
 /** Whether we may add names to `folder` or, if it does not exist, to the nearest one above it. */
 export function* mayWriteIn(folder: string): Op<boolean> {
-  const refusal = yield* sys.access(folder, "ENOENT", "EACCES", "EROFS", "EPERM");
+  const refusal = yield* sys.access(folder, "ENOENT", "EROFS", ...DENIED);
   return refusal === "ENOENT" && dirname(folder) !== folder
     ? yield* mayWriteIn(dirname(folder))
     : refusal === undefined;
@@ -65,8 +67,7 @@ export function* obstacleTo(path: string, base: FileContent | null): Op<Rejectio
   // The mode counts even for root. A rename would succeed in spite of it, so the file's own permission is asked for.
   if (
     base &&
-    (!(base.stat.mode & 0o200) ||
-      ((yield* sys.access(path, "ENOENT", "EACCES", "EROFS", "EPERM")) ?? "ENOENT") !== "ENOENT")
+    (!(base.stat.mode & 0o200) || ((yield* sys.access(path, "ENOENT", "EROFS", ...DENIED)) ?? "ENOENT") !== "ENOENT")
   ) {
     return { refused: "read-only", error: `${path} is read-only: make it writable to allow the change` };
   }

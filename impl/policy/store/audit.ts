@@ -2,15 +2,15 @@
 import { dirname } from "node:path";
 import { AUDIT_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { setOwner } from "../../durable/attributes.js";
-import { makeFolder, syncFolder } from "../../durable/folders.js";
+import { giveToFolderOwner, makeFolder, syncFolder } from "../../durable/folders.js";
 import { inside } from "../../durable/names.js";
-import { exists, readFile, requireFile } from "../../durable/read.js";
+import { inOwnFolder, openOwn, readOwn, statOwn } from "../../durable/own.js";
+import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
-import { writeAtomic } from "../../durable/write-atomic.js";
 import { writeAll } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
-import { newFileAttributes } from "./access.js";
+import { refusal } from "../../sys/errors.js";
+import { dropStaged, replaceOwn } from "./state-folder.js";
 
 const NEWLINE = 0x0a;
 
@@ -26,7 +26,10 @@ const after = (last: number | undefined, lines: readonly string[]): Buffer =>
 function* appendTo(fd: number, path: string, lines: readonly string[]): Op<void> {
   const stat = yield* sys.fstat(fd);
   requireFile(path, stat);
-  if (stat.size === 0 && stat.uid === 0) yield* setOwner(fd, stat, yield* newFileAttributes(path));
+  if (stat.links > 1 && stat.uid !== (yield* sys.stat(dirname(path))).uid) {
+    throw refusal("untrusted", path, "is a second name for a file of somebody else's: remove it");
+  }
+  if (stat.size === 0 && stat.uid === 0) yield* giveToFolderOwner(fd, path);
   // Before the first line, so that a log with any line in it is sure to have a durable name.
   if (stat.size === 0) yield* syncFolder(dirname(path));
   const [last] = stat.size === 0 ? [] : yield* sys.read(fd, 1, stat.size - 1);
@@ -35,21 +38,32 @@ function* appendTo(fd: number, path: string, lines: readonly string[]): Op<void>
   yield* sys.fsync(fd);
 }
 
-/** Appends lines that are known not to be in the log. The caller holds the lock of the state folder. */
-export function* appendLines(state: string, lines: readonly string[]): Op<void> {
-  const path = auditPath(state);
-  if (!(yield* exists(path))) yield* makeFolder(dirname(path), 0o700);
-  const fd = yield* sys.create(path, "append", 0o600);
+function* append(path: string, lines: readonly string[]): Op<void> {
+  // Whoever made the folder may have died before its sync.
+  if ((yield* statOwn(path)) === null) yield* syncFolder(dirname(dirname(path)));
+  const fd = yield* openOwn(path, "append", 0o600);
   yield* closing(fd, path, appendTo(fd, path, lines));
 }
 
 /** Adds those of `lines` that a run which died had not yet written. Each line has its own id. */
-export function* completeLines(state: string, lines: readonly string[]): Op<void> {
-  const path = auditPath(state);
-  const log = Buffer.from((yield* readFile(path, AUDIT_LIMIT_BYTES))?.bytes ?? []);
-  const present = new Set(log.toString().split(/\r?\n/));
+function* complete(path: string, lines: readonly string[]): Op<void> {
+  const found = Buffer.from((yield* readOwn(path, AUDIT_LIMIT_BYTES))?.bytes ?? []);
+  const present = new Set(found.toString().split(/\r?\n/));
   const missing = lines.filter((line) => !present.has(line));
-  if (missing.length === lines.length) return yield* appendLines(state, lines);
+  if (missing.length === lines.length) return yield* append(path, lines);
   // If that run's sync failed, its lines can be read and yet never reach the disk. Only a fresh copy is safe.
-  yield* writeAtomic(path, Buffer.concat([log, after(log.at(-1), missing)]));
+  yield* replaceOwn(path, Buffer.concat([found, after(found.at(-1), missing)]));
+}
+
+/** `resumed`: an earlier run may have logged some of `lines`. The caller holds the lock of the state folder. */
+export function* log(state: string, lines: readonly string[], resumed: boolean): Op<void> {
+  const path = auditPath(state);
+  function* write(): Op<boolean> {
+    yield* dropStaged(path);
+    if (lines.length > 0) yield* (resumed ? complete : append)(path, lines);
+    return true;
+  }
+  if ((yield* inOwnFolder(dirname(path), false, write)) || lines.length === 0) return;
+  yield* makeFolder(dirname(path), 0o700);
+  if (!(yield* inOwnFolder(dirname(path), false, write))) throw refusal("busy", path, "is being removed: try again");
 }

@@ -1,10 +1,10 @@
 /** The record of who put what into a file. It lies beside that file, so every owner sees it under the same lock. */
 import * as v from "valibot";
 import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
-import type { Op } from "../../../spec/syscalls.js";
+import type { Op, Stat } from "../../../spec/syscalls.js";
 import { recordPath, storeRecord } from "../../durable/journal.js";
 import { decodeJson, parseJson } from "../../durable/json.js";
-import { readFile, type FileContent } from "../../durable/read.js";
+import { readOwn, statOwn } from "../../durable/own.js";
 import { foresee } from "../../durable/recovery.js";
 import { committedNote } from "../../durable/transaction.js";
 import * as sys from "../../sys/calls.js";
@@ -109,13 +109,10 @@ export function claimKey(claim: Claim): string {
 export const ledgerBytes = (ledger: Ledger, more: object = {}): Uint8Array =>
   Buffer.from(`${JSON.stringify({ ...ledger, ...more })}\n`);
 
-/** Reads a ledger, or the journal that is to become one. */
-function* readLedger(path: string): Op<Ledger> {
-  const file = yield* readFile(path, RECORD_LIMIT_BYTES);
-  if (file === null) return EMPTY_LEDGER;
+function parseLedger(path: string, bytes: Uint8Array): Ledger {
   let stored: Json = null;
   try {
-    stored = parseJson(path, decodeJson(path, file.bytes)) as Json;
+    stored = parseJson(path, decodeJson(path, bytes)) as Json;
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
   }
@@ -130,10 +127,25 @@ function* readLedger(path: string): Op<Ledger> {
   throw new HoldfastError("invalid-json", `${path}, the record of who owns what, is damaged. ${advice}`, { path });
 }
 
-export const currentLedger = (path: string): Op<Ledger | Rejection> => unlessShutOut(readLedger(recordPath(path)));
-
-export interface Foreseen {
+interface Stored {
   readonly ledger: Ledger;
+  /** Of the file that holds it, which says who may have written it. */
+  readonly stat?: Stat;
+}
+
+/** Reads the ledger of `served`, or the journal that is to become it. */
+function* readLedger(path: string, served: string): Op<Stored> {
+  // A stranger's is refused as that, even if we may not read it.
+  const file = (yield* statOwn(path, served)) && (yield* readOwn(path, RECORD_LIMIT_BYTES, served));
+  return file ? { ledger: parseLedger(path, file.bytes), stat: file.stat } : { ledger: EMPTY_LEDGER };
+}
+
+export function* currentLedger(path: string): Op<Ledger | Rejection> {
+  const found = yield* unlessShutOut(readLedger(recordPath(path), path));
+  return "refused" in found ? found : found.ledger;
+}
+
+export interface Foreseen extends Stored {
   /** The name that holds the file's content. */
   readonly source: string;
   readonly interrupted: boolean;
@@ -142,7 +154,7 @@ export interface Foreseen {
 function* foreseeing(path: string): Op<Foreseen> {
   const { record, source, interrupted } = yield* foresee(path);
   return {
-    ledger: yield* readLedger(record),
+    ...(yield* readLedger(record, path)),
     source,
     interrupted: interrupted || (yield* committedNote(path)) !== null,
   };
@@ -152,8 +164,8 @@ function* foreseeing(path: string): Op<Foreseen> {
 export const foreseeLedger = (path: string): Op<Foreseen | Rejection> => unlessShutOut(foreseeing(path));
 
 /** Replaces the ledger alone. The caller holds the file's lock, and syncs the folder if the change must last. */
-export function* storeLedger(path: string, ledger: Ledger, base: FileContent | null): Op<void> {
+export function* storeLedger(path: string, ledger: Ledger): Op<void> {
   const isEmpty = ledger.holdings.length + ledger.unlogged.length === 0 && !ledger.made;
   if (isEmpty) return void (yield* sys.unlink(recordPath(path), "ENOENT"));
-  yield* storeRecord(path, ledgerBytes(ledger), yield* attributesFor(path, base));
+  yield* storeRecord(path, ledgerBytes(ledger), yield* attributesFor(path));
 }

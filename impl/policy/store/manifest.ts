@@ -4,17 +4,17 @@ import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
 import { inside } from "../../durable/names.js";
-import { writeAtomic } from "../../durable/write-atomic.js";
+import { statOwn } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
-import { HoldfastError } from "../../sys/errors.js";
+import { HoldfastError, refusal } from "../../sys/errors.js";
 import { valueOf } from "../formats/tree.js";
 import type { Job } from "../job.js";
-import { load, type Rejection } from "../load.js";
+import { load, rejectionFor, type Rejection } from "../load.js";
 import { entryName } from "../plan/entries.js";
 import type { Plan } from "../plan/planner.js";
 import { fieldOf, pathKey, prefixesOf, surfaceName } from "../values.js";
-import { newFileAttributes } from "./access.js";
 import { timestamp } from "./audit.js";
+import { replaceOwn, requireSoundState } from "./state-folder.js";
 
 export interface Stamp {
   readonly surface: string;
@@ -51,8 +51,11 @@ export const manifestPath = (state: string): string => inside(state, "ownership.
 
 export type ManifestError = Rejection["refused"] | "missing" | "invalid-schema" | "later-version";
 
-export function* readManifest(state: string): Op<Manifest | ManifestError> {
-  const loaded = yield* load(manifestPath(state), { format: "json" }, RECORD_LIMIT_BYTES);
+function* manifestAt(path: string): Op<Manifest | ManifestError> {
+  const entry = yield* statOwn(path);
+  if (entry?.kind === "symlink")
+    throw refusal("untrusted", path, "is a symbolic link, and not our manifest: remove it");
+  const loaded = entry && (yield* load(path, { format: "json" }, RECORD_LIMIT_BYTES));
   if (loaded === null || "refused" in loaded) return loaded?.refused ?? "missing";
   if (loaded.document.root.value.vacant) return "invalid-json";
   const stored = valueOf(loaded.document.root.value);
@@ -61,12 +64,21 @@ export function* readManifest(state: string): Op<Manifest | ManifestError> {
   return Number(fieldOf(stored, "version")) > 1 ? "later-version" : "invalid-schema";
 }
 
+export function* readManifest(state: string): Op<Manifest | ManifestError> {
+  try {
+    yield* requireSoundState(state);
+    return yield* manifestAt(manifestPath(state));
+  } catch (error) {
+    return rejectionFor(error).refused;
+  }
+}
+
 /** POLICY-9: brings this owner's stamps for `target` into line with `plan`. The caller holds the state's lock. */
 export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
   const { state, owner, runtime } = job;
   const rules = job.remove ? [] : job.rules;
   const path = manifestPath(state);
-  const found = yield* readManifest(state);
+  const found = yield* manifestAt(path);
   if (found === "later-version") {
     throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade`, { path });
   }
@@ -94,5 +106,5 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
     yield* sys.unlink(path);
     return yield* syncFolder(state);
   }
-  yield* writeAtomic(path, Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`), yield* newFileAttributes(path));
+  yield* replaceOwn(path, `${JSON.stringify(manifest, null, 2)}\n`);
 }

@@ -3,17 +3,18 @@ import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { recordPath } from "../../durable/journal.js";
 import { holding, lockPathOf, openLock } from "../../durable/lock.js";
+import { inOwnFolder } from "../../durable/own.js";
 import { exists } from "../../durable/read.js";
-import { cleanUpStaged } from "../../durable/staging.js";
 import * as sys from "../../sys/calls.js";
 import { bestEffort } from "../../sys/errors.js";
 import type { Job } from "../job.js";
 import type { PlacedAction } from "../plan/draft.js";
 import type { Plan } from "../plan/planner.js";
 import { canonical, pathName } from "../values.js";
-import { appendLines, auditPath, completeLines, timestamp } from "./audit.js";
+import { auditPath, log, timestamp } from "./audit.js";
 import type { Ledger } from "./ledger.js";
 import { manifestPath, stamp } from "./manifest.js";
+import { dropStaged, requireSoundState } from "./state-folder.js";
 
 export const isChange = ({ action }: PlacedAction): boolean =>
   ["created", "repaired", "reseeded", "removed"].includes(action);
@@ -52,14 +53,15 @@ export function* ledgerAfter(job: Job, path: string, before: Ledger, plan: Plan)
 
 function* update(job: Job, path: string, plan: Plan, lines: readonly string[], resumed: boolean): Op<void> {
   // POLICY-8: a write cleans up for itself, but this run may have nothing to write.
-  for (const target of [manifestPath(job.state), auditPath(job.state)]) yield* cleanUpStaged(target);
-  if (lines.length > 0) yield* (resumed ? completeLines : appendLines)(job.state, lines);
+  yield* dropStaged(manifestPath(job.state));
+  yield* log(job.state, lines, resumed);
   if (job.verb !== "flags") yield* stamp(job, path, plan);
 }
 
 /** `resumed`: some of `lines` are from an earlier run, which may have logged a part of them. */
 export function* updateState(job: Job, path: string, plan: Plan, lines: readonly string[], resumed: boolean): Op<void> {
   if (job.remove && lines.length === 0 && !(yield* exists(job.state))) return;
+  yield* requireSoundState(job.state);
   // Several files may share one state folder. Its lock is always taken last, so no two runs wait for each other.
   const lock = yield* openLock(lockPathOf(manifestPath(job.state)), 0o700);
   yield* holding(lock, job.state, update(job, path, plan, lines, resumed));
@@ -72,7 +74,14 @@ export function* updateState(job: Job, path: string, plan: Plan, lines: readonly
  */
 export function* purge(paths: readonly string[], state: string): Op<void> {
   for (const path of paths) if (!(yield* exists(recordPath(path)))) yield* bestEffort(sys.unlink(lockPathOf(path)));
+  yield* bestEffort(purgeState(state));
+}
+
+function* purgeState(state: string): Op<void> {
+  yield* requireSoundState(state);
   if (yield* exists(manifestPath(state))) return;
-  for (const file of [auditPath(state), lockPathOf(manifestPath(state))]) yield* bestEffort(sys.unlink(file));
-  for (const folder of [dirname(auditPath(state)), state]) yield* bestEffort(sys.rmdir(folder));
+  const path = auditPath(state);
+  yield* bestEffort(inOwnFolder(dirname(path), undefined, () => sys.unlink(path)));
+  yield* bestEffort(sys.unlink(lockPathOf(manifestPath(state))));
+  for (const folder of [dirname(path), state]) yield* bestEffort(sys.rmdir(folder));
 }

@@ -31,8 +31,8 @@ describe("one file", () => {
     const site = host(THEIRS);
     const saves = [SAVED, THEIRS];
     const report = drive(before(site.merging(POLICY), "exchange", () => save(site.target, saves.shift()), 2));
-    expect(report.conflicts.map((path) => readFileSync(path, "utf8"))).toEqual([THEIRS]);
-    expect([site.value(), report.actions.length, site.logged().length]).toEqual([{ deny: ["saved", "x"] }, 2, 2]);
+    expect(report.conflicts.map((path) => readFileSync(path, "utf8"))).toEqual([SAVED]);
+    expect([site.value(), report.actions.length, site.logged().length]).toEqual([{ deny: ["s", "x"] }, 2, 2]);
   });
 
   test("against an editor that never stops saving, the merge gives up and the last save stays", () => {

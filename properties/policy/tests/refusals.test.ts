@@ -30,7 +30,7 @@ test.each(["host/a.json", "host/new/a.json"])("%s is refused below a folder that
 });
 
 test.each(["lock", "ledger"])("a %s that is another user's is a refusal which says how to share the file", (name) => {
-  const site = host(THEIRS);
+  const site = host(THEIRS, { [`.holdfast.settings.json.${name}`]: "" });
   const report = denied(site.merging(), `open .${name}`);
   expect(report).toMatchObject({ refused: "unreadable", error: expect.stringContaining("To share the file") });
   expect(() => drive(failing(site.merging(), `open .${name}`))).toThrow(failure("io"));

@@ -1,0 +1,51 @@
+/** POLICY-13: a file's records quote it, so they follow when the operator lets fewer people read it. */
+import type { Op, Stat } from "../../../spec/syscalls.js";
+import { keptAttributes, setAccess, setMode } from "../../durable/attributes.js";
+import { listSuffixes } from "../../durable/leftovers.js";
+import { beside } from "../../durable/names.js";
+import { openOwn, statOwn } from "../../durable/own.js";
+import { closing } from "../../durable/steps.js";
+import * as sys from "../../sys/calls.js";
+import { DENIED } from "../../sys/errors.js";
+import { unlessShutOut } from "./access.js";
+
+const QUOTING = /^(?:ledger|install|copy-[0-9a-f]+)$/;
+
+function* aclOf(path: string, stat: Stat): Op<string> {
+  return Buffer.from((yield* keptAttributes(path, stat)).acl ?? []).toString("hex");
+}
+
+function* isMoreOpen(record: string, found: Stat, path: string, file: Stat): Op<boolean> {
+  if (found.mode & ~file.mode & 0o077 || found.uid !== file.uid) return true;
+  // With an ACL, the group's bits are its mask.
+  if (!(found.mode & 0o070)) return false;
+  return found.gid !== file.gid || (yield* aclOf(record, found)) !== (yield* aclOf(path, file));
+}
+
+function* narrow(fd: number, path: string, file: Stat): Op<void> {
+  const [found, user] = [yield* sys.fstat(fd), yield* sys.user()];
+  // With a second name it may be some other file, which a user has put there for root to give away.
+  if ((user !== 0 && user !== found.uid) || (found.links !== 1 && found.uid !== file.uid)) return;
+  const mode = (found.mode & file.mode & 0o077) | 0o600;
+  const attributes = { ...(yield* keptAttributes(path, file, { mode })), extended: [] };
+  // Otherwise the old mode would be open to the new group for a moment.
+  if (found.gid !== file.gid) yield* sys.fchmod(fd, 0o600, "EPERM");
+  yield* setMode(fd, found, (yield* setAccess(fd, found, attributes)) ?? mode, attributes);
+  yield* sys.fsync(fd);
+}
+
+/** The caller holds the lock of `path`. */
+export function* narrowRecords(path: string): Op<void> {
+  if (!(yield* sys.can("permissions"))) return;
+  const suffixes = ((yield* listSuffixes(path)) ?? ["ledger", "install"]).filter((one) => QUOTING.test(one));
+  const file = suffixes.length > 0 ? yield* sys.lstat(path, "ENOENT") : "ENOENT";
+  if (file === "ENOENT" || file.kind !== "file") return;
+  for (const record of suffixes.map((suffix) => beside(path, suffix))) {
+    // A stranger's stays theirs: with the file's owner it would be believed.
+    const found = yield* unlessShutOut(statOwn(record, path));
+    if (found === null || "refused" in found || found.kind !== "file") continue;
+    if (!(yield* isMoreOpen(record, found, path, file))) continue;
+    const fd = yield* openOwn(record, "read", 0, "ENOENT", ...DENIED);
+    if (typeof fd === "number") yield* closing(fd, record, narrow(fd, path, file));
+  }
+}
