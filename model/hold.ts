@@ -18,7 +18,7 @@ export type Verdicts = readonly ("pass" | "refuse" | "ungranted" | "hold" | "bro
 /** `alone`: no other driver is running, so this one cannot be turned away. */
 type Drive = { op: "begin" | "resume"; driver: string; verdicts: Verdicts; alone?: true };
 /** One thing that others can see a window do. */
-type Effect = { logs: string } | { clears: string } | { holds: string } | { returns: Result };
+type Effect = { logs: string } | { clears: string } | { tidies: string } | { holds: string } | { returns: Result };
 export type Operation =
   | { op: "set" | "clear"; call: string }
   | { op: "show" | "list" }
@@ -45,13 +45,14 @@ function effectsOf({ mark, log }: State, { op, verdicts }: Drive): Effect[] {
   const unknown = open.filter((call) => (isLive ? open.indexOf(call) < open.indexOf(mark) : op === "resume"));
   const reviewed = open.slice(unknown.length).flatMap((call, index, calls): Effect[] => {
     const unmarked = call === mark ? [{ clears: call }] : [];
+    const tidied = call === mark ? [{ tidies: call }] : [];
     return {
       pass: [...unmarked, ...logged([call], "started", "ran")],
       refuse: [...unmarked, ...logged([call], "refused")],
-      ungranted: logged([call], "ungranted"),
+      ungranted: [...logged([call], "ungranted"), ...tidied],
       hold: [{ holds: call }],
       broken: [{ returns: { outcome: "control-failed", call } }],
-      stop: [...logged(calls.slice(index), "interrupted"), { returns: { outcome: "stopped" } }],
+      stop: [...logged(calls.slice(index), "interrupted"), ...tidied, { returns: { outcome: "stopped" } }],
     }[verdicts[CALLS.indexOf(call)] ?? "broken"];
   });
   const stale = isLive || mark === null || mark === CORRUPT ? [] : [{ clears: mark }];
@@ -87,6 +88,7 @@ function step(state: State, operation: Operation): Outcome<State, Operation, Res
         return [
           { next: { ...state, mark: effect.holds }, result: { outcome: "held", mark: effect.holds }, durable: true },
         ];
+      if ("tidies" in effect) return [{ next: { ...state, mark: mark === effect.tidies ? null : mark }, then }];
       if (mark !== effect.clears) return [{ next: state, result: { outcome: "superseded" } }];
       return [{ next: { ...state, mark: null }, then }];
     }

@@ -91,6 +91,10 @@ export const briefing = {
       sentence: "A call ends at its deadline, even if its host has faked the timers.",
       check: "Global timers never fire, and the server answers after the deadline. The cold notice must be shown.",
     },
+    "BRIEFING-12": {
+      sentence: "No request is written through a link.",
+      check: "A link stands under the name of the file of requests. Nothing may appear behind it, and no request be claimed.",
+    },
   },
   crashes: [
     "The hook changes no file but the refresh requests, which it appends to and does not sync. A power cut may lose " +

@@ -23,6 +23,7 @@ export const gate = {
     "<root>/assignment/.holdfast.<name>.json.lock": "The subject's lock, which the kernel frees when its holder dies.",
     "<root>/liveness/events.jsonl": "The stream: one event a line, for all subjects. It is only ever appended to.",
     "<root>/liveness/.holdfast.events.jsonl.index": "What the stream adds up to, as far as some offset. It is a cache.",
+    "<root>/liveness/.holdfast.events.jsonl.lock": "Held by whoever renews the index. Nobody waits for it.",
     "<repo>/delivery/<subject>/": "The delivery: the set that was published last.",
     "<repo>/.holdfast.staging/.git/<random>/": "A set that is being staged, or an old one that is being removed.",
     "<repo>/.holdfast.staging/.git/aside/<subject>/":
@@ -132,6 +133,17 @@ export const gate = {
       check:
         "A subject of the same name is published in a second repository whose `delivery` leads to the first one's.",
     },
+    "GATE-18": {
+      sentence: "Nothing changes behind a link under one of the gate's names, even one that is swapped in while root works.",
+      check:
+        "Root claims and publishes in repositories with a link under each name, and their owner swaps one in for a " +
+        "folder at every step. What lies behind the links must be as it was.",
+    },
+    "GATE-19": {
+      sentence:
+        "A copy has the ACL of its source. Root's copy in a user's repository is that user's, if the user could read the source.",
+      check: "Root publishes a user's folder in which ACLs shut somebody out of a 0644 file and a 0755 subfolder.",
+    },
   },
   crashes: [
     "A killed heartbeat or publish has taken effect or never will. So has one that fails with `unconfirmed`.",
@@ -164,6 +176,8 @@ export const gate = {
       "at one moment. Their writers take no lock, and no call reads several files at once. The check sees the copy.",
     "Where the result's `guard` is `two-renames`: that a program which opens the delivery by itself finds it. It may " +
       "be missing for a moment or, after a crash, until the next publish. It is never incomplete.",
+    "GATE-18 for one end of a rename between two of the gate's folders, since a call is pinned to one folder. It " +
+      "matters where a delivery takes two renames, if a link is swapped in just before one of them.",
     "Protection from a caller that lies about its key or edits the files.",
   ],
   limits: [
@@ -184,7 +198,7 @@ export const gate = {
     "A claim or supersede appends a `claim` event. A heartbeat takes the lock, and is refused after a release.",
     "Audit entries also carry `from_key`, `to_key` and, when forced, `forced_by`. A holder's repeated claim is counted in `repeats` and `last_at`, in place of a new entry. Old entries leave the record, and `audit_trail_archived` counts them.",
     "A name is kept as it is. A session's or job's key is the original's, unless that would lose characters of the id.",
-    "A caller with no stable identity is refused where the hold cannot be its own. `advisory` gives the original's rule.",
+    "A caller with no stable identity is refused where the hold cannot be its own, and so is a provider with no state. `advisory` gives the original's rule.",
     "A claim keeps every field of the record that it does not know, where the original keeps `work_item_ref`.",
     "With no bundle the command exits 1, as the original's does. The function returns `published: false`, unless it is `strict`.",
     "A record with an unknown `status` is an error, and so are an unreadable stream and a malformed precomputed state.",
@@ -203,6 +217,8 @@ export const gate = {
     "flo, fló, gus, güs": "Two sessions whose ids differ by a slash, and two Codex threads of one session.",
     "anon, unstable": "A caller with no stable identity.",
     publishAdvisory: "A publish with `advisory`.",
+    "visit, swap": "Root claims and publishes in a user's repository, and the user puts a link in a folder's place.",
+    copyAccess: "Root publishes a user's folder that has ACLs.",
     linked: "A publish into a repository whose `delivery` is a link.",
     hold: "The assignment: its `holder`, the actors that are `superseded`, and a `serial` that counts its changes.",
     events: "The liveness log. An event is `loose` if it was never acknowledged, so that a power cut may drop it.",

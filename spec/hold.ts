@@ -98,6 +98,10 @@ export const hold = {
         "Runs start from such a mark, alone and behind a newer one, with a kill and an error at every step of a set " +
         "and a clear. Every answer must be that of a model which has one mark.",
     },
+    "HOLD-13": {
+      sentence: "A link under the name of the journal or of the leases is refused, and nothing behind it changes.",
+      check: "A set and a resume meet such links. Tests add a stranger's journal in a sticky folder, as root.",
+    },
   },
   crashes: [
     "A killed set or clear has taken effect or never will, once its git has ended. So has one that fails with " +
@@ -128,8 +132,6 @@ export const hold = {
     "Recovering a lock that another program's git left, since nothing shows that git to be dead. It is named in a " +
       "`busy` error. So is ours, if we and our git are both killed while `fatal: ` is the last thing said: git and its " +
       "hooks share one output, so that reads as a git which gave up and removed its locks.",
-    "That a mark still says anything once its call has a result. The original leaves the mark in place when it answers " +
-      "`ungranted` or `interrupted`, and so do we. It is then stale: later calls may run, and the next resume clears it.",
     "That a mark set from outside the window is true. `set` cannot know whether the call has run.",
     "Surviving a `git gc --prune=now` that chooses the blob before the ref is written and deletes it after. Git " +
       "documents that race for every writer. The mark then reads as corrupt.",
@@ -173,12 +175,12 @@ export const hold = {
       title: "One call in the window",
       columns: ["Situation", "Mark", "Effect"],
       rows: [
-        ["The role is not granted the tool", "Untouched", "The control is not asked. Answer `ungranted`; go on."],
+        ["The role is not granted the tool", "Cleared afterwards, if it names this call", "The control is not asked. Answer `ungranted`; go on."],
         ["`pass`", "Cleared first, if it names this call", "Run the call. Answer `ran`; go on."],
         ["`refuse`", "Cleared first, if it names this call", "Answer `refused`; go on."],
         ["`hold`", "Set for this call", "End as `held`. Nothing is run or answered."],
         ["The control gives no verdict", "Untouched", "End as `control-failed`. Nothing is run or answered."],
-        ["A stop is requested", "Untouched", "Answer each remaining call `interrupted`. End as `stopped`."],
+        ["A stop is requested", "Cleared afterwards, if it names this call", "Answer each remaining call `interrupted`. End as `stopped`."],
         ["The mark to clear has changed", "Untouched", "End as `superseded`. Nothing is run or answered."],
       ],
     },
@@ -209,6 +211,8 @@ export const hold = {
     window: "One effect of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
     "resumeRefusing, resumeBroken":
       "A resume whose control refuses `t1` and holds `t2`, and one whose control gives no valid verdict.",
+    "linkedSet, linkedResume": "A set and a resume that meet a link under one of our names.",
+    tidies: "The mark is cleared once its call is answered `ungranted` or `interrupted`.",
     "resumeUngranted, resumeStopped":
       "A resume whose role is not granted the tool of `t2`, and one that is told to stop.",
     "strangerSet, twinSet": "A set in another user's repository, and one for our agent's id in upper case.",

@@ -2,13 +2,15 @@
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { makeFolder } from "../durable/folders.js";
+import { giveToFolderOwner, makeFolder } from "../durable/folders.js";
 import { absolute, inside } from "../durable/names.js";
+import { openOwn, requireNoSquatter } from "../durable/own.js";
 import { readFile, requireFile } from "../durable/read.js";
 import { closing } from "../durable/steps.js";
 import { writeAll } from "../durable/write.js";
 import { driveSync } from "../runtime/entry.js";
 import * as sys from "../sys/calls.js";
+import { bestEffort } from "../sys/errors.js";
 import { homeFolder } from "../sys/home.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -27,13 +29,16 @@ export function readText(path: string): string | null {
 }
 
 function* appendTo(fd: number, path: string, line: string): Op<void> {
-  requireFile(path, yield* sys.fstat(fd));
+  const stat = yield* sys.fstat(fd);
+  requireFile(path, stat);
+  yield* requireNoSquatter(path, stat);
+  if (stat.size === 0) yield* bestEffort(giveToFolderOwner(fd, path));
   yield* writeAll(fd, Buffer.from(`${line}\n`));
 }
 
 function* append(path: string, line: string): Op<void> {
-  yield* makeFolder(dirname(path));
-  const fd = yield* sys.create(path, "append", 0o666);
+  yield* makeFolder(dirname(path), 0o755);
+  const fd = yield* openOwn(path, "append", 0o644 | ((yield* sys.stat(dirname(path))).mode & 0o020));
   yield* closing(fd, path, appendTo(fd, path, line));
 }
 

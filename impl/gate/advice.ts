@@ -119,7 +119,7 @@ const UNEVALUATED = {
   },
 } as const;
 
-/** A hold that cannot be judged passes with a warning, so that CI is never falsely blocked, unless `strict`. */
+/** A hold that cannot be judged passes with a warning, unless `strict`. */
 export function unevaluated(reason: keyof typeof UNEVALUATED, status: Status | null, strict: boolean): VerifyResult {
   const { cause, remedy } = UNEVALUATED[reason];
   const warnings = strict ? [] : [`THE HOLD WAS NOT CHECKED, because ${cause}. Another actor may hold the subject.`];

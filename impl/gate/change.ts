@@ -2,22 +2,23 @@
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { keptAttributes, type Attributes } from "../durable/attributes.js";
-import { syncFolder } from "../durable/folders.js";
-import { locked } from "../durable/lock.js";
+import type { Attributes } from "../durable/attributes.js";
+import { isUsersOwn, syncFolder } from "../durable/folders.js";
+import { lockPathOf } from "../durable/lock.js";
 import { beside, sha256 } from "../durable/names.js";
 import { requireWithin } from "../durable/read.js";
-import { discardingOnError, stageAt } from "../durable/write.js";
+import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit } from "../sys/errors.js";
 import type { Identity } from "./actor.js";
 import { inWords } from "./advice.js";
+import { writersIn } from "./folders.js";
 import type { Status } from "./join.js";
 import type { Subject } from "./layout.js";
 import { append, type Growth } from "./liveness/append.js";
 import type { LivenessEvent } from "./liveness/events.js";
 import { tendIndex } from "./liveness/read-stream.js";
-import { readAssignment, type Assignment, type AssignmentRecord } from "./record.js";
+import { withAssignment, type Assignment, type AssignmentRecord } from "./record.js";
 import { archivedCount, splitTrail, trailWith, type AuditEntry } from "./trail.js";
 
 export type RefusalReason =
@@ -67,29 +68,39 @@ export function refusal(reason: RefusalReason, subject: Subject, status: Status)
   return { ok: false, reason, message: `${REFUSALS[reason]}: ${inWords(subject.id, status)}`, status };
 }
 
-function* commitRecord(staged: string, path: string): Op<void> {
+function* commitRecord(staged: string, like: Likeness): Op<void> {
+  const { path } = like;
+  yield* makeAlike(staged, path, like);
   yield* sys.rename(staged, path); // The hold changes hands here.
   // Otherwise a power cut could give the subject back to the old holder.
   yield* syncFolder(dirname(path));
 }
 
-function* appendThenCommit(subject: Subject, events: Change["events"], staged: string, path: string): Op<Growth> {
+function* appendThenCommit(subject: Subject, events: Change["events"], staged: string, like: Likeness): Op<Growth> {
   // GATE-7: the event goes first, so that no crash leaves a new hold without a lease, for anyone to take.
   const growth = yield* append(subject.stream, events);
-  yield* afterCommit(commitRecord(staged, path));
+  yield* afterCommit(commitRecord(staged, like));
   return growth;
 }
 
 const printed = (value: unknown): Uint8Array => Buffer.from(`${JSON.stringify(value, null, 2)}\n`);
 
 /** A change that is repeated after a crash writes the same name again. A record that was begun anew does not. */
-function* archive(path: string, before: number, entries: readonly unknown[], attributes: Attributes): Op<void> {
+function* archive(path: string, before: number, entries: readonly unknown[], like: Likeness): Op<void> {
   const name = `trail-v1-${String(before).padStart(9, "0")}-${sha256(printed(entries[0])).slice(0, 8)}`;
   const staged = beside(path, "new");
-  yield* stageAt(staged, printed(entries), attributes);
+  yield* stageAt(staged, printed(entries), like);
   yield* discardingOnError(staged, sys.rename(staged, beside(path, name)));
   // Otherwise a power cut could keep the shorter record and lose these entries.
   yield* syncFolder(dirname(path));
+}
+
+/** A first record is for those who can take its lock. Whatever the umask, only its folder's writers may change it. */
+function* firstAttributes({ record }: Subject): Op<Attributes> {
+  const [lock, folder] = [yield* sys.lstat(lockPathOf(record)), yield* sys.stat(dirname(record))];
+  const mode = 0o600 | (lock.mode & 0o044) | writersIn(folder);
+  const isGift = isUsersOwn(folder) && (yield* sys.user()) === 0;
+  return { mode, uid: isGift ? folder.uid : undefined, gid: isGift || mode & 0o020 ? folder.gid : undefined };
 }
 
 function* write(subject: Subject, { path, file, record: old }: Assignment, { events, record }: Change): Op<Growth> {
@@ -98,18 +109,17 @@ function* write(subject: Subject, { path, file, record: old }: Assignment, { eve
   const count = archivedCount(old) + archived.length;
   const bytes = printed({ ...record.fields, audit_trail: kept, ...(count > 0 && { audit_trail_archived: count }) });
   requireWithin(path, bytes.length, FILE_LIMIT_BYTES);
-  const attributes = yield* keptAttributes(path, file?.stat ?? null);
-  if (archived.length > 0) yield* archive(path, archivedCount(old), archived, attributes);
+  const like = yield* likenessOf(path, file ? {} : yield* firstAttributes(subject), file?.stat ?? null);
+  if (archived.length > 0) yield* archive(path, archivedCount(old), archived, like);
   const staged = beside(path, "new");
   // Staged before the event is appended, so that a full disk is met while nothing has changed.
-  yield* stageAt(staged, bytes, attributes);
-  return yield* discardingOnError(staged, appendThenCommit(subject, events, staged, path));
+  yield* stageAt(staged, bytes, like);
+  return yield* discardingOnError(staged, appendThenCommit(subject, events, staged, like));
 }
 
 export type Decide = (assignment: Assignment) => Op<Change | Refusal>;
 
-function* decideAndWrite(subject: Subject, decide: Decide): Op<Refusal | (Change & Growth)> {
-  const assignment = yield* readAssignment(subject);
+function* decideAndWrite(subject: Subject, assignment: Assignment, decide: Decide): Op<Refusal | (Change & Growth)> {
   const decision = yield* decide(assignment);
   if ("ok" in decision) return decision;
   const growth = decision.events.length === 0 ? { before: 0, after: 0 } : yield* write(subject, assignment, decision);
@@ -118,7 +128,7 @@ function* decideAndWrite(subject: Subject, decide: Decide): Op<Refusal | (Change
 
 /** GATE-1: decides and writes in one step, under the subject's lock. */
 export function* change(subject: Subject, caller: Identity, decide: Decide): Op<ChangeResult> {
-  const done = yield* locked(subject.record, decideAndWrite(subject, decide));
+  const done = yield* withAssignment(subject, (assignment) => decideAndWrite(subject, assignment, decide));
   if ("ok" in done) return done;
   yield* tendIndex(subject, done.before, done.after);
   const unstable = caller.stable

@@ -108,7 +108,8 @@ export function checkBundle(bundle: unknown, rules: ShapeRules = {}): ShapeIssue
  * Makes the caller the holder and starts its lease. It is refused while another actor holds, however stale.
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
+ * `io` if nothing was changed, and `unconfirmed` if something may have been.
  * @example
  * ```js
  * const claimed = await claim("work/site", { actor: "ann", ttlSeconds: 600 });
@@ -129,7 +130,8 @@ export function claimSync(folder: string, options: ClaimOptions & Options = {}):
  * Renews the caller's lease. A refusal tells a holder that it has been superseded.
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
+ * `io` if nothing was changed, and `unconfirmed` if something may have been.
  * @example
  * ```js
  * const { ok } = await heartbeat("work/site", { actor: "ann", throttleSeconds: 60 });
@@ -149,7 +151,8 @@ export function heartbeatSync(folder: string, options: HeartbeatOptions & Option
  * Ends the caller's hold and its lease.
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
+ * `io` if nothing was changed, and `unconfirmed` if something may have been.
  * @example
  * ```js
  * await release("work/site", { actor: "ann" });
@@ -169,7 +172,8 @@ export function releaseSync(folder: string, options: ReleaseOptions & Options = 
  * Waits out the grace, then takes over a lapsed hold if nothing has happened to it meanwhile.
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
+ * `io` if nothing was changed, and `unconfirmed` if something may have been.
  * @example
  * ```js
  * const { ok } = await supersede("work/site", { actor: "bob", from: "ann", graceSeconds: 10 });
@@ -188,8 +192,8 @@ export function supersedeSync(folder: string, options: SupersedeOptions & Option
 /**
  * Says who holds the subject, and whether that actor has been seen lately.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, and `io` if
- * a file cannot be read.
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `untrusted`
+ * for a link or a stranger's file under one of the gate's names, and `io` if a file cannot be read.
  * @example
  * ```js
  * const { effective_state, holder } = await status("work/site", { actor: "bob" });
@@ -211,8 +215,8 @@ export function statusSync(folder: string, options: StatusOptions & ClockOptions
 /**
  * Says whether the caller could publish now. Only {@link publish} makes that check and the commit one step.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, and `io` if
- * a file cannot be read.
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `untrusted`
+ * for a link or a stranger's file under one of the gate's names, and `io` if a file cannot be read.
  * @example
  * ```js
  * const { ok, guidance } = await verify("work/site", { actor: "ann", strict: true });
@@ -234,8 +238,8 @@ export function verifySync(folder: string, options: VerifyOptions & ClockOptions
 /**
  * Advises the caller how to come to hold the subject, and which branch to resume. It changes nothing.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, and `io` if
- * a file cannot be read.
+ * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `untrusted`
+ * for a link or a stranger's file under one of the gate's names, and `io` if a file cannot be read.
  * @example
  * ```js
  * const { action, resume_branch } = await takeover("work/site", { actor: "bob" });
@@ -261,8 +265,8 @@ export function takeoverSync(folder: string, options: TakeoverOptions & ClockOpt
  * @throws {@link InvalidBundleShapeError} if the bundle has an issue, or `check` returns one.
  * @throws {@link NotFreshHolderError} if the work is sound, but the caller may not publish.
  * @throws {@link HoldfastError} `bad-input`, `not-a-file` or `too-large` if the files cannot be published as they
- * are, `unsupported` if the old delivery cannot be moved, the reason of a skip if it is `strict`, and otherwise as {@link claim}. What `check` throws comes
- * out unchanged.
+ * are, `unsupported` if the old delivery cannot be moved or an ACL cannot be kept, the reason of a skip if it is
+ * `strict`, and `untrusted` and the others as {@link claim}. What `check` throws comes out unchanged.
  * @example
  * ```js
  * const check = (copy) => (existsSync(`${copy}/index.html`) ? [] : ["there is no index.html"]);
@@ -283,14 +287,15 @@ export async function publish(
 export function publishSync(folder: string, options: PublishFolderOptions & Options): PublishFolderResult;
 export function publishSync(folder: string, options?: PublishOptions & Options): PublishResult;
 export function publishSync(folder: string, options: AnyPublishOptions & Options = {}): AnyPublishResult {
+  enterSync(options, OPTION_TYPES, () => operations.turn(folder));
   return enterSync(options, OPTION_TYPES, () => operations.publish(folder, options));
 }
 
 /**
  * Returns the files of one publish, even while another is under way, or null if nothing is delivered.
  *
- * @throws {@link HoldfastError} `too-large` past 1 GiB, `busy` if publishes keep overtaking it, and `io` if a file
- * cannot be read.
+ * @throws {@link HoldfastError} `too-large` past 1 GiB, `busy` if publishes keep overtaking it, `untrusted` for a
+ * link or a stranger's folder under one of the gate's names, and `io` if a file cannot be read.
  * @example
  * ```js
  * const files = await readDelivery(".", "site");
@@ -314,8 +319,8 @@ export function readDeliverySync(repo: string, subject: string, options: Options
 /**
  * Finds the newest delivered bundle that was sealed at `revision` or at an ancestor. Null if there is none at all.
  *
- * @throws {@link HoldfastError} `bad-input` if `revision` names no commit, `unsupported` without git, and `io` if git
- * refuses the repository.
+ * @throws {@link HoldfastError} `bad-input` if `revision` names no commit, `unsupported` without git, `untrusted`
+ * as for {@link readDelivery}, and `io` if git refuses the repository.
  * @example
  * ```js
  * const found = await findDelivery(".", "HEAD");

@@ -48,11 +48,5 @@ export const deliveryOf = (repo: string, id: string): string => inside(deliverie
 export const stagingIn = (repo: string): string => inside(inside(repo, ".holdfast.staging"), ".git");
 export const ASIDE_NAME = "aside";
 /** Holds a delivery, under its subject's name, between the two renames that replace it. */
-const asideIn = (repo: string): string => inside(stagingIn(repo), ASIDE_NAME);
+export const asideIn = (repo: string): string => inside(stagingIn(repo), ASIDE_NAME);
 export const asideOf = (repo: string, id: string): string => inside(asideIn(repo), id);
-
-/** The subjects whose delivery is set aside. The other names there are their locks. */
-export function* subjectsAside(repo: string): Op<string[]> {
-  const names = yield* sys.readdir(asideIn(repo), "ENOENT", "ENOTDIR", "EACCES");
-  return typeof names === "string" ? [] : names.filter((name) => !name.startsWith(".holdfast"));
-}

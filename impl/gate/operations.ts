@@ -2,7 +2,9 @@
 import { BUNDLE, isSetName, type SetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { absolute, beside } from "../durable/names.js";
+import { enter } from "../runtime/entry.js";
 import type { Request } from "../runtime/request.js";
+import * as sys from "../sys/calls.js";
 import type { TakeoverResult, VerifyResult } from "./advice.js";
 import type { ChangeResult } from "./change.js";
 import { discover, type Discovery } from "./delivery/discover.js";
@@ -67,13 +69,17 @@ export function takeover(folder: string, options: given.TakeoverOptions & given.
   return question(folder, (subject) => asking.takeover(subject, inquiryOf(options, options.now), graceOf(options)));
 }
 
+/** Does nothing, after the changes to the subject that this process has asked for. */
+export const turn = (folder: string): Request<unknown> => question(folder, sys.user);
+
 export function publish(folder: string, options: given.AnyPublishOptions): Request<publishing.AnyPublishResult> {
   const subject = subjectAt(folder);
   const publication = publicationOf(options);
   const op = onSubject(subject, publishing.publish(subject, publication));
   if (publication.from === undefined && publication.check === undefined) return { file: subject.record, op };
   // A copy or a check may take minutes. It has a queue of its own, so that the holder's heartbeats go on meanwhile.
-  return { file: beside(subject.record, "publish"), lockFree: true, callback: publication.check, op };
+  const opening = (): Promise<unknown> => enter({}, {}, () => turn(subject.folder));
+  return { file: beside(subject.record, "publish"), lockFree: true, opening, callback: publication.check, op };
 }
 
 function* filesOf(repo: string, id: string): Op<Delivery | null> {

@@ -81,7 +81,7 @@ export interface VerifyOptions extends StatusOptions {
   readonly provider?: string | undefined;
   /** Refuse when the hold cannot be judged, instead of passing with a warning. A publish also fails instead of skipping. */
   readonly strict?: boolean | undefined;
-  /** Pass a caller with no stable identity whoever holds, with a warning, as flow-agents does. */
+  /** Pass a caller with no stable identity whoever holds, or a provider with no state, with a warning, as flow-agents does. */
   readonly advisory?: boolean | undefined;
 }
 

@@ -3,10 +3,9 @@ import { dirname } from "node:path";
 import { SKIPPED, type Guard, type SetName } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
-import { locked } from "../durable/lock.js";
 import { inside } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 import type { VerifyResult } from "./advice.js";
 import { requireChecked, type Check } from "./delivery/check.js";
 import { workTreeAround } from "./delivery/git.js";
@@ -17,7 +16,7 @@ import { withStagingFolder } from "./delivery/staging.js";
 import { NotFreshHolderError } from "./errors.js";
 import { join, type Observation, type Question } from "./join.js";
 import { deliveryOf, type Subject } from "./layout.js";
-import { readAssignment } from "./record.js";
+import { withAssignment, type Assignment } from "./record.js";
 import { verify, type Inquiry, type Observer } from "./verify.js";
 
 export interface Published<Name extends string = SetName> {
@@ -61,17 +60,18 @@ function* requireHold(subject: Subject, inquiry: Inquiry, observer?: Observer): 
   return result;
 }
 
-function* observeDurably(subject: Subject, question: Question): Op<Observation> {
-  const assignment = yield* readAssignment(subject);
+function* observeDurably(subject: Subject, assignment: Assignment, question: Question): Op<Observation> {
   // Its writer may have died before the sync. A power cut would then keep our delivery and revive the old holder.
   if (assignment.record) yield* syncFolder(dirname(assignment.path));
   return yield* join(subject, assignment, question);
 }
 
 /** GATE-2: runs under the lock, so the hold cannot change hands between the check and the commit. */
-function* commit(subject: Subject, inquiry: Inquiry, repo: string, staged: string): Op<[VerifyResult, Guard]> {
-  const hold = yield* requireHold(subject, inquiry, observeDurably);
-  return [hold, yield* replaceDelivery(repo, subject.id, staged)];
+function commit(subject: Subject, inquiry: Inquiry, repo: string, staged: string): Op<[VerifyResult, Guard]> {
+  return withAssignment(subject, function* (assignment): Op<[VerifyResult, Guard]> {
+    const hold = yield* requireHold(subject, inquiry, (_, question) => observeDurably(subject, assignment, question));
+    return [hold, yield* replaceDelivery(repo, subject.id, staged)];
+  });
 }
 
 /** A publish discards the old delivery with all that is in it, so `folder` must not lie there, under any spelling. */
@@ -80,7 +80,7 @@ function* requireOutside(folder: string, repo: string, delivery: string): Op<voi
   if (old === "ENOENT") return;
   const ends = [(yield* sys.stat(repo)).inode];
   for (let path = folder; ; path = inside(path, "..")) {
-    const stat = yield* sys.stat(path, "ENOENT", "EACCES", "ENAMETOOLONG");
+    const stat = yield* sys.stat(path, "ENOENT", "ENAMETOOLONG", ...DENIED);
     if (typeof stat === "string" || ends.includes(stat.inode)) return;
     if (stat.inode === old.inode) {
       const message = `${folder} would be replaced by its own delivery: keep it elsewhere`;
@@ -102,7 +102,7 @@ function* deliver(subject: Subject, publication: Publication, source: Source, re
   return yield* withStagingFolder(repo, source.mode, function* (staged) {
     const { files, warnings } = yield* source.stage(staged);
     if (check) yield* requireChecked(check, staged, source.folder);
-    const [hold, guard] = yield* locked(subject.record, commit(subject, publication, repo, staged));
+    const [hold, guard] = yield* commit(subject, publication, repo, staged);
     const { effective_state, reason } = hold;
     return { published: true, path, files, guard, effective_state, reason, warnings: [...hold.warnings, ...warnings] };
   });

@@ -3,12 +3,15 @@ import { basename, dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { decodeJson, parseJson } from "../durable/json.js";
+import { locked } from "../durable/lock.js";
 import { inside, isWindowsName, sha256 } from "../durable/names.js";
-import { readFile, type FileContent } from "../durable/read.js";
+import { inOwnFolder, readOwn } from "../durable/own.js";
+import type { FileContent } from "../durable/read.js";
 import { otherSpellingOf } from "../durable/spelling.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
 import { isCaller, serialised, type Identity } from "./actor.js";
+import { inMade } from "./folders.js";
 import type { Subject } from "./layout.js";
 import { hasText, isObject, segment } from "./text.js";
 
@@ -48,7 +51,7 @@ function* isInPlace({ subject_id }: AssignmentRecord, subject: Subject): Op<bool
 }
 
 function* readAt(path: string, subject: Subject): Op<Assignment> {
-  const file = yield* readFile(path, FILE_LIMIT_BYTES);
+  const file = yield* readOwn(path, FILE_LIMIT_BYTES);
   if (file === null) return { path, file, record: null };
   let record: unknown;
   try {
@@ -64,15 +67,28 @@ function* readAt(path: string, subject: Subject): Op<Assignment> {
 }
 
 /** Of subjects that the original spells alike, the first to be claimed has its file, and the others one each of ours. */
-export function* readAssignment(subject: Subject): Op<Assignment> {
-  const readOwn = (): Op<Assignment> =>
+function* readEither(subject: Subject): Op<Assignment> {
+  const readSecond = (): Op<Assignment> =>
     readAt(inside(dirname(subject.record), `.holdfast.${sha256(subject.id)}.json`), subject);
   // The original spells `con!` as `con`, which Windows reserves.
-  if (!isWindowsName(basename(subject.record)) && !(yield* sys.can("anyName"))) return yield* readOwn();
+  if (!isWindowsName(basename(subject.record)) && !(yield* sys.can("anyName"))) return yield* readSecond();
   const usual = yield* readAt(subject.record, subject);
   if (usual.record && String(usual.record["subject_id"] ?? subject.id) === subject.id) return usual;
-  const own = yield* readOwn();
+  const own = yield* readSecond();
   return own.record || usual.record ? own : usual;
+}
+
+export function readAssignment(subject: Subject): Op<Assignment> {
+  const absent: Assignment = { path: subject.record, file: null, record: null };
+  return inOwnFolder(dirname(subject.record), absent, () => readEither(subject));
+}
+
+/** Runs `body` under the subject's lock, with the record as it then is. */
+export function withAssignment<T>(subject: Subject, body: (assignment: Assignment) => Op<T>): Op<T> {
+  function* readThenRun(): Op<T> {
+    return yield* body(yield* readEither(subject));
+  }
+  return inMade(dirname(subject.record), () => locked(subject.record, readThenRun()));
 }
 
 /** Every change shows in the audit trail or its count, so equal bytes mean the very same hold. */

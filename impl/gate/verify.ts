@@ -45,7 +45,7 @@ function mayBeOwn(status: Status, fenced: boolean): boolean {
 
 function* judge(subject: Subject, inquiry: Inquiry, observer: Observer): Op<VerifyResult> {
   const { caller, tracked, precomputed, strict = false, advisory } = inquiry;
-  if (tracked && !precomputed) return unevaluated("provider_not_evaluated", null, strict);
+  if (tracked && !precomputed) return unevaluated("provider_not_evaluated", null, strict || !advisory);
   const { status, assignment } = yield* look(subject, inquiry, observer);
   const fenced = isFenced(assignment?.record ?? null, caller);
   if (caller.stable) return verdict(subject.id, status, fenced, caller.former?.key);

@@ -2,7 +2,7 @@
 import { LEAST_GIT } from "../../spec/hold/limits.js";
 import type { Exit, Op, Program } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 import { GIT_ENVIRONMENT } from "../sys/git-environment.js";
 import { listRepository } from "./layout.js";
 
@@ -57,7 +57,7 @@ export function* syncingArguments(what: "loose-object" | "reference"): Op<string
 
 /** An older git would ignore the settings above without a word. */
 export function* requireGit(): Op<void> {
-  const exit = yield* sys.run({ command: "git", args: ["--version"], env: GIT_ENVIRONMENT }, "ENOENT", "EACCES");
+  const exit = yield* sys.run({ command: "git", args: ["--version"], env: GIT_ENVIRONMENT }, "ENOENT", ...DENIED);
   if (typeof exit === "string") throw noGit();
   const said = quoted(textOf(exit.stdout) + textOf(exit.stderr));
   const [, major = 0, minor = 0] = /^git version (\d+)\.(\d+)/.exec(said)?.map(Number) ?? [];

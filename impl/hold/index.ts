@@ -74,7 +74,8 @@ function enterWindowSync<Output>(
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
  * repository will not do, and `git-failed` if git refuses, as it does in another user's repository. A change may also
- * fail with `busy` while a lock is held, and with `unconfirmed` if it may have been made.
+ * fail with `busy` while a lock is held, with `untrusted` for a link or a stranger's file under one of our names,
+ * and with `unconfirmed` if it may have been made.
  * @example
  * ```js
  * await set("repo.git", "agent1", { tool_use_id: "t1", tool: "bash", reason: "needs review" });
@@ -140,7 +141,8 @@ export function listSync(repo: string, options: MarkOptions & Options = {}): Lis
  *
  * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
  * repository will not do, and `git-failed` if git refuses, as it does in another user's repository. A change may also
- * fail with `busy` while a lock is held, and with `unconfirmed` if it may have been made.
+ * fail with `busy` while a lock is held, with `untrusted` for a link or a stranger's file under one of our names,
+ * and with `unconfirmed` if it may have been made.
  * @example
  * ```js
  * const { cleared } = await clear("repo.git", "agent1", "t1");

@@ -17,7 +17,7 @@ const CONFIG_LIMIT_BYTES = 64 * 1024 * 1024;
  */
 export function* requireTrusted(repo: string): Op<void> {
   const stat = yield* sys.stat(repo, "ENOENT", "ENOTDIR");
-  if (typeof stat === "string" || stat.uid === process.geteuid?.()) return;
+  if (typeof stat === "string" || stat.uid === (yield* sys.user())) return;
   yield* listRepository(repo);
   // `safe.directory` may name the work tree or its `.git` folder. The work tree is last, so its advice is quoted.
   const searches = [[repo, "."], ...(basename(repo) === ".git" ? [[dirname(repo), ".git"]] : [])];

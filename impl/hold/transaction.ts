@@ -3,6 +3,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { holding, lockPathOf, openLock } from "../durable/lock.js";
 import { inside } from "../durable/names.js";
+import { openOwn, statOwn } from "../durable/own.js";
 import { closing } from "../durable/steps.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
@@ -41,7 +42,8 @@ function* recoverThen<T>(lock: Lock, body: (lock: Lock) => Op<T>): Op<T> {
 
 /** Whoever may write to the repository must be able to write the journal. */
 function* shareLike(fd: number, repo: string): Op<void> {
-  yield* sys.fchmod(fd, (yield* sys.stat(repo)).mode & 0o666);
+  // With a second name it is some other file, which a user has put there.
+  if ((yield* sys.fstat(fd)).links === 1) yield* sys.fchmod(fd, (yield* sys.stat(repo)).mode & 0o666);
 }
 
 /** Runs `body` as the only writer of ours in `repo`, with no git of ours alive and nothing left to recover. */
@@ -50,12 +52,14 @@ export function* withMarksLocked<T>(repo: string, body: (lock: Lock) => Op<T>): 
   const names = yield* listRepository(repo);
   yield* requireRefFiles(repo, names);
   if (!names.some((name) => inside(repo, name) === path)) {
-    const created = yield* openLock(path);
+    const created = yield* openLock(path, undefined, { path: repo, stat: yield* sys.stat(repo) });
     yield* closing(created, path, bestEffort(shareLike(created, repo)));
     // Otherwise a power cut could keep git's locks and lose the journal's name.
     yield* syncFolder(repo);
   }
-  const fd = yield* sys.create(path, "append", 0o666);
+  // HOLD-13: a stranger's journal would choose which of git's locks we remove.
+  yield* statOwn(path);
+  const fd = yield* openOwn(path, "append", 0o600);
   return yield* holding(fd, path, recoverThen({ repo, path, fd }, body));
 }
 

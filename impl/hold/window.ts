@@ -2,13 +2,15 @@
  * The window: the stretch in which a step's calls are passed, refused or held. Its commit point is the first thing
  * that it runs, answers or changes.
  */
+import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { lockPathOf, openLock } from "../durable/lock.js";
 import { inside } from "../durable/names.js";
+import { inOwnFolder, makeOwnFolder } from "../durable/own.js";
 import { otherSpellingOf } from "../durable/spelling.js";
 import { closing } from "../durable/steps.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, badInput } from "../sys/errors.js";
+import { afterCommit, badInput, callError } from "../sys/errors.js";
 import type { Ruling, ToolCall } from "./control.js";
 import { listRepository, type Place } from "./layout.js";
 import { requireCallId, type Mark } from "./mark.js";
@@ -89,6 +91,7 @@ function* answerAll<Output>(agent: Agent<Output>, calls: readonly ToolCall[], an
 function* take<Output>(agent: Agent<Output>, call: ToolCall, live: Found | null): Op<WindowResult | null> {
   if (!agent.stopping() && !(yield* agent.granted(call))) {
     yield* afterCommit(agent.commit(call, UNGRANTED));
+    if (live !== null) yield* afterCommit(release(agent.place, live));
     return null;
   }
   const ruling = agent.stopping() ? null : yield* agent.ask(call);
@@ -112,7 +115,11 @@ function* take<Output>(agent: Agent<Output>, call: ToolCall, live: Found | null)
 function* proceed<Output>(agent: Agent<Output>, calls: readonly ToolCall[], live: Found | null): Op<WindowResult> {
   for (const [index, call] of calls.entries()) {
     const ending = yield* index === 0 ? take(agent, call, live) : afterCommit(take(agent, call, null));
-    if (ending?.outcome === "stopped") yield* answerAll(agent, calls.slice(index), INTERRUPTED);
+    if (ending?.outcome === "stopped") {
+      yield* answerAll(agent, calls.slice(index), INTERRUPTED);
+      // Nothing runs, so the answers go first: a crash then leaves only a stale mark, which the next resume clears.
+      if (index === 0 && live !== null) yield* afterCommit(release(agent.place, live));
+    }
     if (ending !== null) return ending;
   }
   return { outcome: "completed" };
@@ -152,12 +159,21 @@ function* underLease<Output>(fd: number, path: string, agent: Agent<Output>, isN
   return yield* decide(agent, isNew, calls, yield* look(agent.place));
 }
 
+/** HOLD-13: reached through no link, and open only to those who may read the repository. */
+function* openLease(repo: string, path: string): Op<number> {
+  const guarded = { path: repo, stat: yield* sys.stat(repo) };
+  yield* makeOwnFolder(dirname(path));
+  const fd = yield* inOwnFolder<number | null>(dirname(path), null, () => openLock(path, undefined, guarded));
+  if (fd === null) throw callError("open", "ENOENT", [path]);
+  return fd;
+}
+
 /** `isNew` is the caller's word that no call of the step has been started. */
 export function* runWindow<Output>(agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
   // A driver that names the former namespace sees the same mark, so it must meet the same lease.
   const { repo, ref, former = ref } = agent.place;
   yield* listRepository(repo);
   const path = agent.lease ?? lockPathOf(inside(repo, `.holdfast.leases/${encodeURIComponent(former)}`));
-  const fd = yield* agent.lease === undefined ? openLock(path) : sys.open(path, "read");
+  const fd = yield* agent.lease === undefined ? openLease(repo, path) : sys.open(path, "read");
   return yield* closing(fd, path, underLease(fd, path, agent, isNew));
 }

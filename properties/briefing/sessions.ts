@@ -1,10 +1,11 @@
 /** Holds the whole hook to the model, in generated situations. */
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { settingsOf, start, type Situation, type Start } from "../../model/briefing.js";
 import type { Implementation, Law } from "./implementation.js";
 import { situations } from "./situations.js";
-import { onStage } from "./stage.js";
+import { onStage, REQUESTS } from "./stage.js";
 
 interface Promised {
   /** The parts of a start that the invariant is about. */
@@ -48,6 +49,18 @@ const withFakeTimers = (it: Implementation): Implementation => ({
   },
 });
 
+/** What keeps a request from being made is then a link, to where it could be written. */
+const withLink = (it: Implementation): Implementation => ({
+  ...it,
+  sessionStart(input, options) {
+    const state = String(options?.env?.["HINDSIGHT_STATE_DIR"]);
+    rmSync(state);
+    mkdirSync(`${state}/behind`, { recursive: true });
+    symlinkSync(`${state}/behind/${REQUESTS}`, `${state}/${REQUESTS}`);
+    return it.sessionStart(input, options);
+  },
+});
+
 export const sessionLaws = {
   "BRIEFING-8": agreement({
     parts: ["asks"],
@@ -70,5 +83,12 @@ export const sessionLaws = {
     inputs: fc.noShrink(situations.map((situation) => ({ ...situation, answer: "late" }))),
     runs: 20,
     wrap: withFakeTimers,
+  }),
+  "BRIEFING-12": agreement({
+    parts: ["requests", "claimsRequest"],
+    witness: (_, { shows }) => shows === "cold notice",
+    inputs: fc.noShrink(situations.map((situation) => ({ ...situation, answer: "missing", canRequest: false }))),
+    runs: 20,
+    wrap: withLink,
   }),
 };

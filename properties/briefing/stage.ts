@@ -14,6 +14,7 @@ import { FOLDERS } from "./situations.js";
 
 export type Play = (implementation: Implementation, situation: Situation) => Promise<Start>;
 
+export const REQUESTS = "orientation-refresh-pending.jsonl";
 const CONTENT = "# Now\nShip it.";
 /** Both timers are this process's, so the deadline comes first however slow the machine is. */
 const [DEADLINE_MS, LATE_MS] = [20, 100];
@@ -85,7 +86,7 @@ function furnish(root: string, { settings, ids, canRequest }: Situation): Record
 }
 
 function seen(context: string | null, home: string): Omit<Start, "asks"> {
-  const path = join(home, "state/orientation-refresh-pending.jsonl");
+  const path = join(home, "state", REQUESTS);
   const requests = existsSync(path) ? (JSON.parse(readFileSync(path, "utf8")) as { bank_id: string }).bank_id : null;
   const summary = context?.includes("h ago") ? "summary with its age" : "summary";
   const shows = context === null ? "nothing" : context.includes(CONTENT) ? summary : "cold notice";

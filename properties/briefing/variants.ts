@@ -1,6 +1,9 @@
+import { readlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import { coldNotice, loadConfig } from "../../impl/briefing/index.js";
 import type { briefing } from "../../spec/briefing.js";
 import { shipped, type Implementation } from "./implementation.js";
+import { REQUESTS } from "./stage.js";
 
 export interface Variant {
   readonly flaw: string;
@@ -77,6 +80,12 @@ export const variants: Readonly<Record<string, Variant>> = {
     async sessionStart(input, options) {
       const start = await shipped.sessionStart(input, options);
       return start.context === coldNotice(false) ? { ...start, context: coldNotice(true) } : start;
+    },
+  }),
+  "follows-a-link": variant("BRIEFING-12", "It appends its request wherever a link leads.", {
+    sessionStart(input, options) {
+      const folder = dirname(readlinkSync(`${options?.env?.["HINDSIGHT_STATE_DIR"]}/${REQUESTS}`));
+      return shipped.sessionStart(input, { ...options, env: { ...options?.env, HINDSIGHT_STATE_DIR: folder } });
     },
   }),
   "uses-the-hosts-timer": variant("BRIEFING-11", "Its deadline is a global timer, which the host may have faked.", {

@@ -21,9 +21,10 @@ export function bind(given: string, { label }: Binding<Result>): Operation {
 }
 
 function operationOf(command: string, label: string): Operation {
-  if (command === "read" || command === "neighbour" || command === "twin" || command === "linked")
+  if (command === "read" || command === "neighbour" || command === "twin" || command === "linked" || command === "copyAccess")
     return { op: command };
   if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
   const [name = "", verb = ""] = command.split(" ");
+  if (name === "visit" || name === "swap") return { op: name, path: verb };
   return { op: verb, ...WITH_OPTIONS[verb], actor: name, ...(name === ANON && { unstable: true }) } as Operation;
 }

@@ -16,7 +16,11 @@ type Device =
   /** A stranger publishes our subject's name in another letter case, where that is ignored and we have a delivery. */
   | { readonly op: "twin" }
   /** A subject of our name is published in another repository, whose `delivery` is a link. */
-  | { readonly op: "linked" };
+  | { readonly op: "linked" }
+  /** Root claims and publishes in a user's repository, or the user swaps a link in for one of the gate's folders. */
+  | { readonly op: "visit" | "swap"; readonly path: string }
+  /** Root publishes a user's folder that has ACLs. */
+  | { readonly op: "copyAccess" };
 
 /** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
 type Unconfirmed = { readonly op: "publishUnconfirmed"; readonly actor: string };
@@ -31,7 +35,7 @@ function stepWithDevices(
   operation: GateOperation | Device,
   now: number,
 ): Outcome<Shown, GateOperation | Device, Result>[] {
-  if (operation.op === "neighbour") return [{ next: state, result: { ok: true } }];
+  if (operation.op === "neighbour" || operation.op === "copyAccess" || "path" in operation) return [{ next: state, result: { ok: true } }];
   if (operation.op === "twin" || operation.op === "linked") return [{ next: state, result: { ok: false } }];
   if (operation.op !== "edit") return step(state, operation, now);
   const work = { ...state.work, name: operation.bundle, sound: operation.bundle !== UNSOUND };

@@ -12,6 +12,7 @@ import { nameOf, optionsOf } from "./actors.js";
 import { callerOf, type Caller } from "./calling.js";
 import type { Operation, Result } from "./devices.js";
 import { bundleText, DELIVERY, deliveryIn, LINKED_REPO, NEIGHBOUR, SUBJECT } from "./files.js";
+import { copiesAccess, swap, visit } from "./visits.js";
 
 const TIERS: Readonly<Record<string, string>> = {
   RECONCILE_PREFLIGHT_INVALID_SHAPE: "shape",
@@ -125,6 +126,12 @@ export function* perform(
       const repo = `${root}/${LINKED_REPO}`;
       return yield* refusedWith("not-a-file", publishing(gate, `${repo}/${SUBJECT}`, { ...caller, repo }));
     }
+    case "visit":
+    case "swap":
+      yield* operation.op === "visit" ? visit(`${root}/${operation.path}`) : swap(root, operation.path);
+      return { ok: true };
+    case "copyAccess":
+      return { ok: yield* copiesAccess(root) };
     case "neighbour":
       return yield* publishing(gate, `${root}/${NEIGHBOUR}`, { ...caller, repo: root });
     case "edit":

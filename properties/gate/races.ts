@@ -1,6 +1,8 @@
 import type { FaultKind } from "../../fuzz/suite/scenario.js";
 import type { Race } from "../../fuzz/suite/suite.js";
 import { throughDrivers } from "../public-calls.js";
+import { STAGING } from "./files.js";
+import { FOLDERS, LENT } from "./visits.js";
 
 /** Only `--exhaustive` searches it. */
 const race = (start: string, actors: string[][], faults = 0, ...kinds: FaultKind[]): Race => ({
@@ -35,6 +37,10 @@ export const races: readonly Race[] = [
   quick("long stream", [["ann heartbeat"]], 1, "kill", "error", "short-write", "power-cut"),
   quick("no exchange", [["bob publish"]], 1, "kill", "error", "sticky-error", "power-cut"),
   quick("no exchange", [["bob publish"], ["read"]]),
+  ...FOLDERS.map((name) => ({
+    ...race("a user's repository", [[`visit ${LENT}`], [`swap ${name}`]]),
+    quick: name === STAGING,
+  })),
   ...throughDrivers("nothing yet", "ann claim async", "bob claim sync"),
   // What a dead writer left unsynced, and the next one builds on.
   quick("lapsed", [["ann publishUnconfirmed", "ann publish"]], 1, "power-cut"),

@@ -32,6 +32,7 @@ import {
   STREAM,
   SUBJECT,
 } from "./files.js";
+import { lend, LENT_FILES, NAMES, PLANTED } from "./visits.js";
 
 const claimed = (actor: string, minutesAgo: number): Event => ({
   type: "claim",
@@ -199,6 +200,14 @@ export const starts = {
     commands: [],
     closing: ["linked", "read"],
   },
+  "planted links": {
+    ...lapsed({ files: PLANTED }),
+    users: true,
+    commands: [],
+    closing: NAMES.map((_, index) => `visit repo${index}`),
+  },
+  "a user's repository": { ...lapsed({ files: LENT_FILES }), users: true, setup: lend, commands: [], closing: ["read"] },
+  "a source with ACLs": { ...lapsed({ files: LENT_FILES }), users: true, setup: lend, commands: [], closing: ["copyAccess"] },
   "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: [], closing: ["read"] },
   "no exchange": {
     ...used(heldBy("bob"), [claimed("bob", 1)]),

@@ -26,6 +26,7 @@ import { probes } from "./probes.js";
 import { races } from "./races.js";
 import { CLOSING, starts, withoutExchange } from "./starts.js";
 import { variants } from "./variants.js";
+import { harmBehindLinks } from "./visits.js";
 
 const isUnsound = (delivery: string | null | undefined): boolean => delivery?.startsWith(UNSOUND) === true;
 
@@ -35,6 +36,7 @@ function blame({ operation, result, expected, history, states }: Mismatch<State,
   if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
   if (operation.op === "neighbour" || operation.op === "twin") return "GATE-6";
   if (operation.op === "linked") return "GATE-17";
+  if (operation.op === "copyAccess") return "GATE-19";
   if (operation.op === "read") return result.delivery === null ? "GATE-12" : "GATE-2";
   const actor = actorOf(operation);
   if (actor === ANON) return "GATE-13";
@@ -91,6 +93,8 @@ function hasLostField(view: View): boolean {
 }
 
 function atEnd(view: View, { delivery }: State): Breach | null {
+  const behindLinks = harmBehindLinks(view);
+  if (behindLinks) return behindLinks;
   const detail = harmToNeighbour(view);
   if (detail !== null) return { invariant: "GATE-6", detail };
   if (hasLostField(view)) return { invariant: "GATE-16", detail: `the record has lost ${FOREIGN_FIELD}` };
@@ -205,6 +209,11 @@ const suite = defineSuite<State, Operation, Result>({
         ),
     },
     "GATE-17": someEntry("a publish met a link in the place of delivery/", is("linked")),
+    "GATE-18": {
+      situation: "a link was swapped in while root was at work",
+      reached: (story) => raced(story, is("visit"), is("swap")),
+    },
+    "GATE-19": someEntry("a folder with ACLs was published", is("copyAccess")),
   },
   variants,
   races,

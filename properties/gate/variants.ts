@@ -10,6 +10,7 @@ import { optionsOf } from "./actors.js";
 import { UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is, type GateEntry } from "./entries.js";
 import { ASIDE, deliveryOn, FOREIGN_FIELD, NEIGHBOUR_DELIVERY, SUBJECT } from "./files.js";
+import { followingLinks } from "./links.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
 import { lapsed, starts } from "./starts.js";
@@ -308,8 +309,18 @@ const flawed: Record<string, GateVariant> = {
   "follows-delivery-link": tampered(
     "It takes a link to a folder for delivery/ itself.",
     "GATE-17",
-    () => (call) =>
-      call.name === "lstat" && call.path.endsWith("/delivery") ? instead({ ...call, name: "stat" }) : undefined,
+    () => (call, pathOf) => ("path" in call && call.path.endsWith("/delivery") ? followingLinks(call, pathOf) : undefined),
+  ),
+  "follows-links": tampered("It follows a link under one of its own names.", "GATE-18", () => followingLinks),
+  "trusts-one-look": tampered(
+    "It sees that its folder is no link, and then goes by the folder's path.",
+    "GATE-18",
+    () => (call) => (call.pin ? instead({ ...call, pin: undefined } as unknown as Call) : undefined),
+  ),
+  "drops-acls": tampered(
+    "A copy gets only the mode of its source.",
+    "GATE-19",
+    () => (call) => (call.name === "listxattr" ? pretend([]) : undefined),
   ),
 };
 
@@ -335,6 +346,9 @@ const SHOWS_FROM: Readonly<Record<string, keyof typeof starts>> = {
   "leaves-modes-to-umask": "a folder that is open to all",
   "drops-unknown-fields": "taken over",
   "follows-delivery-link": "a link for the deliveries",
+  "follows-links": "planted links",
+  "trusts-one-look": "a user's repository",
+  "drops-acls": "a source with ACLs",
 };
 
 /** Each meets the default check's sweep and races from one start only, which is far quicker than from all. */

@@ -102,6 +102,10 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
       return yield* refusedWith("git-failed", tamper(opOf(hold.set(repo, AGENT, markOf("t2"), {})), asStranger));
     case "twinSet":
       return yield* refusedWith("bad-input", tamper(opOf(hold.set(repo, TWIN, markOf("t2"), {})), ignoringCase));
+    case "linkedSet":
+      return yield* refusedWith("untrusted", opOf(hold.set(repo, AGENT, markOf("t2"), {})));
+    case "linkedResume":
+      return yield* refusedWith("untrusted", performBare({ op: "resume", driver: "z", verdicts: ["broken"] }, root));
     case "list": {
       const { marks } = yield* opOf(hold.list(repo, {}));
       const ours = marks.find(({ agent }) => agent === AGENT);
@@ -128,6 +132,6 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
 }
 
 export const perform = (operation: Operation, root: string): Op<Result> =>
-  ["plainSet", "strangerSet", "twinSet"].includes(operation.op)
+  ["plainSet", "strangerSet", "twinSet", "linkedSet", "linkedResume"].includes(operation.op)
     ? performBare(operation, root)
     : audited(performBare(operation, root), root);

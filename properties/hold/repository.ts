@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { dirname } from "node:path";
 import { deflateSync } from "node:zlib";
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Start } from "../../fuzz/suite/suite.js";
+import type { Start, StartFile } from "../../fuzz/suite/suite.js";
 import type { Mark } from "../../impl/hold/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { Call, Op } from "../../spec/syscalls.js";
@@ -17,6 +17,8 @@ export const FORMER_LOOSE = `${REPO}/${FORMER_REF}`;
 export const LOOSE = `${REPO}/${REF}`;
 export const PACKED = `${REPO}/packed-refs`;
 export const JOURNAL = `${REPO}/.holdfast.hold.lock`;
+/** What planted links lead to. */
+export const BEHIND = "behind";
 /** The agent's transcript, with a line for each run too. */
 export const LOG = "agent-transcript";
 /** Another git takes its lock by linking this file, so that it is one step. */
@@ -59,7 +61,7 @@ function* writeBlob(root: string, call: string): Op<void> {
 }
 
 /** A start with `files`, and a sound blob for each of `blobs`. */
-export function repository(state: State, files: Record<string, string>, blobs: readonly string[]): Start<State> {
+export function repository(state: State, files: Record<string, StartFile>, blobs: readonly string[]): Start<State> {
   return {
     state,
     files: {

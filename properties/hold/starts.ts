@@ -2,6 +2,7 @@
 import type { Start } from "../../fuzz/suite/suite.js";
 import { CORRUPT } from "../../model/hold.js";
 import {
+  BEHIND,
   FORMER_LOOSE,
   FORMER_REF,
   JOURNAL,
@@ -46,6 +47,20 @@ export const starts = {
     ...repository(marked("t2"), { ...USED, [LOOSE]: pointingTo("t2") }, ["t2"]),
     commands: [],
     closing: ["resumeRefusing", "show", "resume", "show"],
+  },
+  "planted links": {
+    ...repository(
+      marked("t1"),
+      {
+        [LOOSE]: pointingTo("t1"),
+        [`${BEHIND}/file`]: BEHIND,
+        [JOURNAL]: { symlink: `../${BEHIND}/file` },
+        [`${REPO}/.holdfast.leases`]: { symlink: `../${BEHIND}` },
+      },
+      ["t1"],
+    ),
+    commands: [],
+    closing: ["linkedSet", "linkedResume", "show"],
   },
   "new step": { ...repository(marked(null), USED, []), commands: ["begin"], closing: RESUMING },
   "stale mark": {

@@ -6,7 +6,7 @@ import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
 import { perform } from "./perform.js";
-import { deletes, FORMER_REF, linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
+import { BEHIND, deletes, FORMER_REF, linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
 import { starts } from "./starts.js";
 import { model, type Operation, type Result, type State } from "./surroundings.js";
 import { variants } from "./variants.js";
@@ -42,6 +42,7 @@ const startsCall = (call: Call): boolean => call.name === "write" && Buffer.from
 function blame({ operation, result, history, states }: Mismatch<State, Operation, Result>): string {
   if (result.unsynced) return "HOLD-9";
   if (states[0]?.lernie && !result.blocked) return "HOLD-12";
+  if (operation.op === "linkedSet" || operation.op === "linkedResume") return "HOLD-13";
   if (operation.op === "strangerSet") return "HOLD-10";
   if (operation.op === "twinSet" || (operation.op === "list" && result.mark === states[0]?.mark)) return "HOLD-11";
   if (result.blocked || result.outcome === "leased") return "HOLD-7";
@@ -66,6 +67,10 @@ function atEnd(view: View, state: State): Breach | null {
   const log = linesOf(view.text(LOG)).join(", ");
   if (log !== state.log.join(", ")) {
     return { invariant: "HOLD-6", detail: `the log reads "${log}", where the model has "${state.log.join(", ")}"` };
+  }
+  const behind = [...view.snapshot().keys()].filter((path) => path.startsWith(`${BEHIND}/`));
+  if (behind.some((path) => view.text(path) !== BEHIND)) {
+    return { invariant: "HOLD-13", detail: "what lies behind a link has changed" };
   }
   if (state.others && view.text(NEIGHBOUR_LOOSE) !== pointingTo("t1")) {
     return { invariant: "HOLD-11", detail: "another agent's mark has changed" };
@@ -130,6 +135,7 @@ const suite = defineSuite<State, Operation, Result>({
       "a change was killed after it had removed a mark of lernie's",
       (entry) => entry.ending === "killed" && made(entry, (call) => deletes(call, FORMER_REF)),
     ),
+    "HOLD-13": someEntry("a set met a link in the place of the journal", is("linkedSet")),
   },
   variants,
   faults: ["kill", "error"],

@@ -16,6 +16,8 @@ export type Operation =
   | { readonly op: "plainSet"; readonly call: string }
   /** A set in another user's repository, and one for an agent that the filesystem cannot tell from ours. */
   | { readonly op: "strangerSet" | "twinSet" }
+  /** A set and a resume that meet a link under one of our names. */
+  | { readonly op: "linkedSet" | "linkedResume" }
   | { readonly op: "gitLocks" };
 
 export interface Result extends callers.Result {
@@ -33,6 +35,9 @@ function step(state: State, operation: Operation, now: number): readonly Outcome
     case "strangerSet":
     case "twinSet":
       return [{ next: state, result: { refused: operation.op === "strangerSet" || state.mark !== null } }];
+    case "linkedSet":
+    case "linkedResume":
+      return [{ next: state, result: { refused: true } }];
     case "gitLocks":
       return [{ next: { ...state, blocked: true }, result: { blocked: true } }];
     default:

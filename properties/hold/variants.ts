@@ -1,5 +1,6 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { followingLinks } from "../gate/links.js";
 import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
 import { audited } from "./audit.js";
 import { perform, performBare } from "./perform.js";
@@ -177,6 +178,12 @@ export const variants: Record<string, HoldVariant> = {
     breaks: "HOLD-12",
     perform: tampered(() => (call) => (deletes(call, FORMER_REF) ? pretend(QUIET_SUCCESS) : undefined)),
     ...from("held in front of lernie's mark"),
+  },
+  "follows-links": {
+    flaw: "It follows a link under one of its own names.",
+    breaks: "HOLD-13",
+    perform: tampered(() => followingLinks),
+    ...from("planted links"),
   },
   "no-syncs": {
     flaw: "Like the original, it syncs nothing.",

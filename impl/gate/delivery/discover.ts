@@ -5,8 +5,9 @@ import { inside } from "../../durable/names.js";
 import type { FileContent } from "../../durable/read.js";
 import * as sys from "../../sys/calls.js";
 import { badInput } from "../../sys/errors.js";
-import { deliveriesIn, subjectsAside } from "../layout.js";
+import { deliveriesIn } from "../layout.js";
 import { hasText, isObject } from "../text.js";
+import { subjectsAside } from "./aside.js";
 import { commitsNamed, isAncestor } from "./git.js";
 import { readDelivered, readFolder, type Delivered } from "./read.js";
 

@@ -1,14 +1,17 @@
 /** Reads the files of one publish, while others may be under way. */
 import { DELIVERY_LIMIT_BYTES, FILE_LIMIT_BYTES, isSetName } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { locked, lockPathOf } from "../../durable/lock.js";
+import { lockPathOf } from "../../durable/lock.js";
 import { inside } from "../../durable/names.js";
+import { inOwnFolder, openOwn } from "../../durable/own.js";
 import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../../durable/read.js";
 import { otherSpellingOf } from "../../durable/spelling.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { HoldfastError } from "../../sys/errors.js";
-import { asideOf, deliveryOf } from "../layout.js";
+import { inAside } from "../folders.js";
+import { asideOf, deliveriesIn, deliveryOf } from "../layout.js";
+import { lockedAside } from "./aside.js";
 import { listNamed, listTree } from "./tree.js";
 
 const ATTEMPT_LIMIT = 100;
@@ -19,7 +22,7 @@ export type FileSet = Map<string, FileContent>;
 /** Throws ENOENT if the folder is moved meanwhile, so that a missing file is never taken for one that was not there. */
 function* readListed(folder: string, name: string): Op<FileContent> {
   const path = inside(folder, name);
-  const fd = yield* sys.open(path, "read");
+  const fd = yield* openOwn(path, "read", 0);
   return yield* closing(fd, path, readOpenFile(fd, path, DELIVERY_LIMIT_BYTES));
 }
 
@@ -59,7 +62,7 @@ function* readIfStill(fd: number, folder: string, only: readonly string[] | unde
 /** GATE-4: the files of one publish, never some of two. Null if there is no such folder. It takes no lock. */
 export function* readFolder(folder: string, only?: readonly string[]): Op<FileSet | null> {
   for (let attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
-    const fd = yield* sys.open(folder, "folder", "ENOENT", "ENOTDIR");
+    const fd = yield* sys.openNoFollow(folder, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");
     if (typeof fd !== "number") return null;
     const set = yield* closing(fd, folder, readIfStill(fd, folder, only));
     if (set) return set;
@@ -74,20 +77,22 @@ export interface Delivered {
 }
 
 /** GATE-6: where letter case is ignored, the folder may be another subject's. */
-function* readOwn(folder: string, only: readonly string[] | undefined): Op<Delivered | null> {
+function* readExactly(folder: string, only: readonly string[] | undefined): Op<Delivered | null> {
   const files = yield* readFolder(folder, only);
   return files && (only || (yield* otherSpellingOf(folder)) === null) ? { folder, files } : null;
 }
 
 function* readEither(path: string, aside: string, only: readonly string[] | undefined): Op<Delivered | null> {
-  return (yield* readOwn(path, only)) ?? (yield* readOwn(aside, only));
+  return (yield* readExactly(path, only)) ?? (yield* readExactly(aside, only));
 }
 
 /** The delivery of `id`, or only some names at its top. It takes a lock only where two renames may hide it. */
 export function* readDelivered(repo: string, id: string, only?: readonly string[]): Op<Delivered | null> {
   const [path, aside] = [deliveryOf(repo, id), asideOf(repo, id)];
-  const found = yield* readOwn(path, only);
-  if (found !== null || !(yield* exists(lockPathOf(aside)))) return found;
-  // GATE-12: under the lock no publisher is between its renames, unless it died there.
-  return yield* locked(aside, readEither(path, aside, only));
+  return yield* inOwnFolder(deliveriesIn(repo), null, function* () {
+    const found = yield* readExactly(path, only);
+    if (found !== null || !(yield* exists(lockPathOf(aside)))) return found;
+    // GATE-12: under the lock no publisher is between its renames, unless it died there.
+    return yield* inAside(repo, null, () => lockedAside(repo, id, readEither(path, aside, only)));
+  });
 }

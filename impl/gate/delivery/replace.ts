@@ -7,14 +7,17 @@ import { basename, dirname } from "node:path";
 import type { Guard } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { makeFolder, syncFolder } from "../../durable/folders.js";
-import { locked, lockPathOf } from "../../durable/lock.js";
+import { lockPathOf } from "../../durable/lock.js";
 import { inside } from "../../durable/names.js";
+import { inOwnFolder, openOwn, removeOwn, statOwn } from "../../durable/own.js";
 import { exists } from "../../durable/read.js";
 import { otherSpellingOf } from "../../durable/spelling.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { afterCommit, bestEffort, HoldfastError } from "../../sys/errors.js";
-import { asideOf, deliveriesIn, deliveryOf, stagingIn, subjectsAside } from "../layout.js";
+import { inExisting, inMade, makeIfMissing } from "../folders.js";
+import { asideIn, asideOf, deliveriesIn, deliveryOf, stagingIn } from "../layout.js";
+import { lockedAside, subjectsAside } from "./aside.js";
 import { removeTree } from "./tree.js";
 
 function immovable(path: string): HoldfastError {
@@ -25,7 +28,7 @@ function immovable(path: string): HoldfastError {
 }
 
 function* move(from: string, to: string, delivery: string): Op<void> {
-  if ((yield* sys.rename(from, to, "EXDEV")) === "EXDEV") throw immovable(delivery);
+  if (yield* inExisting(dirname(delivery), () => sys.rename(from, to, "EXDEV"))) throw immovable(delivery);
 }
 
 /** The destination is first, so that no power cut finds a folder under neither name. */
@@ -37,7 +40,10 @@ function* syncMove(from: string, to: string): Op<void> {
 /** Ends what is set aside for `id`: it goes back if the delivery is missing, and otherwise away. Hold the lock. */
 function* settle(repo: string, id: string): Op<void> {
   const [aside, path] = [asideOf(repo, id), deliveryOf(repo, id)];
+  // We set only folders aside.
+  if ((yield* statOwn(aside))?.kind !== "folder") return yield* removeOwn(aside);
   if (!(yield* exists(path))) {
+    yield* requireDeliveries(repo);
     if ((yield* sys.rename(aside, path, "ENOTEMPTY", "EEXIST")) === undefined) return yield* syncMove(aside, path);
   }
   // GATE-4: the delivery that replaced it may not be durable yet.
@@ -56,13 +62,15 @@ function* settleIfFree(fd: number, repo: string, id: string): Op<void> {
 
 function* recover(repo: string, id: string): Op<void> {
   const lock = lockPathOf(asideOf(repo, id));
-  const fd = yield* sys.open(lock, "read");
+  const fd = yield* openOwn(lock, "read", 0);
   yield* closing(fd, lock, settleIfFree(fd, repo, id));
 }
 
 /** GATE-12: puts back every delivery of `repo` that a dead publisher left set aside. */
 export function* recoverDeliveries(repo: string): Op<void> {
-  for (const id of yield* subjectsAside(repo)) yield* bestEffort(recover(repo, id));
+  for (const id of yield* subjectsAside(repo)) {
+    yield* bestEffort(inOwnFolder(asideIn(repo), undefined, () => recover(repo, id)));
+  }
 }
 
 /** Whatever else than a folder stands at `path` is not ours to replace or to follow. */
@@ -126,11 +134,12 @@ export function* replaceDelivery(repo: string, id: string, staged: string): Op<G
   const path = deliveryOf(repo, id);
   // Again, since the copy and the check may have taken minutes.
   yield* requireDeliveries(repo);
+  yield* makeIfMissing(deliveriesIn(repo));
   yield* makeFolder(deliveriesIn(repo));
-  if (yield* inOneStep(staged, path, asideOf(repo, id))) {
+  if (yield* inExisting(deliveriesIn(repo), () => inOneStep(staged, path, asideOf(repo, id)))) {
     // GATE-9: otherwise a power cut could bring the old delivery back.
     yield* afterCommit(syncMove(staged, path));
     return "one-step";
   }
-  return yield* locked(asideOf(repo, id), renameTwice(repo, id, staged));
+  return yield* inMade(asideIn(repo), () => lockedAside(repo, id, renameTwice(repo, id, staged)));
 }

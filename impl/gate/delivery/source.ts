@@ -7,12 +7,14 @@ import { inside } from "../../durable/names.js";
 import { readFile, requireFile, type FileContent } from "../../durable/read.js";
 import { stageAt } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
-import { HoldfastError } from "../../sys/errors.js";
+import { DENIED, HoldfastError } from "../../sys/errors.js";
 import { InvalidBundleShapeError } from "../errors.js";
+import { inExisting } from "../folders.js";
 import { deliveriesIn, stagingIn } from "../layout.js";
 import { displayText } from "../text.js";
+import { attributesLike, heirIn } from "./access.js";
 import { shapeIssues, type ShapeRules } from "./shape.js";
-import { attributesLike, copyTree, folderModeLike, listTree, shareLike } from "./tree.js";
+import { copyTree, fitToStaging, listTree } from "./tree.js";
 
 const NAMES_SHOWN = 10;
 
@@ -38,7 +40,7 @@ function listed(names: readonly string[]): string {
 
 /** GATE-11: a warning that names what the subject's folder holds besides a set. Lock files are nobody's work. */
 export function* leftOutOf(folder: string): Op<string[]> {
-  const names = yield* sys.readdir(folder, "ENOENT", "ENOTDIR", "EACCES");
+  const names = yield* sys.readdir(folder, "ENOENT", "ENOTDIR", ...DENIED);
   const isOurs = (name: string): boolean => isSetName(name) || /^\.holdfast\.|\.lockdir$/.test(name);
   const others = typeof names === "string" ? [] : names.filter((name) => !isOurs(name));
   if (others.length === 0) return [];
@@ -48,10 +50,12 @@ export function* leftOutOf(folder: string): Op<string[]> {
 
 function* stageSet(folder: string, bundle: FileContent, staged: string): Op<Staged> {
   const files: string[] = [];
+  yield* fitToStaging(staged);
+  const heir = yield* heirIn(staged);
   for (const name of SET_NAMES) {
     const file = name === BUNDLE ? bundle : yield* readFile(inside(folder, name), FILE_LIMIT_BYTES);
     if (file === null) continue;
-    yield* stageAt(inside(staged, name), file.bytes, yield* attributesLike(inside(folder, name), file.stat));
+    yield* stageAt(inside(staged, name), file.bytes, yield* attributesLike(inside(folder, name), file.stat, heir));
     files.push(name);
   }
   // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
@@ -73,7 +77,7 @@ export function* bundleSource(folder: string, rules: ShapeRules): Op<Source | nu
       const issues = shapeIssues(parseJson(path, decodeJson(path, bundle.bytes)), rules);
       if (issues.length > 0) throw new InvalidBundleShapeError(path, issues);
     },
-    stage: (staged) => stageSet(folder, bundle, staged),
+    stage: (staged) => inExisting(staged, () => stageSet(folder, bundle, staged)),
   };
 }
 
@@ -100,11 +104,10 @@ export function* folderSource(folder: string): Op<Source | null> {
   for (const { name, stat } of files) if (stat.kind !== "symlink") requireFile(inside(folder, name), stat);
   return {
     folder,
-    mode: folderModeLike(top),
+    mode: 0o700,
     vet: (repo) => requireNoDeliveryIn(folder, [top, ...entries.map(({ stat }) => stat)], repo),
     *stage(staged) {
-      yield* shareLike(folder, top, staged);
-      const outward = yield* copyTree(folder, entries, staged);
+      const outward = yield* copyTree(folder, top, entries, staged);
       const warning = `these links lead out of the folder, and what they point to is not published: ${listed(outward)}`;
       return { files: files.map(({ name }) => name), warnings: outward.length > 0 ? [warning] : [] };
     },

@@ -6,10 +6,11 @@ import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
 import { inside } from "../../durable/names.js";
-import { makeOwnFolder } from "../../durable/own.js";
+import { makeOwnFolder, removeOwn } from "../../durable/own.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { bestEffort, HoldfastError } from "../../sys/errors.js";
+import { inExisting } from "../folders.js";
 import { ASIDE_NAME, deliveriesIn, stagingIn } from "../layout.js";
 import { recoverDeliveries } from "./replace.js";
 import { removeTree } from "./tree.js";
@@ -25,22 +26,15 @@ function* removeIfFree(fd: number, path: string, repo: string): Op<void> {
 }
 
 function* cleanUp(path: string, repo: string): Op<void> {
-  const fd = yield* sys.open(path, "folder");
-  yield* closing(fd, path, removeIfFree(fd, path, repo));
+  const fd = yield* sys.openNoFollow(path, "folder", 0, "ENOTDIR", "ELOOP");
+  yield* typeof fd === "string" ? removeOwn(path) : closing(fd, path, removeIfFree(fd, path, repo));
 }
 
-function* prepare(repo: string): Op<void> {
+function* tend(repo: string): Op<void> {
   const staging = stagingIn(repo);
-  const names = yield* sys.readdir(staging, "ENOENT");
-  if (names !== "ENOENT") {
-    for (const name of names) if (STAGED_NAME.test(name)) yield* bestEffort(cleanUp(inside(staging, name), repo));
-    if (names.includes(ASIDE_NAME)) yield* bestEffort(recoverDeliveries(repo));
-    return;
-  }
-  if (!(yield* makeOwnFolder(dirname(staging)))) {
-    throw new HoldfastError("bad-input", `the repository root ${repo} does not exist`, { path: repo });
-  }
-  yield* makeOwnFolder(staging);
+  const names = yield* sys.readdir(staging);
+  for (const name of names) if (STAGED_NAME.test(name)) yield* bestEffort(cleanUp(inside(staging, name), repo));
+  if (names.includes(ASIDE_NAME)) yield* bestEffort(recoverDeliveries(repo));
 }
 
 function* thenRemove<T>(path: string, body: Op<T>): Op<T> {
@@ -64,15 +58,26 @@ function* ifOurs<T>(fd: number, path: string, body: (path: string) => Op<T>): Op
   return { result: yield* thenRemove(path, body(path)) };
 }
 
-/** Runs `body` with a new, empty folder on the filesystem of `repo`, and then removes whatever has that name. */
-export function* withStagingFolder<T>(repo: string, mode: number, body: (path: string) => Op<T>): Op<T> {
-  yield* prepare(repo);
+function* withNewFolder<T>(repo: string, mode: number, body: (path: string) => Op<T>): Op<T> {
+  yield* tend(repo);
   for (let attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
     const path = inside(stagingIn(repo), yield* sys.random());
     yield* sys.mkdir(path, mode);
-    const fd = yield* sys.open(path, "folder", "ENOENT");
-    const done = fd === "ENOENT" ? null : yield* closing(fd, path, ifOurs(fd, path, body));
+    const fd = yield* sys.openNoFollow(path, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");
+    const done = typeof fd === "string" ? null : yield* closing(fd, path, ifOurs(fd, path, body));
     if (done) return done.result;
   }
   throw new HoldfastError("busy", `other publishers kept emptying ${stagingIn(repo)}`, { path: repo });
+}
+
+/** Runs `body` with a new, empty folder on the filesystem of `repo`, and then removes whatever has that name. */
+export function* withStagingFolder<T>(repo: string, mode: number, body: (path: string) => Op<T>): Op<T> {
+  const staging = stagingIn(repo);
+  if (!(yield* makeOwnFolder(dirname(staging)))) {
+    throw new HoldfastError("bad-input", `the repository root ${repo} does not exist`, { path: repo });
+  }
+  return yield* inExisting(dirname(staging), function* () {
+    yield* makeOwnFolder(staging);
+    return yield* inExisting(staging, () => withNewFolder(repo, mode, body));
+  });
 }

@@ -1,15 +1,18 @@
 /** Lists, copies and removes whole folders. No link is ever followed. */
-import { isAbsolute, posix } from "node:path";
+import { dirname, isAbsolute, posix } from "node:path";
 import { DEPTH_LIMIT, ENTRY_LIMIT } from "../../../spec/gate/terms.js";
 import type { Op, Stat } from "../../../spec/syscalls.js";
-import { keptAttributes, setAccess, setMode, stagingMode, type Attributes } from "../../durable/attributes.js";
+import { setAccess, setMode, stagingMode, type Attributes } from "../../durable/attributes.js";
 import { syncFolder } from "../../durable/folders.js";
 import { inside } from "../../durable/names.js";
+import { inOwnFolder, removeOwn } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
 import { fillNew, writeAll } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
-import { badInput, HoldfastError } from "../../sys/errors.js";
+import { badInput, HoldfastError, isDenied } from "../../sys/errors.js";
+import { inExisting, writersIn } from "../folders.js";
+import { attributesLike, heirIn, plainAmong } from "./access.js";
 
 /** A read of this size goes to the thread pool, so that a large file does not block the event loop. */
 const COPY_CHUNK_BYTES = 1024 * 1024;
@@ -57,43 +60,28 @@ export function* listTree(top: string): Op<TreeEntry[]> {
 
 const OWNER_WRITES = 0o200;
 
-/** A copy is no more open than its source, but we can fill it and move it. */
-export const folderModeLike = ({ mode }: Stat): number => mode | 0o700;
-
-/** A copy belongs to its publisher, but has the mode, group and ACL of its source, so that nobody gains access. */
-export function* attributesLike(path: string, stat: Stat): Op<Attributes> {
-  const mode = stat.mode & 0o777;
-  if (!treatsGroupApart(mode)) return { mode };
-  const { gid, acl } = yield* keptAttributes(path, stat, { mode });
-  return { mode, gid, acl: acl ?? undefined };
-}
-
-/** The group bits are also the mask of an ACL. Where they equal everyone's, neither group nor ACL grants anything. */
-const treatsGroupApart = (mode: number): boolean => ((mode >> 3) & 7) !== (mode & 7);
-
-function* restrict(fd: number, attributes: Attributes): Op<void> {
-  const fresh = yield* sys.fstat(fd);
-  const mode = yield* setAccess(fd, fresh, attributes);
-  if (mode !== undefined && mode !== fresh.mode) yield* setMode(fd, fresh, mode, attributes);
-}
-
-function* changeMode(folder: string, change: (mode: number) => number): Op<void> {
+/** Gives our `folder` what `wanted` makes of its present state. */
+function* setFolder(folder: string, wanted: (present: Stat) => Attributes): Op<void> {
   function* apply(fd: number): Op<void> {
-    const stat = yield* sys.fstat(fd);
-    if (yield* sys.can("permissions")) yield* setMode(fd, stat, change(stat.mode), {});
+    const present = yield* sys.fstat(fd);
+    const attributes = wanted(present);
+    // A user may have put another folder of root's under this name, so root gives away only an empty one.
+    const isUsed = attributes.uid !== undefined && (yield* sys.readdir(folder)).length > 0;
+    const mode = yield* setAccess(fd, present, isUsed ? { ...attributes, uid: undefined } : attributes);
+    if (mode !== undefined) yield* setMode(fd, present, mode, attributes);
   }
-  const fd = yield* sys.open(folder, "folder");
+  const fd = yield* sys.openNoFollow(folder, "folder", 0);
   yield* closing(fd, folder, apply(fd));
 }
 
-/** GATE-15: gives the new, empty folder `copy` the mode of `path`, whatever the umask, and its group and ACL. */
-export function* shareLike(path: string, stat: Stat, copy: string): Op<void> {
-  const attributes = { ...(yield* attributesLike(path, stat)), mode: folderModeLike(stat) };
-  const fd = yield* sys.open(copy, "folder");
-  yield* closing(fd, copy, restrict(fd, attributes));
+/** For a new folder that is a copy of none: it gets no more writers than staging has, and root's goes to the user. */
+export function* fitToStaging(folder: string): Op<void> {
+  const [heir, writers] = [yield* heirIn(dirname(folder)), writersIn(yield* sys.stat(dirname(folder)))];
+  yield* setFolder(folder, ({ mode }) => ({ mode: mode & (~0o022 | writers), uid: heir?.uid, gid: heir?.gid }));
 }
 
-function* copyOpenFile(source: number, path: string, to: string): Op<void> {
+/** `plainAt` is the time of change at which the source was seen to have no ACL. */
+function* copyOpenFile(source: number, path: string, to: string, heir: Stat | null, plainAt?: number): Op<void> {
   const stat = yield* sys.fstat(source);
   requireFile(path, stat);
   function* copyContent(target: number): Op<void> {
@@ -105,7 +93,7 @@ function* copyOpenFile(source: number, path: string, to: string): Op<void> {
       position += chunk.length;
     }
   }
-  const attributes = yield* attributesLike(path, stat);
+  const attributes = yield* attributesLike(path, stat, heir, plainAt !== undefined && plainAt === stat.changedMs);
   // It fails if the name is taken, as by a file whose name differs only in letter case.
   const target = yield* sys.create(to, "create-new", stagingMode(attributes));
   yield* closing(target, to, fillNew(target, copyContent, attributes));
@@ -115,53 +103,80 @@ function leadsOutside(name: string, text: string): boolean {
   return isAbsolute(text) || posix.join(posix.dirname(name), text).split("/")[0] === "..";
 }
 
-/** Copies `entries` of `from` into the empty folder `to`, durably. Returns the links that lead out of it. */
-export function* copyTree(from: string, entries: readonly TreeEntry[], to: string): Op<string[]> {
-  const outward: string[] = [];
-  for (const { name, stat } of entries) {
-    const [path, copy] = [inside(from, name), inside(to, name)];
-    if (stat.kind === "folder") {
-      yield* sys.mkdir(copy, folderModeLike(stat));
-      yield* shareLike(path, stat, copy);
-    } else if (stat.kind === "symlink") {
-      const text = yield* sys.readlink(path);
-      if (leadsOutside(name, text)) outward.push(name);
-      if ((yield* sys.symlink(text, copy, "EPERM")) === "EPERM") {
-        const message = `${path} is a link, which cannot be made where it would be delivered: put a copy in its place`;
-        throw new HoldfastError("unsupported", message, { path });
-      }
-    } else {
-      const source = yield* sys.open(path, "read");
-      yield* closing(source, path, copyOpenFile(source, path, copy));
-    }
-  }
-  for (const { name, stat } of entries) {
-    if (stat.kind !== "folder") continue;
-    // A read-only folder could not have been filled.
-    if (!(stat.mode & OWNER_WRITES)) yield* changeMode(inside(to, name), (mode) => mode & ~OWNER_WRITES);
-    // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
-    yield* syncFolder(inside(to, name));
-  }
-  yield* syncFolder(to);
-  return outward;
+/** One copy of a tree. */
+interface Copy {
+  readonly from: string;
+  readonly to: string;
+  /** By the name of their folder, which for the top is `.`. */
+  readonly children: ReadonlyMap<string, readonly TreeEntry[]>;
+  readonly plain: ReadonlySet<string>;
+  readonly outward: string[];
 }
 
-/** Linux refuses to unlink a folder with EISDIR, and macOS with EPERM. */
-const NOT_UNLINKED = ["ENOENT", "EISDIR", "EPERM"] as const;
+function* copyLink({ from, to, outward }: Copy, name: string): Op<void> {
+  const path = inside(from, name);
+  const text = yield* sys.readlink(path);
+  if (leadsOutside(name, text)) outward.push(name);
+  if ((yield* sys.symlink(text, inside(to, name), "EPERM")) !== "EPERM") return;
+  const message = `${path} is a link, which cannot be made where it would be delivered: put a copy in its place`;
+  throw new HoldfastError("unsupported", message, { path });
+}
 
-/** A rival may be removing the same tree. */
-export function* removeTree(folder: string): Op<void> {
-  const names = yield* sys.readdir(folder, "ENOENT");
-  if (names === "ENOENT") return;
-  for (const name of names) {
-    let refused = yield* sys.unlink(inside(folder, name), ...NOT_UNLINKED, "EACCES");
-    if (refused === "EACCES") {
-      // It is the copy of a read-only folder.
-      yield* changeMode(folder, (mode) => mode | OWNER_WRITES);
-      refused = yield* sys.unlink(inside(folder, name), ...NOT_UNLINKED);
-    }
-    if (refused === undefined || refused === "ENOENT") continue;
-    if ((yield* sys.lstat(inside(folder, name))).kind === "folder") yield* removeTree(inside(folder, name));
+function* copyEntry(copy: Copy, entry: TreeEntry, heir: Stat | null): Op<void> {
+  const { name, stat } = entry;
+  const [path, to] = [inside(copy.from, name), inside(copy.to, name)];
+  if (stat.kind === "symlink") return yield* copyLink(copy, name);
+  if (stat.kind === "folder") {
+    yield* sys.mkdir(to, 0o700);
+    return yield* inExisting(to, () => fillFolder(copy, entry, path, to, heir));
   }
-  yield* sys.rmdir(folder, "ENOENT");
+  const source = yield* sys.openNoFollow(path, "read", 0);
+  yield* closing(source, path, copyOpenFile(source, path, to, heir, copy.plain.has(name) ? stat.changedMs : undefined));
+}
+
+/** GATE-15: the new, empty folder `to` gets the mode of `path`, whatever the umask, and then what that holds. */
+function* fillFolder(copy: Copy, { name, stat }: TreeEntry, path: string, to: string, heir: Stat | null): Op<void> {
+  const isPlain = copy.plain.has(name) && (yield* sys.stat(path)).changedMs === stat.changedMs;
+  const attributes = yield* attributesLike(path, stat, heir, isPlain);
+  yield* setFolder(to, () => ({ ...attributes, mode: stat.mode | 0o700 }));
+  const heirInside = heir && (yield* heirIn(to));
+  for (const child of copy.children.get(name) ?? []) yield* copyEntry(copy, child, heirInside);
+  // A read-only folder could not have been filled. The top stays writable, or it could not be moved.
+  if (name !== "." && !(stat.mode & OWNER_WRITES)) yield* setFolder(to, ({ mode }) => ({ mode: mode & ~OWNER_WRITES }));
+  // GATE-4: otherwise the commit could reach the disk first, and publish a folder that lacks some files.
+  yield* syncFolder(to);
+}
+
+/** Copies the folder `from`, which holds `entries`, to the empty one `to`, durably. Returns the links that lead out. */
+export function* copyTree(from: string, top: Stat, entries: readonly TreeEntry[], to: string): Op<string[]> {
+  const children = new Map<string, TreeEntry[]>();
+  for (const entry of entries) {
+    const folder = posix.dirname(entry.name);
+    if (!children.get(folder)?.push(entry)) children.set(folder, [entry]);
+  }
+  const names = entries.flatMap(({ name, stat }) => (stat.kind === "symlink" ? [] : name));
+  const copy: Copy = { from, to, children, plain: yield* plainAmong(from, names, to), outward: [] };
+  const heir = yield* heirIn(dirname(to));
+  yield* inExisting(to, () => fillFolder(copy, { name: ".", stat: top }, from, to, heir));
+  return copy.outward;
+}
+
+function* makeWritable(path: string): Op<void> {
+  const stat = yield* sys.lstat(path, "ENOENT");
+  if (stat === "ENOENT" || stat.kind !== "folder") return;
+  yield* inOwnFolder(path, undefined, function* () {
+    if (!(stat.mode & OWNER_WRITES)) yield* setFolder(path, ({ mode }) => ({ mode: mode | OWNER_WRITES }));
+    for (const name of yield* sys.readdir(path)) yield* makeWritable(inside(path, name));
+  });
+}
+
+/** Like `removeOwn`, for a tree that may hold the copy of a read-only folder. */
+export function* removeTree(folder: string): Op<void> {
+  try {
+    yield* removeOwn(folder);
+  } catch (error) {
+    if (!isDenied(error)) throw error;
+    yield* makeWritable(folder);
+    yield* removeOwn(folder);
+  }
 }

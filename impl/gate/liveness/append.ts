@@ -2,11 +2,12 @@
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { giveToFolderOwner, makeFolder, syncFolder } from "../../durable/folders.js";
-import { makeOwnFolder } from "../../durable/own.js";
+import { openOwn, requireNoSquatter } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { afterCommit, bestEffort, callError } from "../../sys/errors.js";
+import { inMade, writersIn } from "../folders.js";
 import type { LivenessEvent } from "./events.js";
 
 const ATTEMPT_LIMIT = 8;
@@ -42,6 +43,7 @@ function* finish(fd: number, lines: string, isSound: Op<boolean> | false): Op<vo
 function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
   const stat = yield* sys.fstat(fd);
   requireFile(path, stat);
+  yield* requireNoSquatter(path, stat);
   if (stat.size === 0) {
     yield* bestEffort(giveToFolderOwner(fd, path));
     // Before the first byte, so that whoever finds bytes there knows that the name survives a power cut.
@@ -56,11 +58,9 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
   return { before: stat.size, after: stat.size + bytes.length };
 }
 
-export function* append(path: string, events: readonly LivenessEvent[]): Op<Growth> {
-  let fd = yield* sys.create(path, "append", 0o666, "ENOENT");
-  if (fd === "ENOENT") {
-    yield* makeOwnFolder(dirname(path));
-    fd = yield* sys.create(path, "append", 0o666);
-  }
-  return yield* closing(fd, path, appendTo(fd, path, events.map((event) => `${JSON.stringify(event)}\n`).join("")));
+export function append(path: string, events: readonly LivenessEvent[]): Op<Growth> {
+  return inMade(dirname(path), function* () {
+    const fd = yield* openOwn(path, "append", 0o644 | writersIn(yield* sys.stat(dirname(path))));
+    return yield* closing(fd, path, appendTo(fd, path, events.map((event) => `${JSON.stringify(event)}\n`).join("")));
+  });
 }

@@ -1,13 +1,15 @@
 /** Reads one subject's leases from the index and the part of the stream behind it, and keeps that part short. */
+import { dirname } from "node:path";
 import { LINE_LIMIT_BYTES, SKEW_LIMIT_SECONDS, UNINDEXED_LIMIT_BYTES } from "../../../spec/gate/terms.js";
 import type { Op, Stat } from "../../../spec/syscalls.js";
-import { keptAttributes } from "../../durable/attributes.js";
+import { lockPathOf, openLock } from "../../durable/lock.js";
 import { beside } from "../../durable/names.js";
+import { inOwnFolder, openOwn, requireNoSquatter } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
-import { writeAtomic } from "../../durable/write-atomic.js";
+import { discardingOnError, likenessOf, stageAt } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
-import { bestEffort, commits, HoldfastError } from "../../sys/errors.js";
+import { bestEffort, HoldfastError } from "../../sys/errors.js";
 import type { Subject } from "../layout.js";
 import { addLines, type Lease, type Summaries } from "./events.js";
 import { formatIndex, readHeader, readSummaries, sealOf } from "./stream-index.js";
@@ -40,6 +42,7 @@ interface Baseline {
 const indexPath = ({ stream }: Subject): string => beside(stream, "index");
 
 function* baselineIn(indexFd: number, { subject, fd, stat, horizon, share }: Reading): Op<Baseline | null> {
+  yield* requireNoSquatter(indexPath(subject), yield* sys.fstat(indexFd));
   const index = yield* readHeader(indexFd);
   if (index === null || index.seal !== (yield* sealOf(fd, stat.inode, index.offset))) return null;
   // A large index is renewed less often, so that its cost per event does not grow with the number of subjects.
@@ -56,7 +59,7 @@ function* findBaseline(reading: Reading): Op<Baseline> {
   if (!renew) return start;
   const path = indexPath(reading.subject);
   try {
-    const fd = yield* sys.open(path, "read");
+    const fd = yield* openOwn(path, "read", 0);
     return (yield* closing(fd, path, baselineIn(fd, reading))) ?? start;
   } catch (error) {
     // An index that is absent or unreadable costs only time, since the stream has it all.
@@ -67,28 +70,17 @@ function* findBaseline(reading: Reading): Op<Baseline> {
 
 function* saveIndex({ subject, fd, stat }: Reading, summaries: Summaries, offset: number): Op<void> {
   const bytes = formatIndex(summaries, offset, yield* sealOf(fd, stat.inode, offset));
-  // It tells whatever the stream does, so it is no more readable.
-  yield* writeAtomic(indexPath(subject), bytes, yield* keptAttributes(subject.stream, stat));
-}
-
-/** The index is a cache, so its commit point is not the caller's: an abort that comes later must still count. */
-function* uncommitted(op: Op<void>): Op<void> {
-  for (let step = (): ReturnType<typeof op.next> => op.next(); ;) {
-    const before = commits.count;
-    let state: ReturnType<typeof step>;
-    try {
-      state = step();
-    } finally {
-      commits.count = before;
-    }
-    if (state.done) return;
-    try {
-      const reply = yield state.value;
-      step = () => op.next(reply);
-    } catch (error) {
-      step = () => op.throw(error);
-    }
+  const path = indexPath(subject);
+  function* replaceIfFree(lock: number): Op<void> {
+    // Otherwise a rival is renewing it just now.
+    if (!(yield* sys.flock(lock, "try"))) return;
+    const staged = beside(subject.stream, "new");
+    // It tells whatever the stream does, so it is no more readable.
+    yield* stageAt(staged, bytes, yield* likenessOf(subject.stream, {}, stat));
+    yield* discardingOnError(staged, sys.rename(staged, path));
   }
+  const lock = yield* openLock(lockPathOf(subject.stream), undefined, { path: subject.stream, stat });
+  yield* closing(lock, path, replaceIfFree(lock));
 }
 
 function* sumUp(reading: Reading): Op<ReadonlyMap<string, Lease>> {
@@ -109,7 +101,7 @@ function* sumUp(reading: Reading): Op<ReadonlyMap<string, Lease>> {
     open = Buffer.concat([open, chunk.subarray(end)]).subarray(-LINE_LIMIT_BYTES);
     position += chunk.length;
   }
-  if (renew && wholeLinesEnd > offset) yield* bestEffort(uncommitted(saveIndex(reading, summaries, wholeLinesEnd)));
+  if (renew && wholeLinesEnd > offset) yield* bestEffort(saveIndex(reading, summaries, wholeLinesEnd));
   // The last line counts without its newline, but stays out of the index, since its writer may not be done.
   addLines(summaries, open.toString(), horizon, subject.id);
   return summaries.get(subject.id)?.leases ?? new Map();
@@ -118,15 +110,18 @@ function* sumUp(reading: Reading): Op<ReadonlyMap<string, Lease>> {
 function* readOpen(subject: Subject, fd: number, asOf: number | undefined, share: number): Op<Liveness> {
   const stat = yield* sys.fstat(fd);
   requireFile(subject.stream, stat);
+  yield* requireNoSquatter(subject.stream, stat);
   // After the size, so that a pause here cannot make new events look as if they came from the future.
   const now = asOf ?? (yield* sys.now());
   return { leases: yield* sumUp({ subject, fd, stat, horizon: now + SKEW_LIMIT_SECONDS * 1000, share }), now };
 }
 
 function* read(subject: Subject, asOf: number | undefined, share: number): Op<Liveness> {
-  const fd = yield* sys.open(subject.stream, "read", "ENOENT");
-  if (fd === "ENOENT") return { leases: new Map(), now: asOf ?? (yield* sys.now()) };
-  return yield* closing(fd, subject.stream, readOpen(subject, fd, asOf, share));
+  const liveness = yield* inOwnFolder(dirname(subject.stream), null, function* () {
+    const fd = yield* openOwn(subject.stream, "read", 0, "ENOENT");
+    return fd === "ENOENT" ? null : yield* closing(fd, subject.stream, readOpen(subject, fd, asOf, share));
+  });
+  return liveness ?? { leases: new Map(), now: asOf ?? (yield* sys.now()) };
 }
 
 /** GATE-8: only a missing stream is empty. One that cannot be read is an error. */

@@ -166,11 +166,11 @@ test.each(["{}", "[]", "42", "null", '{"claims":"x"}'])("G8: the bundle %s is a 
   expect(readdirSync(repo)).toEqual([]);
 });
 
-test("G19: a provider without a state is not evaluated", () => {
+test("G19: a provider without a state is not evaluated, and passes only if advisory", () => {
   const { folder } = held();
   const unknown = { effective_state: "not_evaluated", reason: "provider_not_evaluated" };
-  expect(verifySync(folder, as("bob", { provider: "github" }))).toMatchObject({ ok: true, ...unknown });
-  expect(verifySync(folder, as("bob", { provider: "github", strict: true }))).toMatchObject({ ok: false, ...unknown });
+  expect(verifySync(folder, as("bob", { provider: "github", advisory: true }))).toMatchObject({ ok: true, ...unknown });
+  expect(verifySync(folder, as("bob", { provider: "github" }))).toMatchObject({ ok: false, ...unknown });
 });
 
 test.each([

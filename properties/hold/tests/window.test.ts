@@ -238,7 +238,7 @@ describe("a control that is a command", () => {
     expect([agent.kinds(), agent.ran, showSync(agent.repo, "a").state]).toEqual(["- - -", [], "held"]);
   });
 
-  test("is killed by a requested stop, which answers every call and leaves the mark stale", async () => {
+  test("is killed by a requested stop, which answers every call and clears the mark", async () => {
     const agent = newAgent();
     setSync(agent.repo, "a", markOf("t1"));
     const stop = new AbortController();
@@ -247,7 +247,7 @@ describe("a control that is a command", () => {
     await vi.waitFor(() => expect(existsSync(join(dirname(agent.repo), "asked"))).toBe(true), 60_000);
     stop.abort();
     expect(await resuming).toEqual({ outcome: "stopped" });
-    expect([agent.kinds(), showSync(agent.repo, "a").state]).toEqual(["interrupted interrupted interrupted", "held"]);
+    expect([agent.kinds(), showSync(agent.repo, "a").state]).toEqual(["interrupted interrupted interrupted", "absent"]);
     expect(resumeSync(agent.repo, "a", agent.with())).toEqual({ outcome: "completed" });
     expect(showSync(agent.repo, "a").state).toBe("absent");
   });
