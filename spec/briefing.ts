@@ -93,7 +93,8 @@ export const briefing = {
     },
     "BRIEFING-12": {
       sentence: "No request is written through a link.",
-      check: "A link stands under the name of the file of requests. Nothing may appear behind it, and no request be claimed.",
+      check:
+        "A link stands under the name of the file of requests. Nothing may appear behind it, and no request be claimed.",
     },
   },
   crashes: [

@@ -134,7 +134,8 @@ export const gate = {
         "A subject of the same name is published in a second repository whose `delivery` leads to the first one's.",
     },
     "GATE-18": {
-      sentence: "Nothing changes behind a link under one of the gate's names, even one that is swapped in while root works.",
+      sentence:
+        "Nothing changes behind a link under one of the gate's names, even one that is swapped in while root works.",
       check:
         "Root claims and publishes in repositories with a link under each name, and their owner swaps one in for a " +
         "folder at every step. What lies behind the links must be as it was.",

@@ -175,12 +175,20 @@ export const hold = {
       title: "One call in the window",
       columns: ["Situation", "Mark", "Effect"],
       rows: [
-        ["The role is not granted the tool", "Cleared afterwards, if it names this call", "The control is not asked. Answer `ungranted`; go on."],
+        [
+          "The role is not granted the tool",
+          "Cleared afterwards, if it names this call",
+          "The control is not asked. Answer `ungranted`; go on.",
+        ],
         ["`pass`", "Cleared first, if it names this call", "Run the call. Answer `ran`; go on."],
         ["`refuse`", "Cleared first, if it names this call", "Answer `refused`; go on."],
         ["`hold`", "Set for this call", "End as `held`. Nothing is run or answered."],
         ["The control gives no verdict", "Untouched", "End as `control-failed`. Nothing is run or answered."],
-        ["A stop is requested", "Cleared afterwards, if it names this call", "Answer each remaining call `interrupted`. End as `stopped`."],
+        [
+          "A stop is requested",
+          "Cleared afterwards, if it names this call",
+          "Answer each remaining call `interrupted`. End as `stopped`.",
+        ],
         ["The mark to clear has changed", "Untouched", "End as `superseded`. Nothing is run or answered."],
       ],
     },

@@ -21,7 +21,13 @@ export function bind(given: string, { label }: Binding<Result>): Operation {
 }
 
 function operationOf(command: string, label: string): Operation {
-  if (command === "read" || command === "neighbour" || command === "twin" || command === "linked" || command === "copyAccess")
+  if (
+    command === "read" ||
+    command === "neighbour" ||
+    command === "twin" ||
+    command === "linked" ||
+    command === "copyAccess"
+  )
     return { op: command };
   if (command === "edit" || command === "spoil") return { op: "edit", bundle: command === "edit" ? label : UNSOUND };
   const [name = "", verb = ""] = command.split(" ");

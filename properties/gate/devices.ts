@@ -35,7 +35,8 @@ function stepWithDevices(
   operation: GateOperation | Device,
   now: number,
 ): Outcome<Shown, GateOperation | Device, Result>[] {
-  if (operation.op === "neighbour" || operation.op === "copyAccess" || "path" in operation) return [{ next: state, result: { ok: true } }];
+  if (operation.op === "neighbour" || operation.op === "copyAccess" || "path" in operation)
+    return [{ next: state, result: { ok: true } }];
   if (operation.op === "twin" || operation.op === "linked") return [{ next: state, result: { ok: false } }];
   if (operation.op !== "edit") return step(state, operation, now);
   const work = { ...state.work, name: operation.bundle, sound: operation.bundle !== UNSOUND };

@@ -206,8 +206,20 @@ export const starts = {
     commands: [],
     closing: NAMES.map((_, index) => `visit repo${index}`),
   },
-  "a user's repository": { ...lapsed({ files: LENT_FILES }), users: true, setup: lend, commands: [], closing: ["read"] },
-  "a source with ACLs": { ...lapsed({ files: LENT_FILES }), users: true, setup: lend, commands: [], closing: ["copyAccess"] },
+  "a user's repository": {
+    ...lapsed({ files: LENT_FILES }),
+    users: true,
+    setup: lend,
+    commands: [],
+    closing: ["read"],
+  },
+  "a source with ACLs": {
+    ...lapsed({ files: LENT_FILES }),
+    users: true,
+    setup: lend,
+    commands: [],
+    closing: ["copyAccess"],
+  },
   "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: [], closing: ["read"] },
   "no exchange": {
     ...used(heldBy("bob"), [claimed("bob", 1)]),

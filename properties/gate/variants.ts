@@ -309,7 +309,8 @@ const flawed: Record<string, GateVariant> = {
   "follows-delivery-link": tampered(
     "It takes a link to a folder for delivery/ itself.",
     "GATE-17",
-    () => (call, pathOf) => ("path" in call && call.path.endsWith("/delivery") ? followingLinks(call, pathOf) : undefined),
+    () => (call, pathOf) =>
+      "path" in call && call.path.endsWith("/delivery") ? followingLinks(call, pathOf) : undefined,
   ),
   "follows-links": tampered("It follows a link under one of its own names.", "GATE-18", () => followingLinks),
   "trusts-one-look": tampered(
@@ -320,7 +321,7 @@ const flawed: Record<string, GateVariant> = {
   "drops-acls": tampered(
     "A copy gets only the mode of its source.",
     "GATE-19",
-    () => (call) => (call.name === "listxattr" ? pretend([]) : undefined),
+    () => (call) => (call.name === "copyAcl" ? pretend() : undefined),
   ),
 };
 

@@ -6,7 +6,18 @@ import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
 import { perform } from "./perform.js";
-import { BEHIND, deletes, FORMER_REF, linesOf, LOG, NEIGHBOUR_LOOSE, oidIn, oidOf, PACKED, pointingTo } from "./repository.js";
+import {
+  BEHIND,
+  deletes,
+  FORMER_REF,
+  linesOf,
+  LOG,
+  NEIGHBOUR_LOOSE,
+  oidIn,
+  oidOf,
+  PACKED,
+  pointingTo,
+} from "./repository.js";
 import { starts } from "./starts.js";
 import { model, type Operation, type Result, type State } from "./surroundings.js";
 import { variants } from "./variants.js";

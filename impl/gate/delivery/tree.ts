@@ -127,7 +127,8 @@ function* copyEntry(copy: Copy, entry: TreeEntry, heir: Stat | null): Op<void> {
   const [path, to] = [inside(copy.from, name), inside(copy.to, name)];
   if (stat.kind === "symlink") return yield* copyLink(copy, name);
   if (stat.kind === "folder") {
-    yield* sys.mkdir(to, 0o700);
+    // It is ours alone until it has its ACL, where a mode can be changed later.
+    yield* sys.mkdir(to, (yield* sys.can("permissions")) ? 0o700 : stat.mode | 0o700);
     return yield* inExisting(to, () => fillFolder(copy, entry, path, to, heir));
   }
   const source = yield* sys.openNoFollow(path, "read", 0);

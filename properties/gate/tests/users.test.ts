@@ -21,7 +21,9 @@ test("a publish of a folder comes after a claim that was not awaited", async () 
   const { folder, repo } = world();
   const slow = as("ann", { durability: undefined });
   const calls = [claim(folder, slow), claim(folder, { ...slow, human: "Zoë" })];
-  await expect(publish(folder, as("ann", { repo, from: folder }))).rejects.toMatchObject({ effective_state: "human-held" });
+  await expect(publish(folder, as("ann", { repo, from: folder }))).rejects.toMatchObject({
+    effective_state: "human-held",
+  });
   await Promise.all(calls);
 });
 
