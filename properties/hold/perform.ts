@@ -47,6 +47,17 @@ function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
   }
 }
 
+/** A link that is followed may end in any other error, which is no refusal. */
+function* refusedForLink(op: Op<unknown>): Op<Result> {
+  try {
+    yield* op;
+    return { refused: false };
+  } catch (error) {
+    if (error instanceof HoldfastError) return { refused: error.code === "untrusted" };
+    throw error;
+  }
+}
+
 /** A callback is no step of a run. One that returns an operation has that carried out in its place, step by step. */
 function* stepping(call: Call): Op<unknown> {
   const reply = yield call;
@@ -103,9 +114,9 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
     case "twinSet":
       return yield* refusedWith("bad-input", tamper(opOf(hold.set(repo, TWIN, markOf("t2"), {})), ignoringCase));
     case "linkedSet":
-      return yield* refusedWith("untrusted", opOf(hold.set(repo, AGENT, markOf("t2"), {})));
+      return yield* refusedForLink(opOf(hold.set(repo, AGENT, markOf("t2"), {})));
     case "linkedResume":
-      return yield* refusedWith("untrusted", performBare({ op: "resume", driver: "z", verdicts: ["broken"] }, root));
+      return yield* refusedForLink(performBare({ op: "resume", driver: "z", verdicts: ["broken"] }, root));
     case "list": {
       const { marks } = yield* opOf(hold.list(repo, {}));
       const ours = marks.find(({ agent }) => agent === AGENT);

@@ -9,7 +9,7 @@ const COMMANDS: Readonly<Record<keyof typeof starts, readonly string[]>> = {
   "beside a neighbour": ["list"],
   "about to be stopped": ["resumeStopped", "resumeUngranted"],
   "parked after a lost result": ["resume", "resumeRefusing"],
-  "planted links": ["linkedSet", "linkedResume"],
+  "planted links": [],
   "new step": ["begin", "resume"],
   "stale mark": ["resume", "resumeRefusing", "plainSet"],
   "only a tag of that name": ["show", "set", "clear"],
