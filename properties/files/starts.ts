@@ -129,7 +129,7 @@ export const starts: Record<string, Start<State>> = {
   planted: {
     ...amongUsers(makePlanted, STICKY_FILES),
     ...asRoot,
-    commands: ["update@root@sticky", "write@owner@sticky", "write@root@sticky"],
+    commands: ["update@root@sticky", "write@root@sticky"],
   },
   "a user's folder": { ...amongUsers(makeUsersOwn), commands: ["update@root"], closing: ["update@owner", "read"] },
   "a team's folder": { ...amongUsers(makeTeams), ...running("update@member") },

@@ -147,7 +147,11 @@ const suite = defineSuite<State, Operation, Result>({
     ),
     "FILES-10": someEntry(
       "root refused what a stranger had planted",
-      ({ operation, result }) => operation.uid === 0 && result !== undefined && "refused" in result,
+      (entry) =>
+        entry.operation.uid === 0 &&
+        entry.result !== undefined &&
+        "refused" in entry.result &&
+        made(entry, ({ name }) => name === "flock"),
     ),
     "FILES-11": someEntry(
       "an update removed the file that a write had announced",

@@ -10,7 +10,8 @@ import type { Result } from "../../model/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { FILE, own, textOf } from "./contents.js";
 
-export const [OWNER, STRANGER] = [1000, 1500];
+const OWNER = 1000;
+export const STRANGER = 1500;
 const PLANTED = "planted";
 
 /** What a link under one of our names leads to. */
@@ -33,7 +34,7 @@ function* give(path: string, uid: number, gid: number, mode: number): Op<void> {
 
 export function* makeSticky(root: string): Op<void> {
   yield* give(`${root}/state`, 0, 0, 0o1777);
-  yield* give(`${root}/${FILE}`, OWNER, OWNER, 0o600);
+  yield* give(`${root}/${FILE}`, 0, 0, 0o600);
 }
 
 export function* makeUsersOwn(root: string): Op<void> {

@@ -15,13 +15,14 @@ import { STRANGER } from "./users.js";
 
 type Broken = Variant<State, Operation, Result>;
 
-/** `tampering` may be made afresh for each operation, if it keeps notes or concerns only some. */
+/** `tampering` may be made afresh for each operation, if it keeps notes or concerns only some. An editor has no flaw. */
 function tampered(
   flaw: string,
   breaks: string,
   tampering: Tampering | { for(operation: Operation): Tampering },
 ): Broken {
-  const tamperingFor = (operation: Operation): Tampering => ("for" in tampering ? tampering.for(operation) : tampering);
+  const tamperingFor = (operation: Operation): Tampering =>
+    operation.op === "save" ? NO_TAMPERING : "for" in tampering ? tampering.for(operation) : tampering;
   return { flaw, breaks, perform: (operation, root) => tamper(perform(operation, root), tamperingFor(operation)) };
 }
 

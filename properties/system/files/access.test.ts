@@ -68,19 +68,18 @@ describe.runIf(onPath("setfacl"))("with an ACL", () => {
     expect(aclOf(path)).toBe("user::rw-,user:1500:rw-,group::---,mask::r--,other::---");
   });
 
-  test("without the addon, a write that would need one copied or left out is refused, and others go ahead", () => {
+  test("without the addon, the system's tools copy it, and leave out the folder's default ACL", () => {
     const { folder, path } = fileWith(0o600, { plain: "1", "below/plain": "1" });
     for (const name of ["plain", "below/plain"]) fs.chmodSync(join(folder, name), 0o660);
     setfacl("-m", "u:1500:rw", path);
     setfacl("-d", "-m", "u:1600:rw", join(folder, "below"));
-    const outcomes = ["file", "below/plain", "plain"].map((name) =>
+    const names = ["file", "below/plain", "plain"];
+    const acls = () => names.map((name) => aclOf(join(folder, name)));
+    const before = acls();
+    const outcomes = names.map((name) =>
       fresh(folder, `files.writeAtomicSync("${name}", "2")`, { HOLDFAST_ADDON: "0" }),
     );
-    expect([outcomes, textAt(path), fs.readdirSync(join(folder, "below"))]).toEqual([
-      ["unsupported", "unsupported", "done"],
-      "1",
-      ["plain"],
-    ]);
+    expect([outcomes, textAt(path), acls()]).toEqual([["done", "done", "done"], "2", before]);
   });
 
   test.runIf(isRoot)("a named user's write does not pass the group's access to that user's own group", () => {
@@ -105,5 +104,5 @@ test.runIf(isRoot)("what another user left in a large shared folder does not sto
   expect(fresh(folder, `${becoming(1500)} files.writeAtomicSync("file", "2")`)).toBe("done");
   expect(textAt(path)).toBe("2");
   writeAtomicSync(path, "3");
-  expect(besidesCrowd(folder)).toEqual([".holdfast.warm.lock", "file"]);
+  expect(besidesCrowd(folder)).toEqual([".holdfast.file.lock", ".holdfast.warm.lock", "file"]);
 });

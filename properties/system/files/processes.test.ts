@@ -110,14 +110,13 @@ test("a stream whose staged file another process cleans up is still written whol
   expect([fs.readdirSync(folder), textAt(join(folder, "file")) === half + half]).toEqual([["file"], true]);
 });
 
-test("a write takes no lock, and does not load the addon", () => {
+test("a write that meets no update makes no lock file", () => {
   const folder = scratch({ old: "old" });
-  const source = `import { writeAtomic, writeAtomicSync, withLockSync } from "holdfast/files";
-    const loaded = () => process.report.getReport().sharedObjects.some((name) => name.includes("koffi"));
-    process.report.excludeNetwork = true;
+  const source = `import { readdirSync } from "node:fs";
+    import { writeAtomic, writeAtomicSync } from "holdfast/files";
     writeAtomicSync("old", "x");
     await writeAtomic("new", "x", { mode: 0o600 });
     await writeAtomic("new", "y");
-    console.log(JSON.stringify([loaded(), withLockSync("old", loaded)]));`;
-  expect(run(process.execPath, script(source), { cwd: folder }).json).toEqual([false, true]);
+    console.log(JSON.stringify(readdirSync(".").sort()));`;
+  expect(run(process.execPath, script(source), { cwd: folder }).json).toEqual(["new", "old"]);
 });

@@ -40,6 +40,25 @@ describe.runIf(isRoot && onPath("setpriv")).each(["1", "0"])("with HOLDFAST_ADDO
     expect(["f", "open"].map((name) => strangerReads(join(folder, name)))).toEqual([false, true]);
   });
 
+  test.runIf(onPath("setfacl"))("a user whom an ACL shuts out during the callback stays shut out", () => {
+    const folder = folderWith(0o755, { f: "old" });
+    const denying = `files.updateTextSync("f", () => (execFileSync("setfacl", ["-m", "u:${STRANGER}:-", "f"]), "new"))`;
+    expect(outcomes(folder, env, [denying], `import { execFileSync } from "node:child_process"`)).toEqual(["done"]);
+    expect([textAt(join(folder, "f")), strangerReads(join(folder, "f"))]).toEqual(["new", false]);
+  });
+
+  test.each([0o000, 0o077])("members of a team take turns in its folder, under the umask %d", (umask) => {
+    const folder = folderWith(0o755, { "team/f": "old" });
+    for (const [name, mode] of Object.entries({ team: 0o2770, "team/f": 0o660 })) {
+      fs.chownSync(join(folder, name), 0, 100);
+      fs.chmodSync(join(folder, name), mode);
+    }
+    const as = (uid) => `process.seteuid(0); process.setegid(${uid}); process.seteuid(${uid}); ${UPDATE}`;
+    const joining = `files.withLockSync("warm", () => {}); process.chdir("team"); process.setgroups([100]); process.umask(${umask})`;
+    expect(outcomes(folder, env, [as(2000), as(2001)], joining)).toEqual(["done", "done"]);
+    expect(fs.statSync(join(folder, "team/.holdfast.f.lock")).mode & 0o777).toBe(0o640);
+  });
+
   test("who cannot read a file cannot open its lock", () => {
     const folder = folderWith(0o755, { f: "old", open: "old" });
     fs.chmodSync(join(folder, "f"), 0o600);
