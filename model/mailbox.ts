@@ -25,7 +25,19 @@ export type Operation =
   | { readonly op: "post" | "replace" | "merge" | "land"; readonly note: Note }
   | { readonly op: "consume" | "steerConsume"; readonly expect: Note; readonly consumer: string | null }
   | { readonly op: "receipt"; readonly of?: Note; readonly by?: string }
-  | { readonly op: "read" | "wait" | "keepWaiting" | "steerRead" | "list" | "prune" | "clear" | "clearRest" };
+  | {
+      readonly op:
+        | "exposed"
+        | "pruneOld"
+        | "read"
+        | "wait"
+        | "keepWaiting"
+        | "steerRead"
+        | "list"
+        | "prune"
+        | "clear"
+        | "clearRest";
+    };
 
 export interface Result {
   readonly note?: Note | null;
@@ -41,6 +53,7 @@ export interface Result {
   readonly slept?: boolean;
   readonly reachedCap?: boolean;
   readonly halted?: true;
+  readonly believed?: boolean;
 }
 
 export const TORN: Note = "torn";
@@ -99,6 +112,11 @@ function step(state: State, operation: Operation, hash: Hash): Transition[] {
       const found = receipts.findLast(({ note, consumer }) => note === (of ?? note) && consumer === (by ?? consumer));
       return [found ? done({}, found) : same({ note: null, consumer: null })];
     }
+    case "exposed":
+      return [same({ believed: false })];
+    case "pruneOld":
+      // No run lasts long enough for a receipt to grow old.
+      return [same({ pruned: 0 })];
     case "prune":
       return [oldest === null && receipts.length > 0 ? done({ receipts: [] }, { pruned: 1 }) : same({ pruned: 0 })];
     case "clear":

@@ -22,6 +22,7 @@ export interface State {
 }
 
 export type Operation =
+  | { readonly op: "exposed" }
   | { readonly op: "begin"; readonly work: Work; readonly overdue?: true }
   | { readonly op: "abandon" | "write" | "publish" | "seal" | "giveBack"; readonly work: Work }
   | { readonly op: "store"; readonly work: Work; readonly seals: boolean }
@@ -30,6 +31,7 @@ export type Operation =
   | { readonly op: "take" | "wait" | "keepWaiting" | "exists" | "invalidate" | "erase" | "prune" };
 
 export interface Result {
+  readonly believed?: boolean;
   readonly done?: boolean;
   readonly reason?: string;
   readonly served?: Work | null;
@@ -129,6 +131,8 @@ function step(state: State, operation: Operation): Transition[] {
       return [{ next: { ...state, ...withdrawn(state) }, then: { op: "erase" } }];
     case "erase":
       return done({ exists: buffer !== null, retired: unsealed(state).length === 0 });
+    case "exposed":
+      return [{ next: state, result: { believed: false } }];
     case "prune": {
       const spared = { next: state, result: { pruned: 0 } };
       if (state.exists || inProgress || draft?.stored) return [spared];

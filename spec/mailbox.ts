@@ -39,7 +39,7 @@ export const mailbox = {
     list: "Returns the ids that have a pending note, in sorted order.",
     prune:
       "Deletes the receipts of the ids that have no pending note, and counts those ids. It can be limited to one id, " +
-      "or to ids whose last consume is old enough. It also deletes the files that killed posts and prunes have left.",
+      "or to ids whose last consume is old enough: with neither, seven days. It also deletes the files that killed posts and prunes have left.",
     "steer-read":
       "Stands in for the original's reader. Like that, its read halts with an error at a claim that cannot be put " +
       "back, and its consume halts at any claim.",
@@ -112,10 +112,25 @@ export const mailbox = {
         "Lists race with consumes, and run after kills and power cuts, among neighbours that have notes or claims.",
     },
     "MAILBOX-13": {
-      sentence: "A prune removes all of an id's receipts or none, and none while the id has a pending note.",
+      sentence:
+        "A prune removes all of an id's receipts or none, and none while the id has a pending note. Given neither an id nor an age, it keeps recent receipts.",
       check:
         "Prunes are killed at every step, and the receipt must then be the newest or none. After a last prune, the " +
-        "folder must hold nothing of the id. Tests, and not the checker, cover `olderThanMs`.",
+        "folder must hold nothing of the id. Tests, and not the checker, cover receipts that have grown old.",
+    },
+    "MAILBOX-14": {
+      sentence:
+        "No link under one of our names is followed, and in a sticky folder no stranger's note or receipt is " +
+        "believed. Neither keeps a prune from the other ids.",
+      check:
+        "Root works in a user's folder that holds links, and a rival swaps one in at every step. What lies behind " +
+        "them must never change. No answer may hold it, nor what a stranger has planted.",
+    },
+    "MAILBOX-15": {
+      sentence: "A note that is replaced or merged keeps its mode, owner, ACL and extended attributes.",
+      check:
+        "Another user's note is merged into and replaced, and its mode and owner are read at the end. Tests, and not " +
+        "the checker, cover the ACL and a mode that changes during the post.",
     },
   },
   crashes: [
@@ -157,7 +172,7 @@ export const mailbox = {
     "A claim is never deleted when putting it back fails, and is never put back over a newer note.",
     "A consume renames the claim to a receipt, so it reports success only when the note cannot return.",
     "A merge into a note that is not a JSON object is refused. The original discards that note.",
-    "A folder, FIFO or symbolic link in a note's place is an error.",
+    "A folder, FIFO or symbolic link in a note's place is an error, and so is a link in the place of `steer/`.",
     "The writer honours `CAMUS_HOME` as the reader does. Picking a job from `feats/` is left to the caller.",
   ],
   tables: [
@@ -193,8 +208,8 @@ export const mailbox = {
         ["Windows", "All", "As without the addon. A move that meets an open file is tried again, up to a deadline."],
         [
           "Any of these, with neither hard links nor a rename that refuses to overwrite",
-          "All",
-          "A post into an empty mailbox fails with `unsupported`, unless it is a replace.",
+          "All, among writers that take the lock",
+          "A first post looks and then renames. It overwrites a note that a writer which ignores the lock lands in between.",
         ],
       ],
     },
@@ -227,6 +242,8 @@ export const mailbox = {
     "wait, keepWaiting": "A read with `waitMs`, and its last look.",
     clearRest: "The second removal of a clear that found two notes.",
     "steerRead, steerConsume": "The read and the consume of `steer-read`.",
+    pruneOld: "A prune with neither an id nor an age.",
+    "exposed, swap": "An operation that root runs where another user plants links and files, and that user's move.",
     via: "The operation goes through the public function, in its `async` or its `sync` form, and through its driver.",
   },
   drawn: ["pending"],

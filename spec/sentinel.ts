@@ -118,6 +118,20 @@ export const sentinel = {
         "One start holds keys with similar names and half-written files, which must be unchanged at the end. On the " +
         "`windows` disk, the key `K` must not be served the buffer of `k`.",
     },
+    "SENTINEL-14": {
+      sentence:
+        "No link under one of our names is followed, and in a sticky folder no stranger's file is believed. No " +
+        "link keeps a prune from the other keys.",
+      check:
+        "Root works in a user's folder that holds links, and a rival swaps one in at every step. What lies behind " +
+        "them must never change. No answer may hold it, nor what a stranger has planted.",
+    },
+    "SENTINEL-15": {
+      sentence:
+        "A replaced file keeps its mode, owner, ACL and extended attributes, but a payload stays closed to all but " +
+        "its owner. A folder that exists keeps its mode, unless it is the original's own.",
+      check: "A buffer is published and taken in a folder that a group shares. Modes and owners are read at the end.",
+    },
   },
   crashes: [
     "A write or publish that is under way, killed or `unconfirmed` may have spent its ticket, and may leave a miss " +
@@ -157,7 +171,7 @@ export const sentinel = {
     "A key that is not plain gets a name with its hash. What the original wrote for it is still served.",
     "`schema` and `session_id` are checked, and a payload needs a `context`.",
     "A failed invalidation is an error, and a successful one also removes temporary files.",
-    "A folder with the sticky bit, such as `/tmp`, keeps its mode.",
+    "Of the folders that exist, only `.hindsight/prefetch-buffer` is set to the mode 0700.",
     "What root writes in a user's own folder is given to that user.",
     "There is no fallback text for a miss. Keep yours under a second key, and invalidate both.",
   ],
@@ -171,7 +185,10 @@ export const sentinel = {
         ["`invalidated`", "An invalidation withdrew the buffer, and has not yet removed its files."],
         ["`unsealed`", "The payload is not the one that the sentinel sealed."],
         ["`other-key`", "The original wrote these files for another key to which it gives the same name."],
-        ["`damaged`", "A file is missing, malformed, over its limit or not a file. `detail` says which, and how."],
+        [
+          "`damaged`",
+          "A file is missing, malformed, over its limit, not a file, or a stranger's. `detail` says which, and how.",
+        ],
       ],
     },
     {
@@ -217,6 +234,7 @@ export const sentinel = {
     "publishOlder, publishDead": "A publish with the older of two tickets, and with one whose lease ended long ago.",
     "peekNewer, peekPastStart":
       "A peek above the token that the reader saw last, and above the token of the start's buffer.",
+    "exposed, swap": "An operation that root runs where another user plants links and files, and that user's move.",
     via: "The operation goes through the public function, in its `async` or its `sync` form, and through its driver.",
   },
 } as const satisfies Specification;

@@ -1,15 +1,14 @@
-import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { sha256 } from "../durable/names.js";
-import { readOpenFile } from "../durable/read.js";
+import { makeOwnFolder, openOwn } from "../durable/own.js";
 import { closing } from "../durable/steps.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort } from "../sys/errors.js";
+import { afterCommit, bestEffort, DENIED } from "../sys/errors.js";
 import { findClaim, recover, recoveringOnError } from "./claim.js";
-import { readNote, underLock, type Held } from "./held.js";
+import { inMadeFolder, readNote, readOpenNote, underLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
-import { prepareReceipt, syncReceipt } from "./receipts.js";
+import { nextReceipt, syncReceipt } from "./receipts.js";
 
 export type ConsumeResult =
   | { readonly consumed: true }
@@ -22,13 +21,13 @@ const ABSENT: ConsumeResult = { consumed: false, reason: "absent" };
 /** Windows syncs only what is open for writing. Elsewhere that could need a permission that a consumer lacks. */
 function* syncOpenNote(fd: number, path: string): Op<void> {
   if (yield* sys.can("permissions")) return yield* sys.fsync(fd);
-  // EPERM: the note is read-only, so there is no way to sync it.
-  const writable = yield* sys.open(path, "write", "EPERM");
-  if (writable !== "EPERM") yield* closing(writable, path, sys.fsync(writable));
+  // Denied: the note is read-only, so there is no way to sync it.
+  const writable = yield* openOwn(path, "write", 0, ...DENIED);
+  if (typeof writable === "number") yield* closing(writable, path, sys.fsync(writable));
 }
 
 function* hashAndSync(fd: number, path: string): Op<string> {
-  const { bytes } = yield* readOpenFile(fd, path, NOTE_LIMIT_BYTES);
+  const { bytes } = yield* readOpenNote(fd, path);
   // The original's writer syncs nothing, so a power cut could otherwise leave a torn receipt.
   yield* syncOpenNote(fd, path);
   return sha256(bytes);
@@ -36,7 +35,7 @@ function* hashAndSync(fd: number, path: string): Op<string> {
 
 /** Returns the hash of the claim, which has become the receipt if that is `expected`. */
 function* commitIfExpected(held: Held, expected: string, receipt: string): Op<string> {
-  const fd = yield* sys.open(held.claim, "read");
+  const fd = yield* openOwn(held.claim, "read", 0);
   const sha = yield* closing(fd, held.claim, hashAndSync(fd, held.claim));
   if (sha !== expected) return sha;
   // Otherwise a power cut could keep the receipt, and bring the note back under its live name or lose a new folder.
@@ -50,8 +49,12 @@ function* consumeOldest(held: Held, claimed: boolean, expected: string, consumer
   // Looking first means that a stale hash never moves the note.
   const seen = yield* readNote(claimed ? held.claim : held.live);
   if (seen.sha !== expected) return seen.sha === null ? ABSENT : { consumed: false, reason: "changed", sha: seen.sha };
+  yield* makeOwnFolder(held.receipts);
+  return yield* inMadeFolder(held.receipts, () => moveToReceipts(held, claimed, expected, consumer));
+}
 
-  const receipt = yield* prepareReceipt(held, consumer);
+function* moveToReceipts(held: Held, claimed: boolean, expected: string, consumer?: string): Op<ConsumeResult> {
+  const receipt = yield* nextReceipt(held, consumer);
   if (!claimed && (yield* sys.rename(held.live, held.claim, "ENOENT"))) return ABSENT;
   // MAILBOX-3: a writer that ignores the lock may have landed since we looked, so the claim is hashed again.
   const sha = yield* recoveringOnError(held, commitIfExpected(held, expected, receipt.path));

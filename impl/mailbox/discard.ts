@@ -1,12 +1,14 @@
 /** Throws away pending notes, and the receipts of those that were consumed. */
 import { basename } from "node:path";
+import { RECEIPT_AGE_MS } from "../../spec/mailbox/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { inside } from "../durable/names.js";
+import { inOwnFolder, removeOwn, statOwn } from "../durable/own.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort } from "../sys/errors.js";
 import { findClaim } from "./claim.js";
-import { statNote, underLock, withFolder, type Held } from "./held.js";
+import { statNote, underLock, unlessUntrusted, withFolder, type Held } from "./held.js";
 import {
   escapedBox,
   isPruned,
@@ -24,11 +26,19 @@ export interface ClearResult {
   readonly cleared: boolean;
 }
 
+function* removeIfTrusted(path: string): Op<boolean> {
+  if (yield* statOwn(path)) yield* removeOwn(path);
+  return true;
+}
+
+/** Of a link, only the link goes. False if it is a stranger's, which stays and stops nothing. */
+const removeLeftover = (path: string): Op<boolean> => unlessUntrusted(removeIfTrusted(path), false);
+
 /** Removes what dead writers staged, the original's too. A live one of those then fails at its rename. */
 function* cleanUpStaged(held: Held): Op<void> {
   for (const name of yield* sys.readdir(held.folder)) {
     const isStaged = name === basename(held.staged) || isStagedByOriginal(held, name);
-    if (isStaged) yield* sys.unlink(inside(held.folder, name), "ENOENT");
+    if (isStaged) yield* removeLeftover(inside(held.folder, name));
   }
 }
 
@@ -55,7 +65,7 @@ export function clear(box: Box): Op<ClearResult> {
 export interface PruneOptions {
   /** Prune only this id. The default is every id without a pending note. */
   readonly id?: string | undefined;
-  /** Spare the ids that were consumed from more recently than this. The default is 0. */
+  /** Spare the ids that were consumed from more recently than this. The default is seven days, or 0 with an `id`. */
   readonly olderThanMs?: number | undefined;
 }
 
@@ -69,10 +79,15 @@ const receiptsOf = (folder: string, id: string): string[] =>
 
 /** Returns whether it held anything. */
 function* removeFolder(folder: string): Op<boolean> {
-  const names = yield* sys.readdir(folder);
-  for (const name of names) yield* sys.unlink(inside(folder, name));
-  yield* sys.rmdir(folder);
-  return names.length > 0;
+  function* empty(): Op<boolean> {
+    const names = yield* sys.readdir(folder);
+    for (const name of names) yield* removeOwn(inside(folder, name));
+    return names.length > 0;
+  }
+  const heldAny = yield* inOwnFolder(folder, false, empty);
+  // Either says that somebody has moved it meanwhile.
+  yield* sys.rmdir(folder, "ENOENT", "ENOTDIR");
+  return heldAny;
 }
 
 function* discard(folderFd: number, doomed: readonly string[]): Op<number> {
@@ -80,34 +95,40 @@ function* discard(folderFd: number, doomed: readonly string[]): Op<number> {
   for (const receipts of doomed) yield* sys.rename(receipts, prunedPathOf(receipts));
   yield* syncOpenFolder(folderFd);
   let pruned = 0;
-  for (const receipts of doomed) if (yield* removeFolder(prunedPathOf(receipts))) pruned++;
+  for (const receipts of doomed) if (yield* unlessUntrusted(removeFolder(prunedPathOf(receipts)), false)) pruned++;
   return pruned;
 }
 
-/** A consume changes the receipts folder, so its time is that of the id's last consume. */
-function* isOlder(receipts: string, ageMs: number): Op<boolean> {
-  const { modifiedMs = Infinity } = yield* sys.lstat(receipts);
-  return (yield* sys.now()) - modifiedMs >= ageMs;
+/** Whether these receipts are old enough to go. A link or a file under their name goes at once. */
+function* isDue(receipts: string, ageMs: number): Op<boolean> {
+  const entry = yield* statOwn(receipts);
+  if (entry?.kind !== "folder") {
+    yield* sys.unlink(receipts, "ENOENT");
+    return false;
+  }
+  // A consume changes the receipts folder, so its time is that of the id's last consume.
+  return ageMs === 0 || (yield* sys.now()) - (entry.modifiedMs ?? Infinity) >= ageMs;
 }
 
 /** MAILBOX-13: removes what ids without a pending note have left on the disk. */
-export function prune(folder: string, { id: only, olderThanMs = 0 }: PruneOptions = {}): Op<PruneResult> {
+export function prune(folder: string, options: PruneOptions = {}): Op<PruneResult> {
+  const { id: only, olderThanMs = only === undefined ? RECEIPT_AGE_MS : 0 } = options;
   return withFolder(folder, { pruned: 0 }, function* (folderFd): Op<PruneResult> {
     const names = yield* sys.readdir(folder);
     const pending = yield* pendingIds(folder, folderFd, names);
     // Otherwise a power cut could bring back a killed consumer's claim, or half of what a killed prune had moved.
     yield* syncOpenFolder(folderFd);
-    for (const name of names) {
-      if (isPruned(name)) yield* removeFolder(inside(folder, name));
-      // Only the lock's holder stages, so this one's writer is dead.
-      else if (isStaged(name)) yield* sys.unlink(inside(folder, name));
+    const taken = new Set<string>();
+    // Only the lock's holder stages, so a staged file's writer is dead.
+    for (const path of names.filter((name) => isPruned(name) || isStaged(name)).map((name) => inside(folder, name))) {
+      if (!(yield* removeLeftover(path))) taken.add(path);
     }
     const kept = new Set([...pending].flatMap((id) => receiptsOf(folder, id)));
     const wanted = only === undefined ? null : receiptsOf(folder, only);
     const doomed: string[] = [];
     for (const path of names.filter(isReceipts).map((name) => inside(folder, name))) {
-      if (kept.has(path) || wanted?.includes(path) === false) continue;
-      if (olderThanMs === 0 || (yield* isOlder(path, olderThanMs))) doomed.push(path);
+      if (kept.has(path) || taken.has(prunedPathOf(path)) || wanted?.includes(path) === false) continue;
+      if (yield* unlessUntrusted(isDue(path, olderThanMs), false)) doomed.push(path);
     }
     return { pruned: doomed.length === 0 ? 0 : yield* afterCommit(discard(folderFd, doomed)) };
   });

@@ -8,7 +8,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { absolute, beside, inside, isWindowsName, NAME_LIMIT_BYTES, sha256 } from "../durable/names.js";
 import { exists } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
-import { HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError } from "../sys/errors.js";
 
 const PLAIN_NOTE = /^(.+)\.json(\.consuming)?$/s;
 const ESCAPED_NOTE = /^\.holdfast\.(.+)~[\da-f]{16}\.(?:note|claim)-v1$/s;
@@ -94,8 +94,8 @@ function* ignoresCase(folder: string): Op<boolean> {
   const [home, name] = [dirname(folder), basename(folder)];
   const other = name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase();
   if (!(yield* exists(inside(home, other)))) return false;
-  const names = yield* sys.readdir(home, "EACCES");
-  return names === "EACCES" || !names.includes(name) || !names.includes(other);
+  const names = yield* sys.readdir(home, ...DENIED);
+  return typeof names === "string" || !names.includes(name) || !names.includes(other);
 }
 
 /** The folder's names as they are spelled. HFS+ lists an accented letter in two parts, however it was written. */

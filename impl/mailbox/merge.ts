@@ -57,11 +57,13 @@ export function parseNote(source: string, bytes: Uint8Array): Fields {
   throw invalidJson(source, text, 0, problem);
 }
 
+const guidanceOf = (text: string): Fields => new Map([["guidance", quoted(text)]]);
+
 /** What a merge adds: a JSON object, or any other text as guidance. */
 export function parsePart(bytes: Uint8Array): Fields {
   const source = "the note to merge";
   const text = decodeJson(source, bytes);
-  return text.trimStart().startsWith("{") ? parseNote(source, bytes) : new Map([["guidance", quoted(text)]]);
+  return text.trimStart().startsWith("{") ? parseNote(source, bytes) : guidanceOf(text);
 }
 
 /** Stops at the limit, since indenting can make a deep note a thousand times larger. */
@@ -105,4 +107,19 @@ export function merge(pending: Fields, part: Fields, nowMs: number): Uint8Array 
   }
   merged.set("writtenAt", String(Math.floor(nowMs / 1000)));
   return spell(merged);
+}
+
+function isJsonObject(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return text.trimStart().startsWith("{");
+  } catch {
+    return false;
+  }
+}
+
+/** The original discards a note that is not a JSON object, so any other text becomes the guidance of one. */
+export function asJsonNote(bytes: Uint8Array, nowMs: number): Uint8Array {
+  const text = decodeJson("the note", bytes).replace(/^\ufeff/, "");
+  return isJsonObject(text) ? Buffer.from(text) : merge(new Map(), guidanceOf(text), nowMs);
 }

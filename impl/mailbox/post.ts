@@ -1,15 +1,15 @@
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
-import { keptAttributes, type Attributes } from "../durable/attributes.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { sha256 } from "../durable/names.js";
-import { readOpenFile, requireWithin } from "../durable/read.js";
+import { openOwn } from "../durable/own.js";
+import { exists, requireWithin } from "../durable/read.js";
 import { closing } from "../durable/steps.js";
-import { discardingOnError, moveUnlessTaken, stageAt } from "../durable/write.js";
+import { discardingOnError, likenessOf, moveUnlessTaken, stageAt, type Likeness } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, HoldfastError } from "../sys/errors.js";
+import { afterCommit } from "../sys/errors.js";
 import { recover, recoveringOnError } from "./claim.js";
-import { statNote, underNewLock, type Held } from "./held.js";
+import { readOpenNote, statNote, underNewLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
 import { merge, parseNote, parsePart, type Fields } from "./merge.js";
 
@@ -21,34 +21,41 @@ export type PostResult =
   /** `stranded`: a merge found a stranded claim beside a newer note. */
   | { readonly posted: false; readonly reason: "pending" | "stranded" };
 
-function* stage(held: Held, bytes: Uint8Array, attributes?: Attributes): Op<void> {
+function* stage(held: Held, bytes: Uint8Array, like?: Likeness): Op<void> {
   requireWithin(held.live, bytes.length, NOTE_LIMIT_BYTES);
   // The last claim's removal may be unsynced. A power cut could then keep our note and revive that one ahead of it.
   yield* syncOpenFolder(held.folderFd);
-  yield* stageAt(held.staged, bytes, attributes);
+  yield* stageAt(held.staged, bytes, like);
 }
 
-/** The new note gets the mode, owner and ACL of the `old` one, so that nobody gains access. */
+/** MAILBOX-15: the new note gets the mode, owner and attributes of the `old` one, so that nobody gains access. */
 function* overwrite(held: Held, path: string, bytes: Uint8Array, old: Stat | null): Op<void> {
-  yield* stage(held, bytes, yield* keptAttributes(path, old));
+  yield* stage(held, bytes, yield* likenessOf(path, {}, old));
   yield* discardingOnError(held.staged, sys.rename(held.staged, path)); // Commit point.
+}
+
+/** False if the live name is taken. */
+function* moveToLive({ staged, live }: Held): Op<boolean> {
+  const moved = yield* moveUnlessTaken(staged, live);
+  if (moved !== "unsupported") return moved === "moved";
+  // As on exFAT, every move overwrites. The lock keeps our writers out, and a last look is all there is for others.
+  if (yield* exists(live)) return false;
+  yield* sys.rename(staged, live);
+  return true;
 }
 
 /** Posts into a mailbox that was empty when we looked. False if a writer that ignores the lock has landed since. */
 function* placeFirst(held: Held, bytes: Uint8Array): Op<boolean> {
   yield* stage(held, bytes);
-  const moved = yield* discardingOnError(held.staged, moveUnlessTaken(held.staged, held.live)); // Commit point.
-  if (moved === "moved") return true;
+  if (yield* discardingOnError(held.staged, moveToLive(held))) return true; // Commit point.
   yield* sys.unlink(held.staged);
-  if (moved === "taken") return false;
-  const message = `${held.folder} is on a filesystem that can neither link nor rename without overwriting: post with replace`;
-  throw new HoldfastError("unsupported", message, { path: held.folder });
+  return false;
 }
 
 /** The claim is ours alone, so it can be read and replaced with no rival in between. */
 function* mergeIntoClaim(held: Held, part: Fields): Op<Uint8Array> {
-  const fd = yield* sys.open(held.claim, "read");
-  const { bytes, stat } = yield* closing(fd, held.claim, readOpenFile(fd, held.live, NOTE_LIMIT_BYTES));
+  const fd = yield* openOwn(held.claim, "read", 0);
+  const { bytes, stat } = yield* closing(fd, held.claim, readOpenNote(fd, held.live));
   const merged = merge(parseNote(held.live, bytes), part, yield* sys.now());
   yield* overwrite(held, held.claim, merged, stat);
   return merged;

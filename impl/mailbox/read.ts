@@ -1,10 +1,20 @@
 /** Says what is pending: the note of one id, or the ids that have one. */
 import type { Op } from "../../spec/syscalls.js";
 import { inside } from "../durable/names.js";
+import { requireNoSquatter } from "../durable/own.js";
 import { polling } from "../durable/steps.js";
 import * as sys from "../sys/calls.js";
 import { findClaim, recover } from "./claim.js";
-import { heldBox, NO_NOTE, readNote, underLock, withFolder, type Held, type ReadResult } from "./held.js";
+import {
+  heldBox,
+  NO_NOTE,
+  readNote,
+  underLock,
+  unlessUntrusted,
+  withFolder,
+  type Held,
+  type ReadResult,
+} from "./held.js";
 import { escapedBox, idOf, plainBox, type Box } from "./layout.js";
 
 /** A claim that cannot be put back comes before the note that is in its way. */
@@ -46,18 +56,22 @@ export interface ListResult {
   readonly ids: readonly string[];
 }
 
+function* isPending(plain: Box, folderFd: number, path: string): Op<boolean> {
+  const stat = yield* sys.lstat(path, "ENOENT");
+  if (stat === "ENOENT" || stat.kind !== "file") return false;
+  yield* requireNoSquatter(path, stat);
+  // Only a claim with a second name can be a consumed note that a power cut has left behind.
+  const held = stat.links > 1 ? yield* heldBox(plain, folderFd) : null;
+  return held?.claim !== path || (yield* findClaim(held)) !== null;
+}
+
 /** Of the folder's `names`, the ids that have a pending note. The caller holds the lock. */
 export function* pendingIds(folder: string, folderFd: number, names: readonly string[]): Op<Set<string>> {
   const ids = new Set<string>();
   for (const name of names) {
     const id = idOf(name);
     if (id === null) continue;
-    const path = inside(folder, name);
-    const stat = yield* sys.lstat(path, "ENOENT");
-    if (stat === "ENOENT" || stat.kind !== "file") continue;
-    // Only a claim with a second name can be a consumed note that a power cut has left behind.
-    const held = stat.links > 1 ? yield* heldBox(plainBox(folder, id), folderFd) : null;
-    if (held?.claim !== path || (yield* findClaim(held))) ids.add(id);
+    if (yield* unlessUntrusted(isPending(plainBox(folder, id), folderFd, inside(folder, name)), false)) ids.add(id);
   }
   return ids;
 }

@@ -3,9 +3,9 @@ import { RECEIPTS_KEPT } from "../../spec/mailbox/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncFolder, syncOpenFolder } from "../durable/folders.js";
 import { inside } from "../durable/names.js";
-import { makeOwnFolder } from "../durable/own.js";
+import { inOwnFolder } from "../durable/own.js";
 import * as sys from "../sys/calls.js";
-import { NO_NOTE, readNote, statNote, underLock, type Held, type ReadResult } from "./held.js";
+import { NO_NOTE, readNote, underLock, unlessUntrusted, type Held, type ReadResult } from "./held.js";
 import type { Box } from "./layout.js";
 
 const DIGITS = 12;
@@ -25,15 +25,17 @@ export interface ReceiptQuery {
 
 const NO_RECEIPT: ReceiptResult = { ...NO_NOTE, consumer: null };
 
-/** Oldest first. */
+/** Oldest first. Like all that touches receipts, it runs inside {@link inOwnFolder} (MAILBOX-14). */
 function* listReceipts(held: Held): Op<string[]> {
-  const names = yield* sys.readdir(held.receipts, "ENOENT");
-  return names === "ENOENT" ? [] : names.filter((name) => RECEIPT_NAME.test(name));
+  return (yield* sys.readdir(held.receipts)).filter((name) => RECEIPT_NAME.test(name));
 }
 
-export function* isNewestReceipt(held: Held, { inode }: Stat): Op<boolean> {
-  const newest = (yield* listReceipts(held)).at(-1);
-  return newest !== undefined && (yield* statNote(inside(held.receipts, newest)))?.inode === inode;
+export function isNewestReceipt(held: Held, { inode }: Stat): Op<boolean> {
+  function* compare(): Op<boolean> {
+    const newest = (yield* listReceipts(held)).at(-1);
+    return newest !== undefined && (yield* sys.lstat(inside(held.receipts, newest))).inode === inode;
+  }
+  return unlessUntrusted(inOwnFolder(held.receipts, false, compare), false);
 }
 
 /** Makes the move of a claim into the receipts durable. It changed two folders, and the new name must not be lost. */
@@ -48,27 +50,28 @@ export interface NextReceipt {
   readonly expired: readonly string[];
 }
 
-export function* prepareReceipt(held: Held, consumer: string | undefined): Op<NextReceipt> {
+export function* nextReceipt(held: Held, consumer: string | undefined): Op<NextReceipt> {
   const names = yield* listReceipts(held);
-  if (names.length === 0) yield* makeOwnFolder(held.receipts);
   const number = String(parseInt(names.at(-1) ?? "0", 10) + 1).padStart(DIGITS, "0");
   const name = consumer === undefined ? number : `${number}.${Buffer.from(consumer).toString("base64url")}`;
   const expired = names.slice(0, 1 - RECEIPTS_KEPT).map((old) => inside(held.receipts, old));
   return { path: inside(held.receipts, name), expired };
 }
 
+function* findReceipt(held: Held, query: ReceiptQuery): Op<ReceiptResult> {
+  for (const name of (yield* listReceipts(held)).toReversed()) {
+    const consumer = name.length > DIGITS ? Buffer.from(name.slice(DIGITS + 1), "base64url").toString() : null;
+    if (query.consumer !== undefined && consumer !== query.consumer) continue;
+    const found = yield* readNote(inside(held.receipts, name));
+    if (query.sha !== undefined && found.sha !== query.sha) continue;
+    // The consumer may have died before its sync. Whoever acts on this answer must not see the note come back.
+    yield* syncReceipt(held);
+    return { ...found, consumer };
+  }
+  return NO_RECEIPT;
+}
+
 /** MAILBOX-5: the newest receipt that fits `query`. */
 export function receipt(box: Box, query: ReceiptQuery = {}): Op<ReceiptResult> {
-  return underLock(box, NO_RECEIPT, function* (held: Held): Op<ReceiptResult> {
-    for (const name of (yield* listReceipts(held)).toReversed()) {
-      const consumer = name.length > DIGITS ? Buffer.from(name.slice(DIGITS + 1), "base64url").toString() : null;
-      if (query.consumer !== undefined && consumer !== query.consumer) continue;
-      const found = yield* readNote(inside(held.receipts, name));
-      if (query.sha !== undefined && found.sha !== query.sha) continue;
-      // The consumer may have died before its sync. Whoever acts on this answer must not see the note come back.
-      yield* syncReceipt(held);
-      return { ...found, consumer };
-    }
-    return NO_RECEIPT;
-  });
+  return underLock(box, NO_RECEIPT, (held) => inOwnFolder(held.receipts, NO_RECEIPT, () => findReceipt(held, query)));
 }

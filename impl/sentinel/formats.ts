@@ -1,8 +1,9 @@
 /** The payload, the sentinel and the ledger as bytes. Checked by hand, since `take` has no time to load a validator. */
 import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { readFile, requireWithin } from "../durable/read.js";
-import { HoldfastError } from "../sys/errors.js";
+import { isUntrusted, readOwn, statOwn } from "../durable/own.js";
+import { exists, requireWithin } from "../durable/read.js";
+import { HoldfastError, isDenied } from "../sys/errors.js";
 
 const SMALL_FILE_LIMIT_BYTES = 64 * 1024;
 /** Ours may be longer than the original's, so that there is always a next one. */
@@ -98,14 +99,28 @@ function parseExactly(text: string): unknown {
   return JSON.parse(text.replace(STRING_OR_NUMBER, (match, string?: string) => string ?? `"${match}"`));
 }
 
+/** Whether something stands at `path` that is not a stranger's. */
+export function* isOursAt(path: string): Op<boolean> {
+  try {
+    return (yield* statOwn(path)) !== null;
+  } catch (error) {
+    if (isUntrusted(error)) return false;
+    throw error;
+  }
+}
+
 function* readFields(path: string, limit: number, parse: (text: string) => unknown): Op<Fields | Damage | null> {
   let bytes: Uint8Array | undefined;
   try {
-    bytes = (yield* readFile(path, limit))?.bytes;
+    bytes = (yield* readOwn(path, limit))?.bytes;
   } catch (error) {
     const code = error instanceof HoldfastError && error.code;
     if (code === "too-large") return new Damage(path, `is over the limit of ${limit} bytes`);
     if (code === "not-a-file") return new Damage(path, "is not a regular file");
+    // SENTINEL-14. A stranger's file may be closed to us.
+    if (code === "untrusted" || (isDenied(error) && !(yield* isOursAt(path)) && (yield* exists(path)))) {
+      return new Damage(path, "is a symbolic link, or belongs to a user who has no say here");
+    }
     throw error;
   }
   if (bytes === undefined) return null;

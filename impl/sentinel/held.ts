@@ -2,7 +2,7 @@
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { closing } from "../durable/steps.js";
-import { discardingOnError, stageAt } from "../durable/write.js";
+import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, HoldfastError } from "../sys/errors.js";
 import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readFloor, readLedger, type Ledger } from "./formats.js";
@@ -56,22 +56,39 @@ export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
   return withLockFile(slot.lock, inFolder);
 }
 
-export const stage = ({ slot, folder }: Held, file: StoredFile, bytes: Uint8Array): Op<void> =>
-  stageAt(slot.staged[file], bytes, attributesIn(folder));
-
-function* renameInOrder({ slot, folderFd }: Held, file: StoredFile): Op<void> {
-  // SENTINEL-9: otherwise a power cut could keep this rename and lose an earlier one, ours or a killed holder's.
-  yield* syncOpenFolder(folderFd);
-  yield* sys.rename(slot.staged[file], slot[file]);
+/** SENTINEL-15: what the file that replaces `path` takes on. A payload stays its owner's alone (SENTINEL-11). */
+export function* likenessIn(folder: Stat, path: string, isPayload = false): Op<Likeness> {
+  const old = yield* sys.lstat(path, "ENOENT");
+  if (old === "ENOENT" || old.kind !== "file") return yield* likenessOf(path, attributesIn(folder), null);
+  return yield* likenessOf(path, isPayload ? { mode: old.mode & 0o700 } : {}, old);
 }
 
-/** Puts a staged file in its place. */
-export const land = (held: Held, file: StoredFile): Op<void> =>
-  discardingOnError(held.slot.staged[file], renameInOrder(held, file));
+export function* stage({ slot, folder }: Held, file: StoredFile, bytes: Uint8Array): Op<Likeness> {
+  const like = yield* likenessIn(folder, slot[file], file === "payload");
+  yield* stageAt(slot.staged[file], bytes, like);
+  return like;
+}
+
+/** SENTINEL-9: otherwise a power cut could keep the next rename and lose an earlier one, ours or a killed holder's. */
+const keepOrder = ({ folderFd }: Held): Op<void> => syncOpenFolder(folderFd);
+
+/** Puts a file in its place that was staged some steps ago. */
+export function land(held: Held, file: StoredFile, like: Likeness): Op<void> {
+  const staged = held.slot.staged[file];
+  function* move(): Op<void> {
+    yield* keepOrder(held);
+    yield* makeAlike(staged, like.path, like);
+    yield* sys.rename(staged, like.path);
+  }
+  return discardingOnError(staged, move());
+}
 
 export function* replace(held: Held, file: StoredFile, bytes: Uint8Array): Op<void> {
+  const staged = held.slot.staged[file];
+  // First, so that nothing slow lies between the last look at the old file and the rename.
+  yield* keepOrder(held);
   yield* stage(held, file, bytes);
-  yield* land(held, file);
+  yield* discardingOnError(staged, sys.rename(staged, held.slot[file]));
 }
 
 export const record = (held: Held, ledger: Ledger): Op<void> => replace(held, "ledger", encodeLedger(ledger));

@@ -38,7 +38,7 @@ export type { Content, Hit, Miss, PruneResult, PublishResult, Refusal, WriteResu
  * Opens a ticket. Call it before you fetch, so that an invalidation during the fetch can refuse the result.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { ticket } = await begin(dir, sessionId);
@@ -62,7 +62,7 @@ export function beginSync(dir: string, key: string, options: BeginOptions & Opti
  * Replaces the buffer, unless the ticket was invalidated or overtaken. A ticket publishes once.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
- * `busy` if the lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * `busy` if the lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { published } = await publish(dir, sessionId, ticket, { context, query });
@@ -94,7 +94,7 @@ export function publishSync(
  * The first half of {@link publish}: replaces the payload. Readers miss until {@link seal}.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
- * `busy` if the lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * `busy` if the lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { written } = await write(dir, sessionId, ticket, context);
@@ -126,7 +126,7 @@ export function writeSync(
  * The second half of {@link publish}: writes the sentinel for the payload that this ticket wrote.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { published } = await seal(dir, sessionId, ticket);
@@ -146,7 +146,7 @@ export function sealSync(dir: string, key: string, ticket: Token, options: Optio
  * Closes a ticket that has nothing to publish, so that nobody waits for it. False if it was closed already.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * if (context === "") await abandon(dir, sessionId, ticket);
@@ -190,7 +190,7 @@ export function peekSync(dir: string, key: string, options: PeekOptions & Option
  * Returns the buffer and marks it taken, in one step. Of any number of callers, one is served.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { context } = await take(dir, sessionId, { waitMs: 400 });
@@ -229,7 +229,7 @@ export function existsSync(dir: string, key: string, options: Options = {}): boo
  * Withdraws the buffer, closes every ticket, and removes the text from the folder. Any failure is an error.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * await invalidate(dir, sessionId);
@@ -249,7 +249,7 @@ export function invalidateSync(dir: string, key: string, options: Options = {}):
  * Removes what is left of the keys that have no buffer and no producer in progress, such as invalidated ones.
  *
  * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `bad-input`, `aborted`, `unsupported` or `io`.
+ * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { pruned } = await prune(dir);

@@ -1,24 +1,30 @@
 import { basename } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { STICKY } from "../durable/folders.js";
 import { inside } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit } from "../sys/errors.js";
+import { isOursAt } from "./formats.js";
 import { invalidated, record, syncChanges, withKey, type Held } from "./held.js";
 import type { Pair, Slot } from "./layout.js";
 import { belongsTo } from "./look.js";
 
 /** SENTINEL-11: both files, and what a killed writer left: ours staged, the original's as `<file>.tmp.<pid>`. */
-function* erase({ slot }: Held): Op<void> {
+function* erase({ slot, folder }: Held): Op<void> {
+  function* remove(path: string): Op<void> {
+    // A stranger's file is never served, and we may not be allowed to remove it.
+    if (!(folder.mode & STICKY) || (yield* isOursAt(path))) yield* sys.unlink(path, "ENOENT");
+  }
   const pairs: Pair[] = slot.shared && (yield* belongsTo(slot.key, slot.shared)) ? [slot, slot.shared] : [slot];
   // The sentinel first, which is what stops the original's reader.
   const files = pairs.flatMap(({ sentinel, payload }) => [sentinel, payload]);
-  for (const path of files) yield* sys.unlink(path, "ENOENT");
+  for (const path of files) yield* remove(path);
 
   const names = files.map((path) => basename(path));
   const staged = [slot.staged.payload, slot.staged.sentinel].map((path) => basename(path));
   for (const name of yield* sys.readdir(slot.folder)) {
     const isLeftover = staged.includes(name) || names.includes(name.replace(/\.tmp\.\d+$/, ""));
-    if (isLeftover) yield* sys.unlink(inside(slot.folder, name), "ENOENT");
+    if (isLeftover) yield* remove(inside(slot.folder, name));
   }
 }
 

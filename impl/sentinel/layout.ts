@@ -12,6 +12,9 @@ export const FILE_MODE = 0o600;
 export const attributesIn = (folder: Stat): Attributes =>
   isUsersOwn(folder) ? { mode: FILE_MODE, uid: folder.uid, gid: folder.gid } : { mode: FILE_MODE };
 
+/** Whether this is where the original keeps its buffers, unless it is told otherwise. */
+export const isOriginalFolder = (folder: string): boolean => /[\\/]\.hindsight[\\/]prefetch-buffer$/.test(folder);
+
 const HINT_LENGTH = 32;
 const ORIGINAL_NAME_LIMIT = 200;
 

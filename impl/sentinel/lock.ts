@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { giveToFolderOwner, makeFolder } from "../durable/folders.js";
 import { holding } from "../durable/lock.js";
+import { openOwn, requireNoSquatter, statOwn } from "../durable/own.js";
 import * as sys from "../sys/calls.js";
 import { bestEffort } from "../sys/errors.js";
 import { FILE_MODE, FOLDER_MODE } from "./layout.js";
@@ -10,9 +11,11 @@ import { FILE_MODE, FOLDER_MODE } from "./layout.js";
 const REMOVED = Symbol("removed");
 const ATTEMPT_LIMIT = 100;
 
-/** A rival may make the file, and a prune remove it, between two calls. A dangling link looks like that for ever. */
+/** A rival may make the file, and a prune remove it, between two calls. */
 function* openLockFile(path: string, attemptsLeft = ATTEMPT_LIMIT): Op<number> {
-  const fd = yield* sys.open(path, "read", ...(attemptsLeft > 0 ? (["ENOENT"] as const) : []));
+  // SENTINEL-14: a stranger could hold a lock file of their own for ever.
+  yield* statOwn(path);
+  const fd = yield* openOwn(path, "read", 0, ...(attemptsLeft > 0 ? (["ENOENT"] as const) : []));
   if (fd !== "ENOENT") return fd;
   // The lock file comes second, so that where it exists the folder is known to be durable.
   yield* makeFolder(dirname(path), FOLDER_MODE);
@@ -23,15 +26,31 @@ function* openLockFile(path: string, attemptsLeft = ATTEMPT_LIMIT): Op<number> {
 }
 
 /** Otherwise we would hold a file that a prune has removed, while somebody else holds the new one of that name. */
-function* unlessRemoved<T>(fd: number, body: () => Op<T>): Op<T | typeof REMOVED> {
-  return (yield* sys.fstat(fd)).links === 0 ? REMOVED : yield* body();
+function* unlessRemoved<T>(fd: number, path: string, body: () => Op<T>): Op<T | typeof REMOVED> {
+  const lock = yield* sys.fstat(fd);
+  if (lock.links === 0) return REMOVED;
+  yield* requireNoSquatter(path, lock);
+  return yield* body();
 }
 
 /** Runs `body` holding the lock at `path`, making the file and its folder if need be. */
 export function* withLockFile<T>(path: string, body: () => Op<T>): Op<T> {
   for (;;) {
     const fd = yield* openLockFile(path);
-    const result = yield* holding(fd, path, unlessRemoved(fd, body));
+    const result = yield* holding(fd, path, unlessRemoved(fd, path, body));
     if (result !== REMOVED) return result;
   }
+}
+
+/** Removes a link that stands where the lock file `path` belongs. */
+export function* removeLinkAt(path: string): Op<void> {
+  function* isLink(): Op<boolean> {
+    return (yield* statOwn(path))?.kind === "symlink";
+  }
+  function* removeIfLink(): Op<void> {
+    if (yield* isLink()) yield* sys.unlink(path);
+  }
+  if (!(yield* isLink())) return;
+  // Under the folder's lock, or the slower of two callers could remove the lock file that the other has made since.
+  yield* holding(yield* sys.open(dirname(path), "folder"), dirname(path), removeIfLink());
 }

@@ -1,11 +1,11 @@
 /** Reading a key. It takes no lock, so a stopped producer cannot hold a reader past its cap. */
 import type { Op } from "../../spec/syscalls.js";
-import * as files from "../durable/read.js";
 import { polling } from "../durable/steps.js";
 import {
   Damage,
   EMPTY_LEDGER,
   encodeLedger,
+  isOursAt,
   readLedger,
   readPayload,
   readSentinel,
@@ -113,5 +113,5 @@ export const peek = (slot: Slot, after: bigint | undefined, capMs: number): Op<H
   waiting(capMs, () => look(slot, after));
 
 export function* exists(slot: Slot): Op<boolean> {
-  return (yield* files.exists(slot.sentinel)) || (yield* readSharedSeal(slot)) !== null;
+  return (yield* isOursAt(slot.sentinel)) || (yield* readSharedSeal(slot)) !== null;
 }

@@ -17,7 +17,7 @@ import {
   type Lease,
 } from "./formats.js";
 import { firstLedger, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
-import { FOLDER_MODE, type Slot } from "./layout.js";
+import { FOLDER_MODE, isOriginalFolder, type Slot } from "./layout.js";
 import { usableTickets } from "./tickets.js";
 
 const NS_PER_MS = 1_000_000n;
@@ -84,10 +84,11 @@ export function abandon(slot: Slot, ticket: bigint): Op<{ abandoned: boolean }> 
   });
 }
 
-function* makePrivate({ folderFd, folder: { mode } }: Held): Op<void> {
-  if (!(yield* sys.can("permissions"))) return;
-  // A sticky folder, or another user's, is shared on purpose. The files' own mode still keeps them private.
-  if ((mode & 0o777) === FOLDER_MODE || mode & STICKY) return;
+/** SENTINEL-15: the original narrows its own folder at each write. Any other that we did not make may be shared on purpose. */
+function* makePrivate({ slot, folderFd, folder: { mode, inode } }: Held): Op<void> {
+  if (!isOriginalFolder(slot.folder) || (mode & 0o777) === FOLDER_MODE || mode & STICKY) return;
+  // Behind a link it is some other folder.
+  if (!(yield* sys.can("permissions")) || (yield* sys.lstat(slot.folder)).inode !== inode) return;
   yield* sys.fchmod(folderFd, FOLDER_MODE, "EPERM");
 }
 
@@ -97,10 +98,10 @@ function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
   if (!isUsable(held, ticket) || ticket === ledger.written) return false;
   yield* makePrivate(held);
   // Staged first, so that a payload which the disk has no room for leaves the ticket open and the old buffer whole.
-  yield* stage(held, "payload", payload);
+  const like = yield* stage(held, "payload", payload);
   const spent = { ...ledger, open: ledger.open.filter((other) => other > ticket), written: ticket };
   yield* discardingOnError(slot.staged.payload, record(held, spent)); // Commit point.
-  yield* afterCommit(land(held, "payload"));
+  yield* afterCommit(land(held, "payload", like));
   return true;
 }
 

@@ -2,7 +2,7 @@
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { inside } from "../durable/names.js";
-import { exists } from "../durable/read.js";
+import { isUntrusted } from "../durable/own.js";
 import { discardingOnError, stageAt } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit } from "../sys/errors.js";
@@ -11,23 +11,16 @@ import {
   encodeFloor,
   encodeLedger,
   highest,
+  isOursAt,
   NONE,
   readFloor,
   readLedger,
   readPayload,
   type Ledger,
 } from "./formats.js";
-import {
-  attributesIn,
-  floorOf,
-  isOriginalPayload,
-  isWithinLimit,
-  nameOfLedger,
-  pathsOf,
-  slotOf,
-  type Paths,
-} from "./layout.js";
-import { withLockFile } from "./lock.js";
+import { likenessIn } from "./held.js";
+import { floorOf, isOriginalPayload, isWithinLimit, nameOfLedger, pathsOf, slotOf, type Paths } from "./layout.js";
+import { removeLinkAt, withLockFile } from "./lock.js";
 import { runningLeases } from "./tickets.js";
 
 export interface PruneResult {
@@ -46,7 +39,7 @@ const NO_SEALS = { newest: null, original: null, damage: null };
 function* idleLedger(paths: Paths): Op<Ledger | null> {
   const ledger = yield* readLedger(paths.ledger);
   if (ledger === null || ledger instanceof Damage) return null;
-  if ((yield* exists(paths.sentinel)) || (yield* exists(paths.payload))) return null;
+  if ((yield* isOursAt(paths.sentinel)) || (yield* isOursAt(paths.payload))) return null;
   // Even a dead producer's, since it may have passed its ticket on.
   return (yield* runningLeases(ledger, NO_SEALS)).length > 0 ? null : ledger;
 }
@@ -79,7 +72,7 @@ function* raiseFloor(folder: string, idle: readonly Idle[]): Op<void> {
   const { path, staged } = floorOf(folder);
   const floor = idle.reduce((most, { ledger }) => highest(most, ledger.last), NONE);
   if (floor > (yield* readFloor(path))) {
-    yield* stageAt(staged, encodeFloor(floor), attributesIn(yield* sys.stat(folder)));
+    yield* stageAt(staged, encodeFloor(floor), yield* likenessIn(yield* sys.stat(folder), path));
     yield* discardingOnError(staged, sys.rename(staged, path));
   }
   // Otherwise a power cut could lose the floor, or bring back the files that a killed invalidation had removed.
@@ -89,7 +82,8 @@ function* raiseFloor(folder: string, idle: readonly Idle[]): Op<void> {
 function* removeIfUnchanged({ paths, ledger }: Idle): Op<boolean> {
   const present = yield* idleLedger(paths);
   if (present === null || !encodeLedger(present).equals(encodeLedger(ledger))) return false;
-  for (const path of [...Object.values(paths.staged), paths.ledger]) yield* sys.unlink(path, "ENOENT");
+  for (const path of Object.values(paths.staged)) if (yield* isOursAt(path)) yield* sys.unlink(path, "ENOENT");
+  yield* sys.unlink(paths.ledger, "ENOENT");
   // Last, since others may enter once it is gone.
   yield* sys.unlink(paths.lock);
   return true;
@@ -98,7 +92,12 @@ function* removeIfUnchanged({ paths, ledger }: Idle): Op<boolean> {
 function* removeAll(folder: string, idle: readonly Idle[]): Op<number> {
   let pruned = 0;
   for (const key of idle) {
-    if (yield* withLockFile(key.paths.lock, () => removeIfUnchanged(key))) pruned++;
+    try {
+      if (yield* withLockFile(key.paths.lock, () => removeIfUnchanged(key))) pruned++;
+    } catch (error) {
+      // SENTINEL-14: a link or a stranger's file as one key's lock spares only that key.
+      if (!isUntrusted(error)) throw error;
+    }
   }
   yield* syncFolder(folder);
   return pruned;
@@ -108,6 +107,7 @@ export function* prune(folder: string): Op<PruneResult> {
   const names = yield* sys.readdir(folder, "ENOENT");
   const idle = names === "ENOENT" ? [] : yield* idleKeys(folder, names);
   if (idle.length === 0) return { pruned: 0 };
+  yield* removeLinkAt(floorOf(folder).lock);
   yield* withLockFile(floorOf(folder).lock, () => raiseFloor(folder, idle));
   return { pruned: yield* afterCommit(removeAll(folder, idle)) };
 }

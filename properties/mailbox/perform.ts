@@ -9,11 +9,18 @@ import { TORN, type Note, type Operation, type Result } from "../../model/mailbo
 import type { Op } from "../../spec/syscalls.js";
 import { publicCalls, type Calls, type Via } from "../public-calls.js";
 import { timed, WAIT_MS } from "../waits.js";
+import { exposed, swapIn, VAULT } from "./intruder.js";
 import { land } from "./land.js";
-import { briefly, bytesOf, ID, noteOf, shaOf } from "./notes.js";
+import { briefly, bytesOf, ID, noteOf, RECEIPTS, shaOf } from "./notes.js";
 
 /** An operation, with what the model does not care about: the id, the form of the call, and a prune's scope. */
-export type Bound = Operation & { readonly id?: string; readonly via?: Via; readonly alone?: true };
+export type Bound = Operation & {
+  readonly id?: string;
+  readonly via?: Via;
+  readonly alone?: true;
+  /** What runs exposed to an intruder. Without it, the operation is the intruder's own. */
+  readonly inner?: Bound;
+};
 
 const MODULE = import.meta.resolve("../../impl/mailbox/index.js");
 const callsOf = publicCalls<typeof mailbox>(MODULE, requests);
@@ -74,7 +81,13 @@ export function* perform(operation: Bound, root: string): Op<Result> {
       return { listed: place !== -1, neighbours: ids.filter((_, index) => index !== place) };
     }
     case "prune":
-      return yield* calls.prune(root, operation.alone ? { id } : {});
+      return yield* calls.prune(root, operation.alone ? { id } : { olderThanMs: 0 });
+    case "pruneOld":
+      return yield* calls.prune(root, {});
+    case "exposed":
+      return yield* exposed(
+        operation.inner ? perform(operation.inner, root) : swapIn(`${root}/${RECEIPTS}`, `../${VAULT}`),
+      );
     case "clear":
     case "clearRest":
       return yield* calls.clear(root, id, {});

@@ -5,6 +5,7 @@ import { prunedPathOf } from "../../impl/mailbox/layout.js";
 import { TORN, type Note, type State } from "../../model/mailbox.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { inBothForms } from "../public-calls.js";
+import { accessKept, give, PLANTED, USER, VAULT, vaultIntact } from "./intruder.js";
 import { CLAIM, FOLDER, ID, LIVE, noteOf, pathsOf, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
 import { perform } from "./perform.js";
 
@@ -52,7 +53,33 @@ export function nothingLeft(view: View, { endsPruned }: Setting): Breach | null 
 }
 
 /** The model's state, and what it carries along for the checks at the end of a run. */
-export type Setting = State & { readonly idleNeighbour?: true; readonly endsPruned?: true };
+export type Setting = State & {
+  readonly idleNeighbour?: true;
+  readonly endsPruned?: true;
+  readonly vault?: true;
+  readonly restricted?: true;
+};
+
+const VAULT_FILES = { [receiptPath(1, VAULT)]: textOf(PLANTED) };
+const TO_VAULT = { symlink: `../${VAULT}` };
+const RESTRICTED = 0o640;
+const EXPOSED = ["receipt", "read", "list", "consume", "merge", "clear", "prune"].map((name) => `${name}Exposed`);
+
+/** MAILBOX-14 and MAILBOX-15, at the end of a run. */
+export function nobodyLetIn(view: View, { vault, restricted }: Setting): Breach | null {
+  if (restricted) return accessKept(view, LIVE, RESTRICTED, "MAILBOX-15");
+  return vault ? vaultIntact(view, VAULT_FILES, "MAILBOX-14") : null;
+}
+
+/** What an intruder can spoil is not modelled, so these run once, and in races. */
+const intruded = (files: Start<Setting>["files"], closing: string[]): Start<Setting> => ({
+  state: { ...holding(), vault: true },
+  users: true,
+  files: { ...VAULT_FILES, ...files },
+  setup: (root) => give(`${root}/${FOLDER}`, USER, 0o755),
+  commands: [],
+  closing,
+});
 
 const fullReceipts = ["expiring", "oldest", ...Array<Note>(RECEIPTS_KEPT - 2).fill("r")];
 
@@ -72,7 +99,7 @@ export const starts: Record<string, Start<Setting>> = {
     ...stranded,
     lacks: ["renameNoReplace", "exchange", "link"],
     commands: ["replace", "read", "consume", "clear"],
-    closing: ["read", "consume", "receipt", "replace", "read"],
+    closing: ["read", "consume", "receipt", "post", "read"],
   },
   "unsynced note": {
     state: { ...holding("s"), unsynced: "s" },
@@ -117,6 +144,39 @@ export const starts: Record<string, Start<Setting>> = {
     files: { ...NEIGHBOUR_FILES, [receiptPath(1)]: textOf("q"), [receiptPath(2)]: textOf("r") },
     commands: ["prune", "clear"],
     closing: ["receipt", "merge", "list", "read", "consume", "replace", "clear", "prune"],
+  },
+  "links under our names": intruded(
+    {
+      [LIVE]: textOf("s"),
+      [RECEIPTS]: TO_VAULT,
+      [prunedPathOf(RECEIPTS)]: TO_VAULT,
+      [STAGED]: { symlink: `../${receiptPath(1, VAULT)}` },
+    },
+    EXPOSED,
+  ),
+  "links beside receipts": {
+    ...intruded(
+      { [receiptPath(1)]: textOf("r"), [prunedPathOf(RECEIPTS)]: TO_VAULT, [pathsOf("a").receipts]: TO_VAULT },
+      ["pruneOld", "receipt", "prune", "receipt"],
+    ),
+    state: { pending: [], receipts: consumed("r"), vault: true },
+  },
+  "in a user's folder": intruded({ [LIVE]: textOf("s"), [receiptPath(1)]: textOf("r") }, ["receiptExposed"]),
+  "consumed, in a user's folder": intruded({ [receiptPath(1)]: textOf("r") }, ["listExposed"]),
+  "a stranger's files": {
+    ...intruded({ [LIVE]: textOf(PLANTED), [receiptPath(1)]: textOf(PLANTED) }, EXPOSED),
+    *setup(root) {
+      yield* give(`${root}/${FOLDER}`, 0, 0o1777);
+      for (const path of [LIVE, RECEIPTS]) yield* give(`${root}/${path}`, USER, 0o755);
+    },
+  },
+  "a restricted note": {
+    ...pending,
+    state: { ...holding("s"), restricted: true },
+    users: true,
+    setup: (root) => give(`${root}/${LIVE}`, USER, RESTRICTED),
+    commands: [],
+    closing: ["merge", "replace", "read"],
   },
   "a large note": {
     state: holding("large1"),
@@ -166,7 +226,7 @@ export const starts: Record<string, Start<Setting>> = {
 
 /** A start as it runs on a back end with no exchange, which `land` needs. Null if it has a platform of its own. */
 export function withoutExchange(start: Start<Setting>, name: string): Start<Setting> | null {
-  if (start.disk || start.lacks || name === "through the public functions") return null;
+  if (start.disk || start.lacks || start.users || name === "through the public functions") return null;
   return { ...start, commands: (start.commands ?? [...OURS, "steerRead"]).filter((command) => command !== "land") };
 }
 

@@ -6,7 +6,16 @@ import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.j
 import { briefly, LIVE, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
 import { perform, type Bound } from "./perform.js";
 import { probes } from "./probes.js";
-import { neighboursIntact, nothingLeft, onWindows, OURS, starts, withoutExchange, type Setting } from "./starts.js";
+import {
+  neighboursIntact,
+  nobodyLetIn,
+  nothingLeft,
+  onWindows,
+  OURS,
+  starts,
+  withoutExchange,
+  type Setting,
+} from "./starts.js";
 import { variants } from "./variants.js";
 
 /** The commands that are one fixed operation. */
@@ -25,6 +34,8 @@ const SUFFIXES = { Odd: { id: ODD_ID }, ...VIA_SUFFIXES } as const;
 
 /** A consume expects the note that its actor read last, or else the one that most starts hold. */
 function bind(command: string, binding: Binding<Result>): Bound {
+  if (command === "swap") return { op: "exposed" };
+  if (command.endsWith("Exposed")) return { op: "exposed", inner: bind(command.slice(0, -"Exposed".length), binding) };
   for (const [suffix, more] of Object.entries(SUFFIXES)) {
     if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
   }
@@ -43,6 +54,8 @@ const consumes = is("consume", "steerConsume");
 const isNeighbours = (note: Note | null | undefined): boolean => /^n\d/.test(note ?? "");
 
 function blame({ operation, result, expected, history, states }: Mismatch<Setting, Bound, Result>): string {
+  if (operation.op === "exposed") return "MAILBOX-14";
+  if (operation.op === "pruneOld") return "MAILBOX-13";
   if (result.note === TORN) return "MAILBOX-8";
   if (isNeighbours(result.note) || (states[0]?.neighbours && result.reason === "changed")) return "MAILBOX-10";
   const isConsumed = (note: Note | null | undefined): boolean =>
@@ -79,7 +92,7 @@ const suite = defineSuite<Setting, Bound, Result>({
   progress: "MAILBOX-6",
   exclusion: "MAILBOX-1",
   durability: "MAILBOX-7",
-  atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state),
+  atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state) ?? nobodyLetIn(view, state),
   laws,
   probes,
   witnesses: {
@@ -134,6 +147,18 @@ const suite = defineSuite<Setting, Bound, Result>({
         made(entry, ({ name }) => name === "rename") &&
         made(entry, ({ name }) => name === "unlink"),
     ),
+    "MAILBOX-14": {
+      situation: "a link was swapped in while root was at work",
+      reached: (story) =>
+        raced(
+          story,
+          (entry) => made(entry, ({ name }) => name === "symlink"),
+          ({ operation }) => !!operation.inner,
+        ),
+    },
+    "MAILBOX-15": someEntry("another user's note was replaced", (entry) =>
+      made(entry, ({ name }) => name === "fchown"),
+    ),
   },
   variants,
   // The start "links only" is the default check's run without the addon, and two starts are on Windows already.
@@ -162,6 +187,22 @@ const suite = defineSuite<Setting, Bound, Result>({
     { start: "pending", actors: [["consume"], ["land"]], faults: 0, kinds: [], quick: true },
     { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [], quick: true },
     { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [], quick: true },
+    {
+      start: "in a user's folder",
+      actors: [["consumeExposed"], ["swap"]],
+      faults: 0,
+      kinds: [],
+      preemptions: 1,
+      quick: true,
+    },
+    {
+      start: "consumed, in a user's folder",
+      actors: [["receiptExposed", "pruneExposed"], ["swap"]],
+      faults: 0,
+      kinds: [],
+      preemptions: 1,
+      quick: true,
+    },
     { start: "leftovers to prune", actors: [["consume", "prune"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
     {
       start: "pending",

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Story } from "../../fuzz/engine/events.js";
-import type { Variant } from "../../fuzz/suite/suite.js";
+import type { Race, Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/durable/read.js";
 import { stageAt } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";
@@ -11,10 +11,11 @@ import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { made, spoiled } from "../stories.js";
 import { instead, pretend, tamper, trustingWrites, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
+import { believingAll, droppingOwner, followingLinks } from "./intruder.js";
 import { bytesOf, CLAIM, FOLDER, RECEIPTS, STAGED } from "./notes.js";
 import { performOriginal } from "./original.js";
 import { perform, type Bound } from "./perform.js";
-import { pending } from "./starts.js";
+import { pending, starts } from "./starts.js";
 
 type MailboxVariant = Variant<State, Bound, Result>;
 
@@ -48,6 +49,16 @@ function* linkOnly(call: Call<"renameNoReplace">): Op<unknown> {
 }
 
 const onlyPending = { pending };
+
+/** Spares the search the starts in which the flaw cannot show. */
+const from = (start: string, variant: MailboxVariant, ...races: Race[]): MailboxVariant => ({
+  ...variant,
+  overrides: { starts: Object.fromEntries(Object.entries(starts).filter(([name]) => name === start)), races },
+});
+
+function unpinned({ pin, ...call }: Call): Op<unknown> | undefined {
+  return pin && instead(call);
+}
 
 const original: MailboxVariant = {
   flaw: "The algorithm of Camus steer notes, which takes no lock and deletes a claim that it cannot put back.",
@@ -207,6 +218,28 @@ export const variants: Record<string, MailboxVariant> = {
           ? pretend(new Failure("ENOENT"))
           : undefined,
   ),
+  "follows-links": from(
+    "links under our names",
+    tampered("It follows a link under one of its names.", "MAILBOX-14", () => followingLinks),
+  ),
+  "looks-for-links-once": from(
+    "in a user's folder",
+    tampered("It checks that a folder is no link, and then reaches it by its name.", "MAILBOX-14", () => unpinned),
+    { start: "in a user's folder", actors: [["consumeExposed"], ["swap"]], faults: 0, kinds: [], quick: true },
+  ),
+  "believes-strangers": from(
+    "a stranger's files",
+    tampered("It does not ask whose a note is.", "MAILBOX-14", () => believingAll),
+  ),
+  "drops-owner": from(
+    "a restricted note",
+    tampered("A replaced note goes to its writer.", "MAILBOX-15", () => droppingOwner),
+  ),
+  "prunes-recent": from("links beside receipts", {
+    flaw: "A prune with neither an id nor an age takes every receipt.",
+    breaks: "MAILBOX-13",
+    perform: (operation, root) => perform(operation.op === "pruneOld" ? { op: "prune" } : operation, root),
+  }),
   "prunes-in-place": tampered(
     "A prune deletes receipts before their move is on the disk, so a power cut can leave an old one as the newest.",
     "MAILBOX-13",

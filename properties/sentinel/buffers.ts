@@ -27,7 +27,13 @@ export const { stagedPayload: STAGED_PAYLOAD, stagedLedger: STAGED_LEDGER } = pa
 export const LONG_LEASE_MS = 365 * 86_400_000;
 
 /** An operation with what the model does not know: the ticket or token of its work, the key, and the form of the call. */
-export type Bound = Operation & { readonly number?: string; readonly key?: string; readonly via?: Via };
+export type Bound = Operation & {
+  readonly number?: string;
+  readonly key?: string;
+  readonly via?: Via;
+  /** What runs exposed to an intruder. Without it, the operation is the intruder's own. */
+  readonly inner?: Bound;
+};
 /** A result with the work and the number that later operations of the actor need. */
 export type Seen = Result & {
   readonly work?: Work;

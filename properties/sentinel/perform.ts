@@ -8,10 +8,11 @@ import { giveBack } from "../../impl/sentinel/take.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import type { Work } from "../../model/sentinel.js";
 import type { Call, Op } from "../../spec/syscalls.js";
+import { exposed, swapIn, VAULT } from "../mailbox/intruder.js";
 import { publicCalls } from "../public-calls.js";
 import { tamper } from "../tamper.js";
 import { timed, WAIT_MS } from "../waits.js";
-import { contentOf, FOLDER, KEY, LONG_LEASE_MS, pathsOf, workOf, type Bound, type Seen } from "./buffers.js";
+import { contentOf, FOLDER, KEY, LONG_LEASE_MS, pathsOf, PAYLOAD, workOf, type Bound, type Seen } from "./buffers.js";
 
 const MODULE = import.meta.resolve("../../impl/sentinel/index.js");
 const callsOf = publicCalls<typeof sentinel>(MODULE, requests);
@@ -90,6 +91,10 @@ export function* perform(operation: Bound, root: string): Op<Seen> {
     case "invalidate":
     case "erase":
       return yield* leavingNoCopy(calls.invalidate(dir, key, {}), dir, key);
+    case "exposed":
+      return yield* exposed(
+        operation.inner ? perform(operation.inner, root) : swapIn(`${root}/${PAYLOAD}`, `../${VAULT}/payload`),
+      );
     case "prune":
       return yield* calls.prune(dir, {});
   }

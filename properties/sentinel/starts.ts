@@ -1,12 +1,14 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
+import { floorOf } from "../../impl/sentinel/layout.js";
 import type { State } from "../../model/sentinel.js";
+import { accessKept, give, PLANTED, USER, VAULT, vaultIntact } from "../mailbox/intruder.js";
 import { inBothForms } from "../public-calls.js";
 import { DEAD_SINCE_MS, KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
-import { SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
+import { FOLDER, SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
 
-/** The model's state, and whether the start has {@link NEIGHBOUR_FILES}. */
-export type Setting = State & { readonly neighbours?: true };
+/** The model's state, and what it carries along for the checks at the end of a run. */
+export type Setting = State & { readonly neighbours?: true; readonly vault?: true; readonly shared?: true };
 
 const { dead, s, t, u } = NUMBERS;
 const NOTHING: State = { open: [], draft: null, buffer: null, exists: false };
@@ -44,6 +46,31 @@ export function neighboursIntact(view: View, { neighbours }: Setting): Breach | 
   const changed = neighbours && Object.entries(NEIGHBOUR_FILES).find(([path, text]) => view.text(path) !== text);
   return changed ? { invariant: "SENTINEL-13", detail: `${changed[0]} belongs to another key, and has changed` } : null;
 }
+
+const VAULT_FILES = { [`${VAULT}/payload`]: payloadText(PLANTED, s) };
+const TO_VAULT = { symlink: `../${VAULT}/payload` };
+const EXPOSED = ["peek", "take", "publish", "invalidate", "prune"].map((name) => `${name}Exposed`);
+const SHARED = { [FOLDER]: 0o775, [LEDGER]: 0o640, [SENTINEL]: 0o640 };
+
+/** SENTINEL-14 and SENTINEL-15, at the end of a run. */
+export function nobodyLetIn(view: View, { vault, shared }: Setting): Breach | null {
+  if (!shared) return vault ? vaultIntact(view, VAULT_FILES, "SENTINEL-14") : null;
+  return (
+    Object.entries(SHARED)
+      .map(([path, mode]) => accessKept(view, path, mode, "SENTINEL-15"))
+      .find(Boolean) ?? null
+  );
+}
+
+/** What an intruder can spoil is not modelled, so these run once, and in races. */
+const intruded = (files: Start<Setting>["files"], closing: string[]): Start<Setting> => ({
+  state: { ...NOTHING, vault: true },
+  users: true,
+  files: { ...VAULT_FILES, ...files },
+  setup: (root) => give(`${root}/${FOLDER}`, USER, 0o755),
+  commands: [],
+  closing,
+});
 
 /** Each start has only the commands that it puts to a test of their own, which keeps the sweep short. */
 export const starts: Record<string, Start<Setting>> = {
@@ -100,6 +127,37 @@ export const starts: Record<string, Start<Setting>> = {
     commands: ["prune"],
     closing: ["prune", "publish", "begin", "publish", "peekPastStart"],
   },
+  "links under our names": intruded({ ...fetching.files, [PAYLOAD]: TO_VAULT, [STAGED_PAYLOAD]: TO_VAULT }, EXPOSED),
+  "links beside an invalidated key": {
+    ...intruded(
+      {
+        [LEDGER]: ledgerText(null, [], { fence: u }),
+        [pathsOf("a").ledger]: ledgerText(null, [], { fence: u }),
+        ...Object.fromEntries([pathsOf("a").lock, ...Object.values(floorOf(FOLDER))].map((path) => [path, TO_VAULT])),
+      },
+      ["prune", "publish"],
+    ),
+    state: { ...NOTHING, retired: true, closed: { u: "invalidated" }, vault: true },
+  },
+  "in a user's folder": intruded(fetching.files, ["publishExposed"]),
+  "a stranger's files": {
+    ...intruded({ ...fetching.files, [PAYLOAD]: payloadText(PLANTED, s) }, EXPOSED),
+    *setup(root) {
+      yield* give(`${root}/${FOLDER}`, 0, 0o1777);
+      for (const path of [LOCK, LEDGER]) yield* give(`${root}/${path}`, 0, 0o600);
+      for (const path of [PAYLOAD, SENTINEL]) yield* give(`${root}/${path}`, USER, 0o600);
+    },
+  },
+  "shared with a group": {
+    ...fetching,
+    state: { ...fetching.state, shared: true },
+    users: true,
+    *setup(root) {
+      for (const [path, mode] of Object.entries(SHARED)) yield* give(`${root}/${path}`, USER, mode);
+    },
+    commands: [],
+    closing: ["publish", "take"],
+  },
   "among neighbours": {
     state: { ...SEALED, neighbours: true },
     files: { ...ours, ...NEIGHBOUR_FILES, [LEDGER]: ledgerText(s, []), [STAGED_PAYLOAD]: payloadText("r") },
@@ -143,4 +201,4 @@ export const starts: Record<string, Start<Setting>> = {
 
 /** Null for a start that has a platform of its own. */
 export const unlessPlaced = (start: Start<Setting>, name: string): Start<Setting> | null =>
-  start.disk || name === "through the public functions" ? null : start;
+  start.disk || start.users || name === "through the public functions" ? null : start;

@@ -18,7 +18,7 @@ import {
 } from "./buffers.js";
 import { perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { neighboursIntact, starts, unlessPlaced, type Setting } from "./starts.js";
+import { neighboursIntact, nobodyLetIn, starts, unlessPlaced, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
 type SentinelEntry = Readonly<Entry<Bound, Seen>>;
@@ -30,6 +30,8 @@ const SUFFIXES = { Odd: { key: ODD_KEY }, ...VIA_SUFFIXES } as const;
 
 /** A producer uses the ticket that it was given last, or else the newer of the two that starts hold. */
 function bind(command: string, binding: Binding<Seen>): Bound {
+  if (command === "swap") return { op: "exposed" };
+  if (command.endsWith("Exposed")) return { op: "exposed", inner: bind(command.slice(0, -"Exposed".length), binding) };
   for (const [suffix, more] of Object.entries(SUFFIXES)) {
     if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
   }
@@ -96,6 +98,7 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   const { operation, result, expected, history } = mismatch;
+  if (operation.op === "exposed") return "SENTINEL-14";
   if (operation.op === "prune") return "SENTINEL-12";
   if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
   if (result.served === "garbled") return "SENTINEL-6";
@@ -125,7 +128,7 @@ function atEnd(view: View, state: Setting): Breach | null {
     const isOurs = entry.kind === "file" && entry.content.includes('"written_at"');
     if (isOurs && entry.mode & 0o077) return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
   }
-  return neighboursIntact(view, state);
+  return neighboursIntact(view, state) ?? nobodyLetIn(view, state);
 }
 
 const start = "two producers fetching";
@@ -199,6 +202,18 @@ const suite = defineSuite<Setting, Bound, Seen>({
         is("invalidate")(entry) &&
         entry.calls.some(({ reply }) => Array.isArray(reply) && reply.some((name: string) => name.endsWith(".tmp.78"))),
     ),
+    "SENTINEL-14": {
+      situation: "a link was swapped in while root was at work",
+      reached: (story) =>
+        raced(
+          story,
+          (entry) => made(entry, ({ name }) => name === "symlink"),
+          ({ operation }) => !!operation.inner,
+        ),
+    },
+    "SENTINEL-15": someEntry("another user's file was replaced", (entry) =>
+      made(entry, ({ name }) => name === "fchown"),
+    ),
   },
   variants,
   // The sentinel makes the same calls without the addon, and one start is on Windows already.
@@ -216,6 +231,14 @@ const suite = defineSuite<Setting, Bound, Seen>({
       actors: [["invalidate"]],
       faults: 1,
       kinds: ["kill", "error", "power-cut"],
+      quick: true,
+    },
+    {
+      start: "in a user's folder",
+      actors: [["takeExposed"], ["swap"]],
+      faults: 0,
+      kinds: [],
+      preemptions: 1,
       quick: true,
     },
     { start, actors: [["publish"], ["publishOlder"]], faults: 0, kinds: [], quick: true },

@@ -2,10 +2,12 @@ import { overlap, type Story } from "../../fuzz/engine/events.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
+import { believingAll, droppingOwner, followingLinks } from "../mailbox/intruder.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
 import {
   DEAD_SINCE_MS,
+  FOLDER,
   KEY,
   LOCK,
   NUMBERS,
@@ -242,6 +244,24 @@ export const variants: Record<string, SentinelVariant> = {
     (call) => (call.name === "readdir" ? removingStaged(call) : undefined),
     "invalidate",
   ),
+  "follows-links": from(
+    "links under our names",
+    tampered("It follows a link under one of its names.", "SENTINEL-14", followingLinks),
+  ),
+  "believes-strangers": from(
+    "a stranger's files",
+    tampered("It does not ask whose a buffer is.", "SENTINEL-14", believingAll),
+  ),
+  "drops-owner": from(
+    "shared with a group",
+    tampered("A replaced file goes to its writer.", "SENTINEL-15", droppingOwner),
+  ),
+  "narrows-any-folder": from(
+    "shared with a group",
+    tampered("A write makes any folder private.", "SENTINEL-15", (call, pathOf) =>
+      call.name === "fsync" && pathOf(call.fd).endsWith(FOLDER) ? narrowing(call) : undefined,
+    ),
+  ),
   "ignores-case": {
     flaw: "A key's files are named after it as it is spelled, so on Windows `K` gets those of `k`.",
     breaks: "SENTINEL-13",
@@ -253,6 +273,11 @@ export const variants: Record<string, SentinelVariant> = {
     withoutSharingRetry,
   ),
 };
+
+function* narrowing(call: Call<"fsync">): Op<unknown> {
+  yield { name: "fchmod", fd: call.fd, mode: 0o700 };
+  return yield call;
+}
 
 function* stillLinked(call: Call<"fstat">): Op<unknown> {
   const reply = yield call;

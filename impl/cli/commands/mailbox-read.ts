@@ -7,7 +7,8 @@ import { homeFolder } from "../../sys/home.js";
 import type { Output } from "../output.js";
 import { shortcutFor } from "../shortcut.js";
 
-export const defaultHome = (): string => process.env["CAMUS_HOME"] || inside(homeFolder(), ".camus");
+export const camusHome = (): string => inside(homeFolder(), ".camus");
+export const defaultHome = (): string => process.env["CAMUS_HOME"] || camusHome();
 
 export const ON_ITS_RECEIPT = "the note was consumed, and holdfast mailbox receipt shows it";
 

@@ -1,8 +1,10 @@
+import { resolve } from "node:path";
 import { Option, type Command } from "commander";
 import { NOTE_LIMIT_BYTES } from "../../../spec/mailbox/limits.js";
 import { clearSync, consumeSync, listSync, postSync, pruneSync, readSync, receiptSync } from "../../mailbox/index.js";
+import { asJsonNote } from "../../mailbox/merge.js";
 import { numberOption, print, readInput, verb, withLockTimeout, type CommonFlags } from "../command-line.js";
-import { defaultHome, ON_ITS_RECEIPT, outputOf } from "./mailbox-read.js";
+import { camusHome, defaultHome, ON_ITS_RECEIPT, outputOf } from "./mailbox-read.js";
 
 interface Flags extends CommonFlags {
   readonly dir: string;
@@ -25,6 +27,9 @@ const REFUSALS = {
 /** A name with a line break in it must not pass for two. */
 const oneLine = (name: string): string => name.replaceAll("\n", "\\n").replaceAll("\r", "\\r");
 
+const isCamusHome = (dir: string): boolean =>
+  [defaultHome(), camusHome()].some((home) => resolve(home) === resolve(dir));
+
 export function register(mailbox: Command): void {
   const add = (usage: string, description: string, ...examples: string[]): Command =>
     withLockTimeout(verb(mailbox, usage, description, examples)).addOption(
@@ -45,7 +50,9 @@ export function register(mailbox: Command): void {
     .option("--merge", "add to a pending JSON note; plain text becomes its guidance")
     .action(async (id: string, text: string | undefined, flags: Flags) => {
       const ifPending = flags.replace ? "replace" : flags.merge ? "merge" : "refuse";
-      const result = postSync(flags.dir, id, text ?? (await readInput(NOTE_LIMIT_BYTES)), { ...flags, ifPending });
+      const given = text === undefined ? await readInput(NOTE_LIMIT_BYTES) : Buffer.from(text);
+      const note = isCamusHome(flags.dir) && !flags.merge ? asJsonNote(given, Date.now()) : given;
+      const result = postSync(flags.dir, id, note, { ...flags, ifPending });
       const said = result.posted ? `posted, sha ${result.sha}` : `not posted: ${REFUSALS[result.reason]}`;
       print(flags, { json: result, text: said, refused: !result.posted, ifUnwritten: () => said });
     });
@@ -99,10 +106,14 @@ export function register(mailbox: Command): void {
 
   add(
     "prune [id]",
-    "delete the receipts of every id without a pending note, or of one",
+    "delete the old receipts of every id without a pending note, or of one",
     "holdfast mailbox prune --older-than 86400000",
   )
-    .option("--older-than <ms>", "spare the ids that were consumed from more recently", numberOption())
+    .option(
+      "--older-than <ms>",
+      "spare the ids that were consumed from more recently (default: 7 days, or 0 with an id)",
+      numberOption(),
+    )
     .action((id: string | undefined, flags: Flags) => {
       const result = pruneSync(flags.dir, { ...flags, id, olderThanMs: flags.olderThan });
       print(flags, { json: result, text: `pruned ${result.pruned} ${result.pruned === 1 ? "id" : "ids"}` });

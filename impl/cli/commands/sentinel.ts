@@ -69,13 +69,13 @@ export function register(parent: Command): void {
   const ticketed = (command: Command): Command => command.requiredOption("--ticket <ticket>", "what begin printed");
   const writing = (command: Command): Command =>
     ticketed(command)
-      .option("--query <text>", "what was searched for")
+      .option("--query <text>", "what was searched for; switchroom serves the text only to a prompt on this topic")
       .option("--telemetry <json>", "a JSON object to store with the text");
   const waiting = (command: Command): Command =>
     command.option("--wait <ms>", "how long to wait for a producer that is in progress", numberOption());
   parent.addHelpText(
     "after",
-    `\nExamples:\n  ticket=$(holdfast sentinel begin s1)\n  fetch | holdfast sentinel publish s1 --ticket "$ticket"\n  holdfast sentinel take s1 --wait 400 --json`,
+    `\nExamples:\n  ticket=$(holdfast sentinel begin s1)\n  fetch | holdfast sentinel publish s1 --ticket "$ticket" --query "$query"\n  holdfast sentinel take s1 --wait 400 --json`,
   );
 
   add("begin <key>", "open a ticket, before you fetch", "ticket=$(holdfast sentinel begin s1 --dir buffers)")

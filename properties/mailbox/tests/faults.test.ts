@@ -50,10 +50,11 @@ test.each([
   expect([result.reason, filesIn(home)]).toEqual(["pending", { [LIVE]: "theirs" }]);
 });
 
-test("where a post could only overwrite, a first one is unsupported and a merge into a claim works", () => {
+test("where a post could only overwrite, a first one works, and so does a merge into a claim", () => {
   const home = scratch();
-  expect(() => driveSync(withoutLinks(posting(home, "note")))).toThrow(failure("unsupported"));
-  expect(filesIn(home)).toEqual({});
+  expect(driveSync(withoutLinks(posting(home, "note"))).posted).toBe(true);
+  expect(filesIn(home)).toEqual({ [LIVE]: "note" });
+  fs.unlinkSync(join(home, LIVE));
   fs.writeFileSync(join(home, CLAIM), '{"pause":true}');
   driveSync(withoutLinks(posting(home, "more", { ifPending: "merge" })));
   expect(JSON.parse(readSync(home, "job").note)).toMatchObject({ pause: true, guidance: "more" });

@@ -152,11 +152,12 @@ test("a prune takes receipts by id, by age or all, and spares the ids that have 
   expect(kept()).toEqual(["old", "recent", "busy", long]);
   expect(mailbox.pruneSync(home, { olderThanMs: 3_600_000 })).toEqual({ pruned: 1 });
   expect(kept()).toEqual(["recent", "busy", long]);
-  expect(mailbox.pruneSync(home)).toEqual({ pruned: 1 });
+  expect(mailbox.pruneSync(home)).toEqual({ pruned: 0 });
+  expect(mailbox.pruneSync(home, { olderThanMs: 0 })).toEqual({ pruned: 1 });
   expect(kept()).toEqual(["busy", long]);
 
   for (const id of ["busy", long]) mailbox.clearSync(home, id);
-  expect(mailbox.pruneSync(home)).toEqual({ pruned: 2 });
+  expect(mailbox.pruneSync(home, { olderThanMs: 0 })).toEqual({ pruned: 2 });
   expect(fs.readdirSync(join(home, "steer"))).toEqual([]);
 });
 
@@ -237,12 +238,15 @@ test("a private note that was stranded stays private when it is replaced", () =>
   expect([filesIn(home), fs.statSync(join(home, LIVE)).mode & 0o777]).toEqual([{ [LIVE]: "new" }, 0o600]);
 });
 
-test("a prune without an age takes receipts from the future too, and does not count an id that has none", () => {
+test("a prune with an age of 0 takes receipts from the future too, and does not count an id that has none", () => {
   const receipts = (id) => `steer/.holdfast.${id}.json.receipts-v1`;
   const home = scratch({ [`${receipts("job")}/000000000001`]: "note" });
   fs.mkdirSync(join(home, receipts("empty")));
   fs.utimesSync(join(home, receipts("job")), 2 ** 32, 2 ** 32);
-  expect([mailbox.pruneSync(home), fs.readdirSync(join(home, "steer"))]).toEqual([{ pruned: 1 }, []]);
+  expect([mailbox.pruneSync(home, { olderThanMs: 0 }), fs.readdirSync(join(home, "steer"))]).toEqual([
+    { pruned: 1 },
+    [],
+  ]);
 });
 
 test.each([

@@ -56,7 +56,10 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
         expect(call("consume", id, sha)).toEqual({ consumed: true });
       }
       expect(IDS.map((id) => call("receipt", id).note)).toEqual(IDS.map((id) => `for ${id}`));
-      expect([call("list").ids, call("prune").pruned]).toEqual([[], IDS.length]);
+      expect([call("list").ids, run(requests.pruneRequest(root, { olderThanMs: 0 }).op).pruned]).toEqual([
+        [],
+        IDS.length,
+      ]);
     }
   });
 

@@ -45,7 +45,7 @@ test("SENTINEL-7: a producer that begins and writes during a look is in progress
 });
 
 test("SENTINEL-11: in a folder whose mode may not be changed, the payload is private all the same", () => {
-  const dir = scratch();
+  const dir = join(scratch({ ".hindsight/prefetch-buffer/other": "" }), ".hindsight/prefetch-buffer");
   chmodSync(dir, 0o755);
   driveSync(failing(producing(dir, requests.publishRequest), `fchmod ${dir}`, "EPERM"));
   expect([takeSync(dir, "k").context, statSync(join(dir, "k.buffer.json")).mode & 0o077]).toEqual(["new", 0]);

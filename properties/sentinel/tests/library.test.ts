@@ -35,8 +35,19 @@ describe("the files", () => {
       written_at: expect.stringMatching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/),
     });
     expect(Object.keys(files).filter((name) => !name.startsWith(".holdfast"))).toHaveLength(2);
-    expect(statSync(dir).mode & 0o777).toBe(0o700);
+    expect(statSync(dir).mode & 0o777).toBe(0o755);
     for (const name of Object.keys(files)) expect(statSync(join(dir, name)).mode & 0o777).toBe(0o600);
+  });
+
+  test.each([
+    ["team", 0o775],
+    [".hindsight/prefetch-buffer", 0o700],
+  ])("the 0775 folder %s gets the mode %d", (name, mode) => {
+    const dir = join(scratch(), name);
+    mkdirSync(dir, { recursive: true });
+    chmodSync(dir, 0o775);
+    publish(dir, "k", "text");
+    expect(statSync(dir).mode & 0o777).toBe(mode);
   });
 
   test("a shared folder keeps its mode", () => {
@@ -370,7 +381,7 @@ describe("damage", () => {
     publish(dir, "k", "text");
     expect(takeSync(dir, "k").context).toBe("text");
     symlinkSync("nowhere", join(dir, ".holdfast.linked.lock"));
-    expect(() => beginSync(dir, "linked")).toThrow(failure("io"));
+    expect(() => beginSync(dir, "linked")).toThrow(failure("untrusted"));
   });
 
   test("a ledger of a later version is left alone", () => {

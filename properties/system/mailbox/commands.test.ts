@@ -50,7 +50,7 @@ test("list prints one line for each id, read waits, and prune counts", () => {
   });
   expect(holdfast(["mailbox", "list", "--dir", home]).stdout).toBe("a\\nb\nc\n");
   expect(holdfast(["mailbox", "list", "--dir", join(home, "none")])).toMatchObject({ status: 0, stdout: "" });
-  expect(mailboxIn(home)(["prune"]).json).toEqual({ pruned: 1 });
+  expect(mailboxIn(home)(["prune", "--older-than", "0"]).json).toEqual({ pruned: 1 });
   const postSoon = `sleep 0.3; printf late > "$2/late"; mv "$2/late" "$2/steer/e.json"`;
   const read = (wait) => `"$0" "$1" mailbox read e ${wait} --dir "$2" &`;
   const both = `${read("--wait 60000")} ${read("--wait=60000")} ${postSoon}; wait`;
@@ -69,8 +69,9 @@ test.each(["", "é".repeat(40_000)])(
 
 test("the writer and the reader agree on CAMUS_HOME, and a note cannot drive the terminal", () => {
   const env = { CAMUS_HOME: scratch() };
-  holdfast(["mailbox", "post", "job", "\x1b[2Jhello"], { env });
-  expect(holdfast(["steer-read", "job"], { env }).json.note).toBe("\x1b[2Jhello");
+  holdfast(["mailbox", "post", "plain", "use the cache"], { env });
+  expect(JSON.parse(holdfast(["steer-read", "plain"], { env }).json.note).guidance).toBe("use the cache");
+  fs.writeFileSync(join(env.CAMUS_HOME, "steer/job.json"), "\x1b[2Jhello");
   expect(holdfast(["mailbox", "read", "job"], { env }).stdout).toMatch(/^sha \w{64}\n\\u001b\[2Jhello\n$/);
 });
 
