@@ -1,12 +1,12 @@
 import type { Op } from "../../spec/syscalls.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { sha256 } from "../durable/names.js";
-import { makeOwnFolder, openOwn } from "../durable/own.js";
+import { inOwnFolder, makeOwnFolder, openOwn } from "../durable/own.js";
 import { closing } from "../durable/steps.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, DENIED } from "../sys/errors.js";
 import { findClaim, recover, recoveringOnError } from "./claim.js";
-import { inMadeFolder, readNote, readOpenNote, underLock, type Held } from "./held.js";
+import { readNote, readOpenNote, requireFolder, underLock, type Held } from "./held.js";
 import type { Box } from "./layout.js";
 import { nextReceipt, syncReceipt } from "./receipts.js";
 
@@ -50,7 +50,8 @@ function* consumeOldest(held: Held, claimed: boolean, expected: string, consumer
   const seen = yield* readNote(claimed ? held.claim : held.live);
   if (seen.sha !== expected) return seen.sha === null ? ABSENT : { consumed: false, reason: "changed", sha: seen.sha };
   yield* makeOwnFolder(held.receipts);
-  return yield* inMadeFolder(held.receipts, () => moveToReceipts(held, claimed, expected, consumer));
+  const move = (): Op<ConsumeResult> => moveToReceipts(held, claimed, expected, consumer);
+  return yield* requireFolder(held.receipts, inOwnFolder(held.receipts, null, move));
 }
 
 function* moveToReceipts(held: Held, claimed: boolean, expected: string, consumer?: string): Op<ConsumeResult> {

@@ -27,21 +27,30 @@ export function* unlessUntrusted<T>(op: Op<T>, otherwise: T): Op<T> {
   }
 }
 
-/** {@link inOwnFolder}, for a folder that we have just made or seen. */
-export function* inMadeFolder<T extends object>(folder: string, body: () => Op<T>): Op<T> {
-  const result = yield* inOwnFolder<T | null>(folder, null, body);
+/** For what was done in a folder that we have just made or seen. Null says that it had gone. */
+export function* requireFolder<T>(folder: string, op: Op<T | null>): Op<T> {
+  const result = yield* op;
   if (result === null) throw callError("open", "ENOENT", [folder]);
   return result;
 }
 
-function* locking<T>(folder: string, body: (folderFd: number) => Op<T>): Op<T> {
-  const folderFd = yield* sys.open(folder, "folder");
-  return yield* holding(folderFd, folder, body(folderFd));
+/** Whether only we and root can change the names in `home`. Its `steer/` is then trusted, whoever it was given to. */
+function* isClosed(home: string): Op<boolean> {
+  const stat = (yield* sys.can("permissions")) ? yield* sys.stat(home, "ENOENT") : "ENOENT";
+  return stat !== "ENOENT" && !(stat.mode & 0o022) && [0, yield* sys.user()].includes(stat.uid);
 }
 
 /** Runs `body` under the lock. Without the folder there is no note, so that gives `otherwise` and creates nothing. */
-export function withFolder<T>(folder: string, otherwise: T, body: (folderFd: number) => Op<T>): Op<T> {
-  return inOwnFolder(folder, otherwise, () => locking(folder, body));
+export function* withFolder<T>(folder: string, otherwise: T, body: (folderFd: number) => Op<T>): Op<T> {
+  const locking = (folderFd: number): Op<T> => holding(folderFd, folder, body(folderFd));
+  if (yield* isClosed(dirname(folder))) {
+    const folderFd = yield* sys.openNoFollow(folder, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");
+    if (typeof folderFd === "number") return yield* locking(folderFd);
+    if (folderFd === "ENOENT") return otherwise;
+  }
+  return yield* inOwnFolder(folder, otherwise, function* () {
+    return yield* locking(yield* sys.open(folder, "folder"));
+  });
 }
 
 export function* heldBox(box: Box, folderFd: number): Op<Held> {
@@ -67,7 +76,7 @@ export function* underNewLock<T extends object>(box: Box, body: (held: Held) => 
   }
   // Also if it was there: whoever made it may have been killed before this sync.
   yield* syncFolder(dirname(folder), ...DENIED);
-  return yield* inMadeFolder(folder, () => locking(folder, (folderFd) => forId(box, folderFd, body)));
+  return yield* requireFolder(folder, underLock<T | null>(box, null, body));
 }
 
 export interface Note {

@@ -23,6 +23,19 @@ export function* give(path: string, uid: number, mode: number): Op<void> {
   yield* closing(fd, path, change());
 }
 
+function* giveTree(path: string): Op<void> {
+  const { kind } = yield* sys.lstat(path);
+  if (kind === "symlink") return;
+  yield* give(path, USER, kind === "folder" ? 0o755 : 0o600);
+  if (kind === "folder") for (const name of yield* sys.readdir(path)) yield* giveTree(`${path}/${name}`);
+}
+
+/** Makes the folder `root` root's and all in it {@link USER}'s, so that it does not matter who runs the check. */
+export function* giveAll(root: string): Op<void> {
+  yield* giveTree(root);
+  yield* give(root, 0, 0o755);
+}
+
 /** Moves `path` aside, and puts a link in its place. */
 export function* swapIn(path: string, text: string): Op<void> {
   yield* sys.rename(path, `${path}.aside`, "ENOENT");

@@ -11,7 +11,7 @@ import { publicCalls, type Calls, type Via } from "../public-calls.js";
 import { timed, WAIT_MS } from "../waits.js";
 import { exposed, swapIn, VAULT } from "./intruder.js";
 import { land } from "./land.js";
-import { briefly, bytesOf, ID, noteOf, RECEIPTS, shaOf } from "./notes.js";
+import { briefly, bytesOf, FOLDER, ID, noteOf, RECEIPTS, shaOf } from "./notes.js";
 
 /** An operation, with what the model does not care about: the id, the form of the call, and a prune's scope. */
 export type Bound = Operation & {
@@ -20,6 +20,8 @@ export type Bound = Operation & {
   readonly alone?: true;
   /** What runs exposed to an intruder. Without it, the operation is the intruder's own. */
   readonly inner?: Bound;
+  /** The intruder swaps `steer/` itself, and not the receipts. */
+  readonly swapsFolder?: true;
 };
 
 const MODULE = import.meta.resolve("../../impl/mailbox/index.js");
@@ -37,6 +39,9 @@ const withBriefSha = <T extends object>(result: T): Result =>
 function* expectedSha(calls: Calls<typeof mailbox>, root: string, id: string, expect: Note): Op<string> {
   return expect === TORN ? ((yield* calls.read(root, id, {})).sha ?? "none") : shaOf(expect);
 }
+
+const swap = (root: string, { swapsFolder }: Bound): Op<void> =>
+  swapsFolder ? swapIn(`${root}/${FOLDER}`, VAULT) : swapIn(`${root}/${RECEIPTS}`, `../${VAULT}`);
 
 export function* perform(operation: Bound, root: string): Op<Result> {
   const { id = ID } = operation;
@@ -85,9 +90,7 @@ export function* perform(operation: Bound, root: string): Op<Result> {
     case "pruneOld":
       return yield* calls.prune(root, {});
     case "exposed":
-      return yield* exposed(
-        operation.inner ? perform(operation.inner, root) : swapIn(`${root}/${RECEIPTS}`, `../${VAULT}`),
-      );
+      return yield* exposed(operation.inner ? perform(operation.inner, root) : swap(root, operation));
     case "clear":
     case "clearRest":
       return yield* calls.clear(root, id, {});

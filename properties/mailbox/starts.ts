@@ -1,11 +1,12 @@
 /** Each start has only the commands that it puts to a test of their own, which keeps the sweep short. */
+import { basename } from "node:path";
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import { prunedPathOf } from "../../impl/mailbox/layout.js";
 import { TORN, type Note, type State } from "../../model/mailbox.js";
 import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import { inBothForms } from "../public-calls.js";
-import { accessKept, give, PLANTED, USER, VAULT, vaultIntact } from "./intruder.js";
+import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "./intruder.js";
 import { CLAIM, FOLDER, ID, LIVE, noteOf, pathsOf, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
 import { perform } from "./perform.js";
 
@@ -60,7 +61,7 @@ export type Setting = State & {
   readonly restricted?: true;
 };
 
-const VAULT_FILES = { [receiptPath(1, VAULT)]: textOf(PLANTED) };
+const VAULT_FILES = { [receiptPath(1, VAULT)]: textOf(PLANTED), [`${VAULT}/${basename(LIVE)}`]: textOf(PLANTED) };
 const TO_VAULT = { symlink: `../${VAULT}` };
 const RESTRICTED = 0o640;
 const EXPOSED = ["receipt", "read", "list", "consume", "merge", "clear", "prune"].map((name) => `${name}Exposed`);
@@ -76,7 +77,7 @@ const intruded = (files: Start<Setting>["files"], closing: string[]): Start<Sett
   state: { ...holding(), vault: true },
   users: true,
   files: { ...VAULT_FILES, ...files },
-  setup: (root) => give(`${root}/${FOLDER}`, USER, 0o755),
+  setup: giveAll,
   commands: [],
   closing,
 });
@@ -163,11 +164,18 @@ export const starts: Record<string, Start<Setting>> = {
   },
   "in a user's folder": intruded({ [LIVE]: textOf("s"), [receiptPath(1)]: textOf("r") }, ["receiptExposed"]),
   "consumed, in a user's folder": intruded({ [receiptPath(1)]: textOf("r") }, ["listExposed"]),
+  "in a user's home": {
+    ...intruded({ [LIVE]: textOf("s") }, ["readExposed"]),
+    *setup(root) {
+      yield* giveAll(root);
+      yield* give(root, USER, 0o755);
+    },
+  },
   "a stranger's files": {
     ...intruded({ [LIVE]: textOf(PLANTED), [receiptPath(1)]: textOf(PLANTED) }, EXPOSED),
     *setup(root) {
+      yield* giveAll(root);
       yield* give(`${root}/${FOLDER}`, 0, 0o1777);
-      for (const path of [LIVE, RECEIPTS]) yield* give(`${root}/${path}`, USER, 0o755);
     },
   },
   "a restricted note": {

@@ -26,6 +26,8 @@ const FIXED: Readonly<Record<string, Bound>> = {
   receiptOfStart: { op: "receipt", of: "s" },
   receiptOfOldest: { op: "receipt", of: "oldest" },
   receiptByA: { op: "receipt", by: "A" },
+  swap: { op: "exposed" },
+  swapFolder: { op: "exposed", swapsFolder: true },
   pruneAlone: { op: "prune", alone: true },
 };
 
@@ -34,7 +36,6 @@ const SUFFIXES = { Odd: { id: ODD_ID }, ...VIA_SUFFIXES } as const;
 
 /** A consume expects the note that its actor read last, or else the one that most starts hold. */
 function bind(command: string, binding: Binding<Result>): Bound {
-  if (command === "swap") return { op: "exposed" };
   if (command.endsWith("Exposed")) return { op: "exposed", inner: bind(command.slice(0, -"Exposed".length), binding) };
   for (const [suffix, more] of Object.entries(SUFFIXES)) {
     if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
@@ -198,6 +199,14 @@ const suite = defineSuite<Setting, Bound, Result>({
     {
       start: "consumed, in a user's folder",
       actors: [["receiptExposed", "pruneExposed"], ["swap"]],
+      faults: 0,
+      kinds: [],
+      preemptions: 1,
+      quick: true,
+    },
+    {
+      start: "in a user's home",
+      actors: [["mergeExposed", "clearExposed"], ["swapFolder"]],
       faults: 0,
       kinds: [],
       preemptions: 1,

@@ -2,7 +2,7 @@ import type { View } from "../../fuzz/disk/disk.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import { floorOf } from "../../impl/sentinel/layout.js";
 import type { State } from "../../model/sentinel.js";
-import { accessKept, give, PLANTED, USER, VAULT, vaultIntact } from "../mailbox/intruder.js";
+import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../mailbox/intruder.js";
 import { inBothForms } from "../public-calls.js";
 import { DEAD_SINCE_MS, KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
 import { FOLDER, SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
@@ -67,7 +67,7 @@ const intruded = (files: Start<Setting>["files"], closing: string[]): Start<Sett
   state: { ...NOTHING, vault: true },
   users: true,
   files: { ...VAULT_FILES, ...files },
-  setup: (root) => give(`${root}/${FOLDER}`, USER, 0o755),
+  setup: giveAll,
   commands: [],
   closing,
 });
