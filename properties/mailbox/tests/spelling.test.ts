@@ -31,7 +31,7 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
       let state = op.next();
       while (!state.done) {
         const call = state.value;
-        const known = { can: BACK_ENDS[backEnd].can[call.capability], durable: true, now: 0 };
+        const known = { can: BACK_ENDS[backEnd].can[call.capability], durable: true, now: 0, user: 0 };
         // That the simulated disk syncs only writable files is a trait of Windows, and not of exFAT.
         if (backEnd === "addon") known.fsync = undefined;
         state = op.next(call.name in known ? known[call.name] : disk.perform(0, call));
@@ -47,7 +47,7 @@ describe.each(["windows", "addon"])("with the %s back end", (backEnd) => {
 
   test("each id keeps its own note and its own receipts, in either order", () => {
     for (const ids of [IDS, IDS.toReversed()]) {
-      const { call } = newMailbox();
+      const { call, run, root } = newMailbox();
       for (const id of ids) expect(call("post", id, `for ${id}`).posted).toBe(true);
       expect(call("list").ids).toEqual(IDS.toSorted());
       for (const id of IDS) {
