@@ -8,7 +8,7 @@
  */
 import type { Model, Outcome } from "../spec/model.js";
 import { contentFrom, entriesOf, merged, without, type Records, type Wish } from "./policy/ownership.js";
-import { change, decide, holding, save, type Content, type SharedFile } from "./shared-file.js";
+import { change, decide, giveBack, holding, save, type Content, type SharedFile } from "./shared-file.js";
 
 export { contentFrom, entriesOf, type Content };
 export const UNUSABLE: Content = "unusable";
@@ -40,8 +40,11 @@ export interface State extends Readonly<Record<Name, Target>> {
   readonly isPlanted?: true;
 }
 
-/** A merge's try at one file: the content that it found there, or that its change is `shown` and hides a save. */
-type Attempt = { readonly found: Content | null } | "shown";
+/**
+ * A merge's try at one file: the content that it found there, that its change is `shown` and hides a save, or that it
+ * has `forked` and may yet give the later save its place back.
+ */
+type Attempt = { readonly found: Content | null } | "shown" | "forked";
 
 export interface Merge extends Wish {
   readonly op: "merge";
@@ -96,9 +99,14 @@ function moves(target: Target, wish: Wish, attempt?: Attempt): Move[] {
     return decide(file).map(({ file, fate, effects }) =>
       fate === "withdrawn"
         ? { target: { ...target, file } }
-        : { target: { ...target, ...effects, file }, did: attempt === "shown" ? news(effects) : [] },
+        : {
+            target: { ...target, ...effects, file },
+            did: attempt === "shown" ? news(effects) : [],
+            ...(fate === "forked" && { attempt: "forked" as const }),
+          },
     );
   }
+  if (attempt === "forked") return [{ target }, { target: { ...target, file: giveBack(file) } }];
   if (typeof attempt !== "object") {
     const { content, records } = merged(target, file.live, wish);
     if (content === file.live) return [{ target: { ...target, ...records }, isMet: true }];

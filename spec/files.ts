@@ -157,8 +157,6 @@ export const files = {
       "will not say that the file is open: anywhere but on Linux with the addon, for a file that is neither ours nor " +
       "written by root, and while the editor's `open` has found the old file but has not yet returned. " +
       'The table "A line that is lost" shows the trace.',
-    "That an update sees another user's write which is staged where the updater may not look or remove: in a user's " +
-      "own sticky folder, where that user and root both write one file. Such a write counts as an editor's.",
     "Other hard links to the file. They keep the old content, since the file gets a new inode.",
     "A change of mode, owner or ACL between our last look and the commit, which no system lets us make one step.",
     "Attributes that vouch for the old content, such as file capabilities, and those that the writer may not read " +

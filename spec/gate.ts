@@ -177,8 +177,7 @@ export const gate = {
       "at one moment. Their writers take no lock, and no call reads several files at once. The check sees the copy.",
     "Where the result's `guard` is `two-renames`: that a program which opens the delivery by itself finds it. It may " +
       "be missing for a moment or, after a crash, until the next publish. It is never incomplete.",
-    "GATE-18 for one end of a rename between two of the gate's folders, since a call is pinned to one folder. It " +
-      "matters where a delivery takes two renames, if a link is swapped in just before one of them.",
+    "GATE-18 for a link that is swapped in mid-way, on a system other than Linux: only Linux has a path for each descriptor.",
     "Protection from a caller that lies about its key or edits the files.",
   ],
   limits: [

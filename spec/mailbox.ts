@@ -156,6 +156,7 @@ export const mailbox = {
     "That a note is whole after a power cut if its writer did not sync it.",
     "That the original finds an id under its escaped names.",
     "Keeping apart two Unicode spellings of one id on HFS+, or on a filesystem that ignores the spelling and minds case.",
+    "MAILBOX-14 for a link that is swapped in mid-way, on a system other than Linux: only Linux has a path for each descriptor.",
     "That `waitMs` covers waiting for the lock. Each look waits for that up to `timeoutMs`.",
   ],
   limits: [

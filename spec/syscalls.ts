@@ -171,9 +171,15 @@ export interface Pin {
   readonly path: string;
 }
 
+/** The pins of a call's `path` and of its `to`. */
+export interface Pinned {
+  readonly pin?: Pin;
+  readonly toPin?: Pin;
+}
+
 export type CallName = keyof Vocabulary;
 export type Call<Name extends CallName = CallName> = {
-  [N in Name]: { readonly name: N; readonly pin?: Pin } & Vocabulary[N]["args"];
+  [N in Name]: { readonly name: N } & Pinned & Vocabulary[N]["args"];
 }[Name];
 export type ResultOf<Name extends CallName> = Vocabulary[Name]["result"];
 

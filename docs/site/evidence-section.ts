@@ -92,7 +92,7 @@ function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
   const { sentence = "", check = "" } = spec.invariants[id] ?? {};
   const witness = suite?.witnesses?.[id];
   const reached = counts?.report?.invariants.find((one) => one.id === id)?.reached;
-  const tried = counts?.laws[id]?.runs;
+  const tried = counts?.laws[id];
   const steps = (one: Catch): number => one.counterexample?.steps ?? Infinity;
   const shortestFirst = catches.filter((one) => one.invariant === id).sort((one, other) => steps(one) - steps(other));
   const forRealCuts = Object.entries(suite?.variants ?? {}).filter(
@@ -109,7 +109,9 @@ function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
         (suite?.laws?.[id]
           ? " The model is checked too, since it could be wrong itself: none of its steps may break this promise."
           : "") +
-        (tried === undefined ? "" : ` It was tried on ${plural(tried, "input")}.`),
+        (tried === undefined
+          ? ""
+          : ` It was tried on ${plural(tried.runs, "input")}, and ${number(tried.reached)} put it to the test.`),
       ...(witness
         ? [
             `**Witness.** The promise is put to the test in a run where ${prose(witness.situation)}. Without such a run, the check does not pass.` +

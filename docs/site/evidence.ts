@@ -42,31 +42,34 @@ async function reports(protocols: readonly Protocol[], options: CheckOptions): P
   return new Map(suites.map((suite, index) => [suite.spec.name, suiteReport(suite, tallies[index] as Tally, options)]));
 }
 
-function lawCatchesOf({ laws }: Protocol): LawCatch[] {
-  return Object.entries(laws?.variants ?? {}).map(([variant, { flaw, breaks, implementation }]) => ({
-    variant,
-    finding: null,
-    flaw,
-    invariant: breaks,
-    ...(laws?.laws[breaks]?.(implementation) ?? { runs: 0, counterexample: null }),
-  }));
+async function lawCatchesOf({ laws }: Protocol): Promise<LawCatch[]> {
+  const catches: LawCatch[] = [];
+  for (const [variant, { flaw, breaks, implementation }] of Object.entries(laws?.variants ?? {})) {
+    const result = (await laws?.laws[breaks]?.(implementation)) ?? { runs: 0, reached: 0, counterexample: null };
+    catches.push({ variant, finding: null, flaw, invariant: breaks, ...result });
+  }
+  return catches;
 }
 
 export async function huntVariants(protocols: readonly Protocol[]): Promise<Evidence[]> {
   const hunts = await reports(protocols, { mutants: true });
-  return protocols.map((protocol) => ({
-    ...protocol,
-    catches: hunts.get(protocol.spec.name)?.catches ?? [],
-    lawCatches: lawCatchesOf(protocol),
-  }));
+  const evidence: Evidence[] = [];
+  for (const protocol of protocols) {
+    const catches = hunts.get(protocol.spec.name)?.catches ?? [];
+    evidence.push({ ...protocol, catches, lawCatches: await lawCatchesOf(protocol) });
+  }
+  return evidence;
 }
 
 export async function withCounts(evidence: readonly Evidence[]): Promise<Evidence[]> {
   const checks = await reports(evidence, { exhaustive: true });
-  return evidence.map((one) => {
-    const laws = Object.entries(one.laws?.laws ?? {}).map(([id, law]) => [id, law(one.laws?.shipped)] as const);
-    return { ...one, counts: { report: checks.get(one.spec.name), laws: Object.fromEntries(laws) } };
-  });
+  const counted: Evidence[] = [];
+  for (const one of evidence) {
+    const laws: Record<string, LawResult> = {};
+    for (const [id, law] of Object.entries(one.laws?.laws ?? {})) laws[id] = await law(one.laws?.shipped);
+    counted.push({ ...one, counts: { report: checks.get(one.spec.name), laws } });
+  }
+  return counted;
 }
 
 const isCaught = ({ counterexample }: Catch | LawResult): boolean => counterexample != null;
@@ -85,7 +88,10 @@ function countGaps({ report, laws }: Counts): string[] {
   return [
     ...(report?.violated ? [`the shipped code violates ${report.violated}`] : []),
     ...(report?.doubts ?? []),
-    ...Object.entries(laws).flatMap(([id, result]) => (isCaught(result) ? [`the shipped code violates ${id}`] : [])),
+    ...Object.entries(laws).flatMap(([id, result]) => [
+      ...(isCaught(result) ? [`the shipped code violates ${id}`] : []),
+      ...(result.reached === 0 ? [`no input puts ${id} to the test`] : []),
+    ]),
   ];
 }
 

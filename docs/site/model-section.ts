@@ -81,3 +81,12 @@ export function modelSection(
     table(["Step", "Result", "States"], rows),
   );
 }
+
+/** For a protocol that stores nothing, and so has no states to draw. */
+export function lawsSection({ name }: Specification): string {
+  return blocks(
+    "## The model",
+    `The model, ${code(`model/${name}.ts`)}, says what each situation leads to. Its laws are in ` +
+      `${code(`model/${name}/laws.ts`)}. The real code is compared with both, on seeded random inputs.`,
+  );
+}

@@ -10,7 +10,7 @@ import { evidenceSection, hasExceptions, type Draw } from "./evidence-section.js
 import type { Evidence } from "./evidence.js";
 import { machineOf } from "./machine.js";
 import { blocks, code, linkingInvariants, list, prose, section, table } from "./markdown.js";
-import { diagramOf, modelSection } from "./model-section.js";
+import { diagramOf, lawsSection, modelSection } from "./model-section.js";
 import { recordingsOf } from "./recording.js";
 
 /** Each file's text, by its path below `docs/spec`. */
@@ -89,7 +89,7 @@ export function pagesOf(evidence: Evidence): Pages {
     pages.set(path, lanes({ ...example, rows: example.rows.map(withoutChecksum) }));
     return path;
   };
-  const page = blocks(promises(spec), behaviour?.text ?? "", evidenceSection(evidence, draw), NOTICE);
+  const page = blocks(promises(spec), behaviour?.text ?? lawsSection(spec), evidenceSection(evidence, draw), NOTICE);
   return pages.set(`${spec.name}.md`, `${linkingInvariants(page, spec.name)}\n`);
 }
 
@@ -120,7 +120,7 @@ export function indexOf(specs: readonly Specification[]): string {
         ["`npm run docs`", "Rewrites `docs/spec`, checks every suite exhaustively, and builds the site."],
         ["`npm run docs -- --no-counts`", "The same without that check, which takes most of the time."],
         ["`npm run docs -- mailbox`", "The same for one protocol. The others keep their committed pages."],
-        ["`npm run docs -- --check`", "Writes nothing, and fails if `docs/spec` is out of date. `npm test` runs this."],
+        ["`npm run docs -- --check`", "Writes nothing, and fails if `docs/spec` is out of date. `.ci/run` runs this."],
       ],
     ),
     "Each fails if an invariant lacks a check, a witness or a caught variant, if a variant escapes, or if the checker blames a step in code that the variant did not change.",

@@ -8,13 +8,15 @@ import type { Specification } from "../../spec/specification.js";
 
 export interface LawResult {
   readonly runs: number;
+  /** How many of them put the law to the test. */
+  readonly reached: number;
   /** The calls that break the law, in lines, or null. */
   readonly counterexample: string | null;
 }
 
 /** What `properties/<name>/laws.ts` exports. */
 export interface Laws {
-  readonly laws: Readonly<Record<string, (implementation: unknown) => LawResult>>;
+  readonly laws: Readonly<Record<string, (implementation: unknown) => LawResult | Promise<LawResult>>>;
   readonly shipped: unknown;
   readonly variants: Readonly<
     Record<string, { readonly flaw: string; readonly breaks: string; readonly implementation: unknown }>

@@ -5,7 +5,7 @@ import { absolute } from "../../impl/durable/names.js";
 import { requireFinished } from "../../impl/vendor/journal.js";
 import { outdatedIn, requireRecord } from "../../impl/vendor/record.js";
 import { releaseOf } from "../../impl/vendor/upstream.js";
-import { UsageError } from "../suite/suite.js";
+import { UsageError } from "../base/errors.js";
 import type { Catalog } from "./catalog.js";
 import type { Copy } from "./copy-hooks.js";
 

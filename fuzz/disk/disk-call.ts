@@ -1,7 +1,7 @@
 /** The calls that the in-memory disk answers: the protocols' vocabulary, and what ordinary `node:fs` code adds. */
 import { Inconclusive } from "../base/errors.js";
 import { constants } from "node:fs";
-import type { Call, OpenMode, Pin, Stat } from "../../spec/syscalls.js";
+import type { Call, OpenMode, Pinned, Stat } from "../../spec/syscalls.js";
 import type { Times } from "./inodes.js";
 
 interface NewTimes {
@@ -25,7 +25,7 @@ export type DiskCall =
   | ({ readonly name: "chown"; readonly uid: number; readonly gid: number } & OnInode);
 
 /** `user` makes the call, if it is not the checker's own. */
-type Made = { readonly user?: number; readonly pin?: Pin };
+type Made = Pinned & { readonly user?: number };
 
 export type OnDescriptor = Exclude<Extract<DiskCall, { fd: number }>, { path: string }> & Made;
 export type OnPath = Extract<DiskCall, { path: string }> & Made;

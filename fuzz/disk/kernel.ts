@@ -3,7 +3,7 @@ import { unknownCall } from "./disk-call.js";
 import { constants } from "node:fs";
 import { dirname } from "node:path";
 import { ACL } from "../../impl/sys/access.js";
-import { Failure, type Errno } from "../../spec/syscalls.js";
+import { Failure, type Errno, type Pin } from "../../spec/syscalls.js";
 import { Descriptors, type Descriptor } from "./descriptors.js";
 import { BLOCK_BYTES } from "./dirty-file.js";
 import { canRead, canWrite, flagsOf, has, type DiskStat, type OnDescriptor, type OnPath } from "./disk-call.js";
@@ -111,7 +111,7 @@ export class Kernel {
   }
 
   onPath(actor: number, call: OnPath): unknown {
-    const place = this.#locate(actor, call, call.path, follows(call), call.name === "mkdir" ? "EINVAL" : "ENOENT");
+    const place = this.#locate(actor, call.pin, call.path, follows(call), call.name === "mkdir" ? "EINVAL" : "ENOENT");
     if (place instanceof Failure) return place;
     if (isTooLong(place.name) && (!("to" in call) || call.name === "link")) return fail("ENAMETOOLONG");
     const refusal = this.#windows?.refusal(call, place) ?? this.#userRefusal(actor, call, place);
@@ -132,7 +132,7 @@ export class Kernel {
       case "rename":
       case "renameNoReplace":
       case "exchange": {
-        const to = this.#locate(actor, call, call.to, false);
+        const to = this.#locate(actor, call.toPin, call.to, false);
         if (to instanceof Failure) return to;
         const edits = call.name === "exchange" ? undefined : this.#windows?.renaming(call.name, place, to);
         return this.#change(call, edits ?? renaming(this.tree, call.name, place, to));
@@ -143,7 +143,7 @@ export class Kernel {
     if (place.slash && inode.kind !== "folder") return fail("ENOTDIR");
     switch (call.name) {
       case "link": {
-        const to = this.#locate(actor, call, call.to, false);
+        const to = this.#locate(actor, call.toPin, call.to, false);
         return to instanceof Failure ? to : this.#change(call, linking(this.tree, place, to));
       }
       case "listxattr":
@@ -191,9 +191,15 @@ export class Kernel {
     if (isScanned && inode.kind === "file" && inode.content !== "") this.tree.set(id, { ...inode, scanned: true });
   }
 
-  #locate(actor: number, { pin }: OnPath, path: string, follow: boolean, forbidden: Errno = "ENOENT"): Place | Failure {
+  #locate(
+    actor: number,
+    pin: Pin | undefined,
+    path: string,
+    follow: boolean,
+    forbidden: Errno = "ENOENT",
+  ): Place | Failure {
     if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.#root.length))) return fail(forbidden);
-    const pinned = pin && `${path}/`.startsWith(`${pin.path}/`) ? this.descriptors.find(actor, pin.fd) : undefined;
+    const pinned = pin && this.descriptors.find(actor, pin.fd);
     // A folder that has been removed takes no new name.
     if (pinned && this.tree.get(pinned.inode).links === 0 && path !== pin?.path) return fail("ENOENT");
     return locate(this.tree, dirname(this.#root), path, follow, pin && pinned && { ...pin, inode: pinned.inode });
@@ -201,7 +207,7 @@ export class Kernel {
 
   #userRefusal(actor: number, call: OnPath, place: Place): Failure | undefined {
     if (call.user === undefined) return undefined;
-    const to = "to" in call ? this.#locate(actor, call, call.to, false) : undefined;
+    const to = "to" in call ? this.#locate(actor, call.toPin, call.to, false) : undefined;
     return to instanceof Failure ? undefined : pathRefusal(this.tree, call.user, call, place, to);
   }
 

@@ -62,8 +62,9 @@ export class RealDisk implements Disk {
 
   #inShadow(call: Call): Call {
     const shadowOf = (fd: number): number => this.#descriptors.get(fd)?.shadowFd ?? -1;
-    const pin = call.pin && { pin: { ...call.pin, fd: shadowOf(call.pin.fd) } };
-    return "fd" in call || pin ? { ...call, ...("fd" in call && { fd: shadowOf(call.fd) }), ...pin } : call;
+    const [pin, toPin] = [call.pin, call.toPin].map((one) => one && { ...one, fd: shadowOf(one.fd) });
+    const fd = "fd" in call && { fd: shadowOf(call.fd) };
+    return fd || pin || toPin ? { ...call, ...fd, ...(pin && { pin }), ...(toPin && { toPin }) } : call;
   }
 
   isLocked(_actor: number, fd: number): boolean {

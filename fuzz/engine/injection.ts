@@ -41,10 +41,10 @@ export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unkn
 
 /** By name, the replies to the calls that never reach the disk, since the start or its back end lacks them. */
 export function refusalsOf(suite: Workload, start: string): ReadonlyMap<string, Failure> {
-  const { lacks = [] } = startOf(suite, start);
+  const { lacks = [], users } = startOf(suite, start);
   const errnos = [
-    // The simulated disk keeps no extended attributes, and a run must go the same way in a real folder.
-    ...(suite.realFolderOnly ? [] : [["fsetxattr", "ENOTSUP"] as const]),
+    // A real folder may keep no extended attributes, and a run that can take place in both must go the same way.
+    ...(suite.realFolderOnly || users ? [] : [["fsetxattr", "ENOTSUP"] as const]),
     ...lacks.map((name) => [name, lackingErrno(name)] as const),
     ...Object.entries(backEndOf(suite, start).lacks),
   ];

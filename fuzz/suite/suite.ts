@@ -10,8 +10,6 @@ import type { Invariants } from "./invariants.js";
 import { onPlatform, splitPlatform, type Placement, type Platform } from "./platforms.js";
 import { FAULT_KINDS, faultKinds, type FaultKind, type FaultName } from "./scenario.js";
 
-export { UsageError };
-
 /** The wall clock at the start of every run, in Unix milliseconds. */
 export const EPOCH_MS = Date.UTC(2030, 0, 1);
 

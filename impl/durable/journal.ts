@@ -21,7 +21,7 @@ import { beside, sha256 } from "./names.js";
 import { readRecord, statOwn } from "./own.js";
 import { exists, requireWithin, type FileContent } from "./read.js";
 import { committedNote, isCommitted } from "./transaction.js";
-import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "./write.js";
+import { discardingOnError, likenessOf, makeAlike, stageAt, unseenLikeness, type Likeness } from "./write.js";
 
 export const JOURNAL_SUFFIXES: readonly string[] = ["journal", "merged", "record"];
 
@@ -87,12 +87,19 @@ function* isPublishable(path: string, { base, next }: Change): Op<boolean> {
   return (yield* digestAt(stagedPath(path))) === next && (yield* digestAt(path)) === base;
 }
 
+/** The operator may have made the file private since its writer died, and the journal may quote it. */
+function* followAccess(path: string): Op<void> {
+  yield* makeAlike(stagedPath(path), unseenLikeness(path));
+  const { mode } = yield* sys.stat(path);
+  // Only its owner may change it, and the next merge by that user does.
+  yield* bestEffort(makeAlike(journalPath(path), unseenLikeness(path, { mode: mode | 0o600 })));
+}
+
 /** Ends a change that was prepared and not concluded, whoever prepared it. With `forward` false it is never made. */
 export function* recoverJournal(path: string, forward = true): Op<void> {
   const change = yield* readJournal(path);
   if (change && forward && (yield* isCommitted(path)) && (yield* isPublishable(path, change))) {
-    // The operator may have made the file private since its writer died.
-    if (change.base !== null) yield* makeAlike(stagedPath(path), path);
+    if (change.base !== null) yield* followAccess(path);
     yield* publish(stagedPath(path), path, change.base);
   }
   if (change) yield* conclude(path, change);
@@ -171,7 +178,7 @@ export function* prepare(
 export function* commit({ path, change, like }: Prepared): Op<Committed> {
   let guard: Guard;
   try {
-    yield* makeAlike(stagedPath(path), path, like);
+    yield* makeAlike(stagedPath(path), like);
     guard = yield* publish(stagedPath(path), path, change.base);
   } catch (error) {
     yield* bestEffort(recoverJournal(path));

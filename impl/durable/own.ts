@@ -5,7 +5,7 @@
  * owner could have written the file that it is about.
  */
 import type { Call, Errno, Op, OpenMode, Pin, Stat } from "../../spec/syscalls.js";
-import { dirname, isAbsolute } from "../sys/builtins.js";
+import { basename, dirname, isAbsolute } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { bestEffort, HoldfastError, refusal } from "../sys/errors.js";
 import { keptAttributes, setAccess, setMode } from "./attributes.js";
@@ -131,11 +131,15 @@ function* isShared(folder: Stat): Op<boolean> {
   return (yield* sys.can("permissions")) && (Boolean(folder.mode & OTHERS_WRITE) || !(yield* isOursOrRoots(folder)));
 }
 
+/** A folder that people know by name, such as a service's state, may have been given to any user by its parent's owner. */
+const requireFolderOwner = (folder: string, entry: Stat): Op<void> =>
+  (basename(folder).startsWith(".holdfast") ? requireOwn : requireNoSquatter)(folder, entry);
+
 function* requireOwnFolder(folder: string, entry: Stat): Op<void> {
   if (entry.kind === "symlink") throw linkError(folder);
   if (entry.kind !== "folder")
     throw refusal("untrusted", folder, "is no folder, where holdfast keeps one: move it away");
-  yield* requireOwn(folder, entry);
+  yield* requireFolderOwner(folder, entry);
 }
 
 /** Lets in just those who may write in `parent`. In a sticky one that would be everybody, so there it stays ours. */
@@ -175,10 +179,12 @@ function* pinning<T>(pin: Pin, op: Op<T>): Op<T> {
   let state = op.next();
   while (!state.done) {
     const call: Call = state.value;
-    const reaches = "path" in call && (isBelow(call.path, pin) || ("to" in call && isBelow(call.to, pin)));
+    // The innermost pin has come first, and stays.
+    if ("path" in call && !call.pin && isBelow(call.path, pin)) Object.assign(call, { pin });
+    if ("to" in call && !call.toPin && isBelow(call.to, pin)) Object.assign(call, { toPin: pin });
     let reply: unknown;
     try {
-      reply = yield reaches && !call.pin ? Object.assign(call, { pin }) : call;
+      reply = yield call;
     } catch (error) {
       state = op.throw(error);
       continue;
@@ -203,7 +209,7 @@ export function* inOwnFolder<T>(folder: string, absent: T, body: () => Op<T>): O
   yield* requireOwnFolder(folder, entry);
   if (!(yield* isShared(yield* sys.stat(dirname(folder))))) return yield* body();
   return yield* whileOpen(folder, absent, function* (fd) {
-    yield* requireOwn(folder, yield* sys.fstat(fd));
+    yield* requireFolderOwner(folder, yield* sys.fstat(fd));
     return yield* body();
   });
 }

@@ -15,7 +15,7 @@ import type { Op, Stat } from "../../spec/syscalls.js";
 import { basename, dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { bestEffort, DENIED, isDenied } from "../sys/errors.js";
-import { syncFolder } from "./folders.js";
+import { STICKY, syncFolder } from "./folders.js";
 import { isWithin, listSuffixes } from "./leftovers.js";
 import { beside, inside } from "./names.js";
 import { inOwnFolder, isUntrusted, makeOwnFolder, removeOwn } from "./own.js";
@@ -35,7 +35,8 @@ export interface Staged {
   readonly fd: number;
   /** Its name once it is announced, which may be `path`. */
   readonly announced: string;
-  readonly inSubfolder: boolean;
+  /** Whether it lies in the subfolder, and whoever may update the target can remove it from there. */
+  readonly isSeenBelow: boolean;
 }
 
 /** Steps that each remove one thing which another writer left. They have not begun. */
@@ -125,10 +126,27 @@ export function* overtakeWriters(target: string): Op<void> {
   for (const step of removals(target, found, removeIfAnnounced)) yield* step;
 }
 
+type Below = Pick<Staged, "fd" | "isSeenBelow">;
+
+/** Whether all who can replace a file in `folder` can also empty its subfolder. Root always can. */
+function* isOpenToWriters(subfolder: string, folder: Stat): Op<boolean> {
+  const writers = folder.mode & STICKY ? 0 : folder.mode & 0o022;
+  if (!(yield* sys.can("permissions")) || (!writers && [0, yield* sys.user()].includes(folder.uid))) return true;
+  const found = yield* sys.lstat(subfolder, "ENOENT");
+  if (found === "ENOENT") return false;
+  if (!writers) return found.uid === folder.uid;
+  return (found.mode & writers) === writers && (found.gid === folder.gid || Boolean(writers & 0o002));
+}
+
 /** "ENOENT" if a clean-up removed the subfolder while it was still empty. */
-function* createInSubfolder(target: string, path: string, mode: number): Op<number | "ENOENT"> {
-  yield* makeOwnFolder(subfolderOf(target));
-  return yield* inOwnFolder(subfolderOf(target), "ENOENT", () => sys.create(path, "create-new", mode, "ENOENT"));
+function* createInSubfolder(target: string, folder: Stat, path: string, mode: number): Op<Below | "ENOENT"> {
+  const subfolder = subfolderOf(target);
+  yield* makeOwnFolder(subfolder);
+  return yield* inOwnFolder<Below | "ENOENT">(subfolder, "ENOENT", function* () {
+    const isSeenBelow = yield* isOpenToWriters(subfolder, folder);
+    const fd = yield* sys.create(path, "create-new", mode, "ENOENT");
+    return fd === "ENOENT" ? fd : { fd, isSeenBelow };
+  });
 }
 
 /** Makes a new, empty file on the filesystem of `target`. Without `leaseUntil` it is announced from the start. */
@@ -142,12 +160,15 @@ export function* createStaged(target: string, folder: Stat, mode: number, leaseU
   });
   for (let attempt = 0; usesSubfolder(folder) && attempt < SUBFOLDER_ATTEMPT_LIMIT; attempt++) {
     const names = namesBeside(twinOf(target));
-    const fd = yield* unlessForeign<number | "ENOENT" | null>(null, createInSubfolder(target, names.path, mode));
-    if (typeof fd === "number") return { ...names, fd, inSubfolder: true };
-    if (fd === null) break;
+    const made = yield* unlessForeign<Below | "ENOENT" | null>(
+      null,
+      createInSubfolder(target, folder, names.path, mode),
+    );
+    if (made === null) break;
+    if (made !== "ENOENT") return { ...names, ...made };
   }
   const names = namesBeside(target);
-  return { ...names, fd: yield* sys.create(names.path, "create-new", mode), inSubfolder: false };
+  return { ...names, fd: yield* sys.create(names.path, "create-new", mode), isSeenBelow: false };
 }
 
 /** DISK-5: otherwise a power cut could leave a file that we moved out of the subfolder under its staged name too. */

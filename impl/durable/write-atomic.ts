@@ -70,8 +70,8 @@ function* recoverThenRename(staged: string, path: string): Op<boolean> {
 function* commit(write: Write, staged: Staged): Op<boolean> {
   const { path } = write;
   const underLock = (from: string): Op<boolean> => locked(path, recoverThenRename(from, path));
-  if (!staged.inSubfolder) {
-    // An update lists no large folder, and so would not see us.
+  if (!staged.isSeenBelow) {
+    // An update lists no large folder, so it might not see us.
     if (usesSubfolder(write.folder)) return yield* underLock(staged.path);
     write.folder = yield* sys.stat(dirname(path));
     if (usesSubfolder(write.folder)) return false;

@@ -5,7 +5,7 @@ import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, callError } from "../sys/errors.js";
 import { keptAttributes, setAccess, setMode, stagingMode, type Attributes } from "./attributes.js";
 import { syncFolder } from "./folders.js";
-import { requireNoSquatter } from "./own.js";
+import { requireNoSquatter, strangerError } from "./own.js";
 import { closing } from "./steps.js";
 
 /** Node refuses a write of 2 GiB. */
@@ -70,13 +70,28 @@ function* keepAlike(fd: number, like: Likeness): Op<void> {
   }
 }
 
-/** Like {@link keepAlike}, for a staged file that has been closed. Without `like`, it takes on what `path` has now. */
-export function* makeAlike(staged: string, path: string, like?: Likeness): Op<void> {
-  if (like && !(yield* lookAgain({ ...like }))) return;
+function* keepAlikeIfOurs(fd: number, staged: string, like: Likeness): Op<void> {
+  const own = yield* sys.fstat(fd);
+  // Otherwise a user could put a second name of some file of root's here, and have root give that away.
+  if (own.links > 1 && own.uid !== (yield* sys.stat(like.path)).uid) throw strangerError(staged, own);
+  yield* keepAlike(fd, like);
+}
+
+/** Like {@link keepAlike}, for a staged file that has been closed. */
+export function* makeAlike(staged: string, like: Likeness): Op<void> {
+  if (!(yield* lookAgain({ ...like }))) return;
   // Windows syncs only what is open for writing.
   const fd = yield* sys.openNoFollow(staged, (yield* sys.can("permissions")) ? "read" : "write", 0);
-  yield* closing(fd, staged, keepAlike(fd, like ?? { path, overrides: {}, stat: null, attributes: {} }));
+  yield* closing(fd, staged, keepAlikeIfOurs(fd, staged, like));
 }
+
+/** For a file that a dead process staged: nothing is known of what it was given. */
+export const unseenLikeness = (path: string, overrides: Attributes = {}): Likeness => ({
+  path,
+  overrides,
+  stat: null,
+  attributes: {},
+});
 
 export type Wanted = Attributes | Likeness;
 

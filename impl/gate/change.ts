@@ -70,7 +70,7 @@ export function refusal(reason: RefusalReason, subject: Subject, status: Status)
 
 function* commitRecord(staged: string, like: Likeness): Op<void> {
   const { path } = like;
-  yield* makeAlike(staged, path, like);
+  yield* makeAlike(staged, like);
   yield* sys.rename(staged, path); // The hold changes hands here.
   // Otherwise a power cut could give the subject back to the old holder.
   yield* syncFolder(dirname(path));

@@ -34,22 +34,11 @@ export function* requireFolder<T>(folder: string, op: Op<T | null>): Op<T> {
   return result;
 }
 
-/** Whether only we and root can change the names in `home`. Its `steer/` is then trusted, whoever it was given to. */
-function* isClosed(home: string): Op<boolean> {
-  const stat = (yield* sys.can("permissions")) ? yield* sys.stat(home, "ENOENT") : "ENOENT";
-  return stat !== "ENOENT" && !(stat.mode & 0o022) && [0, yield* sys.user()].includes(stat.uid);
-}
-
 /** Runs `body` under the lock. Without the folder there is no note, so that gives `otherwise` and creates nothing. */
-export function* withFolder<T>(folder: string, otherwise: T, body: (folderFd: number) => Op<T>): Op<T> {
-  const locking = (folderFd: number): Op<T> => holding(folderFd, folder, body(folderFd));
-  if (yield* isClosed(dirname(folder))) {
-    const folderFd = yield* sys.openNoFollow(folder, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");
-    if (typeof folderFd === "number") return yield* locking(folderFd);
-    if (folderFd === "ENOENT") return otherwise;
-  }
-  return yield* inOwnFolder(folder, otherwise, function* () {
-    return yield* locking(yield* sys.open(folder, "folder"));
+export function withFolder<T>(folder: string, otherwise: T, body: (folderFd: number) => Op<T>): Op<T> {
+  return inOwnFolder(folder, otherwise, function* () {
+    const folderFd = yield* sys.open(folder, "folder");
+    return yield* holding(folderFd, folder, body(folderFd));
   });
 }
 

@@ -87,7 +87,7 @@ function write(fd: number, descriptor: Descriptor, bytes: Uint8Array): Promise<u
 
 /** Starts `call` on the pool, or gives undefined if it is one to make on the spot. */
 export function startPooled(call: Call): Promise<unknown> | undefined {
-  if (call.pin && "path" in call) return undefined;
+  if (call.pin || call.toPin) return undefined;
   const descriptor = "fd" in call ? descriptors.get(call.fd) : undefined;
   if (call.name === "fsync") return descriptor?.how === "folder" ? syncFolder(call.fd, descriptor) : fsync(call.fd);
   // A rename frees the blocks of the file that it replaces, which is most of the work in a burst of writes.

@@ -77,7 +77,7 @@ export function land(held: Held, file: StoredFile, like: Likeness): Op<void> {
   const staged = held.slot.staged[file];
   function* move(): Op<void> {
     yield* keepOrder(held);
-    yield* makeAlike(staged, like.path, like);
+    yield* makeAlike(staged, like);
     yield* sys.rename(staged, like.path);
   }
   return discardingOnError(staged, move());

@@ -48,8 +48,7 @@ let canPin: boolean | undefined;
 /** Node has no `openat`, but Linux gives each descriptor a path. Elsewhere a pin changes nothing. */
 export function through(pin: Pin, path: string): string {
   canPin ??= IS_LINUX && !("permission" in process && process.permission) && fs.existsSync("/proc/self/fd");
-  const isBelow = path === pin.path || path.startsWith(`${pin.path}/`);
-  return canPin && isBelow ? `/proc/self/fd/${pin.fd}/.${path.slice(pin.path.length)}` : path;
+  return canPin ? `/proc/self/fd/${pin.fd}/.${path.slice(pin.path.length)}` : path;
 }
 
 export function inodeOf(fd: number): string {

@@ -98,9 +98,10 @@ const OPTIONAL: readonly CallName[] = ["symlink", "link", "fchmod", "fchown"];
 const REFUSED = new Failure("EPERM");
 
 function pinned(call: Call): Call {
-  const { pin } = call;
-  if (!pin || !("path" in call)) return call;
-  return { ...call, path: through(pin, call.path), ...("to" in call && { to: through(pin, call.to) }) };
+  const { pin, toPin } = call;
+  const path = pin && "path" in call && { path: through(pin, call.path) };
+  const to = toPin && "to" in call && { to: through(toPin, call.to) };
+  return path || to ? { ...call, ...path, ...to } : call;
 }
 
 /** For the calls that may need a tool, which an asynchronous driver must not wait for on the spot. */

@@ -1,7 +1,7 @@
 /** To the model a group of updates is one operation. How large one may be is a tuning, so the code under test is asked. */
+import { UsageError } from "../../fuzz/base/errors.js";
 import { MemoryDisk } from "../../fuzz/disk/memory-disk.js";
 import { setUp } from "../../fuzz/engine/setup.js";
-import { UsageError } from "../../fuzz/suite/suite.js";
 import type { Edit } from "../../model/files.js";
 import { FILE } from "./contents.js";
 import { lead } from "./perform.js";

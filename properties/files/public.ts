@@ -1,6 +1,6 @@
 /** The model's operations, carried out through the public functions, the entry layer and the real drivers. */
+import { UsageError } from "../../fuzz/base/errors.js";
 import { callExport } from "../../fuzz/module/in-process.js";
-import { UsageError } from "../../fuzz/suite/suite.js";
 import { syncFolder } from "../../impl/durable/folders.js";
 import { afterCommit } from "../../impl/sys/errors.js";
 import type { Result } from "../../model/files.js";

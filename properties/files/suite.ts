@@ -1,5 +1,6 @@
-import type { Entry } from "../../fuzz/engine/events.js";
-import { defineSuite, UsageError, type Mismatch, type Race } from "../../fuzz/suite/suite.js";
+import { UsageError } from "../../fuzz/base/errors.js";
+import type { Entry } from "../../fuzz/suite/events.js";
+import { defineSuite, type Mismatch, type Race } from "../../fuzz/suite/suite.js";
 import { laws, model, UNUSABLE, type Result, type State } from "../../model/files.js";
 import { files } from "../../spec/files.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";

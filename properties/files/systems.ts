@@ -49,11 +49,7 @@ function watchingModes(findings: Findings): Tampering {
     if (call.name === "open" && (call.how === "create-new" || call.how === "truncate")) {
       made.set(call.path, { isWide: (call.mode & ~PRIVATE_MODE) !== 0, given: new Map() });
     }
-    if (call.name === "fsetxattr") {
-      made.get(pathOf(call.fd))?.given.set(call.attribute, call.bytes);
-      // The engine lets only a set-up store an attribute.
-      return replying(call, (reply) => (reply instanceof Failure && reply.errno === "ENOTSUP" ? undefined : reply));
-    }
+    if (call.name === "fsetxattr") made.get(pathOf(call.fd))?.given.set(call.attribute, call.bytes);
     const moved = "to" in call && made.get(call.path);
     if (!moved) return undefined;
     made.set(call.to, moved);

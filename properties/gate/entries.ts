@@ -1,5 +1,5 @@
 /** Questions about one operation of a run. */
-import type { Entry } from "../../fuzz/engine/events.js";
+import type { Entry } from "../../fuzz/suite/events.js";
 import type { Operation, Result } from "./devices.js";
 
 export type GateEntry = Readonly<Entry<Operation, Result>>;

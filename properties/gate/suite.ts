@@ -1,5 +1,5 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import { overlap } from "../../fuzz/engine/events.js";
+import { overlap } from "../../fuzz/suite/events.js";
 import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { laws } from "../../model/gate/laws.js";
 import { gate } from "../../spec/gate.js";
@@ -15,12 +15,16 @@ import {
   deliveryByNames,
   deliveryOn,
   FOREIGN_FIELD,
+  LINK,
   MIXED,
   NEIGHBOUR,
   NEIGHBOUR_DELIVERY,
   NEIGHBOUR_RECORD,
+  NEIGHBOUR_TEXT,
+  RECORD,
+  secondRecord,
+  SUBJECT,
 } from "./files.js";
-import { NEIGHBOUR_TEXT, RECORD, secondRecord, LINK, SUBJECT } from "./files.js";
 import { perform } from "./perform.js";
 import { probes } from "./probes.js";
 import { races } from "./races.js";

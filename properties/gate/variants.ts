@@ -316,12 +316,13 @@ const flawed: Record<string, GateVariant> = {
   "trusts-one-look": tampered(
     "It sees that its folder is no link, and then goes by the folder's path.",
     "GATE-18",
-    () => (call) => (call.pin ? instead({ ...call, pin: undefined } as unknown as Call) : undefined),
+    () => (call) =>
+      call.pin || call.toPin ? instead({ ...call, pin: undefined, toPin: undefined } as unknown as Call) : undefined,
   ),
   "drops-acls": tampered(
     "A copy gets only the mode of its source.",
     "GATE-19",
-    () => (call) => (call.name === "copyAcl" ? pretend() : undefined),
+    () => (call) => (call.name === "copyAcl" || call.name === "fsetxattr" ? pretend() : undefined),
   ),
 };
 

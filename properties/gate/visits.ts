@@ -10,7 +10,6 @@ import * as sys from "../../impl/sys/calls.js";
 import { bestEffort } from "../../impl/sys/errors.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
-import { pretend, tamper, type Tampering } from "../tamper.js";
 import { ASIDE, DELIVERY, RECORD, RECORD_LOCK, setFiles, STAGING, STREAM, SUBJECT } from "./files.js";
 
 const USER = 1000;
@@ -87,15 +86,11 @@ export function swap(root: string, name: string): Op<void> {
   return asUser(USER, sys.exchange(`${root}/${LENT}/${name}`, `${root}/${spareFor(name)}`));
 }
 
-/** A run may not set an attribute by name, so it copies each ACL whole, as on a system without the addon. */
-const withoutAttributes: Tampering = (call) =>
-  call.name === "can" && call.capability === "attributes" ? pretend(false) : undefined;
-
 /** Whether root's copy of the user's folder is that user's, with the ACLs of its source. */
 export function* copiesAccess(root: string): Op<boolean> {
   const repo = `${root}/${LENT}`;
   const from = `${repo}/${SUBJECT}`;
-  yield* asUser(0, tamper(gate.publish(from, { ...CALLER, repo, from }).op as Op<unknown>, withoutAttributes));
+  yield* asUser(0, gate.publish(from, { ...CALLER, repo, from }).op as Op<unknown>);
   for (const [name, , bits] of WITH_ACL) {
     const acl = yield* sys.getxattr(`${repo}/${DELIVERY}/${name}`, ACL, "ENODATA");
     if (acl === "ENODATA" || !denying(bits).equals(acl)) return false;

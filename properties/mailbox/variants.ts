@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Story } from "../../fuzz/engine/events.js";
+import type { Story } from "../../fuzz/suite/events.js";
 import type { Race, Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/durable/read.js";
 import { stageAt } from "../../impl/durable/write.js";

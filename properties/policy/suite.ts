@@ -1,5 +1,5 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Entry, Story } from "../../fuzz/engine/events.js";
+import type { Entry, Story } from "../../fuzz/suite/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
 import { contentFrom, model, NAMES, UNUSABLE, type Operation, type Result, type State } from "../../model/policy.js";
 import { laws } from "../../model/policy/laws.js";

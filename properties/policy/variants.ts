@@ -1,4 +1,4 @@
-import type { Entry } from "../../fuzz/engine/events.js";
+import type { Entry } from "../../fuzz/suite/events.js";
 import type { FaultKind } from "../../fuzz/suite/scenario.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { merge } from "../../impl/policy/merge.js";
@@ -7,8 +7,8 @@ import { entriesOf, type Operation, type Result, type State } from "../../model/
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { raced, struckBy } from "../stories.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { appendLine, performOriginal } from "./original.js";
 import { itemsOf } from "./contents.js";
+import { appendLine, performOriginal } from "./original.js";
 import { installOf, logOf, perform, read, resultOf, save } from "./perform.js";
 import { DELETION, FORK, INSTALL_CRASHES, starts, WRITE } from "./starts.js";
 

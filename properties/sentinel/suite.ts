@@ -1,5 +1,5 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import type { Entry } from "../../fuzz/engine/events.js";
+import type { Entry } from "../../fuzz/suite/events.js";
 import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { laws, model } from "../../model/sentinel.js";
 import { sentinel } from "../../spec/sentinel.js";

@@ -1,4 +1,4 @@
-import { overlap, type Story } from "../../fuzz/engine/events.js";
+import { overlap, type Story } from "../../fuzz/suite/events.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";

@@ -46,7 +46,7 @@ const OPTIONS = {
   state: ["--state <file>", "the status that an issue tracker's provider computed, as JSON"],
   provider: ["--provider <name>", "who keeps assignments; any but local-file needs --state"],
   strict: ["--strict", "refuse when the hold cannot be judged, instead of warning"],
-  advisory: ["--advisory", "with no stable identity, pass with a warning whoever holds"],
+  advisory: ["--advisory", "with no stable identity, or no state for the provider, pass with a warning"],
   repo: ["--repo <folder>", "the folder that gets delivery/ (default: the git work tree around the subject)"],
   manifest: ["--manifest <file>", "a JSON list of the commands that CI runs"],
   derived: ["--derived <file>", "a JSON object that gives each claim's id its derived status"],

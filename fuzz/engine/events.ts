@@ -1,1 +1,0 @@
-export { overlap, storyOf, type Entry, type Story } from "../suite/events.js";
