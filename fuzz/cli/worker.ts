@@ -46,6 +46,7 @@ serve<WorkerData, WorkerRequest>(async ({ data, scratch }) => {
   if (data.copy) {
     (await import("tsx/esm/api")).register({ tsconfig: false });
     register(import.meta.url.replace(/worker(\.\w+)$/, "copy-hooks$1"), { data: data.copy });
+    (await import("../module/logs.js")).dropLogsInMemory();
   }
   const workers = new Map<string, Worker>();
   return async (request) => {

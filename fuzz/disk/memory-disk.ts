@@ -11,12 +11,14 @@ import type { CutState } from "./power-cut.js";
 import type { DiskOptions, Tried } from "./profiles.js";
 import { Tree } from "./tree.js";
 
+export const MEMORY_ROOT = "/holdfast/run";
+
 export class MemoryDisk implements CopyableDisk {
   readonly root: string;
   readonly #kernel: Kernel;
   readonly #tree: Tree;
 
-  constructor(root = "/holdfast/run", from: DiskOptions | Kernel = {}) {
+  constructor(root = MEMORY_ROOT, from: DiskOptions | Kernel = {}) {
     this.root = root;
     this.#kernel = from instanceof Kernel ? from : new Kernel(root, Tree.holding(basename(root), from));
     this.#tree = this.#kernel.tree;

@@ -8,16 +8,16 @@ import type { Ending, Process } from "./front-end.js";
 const hex = (number: number): string => number.toString(16).padStart(8, "0");
 
 /**
- * A system error that is no `HoldfastError` comes from a call that went to `node:fs` and not through `sys`, such as a
- * line for a log. The checker cannot say what such a call should do.
+ * A system error that is no `HoldfastError` comes from a call that went to `node:fs` and not through `sys`. The
+ * checker cannot say what such a call should do.
  */
-export const strayCall = (code: string): Inconclusive =>
-  new Inconclusive(`the code calls node:fs itself, which failed with ${code}: only calls through sys can be simulated`);
+export const strayCall = (message: string): Inconclusive =>
+  new Inconclusive(`the code calls node:fs itself, which failed (${message}): only calls through sys can be simulated`);
 
 function endingOf(error: unknown): Ending {
   if (error instanceof Inconclusive) return { inconclusive: error.message };
-  const { code = "", syscall } = Object(error) as NodeJS.ErrnoException;
-  if (syscall !== undefined) return endingOf(strayCall(code));
+  const { message, syscall } = Object(error) as NodeJS.ErrnoException;
+  if (syscall !== undefined) return endingOf(strayCall(message));
   if (!(error instanceof HoldfastError)) return { crash: `it threw ${String(error)}` };
   return { error: { code: error.code as string, message: error.message, applied: error.applied } };
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers";
 import { Inconclusive, UsageError } from "../base/errors.js";
 import { checkSubject } from "../campaign/check.js";
-import { MemoryDisk } from "../disk/memory-disk.js";
+import { MEMORY_ROOT } from "../disk/memory-disk.js";
 import type { JudgedPrograms, Subject } from "../engine/subject.js";
 import { replay, type Trace } from "../report/replay.js";
 import { counterexamplesOf, emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
@@ -151,7 +151,7 @@ export async function checkModule<Module = any, Recovered = any>(
     throw new UsageError('checkModule needs Linux, macOS or WSL: there, disk: "windows" simulates Windows');
   const plan = planOf(options);
   const trace = traceToReplay(plan);
-  const { root } = new MemoryDisk();
+  const root = MEMORY_ROOT;
   const existed = existsSync(root);
   const report = await simulating(() => search(plan, trace));
   // Only a function that was taken from `node:fs` before the check began can get past the simulation.

@@ -61,7 +61,7 @@ function resultOf(ending: Ending): unknown {
   if ("inconclusive" in ending) throw new Inconclusive(ending.inconclusive);
   if ("crash" in ending) throw new Error(ending.crash);
   const { code, message, applied } = ending.error;
-  if (Object.hasOwn(constants.errno, code)) throw strayCall(code);
+  if (Object.hasOwn(constants.errno, code)) throw strayCall(message);
   if (!/^[a-z]/.test(code)) throw new Error(`${code}: ${message}`);
   throw Object.assign(new HoldfastError(code as never, message), { applied });
 }

@@ -9,6 +9,9 @@ import { isTrusted, openOwn, resolveTarget, strangerError, type Target } from ".
 import { closing } from "./steps.js";
 
 const MOVE_LIMIT = 10;
+const GROUP_READS = 0o040;
+const OTHERS_READ = 0o004;
+const ALL_READ = GROUP_READS | OTHERS_READ;
 
 /** The lock file that guards `target`. It is never unlinked, since that would admit a second holder. */
 export const lockPathOf = (target: string): string => beside(target, "lock");
@@ -24,19 +27,22 @@ export interface Guarded extends Target {
  */
 function accessTo(folder: Stat, guarded: Guarded | undefined, usual: number): Attributes & { mode: number } {
   const [target, mode] = [guarded?.stat, guarded?.mode ?? guarded?.stat?.mode];
+  // The folder's write bits, as read bits. In a sticky folder they give no power over a file that is there.
   const writers = folder.mode & STICKY && mode !== undefined ? 0 : (folder.mode & 0o022) << 1;
-  const gid = writers & 0o040 ? folder.gid : target?.gid;
-  const group = gid === target?.gid ? 0o040 : 0;
-  const readers = mode === undefined ? usual & 0o044 : mode & 0o004 ? 0o044 : mode & group;
+  // A file has one group: the folder's if that may write, and then the target's readers count only if it is theirs too.
+  const gid = writers & GROUP_READS ? folder.gid : target?.gid;
+  const group = gid === target?.gid ? GROUP_READS : 0;
+  const readers = mode === undefined ? usual & ALL_READ : mode & OTHERS_READ ? ALL_READ : mode & group;
   return { mode: 0o600 | writers | readers, gid, uid: isUsersOwn(folder) ? folder.uid : target?.uid };
 }
 
+/** Gives a lock file the access that it should have today, if it is ours to change. */
 function* fit(fd: number, lock: Stat, folder: Stat, guarded: Guarded | undefined, isNew: boolean): Op<void> {
   const user = yield* sys.user();
   // With a second name or a content it is some other file, which a user has put there for root to give away.
   if ((user !== lock.uid && user !== 0) || lock.links !== 1 || lock.size > 0) return;
   const { mode, uid = lock.uid, gid = lock.gid } = accessTo(folder, guarded, lock.mode);
-  const owner = { uid: lock.uid === 0 ? uid : lock.uid, gid: mode & 0o004 ? lock.gid : gid };
+  const owner = { uid: lock.uid === 0 ? uid : lock.uid, gid: mode & OTHERS_READ ? lock.gid : gid };
   const { acl } = isNew && guarded?.stat ? yield* keptAttributes(guarded.path, guarded.stat) : {};
   const fitted = yield* setAccess(fd, lock, { ...owner, mode, acl: acl ?? undefined });
   if (fitted !== undefined && fitted !== lock.mode) yield* sys.fchmod(fd, fitted, "EPERM");

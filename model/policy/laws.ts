@@ -12,10 +12,18 @@ const ofEachFile =
   (before, { op }, { next }) =>
     op !== "merge" || NAMES.every((name) => holds(before[name], next[name]));
 
+/** Two of an editor's saves trade places, as the last part of deciding a tentative change. */
+const givesBack = ({ file: before }: Target, { file: after }: Target): boolean =>
+  after.live === before.conflicts.at(-1) && before.live === after.conflicts.at(-1);
+
 /** The same, leaving out the steps that make or decide a tentative change. */
 const ofEachChange = (holds: (before: Target, after: Target) => boolean): Law =>
   ofEachFile(
-    (before, after) => before.file.tentative !== null || after.file.tentative !== null || holds(before, after),
+    (before, after) =>
+      before.file.tentative !== null ||
+      after.file.tentative !== null ||
+      givesBack(before, after) ||
+      holds(before, after),
   );
 
 const live = ({ file }: Target): string[] => entriesOf(file.live);

@@ -1,4 +1,4 @@
-/** Apart from the prose, so that a bundle of the implementation does not carry that along. */
+/** Limits that the specification states, so to change one is to change a promise. A bundle needs none of its prose. */
 
 export const CONTENT_BUDGET_TOKENS = 1800;
 export const CAP_TOKENS = 2048;

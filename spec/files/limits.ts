@@ -1,4 +1,4 @@
-/** Apart from the specification, so that a bundle need not hold its prose. */
+/** Limits that the specification states, so to change one is to change a promise. A bundle needs none of its prose. */
 
 /** For a file that is updated, as JSON or as text. */
 export const JSON_LIMIT_BYTES = 64 * 1024 * 1024;

@@ -1,4 +1,4 @@
-/** Hold's defaults and limits, apart from the specification's prose, which a bundle does not need. */
+/** Limits that the specification states, so to change one is to change a promise. A bundle needs none of its prose. */
 
 export const DEFAULT_NAMESPACE = "refs/litany/held";
 /** Where litany kept its marks under its former name. They count as marks of the default namespace. */

@@ -1,4 +1,4 @@
-/** Apart from the prose, so that a bundle of the implementation does not carry that along. */
+/** Limits that the specification states, so to change one is to change a promise. A bundle needs none of its prose. */
 
 export const NOTE_LIMIT_BYTES = 16 * 1024 * 1024;
 /** So that `<id>.json.consuming` is a legal name. */

@@ -1,3 +1,5 @@
+/** Limits that the specification states, so to change one is to change a promise. A bundle needs none of its prose. */
+
 /** For JSON and text. */
 export const SETTINGS_LIMIT_BYTES = 256 * 1024 * 1024;
 /** For TOML and YAML. */

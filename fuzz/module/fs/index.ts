@@ -1,12 +1,15 @@
 /** The simulated `node:fs` and `node:fs/promises`: what stands in for each function of the real ones. */
 import fs from "node:fs";
+import { Writable } from "node:stream";
 import { promisify } from "node:util";
 import { running } from "../guest.js";
 import { newPromise } from "../promises.js";
+import { optionsOf } from "./arguments.js";
 import * as contents from "./contents.js";
 import { blocking, promised, withCallback } from "./forms.js";
 import { opendir, openHandle, streamOptions } from "./handles.js";
 import * as names from "./names.js";
+import { isOutsideFd } from "./outside.js";
 import type { FsWork } from "./system.js";
 import { cp, rm, rmdir } from "./trees.js";
 
@@ -47,13 +50,20 @@ function unmodelled(real: object, prefix: string): Functions {
   return Object.fromEntries(calls.map(([name]) => [name, () => running().unseen(`calls ${prefix}.${name}`)]));
 }
 
+/** In a suite, the one stream that can be simulated is a log's. */
+function logStream(path: string, options: unknown): Writable {
+  const { flags } = optionsOf(options);
+  if (flags !== "a") return running().unseen("opens a file stream in a suite");
+  const fd = blocking(contents.open(path, flags, undefined));
+  if (!isOutsideFd(fd)) return running().unseen(`opens a stream to ${path} in a suite`);
+  return new Writable({ write: (_chunk, _encoding, done) => done() });
+}
+
 function streams(): Functions {
   const { createReadStream, createWriteStream } = fs;
   const create = (real: (path: string, options: never) => unknown) => (path: string, options: unknown) =>
     // Node's streams call the real module, which is replaced only while a module is checked.
-    running().identity.inSuite
-      ? running().unseen("opens a file stream in a suite")
-      : real(path, streamOptions(options) as never);
+    running().identity.inSuite ? logStream(path, options) : real(path, streamOptions(options) as never);
   return { createReadStream: create(createReadStream), createWriteStream: create(createWriteStream) };
 }
 

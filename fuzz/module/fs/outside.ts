@@ -31,8 +31,11 @@ function toStat(stats: fs.Stats): DiskStat {
 /** The logs that a protocol's code has appended to. What it writes there is dropped, so it must not look at them. */
 const logs = perGuest(() => new Set<string>());
 
-const opensLog = (call: DiskCall): boolean =>
-  call.name === "open" && has(flagsOf(call), fs.constants.O_APPEND) && !canRead(flagsOf(call));
+export const opensLog = (call: DiskCall): boolean =>
+  running().identity.inSuite &&
+  call.name === "open" &&
+  has(flagsOf(call), fs.constants.O_APPEND) &&
+  !canRead(flagsOf(call));
 
 function open(path: string): number {
   const table = opened();
@@ -70,8 +73,8 @@ function onPath(call: Extract<DiskCall, { path: string }>, onlyLooks: boolean): 
   const { path } = call;
   const guest = running();
   if (/^\/proc\/\d/.test(path)) guest.unseen(`looks at ${path}, where simulated processes have no entry`);
-  if (guest.identity.inSuite && opensLog(call)) return (logs().add(path), open(path));
-  if (logs().has(path)) guest.unseen(`looks at ${path}, a log outside its folder`);
+  if (opensLog(call)) return (logs().add(path), open(path));
+  if (logs().has(path)) guest.unseen(`looks at ${path}, a log whose lines are dropped`);
   if (call.name === "open" && (onlyLooks || SINKS.includes(path))) return open(path);
   if (call.name === "readdir") return readdirSync(path).sort();
   if (call.name === "readlink") return readlinkSync(path);

@@ -9,7 +9,8 @@ import { getSystemErrorMap } from "node:util";
 import { Failure, type Errno, type OpenMode } from "../../../spec/syscalls.js";
 import { canWrite, flagsOf, has, type DiskCall, type DiskStat } from "../../disk/disk-call.js";
 import { perGuest, running } from "../guest.js";
-import { isOutsideFd, performOutside } from "./outside.js";
+import { isLogName } from "../logs.js";
+import { isOutsideFd, opensLog, performOutside } from "./outside.js";
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_TRUNC } = constants;
 
@@ -57,7 +58,8 @@ function* route(call: DiskCall): FsWork<unknown> {
   if (call.path === "" || ("to" in call && call.to === "")) return new Failure("ENOENT");
   const path = absolute(call.path);
   if (!("to" in call)) {
-    return staysInside(call, path) ? yield { ...call, path } : performOutside({ ...call, path }, onlyLooks(call));
+    const isStep = staysInside(call, path) && !(isLogName(path) && opensLog(call));
+    return isStep ? yield { ...call, path } : performOutside({ ...call, path }, onlyLooks(call));
   }
   const to = absolute(call.to);
   const outside = [path, to].find((one) => !staysInside(call, one));

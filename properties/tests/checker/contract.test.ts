@@ -87,8 +87,12 @@ describe("what cannot be simulated is no violation", () => {
 
   test.each([
     ['console.log("get")', "pass"],
-    ['fs.appendFileSync(path + ".log", "get")', "inconclusive"],
-    ['fs.appendFileSync(path + "/../../../log", "get")', "inconclusive"],
+    ['fs.appendFileSync(path + ".log", "get")', "pass"],
+    ['fs.appendFileSync(path + ".more", "get")', "inconclusive"],
+    ['fs.appendFileSync(path + "/../../../log", "get")', "pass"],
+    ['fs.writeFileSync(path + "/../../../log", "get")', "inconclusive"],
+    ['fs.createWriteStream(path + "/../../../log", { flags: "a" }).write("get")', "pass"],
+    ['fs.createWriteStream(path, { flags: "a" }).write("get")', "inconclusive"],
     ["fs.statfsSync(path)", "inconclusive"],
   ])("a public function that calls %s gives %s", (code, verdict) => {
     const folder = scratch({ "get.mjs": `import fs from "node:fs"; export function get(path) { ${code}; return 0; }` });

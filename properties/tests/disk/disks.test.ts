@@ -46,6 +46,7 @@ function replies(disk, calls) {
     if (call.name === "read") return [...reply];
     if (!reply?.inode) return reply;
     delete reply.modifiedMs;
+    delete reply.changedMs;
     // A real filesystem reuses inode numbers, so only those of open files can be compared.
     if (call.name !== "fstat") return { ...reply, inode: null, ...(reply.kind === "folder" && { size: 0, links: 0 }) };
     const sharing = open[actor].map((fd) => disk.perform(actor, { name: "fstat", fd }).inode === reply.inode);

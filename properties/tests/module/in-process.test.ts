@@ -59,6 +59,6 @@ test("a driver that does not wait for its sync is caught", () => {
 });
 
 test("a driver whose lock does not exclude is caught", () => {
-  const copy = edited("impl/sys/locks.ts", /(export function tryLock\(.*\{)/, "$1 return true;");
+  const copy = edited("impl/sys/locks.ts", /(export function\* tryLock\(.*\{)/, "$1 return true;");
   expect(check(counter(copy), { runs: 0 }).counterexample?.scenario.actors).toHaveLength(2);
 });
