@@ -1,7 +1,14 @@
 // Joins built modules into single files. Loading them one by one would take as long again as Node takes to start.
-import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
+
+// The compiler leaves what it once made of a source that is gone, and that would be packed.
+for (const path of readdirSync("dist", { recursive: true })) {
+  const [, stem, c] = /^(?!commonjs)(.*)\.d\.(c?)ts$/.exec(path) ?? [];
+  if (stem === undefined || existsSync(`${stem}.${c}ts`)) continue;
+  for (const made of [path, `${stem}.${c}js`]) rmSync(`dist/${made}`, { force: true });
+}
 
 const CLI = "dist/impl/cli";
 const settings = {

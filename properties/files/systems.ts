@@ -1,8 +1,8 @@
 /** Folders and files that the simulated disk does not have by itself, made by changing the replies to calls. */
+import { closing } from "../../impl/durable/steps.js";
 import { ACL } from "../../impl/sys/access.js";
 import * as sys from "../../impl/sys/calls.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
-import { chmod } from "../tests/support/arrange.js";
 import { instead, type Tampering } from "../tamper.js";
 import { FILE, PRIVATE_MODE } from "./contents.js";
 
@@ -63,7 +63,10 @@ function watchingModes(findings: Findings): Tampering {
 /** The owner makes the file private while its next content is being written. */
 const narrowing = (path: string): Tampering =>
   function* (call): Op<unknown> {
-    if (call.name === "write") yield* chmod(path, "read", 0o600);
+    if (call.name === "write") {
+      const fd = yield* sys.open(path, "read");
+      yield* closing(fd, path, sys.fchmod(fd, 0o600));
+    }
     return yield call;
   };
 

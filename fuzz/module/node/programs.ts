@@ -56,8 +56,9 @@ function* foreign(name: string, args: readonly unknown[]): FsWork<number> {
   if (name === "renamex_np") return yield* status(renameCall(first, second, third));
   if (name === "syscall" && RENAMEAT2_NUMBERS.includes(Number(first)))
     return yield* status(renameCall(third, fifth, sixth));
-  // The simulated disk is a filesystem without extended attributes.
+  // The simulated disk is a filesystem without extended attributes, where all files have the same Windows ACL.
   if (/^f?(list|get|set|remove)xattr$/.test(name)) return failing("ENOTSUP");
+  if (/^[GS]etFileSecurityW$/.test(name)) return 1;
   return running().unseen(`calls the C function ${name} through the native addon koffi`);
 }
 
@@ -109,6 +110,7 @@ function* run(command: string, args: readonly string[] = [], options: { stdio?: 
   if (line === "flock -s -n /proc/self/fd/3 true") return exitOf((yield* probe("isLocked", inherited)) === 0 ? 0 : 1);
   // Asks whether a file has an ACL, which a `+` after the mode would say.
   if (line.startsWith("/bin/ls -dlnLq ")) return exitOf(0, "-rw-r--r-- 1\n");
+  if (command.endsWith("icacls.exe") && args.length === 1) return exitOf(0);
   return running().unseen(`starts the child process ${command}`);
 }
 

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { driveSync } from "../../../impl/runtime/entry.js";
+import { isLocked } from "../../../impl/durable/lock.js";
 import { sha256 } from "../../../impl/durable/names.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { appending, CROWD, isRoot, textAt, writing } from "../../files/tests/support.js";
@@ -102,6 +103,32 @@ test("a clean-up does not follow a link that stands for the staging folder", () 
   fs.symlinkSync(elsewhere, join(folder, ".holdfast.staging"));
   for (const op of [writing, appending]) driveSync(op(join(folder, "f"), "x"));
   expect([textAt(join(folder, "f")), fs.readdirSync(elsewhere)]).toEqual(["xx", [bait]]);
+});
+
+describe("FILES-11: a write that an update would not find", () => {
+  /** Where each rename took its file from, and whether the lock was held then. */
+  function renamesOf(folder, meanwhile = () => undefined) {
+    const [path, renames] = [join(folder, "f"), []];
+    const watching = (call) => {
+      if (call.name === "write") meanwhile();
+      if (call.name === "rename") renames.push([dirname(call.path), driveSync(isLocked(path))]);
+    };
+    driveSync(tamper(writing(path, "x"), watching));
+    expect(textAt(path)).toBe("x");
+    return renames;
+  }
+
+  test("takes the lock, in a large folder whose staging folder is not ours", () => {
+    const folder = scratch(CROWD);
+    fs.symlinkSync(scratch(), join(folder, ".holdfast.staging"));
+    expect(renamesOf(folder)).toEqual([[folder, true]]);
+  });
+
+  test("stages again, in a folder that has grown large meanwhile", () => {
+    const folder = scratch();
+    const grow = () => Object.keys(CROWD).forEach((name) => fs.writeFileSync(join(folder, name), ""));
+    expect(renamesOf(folder, grow).at(-1)).toEqual([join(folder, ".holdfast.staging"), false]);
+  });
 });
 
 test("under a loose umask, the staging folder is no more open than its parent", () => {

@@ -52,7 +52,7 @@ const PAGES = {
         const [dir, sessionId, query] = ["buffers", "s1", "what next"];
         const recall = async (query: string) => "memories of " + query;
         const inject = (context: string) => console.log("injected", context);`,
-      "recall |": "recall() { echo from the shell; }",
+      'recall "$query" |': "recall() { echo from the shell; }",
     },
     says: ["injected memories of what next", "from the shell"],
   },

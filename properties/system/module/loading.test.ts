@@ -156,6 +156,7 @@ test.each([
   ["with the addon", "holdfast/files", "", {}],
   ["without it", "holdfast/files", 'process.env.HOLDFAST_ADDON = "0";', {}],
   ["on Windows", "holdfast/files", "", { disk: "windows" }],
+  ["on Windows without it", "holdfast/files", 'process.env.HOLDFAST_ADDON = "0";', { disk: "windows" }],
   ["from their sources", `${ROOT}/impl/files/index.ts`, "", {}],
 ])("holdfast's own functions work %s", async (_, from, prelude, options) => {
   const actors = [act, (module, dir) => module.actSync(dir)];
