@@ -167,6 +167,9 @@ export const files = {
       "refused with `untrusted`.",
     "That one who may replace names in a folder cannot redirect a step of root's there by winning a race, on a " +
       "system other than Linux. Node has no `openat`, and only Linux has a path for each descriptor.",
+    "That root follows no link of a user's among the folders above a file. They are resolved as for any program.",
+    "That an ACL keeps a user from holding the lock, if it is newer than the lock file or the addon is missing. A " +
+      "lock file may never be replaced, and it holds nothing to read.",
     "That a program which tries the lock with a bare `flock -n` never meets the instant in which `isLocked` looks. " +
       "No system says whether a `flock` is held without taking a share of it.",
     "Removing a dead writer's staged file for a path that is never written again, or in a folder that has grown " +

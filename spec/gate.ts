@@ -177,6 +177,7 @@ export const gate = {
       "at one moment. Their writers take no lock, and no call reads several files at once. The check sees the copy.",
     "Where the result's `guard` is `two-renames`: that a program which opens the delivery by itself finds it. It may " +
       "be missing for a moment or, after a crash, until the next publish. It is never incomplete.",
+    "GATE-19 if a user swaps a link into a folder of that user's own while root is copying it.",
     "GATE-18 for a link that is swapped in mid-way, on a system other than Linux: only Linux has a path for each descriptor.",
     "Protection from a caller that lies about its key or edits the files.",
   ],

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { giveToFolderOwner, makeFolder } from "../durable/folders.js";
+import { giveToFolderOwner, makeFolder, shareWithTeam } from "../durable/folders.js";
 import { absolute, inside } from "../durable/names.js";
 import { openOwn, requireNoSquatter } from "../durable/own.js";
 import { readFile, requireFile } from "../durable/read.js";
@@ -32,13 +32,16 @@ function* appendTo(fd: number, path: string, line: string): Op<void> {
   const stat = yield* sys.fstat(fd);
   requireFile(path, stat);
   yield* requireNoSquatter(path, stat);
-  if (stat.size === 0) yield* bestEffort(giveToFolderOwner(fd, path));
+  if (stat.size === 0) {
+    yield* bestEffort(shareWithTeam(fd, path, stat));
+    yield* bestEffort(giveToFolderOwner(fd, path));
+  }
   yield* writeAll(fd, Buffer.from(`${line}\n`));
 }
 
 function* append(path: string, line: string): Op<void> {
   yield* makeFolder(dirname(path), 0o755);
-  const fd = yield* openOwn(path, "append", 0o644 | ((yield* sys.stat(dirname(path))).mode & 0o020));
+  const fd = yield* openOwn(path, "append", 0o644);
   yield* closing(fd, path, appendTo(fd, path, line));
 }
 

@@ -5,7 +5,7 @@
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { ACL } from "../sys/access.js";
 import * as sys from "../sys/calls.js";
-import { DENIED, HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError, IF_CONFINED } from "../sys/errors.js";
 
 /** The mode and owner to give a file. A `Stat` will do. What is left out is as for any new file. */
 export interface Attributes {
@@ -29,6 +29,7 @@ const NOT_KEPT = /^(security\.(capability|ima|evm)$|(trusted|user)\.overlay\.)/;
 /** How a filesystem without owners or modes, or a caller without the right, is refused. */
 const REFUSALS = ["EPERM", "EINVAL"] as const;
 const OWNER = 0x01;
+const USER = 0x02;
 const GROUP = 0x04;
 const MASK = 0x10;
 const OTHERS = 0x20;
@@ -37,7 +38,7 @@ const groupBits = (mode: number): number => (mode >> 3) & 7;
 const otherBits = (mode: number): number => mode & 7;
 
 function aclError(path: string): HoldfastError {
-  const remedy = "install the package koffi, or set HOLDFAST_ACL=0 if no file here has an ACL";
+  const remedy = `install the package koffi${IF_CONFINED}, or set HOLDFAST_ACL=0 if no file here has an ACL`;
   const message = `${path} or its folder may have an ACL, which cannot be kept here: ${remedy}`;
   return new HoldfastError("unsupported", message, { path, errno: "ENOSYS" });
 }
@@ -100,6 +101,16 @@ function fit(acl: Buffer, mode: number, groupKept: boolean): number {
   return (mode & ~0o7) | others;
 }
 
+/** `acl` with an entry for `uid`, who owned the file and would else be shut out by a colleague's write. */
+function withFormerOwner(acl: Buffer, uid: number, mode: number): Buffer {
+  let at = 12;
+  while (acl[at] === USER && acl.readUInt32LE(at + 4) < uid) at += 8;
+  const end = acl[at] === USER && acl.readUInt32LE(at + 4) === uid ? at + 8 : at;
+  const entry = Buffer.from([USER, 0, (mode >> 6) & 7, 0, 0, 0, 0, 0]);
+  entry.writeUInt32LE(uid, 4);
+  return Buffer.concat([acl.subarray(0, at), entry, acl.subarray(end)]);
+}
+
 function* setExtended(fd: number, { extended = [] }: Attributes): Op<void> {
   for (const [name, value] of extended) {
     // As with the owner, we keep what we may. But the kernel's own attributes, such as NFS's ACL, say who has access.
@@ -115,7 +126,9 @@ export function* setAccess(fd: number, fresh: Stat, attributes: Attributes): Op<
   const wanted = attributes.mode === undefined || !kept ? undefined : attributes.mode & (kept === "all" ? ~0 : ~0o6000);
   yield* setExtended(fd, attributes);
   if (acl && wanted !== undefined) {
-    const bytes = Buffer.from(acl);
+    const { uid = fresh.uid } = attributes;
+    const bytes =
+      kept === "all" || uid === fresh.uid ? Buffer.from(acl) : withFormerOwner(Buffer.from(acl), uid, wanted);
     const fitted = fit(bytes, wanted, kept !== "none");
     yield* sys.fsetxattr(fd, ACL, bytes);
     return fitted;
@@ -123,7 +136,7 @@ export function* setAccess(fd: number, fresh: Stat, attributes: Attributes): Op<
   const mode = kept === "none" && wanted !== undefined ? narrowed(wanted) : wanted;
   // Otherwise the users that the folder's default ACL names would get the file's group bits.
   if (acl === null) yield* sys.fremovexattr(fd, ACL, "ENODATA", "ENOTSUP");
-  if (aclOf !== undefined && (yield* sys.copyAcl(aclOf, fd, mode ?? 0, "ENOSYS", "ENOENT")) === "ENOSYS") {
+  if (aclOf !== undefined && (yield* sys.copyAcl(aclOf, fd, wanted ?? 0, "ENOSYS", "ENOENT")) === "ENOSYS") {
     throw aclError(aclOf);
   }
   return mode;

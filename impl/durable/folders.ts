@@ -70,6 +70,15 @@ function* heirOf(path: string): Op<Stat | null> {
   return isUsersOwn(folder) && (yield* sys.user()) === 0 ? folder : null;
 }
 
+/** Opens our new, empty log at `path` to the team that may write in its folder, whatever the umask. */
+export function* shareWithTeam(fd: number, path: string, log: Stat): Op<void> {
+  const { mode, gid } = yield* sys.stat(dirname(path));
+  const isOurs = log.uid === (yield* sys.user()) && log.links === 1;
+  if (!isOurs || (mode & (STICKY | 0o020)) !== 0o020 || !(yield* sys.can("permissions"))) return;
+  if (log.gid !== gid) yield* sys.fchown(fd, log.uid, gid);
+  yield* sys.fchmod(fd, log.mode | 0o060 | (mode & 0o002 ? 0o006 : 0));
+}
+
 /** For the empty file that we have just made at `path`. */
 export function* giveToFolderOwner(fd: number, path: string): Op<void> {
   const heir = yield* heirOf(path);

@@ -7,7 +7,7 @@
 import type { Call, Errno, Op, OpenMode, Pin, Stat } from "../../spec/syscalls.js";
 import { basename, dirname, isAbsolute } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { bestEffort, HoldfastError, refusal } from "../sys/errors.js";
+import { bestEffort, DENIED, HoldfastError, refusal } from "../sys/errors.js";
 import { keptAttributes, setAccess, setMode } from "./attributes.js";
 import { isUsersOwn, STICKY } from "./folders.js";
 import { inside } from "./names.js";
@@ -52,6 +52,39 @@ export function* requireNoSquatter(path: string, entry: Stat): Op<void> {
   if (folder.mode & STICKY && !(yield* isTrusted(entry, folder))) throw strangerError(path, entry);
 }
 
+/** Whether those who wrote `author` may write `entry`. Of their groups we know only the one that `author` has. */
+function isOpenTo({ uid, gid }: Stat, entry: Stat): boolean {
+  if (uid !== 0 && uid === entry.uid) return true;
+  return !(entry.mode & STICKY) && Boolean(entry.mode & (gid === entry.gid ? 0o022 : 0o002));
+}
+
+/** Whether `author`, a record or a link, can have come only from us or from root. */
+function* speaksForUs({ kind, uid, gid, mode }: Stat): Op<boolean> {
+  if (!(yield* sys.can("permissions"))) return true;
+  if (uid !== 0) return uid === (yield* sys.user());
+  return kind === "symlink" || !(mode & (gid === 0 ? 0o002 : 0o022)) || (yield* sys.user()) !== 0;
+}
+
+/** Whether we may change `path`, whose last part is no link, on the word of `author`. */
+export function* mayLeadTo(author: Stat, path: string): Op<boolean> {
+  if (yield* speaksForUs(author)) return true;
+  for (const place of [path, dirname(path)]) {
+    const entry = yield* sys.lstat(place, "ENOENT", "ENOTDIR", ...DENIED);
+    const found = typeof entry !== "string" && entry.kind === "symlink" ? yield* sys.stat(place, "ENOENT") : entry;
+    if (typeof found !== "string" && isOpenTo(author, found)) return true;
+  }
+  return false;
+}
+
+/** Otherwise a user could have root overwrite any file, or copy it, by a link in that user's own folder. */
+function* requireNoLures(path: string, links: readonly Stat[], real: string): Op<void> {
+  for (const link of (yield* sys.user()) === 0 ? links : []) {
+    if (yield* mayLeadTo(link, real)) continue;
+    const problem = `is a link of the user ${link.uid} to ${real}, which that user may not write`;
+    throw refusal("untrusted", path, `${problem}: remove it, or name its destination`);
+  }
+}
+
 /** Linux gives up after as many. */
 const LINK_LIMIT = 40;
 
@@ -62,17 +95,24 @@ export interface Target {
   readonly stat: Stat | null;
 }
 
-/** Finds the file that a caller's `path` stands for, so that a link stays a link and all its names share one lock. */
-export function* resolveTarget(path: string): Op<Target> {
-  let current = path;
-  for (let links = 0; links <= LINK_LIMIT; links++) {
+/**
+ * Finds the file that a caller's `path` stands for, so that a link stays a link and all its names share one lock.
+ * Anybody's link may lead to a file that `isHarmless`.
+ */
+export function* resolveTarget(path: string, isHarmless?: (stat: Stat) => boolean): Op<Target> {
+  const links: Stat[] = [];
+  for (let current = path; links.length <= LINK_LIMIT;) {
     const stat = yield* sys.lstat(current, "ENOENT");
     if (stat === "ENOENT") {
-      if (links === 0) return { path, stat: null };
+      if (links.length === 0) return { path, stat: null };
       throw refusal("not-a-file", path, `is a dangling symbolic link: ${current} does not exist`);
     }
-    if (stat.kind !== "symlink") return { path: current, stat };
+    if (stat.kind !== "symlink") {
+      if (links.length > 0 && !isHarmless?.(stat)) yield* requireNoLures(path, links, current);
+      return { path: current, stat };
+    }
     yield* requireNoSquatter(current, stat);
+    links.push(stat);
     const text = yield* sys.readlink(current);
     current = isAbsolute(text) ? text : inside(dirname(current), text);
   }

@@ -21,7 +21,7 @@ import {
   type FileOptions,
   type WriteOptions,
 } from "./requests.js";
-import { isStream, readerOf, type StreamReader } from "./stream.js";
+import { discard, isStream, readerOf, type StreamReader } from "./stream.js";
 import type { UpdateResult } from "./update.js";
 
 export { HoldfastError };
@@ -62,7 +62,8 @@ export async function writeAtomic(
       return { ...writeRequest(path, reader?.chunks ?? bytesOf(data, options), options), opening: reader?.open };
     });
   } catch (error) {
-    reader?.cancel();
+    if (reader) reader.cancel();
+    else discard(data);
     throw error;
   }
 }

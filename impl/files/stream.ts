@@ -78,6 +78,23 @@ function tap(stream: Readable): Stream {
   return stream.pipe(own.on("error", () => undefined));
 }
 
+const taken = new WeakSet<Stream>();
+
+/** A web stream or a generator gives its content once. After that it looks empty, and would empty the file. */
+function claim(stream: Stream): Stream {
+  const isWeb = "getReader" in stream;
+  if (taken.has(stream) || (isWeb && builtin("node:stream").Readable.isDisturbed(stream as never))) {
+    throw badInput("the stream has been read already: make a new one for each write");
+  }
+  if (isWeb || "next" in stream) taken.add(stream);
+  return stream;
+}
+
+/** For a stream that was refused. Its error would otherwise end the process. */
+export function discard(data: unknown): void {
+  if (isStream(data) && isNodeStream(data)) data.on("error", () => undefined).destroy?.();
+}
+
 export interface StreamReader {
   /** Begins to read, and settles once there is something to write. */
   readonly open: () => Promise<unknown>;
@@ -88,7 +105,7 @@ export interface StreamReader {
 
 export function readerOf(stream: Stream, encoding: BufferEncoding, signal: AbortSignal | undefined): StreamReader {
   let isWanted = true;
-  const parts = partsOf(isNodeStream(stream) ? tap(stream) : stream, encoding, () => isWanted);
+  const parts = partsOf(isNodeStream(stream) ? tap(stream) : claim(stream), encoding, () => isWanted);
   const next = (): Promise<Uint8Array | null> =>
     new Promise((resolve, reject) => {
       const ignoreSignal = onAbort(signal, () => reject(callError("read", "ECANCELED", [])));
@@ -109,7 +126,7 @@ export function readerOf(stream: Stream, encoding: BufferEncoding, signal: Abort
     cancel() {
       isWanted = false;
       parts.return(null).catch(() => undefined);
-      (stream as Partial<Readable>).destroy?.();
+      discard(stream);
     },
   };
 }

@@ -11,7 +11,7 @@ import { limitOf, parse, type Format } from "./formats/index.js";
 import { parseJson } from "./formats/json.js";
 import { SyntaxProblem } from "./formats/lines.js";
 import { foreignText, valueOf, type Document } from "./formats/tree.js";
-import { requireNoLure } from "./store/trust.js";
+import { isFrozen } from "./store/trust.js";
 import { isObject, type Json } from "./values.js";
 
 /** Why a whole file was refused. `surface` and `other-target` occur only for a policy with `targets`. */
@@ -64,10 +64,9 @@ export function rejectionFor(error: unknown, { format }: Format = { format: "jso
 /** The file that the target's links lead to. */
 export function* locate(target: string): Op<string | Rejection> {
   try {
-    const { path, stat } = yield* resolveTarget(target);
+    const { path, stat } = yield* resolveTarget(target, isFrozen);
     if (stat) requireFile(path, stat);
     if (stat) yield* requireNoSquatter(path, stat);
-    if (path !== target) yield* requireNoLure(target);
     return path;
   } catch (error) {
     return rejectionFor(error);

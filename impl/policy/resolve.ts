@@ -5,6 +5,7 @@ import type { Op } from "../../spec/syscalls.js";
 import { recordPath } from "../durable/journal.js";
 import { absolute, inside } from "../durable/names.js";
 import { exists } from "../durable/read.js";
+import { mayLeadTo } from "../durable/own.js";
 import * as sys from "../sys/calls.js";
 import { DENIED, HoldfastError } from "../sys/errors.js";
 import { homeFolder, stateFolder } from "../sys/home.js";
@@ -16,7 +17,6 @@ import { locate, readJson } from "./load.js";
 import { rulesOf } from "./rules-of.js";
 import { badPolicy, checkPolicy, type CheckedPolicy, type Target } from "./schema.js";
 import { foreseeLedger } from "./store/ledger.js";
-import { mayLeadTo } from "./store/trust.js";
 import { Variables } from "./variables.js";
 
 export interface Loaded {

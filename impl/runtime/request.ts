@@ -21,7 +21,7 @@ export interface Request<T> {
   readonly op: Op<T> | ((takeFollowers: TakeFollowers) => Op<T>);
   /** An absolute path. The calls of this process that name one file, by any spelling, run in the order made. */
   readonly file?: string | undefined;
-  /** The operation takes no lock, so `timeoutMs` does not limit the wait for its turn. */
+  /** The operation takes no lock, so it may go ahead of calls that wait for a handle's. */
   readonly lockFree?: boolean | undefined;
   /** The user's callback, if there is one. A Sync form refuses an `async` function before anything is done. */
   readonly callback?: unknown;

@@ -37,11 +37,13 @@ export class HoldfastError<Code extends string = ErrorCode> extends Error {
   }
 }
 
+export const IF_CONFINED = " (under Node's permission model, add --allow-addons or --allow-child-process)";
+
 const HINTS: Readonly<Record<string, string>> = {
   EBUSY: "it is a mount point, which cannot be replaced; mount its folder instead",
   EXDEV: "it is on another filesystem than its folder; mount its folder instead",
   ENOSYS: "this system lacks that call, or Node's permission model has turned it off",
-  ENOLCK: "there is no lock here that the kernel frees; use a local filesystem, and install koffi or the flock program",
+  ENOLCK: `there is no lock here that the kernel frees; use a local filesystem, and install koffi or the flock program${IF_CONFINED}`,
 };
 
 /** The errnos by which a system says that it lacks a call. */

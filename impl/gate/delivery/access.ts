@@ -18,10 +18,10 @@ export function* heirIn(folder: string): Op<Stat | null> {
   return isUsersOwn(stat) ? stat : null;
 }
 
-/** A copy has the mode, group and ACL of its source. `isPlain` says that neither of the two has an ACL. */
+/** A copy has the mode, group, ACL and attributes of its source. `isPlain` says that neither of the two has an ACL. */
 export function* attributesLike(path: string, stat: Stat, heir: Stat | null, isPlain = false): Op<Attributes> {
   const mode = stat.mode & 0o777;
-  const { gid, acl, aclOf, extended = [] } = yield* keptAttributes(path, stat, { mode });
+  const { gid, acl, aclOf, extended } = yield* keptAttributes(path, stat, { mode });
   const needed = stat.kind === "folder" ? 0o055 : 0o044;
   // An owner can give itself any access, so it gets only what it could read already.
   const mayRead = stat.uid === heir?.uid || ((mode & needed) === needed && !acl);
@@ -31,8 +31,7 @@ export function* attributesLike(path: string, stat: Stat, heir: Stat | null, isP
     gid,
     acl,
     aclOf: isPlain ? undefined : aclOf,
-    // The kernel's own attributes, such as a folder's default ACL, say who has access too.
-    extended: extended.filter(([name]) => name.startsWith("system.")),
+    extended,
   };
 }
 

@@ -4,7 +4,9 @@ import type { Op, Stat } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
 import { decodeJson, parseJson } from "../../durable/json.js";
 import { inside } from "../../durable/names.js";
-import { readFile, requireFile, type FileContent } from "../../durable/read.js";
+import { resolveTarget } from "../../durable/own.js";
+import { readFile, readOpenFile, requireFile, type FileContent } from "../../durable/read.js";
+import { closing } from "../../durable/steps.js";
 import { stageAt } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError } from "../../sys/errors.js";
@@ -48,12 +50,26 @@ export function* leftOutOf(folder: string): Op<string[]> {
   return [`not published: ${listed(others)}. ${advice}.`];
 }
 
+/** GATE-19: root copies nothing through a user's link that leads where that user has no say. */
+function* vetted(path: string): Op<string> {
+  const entry = (yield* sys.user()) === 0 ? yield* sys.lstat(path, "ENOENT", "ENOTDIR") : "ENOENT";
+  return typeof entry !== "string" && entry.kind === "symlink" ? (yield* resolveTarget(path)).path : path;
+}
+
+function* readVetted(given: string): Op<FileContent | null> {
+  if ((yield* sys.user()) !== 0) return yield* readFile(given, FILE_LIMIT_BYTES);
+  const path = yield* vetted(given);
+  // It may have become a link since we looked.
+  const fd = yield* sys.openNoFollow(path, "read", 0, "ENOENT");
+  return fd === "ENOENT" ? null : yield* closing(fd, path, readOpenFile(fd, path, FILE_LIMIT_BYTES));
+}
+
 function* stageSet(folder: string, bundle: FileContent, staged: string): Op<Staged> {
   const files: string[] = [];
   yield* fitToStaging(staged);
   const heir = yield* heirIn(staged);
   for (const name of SET_NAMES) {
-    const file = name === BUNDLE ? bundle : yield* readFile(inside(folder, name), FILE_LIMIT_BYTES);
+    const file = name === BUNDLE ? bundle : yield* readVetted(inside(folder, name));
     if (file === null) continue;
     yield* stageAt(inside(staged, name), file.bytes, yield* attributesLike(inside(folder, name), file.stat, heir));
     files.push(name);
@@ -65,9 +81,10 @@ function* stageSet(folder: string, bundle: FileContent, staged: string): Op<Stag
 
 /** Null if `folder` has no bundle. */
 export function* bundleSource(folder: string, rules: ShapeRules): Op<Source | null> {
+  yield* vetted(folder);
   const path = inside(folder, BUNDLE);
   // GATE-5: the only read of the bundle. These bytes are checked, and these bytes are staged.
-  const bundle = yield* readFile(path, FILE_LIMIT_BYTES);
+  const bundle = yield* readVetted(path);
   if (bundle === null) return null;
   return {
     folder,
@@ -92,7 +109,8 @@ function* requireNoDeliveryIn(folder: string, stats: readonly Stat[], repo: stri
 }
 
 /** Null if there is no file in `folder`, so that a build which made nothing does not wipe the delivery. */
-export function* folderSource(folder: string): Op<Source | null> {
+export function* folderSource(given: string): Op<Source | null> {
+  const folder = yield* vetted(given);
   const top = yield* sys.stat(folder, "ENOENT", "ENOTDIR");
   if (typeof top === "string" || top.kind !== "folder") {
     const problem = typeof top === "string" ? "does not exist" : "is not a folder";

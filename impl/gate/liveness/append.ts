@@ -1,13 +1,13 @@
 /** Appends to the stream. It is never rewritten, so no rival's append can be lost, and no lock is needed for it. */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
-import { giveToFolderOwner, makeFolder, syncFolder } from "../../durable/folders.js";
+import { giveToFolderOwner, makeFolder, shareWithTeam, syncFolder } from "../../durable/folders.js";
 import { openOwn, requireNoSquatter } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { afterCommit, bestEffort, callError } from "../../sys/errors.js";
-import { inMade, writersIn } from "../folders.js";
+import { inMade } from "../folders.js";
 import type { LivenessEvent } from "./events.js";
 
 const ATTEMPT_LIMIT = 8;
@@ -45,6 +45,7 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
   requireFile(path, stat);
   yield* requireNoSquatter(path, stat);
   if (stat.size === 0) {
+    yield* bestEffort(shareWithTeam(fd, path, stat));
     yield* bestEffort(giveToFolderOwner(fd, path));
     // Before the first byte, so that whoever finds bytes there knows that the name survives a power cut.
     yield* makeFolder(dirname(path));
@@ -60,7 +61,7 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
 
 export function append(path: string, events: readonly LivenessEvent[]): Op<Growth> {
   return inMade(dirname(path), function* () {
-    const fd = yield* openOwn(path, "append", 0o644 | writersIn(yield* sys.stat(dirname(path))));
+    const fd = yield* openOwn(path, "append", 0o644);
     return yield* closing(fd, path, appendTo(fd, path, events.map((event) => `${JSON.stringify(event)}\n`).join("")));
   });
 }

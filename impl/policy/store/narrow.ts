@@ -1,25 +1,37 @@
 /** POLICY-13: a file's records quote it, so they follow when the operator lets fewer people read it. */
 import type { Op, Stat } from "../../../spec/syscalls.js";
-import { keptAttributes, setAccess, setMode } from "../../durable/attributes.js";
+import { keptAttributes, setAccess, setMode, type Attributes } from "../../durable/attributes.js";
 import { listSuffixes } from "../../durable/leftovers.js";
 import { beside } from "../../durable/names.js";
 import { openOwn, statOwn } from "../../durable/own.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
-import { DENIED } from "../../sys/errors.js";
+import { DENIED, HoldfastError } from "../../sys/errors.js";
 import { unlessShutOut } from "./access.js";
 
 const QUOTING = /^(?:ledger|install|copy-[0-9a-f]+)$/;
 
-function* aclOf(path: string, stat: Stat): Op<string> {
-  return Buffer.from((yield* keptAttributes(path, stat)).acl ?? []).toString("hex");
-}
+const hex = ({ acl }: Attributes): string => Buffer.from(acl ?? []).toString("hex");
 
 function* isMoreOpen(record: string, found: Stat, path: string, file: Stat): Op<boolean> {
   if (found.mode & ~file.mode & 0o077 || found.uid !== file.uid) return true;
   // With an ACL, the group's bits are its mask.
   if (!(found.mode & 0o070)) return false;
-  return found.gid !== file.gid || (yield* aclOf(record, found)) !== (yield* aclOf(path, file));
+  if (found.gid !== file.gid) return true;
+  const wanted = yield* keptAttributes(path, file);
+  // An ACL that we cannot read shows its change only in the inode's time.
+  if (wanted.aclOf) return (file.changedMs ?? 0) > (found.changedMs ?? 0);
+  return hex(yield* keptAttributes(record, found)) !== hex(wanted);
+}
+
+/** A record that cannot be given its file's ACL becomes its owner's alone. */
+function* accessOrPrivate(fd: number, found: Stat, attributes: Attributes): Op<number | undefined> {
+  try {
+    return yield* setAccess(fd, found, attributes);
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code === "unsupported") return 0o600;
+    throw error;
+  }
 }
 
 function* narrow(fd: number, path: string, file: Stat): Op<void> {
@@ -30,7 +42,7 @@ function* narrow(fd: number, path: string, file: Stat): Op<void> {
   const attributes = { ...(yield* keptAttributes(path, file, { mode })), extended: [] };
   // Otherwise the old mode would be open to the new group for a moment.
   if (found.gid !== file.gid) yield* sys.fchmod(fd, 0o600, "EPERM");
-  yield* setMode(fd, found, (yield* setAccess(fd, found, attributes)) ?? mode, attributes);
+  yield* setMode(fd, found, (yield* accessOrPrivate(fd, found, attributes)) ?? mode, attributes);
   yield* sys.fsync(fd);
 }
 

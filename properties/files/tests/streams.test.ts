@@ -67,6 +67,53 @@ test("an abort ends a stalled stream, and a refused stream is destroyed", async 
   );
 });
 
+test.each([
+  ["web stream", () => new Response("new").body],
+  [
+    "generator",
+    () =>
+      (async function* () {
+        yield "new";
+      })(),
+  ],
+])("a %s that a write has taken, even one that failed, empties no file", async (_, make) => {
+  const folder = scratch({ file: "old" });
+  for (const first of [join(folder, "other"), folder]) {
+    const source = make();
+    await writeAtomic(first, source).catch(() => undefined);
+    await expect(writeAtomic(join(folder, "file"), source)).rejects.toEqual(failsWith("bad-input", "read already"));
+  }
+  expect(filesIn(folder)).toEqual({ file: "old", other: "new" });
+});
+
+test("a web stream that its owner has read is refused, and an iterable that starts afresh is not", async () => {
+  const [path, response] = [join(scratch(), "file"), new Response("new")];
+  await response.text();
+  await expect(writeAtomic(path, response.body)).rejects.toEqual(failsWith("bad-input"));
+  const again = {
+    async *[Symbol.asyncIterator]() {
+      yield "again";
+    },
+  };
+  await Promise.all([writeAtomic(path, again), writeAtomic(path, again)]);
+  expect(filesIn(join(path, ".."))).toEqual({ file: "again" });
+});
+
+test("a stream that comes with a bad option can fail without ending the process", async () => {
+  const stream = new PassThrough();
+  await expect(writeAtomic(join(scratch(), "file"), stream, { mode: "x" })).rejects.toEqual(failsWith("bad-input"));
+  expect([stream.destroyed, stream.emit("error", new Error("late"))]).toEqual([true, true]);
+});
+
+test("a write behind an idle stream gives up at its deadline", async () => {
+  const [folder, idle] = [scratch(), new PassThrough()];
+  const first = writeAtomic(join(folder, "file"), idle);
+  await expect(writeAtomic(join(folder, "file"), "x", { timeoutMs: 20 })).rejects.toEqual(failsWith("busy"));
+  idle.end("first");
+  await first;
+  expect(filesIn(folder)).toEqual({ file: "first" });
+});
+
 test("a stream is never read far ahead of the file", async () => {
   const folder = scratch();
   const piece = Buffer.alloc(10_000);

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, mkdirSync, readdirSync, renameSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { claim, claimSync, publish, publishSync } from "../../../impl/gate/index.js";
@@ -48,6 +48,18 @@ test("under a loose umask, nothing is open to more writers than the root is", ()
   expect(readdirSync(root, { recursive: true }).filter((name) => statSync(join(root, name)).mode & 0o022)).toEqual([]);
 });
 
+test.each([0o022, 0o077])("in a team's root, the stream is the team's under the umask %d", (mask) => {
+  const { folder, root } = world();
+  chmodSync(root, 0o2775);
+  const umask = process.umask(mask);
+  try {
+    claimSync(folder, as("ann"));
+  } finally {
+    process.umask(umask);
+  }
+  expect(statSync(join(root, "liveness/events.jsonl")).mode & 0o062).toBe(0o060);
+});
+
 describe.runIf(process.getuid?.() === 0)("with real users", () => {
   test.each([".holdfast.staging", ".holdfast.staging/.git", "assignment", "liveness", "delivery"])(
     "GATE-18: a link that is swapped in for %s at any step leads root nowhere",
@@ -89,6 +101,29 @@ describe.runIf(process.getuid?.() === 0)("with real users", () => {
     publishSync(folder, as("ann", { repo, from }));
     const roots = readdirSync(repo, { recursive: true }).filter((name) => statSync(join(repo, name)).uid === 0);
     expect(roots.sort()).toEqual(["delivery/job/private", "dist/private"]);
+  });
+
+  test.each(["job/trust.checkpoint.json", "job/trust.bundle", "job", "linked"])(
+    "GATE-19: root copies nothing through a user's link at %s",
+    (name) => {
+      const { repo, folder } = usersRepo();
+      const roots = scratch({ "trust.bundle": bundle("secret") });
+      rmSync(join(repo, name), { recursive: true, force: true });
+      expect(
+        succeeds(USER, "ln", "-s", name.includes("/") ? join(roots, "trust.bundle") : roots, join(repo, name)),
+      ).toBe(true);
+      const from = name === "linked" ? join(repo, name) : undefined;
+      expect(thrown(() => publishSync(folder, as("ann", { repo, from }))).code).toBe("untrusted");
+      expect(existsSync(join(repo, "delivery/job"))).toBe(false);
+    },
+  );
+
+  test.runIf(onPath("setfattr"))("a copy keeps its source's extended attributes", () => {
+    const { repo, folder, from } = usersRepo();
+    run("setfattr", ["-n", "user.origin", "-v", "ours", join(from, "inner/page")]);
+    publishSync(folder, as("ann", { repo, from }));
+    const copy = join(repo, "delivery/job/inner/page");
+    expect(run("getfattr", ["--only-values", "-n", "user.origin", copy]).stdout).toBe("ours");
   });
 
   test.runIf(onPath("setfacl")).each(["1", "0"])("GATE-19: a copy keeps an ACL, with HOLDFAST_ADDON=%s", (addon) => {

@@ -14,7 +14,7 @@ test.each(BUILT_IN)("%s passes in real processes under SIGKILL and SIGSTOP", (na
 });
 
 test("FILES-6, FILES-11: a write, updates and a shell's appends lose nothing on any mix of back ends", () => {
-  const { status, json } = reality("real-processes", ["files", "--rounds", "1", "--mix", "1.5", "--json"]);
+  const { status, json } = reality("real-processes", ["files", "--rounds", "1", "--mix", "2", "--json"]);
   const { writes, updates, appends, losses } = json["mixed writers"];
   expect({ status, losses }).toEqual({ status: 0, losses: [] });
   expect(Math.min(writes, updates, appends)).toBeGreaterThan(0);

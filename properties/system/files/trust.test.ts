@@ -60,6 +60,31 @@ describe.runIf(isRoot && onPath("setpriv")).each(["1", "0"])("with HOLDFAST_ADDO
     expect(fs.statSync(join(folder, "team/.holdfast.f.lock")).mode & 0o777).toBe(0o640);
   });
 
+  test.runIf(onPath("setfacl"))("a colleague whom an ACL names never shuts the owner out", () => {
+    const folder = folderWith(0o777, { f: "old" });
+    fs.chownSync(join(folder, "f"), STRANGER, STRANGER);
+    must("setfacl", "-m", "u:1000:r,u:2000:rw,g::-,o::-", join(folder, "f"));
+    const colleague = `files.withLockSync("warm", () => {}); process.setgroups([]); process.setgid(2000); process.setuid(2000)`;
+    const [outcome] = outcomes(folder, env, [WRITE], colleague);
+    expect([outcome, strangerReads(join(folder, "f"))]).toEqual([
+      HOLDFAST_ADDON === "1" ? "done" : "unsupported",
+      true,
+    ]);
+  });
+
+  test("root follows a user's link only to where that user may write", () => {
+    const [home, roots] = [folderWith(0o755, { own: "old" }), folderWith(0o755, { secret: "old" })];
+    fs.chownSync(home, STRANGER, STRANGER);
+    const through = (destination) => {
+      fs.rmSync(join(home, "f"), { force: true });
+      fs.symlinkSync(destination, join(home, "f"));
+      fs.lchownSync(join(home, "f"), STRANGER, STRANGER);
+      return [...outcomes(home, env, [WRITE, UPDATE]), textAt(destination)];
+    };
+    expect(through(join(roots, "secret"))).toEqual(["untrusted", "untrusted", "old"]);
+    expect(through(join(home, "own"))).toEqual(["done", "done", "new+"]);
+  });
+
   test("who cannot read a file cannot open its lock", () => {
     const folder = folderWith(0o755, { f: "old", open: "old" });
     fs.chmodSync(join(folder, "f"), 0o600);

@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { EXAMPLE, home } from "../../policy/tests/example-home.js";
 import { ACME, ARKAOS, deny, host, own, policyOf } from "../../policy/tests/support.js";
-import { holdfast } from "../../tests/support/index.js";
+import { holdfast, onPath, run as runProgram } from "../../tests/support/index.js";
 
 function commandFor(content, policy = ACME) {
   const site = host(content, { "policy.json": JSON.stringify(policy) });
@@ -81,3 +82,20 @@ test("the command reports each target", () => {
     expect.stringMatching(/\.claude\.json: skipped[^]*created +settings:mcp_servers\.lintbot\n.*config\.toml: changed/),
   ]);
 });
+
+test.runIf(onPath("setfacl"))(
+  "POLICY-13: without the addon too, a merge that changes nothing passes a new ACL on",
+  async () => {
+    const site = host({ a: "secret" }, { "policy.json": JSON.stringify(policyOf(own(["a"], 1))) });
+    const args = ["policy", "assert", join(site.folder, "policy.json"), "--target", site.target, "--state", site.state];
+    const asserting = () => holdfast(args, { env: { HOLDFAST_ADDON: "0" } }).status;
+    const aclOf = (path) => runProgram("getfacl", ["-cnp", path]).stdout;
+    chmodSync(site.target, 0o644);
+    expect(asserting()).toBe(0);
+    // The change shows in a time that ticks every few milliseconds.
+    await setTimeout(20);
+    runProgram("setfacl", ["-m", "u:1500:-", site.target]);
+    expect(asserting()).toBe(0);
+    expect(aclOf(join(site.folder, ".holdfast.settings.json.ledger"))).toContain("user:1500:---");
+  },
+);

@@ -248,7 +248,7 @@ test("the command: each protocol answers, and a copy can be vendored", () => {
     return JSON.parse(stdout);
   };
   holdfast(["mailbox", "post", "job"], "from a pipe");
-  assert.equal(holdfast(["mailbox", "read", "job"]).note, "from a pipe");
+  assert.equal(JSON.parse(holdfast(["mailbox", "read", "job"]).note).guidance, "from a pipe");
   assert.ok(fs.existsSync(join(home, ".camus", "steer", "job.json")));
   sentinel.publishSync(cwd, "key", sentinel.beginSync(cwd, "key").ticket, "ready");
   assert.equal(holdfast(["sentinel", "take", "key", "--dir", "."]).context, "ready");
