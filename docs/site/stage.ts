@@ -20,7 +20,7 @@ export const GROUPS: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** TypeScript follows a symbolic link, which would lead a comment's links out of the copy. */
-const COPIED = ["spec", "impl", "fuzz", "package.json", "tsconfig.json", "tsconfig.build.json"];
+const COPIED = ["spec", "impl", "fuzz", "CHANGELOG.md", "package.json", "tsconfig.json", "tsconfig.build.json"];
 
 /** TypeDoc takes a page's name and place from front matter, which would be clutter in the repository. */
 function withFrontMatter(text: string, group: string): string {
@@ -49,6 +49,8 @@ export function layOut(stage: string, pages: Pages): string[] {
       withFrontMatter(readFileSync(join(docs, `${name}.md`), "utf8"), group),
     );
   }
+  const changelog = join(stage, "CHANGELOG.md");
+  writeFileSync(changelog, withFrontMatter(readFileSync(changelog, "utf8"), groups.at(-1)?.[0] ?? ""));
   const titled = [...pages].map(
     ([path, text]) => [path, path.endsWith(".md") ? withFrontMatter(text, "Specification") : text] as const,
   );
@@ -58,5 +60,5 @@ export function layOut(stage: string, pages: Pages): string[] {
   const specification = ["README", ...PROTOCOLS]
     .filter((name) => pages.has(`${name}.md`))
     .map((name) => `spec/${name}`);
-  return [...ordered, ...specification].map((name) => join(stage, `docs/${name}.md`));
+  return [...[...ordered, ...specification].map((name) => join(stage, `docs/${name}.md`)), changelog];
 }

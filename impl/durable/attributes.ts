@@ -128,7 +128,9 @@ export function* setAccess(fd: number, fresh: Stat, attributes: Attributes): Op<
   if (acl && wanted !== undefined) {
     const { uid = fresh.uid } = attributes;
     const bytes =
-      kept === "all" || uid === fresh.uid ? Buffer.from(acl) : withFormerOwner(Buffer.from(acl), uid, wanted);
+      kept === "all" || [0, fresh.uid].includes(uid)
+        ? Buffer.from(acl)
+        : withFormerOwner(Buffer.from(acl), uid, wanted);
     const fitted = fit(bytes, wanted, kept !== "none");
     yield* sys.fsetxattr(fd, ACL, bytes);
     return fitted;

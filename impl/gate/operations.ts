@@ -79,7 +79,14 @@ export function publish(folder: string, options: given.AnyPublishOptions): Reque
   if (publication.from === undefined && publication.check === undefined) return { file: subject.record, op };
   // A copy or a check may take minutes. It has a queue of its own, so that the holder's heartbeats go on meanwhile.
   const opening = (): Promise<unknown> => enter({}, {}, () => turn(subject.folder));
-  return { file: beside(subject.record, "publish"), lockFree: true, opening, callback: publication.check, op };
+  return {
+    file: beside(subject.record, "publish"),
+    lockFree: true,
+    isPatient: true,
+    opening,
+    callback: publication.check,
+    op,
+  };
 }
 
 function* filesOf(repo: string, id: string): Op<Delivery | null> {

@@ -23,6 +23,8 @@ export interface Request<T> {
   readonly file?: string | undefined;
   /** The operation takes no lock, so it may go ahead of calls that wait for a handle's. */
   readonly lockFree?: boolean | undefined;
+  /** It waits for its turn without a deadline, since the calls ahead of it are expected to take minutes. */
+  readonly isPatient?: boolean | undefined;
   /** The user's callback, if there is one. A Sync form refuses an `async` function before anything is done. */
   readonly callback?: unknown;
   /** The operation waits for the user's code in any case, so a later Sync call cannot finish it first. */

@@ -162,11 +162,11 @@ export class Ticket implements Holder {
   #queue: Queue | undefined;
   #slot: Slot | undefined;
 
-  constructor(bearer: Bearer, { file, lockFree = false, awaits }: Request<unknown>, timeoutMs: number) {
+  constructor(bearer: Bearer, { file, lockFree = false, isPatient, awaits }: Request<unknown>, timeoutMs: number) {
     this.bearer = bearer;
     this.file = file === undefined ? undefined : identify(file);
     this.#queue = this.file === undefined ? undefined : Queue.of(this.file);
-    this.deadline = (this.#queue?.clock ?? 0) + timeoutMs;
+    this.deadline = isPatient ? Infinity : (this.#queue?.clock ?? 0) + timeoutMs;
     this.lockFree = lockFree;
     this.streams = awaits === "stream";
     this.timeoutMs = timeoutMs;
@@ -184,7 +184,7 @@ export class Ticket implements Holder {
 
   admit(): void {
     this.admitted = true;
-    if (this.#queue) this.timeoutMs = Math.max(0, this.deadline - this.#queue.clock);
+    if (this.#queue && this.deadline < Infinity) this.timeoutMs = Math.max(0, this.deadline - this.#queue.clock);
     this.bearer.admitted();
   }
 
