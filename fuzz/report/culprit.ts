@@ -210,6 +210,17 @@ function* mishandledFault(steps: readonly Numbered[]): Inquiry {
   return null;
 }
 
+/** For an answer that no rival's change explains. `final` is the last step before the answer that ended the run. */
+function blamingAnswer(one: Numbered, story: string, steps: readonly Numbered[], final?: Numbered): Culprit {
+  const locks = steps.filter(({ row, step }) => step <= one.step && row.text.startsWith("flock"));
+  const wasKeptOut = locks.some(({ strand, row }) => strand === one.strand && row.text.endsWith("held by another"));
+  const rival = wasKeptOut ? locks.findLast(({ strand }) => strand !== one.strand) : undefined;
+  if (rival) return blaming(one, `${story}: either it is wrong, or step ${rival.step} should not hold the lock`, rival);
+  const advice = `${story}: the answer is wrong, or a step that it promises is missing`;
+  if (final === undefined || final.strand === one.strand) return blaming(one, advice);
+  return blaming(one, `${advice}. If not, the answer after step ${final.step} is wrong`, final);
+}
+
 /** The step before which an operation could be killed with no harm done, and after which it could not. */
 function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], closing: boolean): Inquiry {
   const final = steps.at(-1);
@@ -244,8 +255,7 @@ function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], clos
     // With several finished writers before it, any choice would be a guess.
     if (looksOnly && cause && hasEnded(rows, cause) && earlier.some(({ strand }) => strand !== cause.strand))
       return null;
-    if (cause === undefined)
-      return blaming(one, `${story}: the answer is wrong, or a step that it promises is missing`);
+    if (cause === undefined) return blamingAnswer(one, story, steps, wasAnswer ? final : undefined);
     return blaming(
       one,
       `${story}: either it is wrong, or the files were left wrong after step ${cause.step}, which ${doing(cause)}`,

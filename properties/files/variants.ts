@@ -302,10 +302,14 @@ const broken: Record<string, Broken> = {
       ? replying(call, (reply) => ((reply as Stat).uid === STRANGER ? { ...(reply as Stat), uid: 0 } : reply))
       : undefined,
   ),
-  "follows-staging-link": tampered("A clean-up follows a link that stands for its folder.", "FILES-10", (call) => {
-    if (!("path" in call) || !call.path.endsWith(".staging")) return undefined;
-    return instead({ ...call, path: call.path.replace(/state\/[^/]*$/, "bait") });
-  }),
+  "follows-staging-link": tampered(
+    "A clean-up follows a link that stands for its folder.",
+    "FILES-10",
+    ({ pin: _pin, ...call }) => {
+      if (!("path" in call) || !call.path.endsWith(".staging")) return undefined;
+      return instead({ ...call, path: call.path.replace(/state\/[^/]*$/, "bait") });
+    },
+  ),
   "open-lock": tampered("Anybody can open the lock of a private file, and so hold it.", "FILES-10", (call) =>
     call.name === "open" && call.path.endsWith(".lock") ? instead({ ...call, mode: 0o644 }) : undefined,
   ),

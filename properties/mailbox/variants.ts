@@ -56,8 +56,8 @@ const from = (start: string, variant: MailboxVariant, ...races: Race[]): Mailbox
   overrides: { starts: Object.fromEntries(Object.entries(starts).filter(([name]) => name === start)), races },
 });
 
-function unpinned({ pin, ...call }: Call): Op<unknown> | undefined {
-  return pin && instead(call);
+function unpinned({ pin, toPin, ...call }: Call): Op<unknown> | undefined {
+  return (pin ?? toPin) && instead(call);
 }
 
 const original: MailboxVariant = {

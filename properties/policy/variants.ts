@@ -204,10 +204,8 @@ export const variants: Record<string, Broken> = {
   ),
   "open-ledger": from(
     "narrowed after a kill",
-    tampered(
-      "Recovery leaves the ledger as open as it was staged.",
-      "POLICY-13",
-      misreading(".ledger", { mode: 0o600 }),
+    tampered("Recovery leaves the ledger as open as it was staged.", "POLICY-13", (call, pathOf) =>
+      call.name === "fchmod" && /\.(journal|ledger)$/.test(pathOf(call.fd)) ? pretend() : undefined,
     ),
   ),
   "unseen-write": {
