@@ -19,8 +19,12 @@ async function contender(...args: [Library, ...string[]]): Promise<ChildProcess>
   return child;
 }
 
-export async function contend(library: Library, path: string): Promise<{ rate: number; slowestMs: number }> {
-  const children = await Promise.all([1, 2, 3, 4].map(() => contender(library, "update", path, String(ROUND_SECONDS))));
+export async function contend(
+  library: Library,
+  path: string,
+  job = "update",
+): Promise<{ rate: number; slowestMs: number }> {
+  const children = await Promise.all([1, 2, 3, 4].map(() => contender(library, job, path, String(ROUND_SECONDS))));
   const began = performance.now();
   const answers = await Promise.all(children.map((child) => (child.send("go"), once(child, "message"))));
   const reports = answers.map(([answer]) => answer) as { updates: number; slowestMs: number }[];
@@ -52,19 +56,20 @@ export async function* contentionRows(where: string, folder: () => string): Asyn
   yield timeRow(`The slowest of those updates, ${where}`, { ours: slowest("ours"), [PAIR]: slowest("peers") }, 1);
 }
 
-export async function* lockRows(places: Places): AsyncGenerator<Row> {
-  const [ours, peers] = [await takeOver("ours", fileIn(places.disk())), await takeOver("peers", fileIn(places.disk()))];
-  const slowest: Record<string, number[]> = { ours: [], unlined: [] };
+async function lineRow(work: string, job: string, places: Places): Promise<Row> {
+  const slowest = { ours: [] as number[], unlined: [] as number[] };
   for (let round = 0; round < ROUNDS; round++) {
     for (const library of ["ours", "unlined"] as const) {
-      slowest[library]?.push((await contend(library, fileIn(places.disk()))).slowestMs);
+      slowest[library].push((await contend(library, fileIn(places.disk()), job)).slowestMs);
     }
   }
-  const times = {
-    ours: median(slowest["ours"] ?? []),
-    "without the line of waiters": median(slowest["unlined"] ?? []),
-  };
-  yield timeRow("The slowest update among four processes, disk", times, 0.5);
+  return timeRow(work, { ours: median(slowest.ours), "without the line of waiters": median(slowest.unlined) }, 0.5);
+}
+
+export async function* lockRows(places: Places): AsyncGenerator<Row> {
+  const [ours, peers] = [await takeOver("ours", fileIn(places.disk())), await takeOver("peers", fileIn(places.disk()))];
+  yield await lineRow("The slowest wait for a section among four processes", "section", places);
+  yield await lineRow("The slowest update among four processes, disk", "update", places);
   yield {
     work: "Getting a killed holder's lock",
     ours: duration(ours),
