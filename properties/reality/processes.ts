@@ -15,6 +15,7 @@ import { sample, scenarios } from "../../fuzz/search/random.js";
 import type { Event } from "../../fuzz/suite/events.js";
 import type { Scenario, Task } from "../../fuzz/suite/scenario.js";
 import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite/suite.js";
+import { busyError } from "../../impl/sys/errors.js";
 import { loadSuite, onRealDisk } from "../suites.js";
 import type { Answer, Assignment } from "./child.js";
 import { resetClock, timesOf } from "./clock.js";
@@ -134,10 +135,14 @@ async function playRound(suite: Suite, scenario: Scenario, root: string, childre
   return events;
 }
 
-/** No error is injected here, so the only failure that can be excused is `busy` while others are running. */
+/** An operation that takes several locks reports `unconfirmed` if it gives up on one after its commit point. */
+const gaveUpOnLock = ({ code, message }: { code: string; message: string }): boolean =>
+  code === "busy" || (code === "unconfirmed" && message.includes(busyError("").message));
+
+/** No error is injected here, so the only failure that can be excused is a lock's deadline while others are running. */
 function unexcused(suite: Suite, events: readonly Event[], closingActor: number): Breach | null {
   for (const event of events) {
-    if (event.type !== "throw" || (event.error.code === "busy" && event.actor !== closingActor)) continue;
+    if (event.type !== "throw" || (gaveUpOnLock(event.error) && event.actor !== closingActor)) continue;
     return { invariant: suite.progress, detail: event.error.message };
   }
   return null;
