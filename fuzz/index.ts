@@ -21,7 +21,6 @@ export { defineSuite } from "./suite/suite.js";
 export type {
   Binding,
   Breach,
-  Finding,
   Mismatch,
   PlatformPlan,
   Probe,
@@ -29,12 +28,15 @@ export type {
   Start,
   StartFile,
   Suite,
+  Symptom,
   Variant,
   Witness,
 } from "./suite/suite.js";
 export { checkModule } from "./module/check-module.js";
 export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
-export type { SuiteReport, Verdict } from "./report/tally.js";
+export type { Finding, Verdict } from "./report/table.js";
+export type { SuiteReport } from "./report/tally.js";
+export type { Acceptance, Condition, FindingId, Harm } from "./scenario/conditions.js";
 export { syncFolder } from "../impl/durable/folders.js";
 export { locked } from "../impl/durable/lock.js";
 export { readFile } from "../impl/durable/read.js";

@@ -3,7 +3,7 @@ import type { Run, Simulator } from "../engine/run.js";
 import { confirm, shows, shrinkRun } from "../report/counterexample.js";
 import type { Catch } from "../report/tally.js";
 import { isSmaller } from "../search/shrink.js";
-import { variantOf, type Finding } from "../suite/suite.js";
+import { variantOf, type Symptom } from "../suite/suite.js";
 
 /** Shrinking ends in a local minimum, so the smallest of several hits is kept. */
 const HITS_WANTED = 3;
@@ -30,7 +30,7 @@ export function hunt(
   deadline: number,
 ): Catch[] {
   const { breaks, flaw } = variantOf(simulator.subject, variant);
-  const findings: [string | null, Finding<unknown, unknown>][] =
+  const findings: [string | null, Symptom<unknown, unknown>][] =
     typeof breaks === "string" ? [[null, { invariant: breaks }]] : Object.entries(breaks);
   const sought = findings.map(([name, finding]) => ({ name, finding, hits: 0, runs: 0, best: null as Run | null }));
   const violated = new Set<string>();

@@ -12,7 +12,7 @@ import { searchModel } from "../search/model-search.js";
 import { failEachCall, probeSimulator } from "../search/probe.js";
 import { sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
-import { FAULT_KINDS, faultKinds, noFaults, type Scenario } from "../suite/scenario.js";
+import { SUITE_FAULTS, faultKinds, noFaults, type Scenario } from "../suite/scenario.js";
 import { commandsFrom, startsOf, withVariant, type Race } from "../suite/suite.js";
 import { hunt } from "./hunt.js";
 import { plan, type Job } from "./jobs.js";
@@ -155,7 +155,7 @@ export class Worker {
         yield simulator.run(scenario, index % RUNS_PER_REAL_ONE === 0 ? where : simulator.quickest);
       }
     } else if (job.kind === "probe") {
-      const powerCuts = faultKinds(simulator.subject.faults ?? FAULT_KINDS).includes("power-cut");
+      const powerCuts = faultKinds(simulator.subject.faults ?? SUITE_FAULTS).includes("power-cut");
       yield* failEachCall(this.simulatorFor(job), job.probe, powerCuts, tally.probes);
     } else if (job.kind === "race") {
       yield* job.budget === null

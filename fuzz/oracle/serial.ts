@@ -5,6 +5,7 @@
  * This file only compares. `serial-specification.ts` makes the runs.
  */
 import { remembered } from "../base/remembered.js";
+import type { Harm } from "../scenario/conditions.js";
 import type { InvariantId } from "../suite/invariants.js";
 
 /** How an actor ended. Results are equal when their texts are. */
@@ -42,6 +43,7 @@ export interface JudgedRun extends SerialOutcome {
 
 export interface SerialBreach {
   readonly invariant: InvariantId;
+  readonly harm: Harm;
   /** Completes the sentence "At the end, …". */
   readonly detail: string;
 }
@@ -139,7 +141,9 @@ export class SerialOracle {
   judge(run: JudgedRun): SerialBreach | null {
     const detail = this.#mismatch(run);
     if (detail === null) return null;
-    if (!run.powerCut) return { invariant: run.faulted ? "atomicity" : "serial-order", detail };
+    const isLeft = [...this.#runs.values()].some((serial) => this.#key(serial) === this.#key(run));
+    const harm = !isLeft ? "corrupt" : detail.startsWith("the results") ? "wrong-answer" : "lost";
+    if (!run.powerCut) return { invariant: run.faulted ? "atomicity" : "serial-order", harm, detail };
     const treating = (end: ActorEnd, chosen: (actor: number) => boolean): SerialOutcome => ({
       observation: run.observation,
       ends: run.ends.map((own, actor) =>
@@ -148,8 +152,8 @@ export class SerialOracle {
     });
     if (this.#mismatch(treating({ ending: "unstarted" }, (actor) => this.#onlySaw(run, actor))) === null) return null;
     if (this.#mismatch(treating({ ending: "interrupted" }, () => true)) !== null)
-      return { invariant: "atomicity", detail };
-    return this.#durable ? { invariant: "durability", detail } : null;
+      return { invariant: "atomicity", harm, detail };
+    return this.#durable ? { invariant: "durability", harm, detail } : null;
   }
 
   /** How `run` differs from every serial run that it could stand for, or null if it does not. */

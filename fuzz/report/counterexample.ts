@@ -5,7 +5,7 @@ import { runsPrograms, type Subject } from "../engine/subject.js";
 import { shrink } from "../search/shrink.js";
 import { storyOf } from "../suite/events.js";
 import type { Scenario } from "../suite/scenario.js";
-import { commandsFrom, type Finding, type Suite } from "../suite/suite.js";
+import { commandsFrom, type Symptom, type Suite } from "../suite/suite.js";
 import type { Culprit } from "./culprit.js";
 import { findCulprit } from "./experiments.js";
 import { describeFiles, rowsOf, type Row } from "./trace.js";
@@ -20,6 +20,8 @@ export interface Counterexample {
   readonly rows: readonly Row[];
   /** The step to blame. Null if no one change to the run makes it pass. */
   readonly culprit?: Culprit | null;
+  /** The operations that ran, in one line, if the rows do not begin with them. */
+  readonly gist?: string;
   /** What else a reader should know, such as that it needs the weakest disk. */
   readonly notes?: readonly string[];
   /** What was left on the disk. */
@@ -29,7 +31,7 @@ export interface Counterexample {
 export const sentenceOf = (subject: Pick<Suite, "spec">, invariant: string): string =>
   subject.spec.invariants[invariant]?.sentence ?? "";
 
-export function shows(run: Run, finding: Finding<unknown, unknown>): boolean {
+export function shows(run: Run, finding: Symptom<unknown, unknown>): boolean {
   return run.breach?.invariant === finding.invariant && (finding.shows?.(storyOf(run.events)) ?? true);
 }
 
@@ -42,7 +44,7 @@ export function counterexampleOf(subject: Subject, run: Run): Counterexample | n
 }
 
 /** The smallest run found from `failed` that still shows `finding`. */
-export function shrinkRun(simulator: Simulator<Subject>, failed: Run, finding: Finding<unknown, unknown>): Run {
+export function shrinkRun(simulator: Simulator<Subject>, failed: Run, finding: Symptom<unknown, unknown>): Run {
   const { subject } = simulator;
   const starts = runsPrograms(subject) ? [] : [...new Set([...Object.keys(subject.starts), failed.scenario.start])];
   const alternatives = new Map(starts.map((start) => [start, commandsFrom(subject, start)]));
@@ -66,7 +68,7 @@ export const withCulprit = (simulator: Simulator<Subject>, example: Counterexamp
 export function confirm(
   simulator: Simulator<Subject>,
   run: Run,
-  finding: Finding<unknown, unknown>,
+  finding: Symptom<unknown, unknown>,
 ): Counterexample | null {
   const real = simulator.run(run.scenario, "folder");
   const example = shows(real, finding) ? counterexampleOf(simulator.subject, real) : null;

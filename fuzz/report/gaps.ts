@@ -1,7 +1,7 @@
 /** What a check of a subject leaves out. A pass says no more than was checked, so every report prints this. */
 import { isModelled, runsPrograms, type Subject } from "../engine/subject.js";
 import type { CheckOptions } from "../suite/options.js";
-import { COUNT_FIELDS, FAULT_KINDS } from "../suite/scenario.js";
+import { COUNT_FIELDS, SUITE_FAULTS } from "../suite/scenario.js";
 import { diskOf, faultKindsOf, startsOf } from "../suite/suite.js";
 import type { Tally } from "./tally.js";
 
@@ -32,7 +32,7 @@ export function gapsOf(
   const stoppedEarly = counterexample !== null && !options.all;
   if (options.mutants) return ["the implementation itself: only its broken variants were run"];
   // A module's options have no clock jump.
-  const missing = FAULT_KINDS.filter((kind) => !runsPrograms(subject) || kind !== "clock-jump").filter((kind) =>
+  const missing = SUITE_FAULTS.filter((kind) => !runsPrograms(subject) || kind !== "clock-jump").filter((kind) =>
     stoppedEarly ? !faultKindsOf(subject).includes(kind) : injected[COUNT_FIELDS[kind]] === 0,
   );
   const disks = new Set(startsOf(subject, options.exhaustive ?? false).map((start) => diskOf(subject, start)));

@@ -3,7 +3,8 @@ import type { Counterexample } from "./counterexample.js";
 import { linesOf } from "./folding.js";
 import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
-import { counterexamplesOf, type Catch, type Report, type SuiteReport, type Verdict } from "./tally.js";
+import type { Verdict } from "./table.js";
+import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
 import {
   catchName,
   culpritLine,

@@ -15,9 +15,11 @@ const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const errno = v.custom<Errno>((value) => typeof value === "string" && /^E[A-Z]+$/.test(value));
 const knownFault = v.variant("kind", [
   v.object({ kind: v.picklist(["kill", "short-write", "pause"]) }),
-  v.object({ kind: v.picklist(["error", "sticky-error"]), errno }),
+  v.object({ kind: v.literal("error"), errno, short: v.exactOptional(v.literal(true)) }),
+  v.object({ kind: v.literal("sticky-error"), errno }),
+  v.object({ kind: v.literal("signal"), signal: v.picklist(["SIGINT", "SIGTERM"]) }),
   v.object({ kind: v.literal("power-cut"), choice: count }),
-  v.object({ kind: v.literal("clock-jump"), ms: v.number() }),
+  v.object({ kind: v.picklist(["clock-jump", "clock"]), ms: v.number() }),
 ]);
 /** A stored trace may spell a kind as `powerCut`. */
 const fault = v.pipe(

@@ -11,8 +11,7 @@ import { sentenceOf, type Counterexample } from "./counterexample.js";
 import { distinct } from "./findings.js";
 import { gapsOf } from "./gaps.js";
 import { siteReport, type SiteReport, type SitesSeen } from "./sites.js";
-
-export type Verdict = "pass" | "violation" | "inconclusive";
+import type { Table, Verdict } from "./table.js";
 
 /** In a race that is not `complete`, `preemptions` is the bound within which it is. */
 export interface RaceReport extends Race {
@@ -55,6 +54,10 @@ export interface Tally {
   doubts: string[];
   /** What a pass leaves out, to be printed beside the verdict. */
   notCovered: string[];
+  /** Of a module or of exec. */
+  table?: Table;
+  /** Which scenarios a pass has tried, in words. */
+  scope?: string;
 }
 
 export interface InvariantReport {
@@ -65,7 +68,7 @@ export interface InvariantReport {
   readonly reached: number;
 }
 
-export interface SuiteReport extends Readonly<Omit<Tally, "witnessed" | "sites">> {
+export interface SuiteReport extends Readonly<Omit<Tally, "witnessed" | "sites" | "table">>, Table {
   readonly name: string;
   readonly verdict: Verdict;
   /** The invariant that was violated, if any. */
@@ -131,9 +134,11 @@ export function addTally(total: Tally, part: Tally): void {
   total.notCovered = union(total.notCovered, part.notCovered);
 }
 
+const NO_TABLE: Table = { conditions: {}, findings: [], accept: [], gone: [] };
+
 export function suiteReport(
   suite: Pick<Suite, "spec" | "witnesses" | "variants" | "sources">,
-  { witnessed, sites: seen, ...tally }: Tally,
+  { witnessed, sites: seen, table = NO_TABLE, ...tally }: Tally,
   options: CheckOptions,
 ): SuiteReport {
   const invariants = Object.keys(suite.spec.invariants).map((id) => ({
@@ -164,7 +169,8 @@ export function suiteReport(
   // Exec has no suite, and a replay makes no search: each says for itself what it leaves out.
   const gaps = "starts" in suite ? gapsOf(suite as Subject, tally, options) : [];
   const notCovered = union(gaps, tally.notCovered);
-  return { name: suite.spec.name, verdict, violated, ...tally, catches, races, doubts, notCovered, invariants, sites };
+  const { name } = suite.spec;
+  return { name, verdict, violated, ...tally, ...table, catches, races, doubts, notCovered, invariants, sites };
 }
 
 export function counterexamplesOf({ counterexample, counterexamples }: SuiteReport): readonly Counterexample[] {

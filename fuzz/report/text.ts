@@ -4,6 +4,7 @@ import { COUNT_FIELDS, FAULT_KINDS, faultKinds, type FaultCounts } from "../suit
 import type { Race } from "../suite/suite.js";
 import type { Counterexample } from "./counterexample.js";
 import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
+import { acceptLines, tableLines } from "./table-text.js";
 import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
 import type { Row } from "./trace.js";
 
@@ -143,6 +144,7 @@ function coverageLines(report: SuiteReport): string[] {
   const { runs, realFolderRuns, steps, faults, sweep, probes, races, model, invariants, sites } = report;
   const injected = injectedWords(faults);
   return [
+    ...(report.scope === undefined ? [] : [`  ${report.scope}`]),
     `  ${number(runs)} runs${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${number(steps)} steps`,
     `  faults: ${injected.join(", ") || "none"}`,
     ...(sweep.steps > 0
@@ -198,15 +200,21 @@ export function headline({ verdict, suites }: Pick<Report, "verdict" | "suites">
 export function suiteText(report: SuiteReport, replays: Replays, width: number, whole = false): string {
   const { name, verdict, catches, model, doubts } = report;
   const examples = counterexamplesOf(report);
+  const hasTable = Object.keys(report.conditions).length > 0;
+  // A scenario file is JSON, and this spelling does for a test too.
+  const advice = acceptLines(report, report.scope === undefined ? '"accept"' : "accept");
   const lines = [
     `${name}: ${verdict}${catches.length > 0 ? ` (${headline({ verdict, suites: [report] })})` : ""}`,
+    ...(hasTable ? ["", ...tableLines(report, width)] : []),
     ...examples.flatMap((example, index) => [
       "",
+      ...report.findings.filter((finding) => finding.counterexample === example).map(({ id }) => `${id}:`),
       ...(examples.length > 1 ? [`Violation ${index + 1} of ${examples.length}`] : []),
       ...counterexampleLines(example, replays(example)?.command, width, whole),
     ]),
     ...(model?.breach ? ["", `${model.breach.invariant} is violated by the model itself: ${model.breach.detail}`] : []),
-    ...(report.violated === null ? [] : ["", "Checked until then:"]),
+    ...(advice.length > 0 ? ["", ...advice] : []),
+    ...(hasTable ? ["", "Checked:"] : report.violated === null ? [] : ["", "Checked until then:"]),
     ...doubts.map((doubt) => `  in doubt: ${doubt}`),
     ...(catches.length > 0 ? catches.flatMap((one) => catchLines(one, replays)) : coverageLines(report)),
     ...report.notCovered.map((gap) => `  not covered: ${gap}`),

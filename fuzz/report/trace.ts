@@ -53,6 +53,10 @@ export function describeFault(fault: Fault): string {
   switch (fault.kind) {
     case "kill":
       return "KILLED";
+    case "signal":
+      return fault.signal;
+    case "clock":
+      return `KILLED, and the clock is then a day ${fault.ms < 0 ? "behind" : "ahead"}`;
     case "power-cut":
       return "POWER CUT";
     case "pause":
@@ -62,6 +66,7 @@ export function describeFault(fault: Fault): string {
     case "short-write":
       return "SHORT WRITE";
     case "error":
+      return fault.short ? `SHORT WRITE, and ${fault.errno} for the rest` : `INJECTED ${fault.errno}`;
     case "sticky-error":
       return `INJECTED ${fault.errno}`;
   }

@@ -35,6 +35,34 @@ export function effectCanFail(effect: CallEffect, errno: Errno): boolean {
   return FAILS[effect] === "always" || (FAILS[effect] === "unless full" && errno !== "ENOSPC");
 }
 
+/**
+ * What each kind of call can give by its manual page, whatever the files are like: a failing device, a full disk, no
+ * more descriptors, a security module's refusal, a mount point, a filesystem without the call. Code falls back on these.
+ */
+const ERRNOS: Readonly<Record<CallEffect, readonly Errno[]>> = {
+  look: ["EIO", "EACCES"],
+  list: ["EIO", "EACCES", "EMFILE"],
+  open: ["EIO", "EACCES", "EMFILE"],
+  read: ["EIO"],
+  map: ["EIO", "ENOMEM"],
+  lock: ["EIO", "ENOLCK"],
+  resize: ["EIO", "EPERM"],
+  attributes: ["EIO", "EPERM"],
+  remove: ["EIO", "EACCES", "EPERM", "EBUSY"],
+  syncAll: ["EIO"],
+  run: ["EIO"],
+  write: ["EIO", "ENOSPC"],
+  sync: ["EIO", "ENOSPC", "EINVAL"],
+  make: ["EIO", "ENOSPC", "EACCES", "EROFS"],
+  link: ["EIO", "ENOSPC", "EPERM", "EXDEV"],
+  rename: ["EIO", "ENOSPC", "EACCES", "EPERM", "EBUSY", "EXDEV"],
+  certain: [],
+};
+
+/** `onDescriptor`: a look at an open file has no path to be refused. */
+export const errnosOfEffect = (effect: CallEffect, onDescriptor: boolean): readonly Errno[] =>
+  effect === "look" && onDescriptor ? ["EIO"] : ERRNOS[effect];
+
 const NAMES: Readonly<Partial<Record<CallEffect, readonly string[]>>> = {
   list: ["readdir"],
   open: ["open"],
@@ -49,7 +77,7 @@ const NAMES: Readonly<Partial<Record<CallEffect, readonly string[]>>> = {
   make: ["mkdir", "symlink"],
   link: ["link"],
   rename: ["rename", "renameNoReplace", "exchange"],
-  certain: ["close", "now", "monotonic", "sleep", "alive", "hasWriter"],
+  certain: ["close", "now", "monotonic", "sleep", "alive", "hasWriter", "begin"],
 };
 const EFFECTS = new Map(
   Object.entries(NAMES).flatMap(([effect, names]) => names.map((name) => [name, effect as CallEffect])),
@@ -78,6 +106,19 @@ const effectOf = (call: Call): CallEffect => (creates(call) ? "make" : (EFFECTS.
 export const changesDisk = (call: Call): boolean => CHANGES.has(effectOf(call));
 
 export const canFail = (call: Call, errno: Errno): boolean => effectCanFail(effectOf(call), errno);
+
+export const errnosOf = (call: Call): readonly Errno[] => errnosOfEffect(effectOf(call), "fd" in call);
+
+const DAY_MS = 86_400_000;
+
+/** The faults that only whole processes can meet. */
+export const PROCESS_FAULTS: readonly Fault[] = [
+  { kind: "signal", signal: "SIGINT" },
+  { kind: "signal", signal: "SIGTERM" },
+  { kind: "clock", ms: -DAY_MS },
+  { kind: "clock", ms: DAY_MS },
+  { kind: "error", errno: "ENOSPC", short: true },
+];
 
 const UNTIMED_FAULTS: readonly Fault[] = [
   { kind: "kill" },

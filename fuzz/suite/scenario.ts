@@ -4,8 +4,12 @@ import type { Errno } from "../../spec/syscalls.js";
 export type Fault =
   /** The actor dies before its next call: no `finally` runs, and its descriptors close. Its next task runs afresh. */
   | { readonly kind: "kill" }
-  /** The next call fails. */
-  | { readonly kind: "error"; readonly errno: Errno }
+  /** A signal arrives. Its handlers run, and a process that has none dies. */
+  | { readonly kind: "signal"; readonly signal: "SIGINT" | "SIGTERM" }
+  /** A kill, after which the processes that begin find the wall clock moved by `ms`. */
+  | { readonly kind: "clock"; readonly ms: number }
+  /** The next call fails. With `short`, it is a write that accepts half of its bytes, and the next write fails. */
+  | { readonly kind: "error"; readonly errno: Errno; readonly short?: true }
   /** The next call fails, and so does each later call of this actor that could fail that way. */
   | { readonly kind: "sticky-error"; readonly errno: Errno }
   /** The next call, a write, accepts half of its bytes. */
@@ -18,7 +22,8 @@ export type Fault =
 
 export type FaultKind = Fault["kind"];
 
-export const FAULT_KINDS: readonly FaultKind[] = [
+/** Those that can strike a suite's operations, which have no signal handlers. */
+export const SUITE_FAULTS: readonly FaultKind[] = [
   "kill",
   "error",
   "sticky-error",
@@ -27,6 +32,8 @@ export const FAULT_KINDS: readonly FaultKind[] = [
   "pause",
   "clock-jump",
 ];
+
+export const FAULT_KINDS: readonly FaultKind[] = [...SUITE_FAULTS, "signal", "clock"];
 
 /** A report counts each kind of fault under this field. */
 export const COUNT_FIELDS = {
@@ -37,6 +44,8 @@ export const COUNT_FIELDS = {
   "power-cut": "powerCut",
   pause: "pause",
   "clock-jump": "clockJump",
+  signal: "signal",
+  clock: "clock",
 } as const satisfies Record<FaultKind, string>;
 
 export type FaultCounts = Record<(typeof COUNT_FIELDS)[FaultKind], number>;

@@ -8,7 +8,7 @@ import type { DiskProfile } from "../disk/profiles.js";
 import type { Story } from "./events.js";
 import type { Invariants } from "./invariants.js";
 import { onPlatform, splitPlatform, type Placement, type Platform } from "./platforms.js";
-import { FAULT_KINDS, faultKinds, type FaultKind, type FaultName } from "./scenario.js";
+import { SUITE_FAULTS, faultKinds, type FaultKind, type FaultName } from "./scenario.js";
 
 /** The wall clock at the start of every run, in Unix milliseconds. */
 export const EPOCH_MS = Date.UTC(2030, 0, 1);
@@ -120,7 +120,7 @@ export interface Probe extends Pick<Start<unknown>, "files" | "setup" | "lacks">
 }
 
 /** A fault that the checker must find in a broken variant. */
-export interface Finding<Operation, Result> {
+export interface Symptom<Operation, Result> {
   readonly invariant: string;
   /** Tells this fault from others that violate the same invariant. It only recognises, and never steers. */
   shows?(story: Story<Operation, Result>): boolean;
@@ -131,7 +131,7 @@ export interface Variant<State, Operation, Result> {
   /** What is wrong with it. */
   readonly flaw: string;
   /** The invariant that it must be caught violating, or several findings by name. */
-  readonly breaks: string | Readonly<Record<string, Finding<Operation, Result>>>;
+  readonly breaks: string | Readonly<Record<string, Symptom<Operation, Result>>>;
   perform(operation: Operation, root: string): Op<Result>;
   /** Its flaw shows only under a real power cut, so `--mutants` leaves it to the power-cut script. */
   readonly realPowerCutOnly?: boolean;
@@ -280,7 +280,7 @@ export function lookFrom(suite: Suite, start: string): string | undefined {
 }
 
 export function faultKindsOf(suite: Workload): readonly FaultKind[] {
-  return faultKinds(suite.faults ?? FAULT_KINDS).filter(
+  return faultKinds(suite.faults ?? SUITE_FAULTS).filter(
     (kind) =>
       !(kind === "power-cut" && suite.realFolderOnly) && !(kind === "clock-jump" && !suite.clockJumpsMs?.length),
   );

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { BACK_ENDS } from "../../spec/back-ends.js";
 import { UsageError } from "../base/errors.js";
 import { DISK_PROFILES } from "../disk/profiles.js";
-import { FAULT_KINDS } from "./scenario.js";
+import { SUITE_FAULTS } from "./scenario.js";
 import { faultsOf, fields, flag, oneOf, parse, text, wholeNumber, type Field } from "./schema.js";
 import type { Suite } from "./suite.js";
 
@@ -20,7 +20,7 @@ const generator = synchronous(
   "must be a generator (function*), and not async. To check code that calls node:fs itself, use checkModule",
 );
 const names = v.array(text, "must be a list of names");
-const kinds = faultsOf(FAULT_KINDS);
+const kinds = faultsOf(SUITE_FAULTS);
 const table = (value: Field<unknown>): Field<object> => v.record(v.string(), value, "must be an object");
 const disk = v.optional(oneOf(DISK_PROFILES));
 const backEnds = Object.keys(BACK_ENDS);

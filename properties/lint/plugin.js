@@ -13,7 +13,7 @@ const PROTOCOL = "impl/<protocol>/";
 const IMPL = [...BASE, PROTOCOL, ...inside("impl", "vendor cli")];
 const FUZZ = [
   ...BASE,
-  ...inside("fuzz", "base disk suite oracle engine search report campaign module"),
+  ...inside("fuzz", "base disk suite scenario oracle engine search report campaign module"),
   ...inside("fuzz/exec", "tracing stage power-cuts run search scenario"),
   ...inside("fuzz", "exec cli"),
   "fuzz/",

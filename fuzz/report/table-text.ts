@@ -1,0 +1,55 @@
+/** The table of conditions and findings, for people. It takes one line for each finding, so that it fits on a screen. */
+import { printable } from "../../impl/sys/terminal.js";
+import { partsOf, type Condition } from "../scenario/conditions.js";
+import type { Counterexample } from "./counterexample.js";
+import type { Table } from "./table.js";
+
+const OPERATIONS_LIMIT = 56;
+
+const cut = (text: string, limit: number): string => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
+
+/** What ran, and what came of it. */
+function gistOf({ rows, detail, gist }: Counterexample): string {
+  const begun = rows.filter(({ kind, actor }) => kind === "begin" && actor !== "Z");
+  const operations = gist ?? begun.map(({ text }) => text).join(" ‖ ");
+  return printable(`${cut(operations, OPERATIONS_LIMIT)}: ${detail}`.replace(/\s+/g, " "));
+}
+
+export function tableLines({ conditions, findings }: Table, width: number): string[] {
+  const names = Object.keys(conditions) as Condition[];
+  const rest = names.filter((name) => !findings.some(({ id }) => partsOf(id)[0] === name));
+  const group = (label: string, verdict: string): [string, string][] => {
+    const members = rest.filter((name) => conditions[name] === verdict);
+    return members.length > 0 ? [[label, members.join(", ")]] : [];
+  };
+  const found = findings.map(({ id, accepted, counterexample }): [string, string] => [
+    accepted ? `${id} (accepted)` : id,
+    gistOf(counterexample),
+  ]);
+  const others = [
+    ...group("nothing new", "violation"),
+    ...group("inconclusive", "inconclusive"),
+    ...group("pass", "pass"),
+  ];
+  const column = Math.max(...[...found, ...others].map(([label]) => label.length), 0) + 2;
+  const line = ([label, text]: [string, string]): string => `  ${label.padEnd(column)}${text}`;
+  return [...found.map((row) => cut(line(row), width)), ...others.map(line)];
+}
+
+/** How to change `accept`. `field` is its name as the user's file spells it. */
+export function acceptLines({ findings, accept, gone }: Table, field: string): string[] {
+  const failing = findings.filter(({ accepted }) => !accepted).map(({ id }) => id);
+  const list = (items: readonly string[]): string => items.map((item) => `"${item}"`).join(", ");
+  const pasted = [...accept.filter((item) => !gone.includes(item)), ...failing];
+  return [
+    ...(gone.length > 0
+      ? [`Accepted, and no longer found: ${list(gone)}. Remove that from accept, so that it stays away.`]
+      : []),
+    ...(failing.length > 0
+      ? [
+          "To go on with what the code never promised, and stay strict about the rest, add:",
+          `  ${field}: [${list(pasted)}],`,
+        ]
+      : []),
+  ];
+}

@@ -1,0 +1,82 @@
+/** What a check of a module or of exec has found under each condition, and the verdict that follows. */
+import {
+  compareFindings,
+  CONDITIONS,
+  covers,
+  isAccepted,
+  isNews,
+  partsOf,
+  type Acceptance,
+  type Condition,
+  type FindingId,
+} from "../scenario/conditions.js";
+import type { Counterexample } from "./counterexample.js";
+
+export type Verdict = "pass" | "violation" | "inconclusive";
+
+/** A harm that a condition does. */
+export interface Finding {
+  /** The condition and the harm, such as `power-cut:corrupt`. */
+  readonly id: FindingId;
+  /** `accept` covers it, so it does not fail the check. */
+  readonly accepted: boolean;
+  readonly counterexample: Counterexample;
+}
+
+export interface Table {
+  /** Each condition that was checked. One in which harm was done is a `violation`, even if that is accepted. */
+  readonly conditions: Readonly<Partial<Record<Condition, Verdict>>>;
+  /** Worst first. */
+  readonly findings: readonly Finding[];
+  /** The items of `accept`. */
+  readonly accept: readonly Acceptance[];
+  /** Those of them that no longer cover any finding, though their conditions were checked. */
+  readonly gone: readonly Acceptance[];
+}
+
+/** What the searches of a check have come to. */
+export interface Searched {
+  /** Each condition of the check, with the reasons why it cannot pass. */
+  readonly doubts: ReadonlyMap<Condition, readonly string[]>;
+  /** One that is no news, since a plainer condition shows its harm, needs no counterexample. */
+  readonly found: ReadonlyMap<FindingId, Counterexample | undefined>;
+}
+
+/** The fields of a tally that follow from the table. */
+export interface Tabled {
+  readonly table: Table;
+  /** That of the worst finding which is not accepted. */
+  readonly counterexample: Counterexample | null;
+  readonly doubts: string[];
+}
+
+/** Each doubt once, with its conditions unless all have it. A condition that is accepted whole needs no verdict. */
+function doubtsOf({ doubts }: Searched, accept: readonly Acceptance[]): string[] {
+  const counted = [...doubts].filter(([condition]) => !isAccepted(accept, condition));
+  return [...new Set(counted.flatMap(([, reasons]) => reasons))].map((reason) => {
+    const names = counted.filter(([, reasons]) => reasons.includes(reason)).map(([condition]) => condition);
+    return names.length === counted.length ? reason : `under ${names.join(", ")}: ${reason}`;
+  });
+}
+
+export function tabulate(searched: Searched, accept: readonly Acceptance[]): Tabled {
+  const ids = [...searched.found.keys()].sort(compareFindings);
+  const findings = ids.flatMap((id): Finding[] => {
+    const counterexample = searched.found.get(id);
+    return counterexample && isNews(id, ids) ? [{ id, accepted: isAccepted(accept, id), counterexample }] : [];
+  });
+  const isHarmed = (condition: Condition): boolean => ids.some((id) => partsOf(id)[0] === condition);
+  const verdictOf = (condition: Condition): Verdict =>
+    isHarmed(condition) ? "violation" : searched.doubts.get(condition)?.length ? "inconclusive" : "pass";
+  const checked = CONDITIONS.filter((condition) => searched.doubts.has(condition) || isHarmed(condition));
+  const gone = accept.filter(
+    (item) =>
+      searched.doubts.get(partsOf(item as FindingId)[0])?.length === 0 && !findings.some(({ id }) => covers(item, id)),
+  );
+  const conditions = Object.fromEntries(checked.map((condition) => [condition, verdictOf(condition)]));
+  return {
+    table: { conditions, findings, accept, gone },
+    counterexample: findings.find(({ accepted }) => !accepted)?.counterexample ?? null,
+    doubts: doubtsOf(searched, accept),
+  };
+}
