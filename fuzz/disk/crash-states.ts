@@ -40,11 +40,14 @@ export class CrashStates {
   readonly files = new Map<string, DirtyFile>();
   readonly ordered: boolean;
   readonly inodes: Inodes;
+  /** How a report names a path of a snapshot. */
+  readonly shown: (path: string) => string;
   readonly #root: string;
   readonly #layouts = new Map<readonly Change[], Layout>();
   readonly #byPaths = new Map<string, Layout>();
 
-  constructor(inodes: Inodes, root: string, log: readonly Unsynced[], ordered: boolean) {
+  constructor(inodes: Inodes, root: string, log: readonly Unsynced[], ordered: boolean, shown: CrashStates["shown"]) {
+    this.shown = shown;
     this.inodes = inodes;
     this.#root = root;
     this.log = log;
@@ -152,7 +155,7 @@ class State implements CutState {
     for (const [id, path] of this.#crash.layoutOf(lost).dirty) {
       const file = this.#crash.fileOf(id);
       if (this.#remainsOf(id) === file.remainsOf(file.whole)) continue;
-      words.push(...this.#fateOf(id).words.map((loss) => `data of ${path}: ${loss}`));
+      words.push(...this.#fateOf(id).words.map((loss) => `data of ${this.#crash.shown(path)}: ${loss}`));
     }
     return (this.#words = words);
   }

@@ -8,6 +8,8 @@ export interface Times {
   readonly birthtimeMs: number;
 }
 
+export const allAt = (ms: number): Times => ({ atimeMs: ms, mtimeMs: ms, ctimeMs: ms, birthtimeMs: ms });
+
 interface Owned {
   /** Only on a disk that has a clock. */
   readonly times?: Times;

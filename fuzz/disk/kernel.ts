@@ -8,7 +8,8 @@ import { Descriptors, type Descriptor } from "./descriptors.js";
 import { BLOCK_BYTES } from "./dirty-file.js";
 import { canRead, canWrite, flagsOf, has, type DiskStat, type OnDescriptor, type OnPath } from "./disk-call.js";
 import { toContent } from "./disk.js";
-import type { Edit, Inode, Times } from "./inodes.js";
+import { allAt, type Edit, type Inode, type Times } from "./inodes.js";
+import { deviceOf, shortPath } from "./layout.js";
 import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
 import { newFile, newFolder, newSymlink, type Tree } from "./tree.js";
 import { changeRefusal, createdBy, pathRefusal } from "./users.js";
@@ -50,8 +51,19 @@ export class Kernel {
   }
 
   copy(): Kernel {
-    const copy = new Kernel(this.#root, this.tree.copy());
+    const copy = this.on(this.tree.copy());
     copy.descriptors = this.descriptors;
+    return copy;
+  }
+
+  /** The path of the tree's topmost folder. */
+  get base(): string {
+    return this.tree.isMachine ? "" : dirname(this.#root);
+  }
+
+  /** A kernel with nothing open, which goes on with this one's time and its numbers for new inodes. */
+  on(tree: Tree): Kernel {
+    const copy = new Kernel(this.#root, tree);
     copy.clock = this.clock;
     copy.#created = this.#created;
     copy.numbering = this.numbering;
@@ -134,6 +146,7 @@ export class Kernel {
       case "exchange": {
         const to = this.#locate(actor, call.toPin, call.to, false);
         if (to instanceof Failure) return to;
+        if (deviceOf(place.folder) !== deviceOf(to.folder)) return fail("EXDEV");
         const edits = call.name === "exchange" ? undefined : this.#windows?.renaming(call.name, place, to);
         return this.#change(call, edits ?? renaming(this.tree, call.name, place, to));
       }
@@ -198,11 +211,11 @@ export class Kernel {
     follow: boolean,
     forbidden: Errno = "ENOENT",
   ): Place | Failure {
-    if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.#root.length))) return fail(forbidden);
+    if (this.tree.options.profile === "windows" && isForbidden(path.slice(this.base.length))) return fail(forbidden);
     const pinned = pin && this.descriptors.find(actor, pin.fd);
     // A folder that has been removed takes no new name.
     if (pinned && this.tree.get(pinned.inode).links === 0 && path !== pin?.path) return fail("ENOENT");
-    return locate(this.tree, dirname(this.#root), path, follow, pin && pinned && { ...pin, inode: pinned.inode });
+    return locate(this.tree, this.base, path, follow, pin && pinned && { ...pin, inode: pinned.inode });
   }
 
   #userRefusal(actor: number, call: OnPath, place: Place): Failure | undefined {
@@ -318,7 +331,7 @@ export class Kernel {
     const count = (this.#created[actor] ?? 0) + 1;
     this.#created = { ...this.#created, [actor]: count };
     this.numbering = JSON.stringify(this.#created);
-    const id = `${actor}.${count}`;
+    const id = `${deviceOf(place.folder)}${actor}.${count}`;
     this.tree.set(id, this.clock === undefined ? inode : { ...inode, times: allAt(this.clock) });
     this.#change(call, [setting(place, id)]);
     return id;
@@ -336,7 +349,9 @@ export class Kernel {
   }
 
   #describe(call: OnPath): string {
-    const paths = ("to" in call ? [call.path, call.to] : [call.path]).map((path) => path.slice(this.#root.length + 1));
+    const paths = ("to" in call ? [call.path, call.to] : [call.path]).map((path) =>
+      this.tree.isMachine ? shortPath(path) : path.slice(this.#root.length + 1),
+    );
     return `${call.name === "open" ? "create" : call.name} ${paths.join(" → ")}`;
   }
 
@@ -352,5 +367,4 @@ export class Kernel {
   }
 }
 
-const allAt = (ms: number): Times => ({ atimeMs: ms, mtimeMs: ms, ctimeMs: ms, birthtimeMs: ms });
 const timesOf = ({ times }: Inode): Times => times ?? allAt(0);

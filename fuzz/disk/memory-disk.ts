@@ -1,17 +1,18 @@
 /** A filesystem in memory, with inodes, hard links, locks and unsynced state. `users.ts` says whose calls it refuses. */
-import { basename, dirname } from "node:path";
+import { basename } from "node:path";
 import { Failure } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";
 import { Descriptors } from "./descriptors.js";
 import { unknownCall, type DiskCall } from "./disk-call.js";
 import { toText, type CopyableDisk, type Snapshot } from "./disk.js";
 import { Kernel } from "./kernel.js";
+import { MEMORY_ROOT, observedPart } from "./layout.js";
 import { locate } from "./names.js";
 import type { CutState } from "./power-cut.js";
 import type { DiskOptions, Tried } from "./profiles.js";
 import { Tree } from "./tree.js";
 
-export const MEMORY_ROOT = "/holdfast/run";
+export { MEMORY_ROOT };
 
 export class MemoryDisk implements CopyableDisk {
   readonly root: string;
@@ -22,6 +23,18 @@ export class MemoryDisk implements CopyableDisk {
     this.root = root;
     this.#kernel = from instanceof Kernel ? from : new Kernel(root, Tree.holding(basename(root), from));
     this.#tree = this.#kernel.tree;
+  }
+
+  /** A disk with every path from `/` on, which begins with `whole`. Its snapshots have the observed files only. */
+  static machine(whole: Snapshot, options: DiskOptions): MemoryDisk {
+    return new MemoryDisk(MEMORY_ROOT, new Kernel(MEMORY_ROOT, Tree.machine(whole, options)));
+  }
+
+  /** A machine's copy with everything durable and nothing open. */
+  settled(options = this.#tree.options): MemoryDisk {
+    const closed = this.copy();
+    closed.closeAll();
+    return new MemoryDisk(this.root, closed.#kernel.on(Tree.machine(closed.#tree.snapshot(), options)));
   }
 
   copy(): MemoryDisk {
@@ -106,12 +119,12 @@ export class MemoryDisk implements CopyableDisk {
   }
 
   text(path: string): string | null {
-    const place = locate(this.#tree, dirname(this.root), `${this.root}/${path}`, true);
+    const place = locate(this.#tree, this.#kernel.base, `${this.root}/${path}`, true);
     const inode = place instanceof Failure || place.inode === undefined ? undefined : this.#tree.get(place.inode);
     return inode?.kind === "file" ? toText(inode.content) : null;
   }
 
   snapshot(): Snapshot {
-    return this.#tree.snapshot();
+    return this.#tree.isMachine ? observedPart(this.#tree.snapshot()) : this.#tree.snapshot();
   }
 }

@@ -2,6 +2,7 @@
 import { Inconclusive } from "../base/errors.js";
 import { Failure, type Errno } from "../../spec/syscalls.js";
 import type { Edit, Inode } from "./inodes.js";
+import { deviceOf } from "./layout.js";
 import { BASE, type Tree } from "./tree.js";
 
 const NAME_LIMIT_BYTES = 255;
@@ -62,8 +63,8 @@ export function locate(
   for (let spelling = names.pop(); spelling !== undefined; spelling = names.pop()) {
     if (spelling === ".") continue;
     if (spelling === "..") {
-      if (folders.length === 1) throw new Inconclusive(`${path} is outside the folder of the run`);
-      folders.pop();
+      if (folders.length > 1) folders.pop();
+      else if (!tree.isMachine) throw new Inconclusive(`${path} is outside the folder of the run`);
       continue;
     }
     if (names.length > 0 && isTooLong(spelling)) return fail("ENAMETOOLONG");
@@ -105,6 +106,7 @@ export function linking(tree: Tree, from: Place, to: Place): Edit[] | Failure {
   const isFolder = tree.get(from.inode).kind === "folder";
   if (to.inode !== undefined) return fail(isFolder && tree.options.profile === "windows" ? "EPERM" : "EEXIST");
   if (to.slash) return fail("ENOENT");
+  if (deviceOf(from.inode) !== deviceOf(to.folder)) return fail("EXDEV");
   return isFolder ? fail("EPERM") : [setting(to, from.inode)];
 }
 

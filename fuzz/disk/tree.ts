@@ -2,13 +2,14 @@
 import { CrashStates, snapshotEntry } from "./crash-states.js";
 import type { Snapshot, SnapshotEntry } from "./disk.js";
 import { edited, inodeOf, OWNER, patched, resized, walk, type Inode } from "./inodes.js";
+import { deviceOf, shortPath } from "./layout.js";
 import { CUT_LIMIT, listCuts, type Cuts, type CutState } from "./power-cut.js";
 import type { DiskOptions, Tried } from "./profiles.js";
 import * as syncing from "./syncing.js";
 import { orderKey, treeKey } from "./tree-key.js";
 import { isChange, isResize, isWrite, settledBySync, type Change, type Unsynced } from "./unsynced.js";
 
-/** The folder that holds the root, and the root. */
+/** The folder that holds the root, which on a machine is `/`, and the root. */
 export const BASE = "base";
 export const ROOT = "root";
 
@@ -37,6 +38,8 @@ const FEWEST_CUTS = 16;
 
 export class Tree {
   readonly options: DiskOptions;
+  /** Whether it has every path, and not only those below the root. */
+  readonly isMachine: boolean;
   #inodes = new Map<string, Inode>();
   /** The map is shared with a copy until either changes it. */
   #shared = false;
@@ -45,8 +48,20 @@ export class Tree {
   #key: string | undefined;
   #cuts: Cuts | undefined;
 
-  private constructor(options: DiskOptions) {
+  private constructor(options: DiskOptions, isMachine = false) {
     this.options = options;
+    this.isMachine = isMachine;
+  }
+
+  static machine(whole: Snapshot, options: DiskOptions): Tree {
+    const tree = new Tree(options, true);
+    tree.load(whole);
+    return tree;
+  }
+
+  /** The folder whose contents a snapshot has, and a power cut can change. */
+  get #top(): string {
+    return this.isMachine ? BASE : ROOT;
   }
 
   static holding(rootName: string, options: DiskOptions = {}): Tree {
@@ -63,7 +78,7 @@ export class Tree {
   }
 
   copy(): Tree {
-    const copy = new Tree(this.options);
+    const copy = new Tree(this.options, this.isMachine);
     copy.#inodes = this.#inodes;
     copy.#shared = this.#shared = true;
     copy.#log = this.#log;
@@ -179,6 +194,8 @@ export class Tree {
   }
 
   #settleInOrder(id: string, grows: boolean): void {
+    // The temporary folder's journal is not that of the other files.
+    if (deviceOf(id) !== "") return;
     const log = this.#log ?? [];
     const reach = syncing.orderedReach(id, log, grows);
     const reached = log.slice(0, reach);
@@ -215,7 +232,7 @@ export class Tree {
   }
 
   snapshot(): Snapshot {
-    const paths = [...walk(this.#inodes, ROOT, (id) => this.get<"folder">(id).entries)];
+    const paths = [...walk(this.#inodes, this.#top, (id) => this.get<"folder">(id).entries)];
     return new Map(paths.map(([path, id]) => [path, snapshotEntry(id, this.get(id))]));
   }
 
@@ -236,7 +253,8 @@ export class Tree {
   #listed(): Cuts {
     if (this.#cuts) return this.#cuts;
     if (this.#log === null) return { states: [{ key: "", snapshot: this.snapshot(), lost: [] }], tried: null };
-    const crash = new CrashStates(this.#inodes, ROOT, this.#log, this.#ordered);
+    const shown = (path: string): string => (this.isMachine ? shortPath(`/${path}`) : path);
+    const crash = new CrashStates(this.#inodes, this.#top, this.#log, this.#ordered, shown);
     const bytes = [...crash.files.keys()].reduce((sum, id) => sum + this.get<"file">(id).content.length, 1);
     const limit = Math.min(this.options.cutLimit ?? CUT_LIMIT, Math.max(FEWEST_CUTS, Math.floor(CUT_BYTES / bytes)));
     return (this.#cuts = listCuts(crash, limit));
@@ -244,17 +262,17 @@ export class Tree {
 
   /** Replaces everything below the root with `snapshot`, all of it durable. */
   load(snapshot: Snapshot): void {
-    const names = new Map([[ROOT, new Map<string, string>()]]);
+    const names = new Map([[this.#top, new Map<string, string>()]]);
     const links = new Map<string, number>();
     for (const [path, { kind, inode }] of snapshot) {
       const slash = path.lastIndexOf("/");
-      names.get(snapshot.get(path.slice(0, Math.max(slash, 0)))?.inode ?? ROOT)?.set(path.slice(slash + 1), inode);
+      names.get(snapshot.get(path.slice(0, Math.max(slash, 0)))?.inode ?? this.#top)?.set(path.slice(slash + 1), inode);
       links.set(inode, (links.get(inode) ?? 0) + 1);
       if (kind === "folder") names.set(inode, new Map());
     }
     const tracked = this.#log !== null;
-    const fresh = new Map([[BASE, this.get(BASE)]]);
-    for (const entry of [{ kind: "folder", mode: 0o755, inode: ROOT } as const, ...snapshot.values()]) {
+    const fresh = new Map(this.isMachine ? [] : [[BASE, this.get(BASE)]]);
+    for (const entry of [{ kind: "folder", mode: 0o755, inode: this.#top } as const, ...snapshot.values()]) {
       const entries = names.get(entry.inode) ?? NO_ENTRIES;
       const inode =
         entry.kind === "symlink"
@@ -274,7 +292,7 @@ export class Tree {
 
   /** Equal for two trees only if no call or power cut can tell them apart, files that are only open aside. */
   key(): string {
-    return (this.#key ??= treeKey(this.#inodes, [ROOT], this.#log ?? [], this.#ordered));
+    return (this.#key ??= treeKey(this.#inodes, [this.#top], this.#log ?? [], this.#ordered));
   }
 
   /** With {@link key}, this decides which number each state of a power cut has. */

@@ -79,8 +79,9 @@ export class Simulator<S extends Subject = Suite> {
     const key = `${powerCuts} ${start}`;
     let disk = this.#starts.get(key);
     if (disk === undefined) {
-      disk = new MemoryDisk(undefined, { profile: diskOf(this.subject, start) });
-      setUp(disk, startOf(this.subject, start), backEndOf(this.subject, start));
+      const [{ image }, options] = [startOf(this.subject, start), { profile: diskOf(this.subject, start) }];
+      disk = image?.settled(options) ?? new MemoryDisk(undefined, options);
+      if (!image) setUp(disk, startOf(this.subject, start), backEndOf(this.subject, start));
       if (!powerCuts) disk.stopTracking();
       this.#starts.set(key, disk);
     }

@@ -11,6 +11,7 @@ import { invariantsOf, PROGRESS } from "../suite/invariants.js";
 import { bundle } from "./bundle.js";
 import { EARLY } from "./clock.js";
 import { Judge } from "./judge.js";
+import { onMachine } from "./machine.js";
 import { withAllRerouted } from "./node/host.js";
 import { notesOn } from "./notes.js";
 import { planOf, type ModuleOptions, type ModulePlan } from "./options.js";
@@ -83,7 +84,10 @@ function notCovered(plan: ModulePlan, { recovery }: JudgedPrograms): string[] {
   ];
 }
 
-function search(plan: ModulePlan, trace: Trace | undefined): SuiteReport {
+const search = (plan: ModulePlan, trace: Trace | undefined): SuiteReport =>
+  onMachine(plan.module, () => searchOnce(plan, trace));
+
+function searchOnce(plan: ModulePlan, trace: Trace | undefined): SuiteReport {
   try {
     const { subject, judge } = subjectOf(plan);
     if (trace) return reportOf(plan, { runs: 1, counterexample: replay(subject, trace) });

@@ -39,8 +39,8 @@ export interface Identity {
   readonly inSuite: boolean;
   /** Shared by all processes of a check, and set once any of them has taken a permission from a file's owner. */
   readonly modes: { restricted: boolean };
-  /** Changes to the environment. */
-  readonly env: Readonly<Record<string, string>>;
+  /** Changes to the environment. Undefined removes a variable. */
+  readonly env: Readonly<Record<string, string | undefined>>;
 }
 
 interface Pending {

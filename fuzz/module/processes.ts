@@ -6,6 +6,7 @@ import type { Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
 import { running } from "./guest.js";
 import { load } from "./loader.js";
+import { machineEnvironment } from "./machine.js";
 import type { ModuleFunction, ModulePlan } from "./options.js";
 import type { Values } from "./values.js";
 
@@ -62,7 +63,13 @@ export function launcherOf(plan: ModulePlan, factory: Factory, values: Values, f
   const peers = new Map(commands.map((command, index) => [firstPid + index, command]));
   // The disk answers as Linux does, also on macOS.
   const platform = plan.disk === "windows" ? "win32" : "linux";
-  const common = { peers, platform, inSuite: false, env: {}, modes: { restricted: false } } as const;
+  const common = {
+    peers,
+    platform,
+    inSuite: false,
+    env: machineEnvironment(platform),
+    modes: { restricted: false },
+  } as const;
   const known = new Map<string, Executions>();
   const executionsOf = (command: string, root: string): Executions => {
     const seed = commands.indexOf(command);

@@ -1,8 +1,8 @@
 /** Runs a module's processes one at a time and without faults: `setup`, and the orders that the serial oracle needs. */
 import { isDeepStrictEqual } from "node:util";
 import { Inconclusive, UsageError } from "../base/errors.js";
-import type { Snapshot, View } from "../disk/disk.js";
-import { MemoryDisk } from "../disk/memory-disk.js";
+import type { View } from "../disk/disk.js";
+import type { MemoryDisk } from "../disk/memory-disk.js";
 import { Execution } from "../engine/execution.js";
 import type { JudgedPrograms } from "../engine/subject.js";
 import { SerialSpecification, type InTurn, type Recovered, type Seen } from "../oracle/serial-specification.js";
@@ -10,13 +10,14 @@ import { serialOrders, type ActorEnd } from "../oracle/serial.js";
 import { storyOf, type Entry, type Story } from "../suite/events.js";
 import { PROGRESS } from "../suite/invariants.js";
 import { EPOCH_MS } from "../suite/suite.js";
+import { emptyMachine, observedFiles, settled } from "./machine.js";
 import type { ModulePlan } from "./options.js";
 import { commandOf, inOneOrder, LOAD, RECOVER, SETUP, type Launcher } from "./processes.js";
 import { textOf } from "./values.js";
 
-/** The folder and the time after `setup`. */
+/** The machine and the time after `setup`. */
 export interface Beginning {
-  readonly snapshot: Snapshot;
+  readonly image: MemoryDisk;
   readonly now: number;
 }
 
@@ -51,13 +52,13 @@ export function seenOf(plan: ModulePlan, story: Story, view: View): Seen {
   return {
     ends: plan.actors.map((_, actor) => endOf(taskOf(story, commandOf(actor)))),
     recovered: recovery && recoveredOf(recovery),
-    files: () => view.snapshot(),
+    files: () => observedFiles(view),
   };
 }
 
 interface Sequence {
   readonly story: Story;
-  readonly view: View;
+  readonly view: MemoryDisk;
   readonly now: number;
 }
 
@@ -83,8 +84,7 @@ function inTurn(
     judge: () => null,
   };
   // What is right is what the code does when no other program gets in its way.
-  const disk = new MemoryDisk(undefined, { profile: plan.disk, scanner: false });
-  disk.load(from.snapshot);
+  const disk = settled(from.image, { profile: plan.disk, scanner: false });
   disk.stopTracking();
   const programs = commands.map((command, actor) => (order.includes(actor) ? [command] : []));
   const execution = new Execution({ subject, start: "setup", programs, powerCuts: false }, disk);
@@ -106,7 +106,7 @@ function inTurn(
 
 /** Loads the module once, so that a failure to load is not taken for a result, and then runs `setup`. */
 export function begin(plan: ModulePlan, launch: Launcher): Beginning {
-  const empty = { snapshot: new Map(), now: EPOCH_MS };
+  const empty = { image: emptyMachine(), now: EPOCH_MS };
   const alone = (command: string, what: string): Sequence => {
     const sequence = inTurn(plan, launch, empty, [command], [0], GAP_MS);
     const task = taskOf(sequence.story, command);
@@ -115,11 +115,7 @@ export function begin(plan: ModulePlan, launch: Launcher): Beginning {
   };
   alone(LOAD, `the module ${plan.name} cannot be loaded: it throws`);
   const { view, now } = alone(SETUP, 'the option "setup" throws');
-  // The actors number their inodes from 0.1 too.
-  const entries = [...view.snapshot()].map(
-    ([path, entry]) => [path, { ...entry, inode: `setup.${entry.inode}` }] as const,
-  );
-  return { snapshot: new Map(entries), now };
+  return { image: settled(view), now };
 }
 
 /** What the serial runs have shown of a module. */

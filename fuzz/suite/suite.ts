@@ -4,6 +4,7 @@ import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";
 import type { Snapshot, View } from "../disk/disk.js";
+import type { MemoryDisk } from "../disk/memory-disk.js";
 import type { DiskProfile } from "../disk/profiles.js";
 import type { Story } from "./events.js";
 import type { Invariants } from "./invariants.js";
@@ -27,6 +28,8 @@ export type StartFile =
 export interface Start<State> extends Placement {
   /** The model's state that corresponds to the files. */
   readonly state: State;
+  /** A settled machine to begin with. The files and the set-up below are then not used. */
+  readonly image?: MemoryDisk;
   /** Files to begin with, as a disk once held them. */
   readonly snapshot?: Snapshot;
   /** By path relative to the root. Folders are made as needed. */

@@ -32,7 +32,8 @@ export function absolute(path: string): string {
 
 /** The disk also has the folder above the run's, to look at and to sync. */
 function isSimulated(path: string): boolean {
-  const { root } = running().identity;
+  const { root, inSuite } = running().identity;
+  if (!inSuite) return isBelow(posix.resolve(path), "/holdfast");
   const tidy = posix.resolve(path);
   // On Windows, holdfast locks a folder through a file beside it.
   const beside = posix.join(root, `../.holdfast.${posix.basename(root)}.held`);

@@ -69,7 +69,7 @@ const UNSEEN = [
 ];
 
 /** Copies the environment only when the guest changes it, since reading all of it is slow. */
-function environment(changes: Readonly<Record<string, string>>): NodeJS.ProcessEnv {
+function environment(changes: Readonly<Record<string, string | undefined>>): NodeJS.ProcessEnv {
   const own = new Map<string | symbol, string | undefined>(Object.entries(changes));
   const get = (name: string | symbol): string | undefined =>
     own.has(name) ? own.get(name) : process.env[name as string];
