@@ -13,7 +13,9 @@ interface NewTimes {
 type OnInode = { readonly path: string; readonly follow: boolean };
 
 export type DiskCall =
-  | Exclude<Call, { name: "open" | "read" | "write" }>
+  | Exclude<Call, { name: "open" | "read" | "write" | "fsync" }>
+  /** With `dataOnly` it is `fdatasync`. */
+  | (Call<"fsync"> & { readonly dataOnly?: true })
   /** `flags` are those of `fs.constants`, and take the place of `how`. */
   | (Call<"open"> & { readonly flags?: number })
   /** Without a position, a read or write begins at the descriptor's offset, and moves it. */

@@ -98,7 +98,7 @@ export class Kernel {
       case "ftruncate":
         return canWrite(flags) && this.tree.get(id).kind === "file" ? this.#resize(id, call.size) : fail("EINVAL");
       case "fsync":
-        return this.tree.sync(id);
+        return this.tree.sync(id, call.dataOnly);
       case "fstat":
         return this.#stat(id);
       case "fchmod":
@@ -339,7 +339,7 @@ export class Kernel {
 
   #remove(call: Named<"unlink" | "rmdir">, place: Place): Failure | undefined {
     const edits = removal(this.tree, call.name, place);
-    if (edits instanceof Failure || place.inode === undefined || !this.#windows?.isOpen(place.inode)) {
+    if (edits instanceof Failure || place.inode === undefined || !this.#windows?.keepsName(place.inode)) {
       return this.#change(call, edits);
     }
     const inode = this.tree.get(place.inode);

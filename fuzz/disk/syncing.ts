@@ -83,3 +83,18 @@ export function orderedReach(id: string, log: readonly Unsynced[], grows: boolea
       : isResize(entry) && entry.file === id;
   return log.findLastIndex(concerns) + 1;
 }
+
+/**
+ * The same for `fdatasync`, which waits only for what gave the file its blocks and its size. The kernel may have written
+ * those at once, so nothing after them is sure, and least of all a rename. `size` is the one on the disk.
+ */
+export function dataReach(id: string, log: readonly Unsynced[], size: number): number {
+  let reach = 0;
+  for (const [index, entry] of log.entries()) {
+    if (!modifies(entry, id)) continue;
+    const end = isResize(entry) ? entry.size : Math.max(size, entry.from + entry.bytes.length);
+    if (end !== size) reach = index + 1;
+    size = end;
+  }
+  return reach;
+}

@@ -161,10 +161,18 @@ export class Tree {
     if (from < to) this.write(id, from, content.slice(from, content.length > old.length ? undefined : to));
   }
 
-  sync(id: string): void {
+  /** With `dataOnly` it is `fdatasync`, which Linux's filesystems tell from `fsync` only for a file. */
+  sync(id: string, dataOnly = false): void {
     if (this.#log === null) return;
     const inode = this.get(id);
-    if (this.#ordered) this.#settleInOrder(id, inode.kind === "file" && inode.content.length > inode.synced.length);
+    if (this.#ordered) {
+      const isFile = inode.kind === "file";
+      const reach =
+        isFile && dataOnly
+          ? syncing.dataReach(id, this.#log, inode.synced.length)
+          : syncing.orderedReach(id, this.#log, isFile && inode.content.length > inode.synced.length);
+      this.#settleInOrder(id, reach);
+    }
     if (inode.kind === "file") this.#syncFile(id, (before) => syncing.wholeFile(id, before));
     else this.#settle(settledBySync(this.#log, id));
   }
@@ -173,7 +181,7 @@ export class Tree {
   syncRange(id: string, from: number, to: number): void {
     if (this.#log === null) return;
     const { content, synced } = this.get<"file">(id);
-    if (this.#ordered && Math.min(to, content.length) > synced.length) this.#settleInOrder(id, true);
+    if (this.#ordered && Math.min(to, content.length) > synced.length) this.#settleInOrder(id, this.#log.length);
     this.#syncFile(id, (before) => syncing.range(id, before, from, to));
   }
 
@@ -193,11 +201,10 @@ export class Tree {
     this.#setLog(this.#log?.filter((entry) => !settled.has(entry)) ?? []);
   }
 
-  #settleInOrder(id: string, grows: boolean): void {
+  #settleInOrder(id: string, reach: number): void {
     // The temporary folder's journal is not that of the other files.
     if (deviceOf(id) !== "") return;
     const log = this.#log ?? [];
-    const reach = syncing.orderedReach(id, log, grows);
     const reached = log.slice(0, reach);
     for (const file of new Set(reached.filter(isResize).map(({ file }) => file))) {
       this.#syncFile(file, (before) => syncing.truncations(file, before, before.log.length - (log.length - reach)));

@@ -1,7 +1,7 @@
 /**
  * Where Windows differs, as Node sees it there. libuv opens a file for sharing with readers, writers and deleters,
- * unless it is asked to share with nobody. Deletes are those of NTFS without POSIX semantics: the name stays until the
- * last handle closes. A virus scanner opens each file that a writer has closed, and shares it with no deleter.
+ * unless it is asked to share with nobody. Before libuv 1.49 a deleted name stays until the last handle closes, and
+ * since then it goes at once. A virus scanner opens each file that a writer has closed, and shares it with no deleter.
  */
 import { constants } from "node:fs";
 import { Failure } from "../../spec/syscalls.js";
@@ -16,6 +16,9 @@ const FORBIDDEN = /[<>:"|?*\0-\x1f]/;
 
 export const isForbidden = (name: string): boolean => FORBIDDEN.test(name);
 
+const [UV_MAJOR = 0, UV_MINOR = 0] = process.versions.uv.split(".").map(Number);
+const DELETES_AT_ONCE = UV_MAJOR > 1 || UV_MINOR >= 49;
+
 export class Windows {
   readonly #tree: Tree;
   readonly #descriptors: readonly Descriptor[];
@@ -27,6 +30,11 @@ export class Windows {
 
   isOpen(id: string): boolean {
     return this.#descriptors.some(({ inode }) => inode === id);
+  }
+
+  /** Whether a delete must wait. A module meets the Node that checks it. A suite must hold on the oldest one too. */
+  keepsName(id: string): boolean {
+    return !(this.#tree.isMachine && DELETES_AT_ONCE) && this.isOpen(id);
   }
 
   #isUnshared(id: string): boolean {

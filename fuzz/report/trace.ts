@@ -104,6 +104,7 @@ export function describeCall(call: Call, subject: string): string {
   if (call.name === "open")
     return `${call.how === "read" || call.how === "folder" ? "open" : `open (${call.how})`} ${call.path}`;
   if (call.name === "write") return `write ${subject} ${excerpt(Buffer.from(call.bytes).toString())}`;
+  if ("dataOnly" in call) return `fdatasync ${subject}`;
   if (call.name === "run") return [call.program.command, ...call.program.args].join(" ");
   if (call.name === "sleep") return "until" in call ? `timer after ${call.ms} ms` : `sleep ${call.ms} ms`;
   if ("to" in call) return `${call.name} ${call.path} → ${call.to}`;

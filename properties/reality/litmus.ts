@@ -27,7 +27,7 @@ export type Instruction =
     }
   | { readonly op: "truncate"; readonly path: string; readonly size: number }
   | { readonly op: "rename" | "link"; readonly path: string; readonly to: string }
-  | { readonly op: "unlink" | "fsync"; readonly path: string }
+  | { readonly op: "unlink" | "fsync" | "fdatasync"; readonly path: string }
   /** `sync_file_range`, which promises nothing, and so is no step of the model. */
   | { readonly op: "force"; readonly path: string; readonly block: number };
 
@@ -50,6 +50,8 @@ const write = (path: string, at: number | null, dsync = false): Instruction => (
   dsync,
 });
 
+const dataSync = (path: string): Instruction => ({ op: "fdatasync", path });
+
 /** The cases that set a rule of the model. */
 const KNOWN: readonly (readonly Instruction[])[] = [
   [write("a", 2 * BLOCK_BYTES), write("a", 0), { op: "force", path: "a", block: 0 }],
@@ -69,6 +71,10 @@ const KNOWN: readonly (readonly Instruction[])[] = [
     { op: "fsync", path: "." },
   ],
   [write("c", null), { op: "rename", path: "c", to: "a" }, { op: "fsync", path: "." }],
+  [write("c", null), dataSync("c"), { op: "rename", path: "c", to: "a" }, dataSync("a")],
+  [write("c", null), { op: "force", path: "c", block: 0 }, { op: "rename", path: "c", to: "e" }, dataSync("e")],
+  [{ op: "unlink", path: "d/b" }, write("c", null), dataSync("c")],
+  [{ op: "rename", path: "a", to: "c" }, dataSync(".")],
 ];
 
 export function litmusTests(count: number, seed: number): Litmus[] {
@@ -86,7 +92,10 @@ export function litmusTests(count: number, seed: number): Litmus[] {
     { weight: 5, arbitrary: writes },
     { weight: 4, arbitrary: fc.record({ op: op("force"), path, block: fc.nat(4) }) },
     { weight: 2, arbitrary: fc.record({ op: op("rename", "rename", "link"), path, to: path }) },
-    { weight: 2, arbitrary: fc.record({ op: op("fsync"), path: fc.oneof(path, fc.constantFrom(".", "d")) }) },
+    {
+      weight: 3,
+      arbitrary: fc.record({ op: op("fsync", "fdatasync"), path: fc.oneof(path, fc.constantFrom(".", "d")) }),
+    },
     fc.record({ op: op("truncate"), path, size: offset }),
     fc.record({ op: op("unlink"), path }),
   );
@@ -120,6 +129,7 @@ function runForReal(root: string, instruction: Instruction, index: number): void
     fs.writeSync(fd, bytesOf(instruction.length, index), 0, instruction.length, instruction.at);
   else if (instruction.op === "truncate") fs.ftruncateSync(fd, instruction.size);
   else if (instruction.op === "force") syncFileRange(fd, instruction.block * BLOCK_BYTES, BLOCK_BYTES, WAIT_AND_WRITE);
+  else if (instruction.op === "fdatasync") fs.fdatasyncSync(fd);
   else fs.fsyncSync(fd);
   fs.closeSync(fd);
 }
@@ -139,6 +149,7 @@ function runInModel(disk: MemoryDisk, instruction: Instruction, index: number): 
     });
   } else if (instruction.op === "truncate") disk.perform(0, { name: "ftruncate", fd, size: instruction.size });
   else if (instruction.op === "fsync") disk.perform(0, { name: "fsync", fd });
+  else if (instruction.op === "fdatasync") disk.perform(0, { name: "fsync", fd, dataOnly: true });
 }
 
 export interface Outcome {

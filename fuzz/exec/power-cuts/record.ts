@@ -22,6 +22,7 @@ export type DiskEvent =
   | { readonly type: "chmod"; readonly id: string; readonly mode: number }
   | { readonly type: "touch"; readonly id: string; readonly mtimeMs: number }
   | { readonly type: "sync" | "failSync"; readonly id: string; readonly range?: readonly [from: number, to: number] }
+  | { readonly type: "syncData"; readonly id: string }
   | { readonly type: "syncAll" };
 
 /** What one step did. */
@@ -61,6 +62,8 @@ export function apply(tree: Tree, event: DiskEvent): void {
       return tree.set(event.id, { ...tree.get(event.id), mode: event.mode });
     case "sync":
       return event.range ? tree.syncRange(event.id, ...event.range) : tree.sync(event.id);
+    case "syncData":
+      return tree.sync(event.id, true);
     case "failSync":
       return tree.failSync(event.id, event.range?.[0], event.range?.[1]);
     case "syncAll":

@@ -52,14 +52,17 @@ export class Recorder {
     }
     const rewritten = rewrittenBy(request);
     if (rewritten) this.#rewrite(request, rewritten, result);
-    if (effect === "sync") this.sync(request, "sync");
+    if (effect === "sync") this.sync(request, request.name === "fdatasync" ? "syncData" : "sync");
     if (effect === "syncAll") {
       this.#events.push({ type: "syncAll" });
       this.#outside.syncAll();
     }
   }
 
-  sync({ targets: [target], extent }: Pick<Request, "targets" | "extent">, type: "sync" | "failSync"): void {
+  sync(
+    { targets: [target], extent }: Pick<Request, "targets" | "extent">,
+    type: "sync" | "syncData" | "failSync",
+  ): void {
     if (!target?.stats) return;
     const id = this.#idOf(target.stats, target.via);
     this.#events.push({ type, id, ...(extent && { range: [extent.from, extent.from + extent.length] }) });

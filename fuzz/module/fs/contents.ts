@@ -34,7 +34,8 @@ export function* open(given: unknown, flagName?: unknown, givenMode?: unknown): 
 
 export const close = (fd: unknown): FsWork<undefined> => make({ name: "close", fd: fdOf(fd) });
 export const fsync = (fd: unknown): FsWork<undefined> => make({ name: "fsync", fd: fdOf(fd) });
-export const fdatasync = (fd: unknown): FsWork<undefined> => make({ name: "fsync", fd: fdOf(fd) }, "fdatasync");
+export const fdatasync = (fd: unknown): FsWork<undefined> =>
+  make({ name: "fsync", fd: fdOf(fd), dataOnly: true }, "fdatasync");
 
 /** Runs `use` on a descriptor that the caller gave, or on one that is opened for it. */
 export function* withFile<T>(file: unknown, flags: unknown, mode: unknown, use: (fd: number) => FsWork<T>): FsWork<T> {

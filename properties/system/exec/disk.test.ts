@@ -70,6 +70,15 @@ test.each([
   expect(inPython(`source = os.open("source", 0)\n${copy}`, fields)).toBe(verdict);
 });
 
+test.each([
+  ["pass", "fsync"],
+  ["violation", "fdatasync"],
+])("%s: on the ordered disk, a rename is followed by the file's %s", (verdict, sync) => {
+  const save = `fd = os.open("t", os.O_CREAT | os.O_WRONLY); os.write(fd, b"new"); os.${sync}(fd); os.rename("t", "f"); os.${sync}(fd)`;
+  const actors = [`python3 -S -c 'import os; ${save}' && echo saved`];
+  expect(verdictOf({ actors, disk: "ordered", faults: ["power-cut"], verify: kept("grep -q new f") })).toBe(verdict);
+});
+
 test("no later sync brings back what a failed one dropped", () => {
   const retry = 'os.write(fd, b"new")\ntry: os.fsync(fd)\nexcept OSError: os.sync()';
   const fields = { faults: ["error", "power-cut"], faultLimit: 2 };

@@ -121,6 +121,16 @@ test("ordered: syncing a new file saves its name and all before it, and a rename
   expect(statesAfter({ a: "" }, "mkdir d; write a X", ORDERED)).toEqual(["a=", "a= d/", "a=0 d/", "a=X d/"]);
 });
 
+test("ordered: fdatasync saves what came before the file's last change of size, and no rename after it", () => {
+  const saving = (sync) => statesAfter({ a: "old" }, `write t X; ${sync} t; rename t a; ${sync} a`, ORDERED);
+  expect(saving("sync")).toEqual(["a=X"]);
+  expect(saving("datasync")).toEqual(["a=X", "a=old t=X"]);
+  expect(statesAfter({}, "mkdir d; write t X; rename t a; datasync a", ORDERED)).toEqual(["a=X d/", "d/ t=X"]);
+  expect(statesAfter({ a: "old" }, "mkdir d; put a X 0; datasync a", ORDERED)).toEqual(["a=Xld", "a=Xld d/"]);
+  expect(statesAfter({ a: "old" }, "mkdir d; truncate a 1; datasync a", ORDERED)).toEqual(["a=o d/"]);
+  expect(statesAfter({ a: "1" }, "rename a b; datasync .", ORDERED)).toEqual(["b=1"]);
+});
+
 test("with too many states, each prefix and each single loss is tried, and the disk says what was", () => {
   const names = [..."abcdefghijklmnop"];
   const disk = diskAfter({}, names.map((name) => `mkdir ${name}`).join("; "));
@@ -137,6 +147,7 @@ test("representative states, and those of an ordered disk, are among all that th
   const line = fc.constantFrom(
     ...["write a XY", "write c Z", "put a P 0", "put a Q 4100", "dsync a R 1", "create a", "truncate a 1", "sync a"],
     ...["sync .", "sync d", "failSync a", "rename a d/a", "rename c a", "link a c", "unlink c", "mkdir e"],
+    ...["datasync a", "datasync c"],
   );
   let sampled = 0;
   const within = fc.property(fc.array(line, { minLength: 3, maxLength: 7 }), (lines) => {

@@ -18,6 +18,7 @@ export function diskAfter(files, script, options) {
     else if (verb === "truncate") disk.perform(0, { name: "ftruncate", fd: open(name, "write"), size: Number(other) });
     else if (verb === "create") open(name, "truncate");
     else if (verb === "sync") disk.perform(0, { name: "fsync", fd: open(name, "read") });
+    else if (verb === "datasync") disk.perform(0, { name: "fsync", fd: open(name, "read"), dataOnly: true });
     else if (verb === "syncfs") disk.syncAll();
     else if (verb === "failSync") disk.failSync(0, open(name, "read"));
     else disk.perform(0, { name: verb, path: at(name), mode: 0o755, ...(other && { to: at(other) }) });
