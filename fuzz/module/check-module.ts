@@ -8,10 +8,10 @@ import type { JudgedPrograms, Subject } from "../engine/subject.js";
 import { replay, type Trace } from "../report/replay.js";
 import { counterexamplesOf, emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
 import { invariantsOf, PROGRESS } from "../suite/invariants.js";
-import { bundle } from "./bundle.js";
 import { EARLY } from "./clock.js";
 import { Judge } from "./judge.js";
 import { onMachine } from "./machine.js";
+import { ModuleGraph } from "./load/graph.js";
 import { withAllRerouted } from "./node/host.js";
 import { notesOn } from "./notes.js";
 import { planOf, type ModuleOptions, type ModulePlan } from "./options.js";
@@ -41,13 +41,13 @@ const reportOf = (plan: ModulePlan, found: Partial<Tally>): SuiteReport =>
 
 /** It must be used inside {@link simulating}. */
 export function subjectOf(plan: ModulePlan): { readonly subject: JudgedPrograms; readonly judge: Judge } {
-  const factory = bundle(plan.module, false);
+  const graph = new ModuleGraph(plan.module, { stubs: plan.stubs });
   const values = new Values();
-  const launch = launcherOf(plan, factory, values);
+  const launch = launcherOf(plan, graph, values);
   const beginning = begin(plan, launch);
   const serial =
     plan.verify === undefined || plan.actors.length <= NAMING_ACTOR_LIMIT
-      ? specify(plan, launch, launcherOf(plan, factory, values, OTHER_FIRST_PID), beginning)
+      ? specify(plan, launch, launcherOf(plan, graph, values, OTHER_FIRST_PID), beginning)
       : undefined;
   if (serial?.specification.objection) throw new Inconclusive(serial.specification.objection);
   if (plan.verify === undefined && serial?.unrepeatable) throw new Inconclusive(serial.unrepeatable);

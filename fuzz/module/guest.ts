@@ -99,6 +99,8 @@ export class Guest {
   readonly cleanUps: (() => void)[] = [];
   /** Set once the guest has an AsyncLocalStorage, whose stores callbacks must then carry. */
   hasContexts = false;
+  /** The end of what it has written to its standard error. */
+  errorOutput = "";
   /** Tells the guest's `process` of an event, and returns whether anything listened. */
   emit: (event: string, ...args: unknown[]) => boolean = () => false;
 
@@ -132,7 +134,8 @@ export class Guest {
       this.#task(main);
       while (!this.#stopped) this.#turn();
       this.#discardReactions();
-      return this.#ending;
+      const [ending, output] = [this.#ending, this.errorOutput.trim()];
+      return ending && "error" in ending && output ? { error: { ...ending.error, output } } : ending;
     } finally {
       current = undefined;
       for (const cleanUp of this.cleanUps.reverse()) cleanUp();

@@ -13,9 +13,9 @@ import { hasEnded, type Ending, type Process } from "../engine/front-end.js";
 import { strayCall } from "../engine/generator.js";
 import type { PendingCall } from "../suite/events.js";
 import { EPOCH_MS } from "../suite/suite.js";
-import { bundle, type Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
-import { load } from "./loader.js";
+import { ModuleGraph } from "./load/graph.js";
+import { load } from "./load/loader.js";
 
 export interface ExportCall {
   /** The folder of the run. */
@@ -38,14 +38,15 @@ const DAY_MS = 86_400_000;
 /** The calls whose executions are remembered. Runs in real folders have a new root now and then. */
 const REMEMBERED_LIMIT = 2000;
 
-const bundles = new Map<string, Factory>();
+const graphs = new Map<string, ModuleGraph>();
 const executions = new Map<string, Executions>();
 
-export const factoryOf = (url: string): Factory => remembered(bundles, url, () => bundle(fileURLToPath(url), true));
+const graphOf = (url: string): ModuleGraph =>
+  remembered(graphs, url, () => new ModuleGraph(fileURLToPath(url), { bundled: true }));
 
 function executionsOf(call: ExportCall, seed: number): Executions {
   const { root, module, script, name, args, env = {}, platform = process.platform } = call;
-  const [main, second] = [factoryOf(module), script === undefined ? undefined : factoryOf(script)];
+  const [main, second] = [graphOf(module), script === undefined ? undefined : graphOf(script)];
   const identity = { root, pid: 4000 + (seed % 4000), seed, platform, env, inSuite: true };
   const invoke = (exports: unknown, ...first: unknown[]): unknown =>
     (exports as Record<string, (...all: unknown[]) => unknown>)[name]?.(...first, ...structuredClone(args));

@@ -7,7 +7,7 @@ import type { Judgement } from "../suite/suite.js";
 import { drainMicrotasks } from "./guest.js";
 import { badOption, type ModulePlan, type ModuleRun } from "./options.js";
 import { commandOf, RECOVER } from "./processes.js";
-import { errorText, seenOf, taskOf, type SerialFacts } from "./serial-runs.js";
+import { errorText, outputText, seenOf, taskOf, type SerialFacts } from "./serial-runs.js";
 import type { Values } from "./values.js";
 
 /** What Windows answers while another program has a file open. */
@@ -83,7 +83,7 @@ export class Judge {
       if (!this.#active.has(op) && task.calls.some(({ call }) => call.name !== "sleep")) this.#active.add(op);
       if (task.ending === "returned") this.#succeeded.add(op);
       if (task.ending !== "threw") continue;
-      if (!this.#errors.has(op)) this.#errors.set(op, errorText(task));
+      if (!this.#errors.has(op)) this.#errors.set(op, errorText(task) + outputText(task));
       if (
         this.#plan.disk === "windows" &&
         task.faults.length === 0 &&

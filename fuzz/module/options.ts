@@ -1,5 +1,4 @@
 /** The options of `checkModule`. Every complaint about them names the field. */
-import { readdirSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
@@ -9,6 +8,7 @@ import { requireSerialActors } from "../oracle/serial-specification.js";
 import { OPTIONS } from "../suite/options.js";
 import type { FaultKind } from "../suite/scenario.js";
 import { badField, conditionFields, durable, flag, listOf, onlyFields, parse, text } from "../suite/schema.js";
+import { filesOf, loadingFields } from "./load/options.js";
 
 /** The faults that can be injected into a module's processes. */
 export type ModuleFault = "kill" | "error" | "sticky-error" | "short-write" | "power-cut" | "pause";
@@ -33,8 +33,12 @@ export interface ModuleRun<Recovered = unknown> {
 /* eslint-disable @typescript-eslint/no-explicit-any -- Without type arguments, a test should need no casts. */
 /** What {@link checkModule} and `crashTest` check. */
 export interface ModuleOptions<Module = any, Recovered = any> {
-  /** A path or file URL of TypeScript or JavaScript. It is loaded afresh for each process. */
+  /** A path or file URL of TypeScript or JavaScript, or a package's name. It is loaded afresh for each process. */
   readonly module: string | URL;
+  /** Modules to load in place of others, such as `{ "./notify.js": "./test/quiet.js" }`. */
+  readonly stubs?: Readonly<Record<string, string | URL>> | undefined;
+  /** Changes to each process's environment. `undefined` removes a variable. */
+  readonly env?: Readonly<Record<string, string | undefined>> | undefined;
   /** Runs first, alone and without faults. What it leaves is on the disk. */
   readonly setup?: ModuleFunction<Module> | undefined;
   /** The processes that run at once. */
@@ -67,6 +71,8 @@ export interface ModuleOptions<Module = any, Recovered = any> {
 /** The options as they are used. */
 export interface ModulePlan extends Pick<ModuleOptions<unknown, unknown>, "setup" | "actors" | "recover" | "verify"> {
   readonly module: string;
+  readonly stubs: Readonly<Record<string, string>>;
+  readonly env: Readonly<Record<string, string | undefined>>;
   readonly faults: readonly FaultKind[];
   readonly faultLimit: number;
   readonly disk: DiskProfile;
@@ -88,7 +94,7 @@ const file = v.pipe(
 );
 
 const schema = onlyFields({
-  module: file,
+  ...loadingFields,
   setup: v.optional(action),
   actors: listOf(action, "functions"),
   recover: v.optional(action),
@@ -104,15 +110,6 @@ const schema = onlyFields({
 
 export const badOption = (field: string, complaint: string): UsageError => badField(OPTIONS, field, complaint);
 
-/** TypeScript names a `.ts` file by the `.js` file that it will become. */
-function existing(path: string): string {
-  const found = [path, path.replace(/js(x?)$/, "ts$1")].find((one) => statSync(one, { throwIfNoEntry: false }));
-  if (found === undefined) throw badOption("module", `names ${path}, which does not exist`);
-  if (statSync(found).isDirectory() && !readdirSync(found).some((name) => /^(index\.|package\.json$)/.test(name)))
-    throw badOption("module", `names the folder ${path}, and must name a file`);
-  return found;
-}
-
 export function planOf(options: unknown): ModulePlan {
   const given = parse(schema, options, OPTIONS);
   if (given.verify === undefined) requireSerialActors(OPTIONS, given.actors.length);
@@ -122,5 +119,5 @@ export function planOf(options: unknown): ModulePlan {
       "gets one argument, { results, recovered }, and no folder: read what it needs in recover",
     );
   }
-  return { ...given, module: existing(given.module), name: given.name ?? basename(given.module), replay: given.replay };
+  return { ...given, ...filesOf(given), name: given.name ?? basename(given.module), replay: given.replay };
 }

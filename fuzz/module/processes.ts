@@ -2,10 +2,10 @@
 import { remembered } from "../base/remembered.js";
 import { hasEnded, type Launch, type Process } from "../engine/front-end.js";
 import type { PendingCall } from "../suite/events.js";
-import type { Factory } from "./bundle.js";
 import { Executions } from "./executions.js";
 import { running } from "./guest.js";
-import { load } from "./loader.js";
+import type { ModuleGraph } from "./load/graph.js";
+import { load } from "./load/loader.js";
 import { machineEnvironment } from "./machine.js";
 import type { ModuleFunction, ModulePlan } from "./options.js";
 import type { Values } from "./values.js";
@@ -51,7 +51,7 @@ function refuseOpaque(kind: string): never {
 }
 
 /** Each process has its own pid, from `firstPid` on, and its own random values. */
-export function launcherOf(plan: ModulePlan, factory: Factory, values: Values, firstPid = FIRST_PID): Launcher {
+export function launcherOf(plan: ModulePlan, graph: ModuleGraph, values: Values, firstPid = FIRST_PID): Launcher {
   const functions = new Map<string, ModuleFunction<unknown> | undefined>([
     [LOAD, undefined],
     [SETUP, plan.setup],
@@ -67,13 +67,13 @@ export function launcherOf(plan: ModulePlan, factory: Factory, values: Values, f
     peers,
     platform,
     inSuite: false,
-    env: machineEnvironment(platform),
+    env: { ...machineEnvironment(platform), ...plan.env },
     modes: { restricted: false },
   } as const;
   const known = new Map<string, Executions>();
   const executionsOf = (command: string, root: string): Executions => {
     const seed = commands.indexOf(command);
-    const action = (): unknown => load(factory, (module) => functions.get(command)?.(module, root));
+    const action = (): unknown => load(graph, (module) => functions.get(command)?.(module, root));
     return new Executions({ ...common, root, seed, pid: firstPid + seed }, (guest) =>
       guest.perform(action, (value) => values.keep(value, command === RECOVER ? refuseOpaque : undefined)),
     );

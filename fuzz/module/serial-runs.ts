@@ -36,6 +36,10 @@ export const taskOf = ({ history }: Story, command: string): Task | undefined =>
 export const errorText = ({ error }: Task): string =>
   error?.message.startsWith(error.code) ? error.message : `${error?.code}: ${error?.message}`;
 
+/** To follow {@link errorText} where a person reads it. */
+export const outputText = ({ error }: Task): string =>
+  error?.output === undefined ? "" : `\nIts error output:\n${error.output.replace(/^/gm, "  ")}`;
+
 function endOf(task: Task | undefined): ActorEnd {
   if (task === undefined) return { ending: "unstarted" };
   if (task.ending === "returned") return { ending: "succeeded", result: textOf(task.result) };
@@ -110,7 +114,7 @@ export function begin(plan: ModulePlan, launch: Launcher): Beginning {
   const alone = (command: string, what: string): Sequence => {
     const sequence = inTurn(plan, launch, empty, [command], [0], GAP_MS);
     const task = taskOf(sequence.story, command);
-    if (task?.ending === "threw") throw new UsageError(`${what} ${errorText(task)}`);
+    if (task?.ending === "threw") throw new UsageError(`${what} ${errorText(task)}${outputText(task)}`);
     return sequence;
   };
   alone(LOAD, `the module ${plan.name} cannot be loaded: it throws`);

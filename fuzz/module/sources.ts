@@ -2,11 +2,13 @@
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { remembered } from "../base/remembered.js";
-import { isBundle, originOf, shownPath, type SourceLine } from "./bundle.js";
+import { running } from "./guest.js";
+import { originOf, type SourceLine } from "./load/compile.js";
+import { shownPath } from "./load/resolve.js";
 
 /** How many frames of a stack are looked at. */
 const DEEPEST = 100;
-const NEAR = 10;
+const NEAR = 12;
 /** Where holdfast's own code is, which need not be under `node_modules` when the package is linked. */
 const OWN_FOLDER = dirname(dirname(dirname(fileURLToPath(import.meta.url)))) + sep;
 const OWN_PARTS = ["impl", "spec", "fuzz"].map((part) => OWN_FOLDER + part + sep);
@@ -38,18 +40,14 @@ const sourceOf = ({ file, line }: SourceLine): Source => ({
   inLibrary: isLibrary(file),
 });
 
-const known = new Map<string, Source | null>();
+const known = new WeakMap<SourceLine, Source>();
 
-function sourceAt(frame: NodeJS.CallSite): Source | null {
-  const name = frame.getFileName();
-  if (!isBundle(name)) return null;
-  return remembered(known, `${name} ${frame.getLineNumber()} ${frame.getColumnNumber()}`, () => {
-    const origin = originOf(frame);
-    return origin ? sourceOf(origin) : null;
-  });
+function sourceAt(frame: NodeJS.CallSite): Source | undefined {
+  const origin = originOf(frame);
+  return origin && remembered(known, origin, () => sourceOf(origin));
 }
 
-/** A function in the test file is in no bundle. The test runner has its source map, and applies it to stack texts. */
+/** A function in the test file is not compiled by the checker. The test runner has its source map, and applies it to stack texts. */
 function lineInTest(): SourceLine | undefined {
   for (const [, path = "", line] of stack<string>(DEEPEST, false).matchAll(
     /^\s+at (?:.*\(|async )?(.+):(\d+):\d+\)?$/gm,
@@ -76,4 +74,4 @@ export function currentSource(cause: Source | undefined): Source | undefined {
 }
 
 /** A line that tells this place from others, found quickly. */
-export const nearbyLine = (): string => sourceWithin(NEAR)?.text ?? "";
+export const nearbyLine = (): string => running().aside(() => sourceWithin(NEAR)?.text ?? "");

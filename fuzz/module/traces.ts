@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { UsageError } from "../base/errors.js";
 import type { Counterexample } from "../report/counterexample.js";
 import { parseTrace, traceOf, type Trace } from "../report/replay.js";
-import { shownPath } from "./bundle.js";
+import { shownPath } from "./load/resolve.js";
 import type { ModulePlan } from "./options.js";
 
 const REPLAY_VARIABLE = "HOLDFAST_REPLAY";

@@ -17,6 +17,8 @@ export interface OperationError {
   readonly code: string;
   readonly message: string;
   readonly applied: "no" | "maybe";
+  /** The end of what a module's process had written to its standard error. It is shown, and never compared. */
+  readonly output?: string;
 }
 
 export type Event =

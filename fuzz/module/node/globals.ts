@@ -1,11 +1,11 @@
 /** A guest's own values of the globals that a bundle shadows. */
 import { perGuest } from "../guest.js";
 import { promiseClass } from "../promises.js";
+import { provideBuiltin } from "./builtins.js";
+import { consoleOf } from "./stdio.js";
 import { guestProcess } from "./process.js";
 import { GLOBAL_FUNCTIONS, GLOBALS_OF_GUEST } from "./replacements.js";
 import { SimulatedDate } from "./time.js";
-
-const silentConsole = Object.fromEntries(Object.keys(console).map((name) => [name, () => undefined]));
 
 /** What a guest puts on the global object is really there, for code that uses the bare name, until the guest ends. */
 export const guestGlobals = perGuest((guest) => {
@@ -16,8 +16,9 @@ export const guestGlobals = perGuest((guest) => {
     process: guestProcess(),
     Date: SimulatedDate,
     Promise: promiseClass(),
-    console: { ...silentConsole },
+    console: consoleOf(guestProcess),
   };
+  provideBuiltin("console", () => own["console"]);
   const undoLater = (name: string | symbol): void => {
     const before = Object.getOwnPropertyDescriptor(globalThis, name);
     guest.cleanUps.push(() =>

@@ -4,20 +4,12 @@ import { posix } from "node:path";
 import { located } from "../fs/forms.js";
 import { absolute, place, systemError } from "../fs/system.js";
 import { failure, perGuest, running } from "../guest.js";
+import { getBuiltinModule, provideBuiltin } from "./builtins.js";
+import { Input, Output } from "./stdio.js";
 import { elapsed, hrtime, nextTick } from "./time.js";
 
 const PARENT_PID = 3000;
 const realUmask = process.umask.bind(process);
-
-/** Code that runs thousands of times must not print each time. */
-function silentStream(fd: number): object {
-  const write = (...args: unknown[]): boolean => {
-    const done = args.at(-1);
-    if (typeof done === "function") nextTick(done as () => void);
-    return true;
-  };
-  return Object.assign(new EventEmitter(), { fd, isTTY: false, writable: true, write, end: write });
-}
 
 function exit(code?: number | string): never {
   const status = Number(code ?? guestProcess().exitCode ?? 0);
@@ -102,6 +94,7 @@ const shared = ((): object => {
     PROCESS_FUNCTIONS,
     { report: { getReport: () => process.report.getReport(), writeReport: () => running().unseen("writes a report") } },
     { ppid: PARENT_PID, config: process.config, reallyExit: exit, emitWarning: () => undefined },
+    { getBuiltinModule: (name: string) => getBuiltinModule(name) },
   );
 })();
 
@@ -111,5 +104,13 @@ export const guestProcess = perGuest((guest): NodeJS.Process => {
   EventEmitter.call(own as never);
   // Through the property, since libraries such as signal-exit replace it.
   guest.emit = (event, ...args) => (own as EventEmitter).emit(event, ...args);
-  return Object.assign(own, { pid, platform, env: environment(env), stdout: silentStream(1), stderr: silentStream(2) });
+  provideBuiltin("process", () => own);
+  return Object.assign(own, {
+    pid,
+    platform,
+    env: environment(env),
+    stdin: new Input(),
+    stdout: new Output(1),
+    stderr: new Output(2),
+  });
 });

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { fc, test } from "@fast-check/vitest";
 import { expect } from "vitest";
-import { bundle } from "../../../fuzz/module/bundle.js";
+import { ModuleGraph } from "../../../fuzz/module/load/graph.js";
 import { simulating } from "../../../fuzz/module/check-module.js";
 import { planOf } from "../../../fuzz/module/options.js";
 import { launcherOf, SETUP } from "../../../fuzz/module/processes.js";
@@ -13,7 +13,7 @@ import { scratch } from "../support/index.js";
 import { perform } from "./fixtures/script.js";
 
 const module = join(import.meta.dirname, "fixtures/script.ts");
-const factory = bundle(module, false);
+const graph = new ModuleGraph(module);
 
 const of = fc.constantFrom;
 const path = fc
@@ -104,7 +104,7 @@ const END = ["a", "b", "d/a", "d/e", "é"].map((path) => ({ name: "readFile", ar
 async function simulated(form, lines) {
   const setup = (script, dir) => script.perform(dir, form, lines);
   const plan = planOf({ module, actors: [() => undefined], setup });
-  const launch = launcherOf(plan, factory, new Values());
+  const launch = launcherOf(plan, graph, new Values());
   let last;
   const answered = (operation, how) => {
     const process = launch(operation, how);

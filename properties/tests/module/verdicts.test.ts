@@ -190,8 +190,8 @@ test.each([
 
 test.each([
   ["export const = 1;", /store\.ts:1: Expected/],
-  ['import "./absent.js";', /Could not resolve/],
-  ['import "absent";', /Cannot find module 'absent'/],
+  ['import "./absent.js";', /Cannot find module .*absent\.js/],
+  ['import "absent";', /Cannot find package 'absent'/],
   ['throw new Error("early");', /early/],
 ])("a module that says %s is a usage error", async (source, message) => {
   await expect(checked(source)).rejects.toMatchObject({ code: "bad-input", message: expect.stringMatching(message) });

@@ -1,0 +1,125 @@
+/** Compiles each file once, for all processes, and leads from a stack frame back to its line in the sources. */
+import fs from "node:fs";
+import { SourceMap } from "node:module";
+import { dirname, extname } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { compileFunction } from "node:vm";
+import { remembered } from "../../base/remembered.js";
+import { instrument, type Dialect, type EsModule, type Hooks, type Instrumented } from "./instrument.js";
+import { isInstalled, manifestIn, shownPath } from "./resolve.js";
+import { bundle, translate, type Translation } from "./translate.js";
+
+export interface Compiled {
+  /** Gives CommonJS's wrapper, or an ES module's generator function. */
+  readonly make: (hooks: Hooks) => (...args: unknown[]) => unknown;
+  readonly esModule: EsModule | undefined;
+  /** Node takes it for an ES module by its name or its package, so it follows Node's rules for importing CommonJS. */
+  readonly isDeclaredModule: boolean;
+}
+
+export interface SourceLine {
+  /** Absolute. */
+  readonly file: string;
+  readonly line: number;
+}
+
+/** The global names that a file takes from its process, so that each can have its own. */
+const OWN_GLOBALS = [
+  ...["setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate", "queueMicrotask"],
+  ...["fetch", "process", "Date", "Promise", "console", "globalThis", "global"],
+  ...["MessageChannel", "BroadcastChannel", "WebSocket", "EventSource"],
+];
+
+type Locate = (line: number, column: number) => SourceLine | undefined;
+
+/** By the name that stack frames show. */
+const locators = new Map<string, Locate>();
+
+/** Undefined if the frame is in no file of a simulated process. */
+export const originOf = (frame: NodeJS.CallSite): SourceLine | undefined =>
+  locators.get(frame.getFileName() ?? "")?.(frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1);
+
+export const isTyped = (file: string): boolean => /\.([cm]?ts|[jt]sx)$/.test(file);
+
+/** The map that came with a file, or from its translation, with absolute paths. One that is broken is as none. */
+function sourceMapOf(file: string, { code, map }: Translation): SourceMap | null {
+  try {
+    const link = map ? "/" : /\/\/# sourceMappingURL=(\S+)\s*$/.exec(code)?.[1];
+    if (link === undefined) return null;
+    const [, inline] = /^data:.*;base64,(.*)/.exec(link) ?? [];
+    const base = new URL(inline ? "" : link, pathToFileURL(file));
+    const text = map ?? (inline ? Buffer.from(inline, "base64").toString() : fs.readFileSync(base, "utf8"));
+    const payload = JSON.parse(text) as SourceMap["payload"];
+    const root = payload.sourceRoot ? payload.sourceRoot.replace(/\/?$/, "/") : "";
+    return new SourceMap({
+      ...payload,
+      sources: payload.sources.map((one) => fileURLToPath(new URL(root + one, base))),
+    });
+  } catch {
+    return null;
+  }
+}
+
+function locator(file: string, translation: Translation, { edits }: Instrumented): Locate {
+  if (!translation.map && !translation.code.includes("sourceMappingURL=")) return (line) => ({ file, line });
+  let maps: (SourceMap | null)[] | undefined;
+  return (line, column) => {
+    const [edited, original] = (maps ??= [
+      new SourceMap(edits.generateMap({ hires: "boundary", source: file }) as never),
+      sourceMapOf(file, translation),
+    ]);
+    const before = edited?.findEntry(line - 1, column - 1);
+    if (!original || !before || !("originalLine" in before)) return { file, line };
+    const entry = original.findEntry(before.originalLine, before.originalColumn);
+    return "originalSource" in entry ? { file: entry.originalSource, line: entry.originalLine + 1 } : undefined;
+  };
+}
+
+/** Where nothing says which it is, Node too tries CommonJS first. */
+function inEitherDialect(code: string, isModule: boolean, mixes: boolean): Instrumented {
+  const as = (sourceType: Dialect["sourceType"]): Instrumented =>
+    instrument(code, { sourceType, globals: OWN_GLOBALS, mixes });
+  try {
+    return as(isModule ? "module" : "commonjs");
+  } catch (error) {
+    if (isModule) throw error;
+    return as("module");
+  }
+}
+
+function compileText(filename: string, translation: Translation, isDeclaredModule: boolean): Compiled {
+  const instrumented = inEitherDialect(translation.code, isDeclaredModule, !isInstalled(filename));
+  const make = compileFunction(instrumented.body, ["__holdfast"], { filename, lineOffset: -1 }) as Compiled["make"];
+  const [locate, places] = [locator(filename, translation, instrumented), new Map<string, SourceLine | undefined>()];
+  locators.set(filename, (line, column) => remembered(places, `${line} ${column}`, () => locate(line, column)));
+  return { make, esModule: instrumented.esModule, isDeclaredModule };
+}
+
+function isDeclaredModule(file: string): boolean {
+  if (file.startsWith("data:") || /^\.m[jt]s$/.test(extname(file))) return true;
+  return /^\.[jt]sx?$/.test(extname(file)) && manifestIn(dirname(file)).type === "module";
+}
+
+const compiledFiles = new Map<string, { readonly text: string; readonly compiled: Compiled }>();
+
+/** `text` is the file's content. A later check gets the same function, as warm as V8 has made it. */
+export function compile(file: string, text: string): Compiled {
+  const [known, isModule] = [compiledFiles.get(file), isDeclaredModule(file)];
+  // What TypeScript means also depends on its tsconfig.json.
+  if (isTyped(file)) return compileText(file, translate(file), isModule);
+  if (known?.text === text && known.compiled.isDeclaredModule === isModule) return known.compiled;
+  let compiled: Compiled;
+  try {
+    compiled = compileText(file, { code: text }, isModule);
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    if (!/^\.[cm]?js$/.test(extname(file)) || !fs.existsSync(file))
+      throw new SyntaxError(`${shownPath(file)}: ${error.message}`, { cause: error });
+    // It may be syntax that is newer than this Node. If not, the translator says best what is wrong.
+    compiled = compileText(file, translate(file), isModule);
+  }
+  compiledFiles.set(file, { text, compiled });
+  return compiled;
+}
+
+export const compileBundle = (file: string): Compiled => compileText(`${file}#bundle`, bundle(file), true);
