@@ -22,6 +22,7 @@ import { readTrace } from "./replay.js";
 export interface ExecFlags extends OutputFlags, ExecOptions {
   readonly from?: string;
   readonly faults?: string;
+  readonly accept?: string;
   readonly disk?: string;
   readonly program?: string | undefined;
   readonly replay?: string;
@@ -35,14 +36,18 @@ interface Given {
   readonly operands: readonly string[];
 }
 
-/** The fields that options replace. */
-function overrides({ faults, disk }: ExecFlags): object {
-  const names = faults
-    ?.split(",")
+const itemsOf = (list: string): string[] =>
+  list
+    .split(",")
     .map((name) => name.trim())
     .filter((name) => name !== "" && name.toLowerCase() !== "none");
-  return { ...(names && { faults: names }), ...(disk !== undefined && { disk }) };
-}
+
+/** The fields that options replace. */
+const overrides = ({ faults, accept, disk }: ExecFlags): object => ({
+  ...(faults !== undefined && { faults: itemsOf(faults) }),
+  ...(accept !== undefined && { accept: itemsOf(accept) }),
+  ...(disk !== undefined && { disk }),
+});
 
 const overridingWords = ({ faults, disk }: ExecFlags): string[] => [
   ...(faults === undefined ? [] : ["--faults", faults]),
@@ -106,13 +111,13 @@ export async function execScenarios(catalog: Catalog, operands: readonly string[
   try {
     for (const given of scenarios) {
       const { file, hasFile } = given;
-      const tally = emptyTally();
+      const tally: Tally = { ...emptyTally(), acceptBy: hasFile && flags.accept === undefined ? "file" : "flag" };
       tallies.push(tally);
       const { report, failures } = await checkFile(file, flags, tally);
       reports.push(report);
       for (const failed of failures) {
         const json = traceJson(failed, { path: hasFile ? file.path : undefined, program: flags.program });
-        const name = `${file.name}-${failed.counterexample.invariant}`;
+        const name = `${file.name}-${failed.finding.replace(/[:+]/g, "-")}`;
         const saved = saveTrace(name, json, flags.traces, replayWords(given, flags.program));
         traces.set(failed.counterexample, saved);
       }

@@ -2,11 +2,11 @@
 import { availableParallelism } from "node:os";
 import { culpritKey } from "../report/culprit.js";
 import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
+import { compareFindings, isAccepted } from "../scenario/conditions.js";
 import type { ExecOptions } from "../suite/options.js";
 import { withRunners } from "./remote.js";
 import { subjectOf } from "./scenario/load-subject.js";
 import type { ScenarioFile } from "./scenario/scenario-file.js";
-import { withCulprit, type Experimenter } from "./search/culprit.js";
 import { search, type FailedRun } from "./search/search.js";
 import type { TracedSubject } from "./stage/subject.js";
 import { abiOf } from "./tracing/abi.js";
@@ -17,6 +17,7 @@ const DEFAULT_WORKER_LIMIT = 8;
 
 export interface Checked {
   readonly report: SuiteReport;
+  /** The run of each counterexample in the report. */
   readonly failures: readonly FailedRun[];
 }
 
@@ -31,23 +32,25 @@ export async function checkFile(file: ScenarioFile, options: ExecOptions, tally 
     time = DEFAULT_SECONDS,
     runs = Infinity,
     shard,
+    all,
     workers = Math.min(availableParallelism(), DEFAULT_WORKER_LIMIT),
   } = options;
   const subject = await subjectOf(file);
-  const failures: FailedRun[] = [];
-  const onViolation = async (found: FailedRun, experiment: Experimenter): Promise<boolean> => {
-    const failed = await withCulprit(found, experiment);
-    const key = culpritKey(failed.counterexample);
-    if (!failures.some(({ counterexample }) => culpritKey(counterexample) === key)) {
-      failures.push(failed);
-      tally.counterexample ??= failed.counterexample;
-      if (options.all) tally.counterexamples.push(failed.counterexample);
-    }
-    return options.all ?? false;
-  };
   const deadline = performance.now() + time * 1000;
-  await withRunners(file, workers, (runners) =>
-    search(subject, runners, { deadline, runs, shard, onViolation }, tally),
+  const found = await withRunners(file, workers, (runners) =>
+    search(subject, runners, { deadline, runs, shard, all }, tally),
   );
-  return { report: reportOf(subject, tally), failures };
+  const listed = (tally.table?.findings ?? []).map(({ counterexample }) => counterexample);
+  const failing = found
+    .filter(({ finding }) => all && tally.counterexample && !isAccepted(subject.accept, finding))
+    .sort((one, other) => compareFindings(one.finding, other.finding))
+    .map(({ counterexample }) => counterexample);
+  const examples = [...new Set([tally.counterexample ?? [], failing].flat())];
+  if (all) {
+    const keys = examples.map(culpritKey);
+    tally.counterexamples = examples.filter((example, index) => keys.indexOf(culpritKey(example)) === index);
+  }
+  const isShown = ({ counterexample }: FailedRun): boolean =>
+    listed.includes(counterexample) || tally.counterexamples.includes(counterexample);
+  return { report: reportOf(subject, tally), failures: found.filter(isShown) };
 }

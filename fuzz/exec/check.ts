@@ -2,6 +2,7 @@
 import { join, resolve } from "node:path";
 import { readJsonInput } from "../base/json-input.js";
 import type { SuiteReport } from "../report/tally.js";
+import type { Acceptance } from "../scenario/conditions.js";
 import { parseExecOptions, type ExecOptions } from "../suite/options.js";
 
 /** The fields of a scenario file. Each command is one line for `sh`, and runs in a fresh scratch folder. */
@@ -17,7 +18,9 @@ export interface ExecScenario {
   /** Exits 0 if all is well. Without it, a run must end as some run of one actor at a time does. */
   readonly verify?: string;
   /** None by default. */
-  readonly faults?: readonly ("kill" | "error" | "sticky-error" | "short-write" | "power-cut")[];
+  readonly faults?: readonly ("kill" | "signal" | "error" | "sticky-error" | "short-write" | "power-cut")[];
+  /** Findings such as `power-cut:lost`, or whole conditions, that are reported and do not fail the check. */
+  readonly accept?: readonly Acceptance[];
   /** The most faults in one run: 1 by default. */
   readonly faultLimit?: number;
   /** What a power cut may do: `weakest` by default. */

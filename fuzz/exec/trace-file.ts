@@ -4,7 +4,9 @@ import * as v from "valibot";
 import { UsageError } from "../base/errors.js";
 import { programsOf } from "../engine/run.js";
 import { parseTrace, requireFit, traceOf, type Trace } from "../report/replay.js";
-import { emptyTally, type SuiteReport } from "../report/tally.js";
+import { tabulate } from "../report/table.js";
+import { emptyTally, type SuiteReport, type Tally } from "../report/tally.js";
+import { HARMS, partsOf, type Harm } from "../scenario/conditions.js";
 import { PROGRESS, VERIFY } from "../suite/invariants.js";
 import { decisionsOf } from "../suite/scenario.js";
 import { reportOf } from "./check-file.js";
@@ -25,6 +27,7 @@ const schema = v.object({
   exec: v.object({
     version: v.optional(v.picklist([1, 2]), 1),
     program: v.optional(v.string()),
+    harm: v.optional(v.picklist(HARMS)),
     /** Its scenario was given by `--from` and a command, and has no file. */
     commandLine: v.optional(v.boolean(), false),
     waits: v.optional(v.record(v.string(), v.string()), {}),
@@ -37,6 +40,7 @@ export interface ExecTrace extends Trace {
   /** Absolute. Undefined if the scenario came from the command line. */
   readonly scenarioPath: string | undefined;
   readonly program: string | undefined;
+  readonly harm: Harm | undefined;
 }
 
 /** `steps` are the outline, which a replay must repeat. `seen` are the steps as they were reported. */
@@ -46,7 +50,14 @@ export function traceJson(run: FailedRun, source: { path: string | undefined; pr
   const program = source.program?.replaceAll(`${process.cwd()}/`, `${HERE}/`);
   return {
     ...traceOf(suite, undefined, { ...counterexample, rows: outline }),
-    exec: { version, program, commandLine: source.path === undefined, waits, disks: cuts.map(({ disk }) => disk) },
+    exec: {
+      version,
+      program,
+      harm: partsOf(run.finding)[1],
+      commandLine: source.path === undefined,
+      waits,
+      disks: cuts.map(({ disk }) => disk),
+    },
     seen: traceOf(suite, undefined, counterexample).steps,
   };
 }
@@ -55,7 +66,7 @@ export function parseExecTrace(path: string, json: unknown): ExecTrace {
   const trace = parseTrace(path, json);
   const parsed = v.safeParse(schema, json);
   if (!parsed.success) throw new UsageError(`${path} is not a trace of exec: it has no valid "exec" field`);
-  const { version, program, commandLine, waits, disks } = parsed.output.exec;
+  const { version, program, harm, commandLine, waits, disks } = parsed.output.exec;
   const losses = trace.steps.filter((step) => /^\w: POWER CUT/.test(step)).map((step) => step.split(LOST).slice(1));
   const cuts = losses.map((lost, index) => ({ disk: disks[index] ?? "weakest", lost }));
   return {
@@ -63,6 +74,7 @@ export function parseExecTrace(path: string, json: unknown): ExecTrace {
     // A stored trace may spell these two in capitals.
     invariant: [VERIFY, PROGRESS].find((id) => id === trace.invariant.toLowerCase()) ?? trace.invariant,
     schedule: { scenario: trace.scenario, version, waits, cuts },
+    harm,
     scenarioPath: commandLine ? undefined : resolve(trace.suite),
     program: program?.replaceAll(`${HERE}/`, `${process.cwd()}/`),
   };
@@ -71,7 +83,7 @@ export function parseExecTrace(path: string, json: unknown): ExecTrace {
 /** A trace that no longer fits is an error, never a pass. */
 export async function replayFile(file: ScenarioFile, trace: ExecTrace): Promise<SuiteReport> {
   const subject = await subjectOf(file);
-  const { schedule, scenario } = trace;
+  const { schedule, scenario, harm } = trace;
   // A trace holds command lines, and only those of the scenario may be run.
   const races = subject.races.filter((race) => race.scenario.start === scenario.start);
   const known = races.map((race) => programsOf(race.scenario));
@@ -86,14 +98,19 @@ export async function replayFile(file: ScenarioFile, trace: ExecTrace): Promise<
     const runner = runners[0] as RemoteRunner;
     const exact = await runner("replay", race, schedule);
     const cuts = decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "power-cut");
-    return hasFailed(exact) || !cuts ? exact : runner("replay", race, schedule, { worstCut: true });
+    const isSame = hasFailed(exact) && (harm === undefined || partsOf(exact.finding)[1] === harm);
+    if (isSame || !cuts) return exact;
+    const other = await runner("replay", race, schedule, { worstCut: harm ?? "any" });
+    return hasFailed(other) ? other : exact;
   });
   if (run.abandoned !== undefined) throw new UsageError(`the trace no longer fits the code: ${run.abandoned}`);
   // What a power cut lost is told in words that depend on the data, and how long an actor waits depends on the clock.
   const steps = trace.steps.filter((step) => step.slice(3) !== WAITS).map((step) => step.split(LOST)[0] ?? "");
   const rows = run.outline.filter(({ text }) => text !== WAITS).map(({ lost: _, ...row }) => row);
   const counterexample = requireFit({ ...trace, steps }, rows, hasFailed(run) ? withNotes(run).counterexample : null);
-  const tally = { ...emptyTally(), counterexample };
+  // A trace shows its violation even if that is accepted.
+  const found = new Map([[(run as FailedRun).finding, counterexample]]);
+  const tally: Tally = { ...emptyTally(), ...tabulate({ doubts: new Map(), found }, []), acceptBy: null };
   count(tally, run);
   return reportOf(subject, tally);
 }

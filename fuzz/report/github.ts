@@ -1,7 +1,9 @@
 /** A report for GitHub Actions: annotations on the lines to blame, and Markdown for the step's summary. */
 import { printable } from "../../impl/sys/terminal.js";
+import type { Counterexample } from "./counterexample.js";
 import { escapeXml } from "./junit.js";
-import { counterexamplesOf, type Report, type SuiteReport } from "./tally.js";
+import { acceptLines, conditionRows, gistOf } from "./table-text.js";
+import { counterexamplesOf, failingOf, type Report, type SuiteReport } from "./tally.js";
 import { catchName, counterexampleLines, culpritLine, headline, summaryOf, type Replays } from "./text.js";
 
 const WIDTH = 120;
@@ -17,17 +19,25 @@ function command(name: string, properties: Record<string, string | undefined>, m
 }
 
 function annotationsOf(suite: SuiteReport): string[] {
-  const { name, catches, doubts, model } = suite;
-  const violations = counterexamplesOf(suite).map((example) => {
+  const { name, catches, doubts, model, findings, gone } = suite;
+  const violations = failingOf(suite).map((example) => {
     const [, file, line] = /^(.+):(\d+)$/.exec(example.culprit?.source ?? "") ?? [];
-    const message = [example.sentence, ...culpritLine(example)].join("\n");
-    return command("error", { file, line, title: `${name}: ${example.invariant} is violated` }, message);
+    const id = findings.find(({ counterexample }) => counterexample === example)?.id;
+    const message = [example.sentence, ...(id ? [gistOf(example)] : []), ...culpritLine(example)].join("\n");
+    return command("error", { file, line, title: `${name}: ${id ?? `${example.invariant} is violated`}` }, message);
   });
   const escaped = catches.filter(({ counterexample }) => counterexample === null);
   return [
     ...violations,
     ...(model?.breach ? [command("error", { title: `${name}: the model is wrong` }, model.breach.detail)] : []),
     ...escaped.map((one) => command("error", { title: `${name}: a broken variant escaped` }, catchName(one))),
+    ...gone.map((item) =>
+      command(
+        "notice",
+        { title: `${name}: ${item} is no longer found` },
+        "Remove it from accept, so that it stays away.",
+      ),
+    ),
     ...doubts.map((doubt) => command("warning", { title: `${name}: inconclusive` }, doubt)),
   ];
 }
@@ -42,11 +52,24 @@ function suiteSummary(suite: SuiteReport, replays: Replays): string[] {
     ...suite.doubts.map((doubt) => `In doubt: ${doubt}`),
     ...suite.notCovered.map((gap) => `Not covered: ${gap}`),
   ];
+  const shown = counterexamplesOf(suite);
+  const whole = (one: Counterexample): string =>
+    html("pre", counterexampleLines(one, replays(one)?.command, WIDTH).join("\n"));
+  const row = (tag: string, cells: readonly string[]): string =>
+    `<tr>${cells.map((cell) => html(tag, cell)).join("")}</tr>`;
+  const rows = conditionRows(suite).map((cells) => row("td", cells));
+  const advice = acceptLines(suite);
   return [
     html("h3", summaryOf(suite)),
-    ...counterexamplesOf(suite).map((one) =>
-      html("pre", counterexampleLines(one, replays(one)?.command, WIDTH).join("\n")),
-    ),
+    ...(rows.length > 0 ? [`<table>${row("th", ["Condition", "Verdict", "Harms"])}${rows.join("")}</table>`] : []),
+    ...shown.map(whole),
+    ...suite.findings
+      .filter(({ counterexample }) => !shown.includes(counterexample))
+      .map(({ id, accepted, counterexample }) => {
+        const title = html("summary", accepted ? `${id} (accepted)` : id);
+        return `<details>${title}${whole(counterexample)}</details>`;
+      }),
+    ...(advice.length > 0 ? [html("pre", advice.join("\n"))] : []),
     `<ul>${items.map((item) => html("li", item)).join("")}</ul>`,
   ];
 }

@@ -1,8 +1,9 @@
 /** A report as one page that runs no script and loads nothing. */
 import type { Counterexample } from "./counterexample.js";
-import { linesOf } from "./folding.js";
+import { clipped, linesOf } from "./folding.js";
 import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
+import { acceptLines, conditionRows, gistOf } from "./table-text.js";
 import type { Verdict } from "./table.js";
 import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
 import {
@@ -29,13 +30,16 @@ summary { cursor: pointer; padding: 0.3rem 0; }
 .culprit { border-left: 0.3rem solid #e0a800; background: #e0a80022; padding: 0.5rem 0.8rem; }
 .legend, .swipe { font-size: 0.85em; opacity: 0.8; }
 @media (min-width: 56rem) { .swipe { display: none; } }
+pre { white-space: pre-wrap; }
 .caught { background: #0b4f9e; }
-.pass, .violation, .inconclusive, .caught { color: #fff; border-radius: 0.3em; padding: 0 0.4em; }
+.accepted { background: #57606a; }
+.pass, .violation, .inconclusive, .caught, .accepted { color: #fff; border-radius: 0.3em; padding: 0 0.4em; }
 .pass { background: #1a7f37; }
 .violation { background: #b3261e; }
 .inconclusive { background: #8a5a00; }`;
 
-const badge = (kind: Verdict | "caught", word: string = kind): string => `<span class="${kind}">${escape(word)}</span>`;
+const badge = (kind: Verdict | "caught" | "accepted", word: string = kind): string =>
+  `<span class="${kind}">${escape(word)}</span>`;
 
 /** The first cell of each row is its heading. */
 function table(columns: readonly string[], rows: readonly (readonly string[])[]): string {
@@ -48,6 +52,7 @@ function table(columns: readonly string[], rows: readonly (readonly string[])[])
   return `<div class="wide"><table><tr>${head}</tr>\n${body.join("\n")}</table></div>`;
 }
 
+const GIST_LIMIT = 200;
 const TRACE_URL = "data:application/json;base64,";
 
 /** The traces that a page of {@link html} carries. */
@@ -97,6 +102,22 @@ function catchHtml(one: Catch, replays: Replays, isOpen: boolean): string[] {
   ];
 }
 
+/** The table, and its findings worst first. The first that fails the check is open, and its trace is the page's first. */
+function findingsHtml(suite: SuiteReport, replays: Replays): string[] {
+  const advice = acceptLines(suite);
+  const findings = suite.findings.toSorted((one, other) => Number(one.accepted) - Number(other.accepted));
+  return [
+    table(["Condition", "Verdict", "Harms"], conditionRows(suite)),
+    advice.length > 0 ? `<pre>${escape(advice.join("\n"))}</pre>` : "",
+    ...findings.flatMap(({ id, accepted, counterexample }) => [
+      counterexample === suite.counterexample ? "<details open>" : "<details>",
+      `<summary>${badge(accepted ? "accepted" : "violation")} <strong>${escape(id)}</strong>. ${escape(clipped(gistOf(counterexample), GIST_LIMIT))}</summary>`,
+      ...counterexampleHtml(counterexample, replays),
+      "</details>",
+    ]),
+  ];
+}
+
 /** The bounds and counts of a check, each under its name. */
 export function coverageOf({
   runs,
@@ -140,7 +161,10 @@ function checkHtml(suite: SuiteReport): string[] {
   return [
     table(["Checked", "Count"], coverageOf(suite)),
     table(["States", "Exhaustive search"], races),
-    table(["Invariant", "Promise", "Tried in"], suite.violated === null ? invariants : []),
+    table(
+      ["Invariant", "Promise", "Tried in"],
+      suite.violated === null && suite.findings.length === 0 ? invariants : [],
+    ),
   ];
 }
 
@@ -161,7 +185,10 @@ function suiteHtml(suite: SuiteReport, replays: Replays): string[] {
       : "",
     ...doubts.map((doubt) => `<p>In doubt: ${escape(doubt)}</p>`),
     breach ? `<p>${escape(`${breach.invariant} is violated by the model itself: ${breach.detail}`)}</p>` : "",
-    ...counterexamplesOf(suite).flatMap((example) => counterexampleHtml(example, replays)),
+    ...findingsHtml(suite, replays),
+    ...counterexamplesOf(suite)
+      .filter((example) => suite.findings.every(({ counterexample }) => counterexample !== example))
+      .flatMap((example) => counterexampleHtml(example, replays)),
     ...catches.flatMap((one) => catchHtml(one, replays, catches.length === 1)),
     notCovered.length > 0
       ? `<h3>Not covered</h3><ul>${notCovered.map((gap) => `<li>${escape(gap)}</li>`).join("")}</ul>`

@@ -1,5 +1,8 @@
-/** JUnit XML, with a test case per invariant or per broken variant. */
+/** JUnit XML, with a test case per invariant, per broken variant, or per condition and finding of a table. */
 import { printable } from "../../impl/sys/terminal.js";
+import { isAccepted, partsOf, type Condition } from "../scenario/conditions.js";
+import type { Counterexample } from "./counterexample.js";
+import { acceptLines, gistOf } from "./table-text.js";
 import { counterexamplesOf, type Report, type SuiteReport } from "./tally.js";
 import { catchName, counterexampleLines, type Replays } from "./text.js";
 
@@ -21,7 +24,41 @@ export function escapeXml(text: string): string {
     .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
+/** An accepted finding is skipped: it has not passed, and fails nothing. */
+function tableCases(suite: SuiteReport, replays: Replays): Case[] {
+  const { conditions, findings, accept, doubts } = suite;
+  const others = counterexamplesOf(suite).filter((one) =>
+    findings.every(({ counterexample }) => counterexample !== one),
+  );
+  const bodyOf = (example: Counterexample): string =>
+    counterexampleLines(example, replays(example)?.command, WIDTH).join("\n");
+  const rows = (Object.keys(conditions) as Condition[]).flatMap((name): Case[] => {
+    const own = findings.filter(({ id }) => partsOf(id)[0] === name);
+    if (own.length > 0) {
+      return own.map(({ id, accepted, counterexample }) => {
+        const message = `${accepted ? "accepted: " : ""}${gistOf(counterexample)}`;
+        return { name: id, problem: { tag: accepted ? "skipped" : "failure", message, body: bodyOf(counterexample) } };
+      });
+    }
+    if (conditions[name] === "pass") return [{ name }];
+    const unfinished = isAccepted(accept, name) ? "accepted, and inconclusive" : "inconclusive";
+    const message = conditions[name] === "violation" ? "it does only harms that are listed already" : unfinished;
+    return [{ name, problem: { tag: "skipped", message } }];
+  });
+  return [
+    ...rows,
+    ...others.map((example, index): Case => ({
+      name: `culprit ${index + 2}`,
+      problem: { tag: "failure", message: gistOf(example), body: bodyOf(example) },
+    })),
+    ...doubts.map(doubtCase),
+  ];
+}
+
+const doubtCase = (message: string): Case => ({ name: "conclusive", problem: { tag: "error", message } });
+
 function casesOf(suite: SuiteReport, replays: Replays): Case[] {
+  if (Object.keys(suite.conditions).length > 0) return tableCases(suite, replays);
   const { catches, violated, doubts } = suite;
   const examples = counterexamplesOf(suite);
   // A suite may blame an invariant that its specification forgot to list.
@@ -41,12 +78,11 @@ function casesOf(suite: SuiteReport, replays: Replays): Case[] {
       problem: { tag: "failure", message: `no violation of ${one.invariant} was found` },
     }),
   }));
-  const inconclusive = doubts.map((message): Case => ({ name: "conclusive", problem: { tag: "error", message } }));
-  return [...(catches.length > 0 ? variants : invariants), ...inconclusive];
+  return [...(catches.length > 0 ? variants : invariants), ...doubts.map(doubtCase)];
 }
 
 function suiteXml(suite: SuiteReport, replays: Replays, command: string | undefined): string[] {
-  const said = [command ?? [], suite.notCovered.map((gap) => `not covered: ${gap}`)].flat();
+  const said = [command ?? [], acceptLines(suite), suite.notCovered.map((gap) => `not covered: ${gap}`)].flat();
   const cases = casesOf(suite, replays);
   const count = (tag: string): number => cases.filter(({ problem }) => problem?.tag === tag).length;
   const name = escapeXml(suite.name);

@@ -3,13 +3,14 @@ import { printable } from "../../impl/sys/terminal.js";
 import { partsOf, type Condition } from "../scenario/conditions.js";
 import type { Counterexample } from "./counterexample.js";
 import type { Table } from "./table.js";
+import type { Tally } from "./tally.js";
 
 const OPERATIONS_LIMIT = 56;
 
 const cut = (text: string, limit: number): string => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
 
 /** What ran, and what came of it. */
-function gistOf({ rows, detail, gist }: Counterexample): string {
+export function gistOf({ rows, detail, gist }: Counterexample): string {
   const begun = rows.filter(({ kind, actor }) => kind === "begin" && actor !== "Z");
   const operations = gist ?? begun.map(({ text }) => text).join(" ‖ ");
   return printable(`${cut(operations, OPERATIONS_LIMIT)}: ${detail}`.replace(/\s+/g, " "));
@@ -36,20 +37,30 @@ export function tableLines({ conditions, findings }: Table, width: number): stri
   return [...found.map((row) => cut(line(row), width)), ...others.map(line)];
 }
 
-/** How to change `accept`. `field` is its name as the user's file spells it. */
-export function acceptLines({ findings, accept, gone }: Table, field: string): string[] {
-  const failing = findings.filter(({ accepted }) => !accepted).map(({ id }) => id);
+/** How to change `accept`, in the form in which the user gives it. */
+export function acceptLines({ findings, accept, gone, acceptBy }: Table & Pick<Tally, "acceptBy">): string[] {
+  const failing = acceptBy === null ? [] : findings.filter(({ accepted }) => !accepted).map(({ id }) => id);
   const list = (items: readonly string[]): string => items.map((item) => `"${item}"`).join(", ");
   const pasted = [...accept.filter((item) => !gone.includes(item)), ...failing];
+  const field = acceptBy === "flag" ? "--accept" : acceptBy === "file" ? '"accept"' : "accept";
   return [
     ...(gone.length > 0
-      ? [`Accepted, and no longer found: ${list(gone)}. Remove that from accept, so that it stays away.`]
+      ? [`Accepted, and no longer found: ${list(gone)}. Remove that from ${field}, so that it stays away.`]
       : []),
     ...(failing.length > 0
       ? [
           "To go on with what the code never promised, and stay strict about the rest, add:",
-          `  ${field}: [${list(pasted)}],`,
+          acceptBy === "flag" ? `  ${field} ${pasted.join(",")}` : `  ${field}: [${list(pasted)}],`,
         ]
       : []),
   ];
+}
+
+/** A row for each condition: its name, its verdict, and the harms that it does. */
+export function conditionRows({ conditions, findings }: Table): [string, string, string][] {
+  return Object.entries(conditions).map(([name, verdict]) => {
+    const own = findings.filter(({ id }) => partsOf(id)[0] === name);
+    const harms = own.map(({ id, accepted }) => `${partsOf(id)[1]}${accepted ? " (accepted)" : ""}`);
+    return [name, verdict, harms.join(", ") || (verdict === "violation" ? "nothing new" : "")];
+  });
 }

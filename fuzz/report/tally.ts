@@ -56,6 +56,8 @@ export interface Tally {
   notCovered: string[];
   /** Of a module or of exec. */
   table?: Table;
+  /** Where the advice on `accept` should put it, if not in a test. Null in a replay, which gives none. */
+  acceptBy?: "file" | "flag" | null;
   /** Which scenarios a pass has tried, in words. */
   scope?: string;
 }
@@ -175,6 +177,12 @@ export function suiteReport(
 
 export function counterexamplesOf({ counterexample, counterexamples }: SuiteReport): readonly Counterexample[] {
   return counterexamples.length > 0 ? counterexamples : counterexample ? [counterexample] : [];
+}
+
+/** The counterexamples that fail the check: those of {@link counterexamplesOf}, and that of each other finding. */
+export function failingOf(suite: SuiteReport): readonly Counterexample[] {
+  const found = suite.findings.flatMap(({ accepted, counterexample }) => (accepted ? [] : [counterexample]));
+  return [...new Set([...counterexamplesOf(suite), ...found])];
 }
 
 export function worstOf(verdicts: readonly Verdict[]): Verdict {

@@ -161,10 +161,12 @@ function coverageLines(report: SuiteReport): string[] {
           `  model alone: ${number(model.states)} states within ${model.depth} operations, against ${model.laws.length} laws`,
         ]
       : []),
-    ...(report.violated === null ? invariants : []).flatMap(({ id, sentence, witness, reached }) => [
-      `  ${id}  ${sentence}`,
-      ...(witness === null ? [] : [`  ${" ".repeat(id.length)}  tried in ${number(reached)} runs where ${witness}`]),
-    ]),
+    ...(report.violated === null && report.findings.length === 0 ? invariants : []).flatMap(
+      ({ id, sentence, witness, reached }) => [
+        `  ${id}  ${sentence}`,
+        ...(witness === null ? [] : [`  ${" ".repeat(id.length)}  tried in ${number(reached)} runs where ${witness}`]),
+      ],
+    ),
   ];
 }
 
@@ -177,7 +179,9 @@ function countsOf(suites: readonly SuiteReport[]): string {
   if (catches.length > 0) return `caught ${caught.length} of ${counted(catches.length, "planted fault")}`;
   const states = sum(suites.flatMap(({ races }) => races.map((race) => race.states)));
   const sites = suites.flatMap((suite) => suite.sites ?? []);
+  const accepted = suites.flatMap(({ findings }) => findings.filter((finding) => finding.accepted));
   return [
+    ...(accepted.length > 0 ? [counted(accepted.length, "accepted finding")] : []),
     counted(sum(suites.map(({ runs }) => runs)), "run"),
     counted(sum(suites.flatMap(({ faults }) => Object.values(faults))), "fault"),
     ...(states > 0 ? [counted(states, "state")] : []),
@@ -201,8 +205,8 @@ export function suiteText(report: SuiteReport, replays: Replays, width: number, 
   const { name, verdict, catches, model, doubts } = report;
   const examples = counterexamplesOf(report);
   const hasTable = Object.keys(report.conditions).length > 0;
-  // A scenario file is JSON, and this spelling does for a test too.
-  const advice = acceptLines(report, report.scope === undefined ? '"accept"' : "accept");
+  const advice = acceptLines(report);
+  const others = report.findings.filter(({ counterexample }) => !examples.includes(counterexample));
   const lines = [
     `${name}: ${verdict}${catches.length > 0 ? ` (${headline({ verdict, suites: [report] })})` : ""}`,
     ...(hasTable ? ["", ...tableLines(report, width)] : []),
@@ -212,6 +216,13 @@ export function suiteText(report: SuiteReport, replays: Replays, width: number, 
       ...(examples.length > 1 ? [`Violation ${index + 1} of ${examples.length}`] : []),
       ...counterexampleLines(example, replays(example)?.command, width, whole),
     ]),
+    ...others.flatMap(({ id, counterexample }, index) => {
+      const replay = replays(counterexample)?.command;
+      if (whole) return ["", `${id}:`, ...counterexampleLines(counterexample, replay, width, whole)];
+      return replay === undefined
+        ? []
+        : [...(index === 0 && examples.length === 0 ? [""] : []), `Replay ${id}: ${replay}`];
+    }),
     ...(model?.breach ? ["", `${model.breach.invariant} is violated by the model itself: ${model.breach.detail}`] : []),
     ...(advice.length > 0 ? ["", ...advice] : []),
     ...(hasTable ? ["", "Checked:"] : report.violated === null ? [] : ["", "Checked until then:"]),
@@ -234,7 +245,8 @@ function sharedGaps(suites: readonly SuiteReport[]): string {
 /** Of several suites, one that passed gets one line unless `verbose`. `footer` says how the check was run. */
 export function reportText(report: Report, replays: Replays, footer: string, width: number, verbose = false): string {
   const { verdict, suites, command } = report;
-  const brief = verbose || suites.length === 1 ? [] : suites.filter((suite) => suite.verdict === "pass");
+  const brief =
+    verbose || suites.length === 1 ? [] : suites.filter((suite) => suite.verdict === "pass" && suite.gone.length === 0);
   const full = suites
     .filter((suite) => !brief.includes(suite))
     .map((suite) => suiteText(suite, replays, width, verbose));

@@ -1,7 +1,8 @@
 /** Turns recorded runs into the power-cut states that are still to be verified, each distinct one once. */
 import type { DiskProfile, Tried } from "../../disk/profiles.js";
 import { addTried } from "../../disk/representative.js";
-import { actorOf, faultsIn, type HappensBefore, type StrandMove } from "../stage/happens-before.js";
+import { circumstancesOf } from "../stage/circumstances.js";
+import { actorOf, type HappensBefore, type StrandMove } from "../stage/happens-before.js";
 import type { Aftermath, CutChoice } from "../stage/stage.js";
 import type { TracedSubject } from "../stage/subject.js";
 import { Digester } from "./files.js";
@@ -42,13 +43,15 @@ export class Aftermaths {
   }
 
   /**
-   * The states of an ordered disk come first, so that a violation among the rest is known to need the weakest.
+   * The states of the moments that actors have `raced` to, or of the others. Those of an ordered disk come first, so
+   * that a violation among the rest is known to need the weakest.
    * `known` has the moments of the earlier runs from the same start, and `isOwn` deals states out to shards.
    */
   *of(
     recording: Recording,
     run: HappensBefore,
     { race, origin, known }: { race: number; origin: CutOrigin | undefined; known: Set<string> },
+    raced: boolean,
     isOwn: (turn: number) => boolean,
   ): Generator<CutOrigin> {
     const digester = new Digester(recording.root);
@@ -56,15 +59,19 @@ export class Aftermaths {
     for (const disk of new Set<DiskProfile>(["ordered", this.#subject.disk])) {
       for (const moment of momentsOf(recording, run, disk)) {
         const { history, steps } = moment;
+        const cut = { strand: "", fault: { kind: "power-cut", choice: 0 } } as const;
+        const circumstances = circumstancesOf([...steps, cut], origin?.aftermath.circumstances);
+        if (circumstances.raced !== raced) continue;
         const summary = this.#subject.summary(history);
         turn++;
-        if (known.size === known.add(disk + moment.key + summary).size) continue;
+        // What a race leaves must not stand for the same where no race is needed.
+        const key = disk + moment.key + summary;
+        if (known.has(key) || known.size === known.add(raced ? `race ${key}` : key).size) continue;
         const { states, tried } = moment.states();
         if (tried && disk === this.#subject.disk)
           [this.tried, this.crowded] = [addTried(this.tried, tried), this.crowded + 1];
-        const faults = (origin?.aftermath.faults ?? 0) + faultsIn(steps) + 1;
         // A state that is reached with fewer faults leaves more of them for `recover`.
-        const circumstances = `${race} ${this.#subject.recover ? faults : ""} ${summary}`;
+        const context = `${race} ${this.#subject.recover ? circumstances.faults.length : ""} ${summary}`;
         const moves = [...(origin?.moves ?? []), ...steps.map(({ strand, fault }) => ({ strand, fault }))];
         const reorders = !!origin?.reordersThreads || reordersThreads(moment, run);
         let skipped = false;
@@ -72,12 +79,15 @@ export class Aftermaths {
           if (skipped) break;
           const files = build();
           // A state that may prove impossible must not stand for the same one where it is possible.
-          const digest = digester.digest(circumstances, files.snapshot);
-          const isNew = !this.#seen.has(digest) && !(reorders && this.#seen.has(`${digest}?`));
-          this.#seen.add(reorders ? `${digest}?` : digest);
+          const digest = digester.digest(context, files.snapshot);
+          const keys = ["", ...(reorders ? ["?"] : [])].flatMap((doubt) =>
+            ["", ...(raced ? ["race"] : [])].map((company) => company + digest + doubt),
+          );
+          const isNew = !keys.some((one) => this.#seen.has(one));
+          this.#seen.add(keys.at(-1) as string);
           if (!isNew || !isOwn(turn + choice)) continue;
           yield {
-            aftermath: { files, history, faults },
+            aftermath: { files, history, circumstances },
             moves: [...moves, { strand: "", fault: { kind: "power-cut", choice } }],
             cuts: [...(origin?.cuts ?? []), { disk, lost }],
             needsItsFolder: digester.sawRoot,

@@ -31,7 +31,8 @@ export function chooseCut(
   };
   const fails = (state: State): boolean => {
     leave(state);
-    return subject.judge(scenario, historyAtCut(recording, steps), workspace).breach !== null;
+    const { breach } = subject.judge(scenario, historyAtCut(recording, steps), workspace);
+    return breach !== null && (worstCut === "any" || worstCut === breach.harm);
   };
   const seeksWorst = worstCut && ordinal >= cuts.length - 1;
   const state = (seeksWorst && [...new Set([wanted, ...states])].find(fails)) || wanted;

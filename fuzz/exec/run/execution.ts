@@ -5,9 +5,7 @@ import type { Snapshot } from "../../disk/disk.js";
 import { readSnapshot } from "../../disk/folder.js";
 import type { Machine, Move, Position } from "../../engine/scheduler.js";
 import { describeFault } from "../../report/trace.js";
-import { plainFaults } from "../../suite/faults.js";
 import type { Fault } from "../../suite/scenario.js";
-import type { Breach } from "../../suite/suite.js";
 import { chooseCut } from "../power-cuts/cut.js";
 import { byAge, Digester, readFiles } from "../power-cuts/files.js";
 import { historyAtCut, writeFiles } from "../power-cuts/record.js";
@@ -15,14 +13,15 @@ import { Recorder } from "../power-cuts/recorder.js";
 import { DISK_FILLS, faultsIn, type ProcessStep } from "../stage/happens-before.js";
 import { Names } from "../stage/names.js";
 import type { CutChoice, Files, TracedStage } from "../stage/stage.js";
-import { isRecovered, type ProcessEvent } from "../stage/subject.js";
+import { isRecovered, type ProcessEvent, type TracedBreach } from "../stage/subject.js";
 import type { Workspace } from "../stage/workspace.js";
 import { changes, releasing, type Footprint } from "../tracing/footprint.js";
-import { canBeShort, canFail } from "../tracing/inject.js";
+import { canBeShort, canFail, isShort } from "../tracing/inject.js";
 import { Mappings } from "../tracing/mappings.js";
 import { Outside } from "../tracing/outside.js";
 import { orElse } from "../tracing/proc.js";
-import { lstat } from "../tracing/targets.js";
+import { inodeOf, lstat } from "../tracing/targets.js";
+import { candidatesAt, isHandled } from "./offers.js";
 import { timerOf, waitOf, type WaitEnd, type Waiter } from "./patience.js";
 import { perform, type Performed, type Surroundings } from "./perform.js";
 import { Readiness, type EndlessWait, type Scene } from "./readiness.js";
@@ -46,10 +45,25 @@ interface Actor {
   readonly strands: string[];
 }
 
+/** The inode to which a strand's next call writes. */
+function writtenBy({ next }: Strand): string | undefined {
+  const stats = next?.request.effect === "write" ? next.request.targets.at(-1)?.stats : undefined;
+  return stats && inodeOf(stats);
+}
+
+/** The error for the rest of a short write, if that is the strand's next call. */
+function restOf(running: Running, strand: Strand): Fault | undefined {
+  const { failing } = running;
+  if (failing === undefined || failing.inode !== writtenBy(strand)) return undefined;
+  running.failing = undefined;
+  return { kind: "error", errno: failing.errno };
+}
+
 type Made = Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires">;
 
 export class TracedExecution implements Machine, Scene {
-  breach: Breach | null = null;
+  breach: TracedBreach | null = null;
+  gaps: readonly string[] = [];
   doubt: string | null = null;
   /** A thread slept for longer than it could be waited for, while another of its actor made a call. */
   overslept = false;
@@ -108,7 +122,7 @@ export class TracedExecution implements Machine, Scene {
 
   get #faultsLeft(): number {
     const { subject, aftermath } = this.#stage;
-    return subject.faultLimit - faultsIn(this.steps) - (aftermath?.faults ?? 0);
+    return subject.faultLimit - faultsIn(this.steps) - (aftermath?.circumstances.faults.length ?? 0);
   }
 
   ready(): readonly number[] {
@@ -135,9 +149,11 @@ export class TracedExecution implements Machine, Scene {
     if (running === undefined || running.script.spared || this.#readiness.waitEnd?.made) return null;
     if (fault.kind === "kill") return fault;
     const request = this.#readiness.free(actor)[pick]?.next?.request;
-    if (request === undefined || sticky !== undefined) return null;
-    if ("errno" in fault) return canFail(request, fault.errno) ? fault : null;
-    return fault.kind === "short-write" && canBeShort(request) ? fault : null;
+    if (request === undefined) return null;
+    if (fault.kind === "signal") return fault;
+    if (sticky !== undefined) return null;
+    if (isShort(fault)) return canBeShort(request) ? fault : null;
+    return "errno" in fault && canFail(request, fault.errno) ? fault : null;
   }
 
   outwait(strand: string, patienceOf: (key: string) => number): EndlessWait | undefined {
@@ -211,17 +227,15 @@ export class TracedExecution implements Machine, Scene {
     }
     const free = this.#readiness.actors();
     if (Array.isArray(free)) return free;
-    this.breach = free;
+    this.breach = { ...free, harm: "unusable" };
     this.files = orElse(this.files, () => readSnapshot(this.#workspace.root));
     this.#over = true;
     return [];
   }
 
-  #offers(actor: number, { running, strand }: Waiter, pick: number): Fault[] {
-    const isNew = (fault: Fault): boolean => fault.kind !== "kill" || running.changed;
-    const faults = plainFaults([]).filter(
-      (one) => this.#stage.offered.includes(one.kind) && isNew(one) && this.fit(actor, one, pick),
-    );
+  #offers(actor: number, waiter: Waiter, pick: number): Fault[] {
+    const { strand } = waiter;
+    const faults = candidatesAt(waiter, this.#stage.offered).filter((one) => this.fit(actor, one, pick));
     const wasShort = this.steps[strand.after]?.fault?.kind === "short-write";
     return wasShort && strand.next?.request.effect === "write" ? [...faults, DISK_FILLS] : faults;
   }
@@ -235,9 +249,10 @@ export class TracedExecution implements Machine, Scene {
     const sleepMs = next ? running.deadline : Infinity;
     const wakesInTime = sleepMs <= this.#stage.subject.patienceMs;
     running.overslept ||= !wakesInTime && sleepMs < Infinity;
+    const offers = fault ? [] : this.#offers(actor, waiter, pick);
+    const unhandled = offers.filter((one) => one.kind === "signal" && !isHandled(waiter, one));
     const before = {
       after: strand.after,
-      faults: fault ? [] : this.#offers(actor, waiter, pick),
       pinned: waited?.pinned,
       wokenBy: next?.cycle?.wokenBy,
       wait: next && waitOf(waiter, this.surroundings.names),
@@ -254,7 +269,9 @@ export class TracedExecution implements Machine, Scene {
     else if (ends) made = { signature: "end", footprint: this.#end(actor, running, fault) };
     else made = this.#call(actor, waiter, fault);
     // Threads die with their process, so its end conflicts with all their steps.
-    const life: Footprint = [[`life ${actor}`, running.forked && running.ended ? "write" : "read"]];
+    const life: Footprint = [
+      [`life ${actor}`, running.forked && (running.ended || fault?.kind === "signal") ? "write" : "read"],
+    ];
     if (changes(made.footprint)) {
       for (const other of this.#readiness.strands)
         if (other.strand !== strand) other.strand.trail.outdate(index, made.footprint);
@@ -270,7 +287,9 @@ export class TracedExecution implements Machine, Scene {
     );
     const { signature, awaits, acquires } = made;
     const footprint = [...made.footprint, ...(next?.cycle?.footprint ?? []), ...life];
-    return { ...before, signature, awaits, acquires, footprint, disables: dead.map(({ name }) => name) };
+    // Signals that only kill are all alike, and leave something new only after a change.
+    const faults = offers.filter((one) => !unhandled.includes(one) || (running.changed && one === unhandled.at(-1)));
+    return { ...before, faults, signature, awaits, acquires, footprint, disables: dead.map(({ name }) => name) };
   }
 
   #begin(actor: number, state: Actor, { script }: Running): void {
@@ -290,7 +309,9 @@ export class TracedExecution implements Machine, Scene {
     if (chosen?.kind === "sticky-error") state.sticky = chosen.errno;
     const { sticky: errno } = state;
     const sticks = errno && strand.next && canFail(strand.next.request, errno);
-    const fault = chosen ?? (sticks ? { kind: "sticky-error", errno } : undefined);
+    const fault = chosen ?? (sticks ? { kind: "sticky-error", errno } : undefined) ?? restOf(running, strand);
+    const written = writtenBy(strand);
+    if (chosen?.kind === "error" && chosen.short && written) running.failing = { inode: written, errno: chosen.errno };
     const made = perform(this.surroundings, running, strand, fault);
     this.#tell(actor, strand, made, fault !== undefined);
     return made;
@@ -313,7 +334,9 @@ export class TracedExecution implements Machine, Scene {
     const { job, output } = running.started;
     this.#workspace.tracer.kill(job);
     const ending = { exit: kill ? null : job.exit, ...output() };
-    this.history.push({ type: "end", actor, faulted: running.faulted, ...ending });
+    // A handler may exit 0 with the work undone, which promises nothing.
+    const exit = running.signalled ? null : ending.exit;
+    this.history.push({ type: "end", actor, faulted: running.faulted, ...ending, exit });
     if (kill) this.transcript.say(actor, "fault", describeFault(kill));
     else this.transcript.say(actor, "return", endingText(ending), `exits ${ending.exit}`);
     this.#load(actor, this.position(actor).task + 1);
@@ -347,7 +370,13 @@ export class TracedExecution implements Machine, Scene {
     this.files = files?.snapshot ?? aftermath?.files.snapshot ?? this.files;
     const digest = files && new Digester(root).digest(subject.summary(this.history) + byAge(files), files.snapshot);
     if (digest !== undefined && sound?.has(digest)) return;
-    const { breach, doubt = null, rows = [] } = subject.judge(scenario, this.history, this.#workspace);
+    const {
+      breach,
+      doubt = null,
+      rows = [],
+      gaps = [],
+    } = subject.judge(scenario, this.history, this.#workspace, !sound);
+    this.gaps = gaps;
     for (const { kind, text } of rows) this.transcript.say(this.#closing, kind, text, subject.recover ? kind : text);
     this.breach = breach;
     this.doubt = doubt;

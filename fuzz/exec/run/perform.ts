@@ -1,4 +1,5 @@
 /** Makes one held call, with or without a fault, and says what it did. */
+import { constants } from "node:os";
 import { describeFault } from "../../report/trace.js";
 import type { Fault } from "../../suite/scenario.js";
 import type { Recorder } from "../power-cuts/recorder.js";
@@ -6,7 +7,7 @@ import type { ProcessStep } from "../stage/happens-before.js";
 import type { Names } from "../stage/names.js";
 import type { Workspace } from "../stage/workspace.js";
 import { changesFiles, footprintOf, releasing, rewrittenBy, wantedBy, type Footprint } from "../tracing/footprint.js";
-import { lengthOf, rewriteFor } from "../tracing/inject.js";
+import { failureBy, isShort, lengthOf, rewriteFor } from "../tracing/inject.js";
 import type { Mappings } from "../tracing/mappings.js";
 import type { Request } from "../tracing/request.js";
 import { inodeOf, stat } from "../tracing/targets.js";
@@ -59,13 +60,13 @@ export function perform(
   const { tracer } = workspace;
   const { thread, request, key } = strand.next as Next;
   const { locks, sleeps } = running;
-  const injected = fault !== undefined && "errno" in fault;
+  const injected = fault !== undefined && failureBy(fault) !== undefined;
   const length = lengthOf(request);
   const sent = request.label === "write" ? ` ${dataText(dataOf(thread.tid, request, length), request, length)}` : "";
 
   strand.next = undefined;
   running.current = strand;
-  const result = tracer.perform(thread, fault && rewriteFor(request, fault));
+  const result = tracer.perform(thread, rewriteFor(request, fault));
   const succeeded = result !== null && result >= 0;
   const data = dataOf(thread.tid, request, succeeded && request.label === "read" ? result : 0);
   const reply = injected ? describeFault(fault) : result === null ? "" : resultText(request, result, data);
@@ -75,10 +76,15 @@ export function perform(
     recorder?.follow(request, result);
     mappings.follow(thread.tid, request, rewritten && inodeOf(rewritten));
   }
-  if (injected && request.effect === "sync") recorder?.sync(request, "failSync");
+  // EINVAL says that the filesystem has no such call, so nothing was written or dropped.
+  if (injected && request.effect === "sync" && errno !== "EINVAL") recorder?.sync(request, "failSync");
   const own = injected ? [] : footprintOf(request, succeeded && !isIdle(request), recorder !== undefined);
   // Even a read moves a position, which the actor's other threads may share.
   if (changesFiles(own) || running.forked) workspace.requests.clear();
+  if (fault?.kind === "signal") {
+    running.signalled = true;
+    tracer.signal(thread, constants.signals[fault.signal]);
+  }
   tracer.resume(thread);
   running.settle();
   running.awaitWaking(strand, changesFiles(own));
@@ -96,7 +102,8 @@ export function perform(
   const brief = fault ? describeFault(fault) : errno;
   const parts = [
     `${callText(request)}${sent}${reply && `: ${reply}`}`,
-    ...(fault?.kind === "short-write" ? [`a ${brief}`] : []),
+    ...(isShort(fault) ? [`a ${brief}`] : []),
+    ...(fault?.kind === "signal" ? [`then ${brief} arrives`] : []),
     ...(freed.length > 0 ? [`then releases the lock on ${freed.join(" and ")}`] : []),
   ];
   return {

@@ -4,9 +4,11 @@ import { play, transcribe, type Machine, type Move } from "../../engine/schedule
 import type { Counterexample } from "../../report/counterexample.js";
 import type { AddedSync } from "../../report/culprit.js";
 import { describeFiles, type Row } from "../../report/trace.js";
+import { faultOf, isRace, partsOf, type Condition, type FindingId } from "../../scenario/conditions.js";
 import { shrink } from "../../search/shrink.js";
-import { decisionsOf, type FaultKind, type Scenario } from "../../suite/scenario.js";
+import { decisionsOf, type Decision, type FaultKind, type Scenario } from "../../suite/scenario.js";
 import type { Recording } from "../power-cuts/record.js";
+import { circumstancesOf, conditionIn } from "../stage/circumstances.js";
 import { actorOf, faultsIn, type ProcessStep, type StrandMove } from "../stage/happens-before.js";
 import type { Aftermath, CutChoice, Schedule, TracedStage } from "../stage/stage.js";
 import type { TracedSubject } from "../stage/subject.js";
@@ -34,7 +36,7 @@ export interface RunPlan {
 
 /** How a schedule is run again. */
 export interface Variation {
-  readonly worstCut?: boolean;
+  readonly worstCut?: TracedStage["worstCut"];
   readonly syncs?: readonly AddedSync[] | undefined;
 }
 
@@ -48,6 +50,10 @@ export interface TracedRun extends Schedule {
   /** The rows as a replay must repeat them. */
   readonly outline: readonly Row[];
   readonly counterexample: Counterexample | null;
+  /** The condition of the run and the harm that it did, if it has a counterexample. */
+  readonly finding?: FindingId | undefined;
+  /** What its judge left out. */
+  readonly gaps?: readonly string[];
   /** Why it could not be followed to its end. */
   readonly abandoned?: string;
   /** Why it keeps the check from a pass, although the search can go on. */
@@ -113,6 +119,23 @@ function follow(
   return { scenario: transcribe(machineOf(execution, ready), scenario, possible), refused, endless };
 }
 
+function keeping(scenario: Scenario, keeps: (decision: Decision) => boolean): Scenario {
+  const actors = scenario.actors.map((tasks) =>
+    tasks.map((task) => ({ ...task, decisions: task.decisions.filter(keeps) })),
+  );
+  return { ...scenario, actors, closing: scenario.closing.filter(keeps) };
+}
+
+/** For a run with a race and a fault: each part alone, and its condition. */
+function partsAlone(scenario: Scenario, condition: Condition): [Condition, Scenario][] {
+  const fault = faultOf(condition);
+  if (fault === undefined || !isRace(condition)) return [];
+  return [
+    ["race", keeping(scenario, (decision) => !("fault" in decision))],
+    [fault, keeping(scenario, (decision) => !("switchTo" in decision) || decision.at === 0)],
+  ];
+}
+
 export class Runner {
   readonly #subject: TracedSubject;
   readonly #scratch: string;
@@ -129,7 +152,7 @@ export class Runner {
   explore(plan: RunPlan): TracedRun {
     const { race, moves, aftermath } = plan;
     const stage = this.#stageOf(race);
-    const faults = faultsIn(moves) + (aftermath?.faults ?? 0);
+    const faults = faultsIn(moves) + (aftermath?.circumstances.faults.length ?? 0);
     const offered: readonly FaultKind[] = faults < this.#subject.faultLimit ? stage.kinds : [];
     const exploring = { ...stage, offered, aftermath, sound: this.#sound };
     return this.#run(race, exploring, (execution) => follow(execution, exploring, plan));
@@ -155,8 +178,15 @@ export class Runner {
     });
   }
 
-  /** The smallest run found that fails as `failed` did. */
+  /** The smallest run found that has the finding of `failed`, or its harm with only the race or only the fault. */
   shrink(failed: TracedRun): TracedRun {
+    // Its waits are tied to the numbers of its moves, and one out of place could last until the time limit.
+    if (failed.finding === undefined || Object.keys(failed.waits).length > 0) return failed;
+    const [condition, harm] = partsOf(failed.finding);
+    for (const [part, scenario] of partsAlone(failed.scenario, condition)) {
+      const run = this.replay(failed.race, { ...failed, scenario });
+      if (run.finding === `${part}:${harm}`) return this.shrink(run);
+    }
     // The search has tried a single fault or preemption at each earlier place.
     if (decisionsOf(failed.scenario).length <= 1) return failed;
     const deadline = performance.now() + SHRINK_LIMIT.ms;
@@ -166,10 +196,10 @@ export class Runner {
       const spent = tried.size > SHRINK_LIMIT.runs || performance.now() > deadline;
       if (spent || tried.size === tried.add(JSON.stringify(scenario)).size) return null;
       const run = this.replay(failed.race, { ...failed, scenario });
-      return run.counterexample?.invariant === failed.counterexample?.invariant ? run : null;
+      const isSame = run.counterexample?.invariant === failed.counterexample?.invariant;
+      return isSame && run.finding === failed.finding ? run : null;
     };
-    // Its waits are tied to the numbers of its moves, and one out of place could last until the time limit.
-    return Object.keys(failed.waits).length > 0 ? failed : shrink(failed, retry, new Map());
+    return shrink(failed, retry, new Map());
   }
 
   #stageOf(race: number): TracedStage {
@@ -227,6 +257,7 @@ export class Runner {
       rows,
       files: describeFiles(files),
     };
+    const condition = conditionIn(circumstancesOf(made, stage.aftermath?.circumstances));
     const isPlain = !outcome.refused && !stage.aftermath && made.every(({ fault }) => !fault);
     return {
       ...outcome,
@@ -238,6 +269,8 @@ export class Runner {
       calls,
       outline,
       counterexample,
+      finding: breach ? `${condition}:${breach.harm}` : undefined,
+      gaps: execution.gaps,
       doubt: execution.doubt,
       overslept: execution.overslept,
       recording: stage.offered.includes("power-cut") && !outcome.refused ? surroundings.recorder?.recording : undefined,

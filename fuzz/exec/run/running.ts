@@ -7,6 +7,7 @@
  */
 import { constants } from "node:os";
 import { basename } from "node:path";
+import type { Errno } from "../../../spec/syscalls.js";
 import { Inconclusive } from "../../base/errors.js";
 import type { Script } from "../stage/subject.js";
 import type { Started, Workspace } from "../stage/workspace.js";
@@ -64,6 +65,10 @@ export class Running {
   locks: readonly Lock[] = [];
   /** An error has been injected. */
   faulted = false;
+  /** A signal has been sent to it, so that its exit status no longer says whether it did its work. */
+  signalled = false;
+  /** After a short write to this inode, the next write to it fails. */
+  failing: { readonly inode: string; readonly errno: Errno } | undefined;
   /** A kill now would leave something else than a kill a step earlier. */
   changed = true;
   /** How many of its steps have changed a file. It tells two loops with the same calls apart. */

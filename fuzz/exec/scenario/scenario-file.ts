@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import * as v from "valibot";
 import { requireSerialActors } from "../../oracle/serial-specification.js";
+import { acceptances } from "../../scenario/conditions.js";
 import { conditionFields, durable, faultsOf, listOf, onlyFields, parse, seconds, text } from "../../suite/schema.js";
 import { EXEC_FAULTS } from "../tracing/inject.js";
 
@@ -17,6 +18,7 @@ const command = v.pipe(shellText, v.regex(/\S/, "must not be empty"));
 
 const shared = {
   ...conditionFields(EXEC_FAULTS, ["weakest", "ordered"]),
+  accept: v.optional(acceptances, []),
   patience: v.optional(seconds(0, 3600), 3),
   timeout: v.optional(seconds(0.1, 3600), 20),
   description: v.optional(text),

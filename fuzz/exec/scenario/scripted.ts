@@ -2,28 +2,45 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { shellWord } from "../../../impl/sys/terminal.js";
+import { Inconclusive } from "../../base/errors.js";
+import { actorName } from "../../engine/actors.js";
 import type { Row } from "../../report/trace.js";
 import { invariantsOf, PROGRESS, VERIFY } from "../../suite/invariants.js";
 import { task } from "../../suite/scenario.js";
 import { badField } from "../../suite/schema.js";
-import type { Breach } from "../../suite/suite.js";
+import { readFiles } from "../power-cuts/files.js";
 import { complaintOf, endingText } from "../run/words.js";
 import {
   CANNOT_RUN,
   endingsOf,
+  hasCrashed,
   isRecovered,
   type CommandEnding,
   type ProcessEvent,
   type Shell,
+  type TracedBreach,
+  type TracedJudgement,
   type TracedSubject,
 } from "../stage/subject.js";
+import { orElse } from "../tracing/proc.js";
 import type { ScriptedScenario } from "./scenario-file.js";
 import { SerialJudge } from "./serial-judge.js";
+import { anHourLater, Usability, type Attempt, type Command } from "./usability.js";
 
 const resultOf = (ending: CommandEnding | undefined): object => ({
   exit: ending?.exit ?? null,
   stdout: ending?.stdout ?? "",
 });
+
+const rowsOf = (title: string, attempt: Attempt): Row[] => [
+  { actor: "Z", kind: "begin", text: title },
+  { actor: "Z", kind: "return", text: attempt ? endingText(attempt) : "does not end" },
+];
+
+const failureOf = ({ name }: Command, attempt: Attempt): string =>
+  `an hour after the crash, ${name} ${attempt ? `still fails: it ${complaintOf(attempt)}` : "does not end within the time limit"}`;
+
+const unusable = (detail: string): TracedBreach => ({ invariant: PROGRESS, harm: "unusable", detail });
 
 export function scripted(path: string, name: string, content: ScriptedScenario): TracedSubject {
   const { from, setup, actors, recover, verify, durable, faults, faultLimit, disk, timeout, patience } = content;
@@ -46,13 +63,20 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
   const recovery = (shell: Shell): CommandEnding | undefined =>
     recover === undefined ? undefined : run(shell, "recover", recover);
   const serial = new SerialJudge({ actors, durable, setUp, recovery });
+  const recovering: Command | undefined =
+    recover === undefined ? undefined : { name: "recover", line: recover, until: "exit" };
+  const usability = new Usability({
+    actors: actors.map((line, actor) => ({ name: `actor ${actorName(actor, false)}`, line, until: "end" })),
+    recover: recovering,
+    setUp,
+  });
 
   const verified = (
     line: string,
     history: readonly ProcessEvent[],
     recovered: CommandEnding | undefined,
     shell: Shell,
-  ): Breach | null => {
+  ): TracedBreach | null => {
     const saved = (file: string, json: object): string => {
       writeFileSync(join(shell.aside, file), `${JSON.stringify(json)}\n`);
       return join(shell.aside, file);
@@ -61,22 +85,65 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
       HOLDFAST_RESULTS: saved("results.json", endingsOf(history, closing).map(resultOf)),
       ...(recovered && { HOLDFAST_RECOVERED: saved("recovered.json", resultOf(recovered)) }),
     });
-    return ending.exit === 0 ? null : { invariant: VERIFY, detail: `verify ${complaintOf(ending)}` };
+    return ending.exit === 0 ? null : { invariant: VERIFY, harm: "verify", detail: `verify ${complaintOf(ending)}` };
   };
   const recoveredIn = (history: readonly ProcessEvent[]): CommandEnding | undefined =>
     isRecovered(history, closing) ? (history.at(-1) as CommandEnding) : undefined;
+
+  /** Runs `recover` unless the run has. After a crash, one that fails has another try when a lock would be stale. */
+  const recoverFrom = (history: readonly ProcessEvent[], shell: Shell): { recovered?: Attempt; rows: Row[] } => {
+    if (recovering === undefined) return { rows: [] };
+    const traced = recoveredIn(history);
+    const title = `recover: ${recover}`;
+    const files = hasCrashed(history) && traced?.exit !== 0 && orElse(undefined, () => readFiles(shell.root));
+    const first = traced ?? (files ? shell.attempt(recovering.line, "exit") : (recovery(shell) ?? null));
+    const rows = traced ? [] : rowsOf(title, first);
+    if (!files || first?.exit === 0) return { recovered: first, rows };
+    const later = anHourLater(shell, files, recovering);
+    return { recovered: later, rows: later?.exit === 0 ? rowsOf(`an hour later, ${title}`, later) : rows };
+  };
+
+  const judge = (history: readonly ProcessEvent[], shell: Shell, reported: boolean): TracedJudgement => {
+    const { recovered, rows } = recoverFrom(history, shell);
+    if (recovered === null && recovering) {
+      if (usability.isReliable(shell, recovering)) return { breach: unusable(failureOf(recovering, null)), rows };
+      throw new Inconclusive('recover did not end within the time limit: if it needs more, raise "timeout"');
+    }
+    const ending = recovered ?? undefined;
+    // The judge may change them.
+    const files = hasCrashed(history) && orElse(undefined, () => readFiles(shell.root));
+    const judged =
+      verify === undefined
+        ? serial.judge(history, ending, shell, reported)
+        : { breach: verified(verify, history, ending, shell) };
+    const { breach } = judged;
+    if (!files || (breach && breach.harm !== "lost" && breach.harm !== "wrong-answer")) return { ...judged, rows };
+
+    if (!breach && recovering && ending && ending.exit !== 0 && usability.isReliable(shell, recovering))
+      return { breach: unusable(failureOf(recovering, ending)), rows };
+    const failure = usability.failure(shell, files);
+    if (failure === undefined) return { ...judged, rows, gaps: usability.gaps };
+    const { actor, attempt } = failure;
+    const detail = failureOf(actor, attempt);
+    if (breach) return { breach: { ...breach, harm: "unusable", detail: `${breach.detail}; and ${detail}` }, rows };
+    // What it printed may differ in a replay, and is in the detail.
+    const again = rowsOf(`an hour later: ${actor.line}`, attempt && { ...attempt, stdout: "", stderr: "" });
+    return { breach: unusable(detail), rows: [...rows, ...again] };
+  };
 
   return {
     name,
     invariants: invariantsOf({
       verify: verify && "The verify command exits 0 after every run.",
-      progress: "No run ends with actors that wait for ever.",
+      progress: "No run ends with actors that wait for ever, and after a crash they can run again.",
       faults: faultLimit > 0 ? faults : [],
       durable,
     }),
     progress: PROGRESS,
     races: [{ scenario: { start: "setup", actors: actors.map((line) => [task(line)]), closing: [] }, kinds: faults }],
     faultLimit,
+    accept: content.accept,
+    tellsHarms: verify === undefined,
     disk,
     recover: recover === undefined ? undefined : { line: recover, title: `recover: ${recover}` },
     timeoutMs: timeout * 1000,
@@ -96,18 +163,6 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
       ];
       return JSON.stringify([endings.map(resultOf), recovered && resultOf(recovered), circumstances]);
     },
-    judge(_, history, shell) {
-      const traced = recoveredIn(history);
-      const recovered = traced ?? recovery(shell);
-      const rows: Row[] = [];
-      if (recovered && !traced) {
-        rows.push(
-          { actor: "Z", kind: "begin", text: `recover: ${recover}` },
-          { actor: "Z", kind: "return", text: endingText(recovered) },
-        );
-      }
-      if (verify === undefined) return { ...serial.judge(history, recovered, shell), rows };
-      return { breach: verified(verify, history, recovered, shell), rows };
-    },
+    judge: (_, history, shell, reported = false) => judge(history, shell, reported),
   };
 }

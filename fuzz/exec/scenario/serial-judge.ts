@@ -55,7 +55,12 @@ export class SerialJudge {
   }
 
   /** It uses the folder for its own runs, so nothing is left of the run that it judges. */
-  judge(history: readonly ProcessEvent[], recovery: CommandEnding | undefined, shell: Shell): TracedJudgement {
+  judge(
+    history: readonly ProcessEvent[],
+    recovery: CommandEnding | undefined,
+    shell: Shell,
+    reported: boolean,
+  ): TracedJudgement {
     const { actors, durable } = this.#scenario;
     const inTurn = (order: readonly number[]): Seen => this.#inTurn(order, shell);
     const isFirst = this.#specification === undefined;
@@ -69,7 +74,10 @@ export class SerialJudge {
     const faulted = powerCut || history.some((event) => event.type === "end" && (event.faulted || event.exit === null));
     const verdict = specification.judge(seen, { powerCut, faulted });
     // Again before a violation is reported, since output that holds the time of day differs only once that has moved on.
-    const doubt = isFirst || verdict.breach ? (specification.objection ?? specification.differenceWith(inTurn)) : null;
+    const doubt =
+      isFirst || (reported && verdict.breach)
+        ? (specification.objection ?? specification.differenceWith(inTurn))
+        : null;
     if (doubt !== null) throw new Inconclusive(doubt);
     return verdict;
   }

@@ -1,11 +1,15 @@
 /** Decides which run comes next: a power-cut state that is waiting to be verified, or a branch of some backtrack set. */
+import { remembered } from "../../base/remembered.js";
+import type { Condition } from "../../scenario/conditions.js";
 import type { CheckOptions } from "../../suite/options.js";
 import { Aftermaths, type CutOrigin } from "../power-cuts/aftermaths.js";
 import type { RemoteRunner, RunPlan, TracedRun } from "../run/runner.js";
+import { conditionIn } from "../stage/circumstances.js";
 import type { HappensBefore } from "../stage/happens-before.js";
 import type { TracedSubject } from "../stage/subject.js";
 import { scheduleOf, type Branch } from "./branch.js";
 import { BacktrackSet } from "./dpor.js";
+import type { Shares } from "./shares.js";
 
 /** Shards make the same runs until there are this many branches for each, and then deal them out. */
 const BRANCHES_PER_SHARD = 4;
@@ -29,7 +33,16 @@ interface Start {
   readonly known: Set<string>;
 }
 
+/** The states that power cuts could leave in one run, built as they are asked for. */
+interface States {
+  readonly origins: Iterator<CutOrigin>;
+  readonly race: number;
+  readonly runner: RemoteRunner;
+}
+
 export interface AgendaItem {
+  /** That whose share it is run from. */
+  readonly condition: Condition;
   readonly start: Start;
   readonly branch: Branch | undefined;
   /** The set that it is for, which its start may have given up since. */
@@ -45,13 +58,14 @@ export class Agenda {
   readonly #endless = new Set<string>();
   readonly #unstarted: Start[];
   readonly #recoveries = new Set<Start>();
-  readonly #states: { readonly origins: Iterator<CutOrigin>; readonly race: number; readonly runner: RemoteRunner }[] =
-    [];
+  readonly #states = new Map<Condition, States[]>();
+  readonly #shares: Shares;
   /** All shards are making the same runs. They make them one at a time, so that all find the same branches. */
   #inStep: boolean;
   #awaited = false;
 
-  constructor(subject: TracedSubject, shard: CheckOptions["shard"]) {
+  constructor(subject: TracedSubject, shares: Shares, shard: CheckOptions["shard"]) {
+    this.#shares = shares;
     this.#subject = subject;
     this.#shard = shard ?? { index: 1, count: 1 };
     this.#inStep = this.#shard.count > 1;
@@ -61,24 +75,49 @@ export class Agenda {
   }
 
   /** Undefined if there is none, or none before a run that is under way has ended. */
-  take(): AgendaItem | undefined {
-    for (let source = this.#states[0]; source; source = this.#states[0]) {
-      const next = source.origins.next();
-      if (!next.done)
-        return this.#job(this.#start(source.race, next.value, next.value.needsItsFolder ? source.runner : undefined));
-      this.#states.shift();
+  take(underWay: readonly AgendaItem[]): AgendaItem | undefined {
+    for (const condition of this.#shares.ranked(this.#inStep)) {
+      // An order of whole actors often covers the first races.
+      if (condition === "race" && underWay.some((job) => job.condition === "alone")) return undefined;
+      const job = this.#afterCut(condition) ?? (this.#inStep && this.#awaited ? undefined : this.#ofRaces(condition));
+      if (job) return job;
+    }
+    return undefined;
+  }
+
+  /** The conditions that have runs left. It uses some of those up, so it is for the end of the search. */
+  unfinished(): Condition[] {
+    return this.#shares.conditions.filter((condition) => this.#afterCut(condition) ?? this.#ofRaces(condition));
+  }
+
+  #afterCut(condition: Condition): AgendaItem | undefined {
+    const queue = this.#states.get(condition) ?? [];
+    for (let source = queue[0]; source; source = queue[0]) {
+      const { done, value: origin } = source.origins.next();
+      if (!done)
+        return this.#job(
+          condition,
+          this.#start(source.race, origin, origin.needsItsFolder ? source.runner : undefined),
+        );
+      queue.shift();
     }
     for (const start of this.#recoveries) {
-      const branch = start.branches.take();
-      if (branch) return this.#job(start, branch);
+      if (start.origin && conditionIn(start.origin.aftermath.circumstances) !== condition) continue;
+      const branch = start.branches.take(condition);
+      if (branch) return this.#job(condition, start, branch);
       this.#recoveries.delete(start);
     }
-    if (this.#inStep && this.#awaited) return undefined;
-    const quiet = this.#unstarted.shift();
-    const start = quiet ?? this.races.reduce((best, one) => (one.branches.cost < best.branches.cost ? one : best));
-    const branch = quiet ? undefined : start.branches.take();
-    this.#awaited = quiet !== undefined || branch !== undefined;
-    return this.#awaited ? this.#job(start, branch) : undefined;
+    return undefined;
+  }
+
+  #ofRaces(condition: Condition): AgendaItem | undefined {
+    const quiet = condition === "alone" ? this.#unstarted.shift() : undefined;
+    const costOf = ({ branches }: Start): number => branches.costOf(condition);
+    const start = quiet ?? this.races.reduce((best, one) => (costOf(one) < costOf(best) ? one : best));
+    const branch = quiet ? undefined : start.branches.take(condition);
+    if (quiet === undefined && branch === undefined) return undefined;
+    this.#awaited = true;
+    return this.#job(condition, start, branch);
   }
 
   /** Learns from a job's run. False if the actors did not repeat the steps that they had made before. */
@@ -91,8 +130,14 @@ export class Agenda {
     const { index, count } = this.#shard;
     const isOwn = (turn: number): boolean => turn % count === index - 1;
     if (run.recording) {
-      const origins = this.aftermaths.of(run.recording, order, start, this.#inStep && !origin ? isOwn : () => true);
-      this.#states.push({ origins, race, runner });
+      const deal = this.#inStep && !origin ? isOwn : () => true;
+      for (const raced of this.#subject.races[race]?.scenario.actors.length === 1 ? [false] : [false, true]) {
+        const origins = this.aftermaths.of(run.recording, order, start, raced, deal);
+        const queue = remembered(this.#states, raced ? "race+power-cut" : "power-cut", () => []);
+        // A record is large, and one is enough to show that a condition has work left.
+        if (queue.length === 0 || !this.#shares.isClosed(raced ? "race+power-cut" : "power-cut"))
+          queue.push({ origins, race, runner });
+      }
     }
     if (origin) this.#recoveries.add(start);
     else if (this.#inStep) {
@@ -111,27 +156,34 @@ export class Agenda {
     if (start.stamps === "searched" && !start.origin && isCrowded && run.racesOnStamps) start.stamps = "left out";
     else if (start.stamps === "left out" && !repeated) start.stamps = "needed";
     else return false;
-    start.branches = new BacktrackSet(this.#subject.faultLimit, this.#endless, start.stamps === "needed");
+    start.branches = this.#branches(start.race, undefined, start.stamps === "needed");
     this.#unstarted.push(start);
     return true;
   }
 
   #start(race: number, origin: CutOrigin | undefined, home: RemoteRunner | undefined): Start {
-    const faultLimit = this.#subject.faultLimit - (origin?.aftermath.faults ?? 0);
     return {
       race,
       origin,
       home,
-      branches: new BacktrackSet(faultLimit, this.#endless),
+      branches: this.#branches(race, origin, true),
       stamps: "searched",
       runs: 0,
       known: new Set(),
     };
   }
 
-  #job(start: Start, branch?: Branch): AgendaItem {
+  #branches(race: number, origin: CutOrigin | undefined, stamps: boolean): BacktrackSet {
+    const { faultLimit, races } = this.#subject;
+    const everyOrder = faultLimit > 0 && races[race]?.kinds.includes("power-cut") === true;
+    const before = origin?.aftermath.circumstances;
+    return new BacktrackSet(faultLimit, { endless: this.#endless, stamps, before, everyOrder });
+  }
+
+  #job(condition: Condition, start: Start, branch?: Branch): AgendaItem {
     const moves = branch ? scheduleOf(branch).moves : [];
     return {
+      condition,
       start,
       branch,
       branches: start.branches,

@@ -20,6 +20,8 @@ export interface Branch {
   readonly wait?: Wait | undefined;
   /** The fewest steps to keep, should a lock in memory make the move impossible after all of `kept`. */
   readonly least?: VectorClock | undefined;
+  /** It asks for an order of whole actors: that of `move` is to run next, to its end. */
+  readonly inTurn?: boolean;
 }
 
 /**
@@ -36,8 +38,11 @@ export function reordersThreads({ from, kept, place }: Branch): boolean {
   });
 }
 
+/** A move, with the signature that it had in the run that it is taken from. */
+type Planned = StrandMove & { readonly signature?: string | undefined };
+
 /** An order for the branch's steps that switches actors seldom, and how many of its switches are preemptions. */
-export function scheduleOf({ from, kept, move }: Branch): { moves: StrandMove[]; preemptions: number } {
+export function scheduleOf({ from, kept, move }: Branch): { moves: Planned[]; preemptions: number } {
   // An actor's own steps stay in their order, since that decides which of its strands goes on after a join.
   const queues = new Map<number, PlacedStep[]>();
   for (const step of from.steps.filter((one) => includes(kept, one)).reverse()) {
@@ -54,16 +59,16 @@ export function scheduleOf({ from, kept, move }: Branch): { moves: StrandMove[];
   const rank = (actor: number): number =>
     (actor === actorOf(move.strand) ? 1 : 0) + (isDue(queues.get(actor)?.[0], isOf(actor)) ? 0 : 2);
 
-  const moves: StrandMove[] = [];
+  const moves: Planned[] = [];
   let preemptions = 0;
   let last: PlacedStep | undefined;
-  const make = ({ strand, fault }: StrandMove): void => {
+  const make = ({ strand, fault, signature }: Planned): void => {
     const left = last && from.byStrand[last.place]?.[done[last.place] ?? 0];
     const waits =
       !left ||
       ((left.awaits !== undefined || left.wokenBy !== undefined) && !isDue(left, (place) => place === left.place));
     if (last?.strand !== strand && !waits) preemptions++;
-    moves.push({ strand, fault });
+    moves.push({ strand, fault, signature });
   };
   for (;;) {
     const usual = actorOf(last?.strand ?? "");
@@ -91,6 +96,7 @@ export function covers(run: HappensBefore, branch: Branch): boolean {
   if (step === undefined || faultKey(step.fault) !== faultKey(move.fault)) return false;
   // A run with a further fault says nothing of what would have happened without it.
   if (!run.faulted.every((one) => one === step || includes(kept, one))) return false;
+  if (branch.inTurn && step.index !== kept.reduce((sum, count) => sum + count, 0)) return false;
   return step.past.every((count, other) => other === place || count <= (kept[other] ?? 0)) && contains(run, branch);
 }
 

@@ -3,12 +3,16 @@
  * is run from the start. Each run adds to the backtrack set: the same run with one race reversed, or with one more
  * fault. A branch that some run has covered is dropped, and of the rest the one with the fewest preemptions and faults
  * goes first. When the set is empty, every order of conflicting steps has been run.
+ *
+ * Branches are sorted by condition, so that each can have its share of the budget. The runs of one actor at a time lead
+ * to each other, and only they cover each other. So those conditions can be finished however many races there are.
  */
 import { remembered } from "../../base/remembered.js";
+import { isRace, type Condition } from "../../scenario/conditions.js";
+import { circumstancesOf, conditionIn, QUIET, type Circumstances } from "../stage/circumstances.js";
 import {
   actorOf,
   faultKey,
-  faultsIn,
   happensBefore,
   includes,
   joined,
@@ -22,24 +26,41 @@ import {
 import { isStamp } from "../tracing/footprint.js";
 import { contains, covers, endsIdly, reordersThreads, scheduleOf, type Branch } from "./branch.js";
 
+export interface BacktrackOptions {
+  /** The waits that were not given up in the time allowed. */
+  readonly endless?: ReadonlySet<string>;
+  /** If false, a `stat` races only with the first write to a file, and with truncations. */
+  readonly stamps?: boolean;
+  /** What has led to the start. Its faults count towards the limit. */
+  readonly before?: Circumstances | undefined;
+  /** Actors that share nothing take turns in every order too, since a power cut can show which went first. */
+  readonly everyOrder?: boolean;
+}
+
 /** The search from one start. */
 export class BacktrackSet {
   readonly #faultLimit: number;
-  /** The waits that were not given up in the time allowed. */
   readonly #endless: ReadonlySet<string>;
   readonly #stamps: boolean;
+  readonly #before: Circumstances;
+  readonly #everyOrder: boolean;
   readonly #places = new Map<string, number>();
   readonly #runs: HappensBefore[] = [];
+  readonly #serialRuns: HappensBefore[] = [];
   readonly #suggested = new Set<string>();
   /** The waits after which an actor that gave up went straight to its end. Where it gives up makes no difference. */
   readonly #harmless = new Set<string>();
   #skippedGivingUp = false;
   readonly #states = new Set<string>();
-  /** By cost, each oldest first. */
-  #queues: Branch[][] = [];
+  /** By condition and then by cost, each oldest first. */
+  readonly #queues = new Map<Condition, Branch[][]>();
 
-  /** Without `stamps`, a `stat` races only with the first write to a file, and with truncations. */
-  constructor(faultLimit: number, endless: ReadonlySet<string> = new Set(), stamps = true) {
+  constructor(
+    faultLimit: number,
+    { endless = new Set(), stamps = true, before = QUIET, everyOrder = false }: BacktrackOptions = {},
+  ) {
+    this.#before = before;
+    this.#everyOrder = everyOrder;
     this.#stamps = stamps;
     this.#faultLimit = faultLimit;
     this.#endless = endless;
@@ -56,25 +77,28 @@ export class BacktrackSet {
   }
 
   get size(): number {
-    return this.#queues.reduce((sum, { length }) => sum + length, 0);
+    return [...this.#queues.values()].flat().reduce((sum, { length }) => sum + length, 0);
   }
 
-  /** The preemptions and faults of the next branch to run, or infinity if there is none. */
-  get cost(): number {
-    for (const [cost, queue] of this.#queues.entries()) {
-      while (queue[0] && !this.#isNeeded(queue[0])) queue.shift();
+  /** The preemptions and faults of a condition's next branch, or infinity if it has none. */
+  costOf(condition: Condition): number {
+    for (const [cost, queue] of this.#queues.get(condition)?.entries() ?? []) {
+      while (queue[0] && !this.#isNeeded(queue[0], condition)) queue.shift();
       if (queue.length > 0) return cost;
     }
     return Infinity;
   }
 
-  take(): Branch | undefined {
-    return this.#queues[this.cost]?.shift();
+  take(condition: Condition): Branch | undefined {
+    return this.#queues.get(condition)?.[this.costOf(condition)]?.shift();
   }
 
   /** Leaves the branches that are waiting to other shards, but for those that `isOwn` accepts in turn. */
   deal(isOwn: () => boolean): void {
-    this.#queues = this.#queues.map((queue) => queue.filter((branch) => this.#isNeeded(branch) && isOwn()));
+    for (const [condition, queues] of this.#queues) {
+      const own = queues.map((queue) => queue.filter((branch) => this.#isNeeded(branch, condition) && isOwn()));
+      this.#queues.set(condition, own);
+    }
   }
 
   order(steps: readonly ProcessStep[]): HappensBefore {
@@ -88,6 +112,10 @@ export class BacktrackSet {
   /** Learns from a run that reached its end. False if it should have repeated the steps of its branch, and did not. */
   add(run: HappensBefore, branch?: Branch): boolean {
     this.#runs.push(run);
+    if (!circumstancesOf(run.steps).raced) {
+      this.#serialRuns.push(run);
+      this.#suggestTurns(run);
+    }
     if (branch?.wait && endsIdly(run, branch)) this.#harmless.add(branch.wait.key);
     let before: VectorClock = [];
     for (const step of run.steps) {
@@ -112,12 +140,39 @@ export class BacktrackSet {
     return remembered(this.#places, strand, () => this.#places.size);
   }
 
-  #isNeeded(branch: Branch): boolean {
+  #isNeeded(branch: Branch, condition: Condition): boolean {
     if (branch.wait?.passive && this.#endless.has(branch.wait.key)) return false;
     const isHarmless = branch.wait !== undefined && this.#harmless.has(branch.wait.key);
-    if ((isHarmless && this.#skippedGivingUp) || this.#runs.some((run) => covers(run, branch))) return false;
+    const runs = isRace(condition) ? this.#runs : this.#serialRuns;
+    if ((isHarmless && this.#skippedGivingUp) || runs.some((run) => covers(run, branch))) return false;
     this.#skippedGivingUp ||= isHarmless;
     return !isHarmless;
+  }
+
+  /** In a run of one actor at a time, another takes the turn of each that makes a difference to those after it. */
+  #suggestTurns(from: HappensBefore): void {
+    const turns: { readonly first: PlacedStep; readonly kept: VectorClock; past: VectorClock }[] = [];
+    let before: VectorClock = [];
+    for (const step of from.steps) {
+      // `recover` can only come last.
+      if (step.barrier) break;
+      const turn = turns.at(-1);
+      if (turn && actorOf(turn.first.strand) === actorOf(step.strand)) turn.past = joined(turn.past, step.past);
+      else turns.push({ first: step, kept: before, past: step.past });
+      before = joined(before, step.past);
+    }
+    for (const [index, { first, kept }] of turns.entries()) {
+      const later = turns.slice(index + 1);
+      // One that depends on it may do so only after some others.
+      const involved = later.reduce<VectorClock>(
+        (all, { past }) => (includes(past, first) ? joined(all, past) : all),
+        [],
+      );
+      for (const { first: other } of later) {
+        if (this.#everyOrder || includes(involved, other))
+          this.#suggest({ from, kept, move: { strand: other.strand }, place: other.place, inTurn: true });
+      }
+    }
   }
 
   #suggestAt(from: HappensBefore, step: PlacedStep, before: VectorClock): void {
@@ -153,14 +208,16 @@ export class BacktrackSet {
 
   #suggest(branch: Branch): void {
     const { from, kept, move } = branch;
-    const key = [keyAt(from, kept), move.strand, faultKey(move.fault)].join();
+    const key = [keyAt(from, kept), move.strand, faultKey(move.fault), branch.inTurn].join();
     if (this.#suggested.has(key)) return;
     this.#suggested.add(key);
     const { moves, preemptions } = scheduleOf(branch);
-    const faults = faultsIn(moves);
+    const circumstances = circumstancesOf(moves, this.#before);
+    const faults = circumstances.faults.length;
     if (faults > this.#faultLimit) return;
     const cost = preemptions + faults + (branch.wait ? 1 : 0);
-    while (this.#queues.length <= cost) this.#queues.push([]);
-    this.#queues[cost]?.push(branch);
+    const queues = remembered(this.#queues, conditionIn(circumstances), () => []);
+    while (queues.length <= cost) queues.push([]);
+    queues[cost]?.push(branch);
   }
 }

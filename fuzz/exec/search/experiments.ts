@@ -17,7 +17,7 @@ export function runExperiment(
   failed: TracedRun,
   experiment: TracedExperiment,
 ): Promise<TracedRun> {
-  if ("syncs" in experiment) return runner("replay", failed.race, failed, { worstCut: true, syncs: experiment.syncs });
+  if ("syncs" in experiment) return runner("replay", failed.race, failed, { worstCut: "any", syncs: experiment.syncs });
   if (!("together" in experiment)) {
     const { move = 0 } = failed.calls[("spare" in experiment ? experiment.spare : experiment.finish) - 1] ?? {};
     // Without its fault, the run goes on by itself.
@@ -36,5 +36,9 @@ export function runExperiment(
     ...between.filter((move) => !own.includes(move)),
   );
   // The others may now take other paths, so some of their moves will be left out, and the last must not be insisted on.
-  return runner("rerun", { race: failed.race, moves: reordered, cuts: failed.cuts, lenient: true }, { worstCut: true });
+  return runner(
+    "rerun",
+    { race: failed.race, moves: reordered, cuts: failed.cuts, lenient: true },
+    { worstCut: "any" },
+  );
 }

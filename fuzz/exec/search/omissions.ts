@@ -16,12 +16,14 @@ function some(texts: ReadonlySet<string>): string {
 export class Omissions {
   readonly #mapped = new Set<string>();
   readonly #endless = new Set<string>();
+  readonly #unjudged = new Set<string>();
   #threads = false;
   #loops = false;
   #pinned = false;
   #overslept = false;
 
-  add({ mapped, endless, made, overslept = false }: TracedRun): void {
+  add({ mapped, endless, made, overslept = false, gaps = [] }: TracedRun): void {
+    for (const gap of gaps) this.#unjudged.add(gap);
     for (const path of mapped) this.#mapped.add(path);
     if (endless?.words) this.#endless.add(endless.words);
     this.#overslept ||= overslept;
@@ -41,6 +43,8 @@ export class Omissions {
     const gaps = [
       shard && shard.count > 1 && `the other shards, since this is ${shard.index} of ${shard.count}`,
       absent.length > 0 && `faults that were not injected: ${absent.join(", ")}`,
+      "faults that exec cannot inject: clock, pause, and a pid that is used again",
+      kinds.includes("signal") && "a signal that comes before an actor's first call, or while it waits for a lock",
       kinds.length > 0 && `runs with more than ${faultLimit} ${faultLimit === 1 ? "fault" : "faults"}`,
       kinds.includes("power-cut") &&
         disk === "ordered" &&
@@ -60,6 +64,7 @@ export class Omissions {
       this.#loops && "most numbers of rounds of a waiting loop: it went round a few times, or on until it gave up",
       this.#endless.size > 0 &&
         `giving up a wait after more than ${patienceMs / 1000} s, where ${some(this.#endless)}: raise "patience"`,
+      ...this.#unjudged,
       ...(subject.notCovered ?? []),
       "calls on anything outside the scratch folder",
     ];

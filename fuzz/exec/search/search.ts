@@ -1,7 +1,9 @@
-/** Keeps several runners busy with the agenda until a run fails, none is left or the budget is spent. */
+/** Keeps several runners busy with the agenda until no run is left or the budget is spent, and fills in the table. */
 import { programsOf } from "../../engine/run.js";
 import type { Counterexample } from "../../report/counterexample.js";
+import { culpritKey } from "../../report/culprit.js";
 import type { Tally } from "../../report/tally.js";
+import { isNews, partsOf, type Condition, type FindingId } from "../../scenario/conditions.js";
 import { VERIFY } from "../../suite/invariants.js";
 import type { CheckOptions } from "../../suite/options.js";
 import { countFault, decisionsOf } from "../../suite/scenario.js";
@@ -9,21 +11,21 @@ import { addActivity, failureOf, idleness, type Activity } from "../run/activity
 import type { RemoteRunner, TracedRun } from "../run/runner.js";
 import type { TracedSubject } from "../stage/subject.js";
 import { Agenda, type AgendaItem } from "./agenda.js";
-import { movesOf, runExperiment, type TracedExperiment } from "./experiments.js";
+import { withCulprit } from "./culprit.js";
+import { movesOf, runExperiment } from "./experiments.js";
+import { Ledger } from "./ledger.js";
 import { Omissions } from "./omissions.js";
+import { Shares } from "./shares.js";
 
-export type FailedRun = TracedRun & { readonly counterexample: Counterexample };
+export type FailedRun = TracedRun & { readonly counterexample: Counterexample; readonly finding: FindingId };
 
 export interface TracedSearchOptions {
   /** On the clock of `performance.now()`. */
   readonly deadline: number;
   readonly runs: number;
   readonly shard?: CheckOptions["shard"];
-  /** Hears of each violation once it is confirmed and shrunk. The search goes on if it returns true. */
-  readonly onViolation: (
-    failed: FailedRun,
-    experiment: (change: TracedExperiment) => Promise<TracedRun>,
-  ) => Promise<boolean> | boolean;
+  /** Searches every condition to its end, and keeps a counterexample for each culprit as well as for each finding. */
+  readonly all?: boolean | undefined;
 }
 
 export function count(tally: Tally, run: TracedRun): void {
@@ -46,7 +48,7 @@ export function withNotes(run: FailedRun): FailedRun {
     isQuiet && `This run has no fault and no preemption, so ${culprits} wrong to begin with.`,
     version > 1 &&
       needsWeakest &&
-      'This needs the weakest disk: no state that was tried of an ordered one, such as ext4 or XFS, fails in this schedule. With "disk": "ordered", the check assumes one.',
+      'This needs the weakest disk: no state that was tried of an ordered one, such as ext4 or XFS, does this harm in this schedule. With "disk": "ordered", the check assumes one.',
     cuts.length > 0 &&
       !needsWeakest &&
       "This does not need the weakest disk: an ordered one, such as ext4 or XFS, can leave this state too.",
@@ -54,37 +56,48 @@ export function withNotes(run: FailedRun): FailedRun {
   return notes.length > 0 ? { ...run, counterexample: { ...counterexample, notes } } : run;
 }
 
-/** Runs what failed again, from the very start. Undefined if it does not fail again. */
+/** Runs what failed again, from the very start, and shrinks it if it fails again. */
 async function confirm(
   runner: RemoteRunner,
   { start: { race, origin } }: AgendaItem,
   run: FailedRun,
-): Promise<FailedRun | undefined> {
+): Promise<TracedRun> {
   const plan = origin && { race, moves: [...origin.moves, ...movesOf(run)], cuts: origin.cuts };
   let again = await (plan ? runner("rerun", plan, {}) : runner("replay", race, run));
   // Random names and contents can give a state other words in this run than it had in the record.
-  if (plan && !hasFailed(again)) again = await runner("rerun", plan, { worstCut: true });
-  return hasFailed(again) ? ((await runner("shrink", again)) as FailedRun) : undefined;
+  if (plan && again.finding !== run.finding && again.abandoned === undefined)
+    again = await runner("rerun", plan, { worstCut: partsOf(run.finding)[1] });
+  return hasFailed(again) ? runner("shrink", again) : again;
 }
 
-/** Keeps `tally` up to date, but for its counterexample. */
+/** Keeps `tally` up to date, and gives the runs of its counterexamples. */
 export async function search(
   subject: TracedSubject,
   runners: readonly RemoteRunner[],
   options: TracedSearchOptions,
   tally: Tally,
-): Promise<void> {
-  const agenda = new Agenda(subject, options.shard);
+): Promise<FailedRun[]> {
+  const shares = new Shares(subject, { runs: options.runs, ms: options.deadline - performance.now() });
+  const ledger = new Ledger(subject, shares);
+  const agenda = new Agenda(subject, shares, options.shard);
   const coverage = new Omissions();
+  const failures: FailedRun[] = [];
   const activities: Activity[] = [];
-  const doubts = new Set<string>();
+  /** These count only where no harm was found. */
+  const unjudged = new Map<Condition, string>();
+  const abandoned = new Set<Condition>();
   const idle = new Set(runners);
   const underWay: { readonly runner: RemoteRunner; readonly job: AgendaItem; readonly run: Promise<TracedRun> }[] = [];
   let next: AgendaItem | undefined;
 
+  const take = (): AgendaItem | undefined => {
+    const job = agenda.take(underWay.map(({ job }) => job));
+    if (job) shares.spend(job.condition, { runs: 1, ms: 0 });
+    return job;
+  };
   const dispatch = (): void => {
     // One job more than there are runners is made ready, so that building a state and verifying one overlap.
-    for (next ??= agenda.take(); next; next = agenda.take()) {
+    for (next ??= take(); next; next = take()) {
       const [runner] = next.start.home ? [next.start.home] : idle;
       const isSpent = performance.now() > options.deadline || tally.runs + underWay.length >= options.runs;
       if (runner === undefined || isSpent || !idle.delete(runner)) return;
@@ -94,66 +107,107 @@ export async function search(
       underWay.push({ runner, job: next, run });
     }
   };
-  const idleActors = (): string[] =>
-    subject.fixedActors ? activities.flatMap((one, actor) => idleness(one, actor) ?? []) : [];
+  const abandon = ({ condition }: AgendaItem, reason: string): void => {
+    ledger.doubt(shares.reachOf(condition), reason);
+    abandoned.add(condition);
+    shares.close(condition);
+  };
 
-  /** True if the search is to go on. */
-  const report = async (runner: RemoteRunner, job: AgendaItem, run: FailedRun): Promise<boolean> => {
-    const { origin } = job.start;
+  /** The judge is right to complain if an actor never got going, but that is no fault of a protocol. */
+  const provesNothing = ({ start, branch }: AgendaItem, run: FailedRun): boolean => {
     const isBeside = (one: Activity, actor: number): boolean => !one.involved && idleness(one, actor) !== undefined;
-    // The judge is right to complain if an actor never got going, but that is no fault of a protocol.
-    const isQuiet = !origin && !job.branch && run.counterexample.invariant !== subject.progress;
-    if (isQuiet && subject.fixedActors && run.activity.some(isBeside)) return false;
-    const confirmed = await confirm(runner, job, run);
-    origin?.skipMoment();
-    if (!confirmed && origin) {
-      if (!origin.reordersThreads)
-        doubts.add(
-          `a state of a power cut failed, but not when its schedule was run again: ${run.counterexample.detail}`,
-        );
-      return true;
+    const isQuiet = !start.origin && !branch && run.counterexample.invariant !== subject.progress;
+    return isQuiet && subject.fixedActors && run.activity.some(isBeside);
+  };
+
+  const report = async (runner: RemoteRunner, job: AgendaItem, run: FailedRun): Promise<void> => {
+    const { origin } = job.start;
+    if (!options.all && !ledger.wants(run.finding)) return ledger.add(run.finding);
+    const again = await confirm(runner, job, run);
+    if (again.abandoned !== undefined) return abandon(job, again.abandoned);
+    if (!subject.tellsHarms || !hasFailed(again)) origin?.skipMoment();
+    if (!hasFailed(again) && origin) {
+      const doubt = `a state of a power cut failed, but not when its schedule was run again: ${run.counterexample.detail}`;
+      return origin.reordersThreads ? undefined : ledger.doubt([job.condition], doubt);
     }
-    if (!confirmed) doubts.add("the same schedule did not fail again, so the trace may not replay");
-    const failed = withNotes(confirmed ?? run);
-    return options.onViolation(failed, (change) => runExperiment(runner, failed, change));
+    if (!hasFailed(again))
+      ledger.doubt([job.condition], "the same schedule did not fail again, so the trace may not replay");
+    const shrunk = withNotes(hasFailed(again) ? again : run);
+    const isNew = ledger.wants(shrunk.finding);
+    // A race with a fault has done harm, even if one of the two proves to be enough.
+    if (!ledger.wants(run.finding) || !isNews(run.finding, [shrunk.finding])) ledger.add(run.finding);
+    if (!isNew && !options.all) return;
+    const failed = await withCulprit(shrunk, (change) => runExperiment(runner, shrunk, change));
+    const key = culpritKey(failed.counterexample);
+    if (isNew || !failures.some(({ counterexample }) => culpritKey(counterexample) === key)) failures.push(failed);
+    ledger.add(failed.finding, failed.counterexample);
+    tally.counterexample = ledger.tabulate().counterexample;
   };
 
   let stopped = false;
-  let unjudged: string | null | undefined;
+  let since = performance.now();
   dispatch();
   // Results are taken in the order of their dispatch, so that the search does not depend on timing.
   for (let first = underWay.shift(); first; first = underWay.shift()) {
     const { runner, job } = first;
+    const { condition } = job;
     const run = await first.run;
+    shares.spend(condition, { runs: 0, ms: performance.now() - since });
     count(tally, run);
     if (job.start.origin) countFault(tally.faults, "power-cut");
     coverage.add(run);
     for (const [actor, activity] of run.activity.entries())
       activities[actor] = addActivity(activities[actor], activity);
-    unjudged ??= run.doubt;
-    if (run.abandoned !== undefined) doubts.add(run.abandoned);
-    stopped = run.abandoned !== undefined || (hasFailed(run) && !(await report(runner, job, run)));
+    if (run.doubt && !unjudged.has(condition)) unjudged.set(condition, run.doubt);
+    stopped = hasFailed(run) && provesNothing(job, run);
     if (stopped) break;
-    if (!agenda.add(job, run, runner))
-      doubts.add("an actor made other calls when given the same replies, so some schedules may have been missed");
+    if (hasFailed(run)) await report(runner, job, run);
+    since = performance.now();
+    if (run.abandoned !== undefined) abandon(job, run.abandoned);
+    else if (!agenda.add(job, run, runner)) {
+      const doubt = "an actor made other calls when given the same replies, so some schedules may have been missed";
+      ledger.doubt(shares.reachOf(condition), doubt);
+    }
+    if (!options.all) ledger.review(condition);
     idle.add(runner);
     dispatch();
   }
 
-  if (!stopped && next) {
-    const which = performance.now() > options.deadline ? "--time" : "--runs";
-    doubts.add(
-      `its budget ran out after ${tally.runs} runs, those with the fewest preemptions and faults: raise ${which}`,
-    );
+  const unfinished = stopped ? [] : [...new Set([...(next ? [next.condition] : []), ...agenda.unfinished()])];
+  const settled = unfinished.filter((condition) => ledger.settled.has(condition));
+  const which = performance.now() > options.deadline ? "--time" : "--runs";
+  const spent = `its budget ran out after ${tally.runs} runs, those with the fewest preemptions and faults: raise ${which}`;
+  for (const condition of unfinished.filter((one) => !abandoned.has(one))) {
+    const reach = shares.reachOf(condition);
+    if (!settled.includes(condition)) ledger.doubt(reach, spent);
+    else {
+      const unharmed = reach.filter((one) => !ledger.isHarmed(one));
+      ledger.doubt(unharmed, `its runs follow from those of ${condition}, whose search ended early (--all goes on)`);
+    }
   }
-  if (unjudged && !tally.counterexample) doubts.add(unjudged);
-  tally.doubts = [...doubts, ...(tally.counterexample ? [] : idleActors())];
+  const [someUnjudged] = unjudged.values();
+  const isOpen = (condition: Condition): boolean => !ledger.fails || !ledger.isHarmed(condition);
+  if (someUnjudged) ledger.doubt([...unjudged.keys()].filter(isOpen), someUnjudged);
+  if (subject.fixedActors && !ledger.fails) {
+    for (const doubt of activities.flatMap((one, actor) => idleness(one, actor) ?? []))
+      ledger.doubt(shares.conditions, doubt);
+  }
+
+  const { table, counterexample, doubts } = ledger.tabulate();
+  const isShard = (options.shard?.count ?? 1) > 1;
+  // A finding has gone only if all of its condition was searched.
+  const partial = isShard ? shares.conditions : settled.flatMap((condition) => shares.reachOf(condition));
+  const gone = table.gone.filter((item) => !partial.includes(partsOf(item as FindingId)[0]));
+  Object.assign(tally, { table: { ...table, gone }, counterexample, doubts });
   tally.notCovered = [
+    ...(settled.length > 0
+      ? [`other harms under ${settled.join(", ")}, in the runs that were left (--all goes on)`]
+      : []),
     ...activities.flatMap((one, actor) => (subject.fixedActors && failureOf(one, actor)) || []),
     ...coverage.gaps(subject, agenda, options.shard),
   ];
   const isWhole =
-    !stopped && !next && doubts.size === 0 && !agenda.aftermaths.tried && (options.shard?.count ?? 1) === 1;
+    !stopped && unfinished.length + abandoned.size + doubts.length === 0 && !agenda.aftermaths.tried && !isShard;
   tally.races = subject.races.map(({ scenario, kinds }, race) => ({
     start: scenario.start,
     actors: programsOf(scenario),
@@ -162,4 +216,5 @@ export async function search(
     states: agenda.races[race]?.branches.states ?? 0,
     complete: isWhole && agenda.races[race]?.stamps !== "left out",
   }));
+  return failures;
 }

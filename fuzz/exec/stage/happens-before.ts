@@ -1,6 +1,6 @@
 /** The happens-before order of a run, kept with vector clocks: which steps had to come before which, and which raced. */
 import { hash } from "node:crypto";
-import type { Fault } from "../../suite/scenario.js";
+import type { Fault, FaultKind } from "../../suite/scenario.js";
 import { changesFiles, clash, isStamp, type Footprint, type Touch } from "../tracing/footprint.js";
 
 /** One strand makes its next step, or meets a fault. A strand that is waiting goes on until it gives up. */
@@ -79,8 +79,16 @@ export const faultKey = (fault: Fault | undefined): string => (fault ? Object.va
  */
 export const DISK_FILLS: Fault = { kind: "error", errno: "ENOSPC" };
 
-export const faultsIn = (moves: readonly StrandMove[]): number =>
-  moves.filter(({ fault }) => fault && faultKey(fault) !== faultKey(DISK_FILLS)).length;
+/** The faults among `moves` that count. */
+export function kindsIn(moves: readonly StrandMove[]): FaultKind[] {
+  return moves.flatMap(({ strand, fault }, index) => {
+    if (faultKey(fault) !== faultKey(DISK_FILLS)) return fault?.kind ?? [];
+    const before = moves.slice(0, index).findLast((one) => `${strand}.`.startsWith(`${one.strand}.`));
+    return before?.fault?.kind === "short-write" ? [] : "error";
+  });
+}
+
+export const faultsIn = (moves: readonly StrandMove[]): number => kindsIn(moves).length;
 
 export const includes = (clock: VectorClock, { place, past }: PlacedStep): boolean =>
   (clock[place] ?? 0) >= (past[place] ?? 0);

@@ -2,7 +2,9 @@
 import type { Snapshot } from "../../disk/disk.js";
 import type { DiskProfile } from "../../disk/profiles.js";
 import type { AddedSync } from "../../report/culprit.js";
+import type { Harm } from "../../scenario/conditions.js";
 import type { FaultKind, Scenario } from "../../suite/scenario.js";
+import type { Circumstances } from "./circumstances.js";
 import type { ProcessEvent, TracedSubject } from "./subject.js";
 
 /** The state that a power cut left. Its words find it again, even where its number has changed. */
@@ -32,8 +34,8 @@ export interface Files {
 export interface Aftermath {
   readonly files: Files;
   readonly history: readonly ProcessEvent[];
-  /** How many faults have led to it. */
-  readonly faults: number;
+  /** What has led to it, the power cut included. */
+  readonly circumstances: Circumstances;
 }
 
 export interface TracedStage extends Pick<Schedule, "scenario" | "cuts" | "version"> {
@@ -42,8 +44,8 @@ export interface TracedStage extends Pick<Schedule, "scenario" | "cuts" | "versi
   /** The kinds of fault to list at each step, for the search. */
   readonly offered: readonly FaultKind[];
   readonly aftermath?: Aftermath | undefined;
-  /** If the chosen state of the last power cut is sound, it leaves one that is not, should there be one. */
-  readonly worstCut?: boolean | undefined;
+  /** If the chosen state of the last power cut does not do this harm, it leaves one that does, should there be one. */
+  readonly worstCut?: Harm | "any" | undefined;
   readonly syncs?: readonly AddedSync[] | undefined;
   /** The digests of states that the judge has accepted. */
   readonly sound?: Set<string>;

@@ -1,6 +1,7 @@
 /** What is checked: commands to run, and a way to judge a run of them. It is all that `exec` knows of a program. */
 import type { DiskProfile } from "../../disk/profiles.js";
 import type { Row } from "../../report/trace.js";
+import type { Acceptance, Harm } from "../../scenario/conditions.js";
 import type { Invariants } from "../../suite/invariants.js";
 import type { FaultKind, Scenario } from "../../suite/scenario.js";
 import type { Breach } from "../../suite/suite.js";
@@ -9,7 +10,7 @@ import type { Breach } from "../../suite/suite.js";
 export const CANNOT_RUN: readonly (number | null)[] = [126, 127];
 
 export interface CommandEnding {
-  /** Null for a command that was killed or cut off. */
+  /** Null for a command that was killed, signalled or cut off. */
   readonly exit: number | null;
   readonly stdout: string;
   readonly stderr: string;
@@ -35,6 +36,10 @@ export function isRecovered(history: readonly ProcessEvent[], closing: number): 
   return last?.type === "end" && last.actor === closing && last.exit !== null && !last.faulted;
 }
 
+/** Whether the power went, or some command was killed or signalled. */
+export const hasCrashed = (history: readonly ProcessEvent[]): boolean =>
+  history.some((event) => event.type === "power-cut" || (event.type === "end" && event.exit === null));
+
 /** Runs commands without steps or faults. */
 export interface Shell {
   readonly root: string;
@@ -44,6 +49,8 @@ export interface Shell {
   run(what: string, line: string, env?: Readonly<Record<string, string>>): CommandEnding;
   /** The same, but it ends as an actor does: when all its processes have. */
   runToEnd(what: string, line: string): CommandEnding;
+  /** The same, with a wall clock that is `aheadSeconds` ahead if that is not 0. Null if it outlasts the time limit. */
+  attempt(line: string, until: "exit" | "end", aheadSeconds?: number): CommandEnding | null;
   /** Removes all that is in the root, and all that a program has put beside it. */
   empty(): void;
 }
@@ -56,8 +63,14 @@ export interface Script {
   readonly spared?: boolean;
 }
 
+export interface TracedBreach extends Breach {
+  readonly harm: Harm;
+}
+
 export interface TracedJudgement {
-  readonly breach: Breach | null;
+  readonly breach: TracedBreach | null;
+  /** What the judge has had to leave out, in words. */
+  readonly gaps?: readonly string[];
   /** Why the run, though it breaks nothing, keeps the check from a pass. */
   readonly doubt?: string | null;
   /** What was run in order to judge. */
@@ -73,6 +86,9 @@ export interface TracedSubject {
   readonly races: readonly { readonly scenario: Scenario; readonly kinds: readonly FaultKind[] }[];
   /** The most faults in one run. */
   readonly faultLimit: number;
+  readonly accept: readonly Acceptance[];
+  /** Its judge tells several harms apart, so that one finding may well hide a worse one. */
+  readonly tellsHarms: boolean;
   readonly disk: DiskProfile;
   /** Runs once the actors are done or dead, as the closing actor, and again each time that a fault strikes it. */
   readonly recover?: Script | undefined;
@@ -88,5 +104,6 @@ export interface TracedSubject {
   script(command: string, actor: number, task: number, history: readonly ProcessEvent[]): Script;
   /** Equal for two histories that are judged alike when they leave the same files. */
   summary(history: readonly ProcessEvent[]): string;
-  judge(scenario: Scenario, history: readonly ProcessEvent[], shell: Shell): TracedJudgement;
+  /** With `reported`, a breach would go into the report, so it is worth making sure. */
+  judge(scenario: Scenario, history: readonly ProcessEvent[], shell: Shell, reported?: boolean): TracedJudgement;
 }

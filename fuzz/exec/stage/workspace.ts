@@ -3,11 +3,12 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { Inconclusive } from "../../base/errors.js";
 import { removeTree } from "../../campaign/remove-tree.js";
-import type { SyscallEntry } from "../tracing/linux.js";
+import { rewrite, type SyscallEntry } from "../tracing/linux.js";
 import { orElse } from "../tracing/proc.js";
 import type { Request } from "../tracing/request.js";
 import { readRange } from "../tracing/targets.js";
-import { OutOfTime, Tracer, type TracedJob, type Watch } from "../tracing/tracer.js";
+import { heldThreads, OutOfTime, Tracer, type TracedJob, type Tracee, type Watch } from "../tracing/tracer.js";
+import { advance, CLOCK_CALLS } from "../tracing/wall-clock.js";
 import type { CommandEnding, Shell, TracedSubject } from "./subject.js";
 
 export interface Started {
@@ -68,22 +69,49 @@ export class Workspace implements Shell {
   }
 
   run(what: string, line: string, env?: Readonly<Record<string, string>>): CommandEnding {
-    return this.#finish(what, this.start(line, null, env), ({ exit }) => exit !== null);
+    return this.#inTime(what, this.#finish(this.start(line, null, env), "exit"));
   }
 
   runToEnd(what: string, line: string): CommandEnding {
-    return this.#finish(what, this.start(line, null), ({ threads }) => threads.size === 0);
+    return this.#inTime(what, this.attempt(line, "end"));
   }
 
-  #finish(what: string, { job, output }: Started, isDone: (job: TracedJob) => boolean): CommandEnding {
+  attempt(line: string, until: "exit" | "end", aheadSeconds = 0): CommandEnding | null {
+    const watch = aheadSeconds === 0 ? null : { calls: CLOCK_CALLS, withoutVdso: true, holds: () => true };
+    return this.#finish(this.start(line, watch), until, aheadSeconds);
+  }
+
+  #inTime(what: string, ending: CommandEnding | null): CommandEnding {
+    if (ending === null) throw this.lateness(what);
+    return ending;
+  }
+
+  #finish({ job, output }: Started, until: "exit" | "end", aheadSeconds = 0): CommandEnding | null {
+    const { tracer } = this;
+    let isLate = false;
     this.restartClock();
     try {
-      while (!isDone(job)) this.tracer.pump();
-      this.tracer.kill(job);
+      while (until === "exit" ? job.exit === null : job.threads.size > 0) {
+        const [thread] = aheadSeconds === 0 ? [] : heldThreads(job);
+        if (thread?.held) this.#readClock(thread, thread.held, aheadSeconds);
+        else tracer.pump();
+      }
     } catch (error) {
-      throw error instanceof OutOfTime ? this.lateness(what) : error;
+      if (!(error instanceof OutOfTime)) throw error;
+      isLate = true;
     }
-    return { exit: job.exit, ...output() };
+    this.restartClock();
+    tracer.kill(job);
+    return isLate ? null : { exit: job.exit, ...output() };
+  }
+
+  #readClock(thread: Tracee, entry: SyscallEntry, aheadSeconds: number): void {
+    // The filter stops at a few other calls too.
+    const result = entry.name && CLOCK_CALLS.includes(entry.name) ? this.tracer.perform(thread) : null;
+    const changed = result === null ? null : advance(thread.tid, entry, result, aheadSeconds);
+    if (changed !== null && changed !== result) rewrite(thread.tid, { result: changed });
+    thread.held = undefined;
+    this.tracer.resume(thread);
   }
 
   empty(): void {

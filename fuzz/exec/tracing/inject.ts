@@ -2,13 +2,13 @@
 import { constants as files } from "node:fs";
 import { constants } from "node:os";
 import type { Errno } from "../../../spec/syscalls.js";
-import { effectCanFail, type CallEffect } from "../../suite/faults.js";
+import { effectCanFail, errnosOfEffect, type CallEffect } from "../../suite/faults.js";
 import type { Fault } from "../../suite/scenario.js";
 import type { Rewrite } from "./linux.js";
 import { countPlace, type Request } from "./request.js";
 
 /** The faults that tracing can inject. */
-export const EXEC_FAULTS = ["kill", "error", "sticky-error", "short-write", "power-cut"] as const;
+export const EXEC_FAULTS = ["kill", "signal", "error", "sticky-error", "short-write", "power-cut"] as const;
 
 export const lengthOf = ({ extent }: Request): number => extent?.length ?? 0;
 
@@ -21,10 +21,29 @@ function effectOf({ effect, label, flags, lock }: Request): CallEffect {
 export const canFail = (request: Request, errno: Errno): boolean =>
   errno in constants.errno && effectCanFail(effectOf(request), errno);
 
+/** Only a call that looks up a name, or opens something, can be refused in these ways. */
+const OF_PATHS: readonly Errno[] = ["EACCES", "EMFILE", "EROFS"];
+
+/** What the call's manual page says that it can give, whatever the files are like. */
+export function errnosOf(request: Request): Errno[] {
+  const onDescriptor = request.fd >= 0 || request.targets.some(({ via }) => /\/fd\/\d+$/.test(via));
+  return errnosOfEffect(effectOf(request), onDescriptor).filter((errno) => !onDescriptor || !OF_PATHS.includes(errno));
+}
+
+export const isShort = (fault: Fault | undefined): boolean =>
+  fault?.kind === "short-write" || (fault?.kind === "error" && fault.short === true);
+
+/** The errno with which `fault` makes its own call fail. */
+export const failureBy = (fault: Fault | undefined): Errno | undefined =>
+  fault && "errno" in fault && !isShort(fault) ? fault.errno : undefined;
+
 export const canBeShort = (request: Request): boolean => request.effect === "write" && lengthOf(request) > 1;
 
-export function rewriteFor(request: Request, fault: Fault): Rewrite {
-  if ("errno" in fault) return { name: null, result: -constants.errno[fault.errno as keyof typeof constants.errno] };
+/** Undefined if the call is made as it is. */
+export function rewriteFor(request: Request, fault: Fault | undefined): Rewrite | undefined {
+  const errno = failureBy(fault);
+  if (errno) return { name: null, result: -constants.errno[errno as keyof typeof constants.errno] };
+  if (!isShort(fault)) return undefined;
   const { name, label, fd, spans, extent } = request;
   const half = Math.floor(lengthOf(request) / 2);
   if (label === "copy") return { args: request.args.with(countPlace(name), BigInt(half)) };

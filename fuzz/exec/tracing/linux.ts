@@ -48,6 +48,8 @@ const ERRNO_NAMES = new Map(
 export const errnoName = (errno: number): string => ERRNO_NAMES.get(errno) ?? `errno ${errno}`;
 export const lastErrno = (): string => errnoName(koffi.errno());
 export const sendSignal = (pid: number, signal: number): void => void c.kill(pid, signal);
+export const signalThread = (pid: number, tid: number, signal: number): void =>
+  void c.syscall(numberOf("tgkill"), pid, tid, signal, 0);
 
 /** False if the thread has died, which a later {@link wait} reports. */
 export const ptrace = (request: number, tid: number, data: number | bigint = 0, address = 0): boolean =>
@@ -96,6 +98,10 @@ export function syscallInfo(tid: number): SyscallEntry | number | null {
     stack: reply.readBigInt64LE(16),
   };
 }
+
+/** The stack pointer of a stopped thread, also where it is not at a call. */
+export const stackOf = (tid: number): bigint | null =>
+  ptrace(GET_SYSCALL_INFO, tid, replyAddress, 88) ? reply.readBigInt64LE(16) : null;
 
 function transfer(request: number, tid: number, set: number, registers: Buffer): void {
   vector.writeBigUInt64LE(koffi.address(registers));

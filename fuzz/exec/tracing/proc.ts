@@ -76,11 +76,23 @@ export function stateOf(tid: number): string {
   return text.charAt(text.lastIndexOf(")") + 2);
 }
 
+/** Gives a thread's sets of signals by their names, such as `SigBlk`. */
+function signalSetsOf(tid: number): (name: string) => bigint {
+  const text = textOf(tid, "status");
+  return (name) => BigInt(`0x${new RegExp(`^${name}:\\s*(\\w+)`, "m").exec(text)?.[1] ?? 0}`);
+}
+
 /** Whether a signal is waiting that would interrupt a call. */
 export function isSignalled(tid: number): boolean {
-  const text = textOf(tid, "status");
-  const set = (name: string): bigint => BigInt(`0x${new RegExp(`^${name}:\\s*(\\w+)`, "m").exec(text)?.[1] ?? 0}`);
+  const set = signalSetsOf(tid);
   return ((set("SigPnd") | set("ShdPnd")) & ~(set("SigBlk") | set("SigIgn") | HARMLESS_SIGNALS)) !== 0n;
+}
+
+/** What a thread would do with a signal. One that it has `blocked` waits, or goes to another thread. */
+export function dispositionOf(tid: number, signal: number): "blocked" | "caught" | "ignored" | "default" {
+  const set = signalSetsOf(tid);
+  const has = (name: string): boolean => (set(name) & (1n << BigInt(signal - 1))) !== 0n;
+  return has("SigBlk") ? "blocked" : has("SigCgt") ? "caught" : has("SigIgn") ? "ignored" : "default";
 }
 
 /** Whether a thread is in a call that only another thread or process can end. */

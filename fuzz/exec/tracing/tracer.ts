@@ -9,6 +9,7 @@ import {
   PTRACE,
   rewrite,
   sendSignal,
+  signalThread,
   startTicking,
   syscallInfo,
   wait,
@@ -16,7 +17,8 @@ import {
   type Rewrite,
   type SyscallEntry,
 } from "./linux.js";
-import { stateOf } from "./proc.js";
+import { dispositionOf, stateOf } from "./proc.js";
+import { hideVdso } from "./wall-clock.js";
 
 const { SIGKILL, SIGXFSZ } = constants.signals;
 const EVENT = { fork: 1, vfork: 2, clone: 3, exec: 4, seccomp: 7 } as const;
@@ -48,6 +50,8 @@ export interface Tracee {
 /** Which calls stop a job, and whether a thread is held at one. */
 export interface Watch {
   readonly calls: readonly SyscallName[];
+  /** Its programs make a system call to read a clock. */
+  readonly withoutVdso?: boolean;
   holds(thread: Tracee, entry: SyscallEntry): boolean;
 }
 
@@ -106,16 +110,35 @@ export class Tracer {
   settle(job: TracedJob): void {
     while (job.threads.size > 0 && heldThreads(job).length === 0) this.pump();
     if (job.threads.size === 1) return;
+    this.#calm(job);
+    if (job.threads.size > 0 && heldThreads(job).length === 0) this.settle(job);
+  }
+
+  /** Waits until each thread of `job` is held or asleep. `stopped` counts as held. */
+  #calm(job: TracedJob, stopped?: Tracee): void {
     const patience = performance.now() + PATIENCE_MS;
     // Twice, since a thread may wake one that we have looked at and fall asleep before we look at it.
     for (let calm = 0, naps = 0; calm < 2 && performance.now() < patience;) {
-      const busy = [...job.threads].some(isBusy);
+      const busy = [...job.threads].some((thread) => thread !== stopped && isBusy(thread));
       const eventful = this.pump(WAIT.noHang);
       calm = busy || eventful ? 0 : calm + 1;
       // Falling asleep is not an event, so we have to look again.
       if (busy && !eventful) Atomics.wait(NEVER, 0, 0, Math.min(0.1 * 2 ** naps++, LONGEST_NAP_MS));
     }
-    if (job.threads.size > 0 && heldThreads(job).length === 0) this.settle(job);
+  }
+
+  /**
+   * Signals every process of a job, as Ctrl-C does, while `stopped` is held after its call. The others take the signal
+   * first, so that the outcome does not depend on which thread is quicker.
+   */
+  signal(stopped: Tracee, signal: number): void {
+    const { job, tid } = stopped;
+    for (const pid of new Set([...job.threads].map((thread) => thread.pid))) {
+      // Linux prefers the main thread, but would pass over one that we have stopped.
+      if (pid === tid && dispositionOf(tid, signal) !== "blocked") signalThread(pid, tid, signal);
+      else sendSignal(pid, signal);
+    }
+    this.#calm(job, stopped);
   }
 
   /** Lets a held thread make its call, or `change` in its place, and holds it after. Null if it died in the call. */
@@ -189,6 +212,7 @@ export class Tracer {
       const former = eventMessage(tid);
       if (former !== null && former !== tid) this.#forget(former);
       thread.held = undefined;
+      if (thread.job.watch?.withoutVdso) hideVdso(tid);
     } else if (signal === SIGXFSZ) throw new Inconclusive(`a file or an output grew past ${FILE_LIMIT_MIB} MiB`);
     ptrace(PTRACE.cont, tid, event === 0 ? signal : 0);
   }

@@ -15,6 +15,7 @@ import {
 } from "../../../fuzz/exec/stage/subject.js";
 import { breachIn } from "../../../fuzz/oracle/judge.js";
 import { describeValue, type Row } from "../../../fuzz/report/trace.js";
+import type { Harm } from "../../../fuzz/scenario/conditions.js";
 import type { Event } from "../../../fuzz/suite/events.js";
 import { task } from "../../../fuzz/suite/scenario.js";
 import { badField } from "../../../fuzz/suite/schema.js";
@@ -79,6 +80,12 @@ class History {
   }
 }
 
+/** The model sees only answers, so it cannot tell a damaged store from a wrong one. */
+function harmOf({ invariant, detail }: Breach, { malformed }: History): Harm {
+  if (invariant === suite.durability) return "lost";
+  return invariant === suite.progress && detail !== malformed?.detail ? "unusable" : "wrong-answer";
+}
+
 function requireKnown(path: string, { races }: ModelledScenario): void {
   const require = (field: string, given: string, known: readonly string[]): void => {
     if (known.includes(given)) return;
@@ -126,6 +133,8 @@ export function modelled(path: string, content: ModelledScenario): TracedSubject
       kinds,
     })),
     faultLimit,
+    accept: content.accept,
+    tellsHarms: false,
     disk,
     patienceMs: patience * 1000,
     timeoutMs: timeout * 1000,
@@ -145,7 +154,8 @@ export function modelled(path: string, content: ModelledScenario): TracedSubject
       }
       const history = new History(events);
       const rows = close(history, actors.length, start, shell);
-      return { breach: history.breach(start), rows };
+      const breach = history.breach(start);
+      return { breach: breach && { ...breach, harm: harmOf(breach, history) }, rows };
     },
   };
 }

@@ -16,7 +16,7 @@ test("one line checks a command in a copy of a folder, with every fault", () => 
     at(folder, "exec", "--json", "--from", "my fixture", ...flags, "--", "sed", "-i", "s/a/é b/", "it's");
   const { status, json: report } = sed();
   expect(status).toBe(1);
-  expect(report.suites[0].races[0].kinds).toHaveLength(5);
+  expect(report.suites[0].races[0].kinds).toHaveLength(6);
   expect(run("sh", ["-c", report.suites[0].counterexample.replay]).status).toBe(1);
   expect(at(folder, "--replay", onlyTrace(folder)).stderr).toContain("must be given again");
   expect(sed("--faults", "kill, Short-Write").status).toBe(0);
@@ -28,6 +28,7 @@ test.each([
   [["--from", "."], "--from needs a command"],
   [["--from", "nowhere", "--", "true"], "nowhere is not a folder"],
   [["--from", ".", "--faults", "fire", "--", "true"], "must be one of kill"],
+  [["--from", ".", "--accept", "race,fire", "--", "true"], "must be a condition or a finding"],
 ])("exec %j is bad usage", (args, message) => {
   expect(holdfastCheck(["exec", ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
 });

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { scheduleOf } from "../../../fuzz/exec/search/branch.js";
 import { BacktrackSet } from "../../../fuzz/exec/search/dpor.js";
+import { CONDITIONS } from "../../../fuzz/scenario/conditions.js";
 
 const KILL = { kind: "kill" };
 
@@ -81,7 +82,7 @@ function reduced(programs, kills) {
     if (toy.possible) outcomes.push(toy.deadlocked ? "deadlock" : toy.outcome);
     const run = branches.order(toy.steps);
     expect(toy.possible ? branches.add(run, branch) : branches.refuse(run, branch)).toBe(true);
-  } while ((branch = branches.take()));
+  } while ((branch = CONDITIONS.reduce((taken, condition) => taken ?? branches.take(condition), undefined)));
   return outcomes;
 }
 

@@ -1,0 +1,110 @@
+/**
+ * Tells whether a store still works an hour after a crash: its commands are run again, on the files that were left.
+ *
+ * An hour cannot pass, so it is feigned in two ways, and a command has failed only if it fails in both. Its files are
+ * made older, which is enough for a lock that goes stale by its time. Then its clock is put ahead, for a lock that holds
+ * a time in its name or content.
+ */
+import { remembered } from "../../base/remembered.js";
+import { serialOrders } from "../../oracle/serial.js";
+import { Digester, readFiles } from "../power-cuts/files.js";
+import { writeFiles } from "../power-cuts/record.js";
+import type { Files } from "../stage/stage.js";
+import type { CommandEnding, Shell } from "../stage/subject.js";
+
+const HOUR_SECONDS = 3600;
+/** More actors have too many orders, and only the prefixes of one are run. */
+const ORDERED_ACTORS = 4;
+
+export interface Command {
+  /** Such as `actor A`. */
+  readonly name: string;
+  readonly line: string;
+  /** An actor has ended when all its processes have. */
+  readonly until: "exit" | "end";
+}
+
+export interface Store {
+  readonly actors: readonly Command[];
+  readonly recover: Command | undefined;
+  setUp(shell: Shell): void;
+}
+
+/** How a command ended. Null if it did not. */
+export type Attempt = CommandEnding | null;
+
+function ordersOf(count: number): number[][] {
+  if (count <= ORDERED_ACTORS) return serialOrders(count);
+  return Array.from({ length: count + 1 }, (_, length) => [...Array(length).keys()]);
+}
+
+function attemptOn(shell: Shell, files: Files, { line, until }: Command, aheadSeconds: number): Attempt {
+  shell.empty();
+  writeFiles(shell.root, files);
+  return shell.attempt(line, until, aheadSeconds);
+}
+
+/** The folder is left as the last attempt leaves it. */
+export function anHourLater(shell: Shell, files: Files, command: Command): Attempt {
+  const mtimesMs = new Map(Array.from(files.mtimesMs, ([inode, ms]) => [inode, Math.max(ms - HOUR_SECONDS * 1000, 0)]));
+  const aged = attemptOn(shell, { ...files, mtimesMs }, command, 0);
+  return aged?.exit === 0 ? aged : attemptOn(shell, files, command, HOUR_SECONDS);
+}
+
+/** All its methods use the folder for their own runs. */
+export class Usability {
+  readonly #store: Store;
+  /** By line. Known only of those that have failed after a crash. */
+  readonly #reliable = new Map<string, boolean>();
+  readonly #attempts = new Map<string, Attempt>();
+  #serialFiles: Files[] | undefined;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** For the report: the actors that say nothing of the store by failing. */
+  get gaps(): string[] {
+    return this.#store.actors
+      .filter(({ line }) => this.#reliable.get(line) === false)
+      .map(({ name }) => `whether ${name} can run again after a crash: it cannot always do so without one`);
+  }
+
+  /** The first actor that should work on `files`, and does not. */
+  failure(shell: Shell, files: Files): { readonly actor: Command; readonly attempt: Attempt } | undefined {
+    const digest = new Digester(shell.root).digest("", files.snapshot);
+    for (const actor of this.#store.actors) {
+      if (this.#reliable.get(actor.line) === false) continue;
+      const attempt = remembered(this.#attempts, digest + actor.line, () => anHourLater(shell, files, actor));
+      if (attempt?.exit !== 0 && this.isReliable(shell, actor)) return { actor, attempt };
+    }
+    return undefined;
+  }
+
+  /** Whether it succeeds after every run of one actor at a time, as `rm f` and `git commit` do not. */
+  isReliable(shell: Shell, command: Command): boolean {
+    return remembered(this.#reliable, command.line, () => {
+      this.#serialFiles ??= this.#runSerially(shell);
+      const { recover } = this.#store;
+      const succeeds = (files: Files): boolean => {
+        if (recover === undefined || command === recover) return anHourLater(shell, files, command)?.exit === 0;
+        attemptOn(shell, files, recover, 0);
+        return anHourLater(shell, readFiles(shell.root), command)?.exit === 0;
+      };
+      return this.#serialFiles.length > 0 && this.#serialFiles.every(succeeds);
+    });
+  }
+
+  /** What each order leaves. Empty if the actors need each other in order to end. */
+  #runSerially(shell: Shell): Files[] {
+    const { actors, setUp } = this.#store;
+    const left: Files[] = [];
+    for (const order of ordersOf(actors.length)) {
+      shell.empty();
+      setUp(shell);
+      if (order.some((actor) => shell.attempt(actors[actor]?.line ?? "", "end") === null)) return [];
+      left.push(readFiles(shell.root));
+    }
+    return left;
+  }
+}
