@@ -1,7 +1,7 @@
 /** The calls that the in-memory disk answers: the protocols' vocabulary, and what ordinary `node:fs` code adds. */
 import { Inconclusive } from "../base/errors.js";
 import { constants } from "node:fs";
-import type { Call, OpenMode, Pinned, Stat } from "../../spec/syscalls.js";
+import type { Call, Kind, OpenMode, Pinned, Stat } from "../../spec/syscalls.js";
 import type { Times } from "./inodes.js";
 
 interface NewTimes {
@@ -13,7 +13,11 @@ interface NewTimes {
 type OnInode = { readonly path: string; readonly follow: boolean };
 
 export type DiskCall =
-  | Exclude<Call, { name: "open" | "read" | "write" | "fsync" }>
+  | Exclude<Call, { name: "open" | "read" | "write" | "fsync" | "readdir" | "stat" }>
+  /** With `kinds`, each name comes with its kind. */
+  | (Call<"readdir"> & { readonly kinds?: true })
+  /** With `versions`, the reply has those of a folder's own names, or of all below it. */
+  | (Call<"stat"> & { readonly versions?: "names" | "all" })
   /** With `dataOnly` it is `fdatasync`. */
   | (Call<"fsync"> & { readonly dataOnly?: true })
   /** `flags` are those of `fs.constants`, and take the place of `how`. */
@@ -32,8 +36,13 @@ type Made = Pinned & { readonly user?: number };
 export type OnDescriptor = Exclude<Extract<DiskCall, { fd: number }>, { path: string }> & Made;
 export type OnPath = Extract<DiskCall, { path: string }> & Made;
 
+export type Listed = string | readonly [name: string, kind: Kind];
+
+/** For a watcher, by relative path: the inode, and a text that changes with a file. The watched one's path is empty. */
+export type Versions = Readonly<Record<string, readonly [inode: string, state: string]>>;
+
 /** The times are there once the disk has been given a clock. */
-export type DiskStat = Stat & Partial<Times>;
+export type DiskStat = Stat & Partial<Times> & { readonly versions?: Versions };
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 
@@ -57,3 +66,15 @@ export const canWrite = (flags: number): boolean => (flags & (O_WRONLY | O_RDWR)
 
 export const unknownCall = ({ name }: { readonly name: string }): Inconclusive =>
   new Inconclusive(`the simulated disk has no call "${name}": only a suite that is realFolderOnly can make it`);
+
+/** These act on a name in a folder. The others act on what the name leads to, and so follow a link before a slash. */
+const ON_NAME = ["mkdir", "symlink", "unlink", "rmdir", "rename", "renameNoReplace", "exchange"];
+
+const FOLLOWING = ["stat", "readdir", "access", "listxattr", "getxattr", "copyAcl"];
+
+export function follows(call: OnPath): boolean {
+  if (call.path.endsWith("/"))
+    return !ON_NAME.includes(call.name) && !(call.name === "open" && has(flagsOf(call), O_CREAT));
+  if (call.name === "open") return !has(flagsOf(call), O_CREAT | O_EXCL) && !has(flagsOf(call), O_NOFOLLOW);
+  return "follow" in call ? call.follow : FOLLOWING.includes(call.name);
+}

@@ -6,35 +6,34 @@ import { ACL } from "../../impl/sys/access.js";
 import { Failure, type Errno, type Pin } from "../../spec/syscalls.js";
 import { Descriptors, type Descriptor } from "./descriptors.js";
 import { BLOCK_BYTES } from "./dirty-file.js";
-import { canRead, canWrite, flagsOf, has, type DiskStat, type OnDescriptor, type OnPath } from "./disk-call.js";
+import {
+  canRead,
+  canWrite,
+  flagsOf,
+  follows,
+  has,
+  type DiskStat,
+  type OnDescriptor,
+  type OnPath,
+  type Versions,
+} from "./disk-call.js";
 import { toContent } from "./disk.js";
 import { allAt, type Edit, type Inode, type Times } from "./inodes.js";
 import { deviceOf, shortPath } from "./layout.js";
 import { fail, isTooLong, linking, locate, removal, renaming, setting, type Place } from "./names.js";
 import { newFile, newFolder, newSymlink, type Tree } from "./tree.js";
+import { inodeDigest } from "./tree-key.js";
 import { changeRefusal, createdBy, pathRefusal } from "./users.js";
 import { isForbidden, Windows } from "./windows.js";
 
-const { O_APPEND, O_CREAT, O_DIRECTORY, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC } = constants;
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_DSYNC, O_EXCL, O_RDWR, O_TRUNC } = constants;
 
 type Named<Name> = Extract<OnPath | OnDescriptor, { name: Name }>;
 type Attributing = Named<"fchmod" | "chmod" | "fchown" | "chown" | "futimes" | "utimes">;
 
-/** These act on a name in a folder. The others act on what the name leads to, and so follow a link before a slash. */
-const ON_NAME = ["mkdir", "symlink", "unlink", "rmdir", "rename", "renameNoReplace", "exchange"];
-
-const FOLLOWING = ["stat", "readdir", "access", "listxattr", "getxattr", "copyAcl"];
-
 let ownUmask: number | undefined;
 /** Read on first use, which is after the command has set it. */
 const umask = (): number => (ownUmask ??= process.umask());
-
-function follows(call: OnPath): boolean {
-  if (call.path.endsWith("/"))
-    return !ON_NAME.includes(call.name) && !(call.name === "open" && has(flagsOf(call), O_CREAT));
-  if (call.name === "open") return !has(flagsOf(call), O_CREAT | O_EXCL) && !has(flagsOf(call), O_NOFOLLOW);
-  return "follow" in call ? call.follow : FOLLOWING.includes(call.name);
-}
 
 export class Kernel {
   readonly tree: Tree;
@@ -173,13 +172,21 @@ export class Kernel {
         return undefined;
       case "readlink":
         return inode.kind === "symlink" ? inode.text : fail("EINVAL");
-      case "readdir":
-        return inode.kind === "folder" ? [...inode.entries.keys()].sort() : fail("ENOTDIR");
+      case "readdir": {
+        if (inode.kind !== "folder") return fail("ENOTDIR");
+        const names = [...inode.entries.keys()].sort();
+        return call.kinds ? names.map((name) => [name, this.tree.get(inode.entries.get(name) ?? "").kind]) : names;
+      }
       case "chmod":
       case "chown":
       case "utimes":
         return this.#attribute(place.inode, call);
       case "stat":
+        if (!call.versions) return this.#stat(place.inode);
+        return {
+          ...this.#stat(place.inode),
+          versions: this.#versions(place.inode, "", call.versions === "all" ? Infinity : 1),
+        };
       case "lstat":
         return this.#stat(place.inode);
       default:
@@ -247,6 +254,15 @@ export class Kernel {
       kind === "file" ? inode.content.length : kind === "symlink" ? Buffer.byteLength(inode.text) : folderSize;
     const stat = { kind, inode: id, size, mode, uid, gid, links };
     return this.clock === undefined ? stat : { ...stat, ...timesOf(inode), modifiedMs: timesOf(inode).mtimeMs };
+  }
+
+  #versions(id: string, path: string, depth: number): Versions {
+    const inode = this.tree.get(id);
+    // A sync is no change to a watcher.
+    const state = inode.kind === "file" ? inodeDigest({ ...inode, synced: "", holes: [] }).toString() : "";
+    const below = inode.kind === "folder" && depth > 0 ? [...inode.entries].sort() : [];
+    const others = below.map(([name, child]) => this.#versions(child, path ? `${path}/${name}` : name, depth - 1));
+    return Object.assign({ [path]: [id, state] }, ...others) as Versions;
   }
 
   #open(actor: number, call: Named<"open">, place: Place): number | Failure {

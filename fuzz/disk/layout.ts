@@ -1,4 +1,5 @@
 /** Where things are on the in-memory disk. A suite's disk has only the folder of the run. A module's is a whole machine. */
+import { relative } from "node:path";
 import type { Snapshot, SnapshotEntry } from "./disk.js";
 
 /** Holds the other three, and nothing of the real disk. */
@@ -19,8 +20,8 @@ export function shortPath(path: string): string {
   if (isBelow(path, HOME)) return `~${path.slice(HOME.length)}`;
   if (isBelow(path, TEMPORARY)) return `$TMPDIR${path.slice(TEMPORARY.length)}`;
   if (!isBelow(path, MEMORY_ROOT)) return path;
-  const relative = path.slice(MEMORY_ROOT.length + 1) || ".";
-  return isBelow(relative, "~") ? `./${relative}` : relative;
+  const inside = path.slice(MEMORY_ROOT.length + 1) || ".";
+  return isBelow(inside, "~") ? `./${inside}` : inside;
 }
 
 /** Of a snapshot from `/`, what the folder of the run and the home hold. */
@@ -30,4 +31,46 @@ export function observedPart(whole: Snapshot): Snapshot {
       `/${path}`.startsWith(`${folder}/`) ? [[shortPath(`/${path}`), entry]] : [],
     );
   return new Map([...below(MEMORY_ROOT), ...below(HOME)]);
+}
+
+/** Real folders with the names that reports give them, the innermost first. */
+let realFolders: readonly (readonly [path: string, name: string])[] = [];
+
+/** Of two names for one folder, the first counts. */
+export function withRealFolders<T>(folders: typeof realFolders, action: () => T): T {
+  const before = realFolders;
+  realFolders = folders.filter(([path]) => path !== "/").sort(([one], [other]) => other.length - one.length);
+  try {
+    return action();
+  } finally {
+    realFolders = before;
+  }
+}
+
+function renamed(text: string, [path, name]: readonly [string, string]): string {
+  if (!text.includes(path)) return text;
+  const literal = path.replace(/[^\w/]/g, (mark) => (mark.charCodeAt(0) < 128 ? `\\${mark}` : mark));
+  return text.replace(new RegExp(`(?<![\\w.>~-])${literal}(?![\\w-]|\\.\\w)`, "g"), () => name);
+}
+
+/** `text` with nothing of where this checkout lies. */
+export const withoutRealPaths = (text: string): string => realFolders.reduce(renamed, text);
+
+const OWN_FOLDERS = [
+  [HOME, "~"],
+  [TEMPORARY, "$TMPDIR"],
+] as const;
+
+export const withoutMachinePaths = (text: string): string => withoutRealPaths(OWN_FOLDERS.reduce(renamed, text));
+
+/** `path` as a report names it, and {@link pathNamed} finds it again. */
+export function nameOfPath(root: string, path: string): string {
+  const isNear = root !== MEMORY_ROOT || (isBelow(path, SIMULATED) && withoutMachinePaths(path) === path);
+  return isNear ? relative(root, path) || "." : withoutMachinePaths(path);
+}
+
+export function pathNamed(root: string, name: string): string {
+  const folders = root === MEMORY_ROOT ? [...OWN_FOLDERS, ...realFolders] : [];
+  const [path, short] = folders.find(([, one]) => isBelow(name, one)) ?? [];
+  return short === undefined ? (name.startsWith("/") ? name : `${root}/${name}`) : path + name.slice(short.length);
 }

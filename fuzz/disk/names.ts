@@ -1,12 +1,13 @@
 /** Path lookup and the calls that change names, with the errors that Linux gives and in its order. */
+import { posix } from "node:path";
 import { Inconclusive } from "../base/errors.js";
 import { Failure, type Errno } from "../../spec/syscalls.js";
 import type { Edit, Inode } from "./inodes.js";
-import { deviceOf } from "./layout.js";
+import { deviceOf, isBelow, SIMULATED } from "./layout.js";
 import { BASE, type Tree } from "./tree.js";
 
 const NAME_LIMIT_BYTES = 255;
-const LINK_LIMIT = 40;
+export const LINK_LIMIT = 40;
 
 /** Where a path leads: a name in a folder, and the inode there if any. */
 export interface Place {
@@ -45,6 +46,23 @@ function nameIn(tree: Tree, folder: string, spelling: string): string {
   return [...entries.keys()].find((name) => folded(name) === folded(spelling)) ?? spelling;
 }
 
+/** A link may lead from a machine's own folders to the real disk. The call then fails so, and is made again there. */
+const detour = (path: string): Errno => `ELSEWHERE, since ${path} leads to `;
+
+/** Where `path` goes on, if `reply` says that it leaves the machine's own folders. */
+export function detourOf(reply: unknown, path: string): string | undefined {
+  return reply instanceof Failure && reply.errno.startsWith(detour(path))
+    ? reply.errno.slice(detour(path).length)
+    : undefined;
+}
+
+/** The path of the last of `folders`, each of which holds the next. */
+function pathThrough(tree: Tree, start: string, folders: readonly string[]): string {
+  const nameOf = (id: string, at: number): string | undefined =>
+    [...tree.get<"folder">(folders[at] ?? BASE).entries].find(([, child]) => child === id)?.[0];
+  return [start, ...folders.slice(1).map(nameOf)].join("/") || "/";
+}
+
 /**
  * Looks `path` up. `follow` says whether a symbolic link in the last component is followed too. With `from`, the
  * lookup begins in that folder, which stands for its path.
@@ -75,6 +93,13 @@ export function locate(
     const last = names.length === 0;
     if (inode?.kind === "symlink" && (follow || !last)) {
       if (++links > LINK_LIMIT) return fail("ELOOP");
+      if (tree.isMachine) {
+        const isPinned = from !== undefined && folders[1] === from.inode;
+        const here = isPinned ? pathThrough(tree, from.path, folders.slice(1)) : pathThrough(tree, "", folders);
+        const target = posix.resolve(here, inode.text);
+        const rest = [...names.toReversed(), ...(slash ? [""] : [])];
+        if (!isBelow(target, SIMULATED)) return fail(`${detour(path)}${[target, ...rest].join("/")}`);
+      }
       if (last && inode.text.endsWith("/")) slash = true;
       if (inode.text.startsWith("/")) folders.length = 1;
       names.push(...(inode.text.startsWith("/") ? below(base, inode.text) : componentsOf(inode.text)));

@@ -17,7 +17,8 @@ const FORBIDDEN = /[<>:"|?*\0-\x1f]/;
 export const isForbidden = (name: string): boolean => FORBIDDEN.test(name);
 
 const [UV_MAJOR = 0, UV_MINOR = 0] = process.versions.uv.split(".").map(Number);
-const DELETES_AT_ONCE = UV_MAJOR > 1 || UV_MINOR >= 49;
+/** Whether the running Node has libuv 1.`minor` or a later one. */
+export const hasLibuv = (minor: number): boolean => UV_MAJOR > 1 || UV_MINOR >= minor;
 
 export class Windows {
   readonly #tree: Tree;
@@ -34,7 +35,7 @@ export class Windows {
 
   /** Whether a delete must wait. A module meets the Node that checks it. A suite must hold on the oldest one too. */
   keepsName(id: string): boolean {
-    return !(this.#tree.isMachine && DELETES_AT_ONCE) && this.isOpen(id);
+    return !(this.#tree.isMachine && hasLibuv(49)) && this.isOpen(id);
   }
 
   #isUnshared(id: string): boolean {

@@ -1,7 +1,7 @@
 /** The machine on which a module's processes run: `dir`, a home, a temporary folder, and the real disk behind them. */
 import type { Snapshot, SnapshotEntry, View } from "../disk/disk.js";
 import { allAt } from "../disk/inodes.js";
-import { HOME, MEMORY_ROOT, SIMULATED, TEMPORARY, TEMPORARY_DEVICE } from "../disk/layout.js";
+import { HOME, MEMORY_ROOT, SIMULATED, TEMPORARY, TEMPORARY_DEVICE, withRealFolders } from "../disk/layout.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
 import type { DiskOptions } from "../disk/profiles.js";
 import { EPOCH_MS } from "../suite/suite.js";
@@ -36,17 +36,19 @@ export const observedFiles = (view: View): Snapshot => view.snapshot();
  */
 export function onMachine<T>(module: string | undefined, action: () => T): T {
   const overlay = currentOverlay() ?? new Overlay(module);
-  return withOverlay(overlay, () => {
-    for (;;) {
-      try {
-        const result = action();
-        if (!overlay.isOutdated) return result;
-      } catch (error) {
-        if (!overlay.isOutdated) throw error;
+  return withOverlay(overlay, () =>
+    withRealFolders(overlay.real.named, () => {
+      for (;;) {
+        try {
+          const result = action();
+          if (!overlay.isOutdated) return result;
+        } catch (error) {
+          if (!overlay.isOutdated) throw error;
+        }
+        overlay.beginAgain();
       }
-      overlay.beginAgain();
-    }
-  });
+    }),
+  );
 }
 
 /** Variables that name a user's own folders. Without them, programs go to the home. */

@@ -1,10 +1,10 @@
 /** Carries out the experiments that look for a culprit, on the runs of a suite or a module. */
 import { constants } from "node:fs";
-import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Failure } from "../../spec/syscalls.js";
 import { flagsOf, has } from "../disk/disk-call.js";
 import type { Disk } from "../disk/disk.js";
+import { nameOfPath, pathNamed } from "../disk/layout.js";
 import type { Execution } from "../engine/execution.js";
 import { Cache, type Run, type Simulator } from "../engine/run.js";
 import { play, type Move } from "../engine/scheduler.js";
@@ -67,7 +67,7 @@ function callsOf(events: readonly Event[], root: string): Called[] {
     const { actor, call, reply, fault } = event;
     if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
     const subject = "path" in call ? call.path : "fd" in call ? opened.get(`${actor} ${call.fd}`) : undefined;
-    const paths = [subject ?? [], "to" in call ? call.to : []].flat().map((path) => relative(root, path) || ".");
+    const paths = [subject ?? [], "to" in call ? call.to : []].flat().map((path) => nameOfPath(root, path));
     const effect = reply instanceof Failure && !fault ? "other" : effectOf(call);
     return [{ strand: `${begun.get(actor)}`, effect, paths, source: sourceOf(call) }];
   });
@@ -196,7 +196,7 @@ class Laboratory {
         };
         execution.move(move);
         for (const { after, path } of made.isStep && "syncs" in experiment ? experiment.syncs : []) {
-          if (after === made.step) syncOn(execution.disk, `${execution.disk.root}/${path}`);
+          if (after === made.step) syncOn(execution.disk, pathNamed(execution.disk.root, path));
         }
       }
     }

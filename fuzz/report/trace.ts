@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
 import { flagsOf, has } from "../disk/disk-call.js";
 import { toText, type Snapshot } from "../disk/disk.js";
+import { withoutMachinePaths, withoutRealPaths } from "../disk/layout.js";
 import { actorName } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
 import type { Event } from "../suite/events.js";
@@ -25,7 +26,7 @@ export interface Row {
 const EXCERPT_LIMIT = 60;
 
 export function excerpt(text: string): string {
-  const flat = text.replace(/\s+/g, " ").replace(/\0+/g, "<zeros>").trim();
+  const flat = withoutRealPaths(text).replace(/\s+/g, " ").replace(/\0+/g, "<zeros>").trim();
   return `‹${flat.length > EXCERPT_LIMIT ? `${flat.slice(0, EXCERPT_LIMIT)}…` : flat}›`;
 }
 
@@ -112,7 +113,7 @@ export function describeCall(call: Call, subject: string): string {
 }
 
 function withoutRoot(text: string, root: string): string {
-  return text.replaceAll(`${root}/`, "").replaceAll(root, ".").replaceAll(dirname(root), "..");
+  return withoutMachinePaths(text.replaceAll(`${root}/`, "").replaceAll(root, ".")).replaceAll(dirname(root), "..");
 }
 
 export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" | "scenario">): Row[] {
@@ -128,7 +129,11 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
       case "throw":
         return { kind: "throw", text: `fails with "${event.error.code}"` };
       case "fault":
-        return { kind: "fault", text: describeFault(event.fault), ...(event.lost && { lost: event.lost }) };
+        return {
+          kind: "fault",
+          text: describeFault(event.fault),
+          ...(event.lost && { lost: event.lost.map(withoutRealPaths) }),
+        };
       case "call": {
         const { actor, call, reply, fault } = event;
         if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
@@ -170,7 +175,7 @@ export function describeFiles(snapshot: Snapshot): Record<string, string> {
     if (first !== undefined) return [path, `the same inode as ${first}`];
     firstNames.set(entry.inode, path);
     if (entry.kind === "folder") return [`${path}/`, ""];
-    if (entry.kind === "symlink") return [path, `a link to ${entry.text}`];
+    if (entry.kind === "symlink") return [path, `a link to ${withoutMachinePaths(entry.text)}`];
     const text = toText(entry.content);
     return [path, isBinary(text) ? `${entry.content.length} bytes of binary data` : excerpt(text)];
   });

@@ -4,13 +4,16 @@ import { Failure } from "../../../spec/syscalls.js";
 import { canRead, canWrite, has, type DiskStat } from "../../disk/disk-call.js";
 import { running } from "../guest.js";
 import { bytesOf, fdOf, integerOf, modeOf, openFlagsOf, optionsOf, pathOf, positionOf } from "./arguments.js";
-import { requireLive, viewOf, type Options } from "./arguments.js";
-import { attempt, make, openCall, statOf, systemError, type FsWork } from "./system.js";
+import { refuse, requireLive, viewOf, type Options } from "./arguments.js";
+import type { Form } from "./forms.js";
+import { atOnce, attempt, make, openCall, statOf, systemError, type FsWork } from "./system.js";
+import { nodeHas } from "./traits.js";
 
-const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_CREAT, O_EXCL, O_RDWR } = constants;
 /** Node reads and writes a large file in pieces of this size, when it does so asynchronously. */
-export const PIECE_BYTES = 512 * 1024;
+const PIECE_BYTES = 512 * 1024;
 const UNKNOWN_SIZE_PIECE_BYTES = 64 * 1024;
+const SYNC_PIECE_BYTES = 8 * 1024;
 
 /** The disk lets everybody do everything, so once a guest has taken a permission away, we must look. */
 function* isForbidden(path: string, flags: number): FsWork<boolean> {
@@ -86,10 +89,11 @@ export function* write(fd: unknown, data: unknown, ...rest: unknown[]): FsWork<[
 
 export function* readv(fd: unknown, buffers: unknown[], position?: unknown): FsWork<[count: number, buffers: unknown]> {
   const targets = buffers.map((buffer) => viewOf(buffer));
-  const joined = Buffer.concat(targets);
-  const count = yield* readInto(fdOf(fd), joined, positionOf(position));
-  let from = 0;
-  for (const target of targets) from += joined.copy(target, 0, from, count);
+  const length = targets.reduce((sum, target) => sum + target.length, 0);
+  const call = { name: "read", fd: fdOf(fd), length, position: positionOf(position) } as const;
+  const bytes = length === 0 ? Buffer.alloc(0) : viewOf(yield* make<Uint8Array>(call));
+  let count = 0;
+  for (const target of targets) count += bytes.copy(target, 0, count);
   return [count, buffers];
 }
 
@@ -102,14 +106,11 @@ export function* writev(
   return [buffers.length === 0 ? 0 : yield* writeFrom(fdOf(fd), bytes, positionOf(position)), buffers];
 }
 
-/** Like Node, it reads no more than the size that it saw first, unless that was 0. */
-function* readAll(fd: number, options: Options, piece: number): FsWork<Buffer> {
-  const stat = yield* make<DiskStat>({ name: "fstat", fd });
-  const size = stat.kind === "file" ? stat.size : 0;
+/** Reads to the end, and asks `lengthAfter` how much to try for once it has so many bytes. Zero ends it. */
+function* readPieces(fd: number, options: Options, lengthAfter: (total: number) => FsWork<number>): FsWork<Buffer> {
   const pieces: Uint8Array[] = [];
-  for (let total = 0; size === 0 || total < size;) {
+  for (let total = 0, length = yield* lengthAfter(0); length > 0; length = yield* lengthAfter(total)) {
     requireLive(options);
-    const length = size === 0 ? UNKNOWN_SIZE_PIECE_BYTES : Math.min(size - total, piece);
     const bytes = yield* make<Uint8Array>({ name: "read", fd, length });
     if (bytes.length === 0) break;
     pieces.push(bytes);
@@ -118,15 +119,66 @@ function* readAll(fd: number, options: Options, piece: number): FsWork<Buffer> {
   return Buffer.concat(pieces);
 }
 
-export function* readFile(file: unknown, given?: unknown, piece = Infinity): FsWork<string | Buffer> {
+/** The synchronous form for UTF-8 does not begin with the size, so it sees what is written while it reads. */
+function readText(fd: number): FsWork<Buffer> {
+  let room = UNKNOWN_SIZE_PIECE_BYTES;
+  return readPieces(fd, {}, function* (total): FsWork<number> {
+    if (total < SYNC_PIECE_BYTES || !nodeHas("growingReads")) return SYNC_PIECE_BYTES;
+    if (total === room) {
+      const stat = room === UNKNOWN_SIZE_PIECE_BYTES ? yield* attempt<DiskStat>({ name: "fstat", fd }) : undefined;
+      room = stat && "size" in stat && stat.size > room ? stat.size + 1 : 2 * room;
+    }
+    return room - total;
+  });
+}
+
+/** The caller's own buffer for `readFile`, if it has given one. */
+function bufferFor({ buffer }: Options, size: number): Buffer | undefined {
+  if (buffer === undefined || !nodeHas("readsIntoBuffer")) return undefined;
+  const own = viewOf(typeof buffer === "function" ? buffer(size) : buffer, "options.buffer");
+  return size <= own.length ? own : refuseSmall(own);
+}
+
+const refuseSmall = ({ length }: Buffer): never =>
+  refuse(
+    "ERR_INVALID_ARG_VALUE",
+    `The property 'options.buffer.byteLength' is too small for the file. Received ${length}`,
+  );
+
+/** It reads no more than the size that it saw first, unless that was 0. */
+function* readSized(fd: number, options: Options, form: Form): FsWork<Buffer> {
+  const stat = yield* make<DiskStat>({ name: "fstat", fd });
+  const size = stat.kind === "file" ? stat.size : 0;
+  const own = bufferFor(options, size);
+  const unsized = form === "sync" && !running().identity.inSuite ? SYNC_PIECE_BYTES : UNKNOWN_SIZE_PIECE_BYTES;
+  const piece = form === "sync" ? Infinity : PIECE_BYTES;
+  const lengthAfter = (total: number): number => {
+    if (size === 0) return unsized;
+    if (form !== "promise" || total >= size) return Math.min(size - total, piece);
+    // This form reads a small file only once, and decodes each piece of a large one from the same buffer.
+    if (size <= piece) return total === 0 ? size : 0;
+    return options.encoding ? piece : Math.min(size - total, piece);
+  };
+  const bytes = yield* readPieces(fd, options, (total) => atOnce(() => lengthAfter(total)));
+  if (own === undefined) return bytes;
+  return bytes.length > own.length ? refuseSmall(own) : own.subarray(0, bytes.copy(own));
+}
+
+const isUtf8 = ({ encoding }: Options): boolean => encoding === "utf8" || encoding === "utf-8";
+
+export function* readFile(file: unknown, given: unknown, form: Form): FsWork<string | Buffer> {
   const options = optionsOf(given);
   requireLive(options);
-  const bytes = yield* withFile(file, options["flag"] ?? "r", undefined, (fd) => readAll(fd, options, piece));
+  const hasBuffer = options["buffer"] !== undefined && nodeHas("readsIntoBuffer");
+  const isText = form === "sync" && isUtf8(options) && !hasBuffer && !running().identity.inSuite;
+  const bytes = yield* withFile(file, options["flag"] ?? "r", undefined, (fd) =>
+    isText ? readText(fd) : readSized(fd, options, form),
+  );
   return options.encoding && options.encoding !== "buffer" ? bytes.toString(options.encoding) : bytes;
 }
 
 /** A short write is followed by a write of the rest. */
-function* writeAll(fd: number, bytes: Buffer, options: Options, piece: number): FsWork<void> {
+export function* writeAll(fd: number, bytes: Buffer, options: Options = {}, piece = Infinity): FsWork<void> {
   for (let done = 0; done < bytes.length;) {
     requireLive(options);
     done += yield* writeFrom(fd, bytes.subarray(done, done + piece));
@@ -150,20 +202,22 @@ const isChunks = (data: unknown): data is AsyncIterable<unknown> & Iterable<unkn
   (Symbol.asyncIterator in data || Symbol.iterator in data);
 
 /** The form with promises writes in pieces, and takes streams and other iterables too. */
-export function* writeFile(
-  file: unknown,
-  data: unknown,
-  given: unknown,
-  flag: "w" | "a",
-  promised: boolean,
-): FsWork<void> {
+export function* writeFile(file: unknown, data: unknown, given: unknown, flag: "w" | "a", form: Form): FsWork<void> {
+  const promised = form === "promise";
   const options = optionsOf(given);
   const content = promised && isChunks(data) ? data : bytesOf(data, options.encoding);
   requireLive(options);
+  const { inSuite } = running().identity;
+  // Node's quick way for a string forgets `flush`. Only an encoding that is given leads there.
+  const isQuick = form === "sync" && typeof data === "string" && isUtf8(options) && !nodeHas("alwaysFlushes");
+  const flushes = options["flush"] === true && !isQuick;
+  const writesEmpty =
+    form === "callback" && !inSuite && (flushes || typeof file === "number" || !nodeHas("skipsEmptyWrite"));
   yield* withFile(file, options["flag"] || flag, options["mode"], function* (fd): FsWork<void> {
-    if (Buffer.isBuffer(content)) yield* writeAll(fd, content, options, promised ? PIECE_BYTES : Infinity);
+    if (writesEmpty && Buffer.isBuffer(content) && content.length === 0) yield* writeFrom(fd, content);
+    else if (Buffer.isBuffer(content)) yield* writeAll(fd, content, options, promised ? PIECE_BYTES : Infinity);
     else yield* writeEach(fd, content, options);
-    if (options["flush"] === true) yield* fsync(fd);
+    if (flushes) yield* fsync(fd);
   });
 }
 
@@ -171,34 +225,7 @@ export function ftruncate(fd: unknown, size: unknown = 0): FsWork<undefined> {
   return make({ name: "ftruncate", fd: fdOf(fd), size: Math.max(0, integerOf(size, "len", -Infinity)) });
 }
 
-export const truncate = (file: unknown, size?: unknown): FsWork<undefined> =>
-  withFile(file, O_RDWR, undefined, (fd) => ftruncate(fd, size));
-
-function* copyInto(from: number, source: DiskStat, to: number): FsWork<void> {
-  if ((yield* make<DiskStat>({ name: "fstat", fd: to })).inode === source.inode) return;
-  yield* ftruncate(to);
-  yield* make({ name: "fchmod", fd: to, mode: source.mode });
-  yield* writeAll(to, yield* readAll(from, {}, Infinity), {}, Infinity);
-}
-
-/** As libuv does it: not atomic, and a copy that fails is removed. */
-export function* copyFile(source: unknown, target: unknown, givenMode?: unknown): FsWork<void> {
-  const [path, dest, mode] = [pathOf(source, "src"), pathOf(target, "dest"), integerOf(givenMode ?? 0, "mode", 0, 7)];
-  if (has(mode, COPYFILE_FICLONE_FORCE)) throw systemError("ENOTSUP", "copyfile", path, dest);
-  const flags = O_WRONLY | O_CREAT | (has(mode, COPYFILE_EXCL) ? O_EXCL : 0);
-  let begun = false;
-  try {
-    yield* withFile(path, O_RDONLY, undefined, function* (from): FsWork<void> {
-      const stat = yield* make<DiskStat>({ name: "fstat", fd: from });
-      yield* withFile(dest, flags & ~O_TRUNC, stat.mode, (to) => {
-        begun = true;
-        return copyInto(from, stat, to);
-      });
-    });
-  } catch (error) {
-    const { code, syscall } = error as NodeJS.ErrnoException;
-    if (syscall === undefined) throw error;
-    if (begun) yield* attempt({ name: "unlink", path: dest });
-    throw systemError(code as `E${string}`, "copyfile", path, dest);
-  }
-}
+export const truncate = (file: unknown, size: unknown, form: Form): FsWork<undefined> =>
+  withFile(form === "promise" || nodeHas("truncateNeedsPath") ? pathOf(file) : file, O_RDWR, undefined, (fd) =>
+    ftruncate(fd, size),
+  );

@@ -6,6 +6,8 @@ import type { Source } from "../sources.js";
 import { wrongType } from "./arguments.js";
 import type { FsWork } from "./system.js";
 
+export type Form = "sync" | "callback" | "promise";
+
 type Done<T> = (error: unknown, value?: T) => void;
 
 export const located = (call: object, source: Source | undefined): PendingCall =>

@@ -7,8 +7,9 @@ import { newPromise } from "../promises.js";
 import { optionsOf, pathOf, refuse } from "./arguments.js";
 import * as contents from "./contents.js";
 import { promised, withCallback } from "./forms.js";
+import { readdir } from "./listing.js";
 import * as names from "./names.js";
-import type { FsWork } from "./system.js";
+import { atOnce, type FsWork } from "./system.js";
 
 function* named<Count extends string>(count: Count, other: string, work: FsWork<[number, unknown]>): FsWork<object> {
   const [bytes, data] = yield* work;
@@ -75,7 +76,7 @@ export class FileHandle extends EventEmitter {
     return this.#do("readv", (fd) => named("bytesRead", "buffers", contents.readv(fd, buffers, position)));
   }
   readFile(options?: unknown): Promise<string | Buffer> {
-    return this.#do("readFile", (fd) => contents.readFile(fd, options, contents.PIECE_BYTES));
+    return this.#do("readFile", (fd) => contents.readFile(fd, options, "promise"));
   }
   stat(options?: unknown): Promise<fs.Stats> {
     return this.#do("fstat", (fd) => names.fstat(fd, options));
@@ -93,7 +94,7 @@ export class FileHandle extends EventEmitter {
     return this.#do("writev", (fd) => named("bytesWritten", "buffers", contents.writev(fd, buffers, position)));
   }
   writeFile(data: unknown, options?: unknown): Promise<void> {
-    return this.#do("writeFile", (fd) => contents.writeFile(fd, data, options, "w", true));
+    return this.#do("writeFile", (fd) => contents.writeFile(fd, data, options, "w", "promise"));
   }
   createReadStream(options?: unknown): fs.ReadStream {
     return fs.createReadStream("", { ...optionsOf(options), fd: this } as object);
@@ -127,12 +128,6 @@ export class FileHandle extends EventEmitter {
 
 export function* openHandle(path: unknown, flags?: unknown, mode?: unknown): FsWork<FileHandle> {
   return new FileHandle(yield* contents.open(path, flags, mode));
-}
-
-/** Work that makes no call. */
-function* atOnce<T>(compute: () => T): FsWork<T> {
-  yield* [];
-  return compute();
 }
 
 /** A folder's entries as they were when it was opened, which is one of the outcomes that POSIX allows. */
@@ -185,8 +180,16 @@ export class Dir {
   [Symbol.dispose](): void {
     this.#entries = undefined;
   }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return promised(() => atOnce(() => this[Symbol.dispose]()));
+  }
 }
 
+// Node 20's has neither.
+for (const symbol of [Symbol.dispose, Symbol.asyncDispose])
+  if (!(symbol in fs.Dir.prototype)) Reflect.deleteProperty(Dir.prototype, symbol);
+
 export function* opendir(path: unknown, options?: unknown): FsWork<Dir> {
-  return new Dir(pathOf(path), yield* names.readdir(path, { ...optionsOf(options), withFileTypes: true }, "opendir"));
+  return new Dir(pathOf(path), yield* readdir(path, { ...optionsOf(options), withFileTypes: true }, "opendir"));
 }

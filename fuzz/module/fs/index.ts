@@ -5,31 +5,39 @@ import { promisify } from "node:util";
 import { running } from "../guest.js";
 import { newPromise } from "../promises.js";
 import { optionsOf } from "./arguments.js";
+import { openAsBlob, openAsBlobSync } from "./blobs.js";
 import * as contents from "./contents.js";
-import { blocking, promised, withCallback } from "./forms.js";
+import { copyFile, cp } from "./copying.js";
+import { blocking, promised, withCallback, type Form } from "./forms.js";
+import { globbing } from "./glob.js";
 import { opendir, openHandle, streamOptions } from "./handles.js";
+import { readdir } from "./listing.js";
 import * as names from "./names.js";
 import { isOutsideFd } from "./outside.js";
-import type { FsWork } from "./system.js";
-import { cp, rm, rmdir } from "./trees.js";
+import { rm, rmdir } from "./removing.js";
+import { absolute, type FsWork } from "./system.js";
+import { unwatchFile, watch, watchEach, watchFile } from "./watching.js";
 
-type Form = "sync" | "callback" | "promise";
 type Begin = (...args: never[]) => FsWork<unknown>;
 type Functions = Record<string, (...args: never[]) => unknown>;
 
 /** Every function that has all three forms, or would have but for `FileHandle`. */
 function workOf(form: Form): Record<string, Begin> {
-  const { close, copyFile, fdatasync, fsync, ftruncate, open, truncate } = contents;
+  const { close, fdatasync, fsync, ftruncate, open } = contents;
   const { access, chmod, fchmod, fchown, fstat, futimes, link, mkdir, mkdtemp, readlink, rename, symlink, unlink } =
     names;
   return {
-    ...{ close, copyFile, fdatasync, fsync, ftruncate, truncate, cp, rm, rmdir, opendir },
+    ...{ close, copyFile, fdatasync, fsync, ftruncate, opendir, statfs: names.statfs },
     ...{ access, chmod, fchmod, fchown, fstat, futimes, link, mkdir, mkdtemp, readlink, rename, symlink, unlink },
     open: form === "promise" ? openHandle : open,
-    readFile: (file, options) => contents.readFile(file, options, form === "sync" ? Infinity : contents.PIECE_BYTES),
-    writeFile: (file, data, options) => contents.writeFile(file, data, options, "w", form === "promise"),
-    appendFile: (file, data, options) => contents.writeFile(file, data, options, "a", form === "promise"),
-    readdir: (path, options) => names.readdir(path, options),
+    readFile: (file, options) => contents.readFile(file, options, form),
+    writeFile: (file, data, options) => contents.writeFile(file, data, options, "w", form),
+    appendFile: (file, data, options) => contents.writeFile(file, data, options, "a", form),
+    truncate: (file, size) => contents.truncate(file, size, form),
+    cp: (from, to, options) => cp(from, to, options, form),
+    rm: (path, options) => rm(path, options, form),
+    rmdir: (path, options) => rmdir(path, options, form),
+    readdir: (path, options) => readdir(path, options, form),
     realpath: (path, options) => names.realpath(path, options, form === "promise"),
     stat: (path, options) => names.stat(path, options, true, form === "sync"),
     lstat: (path, options) => names.stat(path, options, false, form === "sync"),
@@ -50,6 +58,27 @@ function unmodelled(real: object, prefix: string): Functions {
   return Object.fromEntries(calls.map(([name]) => [name, () => running().unseen(`calls ${prefix}.${name}`)]));
 }
 
+/** Those of `functions` that this Node has. They need a module's machine, so a suite cannot call them. */
+function ofMachine(real: object, functions: Functions): Functions {
+  const guarded = ([name, simulated]: [string, Functions[string]]): [string, Functions[string]] => [
+    name,
+    (...args) => (running().identity.inSuite ? running().unseen(`calls fs.${name}`) : simulated(...args)),
+  ];
+  return Object.fromEntries(
+    Object.entries(functions)
+      .filter(([name]) => name in real)
+      .map(guarded),
+  );
+}
+
+function* disposable(prefix: unknown, options: unknown, form: Form): FsWork<object> {
+  const path = yield* names.mkdtemp(prefix, options);
+  const whole = absolute(String(path));
+  const removal = (): FsWork<void> => rm(whole, { recursive: true, force: true }, form);
+  const remove = form === "sync" ? () => blocking(removal()) : () => promised(removal);
+  return { path, remove, [form === "sync" ? Symbol.dispose : Symbol.asyncDispose]: remove };
+}
+
 /** In a suite, the one stream that can be simulated is a log's. */
 function logStream(path: string, options: unknown): Writable {
   const { flags } = optionsOf(options);
@@ -68,7 +97,12 @@ function streams(): Functions {
 }
 
 function callbackAndSync(): Functions {
-  const all = { ...unmodelled(fs, "fs"), ...streams() };
+  const others = ofMachine(fs, {
+    ...{ watch, watchFile, unwatchFile, openAsBlob, openAsBlobSync },
+    ...{ glob: globbing("glob"), globSync: globbing("globSync") },
+    mkdtempDisposableSync: (prefix, options) => blocking(disposable(prefix, options, "sync")),
+  });
+  const all = { ...unmodelled(fs, "fs"), ...streams(), ...others };
   for (const [name, begin] of Object.entries(workOf("sync")))
     all[`${name}Sync`] = (...args) => blocking(begin(...args));
   for (const [name, begin] of Object.entries(workOf("callback"))) {
@@ -95,7 +129,12 @@ function callbackAndSync(): Functions {
 }
 
 function promises(): Functions {
-  const all = unmodelled(fs.promises, "fs.promises");
+  const others = ofMachine(fs.promises, {
+    watch: watchEach,
+    glob: globbing("promised"),
+    mkdtempDisposable: (prefix, options) => promised(() => disposable(prefix, options, "promise")),
+  });
+  const all = { ...unmodelled(fs.promises, "fs.promises"), ...others };
   for (const [name, begin] of Object.entries(workOf("promise"))) {
     if (name in fs.promises) all[name] = (...args) => promised(() => begin(...args));
   }

@@ -1,30 +1,38 @@
 /** The `node:fs` functions that look at names and attributes, or change them. */
-import { constants, type Dirent, type Stats } from "node:fs";
+import { constants, type Stats } from "node:fs";
 import { posix } from "node:path";
 import { Failure } from "../../../spec/syscalls.js";
 import { has, type DiskStat } from "../../disk/disk-call.js";
+import { isBelow, SIMULATED } from "../../disk/layout.js";
+import { LINK_LIMIT } from "../../disk/names.js";
 import { running } from "../guest.js";
 import { randomBytes } from "../node/chance.js";
 import { encoded, fdOf, integerOf, modeOf, optionsOf, ownerOf, pathOf, timeOf } from "./arguments.js";
 import { noted } from "./contents.js";
-import { entryOf, statsOf } from "./stats.js";
+import { statfsOf, statsOf } from "./stats.js";
 import { absolute, attempt, make, masked, statOf, systemError, type FsWork } from "./system.js";
+import { nodeHas } from "./traits.js";
 
-const LINK_LIMIT = 40;
 const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
-/** Only the synchronous forms heed `throwIfNoEntry`. */
+/** The synchronous forms heed `throwIfNoEntry`, and in a later Node all forms of `stat`. */
 export function* stat(given: unknown, options: unknown, follow: boolean, sync: boolean): FsWork<Stats | undefined> {
   const path = pathOf(given);
   const reply = yield* statOf(path, follow);
   if (!(reply instanceof Failure)) return statsOf(reply, options);
   const absent = reply.errno === "ENOENT" || (follow && reply.errno === "ENOTDIR");
-  if (sync && absent && optionsOf(options)["throwIfNoEntry"] === false) return undefined;
+  const heeds = sync || (follow && nodeHas("asyncStatMayNotThrow"));
+  if (heeds && absent && optionsOf(options)["throwIfNoEntry"] === false) return undefined;
   throw systemError(reply.errno, follow ? "stat" : "lstat", path);
 }
 
 export function* fstat(fd: unknown, options?: unknown): FsWork<Stats> {
   return statsOf(yield* make<DiskStat>({ name: "fstat", fd: fdOf(fd) }), options);
+}
+
+export function* statfs(path: unknown, options?: unknown): FsWork<object> {
+  yield* make({ name: "stat", path: pathOf(path) }, "statfs");
+  return statfsOf(options);
 }
 
 export function* access(given: unknown, givenMode?: unknown): FsWork<void> {
@@ -92,9 +100,9 @@ export const link = (path: unknown, to: unknown): FsWork<undefined> =>
 
 export function symlink(target: unknown, given: unknown): FsWork<undefined> {
   const [text, path] = [pathOf(target, "target"), pathOf(given)];
-  const guest = running();
-  const leadsTo = posix.resolve(absolute(path), "..", text);
-  if (!`${leadsTo}/`.startsWith(`${guest.identity.root}/`)) guest.unseen(`links to ${text}, outside its folder`);
+  const { root, inSuite } = running().identity;
+  if (inSuite && !isBelow(posix.resolve(absolute(path), "..", text), root))
+    running().unseen(`links to ${text}, outside its folder`);
   return make({ name: "symlink", text, path });
 }
 
@@ -103,25 +111,41 @@ export function* readlink(path: unknown, options?: unknown): FsWork<string | Buf
   return encoded(yield* make<string>({ name: "readlink", path: pathOf(path) }), format);
 }
 
+/** The text of the link at `path`, if it is one. `before` is the name that follows it. */
+function* linkAt(path: string, native: boolean, before: string | undefined): FsWork<string | Failure | undefined> {
+  if (!native || running().identity.inSuite) {
+    const stat = yield* statOf(path, false);
+    if (stat instanceof Failure) return stat;
+    if (native && stat.kind === "file" && before !== undefined) return new Failure("ENOTDIR");
+    return stat.kind === "symlink" ? yield* make<string>({ name: "readlink", path }) : undefined;
+  }
+  const text = yield* attempt<string>({ name: "readlink", path });
+  if (!(text instanceof Failure) || text.errno !== "EINVAL") return text;
+  // No later call would show that it is no folder.
+  const stat = before !== undefined && /^\.{0,2}$/.test(before) ? yield* statOf(`${path}/`, true) : undefined;
+  return stat instanceof Failure ? stat : undefined;
+}
+
 /** Node's own walk removes `..` before it looks. With `native`, as in the C library, links come first. */
 export function* realpath(given: unknown, options: unknown, native: boolean): FsWork<string | Buffer> {
   const [path, format] = [pathOf(given), optionsOf(options)];
-  const { root } = running().identity;
+  const { root, inSuite } = running().identity;
   if (native && path === "") throw systemError("ENOENT", "realpath", path);
   const names = (native ? absolute(path) : posix.resolve(absolute(path))).split("/").reverse();
+  const plain = new Set<string>();
   let real = "/";
   let links = 0;
   for (let name = names.pop(); name !== undefined; name = names.pop()) {
     const next = posix.join(real, name);
-    if (next === real) continue;
     // The way to the run's folder has no links, and nobody can change it.
-    const stat = `${root}/`.startsWith(`${next}/`) ? undefined : yield* statOf(next, false);
-    if (stat instanceof Failure) throw systemError(stat.errno, native ? "realpath" : "lstat", native ? path : next);
-    if (native && stat?.kind === "file" && names.length > 0) throw systemError("ENOTDIR", "realpath", path);
-    if (stat?.kind !== "symlink") real = next;
-    else if (++links > LINK_LIMIT) throw systemError("ELOOP", native ? "realpath" : "stat", path);
+    const isKnown = next === real || name === ".." || plain.has(next) || isBelow(inSuite ? root : SIMULATED, next);
+    const text = isKnown ? undefined : yield* linkAt(next, native, names.at(-1));
+    if (text instanceof Failure) throw systemError(text.errno, native ? "realpath" : "lstat", native ? path : next);
+    if (text === undefined) {
+      real = next;
+      if (!native) plain.add(next);
+    } else if (++links > LINK_LIMIT) throw systemError("ELOOP", native ? "realpath" : "stat", path);
     else {
-      const text = yield* make<string>({ name: "readlink", path: next });
       if (text.startsWith("/")) real = "/";
       names.push(...text.split("/").reverse());
     }
@@ -159,27 +183,4 @@ export function* mkdtemp(prefix: unknown, options?: unknown): FsWork<string | Bu
   const path = pathOf(prefix, "prefix") + ending;
   yield* make({ name: "mkdir", path, mode: 0o700 }, "mkdtemp");
   return encoded(path, format);
-}
-
-export function* readdir(given: unknown, how?: unknown, syscall = "scandir"): FsWork<(string | Buffer | Dirent)[]> {
-  const [top, options] = [pathOf(given), optionsOf(how)];
-  const { withFileTypes, recursive } = options;
-  const found: (string | Buffer | Dirent)[] = [];
-  const folders = [""];
-  for (const folder of folders) {
-    const path = folder === "" ? top : posix.join(top, folder);
-    for (const name of yield* make<string[]>({ name: "readdir", path }, syscall)) {
-      // Node gets the types with the names. We must ask, and leave out what has gone meanwhile.
-      const stat = withFileTypes || recursive ? yield* statOf(`${path}/${name}`, !withFileTypes) : undefined;
-      if (withFileTypes && stat instanceof Failure) {
-        if (stat.errno === "ENOENT") continue;
-        throw systemError(stat.errno, syscall, path);
-      }
-      const kind = stat instanceof Failure ? undefined : stat?.kind;
-      if (recursive && kind === "folder") folders.push(posix.join(folder, name));
-      if (withFileTypes && kind) found.push(entryOf(encoded(name, options), kind, path));
-      else found.push(encoded(posix.join(folder, name), options));
-    }
-  }
-  return found;
 }

@@ -11,10 +11,10 @@ import { Inconclusive } from "../../base/errors.js";
 import type { SnapshotEntry } from "../../disk/disk.js";
 import { allAt } from "../../disk/inodes.js";
 import { HOME, isBelow, SIMULATED, TEMPORARY_DEVICE } from "../../disk/layout.js";
+import { LINK_LIMIT } from "../../disk/names.js";
 import { EPOCH_MS } from "../../suite/suite.js";
 import { lineageOf, RealFiles } from "./real-files.js";
 
-const LINK_LIMIT = 40;
 /** Each state of the search holds the copies. */
 const COPY_LIMIT = { names: 2000, bytes: 64 * 2 ** 20 };
 const BEGINNING_LIMIT = 100;
@@ -33,6 +33,8 @@ export class Overlay {
   readonly #aliases = new Map<string, string>();
   /** What has been looked up on the real disk. */
   readonly #seen = new Set<string>();
+  /** Those, and the folders on the way to them. */
+  readonly #passed = new Set<string>();
   readonly #inodes = new Map<string, string>();
   #bytes = 0;
   #beginnings = 0;
@@ -44,12 +46,12 @@ export class Overlay {
   beginAgain(): void {
     this.isOutdated = false;
     this.#seen.clear();
+    this.#passed.clear();
     this.#beginnings++;
   }
 
   /** Follows the real links of an absolute path, up to where the simulated disk takes over. It resolves the rest. */
   resolve(path: string, follow: boolean): string {
-    if (isBelow(path, SIMULATED) && !path.includes("..")) return path;
     const names = path.split("/").reverse();
     let at = "/";
     let links = 0;
@@ -62,7 +64,7 @@ export class Overlay {
         return this.resolve(posix.normalize(there + rest()), follow);
       }
       // The links of these folders lead to what the real process has open.
-      if (next === "/proc" || next === "/dev") return posix.normalize(next + rest());
+      if (next === "/proc" || (next === "/dev" && names.at(-1) !== "shm")) return posix.normalize(next + rest());
       const text = names.length > 0 || follow ? this.real.link(next) : undefined;
       if (text === undefined || ++links > LINK_LIMIT) at = next;
       else {
@@ -82,8 +84,9 @@ export class Overlay {
   }
 
   #see(path: string): void {
-    if (!this.#seen.has(path)) for (const one of ["/", ...lineageOf(posix.resolve(path))]) this.#seen.add(one);
-    this.#seen.add(`${path}\0`);
+    if (this.#seen.has(path)) return;
+    this.#seen.add(path);
+    for (const one of lineageOf(posix.resolve(path))) this.#passed.add(one);
   }
 
   #isTaken(path: string): boolean {
@@ -106,28 +109,13 @@ export class Overlay {
       this.#aliases.set(name, `${HOME}/${posix.basename(name)}`);
     } else {
       for (const one of lineageOf(folder)) this.#copy(one);
-      if (!this.#mixed.has(folder) && this.#seen.has(`${folder}\0`)) this.#outdate();
+      if (!this.#mixed.has(folder) && this.#seen.has(folder)) this.#outdate();
       this.#mixed.add(folder);
     }
     if (name === undefined) return;
-    const links = this.#copyTree(name);
-    if (this.#seen.has(name)) this.#outdate();
+    this.#copyTree(name);
+    if (this.#passed.has(name)) this.#outdate();
     this.#taken.add(name);
-    for (const target of links) this.takeTarget(target);
-  }
-
-  /** The simulated disk follows its links by itself, so it must have the whole way to where one leads. */
-  takeTarget(path: string): void {
-    const target = this.resolve(path, true);
-    if (isBelow(target, "/proc") || isBelow(target, "/dev")) throw new Inconclusive(`links to ${target}`);
-    const firstLink = lineageOf(path).find((one) => this.real.link(one) !== undefined);
-    if (firstLink !== undefined) this.take(firstLink, true);
-    this.take(target, true);
-    for (const [name, text] of this.#aliases) {
-      if (!isBelow(path, name) || this.copies.has(name.slice(1))) continue;
-      for (const one of lineageOf(posix.dirname(name))) this.#copy(one);
-      this.#add(name, { kind: "symlink", text, inode: `alias.${this.copies.size}` });
-    }
   }
 
   #outdate(): void {
@@ -136,8 +124,8 @@ export class Overlay {
     this.isOutdated = true;
   }
 
-  /** Gives the paths to which its links lead. Nothing is copied unless all of it fits. */
-  #copyTree(top: string): string[] {
+  /** Nothing is copied unless all of it fits. */
+  #copyTree(top: string): void {
     const paths = this.real.lstat(top) ? [top] : [];
     let bytes = this.#bytes;
     for (const path of paths) {
@@ -146,14 +134,10 @@ export class Overlay {
       else if (stats?.isFile()) bytes += stats.size;
       else if (!stats?.isSymbolicLink()) throw new Inconclusive(`changes ${path}, which is no ordinary file`);
       if (this.copies.size + paths.length > COPY_LIMIT.names || bytes > COPY_LIMIT.bytes)
-        throw new Inconclusive(`changes or links to ${top}, which is too large to copy from the real disk`);
+        throw new Inconclusive(`changes ${top}, which is too large to copy from the real disk`);
     }
     this.#bytes = bytes;
     for (const path of paths) this.#copy(path);
-    return paths.flatMap((path) => {
-      const text = this.real.link(path);
-      return text === undefined ? [] : [posix.resolve(path, "..", text)];
-    });
   }
 
   #copy(path: string): void {

@@ -31,6 +31,8 @@ export class RealFiles {
   readonly homes: readonly string[];
   /** The project of the working folder, and that of the module. */
   readonly projects: readonly string[];
+  /** What reports call the folders that differ between machines. */
+  readonly named: (readonly [path: string, name: string])[];
   readonly #temporary = [tmpdir(), "/tmp"].map(canonical);
   /** What stays visible in a home. */
   readonly #shown: readonly string[];
@@ -43,6 +45,14 @@ export class RealFiles {
       [...this.homes, ...this.#temporary].some((other) => isBelow(other, folder));
     const starts = [process.cwd(), ...(module?.startsWith("/") ? [posix.dirname(canonical(module))] : [])];
     this.projects = starts.map((start) => lineageOf(start).find((one) => !isShared(one) && isProject(one)) ?? start);
+    const [project = "/", ownProject = "/"] = this.projects;
+    this.named = [
+      [process.cwd(), "$PWD"],
+      [project, "<project>"],
+      [ownProject, "<module's project>"],
+      ...this.homes.map((home) => [home, "<real home>"] as const),
+      ...this.#temporary.filter((folder) => folder !== "/tmp").map((folder) => [folder, "<real tmp>"] as const),
+    ];
     const node = posix.resolve(canonical(process.execPath), "../..");
     this.#shown = [
       ...this.projects.filter((folder) => !isShared(folder)),

@@ -1,6 +1,6 @@
 /**
- * The system calls under the simulated `node:fs`. One inside the run's folder is a step. One outside it goes to the
- * real system if it only reads, and is beyond the checker otherwise.
+ * The system calls under the simulated `node:fs`. A module has a whole machine. A suite has only the run's folder, where
+ * each call is a step: one outside it goes to the real system if it only reads, and is beyond the checker otherwise.
  */
 import { constants } from "node:fs";
 import { constants as osConstants } from "node:os";
@@ -8,43 +8,32 @@ import { posix } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { Failure, type Errno, type OpenMode } from "../../../spec/syscalls.js";
 import { canWrite, flagsOf, has, type DiskCall, type DiskStat } from "../../disk/disk-call.js";
-import { perGuest, running } from "../guest.js";
+import { isBelow } from "../../disk/layout.js";
+import { running } from "../guest.js";
 import { isLogName } from "../logs.js";
-import { isOutsideFd, opensLog, performOutside } from "./outside.js";
+import { isOutsideFd, onlyLooks, opensLog, performOutside } from "./outside.js";
+import { place } from "./place.js";
+import { routeDescriptor, routeOnMachine } from "./routes.js";
+import type { FsWork } from "./work.js";
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_NOCTTY, O_NONBLOCK, O_TRUNC } = constants;
 
-/** The work of one `node:fs` function. It yields system calls, or a promise to wait for. */
-export type FsWork<T> = Generator<DiskCall | PromiseLike<unknown>, T, unknown>;
-
-export const place = perGuest((guest) => ({
-  cwd: guest.aside(() => process.cwd()),
-  umask: undefined as number | undefined,
-}));
-
-const isBelow = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
+export { place, type FsWork };
 
 /** The disk resolves `..` and links itself, so a path is tidied only if it would not get there otherwise. */
 export function absolute(path: string): string {
   const whole = path.startsWith("/") ? path : `${place().cwd}/${path}`;
-  return isBelow(whole, running().identity.root) ? whole : posix.normalize(whole);
+  const { root, inSuite } = running().identity;
+  return !inSuite || isBelow(whole, root) ? whole : posix.normalize(whole);
 }
 
 /** The disk also has the folder above the run's, to look at and to sync. */
 function isSimulated(path: string): boolean {
-  const { root, inSuite } = running().identity;
-  if (!inSuite) return isBelow(posix.resolve(path), "/holdfast");
+  const { root } = running().identity;
   const tidy = posix.resolve(path);
   // On Windows, holdfast locks a folder through a file beside it.
   const beside = posix.join(root, `../.holdfast.${posix.basename(root)}.held`);
   return isBelow(tidy, root) || tidy === posix.dirname(root) || tidy === beside;
-}
-
-const LOOKS = new Set(["stat", "lstat", "readlink", "readdir"]);
-
-function onlyLooks(call: DiskCall): boolean {
-  if (call.name !== "open") return LOOKS.has(call.name);
-  return !canWrite(flagsOf(call)) && (flagsOf(call) & (O_CREAT | O_TRUNC)) === 0;
 }
 
 /** The folder of the run has its name in the folder above, so moving or removing it is a write outside. */
@@ -53,11 +42,28 @@ function staysInside(call: DiskCall, path: string): boolean {
   return isSimulated(path) && !(moves && posix.resolve(path) === running().identity.root);
 }
 
+let counted: number | undefined;
+
+/** How many calls `action` makes. Each fails, and is no step. */
+export function countCalls(action: () => unknown): number {
+  counted = 0;
+  try {
+    action();
+    return counted;
+  } finally {
+    counted = undefined;
+  }
+}
+
 function* route(call: DiskCall): FsWork<unknown> {
+  if (counted !== undefined) return (counted++, new Failure("ENOENT"));
+  const { inSuite } = running().identity;
+  if ("fd" in call && !inSuite) return yield* routeDescriptor(call);
   if ("fd" in call) return isOutsideFd(call.fd) ? performOutside(call) : yield call;
   if (!("path" in call)) return yield call;
   if (call.path === "" || ("to" in call && call.to === "")) return new Failure("ENOENT");
   const path = absolute(call.path);
+  if (!inSuite) return yield* routeOnMachine({ ...call, path, ...("to" in call && { to: absolute(call.to) }) });
   if (!("to" in call)) {
     const isStep = staysInside(call, path) && !(isLogName(path) && opensLog(call));
     return isStep ? yield { ...call, path } : performOutside({ ...call, path }, onlyLooks(call));
@@ -108,3 +114,9 @@ export function openCall(path: string, given: number, mode: number): DiskCall {
 
 export const statOf = (path: string, follow: boolean): FsWork<DiskStat | Failure> =>
   attempt<DiskStat>({ name: follow ? "stat" : "lstat", path });
+
+/** Work that makes no call. */
+export function* atOnce<T>(compute: () => T): FsWork<T> {
+  yield* [];
+  return compute();
+}

@@ -2,13 +2,13 @@
 import { EventEmitter } from "node:events";
 import { posix } from "node:path";
 import { located } from "../fs/forms.js";
+import { PARENT_PID } from "../fs/place.js";
 import { absolute, place, systemError } from "../fs/system.js";
 import { failure, perGuest, running } from "../guest.js";
 import { getBuiltinModule, provideBuiltin } from "./builtins.js";
 import { Input, Output } from "./stdio.js";
 import { elapsed, hrtime, nextTick } from "./time.js";
 
-const PARENT_PID = 3000;
 const realUmask = process.umask.bind(process);
 
 function exit(code?: number | string): never {
