@@ -44,7 +44,7 @@ await build({
 
 // Each protocol, as an ES module for `import`, and as CommonJS for Jest and for TypeScript that compiles to `require`.
 const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
-const protocols = Object.keys(exports).filter((entry) => exports[entry].require);
+const protocols = Object.keys(exports).filter((entry) => exports[entry].import);
 const library = {
   ...settings,
   entryPoints: protocols.map((entry) => `dist/impl/${entry}/index.js`),
@@ -69,7 +69,13 @@ await build({
 const COMMONJS = "dist/commonjs";
 rmSync(COMMONJS, { recursive: true, force: true });
 await build({ ...library, outdir: COMMONJS });
+await build({
+  ...settings,
+  entryPoints: ["dist/fuzz/commonjs.js"],
+  outfile: `${COMMONJS}/fuzz/index.js`,
+  footer: { js: "module.exports = module.exports.default;" },
+});
 writeFileSync(`${COMMONJS}/package.json`, '{ "type": "commonjs" }\n');
 const isTypes = (path) => /\.d\.c?ts$/.test(path) || statSync(path).isDirectory();
-for (const part of ["impl", "spec"])
+for (const part of ["impl", "spec", "fuzz"])
   cpSync(`dist/${part}`, `${COMMONJS}/${part}`, { recursive: true, filter: isTypes });

@@ -14,6 +14,7 @@ import { onMachine } from "./machine.js";
 import { ModuleGraph } from "./load/graph.js";
 import { withAllRerouted } from "./node/host.js";
 import { notesOn } from "./notes.js";
+import { checkOutside, isSandboxed } from "./outer-realm.js";
 import { planOf, type ModuleOptions, type ModulePlan } from "./options.js";
 import { commandOf, END, FIRST_PID, launcherOf, RECOVER } from "./processes.js";
 import { begin, specify } from "./serial-runs.js";
@@ -151,6 +152,7 @@ export function simulating<T>(action: () => T): Promise<T> {
 export async function checkModule<Module = any, Recovered = any>(
   options: ModuleOptions<Module, Recovered>,
 ): Promise<SuiteReport> {
+  if (isSandboxed) return checkOutside(options, (name) => import(name));
   if (process.platform === "win32")
     throw new UsageError('checkModule needs Linux, macOS or WSL: there, disk: "windows" simulates Windows');
   const plan = planOf(options);

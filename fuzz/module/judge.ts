@@ -73,6 +73,7 @@ export class Judge {
     return [
       ...never.map(([command, error]) => `${command} succeeds in no run: it throws ${error}`),
       ...idle.map((command) => `${command} makes no call on its folder: it must call the module, and give it dir`),
+      ...(idle.length > 0 ? [] : this.#values.doubts),
       ...(this.#unobserved === null ? [] : [this.#unobserved]),
     ];
   }

@@ -75,7 +75,12 @@ export function launcherOf(plan: ModulePlan, graph: ModuleGraph, values: Values,
     const seed = commands.indexOf(command);
     const action = (): unknown => load(graph, (module) => functions.get(command)?.(module, root));
     return new Executions({ ...common, root, seed, pid: firstPid + seed }, (guest) =>
-      guest.perform(action, (value) => values.keep(value, command === RECOVER ? refuseOpaque : undefined)),
+      guest.perform(action, (value) => {
+        if (command === SETUP) return values.keep(value);
+        return command === RECOVER
+          ? values.keep(value, refuseOpaque)
+          : values.keepResult(value, command, plan.verify !== undefined);
+      }),
     );
   };
   return ({ op }, { root, now }) => {

@@ -2,7 +2,6 @@
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { remembered } from "../base/remembered.js";
-import { running } from "./guest.js";
 import { originOf, type SourceLine } from "./load/compile.js";
 import { shownPath } from "./load/resolve.js";
 
@@ -74,4 +73,4 @@ export function currentSource(cause: Source | undefined): Source | undefined {
 }
 
 /** A line that tells this place from others, found quickly. */
-export const nearbyLine = (): string => running().aside(() => sourceWithin(NEAR)?.text ?? "");
+export const nearbyLine = (): string => sourceWithin(NEAR)?.text ?? "";

@@ -67,7 +67,7 @@ export class CommonJs {
     try {
       module.load(file);
     } catch (error) {
-      delete Module._cache[file];
+      Reflect.deleteProperty(Module._cache, file);
       throw error;
     }
     return module.exports;
@@ -129,8 +129,7 @@ export class CommonJs {
         run(this, text, file);
       },
     } as GuestModule & { paths: string[]; constructor: unknown };
-    Object.setPrototypeOf(Module, builtinTemplate("module"));
-    return Object.assign(Module, {
+    return Object.assign(Module, builtinTemplate("module"), {
       Module,
       _cache: Object.create(null) as object,
       _extensions: this.#extensions(),

@@ -26,8 +26,7 @@ export interface SourceLine {
 /** The global names that a file takes from its process, so that each can have its own. */
 const OWN_GLOBALS = [
   ...["setTimeout", "setInterval", "setImmediate", "clearTimeout", "clearInterval", "clearImmediate", "queueMicrotask"],
-  ...["fetch", "process", "Date", "Promise", "console", "globalThis", "global"],
-  ...["MessageChannel", "BroadcastChannel", "WebSocket", "EventSource"],
+  ...["process", "Date", "Promise", "console", "globalThis", "global"],
 ];
 
 type Locate = (line: number, column: number) => SourceLine | undefined;

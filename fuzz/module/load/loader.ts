@@ -2,7 +2,7 @@
 import { dirname, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { remembered } from "../../base/remembered.js";
-import { running, type Guest } from "../guest.js";
+import { currentGuest, running, type Guest } from "../guest.js";
 import { provideBuiltin } from "../node/builtins.js";
 import { guestGlobals } from "../node/globals.js";
 import { guestProcess } from "../node/process.js";
@@ -31,7 +31,8 @@ class FileHooks implements Hooks {
   }
 
   guard(): void {
-    this.#guest.guard();
+    // A `verify` may call a method of what a process has returned.
+    if (currentGuest()) this.#guest.guard();
   }
 
   get globals(): object {

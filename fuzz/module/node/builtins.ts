@@ -2,54 +2,61 @@
 import { isBuiltin } from "node:module";
 import { remembered } from "../../base/remembered.js";
 import { perGuest } from "../guest.js";
-import { MODULES, MODULES_OF_GUEST, type Functions } from "./replacements.js";
-
-const { getBuiltinModule: realBuiltin } = process;
+import { namesIn, realHolder } from "./holders.js";
+import { guestProcess } from "./process.js";
+import { standInsOf } from "./simulated.js";
+import { refusal, reasonFor, type Members } from "./sorting.js";
+import { sharedMembers } from "./stand-ins.js";
 
 const bare = (name: string): string => name.replace(/^node:/, "");
-const realOf = (name: string): Record<string, unknown> => (realBuiltin(`node:${bare(name)}`) ?? {}) as never;
 
-/** `promisify` learns from a symbol on the real function what to call the results, as for `fs.read`. */
-function withResultNames(simulated: unknown, real: unknown): unknown {
-  if (typeof simulated !== "function" || typeof real !== "function") return simulated;
-  const names = Object.getOwnPropertySymbols(real).filter((symbol) => Array.isArray(Reflect.get(real, symbol)));
-  return Object.assign(simulated, Object.fromEntries(names.map((symbol) => [symbol, Reflect.get(real, symbol)])));
+const templates = new Map<string, Members>();
+
+/** The members that all guests share, of which each gets a copy. */
+export const builtinTemplate = (name: string): Members =>
+  remembered(templates, name, () => ({ ...sharedMembers(name, standInsOf(name)) }));
+
+const exportedNames = new Map<string, readonly string[]>();
+
+/** Those that an `import` may name. */
+export const builtinNames = (name: string): readonly string[] =>
+  remembered(exportedNames, name, () => namesIn(bare(name)));
+
+/** What `import { … }` gives, whatever the guest has done to its copy. Undefined if the copy is all there is. */
+export function namedExports(given: string): Members | undefined {
+  const name = bare(given);
+  if (!isCopied(name) || provided().has(name) || name === "process") return undefined;
+  // Through the copy, so that each way to `fs.promises` leads to the same object.
+  return remembered(named, name, () => ({ ...builtinTemplate(name), promises: undefined }));
 }
 
-const templates = new Map<string, Functions>();
+const named = new Map<string, Members>();
+const copied = new Map<string, boolean>();
 
-export function builtinTemplate(name: string): Functions {
-  return remembered(templates, name, () => {
-    const real = realOf(name);
-    const replaced = Object.entries({ ...MODULES[name], ...MODULES_OF_GUEST[name] });
-    const own = Object.fromEntries(replaced.map(([key, simulated]) => [key, withResultNames(simulated, real[key])]));
-    // Some getters warn that they are deprecated.
-    const kept = Object.keys(real).filter((key) => !(key in own) && key !== "fips");
-    return { ...Object.fromEntries(kept.map((key) => [key, real[key]])), ...own };
-  });
-}
-
-export const builtinNames = (name: string): readonly string[] => Object.keys(realOf(name));
-
-export const namedExports = (_name: string): Functions | undefined => undefined;
+/** A module with stand-ins is copied for each guest, since libraries such as graceful-fs change theirs. */
+const isCopied = (name: string): boolean =>
+  remembered(copied, name, () => typeof realHolder(name) === "object" && Object.keys(standInsOf(name)).length > 0);
 
 const provided = perGuest(() => new Map<string, () => unknown>());
 const copies = perGuest(() => new Map<string, unknown>());
 
-/** For a module that is made anew for each guest, such as `process`. */
+/** For a module that is made anew for each guest. */
 export const provideBuiltin = (name: string, make: () => unknown): void => void provided().set(name, make);
 
-/** A module that has replacements is copied for each guest, since libraries such as graceful-fs change theirs. */
+function copyOf(name: string): unknown {
+  const real = realHolder(name);
+  if (name === "process") return guestProcess();
+  // A module that is itself a function has its members replaced in place.
+  if (typeof real === "function") return reasonFor(name, "") ? refusal(real, `${reasonFor(name, "")} (${name})`) : real;
+  if (!isCopied(name)) return real;
+  const copy = { ...builtinTemplate(name) };
+  if ("promises" in copy && isBuiltin(`${name}/promises`)) copy["promises"] = builtin(`${name}/promises`);
+  return name === "cluster" ? Object.setPrototypeOf(copy, Object.getPrototypeOf(real) as object) : copy;
+}
+
 export function builtin(given: string): unknown {
   const name = bare(given);
-  return remembered(copies(), name, () => {
-    const own = provided().get(name);
-    if (own) return own();
-    if (!Object.hasOwn(MODULES, name) && !Object.hasOwn(MODULES_OF_GUEST, name)) return realOf(name);
-    const exports = { ...builtinTemplate(name) };
-    const hasPromises = Object.hasOwn(MODULES, `${name}/promises`) || name === "dns";
-    return hasPromises ? { ...exports, promises: builtin(`${name}/promises`) } : exports;
-  });
+  return remembered(copies(), name, provided().get(name) ?? (() => copyOf(name)));
 }
 
 export const getBuiltinModule = (name: string): unknown => (isBuiltin(name) ? builtin(name) : undefined);

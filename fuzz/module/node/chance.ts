@@ -2,7 +2,7 @@
 import crypto from "node:crypto";
 import { basename } from "node:path";
 import { perGuest, running } from "../guest.js";
-import { newPromise } from "../promises.js";
+import { SimulatedDate } from "./time.js";
 import { nearbyLine } from "../sources.js";
 
 const { createHash } = crypto;
@@ -17,7 +17,7 @@ export function randomBytes(length: number): Buffer {
   if (length === 0) return Buffer.alloc(0);
   const [guest, counts] = [running(), draws()];
   const located = counts.total++ < LOCATED_DRAWS && !guest.identity.inSuite;
-  const line = located ? basename(nearbyLine()) : "";
+  const line = located ? basename(guest.aside(nearbyLine)) : "";
   const count = (counts.byLine.get(line) ?? 0) + 1;
   counts.byLine.set(line, count);
   return createHash("shake128", { outputLength: length }).update(`${guest.identity.seed} ${line} ${count}`).digest();
@@ -38,6 +38,11 @@ function randomUUID(): string {
   const digits = randomBytes(16).toString("hex");
   const variant = "89ab"[parseInt(digits.charAt(16), 16) % 4] ?? "8";
   return digits.replace(/(.{8})(.{4}).(.{3}).(.{3})(.{12})/, `$1-$2-4$3-${variant}$4-$5`);
+}
+
+function randomUUIDv7(): string {
+  const time = SimulatedDate.now().toString(16).padStart(12, "0");
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
 }
 
 function randomInt(...bounds: number[]): number {
@@ -63,23 +68,12 @@ export function withOptionalCallback(compute: (...args: never[]) => unknown): (.
 
 export const WEB_CRYPTO = { getRandomValues: (target: ArrayBufferView) => fill(target), randomUUID };
 
-export const SUBTLE = {
-  digest(algorithm: string | { name: string }, data: ArrayBuffer | NodeJS.ArrayBufferView): Promise<ArrayBufferLike> {
-    const name = (typeof algorithm === "string" ? algorithm : algorithm.name).replace("-", "");
-    const digest = createHash(name)
-      .update(ArrayBuffer.isView(data) ? data : Buffer.from(data))
-      .digest();
-    return newPromise((resolve) => resolve(Uint8Array.from(digest).buffer));
-  },
-};
-
 export const CRYPTO = {
   randomBytes: withOptionalCallback(randomBytes),
   randomFill: withOptionalCallback(fill),
   randomFillSync: fill,
   randomInt: withOptionalCallback(randomInt),
   randomUUID,
-  pbkdf2: withOptionalCallback(crypto.pbkdf2Sync),
-  scrypt: withOptionalCallback(crypto.scryptSync),
-  hkdf: withOptionalCallback(crypto.hkdfSync),
+  randomUUIDv7,
+  ...Object.fromEntries(["prng", "rng", "pseudoRandomBytes"].map((name) => [name, withOptionalCallback(randomBytes)])),
 };

@@ -4,8 +4,13 @@
  */
 import { syncBuiltinESMExports } from "node:module";
 import { currentGuest } from "../guest.js";
-import { guestProcess, PROCESS_FUNCTIONS } from "./process.js";
-import { GLOBAL_FUNCTIONS, METHODS, MODULES, type Functions } from "./replacements.js";
+import { inherit } from "./environment.js";
+import { GLOBAL_HOLDERS, loadedBuiltins, quietly, realHolder } from "./holders.js";
+import { guestProcess } from "./process.js";
+import { currentSandbox, syncCopies, type Sandbox } from "./sandbox.js";
+import { COMMON_METHODS, languageMethods, nodeMethods, standInsOf } from "./simulated.js";
+import type { Members } from "./sorting.js";
+import { descriptorOf } from "./stand-ins.js";
 import { SimulatedDate } from "./time.js";
 
 type AnyFunction = (...args: unknown[]) => unknown;
@@ -13,47 +18,108 @@ type Undo = () => void;
 
 function replace(holder: object, name: string, descriptor: PropertyDescriptor): Undo {
   const before = Object.getOwnPropertyDescriptor(holder, name);
-  Object.defineProperty(holder, name, { configurable: true, enumerable: before?.enumerable ?? false, ...descriptor });
-  return () => (before ? Object.defineProperty(holder, name, before) : Reflect.deleteProperty(holder, name));
+  Reflect.defineProperty(holder, name, { configurable: true, enumerable: before?.enumerable ?? false, ...descriptor });
+  return () => (before ? Reflect.defineProperty(holder, name, before) : Reflect.deleteProperty(holder, name));
 }
 
 /** Properties follow too, such as `realpath.native` and what `promisify` looks for. */
-function router(real: AnyFunction, simulated: AnyFunction): AnyFunction {
+function router(real: AnyFunction, simulated: AnyFunction, above: readonly unknown[] = []): AnyFunction {
   const route = function (this: unknown, ...args: unknown[]): unknown {
     const chosen = currentGuest() ? simulated : real;
-    return new.target ? (Reflect.construct(chosen, args) as unknown) : chosen.apply(this, args);
+    if (new.target === undefined) return chosen.apply(this, args);
+    return Reflect.construct(chosen, args, (new.target as unknown) === route ? chosen : new.target) as unknown;
   };
+  route.prototype = real.prototype as unknown;
   for (const key of Reflect.ownKeys(real).filter((name) => !(name in route))) {
     const [own, other] = [real, simulated].map((holder) => Reflect.get(holder, key) as unknown);
-    if (typeof own !== "function") Reflect.set(route, key, own);
-    else if (typeof other === "function" && own !== real)
-      Reflect.set(route, key, router(own as AnyFunction, other as AnyFunction));
+    if (own === real || above.includes(own)) continue;
+    const routed = typeof own === "function" && typeof other === "function";
+    Reflect.set(route, key, routed ? router(own as AnyFunction, other as AnyFunction, [...above, real]) : own);
   }
   return route;
 }
 
-function reroute(holder: object, functions: Functions): Undo[] {
-  return Object.entries(functions).flatMap(([name, simulated]) => {
-    const real = Reflect.get(holder, name) as unknown;
-    if (typeof real !== "function") return [];
-    return [replace(holder, name, { value: router(real as AnyFunction, simulated as AnyFunction), writable: true })];
+/** A function is replaced by one that chooses at each call, so that a named import of it follows too. */
+function reroute(holder: object, standIns: Members): Undo[] {
+  return Object.keys(standIns).flatMap((name) => {
+    const real = descriptorOf(holder, name);
+    if (real === undefined) return [];
+    if (typeof real.value === "function" && typeof standIns[name] === "function")
+      return replace(holder, name, {
+        value: router(real.value as AnyFunction, standIns[name] as AnyFunction),
+        writable: true,
+      });
+    return replace(holder, name, {
+      get(this: object) {
+        if (currentGuest()) return Reflect.get(standIns, name, this) as unknown;
+        return real.get ? (real.get.call(this) as unknown) : (real.value as unknown);
+      },
+      set(this: object, value: unknown) {
+        if (!currentGuest()) real.set?.call(this, value);
+      },
+    });
   });
 }
 
-/** Node reports a rejection that nobody handles as an event of the real process, where a test runner listens. */
-function rerouteProcess(): Undo[] {
-  const emit = (event: string, error: unknown, promise: unknown): boolean => {
-    if (event === "unhandledRejection") currentGuest()?.uncaught(error, event, promise);
+/** It follows whichever guest is running, so that a named import of it does. */
+function routedEnvironment(real: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const chosen = (): object => (currentGuest() ? guestProcess().env : real);
+  return new Proxy(
+    {},
+    {
+      get: (_, name) => Reflect.get(chosen(), name) as unknown,
+      has: (_, name) => name in chosen(),
+      set: (_, name, value) => Reflect.set(chosen(), name, value),
+      defineProperty: (_, name, descriptor) => Reflect.defineProperty(chosen(), name, descriptor),
+      deleteProperty: (_, name) => Reflect.deleteProperty(chosen(), name),
+      ownKeys: () => Reflect.ownKeys(chosen()),
+      getOwnPropertyDescriptor: (_, name) => Reflect.getOwnPropertyDescriptor(chosen(), name),
+    },
+  );
+}
+
+/** A function of the test can still reach these: `exitCode` cannot be replaced, and `env` may be in a variable. */
+function restorer(real: NodeJS.Process): Undo {
+  const [{ env, exitCode }, variables] = [real, { ...real.env }];
+  return () => {
+    real.exitCode = exitCode;
+    for (const name of Object.keys(env)) if (!(name in variables)) Reflect.deleteProperty(env, name);
+    for (const [name, value] of Object.entries(variables)) if (env[name] !== value) env[name] = value;
+  };
+}
+
+const FORWARDED =
+  `on once off addListener removeListener prependListener prependOnceListener removeAllListeners listeners
+  rawListeners listenerCount setMaxListeners`.split(/\s+/);
+
+/** `real` is the real `process`, or a test runner's copy of it. */
+function rerouteProcess(real: NodeJS.Process): Undo[] {
+  // Node reports a rejection that nobody handles as an event of the real process, where a test runner listens.
+  const emit = (event: string, ...args: unknown[]): boolean => {
+    if (event === "unhandledRejection") currentGuest()?.uncaught(args[0], event, args[1]);
+    else if (!/^(rejectionHandled|multipleResolves|worker|warning)$/.test(event))
+      return currentGuest()?.emit(event, ...args) ?? false;
     return true;
   };
-  const listening = ["on", "once", "off", "addListener", "removeListener"].map((name) => [
+  const forwarded = FORWARDED.map((name) => [
     name,
     (...args: unknown[]) => (Reflect.get(guestProcess(), name) as AnyFunction).apply(guestProcess(), args),
   ]);
-  const { pid } = process;
+  const ownValue = (name: "pid" | "ppid" | "argv" | "env" | "stdin", otherwise: () => unknown): Undo =>
+    replace(real, name, {
+      get: () => (currentGuest() ? guestProcess()[name] : otherwise()),
+      set: (value: unknown) => void (currentGuest() && Reflect.set(guestProcess(), name, value)),
+    });
+  const [{ pid, ppid, argv }, env, stdin] = [real, routedEnvironment(real.env), descriptorOf(real, "stdin")];
   return [
-    ...reroute(process, { ...PROCESS_FUNCTIONS, emit, ...(Object.fromEntries(listening) as Functions) }),
-    replace(process, "pid", { get: () => currentGuest()?.identity.pid ?? pid }),
+    restorer(real),
+    ...reroute(real, standInsOf("process")),
+    ...reroute(real, { emit, ...(Object.fromEntries(forwarded) as Members) }),
+    ownValue("pid", () => pid),
+    ownValue("ppid", () => ppid),
+    ownValue("argv", () => argv),
+    ownValue("env", () => env),
+    ownValue("stdin", () => stdin?.get?.call(real) ?? stdin?.value),
   ];
 }
 
@@ -65,22 +131,54 @@ function during<T>(undos: readonly Undo[], action: () => T): T {
   }
 }
 
-/** Enough for code that is all in a bundle. */
+/** Enough for holdfast's own code. */
 export function withMethodsRerouted<T>(action: () => T): T {
   return during(
-    METHODS.flatMap(([holder, functions]) => reroute(holder, functions)),
+    COMMON_METHODS.flatMap(([holder, standIns]) => reroute(holder, standIns)),
     action,
   );
 }
 
-export function withAllRerouted<T>(action: () => T): T {
-  const undos = [
-    syncBuiltinESMExports,
-    ...Object.entries(MODULES).flatMap(([name, functions]) => reroute(process.getBuiltinModule(name) ?? {}, functions)),
-    ...reroute(globalThis, GLOBAL_FUNCTIONS),
-    replace(globalThis, "Date", { value: SimulatedDate, writable: true }),
-    ...rerouteProcess(),
+/** A guest has its own `process`, and the real `module` is the test runner's business. */
+const isRerouted = (holder: string): boolean => holder !== "process" && holder !== "module";
+
+const replaceDate = (global: typeof globalThis): Undo[] => [
+  replace(global.Date.prototype, "constructor", { value: SimulatedDate, writable: true }),
+  replace(global, "Date", { value: SimulatedDate, writable: true }),
+];
+
+/** It shares Node's classes with this realm, and has its own of all that the language defines. */
+function rerouteSandbox({ global }: Sandbox): Undo[] {
+  return [
+    inherit(global.process.env),
+    ...(global.process === process ? [] : rerouteProcess(global.process)),
+    ...GLOBAL_HOLDERS.flatMap((holder) => {
+      const own = realHolder(holder, global);
+      return own && own !== realHolder(holder) ? reroute(own, standInsOf(holder)) : [];
+    }),
+    ...languageMethods(global).flatMap(([holder, standIns]) => reroute(holder, standIns)),
+    ...replaceDate(global),
   ];
-  syncBuiltinESMExports();
+}
+
+export function withAllRerouted<T>(action: () => T): T {
+  // All stand-ins are made before anything is replaced, since they are made from the real things.
+  const holders = [...loadedBuiltins(), ...GLOBAL_HOLDERS].filter(isRerouted);
+  const tables = holders.map((holder) => [realHolder(holder) ?? {}, standInsOf(holder)] as const);
+  const methods = [...tables, ...nodeMethods(), ...languageMethods(globalThis)];
+  const sandbox = currentSandbox();
+  const sync = (): void => {
+    quietly(syncBuiltinESMExports);
+    if (sandbox) syncCopies(sandbox);
+  };
+  const undos = [
+    sync,
+    inherit(process.env),
+    ...rerouteProcess(process),
+    ...methods.flatMap(([holder, standIns]) => reroute(holder, standIns)),
+    ...replaceDate(globalThis),
+    ...(sandbox ? rerouteSandbox(sandbox) : []),
+  ];
+  sync();
   return during(undos, () => withMethodsRerouted(action));
 }

@@ -1,12 +1,18 @@
 /** A guest's own `process`: its pid, folder, environment, events and exit. */
 import { EventEmitter } from "node:events";
 import { posix } from "node:path";
+import { format, parseEnv } from "node:util";
+import { FS } from "../fs/index.js";
 import { located } from "../fs/forms.js";
 import { PARENT_PID } from "../fs/place.js";
 import { absolute, place, systemError } from "../fs/system.js";
 import { failure, perGuest, running } from "../guest.js";
-import { getBuiltinModule, provideBuiltin } from "./builtins.js";
-import { Input, Output } from "./stdio.js";
+import { environment } from "./environment.js";
+import { frozen } from "./gauges.js";
+import { quietly } from "./holders.js";
+import type { Members } from "./sorting.js";
+import { makeStandIns, sharedMembers } from "./stand-ins.js";
+import { Input, Output, printError } from "./stdio.js";
 import { elapsed, hrtime, nextTick } from "./time.js";
 
 const realUmask = process.umask.bind(process);
@@ -35,82 +41,76 @@ function umask(mask?: number | string): number {
   return before;
 }
 
+/** What only tells of Node and its build. */
+const HARMLESS_BINDINGS = ["constants", "natives", "uv", "buffer", "util", "config"];
+const { binding } = process as unknown as { binding(name: string): unknown };
+
+function loadEnvFile(path: unknown = ".env"): void {
+  const text = (FS["readFileSync"] as (...args: unknown[]) => string)(path, "utf8");
+  for (const [name, value] of Object.entries(parseEnv(text))) guestProcess().env[name] ??= value as string;
+}
+
+const nothing = (): void => undefined;
+/** Code takes no simulated time to run. */
+const cpuUsage = (): NodeJS.CpuUsage => ({ user: 0, system: 0 });
+const { report, memoryUsage } = process;
+const gauges = frozen(process, "memoryUsage", "resourceUsage", "availableMemory");
+const reporting = {
+  ...frozen(report, "getReport"),
+  writeReport: () => running().unseen("writes a report"),
+};
+
 /** Also put on the real `process` while a module is checked, for Node's own code and the test's functions. */
-export const PROCESS_FUNCTIONS = {
-  nextTick,
-  hrtime,
-  kill,
-  exit,
-  umask,
+export const PROCESS: Members = {
+  ...{ nextTick, hrtime, kill, exit, reallyExit: exit, umask, loadEnvFile, cpuUsage, threadCpuUsage: cpuUsage },
+  ...gauges,
+  memoryUsage: Object.assign(gauges["memoryUsage"] as object, frozen(memoryUsage, "rss")),
+  ...{ emitWarning: nothing, setSourceMapsEnabled: nothing, report: reporting },
+  ...{ getActiveResourcesInfo: () => [], _getActiveHandles: () => [], _getActiveRequests: () => [] },
   uptime: () => elapsed() / 1000,
   cwd: () => place().cwd,
   chdir: (path: string) => void (place().cwd = posix.resolve(absolute(path))),
+  openStdin: () => guestProcess().stdin.resume(),
+  _rawDebug: (...args: unknown[]) => printError(`${format(...args)}\n`),
+  binding: (name: string) =>
+    HARMLESS_BINDINGS.includes(name)
+      ? quietly(() => binding(name))
+      : running().unseen(`calls process.binding("${name}")`),
 };
 
-const UNSEEN = [
-  "loadEnvFile",
-  "abort",
-  "dlopen",
-  "setuid",
-  "setgid",
-  "seteuid",
-  "setegid",
-  "setgroups",
-  "binding",
-  "execve",
-];
-
-/** Copies the environment only when the guest changes it, since reading all of it is slow. */
-function environment(changes: Readonly<Record<string, string | undefined>>): NodeJS.ProcessEnv {
-  const own = new Map<string | symbol, string | undefined>(Object.entries(changes));
-  const get = (name: string | symbol): string | undefined =>
-    own.has(name) ? own.get(name) : process.env[name as string];
-  return new Proxy(
-    {},
-    {
-      get: (target, name) => get(name) ?? (Reflect.get(target, name) as unknown),
-      has: (_, name) => get(name) !== undefined,
-      set: (_, name, value) => Boolean(own.set(name, String(value))),
-      deleteProperty: (_, name) => Boolean(own.set(name, undefined)),
-      ownKeys: () =>
-        [...new Set([...Object.keys(process.env), ...own.keys()])].filter((name) => get(name) !== undefined),
-      getOwnPropertyDescriptor: (_, name) =>
-        get(name) === undefined
-          ? undefined
-          : { value: get(name), writable: true, enumerable: true, configurable: true },
-    },
-  );
-}
+/** Made now, while the real `process` is still itself. */
+const SHARED = withStreams(prototypeOfAll());
 
 /** What all guests share. Each property is plain and writable, so that setting one never reaches the real process. */
-const shared = ((): object => {
-  const real = process as unknown as Record<string, unknown>;
-  const apart = /^(_|std(in|out|err)$|exitCode$|domain$|config$|allowedNodeEnvironmentFlags$|report$|send$|channel$)/;
-  const names = Object.keys(real).filter((name) => !apart.test(name) && !(name in EventEmitter.prototype));
-  const unseen = UNSEEN.map((name) => [name, () => running().unseen(`calls process.${name}`)]);
-  return Object.assign(
-    Object.create(EventEmitter.prototype, { [Symbol.toStringTag]: { value: "process" } }) as object,
-    Object.fromEntries([...names.map((name) => [name, real[name]]), ...unseen]),
-    PROCESS_FUNCTIONS,
-    { report: { getReport: () => process.report.getReport(), writeReport: () => running().unseen("writes a report") } },
-    { ppid: PARENT_PID, config: process.config, reallyExit: exit, emitWarning: () => undefined },
-    { getBuiltinModule: (name: string) => getBuiltinModule(name) },
+function prototypeOfAll(): object {
+  const prototype = Object.create(EventEmitter.prototype, { [Symbol.toStringTag]: { value: "process" } }) as object;
+  const members = Object.entries(sharedMembers("process", makeStandIns("process", PROCESS))).filter(
+    ([name]) => !(name in EventEmitter.prototype),
   );
-})();
+  return Object.assign(prototype, Object.fromEntries(members), { ppid: PARENT_PID, exitCode: undefined });
+}
 
-export const guestProcess = perGuest((guest): NodeJS.Process => {
+/** Most processes never use their streams, so each is made on first use. */
+function withStreams(prototype: object): object {
+  for (const [name, make] of Object.entries({
+    stdin: () => new Input(),
+    stdout: () => new Output(1),
+    stderr: () => new Output(2),
+  })) {
+    const set = (value: unknown): boolean =>
+      Reflect.defineProperty(guestProcess(), name, { value, writable: true, enumerable: true, configurable: true });
+    const get = (): unknown => (Object.hasOwn(guestProcess(), name) || set(make()), Reflect.get(guestProcess(), name));
+    Object.defineProperty(prototype, name, { get, set, enumerable: true, configurable: true });
+  }
+  return prototype;
+}
+
+export const guestProcess: () => NodeJS.Process = perGuest((guest) => {
   const { pid, platform, env } = guest.identity;
-  const own = Object.create(shared) as NodeJS.Process;
+  const own = Object.create(SHARED) as NodeJS.Process;
   EventEmitter.call(own as never);
   // Through the property, since libraries such as signal-exit replace it.
   guest.emit = (event, ...args) => (own as EventEmitter).emit(event, ...args);
-  provideBuiltin("process", () => own);
-  return Object.assign(own, {
-    pid,
-    platform,
-    env: environment(env),
-    stdin: new Input(),
-    stdout: new Output(1),
-    stderr: new Output(2),
-  });
+  // The arguments of the test runner are not the module's.
+  return Object.assign(own, { pid, platform, env: environment(env), argv: own.argv.slice(0, 2), execArgv: [] });
 });

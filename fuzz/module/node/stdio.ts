@@ -67,8 +67,8 @@ export function consoleOf(own: () => NodeJS.Process): object {
   const method =
     (name: string) =>
     (...args: unknown[]) => {
+      if (!ON_STDERR.includes(name) && own().stdout.write === Output.prototype.write) return;
       const { stdout, stderr } = own();
-      if (!ON_STDERR.includes(name) && stdout.write === Output.prototype.write) return;
       real ??= new Console({ stdout, stderr, ignoreErrors: false, colorMode: false }) as never;
       real[name]?.(...args);
     };

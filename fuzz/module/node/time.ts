@@ -121,6 +121,9 @@ class Immediate {
   close(): void {
     running().immediates.delete(this.#run);
   }
+  [Symbol.dispose](): void {
+    this.close();
+  }
 }
 
 function abortable(

@@ -21,7 +21,7 @@ test("an instance with private fields is compared by its getters", async () => {
     export const look = (dir) => new Store(fs.readFileSync(dir + "/f", "utf8"));`;
   const options = { ...killed, recover: look };
   expect((await checked(stored("get text() { return this.#text; }"), options)).violated).toBe("atomicity");
-  expect((await checked(stored(""), options)).doubts).toEqual([expect.stringContaining("all private")]);
+  expect((await checked(stored(""), options)).doubts).toEqual([expect.stringContaining("private field #text")]);
 });
 
 test("holdfast's own lock file is no difference, and another's comes with advice", async () => {

@@ -1,0 +1,85 @@
+/** Parts of V8 and Node that would outlive a guest, or that would show it the real clock. */
+import { AsyncLocalStorage } from "node:async_hooks";
+import diagnostics from "node:diagnostics_channel";
+import vm from "node:vm";
+import { perGuest, running } from "../guest.js";
+import { random } from "./chance.js";
+import { inPromise } from "./cryptography.js";
+import type { Members } from "./sorting.js";
+import { SimulatedDate } from "./time.js";
+
+/** Until it is disabled, each instance slows every promise of the real process. */
+export class GuestStorage<T> extends AsyncLocalStorage<T> {
+  constructor(...options: []) {
+    super(...options);
+    running().hasContexts = true;
+    running().cleanUps.push(() => this.disable());
+  }
+}
+
+const { channel, tracingChannel } = diagnostics;
+
+type Listener = diagnostics.ChannelListener;
+const subscribersOf = (one: object): Listener[] => [...((one as { _subscribers?: Listener[] })._subscribers ?? [])];
+const watched = perGuest(() => new Set<object>());
+
+/** Whoever subscribes to it from now on is taken off again when the guest ends. */
+function forThisGuest(one: diagnostics.Channel): diagnostics.Channel {
+  if (watched().has(one)) return one;
+  watched().add(one);
+  const before = subscribersOf(one);
+  running().cleanUps.push(() => subscribersOf(one).forEach((late) => before.includes(late) || one.unsubscribe(late)));
+  return one;
+}
+
+export const DIAGNOSTICS: Members = {
+  channel: (name: string) => forThisGuest(channel(name)),
+  subscribe: (name: string, listener: Listener) => forThisGuest(channel(name)).subscribe(listener),
+  tracingChannel(name: string): object {
+    const all = tracingChannel(name);
+    for (const one of [all.start, all.end, all.asyncStart, all.asyncEnd, all.error]) forThisGuest(one);
+    return all;
+  },
+};
+
+type Constructor = new (...args: unknown[]) => object;
+const wasm = (): Record<"Module" | "Instance", Constructor> => Reflect.get(globalThis, "WebAssembly") as never;
+
+/** V8 would compile on another thread. */
+export const WEB_ASSEMBLY: Members = {
+  compile: (bytes: unknown) => inPromise(() => new (wasm().Module)(bytes)),
+  instantiate: (source: unknown, imports: unknown) =>
+    inPromise(() => {
+      const { Module, Instance } = wasm();
+      if (source instanceof Module) return new Instance(source, imports);
+      const module = new Module(source);
+      return { module, instance: new Instance(module, imports) };
+    }),
+};
+
+const { runInContext } = vm.Script.prototype;
+const prepared = new WeakSet<object>();
+
+/** A new context has a `Date` and a `Math` of its own. */
+const PREPARE = `(now, random) => {
+  Math.random = random;
+  Date.now = now;
+  const value = new Proxy(Date, {
+    apply: (Real) => new Real(now()).toString(),
+    construct: (Real, args, kind) => Reflect.construct(Real, args.length > 0 ? args : [now()], kind),
+  });
+  Date.prototype.constructor = value;
+  Object.defineProperty(globalThis, "Date", { value, writable: true, configurable: true });
+}`;
+
+export const SCRIPT: Members = {
+  runInContext(this: vm.Script, context: vm.Context, options?: vm.RunningScriptOptions): unknown {
+    // What it is given from outside is simulated already.
+    if (!prepared.has(context) && !("Date" in context) && !("Math" in context)) {
+      const prepare = runInContext.call(new vm.Script(PREPARE), context) as (...args: unknown[]) => void;
+      prepare(SimulatedDate.now, random);
+      prepared.add(context);
+    }
+    return runInContext.call(this, context, options);
+  },
+};
