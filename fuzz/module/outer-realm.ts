@@ -2,7 +2,6 @@
  * Jest, and vitest's `vm` pools, run a test in a sandbox: a realm with its own globals and its own loader. The checker
  * needs Node's real ones, so from a sandbox it is loaded again outside.
  */
-import { dirname, join } from "node:path";
 import vm from "node:vm";
 import type * as Checker from "../index.js";
 import { copyOf } from "./copies.js";
@@ -13,10 +12,11 @@ const outer = vm.runInThisContext("globalThis") as typeof globalThis;
 
 export const isSandboxed = outer !== globalThis;
 
-function requireOutside(path: string): unknown {
-  const require = outer.process.getBuiltinModule("module").createRequire(import.meta.url);
-  return require(join(dirname(require.resolve("holdfast/package.json")), "dist/fuzz", path));
-}
+/** This file is also built into the entry for CommonJS. */
+const FOLDER = import.meta.url.replace(/(commonjs[\\/])?fuzz[\\/](module[\\/])?[\w-]+\.js$/, "fuzz/");
+
+const requireOutside = (path: string): unknown =>
+  outer.process.getBuiltinModule("module").createRequire(FOLDER)(`./${path}`);
 
 export const outerChecker = (): typeof Checker => requireOutside("index.js") as typeof Checker;
 
@@ -27,11 +27,24 @@ function inThisRealm(options: ModuleOptions): ModuleOptions {
   return { ...options, verify: (run: ModuleRun) => verify(copyOf(run)) };
 }
 
+type Load = (name: string) => Promise<unknown>;
+
+interface Mocker {
+  readonly moduleRunner?: { readonly evaluator?: { runExternalModule?: Load } };
+  readonly executor?: { interopedImport?: Load };
+}
+
+/** vitest keeps `fs` apart from `node:fs`, and only the way by which it loads a test's imports leads to the first. */
+function asVitestDoes(name: string): Promise<unknown> | undefined {
+  const { moduleRunner, executor } = (Reflect.get(globalThis, "__vitest_mocker__") ?? {}) as Mocker;
+  return moduleRunner?.evaluator?.runExternalModule?.(name) ?? executor?.interopedImport?.(name);
+}
+
 /** `load` is the sandbox's own `import()`, if it has one. */
-export async function checkOutside(
-  options: ModuleOptions,
-  load?: (name: string) => Promise<unknown>,
-): Promise<Checker.SuiteReport> {
-  await (requireOutside("module/node/sandbox.js") as typeof Sandboxes).adopt(globalThis, load);
+export async function checkOutside(options: ModuleOptions, load?: Load): Promise<Checker.SuiteReport> {
+  await (requireOutside("module/node/sandbox.js") as typeof Sandboxes).adopt(
+    globalThis,
+    load && ((name) => asVitestDoes(name) ?? load(name)),
+  );
   return outerChecker().checkModule(inThisRealm(options));
 }

@@ -14,6 +14,7 @@ interface Instance {
   /** Of an ES module's own exported variables. */
   getters: readonly Getter[];
   body?: Generator | AsyncGenerator;
+  linking?: Promise<unknown> | undefined;
   started: boolean;
   /** Until it has finished, if it or a dependency awaits. */
   pending?: Promise<unknown> | undefined;
@@ -47,6 +48,9 @@ export class EsModules {
   /** Evaluates `root` and what it imports. Returns a promise only if one of them awaits. */
   evaluate(root: Unit): Promise<unknown> | undefined {
     const order = running().aside(() => this.#linker.orderOf(root));
+    // An asynchronous generator takes a moment to reach its `yield`. Only then does it go on at once.
+    const unready = order.flatMap((unit) => this.#instanceOf(unit).linking ?? []);
+    if (unready.length > 0) return Promise.all(unready).then(() => this.evaluate(root));
     let awaits = false;
     for (const unit of order) {
       const instance = this.#instanceOf(unit);
@@ -114,7 +118,8 @@ export class EsModules {
     };
     const begin = unit.compiled.make(this.#loader.hooksOf(unit, link));
     instance.body = begin() as Generator;
-    instance.body.next();
+    const linking: unknown = instance.body.next();
+    if (linking instanceof Promise) instance.linking = linking.then(() => (instance.linking = undefined));
     return instance;
   }
 

@@ -14,7 +14,19 @@ const templates = new Map<string, Members>();
 
 /** The members that all guests share, of which each gets a copy. */
 export const builtinTemplate = (name: string): Members =>
-  remembered(templates, name, () => ({ ...sharedMembers(name, standInsOf(name)) }));
+  remembered(templates, name, () => sharedMembers(name, standInsOf(name)));
+
+const hidden = new Map<string, PropertyDescriptorMap>();
+
+/** What a spread leaves out. */
+const hiddenIn = (name: string): PropertyDescriptorMap =>
+  remembered(hidden, name, () =>
+    Object.fromEntries(
+      Object.entries(Object.getOwnPropertyDescriptors(builtinTemplate(name))).filter(
+        ([, { enumerable }]) => !enumerable,
+      ),
+    ),
+  );
 
 const exportedNames = new Map<string, readonly string[]>();
 
@@ -49,7 +61,7 @@ function copyOf(name: string): unknown {
   // A module that is itself a function has its members replaced in place.
   if (typeof real === "function") return reasonFor(name, "") ? refusal(real, `${reasonFor(name, "")} (${name})`) : real;
   if (!isCopied(name)) return real;
-  const copy = { ...builtinTemplate(name) };
+  const copy = Object.defineProperties({ ...builtinTemplate(name) }, hiddenIn(name));
   if ("promises" in copy && isBuiltin(`${name}/promises`)) copy["promises"] = builtin(`${name}/promises`);
   return name === "cluster" ? Object.setPrototypeOf(copy, Object.getPrototypeOf(real) as object) : copy;
 }

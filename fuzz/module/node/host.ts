@@ -88,8 +88,9 @@ function restorer(real: NodeJS.Process): Undo {
   };
 }
 
+/** Methods that the guest has on its own `process`. */
 const FORWARDED =
-  `on once off addListener removeListener prependListener prependOnceListener removeAllListeners listeners
+  `getBuiltinModule on once off addListener removeListener prependListener prependOnceListener removeAllListeners listeners
   rawListeners listenerCount setMaxListeners`.split(/\s+/);
 
 /** `real` is the real `process`, or a test runner's copy of it. */

@@ -11,6 +11,7 @@ import { CRYPTO, random, WEB_CRYPTO } from "./chance.js";
 import { compressionMethods } from "./compression.js";
 import { CRYPTOGRAPHY, CRYPTOGRAPHY_METHODS, SUBTLE } from "./cryptography.js";
 import { frozen } from "./gauges.js";
+import { lastResort } from "./last-resort.js";
 import { OS } from "./os.js";
 import { PERF_HOOKS, PERFORMANCE, PerformanceObserver } from "./performance.js";
 import { PROCESS } from "./process.js";
@@ -90,6 +91,7 @@ let ofNode: Methods | undefined;
 /** Those of Node's classes that the check of a module replaces too. */
 export const nodeMethods = (): Methods =>
   (ofNode ??= [
+    lastResort(),
     ...compressionMethods(),
     ...CRYPTOGRAPHY_METHODS,
     [vm.Script.prototype, SCRIPT],

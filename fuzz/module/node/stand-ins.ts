@@ -56,7 +56,11 @@ export function makeStandIns(holder: string, simulated: Members): Members {
 export function sharedMembers(holder: string, standIns: Members): Members {
   const real = realHolder(holder) as Members;
   const shared = namesIn(holder).filter((name) => !isOfEachGuest(holder, name));
-  return quietly(() =>
-    Object.fromEntries(shared.map((name) => [name, (Object.hasOwn(standIns, name) ? standIns : real)[name]])),
-  );
+  const describe = (name: string): PropertyDescriptor => ({
+    value: (Object.hasOwn(standIns, name) ? standIns : real)[name],
+    enumerable: descriptorOf(real, name)?.enumerable ?? true,
+    writable: true,
+    configurable: true,
+  });
+  return quietly(() => Object.defineProperties({}, Object.fromEntries(shared.map((name) => [name, describe(name)]))));
 }
