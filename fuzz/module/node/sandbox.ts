@@ -17,23 +17,21 @@ export const currentSandbox = (): Sandbox | undefined => adopted;
 
 /** An `import` gives only a namespace. The module behind it shows itself when it is asked for that. */
 async function copiesIn(load: (name: string) => Promise<unknown>): Promise<Sandbox["copies"]> {
-  const [modules, copies] = [new Map<unknown, vm.Module>(), new Map<vm.SyntheticModule, string>()];
+  const copies = new Map<vm.SyntheticModule, string>();
+  const isReplaced = (name: string): boolean =>
+    /^[a-z]/.test(name) && name !== "module" && Object.keys(standInsOf(name)).length > 0;
+  const names = [...new Set(["process", ...loadedBuiltins()])].filter(isReplaced);
   const { prototype } = vm.Module;
   const before = Object.getOwnPropertyDescriptor(prototype, "namespace") as PropertyDescriptor;
   const get = function (this: vm.Module): unknown {
-    const namespace = before.get?.call(this) as unknown;
-    modules.set(namespace, this);
-    return namespace;
+    const name = this.identifier.replace(/^node:/, "");
+    if (this instanceof vm.SyntheticModule && names.includes(name)) copies.set(this, name);
+    return before.get?.call(this) as unknown;
   };
-  const isReplaced = (name: string): boolean => name === "process" || Object.keys(standInsOf(name)).length > 0;
   Object.defineProperty(prototype, "namespace", { ...before, get });
   try {
-    for (const name of loadedBuiltins().filter((one) => /^[a-z]/.test(one) && one !== "module" && isReplaced(one))) {
-      for (const spelling of [`node:${name}`, ...(isBuiltin(name) ? [name] : [])]) {
-        const module = modules.get(await load(spelling).catch(() => undefined));
-        if (module instanceof vm.SyntheticModule) copies.set(module, name);
-      }
-    }
+    for (const spelling of names.flatMap((name) => [name, `node:${name}`]).filter(isBuiltin))
+      await load(spelling).catch(() => undefined);
   } finally {
     Object.defineProperty(prototype, "namespace", before);
   }
