@@ -68,6 +68,7 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
   const usability = new Usability({
     actors: actors.map((line, actor) => ({ name: `actor ${actorName(actor, false)}`, line, until: "end" })),
     recover: recovering,
+    isSerial: verify === undefined,
     setUp,
   });
 

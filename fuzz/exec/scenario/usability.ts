@@ -27,6 +27,8 @@ export interface Command {
 export interface Store {
   readonly actors: readonly Command[];
   readonly recover: Command | undefined;
+  /** The serial runs are its specification, since it has no `verify`. */
+  readonly isSerial: boolean;
   setUp(shell: Shell): void;
 }
 
@@ -51,48 +53,74 @@ export function anHourLater(shell: Shell, files: Files, command: Command): Attem
   return aged?.exit === 0 ? aged : attemptOn(shell, files, command, HOUR_SECONDS);
 }
 
+/** Pids and times aside. */
+const failureKey = (attempt: Attempt): string => `${attempt?.exit} ${attempt?.stderr.replace(/\d+/g, "")}`;
+
 /** All its methods use the folder for their own runs. */
 export class Usability {
   readonly #store: Store;
-  /** By line. Known only of those that have failed after a crash. */
-  readonly #reliable = new Map<string, boolean>();
-  readonly #attempts = new Map<string, Attempt>();
+  /** By line: how a command fails after serial runs. Known only of those that have failed after a crash. */
+  readonly #usualFailures = new Map<string, readonly string[]>();
+  /** By state and line. Undefined where the store is not to blame. */
+  readonly #failures = new Map<string, { readonly attempt: Attempt } | undefined>();
   #serialFiles: Files[] | undefined;
 
   constructor(store: Store) {
     this.#store = store;
   }
 
-  /** For the report: the actors that say nothing of the store by failing. */
+  /** For the report: the actors that say little of the store by failing. */
   get gaps(): string[] {
+    const unless = this.#store.isSerial ? ", unless a leftover file is in its way" : "";
     return this.#store.actors
-      .filter(({ line }) => this.#reliable.get(line) === false)
-      .map(({ name }) => `whether ${name} can run again after a crash: it cannot always do so without one`);
+      .filter(({ line }) => this.#usualFailures.get(line)?.length)
+      .map(({ name }) => `whether ${name} can run again after a crash${unless}: it can fail without one too`);
   }
 
   /** The first actor that should work on `files`, and does not. */
   failure(shell: Shell, files: Files): { readonly actor: Command; readonly attempt: Attempt } | undefined {
     const digest = new Digester(shell.root).digest("", files.snapshot);
     for (const actor of this.#store.actors) {
-      if (this.#reliable.get(actor.line) === false) continue;
-      const attempt = remembered(this.#attempts, digest + actor.line, () => anHourLater(shell, files, actor));
-      if (attempt?.exit !== 0 && this.isReliable(shell, actor)) return { actor, attempt };
+      const key = digest + actor.line;
+      if (!this.#failures.has(key)) this.#failures.set(key, this.#failureOf(shell, files, actor));
+      const failure = this.#failures.get(key);
+      if (failure) return { actor, ...failure };
     }
     return undefined;
   }
 
   /** Whether it succeeds after every run of one actor at a time, as `rm f` and `git commit` do not. */
   isReliable(shell: Shell, command: Command): boolean {
-    return remembered(this.#reliable, command.line, () => {
+    const failures = remembered(this.#usualFailures, command.line, () => {
       this.#serialFiles ??= this.#runSerially(shell);
       const { recover } = this.#store;
-      const succeeds = (files: Files): boolean => {
-        if (recover === undefined || command === recover) return anHourLater(shell, files, command)?.exit === 0;
+      const attempts = this.#serialFiles.map((files) => {
+        if (recover === undefined || command === recover) return anHourLater(shell, files, command);
         attemptOn(shell, files, recover, 0);
-        return anHourLater(shell, readFiles(shell.root), command)?.exit === 0;
-      };
-      return this.#serialFiles.length > 0 && this.#serialFiles.every(succeeds);
+        return anHourLater(shell, readFiles(shell.root), command);
+      });
+      return (attempts.length > 0 ? attempts : [null]).filter((one) => one?.exit !== 0).map(failureKey);
     });
+    return failures.length === 0;
+  }
+
+  #failureOf(shell: Shell, files: Files, actor: Command): { readonly attempt: Attempt } | undefined {
+    if (this.#usualFailures.get(actor.line)?.length && !this.#withoutLeftovers(files)) return undefined;
+    const attempt = anHourLater(shell, files, actor);
+    if (attempt?.exit === 0) return undefined;
+    if (this.isReliable(shell, actor)) return { attempt };
+    // Its work may be done already. But then it fails as it does with no crash, whatever else lies about.
+    const tidy = this.#withoutLeftovers(files);
+    if (!tidy || this.#usualFailures.get(actor.line)?.includes(failureKey(attempt))) return undefined;
+    return anHourLater(shell, tidy, actor)?.exit === 0 ? { attempt } : undefined;
+  }
+
+  /** Without the names that no serial run leaves. Undefined if it has none, or if a `verify` has accepted them. */
+  #withoutLeftovers(files: Files): Files | undefined {
+    const serial = this.#serialFiles ?? [];
+    const kept = [...files.snapshot].filter(([path]) => serial.some(({ snapshot }) => snapshot.has(path)));
+    const hasAny = this.#store.isSerial && serial.length > 0 && kept.length < files.snapshot.size;
+    return hasAny ? { ...files, snapshot: new Map(kept) } : undefined;
   }
 
   /** What each order leaves. Empty if the actors need each other in order to end. */

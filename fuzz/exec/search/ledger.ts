@@ -7,8 +7,8 @@ import type { TracedSubject } from "../stage/subject.js";
 import type { Effort, Shares } from "./shares.js";
 
 /**
- * How long a condition is searched for other harms after its last new one, once nothing can change its verdict. Where
- * `verify` judges, there is only one other.
+ * How long a condition is searched for other harms after its last new one, once nothing can change its verdict. Once
+ * `verify` has failed, there is only one other.
  */
 const FURTHER: Readonly<Record<"few" | "several", Effort>> = {
   few: { runs: 16, ms: 5000 },
@@ -59,11 +59,15 @@ export class Ledger {
   review(condition: Condition): void {
     const { accept, tellsHarms } = this.#subject;
     const [then, now] = [this.#harmedAt.get(condition), this.#shares.spentOn(condition)];
-    const further = FURTHER[tellsHarms ? "several" : "few"];
+    const further = FURTHER[tellsHarms || this.#hasOnly(`${condition}:unusable`) ? "several" : "few"];
     if (then === undefined || (now.runs - then.runs < further.runs && now.ms - then.ms < further.ms)) return;
     if (!this.fails && !this.#shares.reachOf(condition).every((one) => isAccepted(accept, one))) return;
     this.settled.add(condition);
     this.#shares.close(condition);
+  }
+
+  #hasOnly(id: FindingId): boolean {
+    return [...this.#found.keys()].every((other) => other === id || partsOf(other)[0] !== partsOf(id)[0]);
   }
 
   tabulate(): Tabled {

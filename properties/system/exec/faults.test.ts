@@ -104,6 +104,12 @@ test.each([
   expect(idsOf(scenario)).toEqual(ids);
 });
 
+test("one that a leftover lock keeps from its only run is told apart from one whose work is done", () => {
+  const actor = "mkdir lock || exit 1; mv a b; status=$?; rmdir lock; exit $status";
+  expect(idsOf({ setup: ": > a", actors: [actor], faults: ["kill"] })).toEqual(["kill:unusable"]);
+  expect(idsOf({ setup: ": > a", actors: [": > t$$; mv a b && rm t$$ || { rm t$$; false; }"], faults: ["kill"] })).toEqual([]);
+});
+
 test("an actor that can run only once says nothing by failing again, and the report names it", () => {
   const { status, suite } = check({ setup: ": > a", actors: ["mv a b"], faults: ["kill"] });
   expect(status).toBe(0);
