@@ -1,9 +1,10 @@
 /** What `require("holdfast/check")` gives. Jest's own `require` cannot load an ES module, so Node's does. */
 import type * as Checker from "./index.js";
+import type { ModuleOptions } from "./module/options.js";
 import { checkOutside, isSandboxed, outerChecker } from "./module/outer-realm.js";
 
 const checker: typeof Checker = {
   ...outerChecker(),
-  ...(isSandboxed && { checkModule: (options) => checkOutside(options) }),
+  ...(isSandboxed && { checkModule: (options: ModuleOptions) => checkOutside(options) }),
 };
 export default checker;

@@ -33,9 +33,18 @@ export type {
   Witness,
 } from "./suite/suite.js";
 export { checkModule } from "./module/check-module.js";
-export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
+export type {
+  ModuleFault,
+  ModuleFunction,
+  ModuleModel,
+  ModuleOperation,
+  ModuleOptions,
+  ModuleRun,
+  OpeningOptions,
+} from "./module/options.js";
 export type { Finding, Verdict } from "./report/table.js";
 export type { SuiteReport } from "./report/tally.js";
+export type { Arbitrary } from "./scenario/arguments.js";
 export type { Acceptance, Condition, FindingId, Harm } from "./scenario/conditions.js";
 export { syncFolder } from "../impl/durable/folders.js";
 export { locked } from "../impl/durable/lock.js";

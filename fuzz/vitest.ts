@@ -6,37 +6,53 @@
 import { test } from "vitest";
 import { UsageError } from "./base/errors.js";
 import { checkModule, formatReport } from "./index.js";
-import type { ModuleOptions } from "./module/options.js";
+import { formatTable } from "./report/text.js";
+import type { ModuleOptions, OpeningOptions } from "./module/options.js";
 
-export type { ModuleFault, ModuleFunction, ModuleOptions, ModuleRun } from "./module/options.js";
+export type {
+  ModuleFault,
+  ModuleFunction,
+  ModuleModel,
+  ModuleOperation,
+  ModuleOptions,
+  ModuleRun,
+} from "./module/options.js";
 
+/* eslint-disable @typescript-eslint/no-explicit-any -- Without type arguments, a test should need no casts. */
 /**
  * Declares a test that runs `checkModule`. It passes only on the verdict `pass`, and otherwise fails with the report.
- * It has no time limit, since the search bounds itself.
+ * It has no time limit but the option `time`.
  *
  * @throws A `HoldfastError` with the code `bad-input` if `name` is not text. A wrong option fails the test.
  * @example
  * ```ts
  * crashTest<typeof import("./queue.js")>("no job is lost or run twice", {
  *   module: new URL("./queue.ts", import.meta.url),
- *   setup: (queue, dir) => queue.enqueue(dir, "a"),
- *   actors: [(queue, dir) => queue.claim(dir), (queue, dir) => queue.claim(dir)],
+ *   operations: {
+ *     enqueue: { args: fc.string(), run: (queue, dir, job) => queue.enqueue(dir, job) },
+ *     claim: (queue, dir) => queue.claim(dir),
+ *   },
  *   recover: (queue, dir) => queue.drain(dir),
- *   faults: ["kill", "error", "short-write", "power-cut"],
  * });
  * ```
  * @see [The tutorial](../docs/tutorial.md)
  * @see [The manual](../docs/modules.md)
  */
-// eslint-disable-next-line @typescript-eslint/no-explicit-any -- Without type arguments, a test should need no casts.
-export function crashTest<Module = any, Recovered = any>(
+export function crashTest<Module = any, Recovered = any, Opened = any, Args = Record<string, any>>(
   name: string,
-  options: ModuleOptions<Module, Recovered>,
-): void {
+  options: OpeningOptions<Module, Recovered, Opened, Args>,
+): void;
+/** The same, for a test whose functions get the module itself. */
+export function crashTest<Module = any, Recovered = any, Args = Record<string, any>>(
+  name: string,
+  options: ModuleOptions<Module, Recovered, Module, Args>,
+): void;
+export function crashTest(name: string, options: ModuleOptions): void {
   if (typeof name !== "string") throw new UsageError("crashTest takes the name of the test, and then the options");
   test(name, { timeout: 0 }, async () => {
     const report = await checkModule(typeof options === "object" && options !== null ? { name, ...options } : options);
-    if (report.verdict === "pass") return;
+    const isNews = report.findings.length + report.gone.length > 0;
+    if (report.verdict === "pass") return isNews ? console.log(formatTable(report)) : undefined;
     // A stack would show only this file.
     throw Object.assign(new Error(formatReport(report)), { name: "holdfast", stack: "" });
   });

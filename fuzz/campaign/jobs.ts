@@ -1,5 +1,5 @@
 /** A check is a list of independent jobs, which can be shared among processes and machines. */
-import { isModelled, runsPrograms, type Subject } from "../engine/subject.js";
+import { isModelled, type Subject } from "../engine/subject.js";
 import type { CheckOptions } from "../suite/options.js";
 import { startNameOf } from "../suite/platforms.js";
 import { findStart, startsOf, type Race, type Suite } from "../suite/suite.js";
@@ -8,8 +8,8 @@ const DEFAULT_RUNS = 1000;
 /** Random runs come in about this many batches, so that every worker and every shard gets some. */
 const BATCHES = 24;
 const BATCH_LIMIT = 200;
-/** The states that the default check spends on a race that is not marked `quick`, and on one that is a whole check. */
-const STATE_BUDGET = { glance: 5000, whole: 200_000 };
+/** The states that the default check spends on a race that is not marked `quick`. */
+const STATE_BUDGET = 5000;
 
 /** With `whole`, a job disregards what the suite chose in order to keep the default check short. */
 export type Work =
@@ -42,12 +42,11 @@ const variantsOf = (suite: Suite, { variant }: CheckOptions): string[] =>
 
 function racesOf(suite: Subject, exhaustive: boolean): Work[] {
   const job = (race: Race, budget: number | null): Work => ({ kind: "race", race, budget });
-  if (runsPrograms(suite)) return suite.races.map((race) => job(race, exhaustive ? null : STATE_BUDGET.whole));
   const races = suite.realFolderOnly ? [] : (suite.races ?? []);
   if (exhaustive) return [...races.map((race) => job(race, null)), { kind: "model" }];
   return races
     .filter((race) => race.quick !== false && findStart(suite, startNameOf(race)))
-    .map((race) => job(race, race.quick ? null : STATE_BUDGET.glance));
+    .map((race) => job(race, race.quick ? null : STATE_BUDGET));
 }
 
 function* allJobs(suites: readonly Subject[], options: CheckOptions): Generator<Job> {

@@ -6,17 +6,13 @@ import { startNameOf } from "../suite/platforms.js";
 import { faultKinds } from "../suite/scenario.js";
 import type { Race } from "../suite/suite.js";
 
-/** A race that is a suite's whole check passes only if every schedule with this many preemptions was tried. */
-const ENOUGH_PREEMPTIONS = 2;
+export const SAMPLED = "some states of a power cut: where there were too many to list, representative ones were tried";
 
-const SAMPLED = "some states of a power cut: where there were too many to list, representative ones were tried";
-
-/** `budget` is the job's. `isAll` says that the suite has no other searches. */
+/** `budget` is the job's. */
 export function addRace(
   tally: Tally,
   { race, budget }: { readonly race: Race; readonly budget: number | null },
   { states, steps, gaveUp, sampled, preemptions: reached, faults: injected }: Depth,
-  isAll: boolean,
 ): void {
   const { actors, faults } = race;
   const kinds = faultKinds(race.kinds);
@@ -32,11 +28,5 @@ export function addRace(
   if (sampled) tally.notCovered.push(SAMPLED);
   if (gaveUp === null) return;
   if (!isShallow) tally.doubts.push(`an exhaustive search stopped early: ${gaveUp}`);
-  else if (!isAll) tally.notCovered.push("the larger races, beyond their first states: add --exhaustive");
-  else if ((reached ?? 0) >= ENOUGH_PREEMPTIONS) {
-    tally.notCovered.push(`schedules with more than ${reached} preemptions, which have more than ${budget} states`);
-  } else {
-    const advice = "use fewer actors or faults, or search without a budget";
-    tally.doubts.push(`${budget} states do not cover the schedules with ${ENOUGH_PREEMPTIONS} preemptions: ${advice}`);
-  }
+  else tally.notCovered.push("the larger races, beyond their first states: add --exhaustive");
 }

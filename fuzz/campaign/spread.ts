@@ -49,6 +49,6 @@ export async function spread(
   };
 
   await Promise.all(threads.map(work));
-  if (!isMoot()) addRace(tally, job, depth, false);
+  if (!isMoot()) addRace(tally, job, depth);
   return tally;
 }

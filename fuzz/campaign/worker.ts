@@ -4,10 +4,18 @@ import { Inconclusive } from "../base/errors.js";
 import { remembered } from "../base/remembered.js";
 import { Simulator, type Run, type Where } from "../engine/run.js";
 import { traced, untraced } from "../engine/sites.js";
-import { runsPrograms, type Subject } from "../engine/subject.js";
+import type { Subject } from "../engine/subject.js";
 import { emptyTally, type Tally } from "../report/tally.js";
 import { deepen, type Depth } from "../search/deepening.js";
-import { Explorer, search, STATE_LIMIT, tooManyStates, type Path, type Progress } from "../search/exhaustive.js";
+import {
+  Explorer,
+  runsIn,
+  search,
+  STATE_LIMIT,
+  tooManyStates,
+  type Path,
+  type Progress,
+} from "../search/exhaustive.js";
 import { searchModel } from "../search/model-search.js";
 import { failEachCall, probeSimulator } from "../search/probe.js";
 import { sample, scenarios } from "../search/random.js";
@@ -100,7 +108,7 @@ export class Worker {
       case "race":
         (job.budget !== null || job.race.quick ? traced : untraced)(() => judge(Infinity, null));
         if (soloLimit !== undefined && job.budget === null && depth.gaveUp === tooManyStates(soloLimit)) return null;
-        addRace(tally, job, depth, runsPrograms(this.#simulator.subject));
+        addRace(tally, job, depth);
         break;
       case "probe":
         traced(() => judge(deadline, "the probes"));
@@ -160,7 +168,7 @@ export class Worker {
     } else if (job.kind === "race") {
       yield* job.budget === null
         ? search(this.#simulator, job.race, depth, { deadline, stateLimit })
-        : deepen(this.#simulator, job.race, depth, { deadline, stateLimit: job.budget });
+        : runsIn(deepen(this.#simulator, job.race, depth, { deadline, stateLimit: job.budget }));
     }
   }
 }

@@ -108,6 +108,8 @@ export class Actor {
   thread: Thread | undefined;
   /** The errno with which its calls keep failing. */
   sticky: Errno | undefined;
+  /** The errno with which its next write fails, since the last was cut short. */
+  owed: Errno | undefined;
   begun = false;
   /** A fault was injected into this task, so it may fail. */
   excused = false;
@@ -124,6 +126,7 @@ export class Actor {
 
   copy(): Actor {
     const copy = new Actor(this.assignment, this.launchedAt, this.sticky, this.thread);
+    copy.owed = this.owed;
     copy.begun = this.begun;
     copy.excused = this.excused;
     copy.paused = this.paused;
@@ -133,10 +136,11 @@ export class Actor {
 
   /** Two actors add the same to `state` only if they will behave alike. */
   addTo(state: Digest): void {
-    const { thread, assignment, begun, excused, paused, sticky, waitedMs } = this;
+    const { thread, assignment, begun, excused, paused, sticky, owed, waitedMs } = this;
     if (thread === undefined) return;
     state.add(thread.digest, assignment.digest((begun ? 1 : 0) + (excused ? 2 : 0) + (paused ? 4 : 0)));
     if (sticky !== undefined) state.add(thread.digest, labelDigest(sticky));
+    if (owed !== undefined) state.add(thread.digest, labelDigest(`owed ${owed}`));
     if (waitedMs !== 0) state.add(thread.digest, labelDigest(`waited ${waitedMs}`));
   }
 }

@@ -7,16 +7,18 @@ import { Digest } from "../disk/tree-key.js";
 import { accuse, judgeFiles, openOracle } from "../oracle/judge.js";
 import type { Oracle } from "../oracle/linearizability.js";
 import { Outcomes } from "../oracle/outcomes.js";
-import { storyOf, type Event, type PendingCall } from "../suite/events.js";
-import { changesDisk, plainFaults } from "../suite/faults.js";
+import { isDeath, storyOf, type Event, type Mark, type PendingCall } from "../suite/events.js";
+import { changesDisk, plainFaults, processFaults } from "../suite/faults.js";
 import type { Fault, FaultKind } from "../suite/scenario.js";
 import { backEndOf, EPOCH_MS, startOf, type Breach, type Judgement, type Suite } from "../suite/suite.js";
 import { Actor, actorName, Assignment, type Shared } from "./actors.js";
-import type { AliveCall, Ending } from "./front-end.js";
-import { canInject, refusalsOf, spoil, stickyFault } from "./injection.js";
+import { foresightOf } from "./foresight.js";
+import { SIGNAL, type AliveCall, type BeginCall, type Ending, type Foresight } from "./front-end.js";
+import { canInject, lingeringFault, refusalsOf, spoil } from "./injection.js";
 import type { Machine, Move, Position } from "./scheduler.js";
 import { isLooping, STEP_LIMIT } from "./step-limit.js";
-import { hasClosingFaults, isModelled, runsPrograms, type Subject } from "./subject.js";
+import { hasClosingFaults, isModelled, runsPrograms, type JudgedPrograms, type Subject } from "./subject.js";
+import type { Thread } from "./thread.js";
 import { AFTER_ALL, answerable, lowestRank } from "./waiting.js";
 
 const DEFAULT_PAUSE_MS = 3_600_000;
@@ -52,6 +54,10 @@ export class Execution<D extends Disk = Disk> implements Machine {
   readonly #actors: Actor[];
   #monitor: Oracle | Outcomes;
   #now = EPOCH_MS;
+  /** Only the actors of this round move. */
+  #round = 0;
+  /** How far the clock will have moved when the next round begins. */
+  #skew = 0;
   #closingSteps = 0;
   #past: Past | undefined;
   #ready: readonly number[] | undefined;
@@ -65,6 +71,8 @@ export class Execution<D extends Disk = Disk> implements Machine {
       this.#actors = from.#actors.slice();
       this.#monitor = from.#monitor;
       this.#now = from.#now;
+      this.#round = from.#round;
+      this.#skew = from.#skew;
       this.#closingSteps = from.#closingSteps;
       this.#past = from.#past;
       this.steps = from.steps;
@@ -77,7 +85,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     this.#setClock(now);
     this.#monitor = isModelled(subject)
       ? openOracle(subject, start, powerCuts, { known: oracles })
-      : Outcomes.begin(now);
+      : Outcomes.begin(now, runsPrograms(subject));
     this.#actors = [...programs, closing].map((program, actor) => {
       const name = actorName(actor, actor === programs.length);
       return new Actor(
@@ -164,6 +172,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
   fit(actor: number, fault: Fault, pick = 0): Fault | null {
     const state = this.actor(actor);
     const spared = this.#isClosing(actor) && !hasClosingFaults(this.#stage.subject);
+    if (this.#round > 0 && (this.#stage.subject as JudgedPrograms).sparesLaterRounds) return null;
     if (fault.kind === "power-cut") {
       const count = spared && (state.assignment.task > 0 || state.begun) ? 0 : this.disk.cutCount();
       return count === 0 ? null : { kind: "power-cut", choice: fault.choice % count };
@@ -177,7 +186,11 @@ export class Execution<D extends Disk = Disk> implements Machine {
   /** Every fault of these kinds that can be injected into `actor` now. */
   faultsAt(actor: number, kinds: readonly FaultKind[], pick = 0): Fault[] {
     const faults: Fault[] = [];
-    for (const fault of plainFaults(this.#stage.subject.clockJumpsMs)) {
+    const { subject } = this.#stage;
+    const possible = runsPrograms(subject)
+      ? processFaults(this.nextCall(actor, pick))
+      : plainFaults(subject.clockJumpsMs);
+    for (const fault of possible) {
       if (kinds.includes(fault.kind) && this.fit(actor, fault, pick)) faults.push(fault);
     }
     if (kinds.includes("power-cut") && this.fit(actor, { kind: "power-cut", choice: 0 })) {
@@ -205,11 +218,12 @@ export class Execution<D extends Disk = Disk> implements Machine {
       if (!state.begun) this.#emit({ type: "begin", actor, operation: state.assignment.operation });
       state.begun = true;
       state.paused = false;
-      if (fault?.kind === "kill") this.#kill(actor, fault);
+      if (fault?.kind === "signal" && state.thread?.handles.includes(fault.signal)) this.#signal(actor, state, fault);
+      else if (fault && isDeath({ type: "fault", actor, fault })) this.#kill(actor, fault);
       else this.#step(actor, state, pick, fault);
     }
     this.#ready = undefined;
-    if (runsPrograms(this.#stage.subject)) this.#relaunch();
+    if (runsPrograms(this.#stage.subject) && !this.breach && !this.doubt) this.#carryOn(this.#stage.subject);
     if (this.breach || this.doubt || this.ready().length > 0) return;
     const judgement = this.#judgeEnd();
     if (judgement && "inconclusive" in judgement) this.doubt = judgement.inconclusive;
@@ -234,9 +248,10 @@ export class Execution<D extends Disk = Disk> implements Machine {
     const last = this.#actors.length - 1;
     let ready: number[] = [];
     let best = AFTER_ALL;
+    const { rounds } = this.#stage.subject as Partial<JudgedPrograms>;
     for (let actor = 0; actor < last; actor++) {
       const { thread, paused } = this.actor(actor);
-      if (thread === undefined) continue;
+      if (thread === undefined || (rounds && rounds[actor] !== this.#round)) continue;
       const rank = paused ? AFTER_ALL : lowestRank(thread.calls, actor, this.disk, this.#now);
       if (rank > best) continue;
       if (rank < best && ready.length > 0) ready = [];
@@ -251,19 +266,34 @@ export class Execution<D extends Disk = Disk> implements Machine {
     return calls.length < 2 ? pick : (answerable(calls, actor, this.disk, this.#now)[pick] ?? calls.length);
   }
 
-  /** A process that reads the clock must start with the time at which it really starts. */
-  #relaunch(): void {
-    for (const [actor, { assignment, sticky, thread, begun, launchedAt }] of this.#actors.entries()) {
-      if (!thread || begun || launchedAt === this.#now || (this.#isClosing(actor) && !this.closing)) continue;
-      this.#actors[actor] = new Actor(assignment, this.#now, sticky);
-      this.#ready = undefined;
+  /** Begins the next round, or the closing actor's next command, if its time has come. */
+  #carryOn(subject: JudgedPrograms): void {
+    const closer = this.#actors.length - 1;
+    const roundOf = (actor: number): number => subject.rounds[actor] ?? Infinity;
+    let round = Infinity;
+    for (let actor = 0; actor < closer; actor++) if (this.actor(actor).thread) round = Math.min(round, roundOf(actor));
+    if (round !== this.#round) {
+      this.#tick(subject.begins(round, this.#now + this.#skew) - this.#now);
+      [this.#round, this.#skew] = [round, 0];
+    } else if (round === Infinity && !this.actor(closer).thread) {
+      const events = this.events();
+      const next = subject.sequel?.(storyOf(events), this.disk as Disk as CopyableDisk, this.#now, events);
+      if (next) this.#tick(next.at - this.#now);
+      if (next) this.assign(closer, next.command);
     }
+    // A process that reads the clock must start with the time at which it really starts.
+    for (const [actor, { assignment, sticky, thread, begun, launchedAt }] of this.#actors.entries()) {
+      if (thread && !begun && launchedAt !== this.#now && roundOf(actor) === round)
+        this.#actors[actor] = new Actor(assignment, this.#now, sticky);
+    }
+    this.#ready = undefined;
   }
 
   #judgeEnd(): Judgement {
     const { subject } = this.#stage;
     if (isModelled(subject)) return judgeFiles(subject, this.disk, this.#monitor as Oracle);
-    return subject.judge(storyOf(this.events()), this.disk);
+    const events = this.events();
+    return subject.judge(storyOf(events), this.disk, events);
   }
 
   #emit(event: Event): void {
@@ -309,6 +339,23 @@ export class Execution<D extends Disk = Disk> implements Machine {
     this.#emit({ type: "fault", actor, fault, call: this.nextCall(actor) });
     this.disk.closeAll(actor);
     this.#abandon(actor);
+    if (fault.kind !== "clock") return;
+    if (this.#isClosing(actor)) this.#tick(fault.ms);
+    else this.#skew += fault.ms;
+  }
+
+  #signal(actor: number, state: Actor, fault: Extract<Fault, { kind: "signal" }>): void {
+    const before = state.thread as Thread;
+    this.#emit({ type: "fault", actor, fault, call: this.nextCall(actor), handled: true });
+    state.excused = true;
+    state.thread = before.advance(SIGNAL, fault.signal, this.#now, this.foresee(actor));
+    this.#follow(actor, state, before);
+  }
+
+  /** For a program: how its calls would be answered from here, were it alone. */
+  foresee(actor: number): (() => Foresight) | undefined {
+    if (!runsPrograms(this.#stage.subject)) return undefined;
+    return () => foresightOf((this.disk as Disk as CopyableDisk).copy(), actor, this.#now);
   }
 
   #cut(actor: number, fault: Extract<Fault, { kind: "power-cut" }>): void {
@@ -332,24 +379,33 @@ export class Execution<D extends Disk = Disk> implements Machine {
   #step(actor: number, state: Actor, pick: number, chosen: Fault | undefined): void {
     const before = state.thread;
     if (before === undefined) return;
-    let thread = before;
-    const place = this.#placeOf(actor, thread.calls, pick);
-    const call = thread.calls[place];
-    if (call) {
-      const fault = chosen ?? stickyFault(state, call);
+    const place = this.#placeOf(actor, before.calls, pick);
+    const call = before.calls[place];
+    if ((call as BeginCall | undefined)?.name === "begin") {
+      state.thread = before.advance(place, undefined, this.#now, this.foresee(actor));
+    } else if (call) {
+      const fault = chosen ?? lingeringFault(state, call);
       const reply = fault ? spoil(this.disk, actor, call, fault) : this.#answer(actor, state, call);
       if (fault && "errno" in fault) {
         state.excused = true;
         state.sticky = fault.kind === "sticky-error" ? fault.errno : undefined;
+        state.owed = "short" in fault ? fault.errno : undefined;
       }
       this.steps++;
       if (this.#isClosing(actor)) this.#closingSteps++;
       if (fault) this.#emit({ type: "call", actor, call, reply, fault });
       else this.#past = { event: { type: "call", actor, call, reply }, before: this.#past };
-      thread = state.thread = thread.advance(place, reply, this.#now);
+      state.thread = before.advance(place, reply, this.#now, this.foresee(actor));
       if (changesDisk(call) && call.name !== "fsync") this.#watch();
     }
-    if (this.breach) return;
+    if (!this.breach) this.#follow(actor, state, before);
+  }
+
+  /** Tells what a process has done since it was `before`. */
+  #follow(actor: number, state: Actor, before: Thread): void {
+    const thread = state.thread as Thread;
+    for (let at = before.marks.length; at < thread.marks.length; at++)
+      this.#emit({ type: "mark", actor, mark: thread.marks[at] as Mark });
     // A process that has made no call yet has had no step in which to report its result.
     const isNews = thread.returned && (!before.returned || before.step === 0);
     if (isNews) this.#emit({ type: "return", actor, result: thread.returned?.result });

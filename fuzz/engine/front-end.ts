@@ -3,13 +3,31 @@
  * searches, the shrinker and the reports need nothing else, so a new kind of program needs only a new {@link Process}.
  */
 import type { BackEnd } from "../../spec/back-ends.js";
-import type { OperationError, PendingCall } from "../suite/events.js";
+import type { Mark, OperationError, PendingCall } from "../suite/events.js";
 
 /** Asks whether some actor is in the middle of `command`, as a program does that looks whether a pid is alive. */
 export interface AliveCall {
   readonly name: "alive";
   readonly command: string;
 }
+
+/** One of the several operations of a process may begin. It is no step, but a rival or a fault can come before it. */
+export interface BeginCall {
+  readonly name: "begin";
+}
+
+/** In place of a call's index: the answer is a signal, whose name is the reply. */
+export const SIGNAL = -1;
+
+export interface Answer {
+  /** Which of the pending calls is made. */
+  readonly index: number;
+  readonly reply: unknown;
+  readonly now: number;
+}
+
+/** Gives one answer after another, as they would be if the process had the machine to itself from now on. */
+export type Foresight = (calls: readonly PendingCall[]) => Answer | undefined;
 
 /** How a process ends. A result is plain JSON data. */
 export type Ending =
@@ -29,8 +47,15 @@ export interface Process {
   readonly next: readonly PendingCall[] | Ending;
   /** Set once the operation has given its result, if the process goes on with calls that nobody awaited. */
   readonly returned?: { readonly result: unknown } | undefined;
-  /** Answers the call at `index` of `next`, and runs on until it needs another answer. `now` is the wall clock. */
-  answer(index: number, reply: unknown, now: number): void;
+  /** All that it has left so far, if it has several operations. */
+  readonly marks?: readonly Mark[] | undefined;
+  /** The signals for which it has handlers now. */
+  readonly handles?: readonly string[] | undefined;
+  /**
+   * Answers the call at `index` of `next`, and runs on until it needs another answer. `now` is the wall clock. A process
+   * that is costly to run may look ahead with `foresee`.
+   */
+  answer(index: number, reply: unknown, now: number, foresee?: () => Foresight): void;
 }
 
 /** What a process is told when it is launched. */

@@ -6,14 +6,20 @@ import type { Fault } from "../suite/scenario.js";
 import { backEndOf, startOf, type Workload } from "../suite/suite.js";
 import type { Actor } from "./actors.js";
 
+const isDivisible = (call: Call): boolean => call.name === "write" && call.bytes.length > 1;
+
 /** Whether `fault`, which is no power cut, can happen to `actor` as it is about to make `call`. */
-export function canInject({ sticky, begun, paused }: Actor, call: Call, fault: Fault): boolean {
+export function canInject({ sticky, begun, paused, thread }: Actor, call: Call, fault: Fault): boolean {
   switch (fault.kind) {
     case "error":
+      return sticky === undefined && (fault.short ? isDivisible(call) : canFail(call, fault.errno));
     case "sticky-error":
       return sticky === undefined && canFail(call, fault.errno);
     case "short-write":
-      return sticky === undefined && call.name === "write" && call.bytes.length > 1;
+      return sticky === undefined && isDivisible(call);
+    case "signal":
+      // To a process with no handlers, the two are the same.
+      return fault.signal === "SIGINT" || Boolean(thread?.handles.length);
     case "pause":
       return begun && !paused;
     default:
@@ -25,13 +31,15 @@ export function canInject({ sticky, begun, paused }: Actor, call: Call, fault: F
 export const spoilsCall = ({ kind }: Fault): boolean =>
   kind === "error" || kind === "sticky-error" || kind === "short-write";
 
-/** The fault that an earlier sticky error brings to `call`, if any. */
-export const stickyFault = ({ sticky }: Actor, call: Call): Fault | undefined =>
-  sticky && canFail(call, sticky) ? { kind: "sticky-error", errno: sticky } : undefined;
+/** The fault that an earlier one brings to `call`, if any. */
+export function lingeringFault({ sticky, owed }: Actor, call: Call): Fault | undefined {
+  if (owed && call.name === "write") return { kind: "error", errno: owed };
+  return sticky && canFail(call, sticky) ? { kind: "sticky-error", errno: sticky } : undefined;
+}
 
 /** Makes as much of `call` as `fault` lets through, and returns the reply. */
 export function spoil(disk: Disk, actor: number, call: Call, fault: Fault): unknown {
-  if ("errno" in fault) {
+  if ("errno" in fault && !("short" in fault)) {
     if (call.name === "fsync") disk.failSync(actor, call.fd);
     return new Failure(fault.errno);
   }

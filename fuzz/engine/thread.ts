@@ -7,9 +7,9 @@ import { Failure } from "../../spec/syscalls.js";
 import { attached, remembered } from "../base/remembered.js";
 import { toContent } from "../disk/disk.js";
 import { Digest, labelDigest } from "../disk/tree-key.js";
-import type { PendingCall } from "../suite/events.js";
+import type { Mark, PendingCall } from "../suite/events.js";
 import { EPOCH_MS } from "../suite/suite.js";
-import { hasEnded, type Ending, type Process } from "./front-end.js";
+import { hasEnded, type Ending, type Foresight, type Process } from "./front-end.js";
 import { untraced } from "./sites.js";
 
 export interface Origin {
@@ -58,6 +58,8 @@ export class Thread {
   readonly ending: Ending | undefined;
   /** See {@link Process.returned}. */
   readonly returned: Process["returned"];
+  readonly marks: readonly Mark[];
+  readonly handles: readonly string[];
   /** The descriptors on which it holds a lock. */
   readonly locks: readonly number[];
   readonly #origin: Origin;
@@ -74,6 +76,8 @@ export class Thread {
     this.calls = hasEnded(next) ? NONE : next.slice();
     this.ending = hasEnded(next) ? next : undefined;
     this.returned = answer?.to.returned ?? process.returned;
+    this.marks = process.marks ?? NONE;
+    this.handles = process.handles ?? NONE;
     this.locks = answer ? locksAfter(answer) : NONE;
     this.#origin = origin;
     this.#answer = answer;
@@ -94,24 +98,26 @@ export class Thread {
   }
 
   /** The thread after the call at `place` has got `reply`. */
-  advance(place: number, reply: unknown, now: number): Thread {
-    if (this.#origin.key === undefined) return this.#child({ to: this, place, reply, now, key: undefined });
+  advance(place: number, reply: unknown, now: number, foresee?: () => Foresight): Thread {
+    if (this.#origin.key === undefined) return this.#child({ to: this, place, reply, now, key: undefined }, foresee);
     const latest = this.#latest && this.#latest.#answer;
     if (latest && latest.reply === reply && latest.place === place && latest.now === now) return this.#latest as Thread;
     const isPlain = place === 0 && (!this.#origin.clocked || now === EPOCH_MS);
     const key = isPlain ? keyOf(reply) : `@${place} ${this.#origin.clocked && now} ${String(keyOf(reply))}`;
-    if (latest === undefined) return (this.#latest = this.#child({ to: this, place, reply, now, key }));
+    if (latest === undefined) return (this.#latest = this.#child({ to: this, place, reply, now, key }, foresee));
     if (latest.key === key) return this.#latest as Thread;
     this.#children ??= new Map([[latest.key, this.#latest as Thread]]);
-    return (this.#latest = remembered(this.#children, key, () => this.#child({ to: this, place, reply, now, key })));
+    return (this.#latest = remembered(this.#children, key, () =>
+      this.#child({ to: this, place, reply, now, key }, foresee),
+    ));
   }
 
-  #child(answer: Answer): Thread {
+  #child(answer: Answer, foresee: (() => Foresight) | undefined): Thread {
     const process = this.#process ?? untraced(() => this.#replay());
     this.#process = undefined;
     const { place, reply, now } = answer;
-    if (this.#origin.untraced) untraced(() => process.answer(place, reply, now));
-    else process.answer(place, reply, now);
+    if (this.#origin.untraced) untraced(() => process.answer(place, reply, now, foresee));
+    else process.answer(place, reply, now, foresee);
     return new Thread(this.#origin, process, answer);
   }
 

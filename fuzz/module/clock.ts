@@ -1,9 +1,9 @@
 /** A guest's time: its timers, its blocking sleeps, and the polling that would otherwise never let time pass. */
 import { Failure } from "../../spec/syscalls.js";
+import type { Answer } from "../engine/front-end.js";
 import type { PendingCall } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
-import { EPOCH_MS } from "../suite/suite.js";
-import type { Answer, Guest } from "./guest.js";
+import type { Guest } from "./guest.js";
 
 /** A process's first timers may fire while others are still at work, if they are short. The rest wait for quiet. */
 export const EARLY = { timers: 2, ms: 250 };
@@ -37,16 +37,17 @@ function pollKey(call: PendingCall, reply: unknown): string | undefined {
 }
 
 /**
- * All pollers wake at the same moments, each eight times as far from the start as the last. So a wait for a stale lock takes
+ * All pollers wake at the same moments, each eight times as far from the hour as the last. So a wait for a stale lock takes
  * a few rounds and not thousands, and the waiters find it stale together, which is when they race.
  */
-function nextPoll(earliest: number): number {
-  const since = Math.max(earliest - EPOCH_MS, 1);
+function nextPoll(earliest: number, began: number): number {
+  const start = began - (began % LONGEST_POLL_MS);
+  const since = Math.max(earliest - start, 1);
   const late =
     since > LONGEST_POLL_MS
       ? Math.ceil(since / LONGEST_POLL_MS) * LONGEST_POLL_MS
       : 8 ** Math.ceil(Math.log2(since) / 3);
-  return EPOCH_MS + late;
+  return start + late;
 }
 
 /**
@@ -60,9 +61,9 @@ function earlyTimersAfter(call: PendingCall, reply: unknown): number {
 }
 
 export class Clock {
-  /** In Unix milliseconds, as of the last step. */
-  now: number;
-  readonly began: number;
+  #now: number;
+  readonly #began: number;
+  #wasConsulted = false;
   readonly #guest: Guest;
   readonly #timers = new Set<Timer>();
   readonly #repeats = new Map<string, number>();
@@ -75,11 +76,29 @@ export class Clock {
 
   constructor(guest: Guest, now: number) {
     this.#guest = guest;
-    this.now = this.began = now;
+    this.#now = this.#began = now;
+  }
+
+  /** In Unix milliseconds, as of the last step. */
+  get now(): number {
+    this.#wasConsulted = true;
+    return this.#now;
+  }
+
+  get began(): number {
+    this.#wasConsulted = true;
+    return this.#began;
+  }
+
+  /** Whether what the guest has done since this was last asked could depend on the time. */
+  mattered(): boolean {
+    const was = this.#wasConsulted;
+    this.#wasConsulted = false;
+    return was;
   }
 
   stepped(call: PendingCall, { reply, now }: Answer): void {
-    this.now = now;
+    this.#now = now;
     this.#reads = 0;
     if (this.#guest.identity.inSuite || call.name === "sleep") return;
     this.#earlyTimers = Math.min(this.#earlyTimers, earlyTimersAfter(call, reply));
@@ -102,7 +121,7 @@ export class Clock {
   read(): number {
     if (++this.#reads >= BUSY_READS) this.sleep(Math.max(1, Math.ceil((this.now - this.began) / 4)));
     // A stopped guest gets no more steps, and must still leave its loop.
-    return this.#guest.stopped ? (this.now += 1000) : this.now;
+    return this.#guest.stopped ? (this.#now += 1000) : this.now;
   }
 
   /** Called before each file call. A loop that polls and never sleeps would keep every rival from its turn. */
@@ -171,6 +190,6 @@ export class Clock {
         crash: `it has polled ${HANG.repeats} times, and for over a day, for something that never changes`,
       });
     }
-    return nextPoll(this.now + ms);
+    return nextPoll(this.now + ms, this.began);
   }
 }

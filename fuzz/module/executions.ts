@@ -2,57 +2,67 @@
  * A tree of all that one process has been seen to do, by the answers that it got: stateless model checking, with the
  * replays remembered. The engine walks the tree. Where a branch is missing, the process is run again from its start.
  *
- * Such a run goes on past the missing step on guessed answers, as a processor does at a branch. A wrong guess only
- * grows a branch that the engine never walks, and a right one saves a replay.
+ * Such a run goes on past the missing step on foreseen or guessed answers, as a processor does at a branch. A wrong one
+ * only grows a branch that the engine never walks, and a right one saves a replay.
  */
 import { Failure } from "../../spec/syscalls.js";
 import { toContent } from "../disk/disk.js";
-import type { Ending, Process } from "../engine/front-end.js";
-import type { PendingCall } from "../suite/events.js";
-import { Guest, type Answer, type Answers, type Identity } from "./guest.js";
+import { Digest } from "../disk/tree-key.js";
+import { SIGNAL, type Answer, type Ending, type Foresight, type Process } from "../engine/front-end.js";
+import type { Mark, PendingCall } from "../suite/events.js";
+import { Guest, type Answers, type Identity } from "./guest.js";
+import { Guesses, signatureOf } from "./guesses.js";
 import { withMethodsRerouted } from "./node/host.js";
 
-/** A long process may guess as many steps again as it has made, which keeps its replays from growing as the square. */
-const LEAST_GUESSES = 100;
+/** A long process may go on for as many again as it has made, which keeps its replays from growing as the square. */
+const LEAST_AHEAD = { guesses: 100, steps: 2000, sleeps: 8 };
 /** A node takes some hundred bytes. Past this many, the tree starts again. */
 const NODE_LIMIT = 300_000;
-/** Calls that nearly always succeed, and then say nothing. */
-const SILENT = new Set(["close", "fsync", "ftruncate", "fchmod", "fchown", "futimes", "sleep"]);
+/** A longer reply goes by its hash. */
+const KEY_LIMIT = 400;
 
 const UNREPEATABLE =
   "the code made other calls when it was run again with the same answers. Its functions must keep nothing in the " +
   "test's own variables, and must not read what changes outside the folder";
 
-interface Node {
+class Node {
   readonly parent: Node | undefined;
-  readonly answer: Answer | undefined;
-  next: readonly PendingCall[] | Ending;
+  /** What led here. A root has only the time of it. */
+  readonly answer: Answer;
+  /** When the process began that first came here. */
+  readonly began: number;
+  next: readonly PendingCall[] | Ending = [];
   returned: Ending | undefined;
+  marks: readonly Mark[] | undefined;
+  handles: readonly string[] | undefined;
   /** The line of each call of `next`, once somebody has asked. */
   sources: readonly (string | undefined)[] | undefined;
   /** The child that the engine went to last. */
   latest: Node | undefined;
-  children: Map<string, Node> | undefined;
+  #children: Map<string, Node> | undefined;
+
+  constructor(parent: Node | undefined, answer: Answer, began: number) {
+    this.parent = parent;
+    this.answer = answer;
+    this.began = began;
+  }
+
+  /** Most steps never look at the clock, and such a child does for processes of all times. */
+  child(answer: Answer, began: number): Node | undefined {
+    const key = keyOf(answer);
+    return this.#children?.get(key) ?? this.#children?.get(`${began} ${answer.now} ${key}`);
+  }
+
+  adopt(child: Node, isTimed: boolean): void {
+    const key = keyOf(child.answer);
+    (this.#children ??= new Map()).set(isTimed ? `${child.began} ${child.answer.now} ${key}` : key, child);
+  }
 }
 
-const nodeBelow = (parent: Node | undefined, answer: Answer | undefined): Node => ({
-  parent,
-  answer,
-  next: [],
-  returned: undefined,
-  sources: undefined,
-  latest: undefined,
-  children: undefined,
-});
-
-function keyOf({ index, reply, now }: Answer): string {
-  if (reply instanceof Failure) return `${index} ${now} ${reply.errno}`;
-  return `${index} ${now} ${reply instanceof Uint8Array ? `b${toContent(reply)}` : JSON.stringify(reply)}`;
-}
-
-function signatureOf(call: PendingCall): string {
-  const subject = "path" in call ? call.path : "fd" in call ? call.fd : "";
-  return `${call.name} ${subject} ${call.name === "read" ? `${call.length} ${call.position}` : ""}`;
+function keyOf({ index, reply }: Answer): string {
+  if (reply instanceof Failure) return `:${index} ${reply.errno}`;
+  const text = reply instanceof Uint8Array ? `b${toContent(reply)}` : (JSON.stringify(reply) ?? "");
+  return `:${index} ${text.length > KEY_LIMIT ? Digest.of(text).toString() : text}`;
 }
 
 function isSameCall(one: PendingCall, other: PendingCall | undefined): boolean {
@@ -61,9 +71,10 @@ function isSameCall(one: PendingCall, other: PendingCall | undefined): boolean {
   return !("bytes" in one && "bytes" in other) || Buffer.compare(one.bytes, other.bytes) === 0;
 }
 
+/** From `target` up to its root. */
 function pathTo(target: Node): Node[] {
   const path: Node[] = [];
-  for (let node: Node | undefined = target; node; node = node.parent) path.push(node);
+  for (let node = target; node.parent; node = node.parent) path.push(node);
   return path;
 }
 
@@ -80,10 +91,8 @@ class Located {
   }
 }
 
-/** Notes the lines of the calls on the way to `target`, and on from there, since a report will ask for those next. */
-function tracing(target: Node): Answers {
-  let last = target;
-  while (last.latest) last = last.latest;
+/** Notes the lines of the calls on the way to `last`. */
+function tracing(last: Node): Answers {
   const path = pathTo(last);
   return {
     tracing: true,
@@ -95,89 +104,88 @@ function tracing(target: Node): Answers {
   };
 }
 
-/** Gives a guest the answers that lead to `target`, then guesses, and records all that is new. */
+/** Gives a guest the answers that lead to `target`, then goes on ahead, and records all that is new. */
 class Explorer implements Answers {
   readonly tracing = false;
-  nodes = 0;
-  #now: number;
+  nodes = 1;
   readonly #path: Node[];
-  readonly #trace: (node: Node) => void;
-  #at: Node;
-  #guesses: number;
-  #diverged = false;
   readonly #target: Node;
-  readonly #replies: Map<string, unknown>;
-  /** The latest reply to each call in this execution. */
-  readonly #latest = new Map<string, unknown>();
-  readonly #occurrences = new Map<string, number>();
+  readonly #trace: (node: Node) => void;
+  readonly #guesses: Guesses;
+  readonly #foresight: Foresight | undefined;
+  readonly #left: { steps: number; sleeps: number };
+  #at: Node;
+  #diverged = false;
 
-  constructor(target: Node, replies: Map<string, unknown>, began: number, trace: (node: Node) => void) {
-    this.#now = began;
-    this.#trace = trace;
+  constructor(target: Node, guesses: Guesses, foresight: Foresight | undefined, trace: (node: Node) => void) {
     this.#path = pathTo(target);
-    this.#guesses = Math.max(LEAST_GUESSES, this.#path.length);
+    this.#left = {
+      steps: Math.max(foresight ? LEAST_AHEAD.steps : LEAST_AHEAD.guesses, this.#path.length),
+      sleeps: foresight ? LEAST_AHEAD.sleeps : Infinity,
+    };
     this.#at = this.#path.pop() as Node;
     this.#target = target;
-    this.#replies = replies;
+    this.#trace = trace;
+    this.#guesses = guesses;
+    this.#foresight = foresight;
   }
 
-  next(calls: readonly PendingCall[], returned: Ending | undefined): Answer | undefined {
+  next(calls: readonly PendingCall[], guest: Guest): Answer | undefined {
     const known = this.#path.pop();
-    if (known?.answer) return this.#replay(calls, known, known.answer);
-    const [node, trace] = [this.#at, this.#trace];
+    if (known) return this.#replay(calls, known, guest);
+    const [node, trace, foresight] = [this.#at, this.#trace, this.#foresight];
     const sourceOf = (index: number): string | undefined => (node.sources ?? (trace(node), node.sources))?.[index];
-    node.next = calls.map((call, index) => Object.assign(new Located(() => sourceOf(index)), call));
-    node.returned = returned;
-    const answer = this.#guesses-- > 0 ? this.#guess(calls[0] as PendingCall) : undefined;
+    this.#record(
+      calls.map((call, index) => Object.assign(new Located(() => sourceOf(index)), call)),
+      guest,
+    );
+    if (this.#left.steps-- <= 0 || this.#left.sleeps <= 0) return undefined;
+    const answer = foresight
+      ? guest.aside(() => foresight(calls))
+      : this.#guesses.guess(calls[0] as PendingCall, node.answer.now);
     if (answer === undefined) return undefined;
-    const child = nodeBelow(this.#at, answer);
-    this.#at.children = new Map([[keyOf(answer), child]]);
-    this.#at = child;
+    if (calls[answer.index]?.name === "sleep") this.#left.sleeps--;
+    this.#at = new Node(node, answer, node.began);
     this.nodes++;
     return answer;
   }
 
   /** `ending` is undefined if the guest was stopped for want of an answer. */
-  close(ending: Ending | undefined): void {
+  close(ending: Ending | undefined, guest: Guest): void {
     if (this.#diverged || this.#path.length > 0) this.#target.next = { inconclusive: UNREPEATABLE };
-    else if (ending) this.#at.next = ending;
+    else if (ending) this.#record(ending, guest);
   }
 
-  #replay(calls: readonly PendingCall[], node: Node, answer: Answer): Answer | undefined {
+  #record(next: Node["next"], guest: Guest): void {
+    const node = this.#at;
+    node.next = next;
+    node.marks = guest.marks;
+    if (Array.isArray(next)) [node.returned, node.handles] = [guest.returned, guest.signals.handled()];
+    node.parent?.adopt(node, guest.clock.mattered());
+  }
+
+  #replay(calls: readonly PendingCall[], node: Node, guest: Guest): Answer | undefined {
     const recorded = this.#at.next as readonly PendingCall[];
     this.#diverged = calls.length !== recorded.length || !calls.every((call, at) => isSameCall(call, recorded[at]));
     if (this.#diverged) return undefined;
-    const occasion = this.#occasion(calls[answer.index] as PendingCall);
-    const injected = answer.reply instanceof Failure && ["EIO", "ENOSPC"].includes(answer.reply.errno);
-    if (!injected) this.#replies.set(occasion, answer.reply);
-    this.#latest.set(signatureOf(calls[answer.index] as PendingCall), answer.reply);
+    const { answer } = node;
+    const call = answer.index === SIGNAL ? undefined : calls[answer.index];
+    if (call && !this.#foresight) this.#guesses.note(call, answer.reply);
+    if (call?.name === "sleep") this.#left.sleeps++;
+    guest.clock.mattered();
     this.#at = node;
-    this.#now = answer.now;
     return answer;
   }
-
-  #occasion(call: PendingCall): string {
-    const signature = signatureOf(call);
-    const count = (this.#occurrences.get(signature) ?? 0) + 1;
-    this.#occurrences.set(signature, count);
-    return `${count} ${signature}`;
-  }
-
-  /** What the call was answered at this point of another execution, or else the last time in this one. */
-  #guess(call: PendingCall): Answer | undefined {
-    const occasion = this.#occasion(call);
-    if (call.name === "sleep") this.#now = Math.max(this.#now, call.until ?? 0);
-    if (call.name === "write") return { index: 0, reply: call.bytes.length, now: this.#now };
-    const [known, key] = this.#replies.has(occasion) ? [this.#replies, occasion] : [this.#latest, signatureOf(call)];
-    return SILENT.has(call.name) || known.has(key) ? { index: 0, reply: known.get(key), now: this.#now } : undefined;
-  }
 }
+
+const newTop = (): Node => new Node(undefined, { index: 0, reply: undefined, now: 0 }, 0);
 
 export class Executions {
   readonly #identity: Identity;
   readonly #main: (guest: Guest) => void;
-  readonly #roots = new Map<number, Node>();
   readonly #replies = new Map<string, unknown>();
+  /** Its children are the roots. */
+  #top = newTop();
   #nodes = 0;
 
   constructor(identity: Identity, main: (guest: Guest) => void) {
@@ -185,14 +193,20 @@ export class Executions {
     this.#main = main;
   }
 
-  /** A new process, which starts at the time `now`. */
-  launch(began: number): Process {
-    if (this.#nodes > NODE_LIMIT) {
-      this.#roots.clear();
-      this.#nodes = 0;
-    }
-    let node = this.#roots.get(began) ?? this.#explore(nodeBelow(undefined, undefined), began);
-    this.#roots.set(began, node);
+  /** How many nodes it holds. */
+  get size(): number {
+    return this.#nodes;
+  }
+
+  /** A new process, which starts at the time `began`. */
+  launch(began: number, foreseeFirst?: () => Foresight): Process {
+    if (this.#nodes > NODE_LIMIT) [this.#top, this.#nodes] = [newTop(), 0];
+    let node = this.#top;
+    const answer: Process["answer"] = (index, reply, now, foresee) => {
+      const given = { index, reply, now };
+      node = node.latest = node.child(given, began) ?? this.#explore(new Node(node, given, began), foresee?.());
+    };
+    answer(0, undefined, began, foreseeFirst);
     return {
       get next() {
         return node.next;
@@ -200,27 +214,32 @@ export class Executions {
       get returned() {
         return node.returned && "result" in node.returned ? node.returned : undefined;
       },
-      answer: (index, reply, now) => {
-        const answer = { index, reply, now };
-        const key = keyOf(answer);
-        const children = (node.children ??= new Map<string, Node>());
-        const child = children.get(key) ?? this.#explore(nodeBelow(node, answer), began);
-        children.set(key, child);
-        node.latest = child;
-        node = child;
+      get marks() {
+        return node.marks;
       },
+      get handles() {
+        return node.handles;
+      },
+      answer,
     };
   }
 
-  #explore(node: Node, began: number): Node {
-    const explorer = new Explorer(node, this.#replies, began, (target) => void this.#run(tracing(target), began));
-    explorer.close(this.#run(explorer, began));
-    this.#nodes += explorer.nodes + 1;
+  #explore(node: Node, foresight: Foresight | undefined): Node {
+    const explorer = new Explorer(node, new Guesses(this.#replies), foresight, (target) => this.#trace(target));
+    const guest = new Guest(this.#identity, node.began, explorer);
+    explorer.close(this.#run(guest), guest);
+    this.#nodes += explorer.nodes;
     return node;
   }
 
-  #run(answers: Answers, began: number): Ending | undefined {
-    const guest = new Guest(this.#identity, began, answers);
+  /** It goes on from `target`, since a report will ask for those lines next. */
+  #trace(target: Node): void {
+    let last = target;
+    while (last.latest) last = last.latest;
+    this.#run(new Guest(this.#identity, last.began, tracing(last)));
+  }
+
+  #run(guest: Guest): Ending | undefined {
     const run = (): Ending | undefined => guest.run(() => this.#main(guest));
     // The check of a module has rerouted them, and much else, for its whole length.
     return this.#identity.inSuite ? withMethodsRerouted(run) : run();

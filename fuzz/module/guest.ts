@@ -7,21 +7,15 @@
 import { AsyncResource } from "node:async_hooks";
 import { promiseHooks } from "node:v8";
 import { Failure } from "../../spec/syscalls.js";
-import type { Ending } from "../engine/front-end.js";
-import type { PendingCall } from "../suite/events.js";
+import { SIGNAL, type Answer, type Ending } from "../engine/front-end.js";
+import type { Mark, PendingCall } from "../suite/events.js";
 import { Clock } from "./clock.js";
+import { Signals } from "./signals.js";
 import { currentSource, type Source } from "./sources.js";
 
-export interface Answer {
-  /** Which of the pending calls is made. */
-  readonly index: number;
-  readonly reply: unknown;
-  readonly now: number;
-}
-
 export interface Answers {
-  /** Undefined stops the guest. `returned` is set once the user's function has returned. */
-  next(calls: readonly PendingCall[], returned: Ending | undefined): Answer | undefined;
+  /** Undefined stops the guest. */
+  next(calls: readonly PendingCall[], guest: Guest): Answer | undefined;
   /** Whether each call should say where it comes from. */
   readonly tracing: boolean;
 }
@@ -62,6 +56,13 @@ const LINGERING_LIMIT = 20;
 /** An interval may hold a write that was put off. It keeps the process only for so many of those timers. */
 const LINGERING_INTERVALS = 1;
 
+/** The end of a process that has nothing left to do, though the user's function has not returned. */
+export const UNSETTLED = {
+  code: "unsettled",
+  message: "waits for a promise that no file call or timer will settle",
+  applied: "maybe",
+} as const;
+
 /** Empties the queue of promise reactions. It does nothing when it is called from one of them. */
 export const drainMicrotasks = (process as unknown as { _tickCallback(): void })._tickCallback;
 const nativeThen = Promise.prototype.then;
@@ -89,6 +90,13 @@ export function perGuest<T>(make: (guest: Guest) => T): () => T {
 export class Guest {
   readonly identity: Identity;
   readonly clock: Clock;
+  readonly signals = new Signals(this);
+  /** Left by its operations, if it has several. */
+  marks: readonly Mark[] = [];
+  /** The operation that is running, counted through all that its process has in the scenario. */
+  part: () => number | undefined = () => undefined;
+  /** `newest`: of its pending calls, it prefers to go on with the work that it did last. */
+  overlap: "oldest" | "newest" | undefined;
   readonly state = new Map<object, unknown>();
   readonly ticks: (() => void)[] = [];
   readonly microtasks: (() => void)[] = [];
@@ -156,22 +164,22 @@ export class Guest {
     return this.#stopped;
   }
 
+  /** How the user's function has ended, once it has. */
+  get returned(): Ending | undefined {
+    return this.#returned;
+  }
+
   /** The user's function has ended. The process lives on while it has work. */
   #returns(ending: Ending): void {
     if (!this.#stopped) this.#returned ??= ending;
   }
 
   /** Calls the user's function, and takes what it returns or throws as the end of the process. */
-  perform(action: () => unknown, toResult: (value: unknown) => unknown): void {
-    const succeed = (value: unknown): void => this.#returns({ result: toResult(value) });
-    const fail = (error: unknown): void => this.#returns(failure(error));
-    try {
-      const value = action() as Partial<PromiseLike<unknown>> | undefined;
-      if (typeof value?.then === "function") value.then(succeed, fail);
-      else succeed(value);
-    } catch (error) {
-      fail(error);
-    }
+  perform(action: () => unknown, toResult: (value: unknown) => unknown, afterwards?: () => void): void {
+    settle(action, toResult, (ending) => {
+      this.#returns(ending);
+      afterwards?.();
+    });
   }
 
   /** Where the call that the guest is making comes from, if its answers want to know. */
@@ -195,18 +203,23 @@ export class Guest {
   /** Makes a synchronous call. Meanwhile the thread pool may make the pending ones. */
   call(call: PendingCall): unknown {
     for (;;) {
-      const answer = this.#ask([call, ...this.#pending.map((pending) => pending.call)]);
+      const answer = this.#ask([this.#tagged(call), ...this.#pending.map((pending) => pending.call)]);
       if (answer === undefined) return this.#unwind();
       if (answer.index === 0) return answer.reply;
-      this.#complete(answer.index - 1, answer.reply);
+      if (answer.index !== SIGNAL) this.#complete(answer.index - 1, answer.reply);
     }
   }
 
   /** Makes an asynchronous call. */
   start(call: PendingCall, resume: (reply: unknown) => void): void {
+    const pending = { call: this.#tagged(call), resume: this.overlap ? this.bound(resume) : resume };
     // A suite makes the first of them, and it is the newest that shows whether a driver waited for the one before.
-    if (this.identity.inSuite) this.#pending.unshift({ call, resume });
-    else this.#pending.push({ call, resume });
+    if (this.identity.inSuite || this.overlap === "newest") this.#pending.unshift(pending);
+    else this.#pending.push(pending);
+  }
+
+  #tagged(call: PendingCall): PendingCall {
+    return this.overlap ? { ...call, part: this.part() } : call;
   }
 
   /** Runs `callback` from the event loop, before the next step. */
@@ -251,7 +264,7 @@ export class Guest {
         // The process ends all the same.
       }
     }
-    return this.stop(this.#returned ?? otherwise);
+    return this.stop(this.#returned ?? this.signals.interruption ?? otherwise);
   }
 
   /** An exception or rejection that nothing caught. */
@@ -299,8 +312,9 @@ export class Guest {
   }
 
   #ask(calls: readonly PendingCall[]): Answer | undefined {
-    const answer = this.#stopped ? undefined : this.#answers.next(calls, this.#returned);
+    const answer = this.#stopped ? undefined : this.#answers.next(calls, this);
     if (answer === undefined) this.#halt(undefined);
+    else if (answer.index === SIGNAL) this.signals.arrives(answer.reply as NodeJS.Signals);
     else this.clock.stepped(calls[answer.index] as PendingCall, answer);
     this.#guards = this.#callbacks = 0;
     return answer;
@@ -345,7 +359,7 @@ export class Guest {
     if (mayOvertake) calls.push({ name: "sleep", ms: 0, until: this.clock.now, text: "setImmediate" });
     if (timer) calls.push(timer.call);
     const answer = this.#ask(calls);
-    if (answer === undefined) return;
+    if (answer === undefined || answer.index === SIGNAL) return;
     if (answer.index < count) return this.#complete(answer.index, answer.reply);
     if (answer.index === count && mayOvertake) {
       this.#overtakings++;
@@ -358,7 +372,8 @@ export class Guest {
 
   #finish(): void {
     if (this.#returned === undefined) {
-      this.unseen("waits for a promise that no file call or timer will settle, perhaps for a socket or a thread");
+      if (this.identity.inSuite) this.unseen(UNSETTLED.message);
+      this.exit(0, { error: UNSETTLED });
     }
     // A listener may start more work, and then the event comes again.
     const listened = this.#lingerings++ < LINGERING_LIMIT && this.emit("beforeExit", 0);
@@ -370,6 +385,24 @@ export class Guest {
 /** Includes what is added on the way. */
 function* drained<T>(queue: T[]): Generator<T> {
   while (queue.length > 0) yield* queue.splice(0);
+}
+
+/** Calls `action`, and then `done` with what came of it: at once, unless it gives a promise. */
+export function settle(
+  action: () => unknown,
+  toResult: (value: unknown) => unknown,
+  done: (ending: Ending) => void,
+): void {
+  const fail = (error: unknown): void => done(failure(error));
+  let ending: Ending;
+  try {
+    const value = action() as Partial<PromiseLike<unknown>> | undefined;
+    if (typeof value?.then === "function") return void value.then((given) => done({ result: toResult(given) }), fail);
+    ending = { result: toResult(value) };
+  } catch (error) {
+    return fail(error);
+  }
+  done(ending);
 }
 
 /** The end of a process whose function threw `error`. */

@@ -5,7 +5,7 @@ import { HOME, MEMORY_ROOT, SIMULATED, TEMPORARY, TEMPORARY_DEVICE, withRealFold
 import { MemoryDisk } from "../disk/memory-disk.js";
 import type { DiskOptions } from "../disk/profiles.js";
 import { EPOCH_MS } from "../suite/suite.js";
-import { currentOverlay, Overlay, withOverlay } from "./fs/overlay.js";
+import { currentOverlay, withOverlay, type Overlay } from "./fs/overlay.js";
 
 const folder = (path: string, mode: number, inode: string): [string, SnapshotEntry] => [
   path.slice(1),
@@ -19,7 +19,7 @@ const FOLDERS = [
   folder(TEMPORARY, 0o1777, `${TEMPORARY_DEVICE}root`),
 ];
 
-/** A machine on which nothing has run. It is good for one call of the action of {@link onMachine}. */
+/** A machine on which nothing has run. It is good until the overlay is outdated. */
 export function emptyMachine(options: DiskOptions = {}): MemoryDisk {
   return MemoryDisk.machine(new Map([...FOLDERS, ...(currentOverlay()?.copies ?? [])]), options);
 }
@@ -30,26 +30,9 @@ export const settled = (disk: MemoryDisk, options?: DiskOptions): MemoryDisk => 
 /** What `dir` holds, by relative path, and then what the home holds, as `~/…`. */
 export const observedFiles = (view: View): Snapshot => view.snapshot();
 
-/**
- * Runs `action`, which checks the module at the path `module`. A process may turn out to write a real path that others
- * have read as if it could never change. Then `action` is called again, and must keep no launcher or disk from before.
- */
-export function onMachine<T>(module: string | undefined, action: () => T): T {
-  const overlay = currentOverlay() ?? new Overlay(module);
-  return withOverlay(overlay, () =>
-    withRealFolders(overlay.real.named, () => {
-      for (;;) {
-        try {
-          const result = action();
-          if (!overlay.isOutdated) return result;
-        } catch (error) {
-          if (!overlay.isOutdated) throw error;
-        }
-        overlay.beginAgain();
-      }
-    }),
-  );
-}
+/** Runs `action` with the real disk behind the machine as `overlay` has it. */
+export const onMachine = <T>(overlay: Overlay, action: () => T): T =>
+  withOverlay(overlay, () => withRealFolders(overlay.real.named, action));
 
 /** Variables that name a user's own folders. Without them, programs go to the home. */
 const OWN_FOLDERS = /^(XDG_\w+|OLDPWD|HOMEDRIVE|HOMEPATH|APPDATA|LOCALAPPDATA|USERPROFILE)$/;

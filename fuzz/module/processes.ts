@@ -1,31 +1,39 @@
-/** The processes of one check: `setup`, each actor and `recover`, as commands that the engine can launch. */
+/** The processes of one check. All its scenarios share what each has been seen to do. */
 import { remembered } from "../base/remembered.js";
-import { hasEnded, type Launch, type Process } from "../engine/front-end.js";
+import { MEMORY_ROOT } from "../disk/layout.js";
+import { hasEnded, SIGNAL, type Foresight, type Process } from "../engine/front-end.js";
+import { textOf, type Invocation } from "../scenario/script.js";
 import type { PendingCall } from "../suite/events.js";
+import { ACTOR_LIMIT } from "../suite/schema.js";
 import { Executions } from "./executions.js";
-import { running } from "./guest.js";
-import type { ModuleGraph } from "./load/graph.js";
-import { load } from "./load/loader.js";
+import { running, type Identity } from "./guest.js";
+import { live, type Code, type Life } from "./life.js";
+import { ModuleGraph } from "./load/graph.js";
 import { machineEnvironment } from "./machine.js";
-import type { ModuleFunction, ModulePlan } from "./options.js";
-import type { Values } from "./values.js";
+import { actorAt, type ModulePlan } from "./plan.js";
+import { Values } from "./values.js";
 
-/** Only loads the module. */
-export const LOAD = "load";
-export const SETUP = "setup";
-export const RECOVER = "recover";
-/** Takes the place of `recover` if there is none, and does nothing. */
-export const END = "end";
+/** A process: what it does, and who it is. */
+export interface Resident extends Life {
+  /** Decides its random values and, unless `pid` is given, its pid. */
+  readonly slot: number;
+  readonly pid?: number | undefined;
+  /** Of the calls that it has pending, only this one can be made. */
+  readonly only?: "oldest" | "newest" | undefined;
+}
 
-/** As the user would point to it in the options. */
-export const commandOf = (actor: number): string => `actors[${actor}]`;
+const FIRST_PID = 4000;
+export const pidOf = (slot: number): number => FIRST_PID + slot;
 
-export type Launcher = (operation: { readonly op: string }, launch: Launch) => Process;
+/** The slots of the processes that do not take part in a race. */
+export const SLOTS = { load: 0, setup: 1, actors: 2, after: 30, history: 40 } as const;
 
-export const FIRST_PID = 4000;
+/** A node takes some hundred bytes. Past so many in all, what the processes have done is forgotten. */
+const NODE_LIMIT = 1_500_000;
+const COUNTED_EVERY = 200;
 
 /** Of the calls that `process` has pending, it offers only the oldest or the newest. A timer comes after them. */
-export function inOneOrder(process: Process, first: "oldest" | "newest"): Process {
+function inOneOrder(process: Process, first: "oldest" | "newest"): Process {
   const chosen = (calls: readonly PendingCall[]): number =>
     first === "oldest"
       ? 0
@@ -33,59 +41,84 @@ export function inOneOrder(process: Process, first: "oldest" | "newest"): Proces
           calls.findLastIndex(({ name }) => name !== "sleep"),
           0,
         );
-  return {
-    get next() {
-      const { next } = process;
-      return hasEnded(next) ? next : next.slice(chosen(next), chosen(next) + 1);
+  const offered = (calls: readonly PendingCall[]): PendingCall[] => calls.slice(chosen(calls), chosen(calls) + 1);
+  const narrowed =
+    (foresight: Foresight): Foresight =>
+    (calls) => {
+      const answer = foresight(offered(calls));
+      return answer && { ...answer, index: chosen(calls) };
+    };
+  return Object.create(process, {
+    next: { get: () => (hasEnded(process.next) ? process.next : offered(process.next)) },
+    answer: {
+      value: (...[index, reply, now, foresee]: Parameters<Process["answer"]>) => {
+        const place = index === SIGNAL ? index : chosen(process.next as readonly PendingCall[]);
+        process.answer(place, reply, now, foresee && (() => narrowed(foresee())));
+      },
     },
-    get returned() {
-      return process.returned;
-    },
-    answer: (_, reply, now) => process.answer(chosen(process.next as readonly PendingCall[]), reply, now),
-  };
+  }) as Process;
 }
 
-/** All such values look alike, so every run would seem to end as the serial ones do. */
-function refuseOpaque(kind: string): never {
-  return running().stop({ inconclusive: `recover returns ${kind}, which cannot be compared: return plain data` });
-}
+const named = (name: string, run: ModulePlan["setup"]): Invocation | undefined =>
+  run && { operation: { name, run: (opened, dir) => run(opened, dir) } };
 
-/** Each process has its own pid, from `firstPid` on, and its own random values. */
-export function launcherOf(plan: ModulePlan, graph: ModuleGraph, values: Values, firstPid = FIRST_PID): Launcher {
-  const functions = new Map<string, ModuleFunction<unknown> | undefined>([
-    [LOAD, undefined],
-    [SETUP, plan.setup],
-    ...plan.actors.map((actor, index) => [commandOf(index), actor] as const),
-    [RECOVER, plan.recover],
-    [END, undefined],
-  ]);
-  const commands = [...functions.keys()];
-  const peers = new Map(commands.map((command, index) => [firstPid + index, command]));
-  // The disk answers as Linux does, also on macOS.
-  const platform = plan.disk === "windows" ? "win32" : "linux";
-  const common = {
-    peers,
-    platform,
-    inSuite: false,
-    env: { ...machineEnvironment(platform), ...plan.env },
-    modes: { restricted: false },
-  } as const;
-  const known = new Map<string, Executions>();
-  const executionsOf = (command: string, root: string): Executions => {
-    const seed = commands.indexOf(command);
-    const action = (): unknown => load(graph, (module) => functions.get(command)?.(module, root));
-    return new Executions({ ...common, root, seed, pid: firstPid + seed }, (guest) =>
-      guest.perform(action, (value) => {
-        if (command === SETUP) return values.keep(value);
-        return command === RECOVER
-          ? values.keep(value, refuseOpaque)
-          : values.keepResult(value, command, plan.verify !== undefined);
-      }),
+export class Processes {
+  readonly plan: ModulePlan;
+  readonly values = new Values();
+  readonly setup: Invocation | undefined;
+  /** It only observes, and each of its orders would multiply every run before it. */
+  readonly recover: Resident | undefined;
+  readonly #code: Code;
+  readonly #identity: Omit<Identity, "pid" | "seed">;
+  readonly #known = new Map<string, Executions>();
+  readonly #keys = new WeakMap<Resident, string>();
+
+  constructor(plan: ModulePlan, graph = new ModuleGraph(plan.module, { stubs: plan.stubs })) {
+    const recover = named("recover", plan.recover);
+    const slot = SLOTS.actors + (plan.actors?.length ?? ACTOR_LIMIT);
+    // All such values look alike, so every run would seem to end as the serial ones do.
+    const refuseOpaque = (kind: string): never =>
+      running().stop({ inconclusive: `recover returns ${kind}, which cannot be compared: return plain data` });
+    // The disk answers as Linux does, also on macOS.
+    const platform = plan.disk === "windows" ? "win32" : "linux";
+    this.plan = plan;
+    this.setup = named("setup", plan.setup);
+    this.recover = recover && { slot, parts: [{ invocation: recover, place: 0 }], only: "oldest" };
+    this.#code = {
+      graph,
+      open: plan.open,
+      close: plan.close,
+      toResult: (value, invocation) => {
+        if (invocation === this.setup) return undefined;
+        if (invocation === recover) return this.values.keep(value, refuseOpaque);
+        return this.values.keepResult(value, invocation.operation.name, plan.verify !== undefined);
+      },
+    };
+    this.#identity = {
+      root: MEMORY_ROOT,
+      peers: new Map(Array.from({ length: ACTOR_LIMIT }, (_, index) => [pidOf(SLOTS.actors + index), actorAt(index)])),
+      platform,
+      inSuite: false,
+      env: { ...machineEnvironment(platform), ...plan.env },
+      modes: { restricted: false },
+    };
+  }
+
+  launch(resident: Resident, now: number, foresee?: () => Foresight): Process {
+    const { slot, pid = pidOf(slot), parts, overlap, only } = resident;
+    const key = remembered(this.#keys, resident, () =>
+      JSON.stringify([slot, pid, overlap, parts?.map(({ invocation, place }) => [textOf(invocation), place])]),
     );
-  };
-  return ({ op }, { root, now }) => {
-    const process = remembered(known, op, () => executionsOf(op, root)).launch(now);
-    // It only observes, and each of its orders would multiply every run before it.
-    return op === RECOVER ? inOneOrder(process, "oldest") : process;
-  };
+    const executions = remembered(this.#known, key, () => {
+      this.#forgetIfFull();
+      return new Executions({ ...this.#identity, pid, seed: slot }, (guest) => live(guest, resident, this.#code));
+    });
+    const process = executions.launch(now, only === "newest" ? undefined : foresee);
+    return only ? inOneOrder(process, only) : process;
+  }
+
+  #forgetIfFull(): void {
+    if (this.#known.size % COUNTED_EVERY !== 0) return;
+    if ([...this.#known.values()].reduce((sum, { size }) => sum + size, 0) > NODE_LIMIT) this.#known.clear();
+  }
 }

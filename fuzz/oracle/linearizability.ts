@@ -34,7 +34,7 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** The implementation may return more fields than the model states. */
-function matches(expected: unknown, actual: unknown): boolean {
+export function matches(expected: unknown, actual: unknown): boolean {
   if (!isRecord(expected) || !isRecord(actual)) return isDeepStrictEqual(expected, actual);
   return Object.keys(expected).every((key) => isDeepStrictEqual(expected[key], actual[key]));
 }
@@ -148,6 +148,7 @@ export class Oracle {
         // Steps may have been taken at the old time, so they are tried before it is gone.
         return this.#next(`clock ${event.now}`, () => this.#advance(), event.now);
       case "call":
+      case "mark":
         return this;
     }
   }

@@ -6,24 +6,35 @@ import { remembered } from "../base/remembered.js";
 import { Digest } from "../disk/tree-key.js";
 import type { Event } from "../suite/events.js";
 
+interface Noted {
+  readonly now: number;
+  /** By actor: how each of its operations began and ended, and the faults that it met. */
+  readonly notes: readonly string[];
+  /** By actor: how many of its operations have ended. Null if the judge does not ask what came first. */
+  readonly ended: readonly number[] | null;
+}
+
+const changed = <T>(list: readonly T[], at: number, empty: T, change: (old: T) => T): T[] =>
+  Array.from({ length: Math.max(at + 1, list.length) }, (_, index) =>
+    index === at ? change(list[index] ?? empty) : (list[index] ?? empty),
+  );
+
 export class Outcomes {
   readonly satisfied = true;
   readonly digest: Digest;
   readonly key: string;
-  readonly #now: number;
-  /** By actor: how each of its tasks ended, and the faults that it met. */
-  readonly #notes: readonly string[];
+  readonly #noted: Noted;
   readonly #following = new Map<string, Outcomes>();
 
-  private constructor(now: number, notes: readonly string[]) {
-    this.#now = now;
-    this.#notes = notes;
-    this.digest = Digest.of(JSON.stringify([now, notes]));
+  private constructor(noted: Noted) {
+    this.#noted = noted;
+    this.digest = Digest.of(JSON.stringify(noted));
     this.key = this.digest.toString();
   }
 
-  static begin(now: number): Outcomes {
-    return new Outcomes(now, []);
+  /** With `ordered`, it also remembers which operations had ended when each began. */
+  static begin(now: number, ordered: boolean): Outcomes {
+    return new Outcomes({ now, notes: [], ended: ordered ? [] : null });
   }
 
   withoutPowerCuts(): Outcomes {
@@ -31,33 +42,43 @@ export class Outcomes {
   }
 
   after(event: Event): Outcomes {
+    const { notes, ended } = this.#noted;
     switch (event.type) {
       case "clock":
-        return remembered(this.#following, `clock ${event.now}`, () => new Outcomes(event.now, this.#notes));
+        return remembered(
+          this.#following,
+          `clock ${event.now}`,
+          () => new Outcomes({ ...this.#noted, now: event.now }),
+        );
       case "begin":
-        return this.#noting(event.actor, "(");
+        return this.#noting(event.actor, `(${ended?.join() ?? ""}`);
+      case "mark":
+        if ("title" in event.mark) return this.#noting(event.actor, `(${event.mark.part} ${ended?.join()}`);
+        return this.#noting(event.actor, JSON.stringify(event.mark), true);
       case "return":
-        return this.#noting(event.actor, `returns ${JSON.stringify(event.result)}`);
+        return this.#noting(event.actor, `returns ${JSON.stringify(event.result)}`, true);
       case "throw":
-        return this.#noting(event.actor, `throws ${JSON.stringify(event.error)}`);
+        return this.#noting(event.actor, `throws ${JSON.stringify(event.error)}`, true);
       case "call":
         return event.fault ? this.#noting(event.actor, event.fault.kind) : this;
       case "fault":
+        if (event.fault.kind === "clock") return this.#noting(event.actor, `clock ${event.fault.ms}`);
         if (event.fault.kind !== "power-cut") return this.#noting(event.actor, event.fault.kind);
         return remembered(this.#following, "cut", () => {
-          const notes = this.#notes.length > 0 ? this.#notes : [""];
-          return new Outcomes(
-            this.#now,
-            notes.map((note) => `${note} power-cut`),
-          );
+          const cut = (notes.length > 0 ? notes : [""]).map((note) => `${note} power-cut`);
+          return new Outcomes({ ...this.#noted, notes: cut });
         });
     }
   }
 
-  #noting(actor: number, note: string): Outcomes {
+  #noting(actor: number, note: string, isEnd = false): Outcomes {
     return remembered(this.#following, `${actor} ${note}`, () => {
-      const notes = Array.from({ length: Math.max(actor + 1, this.#notes.length) }, (_, at) => this.#notes[at] ?? "");
-      return new Outcomes(this.#now, notes.with(actor, `${notes[actor]} ${note}`));
+      const { now, notes, ended } = this.#noted;
+      return new Outcomes({
+        now,
+        notes: changed(notes, actor, "", (old) => `${old} ${note}`),
+        ended: ended && isEnd ? changed(ended, actor, 0, (count) => count + 1) : ended,
+      });
     });
   }
 }

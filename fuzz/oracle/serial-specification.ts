@@ -1,19 +1,11 @@
-/**
- * Drives the serial oracle, for modules and for exec: it makes the serial runs, says whether they can stand as a
- * specification, and judges other runs by them. A front end only runs some actors in turn, and tells what it saw.
- */
+/** The serial oracle for a front end whose actors are one operation each, and whose runs it must make in one go. */
 import { hash } from "node:crypto";
 import { remembered } from "../base/remembered.js";
-import { toText, type Snapshot } from "../disk/disk.js";
+import type { Snapshot } from "../disk/disk.js";
 import { badField } from "../suite/schema.js";
-import {
-  SerialOracle,
-  serialOrders,
-  type ActorEnd,
-  type JudgedRun,
-  type SerialBreach,
-  type SerialOutcome,
-} from "./serial.js";
+import { contentsOf, keyOf, type Answered, type Contents } from "./answers.js";
+import type { Performed } from "./harm.js";
+import { OBSERVER, SerialOracle, serialOrders, type SerialRuns, type SerialVerdict } from "./serial.js";
 
 /** Six actors have 1,957 serial runs, and seven would have 13,700. */
 const ACTOR_LIMIT = 6;
@@ -28,6 +20,15 @@ export function requireSerialActors(owner: string, count: number): void {
     `is needed with more than ${ACTOR_LIMIT} actors, whose serial orders are too many to run`,
   );
 }
+
+/** How an actor ended. Results are equal when their texts are. */
+export type ActorEnd =
+  | { readonly ending: "succeeded"; readonly result: string }
+  /** It exited with a status other than 0. */
+  | { readonly ending: "failed"; readonly error: string }
+  /** It was killed, or the power went before its end. */
+  | { readonly ending: "interrupted" }
+  | { readonly ending: "unstarted" };
 
 /** How `recover` ended. */
 export interface Recovered {
@@ -49,29 +50,35 @@ export interface Seen {
 /** Runs these actors one at a time from the state after `setup`, without faults, and then `recover`. */
 export type InTurn = (order: readonly number[]) => Seen;
 
-/** Bytes that are not UTF-8 would all read alike, so such a file is compared byte by byte. */
-function contentsOf(snapshot: Snapshot): Map<string, string> {
-  const shown = (content: string): string => (toText(content).includes("\uFFFD") ? content : toText(content));
-  return new Map(
-    [...snapshot].map(([path, entry]) => [
-      path,
-      entry.kind === "file" ? shown(entry.content) : entry.kind === "folder" ? "<folder>" : `<link to ${entry.text}>`,
-    ]),
-  );
+interface Kept {
+  readonly answers: readonly (Answered | undefined)[];
+  readonly recovered: Answered | undefined;
+  readonly files: Contents;
 }
 
-function outcomeOf({ ends, recovered, files }: Seen): SerialOutcome {
-  if (recovered === undefined) return { ends, observation: contentsOf(files()) };
-  const { answer, failure } = recovered;
-  if (answer !== "") return { ends, observation: answer };
-  if (failure !== undefined) return { ends, observation: `an error: it ${failure}` };
-  return { ends, observation: "", files: contentsOf(files()) };
+const letter = (actor: number): string => String.fromCharCode(65 + actor);
+
+function answerOf(end: ActorEnd): Answered | undefined {
+  if (end.ending === "succeeded") return { text: end.result };
+  return end.ending === "failed" ? { text: "", failure: end.error.replace(/^it /, "") } : undefined;
 }
 
-export interface SerialVerdict {
-  readonly breach: SerialBreach | null;
-  /** Why the run, though it breaks nothing, keeps the check from a pass. */
-  readonly doubt: string | null;
+function keep({ ends, recovered, files }: Seen): Kept {
+  return {
+    answers: ends.map(answerOf),
+    recovered: recovered && { text: recovered.answer, failure: recovered.failure },
+    files: recovered?.answer ? new Map() : contentsOf(files()),
+  };
+}
+
+function runsOf(inTurn: InTurn): SerialRuns {
+  const known = new Map<string, Kept>();
+  const run = (order: readonly number[]): Kept => remembered(known, order.join(), () => keep(inTurn(order)));
+  return {
+    answer: (order) => run(order).answers[order.at(-1) ?? 0] as Answered,
+    recovered: (order) => run(order).recovered,
+    files: (order) => run(order).files,
+  };
 }
 
 export class SerialSpecification {
@@ -84,37 +91,37 @@ export class SerialSpecification {
   /** With `durable` false, a power cut may undo any actor. */
   constructor(actors: number, inTurn: InTurn, durable: boolean) {
     const orders = serialOrders(actors);
-    const recoveries: (Recovered | undefined)[] = [];
-    const runs = orders.map((order) => {
-      const seen = inTurn(order);
-      recoveries.push(seen.recovered);
-      return { order, ...outcomeOf(seen) };
-    });
-    this.#oracle = new SerialOracle(runs, { durable });
+    const runs = runsOf(inTurn);
+    for (const order of orders) runs.files(order);
+    this.#oracle = new SerialOracle(runs, orders, durable);
     this.#repeated = orders.filter((_, index) => index < REPEATED_ORDERS || index === orders.length - 1);
-    // It would give the same after any run, and so make each look sound.
-    const last = recoveries.at(-1);
-    const neverRecovers = recoveries.every((one) => one?.failure !== undefined && one.answer === last?.answer);
+    // An actor that fails in every order has tested nothing, and would make any run look sound.
+    const succeeds = (actor: number): boolean =>
+      orders.some((order) => order.at(-1) === actor && runs.answer(order).failure === undefined);
+    const idle = [...Array(actors).keys()].find((actor) => !succeeds(actor));
     this.objection =
-      this.#oracle.neverSucceeding()[0] ??
-      (neverRecovers ? `recover never succeeds, even with no fault and no rival: it ${last?.failure}` : null);
+      idle === undefined
+        ? this.#oracle.objection()
+        : `actor ${letter(idle)} never succeeds, even with no fault and no rival: it ${runs.answer([idle]).failure}`;
   }
 
   /** Runs some orders again in the way of `again`, and says how the first that ends otherwise does. */
   differenceWith(again: InTurn): string | null {
-    for (const order of this.#repeated) {
-      const difference = this.#oracle.unrepeatable({ order, ...outcomeOf(again(order)) });
-      if (difference !== null) return difference;
-    }
-    return null;
+    return this.#oracle.differenceWith(runsOf(again), this.#repeated, letter);
   }
 
-  judge(seen: Seen, faults: Omit<JudgedRun, keyof SerialOutcome>): SerialVerdict {
-    const run = { ...outcomeOf(seen), ...faults };
-    const key = JSON.stringify(run, (_, value: unknown) => (value instanceof Map ? [...value] : value));
-    return remembered(this.#verdicts, hash("sha1", key), () => {
-      const breach = this.#oracle.judge(run);
-      return { breach, doubt: breach ? null : this.#oracle.unobserved(run) };
-    });
+  /** The actors count as having run at once, and a power cut as having come after them. */
+  judge(seen: Seen, { powerCut, faulted }: Readonly<Record<"powerCut" | "faulted", boolean>>): SerialVerdict {
+    const { answers, recovered, files } = keep(seen);
+    const acting = seen.ends.flatMap(({ ending }, id): Performed[] =>
+      ending === "unstarted"
+        ? []
+        : [{ id, label: letter(id), begin: 0, end: 1, answered: answers[id], excused: true, role: "acting" }],
+    );
+    const observer = { id: OBSERVER, label: "recover", begin: 3, end: 4, answered: recovered, excused: false };
+    const performed = [...acting, { ...observer, role: "observes" as const }];
+    const history = { performed, cuts: powerCut ? [2] : [], clock: [], faulted };
+    const key = JSON.stringify(history) + keyOf({ text: "", files });
+    return remembered(this.#verdicts, hash("sha1", key), () => this.#oracle.judge(history, () => files));
   }
 }

@@ -1,241 +1,160 @@
 /**
- * The serial oracle, after Lincheck. Code that has no model is its own specification: a run is sound if the same
- * actors, run one at a time and without faults, can give the same results and leave the same thing to observe.
- *
- * This file only compares. `serial-specification.ts` makes the runs.
+ * The serial oracle, after Lincheck. Code that has no model is its own: a run is sound if the same operations, performed
+ * one at a time and without faults, can give the same answers and leave the same thing to observe.
  */
 import { remembered } from "../base/remembered.js";
-import type { Harm } from "../scenario/conditions.js";
-import type { InvariantId } from "../suite/invariants.js";
+import { keyOf, onlyNames, shown, type Answered, type Contents } from "./answers.js";
+import { harmIn, type HarmDone, type History, type Possibility, type Reference } from "./harm.js";
 
-/** How an actor ended. Results are equal when their texts are. */
-export type ActorEnd =
-  | { readonly ending: "succeeded"; readonly result: string }
-  /** It threw, or exited with a status other than 0. */
-  | { readonly ending: "failed"; readonly error: string }
-  /** It was killed, or the power went before its end. */
-  | { readonly ending: "interrupted" }
-  | { readonly ending: "unstarted" };
-
-/** What `recover` gave, as text. Without `recover`, the content of every name in the folder. */
-export type Observation = string | ReadonlyMap<string, string>;
-
-export interface SerialOutcome {
-  /** By actor. */
-  readonly ends: readonly ActorEnd[];
-  readonly observation: Observation;
-  /** The content of every name, where `recover` ended well and gave nothing. */
-  readonly files?: ReadonlyMap<string, string> | undefined;
+/** What a front end does for it: it performs the operations of `order` one at a time, from the scenario's start. */
+export interface SerialRuns {
+  /** What the last of them gives. */
+  answer(order: readonly number[]): Answered;
+  /** What `recover` gives after them. Undefined if there is none. */
+  recovered(order: readonly number[]): Answered | undefined;
+  /** What they leave, and `recover` after them. */
+  files(order: readonly number[]): Contents;
 }
 
-/** The actors in `order` ran one after another, and the rest are `unstarted`. */
-export interface SerialRun extends SerialOutcome {
-  readonly order: readonly number[];
+/** The id of the operation that observes the state. */
+export const OBSERVER = -1;
+
+/** Whether `given` may stand for `expected`. `again` gives the same answer from other runs of the same order. */
+export type Likeness = (
+  given: Answered,
+  expected: Answered,
+  again: (runs: SerialRuns) => Answered,
+  id: number,
+) => boolean;
+
+export interface SerialVerdict {
+  readonly breach: HarmDone | null;
+  /** Why the run, though it breaks nothing, keeps the check from a pass. */
+  readonly doubt: string | null;
 }
 
-export interface JudgedRun extends SerialOutcome {
-  readonly powerCut: boolean;
-  /** The actors that began only after the power was back. */
-  readonly afterCut?: readonly number[] | undefined;
-  /** Whether any fault was injected, a power cut included. */
-  readonly faulted: boolean;
-}
+/** A kernel lock needs a file, which stays behind and means nothing. These are the ones that holdfast makes. */
+const OWN_LOCK_FILE = /(^|\/)\.holdfast[^/]*\.(lock|held)$/;
 
-export interface SerialBreach {
-  readonly invariant: InvariantId;
-  readonly harm: Harm;
-  /** Completes the sentence "At the end, …". */
-  readonly detail: string;
-}
-
-/** Every order of every subset of `count` actors, the empty one first, and each after its own prefixes. */
+/** Every order of every subset of `count` operations, the empty one first, and each after its own prefixes. */
 export function serialOrders(count: number): number[][] {
   const orders: number[][] = [[]];
   for (const order of orders) {
-    for (let actor = 0; actor < count; actor++) if (!order.includes(actor)) orders.push([...order, actor]);
+    for (let id = 0; id < count; id++) if (!order.includes(id)) orders.push([...order, id]);
   }
   return orders;
 }
 
-const SHOWN_CHARACTERS = 200;
-const SHOWN_ALTERNATIVES = 4;
-
-/** A kernel lock needs a file, which stays behind and means nothing. These are the ones that holdfast makes. */
-const OWN_LOCK_FILE = /(^|\/)\.holdfast[^/]*\.(lock|held)$/;
-const EMPTY_FILE_HINT = ". If an empty file means nothing here, as with a lock file, make it in setup";
-
-const ofFiles = <Run extends SerialOutcome>({ files, ...run }: Run): Run => ({ ...run, observation: files }) as Run;
-
-const letter = (actor: number): string => String.fromCharCode(65 + actor);
-const clipped = (text: string): string =>
-  text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
-const resultOf = (end: ActorEnd | undefined): string | undefined =>
-  end?.ending === "succeeded" ? end.result : undefined;
-
-function alternatives(texts: readonly string[]): string {
-  const distinct = [...new Set(texts)];
-  const more = distinct.length - SHOWN_ALTERNATIVES;
-  return distinct.slice(0, SHOWN_ALTERNATIVES).join(" or ") + (more > 0 ? ` or one of ${more} more` : "");
-}
-
-function resultsText(ends: readonly ActorEnd[], actors: readonly number[]): string {
-  return actors
-    .map((actor) => `${letter(actor)} ${clipped(resultOf(ends[actor]) ?? "fails") || "succeeds"}`)
-    .join(", ");
-}
+const orderOf = (state: string): number[] => (state === "" ? [] : state.split(",").map(Number));
 
 export class SerialOracle {
-  readonly #runs: ReadonlyMap<string, SerialRun>;
+  readonly #runs: SerialRuns;
+  readonly #samples: readonly (readonly number[])[];
   readonly #durable: boolean;
-  /** Only these names are observed, so that a leftover temporary file is no difference. */
-  readonly #names: readonly string[];
-  /** Compares the files, if `recover` gives nothing in every serial run. */
-  readonly #ofFiles: SerialOracle | undefined;
-  readonly #keys = new WeakMap<SerialOutcome, string>();
+  readonly #observations = new Map<string, Answered>();
+  #names: ReadonlySet<string> | undefined;
 
-  /** `runs` has one run for each of {@link serialOrders}. With `durable` false, a power cut may undo any actor. */
-  constructor(runs: readonly SerialRun[], { durable = true }: { readonly durable?: boolean | undefined } = {}) {
-    this.#runs = new Map(runs.map((run) => [run.order.join(), run]));
+  /**
+   * `samples` are some orders, the empty one too. Only the names that one of them leaves are observed, so that a leftover
+   * temporary file is no difference. With `durable` false, a power cut may undo any operation.
+   */
+  constructor(runs: SerialRuns, samples: readonly (readonly number[])[], durable: boolean) {
+    this.#runs = runs;
+    this.#samples = samples;
     this.#durable = durable;
-    const names = runs.flatMap(({ observation }) => (typeof observation === "string" ? [] : [...observation.keys()]));
-    this.#names = [...new Set(names)].filter((name) => !OWN_LOCK_FILE.test(name)).sort();
-    if (runs.every(({ files }) => files)) this.#ofFiles = new SerialOracle(runs.map(ofFiles), { durable });
   }
 
-  /**
-   * Why a sound run still proves nothing. A `recover` that gives nothing may have checked the files, or only have
-   * repaired them. If they are not those of a serial run, nobody can tell whether that is a loss.
-   */
-  unobserved(run: JudgedRun): string | null {
-    const breach = run.files && this.#ofFiles?.judge(ofFiles(run));
-    if (!breach) return null;
-    return `recover gives nothing to compare, and after one run ${breach.detail}. Let recover give what your users would see, or give a verify`;
+  /** Why it cannot judge: a `recover` that fails alike after any run would make each look sound. */
+  objection(): string | null {
+    const last = this.#runs.recovered(this.#samples.at(-1) ?? []);
+    const isAlike = (order: readonly number[]): boolean =>
+      keyOf(this.#observe(order, false)) === keyOf(last as Answered);
+    return last?.failure !== undefined && this.#samples.every(isAlike)
+      ? `recover never succeeds, even with no fault and no rival: it ${last.failure}`
+      : null;
   }
 
-  /** Why this oracle cannot judge, if `again`, a second run of some order, differs from the first. */
-  unrepeatable(again: SerialRun): string | null {
-    const first = this.#run(again.order);
-    const differing = again.order.filter((actor) => resultOf(first.ends[actor]) !== resultOf(again.ends[actor]));
-    const sameNames = typeof again.observation === "string" || [...again.observation.keys()].every(this.#isKnown);
-    if (differing.length === 0 && sameNames && this.#key(first) === this.#key(again)) return null;
-    const [one, other] = [first, again].map((run, index) =>
-      differing.length > 0 ? resultsText(run.ends, differing) : this.#shown(run, [index === 0 ? again : first]),
-    );
-    const order = again.order.length > 0 ? `${again.order.map(letter).join(" then ")} alone` : "the setup alone";
-    const difference = one === other ? "leave files of different names" : `differ (${one}, and then ${other})`;
-    return `two runs of ${order} ${difference}, so serial runs cannot be the specification: give a verify`;
-  }
-
-  /** An actor that fails in every order has tested nothing, and would make any run look sound. */
-  neverSucceeding(): string[] {
-    const runs = [...this.#runs.values()];
-    return this.#run([]).ends.flatMap((_, actor) => {
-      if (runs.some(({ ends }) => ends[actor]?.ending === "succeeded")) return [];
-      const end = this.#run([actor]).ends[actor];
-      const why = end?.ending === "failed" ? `: ${clipped(end.error)}` : "";
-      return [`actor ${letter(actor)} never succeeds, even with no fault and no rival${why}`];
-    });
-  }
-
-  /** Null if the run is sound. */
-  judge(run: JudgedRun): SerialBreach | null {
-    const detail = this.#mismatch(run);
-    if (detail === null) return null;
-    const isLeft = [...this.#runs.values()].some((serial) => this.#key(serial) === this.#key(run));
-    const harm = !isLeft ? "corrupt" : detail.startsWith("the results") ? "wrong-answer" : "lost";
-    if (!run.powerCut) return { invariant: run.faulted ? "atomicity" : "serial-order", harm, detail };
-    const treating = (end: ActorEnd, chosen: (actor: number) => boolean): SerialOutcome => ({
-      observation: run.observation,
-      ends: run.ends.map((own, actor) =>
-        own.ending === "succeeded" && !run.afterCut?.includes(actor) && chosen(actor) ? end : own,
-      ),
-    });
-    if (this.#mismatch(treating({ ending: "unstarted" }, (actor) => this.#onlySaw(run, actor))) === null) return null;
-    if (this.#mismatch(treating({ ending: "interrupted" }, () => true)) !== null)
-      return { invariant: "atomicity", harm, detail };
-    return this.#durable ? { invariant: "durability", harm, detail } : null;
-  }
-
-  /** How `run` differs from every serial run that it could stand for, or null if it does not. */
-  #mismatch(run: SerialOutcome): string | null {
-    const succeeded = [...run.ends.keys()].filter((actor) => run.ends[actor]?.ending === "succeeded");
-    const possible = [...this.#runs.values()].filter(
-      ({ order }) =>
-        succeeded.every((actor) => order.includes(actor)) &&
-        order.every((actor) => run.ends[actor]?.ending !== "unstarted"),
-    );
-    const explaining = possible.filter((serial) => this.#agrees(serial, run));
-    if (explaining.length === 0) {
-      const allowed = alternatives(possible.map(({ ends }) => `(${resultsText(ends, succeeded)})`));
-      return `the results are (${resultsText(run.ends, succeeded)}), where one actor at a time gives ${allowed}`;
+  /** Why it cannot judge, if `again`, which makes the same runs in another way, ends one of `orders` otherwise. */
+  differenceWith(
+    again: SerialRuns,
+    orders: readonly (readonly number[])[],
+    label: (id: number) => string,
+  ): string | null {
+    for (const order of orders) {
+      const whole = (runs: SerialRuns): Answered =>
+        runs.recovered(order) ?? { text: "", files: onlyNames(runs.files(order), (name) => !OWN_LOCK_FILE.test(name)) };
+      for (const look of [...(order.length > 0 ? [(runs: SerialRuns) => runs.answer(order)] : []), whole]) {
+        const [one, other] = [look(this.#runs), look(again)];
+        if (keyOf(one) === keyOf(other)) continue;
+        const which = order.length > 0 ? `${order.map(label).join(" then ")} alone` : "the setup alone";
+        const how = `${shown(one, [other])}, and then ${shown(other, [one])}`;
+        return `two runs of ${which} differ (${how}), so serial runs cannot be the specification: give a verify`;
+      }
     }
-    if (explaining.some((serial) => this.#key(serial) === this.#key(run))) return null;
-    const allowed = alternatives(explaining.map((serial) => this.#shown(serial, [run])));
-    const subject = typeof run.observation === "string" ? "recover gives" : "the folder has";
-    const hint = explaining.some((serial) => this.#differsInEmptyFiles(run, serial)) ? EMPTY_FILE_HINT : "";
-    return `${subject} ${this.#shown(run, explaining)}, where one actor at a time leaves ${allowed}${hint}`;
+    return null;
   }
 
   /**
-   * Anybody can see a change between its rename and its sync. So a power cut may take back an unfinished actor, and
-   * with it one that changed nothing and only reported what it saw. One that gives the same result either way, as
-   * "make sure that it exists" does, has promised its effect.
+   * The last of `history` is the observer. It has no answer if there is no `recover`, and then `files` are observed.
+   * A `recover` that gives nothing may have checked the files, or only have repaired them. If they are not those of a
+   * serial run, nobody can tell whether that is a loss.
    */
-  #onlySaw(run: SerialOutcome, actor: number): boolean {
-    return [...this.#runs.values()].some((serial) => {
-      if (serial.order.at(-1) !== actor || !this.#agrees(serial, run)) return false;
-      const before = serial.order.slice(0, -1);
-      if (before.some((other) => run.ends[other]?.ending === "unstarted")) return false;
-      const finished = before.filter((other) => run.ends[other]?.ending === "succeeded");
-      const otherwise = resultOf(this.#run([...finished, actor]).ends[actor]);
-      return this.#key(this.#run(before)) === this.#key(serial) && otherwise !== resultOf(run.ends[actor]);
-    });
+  judge(history: History, files: () => Contents, isLike?: Likeness): SerialVerdict {
+    const observer = history.performed.at(-1);
+    const byFiles = (): HarmDone | null => {
+      const answered = { text: "", files: isLike ? files() : this.#observed(files()) };
+      const performed = observer ? history.performed.with(-1, { ...observer, answered }) : [];
+      return harmIn({ ...history, performed }, this.#reference(history, true, isLike), this.#durable);
+    };
+    if (observer?.answered === undefined) return { breach: byFiles(), doubt: null };
+    const breach = harmIn(history, this.#reference(history, false, isLike), this.#durable);
+    const isBlank = (answered: Answered | undefined): boolean => answered !== undefined && keyOf(answered) === "=";
+    const isBlind =
+      !breach && isBlank(observer.answered) && this.#samples.every((one) => isBlank(this.#runs.recovered(one)));
+    const unseen = isBlind ? byFiles() : null;
+    const advice = "Let recover give what your users would see, or give a verify";
+    return {
+      breach,
+      doubt: unseen && `recover gives nothing to compare, and after one run ${unseen.detail}. ${advice}`,
+    };
   }
 
-  /** Whether the actors of `serial` that succeeded in `run` gave the same results in both. */
-  #agrees(serial: SerialRun, run: SerialOutcome): boolean {
-    return serial.order.every((actor) => {
-      const result = resultOf(run.ends[actor]);
-      return result === undefined || result === resultOf(serial.ends[actor]);
-    });
+  #observed(files: Contents): Contents {
+    const names = (this.#names ??= new Set(this.#samples.flatMap((order) => [...this.#runs.files(order).keys()])));
+    return onlyNames(files, (name) => names.has(name) && !OWN_LOCK_FILE.test(name));
   }
 
-  #run(order: readonly number[]): SerialRun {
-    const run = this.#runs.get(order.join());
-    if (run === undefined) throw new Error(`the serial oracle was given no run of the order [${order.join()}]`);
-    return run;
-  }
-
-  readonly #isKnown = (name: string): boolean => this.#names.includes(name) || OWN_LOCK_FILE.test(name);
-
-  /** Whether `run` has the files of `serial`, but for empty ones that only one of the two has and `setup` did not make. */
-  #differsInEmptyFiles({ observation }: SerialOutcome, serial: SerialOutcome): boolean {
-    const [other, start] = [serial.observation, this.#run([]).observation];
-    if (typeof observation === "string" || typeof other === "string" || typeof start === "string") return false;
-    const isSpare = (name: string): boolean =>
-      !start.has(name) && [...this.#runs.values()].every((run) => !(run.observation as typeof start).get(name));
-    return this.#names.every(
-      (name) => observation.get(name) === other.get(name) || (!observation.get(name) && isSpare(name)),
+  #observe(order: readonly number[], byFiles: boolean): Answered {
+    return remembered(this.#observations, `${byFiles} ${order.join()}`, () =>
+      byFiles
+        ? { text: "", files: this.#observed(this.#runs.files(order)) }
+        : (this.#runs.recovered(order) as Answered),
     );
   }
 
-  #key(outcome: SerialOutcome): string {
-    const { observation } = outcome;
-    if (typeof observation === "string") return observation;
-    return remembered(this.#keys, outcome, () => JSON.stringify(this.#names.map((name) => observation.get(name))));
-  }
-
-  /** Of a folder, only the names in which it differs from one of `others`. */
-  #shown({ observation }: SerialOutcome, others: readonly SerialOutcome[]): string {
-    if (typeof observation === "string") return clipped(observation) || "nothing";
-    const differs = (name: string): boolean =>
-      others.some(
-        (other) => typeof other.observation === "string" || other.observation.get(name) !== observation.get(name),
-      );
-    const described = this.#names.filter(differs).map((name) => {
-      const content = observation.get(name);
-      return content === undefined ? `no ${name}` : `${name} = ${clipped(JSON.stringify(content))}`;
-    });
-    return `{${described.join(", ")}}`;
+  #reference({ performed }: History, byFiles: boolean, isLike: Likeness | undefined): Reference {
+    const finished = performed.filter(({ answered }) => answered && answered.failure === undefined).map(({ id }) => id);
+    const observe = (order: readonly number[]): Answered => this.#observe(order, byFiles);
+    const changes = (order: readonly number[], id: number): boolean =>
+      keyOf(observe(order)) !== keyOf(observe([...order, id]));
+    /** One that gives the same answer whether or not it has work to do, as "create unless it exists", has promised that work. */
+    const promises = (order: readonly number[], id: number): boolean => {
+      const certain = order.filter((other) => finished.includes(other));
+      const [answer, otherwise] = [order, certain].map((before) => keyOf(this.#runs.answer([...before, id])));
+      return changes(order, id) || (answer === otherwise && changes(certain, id));
+    };
+    const step = (state: string, id: number): Possibility[] => {
+      const order = orderOf(state);
+      const from = (runs: SerialRuns): Answered => {
+        if (id !== OBSERVER) return runs.answer([...order, id]);
+        return byFiles ? { text: "", files: runs.files(order) } : (runs.recovered(order) as Answered);
+      };
+      const expected = (): Answered => (id === OBSERVER ? observe(order) : from(this.#runs));
+      const accepts = (given: Answered): boolean =>
+        keyOf(given) === keyOf(expected()) || (isLike?.(given, from(this.#runs), from, id) ?? false);
+      const next = id === OBSERVER ? state : [...order, id].join();
+      return [{ next, expected, accepts, effect: () => (id === OBSERVER || promises(order, id) ? "durable" : "none") }];
+    };
+    return { source: "one at a time", initial: [""], step };
   }
 }

@@ -20,6 +20,8 @@ export interface Counterexample {
   readonly rows: readonly Row[];
   /** The step to blame. Null if no one change to the run makes it pass. */
   readonly culprit?: Culprit | null;
+  /** The operations that built up the state from which it starts. */
+  readonly history?: string;
   /** The operations that ran, in one line, if the rows do not begin with them. */
   readonly gist?: string;
   /** What else a reader should know, such as that it needs the weakest disk. */

@@ -62,7 +62,7 @@ function callsOf(events: readonly Event[], root: string): Called[] {
   const opened = new Map<string, string>();
   const begun = new Map<number, number>();
   return events.flatMap((event, at): Called[] => {
-    if (event.type === "begin") begun.set(event.actor, at);
+    if (event.type === "begin" || (event.type === "mark" && "title" in event.mark)) begun.set(event.actor, at);
     if (event.type !== "call") return [];
     const { actor, call, reply, fault } = event;
     if (call.name === "open") opened.set(`${actor} ${String(reply)}`, call.path);
@@ -90,7 +90,7 @@ function reordered(moves: readonly Made[], experiment: Experiment): readonly Mad
   if ("finish" in experiment) {
     const place = placeOf(experiment.finish);
     const { actor, task } = moves[place] as Made;
-    const fault = moves.findIndex((move, index) => index > place && move.actor === actor && !move.isStep);
+    const fault = moves.findIndex((move, index) => index > place && move.actor === actor && !move.isStep && move.fault);
     const kept = moves[fault]?.fault?.kind === "power-cut" ? 0 : 1;
     return moves.toSpliced(fault, kept, { actor, task, step: 0, isStep: false, toEnd: true });
   }

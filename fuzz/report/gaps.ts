@@ -1,5 +1,5 @@
 /** What a check of a subject leaves out. A pass says no more than was checked, so every report prints this. */
-import { isModelled, runsPrograms, type Subject } from "../engine/subject.js";
+import { isModelled, type Subject } from "../engine/subject.js";
 import type { CheckOptions } from "../suite/options.js";
 import { COUNT_FIELDS, SUITE_FAULTS } from "../suite/scenario.js";
 import { diskOf, faultKindsOf, startsOf } from "../suite/suite.js";
@@ -9,9 +9,6 @@ const DEFAULT_ACTORS = 4;
 
 function searchGaps(subject: Subject, { exhaustive, runs, shard }: CheckOptions): string[] {
   const parts = shard && shard.count > 1 ? [`the other shards: this is ${shard.index} of ${shard.count}`] : [];
-  const race = runsPrograms(subject) && subject.races.at(-1);
-  if (race)
-    return [...parts, `runs with other actors, or with more than ${race.faults} fault${race.faults === 1 ? "" : "s"}`];
   const whole = subject.realFolderOnly
     ? ["the exhaustive search, which cannot follow other programs"]
     : ["the exhaustive search of every race, and every start on every back end (--exhaustive)"];
@@ -31,16 +28,13 @@ export function gapsOf(
 ): string[] {
   const stoppedEarly = counterexample !== null && !options.all;
   if (options.mutants) return ["the implementation itself: only its broken variants were run"];
-  // A module's options have no clock jump.
-  const missing = SUITE_FAULTS.filter((kind) => !runsPrograms(subject) || kind !== "clock-jump").filter((kind) =>
+  const missing = SUITE_FAULTS.filter((kind) =>
     stoppedEarly ? !faultKindsOf(subject).includes(kind) : injected[COUNT_FIELDS[kind]] === 0,
   );
   const disks = new Set(startsOf(subject, options.exhaustive ?? false).map((start) => diskOf(subject, start)));
   const hasCuts = faultKindsOf(subject).includes("power-cut");
   return [
-    ...(stoppedEarly
-      ? [`whatever follows the first violation (${runsPrograms(subject) ? "all: true" : "--all"} goes on)`]
-      : []),
+    ...(stoppedEarly ? ["whatever follows the first violation (--all goes on)"] : []),
     ...searchGaps(subject, options),
     ...(missing.length > 0 ? [`faults that were not injected: ${missing.join(", ")}`] : []),
     ...(hasCuts ? [`power cuts beyond the disk model (${[...disks].join(", ")})`] : []),

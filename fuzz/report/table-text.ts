@@ -38,10 +38,9 @@ export function tableLines({ conditions, findings }: Table, width: number): stri
 }
 
 /** How to change `accept`, in the form in which the user gives it. */
-export function acceptLines({ findings, accept, gone, acceptBy }: Table & Pick<Tally, "acceptBy">): string[] {
+export function acceptLines({ findings, toAccept: pasted, gone, acceptBy }: Table & Pick<Tally, "acceptBy">): string[] {
   const failing = acceptBy === null ? [] : findings.filter(({ accepted }) => !accepted).map(({ id }) => id);
   const list = (items: readonly string[]): string => items.map((item) => `"${item}"`).join(", ");
-  const pasted = [...accept.filter((item) => !gone.includes(item)), ...failing];
   const field = acceptBy === "flag" ? "--accept" : acceptBy === "file" ? '"accept"' : "accept";
   return [
     ...(gone.length > 0

@@ -5,6 +5,7 @@ import {
   covers,
   isAccepted,
   isNews,
+  isRace,
   partsOf,
   type Acceptance,
   type Condition,
@@ -32,6 +33,8 @@ export interface Table {
   readonly accept: readonly Acceptance[];
   /** Those of them that no longer cover any finding, though their conditions were checked. */
   readonly gone: readonly Acceptance[];
+  /** What `accept` must be for no finding to fail the check. */
+  readonly toAccept: readonly Acceptance[];
 }
 
 /** What the searches of a check have come to. */
@@ -40,6 +43,8 @@ export interface Searched {
   readonly doubts: ReadonlyMap<Condition, readonly string[]>;
   /** One that is no news, since a plainer condition shows its harm, needs no counterexample. */
   readonly found: ReadonlyMap<FindingId, Counterexample | undefined>;
+  /** The time has ended first, so another run of the check may find more. */
+  readonly isCutShort?: boolean;
 }
 
 /** The fields of a tally that follow from the table. */
@@ -74,8 +79,14 @@ export function tabulate(searched: Searched, accept: readonly Acceptance[]): Tab
       searched.doubts.get(partsOf(item as FindingId)[0])?.length === 0 && !findings.some(({ id }) => covers(item, id)),
   );
   const conditions = Object.fromEntries(checked.map((condition) => [condition, verdictOf(condition)]));
+  const failing = findings.filter(({ accepted }) => !accepted).map(({ id }) => id);
+  // Code that fails in a race does so under every fault too, and a list of only those found so far would not last.
+  const isUnsettled = searched.isCutShort || [...searched.doubts].some(([name, own]) => isRace(name) && own.length > 0);
+  const mayNotRace = isUnsettled && findings.some(({ id }) => id.startsWith("race:"));
+  const wanted = [...accept.filter((item) => !gone.includes(item)), ...failing];
+  const toAccept = [...new Set(wanted.map((item) => (mayNotRace && covers("race", item) ? "race" : item)))];
   return {
-    table: { conditions, findings, accept, gone },
+    table: { conditions, findings, accept, gone, toAccept },
     counterexample: findings.find(({ accepted }) => !accepted)?.counterexample ?? null,
     doubts: doubtsOf(searched, accept),
   };

@@ -136,7 +136,7 @@ export function addTally(total: Tally, part: Tally): void {
   total.notCovered = union(total.notCovered, part.notCovered);
 }
 
-const NO_TABLE: Table = { conditions: {}, findings: [], accept: [], gone: [] };
+const NO_TABLE: Table = { conditions: {}, findings: [], accept: [], gone: [], toAccept: [] };
 
 export function suiteReport(
   suite: Pick<Suite, "spec" | "witnesses" | "variants" | "sources">,

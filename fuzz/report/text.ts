@@ -91,7 +91,7 @@ export function counterexampleLines(
   return [
     `${example.invariant} is violated: ${example.sentence}`,
     ...culpritLine(example),
-    `From the start "${example.scenario.start}", in ${example.steps} steps:`,
+    `From the start "${example.scenario.start}"${example.history ? `, after ${example.history}` : ""}, in ${example.steps} steps:`,
     "",
     ...traceLines(example.rows, width, lines),
     "",
@@ -155,22 +155,25 @@ function coverageLines(report: SuiteReport): string[] {
       : []),
     ...(sites ? [`  system-call sites: ${sites.ran} of ${sites.total} ran, and ${sites.faulted} met a fault`] : []),
     ...(sites?.neverRan ?? []).map((site) => `    never ran: ${site}`),
-    ...races.map((race) => `  ${race.complete ? "all" : "only"} ${number(race.states)} states ${describeRace(race)}`),
+    ...(report.scope === undefined ? races : []).map(
+      (race) => `  ${race.complete ? "all" : "only"} ${number(race.states)} states ${describeRace(race)}`,
+    ),
     ...(model
       ? [
           `  model alone: ${number(model.states)} states within ${model.depth} operations, against ${model.laws.length} laws`,
         ]
       : []),
-    ...(report.violated === null && report.findings.length === 0 ? invariants : []).flatMap(
-      ({ id, sentence, witness, reached }) => [
-        `  ${id}  ${sentence}`,
-        ...(witness === null ? [] : [`  ${" ".repeat(id.length)}  tried in ${number(reached)} runs where ${witness}`]),
-      ],
-    ),
+    ...(report.violated === null && report.findings.length === 0 && report.scope === undefined
+      ? invariants
+      : []
+    ).flatMap(({ id, sentence, witness, reached }) => [
+      `  ${id}  ${sentence}`,
+      ...(witness === null ? [] : [`  ${" ".repeat(id.length)}  tried in ${number(reached)} runs where ${witness}`]),
+    ]),
   ];
 }
 
-const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 function countsOf(suites: readonly SuiteReport[]): string {
@@ -232,6 +235,10 @@ export function suiteText(report: SuiteReport, replays: Replays, width: number, 
   ];
   return printable(lines.join("\n"));
 }
+
+/** For a pass that has accepted findings, or no longer has some. */
+export const formatTable = (report: SuiteReport): string =>
+  printable([`${report.name}: ${report.verdict}`, ...tableLines(report, 120), ...acceptLines(report)].join("\n"));
 
 /** Each gap once, with the suites that have it unless all do. */
 function sharedGaps(suites: readonly SuiteReport[]): string {

@@ -7,7 +7,7 @@ import { toText, type Snapshot } from "../disk/disk.js";
 import { withoutMachinePaths, withoutRealPaths } from "../disk/layout.js";
 import { actorName } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
-import type { Event } from "../suite/events.js";
+import { Errand, type Event, type Mark } from "../suite/events.js";
 import type { Fault } from "../suite/scenario.js";
 
 export interface Row {
@@ -55,7 +55,7 @@ export function describeFault(fault: Fault): string {
     case "kill":
       return "KILLED";
     case "signal":
-      return fault.signal;
+      return `SIGNAL ${fault.signal}`;
     case "clock":
       return `KILLED, and the clock is then a day ${fault.ms < 0 ? "behind" : "ahead"}`;
     case "power-cut":
@@ -116,15 +116,28 @@ function withoutRoot(text: string, root: string): string {
   return withoutMachinePaths(text.replaceAll(`${root}/`, "").replaceAll(root, ".")).replaceAll(dirname(root), "..");
 }
 
+function rowOfMark(mark: Mark): Omit<Row, "actor"> {
+  if ("title" in mark) return { kind: "begin", text: mark.title };
+  if ("result" in mark) return { kind: "return", text: `returns ${describeValue(mark.result)}` };
+  return { kind: "throw", text: `fails with "${mark.error.code}"` };
+}
+
 export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" | "scenario">): Row[] {
   const opened = new Map<string, string>();
   /** Of each descriptor that does not append. */
   const offsets = new Map<string, number>();
+  const hasParts: (boolean | undefined)[] = [];
   const describe = (event: Exclude<Event, { type: "clock" }>): Omit<Row, "actor"> => {
     switch (event.type) {
-      case "begin":
-        return { kind: "begin", text: describeValue(event.operation) };
+      case "begin": {
+        const errand = event.operation instanceof Errand ? event.operation : undefined;
+        hasParts[event.actor] = errand?.hasParts;
+        return { kind: "begin", text: errand?.title ?? describeValue(event.operation) };
+      }
+      case "mark":
+        return rowOfMark(event.mark);
       case "return":
+        if (hasParts[event.actor]) return { kind: "return", text: "is done" };
         return { kind: "return", text: `returns ${describeValue(event.result)}` };
       case "throw":
         return { kind: "throw", text: `fails with "${event.error.code}"` };
@@ -162,7 +175,14 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
   return events.flatMap((event) => {
     if (event.type === "clock") return [];
     const row = describe(event);
-    const actor = actorName(event.actor, event.actor === scenario.actors.length);
+    // Operations that overlap in one process get a column each.
+    const part =
+      event.type === "call"
+        ? event.call.part
+        : event.type === "mark" && event.mark.overlaps
+          ? event.mark.part
+          : undefined;
+    const actor = actorName(event.actor, event.actor === scenario.actors.length) + (part === undefined ? "" : part + 1);
     return [{ actor, ...row, text: withoutRoot(row.text, root) }];
   });
 }

@@ -3,12 +3,11 @@
  * is one of each, such as `power-cut:corrupt`.
  */
 import * as v from "valibot";
+import { HARMS, type Harm } from "../suite/invariants.js";
 import { faultKindOf, type FaultKind } from "../suite/scenario.js";
 import type { Field } from "../suite/schema.js";
 
-/** Worst first. */
-export const HARMS = ["corrupt", "unusable", "lost", "wrong-answer", "verify"] as const;
-export type Harm = (typeof HARMS)[number];
+export { HARMS, type Harm };
 
 /** The faults of a test that names none. */
 export const STANDARD_FAULTS = ["kill", "signal", "error", "short-write", "power-cut", "clock"] as const;

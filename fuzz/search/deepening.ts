@@ -5,7 +5,7 @@
 import { Cache, type Run, type Simulator } from "../engine/run.js";
 import type { Subject } from "../engine/subject.js";
 import type { Race } from "../suite/suite.js";
-import { search, type Progress } from "./exhaustive.js";
+import { searchInSlices, type Progress } from "./exhaustive.js";
 
 const BOUNDS = [0, 1, 2, Infinity];
 
@@ -14,20 +14,30 @@ export interface Depth extends Progress {
   preemptions: number | null;
 }
 
-/** Visits at most `stateLimit` states in all. `depth.states` is the count of the widest search. */
+interface Limits {
+  readonly stateLimit: number;
+  readonly deadline?: number;
+  readonly slice?: number;
+  readonly cache?: Cache;
+}
+
+/**
+ * Visits at most `stateLimit` states in all, and yields as {@link searchInSlices} does. It begins past the bound that
+ * `depth` has reached. `depth.states` is the count of the widest search.
+ */
 export function* deepen(
   simulator: Simulator<Subject>,
   race: Race,
   depth: Depth,
-  { stateLimit, deadline }: { readonly stateLimit: number; readonly deadline: number },
-): Generator<Run> {
-  const cache = new Cache();
+  { stateLimit, cache = new Cache(), ...options }: Limits,
+): Generator<Run | undefined> {
   const widest = race.preemptions ?? Infinity;
   let left = stateLimit;
   for (const preemptions of [...BOUNDS.filter((bound) => bound < widest), widest]) {
+    if (preemptions <= (depth.preemptions ?? -1)) continue;
     const progress: Progress = { states: 0, steps: 0, gaveUp: null, ...(depth.faults && { faults: depth.faults }) };
     try {
-      yield* search(simulator, { ...race, preemptions }, progress, { stateLimit: left, deadline, cache });
+      yield* searchInSlices(simulator, { ...race, preemptions }, progress, { ...options, stateLimit: left, cache });
     } finally {
       depth.states = Math.max(depth.states, progress.states);
       depth.steps += progress.steps;
@@ -36,6 +46,7 @@ export function* deepen(
     }
     if (progress.gaveUp) return;
     depth.preemptions = preemptions;
+    depth.bounded = progress.bounded ?? false;
     if (!progress.bounded) return;
     left -= progress.states;
   }

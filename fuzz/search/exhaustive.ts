@@ -35,6 +35,8 @@ export interface Progress {
 export interface SearchOptions {
   readonly deadline?: number | undefined;
   readonly stateLimit?: number;
+  /** How many states are visited between two looks at the clock. */
+  readonly slice?: number | undefined;
   /** False turns all caching and reduction off, to check them against the plain search. */
   readonly caching?: boolean;
   /** False turns just the partial-order reduction off. */
@@ -254,20 +256,29 @@ const STATES_BETWEEN_CLOCK_READS = 256;
 export const OUT_OF_TIME = "its time ran out";
 export const tooManyStates = (limit: number): string => `it has more than ${limit} states`;
 
+/** Only the runs, for a caller that never puts a search aside. */
+export function* runsIn(searching: Iterable<Run | undefined>): Generator<Run> {
+  for (const run of searching) if (run) yield run;
+}
+
 /** Searches a race in this thread. Yields each run that comes to an end, and keeps `progress` up to date. */
-export function* search(
+export const search = (...given: Parameters<typeof searchInSlices>): Generator<Run> => runsIn(searchInSlices(...given));
+
+/** Also yields undefined after each slice of states. */
+export function* searchInSlices(
   simulator: Simulator<Subject>,
   race: Race,
   progress: Progress,
   options: SearchOptions = {},
-): Generator<Run> {
-  const { deadline = Infinity, stateLimit = STATE_LIMIT } = options;
+): Generator<Run | undefined> {
+  const { deadline = Infinity, stateLimit = STATE_LIMIT, slice = STATES_BETWEEN_CLOCK_READS } = options;
   const explorer = new Explorer(simulator, race, options);
   explorer.take([]);
   while (progress.gaveUp === null) {
-    yield* explorer.explore(progress, Math.min(progress.states + STATES_BETWEEN_CLOCK_READS, stateLimit));
+    yield* explorer.explore(progress, Math.min(progress.states + slice, stateLimit));
     if (explorer.waiting === 0) return;
     if (progress.states >= stateLimit) progress.gaveUp = tooManyStates(stateLimit);
     else if (Date.now() > deadline) progress.gaveUp = OUT_OF_TIME;
+    else yield undefined;
   }
 }

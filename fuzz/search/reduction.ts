@@ -13,6 +13,8 @@ export interface Visibility {
   readonly close: boolean;
   /** A pause moves the actor's own clock. */
   readonly monotonic: boolean;
+  /** What a handler does may depend on any step. */
+  readonly signal: boolean;
 }
 
 /** `kinds` are the faults that can still be injected. A `clocked` process learns the time with every answer. */
@@ -23,6 +25,7 @@ export function visibilityOf(kinds: readonly FaultKind[], windows: boolean, cloc
     fsync: timed || windows || has("power-cut", "error", "sticky-error"),
     close: timed || windows,
     monotonic: timed || has("pause"),
+    signal: has("signal"),
   };
 }
 
@@ -36,7 +39,13 @@ export function isInvisible(execution: Execution, actor: number, visible: Visibi
   } else if (call.name === "fsync") {
     if (visible.fsync || sticky !== undefined) return false;
   } else if (call.name !== "monotonic" || visible.monotonic) return false;
+  if (thread.handles.length > 0 && visible.signal) return false;
   // The oracle sees an operation end.
-  const after = thread.advance(0, call.name === "monotonic" ? waitedMs : undefined, execution.now);
-  return after.ending === undefined && after.returned === thread.returned;
+  const after = thread.advance(
+    0,
+    call.name === "monotonic" ? waitedMs : undefined,
+    execution.now,
+    execution.foresee(actor),
+  );
+  return after.ending === undefined && after.returned === thread.returned && after.marks.length === thread.marks.length;
 }

@@ -11,7 +11,29 @@ export type PendingCall = Call & {
   readonly until?: number | undefined;
   /** How a trace shows the call, if not in the usual words. */
   readonly text?: string | undefined;
+  /** Which of the operations that overlap in its process makes it. */
+  readonly part?: number | undefined;
 };
+
+/** What a process of a module is given to do. */
+export class Errand {
+  readonly command: string;
+  /** How a trace shows it. */
+  readonly title: string;
+  /** It has several operations, which leave marks, and no result of its own. */
+  readonly hasParts: boolean;
+
+  constructor(command: string, title: string, hasParts: boolean) {
+    this.command = command;
+    this.title = title;
+    this.hasParts = hasParts;
+  }
+}
+
+/** One of the several operations of a process begins or ends. `part` counts them. */
+export type Mark = { readonly part: number; readonly overlaps: boolean } & (
+  { readonly title: string } | { readonly result: unknown } | { readonly error: OperationError }
+);
 
 export interface OperationError {
   readonly code: string;
@@ -33,12 +55,15 @@ export type Event =
     }
   | { readonly type: "return"; readonly actor: number; readonly result: unknown }
   | { readonly type: "throw"; readonly actor: number; readonly error: OperationError }
+  | { readonly type: "mark"; readonly actor: number; readonly mark: Mark }
   /** `lost` describes what a power cut took. `call` is what the actor was about to make. */
   | {
       readonly type: "fault";
       readonly actor: number;
       readonly fault: Fault;
       readonly lost?: readonly string[];
+      /** It is a signal whose handlers run. */
+      readonly handled?: true;
       readonly call?: PendingCall | undefined;
     }
   | { readonly type: "clock"; readonly now: number };
@@ -56,14 +81,19 @@ export interface Entry<Operation, Result> {
   /** The faults that struck this operation. */
   readonly faults: FaultKind[];
   readonly calls: { readonly call: Call; readonly reply: unknown; readonly fault?: Fault }[];
+  /** Those of a process that has several operations, each with its place in the order of events. */
+  marks?: (Mark & { readonly at: number })[];
 }
 
 export interface Story<Operation = unknown, Result = unknown> {
   /** In the order in which the operations began. */
   readonly history: readonly Readonly<Entry<Operation, Result>>[];
   /** Every fault of the run, with its place in the order of events. */
-  readonly faults: readonly { readonly kind: FaultKind; readonly at: number }[];
+  readonly faults: readonly { readonly kind: FaultKind; readonly at: number; readonly actor: number }[];
 }
+
+export const isDeath = (event: Event): boolean =>
+  event.type === "fault" && !event.handled && ["kill", "clock", "signal"].includes(event.fault.kind);
 
 export function overlap(one: { begin: number; end: number }, other: { begin: number; end: number }): boolean {
   return one !== other && one.begin < other.end && other.begin < one.end;
@@ -71,7 +101,7 @@ export function overlap(one: { begin: number; end: number }, other: { begin: num
 
 export function storyOf(events: readonly Event[]): Story {
   const history: Entry<unknown, unknown>[] = [];
-  const faults: { kind: FaultKind; at: number }[] = [];
+  const faults: { kind: FaultKind; at: number; actor: number }[] = [];
   const running = new Map<number, Entry<unknown, unknown>>();
   const end = (actor: number, how: Partial<Entry<unknown, unknown>>): void => {
     Object.assign(running.get(actor) ?? {}, how);
@@ -81,7 +111,7 @@ export function storyOf(events: readonly Event[]): Story {
     if (event.type === "clock") continue;
     const { actor } = event;
     if ("fault" in event && event.fault) {
-      faults.push({ kind: event.fault.kind, at });
+      faults.push({ kind: event.fault.kind, at, actor });
       running.get(actor)?.faults.push(event.fault.kind);
     }
     if (event.type === "begin") {
@@ -98,9 +128,12 @@ export function storyOf(events: readonly Event[]): Story {
       history.push(entry);
       running.set(actor, entry);
     } else if (event.type === "call") running.get(actor)?.calls.push(event);
-    else if (event.type === "return") end(actor, { end: at, ending: "returned", result: event.result });
+    else if (event.type === "mark") {
+      const entry = running.get(actor);
+      if (entry) (entry.marks ??= []).push({ ...event.mark, at });
+    } else if (event.type === "return") end(actor, { end: at, ending: "returned", result: event.result });
     else if (event.type === "throw") end(actor, { end: at, ending: "threw", error: event.error });
-    else if (event.fault.kind === "kill") end(actor, { end: at, ending: "killed" });
+    else if (isDeath(event)) end(actor, { end: at, ending: "killed" });
     else if (event.fault.kind === "power-cut")
       for (const other of running.keys()) end(other, { end: at, ending: "power-cut" });
   }

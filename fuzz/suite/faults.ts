@@ -107,8 +107,6 @@ export const changesDisk = (call: Call): boolean => CHANGES.has(effectOf(call));
 
 export const canFail = (call: Call, errno: Errno): boolean => effectCanFail(effectOf(call), errno);
 
-export const errnosOf = (call: Call): readonly Errno[] => errnosOfEffect(effectOf(call), "fd" in call);
-
 const DAY_MS = 86_400_000;
 
 /** The faults that only whole processes can meet. */
@@ -133,6 +131,14 @@ const UNTIMED_FAULTS: readonly Fault[] = [
 export function plainFaults(clockJumpsMs: readonly number[] = []): readonly Fault[] {
   if (clockJumpsMs.length === 0) return UNTIMED_FAULTS;
   return UNTIMED_FAULTS.concat(clockJumpsMs.map((ms) => ({ kind: "clock-jump", ms })));
+}
+
+const OTHER_FAULTS = [...UNTIMED_FAULTS.filter(({ kind }) => kind !== "error"), ...PROCESS_FAULTS];
+
+/** The same for a whole process that is about to make `call`, with each errno that the call can give. */
+export function processFaults(call: Call | undefined): readonly Fault[] {
+  const errnos = call ? errnosOfEffect(effectOf(call), "fd" in call) : [];
+  return [...OTHER_FAULTS, ...errnos.map((errno): Fault => ({ kind: "error", errno })).reverse()];
 }
 
 /** What a filesystem without the call answers. */

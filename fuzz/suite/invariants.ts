@@ -3,6 +3,10 @@ import type { FaultKind } from "./scenario.js";
 
 export type InvariantId = "serial-order" | "atomicity" | "durability" | "verify" | "progress";
 
+/** What a violation does, worst first. */
+export const HARMS = ["corrupt", "unusable", "lost", "wrong-answer", "verify"] as const;
+export type Harm = (typeof HARMS)[number];
+
 export type Invariants = Readonly<Record<string, { readonly sentence: string }>>;
 
 export const VERIFY = "verify" satisfies InvariantId;

@@ -32,6 +32,8 @@ export interface ExecOptions extends Budget {
 
 export const OPTIONS = "a mistake in the options";
 
+export const seed = v.pipe(v.number("must be a number"), v.finite("must be a number"));
+
 const budget = {
   time: v.optional(seconds()),
   runs: v.optional(wholeNumber(0)),
@@ -46,7 +48,7 @@ const budget = {
 
 const checkOptions = fields({
   ...budget,
-  seed: v.optional(v.pipe(v.number("must be a number"), v.finite("must be a number"))),
+  seed: v.optional(seed),
   exhaustive: v.optional(flag),
   mutants: v.optional(flag),
   variant: v.optional(text),

@@ -7,7 +7,7 @@ import type { Snapshot, View } from "../disk/disk.js";
 import type { MemoryDisk } from "../disk/memory-disk.js";
 import type { DiskProfile } from "../disk/profiles.js";
 import type { Story } from "./events.js";
-import type { Invariants } from "./invariants.js";
+import type { Harm, Invariants } from "./invariants.js";
 import { onPlatform, splitPlatform, type Placement, type Platform } from "./platforms.js";
 import { SUITE_FAULTS, faultKinds, type FaultKind, type FaultName } from "./scenario.js";
 
@@ -71,6 +71,8 @@ export interface Breach {
   readonly invariant: string;
   /** What was seen, for the report. */
   readonly detail: string;
+  /** For a module or exec. */
+  readonly harm?: Harm;
 }
 
 /** What a judge says of a run: nothing is wrong, an invariant is violated, or it cannot tell. */

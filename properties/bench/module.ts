@@ -4,10 +4,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
-import { Simulator } from "../../fuzz/engine/run.js";
 import { checkModule, type ModuleOptions, type SuiteReport } from "../../fuzz/index.js";
-import { simulating, subjectOf } from "../../fuzz/module/check-module.js";
-import { planOf } from "../../fuzz/module/options.js";
+import { simulating } from "../../fuzz/module/check-module.js";
+import { Overlay } from "../../fuzz/module/fs/overlay.js";
+import { onMachine } from "../../fuzz/module/machine.js";
+import { planOf } from "../../fuzz/module/plan.js";
+import { Trials } from "../../fuzz/module/search/trials.js";
 import { task, type Fault, type Scenario } from "../../fuzz/suite/scenario.js";
 import { shellWord } from "../../impl/sys/terminal.js";
 import { perSecond, type Places, type Row } from "./measure.js";
@@ -65,10 +67,11 @@ function schedules(commands: readonly string[]): Scenario[] {
 }
 
 /** The search drops a run once it meets a known state. To compare with exec, these go on to their end and are judged. */
-function wholeRuns(scratch: string): number {
-  const { subject } = subjectOf(planOf(OPTIONS));
-  const simulator = new Simulator(subject, scratch);
-  return schedules(subject.commands).filter((scenario) => simulator.run(scenario, "memory").breach === null).length;
+function wholeRuns(): number {
+  const plan = planOf(OPTIONS);
+  const { simulator } = new Trials(plan).of({ history: [], processes: plan.actors ?? [], form: "race", after: [] });
+  return schedules(simulator.subject.commands).filter((scenario) => simulator.run(scenario, "memory").breach === null)
+    .length;
 }
 
 function execRuns(scratch: string): number {
@@ -96,9 +99,8 @@ export async function* moduleRows({ tmpfs }: Places): AsyncGenerator<Row> {
     ratio: check.seconds / 5,
     target: { atMost: 1 },
   };
-  const [scratch, other] = [tmpfs(), tmpfs()];
-  const ours = await timed(() => simulating(() => wholeRuns(scratch)));
-  const real = await timed(() => execRuns(other));
+  const ours = await timed(() => simulating(() => onMachine(new Overlay(MODULE), wholeRuns)));
+  const real = await timed(() => execRuns(tmpfs()));
   const [rate, execRate] = [ours.value / ours.seconds, real.value / real.seconds];
   const work = "checkModule, whole runs of that queue, by CPU time";
   yield { work, ours: perSecond(rate, "runs"), beside: "1,000 runs/s", ratio: rate / 1000, target: { atLeast: 1 } };

@@ -1,8 +1,7 @@
 /** Judges a scenario that has no `verify`, by the serial oracle. */
 import { Inconclusive } from "../../base/errors.js";
 import { readSnapshot } from "../../disk/folder.js";
-import { SerialSpecification, type Recovered, type Seen } from "../../oracle/serial-specification.js";
-import type { ActorEnd } from "../../oracle/serial.js";
+import { SerialSpecification, type ActorEnd, type Recovered, type Seen } from "../../oracle/serial-specification.js";
 import { complaintOf } from "../run/words.js";
 import {
   endingsOf,

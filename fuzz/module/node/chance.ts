@@ -17,7 +17,8 @@ export function randomBytes(length: number): Buffer {
   if (length === 0) return Buffer.alloc(0);
   const [guest, counts] = [running(), draws()];
   const located = counts.total++ < LOCATED_DRAWS && !guest.identity.inSuite;
-  const line = located ? basename(guest.aside(nearbyLine)) : "";
+  // An operation draws the same whatever its process has done before, as it must in the serial runs.
+  const line = (located ? basename(guest.aside(nearbyLine)) : "") + "+".repeat(guest.part() ?? 0);
   const count = (counts.byLine.get(line) ?? 0) + 1;
   counts.byLine.set(line, count);
   return createHash("shake128", { outputLength: length }).update(`${guest.identity.seed} ${line} ${count}`).digest();

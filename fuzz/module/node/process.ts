@@ -1,5 +1,6 @@
 /** A guest's own `process`: its pid, folder, environment, events and exit. */
 import { EventEmitter } from "node:events";
+import { constants } from "node:os";
 import { posix } from "node:path";
 import { format, parseEnv } from "node:util";
 import { FS } from "../fs/index.js";
@@ -27,6 +28,10 @@ function exit(code?: number | string): never {
 function kill(pid: number, signal: string | number = "SIGTERM"): boolean {
   const guest = running();
   const { pid: own, peers } = guest.identity;
+  const name = Object.entries(constants.signals).find((pair) => pair.includes(signal))?.[0] as
+    NodeJS.Signals | undefined;
+  // A handler that has cleaned up sends the signal again, to die of it.
+  if (pid === own && name) return (guest.signals.arrives(name), true);
   if (signal !== 0) guest.unseen(`sends ${signal} to a process`);
   if (pid === own || pid === PARENT_PID || pid === 1) return true;
   const command = peers.get(pid);
@@ -110,6 +115,7 @@ export const guestProcess: () => NodeJS.Process = perGuest((guest) => {
   const own = Object.create(SHARED) as NodeJS.Process;
   EventEmitter.call(own as never);
   // Through the property, since libraries such as signal-exit replace it.
+  guest.signals.listens = (signal) => own.listenerCount(signal) > 0;
   guest.emit = (event, ...args) => (own as EventEmitter).emit(event, ...args);
   // The arguments of the test runner are not the module's.
   return Object.assign(own, { pid, platform, env: environment(env), argv: own.argv.slice(0, 2), execArgv: [] });

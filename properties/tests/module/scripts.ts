@@ -3,12 +3,13 @@ import fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { simulating } from "../../../fuzz/module/check-module.js";
+import { Overlay } from "../../../fuzz/module/fs/overlay.js";
+import { partsOf, quietDisk, runAlone } from "../../../fuzz/module/judging/quiet.js";
 import { ModuleGraph } from "../../../fuzz/module/load/graph.js";
-import { onMachine } from "../../../fuzz/module/machine.js";
-import { planOf } from "../../../fuzz/module/options.js";
-import { launcherOf, SETUP } from "../../../fuzz/module/processes.js";
-import { begin } from "../../../fuzz/module/serial-runs.js";
-import { Values } from "../../../fuzz/module/values.js";
+import { emptyMachine, onMachine } from "../../../fuzz/module/machine.js";
+import { planOf } from "../../../fuzz/module/plan.js";
+import { Processes } from "../../../fuzz/module/processes.js";
+import { EPOCH_MS } from "../../../fuzz/suite/suite.js";
 
 export const SCRIPT = join(import.meta.dirname, "fixtures/script.ts");
 const graph = new ModuleGraph(SCRIPT);
@@ -145,20 +146,12 @@ export const KNOWN = {
 
 /** What each line gives in a simulated process, and all its steps with their replies. */
 export async function simulated(form, lines) {
-  const setup = (script, dir) => script.perform(dir, form, lines);
-  const plan = planOf({ module: SCRIPT, actors: [() => undefined], setup, faults: [] });
-  const launch = launcherOf(plan, graph, new Values());
-  let [last, steps] = [];
-  const watched = (operation, how) => {
-    const process = launch(operation, how);
-    if (operation.op !== SETUP) return process;
-    [last, steps] = [process, []];
-    const answer = (index, reply, now) => {
-      steps.push({ call: process.next[index], reply });
-      process.answer(index, reply, now);
-    };
-    return Object.create(process, { answer: { value: answer } });
+  const plan = planOf({ module: SCRIPT, actors: [(script, dir) => script.perform(dir, form, lines)] });
+  const run = () => {
+    const processes = new Processes(plan, graph);
+    const resident = { slot: 1, parts: partsOf(plan.actors[0]) };
+    return runAlone(processes, resident, quietDisk(processes, emptyMachine()), EPOCH_MS);
   };
-  await simulating(() => onMachine(SCRIPT, () => begin(plan, watched)));
-  return { results: last.next.result, steps };
+  const { ending, steps } = await simulating(() => onMachine(new Overlay(SCRIPT), run));
+  return { results: ending.result, steps };
 }

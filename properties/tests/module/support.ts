@@ -14,11 +14,16 @@ export function project(files: Record<string, string>) {
   return folder;
 }
 
-/** Checks `source`, which has `fs` and `fsp` in scope. By default one actor calls its `act`. */
+/** Checks `source`, which has `fs` and `fsp` in scope. By default one actor calls its `act`, with no faults. */
 export async function checked(source: string, options = {}, files = {}) {
   const prelude = 'import fs from "node:fs"; import fsp from "node:fs/promises";';
   const module = join(project({ "store.ts": prelude + source, ...files }), "store.ts");
-  const report = await checkModule({ module, actors: [act], traces: false, ...options });
+  const report = await checkModule({
+    module,
+    ...("operations" in options || { actors: [act], faults: [] }),
+    traces: false,
+    ...options,
+  });
   return { ...report, text: formatReport(report) };
 }
 

@@ -134,7 +134,11 @@ test("verify may be asynchronous, may change what it is given, and learns how ea
     void seen.add(`${endings} ${results[0]?.pop()} ${errors[0]?.code}`);
   const source = `export const act = (dir) => (fs.mkdirSync(dir + "/d"), [Buffer.from("x")]);`;
   await checked(source, { verify, faults: ["kill", "error"] });
-  expect([...seen].sort()).toEqual(["interrupted undefined undefined", "returned x undefined", "threw undefined EIO"]);
+  expect([...seen].sort()).toEqual([
+    "interrupted undefined undefined",
+    "returned x undefined",
+    ...["EACCES", "EIO", "ENOSPC", "EROFS"].map((code) => `threw undefined ${code}`),
+  ]);
   const rejected = await checked(source, { verify: async () => expect(1).toBe(2) });
   expect(rejected.counterexample!.detail).toContain("expected 1 to be 2");
 });
@@ -153,7 +157,7 @@ test.each([
     /recover returns a generator/,
   ],
   ["a promise within its result", { recover: () => [Promise.resolve(1)] }, /recover returns a promise/],
-  ["a pid in a result", { actors: [() => process.pid] }, /give a verify/],
+  ["a pid in a result", { actors: [(_, dir) => [fs.existsSync(dir), process.pid]] }, /give a verify/],
 ])("%s is inconclusive", async (_, options, doubt) => {
   expect(await checked("export const act = () => 1;", options)).toMatchObject({
     verdict: "inconclusive",

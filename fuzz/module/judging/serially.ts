@@ -1,0 +1,113 @@
+/** Judges the runs of one script by its serial runs. Where the time or chance shows in the answers, it allows for that. */
+import { remembered } from "../../base/remembered.js";
+import type { Contents } from "../../oracle/answers.js";
+import type { History } from "../../oracle/harm.js";
+import { compare } from "../../oracle/likeness.js";
+import { OBSERVER, SerialOracle, serialOrders, type Likeness, type SerialVerdict } from "../../oracle/serial.js";
+import { overlaps } from "../../scenario/script.js";
+import type { Processes } from "../processes.js";
+import type { Cast } from "./cast.js";
+import { HOUR_MS, type Beginning } from "./quiet.js";
+import { ScriptRuns, type Variation } from "./serial-runs.js";
+
+/** Changes the hour, the minute, the second and the millisecond. */
+const OTHER_TIME_MS = 3_661_111;
+/** No more passes between the processes of a run in which nobody waits. */
+const QUIET_MS = 50;
+/** Up to so many operations, every order is run to learn which names the code leaves. */
+const ALL_ORDERS = 3;
+
+const UNCLEAR =
+  "what recover gives depends on the time or on random values, and a run that waits or overlaps matches no serial run " +
+  "in order: leave those values out, or sort by something else";
+
+export interface Allowances extends SerialVerdict {
+  /** It passes only because times and random values were not compared. */
+  readonly isLoose?: boolean;
+}
+
+export class SerialJudgement {
+  readonly runs: ScriptRuns;
+  /** Each operation alone, and the script's own order at each length. */
+  readonly samples: readonly (readonly number[])[];
+  readonly oracle: SerialOracle;
+  readonly #cast: Cast;
+  readonly #vary: (variation: Variation) => ScriptRuns;
+  readonly #oracleOf: (runs: ScriptRuns) => SerialOracle;
+  readonly #timed = new Map<string, { readonly oracle: SerialOracle; readonly twin: ScriptRuns }>();
+  #showsTime: boolean | undefined;
+
+  constructor(processes: Processes, cast: Cast, from: Beginning) {
+    const ids = [...cast.members.keys()];
+    const some = [[], ...ids.map((id) => [id]), ...ids.slice(1).map((id) => ids.slice(0, id + 1))];
+    const isPossible = (order: readonly number[]): boolean =>
+      order.every(
+        (id, at) =>
+          at === 0 ||
+          id > (order[at - 1] as number) ||
+          !cast.isLater(cast.members[order[at - 1] as number]?.process ?? 0),
+      );
+    this.#cast = cast;
+    this.#vary = (variation) => new ScriptRuns(processes, cast, from, variation);
+    this.#oracleOf = (runs) => new SerialOracle(runs, this.samples, processes.plan.durable);
+    this.samples = ids.length <= ALL_ORDERS ? serialOrders(ids.length).filter(isPossible) : some;
+    this.runs = this.#vary({});
+    this.oracle = this.#oracleOf(this.runs);
+  }
+
+  /** How the serial runs differ when they are made in another way, if they do. */
+  differenceWith(variation: Variation, orders = this.samples): string | null {
+    const label = (id: number): string => this.#cast.members[id]?.label ?? "";
+    return this.oracle.differenceWith(this.#vary(variation), orders, label);
+  }
+
+  judge(history: History, files: () => Contents): Allowances {
+    const usual = this.oracle.judge(history, files);
+    if (usual.breach === null && usual.doubt === null) return usual;
+    const times = history.clock.map(({ now }) => now);
+    const hasWaited = Math.max(...times) - Math.min(...times) > QUIET_MS;
+    const ids = [...this.#cast.members.keys()];
+    const shift = (id: number, at: number): number => (id === 0 ? at + OTHER_TIME_MS : at);
+    const showsTime = (this.#showsTime ??=
+      this.differenceWith(
+        { begins: shift },
+        ids.map((id) => ids.slice(0, id + 1)),
+      ) !== null);
+    const mayBeLoose = showsTime || overlaps(this.#cast.script);
+    if (!hasWaited && !mayBeLoose) return usual;
+
+    const { oracle, twin } = this.#atTimesOf(history, showsTime);
+    const timed = oracle.judge(history, files);
+    if ((timed.breach === null && timed.doubt === null) || !mayBeLoose) return timed;
+    const loosely = (least: "alike" | "unclear"): SerialVerdict => {
+      const isLike: Likeness = (given, expected, again, id) => {
+        const likeness = compare(given, expected, again(twin));
+        return likeness === "alike" || (likeness === "unclear" && (id !== OBSERVER || least === "unclear"));
+      };
+      return oracle.judge(history, files, isLike);
+    };
+    const alike = loosely("alike");
+    if (alike.breach === null) return { ...alike, isLoose: true };
+    const unclear = loosely("unclear");
+    return unclear.breach ? unclear : { breach: null, doubt: UNCLEAR };
+  }
+
+  /** Serial runs in which each process begins when its operation did. Only code that shows the time may see two in one millisecond. */
+  #atTimesOf(
+    { performed, clock }: History,
+    exactly: boolean,
+  ): { readonly oracle: SerialOracle; readonly twin: ScriptRuns } {
+    const times = new Map(performed.map(({ id, begin }) => [id, clock.findLast(({ at }) => at < begin)?.now]));
+    const begins = (id: number, usual: number): number => {
+      const time = times.get(id) ?? usual;
+      return exactly || time > usual || time < usual - HOUR_MS ? time : usual;
+    };
+    return remembered(this.#timed, [...times].join(), () => ({
+      oracle: this.#oracleOf(this.#vary({ begins })),
+      twin: this.#vary({
+        begins: (id, usual) => (exactly ? begins(id, usual) + OTHER_TIME_MS : begins(id, usual)),
+        otherSeeds: overlaps(this.#cast.script),
+      }),
+    }));
+  }
+}

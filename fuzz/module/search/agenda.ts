@@ -1,0 +1,259 @@
+/**
+ * Searches each condition of a check, with its own share of the time. Whichever has had the least goes next, and those
+ * that have not yet searched enough for a verdict go before the others.
+ */
+import { Inconclusive } from "../../base/errors.js";
+import { remembered } from "../../base/remembered.js";
+import type { Run } from "../../engine/run.js";
+import { Findings } from "../../report/findings.js";
+import { emptyTally, type Tally } from "../../report/tally.js";
+import { counted } from "../../report/text.js";
+import { faultOf, isAccepted, type Condition, type FindingId } from "../../scenario/conditions.js";
+import { Extent, scriptKey, type Script } from "../../scenario/script.js";
+import type { Scripts } from "../../scenario/small.js";
+import { deepen, type Depth } from "../../search/deepening.js";
+import { STATE_LIMIT } from "../../search/exhaustive.js";
+import type { FaultKind } from "../../suite/scenario.js";
+import type { Budget } from "./budget.js";
+import type { Trial } from "./trial.js";
+import type { Trials } from "./trials.js";
+
+/** A condition passes only if its first scripts were searched in every schedule with this many preemptions. */
+const ENOUGH_PREEMPTIONS = 2;
+/** The states that a search may visit: of one that a verdict needs, of another small script, and of a drawn one. */
+const STATES = { needed: 200_000, small: 10_000, drawn: 1500 };
+/** Few, since a state may cost many runs of the module. */
+const SLICE = 4;
+/** What is left of the time goes to shrinking, if something was found. */
+const SEARCHING_SHARE = 0.8;
+
+/** A run that shows a finding. */
+export interface Sighting {
+  readonly script: Script;
+  readonly run: Run;
+}
+
+export interface Syllabus {
+  small(condition: Condition): Scripts;
+  /** Those that are searched only as far as time and their few states go. */
+  larger(condition: Condition): Iterable<Script>;
+}
+
+interface Lane {
+  readonly conditions: readonly Condition[];
+  readonly work: Iterator<void>;
+  spent: number;
+}
+
+type Reach = Depth & { isWhole?: boolean };
+
+export class Agenda {
+  readonly tally: Tally = emptyTally();
+  readonly sightings = new Map<FindingId, Sighting>();
+  /** By condition: why it cannot pass. */
+  readonly doubts = new Map<Condition, Set<string>>();
+  /** The conditions that have not yet been searched enough for a verdict. */
+  readonly pending: Set<Condition>;
+  readonly scripts = new Set<string>();
+  readonly extent = new Extent();
+  /** The least bound on preemptions at which the search of a small script has stopped. */
+  bound: number | undefined;
+  states = 0;
+  isSampled = false;
+  isLoose = false;
+  /** The time has ended with scripts left. */
+  isCutShort = false;
+  readonly #trials: Trials;
+  readonly #budget: Budget;
+  readonly #lanes: Lane[];
+  readonly #culprits = new Map<Trial, Findings>();
+
+  constructor(trials: Trials, conditions: readonly Condition[], syllabus: Syllabus, budget: Budget) {
+    const lane = (own: readonly Condition[], work: Iterator<void>): Lane => ({ conditions: own, work, spent: 0 });
+    const { faults, faultLimit } = trials.plan;
+    this.#trials = trials;
+    this.#budget = budget;
+    this.pending = new Set(conditions);
+    for (const condition of conditions) this.doubts.set(condition, new Set());
+    const mixed = conditions.filter(
+      (condition) => faults.length > 1 && faultLimit > 1 && faultOf(condition) === faults[0],
+    );
+    this.#lanes = [
+      ...conditions.map((condition) => lane([condition], this.#small(condition, syllabus.small(condition)))),
+      ...mixed.map((condition) => lane([], this.#mixed(condition, syllabus.small(condition).needed))),
+      ...conditions.map((condition) => lane([], this.#larger(condition, syllabus.larger(condition)))),
+    ];
+  }
+
+  /** Yields after each slice of work. */
+  *search(): Generator<void> {
+    const { accept } = this.#trials.plan;
+    const isUrgent = ({ conditions }: Lane): boolean =>
+      conditions.some((one) => this.pending.has(one) && !isAccepted(accept, one));
+    while (this.#lanes.length > 0) {
+      const urgent = this.#lanes.filter(isUrgent);
+      // Accepted findings need no shrinking to decide the verdict, and urgent work does.
+      const isFailing = [...this.sightings.keys()].some((id) => !isAccepted(accept, id));
+      const share = isFailing || (urgent.length === 0 && this.sightings.size > 0) ? SEARCHING_SHARE : 1;
+      if (!this.#budget.isWithin(share)) break;
+      const lane = (urgent.length > 0 ? urgent : this.#lanes).reduce((least, one) =>
+        one.spent < least.spent ? one : least,
+      );
+      const before = this.#budget.spent;
+      if (lane.work.next().done) this.#lanes.splice(this.#lanes.indexOf(lane), 1);
+      lane.spent += this.#budget.spent - before;
+      yield;
+    }
+    this.isCutShort = this.#lanes.length > 0;
+    for (const lane of this.#lanes) lane.work.return?.();
+    for (const findings of this.#culprits.values()) {
+      const part = emptyTally();
+      findings.addTo(part);
+      this.tally.counterexamples.push(...part.counterexamples);
+      this.tally.notCovered.push(...part.notCovered);
+    }
+  }
+
+  *#small(condition: Condition, { needed, all }: Scripts): Generator<void> {
+    const { exhaustive, actors, faultLimit } = this.#trials.plan;
+    const reached = new Map<string, Reach>();
+    const reachOf = (script: Script): Reach => remembered(reached, scriptKey(script), () => this.#newReach());
+    const kinds = kindsOf(condition);
+    const first = [...needed];
+    for (let bound = 0; bound <= ENOUGH_PREEMPTIONS; bound++) {
+      for (const script of first.filter((one) => bound <= this.#enoughFor(one, kinds))) {
+        const reach = reachOf(script);
+        if (reach.isWhole || reach.gaveUp !== null) continue;
+        yield* this.#search(condition, script, kinds, 1, reach, exhaustive ? STATE_LIMIT : STATES.needed, bound);
+        if (reach.gaveUp === null) continue;
+        const advice = "use fewer actors or faults, or exhaustive: true";
+        this.#doubt(
+          condition,
+          `${STATES.needed} states do not cover the schedules with ${counted(bound, "preemption")}: ${advice}`,
+        );
+      }
+    }
+    this.pending.delete(condition);
+    const limit = exhaustive ? STATE_LIMIT : actors ? STATES.needed : STATES.small;
+    for (const script of all) {
+      const reach = faultLimit > 1 && kinds.length > 0 ? this.#newReach() : reachOf(script);
+      try {
+        if (!reach.isWhole && reach.gaveUp === null)
+          yield* this.#search(condition, script, kinds, faultLimit, reach, limit);
+      } finally {
+        this.#noteReach(script, kinds, reach);
+      }
+    }
+  }
+
+  /** Of the many races that the checker writes, a verdict needs two departures from the quiet path, and a fault is one. */
+  #enoughFor({ form }: Script, kinds: readonly FaultKind[]): number {
+    const hasFault = form === "race" && kinds.length > 0 && this.#trials.plan.actors === undefined;
+    return ENOUGH_PREEMPTIONS - (hasFault ? 1 : 0);
+  }
+
+  /** Runs with faults of several kinds. */
+  *#mixed(condition: Condition, scripts: Iterable<Script>): Generator<void> {
+    const { faults, faultLimit, exhaustive } = this.#trials.plan;
+    for (const script of scripts) {
+      const reach = this.#newReach();
+      try {
+        yield* this.#search(condition, script, faults, faultLimit, reach, exhaustive ? STATE_LIMIT : STATES.needed);
+      } finally {
+        this.#noteReach(script, faults, reach);
+      }
+    }
+  }
+
+  *#larger(condition: Condition, scripts: Iterable<Script>): Generator<void> {
+    const { faultLimit } = this.#trials.plan;
+    for (const script of scripts)
+      yield* this.#search(condition, script, kindsOf(condition), faultLimit, this.#newReach(), STATES.drawn);
+  }
+
+  #newReach(): Reach {
+    return { states: 0, steps: 0, gaveUp: null, preemptions: null, faults: this.tally.faults };
+  }
+
+  #noteReach(
+    script: Script,
+    kinds: readonly FaultKind[],
+    { isWhole = false, sampled, preemptions, states }: Reach,
+  ): void {
+    const { actors, faultLimit } = this.#trials.plan;
+    if (!isWhole && preemptions !== null) this.bound = Math.min(this.bound ?? Infinity, preemptions);
+    if (actors === undefined) return;
+    const race = this.#trials.of(script).race(kinds, kinds.length > 0 ? faultLimit : 0);
+    const bound = !isWhole && preemptions !== null && { preemptions };
+    this.tally.races.push({ ...race, kinds, states, complete: isWhole && !sampled, ...bound });
+  }
+
+  *#search(
+    condition: Condition,
+    script: Script,
+    kinds: readonly FaultKind[],
+    faults: number,
+    reach: Reach,
+    stateLimit: number,
+    preemptions?: number,
+  ): Generator<void> {
+    const [states, steps] = [reach.states, reach.steps];
+    try {
+      const trial = this.#trials.of(script);
+      if (!trial.judge.isGrounded) {
+        // Its history shows a finding by itself.
+        reach.isWhole = true;
+        const alone: Script = { history: [], processes: [script.history], form: "in turn", after: [] };
+        return yield* this.#search("alone", alone, [], 0, this.#newReach(), STATES.drawn, 0);
+      }
+      const race = {
+        ...trial.race(kinds, kinds.length > 0 ? faults : 0),
+        ...(preemptions !== undefined && { preemptions }),
+      };
+      for (const run of deepen(trial.simulator, race, reach, { stateLimit, slice: SLICE, cache: trial.cache })) {
+        if (run) this.#count(trial, run, condition);
+        else yield;
+      }
+      reach.isWhole = reach.gaveUp === null && !reach.bounded;
+      this.scripts.add(scriptKey(script));
+      this.extent.add(script);
+    } catch (error) {
+      if (!(error instanceof Inconclusive)) throw error;
+      this.#doubt(condition, error.message);
+      reach.isWhole = true;
+    } finally {
+      this.states += reach.states - states;
+      this.tally.steps += reach.steps - steps;
+      if (reach.sampled) this.isSampled = true;
+    }
+    yield;
+  }
+
+  #count(trial: Trial, run: Run, searched: Condition): void {
+    const { plan } = this.#trials;
+    const { judge, script } = trial;
+    this.tally.runs++;
+    this.isLoose ||= judge.isLoose;
+    for (const doubt of [...judge.doubts, ...(run.doubt === null ? [] : [run.doubt])]) this.#doubt(searched, doubt);
+    judge.doubts.clear();
+    const id = trial.findingOf(run);
+    if (id === undefined) return;
+    const known = this.sightings.get(id);
+    if (known === undefined || sizeOf({ script, run }) < sizeOf(known)) this.sightings.set(id, { script, run });
+    if (plan.all && !isAccepted(plan.accept, id))
+      remembered(this.#culprits, trial, () => new Findings(trial.simulator)).add(run);
+  }
+
+  #doubt(condition: Condition, doubt: string): void {
+    const own = this.doubts.get(condition);
+    if (own && own.size < DOUBT_LIMIT) own.add(doubt);
+  }
+}
+
+/** For each condition. More of them would only be the same in other words. */
+const DOUBT_LIMIT = 2;
+
+export const kindsOf = (condition: Condition): FaultKind[] => [faultOf(condition) ?? []].flat();
+
+const sizeOf = ({ script, run }: Sighting): number =>
+  1000 * (script.history.length + script.processes.flat().length + script.after.length) + run.steps;

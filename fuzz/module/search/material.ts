@@ -1,0 +1,172 @@
+/**
+ * Learns from quiet runs what is worth a search. An operation that makes calls which it has not made before has reached
+ * new code, as a put does that compacts, and the history that led there is kept.
+ */
+import fc from "fast-check";
+import { Failure } from "../../../spec/syscalls.js";
+import { Inconclusive } from "../../base/errors.js";
+import { shapeOf } from "../../oracle/likeness.js";
+import { sampleArguments, type Argument } from "../../scenario/arguments.js";
+import { invocations } from "../../scenario/drawn.js";
+import type { Invocation, Operation } from "../../scenario/script.js";
+import type { Material, Situation } from "../../scenario/small.js";
+import { changesDisk } from "../../suite/faults.js";
+import { partsOf, quietDisk, runAlone, type QuietRun } from "../judging/quiet.js";
+import { observedFiles } from "../machine.js";
+import { badOption } from "../plan.js";
+import { pidOf, SLOTS } from "../processes.js";
+import type { Trials } from "./trials.js";
+
+type List = readonly Invocation[];
+
+/** How long the quiet runs are: of mixed operations, and of one operation again and again. */
+const WALK = { mixed: 40, repeated: 130 };
+const MIXED_WALKS = 2;
+/** What takes more operations than this in one process, since a restart starts its count again, is not reached. */
+export const PROCESS_LIMIT = 32;
+/** After so many of a walk's operations, the process is restarted too. */
+const RESTARTS = [4, 16, 130];
+/** For each operation. */
+const SITUATION_LIMIT = 8;
+
+function samplesOf(operations: readonly Operation[], seed: number): Invocation[][] {
+  let like: Argument | undefined;
+  return operations.map((operation, index) => {
+    if (operation.args === undefined) return [{ operation }];
+    try {
+      const sample = sampleArguments(operation.args, Math.imul(seed, 0x9e3779b1) + index * 1000, like);
+      like ??= sample[0];
+      return sample.map((args) => ({ operation, args }));
+    } catch (error) {
+      throw badOption(`operations.${operation.name}.args`, `throws when a value is drawn: ${String(error)}`);
+    }
+  });
+}
+
+/** Which calls it makes, on what kind of name and with what outcome, and neither how often nor with what data. */
+function signatureOf(name: string, steps: QuietRun["steps"]): string {
+  const kindOf = (path: string): string => shapeOf(path.replace(/[^/.]+(?=[^/]*$)/, "#"));
+  const calls = steps.map(({ call, reply }) =>
+    [
+      call.name,
+      "path" in call && kindOf(call.path),
+      "how" in call && call.how,
+      reply instanceof Failure && reply.errno,
+    ].join(),
+  );
+  return JSON.stringify([name, [...new Set(calls)]]);
+}
+
+class Survey {
+  readonly situations: Situation[] = [];
+  readonly #trials: Trials;
+  readonly #signatures = new Set<string>();
+  readonly #inWalks = new Set<string>();
+
+  constructor(trials: Trials) {
+    this.#trials = trials;
+  }
+
+  run(history: List, process: List, pid?: number): QuietRun {
+    const { processes } = this.#trials.court;
+    const { image, now } = this.#trials.after(history);
+    return runAlone(processes, { slot: SLOTS.actors, pid, parts: partsOf(process) }, quietDisk(processes, image), now);
+  }
+
+  /** Keeps the situation if it is new, or `anyway`. */
+  consider(history: List, invocation: Invocation, anyway = false): QuietRun {
+    const run = this.run(history, [invocation]);
+    const names = [...observedFiles(this.#trials.after(history).image).keys()];
+    const folder = [...new Set(names.map((name) => shapeOf(name.replace(/[^/.]+(?=[^/]*$)/, "#"))))];
+    const signature = signatureOf(invocation.operation.name, run.steps) + folder.join();
+    const isNew = this.#signatures.size < this.#signatures.add(signature).size;
+    if (isNew || anyway) this.#keep({ history, process: [invocation] });
+    return run;
+  }
+
+  /** One process performs `walk`. An operation of it that does something new is tried alone after those before it. */
+  *walk(walk: List): Generator<void> {
+    const { steps } = this.run([], walk);
+    const byPart = walk.map((): QuietRun["steps"][number][] => []);
+    for (const step of steps) byPart[step.begun - 1]?.push(step);
+    for (const [at, own] of byPart.entries()) {
+      const invocation = walk[at] as Invocation;
+      if (RESTARTS.includes(at + 1)) yield void this.consider(walk.slice(0, at), invocation);
+      if (this.#inWalks.size === this.#inWalks.add(signatureOf(invocation.operation.name, own)).size) continue;
+      const alone = signatureOf("", this.consider(walk.slice(0, at), invocation).steps);
+      const changes = own.filter(({ call }) => changesDisk(call)).map((step) => signatureOf("", [step]).slice(5, -2));
+      // It counts in memory, so only the same process gets there.
+      if (at < PROCESS_LIMIT && !changes.every((change) => alone.includes(change)))
+        this.#keep({ history: [], process: walk.slice(0, at + 1) });
+      yield;
+    }
+  }
+
+  #keep(situation: Situation): void {
+    const nameOf = ({ process }: Situation): unknown => process.at(-1)?.operation;
+    if (this.situations.filter((one) => nameOf(one) === nameOf(situation)).length < SITUATION_LIMIT)
+      this.situations.push(situation);
+  }
+}
+
+/** Whether `process` makes other calls under another pid. */
+export function usesPid(trials: Trials, history: List, process: List): boolean {
+  const survey = new Survey(trials);
+  const [one, other] = [undefined, pidOf(1111)].map((pid) =>
+    JSON.stringify(survey.run(history, process, pid).steps.map(({ call }) => ({ ...call }))),
+  );
+  return one !== other;
+}
+
+/** Yields after each run. Once `hasTime` is false, it makes only those that every check needs. */
+export function* gatherMaterial(
+  trials: Trials,
+  hasTime: () => boolean,
+): Generator<void, Material & { readonly isWhole: boolean }> {
+  const { operations, seed } = trials.plan;
+  const samples = samplesOf(operations, seed);
+  const firsts = samples.map(([first]) => first as Invocation);
+  const survey = new Survey(trials);
+  const writers: Invocation[] = [];
+  for (const first of firsts) {
+    if (survey.run([], [first]).steps.some(({ call }) => changesDisk(call))) writers.push(first);
+    yield;
+  }
+  const sizeAfter = (history: List): number =>
+    [...observedFiles(trials.after(history).image)].reduce(
+      (sum, [, entry]) => sum + 1 + (entry.kind === "file" ? entry.content.length : 0),
+      0,
+    );
+  const histories = writers.map((writer) => [writer]).sort((one, other) => sizeAfter(other) - sizeAfter(one));
+  // What `setup` leaves is data enough, and an operation with no arguments would only be repeated.
+  const stocked = trials.plan.setup && !histories[0]?.[0]?.args && sizeAfter([]) > 0 ? [] : (histories[0] ?? []);
+  for (const own of samples) yield void survey.consider(stocked, (own[1] ?? own[0]) as Invocation, true);
+  for (const first of firsts) yield void survey.consider([], first);
+
+  const drawing = { numRuns: WALK.mixed, unbiased: true, examples: [] };
+  const walks = Array.from({ length: MIXED_WALKS }, (_, index) =>
+    fc.sample(invocations(samples), { ...drawing, seed: seed + index }),
+  );
+  const repeats = samples
+    .filter(([first]) => writers.includes(first as Invocation))
+    .map((own) => fc.sample(invocations([own]), { ...drawing, numRuns: WALK.repeated, seed }));
+  function* rest(): Generator<void> {
+    for (const history of histories) for (const first of firsts) yield void survey.consider(history, first);
+    for (const one of samples.flat()) yield void survey.consider(stocked, one);
+    for (const walk of [...repeats, ...walks]) {
+      try {
+        yield* survey.walk(walk);
+      } catch (error) {
+        // A search of the same operations says so, if they get that far.
+        if (!(error instanceof Inconclusive)) throw error;
+      }
+    }
+  }
+  let isWhole = true;
+  for (const _ of rest()) {
+    yield;
+    if (!(isWhole = hasTime())) break;
+  }
+  const showsPid = writers.some((writer) => usesPid(trials, [], [writer]));
+  return { samples, stocked, situations: survey.situations, walks, usesPid: showsPid, isWhole };
+}

@@ -1,0 +1,131 @@
+/** The arguments of operations: drawn from the user's arbitraries, made afresh for each call, shrunk, and stored. */
+import fc from "fast-check";
+import { remembered } from "../base/remembered.js";
+
+/** A fast-check arbitrary. Versions 4 and 5 both fit. */
+export interface Arbitrary<Value> {
+  generate(...drawing: never[]): { readonly value: Value };
+}
+
+/** Plain data stands for itself. Any other value is drawn again from its own seed, and shrunk along the same path. */
+export type StoredArgument =
+  { readonly value: unknown } | { readonly seed: number; readonly path: readonly number[]; readonly text: string };
+
+/** How many of the values that an arbitrary offers as simpler are tried. */
+const SHRINK_LIMIT = 12;
+const BIAS = 2;
+
+function isData(value: unknown): boolean {
+  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== "object") return typeof value === "string" || typeof value === "boolean";
+  if (value === null) return true;
+  if (Array.isArray(value)) return Array.from(value).every(isData);
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  const isPlain = prototype === null || Object.getPrototypeOf(prototype) === null;
+  return isPlain && Reflect.ownKeys(value).length === Object.keys(value).length && Object.values(value).every(isData);
+}
+
+/** Keeps what `generate` gives, since only that can be shrunk. Our fast-check supplies the random numbers alone. */
+class Whole extends fc.Arbitrary<fc.Value<unknown>> {
+  readonly #make: (random: fc.Random) => fc.Value<unknown>;
+
+  constructor(make: (random: fc.Random) => fc.Value<unknown>) {
+    super();
+    this.#make = make;
+  }
+
+  generate(random: fc.Random): fc.Value<fc.Value<unknown>> {
+    return new fc.Value(this.#make(random), undefined);
+  }
+
+  canShrinkWithoutContext(_: unknown): _ is fc.Value<unknown> {
+    return false;
+  }
+
+  shrink(): fc.Stream<fc.Value<fc.Value<unknown>>> {
+    return fc.Stream.nil();
+  }
+}
+
+function* shrinksOf(
+  arbitrary: fc.Arbitrary<unknown>,
+  { value_, context }: fc.Value<unknown>,
+): Generator<fc.Value<unknown>> {
+  let count = 0;
+  for (const simpler of arbitrary.shrink(value_, context)) {
+    yield simpler;
+    if (++count === SHRINK_LIMIT) return;
+  }
+}
+
+function drawn(arbitrary: fc.Arbitrary<unknown>, seed: number, path: readonly number[]): fc.Value<unknown> {
+  // Every other value leans towards the edges of its range.
+  const whole = new Whole((random) => arbitrary.generate(random, seed % 2 === 0 ? undefined : BIAS));
+  const [first] = fc.sample(whole, { seed, numRuns: 1, examples: [] }) as [fc.Value<unknown>];
+  return path.reduce((value, choice) => [...shrinksOf(arbitrary, value)][choice] ?? value, first);
+}
+
+export interface Argument {
+  /** Equal for equal values. */
+  readonly text: string;
+  readonly stored: StoredArgument;
+  /** A copy of its own, which the operation may change. */
+  value(): unknown;
+  simpler(): Argument[];
+}
+
+function dataArgument(text: string, simpler: () => Argument[]): Argument {
+  return { text, stored: { value: JSON.parse(text) }, value: (): unknown => JSON.parse(text), simpler };
+}
+
+export function drawArgument(given: Arbitrary<unknown>, seed: number, path: readonly number[] = []): Argument {
+  const arbitrary = given as fc.Arbitrary<unknown>;
+  const first = drawn(arbitrary, seed, path);
+  const simpler = (): Argument[] =>
+    [...shrinksOf(arbitrary, first)].map((_, choice) => drawArgument(given, seed, [...path, choice]));
+  if (isData(first.value)) return dataArgument(JSON.stringify(first.value), simpler);
+  const text = fc.stringify(first.value);
+  return { text, stored: { seed, path, text }, value: () => drawn(arbitrary, seed, path).value, simpler };
+}
+
+/** Undefined if the arbitrary no longer gives that value. */
+export function restoreArgument(arbitrary: Arbitrary<unknown>, stored: StoredArgument): Argument | undefined {
+  if ("value" in stored) return dataArgument(JSON.stringify(stored.value), () => []);
+  const argument = drawArgument(arbitrary, stored.seed, stored.path);
+  return argument.text === stored.text ? argument : undefined;
+}
+
+/** How many values a sample is chosen from. */
+const CANDIDATES = 40;
+/** Of the candidates, so many of the shortest are left to choose from, so that a trace is easy to read. */
+const SHORT_SHARE = 0.6;
+
+const words = new WeakMap<Argument, ReadonlySet<string>>();
+const wordsOf = (argument: Argument): ReadonlySet<string> =>
+  remembered(words, argument, () => new Set(argument.text.split(/[{}[\],:]/)));
+
+const shared = (one: Argument, other: Argument): number =>
+  [...wordsOf(one)].filter((word) => wordsOf(other).has(word)).length;
+
+/**
+ * A few distinct values for the small scenarios. Faults show where operations meet, so the first is much like `like`, if
+ * that is given, and the second much like the first, as the same key with another value is. The third is unlike it, and
+ * the last is the longest.
+ */
+export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, like?: Argument): Argument[] {
+  const all = Array.from({ length: CANDIDATES }, (_, index) => drawArgument(arbitrary, (seed + index) | 0));
+  const distinct = [...new Map(all.map((one) => [one.text, one])).values()].sort(
+    (one, other) => one.text.length - other.text.length,
+  );
+  // An empty value looks too much like a lost one.
+  const isBlank = ({ text }: Argument): boolean => /""|\[\]|\{\}|null|\b0\b/.test(text);
+  const short = distinct.slice(0, Math.max(3, Math.ceil(distinct.length * SHORT_SHARE)));
+  const pool = [...short.filter((one) => !isBlank(one)), ...short.filter(isBlank)];
+  const take = (score: (one: Argument) => number): Argument[] => {
+    const scores = pool.map(score);
+    return pool.splice(scores.indexOf(Math.max(...scores)), 1);
+  };
+  const [first] = take((one) => (like ? shared(one, like) : 0)) as [Argument];
+  const chosen = [first, ...take((one) => shared(one, first)), ...take((one) => -shared(one, first))];
+  return [...new Set([...chosen, distinct.at(-1) as Argument])];
+}

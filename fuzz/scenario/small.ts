@@ -1,0 +1,152 @@
+/** The small scripts of each condition, which are searched wholly. */
+import { faultOf, isRace, type Condition } from "./conditions.js";
+import { distinctScripts, type Form, type Invocation, type Script } from "./script.js";
+
+/** What one process does after a history. */
+export interface Situation {
+  readonly history: readonly Invocation[];
+  readonly process: readonly Invocation[];
+}
+
+/** What quiet runs have shown of the operations. */
+export interface Material {
+  /** For each operation, a few invocations. The first two are much alike. */
+  readonly samples: readonly (readonly Invocation[])[];
+  /** A short history that leaves data to lose. */
+  readonly stocked: readonly Invocation[];
+  /** Each makes calls that none before it does, or meets a new shape of the folder. */
+  readonly situations: readonly Situation[];
+  /** Long runs of one process. */
+  readonly walks: readonly (readonly Invocation[])[];
+  /** The calls depend on the pid. */
+  readonly usesPid: boolean;
+}
+
+export interface Scripts {
+  /** The condition cannot pass until these are searched. */
+  readonly needed: Iterable<Script>;
+  /** Those and the rest. */
+  readonly all: Iterable<Script>;
+}
+
+type List = readonly Invocation[];
+
+const nth = (list: List, index: number): Invocation => list[index % list.length] as Invocation;
+const alone = (history: List, process: List, after: List = []): Script => ({
+  history,
+  processes: [process],
+  form: "in turn",
+  after,
+});
+
+/** The same operation again, with other arguments if it has any. */
+function again({ samples }: Material, { operation, args }: Invocation): Invocation {
+  const own = samples.find(([first]) => first?.operation === operation) ?? [];
+  return own.findLast((one, index) => index < 3 && one.args?.text !== args?.text) ?? { operation, args };
+}
+
+/** Each operation with itself and with the next, and then with the others. Arguments that collide come first. */
+function* pairsOf({ samples }: Material, every: boolean): Generator<[Invocation, Invocation]> {
+  const distances = every ? samples.keys() : [0, 1].slice(0, samples.length);
+  for (const distance of distances) {
+    for (const [index, one] of samples.entries()) {
+      if (distance * 2 > samples.length || (distance * 2 === samples.length && index >= distance)) continue;
+      const other = samples[(index + distance) % samples.length] as List;
+      yield [nth(one, 1), nth(other, distance === 0 ? 2 : 0)];
+      if (!every) continue;
+      yield [nth(one, 0), nth(other, 0)];
+      yield [nth(one, 0), nth(other, 1)];
+    }
+  }
+}
+
+function* meetings(
+  material: Material,
+  every: boolean,
+  cast: (one: Invocation, other: Invocation) => Omit<Script, "history" | "after">[],
+): Generator<Script> {
+  const { stocked, situations, samples } = material;
+  for (const history of every ? [stocked, []] : [stocked])
+    for (const pair of pairsOf(material, every))
+      for (const part of cast(...pair)) yield { history, after: [], ...part };
+  for (const { history, process } of every ? situations : []) {
+    for (const other of process.length === 1 ? samples : [])
+      for (const part of cast(nth(process, 0), nth(other, 2))) yield { history, after: [], ...part };
+  }
+}
+
+const racing = (one: Invocation, other: Invocation) => [{ processes: [[one], [other]], form: "race" as Form }];
+const overlapping = (one: Invocation, other: Invocation) => [
+  { processes: [[one, other]], form: "together" as Form },
+  { processes: [[one, other]], form: "staggered" as Form },
+  { processes: [[other, one]], form: "staggered" as Form },
+];
+
+/** The dead one is each operation in turn, since any may be the one that takes a lock. */
+function* afterDeaths(material: Material, every: boolean): Generator<Script> {
+  for (const [one, other] of pairsOf(material, every)) {
+    for (const dead of every ? material.samples.map((own) => nth(own, 0)) : [again(material, one)])
+      yield { history: material.stocked, processes: [[dead], [one], [other]], form: "after a death", after: [] };
+  }
+}
+
+function* singles(material: Material, every: boolean, dies: boolean): Generator<Script> {
+  const { situations, samples, stocked, usesPid } = material;
+  for (const { history, process } of situations) yield alone(history, process);
+  for (const { history, process } of situations) {
+    const script = alone(history, process, [again(material, nth(process, process.length - 1))]);
+    yield script;
+    if (dies && usesPid) yield { ...script, samePid: true };
+  }
+  if (!every) return;
+  for (const [one, other] of pairsOf(material, true)) {
+    yield alone(stocked, [one, other]);
+    yield alone(stocked, [other, one]);
+  }
+  for (const { history, process } of situations)
+    for (const own of samples) yield alone(history, process, [nth(own, 0)]);
+  for (const history of [stocked, []]) for (const one of samples.flat()) yield alone(history, [one]);
+}
+
+/** So many operations of a walk are judged one by one. */
+const WALK_LENGTH = 12;
+
+function* scriptsOf(condition: Condition, material: Material, every: boolean): Generator<Script> {
+  const fault = faultOf(condition);
+  if (condition === "overlap") return yield* meetings(material, every, overlapping);
+  if (isRace(condition)) {
+    if (fault === "kill" || fault === "clock") yield* afterDeaths(material, every && fault === "kill");
+    // To the others, a kill is the same whatever the clock does afterwards.
+    return yield* fault === "clock" && !every ? [] : meetings(material, every, racing);
+  }
+  yield* singles(material, every, fault === "kill" || fault === "signal" || fault === "power-cut");
+  for (const walk of fault ? [] : material.walks) {
+    const start = walk.slice(0, WALK_LENGTH);
+    yield alone([], start);
+    yield { history: [], processes: [start.slice(0, 3), start.slice(3, 6)], form: "in turn", after: start.slice(6, 8) };
+  }
+}
+
+/** Generated as they are asked for, since the time may end first. */
+export function smallScripts(condition: Condition, material: Material): Scripts {
+  function* all(): Generator<Script> {
+    yield* scriptsOf(condition, material, false);
+    yield* scriptsOf(condition, material, true);
+  }
+  return { needed: distinctScripts(scriptsOf(condition, material, false)), all: distinctScripts(all()) };
+}
+
+/** For a fault: operations that overlap may share a write, and so an acknowledgement. */
+export const overlappingScripts = (material: Material): Iterable<Script> =>
+  distinctScripts(meetings(material, false, (one, other) => overlapping(one, other).slice(0, 2)));
+
+/** The scripts of a test that names its actors, which are all in each. */
+export function actorScripts(condition: Condition, processes: readonly List[], usesPid: boolean): Scripts {
+  const script: Script = { history: [], processes, form: "race", after: [] };
+  const inTurn = processes.map((_, first): Script => ({ ...script, form: "in turn", first }));
+  const isReused = usesPid && ["kill", "signal", "power-cut"].includes(condition);
+  const all = isRace(condition)
+    ? [script]
+    : [...inTurn, ...(isReused ? inTurn.map((one) => ({ ...one, samePid: true })) : [])];
+  return { needed: all, all };
+}
