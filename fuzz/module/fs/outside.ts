@@ -4,6 +4,7 @@ import { Failure, type Errno, type Kind } from "../../../spec/syscalls.js";
 import { canRead, canWrite, flagsOf, has, type DiskCall, type DiskStat } from "../../disk/disk-call.js";
 import { perGuest, running } from "../guest.js";
 import { randomBytes } from "../node/chance.js";
+import { printError } from "../node/stdio.js";
 
 /** Taken now, since these are replaced while a check runs. */
 const { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, statSync } = fs;
@@ -90,6 +91,7 @@ function onDescriptor(call: Extract<DiskCall, { fd: number }>): unknown {
       return bytes;
     }
     case "write":
+      if (call.fd === 2) printError(call.bytes);
       return real === "sink" ? call.bytes.length : new Failure("EBADF");
     case "fsync":
       return undefined;

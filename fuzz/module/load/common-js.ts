@@ -9,6 +9,7 @@ import { compile } from "./compile.js";
 import { isKoffi, Unit } from "./graph.js";
 import type { Loader } from "./loader.js";
 import { shownPath } from "./resolve.js";
+import { isStored, readStored, resolveStored } from "./stored.js";
 
 type Extension = (module: GuestModule, file: string) => void;
 type ResolveOptions = { paths?: string[] } | undefined;
@@ -75,25 +76,34 @@ export class CommonJs {
 
   #resolve(name: string, from: string, { paths }: ResolveOptions = {}): string {
     if (paths) return running().aside(() => createRequire(from).resolve(name, { paths }));
+    const stored = this.#loader.storedAt(name, from);
+    if (stored !== undefined) return resolveStored(stored);
     const { file, kind } = this.#loader.resolve(name, from, "require");
     return kind === "built-in" ? name : file;
   }
 
   #run(module: GuestModule, text: string, file: string): void {
     const known = this.#loader.graph.unitAt(file);
-    const unit = running().aside(() => {
-      // A hook may have changed the text.
-      return new Unit(file, "", known.hasText(text) ? known.compiled : compile(file, text));
-    });
-    if (unit.compiled.esModule) module.exports = this.#loader.esModules.require(known.hasText(text) ? known : unit);
+    // A hook may have changed the text, or it is from the simulated disk.
+    const unit = known.hasText(text)
+      ? known
+      : new Unit(
+          file,
+          "",
+          running().aside(() => compile(file, text)),
+        );
+    const { esModule, make } = running().aside(() => unit.compiled);
+    if (esModule && isStored(file)) running().unseen(`loads the ES module ${file} from the simulated disk`);
+    if (esModule) module.exports = this.#loader.esModules.require(unit);
     else {
-      const wrapper = unit.compiled.make(this.#loader.hooksOf(unit));
-      wrapper.call(module.exports, module.exports, this.#requireOf(module), module, file, dirname(file));
+      const wrapper = make(this.#loader.hooksOf(unit));
+      wrapper.call(module.exports, module.exports, this.#requireOf(module), module, file, unit.folder);
     }
   }
 
   #extensions(): ModuleClass["_extensions"] {
-    const textOf = (file: string): string => running().aside(() => this.#loader.graph.unitAt(file).text);
+    const textOf = (file: string): string =>
+      isStored(file) ? readStored(file) : running().aside(() => this.#loader.graph.unitAt(file).text);
     return {
       ".js": (module, file) => module._compile(textOf(file), file),
       ".json": (module, file) => void (module.exports = JSON.parse(textOf(file))),
@@ -105,7 +115,12 @@ export class CommonJs {
     const run = this.#run.bind(this);
     // No `class`, since Node's can be called without `new`.
     const Module = function Module(this: GuestModule, id = "", parent?: GuestModule | null) {
-      Object.assign(this, { id, path: dirname(id), exports: {}, filename: null, loaded: false, children: [], parent });
+      this.id = this.filename = id;
+      this.path = dirname(id);
+      this.exports = {};
+      this.loaded = false;
+      this.children = [];
+      this.parent = parent;
       parent?.children.push(this);
     } as unknown as ModuleClass;
     Module.prototype = {
@@ -134,7 +149,7 @@ export class CommonJs {
       _cache: Object.create(null) as object,
       _extensions: this.#extensions(),
       _resolveFilename: (name: string, parent?: GuestModule | null, _?: boolean, options?: ResolveOptions) =>
-        this.#resolve(name, parent?.filename ?? this.main.filename, options),
+        this.#resolve(name, parent?.filename || this.main.filename, options),
       _load: (name: string, parent?: GuestModule | null): unknown => {
         const file = Module._resolveFilename(name, parent);
         return isBuiltin(file) ? builtin(file) : file === "koffi" ? KOFFI : this.#load(file, parent);

@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { remembered } from "../../base/remembered.js";
 import { instrument, type Dialect, type EsModule, type Hooks, type Instrumented } from "./instrument.js";
-import { isInstalled, manifestIn, shownPath } from "./resolve.js";
+import { isInstalled, manifestIn, shownPath, tsconfigOf } from "./resolve.js";
 import { bundle, translate, type Translation } from "./translate.js";
 
 export interface Compiled {
@@ -99,25 +99,31 @@ function isDeclaredModule(file: string): boolean {
   return /^\.[jt]sx?$/.test(extname(file)) && manifestIn(dirname(file)).type === "module";
 }
 
-const compiledFiles = new Map<string, { readonly text: string; readonly compiled: Compiled }>();
-
-/** `text` is the file's content. A later check gets the same function, as warm as V8 has made it. */
-export function compile(file: string, text: string): Compiled {
-  const [known, isModule] = [compiledFiles.get(file), isDeclaredModule(file)];
-  // What TypeScript means also depends on its tsconfig.json.
+function compileAfresh(file: string, text: string, isModule: boolean): Compiled {
   if (isTyped(file)) return compileText(file, translate(file), isModule);
-  if (known?.text === text && known.compiled.isDeclaredModule === isModule) return known.compiled;
-  let compiled: Compiled;
   try {
-    compiled = compileText(file, { code: text }, isModule);
+    return compileText(file, { code: text }, isModule);
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     if (!/^\.[cm]?js$/.test(extname(file)) || !fs.existsSync(file))
       throw new SyntaxError(`${shownPath(file)}: ${error.message}`, { cause: error });
     // It may be syntax that is newer than this Node. If not, the translator says best what is wrong.
-    compiled = compileText(file, translate(file), isModule);
+    return compileText(file, translate(file), isModule);
   }
-  compiledFiles.set(file, { text, compiled });
+}
+
+const compiledFiles = new Map<
+  string,
+  { readonly text: string; readonly settings: string; readonly compiled: Compiled }
+>();
+
+/** `text` is the file's content. A later check gets the same function, as warm as V8 has made it. */
+export function compile(file: string, text: string): Compiled {
+  const [known, isModule] = [compiledFiles.get(file), isDeclaredModule(file)];
+  const settings = JSON.stringify([isModule, isTyped(file) && tsconfigOf(file)?.config.compilerOptions]);
+  if (known?.text === text && known.settings === settings) return known.compiled;
+  const compiled = compileAfresh(file, text, isModule);
+  compiledFiles.set(file, { text, settings, compiled });
   return compiled;
 }
 

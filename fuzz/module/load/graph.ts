@@ -9,6 +9,7 @@ import { isPath, resolveFile, resolveGiven, type Way } from "./resolve.js";
 /** One module. Its file is a real path, a `data:` URL or, for a built-in module, its name with `node:`. */
 export class Unit {
   readonly file: string;
+  readonly folder: string;
   /** An `import` with another query gets another copy. */
   readonly query: string;
   readonly kind: "built-in" | "json" | "addon" | "code";
@@ -17,6 +18,7 @@ export class Unit {
 
   constructor(file: string, query = "", compiled?: Compiled) {
     this.file = file;
+    this.folder = dirname(file);
     this.query = query;
     this.#compiled = compiled;
     const isJson = file.startsWith("data:") ? file.startsWith("data:application/json") : extname(file) === ".json";
@@ -53,6 +55,9 @@ function attempt<T>(action: () => T): T | Error {
   }
 }
 
+/** By specifier. */
+type Resolved = Map<string, Unit | Error>;
+
 export interface GraphOptions {
   /** The file to load in place of each module. */
   readonly stubs?: Readonly<Record<string, string>> | undefined;
@@ -64,7 +69,7 @@ export interface GraphOptions {
 export class ModuleGraph {
   readonly entry: Unit;
   readonly #units = new Map<string, Unit>();
-  readonly #resolved = new Map<string, Unit | Error>();
+  readonly #resolved = { import: new Map<string, Resolved>(), require: new Map<string, Resolved>() };
   /** By the file that is replaced, or else by the specifier as it is written. */
   readonly #stubs = new Map<string, string>();
 
@@ -72,9 +77,11 @@ export class ModuleGraph {
     const file = fs.realpathSync(entry);
     this.entry = bundled ? new Unit(file, "", compileBundle(file)) : this.unitAt(file);
     for (const [name, stub] of Object.entries(stubs)) {
-      const folders = isPath(name) ? [process.cwd(), dirname(file)] : [];
+      // A package stays a name, since `import` and `require` may find different files of it.
+      const folders =
+        isPath(name) || (extname(name) !== "" && fs.existsSync(name)) ? [process.cwd(), dirname(file)] : [];
       const files = folders.map((folder) => attempt(() => resolveGiven(name, folder)));
-      this.#stubs.set(files.find((one) => typeof one === "string") ?? withScheme(name), stub);
+      this.#stubs.set(files.find((one) => typeof one === "string") ?? withScheme(name), withScheme(stub));
     }
   }
 
@@ -84,8 +91,8 @@ export class ModuleGraph {
 
   /** Throws what Node would. */
   resolve(name: string, from: string, way: Way): Unit {
-    const key = `${way} ${from}\0${name}`;
-    const found = remembered(this.#resolved, key, () => attempt(() => this.#find(withScheme(name), from, way)));
+    const known = remembered(this.#resolved[way], from, (): Resolved => new Map());
+    const found = remembered(known, name, () => attempt(() => this.#find(withScheme(name), from, way)));
     if (found instanceof Unit) return found;
     // Each process gets an error of its own, which it may change.
     throw Object.assign(new Error(found.message), found);

@@ -1,7 +1,9 @@
 /** Loads a fresh copy of a module into the running guest. */
-import { dirname, resolve } from "node:path";
+import { isBuiltin } from "node:module";
+import { dirname, isAbsolute, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { remembered } from "../../base/remembered.js";
+import { isBelow, SIMULATED } from "../../disk/layout.js";
 import { currentGuest, running, type Guest } from "../guest.js";
 import { provideBuiltin } from "../node/builtins.js";
 import { guestGlobals } from "../node/globals.js";
@@ -11,7 +13,8 @@ import { EsModules } from "./es-modules.js";
 import type { ModuleGraph, Unit } from "./graph.js";
 import type { Getter, Hooks } from "./instrument.js";
 import { Linker } from "./link.js";
-import { isInstalled, isPath, type Way } from "./resolve.js";
+import { isInstalled, isPath, shownPath, type Way } from "./resolve.js";
+import { isStored } from "./stored.js";
 
 const linkers = new WeakMap<ModuleGraph, Linker>();
 
@@ -92,12 +95,20 @@ export class Loader {
     return new FileHooks(this, unit, link);
   }
 
+  /** The path that a specifier names, if that is on the simulated disk. */
+  storedAt(name: string, from: string): string | undefined {
+    // Most are between the files of a package, and this runs for each of them in each process.
+    if (name.startsWith("./") && isInstalled(from) && !name.includes("/../")) return undefined;
+    const path = name.startsWith("file:") ? fileURLToPath(name) : isPath(name) ? resolve(from, "..", name) : undefined;
+    return path !== undefined && isStored(path) ? path : undefined;
+  }
+
   resolve(name: string, from: string, way: Way): Unit {
     const guest = this.#guest;
-    const path = name.startsWith("file:") ? fileURLToPath(name) : isPath(name) ? resolve(from, "..", name) : undefined;
-    // The loader reads the real disk, where the file would seem to be missing.
-    if (`${path}/`.startsWith(`${guest.identity.root}/`)) guest.unseen(`loads ${name} with require or import`);
-    if (name.endsWith(".node")) guest.unseen(`loads the native addon ${name}`);
+    if (name.endsWith(".node")) guest.unseen(`loads the native addon ${isAbsolute(name) ? shownPath(name) : name}`);
+    if (way === "import" && this.storedAt(name, from)) guest.unseen(`imports ${name} from the simulated disk`);
+    if (isBelow(from, SIMULATED) && !isBuiltin(name) && !isAbsolute(name))
+      guest.unseen(`loads ${name} from the simulated disk`);
     return guest.aside(() => this.graph.resolve(name, from, way));
   }
 }

@@ -1,5 +1,6 @@
 /** The options that say what a process loads, and in which environment. */
 import { existsSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
@@ -32,13 +33,15 @@ export const loadingFields = {
 };
 
 function fileOf(field: string, name: string): string {
+  if (field !== "module" && isBuiltin(name)) return name;
   try {
     return resolveGiven(name);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     const path = resolve(name);
     if (existsSync(path)) throw badField(OPTIONS, field, `names the folder ${path}, and must name a file`);
-    if (code !== "ERR_MODULE_NOT_FOUND") throw badField(OPTIONS, field, `cannot be resolved: ${message}`);
+    if (code !== "ERR_MODULE_NOT_FOUND" || (!isPath(name) && message.includes("/node_modules/")))
+      throw badField(OPTIONS, field, `cannot be resolved: ${message}`);
     const nor = isPath(name) ? "" : `, and ${name} is in no installed package`;
     throw badField(OPTIONS, field, `names ${path}, which does not exist${nor}`);
   }

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { createPathsMatcher, getTsconfig } from "get-tsconfig";
+import { createPathsMatcher, getTsconfig, type TsConfigResult } from "get-tsconfig";
 import { moduleResolve } from "import-meta-resolve";
 import { remembered } from "../../base/remembered.js";
 
@@ -58,10 +58,18 @@ function sourceAt(path: string): string | undefined {
   return found && fs.realpathSync(found);
 }
 
+/** One that is broken, or extends one that is not installed, is as none. */
+export function tsconfigOf(file: string): TsConfigResult | null {
+  try {
+    return isInstalled(file) ? null : (getTsconfig(dirname(file)) ?? getTsconfig(dirname(file), "jsconfig.json"));
+  } catch {
+    return null;
+  }
+}
+
 /** By the `paths` of a `tsconfig.json`. */
 function aliased(name: string, from: string): string | undefined {
-  if (isPath(name) || isInstalled(from)) return undefined;
-  const config = getTsconfig(dirname(from)) ?? getTsconfig(dirname(from), "jsconfig.json");
+  const config = isPath(name) ? null : tsconfigOf(from);
   const paths = config && createPathsMatcher(config)?.(name);
   return paths?.map(sourceAt).find(Boolean);
 }

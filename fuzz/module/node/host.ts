@@ -168,6 +168,8 @@ export function withAllRerouted<T>(action: () => T): T {
   const tables = holders.map((holder) => [realHolder(holder) ?? {}, standInsOf(holder)] as const);
   const methods = [...tables, ...nodeMethods(), ...languageMethods(globalThis)];
   const sandbox = currentSandbox();
+  // Node makes each on first use, from classes that are about to be refused.
+  void [process.stdout, process.stderr];
   const sync = (): void => {
     quietly(syncBuiltinESMExports);
     if (sandbox) syncCopies(sandbox);

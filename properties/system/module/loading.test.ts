@@ -97,12 +97,7 @@ test.each([
     /C function unlink/,
   ],
   ["a write to the kernel", `fs.writeFileSync("/proc/self/comm", "x")`, /writes outside/],
-  [
-    "a require of a file in the folder",
-    `(await import("node:module")).createRequire(import.meta.url)(dir + "/f.json")`,
-    /require or import/,
-  ],
-  ["an import of one", `await import(dir + "/f.js")`, /require or import/],
+  ["an import of a file in the folder", `await import(dir + "/f.js")`, /from the simulated disk/],
   [
     "an addon through Module",
     `(await import("node:module")).Module.createRequire(import.meta.url)("./x.node")`,
