@@ -202,7 +202,12 @@ function* missingExclusion(steps: readonly Numbered[]): Inquiry {
 function* mishandledFault(steps: readonly Numbered[]): Inquiry {
   for (const one of steps.filter(({ row }) => row.kind === "spoiled").slice(0, EXPERIMENT_LIMIT)) {
     if (!(yield { spare: one.step })) continue;
-    const [, errno] = /INJECTED (\w+)/.exec(one.row.text) ?? [];
+    const [, signal] = /then (SIG\w+) arrives/.exec(one.row.text) ?? [];
+    const [, errno] = /(?:INJECTED|SHORT WRITE, and) (\w+)/.exec(one.row.text) ?? [];
+    if (signal !== undefined) {
+      const cure = "let a handler undo only what its own process has done, and be safe to stop here";
+      return blaming(one, `${doing(one)}, and then ${signal} arrives: ${cure}`);
+    }
     if (errno === undefined) return blaming(one, `${doing(one)} only in part: check the count, and write the rest`);
     const cure = "leave the files as they were and report the failure, or say that the change may have been applied";
     return blaming(one, `${doing(one)} and fails with ${errno}, which the code handles wrongly: ${cure}`);

@@ -118,10 +118,11 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
         ? serial.judge(history, ending, shell, reported)
         : { breach: verified(verify, history, ending, shell) };
     const { breach } = judged;
-    if (!files || (breach && breach.harm !== "lost" && breach.harm !== "wrong-answer")) return { ...judged, rows };
+    if (!files || breach?.harm === "verify") return { ...judged, rows };
 
-    if (!breach && recovering && ending && ending.exit !== 0 && usability.isReliable(shell, recovering))
-      return { breach: unusable(failureOf(recovering, ending)), rows };
+    if (recovering && ending && ending.exit !== 0 && usability.isReliable(shell, recovering))
+      return { breach: breach ? { ...breach, harm: "unusable" } : unusable(failureOf(recovering, ending)), rows };
+    if (breach?.harm === "corrupt" || breach?.harm === "unusable") return { ...judged, rows };
     const failure = usability.failure(shell, files);
     if (failure === undefined) return { ...judged, rows, gaps: usability.gaps };
     const { actor, attempt } = failure;

@@ -25,15 +25,17 @@ export interface Branch {
 }
 
 /**
- * Whether the branch makes a step without an earlier one of the same actor. The program may forbid that by a join or
- * a mutex, which no call on the folder shows.
+ * Whether the branch makes a step without an earlier one of the same actor. The program may forbid that by a join, a
+ * mutex or a pipe, which no call on the folder shows.
  */
 export function reordersThreads({ from, kept, place }: Branch): boolean {
   const passed = new Set<number>();
   const next = from.byStrand[place]?.[kept[place] ?? 0];
   return from.steps.some((step) => {
-    if (step === next || includes(kept, step)) return passed.has(actorOf(step.strand));
-    passed.add(actorOf(step.strand));
+    const isKept = includes(kept, step);
+    if ((isKept || step === next) && passed.has(actorOf(step.strand))) return true;
+    // The branch's own move comes last, so it is passed too.
+    if (!isKept) passed.add(actorOf(step.strand));
     return false;
   });
 }

@@ -19,6 +19,11 @@ test("the shell counter passes under every fault once it locks, renames and sync
   expect(suite.races[0].complete).toBe(true);
 });
 
+test("the counter that does not sync passes, with what it accepts", () => {
+  const { status, suite } = example("counters/shell-unsynced");
+  expect([status, suite.findings.map(({ id }) => id), suite.gone]).toEqual([0, suite.accept, []]);
+});
+
 test("write-file-atomic reports success after a short write, and the trace replays under another pid", () => {
   const { status, suite, rows, trace } = example("peers/short-write.write-file-atomic");
   expect(status).toBe(1);

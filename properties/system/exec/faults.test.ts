@@ -17,12 +17,17 @@ test.each(["INT", "TERM"])("a handler for SIG%s runs, its calls are steps, and t
   });
   expect(suite.conditions).toEqual({ alone: "pass", kill: "pass", signal: "violation" });
   expect(rows).toEqual(expect.arrayContaining([expect.stringContaining(`then SIG${signal} arrives`), "A: unlink f"]));
+  expect(suite.counterexample.culprit.advice).toContain(`SIG${signal} arrives: let a handler`);
   expect(replay().status).toBe(1);
 });
 
 test("a handler that exits 0 has not acknowledged the work", () => {
   const actor = "trap 'exit 0' INT TERM; echo new > t; mv t f";
   expect(idsOf({ setup: "echo old > f", actors: [actor], faults: ["signal"] })).toEqual([]);
+});
+
+test("a signal reaches every process of a pipeline", () => {
+  expect(idsOf({ setup: "echo old > f", actors: ["cat f | tr o n > t && mv t f"], faults: ["signal"] })).toEqual([]);
 });
 
 test("Node's handlers run too", () => {
@@ -92,6 +97,11 @@ test.each([
   [["kill:unusable"], "is waited for", locking("until mkdir lock; do sleep 0.05; done", { timeout: 1 })],
   [["power-cut:unusable"], "outlasts a power cut", locking(refusing, { faults: ["power-cut"], verify: "true" })],
   [["kill:unusable"], "makes recover fail", locking("mkdir -p lock", { recover: "[ ! -e lock ]" })],
+  [
+    ["kill:unusable"],
+    "fails a recover that shows the state",
+    locking("mkdir -p lock", { recover: "[ ! -e lock ] && cat f", verify: undefined }),
+  ],
   [[], "goes stale by its age", locking(`${BY_AGE}; ${refusing}`)],
   [[], "goes stale by the time that it holds", locking(`${BY_CONTENT}; date +%s > new; ln new lock || exit 1; rm new`)],
   [[], "recover removes", locking(refusing, { recover: "rm -rf lock" })],
@@ -107,7 +117,9 @@ test.each([
 test("one that a leftover lock keeps from its only run is told apart from one whose work is done", () => {
   const actor = "mkdir lock || exit 1; mv a b; status=$?; rmdir lock; exit $status";
   expect(idsOf({ setup: ": > a", actors: [actor], faults: ["kill"] })).toEqual(["kill:unusable"]);
-  expect(idsOf({ setup: ": > a", actors: [": > t$$; mv a b && rm t$$ || { rm t$$; false; }"], faults: ["kill"] })).toEqual([]);
+  expect(
+    idsOf({ setup: ": > a", actors: [": > t$$; mv a b && rm t$$ || { rm t$$; false; }"], faults: ["kill"] }),
+  ).toEqual([]);
 });
 
 test("an actor that can run only once says nothing by failing again, and the report names it", () => {
