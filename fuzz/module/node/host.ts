@@ -3,6 +3,7 @@
  * this for `node:fs` or timers, but Node's streams do, and so do the functions that a test passes in.
  */
 import { syncBuiltinESMExports } from "node:module";
+import { BUFFER_FUNCTIONS } from "../fs/buffers.js";
 import { currentGuest } from "../guest.js";
 import { inherit } from "./environment.js";
 import { GLOBAL_HOLDERS, loadedBuiltins, quietly, realHolder } from "./holders.js";
@@ -179,6 +180,7 @@ export function withAllRerouted<T>(action: () => T): T {
     inherit(process.env),
     ...rerouteProcess(process),
     ...methods.flatMap(([holder, standIns]) => reroute(holder, standIns)),
+    ...reroute(Buffer, BUFFER_FUNCTIONS),
     ...replaceDate(globalThis),
     ...(sandbox ? rerouteSandbox(sandbox) : []),
   ];

@@ -282,3 +282,26 @@ test("a read into a large buffer allocates and copies no more than the file has"
   expect(counts).toEqual([3, 3, 4, 4]);
   expect(made.filter(({ value }) => value?.length >= 2 ** 24)).toHaveLength(0);
 });
+
+test("a large buffer is used again by later executions, and comes back as zeros", async () => {
+  const source = `export function act(dir, use) {
+    const [one, other] = [Buffer.alloc(2 ** 24), Buffer.alloc(2 ** 24)], clean = one[5] + one.at(-1) === 0;
+    use(one.buffer); one[5] = one[2 ** 24 - 1] = 1; fs.mkdirSync(dir + "/" + process.pid); fs.readdirSync(dir);
+    return [clean, other[5], one.subarray(5, 6)]; }`;
+  const used = [];
+  const actor = (m, dir) => m.act(dir, (memory) => used.push(memory));
+  const seen = await outcomes(source, { actors: [actor, actor], ...QUIET });
+  expect(seen).toEqual([[true, 0, { type: "Buffer", data: [1] }]]);
+  expect([used.length > 4, new Set(used).size]).toEqual([true, expect.toBeOneOf([1, 2])]);
+});
+
+test.each(["os.homedir()", "here"])(
+  "a require of a file that is written in %s is refused, not misread",
+  async (folder) => {
+    const source = `${TOOLS} import { createRequire } from "node:module"; export function act() {
+    const file = ${folder} + "/settings.json", read = tried(() => createRequire(import.meta.url)(file));
+    fs.writeFileSync(file, "2"); return read; }`;
+    const { doubts } = await checked(source, QUIET, { "settings.json": "1" });
+    expect(doubts).toEqual([expect.stringContaining("with require or import")]);
+  },
+);
