@@ -1,7 +1,7 @@
 /** The machine on which a module's processes run: `dir`, a home, a temporary folder, and the real disk behind them. */
 import type { Snapshot, SnapshotEntry, View } from "../disk/disk.js";
 import { allAt } from "../disk/inodes.js";
-import { HOME, MEMORY_ROOT, SIMULATED, TEMPORARY, TEMPORARY_DEVICE, withRealFolders } from "../disk/layout.js";
+import { HOME, isBelow, MEMORY_ROOT, SIMULATED, TEMPORARY, TEMPORARY_DEVICE, withRealFolders } from "../disk/layout.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
 import type { DiskOptions } from "../disk/profiles.js";
 import { EPOCH_MS } from "../suite/suite.js";
@@ -29,6 +29,12 @@ export const settled = (disk: MemoryDisk, options?: DiskOptions): MemoryDisk => 
 
 /** What `dir` holds, by relative path, and then what the home holds, as `~/…`. */
 export const observedFiles = (view: View): Snapshot => view.snapshot();
+
+/** Whether `call` names a path among those. */
+export const isObserved = (call: object): boolean =>
+  [Reflect.get(call, "path"), Reflect.get(call, "to")].some(
+    (path) => typeof path === "string" && (isBelow(path, MEMORY_ROOT) || isBelow(path, HOME)),
+  );
 
 /** Runs `action` with the real disk behind the machine as `overlay` has it. */
 export const onMachine = <T>(overlay: Overlay, action: () => T): T =>

@@ -6,6 +6,7 @@ import { textOf, type Invocation } from "../scenario/script.js";
 import type { PendingCall } from "../suite/events.js";
 import { ACTOR_LIMIT } from "../suite/schema.js";
 import { Executions } from "./executions.js";
+import { FIRST_PID } from "./fs/place.js";
 import { running, type Identity } from "./guest.js";
 import { live, type Code, type Life } from "./life.js";
 import { ModuleGraph } from "./load/graph.js";
@@ -22,7 +23,6 @@ export interface Resident extends Life {
   readonly only?: "oldest" | "newest" | undefined;
 }
 
-const FIRST_PID = 4000;
 export const pidOf = (slot: number): number => FIRST_PID + slot;
 
 /** The slots of the processes that do not take part in a race. */

@@ -1,4 +1,5 @@
 /** From a failing run to what is reported: shrunk, confirmed in a real folder, and told in words. */
+import { withoutRealPaths } from "../disk/layout.js";
 import { isDeepStrictEqual } from "node:util";
 import { programsOf, type Run, type Simulator } from "../engine/run.js";
 import { runsPrograms, type Subject } from "../engine/subject.js";
@@ -39,7 +40,7 @@ export function shows(run: Run, finding: Symptom<unknown, unknown>): boolean {
 
 export function counterexampleOf(subject: Subject, run: Run): Counterexample | null {
   if (run.breach === null) return null;
-  const { invariant, detail } = run.breach;
+  const [{ invariant }, detail] = [run.breach, withoutRealPaths(run.breach.detail)];
   const { steps, scenario } = run;
   const files = describeFiles(run.files ?? new Map());
   return { invariant, sentence: sentenceOf(subject, invariant), detail, steps, scenario, rows: rowsOf(run), files };

@@ -68,7 +68,7 @@ export class Overlay {
       const text = names.length > 0 || follow ? this.real.link(next) : undefined;
       if (text === undefined || ++links > LINK_LIMIT) at = next;
       else {
-        this.hasTaken(next);
+        this.#hasTaken(next);
         if (text.startsWith("/")) at = "/";
         names.push(...text.split("/").reverse());
       }
@@ -78,13 +78,13 @@ export class Overlay {
 
   /** Whether a call on a resolved path is one for the simulated disk. If not, the path is noted as read. */
   isSimulated(path: string): boolean {
-    if (this.#mixed.has(path) || this.hasTaken(path)) return true;
+    if (this.#mixed.has(path) || this.#hasTaken(path)) return true;
     this.#seen.add(path);
     return false;
   }
 
   /** Whether a path is on the simulated disk alone. If not, taking it later outdates the runs so far. */
-  hasTaken(path: string): boolean {
+  #hasTaken(path: string): boolean {
     if (this.#passed.has(path)) return false;
     if (this.#isTaken(path)) return true;
     for (const one of lineageOf(posix.resolve(path))) this.#passed.add(one);

@@ -34,13 +34,6 @@ const resolved = (path: string, follow: boolean): string =>
     ? path
     : consult((overlay) => overlay.resolve(path, follow));
 
-/** For code that can only read the real disk, and must know when that is the wrong one. `path` is absolute. */
-export function isOnSimulatedDisk(path: string): boolean {
-  const { root, inSuite } = running().identity;
-  if (inSuite) return isBelow(path, root);
-  return isBelow(path, SIMULATED) || (currentOverlay() !== undefined && consult((overlay) => overlay.hasTaken(path)));
-}
-
 /** What Linux says to a call that would make a name, or change a file, where the real disk has a folder. */
 function folderRefusal(call: OnPath): Failure | undefined {
   if (call.name === "mkdir" || call.name === "symlink") return new Failure("EEXIST");

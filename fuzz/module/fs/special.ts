@@ -1,11 +1,10 @@
 /** `/proc` and `/dev`, as a module's processes see them. */
-import { hash } from "node:crypto";
 import { Failure } from "../../../spec/syscalls.js";
 import { follows, type OnPath } from "../../disk/disk-call.js";
 import { isBelow, SIMULATED } from "../../disk/layout.js";
 import { perGuest, running } from "../guest.js";
 import { isOutsideFd, onlyLooks, openText, performOutside } from "./outside.js";
-import { PARENT_PID, place } from "./place.js";
+import { FIRST_PID, PARENT_PID, place } from "./place.js";
 
 const IN_PROCESS = /^\/proc\/(self|thread-self|\d+)(?:\/(.*))?$/;
 const STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
@@ -62,12 +61,12 @@ function isAlive(pid: number): boolean {
 }
 
 function textOf(pid: number, file: string): string | undefined {
-  const command = running().identity.peers.get(pid);
-  const [parent, uid] = [command === undefined ? 0 : PARENT_PID, process.getuid?.() ?? 0];
+  const { pid: own, seed } = running().identity;
+  const [parent, uid] = [pid <= PARENT_PID ? 0 : PARENT_PID, process.getuid?.() ?? 0];
   switch (file) {
     case "stat": {
       // Field 22 is when it started, which tells two processes with one pid apart.
-      const started = parseInt(hash("sha1", command ?? "").slice(0, 6), 16);
+      const started = pid === own ? FIRST_PID + seed : pid;
       const fields = Array<number>(48).fill(0).with(0, pid).with(1, pid).with(15, 1).with(17, started);
       return `${pid} (node) S ${parent} ${fields.join(" ")}\n`;
     }

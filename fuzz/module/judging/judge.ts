@@ -6,7 +6,7 @@ import { harmIn, type History, type Reference } from "../../oracle/harm.js";
 import type { Event, Story } from "../../suite/events.js";
 import { PROGRESS, VERIFY } from "../../suite/invariants.js";
 import type { Breach } from "../../suite/suite.js";
-import { observedFiles } from "../machine.js";
+import { isObserved, observedFiles } from "../machine.js";
 import type { Processes } from "../processes.js";
 import type { Cast } from "./cast.js";
 import { historyOf, RECOVER, tracedIn, tryOf, type Traced } from "./history.js";
@@ -143,12 +143,13 @@ export class Judge {
   }
 
   #note(traced: readonly Traced[], { history }: Story): void {
-    const { failures, active } = this.#court;
+    const { failures, active, processes } = this.#court;
+    const onlyFiles = processes.plan.recover === undefined && processes.plan.verify === undefined;
     for (const { id, answered, fate } of traced) {
       const member = this.#cast.members[id];
       const name = member?.invocation.operation.name ?? RECOVER;
       const isBusy = ({ actor, calls }: Story["history"][number]): boolean =>
-        actor === member?.process && calls.some(({ call }) => call.name !== "sleep");
+        actor === member?.process && calls.some(({ call }) => (onlyFiles ? isObserved(call) : call.name !== "sleep"));
       if (!active.has(name) && history.some(isBusy)) active.add(name);
       if (answered === undefined || failures.get(name) === null) continue;
       if (answered.failure === undefined) failures.set(name, null);

@@ -223,11 +223,12 @@ test.each([
 ])("%s tells one process what another has written", async (_, watching) => {
   const source = `export const act = async (dir) => { fs.statSync(dir); await new Promise((done) => setTimeout(done, 1000)); fs.writeFileSync(dir + "/f", "new", { flag: "r+" }); };
     export const look = (dir) => new Promise(async (done) => {
-      let stop; const deadline = setTimeout(() => { stop(); done("nothing"); }, 1500);
+      const began = Date.now(), isMissed = ({ mtimeMs }) => mtimeMs > began && mtimeMs < began + 1400;
+      let stop; const deadline = setTimeout(() => { stop(); done(isMissed(fs.statSync(dir + "/f")) ? "missed" : "none"); }, 1500);
       const check = () => { stop(); clearTimeout(deadline); done(fs.readFileSync(dir + "/f", "latin1")); };
       ${watching} });`;
   const setup = (_, dir) => fs.writeFileSync(`${dir}/f`, "old");
-  expect(await outcomes(source, { setup, actors: [look, act], ...QUIET })).toEqual(["new"]);
+  expect(await outcomes(source, { setup, actors: [look, act], ...QUIET })).toEqual(["new", "none"]);
 });
 
 test("a watcher that nobody closes does not keep a fault from being found", async () => {
@@ -296,12 +297,26 @@ test("a large buffer is used again by later executions, and comes back as zeros"
 });
 
 test.each(["os.homedir()", "here"])(
-  "a require of a file that is written in %s is refused, not misread",
+  "a require of a file that is written in %s reads the simulated disk",
   async (folder) => {
     const source = `${TOOLS} import { createRequire } from "node:module"; export function act() {
-    const file = ${folder} + "/settings.json", read = tried(() => createRequire(import.meta.url)(file));
-    fs.writeFileSync(file, "2"); return read; }`;
-    const { doubts } = await checked(source, QUIET, { "settings.json": "1" });
-    expect(doubts).toEqual([expect.stringContaining("with require or import")]);
+    const file = ${folder} + "/settings.json";
+    fs.writeFileSync(file, "2"); return createRequire(import.meta.url)(file); }`;
+    expect(await outcomes(source, QUIET, { "settings.json": "1" })).toEqual([2]);
   },
 );
+
+test("a process that gets a dead one's pid has another start time in /proc", async () => {
+  const source = `${TOOLS} const started = (pid) => text("/proc/" + pid + "/stat").split(" ")[21];
+    export function act(dir) { fs.symlinkSync(process.pid + " " + started("self"), dir + "/owner"); fs.unlinkSync(dir + "/owner"); }
+    export function look(dir) { const [pid, then] = tried(() => fs.readlinkSync(dir + "/owner")).split(" ");
+      tried(() => fs.unlinkSync(dir + "/owner"));
+      return then !== undefined && started(pid) === then ? "held" : "free"; }`;
+  expect(await outcomes(source, { recover: look, faults: ["kill"] })).toEqual(["free"]);
+});
+
+test("without recover, code that uses no observed place is no pass", async () => {
+  const source = storeAt('here + "/state"');
+  expect((await checked(source, PUTS)).verdict).toBe("inconclusive");
+  expect((await checked(source, { ...PUTS, recover: look })).verdict).toBe("violation");
+});
