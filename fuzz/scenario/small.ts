@@ -45,19 +45,16 @@ function again({ samples }: Material, { operation, args }: Invocation): Invocati
   return own.findLast((one, index) => index < 3 && one.args?.text !== args?.text) ?? { operation, args };
 }
 
-/** Each operation with itself and with the next, and then with the others. Arguments that collide come first. */
-function* pairsOf({ samples }: Material, every: boolean): Generator<[Invocation, Invocation]> {
-  const distances = every ? samples.keys() : [0, 1].slice(0, samples.length);
-  for (const distance of distances) {
-    for (const [index, one] of samples.entries()) {
-      if (distance * 2 > samples.length || (distance * 2 === samples.length && index >= distance)) continue;
-      const other = samples[(index + distance) % samples.length] as List;
-      yield [nth(one, 1), nth(other, distance === 0 ? 2 : 0)];
-      if (!every) continue;
-      yield [nth(one, 0), nth(other, 0)];
-      yield [nth(one, 0), nth(other, 1)];
-    }
-  }
+/** Each operation with itself and with the next. With `every`, each with each, and with arguments that collide. */
+function pairsOf({ samples }: Material, every: boolean): [Invocation, Invocation][] {
+  const pairs = samples.flatMap((one, index) =>
+    samples.slice(index, every ? undefined : index + 2).flatMap((other): [Invocation, Invocation][] => {
+      const first: [Invocation, Invocation] = [nth(one, 1), nth(other, other === one ? 2 : 0)];
+      return every ? [first, [nth(one, 0), nth(other, 0)], [nth(one, 0), nth(other, 1)]] : [first];
+    }),
+  );
+  // Two that do just the same can hide each other's loss.
+  return [...pairs.filter(([one, other]) => one !== other), ...pairs.filter(([one, other]) => one === other)];
 }
 
 function* meetings(
@@ -120,7 +117,7 @@ function* scriptsOf(condition: Condition, material: Material, every: boolean): G
     return yield* fault === "clock" && !every ? [] : meetings(material, every, racing);
   }
   yield* singles(material, every, fault === "kill" || fault === "signal" || fault === "power-cut");
-  for (const walk of fault ? [] : material.walks) {
+  for (const walk of fault || !every ? [] : material.walks) {
     const start = walk.slice(0, WALK_LENGTH);
     yield alone([], start);
     yield { history: [], processes: [start.slice(0, 3), start.slice(3, 6)], form: "in turn", after: start.slice(6, 8) };

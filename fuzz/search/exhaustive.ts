@@ -143,14 +143,21 @@ export class Explorer {
         const { execution } = child;
         if (move.fault && progress.faults) countFault(progress.faults, move.fault.kind);
         progress.steps += execution.steps - node.execution.steps;
-        if (execution.ready().length === 0) yield runOf(execution, this.#scenarioOf(child), "memory");
+        if (execution.ready().length === 0) yield this.#runTo(child);
         else if (!this.#caching || this.#visited.add(this.#digestOf(child))) this.#stack.push(child);
       }
     }
   }
 
+  /** A search that goes on after a violation asks for the scenarios of few. */
+  #runTo(end: Node): Run {
+    const run = runOf(end.execution, this.#quiet, "memory");
+    let scenario: Scenario | undefined;
+    const get = (): Scenario => (scenario ??= this.#scenarioOf(end));
+    return run.breach ? Object.defineProperty(run, "scenario", { get, enumerable: true }) : run;
+  }
+
   #scenarioOf(end: Node): Scenario {
-    if (!end.execution.breach) return this.#quiet;
     const { start, powerCuts } = this.#stage;
     const moves = pathTo(end).filter(({ actor }) => actor !== NO_MORE_FAULTS.actor);
     return transcribe(new Execution(this.#stage, this.#simulator.memoryDisk(start, powerCuts)), this.#quiet, moves);

@@ -24,6 +24,8 @@ const ENOUGH_PREEMPTIONS = 2;
 const STATES = { needed: 200_000, small: 10_000, drawn: 1500 };
 /** Few, since a state may cost many runs of the module. */
 const SLICE = 4;
+/** A race under a fault is news only beside its parts, so it gets this much of what each of them does. */
+const RACE_SHARE = 0.5;
 /** What is left of the time goes to shrinking, if something was found. */
 const SEARCHING_SHARE = 0.8;
 
@@ -101,7 +103,7 @@ export class Agenda {
       );
       const before = this.#budget.spent;
       if (lane.work.next().done) this.#lanes.splice(this.#lanes.indexOf(lane), 1);
-      lane.spent += this.#budget.spent - before;
+      lane.spent += (this.#budget.spent - before) / (lane.conditions.some((one) => one.includes("+")) ? RACE_SHARE : 1);
       yield;
     }
     this.isCutShort = this.#lanes.length > 0;

@@ -56,7 +56,10 @@ export class Campaign {
     if (this.#agenda === undefined) return "running the operations alone";
     const { scripts, sightings, pending } = this.#agenda;
     const ids = [...sightings.keys()];
-    const rest = pending.size > 0 ? `, no verdict yet for ${[...pending].join(", ")}` : "";
+    const rest =
+      pending.size > 0
+        ? `, no verdict yet for ${pending.size > 3 ? counted(pending.size, "condition") : [...pending].join(", ")}`
+        : "";
     return `${counted(scripts.size, "scenario")}, ${counted(ids.filter((id) => isNews(id, ids)).length, "finding")}${rest}`;
   }
 

@@ -57,6 +57,9 @@ function signatureOf(name: string, steps: QuietRun["steps"]): string {
   return JSON.stringify([name, [...new Set(calls)]]);
 }
 
+const writes = ({ steps, ending }: QuietRun): boolean =>
+  "result" in ending && steps.some(({ call }) => changesDisk(call));
+
 class Survey {
   readonly situations: Situation[] = [];
   readonly #trials: Trials;
@@ -129,7 +132,7 @@ export function* gatherMaterial(
   const survey = new Survey(trials);
   const writers: Invocation[] = [];
   for (const first of firsts) {
-    if (survey.run([], [first]).steps.some(({ call }) => changesDisk(call))) writers.push(first);
+    if (writes(survey.run([], [first]))) writers.push(first);
     yield;
   }
   const sizeAfter = (history: List): number =>
@@ -138,10 +141,11 @@ export function* gatherMaterial(
       0,
     );
   const histories = writers.map((writer) => [writer]).sort((one, other) => sizeAfter(other) - sizeAfter(one));
-  // What `setup` leaves is data enough, and an operation with no arguments would only be repeated.
-  const stocked = trials.plan.setup && !histories[0]?.[0]?.args && sizeAfter([]) > 0 ? [] : (histories[0] ?? []);
+  const [richest = []] = histories;
+  // A history that makes its own operation fail, or leaves it nothing to do, would keep that one from being tested.
+  const stocked = richest.every((one) => one.args || writes(survey.run(richest, [one]))) ? richest : [];
   for (const own of samples) yield void survey.consider(stocked, (own[1] ?? own[0]) as Invocation, true);
-  for (const first of firsts) yield void survey.consider([], first);
+  for (const first of firsts) yield void survey.consider([], first, stocked.length > 0 && !first.args);
 
   const drawing = { numRuns: WALK.mixed, unbiased: true, examples: [] };
   const walks = Array.from({ length: MIXED_WALKS }, (_, index) =>
