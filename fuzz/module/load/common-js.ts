@@ -146,6 +146,8 @@ export class CommonJs {
     } as GuestModule & { paths: string[]; constructor: unknown };
     return Object.assign(Module, builtinTemplate("module"), {
       Module,
+      wrap: RealModule.wrap,
+      wrapper: [...(Reflect.get(RealModule, "wrapper") as string[])],
       _cache: Object.create(null) as object,
       _extensions: this.#extensions(),
       _resolveFilename: (name: string, parent?: GuestModule | null, _?: boolean, options?: ResolveOptions) =>

@@ -74,7 +74,7 @@ const generateKeyPair = Object.assign(
 );
 
 /** Settles from the event loop, as work on a thread does. */
-export function inPromise(compute: () => unknown): Promise<unknown> {
+function inPromise(compute: () => unknown): Promise<unknown> {
   return newPromise((resolve, reject) => {
     const done = (error: unknown, value: unknown): void => (error ? reject(error) : resolve(value));
     withOptionalCallback(compute)(done as never);

@@ -84,35 +84,31 @@ export const PROCESS: Members = {
 };
 
 /** Made now, while the real `process` is still itself. */
-const SHARED = withStreams(prototypeOfAll());
-
-/** What all guests share. Each property is plain and writable, so that setting one never reaches the real process. */
-function prototypeOfAll(): object {
-  const prototype = Object.create(EventEmitter.prototype, { [Symbol.toStringTag]: { value: "process" } }) as object;
-  const members = Object.entries(sharedMembers("process", makeStandIns("process", PROCESS))).filter(
+const SHARED = Object.fromEntries(
+  Object.entries(sharedMembers("process", makeStandIns("process", PROCESS))).filter(
     ([name]) => !(name in EventEmitter.prototype),
-  );
-  return Object.assign(prototype, Object.fromEntries(members), { ppid: PARENT_PID, exitCode: undefined });
-}
+  ),
+);
+const PROTOTYPE = Object.create(EventEmitter.prototype, { [Symbol.toStringTag]: { value: "process" } }) as object;
 
 /** Most processes never use their streams, so each is made on first use. */
-function withStreams(prototype: object): object {
-  for (const [name, make] of Object.entries({
-    stdin: () => new Input(),
-    stdout: () => new Output(1),
-    stderr: () => new Output(2),
-  })) {
-    const set = (value: unknown): boolean =>
-      Reflect.defineProperty(guestProcess(), name, { value, writable: true, enumerable: true, configurable: true });
-    const get = (): unknown => (Object.hasOwn(guestProcess(), name) || set(make()), Reflect.get(guestProcess(), name));
-    Object.defineProperty(prototype, name, { get, set, enumerable: true, configurable: true });
-  }
-  return prototype;
+function lazily(name: string, make: () => object): PropertyDescriptorMap {
+  const set = (value: unknown): void => void Object.defineProperty(guestProcess(), name, { value, writable: true });
+  const made = perGuest(make);
+  return { [name]: { get: made, set, enumerable: true, configurable: true } };
 }
 
+const STREAMS = {
+  ...lazily("stdin", () => new Input()),
+  ...lazily("stdout", () => new Output(1)),
+  ...lazily("stderr", () => new Output(2)),
+};
+
+/** Each member is its own, plain and writable, so that setting one never reaches the real process. */
 export const guestProcess: () => NodeJS.Process = perGuest((guest) => {
   const { pid, platform, env } = guest.identity;
-  const own = Object.create(SHARED) as NodeJS.Process;
+  const own = Object.setPrototypeOf({ ...SHARED, ppid: PARENT_PID, exitCode: undefined }, PROTOTYPE) as NodeJS.Process;
+  Object.defineProperties(own, STREAMS);
   EventEmitter.call(own as never);
   // Through the property, since libraries such as signal-exit replace it.
   guest.signals.listens = (signal) => own.listenerCount(signal) > 0;

@@ -4,7 +4,6 @@ import diagnostics from "node:diagnostics_channel";
 import vm from "node:vm";
 import { perGuest, running } from "../guest.js";
 import { random } from "./chance.js";
-import { inPromise } from "./cryptography.js";
 import type { Members } from "./sorting.js";
 import { SimulatedDate } from "./time.js";
 
@@ -45,16 +44,37 @@ export const DIAGNOSTICS: Members = {
 type Constructor = new (...args: unknown[]) => object;
 const wasm = (): Record<"Module" | "Instance", Constructor> => Reflect.get(globalThis, "WebAssembly") as never;
 
+/** Node's own `fetch` may be the caller, and must get its answer even if the guest is stopped at its next step. */
+const atOnce = (compute: () => unknown): Promise<unknown> => new Promise((resolve) => resolve(compute()));
+
 /** V8 would compile on another thread. */
 export const WEB_ASSEMBLY: Members = {
-  compile: (bytes: unknown) => inPromise(() => new (wasm().Module)(bytes)),
+  compile: (bytes: unknown) => atOnce(() => new (wasm().Module)(bytes)),
   instantiate: (source: unknown, imports: unknown) =>
-    inPromise(() => {
+    atOnce(() => {
       const { Module, Instance } = wasm();
       if (source instanceof Module) return new Instance(source, imports);
       const module = new Module(source);
       return { module, instance: new Instance(module, imports) };
     }),
+};
+
+interface ByteController {
+  readonly byobRequest: { respond(bytes: number): void } | null;
+  enqueue(bytes: Uint8Array): void;
+  close(): void;
+}
+
+/** Node's own turns to the real event loop between its pieces. */
+export const BLOB: Members = {
+  stream(this: Blob): ReadableStream {
+    const pull = async (controller: ByteController): Promise<void> => {
+      if (this.size > 0) controller.enqueue(new Uint8Array(await this.arrayBuffer()));
+      controller.close();
+      controller.byobRequest?.respond(0);
+    };
+    return new ReadableStream({ type: "bytes", pull: pull as never });
+  },
 };
 
 const { runInContext } = vm.Script.prototype;

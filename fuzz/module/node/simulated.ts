@@ -16,7 +16,7 @@ import { OS } from "./os.js";
 import { PERF_HOOKS, PERFORMANCE, PerformanceObserver } from "./performance.js";
 import { PROCESS } from "./process.js";
 import { CHILD_PROCESS } from "./programs.js";
-import { DIAGNOSTICS, GuestStorage, SCRIPT, WEB_ASSEMBLY } from "./runtime.js";
+import { BLOB, DIAGNOSTICS, GuestStorage, SCRIPT, WEB_ASSEMBLY } from "./runtime.js";
 import type { Members } from "./sorting.js";
 import { makeStandIns, sortOf, type Sort } from "./stand-ins.js";
 import {
@@ -94,6 +94,7 @@ export const nodeMethods = (): Methods =>
     lastResort(),
     ...compressionMethods(),
     ...CRYPTOGRAPHY_METHODS,
+    [Blob.prototype, BLOB],
     [vm.Script.prototype, SCRIPT],
     // An agent or a socket that was made before the check began gets no further.
     [net.Socket.prototype, { connect: () => running().unseen("uses the network (net.Socket)") }],

@@ -39,6 +39,12 @@ export class Output extends Writable {
   override destroy(): this {
     return this;
   }
+  ref(): this {
+    return this;
+  }
+  unref(): this {
+    return this;
+  }
 }
 
 /** A pipe that stays open and silent. It does not keep the process alive. */
@@ -73,5 +79,11 @@ export function consoleOf(own: () => NodeJS.Process): object {
       real[name]?.(...args);
     };
   const printing = Object.fromEntries([...ON_STDERR, "log", "info", "debug"].map((name) => [name, method(name)]));
-  return { ...QUIET, ...printing, Console, createTask: () => ({ run: (task: () => unknown) => task() }) };
+  return {
+    ...QUIET,
+    ...printing,
+    Console,
+    context: () => consoleOf(own),
+    createTask: () => ({ run: (task: () => unknown) => task() }),
+  };
 }

@@ -144,6 +144,11 @@ const BUILT_IN = {
     export const result = [ran, new AsyncLocalStorage({ defaultValue: 5 }).getStore(), tty.isatty(1), process.stdin.isTTY, process.stdout.fd,
       Object.keys(await WebAssembly.instantiate(empty)).sort(), new Date().constructor === Date, typeof tty.WriteStream.prototype.hasColors(),
       Math.abs(vm.runInNewContext("+new Date()") - Date.now()) < 999, new Intl.DateTimeFormat("en", { year: "numeric" }).format() == new Date().getFullYear()];`,
+  "the members of each object that is replaced": `import { createRequire } from "module"; const require = createRequire(import.meta.url);
+    const methods = (holder) => (holder === Object.prototype ? [] : [...Object.getOwnPropertyNames(holder), ...methods(Object.getPrototypeOf(holder))]);
+    const shown = (names) => [...new Set(names)].filter((name) => !/^(_|(constructor|domain|mainModule)$)/.test(name)).sort();
+    export const result = [process, console, require("module"), require].map((holder) => shown(Object.keys(holder).filter((name) => !name.startsWith("wrap"))));
+    result.push(...[setTimeout(() => {}), performance].map((holder) => shown(methods(holder))), typeof require("module").wrap(""));`,
   "the members of each module": `import { builtinModules, createRequire } from "module"; const require = createRequire(import.meta.url);
     const kinds = (holder) => Object.keys(holder).filter((name) => !/^_|^(mainModule|domain|exitCode)$/.test(name)).sort().map((name) => name + " " + typeof holder[name]);
     const isComparable = (name) => !/^(_|node:|(process|console|constants|module|domain|repl)$)/.test(name);
@@ -154,8 +159,9 @@ const BUILT_IN = {
 test.each(Object.entries({ ...LOADING, ...BUILT_IN }))("%s", async (_, files) => {
   const module = join(scratch(typeof files === "string" ? { "main.mjs": files } : files), "main.mjs");
   const printing = `import(process.argv[1]).then(({ result }) => console.log(JSON.stringify(result)))`;
-  const real = execFileSync(process.execPath, ["--no-warnings", "--input-type=module", "-e", printing, module], {
+  const real = execFileSync(process.execPath, ["--input-type=module", "-e", printing, module], {
     encoding: "utf8",
+    stdio: "pipe",
   });
   let simulated;
   const report = await checkModule({
