@@ -69,11 +69,13 @@ await build({
 const COMMONJS = "dist/commonjs";
 rmSync(COMMONJS, { recursive: true, force: true });
 await build({ ...library, outdir: COMMONJS });
+// Node finds the names for an `import` of CommonJS by reading the text, so dead code lists them.
+const checkerNames = Object.keys(await import("./dist/fuzz/index.js")).join(", ");
 await build({
   ...settings,
   entryPoints: ["dist/fuzz/commonjs.js"],
   outfile: `${COMMONJS}/fuzz/index.js`,
-  footer: { js: "module.exports = module.exports.default;" },
+  footer: { js: `module.exports = module.exports.default;\n0 && (module.exports = { ${checkerNames} });` },
 });
 writeFileSync(`${COMMONJS}/package.json`, '{ "type": "commonjs" }\n');
 const isTypes = (path) => /\.d\.c?ts$/.test(path) || statSync(path).isDirectory();

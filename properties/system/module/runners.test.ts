@@ -62,3 +62,9 @@ test.each(["threads", "vmThreads", "vmForks"])("vitest's pool %s works", (pool) 
     /Tests +2 passed \(2\)/,
   );
 });
+
+test("an import of the file that require resolves has the checker's names", () => {
+  const source = `const file = require.resolve("holdfast/check");
+    import(file).then(({ checkModule }) => console.log(typeof checkModule));`;
+  expect(spawnSync(process.execPath, ["-e", source], { cwd: project({}), encoding: "utf8" }).stdout).toBe("function\n");
+});
