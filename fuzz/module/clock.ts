@@ -4,6 +4,7 @@ import type { Answer } from "../engine/front-end.js";
 import type { PendingCall } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
 import type { Guest } from "./guest.js";
+import { PATIENCE_MS, Rounds } from "./rounds.js";
 
 /** A process's first timers may fire while others are still at work, if they are short. The rest wait for quiet. */
 export const EARLY = { timers: 2, ms: 250 };
@@ -12,8 +13,9 @@ const POLLING_REPEATS = 4;
 /** A loop with no sleep in it may be plain work. It lets rivals go first every so often, and is a poller only late. */
 const SPIN = { yieldsEvery: 6, pollsFrom: 1000 };
 /** More than any count of retries, and longer than any deadline. */
-const HANG = { repeats: 1100, ms: 24 * 3_600_000 };
-const LONGEST_POLL_MS = 3_600_000;
+const HANG = { repeats: 1100, ms: PATIENCE_MS };
+const HOUR_MS = 3_600_000;
+const LONGEST_POLL_MS = 13 * HOUR_MS;
 /** Reading the clock this often with no step between is a busy wait. */
 const BUSY_READS = 2000;
 
@@ -41,12 +43,12 @@ function pollKey(call: PendingCall, reply: unknown): string | undefined {
  * a few rounds and not thousands, and the waiters find it stale together, which is when they race.
  */
 function nextPoll(earliest: number, began: number): number {
-  const start = began - (began % LONGEST_POLL_MS);
+  const start = began - (began % HOUR_MS);
   const since = Math.max(earliest - start, 1);
   const late =
     since > LONGEST_POLL_MS
       ? Math.ceil(since / LONGEST_POLL_MS) * LONGEST_POLL_MS
-      : 8 ** Math.ceil(Math.log2(since) / 3);
+      : Math.min(8 ** Math.ceil(Math.log2(since) / 3), LONGEST_POLL_MS);
   return start + late;
 }
 
@@ -57,10 +59,11 @@ function nextPoll(earliest: number, began: number): number {
 function earlyTimersAfter(call: PendingCall, reply: unknown): number {
   const errno = reply instanceof Failure ? reply.errno : undefined;
   if (call.name === "flock" ? reply === false : call.name === "open" && errno === "EBUSY") return 0;
-  return errno === "EEXIST" ? 1 : EARLY.timers;
+  return errno === "EEXIST" || errno === "ENOTEMPTY" ? 1 : EARLY.timers;
 }
 
 export class Clock {
+  readonly rounds = new Rounds();
   #now: number;
   readonly #began: number;
   #wasConsulted = false;
@@ -97,10 +100,14 @@ export class Clock {
     return was;
   }
 
-  stepped(call: PendingCall, { reply, now }: Answer): void {
+  stepped(calls: readonly PendingCall[], answer: Answer): void {
+    const [call, { reply, now }] = [calls[answer.index], answer];
     this.#now = now;
     this.#reads = 0;
-    if (this.#guest.identity.inSuite || call.name === "sleep") return;
+    if (this.#guest.identity.inSuite) return;
+    this.rounds.note({ calls, answer });
+    if (call?.name === "sleep") this.#wasConsulted = true;
+    if (call === undefined || call.name === "sleep") return;
     this.#earlyTimers = Math.min(this.#earlyTimers, earlyTimersAfter(call, reply));
     if (changesDisk(call) && !(reply instanceof Failure)) {
       // Work was done. But some take a lock by writing a file and linking it, and only the link is refused.
@@ -182,9 +189,10 @@ export class Clock {
 
   /** When a sleep of `ms` ends. A timer may always be late, and only a poller's is made so. */
   #due(ms: number, pollsFrom = POLLING_REPEATS): number {
-    const polls = this.#polls;
+    const { refusals } = this.rounds;
+    const polls = Math.max(this.#polls, refusals);
     this.#polls = this.#spins = 0;
-    if (polls < pollsFrom) return this.now + ms;
+    if (polls < pollsFrom && refusals < POLLING_REPEATS - 1) return this.now + ms;
     if (polls > HANG.repeats && this.now - this.began > HANG.ms) {
       this.#guest.stop({
         crash: `it has polled ${HANG.repeats} times, and for over a day, for something that never changes`,

@@ -312,11 +312,19 @@ export class Guest {
   }
 
   #ask(calls: readonly PendingCall[]): Answer | undefined {
+    const pretence = this.#stopped ? [] : this.clock.rounds.pretend(calls);
+    // It may still have open what it only pretended to open.
+    for (const turn of "index" in pretence ? [] : pretence) this.#answerTo(turn.calls);
+    const answer = "index" in pretence ? pretence : this.#answerTo(calls);
+    if (answer) this.clock.stepped(calls, answer);
+    this.#guards = this.#callbacks = 0;
+    return answer;
+  }
+
+  #answerTo(calls: readonly PendingCall[]): Answer | undefined {
     const answer = this.#stopped ? undefined : this.#answers.next(calls, this);
     if (answer === undefined) this.#halt(undefined);
     else if (answer.index === SIGNAL) this.signals.arrives(answer.reply as NodeJS.Signals);
-    else this.clock.stepped(calls[answer.index] as PendingCall, answer);
-    this.#guards = this.#callbacks = 0;
     return answer;
   }
 

@@ -183,7 +183,8 @@ export class Agenda {
     { isWhole = false, sampled, preemptions, states, gaveUp }: Reach,
   ): void {
     const { actors, faultLimit } = this.#trials.plan;
-    if (!isWhole && preemptions !== null && (actors || gaveUp)) this.bound = Math.min(this.bound ?? Infinity, preemptions);
+    if (!isWhole && preemptions !== null && (actors || gaveUp))
+      this.bound = Math.min(this.bound ?? Infinity, preemptions);
     if (actors === undefined) return;
     const race = this.#trials.of(script).race(kinds, kinds.length > 0 ? faultLimit : 0);
     const bound = !isWhole && preemptions !== null && { preemptions };

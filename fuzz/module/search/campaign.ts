@@ -211,7 +211,9 @@ export class Campaign {
           "restartable");
     const why = faultLimit < 2 ? "which need a faultLimit of 2" : `since a second ${RECOVER} gives another answer`;
     return [
-      ...(isCutShort && pending.size === 0 ? ['the scenarios and schedules that were left when the time ended: raise "time"'] : []),
+      ...(isCutShort && pending.size === 0
+        ? ['the scenarios and schedules that were left when the time ended: raise "time"']
+        : []),
       ...(bound === undefined
         ? []
         : [`in the largest scenarios, schedules with more than ${counted(bound, "preemption")}`]),
