@@ -62,7 +62,9 @@ test("a CommonJS module may be sloppy, and may export one function", async () =>
   const source = `const fs = require("fs"); module.exports = function (dir) { made = __filename; fs.mkdirSync(dir + "/d"); return made; };`;
   const module = join(project({ "old.cjs": source }), "old.cjs");
   const verify = ({ results }) => expect(results).toEqual([module]);
-  expect((await checkModule({ module, actors: [(old, dir) => old.default(dir)], verify })).verdict).toBe("pass");
+  expect((await checkModule({ module, actors: [(old, dir) => old.default(dir)], verify, faults: [] })).verdict).toBe(
+    "pass",
+  );
 });
 
 test("lines, folders and copies can be read in each of Node's ways", async () => {
