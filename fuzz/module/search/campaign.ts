@@ -11,6 +11,7 @@ import type { Condition, FindingId } from "../../scenario/conditions.js";
 import { drawnScripts } from "../../scenario/drawn.js";
 import type { Script } from "../../scenario/script.js";
 import { actorScripts, overlappingScripts, smallScripts } from "../../scenario/small.js";
+import { task } from "../../suite/scenario.js";
 import { EARLY } from "../clock.js";
 import { RECOVER } from "../judging/history.js";
 import type { ModulePlan } from "../plan.js";
@@ -21,12 +22,16 @@ import { gatherMaterial, usesPid } from "./material.js";
 import { notesOn } from "./notes.js";
 import { replayed } from "./replay.js";
 import { save, type ModuleTrace } from "./traces.js";
+import { Trial } from "./trial.js";
 import { Trials } from "./trials.js";
 
 /** Of the time, at most this share goes to the quiet runs that find histories. */
 const MATERIAL_SHARE = 0.15;
 /** Without a culprit a report is of little use, so the worst finding may run over by this share. */
 const GRACE = 1.1;
+
+const FICKLE =
+  "verify has judged one run in two ways: it must keep nothing between its calls that changes what it says";
 
 function conditionsOf({ actors, faults }: ModulePlan): Condition[] {
   const company: Condition[] = actors === undefined ? ["overlap", "race"] : actors.length > 1 ? ["race"] : [];
@@ -45,6 +50,8 @@ export class Campaign {
   /** They keep every condition from a pass. */
   readonly #doubts: string[] = [];
   #agenda: Agenda | undefined;
+  /** What `verify` said at first of the run with no fault and no preemption. */
+  #first: string | undefined;
 
   constructor(plan: ModulePlan, budget: Budget) {
     this.#plan = plan;
@@ -98,7 +105,7 @@ export class Campaign {
     const doubts = new Map(
       conditions.map((one) => [one, [...(agenda.doubts.get(one) ?? []), ...(agenda.pending.has(one) ? [late] : [])]]),
     );
-    const general = [...this.#doubts, ...this.#untested(trials)];
+    const general = [...this.#fickleness(trials), ...this.#doubts, ...this.#untested(trials)];
     for (const own of doubts.values()) own.unshift(...general);
     const tabled = tabulate({ doubts, found, isCutShort: agenda.isCutShort }, this.#plan.accept);
     const { counterexample } = tabled;
@@ -120,6 +127,7 @@ export class Campaign {
     const { actors, runs, seed } = this.#plan;
     if (actors) {
       this.#requireSerialRuns(trials, { history: [], processes: actors, form: "race", after: [] });
+      if (this.#plan.verify) this.#first = this.#verdictOnQuietRun(trials, actors);
       const showsPid = this.#plan.faults.length > 0 && actors.some((process) => usesPid(trials, [], process));
       return { small: (condition) => actorScripts(condition, actors, showsPid), larger: () => [] };
     }
@@ -158,6 +166,23 @@ export class Campaign {
     trials.court.isUnrepeatable ||= unrepeatable !== null;
     const showsPid = verify === undefined && serial.differenceWith({ otherPids: true });
     if (showsPid && this.#doubts.length === 0) this.#doubts.push(showsPid);
+  }
+
+  /** What `verify` says of a run is remembered, which is wrong if it has changed its mind by the end. */
+  #fickleness(trials: Trials): string[] {
+    const { verify, actors } = this.#plan;
+    if (verify === undefined || actors === undefined || this.#first === undefined) return [];
+    return this.#first === this.#verdictOnQuietRun(trials, actors) ? [] : [FICKLE];
+  }
+
+  #verdictOnQuietRun(trials: Trials, processes: Script["processes"]): string {
+    const { simulator } = new Trial(
+      trials.court,
+      { history: [], processes, form: "race", after: [] },
+      trials.after([]),
+    );
+    const actors = simulator.subject.commands.map((command) => [task(command)]);
+    return simulator.run({ start: "setup", actors, closing: [] }, "memory").breach?.invariant ?? "pass";
   }
 
   /** A function that never succeeded has tested nothing, and nor has one that never used the disk. */

@@ -52,14 +52,14 @@ export class Closing {
     if (command.startsWith(AGAIN)) return undefined;
     const later = anHourAfter(now);
     const isRetried = command === commandOf(last) && this.#failureIn([fateOf(last)], command) !== null;
-    if (isRetried && this.#try(command, disk, later) === null) return { command: command + LATER, at: later };
+    if (isRetried && this.#try(command, disk, [later]) === null) return { command: command + LATER, at: later };
     const following = this.commands[this.commands.indexOf(command) + 1];
     if (following !== undefined) return { command: following, at: soonAfter(now) };
 
     // Where the checker writes the scenarios, others have operations that come afterwards.
     if (this.#processes.plan.actors === undefined) return undefined;
     const stuck = this.#suspects(story).find((again) =>
-      [soonAfter(now), later].every((at) => this.#isRefused(again, disk, at)),
+      [[soonAfter(now), later], [later]].every((times) => this.#isRefused(again, disk, times)),
     );
     const harm = stuck && verdict()?.harm;
     const isNews = stuck !== undefined && (harm === undefined || harm === "lost" || harm === "wrong-answer");
@@ -87,8 +87,8 @@ export class Closing {
     return (struck.length > 0 ? struck.map(({ actor }) => actor) : [0]).map((actor) => AGAIN + actorAt(actor));
   }
 
-  #isRefused(command: string, disk: CopyableDisk, at: number): boolean {
-    const failure = this.#try(command, disk, at);
+  #isRefused(command: string, disk: CopyableDisk, times: readonly number[]): boolean {
+    const failure = this.#try(command, disk, times);
     const isWindows = this.#processes.plan.disk === "windows";
     if (failure === null || (isWindows && SHARING_ERRORS.some((code) => failure.includes(code)))) return false;
     // A leftover that is named by the pid is in the way of this one actor, and not of the store.
@@ -102,15 +102,22 @@ export class Closing {
     return !usual.has(shapeOf(failure));
   }
 
-  /** How the command would fail at the time `at`, or null. */
-  #try(command: string, disk: CopyableDisk, at: number): string | null {
-    const known = this.#tries.get(`${command} ${at} ${disk.key()}`);
-    if (known !== undefined) return known;
-    const resident = this.residents.get(command) as Resident;
-    const { ending, fates } = tryAlone(this.#processes, resident, disk.copy(), at, this.#cast.script.processes.length);
-    const failure = "crash" in ending ? HANGS : this.#failureIn(fates, command);
-    this.#tries.set(`${command} ${at} ${disk.key()}`, failure);
-    return failure;
+  /** How the command would fail if it were tried at each of `times`, or null if one try would succeed. */
+  #try(command: string, disk: CopyableDisk, times: readonly number[]): string | null {
+    return remembered(this.#tries, `${command} ${times.join()} ${disk.key()}`, () => {
+      const [resident, copy, closer] = [
+        this.residents.get(command) as Resident,
+        disk.copy(),
+        this.#cast.script.processes.length,
+      ];
+      let failure: string | null = null;
+      for (const at of times) {
+        const { ending, fates } = tryAlone(this.#processes, resident, copy, at, closer);
+        failure = "crash" in ending ? HANGS : this.#failureIn(fates, command);
+        if (failure === null) break;
+      }
+      return failure;
+    });
   }
 
   #failureIn(fates: readonly (Fate | undefined)[], command: string): string | null {

@@ -108,7 +108,6 @@ test.each([
   ["a diagnostic report", `process.report.writeReport(OUTSIDE + "/f")`, /writes a report/],
   ["a message channel", `new MessageChannel()`, /between threads/],
   ["a server", `(await import("node:net")).createServer()`, /network/],
-  ["a promise that nothing settles", `await new Promise(() => {})`, /waits for a promise/],
 ])("%s is never a pass, even if the code catches everything", async (_, body, cause) => {
   const outside = scratch();
   const report = await checked(

@@ -183,7 +183,7 @@ test.each([
   ],
 ])("%s ends only the simulated process", async (_, body) => {
   const { doubts } = await checked(`export async function act(dir) { ${body} }`);
-  expect(doubts).toEqual([expect.stringMatching(/actor A never succeeds.*boom/)]);
+  expect(doubts).toEqual([expect.stringMatching(/actors\[0\] never succeeds.*boom/)]);
 });
 
 test("the real process is as it was", async () => {
@@ -220,5 +220,5 @@ test("waiters find a dead holder's lock stale together, and a finite count of re
     ...counting,
     faults: ["kill"],
   });
-  expect(givingUp.verdict, givingUp.text).toBe("pass");
+  expect(givingUp.counterexample?.detail, givingUp.text).toContain("still throws Error: busy");
 });

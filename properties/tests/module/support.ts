@@ -34,7 +34,7 @@ export const look = (module, dir) => module.look(dir);
 export async function outcomes(source: string, options = {}, files = {}) {
   const seen = new Set<string>();
   const verify = ({ results, recovered }) => void seen.add(JSON.stringify(recovered ?? results[0]) ?? "null");
-  const report = await checked(source, { verify, ...options }, files);
+  const report = await checked(source, { verify, accept: ["kill:unusable"], ...options }, files);
   if (report.verdict !== "pass") throw new Error(report.text);
   return [...seen].sort().map((text) => JSON.parse(text));
 }

@@ -156,6 +156,18 @@ test.each([
     },
     /recover returns a generator/,
   ],
+  [
+    "a verify that changes its mind",
+    {
+      actors: [(_, dir) => fs.existsSync(dir)],
+      verify: (
+        (calls) => () =>
+          calls++ > 0
+      )(0),
+    },
+    /in two ways/,
+  ],
+  ["a promise that nothing settles", { actors: [() => new Promise(() => {})] }, /waits for a promise/],
   ["a promise within its result", { recover: () => [Promise.resolve(1)] }, /recover returns a promise/],
   ["a pid in a result", { actors: [(_, dir) => [fs.existsSync(dir), process.pid]] }, /give a verify/],
 ])("%s is inconclusive", async (_, options, doubt) => {
