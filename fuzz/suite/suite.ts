@@ -232,7 +232,7 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
  * ```ts
  * export default defineSuite({ spec, model, starts, commands, bind, perform, closing, blame, progress });
  * ```
- * @see [The tutorial](../../docs/tutorial.md)
+ * @see [Writing a suite](../../docs/suites.md)
  */
 export function defineSuite<State, Operation, Result>(suite: Suite<State, Operation, Result>): Suite {
   return suite as unknown as Suite;

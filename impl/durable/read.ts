@@ -51,7 +51,7 @@ export function* readOpenFile(fd: number, path: string, limit: number): Op<FileC
  * ```ts
  * const file = yield* readFile(`${root}/count`, 1024);
  * ```
- * @see [The tutorial](../../docs/tutorial.md#a-protocol-with-a-model)
+ * @see [Writing a suite](../../docs/suites.md)
  */
 export function* readFile(path: string, limit: number): Op<FileContent | null> {
   const fd = yield* sys.open(path, "read", "ENOENT");
