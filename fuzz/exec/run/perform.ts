@@ -103,7 +103,7 @@ export function perform(
   const parts = [
     `${callText(request)}${sent}${reply && `: ${reply}`}`,
     ...(isShort(fault) ? [`a ${brief}`] : []),
-    ...(fault?.kind === "signal" ? [`then ${brief} arrives`] : []),
+    ...(fault?.kind === "signal" ? [`then ${fault.signal} arrives`] : []),
     ...(freed.length > 0 ? [`then releases the lock on ${freed.join(" and ")}`] : []),
   ];
   return {

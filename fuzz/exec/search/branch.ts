@@ -20,8 +20,6 @@ export interface Branch {
   readonly wait?: Wait | undefined;
   /** The fewest steps to keep, should a lock in memory make the move impossible after all of `kept`. */
   readonly least?: VectorClock | undefined;
-  /** It asks for an order of whole actors: that of `move` is to run next, to its end. */
-  readonly inTurn?: boolean;
 }
 
 /**
@@ -91,15 +89,17 @@ export function scheduleOf({ from, kept, move }: Branch): { moves: Planned[]; pr
 export const contains = (run: HappensBefore, { from, kept }: Branch): boolean =>
   kept.every((count, place) => run.byStrand[place]?.[count - 1]?.id === from.byStrand[place]?.[count - 1]?.id);
 
-/** Whether `run` is one that the branch could have led to. */
-export function covers(run: HappensBefore, branch: Branch): boolean {
+/** Whether `run` is one that the branch could have led to. With `inTurn`, no further actor may have gone first. */
+export function covers(run: HappensBefore, branch: Branch, inTurn: boolean): boolean {
   const { kept, move, place } = branch;
   const step = run.byStrand[place]?.[kept[place] ?? 0];
   if (step === undefined || faultKey(step.fault) !== faultKey(move.fault)) return false;
   // A run with a further fault says nothing of what would have happened without it.
   if (!run.faulted.every((one) => one === step || includes(kept, one))) return false;
-  if (branch.inTurn && step.index !== kept.reduce((sum, count) => sum + count, 0)) return false;
-  return step.past.every((count, other) => other === place || count <= (kept[other] ?? 0)) && contains(run, branch);
+  const isCovered =
+    step.past.every((count, other) => other === place || count <= (kept[other] ?? 0)) && contains(run, branch);
+  const isExpected = (one: PlacedStep): boolean => includes(kept, one) || actorOf(one.strand) === actorOf(move.strand);
+  return isCovered && (!inTurn || run.steps.slice(0, step.index).every(isExpected));
 }
 
 /** Whether in `run` the actor of the branch's move used no file from that move on. */

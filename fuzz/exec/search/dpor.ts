@@ -143,8 +143,9 @@ export class BacktrackSet {
   #isNeeded(branch: Branch, condition: Condition): boolean {
     if (branch.wait?.passive && this.#endless.has(branch.wait.key)) return false;
     const isHarmless = branch.wait !== undefined && this.#harmless.has(branch.wait.key);
-    const runs = isRace(condition) ? this.#runs : this.#serialRuns;
-    if ((isHarmless && this.#skippedGivingUp) || runs.some((run) => covers(run, branch))) return false;
+    const inTurn = !isRace(condition);
+    const runs = inTurn ? this.#serialRuns : this.#runs;
+    if ((isHarmless && this.#skippedGivingUp) || runs.some((run) => covers(run, branch, inTurn))) return false;
     this.#skippedGivingUp ||= isHarmless;
     return !isHarmless;
   }
@@ -170,7 +171,7 @@ export class BacktrackSet {
       );
       for (const { first: other } of later) {
         if (this.#everyOrder || includes(involved, other))
-          this.#suggest({ from, kept, move: { strand: other.strand }, place: other.place, inTurn: true });
+          this.#suggest({ from, kept, move: { strand: other.strand }, place: other.place });
       }
     }
   }
@@ -208,7 +209,7 @@ export class BacktrackSet {
 
   #suggest(branch: Branch): void {
     const { from, kept, move } = branch;
-    const key = [keyAt(from, kept), move.strand, faultKey(move.fault), branch.inTurn].join();
+    const key = [keyAt(from, kept), move.strand, faultKey(move.fault)].join();
     if (this.#suggested.has(key)) return;
     this.#suggested.add(key);
     const { moves, preemptions } = scheduleOf(branch);

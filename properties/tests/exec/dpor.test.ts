@@ -49,7 +49,15 @@ class Toy {
     }
     const awaits = verb === "lock" ? name : undefined;
     const rest = { after: -1, faults: fault ? [] : [KILL] };
-    this.steps.push({ strand: String(actor), fault, signature: verb, footprint, awaits, acquires, ...rest });
+    this.steps.push({
+      strand: String(actor),
+      fault,
+      signature: calls.length === 0 ? "end" : verb,
+      footprint,
+      awaits,
+      acquires,
+      ...rest,
+    });
   }
 
   get outcome() {
@@ -61,28 +69,29 @@ class Toy {
   }
 }
 
-function unreduced(programs, kills, moves = []) {
+/** The actor that moved last, if it can go on. */
+const goingOn = (toy) => toy.ready().filter((actor) => String(actor) === toy.steps.at(-1)?.strand);
+
+function unreduced(programs, kills, moves = [], inTurn = false) {
   const toy = new Toy(programs, moves);
   if (toy.ready().length === 0) return [toy.deadlocked ? "deadlock" : toy.outcome];
-  return toy
-    .ready()
-    .flatMap((actor) => [
-      ...unreduced(programs, kills, [...moves, { actor }]),
-      ...(kills > 0 ? unreduced(programs, kills - 1, [...moves, { actor, fault: KILL }]) : []),
-    ]);
+  return (inTurn && goingOn(toy).length > 0 ? goingOn(toy) : toy.ready()).flatMap((actor) => [
+    ...unreduced(programs, kills, [...moves, { actor }], inTurn),
+    ...(kills > 0 ? unreduced(programs, kills - 1, [...moves, { actor, fault: KILL }], inTurn) : []),
+  ]);
 }
 
-function reduced(programs, kills) {
+function reduced(programs, kills, conditions = CONDITIONS) {
   const branches = new BacktrackSet(kills);
   const outcomes = [];
   let branch;
   do {
     const toy = new Toy(programs, branch ? scheduleOf(branch).moves : []);
-    while (toy.possible && toy.ready().length > 0) toy.move({ actor: toy.ready()[0] });
+    while (toy.possible && toy.ready().length > 0) toy.move({ actor: goingOn(toy)[0] ?? toy.ready()[0] });
     if (toy.possible) outcomes.push(toy.deadlocked ? "deadlock" : toy.outcome);
     const run = branches.order(toy.steps);
     expect(toy.possible ? branches.add(run, branch) : branches.refuse(run, branch)).toBe(true);
-  } while ((branch = CONDITIONS.reduce((taken, condition) => taken ?? branches.take(condition), undefined)));
+  } while ((branch = conditions.reduce((taken, condition) => taken ?? branches.take(condition), undefined)));
   return outcomes;
 }
 
@@ -107,4 +116,14 @@ test.each([
     else expect(found).toEqual(all);
   };
   fc.assert(fc.property(programs(actors, calls), agrees), { seed: 1, numRuns: actors === 2 ? 250 : 60 });
+});
+
+test.each([
+  [3, 3, 0],
+  [3, 3, 1],
+])("%i actors of %i calls with %i kills reach all that one at a time can, with no race run", (actors, calls, kills) => {
+  const property = fc.property(programs(actors, calls), (drawn) => {
+    expect(new Set(reduced(drawn, kills, ["alone", "kill"]))).toEqual(new Set(unreduced(drawn, kills, [], true)));
+  });
+  fc.assert(property, { seed: 1, numRuns: 250 });
 });
