@@ -4,7 +4,7 @@ import type { ModuleOptions } from "./module/options.js";
 import { checkOutside, isSandboxed, outerChecker } from "./module/outer-realm.js";
 
 const checker: typeof Checker = {
-  ...outerChecker(),
+  ...(outerChecker() as typeof Checker),
   ...(isSandboxed && { checkModule: (options: ModuleOptions) => checkOutside(options) }),
 };
 export default checker;

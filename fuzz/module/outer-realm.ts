@@ -3,7 +3,7 @@
  * needs Node's real ones, so from a sandbox it is loaded again outside.
  */
 import vm from "node:vm";
-import type * as Checker from "../index.js";
+import type { SuiteReport } from "../report/tally.js";
 import { copyOf } from "./copies.js";
 import type * as Sandboxes from "./node/sandbox.js";
 import type { ModuleOptions, ModuleRun } from "./options.js";
@@ -18,7 +18,7 @@ const FOLDER = import.meta.url.replace(/(commonjs[\\/])?fuzz[\\/](module[\\/])?[
 const requireOutside = (path: string): unknown =>
   outer.process.getBuiltinModule("module").createRequire(FOLDER)(`./${path}`);
 
-export const outerChecker = (): typeof Checker => requireOutside("index.js") as typeof Checker;
+export const outerChecker = (): unknown => requireOutside("index.js");
 
 /** `verify` gets this realm's arrays and objects, since a strict comparison tells them from those of another. */
 function inThisRealm(options: ModuleOptions): ModuleOptions {
@@ -41,10 +41,11 @@ function asVitestDoes(name: string): Promise<unknown> | undefined {
 }
 
 /** `load` is the sandbox's own `import()`, if it has one. */
-export async function checkOutside(options: ModuleOptions, load?: Load): Promise<Checker.SuiteReport> {
+export async function checkOutside(options: ModuleOptions, load?: Load): Promise<SuiteReport> {
   await (requireOutside("module/node/sandbox.js") as typeof Sandboxes).adopt(
     globalThis,
     load && ((name) => asVitestDoes(name) ?? load(name)),
   );
-  return outerChecker().checkModule(inThisRealm(options));
+  const { checkModule } = outerChecker() as { checkModule: (options: ModuleOptions) => Promise<SuiteReport> };
+  return checkModule(inThisRealm(options));
 }

@@ -1,6 +1,6 @@
 /** The small scripts of each condition, which are searched wholly. */
 import { faultOf, isRace, type Condition } from "./conditions.js";
-import { distinctScripts, type Form, type Invocation, type Script } from "./script.js";
+import { distinctScripts, type Invocation, type Script } from "./script.js";
 
 /** What one process does after a history. */
 export interface Situation {
@@ -57,11 +57,10 @@ function pairsOf({ samples }: Material, every: boolean): [Invocation, Invocation
   return [...pairs.filter(([one, other]) => one !== other), ...pairs.filter(([one, other]) => one === other)];
 }
 
-function* meetings(
-  material: Material,
-  every: boolean,
-  cast: (one: Invocation, other: Invocation) => Omit<Script, "history" | "after">[],
-): Generator<Script> {
+/** The ways in which two operations meet. */
+type Meeting = (one: Invocation, other: Invocation) => Pick<Script, "processes" | "form">[];
+
+function* meetings(material: Material, every: boolean, cast: Meeting): Generator<Script> {
   const { stocked, situations, samples } = material;
   for (const history of every ? [stocked, []] : [stocked])
     for (const pair of pairsOf(material, every))
@@ -72,11 +71,11 @@ function* meetings(
   }
 }
 
-const racing = (one: Invocation, other: Invocation) => [{ processes: [[one], [other]], form: "race" as Form }];
-const overlapping = (one: Invocation, other: Invocation) => [
-  { processes: [[one, other]], form: "together" as Form },
-  { processes: [[one, other]], form: "staggered" as Form },
-  { processes: [[other, one]], form: "staggered" as Form },
+const racing: Meeting = (one, other) => [{ processes: [[one], [other]], form: "race" }];
+const overlapping: Meeting = (one, other) => [
+  { processes: [[one, other]], form: "together" },
+  { processes: [[one, other]], form: "staggered" },
+  { processes: [[other, one]], form: "staggered" },
 ];
 
 /** The dead one is each operation in turn, since any may be the one that takes a lock. */

@@ -29,6 +29,10 @@ export interface Court {
   readonly failures: Map<string, string | null>;
   /** The operations whose processes have made a call. */
   readonly active: Set<string>;
+  /** What `recover` has given, up to two. */
+  readonly observations: Set<string>;
+  /** How the files of some run were wrong, while `recover` had given only one answer. */
+  unseen?: string | undefined;
   /** Serial runs differ from each other, and can name nothing. */
   isUnrepeatable: boolean;
 }
@@ -85,9 +89,23 @@ export class Judge {
       const verdict = this.#verdict(history, traced, () => (files ??= contentsOf(observedFiles(disk))));
       return verdict.breach ? { ...verdict, breach: withAfterword(verdict.breach, traced) } : verdict;
     });
+    if (breach === null) this.#lookBehind(history, disk);
     if (doubt !== null) this.doubts.add(doubt);
     if (isLoose) this.isLoose = true;
     return breach;
+  }
+
+  /** A `recover` that always gives the same may be looking at the wrong thing, so until it gives more the files are judged too. */
+  #lookBehind(history: History, disk: CopyableDisk): void {
+    const court = this.#court;
+    const { actors, verify, model } = court.processes.plan;
+    const observer = history.performed.at(-1);
+    if (actors || verify || model || !observer?.answered?.text || court.observations.size > 1) return;
+    if (court.observations.add(observer.answered.text).size > 1 || court.unseen !== undefined) return;
+    const performed = history.performed.with(-1, { ...observer, answered: undefined });
+    const key = `files ${JSON.stringify(history)} ${disk.key()}`;
+    const judge = (): Allowances => this.serial.judge({ ...history, performed }, () => contentsOf(observedFiles(disk)));
+    court.unseen = remembered(this.#verdicts, key, judge).breach?.detail;
   }
 
   #verdict(history: History, traced: readonly Traced[], files: () => Contents): Allowances {

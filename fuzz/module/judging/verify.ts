@@ -42,6 +42,13 @@ export function objection(verify: NonNullable<ModulePlan["verify"]>, run: Module
   return outcome && complaintOf(outcome.error);
 }
 
+/** An operation, or an actor with its one or several. */
+interface Item {
+  readonly operation: ModuleRun["operations"][number];
+  readonly fates: readonly (Fate | undefined)[];
+  readonly isList: boolean;
+}
+
 /** What `verify` is given. */
 export function runFor(
   { plan, values }: Processes,
@@ -53,7 +60,7 @@ export function runFor(
   const fateOf = (id: number): Fate | undefined => traced.find((one) => one.id === id)?.fate;
   const valueOf = (fate: Fate | undefined): unknown =>
     fate && "result" in fate ? values.valueOf(fate.result) : undefined;
-  const single = (invocation: Invocation, fate: Fate | undefined) => ({
+  const single = (invocation: Invocation, fate: Fate | undefined): Item => ({
     operation: operationOf(invocation),
     fates: [fate],
     isList: false,

@@ -132,6 +132,8 @@ export class Campaign {
       return { small: (condition) => actorScripts(condition, actors, showsPid), larger: () => [] };
     }
     const material = yield* gatherMaterial(trials, () => this.#budget.isWithin(MATERIAL_SHARE));
+    if (!material.writes)
+      this.#doubts.push("no operation changes a file: if the store writes only when it is closed, give close");
     if (!material.isWhole) this.#gaps.push('long histories, for which the time was too short: raise "time"');
     for (const { history, process } of material.situations.slice(0, material.samples.length))
       yield this.#requireSerialRuns(trials, { history, processes: [process], form: "in turn", after: [] });
@@ -186,7 +188,7 @@ export class Campaign {
   }
 
   /** A function that never succeeded has tested nothing, and nor has one that never used the disk. */
-  #untested({ court: { failures, active, processes } }: Trials): string[] {
+  #untested({ court: { failures, active, processes, observations, unseen } }: Trials): string[] {
     const { actors, operations } = this.#plan;
     const idle = operations.filter(({ name }) => failures.get(name) === null && !active.has(name));
     const unused = actors || active.size === 0 ? idle : [];
@@ -195,6 +197,9 @@ export class Campaign {
         failure === null ? [] : `${name} never succeeds, even with no fault and no rival: it ${failure}`,
       ),
       ...(unused.length > 0 ? [] : processes.values.doubts),
+      ...(unseen && observations.size === 1
+        ? [`recover gives the same after every run, though after one ${unseen}: let it give what your users would see`]
+        : []),
       ...unused.map(({ name }) => `${name} makes no call on its folder: it must call the module, and give it dir`),
     ];
   }

@@ -23,7 +23,7 @@ type List = readonly Invocation[];
 const WALK = { mixed: 40, repeated: 130 };
 const MIXED_WALKS = 2;
 /** What takes more operations than this in one process, since a restart starts its count again, is not reached. */
-export const PROCESS_LIMIT = 32;
+const PROCESS_LIMIT = 32;
 /** After so many of a walk's operations, the process is restarted too. */
 const RESTARTS = [4, 16, 130];
 /** For each operation. */
@@ -62,6 +62,7 @@ const writes = ({ steps, ending }: QuietRun): boolean =>
 
 class Survey {
   readonly situations: Situation[] = [];
+  hasWritten = false;
   readonly #trials: Trials;
   readonly #signatures = new Set<string>();
   readonly #inWalks = new Set<string>();
@@ -79,6 +80,7 @@ class Survey {
   /** Keeps the situation if it is new, or `anyway`. */
   consider(history: List, invocation: Invocation, anyway = false): QuietRun {
     const run = this.run(history, [invocation]);
+    this.hasWritten ||= run.steps.some(({ call }) => changesDisk(call));
     const names = [...observedFiles(this.#trials.after(history).image).keys()];
     const folder = [...new Set(names.map((name) => shapeOf(name.replace(/[^/.]+(?=[^/]*$)/, "#"))))];
     const signature = signatureOf(invocation.operation.name, run.steps) + folder.join();
@@ -125,7 +127,7 @@ export function usesPid(trials: Trials, history: List, process: List): boolean {
 export function* gatherMaterial(
   trials: Trials,
   hasTime: () => boolean,
-): Generator<void, Material & { readonly isWhole: boolean }> {
+): Generator<void, Material & Readonly<Record<"isWhole" | "writes", boolean>>> {
   const { operations, seed } = trials.plan;
   const samples = samplesOf(operations, seed);
   const firsts = samples.map(([first]) => first as Invocation);
@@ -166,11 +168,17 @@ export function* gatherMaterial(
       }
     }
   }
-  let isWhole = true;
-  for (const _ of rest()) {
-    yield;
-    if (!(isWhole = hasTime())) break;
-  }
+  const work = rest();
+  let isWhole = false;
+  while (hasTime() && !(isWhole = work.next().done === true)) yield;
   const showsPid = writers.some((writer) => usesPid(trials, [], [writer]));
-  return { samples, stocked, situations: survey.situations, walks, usesPid: showsPid, isWhole };
+  return {
+    samples,
+    stocked,
+    situations: survey.situations,
+    walks,
+    usesPid: showsPid,
+    isWhole,
+    writes: survey.hasWritten,
+  };
 }

@@ -32,7 +32,14 @@ export class Trials {
     const processes = new Processes(plan);
     const model = plan.model && new NamedModel(plan.model);
     this.plan = plan;
-    this.court = { processes, model, failures: new Map(), active: new Set(), isUnrepeatable: false };
+    this.court = {
+      processes,
+      model,
+      failures: new Map(),
+      active: new Set(),
+      observations: new Set(),
+      isUnrepeatable: false,
+    };
     this.#setUp = begin(processes);
   }
 

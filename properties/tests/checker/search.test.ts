@@ -33,7 +33,16 @@ test.each([
     withVariant(mailbox, "original"),
     { start: "pending", actors: [["steerConsume"], ["steerRead"]], faults: 0, kinds: [] },
   ],
-  [mailbox, { start: "stranded", actors: [["consume"], ["clear"]], faults: 1, kinds: ["kill", "error", "power-cut"] }],
+  [
+    mailbox,
+    {
+      start: "stranded",
+      actors: [["consume"], ["clear"]],
+      faults: 1,
+      kinds: ["kill", "error", "power-cut"],
+      preemptions: 1,
+    },
+  ],
 ])("state caching finds just what the plain search finds, in fewer states: race %#", (suite, race) => {
   const [cached, plain] = [endsOf(suite, race, true), endsOf(suite, race, false)];
   expect(cached.ends.length).toBeGreaterThan(1);

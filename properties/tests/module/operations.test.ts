@@ -240,6 +240,22 @@ test("the printed line makes the check pass, and an accepted finding that has go
   );
 });
 
+test("a test that could not notice a loss is no pass", async () => {
+  const unclosed = await checked(cached("this.data[key] = value;"), { ...opened, faults: [] });
+  expect(unclosed.doubts).toContainEqual(expect.stringContaining("give close"));
+  const elsewhere = {
+    ...keyValue,
+    recover: (store, dir) => store.all(`${dir}/other`),
+    faults: ["kill"],
+    accept: ["race"],
+  };
+  const blind = await checked(oneFile('fs.writeFileSync(dir + "/all", text)'), elsewhere);
+  expect(blind).toMatchObject({
+    verdict: "inconclusive",
+    doubts: [expect.stringContaining("gives the same after every run")],
+  });
+});
+
 test("a condition that the time did not reach is inconclusive", async () => {
   const report = await checked(SOUND, { ...keyValue, time: 0 });
   expect(report.verdict).toBe("inconclusive");
