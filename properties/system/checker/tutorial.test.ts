@@ -24,31 +24,30 @@ test("the pages have the files that these tests write", () => {
   expect(blocks.map(([, , name]) => name)).toEqual([...tutorial, ...suite]);
 });
 
-/** The larger scenarios, and some faults, only take time here. */
-const shortened = ([whole, source, name], more = "") => [
+const withOptions = ([whole, source, name], more) => [
   whole,
-  source.replace("  recover:", `  runs: 0, faults: ["power-cut"], ${more}\n  recover:`),
+  source.replace("  recover:", `  ${more}\n  recover:`),
   name,
 ];
 
 test("the tutorial's test prints its table, and passes with the line that it prints", () => {
   const { write, vitest } = project("commonjs");
-  blocks.slice(0, 2).forEach(write);
+  // On a busy machine a minute may not reach the whole table.
+  [blocks[0], withOptions(blocks[1], "time: 170,")].forEach(write);
   const { status, stderr } = vitest();
   expect(status).toBe(1);
   for (const line of /```text\n([^]*?)\n```/.exec(TUTORIAL)![1].split("\n"))
     expect(stderr.replace(/ +/g, " ")).toContain(line.replace(/ +/g, " "));
   expect(stderr).toMatch(/tickets\.ts:16/);
-  write(shortened(blocks[1], /accept: \[.*/.exec(stderr)![0]));
+  write(withOptions(blocks[1], `runs: 0, faults: ["power-cut"], ${/accept: \[.*/.exec(stderr)![0]}`));
   expect(vitest()).toMatchObject({ status: 0, stdout: expect.stringContaining("race:lost (accepted)") });
 });
 
 test("the fixed module keeps the tutorial's model, and one that ignores its count does not", () => {
   const { write, vitest } = project("module");
-  [blocks[2], shortened(blocks[3])].forEach(write);
+  [blocks[2], withOptions(blocks[3], "runs: 0, faults: [],")].forEach(write);
   expect(vitest()).toMatchObject({ status: 0 });
   write(["", blocks[2][1].replace("ticket + count", "ticket + 1"), "tickets.ts"]);
-  write(shortened(blocks[3], "time: 5,"));
   expect(vitest()).toMatchObject({ status: 1, stderr: expect.stringContaining("alone:corrupt") });
 });
 

@@ -44,9 +44,10 @@ test("types flow from the module, from open and from the arbitraries", () => {
         // @ts-expect-error A store has no such method.
         compact: (store) => store.compact(),
       },
-      // @ts-expect-error There is no such harm.
-      accept: ["race", "power-cut:gone"],
+      accept: ["race", "power-cut:lost"],
     });
+    // @ts-expect-error There is no such harm.
+    crashTest("misspelt", { module: "store", actors: [], accept: ["power-cut:gone"] });
     crashTest<Module>("given", { module: "store", open: (m, dir) => new m.Store(dir), operations: { put: (store) => store.put("a", 1) } });
     // @ts-expect-error The module has no such export.
     crashTest<Module>("of the last release", { module: "store", actors: [(m, dir) => m.get(dir)], recover: (m) => m.all() });
