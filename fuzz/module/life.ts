@@ -111,7 +111,9 @@ export function live(guest: Guest, life: Life, code: Code): void {
   const invoke = (part: Part): unknown => {
     const { operation, args } = part.invocation;
     const given = args && guest.aside(() => args.value());
-    return scope(part, () => operation.run(opened?.value, dir, given));
+    const result = scope(part, () => operation.run(opened?.value, dir, given));
+    // A method that returns its own object does so for chaining, and says nothing.
+    return andThen(result, (value) => (value === opened?.value && operation.name !== "recover" ? undefined : value));
   };
   const closing = (): unknown => opened && close?.(opened.value, dir);
 

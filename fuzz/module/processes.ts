@@ -1,9 +1,8 @@
 /** The processes of one check. All its scenarios share what each has been seen to do. */
 import { remembered } from "../base/remembered.js";
 import { MEMORY_ROOT } from "../disk/layout.js";
-import { hasEnded, SIGNAL, type Foresight, type Process } from "../engine/front-end.js";
+import type { Foresight, Process } from "../engine/front-end.js";
 import { textOf, type Invocation } from "../scenario/script.js";
-import type { PendingCall } from "../suite/events.js";
 import { ACTOR_LIMIT } from "../suite/schema.js";
 import { Executions } from "./executions.js";
 import { FIRST_PID } from "./fs/place.js";
@@ -11,6 +10,7 @@ import { running, type Identity } from "./guest.js";
 import { live, type Code, type Life } from "./life.js";
 import { ModuleGraph } from "./load/graph.js";
 import { machineEnvironment } from "./machine.js";
+import { fewReads, newest, offering, oldest, type Offer } from "./offering.js";
 import { actorAt, type ModulePlan } from "./plan.js";
 import { Values } from "./values.js";
 
@@ -32,33 +32,6 @@ export const SLOTS = { load: 0, setup: 1, actors: 2, after: 30, history: 40 } as
 const NODE_LIMIT = 1_500_000;
 const COUNTED_EVERY = 200;
 
-/** Of the calls that `process` has pending, it offers only the oldest or the newest. A timer comes after them. */
-function inOneOrder(process: Process, first: "oldest" | "newest"): Process {
-  const chosen = (calls: readonly PendingCall[]): number =>
-    first === "oldest"
-      ? 0
-      : Math.max(
-          calls.findLastIndex(({ name }) => name !== "sleep"),
-          0,
-        );
-  const offered = (calls: readonly PendingCall[]): PendingCall[] => calls.slice(chosen(calls), chosen(calls) + 1);
-  const narrowed =
-    (foresight: Foresight): Foresight =>
-    (calls) => {
-      const answer = foresight(offered(calls));
-      return answer && { ...answer, index: chosen(calls) };
-    };
-  return Object.create(process, {
-    next: { get: () => (hasEnded(process.next) ? process.next : offered(process.next)) },
-    answer: {
-      value: (...[index, reply, now, foresee]: Parameters<Process["answer"]>) => {
-        const place = index === SIGNAL ? index : chosen(process.next as readonly PendingCall[]);
-        process.answer(place, reply, now, foresee && (() => narrowed(foresee())));
-      },
-    },
-  }) as Process;
-}
-
 const named = (name: string, run: ModulePlan["setup"]): Invocation | undefined =>
   run && { operation: { name, run: (opened, dir) => run(opened, dir) } };
 
@@ -68,6 +41,13 @@ export class Processes {
   readonly setup: Invocation | undefined;
   /** It only observes, and each of its orders would multiply every run before it. */
   readonly recover: Resident | undefined;
+  /** Some order of reads that were pending together has been left out. */
+  hasSkippedReads = false;
+  readonly #fewReads: Offer = (calls) => {
+    const places = fewReads(calls);
+    if (places.length < calls.length) this.hasSkippedReads = true;
+    return places;
+  };
   readonly #code: Code;
   readonly #identity: Omit<Identity, "pid" | "seed">;
   readonly #known = new Map<string, Executions>();
@@ -114,7 +94,8 @@ export class Processes {
       return new Executions({ ...this.#identity, pid, seed: slot }, (guest) => live(guest, resident, this.#code));
     });
     const process = executions.launch(now, only === "newest" ? undefined : foresee);
-    return only ? inOneOrder(process, only) : process;
+    if (only) return offering(process, { oldest, newest }[only]);
+    return this.plan.exhaustive ? process : offering(process, this.#fewReads);
   }
 
   #forgetIfFull(): void {

@@ -16,6 +16,7 @@ export interface Answered {
 }
 
 const SHOWN_CHARACTERS = 200;
+const CONTEXT = 16;
 const SHOWN_ALTERNATIVES = 4;
 const EMPTY_FILE_HINT = ". If an empty file means nothing here, as with a lock file, make it in setup";
 
@@ -39,10 +40,17 @@ export const keyOf = ({ text, failure, files }: Answered): string =>
 const clipped = (text: string): string =>
   text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
 
+/** Long texts often begin alike, and a reader needs to see where they part. */
+function fromDifference(text: string, others: readonly Answered[]): string {
+  let same = 0;
+  while (same < text.length && others.every((other) => other.text[same] === text[same])) same++;
+  return others.length > 0 && same > 2 * CONTEXT ? `…${text.slice(same - CONTEXT)}` : text;
+}
+
 /** Of a folder, only the names in which it differs from one of `others`. */
 export function shown({ text, failure, files }: Answered, others: readonly Answered[]): string {
   if (failure !== undefined) return `an error (it ${clipped(failure)})`;
-  if (files === undefined) return clipped(text) || "nothing";
+  if (files === undefined) return clipped(fromDifference(text, others)) || "nothing";
   const names = new Set([files, ...others.map((other) => other.files ?? [])].flatMap((one) => [...one.keys()]));
   const described = ([...names] as string[])
     .filter((name) => others.some((other) => other.files?.get(name) !== files.get(name)))
@@ -61,7 +69,7 @@ function differsInEmptyFiles({ files }: Answered, expected: readonly Answered[])
 
 /** Completes the sentence "At the end, …". `source` is what gives the `expected` answers. */
 export function mismatchWords(label: string, given: Answered, expected: readonly Answered[], source: string): string {
-  const texts = [...new Set(expected.map((one) => shown(one, [given])))];
+  const texts = [...new Set(expected.map((one) => shown(one, one.files ? [given] : [given, ...expected])))];
   const more = texts.length - SHOWN_ALTERNATIVES;
   const allowed = texts.slice(0, SHOWN_ALTERNATIVES).join(" or ") + (more > 0 ? ` or one of ${more} more` : "");
   const seen = given.files

@@ -214,5 +214,8 @@ export function harmIn(history: History, reference: Reference, durable: boolean)
   const comesAfter = ({ role }: Performed): boolean => role !== "acting";
   const late = !notOmitted && inquest.ask({ holds: comesAfter });
   const isLost = late && inquest.ask({ holds: comesAfter, mayOmit: (one) => !comesAfter(one) }) === null;
-  return isLost ? { invariant, harm: "lost", detail: late() } : { invariant, harm: "wrong-answer", detail: wrong() };
+  if (isLost) return { invariant, harm: "lost", detail: late() };
+  const ofResults = inquest.ask({ holds: (one) => !observes(one) });
+  const beside = ofResults || notOmitted ? "" : " after the results that the operations gave";
+  return { invariant, harm: "wrong-answer", detail: (ofResults ?? wrong)() + beside };
 }

@@ -1,4 +1,4 @@
-/** The table of conditions and findings, for people. It takes one line for each finding, so that it fits on a screen. */
+/** The table of conditions and findings, for people. It is short enough to fit on a screen. */
 import { printable } from "../../impl/sys/terminal.js";
 import { partsOf, type Condition } from "../scenario/conditions.js";
 import type { Counterexample } from "./counterexample.js";
@@ -6,6 +6,8 @@ import type { Table } from "./table.js";
 import type { Tally } from "./tally.js";
 
 const OPERATIONS_LIMIT = 56;
+/** Up to so many findings may take two lines each. */
+const WRAPPED_LIMIT = 10;
 
 const cut = (text: string, limit: number): string => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
 
@@ -13,7 +15,7 @@ const cut = (text: string, limit: number): string => (text.length > limit ? `${t
 export function gistOf({ rows, detail, gist }: Counterexample): string {
   const begun = rows.filter(({ kind, actor }) => kind === "begin" && actor !== "Z");
   const operations = gist ?? begun.map(({ text }) => text).join(" ‖ ");
-  return printable(`${cut(operations, OPERATIONS_LIMIT)}: ${detail}`.replace(/\s+/g, " "));
+  return printable(`${cut(operations, OPERATIONS_LIMIT)}: ${detail}`.replace(/\s*\n\s*/g, " "));
 }
 
 export function tableLines({ conditions, findings }: Table, width: number): string[] {
@@ -34,7 +36,13 @@ export function tableLines({ conditions, findings }: Table, width: number): stri
   ];
   const column = Math.max(...[...found, ...others].map(([label]) => label.length), 0) + 2;
   const line = ([label, text]: [string, string]): string => `  ${label.padEnd(column)}${text}`;
-  return [...found.map((row) => cut(line(row), width)), ...others.map(line)];
+  const room = width - column - 2;
+  const lines = ([label, text]: [string, string]): string[] => {
+    if (text.length <= room || found.length > WRAPPED_LIMIT) return [line([label, cut(text, room)])];
+    const end = Math.max(text.lastIndexOf(" ", room), room >> 1);
+    return [line([label, text.slice(0, end)]), line(["", cut(text.slice(end).trimStart(), room)])];
+  };
+  return [...found.flatMap(lines), ...others.map(line)];
 }
 
 /** How to change `accept`, in the form in which the user gives it. */

@@ -43,8 +43,6 @@ export interface Searched {
   readonly doubts: ReadonlyMap<Condition, readonly string[]>;
   /** One that is no news, since a plainer condition shows its harm, needs no counterexample. */
   readonly found: ReadonlyMap<FindingId, Counterexample | undefined>;
-  /** The time has ended first, so another run of the check may find more. */
-  readonly isCutShort?: boolean;
 }
 
 /** The fields of a tally that follow from the table. */
@@ -80,8 +78,8 @@ export function tabulate(searched: Searched, accept: readonly Acceptance[]): Tab
   );
   const conditions = Object.fromEntries(checked.map((condition) => [condition, verdictOf(condition)]));
   const failing = findings.filter(({ accepted }) => !accepted).map(({ id }) => id);
-  // Code that fails in a race does so under every fault too, and a list of only those found so far would not last.
-  const isUnsettled = searched.isCutShort || [...searched.doubts].some(([name, own]) => isRace(name) && own.length > 0);
+  // Code that fails in a race does so under every fault too. If those have no verdict, only "race" makes the check pass.
+  const isUnsettled = [...searched.doubts].some(([name, own]) => isRace(name) && own.length > 0);
   const mayNotRace = isUnsettled && findings.some(({ id }) => id.startsWith("race:"));
   const wanted = [...accept.filter((item) => !gone.includes(item)), ...failing];
   const toAccept = [...new Set(wanted.map((item) => (mayNotRace && covers("race", item) ? "race" : item)))];

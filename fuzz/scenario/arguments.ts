@@ -109,7 +109,7 @@ const shared = (one: Argument, other: Argument): number =>
 
 /**
  * A few distinct values for the small scenarios. Faults show where operations meet, so the first is much like `like`, if
- * that is given, and the second much like the first, as the same key with another value is. The third is unlike it, and
+ * that is given, and the second much like the first, as the same key with a longer value is. The third is unlike it, and
  * the last is the longest.
  */
 export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, like?: Argument): Argument[] {
@@ -126,6 +126,10 @@ export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, lik
     return pool.splice(scores.indexOf(Math.max(...scores)), 1);
   };
   const [first] = take((one) => (like ? shared(one, like) : 0)) as [Argument];
-  const chosen = [first, ...take((one) => shared(one, first)), ...take((one) => -shared(one, first))];
+  const chosen = [
+    first,
+    ...take((one) => 2 * shared(one, first) + Number(one.text.length !== first.text.length)),
+    ...take((one) => -shared(one, first)),
+  ];
   return [...new Set([...chosen, distinct.at(-1) as Argument])];
 }

@@ -3,7 +3,7 @@ import { overlaps, type Invocation, type Script } from "./script.js";
 
 type List = readonly Invocation[];
 
-function* shorter(list: List): Generator<List> {
+export function* shorter(list: List): Generator<List> {
   for (let size = list.length; size >= 1; size = Math.floor(size / 2))
     for (let from = 0; from + size <= list.length; from += size) yield list.toSpliced(from, size);
 }
@@ -23,6 +23,8 @@ function* smallerScripts(script: Script): Generator<Script> {
   if (first.length > 1 && !overlaps(script))
     yield { ...script, history: [...history, ...first.slice(0, -1)], processes: [first.slice(-1), ...others] };
   if (form === "in turn" && others.length > 0) yield { ...script, history: [...history, ...first], processes: others };
+  if (form === "race" || form === "after a death")
+    for (const order of [processes, processes.toReversed()]) yield { ...script, processes: order, form: "in turn" };
   if (samePid) yield { ...script, samePid: false };
 }
 

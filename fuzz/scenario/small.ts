@@ -1,5 +1,5 @@
 /** The small scripts of each condition, which are searched wholly. */
-import { faultOf, isRace, type Condition } from "./conditions.js";
+import { faultOf, isRace, type Condition, type ConditionFault } from "./conditions.js";
 import { distinctScripts, type Invocation, type Script } from "./script.js";
 
 /** What one process does after a history. */
@@ -39,6 +39,9 @@ const alone = (history: List, process: List, after: List = []): Script => ({
   after,
 });
 
+const isDeadly = (fault: string | undefined): boolean =>
+  fault === "kill" || fault === "signal" || fault === "power-cut";
+
 /** The same operation again, with other arguments if it has any. */
 function again({ samples }: Material, { operation, args }: Invocation): Invocation {
   const own = samples.find(([first]) => first?.operation === operation) ?? [];
@@ -50,7 +53,9 @@ function pairsOf({ samples }: Material, every: boolean): [Invocation, Invocation
   const pairs = samples.flatMap((one, index) =>
     samples.slice(index, every ? undefined : index + 2).flatMap((other): [Invocation, Invocation][] => {
       const first: [Invocation, Invocation] = [nth(one, 1), nth(other, other === one ? 2 : 0)];
-      return every ? [first, [nth(one, 0), nth(other, 0)], [nth(one, 0), nth(other, 1)]] : [first];
+      const colliding: [Invocation, Invocation] = [nth(one, 1), nth(other, 0)];
+      if (!every) return other === one && one.length > 2 ? [first, colliding] : [first];
+      return [first, colliding, [nth(one, 0), nth(other, 0)], [nth(one, 0), nth(other, 1)]];
     }),
   );
   // Two that do just the same can hide each other's loss.
@@ -86,15 +91,19 @@ function* afterDeaths(material: Material, every: boolean): Generator<Script> {
   }
 }
 
-function* singles(material: Material, every: boolean, dies: boolean): Generator<Script> {
+function* singles(material: Material, every: boolean, fault: ConditionFault | undefined): Generator<Script> {
   const { situations, samples, stocked, usesPid } = material;
   for (const { history, process } of situations) yield alone(history, process);
   for (const { history, process } of situations) {
     const script = alone(history, process, [again(material, nth(process, process.length - 1))]);
     yield script;
-    if (dies && usesPid) yield { ...script, samePid: true };
+    if (usesPid && isDeadly(fault)) yield { ...script, samePid: true };
   }
+  // A caller tries again just what has failed, and the first try may have left something behind in memory.
+  for (const { history, process } of fault === "error" || every ? situations : [])
+    yield alone(history, [...process, ...process.slice(-1)]);
   if (!every) return;
+  for (const { history, process } of situations) yield alone(history, process, process.slice(-1));
   for (const [one, other] of pairsOf(material, true)) {
     yield alone(stocked, [one, other]);
     yield alone(stocked, [other, one]);
@@ -112,10 +121,14 @@ function* scriptsOf(condition: Condition, material: Material, every: boolean): G
   if (condition === "overlap") return yield* meetings(material, every, overlapping);
   if (isRace(condition)) {
     if (fault === "kill" || fault === "clock") yield* afterDeaths(material, every && fault === "kill");
+    for (const { history, process } of every && !fault ? material.situations : []) {
+      const other = process.map((one) => again(material, one));
+      if (process.length > 1) yield { history, processes: [process, other], form: "race", after: [] };
+    }
     // To the others, a kill is the same whatever the clock does afterwards.
     return yield* fault === "clock" && !every ? [] : meetings(material, every, racing);
   }
-  yield* singles(material, every, fault === "kill" || fault === "signal" || fault === "power-cut");
+  yield* singles(material, every, fault);
   for (const walk of fault || !every ? [] : material.walks) {
     const start = walk.slice(0, WALK_LENGTH);
     yield alone([], start);
@@ -140,7 +153,7 @@ export const overlappingScripts = (material: Material): Iterable<Script> =>
 export function actorScripts(condition: Condition, processes: readonly List[], usesPid: boolean): Scripts {
   const script: Script = { history: [], processes, form: "race", after: [] };
   const inTurn = processes.map((_, first): Script => ({ ...script, form: "in turn", first }));
-  const isReused = usesPid && ["kill", "signal", "power-cut"].includes(condition);
+  const isReused = usesPid && isDeadly(condition);
   const all = isRace(condition)
     ? [script]
     : [...inTurn, ...(isReused ? inTurn.map((one) => ({ ...one, samePid: true })) : [])];

@@ -1,7 +1,7 @@
 /** Judges each run of one script: by the user's `model` or `verify`, or else by the serial oracle. */
 import { remembered } from "../../base/remembered.js";
 import type { CopyableDisk } from "../../disk/disk.js";
-import { contentsOf, type Contents } from "../../oracle/answers.js";
+import { contentsOf, keyOf, type Contents } from "../../oracle/answers.js";
 import { harmIn, type History, type Reference } from "../../oracle/harm.js";
 import type { Event, Story } from "../../suite/events.js";
 import { PROGRESS, VERIFY } from "../../suite/invariants.js";
@@ -72,7 +72,7 @@ export class Judge {
 
   judge(story: Story, disk: CopyableDisk, events: readonly Event[]): Breach | null {
     const { processes } = this.#court;
-    const traced = tracedIn(processes, this.#cast, story, events.length);
+    const traced = tracedIn(processes, this.#cast, story, events.length).map((one) => this.#pardoned(one, story));
     this.#note(traced, story);
     const refused = processes.plan.disk === "windows" && story.faults.length === 0 && this.#refusedByWindows(traced);
     if (refused) return refused;
@@ -93,6 +93,14 @@ export class Judge {
     if (doubt !== null) this.doubts.add(doubt);
     if (isLoose) this.isLoose = true;
     return breach;
+  }
+
+  /** After an error a process may start afresh, as when it gives up a transaction. It then fails as a new one would. */
+  #pardoned(one: Traced, { faults }: Story): Traced {
+    const { id, answered, excused, role, begin } = one;
+    if (excused || role !== "acting" || answered?.failure === undefined || !faults.some(({ at }) => at < begin))
+      return one;
+    return keyOf(this.serial.runs.answer([id])) === keyOf(answered) ? { ...one, excused: true } : one;
   }
 
   /** A `recover` that always gives the same may be looking at the wrong thing, so until it gives more the files are judged too. */

@@ -4,6 +4,7 @@ import { remembered } from "../../base/remembered.js";
 import type { MemoryDisk } from "../../disk/memory-disk.js";
 import { contentsOf, type Answered, type Contents } from "../../oracle/answers.js";
 import { OBSERVER, type SerialRuns } from "../../oracle/serial.js";
+import { changesDisk } from "../../suite/faults.js";
 import { UNSETTLED } from "../guest.js";
 import { observedFiles } from "../machine.js";
 import { badOption } from "../plan.js";
@@ -62,9 +63,14 @@ interface Reached {
   readonly disk: MemoryDisk;
   readonly now: number;
   readonly fate?: Fate | undefined;
+  /** By process: its last operations, which have changed nothing on the disk. */
+  readonly unwritten: ReadonlyMap<number | undefined, readonly number[]>;
 }
 
-/** Operations of one process that follow each other share that process, as they did in the run. */
+/**
+ * Operations of one process that follow each other share that process, as they did in the run. After another's turn it starts
+ * again, and so sees what is on the disk. It first repeats what it had done only in memory, such as to begin a transaction.
+ */
 export class ScriptRuns implements SerialRuns {
   readonly #processes: Processes;
   readonly #cast: Cast;
@@ -107,20 +113,21 @@ export class ScriptRuns implements SerialRuns {
 
   #reach(order: readonly number[]): Reached {
     return remembered(this.#reached, order.join(), () => {
-      if (order.length === 0) return { disk: quietDisk(this.#processes, this.#from.image), now: this.#from.now };
+      if (order.length === 0)
+        return { disk: quietDisk(this.#processes, this.#from.image), now: this.#from.now, unwritten: new Map() };
       const { members, residents, recover } = this.#cast;
       const process = members[order.at(-1) as number]?.process;
       const start =
         process === undefined ? order.length - 1 : order.findLastIndex((id) => members[id]?.process !== process) + 1;
-      const own = order.slice(start);
       const before = this.#reach(order.slice(0, start));
+      const own = [...(before.unwritten.get(process) ?? []), ...order.slice(start)];
       const resident =
         process === undefined
           ? recover
           : { ...residents[process], parts: own.map((id) => members[id] as Member), overlap: undefined };
       const isLater = process === undefined || this.#cast.isLater(process);
       const usual = isLater ? soonAfter(before.now) : before.now + (start === 0 ? 0 : GAP_MS);
-      const began = this.#variation.begins?.(own[0] as number, usual) ?? usual;
+      const began = this.#variation.begins?.(order[start] as number, usual) ?? usual;
       const disk = before.disk.copy();
       const run = runAlone(
         this.#processes,
@@ -134,7 +141,9 @@ export class ScriptRuns implements SerialRuns {
         throw new Inconclusive(
           `${members[own.at(-1) as number]?.label ?? "recover"} ${UNSETTLED.message}, even with no fault and no rival`,
         );
-      return { disk, now: run.now, fate };
+      const written = run.steps.findLast(({ call }) => changesDisk(call));
+      const unwritten = process === undefined ? [] : own.slice(written ? (own.length > 1 ? written.begun : 1) : 0);
+      return { disk, now: run.now, fate, unwritten: new Map(before.unwritten).set(process, unwritten) };
     });
   }
 

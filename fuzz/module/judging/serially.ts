@@ -12,6 +12,7 @@ import { ScriptRuns, type Variation } from "./serial-runs.js";
 
 /** Changes the hour, the minute, the second and the millisecond. */
 const OTHER_TIME_MS = 3_661_111;
+const OTHER_DAY_MS = 24 * HOUR_MS + OTHER_TIME_MS;
 /** No more passes between the processes of a run in which nobody waits. */
 const QUIET_MS = 50;
 /** Up to so many operations, every order is run to learn which names the code leaves. */
@@ -67,7 +68,7 @@ export class SerialJudgement {
     const times = history.clock.map(({ now }) => now);
     const hasWaited = Math.max(...times) - Math.min(...times) > QUIET_MS;
     const ids = [...this.#cast.members.keys()];
-    const shift = (id: number, at: number): number => (id === 0 ? at + OTHER_TIME_MS : at);
+    const shift = (id: number, at: number): number => (id === 0 ? at + OTHER_DAY_MS : at);
     const showsTime = (this.#showsTime ??=
       this.differenceWith(
         { begins: shift },
@@ -76,7 +77,9 @@ export class SerialJudgement {
     const mayBeLoose = showsTime || overlaps(this.#cast.script);
     if (!hasWaited && !mayBeLoose) return usual;
 
-    const { oracle, twin } = this.#atTimesOf(history, showsTime);
+    // What a clock that is behind makes the code lose, it would lose in serial runs too. So theirs never goes back.
+    const isBehind = times.some((now, at) => now < (times[at - 1] ?? now));
+    const { oracle, twin } = this.#atTimesOf(history, showsTime, isBehind);
     const timed = oracle.judge(history, files);
     if ((timed.breach === null && timed.doubt === null) || !mayBeLoose) return timed;
     const loosely = (least: "alike" | "unclear"): SerialVerdict => {
@@ -89,23 +92,29 @@ export class SerialJudgement {
     const alike = loosely("alike");
     if (alike.breach === null) return { ...alike, isLoose: true };
     const unclear = loosely("unclear");
-    return unclear.breach ? unclear : { breach: null, doubt: UNCLEAR };
+    if (unclear.breach) return unclear;
+    const isExplained =
+      isBehind && this.#atTimesOf(history, showsTime, false).oracle.judge(history, files).breach === null;
+    return { breach: null, doubt: isExplained ? null : UNCLEAR };
   }
 
   /** Serial runs in which each process begins when its operation did. Only code that shows the time may see two in one millisecond. */
   #atTimesOf(
     { performed, clock }: History,
     exactly: boolean,
+    onlyForward: boolean,
   ): { readonly oracle: SerialOracle; readonly twin: ScriptRuns } {
     const times = new Map(performed.map(({ id, begin }) => [id, clock.findLast(({ at }) => at < begin)?.now]));
     const begins = (id: number, usual: number): number => {
       const time = times.get(id) ?? usual;
-      return exactly || time > usual || time < usual - HOUR_MS ? time : usual;
+      if (time < usual - HOUR_MS) return onlyForward ? usual : time;
+      return exactly || time > usual ? time : usual;
     };
-    return remembered(this.#timed, [...times].join(), () => ({
+    const shift = !exactly ? 0 : onlyForward ? OTHER_DAY_MS : OTHER_TIME_MS;
+    return remembered(this.#timed, [onlyForward, ...times].join(), () => ({
       oracle: this.#oracleOf(this.#vary({ begins })),
       twin: this.#vary({
-        begins: (id, usual) => (exactly ? begins(id, usual) + OTHER_TIME_MS : begins(id, usual)),
+        begins: (id, usual) => begins(id, usual - shift) + shift,
         otherSeeds: overlaps(this.#cast.script),
       }),
     }));

@@ -8,7 +8,7 @@ import type { Run } from "../../engine/run.js";
 import { Findings } from "../../report/findings.js";
 import { emptyTally, type Tally } from "../../report/tally.js";
 import { counted } from "../../report/text.js";
-import { faultOf, isAccepted, type Condition, type FindingId } from "../../scenario/conditions.js";
+import { covers, faultOf, isAccepted, type Condition, type FindingId } from "../../scenario/conditions.js";
 import { Extent, scriptKey, type Script } from "../../scenario/script.js";
 import type { Scripts } from "../../scenario/small.js";
 import { deepen, type Depth } from "../../search/deepening.js";
@@ -138,6 +138,7 @@ export class Agenda {
     this.pending.delete(condition);
     const limit = exhaustive ? STATE_LIMIT : actors ? STATES.needed : STATES.small;
     for (const script of all) {
+      if (!actors && this.#isConceded(condition)) return;
       const reach = faultLimit > 1 && kinds.length > 0 ? this.#newReach() : reachOf(script);
       try {
         if (!reach.isWhole && reach.gaveUp === null)
@@ -148,9 +149,9 @@ export class Agenda {
     }
   }
 
-  /** Of the many races that the checker writes, a verdict needs two departures from the quiet path, and a fault is one. */
+  /** Of the many scripts that the checker writes, a verdict needs two departures from the quiet path, and a fault is one. */
   #enoughFor({ form }: Script, kinds: readonly FaultKind[]): number {
-    const hasFault = form === "race" && kinds.length > 0 && this.#trials.plan.actors === undefined;
+    const hasFault = form !== "after a death" && kinds.length > 0 && this.#trials.plan.actors === undefined;
     return ENOUGH_PREEMPTIONS - (hasFault ? 1 : 0);
   }
 
@@ -169,8 +170,16 @@ export class Agenda {
 
   *#larger(condition: Condition, scripts: Iterable<Script>): Generator<void> {
     const { faultLimit } = this.#trials.plan;
-    for (const script of scripts)
+    for (const script of scripts) {
+      if (this.#isConceded(condition)) return;
       yield* this.#search(condition, script, kindsOf(condition), faultLimit, this.#newReach(), STATES.drawn);
+    }
+  }
+
+  /** It is accepted whole, and with reason, so no further script could change anything. */
+  #isConceded(condition: Condition): boolean {
+    const found = [...this.sightings.keys()];
+    return this.#trials.plan.accept.some((item) => covers(item, condition) && found.some((id) => covers(item, id)));
   }
 
   #newReach(): Reach {

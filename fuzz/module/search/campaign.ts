@@ -107,7 +107,7 @@ export class Campaign {
     );
     const general = [...this.#fickleness(trials), ...this.#doubts, ...this.#untested(trials)];
     for (const own of doubts.values()) own.unshift(...general);
-    const tabled = tabulate({ doubts, found, isCutShort: agenda.isCutShort }, this.#plan.accept);
+    const tabled = tabulate({ doubts, found }, this.#plan.accept);
     const { counterexample } = tabled;
     const others = distinct([...agenda.tally.counterexamples, ...(counterexample ? [counterexample] : [])]);
     return {
@@ -247,6 +247,9 @@ export class Campaign {
       ...(bound === undefined
         ? []
         : [`in the largest scenarios, schedules with more than ${counted(bound, "preemption")}`]),
+      ...(trials.court.processes.hasSkippedReads
+        ? ["most orders of three or more reads that are pending together"]
+        : []),
       ...(isSampled ? [SAMPLED] : []),
       ...(isLoose ? ["the times and random values in the answers of runs that wait or overlap"] : []),
       `runs with ${actors ? "other actors, or with " : ""}more than ${counted(faults.length > 0 ? faultLimit : 0, "fault")}`,

@@ -2,7 +2,7 @@
 import { Inconclusive } from "../../base/errors.js";
 import type { Run } from "../../engine/run.js";
 import { counterexampleOf, withCulprit, type Counterexample } from "../../report/counterexample.js";
-import { partsOf, type FindingId } from "../../scenario/conditions.js";
+import { isRace, partsOf, type FindingId } from "../../scenario/conditions.js";
 import { overlaps, type Invocation, type Script } from "../../scenario/script.js";
 import { simplerScripts } from "../../scenario/simpler.js";
 import { deepen } from "../../search/deepening.js";
@@ -18,6 +18,7 @@ const STATE_LIMIT = 3000;
 /** How many simpler scripts are tried for one finding. */
 const SCRIPT_LIMIT = 150;
 const SHOWN_HISTORY = 12;
+const GIST_LIMIT = 48;
 
 const faultsIn = (scenario: Scenario): FaultKind[] =>
   decisionsOf(scenario).flatMap((decision) => ("fault" in decision ? decision.fault.kind : []));
@@ -84,20 +85,22 @@ export function* shrunk(
   return { script, run: shrink(run, retry, new Map()) };
 }
 
-const listed = (invocations: readonly Invocation[], joint = ", "): string => invocations.map(titleOf).join(joint);
-
-function gistOf(script: Script): string {
-  const { history, processes, after, form } = script;
-  const own = processes.map((list) => listed(list, overlaps(script) ? " & " : ", "));
-  const middle =
-    form === "after a death" ? [own[0], own.slice(1).join(" ‖ ")] : [own.join(form === "race" ? " ‖ " : "; ")];
-  return [...(history.length > 0 ? [`after ${history.length}`] : []), ...middle, ...after.map(titleOf)].join("; ");
+/** Without the history. Long arguments are left to the trace. */
+function gistOf(script: Script, hasRace: boolean): string {
+  const { processes, after, form } = script;
+  const spell = (title: (invocation: Invocation) => string): string => {
+    const own = processes.map((list) => list.map(title).join(overlaps(script) ? " & " : ", "));
+    const alone = own.splice(0, hasRace ? Number(form === "after a death") : own.length);
+    return [...alone, ...(own.length > 0 ? [own.join(" ‖ ")] : []), ...after.map(title)].join("; ");
+  };
+  const whole = spell(titleOf);
+  return whole.length <= GIST_LIMIT ? whole : spell(({ operation }) => operation.name);
 }
 
 function historyWords({ history }: Script): string | undefined {
   const earlier = history.length - SHOWN_HISTORY;
   if (history.length === 0) return undefined;
-  return `${earlier > 0 ? `${earlier} operations and then ` : ""}${listed(history.slice(-SHOWN_HISTORY))}`;
+  return `${earlier > 0 ? `${earlier} operations and then ` : ""}${history.slice(-SHOWN_HISTORY).map(titleOf).join(", ")}`;
 }
 
 /** The experiments that find a culprit move whole processes, so they cannot part operations that overlap. */
@@ -111,7 +114,7 @@ export function explain(
   const history = historyWords(script);
   const example = {
     ...(counterexampleOf(simulator.subject, run) as Counterexample),
-    gist: gistOf(script),
+    gist: gistOf(script, isRace(partsOf(id)[0])),
     ...(history && { history }),
   };
   return hasTime() && partsOf(id)[0] !== "overlap" ? withCulprit(simulator, example) : example;

@@ -9,6 +9,7 @@ import { shapeOf } from "../../oracle/likeness.js";
 import { sampleArguments, type Argument } from "../../scenario/arguments.js";
 import { invocations } from "../../scenario/drawn.js";
 import type { Invocation, Operation } from "../../scenario/script.js";
+import { shorter } from "../../scenario/simpler.js";
 import type { Material, Situation } from "../../scenario/small.js";
 import { changesDisk } from "../../suite/faults.js";
 import { partsOf, quietDisk, runAlone, type QuietRun } from "../judging/quiet.js";
@@ -20,8 +21,9 @@ import type { Trials } from "./trials.js";
 type List = readonly Invocation[];
 
 /** How long the quiet runs are: of mixed operations, and of one operation again and again. */
-const WALK = { mixed: 40, repeated: 130 };
-const MIXED_WALKS = 2;
+const WALK = { mixed: 60, repeated: 130 };
+const MIXED_WALKS = 3;
+const SHORTENING_LIMIT = 80;
 /** What takes more operations than this in one process, since a restart starts its count again, is not reached. */
 const PROCESS_LIMIT = 32;
 /** After so many of a walk's operations, the process is restarted too. */
@@ -43,19 +45,27 @@ function samplesOf(operations: readonly Operation[], seed: number): Invocation[]
   });
 }
 
-/** Which calls it makes, on what kind of name and with what outcome, and neither how often nor with what data. */
-function signatureOf(name: string, steps: QuietRun["steps"]): string {
-  const kindOf = (path: string): string => shapeOf(path.replace(/[^/.]+(?=[^/]*$)/, "#"));
-  const calls = steps.map(({ call, reply }) =>
-    [
+const kindOf = (path: string): string => shapeOf(path.replace(/[^/.]+(?=[^/]*$)/, "#"));
+
+/** Which calls are made, on what kind of name and with what outcome, and which changes are made more than once. */
+function signsOf(steps: QuietRun["steps"]): Set<string> {
+  const signs = new Set<string>();
+  for (const { call, reply } of steps) {
+    const sign = [
       call.name,
       "path" in call && kindOf(call.path),
       "how" in call && call.how,
       reply instanceof Failure && reply.errno,
-    ].join(),
-  );
-  return JSON.stringify([name, [...new Set(calls)]]);
+    ].join();
+    if (signs.has(sign) && changesDisk(call)) signs.add(`${sign} again`);
+    signs.add(sign);
+  }
+  return signs;
 }
+
+const signatureOf = (name: string, steps: QuietRun["steps"]): string => JSON.stringify([name, ...signsOf(steps)]);
+
+const changesIn = (steps: QuietRun["steps"]): string[] => [...signsOf(steps.filter(({ call }) => changesDisk(call)))];
 
 const writes = ({ steps, ending }: QuietRun): boolean =>
   "result" in ending && steps.some(({ call }) => changesDisk(call));
@@ -82,7 +92,7 @@ class Survey {
     const run = this.run(history, [invocation]);
     this.hasWritten ||= run.steps.some(({ call }) => changesDisk(call));
     const names = [...observedFiles(this.#trials.after(history).image).keys()];
-    const folder = [...new Set(names.map((name) => shapeOf(name.replace(/[^/.]+(?=[^/]*$)/, "#"))))];
+    const folder = [...new Set(names.map(kindOf))];
     const signature = signatureOf(invocation.operation.name, run.steps) + folder.join();
     const isNew = this.#signatures.size < this.#signatures.add(signature).size;
     if (isNew || anyway) this.#keep({ history, process: [invocation] });
@@ -98,13 +108,27 @@ class Survey {
       const invocation = walk[at] as Invocation;
       if (RESTARTS.includes(at + 1)) yield void this.consider(walk.slice(0, at), invocation);
       if (this.#inWalks.size === this.#inWalks.add(signatureOf(invocation.operation.name, own)).size) continue;
-      const alone = signatureOf("", this.consider(walk.slice(0, at), invocation).steps);
-      const changes = own.filter(({ call }) => changesDisk(call)).map((step) => signatureOf("", [step]).slice(5, -2));
-      // It counts in memory, so only the same process gets there.
-      if (at < PROCESS_LIMIT && !changes.every((change) => alone.includes(change)))
-        this.#keep({ history: [], process: walk.slice(0, at + 1) });
+      const alone = changesIn(this.consider(walk.slice(0, at), invocation).steps);
+      const changes = changesIn(own);
+      // It rests on what is in memory, such as a count or a transaction, so only the same process gets there.
+      if (!changes.every((change) => alone.includes(change)))
+        yield* this.#keepInProcess(walk.slice(0, at), invocation, changes);
       yield;
     }
+  }
+
+  /** Keeps the fewest of the operations `before` after which `last` still makes these changes. */
+  *#keepInProcess(before: List, last: Invocation, changes: readonly string[]): Generator<void> {
+    let [kept, candidates] = [before, shorter(before)];
+    for (let tries = 0; tries < SHORTENING_LIMIT; tries++) {
+      const { done, value: fewer } = candidates.next() as IteratorResult<List, undefined>;
+      if (done) break;
+      const { steps } = this.run([], [...fewer, last]);
+      const made = changesIn(steps.filter(({ begun }) => begun > fewer.length));
+      if (changes.every((change) => made.includes(change))) [kept, candidates] = [fewer, shorter(fewer)];
+      yield;
+    }
+    if (kept.length < PROCESS_LIMIT) this.#keep({ history: [], process: [...kept, last] });
   }
 
   #keep(situation: Situation): void {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { scratch } from "../support/index.js";
-import { FILES, idsOf, keyValue, keyValueModel, oneFile, SOUND } from "./stores.js";
+import { entries, FILES, idsOf, keyValue, keyValueModel, oneFile, SOUND } from "./stores.js";
 import { checked } from "./support.js";
 
 const findingOf = (report, wanted) => report.findings.find(({ id }) => id === wanted)?.counterexample;
@@ -39,7 +39,7 @@ test("each condition has its findings, worst first, and only the worst is shown 
   // Operations and arguments have shrunk to the least that has something to lose.
   expect(findingOf(report, "kill:corrupt")).toMatchObject({
     history: "put(key: a, value: 0)",
-    gist: "after 1; put(key: a, value: 0)",
+    gist: "put(key: a, value: 0)",
   });
 });
 
@@ -166,6 +166,58 @@ test("operations that overlap in one process are judged like any others", async 
   expect((await checked(cached(queued), { ...opened, faults: [] })).verdict).toBe("pass");
   // One error leaves that queue rejected for ever.
   expect(idsOf(await checked(cached(queued), { ...opened, faults: ["error"] }))).toContain("error:wrong-answer");
+});
+
+test("an operation that has failed is tried again in the same process, and may return its store", async () => {
+  const put = "if (this.data[key] === value) return this; this.data[key] = value; this.save(); return this;";
+  const report = await checked(cached(put), { ...opened, faults: ["error"] });
+  expect(idsOf(report)).toContain("error:lost");
+  expect(report.conditions.alone).toBe("pass");
+});
+
+test("a transaction of several operations is reached, and a sound one raises no alarm", async () => {
+  const transacting = (commit: string) => `${FILES} let pending;
+    export const all = (dir) => ({ ...JSON.parse(read(dir + "/all") || "{}") });
+    export const begin = () => void (pending = {});
+    const open = () => { if (!pending) throw Object.assign(new Error("no transaction"), { code: "NONE" }); return pending; };
+    export const set = (key, value) => void (open()[key] = value);
+    const save = (dir, more) => replace(dir, "all", JSON.stringify({ ...all(dir), ...more }));
+    export function commit(dir) { const changes = open(); pending = undefined; ${commit}; }`;
+  const set = { args: entries, run: (store, _, { key, value }) => store.set(key, value) };
+  const operations = { begin: (store) => store.begin(), set, commit: (store, dir) => store.commit(dir) };
+  const options = { ...keyValue, operations, faults: ["kill", "error"], accept: ["race"] };
+  const byKey = await checked(transacting("for (const key in changes) save(dir, { [key]: changes[key] })"), options);
+  expect(idsOf(byKey)).toEqual(expect.arrayContaining(["kill:lost", "race:lost"]));
+  const sound = await checked(transacting("save(dir, changes)"), options);
+  expect(
+    idsOf(sound).filter((id) => id !== "race:lost"),
+    sound.text,
+  ).toEqual([]);
+});
+
+test("what a clock that is behind makes the code lose is lost, though serial runs would lose it too", async () => {
+  const source = `${FILES}
+    const latest = (dir) => fs.readdirSync(dir).filter((name) => name.endsWith(".json")).sort().at(-1);
+    export const all = (dir) => (latest(dir) ? JSON.parse(read(dir + "/" + latest(dir))) : {});
+    export const put = (dir, key, value) => replace(dir, Date.now() + ".json", JSON.stringify({ ...all(dir), [key]: value }));`;
+  expect(idsOf(await checked(source, { ...keyValue, faults: ["clock"], accept: ["race"] }))).toContain("clock:lost");
+});
+
+test("writes of one key that differ in length overlap", async () => {
+  const source = SOUND.replace(
+    /export const put.*/,
+    "export const put = (dir, key, value) => fsp.writeFile(`${dir}/${key}.json`, JSON.stringify(value));",
+  );
+  expect(idsOf(await checked(source, { ...keyValue, faults: [] }))).toContainEqual(
+    expect.stringMatching(/^overlap:(corrupt|unusable)/),
+  );
+});
+
+test("many reads that are pending together do not multiply the search", async () => {
+  const source = `${SOUND} export const act = async (dir) => void (await Promise.all([..."abcdefghij"].map((name) => fsp.readFile(dir + "/" + name).catch(() => 0))), put(dir, "a", 1));`;
+  const report = await checked(source);
+  expect(report).toMatchObject({ verdict: "pass", races: [{ complete: true }] });
+  expect(report.notCovered).toContainEqual(expect.stringContaining("three or more reads"));
 });
 
 test("an operation is acknowledged when it returns, and close comes after that", async () => {
