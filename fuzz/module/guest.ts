@@ -5,6 +5,7 @@
  * go, and asks its {@link Answers} how each step turns out. When they have no more to say, it is stopped.
  */
 import { AsyncResource } from "node:async_hooks";
+import { inspect } from "node:util";
 import { promiseHooks } from "node:v8";
 import { Failure } from "../../spec/syscalls.js";
 import { SIGNAL, type Answer, type Ending } from "../engine/front-end.js";
@@ -245,7 +246,8 @@ export class Guest {
   /** The guest did something that the checker cannot follow. Catching the throw does not take that back. */
   unseen(cause: string): never {
     const where = this.#locate()?.text;
-    const advice = "which cannot be simulated: check real processes with `holdfast-check exec`";
+    const advice =
+      'which cannot be simulated: replace it with "stubs", or check real processes with `holdfast-check exec`';
     return this.stop({ inconclusive: `the code ${cause}${where ? ` (${where})` : ""}, ${advice}` });
   }
 
@@ -419,7 +421,7 @@ export function failure(error: unknown): Ending {
   return {
     error: {
       code: String(code ?? name ?? "thrown"),
-      message: String(message ?? error),
+      message: String(message ?? (typeof error === "object" ? inspect(error, { breakLength: Infinity }) : error)),
       applied: applied === "no" ? "no" : "maybe",
     },
   };

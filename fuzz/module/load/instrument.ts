@@ -9,6 +9,7 @@ import { parse, type AnyNode, type Identifier, type Node } from "acorn";
 import { ancestor, type AncestorVisitors } from "acorn-walk";
 import MagicString from "magic-string";
 import { replace, takeDeclarations, type Declarations } from "./declarations.js";
+import { mayPatch } from "./patching.js";
 import { isFunction, References } from "./references.js";
 
 /** What rewritten code calls, under the name `__holdfast`. */
@@ -23,6 +24,8 @@ export interface Hooks {
   import(name: unknown): Promise<unknown>;
   link(exports: Getter[]): Getter[];
   nameDefault(declared: object): void;
+  /** Is given the built-in classes that the file may change. */
+  borrow(shared: readonly unknown[]): void;
 }
 
 export type Getter = () => unknown;
@@ -58,7 +61,7 @@ export function instrument(code: string, { sourceType, globals, mixes }: Dialect
   if (code.startsWith("#!")) edits.update(0, 2, "//");
   const declarations = sourceType === "module" ? takeDeclarations(program, edits) : undefined;
   const references = new References(declarations?.imports.keys() ?? []);
-  const names = new Set<string>();
+  const [names, patched] = [new Set<string>(), new Set<string>()];
   let awaits = false;
 
   const awaiting = (path: readonly AnyNode[]): void => void (awaits ||= !path.some(isFunction));
@@ -71,6 +74,7 @@ export function instrument(code: string, { sourceType, globals, mixes }: Dialect
     Identifier(node, _, path) {
       names.add(node.name);
       references.used(node, path);
+      if (mayPatch(path)) patched.add(node.name);
     },
     VariablePattern: (node: Node, _: unknown, path: AnyNode[]) => references.bound(node as Identifier, path),
     ForStatement: guardBody,
@@ -97,7 +101,7 @@ export function instrument(code: string, { sourceType, globals, mixes }: Dialect
     const used = all.filter((name) => names.has(name));
     return used.length > 0 ? `var {${used.join()}} = __holdfast.${from};` : "";
   };
-  const outer = taking(globals, "globals");
+  const outer = taking(globals, "globals") + (patched.size > 0 ? `__holdfast.borrow([${[...patched].join()}]);` : "");
   if (declarations === undefined) {
     const body = `${outer} return function (exports, require, module, __filename, __dirname) {\n${edits.toString()}\n};`;
     return { body, edits, esModule: undefined };

@@ -7,6 +7,7 @@ import { isBelow, SIMULATED } from "../../disk/layout.js";
 import { currentGuest, running, type Guest } from "../guest.js";
 import { provideBuiltin } from "../node/builtins.js";
 import { guestGlobals } from "../node/globals.js";
+import { borrow } from "../node/patches.js";
 import { guestProcess } from "../node/process.js";
 import { CommonJs } from "./common-js.js";
 import { EsModules } from "./es-modules.js";
@@ -63,6 +64,10 @@ class FileHooks implements Hooks {
 
   import(name: unknown): Promise<unknown> {
     return this.#loader.esModules.import(name, this.#unit);
+  }
+
+  borrow(shared: readonly unknown[]): void {
+    shared.forEach(borrow);
   }
 
   nameDefault(declared: object): void {

@@ -45,6 +45,8 @@ export class References {
   used(node: Identifier, path: readonly AnyNode[]): void {
     if (!this.#names.has(node.name)) return;
     const parent = path.at(-2);
+    // The walk also meets the name in `export * as name`, which is no variable.
+    if (parent?.type === "ExportAllDeclaration") return;
     this.#uses.push({ node, isShorthand: parent?.type === "Property" && parent.shorthand });
   }
 

@@ -1,6 +1,6 @@
 /** The ways to learn the time of day that do not go through the global `Date`. */
 import type { Members } from "./sorting.js";
-import { SimulatedDate } from "./time.js";
+import { wallClock } from "./time.js";
 
 /** As much of `Temporal` as is used here. */
 interface Temporal {
@@ -12,7 +12,7 @@ interface Temporal {
 
 const temporal = (): Temporal => Reflect.get(globalThis, "Temporal") as Temporal;
 const instant = (): ReturnType<Temporal["Instant"]["fromEpochMilliseconds"]> =>
-  temporal().Instant.fromEpochMilliseconds(SimulatedDate.now());
+  temporal().Instant.fromEpochMilliseconds(wallClock());
 const zoned = (zone: unknown = temporal().Now.timeZoneId()): Record<string, () => unknown> =>
   instant().toZonedDateTimeISO(zone);
 
@@ -31,9 +31,9 @@ const { format, formatToParts } = Object.getOwnPropertyDescriptors(Intl.DateTime
 export const DATE_TIME_FORMAT: Members = {
   get format() {
     const bound = format.get?.call(this) as Format;
-    return (date: unknown = SimulatedDate.now()) => bound(date);
+    return (date: unknown = wallClock()) => bound(date);
   },
-  formatToParts(date: unknown = SimulatedDate.now()): unknown {
+  formatToParts(date: unknown = wallClock()): unknown {
     return (formatToParts.value as Format).call(this, date);
   },
 };

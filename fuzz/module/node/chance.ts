@@ -2,7 +2,7 @@
 import crypto from "node:crypto";
 import { basename } from "node:path";
 import { perGuest, running } from "../guest.js";
-import { SimulatedDate } from "./time.js";
+import { wallClock } from "./time.js";
 import { nearbyLine } from "../sources.js";
 
 const { createHash } = crypto;
@@ -42,7 +42,7 @@ function randomUUID(): string {
 }
 
 function randomUUIDv7(): string {
-  const time = SimulatedDate.now().toString(16).padStart(12, "0");
+  const time = wallClock().toString(16).padStart(12, "0");
   return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
 }
 

@@ -7,6 +7,7 @@ import { BUFFER_FUNCTIONS } from "../fs/buffers.js";
 import { currentGuest } from "../guest.js";
 import { inherit } from "./environment.js";
 import { GLOBAL_HOLDERS, loadedBuiltins, quietly, realHolder } from "./holders.js";
+import { DEFINERS } from "./patches.js";
 import { guestProcess } from "./process.js";
 import { currentSandbox, syncCopies, type Sandbox } from "./sandbox.js";
 import { COMMON_METHODS, languageMethods, nodeMethods, standInsOf } from "./simulated.js";
@@ -182,6 +183,7 @@ export function withAllRerouted<T>(action: () => T): T {
     ...methods.flatMap(([holder, standIns]) => reroute(holder, standIns)),
     ...reroute(Buffer, BUFFER_FUNCTIONS),
     ...replaceDate(globalThis),
+    ...DEFINERS.map(([holder, name, value]) => replace(holder, name, { value, writable: true })),
     ...(sandbox ? rerouteSandbox(sandbox) : []),
   ];
   sync();

@@ -106,7 +106,7 @@ const STREAMS = {
 
 /** Each member is its own, plain and writable, so that setting one never reaches the real process. */
 export const guestProcess: () => NodeJS.Process = perGuest((guest) => {
-  const { pid, platform, env } = guest.identity;
+  const { pid, platform } = guest.identity;
   const own = Object.setPrototypeOf({ ...SHARED, ppid: PARENT_PID, exitCode: undefined }, PROTOTYPE) as NodeJS.Process;
   Object.defineProperties(own, STREAMS);
   EventEmitter.call(own as never);
@@ -114,5 +114,5 @@ export const guestProcess: () => NodeJS.Process = perGuest((guest) => {
   guest.signals.listens = (signal) => own.listenerCount(signal) > 0;
   guest.emit = (event, ...args) => (own as EventEmitter).emit(event, ...args);
   // The arguments of the test runner are not the module's.
-  return Object.assign(own, { pid, platform, env: environment(env), argv: own.argv.slice(0, 2), execArgv: [] });
+  return Object.assign(own, { pid, platform, env: environment(guest), argv: own.argv.slice(0, 2), execArgv: [] });
 });

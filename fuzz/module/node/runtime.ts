@@ -5,7 +5,7 @@ import vm from "node:vm";
 import { perGuest, running } from "../guest.js";
 import { random } from "./chance.js";
 import type { Members } from "./sorting.js";
-import { SimulatedDate } from "./time.js";
+import { wallClock } from "./time.js";
 
 /** Until it is disabled, each instance slows every promise of the real process. */
 export class GuestStorage<T> extends AsyncLocalStorage<T> {
@@ -97,7 +97,7 @@ export const SCRIPT: Members = {
     // What it is given from outside is simulated already.
     if (!prepared.has(context) && !("Date" in context) && !("Math" in context)) {
       const prepare = runInContext.call(new vm.Script(PREPARE), context) as (...args: unknown[]) => void;
-      prepare(SimulatedDate.now, random);
+      prepare(wallClock, random);
       prepared.add(context);
     }
     return runInContext.call(this, context, options);

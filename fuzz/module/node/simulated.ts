@@ -19,15 +19,7 @@ import { CHILD_PROCESS } from "./programs.js";
 import { BLOB, DIAGNOSTICS, GuestStorage, SCRIPT, WEB_ASSEMBLY } from "./runtime.js";
 import type { Members } from "./sorting.js";
 import { makeStandIns, sortOf, type Sort } from "./stand-ins.js";
-import {
-  atomicsWait,
-  queueMicrotask,
-  SCHEDULER,
-  signalTimeout,
-  SimulatedDate,
-  TIMER_PROMISES,
-  TIMERS,
-} from "./time.js";
+import { atomicsWait, queueMicrotask, SCHEDULER, signalTimeout, TIMER_PROMISES, TIMERS, wallClock } from "./time.js";
 
 const nothing = (): void => undefined;
 
@@ -104,7 +96,7 @@ export const nodeMethods = (): Methods =>
 /** And those of the language's own, of which each realm has a set. */
 export const languageMethods = ({ Math, Date, Intl, FinalizationRegistry }: typeof globalThis): Methods => [
   [Math, { random }],
-  [Date, { now: SimulatedDate.now }],
+  [Date, { now: wallClock }],
   [Intl.DateTimeFormat.prototype, DATE_TIME_FORMAT],
   // Its callback would come when the guest is long gone, and need never come.
   [FinalizationRegistry.prototype, { register: nothing }],

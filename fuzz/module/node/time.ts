@@ -6,22 +6,26 @@ import { currentGuest, perGuest, running } from "../guest.js";
 import { newPromise } from "../promises.js";
 
 const RealDate = Date;
+/** Taken now, since a polyfill may put the simulated one in its place. */
+const realNow = Date.now;
 const { wait } = Atomics;
 const DELAY_LIMIT_MS = 2 ** 31 - 1;
 
 type Callback = (...args: unknown[]) => void;
 
 /** A suite's model may depend on when the clock was read, so there it is a step. */
-function wallClock(): number {
+export function wallClock(): number {
   const guest = currentGuest();
-  if (guest === undefined) return RealDate.now();
+  if (guest === undefined) return realNow();
   return guest.identity.inSuite ? (guest.call({ name: "now" }) as number) : guest.clock.read();
 }
 
 export const SimulatedDate = new Proxy(RealDate, {
   apply: () => new RealDate(wallClock()).toString(),
   construct: (target, args, kind) => Reflect.construct(target, args.length > 0 ? args : [wallClock()], kind) as object,
-  get: (target, name) => (name === "now" ? wallClock : (Reflect.get(target, name) as unknown)),
+  // For a module the real `now` is rerouted, or is what the module has put there.
+  get: (target, name) =>
+    name === "now" && currentGuest()?.identity.inSuite !== false ? wallClock : (Reflect.get(target, name) as unknown),
 });
 
 /** Milliseconds since the process began. */

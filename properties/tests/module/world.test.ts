@@ -74,6 +74,14 @@ test("TypeScript may use its aliases, and pass a type on as if it were a value",
   expect(await valueOf("Kind.Round", {}, files, `import { Kind } from "@/index"`)).toBe(7);
 });
 
+test("a module may pass on a namespace under the name of one of its imports", async () => {
+  const files = {
+    "part.mjs": "export const one = 1;",
+    "index.mjs": 'export * as part from "./part.mjs"; import * as part from "./part.mjs"; export default part;',
+  };
+  expect(await valueOf("[all.one, part.one]", {}, files, `import all, { part } from "./index.mjs"`)).toEqual([1, 1]);
+});
+
 test("of a package that has no side effects, only what is imported runs", async () => {
   const files = (sideEffects) => ({
     "node_modules/p/package.json": JSON.stringify({ type: "module", sideEffects }),
@@ -131,6 +139,36 @@ test("nothing that a function of the test does to its process outlives that", as
   expect(later).toEqual(first);
   expect(later.slice(0, 2)).toEqual([undefined, undefined]);
   expect(stateOf()).toEqual(before);
+});
+
+test("TZ is each process's own", async () => {
+  const hour = "new Date(0).getHours()";
+  const before = [new Date(0).getHours(), process.env.TZ];
+  const expression = `[${hour}, (process.env.TZ = "Etc/GMT-3", ${hour})]`;
+  expect(await valueOf(expression, { env: { TZ: "Asia/Tokyo" } })).toEqual([9, 3]);
+  expect([new Date(0).getHours(), process.env.TZ]).toEqual(before);
+});
+
+test.each([
+  ["[].left", "Array.prototype.left = 1"],
+  ["''.left", "Object.defineProperty(String.prototype, 'left', { value: 1 })"],
+  ["Map.left", "Object.defineProperties(Map, { left: { value: 1, configurable: false } })"],
+  ["new Date().left", "const own = Date.prototype; Reflect.defineProperty(own, 'left', { value: 1 })"],
+  ["new Set().left", "const { prototype } = Set; prototype.left = 1"],
+  ["Promise.left", "Promise.left ??= 1"],
+  ["Math.hypot() || undefined", "Math.hypot = () => 1"],
+  ["Date.now() > 1e12 ? undefined : 1", "Date.now = Date.now || 0; fs.statSync(dir); Date.now = () => 1"],
+  ["path.left", "path.left = 1"],
+  ["new events().left", "events.prototype.__defineGetter__('left', () => 1)"],
+])("%s is patched only for the process that does it", async (read, patch) => {
+  const source = `import path from "path"; import events from "events";
+    export function act(dir) { const before = ${read}; fs.statSync(dir); ${patch}; return [before, ${read}]; }`;
+  expect(await outcomes(source, { ...CALM, setup: act, recover: act })).toEqual([[null, 1]]);
+});
+
+test("a thrown object that is no Error is shown by its fields", async () => {
+  const { text } = await checked(`export function act(dir) { fs.statSync(dir); throw { status: 404 }; }`);
+  expect(text).toContain("{ status: 404 }");
 });
 
 test("a server that listens on its standard input still ends", async () => {
