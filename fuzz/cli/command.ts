@@ -80,7 +80,11 @@ function addExecCommand(program: Command, catalog: Catalog): void {
       "--faults <a,b>",
       "none, or some of kill, signal, error, sticky-error, short-write, power-cut (with --from: all)",
     )
-    .option("--accept <a,b>", "findings or conditions that do not fail the check, such as race,power-cut:lost")
+    .option(
+      "--accept <a,b>",
+      "findings or conditions that do not fail the check, such as race,power-cut:lost",
+      (more, before: string | undefined) => (before === undefined ? more : `${before},${more}`),
+    )
     .option("--disk <name>", "what a power cut may do: weakest or ordered")
     .option("--time <seconds>", "the budget of each scenario's search", numberOption(0, false), 600)
     .option("--shard <i/n>", "do only the i-th of n shares of each search", shardOption)

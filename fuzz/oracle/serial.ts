@@ -74,6 +74,12 @@ export class SerialOracle {
       : null;
   }
 
+  /** Whether the operation `id`, all alone, changes what is observed. */
+  shows(id: number): boolean {
+    const byFiles = this.#runs.recovered([]) === undefined;
+    return keyOf(this.#observe([id], byFiles)) !== keyOf(this.#observe([], byFiles));
+  }
+
   /** Why it cannot judge, if `again`, which makes the same runs in another way, ends one of `orders` otherwise. */
   differenceWith(
     again: SerialRuns,

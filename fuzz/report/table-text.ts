@@ -9,7 +9,8 @@ const OPERATIONS_LIMIT = 56;
 /** Up to so many findings may take two lines each. */
 const WRAPPED_LIMIT = 10;
 
-const cut = (text: string, limit: number): string => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
+const cut = (text: string, limit: number): string =>
+  text.length > limit ? `${text.slice(0, limit - 1).replace(/\p{Surrogate}$/u, "")}…` : text;
 
 /** What ran, and what came of it. */
 export function gistOf({ rows, detail, gist }: Counterexample): string {
@@ -25,10 +26,11 @@ export function tableLines({ conditions, findings }: Table, width: number): stri
     const members = rest.filter((name) => conditions[name] === verdict);
     return members.length > 0 ? [[label, members.join(", ")]] : [];
   };
-  const found = findings.map(({ id, accepted, counterexample }): [string, string] => [
-    accepted ? `${id} (accepted)` : id,
-    gistOf(counterexample),
-  ]);
+  const gists = findings.map(({ counterexample }) => gistOf(counterexample));
+  const found = findings.map(({ id, accepted }, at): [string, string] => {
+    const first = gists.indexOf(gists[at] as string);
+    return [accepted ? `${id} (accepted)` : id, first < at ? `as ${findings[first]?.id}` : (gists[at] as string)];
+  });
   const others = [
     ...group("nothing new", "violation"),
     ...group("inconclusive", "inconclusive"),

@@ -43,6 +43,8 @@ export interface Searched {
   readonly doubts: ReadonlyMap<Condition, readonly string[]>;
   /** One that is no news, since a plainer condition shows its harm, needs no counterexample. */
   readonly found: ReadonlyMap<FindingId, Counterexample | undefined>;
+  /** The conditions in which harm was done that `alone` shows already. */
+  readonly inherited?: ReadonlySet<Condition>;
 }
 
 /** The fields of a tally that follow from the table. */
@@ -68,7 +70,8 @@ export function tabulate(searched: Searched, accept: readonly Acceptance[]): Tab
     const counterexample = searched.found.get(id);
     return counterexample && isNews(id, ids) ? [{ id, accepted: isAccepted(accept, id), counterexample }] : [];
   });
-  const isHarmed = (condition: Condition): boolean => ids.some((id) => partsOf(id)[0] === condition);
+  const isHarmed = (condition: Condition): boolean =>
+    searched.inherited?.has(condition) || ids.some((id) => partsOf(id)[0] === condition);
   const verdictOf = (condition: Condition): Verdict =>
     isHarmed(condition) ? "violation" : searched.doubts.get(condition)?.length ? "inconclusive" : "pass";
   const checked = CONDITIONS.filter((condition) => searched.doubts.has(condition) || isHarmed(condition));

@@ -91,7 +91,7 @@ export function counterexampleLines(
   return [
     `${example.invariant} is violated: ${example.sentence}`,
     ...culpritLine(example),
-    `From the start "${example.scenario.start}"${example.history ? `, after ${example.history}` : ""}, in ${example.steps} steps:`,
+    `From the start "${example.scenario.start}"${example.history ? `, after ${example.history}` : ""}, in ${example.steps} step${example.steps === 1 ? "" : "s"}:`,
     "",
     ...traceLines(example.rows, width, lines),
     "",
@@ -145,7 +145,7 @@ function coverageLines(report: SuiteReport): string[] {
   const injected = injectedWords(faults);
   return [
     ...(report.scope === undefined ? [] : [`  ${report.scope}`]),
-    `  ${number(runs)} runs${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${number(steps)} steps`,
+    `  ${counted(runs, "run")}${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${counted(steps, "step")}`,
     `  faults: ${injected.join(", ") || "none"}`,
     ...(sweep.steps > 0
       ? [`  sweep: killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]

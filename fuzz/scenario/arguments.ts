@@ -109,7 +109,7 @@ const shared = (one: Argument, other: Argument): number =>
 
 /**
  * A few distinct values for the small scenarios. Faults show where operations meet, so the first is much like `like`, if
- * that is given, and the second much like the first, as the same key with a longer value is. The third is unlike it, and
+ * that is given, and the second much like the first, as the same key with a longer value is. The third is unlike both, and
  * the last is the longest.
  */
 export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, like?: Argument): Argument[] {
@@ -121,15 +121,17 @@ export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, lik
   const isBlank = ({ text }: Argument): boolean => /""|\[\]|\{\}|null|\b0\b/.test(text);
   const short = distinct.slice(0, Math.max(3, Math.ceil(distinct.length * SHORT_SHARE)));
   const pool = [...short.filter((one) => !isBlank(one)), ...short.filter(isBlank)];
-  const take = (score: (one: Argument) => number): Argument[] => {
-    const scores = pool.map(score);
-    return pool.splice(scores.indexOf(Math.max(...scores)), 1);
+  const chosen: Argument[] = [];
+  const take = (among: readonly Argument[], score: (one: Argument) => number): Argument | undefined => {
+    const left = among.filter((one) => !chosen.includes(one));
+    const scores = left.map(score);
+    const best = left[scores.indexOf(Math.max(...scores))];
+    if (best) chosen.push(best);
+    return best;
   };
-  const [first] = take((one) => (like ? shared(one, like) : 0)) as [Argument];
-  const chosen = [
-    first,
-    ...take((one) => 2 * shared(one, first) + Number(one.text.length !== first.text.length)),
-    ...take((one) => -shared(one, first)),
-  ];
-  return [...new Set([...chosen, distinct.at(-1) as Argument])];
+  const first = take(pool, (one) => (like ? shared(one, like) : 0)) as Argument;
+  const second = take(pool, (one) => 2 * shared(one, first) + Number(one.text.length !== first.text.length)) ?? first;
+  take([...pool, ...distinct], (one) => -2 * shared(one, second) - shared(one, first));
+  take(distinct.slice(-1), () => 0);
+  return chosen;
 }

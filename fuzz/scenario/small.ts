@@ -65,14 +65,16 @@ function pairsOf({ samples }: Material, every: boolean): [Invocation, Invocation
 /** The ways in which two operations meet. */
 type Meeting = (one: Invocation, other: Invocation) => Pick<Script, "processes" | "form">[];
 
-function* meetings(material: Material, every: boolean, cast: Meeting): Generator<Script> {
+function* meetings(material: Material, every: boolean, cast: Meeting, withSituations = false): Generator<Script> {
   const { stocked, situations, samples } = material;
   for (const history of every ? [stocked, []] : [stocked])
     for (const pair of pairsOf(material, every))
       for (const part of cast(...pair)) yield { history, after: [], ...part };
-  for (const { history, process } of every ? situations : []) {
-    for (const other of process.length === 1 ? samples : [])
-      for (const part of cast(nth(process, 0), nth(other, 2))) yield { history, after: [], ...part };
+  for (const { history, process } of every || withSituations ? situations : []) {
+    const one = nth(process, 0);
+    const others = every ? samples.map((own) => nth(own, 2)) : [again(material, one)];
+    for (const other of process.length === 1 ? others : [])
+      for (const part of cast(one, other)) yield { history, after: [], ...part };
   }
 }
 
@@ -118,7 +120,7 @@ const WALK_LENGTH = 12;
 
 function* scriptsOf(condition: Condition, material: Material, every: boolean): Generator<Script> {
   const fault = faultOf(condition);
-  if (condition === "overlap") return yield* meetings(material, every, overlapping);
+  if (condition === "overlap") return yield* meetings(material, every, overlapping, true);
   if (isRace(condition)) {
     if (fault === "kill" || fault === "clock") yield* afterDeaths(material, every && fault === "kill");
     for (const { history, process } of every && !fault ? material.situations : []) {
@@ -126,7 +128,7 @@ function* scriptsOf(condition: Condition, material: Material, every: boolean): G
       if (process.length > 1) yield { history, processes: [process, other], form: "race", after: [] };
     }
     // To the others, a kill is the same whatever the clock does afterwards.
-    return yield* fault === "clock" && !every ? [] : meetings(material, every, racing);
+    return yield* fault === "clock" && !every ? [] : meetings(material, every, racing, fault === undefined);
   }
   yield* singles(material, every, fault);
   for (const walk of fault || !every ? [] : material.walks) {

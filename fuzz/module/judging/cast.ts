@@ -48,6 +48,16 @@ export class Cast {
     return process >= this.script.processes.length;
   }
 
+  /** Stands for what `process` does as it loads and opens, which may take effect without any of its operations. */
+  openingOf(process: number): number {
+    return this.members.length + process;
+  }
+
+  /** Undefined for the observer. */
+  processOf(id: number): number | undefined {
+    return id >= this.members.length ? id - this.members.length : this.members[id]?.process;
+  }
+
   /** The ids of the operations of `process`. */
   idsOf(process: number): number[] {
     return [...this.members.keys()].filter((id) => this.members[id]?.process === process);

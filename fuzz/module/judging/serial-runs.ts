@@ -116,11 +116,13 @@ export class ScriptRuns implements SerialRuns {
       if (order.length === 0)
         return { disk: quietDisk(this.#processes, this.#from.image), now: this.#from.now, unwritten: new Map() };
       const { members, residents, recover } = this.#cast;
-      const process = members[order.at(-1) as number]?.process;
+      const process = this.#cast.processOf(order.at(-1) as number);
       const start =
-        process === undefined ? order.length - 1 : order.findLastIndex((id) => members[id]?.process !== process) + 1;
+        process === undefined
+          ? order.length - 1
+          : order.findLastIndex((id) => this.#cast.processOf(id) !== process) + 1;
       const before = this.#reach(order.slice(0, start));
-      const own = [...(before.unwritten.get(process) ?? []), ...order.slice(start)];
+      const own = [...(before.unwritten.get(process) ?? []), ...order.slice(start).filter((id) => id < members.length)];
       const resident =
         process === undefined
           ? recover

@@ -1,7 +1,7 @@
 /** Judges the runs of one script by its serial runs. Where the time or chance shows in the answers, it allows for that. */
 import { remembered } from "../../base/remembered.js";
 import type { Contents } from "../../oracle/answers.js";
-import type { History } from "../../oracle/harm.js";
+import type { History, Performed } from "../../oracle/harm.js";
 import { compare } from "../../oracle/likeness.js";
 import { OBSERVER, SerialOracle, serialOrders, type Likeness, type SerialVerdict } from "../../oracle/serial.js";
 import { overlaps } from "../../scenario/script.js";
@@ -37,6 +37,7 @@ export class SerialJudgement {
   readonly #oracleOf: (runs: ScriptRuns) => SerialOracle;
   readonly #timed = new Map<string, { readonly oracle: SerialOracle; readonly twin: ScriptRuns }>();
   #showsTime: boolean | undefined;
+  #opensVisibly: boolean | undefined;
 
   constructor(processes: Processes, cast: Cast, from: Beginning) {
     const ids = [...cast.members.keys()];
@@ -62,8 +63,24 @@ export class SerialJudgement {
     return this.oracle.differenceWith(this.#vary(variation), orders, label);
   }
 
-  judge(history: History, files: () => Contents): Allowances {
-    const usual = this.oracle.judge(history, files);
+  /** Opening a store may give it an id, say. Each process may then have got only so far. */
+  #withOpenings(history: History): History {
+    const cast = this.#cast;
+    const opensVisibly = (this.#opensVisibly ??= [...cast.script.processes.keys()].some((process) =>
+      this.oracle.shows(cast.openingOf(process)),
+    ));
+    const openings = [...cast.script.processes.keys()].map((process): Performed => {
+      const [id, answered] = [cast.openingOf(process), undefined];
+      return { id, label: "open", begin: -1, end: -1, answered, excused: true, role: "acting" };
+    });
+    return opensVisibly ? { ...history, performed: [...openings, ...history.performed] } : history;
+  }
+
+  judge(given: History, files: () => Contents): Allowances {
+    const plain = this.oracle.judge(given, files);
+    if (plain.breach === null && plain.doubt === null) return plain;
+    const history = this.#withOpenings(given);
+    const usual = history === given ? plain : this.oracle.judge(history, files);
     if (usual.breach === null && usual.doubt === null) return usual;
     const times = history.clock.map(({ now }) => now);
     const hasWaited = Math.max(...times) - Math.min(...times) > QUIET_MS;

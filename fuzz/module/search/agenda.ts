@@ -9,7 +9,7 @@ import { Findings } from "../../report/findings.js";
 import { emptyTally, type Tally } from "../../report/tally.js";
 import { counted } from "../../report/text.js";
 import { covers, faultOf, isAccepted, type Condition, type FindingId } from "../../scenario/conditions.js";
-import { Extent, scriptKey, type Script } from "../../scenario/script.js";
+import { Extent, overlaps, scriptKey, type Script } from "../../scenario/script.js";
 import type { Scripts } from "../../scenario/small.js";
 import { deepen, type Depth } from "../../search/deepening.js";
 import { STATE_LIMIT } from "../../search/exhaustive.js";
@@ -56,6 +56,8 @@ export class Agenda {
   readonly doubts = new Map<Condition, Set<string>>();
   /** The conditions that have not yet been searched enough for a verdict. */
   readonly pending: Set<Condition>;
+  /** The conditions with a script that was not searched, since it fails alone already. */
+  readonly inherited = new Set<Condition>();
   readonly scripts = new Set<string>();
   readonly extent = new Extent();
   /** The least bound on preemptions at which the search of a small script has stopped. */
@@ -215,8 +217,17 @@ export class Agenda {
       if (!trial.judge.isGrounded) {
         // Its history shows a finding by itself.
         reach.isWhole = true;
+        this.inherited.add(condition);
         const alone: Script = { history: [], processes: [script.history], form: "in turn", after: [] };
         return yield* this.#search("alone", alone, [], 0, this.#newReach(), STATES.drawn, 0);
+      }
+      // What goes wrong with no fault and no rival must not be blamed on one.
+      const plain = overlaps(script) ? this.#trials.of({ ...script, form: "in turn" }) : trial;
+      const quiet = condition !== "alone" && this.#trials.plan.actors === undefined && plain.quietRun();
+      if (quiet && plain.findingOf(quiet)?.startsWith("alone:")) {
+        reach.isWhole = true;
+        this.inherited.add(condition);
+        return yield this.#count(plain, quiet, condition);
       }
       const race = {
         ...trial.race(kinds, kinds.length > 0 ? faults : 0),
@@ -267,5 +278,8 @@ const DOUBT_LIMIT = 2;
 
 export const kindsOf = (condition: Condition): FaultKind[] => [faultOf(condition) ?? []].flat();
 
+/** A run that needs no reused pid is the plainer one, however long it is. */
 const sizeOf = ({ script, run }: Sighting): number =>
-  1000 * (script.history.length + script.processes.flat().length + script.after.length) + run.steps;
+  (script.samePid ? 1e6 : 0) +
+  1000 * (script.history.length + script.processes.flat().length + script.after.length) +
+  run.steps;

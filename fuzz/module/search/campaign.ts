@@ -11,13 +11,12 @@ import type { Condition, FindingId } from "../../scenario/conditions.js";
 import { drawnScripts } from "../../scenario/drawn.js";
 import type { Script } from "../../scenario/script.js";
 import { actorScripts, overlappingScripts, smallScripts } from "../../scenario/small.js";
-import { task } from "../../suite/scenario.js";
 import { EARLY } from "../clock.js";
 import { RECOVER } from "../judging/history.js";
 import type { ModulePlan } from "../plan.js";
 import { Agenda, type Sighting, type Syllabus } from "./agenda.js";
 import type { Budget } from "./budget.js";
-import { explain, shrunk } from "./explain.js";
+import { explain, shrunk, withPlainerConditions } from "./explain.js";
 import { gatherMaterial, usesPid } from "./material.js";
 import { notesOn } from "./notes.js";
 import { replayed } from "./replay.js";
@@ -27,6 +26,7 @@ import { Trials } from "./trials.js";
 
 /** Of the time, at most this share goes to the quiet runs that find histories. */
 const MATERIAL_SHARE = 0.15;
+const PLAINER_SHARE = 0.9;
 /** Without a culprit a report is of little use, so the worst finding may run over by this share. */
 const GRACE = 1.1;
 
@@ -100,6 +100,7 @@ export class Campaign {
     const syllabus = yield* this.#syllabus(trials, conditions);
     const agenda = (this.#agenda = new Agenda(trials, conditions, syllabus, this.#budget));
     yield* agenda.search();
+    yield* withPlainerConditions(trials, agenda.sightings, () => this.#budget.isWithin(PLAINER_SHARE));
     const found = yield* this.#counterexamples(trials, agenda.sightings);
     const late = `the ${this.#plan.time} s ended before enough was searched: raise "time"`;
     const doubts = new Map(
@@ -107,7 +108,7 @@ export class Campaign {
     );
     const general = [...this.#fickleness(trials), ...this.#doubts, ...this.#untested(trials)];
     for (const own of doubts.values()) own.unshift(...general);
-    const tabled = tabulate({ doubts, found }, this.#plan.accept);
+    const tabled = tabulate({ doubts, found, inherited: agenda.inherited }, this.#plan.accept);
     const { counterexample } = tabled;
     const others = distinct([...agenda.tally.counterexamples, ...(counterexample ? [counterexample] : [])]);
     return {
@@ -178,13 +179,8 @@ export class Campaign {
   }
 
   #verdictOnQuietRun(trials: Trials, processes: Script["processes"]): string {
-    const { simulator } = new Trial(
-      trials.court,
-      { history: [], processes, form: "race", after: [] },
-      trials.after([]),
-    );
-    const actors = simulator.subject.commands.map((command) => [task(command)]);
-    return simulator.run({ start: "setup", actors, closing: [] }, "memory").breach?.invariant ?? "pass";
+    const trial = new Trial(trials.court, { history: [], processes, form: "race", after: [] }, trials.after([]));
+    return trial.quietRun().breach?.invariant ?? "pass";
   }
 
   /** A function that never succeeded has tested nothing, and nor has one that never used the disk. */

@@ -19,6 +19,9 @@ interface Next {
 
 const HANGS = "never ends";
 
+/** A failure without its pids, times and random names. */
+const shapeOf = (words: string | null): string | null => words?.replace(/\w*\d\w*/g, "") ?? null;
+
 export class Closing {
   /** In order. */
   readonly commands: readonly string[];
@@ -51,8 +54,9 @@ export class Closing {
     const command = commandOf(last).replace(LATER, "");
     if (command.startsWith(AGAIN)) return undefined;
     const later = anHourAfter(now);
-    const isRetried = command === commandOf(last) && this.#failureIn([fateOf(last)], command) !== null;
-    if (isRetried && this.#try(command, disk, [later]) === null) return { command: command + LATER, at: later };
+    const failure = command === commandOf(last) ? this.#failureIn([fateOf(last)], command) : null;
+    if (failure !== null && shapeOf(this.#try(command, disk, [later])) !== shapeOf(failure))
+      return { command: command + LATER, at: later };
     const following = this.commands[this.commands.indexOf(command) + 1];
     if (following !== undefined) return { command: following, at: soonAfter(now) };
 
@@ -94,7 +98,6 @@ export class Closing {
     // A leftover that is named by the pid is in the way of this one actor, and not of the store.
     if (failure.includes("EEXIST") && failure.includes(String(this.#cast.laterPid))) return false;
     const { runs, samples } = this.#judge.serial;
-    const shapeOf = (words: string | null): string | null => words?.replace(/\w*\d\w*/g, "") ?? null;
     const usual = remembered(this.#usualFailures, command, () => {
       const fates = samples.map((order) => runs.thereafter(order, this.residents.get(command) as Resident));
       return new Set(fates.map((fate) => shapeOf(fate === "hangs" ? HANGS : this.#failureIn([fate], command))));

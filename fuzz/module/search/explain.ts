@@ -2,7 +2,7 @@
 import { Inconclusive } from "../../base/errors.js";
 import type { Run } from "../../engine/run.js";
 import { counterexampleOf, withCulprit, type Counterexample } from "../../report/counterexample.js";
-import { isRace, partsOf, type FindingId } from "../../scenario/conditions.js";
+import { isNews, isRace, partsOf, type FindingId } from "../../scenario/conditions.js";
 import { overlaps, type Invocation, type Script } from "../../scenario/script.js";
 import { simplerScripts } from "../../scenario/simpler.js";
 import { deepen } from "../../search/deepening.js";
@@ -68,6 +68,22 @@ function* withSimplerScript(
   return best;
 }
 
+/** A race under a fault may have shown a harm that needs no fault, in a script that `race` has had no time for. */
+export function* withPlainerConditions(
+  trials: Trials,
+  sightings: Map<FindingId, Sighting>,
+  hasTime: () => boolean,
+): Generator<void> {
+  for (const [id, { script, run }] of [...sightings]) {
+    const [condition, harm] = partsOf(id);
+    if (!condition.includes("+") || !isNews(id, [...sightings.keys()])) continue;
+    const [trial, plainer] = [trials.of(script), `race:${harm}` as const];
+    const faultless = { ...run.scenario, actors: [], closing: [] };
+    const found = yield* seek(trial, faultless, (one) => trial.findingOf(one) === plainer, hasTime);
+    if (found) sightings.set(plainer, { script, run: found });
+  }
+}
+
 export function* shrunk(
   trials: Trials,
   id: FindingId,
@@ -94,7 +110,8 @@ function gistOf(script: Script, hasRace: boolean): string {
     return [...alone, ...(own.length > 0 ? [own.join(" ‖ ")] : []), ...after.map(title)].join("; ");
   };
   const whole = spell(titleOf);
-  return whole.length <= GIST_LIMIT ? whole : spell(({ operation }) => operation.name);
+  const short = whole.length <= GIST_LIMIT ? whole : spell(({ operation }) => operation.name);
+  return script.samePid ? `${short}, with one pid` : short;
 }
 
 function historyWords({ history }: Script): string | undefined {

@@ -10,7 +10,7 @@ import { conditionOf, type Condition, type FindingId } from "../../scenario/cond
 import { overlaps, roundsOf, type Script } from "../../scenario/script.js";
 import { Errand, isDeath, type Event } from "../../suite/events.js";
 import { invariantsOf, PROGRESS } from "../../suite/invariants.js";
-import type { FaultKind } from "../../suite/scenario.js";
+import { task, type FaultKind } from "../../suite/scenario.js";
 import type { Race } from "../../suite/suite.js";
 import { Cast } from "../judging/cast.js";
 import { AGAIN, END, LATER } from "../judging/history.js";
@@ -49,6 +49,7 @@ export class Trial {
   readonly simulator: Simulator<JudgedPrograms>;
   readonly cache = new Cache();
   readonly #plan: ModulePlan;
+  #quiet: Run | undefined;
 
   /** `from` is what the script's history leaves. */
   constructor(court: Court, script: Script, from: Beginning, disk: DiskProfile = court.processes.plan.disk) {
@@ -95,6 +96,14 @@ export class Trial {
   /** Up to `faults` of these kinds, in every schedule. */
   race(kinds: readonly FaultKind[], faults = Math.min(kinds.length, 1)): Race {
     return { start: "setup", actors: this.simulator.subject.commands.map((command) => [command]), faults, kinds };
+  }
+
+  /** The run with no fault and no preemption. */
+  quietRun(): Run {
+    const actors = this.simulator.subject.commands.map((command) => [task(command)]);
+    return (this.#quiet ??= this.simulator.run({ start: "setup", actors, closing: [] }, "memory", {
+      cache: this.cache,
+    }));
   }
 
   /** What has really happened in `run`, which may be less than its search allowed. */

@@ -213,6 +213,18 @@ test("writes of one key that differ in length overlap", async () => {
   );
 });
 
+test("an id that open gives a new store is no corruption, and hides no lost update", async () => {
+  const source = `${oneFile('replace(dir, "all", text)')} export function open(dir) { if (!all(dir).id) put(dir, "id", crypto.randomUUID()); }`;
+  const report = await checked(source, {
+    ...keyValue,
+    open: (store, dir) => store.open(dir),
+    faults: ["kill"],
+    accept: ["race"],
+  });
+  expect(report.conditions.kill, report.text).toBe("pass");
+  expect(idsOf(report)).toContain("race:lost");
+});
+
 test("many reads that are pending together do not multiply the search", async () => {
   const source = `${SOUND} export const act = async (dir) => void (await Promise.all([..."abcdefghij"].map((name) => fsp.readFile(dir + "/" + name).catch(() => 0))), put(dir, "a", 1));`;
   const report = await checked(source);
@@ -260,7 +272,8 @@ test("a model finds what is wrong even alone, and holds acknowledged writes to b
     /\)\);$/,
     ")));",
   );
-  expect(idsOf(await checked(withExtra, { ...options, faults: [] }))).toContain("alone:corrupt");
+  const wrong = await checked(withExtra, options);
+  expect([idsOf(wrong), wrong.conditions.race]).toEqual([["alone:corrupt"], "violation"]);
 });
 
 test("times and random ids in the data raise no alarm, and hide no loss", async () => {
