@@ -37,6 +37,8 @@ export interface Script {
   readonly samePid?: boolean | undefined;
 }
 
+export const raceOf = (processes: Script["processes"]): Script => ({ history: [], processes, form: "race", after: [] });
+
 export const overlaps = ({ form }: Script): boolean => form === "together" || form === "staggered";
 
 export const textOf = ({ operation, args }: Invocation): string => `${operation.name}(${args?.text ?? ""})`;

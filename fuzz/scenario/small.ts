@@ -1,6 +1,6 @@
 /** The small scripts of each condition, which are searched wholly. */
 import { faultOf, isRace, type Condition, type ConditionFault } from "./conditions.js";
-import { distinctScripts, type Invocation, type Script } from "./script.js";
+import { distinctScripts, raceOf, type Invocation, type Script } from "./script.js";
 
 /** What one process does after a history. */
 export interface Situation {
@@ -153,7 +153,7 @@ export const overlappingScripts = (material: Material): Iterable<Script> =>
 
 /** The scripts of a test that names its actors, which are all in each. */
 export function actorScripts(condition: Condition, processes: readonly List[], usesPid: boolean): Scripts {
-  const script: Script = { history: [], processes, form: "race", after: [] };
+  const script = raceOf(processes);
   const inTurn = processes.map((_, first): Script => ({ ...script, form: "in turn", first }));
   const isReused = usesPid && isDeadly(condition);
   const all = isRace(condition)

@@ -10,6 +10,7 @@ import { Overlay } from "../../fuzz/module/fs/overlay.js";
 import { onMachine } from "../../fuzz/module/machine.js";
 import { planOf } from "../../fuzz/module/plan.js";
 import { Trials } from "../../fuzz/module/search/trials.js";
+import { raceOf } from "../../fuzz/scenario/script.js";
 import { task, type Fault, type Scenario } from "../../fuzz/suite/scenario.js";
 import { shellWord } from "../../impl/sys/terminal.js";
 import { perSecond, type Places, type Row } from "./measure.js";
@@ -69,7 +70,7 @@ function schedules(commands: readonly string[]): Scenario[] {
 /** The search drops a run once it meets a known state. To compare with exec, these go on to their end and are judged. */
 function wholeRuns(): number {
   const plan = planOf(OPTIONS);
-  const { simulator } = new Trials(plan).of({ history: [], processes: plan.actors ?? [], form: "race", after: [] });
+  const { simulator } = new Trials(plan).of(raceOf(plan.actors ?? []));
   return schedules(simulator.subject.commands).filter((scenario) => simulator.run(scenario, "memory").breach === null)
     .length;
 }

@@ -1,9 +1,20 @@
 /** The C calls that tracing needs, made through koffi. */
+import { createRequire } from "node:module";
 import { constants } from "node:os";
-import koffi from "koffi";
+import type Koffi from "koffi";
 import { HoldfastError } from "../../../impl/sys/errors.js";
 import { abiOf, numberOf, type SyscallName } from "./abi.js";
 
+function loadKoffi(): typeof Koffi {
+  try {
+    return createRequire(import.meta.url)("koffi") as typeof Koffi;
+  } catch (error) {
+    const cause = (error as Error).message.split("\n")[0];
+    throw new HoldfastError("unsupported", `exec needs the optional dependency koffi, so install it: ${cause}`);
+  }
+}
+
+const koffi = loadKoffi();
 const libc = koffi.load(null);
 const c = {
   ptrace: libc.func("long ptrace(long, long, long, long)"),

@@ -15,6 +15,7 @@ import { deepen, type Depth } from "../../search/deepening.js";
 import { STATE_LIMIT } from "../../search/exhaustive.js";
 import type { FaultKind } from "../../suite/scenario.js";
 import type { Budget } from "./budget.js";
+import type { Syllabus } from "./syllabus.js";
 import type { Trial } from "./trial.js";
 import type { Trials } from "./trials.js";
 
@@ -33,12 +34,6 @@ const SEARCHING_SHARE = 0.8;
 export interface Sighting {
   readonly script: Script;
   readonly run: Run;
-}
-
-export interface Syllabus {
-  small(condition: Condition): Scripts;
-  /** Those that are searched only as far as time and their few states go. */
-  larger(condition: Condition): Iterable<Script>;
 }
 
 interface Lane {
@@ -276,7 +271,7 @@ export class Agenda {
 /** For each condition. More of them would only be the same in other words. */
 const DOUBT_LIMIT = 2;
 
-export const kindsOf = (condition: Condition): FaultKind[] => [faultOf(condition) ?? []].flat();
+const kindsOf = (condition: Condition): FaultKind[] => [faultOf(condition) ?? []].flat();
 
 /** A run that needs no reused pid is the plainer one, however long it is. */
 const sizeOf = ({ script, run }: Sighting): number =>

@@ -8,7 +8,7 @@ import type { Counterexample } from "../../report/counterexample.js";
 import { parseTrace, traceOf, type Trace } from "../../report/replay.js";
 import { restoreArgument } from "../../scenario/arguments.js";
 import type { FindingId } from "../../scenario/conditions.js";
-import { FORMS, type Invocation, type Script } from "../../scenario/script.js";
+import { FORMS, raceOf, type Invocation, type Script } from "../../scenario/script.js";
 import { ACTOR_LIMIT } from "../../suite/schema.js";
 import type { ModulePlan } from "../plan.js";
 
@@ -108,7 +108,7 @@ export function scriptOf({ script, scenario }: ModuleTrace, { operations, actors
       return { operation, args: args ?? unfit(`"${op}" no longer takes the arguments that it had`) };
     }),
   };
-  const whole = restored ?? { history: [], processes: actors ?? unfit("it has no actors"), form: "race", after: [] };
+  const whole = restored ?? raceOf(actors ?? unfit("it has no actors"));
   const isSame =
     whole.processes.length === scenario.actors.length &&
     (!actors || actors.flat().length === whole.processes.flat().length);
