@@ -18,6 +18,8 @@ const ENTRIES = `Performance PerformanceEntry PerformanceMark PerformanceMeasure
   PerformanceResourceTiming performance`;
 const ARRAYS = `Uint8Array Int8Array Uint16Array Int16Array Uint32Array Int32Array Float16Array Float32Array Float64Array
   Uint8ClampedArray BigUint64Array BigInt64Array`;
+/** Until it listens. */
+const SERVER = "Server createServer";
 const CODECS =
   "Deflate Inflate Gzip Gunzip DeflateRaw InflateRaw Unzip BrotliCompress BrotliDecompress ZstdCompress ZstdDecompress";
 const lowered = CODECS.replace(/\b\w/g, (letter) => letter.toLowerCase());
@@ -64,15 +66,19 @@ export const PURE: Readonly<Record<string, string>> = {
   events: `addAbortListener once on getEventListeners getMaxListeners EventEmitter EventEmitterAsyncResource setMaxListeners
     init listenerCount`,
   fs: "promises Dir Dirent Stats ReadStream WriteStream FileReadStream FileWriteStream _toUnixTimestamp",
-  http: `Agent globalAgent IncomingMessage OutgoingMessage ServerResponse validateHeaderName validateHeaderValue
+  _http_agent: "Agent globalAgent",
+  _http_incoming: "IncomingMessage",
+  _http_outgoing: "OutgoingMessage",
+  _http_server: "Server ServerResponse storeHTTPOptions",
+  http: `${SERVER} Agent globalAgent IncomingMessage OutgoingMessage ServerResponse validateHeaderName validateHeaderValue
     isValidHeaderName isValidHeaderValue CloseEvent MessageEvent websocketMask websocketUnmask`,
   http2: "getDefaultSettings getPackedSettings getUnpackedSettings Http2ServerRequest Http2ServerResponse",
-  https: "Agent globalAgent",
+  https: `${SERVER} Agent globalAgent`,
   inspector: "url",
   "inspector/promises": "url",
   module:
     "isBuiltin _nodeModulePaths _resolveLookupPaths findSourceMap SourceMap stripTypeScriptTypes getSourceMapsSupport",
-  net: `BlockList SocketAddress isIP isIPv4 isIPv6 _normalizeArgs getDefaultAutoSelectFamily
+  net: `${SERVER} BlockList SocketAddress isIP isIPv4 isIPv6 _normalizeArgs getDefaultAutoSelectFamily
     getDefaultAutoSelectFamilyAttemptTimeout`,
   os: "arch availableParallelism endianness getPriority hostname networkInterfaces release totalmem version machine",
   path: PATH,
@@ -98,7 +104,7 @@ export const PURE: Readonly<Record<string, string>> = {
   string_decoder: "StringDecoder",
   timers: "promises",
   "timers/promises": "scheduler",
-  tls: `getCiphers convertALPNProtocols checkServerIdentity SecureContext createSecureContext getCACertificates
+  tls: `${SERVER} getCiphers convertALPNProtocols checkServerIdentity SecureContext createSecureContext getCACertificates
     getCertificateCompressionAlgorithms`,
   url: `Url parse resolve resolveObject format URL URLSearchParams URLPattern domainToASCII domainToUnicode pathToFileURL
     fileURLToPath fileURLToPathBuffer urlToHttpOptions`,
@@ -125,7 +131,7 @@ export const PURE: Readonly<Record<string, string>> = {
 /** Every member that is neither pure nor simulated. */
 export const REST = "*";
 
-const LOOKUPS = `lookup lookupService Resolver setDefaultResultOrder setServers reverse
+const LOOKUPS = `lookup lookupService Resolver setServers reverse
   ${each("4 6 Any Caa Cname Mx Naptr Ns Ptr Soa Srv Tlsa Txt", "resolve$&")} resolve`;
 
 /** By what the code then does, and by holder. */

@@ -17,6 +17,7 @@ import { PERF_HOOKS, PERFORMANCE, PerformanceObserver } from "./performance.js";
 import { PROCESS } from "./process.js";
 import { CHILD_PROCESS } from "./programs.js";
 import { BLOB, DIAGNOSTICS, GuestStorage, SCRIPT, WEB_ASSEMBLY } from "./runtime.js";
+import { SOCKETS, TLS } from "./sockets.js";
 import type { Members } from "./sorting.js";
 import { makeStandIns, sortOf, type Sort } from "./stand-ins.js";
 import { atomicsWait, queueMicrotask, SCHEDULER, signalTimeout, TIMER_PROMISES, TIMERS, wallClock } from "./time.js";
@@ -35,6 +36,8 @@ const SIMULATED: Readonly<Record<string, Members>> = {
   child_process: CHILD_PROCESS,
   crypto: { ...CRYPTO, ...CRYPTOGRAPHY },
   diagnostics_channel: DIAGNOSTICS,
+  dns: { setDefaultResultOrder: nothing },
+  "dns/promises": { setDefaultResultOrder: nothing },
   fs: FS,
   "fs/promises": FS_PROMISES,
   module: {
@@ -43,12 +46,13 @@ const SIMULATED: Readonly<Record<string, Members>> = {
     getCompileCacheDir: nothing,
     setSourceMapsSupport: nothing,
   },
-  net: { setDefaultAutoSelectFamily: nothing, setDefaultAutoSelectFamilyAttemptTimeout: nothing },
+  net: { ...SOCKETS, setDefaultAutoSelectFamily: nothing, setDefaultAutoSelectFamilyAttemptTimeout: nothing },
   os: OS,
   perf_hooks: PERF_HOOKS,
   process: PROCESS,
   timers: TIMERS,
   "timers/promises": TIMER_PROMISES,
+  tls: TLS,
   tty: { isatty: () => false },
   util: { log: nothing },
   v8: frozen(v8, "getHeapStatistics", "getHeapSpaceStatistics", "getHeapCodeStatistics", "getCppHeapStatistics"),
@@ -88,7 +92,7 @@ export const nodeMethods = (): Methods =>
     ...CRYPTOGRAPHY_METHODS,
     [Blob.prototype, BLOB],
     [vm.Script.prototype, SCRIPT],
-    // An agent or a socket that was made before the check began gets no further.
+    // Sockets, agents and servers can be made, and get no further than this.
     [net.Socket.prototype, { connect: () => running().unseen("uses the network (net.Socket)") }],
     [net.Server.prototype, { listen: () => running().unseen("uses the network (net.Server)") }],
   ]);

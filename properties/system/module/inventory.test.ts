@@ -55,6 +55,29 @@ test("a function of node:fs that the test has stored never reaches the real disk
   expect(readFileSync(join(folder, "f"), "utf8")).toBe("old");
 });
 
+const NETWORK = ["net", "tls", "http", "https", "dns", "stream"]
+  .map((name) => `import ${name} from "${name}";`)
+  .join("");
+
+test("sockets, agents and servers that lead nowhere do no harm", async () => {
+  // As got does when it loads.
+  const wrapper = "new tls.TLSSocket(new stream.PassThrough())._handle._parentWrap";
+  const made = `[${wrapper}, new net.Socket(), new https.Agent(), http.createServer(), https.createServer()]`;
+  const source = `${NETWORK} dns.setDefaultResultOrder("ipv4first");
+    export const act = (dir) => (fs.statSync(dir), ${made}.map((one) => one instanceof net.Socket));`;
+  expect(await outcomes(source, { faults: [] })).toEqual([[true, true, false, false, false]]);
+});
+
+test.each([
+  "new net.Socket().connect(`${dir}/socket`)",
+  "new net.Socket({ fd: 1 })",
+  "http.createServer().listen(`${dir}/socket`)",
+  "new https.Agent().createConnection({ path: `${dir}/socket` })",
+  "new tls.TLSSocket(new stream.PassThrough()).write('x')",
+])("%s uses the network", async (use) => {
+  expect((await checked(`${NETWORK} export const act = (dir) => void ${use};`)).doubts[0]).toContain("the network");
+});
+
 test.runIf("Temporal" in globalThis)("Temporal follows the simulated clock", async () => {
   const source = `export const act = (dir) => (fs.statSync(dir), [Temporal.Now.instant().epochMilliseconds - Date.now(), Temporal.Now.plainDateISO("UTC").year]);`;
   expect(await outcomes(source, { faults: [] })).toEqual([[0, 2030]]);
