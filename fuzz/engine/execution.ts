@@ -273,7 +273,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     let round = Infinity;
     for (let actor = 0; actor < closer; actor++) if (this.actor(actor).thread) round = Math.min(round, roundOf(actor));
     if (round !== this.#round) {
-      this.#tick(subject.begins(round, this.#now + this.#skew) - this.#now);
+      this.#tick(subject.begins(round, this.#now + this.#skew, this.disk as Disk as CopyableDisk) - this.#now);
       [this.#round, this.#skew] = [round, 0];
     } else if (round === Infinity && !this.actor(closer).thread) {
       const events = this.events();

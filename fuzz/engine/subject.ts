@@ -25,7 +25,7 @@ export interface JudgedPrograms extends Judged {
   /** By actor. One begins only when those of all lower rounds are gone, and the closing actor's round is the last. */
   readonly rounds: readonly number[];
   /** The time at which a round begins, if the one before has ended at `now`. */
-  begins(round: number, now: number): number;
+  begins(round: number, now: number, disk: CopyableDisk): number;
   /** Faults strike only the first round. */
   readonly sparesLaterRounds?: boolean;
   /** What the closing actor does next, once it has done its commands, and when. */

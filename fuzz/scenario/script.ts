@@ -17,7 +17,7 @@ export interface Invocation {
 /**
  * - `in turn`: each process begins when the one before has gone.
  * - `race`: they run at once.
- * - `after a death`: the first runs alone and meets the fault. An hour later the others race.
+ * - `after a death`: the first runs alone and meets the fault. Then the others race, an hour later if it holds them up.
  * - `together`: one process begins all its operations in one tick.
  * - `staggered`: each of them may begin at any step of the others.
  */

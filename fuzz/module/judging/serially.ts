@@ -91,14 +91,19 @@ export class SerialJudgement {
         { begins: shift },
         ids.map((id) => ids.slice(0, id + 1)),
       ) !== null);
-    const mayBeLoose = showsTime || overlaps(this.#cast.script);
-    if (!hasWaited && !mayBeLoose) return usual;
+    if (!hasWaited && !showsTime && !overlaps(this.#cast.script)) return usual;
 
     // What a clock that is behind makes the code lose, it would lose in serial runs too. So theirs never goes back.
     const isBehind = times.some((now, at) => now < (times[at - 1] ?? now));
     const { oracle, twin } = this.#atTimesOf(history, showsTime, isBehind);
     const timed = oracle.judge(history, files);
-    if ((timed.breach === null && timed.doubt === null) || !mayBeLoose) return timed;
+    if (timed.breach === null && timed.doubt === null) return timed;
+    // An operation that did not wait has had just the time of its serial run. And an older state, to the letter, is a loss.
+    const movedWithin = history.clock.some(({ at }) =>
+      history.performed.some(({ begin, end }) => begin < at && at < end),
+    );
+    const isInexact = overlaps(this.#cast.script) || (showsTime && (movedWithin || isBehind || history !== given));
+    if (!isInexact || timed.breach?.harm === "lost") return timed;
     const loosely = (least: "alike" | "unclear"): SerialVerdict => {
       const isLike: Likeness = (given, expected, again, id) => {
         const likeness = compare(given, expected, again(twin));

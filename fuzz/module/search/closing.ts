@@ -70,6 +70,12 @@ export class Closing {
     return isNews ? { command: stuck + LATER, at: later } : undefined;
   }
 
+  /** Whether what a dead process has left makes the next one wait or fail. It may then go stale. */
+  isHeldUp(disk: CopyableDisk, at: number): boolean {
+    const { ending, fates, now } = tryAlone(this.#processes, this.#cast.residents[1] as Resident, disk.copy(), at, 1);
+    return now > at || "crash" in ending || this.#failureIn(fates, actorAt(1)) !== null;
+  }
+
   /** If an actor was run again, that is because it fails. */
   refusalIn({ history }: Story): Breach | undefined {
     const last = history.at(-1) as Told;

@@ -3,12 +3,14 @@ import type { Counterexample } from "../../report/counterexample.js";
 import { partsOf, type FindingId } from "../../scenario/conditions.js";
 import { VERIFY } from "../../suite/invariants.js";
 import { decisionsOf, hasPowerCut } from "../../suite/scenario.js";
+import { HOUR_MS } from "../judging/quiet.js";
 import type { Sighting } from "./agenda.js";
 import { seek } from "./explain.js";
 import type { Trials } from "./trials.js";
 
 const OVERLAPPING =
   "These operations overlap in one process, as under Promise.all. To rule that out, let each wait for the one before.";
+const AN_HOUR_LATER = "B and C begin over an hour after A has gone, so what it has left may have gone stale.";
 const QUEUED =
   "An operation is acknowledged when it returns. If it only queues its work, for close or a timer to write, accept this.";
 const WRONG_AT_ONCE = "This run has no fault and no preemption, so verify or the module is wrong to begin with.";
@@ -52,6 +54,9 @@ export function* notesOn(
 ): Generator<void, string[]> {
   const { verify, disk } = trials.plan;
   if (partsOf(id)[0] === "overlap") return [OVERLAPPING];
+  const times = run.events.flatMap((event) => (event.type === "clock" ? event.now : []));
+  if (script.form === "after a death" && (times[0] ?? 0) - trials.after(script.history).now > HOUR_MS)
+    return [AN_HOUR_LATER];
   if (decisionsOf(run.scenario).length === 0) return example.invariant === VERIFY ? [WRONG_AT_ONCE] : [];
   if (id === "kill:lost" && hasQueued(example)) return [QUEUED];
   if (!hasPowerCut(run.scenario) || disk !== "weakest") return [];

@@ -81,8 +81,12 @@ export class Trial {
       faults: plan.faults,
       rounds: roundsOf(script),
       sparesLaterRounds: script.form === "after a death",
-      begins: (round, now) =>
-        round === Infinity ? soonAfter(now) : script.form === "in turn" ? now + GAP_MS : anHourAfter(now),
+      begins(round, now, left) {
+        if (round === Infinity) return soonAfter(now);
+        return script.form === "after a death" && closing.isHeldUp(left, now + GAP_MS)
+          ? anHourAfter(now)
+          : now + GAP_MS;
+      },
       sequel: (story, left, now, events) => closing.next(story, left, now, () => judge.judge(story, left, events)),
       launch(errand, { now }) {
         const resident = residents.get((errand as Errand).command);

@@ -51,6 +51,12 @@ test("types flow from the module, from open and from the arbitraries", () => {
     crashTest<Module>("given", { module: "store", open: (m, dir) => new m.Store(dir), operations: { put: (store) => store.put("a", 1) } });
     // @ts-expect-error The module has no such export.
     crashTest<Module>("of the last release", { module: "store", actors: [(m, dir) => m.get(dir)], recover: (m) => m.all() });
+    crashTest("from setup", {
+      module: "store",
+      setup: (m: Module, dir) => m.get(dir),
+      // @ts-expect-error A number is no string.
+      operations: { get: { args: fc.nat(), run: (m, _, n) => m.get(n) } },
+    });
     crashTest("untyped", { module: "store", operations: { put: { args: fc.nat(), run: (m, dir, n) => m.put(dir, n.toFixed()) } } });`;
   const cwd = project({ "store.test.ts": source });
   for (const name of ["fast-check", "@types"])

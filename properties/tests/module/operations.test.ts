@@ -225,6 +225,25 @@ test("an id that open gives a new store is no corruption, and hides no lost upda
   expect(idsOf(report)).toContain("race:lost");
 });
 
+test("a lost write is found though its value is the time, and no time passes that a model must know of", async () => {
+  const touch = async (store, dir) => (
+    await new Promise((resolve) => setTimeout(resolve, 5)),
+    store.put(dir, "a", Date.now())
+  );
+  const touching = {
+    ...keyValue,
+    setup: (store, dir) => store.put(dir, "a", 1),
+    operations: { touch },
+    faults: ["power-cut"],
+  };
+  expect(idsOf(await checked(SOUND.replace("sync(dir);", ""), touching))).toContain("power-cut:lost");
+  const expiring = SOUND.replace(
+    'name.endsWith(".json")',
+    'name.endsWith(".json") && Date.now() - fs.statSync(dir + "/" + name).mtimeMs < 60_000',
+  );
+  expect(idsOf(await checked(expiring, { ...keyValue, model: keyValueModel, faults: ["kill"] }))).toEqual([]);
+});
+
 test("many reads that are pending together do not multiply the search", async () => {
   const source = `${SOUND} export const act = async (dir) => void (await Promise.all([..."abcdefghij"].map((name) => fsp.readFile(dir + "/" + name).catch(() => 0))), put(dir, "a", 1));`;
   const report = await checked(source);
