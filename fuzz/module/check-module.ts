@@ -11,8 +11,8 @@ import { withAllRerouted } from "./node/host.js";
 import type { ModuleOptions, OpeningOptions } from "./options.js";
 import { checkOutside, isSandboxed } from "./outer-realm.js";
 import { planOf, type ModulePlan } from "./plan.js";
-import { Budget } from "./search/budget.js";
-import { Campaign } from "./search/campaign.js";
+import { Stopwatch } from "./search/stopwatch.js";
+import { ModuleCampaign } from "./search/campaign.js";
 import { traceToReplay } from "./search/traces.js";
 import { specOf } from "./search/trial.js";
 
@@ -39,11 +39,11 @@ export function simulating<T>(action: () => T): Promise<T> {
 /** A process may turn out to write a real path that others have read as if it could never change. Then all begins again. */
 async function conduct(plan: ModulePlan): Promise<Tally> {
   const trace = traceToReplay(plan);
-  const [budget, overlay] = [new Budget(plan.time), new Overlay(plan.module)];
-  let campaign = new Campaign(plan, budget);
+  const [stopwatch, overlay] = [new Stopwatch(plan.time), new Overlay(plan.module)];
+  let campaign = new ModuleCampaign(plan, stopwatch);
   let work = campaign.run(trace);
   const slice = (): Tally | undefined => {
-    for (const until = budget.spent + SLICE; budget.spent < until;) {
+    for (const until = stopwatch.spent + SLICE; stopwatch.spent < until;) {
       try {
         const state = work.next();
         if (state.done && !overlay.isOutdated) return state.value;
@@ -52,16 +52,16 @@ async function conduct(plan: ModulePlan): Promise<Tally> {
       }
       if (!overlay.isOutdated) continue;
       overlay.beginAgain();
-      campaign = new Campaign(plan, budget);
+      campaign = new ModuleCampaign(plan, stopwatch);
       work = campaign.run(trace);
     }
     return undefined;
   };
   for (let told = 0; ;) {
-    const tally = await simulating(() => budget.spending(() => onMachine(overlay, slice)));
+    const tally = await simulating(() => stopwatch.spending(() => onMachine(overlay, slice)));
     if (tally) return tally;
-    if (budget.spent < told + PROGRESS_EVERY) continue;
-    told = budget.spent;
+    if (stopwatch.spent < told + PROGRESS_EVERY) continue;
+    told = stopwatch.spent;
     const of = plan.time === Infinity ? "" : ` of ${plan.time}`;
     process.stderr.write(`${printable(`holdfast: ${plan.name}: ${Math.round(told)}${of} s, ${campaign.progress}`)}\n`);
   }

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { drawArgument } from "./arguments.js";
 import { faultOf, isRace, type Condition } from "./conditions.js";
-import type { Form, Invocation, Script } from "./script.js";
+import type { ScriptForm, Invocation, Script } from "./script.js";
 import type { Material } from "./small.js";
 
 /** Values that have come before make operations meet, and new ones reach what those do not. */
@@ -14,7 +14,7 @@ export function invocations(samples: Material["samples"]): fc.Arbitrary<Invocati
   });
 }
 
-type Shape = readonly [form: Form, processes: readonly [number, number], operations: readonly [number, number]];
+type Shape = readonly [form: ScriptForm, processes: readonly [number, number], operations: readonly [number, number]];
 
 function shapesOf(condition: Condition): Shape[] {
   if (condition === "overlap")

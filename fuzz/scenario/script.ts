@@ -22,13 +22,13 @@ export interface Invocation {
  * - `staggered`: each of them may begin at any step of the others.
  */
 export const FORMS = ["in turn", "race", "after a death", "together", "staggered"] as const;
-export type Form = (typeof FORMS)[number];
+export type ScriptForm = (typeof FORMS)[number];
 
 export interface Script {
   /** It builds up the state, alone and without faults. What it leaves is on the disk. */
   readonly history: readonly Invocation[];
   readonly processes: readonly (readonly Invocation[])[];
-  readonly form: Form;
+  readonly form: ScriptForm;
   /** In turn, the processes begin with this one and go round. */
   readonly first?: number | undefined;
   /** These come when the processes have gone, each in a new one, and `recover` after them. */

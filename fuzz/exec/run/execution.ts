@@ -23,7 +23,7 @@ import { orElse } from "../tracing/proc.js";
 import { inodeOf, lstat } from "../tracing/targets.js";
 import { candidatesAt, isHandled } from "./offers.js";
 import { timerOf, waitOf, type WaitEnd, type Waiter } from "./patience.js";
-import { perform, type Performed, type Surroundings } from "./perform.js";
+import { perform, type Played, type Surroundings } from "./perform.js";
 import { Readiness, type EndlessWait, type Scene } from "./readiness.js";
 import { Running, type Strand } from "./running.js";
 import { Transcript, WAITS } from "./transcript.js";
@@ -317,7 +317,7 @@ export class TracedExecution implements Machine, Scene {
     return made;
   }
 
-  #tell(actor: number, { name }: Strand, made: Performed, faulted: boolean): void {
+  #tell(actor: number, { name }: Strand, made: Played, faulted: boolean): void {
     const { strands } = this.#actors[actor] as Actor;
     if (!strands.includes(name)) strands.push(name);
     this.transcript.call(actor, strands.indexOf(name), { move: this.steps.length, strand: name }, made, faulted);

@@ -2,7 +2,7 @@
 import type { Wait } from "../stage/happens-before.js";
 import type { Names } from "../stage/names.js";
 import { WAIT } from "../tracing/linux.js";
-import { perform, type Performed, type Surroundings } from "./perform.js";
+import { perform, type Played, type Surroundings } from "./perform.js";
 import { WAKING_MS, type Next, type Running, type Strand } from "./running.js";
 import { takesLocks, watchesAge, type Cycle } from "./waiting.js";
 import { callText } from "./words.js";
@@ -22,13 +22,13 @@ export interface Waiter {
 /** The step in which a strand stopped waiting. */
 export interface WaitEnd extends Waiter {
   /** Absent where its next call is still to be made. */
-  readonly made?: Pick<Performed, "signature" | "footprint">;
+  readonly made?: Pick<Played, "signature" | "footprint">;
   /** The strands that forked in it. */
   readonly born?: readonly Strand[];
   readonly pinned?: boolean;
   readonly text?: string;
   /** The last call, if it was not like those before. */
-  readonly last?: Performed | undefined;
+  readonly last?: Played | undefined;
 }
 
 export interface Patient {

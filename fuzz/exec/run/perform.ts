@@ -14,7 +14,7 @@ import { inodeOf, stat } from "../tracing/targets.js";
 import type { Next, Running, Strand } from "./running.js";
 import { callText, dataOf, dataText, errnoOf, resultText } from "./words.js";
 
-export interface Performed extends Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires"> {
+export interface Played extends Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires"> {
   /** Equal for two calls that got the same reply. */
   readonly outcome: string;
   readonly text: string;
@@ -55,7 +55,7 @@ export function perform(
   running: Running,
   strand: Strand,
   fault: Fault | undefined,
-): Performed {
+): Played {
   const { workspace, names, mappings, recorder } = surroundings;
   const { tracer } = workspace;
   const { thread, request, key } = strand.next as Next;

@@ -35,7 +35,7 @@ export interface RunPlan {
 }
 
 /** How a schedule is run again. */
-export interface Variation {
+export interface Alteration {
   readonly worstCut?: TracedStage["worstCut"];
   readonly syncs?: readonly AddedSync[] | undefined;
 }
@@ -159,12 +159,12 @@ export class Runner {
   }
 
   /** Follows a plan from the very start. */
-  rerun(plan: RunPlan, variation: Variation): TracedRun {
+  rerun(plan: RunPlan, variation: Alteration): TracedRun {
     const stage = { ...this.#stageOf(plan.race), cuts: plan.cuts ?? [], ...variation };
     return this.#run(plan.race, stage, (execution) => follow(execution, stage, plan));
   }
 
-  replay(race: number, { scenario, waits, cuts, version }: Schedule, variation: Variation = {}): TracedRun {
+  replay(race: number, { scenario, waits, cuts, version }: Schedule, variation: Alteration = {}): TracedRun {
     const stage = this.#stageOf(race);
     // The scenario file may have lost the kind since the trace was saved.
     const kinds: readonly FaultKind[] = cuts.length > 0 ? [...stage.kinds, "power-cut"] : stage.kinds;

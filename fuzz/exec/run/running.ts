@@ -9,7 +9,7 @@ import { constants } from "node:os";
 import { basename } from "node:path";
 import type { Errno } from "../../../spec/syscalls.js";
 import { Inconclusive } from "../../base/errors.js";
-import type { Script } from "../stage/subject.js";
+import type { CommandLine } from "../stage/subject.js";
 import type { Started, Workspace } from "../stage/workspace.js";
 import { SLEEPS, TIMERS, WATCHED } from "../tracing/calls.js";
 import { rewrite, type SyscallEntry } from "../tracing/linux.js";
@@ -54,7 +54,7 @@ type Call = Pick<Next, "thread" | "request" | "key">;
 const compare = (one: string, other: string): number => one.localeCompare(other, "en", { numeric: true });
 
 export class Running {
-  readonly script: Script;
+  readonly script: CommandLine;
   readonly started: Started;
   /** Those that have a call to make, oldest first. Once the task has ended, the one that moved last. */
   strands: Strand[] = [];
@@ -89,7 +89,12 @@ export class Running {
   #usesLocks = false;
   #settledAt = -1;
 
-  constructor(workspace: Workspace, outside: Outside, script: Script, first: Pick<Strand, "name" | "after" | "trail">) {
+  constructor(
+    workspace: Workspace,
+    outside: Outside,
+    script: CommandLine,
+    first: Pick<Strand, "name" | "after" | "trail">,
+  ) {
     this.#workspace = workspace;
     this.#outside = outside;
     this.script = script;

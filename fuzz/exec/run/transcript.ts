@@ -2,7 +2,7 @@
 import { actorName } from "../../engine/actors.js";
 import type { Row } from "../../report/trace.js";
 import type { Names } from "../stage/names.js";
-import type { Performed } from "./perform.js";
+import type { Played } from "./perform.js";
 
 /** The outline of every row that says that an actor waits. How long it did depends on the clock. */
 export const WAITS = "waits";
@@ -55,7 +55,7 @@ export class Transcript {
     actor: number,
     thread: number,
     call: Omit<NumberedCall, "label" | "paths" | "spelled">,
-    made: Performed,
+    made: Played,
     faulted: boolean,
   ): void {
     this.say(

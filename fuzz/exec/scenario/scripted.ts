@@ -25,19 +25,19 @@ import {
 import { orElse } from "../tracing/proc.js";
 import type { ScriptedScenario } from "./scenario-file.js";
 import { SerialJudge } from "./serial-judge.js";
-import { anHourLater, Usability, type Attempt, type Command } from "./usability.js";
+import { anHourLater, Usability, type Retry, type Command } from "./usability.js";
 
 const resultOf = (ending: CommandEnding | undefined): object => ({
   exit: ending?.exit ?? null,
   stdout: ending?.stdout ?? "",
 });
 
-const rowsOf = (title: string, attempt: Attempt): Row[] => [
+const rowsOf = (title: string, attempt: Retry): Row[] => [
   { actor: "Z", kind: "begin", text: title },
   { actor: "Z", kind: "return", text: attempt ? endingText(attempt) : "does not end" },
 ];
 
-const failureOf = ({ name }: Command, attempt: Attempt): string =>
+const failureOf = ({ name }: Command, attempt: Retry): string =>
   `an hour after the crash, ${name} ${attempt ? `still fails: it ${complaintOf(attempt)}` : "does not end within the time limit"}`;
 
 const unusable = (detail: string): TracedBreach => ({ invariant: PROGRESS, harm: "unusable", detail });
@@ -92,7 +92,7 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
     isRecovered(history, closing) ? (history.at(-1) as CommandEnding) : undefined;
 
   /** Runs `recover` unless the run has. After a crash, one that fails has another try when a lock would be stale. */
-  const recoverFrom = (history: readonly ProcessEvent[], shell: Shell): { recovered?: Attempt; rows: Row[] } => {
+  const recoverFrom = (history: readonly ProcessEvent[], shell: Shell): { recovered?: Retry; rows: Row[] } => {
     if (recovering === undefined) return { rows: [] };
     const traced = recoveredIn(history);
     const title = `recover: ${recover}`;

@@ -24,7 +24,7 @@ export interface Command {
   readonly until: "exit" | "end";
 }
 
-export interface Store {
+export interface UsedStore {
   readonly actors: readonly Command[];
   readonly recover: Command | undefined;
   /** The serial runs are its specification, since it has no `verify`. */
@@ -33,39 +33,39 @@ export interface Store {
 }
 
 /** How a command ended. Null if it did not. */
-export type Attempt = CommandEnding | null;
+export type Retry = CommandEnding | null;
 
 function ordersOf(count: number): number[][] {
   if (count <= ORDERED_ACTORS) return serialOrders(count);
   return Array.from({ length: count + 1 }, (_, length) => [...Array(length).keys()]);
 }
 
-function attemptOn(shell: Shell, files: Files, { line, until }: Command, aheadSeconds: number): Attempt {
+function attemptOn(shell: Shell, files: Files, { line, until }: Command, aheadSeconds: number): Retry {
   shell.empty();
   writeFiles(shell.root, files);
   return shell.attempt(line, until, aheadSeconds);
 }
 
 /** The folder is left as the last attempt leaves it. */
-export function anHourLater(shell: Shell, files: Files, command: Command): Attempt {
+export function anHourLater(shell: Shell, files: Files, command: Command): Retry {
   const mtimesMs = new Map(Array.from(files.mtimesMs, ([inode, ms]) => [inode, Math.max(ms - HOUR_SECONDS * 1000, 0)]));
   const aged = attemptOn(shell, { ...files, mtimesMs }, command, 0);
   return aged?.exit === 0 ? aged : attemptOn(shell, files, command, HOUR_SECONDS);
 }
 
 /** Pids and times aside. */
-const failureKey = (attempt: Attempt): string => `${attempt?.exit} ${attempt?.stderr.replace(/\d+/g, "")}`;
+const failureKey = (attempt: Retry): string => `${attempt?.exit} ${attempt?.stderr.replace(/\d+/g, "")}`;
 
 /** All its methods use the folder for their own runs. */
 export class Usability {
-  readonly #store: Store;
+  readonly #store: UsedStore;
   /** By line: how a command fails after serial runs. Known only of those that have failed after a crash. */
   readonly #usualFailures = new Map<string, readonly string[]>();
   /** By state and line. Undefined where the store is not to blame. */
-  readonly #failures = new Map<string, { readonly attempt: Attempt } | undefined>();
+  readonly #failures = new Map<string, { readonly attempt: Retry } | undefined>();
   #serialFiles: Files[] | undefined;
 
-  constructor(store: Store) {
+  constructor(store: UsedStore) {
     this.#store = store;
   }
 
@@ -78,7 +78,7 @@ export class Usability {
   }
 
   /** The first actor that should work on `files`, and does not. */
-  failure(shell: Shell, files: Files): { readonly actor: Command; readonly attempt: Attempt } | undefined {
+  failure(shell: Shell, files: Files): { readonly actor: Command; readonly attempt: Retry } | undefined {
     const digest = new Digester(shell.root).digest("", files.snapshot);
     for (const actor of this.#store.actors) {
       const key = digest + actor.line;
@@ -104,7 +104,7 @@ export class Usability {
     return failures.length === 0;
   }
 
-  #failureOf(shell: Shell, files: Files, actor: Command): { readonly attempt: Attempt } | undefined {
+  #failureOf(shell: Shell, files: Files, actor: Command): { readonly attempt: Retry } | undefined {
     if (this.#usualFailures.get(actor.line)?.length && !this.#withoutLeftovers(files)) return undefined;
     const attempt = anHourLater(shell, files, actor);
     if (attempt?.exit === 0) return undefined;

@@ -55,7 +55,7 @@ export interface Shell {
   empty(): void;
 }
 
-export interface Script {
+export interface CommandLine {
   readonly line: string;
   /** How a trace introduces it. */
   readonly title: string;
@@ -91,7 +91,7 @@ export interface TracedSubject {
   readonly tellsHarms: boolean;
   readonly disk: DiskProfile;
   /** Runs once the actors are done or dead, as the closing actor, and again each time that a fault strikes it. */
-  readonly recover?: Script | undefined;
+  readonly recover?: CommandLine | undefined;
   readonly timeoutMs: number;
   /** How long an actor that waits is given to stop waiting, while another could move. */
   readonly patienceMs: number;
@@ -101,7 +101,7 @@ export interface TracedSubject {
   readonly fixedActors: boolean;
   env(root: string): Readonly<Record<string, string>>;
   setUp(start: string, shell: Shell): void;
-  script(command: string, actor: number, task: number, history: readonly ProcessEvent[]): Script;
+  script(command: string, actor: number, task: number, history: readonly ProcessEvent[]): CommandLine;
   /** Equal for two histories that are judged alike when they leave the same files. */
   summary(history: readonly ProcessEvent[]): string;
   /** With `reported`, a breach would go into the report, so it is worth making sure. */

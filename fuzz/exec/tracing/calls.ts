@@ -13,7 +13,7 @@ export type Operand =
 export type IntAt = (index: number) => number;
 
 /** A call's name in a trace, its effect, and its files. */
-export type Form = readonly [label: string, effect: SyscallEffect, ...operands: Operand[]];
+export type CallShape = readonly [label: string, effect: SyscallEffect, ...operands: Operand[]];
 
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const AT_SYMLINK_FOLLOW = 0x400;
@@ -29,7 +29,7 @@ const at = (folder = 0, follow: boolean | ((int: IntAt) => boolean) = false): Op
 const atWithFlags = (flags: number): Operand => at(0, (int) => !(int(flags) & AT_SYMLINK_NOFOLLOW));
 
 /** `close` is left out: others can tell only by the lock that it releases, and that is seen after each step. */
-export const FORMS: Readonly<Partial<Record<SyscallName, Form>>> = {
+export const FORMS: Readonly<Partial<Record<SyscallName, CallShape>>> = {
   read: ["read", "read", fd()],
   pread64: ["read", "read", fd()],
   readv: ["read", "read", fd()],

@@ -5,7 +5,7 @@ import type { Entry, Errand, Event, Story } from "../../suite/events.js";
 import { UNSETTLED } from "../guest.js";
 import type { Processes } from "../processes.js";
 import type { Cast, Member } from "./cast.js";
-import { fatesOf, type Fate } from "./quiet.js";
+import { conclusionsOf, type Conclusion } from "./quiet.js";
 import { answerOf } from "./serial-runs.js";
 
 export const RECOVER = "recover";
@@ -26,28 +26,28 @@ export const tryOf = ({ history }: Story, command: string): Told | undefined =>
   history.findLast((entry) => commandOf(entry).replace(LATER, "") === command);
 
 /** Undefined if it was cut short. A process that a signal's handler has ended was cut short too. */
-export function fateOf({ ending, result, error }: Told): Fate | undefined {
+export function conclusionOf({ ending, result, error }: Told): Conclusion | undefined {
   if (ending === "returned") return { result };
   return error && !/^SIG/.test(error.code) ? { error } : undefined;
 }
 
 export interface Traced extends Performed {
-  readonly fate: Fate | undefined;
+  readonly conclusion: Conclusion | undefined;
 }
 
-type Span = Pick<Traced, "id" | "begin" | "end" | "fate">;
+type Span = Pick<Traced, "id" | "begin" | "end" | "conclusion">;
 
 function spansOf(entry: Told, ids: readonly number[]): Span[] {
   const { marks = [] } = entry;
-  return fatesOf(ids.length, marks, fateOf(entry)).flatMap((fate, part) => {
+  return conclusionsOf(ids.length, marks, conclusionOf(entry)).flatMap((conclusion, part) => {
     const [begun, ended] = marks.filter((mark) => mark.part === part);
-    if (ids.length > 1 && !begun && !fate) return [];
+    if (ids.length > 1 && !begun && !conclusion) return [];
     const begin = begun?.at ?? marks.at(-1)?.at ?? entry.begin;
     return {
       id: ids[part] as number,
       begin: begun || part === 0 ? begin : begin + 0.1,
       end: ended?.at ?? entry.end,
-      fate,
+      conclusion,
     };
   });
 }
@@ -57,7 +57,7 @@ function spansOf(entry: Told, ids: readonly number[]): Span[] {
  * reach the later operations of its own process, beyond the one that may have to report it.
  */
 function isExcused({ faults }: Story, actor: number, span: Span, siblings: readonly Span[]): boolean {
-  if (span.fate && "error" in span.fate && span.fate.error.code === UNSETTLED.code) return false;
+  if (span.conclusion && "error" in span.conclusion && span.conclusion.error.code === UNSETTLED.code) return false;
   return faults.some(({ kind, at, actor: struck }) => {
     if (at > span.end) return false;
     if (struck !== actor || (kind !== "error" && kind !== "short-write")) return true;
@@ -71,7 +71,7 @@ export function tracedIn(processes: Processes, cast: Cast, story: Story, end: nu
   const performed = (span: Span, role: Performed["role"], excused: boolean): Traced => ({
     ...span,
     label: (cast.members[span.id] as Member | undefined)?.label ?? RECOVER,
-    answered: span.fate && answerOf(processes, span.fate, span.id !== OBSERVER),
+    answered: span.conclusion && answerOf(processes, span.conclusion, span.id !== OBSERVER),
     excused,
     role,
   });
@@ -80,8 +80,9 @@ export function tracedIn(processes: Processes, cast: Cast, story: Story, end: nu
     .flatMap((entry) => {
       const spans = spansOf(entry, cast.idsOf(entry.actor));
       // Whoever writes the scenario may have an actor that gives up, as on a lock that is taken.
-      const mayThrow = ({ fate }: Span): boolean =>
-        processes.plan.actors !== undefined && !(fate && "error" in fate && fate.error.code === UNSETTLED.code);
+      const mayThrow = ({ conclusion }: Span): boolean =>
+        processes.plan.actors !== undefined &&
+        !(conclusion && "error" in conclusion && conclusion.error.code === UNSETTLED.code);
       return spans.map((span) =>
         performed(span, "acting", mayThrow(span) || isExcused(story, entry.actor, span, spans)),
       );
@@ -91,7 +92,7 @@ export function tracedIn(processes: Processes, cast: Cast, story: Story, end: nu
     return entry ? spansOf(entry, cast.idsOf(count + index)).map((span) => performed(span, "closing", false)) : [];
   });
   const recovery = tryOf(story, RECOVER);
-  const [look = { id: OBSERVER, begin: end, end: end + 1, fate: undefined }] = recovery
+  const [look = { id: OBSERVER, begin: end, end: end + 1, conclusion: undefined }] = recovery
     ? spansOf(recovery, [OBSERVER])
     : [];
   return [...acting.sort((one, other) => one.id - other.id), ...closing, performed(look, "observes", false)];
@@ -109,7 +110,7 @@ export function historyOf(traced: readonly Traced[], story: Story, events: reado
     if (event.type === "clock" && next !== -1) clock.set(next - 0.5, event.now);
   }
   return {
-    performed: traced.map(({ fate: _, ...one }) => ({ ...one, begin: rank(one.begin), end: rank(one.end) })),
+    performed: traced.map(({ conclusion: _, ...one }) => ({ ...one, begin: rank(one.begin), end: rank(one.end) })),
     cuts: cuts.map(rank),
     clock: [...clock].map(([at, now]) => ({ at, now })),
     faulted: story.faults.some(({ kind }) => kind !== "pause"),

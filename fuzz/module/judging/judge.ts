@@ -63,7 +63,7 @@ export class Judge {
       states = model.after(
         states,
         invocation,
-        answerOf(processes, from.fates[index] ?? { result: undefined }),
+        answerOf(processes, from.conclusions[index] ?? { result: undefined }),
         from.now,
       );
     this.isGrounded = states.length > 0;
@@ -82,8 +82,10 @@ export class Judge {
     const history = historyOf(traced, story, events, this.#from.now);
     const needsFiles = !traced.at(-1)?.answered?.text;
     const key =
-      JSON.stringify([history, traced.map(({ fate }) => fate && "error" in fate && fate.error.message)]) +
-      (needsFiles ? disk.key() : "");
+      JSON.stringify([
+        history,
+        traced.map(({ conclusion }) => conclusion && "error" in conclusion && conclusion.error.message),
+      ]) + (needsFiles ? disk.key() : "");
     const { breach, doubt, isLoose } = remembered(this.#verdicts, key, () => {
       let files: Contents | undefined;
       const verdict = this.#verdict(history, traced, () => (files ??= contentsOf(observedFiles(disk))));
@@ -160,9 +162,10 @@ export class Judge {
   }
 
   #refusedByWindows(traced: readonly Traced[]): Breach | undefined {
-    for (const { label, fate } of traced) {
-      if (fate === undefined || !("error" in fate) || !SHARING_ERRORS.includes(fate.error.code)) continue;
-      const detail = `${label} gives up on ${errorText(fate.error)}, where it should try again`;
+    for (const { label, conclusion } of traced) {
+      if (conclusion === undefined || !("error" in conclusion) || !SHARING_ERRORS.includes(conclusion.error.code))
+        continue;
+      const detail = `${label} gives up on ${errorText(conclusion.error)}, where it should try again`;
       return { invariant: PROGRESS, harm: "wrong-answer", detail };
     }
     return undefined;
@@ -171,7 +174,7 @@ export class Judge {
   #note(traced: readonly Traced[], { history }: Story): void {
     const { failures, active, processes } = this.#court;
     const onlyFiles = processes.plan.recover === undefined && processes.plan.verify === undefined;
-    for (const { id, answered, fate } of traced) {
+    for (const { id, answered, conclusion } of traced) {
       const member = this.#cast.members[id];
       const name = member?.invocation.operation.name ?? RECOVER;
       const isBusy = ({ actor, calls }: Story["history"][number]): boolean =>
@@ -180,15 +183,20 @@ export class Judge {
       if (answered === undefined || failures.get(name) === null) continue;
       if (answered.failure === undefined) failures.set(name, null);
       else if (!failures.has(name))
-        failures.set(name, answered.failure + (fate && "error" in fate ? outputText(fate.error) : ""));
+        failures.set(
+          name,
+          answered.failure + (conclusion && "error" in conclusion ? outputText(conclusion.error) : ""),
+        );
     }
   }
 }
 
 /** Adds what else a reader needs about a process that failed. */
 function withAfterword<Harmed extends Breach>(breach: Harmed, traced: readonly Traced[]): Harmed {
-  const [error] = traced.flatMap(({ fate, answered }) =>
-    fate && "error" in fate && breach.detail.includes(answered?.failure?.slice(0, 40) ?? "") ? [fate.error] : [],
+  const [error] = traced.flatMap(({ conclusion, answered }) =>
+    conclusion && "error" in conclusion && breach.detail.includes(answered?.failure?.slice(0, 40) ?? "")
+      ? [conclusion.error]
+      : [],
   );
   const later = breach.harm === "unusable" ? ". An hour later it still fails" : "";
   return { ...breach, detail: breach.detail + later + (error ? outputText(error) : "") };

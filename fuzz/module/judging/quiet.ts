@@ -13,7 +13,7 @@ import { emptyMachine, settled } from "../machine.js";
 import { SLOTS, type Processes, type Resident } from "../processes.js";
 
 /** How an operation has ended. */
-export type Fate = { readonly result: unknown } | { readonly error: OperationError };
+export type Conclusion = { readonly result: unknown } | { readonly error: OperationError };
 
 export const errorText = ({ code, message }: OperationError): string =>
   message.startsWith(code) || code === "thrown" ? message : `${code}: ${message}`;
@@ -35,14 +35,18 @@ export const partsOf = (invocations: readonly Invocation[]): Part[] =>
 
 /**
  * How each of a process's `count` operations has ended, from its marks and its own end. One that was running, or next,
- * when the process gave up has that fate too.
+ * when the process gave up has that conclusion too.
  */
-export function fatesOf(count: number, marks: readonly Mark[], end: Fate | undefined): (Fate | undefined)[] {
+export function conclusionsOf(
+  count: number,
+  marks: readonly Mark[],
+  end: Conclusion | undefined,
+): (Conclusion | undefined)[] {
   if (count === 1) return [end];
   const begun = marks.filter((mark) => "title" in mark).length;
   const isRunning = marks.length < 2 * begun;
   return Array.from({ length: count }, (_, part) => {
-    const own = marks.find((mark): mark is Mark & Fate => mark.part === part && !("title" in mark));
+    const own = marks.find((mark): mark is Mark & Conclusion => mark.part === part && !("title" in mark));
     return own ?? (part < begun || (part === begun && !isRunning && end && "error" in end) ? end : undefined);
   });
 }
@@ -50,7 +54,7 @@ export function fatesOf(count: number, marks: readonly Mark[], end: Fate | undef
 export interface QuietRun {
   /** `crash` if it never ends. */
   readonly ending: Ending;
-  readonly fates: readonly (Fate | undefined)[];
+  readonly conclusions: readonly (Conclusion | undefined)[];
   /** Each step, with how many of the operations had begun. */
   readonly steps: readonly { readonly call: PendingCall; readonly reply: unknown; readonly begun: number }[];
   readonly now: number;
@@ -85,7 +89,12 @@ export function tryAlone(
   disk.closeAll(actor);
   const ending = process.next;
   if ("inconclusive" in ending) throw new Inconclusive(ending.inconclusive);
-  return { ending, fates: fatesOf(count, process.marks ?? [], "crash" in ending ? undefined : ending), steps, now };
+  return {
+    ending,
+    conclusions: conclusionsOf(count, process.marks ?? [], "crash" in ending ? undefined : ending),
+    steps,
+    now,
+  };
 }
 
 /** As {@link tryAlone}, for a process that must end. */
@@ -105,7 +114,7 @@ export interface Beginning {
   readonly image: MemoryDisk;
   readonly now: number;
   /** Of each operation of the history. */
-  readonly fates: readonly Fate[];
+  readonly conclusions: readonly Conclusion[];
 }
 
 /** What is right is what the code does when no other program gets in its way. */
@@ -129,21 +138,21 @@ export function begin(processes: Processes): Beginning {
   const now = setup ? require({ slot: SLOTS.setup, parts: partsOf([setup]) }, disk, first) : EPOCH_MS;
   const which = [plan.open && '"open"', plan.close && '"close"'].filter(Boolean).join(" or ");
   if (which) require({ slot: SLOTS.load, parts: [] }, disk.copy(), `the option ${which} throws`);
-  return { image: settled(disk), now: soonAfter(now), fates: [] };
+  return { image: settled(disk), now: soonAfter(now), conclusions: [] };
 }
 
 /** One process performs the history, and another goes on with it if that one exits. */
 export function after(processes: Processes, from: Beginning, history: readonly Invocation[]): Beginning {
   if (history.length === 0) return from;
   const disk = quietDisk(processes, from.image);
-  const fates: Fate[] = [];
+  const conclusions: Conclusion[] = [];
   let { now } = from;
-  while (fates.length < history.length) {
-    const resident = { slot: SLOTS.history, parts: partsOf(history).slice(fates.length) };
+  while (conclusions.length < history.length) {
+    const resident = { slot: SLOTS.history, parts: partsOf(history).slice(conclusions.length) };
     const run = runAlone(processes, resident, disk, now);
-    const ended = run.fates.filter((fate) => fate !== undefined);
-    fates.push(...(ended.length > 0 ? ended : [run.ending as Fate]));
+    const ended = run.conclusions.filter((conclusion) => conclusion !== undefined);
+    conclusions.push(...(ended.length > 0 ? ended : [run.ending as Conclusion]));
     now = soonAfter(run.now);
   }
-  return { image: settled(disk), now, fates };
+  return { image: settled(disk), now, conclusions };
 }

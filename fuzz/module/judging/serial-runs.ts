@@ -11,7 +11,16 @@ import { badOption } from "../plan.js";
 import { pidOf, type Processes, type Resident } from "../processes.js";
 import { textOf } from "../values.js";
 import type { Cast, Member } from "./cast.js";
-import { errorText, GAP_MS, quietDisk, runAlone, soonAfter, tryAlone, type Beginning, type Fate } from "./quiet.js";
+import {
+  errorText,
+  GAP_MS,
+  quietDisk,
+  runAlone,
+  soonAfter,
+  tryAlone,
+  type Beginning,
+  type Conclusion,
+} from "./quiet.js";
 
 const failures = new WeakMap<Processes, Map<string, boolean>>();
 
@@ -32,13 +41,13 @@ function reportsFailure(processes: Processes, result: unknown): boolean {
 }
 
 /** `isOperation` is false for `recover`, whose result is never a failure. */
-export function answerOf(processes: Processes, fate: Fate, isOperation = true): Answered {
-  if ("error" in fate) {
-    const { error } = fate;
+export function answerOf(processes: Processes, conclusion: Conclusion, isOperation = true): Answered {
+  if ("error" in conclusion) {
+    const { error } = conclusion;
     const failure = error.code === UNSETTLED.code ? error.message : `throws ${errorText(error)}`;
     return { text: error.code, failure, data: { error: error.code, message: error.message } };
   }
-  const { result: data } = fate;
+  const { result: data } = conclusion;
   const text = data === undefined ? "" : textOf(data);
   return {
     text,
@@ -62,7 +71,7 @@ const OTHER = 1111;
 interface Reached {
   readonly disk: MemoryDisk;
   readonly now: number;
-  readonly fate?: Fate | undefined;
+  readonly conclusion?: Conclusion | undefined;
   /** By process: its last operations, which have changed nothing on the disk. */
   readonly unwritten: ReadonlyMap<number | undefined, readonly number[]>;
 }
@@ -86,8 +95,8 @@ export class ScriptRuns implements SerialRuns {
   }
 
   answer(order: readonly number[]): Answered {
-    const { fate = { result: undefined } } = this.#reach(order);
-    return answerOf(this.#processes, fate, order.at(-1) !== OBSERVER);
+    const { conclusion = { result: undefined } } = this.#reach(order);
+    return answerOf(this.#processes, conclusion, order.at(-1) !== OBSERVER);
   }
 
   recovered(order: readonly number[]): Answered | undefined {
@@ -99,12 +108,12 @@ export class ScriptRuns implements SerialRuns {
   }
 
   /** How `resident` fails, if it does, when it comes after all that, and after `recover`. */
-  thereafter(order: readonly number[], resident: Resident): Fate | "hangs" | undefined {
+  thereafter(order: readonly number[], resident: Resident): Conclusion | "hangs" | undefined {
     const { disk, now } = this.#reach(this.#cast.recover ? [...order, OBSERVER] : order);
-    const { ending, fates } = tryAlone(this.#processes, resident, disk.copy(), soonAfter(now), this.#closer);
+    const { ending, conclusions } = tryAlone(this.#processes, resident, disk.copy(), soonAfter(now), this.#closer);
     return "crash" in ending
       ? "hangs"
-      : fates.find((fate) => fate && answerOf(this.#processes, fate).failure !== undefined);
+      : conclusions.find((conclusion) => conclusion && answerOf(this.#processes, conclusion).failure !== undefined);
   }
 
   get #closer(): number {
@@ -138,14 +147,14 @@ export class ScriptRuns implements SerialRuns {
         began,
         isLater ? this.#closer : process,
       );
-      const fate = run.fates.at(-1) ?? (run.ending as Fate);
-      if ("error" in fate && fate.error.code === UNSETTLED.code)
+      const conclusion = run.conclusions.at(-1) ?? (run.ending as Conclusion);
+      if ("error" in conclusion && conclusion.error.code === UNSETTLED.code)
         throw new Inconclusive(
           `${members[own.at(-1) as number]?.label ?? "recover"} ${UNSETTLED.message}, even with no fault and no rival`,
         );
       const written = run.steps.findLast(({ call }) => changesDisk(call));
       const unwritten = process === undefined ? [] : own.slice(written ? (own.length > 1 ? written.begun : 1) : 0);
-      return { disk, now: run.now, fate, unwritten: new Map(before.unwritten).set(process, unwritten) };
+      return { disk, now: run.now, conclusion, unwritten: new Map(before.unwritten).set(process, unwritten) };
     });
   }
 

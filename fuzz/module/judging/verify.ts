@@ -7,7 +7,7 @@ import type { Processes } from "../processes.js";
 import type { Cast } from "./cast.js";
 import type { Traced } from "./history.js";
 import { operationOf } from "./model.js";
-import type { Beginning, Fate } from "./quiet.js";
+import type { Beginning, Conclusion } from "./quiet.js";
 
 /** Stands for the answer `false`. */
 const FALSE = Symbol();
@@ -45,7 +45,7 @@ export function objection(verify: NonNullable<ModulePlan["verify"]>, run: Module
 /** An operation, or an actor with its one or several. */
 interface Item {
   readonly operation: ModuleRun["operations"][number];
-  readonly fates: readonly (Fate | undefined)[];
+  readonly conclusions: readonly (Conclusion | undefined)[];
   readonly isList: boolean;
 }
 
@@ -57,31 +57,34 @@ export function runFor(
   traced: readonly Traced[],
   powerCut: boolean,
 ): ModuleRun {
-  const fateOf = (id: number): Fate | undefined => traced.find((one) => one.id === id)?.fate;
-  const valueOf = (fate: Fate | undefined): unknown =>
-    fate && "result" in fate ? values.valueOf(fate.result) : undefined;
-  const single = (invocation: Invocation, fate: Fate | undefined): Item => ({
+  const conclusionOf = (id: number): Conclusion | undefined => traced.find((one) => one.id === id)?.conclusion;
+  const valueOf = (conclusion: Conclusion | undefined): unknown =>
+    conclusion && "result" in conclusion ? values.valueOf(conclusion.result) : undefined;
+  const single = (invocation: Invocation, conclusion: Conclusion | undefined): Item => ({
     operation: operationOf(invocation),
-    fates: [fate],
+    conclusions: [conclusion],
     isList: false,
   });
   const items = plan.actors?.map(([first], actor) => ({
     operation: { op: actorAt(actor) },
-    fates: cast.idsOf(actor).map(fateOf),
+    conclusions: cast.idsOf(actor).map(conclusionOf),
     isList: first?.operation.name !== actorAt(actor),
   })) ?? [
-    ...cast.script.history.map((invocation, index) => single(invocation, from.fates[index])),
-    ...cast.members.map(({ invocation }, id) => single(invocation, fateOf(id))),
+    ...cast.script.history.map((invocation, index) => single(invocation, from.conclusions[index])),
+    ...cast.members.map(({ invocation }, id) => single(invocation, conclusionOf(id))),
   ];
-  const errors = items.map(({ fates }) => fates.flatMap((fate) => (fate && "error" in fate ? [fate.error] : []))[0]);
+  const errors = items.map(
+    ({ conclusions }) =>
+      conclusions.flatMap((conclusion) => (conclusion && "error" in conclusion ? [conclusion.error] : []))[0],
+  );
   return {
-    results: items.map(({ fates, isList }) => (isList ? fates.map(valueOf) : valueOf(fates[0]))),
-    endings: items.map(({ fates }, at) =>
-      errors[at] ? "threw" : fates.includes(undefined) ? "interrupted" : "returned",
+    results: items.map(({ conclusions, isList }) => (isList ? conclusions.map(valueOf) : valueOf(conclusions[0]))),
+    endings: items.map(({ conclusions }, at) =>
+      errors[at] ? "threw" : conclusions.includes(undefined) ? "interrupted" : "returned",
     ),
     errors: errors.map((error) => error && { code: error.code, message: error.message }),
     operations: items.map(({ operation }) => operation),
-    recovered: valueOf(traced.at(-1)?.fate),
+    recovered: valueOf(traced.at(-1)?.conclusion),
     powerCut,
   };
 }

@@ -6,7 +6,7 @@ import { builtin, namedExports } from "../node/builtins.js";
 import { promiseClass } from "../promises.js";
 import type { Unit } from "./graph.js";
 import type { Getter } from "./instrument.js";
-import { esModuleOf, type Binding, type Linker } from "./link.js";
+import { esModuleOf, type ImportBinding, type Linker } from "./link.js";
 import type { Loader } from "./loader.js";
 import { shownPath } from "./resolve.js";
 
@@ -123,7 +123,7 @@ export class EsModules {
     return instance;
   }
 
-  #getterOf(binding: Binding): Getter {
+  #getterOf(binding: ImportBinding): Getter {
     if (binding.kind === "variable") return this.#instanceOf(binding.unit).getters[binding.index] as Getter;
     if (binding.kind === "namespace") {
       let namespace: object | undefined;
@@ -140,7 +140,7 @@ export class EsModules {
   namespaceOf(unit: Unit, asNode: boolean): object {
     const isEs = esModuleOf(unit) !== undefined;
     return remembered(this.#namespaces[isEs || asNode ? 0 : 1], unit, () => {
-      const own = { bindings: new Map<string, Binding>(), stars: [unit] };
+      const own = { bindings: new Map<string, ImportBinding>(), stars: [unit] };
       const { bindings, stars } = isEs ? running().aside(() => this.#linker.exportedBy(unit)) : own;
       // What `module.exports` inherits shows too, as the methods of a class do.
       const inherited = isEs ? null : (Object.getPrototypeOf(Object(this.#instanceOf(unit).exports)) as object | null);

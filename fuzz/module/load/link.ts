@@ -8,14 +8,14 @@ import { isKoffi, type ModuleGraph, type Unit } from "./graph.js";
 import type { EsModule } from "./instrument.js";
 import { isInstalled, manifestIn, shownPath } from "./resolve.js";
 
-export type Binding =
+export type ImportBinding =
   | { readonly kind: "variable"; readonly unit: Unit; readonly index: number }
   | { readonly kind: "namespace"; readonly unit: Unit; readonly asNode: boolean }
   /** Of the first of `units` that has it. They are no ES modules, so their names show only once they have run. */
   | { readonly kind: "property"; readonly units: readonly Unit[]; readonly name: string; readonly asNode: boolean };
 
 export interface Exported {
-  readonly bindings: ReadonlyMap<string, Binding>;
+  readonly bindings: ReadonlyMap<string, ImportBinding>;
   /** The modules of other kinds whose names an `export *` passes on. */
   readonly stars: readonly Unit[];
 }
@@ -23,10 +23,12 @@ export interface Exported {
 export const esModuleOf = (unit: Unit): EsModule | undefined =>
   unit.kind === "code" && !isKoffi(unit) && extname(unit.file) !== ".wasm" ? unit.compiled.esModule : undefined;
 
-const unitsOf = (binding: Binding): readonly Unit[] => (binding.kind === "property" ? binding.units : [binding.unit]);
+const unitsOf = (binding: ImportBinding): readonly Unit[] =>
+  binding.kind === "property" ? binding.units : [binding.unit];
 
-function isSame(one: Binding, other: Binding): boolean {
-  const place = (binding: Binding): unknown => ("index" in binding ? binding.index : "name" in binding && binding.name);
+function isSame(one: ImportBinding, other: ImportBinding): boolean {
+  const place = (binding: ImportBinding): unknown =>
+    "index" in binding ? binding.index : "name" in binding && binding.name;
   return unitsOf(one)[0] === unitsOf(other)[0] && place(one) === place(other);
 }
 
@@ -44,7 +46,7 @@ function requireImportable({ file }: Unit): void {
 export class Linker {
   readonly #graph: ModuleGraph;
   readonly #requests = new Map<Unit, readonly Unit[]>();
-  readonly #imports = new Map<Unit, readonly Binding[]>();
+  readonly #imports = new Map<Unit, readonly ImportBinding[]>();
   readonly #exported = new Map<Unit, Exported>();
   readonly #starred = new Map<Unit, readonly Unit[]>();
   readonly #orders = new Map<Unit, readonly Unit[]>();
@@ -64,7 +66,7 @@ export class Linker {
   }
 
   /** In the order in which the module takes their getters. */
-  importsOf(unit: Unit): readonly Binding[] {
+  importsOf(unit: Unit): readonly ImportBinding[] {
     return remembered(this.#imports, unit, () =>
       [...(esModuleOf(unit)?.imports.values() ?? [])].map((one) => this.#required(unit, one)),
     );
@@ -91,7 +93,7 @@ export class Linker {
     });
   }
 
-  #required(unit: Unit, imported: Imported): Binding {
+  #required(unit: Unit, imported: Imported): ImportBinding {
     const binding = this.#follow(unit, imported, []);
     if (binding) return binding;
     // In TypeScript it may be a type, and test runners let it pass.
@@ -100,7 +102,7 @@ export class Linker {
     throw new SyntaxError(`${shownPath(unit.file)}: ${missing}`);
   }
 
-  #follow(unit: Unit, { from, name }: Imported, seen: readonly string[]): Binding | undefined {
+  #follow(unit: Unit, { from, name }: Imported, seen: readonly string[]): ImportBinding | undefined {
     const [target, asNode] = [this.#target(unit, from), unit.compiled.isDeclaredModule];
     if (name === null) return { kind: "namespace", unit: target, asNode };
     if (esModuleOf(target)) return this.#find(target, name, seen);
@@ -110,7 +112,7 @@ export class Linker {
   }
 
   /** Undefined also for a name that two `export *` give different meanings. */
-  #find(unit: Unit, name: string, seen: readonly string[]): Binding | undefined {
+  #find(unit: Unit, name: string, seen: readonly string[]): ImportBinding | undefined {
     const [{ exports, locals, stars }, key] = [esModuleOf(unit) as EsModule, `${unit.file}\0${name}`];
     const own = exports.get(name);
     if (typeof own === "string") return { kind: "variable", unit, index: locals.indexOf(own) };
@@ -148,7 +150,7 @@ export class Linker {
   #shaken(root: Unit, order: readonly Unit[]): readonly Unit[] {
     const needed = new Set(order.filter((unit) => !isEffectFree(unit)));
     const opened = new Set<Unit>();
-    const need = (binding: Binding): void => {
+    const need = (binding: ImportBinding): void => {
       for (const unit of unitsOf(binding)) needed.add(unit);
       if (binding.kind !== "namespace" || opened.has(binding.unit) || !esModuleOf(binding.unit)) return;
       opened.add(binding.unit);

@@ -26,7 +26,7 @@ function scopeOf(path: readonly AnyNode[]): AnyNode | undefined {
   return isFunction(owner) || owner.type === "ClassExpression" || owner.type === "CatchClause" ? owner : undefined;
 }
 
-export interface Reference {
+export interface NameUse {
   readonly node: Identifier;
   /** As in `{ name }`. */
   readonly isShorthand: boolean;
@@ -35,7 +35,7 @@ export interface Reference {
 /** Is told of each identifier as a walk meets it, with the nodes that lead down to it. */
 export class References {
   readonly #names: ReadonlySet<string>;
-  readonly #uses: Reference[] = [];
+  readonly #uses: NameUse[] = [];
   readonly #shadows = new Map<string, AnyNode[]>();
 
   constructor(names: Iterable<string>) {
@@ -58,7 +58,7 @@ export class References {
     this.#shadows.set(name, [...(this.#shadows.get(name) ?? []), extent]);
   }
 
-  all(): Reference[] {
+  all(): NameUse[] {
     return this.#uses.filter(
       ({ node }) => !this.#shadows.get(node.name)?.some(({ start, end }) => start <= node.start && node.end <= end),
     );

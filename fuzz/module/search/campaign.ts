@@ -7,8 +7,8 @@ import { emptyTally, type Tally } from "../../report/tally.js";
 import { counted } from "../../report/text.js";
 import { isNews, type Condition } from "../../scenario/conditions.js";
 import type { ModulePlan } from "../plan.js";
-import { Agenda } from "./agenda.js";
-import type { Budget } from "./budget.js";
+import { Timetable } from "./timetable.js";
+import type { Stopwatch } from "./stopwatch.js";
 import { explain, withPlainerConditions } from "./explain.js";
 import { explainAll } from "./findings.js";
 import { FICKLE, gapsIn, scopeOf, untested, verifiedQuietly } from "./limits.js";
@@ -30,20 +30,20 @@ function conditionsOf({ actors, faults }: ModulePlan): Condition[] {
   ];
 }
 
-export class Campaign {
+export class ModuleCampaign {
   readonly #plan: ModulePlan;
-  readonly #budget: Budget;
-  #agenda: Agenda | undefined;
+  readonly #stopwatch: Stopwatch;
+  #timetable: Timetable | undefined;
 
-  constructor(plan: ModulePlan, budget: Budget) {
+  constructor(plan: ModulePlan, stopwatch: Stopwatch) {
     this.#plan = plan;
-    this.#budget = budget;
+    this.#stopwatch = stopwatch;
   }
 
   /** How far it has come. */
   get progress(): string {
-    if (this.#agenda === undefined) return "running the operations alone";
-    const { scripts, sightings, pending } = this.#agenda;
+    if (this.#timetable === undefined) return "running the operations alone";
+    const { scripts, sightings, pending } = this.#timetable;
     const ids = [...sightings.keys()];
     const rest =
       pending.size > 0
@@ -66,7 +66,7 @@ export class Campaign {
 
   /** A replay shows its finding whole, accepted or not. */
   *#replay(trials: Trials, trace: ModuleTrace): Generator<void, Tally> {
-    const [id, sighting] = yield* replayed(trials, trace, () => this.#budget.isWithin());
+    const [id, sighting] = yield* replayed(trials, trace, () => this.#stopwatch.isWithin());
     const found = new Map([[id, explain(trials, id, sighting, () => true)]]);
     return {
       ...emptyTally(),
@@ -80,32 +80,35 @@ export class Campaign {
   *#search(trials: Trials): Generator<void, Tally> {
     const conditions = conditionsOf(this.#plan);
     const isOverlapSound = (): boolean =>
-      ![...(this.#agenda?.sightings.keys() ?? [])].some((id) => id.startsWith("overlap"));
-    const syllabus = yield* syllabusOf(trials, conditions, this.#budget, isOverlapSound);
+      ![...(this.#timetable?.sightings.keys() ?? [])].some((id) => id.startsWith("overlap"));
+    const syllabus = yield* syllabusOf(trials, conditions, this.#stopwatch, isOverlapSound);
     const first = verifiedQuietly(trials);
-    const agenda = (this.#agenda = new Agenda(trials, conditions, syllabus, this.#budget));
-    yield* agenda.search();
-    yield* withPlainerConditions(trials, agenda.sightings, () => this.#budget.isWithin(PLAINER_SHARE));
-    const found = yield* explainAll(trials, agenda.sightings, this.#budget);
+    const timetable = (this.#timetable = new Timetable(trials, conditions, syllabus, this.#stopwatch));
+    yield* timetable.search();
+    yield* withPlainerConditions(trials, timetable.sightings, () => this.#stopwatch.isWithin(PLAINER_SHARE));
+    const found = yield* explainAll(trials, timetable.sightings, this.#stopwatch);
     const late = `the ${this.#plan.time} s ended before enough was searched: raise "time"`;
     const doubts = new Map(
-      conditions.map((one) => [one, [...(agenda.doubts.get(one) ?? []), ...(agenda.pending.has(one) ? [late] : [])]]),
+      conditions.map((one) => [
+        one,
+        [...(timetable.doubts.get(one) ?? []), ...(timetable.pending.has(one) ? [late] : [])],
+      ]),
     );
     const general = [...(first === verifiedQuietly(trials) ? [] : [FICKLE]), ...syllabus.doubts, ...untested(trials)];
     for (const own of doubts.values()) own.unshift(...general);
-    const tabled = tabulate({ doubts, found, inherited: agenda.inherited }, this.#plan.accept);
+    const tabled = tabulate({ doubts, found, inherited: timetable.inherited }, this.#plan.accept);
     const { counterexample } = tabled;
-    const others = distinct([...agenda.tally.counterexamples, ...(counterexample ? [counterexample] : [])]);
+    const others = distinct([...timetable.tally.counterexamples, ...(counterexample ? [counterexample] : [])]);
     return {
-      ...agenda.tally,
+      ...timetable.tally,
       ...tabled,
       doubts: [...new Set([...general, ...tabled.doubts])],
       counterexamples:
         this.#plan.all && counterexample
           ? [counterexample, ...others.filter((one) => !isAlike(one, counterexample))]
           : [],
-      notCovered: [...new Set([...agenda.tally.notCovered, ...syllabus.gaps, ...gapsIn(agenda, trials)])],
-      scope: scopeOf(agenda, this.#plan),
+      notCovered: [...new Set([...timetable.tally.notCovered, ...syllabus.gaps, ...gapsIn(timetable, trials)])],
+      scope: scopeOf(timetable, this.#plan),
     };
   }
 }

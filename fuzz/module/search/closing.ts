@@ -5,9 +5,9 @@ import type { Story } from "../../suite/events.js";
 import { PROGRESS } from "../../suite/invariants.js";
 import type { Breach } from "../../suite/suite.js";
 import type { Cast } from "../judging/cast.js";
-import { afterAt, AGAIN, commandOf, END, fateOf, LATER, RECOVER, type Told } from "../judging/history.js";
+import { afterAt, AGAIN, commandOf, END, conclusionOf, LATER, RECOVER, type Told } from "../judging/history.js";
 import { SHARING_ERRORS, type Judge } from "../judging/judge.js";
-import { anHourAfter, fatesOf, soonAfter, tryAlone, type Fate } from "../judging/quiet.js";
+import { anHourAfter, conclusionsOf, soonAfter, tryAlone, type Conclusion } from "../judging/quiet.js";
 import { answerOf } from "../judging/serial-runs.js";
 import { actorAt } from "../plan.js";
 import { SLOTS, type Processes, type Resident } from "../processes.js";
@@ -54,7 +54,7 @@ export class Closing {
     const command = commandOf(last).replace(LATER, "");
     if (command.startsWith(AGAIN)) return undefined;
     const later = anHourAfter(now);
-    const failure = command === commandOf(last) ? this.#failureIn([fateOf(last)], command) : null;
+    const failure = command === commandOf(last) ? this.#failureIn([conclusionOf(last)], command) : null;
     if (failure !== null && shapeOf(this.#try(command, disk, [later])) !== shapeOf(failure))
       return { command: command + LATER, at: later };
     const following = this.commands[this.commands.indexOf(command) + 1];
@@ -72,8 +72,14 @@ export class Closing {
 
   /** Whether what a dead process has left makes the next one wait or fail. It may then go stale. */
   isHeldUp(disk: CopyableDisk, at: number): boolean {
-    const { ending, fates, now } = tryAlone(this.#processes, this.#cast.residents[1] as Resident, disk.copy(), at, 1);
-    return now > at || "crash" in ending || this.#failureIn(fates, actorAt(1)) !== null;
+    const { ending, conclusions, now } = tryAlone(
+      this.#processes,
+      this.#cast.residents[1] as Resident,
+      disk.copy(),
+      at,
+      1,
+    );
+    return now > at || "crash" in ending || this.#failureIn(conclusions, actorAt(1)) !== null;
   }
 
   /** If an actor was run again, that is because it fails. */
@@ -82,7 +88,7 @@ export class Closing {
     const command = commandOf(last).replace(LATER, "");
     if (!command.startsWith(AGAIN)) return undefined;
     const count = this.residents.get(command)?.parts?.length ?? 1;
-    const failure = this.#failureIn(fatesOf(count, last.marks ?? [], fateOf(last)), command) ?? "fails";
+    const failure = this.#failureIn(conclusionsOf(count, last.marks ?? [], conclusionOf(last)), command) ?? "fails";
     const detail = `an hour later, ${command.slice(AGAIN.length)} still ${failure}, as it does after no serial run`;
     return { invariant: PROGRESS, harm: "unusable", detail };
   }
@@ -105,8 +111,12 @@ export class Closing {
     if (failure.includes("EEXIST") && failure.includes(String(this.#cast.laterPid))) return false;
     const { runs, samples } = this.#judge.serial;
     const usual = remembered(this.#usualFailures, command, () => {
-      const fates = samples.map((order) => runs.thereafter(order, this.residents.get(command) as Resident));
-      return new Set(fates.map((fate) => shapeOf(fate === "hangs" ? HANGS : this.#failureIn([fate], command))));
+      const conclusions = samples.map((order) => runs.thereafter(order, this.residents.get(command) as Resident));
+      return new Set(
+        conclusions.map((conclusion) =>
+          shapeOf(conclusion === "hangs" ? HANGS : this.#failureIn([conclusion], command)),
+        ),
+      );
     });
     return !usual.has(shapeOf(failure));
   }
@@ -121,16 +131,20 @@ export class Closing {
       ];
       let failure: string | null = null;
       for (const at of times) {
-        const { ending, fates } = tryAlone(this.#processes, resident, copy, at, closer);
-        failure = "crash" in ending ? HANGS : this.#failureIn(fates, command);
+        const { ending, conclusions } = tryAlone(this.#processes, resident, copy, at, closer);
+        failure = "crash" in ending ? HANGS : this.#failureIn(conclusions, command);
         if (failure === null) break;
       }
       return failure;
     });
   }
 
-  #failureIn(fates: readonly (Fate | undefined)[], command: string): string | null {
+  #failureIn(conclusions: readonly (Conclusion | undefined)[], command: string): string | null {
     const isOperation = command !== RECOVER && command !== END;
-    return fates.flatMap((fate) => (fate && answerOf(this.#processes, fate, isOperation).failure) ?? [])[0] ?? null;
+    return (
+      conclusions.flatMap(
+        (conclusion) => (conclusion && answerOf(this.#processes, conclusion, isOperation).failure) ?? [],
+      )[0] ?? null
+    );
   }
 }

@@ -9,7 +9,7 @@ import { deepen } from "../../search/deepening.js";
 import { shrink } from "../../search/shrink.js";
 import { decisionsOf, type FaultKind, type Scenario } from "../../suite/scenario.js";
 import { titleOf } from "../life.js";
-import type { Sighting } from "./agenda.js";
+import type { Sighting } from "./timetable.js";
 import type { Trial } from "./trial.js";
 import type { Trials } from "./trials.js";
 

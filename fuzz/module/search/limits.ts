@@ -6,7 +6,7 @@ import { raceOf } from "../../scenario/script.js";
 import { EARLY } from "../clock.js";
 import { RECOVER } from "../judging/history.js";
 import type { ModulePlan } from "../plan.js";
-import type { Agenda } from "./agenda.js";
+import type { Timetable } from "./timetable.js";
 import { Trial } from "./trial.js";
 import type { Trials } from "./trials.js";
 
@@ -36,7 +36,7 @@ export function untested({ plan, court: { failures, active, processes, observati
   ];
 }
 
-export function gapsIn({ bound, isSampled, isLoose, isCutShort, pending }: Agenda, trials: Trials): string[] {
+export function gapsIn({ bound, isSampled, isLoose, isCutShort, pending }: Timetable, trials: Trials): string[] {
   const { actors, faults, faultLimit, recover, disk } = trials.plan;
   const missing = CONDITION_FAULTS.filter((fault) => !faults.includes(fault));
   const isRecoveryStruck = (): boolean =>
@@ -60,7 +60,7 @@ export function gapsIn({ bound, isSampled, isLoose, isCutShort, pending }: Agend
   ];
 }
 
-export function scopeOf({ scripts, extent, states }: Agenda, { actors }: ModulePlan): string {
+export function scopeOf({ scripts, extent, states }: Timetable, { actors }: ModulePlan): string {
   const processes = `${extent.processes} process${extent.processes === 1 ? "" : "es"}`;
   const size = actors
     ? `of ${counted(actors.length, "actor")}`

@@ -4,7 +4,7 @@ import { partsOf, type FindingId } from "../../scenario/conditions.js";
 import { VERIFY } from "../../suite/invariants.js";
 import { decisionsOf, hasPowerCut } from "../../suite/scenario.js";
 import { HOUR_MS } from "../judging/quiet.js";
-import type { Sighting } from "./agenda.js";
+import type { Sighting } from "./timetable.js";
 import { seek } from "./explain.js";
 import type { Trials } from "./trials.js";
 

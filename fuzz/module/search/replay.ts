@@ -5,7 +5,7 @@ import { counterexampleOf } from "../../report/counterexample.js";
 import { requireFit } from "../../report/replay.js";
 import { rowsOf } from "../../report/trace.js";
 import type { FindingId } from "../../scenario/conditions.js";
-import type { Sighting } from "./agenda.js";
+import type { Sighting } from "./timetable.js";
 import { seek } from "./explain.js";
 import { scriptOf, type ModuleTrace } from "./traces.js";
 import type { Trials } from "./trials.js";

@@ -4,7 +4,7 @@ import { faultOf, isRace, type Condition } from "../../scenario/conditions.js";
 import { drawnScripts } from "../../scenario/drawn.js";
 import { raceOf, type Script } from "../../scenario/script.js";
 import { actorScripts, overlappingScripts, smallScripts, type Scripts } from "../../scenario/small.js";
-import type { Budget } from "./budget.js";
+import type { Stopwatch } from "./stopwatch.js";
 import { gatherMaterial, usesPid } from "./material.js";
 import type { Trials } from "./trials.js";
 
@@ -38,7 +38,7 @@ function requireSerialRuns(trials: Trials, script: Script, doubts: string[]): vo
 export function* syllabusOf(
   trials: Trials,
   conditions: readonly Condition[],
-  budget: Budget,
+  stopwatch: Stopwatch,
   isOverlapSound: () => boolean,
 ): Generator<void, Syllabus> {
   const [doubts, gaps]: [string[], string[]] = [[], []];
@@ -48,7 +48,7 @@ export function* syllabusOf(
     const showsPid = trials.plan.faults.length > 0 && actors.some((process) => usesPid(trials, [], process));
     return { small: (condition) => actorScripts(condition, actors, showsPid), larger: () => [], doubts, gaps };
   }
-  const material = yield* gatherMaterial(trials, () => budget.isWithin(MATERIAL_SHARE));
+  const material = yield* gatherMaterial(trials, () => stopwatch.isWithin(MATERIAL_SHARE));
   if (!material.writes)
     doubts.push("no operation changes a file: if the store writes only when it is closed, give close");
   if (!material.isWhole) gaps.push('long histories, for which the time was too short: raise "time"');

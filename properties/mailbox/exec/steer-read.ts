@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import * as v from "valibot";
-import type { CommandEnding, Script } from "../../../fuzz/exec/stage/subject.js";
+import type { CommandEnding, CommandLine } from "../../../fuzz/exec/stage/subject.js";
 import { describeValue, excerpt } from "../../../fuzz/report/trace.js";
 import { shellWord } from "../../../impl/sys/terminal.js";
 import { TORN, type Operation, type Result } from "../../../model/mailbox.js";
@@ -28,7 +28,7 @@ const ANSWERS = {
   ]),
 };
 
-export function scriptOf(program: string, operation: Operation): Script {
+export function scriptOf(program: string, operation: Operation): CommandLine {
   const title = describeValue(operation);
   if (operation.op === "land") {
     return { line: [process.execPath, LAND, operation.note].map(shellWord).join(" "), title, spared: true };

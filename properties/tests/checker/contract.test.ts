@@ -20,7 +20,7 @@ test.each(["power-cut", "powerCut", "POWER_CUT"])("a suite may call a fault %s",
 
 test("a report counts faults under the fields that the manual gives", () => {
   expect(Object.keys(check({ ...counter, commands: [] }).faults).join(", ")).toBe(
-    "kill, error, stickyError, shortWrite, powerCut, pause, clockJump",
+    "kill, error, stickyError, shortWrite, powerCut, pause, clockJump, signal, clock",
   );
 });
 

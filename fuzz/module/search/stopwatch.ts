@@ -3,7 +3,7 @@
 /** Taken now, in case a test fakes the clocks. */
 const uptime = process.uptime.bind(process);
 
-export class Budget {
+export class Stopwatch {
   /** In seconds, as all here. */
   readonly total: number;
   #spent = 0;

@@ -14,7 +14,7 @@ import type { Scripts } from "../../scenario/small.js";
 import { deepen, type Depth } from "../../search/deepening.js";
 import { STATE_LIMIT } from "../../search/exhaustive.js";
 import type { FaultKind } from "../../suite/scenario.js";
-import type { Budget } from "./budget.js";
+import type { Stopwatch } from "./stopwatch.js";
 import type { Syllabus } from "./syllabus.js";
 import type { Trial } from "./trial.js";
 import type { Trials } from "./trials.js";
@@ -44,7 +44,7 @@ interface Lane {
 
 type Reach = Depth & { isWhole?: boolean };
 
-export class Agenda {
+export class Timetable {
   readonly tally: Tally = emptyTally();
   readonly sightings = new Map<FindingId, Sighting>();
   /** By condition: why it cannot pass. */
@@ -63,15 +63,15 @@ export class Agenda {
   /** The time has ended with scripts left. */
   isCutShort = false;
   readonly #trials: Trials;
-  readonly #budget: Budget;
+  readonly #stopwatch: Stopwatch;
   readonly #lanes: Lane[];
   readonly #culprits = new Map<Trial, Findings>();
 
-  constructor(trials: Trials, conditions: readonly Condition[], syllabus: Syllabus, budget: Budget) {
+  constructor(trials: Trials, conditions: readonly Condition[], syllabus: Syllabus, stopwatch: Stopwatch) {
     const lane = (own: readonly Condition[], work: Iterator<void>): Lane => ({ conditions: own, work, spent: 0 });
     const { faults, faultLimit } = trials.plan;
     this.#trials = trials;
-    this.#budget = budget;
+    this.#stopwatch = stopwatch;
     this.pending = new Set(conditions);
     for (const condition of conditions) this.doubts.set(condition, new Set());
     const mixed = conditions.filter(
@@ -94,13 +94,14 @@ export class Agenda {
       // Accepted findings need no shrinking to decide the verdict, and urgent work does.
       const isFailing = [...this.sightings.keys()].some((id) => !isAccepted(accept, id));
       const share = isFailing || (urgent.length === 0 && this.sightings.size > 0) ? SEARCHING_SHARE : 1;
-      if (!this.#budget.isWithin(share)) break;
+      if (!this.#stopwatch.isWithin(share)) break;
       const lane = (urgent.length > 0 ? urgent : this.#lanes).reduce((least, one) =>
         one.spent < least.spent ? one : least,
       );
-      const before = this.#budget.spent;
+      const before = this.#stopwatch.spent;
       if (lane.work.next().done) this.#lanes.splice(this.#lanes.indexOf(lane), 1);
-      lane.spent += (this.#budget.spent - before) / (lane.conditions.some((one) => one.includes("+")) ? RACE_SHARE : 1);
+      lane.spent +=
+        (this.#stopwatch.spent - before) / (lane.conditions.some((one) => one.includes("+")) ? RACE_SHARE : 1);
       yield;
     }
     this.isCutShort = this.#lanes.length > 0;
