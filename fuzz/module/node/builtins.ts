@@ -2,8 +2,8 @@
 import { isBuiltin } from "node:module";
 import { remembered } from "../../base/remembered.js";
 import { perGuest } from "../guest.js";
+import { borrow } from "../patches.js";
 import { namesIn, realHolder } from "./holders.js";
-import { borrow } from "./patches.js";
 import { guestProcess } from "./process.js";
 import { standInsOf } from "./simulated.js";
 import { refusal, reasonFor, type Members } from "./sorting.js";

@@ -5,9 +5,9 @@
 import { syncBuiltinESMExports } from "node:module";
 import { BUFFER_FUNCTIONS } from "../fs/buffers.js";
 import { currentGuest } from "../guest.js";
+import { DEFINERS } from "../patches.js";
 import { inherit } from "./environment.js";
 import { GLOBAL_HOLDERS, loadedBuiltins, quietly, realHolder } from "./holders.js";
-import { DEFINERS } from "./patches.js";
 import { guestProcess } from "./process.js";
 import { currentSandbox, syncCopies, type Sandbox } from "./sandbox.js";
 import { COMMON_METHODS, languageMethods, nodeMethods, standInsOf } from "./simulated.js";

@@ -137,7 +137,7 @@ const LOOKUPS = `lookup lookupService Resolver setServers reverse
 /** By what the code then does, and by holder. */
 export const REFUSED: Readonly<Record<string, Readonly<Record<string, string>>>> = {
   "uses the network": {
-    globalThis: "fetch WebSocket EventSource",
+    globalThis: "WebSocket EventSource",
     ...{
       net: REST,
       http: REST,
@@ -150,7 +150,6 @@ export const REFUSED: Readonly<Record<string, Readonly<Record<string, string>>>>
     },
     ...{ _http_agent: REST, _http_client: REST, _http_common: REST, _http_incoming: REST, _http_outgoing: REST },
     ...{ _http_server: REST, _tls_common: REST, _tls_wrap: REST, _stream_wrap: REST },
-    "globalThis.WebAssembly": "compileStreaming instantiateStreaming",
   },
   "starts a child process": { child_process: REST, cluster: REST, process: "execve" },
   "starts a worker": { worker_threads: "Worker setEnvironmentData" },

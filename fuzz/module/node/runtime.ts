@@ -47,16 +47,29 @@ const wasm = (): Record<"Module" | "Instance", Constructor> => Reflect.get(globa
 /** Node's own `fetch` may be the caller, and must get its answer even if the guest is stopped at its next step. */
 const atOnce = (compute: () => unknown): Promise<unknown> => new Promise((resolve) => resolve(compute()));
 
+const compile = (bytes: unknown): Promise<unknown> => atOnce(() => new (wasm().Module)(bytes));
+
+const instantiate = (source: unknown, imports: unknown): Promise<unknown> =>
+  atOnce(() => {
+    const { Module, Instance } = wasm();
+    if (source instanceof Module) return new Instance(source, imports);
+    const module = new Module(source);
+    return { module, instance: new Instance(module, imports) };
+  });
+
+async function bytesOf(source: Response | Promise<Response>): Promise<ArrayBuffer> {
+  const response = await source;
+  const type = response.headers.get("content-type");
+  if (type !== "application/wasm") throw new TypeError(`WebAssembly response has unsupported MIME type '${type}'`);
+  return response.arrayBuffer();
+}
+
 /** V8 would compile on another thread. */
 export const WEB_ASSEMBLY: Members = {
-  compile: (bytes: unknown) => atOnce(() => new (wasm().Module)(bytes)),
-  instantiate: (source: unknown, imports: unknown) =>
-    atOnce(() => {
-      const { Module, Instance } = wasm();
-      if (source instanceof Module) return new Instance(source, imports);
-      const module = new Module(source);
-      return { module, instance: new Instance(module, imports) };
-    }),
+  compile,
+  instantiate,
+  compileStreaming: async (source: Response) => compile(await bytesOf(source)),
+  instantiateStreaming: async (source: Response, imports: unknown) => instantiate(await bytesOf(source), imports),
 };
 
 interface ByteController {

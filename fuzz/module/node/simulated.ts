@@ -17,7 +17,7 @@ import { PERF_HOOKS, PERFORMANCE, PerformanceObserver } from "./performance.js";
 import { PROCESS } from "./process.js";
 import { CHILD_PROCESS } from "./programs.js";
 import { BLOB, DIAGNOSTICS, GuestStorage, SCRIPT, WEB_ASSEMBLY } from "./runtime.js";
-import { SOCKETS, TLS } from "./sockets.js";
+import { fetchData, SOCKETS, TLS } from "./network.js";
 import type { Members } from "./sorting.js";
 import { makeStandIns, sortOf, type Sort } from "./stand-ins.js";
 import { atomicsWait, queueMicrotask, SCHEDULER, signalTimeout, TIMER_PROMISES, TIMERS, wallClock } from "./time.js";
@@ -25,7 +25,7 @@ import { atomicsWait, queueMicrotask, SCHEDULER, signalTimeout, TIMER_PROMISES, 
 const nothing = (): void => undefined;
 
 const SIMULATED: Readonly<Record<string, Members>> = {
-  globalThis: { ...TIMERS, queueMicrotask, PerformanceObserver },
+  globalThis: { ...TIMERS, queueMicrotask, PerformanceObserver, fetch: fetchData },
   "globalThis.Atomics": { wait: atomicsWait },
   "globalThis.Temporal.Now": TEMPORAL_NOW,
   "globalThis.WebAssembly": WEB_ASSEMBLY,

@@ -68,7 +68,18 @@ test("sockets, agents and servers that lead nowhere do no harm", async () => {
   expect(await outcomes(source, { faults: [] })).toEqual([[true, true, false, false, false]]);
 });
 
+test("a data: URL can be fetched, and compiled as it comes", async () => {
+  const source = `export async function act(dir) {
+    const text = await (await fetch("data:,é%20b")).text();
+    fs.statSync(dir);
+    const { instance } = await WebAssembly.instantiateStreaming(fetch("data:application/wasm;base64,AGFzbQEAAAA="));
+    return [text, instance instanceof WebAssembly.Instance];
+  }`;
+  expect(await outcomes(source, { faults: [] })).toEqual([["é b", true]]);
+});
+
 test.each([
+  "fetch('http://127.0.0.1:1')",
   "new net.Socket().connect(`${dir}/socket`)",
   "new net.Socket({ fd: 1 })",
   "http.createServer().listen(`${dir}/socket`)",

@@ -1,5 +1,6 @@
-/** Sockets that lead nowhere. Libraries make them as they load, and only to connect one is to use the network. */
+/** The parts of the network that lead nowhere, which libraries use as they load: an idle socket, and a `data:` URL. */
 import { running } from "../guest.js";
+import { newPromise } from "../promises.js";
 import { realHolder } from "./holders.js";
 import type { Members } from "./sorting.js";
 
@@ -39,3 +40,16 @@ export const TLS: Members = {
     ));
   },
 };
+
+/** Emscripten's code gets its own WebAssembly in this way. */
+export function fetchData(resource: unknown): Promise<unknown> {
+  const url = String((resource as Partial<Request> | undefined)?.url ?? resource);
+  const [, type, base64, data] = /^data:([^,]*?)(;base64)?,([^#]*)/is.exec(url) ?? [];
+  if (data === undefined) return refusing("fetch")();
+  const decoded = Buffer.from(data)
+    .toString("latin1")
+    .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  const body = base64 ? Buffer.from(decoded, "base64") : Buffer.from(decoded, "latin1");
+  const headers = { "content-type": type || "text/plain;charset=US-ASCII" };
+  return newPromise((resolve) => resolve(new Response(body, { headers, statusText: "OK" })));
+}

@@ -1,5 +1,5 @@
 /** Takes back what a guest has done to the objects that all code shares, such as `Array.prototype` or `node:path`. */
-import { currentGuest, perGuest, running } from "../guest.js";
+import { currentGuest, perGuest, running } from "./guest.js";
 
 const { defineProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
 
