@@ -46,9 +46,12 @@ export function gapsIn({ bound, isSampled, isLoose, isCutShort, pending }: Timet
     ...(isCutShort && pending.size === 0
       ? ['the scenarios and schedules that were left when the time ended: raise "time"']
       : []),
+    ...(isCutShort && faultLimit > 1 ? ["some runs with several faults, which come last"] : []),
     ...(bound === undefined
       ? []
-      : [`in the largest scenarios, schedules with more than ${counted(bound, "preemption")}`]),
+      : [
+          `in the largest scenarios, ${bound < 0 ? "some runs" : `schedules with more than ${counted(bound, "preemption")}`}`,
+        ]),
     ...(trials.court.processes.hasSkippedReads ? ["most orders of three or more reads that are pending together"] : []),
     ...(isSampled ? [SAMPLED] : []),
     ...(isLoose ? ["the times and random values in the answers of runs that wait or overlap"] : []),

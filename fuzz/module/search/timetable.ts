@@ -55,7 +55,7 @@ export class Timetable {
   readonly inherited = new Set<Condition>();
   readonly scripts = new Set<string>();
   readonly extent = new Extent();
-  /** The least bound on preemptions at which the search of a small script has stopped. */
+  /** The least bound on preemptions at which the search of a small script has stopped, or -1 if it finished none. */
   bound: number | undefined;
   states = 0;
   isSampled = false;
@@ -190,8 +190,8 @@ export class Timetable {
     { isWhole = false, sampled, preemptions, states, gaveUp }: Reach,
   ): void {
     const { actors, faultLimit } = this.#trials.plan;
-    if (!isWhole && preemptions !== null && (actors || gaveUp))
-      this.bound = Math.min(this.bound ?? Infinity, preemptions);
+    if (!isWhole && (gaveUp || (actors && preemptions !== null)))
+      this.bound = Math.min(this.bound ?? Infinity, preemptions ?? -1);
     if (actors === undefined) return;
     const race = this.#trials.of(script).race(kinds, kinds.length > 0 ? faultLimit : 0);
     const bound = !isWhole && preemptions !== null && { preemptions };
