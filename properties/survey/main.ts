@@ -1,42 +1,28 @@
-/** `npm run survey`: checks npm packages that store files, twice over, and prints the table of docs/survey.md. */
-import { execFileSync, spawnSync } from "node:child_process";
+/** `npm run survey`: checks npm packages that store files, confirms each finding, and prints the table of docs/survey.md. */
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument } from "commander";
-import { checkModule, formatReport, type ModuleFault, type SuiteReport } from "../../fuzz/index.js";
+import { formatReport } from "../../fuzz/index.js";
+import type { FindingId } from "../../fuzz/scenario/conditions.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
-import { shellWord } from "../../impl/sys/terminal.js";
+import { cached } from "./cache.js";
+import { confirm, type Confirmation } from "./confirm.js";
 import { adapterOf, PACKAGES } from "./packages.js";
+import { simulate, type Simulated } from "./simulated.js";
+import { summaryOf, tableOf, type Surveyed } from "./table.js";
 
-const HOLDFAST_CHECK = join(import.meta.dirname, "../main.js");
 /** The adapters are not compiled, so they are found from `dist/` in the sources. */
 const ADAPTERS = join(import.meta.dirname, "../../../properties/survey/adapters");
-
-interface Adapter {
-  setup?(dir: string): unknown;
-  write(dir: string, word: string): unknown;
-  read(dir: string): unknown;
-}
-
-interface Trial {
-  /** One writer for each. */
-  readonly words: readonly string[];
-  readonly faults: readonly ModuleFault[];
-}
-
-const TRIALS: Readonly<Record<string, Trial>> = {
-  Kill: { words: ["a"], faults: ["kill"] },
-  Error: { words: ["a"], faults: ["error"] },
-  "Short write": { words: ["a"], faults: ["short-write"] },
-  "Power cut": { words: ["a"], faults: ["power-cut"] },
-  "Two writers": { words: ["a", "longer"], faults: [] },
-};
+/** A package with an inconclusive condition is checked again, for so many times as long. */
+const LONGER = 5;
 
 interface Flags {
   readonly folder?: string;
   readonly exec: boolean;
   readonly time: number;
+  readonly runs: number;
   readonly workers?: number;
   readonly verbose?: boolean;
 }
@@ -51,55 +37,38 @@ function install(folder: string): void {
   cpSync(ADAPTERS, folder, { recursive: true });
 }
 
-function simulated(folder: string, name: string, { words, faults }: Trial): Promise<SuiteReport> {
-  return checkModule<Adapter>({
-    module: join(folder, `${adapterOf(name)}.mjs`),
-    setup: (store, dir) => (store.setup ? store.setup(dir) : store.write(dir, "old")),
-    actors: words.map((word) => async (store, dir) => void (await store.write(dir, word))),
-    recover: (store, dir) => store.read(dir),
-    faults,
-    traces: false,
-  });
-}
-
-function real(folder: string, name: string, { words, faults }: Trial, { time, workers }: Flags): SuiteReport {
-  const command = (...args: string[]): string =>
-    [process.execPath, join(folder, "run.mjs"), adapterOf(name), ...args].map(shellWord).join(" ");
-  const actors = words.map((word) => command("write", word));
-  const scenario = { setup: command("setup", "old"), actors, recover: command("read"), faults };
-  const path = join(folder, "scenario.json");
-  writeFileSync(path, JSON.stringify(scenario));
-  const limits = ["--time", String(time), ...(workers === undefined ? [] : ["--workers", String(workers)])];
-  const args = [HOLDFAST_CHECK, "exec", path, "--json", "--traces", join(folder, "traces"), ...limits];
-  const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8", maxBuffer: Infinity });
-  const [report] = (JSON.parse(stdout) as { suites?: SuiteReport[] }).suites ?? [];
-  if (report === undefined) throw new Error(`exec could not check ${name}: ${stdout}`);
-  return report;
-}
-
-const shown = ({ verdict, violated }: SuiteReport): string => (violated === null ? verdict : `**${violated}**`);
-
-async function cell(folder: string, name: string, trial: Trial, flags: Flags): Promise<string> {
-  const ours = await simulated(folder, name, trial);
-  const confirming = flags.exec ? real(folder, name, trial, flags) : undefined;
-  if (flags.verbose)
-    for (const report of confirming ? [ours, confirming] : [ours]) console.error(`${formatReport(report)}\n`);
-  if (confirming === undefined || confirming.verdict === ours.verdict) return shown(ours);
-  process.exitCode = 1;
-  return `${shown(ours)}, but exec: ${shown(confirming)}`;
+async function survey(root: string, name: string, { exec, time, runs, workers, verbose }: Flags): Promise<Surveyed> {
+  const [adapter, folder] = [join(root, `${adapterOf(name)}.mjs`), join(root, "results", adapterOf(name))];
+  const within = (seconds: number): Promise<Simulated> =>
+    cached(join(folder, `simulated-${seconds}.json`), () => simulate(adapter, join(folder, "traces"), seconds));
+  const first = await within(time);
+  const { report, scripts } = Object.values(first.report.conditions).includes("inconclusive")
+    ? await within(time * LONGER)
+    : first;
+  if (verbose) console.error(`${formatReport(report)}\n`);
+  const confirmations: Partial<Record<FindingId, Confirmation>> = {};
+  for (const { id } of exec ? report.findings : []) {
+    const script = scripts[id];
+    if (script === undefined) throw new Error(`${name} has no trace of ${id}`);
+    const result = await confirm({ adapter, folder, runs, workers }, id, script);
+    console.error(
+      `${name}: ${id}: ${result.confirmed ? `confirmed: ${result.detail}` : `unconfirmed: ${result.reason}`}`,
+    );
+    if (!result.confirmed) process.exitCode = 1;
+    confirmations[id] = result;
+  }
+  return { name, report, confirmations };
 }
 
 async function main(names: string[], flags: Flags): Promise<void> {
   const folder = flags.folder === undefined ? mkdtempSync(join(tmpdir(), "holdfast-survey-")) : resolve(flags.folder);
   try {
     install(folder);
-    const columns = ["Package", "Version", ...Object.keys(TRIALS)];
-    console.log(`| ${columns.join(" | ")} |\n${"| --- ".repeat(columns.length)}|`);
-    for (const name of names.length > 0 ? names : Object.keys(PACKAGES)) {
-      const cells: string[] = [];
-      for (const trial of Object.values(TRIALS)) cells.push(await cell(folder, name, trial, flags));
-      console.log(`| ${[name, PACKAGES[name], ...cells].join(" | ")} |`);
-    }
+    // Node reads these at each start, which would double the cost of thousands of processes that use no network.
+    delete process.env["NODE_EXTRA_CA_CERTS"];
+    const rows: Surveyed[] = [];
+    for (const name of names.length > 0 ? names : Object.keys(PACKAGES)) rows.push(await survey(folder, name, flags));
+    console.log(`${tableOf(rows)}\n\n${summaryOf(rows)}`);
   } finally {
     if (flags.folder === undefined) rmSync(folder, { recursive: true, force: true });
   }
@@ -107,13 +76,14 @@ async function main(names: string[], flags: Flags): Promise<void> {
 
 const program = newProgram(
   "survey",
-  "Checks npm packages that store files, and confirms each verdict in real processes.",
+  "Checks npm packages that store files, and confirms each finding in real processes.",
 )
   .addArgument(new Argument("[package...]", "which to check (default: all)").choices(Object.keys(PACKAGES)))
-  .option("--folder <folder>", "install the packages here, and keep them (default: a temporary folder)")
+  .option("--folder <folder>", "keep the packages and the results here, and reuse them (default: a temporary folder)")
   .option("--no-exec", "do not confirm in real processes")
-  .option("--time <seconds>", "exec's budget for each verdict", numberOption(1), 600)
+  .option("--time <seconds>", "checkModule's budget for each package", numberOption(1), 60)
+  .option("--runs <n>", "exec's budget for each finding", numberOption(1), 3000)
   .option("--workers <n>", "exec's runs at a time", numberOption(1))
-  .option("--verbose", "also print each report")
+  .option("--verbose", "also print each of checkModule's reports")
   .action(main);
 await runProgram(program, process.argv.slice(2));

@@ -1,5 +1,8 @@
-import { readFileSync } from "node:fs";
-import { writeFile } from "atomically";
+import { writeFile, writeFileSync } from "atomically";
 
-export const write = (dir, word) => writeFile(`${dir}/data`, `the word is ${word}`);
-export const read = (dir) => readFileSync(`${dir}/data`, "utf8");
+export { open, readText as read } from "./whole-file.mjs";
+
+export const operations = {
+  write: (path, word) => writeFile(path, `the word is ${word}`),
+  writeSync: (path, word) => writeFileSync(path, `the word is ${word}`),
+};

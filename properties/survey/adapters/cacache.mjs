@@ -1,11 +1,14 @@
 import cacache from "cacache";
 
-export const write = async (dir, word) => void (await cacache.put(dir, word, `the word is ${word}`));
+export const open = (dir) => dir;
+
+export const operations = {
+  put: (dir, word) => cacache.put(dir, word, `the word is ${word}`),
+  remove: (dir, word) => cacache.rm.entry(dir, word),
+};
 
 export async function read(dir) {
-  const words = [];
-  for (const word of ["a", "longer", "old"]) {
-    if (await cacache.get.info(dir, word)) words.push(String((await cacache.get(dir, word)).data));
-  }
-  return words;
+  const texts = [];
+  for (const key of Object.keys(await cacache.ls(dir)).sort()) texts.push(String((await cacache.get(dir, key)).data));
+  return texts;
 }

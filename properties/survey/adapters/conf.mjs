@@ -1,6 +1,10 @@
 import Conf from "conf";
 
-const open = (dir) => new Conf({ cwd: dir });
+export const open = (dir) => new Conf({ cwd: dir });
 
-export const write = (dir, word) => open(dir).set(word, true);
-export const read = (dir) => Object.keys(open(dir).store).sort();
+export const operations = {
+  set: (conf, word) => conf.set(word, true),
+  delete: (conf, word) => conf.delete(word),
+};
+
+export const read = (conf) => Object.keys(conf.store).sort();

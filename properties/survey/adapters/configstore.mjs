@@ -1,6 +1,10 @@
 import Configstore from "configstore";
 
-const open = (dir) => new Configstore("survey", undefined, { configPath: `${dir}/data.json` });
+export const open = (dir) => new Configstore("survey", undefined, { configPath: `${dir}/data.json` });
 
-export const write = (dir, word) => open(dir).set(word, true);
-export const read = (dir) => Object.keys(open(dir).all).sort();
+export const operations = {
+  set: (store, word) => store.set(word, true),
+  delete: (store, word) => store.delete(word),
+};
+
+export const read = (store) => Object.keys(store.all).sort();

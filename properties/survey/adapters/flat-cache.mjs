@@ -1,6 +1,6 @@
 import { FlatCache } from "flat-cache";
 
-function open(dir) {
+export function open(dir) {
   const cache = new FlatCache({ cacheId: "data", cacheDir: dir });
   // It reports a failed load or save as an event.
   cache.on("error", (error) => {
@@ -10,10 +10,15 @@ function open(dir) {
   return cache;
 }
 
-export function write(dir, word) {
-  const cache = open(dir);
-  cache.set(word, true);
-  cache.save();
-}
+export const operations = {
+  set(cache, word) {
+    cache.set(word, true);
+    cache.save();
+  },
+  delete(cache, word) {
+    cache.delete(word);
+    cache.save();
+  },
+};
 
-export const read = (dir) => open(dir).keys().sort();
+export const read = (cache) => cache.keys().sort();

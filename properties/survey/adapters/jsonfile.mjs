@@ -1,4 +1,11 @@
 import jsonfile from "jsonfile";
+import { readText } from "./whole-file.mjs";
 
-export const write = (dir, word) => jsonfile.writeFile(`${dir}/data.json`, { word });
-export const read = (dir) => jsonfile.readFile(`${dir}/data.json`);
+export { open } from "./whole-file.mjs";
+
+export const operations = {
+  write: (path, word) => jsonfile.writeFile(path, { word }),
+  writeSync: (path, word) => jsonfile.writeFileSync(path, { word }),
+};
+
+export const read = (path) => JSON.parse(readText(path));

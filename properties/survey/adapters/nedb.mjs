@@ -1,19 +1,21 @@
 import { promisify } from "node:util";
 import Datastore from "nedb";
 
-async function open(dir) {
+const call = (store, method, ...args) => promisify(store[method]).apply(store, args);
+
+export async function open(dir) {
   const store = new Datastore({ filename: `${dir}/data.db` });
-  await promisify(store.loadDatabase).call(store);
+  await call(store, "loadDatabase");
   return store;
 }
 
-export async function write(dir, word) {
-  const store = await open(dir);
-  await promisify(store.insert).call(store, { _id: word });
-}
+export const operations = {
+  upsert: (store, word) => call(store, "update", { _id: word }, { _id: word }, { upsert: true }),
+  remove: (store, word) => call(store, "remove", { _id: word }, {}),
+};
 
-export const read = async (dir) =>
-  (await open(dir))
+export const read = (store) =>
+  store
     .getAllData()
     .map(({ _id }) => _id)
     .sort();

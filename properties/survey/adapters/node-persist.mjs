@@ -1,10 +1,14 @@
 import storage from "node-persist";
 
-async function open(dir) {
+export async function open(dir) {
   const store = storage.create({ dir, expiredInterval: false, writeQueue: false });
   await store.init();
   return store;
 }
 
-export const write = async (dir, word) => void (await (await open(dir)).setItem(word, true));
-export const read = async (dir) => (await (await open(dir)).keys()).sort();
+export const operations = {
+  set: (store, word) => store.setItem(word, true),
+  remove: (store, word) => store.removeItem(word),
+};
+
+export const read = async (store) => (await store.keys()).sort();

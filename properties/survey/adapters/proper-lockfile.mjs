@@ -1,27 +1,34 @@
-// The package only locks. What is done under its lock is a careful replace, so that every fault found is the lock's.
+// The package only locks. What is done under its lock is a careful replace, so that every harm found is the lock's.
 import fs from "node:fs";
+import { dirname } from "node:path";
 import lockfile from "proper-lockfile";
+import { readText } from "./whole-file.mjs";
+
+export { open } from "./whole-file.mjs";
 
 function synced(path, flags, text) {
   const fd = fs.openSync(path, flags);
-  if (text !== undefined) fs.writeFileSync(fd, text);
-  fs.fsyncSync(fd);
-  fs.closeSync(fd);
+  try {
+    if (text !== undefined) fs.writeFileSync(fd, text);
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
-export const read = (dir) => JSON.parse(fs.readFileSync(`${dir}/data.json`, "utf8")).sort();
+export const read = (path) => JSON.parse(readText(path) ?? "[]").sort();
 
-export async function write(dir, word) {
-  const release = await lockfile.lock(`${dir}/data.json`, { realpath: false });
-  synced(`${dir}/${word}.tmp`, "w", JSON.stringify([...read(dir), word]));
-  fs.renameSync(`${dir}/${word}.tmp`, `${dir}/data.json`);
-  synced(dir, "r");
-  await release();
-}
-
-/** Leaves the lock of a holder that died long ago. */
-export function setup(dir) {
-  fs.writeFileSync(`${dir}/data.json`, '["old"]');
-  fs.mkdirSync(`${dir}/data.json.lock`);
-  fs.utimesSync(`${dir}/data.json.lock`, 0, 0);
-}
+export const operations = {
+  async add(path, word) {
+    // By default it does not wait for a lock at all.
+    const release = await lockfile.lock(path, { realpath: false, retries: { retries: 5, minTimeout: 20 } });
+    try {
+      const staged = `${path}.${process.pid}.${word}`;
+      synced(staged, "w", JSON.stringify([...read(path), word]));
+      fs.renameSync(staged, path);
+      synced(dirname(path), "r");
+    } finally {
+      await release();
+    }
+  },
+};

@@ -1,13 +1,34 @@
-// Calls one function of an adapter in a real process: node run.mjs ADAPTER setup|write|read [WORD]
-const [name, action, word] = process.argv.slice(2);
-const adapter = await import(`./${name}.mjs`);
-const dir = process.cwd();
+// One real process on the current folder: node run.mjs ADAPTER read, or node run.mjs ADAPTER FORM OPERATION:WORD…
+// Each operation prints a line as it ends, so that it is acknowledged on its own.
+import { writeSync } from "node:fs";
+import { stat } from "node:fs/promises";
 
-if (action === "read") {
+const [name, form, ...spelt] = process.argv.slice(2);
+const adapter = await import(`./${name}.mjs`);
+const print = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
+
+function fail(error, places) {
+  for (const place of places) print({ place, error: error.code ?? error.name });
+  process.exitCode = 1;
+}
+
+async function perform(store, place) {
+  const [operation, word] = spelt[place].split(":");
+  // Exec can hold this call, and so let the operation begin at any step of the others.
+  if (form === "staggered" && place > 0) await stat(".");
   try {
-    console.log(JSON.stringify(await adapter.read(dir)));
+    await adapter.operations[operation](store, word);
+    print({ place });
   } catch (error) {
-    console.log(`throws ${error.code ?? error.name}`);
+    fail(error, [place]);
   }
-} else if (action === "setup" && adapter.setup) await adapter.setup(dir);
-else await adapter.write(dir, word);
+}
+
+try {
+  const store = await adapter.open(process.cwd());
+  if (form === "read") print(await adapter.read(store));
+  else if (form === "together" || form === "staggered") await Promise.all(spelt.map((_, at) => perform(store, at)));
+  else for (const place of spelt.keys()) await perform(store, place);
+} catch (error) {
+  fail(error, form === "read" ? [0] : spelt.keys());
+}

@@ -1,14 +1,18 @@
 import Datastore from "@seald-io/nedb";
 
-async function open(dir) {
+export async function open(dir) {
   const store = new Datastore({ filename: `${dir}/data.db` });
   await store.loadDatabaseAsync();
   return store;
 }
 
-export const write = async (dir, word) => void (await (await open(dir)).insertAsync({ _id: word }));
-export const read = async (dir) =>
-  (await open(dir))
+export const operations = {
+  upsert: (store, word) => store.updateAsync({ _id: word }, { _id: word }, { upsert: true }),
+  remove: (store, word) => store.removeAsync({ _id: word }, {}),
+};
+
+export const read = (store) =>
+  store
     .getAllData()
     .map(({ _id }) => _id)
     .sort();

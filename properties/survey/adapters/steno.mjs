@@ -1,5 +1,10 @@
-import { readFileSync } from "node:fs";
 import { Writer } from "steno";
+import { readText } from "./whole-file.mjs";
 
-export const write = (dir, word) => new Writer(`${dir}/data`).write(`the word is ${word}`);
-export const read = (dir) => readFileSync(`${dir}/data`, "utf8");
+export const open = (dir) => ({ path: `${dir}/data`, writer: new Writer(`${dir}/data`) });
+
+export const operations = {
+  write: ({ writer }, word) => writer.write(`the word is ${word}`),
+};
+
+export const read = ({ path }) => readText(path);

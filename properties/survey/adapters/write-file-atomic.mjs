@@ -1,5 +1,8 @@
-import { readFileSync } from "node:fs";
 import writeFileAtomic from "write-file-atomic";
 
-export const write = (dir, word) => writeFileAtomic(`${dir}/data`, `the word is ${word}`);
-export const read = (dir) => readFileSync(`${dir}/data`, "utf8");
+export { open, readText as read } from "./whole-file.mjs";
+
+export const operations = {
+  write: (path, word) => writeFileAtomic(path, `the word is ${word}`),
+  writeSync: (path, word) => writeFileAtomic.sync(path, `the word is ${word}`),
+};

@@ -1,5 +1,11 @@
-import { readFileSync } from "node:fs";
-import { writeJsonFile } from "write-json-file";
+import { writeJsonFile, writeJsonFileSync } from "write-json-file";
+import { readText } from "./whole-file.mjs";
 
-export const write = (dir, word) => writeJsonFile(`${dir}/data.json`, { word });
-export const read = (dir) => JSON.parse(readFileSync(`${dir}/data.json`, "utf8"));
+export { open } from "./whole-file.mjs";
+
+export const operations = {
+  write: (path, word) => writeJsonFile(path, { word }),
+  writeSync: (path, word) => writeJsonFileSync(path, { word }),
+};
+
+export const read = (path) => JSON.parse(readText(path));
