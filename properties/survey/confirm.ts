@@ -7,7 +7,7 @@ import { serialOrders } from "../../fuzz/oracle/serial.js";
 import { conditionOf, faultOf, isRace, partsOf, type FindingId } from "../../fuzz/scenario/conditions.js";
 import { shellWord } from "../../impl/sys/terminal.js";
 import { cached } from "./cache.js";
-import { argumentsOf, DAY_SECONDS, HOUR_SECONDS, redate, runIn } from "./real.js";
+import { argumentsOf, DAY_SECONDS, HOUR_SECONDS, NEXT_PROCESS, redate, runIn } from "./real.js";
 import type { SpeltScript } from "./simulated.js";
 import type { Charge, SerialAnswers } from "./verify.js";
 
@@ -84,7 +84,8 @@ function exec(bench: Bench, scenario: ExecScenario, runs: number): Promise<Suite
 }
 
 function actorsOf({ adapter }: Bench, { processes, form }: Pick<SpeltScript, "processes" | "form">): string[] {
-  return processes.map((own) => nodeLine(argumentsOf(adapter, own.length > 1 ? form : "in turn", ...own)));
+  const lines = processes.map((own) => nodeLine(argumentsOf(adapter, own.length > 1 ? form : "in turn", ...own)));
+  return form === "in turn" ? [lines.join(`; echo ${NEXT_PROCESS}; `)] : lines;
 }
 
 async function lookFor(
@@ -120,7 +121,7 @@ async function confirmFrom(bench: Bench, from: string, id: FindingId, script: Sp
   const real = conditionOf(isRace(condition) ? "race" : "alone", faults);
   const scenario = { from, actors: actorsOf(bench, script), faults };
   const operations = [...script.processes.flat(), ...script.after];
-  if (operations.length === script.processes.length && harm !== "wrong-answer" && fault !== "clock") {
+  if (operations.length === scenario.actors.length && harm !== "wrong-answer" && fault !== "clock") {
     const recover = nodeLine(argumentsOf(bench.adapter, "read"));
     return lookFor(bench, `${real}:${harm}`, { ...scenario, recover }, "exec");
   }
@@ -173,9 +174,20 @@ async function confirmAfterDeath(
   return result.confirmed ? { ...result, by: "dates" } : result;
 }
 
+/** A script that allows a race may have shown a finding that needs none. Then its races would only use up the budget. */
+function readingsOf(id: FindingId, script: SpeltScript): SpeltScript[] {
+  const { processes, form } = script;
+  if (isRace(partsOf(id)[0]) || form === "after a death" || processes.length === 1) return [script];
+  return serialOrders(processes.length)
+    .filter(({ length }) => length === processes.length)
+    .map((order) => ({ ...script, form: "in turn", processes: order.map((at) => processes[at] ?? []) }));
+}
+
 export async function confirm(bench: Bench, id: FindingId, script: SpeltScript): Promise<Confirmation> {
   const from = stateAfter(bench, script.history);
-  const result = await (script.form === "after a death" ? confirmAfterDeath : confirmFrom)(bench, from, id, script);
+  const result = await firstOf(readingsOf(id, script), (one) =>
+    (one.form === "after a death" ? confirmAfterDeath : confirmFrom)(bench, from, id, one),
+  );
   if (result.confirmed || !script.samePid) return result;
   return { confirmed: false, reason: `it needs a pid to be used again, and without that ${result.reason}` };
 }

@@ -6,6 +6,8 @@ import type { Answered } from "../../fuzz/oracle/answers.js";
 
 export const HOUR_SECONDS = 3600;
 export const DAY_SECONDS = 24 * HOUR_SECONDS;
+/** A line between the outputs of processes that run in turn as one actor. */
+export const NEXT_PROCESS = "next";
 
 /** `adapter` is the path of its installed copy. */
 export const argumentsOf = (adapter: string, ...words: readonly string[]): string[] => [

@@ -7,7 +7,7 @@ import type { Answered } from "../../fuzz/oracle/answers.js";
 import type { Performed } from "../../fuzz/oracle/harm.js";
 import { OBSERVER, SerialOracle } from "../../fuzz/oracle/serial.js";
 import type { Harm } from "../../fuzz/scenario/conditions.js";
-import { answersIn, HOUR_SECONDS, redate, runIn } from "./real.js";
+import { answersIn, HOUR_SECONDS, NEXT_PROCESS, redate, runIn } from "./real.js";
 import type { SpeltScript } from "./simulated.js";
 
 /** By order, such as `1,0`: what its last operation and then `read` gave in real processes. */
@@ -43,10 +43,12 @@ function add(label: string, role: Performed["role"], begin: number, answered: An
 }
 
 // Where the order is not known, the operations count as having run at once, which can only excuse a run.
-const isOrdered = script.form === "in turn" && script.processes.length === 1;
-for (const [actor, operations] of script.processes.entries()) {
-  const answers = answersIn(results[actor]?.stdout ?? "");
-  for (const [place, label] of operations.entries()) add(label, "acting", isOrdered ? 2 * place : 0, answers[place]);
+const isOrdered = script.form === "in turn";
+const outputs = results.flatMap(({ stdout }) => stdout.split(`${NEXT_PROCESS}\n`));
+for (const [at, operations] of script.processes.entries()) {
+  const answers = answersIn(outputs[at] ?? "");
+  for (const [place, label] of operations.entries())
+    add(label, "acting", isOrdered ? 2 * performed.length : 0, answers[place]);
 }
 if (results.some(({ exit }) => exit === null)) redate(".", ahead);
 for (const label of script.after) add(label, "closing", 2 * performed.length, patiently([label]));
