@@ -37,9 +37,9 @@ function patiently(operations: readonly string[]): Answered {
 }
 
 const performed: Performed[] = [];
-function add(label: string, role: Performed["role"], begin: number, answered: Answered | undefined): void {
+function add(label: string, role: Performed["role"], begin: number, answered?: Answered, excused = false): void {
   const id = role === "observes" ? OBSERVER : performed.length;
-  performed.push({ id, label, role, begin, end: begin + 1, answered, excused: faulted && role === "acting" });
+  performed.push({ id, label, role, begin, end: begin + 1, answered, excused });
 }
 
 // Where the order is not known, the operations count as having run at once, which can only excuse a run.
@@ -47,8 +47,11 @@ const isOrdered = script.form === "in turn";
 const outputs = results.flatMap(({ stdout }) => stdout.split(`${NEXT_PROCESS}\n`));
 for (const [at, operations] of script.processes.entries()) {
   const answers = answersIn(outputs[at] ?? "");
+  // One fault strikes one operation, and has passed when the next of that process begins.
+  const struck = answers.findIndex((answer) => answer?.failure !== undefined);
+  const isExcused = (place: number): boolean => faulted && (!isOrdered || place === struck);
   for (const [place, label] of operations.entries())
-    add(label, "acting", isOrdered ? 2 * performed.length : 0, answers[place]);
+    add(label, "acting", isOrdered ? 2 * performed.length : 0, answers[place], isExcused(place));
 }
 if (results.some(({ exit }) => exit === null)) redate(".", ahead);
 for (const label of script.after) add(label, "closing", 2 * performed.length, patiently([label]));

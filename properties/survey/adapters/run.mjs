@@ -7,8 +7,8 @@ const [name, form, ...spelt] = process.argv.slice(2);
 const adapter = await import(`./${name}.mjs`);
 const print = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
 
-function fail(error, places) {
-  for (const place of places) print({ place, error: error.code ?? error.name });
+function fail(error, place) {
+  print({ place, error: error.code ?? error.name });
   process.exitCode = 1;
 }
 
@@ -20,7 +20,7 @@ async function perform(store, place) {
     await adapter.operations[operation](store, word);
     print({ place });
   } catch (error) {
-    fail(error, [place]);
+    fail(error, place);
   }
 }
 
@@ -30,5 +30,5 @@ try {
   else if (form === "together" || form === "staggered") await Promise.all(spelt.map((_, at) => perform(store, at)));
   else for (const place of spelt.keys()) await perform(store, place);
 } catch (error) {
-  fail(error, form === "read" ? [0] : spelt.keys());
+  fail(error, 0);
 }
