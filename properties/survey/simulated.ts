@@ -7,7 +7,7 @@ import { checkModule, type SuiteReport } from "../../fuzz/index.js";
 import type { ModuleOperation } from "../../fuzz/module/options.js";
 import { restoreArgument, type Argument } from "../../fuzz/scenario/arguments.js";
 import type { FindingId } from "../../fuzz/scenario/conditions.js";
-import type { Form } from "../../fuzz/scenario/script.js";
+import type { ScriptForm } from "../../fuzz/scenario/script.js";
 
 /** A file of `adapters/`. */
 interface Adapter {
@@ -25,7 +25,7 @@ interface Opened {
 export interface SpeltScript<Operation = string> {
   readonly history: readonly Operation[];
   readonly processes: readonly (readonly Operation[])[];
-  readonly form: Form;
+  readonly form: ScriptForm;
   readonly after: readonly Operation[];
   readonly samePid?: boolean;
 }
