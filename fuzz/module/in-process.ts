@@ -16,6 +16,7 @@ import { EPOCH_MS } from "../suite/suite.js";
 import { Executions } from "./executions.js";
 import { ModuleGraph } from "./load/graph.js";
 import { load } from "./load/loader.js";
+import { resolveGiven } from "./load/resolve.js";
 
 export interface ExportCall {
   /** The folder of the run. */
@@ -41,8 +42,9 @@ const REMEMBERED_LIMIT = 2000;
 const graphs = new Map<string, ModuleGraph>();
 const executions = new Map<string, Executions>();
 
+/** Under a test runner the URL ends in `.js`, and the file in `.ts`. */
 const graphOf = (url: string): ModuleGraph =>
-  remembered(graphs, url, () => new ModuleGraph(fileURLToPath(url), { bundled: true }));
+  remembered(graphs, url, () => new ModuleGraph(resolveGiven(fileURLToPath(url), process.cwd()), { bundled: true }));
 
 function executionsOf(call: ExportCall, seed: number): Executions {
   const { root, module, script, name, args, env = {}, platform = process.platform } = call;
