@@ -3,7 +3,7 @@
  * to a write that nobody was told of is added by `gate/unacknowledged.ts`, and `gate/laws.ts` has its laws.
  */
 import { JOIN, type JoinRow } from "../spec/gate/tables.js";
-import { DEFAULT_TTL_SECONDS, SKEW_LIMIT_SECONDS } from "../spec/gate/terms.js";
+import { DEFAULT_TTL_SECONDS, SKEW_LIMIT_SECONDS, type JoinReason } from "../spec/gate/terms.js";
 import type { Outcome } from "../spec/model.js";
 
 export interface Hold {
@@ -18,6 +18,10 @@ export interface Hold {
   readonly unstable?: true | undefined;
   /** What the next lease inherits, if it is not the default. */
   readonly ttlSeconds?: number | undefined;
+  /** The same for its branch. */
+  readonly branch?: string | undefined;
+  /** When it was claimed. */
+  readonly since?: number | undefined;
 }
 
 export interface Event {
@@ -45,23 +49,37 @@ export interface State {
 
 type View = Pick<State, "hold" | "events">;
 type Question = "status" | "verify" | "takeover";
-type Terms = { readonly ttlSeconds?: number; readonly human?: true; readonly unstable?: true };
+export type Terms = { readonly ttlSeconds?: number; readonly human?: true; readonly branch?: string };
+type Taking = { readonly actor: string; readonly from?: string } & Terms;
+
+/** Whom a state that an issue tracker has computed names, if it names a holder. */
+export const GIVEN_HOLDER = "tracy";
+const DAY_MS = 86_400_000;
 
 export interface Caller {
   readonly actor: string;
   /** It has no stable identity, so an earlier call of its own may have had another name. */
   readonly unstable?: true | undefined;
   readonly advisory?: true | undefined;
+  readonly strict?: true | undefined;
+  readonly assignee?: string | undefined;
+  /** An issue tracker keeps the assignments, and `given` is the state that it has computed, if any. */
+  readonly tracked?: true | undefined;
+  readonly given?: JoinReason | undefined;
+  /** The time to judge by, in place of the clock. */
+  readonly at?: number | undefined;
+  readonly graceMs?: number | undefined;
 }
 
 export type Command =
   | ({ readonly op: "claim"; readonly actor: string; readonly ifFree?: true } & Terms)
   | { readonly op: "heartbeat"; readonly actor: string; readonly throttleSeconds?: number }
-  | { readonly op: "release" | "forceRelease" | "forceSupersede"; readonly actor: string }
+  | { readonly op: "release" | "forceRelease"; readonly actor: string; readonly reason?: string }
+  | ({ readonly op: "forceSupersede" } & Taking)
   | ({ readonly op: Question } & Caller)
-  | { readonly op: "supersede"; readonly actor: string; readonly graceMs: number; readonly from?: string }
-  /** With `whole`, it publishes the whole folder, and the caller's check is the shape tier. */
-  | ({ readonly op: "publish"; readonly whole?: true } & Caller)
+  | ({ readonly op: "supersede"; readonly graceMs: number } & Taking)
+  /** With `whole`, it publishes the whole folder, and the caller's check is the shape tier. `checked` adds that check to a bundle's. */
+  | ({ readonly op: "publish"; readonly whole?: true; readonly checked?: true } & Caller)
   | { readonly op: "read" };
 
 export type Operation =
@@ -71,15 +89,28 @@ export type Operation =
   | {
       readonly op: "judgeAgain";
       readonly actor: string;
+      readonly terms: Terms;
       readonly serial: number;
       readonly seen: number;
       readonly since: number;
       readonly graceMs: number;
     }
   /** Others see a change's events before its new hold. Both happen only to the `version` that was decided about. */
-  | { readonly op: "append"; readonly version: number; readonly events: readonly Event[]; readonly hold: Hold | null }
-  | { readonly op: "assign"; readonly version: number; readonly hold: Hold }
-  | ({ readonly op: "deliver"; readonly delivery: string; readonly leftOut: boolean } & Caller);
+  | { readonly op: "append"; readonly version: number; readonly actor: string; readonly events: readonly Event[]; readonly hold: Hold | null }
+  | { readonly op: "assign"; readonly version: number; readonly actor: string; readonly hold: Hold }
+  | ({ readonly op: "deliver"; readonly delivery: string; readonly leftOut: boolean; readonly listed: string } & Caller);
+
+/** How a subject stands, for one caller. */
+export interface Standing {
+  readonly state: string;
+  readonly reason: string;
+  readonly holder?: string;
+  /** When a fresh actor was last seen, or a stale one claimed. */
+  readonly seen?: number;
+  /** Of a person's hold. */
+  readonly idleDays?: number;
+  readonly assignee?: string;
+}
 
 export interface Result {
   readonly ok?: boolean;
@@ -88,12 +119,21 @@ export interface Result {
   /** Whose hold was taken away. */
   readonly superseded?: string | undefined;
   readonly throttled?: boolean;
+  readonly actor?: string;
+  /** Null for the default one. */
+  readonly branch?: string | null | undefined;
+  readonly status?: Standing;
   readonly state?: string;
-  readonly reason?: string;
-  readonly holder?: string | null;
-  /** When a fresh actor was last seen. */
-  readonly seen?: number;
+  /** Null for a sentence. */
+  readonly reason?: string | null;
+  readonly holder?: string | undefined;
+  /** Whether a warning says that the hold was not checked, and whether the caller is told what to do. */
+  readonly unchecked?: boolean;
+  readonly advised?: boolean;
   readonly action?: string;
+  readonly graceMs?: number | undefined;
+  /** Which files the result lists: `the set`, or `all`. */
+  readonly listed?: string;
   readonly delivery?: string | null;
   /** Whether a warning says that files were not published. */
   readonly leftOut?: boolean;
@@ -130,19 +170,43 @@ export function rowOf(view: View, caller: string, now: number): JoinRow & { read
   return { ...row, actor: holder ?? present ?? null };
 }
 
-function mayPublish(view: View, { actor, unstable, advisory }: Caller, now: number): boolean {
-  if (unstable && (advisory || (view.hold.unstable && !view.hold.human))) return true;
-  const { verify } = rowOf(view, actor, now);
-  return verify === "pass" || (verify === "unless superseded" && !view.hold.superseded.includes(actor));
+/** The same for a caller whose options may stand in for the files. */
+function rowFor(view: View, { actor, assignee, given }: Caller, now: number): ReturnType<typeof rowOf> {
+  const reason = given ?? (assignee !== undefined && view.hold.holder === null && "assignee_without_claim_record");
+  const row = JOIN.find((each) => each.reason === reason);
+  return row ? { ...row, actor: row.assignment === "other" ? GIVEN_HOLDER : null } : rowOf(view, actor, now);
 }
 
-function answerTo(question: Question, view: View, caller: Caller, now: number): Result {
-  const { state, reason, actor, fresh, takeover, takeoverOk } = rowOf(view, caller.actor, now);
-  const ok = mayPublish(view, caller, now);
-  if (question === "verify") return { state: ok && caller.unstable ? "not_evaluated" : state, ok };
-  if (question === "takeover") return { state, reason, action: takeover, ok: takeoverOk };
-  if (state === "human-held") return { state, reason };
-  return { state, reason, holder: actor, ...(fresh && { seen: leaseOf(view, actor, now).seen }) };
+function standingOf(view: View, caller: Caller, now: number): Standing {
+  const { state, reason, assignment, fresh, actor } = rowFor(view, caller, now);
+  const { since } = view.hold;
+  if (assignment === "assignee") return { state, reason, assignee: caller.assignee as string };
+  if (assignment === "human") return { state, reason, idleDays: Math.max(0, Math.floor((now - (since ?? now)) / DAY_MS)) };
+  const seen = caller.given || fresh === null || actor === null ? undefined : fresh ? leaseOf(view, actor, now).seen : since;
+  return { state, reason, ...(actor !== null && { holder: actor }), ...(seen !== undefined && { seen }) };
+}
+
+function verdictOn(view: View, caller: Caller, now: number): Result & { readonly ok: boolean } {
+  const { actor, unstable, advisory, strict, tracked, given } = caller;
+  const unjudged = (reason: string, ok: boolean): Result & { ok: boolean } => ({ ok, state: "not_evaluated", reason, unchecked: ok, advised: true });
+  if (tracked && !given) return unjudged("provider_not_evaluated", advisory === true);
+  const { verify, assignment } = rowFor(view, caller, now);
+  const { state, reason, holder } = standingOf(view, caller, now);
+  const isFenced = !given && view.hold.superseded.includes(actor);
+  const ok = verify === "pass" || (verify === "unless superseded" && !isFenced);
+  const mayBeOwn = ok || (!given && assignment === "other" && view.hold.unstable);
+  if (unstable && (strict || advisory || mayBeOwn)) return { ...unjudged("actor-identity-unstable-advisory-only", !strict), holder };
+  return { ok, state, reason: ok ? reason : null, holder, unchecked: false, advised: !ok };
+}
+
+function answerTo(question: Question, view: View, caller: Caller, clock: number): Result {
+  const now = caller.at ?? clock;
+  if (question === "verify") return verdictOn(view, caller, now);
+  const status = standingOf(view, caller, now);
+  if (question === "status") return { status };
+  const { takeover: action, takeoverOk: ok } = rowFor(view, caller, now);
+  const waits = action === "grace-then-supersede";
+  return { ok, action, status, advised: true, graceMs: waits ? caller.graceMs : undefined, branch: waits ? (view.hold.branch ?? null) : undefined };
 }
 
 const versionOf = ({ hold, events }: View): number => hold.serial + events.length;
@@ -151,9 +215,9 @@ const versionOf = ({ hold, events }: View): number => hold.serial + events.lengt
 function claiming({ hold }: View, actor: string, now: number, terms: Terms = {}): { hold: Hold; events: Event[] } {
   const superseded = [...hold.superseded, hold.holder ?? actor].filter((loser) => loser !== actor);
   const human = terms.human ?? (hold.holder === actor ? hold.human : undefined);
-  const ttlSeconds = terms.ttlSeconds ?? hold.ttlSeconds;
+  const { ttlSeconds = hold.ttlSeconds, branch = hold.branch } = terms;
   return {
-    hold: { holder: actor, superseded, serial: hold.serial + 1, human, unstable: terms.unstable, ttlSeconds },
+    hold: { holder: actor, superseded, serial: hold.serial + 1, human, ttlSeconds, branch, since: now - (now % 1000) },
     events: [{ type: "claim", actor, at: now, ttlSeconds }],
   };
 }
@@ -162,24 +226,26 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
   const { hold, events, work } = state;
   const { holder, serial } = hold;
   const answer = (result: Result): Outcomes => [{ next: state, result }];
-  const refuse = (refused: string): Outcomes => answer({ ok: false, refused });
+  const actor = "actor" in operation ? operation.actor : "command" in operation ? operation.command.actor : "";
+  const refuse = (refused: string, view: View = state): Outcomes =>
+    answer({ ok: false, refused, status: standingOf(view, { actor }, now) });
   const goOn = (then: Operation): Outcomes => [{ next: state, then }];
   const write = (change: { hold: Hold | null; events: Event[] }): Outcomes =>
-    goOn({ op: "append", version: versionOf(state), ...change });
+    goOn({ op: "append", version: versionOf(state), actor, ...change });
 
   switch (operation.op) {
     case "claim": {
-      const { actor, ifFree } = operation;
+      const { ifFree } = operation;
       const taken = holder === null ? ifFree && rowOf(state, actor, now).state !== "free" : holder !== actor;
       return taken ? refuse("held-by-another") : write(claiming(state, actor, now, operation));
     }
     case "heartbeat": {
-      const { actor, throttleSeconds = 0 } = operation;
+      const { throttleSeconds = 0 } = operation;
       const { open, seen, ttlMs } = leaseOf(state, actor, now);
       if (hold.superseded.includes(actor)) return refuse("superseded");
       if (holder !== actor && !open) return refuse("no-claim");
       const recent = throttleSeconds > 0 && open && now - seen < Math.min(throttleSeconds * 1000, ttlMs / 2);
-      if (recent) return answer({ ok: true, throttled: true });
+      if (recent) return answer({ ok: true, actor, throttled: true });
       return write({ hold: null, events: [{ type: "heartbeat", actor, at: now }] });
     }
     case "release":
@@ -193,7 +259,8 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
     }
     case "forceSupersede": {
       if (holder === null || holder === operation.actor) return refuse("not-reclaimable");
-      const change = claiming(state, operation.actor, now);
+      if (holder !== (operation.from ?? holder)) return refuse("hold-changed");
+      const change = claiming(state, actor, now, operation);
       return write({ ...change, events: [...change.events, { type: "release", actor: holder, at: now }] });
     }
     case "status":
@@ -203,41 +270,44 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
       return goOn({ op: "judge", view: { hold, events }, command: operation as Command & { op: Question } });
     case "judge": {
       const { view, command } = operation;
-      const { actor } = command;
       if (command.op !== "supersede") return answer(answerTo(command.op, view, command, now));
       const old = view.hold.holder;
-      if (old !== null && old !== actor && old !== (command.from ?? old)) return refuse("hold-changed");
-      if (rowOf(view, actor, now).state !== "reclaimable") return refuse("not-reclaimable");
+      if (old !== null && old !== actor && old !== (command.from ?? old)) return refuse("hold-changed", view);
+      if (rowOf(view, actor, now).state !== "reclaimable") return refuse("not-reclaimable", view);
       const { seen } = leaseOf(view, old, now);
-      return goOn({ op: "judgeAgain", actor, serial: view.hold.serial, seen, since: now, graceMs: command.graceMs });
+      return goOn({ op: "judgeAgain", actor, terms: command, serial: view.hold.serial, seen, since: now, graceMs: command.graceMs });
     }
     case "judgeAgain": {
       // Either way, since the clock may jump back during the grace.
       if (Math.abs(now - operation.since) < operation.graceMs) return [];
       if (serial !== operation.serial) return refuse("hold-changed");
       const { seen, fresh } = leaseOf(state, holder, now);
-      return seen === operation.seen && !fresh ? write(claiming(state, operation.actor, now)) : refuse("holder-alive");
+      return seen === operation.seen && !fresh ? write(claiming(state, actor, now, operation.terms)) : refuse("holder-alive");
     }
     case "append": {
       if (versionOf(state) !== operation.version) return [];
       const next = { ...state, events: [...events, ...operation.events] };
-      if (operation.hold === null) return [{ next, result: { ok: true, throttled: false }, durable: true }];
-      return [{ next, then: { op: "assign", version: versionOf(next), hold: operation.hold } }];
+      if (operation.hold === null) return [{ next, result: { ok: true, actor, branch: undefined, superseded: undefined, throttled: false }, durable: true }];
+      return [{ next, then: { op: "assign", version: versionOf(next), actor, hold: operation.hold } }];
     }
     case "assign": {
       if (versionOf(state) !== operation.version) return [];
       const superseded = operation.hold.superseded.find((loser) => loser === holder);
-      return [{ next: { ...state, hold: operation.hold }, result: { ok: true, superseded }, durable: true }];
+      const branch = operation.hold.holder === null ? undefined : (operation.hold.branch ?? null);
+      const result = { ok: true, actor, branch, superseded, throttled: false };
+      return [{ next: { ...state, hold: operation.hold }, result, durable: true }];
     }
     case "publish": {
       const { op: _, whole, ...caller } = operation;
-      if (!work.sound) return refuse("shape");
-      return goOn({ op: "deliver", ...caller, delivery: deliveryOf(work, whole), leftOut: work.hasOthers && !whole });
+      if (!work.sound) return answer({ ok: false, refused: "shape" });
+      const [leftOut, listed] = [work.hasOthers && !whole, work.hasOthers && whole ? "all" : "the set"];
+      return goOn({ op: "deliver", ...caller, delivery: deliveryOf(work, whole), leftOut, listed });
     }
     case "deliver": {
-      const { delivery, leftOut } = operation;
-      if (!mayPublish(state, operation, now)) return refuse("hold");
-      return [{ next: { ...state, delivery }, result: { ok: true, leftOut }, durable: true }];
+      const { delivery, leftOut, listed } = operation;
+      const { holder: _, advised: __, ...verdict } = verdictOn(state, operation, now);
+      if (!verdict.ok) return answer({ ok: false, refused: "hold" });
+      return [{ next: { ...state, delivery }, result: { ...verdict, leftOut, listed }, durable: true }];
     }
     case "read":
       return answer({ delivery: state.delivery });

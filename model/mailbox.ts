@@ -1,4 +1,5 @@
 /** What callers of `holdfast/mailbox` may see, and what the original's writer can do to them. */
+import { RECEIPT_AGE_MS, RECEIPTS_KEPT } from "../spec/mailbox/limits.js";
 import type { Model, Outcome } from "../spec/model.js";
 
 /** A note is the list of what was posted into it, joined by `+`. */
@@ -25,19 +26,9 @@ export type Operation =
   | { readonly op: "post" | "replace" | "merge" | "land"; readonly note: Note }
   | { readonly op: "consume" | "steerConsume"; readonly expect: Note; readonly consumer: string | null }
   | { readonly op: "receipt"; readonly of?: Note; readonly by?: string }
-  | {
-      readonly op:
-        | "exposed"
-        | "pruneOld"
-        | "read"
-        | "wait"
-        | "keepWaiting"
-        | "steerRead"
-        | "list"
-        | "prune"
-        | "clear"
-        | "clearRest";
-    };
+  /** `alone`: of this id, and not of all. `ageMs`: how long ago its last note was consumed. */
+  | { readonly op: "prune"; readonly alone?: true; readonly olderThanMs?: number; readonly ageMs?: number }
+  | { readonly op: "read" | "wait" | "keepWaiting" | "steerRead" | "list" | "clear" | "clearRest" };
 
 export interface Result {
   readonly note?: Note | null;
@@ -110,15 +101,15 @@ function step(state: State, operation: Operation, hash: Hash): Transition[] {
     case "receipt": {
       const { of, by } = operation;
       const found = receipts.findLast(({ note, consumer }) => note === (of ?? note) && consumer === (by ?? consumer));
-      return [found ? done({}, found) : same({ note: null, consumer: null })];
+      const none = same({ note: null, consumer: null });
+      if (found === undefined) return [none];
+      return receipts.slice(-RECEIPTS_KEPT).includes(found) ? [done({}, found)] : [done({}, found), none];
     }
-    case "exposed":
-      return [same({ believed: false })];
-    case "pruneOld":
-      // No run lasts long enough for a receipt to grow old.
-      return [same({ pruned: 0 })];
-    case "prune":
-      return [oldest === null && receipts.length > 0 ? done({ receipts: [] }, { pruned: 1 }) : same({ pruned: 0 })];
+    case "prune": {
+      const { alone, olderThanMs = alone ? 0 : RECEIPT_AGE_MS, ageMs = 0 } = operation;
+      const isDue = oldest === null && receipts.length > 0 && ageMs >= olderThanMs;
+      return [isDue ? done({ receipts: [] }, { pruned: 1 }) : same({ pruned: 0 })];
+    }
     case "clear":
       if (!newer) return [done({ pending: [] }, { cleared: oldest !== null })];
       // One note goes first, and a power cut may keep either removal without the other.

@@ -1,8 +1,12 @@
 /** What callers of `holdfast/sentinel` may see. */
 import type { Model, Outcome } from "../spec/model.js";
+import { LEASE_MS } from "../spec/sentinel/limits.js";
 
 /** One producer's turn. It names the ticket, and the text that is published with it. */
 export type Work = string;
+
+/** The work of a ticket that no begin has given out. */
+export const UNKNOWN: Work = "unknown";
 
 /** One key. */
 export interface State {
@@ -13,25 +17,30 @@ export interface State {
   readonly buffer: { readonly work: Work; readonly taken: boolean } | null;
   /** Whether a sentinel is there, which may seal nothing any more. */
   readonly exists: boolean;
-  /** Work whose lease has ended. Nobody waits for it, and it can still be published. */
-  readonly overdue?: readonly Work[];
+  /** How long each work counts as in progress. After that nobody waits for it, and it can still be published. */
+  readonly leases?: Readonly<Record<Work, number>>;
+  /** Another program has damaged one of its files, which a miss may say. */
+  readonly damaged?: true;
   /** Why each ticket that is no longer open would be refused. */
   readonly closed?: Readonly<Record<Work, "superseded" | "invalidated">>;
   /** The key was invalidated and not used since, so a prune has to remove it. */
   readonly retired?: boolean;
 }
 
-export type Operation =
-  | { readonly op: "exposed" }
-  | { readonly op: "begin"; readonly work: Work; readonly overdue?: true }
+export type Operation = Action & {
+  /** How long ago, by the caller's clock, the producers began. It is negative if the clock has been set back. */
+  readonly elapsedMs?: number;
+};
+
+type Action =
+  | { readonly op: "begin"; readonly work: Work; readonly leaseMs?: number }
   | { readonly op: "abandon" | "write" | "publish" | "seal" | "giveBack"; readonly work: Work }
   | { readonly op: "store"; readonly work: Work; readonly seals: boolean }
   /** `after` is a buffer that the reader knows of. Since tokens rise, any other that it finds is newer. */
   | { readonly op: "peek"; readonly after?: Work; readonly waits?: true }
-  | { readonly op: "take" | "wait" | "keepWaiting" | "exists" | "invalidate" | "erase" | "prune" };
+  | { readonly op: "take" | "wait" | "keepWaiting" | "exists" | "invalidate" | "erase" | "retire" | "prune" };
 
 export interface Result {
-  readonly believed?: boolean;
   readonly done?: boolean;
   readonly reason?: string;
   readonly served?: Work | null;
@@ -46,7 +55,8 @@ type Transition = Outcome<State, Operation, Result>;
 
 const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
 
-const isInProgress = (state: State): boolean => unsealed(state).some((work) => !state.overdue?.includes(work));
+const isInProgress = (state: State, { elapsedMs = 0 }: Operation): boolean =>
+  unsealed(state).some((work) => Math.abs(elapsedMs) < (state.leases?.[work] ?? Infinity));
 
 function closing({ closed }: State, works: readonly Work[], why: "superseded" | "invalidated"): Partial<State> {
   return { closed: { ...closed, ...Object.fromEntries(works.map((work) => [work, why])) } };
@@ -59,19 +69,20 @@ function withdrawn(state: State): Partial<State> {
 }
 
 function step(state: State, operation: Operation): Transition[] {
-  const { open, draft, buffer, overdue = [] } = state;
+  const { open, draft, buffer } = state;
   const done = (changes: Partial<State>, result: Result = { done: true }): Transition[] => [
     { next: { ...state, ...changes }, result, durable: true },
   ];
   const refused = (reason?: string): Transition[] => [
     { next: state, result: { done: false, ...(reason && { reason }) } },
   ];
-  const inProgress = isInProgress(state);
+  const whyClosed = (work: Work): string | undefined => (work === UNKNOWN ? "unknown-ticket" : state.closed?.[work]);
+  const inProgress = isInProgress(state, operation);
   // While a buffer is being replaced or removed, several reasons are true in turn.
-  const why = buffer ? { reason: "not-newer" } : state.exists ? {} : { reason: "absent" };
-  const miss = (more?: Result): Transition[] => [
-    { next: state, result: { served: null, inProgress, ...why, ...more } },
-  ];
+  const passing = ["not-newer", "unsealed", "invalidated", ...(state.damaged ? ["damaged"] : [])];
+  const reasons = buffer ? ["not-newer"] : state.exists ? passing : ["absent"];
+  const miss = (more?: Result): Transition[] =>
+    reasons.map((reason) => ({ next: state, result: { served: null, inProgress, reason, ...more } }));
   const take = (more?: Result): Transition[] =>
     buffer?.taken === false
       ? done({ buffer: { ...buffer, taken: true } }, { served: buffer.work, ...more })
@@ -80,8 +91,8 @@ function step(state: State, operation: Operation): Transition[] {
 
   switch (operation.op) {
     case "begin": {
-      const { work } = operation;
-      return done({ open: [...open, work], retired: false, ...(operation.overdue && { overdue: [...overdue, work] }) });
+      const { work, leaseMs = LEASE_MS } = operation;
+      return done({ open: [...open, work], retired: false, leases: { ...state.leases, [work]: leaseMs } });
     }
     case "abandon": {
       const { work } = operation;
@@ -92,7 +103,7 @@ function step(state: State, operation: Operation): Transition[] {
     case "write":
     case "publish": {
       const { op, work } = operation;
-      if (!open.includes(work)) return refused(state.closed?.[work]);
+      if (!open.includes(work)) return refused(whyClosed(work));
       const spent = open.indexOf(work) + 1;
       const overtaken = closing(state, open.slice(0, spent), "superseded");
       const next = { ...state, ...overtaken, open: open.slice(spent), draft: { work, stored: false } };
@@ -106,7 +117,7 @@ function step(state: State, operation: Operation): Transition[] {
       return seals ? [{ next: { ...state, ...stored }, then: { op: "seal", work } }] : done(stored);
     }
     case "seal":
-      if (!unsealed(state).includes(operation.work)) return refused(state.closed?.[operation.work]);
+      if (!unsealed(state).includes(operation.work)) return refused(whyClosed(operation.work));
       if (draft?.work !== operation.work || !draft.stored) return refused("not-written");
       return done({ draft: null, buffer: { work: draft.work, taken: false }, exists: true });
     case "peek": {
@@ -122,7 +133,7 @@ function step(state: State, operation: Operation): Transition[] {
         ? done({ buffer: { ...buffer, taken: false } })
         : refused();
     case "wait":
-      return mustWait ? [{ next: state, then: { op: "keepWaiting" } }] : take({ slept: false });
+      return mustWait ? [{ next: state, then: { ...operation, op: "keepWaiting" } }] : take({ slept: false });
     case "keepWaiting":
       return mustWait ? miss({ reachedCap: true }) : take();
     case "exists":
@@ -130,9 +141,9 @@ function step(state: State, operation: Operation): Transition[] {
     case "invalidate":
       return [{ next: { ...state, ...withdrawn(state) }, then: { op: "erase" } }];
     case "erase":
-      return done({ exists: buffer !== null, retired: unsealed(state).length === 0 });
-    case "exposed":
-      return [{ next: state, result: { believed: false } }];
+      return [{ next: { ...state, exists: buffer !== null }, then: { op: "retire" } }];
+    case "retire":
+      return done({ retired: unsealed(state).length === 0 && !state.exists });
     case "prune": {
       const spared = { next: state, result: { pruned: 0 } };
       if (state.exists || inProgress || draft?.stored) return [spared];
@@ -162,8 +173,8 @@ export const laws: Record<string, (before: State, operation: Operation, outcome:
   "SENTINEL-6": (before, { op }, { next }) =>
     op === "store" || op === "invalidate" || before.buffer === null || next.buffer?.work === before.buffer.work,
   "SENTINEL-8": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-  "SENTINEL-12": (before, { op }, { next }) =>
-    op !== "prune" || next === before || (before.buffer === null && !isInProgress(before)),
+  "SENTINEL-12": (before, operation, { next }) =>
+    operation.op !== "prune" || next === before || (before.buffer === null && !isInProgress(before, operation)),
 };
 
 export const model: Model<State, Operation, Result> = { step };

@@ -1,44 +1,115 @@
-/** A protocol's public functions, as operations that the checker can step. */
+/** A protocol's public functions, as operations that the checker can step. A suite knows no other name of the code. */
+import fc from "fast-check";
+import { seam, system } from "../fuzz/disk/seam.js";
 import { callExport } from "../fuzz/module/in-process.js";
-import type { Race } from "../fuzz/suite/suite.js";
+import type { Args } from "../fuzz/suite/commands.js";
+import type { Operations } from "../fuzz/suite/suite.js";
 import type { Op } from "../spec/syscalls.js";
+import { pretend, tamper } from "./tamper.js";
 
-/** Which form of the public function is called. Without one, its work runs with no driver, which is far quicker. */
-export type Via = "async" | "sync";
+/** How a public function is called. The default is its asynchronous form, with the checker in the driver's place. */
+export interface Manner {
+  readonly sync?: true;
+  /** It runs in a simulated process, with the real runtime and driver. That is far slower. */
+  readonly driver?: true;
+}
 
 export type Calls<Module> = {
   readonly [Key in keyof Module as Key extends `${infer Name}Sync` ? Name : never]: Module[Key] extends (
     ...args: infer Args
   ) => infer Result
-    ? (...args: Required<Args>) => Op<Result>
+    ? (...args: Args) => Op<Result>
     : never;
 };
 
-type Requests = Readonly<Record<string, (...args: unknown[]) => { op: unknown }>>;
+type Take = NonNullable<typeof seam.take>;
+type Work = Parameters<Take>[0];
 
-/** `module` is the URL of the protocol's index, and `requests` has a `<name>Request` for each of its functions. */
-export function publicCalls<Module>(module: string, requests: object): (root: string, via?: Via) => Calls<Module> {
-  const names = Object.keys(requests).flatMap((key) => /^(\w+)Request$/.exec(key)?.[1] ?? []);
-  const callsBy = (call: (name: string, args: unknown[]) => unknown): Calls<Module> =>
-    Object.fromEntries(names.map((name) => [name, (...args: unknown[]) => call(name, args)])) as Calls<Module>;
-  const direct = callsBy((name, args) => (requests as Requests)[`${name}Request`]?.(...args).op);
-  return (root, via) =>
-    via === undefined
-      ? direct
-      : callsBy((name, args) => callExport({ root, module, name: via === "sync" ? `${name}Sync` : name, args }));
+const TAKEN = Symbol("taken");
+
+function taking<T>(take: Take, call: () => T): T {
+  seam.take = take;
+  try {
+    return call();
+  } finally {
+    seam.take = undefined;
+  }
 }
 
-/** What the last word of a command says about the form of its call. */
-export const VIA_SUFFIXES = { Async: { via: "async" }, Sync: { via: "sync" } } as const;
+function begun({ begin, settings, perform }: Work): Op<unknown> {
+  system.perform = perform;
+  if (settings.durable) return begin();
+  return tamper(begin(), ({ name }) => (name === "durable" ? pretend(false) : name === "fsync" ? pretend() : undefined));
+}
 
-/** These commands through the asynchronous functions, and then through the blocking ones. */
-export const inBothForms = (...commands: string[]): string[] =>
-  Object.keys(VIA_SUFFIXES).flatMap((suffix) => commands.map((command) => command + suffix));
+/** A function cannot be suspended. So it is stopped where it hands its work over, and is called again with the result. */
+export function* stepped<T>(call: () => T): Op<T> {
+  const results: unknown[] = [];
+  for (;;) {
+    let [count, next]: [number, Op<unknown> | undefined] = [0, undefined];
+    const take: Take = (work) => {
+      if (count < results.length) return results[count++];
+      next = begun(work);
+      throw TAKEN;
+    };
+    try {
+      return taking(take, call);
+    } catch (error) {
+      if (error !== TAKEN) throw error;
+    }
+    results.push(yield* next as unknown as Op<unknown>);
+  }
+}
 
-/** Shows that each driver really makes and awaits its syncs, and that its lock keeps the other out. */
-export function throughDrivers(start: string, ...commands: [async: string, blocking: string]): Race[] {
-  return [
-    ...commands.map((command): Race => ({ start, actors: [[command]], faults: 1, kinds: ["power-cut"], quick: true })),
-    { start, actors: commands.map((command) => [command]), faults: 0, kinds: [], preemptions: 1, quick: true },
-  ];
+/** The work is the asynchronous form's. No promise settles within a step, so the Sync form makes the result of it. */
+function* steppedAsync<T>(later: () => unknown, now: () => T): Op<T> {
+  let handed: Work | undefined;
+  const promise = taking((work) => ((handed = work), new Promise(() => undefined)), later);
+  // It has refused its arguments, which the Sync form can tell at once.
+  if (handed === undefined) return (void Promise.resolve(promise).catch(() => undefined), yield* stepped(now));
+  const result = yield* begun(handed);
+  return taking(() => result, now);
+}
+
+/** `module` is the URL of `library`, the protocol's index. */
+export function publicCalls<Module extends object>(library: Module, module: string): (root: string, manner: Manner) => Calls<Module> {
+  const functions = library as Record<string, (...args: unknown[]) => unknown>;
+  const names = Object.keys(library).flatMap((key) => /^(\w+)Sync$/.exec(key)?.[1] ?? []);
+  function call(root: string, { sync, driver }: Manner, name: string, args: unknown[]): Op<unknown> {
+    if (driver) return callExport({ root, module, name: sync ? `${name}Sync` : name, args });
+    const now = (): unknown => functions[`${name}Sync`]?.(...args);
+    return sync ? stepped(now) : steppedAsync(() => functions[name]?.(...args), now);
+  }
+  return (root, manner) =>
+    Object.fromEntries(names.map((name) => [name, (...args: unknown[]) => call(root, manner, name, args)])) as Calls<Module>;
+}
+
+/** Whether the code under test is our own, whose command line has operations that no copy needs. */
+export const isShipped = (module: string): boolean => module.startsWith(new URL("../impl/", import.meta.url).href);
+
+/** Each operation under its own name, and with `Sync`. */
+export const inBothForms = (operations: Operations): Operations =>
+  Object.fromEntries(Object.entries(operations).flatMap(([name, one]) => [name, `${name}Sync`].map((form) => [form, one])));
+
+/** Undoes {@link inBothForms}. */
+export function formOf(command: string, { driver }: Args): { readonly name: string; readonly manner: Manner } {
+  const name = command.replace(/Sync$/, "");
+  return { name, manner: { ...(name !== command && { sync: true }), ...(driver === true && { driver }) } };
+}
+
+/** Any of these fields, or none. */
+export const options = <Fields>(fields: { [Key in keyof Fields]: fc.Arbitrary<Fields[Key]> }): fc.Arbitrary<Partial<Fields>> =>
+  fc.record(fields, { requiredKeys: [], noNullPrototype: true });
+
+export const YES = fc.constant(true as const);
+
+/** The operations of these names, each with the `fixed` arguments beside its own. */
+export function some(operations: Operations, names: readonly string[], fixed: Args = {}): Operations {
+  const without = (all: unknown): object =>
+    Object.fromEntries(Object.entries(all as object).filter(([name]) => !Object.hasOwn(fixed, name)));
+  const withFixed = (name: string): Operations[string] => {
+    const own = (operations[name]?.args ?? options({})) as fc.Arbitrary<object>;
+    return { args: own.map((args) => ({ ...args, ...fixed }), without) };
+  };
+  return Object.fromEntries(names.map((name) => [name, withFixed(name)]));
 }

@@ -2,24 +2,30 @@
 import { isModelled, type Subject } from "../engine/subject.js";
 import type { CheckOptions } from "../suite/options.js";
 import { startNameOf } from "../suite/platforms.js";
-import { findStart, startsOf, type Race, type Suite } from "../suite/suite.js";
+import { DEFAULT_REACH, findStart, operationsFrom, startOf, startsOf, type Race, type Suite } from "../suite/suite.js";
 
 const DEFAULT_RUNS = 1000;
 /** Random runs come in about this many batches, so that every worker and every shard gets some. */
 const BATCHES = 24;
 const BATCH_LIMIT = 200;
+const MORE_DRAWS = 5;
 /** The states that the default check spends on a race that is not marked `quick`. */
 const STATE_BUDGET = 5000;
+/** An exhaustive search from one start has a part for every so many starts that it reaches. */
+const REACH_PER_PART = 8;
 
 /** With `whole`, a job disregards what the suite chose in order to keep the default check short. */
 export type Work =
   | { readonly kind: "sweep"; readonly start: string; readonly whole: boolean }
-  /** An `optional` batch only fills the time that is left. */
+  /** From a start that has operations. Each of the `parts` reaches the same starts, and has its share of the rest. */
+  | { readonly kind: "reach"; readonly start: string; readonly whole: boolean; readonly part: number; readonly parts: number }
+  /** An `optional` batch only fills the time that is left. With a `start`, all its runs are from there. */
   | {
       readonly kind: "sample";
       readonly batch: number;
       readonly count: number;
       readonly optional: boolean;
+      readonly start?: string;
       readonly whole: boolean;
     }
   /** With a `budget` of states, the race is searched as deep as that allows. */
@@ -49,6 +55,31 @@ function racesOf(suite: Subject, exhaustive: boolean): Work[] {
     .map((race) => job(race, race.quick ? null : STATE_BUDGET));
 }
 
+function* startsWork(suite: Suite, exhaustive: boolean): Generator<Work> {
+  const whole = exhaustive && !suite.realFolderOnly;
+  for (const start of startsOf(suite, exhaustive)) {
+    const parts = whole ? Math.max(1, Math.ceil(reachOf(suite, start) / REACH_PER_PART)) : 1;
+    if (!operationsFrom(suite, start)) yield { kind: "sweep", start, whole };
+    else for (let part = 0; part < parts; part++) yield { kind: "reach", start, whole, part, parts };
+  }
+}
+
+function reachOf(suite: Suite, start: string): number {
+  const { alone, reach = DEFAULT_REACH } = startOf(suite, start);
+  return alone || !operationsFrom(suite, start) ? 0 : reach;
+}
+
+/** The draws from each start that runs alone. */
+function* aloneWork(suite: Suite, exhaustive: boolean): Generator<Work> {
+  for (const start of startsOf(suite, exhaustive)) {
+    const wanted = (startOf(suite, start).alone ?? 0) * (exhaustive ? MORE_DRAWS : 1);
+    for (let batch = 0; batch * BATCH_LIMIT < wanted; batch++) {
+      const count = Math.min(BATCH_LIMIT, wanted - batch * BATCH_LIMIT);
+      yield { kind: "sample", start, batch, count, optional: false, whole: exhaustive };
+    }
+  }
+}
+
 function* allJobs(suites: readonly Subject[], options: CheckOptions): Generator<Job> {
   const { seed = 1, runs, time, exhaustive = false, mutants, all } = options;
   const deadline = time === undefined ? null : Date.now() + time * 1000;
@@ -63,9 +94,15 @@ function* allJobs(suites: readonly Subject[], options: CheckOptions): Generator<
   // The long jobs go first, so that the short ones can even out the workers at the end.
   const races = each.flatMap(({ suite, common }) => racesOf(suite, exhaustive).map((work) => ({ ...common, ...work })));
   if (exhaustive) yield* races;
+  const sized = open.flatMap(({ suite, common }) =>
+    [...startsWork(suite, exhaustive)].map((work) => ({
+      job: { ...common, ...work },
+      size: work.kind === "reach" ? reachOf(suite, work.start) : 0,
+    })),
+  );
+  for (const { job } of sized.sort((one, other) => other.size - one.size)) yield job;
   for (const { suite, common } of open) {
-    const whole = exhaustive && !suite.realFolderOnly;
-    for (const start of startsOf(suite, exhaustive)) yield { ...common, kind: "sweep", start, whole };
+    for (const work of runs === 0 ? [] : aloneWork(suite, exhaustive)) yield { ...common, ...work };
     for (const probe of Object.keys(suite.probes ?? {})) yield { ...common, kind: "probe", probe };
   }
   if (!exhaustive) yield* races;

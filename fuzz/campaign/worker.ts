@@ -5,7 +5,7 @@ import { remembered } from "../base/remembered.js";
 import { Simulator, type Run, type Where } from "../engine/run.js";
 import { traced, untraced } from "../engine/sites.js";
 import type { Subject } from "../engine/subject.js";
-import { emptyTally, type Tally } from "../report/tally.js";
+import { addTally, emptyTally, type Tally } from "../report/tally.js";
 import { deepen, type Depth } from "../search/deepening.js";
 import {
   Explorer,
@@ -16,12 +16,13 @@ import {
   type Path,
   type Progress,
 } from "../search/exhaustive.js";
+import { searchFrom } from "../search/leads.js";
 import { searchModel } from "../search/model-search.js";
 import { failEachCall, probeSimulator } from "../search/probe.js";
-import { sample, scenarios } from "../search/random.js";
+import { mixedStarts, sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
 import { SUITE_FAULTS, faultKinds, noFaults, type Scenario } from "../suite/scenario.js";
-import { commandsFrom, startsOf, withVariant, type Race } from "../suite/suite.js";
+import { withVariant, type Race } from "../suite/suite.js";
 import { hunt } from "./hunt.js";
 import { plan, type Job } from "./jobs.js";
 import { judgeRuns } from "./judge-runs.js";
@@ -57,7 +58,7 @@ const startingDepth = (): Depth => ({
 export class Worker {
   readonly #simulator: Simulator<Subject>;
   readonly #scratch: string;
-  readonly #arbitraries: fc.Arbitrary<Scenario>[] = [];
+  readonly #arbitraries = new Map<string, fc.Arbitrary<Scenario>>();
   readonly #probes = new Map<string, Simulator<Subject>>();
   #explorer: Explorer | undefined;
 
@@ -100,6 +101,7 @@ export class Worker {
       );
     switch (job.kind) {
       case "sweep":
+      case "reach":
         traced(() => judge(deadline, "the sweep"));
         break;
       case "sample":
@@ -149,18 +151,31 @@ export class Worker {
     return { tally, progress, given, waiting: explorer.waiting };
   }
 
+  *#budgetedRace(race: Race, budget: number, deadline: number, tally: Tally): Generator<Run> {
+    const [depth, own] = [startingDepth(), emptyTally()];
+    yield* runsIn(deepen(this.#simulator, race, depth, { deadline, stateLimit: budget }));
+    addRace(own, { race, budget }, depth);
+    tally.races.push(...own.races);
+    addTally(tally, { ...emptyTally(), doubts: own.doubts, notCovered: own.notCovered });
+  }
+
   /** Runs that are meant for a real folder take place `where`. */
   *#runsOf(job: Job, where: Where, tally: Tally, depth: Depth, stateLimit = STATE_LIMIT): Generator<Run> {
     const simulator = this.#modelled;
     const deadline = job.deadline ?? Infinity;
     if (job.kind === "sweep") {
       yield* sweep(simulator, job.start, where, tally.sweep, { whole: job.whole, notCovered: tally.notCovered });
+    } else if (job.kind === "reach") {
+      const race = (one: Race, budget: number): Iterable<Run> => this.#budgetedRace(one, budget, deadline, tally);
+      const { starts, unvisited } = yield* searchFrom(simulator, { ...job, where, coverage: tally.sweep, race });
+      if (job.part === 0) tally.reached = { listed: 1, starts: starts.length - 1, unvisited };
     } else if (job.kind === "sample") {
-      const { subject: suite } = simulator;
-      if (startsOf(suite, job.whole).every((start) => commandsFrom(suite, start).length === 0)) return;
-      const arbitrary = (this.#arbitraries[Number(job.whole)] ??= scenarios(simulator, job.whole));
+      const starts = job.start === undefined ? mixedStarts(simulator.subject, job.whole) : [job.start];
+      if (starts.length === 0) return;
+      const arbitrary = remembered(this.#arbitraries, starts.join("\n"), () => scenarios(simulator, starts));
       for (const [index, scenario] of sample(arbitrary, job.seed, job.batch, job.count).entries()) {
-        yield simulator.run(scenario, index % RUNS_PER_REAL_ONE === 0 ? where : simulator.quickest);
+        const isReal = index % RUNS_PER_REAL_ONE === 0 && job.start === undefined;
+        yield simulator.run(scenario, isReal ? where : simulator.quickest);
       }
     } else if (job.kind === "probe") {
       const powerCuts = faultKinds(simulator.subject.faults ?? SUITE_FAULTS).includes("power-cut");

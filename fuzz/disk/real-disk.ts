@@ -1,13 +1,13 @@
 /** A real folder, reached through the shipped driver. A shadow in memory knows what has not been synced. */
 import fs from "node:fs";
 import { loadAddon } from "../../impl/sys/addon.js";
-import { perform } from "../../impl/sys/perform.js";
 import { Failure, type Call, type Stat } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";
 import type { Disk, Snapshot } from "./disk.js";
 import { emptyFolder, readSnapshot, writeSnapshot } from "./folder.js";
 import { MemoryDisk } from "./memory-disk.js";
 import type { DiskOptions } from "./profiles.js";
+import { system } from "./seam.js";
 
 const NEVER_WAIT = { durable: true, timeoutMs: 0 };
 
@@ -28,6 +28,7 @@ function errnoOf(reply: unknown): string {
 export class RealDisk implements Disk {
   readonly root: string;
   protected readonly shadow: MemoryDisk | undefined;
+  readonly #perform = system.perform;
   readonly #descriptors = new Map<number, Descriptor>();
 
   /** Empties `root`, or makes it. Only a disk with a shadow can suffer a simulated power cut. */
@@ -44,7 +45,7 @@ export class RealDisk implements Disk {
     const descriptor = "fd" in call ? this.#descriptors.get(call.fd) : undefined;
     // A stray number could be one of the checker's own descriptors.
     if ("fd" in call && descriptor?.actor !== actor) return new Failure("EBADF");
-    const reply = perform(call, NEVER_WAIT);
+    const reply = this.#perform(call, NEVER_WAIT);
     const echo = this.shadow?.perform(actor, this.#inShadow(call));
     // Filesystems differ in how they say that a file has no such attribute.
     if (this.shadow && !call.name.endsWith("xattr") && errnoOf(echo) !== errnoOf(reply)) {

@@ -3,7 +3,7 @@ import type { BackEnd } from "../../spec/back-ends.js";
 import type { Errno } from "../../spec/syscalls.js";
 import { remembered } from "../base/remembered.js";
 import { Digest, labelDigest } from "../disk/tree-key.js";
-import type { Binding } from "../suite/suite.js";
+import { bound, type Binding } from "../suite/suite.js";
 import type { Ending, Process } from "./front-end.js";
 import { GeneratorProcess } from "./generator.js";
 import { runsPrograms, type Subject } from "./subject.js";
@@ -11,7 +11,10 @@ import { Thread } from "./thread.js";
 
 export const actorName = (actor: number, closing: boolean): string => (closing ? "Z" : String.fromCharCode(65 + actor));
 
-export function bindingOf(actor: string, task: number, seen: readonly unknown[]): Binding<unknown> {
+/** Performs the history of a start. */
+export const HISTORY_ACTOR = "PRE";
+
+export function bindingOf(actor: string, task: number, seen: readonly unknown[]): Omit<Binding<unknown>, "args"> {
   return { label: `${actor.toLowerCase()}${task + 1}`, actor, seen };
 }
 
@@ -52,7 +55,7 @@ export class Assignment {
     this.role = role;
     this.task = task;
     this.seen = seen;
-    this.operation = command === undefined ? undefined : role.subject.bind(command, binding);
+    this.operation = command === undefined ? undefined : bound(role.subject, command, binding);
     this.#label = binding.label;
   }
 

@@ -3,15 +3,16 @@ import type { Failure } from "../../spec/syscalls.js";
 import { Inconclusive } from "../base/errors.js";
 import type { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk, Disk, View } from "../disk/disk.js";
+import { runRemembered } from "../disk/programs.js";
 import { Digest } from "../disk/tree-key.js";
-import { accuse, judgeFiles, openOracle } from "../oracle/judge.js";
+import { accuse, judgeFiles, openOracle, type Outset } from "../oracle/judge.js";
 import type { Oracle } from "../oracle/linearizability.js";
 import { Outcomes } from "../oracle/outcomes.js";
 import { isDeath, storyOf, type Event, type Mark, type PendingCall } from "../suite/events.js";
 import { changesDisk, plainFaults, processFaults } from "../suite/faults.js";
 import type { Fault, FaultKind } from "../suite/scenario.js";
 import { backEndOf, EPOCH_MS, startOf, type Breach, type Judgement, type Suite } from "../suite/suite.js";
-import { Actor, actorName, Assignment, type Shared } from "./actors.js";
+import { Actor, actorName, Assignment, HISTORY_ACTOR, type Shared } from "./actors.js";
 import { foresightOf } from "./foresight.js";
 import { SIGNAL, type AliveCall, type BeginCall, type Ending, type Foresight } from "./front-end.js";
 import { canInject, lingeringFault, refusalsOf, spoil } from "./injection.js";
@@ -34,7 +35,10 @@ interface Past {
 export interface Stage {
   readonly subject: Subject;
   readonly start: string;
+  readonly outset: Outset;
   readonly programs: readonly (readonly string[])[];
+  /** The first actor's one command is that step of a history, counted from 1. */
+  readonly inHistory?: number;
   readonly powerCuts: boolean;
   /** Needed for {@link Execution.digest}. */
   readonly shared?: Shared | undefined;
@@ -78,24 +82,21 @@ export class Execution<D extends Disk = Disk> implements Machine {
       this.steps = from.steps;
       return;
     }
-    const { subject, start, programs, powerCuts, oracles, shared } = stage;
-    const { closing = subject.closing, now = EPOCH_MS } = startOf(subject, start);
+    const { subject, start, outset, programs, inHistory, powerCuts, oracles, shared } = stage;
+    const [{ closing = subject.closing }, { now, seen, broken }] = [startOf(subject, start), outset];
+    if (broken) this.doubt = `the history of the start "${start}" fails`;
     const backEnd = backEndOf(subject, start);
     this.#refusals = refusalsOf(subject, start);
     this.#setClock(now);
     this.#monitor = isModelled(subject)
-      ? openOracle(subject, start, powerCuts, { known: oracles })
+      ? openOracle(subject, outset, powerCuts, { known: oracles })
       : Outcomes.begin(now, runsPrograms(subject));
-    this.#actors = [...programs, closing].map((program, actor) => {
-      const name = actorName(actor, actor === programs.length);
-      return new Actor(
-        Assignment.of(
-          { subject, backEnd, root: disk.root, name, program, shared, alone: programs.length === 0 },
-          0,
-          [],
-        ),
-        now,
-      );
+    this.#actors = [...programs, closing].map((own, actor) => {
+      const task = inHistory && actor === 0 ? inHistory - 1 : 0;
+      const name = inHistory && actor === 0 ? HISTORY_ACTOR : actorName(actor, actor === programs.length);
+      const program = task === 0 ? own : [...Array<string>(task).fill(""), ...own];
+      const role = { subject, backEnd, root: disk.root, name, program, shared, alone: programs.length === 0 };
+      return new Actor(Assignment.of(role, task, seen), now);
     });
   }
 
@@ -115,6 +116,11 @@ export class Execution<D extends Disk = Disk> implements Machine {
   /** The wall clock. */
   get now(): number {
     return this.#now;
+  }
+
+  /** Those that a suite's model could be in now. */
+  get states(): unknown[] {
+    return (this.#monitor as Oracle).states;
   }
 
   /** Equal for two executions only if, with no more power cuts, the model allows the same from here on. */
@@ -156,7 +162,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     // A scenario has one list of decisions for all that the closing actor does.
     return this.#isClosing(actor)
       ? { task: 0, step: this.#closingSteps }
-      : { task: assignment.task, step: thread?.step ?? 0 };
+      : { task: this.#stage.inHistory ? 0 : assignment.task, step: thread?.step ?? 0 };
   }
 
   choices(actor: number): number {
@@ -301,7 +307,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     const before = this.#monitor;
     this.#monitor = before.after(event);
     if (this.#monitor.satisfied) return;
-    this.breach ??= accuse(this.#stage.subject as Suite, this.#stage.start, this.events(), before as Oracle);
+    this.breach ??= accuse(this.#stage.subject as Suite, this.#stage.outset, this.events(), before as Oracle);
   }
 
   #stall(detail: string): void {
@@ -434,6 +440,8 @@ export class Execution<D extends Disk = Disk> implements Machine {
       state.waitedMs += call.ms;
       return call.retry ? this.#excuseWait(state) : this.#tick(Math.ceil(call.ms));
     }
+    if (call.name === "run" && this.#stage.subject.repeatablePrograms && "copy" in this.disk)
+      return runRemembered(this.disk, call.program);
     const reply = this.#refusals.get(call.name) ?? this.disk.perform(actor, call);
     if (call.name === "flock" && reply === true && this.disk.isLocked(actor, call.fd)) {
       const { exclusion, progress } = this.#stage.subject;

@@ -5,13 +5,16 @@ import { CachingDisk } from "../disk/caching-disk.js";
 import type { CopyableDisk, Disk, Snapshot } from "../disk/disk.js";
 import { MemoryDisk } from "../disk/memory-disk.js";
 import { RealDisk } from "../disk/real-disk.js";
+import { plainOutset, type Outset } from "../oracle/judge.js";
 import type { Oracle } from "../oracle/linearizability.js";
 import type { Event } from "../suite/events.js";
+import { isCutStep, lineageOf, reachedName } from "../suite/history.js";
 import { hasPowerCut, type Scenario } from "../suite/scenario.js";
 import { backEndOf, diskOf, startOf, type Breach, type Suite } from "../suite/suite.js";
 import { Shared } from "./actors.js";
 import { Execution } from "./execution.js";
-import { play, type Machine } from "./scheduler.js";
+import { advance, lay } from "./outset.js";
+import { play, watched } from "./scheduler.js";
 import { setUp } from "./setup.js";
 import { isModelled, type Subject } from "./subject.js";
 
@@ -59,11 +62,21 @@ export class Cache {
   }
 }
 
+/** A start on the simulated disk. */
+interface Laid {
+  readonly disk: MemoryDisk;
+  readonly outset: Outset;
+  untracked?: MemoryDisk;
+}
+
+/** Random runs bring a new history each. */
+const START_LIMIT = 3000;
+
 /** Gives a subject its disks. Real runs take turns in one folder below `scratch`. */
 export class Simulator<S extends Subject = Suite> {
   readonly subject: S;
   readonly #root: string;
-  readonly #starts = new Map<string, MemoryDisk>();
+  readonly #starts = new Map<string, Laid>();
 
   constructor(subject: S, scratch: string) {
     this.subject = subject;
@@ -76,16 +89,30 @@ export class Simulator<S extends Subject = Suite> {
   }
 
   memoryDisk(start: string, powerCuts: boolean): MemoryDisk {
-    const key = `${powerCuts} ${start}`;
-    let disk = this.#starts.get(key);
-    if (disk === undefined) {
-      const [{ image }, options] = [startOf(this.subject, start), { profile: diskOf(this.subject, start) }];
-      disk = image?.settled(options) ?? new MemoryDisk(undefined, options);
-      if (!image) setUp(disk, startOf(this.subject, start), backEndOf(this.subject, start));
-      if (!powerCuts) disk.stopTracking();
-      this.#starts.set(key, disk);
-    }
-    return disk.copy();
+    const laid = this.#laid(start);
+    if (powerCuts) return laid.disk.copy();
+    if (laid.untracked === undefined) (laid.untracked = laid.disk.copy()).stopTracking();
+    return laid.untracked.copy();
+  }
+
+  outsetOf(start: string): Outset {
+    return this.#laid(start).outset;
+  }
+
+  #laid(start: string): Laid {
+    if (this.#starts.size > START_LIMIT) this.#starts.clear();
+    return remembered(this.#starts, start, () => {
+      const { listed, steps } = lineageOf(start);
+      if (steps.length > 0 && !Object.hasOwn(this.subject.starts, start)) {
+        const before = this.#laid(reachedName({ listed, steps: steps.slice(0, -1) }));
+        const disk = before.disk.copy();
+        return { disk, outset: advance(disk, this.subject, { listed, steps }, before.outset) };
+      }
+      const [own, options] = [startOf(this.subject, start), { profile: diskOf(this.subject, start) }];
+      const disk = own.image?.settled(options) ?? new MemoryDisk(undefined, options);
+      if (!own.image) setUp(disk, own, backEndOf(this.subject, start));
+      return { disk, outset: plainOutset(own) };
+    });
   }
 
   /** Where a run from `start` really takes place. No folder here behaves as one on Windows does. */
@@ -99,15 +126,16 @@ export class Simulator<S extends Subject = Suite> {
     const { start } = scenario;
     const profile = diskOf(this.subject, start);
     const where = this.placeOf(start, wanted);
-    const real =
-      where === "folder" ? (realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts, { profile })) : undefined;
+    const makeReal = (): RealDisk =>
+      realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts || lineageOf(start).steps.some(isCutStep), { profile });
+    const real = where === "folder" ? makeReal() : undefined;
     try {
-      if (real) setUp(real, startOf(this.subject, start), backEndOf(this.subject, start));
+      const outset = real ? lay(real, this.subject, start) : this.outsetOf(start);
       const plain = (): MemoryDisk => this.memoryDisk(start, powerCuts);
       const disk: Disk = real ?? cache?.disk(powerCuts, plain) ?? plain();
       const sharing = { shared: real ? undefined : cache?.shared, oracles: cache?.oracles };
       const execution = new Execution(
-        { subject: this.subject, start, programs: programsOf(scenario), powerCuts, ...sharing },
+        { subject: this.subject, start, outset, programs: programsOf(scenario), powerCuts, ...sharing },
         disk,
       );
       return runOf(execution, play(steer ? watched(execution, steer) : execution, scenario), where);
@@ -134,14 +162,4 @@ export interface RunOptions {
   /** Makes the real disk, for a caller that has a truer way to cut its power. */
   readonly realDisk?: (root: string) => RealDisk;
   readonly steer?: Steer;
-}
-
-function watched(execution: Execution, steer: Steer): Machine {
-  return {
-    ready: () => (execution.ready().length > 0 && steer(execution) ? execution.ready() : []),
-    position: (actor) => execution.position(actor),
-    choices: (actor) => execution.choices(actor),
-    fit: (actor, fault, pick) => execution.fit(actor, fault, pick),
-    move: (move) => execution.move(move),
-  };
 }

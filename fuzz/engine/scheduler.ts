@@ -112,3 +112,14 @@ export function transcribe(machine: Machine, scenario: Scenario, moves: readonly
   let next = 0;
   return conduct(machine, scenario, (usual) => moves[next++] ?? { actor: usual });
 }
+
+/** `machine`, which ends its run at the first move before which `goesOn` is false. */
+export function watched<M extends Required<Machine>>(machine: M, goesOn: (machine: M) => boolean): Machine {
+  return {
+    ready: () => (machine.ready().length > 0 && goesOn(machine) ? machine.ready() : []),
+    position: (actor) => machine.position(actor),
+    choices: (actor) => machine.choices(actor),
+    fit: (actor, fault, pick) => machine.fit(actor, fault, pick),
+    move: (move) => machine.move(move),
+  };
+}

@@ -132,7 +132,7 @@ class Inquest {
     const tried = performed.map((): Possibility[] => []);
     const hasCuts = cuts.length > 0 && !question.mayOmit;
     const model = this.#modelFor(question, hasCuts, tried) as Model<unknown, unknown, unknown>;
-    let oracle = Oracle.begin({ model, durable: true }, initial, clock[0]?.now ?? 0, hasCuts);
+    let oracle = Oracle.begin({ model, durable: true }, [initial], clock[0]?.now ?? 0, hasCuts);
     for (const event of eventsOf(this.#history, question)) {
       oracle = oracle.after(event);
       if (oracle.satisfied) continue;

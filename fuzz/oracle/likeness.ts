@@ -2,13 +2,11 @@
  * Compares answers that hold the time or a random value, where no serial run can have just the same. The serial run is
  * made twice, at two times and with two seeds, and the words in which those two differ are not compared.
  */
+import { shapeOf } from "../scenario/signs.js";
 import type { Answered, Contents } from "./answers.js";
 
 /** A date, a number or an id in any common spelling is one word, or else always the same number of them. */
 const wordsOf = (text: string): string[] => text.match(/[\s"',:{}[\]\\]|[^\s"',:{}[\]\\]+/g) ?? [];
-
-/** A name with its numbers and ids left out. */
-export const shapeOf = (name: string): string => name.replace(/[\w-]*\d[\w-]*/g, "#");
 
 /** Only the names that are shaped like one of `like`, so that a leftover temporary file is no difference. */
 function textOf({ text, files }: Answered, like: Contents | undefined): string {

@@ -71,8 +71,9 @@ export class Oracle {
     this.#explanations = explanations;
   }
 
-  static begin(rules: Rules, state: unknown, now: number, powerCuts: boolean): Oracle {
-    return Oracle.#of(rules, now, [powerCuts ? { state, kept: state, pending: [] } : { state, pending: [] }]);
+  /** The model is in one of `states`. */
+  static begin(rules: Rules, states: readonly unknown[], now: number, powerCuts: boolean): Oracle {
+    return Oracle.#of(rules, now, states.map((state) => (powerCuts ? { state, kept: state, pending: [] } : { state, pending: [] })));
   }
 
   static #of(rules: Rules, now: number, explanations: readonly Explanation[]): Oracle {

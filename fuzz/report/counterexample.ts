@@ -3,10 +3,11 @@ import { withoutRealPaths } from "../disk/layout.js";
 import { isDeepStrictEqual } from "node:util";
 import { programsOf, type Run, type Simulator } from "../engine/run.js";
 import { runsPrograms, type Subject } from "../engine/subject.js";
-import { shrink } from "../search/shrink.js";
+import { commandsFrom, simplerCommands } from "../scenario/commands.js";
+import { shrink, type Alternatives } from "../search/shrink.js";
 import { storyOf } from "../suite/events.js";
 import type { Scenario } from "../suite/scenario.js";
-import { commandsFrom, type Symptom, type Suite } from "../suite/suite.js";
+import type { Symptom, Suite } from "../suite/suite.js";
 import type { Culprit } from "./culprit.js";
 import { findCulprit } from "./experiments.js";
 import { describeFiles, rowsOf, type Row } from "./trace.js";
@@ -49,8 +50,11 @@ export function counterexampleOf(subject: Subject, run: Run): Counterexample | n
 /** The smallest run found from `failed` that still shows `finding`. */
 export function shrinkRun(simulator: Simulator<Subject>, failed: Run, finding: Symptom<unknown, unknown>): Run {
   const { subject } = simulator;
-  const starts = runsPrograms(subject) ? [] : [...new Set([...Object.keys(subject.starts), failed.scenario.start])];
-  const alternatives = new Map(starts.map((start) => [start, commandsFrom(subject, start)]));
+  const alternatives: Alternatives = {
+    starts: runsPrograms(subject) ? [] : Object.keys(subject.starts),
+    allows: (start, command) => commandsFrom(subject, start).includes(command),
+    simpler: (start, command) => (runsPrograms(subject) ? [] : simplerCommands(subject, start, command)),
+  };
   // A failure that only the real folder has is shrunk there.
   const where = shows(simulator.run(failed.scenario, simulator.quickest), finding) ? simulator.quickest : failed.where;
   const retry = (scenario: Scenario): Run | null => {

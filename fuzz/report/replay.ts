@@ -5,9 +5,10 @@ import { UsageError } from "../base/errors.js";
 import { withScratch } from "../disk/folder.js";
 import { Simulator } from "../engine/run.js";
 import { isModelled, type Subject } from "../engine/subject.js";
+import { isAllowed, lookFrom } from "../scenario/commands.js";
 import { probeAt, probeSimulator } from "../search/probe.js";
 import { faultKindOf, type Scenario } from "../suite/scenario.js";
-import { commandsFrom, lookFrom, withVariant } from "../suite/suite.js";
+import { withVariant } from "../suite/suite.js";
 import { counterexampleOf, withCulprit, type Counterexample } from "./counterexample.js";
 import { rowsOf, type Row } from "./trace.js";
 
@@ -101,11 +102,10 @@ function simulatorFor(subject: Subject, { variant, scenario }: Trace, scratch: s
 function requireCommands(subject: Subject, { start, actors }: Scenario): void {
   const races = subject.races ?? [];
   const known = [
-    ...commandsFrom(subject, start),
     isModelled(subject) && lookFrom(subject, start),
     ...races.flatMap((race) => race.actors.flat()),
   ];
-  const unknown = actors.flat().find(({ command }) => !known.includes(command));
+  const unknown = actors.flat().find(({ command }) => !known.includes(command) && !isAllowed(subject, start, command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
 }
 

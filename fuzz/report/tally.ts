@@ -42,6 +42,8 @@ export interface Tally {
   /** By invariant: how many runs reached its witness. */
   witnessed: Record<string, number>;
   sweep: Coverage;
+  /** From how many listed starts histories have led to how many others, and how many more were left out. */
+  reached: { listed: number; starts: number; unvisited: number };
   probes: ProbeCount;
   sites: SitesSeen;
   races: RaceReport[];
@@ -96,6 +98,7 @@ export function emptyTally(): Tally {
     faults: noFaults(),
     witnessed: {},
     sweep: { steps: 0, killed: 0 },
+    reached: { listed: 0, starts: 0, unvisited: 0 },
     probes: { ran: 0, failedCalls: 0 },
     sites: { ran: [], faulted: [] },
     races: [],
@@ -118,6 +121,7 @@ export function addTally(total: Tally, part: Tally): void {
   for (const [id, runs] of Object.entries(part.witnessed)) total.witnessed[id] = (total.witnessed[id] ?? 0) + runs;
   total.sweep.steps += part.sweep.steps;
   total.sweep.killed += part.sweep.killed;
+  for (const field of ["listed", "starts", "unvisited"] as const) total.reached[field] += part.reached[field];
   total.probes.ran += part.probes.ran;
   total.probes.failedCalls += part.probes.failedCalls;
   total.sites = {

@@ -1,11 +1,9 @@
 /** The arguments of operations: drawn from the user's arbitraries, made afresh for each call, shrunk, and stored. */
 import fc from "fast-check";
 import { remembered } from "../base/remembered.js";
+import type { Arbitrary } from "../suite/suite.js";
 
-/** A fast-check arbitrary. Versions 4 and 5 both fit. */
-export interface Arbitrary<Value> {
-  generate(...drawing: never[]): { readonly value: Value };
-}
+export type { Arbitrary };
 
 /** Plain data stands for itself. Any other value is drawn again from its own seed, and shrunk along the same path. */
 export type StoredArgument =
@@ -134,4 +132,44 @@ export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, lik
   take([...pool, ...distinct], (one) => -2 * shared(one, second) - shared(one, first));
   take(distinct.slice(-1), () => 0);
   return chosen;
+}
+
+/** What the arbitrary offers in place of plain data that it could have given, such as that of a trace. */
+export function simplerData(given: Arbitrary<unknown>, value: unknown): unknown[] {
+  const arbitrary = given as fc.Arbitrary<unknown>;
+  if (!arbitrary.canShrinkWithoutContext(value)) return [];
+  return [...arbitrary.shrink(value, undefined).take(DATA_SHRINK_LIMIT)].map((simpler) => simpler.value);
+}
+
+const DATA_SHRINK_LIMIT = 60;
+/** How many values the variations are chosen from, how many there may be, and how many for one field. */
+const VARIATIONS = { drawn: 150, kept: 24, perField: 8 };
+
+/** Each field of plain data with its value, as `path=value`. The items of a list share a path. */
+function settingsIn(value: unknown, path = ""): string[] {
+  if (typeof value !== "object" || value === null) return [`${path}=${JSON.stringify(value)}`];
+  return Object.entries(value).flatMap(([key, field]) => settingsIn(field, Array.isArray(value) ? path : `${path}.${key}`));
+}
+
+function simplestWith(argument: Argument, isKept: (one: Argument) => boolean): Argument {
+  const simpler = argument.simpler().find(isKept);
+  return simpler ? simplestWith(simpler, isKept) : argument;
+}
+
+/** The simplest value, and for each value of each field the simplest that has it. So every option is tried by itself. */
+export function variationsOf(arbitrary: Arbitrary<unknown>): Argument[] {
+  const drawn = Array.from({ length: VARIATIONS.drawn }, (_, index) => drawArgument(arbitrary, 2 * index));
+  const settingsOf = (one: Argument): string[] => settingsIn(one.value());
+  const fieldOf = (setting: string): string => setting.slice(0, setting.indexOf("="));
+  const chosen = [simplestWith(drawn[0] as Argument, () => true)];
+  const covered = new Set(chosen.flatMap(settingsOf));
+  for (const one of drawn) {
+    for (const setting of settingsOf(one)) {
+      const isFull = [...covered].filter((other) => fieldOf(other) === fieldOf(setting)).length >= VARIATIONS.perField;
+      if (covered.has(setting) || isFull || chosen.length === VARIATIONS.kept) continue;
+      chosen.push(simplestWith(one, (simpler) => settingsOf(simpler).includes(setting)));
+      for (const own of settingsOf(chosen.at(-1) as Argument)) covered.add(own);
+    }
+  }
+  return [...chosen.slice(0, 1), ...chosen.slice(1).sort((one, other) => one.text.length - other.text.length)];
 }

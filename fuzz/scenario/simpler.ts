@@ -3,7 +3,7 @@ import { overlaps, type Invocation, type Script } from "./script.js";
 
 type List = readonly Invocation[];
 
-export function* shorter(list: List): Generator<List> {
+export function* shorter<T>(list: readonly T[]): Generator<readonly T[]> {
   for (let size = list.length; size >= 1; size = Math.floor(size / 2))
     for (let from = 0; from + size <= list.length; from += size) yield list.toSpliced(from, size);
 }

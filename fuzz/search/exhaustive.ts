@@ -102,6 +102,7 @@ export class Explorer {
     this.#stage = {
       subject,
       start,
+      outset: simulator.outsetOf(start),
       programs,
       powerCuts,
       shared: cache.shared,

@@ -1,6 +1,7 @@
 /** Explores a model alone, with no implementation, and holds each of its steps against the suite's laws. */
 import type { Outcome } from "../../spec/model.js";
-import { commandsFrom, EPOCH_MS, type Breach, type Suite } from "../suite/suite.js";
+import { commandsFrom } from "../scenario/commands.js";
+import { bound, EPOCH_MS, type Breach, type Suite } from "../suite/suite.js";
 
 /** How many operations or clock jumps a path has, and how many operations may be midway at once. */
 export const MODEL_DEPTH = 4;
@@ -43,7 +44,7 @@ function* transitionsFrom(suite: Suite, start: string, state: unknown): Generato
       const from = { ...node, depth: node.depth + 1 };
       const actor = node.depth % 2 === 0 ? "A" : "B";
       const binding = { label: `${actor.toLowerCase()}${from.depth}`, actor, seen: node.seen };
-      choices.push(...commandsFrom(suite, start).map((command) => ({ operation: suite.bind(command, binding), from })));
+      choices.push(...commandsFrom(suite, start).map((command) => ({ operation: bound(suite, command, binding), from })));
       for (const ms of suite.clockJumpsMs ?? []) visit({ ...from, now: node.now + ms }, [...path, { clockJumpMs: ms }]);
     }
     for (const { operation, from } of choices) {

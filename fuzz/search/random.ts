@@ -5,13 +5,18 @@
 import fc from "fast-check";
 import { remembered } from "../base/remembered.js";
 import type { Simulator } from "../engine/run.js";
+import { commandsFrom, drawnCommands } from "../scenario/commands.js";
 import { plainFaults } from "../suite/faults.js";
+import { clockStep, killedStep, startAfter } from "../suite/history.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
-import { commandsFrom, faultKindsOf, startsOf, type Suite } from "../suite/suite.js";
+import { DEFAULT_REACH, faultKindsOf, operationsFrom, startOf, startsOf, type Suite } from "../suite/suite.js";
 
 const TASK_LIMIT = 3;
 const PREEMPTION_LIMIT = 4;
 const FAULT_LIMIT = 3;
+const HISTORY_LIMIT = 8;
+/** A kill in a history comes before a step below this, or else never. */
+const KILL_LIMIT = 60;
 
 /** Numbers that are taken modulo whatever they choose from, which is known only once the programs are. */
 const pick = fc.nat({ max: 2 ** 20 });
@@ -33,30 +38,53 @@ function faultOf(suite: Suite, kind: FaultKind, detail: number): Fault {
   );
 }
 
-/** With `everywhere`, the starts on all of the suite's platforms are used, and not just the quick ones. */
-export function scenarios(simulator: Simulator, everywhere = false): fc.Arbitrary<Scenario> {
+/** The listed start itself, or one that a drawn history reaches from it. */
+function startsFrom(suite: Suite, listed: string): fc.Arbitrary<string> {
+  const { alone, reach } = startOf(suite, listed);
+  if (!operationsFrom(suite, listed) || alone || reach === 0) return fc.constant(listed);
+  const [command, kinds] = [drawnCommands(suite, listed), faultKindsOf(suite, listed)];
+  const others = [
+    ...(kinds.includes("kill") ? [fc.tuple(command, fc.nat(KILL_LIMIT)).map((kill) => killedStep(...kill))] : []),
+    ...(kinds.includes("clock-jump") ? [fc.constantFrom(...(suite.clockJumpsMs ?? [])).map(clockStep)] : []),
+  ];
+  const step = fc.oneof({ weight: 5, arbitrary: command }, ...others.map((arbitrary) => ({ weight: 1, arbitrary })));
+  return fc.array(step, { maxLength: HISTORY_LIMIT, size: "max" }).map((steps) => startAfter(listed, ...steps));
+}
+
+/** The starts that the suite's `runs` are drawn from. With `everywhere`, those on all of its platforms. */
+export const mixedStarts = (suite: Suite, everywhere = false): string[] =>
+  startsOf(suite, everywhere).filter((start) => commandsFrom(suite, start).length > 0 && !startOf(suite, start).alone);
+
+/** A start that reaches many others is drawn more often. */
+export function scenarios(simulator: Simulator, starts = mixedStarts(simulator.subject)): fc.Arbitrary<Scenario> {
   const { subject: suite } = simulator;
-  const { actorLimit = 4 } = suite;
+  const weightOf = (start: string): number => (operationsFrom(suite, start) ? 1 + (startOf(suite, start).reach ?? DEFAULT_REACH) : 1);
+  return fc.oneof(...starts.map((start) => ({ weight: weightOf(start), arbitrary: scenariosFrom(simulator, start) })));
+}
+
+function scenariosFrom(simulator: Simulator, listed: string): fc.Arbitrary<Scenario> {
+  const { subject: suite } = simulator;
+  const { alone } = startOf(suite, listed);
+  const [actorLimit, maxLength] = alone ? [1, 1] : [suite.actorLimit ?? 4, TASK_LIMIT];
   const lengths = new Map<string, number>();
-  const actor = fc.record({ program: fc.array(pick, { minLength: 1, maxLength: TASK_LIMIT }), priority: pick });
+  const actor = fc.record({ program: fc.array(drawnCommands(suite, listed), { minLength: 1, maxLength }), priority: pick });
   const parts = fc.record({
-    start: fc.constantFrom(...startsOf(suite, everywhere).filter((start) => commandsFrom(suite, start).length > 0)),
+    start: startsFrom(suite, listed),
     cast: fc.oneof(
       { weight: 1, arbitrary: fc.tuple(actor) },
       { weight: 7, arbitrary: fc.array(actor, { minLength: Math.min(2, actorLimit), maxLength: actorLimit }) },
     ),
     // A fault that is always on can keep the runs from ever reaching what another exposes.
-    kinds: fc.subarray([...faultKindsOf(suite)]),
+    kinds: fc.subarray([...faultKindsOf(suite, listed)]),
     // Most races need only one or two preemptions, and more of them only dilute the chance of hitting those.
     changes: fc.array(pick, { minLength: 1, maxLength: PREEMPTION_LIMIT }),
     faults: fc.array(point, { maxLength: FAULT_LIMIT }),
     picks: pick,
   });
   return parts.map(({ start, cast, kinds, changes, faults, picks }) => {
-    const commands = commandsFrom(suite, start);
-    const actors = cast.map(({ program }) =>
-      program.map((index) => ({ command: nth(commands, index), decisions: [] as Decision[] })),
-    );
+    const { broken } = start === listed ? {} : simulator.outsetOf(start);
+    if (broken) return broken;
+    const actors = cast.map(({ program }) => program.map((command) => ({ command, decisions: [] as Decision[] })));
     const lengthOf = ({ command }: Task): number =>
       remembered(lengths, `${start}\n${command}`, () => measure(simulator, start, command));
     const tasks = actors.flat();

@@ -2,6 +2,8 @@
  * Makes a failing scenario smaller. It works on scenarios as played, so a counterexample from the sweep or the
  * search shrinks just as a random one does.
  */
+import { shorter } from "../scenario/simpler.js";
+import { lineageOf, reachedName } from "../suite/history.js";
 import { decisionsOf, type Decision, type Scenario, type Task } from "../suite/scenario.js";
 
 export interface Attempt {
@@ -27,29 +29,43 @@ function* simplerDecisions(decisions: readonly Decision[]): Generator<readonly D
   }
 }
 
-function* simplerTasks(tasks: readonly Task[], commands: readonly string[]): Generator<readonly Task[]> {
+function* simplerTasks(tasks: readonly Task[], simpler: (command: string) => Iterable<string>): Generator<readonly Task[]> {
   if (tasks.length > 1) for (const index of tasks.keys()) yield tasks.toSpliced(index, 1);
   for (const [index, task] of tasks.entries()) {
     for (const decisions of simplerDecisions(task.decisions)) yield tasks.with(index, { ...task, decisions });
-    for (const command of commands) if (command !== task.command) yield tasks.with(index, { ...task, command });
+    for (const command of simpler(task.command)) if (command !== task.command) yield tasks.with(index, { ...task, command });
   }
 }
 
-/** For each start, the commands that are allowed from it. */
-export type Alternatives = ReadonlyMap<string, readonly string[]>;
+export interface Alternatives {
+  /** The listed starts that may stand in for another. */
+  readonly starts: readonly string[];
+  allows(start: string, command: string): boolean;
+  simpler(start: string, command: string): Iterable<string>;
+}
+
+/** Of a longer history, only this many cuts are tried at a time, the largest first. */
+const HISTORY_CUTS = 24;
+
+function* earlierStarts(start: string): Generator<string> {
+  const { listed, steps } = lineageOf(start);
+  for (const rest of [...shorter(steps)].slice(0, HISTORY_CUTS)) yield reachedName({ listed, steps: rest });
+}
 
 function* candidates(scenario: Scenario, alternatives: Alternatives): Generator<Scenario> {
   const { actors } = scenario;
   if (actors.length > 1) for (const actor of actors.keys()) yield withoutActor(scenario, actor);
+  for (const start of alternatives.starts.includes(scenario.start) ? [] : earlierStarts(scenario.start))
+    yield { ...scenario, start };
   for (const closing of simplerDecisions(scenario.closing)) yield { ...scenario, closing };
   for (const [actor, tasks] of actors.entries()) {
-    for (const simpler of simplerTasks(tasks, alternatives.get(scenario.start) ?? [])) {
+    for (const simpler of simplerTasks(tasks, (command) => alternatives.simpler(scenario.start, command))) {
       yield { ...scenario, actors: actors.with(actor, simpler) };
     }
   }
   // Another start may stand in for an actor or task that only prepared the ground.
-  for (const [start, commands] of alternatives) {
-    if (start === scenario.start || !actors.flat().every(({ command }) => commands.includes(command))) continue;
+  for (const start of alternatives.starts) {
+    if (start === scenario.start || !actors.flat().every(({ command }) => alternatives.allows(start, command))) continue;
     yield { ...scenario, start };
     for (const [actor, tasks] of actors.entries()) {
       if (tasks.length > 1) yield { ...scenario, start, actors: actors.with(actor, tasks.slice(1)) };
@@ -58,17 +74,27 @@ function* candidates(scenario: Scenario, alternatives: Alternatives): Generator<
   }
 }
 
-/** Fewer steps first; among equals, fewer decisions and tasks. */
+/** A step of the history counts as so many of the run, since a reader has to follow it too. */
+const HISTORY_WEIGHT = 10;
+
+function sizesOf({ scenario, steps }: Attempt): number[] {
+  const tasks = scenario.actors.flat();
+  const argumentsLength = tasks.reduce((sum, { command }) => sum + (/\(.*/s.exec(command)?.[0].length ?? 0), 0);
+  const history = lineageOf(scenario.start).steps.length;
+  return [steps + HISTORY_WEIGHT * history, decisionsOf(scenario).length + tasks.length, argumentsLength];
+}
+
+/** Fewer steps first; among equals, fewer decisions and tasks, and then shorter arguments. */
 export function isSmaller(one: Attempt, other: Attempt): boolean {
-  const parts = ({ scenario }: Attempt): number => decisionsOf(scenario).length + scenario.actors.flat().length;
-  return one.steps < other.steps || (one.steps === other.steps && parts(one) < parts(other));
+  const others = sizesOf(other);
+  return (sizesOf(one).map((size, at) => size - (others[at] as number)).find(Boolean) ?? 0) < 0;
 }
 
 /** `retry` runs a scenario, and returns null unless it fails in the same way. */
 export function shrink<T extends Attempt>(
   first: T,
   retry: (scenario: Scenario) => T | null,
-  alternatives: Alternatives,
+  alternatives: Alternatives = { starts: [], allows: () => false, simpler: () => [] },
 ): T {
   for (const candidate of candidates(first.scenario, alternatives)) {
     const attempt = retry(candidate);

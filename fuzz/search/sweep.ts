@@ -9,9 +9,12 @@ import type { CachingDisk } from "../disk/caching-disk.js";
 import { fingerprint, type Snapshot } from "../disk/disk.js";
 import type { Execution } from "../engine/execution.js";
 import { Cache, resume, type Run, type Simulator, type Steer, type Where } from "../engine/run.js";
+import { commandsFrom, lookFrom } from "../scenario/commands.js";
+import { storyOf, type Event } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
 import { task, type Decision, type Fault, type FaultKind, type Scenario, type Task } from "../suite/scenario.js";
-import { commandsFrom, faultKindsOf, lookFrom } from "../suite/suite.js";
+import { diskOf, faultKindsOf } from "../suite/suite.js";
+import { isChange, signsIn } from "./behaviour.js";
 import { cutsAfter } from "./final-cuts.js";
 
 export interface Coverage {
@@ -63,23 +66,38 @@ function digestOf(files: Snapshot): string {
 const closingKey = (where: Where, execution: Execution, left: Snapshot): string =>
   `${where} ${execution.historyKey()} ${digestOf(left)}`;
 
-/** Whether the rival changed the files and returned while the first actor stood still, and that one changed them after. */
-function hasActedInBetween({ events }: Run): boolean {
+/** Calls that leave no trace for another actor. */
+const UNSEEN: ReadonlySet<string> = new Set(["stat", "lstat", "fstat", "read", "readdir", "readlink", "realpath", "fsync", "listxattr", "getxattr"]);
+
+/** Whether the rival changed the files while the first actor stood still; and whether it also returned, and that one changed them after. */
+function inBetween({ events }: Run): Record<"hasActed" | "isOvertaken", boolean> {
   const began = events.findIndex((event) => event.type === "begin" && event.actor === 1);
-  const ended = events.findIndex((event) => event.type === "return" && event.actor === 1);
-  const callsOf = (actor: number, from: number, to?: number): Call[] =>
-    events.slice(from, to).flatMap((event) => (event.type === "call" && event.actor === actor ? [event.call] : []));
-  const changes = (call: Call): boolean => changesDisk(call) && call.name !== "fsync";
-  if (ended === -1 || callsOf(0, began, ended).length > 0) return false;
-  return callsOf(1, began, ended).some(changes) && callsOf(0, ended).some(changes);
+  const resumed = events.findIndex((event, at) => at > began && event.type === "call" && event.actor === 0);
+  const [between, later] = resumed === -1 ? [events.slice(began), []] : [events.slice(began, resumed), events.slice(resumed)];
+  const changes = (some: readonly Event[], actor: number): boolean =>
+    some.some((event) => event.type === "call" && event.actor === actor && isChange(event.call));
+  const hasActed = changes(between, 1);
+  return { hasActed, isOvertaken: hasActed && between.some(({ type }) => type === "return") && changes(later, 0) };
 }
 
-class Sweep {
+/** A step that changes the files, or syncs them. */
+export interface Change {
+  /** The step before which a fault would come: the sync itself, or the one that follows the change. */
+  readonly at: number;
+  readonly isSync: boolean;
+  /** Tells it from the operation's other changes. */
+  readonly sign: string;
+  /** What a power cut could leave there. */
+  readonly cuts: readonly Snapshot[];
+}
+
+export class Sweep {
+  readonly start: string;
   readonly #simulator: Simulator;
-  readonly #start: string;
   readonly #kinds: readonly FaultKind[];
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
+  readonly #quiet = new Set<string>();
   readonly #cache = new Cache();
   readonly #afterCuts = new WeakMap<Execution, Execution>();
   /** By the shape of the files that it leaves: the first faulted task, and the kill that leaves most unsynced. */
@@ -87,12 +105,12 @@ class Sweep {
 
   constructor(simulator: Simulator, start: string) {
     this.#simulator = simulator;
-    this.#start = start;
-    this.#kinds = faultKindsOf(simulator.subject);
+    this.start = start;
+    this.#kinds = faultKindsOf(simulator.subject, start);
   }
 
   #scenario(actors: Task[][], closing: Decision[] = []): Scenario {
-    return { start: this.#start, actors, closing };
+    return { start: this.start, actors, closing };
   }
 
   /** Ends a run where the closing commands would start from a state that they have already run from. */
@@ -115,8 +133,45 @@ class Sweep {
     });
   }
 
+  /** One actor performs `tasks`. `isNewState` is false if an earlier run from this start has left the same. */
+  quietly(tasks: Task[]): { readonly run: Run; readonly isNewState: boolean } {
+    const known = this.#quiet.size;
+    let key = "";
+    const scenario = this.#scenario([tasks]);
+    const closingOnce = this.#closingOnce(scenario, "memory");
+    const steer: Steer = (execution) => {
+      if (execution.closing) key ||= closingKey("memory", execution, execution.disk.snapshot());
+      return closingOnce(execution);
+    };
+    const run = this.#simulator.run(scenario, "memory", { steer, cache: this.#cache });
+    return { run, isNewState: this.#quiet.add(key).size > known };
+  }
+
+  changesOf(command: string): Change[] {
+    const changes: Change[] = [];
+    const signs: string[] = [];
+    let made: Call | undefined;
+    const steer: Steer = (execution) => {
+      if (execution.closing) return false;
+      const [disk, call] = [execution.disk as CachingDisk, execution.nextCall(0)];
+      const note = (one: Call, cuts: readonly Snapshot[]): void => {
+        const [kind = ""] = signsIn([{ call: one, reply: undefined }], disk.root);
+        const sign = `${kind} ${signs.filter((other) => other === kind).length}`;
+        signs.push(kind);
+        changes.push({ at: execution.position(0).step, isSync: one.name === "fsync", sign, cuts });
+      };
+      if (made && isChange(made)) note(made, Array.from({ length: disk.cutCount() }, (_, choice) => disk.afterCut(choice) as Snapshot));
+      if (call?.name === "fsync") note(call, []);
+      made = call;
+      return true;
+    };
+    const options = { powerCuts: this.#kinds.includes("power-cut"), steer, cache: this.#cache };
+    this.#simulator.run(this.#scenario([[task(command)]]), "memory", options);
+    return changes;
+  }
+
   /** The ways to add one fault to `command`, which follows `tasks`, or a power cut after it. */
-  #injections(tasks: Task[], command: string, kinds: readonly FaultKind[]): { steps: number; injections: Injection[] } {
+  #injections(tasks: Task[], command: string, kinds: readonly FaultKind[], lastOnly = false): { steps: number; injections: Injection[] } {
     const injections: Injection[] = [];
     let steps = 0;
     let changed = true;
@@ -133,14 +188,18 @@ class Sweep {
         return false;
       }
       const { task: index, step } = execution.position(0);
-      if (index < tasks.length) return true;
+      if (index < tasks.length || lastOnly) return true;
       if (++steps > BUDGET.positions) return true;
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
-      const fresh = changed ? kinds : kinds.filter((kind) => kind !== "power-cut" && (kind !== "kill" || index === 0));
+      const call = execution.nextCall(0);
+      const isFresh = (kind: FaultKind): boolean =>
+        kind === "clock-jump"
+          ? changed || call?.name === "now" || call?.name === "sleep"
+          : changed || (kind !== "power-cut" && (kind !== "kill" || index === 0));
+      const fresh = kinds.filter(isFresh);
       add(execution, execution.faultsAt(0, fresh), (fault) =>
         this.#scenario([[...tasks, task(command, { at: step, fault })]]),
       );
-      const call = execution.nextCall(0);
       changed = call !== undefined && changesDisk(call);
       return true;
     };
@@ -157,9 +216,15 @@ class Sweep {
       this.#kinds.filter((kind) => kind !== "pause"),
     );
     coverage.steps += steps;
-    for (const { scenario, cuts } of injections) {
+    for (const { scenario, from, fault, cuts } of injections) {
       let shape: string | undefined;
-      const run = this.#run(scenario, where, (left) => (shape = fingerprint(left, false)));
+      const look = (left: Snapshot): void => void (shape = fingerprint(left, false));
+      // In memory the run goes on from just before the fault.
+      if (where === "memory" && from && this.#isClosed(from, fault)) continue;
+      const run =
+        where === "memory" && from
+          ? resume(from, scenario, this.#closingOnce(scenario, where, look))
+          : this.#run(scenario, where, look);
       const faulted = run.scenario.actors[0]?.[0];
       const [decision] = faulted?.decisions ?? [];
       const kind = decision && "fault" in decision ? decision.fault.kind : undefined;
@@ -185,34 +250,54 @@ class Sweep {
     if (leftover.cuts > kept.leastSynced.cuts) kept.leastSynced = leftover;
   }
 
-  *againstRival(command: string, steps: number, rival: string): Generator<Run> {
-    const look = lookFrom(this.#simulator.subject, this.#start);
-    for (let at = 1; at < Math.min(steps, BUDGET.positions); at++) {
-      const decisions: Decision[] = [{ at, switchTo: 1 }];
-      if (this.#kinds.includes("pause")) decisions.push({ at, fault: { kind: "pause" } });
-      for (const decision of decisions) {
+  *againstRival(command: string, rival: string): Generator<Run> {
+    const look = lookFrom(this.#simulator.subject, this.start);
+    const shown = this.#stepsShown(command);
+    for (const isPause of this.#kinds.includes("pause") ? [false, true] : [false]) {
+      let hasActed = true;
+      for (const [step, isShown] of shown.entries()) {
+        // A rival that changed nothing a step earlier meets just the same again, unless that step showed.
+        if (!isShown && !hasActed) continue;
+        const decision: Decision = isPause ? { at: step + 1, fault: { kind: "pause" } } : { at: step + 1, switchTo: 1 };
         const run = this.#run(this.#scenario([[task(command, decision)], [task(rival)]]));
         yield run;
+        const between = inBetween(run);
+        hasActed = between.hasActed;
         // Only a look in between can tell that the rival's change came first, if the other then goes ahead after all.
-        if (look === undefined || !hasActedInBetween(run)) continue;
-        yield this.#run(this.#scenario([[task(command, decision)], [task(rival), task(look)]]));
+        if (look !== undefined && between.isOvertaken)
+          yield this.#run(this.#scenario([[task(command, decision)], [task(rival), task(look)]]));
       }
     }
   }
 
+  /** For each step of the command but its last: whether another actor could tell that it has been made. */
+  #stepsShown(command: string): boolean[] {
+    const { subject, quickest } = this.#simulator;
+    const options = { steer: (execution: Execution) => !execution.closing, cache: this.#cache };
+    const [entry] = storyOf(this.#simulator.run(this.#scenario([[task(command)]]), quickest, options).events).history;
+    const calls = (entry?.calls ?? []).slice(0, -1).slice(0, BUDGET.positions - 1).map(({ call }) => call);
+    const locks = new Set(calls.flatMap((call) => (call.name === "flock" ? [call.fd] : [])));
+    // On Windows an open file blocks a rename.
+    const isSeenOpen = diskOf(subject, this.start) === "windows";
+    return calls.map((call) => {
+      if (call.name === "open") return isSeenOpen || (call.how !== "read" && call.how !== "folder");
+      return call.name === "close" ? isSeenOpen || locks.has(call.fd) : !UNSEEN.has(call.name);
+    });
+  }
+
   *duringRecovery(command: string): Generator<Run> {
-    const kinds = this.#kinds.filter((kind) => RECOVERY_KINDS.includes(kind));
-    const cutsOnly = kinds.filter((kind) => kind === "power-cut");
     for (const { first, leastSynced } of this.#leftovers.values()) {
       yield this.#run(this.#scenario([[first.faulted, task(command)]]));
-      yield* this.#after(first, command, kinds);
+      yield* this.after(first.faulted, command, "any fault");
       // Only a power cut can tell it from the first.
-      if (leastSynced !== first) yield* this.#after(leastSynced, command, cutsOnly);
+      if (leastSynced !== first) yield* this.after(leastSynced.faulted, command, "power cuts");
     }
   }
 
-  *#after({ faulted }: Leftover, command: string, kinds: readonly FaultKind[]): Generator<Run> {
-    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds).injections) {
+  /** `command` follows `faulted`, and meets a second fault. */
+  *after(faulted: Task, command: string, second: "any fault" | "power cuts" | "a last cut"): Generator<Run> {
+    const kinds = this.#kinds.filter((kind) => (second === "any fault" ? RECOVERY_KINDS.includes(kind) : kind === "power-cut"));
+    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds, second === "a last cut").injections) {
       if (from === undefined) yield this.#run(scenario);
       else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));
     }
@@ -247,7 +332,7 @@ export function* sweep(
     const steps = yield* sweeping.alone(command, simulator.placeOf(start, where), coverage);
     if (steps > BUDGET.positions)
       notCovered.push(`the sweep of "${command}" beyond its first ${BUDGET.positions} steps`);
-    for (const rival of rivals) if (commands.includes(rival)) yield* sweeping.againstRival(command, steps, rival);
+    for (const rival of rivals) if (commands.includes(rival)) yield* sweeping.againstRival(command, rival);
   }
   function* withinBudget(runs: Generator<Run>, what: string): Generator<Run> {
     let left = whole ? Infinity : BUDGET.steps;

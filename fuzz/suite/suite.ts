@@ -3,10 +3,13 @@ import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
 import type { Model, Outcome } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";
+import { remembered } from "../base/remembered.js";
 import type { Snapshot, View } from "../disk/disk.js";
 import type { MemoryDisk } from "../disk/memory-disk.js";
 import type { DiskProfile } from "../disk/profiles.js";
+import { parseCommand, type Args } from "./commands.js";
 import type { Story } from "./events.js";
+import { listedOf } from "./history.js";
 import type { Harm, Invariants } from "./invariants.js";
 import { onPlatform, splitPlatform, type Placement, type Platform } from "./platforms.js";
 import { SUITE_FAULTS, faultKinds, type FaultKind, type FaultName } from "./scenario.js";
@@ -24,6 +27,16 @@ export type StartFile =
   | { readonly unsyncedLink: string }
   /** A file whose name is on the disk and whose content is not yet. */
   | { readonly unsynced: string };
+
+export const DEFAULT_REACH = 30;
+
+/** A fast-check arbitrary. Versions 4 and 5 both fit. */
+export interface Arbitrary<Value> {
+  generate(...drawing: never[]): { readonly value: Value };
+}
+
+/** What an actor can be told to do, by name. `args` gives objects of JSON data, as `fc.record` does. */
+export type Operations = Readonly<Record<string, { readonly args?: Arbitrary<object> | undefined }>>;
 
 export interface Start<State> extends Placement {
   /** The model's state that corresponds to the files. */
@@ -48,6 +61,13 @@ export interface Start<State> extends Placement {
    */
   readonly commands?: readonly string[];
   readonly closing?: readonly string[];
+  /** These replace the suite's, in runs from this start. */
+  readonly operations?: Operations;
+  readonly faults?: readonly FaultName[];
+  /** How many further starts the histories from this one may reach. The default is 30. */
+  readonly reach?: number;
+  /** A run from it has one operation, and no history or rival. So many such runs are drawn. */
+  readonly alone?: number;
 }
 
 /** How a suite runs on another platform. `--exhaustive` runs every start there. */
@@ -63,8 +83,10 @@ export interface Binding<Result> {
   readonly label: string;
   /** `A`, `B` and so on. The closing actor is `Z`. */
   readonly actor: string;
-  /** What this actor's earlier operations returned. */
+  /** What the last operations of the start's history returned, and then this actor's earlier ones. */
   readonly seen: readonly Result[];
+  /** The operation's arguments, in a suite that lists `operations`. */
+  readonly args: Args;
 }
 
 export interface Breach {
@@ -144,7 +166,7 @@ export interface Variant<State, Operation, Result> {
   readonly overrides?: Partial<
     Pick<
       Suite<State, Operation, Result>,
-      "starts" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "platforms" | "sweep" | "runs"
+      "model" | "starts" | "operations" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "platforms" | "sweep" | "runs"
     >
   >;
 }
@@ -157,9 +179,11 @@ export interface Workload<State = unknown, Operation = unknown, Result = unknown
   };
   /** Simplest first: the shrinker moves counterexamples towards the front. */
   readonly starts: Readonly<Record<string, Start<State>>>;
-  /** The names of what an actor can be told to do. */
-  readonly commands: readonly string[];
-  /** Makes a command into an operation of the model. */
+  /** The checker makes up their arguments, the starts that they lead to, and their races. */
+  readonly operations?: Operations | undefined;
+  /** In place of `operations`: the names of what an actor can be told to do, from the listed starts alone. */
+  readonly commands?: readonly string[];
+  /** Makes a command, or the name of one of `operations`, into an operation of the model. */
   bind(command: string, binding: Binding<Result>): Operation;
   /** What a fresh actor does after every run, without faults. It should observe the whole state, and change it. */
   readonly closing: readonly string[];
@@ -179,6 +203,11 @@ export interface Workload<State = unknown, Operation = unknown, Result = unknown
   readonly pauseMs?: number;
   /** For an implementation that runs programs, which no simulated disk can follow. It gets no simulated power cuts. */
   readonly realFolderOnly?: boolean;
+  /**
+   * In place of `realFolderOnly`, if what each program does depends only on its arguments and the folder in which it runs.
+   * The simulated disk then runs it once and remembers its effect. It gets no simulated power cuts either.
+   */
+  readonly repeatablePrograms?: boolean;
 }
 
 /** A workload that a model judges. */
@@ -211,7 +240,7 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   /** The most actors in a random run. The default is 4. */
   readonly actorLimit?: number;
   /**
-   * The commands that the sweep runs as rivals, and as recovery under a second fault. The default is all. An
+   * Which of `commands` the sweep runs as rivals, and as recovery under a second fault. The default is all. An
    * exhaustive check runs all in any case, unless the suite is `realFolderOnly`.
    */
   readonly sweep?: {
@@ -230,7 +259,7 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
  * @throws Nothing. A mistake in the suite is reported when it is checked.
  * @example
  * ```ts
- * export default defineSuite({ spec, model, starts, commands, bind, perform, closing, blame, progress });
+ * export default defineSuite({ spec, model, starts, operations, bind, perform, closing, blame, progress });
  * ```
  * @see [Writing a suite](../../docs/suites.md)
  */
@@ -238,9 +267,21 @@ export function defineSuite<State, Operation, Result>(suite: Suite<State, Operat
   return suite as unknown as Suite;
 }
 
-/** Undefined if the suite has no such start, on that platform if the name has one. */
+/** Undefined if the suite has no such start, on that platform if the name has one. A reached one gives its listed one. */
 export function findStart(suite: Workload, name: string): Start<unknown> | undefined {
   if (Object.hasOwn(suite.starts, name)) return suite.starts[name];
+  const listed = listedOf(name);
+  if (listed !== name) return findStart(suite, listed);
+  return remembered(
+    remembered(movedStarts, suite, () => new Map()),
+    name,
+    () => movedStart(suite, name),
+  );
+}
+
+const movedStarts = new WeakMap<Workload, Map<string, Start<unknown> | undefined>>();
+
+function movedStart(suite: Workload, name: string): Start<unknown> | undefined {
   const moved = splitPlatform(name);
   const base = moved && findStart(suite, moved.base);
   if (!moved || !base) return undefined;
@@ -274,20 +315,26 @@ export function backEndOf(suite: Workload, start: string): BackEnd {
   return BACK_ENDS[backEnd ?? (diskOf(suite, start) === "windows" ? "windows" : "addon")];
 }
 
-export const commandsFrom = (suite: Workload, start: string): readonly string[] =>
-  startOf(suite, start).commands ?? suite.commands;
-
-/** What a rival of the sweep runs after it has acted. */
-export function lookFrom(suite: Suite, start: string): string | undefined {
-  const { closing = suite.closing } = startOf(suite, start);
-  const look = suite.sweep?.look;
-  return look !== undefined && [...closing, ...commandsFrom(suite, start)].includes(look) ? look : closing[0];
+/** Undefined where commands are listed by hand. */
+export function operationsFrom(suite: Workload, start: string): Operations | undefined {
+  const { commands, operations = suite.operations } = startOf(suite, start);
+  return commands ? undefined : operations;
 }
 
-export function faultKindsOf(suite: Workload): readonly FaultKind[] {
-  return faultKinds(suite.faults ?? SUITE_FAULTS).filter(
-    (kind) =>
-      !(kind === "power-cut" && suite.realFolderOnly) && !(kind === "clock-jump" && !suite.clockJumpsMs?.length),
+/** The operation of the model that a command stands for. */
+export function bound(suite: Workload, command: string, binding: Omit<Binding<unknown>, "args">): unknown {
+  const { name, args } = suite.operations ? parseCommand(command) : { name: command, args: {} };
+  return suite.bind(name, { ...binding, args });
+}
+
+/** Whether a simulated disk can tell what a power cut would leave. */
+export const canCut = (suite: Workload): boolean => !suite.realFolderOnly && !suite.repeatablePrograms;
+
+export function faultKindsOf(suite: Workload, start?: string): readonly FaultKind[] {
+  const kinds = faultKinds(suite.faults ?? SUITE_FAULTS);
+  const own = faultKinds((start === undefined ? undefined : startOf(suite, start).faults) ?? kinds);
+  return kinds.filter(
+    (kind) => own.includes(kind) && (kind !== "power-cut" || canCut(suite)) && (kind !== "clock-jump" || suite.clockJumpsMs?.length),
   );
 }
 

@@ -8,7 +8,7 @@ import { SUITE_FAULTS } from "./scenario.js";
 import { faultsOf, fields, flag, oneOf, parse, text, wholeNumber, type Field } from "./schema.js";
 import type { Suite } from "./suite.js";
 
-const REQUIRED = ["spec", "model", "starts", "commands", "bind", "perform", "closing", "blame", "progress"] as const;
+const REQUIRED = ["spec", "model", "starts", "bind", "perform", "closing", "blame", "progress"] as const;
 
 const synchronous = (message: string): v.GenericSchema =>
   v.pipe(
@@ -22,6 +22,17 @@ const generator = synchronous(
 const names = v.array(text, "must be a list of names");
 const kinds = faultsOf(SUITE_FAULTS);
 const table = (value: Field<unknown>): Field<object> => v.record(v.string(), value, "must be an object");
+const arbitrary = v.custom(
+  (given) => typeof (Object(given) as { generate?: unknown }).generate === "function",
+  "must be a fast-check arbitrary, such as fc.record({ key: fc.string() })",
+);
+const operations = v.optional(
+  v.record(
+    v.pipe(v.string(), v.regex(/^[^()[\]→]+$/, "is no name for an operation: it must have no brackets or arrows")),
+    fields({ args: v.optional(arbitrary) }),
+    "must be an object",
+  ),
+);
 const disk = v.optional(oneOf(DISK_PROFILES));
 const backEnds = Object.keys(BACK_ENDS);
 const backEnd = v.optional(oneOf(backEnds));
@@ -43,11 +54,15 @@ const suiteSchema = fields({
   model: fields({ step: plain, afterPowerCut: v.optional(plain) }),
   starts: v.pipe(
     table(
-      fields({ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk, backEnd }),
+      fields({
+        ...{ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk, backEnd },
+        ...{ operations, faults: v.optional(kinds), reach: v.optional(wholeNumber(0)), alone: v.optional(wholeNumber(1)) },
+      }),
     ),
     v.check((starts) => Object.keys(starts).length > 0, "must have at least one start"),
   ),
-  commands: names,
+  operations,
+  commands: v.optional(names),
   closing: names,
   bind: plain,
   perform: generator,
@@ -75,6 +90,7 @@ const suiteSchema = fields({
   runs: v.optional(wholeNumber(0)),
   actorLimit: v.optional(wholeNumber(1, 25)),
   realFolderOnly: v.optional(flag),
+  repeatablePrograms: v.optional(flag),
   disk,
   backEnd,
   platforms: v.optional(
@@ -88,8 +104,14 @@ const suiteSchema = fields({
 
 /** `expectation` opens the message when `given` is hardly a suite at all. */
 export function requireSuite(given: unknown, expectation = "check needs a suite"): Suite {
-  const missing = REQUIRED.filter((field) => (given as Partial<Suite> | undefined)?.[field] === undefined);
+  const suite = Object(given) as Partial<Suite>;
+  const missing: string[] = REQUIRED.filter((field) => suite[field] === undefined);
+  if (!suite.operations && !suite.commands) missing.push("operations");
   if (missing.length > 0) throw new UsageError(`${expectation}; it lacks ${missing.join(", ")}`);
   parse(suiteSchema, given, "a mistake in the suite");
+  if (suite.operations && (suite.commands || suite.realFolderOnly)) {
+    const other = suite.commands ? "commands" : "realFolderOnly, which needs commands";
+    throw new UsageError(`a mistake in the suite: it has both operations and ${other}`);
+  }
   return given as Suite;
 }

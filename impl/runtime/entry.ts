@@ -3,10 +3,11 @@
  * check its options, fix its paths, order it among the calls on its file, and make each failure a `HoldfastError`.
  */
 import type { Op } from "../../spec/syscalls.js";
+import { shared } from "../sys/builtins.js";
 import { DEFAULTS } from "../sys/driver.js";
 import { badInput, HoldfastError, lookalike, shown } from "../sys/errors.js";
-import type { Settings } from "../sys/perform.js";
-import type { Request } from "./request.js";
+import { perform, type Settings } from "../sys/perform.js";
+import { operationOf, type Request } from "./request.js";
 import { runSync } from "./sync-driver.js";
 import { run } from "./task.js";
 
@@ -81,19 +82,31 @@ export function checked<T>(options: object, types: OptionTypes, prepare: () => T
   }
 }
 
+/** For the length of one public call, the checker may take the driver's place here. Keep these names in a copy. */
+export interface Seam {
+  take?: ((work: { begin(): Op<unknown>; settings: Settings; perform: typeof perform }) => unknown) | undefined;
+}
+
+const seam = shared<Seam>("seam", () => ({}));
+
+const handedOver = <T>(settings: Settings, request: () => Request<T>): T =>
+  seam.take?.({ begin: () => operationOf(request(), () => []), settings, perform }) as T;
+
 /**
  * `prepare` runs at once, before anything is queued. It checks the arguments, and reads all that may change later:
  * the working folder, the environment and the caller's objects.
  */
 export async function enter<T>(options: AsyncOptions, types: OptionTypes, prepare: () => Request<T>): Promise<T> {
   const settings = settingsOf(options);
-  return run(checked(options, types, prepare), settings, options.signal);
+  const request = (): Request<T> => checked(options, types, prepare);
+  return seam.take ? handedOver(settings, request) : run(request(), settings, options.signal);
 }
 
 /** Like {@link enter}, blocking the thread. */
 export function enterSync<T>(options: AsyncOptions, types: OptionTypes, prepare: () => Request<T>): T {
   const settings = settingsOf(options);
-  return runSync(checked(options, types, prepare), settings);
+  const request = (): Request<T> => checked(options, types, prepare);
+  return seam.take ? handedOver(settings, request) : runSync(request(), settings);
 }
 
 /**

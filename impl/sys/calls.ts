@@ -24,6 +24,7 @@ import {
   type ResultOf,
   type Stat,
 } from "../../spec/syscalls.js";
+import { shared } from "./builtins.js";
 import { callError, HoldfastError } from "./errors.js";
 
 /** How Windows reports a file that is open elsewhere, or whose removal waits for it to be closed. */
@@ -39,7 +40,7 @@ function pathsOf(call: Call): string[] {
 }
 
 /** Lets the checker see where each call is made from: `onCall` runs while the caller is on the stack. */
-export const tracing: { onCall?: ((call: Call) => void) | undefined } = {};
+export const tracing: { onCall?: ((call: Call) => void) | undefined } = shared("tracing", () => ({}));
 
 type Made<C extends Call, E> = Op<ResultOf<C["name"]> | NoInfer<E>>;
 

@@ -10,27 +10,31 @@ interface Step extends Partial<Caller> {
 
 type Law = (before: State, step: Step, outcome: Outcome<State, Step, unknown>) => boolean;
 
+/** The files do not decide for a caller with no identity, nor where an issue tracker keeps the assignments. */
+const isUnjudged = ({ unstable, tracked, given }: Step): boolean => Boolean(unstable ?? tracked ?? given);
+
 export const laws: Readonly<Record<string, Law>> = {
   "GATE-1": ({ hold }, _, { next }) =>
     hold.holder === null ||
     next.hold.holder === hold.holder ||
     next.hold.holder === null ||
     next.hold.superseded.includes(hold.holder),
-  "GATE-2": ({ hold, delivery }, { op, actor, unstable }, { next }) =>
-    next.delivery === delivery || (op === "deliver" && (unstable ?? [null, actor].includes(hold.holder))),
-  "GATE-3": ({ hold, delivery }, { actor = "", unstable }, { next }) =>
+  "GATE-2": ({ hold, delivery }, step, { next }) =>
+    next.delivery === delivery || (step.op === "deliver" && (isUnjudged(step) || [null, step.actor].includes(hold.holder))),
+  "GATE-3": ({ hold, delivery }, step, { next }) =>
     hold.superseded.every((loser) => next.hold.superseded.includes(loser) || next.hold.holder === loser) &&
-    (next.delivery === delivery || unstable === true || !hold.superseded.includes(actor)),
+    (next.delivery === delivery || isUnjudged(step) || !hold.superseded.includes(step.actor ?? "")),
   "GATE-5": ({ work }, _, outcome) => work.sound || !("then" in outcome && outcome.then.op === "deliver"),
   "GATE-7": (before, { op, actor = "" }, outcome) =>
     op !== "judgeAgain" ||
     !("then" in outcome && outcome.then.op === "append") ||
     rowOf(before, actor, outcome.then.events?.[0]?.at ?? 0).state === "reclaimable",
   "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-  "GATE-13": ({ hold, delivery }, { unstable, advisory }, { next }) =>
+  "GATE-13": ({ hold, delivery }, { unstable, advisory, given }, { next }) =>
     next.delivery === delivery ||
     !unstable ||
     advisory === true ||
+    given !== undefined ||
     hold.holder === null ||
     (hold.unstable === true && !hold.human),
 };

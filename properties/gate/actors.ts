@@ -1,5 +1,5 @@
 /** How each of the model's actors makes itself known to the gate. One that is not listed gives its name. */
-import { callerOf, type ActorOptions } from "../../impl/gate/options.js";
+import { resolveActor, type ActorOptions } from "../../impl/gate/index.js";
 import { DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 
 const LONG = "d".repeat(64);
@@ -28,6 +28,9 @@ export function optionsOf(name: string): ActorOptions {
   return { actor, env: { ...env, FLOW_AGENTS_LIVENESS_TTL_SECONDS: String(DEFAULT_TTL_SECONDS) }, host: "box" };
 }
 
+const KEYS = new Map(LOOKALIKE_NAMES.map((name) => [name, resolveActor(optionsOf(name)).key]));
+
+export const keyOf = (name: string): string => KEYS.get(name) ?? name;
+
 /** The model's name for a key in a result. */
-export const nameOf = (key: string): string =>
-  LOOKALIKE_NAMES.find((name) => callerOf(optionsOf(name)).key === key) ?? key;
+export const nameOf = (key: string): string => LOOKALIKE_NAMES.find((name) => keyOf(name) === key) ?? key;

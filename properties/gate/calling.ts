@@ -1,24 +1,20 @@
-/** The ways in which the suite calls the gate: as a generator, which is quick to search, or as a user does. */
+/** Calls the gate's public functions. A publish gets a check that refuses the unsound bundle, if it asks for one. */
 import { callExport } from "../../fuzz/module/in-process.js";
 import { readFile } from "../../impl/durable/read.js";
-import * as operations from "../../impl/gate/operations.js";
-import type { Request } from "../../impl/runtime/request.js";
+import * as gate from "../../impl/gate/index.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Call, Op } from "../../spec/syscalls.js";
+import { publicCalls, type Manner } from "../public-calls.js";
 import { pretend, tamper, type Tampering } from "../tamper.js";
-import { UNSOUND, type Form } from "./devices.js";
+import { UNSOUND } from "./devices.js";
 
 export const MODULE = import.meta.resolve("../../impl/gate/index.js");
 
-type Operations = typeof operations;
-type Returned<Name extends keyof Operations> = ReturnType<Operations[Name]> extends Request<infer T> ? T : never;
+export const callsOf = publicCalls(gate, MODULE);
 
-/** A publish with `from` gets a check that refuses the unsound bundle. */
-export type Caller = <Name extends keyof Operations>(
-  name: Name,
-  ...args: Parameters<Operations[Name]>
-) => Op<Returned<Name>>;
+export type Publishing = gate.PublishOptions & { readonly from?: string };
+type Published = gate.PublishResult | gate.PublishFolderResult;
 
 /** A check reads files by itself, which a simulated disk would not see. So the suite reads the folder that it is given. */
 function* checking(call: Call<"invoke">): Op<unknown> {
@@ -27,28 +23,19 @@ function* checking(call: Call<"invoke">): Op<unknown> {
   return file === null || Buffer.from(file.bytes).includes(UNSOUND) ? ["the bundle is unsound"] : [];
 }
 
-function asGenerator(name: keyof Operations, first: string, second: object): Op<unknown> {
-  const request = operations[name] as (...args: unknown[]) => { op: Op<unknown> };
-  if (name !== "publish" || !("from" in second)) return request(first, second).op;
-  const { op } = request(first, { ...second, check: (copy: string) => [copy] });
-  return tamper(op, (call) => (call.name === "invoke" ? checking(call) : undefined));
-}
-
 /** Only publishes that overlap would need seeds of their own. With one, later runs reuse the simulated process's steps. */
 const withOneSeed: Tampering = ({ name }) => (name === "random" ? pretend("0".repeat(16)) : undefined);
 
-function* asUser(root: string, name: string, args: readonly unknown[]): Op<unknown> {
+function* asUser(root: string, name: string, ...args: readonly unknown[]): Op<Published> {
   const script = import.meta.resolve("./as-user.js");
-  const answer = yield* tamper(
-    callExport({ root, module: MODULE, script, name: "call", args: [name, ...args] }),
-    withOneSeed,
-  );
-  const { result, code } = answer as { result?: unknown; code?: string };
+  const answer = yield* tamper(callExport({ root, module: MODULE, script, name: "call", args: [name, ...args] }), withOneSeed);
+  const { result, code } = answer as { result: Published; code?: string };
   if (code !== undefined) throw new HoldfastError(code, "the publish was refused");
   return result;
 }
 
-export function callerOf(root: string, form: Form | undefined): Caller {
-  if (form === undefined) return asGenerator as Caller;
-  return ((name: string, ...args: unknown[]) => asUser(root, form === "sync" ? `${name}Sync` : name, args)) as Caller;
+export function publish(root: string, manner: Manner, folder: string, options: Publishing, isChecked = false): Op<Published> {
+  if (manner.driver) return asUser(root, manner.sync ? "publishSync" : "publish", folder, options);
+  const op = callsOf(root, manner).publish(folder, { ...options, ...(isChecked && { check: (copy: string) => [copy] }) });
+  return tamper(op, (call) => (call.name === "invoke" ? checking(call) : undefined));
 }

@@ -1,7 +1,8 @@
-/** What the suite adds to the gate's model in order to test it: other programs at work, and a publish that fails. */
+/** What the suite adds to the gate's model in order to test it: other programs at work. */
 import { step, type Operation as GateOperation, type Result, type State as Shown } from "../../model/gate.js";
 import { withPowerCuts, WRITES, type State, type UNACKNOWLEDGED } from "../../model/gate/unacknowledged.js";
 import type { Model, Outcome } from "../../spec/model.js";
+import type { Manner } from "../public-calls.js";
 
 export type { Result, State };
 export const GRACE_MS = 5000;
@@ -22,13 +23,7 @@ type Device =
   /** Root publishes a user's folder that has ACLs. */
   | { readonly op: "copyAccess" };
 
-/** A publish whose last sync fails. As a command, it leaves a search's faults for what comes next. */
-type Unconfirmed = { readonly op: "publishUnconfirmed"; readonly actor: string };
-
-/** Which public function carries a command out. Without one, it is the generator behind both. */
-export type Form = "async" | "sync";
-
-export type Operation = (GateOperation | Device | Unconfirmed | typeof UNACKNOWLEDGED) & { readonly form?: Form };
+export type Operation = (GateOperation | Device | typeof UNACKNOWLEDGED) & Manner;
 
 function stepWithDevices(
   state: Shown,
@@ -43,17 +38,4 @@ function stepWithDevices(
   return [{ next: { ...state, work }, result: { ok: true }, durable: true }];
 }
 
-const base = withPowerCuts(stepWithDevices, { ...WRITES, edit: "work" });
-
-export const model: Model<State, Operation, Result> = {
-  ...base,
-  step(state, operation, now) {
-    if (operation.op !== "publishUnconfirmed") return base.step(state, operation, now);
-    return base
-      .step(state, { op: "publish", actor: operation.actor }, now)
-      .flatMap((outcome) => ("then" in outcome ? base.step(state, outcome.then, now) : [outcome]))
-      .flatMap((outcome) =>
-        "then" in outcome ? [{ next: outcome.next, result: { ok: false } }] : outcome.result.ok ? [] : [outcome],
-      );
-  },
-};
+export const model: Model<State, Operation, Result> = withPowerCuts(stepWithDevices, { ...WRITES, edit: "work" });

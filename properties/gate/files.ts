@@ -2,8 +2,6 @@
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { View } from "../../fuzz/disk/disk.js";
-import { lockPathOf } from "../../impl/durable/lock.js";
-import { asideOf, stagingIn } from "../../impl/gate/layout.js";
 import { deliveryOf, type Event, type Hold } from "../../model/gate.js";
 import { BUNDLE, CHECKPOINT, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 import { UNSOUND } from "./devices.js";
@@ -13,12 +11,11 @@ export const SUBJECT = "job";
 export const RECORD = `assignment/${SUBJECT}.json`;
 export const STREAM = "liveness/events.jsonl";
 export const DELIVERY = `delivery/${SUBJECT}`;
-/** No other program reads these, so a vendored copy may call them what it likes. */
-export const STAGING = stagingIn("/").slice(1);
+/** No other program reads these, so a copy may call them what it likes. No verdict rests on these names. */
+export const STAGING = ".holdfast.staging/.git";
 /** Where the delivery lies between two renames. */
-export const ASIDE = asideOf("/", SUBJECT).slice(1);
-export const ASIDE_LOCK = lockPathOf(`/${ASIDE}`).slice(1);
-export const RECORD_LOCK = lockPathOf(`/${RECORD}`).slice(1);
+export const ASIDE = `${STAGING}/aside/${SUBJECT}`;
+export const RECORD_LOCK = `assignment/.holdfast.${SUBJECT}.json.lock`;
 const SIGNATURE = "trust.checkpoint.sig.json";
 
 /** The original spells this subject as it spells ours, so the two share a lock and compete for one record's name. */
@@ -101,7 +98,7 @@ export function eventLine({ type, actor, at }: Event, subjectId = SUBJECT): stri
 }
 
 /** A record in the original's format. If nobody holds, `bob` has released. */
-export function recordText({ holder, superseded }: Hold, subject = SUBJECT): string {
+export function recordText({ holder, superseded, since }: Hold, subject = SUBJECT): string {
   const actorOf = (key: string): object => ({ runtime: "cli", session_id: key, host: "box" });
   const key = holder ?? "bob";
   return JSON.stringify({
@@ -110,6 +107,8 @@ export function recordText({ holder, superseded }: Hold, subject = SUBJECT): str
     actor: actorOf(key),
     actor_key: key,
     [FOREIGN_FIELD]: "tracker#7",
+    claimed_at: since && new Date(since).toISOString(),
+    branch: "agent/first",
     status: holder === null ? "released" : "claimed",
     audit_trail: superseded.map((loser) => ({
       transition: "supersede",

@@ -2,7 +2,7 @@
 import { readFile } from "../../impl/durable/read.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
-import { shapeIssues } from "../../impl/gate/delivery/shape.js";
+import { checkBundle } from "../../impl/gate/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import { rowOf, type Event } from "../../model/gate.js";
@@ -96,7 +96,7 @@ function* supersede(root: string, actor: string): Op<Result> {
 
 function* checkThenCopy(root: string, actor: string): Op<Result> {
   const bundle = parsed((yield* textAt(`${root}/${SUBJECT}/${BUNDLE}`)) ?? "");
-  if (shapeIssues(bundle, {}).length > 0) return { ok: false, refused: "shape" };
+  if (checkBundle(bundle).length > 0) return { ok: false, refused: "shape" };
   if ((yield* join(root, actor)).verify === "block") return { ok: false, refused: "hold" };
   for (const name of SET_NAMES) {
     const text = yield* textAt(`${root}/${SUBJECT}/${name}`);
@@ -120,7 +120,7 @@ export function* performOriginal(operation: Operation, root: string): Op<Result>
     case "status": {
       const { state, reason, actor, events } = yield* join(root, operation.actor);
       const stamps = events.filter((event) => event.actor === actor).map(({ at }) => at);
-      return { state, reason, holder: actor, seen: Math.max(0, ...stamps) };
+      return { status: { state, reason, ...(actor && { holder: actor }), seen: Math.max(0, ...stamps) } };
     }
     case "publish":
       return yield* inLockFolder(`${root}/${SUBJECT}/.workflow-sidecar.lockdir`, checkThenCopy(root, operation.actor));

@@ -1,17 +1,20 @@
-/** The model's commands, carried out by the shipped code, with the options that a user gives. */
+/** The model's commands, carried out by the public functions, with the options that a user gives. */
+import { basename } from "node:path";
 import { syncFolder } from "../../impl/durable/folders.js";
 import { stageAt } from "../../impl/durable/write.js";
-import type { ChangeResult } from "../../impl/gate/change.js";
-import type { ActorOptions, AnyPublishOptions } from "../../impl/gate/options.js";
+import type { ActorOptions, Guard, HoldOptions, VerifyOptions } from "../../impl/gate/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
+import { GIVEN_HOLDER, type Caller, type Terms } from "../../model/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
-import { Failure, type Op } from "../../spec/syscalls.js";
-import { pretend, tamper, type Tampering } from "../tamper.js";
-import { nameOf, optionsOf } from "./actors.js";
-import { callerOf, type Caller } from "./calling.js";
+import type { Op } from "../../spec/syscalls.js";
+import type { Manner } from "../public-calls.js";
+import { tamper } from "../tamper.js";
+import { keyOf, optionsOf } from "./actors.js";
+import { callsOf, publish, type Publishing } from "./calling.js";
 import type { Operation, Result } from "./devices.js";
-import { bundleText, DELIVERY, deliveryIn, LINKED_REPO, NEIGHBOUR, SUBJECT } from "./files.js";
+import { bundleText, deliveryIn, LINKED_REPO, NEIGHBOUR, SUBJECT } from "./files.js";
+import { adviceOf, changeOf, publicationOf, statusOf, verdictOf } from "./results.js";
 import { copiesAccess, swap, visit } from "./visits.js";
 
 const TIERS: Readonly<Record<string, string>> = {
@@ -21,16 +24,15 @@ const TIERS: Readonly<Record<string, string>> = {
 
 const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
 
-function* changing(change: Op<ChangeResult>): Op<Result> {
-  const result = yield* change;
-  if (!result.ok) return { ok: false, refused: result.reason };
-  return { ok: true, superseded: result.superseded && nameOf(result.superseded), throttled: result.throttled ?? false };
-}
-
-function* publishing(gate: Caller, folder: string, options: AnyPublishOptions): Op<Result> {
+function* publishing(root: string, manner: Manner, folder: string, options: Publishing, isChecked?: boolean): Op<Result> {
+  const path = `${options.repo}/delivery/${basename(folder)}`;
+  let guard: Guard = "one-step";
   try {
-    const { published, warnings } = yield* gate("publish", folder, options);
-    return { ok: published, leftOut: warnings.some((warning) => /(?<![\w/-])site\b/.test(warning)) };
+    const result = yield* tamper(publish(root, manner, folder, options, isChecked), (call) => {
+      if (call.name === "rename" && call.path === path) guard = "two-renames";
+      return undefined;
+    });
+    return publicationOf(result, path, guard);
   } catch (error) {
     const refused = error instanceof HoldfastError && TIERS[error.code];
     if (refused) return { ok: false, refused };
@@ -47,16 +49,6 @@ function* refusedWith(code: string, op: Op<Result>): Op<Result> {
   }
 }
 
-/** Once the new delivery is in place, no sync of the deliveries succeeds. */
-function failingLastSync(): Tampering {
-  let isInPlace = false;
-  return (call, pathOf) => {
-    isInPlace ||= "to" in call && [call.path, call.to].some((path) => path.endsWith(`/${DELIVERY}`));
-    const fails = isInPlace && call.name === "fsync" && pathOf(call.fd).endsWith("/delivery");
-    return fails ? pretend(new Failure("EIO")) : undefined;
-  };
-}
-
 /** It is written outside the subject's folder, so that the folder never holds a file that is no part of the work. */
 function* editing(root: string, bundle: string): Op<Result> {
   const draft = `${root}/draft-${yield* sys.random()}`;
@@ -66,65 +58,55 @@ function* editing(root: string, bundle: string): Op<Result> {
   return { ok: true };
 }
 
-export function* perform(
-  operation: Operation,
-  root: string,
-  as: (name: string) => ActorOptions = optionsOf,
-): Op<Result> {
+const termsOf = ({ ttlSeconds, human, branch, reason }: Terms & { reason?: string }): HoldOptions => ({
+  ...{ ttlSeconds, branch, reason },
+  human: human && "Zoë",
+});
+
+function questionOf({ assignee, given, tracked, strict, advisory, at }: Partial<Caller>): VerifyOptions & { now?: Date } {
+  const isFree = given === "no_assignment_no_liveness";
+  const precomputed = given && ({ effective_state: isFree ? "free" : "held", reason: given, holder: isFree ? null : { actor: GIVEN_HOLDER } } as const);
+  return { assignee, precomputed, provider: tracked && "tracker", strict, advisory, ...(at && { now: new Date(at) }) };
+}
+
+export function* perform(operation: Operation, root: string, as: (name: string) => ActorOptions = optionsOf): Op<Result> {
   const folder = `${root}/${SUBJECT}`;
-  const actor = "actor" in operation ? operation.actor : "nina";
-  const caller = { ...as(actor), ...("advisory" in operation && { advisory: operation.advisory }) };
-  const gate = callerOf(root, operation.form);
-  const forced = { ...caller, force: true, reason: "why" };
+  const caller = as("actor" in operation ? operation.actor : "nina");
+  const gate = callsOf(root, operation);
+  const forced = { force: true, reason: "why" };
   switch (operation.op) {
-    case "claim": {
-      const { ifFree, ttlSeconds, human } = operation;
-      return yield* changing(gate("claim", folder, { ...caller, ifFree, ttlSeconds, human: human && "Zoë" }));
-    }
+    case "claim":
+      return changeOf(yield* gate.claim(folder, { ...caller, ...termsOf(operation), ifFree: operation.ifFree }));
     case "heartbeat":
-      return yield* changing(gate("heartbeat", folder, { ...caller, throttleSeconds: operation.throttleSeconds }));
+      return changeOf(yield* gate.heartbeat(folder, { ...caller, throttleSeconds: operation.throttleSeconds }));
     case "release":
+      return changeOf(yield* gate.release(folder, { ...caller, reason: operation.reason }));
     case "forceRelease":
-      return yield* changing(gate("release", folder, operation.op === "release" ? caller : forced));
-    case "supersede": {
-      const { graceMs, from } = operation;
-      return yield* changing(gate("supersede", folder, { ...caller, graceSeconds: graceMs / 1000, from }));
+      return changeOf(yield* gate.release(folder, { ...caller, ...forced }));
+    case "supersede":
+    case "forceSupersede": {
+      const manner = operation.op === "supersede" ? { graceSeconds: operation.graceMs / 1000 } : forced;
+      const from = operation.from && keyOf(operation.from);
+      return changeOf(yield* gate.supersede(folder, { ...caller, ...termsOf(operation), ...manner, from }));
     }
-    case "forceSupersede":
-      return yield* changing(gate("supersede", folder, forced));
-    case "status": {
-      const { effective_state, reason, holder } = yield* gate("status", folder, caller);
-      const seen = effective_state === "held" && Date.parse(holder?.last_at ?? "");
-      return {
-        state: effective_state,
-        reason,
-        holder: holder?.actor ? nameOf(holder.actor) : null,
-        ...(seen && { seen }),
-      };
-    }
-    case "verify": {
-      const { effective_state, ok } = yield* gate("verify", folder, caller);
-      return { state: effective_state, ok };
-    }
+    case "status":
+      return statusOf(yield* gate.status(folder, { ...caller, ...questionOf(operation) }));
+    case "verify":
+      return verdictOf(yield* gate.verify(folder, { ...caller, ...questionOf(operation) }));
     case "takeover": {
-      const { effective_state, reason, action, ok } = yield* gate("takeover", folder, caller);
-      return { state: effective_state, reason, action, ok };
+      const graceSeconds = (operation.graceMs ?? 0) / 1000;
+      return adviceOf(yield* gate.takeover(folder, { ...caller, ...questionOf(operation), graceSeconds }));
     }
-    case "publish":
-      return yield* publishing(gate, folder, { ...caller, repo: root, ...(operation.whole && { from: folder }) });
-    case "publishUnconfirmed":
-      return yield* refusedWith(
-        "unconfirmed",
-        tamper(publishing(gate, folder, { ...caller, repo: root }), failingLastSync()),
-      );
+    case "publish": {
+      const { whole, checked } = operation;
+      const options = { ...caller, ...questionOf(operation), repo: root, ...(whole && { from: folder }) };
+      return yield* publishing(root, operation, folder, options, whole ?? checked);
+    }
     case "twin":
-      return yield* refusedWith(
-        "bad-input",
-        publishing(gate, `${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }),
-      );
+      return yield* refusedWith("bad-input", publishing(root, {}, `${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }));
     case "linked": {
       const repo = `${root}/${LINKED_REPO}`;
-      return yield* refusedWith("not-a-file", publishing(gate, `${repo}/${SUBJECT}`, { ...caller, repo }));
+      return yield* refusedWith("not-a-file", publishing(root, {}, `${repo}/${SUBJECT}`, { ...caller, repo }));
     }
     case "visit":
     case "swap":
@@ -133,11 +115,11 @@ export function* perform(
     case "copyAccess":
       return { ok: yield* copiesAccess(root) };
     case "neighbour":
-      return yield* publishing(gate, `${root}/${NEIGHBOUR}`, { ...caller, repo: root });
+      return yield* publishing(root, {}, `${root}/${NEIGHBOUR}`, { ...caller, repo: root });
     case "edit":
       return yield* editing(root, operation.bundle);
     case "read": {
-      const files = Object.entries((yield* gate("readDelivery", root, SUBJECT)) ?? {});
+      const files = Object.entries((yield* gate.readDelivery(root, SUBJECT)) ?? {});
       return { delivery: deliveryIn(Object.fromEntries(files.map(([name, bytes]) => [name, textOf(bytes)]))) };
     }
     default:

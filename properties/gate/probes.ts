@@ -1,8 +1,7 @@
 /** What the model leaves out: the archive of a long audit trail. */
 import type { Probe } from "../../fuzz/suite/suite.js";
-import { claim } from "../../impl/gate/operations.js";
 import { TRAIL_BATCH, TRAIL_KEPT } from "../../spec/gate/terms.js";
-import type { Op } from "../../spec/syscalls.js";
+import { callsOf } from "./calling.js";
 import { RECORD, RECORD_LOCK, recordText, SUBJECT } from "./files.js";
 
 const LONG_TRAIL = JSON.stringify({
@@ -14,7 +13,7 @@ export const probes: Readonly<Record<string, Probe>> = {
   "a claim that archives": {
     invariant: "GATE-9",
     files: { [RECORD]: LONG_TRAIL, [RECORD_LOCK]: "" },
-    run: (root) => claim(`${root}/${SUBJECT}`, { actor: "ann", env: {}, host: "box" }).op as Op<unknown>,
+    run: (root) => callsOf(root, {}).claim(`${root}/${SUBJECT}`, { actor: "ann", env: {}, host: "box" }),
     kept: new RegExp(`^${RECORD}$`),
   },
 };

@@ -1,17 +1,17 @@
-import { EPOCH_MS, type Start, type StartFile } from "../../fuzz/suite/suite.js";
+/** The listed starts: a subject that nobody has claimed, and what no history can make, such as the files of other programs. */
+import fc from "fast-check";
+import { commandOf } from "../../fuzz/suite/commands.js";
+import { EPOCH_MS, type Operations, type Start, type StartFile } from "../../fuzz/suite/suite.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
-import { subjectAt } from "../../impl/gate/layout.js";
-import { readLiveness } from "../../impl/gate/liveness/read-stream.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
-import { LOOKALIKE_NAMES, UNSTABLE_KEY } from "./actors.js";
+import { some } from "../public-calls.js";
+import { ANON, LOOKALIKE_NAMES, UNSTABLE_KEY } from "./actors.js";
 import type { State } from "./devices.js";
 import {
-  ASIDE,
-  ASIDE_LOCK,
   DELIVERY,
   eventLine,
   LARGE,
@@ -28,23 +28,22 @@ import {
   recordText,
   secondRecord,
   setFiles,
-  STAGING,
   STREAM,
   SUBJECT,
 } from "./files.js";
-import { lend, LENT_FILES, NAMES, PLANTED } from "./visits.js";
+import { publicFor } from "./operations.js";
+import { perform } from "./perform.js";
+import { FOLDERS, lend, LENT, LENT_FILES, NAMES, PLANTED } from "./visits.js";
 
 const claimed = (actor: string, minutesAgo: number): Event => ({
   type: "claim",
   actor,
   at: EPOCH_MS - minutesAgo * 60_000,
 });
-const heldBy = (holder: string | null, ...superseded: string[]): Hold => ({ holder, superseded, serial: 0 });
+const heldBy = (holder: string, minutesAgo: number): Hold => ({ holder, superseded: [], serial: 0, since: EPOCH_MS - minutesAgo * 60_000 });
 
 interface Past {
   readonly delivery?: string | null;
-  /** Where the delivery lies. */
-  readonly at?: string;
   readonly bundle?: string;
   readonly hasOthers?: boolean;
   /** The neighbour was claimed first, and so has the record's usual name. */
@@ -55,9 +54,11 @@ interface Past {
   readonly files?: Readonly<Record<string, StartFile>>;
 }
 
+const NEIGHBOURS_WORK = { [`${NEIGHBOUR}/${BUNDLE}`]: NEIGHBOUR_TEXT, [`${NEIGHBOUR_DELIVERY}/${BUNDLE}`]: NEIGHBOUR_TEXT };
+
 /** A root that has been in use, by our subject and by its neighbour. */
 function used(hold: Hold, events: readonly Event[], past: Past = {}): Start<State> {
-  const { delivery = OLD, at = DELIVERY, bundle = "new", hasOthers = false, second, head = "", tail = "" } = past;
+  const { delivery = OLD, bundle = "new", hasOthers = false, second, head = "", tail = "" } = past;
   return {
     state: { hold, events, work: { name: bundle, sound: true, hasOthers }, delivery, earlier: NOTHING_EARLIER },
     files: {
@@ -66,10 +67,8 @@ function used(hold: Hold, events: readonly Event[], past: Past = {}): Start<Stat
       [RECORD_LOCK]: "",
       [STREAM]: head + events.map((event) => eventLine(event)).join("") + NEIGHBOUR_EVENT + tail,
       ...setFiles(SUBJECT, bundle, hasOthers),
-      [`${NEIGHBOUR}/${BUNDLE}`]: NEIGHBOUR_TEXT,
-      [`${NEIGHBOUR_DELIVERY}/${BUNDLE}`]: NEIGHBOUR_TEXT,
-      [`${STAGING}/`]: "",
-      ...(delivery && setFiles(at, delivery)),
+      ...NEIGHBOURS_WORK,
+      ...(delivery && setFiles(DELIVERY, delivery)),
       ...past.files,
     },
   };
@@ -79,12 +78,10 @@ function used(hold: Hold, events: readonly Event[], past: Past = {}): Start<Stat
 const NEIGHBOUR_EVENT = eventLine(claimed("ann", 1), NEIGHBOUR);
 
 /** Ann holds, and has been silent for twice her lease. */
-export const lapsed = (past?: Past): Start<State> => used(heldBy("ann"), [claimed("ann", 60)], past);
-
-const takenOver = used(heldBy("bob", "ann"), [claimed("ann", 60), claimed("bob", 1)], { delivery: null });
+export const lapsed = (past?: Past): Start<State> => used(heldBy("ann", 60), [claimed("ann", 60)], past);
 
 const nothingYet: Start<State> = {
-  state: { ...lapsed().state, hold: heldBy(null), events: [], delivery: null },
+  state: { ...lapsed().state, hold: { holder: null, superseded: [], serial: 0 }, events: [], delivery: null },
   files: setFiles(SUBJECT, "new"),
 };
 
@@ -104,43 +101,12 @@ function withStaleIndex(): Start<State> {
     state,
     files: { ...files, [STREAM]: padding + eventLine(claimed("ann", 1)) + NEIGHBOUR_EVENT },
     *setup(root) {
-      yield* readLiveness(subjectAt(`${root}/${SUBJECT}`), EPOCH_MS);
+      yield* perform({ op: "status", actor: "cy" }, root);
       const fd = yield* sys.create(`${root}/${STREAM}`, "truncate", 0o666);
       yield* closing(fd, STREAM, writeAll(fd, Buffer.from(files[STREAM] as string)));
     },
   };
 }
-
-/** Every option of a change, in an order in which each is both accepted and refused. */
-const EVERY_OPTION = [
-  ...["cy takeover", "bob claim", "bob heartbeat", "bob release", "bob supersedeFromCy", "ann claimBriefly"],
-  ...["ann heartbeatThrottled", "bob supersede", "cy takeover", "dee forceSupersede", "dée verify", "dée status"],
-  ...["ann heartbeat", "ann verify", "dee claimForPerson", "dee publish", "dee claim", "dee takeover", "dée release"],
-  ...["dée forceRelease", "dee verify", "dée verify", "dée claimIfFree", "dée claim", "dée release", "dée status"],
-];
-
-/** Of each pair, one holds and the other tries what only the holder may. */
-const EVERY_PAIR = LOOKALIKE_NAMES.flatMap((name, index) => {
-  const other = LOOKALIKE_NAMES[index + 1];
-  return index % 2
-    ? []
-    : [`${name} claim`, `${other} publish`, `${other} release`, `${name} heartbeat`, `${name} release`];
-});
-
-/** A caller with no identity meets each kind of holder. */
-const WITHOUT_IDENTITY = [
-  ...["anon verify", "anon publish", "read", "bob supersede", "edit", "anon verify", "anon publish", "read"],
-  ...[
-    "anon publishAdvisory",
-    "read",
-    "bob claimForPerson",
-    "anon publish",
-    "bob release",
-    "edit",
-    "anon publish",
-    "read",
-  ],
-];
 
 function withLinkAndMode(mode: number): Start<State> {
   const { state, files } = lapsed({ hasOthers: true });
@@ -154,42 +120,74 @@ function withLinkAndMode(mode: number): Start<State> {
   };
 }
 
-/** Each public function in both its forms, and each option in one. A simulated process is slow, so they are few. */
-const AS_USER = [
-  ...["bob supersedeFromCy sync", "bob supersede async", "ann publish sync", "bob publishFolder async", "read sync"],
-  ...["bob heartbeatThrottled async", "ann takeover sync", "ann verify async", "ann forceRelease sync", "read async"],
-  ...["ann claimForPerson async", "bob status sync", "bob takeover async", "bob verify sync", "ann release async"],
-  ...["cy claimBriefly sync", "cy heartbeat sync", "bob status async"],
-];
+const STATUS = commandOf("status", { actor: "cy" });
+const ANN_PUBLISHES = commandOf("publish", { actor: "ann" });
+export const CLOSING = [STATUS, "read", ANN_PUBLISHES];
 
-export const CLOSING = ["cy status", "read", "ann publish"];
+/** Ann's operations of these names, with no option but `fixed`. */
+const anns = (names: string[], fixed = {}): Operations => some({}, names, { actor: "ann", ...fixed });
+const PUBLISHING = { ...anns(["publish"]), read: {} };
+const PUBLISHING_ALL = { ...anns(["publish"], { whole: true }), read: {} };
+const BEATING = { ...anns(["heartbeat"]), ...some({}, ["status"], { actor: "cy" }) };
 
-/**
- * From a start without commands, the closing ones run once. Races put each fault into some of those starts, in memory,
- * at a fraction of the sweep's cost.
- */
+const lookalikes = (names: string[]): Operations =>
+  Object.fromEntries(names.map((name) => [name, { args: fc.record({ actor: fc.constantFrom(...LOOKALIKE_NAMES) }) }]));
+
+/** Each operation meets it once, and each pair races. */
+const quiet = (operations: Operations, closing = ["read"]): Pick<Start<State>, "operations" | "closing" | "faults" | "reach"> => ({
+  ...{ operations, closing },
+  ...{ faults: [], reach: 0 },
+});
+
+const paths = (all: readonly string[]): Operations[string] => ({ args: fc.record({ path: fc.constantFrom(...all) }) });
+
 export const starts = {
-  lapsed: { ...lapsed(), commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"] },
-  "taken over": {
-    ...takenOver,
-    commands: ["bob release", "ann publish", "cy status"],
-    closing: ["cy status", "ann verify", "ann claim"],
+  "nothing yet": { ...nothingYet, reach: 45 },
+  // The records of this start and the next ones are the original's, and so is the delivery.
+  lapsed: {
+    ...lapsed(),
+    operations: { ...anns(["publish", "release"]), ...some({}, ["claim", "supersede"], { actor: "bob" }), read: {}, neighbour: {} },
+    faults: ["kill"],
+    reach: 2,
   },
-  "nothing yet": {
-    ...nothingYet,
-    commands: ["ann claim"],
-    closing: ["cy status", "bob claimIfFree", "read", "ann publish", "read"],
+  "a neighbour has the record's name": {
+    ...lapsed({ second: true }),
+    ...quiet({ ...anns(["claim", "release"]), ...some({}, ["supersede"], { actor: "bob" }) }, CLOSING),
+    reach: 2,
   },
-  "long stream": { ...lapsed({ delivery: null, tail: longTail }), commands: [], closing: ["cy status"] },
-  "a whole folder": { ...lapsed({ hasOthers: true }), commands: [], closing: ["read"] },
-  "a link and a group's folder": { ...withLinkAndMode(0o750), commands: [], closing: ["ann publishFolder"] },
-  "a folder that is open to all": { ...withLinkAndMode(0o777), commands: [], closing: ["ann publishFolder"] },
-  "a holder with no identity": {
-    ...used({ ...heldBy(UNSTABLE_KEY), unstable: true }, [claimed(UNSTABLE_KEY, 60)]),
+  "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), ...quiet(PUBLISHING) },
+  "no exchange": {
+    ...lapsed(),
+    lacks: ["exchange"],
+    operations: { ...PUBLISHING, neighbour: {}, ...some({}, ["supersede"], { actor: "bob", force: true }) },
+    closing: ["read", "neighbour"],
+    reach: 3,
+  },
+  "a whole folder": {
+    ...lapsed({ hasOthers: true }),
+    operations: { ...PUBLISHING_ALL, ...anns(["publishSync"]), ...some({}, ["edit"], { unsound: true }) },
+    closing: ["read"],
+    reach: 0,
+  },
+  "a link and a group's folder": { ...withLinkAndMode(0o750), ...quiet(PUBLISHING_ALL) },
+  "a folder that is open to all": { ...withLinkAndMode(0o777), ...quiet(PUBLISHING_ALL) },
+  "long stream": { ...lapsed({ delivery: null, tail: longTail }), operations: BEATING, closing: [STATUS], reach: 1 },
+  "an index of an older stream": { ...withStaleIndex(), ...quiet({ ...BEATING, ...anns(["release"]) }, [STATUS]), reach: 2 },
+  "large files": {
+    ...used(heldBy("ann", 1), [claimed("ann", 1)], { bundle: LARGE, hasOthers: true, head: longHead }),
     commands: [],
-    closing: WITHOUT_IDENTITY,
+    closing: [STATUS, ANN_PUBLISHES, "read", commandOf("publish", { actor: "ann", whole: true }), "read"],
   },
-  "ids that look alike": { ...used(heldBy(null), []), commands: [], closing: EVERY_PAIR },
+  "a holder with no identity": {
+    ...used({ ...heldBy(UNSTABLE_KEY, 60), unstable: true }, [claimed(UNSTABLE_KEY, 60)]),
+    ...quiet({ ...some(publicFor([ANON]), ["verify", "publish"]), ...some(publicFor(["bob"]), ["supersede"]) }),
+    reach: 3,
+  },
+  "ids that look alike": {
+    ...nothingYet,
+    ...quiet(lookalikes(["claim", "release", "heartbeat", "publish"]), [STATUS]),
+    reach: LOOKALIKE_NAMES.length,
+  },
   "a link for the deliveries": {
     ...lapsed({
       files: {
@@ -197,74 +195,41 @@ export const starts = {
         ...setFiles(`${LINKED_REPO}/${SUBJECT}`, "cloned"),
       },
     }),
-    commands: [],
-    closing: ["linked", "read"],
+    ...quiet({ linked: {} }),
   },
   "planted links": {
     ...lapsed({ files: PLANTED }),
     users: true,
     commands: [],
-    closing: NAMES.map((_, index) => `visit repo${index}`),
+    closing: NAMES.map((_, index) => commandOf("visit", { path: `repo${index}` })),
   },
   "a user's repository": {
     ...lapsed({ files: LENT_FILES }),
     users: true,
     setup: lend,
-    commands: [],
-    closing: ["read"],
+    ...quiet({ visit: paths([LENT]), swap: paths(FOLDERS) }),
   },
-  "a source with ACLs": {
-    ...lapsed({ files: LENT_FILES }),
-    users: true,
-    setup: lend,
-    commands: [],
-    closing: ["copyAccess"],
-  },
-  "an unsigned delivery": { ...lapsed({ delivery: OLD_UNSIGNED }), commands: [], closing: ["read"] },
-  "no exchange": {
-    ...used(heldBy("bob"), [claimed("bob", 1)]),
-    lacks: ["exchange"],
-    commands: [],
-    closing: ["read", "neighbour"],
-  },
-  "killed between two renames": {
-    ...lapsed({
-      at: ASIDE,
-      files: { [ASIDE_LOCK]: "", [`${STAGING}/0123456789abcdef/${BUNDLE}`]: "" },
-    }),
-    lacks: ["exchange"],
-    commands: [],
-    closing: ["read", "neighbour", "read", "ann publish", "read"],
-  },
-  "large files": {
-    ...used(heldBy("ann"), [claimed("ann", 1)], { bundle: LARGE, hasOthers: true, head: longHead }),
-    commands: [],
-    closing: ["cy status", "ann publish", "read", "ann publishFolder", "read", "bob takeover"],
-  },
-  "a neighbour has the record's name": { ...lapsed({ second: true }), commands: [], closing: EVERY_OPTION },
-  "an index of an older stream": {
-    ...withStaleIndex(),
-    commands: [],
-    closing: ["cy status", "ann heartbeat", "cy status", "ann release", "cy status"],
-  },
+  "a source with ACLs": { ...lapsed({ files: LENT_FILES }), users: true, setup: lend, commands: [], closing: ["copyAccess"] },
   "on Windows": {
     ...lapsed({ hasOthers: true }),
     disk: "windows",
-    commands: [],
-    closing: ["twin", "ann publish", "read", "bob supersede", "ann publish", "bob publishFolder", "twin", "read"],
+    ...quiet({ ...PUBLISHING, twin: {} }, ["twin", "read", "neighbour"]),
   },
-  "the public functions": {
-    ...lapsed({ hasOthers: true }),
-    commands: [],
-    closing: AS_USER,
+  // Each driver must really make and await its syncs, and its lock must keep the other out.
+  "through the drivers": {
+    ...nothingYet,
+    operations: { ...anns(["claim"], { driver: true }), ...some({}, ["claimSync"], { actor: "bob", driver: true }) },
+    closing: [STATUS, commandOf("publish", { actor: "ann", whole: true, driver: true }), "read"],
+    faults: ["power-cut"],
+    reach: 0,
   },
 } satisfies Record<string, Start<State>>;
 
 /** A start as it runs where every delivery takes two renames, so that only a further publish undoes a crash there. */
 export function withoutExchange(start: Start<State>, name: string): Start<State> | null {
   const hasLink = Object.values(start.files ?? {}).some((file) => typeof file !== "string");
-  if (hasLink || ["on Windows", "the public functions"].includes(name)) return null;
-  if (name === "no exchange") return { ...start, commands: ["bob publish"] };
-  if (name === "a whole folder") return { ...start, commands: ["ann publishFolder"], closing: ["read", "neighbour"] };
-  return start.state.delivery === null ? start : { ...start, closing: [...(start.closing ?? CLOSING), "neighbour"] };
+  if (hasLink || start.disk || start.lacks || name === "through the drivers") return null;
+  const { files, closing = CLOSING } = start;
+  const theirs = { [secondRecord(NEIGHBOUR)]: NEIGHBOUR_RECORD, ...NEIGHBOURS_WORK };
+  return { ...start, files: files?.[RECORD] ? files : { ...theirs, ...files }, closing: [...closing, "neighbour"] };
 }

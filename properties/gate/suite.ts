@@ -3,10 +3,9 @@ import { overlap } from "../../fuzz/suite/events.js";
 import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { laws } from "../../model/gate/laws.js";
 import { gate } from "../../spec/gate.js";
-import { BUNDLE } from "../../spec/gate/terms.js";
+import { BUNDLE, DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 import { cutAfter, made, raced, someEntry, spoiled } from "../stories.js";
 import { ANON, LOOKALIKE_NAMES } from "./actors.js";
-import { bind } from "./commands.js";
 import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { actorOf, did, is } from "./entries.js";
 import {
@@ -23,11 +22,12 @@ import {
   NEIGHBOUR_TEXT,
   RECORD,
   secondRecord,
+  STREAM,
   SUBJECT,
 } from "./files.js";
+import { bind, operations } from "./operations.js";
 import { perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { races } from "./races.js";
 import { CLOSING, starts, withoutExchange } from "./starts.js";
 import { variants } from "./variants.js";
 import { harmBehindLinks } from "./visits.js";
@@ -35,7 +35,6 @@ import { harmBehindLinks } from "./visits.js";
 const isUnsound = (delivery: string | null | undefined): boolean => delivery?.startsWith(UNSOUND) === true;
 
 function blame({ operation, result, expected, history, states }: Mismatch<State, Operation, Result>): string {
-  if (operation.op === "publishUnconfirmed" && result.ok) return "GATE-9";
   if (result.delivery === MIXED) return "GATE-4";
   if (isUnsound(result.delivery) || result.refused === "shape") return "GATE-5";
   if (operation.op === "neighbour" || operation.op === "twin") return "GATE-6";
@@ -89,11 +88,11 @@ function flawInCopy(view: View): Breach | null {
   return differs("site") ? { invariant: "GATE-15", detail: "a subfolder has lost its mode" } : null;
 }
 
-/** Each start with a neighbour has a record with the foreign field. A record that is torn has another fault. */
+/** Each start with a neighbour's event has a record with the foreign field. A record that is torn has another fault. */
 function hasLostField(view: View): boolean {
   const texts = [RECORD, secondRecord(SUBJECT)].map((path) => view.text(path) ?? "");
   const hasLost = (text: string): boolean => text.trimEnd().endsWith("}") && !text.includes(FOREIGN_FIELD);
-  return view.text(`${NEIGHBOUR}/${BUNDLE}`) !== null && texts.some(hasLost);
+  return view.text(STREAM)?.includes(NEIGHBOUR) === true && texts.some(hasLost);
 }
 
 function atEnd(view: View, { delivery }: State): Breach | null {
@@ -111,7 +110,7 @@ const suite = defineSuite<State, Operation, Result>({
   spec: gate,
   model,
   starts,
-  commands: [...new Set(Object.values(starts).flatMap(({ commands = [] }) => commands))],
+  operations,
   bind,
   perform: (operation, root) => perform(operation, root),
   closing: CLOSING,
@@ -220,14 +219,13 @@ const suite = defineSuite<State, Operation, Result>({
     "GATE-19": someEntry("a folder with ACLs was published", is("copyAccess")),
   },
   variants,
-  races,
   probes,
-  // The quick races try the other rivals, in every order and at less cost.
-  sweep: { rivals: ["ann publish"], recovery: [], look: "read" },
+  sweep: { look: "read" },
   platforms: { "no-addon": { adapt: withoutExchange }, windows: { adapt: withoutExchange } },
-  clockJumpsMs: [3_600_000, -600_000],
+  // To the end of a lease, to its middle, and back by more than a stamp may be ahead.
+  clockJumpsMs: [DEFAULT_TTL_SECONDS * 1000, DEFAULT_TTL_SECONDS * 500, -600_000],
   actorLimit: 3,
-  runs: 40,
+  runs: 150,
 });
 
 export default suite;

@@ -1,24 +1,34 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/durable/read.js";
-import type { ActorOptions } from "../../impl/gate/options.js";
-import { segment } from "../../impl/gate/text.js";
+import type { ActorOptions } from "../../impl/gate/index.js";
 import { BUNDLE, FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
+import type { Outcome } from "../../spec/model.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
+import { some } from "../public-calls.js";
+import { shownFrom } from "../shown-from.js";
 import { raced } from "../stories.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
 import { optionsOf } from "./actors.js";
-import { UNSOUND, type Operation, type Result, type State } from "./devices.js";
+import { model, UNSOUND, type Operation, type Result, type State } from "./devices.js";
 import { did, is, type GateEntry } from "./entries.js";
 import { ASIDE, deliveryOn, FOREIGN_FIELD, NEIGHBOUR_DELIVERY, SUBJECT } from "./files.js";
 import { followingLinks } from "./links.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
-import { lapsed, starts } from "./starts.js";
+import { CLOSING, lapsed, starts } from "./starts.js";
 
 type GateVariant = Variant<State, Operation, Result>;
 
 const sawHolder = ({ calls }: GateEntry, key: string): boolean =>
   calls.some(({ reply }) => reply instanceof Uint8Array && Buffer.from(reply).includes(`"actor_key":"${key}"`));
+
+/** The original's results say no more than this. */
+function withPlainResult(outcome: Outcome<State, Operation, Result>): Outcome<State, Operation, Result> {
+  if ("then" in outcome) return outcome;
+  const isKnown = ([name]: [string, unknown]): boolean => ["ok", "refused", "delivery"].includes(name);
+  const plain = Object.entries(outcome.result).filter(isKnown);
+  return plain.length > 0 ? { ...outcome, result: Object.fromEntries(plain) } : outcome;
+}
 
 const original: GateVariant = {
   flaw: "The algorithm of flow-agents 3.3.0, which checks and then acts, and writes its files in place.",
@@ -26,28 +36,21 @@ const original: GateVariant = {
   overrides: {
     // Its old delivery is unsigned, or else every publish would end the run by leaving the signature.
     starts: {
-      lapsed: {
-        ...lapsed({ delivery: "prior" }),
-        commands: ["ann publish", "ann heartbeat", "bob supersede", "read", "spoil"],
-      },
+      lapsed: { ...lapsed({ delivery: "prior" }), reach: 0 },
     },
-    closing: ["cy status", "read"],
+    operations: {
+      ...some({}, ["publish", "heartbeat"], { actor: "ann" }),
+      ...some({}, ["supersede"], { actor: "bob" }),
+      ...some({}, ["edit"], { unsound: true }),
+      read: {},
+    },
+    model: { ...model, step: (...given) => model.step(...given).map(withPlainResult) },
+    closing: CLOSING.slice(0, 2),
     faults: ["kill", "short-write"],
     // Every copy in place is torn for a moment, which would end each run before any other fault could show.
     watch: (view) =>
       deliveryOn(view) === UNSOUND ? { invariant: "GATE-5", detail: "an unsound bundle is delivered" } : null,
-    races: [
-      { start: "lapsed", actors: [["ann publish"], ["bob supersede", "read"]], faults: 0, kinds: [], quick: true },
-      { start: "lapsed", actors: [["ann publish"], ["spoil"]], faults: 0, kinds: [], quick: true },
-      { start: "lapsed", actors: [["ann heartbeat"], ["bob supersede"]], faults: 0, kinds: [], quick: true },
-      {
-        start: "lapsed",
-        actors: [["ann heartbeat", "ann heartbeat"]],
-        faults: 2,
-        kinds: ["kill", "short-write"],
-        quick: true,
-      },
-    ],
+    runs: 1500,
   },
   breaks: {
     "G1, a superseded holder publishes": {
@@ -286,7 +289,7 @@ const flawed: Record<string, GateVariant> = {
   "shortens-ids": {
     flaw: "It keeps only what the original does of an id from the environment.",
     breaks: "GATE-14",
-    perform: withVariables((_, value) => segment(value)),
+    perform: withVariables((_, value) => value?.replace(/[^\w.-]/g, "").slice(0, 64)),
   },
   "ignores-threads": {
     flaw: "It knows Codex by its session, which threads may share.",
@@ -326,37 +329,18 @@ const flawed: Record<string, GateVariant> = {
   ),
 };
 
-/** Where a flaw shows, if not from "lapsed". */
-const SHOWS_FROM: Readonly<Record<string, keyof typeof starts>> = {
-  "claim-without-lock": "nothing yet",
-  "forgets-takeovers": "taken over",
-  "unreadable-is-empty": "taken over",
-  "keeps-dead-staging": "taken over",
-  "no-subfolder-sync": "a whole folder",
-  "copies-one-chunk": "large files",
-  "leaves-out-silently": "large files",
-  "reader-looks-once": "an unsigned delivery",
-  "ignores-letter-case": "on Windows",
-  "no-sharing-retry": "on Windows",
-  "needs-an-exchange": "no exchange",
-  "never-puts-back": "no exchange",
-  "no-aside-sync": "no exchange",
-  "reader-ignores-aside": "killed between two renames",
-  "always-advisory": "a holder with no identity",
-  "shortens-ids": "ids that look alike",
-  "ignores-threads": "ids that look alike",
-  "leaves-modes-to-umask": "a folder that is open to all",
-  "drops-unknown-fields": "taken over",
-  "follows-delivery-link": "a link for the deliveries",
-  "follows-links": "planted links",
-  "trusts-one-look": "a user's repository",
-  "drops-acls": "a source with ACLs",
-};
-
-/** Each meets the default check's sweep and races from one start only, which is far quicker than from all. */
-export const variants: Record<string, GateVariant> = Object.fromEntries(
-  Object.entries(flawed).map(([name, variant]) => {
-    const start = SHOWS_FROM[name] ?? "lapsed";
-    return [name, { overrides: { starts: { [start]: starts[start] } }, ...variant }];
-  }),
-);
+export const variants = shownFrom(flawed, starts, {
+  lapsed: ["prunes-others", "drops-unknown-fields"],
+  "a whole folder": ["no-subfolder-sync", "leaves-out-silently"],
+  "large files": ["copies-one-chunk"],
+  "an unsigned delivery": ["reader-looks-once"],
+  "on Windows": ["ignores-letter-case", "no-sharing-retry"],
+  "no exchange": ["needs-an-exchange", "never-puts-back", "no-aside-sync", "reader-ignores-aside"],
+  "a holder with no identity": ["always-advisory"],
+  "ids that look alike": ["shortens-ids", "ignores-threads"],
+  "a folder that is open to all": ["leaves-modes-to-umask"],
+  "a link for the deliveries": ["follows-delivery-link"],
+  "planted links": ["follows-links"],
+  "a user's repository": ["trusts-one-look"],
+  "a source with ACLs": ["drops-acls"],
+});

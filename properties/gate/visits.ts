@@ -4,12 +4,12 @@ import type { View } from "../../fuzz/disk/disk.js";
 import { asUser } from "../../fuzz/disk/users.js";
 import type { Breach, StartFile } from "../../fuzz/suite/suite.js";
 import { closing } from "../../impl/durable/steps.js";
-import * as gate from "../../impl/gate/operations.js";
 import { ACL } from "../../impl/sys/access.js";
 import * as sys from "../../impl/sys/calls.js";
 import { bestEffort } from "../../impl/sys/errors.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
+import { callsOf, publish } from "./calling.js";
 import { ASIDE, DELIVERY, RECORD, RECORD_LOCK, setFiles, STAGING, STREAM, SUBJECT } from "./files.js";
 
 const USER = 1000;
@@ -78,8 +78,8 @@ export function* lend(root: string): Op<void> {
 /** Either step may be refused. What counts is what lies behind the links. */
 export function* visit(repo: string): Op<void> {
   const folder = `${repo}/${SUBJECT}`;
-  yield* asUser(0, bestEffort(gate.claim(folder, CALLER).op as Op<unknown>));
-  yield* asUser(0, bestEffort(gate.publish(folder, { ...CALLER, repo }).op as Op<unknown>));
+  yield* asUser(0, bestEffort(callsOf(repo, {}).claim(folder, CALLER)));
+  yield* asUser(0, bestEffort(publish(repo, {}, folder, { ...CALLER, repo })));
 }
 
 export function swap(root: string, name: string): Op<void> {
@@ -90,7 +90,7 @@ export function swap(root: string, name: string): Op<void> {
 export function* copiesAccess(root: string): Op<boolean> {
   const repo = `${root}/${LENT}`;
   const from = `${repo}/${SUBJECT}`;
-  yield* asUser(0, gate.publish(from, { ...CALLER, repo, from }).op as Op<unknown>);
+  yield* asUser(0, publish(repo, {}, from, { ...CALLER, repo, from }));
   for (const [name, , bits] of WITH_ACL) {
     const acl = yield* sys.getxattr(`${repo}/${DELIVERY}/${name}`, ACL, "ENODATA");
     if (acl === "ENODATA" || !denying(bits).equals(acl)) return false;

@@ -1,22 +1,23 @@
-/** The model's notes as bytes, spelled as the original's writer spells them, and the paths that the code gives them. */
+/** The model's notes as bytes, spelled as the original's writer spells them, and where they lie. */
 import { hash } from "node:crypto";
-import { relative } from "node:path";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
-import { boxOf, type Box } from "../../impl/mailbox/layout.js";
+import type { ReadResult } from "../../impl/mailbox/index.js";
 import { TORN, type Note } from "../../model/mailbox.js";
 
 export const ID = "job";
 /** Windows forbids two of its characters, and takes its start for a device. */
 export const ODD_ID = "Aux.é: 100%?";
 
-/** The plain paths of an id, relative to the root. They come from the code under test, which may have renamed them. */
-export function pathsOf(id: string): Omit<Box, "id"> {
-  const { folder, live, claim, staged, receipts } = boxOf("/", id);
-  const paths = Object.entries({ folder, live, claim, staged, receipts });
-  return Object.fromEntries(paths.map(([name, path]) => [name, relative("/", path)])) as Omit<Box, "id">;
+export const MODULE = import.meta.resolve("../../impl/mailbox/index.js");
+export const FOLDER = "steer";
+
+/** The plain paths of an id, as the specification names them. No verdict rests on a copy's keeping the last three. */
+export function pathsOf(id: string): Record<"live" | "claim" | "staged" | "receipts" | "pruned", string> {
+  const [live, own] = [`${FOLDER}/${id}.json`, `${FOLDER}/.holdfast.${id}.json`];
+  return { live, claim: `${live}.consuming`, staged: `${own}.post`, receipts: `${own}.receipts-v1`, pruned: `${own}.pruned-v1` };
 }
 
-export const { folder: FOLDER, live: LIVE, claim: CLAIM, staged: STAGED, receipts: RECEIPTS } = pathsOf(ID);
+export const { live: LIVE, claim: CLAIM, staged: STAGED, receipts: RECEIPTS, pruned: PRUNED } = pathsOf(ID);
 
 export const receiptPath = (number: number, folder = RECEIPTS): string =>
   `${folder}/${String(number).padStart(12, "0")}`;
@@ -26,7 +27,7 @@ const LONG_PREFIX = "aé会😀\r\n".repeat(5600);
 
 /**
  * A note has every field that a merge treats specially: an answer for each part, the last part's guidance, and a
- * pause if one of its parts is `s`. Notes whose name starts with `large` differ only in their last bytes.
+ * pause if one of its parts was there before the run. Notes whose name starts with `large` differ only in their last bytes.
  */
 export function textOf(note: Note): string {
   if (note.startsWith("large")) return `\ufeff${LONG_PREFIX}"${note}": "yes"`;
@@ -34,7 +35,7 @@ export function textOf(note: Note): string {
   const fields = {
     answers: Object.fromEntries(parts.map((label) => [label, "yes"])),
     guidance: `é ${parts.at(-1)}`,
-    pause: parts.includes("s"),
+    pause: parts.some((part) => /^(s|pre\d+)$/.test(part)),
     writtenAt: EPOCH_MS / 1000,
   };
   return `${JSON.stringify(fields, null, 2).replace("é", "\\u00e9")}\n`;
@@ -51,4 +52,9 @@ export function noteOf(text: string | null): Note | null {
   if (text === null) return null;
   const note = [...text.matchAll(/"(\w+)": "yes"/g)].map(([, label]) => label).join("+");
   return textOf(note) === text ? note : TORN;
+}
+
+/** A note that comes with another's hash counts as torn. */
+export function shown({ note, sha }: ReadResult): Note | null {
+  return (note && hash("sha256", note)) === sha ? noteOf(note) : TORN;
 }

@@ -5,10 +5,11 @@ import { closing } from "../../impl/durable/steps.js";
 import { writeAll } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";
 import { bestEffort, HoldfastError } from "../../impl/sys/errors.js";
-import type { Note, Operation, Result } from "../../model/mailbox.js";
+import type { Note, Result } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import type { Op } from "../../spec/syscalls.js";
 import { briefly, bytesOf, CLAIM, LIVE, noteOf, shaOf } from "./notes.js";
+import type { Bound } from "./operations.js";
 
 interface Paths {
   readonly live: string;
@@ -56,7 +57,7 @@ function* consume(paths: Paths, expected: string): Op<Result> {
   return { consumed };
 }
 
-function* write(paths: Paths, part: Note): Op<Result> {
+function* write(paths: Paths, part: Note): Op<Result & { wrote?: Note }> {
   if (yield* exists(paths.claim)) return { posted: false, reason: "stranded" };
   const pending = yield* attempt(readText(paths.live));
   const note = typeof pending === "string" ? `${noteOf(pending)}+${part}` : part;
@@ -64,7 +65,7 @@ function* write(paths: Paths, part: Note): Op<Result> {
   const fd = yield* sys.create(staged, "truncate", 0o666);
   yield* closing(fd, staged, writeAll(fd, bytesOf(note)));
   yield* sys.rename(staged, paths.live);
-  return { posted: true, sha: briefly(shaOf(note)) };
+  return { posted: true, sha: briefly(shaOf(note)), wrote: note };
 }
 
 function* clear({ live, claim }: Paths): Op<Result> {
@@ -74,7 +75,7 @@ function* clear({ live, claim }: Paths): Op<Result> {
   return { cleared: outcomes.includes(undefined) };
 }
 
-export function performOriginal(operation: Operation, root: string): Op<Result> {
+export function performOriginal(operation: Bound, root: string): Op<Result> {
   const paths = { live: `${root}/${LIVE}`, claim: `${root}/${CLAIM}` };
   if ("note" in operation) return write(paths, operation.note);
   if ("expect" in operation) return consume(paths, shaOf(operation.expect));

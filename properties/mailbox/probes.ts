@@ -17,5 +17,5 @@ export const probes: Record<string, Probe> = {
   "a first consume": probe("MAILBOX-5", { op: "consume", expect: "s", consumer: null }, { [LIVE]: S }),
   "asking for a receipt": probe("MAILBOX-7", { op: "receipt" }, { [receiptPath(1)]: S }),
   "a clear of two notes": probe("MAILBOX-9", { op: "clear" }, { [CLAIM]: S, [LIVE]: T }),
-  "a prune": probe("MAILBOX-13", { op: "prune" }, { [receiptPath(1)]: S }),
+  "a prune": probe("MAILBOX-13", { op: "prune", alone: true }, { [receiptPath(1)]: S }),
 };

@@ -1,22 +1,19 @@
-/** Each start has only the commands that it puts to a test of their own, which keeps the sweep short. */
+/** The listed starts: an empty home, and what no history can make. The checker reaches all others from these. */
 import { basename } from "node:path";
 import type { View } from "../../fuzz/disk/disk.js";
+import { commandOf } from "../../fuzz/suite/commands.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
-import { prunedPathOf } from "../../impl/mailbox/layout.js";
 import { TORN, type Note, type State } from "../../model/mailbox.js";
-import { RECEIPTS_KEPT } from "../../spec/mailbox.js";
-import { inBothForms } from "../public-calls.js";
-import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "./intruder.js";
-import { CLAIM, FOLDER, ID, LIVE, noteOf, pathsOf, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
-import { perform } from "./perform.js";
-
-export const OURS = ["post", "replace", "merge", "read", "consume", "consumeStale", "receipt", "clear"];
+import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../intruder.js";
+import { options, some, YES } from "../public-calls.js";
+import { CLAIM, FOLDER, ID, LIVE, noteOf, ODD_ID, pathsOf, PRUNED, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
+import { PUBLIC, WITHOUT_LANDING } from "./operations.js";
 
 const holding = (...pending: Note[]): State => ({ pending, receipts: [] });
-const consumed = (...notes: Note[]): State["receipts"] => notes.map((note) => ({ note, consumer: null }));
+const empty = { state: holding() };
 
+/** As the original's writer leaves a note. */
 export const pending: Start<State> = { state: holding("s"), files: { [LIVE]: textOf("s") } };
-const stranded: Start<State> = { state: holding("s"), files: { [CLAIM]: textOf("s") } };
 
 /** One differs only in case, one starts like the id, and one looks like a file that the original's writer stages. */
 const NEIGHBOURS = [ID.toUpperCase(), `${ID}.json.writing.1`, `${ID}2`];
@@ -41,7 +38,7 @@ export function neighboursIntact(view: View, { neighbours, idleNeighbour }: Sett
   return changed ? { invariant: "MAILBOX-10", detail: `${changed} belongs to another id, and has changed` } : null;
 }
 
-const OWN_PATHS = [LIVE, CLAIM, STAGED, RECEIPTS, prunedPathOf(RECEIPTS)];
+const OWN_PATHS = [LIVE, CLAIM, STAGED, RECEIPTS, PRUNED];
 
 /** Any other file, such as a log that an edited copy of the code keeps, is no leftover unless it holds a note. */
 const isLeftover = (view: View, path: string): boolean =>
@@ -64,7 +61,6 @@ export type Setting = State & {
 const VAULT_FILES = { [receiptPath(1, VAULT)]: textOf(PLANTED), [`${VAULT}/${basename(LIVE)}`]: textOf(PLANTED) };
 const TO_VAULT = { symlink: `../${VAULT}` };
 const RESTRICTED = 0o640;
-const EXPOSED = ["receipt", "read", "list", "consume", "merge", "clear", "prune"].map((name) => `${name}Exposed`);
 
 /** MAILBOX-14 and MAILBOX-15, at the end of a run. */
 export function nobodyLetIn(view: View, { vault, restricted }: Setting): Breach | null {
@@ -72,107 +68,76 @@ export function nobodyLetIn(view: View, { vault, restricted }: Setting): Breach 
   return vault ? vaultIntact(view, VAULT_FILES, "MAILBOX-14") : null;
 }
 
-/** What an intruder can spoil is not modelled, so these run once, and in races. */
-const intruded = (files: Start<Setting>["files"], closing: string[]): Start<Setting> => ({
+const NAMES = ["post", "read", "consume", "receipt", "list", "clear", "prune"];
+const PRUNE = commandOf("prune", { olderThanMs: 0 });
+
+const intruded = (files: Start<Setting>["files"], swaps = false): Start<Setting> => ({
   state: { ...holding(), vault: true },
   users: true,
   files: { ...VAULT_FILES, ...files },
   setup: giveAll,
-  commands: [],
-  closing,
+  operations: some({ ...PUBLIC, swap: { args: options({ folder: YES }) } }, [...NAMES, ...(swaps ? ["swap"] : [])], { exposed: true }),
+  closing: [commandOf("receipt", { exposed: true })],
+  faults: [],
+  reach: 0,
 });
 
-const fullReceipts = ["expiring", "oldest", ...Array<Note>(RECEIPTS_KEPT - 2).fill("r")];
+/** A start whose operations, the closing ones too, all have these arguments. */
+const throughout = (fixed: Record<string, unknown>, names: string[], closing: string[]): Start<Setting> => ({
+  ...empty,
+  operations: some(PUBLIC, names, fixed),
+  closing: closing.map((name) => commandOf(name, fixed)),
+});
 
 export const starts: Record<string, Start<Setting>> = {
-  pending,
-  "no folder": { state: holding() },
-  stranded,
-  "stranded behind a note": { state: holding("s", "t"), files: { [CLAIM]: textOf("s"), [LIVE]: textOf("t") } },
-  // Here and on the poorer filesystems, `land` could not tell what it overwrote.
-  "one note under both names": {
-    state: holding("s"),
-    files: { [CLAIM]: textOf("s"), [LIVE]: { unsyncedLink: CLAIM } },
-    commands: [...OURS, "steerRead"],
-  },
-  "links only": { ...stranded, lacks: ["renameNoReplace", "exchange"], commands: [...OURS, "steerRead"] },
+  "no folder": { ...empty, reach: 40 },
+  // Here `land` could not tell what it overwrote.
+  "links only": { ...empty, lacks: ["renameNoReplace", "exchange"], operations: WITHOUT_LANDING, reach: 8 },
   "no links": {
-    ...stranded,
+    ...empty,
     lacks: ["renameNoReplace", "exchange", "link"],
-    commands: ["replace", "read", "consume", "clear"],
-    closing: ["read", "consume", "receipt", "post", "read"],
+    operations: some(PUBLIC, ["post", "read", "consume", "clear"]),
+    reach: 3,
   },
-  "unsynced note": {
+  "an original's unsynced note": {
     state: { ...holding("s"), unsynced: "s" },
     files: { [LIVE]: { unsynced: textOf("s") } },
-    commands: ["read", "consume", "receipt"],
+    operations: some(PUBLIC, ["read", "consume", "receipt"]),
+    reach: 0,
   },
-  "receipts full": {
-    state: { pending: ["s"], receipts: consumed(...fullReceipts) },
-    files: {
-      [LIVE]: textOf("s"),
-      ...Object.fromEntries(fullReceipts.map((note, index) => [receiptPath(index + 1), textOf(note)])),
-    },
-    commands: ["consume", "receiptOfStart", "receiptByA"],
-    closing: ["receipt", "read", "consume", "receiptOfOldest", "receiptByA"],
+  "pruned at the end": {
+    ...pending,
+    state: { ...holding("s"), endsPruned: true },
+    operations: { ...some(PUBLIC, ["post", "consume"]), ...some({}, ["prune"], { olderThanMs: 0 }) },
+    closing: ["receipt", "list", "clear", PRUNE, "receipt"],
+    faults: ["kill", "power-cut"],
+    reach: 6,
   },
-  "a claim that is also a receipt": {
-    state: { pending: [], receipts: consumed("r", "s") },
-    files: { [receiptPath(1)]: textOf("r"), [receiptPath(2)]: textOf("s"), [CLAIM]: { link: receiptPath(2) } },
-    commands: ["list", "clear", "prune", "steerConsume"],
-    closing: ["list", "receipt", "read", "post", "read"],
+  "among neighbours": {
+    state: { ...holding(), neighbours: NEIGHBOURS },
+    files: NEIGHBOUR_FILES,
+    operations: some(PUBLIC, NAMES),
+    closing: ["receipt", "list", "read", "clear", PRUNE],
+    faults: [],
+    reach: 3,
   },
-  "waiting for a note": {
-    state: holding(),
-    files: { [`${FOLDER}/`]: "" },
-    commands: ["wait", "land", "list"],
-    closing: ["wait", "list"],
-  },
-  "leftovers to prune": {
-    state: { pending: ["s"], receipts: consumed("q", "r"), endsPruned: true },
-    files: {
-      [LIVE]: textOf("s"),
-      [STAGED]: textOf("killed"),
-      [receiptPath(1)]: textOf("q"),
-      [receiptPath(2)]: textOf("r"),
-      [receiptPath(1, prunedPathOf(RECEIPTS))]: textOf("p"),
-    },
-    commands: ["consume", "prune", "list"],
-    closing: ["receipt", "list", "clear", "prune", "receipt"],
-  },
-  "consumed, among neighbours": {
-    state: { pending: [], receipts: consumed("q", "r"), neighbours: NEIGHBOURS },
-    files: { ...NEIGHBOUR_FILES, [receiptPath(1)]: textOf("q"), [receiptPath(2)]: textOf("r") },
-    commands: ["prune", "clear"],
-    closing: ["receipt", "merge", "list", "read", "consume", "replace", "clear", "prune"],
-  },
-  "links under our names": intruded(
-    {
-      [LIVE]: textOf("s"),
-      [RECEIPTS]: TO_VAULT,
-      [prunedPathOf(RECEIPTS)]: TO_VAULT,
-      [STAGED]: { symlink: `../${receiptPath(1, VAULT)}` },
-    },
-    EXPOSED,
-  ),
-  "links beside receipts": {
-    ...intruded(
-      { [receiptPath(1)]: textOf("r"), [prunedPathOf(RECEIPTS)]: TO_VAULT, [pathsOf("a").receipts]: TO_VAULT },
-      ["pruneOld", "receipt", "prune", "receipt"],
-    ),
-    state: { pending: [], receipts: consumed("r"), vault: true },
-  },
-  "in a user's folder": intruded({ [LIVE]: textOf("s"), [receiptPath(1)]: textOf("r") }, ["receiptExposed"]),
-  "consumed, in a user's folder": intruded({ [receiptPath(1)]: textOf("r") }, ["listExposed"]),
+  "links under our names": intruded({
+    [LIVE]: textOf("s"),
+    [RECEIPTS]: TO_VAULT,
+    [PRUNED]: TO_VAULT,
+    [STAGED]: { symlink: `../${receiptPath(1, VAULT)}` },
+  }),
+  "links beside receipts": intruded({ [receiptPath(1)]: textOf("r"), [PRUNED]: TO_VAULT, [pathsOf("a").receipts]: TO_VAULT }),
   "in a user's home": {
-    ...intruded({ [LIVE]: textOf("s") }, ["readExposed"]),
+    ...intruded({ [LIVE]: textOf("s"), [receiptPath(1)]: textOf("r") }, true),
     *setup(root) {
       yield* giveAll(root);
       yield* give(root, USER, 0o755);
     },
+    reach: 2,
   },
   "a stranger's files": {
-    ...intruded({ [LIVE]: textOf(PLANTED), [receiptPath(1)]: textOf(PLANTED) }, EXPOSED),
+    ...intruded({ [LIVE]: textOf(PLANTED), [receiptPath(1)]: textOf(PLANTED) }),
     *setup(root) {
       yield* giveAll(root);
       yield* give(`${root}/${FOLDER}`, 0, 0o1777);
@@ -183,59 +148,45 @@ export const starts: Record<string, Start<Setting>> = {
     state: { ...holding("s"), restricted: true },
     users: true,
     setup: (root) => give(`${root}/${LIVE}`, USER, RESTRICTED),
-    commands: [],
-    closing: ["merge", "replace", "read"],
+    operations: some(PUBLIC, ["post", "read"]),
+    closing: ["read", commandOf("post", { ifPending: "replace" })],
+    faults: ["kill"],
+    reach: 1,
   },
-  "a large note": {
+  "large notes": {
+    ...throughout({ large: true }, ["read", "consume", "receipt"], ["receipt", "read", "post", "read"]),
     state: holding("large1"),
     files: { [LIVE]: textOf("large1") },
-    commands: ["consumeLarge", "consumeLargeStale"],
-    closing: ["receipt", "read", "replaceLarge", "read"],
+    faults: ["short-write"],
+    reach: 2,
   },
-  // A call through a driver is slow to check, so these run once. Three races put faults and rivals into a few.
-  "through the public functions": {
+  // Each driver must really make and await its syncs, and its lock must keep the other out.
+  "through the drivers": {
     ...pending,
-    commands: [],
-    closing: [
-      "clear",
-      ...inBothForms(
-        "wait",
-        "post",
-        "post",
-        "merge",
-        "replace",
-        "list",
-        "read",
-        "consumeStale",
-        "consume",
-        "receiptByA",
-        "receipt",
-        "pruneAlone",
-        "post",
-        "clear",
-      ),
-    ],
+    operations: some({}, ["consume", "consumeSync", "post", "clearSync"], { driver: true }),
+    faults: ["power-cut"],
+    reach: 0,
   },
   "on Windows, among neighbours": {
     disk: "windows",
-    state: { ...holding("s"), neighbours: NEIGHBOURS, idleNeighbour: true },
+    state: { ...holding(), neighbours: NEIGHBOURS, idleNeighbour: true },
     files: { ...NEIGHBOUR_FILES, ...IDLE_FILES },
-    setup: (root) => perform({ op: "post", note: "s" }, root),
-    commands: ["replace", "consume", "clear"],
-    closing: ["receipt", "list", "read", "consume", "pruneAlone", "post", "read"],
+    operations: { ...some(PUBLIC, ["post", "read", "consume", "clear"]), ...some({}, ["prune"], { alone: true }) },
+    closing: ["receipt", "list", "read", "consume", commandOf("prune", { alone: true }), "post", "read"],
+    reach: 2,
   },
   "on Windows, with an illegal id": {
+    ...throughout({ id: ODD_ID }, NAMES, ["list", "read", "consume", "receipt"]),
     disk: "windows",
-    state: holding(),
-    commands: ["postOdd"],
-    closing: ["mergeOdd", "listOdd", "readOdd", "consumeOdd", "receiptOdd", "pruneOdd"],
+    faults: [],
+    reach: 3,
   },
 };
 
 /** A start as it runs on a back end with no exchange, which `land` needs. Null if it has a platform of its own. */
 export function withoutExchange(start: Start<Setting>, name: string): Start<Setting> | null {
-  if (start.disk || start.lacks || start.users || name === "through the public functions") return null;
-  return { ...start, commands: (start.commands ?? [...OURS, "steerRead"]).filter((command) => command !== "land") };
+  if (start.disk || start.lacks || start.users || name === "through the drivers") return null;
+  return { ...start, operations: start.operations ?? WITHOUT_LANDING };
 }
 
 /** Neighbours whose names differ only in case cannot be laid out there, which is why two starts are on Windows already. */

@@ -1,53 +1,16 @@
-import { defineSuite, type Binding, type Mismatch } from "../../fuzz/suite/suite.js";
+import { commandOf } from "../../fuzz/suite/commands.js";
+import { defineSuite, type Mismatch } from "../../fuzz/suite/suite.js";
 import { laws, modelWith, partsOf, TORN, type Note, type Result } from "../../model/mailbox.js";
-import { mailbox } from "../../spec/mailbox.js";
-import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
+import { mailbox, RECEIPTS_KEPT } from "../../spec/mailbox.js";
+import type { Model } from "../../spec/model.js";
+import { withIntruder } from "../intruder.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
-import { briefly, LIVE, ODD_ID, RECEIPTS, shaOf } from "./notes.js";
-import { perform, type Bound } from "./perform.js";
+import { briefly, CLAIM, LIVE, shaOf } from "./notes.js";
+import { bind, operations, type Bound } from "./operations.js";
+import { perform } from "./perform.js";
 import { probes } from "./probes.js";
-import {
-  neighboursIntact,
-  nobodyLetIn,
-  nothingLeft,
-  onWindows,
-  OURS,
-  starts,
-  withoutExchange,
-  type Setting,
-} from "./starts.js";
+import { neighboursIntact, nobodyLetIn, nothingLeft, onWindows, starts, withoutExchange, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
-
-/** The commands that are one fixed operation. */
-const FIXED: Readonly<Record<string, Bound>> = {
-  consumeLarge: { op: "consume", expect: "large1", consumer: null },
-  consumeLargeStale: { op: "consume", expect: "large0", consumer: null },
-  replaceLarge: { op: "replace", note: "large2" },
-  receiptOfStart: { op: "receipt", of: "s" },
-  receiptOfOldest: { op: "receipt", of: "oldest" },
-  receiptByA: { op: "receipt", by: "A" },
-  swap: { op: "exposed" },
-  swapFolder: { op: "exposed", swapsFolder: true },
-  pruneAlone: { op: "prune", alone: true },
-};
-
-/** What the last word of a command adds to its operation. */
-const SUFFIXES = { Odd: { id: ODD_ID }, ...VIA_SUFFIXES } as const;
-
-/** A consume expects the note that its actor read last, or else the one that most starts hold. */
-function bind(command: string, binding: Binding<Result>): Bound {
-  if (command.endsWith("Exposed")) return { op: "exposed", inner: bind(command.slice(0, -"Exposed".length), binding) };
-  for (const [suffix, more] of Object.entries(SUFFIXES)) {
-    if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
-  }
-  const [, op = command, stale] = /^(\w+?)(Stale)?$/.exec(command) ?? [];
-  const fixed = FIXED[command];
-  if (fixed) return fixed;
-  if (op === "post" || op === "replace" || op === "merge" || op === "land") return { op, note: binding.label };
-  if (op !== "consume" && op !== "steerConsume") return { op: op as "read" };
-  const expect = stale ? "old" : (binding.seen.findLast(({ note }) => note)?.note ?? "s");
-  return { op, expect, consumer: op === "consume" ? binding.actor : null };
-}
 
 const is = isOneOf<Bound>;
 const consumes = is("consume", "steerConsume");
@@ -55,14 +18,13 @@ const consumes = is("consume", "steerConsume");
 const isNeighbours = (note: Note | null | undefined): boolean => /^n\d/.test(note ?? "");
 
 function blame({ operation, result, expected, history, states }: Mismatch<Setting, Bound, Result>): string {
-  if (operation.op === "exposed") return "MAILBOX-14";
-  if (operation.op === "pruneOld") return "MAILBOX-13";
+  if (operation.exposed) return "MAILBOX-14";
   if (result.note === TORN) return "MAILBOX-8";
   if (isNeighbours(result.note) || (states[0]?.neighbours && result.reason === "changed")) return "MAILBOX-10";
   const isConsumed = (note: Note | null | undefined): boolean =>
     states.every(({ receipts }) => receipts.some((receipt) => receipt.note === note));
   if (operation.op === "read" && isConsumed(result.note)) return "MAILBOX-1";
-  if (operation.op === "list") return result.listed && isConsumed("s") ? "MAILBOX-1" : "MAILBOX-12";
+  if (operation.op === "list") return result.listed && states.every(({ pending, receipts }) => pending.length === 0 && receipts.length > 0) ? "MAILBOX-1" : "MAILBOX-12";
   if (operation.op === "wait" && expected.some(({ note }) => note === result.note)) return "MAILBOX-11";
   if (operation.op === "prune" || (operation.op === "receipt" && history.some(is("prune")))) return "MAILBOX-13";
   if (operation.op === "receipt") return "MAILBOX-5";
@@ -83,18 +45,18 @@ function blame({ operation, result, expected, history, states }: Mismatch<Settin
 
 const suite = defineSuite<Setting, Bound, Result>({
   spec: mailbox,
-  model: modelWith((note) => briefly(shaOf(note))),
+  model: withIntruder(modelWith((note) => briefly(shaOf(note)))) as Model<Setting, Bound, Result>,
   starts,
-  commands: [...OURS, "land", "steerRead", "steerConsume"],
+  operations,
   bind,
   perform,
-  closing: ["receipt", "read", "consume", "read", "consume", "post", "read"],
+  closing: ["receipt", "read", "consume", commandOf("receipt", { back: RECEIPTS_KEPT }), "read", "consume", "post", "read"],
   blame,
   progress: "MAILBOX-6",
   exclusion: "MAILBOX-1",
   durability: "MAILBOX-7",
   atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state) ?? nobodyLetIn(view, state),
-  laws,
+  laws: laws as never,
   probes,
   witnesses: {
     "MAILBOX-1": { situation: "two consumes overlapped", reached: (story) => raced(story, consumes, consumes) },
@@ -113,7 +75,7 @@ const suite = defineSuite<Setting, Bound, Result>({
     "MAILBOX-5": someEntry(
       "a consumer was killed after it had won",
       (entry) =>
-        entry.ending === "killed" && made(entry, (call) => call.name === "rename" && call.to.includes(RECEIPTS)),
+        entry.ending === "killed" && made(entry, (call) => call.name === "rename" && call.path.endsWith(CLAIM) && !call.to.endsWith(LIVE)),
     ),
     "MAILBOX-6": someEntry(
       "recovery was killed between its link and its unlink",
@@ -154,7 +116,7 @@ const suite = defineSuite<Setting, Bound, Result>({
         raced(
           story,
           (entry) => made(entry, ({ name }) => name === "symlink"),
-          ({ operation }) => !!operation.inner,
+          ({ operation }) => operation.op !== "swap",
         ),
     },
     "MAILBOX-15": someEntry("another user's note was replaced", (entry) =>
@@ -168,115 +130,7 @@ const suite = defineSuite<Setting, Bound, Result>({
     windows: { quick: [], adapt: onWindows },
     ordered: { quick: [] },
   },
-  races: [
-    ...throughDrivers("pending", "consumeAsync", "consumeSync"),
-    {
-      start: "pending",
-      actors: [["consume"]],
-      faults: 2,
-      kinds: ["kill", "error", "sticky-error", "power-cut"],
-      quick: true,
-    },
-    { start: "pending", actors: [["merge"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: true },
-    {
-      start: "one note under both names",
-      actors: [["clear", "read"]],
-      faults: 2,
-      kinds: ["kill", "power-cut"],
-      quick: true,
-    },
-    { start: "pending", actors: [["consume"], ["land"]], faults: 0, kinds: [], quick: true },
-    { start: "pending", actors: [["list"], ["merge"]], faults: 0, kinds: [], quick: true },
-    { start: "waiting for a note", actors: [["wait"], ["post", "clear"]], faults: 0, kinds: [], quick: true },
-    {
-      start: "in a user's folder",
-      actors: [["consumeExposed"], ["swap"]],
-      faults: 0,
-      kinds: [],
-      preemptions: 1,
-      quick: true,
-    },
-    {
-      start: "consumed, in a user's folder",
-      actors: [["receiptExposed", "pruneExposed"], ["swap"]],
-      faults: 0,
-      kinds: [],
-      preemptions: 1,
-      quick: true,
-    },
-    {
-      start: "in a user's home",
-      actors: [["mergeExposed", "clearExposed"], ["swapFolder"]],
-      faults: 0,
-      kinds: [],
-      preemptions: 1,
-      quick: true,
-    },
-    { start: "leftovers to prune", actors: [["consume", "prune"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
-    {
-      start: "pending",
-      actors: [["read", "consume"], ["merge"], ["land"]],
-      faults: 1,
-      kinds: ["kill", "error"],
-      quick: false,
-    },
-    {
-      start: "pending",
-      actors: [["consume"], ["consume"], ["land"]],
-      faults: 1,
-      kinds: ["kill", "error"],
-      quick: false,
-    },
-    {
-      start: "stranded",
-      actors: [["read", "consume"], ["clear"], ["post"]],
-      faults: 1,
-      kinds: ["kill", "error"],
-      quick: false,
-    },
-    {
-      start: "stranded",
-      actors: [["steerRead", "steerConsume"], ["replace"], ["land"]],
-      faults: 1,
-      kinds: ["kill", "error"],
-      quick: false,
-    },
-    {
-      start: "pending",
-      actors: [["consume", "receipt"], ["land"]],
-      faults: 2,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-    {
-      start: "pending",
-      actors: [["read", "consume"], ["merge"]],
-      faults: 2,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-    {
-      start: "no folder",
-      actors: [["post"], ["merge", "read"]],
-      faults: 2,
-      kinds: ["kill", "error", "short-write", "power-cut"],
-      quick: false,
-    },
-    {
-      start: "links only",
-      actors: [
-        ["read", "consume"],
-        ["clear", "post"],
-      ],
-      faults: 2,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-  ],
-  sweep: {
-    rivals: ["merge", "read", "consume", "clear", "land", "list"],
-    recovery: ["replace", "merge", "read", "consume", "clear", "prune"],
-  },
+  sweep: { look: "read" },
   // The mailbox decides nothing by the clock, and a still clock keeps each note's bytes predictable.
   pauseMs: 0,
   runs: 200,

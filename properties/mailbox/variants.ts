@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Story } from "../../fuzz/suite/events.js";
-import type { Race, Variant } from "../../fuzz/suite/suite.js";
+import type { Variant } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/durable/read.js";
 import { stageAt } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";
@@ -8,13 +8,16 @@ import { bestEffort } from "../../impl/sys/errors.js";
 import type { Result, State } from "../../model/mailbox.js";
 import { NOTE_LIMIT_BYTES } from "../../spec/mailbox.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
+import { shownFrom } from "../shown-from.js";
+import { some } from "../public-calls.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { made, spoiled } from "../stories.js";
 import { instead, pretend, tamper, trustingWrites, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { believingAll, droppingOwner, followingLinks } from "./intruder.js";
+import { believingAll, droppingOwner, followingLinks } from "../intruder.js";
 import { bytesOf, CLAIM, FOLDER, RECEIPTS, STAGED } from "./notes.js";
 import { performOriginal } from "./original.js";
-import { perform, type Bound } from "./perform.js";
+import { STEERING, type Bound } from "./operations.js";
+import { perform } from "./perform.js";
 import { pending, starts } from "./starts.js";
 
 type MailboxVariant = Variant<State, Bound, Result>;
@@ -48,14 +51,6 @@ function* linkOnly(call: Call<"renameNoReplace">): Op<unknown> {
   return (yield { ...call, name: "link" }) ?? (yield { name: "unlink", path: call.path });
 }
 
-const onlyPending = { pending };
-
-/** Spares the search the starts in which the flaw cannot show. */
-const from = (start: string, variant: MailboxVariant, ...races: Race[]): MailboxVariant => ({
-  ...variant,
-  overrides: { starts: Object.fromEntries(Object.entries(starts).filter(([name]) => name === start)), races },
-});
-
 function unpinned({ pin, toPin, ...call }: Call): Op<unknown> | undefined {
   return (pin ?? toPin) && instead(call);
 }
@@ -63,18 +58,12 @@ function unpinned({ pin, toPin, ...call }: Call): Op<unknown> | undefined {
 const original: MailboxVariant = {
   flaw: "The algorithm of Camus steer notes, which takes no lock and deletes a claim that it cannot put back.",
   perform: performOriginal,
-  // It starts from no damage, so whatever goes wrong is of its own making.
   overrides: {
-    starts: onlyPending,
-    commands: ["steerRead", "steerConsume", "steerConsumeStale", "merge", "clear"],
+    starts: { pending: { ...pending, reach: 6 } },
+    operations: { ...STEERING, ...some({}, ["post"], { ifPending: "merge" }), clear: {} },
     closing: ["steerRead", "steerConsume", "steerRead"],
     faults: ["kill", "error", "sticky-error"],
-    races: [],
-    // The default check's own choice, under the original's names.
-    sweep: {
-      rivals: ["merge", "steerRead", "steerConsume", "clear"],
-      recovery: ["merge", "steerRead", "steerConsume", "clear"],
-    },
+    sweep: { look: "steerRead" },
   },
   breaks: {
     "M1, a read puts back a claim that is in use": {
@@ -102,7 +91,7 @@ const original: MailboxVariant = {
   },
 };
 
-export const variants: Record<string, MailboxVariant> = {
+const broken: Record<string, MailboxVariant> = {
   original,
   "copies-to-receipt": tampered(
     "A consume copies the note to the receipts, and then deletes the claim.",
@@ -148,8 +137,6 @@ export const variants: Record<string, MailboxVariant> = {
         return call.name === "lstat" && isClaim(call.path) ? amended(call, { inode: "another" }) : undefined;
       },
     ),
-    // Where there are no links it fails for that reason, which is not its flaw.
-    overrides: { starts: onlyPending, commands: ["consume", "steerRead"], closing: ["steerRead"], races: [] },
   },
   "no-folder-sync": tampered("It never syncs the folder.", "MAILBOX-7", () => withoutSyncOf(new RegExp(`/${FOLDER}$`))),
   "trusts-write": tampered("A post reports success after a short write.", "MAILBOX-8", () => trustingWrites),
@@ -218,28 +205,15 @@ export const variants: Record<string, MailboxVariant> = {
           ? pretend(new Failure("ENOENT"))
           : undefined,
   ),
-  "follows-links": from(
-    "links under our names",
-    tampered("It follows a link under one of its names.", "MAILBOX-14", () => followingLinks),
-  ),
-  "looks-for-links-once": from(
-    "in a user's folder",
-    tampered("It checks that a folder is no link, and then reaches it by its name.", "MAILBOX-14", () => unpinned),
-    { start: "in a user's folder", actors: [["consumeExposed"], ["swap"]], faults: 0, kinds: [], quick: true },
-  ),
-  "believes-strangers": from(
-    "a stranger's files",
-    tampered("It does not ask whose a note is.", "MAILBOX-14", () => believingAll),
-  ),
-  "drops-owner": from(
-    "a restricted note",
-    tampered("A replaced note goes to its writer.", "MAILBOX-15", () => droppingOwner),
-  ),
-  "prunes-recent": from("links beside receipts", {
+  "follows-links": tampered("It follows a link under one of its names.", "MAILBOX-14", () => followingLinks),
+  "looks-for-links-once": tampered("It checks that a folder is no link, and then reaches it by its name.", "MAILBOX-14", () => unpinned),
+  "believes-strangers": tampered("It does not ask whose a note is.", "MAILBOX-14", () => believingAll),
+  "drops-owner": tampered("A replaced note goes to its writer.", "MAILBOX-15", () => droppingOwner),
+  "prunes-recent": {
     flaw: "A prune with neither an id nor an age takes every receipt.",
     breaks: "MAILBOX-13",
-    perform: (operation, root) => perform(operation.op === "pruneOld" ? { op: "prune" } : operation, root),
-  }),
+    perform: (operation, root) => perform(operation.op === "prune" ? { olderThanMs: 0, ...operation } : operation, root),
+  },
   "prunes-in-place": tampered(
     "A prune deletes receipts before their move is on the disk, so a power cut can leave an old one as the newest.",
     "MAILBOX-13",
@@ -252,6 +226,16 @@ export const variants: Record<string, MailboxVariant> = {
     },
   ),
 };
+
+export const variants = shownFrom(broken, starts, {
+  "links under our names": ["follows-links"],
+  "in a user's home": ["looks-for-links-once"],
+  "a stranger's files": ["believes-strangers"],
+  "a restricted note": ["drops-owner"],
+  "among neighbours": ["clears-by-prefix"],
+  "on Windows, among neighbours": ["ignores-case", "no-sharing-retry"],
+  "pruned at the end": ["prunes-in-place"],
+});
 
 function* removingStaged(call: Call<"readdir">): Op<unknown> {
   const names = yield call;

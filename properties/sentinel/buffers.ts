@@ -1,10 +1,10 @@
 /** The key that the suite uses, and its files as a start lays them out. */
-import { relative } from "node:path";
 import { EPOCH_MS } from "../../fuzz/suite/suite.js";
-import { slotOf } from "../../impl/sentinel/layout.js";
 import type { Operation, Result, Work } from "../../model/sentinel.js";
-import type { Via } from "../public-calls.js";
+import type { Exposure } from "../intruder.js";
+import type { Manner } from "../public-calls.js";
 
+export const MODULE = import.meta.resolve("../../impl/sentinel/index.js");
 export const KEY = "k";
 /** It is not plain, so its files are named by its hash. Its plain neighbour differs only in case. */
 export const ODD_KEY = "K";
@@ -12,11 +12,13 @@ export const FOLDER = "buffers";
 
 type FileName = "payload" | "sentinel" | "ledger" | "lock" | "stagedPayload" | "stagedLedger";
 
-/** A key's paths, relative to the root. They come from the code under test, which may have renamed them. */
+/** A plain key's paths, as the specification names them. No verdict rests on a copy's keeping more than the first two. */
 export function pathsOf(key: string): Record<FileName, string> {
-  const { payload, sentinel, ledger, lock, staged } = slotOf(`/${FOLDER}`, key);
-  const paths = { payload, sentinel, ledger, lock, stagedPayload: staged.payload, stagedLedger: staged.ledger };
-  return Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, relative("/", path)])) as typeof paths;
+  const [buffer, own] = [`${FOLDER}/${key}.buffer`, `${FOLDER}/.holdfast.${key}`];
+  return {
+    ...{ payload: `${buffer}.json`, sentinel: `${buffer}.done`, ledger: `${own}.ledger`, lock: `${own}.lock` },
+    ...{ stagedPayload: `${own}.new-payload`, stagedLedger: `${own}.new-ledger` },
+  };
 }
 
 const paths = pathsOf(KEY);
@@ -27,13 +29,14 @@ export const { stagedPayload: STAGED_PAYLOAD, stagedLedger: STAGED_LEDGER } = pa
 export const LONG_LEASE_MS = 365 * 86_400_000;
 
 /** An operation with what the model does not know: the ticket or token of its work, the key, and the form of the call. */
-export type Bound = Operation & {
-  readonly number?: string;
-  readonly key?: string;
-  readonly via?: Via;
-  /** What runs exposed to an intruder. Without it, the operation is the intruder's own. */
-  readonly inner?: Bound;
-};
+export type Bound = (Operation | { readonly op: "swap"; readonly elapsedMs?: never }) &
+  Manner &
+  Exposure & {
+    readonly number?: string;
+    readonly key?: string;
+    /** It gives the context alone, with no query or telemetry. */
+    readonly bare?: true;
+  };
 /** A result with the work and the number that later operations of the actor need. */
 export type Seen = Result & {
   readonly work?: Work;
@@ -42,28 +45,20 @@ export type Seen = Result & {
   readonly reason?: string;
 };
 
-/**
- * The works that starts hold: the buffer `s`, and the tickets `t` and then `u`. They date from an hour after the
- * run's clock, as if that had been set back since. The ticket `dead` dates from a week before it.
- */
-export const NUMBERS = {
-  dead: "1892851200000000000",
-  s: "1893459600000000001",
-  t: "1893459600000001001",
-  u: "1893459600000002001",
-} as const;
-
-export const DEAD_SINCE_MS = Number(BigInt(NUMBERS.dead) / 1_000_000n);
+/** The works of files that are laid out: the buffer `s`, and the ticket `u`. They date from an hour after the run's clock. */
+export const NUMBERS = { s: "1893459600000000001", u: "1893459600000002001" } as const;
 
 /** Over 64 KiB, in characters of one to four bytes and some that JSON escapes. */
 const LONG_PREFIX = 'aé会😀"\n'.repeat(4800);
 
-export const textOf = (work: Work): string => `${work === "large" ? LONG_PREFIX : ""}téxt 😀 of ${work}`;
+export const textOf = (work: Work): string => `${work.startsWith("large") ? LONG_PREFIX : ""}téxt 😀 of ${work}`;
 export const contentOf = (work: Work): { context: string; query: string; telemetry: { of: Work[] } } => ({
   context: textOf(work),
   query: `${work}?`,
   telemetry: { of: [work] },
 });
+/** What is served of a context that was given alone. Its text says so. */
+export const bareContentOf = (work: Work): object & { context: string } => ({ context: `bare ${textOf(work)}`, query: "", telemetry: {} });
 export const workOf = (text: string): Work => text.slice(text.lastIndexOf(" ") + 1);
 
 export const payloadText = (work: Work, token?: string, key = KEY): string =>
@@ -73,7 +68,7 @@ export const sentinelText = (token: string | bigint, writer: "ours" | "original"
   `{"schema":1,"token":${token}${writer === "ours" ? ',"holdfast":1' : ""}}`;
 
 export function ledgerText(written: string | null, open: readonly string[], more: object = {}): string {
-  const leases = Object.fromEntries([NUMBERS.t, NUMBERS.u].map((ticket) => [ticket, [EPOCH_MS, LONG_LEASE_MS]]));
+  const leases = { [NUMBERS.u]: [EPOCH_MS, LONG_LEASE_MS] };
   const unset = { fence: null, revoked: null, cursor: null };
   return JSON.stringify({ version: 1, last: NUMBERS.u, open, written, ...unset, leases, ...more });
 }

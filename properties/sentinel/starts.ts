@@ -1,30 +1,56 @@
+/** The listed starts: no folder, and what no history can make. The checker reaches all others from these. */
 import type { View } from "../../fuzz/disk/disk.js";
+import { commandOf } from "../../fuzz/suite/commands.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
-import { floorOf } from "../../impl/sentinel/layout.js";
+import * as sys from "../../impl/sys/calls.js";
 import type { State } from "../../model/sentinel.js";
-import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../mailbox/intruder.js";
-import { inBothForms } from "../public-calls.js";
-import { DEAD_SINCE_MS, KEY, LEDGER, ledgerText, LOCK, NUMBERS, PAYLOAD, pathsOf, payloadText } from "./buffers.js";
-import { FOLDER, SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
+import type { Op } from "../../spec/syscalls.js";
+import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../intruder.js";
+import { some } from "../public-calls.js";
+import { FOLDER, KEY, LEDGER, ledgerText, LOCK, NUMBERS, ODD_KEY, pathsOf, PAYLOAD, payloadText, SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
+import { PUBLIC, WITH_LEASES } from "./operations.js";
+import { perform } from "./perform.js";
 
 /** The model's state, and what it carries along for the checks at the end of a run. */
-export type Setting = State & { readonly neighbours?: true; readonly vault?: true; readonly shared?: true };
+export type Setting = State & { readonly neighbours?: true; readonly vault?: true; readonly shared?: true; readonly onWindows?: true };
 
-const { dead, s, t, u } = NUMBERS;
+const { s, u } = NUMBERS;
 const NOTHING: State = { open: [], draft: null, buffer: null, exists: false };
 const SEALED: State = { ...NOTHING, buffer: { work: "s", taken: false }, exists: true };
+const empty = { state: NOTHING };
 
-const ours = { [LOCK]: "", [PAYLOAD]: payloadText("s", s), [SENTINEL]: sentinelText(s, "ours") };
+const ours = { [LOCK]: "", [PAYLOAD]: payloadText("s", s), [SENTINEL]: sentinelText(s, "ours"), [LEDGER]: ledgerText(s, []) };
 
 export const writtenByOriginal: Start<State> = {
   state: SEALED,
   files: { [PAYLOAD]: payloadText("s"), [SENTINEL]: sentinelText(s, "original") },
 };
 
-const fetching: Start<State> = {
-  state: { ...SEALED, open: ["t", "u"] },
-  files: { ...ours, [LEDGER]: ledgerText(s, [t, u]) },
-};
+/** The code under test publishes `s`. Gives the files that then hold something, whose names are that code's own. */
+function* publishing(root: string): Op<string[]> {
+  const { ticket = "" } = yield* perform({ op: "begin", work: "s" }, root);
+  yield* perform({ op: "publish", work: "s", number: ticket }, root);
+  const filled: string[] = [];
+  for (const name of yield* sys.readdir(`${root}/${FOLDER}`))
+    if ((yield* sys.lstat(`${root}/${FOLDER}/${name}`)).size > 0) filled.push(`${FOLDER}/${name}`);
+  return filled;
+}
+
+export const DAMAGED_PAYLOAD = "[]";
+
+const damaged = (fits: (path: string) => boolean, text: string): Start<Setting> => ({
+  state: { ...NOTHING, exists: true, damaged: true },
+  *setup(root) {
+    for (const path of (yield* publishing(root)).filter(fits)) {
+      const fd = yield* sys.create(`${root}/${path}`, "truncate", 0o600);
+      yield* sys.write(fd, Buffer.from(text));
+      yield* sys.close(fd);
+    }
+  },
+  operations: some(PUBLIC, ["begin", "take", "peek", "invalidate"]),
+  closing: ["begin", "peek", "publish", "take"],
+  reach: 1,
+});
 
 /** A key with a sealed buffer, and with the files of two producers that are still writing. */
 function neighbour(key: string): Record<string, string> {
@@ -49,7 +75,6 @@ export function neighboursIntact(view: View, { neighbours }: Setting): Breach | 
 
 const VAULT_FILES = { [`${VAULT}/payload`]: payloadText(PLANTED, s) };
 const TO_VAULT = { symlink: `../${VAULT}/payload` };
-const EXPOSED = ["peek", "take", "publish", "invalidate", "prune"].map((name) => `${name}Exposed`);
 const SHARED = { [FOLDER]: 0o775, [LEDGER]: 0o640, [SENTINEL]: 0o640 };
 
 /** SENTINEL-14 and SENTINEL-15, at the end of a run. */
@@ -57,91 +82,51 @@ export function nobodyLetIn(view: View, { vault, shared }: Setting): Breach | nu
   if (!shared) return vault ? vaultIntact(view, VAULT_FILES, "SENTINEL-14") : null;
   return (
     Object.entries(SHARED)
+      .filter(([path]) => view.snapshot().has(path))
       .map(([path, mode]) => accessKept(view, path, mode, "SENTINEL-15"))
       .find(Boolean) ?? null
   );
 }
 
-/** What an intruder can spoil is not modelled, so these run once, and in races. */
-const intruded = (files: Start<Setting>["files"], closing: string[]): Start<Setting> => ({
+const NAMES = ["begin", "publish", "take", "peek", "invalidate", "prune"];
+const FLOOR = ["", ".new", ".lock"].map((suffix) => `${FOLDER}/.holdfast.~.floor-v1${suffix}`);
+
+/** A start whose operations, the closing ones too, all have these arguments. */
+const throughout = (fixed: Record<string, unknown>, names: string[], closing: string[]): Pick<Start<Setting>, "operations" | "closing"> => ({
+  operations: some(PUBLIC, names, fixed),
+  closing: closing.map((name) => commandOf(name, fixed)),
+});
+
+const intruded = (files: Start<Setting>["files"], ...more: string[]): Start<Setting> => ({
   state: { ...NOTHING, vault: true },
   users: true,
   files: { ...VAULT_FILES, ...files },
   setup: giveAll,
-  commands: [],
-  closing,
+  ...throughout({ exposed: true }, [...NAMES, ...more], ["begin", "publish", "take"]),
+  faults: [],
+  reach: 0,
 });
 
-/** Each start has only the commands that it puts to a test of their own, which keeps the sweep short. */
 export const starts: Record<string, Start<Setting>> = {
-  // The older producer makes the same calls as the newer, so only races and the closing commands have it.
-  "two producers fetching": { ...fetching, commands: ["begin", "publish", "peek", "take", "invalidate"] },
-  "write, then seal": {
-    ...fetching,
-    commands: ["write", "abandon", "peekNewer"],
-    closing: ["take", "seal", "take", "write"],
-  },
-  "written, not sealed": {
-    state: { ...NOTHING, draft: { work: "u", stored: true }, exists: true },
-    files: { ...ours, [PAYLOAD]: payloadText("u", u), [LEDGER]: ledgerText(u, []) },
-    commands: ["seal", "wait"],
-    closing: ["seal", "take"],
-  },
-  "no folder": { state: NOTHING, commands: ["begin", "take"], closing: ["take", "begin", "publish", "peek"] },
+  "no folder": { ...empty, reach: 40 },
+  "with leases": { ...empty, operations: WITH_LEASES, closing: ["peek"], faults: [], reach: 3 },
   "the original's buffer": {
     state: SEALED,
     files: { ...writtenByOriginal.files, [`${PAYLOAD}.tmp.77`]: payloadText("r") },
-    commands: ["take"],
-    closing: ["exists", "peek", "begin", "publish", "peekPastStart"],
+    operations: some(PUBLIC, NAMES),
+    reach: 3,
   },
-  "damaged ledger": {
-    state: { ...NOTHING, exists: true },
-    files: { ...ours, [LEDGER]: '{"version":1,"la' },
-    commands: ["peek"],
-    closing: ["begin", "peek", "publish", "take"],
-  },
-  "damaged payload": {
-    state: { ...NOTHING, exists: true },
-    files: { ...ours, [PAYLOAD]: "[]", [LEDGER]: ledgerText(s, []) },
-    commands: ["wait"],
-    closing: ["begin", "publish", "take"],
-  },
-  "a producer that died": {
-    state: { ...NOTHING, open: ["dead"], overdue: ["dead"] },
-    files: {
-      [LOCK]: "",
-      [LEDGER]: ledgerText(null, [dead], { last: dead, leases: { [dead]: [DEAD_SINCE_MS, 30_000] } }),
-    },
-    commands: ["wait", "beginOverdue"],
-    closing: ["wait", "publishDead", "take"],
-  },
-  taken: {
-    state: { ...SEALED, buffer: { work: "s", taken: true }, open: ["u"] },
-    files: { ...ours, [LEDGER]: ledgerText(s, [u], { cursor: s }) },
-    commands: ["giveBack"],
-    closing: ["take", "publish", "giveBack", "take"],
-  },
-  invalidated: {
-    state: { ...NOTHING, retired: true, closed: { u: "invalidated" } },
-    files: { [LOCK]: "", [LEDGER]: ledgerText(null, [], { fence: u }) },
-    commands: ["prune"],
-    closing: ["prune", "publish", "begin", "publish", "peekPastStart"],
-  },
-  "links under our names": intruded({ ...fetching.files, [PAYLOAD]: TO_VAULT, [STAGED_PAYLOAD]: TO_VAULT }, EXPOSED),
-  "links beside an invalidated key": {
-    ...intruded(
-      {
-        [LEDGER]: ledgerText(null, [], { fence: u }),
-        [pathsOf("a").ledger]: ledgerText(null, [], { fence: u }),
-        ...Object.fromEntries([pathsOf("a").lock, ...Object.values(floorOf(FOLDER))].map((path) => [path, TO_VAULT])),
-      },
-      ["prune", "publish"],
-    ),
-    state: { ...NOTHING, retired: true, closed: { u: "invalidated" }, vault: true },
-  },
-  "in a user's folder": intruded(fetching.files, ["publishExposed"]),
+  "damaged ledger": damaged((path) => path !== PAYLOAD && path !== SENTINEL, '{"version":1,"la'),
+  "damaged payload": damaged((path) => path === PAYLOAD, DAMAGED_PAYLOAD),
+  "links under our names": intruded({ ...ours, [PAYLOAD]: TO_VAULT, [STAGED_PAYLOAD]: TO_VAULT }),
+  "links beside an invalidated key": intruded({
+    [LEDGER]: ledgerText(null, [], { fence: u }),
+    [pathsOf("a").ledger]: ledgerText(null, [], { fence: u }),
+    ...Object.fromEntries([pathsOf("a").lock, ...FLOOR].map((path) => [path, TO_VAULT])),
+  }),
+  "in a user's folder": intruded(ours, "swap"),
   "a stranger's files": {
-    ...intruded({ ...fetching.files, [PAYLOAD]: payloadText(PLANTED, s) }, EXPOSED),
+    ...intruded({ ...ours, [PAYLOAD]: payloadText(PLANTED, s) }),
     *setup(root) {
       yield* give(`${root}/${FOLDER}`, 0, 0o1777);
       for (const path of [LOCK, LEDGER]) yield* give(`${root}/${path}`, 0, 0o600);
@@ -149,56 +134,45 @@ export const starts: Record<string, Start<Setting>> = {
     },
   },
   "shared with a group": {
-    ...fetching,
-    state: { ...fetching.state, shared: true },
+    state: { ...SEALED, shared: true },
     users: true,
     *setup(root) {
-      for (const [path, mode] of Object.entries(SHARED)) yield* give(`${root}/${path}`, USER, mode);
+      for (const path of [...(yield* publishing(root)), FOLDER]) yield* give(`${root}/${path}`, USER, SHARED[path] ?? 0o640);
     },
-    commands: [],
-    closing: ["publish", "take"],
+    operations: some(PUBLIC, ["begin", "take"]),
+    closing: ["begin", "publish", "take"],
+    faults: [],
+    reach: 0,
   },
   "among neighbours": {
-    state: { ...SEALED, neighbours: true },
-    files: { ...ours, ...NEIGHBOUR_FILES, [LEDGER]: ledgerText(s, []), [STAGED_PAYLOAD]: payloadText("r") },
-    commands: ["peek"],
-    closing: ["take", "invalidate", "prune", "beginLarge", "publish", "take"],
+    state: { ...NOTHING, neighbours: true },
+    files: NEIGHBOUR_FILES,
+    ...throughout({ large: true }, NAMES, ["take", "invalidate", "prune"]),
+    faults: [],
+    reach: 3,
   },
-  // A call through a driver is slow to check, so these run once. Three races put faults and rivals into a few.
-  "through the public functions": {
-    ...fetching,
-    commands: [],
-    closing: [
-      "invalidate",
-      ...inBothForms(
-        "beginOverdue",
-        "wait",
-        "begin",
-        "wait",
-        "peekWaiting",
-        "write",
-        "seal",
-        "exists",
-        "take",
-        "peekPastStart",
-        "begin",
-        "abandon",
-        "begin",
-        "publish",
-        "invalidate",
-        "prune",
-      ),
-    ],
+  // Each driver must really make and await its syncs, and its lock must keep the other out.
+  "through the drivers": {
+    state: SEALED,
+    setup: publishing,
+    operations: some({}, ["take", "takeSync", "invalidate"], { driver: true }),
+    faults: ["power-cut"],
+    reach: 0,
   },
   "on Windows, beside a key in another case": {
+    state: { ...NOTHING, onWindows: true },
     disk: "windows",
-    state: NOTHING,
-    files: { ...ours, [LEDGER]: ledgerText(s, []) },
-    commands: ["beginOdd"],
-    closing: ["takeOdd", "beginOdd", "publishOdd", "takeOdd", "invalidateOdd", "pruneOdd"],
+    files: ours,
+    ...throughout({ key: ODD_KEY }, ["begin", "publish", "take", "invalidate"], ["take", "begin", "publish", "take"]),
+    faults: ["kill"],
+    reach: 2,
   },
 };
 
 /** Null for a start that has a platform of its own. */
 export const unlessPlaced = (start: Start<Setting>, name: string): Start<Setting> | null =>
-  start.disk || start.users || name === "through the public functions" ? null : start;
+  start.disk || start.users || name === "through the drivers" ? null : start;
+
+/** Files have no modes there. */
+export const onWindows = (start: Start<Setting>, name: string): Start<Setting> | null =>
+  unlessPlaced({ ...start, state: { ...start.state, onWindows: true } }, name);

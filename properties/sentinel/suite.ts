@@ -1,74 +1,29 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry } from "../../fuzz/suite/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
+import { commandOf } from "../../fuzz/suite/commands.js";
+import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
 import { laws, model } from "../../model/sentinel.js";
+import type { Model } from "../../spec/model.js";
 import { sentinel } from "../../spec/sentinel.js";
-import { throughDrivers, VIA_SUFFIXES } from "../public-calls.js";
+import { withIntruder } from "../intruder.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
 import {
-  LEDGER,
   NUMBERS,
-  ODD_KEY,
   PAYLOAD,
   SENTINEL,
-  STAGED_PAYLOAD,
   tokenIn,
   type Bound,
   type Seen,
 } from "./buffers.js";
+import { bind, operations } from "./operations.js";
 import { perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { neighboursIntact, nobodyLetIn, starts, unlessPlaced, type Setting } from "./starts.js";
+import { DAMAGED_PAYLOAD, neighboursIntact, nobodyLetIn, onWindows, starts, unlessPlaced, type Setting } from "./starts.js";
 import { variants } from "./variants.js";
 
 type SentinelEntry = Readonly<Entry<Bound, Seen>>;
 
 const HOUR_MS = 3_600_000;
-
-/** What the last word of a command adds to its operation. */
-const SUFFIXES = { Odd: { key: ODD_KEY }, ...VIA_SUFFIXES } as const;
-
-/** A producer uses the ticket that it was given last, or else the newer of the two that starts hold. */
-function bind(command: string, binding: Binding<Seen>): Bound {
-  if (command === "swap") return { op: "exposed" };
-  if (command.endsWith("Exposed")) return { op: "exposed", inner: bind(command.slice(0, -"Exposed".length), binding) };
-  for (const [suffix, more] of Object.entries(SUFFIXES)) {
-    if (command.endsWith(suffix)) return { ...bind(command.slice(0, -suffix.length), binding), ...more };
-  }
-  const { label, seen } = binding;
-  switch (command) {
-    case "begin":
-      return { op: command, work: label };
-    case "beginOverdue":
-      return { op: "begin", work: label, overdue: true };
-    case "beginLarge":
-      return { op: "begin", work: "large" };
-    case "giveBack": {
-      const { work = "s", token = NUMBERS.s } = seen.findLast(({ served }) => served) ?? {};
-      return { op: command, work, number: token };
-    }
-    case "peekWaiting":
-      return { op: "peek", waits: true };
-    case "publishDead":
-      return { op: "publish", work: "dead", number: NUMBERS.dead };
-    case "abandon":
-    case "write":
-    case "seal":
-    case "publish": {
-      const { work = "u", ticket = NUMBERS.u } = seen.findLast(({ ticket }) => ticket) ?? {};
-      return { op: command, work, number: ticket };
-    }
-    case "publishOlder":
-      return { op: "publish", work: "t", number: NUMBERS.t };
-    case "peekNewer":
-    case "peekPastStart": {
-      const known = command === "peekNewer" ? seen.findLast(({ token }) => token) : undefined;
-      return { op: "peek", after: known?.work ?? "s", number: known?.token ?? NUMBERS.s };
-    }
-    default:
-      return { op: command as "take" };
-  }
-}
 
 const is = isOneOf<Bound>;
 const takes = is("take", "wait");
@@ -97,8 +52,8 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
 }
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
-  const { operation, result, expected, history } = mismatch;
-  if (operation.op === "exposed") return "SENTINEL-14";
+  const { operation, result, expected, history, states } = mismatch;
+  if (operation.exposed) return "SENTINEL-14";
   if (operation.op === "prune") return "SENTINEL-12";
   if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
   if (result.served === "garbled") return "SENTINEL-6";
@@ -108,16 +63,17 @@ function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   if (!result.done && history.some(is("prune")))
     return expected.some(({ done }) => done) ? "SENTINEL-12" : "SENTINEL-2";
   if (!result.done) return "SENTINEL-10";
-  return history.some(is("invalidate")) ? "SENTINEL-4" : "SENTINEL-3";
+  const isWithdrawn = "work" in operation && states.every(({ closed }) => closed?.[operation.work] === "invalidated");
+  return isWithdrawn || history.some(is("invalidate")) ? "SENTINEL-4" : "SENTINEL-3";
 }
 
 function watch(view: View): Breach | null {
   const sealed = tokenIn(view.text(SENTINEL));
-  // What a start holds may be damaged.
+  // What a start has laid out may be an original's, or an intruder's.
   if (sealed === null || sealed === BigInt(NUMBERS.s)) return null;
   // A power cut during an invalidation may leave no payload at all.
   const payload = view.text(PAYLOAD);
-  if (payload !== null && (tokenIn(payload) ?? 0n) < sealed) {
+  if (payload !== null && payload !== DAMAGED_PAYLOAD && (tokenIn(payload) ?? 0n) < sealed) {
     return { invariant: "SENTINEL-9", detail: `the sentinel ${sealed} stands before the payload ${payload}` };
   }
   return null;
@@ -126,28 +82,26 @@ function watch(view: View): Breach | null {
 function atEnd(view: View, state: Setting): Breach | null {
   for (const [path, entry] of view.snapshot()) {
     const isOurs = entry.kind === "file" && entry.content.includes('"written_at"');
-    if (isOurs && entry.mode & 0o077) return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
+    if (isOurs && entry.mode & 0o077 && !state.onWindows && !state.shared) return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
   }
   return neighboursIntact(view, state) ?? nobodyLetIn(view, state);
 }
 
-const start = "two producers fetching";
-
 const suite = defineSuite<Setting, Bound, Seen>({
   spec: sentinel,
-  model,
+  model: withIntruder(model) as Model<Setting, Bound, Seen>,
   starts,
-  commands: ["begin", "publish", "publishOlder", "peek", "take", "invalidate"],
+  operations,
   bind,
   perform,
-  closing: ["exists", "take", "publishOlder", "begin", "publish", "peekPastStart"],
+  closing: ["exists", "take", "publish", "begin", "publish", commandOf("peek", { after: "nothing" }), "take"],
   blame,
   progress: "SENTINEL-10",
   exclusion: "SENTINEL-5",
   durability: "SENTINEL-8",
   watch,
   atEnd,
-  laws,
+  laws: laws as never,
   probes,
   witnesses: {
     "SENTINEL-1": someEntry(
@@ -187,13 +141,13 @@ const suite = defineSuite<Setting, Bound, Seen>({
     "SENTINEL-11": someEntry(
       "an invalidation removed a payload that a killed producer was staging",
       (entry) =>
-        is("invalidate")(entry) && made(entry, (call) => call.name === "unlink" && call.path.endsWith(STAGED_PAYLOAD)),
+        is("invalidate")(entry) && made(entry, (call) => call.name === "unlink" && call.path.includes("/.holdfast.")),
     ),
     "SENTINEL-12": {
       situation: "a producer began while a prune removed its key",
       reached: (story) =>
         raced(story, is("begin"), (entry) =>
-          made(entry, (call) => call.name === "unlink" && call.path.endsWith(LEDGER)),
+          is("prune")(entry) && made(entry, ({ name }) => name === "unlink"),
         ),
     },
     "SENTINEL-13": someEntry(
@@ -208,7 +162,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
         raced(
           story,
           (entry) => made(entry, ({ name }) => name === "symlink"),
-          ({ operation }) => !!operation.inner,
+          ({ operation }) => operation.op !== "swap",
         ),
     },
     "SENTINEL-15": someEntry("another user's file was replaced", (entry) =>
@@ -219,74 +173,9 @@ const suite = defineSuite<Setting, Bound, Seen>({
   // The sentinel makes the same calls without the addon, and one start is on Windows already.
   platforms: {
     "no-addon": { quick: [], adapt: unlessPlaced },
-    windows: { quick: [], adapt: unlessPlaced },
+    windows: { quick: [], adapt: onWindows },
   },
-  races: [
-    ...throughDrivers(start, "takeAsync", "takeSync"),
-    { start, actors: [["take"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: true },
-    { start: "invalidated", actors: [["prune"], ["begin"], ["begin"]], faults: 0, kinds: [], quick: true },
-    { start: "invalidated", actors: [["begin"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: true },
-    {
-      start: "the original's buffer",
-      actors: [["invalidate"]],
-      faults: 1,
-      kinds: ["kill", "error", "power-cut"],
-      quick: true,
-    },
-    {
-      start: "in a user's folder",
-      actors: [["takeExposed"], ["swap"]],
-      faults: 0,
-      kinds: [],
-      preemptions: 1,
-      quick: true,
-    },
-    { start, actors: [["publish"], ["publishOlder"]], faults: 0, kinds: [], quick: true },
-    { start, actors: [["publish"], ["publish"]], faults: 1, kinds: ["clock-jump"], quick: true },
-    { start, actors: [["begin", "publish"], ["take"], ["invalidate"]], faults: 0, kinds: [] },
-    { start: "taken", actors: [["giveBack"], ["take"], ["publish"]], faults: 0, kinds: [], quick: false },
-    {
-      start,
-      actors: [["publishOlder"], ["publish"], ["take"], ["invalidate"]],
-      faults: 1,
-      kinds: ["clock-jump", "power-cut"],
-      quick: false,
-    },
-    {
-      start,
-      actors: [["publishOlder"], ["publish"], ["invalidate", "take"]],
-      faults: 1,
-      kinds: ["clock-jump", "power-cut"],
-      quick: false,
-    },
-    { start, actors: [["publishOlder"], ["publish"], ["take"]], faults: 0, kinds: [], quick: false },
-    { start, actors: [["take"], ["take"], ["invalidate"]], faults: 0, kinds: [], quick: false },
-    { start, actors: [["take"], ["take"]], faults: 2, kinds: ["kill", "error", "power-cut"], quick: false },
-    { start, actors: [["take"], ["publish"]], faults: 2, kinds: ["kill", "power-cut"], quick: false },
-    {
-      start: "write, then seal",
-      actors: [["write", "seal"], ["take"]],
-      faults: 1,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-    { start: "written, not sealed", actors: [["seal"], ["wait"], ["invalidate"]], faults: 0, kinds: [], quick: false },
-    {
-      start: "no folder",
-      actors: [["begin", "publish"], ["take"]],
-      faults: 1,
-      kinds: ["clock-jump", "power-cut"],
-      quick: false,
-    },
-    {
-      start: "the original's buffer",
-      actors: [["begin", "publish"], ["invalidate"]],
-      faults: 1,
-      kinds: ["kill", "clock-jump", "power-cut"],
-      quick: false,
-    },
-  ],
-  sweep: { rivals: ["publish", "seal", "take", "invalidate", "prune"], recovery: ["take", "invalidate"] },
+  sweep: { look: "peek" },
   clockJumpsMs: [-2 * HOUR_MS, 2 * HOUR_MS],
   runs: 80,
 });

@@ -1,22 +1,26 @@
 import { overlap, type Story } from "../../fuzz/suite/events.js";
-import type { Variant } from "../../fuzz/suite/suite.js";
+import { EPOCH_MS, type Variant } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
-import { believingAll, droppingOwner, followingLinks } from "../mailbox/intruder.js";
+import { believingAll, droppingOwner, followingLinks } from "../intruder.js";
+import { some } from "../public-calls.js";
+import { shownFrom } from "../shown-from.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
 import {
-  DEAD_SINCE_MS,
   FOLDER,
   KEY,
   LOCK,
   NUMBERS,
   PAYLOAD,
+  SENTINEL,
   STAGED_LEDGER,
+  tokenIn,
   STAGED_PAYLOAD,
   type Bound,
   type Seen,
 } from "./buffers.js";
+import { PUBLIC } from "./operations.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
 import { starts, writtenByOriginal } from "./starts.js";
@@ -36,12 +40,6 @@ function tampered(flaw: string, breaks: string, tampering: Tampering, ...ops: Bo
   };
 }
 
-/** Spares the search the starts from which the flawed operation never runs. */
-const from = (start: string, variant: SentinelVariant): SentinelVariant => ({
-  ...variant,
-  overrides: { starts: Object.fromEntries(Object.entries(starts).filter(([name]) => name === start)), races: [] },
-});
-
 /** Rewrites what is written to the staged ledger, as if the code had recorded something else. */
 const recording =
   (edit: (ledger: Record<string, unknown>) => object): Tampering =>
@@ -57,11 +55,17 @@ const recording =
     })();
   };
 
-/** Reads a payload as if it carried the token of the buffer that the starts hold. */
-function* withStartToken(call: Call<"read">): Op<unknown> {
-  const reply = yield call;
-  if (!(reply instanceof Uint8Array)) return reply;
-  return Buffer.from(String(Buffer.from(reply)).replace(/"token":"\d+"/, `"token":"${NUMBERS.s}"`));
+/** Reads a payload as if it carried the token of the sentinel that was read before it. */
+function withSentinelsToken(): Tampering {
+  let token: bigint | null = null;
+  function* reading(call: Call, path: string): Op<unknown> {
+    const reply = yield call;
+    if (!(reply instanceof Uint8Array)) return reply;
+    const text = String(Buffer.from(reply));
+    if (path.endsWith(SENTINEL)) token = tokenIn(text) ?? token;
+    return path.endsWith(PAYLOAD) && token ? Buffer.from(text.replace(/"token":"\d+"/, `"token":"${token}"`)) : reply;
+  }
+  return (call, pathOf) => (call.name === "read" ? reading(call, pathOf(call.fd)) : undefined);
 }
 
 const skipping =
@@ -79,28 +83,13 @@ const original: SentinelVariant = {
   flaw: "The algorithm of switchroom's prefetch buffer, which has no lock, no tickets and no token in its payload.",
   perform: performOriginal,
   overrides: {
-    starts: {
-      "two producers fetching": { ...writtenByOriginal, state: { ...writtenByOriginal.state, open: ["t", "u"] } },
-    },
-    commands: ["begin", "write", "seal", "publish", "publishOlder", "take", "invalidate"],
+    starts: { "the original's buffer": { ...writtenByOriginal, reach: 12 } },
+    operations: some(PUBLIC, ["begin", "write", "seal", "publish", "take", "invalidate"]),
     closing: ["take"],
     faults: ["pause", "clock-jump"],
     watch: () => null,
-    races: [
-      {
-        start: "two producers fetching",
-        actors: [["publish"], ["publish"]],
-        faults: 1,
-        kinds: ["clock-jump"],
-        quick: true,
-      },
-      {
-        start: "two producers fetching",
-        actors: [["begin", "publish"], ["take"], ["invalidate"]],
-        faults: 0,
-        kinds: [],
-      },
-    ],
+    sweep: { look: "take" },
+    runs: 400,
   },
   breaks: {
     "S1, a payload is served under the token of the one before": {
@@ -138,14 +127,14 @@ const original: SentinelVariant = {
   },
 };
 
-export const variants: Record<string, SentinelVariant> = {
+const broken: Record<string, SentinelVariant> = {
   original,
-  "trusts-sentinel": from(
-    "written, not sealed",
-    tampered("A reader does not compare the payload's token with the sentinel's.", "SENTINEL-1", (call, pathOf) =>
-      call.name === "read" && pathOf(call.fd).endsWith(PAYLOAD) ? withStartToken(call) : undefined,
-    ),
-  ),
+  "trusts-sentinel": {
+    flaw: "A reader does not compare the payload's token with the sentinel's.",
+    breaks: "SENTINEL-1",
+    perform: (operation, root) =>
+      "work" in operation ? perform(operation, root) : tamper(perform(operation, root), withSentinelsToken()),
+  },
   "forgets-last-token": tampered(
     "An invalidation starts the tokens again from the clock.",
     "SENTINEL-2",
@@ -168,19 +157,19 @@ export const variants: Record<string, SentinelVariant> = {
   "begin-drops-buffer": tampered(
     "Opening a ticket withdraws the buffer that is there.",
     "SENTINEL-6",
-    recording((ledger) => ({ ...ledger, fence: NUMBERS.s })),
+    recording((ledger) => ({ ...ledger, fence: ledger["written"] })),
     "begin",
   ),
-  "never-waits": from("written, not sealed", {
+  "never-waits": {
     flaw: "A waiter looks once, even if a producer is in progress.",
     breaks: "SENTINEL-7",
     perform: (operation, root) => perform(operation.op === "wait" ? { op: "take" } : operation, root),
-  }),
+  },
   "async-take-drops-wait": {
     flaw: "The asynchronous `take` does not pass `waitMs` on.",
     breaks: "SENTINEL-7",
     perform: (operation, root) =>
-      perform(operation.op === "wait" && operation.via === "async" ? { op: "take", via: "async" } : operation, root),
+      perform(operation.op === "wait" && !operation.sync ? { op: "take" } : operation, root),
   },
   "no-sync-after-take": tampered("A take never syncs the folder.", "SENTINEL-8", withoutSyncOf(/\/buffers$/), "take"),
   "no-sync-before-sentinel": tampered(
@@ -189,14 +178,11 @@ export const variants: Record<string, SentinelVariant> = {
     withoutSyncOf(/\/buffers$/),
     "publish",
   ),
-  spins: from(
-    "written, not sealed",
-    tampered(
+  spins: tampered(
       "A waiter does not sleep between its looks, so it gives up before its cap.",
       "SENTINEL-7",
       skipping("sleep"),
     ),
-  ),
   "leaves-staged-payload": tampered(
     "An invalidation leaves the payload that a killed producer was staging.",
     "SENTINEL-11",
@@ -212,7 +198,7 @@ export const variants: Record<string, SentinelVariant> = {
   "waits-for-the-dead": tampered(
     "A ticket stays in progress however old it is.",
     "SENTINEL-7",
-    (call) => (call.name === "now" ? pretend(DEAD_SINCE_MS) : undefined),
+    (call) => (call.name === "now" ? pretend(EPOCH_MS) : undefined),
     "wait",
   ),
   "prunes-without-floor": tampered(
@@ -244,24 +230,12 @@ export const variants: Record<string, SentinelVariant> = {
     (call) => (call.name === "readdir" ? removingStaged(call) : undefined),
     "invalidate",
   ),
-  "follows-links": from(
-    "links under our names",
-    tampered("It follows a link under one of its names.", "SENTINEL-14", followingLinks),
-  ),
-  "believes-strangers": from(
-    "a stranger's files",
-    tampered("It does not ask whose a buffer is.", "SENTINEL-14", believingAll),
-  ),
-  "drops-owner": from(
-    "shared with a group",
-    tampered("A replaced file goes to its writer.", "SENTINEL-15", droppingOwner),
-  ),
-  "narrows-any-folder": from(
-    "shared with a group",
-    tampered("A write makes any folder private.", "SENTINEL-15", (call, pathOf) =>
+  "follows-links": tampered("It follows a link under one of its names.", "SENTINEL-14", followingLinks),
+  "believes-strangers": tampered("It does not ask whose a buffer is.", "SENTINEL-14", believingAll),
+  "drops-owner": tampered("A replaced file goes to its writer.", "SENTINEL-15", droppingOwner),
+  "narrows-any-folder": tampered("A write makes any folder private.", "SENTINEL-15", (call, pathOf) =>
       call.name === "fsync" && pathOf(call.fd).endsWith(FOLDER) ? narrowing(call) : undefined,
     ),
-  ),
   "ignores-case": {
     flaw: "A key's files are named after it as it is spelled, so on Windows `K` gets those of `k`.",
     breaks: "SENTINEL-13",
@@ -273,6 +247,15 @@ export const variants: Record<string, SentinelVariant> = {
     withoutSharingRetry,
   ),
 };
+
+export const variants = shownFrom(broken, starts, {
+  "with leases": ["waits-for-the-dead"],
+  "links under our names": ["follows-links"],
+  "a stranger's files": ["believes-strangers"],
+  "shared with a group": ["drops-owner", "narrows-any-folder"],
+  "among neighbours": ["erases-all-staged"],
+  "on Windows, beside a key in another case": ["ignores-case", "no-sharing-retry"],
+});
 
 function* narrowing(call: Call<"fsync">): Op<unknown> {
   yield { name: "fchmod", fd: call.fd, mode: 0o700 };

@@ -199,7 +199,7 @@ export class Runner {
       const isSame = run.counterexample?.invariant === failed.counterexample?.invariant;
       return isSame && run.finding === failed.finding ? run : null;
     };
-    return shrink(failed, retry, new Map());
+    return shrink(failed, retry);
   }
 
   #stageOf(race: number): TracedStage {

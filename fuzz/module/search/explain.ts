@@ -98,7 +98,7 @@ export function* shrunk(
     const again = trial.simulator.run(scenario, "memory", { cache: trial.cache });
     return trial.findingOf(again) === id ? again : null;
   };
-  return { script, run: shrink(run, retry, new Map()) };
+  return { script, run: shrink(run, retry) };
 }
 
 /** Without the history. Long arguments are left to the trace. */

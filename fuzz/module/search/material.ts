@@ -3,12 +3,11 @@
  * new code, as a put does that compacts, and the history that led there is kept.
  */
 import fc from "fast-check";
-import { Failure } from "../../../spec/syscalls.js";
 import { Inconclusive } from "../../base/errors.js";
-import { shapeOf } from "../../oracle/likeness.js";
 import { sampleArguments, type Argument } from "../../scenario/arguments.js";
 import { invocations } from "../../scenario/drawn.js";
 import type { Invocation, Operation } from "../../scenario/script.js";
+import { shapeOf, signsOf } from "../../scenario/signs.js";
 import { shorter } from "../../scenario/simpler.js";
 import type { Material, Situation } from "../../scenario/small.js";
 import { changesDisk } from "../../suite/faults.js";
@@ -47,25 +46,9 @@ function samplesOf(operations: readonly Operation[], seed: number): Invocation[]
 
 const kindOf = (path: string): string => shapeOf(path.replace(/[^/.]+(?=[^/]*$)/, "#"));
 
-/** Which calls are made, on what kind of name and with what outcome, and which changes are made more than once. */
-function signsOf(steps: QuietRun["steps"]): Set<string> {
-  const signs = new Set<string>();
-  for (const { call, reply } of steps) {
-    const sign = [
-      call.name,
-      "path" in call && kindOf(call.path),
-      "how" in call && call.how,
-      reply instanceof Failure && reply.errno,
-    ].join();
-    if (signs.has(sign) && changesDisk(call)) signs.add(`${sign} again`);
-    signs.add(sign);
-  }
-  return signs;
-}
+const signatureOf = (name: string, steps: QuietRun["steps"]): string => JSON.stringify([name, ...signsOf(steps, kindOf)]);
 
-const signatureOf = (name: string, steps: QuietRun["steps"]): string => JSON.stringify([name, ...signsOf(steps)]);
-
-const changesIn = (steps: QuietRun["steps"]): string[] => [...signsOf(steps.filter(({ call }) => changesDisk(call)))];
+const changesIn = (steps: QuietRun["steps"]): string[] => [...signsOf(steps.filter(({ call }) => changesDisk(call)), kindOf)];
 
 const writes = ({ steps, ending }: QuietRun): boolean =>
   "result" in ending && steps.some(({ call }) => changesDisk(call));

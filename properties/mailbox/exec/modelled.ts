@@ -13,19 +13,30 @@ import {
   type Shell,
   type TracedSubject,
 } from "../../../fuzz/exec/stage/subject.js";
-import { breachIn } from "../../../fuzz/oracle/judge.js";
+import { breachIn, plainOutset } from "../../../fuzz/oracle/judge.js";
 import { describeValue, type Row } from "../../../fuzz/report/trace.js";
 import type { Harm } from "../../../fuzz/scenario/conditions.js";
 import type { Event } from "../../../fuzz/suite/events.js";
 import { task } from "../../../fuzz/suite/scenario.js";
 import { badField } from "../../../fuzz/suite/schema.js";
-import { startOf, type Breach } from "../../../fuzz/suite/suite.js";
-import type { Operation, Result } from "../../../model/mailbox.js";
+import type { Breach, Start } from "../../../fuzz/suite/suite.js";
+import type { Note, Operation, Result, State } from "../../../model/mailbox.js";
+import { CLAIM, LIVE, textOf } from "../notes.js";
 import suite from "../suite.js";
 import { answerOf, CLOSING, COMMANDS, scriptOf } from "./steer-read.js";
 
-/** The starts that are nothing but durable files. */
-const STARTS = ["pending", "no folder", "stranded", "stranded behind a note", "one note under both names"];
+const holding = (...pending: Note[]): State => ({ pending, receipts: [] });
+
+/** What a scenario file may name. A history would have to be played by the program under test, so these are laid out. */
+const STARTS: Readonly<Record<string, Start<State>>> = {
+  pending: { state: holding("s"), files: { [LIVE]: textOf("s") } },
+  "no folder": { state: holding() },
+  stranded: { state: holding("s"), files: { [CLAIM]: textOf("s") } },
+  "stranded behind a note": { state: holding("s", "t"), files: { [CLAIM]: textOf("s"), [LIVE]: textOf("t") } },
+  "one note under both names": { state: holding("s"), files: { [CLAIM]: textOf("s"), [LIVE]: { link: CLAIM } } },
+};
+
+const startNamed = (name: string): Start<State> => STARTS[name] as Start<State>;
 
 /** Turns what the processes did into the events that the oracle reads. */
 class History {
@@ -48,7 +59,8 @@ class History {
   bind(command: string, actor: number, index: number): Operation {
     const name = actorName(actor, false);
     const binding = { label: `${name.toLowerCase()}${index + 1}`, actor: name, seen: this.#seen.get(actor) ?? [] };
-    return suite.bind(command, binding) as Operation;
+    if (command === "steerConsumeStale") return { op: "steerConsume", expect: "old", consumer: null };
+    return suite.bind(command, { ...binding, args: {} }) as Operation;
   }
 
   begin(actor: number, operation: Operation): void {
@@ -75,7 +87,7 @@ class History {
   }
 
   breach(start: string): Breach | null {
-    const breach = breachIn(suite, start, this.events.slice(0, this.malformed?.at));
+    const breach = breachIn(suite, plainOutset(startNamed(start)), this.events.slice(0, this.malformed?.at));
     return breach ?? (this.malformed ? { invariant: suite.progress, detail: this.malformed.detail } : null);
   }
 }
@@ -92,7 +104,7 @@ function requireKnown(path: string, { races }: ModelledScenario): void {
     throw badField(path, field, `is "${given}", and must be one of ${known.map((one) => `"${one}"`).join(", ")}`);
   };
   for (const [race, { start, actors }] of races.entries()) {
-    require(`races[${race}].start`, start, STARTS);
+    require(`races[${race}].start`, start, Object.keys(STARTS));
     for (const [actor, commands] of actors.entries()) {
       for (const [index, one] of commands.entries())
         require(`races[${race}].actors[${actor}][${index}]`, one, COMMANDS);
@@ -142,7 +154,7 @@ export function modelled(path: string, content: ModelledScenario): TracedSubject
     env: (root) => ({ HOLDFAST_SCENARIO_DIR: dirname(path), CAMUS_HOME: root }),
     setUp(start, { root }) {
       const memory = new MemoryDisk();
-      setUp(memory, startOf(suite, start));
+      setUp(memory, startNamed(start));
       writeSnapshot(root, memory.snapshot());
     },
     script: (command, actor, index, history) => scriptOf(program, new History(history).bind(command, actor, index)),

@@ -17,7 +17,7 @@ function accepts(history) {
       ? { type: "fault", actor, fault: { kind: "kill" } }
       : { type: "throw", actor, error: { applied: rest } };
   });
-  const start = Oracle.begin({ model: register, durable: true }, "0", 0, true);
+  const start = Oracle.begin({ model: register, durable: true }, ["0"], 0, true);
   return events.reduce((oracle, event) => oracle.after(event), start).satisfied;
 }
 

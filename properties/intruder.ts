@@ -1,12 +1,13 @@
 /** Another user, who plants links and files under our names while root works in a folder that is open to them. */
-import { asUser } from "../../fuzz/disk/users.js";
-import type { View } from "../../fuzz/disk/disk.js";
-import type { Breach } from "../../fuzz/suite/suite.js";
-import { closing } from "../../impl/durable/steps.js";
-import * as sys from "../../impl/sys/calls.js";
-import { bestEffort } from "../../impl/sys/errors.js";
-import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
-import { instead, pretend, type Tampering } from "../tamper.js";
+import { asUser } from "../fuzz/disk/users.js";
+import type { View } from "../fuzz/disk/disk.js";
+import type { Breach } from "../fuzz/suite/suite.js";
+import { closing } from "../impl/durable/steps.js";
+import * as sys from "../impl/sys/calls.js";
+import { bestEffort } from "../impl/sys/errors.js";
+import type { Model } from "../spec/model.js";
+import { Failure, type Call, type Op, type Stat } from "../spec/syscalls.js";
+import { instead, pretend, type Tampering } from "./tamper.js";
 
 export const USER = 1500;
 /** The folder that the links lead to. */
@@ -40,6 +41,22 @@ export function* giveAll(root: string): Op<void> {
 export function* swapIn(path: string, text: string): Op<void> {
   yield* sys.rename(path, `${path}.aside`, "ENOENT");
   yield* sys.symlink(text, path, "EEXIST");
+}
+
+export interface Exposure {
+  /** It runs while an intruder is at work. */
+  readonly exposed?: true;
+}
+
+/** What an intruder can spoil is not modelled. So an exposed operation only must not answer with what was planted. */
+export function withIntruder<State, Operation, Result>(
+  model: Model<State, Operation, Result>,
+): Model<State, (Operation | { readonly op: "swap" }) & Exposure, Result | { believed: boolean }> {
+  return {
+    ...model,
+    step: (state, operation, now) =>
+      operation.exposed ? [{ next: state, result: { believed: false } }] : (model.step(state, operation as Operation, now) as never),
+  };
 }
 
 /** Runs `op` as root. An intruder can make it fail, so all that counts is whether it answers with what was planted. */

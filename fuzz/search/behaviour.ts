@@ -1,0 +1,76 @@
+/** What the search of a suite tells apart: the ways in which an operation behaves, and the shapes of a state. */
+import type { Call } from "../../spec/syscalls.js";
+import type { Snapshot } from "../disk/disk.js";
+import { bindingOf } from "../engine/actors.js";
+import type { Run } from "../engine/run.js";
+import type { Outset } from "../oracle/judge.js";
+import { shapeOf, signsOf } from "../scenario/signs.js";
+import { parseCommand } from "../suite/commands.js";
+import { storyOf } from "../suite/events.js";
+import { changesDisk } from "../suite/faults.js";
+import { bound, type Suite } from "../suite/suite.js";
+
+/** How one command has behaved in one run. */
+export interface Behaviour {
+  readonly command: string;
+  /** The model's name for the operation, which two forms of one function share. */
+  readonly op: string;
+  readonly signs: ReadonlySet<string>;
+  /** Equal for two behaviours that run the same code, as far as their calls show. */
+  readonly signature: string;
+  /** The same for its changes alone. Empty if it only looks. */
+  readonly effect: string;
+}
+
+export const isChange = (call: Call): boolean => changesDisk(call) && call.name !== "fsync";
+
+export const signsIn = (calls: Parameters<typeof signsOf>[0], root: string): Set<string> =>
+  signsOf(calls, (path) => shapeOf(path.slice(root.length)));
+
+/** Of the operation that began as the `index`-th of the run. Undefined if the run ended before it. */
+export function behaviourIn({ events, root }: Run, command: string, index = 0): Behaviour | undefined {
+  const entry = storyOf(events).history[index];
+  if (entry === undefined) return undefined;
+  const { calls, operation } = entry;
+  const op = String((Object(operation) as { op?: string }).op ?? parseCommand(command).name);
+  const signs = signsIn(calls, root);
+  // Most operations make their lock file if need be, which is no change worth a race.
+  const changes = calls.filter(({ call }) => isChange(call) && call.name !== "open" && call.name !== "mkdir");
+  const effect = [...signsIn(changes, root)].join(" ");
+  return { command, op, signs, signature: [op, ...signs].join(" "), effect };
+}
+
+/** Each kind of name in the folder, with what lies under it. Of many alike, only that there are several counts. */
+export function shapesOf(files: Snapshot): string[] {
+  const inodes = [...files.values()].map(({ inode }) => inode);
+  const shapes = [...files].map(([path, entry]) => {
+    const isLinked = inodes.indexOf(entry.inode) !== inodes.lastIndexOf(entry.inode);
+    const size = entry.kind === "file" ? Math.ceil(Math.log2(entry.content.length + 1) / 14) : "";
+    return [shapeOf(path), entry.kind, isLinked, size, "mode" in entry && entry.mode].join();
+  });
+  return [...new Set(shapes.map((shape, at) => (shapes.indexOf(shape) === at ? shape : `${shape} several`)))];
+}
+
+/** The model's own steps within one operation that are followed. */
+const STEP_LIMIT = 12;
+
+function resultsOf({ model }: Suite, state: unknown, operation: unknown, now: number, depth = 0): unknown[] {
+  if (depth === STEP_LIMIT) return [];
+  return model
+    .step(state, operation, now)
+    .flatMap((outcome) =>
+      "then" in outcome ? resultsOf({ model } as Suite, outcome.next, outcome.then, now, depth + 1) : [outcome.result],
+    );
+}
+
+/** For each command, what the model lets it answer if it comes next. */
+export function answersAt(suite: Suite, { states, now, seen }: Outset, commands: readonly string[]): string[] {
+  return commands.map((command) => {
+    const operation = bound(suite, command, bindingOf("A", 0, seen));
+    const results = states.flatMap((state) => resultsOf(suite, state, operation, now));
+    return [...new Set(results.map((result) => JSON.stringify(result)))].join(" or ");
+  });
+}
+
+/** An answer without its labels and times, which every history has its own of. */
+export const outlineOf = (answer: string): string => answer.replace(/"[^",:]*\d[^",]*"|\d{3,}/g, "#").replace(/(#,)+#/g, "#");

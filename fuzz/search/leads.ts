@@ -1,0 +1,127 @@
+/** The deeper searches of a suite that lists its operations. Each kind of lead has a lane, and the lanes take turns. */
+import type { Run, Simulator, Where } from "../engine/run.js";
+import { commandsFrom } from "../scenario/commands.js";
+import { storyOf } from "../suite/events.js";
+import { lineageOf } from "../suite/history.js";
+import { task, type FaultKind, type Task } from "../suite/scenario.js";
+import { faultKindsOf, type Race } from "../suite/suite.js";
+import { behaviourIn } from "./behaviour.js";
+import type { Pair } from "./pairing.js";
+import { Reach, type Lead } from "./reach.js";
+import type { Coverage } from "./sweep.js";
+
+/** The states that one race may take, by default and with `--exhaustive`. */
+const STATES = { usual: 1200, whole: 20_000 };
+/** A longer history takes too long to play in a real folder for each run. */
+const REAL_HISTORY_LIMIT = 3;
+const RACING_KINDS: readonly FaultKind[] = ["kill", "error", "power-cut", "clock-jump"];
+
+/** What the search of one listed start is told, and whom it tells. */
+export interface Commission {
+  readonly start: string;
+  readonly whole: boolean;
+  /** It follows only one lead in `parts`. */
+  readonly part: number;
+  readonly parts: number;
+  readonly where: Where;
+  readonly coverage: Coverage;
+  /** Searches a race as deep as so many states allow. */
+  race(race: Race, states: number): Iterable<Run>;
+}
+
+class Leads {
+  readonly reach: Reach;
+  readonly #simulator: Simulator;
+  readonly #commission: Commission;
+  readonly #recoveries = new Set<string>();
+
+  constructor(simulator: Simulator, commission: Commission) {
+    this.reach = new Reach(simulator, commission.start, commission.whole);
+    this.#simulator = simulator;
+    this.#commission = commission;
+  }
+
+  *follow(lead: Lead): Generator<Run> {
+    const { sweep } = lead;
+    const { where, coverage } = this.#commission;
+    if (lead.kind === "faults") {
+      const { command } = lead.behaviour;
+      // The first of each operation keeps the simulated disk honest.
+      const isReal = lead.isFirst && lineageOf(sweep.start).steps.length <= REAL_HISTORY_LIMIT;
+      if (isReal) yield this.#simulator.run({ start: sweep.start, actors: [[task(command)]], closing: [] }, where);
+      yield* sweep.alone(command, "memory", coverage);
+    } else if (lead.kind === "aftermath") yield* this.#aftermath(lead);
+    else if (lead.kind === "rival") yield* sweep.againstRival(lead.behaviour.command, lead.rival.command);
+    else yield* this.#race(lead);
+  }
+
+  /** After the fault comes each command, and then a power cut. One that has something to repair meets cuts midway too. */
+  *#aftermath({ sweep, command, at, fault: kind }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
+    const faulted: Task = task(command, { at, fault: kind === "kill" ? { kind } : { kind, errno: "EIO" } });
+    const signatures = new Set<string>();
+    for (const next of commandsFrom(this.#simulator.subject, sweep.start)) {
+      const { run } = sweep.quietly([faulted, task(next)]);
+      yield run;
+      const behaviour = behaviourIn(run, next, 1);
+      if (behaviour === undefined || signatures.size === signatures.add(behaviour.signature).size) continue;
+      const isNew = this.#recoveries.size < this.#recoveries.add(`${kind} ${behaviour.signature}`).size;
+      yield* sweep.after(faulted, next, this.#commission.whole ? "any fault" : isNew ? "power cuts" : "a last cut");
+    }
+  }
+
+  /** If the two drive each other into code that neither runs alone, the rival comes twice, and a fault joins them. */
+  *#race({ sweep: { start }, behaviour, rival }: Pair): Generator<Run> {
+    const { whole } = this.#commission;
+    const [one, other] = [behaviour.command, rival.command];
+    const search = (actors: string[][], kinds: readonly FaultKind[] = []): Iterable<Run> =>
+      this.#commission.race({ start, actors, faults: Math.min(kinds.length, 1), kinds }, STATES[whole ? "whole" : "usual"]);
+    const driven = new Set<string>();
+    for (const run of search([[one], [other]])) {
+      yield run;
+      for (const [index, { actor }] of storyOf(run.events).history.slice(0, 2).entries()) {
+        const { op, signs } = behaviourIn(run, actor === 0 ? one : other, index) ?? behaviour;
+        if ([...signs].some((sign) => !this.reach.signs.has(`${op} ${sign}`))) driven.add(actor === 0 ? one : other);
+      }
+    }
+    const kinds = faultKindsOf(this.#simulator.subject, start).filter((kind) => RACING_KINDS.includes(kind));
+    for (const first of driven) {
+      const second = first === one ? other : one;
+      yield* search([[first], [second, second]]);
+      if (whole) yield* search([[first], [second], [second]]);
+    }
+    if (kinds.length > 0 && (driven.size > 0 || (whole && (behaviour.effect || rival.effect)))) yield* search([[one], [other]], kinds);
+  }
+}
+
+const KINDS: readonly Lead["kind"][] = ["faults", "aftermath", "rival", "race"];
+
+/** The runs from one listed start and all that its histories reach. A fault that only one lane can show is not found last. */
+export function* searchFrom(simulator: Simulator, commission: Commission): Generator<Run, Reach> {
+  const { part, parts } = commission;
+  const leads = new Leads(simulator, commission);
+  const { reach } = leads;
+  let isReached = false;
+  /** Yields undefined while it waits for the next lead. */
+  function* lane(kind: Lead["kind"]): Generator<Run | undefined> {
+    const waiting = reach.leads[kind];
+    for (let count = 0; !isReached || waiting.length > 0;) {
+      // What is new in a race is known only once every operation has run by itself.
+      const lead = kind === "race" && !isReached ? undefined : waiting.shift();
+      if (lead === undefined) yield undefined;
+      else if (count++ % parts === part) yield* leads.follow(lead);
+    }
+  }
+  function* reaching(): Generator<Run | undefined> {
+    for (const run of reach.explore()) yield part === 0 ? run : undefined;
+    isReached = true;
+  }
+  const lanes = new Set([reaching(), ...KINDS.map(lane)]);
+  while (lanes.size > 0) {
+    for (const one of lanes) {
+      const { done, value } = one.next();
+      if (done) lanes.delete(one);
+      else if (value) yield value;
+    }
+  }
+  return reach;
+}

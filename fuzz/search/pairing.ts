@@ -1,0 +1,49 @@
+/** Chooses which two commands race from which start, so that every pair of operations does, and no two races are alike. */
+import type { Behaviour } from "./behaviour.js";
+import type { Sweep } from "./sweep.js";
+
+export interface Pair {
+  /** A `rival` runs whole, before each step of the other. In a `race` the two interleave more freely. */
+  readonly kind: "rival" | "race";
+  readonly sweep: Sweep;
+  readonly behaviour: Behaviour;
+  readonly rival: Behaviour;
+}
+
+/** Both change the files, and each changes the other's answer. */
+const CLOSEST = 4;
+
+export class Pairing {
+  readonly #known = new Set<string>();
+  /** By pair of operations: where the two have come closest. Null once they have raced. */
+  readonly #races = new Map<string, { readonly pair: Pair; readonly closeness: number } | null>();
+
+  /** `affected` gives, for a command, those whose answers it changes. */
+  *at(sweep: Sweep, behaviours: readonly Behaviour[], affected: ReadonlyMap<string, ReadonlySet<string>>): Generator<Pair> {
+    const affects = (one: Behaviour, other: Behaviour): boolean => affected.get(one.command)?.has(other.command) ?? false;
+    for (const behaviour of behaviours) {
+      for (const rival of behaviours) {
+        const facts = [behaviour.effect, rival.effect, affects(rival, behaviour), affects(behaviour, rival)];
+        const closeness = facts.filter(Boolean).length;
+        // A rival that only looks can see something only in the middle of a change.
+        const conduct = behaviour.effect || (rival.effect && behaviour.signature);
+        // A rival that makes several changes counts as one, whichever they are.
+        const key = [behaviour.op, conduct, rival.op, rival.effect.includes(" ") || rival.effect, affects(rival, behaviour)].join("\n");
+        if (conduct && this.#known.size < this.#known.add(key).size) yield { kind: "rival", sweep, behaviour, rival };
+
+        const ops = [behaviour.op, rival.op].sort().join("\n");
+        const best = this.#races.get(ops);
+        if (best === null || closeness <= (best?.closeness ?? -1)) continue;
+        const pair: Pair = { kind: "race", sweep, behaviour, rival };
+        this.#races.set(ops, closeness === CLOSEST ? null : { pair, closeness });
+        if (closeness === CLOSEST) yield pair;
+      }
+    }
+  }
+
+  /** The races of those operations that no start has brought as close as can be. */
+  rest(): Pair[] {
+    const left = [...this.#races.values()].flatMap((best) => best ?? []);
+    return left.sort((one, other) => other.closeness - one.closeness).map(({ pair }) => pair);
+  }
+}

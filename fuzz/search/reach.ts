@@ -1,0 +1,148 @@
+/**
+ * Writes the scenarios of a suite that lists its operations. From one listed start, histories of operations, crashes and
+ * clock steps reach further starts, and every command meets each of them. Whatever behaves in a new way there gets the
+ * deeper searches of `leads.ts`.
+ */
+import type { Run, Simulator } from "../engine/run.js";
+import { commandsFrom } from "../scenario/commands.js";
+import { clockStep, cutStep, killedStep, lineageOf, startAfter } from "../suite/history.js";
+import { task } from "../suite/scenario.js";
+import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
+import { behaviourIn, shapesOf, type Behaviour } from "./behaviour.js";
+import { Frontier } from "./frontier.js";
+import { Pairing, type Pair } from "./pairing.js";
+import { Sweep } from "./sweep.js";
+
+/** `--exhaustive` reaches so many times as many starts. */
+const WIDER = 3;
+/** How often a cycle of operations that makes the folder grow is repeated, to reach what comes only at a limit. */
+const REPEATS = 80;
+
+/** Something that is worth a deeper search, from the start of `sweep`. */
+export type Lead = { readonly sweep: Sweep } & (
+  | { readonly kind: "faults"; readonly behaviour: Behaviour; readonly isFirst: boolean }
+  /** The command meets the fault before its step `at`, and then comes another. */
+  | { readonly kind: "aftermath"; readonly command: string; readonly at: number; readonly fault: "kill" | "error" }
+  | Pair
+);
+
+export class Reach {
+  /** In the order found. */
+  readonly leads: Readonly<Record<Lead["kind"], Lead[]>> = { faults: [], aftermath: [], rival: [], race: [] };
+  readonly starts: string[] = [];
+  /** Each kind of call that some operation has made by itself. */
+  readonly signs = new Set<string>();
+  readonly #simulator: Simulator;
+  readonly #listed: string;
+  readonly #limit: number;
+  readonly #frontier: Frontier;
+  readonly #pairing = new Pairing();
+  readonly #known = new Set<string>();
+
+  constructor(simulator: Simulator, listed: string, whole: boolean) {
+    const { reach = DEFAULT_REACH, alone } = startOf(simulator.subject, listed);
+    this.#simulator = simulator;
+    this.#listed = listed;
+    this.#limit = alone ? 0 : reach * (whole ? WIDER : 1);
+    this.#frontier = new Frontier(simulator);
+  }
+
+  /** How many further starts were reached and left out. */
+  get unvisited(): number {
+    return this.#frontier.size;
+  }
+
+  /** Yields the runs in which each command meets each start. */
+  *explore(): Generator<Run> {
+    this.#frontier.offer(this.#listed);
+    while (this.starts.length <= this.#limit) {
+      const start = this.#frontier.take();
+      if (start === undefined) break;
+      this.starts.push(start);
+      yield* this.#visit(start);
+    }
+    this.#add(...this.#pairing.rest());
+  }
+
+  #add(...leads: readonly Lead[]): void {
+    for (const lead of leads) this.leads[lead.kind].push(lead);
+  }
+
+  #isNew(...parts: readonly unknown[]): boolean {
+    return this.#known.size < this.#known.add(parts.join("\n")).size;
+  }
+
+  *#visit(start: string): Generator<Run> {
+    const { subject } = this.#simulator;
+    const sweep = new Sweep(this.#simulator, start);
+    const answers = this.#frontier.answersAt(start);
+    const behaviours: Behaviour[] = [];
+    /** By command: the commands whose answers it changes. */
+    const affected = new Map<string, ReadonlySet<string>>();
+    const commands = commandsFrom(subject, start);
+    for (const command of commands) {
+      const { run, isNewState } = sweep.quietly([task(command)]);
+      yield run;
+      const behaviour = run.breach || run.doubt ? undefined : behaviourIn(run, command);
+      if (behaviour === undefined) continue;
+      behaviours.push(behaviour);
+      for (const sign of behaviour.signs) this.signs.add(`${behaviour.op} ${sign}`);
+      if (this.#limit > 0 && isNewState) {
+        const after = this.#frontier.offer(startAfter(start, command));
+        affected.set(command, new Set(commands.filter((_, at) => after[at] !== answers[at])));
+        if (behaviour.effect) yield* this.#repeat(start, behaviour);
+      }
+      if (this.#isNew(behaviour.signature)) this.#follow(sweep, behaviour);
+    }
+    if (startOf(subject, start).alone) return;
+    const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
+    for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
+    this.#add(...this.#pairing.at(sweep, behaviours, affected));
+  }
+
+  /** A new behaviour meets every fault, and what its crashes leave may be new too. */
+  #follow(sweep: Sweep, behaviour: Behaviour): void {
+    const { start } = sweep;
+    const { command, op } = behaviour;
+    const kinds = faultKindsOf(this.#simulator.subject, start);
+    this.#add({ kind: "faults", sweep, behaviour, isFirst: this.#isNew("first", op, behaviour.effect !== "") });
+    if (startOf(this.#simulator.subject, start).alone) return;
+    for (const { at, sign, isSync, cuts } of sweep.changesOf(command)) {
+      const fault = isSync ? "error" : "kill";
+      if (!kinds.includes(fault)) continue;
+      if (this.#isNew("aftermath", op, sign)) this.#add({ kind: "aftermath", sweep, command, at, fault });
+      if (isSync || this.#limit === 0) continue;
+      this.#frontier.offer(startAfter(start, killedStep(command, at)));
+      for (const [choice, files] of cuts.entries()) {
+        const shapes = shapesOf(files).filter((shape) => this.#isNew("after a cut", shape));
+        if (shapes.length > 0) this.#frontier.offer(startAfter(start, cutStep(command, at, choice)));
+      }
+    }
+  }
+
+  /** If the command, alone or with the one before it, makes the folder grow and can be repeated, it is, until it does more. */
+  *#repeat(start: string, { command, op }: Behaviour): Generator<Run> {
+    const before = lineageOf(start).steps.slice(-1).filter((step) => !step.endsWith("]"));
+    for (const cycle of [[command], ...before.map((step) => [step, command])]) {
+      const key = ["cycle", cycle.length, op].join("\n");
+      if (this.#known.has(key) || this.#known.has(["cycle", 1, op].join("\n"))) continue;
+      const repeated = (times: number): string => startAfter(start, command, ...Array<string[]>(times).fill(cycle).flat());
+      const [once, twice, thrice] = [1, 2, 3].map((times) => this.#namesAndBytes(repeated(times))) as [number, number, number];
+      if (!(once < twice && twice < thrice)) continue;
+      this.#known.add(key);
+      const tasks = Array<string[]>(REPEATS).fill(cycle).flat();
+      const run = this.#simulator.run({ start: repeated(0), actors: [tasks.map((one) => task(one))], closing: [] }, "memory");
+      yield run;
+      for (const [at, next] of tasks.entries()) {
+        const behaviour = behaviourIn(run, next, at);
+        const isNew = behaviour !== undefined && this.#isNew("repeated", behaviour.signature);
+        if (isNew && at >= 3 * cycle.length) this.#frontier.urge(startAfter(repeated(0), ...tasks.slice(0, at)));
+      }
+    }
+  }
+
+  #namesAndBytes(start: string): number {
+    const entries = [...this.#simulator.memoryDisk(start, true).snapshot().values()];
+    return entries.reduce((sum, entry) => sum + 1 + (entry.kind === "file" ? entry.content.length : 0), 0);
+  }
+}
