@@ -10,6 +10,8 @@ for (const path of readdirSync("dist", { recursive: true })) {
   for (const made of [path, `${stem}.${c}js`]) rmSync(`dist/${made}`, { force: true });
 }
 
+cpSync("properties/hold/control.sh", "dist/properties/hold/control.sh");
+
 const CLI = "dist/impl/cli";
 const settings = {
   bundle: true,

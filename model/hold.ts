@@ -22,12 +22,15 @@ type Effect = { logs: string } | { clears: string } | { tidies: string } | { hol
 export type Operation =
   | { op: "set" | "clear"; call: string }
   | { op: "show" | "list" }
+  /** It asks about the first call, as an entry of an envelope. */
+  | { op: "screenEntry"; verdicts: Verdicts }
   | Drive
   | { op: "window"; driver: string; effects: readonly Effect[] };
 
 export interface Result {
   readonly mark?: string | null;
   readonly cleared?: boolean;
+  readonly verdict?: string;
   readonly outcome?: string;
   readonly call?: string;
   readonly unknown?: readonly string[];
@@ -66,6 +69,11 @@ function step(state: State, operation: Operation): Outcome<State, Operation, Res
     case "show":
     case "list":
       return [{ next: state, result: { mark } }];
+    case "screenEntry": {
+      const [verdict] = operation.verdicts;
+      if (verdict === "broken") return [{ next: state, result: { outcome: "control-failed" } }];
+      return [{ next: state, result: { verdict: verdict === "hold" ? "refuse" : (verdict as string) } }];
+    }
     case "set":
       return [{ next: { ...state, mark: operation.call }, result: { mark: operation.call }, durable: true }];
     case "clear":

@@ -1,11 +1,12 @@
 /** A protocol's public functions, as operations that the checker can step. A suite knows no other name of the code. */
 import fc from "fast-check";
 import { seam, system } from "../fuzz/disk/seam.js";
+import { HISTORY_ACTOR } from "../fuzz/engine/actors.js";
 import { callExport } from "../fuzz/module/in-process.js";
 import type { Args } from "../fuzz/suite/commands.js";
-import type { Operations } from "../fuzz/suite/suite.js";
+import type { Binding, Operations } from "../fuzz/suite/suite.js";
 import type { Op } from "../spec/syscalls.js";
-import { pretend, tamper } from "./tamper.js";
+import { instead, pretend, tamper } from "./tamper.js";
 
 /** How a public function is called. The default is its asynchronous form, with the checker in the driver's place. */
 export interface Manner {
@@ -38,8 +39,13 @@ function taking<T>(take: Take, call: () => T): T {
 
 function begun({ begin, settings, perform }: Work): Op<unknown> {
   system.perform = perform;
-  if (settings.durable) return begin();
-  return tamper(begin(), ({ name }) => (name === "durable" ? pretend(false) : name === "fsync" ? pretend() : undefined));
+  const { durable, timeoutMs } = settings;
+  if (durable && timeoutMs > 0) return begin();
+  return tamper(begin(), (call) => {
+    if (call.name === "flock" && timeoutMs === 0) return instead({ ...call, wait: false });
+    if (durable) return undefined;
+    return call.name === "durable" ? pretend(false) : call.name === "fsync" ? pretend() : undefined;
+  });
 }
 
 /** A function cannot be suspended. So it is stopped where it hands its work over, and is called again with the result. */
@@ -97,9 +103,12 @@ export function formOf(command: string, { driver }: Args): { readonly name: stri
   return { name, manner: { ...(name !== command && { sync: true }), ...(driver === true && { driver }) } };
 }
 
+/** The history of a start, and the closing commands, run with nobody beside them. */
+export const isAlone = ({ actor }: Pick<Binding<unknown>, "actor">): boolean => actor === HISTORY_ACTOR || actor === "Z";
+
 /** Any of these fields, or none. */
 export const options = <Fields>(fields: { [Key in keyof Fields]: fc.Arbitrary<Fields[Key]> }): fc.Arbitrary<Partial<Fields>> =>
-  fc.record(fields, { requiredKeys: [], noNullPrototype: true });
+  fc.record(fields, { requiredKeys: [], noNullPrototype: true }) as fc.Arbitrary<Partial<Fields>>;
 
 export const YES = fc.constant(true as const);
 

@@ -13,12 +13,14 @@ import fc from "fast-check";
 import { withScratch } from "../fuzz/disk/folder.js";
 import { RealDisk } from "../fuzz/disk/real-disk.js";
 import { Execution } from "../fuzz/engine/execution.js";
-import { setUp } from "../fuzz/engine/setup.js";
+import { lay } from "../fuzz/engine/outset.js";
 import { traceLines } from "../fuzz/report/text.js";
 import { describeFault, rowsOf } from "../fuzz/report/trace.js";
+import { drawnCommands } from "../fuzz/scenario/commands.js";
+import { mixedStarts } from "../fuzz/search/random.js";
 import { storyOf, type Story } from "../fuzz/suite/events.js";
-import type { Fault } from "../fuzz/suite/scenario.js";
-import { backEndOf, commandsFrom, diskOf, faultKindsOf, startOf, type Suite } from "../fuzz/suite/suite.js";
+import type { Fault, FaultKind } from "../fuzz/suite/scenario.js";
+import { diskOf, faultKindsOf, type Suite } from "../fuzz/suite/suite.js";
 
 /** The actors take turns, so that a suite's commands can tell one caller from another. */
 const ACTORS = [[], [], []];
@@ -33,6 +35,12 @@ export interface SequenceOptions {
   /** A crash is put at a step below this, and is dropped if the operation ends first. The default is 40. */
   readonly maxStep?: number;
 }
+
+const CRASHES: Partial<Record<FaultKind, fc.Arbitrary<Fault>>> = {
+  kill: fc.constant({ kind: "kill" }),
+  error: fc.constant({ kind: "error", errno: "EIO" }),
+  "power-cut": fc.nat(1023).map((choice) => ({ kind: "power-cut", choice })),
+};
 
 interface Crash {
   readonly step: number;
@@ -90,20 +98,14 @@ export function sequences(suite: Suite, options: SequenceOptions = {}): fc.Arbit
   const { maxCommands = 30, maxStep = 40 } = options;
   const {
     starts = Object.keys(suite.starts).filter(
-      (start) =>
-        diskOf(suite, start) !== "windows" && !suite.starts[start]?.users && commandsFrom(suite, start).length > 0,
+      (start) => diskOf(suite, start) !== "windows" && !suite.starts[start]?.users && mixedStarts(suite).includes(start),
     ),
   } = options;
-  const faults: fc.Arbitrary<Fault>[] = [
-    fc.constant({ kind: "kill" }),
-    ...(faultKindsOf(suite).includes("error") ? [fc.constant({ kind: "error", errno: "EIO" } as const)] : []),
-    ...(faultKindsOf(suite).includes("power-cut")
-      ? [fc.nat(1023).map((choice) => ({ kind: "power-cut", choice }) as const)]
-      : []),
-  ];
-  const crash = fc.record({ step: fc.nat(maxStep - 1), fault: fc.oneof(...faults) });
   const from = (start: string): fc.Arbitrary<Sequence> => {
-    const name = options.commands?.(start) ?? fc.constantFrom(...commandsFrom(suite, start));
+    const faults = faultKindsOf(suite, start).flatMap((kind) => CRASHES[kind] ?? []);
+    const crash =
+      faults.length > 0 ? fc.record({ step: fc.nat(maxStep - 1), fault: fc.oneof(...faults) }) : fc.constant(undefined);
+    const name = options.commands?.(start) ?? drawnCommands(suite, start);
     const operate = fc
       .tuple(fc.nat(ACTORS.length - 1), name, fc.option(crash, { nil: undefined, freq: 2 }))
       .map((parts) => new Operate(...parts));
@@ -118,8 +120,8 @@ export function runSequence(suite: Suite, { start, commands }: Sequence): Story 
     const powerCuts = faultKindsOf(suite).includes("power-cut");
     const disk = new RealDisk(join(scratch, "run"), powerCuts, { profile: diskOf(suite, start) });
     try {
-      setUp(disk, startOf(suite, start), backEndOf(suite, start));
-      const execution = new Execution({ subject: suite, start, programs: ACTORS, powerCuts }, disk);
+      const outset = lay(disk, suite, start);
+      const execution = new Execution({ subject: suite, start, outset, programs: ACTORS, powerCuts }, disk);
       fc.modelRun(() => ({ model: {}, real: execution }), commands);
       for (let [actor] = execution.ready(); actor !== undefined; [actor] = execution.ready()) execution.move({ actor });
       requireSound(execution);

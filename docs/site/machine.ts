@@ -1,6 +1,8 @@
 /** A model's explored transitions, reduced to a state machine that is small enough to draw. */
 import { describeValue } from "../../fuzz/report/trace.js";
+import { commandsFrom } from "../../fuzz/scenario/commands.js";
 import { modelTransitions, type Transition } from "../../fuzz/search/model-search.js";
+import { mixedStarts } from "../../fuzz/search/random.js";
 import type { Suite } from "../../fuzz/suite/suite.js";
 import { describeField, fieldsOf, shapesOf, uncounted, type Shape } from "./shapes.js";
 
@@ -29,7 +31,7 @@ export interface Machine {
 const unique = <T>(values: readonly T[]): T[] => [...new Map(values.map((one) => [JSON.stringify(one), one])).values()];
 
 export const everyCommandOf = (suite: Suite): string[] =>
-  unique(Object.values(suite.starts).flatMap(({ commands = suite.commands }) => commands));
+  unique(mixedStarts(suite).flatMap((start) => commandsFrom(suite, start)));
 
 export const nameOf = (operation: unknown): string => String(Object(operation).op ?? describeValue(operation));
 
@@ -53,7 +55,7 @@ function* transitionsOf(suite: Suite): Generator<Transition> {
   const commands = unique([...everyCommandOf(suite), ...(suite.races ?? []).flatMap(({ actors }) => actors.flat())]);
   for (const state of unique(Object.values(suite.starts).map(({ state }) => state))) {
     let count = 0;
-    for (const transition of modelTransitions({ ...suite, commands, starts: { start: { state } } })) {
+    for (const transition of modelTransitions({ ...suite, starts: { start: { state, commands } } })) {
       if (count++ === WIDER_TRANSITION_LIMIT) break;
       yield transition;
     }

@@ -6,10 +6,11 @@ import { withScratch } from "../../fuzz/disk/folder.js";
 import type { Execution } from "../../fuzz/engine/execution.js";
 import { Simulator } from "../../fuzz/engine/run.js";
 import { describeFiles, rowsOf } from "../../fuzz/report/trace.js";
+import { commandsFrom } from "../../fuzz/scenario/commands.js";
 import { storyOf } from "../../fuzz/suite/events.js";
 import { changesDisk } from "../../fuzz/suite/faults.js";
 import { task, type Decision } from "../../fuzz/suite/scenario.js";
-import { commandsFrom, startOf, type Suite } from "../../fuzz/suite/suite.js";
+import { startOf, type Suite } from "../../fuzz/suite/suite.js";
 import { Failure } from "../../spec/syscalls.js";
 import { everyCommandOf, nameOf } from "./machine.js";
 

@@ -5,7 +5,6 @@ export interface Copy {
   /** The copy's folder as a URL, ending in a slash. */
   readonly url: string;
   readonly protocols: readonly string[];
-  readonly files: readonly string[];
 }
 
 const SHIPPED = new URL("../../", import.meta.url).href;
@@ -14,12 +13,8 @@ let copy: Copy;
 
 export const initialize: InitializeHook<Copy> = (data) => void (copy = data);
 
-/** A file that the copy should have never falls back to ours, which would pass the wrong code. */
-function isCopied(path: string): boolean {
-  // The suite keeps our specification.
-  if (!path.startsWith("impl/")) return false;
-  return copy.files.includes(path) || copy.protocols.some((protocol) => path.startsWith(`impl/${protocol}/`));
-}
+/** A suite knows only a protocol's index, so a copy may rename all else. What the index imports is the copy's own. */
+const isCopied = (path: string): boolean => copy.protocols.some((protocol) => path === `impl/${protocol}/index.ts`);
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
   const { parentURL } = context;

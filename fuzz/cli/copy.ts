@@ -19,7 +19,7 @@ export function openCopy(folder: string, located: readonly string[]): Copy {
   } catch (error) {
     throw new UsageError((error as Error).message);
   }
-  const { protocols, files } = record;
+  const { protocols } = record;
   const foreign = located.find((name) => !protocols.includes(name));
   if (foreign !== undefined) throw new UsageError(`${folder} holds ${protocols.join(", ")}, and not ${foreign}`);
   // Our files would stand in for those that it lacks, and a pass would say nothing about the copy.
@@ -27,7 +27,7 @@ export function openCopy(folder: string, located: readonly string[]): Copy {
     const problem = `${folder} is a copy of another holdfast than this one (${record.version}), and has not been updated`;
     throw new UsageError(`${problem}: run \`holdfast vendor update\` on it first`);
   }
-  return { url: `${pathToFileURL(realpathSync(folder)).href}/`, protocols, files: Object.keys(files) };
+  return { url: `${pathToFileURL(realpathSync(folder)).href}/`, protocols };
 }
 
 export function suitesOf(catalog: Catalog, { protocols }: Copy): string[] {

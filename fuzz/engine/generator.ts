@@ -3,7 +3,7 @@ import { HoldfastError } from "../../impl/sys/errors.js";
 import type { BackEnd } from "../../spec/back-ends.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { Inconclusive, UsageError } from "../base/errors.js";
-import type { BeginCall, Ending, Process } from "./front-end.js";
+import type { Ending, Process } from "./front-end.js";
 
 const hex = (number: number): string => number.toString(16).padStart(8, "0");
 
@@ -32,16 +32,6 @@ function requireGenerator(op: unknown): void {
   );
 }
 
-interface Choice {
-  readonly name: "choose";
-  readonly count: number;
-}
-
-/** A number below `count`. It is 0 unless the search decides otherwise, as it does among a process's pending calls. */
-export function* choose(count: number): Op<number> {
-  return count < 2 ? 0 : ((yield { name: "choose", count } satisfies Choice as never) as number);
-}
-
 /** Calls that concern no other actor are answered on the spot, and so are no steps. */
 export class GeneratorProcess implements Process {
   next: Process["next"];
@@ -63,17 +53,15 @@ export class GeneratorProcess implements Process {
     this.next = this.#resume(undefined);
   }
 
-  answer(index: number, reply: unknown): void {
-    // Only a choice has several pending calls.
-    this.next = this.#resume(Array.isArray(this.next) && this.next.length > 1 ? index : reply);
+  answer(_index: number, reply: unknown): void {
+    this.next = this.#resume(reply);
   }
 
   #resume(reply: unknown): Process["next"] {
     try {
       for (let state = this.#op.next(reply); ;) {
         if (state.done) return { result: state.value };
-        const call = state.value as Call | Choice;
-        if (call.name === "choose") return Array<BeginCall>(call.count).fill({ name: "begin" }) as never;
+        const call = state.value;
         if (call.name === "durable") state = this.#op.next(true);
         else if (call.name === "user") state = this.#op.next(process.geteuid?.() ?? 0);
         else if (call.name === "can") state = this.#op.next(this.#backEnd.can[call.capability]);

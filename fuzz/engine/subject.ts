@@ -7,6 +7,7 @@ import type { Launch, Process } from "./front-end.js";
 
 /** Its runs take place in memory only. */
 interface Judged extends Workload {
+  readonly commands: readonly string[];
   /**
    * Judges each run at its end. It may look at the files, and at how each actor's operations ended and which faults
    * they met. Of the order of events among actors, only programs may ask which had ended when another began.

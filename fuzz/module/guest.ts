@@ -52,6 +52,8 @@ const GUARD_LIMIT = 1_000_000_000;
 const CALLBACK_LIMIT = 1_000_000;
 /** How often `setImmediate` may overtake a pending call before that call must have its turn. */
 const OVERTAKING_LIMIT = 3;
+/** The same for a timer, which is often a deadline that a few turns of the event loop must not reach. */
+const TIMER_OVERTAKING_LIMIT = 50;
 /** How many timers may still fire after the user's function has returned. */
 const LINGERING_LIMIT = 20;
 /** An interval may hold a write that was put off. It keeps the process only for so many of those timers. */
@@ -359,7 +361,7 @@ export class Guest {
     const alive = count > 0 || (lingers && this.clock.keepsAlive(this.#lingerings < LINGERING_INTERVALS));
     const timer = alive ? this.clock.nextTimer() : undefined;
     const mayOvertake = this.immediates.size > 0 && this.#overtakings < OVERTAKING_LIMIT;
-    if (this.immediates.size > 0 && count === 0 && (mayOvertake || timer === undefined)) {
+    if (this.immediates.size > 0 && count === 0 && (this.#overtakings < TIMER_OVERTAKING_LIMIT || timer === undefined)) {
       this.#overtakings++;
       return this.#runImmediates();
     }

@@ -14,9 +14,11 @@ import { strayCall } from "../engine/generator.js";
 import type { PendingCall } from "../suite/events.js";
 import { EPOCH_MS } from "../suite/suite.js";
 import { Executions } from "./executions.js";
+import { Guest, type Answers, type Identity } from "./guest.js";
 import { ModuleGraph } from "./load/graph.js";
 import { load } from "./load/loader.js";
 import { resolveGiven } from "./load/resolve.js";
+import { withMethodsRerouted } from "./node/host.js";
 
 export interface ExportCall {
   /** The folder of the run. */
@@ -46,17 +48,28 @@ const executions = new Map<string, Executions>();
 const graphOf = (url: string): ModuleGraph =>
   remembered(graphs, url, () => new ModuleGraph(resolveGiven(fileURLToPath(url), process.cwd()), { bundled: true }));
 
-function executionsOf(call: ExportCall, seed: number): Executions {
-  const { root, module, script, name, args, env = {}, platform = process.platform } = call;
+function identityOf({ root, env = {}, platform = process.platform }: ExportCall, seed: number): Identity {
+  const own = { root, pid: 4000 + (seed % 4000), seed, platform, env };
+  return { ...own, inSuite: true, peers: new Map(), modes: { restricted: false } };
+}
+
+function mainOf({ module, script, name }: ExportCall, args: () => readonly unknown[]): (guest: Guest) => void {
   const [main, second] = [graphOf(module), script === undefined ? undefined : graphOf(script)];
-  const identity = { root, pid: 4000 + (seed % 4000), seed, platform, env, inSuite: true };
   const invoke = (exports: unknown, ...first: unknown[]): unknown =>
-    (exports as Record<string, (...all: unknown[]) => unknown>)[name]?.(...first, ...structuredClone(args));
+    (exports as Record<string, (...all: unknown[]) => unknown>)[name]?.(...first, ...args());
   const action = (): unknown =>
     load(main, (library) => (second ? load(second, (own) => invoke(own, library)) : invoke(library)));
-  return new Executions({ ...identity, peers: new Map(), modes: { restricted: false } }, (guest) =>
-    guest.perform(action, (value) => value),
-  );
+  return (guest) => guest.perform(action, (value) => value);
+}
+
+const executionsOf = (call: ExportCall, seed: number): Executions =>
+  new Executions(identityOf(call, seed), mainOf(call, () => structuredClone(call.args)));
+
+/** Runs the process once, from its start to its end, so its arguments may be functions. It makes no step of a run. */
+export function runExport(call: ExportCall, next: Answers["next"]): Ending | undefined {
+  const guest = new Guest(identityOf(call, 0), EPOCH_MS, { next, tracing: false });
+  const main = mainOf(call, () => call.args);
+  return withMethodsRerouted(() => guest.run(() => main(guest)));
 }
 
 function resultOf(ending: Ending): unknown {

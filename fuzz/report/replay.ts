@@ -8,7 +8,7 @@ import { isModelled, type Subject } from "../engine/subject.js";
 import { isAllowed, lookFrom } from "../scenario/commands.js";
 import { probeAt, probeSimulator } from "../search/probe.js";
 import { faultKindOf, type Scenario } from "../suite/scenario.js";
-import { withVariant } from "../suite/suite.js";
+import { findStart, withVariant } from "../suite/suite.js";
 import { counterexampleOf, withCulprit, type Counterexample } from "./counterexample.js";
 import { rowsOf, type Row } from "./trace.js";
 
@@ -100,6 +100,7 @@ function simulatorFor(subject: Subject, { variant, scenario }: Trace, scratch: s
 }
 
 function requireCommands(subject: Subject, { start, actors }: Scenario): void {
+  if (!findStart(subject, start)) throw new UsageError(`the trace no longer fits the code: there is no start "${start}"`);
   const races = subject.races ?? [];
   const known = [
     isModelled(subject) && lookFrom(subject, start),

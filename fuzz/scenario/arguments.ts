@@ -134,19 +134,31 @@ export function sampleArguments(arbitrary: Arbitrary<unknown>, seed: number, lik
   return chosen;
 }
 
-/** What the arbitrary offers in place of plain data that it could have given, such as that of a trace. */
+/** The same data without one item or field, at any depth. The largest parts go first. */
+function* pruned(value: unknown): Generator<unknown> {
+  if (typeof value !== "object" || value === null) return;
+  const entries = Object.entries(value);
+  const rebuilt = (some: [string, unknown][]): unknown =>
+    Array.isArray(value) ? some.map(([, item]) => item) : Object.fromEntries(some);
+  for (const at of entries.keys()) yield rebuilt(entries.toSpliced(at, 1));
+  for (const [at, [key, part]] of entries.entries())
+    for (const smaller of pruned(part)) yield rebuilt(entries.with(at, [key, smaller]));
+}
+
+/** What the arbitrary could give in place of plain data that it could have given, such as that of a trace. */
 export function simplerData(given: Arbitrary<unknown>, value: unknown): unknown[] {
   const arbitrary = given as fc.Arbitrary<unknown>;
   if (!arbitrary.canShrinkWithoutContext(value)) return [];
-  return [...arbitrary.shrink(value, undefined).take(DATA_SHRINK_LIMIT)].map((simpler) => simpler.value);
+  const offered = [...shrinksOf(arbitrary, new fc.Value(value, undefined))].map((simpler) => simpler.value);
+  return [...[...pruned(value)].filter((one) => arbitrary.canShrinkWithoutContext(one)), ...offered];
 }
 
-const DATA_SHRINK_LIMIT = 60;
 /** How many values the variations are chosen from, how many there may be, and how many for one field. */
 const VARIATIONS = { drawn: 150, kept: 24, perField: 8 };
 
-/** Each field of plain data with its value, as `path=value`. The items of a list share a path. */
+/** Each field of plain data with its value, as `path=value`. The items of a list share a path, and a list of lists or records has none. */
 function settingsIn(value: unknown, path = ""): string[] {
+  if (Array.isArray(value) && value.some((item) => typeof item === "object")) return [];
   if (typeof value !== "object" || value === null) return [`${path}=${JSON.stringify(value)}`];
   return Object.entries(value).flatMap(([key, field]) => settingsIn(field, Array.isArray(value) ? path : `${path}.${key}`));
 }

@@ -53,7 +53,7 @@ export function* simplerCommands(suite: Workload, start: string, command: string
   const { name, args } = parseCommand(command);
   const arbitrary = operations[name]?.args;
   for (const simpler of arbitrary ? simplerData(arbitrary, args) : []) yield commandOf(name, simpler as object);
-  yield* samplesOf(operations).slice(0, Object.keys(operations).length);
+  yield* commandsFrom(suite, start).slice(0, Object.keys(operations).length);
 }
 
 /** What a rival of the sweep runs after it has acted. */

@@ -1,6 +1,5 @@
 /** The deeper searches of a suite that lists its operations. Each kind of lead has a lane, and the lanes take turns. */
 import type { Run, Simulator, Where } from "../engine/run.js";
-import { commandsFrom } from "../scenario/commands.js";
 import { storyOf } from "../suite/events.js";
 import { lineageOf } from "../suite/history.js";
 import { task, type FaultKind, type Task } from "../suite/scenario.js";
@@ -56,10 +55,10 @@ class Leads {
   }
 
   /** After the fault comes each command, and then a power cut. One that has something to repair meets cuts midway too. */
-  *#aftermath({ sweep, command, at, fault: kind }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
+  *#aftermath({ sweep, command, at, fault: kind, next: commands }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
     const faulted: Task = task(command, { at, fault: kind === "kill" ? { kind } : { kind, errno: "EIO" } });
     const signatures = new Set<string>();
-    for (const next of commandsFrom(this.#simulator.subject, sweep.start)) {
+    for (const next of commands) {
       const { run } = sweep.quietly([faulted, task(next)]);
       yield run;
       const behaviour = behaviourIn(run, next, 1);

@@ -8,7 +8,7 @@ import { commandsFrom } from "../scenario/commands.js";
 import { clockStep, cutStep, killedStep, lineageOf, startAfter } from "../suite/history.js";
 import { task } from "../suite/scenario.js";
 import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
-import { behaviourIn, shapesOf, type Behaviour } from "./behaviour.js";
+import { behaviourIn, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
 import { Frontier } from "./frontier.js";
 import { Pairing, type Pair } from "./pairing.js";
 import { Sweep } from "./sweep.js";
@@ -21,8 +21,14 @@ const REPEATS = 80;
 /** Something that is worth a deeper search, from the start of `sweep`. */
 export type Lead = { readonly sweep: Sweep } & (
   | { readonly kind: "faults"; readonly behaviour: Behaviour; readonly isFirst: boolean }
-  /** The command meets the fault before its step `at`, and then comes another. */
-  | { readonly kind: "aftermath"; readonly command: string; readonly at: number; readonly fault: "kill" | "error" }
+  /** The command meets the fault before its step `at`, and then comes each of `next`. */
+  | {
+      readonly kind: "aftermath";
+      readonly command: string;
+      readonly at: number;
+      readonly fault: "kill" | "error";
+      readonly next: readonly string[];
+    }
   | Pair
 );
 
@@ -92,16 +98,20 @@ export class Reach {
         affected.set(command, new Set(commands.filter((_, at) => after[at] !== answers[at])));
         if (behaviour.effect) yield* this.#repeat(start, behaviour);
       }
-      if (this.#isNew(behaviour.signature)) this.#follow(sweep, behaviour);
     }
+    // Of the commands that run the same code from here, and get the same answer, one stands for all.
+    const keyOf = ({ command, signature }: Behaviour): string => signature + outlineOf(answers[commands.indexOf(command)] ?? "");
+    const distinct = behaviours.filter((one) => behaviours.find((other) => keyOf(other) === keyOf(one)) === one);
+    const next = distinct.map(({ command }) => command);
+    for (const behaviour of distinct) if (this.#isNew(behaviour.signature)) this.#follow(sweep, behaviour, next);
     if (startOf(subject, start).alone) return;
     const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
     for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
-    this.#add(...this.#pairing.at(sweep, behaviours, affected));
+    this.#add(...this.#pairing.at(sweep, distinct, affected));
   }
 
   /** A new behaviour meets every fault, and what its crashes leave may be new too. */
-  #follow(sweep: Sweep, behaviour: Behaviour): void {
+  #follow(sweep: Sweep, behaviour: Behaviour, next: readonly string[]): void {
     const { start } = sweep;
     const { command, op } = behaviour;
     const kinds = faultKindsOf(this.#simulator.subject, start);
@@ -110,7 +120,7 @@ export class Reach {
     for (const { at, sign, isSync, cuts } of sweep.changesOf(command)) {
       const fault = isSync ? "error" : "kill";
       if (!kinds.includes(fault)) continue;
-      if (this.#isNew("aftermath", op, sign)) this.#add({ kind: "aftermath", sweep, command, at, fault });
+      if (this.#isNew("aftermath", op, sign)) this.#add({ kind: "aftermath", sweep, command, at, fault, next });
       if (isSync || this.#limit === 0) continue;
       this.#frontier.offer(startAfter(start, killedStep(command, at)));
       for (const [choice, files] of cuts.entries()) {

@@ -66,7 +66,7 @@ export interface Start<State> extends Placement {
   readonly faults?: readonly FaultName[];
   /** How many further starts the histories from this one may reach. The default is 30. */
   readonly reach?: number;
-  /** A run from it has one operation, and no history or rival. So many such runs are drawn. */
+  /** A run from it has one operation, and no history or rival. So many such runs are drawn, beside the samples. */
   readonly alone?: number;
 }
 

@@ -9,7 +9,7 @@ import { builtin, shared } from "../sys/builtins.js";
 export interface Frame {
   /** Whether calls inside may use the locks of the call that runs the callback. */
   readonly section: boolean;
-  /** The file of that call, as `turns.ts` names it. */
+  /** The file of that call. An asynchronous one has it as `turns.ts` names it. */
   readonly file: string | undefined;
   outer: Frame | undefined;
   open: boolean;

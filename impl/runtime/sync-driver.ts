@@ -26,10 +26,10 @@ function waitForLock(waits: Waits): unknown {
   }
 }
 
-function invoke(holder: Holder, { callback, section = false }: Call<"invoke">): unknown {
+function invoke(holder: Holder, { callback, section = false }: Call<"invoke">, file: string | undefined): unknown {
   let result: unknown;
   try {
-    result = runInSyncFrame((holder.frame = newFrame(holder.within, section)), callback);
+    result = runInSyncFrame((holder.frame = newFrame(holder.within, section, file)), callback);
   } finally {
     holder.frame = undefined;
   }
@@ -39,8 +39,8 @@ function invoke(holder: Holder, { callback, section = false }: Call<"invoke">): 
   throw promiseError();
 }
 
-function answer(holder: Holder, call: Call, settings: Settings): unknown {
-  if (call.name === "invoke") return invoke(holder, call);
+function answer(holder: Holder, call: Call, settings: Settings, file: string | undefined): unknown {
+  if (call.name === "invoke") return invoke(holder, call, file);
   if (call.name === "close") return release(call.fd);
   if (call.name !== "flock") return perform(call, settings);
   return waitForLock(call.wait ? acquire(holder, call.fd, settings.timeoutMs) : tryOnce(holder, call.fd));
@@ -53,10 +53,8 @@ function finishEarlierCalls(path: string, { within }: Holder): void {
   for (let last: Ticket | undefined, next = queue.next(); next && next !== last; last = next, next = queue.next()) {
     next.hurry();
   }
-  // Inside a callback, the calls that are left come after it, and so after us.
-  if (within && queue.next()?.admitted) return;
-  // What is left waits for a lock or a promise. An update will see our change, but a plain write would undo it.
-  for (const ticket of [...queue.tickets]) {
+  // FILES-13: what is left waits for a lock or a promise. An update will see our change, but a plain write would undo it.
+  for (const ticket of queue.aheadOf(within)) {
     if (ticket.streams) {
       throw new HoldfastError("busy", `${path} is being written from a stream: await that call first`, { path });
     }
@@ -71,7 +69,7 @@ export function runSync<T>(request: Request<T>, settings: Settings): T {
   try {
     return runWith(
       operationOf(request, () => []),
-      (call) => answer(holder, call, settings),
+      (call) => answer(holder, call, settings, request.file),
     );
   } finally {
     holder.ended = true;

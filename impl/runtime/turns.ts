@@ -1,8 +1,8 @@
 /** Orders the asynchronous calls of this thread on one file: first come, first served. */
 import { basename, dirname, fs, IS_WINDOWS, join, monotonicMs, shared } from "../sys/builtins.js";
 import { after, soon } from "../sys/timers.js";
-import { currentFrame, isInside, type Frame } from "./callbacks.js";
-import type { Hold, Holder } from "./holds.js";
+import { currentFrame, innermostOpen, isInside, type Frame } from "./callbacks.js";
+import { isHeld, type Hold, type Holder } from "./holds.js";
 import type { Request } from "./request.js";
 import { takeSlot, type Slot, type SlotRequest } from "./slots.js";
 
@@ -56,6 +56,12 @@ export class Queue {
     return this.#tickets;
   }
 
+  /** Those that come before a call made in `frame`. Inside a callback of this file's, the calls outside it come after. */
+  aheadOf(frame: Frame | undefined): Ticket[] {
+    while (frame && !(frame.file !== undefined && identify(frame.file) === this.#file)) frame = innermostOpen(frame.outer);
+    return [...this.#tickets].filter(({ madeIn }) => !frame || isInside(madeIn, frame));
+  }
+
   add(ticket: Ticket): void {
     this.#tickets.add(ticket);
     if (ticket.within) this.#nested.add(ticket);
@@ -70,8 +76,9 @@ export class Queue {
     this.#nested.delete(ticket);
     this.#lockFree.delete(ticket);
     if (!this.#tickets.delete(ticket)) return;
-    if (this.#tickets.size === 0) queues.delete(this.#file);
-    else this.admitNext();
+    if (this.#tickets.size > 0) return this.admitNext();
+    queues.delete(this.#file);
+    this.#cancelTimer?.();
   }
 
   /**
@@ -82,8 +89,10 @@ export class Queue {
   next(): Ticket | undefined {
     let [ticket] = this.#tickets;
     for (const seen = new Set<Frame>(); ticket?.admitted;) {
-      if (ticket.blockedBy?.holder.ended) return this.#lockFree.values().next().value ?? ticket;
-      const frame = ticket.frame ?? ticket.blockedBy?.holder.frame;
+      // FILES-13: a holder that has let go has ended too, and the ticket is about to be woken.
+      const { blockedBy } = ticket;
+      if (blockedBy?.holder.ended && isHeld(blockedBy)) return this.#lockFree.values().next().value ?? ticket;
+      const frame = ticket.frame ?? blockedBy?.holder.frame;
       if (!frame || seen.has(frame)) break;
       seen.add(frame);
       const inner = this.#firstInside(frame);
@@ -107,20 +116,21 @@ export class Queue {
   stall(): () => void {
     if (this.#stalled++ === 0) this.#stalledSince = monotonicMs();
     this.admitNext();
-    this.#setTimer();
+    // FILES-15: a call that polls for a lock stalls anew each time, and must not keep putting the timer off.
+    if (!this.#cancelTimer) this.#setTimer();
     return () => {
-      if (--this.#stalled > 0) return;
-      this.#stalledMs += monotonicMs() - this.#stalledSince;
-      this.#setTimer();
+      if (--this.#stalled === 0) this.#stalledMs += monotonicMs() - this.#stalledSince;
     };
   }
 
   #setTimer(): void {
     this.#cancelTimer?.();
-    this.#cancelTimer = this.#stalled > 0 ? after(this.#earliest - this.clock, () => this.#expire()) : undefined;
+    const isDue = this.#stalled > 0 && this.#tickets.size > 0;
+    this.#cancelTimer = isDue ? after(this.#earliest - this.clock, () => this.#expire()) : undefined;
   }
 
   #expire(): void {
+    if (this.#stalled === 0) return this.#setTimer();
     const now = this.clock;
     this.#earliest = Infinity;
     for (const ticket of this.#tickets) {
@@ -145,6 +155,8 @@ export interface Bearer {
 /** An asynchronous call's place: in the queue of its file, and then among the slots. */
 export class Ticket implements Holder {
   readonly within = currentFrame("async");
+  /** That, or the synchronous callback in which the call was made, though it ends outside. */
+  readonly madeIn = currentFrame("sync");
   readonly bearer: Bearer;
   /** As {@link identify} names it. */
   readonly file: string | undefined;

@@ -2,13 +2,12 @@
 import { toText, type SnapshotEntry, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import type { State } from "../../model/files.js";
-import { contentOf, DRAFT, FILE, isPartOfContent, LOG, PRIVATE_MODE, TORN } from "./contents.js";
+import { CONFLICT, contentOf, DRAFT, FILE, isPartOfContent, LOG, PRIVATE_MODE, TORN } from "./contents.js";
 import { NEIGHBOURS, PRIVATE_MARK } from "./starts.js";
 import { intrusion, STICKY_MARK } from "./users.js";
 
 /** The specification's names for what is staged. */
 const STAGED = /\.holdfast\.(staging|.+\.(tmp-[^.]+|new|swap|intent|merged|journal))$/;
-const CONFLICT = /\.conflict-\d+$/;
 
 const isCopy = (entry: SnapshotEntry): boolean => entry.kind === "file" && isPartOfContent(toText(entry.content));
 

@@ -1,201 +1,175 @@
-/** The model's operations, carried out by the shipped code from its requests down. */
+/** The model's operations, carried out by the public functions. */
+import { dirname } from "node:path";
 import { asUser } from "../../fuzz/disk/users.js";
-import { syncFolder } from "../../impl/durable/folders.js";
-import { readFile } from "../../impl/durable/read.js";
-import { closing } from "../../impl/durable/steps.js";
-import { stageAt, writeAll } from "../../impl/durable/write.js";
-import { asJson, asText } from "../../impl/files/formats.js";
-import * as requests from "../../impl/files/requests.js";
-import type { Follower, Request } from "../../impl/runtime/request.js";
+import { callExport } from "../../fuzz/module/in-process.js";
+import * as files from "../../impl/files/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
-import type { Content, Edit, Result } from "../../model/files.js";
-import { JSON_LIMIT_BYTES } from "../../spec/files.js";
+import { FAILED, type Content, type Edit, type Result } from "../../model/files.js";
 import type { Op } from "../../spec/syscalls.js";
+import { publicCalls, stepped, type Calls } from "../public-calls.js";
 import { instead, tamper, type Tampering } from "../tamper.js";
-import { contentOf, DRAFT, FILE, LOG, textOf } from "./contents.js";
-import { OWN_ERROR, resultOfGroup, type Operation, type Updated } from "./operations.js";
-import { performPublicly } from "./public.js";
+import { CONFLICT, contentOf, contentOfList, FILE, LOG, textOf } from "./contents.js";
+import { appendLine, meeting, overtaking, read, save } from "./editors.js";
+import type { Answer, Bound, Operation } from "./operations.js";
+import { performTasks } from "./runtime/perform.js";
 import { keepsAccess, simulating } from "./systems.js";
+import type { Answer as Told } from "./together.js";
 import { plant, unlessTaken } from "./users.js";
 
+export const MODULE = import.meta.resolve("../../impl/files/index.js");
+const callsOf = publicCalls(files, MODULE);
+
 const PAST_ANY_LEASE_MS = 7 * 86_400_000;
+/** What a failing callback or stream throws. */
+const OWN_ERROR = new Error("the caller's own");
 
-const opOf = <T>({ op }: Request<T>, followers: Follower[] = []): Op<T> =>
-  typeof op === "function" ? op((limit) => followers.splice(0, limit) as never) : op;
+/** A result that the model never gives, in place of one that hides what the operation did. */
+export const MISREPORTS = {
+  mode: "left without the mode or owner that was asked for",
+  exposed: "staged more openly than the file, or without its mode, ACL or attributes",
+};
 
-export function* read(path: string): Op<Content | null> {
-  const file = yield* readFile(path, JSON_LIMIT_BYTES);
-  return file && contentOf(Buffer.from(file.bytes).toString());
-}
+const optionsOf = ({ tries, mode, chown, durability }: Operation): files.FileOptions & files.Options => ({
+  ...{ mode, chown, durability },
+  timeoutMs: tries ? 0 : undefined,
+});
 
-/** Gives `bytes` in two parts, and then ends or fails. */
-function streamOf(bytes: Uint8Array, fails: boolean): () => Op<Uint8Array | null> {
-  const parts = [bytes.subarray(0, 3), bytes.subarray(3)];
-  return () =>
-    sys.invoke(() => {
-      if (fails && parts.length === 1) throw OWN_ERROR;
-      return parts.shift() ?? null;
-    });
-}
-
-function* write(path: string, content: Content, by?: Operation["by"]): Op<Result> {
+/** No promise settles within a step. So the write is given a stream that it never gets to, and its reads are answered. */
+function streaming(calls: Calls<typeof files>, path: string, content: Content, operation: Operation): Op<void> {
   const bytes = Buffer.from(textOf(content));
-  if (by === "waiting") yield* sys.sleep(PAST_ANY_LEASE_MS);
-  yield* opOf(requests.writeRequest(path, by === "stream" ? streamOf(bytes, false) : bytes, {}));
-  return { content };
-}
-
-/** As a careful editor saves: by rename, and with no regard for the lock. */
-export function* save(root: string, content: Content): Op<Result> {
-  const draft = `${root}/${DRAFT}${content}`;
-  yield* stageAt(draft, Buffer.from(textOf(content)));
-  yield* sys.rename(draft, `${root}/${FILE}`);
-  yield* afterCommit(syncFolder(`${root}/state`));
-  return { content };
-}
-
-/** As a shell's `>>` does. */
-function* appendLine(path: string, label: string): Op<Result> {
-  const fd = yield* sys.create(path, "append", 0o644);
-  yield* closing(fd, path, writeAll(fd, Buffer.from(`${label}\n`)));
-  return { content: null };
-}
-
-function* updateLog(path: string, label: string): Op<Result> {
-  requests.resultOf(yield* opOf(requests.updateRequest(asText, path, (text = "") => `${text}${label}\n`, {})));
-  return { content: null };
-}
-
-const withoutWaiting: Tampering = (call) => (call.name === "flock" ? instead({ ...call, wait: false }) : undefined);
-
-/** Whether the lock is found held. `unheeded` asks beside a holder, when either answer is right. */
-function* findsLocked(path: string, by: Operation["by"]): Op<boolean> {
-  if (by !== "trying") return (yield* opOf(requests.isLockedRequest(path))) && by !== "unheeded";
-  try {
-    yield* sys.close(yield* tamper(opOf(requests.lockRequest(path)), withoutWaiting));
-    return false;
-  } catch (error) {
-    if (error instanceof HoldfastError && error.code === "busy") return true;
-    throw error;
-  }
-}
-
-function* writeFailing(path: string): Op<Result> {
-  try {
-    yield* opOf(requests.writeRequest(path, streamOf(Buffer.from(textOf("never")), true), {}));
-    return { content: "never" };
-  } catch (error) {
-    if (error === OWN_ERROR) return { refused: true };
-    throw error;
-  }
-}
-
-export function* append(path: string, label: string): Op<Result> {
-  return yield* write(path, [yield* read(path), label].filter(Boolean).join("+"));
-}
-
-/** A failing edit first changes its value in place, which the next one must not see. */
-function callbackOf(edit: Edit, by: Operation["by"]): (current: never) => unknown {
-  const onList = (list: unknown[] = []): unknown[] => {
-    if (edit !== null) list.push(edit || (by === "promise" ? Promise.resolve("late") : "spoiled"));
-    if (edit === false && by !== "promise") throw OWN_ERROR;
-    return list;
+  const parts = [bytes.subarray(0, 3), bytes.subarray(3)];
+  const callback = (): Uint8Array | null => {
+    if (operation.op === "writeFailing" && parts.length === 1) throw OWN_ERROR;
+    return parts.shift() ?? null;
   };
-  if (by !== "text") return onList;
-  return (text?: string) =>
-    edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]") as unknown[]));
+  const stream = { [Symbol.asyncIterator]: () => undefined };
+  const write = calls.writeAtomic(path, stream as never, optionsOf(operation));
+  return tamper(write, (call) => (call.name === "invoke" ? instead({ ...call, callback }) : undefined));
 }
 
-function* hasMode(path: string, mode: number): Op<boolean> {
-  return (yield* sys.stat(path)).mode === mode;
+function* write(root: string, content: Content, operation: Operation): Op<Result> {
+  const [calls, path, { encoding, asBytes, later, overtaken }] = [callsOf(root, operation), `${root}/${FILE}`, operation];
+  if (later) yield* sys.sleep(PAST_ANY_LEASE_MS);
+  const bytes = Buffer.from(textOf(content));
+  const op =
+    operation.op === "writeFailing" || "streams" in operation
+      ? streaming(calls, path, content, operation)
+      : calls.writeAtomic(path, asBytes ? bytes : bytes.toString(encoding), { ...optionsOf(operation), encoding });
+  yield* overtaken ? tamper(op, overtaking()) : op;
+  return { content };
 }
 
-/** Makes the first update with the others waiting behind it. Gives what each was told, and how many were left to wait. */
-export function* lead(
-  path: string,
-  edits: readonly Edit[],
-  by?: Operation["by"],
-): Op<{ told: Updated[]; left: number }> {
-  const [leader, ...others] = edits.map((edit) =>
-    requests.updateRequest(
-      by === "text" ? asText : asJson,
-      path,
-      callbackOf(edit, by),
-      by === "mode" ? { mode: 0o600 } : {},
-    ),
-  );
-  const settled: Updated[] = [];
-  const followers = others.map(({ batch }, index) => ({
-    item: batch?.item,
-    invoke: sys.invoke,
-    resolve: (result: unknown) => void (settled[index] = result as Updated),
-    reject: (error: unknown) => void (settled[index] = { error }),
-    giveBack: () => undefined,
-  }));
-  const own = yield* opOf(leader as Request<Updated>, followers);
-  return { told: [own, ...settled], left: followers.length };
+export function* append(root: string, label: string, { sync }: Pick<Operation, "sync"> = {}): Op<Result> {
+  const content = [yield* read(`${root}/${FILE}`), label].filter(Boolean).join("+");
+  return yield* write(root, content, { op: "write", label, ...(sync && { sync }) });
 }
 
-function* update(path: string, edits: readonly Edit[], by: Operation["by"]): Op<Result> {
-  const { told } = yield* lead(path, edits, by);
-  if (by === "mode" && !(yield* afterCommit(hasMode(path, 0o600)))) return { content: MISREPORTS.mode };
-  return resultOfGroup(told);
+function* update(root: string, edit: Edit, operation: Operation): Op<Result> {
+  const [calls, path] = [callsOf(root, operation), `${root}/${FILE}`];
+  const onList = (list: unknown = []): unknown[] => {
+    if (edit === false && !operation.unawaited) throw OWN_ERROR;
+    return edit === null ? (list as unknown[]) : [...(list as unknown[]), edit || Promise.resolve("late")];
+  };
+  const onText = (text?: string): string => (edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]"))));
+  const { value, changed, conflicts, guard } = yield* operation.by === "updateText"
+    ? calls.updateText(path, onText, optionsOf(operation))
+    : calls.updateJson(path, onList, optionsOf(operation));
+  const named = conflicts.filter((one) => dirname(one) === dirname(path) && CONFLICT.test(one));
+  const content = typeof value === "string" ? contentOf(value) : contentOfList(value as string[]);
+  return { values: [content], changed: [changed], conflicts: new Set(named).size, guard };
 }
 
-function* appendHolding(path: string, label: string): Op<Result> {
-  const isLocked = yield* opOf(requests.isLockedRequest(path));
-  return isLocked ? yield* append(path, label) : { locked: false };
+function* together(root: string, edits: readonly Edit[]): Op<Result> {
+  const [script, args] = [import.meta.resolve("./together.js"), [`${root}/${FILE}`, edits]];
+  const told = (yield* callExport({ root, module: MODULE, script, name: "updateTogether", args })) as Told[];
+  return { values: told.map((one) => (one ? contentOfList(one.value) : FAILED)), changed: told.map((one) => one?.changed ?? false) };
+}
+
+/** A callback can make no step, so `inside` runs in its place. */
+function* holding(root: string, operation: Operation): Op<Result> {
+  const [calls, path] = [callsOf(root, operation), `${root}/${FILE}`];
+  function* inside(): Op<Result> {
+    const locked = yield* calls.isLocked(path);
+    return locked && operation.op === "appendLocked" ? yield* append(root, operation.label, operation) : { locked };
+  }
+  if (operation.by !== "lock") {
+    const section = calls.withLock(path, () => undefined, optionsOf(operation));
+    return (yield* tamper(section, ({ name }) => (name === "invoke" ? inside() : undefined))) as Result;
+  }
+  const held = yield* calls.lock(path, optionsOf(operation));
+  try {
+    return yield* inside();
+  } finally {
+    yield* stepped(held.release);
+  }
 }
 
 function* dispatch(operation: Operation, root: string): Op<Result> {
-  const path = `${root}/${FILE}`;
   switch (operation.op) {
     case "save":
       return yield* save(root, operation.label);
     case "appendLine":
       return yield* appendLine(`${root}/${LOG}`, operation.label);
     case "updateLog":
-      return yield* updateLog(`${root}/${LOG}`, operation.label);
+      yield* callsOf(root, operation).updateText(`${root}/${LOG}`, (text = "") => `${text}${operation.label}\n`);
+      return { content: null };
     case "plant":
       return yield* plant(root);
     case "read":
-      return { content: yield* read(path) };
+      return { content: yield* read(`${root}/${FILE}`) };
     case "isLocked":
-      return { locked: yield* findsLocked(path, operation.by) };
+      return { locked: yield* callsOf(root, operation).isLocked(`${root}/${FILE}`) };
     case "hold":
-      return {
-        locked: yield* closing(yield* opOf(requests.lockRequest(path)), path, opOf(requests.isLockedRequest(path))),
-      };
-    case "write":
-      return yield* write(path, operation.label, operation.by);
-    case "writeFailing":
-      return yield* writeFailing(path);
     case "appendLocked":
-      return yield* closing(yield* opOf(requests.lockRequest(path)), path, appendHolding(path, operation.label));
+      return yield* holding(root, operation);
+    case "write":
+      return yield* write(root, operation.label, operation);
+    case "writeFailing":
+      return yield* write(root, "never", operation);
+    case "together":
+      return yield* together(root, operation.edits);
+    case "update": {
+      const op = update(root, operation.edits[0] as Edit, operation);
+      return yield* operation.meets ? meeting(op, root, operation.meets) : op;
+    }
     default:
-      return yield* update(path, "edits" in operation ? operation.edits : [], operation.by);
+      throw new Error(`${operation.op} is a step of the model, not a command`);
   }
 }
 
-/** A result that the model never gives, in place of one that hides what the operation did. */
-export const MISREPORTS = {
-  mode: "left with its old mode",
-  exposed: "staged more openly than the file, or without its mode, ACL or attributes",
-  guard: "unguarded, but reported as exchanged",
-};
+/** Gives the model's word for an error that it knows. */
+function* answering(operation: Operation, root: string): Op<Result> {
+  try {
+    return yield* dispatch(operation, root);
+  } catch (error) {
+    const code = error instanceof HoldfastError && error.code;
+    if (error === OWN_ERROR || code === "invalid-json" || code === "bad-input") return { refused: true };
+    // A write that has had to stage again calls every failure unconfirmed.
+    const isBusy = code === "busy" || (code === "unconfirmed" && Object((error as Error).cause).code === "busy");
+    if (isBusy && operation.tries) return { busy: true };
+    if (code === "busy" && "streams" in operation && !(yield* sys.can("permissions"))) return { busy: true };
+    throw error;
+  }
+}
+
+function* hasAttributes(path: string, { mode, chown }: Operation): Op<boolean> {
+  const stat = yield* sys.stat(path);
+  return (mode ?? stat.mode) === stat.mode && (!chown || (chown.uid === stat.uid && chown.gid === stat.gid));
+}
 
 /** `flaw` changes the calls before the system sees them, for a broken variant. */
-export function* perform(operation: Operation, root: string, flaw?: Tampering): Op<Result> {
-  const findings = { exposed: false, renamed: false };
-  const { through, on, uid, amongStrangers } = operation;
+export function* perform(operation: Bound, root: string, flaw?: Tampering): Op<Answer> {
+  if (operation.op === "tasks") return performTasks(operation, MODULE);
+  const findings = { exposed: false };
+  const { on, uid, amongStrangers, mode, chown } = operation;
   const path = `${root}/${FILE}`;
-  let op = through ? performPublicly(operation, root, through) : dispatch(operation, root);
+  let op = answering(operation, root);
   if (amongStrangers) op = unlessTaken(op);
-  op = tamper(flaw ? tamper(op, flaw) : op, simulating(on, path, findings));
+  if (flaw) op = tamper(op, flaw);
+  if (on) op = tamper(op, simulating(on, path, findings));
   const result = yield* uid === undefined ? op : asUser(uid, op);
-  if (findings.exposed || (operation.op !== "read" && !(yield* afterCommit(keepsAccess(on, path))))) {
-    return { content: MISREPORTS.exposed };
-  }
-  return findings.renamed && "guard" in result && result.guard === "exchange" ? { content: MISREPORTS.guard } : result;
+  if (operation.op === "read" || "refused" in result || "busy" in result) return result;
+  if (findings.exposed || !(yield* afterCommit(keepsAccess(on, path)))) return { content: MISREPORTS.exposed };
+  return (mode ?? chown) && !(yield* afterCommit(hasAttributes(path, operation))) ? { content: MISREPORTS.mode } : result;
 }

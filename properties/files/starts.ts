@@ -1,12 +1,15 @@
-/** The files that runs begin with, among them what dead writers and other programs leave. */
-import type { Start, StartFile } from "../../fuzz/suite/suite.js";
+/** The listed starts: an empty folder, and what no history can make. The checker reaches all others from these. */
+import { commandOf, type Args } from "../../fuzz/suite/commands.js";
+import type { Operations, Start, StartFile } from "../../fuzz/suite/suite.js";
 import { sha256 } from "../../impl/durable/names.js";
 import { UNUSABLE, type Content, type State } from "../../model/files.js";
 import { holding } from "../../model/shared-file.js";
+import { some } from "../public-calls.js";
 import { FILE, LOG, own, textOf, UNUSABLE_TEXTS } from "./contents.js";
-import { dyingOverSave, dyingWithLease } from "./dead-writers.js";
+import { EDITORS, operations, PUBLIC, TOGETHER } from "./operations.js";
+import { programs } from "./runtime/programs.js";
 import { makePrivate } from "./systems.js";
-import { BAIT, makePlanted, makeSticky, makeTeams, makeUsersOwn, STICKY_MARK } from "./users.js";
+import { BAIT, makePlanted, makeSticky, makeTeams, makeUsersOwn, OWNER, STICKY_MARK } from "./users.js";
 
 const digest = (content: Content): string => sha256(textOf(content));
 
@@ -28,136 +31,170 @@ export const NEIGHBOURS: Readonly<Record<string, string>> = Object.fromEntries(
 /** Its presence tells the suite that the file began private. */
 export const PRIVATE_MARK = "private";
 
-/** The lock file is there already, so that only the first starts spend steps on making it. */
 const containing = (content: Content, others: Record<string, StartFile> = {}): Start<State> => ({
   state: holding(content),
-  files: { [FILE]: textOf(content), [own("lock")]: "", ...others },
+  files: { [FILE]: textOf(content), ...others },
 });
-const used = containing("s");
-const absent = { state: holding(null) };
+const present = containing("s");
+const unguarded = (state: State): State => ({ ...state, unguarded: true });
 
-export const COMMANDS = ["write", "save", "update", "updateNothing", "read"];
-export const CLOSING = ["read", "update", "writeLater", "read"];
-const isWrite = (command: string): boolean => command.startsWith("write");
+const closingWith = (fixed: Args = {}): string[] => [
+  "read",
+  commandOf("updateJson", fixed),
+  commandOf("writeAtomic", { later: true, ...fixed }),
+  "read",
+];
+export const CLOSING = [...closingWith(), "isLocked"];
 
-/** The closing actor reads, and then does whichever kind of work the commands may have left unfinished. */
-function running(...commands: string[]): Pick<Start<State>, "commands" | "closing"> {
-  const system = /@(large|acl|trickle|member)$/.exec(commands[0] ?? "")?.[0] ?? "";
-  const closing = commands.every(isWrite)
-    ? ["read", "writeLater"]
-    : commands.some(isWrite)
-      ? CLOSING
-      : ["read", "update"];
-  return { commands, closing: closing.map((command) => command + system) };
-}
+/** The two forms of a function share their steps, so one is enough away from the main start. */
+const CHANGES = ["updateJson", "writeAtomic", "writeStream"];
 
-/** Without plain writes, nothing comes between a holder's read and its write. */
-const locking = { commands: ["update", "appendLocked", "read"], closing: [...CLOSING, "isLocked"] };
-
-/** A holder died with `s+dead` live and the save `saved` displaced. Earlier conflicts lie there, with a gap. */
-function tentative(files: Record<string, StartFile>): Start<State> {
-  const conflicts = { [own("conflict-1")]: textOf("first"), [own("conflict-3")]: textOf("third") };
-  return {
-    files: { [own("lock")]: "", ...files, ...conflicts },
-    state: {
-      ...holding("s+dead"),
-      tentative: { shows: "s+dead", hides: "saved", effects: null },
-      conflicts: ["first", "third"],
-    },
-  };
-}
-
-const displacedByUpdate = { ...tentative({ [FILE]: textOf("s") }), setup: dyingOverSave };
-/** Policy need not be part of the code under test, so its files are laid out as it stores them. */
-const displacedByPolicy = tentative({
-  [FILE]: textOf("s+dead"),
-  [own("merged")]: textOf("saved"),
-  [own("journal")]: JSON.stringify({ version: 1, change: { base: digest("s"), next: digest("s+dead") } }),
+/** Operations that all have these arguments, the closing ones too. */
+const throughout = (fixed: Args, names = CHANGES): Pick<Start<State>, "operations" | "closing"> => ({
+  operations: some(operations, names, fixed),
+  closing: closingWith(fixed),
 });
+
+/** A person has removed the second. */
+const CONFLICTS = { [own("conflict-1")]: textOf("first"), [own("conflict-3")]: textOf("third") };
+const withConflicts = { ...containing("s", CONFLICTS), state: { ...holding("s"), conflicts: ["first", "third"] } };
 
 const unusable = (text: string): Start<State> => ({
   state: holding(UNUSABLE),
   files: { [FILE]: text },
-  commands: ["update"],
-  closing: ["update", "read"],
+  operations: some(PUBLIC, ["updateJson"]),
+  closing: ["updateJson", "read"],
+  faults: [],
+  reach: 0,
 });
 
-/** No lock file is there yet, so whoever comes first makes it. */
 const amongUsers = (setup: NonNullable<Start<State>["setup"]>, others = {}): Start<State> => ({
-  state: holding("s"),
-  files: { [FILE]: textOf("s"), ...others },
+  ...containing("s", others),
   users: true,
   setup,
+  faults: ["kill"],
+  reach: 0,
 });
 const STICKY_FILES = { [STICKY_MARK]: "", [BAIT]: "bait" };
-const asRoot = { closing: ["update@root@sticky", "read"] };
+const IN_STICKY = { user: "root", amongStrangers: true };
+const inSticky = (others: Operations = {}): Pick<Start<State>, "operations" | "closing"> => ({
+  operations: { ...some({}, ["updateJson", "writeAtomic"], IN_STICKY), ...others },
+  closing: [commandOf("updateJson", IN_STICKY), "read"],
+});
+
+const asking = (among: string, others: Operations = {}): Start<State> => ({
+  ...containing("s", { [own("lock")]: "" }),
+  operations: { ...some({}, ["isLocked"], { among }), ...others },
+  closing: ["isLocked"],
+  faults: ["kill"],
+  reach: 0,
+});
 
 export const starts: Record<string, Start<State>> = {
-  present: { state: holding("s"), files: { [FILE]: textOf("s") } },
-  "no folder": { ...absent, ...running("write", "update") },
-  locking: { ...used, ...locking },
+  "empty folder": { state: holding(null), files: { "state/": "" }, reach: 16 },
+  "no folder": { state: holding(null), ...throughout({}, ["updateJson", "writeAtomic"]), reach: 0 },
+  "earlier conflicts": { ...withConflicts, ...throughout({}, ["updateJson", ...Object.keys(EDITORS)]), faults: ["kill"], reach: 6 },
+  "large folder": { ...withConflicts, ...throughout({ on: "large" }, [...CHANGES, "updateSaved"]), faults: ["kill", "error"], reach: 4 },
   "behind a link": {
     state: holding("s"),
-    files: {
-      "real/data.json": textOf("s"),
-      "real/.holdfast.data.json.lock": "",
-      [FILE]: { symlink: "../real/data.json" },
-    },
-    ...running("writeStream", "updateText"),
+    files: { "real/data.json": textOf("s"), [FILE]: { symlink: "../real/data.json" } },
+    operations: { ...some(PUBLIC, ["updateJson"]), ...some({}, ["writeAtomic", "lock"]) },
+    faults: ["power-cut"],
+    reach: 0,
   },
-  "no exchange": { ...used, lacks: ["exchange", "renameNoReplace"], ...running("updateText", "write") },
-  "no links": { ...absent, lacks: ["renameNoReplace", "link", "symlink"], ...running("updateText") },
+  "no exchange": {
+    ...present,
+    state: unguarded(present.state),
+    lacks: ["exchange", "renameNoReplace"],
+    ...throughout({}, [...CHANGES, "save", "updateSaved"]),
+    reach: 0,
+  },
+  "no links": {
+    state: unguarded(holding(null)),
+    files: { "state/": "" },
+    lacks: ["exchange", "renameNoReplace", "link", "symlink"],
+    ...throughout({}, ["updateJson", "writeAtomic"]),
+    faults: ["kill", "power-cut"],
+    reach: 0,
+  },
   "not JSON": unusable(UNUSABLE_TEXTS.syntax),
   "long number": unusable(UNUSABLE_TEXTS.number),
   "repeated key": unusable(UNUSABLE_TEXTS.key),
-  neighbours: { ...containing("s", NEIGHBOURS), ...running("writeStream", "writeFailing", "updateUnawaited") },
-  groups: { ...used, ...running("updateGroup", "updateMode") },
-  "long prefix": { ...containing("long+s"), ...running("writeLong@trickle", "updateText@trickle") },
-  "displaced by an update": { ...displacedByUpdate, ...running("save", "write", "updateNothing") },
-  "displaced by policy": { ...displacedByPolicy, ...running("updateNothing", "hold") },
-  "displaced in a large folder": { ...displacedByUpdate, ...running("updateNothing@large") },
-  "large folder": { ...used, ...running("write@large", "updateText@large") },
-  leased: { ...used, setup: dyingWithLease, ...running("write") },
+  neighbours: { ...containing("s", NEIGHBOURS), ...throughout({}), faults: ["kill"], reach: 0 },
+  "long prefix": {
+    ...containing("long+s"),
+    ...throughout({ prefix: "long", on: "trickle" }, ["updateText", "writeAtomic"]),
+    faults: ["short-write"],
+    reach: 0,
+  },
+  // Policy need not be part of the code under test, so its files are laid out as it stores them.
+  "displaced by policy": {
+    files: {
+      [FILE]: textOf("s+dead"),
+      [own("merged")]: textOf("saved"),
+      [own("journal")]: JSON.stringify({ version: 1, change: { base: digest("s"), next: digest("s+dead") } }),
+    },
+    state: { ...holding("s+dead"), tentative: { shows: "s+dead", hides: "saved", effects: null }, byPolicy: true },
+    operations: some({}, ["updateJson", "writeAtomic", "withLock", "lock"]),
+    faults: ["kill", "power-cut"],
+    reach: 0,
+  },
   private: {
     ...containing("s", { [PRIVATE_MARK]: "" }),
     users: true,
     setup: makePrivate,
-    ...running("write@acl", "updateText@acl"),
+    ...throughout({ on: "acl" }),
+    faults: ["kill", "error"],
+    reach: 0,
   },
-  narrowed: { ...used, ...running("updateText@narrowed") },
-  sticky: { ...amongUsers(makeSticky, STICKY_FILES), ...asRoot, commands: ["update@root@sticky", "plant"] },
-  planted: {
-    ...amongUsers(makePlanted, STICKY_FILES),
-    ...asRoot,
-    commands: ["update@root@sticky", "write@root@sticky"],
+  narrowed: { ...present, operations: some({}, ["updateText"], { on: "narrowed" }), faults: [], reach: 0 },
+  "with a mode and an owner": {
+    ...amongUsers(makeUsersOwn),
+    operations: some(PUBLIC, CHANGES, { user: "root", mode: 0o640, chown: { uid: OWNER + 1, gid: OWNER } }),
+    closing: closingWith({ user: "root" }),
+    faults: ["error"],
   },
-  "a user's folder": { ...amongUsers(makeUsersOwn), commands: ["update@root"], closing: ["update@owner", "read"] },
-  "a team's folder": { ...amongUsers(makeTeams), ...running("update@member") },
+  "without syncs": { ...present, ...throughout({ durability: "process" }), faults: ["kill"], reach: 0 },
+  sticky: { ...amongUsers(makeSticky, STICKY_FILES), ...inSticky({ plant: {} }) },
+  planted: { ...amongUsers(makePlanted, STICKY_FILES), ...inSticky() },
+  "a user's folder": {
+    ...amongUsers(makeUsersOwn),
+    operations: some({}, ["updateJson", "writeAtomic"], { user: "root" }),
+    closing: closingWith({ user: "owner" }),
+  },
+  "a team's folder": { ...amongUsers(makeTeams), ...throughout({ user: "member" }, ["updateJson", "writeAtomic"]) },
   "a log": {
     state: { ...holding(null), lines: [] },
-    files: { [LOG]: "s\n", "state/.holdfast.log.lock": "" },
-    commands: ["appendLine", "updateLog"],
+    files: { [LOG]: "s\n" },
+    operations: { appendLine: {}, updateLog: {} },
     closing: ["updateLog"],
+    faults: ["kill"],
+    reach: 0,
   },
-  asking: { ...used, commands: ["isLocked"], closing: ["isLocked"] },
-  trying: { ...used, commands: ["try", "ask"], closing: ["isLocked"] },
-  "public writes": { ...used, ...running("write@sync", "writeStream@async") },
-  "public updates": { ...used, ...running("updatePair@async", "appendLocked@sync") },
-  "without syncs": { ...used, ...running("updateText@process") },
+  asking: asking("askers"),
+  trying: asking("one who tries", some({}, ["lock"], { among: "one who tries", timeoutMs: 0 })),
+  // Each driver must really make and await its syncs, and its lock must keep the other out.
+  "through the drivers": {
+    ...present,
+    operations: { ...TOGETHER, ...some({}, ["writeAtomicSync"], { driver: true }), save: {} },
+    closing: ["read", "updateJson", commandOf("writeAtomic", { later: true })],
+    faults: ["power-cut"],
+    reach: 0,
+  },
+  "in one process": { state: holding(null), operations: { tasks: { args: programs } }, closing: [], faults: [], alone: 400 },
 };
 
-/** The public functions find their own back end, and modes and ACLs are simulated as Linux with the addon has them. */
-const needsAddon = (command: string): boolean => /@(async|sync|process|acl|narrowed)$|^updateMode/.test(command);
+/** Modes and ACLs are simulated as Linux with the addon has them, and a driver finds its own back end. */
+const ON_LINUX = ["narrowed", "through the drivers", "in one process"];
 
-/** FILES-6 needs an exchange. Without one, no editor saves beside an update, and no save is ever displaced. */
-export function withoutExchange(start: Start<State>): Start<State> | null {
-  const commands = (start.commands ?? COMMANDS).filter((one) => !needsAddon(one) && one !== "save");
-  return start.state.tentative || start.state.lines || start.users || commands.length === 0
-    ? null
-    : { ...start, commands };
+/** No save is ever displaced there. */
+export function withoutExchange(start: Start<State>, name: string): Start<State> | null {
+  if (start.state.tentative || start.state.lines || start.users || ON_LINUX.includes(name)) return null;
+  return { ...start, state: unguarded(start.state), reach: Math.min(start.reach ?? 0, 2) };
 }
 
 /** Windows has no links, ignores letter case, and takes every folder for a large one. */
 export function onWindows(start: Start<State>, name: string): Start<State> | null {
-  return ["behind a link", "neighbours", "large folder"].includes(name) ? null : withoutExchange(start);
+  const moved = ["behind a link", "neighbours", "large folder"].includes(name) ? null : withoutExchange(start, name);
+  return moved && { ...moved, state: { ...moved.state, onWindows: true } };
 }

@@ -1,117 +1,53 @@
-import { UsageError } from "../../fuzz/base/errors.js";
 import type { Entry } from "../../fuzz/suite/events.js";
-import { defineSuite, type Mismatch, type Race } from "../../fuzz/suite/suite.js";
-import { laws, model, UNUSABLE, type Result, type State } from "../../model/files.js";
+import { defineSuite, type Mismatch } from "../../fuzz/suite/suite.js";
+import { laws, model as fileModel, UNUSABLE, type State } from "../../model/files.js";
 import { files } from "../../spec/files.js";
+import type { Model } from "../../spec/model.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { atEnd, watch } from "./audit.js";
-import { oneGroupOf } from "./groups.js";
-import type { Form, Operation } from "./operations.js";
-import { MISREPORTS, perform } from "./perform.js";
-import { CLOSING, COMMANDS, onWindows, starts, withoutExchange } from "./starts.js";
-import type { System } from "./systems.js";
-import { userNamed } from "./users.js";
+import { bind, operations, type Answer, type Bound } from "./operations.js";
+import { MISREPORTS, MODULE, perform } from "./perform.js";
+import { witnesses as runtimeWitnesses } from "./runtime/perform.js";
+import { CLOSING, onWindows, starts, withoutExchange } from "./starts.js";
 import { variants } from "./variants.js";
 
-const OPERATIONS: Record<string, (label: string, actor: string) => Operation> = {
-  save: (label) => ({ op: "save", label }),
-  appendLine: (label) => ({ op: "appendLine", label }),
-  updateLog: (label) => ({ op: "updateLog", label }),
-  plant: () => ({ op: "plant" }),
-  // Only one actor tries the lock, so nothing but a question could make it fail.
-  try: (_, actor) => ({ op: "isLocked", by: actor === "A" ? "trying" : "unheeded" }),
-  ask: () => ({ op: "isLocked", by: "unheeded" }),
-  read: () => ({ op: "read" }),
-  isLocked: () => ({ op: "isLocked" }),
-  hold: () => ({ op: "hold" }),
-  write: (label) => ({ op: "write", label }),
-  writeLong: (label) => ({ op: "write", label: `long+${label}` }),
-  writeHuge: (label) => ({ op: "write", label: `huge+${label}` }),
-  writeStream: (label) => ({ op: "write", label, by: "stream" }),
-  writeLater: (label) => ({ op: "write", label, by: "waiting" }),
-  writeFailing: () => ({ op: "writeFailing" }),
-  appendLocked: (label) => ({ op: "appendLocked", label }),
-  update: (label) => ({ op: "update", edits: [label] }),
-  updateText: (label) => ({ op: "update", edits: [label], by: "text" }),
-  updateNothing: () => ({ op: "update", edits: [null] }),
-  updateUnawaited: () => ({ op: "update", edits: [false], by: "promise" }),
-  updateMode: () => ({ op: "update", edits: [null], by: "mode" }),
-  updatePair: (label) => ({ op: "update", edits: oneGroupOf(label, `${label}é`) }),
-  updateGroup: (label) => ({ op: "update", edits: oneGroupOf(label, false, null, `${label}é`) }),
+/** The calls of one process are held to `model/runtime.ts` as they run. */
+const model: Model<State, Bound, Answer> = {
+  step: (state, operation, now) =>
+    operation.op === "tasks" ? [{ next: state, result: { broken: null } }] : fileModel.step(state, operation, now),
 };
 
-const FORMS: readonly string[] = ["async", "sync", "process"] satisfies Form[];
+const is = isOneOf<Bound>;
+type Done = Readonly<Entry<Bound, Answer>>;
 
-function qualified(operation: Operation, word: string, actor: string): Operation {
-  const uid = userNamed(word, actor);
-  if (uid !== undefined) return { ...operation, uid };
-  if (word === "sticky") return { ...operation, amongStrangers: true };
-  return FORMS.includes(word) ? { ...operation, through: word as Form } : { ...operation, on: word as System };
-}
+const updates = is("update", "together");
 
-/** After each `@`, a command names a system (`write@large`), a user (`write@root`) or a public form (`write@sync`). */
-function bind(command: string, label: string, actor: string): Operation {
-  const [name = "", ...words] = command.split("@");
-  const operation = OPERATIONS[name]?.(label, actor);
-  if (!operation) throw new UsageError(`the suite files has no command named "${command}"`);
-  return words.reduce((one, word) => qualified(one, word, actor), operation);
-}
-
-const is = isOneOf<Operation>;
-type Done = Readonly<Entry<Operation, Result>>;
-
-function blame(mismatch: Mismatch<State, Operation, Result>): string {
+function blame(mismatch: Mismatch<State, Bound, Answer>): string {
   const { operation, result, expected, states, history } = mismatch;
+  if ("broken" in result) return result.broken ?? "FILES-7";
   if ("content" in result && (result.content === MISREPORTS.exposed || result.content === MISREPORTS.mode))
     return "FILES-9";
-  if ("content" in result && result.content === MISREPORTS.guard) return "FILES-6";
-  if (operation.by === "promise" || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
+  if (operation.unawaited || states.some(({ live }) => live === UNUSABLE)) return "FILES-8";
   if (operation.op === "writeFailing") return "FILES-1";
-  if (history.every(is("isLocked"))) return "FILES-12";
+  if (("busy" in result || "locked" in result) && raced(mismatch, is("isLocked"), () => true)) return "FILES-12";
+  if ("busy" in result) return "FILES-7";
   if ("locked" in result || raced(mismatch, is("appendLocked"), () => true)) return "FILES-4";
   const hasSaves = states.some(({ conflicts, tentative }) => conflicts.length > 0 || tentative !== null);
-  const miscounts =
+  const misreports =
     "values" in result && expected.some((one) => "values" in one && one.values.join() === result.values.join());
-  if (hasSaves || miscounts || raced(mismatch, is("save"), is("update"))) return "FILES-6";
-  return raced(mismatch, is("write"), is("update")) ? "FILES-11" : "FILES-3";
+  const meets = history.some((entry) => "meets" in entry.operation);
+  if (hasSaves || misreports || meets || raced(mismatch, is("save"), updates)) return "FILES-6";
+  return raced(mismatch, is("write"), updates) ? "FILES-11" : "FILES-3";
 }
 
 const exchanges = ({ calls }: Done): number => calls.filter(({ call }) => call.name === "exchange").length;
 
-/** These are left to `--exhaustive`. */
-const LONG_RACES: readonly Race[] = [
-  { start: "present", actors: [["update"], ["save", "save"]], faults: 1, kinds: ["kill", "error", "power-cut"] },
-  { start: "no exchange", actors: [["updateText"], ["write"]], faults: 0, kinds: [] },
-  { start: "a team's folder", actors: [["update@member@large"], ["write@member@large"]], faults: 0, kinds: [] },
-  { start: "a log", actors: [["updateLog"], ["appendLine", "appendLine"]], faults: 1, kinds: ["kill"] },
-  { start: "present", actors: [["update"], ["write"], ["read"]], faults: 0, kinds: [] },
-  { start: "no exchange", actors: [["updateText"], ["writeStream"]], faults: 1, kinds: ["kill"] },
-  { start: "large folder", actors: [["updateText@large"], ["write@large"]], faults: 1, kinds: ["kill"] },
-  { start: "present", actors: [["write"], ["write"]], faults: 2, kinds: ["kill", "error", "short-write", "power-cut"] },
-  { start: "present", actors: [["update", "update"], ["write"]], faults: 2, kinds: ["kill", "power-cut"] },
-  { start: "present", actors: [["update", "update"]], faults: 2, kinds: ["kill", "error", "power-cut"] },
-  { start: "no folder", actors: [["update"], ["write"]], faults: 2, kinds: ["kill", "power-cut"] },
-  { start: "locking", actors: [["update"], ["appendLocked"], ["read"]], faults: 1, kinds: ["kill", "error", "pause"] },
-  {
-    start: "large folder",
-    actors: [["write@large"], ["write@large"]],
-    faults: 1,
-    kinds: ["kill", "error", "power-cut"],
-  },
-  { start: "groups", actors: [["updateGroup"], ["updateNothing"]], faults: 2, kinds: ["kill", "power-cut"] },
-];
-
-/** Through the loader, so that under `--impl` these are the copy's folders. */
-const SOURCES = ["../../impl/files/index.js", "../../impl/durable/write.js"].map(
-  (file) => new URL(".", import.meta.resolve(file)),
-);
-
-const suite = defineSuite<State, Operation, Result>({
+const suite = defineSuite<State, Bound, Answer>({
   spec: files,
   model,
   starts,
-  commands: COMMANDS,
-  bind: (command, { label, actor }) => bind(command, label, actor),
+  operations,
+  bind,
   perform,
   closing: CLOSING,
   blame,
@@ -120,7 +56,7 @@ const suite = defineSuite<State, Operation, Result>({
   exclusion: "FILES-4",
   watch,
   atEnd,
-  laws,
+  laws: laws as never,
   witnesses: {
     "FILES-1": someEntry("a write was cut short", (entry) => spoiled(entry, "write")),
     "FILES-2": {
@@ -160,53 +96,19 @@ const suite = defineSuite<State, Operation, Result>({
     ),
     "FILES-12": {
       situation: "the lock was tried while another caller asked about it",
-      reached: (story) => raced(story, ({ operation }) => operation.by === "trying", is("isLocked")),
+      reached: (story) => raced(story, ({ operation }) => "tries" in operation, is("isLocked")),
     },
+    ...runtimeWitnesses,
   },
   variants,
-  sources: SOURCES,
-  runs: 120,
-  sweep: {
-    rivals: [
-      "write",
-      "save",
-      "plant",
-      "isLocked",
-      "updateLog",
-      "update",
-      "appendLocked",
-      "writeLong@trickle",
-      "write@large",
-    ],
-    recovery: ["update", "updateNothing"],
-  },
+  sources: ["./", "../durable/"].map((folder) => new URL(folder, MODULE)),
+  runs: 200,
+  sweep: { look: "read" },
   platforms: {
-    "no-addon": { quick: ["no folder"], adapt: withoutExchange },
-    windows: { quick: ["no folder", "leased"], adapt: onWindows },
+    // The start "no exchange" is the default check's run without the addon.
+    "no-addon": { adapt: withoutExchange },
+    windows: { quick: ["no exchange", "no folder"], adapt: onWindows },
   },
-  races: [
-    { start: "present", actors: [["update"], ["save", "save"]], faults: 0, kinds: [], preemptions: 2, quick: true },
-    { start: "no exchange", actors: [["updateText"], ["write"]], faults: 0, kinds: [], preemptions: 2, quick: true },
-    { start: "trying", actors: [["try"], ["ask"]], faults: 0, kinds: [], quick: true },
-    { start: "present", actors: [["writeStream"], ["write"]], faults: 0, kinds: [], quick: true },
-    {
-      start: "present",
-      actors: [["update"], ["updateNothing"]],
-      faults: 1,
-      kinds: ["power-cut"],
-      preemptions: 1,
-      quick: true,
-    },
-    {
-      start: "public updates",
-      actors: [["updatePair@async"], ["update"]],
-      faults: 0,
-      kinds: [],
-      preemptions: 1,
-      quick: true,
-    },
-    ...LONG_RACES.map((race) => ({ ...race, quick: false })),
-  ],
 });
 
 export default suite;

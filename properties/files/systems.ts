@@ -36,8 +36,6 @@ const restating = (call: Call, change: (stat: Stat) => Partial<Stat>): Op<unknow
 export interface Findings {
   /** It put a file in place that was made with a wider mode than the old one's, or that lacks one of its attributes. */
   exposed: boolean;
-  /** It renamed over the file, where an editor's save could have been lost. */
-  renamed: boolean;
 }
 
 /** Whoever opens a staged file while its mode is wide can read what is written later. */
@@ -79,11 +77,6 @@ const inLargeFolder: Tampering = (call) =>
 const trickling: Tampering = (call) =>
   call.name === "read" ? instead({ ...call, length: Math.min(call.length, 3000) }) : undefined;
 
-export function simulating(system: System | undefined, path: string, findings: Findings): Tampering {
-  const all = { acl: watchingModes(findings), narrowed: narrowing(path), large: inLargeFolder, trickle: trickling };
-  const tampering = system && all[system];
-  return (call, pathOf) => {
-    if (call.name === "rename" && call.to.endsWith("/data.json")) findings.renamed = true;
-    return tampering?.(call, pathOf);
-  };
+export function simulating(system: System, path: string, findings: Findings): Tampering {
+  return { acl: watchingModes(findings), narrowed: narrowing(path), large: inLargeFolder, trickle: trickling }[system];
 }

@@ -10,7 +10,7 @@ import type { Result } from "../../model/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { FILE, own, textOf } from "./contents.js";
 
-const OWNER = 1000;
+export const OWNER = 1000;
 export const STRANGER = 1500;
 const PLANTED = "planted";
 
@@ -20,7 +20,7 @@ export const BAIT = "bait/.holdfast.data.json.tmp-0123456789abcdef";
 /** Its presence tells the suite that the folder is sticky. */
 export const STICKY_MARK = "sticky";
 
-/** The user that a command names after `@`. Each actor is another member of the team. */
+/** The user that a command names. Each actor is another member of the team. */
 export function userNamed(name: string, actor: string): number | undefined {
   return { root: 0, owner: OWNER, member: FIRST_MEMBER + (actor.charCodeAt(0) % 2) }[name];
 }

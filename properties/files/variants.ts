@@ -2,13 +2,15 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { syncFolder } from "../../impl/durable/folders.js";
 import * as sys from "../../impl/sys/calls.js";
-import type { Result, State } from "../../model/files.js";
+import type { State } from "../../model/files.js";
 import { Failure, type Op, type Stat } from "../../spec/syscalls.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
+import { shownFrom } from "../shown-from.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
-import { FILE } from "./contents.js";
-import type { Operation } from "./operations.js";
-import { append, perform } from "./perform.js";
+import type { Answer as Result, Bound as Operation } from "./operations.js";
+import { append, MODULE, perform } from "./perform.js";
+import type { Flaw } from "./runtime/flaws.js";
+import { performTasks } from "./runtime/perform.js";
 import { starts } from "./starts.js";
 import { replying } from "./systems.js";
 import { STRANGER } from "./users.js";
@@ -112,7 +114,7 @@ function* endingAtError(callback: () => unknown): Op<unknown> {
 
 /** What a failing member did to its value before it threw stays in the file. */
 function* withSharedValue(operation: Operation, root: string): Op<Result> {
-  if (operation.op !== "update" || operation.edits.length < 2) return yield* perform(operation, root);
+  if (operation.op !== "together") return yield* perform(operation, root);
   const result = yield* perform(
     { ...operation, edits: operation.edits.map((edit) => (edit === false ? "spoiled" : edit)) },
     root,
@@ -126,10 +128,28 @@ function* withSharedValue(operation: Operation, root: string): Op<Result> {
   };
 }
 
+/** Every later look at the file is answered as the first was. */
+function rereadingBase(): Tampering {
+  const first = new Map<string, unknown>();
+  return (call, pathOf) => {
+    const path = "path" in call ? call.path : "fd" in call ? pathOf(call.fd) : "";
+    if (!path.endsWith("/data.json") || !/^(read|[fl]?stat)$/.test(call.name)) return undefined;
+    const key = `${call.name} ${"position" in call && call.position}`;
+    return replying(call, (reply) => (first.has(key) ? first : first.set(key, reply)).get(key));
+  };
+}
+
 const takingLockToAsk: Tampering = (call) =>
   call.name === "isLocked"
     ? replying({ name: "flock", fd: call.fd, wait: false }, (reply) => (reply instanceof Failure ? reply : !reply))
     : undefined;
+
+/** The library with a flaw in what one process adds. */
+const inProcess = (flaw: string, breaks: string, name: Flaw): Broken => ({
+  flaw,
+  breaks,
+  perform: (operation, root) => (operation.op === "tasks" ? pretend(performTasks(operation, MODULE, name)) : perform(operation, root)) as Op<Result>,
+});
 
 const broken: Record<string, Broken> = {
   "trusts-write": tampered("It reports success after a short write.", "FILES-1", trustingWrites),
@@ -141,7 +161,7 @@ const broken: Record<string, Broken> = {
   "reuses-staged-name": tampered(
     "Writers share one staged name, so one renames another's half-written file.",
     "FILES-1",
-    only(({ through }) => through === undefined, reusingName),
+    reusingName,
   ),
   "commits-failed-stream": tampered(
     "It takes a stream's failure for its end.",
@@ -179,33 +199,25 @@ const broken: Record<string, Broken> = {
   "group-answers-early": tampered(
     "Updates that share a commit are acknowledged before the folder is synced.",
     "FILES-2",
-    only((operation) => operation.op === "update" && operation.edits.length > 1, withoutFolderSync),
+    only((operation) => operation.op === "together", withoutFolderSync),
   ),
   "no-lock": {
     flaw: "An update is a plain read and a plain write.",
     breaks: "FILES-3",
     *perform(operation, root) {
       const label = firstEdit(operation);
-      const result = label === null ? yield* perform(operation, root) : yield* append(`${root}/${FILE}`, label);
+      const result = label === null ? yield* perform(operation, root) : yield* append(root, label);
       return label !== null && "content" in result
-        ? { values: [result.content ?? ""], changed: [true], conflicts: 0 }
+        ? { values: [result.content ?? ""], changed: [true], conflicts: 0, guard: "exchange" }
         : result;
     },
-    overrides: { commands: ["update", "read"] },
   },
   "group-shares-value": {
     flaw: "Updates that share a commit share one value, so what a failed one changed in place is written.",
     breaks: "FILES-3",
     perform: withSharedValue,
   },
-  "unordered-intent": {
-    ...tampered(
-      "It makes the intent under its final name, so nothing orders it with `swap`.",
-      "FILES-6",
-      makingIntentInPlace,
-    ),
-    overrides: { commands: ["update", "read"] },
-  },
+  "unordered-intent": tampered("It makes the intent under its final name, so nothing orders it with `swap`.", "FILES-6", makingIntentInPlace),
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
     call.name === "flock" && call.wait ? replying(call, (reply) => reply === false || reply) : undefined,
   ),
@@ -260,14 +272,14 @@ const broken: Record<string, Broken> = {
     breaks: "FILES-8",
     *perform(operation, root) {
       const [result, label] = [yield* perform(operation, root), firstEdit(operation)];
-      return "refused" in result && label !== null ? yield* append(`${root}/${FILE}`, label) : result;
+      return "refused" in result && label !== null ? yield* append(root, label) : result;
     },
   },
   "writes-promise": {
     flaw: "It writes a promise as `{}`.",
     breaks: "FILES-8",
     perform: (operation, root) =>
-      perform(operation.by === "promise" ? { op: "update", edits: ["{}"] } : operation, root),
+      perform(operation.unawaited ? { op: "update", edits: ["{}"] } : operation, root),
   },
   "drops-acl": {
     flaw: "It gives the new file the old mode without the ACL that limited it.",
@@ -279,7 +291,7 @@ const broken: Record<string, Broken> = {
     "It does not set the mode if the value is unchanged.",
     "FILES-9",
     only(
-      ({ by }) => by === "mode",
+      ({ mode }) => mode !== undefined,
       (call) => (call.name === "fchmod" ? pretend() : undefined),
     ),
   ),
@@ -327,32 +339,27 @@ const broken: Record<string, Broken> = {
     call.name === "hasWriter" ? pretend(false) : undefined,
   ),
   "asks-by-locking": tampered("`isLocked` takes the lock for a moment.", "FILES-12", takingLockToAsk),
+  "misses-early-save": tampered("Without exchange, it does not read the file again before its rename.", "FILES-6", { for: rereadingBase }),
+  "lends-to-all": inProcess("While a section runs, any task of its process may use its lock.", "FILES-4", "lendsToAll"),
+  "answers-from-callback": inProcess("An update is acknowledged once its callback has returned.", "FILES-2", "answersEarly"),
+  "writes-overtake": inProcess("A write takes a turn of the event loop before it joins the queue.", "FILES-13", "writesLate"),
+  "keeps-its-lock": inProcess("A section's lock is not lent to the calls inside it.", "FILES-14", "lendsToNobody"),
+  "aborts-too-late": inProcess("A signal ends the call, and its work goes on.", "FILES-15", "abandons"),
 };
 
-/** The flaws that do not show from the start `present`, by the start from which they do. */
-const SHOWN_FROM: Readonly<Record<string, readonly string[]>> = {
-  neighbours: ["commits-failed-stream", "cleans-up-neighbours", "writes-promise"],
-  groups: ["group-answers-early", "group-shares-value", "ignores-mode"],
-  locking: ["breaks-stale-locks"],
-  "displaced by an update": ["sweeps-displaced", "overwrites-conflict", "hides-conflicts", "hasty-conflict"],
+export const variants = shownFrom(broken, starts, {
+  neighbours: ["cleans-up-neighbours"],
+  "through the drivers": ["group-answers-early", "group-shares-value"],
+  "with a mode and an owner": ["ignores-mode"],
+  "earlier conflicts": ["overwrites-conflict", "hides-conflicts"],
   "displaced by policy": ["passes-journal-by"],
   "not JSON": ["starts-afresh"],
   private: ["drops-acl", "stages-openly"],
   narrowed: ["restores-old-mode"],
   planted: ["trusts-stranger", "follows-staging-link", "open-lock"],
-  "no exchange": ["write-ignores-update", "update-ignores-write"],
+  "no exchange": ["write-ignores-update", "update-ignores-write", "misses-early-save"],
+  "no folder": ["no-sharing-retry"],
   "a log": ["drops-open-file"],
   trying: ["asks-by-locking"],
-  leased: ["never-sweeps", "no-sharing-retry"],
-};
-
-/** A flaw is sought only in the sweep and the races of one start, which the default check makes whatever its seed. */
-function narrowed(name: string, variant: Broken): Broken {
-  const start = Object.keys(SHOWN_FROM).find((one) => SHOWN_FROM[one]?.includes(name)) ?? "present";
-  const own = Object.entries(starts).filter(([one]) => one === start);
-  return { ...variant, overrides: { ...variant.overrides, starts: Object.fromEntries(own), runs: 0 } };
-}
-
-export const variants: Record<string, Broken> = Object.fromEntries(
-  Object.entries(broken).map(([name, variant]) => [name, narrowed(name, variant)]),
-);
+  "in one process": ["lends-to-all", "answers-from-callback", "writes-overtake", "keeps-its-lock", "aborts-too-late"],
+});

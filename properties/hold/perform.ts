@@ -1,41 +1,29 @@
-/** The model's operations, carried out by the requests behind the public functions. */
+/** The model's operations, carried out by the public functions. */
 import { isDeepStrictEqual, types } from "node:util";
 import { closing } from "../../impl/durable/steps.js";
-import type { Harness, ShowResult, Step, Verdict } from "../../impl/hold/index.js";
-import * as hold from "../../impl/hold/operations.js";
-import type { Request } from "../../impl/runtime/request.js";
+import * as hold from "../../impl/hold/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
-import { runProgramSync } from "../../impl/sys/programs.js";
 import { CALLS, CORRUPT, type Verdicts } from "../../model/hold.js";
 import type { Call, Op } from "../../spec/syscalls.js";
+import { publicCalls, type Calls } from "../public-calls.js";
 import { tamper } from "../tamper.js";
 import { audited } from "./audit.js";
+import { callOf, controlOf, verdictOn } from "./controls.js";
 import { asStranger, ignoringCase, TWIN, withKnownGit } from "./devices.js";
 import { plainSet } from "./plain-git.js";
-import { AGENT, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
-import type { Operation, Result } from "./surroundings.js";
+import { AGENT, BEGUN, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
+import type { Operation, Particulars, Result } from "./surroundings.js";
+
+const callsOf = publicCalls(hold, import.meta.resolve("../../impl/hold/index.js"));
 
 const LOG_LIMIT_BYTES = 4096;
-const ANSWERS = {
-  pass: { verdict: "pass" },
-  refuse: { verdict: "refuse", reason: REASON },
-  hold: { verdict: "hold", reason: REASON },
-  // Neither may be acted on.
-  ungranted: { verdict: "pass" },
-  stop: { verdict: "pass" },
-  // The fault that comes closest to a pass.
-  broken: { verdict: "pass", reason: "why" },
-};
-
 const GARBLED = "garbled";
 
-function callIn({ state, mark }: Pick<ShowResult, "state" | "mark">): string | null {
+function callIn({ state, mark }: Pick<hold.ShowResult, "state" | "mark">): string | null {
   if (mark === null) return state === "corrupt" ? CORRUPT : null;
   return state === "held" && isDeepStrictEqual(mark, markOf(mark.tool_use_id)) ? mark.tool_use_id : GARBLED;
 }
-
-const opOf = <T>({ op }: Request<T>): Op<T> => tamper(op as Op<T>, withKnownGit);
 
 function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
   try {
@@ -64,37 +52,55 @@ function* stepping(call: Call): Op<unknown> {
   return types.isGeneratorObject(reply) ? yield* reply as Op<unknown> : reply;
 }
 
+/** The word for an answer in the log. It must carry what the tool or the control said. */
+function wordFor(id: string, answer: hold.Answer): string {
+  const isRight = answer.kind === "ran" ? answer.output === id : answer.kind !== "refused" || answer.reason === REASON;
+  return isRight ? answer.kind : GARBLED;
+}
+
 /** The window of an agent whose transcript and tools are the log, which is open as `fd`. */
-function* drive(repo: string, fd: number, verdicts: Verdicts, isNew: boolean): Op<Result> {
-  function* record(line: string): Op<void> {
+function* drive(root: string, fd: number, operation: Particulars & { readonly verdicts: Verdicts }, isNew: boolean): Op<Result> {
+  const { verdicts, namespace, ownLease } = operation;
+  function* record(line: string, output?: string): Op<unknown> {
     yield* sys.write(fd, Buffer.from(`${line}\n`));
     yield* sys.fsync(fd);
+    return output;
   }
-  function* step(): Op<Step> {
+  function* step(): Op<hold.Step> {
     const lines = linesOf(textOf(yield* sys.read(fd, LOG_LIMIT_BYTES, 0)));
     const answered = lines.filter((line) => !line.endsWith("started")).map((line) => line.replace(/ .*/, ""));
-    return { calls: CALLS.map((id) => ({ id, name: "bash" })), answered };
+    return { calls: CALLS.map(callOf), answered };
   }
-  const verdictOn = (id: string): Verdicts[number] => verdicts[CALLS.indexOf(id)] ?? "broken";
   const stop = new AbortController();
-  const harness: Harness = {
-    step: () => step() as unknown as Step,
-    granted: ({ id }) => verdictOn(id) !== "ungranted",
-    control({ id }) {
-      if (verdictOn(id) === "stop") stop.abort();
-      return ANSWERS[verdictOn(id)] as Verdict;
-    },
-    run: ({ id }) => record(`${id} started`),
-    commit: ({ id }, { kind }) => record(`${id} ${kind}`),
+  const harness: hold.Harness = {
+    ...controlOf(verdicts, operation, () => stop.abort()),
+    lease: ownLease && `${root}/${LOG}`,
+    step: () => step() as unknown as hold.Step,
+    granted: ({ id }) => verdictOn(verdicts, id) !== "ungranted",
+    run: ({ id }) => record(`${id} started`, id),
+    commit: ({ id }, answer) => record(`${id} ${wordFor(id, answer)}`),
   };
-  const window = opOf(hold.window(repo, AGENT, harness, { isNew, launch: runProgramSync, signal: stop.signal }));
+  const options = { namespace, signal: stop.signal };
+  const window = callsOf(root, operation)[isNew ? "begin" : "resume"](`${root}/${REPO}`, AGENT, harness, options);
   const result = yield* tamper(window, (call) => (call.name === "invoke" ? stepping(call) : undefined));
+  if (result.outcome === "control-failed") return { outcome: result.outcome, call: result.call };
   return result.outcome === "held" ? { ...result, mark: callIn({ state: "held", mark: result.mark }) } : result;
 }
 
-function* clearUnlessBlocked(repo: string, call: string): Op<Result> {
+function* screen(root: string, operation: Particulars & { readonly verdicts: Verdicts }): Op<Result> {
   try {
-    const result = yield* opOf(hold.clear(repo, AGENT, call, {}));
+    const control = controlOf(operation.verdicts, operation, () => undefined);
+    const said = yield* callsOf(root, operation).screenEntry(`${root}/${REPO}`, AGENT, callOf("t1"), control);
+    return { verdict: said.verdict === "refuse" && said.reason !== REASON ? GARBLED : said.verdict };
+  } catch (error) {
+    if (error instanceof HoldfastError && error.code === "control-failed") return { outcome: error.code };
+    throw error;
+  }
+}
+
+function* clearUnlessBlocked(clear: ReturnType<Calls<typeof hold>["clear"]>): Op<Result> {
+  try {
+    const result = yield* clear;
     return { cleared: result.cleared, mark: callIn(result) };
   } catch (error) {
     if (error instanceof HoldfastError && error.code === "busy" && /refs\.|refs\//.test(error.path ?? ""))
@@ -103,22 +109,21 @@ function* clearUnlessBlocked(repo: string, call: string): Op<Result> {
   }
 }
 
-/** Without the audit of syncs, which a variant puts outside its own tampering. */
-export function* performBare(operation: Operation, root: string): Op<Result> {
-  const repo = `${root}/${REPO}`;
+function* dispatch(operation: Operation, root: string): Op<Result> {
+  const [repo, calls, options] = [`${root}/${REPO}`, callsOf(root, operation), { namespace: operation.namespace }];
   switch (operation.op) {
     case "set":
-      return { mark: callIn(yield* opOf(hold.set(repo, AGENT, markOf(operation.call), {}))) };
+      return { mark: callIn(yield* calls.set(repo, AGENT, markOf(operation.call), options)) };
     case "strangerSet":
-      return yield* refusedWith("git-failed", tamper(opOf(hold.set(repo, AGENT, markOf("t2"), {})), asStranger));
+      return yield* refusedWith("git-failed", tamper(calls.set(repo, AGENT, markOf("t2")), asStranger));
     case "twinSet":
-      return yield* refusedWith("bad-input", tamper(opOf(hold.set(repo, TWIN, markOf("t2"), {})), ignoringCase));
+      return yield* refusedWith("bad-input", tamper(calls.set(repo, TWIN, markOf("t2")), ignoringCase));
     case "linkedSet":
-      return yield* refusedForLink(opOf(hold.set(repo, AGENT, markOf("t2"), {})));
+      return yield* refusedForLink(calls.set(repo, AGENT, markOf("t2")));
     case "linkedResume":
-      return yield* refusedForLink(performBare({ op: "resume", driver: "z", verdicts: ["broken"] }, root));
+      return yield* refusedForLink(dispatch({ op: "resume", driver: "z", verdicts: ["broken"] }, root));
     case "list": {
-      const { marks } = yield* opOf(hold.list(repo, {}));
+      const { marks } = yield* calls.list(repo, options);
       const ours = marks.find(({ agent }) => agent === AGENT);
       const others = marks.filter((entry) => entry !== ours && callIn(entry) === "t1");
       return { mark: ours ? callIn(ours) : null, others: others.map(({ agent }) => agent) };
@@ -126,23 +131,30 @@ export function* performBare(operation: Operation, root: string): Op<Result> {
     case "plainSet":
       return yield* plainSet(root, operation.call);
     case "show":
-      return { mark: callIn(yield* opOf(hold.show(repo, AGENT, {}))) };
+      return { mark: callIn(yield* calls.show(repo, AGENT, options)) };
     case "clear":
-      return yield* clearUnlessBlocked(repo, operation.call);
+      return yield* clearUnlessBlocked(calls.clear(repo, AGENT, operation.call, options));
+    case "screenEntry":
+      return yield* screen(root, operation);
     case "gitLocks":
       yield* sys.link(`${root}/${OTHER_GIT}`, `${root}/${PACKED}.lock`, "EEXIST");
       return { blocked: true };
     case "begin":
     case "resume": {
+      const isNew = operation.op === "begin" && (operation.isNew ?? !(yield* sys.mkdir(`${root}/${BEGUN}`, 0o755, "EEXIST")));
       const fd = yield* sys.create(`${root}/${LOG}`, "append", 0o644);
-      return yield* closing(fd, LOG, drive(repo, fd, operation.verdicts, operation.op === "begin"));
+      const result = yield* closing(fd, LOG, drive(root, fd, operation, isNew));
+      return operation.op === "begin" ? { ...result, isNew } : result;
     }
     case "window":
       throw new Error("a window is opened by begin or resume");
   }
 }
 
+/** Without the audit of syncs, which a variant puts outside its own tampering. */
+export const performBare = (operation: Operation, root: string): Op<Result> => tamper(dispatch(operation, root), withKnownGit);
+
 export const perform = (operation: Operation, root: string): Op<Result> =>
-  ["plainSet", "strangerSet", "twinSet", "linkedSet", "linkedResume"].includes(operation.op)
+  operation.namespace || ["plainSet", "strangerSet", "twinSet", "linkedSet", "linkedResume"].includes(operation.op)
     ? performBare(operation, root)
     : audited(performBare(operation, root), root);

@@ -1,5 +1,5 @@
 /** Another program's git, which knows nothing of our lock. It shares no code with the implementation under test. */
-import { closeSync, fsyncSync, openSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import * as sys from "../../impl/sys/calls.js";
 import { GIT_ENVIRONMENT } from "../../impl/sys/git-environment.js";
@@ -15,6 +15,8 @@ export function plainGit(root: string, args: readonly string[], input = ""): Op<
 /** Syncs within the step before. What a power cut does to another program's git is not ours to answer for. */
 function flush(root: string, ...paths: string[]): Op<void> {
   return sys.invoke(() => {
+    // The simulated disk has no power cuts for this suite.
+    if (!existsSync(`${root}/${REPO}`)) return;
     for (const fd of paths.map((path) => openSync(`${root}/${path}`, "r"))) {
       fsyncSync(fd);
       closeSync(fd);

@@ -21,6 +21,8 @@ export const JOURNAL = `${REPO}/.holdfast.hold.lock`;
 export const BEHIND = "behind";
 /** The agent's transcript, with a line for each run too. */
 export const LOG = "agent-transcript";
+/** Whoever makes this folder begins the step. */
+export const BEGUN = "begun";
 /** Another git takes its lock by linking this file, so that it is one step. */
 export const OTHER_GIT = "other-git";
 
@@ -70,6 +72,7 @@ export function repository(state: State, files: Record<string, StartFile>, blobs
       [`${REPO}/config`]: "[core]\nbare = true\nlooseCompression = 0\nhooksPath = hooks\n",
       [`${REPO}/objects/`]: "",
       [`${REPO}/refs/`]: "",
+      ...(blobs.length > 0 || state.mark !== null ? { [`${BEGUN}/`]: "" } : {}),
       [LOG]: state.log.map((line) => `${line}\n`).join(""),
       ...files,
     },

@@ -1,6 +1,9 @@
-/** Every run spawns real git, so each start has only the commands that it is there to test. */
+/** The listed starts: a new step, and what no history can make. The checker reaches all others from these. */
+import { commandOf } from "../../fuzz/suite/commands.js";
 import type { Start } from "../../fuzz/suite/suite.js";
 import { CORRUPT } from "../../model/hold.js";
+import { some } from "../public-calls.js";
+import { CONTROLS, PUBLIC } from "./operations.js";
 import {
   BEHIND,
   FORMER_LOOSE,
@@ -26,27 +29,38 @@ const marked = (mark: string | null, ...log: string[]): State => ({ mark, log })
 const USED = { [JOURNAL]: "", [`${REPO}/.holdfast.leases/.holdfast.${encodeURIComponent(FORMER_REF)}.lock`]: "" };
 const HELD = { ...USED, [LOOSE]: pointingTo("t1") };
 const BY_LERNIE = { ...USED, [FORMER_LOOSE]: pointingTo("t1") };
-const RESUMING = ["resume", "clear"];
+const withNeighbour = { ...HELD, [NEIGHBOUR_LOOSE]: pointingTo("t1") };
 
-const withNeighbour = repository(
-  { ...marked("t1"), others: [NEIGHBOUR] },
-  { ...HELD, [NEIGHBOUR_LOOSE]: pointingTo("t1") },
-  ["t1"],
-);
+/** The two forms of a function share their steps, so one is enough away from the main start. */
+const MARKS = some({}, ["set", "show", "list", "clear"]);
+const OURS = { ...MARKS, resume: {} };
+const only = (operations: Start<State>["operations"] & object = OURS): Partial<Start<State>> => ({ operations, reach: 0 });
+const ELSEWHERE = { namespace: "refs/ours/held", ownLease: true };
 
 export const starts = {
-  held: { ...repository(marked("t1"), HELD, ["t1"]), commands: ["clear", "plainSet"] },
-  parked: { ...withNeighbour, commands: ["resume", "resumeBroken"], closing: RESUMING },
+  "new step": { ...repository(marked(null), {}, []), reach: 8 },
   "beside a neighbour": {
-    ...withNeighbour,
-    commands: [],
-    closing: ["strangerSet", "twinSet", "show", "resumeUngranted", "list", "set", "list", "clear", "list"],
+    ...repository({ ...marked("t1"), others: [NEIGHBOUR] }, withNeighbour, ["t1"]),
+    ...only({ ...OURS, strangerSet: {}, twinSet: {} }),
+    faults: [],
   },
-  "about to be stopped": { ...withNeighbour, commands: [], closing: ["resumeStopped", "show", "resume", "show"] },
+  "under every control": {
+    ...repository(marked("t1"), HELD, ["t1"]),
+    ...only(some(CONTROLS, Object.keys(CONTROLS), { programs: true })),
+    faults: [],
+    alone: 10,
+  },
+  "in another namespace": {
+    ...repository({ ...marked(null), others: [] }, { [NEIGHBOUR_LOOSE]: pointingTo("t1") }, ["t1"]),
+    operations: some({}, Object.keys(OURS), ELSEWHERE),
+    closing: ["list", "resume", "clear"].map((name) => commandOf(name, ELSEWHERE)),
+    faults: [],
+    reach: 0,
+  },
   "parked after a lost result": {
     ...repository(marked("t2"), { ...USED, [LOOSE]: pointingTo("t2") }, ["t2"]),
-    commands: [],
-    closing: ["resumeRefusing", "show", "resume", "show"],
+    ...only(some(PUBLIC, ["resume"])),
+    faults: ["kill"],
   },
   "planted links": {
     ...repository(
@@ -59,28 +73,26 @@ export const starts = {
       },
       ["t1"],
     ),
-    commands: [],
-    closing: ["linkedSet", "linkedResume", "show"],
+    ...only({ linkedSet: {}, linkedResume: {} }),
+    closing: ["show"],
+    faults: [],
   },
-  "new step": { ...repository(marked(null), USED, []), commands: ["begin"], closing: RESUMING },
-  "stale mark": {
-    ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]),
-    commands: ["resumeRefusing"],
-    closing: RESUMING,
-  },
+  "a packed, stale mark": { ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]), ...only() },
   "only a tag of that name": {
     ...repository(marked(null), { [`${REPO}/refs/tags/${REF}`]: pointingTo("t1") }, ["t1"]),
-    commands: ["show", "set"],
+    ...only(),
+    faults: [],
   },
   "emptied blob": {
     ...repository(marked(CORRUPT), { ...HELD, [objectFile(oidOf("t1"))]: "" }, []),
-    commands: ["show"],
-    closing: ["list", "resume", "setAgain", "clear"],
+    ...only({ ...MARKS, ...some({}, ["setSync"], { again: true }) }),
+    closing: ["list", "clear", "resume"],
+    faults: ["kill"],
   },
   "emptied ref over a packed one": {
     ...repository(marked(CORRUPT), { ...USED, [LOOSE]: "", [PACKED]: packing("t1") }, ["t1"]),
-    commands: ["show"],
-    closing: ["clear", "show"],
+    ...only(),
+    faults: ["kill"],
   },
   "our git died in another agent's clear": {
     ...repository(
@@ -93,25 +105,16 @@ export const starts = {
       },
       ["t1"],
     ),
-    commands: ["clear"],
+    ...only(),
   },
   "we died before our git began": {
     ...repository(marked("t1"), { ...HELD, [JOURNAL]: journalOf(REF, ""), [OTHER_GIT]: "" }, ["t1"]),
-    commands: ["clear", "gitLocks"],
+    ...only({ clear: {}, gitLocks: {} }),
+    closing: ["clear"],
   },
-  "parked by lernie": {
-    ...repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]),
-    commands: [],
-    closing: ["list", "resume", "show"],
-  },
-  "held by lernie": {
-    ...repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]),
-    commands: ["set"],
-    closing: ["show", "clear", "show"],
-  },
+  "held by lernie": { ...repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]), ...only() },
   "held in front of lernie's mark": {
     ...repository({ ...marked("t1"), lernie: true }, { ...HELD, [FORMER_LOOSE]: pointingTo("t2") }, ["t1", "t2"]),
-    commands: ["clear"],
-    closing: ["list", "clear", "show"],
+    ...only(),
   },
 } satisfies Record<string, Start<State>>;

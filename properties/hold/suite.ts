@@ -1,10 +1,11 @@
 import type { View } from "../../fuzz/disk/disk.js";
-import { defineSuite, type Binding, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { CALLS, CORRUPT, type Verdicts } from "../../model/hold.js";
+import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
+import { CALLS, CORRUPT } from "../../model/hold.js";
 import { laws, ranThoughHeld, repeats } from "../../model/hold/laws.js";
 import { hold } from "../../spec/hold.js";
 import type { Call } from "../../spec/syscalls.js";
 import { isOneOf, made, raced, someEntry } from "../stories.js";
+import { bind, operations } from "./operations.js";
 import { perform } from "./perform.js";
 import {
   BEHIND,
@@ -21,29 +22,6 @@ import {
 import { starts } from "./starts.js";
 import { model, type Operation, type Result, type State } from "./surroundings.js";
 import { variants } from "./variants.js";
-
-const VERDICTS: Readonly<Record<string, Verdicts>> = {
-  begin: ["pass", "hold"],
-  resume: ["pass", "pass"],
-  resumeRefusing: ["refuse", "hold"],
-  resumeUngranted: ["pass", "ungranted"],
-  resumeStopped: ["stop", "pass"],
-  resumeBroken: ["broken", "broken"],
-};
-
-/** A clear expects the mark that its actor saw last, or else the one that most starts hold. */
-function bind(command: string, { label, actor, seen }: Binding<Result>): Operation {
-  const verdicts = VERDICTS[command];
-  if (verdicts) {
-    // A step is begun once. Any later driver resumes it.
-    const op = command === "begin" && label === "a1" ? "begin" : "resume";
-    return { op, driver: label, verdicts, ...(actor === "Z" && { alone: true }) };
-  }
-  if (command === "set" || command === "plainSet") return { op: command, call: label };
-  if (command === "setAgain") return { op: "set", call: "t1" };
-  if (command !== "clear") return { op: command as "show" };
-  return { op: "clear", call: seen.findLast(({ mark }) => mark && mark !== CORRUPT)?.mark ?? "t1" };
-}
 
 const is = isOneOf<Operation>;
 const drives = is("begin", "resume");
@@ -97,10 +75,10 @@ const suite = defineSuite<State, Operation, Result>({
   spec: hold,
   model,
   starts,
-  commands: ["set", "show", "clear", "plainSet", "resume"],
+  operations,
   bind,
   perform,
-  closing: ["clear"],
+  closing: ["list", "resume", "clear"],
   blame,
   progress: "HOLD-7",
   durability: "HOLD-9",
@@ -149,11 +127,11 @@ const suite = defineSuite<State, Operation, Result>({
     "HOLD-13": someEntry("a set met a link in the place of the journal", is("linkedSet")),
   },
   variants,
-  faults: ["kill", "error"],
-  sweep: { rivals: ["plainSet", "resume", "gitLocks"], recovery: [] },
+  faults: ["kill", "error", "sticky-error"],
+  sweep: { look: "show" },
   platforms: { "no-addon": {} },
-  realFolderOnly: true,
-  actorLimit: 2,
+  repeatablePrograms: true,
+  actorLimit: 3,
   runs: 20,
 });
 

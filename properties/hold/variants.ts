@@ -1,6 +1,7 @@
 import type { Variant } from "../../fuzz/suite/suite.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { followingLinks } from "../gate/links.js";
+import { shownFrom } from "../shown-from.js";
 import { instead, pretend, tamper, withoutSyncOf, type Tampering } from "../tamper.js";
 import { audited } from "./audit.js";
 import { perform, performBare } from "./perform.js";
@@ -13,11 +14,6 @@ type HoldVariant = Variant<State, Operation, Result>;
 
 const NOTHING = new Uint8Array();
 const QUIET_SUCCESS = { status: 0, stdout: NOTHING, stderr: NOTHING };
-
-/** A variant is hunted from the one start that has the files and commands which its flaw concerns. */
-const from = (start: keyof typeof starts): Pick<HoldVariant, "overrides"> => ({
-  overrides: { starts: { [start]: starts[start] }, faults: ["kill"] },
-});
 
 const tampered =
   (tampering: () => Tampering): HoldVariant["perform"] =>
@@ -80,72 +76,67 @@ const withoutFormerRefs: Tampering = (call) => {
 
 const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/litany(\/held)?)?$/));
 
-export const variants: Record<string, HoldVariant> = {
+const broken: Record<string, HoldVariant> = {
   "runs-before-clearing": {
     flaw: "A resume runs the call first, and clears its mark afterwards.",
     breaks: "HOLD-1",
     perform: (operation, root) => (operation.op === "resume" ? tampered(clearingLate) : perform)(operation, root),
-    ...from("parked"),
   },
   "replays-after-crash": {
     flaw: "A resume that finds no mark runs the unanswered calls.",
     breaks: "HOLD-2",
-    perform: (operation, root) => perform(operation.op === "resume" ? { ...operation, op: "begin" } : operation, root),
-    ...from("new step"),
+    perform: (operation, root) => perform(operation.op === "resume" ? { ...operation, op: "begin", isNew: true } : operation, root),
   },
   "no-lease": {
     flaw: "A driver takes no lease, so another answers for the call that it is running.",
     breaks: "HOLD-2",
     perform: tampered(() => (call) => (call.name === "flock" && !call.wait ? pretend(true) : undefined)),
-    overrides: { starts: { parked: { ...starts.parked, commands: ["resume"] } }, faults: [] },
   },
   "lenient-control": {
     flaw: "It takes a malformed pass for a pass.",
     breaks: "HOLD-3",
     perform: tampered(() => (call) => (call.name === "invoke" ? passingOnFault(call) : undefined)),
-    overrides: { starts: { parked: { ...starts.parked, commands: ["resumeBroken"] } } },
+  },
+  "trusts-what-was-printed": {
+    flaw: "It takes a control at its word, although the program then failed.",
+    breaks: "HOLD-3",
+    perform: (operation, root) =>
+      perform(operation.fault === "passes-and-fails" ? { ...operation, fault: "pass" } : operation, root),
   },
   "clears-without-comparing": {
     flaw: "A clear looks at the mark, then deletes the ref without giving git the old value.",
     breaks: "HOLD-4",
     perform: tampered(() => withoutComparing),
-    ...from("held"),
   },
   "reads-by-revision": {
     flaw: "It reads with `git cat-file blob <ref>`, as the original does, which also finds a tag of that name.",
     breaks: "HOLD-5",
     perform: (operation, root) => (operation.op === "show" ? showByRevision(root) : perform(operation, root)),
-    ...from("only a tag of that name"),
   },
   "overlooks-the-mark": {
     flaw: "A resume takes a parked agent for a crashed one.",
     breaks: "HOLD-6",
     perform: tampered(() => (call) => (call.name === "run" ? pretend(QUIET_SUCCESS) : undefined)),
-    ...from("parked"),
   },
   "no-recovery": {
     flaw: "Like the original, it leaves the lock files of its dead git.",
     breaks: "HOLD-7",
     perform: tampered(() => (call, pathOf) => (readsJournal(call, pathOf) ? pretend(NOTHING) : undefined)),
-    ...from("our git died in another agent's clear"),
   },
   "trusts-its-intent": {
     flaw: "It takes any lock for its own once the journal names a change, even if its git never began.",
     breaks: "HOLD-8",
     perform: tampered(() => (call, pathOf) => (readsJournal(call, pathOf) ? asIfGitHadBegun(call) : undefined)),
-    ...from("we died before our git began"),
   },
   "no-folder-sync": {
     flaw: "It leaves the folders of the ref unsynced, as git does.",
     breaks: "HOLD-9",
     perform: (operation, root) => audited(withoutRefFolderSyncs(operation, root), root),
-    ...from("stale mark"),
   },
   "no-blob-folder-sync": {
     flaw: "It points the ref at a blob whose name is not yet on the disk.",
     breaks: "HOLD-9",
     perform: (operation, root) => audited(tampered(() => withoutSyncOf(/\/objects\/\w+$/))(operation, root), root),
-    ...from("only a tag of that name"),
   },
   "trusts-any-owner": {
     flaw: "It never lets git check who owns the repository.",
@@ -156,7 +147,6 @@ export const variants: Record<string, HoldVariant> = {
           ? pretend({ ...QUIET_SUCCESS, stdout: Buffer.from(".") })
           : undefined,
     ),
-    ...from("beside a neighbour"),
   },
   "ignores-letter-case": {
     flaw: "It takes every filesystem for one that tells `a` from `A`.",
@@ -165,38 +155,43 @@ export const variants: Record<string, HoldVariant> = {
       () => (call) =>
         call.name === "lstat" && call.path.endsWith("HEAD") ? pretend(new Failure("ENOENT")) : undefined,
     ),
-    ...from("beside a neighbour"),
   },
   "overlooks-lernie": {
     flaw: "Like the original, it looks only under `refs/litany`, and so takes an agent that lernie parked for a crashed one.",
     breaks: "HOLD-12",
     perform: tampered(() => withoutFormerRefs),
-    ...from("parked by lernie"),
   },
   "uncovers-lernie": {
     flaw: "A clear removes the mark that it found, and leaves the older one behind it.",
     breaks: "HOLD-12",
     perform: tampered(() => (call) => (deletes(call, FORMER_REF) ? pretend(QUIET_SUCCESS) : undefined)),
-    ...from("held in front of lernie's mark"),
   },
   "follows-links": {
     flaw: "It follows a link under one of its own names.",
     breaks: "HOLD-13",
     perform: tampered(() => followingLinks),
-    ...from("planted links"),
   },
   "no-syncs": {
     flaw: "Like the original, it syncs nothing.",
     breaks: "HOLD-9",
     perform: tampered(() => (call) => (call.name === "durable" ? pretend(false) : undefined)),
     realPowerCutOnly: true,
-    ...from("only a tag of that name"),
   },
   "unsynced-journal": {
     flaw: "Git's lines in the journal are not synced, so a power cut keeps its lock and loses the evidence.",
     breaks: "HOLD-7",
     perform: tampered(() => withUnsyncedLog),
     realPowerCutOnly: true,
-    ...from("only a tag of that name"),
   },
 };
+
+export const variants = shownFrom(broken, starts, {
+  "under every control": ["trusts-what-was-printed"],
+  "only a tag of that name": ["reads-by-revision", "no-syncs", "unsynced-journal"],
+  "our git died in another agent's clear": ["no-recovery"],
+  "we died before our git began": ["trusts-its-intent"],
+  "beside a neighbour": ["trusts-any-owner", "ignores-letter-case"],
+  "held by lernie": ["overlooks-lernie"],
+  "held in front of lernie's mark": ["uncovers-lernie"],
+  "planted links": ["follows-links"],
+});

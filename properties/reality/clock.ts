@@ -3,14 +3,13 @@
  * time that an operation can have seen. Each move is a line of a file.
  */
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
-import { EPOCH_MS } from "../../fuzz/suite/suite.js";
 
-export const resetClock = (path: string): void => writeFileSync(path, "");
+export const resetClock = (path: string, now: number): void => writeFileSync(path, `${now}\n`);
 export const moveClock = (path: string, ms: number): void => appendFileSync(path, `${Math.ceil(ms)}\n`);
 
 /** Each time that the clock has shown, the present one last. */
 export function timesOf(path: string): number[] {
-  let now = EPOCH_MS;
+  let now = 0;
   const moves = readFileSync(path, "utf8").split("\n").slice(0, -1);
-  return [EPOCH_MS, ...moves.map((ms) => (now += Number(ms)))];
+  return moves.map((ms) => (now += Number(ms)));
 }

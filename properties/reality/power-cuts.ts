@@ -5,12 +5,14 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Option } from "commander";
 import type { DiskProfile } from "../../fuzz/disk/profiles.js";
-import { Simulator } from "../../fuzz/engine/run.js";
+import { programsOf, Simulator } from "../../fuzz/engine/run.js";
 import { counterexampleOf } from "../../fuzz/report/counterexample.js";
 import { counterexampleLines } from "../../fuzz/report/text.js";
+import { Reach } from "../../fuzz/search/reach.js";
+import { commandsFrom } from "../../fuzz/scenario/commands.js";
 import { changesDisk } from "../../fuzz/suite/faults.js";
 import { task, type Scenario } from "../../fuzz/suite/scenario.js";
-import { commandsFrom, withVariant, type Suite } from "../../fuzz/suite/suite.js";
+import { canCut, operationsFrom, withVariant, type Suite } from "../../fuzz/suite/suite.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
 import { HoldfastError } from "../../impl/sys/errors.js";
 import { BUILT_IN, loadSuite, locateSuite, onRealDisk } from "../suites.js";
@@ -50,17 +52,29 @@ function* cutScenarios(simulator: Simulator, start: string, command: string): Ge
   }
 }
 
+/** Each command from a start that lists them. Otherwise each that behaves in a new way, from where it was first seen to. */
+function commandsOf(simulator: Simulator, listed: string): { start: string; command: string }[] {
+  const { subject } = simulator;
+  if (!operationsFrom(subject, listed)) return commandsFrom(subject, listed).map((command) => ({ start: listed, command }));
+  const reach = new Reach(simulator, listed, false);
+  for (const run of reach.explore()) if (run.breach) return [{ start: run.scenario.start, command: programsOf(run.scenario)[0]?.[0] ?? "" }];
+  const leads = reach.leads.faults.flatMap((lead) => (lead.kind === "faults" ? lead : []));
+  const effects = new Map(leads.toReversed().map((lead) => [`${lead.behaviour.op} ${lead.behaviour.effect}`, lead]));
+  return [...effects.values()].map(({ sweep, behaviour }) => ({ start: sweep.start, command: behaviour.command }));
+}
+
 /** Returns what to print, and whether the suite passed. */
 async function cutSuite(suite: Suite, mount: Mount): Promise<{ passed: boolean; lines: string[] }> {
   const simulator = new Simulator(suite, mount.path);
   let cuts = 0;
-  for (const start of Object.keys(onRealDisk(suite).starts)) {
-    for (const scenario of commandsFrom(suite, start).flatMap((command) => [
+  for (const [listed, { faults }] of Object.entries(onRealDisk(suite).starts)) {
+    if (faults && canCut(suite) && !faults.includes("power-cut")) continue;
+    for (const scenario of commandsOf(simulator, listed).flatMap(({ start, command }) => [
       ...cutScenarios(simulator, start, command),
     ])) {
       await letSignalsIn();
       let disk: MountedDisk | undefined;
-      const realDisk = (root: string): MountedDisk => (disk = new MountedDisk(root, !suite.realFolderOnly, mount));
+      const realDisk = (root: string): MountedDisk => (disk = new MountedDisk(root, canCut(suite), mount));
       const example = counterexampleOf(suite, simulator.run(scenario, "folder", { realDisk }));
       cuts++;
       if (example) return { passed: false, lines: ["violation", ...counterexampleLines(example, undefined, WIDTH)] };
@@ -74,7 +88,7 @@ async function cutSuite(suite: Suite, mount: Mount): Promise<{ passed: boolean; 
       }
     }
   }
-  const states = suite.realFolderOnly ? "" : ", and every state was one that the disk model allows";
+  const states = canCut(suite) ? ", and every state was one that the disk model allows" : "";
   return { passed: true, lines: [`pass: ${cuts} cuts lost nothing acknowledged${states}`] };
 }
 

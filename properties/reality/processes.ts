@@ -8,13 +8,13 @@ import { makeScratch } from "../../fuzz/disk/folder.js";
 import { RealDisk } from "../../fuzz/disk/real-disk.js";
 import { actorName, bindingOf } from "../../fuzz/engine/actors.js";
 import { Simulator } from "../../fuzz/engine/run.js";
-import { setUp } from "../../fuzz/engine/setup.js";
-import { breachIn } from "../../fuzz/oracle/judge.js";
+import { lay } from "../../fuzz/engine/outset.js";
+import { breachIn, type Outset } from "../../fuzz/oracle/judge.js";
 import { rowsOf, type Row } from "../../fuzz/report/trace.js";
 import { sample, scenarios } from "../../fuzz/search/random.js";
 import type { Event } from "../../fuzz/suite/events.js";
 import type { Scenario, Task } from "../../fuzz/suite/scenario.js";
-import { startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite/suite.js";
+import { bound, startOf, withVariant, type Breach, type Suite } from "../../fuzz/suite/suite.js";
 import { busyError } from "../../impl/sys/errors.js";
 import { loadSuite, onRealDisk } from "../suites.js";
 import type { Answer, Assignment } from "./child.js";
@@ -89,11 +89,11 @@ function hazardsOf({ decisions }: Task): Pick<Assignment, "signal" | "dawdleAt">
 }
 
 /** Events are logged before an assignment goes out and after its answer is in, so their order is one that really held. */
-async function playRound(suite: Suite, scenario: Scenario, root: string, children: Children): Promise<Event[]> {
+async function playRound(suite: Suite, scenario: Scenario, outset: Outset, root: string, children: Children): Promise<Event[]> {
   const { lacks = [], closing = suite.closing } = startOf(suite, scenario.start);
   const events: Event[] = [];
   const clock = `${root}.clock`;
-  resetClock(clock);
+  resetClock(clock, outset.now);
   let timesLogged = 1;
   const log = (event: Event): void => {
     const times = timesOf(clock).slice(timesLogged);
@@ -102,10 +102,10 @@ async function playRound(suite: Suite, scenario: Scenario, root: string, childre
   };
   const act = async (tasks: readonly Task[], actor: number): Promise<void> => {
     const isClosing = actor === scenario.actors.length;
-    const seen: unknown[] = [];
+    const seen = [...outset.seen];
     for (const [index, task] of tasks.entries()) {
       const child = await children.of(isClosing ? 0 : actor);
-      const operation = suite.bind(task.command, bindingOf(actorName(actor, isClosing), index, seen));
+      const operation = bound(suite, task.command, bindingOf(actorName(actor, isClosing), index, seen));
       const driver = (actor + index) % 2 === 0 ? "sync" : "async";
       log({ type: "begin", actor, operation });
       child.send({
@@ -163,13 +163,13 @@ export async function raceProcesses(
   try {
     for (const scenario of sample(scenarios(new Simulator(suite, scratch)), seed, 0, rounds)) {
       const disk = new RealDisk(join(scratch, "run"), false);
-      setUp(disk, startOf(suite, scenario.start));
-      const events = await playRound(suite, scenario, disk.root, children);
+      const outset = lay(disk, suite, scenario.start);
+      const events = await playRound(suite, scenario, outset, disk.root, children);
       report.rounds++;
       report.operations += events.filter(({ type }) => type === "begin").length;
       report.kills += events.filter(({ type }) => type === "fault").length;
       report.busy += events.filter(({ type }) => type === "throw").length;
-      const breach = breachIn(suite, scenario.start, events, disk) ?? unexcused(suite, events, scenario.actors.length);
+      const breach = breachIn(suite, outset, events, disk) ?? unexcused(suite, events, scenario.actors.length);
       if (breach === null) continue;
       report.violation = { ...breach, start: scenario.start, rows: rowsOf({ events, root: disk.root, scenario }) };
       break;
