@@ -95,6 +95,8 @@ export type Operation =
       readonly since: number;
       readonly graceMs: number;
     }
+  /** The clock is read once more for the new hold's stamp. */
+  | { readonly op: "take"; readonly version: number; readonly actor: string; readonly terms: Terms }
   /** Others see a change's events before its new hold. Both happen only to the `version` that was decided about. */
   | { readonly op: "append"; readonly version: number; readonly actor: string; readonly events: readonly Event[]; readonly hold: Hold | null }
   | { readonly op: "assign"; readonly version: number; readonly actor: string; readonly hold: Hold }
@@ -232,12 +234,15 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
   const goOn = (then: Operation): Outcomes => [{ next: state, then }];
   const write = (change: { hold: Hold | null; events: Event[] }): Outcomes =>
     goOn({ op: "append", version: versionOf(state), actor, ...change });
+  const take = (terms: Terms): Outcomes => goOn({ op: "take", version: versionOf(state), actor, terms });
 
   switch (operation.op) {
+    case "take":
+      return versionOf(state) === operation.version ? write(claiming(state, actor, now, operation.terms)) : [];
     case "claim": {
       const { ifFree } = operation;
       const taken = holder === null ? ifFree && rowOf(state, actor, now).state !== "free" : holder !== actor;
-      return taken ? refuse("held-by-another") : write(claiming(state, actor, now, operation));
+      return taken ? refuse("held-by-another") : take(operation);
     }
     case "heartbeat": {
       const { throttleSeconds = 0 } = operation;
@@ -282,7 +287,7 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
       if (Math.abs(now - operation.since) < operation.graceMs) return [];
       if (serial !== operation.serial) return refuse("hold-changed");
       const { seen, fresh } = leaseOf(state, holder, now);
-      return seen === operation.seen && !fresh ? write(claiming(state, actor, now, operation.terms)) : refuse("holder-alive");
+      return seen === operation.seen && !fresh ? take(operation.terms) : refuse("holder-alive");
     }
     case "append": {
       if (versionOf(state) !== operation.version) return [];

@@ -73,7 +73,8 @@ export const files = {
       sentence: "A lock has at most one holder, however long that holder is paused.",
       check:
         "Holders read a list, then add to it with a plain write, so a second holder would lose an entry. `isLocked` " +
-        "must be true for a holder, and false once everyone has ended or died.",
+        "must be true for a holder, and false once everyone has ended or died. Among the tasks of one process, no " +
+        "callback may begin while another has the lock, unless it is inside that section.",
     },
     "FILES-5": {
       sentence:
@@ -91,8 +92,8 @@ export const files = {
         "Editors' saves race with updates. Each must be live, overwritten by a later save or write, or in a conflict " +
         "file, and there may be no other conflict file. Of two saves, the newer must be live once an update has " +
         "returned. A line that an editor appends must be in the file or in a conflict file. Runs also start from the " +
-        "save that a dead update or policy merge displaced. An update that renamed over the file must report the " +
-        "guard `reread`.",
+        "save that a dead update or policy merge displaced. Without exchange, an update must report the guard " +
+        "`reread`, and may lose only a save that follows its callback.",
     },
     "FILES-7": {
       sentence: "An operation that meets no fault succeeds, whatever dead processes have left behind.",
@@ -134,6 +135,26 @@ export const files = {
       check:
         "With no holder, `isLocked` must be false beside another `isLocked`, and a try that does not wait must get " +
         "the lock beside one.",
+    },
+    "FILES-13": {
+      sentence:
+        "The calls of one process on one file take effect in the order made, by any spelling of its path. Only these " +
+        "go ahead of a call that waits: those inside a callback for that file, a write while a handle has the lock, " +
+        "and a Sync call with the writes before it.",
+      check:
+        "Generated programs of up to three tasks make calls inside each other's callbacks, while the thread pool " +
+        "answers in any order. Each change is noted when a reader could first see it.",
+    },
+    "FILES-14": {
+      sentence: "A call inside a section uses that section's lock, which is kept until the call has ended, awaited or not.",
+      check: "In those programs, no call may wait for a section that it is inside, and no other task may come between.",
+    },
+    "FILES-15": {
+      sentence:
+        "A signal or a deadline ends the wait of its own call at once, and of no other. An aborted call has no effect.",
+      check:
+        "Signals fire before a call and at each of its first turns of the event loop, while other tasks or another " +
+        "process hold the lock.",
     },
   },
   crashes: [
@@ -197,7 +218,7 @@ export const files = {
       title: "Which invariants hold where",
       columns: ["Invariant", "With the addon", "Without it", "Windows"],
       rows: [
-        ["FILES-1 to FILES-5, FILES-7, FILES-8, FILES-11, FILES-12", "Yes", "Yes", "Yes"],
+        ["FILES-1 to FILES-5, FILES-7, FILES-8, FILES-11 to FILES-15", "Yes", "Yes", "Yes"],
         ["FILES-6", "Yes, if the filesystem can exchange", 'No: `guard` is `"reread"`', 'No: `guard` is `"reread"`'],
         [
           "FILES-9",
@@ -236,7 +257,7 @@ export const files = {
     "tentative, conflicts":
       "An update that `shows` although it was made on stale content, with the save that it `hides`; and the saves " +
       "that are kept as conflict files.",
-    "write, read": "A `writeAtomic`, and a plain read. `by` tells the variety, such as from a stream.",
+    "write, read": "A `writeAtomic`, and a plain read. With `streams` it is from a stream.",
     save: "An editor's save, by rename.",
     "appendLine, updateLog, lines": "An editor's `>>` to a second file, an update of that file, and what was appended.",
     plant: "A stranger forges our files in a sticky folder. `amongStrangers` marks a call that may then be refused.",
@@ -246,9 +267,15 @@ export const files = {
     "update, apply, decide":
       "The steps of an update: it reads, it replaces the file, and it learns whether a tentative change stands.",
     edits: "What each update of a group does: it adds a label, changes nothing (null), or fails (false).",
-    appendLocked: "A read and then a `writeAtomic`, while holding the lock.",
-    hold: "A `lock`, an `isLocked` and a `release`.",
-    through: "The operation calls the public function in this form, in a simulated process with the real driver.",
+    "meets, meet": "An editor saves in the middle of an update: during its callback, or just before its commit.",
+    "together, told": "Updates that one process calls at once, and what those that have ended were told.",
+    "appendLocked, writeHeld, holder": "A read and then a `writeAtomic` under the lock, and whoever is between the two.",
+    hold: "An `isLocked` under the lock. That is taken by `withLock`, unless `by` says `lock`.",
+    "tries, alone": "A call with `timeoutMs: 0`, and one that cannot meet another caller.",
+    unguarded: "Files cannot be exchanged here.",
+    overtaken: "Another writer's clean-up removes the staged file just before its rename.",
+    tasks: "The tasks of one process, each a list of calls. `inside` has the calls that a callback makes.",
+    "sync, driver": "The function's Sync form is called, or it runs in a simulated process with the real driver.",
     on: "What the folder or file is like: `large`, with an `acl`, `narrowed` to 0600 meanwhile, or giving its bytes in a `trickle` of short reads.",
   },
 } as const satisfies Specification;

@@ -51,7 +51,9 @@ export const hold = {
     },
     "HOLD-3": {
       sentence: "A call runs only after the control has passed it, so a broken control lets nothing through.",
-      check: "A control answers with something that is no verdict. The mark and the log must stay as they were.",
+      check:
+        "A control answers with something that is no verdict, or is a program that prints a pass and then fails, dies " +
+        "or hangs. The mark and the log must stay as they were.",
     },
     "HOLD-4": {
       sentence: "A newer hold is never cleared by an older release.",
@@ -217,16 +219,14 @@ export const hold = {
     driver: "The last process to open the window.",
     verdicts: "What the control says to each call.",
     window: "One effect of a begin or resume: it clears or sets the mark, adds a line to the log, or ends.",
-    "resumeRefusing, resumeBroken":
-      "A resume whose control refuses `t1` and holds `t2`, and one whose control gives no valid verdict.",
+    "program, fault": "The control is a program and not a function, and the way in which it is broken.",
+    isNew: "Whether a caller that came to begin the step was the first to. A later one resumes it.",
     "linkedSet, linkedResume": "A set and a resume that meet a link under one of our names.",
     tidies: "The mark is cleared once its call is answered `ungranted` or `interrupted`.",
-    "resumeUngranted, resumeStopped":
-      "A resume whose role is not granted the tool of `t2`, and one that is told to stop.",
+    "ungranted, stop": "In place of a verdict: the role is not granted the call's tool, or the window is told to stop.",
     "strangerSet, twinSet": "A set in another user's repository, and one for our agent's id in upper case.",
     lernie: "The run began with a mark under `refs/lernie/held`.",
     others: "The other agents that have a mark.",
-    setAgain: "A set of the mark `t1`.",
     plainSet: "Another program sets the mark with plain git, without our lock.",
     "gitLocks, blocked":
       "Another program's git takes a lock that a clear needs, and the state in which it holds that lock.",

@@ -153,7 +153,8 @@ export const mailbox = {
     "That a writer which ignores the lock keeps a pending note. Its rename overwrites the note before we can look.",
     "Telling two notes with the same bytes apart. A hash from before a clear consumes an identical later note.",
     "Anything while the original's reader runs beside ours. It takes no lock, and keeps its own faults.",
-    "That a note is whole after a power cut if its writer did not sync it.",
+    "That a note is whole after a power cut if its writer did not sync it. A consume syncs it, but once one sync of a " +
+      "file has failed, the next can succeed without its data.",
     "That the original finds an id under its escaped names.",
     "Keeping apart two Unicode spellings of one id on HFS+, or on a filesystem that ignores the spelling and minds case.",
     "MAILBOX-14 for a link that is swapped in mid-way, on a system other than Linux: only Linux has a path for each descriptor.",
@@ -239,13 +240,12 @@ export const mailbox = {
     land:
       "A writer that ignores the lock puts a note in place. So that the check can follow it, it reports what it " +
       "overwrote.",
-    consumeStale: "A consume with the hash of a note that is not there.",
     "wait, keepWaiting": "A read with `waitMs`, and its last look.",
     clearRest: "The second removal of a clear that found two notes.",
     "steerRead, steerConsume": "The read and the consume of `steer-read`.",
-    pruneOld: "A prune with neither an id nor an age.",
+    "alone, ageMs": "A prune of our id only, and how old the receipts' folders are.",
     "exposed, swap": "An operation that root runs where another user plants links and files, and that user's move.",
-    via: "The operation goes through the public function, in its `async` or its `sync` form, and through its driver.",
+    "sync, driver": "The function's Sync form is called, or it runs in a simulated process with the real driver.",
   },
   drawn: ["pending"],
 } as const satisfies Specification;

@@ -231,10 +231,7 @@ export const sentinel = {
     erase: "The step of an invalidation that removes the files.",
     giveBack: "The `take` command undoes its take, because its output could not be written.",
     keepWaiting: "The last look of a `take` that has waited.",
-    "publishOlder, publishDead": "A publish with the older of two tickets, and with one whose lease ended long ago.",
-    "peekNewer, peekPastStart":
-      "A peek above the token that the reader saw last, and above the token of the start's buffer.",
     "exposed, swap": "An operation that root runs where another user plants links and files, and that user's move.",
-    via: "The operation goes through the public function, in its `async` or its `sync` form, and through its driver.",
+    "sync, driver": "The function's Sync form is called, or it runs in a simulated process with the real driver.",
   },
 } as const satisfies Specification;

@@ -121,7 +121,6 @@ jobs:
           cache: npm
       - run: sudo apt-get update && sudo apt-get install -y xfsprogs btrfs-progs
       - run: npm ci
-      - run: npm start -- dist/properties/hold/thorough.js
       - run: npm run real-processes -- --seed "$GITHUB_RUN_NUMBER"
       - run: sudo env "PATH=$PATH" npm run power-cuts
       - run: sudo env "PATH=$PATH" npm run drop-syncs

@@ -3,9 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { Counterexample } from "../../fuzz/report/counterexample.js";
 import { coverageOf } from "../../fuzz/report/html.js";
 import type { Catch, SuiteReport } from "../../fuzz/report/tally.js";
-import { describeRace, number } from "../../fuzz/report/text.js";
+import { number } from "../../fuzz/report/text.js";
 import { describeValue } from "../../fuzz/report/trace.js";
-import { faultKindsOf, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite/suite.js";
+import { listedOf } from "../../fuzz/suite/history.js";
+import { splitPlatform } from "../../fuzz/suite/platforms.js";
+import { canCut, faultKindsOf, findStart, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite/suite.js";
 import type { Evidence, LawCatch } from "./evidence.js";
 import { blocks, code, folded, list, listing, picture, plural, prose, section, table, wrapped } from "./markdown.js";
 
@@ -22,29 +24,17 @@ function startRow([name, { state, lacks = [] }]: [string, Start<unknown>]): stri
 }
 
 function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
-  const races = suite.realFolderOnly ? [] : (suite.races ?? []);
-  const searched = (race: string): string => {
-    const found = report?.races.find((one) => describeRace(one) === race);
-    return found ? `: ${found.complete ? "all" : "only"} ${number(found.states)} states` : "";
-  };
   return blocks(
     "## Bounds of the check",
     "A pass holds only for what the checker tried, which this section lists. It injects these [faults](../checker.md#faults): " +
-      `${faultKindsOf(suite).map(code).join(", ")}. First it puts each one at every step of every command, which we call ` +
-      "the sweep. Then random runs mix them among several processes. Every run begins with one of these sets of files, " +
-      "which we call starts.",
-    suite.realFolderOnly
-      ? "Its steps are other programs, so it runs only in a real folder: no simulated power cut, and no exhaustive search."
-      : "",
+      `${faultKindsOf(suite).map(code).join(", ")}. The checker [writes the scenarios](../checker.md#the-searches) ` +
+      "from the operations. Every run begins with one of these sets of files, which we call starts, or with what a " +
+      "history of operations and crashes has made of one.",
+    canCut(suite) ? "" : "Some of its steps are other programs, so no power cut is simulated.",
     table(["Start", "The model's state"], Object.entries(suite.starts).map(startRow)),
     section(
       "A probe is an operation that the model leaves out. Each call of these fails in turn:",
       list(Object.entries(suite.probes ?? {}).map(([name, { invariant }]) => prose(`${name} (${invariant})`))),
-    ),
-    section(
-      "A race is a few processes that run at once, with `‖` between them here. In these races, the exhaustive search " +
-        "tries every order of their steps and every place for the faults:",
-      list(races.map(describeRace).map((race) => prose(race + searched(race)))),
     ),
     report
       ? blocks(
@@ -59,7 +49,7 @@ function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
 /** A variant may bring starts of its own, which the table of starts does not list. */
 function describeStart(suite: Suite, variant: string, name: string): string {
   const start = startOf(withVariant(suite, variant), name);
-  if (start === suite.starts[name]) return `the start ${code(name)}`;
+  if (start === findStart(suite, name) || splitPlatform(listedOf(name))) return `the start ${code(name)}`;
   const [like] = Object.entries(suite.starts).find(([, { state }]) => isDeepStrictEqual(state, start.state)) ?? [];
   return like === undefined ? `the state ${code(describeValue(start.state))}` : `a start like ${code(like)}`;
 }

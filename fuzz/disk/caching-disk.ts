@@ -4,6 +4,7 @@
  */
 import { UsageError } from "../base/errors.js";
 import { attached, remembered } from "../base/remembered.js";
+import type { CutState } from "./crash-states.js";
 import type { DiskCall } from "./disk-call.js";
 import { toContent, type CopyableDisk, type Snapshot, type View } from "./disk.js";
 import type { MemoryDisk } from "./memory-disk.js";
@@ -151,8 +152,8 @@ export class CachingDisk implements CopyableDisk {
   }
 
   /** What {@link cut} would leave. */
-  afterCut(choice: number): Snapshot | undefined {
-    return this.#closed().disk.cuts()[choice]?.snapshot;
+  cuts(): readonly CutState[] {
+    return this.#closed().disk.cuts();
   }
 
   get cutsTruncated(): boolean {

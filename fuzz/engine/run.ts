@@ -71,12 +71,15 @@ interface Laid {
 
 /** Random runs bring a new history each. */
 const START_LIMIT = 3000;
+/** A few searches take turns, each from a start of its own. */
+const CACHE_LIMIT = 5;
 
 /** Gives a subject its disks. Real runs take turns in one folder below `scratch`. */
 export class Simulator<S extends Subject = Suite> {
   readonly subject: S;
   readonly #root: string;
   readonly #starts = new Map<string, Laid>();
+  readonly #caches = new Map<string, Cache>();
 
   constructor(subject: S, scratch: string) {
     this.subject = subject;
@@ -93,6 +96,15 @@ export class Simulator<S extends Subject = Suite> {
     if (powerCuts) return laid.disk.copy();
     if (laid.untracked === undefined) (laid.untracked = laid.disk.copy()).stopTracking();
     return laid.untracked.copy();
+  }
+
+  /** Only those of the starts that were asked for last are kept. */
+  cacheOf(start: string): Cache {
+    const cache = this.#caches.get(start) ?? new Cache();
+    this.#caches.delete(start);
+    if (this.#caches.size === CACHE_LIMIT) this.#caches.delete(this.#caches.keys().next().value as string);
+    this.#caches.set(start, cache);
+    return cache;
   }
 
   outsetOf(start: string): Outset {

@@ -9,11 +9,12 @@ import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./
 import {
   catchName,
   culpritLine,
-  describeRace,
   headline,
   injectedWords,
   legendOf,
   number,
+  raceRows,
+  reachedWords,
   type Replays,
 } from "./text.js";
 
@@ -119,21 +120,15 @@ function findingsHtml(suite: SuiteReport, replays: Replays): string[] {
 }
 
 /** The bounds and counts of a check, each under its name. */
-export function coverageOf({
-  runs,
-  realFolderRuns,
-  steps,
-  faults,
-  sweep,
-  model,
-  sites,
-}: SuiteReport): [string, string][] {
-  const injected = injectedWords(faults);
+export function coverageOf(report: SuiteReport): [string, string][] {
+  const { runs, realFolderRuns, steps, faults, sweep, model, sites } = report;
+  const [injected, reached] = [injectedWords(faults), reachedWords(report)];
   const coverage: [string, string][] = [
     ["Runs", `${number(runs)}, of which ${number(realFolderRuns)} in a real folder`],
     ["Steps", number(steps)],
     ["Faults", injected.join(", ") || "none"],
   ];
+  if (reached) coverage.push(["Starts", reached]);
   if (sweep.steps > 0) {
     coverage.push(["Sweep", `killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]);
   }
@@ -149,10 +144,6 @@ export function coverageOf({
 }
 
 function checkHtml(suite: SuiteReport): string[] {
-  const races = suite.races.map((race) => [
-    `${race.complete ? "all" : "only"} ${number(race.states)}`,
-    describeRace(race),
-  ]);
   const invariants = suite.invariants.map(({ id, sentence, witness, reached }) => [
     id,
     sentence,
@@ -160,7 +151,7 @@ function checkHtml(suite: SuiteReport): string[] {
   ]);
   return [
     table(["Checked", "Count"], coverageOf(suite)),
-    table(["States", "Exhaustive search"], races),
+    table(["States", "Exhaustive search"], raceRows(suite)),
     table(
       ["Invariant", "Promise", "Tried in"],
       suite.violated === null && suite.findings.length === 0 ? invariants : [],

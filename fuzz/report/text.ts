@@ -5,7 +5,7 @@ import type { Race } from "../suite/suite.js";
 import type { Counterexample } from "./counterexample.js";
 import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import { acceptLines, tableLines } from "./table-text.js";
-import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
+import { counterexamplesOf, type Catch, type RaceReport, type Report, type SuiteReport } from "./tally.js";
 import type { Row } from "./trace.js";
 
 const COLUMN = { narrowest: 8, widest: 44 };
@@ -140,13 +140,33 @@ export const injectedWords = (faults: FaultCounts): string[] =>
     faults[COUNT_FIELDS[kind]] > 0 ? `${number(faults[COUNT_FIELDS[kind]])} ${kind}` : [],
   );
 
+/** Past this many, races are summed up. */
+const LISTED_RACES = 12;
+
+export function reachedWords({ reached: { listed, starts, unvisited } }: SuiteReport): string | undefined {
+  const left = unvisited > 0 ? `, and ${number(unvisited)} more were left out` : "";
+  return listed > 0 ? `${number(listed)} listed, from which histories reached ${number(starts)}${left}` : undefined;
+}
+
+/** The states of each race, and what it is. */
+export function raceRows({ races }: SuiteReport): [string, string][] {
+  const rowOf = (race: RaceReport): [string, string] => [`${race.complete ? "all" : "only"} ${number(race.states)}`, describeRace(race)];
+  if (races.length <= LISTED_RACES) return races.map(rowOf);
+  const groups = [races.filter(({ complete }) => complete), races.filter(({ complete }) => !complete)];
+  return groups.flatMap((some, at): [string, string][] =>
+    some.length > 0 ? [[`${at === 0 ? "all" : "only"} ${number(sum(some.map(({ states }) => states)))}`, `of ${counted(some.length, "race")}`]] : [],
+  );
+}
+
 function coverageLines(report: SuiteReport): string[] {
-  const { runs, realFolderRuns, steps, faults, sweep, probes, races, model, invariants, sites } = report;
+  const { runs, realFolderRuns, steps, faults, sweep, probes, model, invariants, sites } = report;
+  const reached = reachedWords(report);
   const injected = injectedWords(faults);
   return [
     ...(report.scope === undefined ? [] : [`  ${report.scope}`]),
     `  ${counted(runs, "run")}${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${counted(steps, "step")}`,
     `  faults: ${injected.join(", ") || "none"}`,
+    ...(reached ? [`  starts: ${reached}`] : []),
     ...(sweep.steps > 0
       ? [`  sweep: killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]
       : []),
@@ -155,9 +175,7 @@ function coverageLines(report: SuiteReport): string[] {
       : []),
     ...(sites ? [`  system-call sites: ${sites.ran} of ${sites.total} ran, and ${sites.faulted} met a fault`] : []),
     ...(sites?.neverRan ?? []).map((site) => `    never ran: ${site}`),
-    ...(report.scope === undefined ? races : []).map(
-      (race) => `  ${race.complete ? "all" : "only"} ${number(race.states)} states ${describeRace(race)}`,
-    ),
+    ...(report.scope === undefined ? raceRows(report) : []).map(([states, race]) => `  ${states} states ${race}`),
     ...(model
       ? [
           `  model alone: ${number(model.states)} states within ${model.depth} operations, against ${model.laws.length} laws`,

@@ -3,7 +3,16 @@ import { Failure, type Call } from "../../spec/syscalls.js";
 import { changesDisk } from "../suite/faults.js";
 
 /** A name with its numbers and ids left out. */
-export const shapeOf = (name: string): string => name.replace(/[\w-]*\d[\w-]*/g, "#");
+export const shapeOf = (name: string): string => name.replace(/[\w-]+/g, (word) => (/\d/.test(word) ? "#" : word));
+
+export const signOf = (call: Call, reply: unknown, kindOf: (path: string) => string): string =>
+  [
+    call.name,
+    "path" in call && kindOf(call.path),
+    "how" in call && call.how,
+    reply instanceof Failure && reply.errno,
+    "program" in call && call.program.args.map(shapeOf),
+  ].join();
 
 /** Which calls are made, on what kind of name and with what outcome, and which changes are made more than once. */
 export function signsOf(
@@ -12,13 +21,7 @@ export function signsOf(
 ): Set<string> {
   const signs = new Set<string>();
   for (const { call, reply } of steps) {
-    const sign = [
-      call.name,
-      "path" in call && kindOf(call.path),
-      "how" in call && call.how,
-      reply instanceof Failure && reply.errno,
-      "program" in call && call.program.args.map(shapeOf),
-    ].join();
+    const sign = signOf(call, reply, kindOf);
     if (signs.has(sign) && changesDisk(call)) signs.add(`${sign} again`);
     signs.add(sign);
   }

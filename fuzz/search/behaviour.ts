@@ -1,12 +1,13 @@
 /** What the search of a suite tells apart: the ways in which an operation behaves, and the shapes of a state. */
+import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
 import type { Snapshot } from "../disk/disk.js";
 import { bindingOf } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
 import type { Outset } from "../oracle/judge.js";
-import { shapeOf, signsOf } from "../scenario/signs.js";
+import { shapeOf, signOf, signsOf } from "../scenario/signs.js";
 import { parseCommand } from "../suite/commands.js";
-import { storyOf } from "../suite/events.js";
+import { storyOf, type Entry } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
 import { bound, type Suite } from "../suite/suite.js";
 
@@ -16,6 +17,8 @@ export interface Behaviour {
   /** The model's name for the operation, which two forms of one function share. */
   readonly op: string;
   readonly signs: ReadonlySet<string>;
+  /** For each step: the kind of its call, with that of the one before. As an edge does in a fuzzer, it stands for code. */
+  readonly edges: readonly string[];
   /** Equal for two behaviours that run the same code, as far as their calls show. */
   readonly signature: string;
   /** The same for its changes alone. Empty if it only looks. */
@@ -27,6 +30,42 @@ export const isChange = (call: Call): boolean => changesDisk(call) && call.name 
 export const signsIn = (calls: Parameters<typeof signsOf>[0], root: string): Set<string> =>
   signsOf(calls, (path) => shapeOf(path.slice(root.length)));
 
+function edgesOf(op: string, calls: Entry<unknown, unknown>["calls"], root: string): string[] {
+  const paths = new Map<unknown, string>();
+  let before = "";
+  return calls.map(({ call, reply }) => {
+    const path = "path" in call ? call.path : "fd" in call ? paths.get(call.fd) : undefined;
+    if (call.name === "open") paths.set(reply, call.path);
+    const [last, sign] = [before, signOf({ ...call, path } as Call, reply, (one) => shapeOf(one?.slice(root.length) ?? ""))];
+    before = sign;
+    return `${op} ${last} ${sign}`;
+  });
+}
+
+/** After new code, so many further steps count as new, since they may now meet what they did not before. */
+const WAKE = 3;
+
+/** Knows which edges a kind of search has been at. */
+export class Novelty {
+  readonly #known = new Set<string>();
+  readonly #byEdge: boolean;
+
+  /** Otherwise only a behaviour as a whole can be known, so every mixture of known code is new. */
+  constructor(byEdge: boolean) {
+    this.#byEdge = byEdge;
+  }
+
+  /** The steps of `behaviour` that are new in this `setting`. They are known from now on. */
+  stepsOf({ edges, signature }: Behaviour, setting = ""): Set<number> {
+    const isNew = (key: string): boolean => this.#known.size < this.#known.add(`${setting} ${key}`).size;
+    if (!isNew(signature)) return new Set();
+    // Its end counts as a step, for an operation that stops short.
+    const all = [...edges, `${edges.at(-1)} ends`];
+    const fresh = [...all.keys()].filter((at) => isNew(all[at] as string) || !this.#byEdge);
+    return new Set(fresh.flatMap((at) => Array.from({ length: WAKE + 2 }, (_, more) => at + more - 1)));
+  }
+}
+
 /** Of the operation that began as the `index`-th of the run. Undefined if the run ended before it. */
 export function behaviourIn({ events, root }: Run, command: string, index = 0): Behaviour | undefined {
   const entry = storyOf(events).history[index];
@@ -37,7 +76,8 @@ export function behaviourIn({ events, root }: Run, command: string, index = 0): 
   // Most operations make their lock file if need be, which is no change worth a race.
   const changes = calls.filter(({ call }) => isChange(call) && call.name !== "open" && call.name !== "mkdir");
   const effect = [...signsIn(changes, root)].join(" ");
-  return { command, op, signs, signature: [op, ...signs].join(" "), effect };
+  const edges = edgesOf(op, calls, root);
+  return { command, op, signs, edges, signature: hash("sha1", [op, ...new Set(edges)].join(), "base64"), effect };
 }
 
 /** Each kind of name in the folder, with what lies under it. Of many alike, only that there are several counts. */

@@ -1,13 +1,14 @@
 /** The deeper searches of a suite that lists its operations. Each kind of lead has a lane, and the lanes take turns. */
 import type { Run, Simulator, Where } from "../engine/run.js";
+import { shapeOf } from "../scenario/signs.js";
 import { storyOf } from "../suite/events.js";
 import { lineageOf } from "../suite/history.js";
 import { task, type FaultKind, type Task } from "../suite/scenario.js";
 import { faultKindsOf, type Race } from "../suite/suite.js";
-import { behaviourIn } from "./behaviour.js";
+import { behaviourIn, Novelty, type Behaviour } from "./behaviour.js";
 import type { Pair } from "./pairing.js";
 import { Reach, type Lead } from "./reach.js";
-import type { Coverage } from "./sweep.js";
+import type { Coverage, CutChoice } from "./sweep.js";
 
 /** The states that one race may take, by default and with `--exhaustive`. */
 const STATES = { usual: 1200, whole: 20_000 };
@@ -32,7 +33,8 @@ class Leads {
   readonly reach: Reach;
   readonly #simulator: Simulator;
   readonly #commission: Commission;
-  readonly #recoveries = new Set<string>();
+  readonly #losses = new Set<string>();
+  readonly #recoveries = new Novelty(true);
 
   constructor(simulator: Simulator, commission: Commission) {
     this.reach = new Reach(simulator, commission.start, commission.whole);
@@ -48,9 +50,9 @@ class Leads {
       // The first of each operation keeps the simulated disk honest.
       const isReal = lead.isFirst && lineageOf(sweep.start).steps.length <= REAL_HISTORY_LIMIT;
       if (isReal) yield this.#simulator.run({ start: sweep.start, actors: [[task(command)]], closing: [] }, where);
-      yield* sweep.alone(command, "memory", coverage);
+      yield* sweep.alone(command, "memory", coverage, lead.steps);
     } else if (lead.kind === "aftermath") yield* this.#aftermath(lead);
-    else if (lead.kind === "rival") yield* sweep.againstRival(lead.behaviour.command, lead.rival.command);
+    else if (lead.kind === "rival") yield* sweep.againstRival(lead.behaviour.command, lead.rival.command, lead.steps);
     else yield* this.#race(lead);
   }
 
@@ -63,9 +65,20 @@ class Leads {
       yield run;
       const behaviour = behaviourIn(run, next, 1);
       if (behaviour === undefined || signatures.size === signatures.add(behaviour.signature).size) continue;
-      const isNew = this.#recoveries.size < this.#recoveries.add(`${kind} ${behaviour.signature}`).size;
-      yield* sweep.after(faulted, next, this.#commission.whole ? "any fault" : isNew ? "power cuts" : "a last cut");
+      const isNew = this.#recoveries.stepsOf(behaviour, kind).size > 0;
+      if (this.#commission.whole) yield* sweep.after(faulted, next, "any fault");
+      else yield* sweep.after(faulted, next, isNew ? "power cuts" : "a last cut", this.#newLossesOf(behaviour));
     }
+  }
+
+  /** Of the many states that two operations leave unsynced, those that lose a kind of change which none did before. */
+  #newLossesOf({ op, effect }: Behaviour): CutChoice {
+    return (cuts, choice, { closing }) => {
+      const lost = (cuts[choice]?.lost ?? []).map(shapeOf);
+      const most = Math.max(...cuts.map((cut) => cut.lost.length));
+      if (lost.length > 2 && lost.length < most - 1) return false;
+      return this.#losses.size < this.#losses.add([op, effect, closing.length, ...lost].join("\n")).size;
+    };
   }
 
   /** If the two drive each other into code that neither runs alone, the rival comes twice, and a fault joins them. */

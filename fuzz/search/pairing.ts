@@ -1,5 +1,5 @@
 /** Chooses which two commands race from which start, so that every pair of operations does, and no two races are alike. */
-import type { Behaviour } from "./behaviour.js";
+import type { Behaviour, Novelty } from "./behaviour.js";
 import type { Sweep } from "./sweep.js";
 
 export interface Pair {
@@ -8,15 +8,21 @@ export interface Pair {
   readonly sweep: Sweep;
   readonly behaviour: Behaviour;
   readonly rival: Behaviour;
+  /** For a `rival`: the steps before which it comes. */
+  readonly steps?: ReadonlySet<number>;
 }
 
 /** Both change the files, and each changes the other's answer. */
 const CLOSEST = 4;
 
 export class Pairing {
-  readonly #known = new Set<string>();
+  readonly #novelty: Novelty;
   /** By pair of operations: where the two have come closest. Null once they have raced. */
   readonly #races = new Map<string, { readonly pair: Pair; readonly closeness: number } | null>();
+
+  constructor(novelty: Novelty) {
+    this.#novelty = novelty;
+  }
 
   /** `affected` gives, for a command, those whose answers it changes. */
   *at(sweep: Sweep, behaviours: readonly Behaviour[], affected: ReadonlyMap<string, ReadonlySet<string>>): Generator<Pair> {
@@ -25,11 +31,11 @@ export class Pairing {
       for (const rival of behaviours) {
         const facts = [behaviour.effect, rival.effect, affects(rival, behaviour), affects(behaviour, rival)];
         const closeness = facts.filter(Boolean).length;
-        // A rival that only looks can see something only in the middle of a change.
-        const conduct = behaviour.effect || (rival.effect && behaviour.signature);
         // A rival that makes several changes counts as one, whichever they are.
-        const key = [behaviour.op, conduct, rival.op, rival.effect.includes(" ") || rival.effect, affects(rival, behaviour)].join("\n");
-        if (conduct && this.#known.size < this.#known.add(key).size) yield { kind: "rival", sweep, behaviour, rival };
+        const setting = [rival.op, rival.effect.includes(" ") || rival.effect, affects(rival, behaviour)].join();
+        // A rival that only looks can see something only in the middle of a change.
+        const steps = behaviour.effect || rival.effect ? this.#novelty.stepsOf(behaviour, setting) : undefined;
+        if (steps?.size) yield { kind: "rival", sweep, behaviour, rival, steps };
 
         const ops = [behaviour.op, rival.op].sort().join("\n");
         const best = this.#races.get(ops);

@@ -5,10 +5,11 @@
  */
 import type { Run, Simulator } from "../engine/run.js";
 import { commandsFrom } from "../scenario/commands.js";
+import { parseCommand } from "../suite/commands.js";
 import { clockStep, cutStep, killedStep, lineageOf, startAfter } from "../suite/history.js";
 import { task } from "../suite/scenario.js";
 import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
-import { behaviourIn, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
+import { behaviourIn, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
 import { Frontier } from "./frontier.js";
 import { Pairing, type Pair } from "./pairing.js";
 import { Sweep } from "./sweep.js";
@@ -20,7 +21,7 @@ const REPEATS = 80;
 
 /** Something that is worth a deeper search, from the start of `sweep`. */
 export type Lead = { readonly sweep: Sweep } & (
-  | { readonly kind: "faults"; readonly behaviour: Behaviour; readonly isFirst: boolean }
+  | { readonly kind: "faults"; readonly behaviour: Behaviour; readonly steps: ReadonlySet<number>; readonly isFirst: boolean }
   /** The command meets the fault before its step `at`, and then comes each of `next`. */
   | {
       readonly kind: "aftermath";
@@ -42,7 +43,11 @@ export class Reach {
   readonly #listed: string;
   readonly #limit: number;
   readonly #frontier: Frontier;
-  readonly #pairing = new Pairing();
+  readonly #pairing: Pairing;
+  readonly #novelty: Novelty;
+  /** Commands that have done the same as an earlier one with the same arguments, as two forms of one function do. */
+  readonly #twins = new Map<string, string>();
+  readonly #whole: boolean;
   readonly #known = new Set<string>();
 
   constructor(simulator: Simulator, listed: string, whole: boolean) {
@@ -51,6 +56,9 @@ export class Reach {
     this.#listed = listed;
     this.#limit = alone ? 0 : reach * (whole ? WIDER : 1);
     this.#frontier = new Frontier(simulator);
+    this.#whole = whole;
+    this.#pairing = new Pairing(new Novelty(!whole));
+    this.#novelty = new Novelty(!whole);
   }
 
   /** How many further starts were reached and left out. */
@@ -86,7 +94,10 @@ export class Reach {
     /** By command: the commands whose answers it changes. */
     const affected = new Map<string, ReadonlySet<string>>();
     const commands = commandsFrom(subject, start);
-    for (const command of commands) {
+    const isFirst = this.starts.length === 1;
+    // From a reached start, twins take turns.
+    const resting = new Set(this.starts.length % 2 === 0 ? this.#twins.keys() : this.#twins.values());
+    for (const command of commands.filter((one) => !resting.has(one))) {
       const { run, isNewState } = sweep.quietly([task(command)]);
       yield run;
       const behaviour = run.breach || run.doubt ? undefined : behaviourIn(run, command);
@@ -99,23 +110,35 @@ export class Reach {
         if (behaviour.effect) yield* this.#repeat(start, behaviour);
       }
     }
+    if (isFirst && !this.#whole) this.#pairTwins(behaviours);
     // Of the commands that run the same code from here, and get the same answer, one stands for all.
     const keyOf = ({ command, signature }: Behaviour): string => signature + outlineOf(answers[commands.indexOf(command)] ?? "");
     const distinct = behaviours.filter((one) => behaviours.find((other) => keyOf(other) === keyOf(one)) === one);
-    const next = distinct.map(({ command }) => command);
-    for (const behaviour of distinct) if (this.#isNew(behaviour.signature)) this.#follow(sweep, behaviour, next);
+    const next = [...new Map(distinct.toReversed().map((one) => [this.#whole ? one : one.op + one.effect, one.command])).values()];
+    for (const behaviour of distinct) this.#follow(sweep, behaviour, next.toReversed());
     if (startOf(subject, start).alone) return;
     const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
     for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
     this.#add(...this.#pairing.at(sweep, distinct, affected));
   }
 
+  #pairTwins(behaviours: readonly Behaviour[]): void {
+    const firsts = new Map<string, string>();
+    for (const { command, signature } of behaviours) {
+      const key = signature + JSON.stringify(parseCommand(command).args);
+      const first = firsts.get(key);
+      if (first === undefined) firsts.set(key, command);
+      else if (firsts.delete(key)) this.#twins.set(command, first);
+    }
+  }
+
   /** A new behaviour meets every fault, and what its crashes leave may be new too. */
   #follow(sweep: Sweep, behaviour: Behaviour, next: readonly string[]): void {
     const { start } = sweep;
     const { command, op } = behaviour;
-    const kinds = faultKindsOf(this.#simulator.subject, start);
-    this.#add({ kind: "faults", sweep, behaviour, isFirst: this.#isNew("first", op, behaviour.effect !== "") });
+    const [kinds, steps] = [faultKindsOf(this.#simulator.subject, start), this.#novelty.stepsOf(behaviour)];
+    if (steps.size === 0) return;
+    this.#add({ kind: "faults", sweep, behaviour, steps, isFirst: this.#isNew("first", op, behaviour.effect !== "") });
     if (startOf(this.#simulator.subject, start).alone) return;
     for (const { at, sign, isSync, cuts } of sweep.changesOf(command)) {
       const fault = isSync ? "error" : "kill";

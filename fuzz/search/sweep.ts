@@ -6,9 +6,10 @@ import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
 import { remembered } from "../base/remembered.js";
 import type { CachingDisk } from "../disk/caching-disk.js";
+import type { CutState } from "../disk/crash-states.js";
 import { fingerprint, type Snapshot } from "../disk/disk.js";
 import type { Execution } from "../engine/execution.js";
-import { Cache, resume, type Run, type Simulator, type Steer, type Where } from "../engine/run.js";
+import { resume, type Cache, type Run, type Simulator, type Steer, type Where } from "../engine/run.js";
 import { commandsFrom, lookFrom } from "../scenario/commands.js";
 import { storyOf, type Event } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
@@ -47,6 +48,8 @@ interface Injection {
   /** How many states a power cut could leave there. */
   readonly cuts: number;
 }
+
+export type CutChoice = (cuts: readonly CutState[], choice: number, scenario: Scenario) => boolean;
 
 interface Leftover {
   readonly faulted: Task;
@@ -98,7 +101,6 @@ export class Sweep {
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
   readonly #quiet = new Set<string>();
-  readonly #cache = new Cache();
   readonly #afterCuts = new WeakMap<Execution, Execution>();
   /** By the shape of the files that it leaves: the first faulted task, and the kill that leaves most unsynced. */
   readonly #leftovers = new Map<string, { readonly first: Leftover; leastSynced: Leftover }>();
@@ -107,6 +109,10 @@ export class Sweep {
     this.#simulator = simulator;
     this.start = start;
     this.#kinds = faultKindsOf(simulator.subject, start);
+  }
+
+  get #cache(): Cache {
+    return this.#simulator.cacheOf(this.start);
   }
 
   #scenario(actors: Task[][], closing: Decision[] = []): Scenario {
@@ -160,7 +166,7 @@ export class Sweep {
         signs.push(kind);
         changes.push({ at: execution.position(0).step, isSync: one.name === "fsync", sign, cuts });
       };
-      if (made && isChange(made)) note(made, Array.from({ length: disk.cutCount() }, (_, choice) => disk.afterCut(choice) as Snapshot));
+      if (made && isChange(made)) note(made, disk.cuts().map(({ snapshot }) => snapshot));
       if (call?.name === "fsync") note(call, []);
       made = call;
       return true;
@@ -170,11 +176,15 @@ export class Sweep {
     return changes;
   }
 
-  /** The ways to add one fault to `command`, which follows `tasks`, or a power cut after it. */
-  #injections(tasks: Task[], command: string, kinds: readonly FaultKind[], lastOnly = false): { steps: number; injections: Injection[] } {
+  /**
+   * The ways to add one fault to `command`, which follows `tasks`, or a power cut after it. With `only`, a fault comes
+   * before those steps, and a power cut also at any later one.
+   */
+  #injections(tasks: Task[], command: string, kinds: readonly FaultKind[], only?: ReadonlySet<number>): { steps: number; injections: Injection[] } {
     const injections: Injection[] = [];
     let steps = 0;
     let changed = true;
+    const first = only ? Math.min(...only) : 0;
     const add = (execution: Execution, faults: readonly Fault[], place: (fault: Fault) => Scenario): void => {
       const from = this.#simulator.quickest === "memory" ? (execution as Execution<CachingDisk>).copy() : undefined;
       const cuts = execution.disk.cutCount();
@@ -188,15 +198,17 @@ export class Sweep {
         return false;
       }
       const { task: index, step } = execution.position(0);
-      if (index < tasks.length || lastOnly) return true;
-      if (++steps > BUDGET.positions) return true;
+      if (index < tasks.length || step < first) return true;
+      const isChosen = only?.has(step) ?? true;
+      if (isChosen) steps++;
+      if (step >= BUDGET.positions) return true;
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
       const call = execution.nextCall(0);
       const isFresh = (kind: FaultKind): boolean =>
         kind === "clock-jump"
           ? changed || call?.name === "now" || call?.name === "sleep"
           : changed || (kind !== "power-cut" && (kind !== "kill" || index === 0));
-      const fresh = kinds.filter(isFresh);
+      const fresh = kinds.filter((kind) => (isChosen || kind === "power-cut") && isFresh(kind));
       add(execution, execution.faultsAt(0, fresh), (fault) =>
         this.#scenario([[...tasks, task(command, { at: step, fault })]]),
       );
@@ -208,14 +220,15 @@ export class Sweep {
     return { steps, injections };
   }
 
-  *alone(command: string, where: Where, coverage: Coverage): Generator<Run, number> {
+  *alone(command: string, where: Where, coverage: Coverage, only?: ReadonlySet<number>): Generator<Run, number> {
     yield this.#simulator.run(this.#scenario([[task(command)]]), where);
     const { steps, injections } = this.#injections(
       [],
       command,
       this.#kinds.filter((kind) => kind !== "pause"),
+      only,
     );
-    coverage.steps += steps;
+    if (this.#kinds.includes("kill")) coverage.steps += steps;
     for (const { scenario, from, fault, cuts } of injections) {
       let shape: string | undefined;
       const look = (left: Snapshot): void => void (shape = fingerprint(left, false));
@@ -250,14 +263,15 @@ export class Sweep {
     if (leftover.cuts > kept.leastSynced.cuts) kept.leastSynced = leftover;
   }
 
-  *againstRival(command: string, rival: string): Generator<Run> {
+  *againstRival(command: string, rival: string, only?: ReadonlySet<number>): Generator<Run> {
     const look = lookFrom(this.#simulator.subject, this.start);
     const shown = this.#stepsShown(command);
     for (const isPause of this.#kinds.includes("pause") ? [false, true] : [false]) {
       let hasActed = true;
       for (const [step, isShown] of shown.entries()) {
         // A rival that changed nothing a step earlier meets just the same again, unless that step showed.
-        if (!isShown && !hasActed) continue;
+        hasActed ||= isShown;
+        if (!hasActed || only?.has(step + 1) === false) continue;
         const decision: Decision = isPause ? { at: step + 1, fault: { kind: "pause" } } : { at: step + 1, switchTo: 1 };
         const run = this.#run(this.#scenario([[task(command, decision)], [task(rival)]]));
         yield run;
@@ -294,11 +308,12 @@ export class Sweep {
     }
   }
 
-  /** `command` follows `faulted`, and meets a second fault. */
-  *after(faulted: Task, command: string, second: "any fault" | "power cuts" | "a last cut"): Generator<Run> {
+  /** `command` follows `faulted`, and meets a second fault. `isWanted` may choose among the states of a power cut. */
+  *after(faulted: Task, command: string, second: "any fault" | "power cuts" | "a last cut", isWanted?: CutChoice): Generator<Run> {
     const kinds = this.#kinds.filter((kind) => (second === "any fault" ? RECOVERY_KINDS.includes(kind) : kind === "power-cut"));
-    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds, second === "a last cut").injections) {
+    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds, second === "a last cut" ? new Set() : undefined).injections) {
       if (from === undefined) yield this.#run(scenario);
+      else if (fault.kind === "power-cut" && isWanted?.(from.disk.cuts(), fault.choice, scenario) === false) continue;
       else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));
     }
   }
@@ -312,7 +327,7 @@ export class Sweep {
       copy.move({ actor: from.ready()[0] ?? 0, fault });
       return copy;
     });
-    const left = from.disk.afterCut(fault.choice);
+    const left = from.disk.cuts()[fault.choice]?.snapshot;
     return after.closing && left !== undefined && this.#closed.has(closingKey("memory", after, left));
   }
 }

@@ -27,7 +27,7 @@ export const laws: Readonly<Record<string, Law>> = {
   "GATE-5": ({ work }, _, outcome) => work.sound || !("then" in outcome && outcome.then.op === "deliver"),
   "GATE-7": (before, { op, actor = "" }, outcome) =>
     op !== "judgeAgain" ||
-    !("then" in outcome && outcome.then.op === "append") ||
+    !("then" in outcome && outcome.then.op === "take") ||
     rowOf(before, actor, outcome.then.events?.[0]?.at ?? 0).state === "reclaimable",
   "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
   "GATE-13": ({ hold, delivery }, { unstable, advisory, given }, { next }) =>

@@ -4,7 +4,7 @@ import { syncFolder } from "../../impl/durable/folders.js";
 import { stageAt } from "../../impl/durable/write.js";
 import type { ActorOptions, Guard, HoldOptions, VerifyOptions } from "../../impl/gate/index.js";
 import * as sys from "../../impl/sys/calls.js";
-import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
+import { afterCommit, bestEffort, HoldfastError } from "../../impl/sys/errors.js";
 import { GIVEN_HOLDER, type Caller, type Terms } from "../../model/gate.js";
 import { BUNDLE } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
@@ -110,7 +110,7 @@ export function* perform(operation: Operation, root: string, as: (name: string) 
     }
     case "visit":
     case "swap":
-      yield* operation.op === "visit" ? visit(`${root}/${operation.path}`) : swap(root, operation.path);
+      yield* operation.op === "visit" ? visit(`${root}/${operation.path}`) : bestEffort(swap(root, operation.path));
       return { ok: true };
     case "copyAccess":
       return { ok: yield* copiesAccess(root) };

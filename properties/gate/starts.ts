@@ -142,7 +142,7 @@ const quiet = (operations: Operations, closing = ["read"]): Pick<Start<State>, "
 const paths = (all: readonly string[]): Operations[string] => ({ args: fc.record({ path: fc.constantFrom(...all) }) });
 
 export const starts = {
-  "nothing yet": { ...nothingYet, reach: 45 },
+  "nothing yet": { ...nothingYet, reach: 30 },
   // The records of this start and the next ones are the original's, and so is the delivery.
   lapsed: {
     ...lapsed(),

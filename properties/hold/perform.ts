@@ -15,7 +15,8 @@ import { plainSet } from "./plain-git.js";
 import { AGENT, BEGUN, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
 import type { Operation, Particulars, Result } from "./surroundings.js";
 
-const callsOf = publicCalls(hold, import.meta.resolve("../../impl/hold/index.js"));
+const library = publicCalls(hold, import.meta.resolve("../../impl/hold/index.js"));
+const callsOf = (root: string, { sync }: Particulars): Calls<typeof hold> => library(root, sync ? { sync } : {});
 
 const LOG_LIMIT_BYTES = 4096;
 const GARBLED = "garbled";

@@ -41,9 +41,10 @@ export const starts = {
   "new step": { ...repository(marked(null), {}, []), reach: 8 },
   "beside a neighbour": {
     ...repository({ ...marked("t1"), others: [NEIGHBOUR] }, withNeighbour, ["t1"]),
-    ...only({ ...OURS, strangerSet: {}, twinSet: {} }),
+    ...only(),
     faults: [],
   },
+  "with a twin, or a stranger": { ...repository(marked("t1"), HELD, ["t1"]), ...only({ strangerSet: {}, twinSet: {} }), faults: [] },
   "under every control": {
     ...repository(marked("t1"), HELD, ["t1"]),
     ...only(some(CONTROLS, Object.keys(CONTROLS), { programs: true })),

@@ -14,7 +14,7 @@ export interface State extends callers.State {
 }
 
 /** What the model does not care about. */
-export interface Particulars extends Manner, Asking {
+export interface Particulars extends Pick<Manner, "sync">, Asking {
   readonly namespace?: string;
   /** The caller's own file is the lease. */
   readonly ownLease?: true;

@@ -190,7 +190,7 @@ export const variants = shownFrom(broken, starts, {
   "only a tag of that name": ["reads-by-revision", "no-syncs", "unsynced-journal"],
   "our git died in another agent's clear": ["no-recovery"],
   "we died before our git began": ["trusts-its-intent"],
-  "beside a neighbour": ["trusts-any-owner", "ignores-letter-case"],
+  "with a twin, or a stranger": ["trusts-any-owner", "ignores-letter-case"],
   "held by lernie": ["overlooks-lernie"],
   "held in front of lernie's mark": ["uncovers-lernie"],
   "planted links": ["follows-links"],

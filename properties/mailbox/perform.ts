@@ -6,7 +6,7 @@ import { TORN, type Note, type Result } from "../../model/mailbox.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { exposed, swapIn, VAULT } from "../intruder.js";
 import { publicCalls, type Calls } from "../public-calls.js";
-import { tamper } from "../tamper.js";
+import { pretend, tamper } from "../tamper.js";
 import { timed, WAIT_MS } from "../waits.js";
 import { land } from "./land.js";
 import { briefly, bytesOf, FOLDER, ID, MODULE, noteOf, RECEIPTS, shaOf, shown, textOf } from "./notes.js";
@@ -80,7 +80,10 @@ function* dispatch(operation: Bound, root: string): Op<Result & { wrote?: Note |
     case "prune": {
       const { alone, olderThanMs, ageMs = 0 } = operation;
       const prune = calls.prune(root, { id: alone && id, olderThanMs });
-      return yield* tamper(prune, (call) => (/^[fl]?stat$/.test(call.name) ? aged(call, ageMs) : undefined));
+      return yield* tamper(prune, (call) => {
+        if (call.name === "now") return pretend(EPOCH_MS);
+        return /^[fl]?stat$/.test(call.name) ? aged(call, ageMs) : undefined;
+      });
     }
     case "clear":
     case "clearRest":

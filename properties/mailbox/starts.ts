@@ -103,6 +103,8 @@ export const starts: Record<string, Start<Setting>> = {
     state: { ...holding("s"), unsynced: "s" },
     files: { [LIVE]: { unsynced: textOf("s") } },
     operations: some(PUBLIC, ["read", "consume", "receipt"]),
+    // After a failed sync the specification promises nothing of this note. A probe shows that the consume then fails.
+    faults: ["kill", "power-cut", "pause"],
     reach: 0,
   },
   "pruned at the end": {
