@@ -107,7 +107,7 @@ test.each([
   ],
   ["a diagnostic report", `process.report.writeReport(OUTSIDE + "/f")`, /writes a report/],
   ["a message channel", `new MessageChannel()`, /between threads/],
-  ["a server", `(await import("node:net")).createServer()`, /network/],
+  ["a server that listens", `(await import("node:net")).createServer().listen(0, "127.0.0.1")`, /network/],
 ])("%s is never a pass, even if the code catches everything", async (_, body, cause) => {
   const outside = scratch();
   const report = await checked(

@@ -73,7 +73,7 @@ test.runIf(hasRuntimes).each(OLDEST_NODES)("both commands and the checker work o
 
 test("the README installs the tarball that npm packs", () => {
   expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(
-    `npm install /path/to/holdfast/${basename(tarball)}\n`,
+    `npm install /path/to/holdfast/${basename(tarball)} fast-check@4\n`,
   );
 });
 

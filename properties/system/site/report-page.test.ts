@@ -44,6 +44,7 @@ describe.runIf(CHROMIUM)("holdfast-check --html", () => {
     const invariants = [{ id: HOSTILE, sentence: HOSTILE, witness: HOSTILE, reached: 0 }];
     const suite = {
       ...emptyTally(),
+      ...{ conditions: {}, findings: [], accept: [], gone: [], toAccept: [] },
       name: HOSTILE,
       sites: null,
       notCovered: [HOSTILE],
