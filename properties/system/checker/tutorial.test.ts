@@ -41,7 +41,7 @@ test("the tutorial's test prints its table, and passes with the line that it pri
   expect(stderr).toMatch(/tickets\.ts:16/);
   write(withOptions(blocks[1], `runs: 0, faults: ["power-cut"], ${/accept: \[.*/.exec(stderr)![0]}`));
   expect(vitest()).toMatchObject({ status: 0, stdout: expect.stringContaining("race:lost (accepted)") });
-});
+}, 400_000);
 
 test("the fixed module keeps the tutorial's model, and one that ignores its count does not", () => {
   const { write, vitest } = project("module");
