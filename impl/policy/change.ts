@@ -6,19 +6,27 @@ import { syncFolder } from "../durable/folders.js";
 import { commit, prepare, type Prepared } from "../durable/journal.js";
 import { listConflicts } from "../durable/leftovers.js";
 import { removeUnlessChanged } from "../durable/replace.js";
-import { afterCommit, HoldfastError } from "../sys/errors.js";
+import * as sys from "../sys/calls.js";
+import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
 import type { Job } from "./job.js";
 import type { Rejection } from "./load.js";
+import type { Warning } from "./notices.js";
 import type { PlacedAction } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
-import { reportOf, type Report } from "./report.js";
-import { newFileAttributes, storeBeside } from "./store/access.js";
-import { ledgerBytes, storeLedger, type Ledger } from "./store/ledger.js";
+import { reportOf, withWarnings, type Report } from "./report.js";
+import { newFileAttributes } from "./store/access.js";
+import { hideFromGit } from "./store/git.js";
+import { keep, keptPath, tidyKept } from "./store/kept.js";
+import { ledgerBytes, quotesIn, storeLedger, type Ledger } from "./store/ledger.js";
+import { dropLedgerBesideLink } from "./store/linked.js";
 import { narrowRecords } from "./store/narrow.js";
 import { isChange, ledgerAfter, updateState } from "./store/state.js";
-import { canonical, type Json } from "./values.js";
+import { canonical, same, type Json } from "./values.js";
 
-const NO_EXCHANGE = "files cannot be exchanged here, so a save made at the very moment of the change may be lost";
+const NO_EXCHANGE: Warning = {
+  code: "no-exchange",
+  message: "files cannot be exchanged here, so a save made at the very moment of the change may be lost",
+};
 
 /** As it would be read back, so that a run with nothing to do writes nothing. */
 const stored = (ledger: Ledger): string => canonical(JSON.parse(JSON.stringify(ledger)) as Json);
@@ -35,7 +43,7 @@ export class FileChange {
   readonly #resumed: boolean;
   /** The changes of attempts that were committed and then forked. */
   readonly #done: PlacedAction[] = [];
-  readonly #warnings = new Set<string>();
+  readonly #warnings: Warning[] = [];
 
   /** The file has been recovered, and `ledger` read since. */
   constructor(job: Job, path: string, ledger: Ledger) {
@@ -54,18 +62,26 @@ export class FileChange {
 
   *plan(): Op<void> {
     const outcome = (this.outcome = yield* propose(this.job, this.path, this.#ledger));
-    if (!("refused" in outcome)) this.#nextLedger = yield* ledgerAfter(this.job, this.path, this.#ledger, outcome.plan);
+    if ("refused" in outcome) return;
+    const next = yield* ledgerAfter(this.job, this.path, this.#ledger, outcome.plan);
+    const texts = quotesIn(next);
+    // Other texts get another file, since the ledger that stands until the commit still needs its own.
+    const standing = same(texts, quotesIn(this.#ledger)) ? this.#ledger.quotes : undefined;
+    const quotes = texts.length === 0 ? undefined : (standing ?? `quotes-${yield* sys.random()}`);
+    this.#nextLedger = { ...next, quotes };
   }
 
   /** Does all that can fail for want of space or permission, and leaves the file as it is. */
   *stage(): Op<void> {
     if ("refused" in this.outcome || this.#prepared) return;
-    const { base, next, plan } = this.outcome;
-    for (const [file, text] of plan.copies) yield* storeBeside(this.path, file, text);
-    // Otherwise a power cut could keep the change, and lose the only copy of what it took.
-    if (plan.copies.size > 0) yield* syncFolder(dirname(this.path));
+    const { base, next, plan, mode } = this.outcome;
+    const exposure = yield* hideFromGit(this.path, this.job.home);
+    if (exposure) this.#warnings.push(exposure);
+    const [kept, { quotes }] = [new Map(plan.copies), this.#nextLedger];
+    if (quotes && quotes !== this.#ledger.quotes) kept.set(keptPath(this.path, quotes), JSON.stringify(quotesIn(this.#nextLedger)));
+    if (kept.size > 0) yield* keep(this.path, kept);
     if (next === null) return;
-    const attributes = base ? {} : yield* newFileAttributes(this.path);
+    const attributes = base ? {} : yield* newFileAttributes(this.path, mode);
     this.#prepared = yield* prepare(this.path, base, next, attributes, (change) =>
       ledgerBytes(this.#nextLedger, { change }),
     );
@@ -93,7 +109,7 @@ export class FileChange {
     yield* this.stage();
     const { outcome: fate, guard } = yield* commit(this.#prepared as Prepared);
     this.#prepared = undefined;
-    if (guard === "reread") this.#warnings.add(NO_EXCHANGE);
+    if (guard === "reread") this.#warnings.push(NO_EXCHANGE);
     if (fate === "undone") return yield* this.#again(attempts);
     this.#ledger = this.#nextLedger;
     yield* afterCommit(narrowRecords(path));
@@ -120,12 +136,12 @@ export class FileChange {
   }
 
   /** Returns why the state folder could not be brought up to date. The ledger then keeps the lines for the next run. */
-  *#record({ plan }: Proposal): Op<string | null> {
+  *#record({ plan, hasJoined }: Proposal): Op<string | null> {
     const { job, path } = this;
     const { unlogged } = this.#ledger;
     const lines = unlogged.flatMap((batch) => (batch.state === job.state ? batch.lines : []));
     try {
-      yield* updateState(job, path, plan, lines, this.#resumed);
+      yield* updateState(job, path, plan, lines, this.#resumed || hasJoined);
       if (lines.length === 0) return null;
       yield* storeLedger(path, { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) });
       return null;
@@ -142,11 +158,12 @@ export class FileChange {
     const whole = isRefused
       ? outcome
       : { ...outcome, plan: { ...outcome.plan, actions: [...this.#done, ...outcome.plan.actions] } };
-    const report = reportOf(job, whole);
+    const report = withWarnings(reportOf(job, whole), this.#warnings);
+    if (!isRefused && outcome.hasJoined) yield* dropLedgerBesideLink(job.target);
+    yield* bestEffort(tidyKept(this.path, this.#ledger.quotes));
     return {
       ...report,
       changed: report.changed || this.#done.length > 0,
-      warnings: [...report.warnings, ...this.#warnings],
       pending: isRefused ? null : yield* this.#record(outcome),
       conflicts: yield* listConflicts(this.path),
     };

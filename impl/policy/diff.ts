@@ -1,13 +1,13 @@
-/** A unified diff for people to read: secrets are hidden, and a very long line is cut down to its change. */
+/** A unified diff for people to read: only our own words are shown, and a very long line is cut down to its change. */
 import { structuredPatch } from "diff";
-import { withoutSecrets } from "./secrets.js";
+import { oneLine } from "./notices.js";
 
 const CONTEXT = 2;
 /** Past this many edits the search stops, and all between the first and the last is shown as replaced. */
 const EDIT_LIMIT = 2000;
 const LINE_LIMIT = 4000;
 
-const linesOf = (text: string | null): string[] => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
+const linesOf = (text: string | null): string[] => (text ? text.replace(/\r?\n$|\r$/, "").split(/\r\n|\n|\r/) : []);
 
 function commonLength(one: ArrayLike<string>, other: ArrayLike<string>): number {
   let length = 0;
@@ -28,7 +28,8 @@ function clipped(lines: readonly string[]): string[] {
 }
 
 /** Null stands for no file. */
-export function unifiedDiff(path: string, before: string | null, after: string | null): string {
+export function unifiedDiff(file: string, before: string | null, after: string | null, mask: (line: string) => string): string {
+  const path = oneLine(file);
   const [old, next] = [linesOf(before), linesOf(after)];
   // Only the middle of a large file is compared.
   const same = commonLength(old, next);
@@ -46,7 +47,7 @@ export function unifiedDiff(path: string, before: string | null, after: string |
   ];
   const range = (start: number, count: number): string => `${head + start - (count === 0 ? 1 : 0)},${count}`;
   const body = hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) => {
-    const shown = clipped(lines.map((line) => line.charAt(0) + withoutSecrets(line.slice(1))));
+    const shown = clipped(lines.map((line) => line.charAt(0) + mask(line.slice(1))));
     return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${textOf(shown)}`;
   });
   return `--- ${before === null ? "/dev/null" : path}\n+++ ${after === null ? "/dev/null" : path}\n${body.join("")}`;

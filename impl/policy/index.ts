@@ -20,6 +20,7 @@ import type { Drift, PlanReport, StatusReport } from "./inspect.js";
 import type { Install, Verb } from "./job.js";
 import type { Refused } from "./load.js";
 import { merge, mergeAndPurge } from "./merge.js";
+import type { Notice, NoticeCode } from "./notices.js";
 import type { Action } from "./plan/draft.js";
 import type { Report, TargetReport } from "./report.js";
 import { loadPolicy, resolveInstall, stateOf, type Invocation } from "./resolve.js";
@@ -28,8 +29,10 @@ import {
   type Block,
   type Hook,
   type Installer,
+  type Place,
   type Policy,
   type Surface,
+  type System,
   type Target,
 } from "./schema.js";
 import type { Manifest, Stamp } from "./store/manifest.js";
@@ -37,8 +40,8 @@ import type { Json, JsonObject, Path, Selector } from "./values.js";
 
 export { HoldfastError };
 export type { AsyncOptions, Options };
-export type { Block, Hook, Installer, Json, JsonObject, Path, Policy, Selector, Surface, Target };
-export type { Action, Drift, Manifest, Refused, ScanFinding, Stamp, Verb };
+export type { Block, Hook, Installer, Json, JsonObject, Path, Place, Policy, Selector, Surface, System, Target };
+export type { Action, Drift, Manifest, Notice, NoticeCode, Refused, ScanFinding, Stamp, Verb };
 export type { FlagsReport, HardenReport, PlanReport, Report, StatusReport, TargetReport };
 
 export type PolicySource = Policy | Installer | string | URL;
@@ -53,6 +56,8 @@ export interface PolicyOptions extends StateOptions {
   readonly target?: string | URL | undefined;
   /** Values for the policy's `variables`. */
   readonly variables?: Readonly<Record<string, string>> | undefined;
+  /** Tells this install apart from the owner's others, in place of the policy's own `scope`. */
+  readonly scope?: string | undefined;
   /** Take entries that are there already and match the policy as ours, as when an older installer wrote them. */
   readonly claim?: boolean | undefined;
 }
@@ -72,7 +77,7 @@ export interface FlagsOptions extends StateOptions {
   readonly set?: Readonly<Record<string, string | boolean>> | undefined;
 }
 
-const TYPES: OptionTypes = { target: "path", state: "path", variables: "object", claim: "boolean" };
+const TYPES: OptionTypes = { target: "path", state: "path", variables: "object", scope: "string", claim: "boolean" };
 const PLAN_TYPES: OptionTypes = { ...TYPES, verb: ["assert", "restore", "remove"] };
 const REMOVE_TYPES: OptionTypes = { ...TYPES, purge: "boolean" };
 const FLAGS_TYPES: OptionTypes = { state: "path", set: "object" };
@@ -84,8 +89,9 @@ function invocationOf(verb: Verb, given: PolicySource, options: PlanOptions): In
   const variables = { ...options.variables };
   const odd = Object.keys(variables).find((name) => !["string", "number", "boolean"].includes(typeof variables[name]));
   if (odd !== undefined) throw new HoldfastError("bad-input", `the variable ${odd} must be a string`);
+  if (options.scope?.trim() === "") throw new HoldfastError("bad-input", "the scope must not be blank");
   return {
-    ...{ verb, cwd, env: { ...process.env }, variables },
+    ...{ verb, cwd, env: { ...process.env }, variables, scope: options.scope },
     policy: isPath ? absolute(given) : { policy: checkPolicy(source, given), source, folder: cwd },
     target: options.target === undefined ? undefined : absolute(options.target),
     state: options.state === undefined ? undefined : absolute(options.state),

@@ -9,16 +9,17 @@ import * as sys from "../sys/calls.js";
 import { DENIED } from "../sys/errors.js";
 import { unifiedDiff } from "./diff.js";
 import type { Install } from "./job.js";
+import { maskFor } from "./masking.js";
 import type { Action } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
-import { calledOff, combined, reportOf, type Report } from "./report.js";
+import { calledOff, combined, reportOf, skipOf, type Report } from "./report.js";
 import { inLockOrder, sitesOf, type Site } from "./sites.js";
 import { unlessShutOut } from "./store/access.js";
 import { foreseeLedger } from "./store/ledger.js";
 import { readManifest, type Manifest } from "./store/manifest.js";
 
 export interface PlanReport extends Report {
-  /** One unified diff of all the files, for people to read. Values that look like secrets are hidden in it. */
+  /** One unified diff of all the files, for people to read. All that is not ours is hidden in it. */
   readonly diff: string;
 }
 
@@ -58,7 +59,7 @@ export function* lookAt({ job, path }: Site): Op<Look> {
   const behind = interrupted || ledger.unlogged.some(({ state }) => state === job.state);
   const pending = behind ? "an earlier run did not finish" : null;
   const report = { ...reportOf(job, outcome), pending, conflicts: yield* listConflicts(path as string) };
-  return "refused" in outcome ? { report } : { report, proposal: outcome };
+  return "refused" in outcome || skipOf(report) ? { report } : { report, proposal: outcome };
 }
 
 /** Runs `body` holding those locks of `paths` that exist, so that no install is seen halfway. */
@@ -99,6 +100,7 @@ export function* preview(install: Install): Op<PlanReport> {
       report.settings_path,
       proposal.base && proposal.before,
       proposal.deletes ? null : proposal.plan.text,
+      maskFor(proposal.plan.ours, proposal.isText),
     );
   });
   return { ...combined(install, reports), diff: diffs.join("") };

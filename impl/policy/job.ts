@@ -1,5 +1,6 @@
 /** What is to be done to one file. A job is plain JSON, so that an unfinished install can record it. */
-import type { Format, FormatName } from "./formats/index.js";
+import type { Format } from "./formats/index.js";
+import type { Warning } from "./notices.js";
 import type { Intent } from "./plan/rules.js";
 
 export type Verb = "status" | "plan" | "assert" | "restore" | "remove" | "harden" | "flags";
@@ -7,12 +8,14 @@ export type Verb = "status" | "plan" | "assert" | "restore" | "remove" | "harden
 export interface Job extends Intent, Format {
   readonly verb: Verb;
   readonly runtime: "claude-code" | "json";
-  readonly warnings: readonly string[];
+  readonly warnings: readonly Warning[];
   /** The file as the caller named it, and the state folder. */
   readonly target: string;
   readonly state: string;
-  /** The policy's other targets. `named` is how the policy spells one, which may mean another file in the next run. */
-  readonly siblings?: { file: string; format: FormatName; named?: string | undefined }[] | undefined;
+  /** A refusal of it does not stop the install. */
+  readonly optional?: boolean | undefined;
+  /** For the file, if it has to be made. */
+  readonly mode?: number | undefined;
 }
 
 /** What a policy comes to on this machine. */

@@ -34,6 +34,8 @@ export type Refused =
 export interface Rejection {
   readonly refused: Refused;
   readonly error: string;
+  /** The install has nothing on record in the file. */
+  readonly isUnrecorded?: boolean;
 }
 
 export interface Source {
@@ -143,6 +145,13 @@ export function* loadPatiently(
     if (loaded === null || "file" in loaded || !isUnparsed(loaded) || ms === undefined) return loaded;
     yield* sys.sleep(ms);
   }
+}
+
+/** The first bytes of a target as text, or nothing where it cannot be read. The merge then says why. */
+export function* startOf(target: string): Op<string> {
+  const path = yield* locate(target);
+  const fd = typeof path === "string" && (yield* sys.openNoFollow(path, "read", 0, "ENOENT", "ELOOP", ...DENIED));
+  return typeof fd === "number" ? Buffer.from(yield* closing(fd, target, sys.read(fd, 256, 0))).toString() : "";
 }
 
 /** A number that JSON cannot hold exactly becomes the nearest that it can, for the policy's check to refuse. */

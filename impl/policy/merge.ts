@@ -13,7 +13,7 @@ import { FileChange } from "./change.js";
 import { lookAt } from "./inspect.js";
 import type { Install } from "./job.js";
 import { locate, rejectionFor, type Rejection } from "./load.js";
-import { calledOff, combined, reportOf, type Report } from "./report.js";
+import { calledOff, combined, reportOf, skipOf, type Report } from "./report.js";
 import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
 import { mayWriteIn, unlessShutOut } from "./store/access.js";
 import { currentLedger } from "./store/ledger.js";
@@ -43,7 +43,7 @@ function* settledWithoutLock(sites: readonly Site[], isAtomic: boolean): Op<Map<
     const state = typeof path === "string" ? yield* lockState(path) : "barred";
     if (state === "there" || (state === "absent" && !job.remove && !(isAtomic && sites.length > 1))) continue;
     const { report } = yield* lookAt(site);
-    const isIdle = isAtomic && !report.ok ? true : job.remove === true && !report.changed;
+    const isIdle = (isAtomic && !report.ok) || skipOf(report) ? true : job.remove === true && !report.changed;
     // A lock that has appeared meanwhile may be that of a run which has changed what we saw.
     if (state === "barred" || (isIdle && (yield* lockState(path as string)) === "absent")) settled.set(site, report);
   }
@@ -88,9 +88,10 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
       reports.push({ ...(planned[index] as Report), conflicts: yield* listConflicts(path) });
     return { reports: isAtomic ? calledOff(reports) : reports };
   }
-  const all = [...changes.values()] as FileChange[];
-  yield* applyAll(all);
-  for (const change of all) reports.push(yield* afterCommit(change.acknowledge()));
+  const all = [...changes.values()].map((one, index) => (skipOf(planned[index] as Report) ? undefined : (one as FileChange)));
+  yield* applyAll(all.filter((one) => one !== undefined));
+  for (const [index, change] of all.entries())
+    reports.push(change ? yield* afterCommit(change.acknowledge()) : (planned[index] as Report));
   return { reports };
 }
 

@@ -1,26 +1,37 @@
 /** Reads one file and plans its change. The verbs that write and those that only look both start here. */
 import type { Op } from "../../spec/syscalls.js";
-import { beside, sha256 } from "../durable/names.js";
+import { sha256 } from "../durable/names.js";
 import type { FileContent } from "../durable/read.js";
-import { limitOf, parse, UnsafeEdit, write } from "./formats/index.js";
+import * as sys from "../sys/calls.js";
+import { dialectFor, limitOf, parse, write } from "./formats/index.js";
+import { UnsafeEdit } from "./formats/lines.js";
 import { foreignText, typeName, valueOf, type Document, type Member } from "./formats/tree.js";
+import { holdingOf } from "./installs/identity.js";
 import type { Job } from "./job.js";
 import { loadPatiently, type Rejection } from "./load.js";
+import type { Warning } from "./notices.js";
 import type { Medium } from "./plan/draft.js";
 import { plan, type Plan } from "./plan/planner.js";
 import { obstacleTo } from "./store/access.js";
 import { auditPath } from "./store/audit.js";
+import { keptPath } from "./store/kept.js";
 import type { Ledger } from "./store/ledger.js";
+import { joinLedgers, ledgerBesideLink } from "./store/linked.js";
 
 export interface Proposal {
   readonly base: FileContent | null;
   readonly before: string;
+  readonly isText: boolean;
   readonly plan: Plan;
   /** The new content, if it differs. */
   readonly next: Uint8Array | null;
   /** We made the file, and the last owner leaves it with nothing in it. */
   readonly deletes: boolean;
-  readonly warnings: readonly string[];
+  readonly warnings: readonly Warning[];
+  /** For the file, if it has to be made. */
+  readonly mode: number | undefined;
+  /** The plan has taken in a ledger that lies beside the target, which is a link. */
+  readonly hasJoined: boolean;
 }
 
 /** The kind of value that the policy takes the whole file to be. */
@@ -44,23 +55,40 @@ function mediumFor(job: Job, path: string): Medium {
     write: (document, before) => write(job, path, before, document),
     copyOf(document, member) {
       const text = `${copyText(job, document, member)}\n`;
-      return { file: beside(path, `copy-${sha256(text).slice(0, 8)}`), text };
+      return { file: keptPath(path, `copy-${sha256(text).slice(0, 8)}`), text };
     },
   };
 }
 
-/** `plan`, with what the ledger must say of the file itself. */
-function withProvenance(job: Job, planned: Plan, made: string | undefined): Plan {
-  const { siblings } = job;
-  const holdings = planned.ledger.holdings.map((one) =>
-    one.owner === job.owner && siblings?.length ? { ...one, siblings } : one,
-  );
-  return { ...planned, ledger: { ...planned.ledger, holdings, made } };
+/** What a file that we make starts with. */
+function blankFor(job: Job): string {
+  if (job.format === "json") return rootKind(job) === "array" ? "[]\n" : "{}\n";
+  const { isHook, language } = dialectFor(job, "");
+  return job.format === "text" && isHook && language === "sh" ? "#!/bin/sh\n" : "";
+}
+
+function* hostWarnings(job: Job, document: Document, base: FileContent | null): Op<Warning[]> {
+  const { target, runtime, remove, format } = job;
+  if (runtime === "claude-code" && document.liberties?.length) {
+    const found = document.liberties.join(" and ");
+    return [{ code: "not-strict-json", message: `${target} has ${found}. Claude Code reads strict JSON only, and may ignore the whole file` }];
+  }
+  // Husky has a shell read its hooks.
+  const isIdle = format === "text" && !remove && base && !(base.stat.mode & 0o100) && /[\\/]\.?(?:git)?hooks[\\/]/.test(target);
+  if (!isIdle || !dialectFor(job, "").isHook || !(yield* sys.can("permissions"))) return [];
+  return [{ code: "not-executable", message: `${target} is not executable, so git does not run it: chmod +x turns it on` }];
 }
 
 /** `source` is the name that holds the content of `path`, which is another while a change is unfinished. */
-export function* propose(given: Job, path: string, ledger: Ledger, source = path): Op<Proposal | Rejection> {
-  const claims = ledger.holdings.find(({ owner }) => owner === given.owner)?.claims;
+export function* propose(job: Job, path: string, own: Ledger, source = path): Op<Proposal | Rejection> {
+  const left = yield* ledgerBesideLink(job.target, path);
+  const ledger = left ? joinLedgers(own, left.ledger) : own;
+  const outcome = yield* proposeOn(job, path, ledger, source);
+  return "refused" in outcome ? { ...outcome, isUnrecorded: !holdingOf(ledger, job) } : { ...outcome, hasJoined: left !== undefined };
+}
+
+function* proposeOn(given: Job, path: string, ledger: Ledger, source: string): Op<Omit<Proposal, "hasJoined"> | Rejection> {
+  const claims = holdingOf(ledger, given)?.claims;
   const hasClaims = claims !== undefined;
   // Once the policy has dropped its last block, only the ledger says that the file is text.
   const isText = given.rules.length === 0 && claims?.some((one) => one.kind === "value" && one.policy === "block");
@@ -71,7 +99,7 @@ export function* propose(given: Job, path: string, ledger: Ledger, source = path
   });
   if (loaded && "refused" in loaded) return loaded;
   const kind = rootKind(job);
-  const blank = job.format !== "json" ? "" : kind === "array" ? "[]\n" : "{}\n";
+  const blank = blankFor(job);
   const before = loaded?.text ?? blank;
   const medium = mediumFor(job, path);
   const document = loaded?.document ?? medium.parse(before);
@@ -81,7 +109,7 @@ export function* propose(given: Job, path: string, ledger: Ledger, source = path
   }
   let planned: Plan;
   try {
-    planned = plan(medium, before, document, ledger, job);
+    planned = plan(medium, before, document, ledger, { ...job, isNew: loaded === null });
   } catch (error) {
     if (error instanceof UnsafeEdit) return { refused: "unsafe-edit", error: error.message };
     throw error;
@@ -99,12 +127,9 @@ export function* propose(given: Job, path: string, ledger: Ledger, source = path
 
   const isMade = base === null ? next !== null : ledger.made !== undefined && ledger.made === sha256(base.bytes);
   const isLeft = planned.ledger.holdings.length === 0;
-  const deletes = isMade && isLeft && planned.text.length < 16 && /^\s*(?:\{\}|\[\])?\s*$/.test(planned.text);
-  const warnings = [...(job.remove ? [] : job.warnings), ...planned.warnings];
-  if (job.runtime === "claude-code" && document.liberties?.length) {
-    const found = document.liberties.join(" and ");
-    warnings.push(`${job.target} has ${found}. Claude Code reads strict JSON only, and may ignore the whole file`);
-  }
+  const deletes = isMade && isLeft && (planned.text === blank || (planned.text.length < 16 && /^\s*(?:\{\}|\[\])?\s*$/.test(planned.text)));
+  const warnings = [...(job.remove ? [] : job.warnings), ...planned.warnings, ...(yield* hostWarnings(job, document, base))];
+  const mode = job.mode ?? (job.format === "text" && dialectFor(job, "").isHook ? 0o700 : undefined);
   const made = isMade && (deletes || !isLeft) ? (next ? sha256(next) : ledger.made) : undefined;
-  return { base, before, plan: withProvenance(job, planned, made), next, deletes, warnings };
+  return { base, before, plan: { ...planned, ledger: { ...planned.ledger, made } }, next, deletes, warnings, mode, isText: job.format === "text" };
 }

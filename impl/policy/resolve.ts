@@ -1,22 +1,22 @@
 /** Turns a policy into jobs. Whatever depends on the machine is settled here, so that the planner is pure. */
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { TARGET_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { recordPath } from "../durable/journal.js";
-import { absolute, inside } from "../durable/names.js";
-import { exists } from "../durable/read.js";
-import { mayLeadTo } from "../durable/own.js";
+import { absolute } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
 import { DENIED, HoldfastError } from "../sys/errors.js";
 import { homeFolder, stateFolder } from "../sys/home.js";
+import { dialectOf } from "./blocks/languages.js";
+import { blockName } from "./blocks/markers.js";
 import { isSettingsPath, settingsPath, showsClaudeCode } from "./claude-code/settings.js";
-import { formatOfFile } from "./formats/index.js";
-import { commentSyntaxOf } from "./formats/text.js";
+import { formatOfFile, type Format } from "./formats/index.js";
+import { fileOf, Namer, type Surroundings } from "./installs/files.js";
+import { historyOf } from "./installs/history.js";
 import type { Install, Job, Verb } from "./job.js";
-import { locate, readJson } from "./load.js";
+import { readJson, startOf } from "./load.js";
 import { rulesOf } from "./rules-of.js";
-import { badPolicy, checkPolicy, type CheckedPolicy, type Target } from "./schema.js";
-import { foreseeLedger } from "./store/ledger.js";
+import { appliesOn, badPolicy, checkPolicy, type CheckedPolicy, type System, type Target } from "./schema.js";
+import type { Sibling } from "./store/ledger.js";
 import { Variables } from "./variables.js";
 
 export interface Loaded {
@@ -32,9 +32,12 @@ export interface Invocation extends Pick<Job, "claim" | "restore" | "remove"> {
   readonly policy: string | Loaded;
   readonly target?: string | undefined;
   readonly state?: string | undefined;
+  readonly scope?: string | undefined;
   readonly variables?: Readonly<Record<string, string>> | undefined;
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
+  /** The default is the one that we run on. */
+  readonly system?: System | undefined;
 }
 
 export function* loadPolicy(given: string | Loaded): Op<Loaded> {
@@ -49,18 +52,15 @@ export function stateOf({ owner }: CheckedPolicy, { state, env, cwd }: Invocatio
   return absolute(resolve(cwd, state ?? join(stateFolder(env), "holdfast", folder)));
 }
 
-/** Where desktop programs keep their settings. */
-function appDataFolder(env: NodeJS.ProcessEnv): string {
-  const home = homeFolder(env);
-  if (process.platform === "win32") return env.APPDATA || join(home, "AppData", "Roaming");
-  if (process.platform === "darwin") return join(home, "Library", "Application Support");
-  return env.XDG_CONFIG_HOME || join(home, ".config");
-}
+const thisSystem = (): System =>
+  process.platform === "win32" ? "windows" : process.platform === "darwin" ? "macos" : "linux";
 
-function fileOf({ file, folderFrom }: Target, variables: Variables, { cwd, env }: Invocation): string {
-  const named = variables.fill(file.replace(/^~(?=[\\/])/, "{{home}}"));
-  const moved = folderFrom && env[folderFrom] ? join(env[folderFrom], basename(named)) : named;
-  return absolute(isAbsolute(moved) ? moved : inside(cwd, moved));
+/** The folders in which programs keep their settings: desktop programs, and those that follow XDG on every system. */
+function settingsFolders(env: NodeJS.ProcessEnv, system: System): { appData: string; xdgConfig: string } {
+  const home = homeFolder(env);
+  const xdgConfig = env.XDG_CONFIG_HOME || join(home, ".config");
+  if (system === "windows") return { xdgConfig, appData: env.APPDATA || join(home, "AppData", "Roaming") };
+  return { xdgConfig, appData: system === "macos" ? join(home, "Library", "Application Support") : xdgConfig };
 }
 
 function* whySkipped(file: string, when: Target["when"]): Op<string | null> {
@@ -70,62 +70,71 @@ function* whySkipped(file: string, when: Target["when"]): Op<string | null> {
   return found === "ENOENT" || found === "ENOTDIR" ? `${path} does not exist` : null;
 }
 
-interface Dropped {
-  readonly dropped: readonly Job[];
-  /** POLICY-12: those that a ledger has no right to name. */
-  readonly spared: readonly { file: string; skipped: string }[];
+function formatOf({ format, surfaces, comment, shell, language }: Target, file: string): Format {
+  if ((format ?? (surfaces[0]?.policy === "block" && "text")) !== "text") return { format: format ?? formatOfFile(file) };
+  return {
+    format: "text",
+    comment: typeof comment === "string" ? [comment] : comment,
+    language: language ?? (shell === "none" ? undefined : shell),
+  };
 }
 
-/**
- * The files that an earlier version of the policy changed and this one does not list, as its ledgers name them.
- * `listed` also has each target as the policy spells it: a run in another project leaves the first one's file alone.
- */
-function* droppedTargets(jobs: readonly Job[], listed: readonly string[]): Op<Dropped> {
-  const [dropped, doubted] = [new Map<string, Job>(), new Map<string, string>()];
-  const paths = new Set<unknown>();
-  for (const job of jobs) {
-    const path = yield* locate(job.target);
-    const found = typeof path === "string" && paths.add(path) ? yield* foreseeLedger(path) : path;
-    if (typeof found === "string" || "refused" in found || !found.stat) continue;
-    const holding = found.ledger.holdings.find(({ owner }) => owner === job.owner);
-    for (const { file, format, named = file } of holding?.siblings ?? []) {
-      if (listed.includes(file) || listed.includes(named)) continue;
-      const real = yield* locate(file);
-      if (typeof real !== "string" || (yield* mayLeadTo(found.stat, real))) {
-        dropped.set(file, { ...job, target: file, format, rules: [], warnings: [], remove: true, runtime: "json" });
-      } else if (yield* exists(recordPath(real))) {
-        doubted.set(file, `only the ledger of ${job.target} names it, and whoever wrote that may not write it`);
-      }
-    }
+/** One call of a verb, with its policy read. */
+class Resolver {
+  readonly state: string;
+  readonly system: System;
+  readonly around: Surroundings;
+  readonly namer: Namer;
+  readonly #invocation: Invocation;
+  readonly #loaded: Loaded;
+
+  constructor(invocation: Invocation, loaded: Loaded) {
+    const { env, cwd, system = thisSystem(), scope = loaded.policy.scope } = invocation;
+    const { policy, source, folder } = loaded;
+    const [state, home] = [stateOf(policy, invocation), homeFolder(env)];
+    const builtIn = { home, here: folder, state, ...settingsFolders(env, system) };
+    const variables = new Variables(source, builtIn, policy.variables, invocation.variables ?? {});
+    const { targets = [], surfaces } = policy;
+    this.#invocation = invocation;
+    this.#loaded = loaded;
+    this.state = state;
+    this.system = system;
+    this.around = { variables, cwd, env, home, scope };
+    this.namer = new Namer(this.around, targets, surfaces ? [{ file: "", surfaces }] : targets);
   }
-  const gone: Job[] = [];
-  // A file that is now listed under another name is not dropped.
-  for (const job of dropped.values()) if (!paths.has(yield* locate(job.target))) gone.push(job);
-  const spared = [...doubted].filter(([file]) => !dropped.has(file)).map(([file, skipped]) => ({ file, skipped }));
-  return { dropped: gone, spared };
+
+  *job(target: Target, file: string, isClaudeCode: boolean, isRelative = false): Op<Job> {
+    const { verb, claim, restore, remove } = this.#invocation;
+    const { policy, source } = this.#loaded;
+    const { state, system, around } = this;
+    const { owner, targets } = policy;
+    const runtime = target.runtime ?? (isClaudeCode ? "claude-code" : "json");
+    const format = formatOf(target, file);
+    const applying = target.surfaces.filter((one) => appliesOn(system, one));
+    const mayQuote = applying.some((one) => one.policy === "block" && one.text.includes("{{"));
+    const { language } = dialectOf(file, mayQuote ? yield* startOf(file) : "", format);
+    const surfaces = applying.map((one) => around.variables.surface(one, target.shell, language));
+    const mayBeClaudeCode =
+      runtime === "claude-code" || (!targets && !target.runtime && !/[\\/]\.(?:gemini|codex|cursor)[\\/]/.test(file));
+    const places = surfaces.flatMap((one) => (one.policy === "block" && one.place ? [[blockName(owner, one.id), one.place]] : []));
+    return {
+      ...(yield* rulesOf({ owner, runtime, state, source, system, mayBeClaudeCode }, surfaces)),
+      ...{ verb, owner, runtime, target: file, state, claim, restore, remove, home: around.home },
+      ...{ ...format, places: places.length > 0 ? Object.fromEntries(places) : undefined },
+      ...{ optional: target.optional, mode: target.mode === undefined ? undefined : Number.parseInt(target.mode, 8) },
+      installation: yield* this.namer.installation({ ...target, surfaces: applying }, file, isRelative),
+    };
+  }
 }
 
 export function* resolveInstall(invocation: Invocation): Op<Install> {
-  const { verb, claim, restore, remove, env } = invocation;
-  const { policy, source, folder } = yield* loadPolicy(invocation.policy);
-  const { owner, targets } = policy;
-  const [state, home] = [stateOf(policy, invocation), homeFolder(env)];
-  const builtIn = { home, here: folder, state, appData: appDataFolder(env) };
-  const variables = new Variables(source, builtIn, policy.variables ?? {}, invocation.variables ?? {});
-
-  function* jobFor(target: Target, file: string, isClaudeCode: boolean): Op<Job> {
-    const runtime = target.runtime ?? (isClaudeCode ? "claude-code" : "json");
-    const surfaces = policy.variables
-      ? target.surfaces.map((one) => variables.surface(one, file, target.shell))
-      : target.surfaces;
-    const mayBeClaudeCode =
-      runtime === "claude-code" || (!targets && !target.runtime && !/[\\/]\.(?:gemini|codex|cursor)[\\/]/.test(file));
-    const rules = yield* rulesOf({ owner, runtime, state, source, mayBeClaudeCode }, surfaces);
-    const format = target.format ?? (surfaces[0]?.policy === "block" ? "text" : formatOfFile(file));
-    const comment =
-      typeof target.comment === "string" ? ([target.comment] as const) : (target.comment ?? commentSyntaxOf(file));
-    return { ...rules, verb, owner, runtime, target: file, state, format, comment, claim, restore, remove, home };
-  }
+  const { verb, remove, env } = invocation;
+  const loaded = yield* loadPolicy(invocation.policy);
+  const { policy, source } = loaded;
+  const { targets } = policy;
+  if (targets && targets.length > TARGET_LIMIT) throw badPolicy(source, `it has more than ${TARGET_LIMIT} targets`);
+  const resolver = new Resolver(invocation, loaded);
+  const { state, system, around } = resolver;
 
   if (targets === undefined) {
     const target = { file: "", runtime: policy.runtime, surfaces: policy.surfaces ?? [] };
@@ -135,28 +144,31 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
       throw new HoldfastError("bad-input", `${source} does not say which file it is for: ${advice}`);
     }
     const file = invocation.target ?? absolute(resolve(invocation.cwd, settingsPath(env)));
-    return { verb, state, jobs: [yield* jobFor(target, file, isClaudeCode)] };
+    return { verb, state, jobs: [yield* resolver.job(target, file, isClaudeCode)] };
   }
 
   if (invocation.target !== undefined)
     throw new HoldfastError("bad-input", `${source} lists its own targets: give none`);
-  if (targets.length > TARGET_LIMIT) throw badPolicy(source, `it has more than ${TARGET_LIMIT} targets`);
-  const [jobs, listed]: [Job[], { file: string; skipped: string | null }[]] = [[], []];
-  const files: NonNullable<Job["siblings"]> = [];
+  const [given, listed]: [Job[], { file: string; skipped: string | null }[]] = [[], []];
+  const files: Sibling[] = [];
   for (const target of targets) {
-    const file = fileOf(target, variables, invocation);
-    const job = yield* jobFor(target, file, isSettingsPath(variables.fill(target.file)) || isSettingsPath(file));
+    const { file, isRelative } = fileOf(target, around);
+    if (!appliesOn(system, target)) {
+      listed.push({ file, skipped: `it is for ${target.systems?.join(" and ")}` });
+      continue;
+    }
+    const isClaudeCode = isSettingsPath(`/${around.variables.fill(target.file)}`) || isSettingsPath(file);
+    const job = yield* resolver.job(target, file, isClaudeCode, isRelative);
     // A removal also forgets a file that has been deleted since.
     const skipped = yield* whySkipped(file, remove && target.when === "file-exists" ? "folder-exists" : target.when);
     listed.push({ file, skipped });
     if (skipped !== null) continue;
-    jobs.push(job);
-    files.push({ file, format: job.format, named: target.file });
+    given.push(job);
+    const { folderFrom, homeFrom } = target;
+    files.push({ file, format: job.format, language: job.language, named: target.file, folderFrom, homeFrom });
   }
-  const { dropped, spared } = yield* droppedTargets(
-    jobs,
-    [...listed, ...targets].map(({ file }) => file),
-  );
+  const names = [...listed, ...targets].map(({ file }) => file);
+  const { jobs, dropped, spared } = yield* historyOf(given, names, around, resolver.namer);
   return {
     ...{ verb, state },
     jobs: [...jobs.map((job) => ({ ...job, siblings: files.filter(({ file }) => file !== job.target) })), ...dropped],

@@ -4,33 +4,64 @@ import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
 import { DENIED, HoldfastError } from "../sys/errors.js";
 import { shellWord } from "../sys/terminal.js";
-import { foreignFields, hookProblems, matcherKey, misspeltField } from "./claude-code/hooks.js";
+import { blockName } from "./blocks/markers.js";
+import { hookProblems, matcherKey, misspeltField } from "./claude-code/hooks.js";
 import { initialItems } from "./claude-code/settings.js";
-import { blockName, linesOf } from "./formats/text.js";
+import { linesOf } from "./formats/text.js";
 import type { Job } from "./job.js";
 import { readJson } from "./load.js";
-import type { ItemsRule, Rule } from "./plan/rules.js";
-import { badPolicy, type Block, type Hook, type Surface } from "./schema.js";
+import type { Warning } from "./notices.js";
+import type { HooksRule, ItemsRule, Rule } from "./plan/rules.js";
+import { appliesOn, badPolicy, type Block, type Hook, type Surface, type System } from "./schema.js";
 import { plainWords, scriptsIn, wordsOf } from "./shell.js";
 import { requireNoLure } from "./store/trust.js";
 import { fieldOf, isObject, pathKey, pathName, prefixesOf } from "./values.js";
+
+/** The names that hosts give to their lists of permissions. */
+const GRANTING = /^(?:allow|always_?allow|auto_?approve|trusted|additionalDirectories$|enabledMcpjsonServers$)|allow_?list$/i;
 
 function* isFile(path: string): Op<boolean> {
   const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP", ...DENIED);
   return typeof found !== "string" && found.kind === "file";
 }
 
-function* resolveHooks(hooks: readonly Hook[], warnings: string[]): Op<Hook[]> {
+/** The script that `hook` runs, if that is named in full and is not there. */
+function* missingScript({ command, args }: Hook): Op<string | undefined> {
+  const script = scriptsIn(args ? plainWords([command, ...args]) : wordsOf(command))[0]?.text;
+  const isNamed = script !== undefined && isAbsolute(script) && !/[$\0]/.test(script);
+  return isNamed && !(yield* isFile(script)) ? script : undefined;
+}
+
+/** `hook` with each of the other `suffixes` on its script. */
+function* twinsOf(hook: Hook, suffixes: readonly string[]): Op<NonNullable<HooksRule["twins"]>[string]> {
+  const words = [hook.command, ...(hook.args ?? [])];
+  const own = suffixes.find((suffix) => words.some((word) => word.includes(suffix)));
+  const twins: { hook: Hook; exists: boolean }[] = [];
+  for (const suffix of suffixes) {
+    if (own === undefined || suffix === own) continue;
+    const place = words.findIndex((word) => word.includes(own));
+    const [command = "", ...args] = words.map((word, index) => {
+      const at = word.lastIndexOf(own);
+      return index === place ? word.slice(0, at) + suffix + word.slice(at + own.length) : word;
+    });
+    // Which shell suits a script goes by its suffix, so the handler keeps the one that it has.
+    const { shell: _, ...rest } = hook;
+    const twin = { ...rest, command, ...(hook.args && { args }) };
+    twins.push({ hook: twin, exists: (yield* missingScript(twin)) === undefined });
+  }
+  return twins;
+}
+
+function* resolveHooks(hooks: readonly Hook[], warnings: Warning[]): Op<Hook[]> {
   const resolved = new Map<string, Hook>();
   for (const hook of hooks) {
     let { command } = hook;
     const mayBePath = !hook.args && hook.shell !== "powershell" && isAbsolute(command) && !command.includes("\0");
     // A command that is exactly a file's path means that file, even if a shell would split it.
     if (mayBePath && shellWord(command) !== command && (yield* isFile(command))) command = shellWord(command);
-    const script = scriptsIn(hook.args ? plainWords([command, ...hook.args]) : wordsOf(command))[0]?.text;
-    const missing = script !== undefined && isAbsolute(script) && !/[$\0]/.test(script) && !(yield* isFile(script));
+    const missing = yield* missingScript({ ...hook, command });
     if (missing && hook.optional) continue;
-    if (missing) warnings.push(`the hook ${hook.id} runs ${script}, which does not exist`);
+    if (missing) warnings.push({ code: "missing-script", message: `the hook ${hook.id} runs ${missing}, which does not exist` });
     // The host runs identical handlers once.
     const key = JSON.stringify([hook.event, matcherKey(hook.event, hook.matcher), command, hook.args]);
     if (!resolved.has(key)) resolved.set(key, { ...hook, command });
@@ -66,12 +97,13 @@ export function requireApart(source: string, rules: readonly Rule[]): void {
 /** `source` names the policy in errors. `mayBeClaudeCode` is set while nothing says that the host is another. */
 export interface Setting extends Pick<Job, "owner" | "runtime" | "state"> {
   readonly source: string;
+  readonly system: System;
   readonly mayBeClaudeCode: boolean;
 }
 
-function checkHooks({ source, runtime, mayBeClaudeCode }: Setting, hooks: readonly Hook[], warnings: string[]): void {
+function checkHooks({ source, mayBeClaudeCode }: Setting, hooks: readonly Hook[], warnings: Warning[]): void {
   for (const hook of hooks) {
-    const field = runtime === "claude-code" ? foreignFields(hook)[0] : misspeltField(hook);
+    const field = misspeltField(hook);
     if (field !== undefined) throw badPolicy(source, `the hook ${hook.id}: ${field}: no such field`);
     if (mayBeClaudeCode) warnings.push(...hookProblems(hook));
   }
@@ -82,7 +114,7 @@ export function* rulesOf(
   surfaces: readonly (Surface | Block)[],
 ): Op<Pick<Job, "rules" | "warnings">> {
   const rules: Rule[] = [];
-  const warnings: string[] = [];
+  const warnings: Warning[] = [];
   for (const surface of surfaces) {
     if (surface.policy === "block") {
       rules.push({
@@ -101,9 +133,13 @@ export function* rulesOf(
       const value = isObject(selector) && isObject(surface.value) ? { ...selector, ...surface.value } : surface.value;
       rules.push({ kind: "value", path, policy, value, keep, was: policy === "entry" ? surface.was : undefined });
     } else if (surface.hooks) {
-      checkHooks(setting, surface.hooks, warnings);
-      const hooks = yield* resolveHooks(surface.hooks, warnings);
-      rules.push({ kind: "hooks", path, hooks, formerFolders: surface.formerFolders ?? [] });
+      const { formerFolders = [], suffixes, reset } = surface;
+      const applying = surface.hooks.flatMap(({ systems, ...hook }) => (appliesOn(setting.system, { systems }) ? [hook] : []));
+      checkHooks(setting, applying, warnings);
+      const hooks = yield* resolveHooks(applying, warnings);
+      const twins: [string, NonNullable<HooksRule["twins"]>[string]][] = [];
+      for (const hook of suffixes ? hooks : []) twins.push([hook.id, yield* twinsOf(hook, suffixes ?? [])]);
+      rules.push({ kind: "hooks", path, hooks, formerFolders, reset, twins: suffixes && Object.fromEntries(twins) });
     } else if (surface.items) {
       const { items, extensions: from } = surface;
       const more = from ? yield* readExtensions(resolve(setting.state, from.file), from.key) : { extensions: [] };
@@ -111,6 +147,7 @@ export function* rulesOf(
         kind: "items",
         path,
         items,
+        grants: surface.grants ?? GRANTING.test(String(path.at(-1))),
         initial: setting.runtime === "claude-code" ? initialItems(path) : [],
         ...more,
       });

@@ -2,13 +2,26 @@
 import * as v from "valibot";
 import { POLICY_DEPTH_LIMIT } from "../../spec/policy/limits.js";
 import { HoldfastError } from "../sys/errors.js";
+import { LANGUAGES, type Language } from "./blocks/languages.js";
 import type { FormatName } from "./formats/index.js";
 import { isObject, type Json, type JsonObject, type Path, type Selector } from "./values.js";
 
 export const FORMATS = ["json", "toml", "yaml", "text"] as const;
 
-/** One command hook. For a host other than Claude Code, further fields go into the handler as they are. */
-export interface Hook {
+const SYSTEMS = ["linux", "macos", "windows"] as const;
+
+/** Any system other than macOS and Windows counts as Linux. */
+export type System = (typeof SYSTEMS)[number];
+
+/** A part of a policy that may be for some systems only. */
+export interface ForSystems {
+  readonly systems?: readonly System[] | undefined;
+}
+
+export const appliesOn = (system: System, { systems }: ForSystems): boolean => systems?.includes(system) ?? true;
+
+/** One command hook. Further fields go into the handler as they are. */
+export interface Hook extends ForSystems {
   /** Stays the same from one version of the policy to the next, so that a changed command is known as this hook. */
   readonly id: string;
   readonly event: string;
@@ -31,7 +44,7 @@ export interface Hook {
 }
 
 /** A part of the file, and who decides it. */
-export type Surface = { readonly path: Path; readonly description?: string | undefined } & (
+export type Surface = ForSystems & { readonly path: Path; readonly description?: string | undefined } & (
   | {
       readonly policy: "own" | "seed";
       readonly value: Json;
@@ -52,30 +65,49 @@ export type Surface = { readonly path: Path; readonly description?: string | und
       readonly items?: readonly Json[] | undefined;
       /** More `items`: the strings under `key` in a file that the operator keeps, relative to the state folder. */
       readonly extensions?: { readonly file: string; readonly key: string } | undefined;
+      /** The items are permissions, so one that the operator deletes stays away. By default, in lists such as `allow`. */
+      readonly grants?: boolean | undefined;
       /** Keys that the object must hold, each owned like an `own` surface. */
       readonly entries?: JsonObject | undefined;
       readonly hooks?: readonly Hook[] | undefined;
       /** Where the hooks' scripts used to be. A hook that runs one from there is pointed at the new place. */
       readonly formerFolders?: readonly string[] | undefined;
+      /** A hook's script with another of these endings is the same hook, and keeps its ending. */
+      readonly suffixes?: readonly string[] | undefined;
+      /** The hooks' fields that every assert puts back, though the operator has changed them. */
+      readonly reset?: readonly string[] | undefined;
     }
 );
 
+/** Where a new block goes. `before` and `after` name the first line that starts with their text. */
+export type Place = "start" | "end" | { readonly before: string } | { readonly after: string };
+
 /** Lines between two marker comments in a text file. */
-export interface Block {
+export interface Block extends ForSystems {
   readonly policy: "block";
   /** Named in the markers, so keep it from version to version. */
   readonly id: string;
   readonly text: string;
+  /** By default, the last place where it runs and changes no meaning. */
+  readonly place?: Place | undefined;
   readonly description?: string | undefined;
 }
 
 /** One file of an install. */
-export interface Target {
+export interface Target extends ForSystems {
   /** A relative path starts at the working folder. */
   readonly file: string;
   readonly description?: string | undefined;
   /** An environment variable that names the file's folder when it is set, such as `CODEX_HOME`. */
   readonly folderFrom?: string | undefined;
+  /** An environment variable that stands for the home folder when it is set, such as `GEMINI_CLI_HOME`. */
+  readonly homeFrom?: string | undefined;
+  /** If the file cannot be merged, skip it with a warning, and install the others. */
+  readonly optional?: boolean | undefined;
+  /** The mode of the file if it has to be made, such as `"644"`. */
+  readonly mode?: string | undefined;
+  /** For blocks: the file's language, where its name and its first line do not show it. */
+  readonly language?: Language | undefined;
   /** Skip the file unless its folder exists, or it does: that is how an installed host shows. */
   readonly when?: "always" | "folder-exists" | "file-exists" | undefined;
   /** By default `"text"` for blocks, and otherwise what the extension says, or `"json"`. */
@@ -94,10 +126,12 @@ export interface Policy {
   readonly version?: 1 | undefined;
   /** The tool's name. Entries are recorded under it. */
   readonly owner: string;
+  /** Tells apart installs of one owner that their project and their variables do not. */
+  readonly scope?: string | undefined;
   readonly description?: string | undefined;
   /** By default `"claude-code"` if a surface is one that only Claude Code has, and otherwise `"json"`. */
   readonly runtime?: "claude-code" | "json" | undefined;
-  /** Turns on `{{name}}` in strings, and defines names besides `home`, `here`, `state` and `appData`. */
+  /** Defines names for `{{name}}` besides the built-in ones, and makes any other an error. */
   readonly variables?: Readonly<Record<string, string>> | undefined;
   readonly surfaces: readonly Surface[];
   /** Each flag's type, or the words that it may be. */
@@ -131,7 +165,11 @@ export const pathSchema: v.GenericSchema<unknown, Path[number][]> = v.pipe(
 );
 export const jsonSchema = v.custom<Json>((value) => value !== undefined, "a value is missing");
 
+const systems = v.optional(v.pipe(v.array(v.picklist(SYSTEMS)), v.nonEmpty()));
+const words = v.optional(v.array(word));
+
 const hookSchema = v.looseObject({
+  systems,
   id: word,
   event: word,
   matcher: text,
@@ -148,7 +186,7 @@ const hookSchema = v.looseObject({
   description: text,
 });
 
-const common = { path: pathSchema, description: text };
+const common = { path: pathSchema, description: text, systems };
 const surfaceSchema = v.variant("policy", [
   v.strictObject({ ...common, policy: v.literal("own"), value: jsonSchema, keep: truth }),
   v.strictObject({
@@ -158,7 +196,10 @@ const surfaceSchema = v.variant("policy", [
     extensions: v.optional(v.strictObject({ file: word, key: v.string() })),
     entries: v.optional(v.custom<JsonObject>(isObject, "it must be an object")),
     hooks: v.optional(v.array(hookSchema)),
-    formerFolders: v.optional(v.array(word)),
+    grants: truth,
+    formerFolders: words,
+    suffixes: words,
+    reset: words,
   }),
   v.strictObject({ ...common, policy: v.literal("seed"), value: jsonSchema, keep: truth }),
   v.strictObject({
@@ -175,6 +216,13 @@ const surfaceSchema = v.variant("policy", [
       v.regex(/^[\w.@+-]*\w$/, "it must be letters, digits and . @ + - _, and end in a letter or digit"),
     ),
     text: v.string(),
+    place: v.optional(
+      v.union(
+        [v.picklist(["start", "end"]), v.strictObject({ before: word }), v.strictObject({ after: word })],
+        'it must be "start", "end", { "before": "a line" } or { "after": "a line" }',
+      ),
+    ),
+    systems,
     description: text,
   }),
   v.strictObject({ ...common, policy: v.literal("operator") }),
@@ -183,10 +231,16 @@ const surfaceSchema = v.variant("policy", [
 const runtime = v.optional(v.picklist(["claude-code", "json"]));
 const opener = v.pipe(v.string(), v.regex(/^(?:[^\w\s]\S{0,15}|rem|dnl)$/i, "it must be a sign such as # or //"));
 const closer = v.pipe(v.string(), v.regex(/^[^\w\s]{1,8}$/, "it must be a sign such as -->"));
+const MODE = 'it must be three octal digits in quotes, such as "644", that let the owner read and write';
 const targetSchema = v.strictObject({
   file: word,
   description: text,
   folderFrom: v.optional(word),
+  homeFrom: v.optional(word),
+  optional: truth,
+  systems,
+  mode: v.optional(v.pipe(v.string(MODE), v.regex(/^0?[67][0-7]{2}$/, MODE))),
+  language: v.optional(v.picklist(LANGUAGES)),
   when: v.optional(v.picklist(["always", "folder-exists", "file-exists"])),
   format: v.optional(v.picklist(FORMATS)),
   runtime,
@@ -199,6 +253,7 @@ const policySchema = v.strictObject({
   $schema: text,
   version: v.optional(v.literal(1)),
   owner: word,
+  scope: v.optional(word),
   description: text,
   runtime,
   variables: v.optional(v.record(v.pipe(v.string(), v.regex(/^\w+$/)), v.string())),
@@ -233,12 +288,16 @@ function problemOf(surface: Surface | Block): string | undefined {
       (isObject(value) && Object.entries(last).every(([key, part]) => (value[key] ?? part) === part));
     return fits ? undefined : "its value must be an object that the selector at the end of its path selects";
   }
-  const { items, entries, hooks, extensions, formerFolders } = surface;
+  const { items, entries, hooks, extensions } = surface;
   if ([items, entries, hooks].filter(Boolean).length !== 1) return "it needs exactly one of items, entries and hooks";
   if (extensions && !items) return "extensions go with items";
-  if (formerFolders && !hooks) return "formerFolders go with hooks";
-  const ids = new Set<string>();
-  const repeated = hooks?.find(({ id }) => ids.size === ids.add(id).size);
+  if (surface.grants !== undefined && !items) return "grants goes with items";
+  const stray = (["formerFolders", "suffixes", "reset"] as const).find((field) => surface[field] && !hooks);
+  if (stray) return `${stray} go with hooks`;
+  const repeated = SYSTEMS.flatMap((system) => {
+    const ids = new Set<string>();
+    return hooks?.filter((hook) => appliesOn(system, hook) && ids.size === ids.add(hook.id).size) ?? [];
+  })[0];
   return repeated && `two hooks have the id ${JSON.stringify(repeated.id)}`;
 }
 

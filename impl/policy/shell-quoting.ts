@@ -10,7 +10,7 @@ export type Shell = "sh" | "fish" | "powershell" | "cmd";
 /** Gives a variable's value. Calls to `refuse` end the filling. */
 export interface Filling {
   valueOf(name: string): string;
-  refuse(name: string, why: string): never;
+  refuse(name: string, why: string, advice?: string): never;
 }
 
 export const VARIABLE = /\{\{(\w+)\}\}/g;

@@ -27,13 +27,19 @@ export const programName = (path: string): string => path.replace(/^.*[\\/]/s, "
 /** The spellings of the home folder that a shell expands at the start of a word. */
 const HOME = /^(?:~|"?\$(?:HOME|\{HOME\})"?)(?=\/|["']\/|$)/;
 
+const DRIVE = /^["']?[A-Za-z]:[\\/]/;
+
 function textOf(spelling: string, home: string | undefined): string {
+  // A path of Windows means the same with either slash, and a backslash in it escapes nothing.
+  if (DRIVE.test(spelling)) return unquoted(spelling.replaceAll("\\", "/")).replace(/^./, (drive) => drive.toUpperCase());
   const text = unquoted(spelling);
   return home !== undefined && HOME.test(spelling) ? text.replace(/^(?:~|\$HOME|\$\{HOME\})/, () => home) : text;
 }
 
 export function wordsOf(command: string, home?: string): Word[] {
-  return [...command.matchAll(TOKEN)].map(({ 0: spelling, 1: comment, 2: operator, index }) => ({
+  // PowerShell needs an `&` before a program's name that is quoted.
+  const tokens = [...command.matchAll(TOKEN)].filter(({ 0: spelling }, place) => place > 0 || spelling !== "&");
+  return tokens.map(({ 0: spelling, 1: comment, 2: operator, index }) => ({
     text: comment ?? operator ?? textOf(spelling, home),
     kind: comment ? "comment" : operator ? "operator" : "word",
     start: index,
@@ -62,6 +68,15 @@ export function programsIn(words: readonly Word[]): Word[] {
 /** The first script that the command runs by its full path. An interpreter is nobody's script. */
 export const scriptsIn = (words: readonly Word[]): Word[] =>
   programsIn(words).filter(({ text }) => /^(?:[/~$]|[A-Za-z]:)/.test(text) && !RUNNER.test(programName(text)));
+
+/** The stretch of `words` that is `part`, a command with no script. With `isWhole`, it has no further arguments. */
+export function commandIn(words: readonly Word[], part: readonly Word[], isWhole: boolean): Word[] | undefined {
+  for (const start of programsIn(words).map((program) => words.indexOf(program))) {
+    const isThere = part.every(({ text }, offset) => words[start + offset]?.text === text);
+    if (isThere && !(isWhole && words[start + part.length]?.kind === "word")) return words.slice(start, start + part.length);
+  }
+  return undefined;
+}
 
 /** The stretch of `words` that is `part`, where it runs the script of `part`. */
 export function stretchOf(words: readonly Word[], part: readonly Word[]): Word[] | undefined {

@@ -78,7 +78,8 @@ export function* unfinishedAt(path: string): Op<TransactionNote | null> {
 function jobIn({ job }: TransactionNote, path: string): Job {
   const { owner, state, format, rules, warnings } = (job ?? {}) as Partial<Job>;
   const hasNames = [owner, state, format].every((one) => typeof one === "string");
-  if (hasNames && Array.isArray(rules) && Array.isArray(warnings)) return job as Job;
+  // Nobody hears the warnings of a job that another run finishes.
+  if (hasNames && Array.isArray(rules) && Array.isArray(warnings)) return { ...(job as Job), warnings: [] };
   throw refusal("unsupported", notePath(path), "records an unfinished install, but is damaged: move it away");
 }
 

@@ -34,6 +34,10 @@ export function canonical(value: Json): string {
 export const digestOf = (value: Json): string => sha256(canonical(value));
 export const same = (one: Json, other: Json): boolean => canonical(one) === canonical(other);
 
+/** Like {@link same}, where undefined stands for a key that is absent. */
+export const equal = (one: Json | undefined, other: Json | undefined): boolean =>
+  one === undefined || other === undefined ? one === other : same(one, other);
+
 /** Whether `value` is `part`, perhaps with more keys in its objects. */
 export function covers(value: Json | undefined, part: Json): boolean {
   if (!isObject(value) || !isObject(part)) return value !== undefined && same(value, part);

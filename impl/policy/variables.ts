@@ -1,6 +1,7 @@
 /** Replaces `{{name}}` in a policy, and quotes each value for whatever will read it. */
-import { basename } from "node:path";
 import { HoldfastError } from "../sys/errors.js";
+import type { Language } from "./blocks/languages.js";
+import { fillBlock } from "./blocks/quoting.js";
 import { isCommandSetting } from "./claude-code/settings.js";
 import { badPolicy, type Block, type Surface, type Target } from "./schema.js";
 import { fillForShell, scriptAmong, VARIABLE, type Filling, type Shell } from "./shell-quoting.js";
@@ -10,38 +11,43 @@ const VALUE_LIMIT = 65_536;
 
 /** The top-level settings in which a `command` is a command line. */
 const RUN_BY_A_SHELL = ["hooks", "statusLine", "subagentStatusLine", "fileSuggestion"];
-
-const SHELL_FILES: readonly (readonly [RegExp, Shell])[] = [
-  [/\.fish$/, "fish"],
-  [/\.psm?1$/, "powershell"],
-  [/\.(?:bat|cmd)$/, "cmd"],
-  [
-    /\.(?:ba|z|k)?sh$|^\.?(?:(?:ba|z|k|mk)?shrc|[zx]?profile|zshenv|zlog(?:in|out)|bash[_.]\w+|envrc|aliases|exports|xinitrc)(?:\.\w+)?$/,
-    "sh",
-  ],
-  [/^(?:pre|post|prepare)-[a-z-]+$|^commit-msg$/, "sh"],
-];
+/** The built-in names that differ from one install of a user's to the next. */
+const LOCAL = ["here", "state"];
+/** Stands for the braces of a name that is only text, while the others are filled. */
+const BRACES = "\uFDD1";
 
 export class Variables implements Filling {
+  /** The declared names whose values do not come from others'. */
+  readonly independent: string[] = [];
   readonly #source: string;
   readonly #known: Map<string, string>;
+  readonly #behind = new Map(LOCAL.map((name) => [name, [name]]));
+  readonly #isStrict: boolean;
 
   /** `builtIn` are always there. `given` override those that the policy has `declared`. */
   constructor(
     source: string,
     builtIn: Record<string, string>,
-    declared: Readonly<Record<string, string>>,
+    declared: Readonly<Record<string, string>> | undefined,
     given: Readonly<Record<string, string>>,
   ) {
     this.#source = source;
     this.#known = new Map(Object.entries(builtIn));
-    const unknown = Object.keys(given).find((name) => !Object.hasOwn(declared, name));
+    this.#isStrict = declared !== undefined;
+    const unknown = Object.keys(given).find((name) => !Object.hasOwn(declared ?? {}, name));
     if (unknown !== undefined) throw new HoldfastError("bad-input", `${source} has no variable named ${unknown}`);
-    for (const [name, value] of Object.entries(declared)) {
+    for (const [name, value] of Object.entries(declared ?? {})) {
       const filled = Object.hasOwn(given, name) ? String(given[name]) : this.fill(value);
       if (filled.length > VALUE_LIMIT) throw badPolicy(source, `{{${name}}} has more than 65,536 characters`);
+      const isDerived = value.search(VARIABLE) !== -1 && filled === this.#tried(value);
+      if (!isDerived) this.independent.push(name);
+      this.#behind.set(name, isDerived ? this.behind(value) : [name]);
       this.#known.set(name, filled);
     }
+  }
+
+  #tried(text: string): string {
+    return text.replace(VARIABLE, (whole, name: string) => this.#known.get(name) ?? whole);
   }
 
   readonly valueOf = (name: string): string => {
@@ -50,45 +56,66 @@ export class Variables implements Filling {
     return value;
   };
 
-  readonly refuse = (name: string, why: string): never => {
-    const advice = "pass it as an argument, or assign it to a shell variable first";
+  readonly refuse = (name: string, why: string, advice = "pass it as an argument, or assign it to a shell variable first"): never => {
     throw badPolicy(this.#source, `{{${name}}} stands ${why}, where its value could be run as code: ${advice}`);
   };
 
-  fill(text: string, shell?: Shell): string {
-    return shell ? fillForShell(shell, text, this) : text.replace(VARIABLE, (_, name: string) => this.valueOf(name));
+  /** The variables that decide what `text` becomes, leaving out those that are the same for all of a user's installs. */
+  behind(text: string): string[] {
+    return [...new Set([...text.matchAll(VARIABLE)].flatMap(([, name = ""]) => this.#behind.get(name) ?? []))];
+  }
+
+  /** For a file's name, or another variable. */
+  fill(text: string): string {
+    return text.replace(VARIABLE, (_, name: string) => this.valueOf(name));
+  }
+
+  /** In a policy that declares no variables, a name that is not built in is text. */
+  #within(text: string, fill: (template: string) => string): string {
+    if (this.#isStrict || !text.includes("{{")) return fill(text);
+    const template = text.replace(VARIABLE, (whole, name: string) => (this.#known.has(name) ? whole : `${BRACES}${name}}}`));
+    return fill(template).replaceAll(BRACES, "{{");
+  }
+
+  #text(text: string, shell?: Shell): string {
+    return this.#within(text, (template) => (shell ? fillForShell(shell, template, this) : this.fill(template)));
+  }
+
+  json(value: Json): Json {
+    return this.#walk(value, undefined, true);
   }
 
   /** `shell` runs a `command` that has no `args`, unless `onlyHooks` limits that to those of the type `command`. */
   #walk(value: Json, shell: Shell | undefined, onlyHooks: boolean): Json {
-    if (typeof value === "string") return this.fill(value);
+    if (typeof value === "string") return this.#text(value);
     if (isList(value)) return value.map((part) => this.#walk(part, shell, onlyHooks));
     if (!isObject(value)) return value;
     const { command, args } = value;
-    const script = typeof command === "string" && isList(args) ? scriptAmong(this.fill(command), args) : undefined;
+    const script = typeof command === "string" && isList(args) ? scriptAmong(this.#text(command), args) : undefined;
     const part = (key: string, inner: Json): Json => {
       if (key === "args" && script && isList(inner)) {
         return inner.map((arg, index) =>
           index === script.index && typeof arg === "string"
-            ? this.fill(arg, script.shell)
+            ? this.#text(arg, script.shell)
             : this.#walk(arg, shell, onlyHooks),
         );
       }
       const isRun =
         key === "command" ? args === undefined && (!onlyHooks || value.type === "command") : isCommandSetting(key);
       if (!isRun || typeof inner !== "string") return this.#walk(inner, shell, onlyHooks);
-      return this.fill(inner, value.shell === "powershell" ? "powershell" : shell);
+      return this.#text(inner, value.shell === "powershell" ? "powershell" : shell);
     };
-    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, part(key, inner)]));
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [this.#text(key), part(key, inner)]));
   }
 
-  surface(surface: Surface | Block, file: string, chosen: Target["shell"]): Surface | Block {
-    const named = chosen === "none" ? undefined : chosen;
+  /** `language` is that of a text file. `chosen` overrides it. */
+  surface(surface: Surface | Block, chosen: Target["shell"], language: Language | undefined): Surface | Block {
     if (surface.policy === "block") {
-      const byName = SHELL_FILES.find(([pattern]) => pattern.test(basename(file).toLowerCase()))?.[1];
-      return { ...surface, text: this.fill(surface.text, chosen ? named : byName) };
+      const quoting = chosen === "none" ? "plain" : (chosen ?? language);
+      const text = this.#within(surface.text, (template) => fillBlock(quoting, template, this));
+      return { ...surface, text, place: this.json(surface.place as Json) as Block["place"] };
     }
-    const shell = chosen ? named : "sh";
+    const shell = chosen === "none" ? undefined : (chosen ?? "sh");
     // An entry is usually an MCP server, whose command is a program's path and meets no shell.
     const [first, last] = [surface.path[0], surface.path.at(-1)];
     const isRun = typeof first === "string" && RUN_BY_A_SHELL.includes(first);
@@ -96,7 +123,7 @@ export class Variables implements Filling {
     const filled = this.#walk(surface as unknown as JsonObject, shell, onlyHooks) as unknown as Surface;
     const isCommand = isCommandSetting(last) || (isRun && last === "command");
     return isCommand && "value" in surface && typeof surface.value === "string"
-      ? ({ ...filled, value: this.fill(surface.value, shell) } as Surface)
+      ? ({ ...filled, value: this.#text(surface.value, shell) } as Surface)
       : filled;
   }
 }

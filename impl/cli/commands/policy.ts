@@ -50,6 +50,7 @@ export function register(parent: Command): void {
   const addMerging = (name: string, description: string, ...examples: string[]): Command =>
     add(name, description, ...examples)
       .option("--var <name=value>", "set one of the policy's variables; may be repeated", collectVariable)
+      .option("--scope <name>", "tell this install apart from the owner's others")
       .option("--claim", "take entries that are there already and match the policy as ours");
   parent.addHelpText("after", `\nExamples:\n${EXAMPLES}`);
 

@@ -1,5 +1,6 @@
 /** Reports as people read them. */
 import type { Action, HardenReport, PlanReport, Report, StatusReport, TargetReport } from "../../policy/index.js";
+import { oneLine } from "../../policy/notices.js";
 import { withoutSecrets } from "../../policy/secrets.js";
 import { printable } from "../../sys/terminal.js";
 
@@ -29,7 +30,7 @@ export function diffText({ diff }: PlanReport, color: boolean): string {
 }
 
 const row = (word: string, subject: string, detail: string): string =>
-  `${word.padEnd(12)} ${subject}${detail && `: ${detail}`}`;
+  oneLine(`${word.padEnd(12)} ${subject}${detail && `: ${detail}`}`);
 
 function actionLines({ action, surface, detail, items = [] }: Action): string[] {
   // Every removal is listed, however many there are.
@@ -40,7 +41,7 @@ function actionLines({ action, surface, detail, items = [] }: Action): string[] 
 }
 
 function targetText(target: TargetReport): string {
-  if (target.skipped !== null) return `${target.file}: skipped, since ${target.skipped}`;
+  if (target.skipped !== null) return oneLine(`${target.file}: skipped, since ${target.skipped}`);
   return reportText(target);
 }
 
@@ -51,7 +52,7 @@ export function reportText({ verb, settings_path: path, changed, error, actions,
   if (targets) return targets.map(targetText).join("\n");
   const lines = actions.filter(({ action }) => action !== "noop").flatMap(actionLines);
   const outcome = verb === "plan" ? (changed ? "would change" : "would not change") : changed ? "changed" : "unchanged";
-  return [...lines, `${path}: ${outcome}`].join("\n");
+  return [...lines, `${oneLine(path)}: ${outcome}`].join("\n");
 }
 
 export function statusText({ drift: { findings, ok, settings_path: path }, targets }: StatusReport): string {
@@ -61,7 +62,7 @@ export function statusText({ drift: { findings, ok, settings_path: path }, targe
   const subject = targets
     ? `${targets.filter(({ skipped }) => skipped === null).length} of ${targets.length} targets apply`
     : path;
-  return [...lines, `${subject}: ${ok ? "no drift" : "drifted"}`].join("\n");
+  return [...lines, `${oneLine(subject)}: ${ok ? "no drift" : "drifted"}`].join("\n");
 }
 
 export function hardenText(report: HardenReport): string {
@@ -76,5 +77,5 @@ export function noticesOf({ warnings = [], conflicts = [], pending }: Partial<Re
     ...conflicts.map((path) => `conflict: ${path} holds a save that could not be put back: merge it, then delete it`),
     ...(pending ? [`pending: the next assert or remove completes the records: ${pending}`] : []),
   ];
-  return printable(lines.map((line) => `${line}\n`).join(""));
+  return lines.map((line) => `${oneLine(line)}\n`).join("");
 }

@@ -1,4 +1,5 @@
 /** Hooks as Claude Code's hooks reference describes them: events, matchers, and what makes a handler never run. */
+import type { Warning } from "../notices.js";
 import type { Hook } from "../schema.js";
 import type { Json } from "../values.js";
 
@@ -12,7 +13,7 @@ const EVENTS = [
   ...[...IGNORE_MATCHERS, ...TOOL_EVENTS, "SessionStart", "SessionEnd", "Setup", "UserPromptExpansion", "Notification"],
   ...["SubagentStart", "SubagentStop", "StopFailure", "InstructionsLoaded", "ConfigChange", "FileChanged"],
   ...["DirectoryAdded", "PreCompact", "PostCompact", "PreModelSwitch", "PostModelSwitch", "Elicitation"],
-  "ElicitationResult",
+  ...["ElicitationResult", "Interrupt", "PreSkillShellCommand"],
 ];
 const FIELDS = [
   "id",
@@ -28,6 +29,8 @@ const FIELDS = [
   "shell",
   "optional",
   "once",
+  "onFailure",
+  "systems",
 ];
 export const SHELLS: readonly string[] = ["bash", "powershell"];
 
@@ -48,11 +51,11 @@ function distance(one: string, other: string): number {
 const nearest = (word: string, known: readonly string[]): string | undefined =>
   known.find((one) => word.length < 40 && distance(word.toLowerCase(), one.toLowerCase()) <= (one.length > 5 ? 2 : 1));
 
-export const foreignFields = (hook: Hook): string[] => Object.keys(hook).filter((field) => !FIELDS.includes(field));
+const foreignFields = (hook: Hook): string[] => Object.keys(hook).filter((field) => !FIELDS.includes(field));
 
-/** A field that no host can mean, because it is one of the usual ones misspelt. */
+/** A field that no host can mean, because it is one of the usual ones misspelt. `timeoutMs` is none. */
 export const misspeltField = (hook: Hook): string | undefined =>
-  foreignFields(hook).find((field) => field === "type" || nearest(field, FIELDS));
+  foreignFields(hook).find((field) => field === "type" || (!/^[a-z]{4,}[A-Z][a-z]$/.test(field) && nearest(field, FIELDS)));
 
 /** Whether `hook` seems meant for Claude Code. Hosts such as Cursor start their events in lower case. */
 export const isClaudeCodes = (hook: Hook): boolean =>
@@ -76,12 +79,12 @@ function matcherProblem({ event, matcher }: Hook): string | undefined {
 }
 
 /** Why Claude Code would not run `hook` as its author expects. */
-export function hookProblems(hook: Hook): string[] {
+export function hookProblems(hook: Hook): Warning[] {
   const { event, shell } = hook;
   const meant = nearest(event, EVENTS);
-  return [
-    !EVENTS.includes(event) &&
-      `is on ${event}, which is no event of Claude Code's${meant ? `: did you mean ${meant}?` : ""}`,
+  const advice = meant ? `did you mean ${meant}?` : "it is registered as it is";
+  const unknown = `the hook ${hook.id} is on ${event}, which holdfast does not know of Claude Code: ${advice}`;
+  const problems = [
     shell !== undefined &&
       !SHELLS.includes(shell) &&
       `has the shell ${shell}, and Claude Code knows only ${SHELLS.join(" and ")}`,
@@ -90,7 +93,8 @@ export function hookProblems(hook: Hook): string[] {
       !TOOL_EVENTS.includes(event) &&
       `has "if", so on ${event} it never runs`,
     matcherProblem(hook),
-  ].flatMap((problem) => (problem ? [`the hook ${hook.id} ${problem}`] : []));
+  ].flatMap((one): Warning[] => (one ? [{ code: "hook-never-runs", message: `the hook ${hook.id} ${one}` }] : []));
+  return EVENTS.includes(event) ? problems : [{ code: "unknown-event", message: unknown }, ...problems];
 }
 
 /** Equal for two matchers that select the same tools, and empty for one that selects all. */

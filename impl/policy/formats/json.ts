@@ -2,7 +2,7 @@
 import { JsonScanner } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { BracketWriter, layoutOf, type Brackets } from "./brackets.js";
-import { newlineOf } from "./lines.js";
+import { newlineAt } from "./lines.js";
 import {
   allMembers,
   foreign,
@@ -76,7 +76,7 @@ function styleOf(text: string, root: Node): { unit: string; colon: string } {
 
 function syntaxOf(text: string, root: Node): Brackets {
   const { unit, colon } = styleOf(text, root);
-  const [newline, gap] = [newlineOf(text.slice(0, 65_536)), colon.endsWith(" ") ? " " : ""];
+  const [newline, gap] = [newlineAt(text.slice(0, 65_536), 0), colon.endsWith(" ") ? " " : ""];
   const printMember = ({ key, value }: Member, indent: string | null): string =>
     (key === undefined ? "" : JSON.stringify(key) + colon) + print(value, indent);
   const print = (node: Node, indent: string | null): string => {

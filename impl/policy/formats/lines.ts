@@ -13,7 +13,16 @@ export class SyntaxProblem extends Error {
   }
 }
 
-export const newlineOf = (text: string): string => /\r\n|\n|\r/.exec(text)?.[0] ?? "\n";
+/** The changes to a tree could not be written without changing something else. */
+export class UnsafeEdit extends Error {}
+
+/** The line break that comes last before `at`, or else the first after it: new lines end like their neighbours. */
+export function newlineAt(text: string, at: number): string {
+  let end = at;
+  while (end > 0 && text[end - 1] !== "\n" && text[end - 1] !== "\r") end--;
+  return (end > 0 ? /\r?\n$|\r$/.exec(text.slice(Math.max(end - 2, 0), end)) : /\r\n|\n|\r/.exec(text))?.[0] ?? "\n";
+}
+
 export const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1);
 
 /** Just after the line break that follows `at`. */
@@ -43,7 +52,7 @@ export function spliced(
 export function asLines(text: string): { body: string; newline: string; dress(body: string): string } {
   const mark = text.startsWith("\uFEFF") ? "\uFEFF" : "";
   const bare = text.slice(mark.length);
-  const newline = /\r?\n/.exec(bare)?.[0] ?? "\n";
+  const newline = newlineAt(bare, bare.length);
   const unended = bare !== "" && !bare.endsWith("\n");
   return {
     body: unended ? bare + newline : bare,

@@ -1,126 +1,148 @@
 /**
  * Marked blocks in any text file. The tree is an object with one list of lines for each block, under the name in its
- * markers. The text around the blocks is no part of it.
+ * markers. The text around the blocks is no part of it, and keeps its meaning.
  */
-import { basename } from "node:path";
+import type { Dialect } from "../blocks/languages.js";
+import { blocksIn, isMarker, type Marked } from "../blocks/markers.js";
+import { findLine, hasSections, isCode, lastHeader } from "../blocks/outline.js";
+import { faultAt, placeFor, type Surrounding } from "../blocks/placement.js";
+import type { Place } from "../schema.js";
 import type { Json } from "../values.js";
-import { lineNumber, newlineOf } from "./lines.js";
-import { allMembers, isChanged, nodeOf, readMember, valueOf, type Document, type Member, type Node } from "./tree.js";
+import { lineNumber, newlineAt, SyntaxProblem, UnsafeEdit } from "./lines.js";
+import { allMembers, isChanged, nodeOf, readMember, valueOf } from "./tree.js";
+import type { Document, Member, Node, Span } from "./tree.js";
 
-/** What opens a comment, and what closes it if the end of the line does not. */
-export type CommentSyntax = readonly [open: string, close?: string];
+/** Ends a block in a shell script, so that its failure is the script's, whatever follows. */
+export const GUARD = "(exit $?) || exit";
+const GUARDED = /(?<=^|[\r\n])\(exit \$\?\) \|\| exit(?:\r\n|\n|\r)$/;
+const LAST_BREAK = /(?:\r\n|\n|\r)$/;
+const BOM = "\uFEFF";
 
-const COMMENTS: readonly (readonly [RegExp, CommentSyntax])[] = [
-  [/\.(?:md|mdc|markdown|html?|xml|plist)$/, ["<!--", "-->"]],
-  [/\.(?:[cm]?[jt]sx?|jsonc?|json5|go|rs|java|kt|swift|c|h|cpp|cs|scss|gradle|kdl)$/, ["//"]],
-  [/\.css$/, ["/*", "*/"]],
-  [/\.(?:lua|sql|hs)$/, ["--"]],
-  [/\.(?:el|lisp|clj|ini)$|^\.emacs$/, [";"]],
-  [/\.vim$|^[._]?(?:g|idea)?vimrc$/, ['"']],
-  [/\.(?:bat|cmd)$/, ["REM"]],
-  [/^\.x(?:resources|defaults)$/, ["!"]],
-];
+export const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(LAST_BREAK, "").split(/\r\n|\n|\r/));
+const joined = (lines: Json, newline: string): string => (lines as string[]).map((line) => line + newline).join("");
+const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
+const isGuarded = ({ language, isScript }: Dialect): boolean => language === "sh" && isScript;
+const spansOf = (blocks: readonly Marked[]): Span[] => blocks.flatMap((one) => ("whole" in one ? [one.whole] : []));
 
-export const commentSyntaxOf = (path: string): CommentSyntax =>
-  COMMENTS.find(([pattern]) => pattern.test(basename(path).toLowerCase()))?.[1] ?? ["#"];
-
-/** Any comment syntax will do, and so will the indentation or trailing blanks that a formatter may add. */
-const MARKER =
-  /^\uFEFF?[ \t]*(?:[^\w\s]\S{0,15}?|rem|dnl)[ \t]*(BEGIN|END)[ \t]+holdfast[ \t]+([^\s:]+:[\w.@%+-]*\w)(?:[ \t]*[^\w\s]{1,8})?[ \t]*$(?:\r\n|\n|\r)?/gim;
-
-/** The name in a block's markers. */
-export const blockName = (owner: string, id: string): string =>
-  `${owner.replace(/[^\w.@/]|-(?=-)/gu, (odd, at: number) => (odd === "-" && owner[at + 1] !== "-" ? odd : `%${odd.codePointAt(0)?.toString(16)}`))}:${id}`;
-
-export const linesOf = (text: string): string[] =>
-  text === "" ? [] : text.replace(/(?:\r\n|\n|\r)$/, "").split(/\r\n|\n|\r/);
-export const isMarker = (line: string): boolean => line.search(MARKER) !== -1;
-
-interface Marker {
-  readonly opens: boolean;
-  readonly name: string;
-  readonly start: number;
-  readonly end: number;
+function memberFor(block: Marked, around: Surrounding): Member {
+  if ("flaw" in block) return readMember(block.name, { kind: "scalar", obstacle: block.flaw }, { obstacle: block.flaw });
+  const { whole, inner } = block;
+  const all = around.text.slice(inner.start, inner.end);
+  const text = all.replace(GUARDED, "");
+  const members = linesOf(text).map((line) => readMember(undefined, nodeOf(line)));
+  const value: Node = { kind: "array", members, span: { start: inner.start, end: inner.start + text.length } };
+  function misplacement(): ReturnType<NonNullable<Member["misplacement"]>> {
+    const problem = faultAt(around, whole.start, whole.end);
+    // With its guard it was placed well, so the operator has moved it.
+    return problem === undefined ? undefined : { problem, mayMove: isGuarded(around.dialect) && text === all };
+  }
+  return readMember(block.name, value, { span: whole, misplacement });
 }
 
-/** Why the markers of one block, at these places among `all`, do not enclose it. */
-function flawOf(text: string, all: readonly Marker[], places: readonly number[]): string | undefined {
-  const own = places.map((place) => all[place] as Marker);
-  const line = ({ start }: Marker): string => lineNumber(text, start);
-  const [begins, ends] = [own.filter(({ opens }) => opens), own.filter(({ opens }) => !opens)];
-  const [first, twin] = begins.length > 1 ? begins : ends;
-  if (first && twin)
-    return `its ${twin.opens ? "BEGIN" : "END"} marker on ${line(first)} is doubled on ${line(twin)}: keep one block`;
-  const [begin, end] = [begins[0], ends[0]];
-  if (!begin) return `its END marker on ${line(end as Marker)} has no BEGIN marker: put that back, or delete the block`;
-  if (!end) return `its BEGIN marker on ${line(begin)} has no END marker: put that back, or delete the block`;
-  if (end.start < begin.start) return `its END marker on ${line(end)} comes before its BEGIN marker on ${line(begin)}`;
-  const inside = all[(places[0] as number) + 1] as Marker;
-  return inside === end
-    ? undefined
-    : `a marker of another block stands inside it, on ${line(inside)}: move that block out`;
-}
+class Writer {
+  readonly #path: string;
+  readonly #text: string;
+  readonly #dialect: Dialect;
+  readonly #root: Node;
 
-export function parseText(_path: string, given: string, [open, close]: CommentSyntax = ["#"]): Document {
-  const mark = given.startsWith("\uFEFF") ? "\uFEFF" : "";
-  const text = given.slice(mark.length);
-  const newline = newlineOf(text);
-  const markers = [...text.matchAll(MARKER)].map(({ 0: line, 1: word = "", 2: name = "", index }) => ({
-    ...{ opens: word.toUpperCase() === "BEGIN", name },
-    ...{ start: index, end: index + line.length },
-  }));
-  const places = new Map<string, number[]>();
-  for (const [place, { name }] of markers.entries()) if (!places.get(name)?.push(place)) places.set(name, [place]);
+  constructor(path: string, text: string, dialect: Dialect, root: Node) {
+    this.#path = path;
+    this.#text = text;
+    this.#dialect = dialect;
+    this.#root = root;
+  }
 
-  const members = [...places].map(([name, own]): Member => {
-    const obstacle = flawOf(text, markers, own);
-    if (obstacle) return readMember(name, { kind: "scalar", obstacle }, { obstacle });
-    const [begin, end] = own.map((place) => markers[place]) as [Marker, Marker];
-    const lines = linesOf(text.slice(begin.end, end.start)).map((line) => readMember(undefined, nodeOf(line)));
-    const value: Node = { kind: "array", members: lines, span: { start: begin.end, end: end.start } };
-    return readMember(name, value, { span: { start: begin.start, end: end.end } });
-  });
-  // The ledger remembers that the last line had no break, since a block after it hides that.
-  const root = readMember(undefined, {
-    kind: "object",
-    members,
-    layout: /[^\r\n]/.test(text.slice(-1)) ? "" : undefined,
-  });
-  const joined = (lines: Json): string => (lines as string[]).map((line) => line + newline).join("");
-  const marker = (word: string, name = ""): string =>
-    [open, word, "holdfast", name, ...(close ? [close] : [])].join(" ");
+  /** The header that the keys after a block need again, once the text up to its end has become `result`. */
+  #headerAfter({ span, key, removed }: Member, result: string): string {
+    const [text, dialect, { start, end }] = [this.#text, this.#dialect, span as Span];
+    const next = hasSections(dialect) ? findLine(text, dialect, (line) => line.start >= end && isCode(line)) : undefined;
+    const isLeaving = (one: Member): boolean =>
+      !!one.removed && !!one.span && !!next && one.span.start <= next.start && next.start < one.span.end;
+    if (next?.kind !== "statement" || allMembers(this.#root).some(isLeaving)) return "";
+    const header = lastHeader(text.slice(0, end), dialect);
+    const isElement = removed && header?.startsWith("[[") && text.slice(start, end).includes(header);
+    if (header === lastHeader(result, dialect) && !isElement) return "";
+    if (header !== undefined) return header + newlineAt(text, end);
+    const problem = `the key on ${lineNumber(text, next.start)} would move into a section of the block ${key}`;
+    throw new UnsafeEdit(`${this.#path}: ${problem}. Move the key above the block`);
+  }
 
   /** A block follows one line break of its own. That makes a blank line, or ends a last line that had no break. */
-  function write(): string {
+  edited(mayEndOpen: boolean): string {
+    const text = this.#text;
     let [result, at] = ["", 0];
-    const added = allMembers(root.value).filter(({ read, removed }) => !read && !removed);
-    const mayEndOpen = added.length > 0 || root.value.formerLayout !== undefined;
-    for (const member of allMembers(root.value).filter(isChanged)) {
+    for (const member of allMembers(this.#root).filter(isChanged)) {
       const [span, inner] = [member.span, member.read?.value.span];
       if (!span || !inner) continue;
       result += text.slice(at, member.removed ? span.start : inner.start);
-      at = member.removed ? span.end : inner.end;
-      const isSetOff = at === text.length ? mayEndOpen : text.startsWith(newline, at);
-      if (!member.removed) result += joined(valueOf(member.value));
-      else if (result === "") at += text.startsWith(newline, at) ? newline.length : 0;
-      else if (result.endsWith(newline)) {
-        const rest = result.slice(0, -newline.length);
-        if (isSetOff || !/[^\r\n]/.test(rest.slice(-1))) result = rest;
+      at = span.end;
+      if (!member.removed)
+        result += joined(valueOf(member.value), newlineAt(text, inner.start)) + text.slice(inner.end, span.end);
+      const header = this.#headerAfter(member, result);
+      const following = /^(?:\r\n|\n|\r)/.exec(text.slice(at, at + 2))?.[0] ?? "";
+      if (header !== "" || !member.removed) result += header;
+      else if (result === "") at += following.length;
+      else {
+        const rest = result.replace(LAST_BREAK, "");
+        if ((at === text.length ? mayEndOpen : following !== "") || !/[^\r\n]/.test(rest.slice(-1))) result = rest;
       }
     }
-    result += text.slice(at);
-    for (const { key, value } of added) {
-      result +=
-        (result && newline) + joined([marker("BEGIN", key), ...(valueOf(value) as string[]), marker("END", key)]);
-    }
-    return mark + result;
+    return result + text.slice(at);
+  }
+
+  added(text: string, { key = "", value }: Member, place: Place | undefined): string {
+    const dialect = this.#dialect;
+    const lines = valueOf(value) as string[];
+    const at = placeFor({ text, dialect, blocks: spansOf(blocksIn(text, dialect)) }, joined(lines, "\n"), place);
+    if (typeof at === "string") throw new UnsafeEdit(`${this.#path} has no place for the block ${key}: ${at}`);
+    const [open, ...close] = dialect.comment;
+    const marker = (word: string): string => [open, word, "holdfast", key, ...close].join(" ");
+    const newline = newlineAt(text, at);
+    const block = joined([marker("BEGIN"), ...lines, ...(isGuarded(dialect) ? [GUARD] : []), marker("END")], newline);
+    return at === 0 ? block + (text && newline + text) : text.slice(0, at) + newline + block + text.slice(at);
+  }
+}
+
+/** `places` are by the names of the blocks. */
+export function parseText(
+  path: string,
+  given: string,
+  dialect: Dialect,
+  places: Readonly<Record<string, Place | undefined>> = {},
+): Document {
+  if (given.includes("\0"))
+    throw new SyntaxProblem(path, given, given.indexOf("\0"), "it has a NUL, as UTF-16 and programs do: save it as UTF-8");
+  const hasMark = given.startsWith(BOM);
+  const text = given.slice(Number(hasMark));
+  const blocks = blocksIn(text, dialect);
+  const around = { text, dialect, blocks: spansOf(blocks) };
+  // Windows PowerShell reads a file with no byte-order mark in the system's code page.
+  const needsMark = dialect.language === "powershell" && !text.startsWith("#!") && isAscii(given);
+  const isOpen = /[^\r\n]/.test(text.slice(-1));
+  // The ledger remembers what a block hides: that the last line had no break, and that the file had no mark.
+  const unmarked = isOpen ? "unmarked, open" : blocks.length === 0 ? "unmarked" : undefined;
+  const layout = needsMark ? unmarked : isOpen ? "" : undefined;
+  const root = readMember(undefined, { kind: "object", members: blocks.map((one) => memberFor(one, around)), layout });
+
+  function write(): string {
+    const { formerLayout } = root.value;
+    const writer = new Writer(path, text, dialect, root.value);
+    const added = allMembers(root.value).filter(({ read, removed }) => !read && !removed);
+    let result = writer.edited(added.length > 0 || (formerLayout !== undefined && formerLayout !== "unmarked"));
+    for (const member of added) result = writer.added(result, member, places[member.key ?? ""]);
+    if (result !== text && /^# SIG # Begin signature block/m.test(text))
+      throw new UnsafeEdit(`${path} is signed, and a change would break that: take the signature off, and sign it again afterwards`);
+    const mayGo = needsMark || formerLayout?.startsWith("unmarked");
+    return (mayGo ? (hasMark || needsMark) && !isAscii(result) : hasMark) ? BOM + result : result;
   }
 
   return {
     root,
     comments: [],
-    cannotHold: (line) =>
-      typeof line === "string" && isMarker(line) ? "a line of the block is itself a marker" : undefined,
+    cannotHold(line) {
+      if (typeof line !== "string") return undefined;
+      return isMarker(line) ? "a line of the block is itself a marker" : line.includes("\0") ? "text cannot hold a NUL" : undefined;
+    },
     spell: ({ value }) => JSON.stringify(valueOf(value)),
     recall: (spelling) => nodeOf(JSON.parse(spelling) as Json),
     write,

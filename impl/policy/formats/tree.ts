@@ -43,6 +43,8 @@ export interface Member {
   readonly keySpan?: Span | undefined;
   /** Why it may not be replaced or removed. */
   readonly obstacle?: string | undefined;
+  /** Why a block does harm where it stands, and whether we put it there. */
+  readonly misplacement?: () => { readonly problem: string; readonly mayMove: boolean } | undefined;
   removed?: boolean;
 }
 

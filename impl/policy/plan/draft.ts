@@ -10,7 +10,9 @@ import {
   type Member,
   type Node,
 } from "../formats/tree.js";
-import { claimKey, type Claim, type Ledger, type Scaffold } from "../store/ledger.js";
+import { nameOf } from "../installs/identity.js";
+import type { NoticeCode, Warning } from "../notices.js";
+import { claimKey, type Claim, type Holding, type Scaffold } from "../store/ledger.js";
 import { isObject, pathKey, prefixesOf, same, type Json, type Path } from "../values.js";
 import { Editor } from "./editor.js";
 import { Rivals } from "./rivals.js";
@@ -44,32 +46,45 @@ export interface Medium {
   copyOf(document: Document, member: Member): { readonly file: string; readonly text: string };
 }
 
+/** What a ledger says, as one install sees it. */
+export interface Standing {
+  readonly claims: readonly Claim[];
+  readonly others: readonly Holding[];
+  readonly scaffolds: readonly Scaffold[];
+}
+
+type Subject = Pick<PlacedAction, "surface" | "path">;
+
+export const ADVICE = "restore takes ours and keeps a copy";
+
 export class Draft {
   readonly intent: Intent;
   readonly actions: PlacedAction[] = [];
-  readonly warnings: string[] = [];
+  readonly warnings: Warning[] = [];
   /** By file, the copies that must be on the disk before the change is. */
   readonly copies = new Map<string, string>();
   /** Our claims from earlier runs that are not yet renewed or given up, and our claims from now on, by key. */
   readonly earlier = new Map<string, Claim>();
   readonly claims = new Map<string, Claim>();
+  /** By key, why a hook must not be added: it would run beside another version of itself. */
+  readonly heldBack = new Map<string, string>();
   readonly scaffolds: Map<string, Scaffold>;
   editor: Editor;
   rivals: Rivals;
   readonly #medium: Medium;
-  readonly #ledger: Ledger;
+  readonly #others: readonly Holding[];
   #text: string;
 
-  /** The draft changes the claims of other owners in `ledger`, so give it a copy. */
-  constructor(medium: Medium, text: string, document: Document, ledger: Ledger, intent: Intent) {
+  /** The draft changes the claims of the others in `standing`, so give it a copy. */
+  constructor(medium: Medium, text: string, document: Document, standing: Standing, intent: Intent) {
     this.intent = intent;
     this.#medium = medium;
-    this.#ledger = ledger;
+    this.#others = standing.others;
     this.#text = text;
     this.editor = new Editor(document);
     this.rivals = this.#findRivals();
-    this.scaffolds = new Map(ledger.scaffolds.map((scaffold) => [pathKey(scaffold.path), scaffold]));
-    for (const claim of ledger.holdings.find(({ owner }) => owner === intent.owner)?.claims ?? []) {
+    this.scaffolds = new Map(standing.scaffolds.map((scaffold) => [pathKey(scaffold.path), scaffold]));
+    for (const claim of standing.claims) {
       // A version 1 ledger may tell apart matchers that the host ignores. No rule wants the second claim, so it goes.
       const key = claimKey(claim);
       this.earlier.set(this.earlier.has(key) ? `${key} ${this.earlier.size}` : key, claim);
@@ -77,8 +92,11 @@ export class Draft {
   }
 
   #findRivals(): Rivals {
-    const others = this.#ledger.holdings.filter(({ owner }) => owner !== this.intent.owner);
-    const all = others.flatMap(({ owner, claims }) => claims.map((claim) => ({ owner, claim })));
+    const all = this.#others.flatMap((holding) => {
+      const isKin = holding.owner === this.intent.owner;
+      const owner = isKin ? nameOf(holding) : holding.owner;
+      return holding.claims.map((claim) => ({ owner, isKin, claim }));
+    });
     return new Rivals(all, (path) => this.editor.peek(path));
   }
 
@@ -95,6 +113,27 @@ export class Draft {
 
   note(action: PlacedAction): void {
     this.actions.push(action);
+  }
+
+  warn(code: NoticeCode, message: string): void {
+    this.warnings.push({ code, message });
+  }
+
+  /** Reports the fields of ours that stay as the operator has made them. */
+  noteEdits(about: Subject, conflicts: readonly string[], edits: readonly string[]): void {
+    if (conflicts.length > 0) {
+      const fields = conflicts.join(", ");
+      this.warn("conflict", `in ${about.surface}, the operator and the policy have both changed ${fields}. Theirs stays; ${ADVICE}`);
+      this.note({ ...about, action: "unrepaired", detail: `conflict: both changed ${fields}`, fields: conflicts });
+    } else if (edits.length > 0)
+      this.note({ ...about, action: "adopted-skip", detail: `the operator has changed ${edits.join(", ")}`, fields: edits });
+  }
+
+  /** Reports a removal that takes the operator's `fields` along. */
+  noteTaken(about: Subject & Pick<Action, "items">, fields: readonly string[], copy: string): void {
+    this.warn("copied", `${about.surface} is removed with the operator's changes to ${fields.join(", ")}: a copy is in ${copy}`);
+    const detail = `with the operator's changes, of which a copy is in ${copy}`;
+    this.note({ ...about, action: "removed", detail, fields, copy });
   }
 
   /** Runs `work`, and turns a refusal into an action. */

@@ -14,7 +14,7 @@ import {
   type Json,
   type Path,
 } from "../values.js";
-import type { Draft } from "./draft.js";
+import { ADVICE, type Draft } from "./draft.js";
 import type { ValueRule } from "./rules.js";
 import { additionsTo, ThreeWay } from "./three-way.js";
 import { claimFor, requireUnrivalled, withdraw, type ValueClaim } from "./values.js";
@@ -28,10 +28,12 @@ const namesOf = (paths: readonly Path[], policy: ValueRule["policy"]): string[] 
 /** The part of `found` that an older installer would have written, going by the fields of `wanted`. */
 function presumedBase(found: Json, wanted: Json): Json {
   if (isList(found) && isList(wanted)) {
-    // Up to the length of ours they are taken for ours, and further elements for the operator's.
+    // Further elements are the operator's only where ours stand before them, perhaps in another version.
+    const unnumbered = (parts: readonly Json[]): string => canonical(parts).replace(/\d+(?:\.\d+)*/g, "0");
+    const start = found.slice(0, wanted.length);
     const ours = new Set(wanted.map(canonical));
     const known = found.filter((part) => ours.has(canonical(part)));
-    return known.length >= wanted.length ? known : found.slice(0, wanted.length);
+    return known.length >= wanted.length ? known : unnumbered(start) === unnumbered(wanted) ? start : found;
   }
   if (!isObject(found) || !isObject(wanted)) return found;
   const common = Object.entries(found).filter(([key]) => Object.hasOwn(wanted, key));
@@ -48,7 +50,7 @@ export function moveEntry(draft: Draft, rule: ValueRule): void {
     const earlier = draft.earlier.get(valueKey(from)) as ValueClaim | undefined;
     if (member === undefined || rivals.within(from).length > 0 || earlier?.overwritten !== undefined) continue;
     if (!earlier?.added && !draft.intent.claim) {
-      draft.warnings.push(
+      draft.warn("not-on-record", 
         `${surfaceName(from)} is not on record as ours, so it stays. If it is an earlier version, --claim moves it`,
       );
       continue;
@@ -68,7 +70,7 @@ export function moveEntry(draft: Draft, rule: ValueRule): void {
       draft.create(path, found);
       copy = keepCopy?.();
     }
-    if (copy) draft.warnings.push(`the comments in ${surfaceName(from)} could not move with it: a copy is in ${copy}`);
+    if (copy) draft.warn("copied", `the comments in ${surfaceName(from)} could not move with it: a copy is in ${copy}`);
     const value = earlier ? named(earlier.value) : presumedBase(found, rule.value);
     draft.earlier.delete(valueKey(from));
     draft.earlier.set(valueKey(path), { ...claimFor(rule, undefined), value, added: true, left: digestOf(value) });
@@ -89,20 +91,30 @@ function findEntry(draft: Draft, { path, policy }: Pick<ValueRule, "policy" | "p
   return member;
 }
 
+/** Two objects with no field in common are not two versions of one entry. A selector's fields prove nothing. */
+function isUnrelated(found: Json, wanted: Json, selector: Path[number] | undefined): boolean {
+  const keysOf = (value: Json): string[] => Object.keys(isObject(value) ? value : {}).filter((key) => fieldOf(selector as Json, key) === undefined);
+  const [theirs, ours] = [keysOf(found), new Set(keysOf(wanted))];
+  return theirs.length > 0 && ours.size > 0 && !theirs.some((key) => ours.has(key));
+}
+
 function mergeEntry(draft: Draft, rule: ValueRule, member: Member, earlier: ValueClaim | undefined): void {
   const { path, policy, value } = rule;
   const { restore = false, claim } = draft.intent;
   const about = { surface: entryName(rule), path };
   const found = valueOf(member.value);
   const isBlock = policy === "block";
-  const threeWay = new ThreeWay(restore);
+  const isTakeover = claim === true && earlier === undefined && !isBlock;
+  const force = restore || isTakeover;
+  const threeWay = new ThreeWay(force);
   const base = earlier?.value ?? (isBlock ? found : claim ? presumedBase(found, value) : undefined);
   const [result = value, nextBase = value] = threeWay.merge(base, found, value);
-  const merged = isBlock && restore ? value : result;
+  const isAnother = earlier === undefined && isUnrelated(found, value, path.at(-1));
+  const merged = (isBlock && restore) || isAnother ? value : result;
   const [conflicts, edits] = [namesOf(threeWay.conflicts, policy), namesOf(threeWay.edits, policy)];
-  const advice = "restore takes ours and keeps a copy";
+  if (isAnother && conflicts.length === 0) conflicts.push(...Object.keys(found as object));
   if (base === undefined && conflicts.length > 0 && !restore) {
-    draft.warnings.push(
+    draft.warn("not-on-record", 
       `${about.surface} is there already with another ${conflicts.join(", ")}, and is left alone. If it is an earlier version, --claim takes it over`,
     );
     return draft.note({
@@ -124,31 +136,27 @@ function mergeEntry(draft: Draft, rule: ValueRule, member: Member, earlier: Valu
 
   const copy = keepCopy?.();
   if (copy)
-    draft.warnings.push(
+    draft.warn("copied", 
       `${about.surface} may have held the operator's changes, and is overwritten: a copy is in ${copy}`,
     );
   if (changes)
     draft.note({ ...about, action: "repaired", detail: copy ? "overwritten" : "updated", ...(copy && { copy }) });
   const isEdited = !restore && (isBlock ? !same(merged, value) : edits.length > 0);
-  if (conflicts.length > 0 && !restore) {
-    draft.warnings.push(
-      `in ${about.surface}, the operator and the policy have both changed ${conflicts.join(", ")}. Theirs stays; ${advice}`,
-    );
-    draft.note({
-      ...about,
-      action: "unrepaired",
-      detail: `conflict: both changed ${conflicts.join(", ")}`,
-      fields: conflicts,
-    });
-  } else if (isEdited) {
-    if (isBlock) draft.warnings.push(`the operator has edited ${about.surface}. The edits stay; ${advice}`);
-    draft.note({
-      ...about,
-      action: "adopted-skip",
-      detail: `the operator has changed ${isBlock ? "its lines" : edits.join(", ")}`,
-      fields: edits,
-    });
-  } else if (!changes) draft.note({ ...about, action: "noop", detail: "" });
+  const isOpen = conflicts.length > 0 && !force;
+  if (isBlock && isEdited && !isOpen) draft.warn("edited", `the operator has edited ${about.surface}. The edits stay; ${ADVICE}`);
+  if (isOpen || isEdited) draft.noteEdits(about, isOpen ? conflicts : [], isBlock ? ["its lines"] : edits);
+  else if (!changes) draft.note({ ...about, action: "noop", detail: "" });
+}
+
+/** An earlier release put every block at the end, where it may never run or may hide a failure. */
+function replaceBlock(draft: Draft, rule: ValueRule, member: Member): void {
+  const { problem, mayMove } = member.misplacement?.() ?? {};
+  const about = { surface: entryName(rule), path: rule.path };
+  if (problem === undefined) return;
+  if (!mayMove) return draft.warn("block-misplaced", `${about.surface} should be moved up: where it is, ${problem}`);
+  draft.editor.remove(member);
+  draft.create(rule.path, valueOf(member.value));
+  draft.note({ ...about, action: "repaired", detail: "moved to where it runs" });
 }
 
 export function assertEntry(draft: Draft, rule: ValueRule): void {
@@ -156,7 +164,10 @@ export function assertEntry(draft: Draft, rule: ValueRule): void {
   const earlier = draft.earlier.get(valueKey(path)) as ValueClaim | undefined;
   const member = findEntry(draft, rule);
   requireUnrivalled(draft, rule, false);
-  if (member) return mergeEntry(draft, rule, member, earlier);
+  if (member) {
+    mergeEntry(draft, rule, member, earlier);
+    return replaceBlock(draft, rule, member);
+  }
   draft.create(path, value);
   draft.hold({ ...claimFor(rule, earlier), added: true, left: digestOf(value) });
   draft.note({ surface: entryName(rule), path, action: "created", detail: "" });
@@ -175,9 +186,5 @@ export function retireEntry(draft: Draft, claim: ValueClaim): void {
   const keepCopy = fields.length > 0 ? draft.copy(member) : undefined;
   const detail = withdraw(draft, member, claim);
   if (keepCopy === undefined) return draft.note({ ...about, detail });
-  const copy = keepCopy();
-  draft.warnings.push(
-    `${about.surface} is removed with the operator's changes to ${fields.join(", ")}: a copy is in ${copy}`,
-  );
-  draft.note({ ...about, detail: `with the operator's changes, of which a copy is in ${copy}`, fields, copy });
+  draft.noteTaken(about, fields, keepCopy());
 }

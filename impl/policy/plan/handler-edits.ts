@@ -2,12 +2,12 @@
 import { shellWord } from "../../sys/terminal.js";
 import { isEmpty, membersNamed, valueOf, type Member } from "../formats/tree.js";
 import type { Hook } from "../schema.js";
-import { scriptsIn, stretchOf } from "../shell.js";
+import { scriptsIn } from "../shell.js";
 import type { ClaimOf } from "../store/ledger.js";
-import { fieldOf, same, type Json, type JsonObject, type Path } from "../values.js";
+import { fieldOf, same, type Json, type Path } from "../values.js";
 import type { Draft } from "./draft.js";
 import { memberNamed } from "./editor.js";
-import { commandKey, wordsIn, type Command, type Handler } from "./handlers.js";
+import { commandKey, placeIn, wordsIn, type Command, type Handler } from "./handlers.js";
 
 type Amendment = NonNullable<ClaimOf<"hook">["amended"]>[number];
 
@@ -25,11 +25,11 @@ const spliced = (text: string, start: number, end: number, piece: string): strin
   text.slice(0, start) + piece + text.slice(end);
 
 /** The fields that make `handler` run `hook` in place of `old`, with all that stands around it kept. */
-export function repointed(handler: Handler, old: Command, hook: Hook, home?: string): JsonObject | undefined {
+export function repointed(handler: Handler, old: Command, hook: Hook, home?: string): Record<string, Json | undefined> | undefined {
   const isBare = handler.words.length === wordsIn(old).length && !handler.args === !old.args;
   if (isBare || commandKey(handler) === commandKey(old))
-    return { command: hook.command, ...(hook.args && { args: hook.args }) };
-  const stretch = stretchOf(handler.words, wordsIn(old, home)) ?? [];
+    return { command: hook.command, args: hook.args };
+  const stretch = placeIn(handler, wordsIn(old, home)) ?? [];
   const [first, last] = [stretch[0], stretch.at(-1)];
   if (!first || !last) return undefined;
   if (!handler.args) {
@@ -60,16 +60,23 @@ export function setFields(
   return changes.map(({ key }) => key);
 }
 
+/** Among a handler's amendments, this key stands for the matcher of its group. */
+export const MATCHER = "../matcher";
+
+export const fieldIn = ({ member, group }: Handler, key: string): Member | undefined =>
+  membersNamed((key === MATCHER ? group : member).value, key === MATCHER ? "matcher" : key).at(-1);
+
 /** What to undo in a handler of the operator's, once it has been given the `wanted` fields. */
 export function amendments(
   draft: Draft,
   handler: Handler,
-  wanted: JsonObject,
+  wanted: Record<string, Json | undefined>,
   earlier: readonly Amendment[] = [],
 ): Amendment[] {
   const known = new Map(earlier.map((one) => [one.key, one]));
   for (const [key, left] of Object.entries(wanted)) {
-    const found = membersNamed(handler.member.value, key).at(-1);
+    const found = fieldIn(handler, key);
+    if (left === undefined) continue;
     if (found && same(valueOf(found.value), left)) continue;
     const before = known.get(key);
     const isOurs = before && (!found || same(valueOf(found.value), before.left));
@@ -79,11 +86,10 @@ export function amendments(
 }
 
 /** Returns whether any field was still as we had left it. */
-export function unamend({ editor }: Draft, { member }: Handler, amended: readonly Amendment[]): boolean {
-  const node = member.value;
+export function unamend({ editor }: Draft, handler: Handler, amended: readonly Amendment[]): boolean {
   let undone = false;
   for (const { key, was, left } of amended) {
-    const field = membersNamed(node, key).at(-1);
+    const field = fieldIn(handler, key);
     if (field === undefined || !same(valueOf(field.value), left)) continue;
     if (was === null) editor.remove(field);
     else editor.recall(field, was);

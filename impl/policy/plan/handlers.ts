@@ -1,7 +1,7 @@
 /** Finds the handlers of one event that run a given command. A file's base name is never evidence. */
 import { matcherKey } from "../claude-code/hooks.js";
 import { membersNamed, membersOf, valueOf, type Member, type Node } from "../formats/tree.js";
-import { plainWords, scriptsIn, stretchOf, wordsOf, type Word } from "../shell.js";
+import { commandIn, plainWords, scriptsIn, stretchOf, wordsOf, type Word } from "../shell.js";
 import { fieldOf, groupBy, type JsonObject } from "../values.js";
 
 export interface Command {
@@ -47,6 +47,10 @@ function handlersIn(event: string, group: Member, home: string | undefined): Han
 const wordsKey = ({ args }: Command, words: readonly Word[]): string =>
   JSON.stringify([args === undefined, words.map(({ text, kind }) => [kind, text])]);
 
+/** The words of `handler` that are the command `words`. */
+export const placeIn = (handler: Handler, words: readonly Word[], mayGoOn = true): Word[] | undefined =>
+  scriptsIn(words).length > 0 ? stretchOf(handler.words, words) : commandIn(handler.words, words, !mayGoOn);
+
 export class Handlers {
   readonly all: readonly Handler[];
   readonly #home: string | undefined;
@@ -68,17 +72,20 @@ export class Handlers {
     return this.#byWords.get(key)?.filter(({ member }) => !member.removed) ?? [];
   }
 
-  /** Those that are `command`, and then those that have more around it, such as an interpreter or a redirect. */
-  running(command: Command): Handler[] {
+  /**
+   * Those that are `command`, and then those that have more around it, such as an interpreter or a redirect. A command
+   * with no script of its own may have more arguments only if it `isOnRecord`: they could make it another one.
+   */
+  running(command: Command, isOnRecord = false): Handler[] {
     const words = wordsIn(command, this.#home);
-    if (scriptsIn(words).length === 0) return this.exactly(command);
+    if (words.length === 0) return this.exactly(command);
     // By its rarest word, since many hooks may share one script.
     const uses = words
       .map(({ text }) => this.#byWord.get(text) ?? [])
       .reduce((one, other) => (other.length < one.length ? other : one));
     const around = uses
       .map(({ handler }) => handler)
-      .filter((one) => !one.member.removed && stretchOf(one.words, words));
+      .filter((one) => !one.member.removed && placeIn(one, words, isOnRecord));
     return [...new Set([...this.exactly(command), ...around])];
   }
 }

@@ -2,15 +2,16 @@
 import { matcherKey, selectsAll } from "../claude-code/hooks.js";
 import type { Hook } from "../schema.js";
 import { claimKey, type ClaimOf } from "../store/ledger.js";
-import { groupBy, pathName, surfaceName, type JsonObject, type Path } from "../values.js";
+import { equal, fieldOf, groupBy, pathName, surfaceName, type Json, type JsonObject, type Path } from "../values.js";
 import type { Draft } from "./draft.js";
-import { amendments, inFolder, removeHandler, repointed, setFields, unamend } from "./handler-edits.js";
+import { amendments, inFolder, MATCHER, removeHandler, repointed, setFields, unamend } from "./handler-edits.js";
 import { commandKey, Handlers, type Command, type Handler } from "./handlers.js";
 import type { HooksRule } from "./rules.js";
+import { FORMER_LIMIT } from "./values.js";
 
 type HookClaim = ClaimOf<"hook">;
 
-const hookName = (path: Path, { event, matcher }: Pick<Hook, "event" | "matcher">): string =>
+export const hookName = (path: Path, { event, matcher }: Pick<Hook, "event" | "matcher">): string =>
   pathName([...path, event]) + (matcher ? `[matcher=${matcher}]` : "");
 
 /** The fields of the handler besides its command. */
@@ -21,13 +22,29 @@ function fieldsOf(hook: Hook): JsonObject {
 
 export function claimOn(path: Path, hook: Hook, added: boolean): HookClaim {
   const { id, event, matcher, command, args } = hook;
-  const fields = Object.keys(fieldsOf(hook));
-  return { kind: "hook", path: [...path], added, id, event, matcher, command, args: args && [...args], fields };
+  const values = fieldsOf(hook);
+  const fields = Object.keys(values);
+  return { kind: "hook", path: [...path], added, id, event, matcher, command, args: args && [...args], fields, values };
+}
+
+export const handlerOf = ({ command, args }: Command, fields: JsonObject): JsonObject => ({
+  ...{ type: "command", command, ...(args && { args }) },
+  ...fields,
+});
+
+/** The earlier versions of a hook, once `earlier` has become `next`. */
+export function formerOf(earlier: HookClaim | undefined, next: HookClaim): HookClaim["former"] {
+  if (earlier === undefined) return undefined;
+  const { event, matcher, command, args, values } = earlier;
+  const keyOf = (one: NonNullable<HookClaim["former"]>[number]): string => claimKey({ ...next, matcher: undefined, args: undefined, ...one });
+  const all = new Map([...(earlier.former ?? []), { event, matcher, command, args, values }].map((one) => [keyOf(one), one]));
+  all.delete(claimKey(next));
+  return all.size === 0 ? undefined : [...all.values()].slice(-FORMER_LIMIT);
 }
 
 /** Equal for the claims of one hook across versions of a policy, as long as it can be changed where it stands. */
-export const lineageOf = ({ path, id, event, matcher, args }: HookClaim): string =>
-  JSON.stringify([path, id, event, matcherKey(event, matcher), args === undefined]);
+export const lineageOf = ({ path, id, event, matcher }: HookClaim): string =>
+  JSON.stringify([path, id, event, matcherKey(event, matcher)]);
 
 const handlersAt = ({ editor, intent }: Draft, path: Path): Handlers =>
   new Handlers(String(path.at(-1)), editor.container(path, "array"), intent.home);
@@ -50,10 +67,50 @@ interface EventWork {
   readonly lineage: ReadonlyMap<string, HookClaim>;
 }
 
-function assertHook({ draft, rule, path, handlers, reserved, lineage }: EventWork, hook: Hook): void {
-  const about = { surface: hookName(rule.path, hook), path };
+interface Match {
+  readonly handler: Handler;
+  /** The command by which it was found. */
+  readonly as: Command;
+}
+
+/** The three-way merge of a handler's other fields. `values` is the base of the next one. */
+function mergeFields({ draft, rule }: EventWork, { fields }: Handler, hook: Hook, earlier: HookClaim | undefined): FieldMerge {
+  const wanted = fieldsOf(hook);
+  const base = earlier?.values;
+  const { restore } = draft.intent;
+  const merge: FieldMerge = { set: {}, values: { ...wanted }, conflicts: [], edits: [], taken: [] };
+  const inserted = earlier?.added ? earlier.fields : (earlier?.amended ?? []).flatMap(({ key, was }) => (was === null ? [key] : []));
+  const narrowing = restore && earlier?.added ? ["if"] : [];
+  for (const key of new Set([...inserted.filter((one) => one !== MATCHER), ...Object.keys(wanted), ...narrowing])) {
+    const [old, found, next] = [fieldOf(base, key), fieldOf(fields, key), fieldOf(wanted, key)];
+    if (equal(found, next)) continue;
+    // With no record of what we wrote, a value may be the operator's or an earlier one of ours.
+    const isTheirs = base ? !equal(found, old) : found !== undefined && earlier?.added === true;
+    if (!isTheirs || !base || restore || rule.reset?.includes(key)) {
+      merge.set[key] = next;
+      if (isTheirs && found !== undefined) merge.taken.push(key);
+    } else if (next !== undefined) {
+      (equal(old, next) ? merge.edits : merge.conflicts).push(key);
+      merge.values = { ...merge.values, [key]: old as Json };
+    }
+  }
+  return merge;
+}
+
+interface FieldMerge {
+  /** Undefined deletes a field. */
+  readonly set: Record<string, Json | undefined>;
+  values: JsonObject;
+  readonly conflicts: string[];
+  readonly edits: string[];
+  /** The fields that lose a value of the operator's. */
+  readonly taken: string[];
+}
+
+/** The handlers that run some version of `hook`, best first. */
+function matchesFor(work: EventWork, hook: Hook, earlier: HookClaim | undefined): Match[] {
+  const { draft, rule, handlers, reserved } = work;
   const fresh = claimOn(rule.path, hook, true);
-  const earlier = (draft.earlier.get(claimKey(fresh)) as HookClaim | undefined) ?? lineage.get(lineageOf(fresh));
   const isFree = (handler: Handler): boolean => {
     const { matcher, command, args } = handler;
     const key = claimKey({ ...fresh, matcher, command, args: args && [...args] });
@@ -62,60 +119,76 @@ function assertHook({ draft, rule, path, handlers, reserved, lineage }: EventWor
     return !isTheirs && (reserved.get(handler) ?? hook) === hook;
   };
   const formerly = [...(earlier ? [earlier] : []), ...rule.formerFolders.flatMap((folder) => inFolder(hook, folder))];
-  const matchesOf = (as: Command): { handler: Handler; as: Command }[] =>
-    handlers.running(as).flatMap((handler) => (isFree(handler) ? [{ handler, as }] : []));
+  const matchesOf = (as: Command): Match[] =>
+    handlers
+      .running(as, earlier !== undefined && commandKey(as) === commandKey(earlier))
+      .flatMap((handler) => (isFree(handler) ? [{ handler, as }] : []));
   // An earlier command may contain the new one, as when an argument is dropped, so exact matches come first.
   const matches = [hook, ...formerly.filter((old) => commandKey(old) !== commandKey(hook))].flatMap(matchesOf);
-  const rank = ({ handler, as }: (typeof matches)[number]): number =>
+  const rank = ({ handler, as }: Match): number =>
     (commandKey(handler) === commandKey(as) ? 0 : 2) + (reserved.get(handler) === hook ? 0 : 1);
-  matches.sort((one, other) => rank(one) - rank(other));
-  const [best, ...rest] = matches.filter(({ handler }) => !obstacle(handler, hook, earlier));
-  const settle = (claim: HookClaim): void => {
-    if (earlier) draft.earlier.delete(claimKey(earlier));
-    draft.hold(claim);
-  };
+  return matches.sort((one, other) => rank(one) - rank(other));
+}
 
-  if (best === undefined) {
-    const obstacles = matches.map(({ handler }) => obstacle(handler, hook, earlier));
-    // Under a matcher that was never ours, the operator is using our script for a purpose of their own.
-    const detail = obstacles.find((one) => one !== "other-matcher" || earlier?.added);
-    if (detail !== undefined && !draft.intent.restore) return draft.note({ ...about, action: "unrepaired", detail });
-    const handler = {
-      type: "command",
-      command: hook.command,
-      ...(hook.args && { args: hook.args }),
-      ...fieldsOf(hook),
-    };
-    draft.extend(path, [{ ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handler] }]);
-    settle(fresh);
-    return draft.note({ ...about, action: "created", detail: "" });
-  }
-
+/** Brings the handler of `best` up to date. `rest` are further handlers that run a version of `hook`. */
+function repair(work: EventWork, hook: Hook, earlier: HookClaim | undefined, [best, ...rest]: [Match, ...Match[]]): HookClaim {
+  const { draft, rule, path, handlers, reserved } = work;
+  const about = { surface: hookName(rule.path, hook), path };
   const { handler, as } = best;
   reserved.set(handler, hook);
   const moved = as === hook ? undefined : repointed(handler, as, hook, draft.intent.home);
-  const wanted = fieldsOf(hook);
-  const amended = amendments(draft, handler, wanted, earlier?.amended);
-  const inserted = earlier?.added ? earlier.fields : amended.flatMap(({ key, was }) => (was === null ? [key] : []));
-  const dropped = Object.fromEntries(inserted.map((key) => [key, undefined]));
-  const changed = setFields(draft, handler, { ...dropped, ...wanted, ...moved }, path);
+  const { set, values, conflicts, edits, taken } = mergeFields(work, handler, hook, earlier);
+  const amended = amendments(draft, handler, { ...set, ...moved }, earlier?.amended);
+  const keepCopy = taken.length > 0 ? draft.copy(handler.member) : undefined;
+  const changed = setFields(draft, handler, { ...set, ...moved }, path);
   const repairs = new Set(changed.map((key) => (key === "command" || key === "args" ? "stale-root" : key)));
-  const current = new Set([handler, ...matchesOf(hook).map((match) => match.handler)]);
+  const current = new Set([handler, ...rest.flatMap((match) => (match.as === hook ? [match.handler] : []))]);
   const others = rest.filter((match) => !current.has(match.handler));
-  const ours = others.find(
-    (match) => match.as === earlier && handlers.exactly(earlier).includes(match.handler),
-  )?.handler;
+  const isExact = (match: Match): boolean => match.as === earlier && handlers.exactly(earlier).includes(match.handler);
+  const ours = earlier?.added ? others.find(isExact)?.handler : undefined;
   const stale = new Set(others.flatMap((match) => (match.as === earlier ? [] : [match.handler])));
   if (ours) {
     removeHandler(draft, ours);
     stale.delete(ours);
     repairs.add("stale-copy");
   }
-  const added = moved !== undefined || (earlier?.added === true && !ours);
-  settle({ ...fresh, added, ...(!added && amended.length > 0 && { amended }) });
-  if (repairs.size > 0) draft.note({ ...about, action: "repaired", detail: [...repairs].join(",") });
+  const copy = keepCopy?.();
+  if (copy) draft.warn("reset", `in ${about.surface}, ${taken.join(", ")} may have been the operator's, and is reset: a copy is in ${copy}`);
+  if (repairs.size > 0) draft.note({ ...about, action: "repaired", detail: [...repairs].join(","), ...(copy && { copy }) });
   if (stale.size > 0) draft.note({ ...about, action: "unrepaired", detail: "stale-copy" });
-  if (repairs.size + stale.size === 0) draft.note({ ...about, action: "noop", detail: "" });
+  draft.noteEdits(about, conflicts, edits);
+  // A handler that was there before us follows our upgrades, and a removal gives it back.
+  const added = (moved !== undefined && as !== earlier) || (earlier?.added === true && !ours);
+  return { ...claimOn(rule.path, hook, added), values, ...(!added && amended.length > 0 && { amended }) };
+}
+
+function assertHook(work: EventWork, hook: Hook): void {
+  const { draft, rule, path, lineage } = work;
+  const about = { surface: hookName(rule.path, hook), path };
+  const { restore } = draft.intent;
+  const fresh = claimOn(rule.path, hook, true);
+  const earlier = (draft.earlier.get(claimKey(fresh)) as HookClaim | undefined) ?? lineage.get(lineageOf(fresh));
+  const matches = matchesFor(work, hook, earlier);
+  const obstacles = matches.map(({ handler }) => obstacle(handler, hook, earlier));
+  const settle = (claim: HookClaim): void => {
+    if (earlier) draft.earlier.delete(claimKey(earlier));
+    draft.hold({ ...claim, former: formerOf(earlier, claim) });
+  };
+  const [best, ...rest] = matches.filter((_, place) => !obstacles[place]);
+  // Our own handler still follows an upgrade where the operator has only chosen when it runs.
+  const narrowed = obstacles.findIndex((one) => earlier?.added && (one === "narrowed" || (one === "other-matcher" && !restore)));
+  const found = best ?? matches[narrowed];
+  // Under a matcher that was never ours, the operator is using our script for a purpose of their own.
+  const hindrance = obstacles.find((one) => one !== "other-matcher" || earlier?.added) ?? draft.heldBack.get(claimKey(fresh));
+  const noted = draft.actions.length;
+  if (found) settle(repair(work, hook, earlier, [found, ...rest]));
+  if (!best && hindrance !== undefined && !restore) draft.note({ ...about, action: "unrepaired", detail: hindrance });
+  else if (!found) {
+    draft.extend(path, [{ ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handlerOf(hook, fieldsOf(hook))] }]);
+    settle(fresh);
+    draft.note({ ...about, action: "created", detail: "" });
+  }
+  if (draft.actions.length === noted) draft.note({ ...about, action: "noop", detail: "" });
 }
 
 function beginEvent(
@@ -166,12 +239,20 @@ export function retireHooks(draft: Draft, path: Path, claims: readonly HookClaim
     const matcher = matcherKey(event, claim.matcher);
     const ours = handlers.exactly(claim).findLast((one) => one.matcher === matcher && !one.commentedOut);
     if (!claim.added) {
-      if (!handlers.running(claim).some((handler) => unamend(draft, handler, claim.amended ?? []))) continue;
+      if (!handlers.running(claim, true).some((handler) => unamend(draft, handler, claim.amended ?? []))) continue;
       draft.note({ ...about, action: "removed", detail: "our fields in the operator's handler" });
     } else if (ours) {
+      const isOurs = (key: string): boolean =>
+        ["type", "command", "args"].includes(key) ||
+        (claim.values ? equal(fieldOf(claim.values, key), ours.fields[key]) : claim.fields.includes(key));
+      const fields = Object.keys(ours.fields).filter((key) => !isOurs(key));
+      if (draft.editor.holdsComments(ours.member.value)) fields.push("comments");
+      const keepCopy = fields.length > 0 ? draft.copy(ours.member) : undefined;
       removeHandler(draft, ours);
-      draft.note({ ...about, action: "removed", detail: claim.id, items: [claim.command] });
-    } else if (handlers.running(claim).length > 0) {
+      if (keepCopy) draft.noteTaken({ ...about, items: [claim.command] }, fields, keepCopy());
+      else draft.note({ ...about, action: "removed", detail: claim.id, items: [claim.command] });
+    } else if (handlers.running(claim, true).length > 0) {
+      draft.warn("left-behind", `${about.surface} still runs the hook ${claim.id}, since the operator has changed it: delete it by hand`);
       draft.note({ ...about, action: "kept", detail: "the operator has changed it" });
     }
   }

@@ -6,7 +6,7 @@ import { matcherKey } from "../claude-code/hooks.js";
 import type { Draft } from "./draft.js";
 import { commandKey, Handlers, wordsIn, type Command } from "./handlers.js";
 import { claimOn } from "./hooks.js";
-import type { HooksRule, ValueRule } from "./rules.js";
+import type { HooksRule, Rule, ValueRule } from "./rules.js";
 import { claimFor, type ValueClaim } from "./values.js";
 
 /** An object that we made and filled key by key becomes one `entry`, so that the operator's keys in it are seen. */
@@ -29,6 +29,21 @@ export function gatherEntries(draft: Draft, rule: ValueRule): void {
   }
 }
 
+export function namesOwner(text: string, owner: string): boolean {
+  const spaced = (words: string): string => ` ${words} `.toLowerCase().replace(/[^\p{L}\d]+/gu, " ");
+  return spaced(text).includes(spaced(owner));
+}
+
+const unnumbered = (text: string): string => text.replace(/\d+(?:\.\d+)*/g, "0");
+
+/** Equal for two commands that run one program of ours, with whatever arguments. */
+function programOf(command: Command, owner: string, home: string | undefined): string | undefined {
+  const words = wordsIn(command, home);
+  const isNamed = ({ text }: { text: string }): boolean => namesOwner(text.replace(home ?? "\0", ""), owner);
+  const word = scriptsIn(words)[0] ?? words.slice(0, 3).find(isNamed);
+  return word && unnumbered(word.text);
+}
+
 /**
  * Equal for two commands that may be versions of one hook: those whose scripts differ only in version numbers, or
  * have one name and the owner's name in their paths. A base name alone proves nothing.
@@ -36,11 +51,9 @@ export function gatherEntries(draft: Draft, rule: ValueRule): void {
 function likenessOf(command: Command, owner: string, home: string | undefined): string[] {
   const words = wordsIn(command, home).map(({ text }) => text.replaceAll("\\", "/"));
   const script = scriptsIn(wordsIn(command, home))[0]?.text.replaceAll("\\", "/");
-  const unnumbered = (text: string): string => text.replace(/\d+(?:\.\d+)*/g, "0");
   const folder = script?.slice(0, script.lastIndexOf("/")) ?? "";
   const name = script?.slice(folder.length) ?? "";
-  const spaced = (text: string): string => ` ${text} `.toLowerCase().replace(/[^\p{L}\d]+/gu, " ");
-  const isNamed = (text: string): boolean => spaced(text).includes(spaced(owner));
+  const isNamed = (text: string): boolean => namesOwner(text, owner);
   if (script === undefined) return isNamed(words.join(" ")) ? [JSON.stringify(words.map(unnumbered))] : [];
   const isInOurFolder = isNamed(home && folder.startsWith(home) ? folder.slice(home.length) : folder);
   return [
@@ -59,23 +72,35 @@ function adoptHooks(draft: Draft, rule: HooksRule): void {
     const known = [...draft.earlier.values()].flatMap((one) =>
       one.kind === "hook" && one.added && one.event === event ? [one] : [],
     );
-    const recognised = new Set([...hooks, ...known].flatMap((hook) => handlers.running(hook)));
+    const followed = [...draft.earlier.values()].flatMap((one) =>
+      one.kind === "hook" && one.event === event && !claims ? [one] : [],
+    );
+    const recognised = new Set([
+      ...hooks.flatMap((hook) => handlers.running(hook)),
+      ...[...known, ...followed].flatMap((hook) => handlers.running(hook, true)),
+    ]);
+    const onRecord = new Set([...known, ...followed].map(({ id }) => id));
+    const absent = hooks.filter((hook) => !onRecord.has(hook.id) && handlers.running(hook).length === 0);
+    const byProgram = groupBy(absent, (hook) => `${matcherKey(event, hook.matcher)} ${programOf(hook, owner, home) ?? ""}`);
     const byLikeness = new Map(
       hooks.flatMap((hook) =>
         likenessOf(hook, owner, home).map((like) => [matcherKey(event, hook.matcher) + like, hook] as const),
       ),
     );
     for (const handler of handlers.all.filter((one) => !recognised.has(one) && !one.commentedOut)) {
-      const hook = likenessOf(handler, owner, home)
+      const version = likenessOf(handler, owner, home)
         .map((like) => byLikeness.get(handler.matcher + like))
         .find(Boolean);
+      const hook = version ?? byProgram.get(`${handler.matcher} ${programOf(handler, owner, home) ?? "\0"}`)?.shift();
       const isFormer = rule.formerFolders.some((folder) => commandKey(handler).includes(folder));
       if (hook === undefined || (isFormer && !draft.intent.remove)) continue;
       const claim = claimOn(rule.path, { ...hook, command: handler.command, args: handler.args }, true);
       if (draft.rivals.on(claimKey(claim)).length > 0) continue;
-      if (claims) draft.earlier.set(claimKey(claim), claim);
+      if (!claims && absent.includes(hook)) draft.heldBack.set(claimKey(claimOn(rule.path, hook, true)), "another version");
+      // Nothing says what its other fields were.
+      if (claims) draft.earlier.set(claimKey(claim), { ...claim, values: undefined });
       else
-        draft.warnings.push(
+        draft.warn("not-on-record", 
           `${pathName(path)} has what looks like another version of the hook ${hook.id}, not on record as ours. If it is ours, run again with --claim`,
         );
     }
@@ -83,6 +108,6 @@ function adoptHooks(draft: Draft, rule: HooksRule): void {
 }
 
 /** With `claim`, takes hooks that look like earlier versions of ours as ours. Without it, warns of them. */
-export function adoptEarlierVersions(draft: Draft): void {
-  for (const rule of draft.intent.rules) if (rule.kind === "hooks") adoptHooks(draft, rule);
+export function adoptEarlierVersions(draft: Draft, rules: readonly Rule[]): void {
+  for (const rule of rules) if (rule.kind === "hooks") adoptHooks(draft, rule);
 }

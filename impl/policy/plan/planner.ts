@@ -3,20 +3,27 @@
  * ledger come out.
  */
 import { membersOf, Refusal, valueOf, type Document, type Member } from "../formats/tree.js";
-import { claimKey, itemKey, placeOf, valueKey, type Claim, type ClaimOf, type Ledger } from "../store/ledger.js";
-import { digestOf, groupBy, pathKey, pathName, prefixesOf, surfaceName, type Path } from "../values.js";
+import { holdingOf, isOurs, nameOf as installName } from "../installs/identity.js";
+import type { Warning } from "../notices.js";
+import { claimKey, itemKey, placeOf, valueKey, type Claim, type ClaimOf, type Holding, type Ledger } from "../store/ledger.js";
+import { digestOf, groupBy, pathKey, pathName, prefixesOf, surfaceName, type Json, type Path } from "../values.js";
 import { Draft, type Medium, type PlacedAction } from "./draft.js";
 import { assertEntry, entryName, moveEntry, retireEntry } from "./entries.js";
+import { followReverts, moveHooks, withSuffixes } from "./hook-moves.js";
 import { assertHooks, claimOn, lineageOf, retireHooks } from "./hooks.js";
-import { assertItems, retireItems } from "./items.js";
+import { assertItems, carryItems, retireItems } from "./items.js";
+import { share } from "./kin.js";
 import { adoptEarlierVersions, gatherEntries } from "./lineage.js";
 import type { Intent, Rule } from "./rules.js";
+import { warnOfStrays } from "./strays.js";
 import { assertValue, retireValue } from "./values.js";
 
 export interface Plan {
   readonly text: string;
   readonly actions: readonly PlacedAction[];
-  readonly warnings: readonly string[];
+  readonly warnings: readonly Warning[];
+  /** The rules and the earlier claims, which hold every word that is ours. */
+  readonly ours: Json;
   /** By file, copies of what the change takes from the operator. */
   readonly copies: ReadonlyMap<string, string>;
   readonly ledger: Ledger;
@@ -55,10 +62,8 @@ function droppedClaims(draft: Draft, rules: readonly Rule[]): [string, Claim][] 
   const carriedOn = (key: string, claim: Claim): boolean => {
     // An extension guards the operator, so a slip in its file must not lift it.
     if (claim.kind === "item") return claim.extension === true && lists.has(pathKey(claim.path));
-    // A handler that was the operator's before us does not follow our moves, and only one handler can.
-    return (
-      claim.kind === "hook" && claim.added && draft.rivals.on(key).length === 0 && successors.delete(lineageOf(claim))
-    );
+    // Only one handler can follow a hook.
+    return claim.kind === "hook" && draft.rivals.on(key).length === 0 && successors.delete(lineageOf(claim));
   };
   return [...draft.earlier].filter(([key, claim]) => !wanted.has(key) && !carriedOn(key, claim));
 }
@@ -133,7 +138,7 @@ function warnOfRemains(draft: Draft, removed: readonly Claim[]): void {
     const node = isMade && draft.rivals.within(path).length === 0 ? draft.editor.peek(path)?.value : undefined;
     const keys = node ? membersOf(node).map((member) => member.key) : [];
     if (keys.length > 0)
-      draft.warnings.push(`${pathName(path)} stays, with only the operator's ${keys.join(", ")} in it`);
+      draft.warn("left-behind", `${pathName(path)} stays, with only the operator's ${keys.join(", ")} in it`);
   }
 }
 
@@ -143,7 +148,7 @@ function retire(draft: Draft, rules: readonly Rule[]): void {
   const [leaving, shared, kept]: [Claim[], Claim[], Claim[]] = [[], [], []];
   for (const [key, claim] of droppedClaims(draft, rules)) {
     draft.earlier.delete(key);
-    const changed = claim.added || (claim.kind === "hook" && claim.amended !== undefined);
+    const changed = claim.added || (claim.kind === "hook" ? claim.amended : claim.kind === "item" ? claim.overwritten : undefined) !== undefined;
     if (!changed || prefixesOf(placeOf(claim)).some((one) => ceded.size > 0 && ceded.has(pathKey(one)))) continue;
     const stays = claim.kind === "value" && claim.keep && claim.overwritten === undefined;
     (draft.rivals.handOver(claim, draft.editor.document) ? shared : stays ? kept : leaving).push(claim);
@@ -151,7 +156,8 @@ function retire(draft: Draft, rules: readonly Rule[]): void {
   const places = groupBy(leaving, (claim) => claim.kind + pathKey(placeOf(claim)));
   for (const claims of places.values()) retireAt(draft, claims);
   for (const path of new Map(shared.map(placeOf).map((path) => [pathKey(path), path])).values()) {
-    draft.note({ surface: surfaceName(path), path, action: "kept", detail: "another owner claims an entry" });
+    const who = draft.rivals.at(path).every(({ isKin }) => isKin) ? "install" : "owner";
+    draft.note({ surface: surfaceName(path), path, action: "kept", detail: `another ${who} claims an entry` });
   }
   prune(draft, rules);
   if (kept.length > 0) retireKept(draft, kept, rules);
@@ -172,8 +178,8 @@ function assertAll(draft: Draft, rules: readonly Rule[]): void {
  * For a removal: finds the entries that match the policy and are not on record as ours, by a trial of a first assert.
  * They become ours with `claim`, and a block is ours by its markers. The others get a warning.
  */
-function adoptMatches(draft: Draft, trial: (rules: readonly Rule[]) => Draft): void {
-  const { rules, claim: claims } = draft.intent;
+function adoptMatches(draft: Draft, rules: readonly Rule[], trial: (rules: readonly Rule[]) => Draft): void {
+  const { claim: claims } = draft.intent;
   const isUnsure = (key: string): boolean => !draft.earlier.get(key)?.added && draft.rivals.on(key).length === 0;
   const unsure = rules.filter((rule) => keysOf(rule).some(isUnsure));
   if (unsure.length === 0 && !claims) return;
@@ -183,7 +189,7 @@ function adoptMatches(draft: Draft, trial: (rules: readonly Rule[]) => Draft): v
     actions.filter(({ action, fields }) => action === "unrepaired" && fields).map(({ surface }) => surface),
   );
   for (const [key, claim] of found) {
-    if (draft.earlier.get(key)?.added) continue;
+    if (draft.earlier.get(key)?.added || draft.rivals.on(key).some(({ isKin }) => isKin)) continue;
     const isBlock = claim.kind === "value" && claim.policy === "block";
     const isMatch = claim.kind !== "value" || (!missing.has(pathKey(claim.path)) && claim.overwritten === undefined);
     if ((claims && isMatch) || isBlock) draft.earlier.set(key, claim);
@@ -191,29 +197,43 @@ function adoptMatches(draft: Draft, trial: (rules: readonly Rule[]) => Draft): v
   }
   if (strays.size === 0) return;
   const advice = "If an earlier install put them there, remove with --claim";
-  draft.warnings.push(
+  draft.warn("not-on-record", 
     `entries in ${[...strays].join(", ")} match the policy, but are not on record as ours and stay. ${advice}`,
   );
 }
 
+/** A run in the wrong folder, or with another scope or variable, would otherwise pass over an install in silence. */
+function warnOfKin(draft: Draft, ledger: Ledger): void {
+  const { owner, remove } = draft.intent;
+  if (!remove || holdingOf(ledger, draft.intent)) return;
+  for (const holding of ledger.holdings.filter((one) => one.owner === owner))
+    draft.warn("other-install", `${installName(holding)} is another install, and its entries stay`);
+}
+
 /** `document` is `text` as `medium` has read it, and is edited in place. */
 export function plan(medium: Medium, text: string, document: Document, ledger: Ledger, intent: Intent): Plan {
-  const { owner, remove } = intent;
-  const copyOf = (list: Ledger["holdings"]): Ledger["holdings"] =>
-    list.map((holding) => ({ ...holding, claims: holding.claims.map((one) => ({ ...one })) }));
-  const holdings = copyOf(ledger.holdings);
-  const draft = new Draft(medium, text, document, { ...ledger, holdings }, intent);
-  const rules = remove ? [] : intent.rules;
-  adoptEarlierVersions(draft);
+  const { owner, remove, installation, siblings } = intent;
+  const { scaffolds } = ledger;
+  const copied = (claims: readonly Claim[] = []): Claim[] => claims.map((one) => ({ ...one }));
+  const others = (): Holding[] =>
+    ledger.holdings.filter((one) => !isOurs(one, owner, installation)).map((one) => ({ ...one, claims: copied(one.claims) }));
+  const sharing = share(copied(holdingOf(ledger, intent)?.claims), others(), intent);
+  const draft = new Draft(medium, text, document, { ...sharing, scaffolds }, intent);
+  const listed = withSuffixes(draft, intent.rules);
+  const rules = remove ? [] : listed;
+  followReverts(draft);
+  adoptEarlierVersions(draft, listed);
   if (remove) {
-    adoptMatches(draft, (some) => {
-      const others = copyOf(ledger.holdings.filter((holding) => holding.owner !== owner));
-      const trial = new Draft(medium, text, medium.parse(text), { ...ledger, holdings: others }, intent);
+    adoptMatches(draft, listed, (some) => {
+      const trial = new Draft(medium, text, medium.parse(text), { claims: [], others: others(), scaffolds }, intent);
       assertAll(trial, some);
       return trial;
     });
   }
+  const known = [listed, [...draft.earlier.values()]] as unknown as Json;
   for (const rule of rules) {
+    if (rule.kind === "hooks") moveHooks(draft, rule);
+    if (rule.kind === "items") carryItems(draft, rule);
     if (rule.kind !== "value" || rule.policy !== "entry") continue;
     gatherEntries(draft, rule);
     draft.attempt(nameOf(rule), rule.path, () => moveEntry(draft, rule));
@@ -233,16 +253,20 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
   // A container that was kept for a surface which has now been refused must go after all.
   if (rules.length > 0 && draft.actions.some(({ action }) => action === "refused")) prune(draft, []);
 
+  if (intent.claim) warnOfStrays(draft);
+  warnOfKin(draft, ledger);
+
   const { actions, warnings, copies } = draft;
   // What is left of the earlier claims is on surfaces that were refused, or on entries that stay though not listed.
   const claims = [...draft.claims.values(), ...draft.earlier.values()];
   const refused = [...new Set(actions.filter(({ action }) => action === "refused").map(({ surface }) => surface))];
-  const place = holdings.findIndex((holding) => holding.owner === owner);
-  const ours = claims.length + refused.length > 0 ? [{ owner, claims, refused }] : [];
-  const next = holdings.toSpliced(place === -1 ? holdings.length : place, 1, ...ours);
+  const place = ledger.holdings.findIndex((holding) => isOurs(holding, owner, installation));
+  const holding = { owner, install: installation?.identity, claims, refused, siblings: siblings?.length ? siblings : undefined };
+  const ours = claims.length + refused.length > 0 ? [holding] : [];
+  const next = sharing.settle(draft).toSpliced(place === -1 ? Infinity : place, 0, ...ours);
   const digests = new Map<string, string | null>();
   return {
-    ...{ text: draft.text(), actions, warnings, copies },
+    ...{ text: draft.text(), actions, warnings, copies, ours: known },
     ledger: { ...ledger, holdings: next, scaffolds: next.length === 0 ? [] : [...draft.scaffolds.values()] },
     digestAt(path) {
       const key = pathKey(path);

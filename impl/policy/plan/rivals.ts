@@ -1,10 +1,12 @@
-/** The claims of the other owners of a file, by the entry that each is on and by the places that hold it. */
+/** The claims of the other installs in a file, by the entry that each is on and by the places that hold it. */
 import { Refusal, valueOf, type Document, type Member } from "../formats/tree.js";
 import { claimKey, placeOf, type Claim } from "../store/ledger.js";
 import { covers, digestOf, groupBy, pathKey, pathName, prefixesOf, same, type Path } from "../values.js";
 
 export interface Rival {
   readonly owner: string;
+  /** It is another install of our own owner. */
+  readonly isKin: boolean;
   readonly claim: Claim;
 }
 
@@ -35,6 +37,10 @@ export class Rivals {
   #namesOf(path: Path): (string | Member)[] {
     const member = path.some((step) => typeof step !== "string") ? this.#peek(path) : undefined;
     return member ? [pathKey(path), member] : [pathKey(path)];
+  }
+
+  get claims(): Claim[] {
+    return this.#all.map(({ claim }) => claim);
   }
 
   on(key: string): readonly Rival[] {
@@ -68,6 +74,7 @@ export class Rivals {
   handOver(claim: Claim, document: Document): boolean {
     const heirs = this.on(claimKey(claim)).filter(({ claim: theirs }) => {
       if (theirs.kind === "hook" && claim.kind === "hook") theirs.amended ??= claim.amended;
+      if (theirs.kind === "item" && claim.kind === "item") theirs.overwritten ??= claim.overwritten;
       if (theirs.kind !== "value" || claim.kind !== "value") return true;
       // What they overwrote was ours, so what they must put back is what we overwrote.
       const isSuccessor =

@@ -1,6 +1,7 @@
 /** A three-way merge of values: objects key by key, and lists as diff3 merges lines. */
 import { diffArrays } from "diff";
-import { canonical, fieldOf, groupBy, isList, isObject, same, type Json, type Path } from "../values.js";
+import { canonical, equal, fieldOf, groupBy, isList, isObject, type Json, type JsonObject, type Path } from "../values.js";
+import { boundFields, type ArgumentMerge } from "./launch.js";
 
 /** Past this many differences, two lists count as wholly different. It bounds the time of the comparison. */
 const EDIT_LIMIT = 2000;
@@ -36,7 +37,7 @@ function asOften(list: readonly Json[], other: readonly Json[]): (part: Json) =>
   return (part) => (here.get(canonical(part))?.length ?? 0) >= (there.get(canonical(part))?.length ?? 0);
 }
 
-/** Undefined if both sides changed one element. Where both insert at one place, ours goes first. */
+/** Undefined if both sides changed one element, or an option and its value. Where both insert at one place, ours goes first. */
 function mergeLists(base: readonly Json[], current: readonly Json[], wanted: readonly Json[]): Json[] | undefined {
   const theirs = align(base, current);
   const ours: Hunk[] = [];
@@ -55,6 +56,9 @@ function mergeLists(base: readonly Json[], current: readonly Json[], wanted: rea
       if (isMoved(hunk, theirs) !== isMoved(hunk, changes)) return undefined;
       continue;
     }
+    const isOption = ({ start, end }: Hunk, value: Hunk): boolean =>
+      start < end && end === value.start && value.start < value.end && /^--?\w/.test(String(base[end - 1])) && !/^-/.test(String(base[end]));
+    if (theirs.some((one) => isOption(one, hunk) || isOption(hunk, one))) return undefined;
     // The operator may have added by hand what we now add. An element that they have only moved is not that.
     if (hunk.start < hunk.end || !theirs.some(hasIt) || !hunk.inserted.every(isAdded)) ours.push(hunk);
   }
@@ -72,8 +76,10 @@ function mergeLists(base: readonly Json[], current: readonly Json[], wanted: rea
 /** Undefined stands for a key that is absent. */
 type Side = Json | undefined;
 
-const equal = (one: Side, other: Side): boolean =>
-  one === undefined || other === undefined ? one === other : same(one, other);
+const compareArguments: ArgumentMerge = (base, current, wanted) =>
+  !mergeLists(base, current, wanted) ? "conflict" : onlyInserts(align(base, current)) ? "added" : "changed";
+
+const objectsIn = (side: Side): number => (isList(side) && side.every(isObject) ? side.length : -1);
 
 export class ThreeWay {
   /** The fields that both sides changed, and those of ours that only the operator changed. */
@@ -86,6 +92,14 @@ export class ThreeWay {
     this.#force = force;
   }
 
+  /** The fields that must all come from one side. The operator's changes to them are conflicts. */
+  #bind(base: Side, current: JsonObject, wanted: JsonObject, path: Path): string[] {
+    const bound = boundFields(base, current, wanted, this.#force, compareArguments);
+    const isTheirs = (key: string): boolean => [base, wanted].every((side) => !equal(fieldOf(side, key), fieldOf(current, key)));
+    for (const key of bound.filter(isTheirs)) this.conflicts.push([...path, key]);
+    return bound;
+  }
+
   /**
    * `base` is what we last wrote. Returns the merged value, and the base of the next merge: what we want, except that
    * a field in conflict keeps its base, so that it is reported until somebody settles it.
@@ -95,15 +109,22 @@ export class ThreeWay {
     if (base === undefined && wanted === undefined) return [current, wanted];
     if (isObject(current) && (isObject(wanted) || (wanted === undefined && isObject(base)))) {
       const keys = new Set([current, wanted, base].flatMap((side) => (isObject(side) ? Object.keys(side) : [])));
-      const parts = [...keys].map((key) => ({
-        key,
-        sides: this.merge(fieldOf(base, key), fieldOf(current, key), fieldOf(wanted, key), [...path, key]),
-      }));
+      const bound = this.#bind(base, current, wanted ?? {}, path);
+      const parts = [...keys].map((key) => {
+        const [old, found, next] = [fieldOf(base, key), fieldOf(current, key), fieldOf(wanted, key)];
+        const whole = this.#force ? [next, next] : [found, old];
+        return { key, sides: bound.includes(key) ? whole : this.merge(old, found, next, [...path, key]) };
+      });
       const side = (index: 0 | 1): Json =>
         Object.fromEntries(
           parts.flatMap(({ key, sides }) => (sides[index] === undefined ? [] : [[key, sides[index]]])),
         );
       return [side(0), wanted && side(1)];
+    }
+    // A list of one object, as a hook's group has, is that object.
+    if ([base, current, wanted].every((side) => objectsIn(side) === 1)) {
+      const [old, found, next] = [base, current, wanted].map((side) => (side as Json[])[0]);
+      return this.merge(old, found, next, [...path, 0]).map((side) => [side as Json]) as [Json[], Json[]];
     }
     if (isList(current) && isList(wanted)) {
       const isExtended = onlyInserts(align(isList(base) ? base : wanted, current));

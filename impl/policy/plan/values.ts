@@ -16,11 +16,12 @@ import {
 } from "../values.js";
 import type { Draft } from "./draft.js";
 import { memberNamed } from "./editor.js";
+import { differInWay, isWay } from "./launch.js";
 import type { ValueRule } from "./rules.js";
 
 export type ValueClaim = ClaimOf<"value">;
 
-const FORMER_LIMIT = 16;
+export const FORMER_LIMIT = 16;
 const shortDigest = (value: Json): string => digestOf(value).slice(0, 16);
 
 /** The fields of a claim that come from its rule, with the digests of the values that earlier versions had. */
@@ -46,7 +47,8 @@ export function requireUnrivalled({ rivals }: Draft, { path, policy, value }: Va
   const rival = rivals
     .on(key)
     .find(({ claim }) => claim.kind === "value" && claim.policy !== "seed" && !same(claim.value, value));
-  if (rival && !fits) throw new Refusal(`${rival.owner} owns it, with another value`);
+  const advice = rival?.isKin ? ": remove that install, or restore to give both this one" : "";
+  if (rival && !fits) throw new Refusal(`${rival.owner} owns it, with another value${advice}`);
   rivals.requireOutside(path, key);
   if (policy !== "seed") rivals.requireNoneInside(path, key);
 }
@@ -81,13 +83,13 @@ function overwrite(draft: Draft, rule: ValueRule, member: Member, earlier: Value
   const edited = !untouched && !shared && ours !== undefined && stemsFrom(found, ours.value);
   const isTheirs = !untouched && !shared && !edited;
   const overwritten = isTheirs ? editor.document.spell(member) : ours?.overwritten;
-  const copy = edited ? draft.copy(member) : undefined;
+  const copy = edited || (shared && differInWay(found, value)) ? draft.copy(member) : undefined;
 
   // The new value may change the layout of what holds it, as an added one may.
   const key = path.at(-1);
   if (isTheirs) draft.open(path.slice(0, -1), typeof key === "string" ? "object" : "array");
   const isAlone = rivals.within(path).length === rivals.on(valueKey(path)).length;
-  const isWhole = policy === "own" || (untouched && overwritten === undefined && isAlone);
+  const isWhole = policy === "own" || (isAlone && ((untouched && overwritten === undefined) || differInWay(found, value)));
   if (!isWhole) editor.overlay(member, value, path, (inner) => rivals.requireNoneInside(inner, valueKey(path)));
   else if (isTheirs) editor.replace(member, value);
   else editor.patch(member, value, path);
@@ -98,7 +100,7 @@ function overwrite(draft: Draft, rule: ValueRule, member: Member, earlier: Value
   draft.hold({ ...claimFor(rule, earlier), added: true, left, overwritten });
   const action = policy === "seed" && !untouched && !shared ? "reseeded" : "repaired";
   const file = copy?.();
-  if (file) draft.warnings.push(`the operator's changes to ${surface} are overwritten: a copy is in ${file}`);
+  if (file) draft.warn("copied", `the operator's changes to ${surface} are overwritten: a copy is in ${file}`);
   draft.note({
     surface,
     path,
@@ -106,6 +108,17 @@ function overwrite(draft: Draft, rule: ValueRule, member: Member, earlier: Value
     detail: untouched || shared ? "updated" : "overwritten",
     ...(file && { copy: file }),
   });
+}
+
+/** Refuses to give a server of the operator's a URL beside its command, or a command beside its URL. */
+function requireOneWay(draft: Draft, path: Path): void {
+  const [server, ours] = [path.slice(0, -1), { [String(path.at(-1))]: true }];
+  if (server.length === 0 || !isWay(path.at(-1))) return;
+  const node = draft.editor.peek(server)?.value;
+  const isWanted = (key = ""): boolean => draft.intent.rules.some((rule) => pathKey(rule.path) === pathKey([...server, key]));
+  const theirs = (node ? membersOf(node) : []).filter(({ key }) => isWay(key) && !isWanted(key));
+  if (theirs.some(({ key = "" }) => differInWay({ [key]: true }, ours)))
+    throw new Refusal("the server would have both a command and a URL");
 }
 
 export function assertValue(draft: Draft, rule: ValueRule): void {
@@ -124,6 +137,7 @@ export function assertValue(draft: Draft, rule: ValueRule): void {
   }
   requireUnrivalled(draft, rule, fits);
   if (member === undefined) {
+    requireOneWay(draft, path);
     draft.create(path, value);
     draft.hold({ ...claimFor(rule, earlier), added: true, left: digestOf(value) });
     draft.note({ ...about, action: "created", detail: "" });
@@ -177,7 +191,7 @@ export function withdraw(draft: Draft, member: Member, { path, overwritten, form
   editor.recall(member, overwritten);
   if (isFormer) {
     const advice = "If an older installer wrote it, delete it, or remove with that version's policy and --claim";
-    draft.warnings.push(
+    draft.warn("left-behind", 
       `${surfaceName(path)} is again as it was before the first assert, which is as an earlier policy had it. ${advice}`,
     );
   }
@@ -200,7 +214,7 @@ export function retireValue(draft: Draft, claim: ValueClaim): void {
   // The ledger is about to forget the value that we overwrote.
   const copy = overwritten && draft.copy({ key: undefined, value: draft.editor.document.recall(overwritten) })();
   if (copy)
-    draft.warnings.push(`the value that ${about.surface} had before us cannot be put back: a copy is in ${copy}`);
+    draft.warn("copied", `the value that ${about.surface} had before us cannot be put back: a copy is in ${copy}`);
   const detail = isShared ? "another owner claims an entry" : "the operator has changed it";
   draft.note({ ...about, action: "kept", detail, ...(copy && { copy }) });
 }

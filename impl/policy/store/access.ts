@@ -11,10 +11,10 @@ import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError, isDenied } from "../../sys/errors.js";
 import type { Rejection } from "../load.js";
 
-/** A new file is private. One that root makes in somebody's folder is theirs, or they could not read it. */
-export function* newFileAttributes(path: string): Op<Attributes> {
+/** A new file is private unless its target has a `mode`. One that root makes in somebody's folder is theirs, or they could not read it. */
+export function* newFileAttributes(path: string, mode = 0o600): Op<Attributes> {
   const folder = yield* sys.stat(dirname(path));
-  return { mode: 0o600, ...(isUsersOwn(folder) && { uid: folder.uid, gid: folder.gid }) };
+  return { mode, ...(isUsersOwn(folder) && { uid: folder.uid, gid: folder.gid }) };
 }
 
 /** For the file at `path` as it is at this moment, and for our records beside it (POLICY-13). */

@@ -38,7 +38,7 @@ function* appendTo(fd: number, path: string, lines: readonly string[]): Op<void>
   yield* sys.fsync(fd);
 }
 
-function* append(path: string, lines: readonly string[]): Op<void> {
+export function* append(path: string, lines: readonly string[]): Op<void> {
   // Whoever made the folder may have died before its sync.
   if ((yield* statOwn(path)) === null) yield* syncFolder(dirname(dirname(path)));
   const fd = yield* openOwn(path, "append", 0o600);

@@ -9,14 +9,25 @@ import { foresee } from "../../durable/recovery.js";
 import { committedNote } from "../../durable/transaction.js";
 import * as sys from "../../sys/calls.js";
 import { HoldfastError } from "../../sys/errors.js";
+import { LANGUAGES } from "../blocks/languages.js";
 import { matcherKey } from "../claude-code/hooks.js";
 import type { Rejection } from "../load.js";
 import { FORMATS, jsonSchema, pathSchema } from "../schema.js";
-import { canonical, fieldOf, pathKey, type Json, type Path } from "../values.js";
+import { canonical, fieldOf, isObject, pathKey, type Json, type JsonObject, type Path } from "../values.js";
 import { attributesFor, unlessShutOut } from "./access.js";
+import { readKept } from "./kept.js";
 
 /** `added` is false for an entry that was there already. */
 const common = { path: pathSchema, added: v.boolean() };
+
+/** A hook as some version of the policy had it. `values` are its handler's other fields. */
+const registration = {
+  event: v.string(),
+  matcher: v.optional(v.string()),
+  command: v.string(),
+  args: v.optional(v.array(v.string())),
+  values: v.optional(v.custom<JsonObject>(isObject)),
+};
 
 const claimSchema = v.variant("kind", [
   v.object({
@@ -32,17 +43,26 @@ const claimSchema = v.variant("kind", [
     /** Short digests of the values that earlier versions of the policy had. */
     former: v.optional(v.array(v.string())),
   }),
-  v.object({ kind: v.literal("item"), ...common, value: jsonSchema, extension: v.optional(v.boolean()) }),
+  v.object({
+    kind: v.literal("item"),
+    ...common,
+    value: jsonSchema,
+    extension: v.optional(v.boolean()),
+    /** For an object: what we last wrote if that is not `value`, what earlier versions had, and the text that we changed. */
+    base: v.optional(jsonSchema),
+    former: v.optional(v.array(jsonSchema)),
+    overwritten: v.optional(v.string()),
+    /** The operator had a namesake before it came, so a name does not show which is ours. */
+    isCrowded: v.optional(v.boolean()),
+  }),
   v.object({
     kind: v.literal("hook"),
     ...common,
     id: v.string(),
-    event: v.string(),
-    matcher: v.optional(v.string()),
-    command: v.string(),
-    args: v.optional(v.array(v.string())),
-    /** The handler's other fields that the policy set. */
+    ...registration,
+    /** The handler's other fields that the policy set. Before version 3, only these names were recorded. */
     fields: v.array(v.string()),
+    former: v.optional(v.array(v.object(registration))),
     /** The fields that we changed in a handler of the operator's: the text before, if any, and the value that we left. */
     amended: v.optional(v.array(v.object({ key: v.string(), was: v.nullable(v.string()), left: jsonSchema }))),
   }),
@@ -59,28 +79,54 @@ export interface Scaffold {
 const scaffoldSchema: v.GenericSchema<unknown, Scaffold> = v.object({
   path: pathSchema,
   initial: v.optional(v.array(jsonSchema)),
-  closing: v.optional(v.pipe(v.string(), v.regex(/^[ \t]*$/))),
+  closing: v.optional(v.pipe(v.string(), v.regex(/^(?:[ \t]*|unmarked(?:, open)?)$/))),
 });
 
-const VERSION = 2;
+const names = v.optional(v.record(v.string(), v.string()));
+
+const identitySchema = v.object({
+  scope: v.optional(v.string()),
+  /** The file as the policy named it, which shows whether it has been copied or moved since. */
+  file: v.optional(v.string()),
+  /** The working folder, for a policy with a relative target, and the way there from the file's folder. */
+  project: v.optional(v.object({ folder: v.string(), fromFile: v.string() })),
+  /** The variables that choose files and paths, those that only lead to this file, and digests of the rest. */
+  choices: names,
+  leading: names,
+  variables: names,
+});
+
+/** `named` is how the policy spells the target, which may mean another file in the next run. */
+const siblingSchema = v.object({
+  file: v.string(),
+  format: v.picklist(FORMATS),
+  language: v.optional(v.picklist(LANGUAGES)),
+  named: v.optional(v.string()),
+  folderFrom: v.optional(v.string()),
+  homeFrom: v.optional(v.string()),
+});
+
+const VERSION = 3;
 
 const ledgerSchema = v.object({
-  // Version 1 is a subset of version 2.
-  version: v.picklist([1, VERSION]),
+  // Each version is a subset of the next.
+  version: v.picklist([1, 2, VERSION]),
   holdings: v.array(
     v.object({
       owner: v.string(),
+      /** A holding of version 1 or 2 has none until its install next runs. */
+      install: v.optional(identitySchema),
       claims: v.array(claimSchema),
       refused: v.array(v.string()),
       /** The other targets of the owner's policy, so that an upgrade finds one that it no longer lists. */
-      siblings: v.optional(
-        v.array(v.object({ file: v.string(), format: v.picklist(FORMATS), named: v.optional(v.string()) })),
-      ),
+      siblings: v.optional(v.array(siblingSchema)),
     }),
   ),
   /** If we made the file: the digest of what we last wrote. Once somebody else has saved it, it is theirs. */
   made: v.optional(v.string()),
   scaffolds: v.array(scaffoldSchema),
+  /** POLICY-16: the kept file that holds the operator's overwritten texts. On the disk, a claim has only their numbers. */
+  quotes: v.optional(v.pipe(v.string(), v.regex(/^quotes-\w+$/))),
   /** Audit lines of committed changes, until they are safe in the log of their state folder. */
   unlogged: v.array(v.object({ state: v.string(), lines: v.array(v.string()) })),
 });
@@ -89,6 +135,10 @@ const ledgerSchema = v.object({
 export type Claim = v.InferOutput<typeof claimSchema>;
 export type ClaimOf<Kind> = Extract<Claim, { kind: Kind }>;
 export type Ledger = v.InferOutput<typeof ledgerSchema>;
+
+export type Holding = Ledger["holdings"][number];
+export type Identity = v.InferOutput<typeof identitySchema>;
+export type Sibling = v.InferOutput<typeof siblingSchema>;
 
 export const EMPTY_LEDGER: Ledger = { version: VERSION, holdings: [], scaffolds: [], unlogged: [] };
 
@@ -106,8 +156,39 @@ export function claimKey(claim: Claim): string {
   return JSON.stringify([pathKey(path), event, matcherKey(event, matcher), command, args]);
 }
 
-export const ledgerBytes = (ledger: Ledger, more: object = {}): Uint8Array =>
-  Buffer.from(`${JSON.stringify({ ...ledger, ...more })}\n`);
+/** `ledger`, with each text of the operator's replaced. One that has no replacement is forgotten. */
+function requoted(ledger: Ledger, replace: (text: string) => string | undefined): Ledger {
+  function changed(claim: Claim): Claim {
+    if (claim.kind !== "hook")
+      return claim.overwritten === undefined ? claim : { ...claim, overwritten: replace(claim.overwritten) };
+    const amended = claim.amended?.flatMap((one) => {
+      const was = one.was === null ? null : replace(one.was);
+      return was === undefined ? [] : [{ ...one, was }];
+    });
+    return amended ? { ...claim, amended } : claim;
+  }
+  return { ...ledger, holdings: ledger.holdings.map((one) => ({ ...one, claims: one.claims.map(changed) })) };
+}
+
+/** The texts that belong in the file which `quotes` names. */
+export function quotesIn(ledger: Ledger): string[] {
+  const texts: string[] = [];
+  requoted(ledger, (text) => void texts.push(text));
+  return texts;
+}
+
+export function ledgerBytes(ledger: Ledger, more: object = {}): Uint8Array {
+  let count = 0;
+  const stored = ledger.quotes ? requoted(ledger, () => String(count++)) : ledger;
+  return Buffer.from(`${JSON.stringify({ ...stored, ...more })}\n`);
+}
+
+/** A clone has the ledger and not the texts, and then there is nothing to put back. */
+function* withQuotes(ledger: Ledger, served: string): Op<Ledger> {
+  if (ledger.quotes === undefined) return ledger;
+  const texts = yield* readKept(served, ledger.quotes);
+  return requoted({ ...ledger, quotes: texts ? ledger.quotes : undefined }, (number) => texts?.[Number(number)]);
+}
 
 function parseLedger(path: string, bytes: Uint8Array): Ledger {
   let stored: Json = null;
@@ -127,17 +208,18 @@ function parseLedger(path: string, bytes: Uint8Array): Ledger {
   throw new HoldfastError("invalid-json", `${path}, the record of who owns what, is damaged. ${advice}`, { path });
 }
 
-interface Stored {
+export interface Stored {
   readonly ledger: Ledger;
   /** Of the file that holds it, which says who may have written it. */
   readonly stat?: Stat;
 }
 
 /** Reads the ledger of `served`, or the journal that is to become it. */
-function* readLedger(path: string, served: string): Op<Stored> {
+export function* readLedger(path: string, served: string): Op<Stored> {
   // A stranger's is refused as that, even if we may not read it.
   const file = (yield* statOwn(path, served)) && (yield* readOwn(path, RECORD_LIMIT_BYTES, served));
-  return file ? { ledger: parseLedger(path, file.bytes), stat: file.stat } : { ledger: EMPTY_LEDGER };
+  if (!file) return { ledger: EMPTY_LEDGER };
+  return { ledger: yield* withQuotes(parseLedger(path, file.bytes), served), stat: file.stat };
 }
 
 export function* currentLedger(path: string): Op<Ledger | Rejection> {

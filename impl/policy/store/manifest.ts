@@ -8,6 +8,7 @@ import { statOwn } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
 import { HoldfastError, refusal } from "../../sys/errors.js";
 import { valueOf } from "../formats/tree.js";
+import { isOurs as isOwnHolding, labelOf } from "../installs/identity.js";
 import type { Job } from "../job.js";
 import { load, rejectionFor, type Rejection } from "../load.js";
 import { entryName } from "../plan/entries.js";
@@ -24,6 +25,8 @@ export interface Stamp {
   readonly content_sha256: string | null;
   readonly owner?: string | undefined;
   readonly target?: string | undefined;
+  /** Tells apart the installs of one owner in one file. */
+  readonly install?: string | undefined;
 }
 
 export interface Manifest {
@@ -43,6 +46,7 @@ const manifestSchema = v.looseObject({
       content_sha256: v.nullable(v.string()),
       owner: v.optional(v.string()),
       target: v.optional(v.string()),
+      install: v.optional(v.string()),
     }),
   ),
 });
@@ -84,8 +88,11 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
   }
   const before = typeof found === "string" ? [] : found.surfaces;
   const names = new Set(rules.map((rule) => surfaceName(rule.path)));
+  const install = labelOf(job.installation?.identity);
+  const kin = plan.ledger.holdings.filter((one) => one.owner === owner && !isOwnHolding(one, owner, job.installation));
+  const others = new Set(kin.map((one) => labelOf(one.install)));
   const isOurs = (one: Stamp): boolean =>
-    one.owner === undefined ? names.has(one.surface) : one.owner === owner && one.target === target;
+    one.owner === undefined ? names.has(one.surface) : one.owner === owner && one.target === target && (one.install === install || !others.has(one.install));
   const earlier = new Map(before.filter(isOurs).map((one) => [one.surface, one]));
   const skipped = plan.actions.filter(({ action }) => ["refused", "adopted-skip", "unrepaired"].includes(action));
   const unstamped = new Set(skipped.flatMap((one) => prefixesOf(one.path)).map(pathKey));
@@ -97,8 +104,8 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
     const policy = rule.kind === "value" ? rule.policy : "own-subset";
     const digest = unstamped.has(pathKey(rule.path)) ? null : plan.digestAt(rule.path);
     const old = earlier.get(surface);
-    if (old?.owner === owner && old.policy === policy && old.content_sha256 === digest) return [old];
-    return [{ surface, policy, last_asserted: digest && now, content_sha256: digest, owner, target }];
+    if (old?.owner === owner && old.install === install && old.policy === policy && old.content_sha256 === digest) return [old];
+    return [{ surface, policy, last_asserted: digest && now, content_sha256: digest, owner, target, ...(install && { install }) }];
   });
   if (ours.length === earlier.size && ours.every((one) => one === earlier.get(one.surface))) return;
   const manifest: Manifest = { version: 1, runtime, surfaces: [...before.filter((one) => !isOurs(one)), ...ours] };

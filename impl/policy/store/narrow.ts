@@ -3,13 +3,14 @@ import type { Op, Stat } from "../../../spec/syscalls.js";
 import { keptAttributes, setAccess, setMode, type Attributes } from "../../durable/attributes.js";
 import { listSuffixes } from "../../durable/leftovers.js";
 import { beside } from "../../durable/names.js";
-import { openOwn, statOwn } from "../../durable/own.js";
+import { inOwnFolder, openOwn, statOwn } from "../../durable/own.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError } from "../../sys/errors.js";
 import { unlessShutOut } from "./access.js";
+import { keptFolder, keptPath } from "./kept.js";
 
-const QUOTING = /^(?:ledger|install|copy-[0-9a-f]+)$/;
+const QUOTING = /^(?:ledger|install|kept|copy-[0-9a-f]+|conflict-\d+)$/;
 
 const hex = ({ acl }: Attributes): string => Buffer.from(acl ?? []).toString("hex");
 
@@ -49,10 +50,20 @@ function* narrow(fd: number, path: string, file: Stat): Op<void> {
 /** The caller holds the lock of `path`. */
 export function* narrowRecords(path: string): Op<void> {
   if (!(yield* sys.can("permissions"))) return;
-  const suffixes = ((yield* listSuffixes(path)) ?? ["ledger", "install"]).filter((one) => QUOTING.test(one));
+  const suffixes = ((yield* listSuffixes(path)) ?? ["ledger", "install", "kept"]).filter((one) => QUOTING.test(one));
   const file = suffixes.length > 0 ? yield* sys.lstat(path, "ENOENT") : "ENOENT";
   if (file === "ENOENT" || file.kind !== "file") return;
-  for (const record of suffixes.map((suffix) => beside(path, suffix))) {
+  yield* narrowEach(suffixes.map((suffix) => beside(path, suffix)), path, file);
+  if (!suffixes.includes("kept")) return;
+  function* narrowKept(): Op<void> {
+    const names = (yield* sys.readdir(keptFolder(path))).filter((name) => name !== ".gitignore");
+    yield* narrowEach(names.map((name) => keptPath(path, name)), path, file as Stat);
+  }
+  yield* unlessShutOut(inOwnFolder(keptFolder(path), undefined, narrowKept));
+}
+
+function* narrowEach(records: readonly string[], path: string, file: Stat): Op<void> {
+  for (const record of records) {
     // A stranger's stays theirs: with the file's owner it would be believed.
     const found = yield* unlessShutOut(statOwn(record, path));
     if (found === null || "refused" in found || found.kind !== "file") continue;

@@ -7,6 +7,7 @@ import { inOwnFolder } from "../../durable/own.js";
 import { exists } from "../../durable/read.js";
 import * as sys from "../../sys/calls.js";
 import { bestEffort } from "../../sys/errors.js";
+import { holdingOf } from "../installs/identity.js";
 import type { Job } from "../job.js";
 import type { PlacedAction } from "../plan/draft.js";
 import type { Plan } from "../plan/planner.js";
@@ -36,14 +37,15 @@ function fieldsFor(
 /** The ledger that follows `before` by `plan`, with its audit lines. A refusal is logged when it first appears. */
 export function* ledgerAfter(job: Job, path: string, before: Ledger, plan: Plan): Op<Ledger> {
   const { verb, owner, state } = job;
-  const known = new Set(before.holdings.find((one) => one.owner === owner)?.refused);
+  const known = new Set(holdingOf(before, job)?.refused);
   const logged = plan.actions.filter(
     (one) => isChange(one) || (one.action === "refused" && verb !== "flags" && !known.has(one.surface)),
   );
   // Flags are the operator's choices, so nobody claims them.
   const after = verb === "flags" ? before : plan.ledger;
   if (logged.length === 0) return after;
-  const common = { verb, owner, target: path, ts: timestamp(yield* sys.now()) };
+  const scope = job.installation?.identity.scope;
+  const common = { verb, owner, ...(scope !== undefined && { scope }), target: path, ts: timestamp(yield* sys.now()) };
   const id = yield* sys.random();
   const lines = logged.map((one, index) =>
     canonical({ ...common, ...fieldsFor(job, plan, one), id: `${id}-${index}` }),

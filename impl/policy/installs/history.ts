@@ -1,0 +1,152 @@
+/** What the ledgers say of an install's past: where its project was, and the files that it no longer lists. */
+import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import type { Op, Stat } from "../../../spec/syscalls.js";
+import { recordPath } from "../../durable/journal.js";
+import { mayLeadTo } from "../../durable/own.js";
+import * as sys from "../../sys/calls.js";
+import { DENIED, HoldfastError } from "../../sys/errors.js";
+import type { Job } from "../job.js";
+import { locate } from "../load.js";
+import { foreseeLedger, type Holding, type Identity, type Ledger, type Sibling } from "../store/ledger.js";
+import { ledgerBesideLink } from "../store/linked.js";
+import { fileOf, type Namer, type Surroundings } from "./files.js";
+import { holdingOf, projectOf, type Installation } from "./identity.js";
+
+interface Seen {
+  readonly job: Job;
+  readonly ledger: Ledger;
+  /** Of the ledger's file, which says who may have written it. */
+  readonly author: Stat;
+}
+
+function* isGone(path: string): Op<boolean> {
+  const found = yield* sys.lstat(path, "ENOENT", "ENOTDIR", ...DENIED);
+  return found === "ENOENT" || found === "ENOTDIR";
+}
+
+function* ledgersOf(job: Job, path: string): Op<Seen[]> {
+  const found = [yield* foreseeLedger(path), yield* ledgerBesideLink(job.target, path)];
+  return found.flatMap((one) => (one && "stat" in one && one.stat ? [{ job, ledger: one.ledger, author: one.stat }] : []));
+}
+
+/** A copy leaves its original where it was, and a move does not. `claim` also takes over from a deleted project. */
+function* formerIdentities(seen: readonly Seen[]): Op<Identity[]> {
+  const former: Identity[] = [];
+  for (const { job, ledger } of seen) {
+    const ours = holdingOf(ledger, job);
+    const now = job.installation?.identity;
+    for (const holding of ledger.holdings.filter(({ owner }) => owner === job.owner)) {
+      const { install } = holding;
+      const folder = install ? install.project?.folder : projectOf(holding);
+      const isCandidate = holding === ours || install === undefined || (job.claim && install.scope === now?.scope);
+      if (!isCandidate || !now) continue;
+      if (folder !== undefined && folder !== now.project?.folder && now.project && (yield* isGone(folder)))
+        former.push({ project: { folder, fromFile: folder } });
+      else if (holding === ours && install?.file && install.file !== job.target && (yield* isGone(install.file)))
+        former.push({ choices: install.leading });
+    }
+  }
+  return former;
+}
+
+/** `installation`, which is also known by what it was in each of its `former` places. */
+function knownAs(installation: Installation, former: readonly Identity[]): Installation {
+  const { identity } = installation;
+  const formerly = former.map(({ project = identity.project, choices = {} }) => {
+    const earlier = Object.entries(identity.choices ?? {}).map(([name, value]) => [name, choices[name] ?? value]);
+    return { ...identity, project, choices: Object.fromEntries(earlier) };
+  });
+  return formerly.length === 0 ? installation : { ...installation, formerly };
+}
+
+/** Where `file` is, if it went along when `from` became `to`. */
+function carried(file: string, from: string, to: string): string | undefined {
+  const [old, next] = [from.split(sep), to.split(sep)];
+  while (old.length > 1 && next.length > 1 && old.at(-1) === next.at(-1)) [old.length, next.length] = [old.length - 1, next.length - 1];
+  const within = relative(old.join(sep) || sep, file);
+  return within.split(sep)[0] === ".." || isAbsolute(within) ? undefined : resolve(next.join(sep) || sep, within);
+}
+
+/** Where the holding of a ledger without identities was made, by what its other target's ledger says of it. */
+function* formerPlace(job: Job, { file }: Sibling): Op<string | undefined> {
+  const path = yield* locate(file);
+  const found = typeof path === "string" ? yield* foreseeLedger(path) : path;
+  const holdings = "ledger" in found ? found.ledger.holdings.filter(({ owner }) => owner === job.owner) : [];
+  const files = holdings.flatMap(({ siblings = [] }) => siblings.map((one) => one.file));
+  const name = (path: string): string => relative(dirname(path), path);
+  return files.find((one) => one === job.target) ?? files.find((one) => name(one) === name(job.target));
+}
+
+/** The file that an earlier target means now. In a copied project that is the copy's, and never the original's. */
+function* whereNow(
+  job: Job,
+  { install }: Holding,
+  sibling: Sibling,
+  around: Surroundings,
+): Op<ReturnType<typeof fileOf> | undefined> {
+  const { file, named = file } = sibling;
+  let again: ReturnType<typeof fileOf> | undefined;
+  try {
+    again = isAbsolute(named) ? undefined : fileOf({ ...sibling, file: named }, around);
+  } catch (error) {
+    // It uses a variable that the policy no longer has.
+    if (!(error instanceof HoldfastError)) throw error;
+  }
+  if (again?.isRelative) return again;
+  const was = install ? install.file : yield* formerPlace(job, sibling);
+  if (was === job.target) return { file, isRelative: false };
+  if (again || was === undefined) return again;
+  const isToldApart = install?.project !== undefined || install?.leading !== undefined;
+  const now = carried(file, was, job.target) ?? (isToldApart || (yield* isGone(was)) ? file : undefined);
+  return now === undefined ? undefined : { file: now, isRelative: false };
+}
+
+export interface History {
+  /** The jobs that were given, each knowing its install's former places. */
+  readonly jobs: readonly Job[];
+  /** Removals from the files that an earlier version of the policy changed, and this one does not list. */
+  readonly dropped: readonly Job[];
+  /** POLICY-12: those that a ledger has no right to name. */
+  readonly spared: readonly { file: string; skipped: string }[];
+}
+
+/** `listed` has each target of the policy both as a file and as it is spelled. */
+export function* historyOf(
+  given: readonly Job[],
+  listed: readonly string[],
+  around: Surroundings,
+  namer: Namer,
+): Op<History> {
+  const [paths, seen]: [Set<unknown>, Seen[]] = [new Set(), []];
+  for (const job of given) {
+    const path = yield* locate(job.target);
+    if (typeof path === "string" && paths.add(path)) seen.push(...(yield* ledgersOf(job, path)));
+  }
+  const former = yield* formerIdentities(seen);
+  const informed = (job: Job): Job => ({ ...job, installation: job.installation && knownAs(job.installation, former) });
+  const [dropped, doubted] = [new Map<string, Job>(), new Map<string, string>()];
+  for (const { job, ledger, author } of seen) {
+    const holding = holdingOf(ledger, informed(job));
+    for (const sibling of holding?.siblings ?? []) {
+      const { format, language, named = sibling.file } = sibling;
+      if (listed.includes(sibling.file) || listed.includes(named)) continue;
+      const { file, isRelative = false } = (yield* whereNow(job, holding as Holding, sibling, around)) ?? {};
+      if (file === undefined || listed.includes(file) || dropped.has(file)) continue;
+      const real = yield* locate(file);
+      // A file that is now listed under another name is not dropped.
+      if (paths.has(real)) continue;
+      if (typeof real !== "string" || (yield* mayLeadTo(author, real))) {
+        const installation = yield* namer.installation({ file: named, surfaces: [] }, file, isRelative);
+        const { verb, owner, state, home } = job;
+        const removal = { verb, owner, state, home, format, language, rules: [], warnings: [], siblings: [], remove: true };
+        // Its holding may have no identity, and the ledger that names it has shown that it is ours.
+        const sure = holding?.install ? installation : { ...installation, clues: undefined };
+        dropped.set(file, informed({ ...removal, target: file, runtime: "json", installation: sure }));
+      } else if (!(yield* isGone(recordPath(real)))) {
+        doubted.set(file, `only the ledger of ${job.target} names it, and whoever wrote that may not write it`);
+      }
+    }
+  }
+  const spared = [...doubted].filter(([file]) => !dropped.has(file)).map(([file, skipped]) => ({ file, skipped }));
+  return { jobs: given.map(informed), dropped: [...dropped.values()], spared };
+}
