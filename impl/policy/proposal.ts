@@ -8,7 +8,7 @@ import { UnsafeEdit } from "./formats/lines.js";
 import { foreignText, typeName, valueOf, type Document, type Member } from "./formats/tree.js";
 import { holdingOf } from "./installs/identity.js";
 import type { Job } from "./job.js";
-import { loadPatiently, type Rejection } from "./load.js";
+import { loadPatiently, rejectionFor, type Rejection } from "./load.js";
 import type { Warning } from "./notices.js";
 import type { Medium } from "./plan/draft.js";
 import { plan, type Plan } from "./plan/planner.js";
@@ -112,7 +112,7 @@ function* proposeOn(given: Job, path: string, ledger: Ledger, source: string): O
     planned = plan(medium, before, document, ledger, { ...job, isNew: loaded === null });
   } catch (error) {
     if (error instanceof UnsafeEdit) return { refused: "unsafe-edit", error: error.message };
-    throw error;
+    return rejectionFor(error, job);
   }
   const base = loaded?.file ?? null;
   const next = planned.text === before ? null : Buffer.from(planned.text);

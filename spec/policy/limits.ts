@@ -4,6 +4,8 @@
 export const SETTINGS_LIMIT_BYTES = 256 * 1024 * 1024;
 /** For TOML and YAML. */
 export const PARSED_LIMIT_BYTES = 4 * 1024 * 1024;
+/** Their parsers take memory by the value. A mark is a comment, or a sign that starts or parts keys and values. */
+export const PARSED_LIMIT_MARKS = 250_000;
 /** For the instruction files that `harden` scans. */
 export const SCANNED_LIMIT_BYTES = 2 * 1024 * 1024;
 /** Each is locked, and a lock takes a descriptor. */

@@ -2,6 +2,7 @@
  * Writes a collection between brackets, with commas: all of JSON, TOML's arrays and inline tables, and YAML's flow
  * style. Taking out a member that was added gives back the text as it was, and comments beside a member stay.
  */
+import { newlineOfLine } from "./lines.js";
 import { allMembers, isChanged, isEdited, isRenamed, isReplaced, type Member, type Node, type Span } from "./tree.js";
 
 export interface Brackets {
@@ -17,11 +18,13 @@ export interface Brackets {
   /** A new value. `indent` is that of its first line, or null if it must stay on one line. */
   print(node: Node, indent: string | null): string;
   printMember(member: Member, indent: string | null): string;
+  /** The syntax for new text beside the first of `models`. The others hold that one, innermost first. */
+  near?(models: readonly Written[]): Brackets;
   /** The members in the order of the text, where that is not the order of the tree. */
   flatten?(node: Node): Member[];
 }
 
-type Written = Member & { readonly span: Span };
+export type Written = Member & { readonly span: Span };
 
 function indentAfter(before: string): string | null {
   const start = Math.max(before.lastIndexOf("\n"), before.lastIndexOf("\r")) + 1;
@@ -39,6 +42,8 @@ export class BracketWriter {
   readonly #trivia: RegExp;
   readonly #sameLine: RegExp;
   readonly #comments: RegExp;
+  /** The members that are being written, innermost first. */
+  readonly #holders: Written[] = [];
 
   constructor(syntax: Brackets) {
     this.#syntax = syntax;
@@ -84,12 +89,23 @@ export class BracketWriter {
       keySpan && isRenamed(member)
         ? text.slice(span.start, keySpan.start) + this.#syntax.key(key) + text.slice(keySpan.end, start)
         : text.slice(span.start, start);
-    return head + (isReplaced(member) ? this.#syntax.print(value, indent) : this.edited(value, indent));
+    if (isReplaced(member)) return head + this.#near(member).print(value, indent);
+    this.#holders.unshift(member);
+    const edited = this.edited(value, indent);
+    this.#holders.shift();
+    return head + edited;
+  }
+
+  #near(model: Written | undefined): Brackets {
+    const models = [...(model ? [model] : []), ...this.#holders];
+    const { text, near } = this.#syntax;
+    if (models[0] === undefined) return this.#syntax;
+    return near?.(models) ?? { ...this.#syntax, newline: newlineOfLine(text, models[0].span.end) };
   }
 
   /** What goes before a new member, and the indentation of its lines: both follow the member `like`. */
-  #placing(written: Written[], like: number, open: number, outer: string | null): [string, string | null] {
-    const { text, newline, unit, gap } = this.#syntax;
+  #placing(syntax: Brackets, written: Written[], like: number, open: number, outer: string | null): [string, string | null] {
+    const { text, newline, unit, gap } = syntax;
     const [previous, model] = [written[like - 1], written[like]];
     if (!model) return outer === null || unit === undefined ? [gap, null] : [newline + outer + unit, outer + unit];
     const before = text.slice(previous ? this.#tail(previous).end : open, model.span.start);
@@ -120,15 +136,18 @@ export class BracketWriter {
     add(text.slice(span.start + 1, open), true);
 
     let [at, passed] = [open, 0];
+    let local: Brackets | undefined;
     for (const [index, member] of members.entries()) {
       const comma = index < last || trailingComma ? "," : "";
       if (member.span === undefined) {
-        const [before, indent] = this.#placing(written, Math.max(passed - 1, 0), open, outer);
+        local ??= this.#near(written[Math.max(passed - 1, 0)]);
+        const [before, indent] = this.#placing(local, written, Math.max(passed - 1, 0), open, outer);
         const lead = index === first && !/[\r\n]/.test(before) ? "" : before;
-        add(lead + this.#syntax.printMember(member, indent) + comma, false);
+        add(lead + local.printMember(member, indent) + comma, false);
         continue;
       }
       passed++;
+      local = undefined;
       const { after, trail, end } = this.#tail(member as Written);
       const before = text.slice(at, member.span.start);
       if (member.removed) for (const comments of [before.trimEnd(), after.trimEnd(), trail]) add(comments, true);
@@ -143,7 +162,7 @@ export class BracketWriter {
     let closing = text.slice(at, span.end - 1);
     if (last === -1 && closing.trim() === "") closing = node.formerLayout ?? closing;
     const opened = written.length === 0 && last !== -1 && outer !== null && unit !== undefined;
-    if (opened && !/[\r\n]/.test(closing)) closing += newline + outer;
+    if (opened && !/[\r\n]/.test(closing)) closing += (local?.newline ?? newline) + outer;
     add(closing + text.charAt(span.end - 1), false);
     return result;
   }

@@ -53,9 +53,9 @@ function means(found: Node, wanted: Node): boolean {
   return [...expected].every(([key, part]) => (there.has(key) ? means(there.get(key) as Node, part) : isSpent(part)));
 }
 
-function readsBack(format: Format, text: string, wanted: Node): boolean {
+function readsBack(format: Format, path: string, text: string, wanted: Node): boolean {
   try {
-    return means(parse(format, "", text).root.value, wanted);
+    return means(parse(format, path, text).root.value, wanted);
   } catch (error) {
     if (error instanceof SyntaxProblem) return false;
     throw error;
@@ -63,9 +63,9 @@ function readsBack(format: Format, text: string, wanted: Node): boolean {
 }
 
 /** The value of a text in a format, or what is wrong with its syntax. */
-function meaningOf(format: FormatName, text: string): Node | SyntaxProblem {
+function meaningOf(format: FormatName, path: string, text: string): Node | SyntaxProblem {
   try {
-    return parse({ format }, "the result", text).root.value;
+    return parse({ format }, path, text).root.value;
   } catch (error) {
     if (error instanceof SyntaxProblem) return error;
     throw error;
@@ -81,10 +81,10 @@ function requireSameMeaning(how: Format, path: string, before: string, text: str
   if (language !== "toml" && language !== "yaml" && language !== "json") return;
   if (Math.max(before.length, text.length) > limitOf({ format: language }))
     throw new UnsafeEdit(`${path} is too large to check that a block leaves it valid ${language}`);
-  const old = meaningOf(language, before);
+  const old = meaningOf(language, path, before);
   if (old instanceof SyntaxProblem) return;
-  const next = meaningOf(language, text);
-  if (next instanceof SyntaxProblem) throw new UnsafeEdit(`${path} would no longer be readable with the block: ${next.message}`);
+  const next = meaningOf(language, path, text);
+  if (next instanceof SyntaxProblem) throw new UnsafeEdit(`${path} would no longer be readable with the block, which would give ${next.message.slice(path.length + 2)}`);
   const onlyAdds = allMembers(blocks).every((one) => (one.read ? !isChanged(one) : !how.places?.[one.key ?? ""]));
   if (onlyAdds && !old.vacant && !covers(valueOf(next), valueOf(old)))
     throw new UnsafeEdit(`${path} has values that the block would change: use a surface with a path, or give the block a "place"`);
@@ -105,10 +105,10 @@ export function write(format: Format, path: string, before: string, document: Do
   // A text over the limit is refused for its size, and reading it back would be the very cost that the limit bars.
   if (format.format === "json" || text === before || Buffer.byteLength(text) > limitOf(format)) return text;
   if (format.format === "text") requireSameMeaning(format, path, before, text, value);
-  if (readsBack(format, text, value)) return text;
+  if (readsBack(format, path, text, value)) return text;
   // The text of a value that is put back may no longer fit, as when its key was indented since.
   forgetSpellings(value);
   const plain = document.write();
-  if (readsBack(format, plain, value)) return plain;
+  if (readsBack(format, path, plain, value)) return plain;
   throw new UnsafeEdit(`${path} is laid out so that the change would alter other values in it: make it by hand`);
 }

@@ -1,7 +1,7 @@
 /** JSON, with the comments and trailing commas that editors allow. Only the containers on a policy's paths are read. */
 import { JsonScanner } from "../../durable/json.js";
 import type { Json } from "../values.js";
-import { BracketWriter, layoutOf, type Brackets } from "./brackets.js";
+import { BracketWriter, layoutOf, type Brackets, type Written } from "./brackets.js";
 import { newlineAt } from "./lines.js";
 import {
   allMembers,
@@ -74,22 +74,67 @@ function styleOf(text: string, root: Node): { unit: string; colon: string } {
   return { unit: unit ?? "  ", colon: colon ?? ": " };
 }
 
-function syntaxOf(text: string, root: Node): Brackets {
-  const { unit, colon } = styleOf(text, root);
-  const [newline, gap] = [newlineAt(text.slice(0, 65_536), 0), colon.endsWith(" ") ? " " : ""];
+/** How far from new text we look for a list to follow, and how wide one may be on one line. */
+const [REACH, WIDTH] = [16_384, 80];
+
+interface Style {
+  readonly unit: string;
+  readonly colon: string;
+  readonly newline: string;
+  /** What stands inside the brackets of a short list of scalars, if the file has those on one line. */
+  readonly padding?: string | undefined;
+}
+
+function paddingNear(text: string, at: number): string | undefined {
+  const listsIn = (from: number, to: number): RegExpExecArray[] => [...text.slice(from, to).matchAll(/: ?\[(\s*)["\d-]/g)];
+  const padding = (listsIn(Math.max(at - REACH, 0), at).at(-1) ?? listsIn(at, at + REACH)[0])?.[1];
+  return padding === "" || padding === " " ? padding : undefined;
+}
+
+function styleNear(text: string, models: readonly Written[], style: Style): Style {
+  const indentOf = (model: Written | undefined): string | undefined =>
+    model ? /[\r\n]([ \t]*)$/.exec(text.slice(Math.max(model.span.start - 256, 0), model.span.start))?.[1] : "";
+  const step = (outer?: string, inner?: string): string | undefined =>
+    outer !== undefined && inner?.startsWith(outer) && inner !== outer ? inner.slice(outer.length) : undefined;
+  const units = models.map((model, depth) => {
+    const start = model.read?.value.span?.start ?? 0;
+    const inner = /^[[{][ \t]*[\r\n]+([ \t]*)[^\s\]}]/.exec(text.slice(start, start + 256))?.[1];
+    return step(indentOf(model), inner) ?? step(indentOf(models[depth + 1]), indentOf(model));
+  });
+  const keyed = models.find(({ key }) => key !== undefined);
+  const { end } = (models[0] as Written).span;
+  return {
+    unit: units.find(Boolean) ?? style.unit,
+    colon: (keyed && /^ ?: ?$/.exec(text.slice(keyed.keySpan?.end, keyed.read?.value.span?.start))?.[0]) ?? style.colon,
+    newline: /\r\n|\n|\r/.exec(text.slice(end, end + REACH))?.[0] ?? style.newline,
+    padding: paddingNear(text, end),
+  };
+}
+
+function syntaxIn(text: string, style: Style): Brackets {
+  const { unit, colon, newline, padding } = style;
+  const gap = colon.endsWith(" ") ? " " : "";
   const printMember = ({ key, value }: Member, indent: string | null): string =>
     (key === undefined ? "" : JSON.stringify(key) + colon) + print(value, indent);
   const print = (node: Node, indent: string | null): string => {
     if (node.spelling !== undefined) return node.spelling;
     if (node.kind === "scalar") return foreignText(node.scalar) ?? JSON.stringify(node.scalar);
     const [open, close] = node.kind === "object" ? "{}" : "[]";
-    const parts = membersOf(node).map((member) => printMember(member, indent === null ? null : indent + unit));
-    if (indent === null || parts.length === 0) return `${open}${parts.join(`,${gap}`)}${close}`;
+    const members = membersOf(node);
+    const parts = members.map((member) => printMember(member, indent === null ? null : indent + unit));
+    const line = parts.join(`,${gap}`);
+    if (indent === null || parts.length === 0) return `${open}${line}${close}`;
+    const isShort = node.kind === "array" && line.length <= WIDTH && members.every(({ value }) => value.kind === "scalar");
+    if (isShort && padding !== undefined) return `[${padding}${line}${padding}]`;
     return `${open}${parts.map((part) => newline + indent + unit + part).join(",")}${newline}${indent}${close}`;
   };
   const comment = String.raw`//[^\r\n]*|/\*[^]*?\*/`;
-  return { text, newline, comment, gap, unit, key: JSON.stringify, print, printMember };
+  const near = (models: readonly Written[]): Brackets => syntaxIn(text, styleNear(text, models, style));
+  return { text, newline, comment, gap, unit, key: JSON.stringify, print, printMember, near };
 }
+
+const syntaxOf = (text: string, root: Node): Brackets =>
+  syntaxIn(text, { ...styleOf(text, root), newline: newlineAt(text.slice(0, 65_536), 0) });
 
 function write(text: string, root: Member, read: Node): string {
   const syntax = syntaxOf(text, read);

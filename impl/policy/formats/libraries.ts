@@ -1,12 +1,11 @@
 /** The TOML and YAML parsers, loaded on first use so that a policy for JSON does not pay for them. */
-import type * as Toml from "toml-eslint-parser";
 import type * as Yaml from "yaml";
 import * as untyped from "./parsers.cjs";
 
-const { default: parsers } = untyped as unknown as { default: { toml(): typeof Toml; yaml(): typeof Yaml } };
+const { default: parsers } = untyped as unknown as { default: { toml(): unknown; yaml(): typeof Yaml } };
 let yaml: typeof Yaml | undefined;
 
-export const tomlLibrary = (): typeof Toml => parsers.toml();
+export const tomlLibrary = (): unknown => parsers.toml();
 
 /** `yaml` requires two of Node's own modules, and an ES module bundle has no `require` unless one is lent to it. */
 export function yamlLibrary(): typeof Yaml {

@@ -1,5 +1,7 @@
 /** Lines of a text, and splices in it. */
+import { PARSED_LIMIT_MARKS } from "../../../spec/policy/limits.js";
 import { placeOf } from "../../durable/json.js";
+import { HoldfastError } from "../../sys/errors.js";
 import type { Span } from "./tree.js";
 
 export interface Splice extends Span {
@@ -12,6 +14,9 @@ export class SyntaxProblem extends Error {
     super(`${path}, ${placeOf(text, offset)}: ${problem}. Nothing was changed.`);
   }
 }
+
+export const tooDense = (path: string): HoldfastError =>
+  new HoldfastError("too-large", `${path} has, or would have, more than ${PARSED_LIMIT_MARKS} keys, elements and comments`, { path });
 
 /** The changes to a tree could not be written without changing something else. */
 export class UnsafeEdit extends Error {}
@@ -30,6 +35,9 @@ export const lineEnd = (text: string, at: number): number => text.indexOf("\n", 
 
 /** From `at` to the end of its line, without the line break. */
 export const restOfLine = (text: string, at: number): string => text.slice(at, lineEnd(text, at)).replace(/\r?\n$/, "");
+
+/** The line break of the line that `at` is in. */
+export const newlineOfLine = (text: string, at: number): string => newlineAt(text, lineEnd(text, at));
 
 export const lineNumber = (text: string, at: number): string => placeOf(text, at).replace(/,.*/, "");
 

@@ -22,16 +22,23 @@ export const isTable = (node: Node): boolean => node.kind === "object" && !isEmp
 export const suitsSections = (node: Node): boolean =>
   isTable(node) || (node.kind === "array" && !isEmpty(node) && membersOf(node).every(({ value }) => isTable(value)));
 
-export class TomlPrinter {
-  readonly #newline: string;
-  readonly #equals: string;
-  readonly #literal: boolean;
+export interface TomlStyle {
+  readonly newline: string;
+  readonly equals: string;
+  /** Strings are in single quotes. */
+  readonly literal: boolean;
+  /** What stands before a header, and before a key. */
+  readonly headerIndent: string;
+  readonly keyIndent: string;
+  /** What stands before each element, where arrays have a line for each. */
+  readonly elementIndent: string | undefined;
+}
 
-  /** `literal`: the file prefers strings in single quotes. */
-  constructor(newline: string, equals: string, literal: boolean) {
-    this.#newline = newline;
-    this.#equals = equals;
-    this.#literal = literal;
+export class TomlPrinter {
+  readonly style: TomlStyle;
+
+  constructor(style: TomlStyle) {
+    this.style = style;
   }
 
   inline(node: Node): string {
@@ -44,12 +51,22 @@ export class TomlPrinter {
     }
     const { scalar } = node;
     if (typeof scalar !== "string") return String(scalar);
-    return foreignText(scalar) ?? (this.#literal && !/['\p{Cc}]/u.test(scalar) ? `'${scalar}'` : quoted(scalar));
+    return foreignText(scalar) ?? (this.style.literal && !/['\p{Cc}]/u.test(scalar) ? `'${scalar}'` : quoted(scalar));
   }
 
   /** `prefix` holds the dotted keys that lead to it. */
   member({ key, value }: Member, prefix: readonly string[] = []): string {
-    return (key === undefined ? "" : dotted([...prefix, key]) + this.#equals) + this.inline(value);
+    return (key === undefined ? "" : dotted([...prefix, key]) + this.style.equals) + this.inline(value);
+  }
+
+  /** A member that has a line of its own, which starts with `indent`. */
+  line(member: Member, indent: string, prefix: readonly string[] = []): string {
+    const { newline, equals, elementIndent } = this.style;
+    const { key = "", value } = member;
+    const isSpread = elementIndent !== undefined && value.kind === "array" && !isEmpty(value) && !spellingOf(value);
+    if (!isSpread) return indent + this.member(member, prefix) + newline;
+    const elements = membersOf(value).map((one) => `${elementIndent}${this.member(one)},${newline}`);
+    return `${indent}${dotted([...prefix, key])}${equals}[${newline}${elements.join("")}${indent}]${newline}`;
   }
 
   /** Each section is whole lines, after a blank one. */
@@ -61,9 +78,10 @@ export class TomlPrinter {
     const inner = membersOf(node).filter(({ value }) => suitsSections(value));
     const pairs = membersOf(node).filter(({ value }) => !suitsSections(value));
     const header = isElement ? `[[${dotted(path)}]]` : `[${dotted(path)}]`;
+    const { newline, headerIndent, keyIndent } = this.style;
     const isImplied = !isElement && pairs.length === 0 && inner.length > 0;
-    const lines = isImplied ? [] : ["", header, ...pairs.map((pair) => this.member(pair))];
+    const lines = isImplied ? [] : [newline, headerIndent + header + newline, ...pairs.map((pair) => this.line(pair, keyIndent))];
     const below = inner.map(({ key = "", value }) => this.sections(value, [...path, key]));
-    return [...lines.map((line) => line + this.#newline), ...below].join("");
+    return [...lines, ...below].join("");
   }
 }

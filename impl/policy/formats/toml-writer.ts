@@ -1,6 +1,6 @@
 /** Turns changes to the tree of a TOML file into splices of whole lines. */
 import { BracketWriter } from "./brackets.js";
-import { lineEnd, lineStart, restOfLine, spliced, type Splice } from "./lines.js";
+import { lineEnd, lineStart, newlineOfLine, restOfLine, spliced, type Splice } from "./lines.js";
 import { dotted, isTable, keyText, spellingOf, suitsSections, TomlPrinter, type Spelling } from "./toml-values.js";
 import { allMembers, isChanged, isEdited, isRenamed, isReplaced, Refusal, valueOf } from "./tree.js";
 import type { Member, Node, Span } from "./tree.js";
@@ -34,14 +34,26 @@ interface Place {
   readonly prefix: readonly string[];
 }
 
-function printerFor({ text, newline, statements }: TomlSource): TomlPrinter {
-  const pairs = statements
-    .filter(({ header }) => !header)
-    .slice(0, 50)
-    .map(({ start, end }) => text.slice(start, end));
-  const count = (pattern: RegExp): number => pairs.filter((pair) => pattern.test(pair)).length;
-  const equals = count(/^[\w.-]+=\S/) > pairs.length / 2 ? "=" : " = ";
-  return new TomlPrinter(newline, equals, count(/^[\w.-]+ *= *'/) > count(/^[\w.-]+ *= *"/));
+/** How many statements before new text decide its style. */
+const NEIGHBOURS = 50;
+
+/** For new text after the statement `last`. The keys under the same header decide, if they show anything. */
+function printerFor({ text, newline, statements }: TomlSource, last = statements.at(-1)): TomlPrinter {
+  const near = statements.slice(Math.max((last?.index ?? 0) - NEIGHBOURS, 0), (last?.index ?? 0) + 1).reverse();
+  const pairs = near.filter(({ header }) => !header);
+  const shown = (pattern: RegExp): string | undefined =>
+    pairs.map(({ start, end }) => pattern.exec(text.slice(start, Math.min(end, start + 256)))?.[1]).find((one) => one !== undefined);
+  const indentOf = (statement: Statement | undefined): string =>
+    statement ? text.slice(lineStart(text, statement.start), statement.start) : "";
+  const element = shown(/^[\w.-]+ *= *\[(\s*)[^\s\]]/);
+  return new TomlPrinter({
+    newline: last ? newlineOfLine(text, last.end) : newline,
+    equals: shown(/^[\w.-]+(=| = )\S/) ?? " = ",
+    literal: shown(/^[\w.-]+ *= *\[?\s*("|'(?![^']*["\\]))/) === "'",
+    headerIndent: indentOf(near.find(({ header }) => header)),
+    keyIndent: indentOf(pairs[0]),
+    elementIndent: element?.includes("\n") ? element.replace(/^[^]*\n/, "") : undefined,
+  });
 }
 
 /** The tables whose text a ledger has recorded. */
@@ -50,7 +62,8 @@ const spelled = new WeakSet<Node>();
 class Writer {
   readonly #source: TomlSource;
   readonly #text: string;
-  readonly #printer: TomlPrinter;
+  /** For the table that is being changed. */
+  #printer: TomlPrinter;
   readonly #brackets: BracketWriter;
   readonly #prefixes = new Map<Member, readonly string[]>();
   /** Where both start at one place, a new key must come before a new header, or it would belong to that header. */
@@ -62,14 +75,13 @@ class Writer {
 
   constructor(source: TomlSource) {
     const { text, newline } = source;
-    const printer = printerFor(source);
     this.#source = source;
     this.#text = text;
-    this.#printer = printer;
+    this.#printer = printerFor(source);
     this.#brackets = new BracketWriter({
       ...{ text, newline, comment: "#[^\\r\\n]*", gap: " ", key: keyText },
-      print: (node) => printer.inline(node),
-      printMember: (member) => printer.member(member, this.#prefixes.get(member)),
+      print: (node) => this.#printer.inline(node),
+      printMember: (member) => this.#printer.member(member, this.#prefixes.get(member)),
       flatten: (node) => (node.kind === "array" ? allMembers(node) : this.#leaves(node, []).sort(inTextOrder)),
     });
   }
@@ -125,11 +137,12 @@ class Writer {
     return at === 0 ? lineStart(text, first.start) : at;
   }
 
-  #addPairs(table: Table, place: Place, lines: readonly string[]): void {
-    const { newline } = this.#source;
+  #addPairs(table: Table, place: Place, pairs: readonly [Member, readonly string[]][]): void {
     const last = table.pairs.at(-1) ?? table.header;
+    const printer = printerFor(this.#source, last ?? table.statements.at(-1));
+    const { newline } = printer.style;
     const indent = last ? this.#text.slice(lineStart(this.#text, last.start), last.start) : "";
-    const text = lines.map((line) => indent + line + newline).join("");
+    const text = pairs.map(([member, prefix]) => printer.line(member, indent, prefix)).join("");
     if (last || place.path.length === 0) {
       const start = last ? lineEnd(this.#text, last.end) : this.#top();
       this.#pairs.push({ start, end: start, text });
@@ -172,7 +185,7 @@ class Writer {
     } else if (table.form === "dotted") {
       return put(
         lines,
-        spelling?.form === "dotted" ? spelling.text : this.#printer.member(member, place.prefix) + this.#source.newline,
+        spelling?.form === "dotted" ? spelling.text : this.#printer.member(member, place.prefix) + this.#printer.style.newline,
       );
     } else if (spelling?.form === "sections") return put(lines, spelling.text);
     else if (member.key === undefined || (spelling === undefined && suitsSections(value))) {
@@ -181,7 +194,7 @@ class Writer {
         member.key === undefined ? place.path : [...place.path, key],
         member.key === undefined,
       );
-      return put(lines, text.slice(this.#source.newline.length));
+      return put(lines, text.slice(this.#printer.style.newline.length));
     }
     // A table that is to be put back leaves its blank line, and the comments in it go with it.
     if (table && !spelled.has(old)) this.#remove(member);
@@ -199,16 +212,17 @@ class Writer {
   }
 
   #add(node: Node, table: Table, place: Place, members: readonly Member[]): void {
-    const lines: string[] = [];
+    const lines: [Member, readonly string[]][] = [];
+    const printer = printerFor(this.#source, table.statements.at(-1));
     const end = (): number => (place.path.length === 0 ? this.#text.length : this.#after(table));
     for (const member of members) {
       const { value, key = "" } = member;
       const spelling = spellingOf(value);
       const form = spelling ? "inline" : this.#formFor(node, table, value);
       if (spelling?.form === "sections") this.#addSections(this.#formerPlace(spelling), spelling.text);
-      else if (form === "sections") this.#addSections(end(), this.#printer.sections(value, [...place.path, key]));
-      else if (form === "inline") lines.push(this.#printer.member(member, place.prefix));
-      else for (const one of allMembers(value)) if (!one.removed) lines.push(this.#printer.member(one, [key]));
+      else if (form === "sections") this.#addSections(end(), printer.sections(value, [...place.path, key]));
+      else if (form === "inline") lines.push([member, place.prefix]);
+      else for (const one of allMembers(value)) if (!one.removed) lines.push([one, [key]]);
     }
     if (lines.length > 0) this.#addPairs(table, place, lines);
   }
@@ -217,6 +231,7 @@ class Writer {
     let at = lineStart(this.#text, (table.statements[0] as Statement).start);
     for (const member of allMembers(node)) {
       const inner = member.read && this.#source.tables.get(member.read.value);
+      if (isChanged(member)) this.#printer = printerFor(this.#source, (inner ?? table).statements.at(-1));
       if (inner && isChanged(member)) {
         if (member.removed) this.#remove(member);
         else if (!isReplaced(member)) this.#table(member.value, place);
@@ -235,6 +250,7 @@ class Writer {
     for (const member of allMembers(node).filter(isChanged)) {
       const { value, key = "" } = member;
       const inner = this.#source.tables.get(value);
+      if (member.read) this.#printer = printerFor(this.#source, table.pairs.at(-1) ?? table.statements.at(-1));
       if (member.removed) this.#remove(member);
       else if (!member.read || (isReplaced(member) && !this.#replace(member, place))) added.push(member);
       else if (inner) {

@@ -1,10 +1,10 @@
 /** Reads TOML into the tree. One table may be spelled by several headers and dotted keys, so each is noted with it. */
-import type { AST } from "toml-eslint-parser";
 import { DEPTH_LIMIT } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { layoutOf } from "./brackets.js";
-import { tomlLibrary } from "./libraries.js";
 import { asLines, restOfLine, SyntaxProblem } from "./lines.js";
+import { readToml } from "./toml-source.js";
+import type { TomlKey, TomlPair, TomlProgram, TomlScalar, TomlSection, TomlValue } from "./toml-source.js";
 import { writerOf, type Statement, type Table } from "./toml-writer.js";
 import {
   allMembers,
@@ -21,7 +21,7 @@ import {
 } from "./tree.js";
 
 const spanOf = ({ range: [start, end] }: { range: [number, number] }): Span => ({ start, end });
-const nameOf = (key: AST.TOMLBare | AST.TOMLQuoted): string => (key.type === "TOMLBare" ? key.name : key.value);
+const nameOf = (key: TomlKey): string => (key.type === "TOMLBare" ? key.name : key.value);
 const IN_BRACES = "it is spelled with dotted keys inside an inline table";
 
 class Reader {
@@ -54,7 +54,7 @@ class Reader {
   }
 
   /** The member `key` of `parent`, which `make` gives if this is its first mention. */
-  #mention(parent: Node, key: AST.TOMLBare | AST.TOMLQuoted, make: () => Node, rest: Partial<Member> = {}): Node {
+  #mention(parent: Node, key: TomlKey, make: () => Node, rest: Partial<Member> = {}): Node {
     let [member] = membersNamed(parent, nameOf(key));
     if (member === undefined) {
       allMembers(parent).push((member = readMember(nameOf(key), make(), { keySpan: spanOf(key), ...rest })));
@@ -69,13 +69,13 @@ class Reader {
       throw new SyntaxProblem(this.#path, this.#text, at, `it is nested more than ${DEPTH_LIMIT} deep`);
   }
 
-  #scalar(node: AST.TOMLValue): Json {
-    if (node.kind === "string" || node.kind === "boolean") return node.value;
+  #scalar(node: TomlScalar): Json {
+    if (node.kind === "string" || node.kind === "boolean") return node.value as Json;
     const isExact = typeof node.value === "number" && Math.abs(node.value) <= Number.MAX_SAFE_INTEGER;
     return isExact ? (node.value as number) : foreign(this.#text.slice(...node.range));
   }
 
-  #value(node: AST.TOMLContentNode, depth: number): Node {
+  #value(node: TomlValue, depth: number): Node {
     const span = spanOf(node);
     this.#requireShallow(depth, span.start);
     if (node.type === "TOMLValue") return { kind: "scalar", scalar: this.#scalar(node), span };
@@ -92,7 +92,7 @@ class Reader {
   }
 
   /** Returns the tables that the dotted key of `pair` passes through. */
-  #pair(table: Node, pair: AST.TOMLKeyValue, depth: number): Node[] {
+  #pair(table: Node, pair: TomlPair, depth: number): Node[] {
     const { keys } = pair.key;
     const rest = table.span ? { obstacle: IN_BRACES } : {};
     const passed: Node[] = [];
@@ -101,11 +101,11 @@ class Reader {
       passed.push((parent = this.#mention(parent, key, () => this.#table("object", "dotted"), rest)));
     }
     const value = this.#value(pair.value, depth + keys.length);
-    this.#mention(parent, keys.at(-1) as AST.TOMLBare, () => value, { span: spanOf(pair) });
+    this.#mention(parent, keys.at(-1) as TomlKey, () => value, { span: spanOf(pair) });
     return passed;
   }
 
-  #line(owners: readonly Node[], pair: AST.TOMLKeyValue): void {
+  #line(owners: readonly Node[], pair: TomlPair): void {
     const table = owners.at(-1) as Node;
     const statement = { ...spanOf(pair), header: false, index: this.statements.length };
     this.statements.push(statement);
@@ -114,7 +114,7 @@ class Reader {
     for (const owner of [table, ...passed]) this.#about(owner).pairs.push(statement);
   }
 
-  #section(root: Node, section: AST.TOMLTable): void {
+  #section(root: Node, section: TomlSection): void {
     const { keys } = section.key;
     const end = this.#text.indexOf("]", section.key.range[1]) + (section.kind === "array" ? 2 : 1);
     const statement = { start: section.range[0], end, header: true, index: this.statements.length };
@@ -136,7 +136,7 @@ class Reader {
     for (const pair of section.body) this.#line(owners, pair);
   }
 
-  read(program: AST.TOMLProgram): Node {
+  read(program: TomlProgram): Node {
     const root = this.#table("object", "section");
     for (const part of program.body[0].body) {
       if (part.type === "TOMLTable") this.#section(root, part);
@@ -146,22 +146,9 @@ class Reader {
   }
 }
 
-function programOf(path: string, text: string): AST.TOMLProgram {
-  const { parseTOML, ParseError } = tomlLibrary();
-  try {
-    // What 1.1 adds is read, and never written.
-    return parseTOML(text, { tomlVersion: "1.1" });
-  } catch (error) {
-    if (error instanceof RangeError)
-      throw new SyntaxProblem(path, text, 0, "it is nested too deep, or a value is too long");
-    if (!(error instanceof ParseError)) throw error;
-    throw new SyntaxProblem(path, text, error.index, `not valid TOML (${error.message})`);
-  }
-}
-
 export function parseToml(path: string, given: string): Document {
   const { body: text, newline, dress } = asLines(given);
-  const program = programOf(path, text);
+  const program = readToml(path, text);
   const reader = new Reader(path, text);
   const root = readMember(undefined, reader.read(program));
   const { tables, keys, statements } = reader;

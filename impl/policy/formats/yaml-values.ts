@@ -39,7 +39,11 @@ export interface BlockStyle {
   /** How far a mapping, and how far a list, stands to the right of its key. */
   readonly mapIndent: number;
   readonly listIndent: number;
+  /** A short list of scalars stands on its key's line. */
+  readonly hasFlowLists: boolean;
 }
+
+const WIDTH = 80;
 
 export const isSpread = (node: Node): boolean => node.kind !== "scalar" && !isEmpty(node);
 
@@ -47,7 +51,8 @@ export const isSpread = (node: Node): boolean => node.kind !== "scalar" && !isEm
 export function afterIndicator({ key, value }: Member, column: number, style: BlockStyle): string {
   const { block } = spellingOf(value);
   if (block !== undefined) return block;
-  if (!isSpread(value)) return ` ${flowText(value)}`;
+  const isShort = value.kind === "array" && membersOf(value).every((one) => one.value.kind === "scalar") && flowText(value).length <= WIDTH;
+  if (!isSpread(value) || (style.hasFlowLists && isShort && key !== undefined)) return ` ${flowText(value)}`;
   const inner = column + (key === undefined ? 2 : value.kind === "array" ? style.listIndent : style.mapIndent);
   const lines = blockLines(membersOf(value), inner, style).slice(0, -style.newline.length);
   return key === undefined ? ` ${lines.slice(inner)}` : style.newline + lines;

@@ -1,6 +1,6 @@
 /** Turns changes to the tree of a YAML file into splices. Block style stays block style, and flow stays flow. */
 import { BracketWriter } from "./brackets.js";
-import { lineEnd, lineStart, restOfLine, spliced, type Splice } from "./lines.js";
+import { lineEnd, lineStart, newlineOfLine, restOfLine, spliced, type Splice } from "./lines.js";
 import { allMembers, commentsIn, isChanged, isEdited, isEmpty, isRenamed, isReplaced, membersOf } from "./tree.js";
 import type { Member, Node, Span } from "./tree.js";
 import { afterIndicator, blockLines, flowMember, flowText, isSpread, scalarText } from "./yaml-values.js";
@@ -17,6 +17,9 @@ export interface YamlSource {
   readonly blockScalars: ReadonlySet<number>;
 }
 
+/** How many collections on each side of new text may decide its style. */
+const NEIGHBOURS = 50;
+
 export class YamlWriter {
   readonly #source: YamlSource;
   readonly #text: string;
@@ -24,6 +27,8 @@ export class YamlWriter {
   readonly #unended: boolean;
   readonly #style: BlockStyle;
   readonly #brackets: BracketWriter;
+  /** The keys whose values are collections, in the order of the text. */
+  #models: Member[] | undefined;
 
   /** `unended`: the file has no final line break, though `source` has. */
   constructor(source: YamlSource, root: Member, unended: boolean) {
@@ -33,7 +38,7 @@ export class YamlWriter {
     this.#root = root;
     this.#unended = unended;
     const mapIndent = this.#indentOf("object") ?? 2;
-    this.#style = { newline, mapIndent, listIndent: this.#indentOf("array") ?? mapIndent };
+    this.#style = { newline, mapIndent, listIndent: this.#indentOf("array") ?? mapIndent, hasFlowLists: false };
     const comment = "#[^\\r\\n]*";
     const print = (node: Node): string => flowText(node);
     const flatten = (node: Node): Member[] => allMembers(node).filter(({ read, span }) => span ?? !read);
@@ -66,14 +71,38 @@ export class YamlWriter {
     return undefined;
   }
 
+  /** For new text at `at`. The members that come last before it decide, and then those after it. */
+  #styleAt(at: number): BlockStyle {
+    const { text, blocks, indicators } = this.#source;
+    this.#models ??= [...indicators.keys()]
+      .filter(({ key, read }) => key !== undefined && read && read.value.kind !== "scalar" && allMembers(read.value).length > 0)
+      .sort((one, other) => (one.span as Span).start - (other.span as Span).start);
+    const place = this.#models.findLastIndex(({ span }) => (span as Span).start <= at) + 1;
+    const near = [...this.#models.slice(Math.max(place - NEIGHBOURS, 0), place).reverse(), ...this.#models.slice(place, place + NEIGHBOURS)];
+    const valueOf = ({ read }: Member): Node => read?.value as Node;
+    const indentOf = (kind: Node["kind"], least: number): number | undefined =>
+      near
+        .filter((model) => valueOf(model).kind === kind && blocks.has(valueOf(model)))
+        .map((model) => this.#column(valueOf(model)) - this.#column(model))
+        .find((indent) => indent >= least);
+    const list = near.map(valueOf).find((node) => node.kind === "array" && allMembers(node)[0]?.value.kind === "scalar");
+    return {
+      newline: newlineOfLine(text, at),
+      mapIndent: indentOf("object", 1) ?? this.#style.mapIndent,
+      listIndent: indentOf("array", 0) ?? this.#style.listIndent,
+      hasFlowLists: list !== undefined && !blocks.has(list),
+    };
+  }
+
   #splicesFor(member: Member, column: number): Splice[] {
-    const { text, newline, blocks, indicators } = this.#source;
+    const { text, blocks, indicators } = this.#source;
     const { value, keySpan, key = "" } = member;
     const span = member.span as Span;
+    const newline = newlineOfLine(text, span.end);
     const renaming = keySpan && isRenamed(member) ? [{ ...keySpan, text: scalarText(key) }] : [];
     const after = indicators.get(member) ?? span.end;
     if (isReplaced(member)) {
-      const written = afterIndicator(member, column, this.#style);
+      const written = afterIndicator(member, column, this.#styleAt(span.end));
       const fills = member.read?.value.vacant && written.startsWith(newline) && isSpread(value);
       // Below a bare key, so that a comment on its line stays there.
       const start = fills ? span.end + restOfLine(text, span.end).length : after;
@@ -92,7 +121,7 @@ export class YamlWriter {
 
   /** The lines of a collection in block style. Its first member may share a line with the dash of its parent. */
   #block(node: Node): Splice {
-    const { text, newline, comments, blockScalars } = this.#source;
+    const { text, comments, blockScalars } = this.#source;
     const span = node.span as Span;
     const column = this.#column(node);
     const top = lineStart(text, span.start);
@@ -101,11 +130,12 @@ export class YamlWriter {
     const indent = " ".repeat(column);
     const splices: Splice[] = [];
     let [at, previous] = [whole.start, whole.start];
+    let style: BlockStyle | undefined;
     let lead = isCompact ? indent : "";
     for (const member of allMembers(node)) {
       if (member.span === undefined) {
         if (member.read || member.removed) continue;
-        const lines = blockLines([member], column, this.#style);
+        const lines = blockLines([member], column, (style ??= this.#styleAt(Math.max(at - 1, whole.start))));
         // A line break after a block scalar that ends the file would become part of its value.
         const isBlocked = this.#unended && at === text.length && node.kind === "object" && blockScalars.has(span.end);
         const start = isBlocked ? previous : at;
@@ -118,9 +148,10 @@ export class YamlWriter {
       }
       previous = Math.max(lineStart(text, member.span.start), whole.start);
       at = lineEnd(text, member.span.end);
+      style = undefined;
       if (member.removed) {
         const kept = commentsIn(comments, { start: previous, end: at }).map(
-          (one) => indent + restOfLine(text, one) + newline,
+          (one) => indent + text.slice(one, lineEnd(text, one)),
         );
         splices.push({ start: previous, end: at, text: kept.join("") });
         if (previous === whole.start) lead = "";

@@ -1,10 +1,11 @@
 /** Reads YAML into the tree, and marks what an edit could not change without changing something else. */
 import type * as Yaml from "yaml";
+import { PARSED_LIMIT_MARKS } from "../../../spec/policy/limits.js";
 import { DEPTH_LIMIT } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { layoutOf } from "./brackets.js";
 import { yamlLibrary } from "./libraries.js";
-import { asLines, lineNumber, lineStart, restOfLine, SyntaxProblem } from "./lines.js";
+import { asLines, lineNumber, lineStart, restOfLine, SyntaxProblem, tooDense } from "./lines.js";
 import {
   allMembers,
   foreign,
@@ -59,7 +60,21 @@ class Reader implements YamlSource {
     throw new SyntaxProblem(this.#path, this.text, at, problem);
   }
 
+  /** The lexer alone keeps nothing, so a text that is over the limit costs little. */
+  #requireSparse(): void {
+    const { Lexer, CST } = this.#yaml;
+    let [marks, blanks, isScalar] = [0, 0, false];
+    for (const lexeme of new Lexer().lex(this.text)) {
+      if (!isScalar && /^(?:[-?:,[{]$|[#&!%]|---|\.\.\.)/.test(lexeme)) marks++;
+      else blanks++;
+      // Each mark brings a few other lexemes, and blank lines bring nothing else.
+      if (marks > PARSED_LIMIT_MARKS || blanks > 10 * PARSED_LIMIT_MARKS) throw tooDense(this.#path);
+      isScalar = lexeme === CST.SCALAR;
+    }
+  }
+
   #tokens(): Yaml.CST.Token[] {
+    if (this.text.length > PARSED_LIMIT_MARKS) this.#requireSparse();
     const { Lexer, Parser, CST } = this.#yaml;
     const parser = new Parser();
     const tokens: Yaml.CST.Token[] = [];

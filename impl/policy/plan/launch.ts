@@ -11,7 +11,7 @@ const WITH_ONE_WAY = [
   ...["headers", "http_headers", "env_http_headers", "bearer_token_env_var", "oauth"],
 ];
 /** Their first arguments are their own, and mean nothing to another program. */
-const LAUNCHER = /^(?:npx|bunx|pnpx|npm|pnpm|yarn|bun|deno|node|uvx?|pipx|python[\d.]*|docker|podman|cmd|java|dotnet|go|cargo|(?:ba|z)?sh)$/;
+export const LAUNCHER = /^(?:npx|bunx|pnpx|npm|pnpm|yarn|bun|deno|node|uvx?|pipx|python[\d.]*|docker|podman|cmd|java|dotnet|go|cargo|(?:ba|z)?sh)$/;
 
 const has = (value: Json | undefined, keys: readonly string[]): boolean =>
   keys.some((key) => fieldOf(value, key) !== undefined);

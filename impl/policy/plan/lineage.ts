@@ -6,6 +6,7 @@ import { matcherKey } from "../claude-code/hooks.js";
 import type { Draft } from "./draft.js";
 import { commandKey, Handlers, wordsIn, type Command } from "./handlers.js";
 import { claimOn } from "./hooks.js";
+import { LAUNCHER } from "./launch.js";
 import type { HooksRule, Rule, ValueRule } from "./rules.js";
 import { claimFor, type ValueClaim } from "./values.js";
 
@@ -40,8 +41,8 @@ const unnumbered = (text: string): string => text.replace(/\d+(?:\.\d+)*/g, "0")
 function programOf(command: Command, owner: string, home: string | undefined): string | undefined {
   const words = wordsIn(command, home);
   const isNamed = ({ text }: { text: string }): boolean => namesOwner(text.replace(home ?? "\0", ""), owner);
-  const word = scriptsIn(words)[0] ?? words.slice(0, 3).find(isNamed);
-  return word && unnumbered(word.text);
+  const word = scriptsIn(words)[0] ?? words.find(({ text }) => !LAUNCHER.test(text) && !/^(?:-|run$|dlx$|exec$)/.test(text));
+  return word && isNamed(word) ? unnumbered(word.text) : undefined;
 }
 
 /**

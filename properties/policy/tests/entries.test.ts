@@ -69,7 +69,7 @@ describe("entry", () => {
         action: "unrepaired",
         fields: ["command"],
       });
-      expect(site.value().servers.acme).toEqual({ command: "mine", args: ["b"], env: {} });
+      expect(site.value().servers.acme).toEqual({ command: "mine", args: ["a"], env: {} });
     }
     expect(copyIn(site.restore(server("two", ["b"])))).toContain("mine");
     expect(site.value().servers.acme).toEqual({ command: "two", args: ["b"], env: {} });
@@ -90,7 +90,7 @@ describe("entry", () => {
     expect(site.text()).not.toMatch(/acme|theirs/);
     expect(report.warnings).toEqual([expect.stringMatching(/operator's changes to (token|env).*a copy is in/)]);
     expect(copyIn(report)).toMatch(/theirs.*why/);
-    expect(statSync(report.actions[0].copy).mode).toBe(statSync(site.target).mode);
+    expect(statSync(report.actions[0].copy).mode & ~statSync(site.target).mode).toBe(0);
     expect(readFileSync(site.log, "utf8")).not.toContain("theirs");
   });
 

@@ -28,7 +28,7 @@ export function home(files = HOSTS) {
   const folder = scratch(files);
   onTestFinished(() => void vi.unstubAllEnvs());
   vi.stubEnv("HOME", folder);
-  for (const name of ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "ZDOTDIR"])
+  for (const name of ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "ZDOTDIR"])
     vi.stubEnv(name, "");
   const read = (name) => readFileSync(join(folder, name), "utf8");
   return {
@@ -37,6 +37,6 @@ export function home(files = HOSTS) {
     /** Every file but our own. */
     theirs: () =>
       Object.fromEntries(Object.entries(filesIn(folder)).filter(([name]) => !/\.holdfast\.|^\.local|\/$/.test(name))),
-    litter: () => Object.keys(filesIn(folder)).filter((name) => /\.holdfast\..*(?<!lock|ledger|copy-\w+)$/.test(name)),
+    litter: () => Object.keys(filesIn(folder)).filter((name) => /\.holdfast\..*(?<!lock|ledger|kept\/.*)$/.test(name)),
   };
 }

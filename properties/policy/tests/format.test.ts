@@ -72,8 +72,10 @@ test("the published schema accepts the example installer", () => {
   expect(fitsSchema(example("installer.json"))).toBe(true);
 });
 
-test("without variables, braces are text", () => {
+test("without variables, the built-in names are filled and other braces are text", () => {
   const site = host({});
-  site.assert(policyOf(own(["a"], "{{home}}")));
-  expect(site.value()).toEqual({ a: "{{home}}" });
+  site.assert(policyOf(own(["{{other}}"], "{{state}} {{other}}")));
+  expect(site.value()).toEqual({ "{{other}}": `${site.state} {{other}}` });
+  site.assert({ ...policyOf(own(["a"], { "{{open}}": "{{open}}home}}" })), variables: { open: "{{" } });
+  expect(site.value()).toEqual({ a: { "{{": "{{home}}" } });
 });

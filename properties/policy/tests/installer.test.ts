@@ -49,7 +49,7 @@ test("the example installs for eight hosts, keeps the user's edits through an up
   const { warnings } = verbs.removeSync(V2, { ...QUICK, purge: true });
   expect(warnings).toEqual([expect.stringContaining("args, env"), expect.stringContaining("envs")]);
   expect([theirs(), litter()]).toEqual([before, []]);
-  expect(Object.keys(filesIn(folder)).filter((name) => !(name in before) && !name.includes(".copy-"))).toEqual([]);
+  expect(Object.keys(filesIn(folder)).filter((name) => !(name in before) && !name.includes(".kept/"))).toEqual([]);
 });
 
 test.each([

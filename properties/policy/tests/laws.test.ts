@@ -107,12 +107,14 @@ function patched(text, diff) {
       expect(result.length).toBe(header[3] - Math.min(header[4], 1));
       continue;
     }
-    if (line[0] !== "+") expect(line.slice(1)).toBe(lines[at++]);
-    if (line[0] !== "-") result.push(line.slice(1));
+    if (line[0] !== "+") expect(lines[at++]).toEqual(shownAs(line.slice(1)));
+    if (line[0] !== "-") result.push(shownAs(line.slice(1)));
   }
   return [...result, ...lines.slice(at)];
 }
 
+/** Any line that the diff may show as `line`. */
+const shownAs = (line) => expect.stringMatching(new RegExp(`^${line.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", ".+")}$`, "s"));
 const linesOf = (text) => text.replace(/\r?\n$/, "").split(/\r?\n/);
 const overwrote = ({ actions }) => actions.some(({ action, items }) => action === "repaired" && !items);
 
@@ -145,7 +147,7 @@ test("plan equals assert, a clean status means no write, and a second assert wri
       const report = site.assert(version);
       expect([plan.actions, plan.changed]).toEqual([report.actions, report.changed]);
       expect(report.changed).toBe(site.text() !== before);
-      expect(patched(before, plan.diff)).toEqual(linesOf(site.text()));
+      expect(linesOf(site.text())).toEqual(patched(before, plan.diff));
       if (status.drift.ok) expect(site.text()).toBe(before);
       seen.add(status.drift.ok);
       for (const { action } of report.actions) seen.add(action);
@@ -225,7 +227,7 @@ test("a diff applies, whatever the two texts are", () => {
     .array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 30, size: "max" })
     .map((lines) => lines.join("\n"));
   const applies = (before, after) =>
-    void expect(patched(before, unifiedDiff("f", before, after))).toEqual(linesOf(after));
+    void expect(linesOf(after)).toEqual(patched(before, unifiedDiff("f", before, after, String)));
   fc.assert(fc.property(text, text, applies), { seed: 5, numRuns: 300 });
   const many = (prefix) => Array.from({ length: 1100 }, (_, index) => prefix + index).join("\n");
   applies(many("a"), many("b"));

@@ -1,6 +1,7 @@
 /** Rare but valid TOML and YAML. At every place in each, a change is made and taken back byte for byte, or refused. */
 import { expect, test } from "vitest";
-import { parse, UnsafeEdit, write } from "../../../impl/policy/formats/index.js";
+import { parse, write } from "../../../impl/policy/formats/index.js";
+import { UnsafeEdit } from "../../../impl/policy/formats/lines.js";
 import { membersOf } from "../../../impl/policy/formats/tree.js";
 import { plan } from "../../../impl/policy/plan/planner.js";
 import { EMPTY_LEDGER } from "../../../impl/policy/store/ledger.js";

@@ -11,14 +11,14 @@ const modeOf = (path) => fs.statSync(path).mode & 0o777;
 const actionsIn = (site) => site.logged().map(({ action }) => action);
 
 describe("copies", () => {
-  test("a copy has what the operator added, and the file's mode", () => {
+  test("a copy has what the operator added, and is open only to those who may write the file", () => {
     const site = host({});
     const policy = policyOf(entry(["server"], { k: 1 }));
     site.assert(policy);
     site.edit((value) => (value.server.mine = "é"));
     fs.chmodSync(site.target, 0o664);
     const [{ copy }] = site.remove(policy).actions;
-    expect([JSON.parse(fs.readFileSync(copy, "utf8")), modeOf(copy)]).toEqual([{ k: 1, mine: "é" }, 0o664]);
+    expect([JSON.parse(fs.readFileSync(copy, "utf8")), modeOf(copy)]).toEqual([{ k: 1, mine: "é" }, 0o660]);
   });
 
   test("each value that cannot be put back gets one, even after a failed try", () => {

@@ -41,7 +41,7 @@ test.each([
   ["{", failure("invalid-json", /damaged.*--claim/)],
   ['{"version": 1}', failure("invalid-json", /damaged.*--claim/)],
   ['{"version": 2}', failure("invalid-json", /damaged.*--claim/)],
-  ['{"version": 3}', failure("unsupported", /later release/)],
+  ['{"version": 4}', failure("unsupported", /later release/)],
 ])("the ledger %s stops the merge", (ledger, error) => {
   const site = host(THEIRS, { ".holdfast.settings.json.ledger": ledger });
   expect(site.assert).toThrow(error);

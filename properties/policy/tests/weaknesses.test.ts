@@ -286,7 +286,7 @@ describe("files", () => {
     const theirs = '\uFEFF{\r\n\t"a": [1.10, 1e3, -0, 0.12345678901234567890123, 1e999],\r\n\t"a": "\\u00e9\\/"';
     const site = host(`${theirs}\r\n}`);
     site.assert(policyOf(deny("A")));
-    expect(site.text()).toBe(`${theirs},\r\n\t"permissions": {\r\n\t\t"deny": [\r\n\t\t\t"A"\r\n\t\t]\r\n\t}\r\n}`);
+    expect(site.text()).toBe(`${theirs},\r\n\t"permissions": {\r\n\t\t"deny": ["A"]\r\n\t}\r\n}`);
   });
 
   test("P18: a repeated key on our path refuses that surface", () => {
