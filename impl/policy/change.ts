@@ -78,7 +78,8 @@ export class FileChange {
     const exposure = yield* hideFromGit(this.path, this.job.home);
     if (exposure) this.#warnings.push(exposure);
     const [kept, { quotes }] = [new Map(plan.copies), this.#nextLedger];
-    if (quotes && quotes !== this.#ledger.quotes) kept.set(keptPath(this.path, quotes), JSON.stringify(quotesIn(this.#nextLedger)));
+    if (quotes && quotes !== this.#ledger.quotes)
+      kept.set(keptPath(this.path, quotes), JSON.stringify(quotesIn(this.#nextLedger)));
     if (kept.size > 0) yield* keep(this.path, kept);
     if (next === null) return;
     const attributes = base ? {} : yield* newFileAttributes(this.path, mode);

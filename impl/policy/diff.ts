@@ -28,7 +28,12 @@ function clipped(lines: readonly string[]): string[] {
 }
 
 /** Null stands for no file. */
-export function unifiedDiff(file: string, before: string | null, after: string | null, mask: (line: string) => string): string {
+export function unifiedDiff(
+  file: string,
+  before: string | null,
+  after: string | null,
+  mask: (line: string) => string,
+): string {
   const path = oneLine(file);
   const [old, next] = [linesOf(before), linesOf(after)];
   // Only the middle of a large file is compared.

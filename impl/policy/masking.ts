@@ -28,7 +28,8 @@ function meaningOf(token: string): string {
 export function maskFor(ours: Json, isText: boolean): (line: string) => string {
   const words = wordsIn(ours, new Set(SYNTAX));
   if (isText) {
-    const isOurs = (line: string): boolean => words.has(line) || isMarker(line) || [GUARD, "#!/bin/sh", ""].includes(line);
+    const isOurs = (line: string): boolean =>
+      words.has(line) || isMarker(line) || [GUARD, "#!/bin/sh", ""].includes(line);
     return (line) => (isOurs(line.replace(/^\uFEFF/, "")) ? withoutSecrets(line) : HIDDEN);
   }
   // YAML writes a text of several words without quotes.

@@ -88,7 +88,9 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
       reports.push({ ...(planned[index] as Report), conflicts: yield* listConflicts(path) });
     return { reports: isAtomic ? calledOff(reports) : reports };
   }
-  const all = [...changes.values()].map((one, index) => (skipOf(planned[index] as Report) ? undefined : (one as FileChange)));
+  const all = [...changes.values()].map((one, index) =>
+    skipOf(planned[index] as Report) ? undefined : (one as FileChange),
+  );
   yield* applyAll(all.filter((one) => one !== undefined));
   for (const [index, change] of all.entries())
     reports.push(change ? yield* afterCommit(change.acknowledge()) : (planned[index] as Report));

@@ -71,12 +71,20 @@ function* hostWarnings(job: Job, document: Document, base: FileContent | null): 
   const { target, runtime, remove, format } = job;
   if (runtime === "claude-code" && document.liberties?.length) {
     const found = document.liberties.join(" and ");
-    return [{ code: "not-strict-json", message: `${target} has ${found}. Claude Code reads strict JSON only, and may ignore the whole file` }];
+    return [
+      {
+        code: "not-strict-json",
+        message: `${target} has ${found}. Claude Code reads strict JSON only, and may ignore the whole file`,
+      },
+    ];
   }
   // Husky has a shell read its hooks.
-  const isIdle = format === "text" && !remove && base && !(base.stat.mode & 0o100) && /[\\/]\.?(?:git)?hooks[\\/]/.test(target);
+  const isIdle =
+    format === "text" && !remove && base && !(base.stat.mode & 0o100) && /[\\/]\.?(?:git)?hooks[\\/]/.test(target);
   if (!isIdle || !dialectFor(job, "").isHook || !(yield* sys.can("permissions"))) return [];
-  return [{ code: "not-executable", message: `${target} is not executable, so git does not run it: chmod +x turns it on` }];
+  return [
+    { code: "not-executable", message: `${target} is not executable, so git does not run it: chmod +x turns it on` },
+  ];
 }
 
 /** `source` is the name that holds the content of `path`, which is another while a change is unfinished. */
@@ -84,10 +92,17 @@ export function* propose(job: Job, path: string, own: Ledger, source = path): Op
   const left = yield* ledgerBesideLink(job.target, path);
   const ledger = left ? joinLedgers(own, left.ledger) : own;
   const outcome = yield* proposeOn(job, path, ledger, source);
-  return "refused" in outcome ? { ...outcome, isUnrecorded: !holdingOf(ledger, job) } : { ...outcome, hasJoined: left !== undefined };
+  return "refused" in outcome
+    ? { ...outcome, isUnrecorded: !holdingOf(ledger, job) }
+    : { ...outcome, hasJoined: left !== undefined };
 }
 
-function* proposeOn(given: Job, path: string, ledger: Ledger, source: string): Op<Omit<Proposal, "hasJoined"> | Rejection> {
+function* proposeOn(
+  given: Job,
+  path: string,
+  ledger: Ledger,
+  source: string,
+): Op<Omit<Proposal, "hasJoined"> | Rejection> {
   const claims = holdingOf(ledger, given)?.claims;
   const hasClaims = claims !== undefined;
   // Once the policy has dropped its last block, only the ledger says that the file is text.
@@ -127,9 +142,25 @@ function* proposeOn(given: Job, path: string, ledger: Ledger, source: string): O
 
   const isMade = base === null ? next !== null : ledger.made !== undefined && ledger.made === sha256(base.bytes);
   const isLeft = planned.ledger.holdings.length === 0;
-  const deletes = isMade && isLeft && (planned.text === blank || (planned.text.length < 16 && /^\s*(?:\{\}|\[\])?\s*$/.test(planned.text)));
-  const warnings = [...(job.remove ? [] : job.warnings), ...planned.warnings, ...(yield* hostWarnings(job, document, base))];
+  const deletes =
+    isMade &&
+    isLeft &&
+    (planned.text === blank || (planned.text.length < 16 && /^\s*(?:\{\}|\[\])?\s*$/.test(planned.text)));
+  const warnings = [
+    ...(job.remove ? [] : job.warnings),
+    ...planned.warnings,
+    ...(yield* hostWarnings(job, document, base)),
+  ];
   const mode = job.mode ?? (job.format === "text" && dialectFor(job, "").isHook ? 0o700 : undefined);
   const made = isMade && (deletes || !isLeft) ? (next ? sha256(next) : ledger.made) : undefined;
-  return { base, before, plan: { ...planned, ledger: { ...planned.ledger, made } }, next, deletes, warnings, mode, isText: job.format === "text" };
+  return {
+    base,
+    before,
+    plan: { ...planned, ledger: { ...planned.ledger, made } },
+    next,
+    deletes,
+    warnings,
+    mode,
+    isText: job.format === "text",
+  };
 }

@@ -52,7 +52,12 @@ export const skipOf = ({ notices }: Report): string | undefined =>
 /** A refusal does not stop the other targets if this one is optional, or if a removal has nothing to do there. */
 export function reportOf(job: Job, outcome: Proposal | Rejection): Report {
   const report = plainReport(job, outcome);
-  const isIdle = job.remove && !job.claim && job.siblings !== undefined && "refused" in outcome && (outcome.isUnrecorded ?? outcome.refused === "not-a-file");
+  const isIdle =
+    job.remove &&
+    !job.claim &&
+    job.siblings !== undefined &&
+    "refused" in outcome &&
+    (outcome.isUnrecorded ?? outcome.refused === "not-a-file");
   if (report.ok || !(job.optional || isIdle)) return report;
   const message = `${job.target} is skipped, since it is refused: ${report.refusals.join("; ")}`;
   return withWarnings(blank(job.verb, job.target), [{ code: "target-skipped", message }]);
@@ -68,7 +73,10 @@ function plainReport({ verb, target }: Job, outcome: Proposal | Rejection): Repo
     action === "refused" ? [oneLine(`${target}, ${surface}: ${detail}`)] : [],
   );
   const changed = outcome.next !== null || outcome.deletes;
-  return withWarnings({ ...blank(verb, target), ok: refusals.length === 0, refusals, changed, actions }, outcome.warnings);
+  return withWarnings(
+    { ...blank(verb, target), ok: refusals.length === 0, refusals, changed, actions },
+    outcome.warnings,
+  );
 }
 
 /** POLICY-11: the reports of an install that one refusal has stopped. Only the refusals are left of what was planned. */

@@ -71,7 +71,8 @@ function* whySkipped(file: string, when: Target["when"]): Op<string | null> {
 }
 
 function formatOf({ format, surfaces, comment, shell, language }: Target, file: string): Format {
-  if ((format ?? (surfaces[0]?.policy === "block" && "text")) !== "text") return { format: format ?? formatOfFile(file) };
+  if ((format ?? (surfaces[0]?.policy === "block" && "text")) !== "text")
+    return { format: format ?? formatOfFile(file) };
   return {
     format: "text",
     comment: typeof comment === "string" ? [comment] : comment,
@@ -116,7 +117,9 @@ class Resolver {
     const surfaces = applying.map((one) => around.variables.surface(one, target.shell, language));
     const mayBeClaudeCode =
       runtime === "claude-code" || (!targets && !target.runtime && !/[\\/]\.(?:gemini|codex|cursor)[\\/]/.test(file));
-    const places = surfaces.flatMap((one) => (one.policy === "block" && one.place ? [[blockName(owner, one.id), one.place]] : []));
+    const places = surfaces.flatMap((one) =>
+      one.policy === "block" && one.place ? [[blockName(owner, one.id), one.place]] : [],
+    );
     return {
       ...(yield* rulesOf({ owner, runtime, state, source, system, mayBeClaudeCode }, surfaces)),
       ...{ verb, owner, runtime, target: file, state, claim, restore, remove, home: around.home },

@@ -18,7 +18,8 @@ import { requireNoLure } from "./store/trust.js";
 import { fieldOf, isObject, pathKey, pathName, prefixesOf } from "./values.js";
 
 /** The names that hosts give to their lists of permissions. */
-const GRANTING = /^(?:allow|always_?allow|auto_?approve|trusted|additionalDirectories$|enabledMcpjsonServers$)|allow_?list$/i;
+const GRANTING =
+  /^(?:allow|always_?allow|auto_?approve|trusted|additionalDirectories$|enabledMcpjsonServers$)|allow_?list$/i;
 
 function* isFile(path: string): Op<boolean> {
   const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP", ...DENIED);
@@ -61,7 +62,8 @@ function* resolveHooks(hooks: readonly Hook[], warnings: Warning[]): Op<Hook[]> 
     if (mayBePath && shellWord(command) !== command && (yield* isFile(command))) command = shellWord(command);
     const missing = yield* missingScript({ ...hook, command });
     if (missing && hook.optional) continue;
-    if (missing) warnings.push({ code: "missing-script", message: `the hook ${hook.id} runs ${missing}, which does not exist` });
+    if (missing)
+      warnings.push({ code: "missing-script", message: `the hook ${hook.id} runs ${missing}, which does not exist` });
     // The host runs identical handlers once.
     const key = JSON.stringify([hook.event, matcherKey(hook.event, hook.matcher), command, hook.args]);
     if (!resolved.has(key)) resolved.set(key, { ...hook, command });
@@ -134,7 +136,9 @@ export function* rulesOf(
       rules.push({ kind: "value", path, policy, value, keep, was: policy === "entry" ? surface.was : undefined });
     } else if (surface.hooks) {
       const { formerFolders = [], suffixes, reset } = surface;
-      const applying = surface.hooks.flatMap(({ systems, ...hook }) => (appliesOn(setting.system, { systems }) ? [hook] : []));
+      const applying = surface.hooks.flatMap(({ systems, ...hook }) =>
+        appliesOn(setting.system, { systems }) ? [hook] : [],
+      );
       checkHooks(setting, applying, warnings);
       const hooks = yield* resolveHooks(applying, warnings);
       const twins: [string, NonNullable<HooksRule["twins"]>[string]][] = [];

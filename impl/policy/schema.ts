@@ -45,39 +45,39 @@ export interface Hook extends ForSystems {
 
 /** A part of the file, and who decides it. */
 export type Surface = ForSystems & { readonly path: Path; readonly description?: string | undefined } & (
-  | {
-      readonly policy: "own" | "seed";
-      readonly value: Json;
-      /** On removal, leave it while the file has anything else. */
-      readonly keep?: boolean | undefined;
-    }
-  | {
-      readonly policy: "entry";
-      readonly value: Json;
-      readonly keep?: boolean | undefined;
-      /** Earlier paths of the entry. It moves from there, with what the operator has added. */
-      readonly was?: readonly Path[] | undefined;
-    }
-  | { readonly policy: "operator" }
-  | {
-      readonly policy: "own-subset";
-      /** Elements that the array must hold. */
-      readonly items?: readonly Json[] | undefined;
-      /** More `items`: the strings under `key` in a file that the operator keeps, relative to the state folder. */
-      readonly extensions?: { readonly file: string; readonly key: string } | undefined;
-      /** The items are permissions, so one that the operator deletes stays away. By default, in lists such as `allow`. */
-      readonly grants?: boolean | undefined;
-      /** Keys that the object must hold, each owned like an `own` surface. */
-      readonly entries?: JsonObject | undefined;
-      readonly hooks?: readonly Hook[] | undefined;
-      /** Where the hooks' scripts used to be. A hook that runs one from there is pointed at the new place. */
-      readonly formerFolders?: readonly string[] | undefined;
-      /** A hook's script with another of these endings is the same hook, and keeps its ending. */
-      readonly suffixes?: readonly string[] | undefined;
-      /** The hooks' fields that every assert puts back, though the operator has changed them. */
-      readonly reset?: readonly string[] | undefined;
-    }
-);
+    | {
+        readonly policy: "own" | "seed";
+        readonly value: Json;
+        /** On removal, leave it while the file has anything else. */
+        readonly keep?: boolean | undefined;
+      }
+    | {
+        readonly policy: "entry";
+        readonly value: Json;
+        readonly keep?: boolean | undefined;
+        /** Earlier paths of the entry. It moves from there, with what the operator has added. */
+        readonly was?: readonly Path[] | undefined;
+      }
+    | { readonly policy: "operator" }
+    | {
+        readonly policy: "own-subset";
+        /** Elements that the array must hold. */
+        readonly items?: readonly Json[] | undefined;
+        /** More `items`: the strings under `key` in a file that the operator keeps, relative to the state folder. */
+        readonly extensions?: { readonly file: string; readonly key: string } | undefined;
+        /** The items are permissions, so one that the operator deletes stays away. By default, in lists such as `allow`. */
+        readonly grants?: boolean | undefined;
+        /** Keys that the object must hold, each owned like an `own` surface. */
+        readonly entries?: JsonObject | undefined;
+        readonly hooks?: readonly Hook[] | undefined;
+        /** Where the hooks' scripts used to be. A hook that runs one from there is pointed at the new place. */
+        readonly formerFolders?: readonly string[] | undefined;
+        /** A hook's script with another of these endings is the same hook, and keeps its ending. */
+        readonly suffixes?: readonly string[] | undefined;
+        /** The hooks' fields that every assert puts back, though the operator has changed them. */
+        readonly reset?: readonly string[] | undefined;
+      }
+  );
 
 /** Where a new block goes. `before` and `after` name the first line that starts with their text. */
 export type Place = "start" | "end" | { readonly before: string } | { readonly after: string };

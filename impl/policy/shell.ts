@@ -31,7 +31,8 @@ const DRIVE = /^["']?[A-Za-z]:[\\/]/;
 
 function textOf(spelling: string, home: string | undefined): string {
   // A path of Windows means the same with either slash, and a backslash in it escapes nothing.
-  if (DRIVE.test(spelling)) return unquoted(spelling.replaceAll("\\", "/")).replace(/^./, (drive) => drive.toUpperCase());
+  if (DRIVE.test(spelling))
+    return unquoted(spelling.replaceAll("\\", "/")).replace(/^./, (drive) => drive.toUpperCase());
   const text = unquoted(spelling);
   return home !== undefined && HOME.test(spelling) ? text.replace(/^(?:~|\$HOME|\$\{HOME\})/, () => home) : text;
 }
@@ -73,7 +74,8 @@ export const scriptsIn = (words: readonly Word[]): Word[] =>
 export function commandIn(words: readonly Word[], part: readonly Word[], isWhole: boolean): Word[] | undefined {
   for (const start of programsIn(words).map((program) => words.indexOf(program))) {
     const isThere = part.every(({ text }, offset) => words[start + offset]?.text === text);
-    if (isThere && !(isWhole && words[start + part.length]?.kind === "word")) return words.slice(start, start + part.length);
+    if (isThere && !(isWhole && words[start + part.length]?.kind === "word"))
+      return words.slice(start, start + part.length);
   }
   return undefined;
 }

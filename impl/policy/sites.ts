@@ -30,8 +30,14 @@ function joined(one: Job, other: Job): Job {
   if (one.format !== other.format) throw new HoldfastError("bad-input", `${source} gives two formats`);
   const rules = [...new Map([...one.rules, ...other.rules].map((rule) => [JSON.stringify(rule), rule])).values()];
   requireApart(source, rules);
-  const places = one.places ?? other.places ? { ...one.places, ...other.places } : undefined;
-  return { ...one, rules, places, optional: one.optional && other.optional, warnings: [...one.warnings, ...other.warnings] };
+  const places = (one.places ?? other.places) ? { ...one.places, ...other.places } : undefined;
+  return {
+    ...one,
+    rules,
+    places,
+    optional: one.optional && other.optional,
+    warnings: [...one.warnings, ...other.warnings],
+  };
 }
 
 export function* sitesOf(jobs: readonly Job[]): Op<Site[]> {

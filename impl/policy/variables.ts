@@ -56,7 +56,11 @@ export class Variables implements Filling {
     return value;
   };
 
-  readonly refuse = (name: string, why: string, advice = "pass it as an argument, or assign it to a shell variable first"): never => {
+  readonly refuse = (
+    name: string,
+    why: string,
+    advice = "pass it as an argument, or assign it to a shell variable first",
+  ): never => {
     throw badPolicy(this.#source, `{{${name}}} stands ${why}, where its value could be run as code: ${advice}`);
   };
 
@@ -73,7 +77,9 @@ export class Variables implements Filling {
   /** In a policy that declares no variables, a name that is not built in is text. */
   #within(text: string, fill: (template: string) => string): string {
     if (this.#isStrict || !text.includes("{{")) return fill(text);
-    const template = text.replace(VARIABLE, (whole, name: string) => (this.#known.has(name) ? whole : `${BRACES}${name}}}`));
+    const template = text.replace(VARIABLE, (whole, name: string) =>
+      this.#known.has(name) ? whole : `${BRACES}${name}}}`,
+    );
     return fill(template).replaceAll(BRACES, "{{");
   }
 

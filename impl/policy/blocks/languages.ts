@@ -85,7 +85,8 @@ export function dialectOf(file: string, text: string, declared: Declared = {}): 
   const program = /^\uFEFF?#!.*/.exec(text.slice(0, 256))?.[0];
   const isHook = HOOK.test(path);
   const named = first(BY_NAME, path);
-  const language = declared.language ?? (program ? (first(BY_PROGRAM, program) ?? (isHook ? undefined : named)) : named);
+  const language =
+    declared.language ?? (program ? (first(BY_PROGRAM, program) ?? (isHook ? undefined : named)) : named);
   const comment = declared.comment ?? (language && COMMENTS[language]) ?? first(COMMENTS_BY_NAME, basename(path));
   const isScript = isHook || (program !== undefined && !START_UP.test(path));
   return { language, comment: comment ?? ["#"], isScript, isHook };

@@ -65,7 +65,9 @@ function flawOf(text: string, all: readonly Marker[], places: readonly number[])
 }
 
 /** A block with its markers and without them, or why its markers are of no use. */
-export type Marked = { readonly name: string } & ({ readonly whole: Span; readonly inner: Span } | { readonly flaw: string });
+export type Marked = { readonly name: string } & (
+  { readonly whole: Span; readonly inner: Span } | { readonly flaw: string }
+);
 
 export function blocksIn(text: string, dialect: Dialect): Marked[] {
   const markers = markersIn(text, dialect);

@@ -43,7 +43,8 @@ const STOPS: Partial<Record<Language, RegExp>> = {
   vim: /^fini(?:sh)?\s*$/,
 };
 
-const NESTING = /(?<=(?:^|[;&|(){]|\b(?:then|else|do|function\s+\S+))\s{0,80})(?:(if|case|do|\{)|fi|esac|done|\})(?![^\s;&|)<>])/g;
+const NESTING =
+  /(?<=(?:^|[;&|(){]|\b(?:then|else|do|function\s+\S+))\s{0,80})(?:(if|case|do|\{)|fi|esac|done|\})(?![^\s;&|)<>])/g;
 
 export interface Quoted extends Span {
   readonly isSure: boolean;
@@ -89,7 +90,8 @@ export function* linesIn(text: string, { language, comment: [opener] }: Dialect)
 export const hasSections = ({ language }: Dialect): boolean => language !== undefined && language in HEADERS;
 export const isCode = ({ kind }: Line): boolean => kind === "statement" || kind === "header";
 /** Whether the next line is part of this one. */
-export const goesOn = (line: Line | undefined): boolean => line?.kind === "statement" && /(?:\\|&&|\|)$/.test(line.text);
+export const goesOn = (line: Line | undefined): boolean =>
+  line?.kind === "statement" && /(?:\\|&&|\|)$/.test(line.text);
 
 export function findLine(text: string, dialect: Dialect, fits: (line: Line) => boolean): Line | undefined {
   for (const line of linesIn(text, dialect)) if (fits(line)) return line;
@@ -110,7 +112,8 @@ export function stopIn(text: string, dialect: Dialect): Line | undefined {
   let [depth, previous]: [number, Line?] = [0];
   return findLine(text, dialect, (line) => {
     if (line.kind !== "statement") return false;
-    const isStop = depth <= 0 && !goesOn(previous) && stop.test(dialect.language === "sh" ? line.text.trim() : line.text);
+    const isStop =
+      depth <= 0 && !goesOn(previous) && stop.test(dialect.language === "sh" ? line.text.trim() : line.text);
     const code = dialect.language === "sh" ? line.text.replace(/"[^"]*"|'[^']*'|\s#.*/g, "x") : "";
     for (const [, opens] of code.matchAll(NESTING)) depth += opens ? 1 : -1;
     previous = line;

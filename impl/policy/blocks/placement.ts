@@ -33,7 +33,8 @@ function startOf({ text, dialect, blocks }: Surrounding): number {
   for (const line of linesIn(text, dialect)) {
     if (isIn(blocks, line.start)) break;
     isAttached &&= line.kind !== "blank";
-    if (line.kind === "text" || prelude?.test(line.text) || (isAttached && (line.start === 0 || !isCode(line)))) at = line.end;
+    if (line.kind === "text" || prelude?.test(line.text) || (isAttached && (line.start === 0 || !isCode(line))))
+      at = line.end;
     else if (isCode(line)) break;
   }
   return at;
@@ -60,7 +61,8 @@ function offsetOf(around: Surrounding, block: string, place: Place | undefined):
     const line = findLine(text, dialect, fits);
     return line?.["before" in place ? "start" : "end"] ?? `no line starts with ${JSON.stringify(anchor)}`;
   }
-  if (place === "start" || (place === undefined && dialect.isScript && dialect.language === "sh")) return startOf(around);
+  if (place === "start" || (place === undefined && dialect.isScript && dialect.language === "sh"))
+    return startOf(around);
   const isTopLevel = place === undefined && dialect.language !== "yaml" && opensWithKeys(block, dialect);
   const next = isTopLevel ? findLine(text, dialect, ({ kind }) => kind === "header") : stopIn(text, dialect);
   return next ? before(around, next) : text.length;
@@ -71,7 +73,8 @@ function hidesStatus({ text, dialect, blocks }: Surrounding, at: number): boolea
   if (dialect.language !== "sh") return false;
   const head = text.slice(0, at);
   const next = findLine(text, dialect, (line) => line.start >= at && isCode(line));
-  if (!findLine(head, dialect, (line) => isCode(line) && !isIn(blocks, line.start) && !PRELUDES.sh?.test(line.text))) return false;
+  if (!findLine(head, dialect, (line) => isCode(line) && !isIn(blocks, line.start) && !PRELUDES.sh?.test(line.text)))
+    return false;
   if (next && !isIn(blocks, next.start) && next.text.includes("$?")) return true;
   const isLast = !next || /^\s*exit\s*$/.test(next.text);
   return dialect.isScript && isLast && !/^(?:#!\S+|set)\s+-[a-z]*e|^set -o errexit/m.test(head);
@@ -82,7 +85,11 @@ export function faultAt(around: Surrounding, at: number, end = at): string | und
   const { text, dialect } = around;
   const stop = stopIn(text.slice(0, at), dialect);
   if (stop) return `it would never run, since the file stops on ${lineNumber(text, stop.start)}`;
-  const rest = { ...around, text: text.slice(0, at) + text.slice(end), blocks: around.blocks.filter((one) => one.end <= at) };
+  const rest = {
+    ...around,
+    text: text.slice(0, at) + text.slice(end),
+    blocks: around.blocks.filter((one) => one.end <= at),
+  };
   return hidesStatus(rest, at) ? "it would hide the exit status of the command before it" : undefined;
 }
 
@@ -93,16 +100,26 @@ function problemAt(around: Surrounding, at: number, block: string, place: Place 
   if (quoted) return `it would be part of the quoted text that starts on ${lineNumber(text, quoted.start)}`;
   if (quotedIn(block, language).some(({ isOpen }) => isOpen)) return "it opens a quoted text, and does not close it";
   const previous = findLine(text, dialect, ({ end }) => end === at);
-  if (language !== "markdown" && language !== "plain" && goesOn(previous) && (language === "sh" || previous?.text.endsWith("\\")))
+  if (
+    language !== "markdown" &&
+    language !== "plain" &&
+    goesOn(previous) &&
+    (language === "sh" || previous?.text.endsWith("\\"))
+  )
     return `it would continue the unfinished ${lineNumber(text, previous?.start ?? 0)}`;
   const next = findLine(text, dialect, (line) => line.start >= at && isCode(line));
   if (next && stopIn(block, dialect)) return `it ends the script, so ${lineNumber(text, next.start)} would never run`;
-  if (next && language === "powershell" && /^\s*(?:param\b|\[CmdletBinding)/i.test(next.text)) return "param must stay first";
+  if (next && language === "powershell" && /^\s*(?:param\b|\[CmdletBinding)/i.test(next.text))
+    return "param must stay first";
   if (hasSections(dialect) && next?.kind === "statement" && lastHeader(block, dialect) !== undefined)
     return `the key on ${lineNumber(text, next.start)} would move into its section`;
   if (place === undefined && language === "gitconfig" && opensWithKeys(block, dialect))
     return 'its first key is in no section: start it with a header, or give it a "place"';
-  if (place === undefined && language === "xml" && findLine(text, dialect, (line) => /^\s*<\/(?:html|plist)>|^<\?xml/.test(line.text) && !isIn(blocks, line.start)))
+  if (
+    place === undefined &&
+    language === "xml" &&
+    findLine(text, dialect, (line) => /^\s*<\/(?:html|plist)>|^<\?xml/.test(line.text) && !isIn(blocks, line.start))
+  )
     return 'it would stand outside the root element: give it a "place"';
   return faultAt(around, at);
 }

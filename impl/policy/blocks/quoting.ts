@@ -57,7 +57,8 @@ const QUOTERS: Partial<Record<Language, Quoter>> = {
   yaml: withDoubledQuotes,
   toml: (value, spot) => (spot.quote === '"' ? asInJson(value) : avoiding(/'/, /^/)(value, spot)),
   ini: avoiding(/["'\\#;%$]/, /["'#;%$]|^[\s[]|[\s\\]$|\\\\/),
-  ssh: (value, spot) => (/command|exec/i.test(spot.before) ? undefined : avoiding(/["'\\%$]/, /["'\\%$#\s]/)(value, spot)),
+  ssh: (value, spot) =>
+    /command|exec/i.test(spot.before) ? undefined : avoiding(/["'\\%$]/, /["'\\%$#\s]/)(value, spot),
   dotenv: (value, spot) => avoiding(spot.quote === "'" ? /'|\\\\|\\$/ : /["\\$`]/, /[^\w:@./+-]/)(value, spot),
   gitignore: (value) => (hasControls(value) ? undefined : backslashed(value, /[\\*?[]|^[#!]| $/g)),
   xml: (value) => value.replace(/[&<>"']|-(?=-)/g, (odd) => `&#${odd.charCodeAt(0)};`),
@@ -89,6 +90,13 @@ export function fillBlock(language: Language | undefined, template: string, fill
     const before = template.slice(template.lastIndexOf("\n", at) + 1, at);
     const isProse = language === "markdown" || language === "plain";
     const text = isLost && !isProse ? undefined : quoter(value, { quote: quoteAfter(before, language), before });
-    return text ?? filling.refuse(name, `where ${language} cannot quote it`, "put it between quotes on one line, or use another value");
+    return (
+      text ??
+      filling.refuse(
+        name,
+        `where ${language} cannot quote it`,
+        "put it between quotes on one line, or use another value",
+      )
+    );
   });
 }

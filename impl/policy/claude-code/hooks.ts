@@ -55,7 +55,9 @@ const foreignFields = (hook: Hook): string[] => Object.keys(hook).filter((field)
 
 /** A field that no host can mean, because it is one of the usual ones misspelt. `timeoutMs` is none. */
 export const misspeltField = (hook: Hook): string | undefined =>
-  foreignFields(hook).find((field) => field === "type" || (!/^[a-z]{4,}[A-Z][a-z]$/.test(field) && nearest(field, FIELDS)));
+  foreignFields(hook).find(
+    (field) => field === "type" || (!/^[a-z]{4,}[A-Z][a-z]$/.test(field) && nearest(field, FIELDS)),
+  );
 
 /** Whether `hook` seems meant for Claude Code. Hosts such as Cursor start their events in lower case. */
 export const isClaudeCodes = (hook: Hook): boolean =>

@@ -104,7 +104,13 @@ export class BracketWriter {
   }
 
   /** What goes before a new member, and the indentation of its lines: both follow the member `like`. */
-  #placing(syntax: Brackets, written: Written[], like: number, open: number, outer: string | null): [string, string | null] {
+  #placing(
+    syntax: Brackets,
+    written: Written[],
+    like: number,
+    open: number,
+    outer: string | null,
+  ): [string, string | null] {
     const { text, newline, unit, gap } = syntax;
     const [previous, model] = [written[like - 1], written[like]];
     if (!model) return outer === null || unit === undefined ? [gap, null] : [newline + outer + unit, outer + unit];

@@ -77,17 +77,24 @@ function requireSameMeaning(how: Format, path: string, before: string, text: str
   const { language, isHook } = dialectFor(how, before);
   const added = allMembers(blocks).filter(({ read, removed }) => !read && !removed);
   if (isHook && language !== "sh" && how.language === undefined && added.length > 0)
-    throw new UnsafeEdit(`${path} is a hook that no POSIX shell runs: if the block is in its language, give the target that "language"`);
+    throw new UnsafeEdit(
+      `${path} is a hook that no POSIX shell runs: if the block is in its language, give the target that "language"`,
+    );
   if (language !== "toml" && language !== "yaml" && language !== "json") return;
   if (Math.max(before.length, text.length) > limitOf({ format: language }))
     throw new UnsafeEdit(`${path} is too large to check that a block leaves it valid ${language}`);
   const old = meaningOf(language, path, before);
   if (old instanceof SyntaxProblem) return;
   const next = meaningOf(language, path, text);
-  if (next instanceof SyntaxProblem) throw new UnsafeEdit(`${path} would no longer be readable with the block, which would give ${next.message.slice(path.length + 2)}`);
+  if (next instanceof SyntaxProblem)
+    throw new UnsafeEdit(
+      `${path} would no longer be readable with the block, which would give ${next.message.slice(path.length + 2)}`,
+    );
   const onlyAdds = allMembers(blocks).every((one) => (one.read ? !isChanged(one) : !how.places?.[one.key ?? ""]));
   if (onlyAdds && !old.vacant && !covers(valueOf(next), valueOf(old)))
-    throw new UnsafeEdit(`${path} has values that the block would change: use a surface with a path, or give the block a "place"`);
+    throw new UnsafeEdit(
+      `${path} has values that the block would change: use a surface with a path, or give the block a "place"`,
+    );
 }
 
 function forgetSpellings(node: Node): void {

@@ -86,7 +86,9 @@ interface Style {
 }
 
 function paddingNear(text: string, at: number): string | undefined {
-  const listsIn = (from: number, to: number): RegExpExecArray[] => [...text.slice(from, to).matchAll(/: ?\[(\s*)["\d-]/g)];
+  const listsIn = (from: number, to: number): RegExpExecArray[] => [
+    ...text.slice(from, to).matchAll(/: ?\[(\s*)["\d-]/g),
+  ];
   const padding = (listsIn(Math.max(at - REACH, 0), at).at(-1) ?? listsIn(at, at + REACH)[0])?.[1];
   return padding === "" || padding === " " ? padding : undefined;
 }
@@ -124,7 +126,8 @@ function syntaxIn(text: string, style: Style): Brackets {
     const parts = members.map((member) => printMember(member, indent === null ? null : indent + unit));
     const line = parts.join(`,${gap}`);
     if (indent === null || parts.length === 0) return `${open}${line}${close}`;
-    const isShort = node.kind === "array" && line.length <= WIDTH && members.every(({ value }) => value.kind === "scalar");
+    const isShort =
+      node.kind === "array" && line.length <= WIDTH && members.every(({ value }) => value.kind === "scalar");
     if (isShort && padding !== undefined) return `[${padding}${line}${padding}]`;
     return `${open}${parts.map((part) => newline + indent + unit + part).join(",")}${newline}${indent}${close}`;
   };

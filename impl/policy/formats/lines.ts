@@ -16,7 +16,11 @@ export class SyntaxProblem extends Error {
 }
 
 export const tooDense = (path: string): HoldfastError =>
-  new HoldfastError("too-large", `${path} has, or would have, more than ${PARSED_LIMIT_MARKS} keys, elements and comments`, { path });
+  new HoldfastError(
+    "too-large",
+    `${path} has, or would have, more than ${PARSED_LIMIT_MARKS} keys, elements and comments`,
+    { path },
+  );
 
 /** The changes to a tree could not be written without changing something else. */
 export class UnsafeEdit extends Error {}

@@ -18,14 +18,16 @@ const GUARDED = /(?<=^|[\r\n])\(exit \$\?\) \|\| exit(?:\r\n|\n|\r)$/;
 const LAST_BREAK = /(?:\r\n|\n|\r)$/;
 const BOM = "\uFEFF";
 
-export const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(LAST_BREAK, "").split(/\r\n|\n|\r/));
+export const linesOf = (text: string): string[] =>
+  text === "" ? [] : text.replace(LAST_BREAK, "").split(/\r\n|\n|\r/);
 const joined = (lines: Json, newline: string): string => (lines as string[]).map((line) => line + newline).join("");
 const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
 const isGuarded = ({ language, isScript }: Dialect): boolean => language === "sh" && isScript;
 const spansOf = (blocks: readonly Marked[]): Span[] => blocks.flatMap((one) => ("whole" in one ? [one.whole] : []));
 
 function memberFor(block: Marked, around: Surrounding): Member {
-  if ("flaw" in block) return readMember(block.name, { kind: "scalar", obstacle: block.flaw }, { obstacle: block.flaw });
+  if ("flaw" in block)
+    return readMember(block.name, { kind: "scalar", obstacle: block.flaw }, { obstacle: block.flaw });
   const { whole, inner } = block;
   const all = around.text.slice(inner.start, inner.end);
   const text = all.replace(GUARDED, "");
@@ -55,7 +57,9 @@ class Writer {
   /** The header that the keys after a block need again, once the text up to its end has become `result`. */
   #headerAfter({ span, key, removed }: Member, result: string): string {
     const [text, dialect, { start, end }] = [this.#text, this.#dialect, span as Span];
-    const next = hasSections(dialect) ? findLine(text, dialect, (line) => line.start >= end && isCode(line)) : undefined;
+    const next = hasSections(dialect)
+      ? findLine(text, dialect, (line) => line.start >= end && isCode(line))
+      : undefined;
     const isLeaving = (one: Member): boolean =>
       !!one.removed && !!one.span && !!next && one.span.start <= next.start && next.start < one.span.end;
     if (next?.kind !== "statement" || allMembers(this.#root).some(isLeaving)) return "";
@@ -111,7 +115,12 @@ export function parseText(
   places: Readonly<Record<string, Place | undefined>> = {},
 ): Document {
   if (given.includes("\0"))
-    throw new SyntaxProblem(path, given, given.indexOf("\0"), "it has a NUL, as UTF-16 and programs do: save it as UTF-8");
+    throw new SyntaxProblem(
+      path,
+      given,
+      given.indexOf("\0"),
+      "it has a NUL, as UTF-16 and programs do: save it as UTF-8",
+    );
   const hasMark = given.startsWith(BOM);
   const text = given.slice(Number(hasMark));
   const blocks = blocksIn(text, dialect);
@@ -131,7 +140,9 @@ export function parseText(
     let result = writer.edited(added.length > 0 || (formerLayout !== undefined && formerLayout !== "unmarked"));
     for (const member of added) result = writer.added(result, member, places[member.key ?? ""]);
     if (result !== text && /^# SIG # Begin signature block/m.test(text))
-      throw new UnsafeEdit(`${path} is signed, and a change would break that: take the signature off, and sign it again afterwards`);
+      throw new UnsafeEdit(
+        `${path} is signed, and a change would break that: take the signature off, and sign it again afterwards`,
+      );
     const mayGo = needsMark || formerLayout?.startsWith("unmarked");
     return (mayGo ? (hasMark || needsMark) && !isAscii(result) : hasMark) ? BOM + result : result;
   }
@@ -141,7 +152,11 @@ export function parseText(
     comments: [],
     cannotHold(line) {
       if (typeof line !== "string") return undefined;
-      return isMarker(line) ? "a line of the block is itself a marker" : line.includes("\0") ? "text cannot hold a NUL" : undefined;
+      return isMarker(line)
+        ? "a line of the block is itself a marker"
+        : line.includes("\0")
+          ? "text cannot hold a NUL"
+          : undefined;
     },
     spell: ({ value }) => JSON.stringify(valueOf(value)),
     recall: (spelling) => nodeOf(JSON.parse(spelling) as Json),

@@ -16,7 +16,7 @@ export type TomlPair = Ranged & { type: "TOMLKeyValue"; key: Ranged & { keys: To
 export type TomlSection = Ranged & { type: "TOMLTable"; kind: string; key: TomlPair["key"]; body: TomlPair[] };
 
 export interface TomlProgram {
-  body: [{ body: (TomlPair | TomlSection)[] }];
+  body: [Ranged & { body: (TomlPair | TomlSection)[] }];
   comments: Ranged[];
 }
 
@@ -27,7 +27,8 @@ interface TomlLibrary {
 
 /** The parser passes a string's characters as arguments, and runs out of stack at about four times as many. */
 const LONG = 16_384;
-const STRING_OR_MARK = /#.*|"""(?:[^"\\]+|\\[^]|"(?!""))*(?:"{3,5})?|'''[^]*?(?:'{3,5}|$)|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\n]*'?|[,=.[{]/g;
+const STRING_OR_MARK =
+  /#.*|"""(?:[^"\\]+|\\[^]|"(?!""))*(?:"{3,5})?|'''[^]*?(?:'{3,5}|$)|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\n]*'?|[,=.[{]/g;
 /** A part of a string that can be read on its own: it cuts no escape, no line break and no run of quotes. */
 const PIECE = /(?:\\[ \t]*\r?\n\s*|\\[uUx][\da-fA-F]{0,8}|\\[^]|\r\n|"+|'+|[^]){1,4096}/gu;
 
@@ -37,7 +38,8 @@ function programOf(path: string, text: string, source: string, offset = 0): Toml
     // What 1.1 adds is read, and never written.
     return parseTOML(source, { tomlVersion: "1.1" });
   } catch (error) {
-    if (error instanceof RangeError) throw new SyntaxProblem(path, text, 0, "it is nested too deep, or a number is too long");
+    if (error instanceof RangeError)
+      throw new SyntaxProblem(path, text, 0, "it is nested too deep, or a number is too long");
     if (!(error instanceof ParseError)) throw error;
     throw new SyntaxProblem(path, text, offset + error.index, `not valid TOML (${error.message})`);
   }
@@ -45,25 +47,31 @@ function programOf(path: string, text: string, source: string, offset = 0): Toml
 
 function longString(path: string, text: string, spelling: string, start: number): string {
   const [quote = ""] = /^(?:"""|'''|["'])/.exec(spelling) ?? [];
-  if (!spelling.endsWith(quote)) throw new SyntaxProblem(path, text, start, "not valid TOML (a string is never closed)");
+  if (!spelling.endsWith(quote))
+    throw new SyntaxProblem(path, text, start, "not valid TOML (a string is never closed)");
   const body = spelling.slice(quote.length, -quote.length);
   const pieces = [...body.matchAll(PIECE)].map(({ 0: piece, index }) => {
     // A letter at each end keeps the rules for a string's own ends from applying there.
     const lead = index === 0 ? "" : "x";
-    const { body: [top] } = programOf(path, text, `k=${quote}${lead}${piece}x${quote}`, start + index - 2 - lead.length);
+    const {
+      body: [top],
+    } = programOf(path, text, `k=${quote}${lead}${piece}x${quote}`, start + index - 2 - lead.length);
     return (((top.body[0] as TomlPair).value as TomlScalar).value as string).slice(lead.length, -1);
   });
   return pieces.join("");
 }
 
+/** Any part of the parser's tree. */
+type Part = Ranged & Partial<Record<"key" | "value" | "keys" | "elements" | "body", unknown>>;
+
+const isPart = (value: unknown): value is Part => typeof value === "object" && value !== null && "range" in value;
+
 /** Puts each of `strings` back where a blank one stands for it. */
-function restore(part: unknown, strings: ReadonlyMap<number, { value: string; end: number }>): void {
-  const node = part as Partial<TomlScalar & TomlSection> & { keys?: TomlKey[]; elements?: TomlValue[] } & Ranged;
-  const inner = [node.key, typeof node.value === "object" && node.value, node.keys, node.elements, node.body].flat();
-  const children = inner.filter((one): one is Ranged => Boolean(one) && "range" in (one as object));
+function restore(node: Part, strings: ReadonlyMap<number, { value: string; end: number }>): void {
+  const children = [node.key, node.value, node.keys, node.elements, node.body].flat().filter(isPart);
   for (const child of children) restore(child, strings);
   const long = children.length === 0 ? strings.get(node.range[0]) : undefined;
-  if (long) Object.assign(node, { value: long.value });
+  if (long) node.value = long.value;
   node.range = [node.range[0], Math.max(node.range[1], long?.end ?? 0, children.at(-1)?.range[1] ?? 0)];
 }
 

@@ -80,7 +80,9 @@ export class TomlPrinter {
     const header = isElement ? `[[${dotted(path)}]]` : `[${dotted(path)}]`;
     const { newline, headerIndent, keyIndent } = this.style;
     const isImplied = !isElement && pairs.length === 0 && inner.length > 0;
-    const lines = isImplied ? [] : [newline, headerIndent + header + newline, ...pairs.map((pair) => this.line(pair, keyIndent))];
+    const lines = isImplied
+      ? []
+      : [newline, headerIndent + header + newline, ...pairs.map((pair) => this.line(pair, keyIndent))];
     const below = inner.map(({ key = "", value }) => this.sections(value, [...path, key]));
     return [...lines, ...below].join("");
   }

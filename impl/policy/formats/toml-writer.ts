@@ -42,7 +42,9 @@ function printerFor({ text, newline, statements }: TomlSource, last = statements
   const near = statements.slice(Math.max((last?.index ?? 0) - NEIGHBOURS, 0), (last?.index ?? 0) + 1).reverse();
   const pairs = near.filter(({ header }) => !header);
   const shown = (pattern: RegExp): string | undefined =>
-    pairs.map(({ start, end }) => pattern.exec(text.slice(start, Math.min(end, start + 256)))?.[1]).find((one) => one !== undefined);
+    pairs
+      .map(({ start, end }) => pattern.exec(text.slice(start, Math.min(end, start + 256)))?.[1])
+      .find((one) => one !== undefined);
   const indentOf = (statement: Statement | undefined): string =>
     statement ? text.slice(lineStart(text, statement.start), statement.start) : "";
   const element = shown(/^[\w.-]+ *= *\[(\s*)[^\s\]]/);
@@ -185,7 +187,9 @@ class Writer {
     } else if (table.form === "dotted") {
       return put(
         lines,
-        spelling?.form === "dotted" ? spelling.text : this.#printer.member(member, place.prefix) + this.#printer.style.newline,
+        spelling?.form === "dotted"
+          ? spelling.text
+          : this.#printer.member(member, place.prefix) + this.#printer.style.newline,
       );
     } else if (spelling?.form === "sections") return put(lines, spelling.text);
     else if (member.key === undefined || (spelling === undefined && suitsSections(value))) {

@@ -51,7 +51,10 @@ export const isSpread = (node: Node): boolean => node.kind !== "scalar" && !isEm
 export function afterIndicator({ key, value }: Member, column: number, style: BlockStyle): string {
   const { block } = spellingOf(value);
   if (block !== undefined) return block;
-  const isShort = value.kind === "array" && membersOf(value).every((one) => one.value.kind === "scalar") && flowText(value).length <= WIDTH;
+  const isShort =
+    value.kind === "array" &&
+    membersOf(value).every((one) => one.value.kind === "scalar") &&
+    flowText(value).length <= WIDTH;
   if (!isSpread(value) || (style.hasFlowLists && isShort && key !== undefined)) return ` ${flowText(value)}`;
   const inner = column + (key === undefined ? 2 : value.kind === "array" ? style.listIndent : style.mapIndent);
   const lines = blockLines(membersOf(value), inner, style).slice(0, -style.newline.length);

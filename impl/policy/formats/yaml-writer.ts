@@ -75,17 +75,25 @@ export class YamlWriter {
   #styleAt(at: number): BlockStyle {
     const { text, blocks, indicators } = this.#source;
     this.#models ??= [...indicators.keys()]
-      .filter(({ key, read }) => key !== undefined && read && read.value.kind !== "scalar" && allMembers(read.value).length > 0)
+      .filter(
+        ({ key, read }) =>
+          key !== undefined && read && read.value.kind !== "scalar" && allMembers(read.value).length > 0,
+      )
       .sort((one, other) => (one.span as Span).start - (other.span as Span).start);
     const place = this.#models.findLastIndex(({ span }) => (span as Span).start <= at) + 1;
-    const near = [...this.#models.slice(Math.max(place - NEIGHBOURS, 0), place).reverse(), ...this.#models.slice(place, place + NEIGHBOURS)];
+    const near = [
+      ...this.#models.slice(Math.max(place - NEIGHBOURS, 0), place).reverse(),
+      ...this.#models.slice(place, place + NEIGHBOURS),
+    ];
     const valueOf = ({ read }: Member): Node => read?.value as Node;
     const indentOf = (kind: Node["kind"], least: number): number | undefined =>
       near
         .filter((model) => valueOf(model).kind === kind && blocks.has(valueOf(model)))
         .map((model) => this.#column(valueOf(model)) - this.#column(model))
         .find((indent) => indent >= least);
-    const list = near.map(valueOf).find((node) => node.kind === "array" && allMembers(node)[0]?.value.kind === "scalar");
+    const list = near
+      .map(valueOf)
+      .find((node) => node.kind === "array" && allMembers(node)[0]?.value.kind === "scalar");
     return {
       newline: newlineOfLine(text, at),
       mapIndent: indentOf("object", 1) ?? this.#style.mapIndent,

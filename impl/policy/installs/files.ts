@@ -101,7 +101,9 @@ export class Namer {
       variables: valuesOf(others, (value) => fingerprint(unslashed(value))),
     };
     const clues: Clues = {
-      targets: this.#targets.filter((one) => one.file !== file).map((one) => (leading.size > 0 ? { ...one, isChosen: false } : one)),
+      targets: this.#targets
+        .filter((one) => one.file !== file)
+        .map((one) => (leading.size > 0 ? { ...one, isChosen: false } : one)),
       paths: paths.map((path) => variables.json(path) as Path),
       isRelative,
       isAtHome: resolve(cwd) === resolve(home),

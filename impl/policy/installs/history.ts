@@ -26,7 +26,9 @@ function* isGone(path: string): Op<boolean> {
 
 function* ledgersOf(job: Job, path: string): Op<Seen[]> {
   const found = [yield* foreseeLedger(path), yield* ledgerBesideLink(job.target, path)];
-  return found.flatMap((one) => (one && "stat" in one && one.stat ? [{ job, ledger: one.ledger, author: one.stat }] : []));
+  return found.flatMap((one) =>
+    one && "stat" in one && one.stat ? [{ job, ledger: one.ledger, author: one.stat }] : [],
+  );
 }
 
 /** A copy leaves its original where it was, and a move does not. `claim` also takes over from a deleted project. */
@@ -62,7 +64,8 @@ function knownAs(installation: Installation, former: readonly Identity[]): Insta
 /** Where `file` is, if it went along when `from` became `to`. */
 function carried(file: string, from: string, to: string): string | undefined {
   const [old, next] = [from.split(sep), to.split(sep)];
-  while (old.length > 1 && next.length > 1 && old.at(-1) === next.at(-1)) [old.length, next.length] = [old.length - 1, next.length - 1];
+  while (old.length > 1 && next.length > 1 && old.at(-1) === next.at(-1))
+    [old.length, next.length] = [old.length - 1, next.length - 1];
   const within = relative(old.join(sep) || sep, file);
   return within.split(sep)[0] === ".." || isAbsolute(within) ? undefined : resolve(next.join(sep) || sep, within);
 }
@@ -138,7 +141,18 @@ export function* historyOf(
       if (typeof real !== "string" || (yield* mayLeadTo(author, real))) {
         const installation = yield* namer.installation({ file: named, surfaces: [] }, file, isRelative);
         const { verb, owner, state, home } = job;
-        const removal = { verb, owner, state, home, format, language, rules: [], warnings: [], siblings: [], remove: true };
+        const removal = {
+          verb,
+          owner,
+          state,
+          home,
+          format,
+          language,
+          rules: [],
+          warnings: [],
+          siblings: [],
+          remove: true,
+        };
         // Its holding may have no identity, and the ledger that names it has shown that it is ours.
         const sure = holding?.install ? installation : { ...installation, clues: undefined };
         dropped.set(file, informed({ ...removal, target: file, runtime: "json", installation: sure }));

@@ -123,15 +123,26 @@ export class Draft {
   noteEdits(about: Subject, conflicts: readonly string[], edits: readonly string[]): void {
     if (conflicts.length > 0) {
       const fields = conflicts.join(", ");
-      this.warn("conflict", `in ${about.surface}, the operator and the policy have both changed ${fields}. Theirs stays; ${ADVICE}`);
+      this.warn(
+        "conflict",
+        `in ${about.surface}, the operator and the policy have both changed ${fields}. Theirs stays; ${ADVICE}`,
+      );
       this.note({ ...about, action: "unrepaired", detail: `conflict: both changed ${fields}`, fields: conflicts });
     } else if (edits.length > 0)
-      this.note({ ...about, action: "adopted-skip", detail: `the operator has changed ${edits.join(", ")}`, fields: edits });
+      this.note({
+        ...about,
+        action: "adopted-skip",
+        detail: `the operator has changed ${edits.join(", ")}`,
+        fields: edits,
+      });
   }
 
   /** Reports a removal that takes the operator's `fields` along. */
   noteTaken(about: Subject & Pick<Action, "items">, fields: readonly string[], copy: string): void {
-    this.warn("copied", `${about.surface} is removed with the operator's changes to ${fields.join(", ")}: a copy is in ${copy}`);
+    this.warn(
+      "copied",
+      `${about.surface} is removed with the operator's changes to ${fields.join(", ")}: a copy is in ${copy}`,
+    );
     const detail = `with the operator's changes, of which a copy is in ${copy}`;
     this.note({ ...about, action: "removed", detail, fields, copy });
   }

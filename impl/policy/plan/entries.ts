@@ -50,7 +50,8 @@ export function moveEntry(draft: Draft, rule: ValueRule): void {
     const earlier = draft.earlier.get(valueKey(from)) as ValueClaim | undefined;
     if (member === undefined || rivals.within(from).length > 0 || earlier?.overwritten !== undefined) continue;
     if (!earlier?.added && !draft.intent.claim) {
-      draft.warn("not-on-record", 
+      draft.warn(
+        "not-on-record",
         `${surfaceName(from)} is not on record as ours, so it stays. If it is an earlier version, --claim moves it`,
       );
       continue;
@@ -93,7 +94,8 @@ function findEntry(draft: Draft, { path, policy }: Pick<ValueRule, "policy" | "p
 
 /** Two objects with no field in common are not two versions of one entry. A selector's fields prove nothing. */
 function isUnrelated(found: Json, wanted: Json, selector: Path[number] | undefined): boolean {
-  const keysOf = (value: Json): string[] => Object.keys(isObject(value) ? value : {}).filter((key) => fieldOf(selector as Json, key) === undefined);
+  const keysOf = (value: Json): string[] =>
+    Object.keys(isObject(value) ? value : {}).filter((key) => fieldOf(selector as Json, key) === undefined);
   const [theirs, ours] = [keysOf(found), new Set(keysOf(wanted))];
   return theirs.length > 0 && ours.size > 0 && !theirs.some((key) => ours.has(key));
 }
@@ -114,7 +116,8 @@ function mergeEntry(draft: Draft, rule: ValueRule, member: Member, earlier: Valu
   const [conflicts, edits] = [namesOf(threeWay.conflicts, policy), namesOf(threeWay.edits, policy)];
   if (isAnother && conflicts.length === 0) conflicts.push(...Object.keys(found as object));
   if (base === undefined && conflicts.length > 0 && !restore) {
-    draft.warn("not-on-record", 
+    draft.warn(
+      "not-on-record",
       `${about.surface} is there already with another ${conflicts.join(", ")}, and is left alone. If it is an earlier version, --claim takes it over`,
     );
     return draft.note({
@@ -136,14 +139,16 @@ function mergeEntry(draft: Draft, rule: ValueRule, member: Member, earlier: Valu
 
   const copy = keepCopy?.();
   if (copy)
-    draft.warn("copied", 
+    draft.warn(
+      "copied",
       `${about.surface} may have held the operator's changes, and is overwritten: a copy is in ${copy}`,
     );
   if (changes)
     draft.note({ ...about, action: "repaired", detail: copy ? "overwritten" : "updated", ...(copy && { copy }) });
   const isEdited = !restore && (isBlock ? !same(merged, value) : edits.length > 0);
   const isOpen = conflicts.length > 0 && !force;
-  if (isBlock && isEdited && !isOpen) draft.warn("edited", `the operator has edited ${about.surface}. The edits stay; ${ADVICE}`);
+  if (isBlock && isEdited && !isOpen)
+    draft.warn("edited", `the operator has edited ${about.surface}. The edits stay; ${ADVICE}`);
   if (isOpen || isEdited) draft.noteEdits(about, isOpen ? conflicts : [], isBlock ? ["its lines"] : edits);
   else if (!changes) draft.note({ ...about, action: "noop", detail: "" });
 }

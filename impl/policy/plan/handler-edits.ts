@@ -25,10 +25,14 @@ const spliced = (text: string, start: number, end: number, piece: string): strin
   text.slice(0, start) + piece + text.slice(end);
 
 /** The fields that make `handler` run `hook` in place of `old`, with all that stands around it kept. */
-export function repointed(handler: Handler, old: Command, hook: Hook, home?: string): Record<string, Json | undefined> | undefined {
+export function repointed(
+  handler: Handler,
+  old: Command,
+  hook: Hook,
+  home?: string,
+): Record<string, Json | undefined> | undefined {
   const isBare = handler.words.length === wordsIn(old).length && !handler.args === !old.args;
-  if (isBare || commandKey(handler) === commandKey(old))
-    return { command: hook.command, args: hook.args };
+  if (isBare || commandKey(handler) === commandKey(old)) return { command: hook.command, args: hook.args };
   const stretch = placeIn(handler, wordsIn(old, home)) ?? [];
   const [first, last] = [stretch[0], stretch.at(-1)];
   if (!first || !last) return undefined;

@@ -24,7 +24,9 @@ class Events {
   at(path: Path, event: string): Handlers {
     const key = pathKey([...path, event]);
     const groups = this.#known.has(key) ? undefined : this.#draft.editor.peek([...path, event])?.value;
-    const handlers = this.#known.get(key) ?? new Handlers(event, groups?.kind === "array" ? groups : undefined, this.#draft.intent.home);
+    const handlers =
+      this.#known.get(key) ??
+      new Handlers(event, groups?.kind === "array" ? groups : undefined, this.#draft.intent.home);
     this.#known.set(key, handlers);
     return handlers;
   }
@@ -55,10 +57,13 @@ export function withSuffixes(draft: Draft, rules: readonly Rule[]): Rule[] {
     const twin = all.find((one) => isThere(one.hook, one.exists));
     if (twin) return twin.hook;
     // It cannot follow to a script that is not there, and ours beside it would run twice.
-    if (all.some((one) => isThere(one.hook, true))) draft.heldBack.set(claimKey(claimOn(path, hook, true)), "stale-root");
+    if (all.some((one) => isThere(one.hook, true)))
+      draft.heldBack.set(claimKey(claimOn(path, hook, true)), "stale-root");
     return hook;
   }
-  return rules.map((rule) => (rule.kind === "hooks" && rule.twins ? { ...rule, hooks: rule.hooks.map((hook) => chosen(rule, hook)) } : rule));
+  return rules.map((rule) =>
+    rule.kind === "hooks" && rule.twins ? { ...rule, hooks: rule.hooks.map((hook) => chosen(rule, hook)) } : rule,
+  );
 }
 
 /** A checkout or a backup may have brought back an earlier version of a hook, which is then the one on record. */
@@ -69,7 +74,11 @@ export function followReverts(draft: Draft): void {
     const found = claim.former.findLast((old) => {
       const key = claimKey({ ...claim, matcher: undefined, args: undefined, ...old });
       const isUnder = ({ matcher }: Handler): boolean => matcher === matcherKey(old.event, old.matcher);
-      return !draft.earlier.has(key) && draft.rivals.on(key).length === 0 && events.at(claim.path, old.event).running(old).some(isUnder);
+      return (
+        !draft.earlier.has(key) &&
+        draft.rivals.on(key).length === 0 &&
+        events.at(claim.path, old.event).running(old).some(isUnder)
+      );
     });
     const fields = Object.keys(found?.values ?? {});
     if (found) rekey(draft, claim, { matcher: undefined, args: undefined, values: undefined, ...found, fields });
@@ -101,13 +110,19 @@ function move(draft: Draft, claim: HookClaim, hook: Hook, handlers: Handlers): v
   }
   if (!claim.added) {
     const advice = "If an earlier install put it there, --claim takes it over";
-    return draft.warn("not-on-record", `${about.surface} has an earlier version of the hook ${hook.id}, which is the operator's and stays. ${advice}`);
+    return draft.warn(
+      "not-on-record",
+      `${about.surface} has an earlier version of the hook ${hook.id}, which is the operator's and stays. ${advice}`,
+    );
   }
   // With nothing of the operator's in it, it is simply removed and added.
   if (same(handler.fields, handlerOf(claim, claim.values ?? {}))) return;
   const keepCopy = draft.editor.holdsComments(handler.member.value) ? draft.copy(handler.member) : undefined;
   removeHandler(draft, handler);
-  draft.extend([...path, hook.event], [{ ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handler.fields] }]);
+  draft.extend(
+    [...path, hook.event],
+    [{ ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handler.fields] }],
+  );
   rekey(draft, claim, to);
   const copy = keepCopy?.();
   if (copy) draft.warn("copied", `the comments in ${about.surface} could not move with it: a copy is in ${copy}`);
@@ -118,17 +133,24 @@ function move(draft: Draft, claim: HookClaim, hook: Hook, handlers: Handlers): v
 export function moveHooks(draft: Draft, rule: HooksRule): void {
   const events = new Events(draft);
   const wanted = new Set(rule.hooks.map((hook) => claimKey(claimOn(rule.path, hook, true))));
-  const movable = hookClaims(draft).filter((one) => pathKey(one.path) === pathKey(rule.path) && !wanted.has(claimKey(one)));
+  const movable = hookClaims(draft).filter(
+    (one) => pathKey(one.path) === pathKey(rule.path) && !wanted.has(claimKey(one)),
+  );
   const byId = new Map(movable.map((claim) => [claim.id, claim]));
   for (const hook of rule.hooks) {
     const claim = byId.get(hook.id);
     const matcher = matcherKey(hook.event, hook.matcher);
     if (!claim || (claim.event === hook.event && matcherKey(claim.event, claim.matcher) === matcher)) continue;
     const keys = [claimOn(rule.path, hook, true), { ...claim, event: hook.event, matcher: hook.matcher }].map(claimKey);
-    const isThere = events.at(rule.path, hook.event).exactly(hook).some((one) => one.matcher === matcher);
+    const isThere = events
+      .at(rule.path, hook.event)
+      .exactly(hook)
+      .some((one) => one.matcher === matcher);
     if (isThere || keys.some((key) => draft.earlier.has(key)) || draft.rivals.on(claimKey(claim)).length > 0) continue;
     try {
-      draft.editor.atomically(() => move(draft, draft.intent.claim ? { ...claim, added: true } : claim, hook, events.at(rule.path, claim.event)));
+      draft.editor.atomically(() =>
+        move(draft, draft.intent.claim ? { ...claim, added: true } : claim, hook, events.at(rule.path, claim.event)),
+      );
     } catch (error) {
       // The assert meets the same obstacle, and reports it.
       if (!(error instanceof Refusal)) throw error;

@@ -36,8 +36,11 @@ export const handlerOf = ({ command, args }: Command, fields: JsonObject): JsonO
 export function formerOf(earlier: HookClaim | undefined, next: HookClaim): HookClaim["former"] {
   if (earlier === undefined) return undefined;
   const { event, matcher, command, args, values } = earlier;
-  const keyOf = (one: NonNullable<HookClaim["former"]>[number]): string => claimKey({ ...next, matcher: undefined, args: undefined, ...one });
-  const all = new Map([...(earlier.former ?? []), { event, matcher, command, args, values }].map((one) => [keyOf(one), one]));
+  const keyOf = (one: NonNullable<HookClaim["former"]>[number]): string =>
+    claimKey({ ...next, matcher: undefined, args: undefined, ...one });
+  const all = new Map(
+    [...(earlier.former ?? []), { event, matcher, command, args, values }].map((one) => [keyOf(one), one]),
+  );
   all.delete(claimKey(next));
   return all.size === 0 ? undefined : [...all.values()].slice(-FORMER_LIMIT);
 }
@@ -74,12 +77,19 @@ interface Match {
 }
 
 /** The three-way merge of a handler's other fields. `values` is the base of the next one. */
-function mergeFields({ draft, rule }: EventWork, { fields }: Handler, hook: Hook, earlier: HookClaim | undefined): FieldMerge {
+function mergeFields(
+  { draft, rule }: EventWork,
+  { fields }: Handler,
+  hook: Hook,
+  earlier: HookClaim | undefined,
+): FieldMerge {
   const wanted = fieldsOf(hook);
   const base = earlier?.values;
   const { restore } = draft.intent;
   const merge: FieldMerge = { set: {}, values: { ...wanted }, conflicts: [], edits: [], taken: [] };
-  const inserted = earlier?.added ? earlier.fields : (earlier?.amended ?? []).flatMap(({ key, was }) => (was === null ? [key] : []));
+  const inserted = earlier?.added
+    ? earlier.fields
+    : (earlier?.amended ?? []).flatMap(({ key, was }) => (was === null ? [key] : []));
   const narrowing = restore && earlier?.added ? ["if"] : [];
   for (const key of new Set([...inserted.filter((one) => one !== MATCHER), ...Object.keys(wanted), ...narrowing])) {
     const [old, found, next] = [fieldOf(base, key), fieldOf(fields, key), fieldOf(wanted, key)];
@@ -131,7 +141,12 @@ function matchesFor(work: EventWork, hook: Hook, earlier: HookClaim | undefined)
 }
 
 /** Brings the handler of `best` up to date. `rest` are further handlers that run a version of `hook`. */
-function repair(work: EventWork, hook: Hook, earlier: HookClaim | undefined, [best, ...rest]: [Match, ...Match[]]): HookClaim {
+function repair(
+  work: EventWork,
+  hook: Hook,
+  earlier: HookClaim | undefined,
+  [best, ...rest]: [Match, ...Match[]],
+): HookClaim {
   const { draft, rule, path, handlers, reserved } = work;
   const about = { surface: hookName(rule.path, hook), path };
   const { handler, as } = best;
@@ -153,8 +168,13 @@ function repair(work: EventWork, hook: Hook, earlier: HookClaim | undefined, [be
     repairs.add("stale-copy");
   }
   const copy = keepCopy?.();
-  if (copy) draft.warn("reset", `in ${about.surface}, ${taken.join(", ")} may have been the operator's, and is reset: a copy is in ${copy}`);
-  if (repairs.size > 0) draft.note({ ...about, action: "repaired", detail: [...repairs].join(","), ...(copy && { copy }) });
+  if (copy)
+    draft.warn(
+      "reset",
+      `in ${about.surface}, ${taken.join(", ")} may have been the operator's, and is reset: a copy is in ${copy}`,
+    );
+  if (repairs.size > 0)
+    draft.note({ ...about, action: "repaired", detail: [...repairs].join(","), ...(copy && { copy }) });
   if (stale.size > 0) draft.note({ ...about, action: "unrepaired", detail: "stale-copy" });
   draft.noteEdits(about, conflicts, edits);
   // A handler that was there before us follows our upgrades, and a removal gives it back.
@@ -176,15 +196,20 @@ function assertHook(work: EventWork, hook: Hook): void {
   };
   const [best, ...rest] = matches.filter((_, place) => !obstacles[place]);
   // Our own handler still follows an upgrade where the operator has only chosen when it runs.
-  const narrowed = obstacles.findIndex((one) => earlier?.added && (one === "narrowed" || (one === "other-matcher" && !restore)));
+  const narrowed = obstacles.findIndex(
+    (one) => earlier?.added && (one === "narrowed" || (one === "other-matcher" && !restore)),
+  );
   const found = best ?? matches[narrowed];
   // Under a matcher that was never ours, the operator is using our script for a purpose of their own.
-  const hindrance = obstacles.find((one) => one !== "other-matcher" || earlier?.added) ?? draft.heldBack.get(claimKey(fresh));
+  const hindrance =
+    obstacles.find((one) => one !== "other-matcher" || earlier?.added) ?? draft.heldBack.get(claimKey(fresh));
   const noted = draft.actions.length;
   if (found) settle(repair(work, hook, earlier, [found, ...rest]));
   if (!best && hindrance !== undefined && !restore) draft.note({ ...about, action: "unrepaired", detail: hindrance });
   else if (!found) {
-    draft.extend(path, [{ ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handlerOf(hook, fieldsOf(hook))] }]);
+    draft.extend(path, [
+      { ...(hook.matcher !== undefined && { matcher: hook.matcher }), hooks: [handlerOf(hook, fieldsOf(hook))] },
+    ]);
     settle(fresh);
     draft.note({ ...about, action: "created", detail: "" });
   }
@@ -252,7 +277,10 @@ export function retireHooks(draft: Draft, path: Path, claims: readonly HookClaim
       if (keepCopy) draft.noteTaken({ ...about, items: [claim.command] }, fields, keepCopy());
       else draft.note({ ...about, action: "removed", detail: claim.id, items: [claim.command] });
     } else if (handlers.running(claim, true).length > 0) {
-      draft.warn("left-behind", `${about.surface} still runs the hook ${claim.id}, since the operator has changed it: delete it by hand`);
+      draft.warn(
+        "left-behind",
+        `${about.surface} still runs the hook ${claim.id}, since the operator has changed it: delete it by hand`,
+      );
       draft.note({ ...about, action: "kept", detail: "the operator has changed it" });
     }
   }

@@ -19,7 +19,10 @@ export function itemLineage(claims: Iterable<Claim>, { path, items }: ItemsRule)
   const lineage = new Map([...byKey].filter(([one]) => wanted.has(one)));
   const older = own.filter((claim) => isObject(claim.value) && !wanted.has(claimKey(claim)));
   const newer = [...wanted].filter(([one, item]) => isObject(item) && !byKey.has(one));
-  const pairs = predecessors(older.map(({ value }) => value), newer.map(([, item]) => item));
+  const pairs = predecessors(
+    older.map(({ value }) => value),
+    newer.map(([, item]) => item),
+  );
   for (const [to, from] of pairs) lineage.set(newer[to]?.[0] as string, older[from] as ItemClaim);
   return lineage;
 }
@@ -54,9 +57,12 @@ class Elements {
   constructor(draft: Draft, path: Path, list: Node | undefined, items: readonly Json[]) {
     const all = (list ? membersOf(list) : []).map((member) => ({ member, value: valueOf(member.value) }));
     const keys = new Set(items.filter(isObject).map((item) => itemKey(path, item)));
-    const isSpoken = (key: string): boolean => keys.has(key) || draft.earlier.has(key) || draft.rivals.on(key).length > 0;
+    const isSpoken = (key: string): boolean =>
+      keys.has(key) || draft.earlier.has(key) || draft.rivals.on(key).length > 0;
     this.#exact = groupBy(all, ({ value }) => canonical(value));
-    this.#loose = new Set(keys.size === 0 ? [] : all.filter(({ value }) => isObject(value) && !isSpoken(itemKey(path, value))));
+    this.#loose = new Set(
+      keys.size === 0 ? [] : all.filter(({ value }) => isObject(value) && !isSpoken(itemKey(path, value))),
+    );
     const names = [...this.#loose].flatMap((element) => namesIn(element.value).map((name) => ({ name, element })));
     this.#byName = groupBy(names, ({ name }) => name);
   }
@@ -106,8 +112,10 @@ function mergeItem(draft: Draft, { member, value: found }: Element, base: Json, 
   const keepCopy = changes && restore && conflicts.length + edits.length > 0 ? draft.copy(member) : undefined;
   draft.editor.patch(member, merged, path);
   const copy = keepCopy?.();
-  if (copy) draft.warn("copied", `the operator's changes to an item of ${about.surface} are overwritten: a copy is in ${copy}`);
-  if (changes) draft.note({ ...about, action: "repaired", detail: copy ? "overwritten" : "updated", ...(copy && { copy }) });
+  if (copy)
+    draft.warn("copied", `the operator's changes to an item of ${about.surface} are overwritten: a copy is in ${copy}`);
+  if (changes)
+    draft.note({ ...about, action: "repaired", detail: copy ? "overwritten" : "updated", ...(copy && { copy }) });
   if (!restore) draft.noteEdits(about, conflicts, edits);
   return { base: same(next, value) ? undefined : next, overwritten };
 }
@@ -126,7 +134,14 @@ export function assertItems(draft: Draft, { path, items, initial, extensions, pr
     if (claims.has(key)) continue;
     const earlier = draft.earlier.get(key) as ItemClaim | undefined;
     const extension = index >= items.length || undefined;
-    const claim: ItemClaim = { ...earlier, kind: "item", path: [...path], added: earlier?.added ?? false, value, extension };
+    const claim: ItemClaim = {
+      ...earlier,
+      kind: "item",
+      path: [...path],
+      added: earlier?.added ?? false,
+      value,
+      extension,
+    };
     const element = elements.take(value, earlier);
     if (element?.base !== undefined) Object.assign(claim, mergeItem(draft, element, element.base, claim));
     else if (element || given.has(canonical(value))) claim.base = undefined;
@@ -140,9 +155,15 @@ export function assertItems(draft: Draft, { path, items, initial, extensions, pr
   }
   if (missing.length > 0) draft.extend(path, missing, initial);
   for (const claim of claims.values()) draft.hold(claim);
-  if (missing.length > 0) draft.note({ ...about, action: "repaired", detail: `${missing.length} added`, items: missing });
+  if (missing.length > 0)
+    draft.note({ ...about, action: "repaired", detail: `${missing.length} added`, items: missing });
   if (withdrawn.length > 0)
-    draft.note({ ...about, action: "adopted-skip", detail: `the operator has withdrawn ${withdrawn.length}`, items: withdrawn });
+    draft.note({
+      ...about,
+      action: "adopted-skip",
+      detail: `the operator has withdrawn ${withdrawn.length}`,
+      items: withdrawn,
+    });
   if (problem !== undefined) draft.note({ ...about, action: "refused", detail: `extensions not read: ${problem}` });
   if (draft.actions.length === noted) draft.note({ ...about, action: "noop", detail: "" });
 }
@@ -151,7 +172,12 @@ export function retireItems(draft: Draft, path: Path, claims: readonly ItemClaim
   const list = draft.editor.container(path, "array");
   if (list === undefined) return;
   const about = { surface: surfaceName(path), path, action: "removed" } as const;
-  const elements = new Elements(draft, path, list, claims.map(({ value }) => value));
+  const elements = new Elements(
+    draft,
+    path,
+    list,
+    claims.map(({ value }) => value),
+  );
   const items: Json[] = [];
   for (const claim of claims) {
     const { member, value, base = claim.value } = elements.take(claim.value, claim) ?? {};

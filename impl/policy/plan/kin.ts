@@ -11,8 +11,7 @@ import { itemLineage } from "./items.js";
 import type { Intent, Rule } from "./rules.js";
 
 /** What a claim asks the file to hold. */
-const wishOf = (claim: Claim): Json =>
-  claim.kind === "hook" ? [claimKey(claim), claim.values ?? {}] : claim.value;
+const wishOf = (claim: Claim): Json => (claim.kind === "hook" ? [claimKey(claim), claim.values ?? {}] : claim.value);
 
 interface Slot {
   readonly claim: Claim;
@@ -22,14 +21,19 @@ interface Slot {
 /** By the key of each entry that `rules` ask for: the claim among `claims` on some version of it. */
 function slotsOf(claims: readonly Claim[], rules: readonly Rule[]): Map<string, Slot> {
   const slots = new Map<string, Slot>();
-  const idOf = (claim: Claim): string => (claim.kind === "hook" ? `${pathKey(claim.path)} ${claim.id}` : claimKey(claim));
+  const idOf = (claim: Claim): string =>
+    claim.kind === "hook" ? `${pathKey(claim.path)} ${claim.id}` : claimKey(claim);
   const byId = new Map(claims.map((claim) => [idOf(claim), claim]));
-  const fill = (key: string, claim: Claim | undefined, wanted: Json): unknown => claim && slots.set(key, { claim, wanted });
+  const fill = (key: string, claim: Claim | undefined, wanted: Json): unknown =>
+    claim && slots.set(key, { claim, wanted });
   for (const rule of rules) {
     if (rule.kind === "value") fill(valueKey(rule.path), byId.get(valueKey(rule.path)), rule.value);
-    if (rule.kind === "items") for (const [key, claim] of itemLineage(claims, rule)) fill(key, claim, key === claimKey(claim) ? claim.value : key);
+    if (rule.kind === "items")
+      for (const [key, claim] of itemLineage(claims, rule))
+        fill(key, claim, key === claimKey(claim) ? claim.value : key);
     if (rule.kind !== "hooks") continue;
-    for (const hook of rule.hooks.map((one) => claimOn(rule.path, one, true))) fill(claimKey(hook), byId.get(idOf(hook)), wishOf(hook));
+    for (const hook of rule.hooks.map((one) => claimOn(rule.path, one, true)))
+      fill(claimKey(hook), byId.get(idOf(hook)), wishOf(hook));
   }
   return slots;
 }

@@ -11,24 +11,32 @@ const WITH_ONE_WAY = [
   ...["headers", "http_headers", "env_http_headers", "bearer_token_env_var", "oauth"],
 ];
 /** Their first arguments are their own, and mean nothing to another program. */
-export const LAUNCHER = /^(?:npx|bunx|pnpx|npm|pnpm|yarn|bun|deno|node|uvx?|pipx|python[\d.]*|docker|podman|cmd|java|dotnet|go|cargo|(?:ba|z)?sh)$/;
+export const LAUNCHER =
+  /^(?:npx|bunx|pnpx|npm|pnpm|yarn|bun|deno|node|uvx?|pipx|python[\d.]*|docker|podman|cmd|java|dotnet|go|cargo|(?:ba|z)?sh)$/;
 
 const has = (value: Json | undefined, keys: readonly string[]): boolean =>
   keys.some((key) => fieldOf(value, key) !== undefined);
 const wayOf = (value: Json | undefined): number => Number(has(value, PROGRAM)) + 2 * Number(has(value, ADDRESS));
 
 export const isWay = (key: unknown): boolean => [...PROGRAM, ...ADDRESS].includes(key as string);
-export const differInWay = (one: Json, other: Json): boolean => wayOf(one) * wayOf(other) > 0 && wayOf(one) !== wayOf(other);
+export const differInWay = (one: Json, other: Json): boolean =>
+  wayOf(one) * wayOf(other) > 0 && wayOf(one) !== wayOf(other);
 
 /** Some hosts have the arguments in the list `command`. */
 function lineOf(server: Json | undefined): { program: Json | undefined; args: readonly Json[] } {
   const [start] = [...PROGRAM, ...ADDRESS].flatMap((key) => (has(server, [key]) ? [fieldOf(server, key)] : []));
   const args = fieldOf(server, "args");
-  return isList(start) ? { program: start[0], args: start.slice(1) } : { program: start, args: isList(args) ? args : [] };
+  return isList(start)
+    ? { program: start[0], args: start.slice(1) }
+    : { program: start, args: isList(args) ? args : [] };
 }
 
 /** How the operator's arguments relate to ours. */
-export type ArgumentMerge = (base: readonly Json[], current: readonly Json[], wanted: readonly Json[]) => "added" | "changed" | "conflict";
+export type ArgumentMerge = (
+  base: readonly Json[],
+  current: readonly Json[],
+  wanted: readonly Json[],
+) => "added" | "changed" | "conflict";
 
 /**
  * The fields of a server that must all come from one side, since a merge one by one would give a server that nobody
@@ -45,7 +53,8 @@ export function boundFields(
   const switches = differInWay(current, wanted);
   const keys = [...PROGRAM, ...ADDRESS, ...KIND, "args", ...(switches ? WITH_ONE_WAY : [])];
   const open = keys.filter((key) => !equal(fieldOf(current, key), fieldOf(wanted, key)));
-  const changedBy = (side: JsonObject): string[] => open.filter((key) => !equal(fieldOf(base, key), fieldOf(side, key)));
+  const changedBy = (side: JsonObject): string[] =>
+    open.filter((key) => !equal(fieldOf(base, key), fieldOf(side, key)));
   const [theirs, weChange] = [changedBy(current), force || changedBy(wanted).length > 0];
   if (theirs.length === 0 || !weChange) return [];
   if (switches) return keys;

@@ -41,7 +41,8 @@ const unnumbered = (text: string): string => text.replace(/\d+(?:\.\d+)*/g, "0")
 function programOf(command: Command, owner: string, home: string | undefined): string | undefined {
   const words = wordsIn(command, home);
   const isNamed = ({ text }: { text: string }): boolean => namesOwner(text.replace(home ?? "\0", ""), owner);
-  const word = scriptsIn(words)[0] ?? words.find(({ text }) => !LAUNCHER.test(text) && !/^(?:-|run$|dlx$|exec$)/.test(text));
+  const word =
+    scriptsIn(words)[0] ?? words.find(({ text }) => !LAUNCHER.test(text) && !/^(?:-|run$|dlx$|exec$)/.test(text));
   return word && isNamed(word) ? unnumbered(word.text) : undefined;
 }
 
@@ -82,7 +83,10 @@ function adoptHooks(draft: Draft, rule: HooksRule): void {
     ]);
     const onRecord = new Set([...known, ...followed].map(({ id }) => id));
     const absent = hooks.filter((hook) => !onRecord.has(hook.id) && handlers.running(hook).length === 0);
-    const byProgram = groupBy(absent, (hook) => `${matcherKey(event, hook.matcher)} ${programOf(hook, owner, home) ?? ""}`);
+    const byProgram = groupBy(
+      absent,
+      (hook) => `${matcherKey(event, hook.matcher)} ${programOf(hook, owner, home) ?? ""}`,
+    );
     const byLikeness = new Map(
       hooks.flatMap((hook) =>
         likenessOf(hook, owner, home).map((like) => [matcherKey(event, hook.matcher) + like, hook] as const),
@@ -97,11 +101,13 @@ function adoptHooks(draft: Draft, rule: HooksRule): void {
       if (hook === undefined || (isFormer && !draft.intent.remove)) continue;
       const claim = claimOn(rule.path, { ...hook, command: handler.command, args: handler.args }, true);
       if (draft.rivals.on(claimKey(claim)).length > 0) continue;
-      if (!claims && absent.includes(hook)) draft.heldBack.set(claimKey(claimOn(rule.path, hook, true)), "another version");
+      if (!claims && absent.includes(hook))
+        draft.heldBack.set(claimKey(claimOn(rule.path, hook, true)), "another version");
       // Nothing says what its other fields were.
       if (claims) draft.earlier.set(claimKey(claim), { ...claim, values: undefined });
       else
-        draft.warn("not-on-record", 
+        draft.warn(
+          "not-on-record",
           `${pathName(path)} has what looks like another version of the hook ${hook.id}, not on record as ours. If it is ours, run again with --claim`,
         );
     }

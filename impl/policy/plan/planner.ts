@@ -5,7 +5,16 @@
 import { membersOf, Refusal, valueOf, type Document, type Member } from "../formats/tree.js";
 import { holdingOf, isOurs, nameOf as installName } from "../installs/identity.js";
 import type { Warning } from "../notices.js";
-import { claimKey, itemKey, placeOf, valueKey, type Claim, type ClaimOf, type Holding, type Ledger } from "../store/ledger.js";
+import {
+  claimKey,
+  itemKey,
+  placeOf,
+  valueKey,
+  type Claim,
+  type ClaimOf,
+  type Holding,
+  type Ledger,
+} from "../store/ledger.js";
 import { digestOf, groupBy, pathKey, pathName, prefixesOf, surfaceName, type Json, type Path } from "../values.js";
 import { Draft, type Medium, type PlacedAction } from "./draft.js";
 import { assertEntry, entryName, moveEntry, retireEntry } from "./entries.js";
@@ -148,7 +157,9 @@ function retire(draft: Draft, rules: readonly Rule[]): void {
   const [leaving, shared, kept]: [Claim[], Claim[], Claim[]] = [[], [], []];
   for (const [key, claim] of droppedClaims(draft, rules)) {
     draft.earlier.delete(key);
-    const changed = claim.added || (claim.kind === "hook" ? claim.amended : claim.kind === "item" ? claim.overwritten : undefined) !== undefined;
+    const changed =
+      claim.added ||
+      (claim.kind === "hook" ? claim.amended : claim.kind === "item" ? claim.overwritten : undefined) !== undefined;
     if (!changed || prefixesOf(placeOf(claim)).some((one) => ceded.size > 0 && ceded.has(pathKey(one)))) continue;
     const stays = claim.kind === "value" && claim.keep && claim.overwritten === undefined;
     (draft.rivals.handOver(claim, draft.editor.document) ? shared : stays ? kept : leaving).push(claim);
@@ -197,7 +208,8 @@ function adoptMatches(draft: Draft, rules: readonly Rule[], trial: (rules: reado
   }
   if (strays.size === 0) return;
   const advice = "If an earlier install put them there, remove with --claim";
-  draft.warn("not-on-record", 
+  draft.warn(
+    "not-on-record",
     `entries in ${[...strays].join(", ")} match the policy, but are not on record as ours and stay. ${advice}`,
   );
 }
@@ -216,7 +228,9 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
   const { scaffolds } = ledger;
   const copied = (claims: readonly Claim[] = []): Claim[] => claims.map((one) => ({ ...one }));
   const others = (): Holding[] =>
-    ledger.holdings.filter((one) => !isOurs(one, owner, installation)).map((one) => ({ ...one, claims: copied(one.claims) }));
+    ledger.holdings
+      .filter((one) => !isOurs(one, owner, installation))
+      .map((one) => ({ ...one, claims: copied(one.claims) }));
   const sharing = share(copied(holdingOf(ledger, intent)?.claims), others(), intent);
   const draft = new Draft(medium, text, document, { ...sharing, scaffolds }, intent);
   const listed = withSuffixes(draft, intent.rules);
@@ -261,7 +275,13 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
   const claims = [...draft.claims.values(), ...draft.earlier.values()];
   const refused = [...new Set(actions.filter(({ action }) => action === "refused").map(({ surface }) => surface))];
   const place = ledger.holdings.findIndex((holding) => isOurs(holding, owner, installation));
-  const holding = { owner, install: installation?.identity, claims, refused, siblings: siblings?.length ? siblings : undefined };
+  const holding = {
+    owner,
+    install: installation?.identity,
+    claims,
+    refused,
+    siblings: siblings?.length ? siblings : undefined,
+  };
   const ours = claims.length + refused.length > 0 ? [holding] : [];
   const next = sharing.settle(draft).toSpliced(place === -1 ? Infinity : place, 0, ...ours);
   const digests = new Map<string, string | null>();

@@ -1,6 +1,16 @@
 /** A three-way merge of values: objects key by key, and lists as diff3 merges lines. */
 import { diffArrays } from "diff";
-import { canonical, equal, fieldOf, groupBy, isList, isObject, type Json, type JsonObject, type Path } from "../values.js";
+import {
+  canonical,
+  equal,
+  fieldOf,
+  groupBy,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  type Path,
+} from "../values.js";
 import { boundFields, type ArgumentMerge } from "./launch.js";
 
 /** Past this many differences, two lists count as wholly different. It bounds the time of the comparison. */
@@ -57,7 +67,11 @@ function mergeLists(base: readonly Json[], current: readonly Json[], wanted: rea
       continue;
     }
     const isOption = ({ start, end }: Hunk, value: Hunk): boolean =>
-      start < end && end === value.start && value.start < value.end && /^--?\w/.test(String(base[end - 1])) && !/^-/.test(String(base[end]));
+      start < end &&
+      end === value.start &&
+      value.start < value.end &&
+      /^--?\w/.test(String(base[end - 1])) &&
+      !/^-/.test(String(base[end]));
     if (theirs.some((one) => isOption(one, hunk) || isOption(hunk, one))) return undefined;
     // The operator may have added by hand what we now add. An element that they have only moved is not that.
     if (hunk.start < hunk.end || !theirs.some(hasIt) || !hunk.inserted.every(isAdded)) ours.push(hunk);
@@ -95,7 +109,8 @@ export class ThreeWay {
   /** The fields that must all come from one side. The operator's changes to them are conflicts. */
   #bind(base: Side, current: JsonObject, wanted: JsonObject, path: Path): string[] {
     const bound = boundFields(base, current, wanted, this.#force, compareArguments);
-    const isTheirs = (key: string): boolean => [base, wanted].every((side) => !equal(fieldOf(side, key), fieldOf(current, key)));
+    const isTheirs = (key: string): boolean =>
+      [base, wanted].every((side) => !equal(fieldOf(side, key), fieldOf(current, key)));
     for (const key of bound.filter(isTheirs)) this.conflicts.push([...path, key]);
     return bound;
   }

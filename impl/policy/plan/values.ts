@@ -89,7 +89,8 @@ function overwrite(draft: Draft, rule: ValueRule, member: Member, earlier: Value
   const key = path.at(-1);
   if (isTheirs) draft.open(path.slice(0, -1), typeof key === "string" ? "object" : "array");
   const isAlone = rivals.within(path).length === rivals.on(valueKey(path)).length;
-  const isWhole = policy === "own" || (isAlone && ((untouched && overwritten === undefined) || differInWay(found, value)));
+  const isWhole =
+    policy === "own" || (isAlone && ((untouched && overwritten === undefined) || differInWay(found, value)));
   if (!isWhole) editor.overlay(member, value, path, (inner) => rivals.requireNoneInside(inner, valueKey(path)));
   else if (isTheirs) editor.replace(member, value);
   else editor.patch(member, value, path);
@@ -115,7 +116,8 @@ function requireOneWay(draft: Draft, path: Path): void {
   const [server, ours] = [path.slice(0, -1), { [String(path.at(-1))]: true }];
   if (server.length === 0 || !isWay(path.at(-1))) return;
   const node = draft.editor.peek(server)?.value;
-  const isWanted = (key = ""): boolean => draft.intent.rules.some((rule) => pathKey(rule.path) === pathKey([...server, key]));
+  const isWanted = (key = ""): boolean =>
+    draft.intent.rules.some((rule) => pathKey(rule.path) === pathKey([...server, key]));
   const theirs = (node ? membersOf(node) : []).filter(({ key }) => isWay(key) && !isWanted(key));
   if (theirs.some(({ key = "" }) => differInWay({ [key]: true }, ours)))
     throw new Refusal("the server would have both a command and a URL");
@@ -191,7 +193,8 @@ export function withdraw(draft: Draft, member: Member, { path, overwritten, form
   editor.recall(member, overwritten);
   if (isFormer) {
     const advice = "If an older installer wrote it, delete it, or remove with that version's policy and --claim";
-    draft.warn("left-behind", 
+    draft.warn(
+      "left-behind",
       `${surfaceName(path)} is again as it was before the first assert, which is as an earlier policy had it. ${advice}`,
     );
   }

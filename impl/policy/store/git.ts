@@ -38,7 +38,8 @@ function* isIgnored(path: string): Op<boolean> {
 
 /** Adds our names for `path` to the repository's `info/exclude`, which is no part of what it shares. */
 function* exclude(path: string): Op<void> {
-  const [where, prefix = ""] = (yield* git(dirname(path), "rev-parse", "--git-path", "info/exclude", "--show-prefix")) ?? [];
+  const [where, prefix = ""] =
+    (yield* git(dirname(path), "rev-parse", "--git-path", "info/exclude", "--show-prefix")) ?? [];
   if (where === undefined) return;
   const file = isAbsolute(where) ? where : inside(dirname(path), where);
   const line = `/${(prefix + basename(beside(path, ""))).replace(/[\\*?[]/g, "\\$&").replace(/[\r\n]/g, "?")}*`;

@@ -20,7 +20,8 @@ export const keptFolder = (path: string): string => beside(path, "kept");
 export const keptPath = (path: string, name: string): string => inside(keptFolder(path), name);
 
 /** Only those who may change the file need what is kept, so there is nothing to follow when it is made private. */
-const forWriters = (mode: number): number => 0o600 | (mode & 0o020 ? mode & 0o060 : 0) | (mode & 0o002 ? mode & 0o006 : 0);
+const forWriters = (mode: number): number =>
+  0o600 | (mode & 0o020 ? mode & 0o060 : 0) | (mode & 0o002 ? mode & 0o006 : 0);
 
 /** Durably stores `files`, which are by path. The caller holds the lock of `path`. */
 export function* keep(path: string, files: ReadonlyMap<string, string>): Op<void> {

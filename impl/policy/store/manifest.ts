@@ -92,7 +92,9 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
   const kin = plan.ledger.holdings.filter((one) => one.owner === owner && !isOwnHolding(one, owner, job.installation));
   const others = new Set(kin.map((one) => labelOf(one.install)));
   const isOurs = (one: Stamp): boolean =>
-    one.owner === undefined ? names.has(one.surface) : one.owner === owner && one.target === target && (one.install === install || !others.has(one.install));
+    one.owner === undefined
+      ? names.has(one.surface)
+      : one.owner === owner && one.target === target && (one.install === install || !others.has(one.install));
   const earlier = new Map(before.filter(isOurs).map((one) => [one.surface, one]));
   const skipped = plan.actions.filter(({ action }) => ["refused", "adopted-skip", "unrepaired"].includes(action));
   const unstamped = new Set(skipped.flatMap((one) => prefixesOf(one.path)).map(pathKey));
@@ -104,8 +106,19 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
     const policy = rule.kind === "value" ? rule.policy : "own-subset";
     const digest = unstamped.has(pathKey(rule.path)) ? null : plan.digestAt(rule.path);
     const old = earlier.get(surface);
-    if (old?.owner === owner && old.install === install && old.policy === policy && old.content_sha256 === digest) return [old];
-    return [{ surface, policy, last_asserted: digest && now, content_sha256: digest, owner, target, ...(install && { install }) }];
+    if (old?.owner === owner && old.install === install && old.policy === policy && old.content_sha256 === digest)
+      return [old];
+    return [
+      {
+        surface,
+        policy,
+        last_asserted: digest && now,
+        content_sha256: digest,
+        owner,
+        target,
+        ...(install && { install }),
+      },
+    ];
   });
   if (ours.length === earlier.size && ours.every((one) => one === earlier.get(one.surface))) return;
   const manifest: Manifest = { version: 1, runtime, surfaces: [...before.filter((one) => !isOurs(one)), ...ours] };

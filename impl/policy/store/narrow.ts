@@ -53,11 +53,19 @@ export function* narrowRecords(path: string): Op<void> {
   const suffixes = ((yield* listSuffixes(path)) ?? ["ledger", "install", "kept"]).filter((one) => QUOTING.test(one));
   const file = suffixes.length > 0 ? yield* sys.lstat(path, "ENOENT") : "ENOENT";
   if (file === "ENOENT" || file.kind !== "file") return;
-  yield* narrowEach(suffixes.map((suffix) => beside(path, suffix)), path, file);
+  yield* narrowEach(
+    suffixes.map((suffix) => beside(path, suffix)),
+    path,
+    file,
+  );
   if (!suffixes.includes("kept")) return;
   function* narrowKept(): Op<void> {
     const names = (yield* sys.readdir(keptFolder(path))).filter((name) => name !== ".gitignore");
-    yield* narrowEach(names.map((name) => keptPath(path, name)), path, file as Stat);
+    yield* narrowEach(
+      names.map((name) => keptPath(path, name)),
+      path,
+      file as Stat,
+    );
   }
   yield* unlessShutOut(inOwnFolder(keptFolder(path), undefined, narrowKept));
 }

@@ -28,7 +28,14 @@ export function home(files = HOSTS) {
   const folder = scratch(files);
   onTestFinished(() => void vi.unstubAllEnvs());
   vi.stubEnv("HOME", folder);
-  for (const name of ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "ZDOTDIR"])
+  for (const name of [
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "ZDOTDIR",
+  ])
     vi.stubEnv(name, "");
   const read = (name) => readFileSync(join(folder, name), "utf8");
   return {

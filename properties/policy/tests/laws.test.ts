@@ -114,7 +114,8 @@ function patched(text, diff) {
 }
 
 /** Any line that the diff may show as `line`. */
-const shownAs = (line) => expect.stringMatching(new RegExp(`^${line.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", ".+")}$`, "s"));
+const shownAs = (line) =>
+  expect.stringMatching(new RegExp(`^${line.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", ".+")}$`, "s"));
 const linesOf = (text) => text.replace(/\r?\n$/, "").split(/\r?\n/);
 const overwrote = ({ actions }) => actions.some(({ action, items }) => action === "repaired" && !items);
 
