@@ -11,6 +11,8 @@ export interface ScanOptions {
   readonly lenient?: boolean | undefined;
   readonly uniqueKeys?: boolean | undefined;
   readonly onNumber?: ((spelling: string, offset: number) => void) | undefined;
+  /** Given where a comment starts, each time that it is passed. */
+  readonly onComment?: (start: number) => void;
 }
 
 /** Where one member of a container stands: its key, which is empty in an array, and its value. */
@@ -42,8 +44,6 @@ const REMEMBERED_LENGTH = 4096;
 const [QUOTE, COMMA, SLASH, COLON, BACKSLASH, BRACKET, BRACE] = [0x22, 0x2c, 0x2f, 0x3a, 0x5c, 0x5b, 0x7b];
 
 export class JsonScanner {
-  /** Where each comment starts, once the whole text is scanned. */
-  readonly comments: number[] = [];
   hasTrailingComma = false;
   readonly #path: string;
   readonly #text: string;
@@ -102,7 +102,7 @@ export class JsonScanner {
       const end = code === SLASH ? this.#after(COMMENT, at) : at;
       if (end === at) break;
       if (!this.#options.lenient) this.#fail("a comment", at);
-      if (at > (this.comments.at(-1) ?? -1)) this.comments.push(at);
+      this.#options.onComment?.(at);
       at = end;
     }
     return at;

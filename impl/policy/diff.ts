@@ -1,5 +1,7 @@
 /** A unified diff for people to read: only our own words are shown, and a very long line is cut down to its change. */
 import { structuredPatch } from "diff";
+import { DIFF_LIMIT } from "../../spec/policy/limits.js";
+import { breaksIn } from "./formats/lines.js";
 import { oneLine } from "./notices.js";
 
 const CONTEXT = 2;
@@ -27,6 +29,18 @@ function clipped(lines: readonly string[]): string[] {
   });
 }
 
+/** How many characters of whole lines two texts share at their start and at their end, less the context. */
+function marginsOf(one: string, other: string): [start: number, end: number] {
+  let [start, end] = [commonLength(one, other), 0];
+  const room = Math.min(one.length, other.length) - start;
+  while (end < room && one.at(-1 - end) === other.at(-1 - end)) end++;
+  for (let lines = 0; lines <= CONTEXT; lines++) {
+    start = start < 2 ? 0 : one.lastIndexOf("\n", start - 2) + 1;
+    end = one.length - (one.indexOf("\n", one.length - end) + 1 || one.length);
+  }
+  return [start, end];
+}
+
 /** Null stands for no file. */
 export function unifiedDiff(
   file: string,
@@ -35,12 +49,13 @@ export function unifiedDiff(
   mask: (line: string) => string,
 ): string {
   const path = oneLine(file);
-  const [old, next] = [linesOf(before), linesOf(after)];
+  const title = `--- ${before === null ? "/dev/null" : path}\n+++ ${after === null ? "/dev/null" : path}\n`;
   // Only the middle of a large file is compared.
-  const same = commonLength(old, next);
-  const head = Math.max(same - CONTEXT, 0);
-  const tail = Math.max(commonLength(old.slice(same).reverse(), next.slice(same).reverse()) - CONTEXT, 0);
-  const [from, to] = [old.slice(head, old.length - tail), next.slice(head, next.length - tail)];
+  const [first, last] = marginsOf(before ?? "", after ?? "");
+  const head = breaksIn(before?.slice(0, first) ?? "");
+  const [old = "", next = ""] = [before, after].map((text) => text?.slice(first, text.length - last));
+  if (Math.max(old.length, next.length) > DIFF_LIMIT) return `${title}@@ from line ${head + 1}, too long to show @@\n`;
+  const [from, to] = [linesOf(old), linesOf(next)];
   const textOf = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("");
   const patch = structuredPatch("", "", textOf(from), textOf(to), "", "", {
     context: CONTEXT,
@@ -55,5 +70,5 @@ export function unifiedDiff(
     const shown = clipped(lines.map((line) => line.charAt(0) + mask(line.slice(1))));
     return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${textOf(shown)}`;
   });
-  return `--- ${before === null ? "/dev/null" : path}\n+++ ${after === null ? "/dev/null" : path}\n${body.join("")}`;
+  return title + body.join("");
 }

@@ -29,7 +29,11 @@ function readsAgain(command: string): boolean {
   // The letter stands for the value, so that the last word is the one which it would be part of.
   const words = wordsOf(`${command}x`).map(({ text }) => text.replace(/^["']/, ""));
   const [program = "", ...args] = words.slice(words.findIndex((word) => !PRELUDE.test(word)));
-  if (IS_CODE.test(words.at(-1) ?? "") || (args.length > 0 && READS_AGAIN.test(programName(program)))) return true;
+  // After `-File`, PowerShell takes a script's path and its arguments as they are.
+  const isLiteral =
+    isPowerShell(program) && /^-file$/i.test(args.find((arg) => /^-(?:file|c|com\w*)$/i.test(arg)) ?? "");
+  const isRead = args.length > 0 && READS_AGAIN.test(programName(program)) && !isLiteral;
+  if (isRead || IS_CODE.test(words.at(-1) ?? "")) return true;
   const isFed = words.slice(0, -1).some((word) => POSIX_SHELL.test(programName(word))) && words.at(-2) === "<<<";
   // The words after a script are its arguments, which are data.
   return isFed || scriptAmong("", words)?.index === words.length - 1;

@@ -19,6 +19,8 @@ const BRACES = "\uFDD1";
 export class Variables implements Filling {
   /** The declared names whose values do not come from others'. */
   readonly independent: string[] = [];
+  /** Those of them whose values the caller gave, and which may be secret. */
+  readonly given = new Set<string>();
   readonly #source: string;
   readonly #known: Map<string, string>;
   readonly #behind = new Map(LOCAL.map((name) => [name, [name]]));
@@ -41,6 +43,7 @@ export class Variables implements Filling {
       if (filled.length > VALUE_LIMIT) throw badPolicy(source, `{{${name}}} has more than 65,536 characters`);
       const isDerived = value.search(VARIABLE) !== -1 && filled === this.#tried(value);
       if (!isDerived) this.independent.push(name);
+      if (!isDerived && filled !== value) this.given.add(name);
       this.#behind.set(name, isDerived ? this.behind(value) : [name]);
       this.#known.set(name, filled);
     }

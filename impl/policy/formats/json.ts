@@ -1,8 +1,9 @@
 /** JSON, with the comments and trailing commas that editors allow. Only the containers on a policy's paths are read. */
+import { PART_LIMIT } from "../../../spec/policy/limits.js";
 import { JsonScanner } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { BracketWriter, layoutOf, type Brackets, type Written } from "./brackets.js";
-import { newlineAt } from "./lines.js";
+import { newlineAt, tooMany } from "./lines.js";
 import {
   allMembers,
   foreign,
@@ -22,34 +23,49 @@ function scalarOf(spelling: string): Json {
   return isRounded ? foreign(spelling) : value;
 }
 
+const tooManyValues = (path: string): Error => tooMany(path, PART_LIMIT, "values in the parts that the policy reaches");
+
+/** What the nodes of one file share. */
+interface Source {
+  readonly path: string;
+  readonly text: string;
+  readonly scanner: JsonScanner;
+  /** How many members have been read. */
+  count: number;
+}
+
+const sizeOf = ({ members = [] }: Node): number =>
+  members.reduce((sum, { removed, value }) => (removed ? sum : sum + 1 + sizeOf(value)), 0);
+
 /** A class, since a large file may have a great many, and most of them are never looked at. */
 class JsonNode implements Node {
   readonly kind: Node["kind"];
   readonly span: Span;
-  readonly #text: string;
-  readonly #scanner: JsonScanner;
+  readonly #source: Source;
 
-  constructor(text: string, scanner: JsonScanner, span: Span) {
+  constructor(source: Source, span: Span) {
+    const { text } = source;
     this.kind = text[span.start] === "{" ? "object" : text[span.start] === "[" ? "array" : "scalar";
     this.span = span;
-    this.#text = text;
-    this.#scanner = scanner;
+    this.#source = source;
   }
 
   get scalar(): Json {
-    return this.kind === "scalar" ? scalarOf(this.#text.slice(this.span.start, this.span.end)) : null;
+    return this.kind === "scalar" ? scalarOf(this.#source.text.slice(this.span.start, this.span.end)) : null;
   }
 
   get layout(): string | undefined {
-    return layoutOf(this.#text, this.span);
+    return layoutOf(this.#source.text, this.span);
   }
 
   load(): Member[] {
     const members: Member[] = [];
     if (this.kind === "scalar") return members;
-    this.#scanner.members(this.span.start, (start, keyEnd, valueStart, end) => {
-      const key = keyEnd > start ? (JSON.parse(this.#text.slice(start, keyEnd)) as string) : undefined;
-      const value = new JsonNode(this.#text, this.#scanner, { start: valueStart, end });
+    const source = this.#source;
+    source.scanner.members(this.span.start, (start, keyEnd, valueStart, end) => {
+      if (++source.count > PART_LIMIT) throw tooManyValues(source.path);
+      const key = keyEnd > start ? (JSON.parse(source.text.slice(start, keyEnd)) as string) : undefined;
+      const value = new JsonNode(source, { start: valueStart, end });
       members.push({ key, value, read: { key, value }, span: { start, end }, keySpan: { start, end: keyEnd } });
     });
     return members;
@@ -154,18 +170,23 @@ function write(text: string, root: Member, read: Node): string {
 
 /** `path` names the text in errors, which give a line and column. */
 export function parseJson(path: string, text: string, { uniqueKeys = false } = {}): Document {
-  const scanner = new JsonScanner(path, text, { lenient: true, uniqueKeys });
+  const comments: number[] = [];
+  function onComment(start: number): void {
+    if (start > (comments.at(-1) ?? -1) && comments.push(start) > PART_LIMIT)
+      throw tooMany(path, PART_LIMIT, "comments");
+  }
+  const scanner = new JsonScanner(path, text, { lenient: true, uniqueKeys, onComment });
   const span = scanner.document();
-  const read: Node = span ? new JsonNode(text, scanner, span) : { kind: "scalar", vacant: true };
+  const read: Node = span ? new JsonNode({ path, text, scanner, count: 0 }, span) : { kind: "scalar", vacant: true };
   const root = readMember(undefined, read);
   const liberties = [
     ...(text.startsWith("\uFEFF") ? ["a byte-order mark"] : []),
-    ...(scanner.comments.length > 0 ? ["comments"] : []),
+    ...(comments.length > 0 ? ["comments"] : []),
     ...(scanner.hasTrailingComma ? ["a trailing comma"] : []),
   ];
   return {
     root,
-    comments: scanner.comments,
+    comments,
     liberties,
     spell({ value }) {
       const syntax = syntaxOf(text, read);
@@ -175,6 +196,10 @@ export function parseJson(path: string, text: string, { uniqueKeys = false } = {
       const { value } = parseJson(`a value that the ledger of ${path} records`, spelling).root;
       return { kind: value.kind, scalar: value.scalar ?? null, load: () => allMembers(value), spelling };
     },
-    write: () => write(text, root, read),
+    write() {
+      // Otherwise the next run could not read what this one has added.
+      if (sizeOf(root.value) > PART_LIMIT) throw tooManyValues(path);
+      return write(text, root, read);
+    },
   };
 }

@@ -15,12 +15,18 @@ export class SyntaxProblem extends Error {
   }
 }
 
+export const tooMany = (path: string, limit: number, parts: string): HoldfastError =>
+  new HoldfastError("too-large", `${path} has, or would have, more than ${limit} ${parts}`, { path });
+
 export const tooDense = (path: string): HoldfastError =>
-  new HoldfastError(
-    "too-large",
-    `${path} has, or would have, more than ${PARSED_LIMIT_MARKS} keys, elements and comments`,
-    { path },
-  );
+  tooMany(path, PARSED_LIMIT_MARKS, "keys, elements and comments");
+
+/** How many line breaks `text` has, or `limit` if that is fewer. */
+export function breaksIn(text: string, limit = Infinity): number {
+  let count = 0;
+  for (const pattern = /\r\n|\n|\r/g; count < limit && pattern.test(text);) count++;
+  return count;
+}
 
 /** The changes to a tree could not be written without changing something else. */
 export class UnsafeEdit extends Error {}

@@ -2,13 +2,14 @@
  * Marked blocks in any text file. The tree is an object with one list of lines for each block, under the name in its
  * markers. The text around the blocks is no part of it, and keeps its meaning.
  */
+import { PART_LIMIT } from "../../../spec/policy/limits.js";
 import type { Dialect } from "../blocks/languages.js";
 import { blocksIn, isMarker, type Marked } from "../blocks/markers.js";
 import { findLine, hasSections, isCode, lastHeader } from "../blocks/outline.js";
 import { faultAt, placeFor, type Surrounding } from "../blocks/placement.js";
 import type { Place } from "../schema.js";
 import type { Json } from "../values.js";
-import { lineNumber, newlineAt, SyntaxProblem, UnsafeEdit } from "./lines.js";
+import { breaksIn, lineNumber, newlineAt, SyntaxProblem, tooMany, UnsafeEdit } from "./lines.js";
 import { allMembers, isChanged, nodeOf, readMember, valueOf } from "./tree.js";
 import type { Document, Member, Node, Span } from "./tree.js";
 
@@ -121,6 +122,7 @@ export function parseText(
       given.indexOf("\0"),
       "it has a NUL, as UTF-16 and programs do: save it as UTF-8",
     );
+  if (breaksIn(given, PART_LIMIT + 1) > PART_LIMIT) throw tooMany(path, PART_LIMIT, "lines");
   const hasMark = given.startsWith(BOM);
   const text = given.slice(Number(hasMark));
   const blocks = blocksIn(text, dialect);

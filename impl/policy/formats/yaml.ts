@@ -33,6 +33,20 @@ const isPlainTag = (tag: string | undefined): boolean =>
 const marksIn = (tokens: readonly Token[] = []): Token[] => tokens.filter(({ type }) => !TRIVIA.includes(type));
 const endOf = ({ offset, source }: Token): number => offset + source.length;
 
+/** The composer would make an `Error` for each slip and warning, and a file may have a million. */
+function keepFirstError(composer: Yaml.Composer): void {
+  const inner = composer as unknown as {
+    onError(at: unknown, code: string, message: string, isWarning?: boolean): void;
+  };
+  const { onError } = inner;
+  let isFirst = true;
+  inner.onError = (at, code, message, isWarning) => {
+    if (isWarning || !isFirst) return;
+    isFirst = false;
+    onError(at, code, message);
+  };
+}
+
 class Reader implements YamlSource {
   readonly blocks = new Set<Node>();
   readonly indicators = new Map<Member, number>();
@@ -83,6 +97,7 @@ class Reader implements YamlSource {
       if (!isScalar && lexeme.startsWith("#")) this.comments.push(parser.offset);
       isScalar = lexeme === CST.SCALAR;
       tokens.push(...parser.next(lexeme));
+      if (tokens.at(-1)?.type === "error") break;
       if (parser.stack.length > DEPTH_LIMIT) this.#fail(parser.offset, `it is nested more than ${DEPTH_LIMIT} deep`);
     }
     return [...tokens, ...parser.end()];
@@ -97,9 +112,11 @@ class Reader implements YamlSource {
       schema: "core",
       resolveKnownTags: false,
     });
+    keepFirstError(composer);
     const [document, second] = composer.compose(this.#tokens(), true, this.text.length);
     const [error] = document?.errors ?? [];
-    if (error) this.#fail(error.pos[0], `not valid YAML (${error.message})`);
+    // POLICY-16: what follows the colon is the file's own text.
+    if (error) this.#fail(error.pos[0], `not valid YAML (${error.message.replace(/(?<=\w): .*/s, "")})`);
     if (second) this.#fail(second.range[0], "a second YAML document starts here, and a policy can merge only one");
     const anchors = new Map<string, Parsed>();
     visit(document ?? null, {
@@ -107,7 +124,7 @@ class Reader implements YamlSource {
         if (!isAlias(node)) return void (node.anchor && anchors.set(node.anchor, node as Parsed));
         const target =
           anchors.get(node.source) ??
-          this.#fail(node.range?.[0] ?? 0, `not valid YAML (no anchor is named ${node.source})`);
+          this.#fail(node.range?.[0] ?? 0, "not valid YAML (no anchor has the name of this alias)");
         this.#targets.set(node, target);
         this.#shared.add(target);
       },

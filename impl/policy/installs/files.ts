@@ -85,7 +85,10 @@ export class Namer {
     // What only leads to this file tells nothing within it, and differs in a copy.
     const leading = new Set(variables.behind(target.file));
     for (const name of variables.behind(JSON.stringify(paths))) leading.delete(name);
-    const names = [...new Set([...this.#choosers, ...variables.independent])].sort();
+    // POLICY-16: a secret that is meant for another file leaves not even a digest beside this one.
+    const used = new Set(variables.behind(JSON.stringify(target.surfaces)));
+    const known = variables.independent.filter((name) => used.has(name) || !variables.given.has(name));
+    const names = [...new Set([...this.#choosers, ...known])].sort();
     const [choosing, others] = [true, false].map((chooses) =>
       names.filter((name) => !leading.has(name) && this.#choosers.has(name) === chooses),
     ) as [string[], string[]];

@@ -66,7 +66,7 @@ export class Draft {
   /** Our claims from earlier runs that are not yet renewed or given up, and our claims from now on, by key. */
   readonly earlier = new Map<string, Claim>();
   readonly claims = new Map<string, Claim>();
-  /** By key, why a hook must not be added: it would run beside another version of itself. */
+  /** By key, why a hook or item must not be added: it would run beside another version of itself. */
   readonly heldBack = new Map<string, string>();
   readonly scaffolds: Map<string, Scaffold>;
   editor: Editor;

@@ -26,7 +26,7 @@ const namesOf = (paths: readonly Path[], policy: ValueRule["policy"]): string[] 
   paths.map((path) => pathName(path) || (policy === "block" ? "its lines" : "its value"));
 
 /** The part of `found` that an older installer would have written, going by the fields of `wanted`. */
-function presumedBase(found: Json, wanted: Json): Json {
+export function presumedBase(found: Json, wanted: Json): Json {
   if (isList(found) && isList(wanted)) {
     // Further elements are the operator's only where ours stand before them, perhaps in another version.
     const unnumbered = (parts: readonly Json[]): string => canonical(parts).replace(/\d+(?:\.\d+)*/g, "0");

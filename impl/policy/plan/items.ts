@@ -143,6 +143,11 @@ export function assertItems(draft: Draft, { path, items, initial, extensions, pr
       extension,
     };
     const element = elements.take(value, earlier);
+    const hindrance = element || draft.intent.restore ? undefined : draft.heldBack.get(key);
+    if (hindrance !== undefined) {
+      draft.note({ ...about, action: "unrepaired", detail: hindrance });
+      continue;
+    }
     if (element?.base !== undefined) Object.assign(claim, mergeItem(draft, element, element.base, claim));
     else if (element || given.has(canonical(value))) claim.base = undefined;
     else if (grants && earlier && !earlier.base && !draft.intent.restore && !draft.intent.isNew) withdrawn.push(value);

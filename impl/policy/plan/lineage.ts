@@ -1,13 +1,17 @@
 /** Recognises what an earlier version of the policy wrote, where the ledger has it in another form or not at all. */
-import { claimKey, valueKey } from "../store/ledger.js";
+import { membersOf, valueOf } from "../formats/tree.js";
+import { claimKey, itemKey, valueKey } from "../store/ledger.js";
 import { scriptsIn } from "../shell.js";
-import { digestOf, groupBy, pathKey, pathName } from "../values.js";
+import { digestOf, groupBy, isObject, pathKey, pathName, type Json } from "../values.js";
 import { matcherKey } from "../claude-code/hooks.js";
 import type { Draft } from "./draft.js";
+import { presumedBase } from "./entries.js";
 import { commandKey, Handlers, wordsIn, type Command } from "./handlers.js";
 import { claimOn } from "./hooks.js";
+import { itemLineage } from "./items.js";
 import { LAUNCHER } from "./launch.js";
-import type { HooksRule, Rule, ValueRule } from "./rules.js";
+import { isNamesake, namesIn } from "./likeness.js";
+import type { HooksRule, ItemsRule, Rule, ValueRule } from "./rules.js";
 import { claimFor, type ValueClaim } from "./values.js";
 
 /** An object that we made and filled key by key becomes one `entry`, so that the operator's keys in it are seen. */
@@ -114,7 +118,47 @@ function adoptHooks(draft: Draft, rule: HooksRule): void {
   }
 }
 
-/** With `claim`, takes hooks that look like earlier versions of ours as ours. Without it, warns of them. */
+function adoptItems(draft: Draft, rule: ItemsRule): void {
+  const { owner, home, claim: claims, remove } = draft.intent;
+  const { path } = rule;
+  const items = rule.items.filter(isObject);
+  const list = items.length > 0 ? draft.editor.peek(path)?.value : undefined;
+  if (list?.kind !== "array") return;
+  const programsOf = (value: Json): string =>
+    namesIn(value)
+      .map((command) => programOf({ command }, owner, home) ?? "")
+      .join("");
+  const [wanted, lineage] = [
+    new Set(items.map((item) => itemKey(path, item))),
+    itemLineage(draft.earlier.values(), rule),
+  ];
+  const elements = membersOf(list).map((member) => ({ member, value: valueOf(member.value) }));
+  const present = new Set(elements.map(({ value }) => itemKey(path, value)));
+  const absent = items.filter((item) => !lineage.has(itemKey(path, item)) && !present.has(itemKey(path, item)));
+  const byProgram = groupBy(absent, programsOf);
+  byProgram.delete("");
+  const known = [...items, ...[...lineage.values()].map(({ value }) => value)];
+  for (const { member, value } of byProgram.size > 0 ? elements : []) {
+    const [key, versions] = [itemKey(path, value), byProgram.get(programsOf(value))];
+    if (!versions?.[0] || wanted.has(key) || draft.earlier.has(key) || draft.rivals.on(key).length > 0) continue;
+    if (known.some((one) => isNamesake(value, one))) continue;
+    const item = versions.shift() as Json;
+    const about = `${pathName(path)} has what looks like another version of an item`;
+    if (!claims) {
+      draft.heldBack.set(itemKey(path, item), "another version");
+      draft.warn("not-on-record", `${about}, not on record as ours. If it is ours, run again with --claim`);
+      continue;
+    }
+    const base = presumedBase(value, item);
+    draft.earlier.set(itemKey(path, item), { kind: "item", path: [...path], added: true, value: item, base });
+    draft.warn("copied", `${about}, which is ${remove ? "removed" : "upgraded"}: a copy is in ${draft.copy(member)()}`);
+  }
+}
+
+/** With `claim`, takes hooks and items that look like earlier versions of ours as ours. Without it, warns of them. */
 export function adoptEarlierVersions(draft: Draft, rules: readonly Rule[]): void {
-  for (const rule of rules) if (rule.kind === "hooks") adoptHooks(draft, rule);
+  for (const rule of rules) {
+    if (rule.kind === "hooks") adoptHooks(draft, rule);
+    if (rule.kind === "items") adoptItems(draft, rule);
+  }
 }

@@ -10,6 +10,7 @@ import {
   itemKey,
   placeOf,
   valueKey,
+  withoutQuotes,
   type Claim,
   type ClaimOf,
   type Holding,
@@ -244,7 +245,7 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
       return trial;
     });
   }
-  const known = [listed, [...draft.earlier.values()]] as unknown as Json;
+  const known = [listed, [...draft.earlier.values()].map(withoutQuotes)] as unknown as Json;
   for (const rule of rules) {
     if (rule.kind === "hooks") moveHooks(draft, rule);
     if (rule.kind === "items") carryItems(draft, rule);

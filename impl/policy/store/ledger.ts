@@ -156,19 +156,28 @@ export function claimKey(claim: Claim): string {
   return JSON.stringify([pathKey(path), event, matcherKey(event, matcher), command, args]);
 }
 
-/** `ledger`, with each text of the operator's replaced. One that has no replacement is forgotten. */
-function requoted(ledger: Ledger, replace: (text: string) => string | undefined): Ledger {
-  function changed(claim: Claim): Claim {
-    if (claim.kind !== "hook")
-      return claim.overwritten === undefined ? claim : { ...claim, overwritten: replace(claim.overwritten) };
-    const amended = claim.amended?.flatMap((one) => {
-      const was = one.was === null ? null : replace(one.was);
-      return was === undefined ? [] : [{ ...one, was }];
-    });
-    return amended ? { ...claim, amended } : claim;
-  }
-  return { ...ledger, holdings: ledger.holdings.map((one) => ({ ...one, claims: one.claims.map(changed) })) };
+type Replacing = (text: string) => string | undefined;
+
+/** `claim`, with each text of the operator's replaced. One that has no replacement is forgotten. */
+function requotedClaim(claim: Claim, replace: Replacing): Claim {
+  if (claim.kind !== "hook")
+    return claim.overwritten === undefined ? claim : { ...claim, overwritten: replace(claim.overwritten) };
+  const amended = claim.amended?.flatMap((one) => {
+    const was = one.was === null ? null : replace(one.was);
+    return was === undefined ? [] : [{ ...one, was }];
+  });
+  return amended ? { ...claim, amended } : claim;
 }
+
+export const withoutQuotes = (claim: Claim): Claim => requotedClaim(claim, () => undefined);
+
+const requoted = (ledger: Ledger, replace: Replacing): Ledger => ({
+  ...ledger,
+  holdings: ledger.holdings.map((one) => ({
+    ...one,
+    claims: one.claims.map((claim) => requotedClaim(claim, replace)),
+  })),
+});
 
 /** The texts that belong in the file which `quotes` names. */
 export function quotesIn(ledger: Ledger): string[] {

@@ -1,0 +1,132 @@
+/** POLICY-16: a secret stays where the operator put it. */
+import * as fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { fingerprint } from "../../../impl/policy/installs/identity.js";
+import { filesIn, holdfast, run } from "../../tests/support/index.js";
+import { codes, installer, machine } from "./machine.js";
+import { block, entry, hooks, own, STOP } from "./support.js";
+
+const SECRET = "hunter2x";
+const server = (more = {}) => entry(["servers", "tool"], { command: "tool", ...more });
+const TOKEN = own(["env", "TOKEN"], "proxy");
+
+describe("a plan", () => {
+  test.each([
+    [".zshrc", `export DB="postgres://app:${SECRET}@db/app"\n`],
+    [".zshrc", `# was ${SECRET}`],
+    ["config.fish", `set -gx KEY ${SECRET}\n`],
+    ["profile.ps1", `$env:KEY = "${SECRET}"\n`],
+    [".npmrc", `//host/:_auth=${SECRET}\n`],
+    [".env", `KEY="first line\n${SECRET}\nlast line"\n`],
+    ["a.toml", `[servers.a]\nargs = ["--key", "${SECRET}"]\n`],
+    ["a.toml", `[servers.a]\nkey = """\n${SECRET}\n""" # ${SECRET}\n`],
+    ["a.yaml", `servers:\n  a:\n    key: |\n      ${SECRET}\n`],
+    ["a.yaml", `servers: {a: {url: "https://a/?key=${SECRET}"}}\n`],
+    ["a.json", `{"servers":{"a":{"${SECRET}":"${SECRET}"}}}`],
+    ["a.json", `{\n  "servers": {\n    "a": "${SECRET}" // ${SECRET}\n  }\n}`],
+  ])("shows our change to %s, and nothing of the operator's: %j", (name, text) => {
+    const pc = machine({ [name]: text });
+    const policy = installer({ [name]: [name.startsWith("a.") ? server() : block("a", "command tool")] });
+    for (const verb of ["assert", "remove"]) {
+      const report = pc.plan(policy, { verb });
+      expect(report.diff).toMatch(/^[-+].*command.*tool/m);
+      expect(JSON.stringify(report)).not.toContain(SECRET);
+      pc.assert(policy);
+    }
+  });
+
+  test.each([
+    ["a.json", `{"servers": {"tool": {"command": "tool", "key": "${SECRET}"}}}`],
+    ["a.toml", `[servers.tool]\ncommand = "tool"\nkey = "${SECRET}"\n`],
+    ["a.yaml", `servers:\n  tool:\n    command: tool\n    key: ${SECRET}\n`],
+  ])("hides the operator's part of an entry that we completed in %s", (name, text) => {
+    const pc = machine({ [name]: text });
+    pc.assert(installer({ [name]: [server({ v: 1 })] }));
+    for (const verb of ["assert", "remove"]) {
+      const { diff } = pc.plan(installer({ [name]: [server({ v: 2 })] }), { verb });
+      expect([diff.includes("command"), diff.includes(SECRET)]).toEqual([true, false]);
+    }
+  });
+
+  test("hides what the operator has put into our hook and our block", () => {
+    const pc = machine();
+    const policy = (n) =>
+      installer({ "a.json": [hooks({ ...STOP, timeout: n })], ".zshrc": [block("a", `A=${n}\nB=1`)] });
+    pc.assert(policy(1));
+    pc.replace("a.json", STOP.command, `KEY=${SECRET} ${STOP.command}`);
+    pc.replace(".zshrc", "B=1", `B=${SECRET}`);
+    for (const verb of ["assert", "restore", "remove"])
+      expect(JSON.stringify(pc.plan(policy(2), { verb }))).not.toContain(SECRET);
+  });
+});
+
+test.each([
+  ["a.json", `{"a": ${SECRET}}`],
+  ["a.toml", `a = ${SECRET}\n`],
+  ["a.yaml", `a: [${SECRET}\nb: "${SECRET}" ${SECRET}\n`],
+  ["b.yaml", `a: *${SECRET}\n`],
+  ["c.yaml", `a: |${SECRET}\n`],
+  ["d.yaml", `a: !x!${SECRET} 1\n`],
+])("the refusal of a broken %s quotes none of it", (name, text) => {
+  const report = machine({ [name]: text }).plan(installer({ [name]: [server()] }));
+  expect([report.ok, JSON.stringify(report).includes(SECRET)]).toEqual([false, false]);
+});
+
+describe("git add -A", () => {
+  function repository(files) {
+    const pc = machine({ "p/.gitignore": "*.local.json\n", ...files });
+    const git = (...args) => run("git", args, { cwd: pc.at("p") }).stdout;
+    const staged = (text = SECRET) => (git("init", "-q"), git("add", "-A"), git("grep", "--cached", "-l", text));
+    return { pc, git, staged };
+  }
+  const from = "p";
+
+  test.each(["before", "after"])("takes no overwritten value and no copy, in a repository made %s them", (when) => {
+    const { pc, git, staged } = repository({ "p/a.local.json": JSON.stringify({ env: { TOKEN: SECRET } }) });
+    if (when === "before") git("init", "-q");
+    pc.assert(installer({ "a.local.json": [TOKEN, server()] }), { from });
+    pc.edit("p/a.local.json", (value) => (value.servers.tool.env = { KEY: SECRET }));
+    const { copy } = pc.assert(installer({ "a.local.json": [TOKEN] }), { from }).actions.find((one) => one.copy);
+    expect([fs.readFileSync(copy, "utf8"), staged()]).toEqual([expect.stringContaining(SECRET), ""]);
+    pc.remove(installer({ "a.local.json": [TOKEN] }), { from });
+    expect(pc.value("p/a.local.json")).toEqual({ env: { TOKEN: SECRET } });
+  });
+
+  test("takes no token that a variable put into an ignored file, and no digest of it", () => {
+    const { pc, git, staged } = repository({});
+    git("init", "-q");
+    const files = { "é [1]/a.local.json": [server({ key: "{{key}}" })], "shared.json": [server()] };
+    pc.assert(installer(files, { variables: { key: "" } }), { from, variables: { key: SECRET } });
+    expect([staged(), staged(fingerprint(SECRET))]).toEqual(["", ""]);
+    expect(staged("holdings")).toBe(".holdfast.shared.json.ledger\n");
+  });
+
+  test("is warned of where the repository insists on the ledger", () => {
+    const { pc, git } = repository({ "p/.gitignore": "*.local.json\n!.holdfast.*\n" });
+    git("init", "-q");
+    expect(codes(pc.assert(installer({ "a.local.json": [TOKEN] }), { from }))).toEqual(["git-sees-records"]);
+  });
+});
+
+test("an old value is closed to the file's readers from the start, and every record follows the file at the next merge", () => {
+  const pc = machine({ "a.json": JSON.stringify({ env: { TOKEN: SECRET } }) });
+  const open = (text) =>
+    Object.entries(filesIn(pc.folder)).flatMap(([name, content]) =>
+      content.includes(text) && fs.statSync(pc.at(name)).mode & 0o077 ? [name] : [],
+    );
+  fs.chmodSync(pc.at("a.json"), 0o644);
+  pc.assert(installer({ "a.json": [TOKEN] }));
+  expect([open(SECRET), open("proxy")]).toEqual([[], [".holdfast.a.json.ledger", "a.json"]]);
+  fs.chmodSync(pc.at("a.json"), 0o600);
+  expect([pc.assert(installer({ "a.json": [TOKEN] })).changed, open("proxy")]).toEqual([false, []]);
+});
+
+test("a line break in a key of the operator's forges no line of output", () => {
+  const policy = installer({ "~/a.json": [server()] });
+  const pc = machine({ "p.json": JSON.stringify(policy) });
+  pc.assert(policy);
+  pc.edit("a.json", (value) => (value.servers.tool["a\nforged\r\u001b[2J"] = 1));
+  const { stdout, stderr } = holdfast(["policy", "remove", pc.at("p.json")]);
+  expect(stderr).toContain("a\\u000aforged");
+  expect((stdout + stderr).split("\n").filter((line) => /^forged|\p{Cc}/u.test(line))).toEqual([]);
+});
