@@ -5,9 +5,10 @@
  *   says what may show, and the merge goes on from the save.
  * - An install is a merge of several files. They change one at a time, so an interrupted one may show in any of them.
  *   The next merge finds it whole or absent.
+ * - The two files are a project. A copy of it starts with the same files and claims, and has nothing else in common.
  */
 import type { Model, Outcome } from "../spec/model.js";
-import { contentFrom, entriesOf, merged, without, type Records, type Wish } from "./policy/ownership.js";
+import { claimantOf, contentFrom, entriesOf, merged, without, type Records, type Wish } from "./policy/ownership.js";
 import { change, decide, giveBack, holding, save, type Content, type SharedFile } from "./shared-file.js";
 
 export { contentFrom, entriesOf, type Content };
@@ -24,8 +25,14 @@ export interface Target extends Records {
   readonly logged: Readonly<Record<string, number>>;
 }
 
+/** A wish for several files. */
+interface Version extends Wish {
+  /** A file that only an earlier version of the policy listed, and of which nothing is wanted now. */
+  readonly dropped?: Name | undefined;
+}
+
 /** An install that will be whole, whatever becomes of its caller. */
-export interface Install extends Wish {
+export interface Install extends Version {
   /** The files that do not show it yet. */
   readonly behind: readonly Name[];
   /** The files that have had no merge since. If an editor takes its entries out of one, they may come back. */
@@ -34,10 +41,11 @@ export interface Install extends Wish {
 
 export interface State extends Readonly<Record<Name, Target>> {
   readonly install: Install | null;
-  /** The owner of the last merge that returned, whose manifest describes the files. */
+  /** The claimant of the last merge that returned, whose manifest describes the files. */
   readonly last: string | null;
   /** A link, or a file of a stranger's, stands under the name of a record. */
   readonly isPlanted?: true;
+  readonly copy?: State;
 }
 
 /**
@@ -46,7 +54,7 @@ export interface State extends Readonly<Record<Name, Target>> {
  */
 type Attempt = { readonly found: Content | null } | "shown" | "forked";
 
-export interface Merge extends Wish {
+export interface Merge extends Version {
   readonly op: "merge";
   readonly names: readonly Name[];
   /** It also deletes its owner's audit log. */
@@ -58,7 +66,9 @@ export interface Merge extends Wish {
   readonly report?: Result;
 }
 
-export type Operation =
+export type Operation = (InProject & { readonly inCopy?: true }) | { readonly op: "copy" };
+
+type InProject =
   | Merge
   | ({ readonly op: "plan"; readonly name: Name } & Wish)
   | { readonly op: "read"; readonly name: Name }
@@ -72,7 +82,8 @@ export type Result =
   | { readonly content: Content | null }
   | { readonly wouldChange: boolean }
   | { readonly changed: boolean; readonly actions: string; readonly conflicts: number }
-  | { readonly refused: true };
+  | { readonly refused: true }
+  | { readonly copied: true };
 
 type Step = Outcome<State, Operation, Result>;
 
@@ -123,9 +134,10 @@ function moves(target: Target, wish: Wish, attempt?: Attempt): Move[] {
 }
 
 /** The {@link moves} of one file, as steps of `op`. It reports only what it does for its own wish. */
-function advance(state: State, op: Merge, name: Name, wish: Wish): { next: State; then: Merge; isMet: boolean }[] {
+function advance(state: State, op: Merge, name: Name, wish: Version): { next: State; then: Merge; isMet: boolean }[] {
   const isOwn = wish === op || op.isInstalling;
-  return moves(state[name], wish, op.attempts?.[name]).map(({ target, attempt, did = [], isMet = false }) => ({
+  const here = wish.dropped === name ? { ...wish, wanted: [] } : wish;
+  return moves(state[name], here, op.attempts?.[name]).map(({ target, attempt, did = [], isMet = false }) => ({
     next: { ...state, [name]: target },
     then: {
       ...op,
@@ -145,7 +157,8 @@ function reporting(state: State, op: Merge): Step {
 }
 
 /** POLICY-3 and POLICY-5: when a merge returns, its files and its owner's log are complete, and stay so. */
-function returning(state: State, { owner, names, purges }: Merge, result: Result): Step {
+function returning(state: State, op: Merge, result: Result): Step {
+  const { owner, names, purges } = op;
   function audited(name: Name): Target {
     const target = state[name];
     const changes = purges ? { ...target.changes, [owner]: [] } : target.changes;
@@ -154,7 +167,7 @@ function returning(state: State, { owner, names, purges }: Merge, result: Result
     return isKnown ? { ...target, changes, logged: { ...target.logged, [owner]: count } } : target;
   }
   return {
-    next: { ...state, settings: audited("settings"), rules: audited("rules"), last: owner },
+    next: { ...state, settings: audited("settings"), rules: audited("rules"), last: claimantOf(op) },
     result,
     durable: true,
   };
@@ -162,7 +175,7 @@ function returning(state: State, { owner, names, purges }: Merge, result: Result
 
 /** The steps of a merge on files that no earlier install has left behind. */
 function ownSteps(state: State, op: Merge): Step[] {
-  const { names, owner, wanted } = op;
+  const { names, owner, scope, wanted, dropped } = op;
   if (state.isPlanted) return [{ next: state, result: { refused: true } }];
   // POLICY-7, and POLICY-11: one file that cannot be read stops them all.
   if (names.some((name) => state[name].file.live === UNUSABLE)) return [{ next: state, result: { refused: true } }];
@@ -173,7 +186,7 @@ function ownSteps(state: State, op: Merge): Step[] {
     );
   }
   if (op.isInstalling) return [reporting(state, op)];
-  const install = { owner, wanted, behind: names, fresh: names };
+  const install = { owner, ...(scope && { scope }), wanted, ...(dropped && { dropped }), behind: names, fresh: names };
   return [{ next: { ...state, install }, then: { ...op, isInstalling: true } }];
 }
 
@@ -193,7 +206,7 @@ function mergeSteps(state: State, op: Merge): Step[] {
   return [...catchingUp, ...ownSteps({ ...state, install: fresh.length > 0 ? { ...install, fresh } : null }, op)];
 }
 
-function step(state: State, operation: Operation): Step[] {
+function stepInProject(state: State, operation: InProject): Step[] {
   if (operation.op === "merge") return mergeSteps(state, operation);
   const { name } = operation;
   const target = state[name];
@@ -229,6 +242,17 @@ function step(state: State, operation: Operation): Step[] {
       }));
     }
   }
+}
+
+/** POLICY-15: what is done in one project leaves the other as it is. */
+function step(state: State, operation: Operation): Step[] {
+  if (operation.op === "copy") return [{ next: { ...state, copy: state }, result: { copied: true }, durable: true }];
+  if (!operation.inCopy || !state.copy) return stepInProject(state, operation);
+  return stepInProject(state.copy, operation).map((outcome) => ({
+    ...outcome,
+    next: { ...state, copy: outcome.next },
+    ...("then" in outcome && { then: { ...outcome.then, inCopy: true } }),
+  }));
 }
 
 export const model: Model<State, Operation, Result> = { step };

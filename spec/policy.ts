@@ -1,5 +1,12 @@
 import { GRADING_RULES, PENALTIES } from "./policy/grading.js";
-import { BLANK_AGE_MS, MERGE_ATTEMPT_LIMIT, POLICY_DEPTH_LIMIT, TARGET_LIMIT } from "./policy/limits.js";
+import {
+  BLANK_AGE_MS,
+  MERGE_ATTEMPT_LIMIT,
+  PARSED_LIMIT_MARKS,
+  PART_LIMIT,
+  POLICY_DEPTH_LIMIT,
+  TARGET_LIMIT,
+} from "./policy/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export const policy = {
@@ -11,14 +18,16 @@ export const policy = {
   files: {
     "<name>": "The operator's file: JSON, TOML, YAML, or text with marked blocks.",
     ".holdfast.<name>.lock": "The lock, which `updateJson` and `withLock` share.",
-    ".holdfast.<name>.ledger": "Each owner's claims on entries, and audit lines that are not yet in their log.",
+    ".holdfast.<name>.ledger": "Each install's identity and claims, and audit lines that are not yet in their log.",
     ".holdfast.<name>.journal": "The next ledger, with the hashes of the file before and after, during a change.",
     ".holdfast.<name>.merged": "The new content, and after the exchange whatever it displaced.",
-    ".holdfast.<name>.record": "A ledger, journal, note or copy that is being written.",
+    ".holdfast.<name>.record": "A ledger, journal or note that is being written.",
     ".holdfast.<name>.install":
       "A note that lists the files of an install, and what is to be done to this one. The install is committed " +
       "while the first file's note exists.",
-    ".holdfast.<name>.copy-<digest>": "What a change took from the operator. Only a person removes it.",
+    ".holdfast.<name>.kept/": "Holds the operator's values, and a `.gitignore` that ignores all of it.",
+    ".holdfast.<name>.kept/quotes-<id>": "The overwritten values that a removal puts back. The ledger names it.",
+    ".holdfast.<name>.kept/copy-<digest>": "What a change took from the operator. Only a person removes it.",
     ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
     "<state>/ownership.json": "The manifest: a digest of each surface. It is output only.",
     "<state>/audit/harness-mutations.jsonl":
@@ -34,7 +43,7 @@ export const policy = {
     restore:
       "An assert that also resets the seeds, entries and blocks that the operator changed, and registers again the hooks that were disabled.",
     remove:
-      "An assert of the empty policy: it takes out what this owner added and no other owner claims. It deletes a file that a merge made, if nobody else has saved it.",
+      "An assert of the empty policy: it takes out what this install added and no other claims. It deletes a file that a merge made, if nobody else has saved it.",
     harden: "An assert, followed by a grade for the file's folder.",
     flags: "An assert of one value per flag on `config.json`, with no claim.",
   },
@@ -113,6 +122,22 @@ export const policy = {
       check:
         "A write races with an assert, a removal and an install, also with no exchange. The history must be linearizable.",
     },
+    "POLICY-15": {
+      sentence:
+        "A merge changes only the files of its own install, and takes out no entry that another install wants. Two " +
+        "scopes, two projects, and a project and its copy are each two installs.",
+      check:
+        "One owner has a plain, a scoped and a project install in the same files. The project is copied, and an " +
+        "upgrade in the copy drops a file, also under a kill. The files of both projects are then read.",
+    },
+    "POLICY-16": {
+      sentence:
+        "A plan shows no value of the operator's. One that a merge overwrites or takes is kept only where git " +
+        "ignores it, and only those who may write the file can read it.",
+      check:
+        "A merge overwrites a secret, a removal is planned, and it is put back. The diff must not have it. After " +
+        "every call and power cut, any record that has it must be private and lie beside a `.gitignore`.",
+    },
   },
   crashes: [
     "A killed merge has taken effect or never will. So has one that fails with `unconfirmed`.",
@@ -143,10 +168,15 @@ export const policy = {
     "That an audit line which waited in a ledger is true. Whoever may write the file may write its ledger.",
     "Where the folders above a file or the state folder lead. They are the caller's path, and their links are followed.",
     `The content of a program that empties a file and takes over ${BLANK_AGE_MS / 1000} s to fill it. The file then counts as having no settings.`,
+    "That git ignores the ledger or a staged file of a file that it came to ignore since the last change. The next change sees to it.",
+    "That a clone can put back an overwritten value, since the value is not in the repository.",
+    "That a value which is put back or copied stays out of a backup or an archive of the folder.",
     "Exclusion of a process that is running while `remove --purge` deletes the lock files.",
   ],
   limits: [
     "A JSON or text file has at most 256 MiB, and a TOML or YAML file 4 MiB, before and after a merge. Each has at most 512 levels of nesting.",
+    `A TOML or YAML file has at most ${PARSED_LIMIT_MARKS} comments and signs that start or part keys and values.`,
+    `A text file has at most ${PART_LIMIT} lines. A JSON file has as many comments, and as many values in the objects and arrays that a policy reaches.`,
     `A policy has at most 8 MiB, ${TARGET_LIMIT} targets and ${POLICY_DEPTH_LIMIT} levels of nesting.`,
     `A merge starts at most ${MERGE_ATTEMPT_LIMIT} times before it fails with \`busy\`.`,
     "Recovery reads an audit log of at most 256 MiB. Past that, lines stay pending until the log is rotated.",
@@ -169,7 +199,12 @@ export const policy = {
         ["`own-subset`", "Ours are added", "Ours are added, and theirs stay", "Those that we added are removed"],
         ["`seed`", "Created", "Adopted, until `restore`", "Removed, unless the operator has changed it"],
         ["`entry`", "Created", "Merged three ways", "Removed whole, with a copy of what the operator added"],
-        ["`block`", "Appended", "Merged three ways, by lines", "Removed whole, with a copy if it was edited"],
+        [
+          "`block`",
+          "Placed where it runs",
+          "Merged three ways, by lines",
+          "Removed whole, with a copy if it was edited",
+        ],
         ["`operator`", "Left", "Left", "Left"],
       ],
     },
@@ -206,6 +241,10 @@ export const policy = {
           "No revival",
           "A removal never puts back a value that the same owner wrote, and keeps a copy of what it takes from the operator.",
         ],
+        [
+          "Installs apart",
+          "Through installs, upgrades, edits, copies and removals, none changes another's files, and removing all gives back the operator's bytes.",
+        ],
         ["Values are data", "A variable's value is never run by a shell, whatever quotes surround it."],
       ],
     },
@@ -226,7 +265,7 @@ export const policy = {
       "The entries of a file, as in `s+x`. Policies ask for the items `x` and `y`, and for `own`, `seed`, `entry` and " +
       "`hook`, one of each kind of surface. The others are the operator's.",
     claims:
-      "By owner: the entries that its policy has `wanted`, and those that it `added` and must remove when it leaves.",
+      "By install, such as `acme` or `acme/second`: the entries that its policy has `wanted`, and those that it `added` and must remove when it leaves.",
     "changes, logged": "By owner: what each of its changes did, and how many of those are sure to be in its audit log.",
     made: "What we last wrote to a file that we made. If it still holds that when the last owner leaves, it is deleted.",
     "tentative, conflicts":
@@ -236,6 +275,10 @@ export const policy = {
     merge: "An assert or a removal, of one file or of both. A removal is a merge that wants nothing.",
     "assertBeta, removeBeta": "The same for a second owner, `beta`. The first is `acme`.",
     "install, uninstall": "An assert and a removal of both files.",
+    "assertScoped, removeScoped": "The same for a second install of `acme`, with the `scope` `second`.",
+    "installProject, upgradeProject, uninstallProject":
+      "The same for a third, in the working folder. The upgrade has `dropped` the second file.",
+    copy: "Copies both files with their records. An operation that ends in `Copy`, or has `inCopy`, is done there.",
     write: "A `writeAtomic` of the file.",
     isPlanted: "A link, or a file of a stranger's, stands under the name of a record.",
     "edit, save": "An editor that takes no lock reads the file, and later saves what it read with an entry added.",

@@ -8,6 +8,7 @@ import { listConflicts } from "../durable/leftovers.js";
 import { removeUnlessChanged } from "../durable/replace.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
+import { withLeaving } from "./installs/history.js";
 import type { Job } from "./job.js";
 import type { Rejection } from "./load.js";
 import type { Warning } from "./notices.js";
@@ -63,7 +64,9 @@ export class FileChange {
   *plan(): Op<void> {
     const outcome = (this.outcome = yield* propose(this.job, this.path, this.#ledger));
     if ("refused" in outcome) return;
-    const next = yield* ledgerAfter(this.job, this.path, this.#ledger, outcome.plan);
+    const { job } = this;
+    const after = yield* ledgerAfter(job, this.path, this.#ledger, outcome.plan);
+    const next = job.dropped ? withLeaving(after, job, job.dropped) : after;
     const texts = quotesIn(next);
     // Other texts get another file, since the ledger that stands until the commit still needs its own.
     const standing = same(texts, quotesIn(this.#ledger)) ? this.#ledger.quotes : undefined;
@@ -144,12 +147,19 @@ export class FileChange {
     try {
       yield* updateState(job, path, plan, lines, this.#resumed || hasJoined);
       if (lines.length === 0) return null;
-      yield* storeLedger(path, { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) });
+      this.#ledger = { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) };
+      yield* storeLedger(path, this.#ledger);
       return null;
     } catch (error) {
       if (!(error instanceof HoldfastError)) throw error;
       return error.cause instanceof Error ? error.cause.message : error.message;
     }
+  }
+
+  /** Call it once the records of every file of the install are complete. */
+  *forgetDropped(): Op<void> {
+    const next = withLeaving(this.#ledger, this.job, undefined);
+    if (next.leaving?.length !== this.#ledger.leaving?.length) yield* storeLedger(this.path, next);
   }
 
   /** After `apply`: writes the audit log and the manifest, and reports. */

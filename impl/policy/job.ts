@@ -2,6 +2,7 @@
 import type { Format } from "./formats/index.js";
 import type { Warning } from "./notices.js";
 import type { Intent } from "./plan/rules.js";
+import type { Sibling } from "./store/ledger.js";
 
 export type Verb = "status" | "plan" | "assert" | "restore" | "remove" | "harden" | "flags";
 
@@ -12,6 +13,8 @@ export interface Job extends Intent, Format {
   /** The file as the caller named it, and the state folder. */
   readonly target: string;
   readonly state: string;
+  /** The files that only an earlier version of the policy listed, and that this run takes its entries out of. */
+  readonly dropped?: Sibling[] | undefined;
   /** A refusal of it does not stop the install. */
   readonly optional?: boolean | undefined;
   /** For the file, if it has to be made. */

@@ -94,6 +94,8 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   yield* applyAll(all.filter((one) => one !== undefined));
   for (const [index, change] of all.entries())
     reports.push(change ? yield* afterCommit(change.acknowledge()) : (planned[index] as Report));
+  if (reports.every(({ pending }) => pending === null))
+    for (const change of all) if (change) yield* afterCommit(change.forgetDropped());
   return { reports };
 }
 

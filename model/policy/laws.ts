@@ -2,7 +2,7 @@
 import type { Outcome } from "../../spec/model.js";
 import { NAMES, UNUSABLE, type Operation, type Result, type State, type Target } from "../policy.js";
 import { surviving } from "../shared-file.js";
-import { entriesOf, without } from "./ownership.js";
+import { claimantOf, entriesOf, without } from "./ownership.js";
 
 type Law = (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>) => boolean;
 
@@ -37,7 +37,7 @@ const isAudited = ofEachChange(
   (before, after) => changesBut(after) > changesBut(before) === (live(after).join() !== live(before).join()),
 );
 
-export const laws: Readonly<Record<string, Law>> = {
+const inOneProject: Readonly<Record<string, Law>> = {
   /** An entry that no owner added is still live, hidden or in a conflict. */
   "POLICY-2": ofEachFile(
     (before, after) => without(saved(before), [...claimed(before, "added"), ...saved(after)]).length === 0,
@@ -59,4 +59,32 @@ export const laws: Readonly<Record<string, Law>> = {
       changesBut(outcome.next[name], owner) === changesBut(before[name], owner);
     return "then" in outcome && !("report" in outcome.then) && NAMES.every(isSpared);
   },
+};
+
+const isInCopy = (operation: Operation): boolean => "inCopy" in operation;
+const isAlike = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+
+/** A merge leaves the other project as it is, and in its own, what each other install wants. */
+const staysInItsInstall: Law = (before, operation, { next }) => {
+  if (operation.op !== "merge") return true;
+  if (isInCopy(operation)) return NAMES.every((name) => isAlike(before[name], next[name]));
+  const own = [operation, ...(before.install ? [before.install] : [])].map(claimantOf);
+  const wishes = ({ claims }: Target): unknown[] =>
+    Object.entries(claims).flatMap(([claimant, { wanted }]) => (own.includes(claimant) ? [] : [claimant, wanted]));
+  // Deciding a tentative change gives effect to the wish of whoever made it.
+  const isKept = (name: (typeof NAMES)[number]): boolean =>
+    before[name].file.tentative !== null || isAlike(wishes(before[name]), wishes(next[name]));
+  return isAlike(before.copy, next.copy) && NAMES.every(isKept);
+};
+
+const inEitherProject =
+  (law: Law): Law =>
+  (before, operation, outcome) =>
+    isInCopy(operation) && before.copy && outcome.next.copy
+      ? law(before.copy, operation, { ...outcome, next: outcome.next.copy })
+      : law(before, operation, outcome);
+
+export const laws: Readonly<Record<string, Law>> = {
+  ...Object.fromEntries(Object.entries(inOneProject).map(([invariant, law]) => [invariant, inEitherProject(law)])),
+  "POLICY-15": staysInItsInstall,
 };

@@ -5,13 +5,17 @@ export const entriesOf = (content: Content | null): string[] => (content ? conte
 export const contentFrom = (entries: readonly string[]): Content => entries.toSorted().join("+");
 export const without = <T>(all: readonly T[], some: readonly T[]): T[] => all.filter((one) => !some.includes(one));
 
-/** What an owner asks of a file. A removal wants nothing. */
+/** What an install asks of a file. A removal wants nothing. */
 export interface Wish {
   readonly owner: string;
+  /** Whatever tells it from the owner's other installs: a name, a project, or a variable. */
+  readonly scope?: string | undefined;
   readonly wanted: readonly string[];
 }
 
-/** The entries that an owner wants, and of those the ones that it must take out when it leaves. */
+export const claimantOf = ({ owner, scope }: Omit<Wish, "wanted">): string => (scope ? `${owner}/${scope}` : owner);
+
+/** The entries that an install wants, and of those the ones that it must take out when it leaves. */
 export interface Claim {
   readonly wanted: readonly string[];
   readonly added: readonly string[];
@@ -19,6 +23,7 @@ export interface Claim {
 
 /** What becomes true together with a change of the file. */
 export interface Records {
+  /** By claimant. */
   readonly claims: Readonly<Record<string, Claim>>;
   /** By owner, what each of its changes did: `added` or `removed`. */
   readonly changes: Readonly<Record<string, readonly string[]>>;
@@ -34,16 +39,17 @@ const claim = (wanted: readonly string[], added: readonly string[]): Claim => ({
 const sorted = <T>(byOwner: [string, T][]): Record<string, T> => Object.fromEntries(byOwner.sort());
 
 /**
- * POLICY-6: an owner adds what is missing, and takes out what it added and nobody wants. What another still wants
+ * POLICY-6 and POLICY-15: an install adds what is missing, and takes out what it added and nobody wants. What another still wants
  * passes to that one. A file that a merge made goes once it is empty and has no owner.
  */
 export function merged(
   { claims, changes, made }: Records,
   found: Content | null,
-  { owner, wanted }: Wish,
+  wish: Wish,
 ): { content: Content | null; records: Records } {
-  const others = Object.entries(claims).filter(([name]) => name !== owner);
-  const added = claims[owner]?.added ?? [];
+  const [{ owner, wanted }, claimant] = [wish, claimantOf(wish)];
+  const others = Object.entries(claims).filter(([name]) => name !== claimant);
+  const added = claims[claimant]?.added ?? [];
   const givenUp = without(added, wanted);
   const unwanted = givenUp.filter((entry) => !others.some(([, other]) => other.wanted.includes(entry)));
   const kept = without(entriesOf(found), unwanted);
@@ -51,7 +57,7 @@ export function merged(
 
   const actions = [...(kept.length < entriesOf(found).length ? ["removed"] : []), ...(missing[0] ? ["added"] : [])];
   const owners = others.map(([name, one]): [string, Claim] => [name, claim(one.wanted, [...one.added, ...givenUp])]);
-  if (wanted.length > 0) owners.push([owner, claim(wanted, [...added, ...missing])]);
+  if (wanted.length > 0) owners.push([claimant, claim(wanted, [...added, ...missing])]);
   const isSpent = found === "" && made === "" && owners.length === 0;
   const content = isSpent ? null : actions.length > 0 ? contentFrom([...kept, ...missing]) : found;
   const grown = { ...changes, [owner]: [...(changes[owner] ?? []), ...actions] };

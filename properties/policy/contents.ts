@@ -16,6 +16,12 @@ export interface Merging extends Merge {
 export const FILES: Readonly<Record<Name, string>> = { settings: "host/settings.json", rules: "other/rules.toml" };
 /** It is there once the operator has made the settings private. */
 export const PRIVATE = "host/private";
+/** The folder of the project's copy. */
+export const COPY = "copy";
+/** This scope is no name. Its policy has relative targets, so the working folder tells it apart. */
+export const PROJECT = "project";
+/** A value of the operator's that is no entry of the model. `GUARDED` marks a start that has it. */
+export const [SECRET, GUARDED] = ["hunter2", "host/guarded"];
 export const TORN: Content = "torn";
 export const HALF_WRITTEN = '{"deny": ["rule:é:s", ';
 export const BLANK = " \n";
@@ -66,7 +72,7 @@ export function contentOf(text: string, name: Name = "settings"): Content {
 
 /** A removal's policy is the one that acme first asserts. */
 export function policyOf(
-  { owner, wanted, names, hasIdleParts }: Omit<Merging, "op">,
+  { owner, scope, wanted, names, dropped, hasIdleParts }: Omit<Merging, "op">,
   root: string,
 ): Policy | Installer {
   const items = itemsOf(wanted.length > 0 ? wanted : ["x", "y"]);
@@ -74,9 +80,14 @@ export function policyOf(
     { path: ["deny"], policy: "own-subset", items },
     ...wanted.flatMap((entry) => KINDS[entry]?.surface ?? []),
   ];
-  if (names.length === 1) return { owner, runtime: "json", surfaces };
+  if (scope === PROJECT)
+    return {
+      owner,
+      targets: names.filter((name) => name !== dropped).map((name) => ({ file: FILES[name], surfaces })),
+    };
+  if (names.length === 1) return { owner, scope, runtime: "json", surfaces };
   const targets = names.map((name) => ({ file: `${root}/${FILES[name]}`, surfaces }));
-  if (!hasIdleParts) return { owner, targets };
+  if (!hasIdleParts) return { owner, scope, targets };
   const unshipped = { id: "h", event: "Stop", command: `${root}/unshipped.sh`, optional: true };
   const idle: Target[] = [
     { file: `${root}/${IDLE_FILES[0]}`, when: "folder-exists", surfaces },

@@ -1,7 +1,7 @@
 /** The model's operations, carried out by the shipped code. Each owner has its own state folder. */
 import { dirname } from "node:path";
 import { callExport } from "../../fuzz/module/in-process.js";
-import { syncFolder } from "../../impl/durable/folders.js";
+import { makeFolder, syncFolder } from "../../impl/durable/folders.js";
 import { readFile } from "../../impl/durable/read.js";
 import { closing } from "../../impl/durable/steps.js";
 import { writeAtomic } from "../../impl/durable/write-atomic.js";
@@ -17,7 +17,7 @@ import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
 import { contentFrom, entriesOf, type Content, type Name, type Operation, type Result } from "../../model/policy.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import { tamper } from "../tamper.js";
-import { contentOf, FILES, policyOf, PRIVATE, textOf, type Merging } from "./contents.js";
+import { contentOf, COPY, FILES, policyOf, PRIVATE, SECRET, textOf, type Merging } from "./contents.js";
 
 export const manifestOf = (owner: string): string => `${owner}/ownership.json`;
 export const logOf = (owner: string): string => `${owner}/audit/harness-mutations.jsonl`;
@@ -60,6 +60,25 @@ function narrowedWhile<T>(root: string, op: Op<T>): Op<T> {
   }
   return tamper(op, (call) => ("to" in call && call.to.endsWith(".json.journal") ? afterNarrowing(call) : undefined));
 }
+
+/** As `cp -r` does it, with our records. */
+function* copyProject(root: string): Op<Result> {
+  for (const folder of Object.values(FILES).map(dirname)) {
+    yield* makeFolder(`${root}/${COPY}/${folder}`);
+    for (const name of yield* sys.readdir(`${root}/${folder}`)) {
+      const file = yield* readFile(`${root}/${folder}/${name}`, 1024 * 1024);
+      if (file) yield* stageAt(`${root}/${COPY}/${folder}/${name}`, file.bytes);
+    }
+    yield* syncFolder(`${root}/${COPY}/${folder}`);
+  }
+  return { copied: true };
+}
+
+/** The model has no result for a diff that shows the secret. */
+export const planned = (wouldChange: boolean, diff: string): Result => ({
+  wouldChange,
+  ...(diff.includes(SECRET) && { shows: SECRET }),
+});
 
 type Merge = Omit<Merging, "op">;
 
@@ -105,7 +124,9 @@ function* mergeVia(name: string, operation: Merging, root: string): Op<Report> {
   })) as Report;
 }
 
-export function* perform(operation: Operation, root: string): Op<Result> {
+export function* perform(operation: Operation, original: string): Op<Result> {
+  if (operation.op === "copy") return yield* copyProject(original);
+  const root = operation.inCopy ? `${original}/${COPY}` : original;
   if (operation.op === "merge") {
     const { via, purges, isNarrowed }: Merging = operation;
     if (via !== undefined && via !== "harden") return resultOf(yield* mergeVia(via, operation, root));
@@ -126,5 +147,5 @@ export function* perform(operation: Operation, root: string): Op<Result> {
   if ("asStatus" in operation) return { wouldChange: !(yield* status(install)).drift.ok };
   const { changed, diff } = yield* preview(install);
   if (changed !== (diff !== "")) throw new Error(`the plan says changed: ${changed}, with the diff "${diff}"`);
-  return { wouldChange: changed };
+  return planned(changed, diff);
 }

@@ -21,6 +21,7 @@ const TARGETS = /\/[ab]\.json$/;
 
 const ITEM: Surface = { path: ["deny"], policy: "own-subset", items: ["x"] };
 const ENTRY: Surface = { path: ["server"], policy: "entry", value: { k: 1 } };
+const OWN: Surface = { path: ["mode"], policy: "own", value: "ours" };
 const policyOf = (owner: string, ...surfaces: Surface[]): Policy => ({ owner, surfaces });
 const installerOf = (...files: string[]): Installer => ({
   owner: "acme",
@@ -123,6 +124,13 @@ export const probes: Readonly<Record<string, Probe>> = {
     files: ONE_FILE,
     setup: inTurn(merging(policyOf("acme", ENTRY)), saving(FIRST, '{"server": {"k": 1, "mine": "é"}}')),
     run: merging(policyOf("acme", ENTRY), { remove: true }),
+    kept: TARGETS,
+  },
+  "a removal that puts a value back": {
+    invariant: "POLICY-6",
+    files: { [FIRST]: '{"mode": "theirs"}' },
+    setup: merging(policyOf("acme", OWN)),
+    run: merging(policyOf("acme", OWN), { remove: true }),
     kept: TARGETS,
   },
   "a purge of a file that we made": {

@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import { NAMES, type Name, type State } from "../../model/policy.js";
-import { contentOf, FILES, IDLE_FILES, MARK, PRIVATE } from "./contents.js";
+import { contentOf, COPY, FILES, GUARDED, IDLE_FILES, MARK, PRIVATE, SECRET } from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
 import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 
@@ -47,14 +47,16 @@ function checkLog(view: View, state: State, owner: string, name: Name): Breach |
 }
 
 /** The manifest's digest of the list, computed apart from the implementation. */
-function checkManifest(view: View, state: State, owner: string): Breach | null {
+function checkManifest(view: View, state: State, claimant: string): Breach | null {
+  const [owner = "", scope] = claimant.split("/");
   const { surfaces = [] } = JSON.parse(view.text(manifestOf(owner)) ?? "{}") as { surfaces?: Record<string, string>[] };
   const { deny = [] } = JSON.parse(view.text(FILES.settings)?.trim() || "{}") as { deny?: string[] };
   const digest = hash("sha256", JSON.stringify(deny).replaceAll(",", ", ").replaceAll("é", "\\u00e9"));
   const stamps = surfaces.filter(
-    ({ surface, target = FILES.settings }) => surface === "settings:deny" && target.endsWith(FILES.settings),
+    ({ surface, install, target = FILES.settings }) =>
+      surface === "settings:deny" && !install === !scope && target.endsWith(FILES.settings),
   );
-  if (stamps.map((stamp) => stamp.content_sha256).join() === (owner in state.settings.claims ? digest : ""))
+  if (stamps.map((stamp) => stamp.content_sha256).join() === (claimant in state.settings.claims ? digest : ""))
     return null;
   return { invariant: "POLICY-9", detail: `${manifestOf(owner)} does not describe the file` };
 }
@@ -66,7 +68,8 @@ function checkLeftovers(view: View, state: State): Breach | null {
   const needless = IDLE_FILES.find((path) => view.text(path) !== null);
   if (needless) return { invariant: "POLICY-11", detail: `${needless} was made, though its target asks for nothing` };
   const isOthers = (path: string): boolean =>
-    path in NEIGHBOURS || /^(?:acme|beta)\//.exec(path)?.[0] === (state.last === "acme" ? "beta/" : "acme/");
+    path.replace(`${COPY}/`, "") in NEIGHBOURS ||
+    /^(?:acme|beta)\//.exec(path)?.[0] === (state.last?.startsWith("acme") ? "beta/" : "acme/");
   const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast.") && !isOthers(path));
   const litter = ours.find(([path]) => STAGED.test(path));
   if (litter) return { invariant: "POLICY-8", detail: `${litter[0]} is still there` };
@@ -92,6 +95,19 @@ function checkAccess(view: View): Breach | null {
   for (const [path, entry] of view.snapshot()) {
     if (entry.kind !== "file" || !(path === FILES.settings || quotes(path, entry.content))) continue;
     if (entry.mode & 0o077) return { invariant: "POLICY-13", detail: `${path} has the mode ${entry.mode.toString(8)}` };
+  }
+  return null;
+}
+
+/** At any moment, the secret is only in the file and its staged forms, or where neither git nor a reader finds it. */
+export function checkSecret(view: View): Breach | null {
+  if (view.text(GUARDED) === null) return null;
+  const whole = [FILES.settings, `${besideOf("settings")}merged`];
+  for (const [path, entry] of view.snapshot()) {
+    if (entry.kind !== "file" || whole.includes(path) || !entry.content.includes(SECRET)) continue;
+    if (view.text(`${dirname(path)}/.gitignore`) !== "*\n")
+      return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and git would take it` };
+    if (entry.mode & 0o077) return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and is open` };
   }
   return null;
 }

@@ -3,7 +3,7 @@ import type { Race, Start } from "../../fuzz/suite/suite.js";
 import { stageAt } from "../../impl/durable/write.js";
 import { untouched, UNUSABLE, type Content, type State, type Target } from "../../model/policy.js";
 import { killedBefore } from "../tamper.js";
-import { BLANK, FILES, HALF_WRITTEN, itemsOf, textOf, type Merging } from "./contents.js";
+import { BLANK, FILES, GUARDED, HALF_WRITTEN, itemsOf, PROJECT, SECRET, textOf, type Merging } from "./contents.js";
 import { chmod, draftOf, logOf, makePrivate, perform } from "./perform.js";
 
 const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
@@ -30,6 +30,13 @@ export const MERGES = {
   /** It lists the files the other way round. */
   installBeta: merge("beta", ["y"], { names: ["rules", "settings"] }),
   assertRulesBeta: merge("beta", ["y"], { names: ["rules"] }),
+  /** A second install of acme's, which wants `y` too. */
+  assertScoped: merge("acme", ["y", "z"], { scope: "second" }),
+  removeScoped: merge("acme", [], { scope: "second" }),
+  /** A third, for the working folder. Its next version no longer lists the rules. */
+  installProject: merge("acme", ["x", "y"], { ...BOTH, scope: PROJECT }),
+  upgradeProject: merge("acme", ["y", "z"], { ...BOTH, scope: PROJECT, dropped: "rules" }),
+  uninstallProject: merge("acme", [], { ...BOTH, scope: PROJECT }),
   installAmongIdle: merge("acme", ["x", "y"], { ...BOTH, hasIdleParts: true }),
   assertNarrowed: merge("acme", ["x", "y"], { isNarrowed: true }),
   harden: merge("acme", ["x", "y"], { via: "harden" }),
@@ -105,6 +112,18 @@ export const WRITE: Race = {
   quick: true,
   preemptions: 1,
 };
+
+export const KEEPING: Race = {
+  start: "secret",
+  actors: [["assertKinds", "remove"]],
+  faults: 1,
+  kinds: ["power-cut"],
+  quick: true,
+};
+
+const inProject = { ...asserted, claims: { [`acme/${PROJECT}`]: asserted.claims.acme } };
+const project: State = { ...holding("s+x+y", inProject), rules: { ...untouched("s+x+y"), ...inProject } };
+const projectFiles = { ...settings("s"), [FILES.rules]: textOf("s", "rules") };
 
 /** The planted ledger says that the operator's entries are acme's, so a removal that believes it takes them. */
 const planted = {
@@ -203,6 +222,53 @@ export const starts = {
     files: bothFiles,
     commands: [],
     closing: ["installAmongIdle", "status", "read", "readRules", "installAmongIdle", "uninstall", "read", "readRules"],
+  },
+  "two installs": {
+    state: holding("s+x+y", asserted),
+    files: settings("s"),
+    setup: (root) => perform(MERGES.assert, root),
+    commands: [],
+    closing: ["assertScoped", "read", "remove", "read", "removeScoped", "read"],
+  },
+  /** The user's install and the project's have the same files, as they do in the home folder. */
+  "project at home": {
+    state: holding("s", {}, "s"),
+    files: projectFiles,
+    commands: [],
+    closing: [
+      "install",
+      "installProject",
+      "copy",
+      "upgradeProject",
+      "readRules",
+      "uninstall",
+      "read",
+      "readRules",
+      "readCopy",
+      "uninstallProject",
+      "read",
+    ],
+  },
+  copied: {
+    state: { ...project, copy: project },
+    files: projectFiles,
+    *setup(root) {
+      yield* perform(MERGES.installProject, root);
+      yield* perform({ op: "copy" }, root);
+    },
+    commands: [],
+    closing: ["upgradeProjectCopy", "read", "readRules", "readCopy", "readRulesCopy", "uninstallProject", "readCopy"],
+  },
+  /** One secret is where a policy overwrites it, and one is only near. */
+  secret: {
+    state: holding("s"),
+    files: {
+      ...NEIGHBOURS,
+      [FILES.settings]: JSON.stringify({ deny: itemsOf(["s"]), env: { OWN: SECRET, KEY: SECRET } }),
+      [GUARDED]: "",
+    },
+    commands: [],
+    closing: ["assertKinds", "plan", "read", "remove", "read"],
   },
   "linked ledger": {
     ...planted,

@@ -9,8 +9,8 @@ import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, TORN } from "./contents.js";
 import { logOf, manifestOf, perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { atEnd } from "./records.js";
-import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, MERGES, starts, WRITE } from "./starts.js";
+import { atEnd, checkSecret } from "./records.js";
+import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, KEEPING, MERGES, starts, WRITE } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
@@ -25,6 +25,8 @@ const opens = (path: string) => (call: Call) => call.name === "open" && call.pat
 const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result>) => story.history.some(fits);
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
+  if ("shows" in mismatch.result) return "POLICY-16";
+  if (mismatch.history.some(({ operation }) => "scope" in operation)) return "POLICY-15";
   if (mismatch.states.some(({ isPlanted }) => isPlanted)) return "POLICY-12";
   if (raced(mismatch, is("write"), is("merge"))) return "POLICY-14";
   if (mismatch.states.some(({ settings }) => settings.file.live === UNUSABLE)) return "POLICY-7";
@@ -37,6 +39,8 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
 function watch(view: View): Breach | null {
   const torn = NAMES.find((name) => contentOf(view.text(FILES[name]) ?? "[]", name) === TORN);
   if (torn) return { invariant: "POLICY-1", detail: `${FILES[torn]} is torn` };
+  const leak = checkSecret(view);
+  if (leak) return leak;
   if (view.text(FILES.settings) !== null || view.text(FIRST_RUN) !== null) return null;
   // The file may be absent only while it is ours, so no other name may hold the one that the operator began with.
   const isOperators = (content: string): boolean => content.includes(':s"') && !content.includes(':b1"');
@@ -46,7 +50,10 @@ function watch(view: View): Breach | null {
 
 const STATUS = { op: "plan", name: "settings", owner: "acme", wanted: ["x", "y"], asStatus: true } as const;
 
-function bind(command: string, { label }: Binding<Result>): Operation {
+function bind(command: string, binding: Binding<Result>): Operation {
+  const { label } = binding;
+  if (command === "copy") return { op: command };
+  if (command.endsWith("Copy")) return { ...bind(command.slice(0, -4), binding), inCopy: true } as Operation;
   const [, op, rules] = /^(read|edit|save|write)(Rules)?$/.exec(command) ?? [];
   const name = rules ? "rules" : "settings";
   if (op === "edit") return { op, name, label };
@@ -144,6 +151,17 @@ const suite = defineSuite<State, Operation, Result>({
       situation: "a writeAtomic overlapped a merge",
       reached: (story) => raced(story, is("write"), is("merge")),
     },
+    "POLICY-15": {
+      situation:
+        "an upgrade dropped a file in a copied project, or an install left a file that another of its owner's uses",
+      reached: some(
+        (entry) => changed(entry) && ("inCopy" in entry.operation || entry.operation === MERGES.removeScoped),
+      ),
+    },
+    "POLICY-16": {
+      situation: "a merge kept a secret that it overwrote",
+      reached: some((entry) => made(entry, (call) => "to" in call && call.to.includes("/quotes-"))),
+    },
   },
   variants,
   probes,
@@ -156,6 +174,19 @@ const suite = defineSuite<State, Operation, Result>({
     INSTALL_CRASHES,
     DELETION,
     WRITE,
+    KEEPING,
+    { ...KEEPING, kinds: ["kill", "error", "power-cut"], quick: false },
+    {
+      start: "two installs",
+      actors: [["assertScoped"], ["remove"]],
+      faults: 0,
+      kinds: [],
+      quick: true,
+      preemptions: 1,
+    },
+    { start: "two installs", actors: [["assertScoped"], ["remove"]], faults: 1, kinds: ["kill"], quick: false },
+    { start: "copied", actors: [["upgradeProjectCopy"]], faults: 1, kinds: ["kill"], quick: true },
+    { start: "copied", actors: [["upgradeProjectCopy"]], faults: 1, kinds: ["error", "power-cut"], quick: false },
     { ...WRITE, start: "made", actors: [["remove"], ["write"]], quick: false },
     { ...WRITE, start: "present", quick: false, preemptions: 2 },
     { ...WRITE, start: "two files", actors: [["install"], ["writeRules"]], quick: false },

@@ -1,16 +1,19 @@
 import type { Entry } from "../../fuzz/suite/events.js";
 import type { FaultKind } from "../../fuzz/suite/scenario.js";
 import type { Variant } from "../../fuzz/suite/suite.js";
+import { unifiedDiff } from "../../impl/policy/diff.js";
+import { lookAt } from "../../impl/policy/inspect.js";
+import type { Job } from "../../impl/policy/job.js";
 import { merge } from "../../impl/policy/merge.js";
 import { combined, type Report } from "../../impl/policy/report.js";
 import { entriesOf, type Operation, type Result, type State } from "../../model/policy.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { raced, struckBy } from "../stories.js";
 import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering } from "../tamper.js";
-import { itemsOf } from "./contents.js";
+import { COPY, FILES, itemsOf } from "./contents.js";
 import { appendLine, performOriginal } from "./original.js";
-import { installOf, logOf, perform, read, resultOf, save } from "./perform.js";
-import { DELETION, FORK, INSTALL_CRASHES, starts, WRITE } from "./starts.js";
+import { installOf, logOf, perform, planned, read, resultOf, save } from "./perform.js";
+import { DELETION, FORK, INSTALL_CRASHES, KEEPING, starts, WRITE } from "./starts.js";
 
 type Broken = Variant<State, Operation, Result>;
 
@@ -62,6 +65,17 @@ const misreading =
 
 /** For a start that has only closing commands. */
 const from = (start: keyof typeof starts, variant: Broken): Broken => ({ ...variant, overrides: only(start) });
+
+/** A merge whose jobs are changed once they have been resolved. */
+const misdirected = (flaw: string, change: (job: Job, root: string) => Job): Broken => ({
+  flaw,
+  breaks: "POLICY-15",
+  *perform(operation, root) {
+    if (operation.op !== "merge") return yield* perform(operation, root);
+    const install = yield* installOf(operation, operation.inCopy ? `${root}/${COPY}` : root);
+    return resultOf(yield* merge({ ...install, jobs: install.jobs.map((job) => change(job, root)) }));
+  },
+});
 
 function* inThreeRenames(path: string, to: string): Op<unknown> {
   yield { name: "rename", path: to, to: `${to}.old` };
@@ -214,6 +228,44 @@ export const variants: Record<string, Broken> = {
     perform: (operation, root) =>
       operation.op === "write" ? save(root, operation.content, operation.name) : perform(operation, root),
     overrides: { ...only("no exchange", "read"), races: [WRITE] },
+  },
+  "one-install": from(
+    "two installs",
+    misdirected("It takes all the installs of an owner for one.", (job) => ({
+      ...job,
+      installation: { identity: {} },
+    })),
+  ),
+  "drops-the-original": from(
+    "copied",
+    misdirected("In a copy, it looks for a dropped file where the ledger says that it was.", (job, root) =>
+      job.rules.length === 0 ? { ...job, target: `${root}/${FILES.rules}` } : job,
+    ),
+  ),
+  "plain-diff": from("secret", {
+    flaw: "Its diff shows each line as it is.",
+    breaks: "POLICY-16",
+    *perform(operation, root) {
+      if (operation.op !== "plan") return yield* perform(operation, root);
+      const [job] = (yield* installOf({ ...operation, names: [operation.name] }, root)).jobs as [Job];
+      const { report, proposal } = yield* lookAt({ job, path: job.target });
+      return planned(
+        report.changed,
+        unifiedDiff(job.target, proposal?.before ?? "", proposal?.plan.text ?? "", String),
+      );
+    },
+  }),
+  "no-gitignore": from(
+    "secret",
+    tampered("It keeps what it overwrites where git takes it.", "POLICY-16", (call) =>
+      call.name === "rename" && call.to.endsWith("/.gitignore")
+        ? instead({ name: "unlink", path: call.path })
+        : undefined,
+    ),
+  ),
+  "no-kept-sync": {
+    ...tampered("It never syncs the folder that keeps what it overwrites.", "POLICY-16", withoutSyncOf(/\.kept$/)),
+    overrides: { ...only("secret"), races: [KEEPING] },
   },
   "logs-values": {
     flaw: "It puts the merged list into the log.",

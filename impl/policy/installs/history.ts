@@ -10,7 +10,7 @@ import { locate } from "../load.js";
 import { foreseeLedger, type Holding, type Identity, type Ledger, type Sibling } from "../store/ledger.js";
 import { ledgerBesideLink } from "../store/linked.js";
 import { fileOf, type Namer, type Surroundings } from "./files.js";
-import { holdingOf, projectOf, type Installation } from "./identity.js";
+import { holdingOf, isOurs, projectOf, type Installation } from "./identity.js";
 
 interface Seen {
   readonly job: Job;
@@ -104,6 +104,18 @@ function* whereNow(
   return now === undefined ? undefined : { file: now, isRelative: false };
 }
 
+/**
+ * POLICY-3: `ledger`, which remembers that the install of `job` is leaving `files`. Otherwise the run after a crash
+ * would not know of them, and their notes and audit lines would wait for ever.
+ */
+export function withLeaving(ledger: Ledger, job: Job, files: Sibling[] | undefined): Ledger {
+  const { owner, installation, target } = job;
+  const others = ledger.leaving?.filter((one) => !isOurs(one, owner, installation)) ?? [];
+  const install = { ...installation?.identity, file: target };
+  const leaving = files ? [...others, { owner, install, claims: [], refused: [], siblings: files }] : others;
+  return { ...ledger, leaving: leaving.length > 0 ? leaving : undefined };
+}
+
 export interface History {
   /** The jobs that were given, each knowing its install's former places. */
   readonly jobs: readonly Job[];
@@ -128,12 +140,17 @@ export function* historyOf(
   const former = yield* formerIdentities(seen);
   const informed = (job: Job): Job => ({ ...job, installation: job.installation && knownAs(job.installation, former) });
   const [dropped, doubted] = [new Map<string, Job>(), new Map<string, string>()];
+  const files: Sibling[] = [];
   for (const { job, ledger, author } of seen) {
-    const holding = holdingOf(ledger, informed(job));
-    for (const sibling of holding?.siblings ?? []) {
+    const holdings = [ledger.holdings, ledger.leaving ?? []].flatMap(
+      (some) => holdingOf({ holdings: some }, informed(job)) ?? [],
+    );
+    for (const [holding, sibling] of holdings.flatMap(
+      (one) => one.siblings?.map((other) => [one, other] as const) ?? [],
+    )) {
       const { format, language, named = sibling.file } = sibling;
       if (listed.includes(sibling.file) || listed.includes(named)) continue;
-      const { file, isRelative = false } = (yield* whereNow(job, holding as Holding, sibling, around)) ?? {};
+      const { file, isRelative = false } = (yield* whereNow(job, holding, sibling, around)) ?? {};
       if (file === undefined || listed.includes(file) || dropped.has(file)) continue;
       const real = yield* locate(file);
       // A file that is now listed under another name is not dropped.
@@ -154,13 +171,15 @@ export function* historyOf(
           remove: true,
         };
         // Its holding may have no identity, and the ledger that names it has shown that it is ours.
-        const sure = holding?.install ? installation : { ...installation, clues: undefined };
+        const sure = holding.install ? installation : { ...installation, clues: undefined };
         dropped.set(file, informed({ ...removal, target: file, runtime: "json", installation: sure }));
+        files.push({ ...sibling, file });
       } else if (!(yield* isGone(recordPath(real)))) {
         doubted.set(file, `only the ledger of ${job.target} names it, and whoever wrote that may not write it`);
       }
     }
   }
   const spared = [...doubted].filter(([file]) => !dropped.has(file)).map(([file, skipped]) => ({ file, skipped }));
-  return { jobs: given.map(informed), dropped: [...dropped.values()], spared };
+  const jobs = given.map((job) => ({ ...informed(job), dropped: files.length > 0 ? files : undefined }));
+  return { jobs, dropped: [...dropped.values()], spared };
 }

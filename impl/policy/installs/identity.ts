@@ -91,7 +91,10 @@ export interface Claimant {
 }
 
 /** The holding of this install. One that it has from before a move is part of it. */
-export function holdingOf({ holdings }: Ledger, { owner, installation }: Claimant): Holding | undefined {
+export function holdingOf(
+  { holdings }: Pick<Ledger, "holdings">,
+  { owner, installation }: Claimant,
+): Holding | undefined {
   const [first, ...more] = holdings.filter((one) => isOurs(one, owner, installation));
   if (first === undefined || more.length === 0) return first;
   const all = [first, ...more].flatMap(({ claims }) => claims);

@@ -106,22 +106,24 @@ const siblingSchema = v.object({
   homeFrom: v.optional(v.string()),
 });
 
+const holdingSchema = v.object({
+  owner: v.string(),
+  /** A holding of version 1 or 2 has none until its install next runs. */
+  install: v.optional(identitySchema),
+  claims: v.array(claimSchema),
+  refused: v.array(v.string()),
+  /** The other targets of the owner's policy, so that an upgrade finds one that it no longer lists. */
+  siblings: v.optional(v.array(siblingSchema)),
+});
+
 const VERSION = 3;
 
 const ledgerSchema = v.object({
   // Each version is a subset of the next.
   version: v.picklist([1, 2, VERSION]),
-  holdings: v.array(
-    v.object({
-      owner: v.string(),
-      /** A holding of version 1 or 2 has none until its install next runs. */
-      install: v.optional(identitySchema),
-      claims: v.array(claimSchema),
-      refused: v.array(v.string()),
-      /** The other targets of the owner's policy, so that an upgrade finds one that it no longer lists. */
-      siblings: v.optional(v.array(siblingSchema)),
-    }),
-  ),
+  holdings: v.array(holdingSchema),
+  /** With no claims: the files that an install is dropping, until their own records are complete. */
+  leaving: v.optional(v.array(holdingSchema)),
   /** If we made the file: the digest of what we last wrote. Once somebody else has saved it, it is theirs. */
   made: v.optional(v.string()),
   scaffolds: v.array(scaffoldSchema),
@@ -256,7 +258,7 @@ export const foreseeLedger = (path: string): Op<Foreseen | Rejection> => unlessS
 
 /** Replaces the ledger alone. The caller holds the file's lock, and syncs the folder if the change must last. */
 export function* storeLedger(path: string, ledger: Ledger): Op<void> {
-  const isEmpty = ledger.holdings.length + ledger.unlogged.length === 0 && !ledger.made;
+  const isEmpty = ledger.holdings.length + ledger.unlogged.length === 0 && !ledger.made && !ledger.leaving;
   if (isEmpty) return void (yield* sys.unlink(recordPath(path), "ENOENT"));
   yield* storeRecord(path, ledgerBytes(ledger), yield* attributesFor(path));
 }

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { filesIn, holdfast } from "../../tests/support/index.js";
 import { codes, installer, machine } from "./machine.js";
-import { block, entry, hooks, ITEM, STOP } from "./support.js";
+import { block, entry, hooks, interrupted, ITEM, STOP } from "./support.js";
 
 const server = (command = "tool") => entry(["servers", "tool"], { command });
 const NOTE = block("note", "Use the tool.");
@@ -170,6 +170,26 @@ describe("scope", () => {
   test.each([" ", 1])("%j is none", (scope) => {
     expect(() => machine().plan(wanting("a"), { scope })).toThrow(/scope/);
   });
+});
+
+test.each(["assert", "remove"])("%s of a version that drops a file is completed after a kill at any change", (verb) => {
+  const [older, newer] = [["~/a.json", "~/b.json"], ["~/a.json"]].map((files) =>
+    installer(Object.fromEntries(files.map((file) => [file, [ITEM]]))),
+  );
+  for (let step = 0, isKilled = true; isKilled; step++) {
+    const pc = machine({ "a.json": "{}", "b.json": "{}" });
+    pc.assert(older);
+    let changes = 0;
+    const killer = ({ name }) => (/^(?:rename|exchange|unlink)/.test(name) && changes++ === step ? "kill" : undefined);
+    isKilled = interrupted(newer, { verb }, killer) === "killed";
+    pc[verb](newer);
+    const records = Object.keys(filesIn(pc.folder)).filter((name) => /^\.holdfast\.(?!.*lock$)/.test(name));
+    expect([pc.read("b.json"), records]).toEqual(["{}", verb === "assert" ? [".holdfast.a.json.ledger"] : []]);
+    expect(
+      pc.read(".local/state/holdfast/tool/audit/harness-mutations.jsonl").match(/"removed".*b\.json/g),
+    ).toHaveLength(1);
+    expect(pc.read(".holdfast.a.json.ledger") ?? "").not.toContain("b.json");
+  }
 });
 
 test("a broken file in which the install has nothing does not stop its removal, and one in which it has does", () => {

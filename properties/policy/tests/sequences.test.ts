@@ -11,6 +11,8 @@ const ONE_FILE = [
   "assertKinds",
   "upgradeKinds",
   "assertKindsBeta",
+  "assertScoped",
+  "removeScoped",
   "edit",
   "read",
 ];

@@ -8,6 +8,8 @@ test.each([
   ["two files", ["install", "saveRules"]],
   ["made", ["remove", "purge", "save"]],
   ["installed", ["remove", "assertBeta", "edit"]],
+  ["two installs", ["assertScoped", "removeScoped", "remove"]],
+  ["copied", ["upgradeProjectCopy", "uninstallProject"]],
 ])("from %s, with %j, the model keeps its laws", (start, commands) => {
   const { breach, states } = searchModel({ ...suite, starts: { [start]: { ...suite.starts[start], commands } } });
   expect([breach, states > 20]).toEqual([null, true]);
