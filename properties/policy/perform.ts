@@ -74,11 +74,9 @@ function* copyProject(root: string): Op<Result> {
   return { copied: true };
 }
 
-/** The model has no result for a diff that shows the secret. */
-export const planned = (wouldChange: boolean, diff: string): Result => ({
-  wouldChange,
-  ...(diff.includes(SECRET) && { shows: SECRET }),
-});
+/** A diff that shows the secret gives a result that the model has for no plan. */
+export const planned = (wouldChange: boolean, diff: string): Result =>
+  diff.includes(SECRET) ? { content: SECRET } : { wouldChange };
 
 type Merge = Omit<Merging, "op">;
 

@@ -25,7 +25,7 @@ const opens = (path: string) => (call: Call) => call.name === "open" && call.pat
 const some = (fits: (entry: Done) => boolean) => (story: Story<Operation, Result>) => story.history.some(fits);
 
 function blame(mismatch: Mismatch<State, Operation, Result>): string {
-  if ("shows" in mismatch.result) return "POLICY-16";
+  if (mismatch.operation.op === "plan" && "content" in mismatch.result) return "POLICY-16";
   if (mismatch.history.some(({ operation }) => "scope" in operation)) return "POLICY-15";
   if (mismatch.states.some(({ isPlanted }) => isPlanted)) return "POLICY-12";
   if (raced(mismatch, is("write"), is("merge"))) return "POLICY-14";

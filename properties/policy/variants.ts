@@ -239,7 +239,7 @@ export const variants: Record<string, Broken> = {
   "drops-the-original": from(
     "copied",
     misdirected("In a copy, it looks for a dropped file where the ledger says that it was.", (job, root) =>
-      job.rules.length === 0 ? { ...job, target: `${root}/${FILES.rules}` } : job,
+      job.rules.length === 0 ? { ...job, target: `${root}/${FILES.rules}`, home: root } : job,
     ),
   ),
   "plain-diff": from("secret", {
