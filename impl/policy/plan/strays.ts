@@ -7,6 +7,8 @@ import type { Draft } from "./draft.js";
 import { namesOwner } from "./lineage.js";
 
 const STRAYS_SHOWN = 20;
+/** How many characters of a JSON file are read only for this search. A host may keep its whole history in one. */
+const SEARCH_LIMIT = 512 * 1024;
 const isCommand = (key: unknown): boolean => key === "command" || key === "cmd" || isCommandSetting(key);
 
 function commandsIn(value: Json | undefined, key?: unknown): string[] {
@@ -34,11 +36,16 @@ export function warnOfStrays(draft: Draft): void {
     (namesOwner(command.replaceAll(home ?? "\0", ""), owner) ||
       foldersOf(command, home).some((one) => folders.has(one)));
   const strays: string[] = [];
-  function look(node: Node, path: Path): void {
+  let allowance = SEARCH_LIMIT;
+  function look(node: Node, path: Path, isAllowed = false): void {
+    const { kind, members, span } = node;
+    const cost = isAllowed || kind === "scalar" || members || !span ? 0 : span.end - span.start;
+    if (cost > allowance) return;
+    allowance -= cost;
     if (node.kind === "scalar" && isCommand(path.at(-1)) && typeof node.scalar === "string" && isOurs(node.scalar))
       strays.push(pathName(path));
     for (const [index, { key, value }] of (node.obstacle ? [] : membersOf(node)).entries())
-      look(value, [...path, key ?? index]);
+      look(value, [...path, key ?? index], isAllowed || cost > 0);
   }
   look(draft.editor.document.root.value, []);
   if (strays.length === 0) return;

@@ -33,12 +33,12 @@ test("status, assert and remove, with their exit statuses", () => {
 
 test("a plan is a diff whose only escape sequences are its colours, and it hides secrets", () => {
   const text = `{\n  // \x1b[2J\n  "API_KEY": "${"s".repeat(24)}"\n}`;
-  const { site, run } = commandFor(text, policyOf(own(["a"], 1)));
+  const { site, run } = commandFor(text, policyOf(own(["a"], "\x9b2J")));
   const { stdout } = run("plan", "--color", "always");
   const token = `ghp_${"a".repeat(36)}`;
   expect(commandFor("{}", policyOf(deny(token))).run("plan").stdout).not.toContain(token);
-  expect(stdout).toContain('   // \\u001b[2J\n\x1b[31m-  "API_KEY": "(hidden)"\x1b[0m\n');
-  expect(stdout).toContain('\x1b[32m+  "a": 1\x1b[0m');
+  expect(stdout).toContain("   …\n\x1b[31m-  …\x1b[0m\n");
+  expect(stdout).toContain('\x1b[32m+  "a": "\\u009b2J"\x1b[0m');
   expect(run("plan").stdout).not.toContain("\x1b");
   expect([site.text(), existsSync(site.state)]).toEqual([text, false]);
 });

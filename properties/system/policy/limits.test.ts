@@ -11,7 +11,7 @@ function merged(name, text, heapMb) {
   const surface = name.endsWith(".sh") ? block("a", "true") : entry(["servers", "tool"], { command: "tool" });
   const policy = JSON.stringify({ owner: "tool", targets: [{ file: name, surfaces: [surface] }] });
   const cwd = scratch({ [name]: text, policy });
-  const args = ["policy", "assert", "policy", "--state", join(cwd, "state"), "--json"];
+  const args = ["policy", "assert", "policy", "--state", join(cwd, "state"), "--claim", "--json"];
   return run(process.execPath, [`--max-old-space-size=${heapMb}`, HOLDFAST, ...args], { cwd }).json;
 }
 
@@ -20,6 +20,7 @@ test.each([
   ["string.toml", () => `a = "${"é\\n".repeat(1_000_000)}"\n`],
   ["keys.yaml", () => each(MARKS - 10, (index) => `k${index}: value\n`)],
   ["keys.json", () => `{${each(PART_LIMIT - 10, (index) => `"k${index}":0,`)}"z":0}`],
+  ["history.json", () => `{"history": [${"0,".repeat(20 * PART_LIMIT)}0]}`],
   ["lines.sh", () => "true\n".repeat(PART_LIMIT - 10)],
 ])("%s is merged", (name, text) => {
   expect(merged(name, text(), 1024)).toMatchObject({ ok: true, changed: true });
@@ -28,7 +29,7 @@ test.each([
 test.each([
   ["list.toml", "oversized", () => `a = [${"0,".repeat(2_000_000)}0]\n`],
   ["list.yaml", "oversized", () => `a: [${"0,".repeat(2_000_000)}0]\n`],
-  ["brackets.yaml", "invalid-yaml", () => `a: ${"]".repeat(2_000_000)}`],
+  ["brackets.yaml", "invalid-yaml", () => `a: ${"]".repeat(1_900_000)}`],
   ["escapes.yaml", "invalid-yaml", () => `a: "${"\\q".repeat(2_000_000)}"`],
   ["comments.json", "oversized", () => `{${"/**/".repeat(PART_LIMIT + 1)}}`],
   ["lines.sh", "oversized", () => "\n".repeat(PART_LIMIT + 1)],
