@@ -133,6 +133,12 @@ describe.each([
     expect(commands(pc)).toEqual(["npx tool check"]);
   });
 
+  test("and no more after a later version's removal with a claim on a second machine", () => {
+    const pc = machine({ "host/a.json": installed().read("host/a.json") });
+    pc.remove(policy("check"), { claim: true });
+    expect(commands(pc)).toBeNull();
+  });
+
   test("behind a new link, and goes with the removal", () => {
     const pc = installed();
     pc.move("host/a.json", "dotfiles.json");

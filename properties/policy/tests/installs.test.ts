@@ -1,9 +1,9 @@
 /** POLICY-15: the installs of one owner are told apart, and each touches only its own. */
 import * as fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { filesIn, holdfast } from "../../tests/support/index.js";
+import { filesIn, holdfast, run } from "../../tests/support/index.js";
 import { codes, installer, machine } from "./machine.js";
-import { block, entry, hooks, interrupted, ITEM, STOP } from "./support.js";
+import { block, entry, hooks, interrupted, ITEM, own, STOP } from "./support.js";
 
 const server = (command = "tool") => entry(["servers", "tool"], { command });
 const NOTE = block("note", "Use the tool.");
@@ -104,6 +104,33 @@ describe("a file that two projects share", () => {
     pc.remove(linked, { from: "a" });
     expect(pc.value("shared.json").servers).toHaveProperty("tool");
   });
+});
+
+test("a clone, which has the ledgers and not the overwritten values, is an install of its own", () => {
+  const pc = machine({ "a/settings.json": '{"mode": "theirs"}' });
+  const listed = { "settings.json": [own(["mode"], "ours")] };
+  const git = (...args) =>
+    run("git", ["-c", "user.name=a", "-c", "user.email=a@example.org", ...args], { cwd: pc.at("a") });
+  pc.assert(installer({ ...listed, "mcp.json": [server()] }), { from: "a" });
+  for (const command of ["init", "add -A", "commit -m a", "clone . ../b"])
+    expect(git(...command.split(" ")).status).toBe(0);
+  pc.remove(installer(listed), { from: "b" });
+  expect([pc.read("b/mcp.json"), pc.value("b/settings.json"), git("status", "--short").stdout]).toEqual([null, {}, ""]);
+  pc.remove(installer(listed), { from: "a" });
+  expect(pc.read("a/settings.json")).toBe('{"mode": "theirs"}');
+});
+
+test("two projects each keep the hook that runs their own script", () => {
+  const pc = machine();
+  const policy = installer(
+    { "{{project}}/a.md": [NOTE], "~/user.json": [hooks({ ...STOP, command: "{{project}}/stop.sh" })] },
+    { variables: { project: "" } },
+  );
+  const after = (verb, name) => (
+    pc[verb](policy, { variables: { project: pc.at(name) } }),
+    pc.read("user.json").match(/\w+(?=\/stop)/g)
+  );
+  expect([after("assert", "a"), after("assert", "b"), after("remove", "a")]).toEqual([["a"], ["a", "b"], ["b"]]);
 });
 
 test("a project install in the home folder comes and goes beside the user's", () => {

@@ -73,7 +73,9 @@ class Life {
     for (const name of Object.keys(PROJECT)) this.operators[`${to}/${name}`] = this.operators[`${from}/${name}`];
     this.installs.push(...carried.map((one) => ({ ...one, place: to, isCopied: true })));
     if (verb === "copy") return;
-    for (const name of Object.keys(PROJECT)) delete this.operators[`${from}/${name}`];
+    this.operators = Object.fromEntries(
+      Object.entries(this.operators).filter(([name]) => !name.startsWith(`${from}/`)),
+    );
     this.places = this.places.filter((place) => place !== from);
     this.installs = this.installs.filter(({ place }) => place !== from);
     // Until a moved project has run, nothing tells it from a copy whose original is gone.
