@@ -218,6 +218,7 @@ export const policy = {
           "All others",
           "POLICY-2: a save between the last read and the rename is lost. A warning says so",
         ],
+        ["Windows", "As above", "POLICY-16: files have no modes, so a kept value is not closed to the file's readers"],
       ],
     },
     {

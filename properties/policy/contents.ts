@@ -22,6 +22,8 @@ export const COPY = "copy";
 export const PROJECT = "project";
 /** A value of the operator's that is no entry of the model. `GUARDED` marks a start that has it. */
 export const [SECRET, GUARDED] = ["hunter2", "host/guarded"];
+/** What `GUARDED` holds on a system whose files have no modes. */
+export const NO_MODES = "no modes";
 export const TORN: Content = "torn";
 export const HALF_WRITTEN = '{"deny": ["rule:é:s", ';
 export const BLANK = " \n";

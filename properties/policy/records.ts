@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import { NAMES, type Name, type State } from "../../model/policy.js";
-import { contentOf, COPY, FILES, GUARDED, IDLE_FILES, MARK, PRIVATE, SECRET } from "./contents.js";
+import { contentOf, COPY, FILES, GUARDED, IDLE_FILES, MARK, NO_MODES, PRIVATE, SECRET } from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
 import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 

@@ -6,7 +6,7 @@ import { laws } from "../../model/policy/laws.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
-import { contentOf, FILES, TORN } from "./contents.js";
+import { contentOf, FILES, GUARDED, NO_MODES, TORN } from "./contents.js";
 import { logOf, manifestOf, perform } from "./perform.js";
 import { probes } from "./probes.js";
 import { atEnd, checkSecret } from "./records.js";
@@ -73,7 +73,8 @@ const withoutEditor = (start: Start<State>): Start<State> => ({
 function onWindows(start: Start<State>): Start<State> {
   const plain = (commands: readonly string[]): string[] => commands.map((one) => one.replace(/(Sync|Async)$/, ""));
   const { commands = [], closing } = withoutEditor(start);
-  return { ...start, commands: plain(commands), ...(closing && { closing: plain(closing) }) };
+  const files = start.files && GUARDED in start.files && { ...start.files, [GUARDED]: NO_MODES };
+  return { ...start, ...(files && { files }), commands: plain(commands), ...(closing && { closing: plain(closing) }) };
 }
 
 const suite = defineSuite<State, Operation, Result>({
