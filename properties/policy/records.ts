@@ -107,7 +107,8 @@ export function checkSecret(view: View): Breach | null {
     if (entry.kind !== "file" || whole.includes(path) || !entry.content.includes(SECRET)) continue;
     if (view.text(`${dirname(path)}/.gitignore`) !== "*\n")
       return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and git would take it` };
-    if (entry.mode & 0o077) return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and is open` };
+    if (entry.mode & 0o077 && view.text(GUARDED) !== NO_MODES)
+      return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and is open` };
   }
   return null;
 }

@@ -236,12 +236,15 @@ export const variants: Record<string, Broken> = {
       installation: { identity: {} },
     })),
   ),
-  "drops-the-original": from(
-    "copied",
-    misdirected("In a copy, it looks for a dropped file where the ledger says that it was.", (job, root) =>
+  "drops-the-original": {
+    ...misdirected("In a copy, it looks for a dropped file where the ledger says that it was.", (job, root) =>
       job.rules.length === 0 ? { ...job, target: `${root}/${FILES.rules}`, home: root } : job,
     ),
-  ),
+    overrides: {
+      starts: { copied: { ...starts.copied, closing: ["readRules"] } },
+      races: [{ start: "copied", actors: [["upgradeProjectCopy"]], faults: 0, kinds: [], quick: true }],
+    },
+  },
   "plain-diff": from("secret", {
     flaw: "Its diff shows each line as it is.",
     breaks: "POLICY-16",
