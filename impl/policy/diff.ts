@@ -1,13 +1,15 @@
-/** A unified diff for people to read: secrets are hidden, and a very long line is cut down to its change. */
+/** A unified diff for people to read: only our own words are shown, and a very long line is cut down to its change. */
 import { structuredPatch } from "diff";
-import { withoutSecrets } from "./secrets.js";
+import { DIFF_LIMIT } from "../../spec/policy/limits.js";
+import { breaksIn } from "./formats/lines.js";
+import { oneLine } from "./notices.js";
 
 const CONTEXT = 2;
 /** Past this many edits the search stops, and all between the first and the last is shown as replaced. */
 const EDIT_LIMIT = 2000;
 const LINE_LIMIT = 4000;
 
-const linesOf = (text: string | null): string[] => (text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : []);
+const linesOf = (text: string | null): string[] => (text ? text.replace(/\r?\n$|\r$/, "").split(/\r\n|\n|\r/) : []);
 
 function commonLength(one: ArrayLike<string>, other: ArrayLike<string>): number {
   let length = 0;
@@ -27,14 +29,33 @@ function clipped(lines: readonly string[]): string[] {
   });
 }
 
+/** How many characters of whole lines two texts share at their start and at their end, less the context. */
+function marginsOf(one: string, other: string): [start: number, end: number] {
+  let [start, end] = [commonLength(one, other), 0];
+  const room = Math.min(one.length, other.length) - start;
+  while (end < room && one.at(-1 - end) === other.at(-1 - end)) end++;
+  for (let lines = 0; lines <= CONTEXT; lines++) {
+    start = start < 2 ? 0 : one.lastIndexOf("\n", start - 2) + 1;
+    end = one.length - (one.indexOf("\n", one.length - end) + 1 || one.length);
+  }
+  return [start, end];
+}
+
 /** Null stands for no file. */
-export function unifiedDiff(path: string, before: string | null, after: string | null): string {
-  const [old, next] = [linesOf(before), linesOf(after)];
+export function unifiedDiff(
+  file: string,
+  before: string | null,
+  after: string | null,
+  mask: (line: string) => string,
+): string {
+  const path = oneLine(file);
+  const title = `--- ${before === null ? "/dev/null" : path}\n+++ ${after === null ? "/dev/null" : path}\n`;
   // Only the middle of a large file is compared.
-  const same = commonLength(old, next);
-  const head = Math.max(same - CONTEXT, 0);
-  const tail = Math.max(commonLength(old.slice(same).reverse(), next.slice(same).reverse()) - CONTEXT, 0);
-  const [from, to] = [old.slice(head, old.length - tail), next.slice(head, next.length - tail)];
+  const [first, last] = marginsOf(before ?? "", after ?? "");
+  const head = breaksIn(before?.slice(0, first) ?? "");
+  const [old = "", next = ""] = [before, after].map((text) => text?.slice(first, text.length - last));
+  if (Math.max(old.length, next.length) > DIFF_LIMIT) return `${title}@@ from line ${head + 1}, too long to show @@\n`;
+  const [from, to] = [linesOf(old), linesOf(next)];
   const textOf = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("");
   const patch = structuredPatch("", "", textOf(from), textOf(to), "", "", {
     context: CONTEXT,
@@ -46,8 +67,8 @@ export function unifiedDiff(path: string, before: string | null, after: string |
   ];
   const range = (start: number, count: number): string => `${head + start - (count === 0 ? 1 : 0)},${count}`;
   const body = hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) => {
-    const shown = clipped(lines.map((line) => line.charAt(0) + withoutSecrets(line.slice(1))));
+    const shown = clipped(lines.map((line) => line.charAt(0) + mask(line.slice(1))));
     return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${textOf(shown)}`;
   });
-  return `--- ${before === null ? "/dev/null" : path}\n+++ ${after === null ? "/dev/null" : path}\n${body.join("")}`;
+  return title + body.join("");
 }

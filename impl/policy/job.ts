@@ -1,18 +1,24 @@
 /** What is to be done to one file. A job is plain JSON, so that an unfinished install can record it. */
-import type { Format, FormatName } from "./formats/index.js";
+import type { Format } from "./formats/index.js";
+import type { Warning } from "./notices.js";
 import type { Intent } from "./plan/rules.js";
+import type { Sibling } from "./store/ledger.js";
 
 export type Verb = "status" | "plan" | "assert" | "restore" | "remove" | "harden" | "flags";
 
 export interface Job extends Intent, Format {
   readonly verb: Verb;
   readonly runtime: "claude-code" | "json";
-  readonly warnings: readonly string[];
+  readonly warnings: readonly Warning[];
   /** The file as the caller named it, and the state folder. */
   readonly target: string;
   readonly state: string;
-  /** The policy's other targets. `named` is how the policy spells one, which may mean another file in the next run. */
-  readonly siblings?: { file: string; format: FormatName; named?: string | undefined }[] | undefined;
+  /** The files that only an earlier version of the policy listed, and that this run takes its entries out of. */
+  readonly dropped?: Sibling[] | undefined;
+  /** A refusal of it does not stop the install. */
+  readonly optional?: boolean | undefined;
+  /** For the file, if it has to be made. */
+  readonly mode?: number | undefined;
 }
 
 /** What a policy comes to on this machine. */

@@ -1,5 +1,7 @@
 /** Lines of a text, and splices in it. */
+import { PARSED_LIMIT_MARKS } from "../../../spec/policy/limits.js";
 import { placeOf } from "../../durable/json.js";
+import { HoldfastError } from "../../sys/errors.js";
 import type { Span } from "./tree.js";
 
 export interface Splice extends Span {
@@ -13,7 +15,29 @@ export class SyntaxProblem extends Error {
   }
 }
 
-export const newlineOf = (text: string): string => /\r\n|\n|\r/.exec(text)?.[0] ?? "\n";
+export const tooMany = (path: string, limit: number, parts: string): HoldfastError =>
+  new HoldfastError("too-large", `${path} has, or would have, more than ${limit} ${parts}`, { path });
+
+export const tooDense = (path: string): HoldfastError =>
+  tooMany(path, PARSED_LIMIT_MARKS, "keys, elements and comments");
+
+/** How many line breaks `text` has, or `limit` if that is fewer. */
+export function breaksIn(text: string, limit = Infinity): number {
+  let count = 0;
+  for (const pattern = /\r\n|\n|\r/g; count < limit && pattern.test(text);) count++;
+  return count;
+}
+
+/** The changes to a tree could not be written without changing something else. */
+export class UnsafeEdit extends Error {}
+
+/** The line break that comes last before `at`, or else the first after it: new lines end like their neighbours. */
+export function newlineAt(text: string, at: number): string {
+  let end = at;
+  while (end > 0 && text[end - 1] !== "\n" && text[end - 1] !== "\r") end--;
+  return (end > 0 ? /\r?\n$|\r$/.exec(text.slice(Math.max(end - 2, 0), end)) : /\r\n|\n|\r/.exec(text))?.[0] ?? "\n";
+}
+
 export const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1);
 
 /** Just after the line break that follows `at`. */
@@ -21,6 +45,9 @@ export const lineEnd = (text: string, at: number): number => text.indexOf("\n", 
 
 /** From `at` to the end of its line, without the line break. */
 export const restOfLine = (text: string, at: number): string => text.slice(at, lineEnd(text, at)).replace(/\r?\n$/, "");
+
+/** The line break of the line that `at` is in. */
+export const newlineOfLine = (text: string, at: number): string => newlineAt(text, lineEnd(text, at));
 
 export const lineNumber = (text: string, at: number): string => placeOf(text, at).replace(/,.*/, "");
 
@@ -43,7 +70,7 @@ export function spliced(
 export function asLines(text: string): { body: string; newline: string; dress(body: string): string } {
   const mark = text.startsWith("\uFEFF") ? "\uFEFF" : "";
   const bare = text.slice(mark.length);
-  const newline = /\r?\n/.exec(bare)?.[0] ?? "\n";
+  const newline = newlineAt(bare, bare.length);
   const unended = bare !== "" && !bare.endsWith("\n");
   return {
     body: unended ? bare + newline : bare,

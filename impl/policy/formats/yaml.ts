@@ -1,10 +1,11 @@
 /** Reads YAML into the tree, and marks what an edit could not change without changing something else. */
 import type * as Yaml from "yaml";
+import { PARSED_LIMIT_MARKS } from "../../../spec/policy/limits.js";
 import { DEPTH_LIMIT } from "../../durable/json.js";
 import type { Json } from "../values.js";
 import { layoutOf } from "./brackets.js";
 import { yamlLibrary } from "./libraries.js";
-import { asLines, lineNumber, lineStart, restOfLine, SyntaxProblem } from "./lines.js";
+import { asLines, lineNumber, lineStart, restOfLine, SyntaxProblem, tooDense } from "./lines.js";
 import {
   allMembers,
   foreign,
@@ -31,6 +32,20 @@ const isPlainTag = (tag: string | undefined): boolean =>
 
 const marksIn = (tokens: readonly Token[] = []): Token[] => tokens.filter(({ type }) => !TRIVIA.includes(type));
 const endOf = ({ offset, source }: Token): number => offset + source.length;
+
+/** The composer would make an `Error` for each slip and warning, and a file may have a million. */
+function keepFirstError(composer: Yaml.Composer): void {
+  const inner = composer as unknown as {
+    onError(at: unknown, code: string, message: string, isWarning?: boolean): void;
+  };
+  const { onError } = inner;
+  let isFirst = true;
+  inner.onError = (at, code, message, isWarning) => {
+    if (isWarning || !isFirst) return;
+    isFirst = false;
+    onError(at, code, message);
+  };
+}
 
 class Reader implements YamlSource {
   readonly blocks = new Set<Node>();
@@ -59,7 +74,21 @@ class Reader implements YamlSource {
     throw new SyntaxProblem(this.#path, this.text, at, problem);
   }
 
+  /** The lexer alone keeps nothing, so a text that is over the limit costs little. */
+  #requireSparse(): void {
+    const { Lexer, CST } = this.#yaml;
+    let [marks, blanks, isScalar] = [0, 0, false];
+    for (const lexeme of new Lexer().lex(this.text)) {
+      if (!isScalar && /^(?:[-?:,[{]$|[#&!%]|---|\.\.\.)/.test(lexeme)) marks++;
+      else blanks++;
+      // Each mark brings a few other lexemes, and blank lines bring nothing else.
+      if (marks > PARSED_LIMIT_MARKS || blanks > 10 * PARSED_LIMIT_MARKS) throw tooDense(this.#path);
+      isScalar = lexeme === CST.SCALAR;
+    }
+  }
+
   #tokens(): Yaml.CST.Token[] {
+    if (this.text.length > PARSED_LIMIT_MARKS) this.#requireSparse();
     const { Lexer, Parser, CST } = this.#yaml;
     const parser = new Parser();
     const tokens: Yaml.CST.Token[] = [];
@@ -68,6 +97,7 @@ class Reader implements YamlSource {
       if (!isScalar && lexeme.startsWith("#")) this.comments.push(parser.offset);
       isScalar = lexeme === CST.SCALAR;
       tokens.push(...parser.next(lexeme));
+      if (tokens.at(-1)?.type === "error") break;
       if (parser.stack.length > DEPTH_LIMIT) this.#fail(parser.offset, `it is nested more than ${DEPTH_LIMIT} deep`);
     }
     return [...tokens, ...parser.end()];
@@ -82,9 +112,11 @@ class Reader implements YamlSource {
       schema: "core",
       resolveKnownTags: false,
     });
+    keepFirstError(composer);
     const [document, second] = composer.compose(this.#tokens(), true, this.text.length);
     const [error] = document?.errors ?? [];
-    if (error) this.#fail(error.pos[0], `not valid YAML (${error.message})`);
+    // POLICY-16: what follows the colon is the file's own text.
+    if (error) this.#fail(error.pos[0], `not valid YAML (${error.message.replace(/(?<=\w): .*/s, "")})`);
     if (second) this.#fail(second.range[0], "a second YAML document starts here, and a policy can merge only one");
     const anchors = new Map<string, Parsed>();
     visit(document ?? null, {
@@ -92,7 +124,7 @@ class Reader implements YamlSource {
         if (!isAlias(node)) return void (node.anchor && anchors.set(node.anchor, node as Parsed));
         const target =
           anchors.get(node.source) ??
-          this.#fail(node.range?.[0] ?? 0, `not valid YAML (no anchor is named ${node.source})`);
+          this.#fail(node.range?.[0] ?? 0, "not valid YAML (no anchor has the name of this alias)");
         this.#targets.set(node, target);
         this.#shared.add(target);
       },
