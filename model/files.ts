@@ -43,7 +43,12 @@ type Action =
   | { readonly op: "together"; readonly edits: readonly Edit[]; readonly told?: Told; readonly group?: Operation }
   /** The later steps of `appendLocked` and `update`. With `isStale`, the update cannot miss that the file has changed. */
   | { readonly op: "writeHeld"; readonly label: string; readonly content: Content }
-  | { readonly op: "meet" | "apply" | "decide"; readonly base: Content | null; readonly update: Update; readonly isStale?: boolean }
+  | {
+      readonly op: "meet" | "apply" | "decide";
+      readonly base: Content | null;
+      readonly update: Update;
+      readonly isStale?: boolean;
+    }
   /** `older` is the save that was put back over a later one. `resumed` goes on once the later one is live again. */
   | { readonly op: "giveBack"; readonly older: Content | null; readonly resumed: Operation }
   | { readonly op: "answer"; readonly base: Content | null; readonly update: Update };
@@ -78,12 +83,23 @@ function acknowledged(next: State, base: Content | null, { edits }: Update): Ste
   const values = edits.map((edit, index) => (edit === false ? FAILED : appended(base, ...edits.slice(0, index + 1))));
   const changed = edits.map((edit, index) => Boolean(edit) || (edit === null && base === null && index === 0));
   // Only an attempt to replace a file can show that its filesystem has no exchange.
-  const guards = !next.unguarded ? ["exchange"] : base !== null && changed.includes(true) ? ["reread"] : ["reread", "exchange"];
-  return guards.map((guard) => ({ next, result: { values, changed, conflicts: next.conflicts.length, guard }, durable: true }));
+  const guards = !next.unguarded
+    ? ["exchange"]
+    : base !== null && changed.includes(true)
+      ? ["reread"]
+      : ["reread", "exchange"];
+  return guards.map((guard) => ({
+    next,
+    result: { values, changed, conflicts: next.conflicts.length, guard },
+    durable: true,
+  }));
 }
 
 /** Without exchange nothing is ever tentative. The price is a save that lands after the last look, and is lost. */
-function applied(state: State, { base, update, isStale }: Extract<Action, { op: "meet" | "apply" | "decide" }>): Step[] {
+function applied(
+  state: State,
+  { base, update, isStale }: Extract<Action, { op: "meet" | "apply" | "decide" }>,
+): Step[] {
   const content = appended(base, ...update.edits);
   return change(state, base, content, null).flatMap(({ file, fate }) => {
     if (fate === "made") return acknowledged(file, base, update);
@@ -102,10 +118,15 @@ function together(state: State, operation: Extract<Action, { op: "together" }>):
   return step(state, group).map((outcome) => {
     if ("then" in outcome) return { next: outcome.next, then: { op: "together", edits, told, group: outcome.then } };
     const failed = group.op === "update" ? group.edits : [];
-    const own = "values" in outcome.result ? outcome.result : { values: failed.map(() => FAILED), changed: failed.map(() => false) };
+    const own =
+      "values" in outcome.result
+        ? outcome.result
+        : { values: failed.map(() => FAILED), changed: failed.map(() => false) };
     const all = { values: [...told.values, ...own.values], changed: [...told.changed, ...own.changed] };
     const rest = edits.slice(own.values.length);
-    return rest.length > 0 ? { next: outcome.next, then: { op: "together", edits: rest, told: all } } : { ...outcome, result: all };
+    return rest.length > 0
+      ? { next: outcome.next, then: { op: "together", edits: rest, told: all } }
+      : { ...outcome, result: all };
   });
 }
 
@@ -116,7 +137,9 @@ const givingBack = (file: State, resumed: Operation): Step => ({
 
 /** A change that a dead caller left tentative is decided before anything builds on it. */
 const recovering = (state: State, then: Operation): Step[] =>
-  decide(state).map(({ file, fate }) => (fate === "forked" ? givingBack({ ...state, ...file }, then) : { next: { ...state, ...file }, then }));
+  decide(state).map(({ file, fate }) =>
+    fate === "forked" ? givingBack({ ...state, ...file }, then) : { next: { ...state, ...file }, then },
+  );
 
 function act(state: State, operation: Operation): Step[] {
   switch (operation.op) {
@@ -136,7 +159,10 @@ function act(state: State, operation: Operation): Step[] {
       const done = { next, result: { content: operation.label }, durable: true };
       if (state.tentative === null) return [done];
       const conflicts = [...state.conflicts, state.tentative.hides];
-      return [...recovering(state, operation), ...(state.byPolicy ? [{ ...done, next: { ...next, tentative: null, conflicts } }] : [])];
+      return [
+        ...recovering(state, operation),
+        ...(state.byPolicy ? [{ ...done, next: { ...next, tentative: null, conflicts } }] : []),
+      ];
     }
     case "appendLine":
       return [{ next: { ...state, lines: [...(state.lines ?? []), operation.label] }, result: { content: null } }];
@@ -147,13 +173,17 @@ function act(state: State, operation: Operation): Step[] {
     case "appendLocked": {
       if (state.tentative) return recovering(state, operation);
       const { label } = operation;
-      return [{ next: { ...state, holder: label }, then: { op: "writeHeld", label, content: appended(state.live, label) } }];
+      return [
+        { next: { ...state, holder: label }, then: { op: "writeHeld", label, content: appended(state.live, label) } },
+      ];
     }
     case "writeHeld": {
       const { label, content } = operation;
       // FILES-4: if another has taken the lock since, this caller is dead.
       if (state.holder !== label) return [];
-      return [{ next: { ...state, live: content, byEditor: false, holder: undefined }, result: { content }, durable: true }];
+      return [
+        { next: { ...state, live: content, byEditor: false, holder: undefined }, result: { content }, durable: true },
+      ];
     }
     case "together":
       return together(state, operation);
@@ -195,7 +225,10 @@ function step(state: State, operation: Operation): Step[] {
   const { op, amongStrangers, alone, tries } = operation;
   // On Windows a stream cannot be staged again once another writer has overtaken it.
   const mayBeBusy = !alone && (tries || (op === "write" && operation.streams && state.onWindows));
-  const refusals = [...(amongStrangers ? [{ refused: true } as const] : []), ...(mayBeBusy ? [{ busy: true } as const] : [])];
+  const refusals = [
+    ...(amongStrangers ? [{ refused: true } as const] : []),
+    ...(mayBeBusy ? [{ busy: true } as const] : []),
+  ];
   const before = state.holder !== undefined && UNDER_LOCK.includes(op) ? { ...state, holder: undefined } : state;
   return [...act(before, operation), ...refusals.map((result) => ({ next: state, result }))];
 }
@@ -207,7 +240,9 @@ const labelsIn = (state: State): string[] => surviving(state).flatMap((content) 
 export const laws: Record<string, (before: State, operation: Operation, outcome: Step) => boolean> = {
   "FILES-2": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next.live === before.live,
   "FILES-6": (before, operation, { next }) =>
-    overwrites(operation) || before.unguarded === true || labelsIn(before).every((label) => labelsIn(next).includes(label)),
+    overwrites(operation) ||
+    before.unguarded === true ||
+    labelsIn(before).every((label) => labelsIn(next).includes(label)),
   "FILES-8": (before, operation, { next }) =>
     before.live !== UNUSABLE || overwrites(operation) || next.live === UNUSABLE,
   "FILES-11": (before, _, { next }) => before.byEditor || before.tentative !== null || next.tentative === null,

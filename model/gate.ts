@@ -98,9 +98,20 @@ export type Operation =
   /** The clock is read once more for the new hold's stamp. */
   | { readonly op: "take"; readonly version: number; readonly actor: string; readonly terms: Terms }
   /** Others see a change's events before its new hold. Both happen only to the `version` that was decided about. */
-  | { readonly op: "append"; readonly version: number; readonly actor: string; readonly events: readonly Event[]; readonly hold: Hold | null }
+  | {
+      readonly op: "append";
+      readonly version: number;
+      readonly actor: string;
+      readonly events: readonly Event[];
+      readonly hold: Hold | null;
+    }
   | { readonly op: "assign"; readonly version: number; readonly actor: string; readonly hold: Hold }
-  | ({ readonly op: "deliver"; readonly delivery: string; readonly leftOut: boolean; readonly listed: string } & Caller);
+  | ({
+      readonly op: "deliver";
+      readonly delivery: string;
+      readonly leftOut: boolean;
+      readonly listed: string;
+    } & Caller);
 
 /** How a subject stands, for one caller. */
 export interface Standing {
@@ -183,21 +194,30 @@ function standingOf(view: View, caller: Caller, now: number): Standing {
   const { state, reason, assignment, fresh, actor } = rowFor(view, caller, now);
   const { since } = view.hold;
   if (assignment === "assignee") return { state, reason, assignee: caller.assignee as string };
-  if (assignment === "human") return { state, reason, idleDays: Math.max(0, Math.floor((now - (since ?? now)) / DAY_MS)) };
-  const seen = caller.given || fresh === null || actor === null ? undefined : fresh ? leaseOf(view, actor, now).seen : since;
+  if (assignment === "human")
+    return { state, reason, idleDays: Math.max(0, Math.floor((now - (since ?? now)) / DAY_MS)) };
+  const seen =
+    caller.given || fresh === null || actor === null ? undefined : fresh ? leaseOf(view, actor, now).seen : since;
   return { state, reason, ...(actor !== null && { holder: actor }), ...(seen !== undefined && { seen }) };
 }
 
 function verdictOn(view: View, caller: Caller, now: number): Result & { readonly ok: boolean } {
   const { actor, unstable, advisory, strict, tracked, given } = caller;
-  const unjudged = (reason: string, ok: boolean): Result & { ok: boolean } => ({ ok, state: "not_evaluated", reason, unchecked: ok, advised: true });
+  const unjudged = (reason: string, ok: boolean): Result & { ok: boolean } => ({
+    ok,
+    state: "not_evaluated",
+    reason,
+    unchecked: ok,
+    advised: true,
+  });
   if (tracked && !given) return unjudged("provider_not_evaluated", advisory === true);
   const { verify, assignment } = rowFor(view, caller, now);
   const { state, reason, holder } = standingOf(view, caller, now);
   const isFenced = !given && view.hold.superseded.includes(actor);
   const ok = verify === "pass" || (verify === "unless superseded" && !isFenced);
   const mayBeOwn = ok || (!given && assignment === "other" && view.hold.unstable);
-  if (unstable && (strict || advisory || mayBeOwn)) return { ...unjudged("actor-identity-unstable-advisory-only", !strict), holder };
+  if (unstable && (strict || advisory || mayBeOwn))
+    return { ...unjudged("actor-identity-unstable-advisory-only", !strict), holder };
   return { ok, state, reason: ok ? reason : null, holder, unchecked: false, advised: !ok };
 }
 
@@ -208,7 +228,14 @@ function answerTo(question: Question, view: View, caller: Caller, clock: number)
   if (question === "status") return { status };
   const { takeover: action, takeoverOk: ok } = rowFor(view, caller, now);
   const waits = action === "grace-then-supersede";
-  return { ok, action, status, advised: true, graceMs: waits ? caller.graceMs : undefined, branch: waits ? (view.hold.branch ?? null) : undefined };
+  return {
+    ok,
+    action,
+    status,
+    advised: true,
+    graceMs: waits ? caller.graceMs : undefined,
+    branch: waits ? (view.hold.branch ?? null) : undefined,
+  };
 }
 
 const versionOf = ({ hold, events }: View): number => hold.serial + events.length;
@@ -280,7 +307,15 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
       if (old !== null && old !== actor && old !== (command.from ?? old)) return refuse("hold-changed", view);
       if (rowOf(view, actor, now).state !== "reclaimable") return refuse("not-reclaimable", view);
       const { seen } = leaseOf(view, old, now);
-      return goOn({ op: "judgeAgain", actor, terms: command, serial: view.hold.serial, seen, since: now, graceMs: command.graceMs });
+      return goOn({
+        op: "judgeAgain",
+        actor,
+        terms: command,
+        serial: view.hold.serial,
+        seen,
+        since: now,
+        graceMs: command.graceMs,
+      });
     }
     case "judgeAgain": {
       // Either way, since the clock may jump back during the grace.
@@ -292,7 +327,14 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
     case "append": {
       if (versionOf(state) !== operation.version) return [];
       const next = { ...state, events: [...events, ...operation.events] };
-      if (operation.hold === null) return [{ next, result: { ok: true, actor, branch: undefined, superseded: undefined, throttled: false }, durable: true }];
+      if (operation.hold === null)
+        return [
+          {
+            next,
+            result: { ok: true, actor, branch: undefined, superseded: undefined, throttled: false },
+            durable: true,
+          },
+        ];
       return [{ next, then: { op: "assign", version: versionOf(next), actor, hold: operation.hold } }];
     }
     case "assign": {

@@ -8,10 +8,19 @@
  * - The two files are a project. A copy of it starts with the same files and claims, and has nothing else in common.
  */
 import type { Model, Outcome } from "../spec/model.js";
-import { claimantOf, contentFrom, entriesOf, merged, without, type Records, type Wish } from "./policy/ownership.js";
+import {
+  claimantOf,
+  contentFrom,
+  entriesOf,
+  merged,
+  PARTS,
+  without,
+  type Records,
+  type Wish,
+} from "./policy/ownership.js";
 import { change, decide, giveBack, holding, save, type Content, type SharedFile } from "./shared-file.js";
 
-export { contentFrom, entriesOf, type Content };
+export { contentFrom, entriesOf, PARTS, type Content };
 export const UNUSABLE: Content = "unusable";
 /** What a tentative deletion shows. A reader finds no file. */
 const GONE: Content = "gone";
@@ -23,6 +32,8 @@ export interface Target extends Records {
   readonly file: SharedFile<Records>;
   /** By owner, how many of its changes are sure to be in its audit log. The rest follow with its next merge. */
   readonly logged: Readonly<Record<string, number>>;
+  /** POLICY-9: the claimants whose manifests are sure to have a stamp for it (true), or to have none (false). */
+  readonly stamped: Readonly<Record<string, boolean | undefined>>;
 }
 
 /** A wish for several files. */
@@ -41,8 +52,8 @@ export interface Install extends Version {
 
 export interface State extends Readonly<Record<Name, Target>> {
   readonly install: Install | null;
-  /** The claimant of the last merge that returned, whose manifest describes the files. */
-  readonly last: string | null;
+  /** The claimant of the last merge that returned, and the files that its manifest therefore describes. */
+  readonly last: { readonly claimant: string; readonly names: readonly Name[] } | null;
   /** A link, or a file of a stranger's, stands under the name of a record. */
   readonly isPlanted?: true;
   readonly copy?: State;
@@ -75,6 +86,8 @@ type InProject =
   /** An editor reads, and later saves what it read with its label added. */
   | { readonly op: "edit"; readonly name: Name; readonly label: string }
   | { readonly op: "save"; readonly name: Name; readonly content: Content }
+  /** The operator adds a part to our entry, with a tool that takes the lock. */
+  | { readonly op: "extend"; readonly name: Name; readonly part: string }
   /** A `writeAtomic`. It is no editor's save, so no change hides it even for a moment. */
   | { readonly op: "write"; readonly name: Name; readonly content: Content };
 
@@ -90,7 +103,7 @@ type Step = Outcome<State, Operation, Result>;
 export const visible = ({ file }: Target): Content | null => (file.live === GONE ? null : file.live);
 
 export function untouched(live: Content | null): Target {
-  return { file: holding(live), claims: {}, changes: {}, made: null, logged: {} };
+  return { file: holding(live), claims: {}, changes: {}, made: null, logged: {}, stamped: {} };
 }
 
 interface Move {
@@ -137,15 +150,19 @@ function moves(target: Target, wish: Wish, attempt?: Attempt): Move[] {
 function advance(state: State, op: Merge, name: Name, wish: Version): { next: State; then: Merge; isMet: boolean }[] {
   const isOwn = wish === op || op.isInstalling;
   const here = wish.dropped === name ? { ...wish, wanted: [] } : wish;
-  return moves(state[name], here, op.attempts?.[name]).map(({ target, attempt, did = [], isMet = false }) => ({
-    next: { ...state, [name]: target },
-    then: {
-      ...op,
-      attempts: { settings: op.attempts?.settings, rules: op.attempts?.rules, [name]: attempt },
-      did: [...new Set([...(op.did ?? []), ...(isOwn ? did : [])])].sort(),
-    },
-    isMet,
-  }));
+  // Until the merge returns, its stamp may be there or not.
+  const { [claimantOf(wish)]: _, ...stamped } = state[name].stamped;
+  return moves({ ...state[name], stamped }, here, op.attempts?.[name]).map(
+    ({ target, attempt, did = [], isMet = false }) => ({
+      next: { ...state, [name]: target },
+      then: {
+        ...op,
+        attempts: { settings: op.attempts?.settings, rules: op.attempts?.rules, [name]: attempt },
+        did: [...new Set([...(op.did ?? []), ...(isOwn ? did : [])])].sort(),
+      },
+      isMet,
+    }),
+  );
 }
 
 /** A merge that is killed from here on has changed its files, and may not have logged that. */
@@ -160,14 +177,22 @@ function reporting(state: State, op: Merge): Step {
 function returning(state: State, op: Merge, result: Result): Step {
   const { owner, names, purges } = op;
   function audited(name: Name): Target {
-    const target = state[name];
+    const { stamped, claims } = state[name];
+    const target = names.includes(name)
+      ? { ...state[name], stamped: { ...stamped, [claimantOf(op)]: claimantOf(op) in claims } }
+      : state[name];
     const changes = purges ? { ...target.changes, [owner]: [] } : target.changes;
     const count = changes[owner]?.length;
     const isKnown = count !== undefined && (purges || names.includes(name));
     return isKnown ? { ...target, changes, logged: { ...target.logged, [owner]: count } } : target;
   }
   return {
-    next: { ...state, settings: audited("settings"), rules: audited("rules"), last: claimantOf(op) },
+    next: {
+      ...state,
+      settings: audited("settings"),
+      rules: audited("rules"),
+      last: { claimant: claimantOf(op), names },
+    },
     result,
     durable: true,
   };
@@ -175,7 +200,7 @@ function returning(state: State, op: Merge, result: Result): Step {
 
 /** The steps of a merge on files that no earlier install has left behind. */
 function ownSteps(state: State, op: Merge): Step[] {
-  const { names, owner, scope, wanted, dropped } = op;
+  const { names, owner, scope, wanted, takes, dropped } = op;
   if (state.isPlanted) return [{ next: state, result: { refused: true } }];
   // POLICY-7, and POLICY-11: one file that cannot be read stops them all.
   if (names.some((name) => state[name].file.live === UNUSABLE)) return [{ next: state, result: { refused: true } }];
@@ -186,7 +211,15 @@ function ownSteps(state: State, op: Merge): Step[] {
     );
   }
   if (op.isInstalling) return [reporting(state, op)];
-  const install = { owner, ...(scope && { scope }), wanted, ...(dropped && { dropped }), behind: names, fresh: names };
+  const install = {
+    owner,
+    ...(scope && { scope }),
+    wanted,
+    ...(takes && { takes }),
+    ...(dropped && { dropped }),
+    behind: names,
+    fresh: names,
+  };
   return [{ next: { ...state, install }, then: { ...op, isInstalling: true } }];
 }
 
@@ -221,6 +254,17 @@ function stepInProject(state: State, operation: InProject): Step[] {
       const { content } = operation;
       const next = { ...state, [name]: { ...target, file: save(target.file, content) } };
       return [{ next, result: { content }, durable: true }];
+    }
+    case "extend": {
+      const found = entriesOf(visible(target));
+      const content = contentFrom(found.includes("entry") ? [...new Set([...found, operation.part])] : found);
+      return [
+        {
+          next: { ...state, [name]: { ...target, file: { ...target.file, live: content } } },
+          result: { content },
+          durable: true,
+        },
+      ];
     }
     case "write": {
       const { content } = operation;

@@ -55,7 +55,9 @@ export function withIntruder<State, Operation, Result>(
   return {
     ...model,
     step: (state, operation, now) =>
-      operation.exposed ? [{ next: state, result: { believed: false } }] : (model.step(state, operation as Operation, now) as never),
+      operation.exposed
+        ? [{ next: state, result: { believed: false } }]
+        : (model.step(state, operation as Operation, now) as never),
   };
 }
 

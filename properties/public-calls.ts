@@ -78,7 +78,10 @@ function* steppedAsync<T>(later: () => unknown, now: () => T): Op<T> {
 }
 
 /** `module` is the URL of `library`, the protocol's index. */
-export function publicCalls<Module extends object>(library: Module, module: string): (root: string, manner: Manner) => Calls<Module> {
+export function publicCalls<Module extends object>(
+  library: Module,
+  module: string,
+): (root: string, manner: Manner) => Calls<Module> {
   const functions = library as Record<string, (...args: unknown[]) => unknown>;
   const names = Object.keys(library).flatMap((key) => /^(\w+)Sync$/.exec(key)?.[1] ?? []);
   function call(root: string, { sync, driver }: Manner, name: string, args: unknown[]): Op<unknown> {
@@ -87,7 +90,9 @@ export function publicCalls<Module extends object>(library: Module, module: stri
     return sync ? stepped(now) : steppedAsync(() => functions[name]?.(...args), now);
   }
   return (root, manner) =>
-    Object.fromEntries(names.map((name) => [name, (...args: unknown[]) => call(root, manner, name, args)])) as Calls<Module>;
+    Object.fromEntries(
+      names.map((name) => [name, (...args: unknown[]) => call(root, manner, name, args)]),
+    ) as Calls<Module>;
 }
 
 /** Whether the code under test is our own, whose command line has operations that no copy needs. */
@@ -95,7 +100,9 @@ export const isShipped = (module: string): boolean => module.startsWith(new URL(
 
 /** Each operation under its own name, and with `Sync`. */
 export const inBothForms = (operations: Operations): Operations =>
-  Object.fromEntries(Object.entries(operations).flatMap(([name, one]) => [name, `${name}Sync`].map((form) => [form, one])));
+  Object.fromEntries(
+    Object.entries(operations).flatMap(([name, one]) => [name, `${name}Sync`].map((form) => [form, one])),
+  );
 
 /** Undoes {@link inBothForms}. */
 export function formOf(command: string, { driver }: Args): { readonly name: string; readonly manner: Manner } {
@@ -104,11 +111,13 @@ export function formOf(command: string, { driver }: Args): { readonly name: stri
 }
 
 /** The history of a start, and the closing commands, run with nobody beside them. */
-export const isAlone = ({ actor }: Pick<Binding<unknown>, "actor">): boolean => actor === HISTORY_ACTOR || actor === "Z";
+export const isAlone = ({ actor }: Pick<Binding<unknown>, "actor">): boolean =>
+  actor === HISTORY_ACTOR || actor === "Z";
 
 /** Any of these fields, or none. */
-export const options = <Fields>(fields: { [Key in keyof Fields]: fc.Arbitrary<Fields[Key]> }): fc.Arbitrary<Partial<Fields>> =>
-  fc.record(fields, { requiredKeys: [], noNullPrototype: true }) as fc.Arbitrary<Partial<Fields>>;
+export const options = <Fields>(fields: { [Key in keyof Fields]: fc.Arbitrary<Fields[Key]> }): fc.Arbitrary<
+  Partial<Fields>
+> => fc.record(fields, { requiredKeys: [], noNullPrototype: true }) as fc.Arbitrary<Partial<Fields>>;
 
 export const YES = fc.constant(true as const);
 

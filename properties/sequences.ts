@@ -98,7 +98,8 @@ export function sequences(suite: Suite, options: SequenceOptions = {}): fc.Arbit
   const { maxCommands = 30, maxStep = 40 } = options;
   const {
     starts = Object.keys(suite.starts).filter(
-      (start) => diskOf(suite, start) !== "windows" && !suite.starts[start]?.users && mixedStarts(suite).includes(start),
+      (start) =>
+        diskOf(suite, start) !== "windows" && !suite.starts[start]?.users && mixedStarts(suite).includes(start),
     ),
   } = options;
   const from = (start: string): fc.Arbitrary<Sequence> => {

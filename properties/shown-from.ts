@@ -12,7 +12,13 @@ export function shownFrom<State, Operation, Result>(
   return Object.fromEntries(
     Object.entries(variants).map(([name, variant]) => {
       const start = Object.keys(table).find((one) => table[one]?.includes(name)) ?? (Object.keys(starts)[0] as string);
-      return [name, { ...variant, overrides: { starts: { [start]: starts[start] as Start<State> }, runs: 0, ...variant.overrides } }];
+      return [
+        name,
+        {
+          ...variant,
+          overrides: { starts: { [start]: starts[start] as Start<State> }, runs: 0, ...variant.overrides },
+        },
+      ];
     }),
   );
 }

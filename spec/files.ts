@@ -146,7 +146,8 @@ export const files = {
         "answers in any order. Each change is noted when a reader could first see it.",
     },
     "FILES-14": {
-      sentence: "A call inside a section uses that section's lock, which is kept until the call has ended, awaited or not.",
+      sentence:
+        "A call inside a section uses that section's lock, which is kept until the call has ended, awaited or not.",
       check: "In those programs, no call may wait for a section that it is inside, and no other task may come between.",
     },
     "FILES-15": {
@@ -269,7 +270,8 @@ export const files = {
     edits: "What each update of a group does: it adds a label, changes nothing (null), or fails (false).",
     "meets, meet": "An editor saves in the middle of an update: during its callback, or just before its commit.",
     "together, told": "Updates that one process calls at once, and what those that have ended were told.",
-    "appendLocked, writeHeld, holder": "A read and then a `writeAtomic` under the lock, and whoever is between the two.",
+    "appendLocked, writeHeld, holder":
+      "A read and then a `writeAtomic` under the lock, and whoever is between the two.",
     hold: "An `isLocked` under the lock. That is taken by `withLock`, unless `by` says `lock`.",
     "tries, alone": "A call with `timeoutMs: 0`, and one that cannot meet another caller.",
     unguarded: "Files cannot be exchanged here.",

@@ -225,7 +225,8 @@ export const gate = {
     "work, delivery": "What is ready to be published, and what has been. The work `unsound` fails the shape tier.",
     earlier: "What a power cut may bring back, because the writer that replaced it did not finish.",
     "judge, judgeAgain": "The first look at a hold, and a successor's second look after the grace.",
-    "take, append, assign": "What carries out a decision: the time of the new hold is read, and then the event and the assignment are written.",
+    "take, append, assign":
+      "What carries out a decision: the time of the new hold is read, and then the event and the assignment are written.",
     deliver: "The step of a publish that checks the hold and replaces the delivery.",
     unacknowledged: "The caller never hears of the write before it, because of a kill, a power cut or `unconfirmed`.",
     "whole, checked": "A publish with `from` and `check`, and one with `check` alone.",

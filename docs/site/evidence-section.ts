@@ -7,7 +7,15 @@ import { number } from "../../fuzz/report/text.js";
 import { describeValue } from "../../fuzz/report/trace.js";
 import { listedOf } from "../../fuzz/suite/history.js";
 import { splitPlatform } from "../../fuzz/suite/platforms.js";
-import { canCut, faultKindsOf, findStart, startOf, withVariant, type Start, type Suite } from "../../fuzz/suite/suite.js";
+import {
+  canCut,
+  faultKindsOf,
+  findStart,
+  startOf,
+  withVariant,
+  type Start,
+  type Suite,
+} from "../../fuzz/suite/suite.js";
 import type { Evidence, LawCatch } from "./evidence.js";
 import { blocks, code, folded, list, listing, picture, plural, prose, section, table, wrapped } from "./markdown.js";
 

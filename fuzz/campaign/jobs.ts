@@ -18,7 +18,13 @@ const REACH_PER_PART = 8;
 export type Work =
   | { readonly kind: "sweep"; readonly start: string; readonly whole: boolean }
   /** From a start that has operations. Each of the `parts` reaches the same starts, and has its share of the rest. */
-  | { readonly kind: "reach"; readonly start: string; readonly whole: boolean; readonly part: number; readonly parts: number }
+  | {
+      readonly kind: "reach";
+      readonly start: string;
+      readonly whole: boolean;
+      readonly part: number;
+      readonly parts: number;
+    }
   /** An `optional` batch only fills the time that is left. With a `start`, all its runs are from there. */
   | {
       readonly kind: "sample";

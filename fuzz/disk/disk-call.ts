@@ -65,7 +65,9 @@ export const canRead = (flags: number): boolean => !has(flags, O_WRONLY);
 export const canWrite = (flags: number): boolean => (flags & (O_WRONLY | O_RDWR)) !== 0;
 
 export const unknownCall = ({ name }: { readonly name: string }): Inconclusive =>
-  new Inconclusive(`the simulated disk has no call "${name}": only a suite with repeatablePrograms or realFolderOnly can make it`);
+  new Inconclusive(
+    `the simulated disk has no call "${name}": only a suite with repeatablePrograms or realFolderOnly can make it`,
+  );
 
 /** These act on a name in a folder. The others act on what the name leads to, and so follow a link before a slash. */
 const ON_NAME = ["mkdir", "symlink", "unlink", "rmdir", "rename", "renameNoReplace", "exchange"];

@@ -24,7 +24,11 @@ const NOBODY = -1;
 const effects = new Map<string, Effect>();
 
 const described = (entry: SnapshotEntry | undefined): string =>
-  entry?.kind === "file" ? `file ${entry.content}` : entry?.kind === "symlink" ? `link ${entry.text}` : `${entry?.kind}`;
+  entry?.kind === "file"
+    ? `file ${entry.content}`
+    : entry?.kind === "symlink"
+      ? `link ${entry.text}`
+      : `${entry?.kind}`;
 
 const lacking = (some: Snapshot, others: Snapshot): [string, SnapshotEntry][] =>
   [...some].filter(([name, entry]) => described(entry) !== described(others.get(name)));
@@ -58,11 +62,17 @@ export function runRemembered(disk: Disk, program: Program): unknown {
     make({ name: "write", fd, bytes: Buffer.from(content, "latin1") });
     make({ name: "close", fd });
   };
-  for (const [name, { kind }] of effect.removed) make({ name: kind === "folder" ? "rmdir" : "unlink", path: `${cwd}/${name}` });
+  for (const [name, { kind }] of effect.removed)
+    make({ name: kind === "folder" ? "rmdir" : "unlink", path: `${cwd}/${name}` });
   for (const [name, entry] of effect.made) {
     const path = `${cwd}/${name}`;
     if (entry.kind === "file") append(path, entry.content, entry.mode);
-    else make(entry.kind === "folder" ? { name: "mkdir", path, mode: entry.mode } : { name: "symlink", path, text: entry.text });
+    else
+      make(
+        entry.kind === "folder"
+          ? { name: "mkdir", path, mode: entry.mode }
+          : { name: "symlink", path, text: entry.text },
+      );
   }
   if (log) append(log.path, effect.logged, 0o600);
   return effect.reply;

@@ -22,9 +22,21 @@ export function advance(disk: Disk, subject: Subject, { listed, steps }: Lineage
   if (typeof step === "number") return { ...outset, now: outset.now + step };
   const start = reachedName({ listed, steps: steps.slice(0, -1) });
   const scenario: Scenario = { start, actors: [[step]], closing: [] };
-  const stage = { subject, start, outset, programs: [[step.command]], powerCuts: isCutStep(last), inHistory: steps.length };
+  const stage = {
+    subject,
+    start,
+    outset,
+    programs: [[step.command]],
+    powerCuts: isCutStep(last),
+    inHistory: steps.length,
+  };
   const execution = new Execution(stage, disk);
-  untraced(() => play(watched(execution, () => !execution.closing), scenario));
+  untraced(() =>
+    play(
+      watched(execution, () => !execution.closing),
+      scenario,
+    ),
+  );
   if (execution.breach || execution.doubt) return { ...outset, broken: scenario };
   disk.syncAll();
   const results = storyOf(execution.events()).history.flatMap((one) => (one.ending === "returned" ? [one.result] : []));

@@ -139,7 +139,8 @@ export class Simulator<S extends Subject = Suite> {
     const profile = diskOf(this.subject, start);
     const where = this.placeOf(start, wanted);
     const makeReal = (): RealDisk =>
-      realDisk?.(this.#root) ?? new RealDisk(this.#root, powerCuts || lineageOf(start).steps.some(isCutStep), { profile });
+      realDisk?.(this.#root) ??
+      new RealDisk(this.#root, powerCuts || lineageOf(start).steps.some(isCutStep), { profile });
     const real = where === "folder" ? makeReal() : undefined;
     try {
       const outset = real ? lay(real, this.subject, start) : this.outsetOf(start);

@@ -361,7 +361,11 @@ export class Guest {
     const alive = count > 0 || (lingers && this.clock.keepsAlive(this.#lingerings < LINGERING_INTERVALS));
     const timer = alive ? this.clock.nextTimer() : undefined;
     const mayOvertake = this.immediates.size > 0 && this.#overtakings < OVERTAKING_LIMIT;
-    if (this.immediates.size > 0 && count === 0 && (this.#overtakings < TIMER_OVERTAKING_LIMIT || timer === undefined)) {
+    if (
+      this.immediates.size > 0 &&
+      count === 0 &&
+      (this.#overtakings < TIMER_OVERTAKING_LIMIT || timer === undefined)
+    ) {
       this.#overtakings++;
       return this.#runImmediates();
     }

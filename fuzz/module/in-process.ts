@@ -63,7 +63,10 @@ function mainOf({ module, script, name }: ExportCall, args: () => readonly unkno
 }
 
 const executionsOf = (call: ExportCall, seed: number): Executions =>
-  new Executions(identityOf(call, seed), mainOf(call, () => structuredClone(call.args)));
+  new Executions(
+    identityOf(call, seed),
+    mainOf(call, () => structuredClone(call.args)),
+  );
 
 /** Runs the process once, from its start to its end, so its arguments may be functions. It makes no step of a run. */
 export function runExport(call: ExportCall, next: Answers["next"]): Ending | undefined {

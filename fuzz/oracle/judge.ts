@@ -18,7 +18,12 @@ export interface Outset {
 
 export const plainOutset = ({ state, now = EPOCH_MS }: Start<unknown>): Outset => ({ states: [state], now, seen: [] });
 
-export function openOracle(suite: Suite, { states, now }: Outset, powerCuts: boolean, rules: Partial<Rules> = {}): Oracle {
+export function openOracle(
+  suite: Suite,
+  { states, now }: Outset,
+  powerCuts: boolean,
+  rules: Partial<Rules> = {},
+): Oracle {
   return Oracle.begin({ model: suite.model, durable: true, ...rules }, states, now, powerCuts);
 }
 

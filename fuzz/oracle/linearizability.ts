@@ -73,7 +73,11 @@ export class Oracle {
 
   /** The model is in one of `states`. */
   static begin(rules: Rules, states: readonly unknown[], now: number, powerCuts: boolean): Oracle {
-    return Oracle.#of(rules, now, states.map((state) => (powerCuts ? { state, kept: state, pending: [] } : { state, pending: [] })));
+    return Oracle.#of(
+      rules,
+      now,
+      states.map((state) => (powerCuts ? { state, kept: state, pending: [] } : { state, pending: [] })),
+    );
   }
 
   static #of(rules: Rules, now: number, explanations: readonly Explanation[]): Oracle {

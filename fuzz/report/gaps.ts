@@ -15,7 +15,9 @@ function searchGaps(subject: Subject, { exhaustive, runs, shard }: CheckOptions)
   return [
     ...parts,
     ...(exhaustive && !subject.realFolderOnly ? [] : whole),
-    ...(subject.operations && !exhaustive ? ["faults and rivals at a step whose code has met them from another start"] : []),
+    ...(subject.operations && !exhaustive
+      ? ["faults and rivals at a step whose code has met them from another start"]
+      : []),
     ...(runs === 0 ? ["random runs"] : []),
     `more than ${(isModelled(subject) && subject.actorLimit) || DEFAULT_ACTORS} actors`,
     "more than 3 operations an actor, or 3 faults a run",

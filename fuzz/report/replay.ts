@@ -100,12 +100,10 @@ function simulatorFor(subject: Subject, { variant, scenario }: Trace, scratch: s
 }
 
 function requireCommands(subject: Subject, { start, actors }: Scenario): void {
-  if (!findStart(subject, start)) throw new UsageError(`the trace no longer fits the code: there is no start "${start}"`);
+  if (!findStart(subject, start))
+    throw new UsageError(`the trace no longer fits the code: there is no start "${start}"`);
   const races = subject.races ?? [];
-  const known = [
-    isModelled(subject) && lookFrom(subject, start),
-    ...races.flatMap((race) => race.actors.flat()),
-  ];
+  const known = [isModelled(subject) && lookFrom(subject, start), ...races.flatMap((race) => race.actors.flat())];
   const unknown = actors.flat().find(({ command }) => !known.includes(command) && !isAllowed(subject, start, command));
   if (unknown) throw new UsageError(`the trace no longer fits the code: there is no command "${unknown.command}"`);
 }

@@ -150,11 +150,21 @@ export function reachedWords({ reached: { listed, starts, unvisited } }: SuiteRe
 
 /** The states of each race, and what it is. */
 export function raceRows({ races }: SuiteReport): [string, string][] {
-  const rowOf = (race: RaceReport): [string, string] => [`${race.complete ? "all" : "only"} ${number(race.states)}`, describeRace(race)];
+  const rowOf = (race: RaceReport): [string, string] => [
+    `${race.complete ? "all" : "only"} ${number(race.states)}`,
+    describeRace(race),
+  ];
   if (races.length <= LISTED_RACES) return races.map(rowOf);
   const groups = [races.filter(({ complete }) => complete), races.filter(({ complete }) => !complete)];
   return groups.flatMap((some, at): [string, string][] =>
-    some.length > 0 ? [[`${at === 0 ? "all" : "only"} ${number(sum(some.map(({ states }) => states)))}`, `of ${counted(some.length, "race")}`]] : [],
+    some.length > 0
+      ? [
+          [
+            `${at === 0 ? "all" : "only"} ${number(sum(some.map(({ states }) => states)))}`,
+            `of ${counted(some.length, "race")}`,
+          ],
+        ]
+      : [],
   );
 }
 

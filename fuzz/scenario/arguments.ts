@@ -160,7 +160,9 @@ const VARIATIONS = { drawn: 150, kept: 24, perField: 8 };
 function settingsIn(value: unknown, path = ""): string[] {
   if (Array.isArray(value) && value.some((item) => typeof item === "object")) return [];
   if (typeof value !== "object" || value === null) return [`${path}=${JSON.stringify(value)}`];
-  return Object.entries(value).flatMap(([key, field]) => settingsIn(field, Array.isArray(value) ? path : `${path}.${key}`));
+  return Object.entries(value).flatMap(([key, field]) =>
+    settingsIn(field, Array.isArray(value) ? path : `${path}.${key}`),
+  );
 }
 
 function simplestWith(argument: Argument, isKept: (one: Argument) => boolean): Argument {

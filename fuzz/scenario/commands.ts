@@ -9,7 +9,9 @@ import { simplerData, variationsOf, type Argument } from "./arguments.js";
 function commandWith(name: string, { stored, text }: Argument): string {
   const isRecord = "value" in stored && Object.getPrototypeOf(stored.value ?? 0) === Object.prototype;
   if (isRecord) return commandOf(name, stored.value as object);
-  throw new UsageError(`a mistake in the suite: operations.${name}.args must give objects of JSON data, and gave ${text}`);
+  throw new UsageError(
+    `a mistake in the suite: operations.${name}.args must give objects of JSON data, and gave ${text}`,
+  );
 }
 
 const sampled = new WeakMap<Operations, readonly string[]>();

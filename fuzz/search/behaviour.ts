@@ -36,7 +36,10 @@ function edgesOf(op: string, calls: Entry<unknown, unknown>["calls"], root: stri
   return calls.map(({ call, reply }) => {
     const path = "path" in call ? call.path : "fd" in call ? paths.get(call.fd) : undefined;
     if (call.name === "open") paths.set(reply, call.path);
-    const [last, sign] = [before, signOf({ ...call, path } as Call, reply, (one) => shapeOf(one?.slice(root.length) ?? ""))];
+    const [last, sign] = [
+      before,
+      signOf({ ...call, path } as Call, reply, (one) => shapeOf(one?.slice(root.length) ?? "")),
+    ];
     before = sign;
     return `${op} ${last} ${sign}`;
   });
@@ -91,26 +94,31 @@ export function shapesOf(files: Snapshot): string[] {
   return [...new Set(shapes.map((shape, at) => (shapes.indexOf(shape) === at ? shape : `${shape} several`)))];
 }
 
-/** The model's own steps within one operation that are followed. */
-const STEP_LIMIT = 12;
+/** A model may have no end of steps, as when a clock must move first. */
+const STEP_LIMIT = 200;
 
-function resultsOf({ model }: Suite, state: unknown, operation: unknown, now: number, depth = 0): unknown[] {
-  if (depth === STEP_LIMIT) return [];
-  return model
-    .step(state, operation, now)
-    .flatMap((outcome) =>
-      "then" in outcome ? resultsOf({ model } as Suite, outcome.next, outcome.then, now, depth + 1) : [outcome.result],
-    );
+function resultsOf({ model }: Suite, states: readonly unknown[], operation: unknown, now: number): unknown[] {
+  const results: unknown[] = [];
+  const steps = new Map(states.map((state, at): [unknown, readonly [unknown, unknown]] => [at, [state, operation]]));
+  // A Map's iterator also visits what is added on the way.
+  for (const [state, next] of steps.values()) {
+    for (const outcome of model.step(state, next, now)) {
+      if (!("then" in outcome)) results.push(outcome.result);
+      else if (steps.size < STEP_LIMIT) steps.set(JSON.stringify(outcome), [outcome.next, outcome.then]);
+    }
+  }
+  return results;
 }
 
 /** For each command, what the model lets it answer if it comes next. */
 export function answersAt(suite: Suite, { states, now, seen }: Outset, commands: readonly string[]): string[] {
   return commands.map((command) => {
     const operation = bound(suite, command, bindingOf("A", 0, seen));
-    const results = states.flatMap((state) => resultsOf(suite, state, operation, now));
+    const results = resultsOf(suite, states, operation, now);
     return [...new Set(results.map((result) => JSON.stringify(result)))].join(" or ");
   });
 }
 
 /** An answer without its labels and times, which every history has its own of. */
-export const outlineOf = (answer: string): string => answer.replace(/"[^",:]*\d[^",]*"|\d{3,}/g, "#").replace(/(#,)+#/g, "#");
+export const outlineOf = (answer: string): string =>
+  answer.replace(/"[^",:]*\d[^",]*"|\d{3,}/g, "#").replace(/(#,)+#/g, "#");

@@ -31,14 +31,19 @@ export class Frontier {
   answersAt(start: string): string[] {
     const { subject } = this.#simulator;
     const outset = this.#simulator.outsetOf(start);
-    return remembered(this.#answers, JSON.stringify(outset), () => answersAt(subject, outset, commandsFrom(subject, start)));
+    return remembered(this.#answers, JSON.stringify(outset), () =>
+      answersAt(subject, outset, commandsFrom(subject, start)),
+    );
   }
 
   /** Returns its answers. It waits only if no start before it had all the same traits. */
   offer(start: string): string[] {
     const answers = this.answersAt(start);
     const files = shapesOf(this.#simulator.memoryDisk(start, true).snapshot());
-    const traits = [answers.flatMap((answer, at) => answer.split(" or ").map((one) => `${at} ${outlineOf(one)}`)), files] as const;
+    const traits = [
+      answers.flatMap((answer, at) => answer.split(" or ").map((one) => `${at} ${outlineOf(one)}`)),
+      files,
+    ] as const;
     if (this.#offered.size < this.#offered.add(traits.join("\n")).size) this.#waiting.push({ start, traits });
     return answers;
   }

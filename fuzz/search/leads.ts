@@ -57,7 +57,13 @@ class Leads {
   }
 
   /** After the fault comes each command, and then a power cut. One that has something to repair meets cuts midway too. */
-  *#aftermath({ sweep, command, at, fault: kind, next: commands }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
+  *#aftermath({
+    sweep,
+    command,
+    at,
+    fault: kind,
+    next: commands,
+  }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
     const faulted: Task = task(command, { at, fault: kind === "kill" ? { kind } : { kind, errno: "EIO" } });
     const signatures = new Set<string>();
     for (const next of commands) {
@@ -86,7 +92,10 @@ class Leads {
     const { whole } = this.#commission;
     const [one, other] = [behaviour.command, rival.command];
     const search = (actors: string[][], kinds: readonly FaultKind[] = []): Iterable<Run> =>
-      this.#commission.race({ start, actors, faults: Math.min(kinds.length, 1), kinds }, STATES[whole ? "whole" : "usual"]);
+      this.#commission.race(
+        { start, actors, faults: Math.min(kinds.length, 1), kinds },
+        STATES[whole ? "whole" : "usual"],
+      );
     const driven = new Set<string>();
     for (const run of search([[one], [other]])) {
       yield run;
@@ -101,7 +110,8 @@ class Leads {
       yield* search([[first], [second, second]]);
       if (whole) yield* search([[first], [second], [second]]);
     }
-    if (kinds.length > 0 && (driven.size > 0 || (whole && (behaviour.effect || rival.effect)))) yield* search([[one], [other]], kinds);
+    if (kinds.length > 0 && (driven.size > 0 || (whole && (behaviour.effect || rival.effect))))
+      yield* search([[one], [other]], kinds);
   }
 }
 

@@ -44,7 +44,9 @@ function* transitionsFrom(suite: Suite, start: string, state: unknown): Generato
       const from = { ...node, depth: node.depth + 1 };
       const actor = node.depth % 2 === 0 ? "A" : "B";
       const binding = { label: `${actor.toLowerCase()}${from.depth}`, actor, seen: node.seen };
-      choices.push(...commandsFrom(suite, start).map((command) => ({ operation: bound(suite, command, binding), from })));
+      choices.push(
+        ...commandsFrom(suite, start).map((command) => ({ operation: bound(suite, command, binding), from })),
+      );
       for (const ms of suite.clockJumpsMs ?? []) visit({ ...from, now: node.now + ms }, [...path, { clockJumpMs: ms }]);
     }
     for (const { operation, from } of choices) {

@@ -25,8 +25,13 @@ export class Pairing {
   }
 
   /** `affected` gives, for a command, those whose answers it changes. */
-  *at(sweep: Sweep, behaviours: readonly Behaviour[], affected: ReadonlyMap<string, ReadonlySet<string>>): Generator<Pair> {
-    const affects = (one: Behaviour, other: Behaviour): boolean => affected.get(one.command)?.has(other.command) ?? false;
+  *at(
+    sweep: Sweep,
+    behaviours: readonly Behaviour[],
+    affected: ReadonlyMap<string, ReadonlySet<string>>,
+  ): Generator<Pair> {
+    const affects = (one: Behaviour, other: Behaviour): boolean =>
+      affected.get(one.command)?.has(other.command) ?? false;
     for (const behaviour of behaviours) {
       for (const rival of behaviours) {
         const facts = [behaviour.effect, rival.effect, affects(rival, behaviour), affects(behaviour, rival)];

@@ -58,7 +58,8 @@ export const mixedStarts = (suite: Suite, everywhere = false): string[] =>
 /** A start that reaches many others is drawn more often. */
 export function scenarios(simulator: Simulator, starts = mixedStarts(simulator.subject)): fc.Arbitrary<Scenario> {
   const { subject: suite } = simulator;
-  const weightOf = (start: string): number => (operationsFrom(suite, start) ? 1 + (startOf(suite, start).reach ?? DEFAULT_REACH) : 1);
+  const weightOf = (start: string): number =>
+    operationsFrom(suite, start) ? 1 + (startOf(suite, start).reach ?? DEFAULT_REACH) : 1;
   return fc.oneof(...starts.map((start) => ({ weight: weightOf(start), arbitrary: scenariosFrom(simulator, start) })));
 }
 
@@ -67,7 +68,10 @@ function scenariosFrom(simulator: Simulator, listed: string): fc.Arbitrary<Scena
   const { alone } = startOf(suite, listed);
   const [actorLimit, maxLength] = alone ? [1, 1] : [suite.actorLimit ?? 4, TASK_LIMIT];
   const lengths = new Map<string, number>();
-  const actor = fc.record({ program: fc.array(drawnCommands(suite, listed), { minLength: 1, maxLength }), priority: pick });
+  const actor = fc.record({
+    program: fc.array(drawnCommands(suite, listed), { minLength: 1, maxLength }),
+    priority: pick,
+  });
   const parts = fc.record({
     start: startsFrom(suite, listed),
     cast: fc.oneof(

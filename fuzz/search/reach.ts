@@ -21,7 +21,12 @@ const REPEATS = 80;
 
 /** Something that is worth a deeper search, from the start of `sweep`. */
 export type Lead = { readonly sweep: Sweep } & (
-  | { readonly kind: "faults"; readonly behaviour: Behaviour; readonly steps: ReadonlySet<number>; readonly isFirst: boolean }
+  | {
+      readonly kind: "faults";
+      readonly behaviour: Behaviour;
+      readonly steps: ReadonlySet<number>;
+      readonly isFirst: boolean;
+    }
   /** The command meets the fault before its step `at`, and then comes each of `next`. */
   | {
       readonly kind: "aftermath";
@@ -112,9 +117,12 @@ export class Reach {
     }
     if (isFirst && !this.#whole) this.#pairTwins(behaviours);
     // Of the commands that run the same code from here, and get the same answer, one stands for all.
-    const keyOf = ({ command, signature }: Behaviour): string => signature + outlineOf(answers[commands.indexOf(command)] ?? "");
+    const keyOf = ({ command, signature }: Behaviour): string =>
+      signature + outlineOf(answers[commands.indexOf(command)] ?? "");
     const distinct = behaviours.filter((one) => behaviours.find((other) => keyOf(other) === keyOf(one)) === one);
-    const next = [...new Map(distinct.toReversed().map((one) => [this.#whole ? one : one.op + one.effect, one.command])).values()];
+    const next = [
+      ...new Map(distinct.toReversed().map((one) => [this.#whole ? one : one.op + one.effect, one.command])).values(),
+    ];
     for (const behaviour of distinct) this.#follow(sweep, behaviour, next.toReversed());
     if (startOf(subject, start).alone) return;
     const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
@@ -155,16 +163,26 @@ export class Reach {
 
   /** If the command, alone or with the one before it, makes the folder grow and can be repeated, it is, until it does more. */
   *#repeat(start: string, { command, op }: Behaviour): Generator<Run> {
-    const before = lineageOf(start).steps.slice(-1).filter((step) => !step.endsWith("]"));
+    const before = lineageOf(start)
+      .steps.slice(-1)
+      .filter((step) => !step.endsWith("]"));
     for (const cycle of [[command], ...before.map((step) => [step, command])]) {
       const key = ["cycle", cycle.length, op].join("\n");
       if (this.#known.has(key) || this.#known.has(["cycle", 1, op].join("\n"))) continue;
-      const repeated = (times: number): string => startAfter(start, command, ...Array<string[]>(times).fill(cycle).flat());
-      const [once, twice, thrice] = [1, 2, 3].map((times) => this.#namesAndBytes(repeated(times))) as [number, number, number];
+      const repeated = (times: number): string =>
+        startAfter(start, command, ...Array<string[]>(times).fill(cycle).flat());
+      const [once, twice, thrice] = [1, 2, 3].map((times) => this.#namesAndBytes(repeated(times))) as [
+        number,
+        number,
+        number,
+      ];
       if (!(once < twice && twice < thrice)) continue;
       this.#known.add(key);
       const tasks = Array<string[]>(REPEATS).fill(cycle).flat();
-      const run = this.#simulator.run({ start: repeated(0), actors: [tasks.map((one) => task(one))], closing: [] }, "memory");
+      const run = this.#simulator.run(
+        { start: repeated(0), actors: [tasks.map((one) => task(one))], closing: [] },
+        "memory",
+      );
       yield run;
       for (const [at, next] of tasks.entries()) {
         const behaviour = behaviourIn(run, next, at);

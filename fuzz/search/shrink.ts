@@ -29,11 +29,15 @@ function* simplerDecisions(decisions: readonly Decision[]): Generator<readonly D
   }
 }
 
-function* simplerTasks(tasks: readonly Task[], simpler: (command: string) => Iterable<string>): Generator<readonly Task[]> {
+function* simplerTasks(
+  tasks: readonly Task[],
+  simpler: (command: string) => Iterable<string>,
+): Generator<readonly Task[]> {
   if (tasks.length > 1) for (const index of tasks.keys()) yield tasks.toSpliced(index, 1);
   for (const [index, task] of tasks.entries()) {
     for (const decisions of simplerDecisions(task.decisions)) yield tasks.with(index, { ...task, decisions });
-    for (const command of simpler(task.command)) if (command !== task.command) yield tasks.with(index, { ...task, command });
+    for (const command of simpler(task.command))
+      if (command !== task.command) yield tasks.with(index, { ...task, command });
   }
 }
 
@@ -65,7 +69,8 @@ function* candidates(scenario: Scenario, alternatives: Alternatives): Generator<
   }
   // Another start may stand in for an actor or task that only prepared the ground.
   for (const start of alternatives.starts) {
-    if (start === scenario.start || !actors.flat().every(({ command }) => alternatives.allows(start, command))) continue;
+    if (start === scenario.start || !actors.flat().every(({ command }) => alternatives.allows(start, command)))
+      continue;
     yield { ...scenario, start };
     for (const [actor, tasks] of actors.entries()) {
       if (tasks.length > 1) yield { ...scenario, start, actors: actors.with(actor, tasks.slice(1)) };
@@ -87,7 +92,11 @@ function sizesOf({ scenario, steps }: Attempt): number[] {
 /** Fewer steps first; among equals, fewer decisions and tasks, and then shorter arguments. */
 export function isSmaller(one: Attempt, other: Attempt): boolean {
   const others = sizesOf(other);
-  return (sizesOf(one).map((size, at) => size - (others[at] as number)).find(Boolean) ?? 0) < 0;
+  return (
+    (sizesOf(one)
+      .map((size, at) => size - (others[at] as number))
+      .find(Boolean) ?? 0) < 0
+  );
 }
 
 /** `retry` runs a scenario, and returns null unless it fails in the same way. */

@@ -70,13 +70,25 @@ const closingKey = (where: Where, execution: Execution, left: Snapshot): string 
   `${where} ${execution.historyKey()} ${digestOf(left)}`;
 
 /** Calls that leave no trace for another actor. */
-const UNSEEN: ReadonlySet<string> = new Set(["stat", "lstat", "fstat", "read", "readdir", "readlink", "realpath", "fsync", "listxattr", "getxattr"]);
+const UNSEEN: ReadonlySet<string> = new Set([
+  "stat",
+  "lstat",
+  "fstat",
+  "read",
+  "readdir",
+  "readlink",
+  "realpath",
+  "fsync",
+  "listxattr",
+  "getxattr",
+]);
 
 /** Whether the rival changed the files while the first actor stood still; and whether it also returned, and that one changed them after. */
 function inBetween({ events }: Run): Record<"hasActed" | "isOvertaken", boolean> {
   const began = events.findIndex((event) => event.type === "begin" && event.actor === 1);
   const resumed = events.findIndex((event, at) => at > began && event.type === "call" && event.actor === 0);
-  const [between, later] = resumed === -1 ? [events.slice(began), []] : [events.slice(began, resumed), events.slice(resumed)];
+  const [between, later] =
+    resumed === -1 ? [events.slice(began), []] : [events.slice(began, resumed), events.slice(resumed)];
   const changes = (some: readonly Event[], actor: number): boolean =>
     some.some((event) => event.type === "call" && event.actor === actor && isChange(event.call));
   const hasActed = changes(between, 1);
@@ -166,7 +178,11 @@ export class Sweep {
         signs.push(kind);
         changes.push({ at: execution.position(0).step, isSync: one.name === "fsync", sign, cuts });
       };
-      if (made && isChange(made)) note(made, disk.cuts().map(({ snapshot }) => snapshot));
+      if (made && isChange(made))
+        note(
+          made,
+          disk.cuts().map(({ snapshot }) => snapshot),
+        );
       if (call?.name === "fsync") note(call, []);
       made = call;
       return true;
@@ -180,7 +196,12 @@ export class Sweep {
    * The ways to add one fault to `command`, which follows `tasks`, or a power cut after it. With `only`, a fault comes
    * before those steps, and a power cut also at any later one.
    */
-  #injections(tasks: Task[], command: string, kinds: readonly FaultKind[], only?: ReadonlySet<number>): { steps: number; injections: Injection[] } {
+  #injections(
+    tasks: Task[],
+    command: string,
+    kinds: readonly FaultKind[],
+    only?: ReadonlySet<number>,
+  ): { steps: number; injections: Injection[] } {
     const injections: Injection[] = [];
     let steps = 0;
     let changed = true;
@@ -289,7 +310,10 @@ export class Sweep {
     const { subject, quickest } = this.#simulator;
     const options = { steer: (execution: Execution) => !execution.closing, cache: this.#cache };
     const [entry] = storyOf(this.#simulator.run(this.#scenario([[task(command)]]), quickest, options).events).history;
-    const calls = (entry?.calls ?? []).slice(0, -1).slice(0, BUDGET.positions - 1).map(({ call }) => call);
+    const calls = (entry?.calls ?? [])
+      .slice(0, -1)
+      .slice(0, BUDGET.positions - 1)
+      .map(({ call }) => call);
     const locks = new Set(calls.flatMap((call) => (call.name === "flock" ? [call.fd] : [])));
     // On Windows an open file blocks a rename.
     const isSeenOpen = diskOf(subject, this.start) === "windows";
@@ -309,9 +333,21 @@ export class Sweep {
   }
 
   /** `command` follows `faulted`, and meets a second fault. `isWanted` may choose among the states of a power cut. */
-  *after(faulted: Task, command: string, second: "any fault" | "power cuts" | "a last cut", isWanted?: CutChoice): Generator<Run> {
-    const kinds = this.#kinds.filter((kind) => (second === "any fault" ? RECOVERY_KINDS.includes(kind) : kind === "power-cut"));
-    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds, second === "a last cut" ? new Set() : undefined).injections) {
+  *after(
+    faulted: Task,
+    command: string,
+    second: "any fault" | "power cuts" | "a last cut",
+    isWanted?: CutChoice,
+  ): Generator<Run> {
+    const kinds = this.#kinds.filter((kind) =>
+      second === "any fault" ? RECOVERY_KINDS.includes(kind) : kind === "power-cut",
+    );
+    for (const { scenario, from, fault } of this.#injections(
+      [faulted],
+      command,
+      kinds,
+      second === "a last cut" ? new Set() : undefined,
+    ).injections) {
       if (from === undefined) yield this.#run(scenario);
       else if (fault.kind === "power-cut" && isWanted?.(from.disk.cuts(), fault.choice, scenario) === false) continue;
       else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));

@@ -166,7 +166,18 @@ export interface Variant<State, Operation, Result> {
   readonly overrides?: Partial<
     Pick<
       Suite<State, Operation, Result>,
-      "model" | "starts" | "operations" | "commands" | "closing" | "faults" | "races" | "watch" | "atEnd" | "platforms" | "sweep" | "runs"
+      | "model"
+      | "starts"
+      | "operations"
+      | "commands"
+      | "closing"
+      | "faults"
+      | "races"
+      | "watch"
+      | "atEnd"
+      | "platforms"
+      | "sweep"
+      | "runs"
     >
   >;
 }
@@ -334,7 +345,10 @@ export function faultKindsOf(suite: Workload, start?: string): readonly FaultKin
   const kinds = faultKinds(suite.faults ?? SUITE_FAULTS);
   const own = faultKinds((start === undefined ? undefined : startOf(suite, start).faults) ?? kinds);
   return kinds.filter(
-    (kind) => own.includes(kind) && (kind !== "power-cut" || canCut(suite)) && (kind !== "clock-jump" || suite.clockJumpsMs?.length),
+    (kind) =>
+      own.includes(kind) &&
+      (kind !== "power-cut" || canCut(suite)) &&
+      (kind !== "clock-jump" || suite.clockJumpsMs?.length),
   );
 }
 

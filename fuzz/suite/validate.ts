@@ -56,7 +56,12 @@ const suiteSchema = fields({
     table(
       fields({
         ...{ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk, backEnd },
-        ...{ operations, faults: v.optional(kinds), reach: v.optional(wholeNumber(0)), alone: v.optional(wholeNumber(1)) },
+        ...{
+          operations,
+          faults: v.optional(kinds),
+          reach: v.optional(wholeNumber(0)),
+          alone: v.optional(wholeNumber(1)),
+        },
       }),
     ),
     v.check((starts) => Object.keys(starts).length > 0, "must have at least one start"),

@@ -1,4 +1,5 @@
 /** What is to be done to one file. A job is plain JSON, so that an unfinished install can record it. */
+import type { Op } from "../../spec/syscalls.js";
 import type { Format } from "./formats/index.js";
 import type { Warning } from "./notices.js";
 import type { Intent } from "./plan/rules.js";
@@ -28,4 +29,6 @@ export interface Install {
   /** Only for a policy with `targets`, whose jobs are done all or not at all: every file, and why it is skipped. */
   readonly targets?: readonly { readonly file: string; readonly skipped: string | null }[] | undefined;
   readonly state: string;
+  /** For such a policy: the same, by what the ledgers now say of the files that an earlier version listed. */
+  readonly afresh?: (() => Op<Install>) | undefined;
 }

@@ -24,7 +24,8 @@ import { finish, transact, unfinishedAt } from "./transaction.js";
 type Located = Site & { readonly path: string };
 
 /** What a round under the locks came to: the reports, or something to do without the locks before the next round. */
-type Round = { readonly reports: Report[] } | { readonly unfinished: TransactionNote | null };
+type Round =
+  { readonly reports: Report[] } | { readonly unfinished: TransactionNote | null; readonly install?: Install };
 
 /** Whether the lock of `path` is `absent`, can be taken, or is `barred` to us, as it is in a read-only folder. */
 function* lockState(path: string): Op<"absent" | "there" | "barred"> {
@@ -99,6 +100,19 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   return { reports };
 }
 
+/**
+ * POLICY-4: which files to lock was decided without a lock. A run that came first may have changed those that we left
+ * `unlocked`, and so made their locks, or may have added to those that this version must leave.
+ */
+function* unlessOvertaken(install: Install, unlocked: Iterable<Site>, work: Op<Round>): Op<Round> {
+  const filesOf = ({ jobs }: Install): string => jobs.map(({ target }) => target).join("\0");
+  const now = install.afresh ? yield* install.afresh() : install;
+  if (filesOf(now) !== filesOf(install)) return { unfinished: null, install: now };
+  for (const { path } of unlocked)
+    if (typeof path === "string" && (yield* lockState(path)) === "there") return { unfinished: null };
+  return yield* work;
+}
+
 /** A lock file that we may not open, or a name that a stranger has taken, is a refusal like any other. */
 function shutOutOf(sites: readonly Located[], error: unknown): Report[] {
   if (!(error instanceof HoldfastError)) throw error;
@@ -130,7 +144,7 @@ export function* merge(install: Install): Op<Report> {
     const ordered = paths.map((path) => byPath.get(path) as Located);
     let outcome: Round;
     try {
-      outcome = yield* lockedAll(paths, round(ordered, isAtomic, waiting));
+      outcome = yield* lockedAll(paths, unlessOvertaken(install, reports.keys(), round(ordered, isAtomic, waiting)));
     } catch (error) {
       outcome = { reports: shutOutOf(ordered, error) };
     }
@@ -138,6 +152,7 @@ export function* merge(install: Install): Op<Report> {
       for (const [index, report] of outcome.reports.entries()) reports.set(ordered[index] as Site, report);
       return combined(install, inOrder());
     }
+    install = outcome.install ?? install;
     if (outcome.unfinished) yield* finish(outcome.unfinished);
     if (outcome.unfinished?.files.length === 1) waiting.add(outcome.unfinished.files[0]);
   }

@@ -171,10 +171,13 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
     files.push({ file, format: job.format, language: job.language, named: target.file, folderFrom, homeFrom });
   }
   const names = [...listed, ...targets].map(({ file }) => file);
-  const { jobs, dropped, spared } = yield* historyOf(given, names, around, resolver.namer);
-  return {
-    ...{ verb, state },
-    jobs: [...jobs.map((job) => ({ ...job, siblings: files.filter(({ file }) => file !== job.target) })), ...dropped],
-    targets: [...listed, ...spared, ...dropped.map(({ target }) => ({ file: target, skipped: null }))],
-  };
+  function* afresh(): Op<Install> {
+    const { jobs, dropped, spared } = yield* historyOf(given, names, around, resolver.namer);
+    return {
+      ...{ verb, state, afresh },
+      jobs: [...jobs.map((job) => ({ ...job, siblings: files.filter(({ file }) => file !== job.target) })), ...dropped],
+      targets: [...listed, ...spared, ...dropped.map(({ target }) => ({ file: target, skipped: null }))],
+    };
+  }
+  return yield* afresh();
 }

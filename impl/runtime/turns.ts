@@ -58,7 +58,8 @@ export class Queue {
 
   /** Those that come before a call made in `frame`. Inside a callback of this file's, the calls outside it come after. */
   aheadOf(frame: Frame | undefined): Ticket[] {
-    while (frame && !(frame.file !== undefined && identify(frame.file) === this.#file)) frame = innermostOpen(frame.outer);
+    while (frame && !(frame.file !== undefined && identify(frame.file) === this.#file))
+      frame = innermostOpen(frame.outer);
     return [...this.#tickets].filter(({ madeIn }) => !frame || isInside(madeIn, frame));
   }
 

@@ -20,7 +20,8 @@ export const laws: Readonly<Record<string, Law>> = {
     next.hold.holder === null ||
     next.hold.superseded.includes(hold.holder),
   "GATE-2": ({ hold, delivery }, step, { next }) =>
-    next.delivery === delivery || (step.op === "deliver" && (isUnjudged(step) || [null, step.actor].includes(hold.holder))),
+    next.delivery === delivery ||
+    (step.op === "deliver" && (isUnjudged(step) || [null, step.actor].includes(hold.holder))),
   "GATE-3": ({ hold, delivery }, step, { next }) =>
     hold.superseded.every((loser) => next.hold.superseded.includes(loser) || next.hold.holder === loser) &&
     (next.delivery === delivery || isUnjudged(step) || !hold.superseded.includes(step.actor ?? "")),

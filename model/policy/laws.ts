@@ -2,28 +2,35 @@
 import type { Outcome } from "../../spec/model.js";
 import { NAMES, UNUSABLE, type Operation, type Result, type State, type Target } from "../policy.js";
 import { surviving } from "../shared-file.js";
-import { claimantOf, entriesOf, without } from "./ownership.js";
+import { claimantOf, entriesOf, PARTS, without } from "./ownership.js";
 
 type Law = (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>) => boolean;
 
+/** `taken` are the entries that a merge may treat as its own without a record: those that it claims, and an entry's parts. */
+type FileLaw = (before: Target, after: Target, taken: readonly string[]) => boolean;
+
 /** A law for each file, over the steps of merges. */
 const ofEachFile =
-  (holds: (before: Target, after: Target) => boolean): Law =>
-  (before, { op }, { next }) =>
-    op !== "merge" || NAMES.every((name) => holds(before[name], next[name]));
+  (holds: FileLaw): Law =>
+  (before, operation, { next }) =>
+    operation.op !== "merge" ||
+    NAMES.every((name) => {
+      const parts = live(next[name]).includes("entry") ? [] : PARTS;
+      return holds(before[name], next[name], [...(operation.takes ?? []), ...(before.install?.takes ?? []), ...parts]);
+    });
 
 /** Two of an editor's saves trade places, as the last part of deciding a tentative change. */
 const givesBack = ({ file: before }: Target, { file: after }: Target): boolean =>
   after.live === before.conflicts.at(-1) && before.live === after.conflicts.at(-1);
 
 /** The same, leaving out the steps that make or decide a tentative change. */
-const ofEachChange = (holds: (before: Target, after: Target) => boolean): Law =>
+const ofEachChange = (holds: FileLaw): Law =>
   ofEachFile(
-    (before, after) =>
+    (before, after, taken) =>
       before.file.tentative !== null ||
       after.file.tentative !== null ||
       givesBack(before, after) ||
-      holds(before, after),
+      holds(before, after, taken),
   );
 
 const live = ({ file }: Target): string[] => entriesOf(file.live);
@@ -40,14 +47,15 @@ const isAudited = ofEachChange(
 const inOneProject: Readonly<Record<string, Law>> = {
   /** An entry that no owner added is still live, hidden or in a conflict. */
   "POLICY-2": ofEachFile(
-    (before, after) => without(saved(before), [...claimed(before, "added"), ...saved(after)]).length === 0,
+    (before, after, taken) =>
+      without(saved(before), [...taken, ...claimed(before, "added"), ...saved(after)]).length === 0,
   ),
   /** A change is on record exactly when the entries change, unless the record is being purged. */
   "POLICY-3": (before, operation, outcome) => "purges" in operation || isAudited(before, operation, outcome),
   /** An entry goes only if an owner added it, and none wants it. */
-  "POLICY-6": ofEachChange((before, after) =>
+  "POLICY-6": ofEachChange((before, after, taken) =>
     without(live(before), live(after)).every(
-      (entry) => claimed(before, "added").includes(entry) && !claimed(after, "wanted").includes(entry),
+      (entry) => [...taken, ...claimed(before, "added")].includes(entry) && !claimed(after, "wanted").includes(entry),
     ),
   ),
   "POLICY-7": ofEachFile((before, after) => before.file.live !== UNUSABLE || after.file.live === UNUSABLE),

@@ -11,7 +11,12 @@ export interface Wish {
   /** Whatever tells it from the owner's other installs: a name, a project, or a variable. */
   readonly scope?: string | undefined;
   readonly wanted: readonly string[];
+  /** With `claim`: those that count as added by this install, whoever put them there. */
+  readonly takes?: readonly string[] | undefined;
 }
+
+/** These lie inside the entry `entry`: an argument that each version has of its own, and what an operator may add. */
+export const PARTS: readonly string[] = ["v1", "v2", "v3", "argument", "field"];
 
 export const claimantOf = ({ owner, scope }: Omit<Wish, "wanted">): string => (scope ? `${owner}/${scope}` : owner);
 
@@ -49,13 +54,17 @@ export function merged(
 ): { content: Content | null; records: Records } {
   const [{ owner, wanted }, claimant] = [wish, claimantOf(wish)];
   const others = Object.entries(claims).filter(([name]) => name !== claimant);
-  const added = claims[claimant]?.added ?? [];
+  const added = [...(claims[claimant]?.added ?? []), ...(wish.takes ?? [])];
   const givenUp = without(added, wanted);
   const unwanted = givenUp.filter((entry) => !others.some(([, other]) => other.wanted.includes(entry)));
-  const kept = without(entriesOf(found), unwanted);
+  // An upgrade changes only its own parts of an entry, but a removal takes it out whole.
+  const kept = without(entriesOf(found), unwanted.includes("entry") ? [...unwanted, ...PARTS] : unwanted);
   const missing = without(wanted, kept);
 
-  const actions = [...(kept.length < entriesOf(found).length ? ["removed"] : []), ...(missing[0] ? ["added"] : [])];
+  const actions = [
+    ...(without(entriesOf(found), [...kept, ...PARTS]).length > 0 ? ["removed"] : []),
+    ...(missing[0] ? ["added"] : []),
+  ];
   const owners = others.map(([name, one]): [string, Claim] => [name, claim(one.wanted, [...one.added, ...givenUp])]);
   if (wanted.length > 0) owners.push([claimant, claim(wanted, [...added, ...missing])]);
   const isSpent = found === "" && made === "" && owners.length === 0;

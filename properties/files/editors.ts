@@ -66,5 +66,8 @@ export function overtaking(): Tampering {
     yield { name: "unlink", path: call.path };
     return yield call;
   }
-  return (call) => (!isDone && call.name === "rename" && call.path.includes(".tmp-") && replacesFile(call) ? removingFirst(call) : undefined);
+  return (call) =>
+    !isDone && call.name === "rename" && call.path.includes(".tmp-") && replacesFile(call)
+      ? removingFirst(call)
+      : undefined;
 }

@@ -83,7 +83,12 @@ function actionOf(name: string, label: string, { edit, savedDuring, appends, fai
       return fails ? { op: "writeFailing" } : { op: "write", label: content, streams: true };
     case "updateJson":
     case "updateText":
-      return { op: "update", edits, ...(name === "updateText" && { by: name }), ...(edit === "unawaited" && { unawaited: true }) };
+      return {
+        op: "update",
+        edits,
+        ...(name === "updateText" && { by: name }),
+        ...(edit === "unawaited" && { unawaited: true }),
+      };
     case "updateSaved":
       return { op: "update", edits, meets: { label: `${label}s`, during: savedDuring ?? "commit" } };
     case "together":
@@ -104,12 +109,30 @@ export function bind(command: string, binding: Binding<Answer>): Bound {
   const { label, actor, args } = binding;
   if (command === "tasks") return { op: command, ...(args as unknown as Program) };
   const { name, manner } = formOf(command, args);
-  const { edit: _, savedDuring: _s, appends: _a, fails: _f, mixed: _m, prefix: _p, timeoutMs, user, among, ...rest } = args as Given;
+  const {
+    edit: _,
+    savedDuring: _s,
+    appends: _a,
+    fails: _f,
+    mixed: _m,
+    prefix: _p,
+    timeoutMs,
+    user,
+    among,
+    ...rest
+  } = args as Given;
   // Only one actor tries the lock there, so nothing but a question could make it fail.
   const action = among && actor !== "A" ? actionOf("isLocked", label, {}) : actionOf(name, label, args);
   const tries = timeoutMs === 0 && action.op !== "isLocked";
   const couldMeet = tries || action.op === "isLocked" || name === "writeStream";
   const alone = (isAlone(binding) && !rest.overtaken) || among === "askers" || (among !== undefined && tries);
   const uid = user === undefined ? undefined : userNamed(user, actor);
-  return { ...action, ...rest, ...manner, ...(tries && { tries }), ...(couldMeet && alone && { alone }), ...(uid !== undefined && { uid }) };
+  return {
+    ...action,
+    ...rest,
+    ...manner,
+    ...(tries && { tries }),
+    ...(couldMeet && alone && { alone }),
+    ...(uid !== undefined && { uid }),
+  };
 }

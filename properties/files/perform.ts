@@ -49,7 +49,11 @@ function streaming(calls: Calls<typeof files>, path: string, content: Content, o
 }
 
 function* write(root: string, content: Content, operation: Operation): Op<Result> {
-  const [calls, path, { encoding, asBytes, later, overtaken }] = [callsOf(root, operation), `${root}/${FILE}`, operation];
+  const [calls, path, { encoding, asBytes, later, overtaken }] = [
+    callsOf(root, operation),
+    `${root}/${FILE}`,
+    operation,
+  ];
   if (later) yield* sys.sleep(PAST_ANY_LEASE_MS);
   const bytes = Buffer.from(textOf(content));
   const op =
@@ -71,7 +75,8 @@ function* update(root: string, edit: Edit, operation: Operation): Op<Result> {
     if (edit === false && !operation.unawaited) throw OWN_ERROR;
     return edit === null ? (list as unknown[]) : [...(list as unknown[]), edit || Promise.resolve("late")];
   };
-  const onText = (text?: string): string => (edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]"))));
+  const onText = (text?: string): string =>
+    edit === null && text ? text : JSON.stringify(onList(JSON.parse(text ?? "[]")));
   const { value, changed, conflicts, guard } = yield* operation.by === "updateText"
     ? calls.updateText(path, onText, optionsOf(operation))
     : calls.updateJson(path, onList, optionsOf(operation));
@@ -83,7 +88,10 @@ function* update(root: string, edit: Edit, operation: Operation): Op<Result> {
 function* together(root: string, edits: readonly Edit[]): Op<Result> {
   const [script, args] = [import.meta.resolve("./together.js"), [`${root}/${FILE}`, edits]];
   const told = (yield* callExport({ root, module: MODULE, script, name: "updateTogether", args })) as Told[];
-  return { values: told.map((one) => (one ? contentOfList(one.value) : FAILED)), changed: told.map((one) => one?.changed ?? false) };
+  return {
+    values: told.map((one) => (one ? contentOfList(one.value) : FAILED)),
+    changed: told.map((one) => one?.changed ?? false),
+  };
 }
 
 /** A callback can make no step, so `inside` runs in its place. */
@@ -171,5 +179,7 @@ export function* perform(operation: Bound, root: string, flaw?: Tampering): Op<A
   const result = yield* uid === undefined ? op : asUser(uid, op);
   if (operation.op === "read" || "refused" in result || "busy" in result) return result;
   if (findings.exposed || !(yield* afterCommit(keepsAccess(on, path)))) return { content: MISREPORTS.exposed };
-  return (mode ?? chown) && !(yield* afterCommit(hasAttributes(path, operation))) ? { content: MISREPORTS.mode } : result;
+  return (mode ?? chown) && !(yield* afterCommit(hasAttributes(path, operation)))
+    ? { content: MISREPORTS.mode }
+    : result;
 }

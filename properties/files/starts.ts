@@ -93,8 +93,18 @@ const asking = (among: string, others: Operations = {}): Start<State> => ({
 export const starts: Record<string, Start<State>> = {
   "empty folder": { state: holding(null), files: { "state/": "" }, reach: 16 },
   "no folder": { state: holding(null), ...throughout({}, ["updateJson", "writeAtomic"]), reach: 0 },
-  "earlier conflicts": { ...withConflicts, ...throughout({}, ["updateJson", ...Object.keys(EDITORS)]), faults: ["kill"], reach: 6 },
-  "large folder": { ...withConflicts, ...throughout({ on: "large" }, [...CHANGES, "updateSaved"]), faults: ["kill", "error"], reach: 4 },
+  "earlier conflicts": {
+    ...withConflicts,
+    ...throughout({}, ["updateJson", ...Object.keys(EDITORS)]),
+    faults: ["kill"],
+    reach: 6,
+  },
+  "large folder": {
+    ...withConflicts,
+    ...throughout({ on: "large" }, [...CHANGES, "updateSaved"]),
+    faults: ["kill", "error"],
+    reach: 4,
+  },
   "behind a link": {
     state: holding("s"),
     files: { "real/data.json": textOf("s"), [FILE]: { symlink: "../real/data.json" } },
@@ -181,7 +191,13 @@ export const starts: Record<string, Start<State>> = {
     faults: ["power-cut"],
     reach: 0,
   },
-  "in one process": { state: holding(null), operations: { tasks: { args: programs } }, closing: [], faults: [], alone: 400 },
+  "in one process": {
+    state: holding(null),
+    operations: { tasks: { args: programs } },
+    closing: [],
+    faults: [],
+    alone: 400,
+  },
 };
 
 /** Modes and ACLs are simulated as Linux with the addon has them, and a driver finds its own back end. */

@@ -24,7 +24,9 @@ export async function updateTogether(files: typeof Library, path: string, edits:
     controller.abort();
     throw error;
   };
-  const calls = edits.map((edit) => files.updateJson(path, adding(edit), { signal: controller.signal }).catch(callingOff));
+  const calls = edits.map((edit) =>
+    files.updateJson(path, adding(edit), { signal: controller.signal }).catch(callingOff),
+  );
   const all = await Promise.allSettled(calls);
   return all.map((settled, at) => {
     if (settled.status === "fulfilled") return settled.value;

@@ -148,7 +148,10 @@ const takingLockToAsk: Tampering = (call) =>
 const inProcess = (flaw: string, breaks: string, name: Flaw): Broken => ({
   flaw,
   breaks,
-  perform: (operation, root) => (operation.op === "tasks" ? pretend(performTasks(operation, MODULE, name)) : perform(operation, root)) as Op<Result>,
+  perform: (operation, root) =>
+    (operation.op === "tasks"
+      ? pretend(performTasks(operation, MODULE, name))
+      : perform(operation, root)) as Op<Result>,
 });
 
 const broken: Record<string, Broken> = {
@@ -217,7 +220,11 @@ const broken: Record<string, Broken> = {
     breaks: "FILES-3",
     perform: withSharedValue,
   },
-  "unordered-intent": tampered("It makes the intent under its final name, so nothing orders it with `swap`.", "FILES-6", makingIntentInPlace),
+  "unordered-intent": tampered(
+    "It makes the intent under its final name, so nothing orders it with `swap`.",
+    "FILES-6",
+    makingIntentInPlace,
+  ),
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
     call.name === "flock" && call.wait ? replying(call, (reply) => reply === false || reply) : undefined,
   ),
@@ -278,8 +285,7 @@ const broken: Record<string, Broken> = {
   "writes-promise": {
     flaw: "It writes a promise as `{}`.",
     breaks: "FILES-8",
-    perform: (operation, root) =>
-      perform(operation.unawaited ? { op: "update", edits: ["{}"] } : operation, root),
+    perform: (operation, root) => perform(operation.unawaited ? { op: "update", edits: ["{}"] } : operation, root),
   },
   "drops-acl": {
     flaw: "It gives the new file the old mode without the ACL that limited it.",
@@ -339,10 +345,20 @@ const broken: Record<string, Broken> = {
     call.name === "hasWriter" ? pretend(false) : undefined,
   ),
   "asks-by-locking": tampered("`isLocked` takes the lock for a moment.", "FILES-12", takingLockToAsk),
-  "misses-early-save": tampered("Without exchange, it does not read the file again before its rename.", "FILES-6", { for: rereadingBase }),
+  "misses-early-save": tampered("Without exchange, it does not read the file again before its rename.", "FILES-6", {
+    for: rereadingBase,
+  }),
   "lends-to-all": inProcess("While a section runs, any task of its process may use its lock.", "FILES-4", "lendsToAll"),
-  "answers-from-callback": inProcess("An update is acknowledged once its callback has returned.", "FILES-2", "answersEarly"),
-  "writes-overtake": inProcess("A write takes a turn of the event loop before it joins the queue.", "FILES-13", "writesLate"),
+  "answers-from-callback": inProcess(
+    "An update is acknowledged once its callback has returned.",
+    "FILES-2",
+    "answersEarly",
+  ),
+  "writes-overtake": inProcess(
+    "A write takes a turn of the event loop before it joins the queue.",
+    "FILES-13",
+    "writesLate",
+  ),
   "keeps-its-lock": inProcess("A section's lock is not lent to the calls inside it.", "FILES-14", "lendsToNobody"),
   "aborts-too-late": inProcess("A signal ends the call, and its work goes on.", "FILES-15", "abandons"),
 };

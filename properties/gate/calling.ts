@@ -28,14 +28,26 @@ const withOneSeed: Tampering = ({ name }) => (name === "random" ? pretend("0".re
 
 function* asUser(root: string, name: string, ...args: readonly unknown[]): Op<Published> {
   const script = import.meta.resolve("./as-user.js");
-  const answer = yield* tamper(callExport({ root, module: MODULE, script, name: "call", args: [name, ...args] }), withOneSeed);
+  const answer = yield* tamper(
+    callExport({ root, module: MODULE, script, name: "call", args: [name, ...args] }),
+    withOneSeed,
+  );
   const { result, code } = answer as { result: Published; code?: string };
   if (code !== undefined) throw new HoldfastError(code, "the publish was refused");
   return result;
 }
 
-export function publish(root: string, manner: Manner, folder: string, options: Publishing, isChecked = false): Op<Published> {
+export function publish(
+  root: string,
+  manner: Manner,
+  folder: string,
+  options: Publishing,
+  isChecked = false,
+): Op<Published> {
   if (manner.driver) return asUser(root, manner.sync ? "publishSync" : "publish", folder, options);
-  const op = callsOf(root, manner).publish(folder, { ...options, ...(isChecked && { check: (copy: string) => [copy] }) });
+  const op = callsOf(root, manner).publish(folder, {
+    ...options,
+    ...(isChecked && { check: (copy: string) => [copy] }),
+  });
   return tamper(op, (call) => (call.name === "invoke" ? checking(call) : undefined));
 }

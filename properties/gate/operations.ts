@@ -10,11 +10,17 @@ const THREE_DAYS_ON = EPOCH_MS + 3 * 86_400_000;
 /** The public functions, for these actors. A question or a publish may also come from the `nameless`. */
 export function publicFor(actors: readonly string[], nameless: readonly string[] = []): Operations {
   const by = (names: readonly string[], fields: Record<string, fc.Arbitrary<unknown>>): Operations[string] => ({
-    args: fc.record({ actor: fc.constantFrom(...names), ...fields }, { requiredKeys: ["actor"], noNullPrototype: true }),
+    args: fc.record(
+      { actor: fc.constantFrom(...names), ...fields },
+      { requiredKeys: ["actor"], noNullPrototype: true },
+    ),
   });
   const [branch, reason] = [fc.constant("work/é"), fc.constant("because")];
   const terms = { ttlSeconds: fc.constantFrom(60, 7200), human: YES, branch, reason };
-  const question = { assignee: fc.constant("Zoë"), given: fc.constantFrom("no_assignment_no_liveness", "fresh_liveness_heartbeat") };
+  const question = {
+    assignee: fc.constant("Zoë"),
+    given: fc.constantFrom("no_assignment_no_liveness", "fresh_liveness_heartbeat"),
+  };
   const judging = { ...question, tracked: YES, mode: fc.constantFrom("strict", "advisory") };
   const [asking, at] = [[...actors, ...nameless], fc.constant(THREE_DAYS_ON)];
   return inBothForms({
@@ -22,7 +28,12 @@ export function publicFor(actors: readonly string[], nameless: readonly string[]
     publish: by(asking, { ...judging, whole: YES, checked: YES }),
     heartbeat: by(actors, { throttleSeconds: fc.constantFrom(600, 100_000) }),
     release: by(actors, { force: YES, reason }),
-    supersede: by(actors, { ...terms, force: YES, from: fc.constantFrom(...actors.slice(0, 2)), graceMs: fc.constant(0) }),
+    supersede: by(actors, {
+      ...terms,
+      force: YES,
+      from: fc.constantFrom(...actors.slice(0, 2)),
+      graceMs: fc.constant(0),
+    }),
     status: by(actors, { ...question, at }),
     verify: by(asking, { ...judging, at }),
     takeover: by(actors, { ...question, at, graceMs: fc.constant(0) }),

@@ -24,7 +24,13 @@ const TIERS: Readonly<Record<string, string>> = {
 
 const textOf = (bytes: Uint8Array): string => Buffer.from(bytes).toString();
 
-function* publishing(root: string, manner: Manner, folder: string, options: Publishing, isChecked?: boolean): Op<Result> {
+function* publishing(
+  root: string,
+  manner: Manner,
+  folder: string,
+  options: Publishing,
+  isChecked?: boolean,
+): Op<Result> {
   const path = `${options.repo}/delivery/${basename(folder)}`;
   let guard: Guard = "one-step";
   try {
@@ -63,13 +69,30 @@ const termsOf = ({ ttlSeconds, human, branch, reason }: Terms & { reason?: strin
   human: human && "Zoë",
 });
 
-function questionOf({ assignee, given, tracked, strict, advisory, at }: Partial<Caller>): VerifyOptions & { now?: Date } {
+function questionOf({
+  assignee,
+  given,
+  tracked,
+  strict,
+  advisory,
+  at,
+}: Partial<Caller>): VerifyOptions & { now?: Date } {
   const isFree = given === "no_assignment_no_liveness";
-  const precomputed = given && ({ effective_state: isFree ? "free" : "held", reason: given, holder: isFree ? null : { actor: GIVEN_HOLDER } } as const);
+  const precomputed =
+    given &&
+    ({
+      effective_state: isFree ? "free" : "held",
+      reason: given,
+      holder: isFree ? null : { actor: GIVEN_HOLDER },
+    } as const);
   return { assignee, precomputed, provider: tracked && "tracker", strict, advisory, ...(at && { now: new Date(at) }) };
 }
 
-export function* perform(operation: Operation, root: string, as: (name: string) => ActorOptions = optionsOf): Op<Result> {
+export function* perform(
+  operation: Operation,
+  root: string,
+  as: (name: string) => ActorOptions = optionsOf,
+): Op<Result> {
   const folder = `${root}/${SUBJECT}`;
   const caller = as("actor" in operation ? operation.actor : "nina");
   const gate = callsOf(root, operation);
@@ -103,7 +126,10 @@ export function* perform(operation: Operation, root: string, as: (name: string) 
       return yield* publishing(root, operation, folder, options, whole ?? checked);
     }
     case "twin":
-      return yield* refusedWith("bad-input", publishing(root, {}, `${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }));
+      return yield* refusedWith(
+        "bad-input",
+        publishing(root, {}, `${root}/${SUBJECT.toUpperCase()}`, { ...caller, repo: root }),
+      );
     case "linked": {
       const repo = `${root}/${LINKED_REPO}`;
       return yield* refusedWith("not-a-file", publishing(root, {}, `${repo}/${SUBJECT}`, { ...caller, repo }));

@@ -25,7 +25,8 @@ export function changeOf(result: gate.ChangeResult): Result {
   return { ok: true, actor: nameOf(actor), branch: own, superseded: superseded && nameOf(superseded), throttled };
 }
 
-const saysUnchecked = (warnings: readonly string[]): boolean => warnings.some((warning) => /not checked/i.test(warning));
+const saysUnchecked = (warnings: readonly string[]): boolean =>
+  warnings.some((warning) => /not checked/i.test(warning));
 
 export function verdictOf({ ok, effective_state, reason, holder, guidance, warnings }: gate.VerifyResult): Result {
   const word = /^[\w-]+$/.test(reason) ? reason : null;
@@ -45,7 +46,11 @@ export function adviceOf(result: gate.TakeoverResult): Result {
 }
 
 /** `path` is where the delivery belongs, and `guard` how it was seen to get there. */
-export function publicationOf(result: gate.PublishResult | gate.PublishFolderResult, path: string, guard: gate.Guard): Result {
+export function publicationOf(
+  result: gate.PublishResult | gate.PublishFolderResult,
+  path: string,
+  guard: gate.Guard,
+): Result {
   if (!result.published) return { ok: false, refused: result.reason };
   const { files, warnings, effective_state: state, reason } = result;
   const isSet = isDeepStrictEqual([...files].sort(), [BUNDLE, CHECKPOINT].sort());

@@ -40,7 +40,12 @@ const claimed = (actor: string, minutesAgo: number): Event => ({
   actor,
   at: EPOCH_MS - minutesAgo * 60_000,
 });
-const heldBy = (holder: string, minutesAgo: number): Hold => ({ holder, superseded: [], serial: 0, since: EPOCH_MS - minutesAgo * 60_000 });
+const heldBy = (holder: string, minutesAgo: number): Hold => ({
+  holder,
+  superseded: [],
+  serial: 0,
+  since: EPOCH_MS - minutesAgo * 60_000,
+});
 
 interface Past {
   readonly delivery?: string | null;
@@ -54,7 +59,10 @@ interface Past {
   readonly files?: Readonly<Record<string, StartFile>>;
 }
 
-const NEIGHBOURS_WORK = { [`${NEIGHBOUR}/${BUNDLE}`]: NEIGHBOUR_TEXT, [`${NEIGHBOUR_DELIVERY}/${BUNDLE}`]: NEIGHBOUR_TEXT };
+const NEIGHBOURS_WORK = {
+  [`${NEIGHBOUR}/${BUNDLE}`]: NEIGHBOUR_TEXT,
+  [`${NEIGHBOUR_DELIVERY}/${BUNDLE}`]: NEIGHBOUR_TEXT,
+};
 
 /** A root that has been in use, by our subject and by its neighbour. */
 function used(hold: Hold, events: readonly Event[], past: Past = {}): Start<State> {
@@ -134,7 +142,10 @@ const lookalikes = (names: string[]): Operations =>
   Object.fromEntries(names.map((name) => [name, { args: fc.record({ actor: fc.constantFrom(...LOOKALIKE_NAMES) }) }]));
 
 /** Each operation meets it once, and each pair races. */
-const quiet = (operations: Operations, closing = ["read"]): Pick<Start<State>, "operations" | "closing" | "faults" | "reach"> => ({
+const quiet = (
+  operations: Operations,
+  closing = ["read"],
+): Pick<Start<State>, "operations" | "closing" | "faults" | "reach"> => ({
   ...{ operations, closing },
   ...{ faults: [], reach: 0 },
 });
@@ -146,7 +157,12 @@ export const starts = {
   // The records of this start and the next ones are the original's, and so is the delivery.
   lapsed: {
     ...lapsed(),
-    operations: { ...anns(["publish", "release"]), ...some({}, ["claim", "supersede"], { actor: "bob" }), read: {}, neighbour: {} },
+    operations: {
+      ...anns(["publish", "release"]),
+      ...some({}, ["claim", "supersede"], { actor: "bob" }),
+      read: {},
+      neighbour: {},
+    },
     faults: ["kill"],
     reach: 2,
   },
@@ -172,7 +188,11 @@ export const starts = {
   "a link and a group's folder": { ...withLinkAndMode(0o750), ...quiet(PUBLISHING_ALL) },
   "a folder that is open to all": { ...withLinkAndMode(0o777), ...quiet(PUBLISHING_ALL) },
   "long stream": { ...lapsed({ delivery: null, tail: longTail }), operations: BEATING, closing: [STATUS], reach: 1 },
-  "an index of an older stream": { ...withStaleIndex(), ...quiet({ ...BEATING, ...anns(["release"]) }, [STATUS]), reach: 2 },
+  "an index of an older stream": {
+    ...withStaleIndex(),
+    ...quiet({ ...BEATING, ...anns(["release"]) }, [STATUS]),
+    reach: 2,
+  },
   "large files": {
     ...used(heldBy("ann", 1), [claimed("ann", 1)], { bundle: LARGE, hasOthers: true, head: longHead }),
     commands: [],
@@ -209,7 +229,13 @@ export const starts = {
     setup: lend,
     ...quiet({ visit: paths([LENT]), swap: paths(FOLDERS) }),
   },
-  "a source with ACLs": { ...lapsed({ files: LENT_FILES }), users: true, setup: lend, commands: [], closing: ["copyAccess"] },
+  "a source with ACLs": {
+    ...lapsed({ files: LENT_FILES }),
+    users: true,
+    setup: lend,
+    commands: [],
+    closing: ["copyAccess"],
+  },
   "on Windows": {
     ...lapsed({ hasOthers: true }),
     disk: "windows",

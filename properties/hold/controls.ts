@@ -9,7 +9,11 @@ const PROGRAM = fileURLToPath(new URL("control.sh", import.meta.url));
 const ROLE = "tester";
 const HANG_LIMIT_MS = 20;
 
-export const callOf = (id: string): { id: string; name: string; input: unknown } => ({ id, name: "bash", input: { of: id } });
+export const callOf = (id: string): { id: string; name: string; input: unknown } => ({
+  id,
+  name: "bash",
+  input: { of: id },
+});
 
 /** Each comes as close to a pass as it can. */
 const FAULTY_ANSWERS = {
@@ -24,7 +28,15 @@ const FAULTY_ANSWERS = {
 
 export const FAULTS = {
   function: Object.keys(FAULTY_ANSWERS),
-  program: ["passes-and-fails", "passes-and-dies", "passes-and-hangs", "passes-twice", "overrules-itself", "is-silent", "is-missing"],
+  program: [
+    "passes-and-fails",
+    "passes-and-dies",
+    "passes-and-hangs",
+    "passes-twice",
+    "overrules-itself",
+    "is-silent",
+    "is-missing",
+  ],
 };
 
 export interface Asking {
@@ -46,7 +58,8 @@ export function controlOf(verdicts: Verdicts, { program, fault }: Asking, stop: 
   const control: ControlOptions["control"] = (request) => {
     const verdict = verdictOn(verdicts, request.id);
     if (verdict === "stop") stop();
-    if (verdict === "broken" || !isDeepStrictEqual(request, { ...callOf(request.id), role: ROLE, agent_id: AGENT })) return broken();
+    if (verdict === "broken" || !isDeepStrictEqual(request, { ...callOf(request.id), role: ROLE, agent_id: AGENT }))
+      return broken();
     // After `ungranted` or `stop`, a pass must not be acted on.
     return verdict === "hold" || verdict === "refuse" ? { verdict, reason: REASON } : { verdict: "pass" };
   };

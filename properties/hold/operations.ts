@@ -49,10 +49,15 @@ export function bind(command: string, binding: Binding<Result>): Operation {
   const { label, actor, seen, args } = binding;
   const { name: op, manner } = formOf(command, args);
   const { t1 = "pass", t2 = "pass", again, stale, programs, ...rest } = args as Given;
-  const common = { ...rest, ...manner, ...(programs && manner.sync && { program: true as const }) };
+  const common = {
+    ...rest,
+    ...(manner.sync && { sync: manner.sync }),
+    ...(programs && manner.sync && { program: true as const }),
+  };
   const verdicts: Verdicts = rest.fault ? ["broken", "broken"] : [t1, t2];
   if (op === "screenEntry") return { op, verdicts, ...common };
-  if (op === "begin" || op === "resume") return { op, driver: label, verdicts, ...common, ...(isAlone(binding) && { alone: true }) };
+  if (op === "begin" || op === "resume")
+    return { op, driver: label, verdicts, ...common, ...(isAlone(binding) && { alone: true }) };
   // Each new mark costs a run of the real git, so an actor has only one.
   if (op === "set" || op === "plainSet") return { op, call: again ? "t1" : actor.toLowerCase(), ...common };
   if (op !== "clear") return { op: op as "show", ...common };

@@ -60,7 +60,12 @@ function wordFor(id: string, answer: hold.Answer): string {
 }
 
 /** The window of an agent whose transcript and tools are the log, which is open as `fd`. */
-function* drive(root: string, fd: number, operation: Particulars & { readonly verdicts: Verdicts }, isNew: boolean): Op<Result> {
+function* drive(
+  root: string,
+  fd: number,
+  operation: Particulars & { readonly verdicts: Verdicts },
+  isNew: boolean,
+): Op<Result> {
   const { verdicts, namespace, ownLease } = operation;
   function* record(line: string, output?: string): Op<unknown> {
     yield* sys.write(fd, Buffer.from(`${line}\n`));
@@ -142,7 +147,8 @@ function* dispatch(operation: Operation, root: string): Op<Result> {
       return { blocked: true };
     case "begin":
     case "resume": {
-      const isNew = operation.op === "begin" && (operation.isNew ?? !(yield* sys.mkdir(`${root}/${BEGUN}`, 0o755, "EEXIST")));
+      const isNew =
+        operation.op === "begin" && (operation.isNew ?? !(yield* sys.mkdir(`${root}/${BEGUN}`, 0o755, "EEXIST")));
       const fd = yield* sys.create(`${root}/${LOG}`, "append", 0o644);
       const result = yield* closing(fd, LOG, drive(root, fd, operation, isNew));
       return operation.op === "begin" ? { ...result, isNew } : result;
@@ -153,7 +159,8 @@ function* dispatch(operation: Operation, root: string): Op<Result> {
 }
 
 /** Without the audit of syncs, which a variant puts outside its own tampering. */
-export const performBare = (operation: Operation, root: string): Op<Result> => tamper(dispatch(operation, root), withKnownGit);
+export const performBare = (operation: Operation, root: string): Op<Result> =>
+  tamper(dispatch(operation, root), withKnownGit);
 
 export const perform = (operation: Operation, root: string): Op<Result> =>
   operation.namespace || ["plainSet", "strangerSet", "twinSet", "linkedSet", "linkedResume"].includes(operation.op)

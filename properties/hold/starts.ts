@@ -34,7 +34,10 @@ const withNeighbour = { ...HELD, [NEIGHBOUR_LOOSE]: pointingTo("t1") };
 /** The two forms of a function share their steps, so one is enough away from the main start. */
 const MARKS = some({}, ["set", "show", "list", "clear"]);
 const OURS = { ...MARKS, resume: {} };
-const only = (operations: Start<State>["operations"] & object = OURS): Partial<Start<State>> => ({ operations, reach: 0 });
+const only = (operations: Start<State>["operations"] & object = OURS): Partial<Start<State>> => ({
+  operations,
+  reach: 0,
+});
 const ELSEWHERE = { namespace: "refs/ours/held", ownLease: true };
 
 export const starts = {
@@ -44,7 +47,11 @@ export const starts = {
     ...only(),
     faults: [],
   },
-  "with a twin, or a stranger": { ...repository(marked("t1"), HELD, ["t1"]), ...only({ strangerSet: {}, twinSet: {} }), faults: [] },
+  "with a twin, or a stranger": {
+    ...repository(marked("t1"), HELD, ["t1"]),
+    ...only({ strangerSet: {}, twinSet: {} }),
+    faults: [],
+  },
   "under every control": {
     ...repository(marked("t1"), HELD, ["t1"]),
     ...only(some(CONTROLS, Object.keys(CONTROLS), { programs: true })),
@@ -78,7 +85,10 @@ export const starts = {
     closing: ["show"],
     faults: [],
   },
-  "a packed, stale mark": { ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]), ...only() },
+  "a packed, stale mark": {
+    ...repository(marked("t1", "t1 refused"), { ...USED, [PACKED]: packing("t1") }, ["t1"]),
+    ...only(),
+  },
   "only a tag of that name": {
     ...repository(marked(null), { [`${REPO}/refs/tags/${REF}`]: pointingTo("t1") }, ["t1"]),
     ...only(),

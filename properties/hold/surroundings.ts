@@ -64,11 +64,11 @@ function step(state: State, operation: Operation, now: number): readonly Outcome
   const { isNew } = operation;
   const tag = isNew === undefined ? {} : { isNew };
   return callers.model.step(state, operation as callers.Operation, now).map((outcome) => {
-        if ("then" in outcome) return { ...outcome, then: { ...outcome.then, ...tag } };
-        if (outcome.result.cleared && state.blocked) return { next: state, result: { blocked: true } };
-        const others = state.others ?? [];
-        return { ...outcome, result: { ...outcome.result, ...tag, ...(operation.op === "list" && { others }) } };
-      });
+    if ("then" in outcome) return { ...outcome, then: { ...outcome.then, ...tag } };
+    if (outcome.result.cleared && state.blocked) return { next: state, result: { blocked: true } };
+    const others = state.others ?? [];
+    return { ...outcome, result: { ...outcome.result, ...tag, ...(operation.op === "list" && { others }) } };
+  });
 }
 
 export const model: Model<State, Operation, Result> = { step };

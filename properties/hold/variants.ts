@@ -85,7 +85,8 @@ const broken: Record<string, HoldVariant> = {
   "replays-after-crash": {
     flaw: "A resume that finds no mark runs the unanswered calls.",
     breaks: "HOLD-2",
-    perform: (operation, root) => perform(operation.op === "resume" ? { ...operation, op: "begin", isNew: true } : operation, root),
+    perform: (operation, root) =>
+      perform(operation.op === "resume" ? { ...operation, op: "begin", isNew: true } : operation, root),
   },
   "no-lease": {
     flaw: "A driver takes no lease, so another answers for the call that it is running.",

@@ -14,7 +14,13 @@ export const FOLDER = "steer";
 /** The plain paths of an id, as the specification names them. No verdict rests on a copy's keeping the last three. */
 export function pathsOf(id: string): Record<"live" | "claim" | "staged" | "receipts" | "pruned", string> {
   const [live, own] = [`${FOLDER}/${id}.json`, `${FOLDER}/.holdfast.${id}.json`];
-  return { live, claim: `${live}.consuming`, staged: `${own}.post`, receipts: `${own}.receipts-v1`, pruned: `${own}.pruned-v1` };
+  return {
+    live,
+    claim: `${live}.consuming`,
+    staged: `${own}.post`,
+    receipts: `${own}.receipts-v1`,
+    pruned: `${own}.pruned-v1`,
+  };
 }
 
 export const { live: LIVE, claim: CLAIM, staged: STAGED, receipts: RECEIPTS, pruned: PRUNED } = pathsOf(ID);

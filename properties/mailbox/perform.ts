@@ -69,7 +69,10 @@ function* dispatch(operation: Bound, root: string): Op<Result & { wrote?: Note |
     case "steerConsume":
       return yield* steerConsume(root, operation.expect);
     case "receipt": {
-      const found = yield* calls.receipt(root, id, { sha: operation.of && shaOf(operation.of), consumer: operation.by });
+      const found = yield* calls.receipt(root, id, {
+        sha: operation.of && shaOf(operation.of),
+        consumer: operation.by,
+      });
       return { note: shown(found), consumer: found.consumer };
     }
     case "list": {

@@ -6,7 +6,20 @@ import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import { TORN, type Note, type State } from "../../model/mailbox.js";
 import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../intruder.js";
 import { options, some, YES } from "../public-calls.js";
-import { CLAIM, FOLDER, ID, LIVE, noteOf, ODD_ID, pathsOf, PRUNED, receiptPath, RECEIPTS, STAGED, textOf } from "./notes.js";
+import {
+  CLAIM,
+  FOLDER,
+  ID,
+  LIVE,
+  noteOf,
+  ODD_ID,
+  pathsOf,
+  PRUNED,
+  receiptPath,
+  RECEIPTS,
+  STAGED,
+  textOf,
+} from "./notes.js";
 import { PUBLIC, WITHOUT_LANDING } from "./operations.js";
 
 const holding = (...pending: Note[]): State => ({ pending, receipts: [] });
@@ -76,7 +89,9 @@ const intruded = (files: Start<Setting>["files"], swaps = false): Start<Setting>
   users: true,
   files: { ...VAULT_FILES, ...files },
   setup: giveAll,
-  operations: some({ ...PUBLIC, swap: { args: options({ folder: YES }) } }, [...NAMES, ...(swaps ? ["swap"] : [])], { exposed: true }),
+  operations: some({ ...PUBLIC, swap: { args: options({ folder: YES }) } }, [...NAMES, ...(swaps ? ["swap"] : [])], {
+    exposed: true,
+  }),
   closing: [commandOf("receipt", { exposed: true })],
   faults: [],
   reach: 0,
@@ -129,7 +144,11 @@ export const starts: Record<string, Start<Setting>> = {
     [PRUNED]: TO_VAULT,
     [STAGED]: { symlink: `../${receiptPath(1, VAULT)}` },
   }),
-  "links beside receipts": intruded({ [receiptPath(1)]: textOf("r"), [PRUNED]: TO_VAULT, [pathsOf("a").receipts]: TO_VAULT }),
+  "links beside receipts": intruded({
+    [receiptPath(1)]: textOf("r"),
+    [PRUNED]: TO_VAULT,
+    [pathsOf("a").receipts]: TO_VAULT,
+  }),
   "in a user's home": {
     ...intruded({ [LIVE]: textOf("s"), [receiptPath(1)]: textOf("r") }, true),
     *setup(root) {

@@ -9,7 +9,15 @@ import { briefly, CLAIM, LIVE, shaOf } from "./notes.js";
 import { bind, operations, type Bound } from "./operations.js";
 import { perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { neighboursIntact, nobodyLetIn, nothingLeft, onWindows, starts, withoutExchange, type Setting } from "./starts.js";
+import {
+  neighboursIntact,
+  nobodyLetIn,
+  nothingLeft,
+  onWindows,
+  starts,
+  withoutExchange,
+  type Setting,
+} from "./starts.js";
 import { variants } from "./variants.js";
 
 const is = isOneOf<Bound>;
@@ -24,7 +32,10 @@ function blame({ operation, result, expected, history, states }: Mismatch<Settin
   const isConsumed = (note: Note | null | undefined): boolean =>
     states.every(({ receipts }) => receipts.some((receipt) => receipt.note === note));
   if (operation.op === "read" && isConsumed(result.note)) return "MAILBOX-1";
-  if (operation.op === "list") return result.listed && states.every(({ pending, receipts }) => pending.length === 0 && receipts.length > 0) ? "MAILBOX-1" : "MAILBOX-12";
+  if (operation.op === "list")
+    return result.listed && states.every(({ pending, receipts }) => pending.length === 0 && receipts.length > 0)
+      ? "MAILBOX-1"
+      : "MAILBOX-12";
   if (operation.op === "wait" && expected.some(({ note }) => note === result.note)) return "MAILBOX-11";
   if (operation.op === "prune" || (operation.op === "receipt" && history.some(is("prune")))) return "MAILBOX-13";
   if (operation.op === "receipt") return "MAILBOX-5";
@@ -50,7 +61,16 @@ const suite = defineSuite<Setting, Bound, Result>({
   operations,
   bind,
   perform,
-  closing: ["receipt", "read", "consume", commandOf("receipt", { back: RECEIPTS_KEPT }), "read", "consume", "post", "read"],
+  closing: [
+    "receipt",
+    "read",
+    "consume",
+    commandOf("receipt", { back: RECEIPTS_KEPT }),
+    "read",
+    "consume",
+    "post",
+    "read",
+  ],
   blame,
   progress: "MAILBOX-6",
   exclusion: "MAILBOX-1",
@@ -75,7 +95,8 @@ const suite = defineSuite<Setting, Bound, Result>({
     "MAILBOX-5": someEntry(
       "a consumer was killed after it had won",
       (entry) =>
-        entry.ending === "killed" && made(entry, (call) => call.name === "rename" && call.path.endsWith(CLAIM) && !call.to.endsWith(LIVE)),
+        entry.ending === "killed" &&
+        made(entry, (call) => call.name === "rename" && call.path.endsWith(CLAIM) && !call.to.endsWith(LIVE)),
     ),
     "MAILBOX-6": someEntry(
       "recovery was killed between its link and its unlink",

@@ -206,13 +206,18 @@ const broken: Record<string, MailboxVariant> = {
           : undefined,
   ),
   "follows-links": tampered("It follows a link under one of its names.", "MAILBOX-14", () => followingLinks),
-  "looks-for-links-once": tampered("It checks that a folder is no link, and then reaches it by its name.", "MAILBOX-14", () => unpinned),
+  "looks-for-links-once": tampered(
+    "It checks that a folder is no link, and then reaches it by its name.",
+    "MAILBOX-14",
+    () => unpinned,
+  ),
   "believes-strangers": tampered("It does not ask whose a note is.", "MAILBOX-14", () => believingAll),
   "drops-owner": tampered("A replaced note goes to its writer.", "MAILBOX-15", () => droppingOwner),
   "prunes-recent": {
     flaw: "A prune with neither an id nor an age takes every receipt.",
     breaks: "MAILBOX-13",
-    perform: (operation, root) => perform(operation.op === "prune" ? { olderThanMs: 0, ...operation } : operation, root),
+    perform: (operation, root) =>
+      perform(operation.op === "prune" ? { olderThanMs: 0, ...operation } : operation, root),
   },
   "prunes-in-place": tampered(
     "A prune deletes receipts before their move is on the disk, so a power cut can leave an old one as the newest.",

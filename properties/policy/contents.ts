@@ -1,11 +1,11 @@
 /** How the model's contents are written in real files, and how its merges are written as policies. */
 import type { Installer, Policy, Surface, Target } from "../../impl/policy/index.js";
-import { contentFrom, entriesOf, UNUSABLE, type Content, type Merge, type Name } from "../../model/policy.js";
+import { contentFrom, entriesOf, PARTS, UNUSABLE, type Content, type Merge, type Name } from "../../model/policy.js";
 
-/** A merge, with what the model need not know of how it is asked for. */
-export interface Merging extends Merge {
-  /** The public function that carries it out, if it is not the generator. */
-  readonly via?: string;
+/** What the model need not know of how a merge or a plan is asked for. */
+export interface Asking {
+  /** The public function, where the model has one operation for several. */
+  readonly verb?: "restore" | "harden" | "status";
   /** Its policy also has parts that must change nothing, such as a host that is not installed. */
   readonly hasIdleParts?: true;
   /** The operator makes the settings private once the change is staged. */
@@ -31,7 +31,7 @@ export const BLANK = " \n";
 export const IDLE_FILES = ["uninstalled/settings.json", "third/settings.json"] as const;
 /** Every value in a file starts with this, so that one in a log is easy to find. */
 export const MARK = "rule:";
-const valueOf = (entry: string): string => `${MARK}é:${entry}`;
+export const valueOf = (entry: string): string => `${MARK}é:${entry}`;
 
 /** These entries each have a kind of surface to themselves. All others are items of one list. */
 const KINDS: Readonly<Record<string, { readonly surface: Surface; readonly part: object }>> = {
@@ -50,7 +50,8 @@ const KINDS: Readonly<Record<string, { readonly surface: Surface; readonly part:
   },
 };
 
-export const itemsOf = (entries: readonly string[]): string[] => entries.filter((entry) => !KINDS[entry]).map(valueOf);
+export const itemsOf = (entries: readonly string[]): string[] =>
+  entries.filter((entry) => !KINDS[entry] && !PARTS.includes(entry)).map(valueOf);
 
 /** With the entry `long`, all that differs between two contents lies past the first 4 KiB. */
 export function textOf(content: Content, name: Name = "settings"): string {
@@ -74,13 +75,16 @@ export function contentOf(text: string, name: Name = "settings"): Content {
 
 /** A removal's policy is the one that acme first asserts. */
 export function policyOf(
-  { owner, scope, wanted, names, dropped, hasIdleParts }: Omit<Merging, "op">,
+  { owner, scope, wanted, names, dropped, hasIdleParts }: Omit<Merge, "op"> & Asking,
   root: string,
 ): Policy | Installer {
   const items = itemsOf(wanted.length > 0 ? wanted : ["x", "y"]);
+  const args = ["entry", ...wanted.filter((entry) => PARTS.includes(entry))].map(valueOf);
   const surfaces: Surface[] = [
     { path: ["deny"], policy: "own-subset", items },
-    ...wanted.flatMap((entry) => KINDS[entry]?.surface ?? []),
+    ...wanted
+      .flatMap((entry) => KINDS[entry]?.surface ?? [])
+      .map((surface) => (surface.policy === "entry" ? { ...surface, value: { args } } : surface)),
   ];
   if (scope === PROJECT)
     return {

@@ -6,10 +6,12 @@ import { writeAll } from "../../impl/durable/write.js";
 import { digestOf } from "../../impl/policy/values.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, bestEffort } from "../../impl/sys/errors.js";
-import { contentFrom, entriesOf, type Content, type Operation, type Result } from "../../model/policy.js";
+import { contentFrom, entriesOf, type Content, type Result } from "../../model/policy.js";
 import type { Op } from "../../spec/syscalls.js";
 import { FILES, itemsOf, textOf } from "./contents.js";
-import { logOf, manifestOf, perform, read } from "./perform.js";
+import { read } from "./editors.js";
+import type { Bound } from "./operations.js";
+import { logOf, manifestOf, perform } from "./perform.js";
 
 export function* appendLine(path: string, record: object): Op<void> {
   yield* sys.mkdir(dirname(path), 0o700, "EEXIST");
@@ -24,7 +26,7 @@ function* record(root: string, owner: string, content: Content, changed: boolean
   return { changed, actions: changed ? "added" : "", conflicts: 0 };
 }
 
-export function* performOriginal(operation: Operation, root: string): Op<Result> {
+export function* performOriginal(operation: Bound, root: string): Op<Result> {
   if (operation.op !== "merge") return yield* perform(operation, root);
   const found = yield* read(root);
   const content = contentFrom([...new Set([...entriesOf(found), ...operation.wanted])]);

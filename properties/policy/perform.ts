@@ -1,149 +1,118 @@
-/** The model's operations, carried out by the shipped code. Each owner has its own state folder. */
-import { dirname } from "node:path";
-import { callExport } from "../../fuzz/module/in-process.js";
-import { makeFolder, syncFolder } from "../../impl/durable/folders.js";
-import { readFile } from "../../impl/durable/read.js";
-import { closing } from "../../impl/durable/steps.js";
+/** The model's operations, carried out by the public functions. Each owner has its own state folder. */
 import { writeAtomic } from "../../impl/durable/write-atomic.js";
-import { stageAt } from "../../impl/durable/write.js";
-import { harden } from "../../impl/policy/claude-code/harden.js";
-import { preview, status } from "../../impl/policy/inspect.js";
-import type { Install } from "../../impl/policy/job.js";
-import { merge, mergeAndPurge } from "../../impl/policy/merge.js";
-import type { Report } from "../../impl/policy/report.js";
-import { resolveInstall } from "../../impl/policy/resolve.js";
-import * as sys from "../../impl/sys/calls.js";
-import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
-import { contentFrom, entriesOf, type Content, type Name, type Operation, type Result } from "../../model/policy.js";
-import type { Call, Op } from "../../spec/syscalls.js";
-import { tamper } from "../tamper.js";
-import { contentOf, COPY, FILES, policyOf, PRIVATE, SECRET, textOf, type Merging } from "./contents.js";
+import * as policy from "../../impl/policy/index.js";
+import { HoldfastError } from "../../impl/sys/errors.js";
+import { contentFrom, entriesOf, type Merge, type Result } from "../../model/policy.js";
+import type { Op } from "../../spec/syscalls.js";
+import { publicCalls } from "../public-calls.js";
+import { COPY, FILES, policyOf, SECRET, textOf } from "./contents.js";
+import { copyProject, extend, narrowedWhile, read, save } from "./editors.js";
+import type { Bound } from "./operations.js";
+
+export const callsOf = publicCalls(policy, import.meta.resolve("../../impl/policy/index.js"));
 
 export const manifestOf = (owner: string): string => `${owner}/ownership.json`;
 export const logOf = (owner: string): string => `${owner}/audit/harness-mutations.jsonl`;
 
-export function* read(root: string, name: Name = "settings"): Op<Content | null> {
-  const file = yield* readFile(`${root}/${FILES[name]}`, 1024 * 1024);
-  return file && contentOf(Buffer.from(file.bytes).toString(), name);
-}
-
-/** Where an editor stages `content`. */
-export const draftOf = (content: Content, name: Name = "settings"): string => `${FILES[name]}.${content}~`;
-
-/** An editor saves by rename, and knows nothing of our lock. */
-function* publish(root: string, content: Content, name: Name): Op<Result> {
-  const path = `${root}/${FILES[name]}`;
-  yield* sys.rename(`${root}/${draftOf(content, name)}`, path);
-  yield* afterCommit(syncFolder(dirname(path)));
-  return { content };
-}
-
-export function* save(root: string, content: Content, name: Name = "settings"): Op<Result> {
-  yield* stageAt(`${root}/${draftOf(content, name)}`, Buffer.from(textOf(content, name)));
-  return yield* publish(root, content, name);
-}
-
-export function* chmod(path: string, mode: number, how: "read" | "folder" = "read"): Op<void> {
-  const fd = yield* sys.open(path, how);
-  yield* closing(fd, path, sys.fchmod(fd, mode));
-}
-
-export function* makePrivate(root: string): Op<void> {
-  yield* chmod(`${root}/${FILES.settings}`, 0o600);
-  yield* stageAt(`${root}/${PRIVATE}`, Buffer.from(""));
-}
-
-function narrowedWhile<T>(root: string, op: Op<T>): Op<T> {
-  function* afterNarrowing(call: Call): Op<unknown> {
-    yield* makePrivate(root);
-    return yield call;
-  }
-  return tamper(op, (call) => ("to" in call && call.to.endsWith(".json.journal") ? afterNarrowing(call) : undefined));
-}
-
-/** As `cp -r` does it, with our records. */
-function* copyProject(root: string): Op<Result> {
-  for (const folder of Object.values(FILES).map(dirname)) {
-    yield* makeFolder(`${root}/${COPY}/${folder}`);
-    for (const name of yield* sys.readdir(`${root}/${folder}`)) {
-      const file = yield* readFile(`${root}/${folder}/${name}`, 1024 * 1024);
-      if (file) yield* stageAt(`${root}/${COPY}/${folder}/${name}`, file.bytes);
+/** A public function reads the working folder and the environment at the moment of its call, which is before its first step. */
+export function atHome<T>(root: string, op: Op<T>): Op<T> {
+  const next = op.next.bind(op);
+  let hasBegun = false;
+  op.next = (reply) => {
+    if (hasBegun) return next(reply);
+    const { cwd, env } = process;
+    hasBegun = true;
+    Object.assign(process, { cwd: () => root, env: { HOME: root, USERPROFILE: root } });
+    try {
+      return next();
+    } finally {
+      Object.assign(process, { cwd, env });
     }
-    yield* syncFolder(`${root}/${COPY}/${folder}`);
-  }
-  return { copied: true };
+  };
+  return op;
 }
 
 /** A diff that shows the secret gives a result that the model has for no plan. */
 export const planned = (wouldChange: boolean, diff: string): Result =>
   diff.includes(SECRET) ? { content: SECRET } : { wouldChange };
 
-type Merge = Omit<Merging, "op">;
-
 function optionsOf(
-  { owner, names: [name = "settings", second] }: Merge,
+  { owner, names: [name = "settings", second], takes, purges }: Omit<Merge, "op">,
   root: string,
-): { state: string; target?: string } {
-  return { state: `${root}/${owner}`, ...(second === undefined && { target: `${root}/${FILES[name]}` }) };
-}
-
-export function installOf(operation: Merge, root: string, claim = false): Op<Install> {
-  const remove = operation.wanted.length === 0;
-  const policy = { policy: policyOf(operation, root), source: "the suite", folder: root };
-  const env = { HOME: root, USERPROFILE: root };
-  return resolveInstall({
-    verb: remove ? "remove" : "assert",
-    remove,
-    claim,
-    policy,
-    cwd: root,
-    env,
-    ...optionsOf(operation, root),
-  });
+): policy.RemoveOptions {
+  return {
+    state: `${root}/${owner}`,
+    claim: takes && true,
+    purge: purges,
+    ...(second === undefined && { target: `${root}/${FILES[name]}` }),
+  };
 }
 
 export const kindOf = (action: string): string[] =>
   action === "removed" ? [action] : action === "created" || action === "repaired" ? ["added"] : [];
 
-export function resultOf({ ok, changed, actions, conflicts, pending }: Report): Result {
+export function resultOf({
+  ok,
+  changed,
+  actions,
+  conflicts,
+  pending,
+  refusals,
+  refused,
+  error,
+}: policy.Report): Result {
   // Only a fault may leave the records behind, which is the checker's rule for an error.
   if (pending !== null) throw new HoldfastError("unconfirmed", pending);
+  const isExplained = refusals.length > 0 && (refused === null) === (error === null);
+  if (ok ? refusals.length > 0 || refused !== null : !isExplained)
+    throw new Error(`a report says ok: ${ok}, and [${refusals}]`);
   const kinds = [...new Set(actions.flatMap(({ action }) => kindOf(action)))].sort().join();
   return ok ? { changed, actions: kinds, conflicts: conflicts.length } : { refused: true };
 }
 
-function* mergeVia(name: string, operation: Merging, root: string): Op<Report> {
-  const module = import.meta.resolve("../../impl/policy/index.js");
-  return (yield* callExport({
-    root,
-    module,
-    name,
-    args: [policyOf(operation, root), optionsOf(operation, root)],
-  })) as Report;
+function* merging(operation: Bound & Merge, root: string): Op<Result> {
+  const verb =
+    operation.wanted.length === 0 ? "remove" : ((operation.verb as "restore" | "harden" | undefined) ?? "assert");
+  const call = callsOf(root, operation)[verb](policyOf(operation, root), optionsOf(operation, root));
+  const merge = operation.driver ? call : atHome(root, call);
+  const report = yield* operation.isNarrowed ? narrowedWhile(root, merge) : merge;
+  if (report.verb !== verb) throw new Error(`the report of ${verb} says ${report.verb}`);
+  return resultOf(report);
 }
 
-export function* perform(operation: Operation, original: string): Op<Result> {
-  if (operation.op === "copy") return yield* copyProject(original);
-  const root = operation.inCopy ? `${original}/${COPY}` : original;
-  if (operation.op === "merge") {
-    const { via, purges, isNarrowed }: Merging = operation;
-    if (via !== undefined && via !== "harden") return resultOf(yield* mergeVia(via, operation, root));
-    const work = via ? harden : purges ? mergeAndPurge : merge;
-    const merging = work(yield* installOf(operation, root));
-    return resultOf(yield* isNarrowed ? narrowedWhile(root, merging) : merging);
-  }
-  const { name } = operation;
-  if (operation.op === "read") return { content: yield* read(root, name) };
-  if (operation.op === "save") return yield* publish(root, operation.content, name);
-  if (operation.op === "write") {
-    yield* writeAtomic(`${root}/${FILES[name]}`, Buffer.from(textOf(operation.content, name)));
-    return { content: operation.content };
-  }
-  if (operation.op === "edit")
-    return yield* save(root, contentFrom([...entriesOf(yield* read(root, name)), operation.label]), name);
-  const install = yield* installOf({ ...operation, names: [name] }, root);
-  if ("asStatus" in operation) return { wouldChange: !(yield* status(install)).drift.ok };
-  const { changed, diff } = yield* preview(install);
+function* planning(operation: Bound & { readonly op: "plan" }, root: string): Op<Result> {
+  const merge = { ...operation, names: [operation.name] };
+  const [calls, given, options] = [callsOf(root, operation), policyOf(merge, root), optionsOf(merge, root)];
+  if (operation.verb === "status")
+    return { wouldChange: !(yield* atHome(root, calls.status(given, options))).drift.ok };
+  const verb = operation.wanted.length === 0 ? "remove" : undefined;
+  const { changed, diff } = yield* atHome(root, calls.plan(given, { ...options, verb }));
   if (changed !== (diff !== "")) throw new Error(`the plan says changed: ${changed}, with the diff "${diff}"`);
   return planned(changed, diff);
+}
+
+export function* perform(operation: Bound, original: string): Op<Result> {
+  if (operation.op === "copy") return yield* copyProject(original);
+  const root = operation.inCopy ? `${original}/${COPY}` : original;
+  switch (operation.op) {
+    case "merge":
+      return yield* merging(operation, root);
+    case "plan":
+      return yield* planning(operation, root);
+    case "read":
+      return { content: yield* read(root, operation.name) };
+    case "save":
+      return yield* save(root, operation.content, operation.name);
+    case "edit":
+      return yield* save(
+        root,
+        contentFrom([...entriesOf(yield* read(root, operation.name)), operation.label]),
+        operation.name,
+      );
+    case "extend":
+      return yield* extend(root, operation.part);
+    case "write":
+      yield* writeAtomic(`${root}/${FILES[operation.name]}`, Buffer.from(textOf(operation.content, operation.name)));
+      return { content: operation.content };
+  }
 }

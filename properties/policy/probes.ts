@@ -2,14 +2,12 @@
 import type { Probe } from "../../fuzz/suite/suite.js";
 import { readFile } from "../../impl/durable/read.js";
 import { stageAt } from "../../impl/durable/write.js";
-import type { Installer, Policy, Surface } from "../../impl/policy/index.js";
-import { merge, mergeAndPurge } from "../../impl/policy/merge.js";
-import { resolveInstall, type Invocation } from "../../impl/policy/resolve.js";
+import type { Installer, Policy, RemoveOptions, Surface } from "../../impl/policy/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, bestEffort } from "../../impl/sys/errors.js";
 import { Failure, type Call, type Op } from "../../spec/syscalls.js";
 import { pretend, tamper } from "../tamper.js";
-import { logOf, resultOf } from "./perform.js";
+import { atHome, callsOf, logOf, resultOf } from "./perform.js";
 
 type Act = (root: string) => Op<unknown>;
 
@@ -35,15 +33,14 @@ function* textsOf(paths: readonly string[]): Op<string[]> {
 }
 
 /** It gives its report in short, and what the copies and conflict files which that names hold. */
-const merging = (policy: Policy | Installer, more: Partial<Invocation> = {}, work = merge): Act =>
+const merging = (policy: Policy | Installer, { remove, ...more }: RemoveOptions & { remove?: true } = {}): Act =>
   function* (root) {
-    const install = yield* resolveInstall({
-      ...{ verb: more.remove ? "remove" : "assert", cwd: root, env: { HOME: root, USERPROFILE: root }, ...more },
-      policy: { policy, source: "the probe", folder: root },
+    const options = {
+      ...more,
       target: "targets" in policy ? undefined : `${root}/${FIRST}`,
       state: `${root}/${policy.owner}`,
-    });
-    const report = yield* work(install);
+    };
+    const report = yield* atHome(root, callsOf(root, { sync: true })[remove ? "remove" : "assert"](policy, options));
     const named = [...report.conflicts, ...report.actions.flatMap(({ copy }) => copy ?? [])];
     return [resultOf(report), yield* afterCommit(textsOf(named))];
   };
@@ -136,7 +133,7 @@ export const probes: Readonly<Record<string, Probe>> = {
   "a purge of a file that we made": {
     invariant: "POLICY-6",
     setup: assert,
-    run: merging(policyOf("acme", ITEM), { remove: true }, mergeAndPurge),
+    run: merging(policyOf("acme", ITEM), { remove: true, purge: true }),
     kept: TARGETS,
   },
   "completing the audit log": {

@@ -46,19 +46,33 @@ function checkLog(view: View, state: State, owner: string, name: Name): Breach |
   };
 }
 
-/** The manifest's digest of the list, computed apart from the implementation. */
-function checkManifest(view: View, state: State, claimant: string): Breach | null {
-  const [owner = "", scope] = claimant.split("/");
-  const { surfaces = [] } = JSON.parse(view.text(manifestOf(owner)) ?? "{}") as { surfaces?: Record<string, string>[] };
-  const { deny = [] } = JSON.parse(view.text(FILES.settings)?.trim() || "{}") as { deny?: string[] };
-  const digest = hash("sha256", JSON.stringify(deny).replaceAll(",", ", ").replaceAll("é", "\\u00e9"));
-  const stamps = surfaces.filter(
-    ({ surface, install, target = FILES.settings }) =>
-      surface === "settings:deny" && !install === !scope && target.endsWith(FILES.settings),
-  );
-  if (stamps.map((stamp) => stamp.content_sha256).join() === (claimant in state.settings.claims ? digest : ""))
-    return null;
-  return { invariant: "POLICY-9", detail: `${manifestOf(owner)} does not describe the file` };
+/** The digest of the list in a file, computed apart from the implementation. */
+function digestOf(view: View, name: Name): string {
+  const text = view.text(FILES[name])?.trim() || "{}";
+  const { deny = [] } = JSON.parse(name === "rules" ? `{"deny": ${text.replace(/^deny = /, "")}}` : text) as {
+    deny?: string[];
+  };
+  return hash("sha256", JSON.stringify(deny).replaceAll(",", ", ").replaceAll("é", "\\u00e9"));
+}
+
+/** Each install has one stamp for each file that it is in. Those of the last merge have the files' digests. */
+function checkStamps(view: View, state: State, name: Name): Breach | null {
+  for (const [claimant, isThere] of Object.entries(state[name].stamped)) {
+    const [owner = "", scope] = claimant.split("/");
+    const { surfaces = [] } = JSON.parse(view.text(manifestOf(owner)) ?? "{}") as {
+      surfaces?: Record<string, string>[];
+    };
+    const digests = surfaces
+      .filter(
+        ({ surface, install, target = FILES.settings }) =>
+          surface === "settings:deny" && !install === !scope && target.endsWith(FILES[name]),
+      )
+      .map((stamp) => stamp.content_sha256);
+    const isLast = state.last?.claimant === claimant && state.last.names.includes(name);
+    if (digests.length !== Number(isThere) || (isLast && isThere && digests[0] !== digestOf(view, name)))
+      return { invariant: "POLICY-9", detail: `${manifestOf(owner)} does not describe ${FILES[name]}` };
+  }
+  return null;
 }
 
 function checkLeftovers(view: View, state: State): Breach | null {
@@ -69,9 +83,10 @@ function checkLeftovers(view: View, state: State): Breach | null {
   if (needless) return { invariant: "POLICY-11", detail: `${needless} was made, though its target asks for nothing` };
   const isOthers = (path: string): boolean =>
     path.replace(`${COPY}/`, "") in NEIGHBOURS ||
-    /^(?:acme|beta)\//.exec(path)?.[0] === (state.last?.startsWith("acme") ? "beta/" : "acme/");
+    /^(?:acme|beta)\//.exec(path)?.[0] === (state.last?.claimant.startsWith("acme") ? "beta/" : "acme/");
   const ours = [...view.snapshot()].filter(([path]) => path.includes("/.holdfast.") && !isOthers(path));
-  const litter = ours.find(([path]) => STAGED.test(path));
+  // What a dead `writeAtomic` has staged is for the next one to remove.
+  const litter = ours.find(([path]) => STAGED.test(path) && !path.startsWith(`${besideOf("settings")}tmp-`));
   if (litter) return { invariant: "POLICY-8", detail: `${litter[0]} is still there` };
   for (const name of NAMES) {
     const kept = ours.flatMap(([path, entry]) =>
@@ -120,6 +135,7 @@ export function atEnd(view: View, state: State): Breach | null {
     checkLeftovers(view, state) ??
     checkAccess(view) ??
     logs.find(Boolean) ??
-    (state.last === null ? null : checkManifest(view, state, state.last))
+    NAMES.map((name) => checkStamps(view, state, name)).find(Boolean) ??
+    null
   );
 }

@@ -1,51 +1,17 @@
+/** The listed starts: the operator's own files, and what no history can make. The checker reaches all others from these. */
+import fc from "fast-check";
 import { asUser } from "../../fuzz/disk/users.js";
-import type { Race, Start } from "../../fuzz/suite/suite.js";
+import { commandOf, type Args } from "../../fuzz/suite/commands.js";
+import type { Operations, Start } from "../../fuzz/suite/suite.js";
 import { stageAt } from "../../impl/durable/write.js";
-import { untouched, UNUSABLE, type Content, type State, type Target } from "../../model/policy.js";
+import { untouched, UNUSABLE, type Content, type Result, type State, type Target } from "../../model/policy.js";
+import type { Op } from "../../spec/syscalls.js";
+import { options, some, YES } from "../public-calls.js";
 import { killedBefore } from "../tamper.js";
-import { BLANK, FILES, GUARDED, HALF_WRITTEN, itemsOf, PROJECT, SECRET, textOf, type Merging } from "./contents.js";
-import { chmod, draftOf, logOf, makePrivate, perform } from "./perform.js";
-
-const merge = (owner: string, wanted: string[], more: Partial<Merging> = {}): Merging => ({
-  op: "merge",
-  names: ["settings"],
-  owner,
-  wanted,
-  ...more,
-});
-const BOTH = { names: ["settings", "rules"] } as const;
-
-/** Both owners want `y`. Only acme wants `x`. */
-export const MERGES = {
-  assert: merge("acme", ["x", "y"]),
-  remove: merge("acme", []),
-  assertBeta: merge("beta", ["y"]),
-  removeBeta: merge("beta", []),
-  /** One surface of every kind, and then a version that drops some and adds an item. */
-  assertKinds: merge("acme", ["entry", "hook", "own", "seed", "x"]),
-  upgradeKinds: merge("acme", ["entry", "x", "y"]),
-  assertKindsBeta: merge("beta", ["entry", "hook", "own", "y"]),
-  install: merge("acme", ["x", "y"], BOTH),
-  uninstall: merge("acme", [], BOTH),
-  /** It lists the files the other way round. */
-  installBeta: merge("beta", ["y"], { names: ["rules", "settings"] }),
-  assertRulesBeta: merge("beta", ["y"], { names: ["rules"] }),
-  /** A second install of acme's, which wants `y` too. */
-  assertScoped: merge("acme", ["y", "z"], { scope: "second" }),
-  removeScoped: merge("acme", [], { scope: "second" }),
-  /** A third, for the working folder. Its next version no longer lists the rules. */
-  installProject: merge("acme", ["x", "y"], { ...BOTH, scope: PROJECT }),
-  upgradeProject: merge("acme", ["y", "z"], { ...BOTH, scope: PROJECT, dropped: "rules" }),
-  uninstallProject: merge("acme", [], { ...BOTH, scope: PROJECT }),
-  installAmongIdle: merge("acme", ["x", "y"], { ...BOTH, hasIdleParts: true }),
-  assertNarrowed: merge("acme", ["x", "y"], { isNarrowed: true }),
-  harden: merge("acme", ["x", "y"], { via: "harden" }),
-  purge: merge("acme", [], { purges: true }),
-  assertAsync: merge("acme", ["x", "y"], { via: "assert" }),
-  assertSync: merge("acme", ["x", "y"], { via: "assertSync" }),
-  removeAsync: merge("acme", [], { via: "remove" }),
-  removeSync: merge("acme", [], { via: "removeSync" }),
-} as const;
+import { BLANK, FILES, GUARDED, HALF_WRITTEN, itemsOf, PROJECT, SECRET, textOf } from "./contents.js";
+import { chmod, makePrivate } from "./editors.js";
+import { bind, owner, PUBLIC, version } from "./operations.js";
+import { logOf, perform } from "./perform.js";
 
 /** Another file's records and staged files, under names that begin like ours. No run may touch them. */
 export const NEIGHBOURS: Readonly<Record<string, string>> = Object.fromEntries(
@@ -66,14 +32,7 @@ const holding = (settings: Content | null, more: Partial<Target> = {}, rules: Co
 });
 
 const settings = (content: Content): Record<string, string> => ({ [FILES.settings]: textOf(content), ...NEIGHBOURS });
-const drafts = (...contents: Content[]): Record<string, string> =>
-  Object.fromEntries(contents.map((one) => [draftOf(one), textOf(one)]));
-const bothFiles = {
-  ...settings("s"),
-  [FILES.rules]: textOf("s+y", "rules"),
-  ...drafts("b1+s"),
-  [draftOf("b1+s", "rules")]: textOf("b1+s", "rules"),
-};
+const twoFiles = { state: holding("s", {}, "s+y"), files: { ...settings("s"), [FILES.rules]: textOf("s+y", "rules") } };
 const asserted = {
   claims: { acme: { wanted: ["x", "y"], added: ["x", "y"] } },
   changes: { acme: ["added"] },
@@ -84,180 +43,182 @@ const ledger = { version: 1, holdings: [{ owner: "acme", claims, refused: [] }],
 const LEDGER = "host/.holdfast.settings.json.ledger";
 const empty = { "host/": "", ...NEIGHBOURS };
 
-/** Two saves around one change, which is what it takes to make a conflict file. */
-export const FORK: Race = {
-  start: "in conflict",
-  actors: [["assert"], ["save", "save"]],
-  faults: 0,
-  kinds: [],
-  quick: true,
-};
-
-/** These take too many steps for the sweep's real folder, so the default check searches them in memory. */
-export const INSTALL_CRASHES: Race = {
-  start: "two files",
-  actors: [["install"]],
-  faults: 1,
-  kinds: ["kill", "error", "power-cut"],
-  quick: true,
-};
-export const DELETION: Race = { start: "made", actors: [["remove"], ["save"]], faults: 0, kinds: [], quick: true };
-
-/** With no exchange, nothing but the two writers' care for each other keeps the write. */
-export const WRITE: Race = {
-  start: "no exchange",
-  actors: [["assert"], ["write"]],
-  faults: 0,
-  kinds: [],
-  quick: true,
-  preemptions: 1,
-};
-
-export const KEEPING: Race = {
-  start: "secret",
-  actors: [["assertKinds", "remove"]],
-  faults: 1,
-  kinds: ["power-cut"],
-  quick: true,
-};
-
 const inProject = { ...asserted, claims: { [`acme/${PROJECT}`]: asserted.claims.acme } };
 const project: State = { ...holding("s+x+y", inProject), rules: { ...untouched("s+x+y"), ...inProject } };
 const projectFiles = { ...settings("s"), [FILES.rules]: textOf("s", "rules") };
 
+const doing = (name: string, args: Args, root: string): Op<Result> =>
+  perform(bind(name, { label: "", actor: "", seen: [], args }), root);
+
+const BOTH = { files: "both" };
+const BETA = { owner: "beta" };
+const READ_RULES = commandOf("read", { files: "rules" });
+const MERGES = some({}, ["assert", "remove"]);
+const IN_PROJECT: Operations = {
+  assert: { args: options({ version: version("next") }) },
+  remove: {},
+};
+
+/** The second owner shows what the first has left to it. */
+export const CLOSING = ["read", "remove", "read", commandOf("assert", BETA)];
+
+/** Each operation meets it once, with no fault and no rival. */
+const quiet = (operations: Operations): Partial<Start<State>> => ({ operations, faults: [], alone: 1 });
+
 /** The planted ledger says that the operator's entries are acme's, so a removal that believes it takes them. */
 const planted = {
   state: { ...holding("s+x+y"), isPlanted: true },
-  commands: [],
-  closing: ["plan", "remove", "read", "assertBeta", "read"],
+  ...quiet(some(PUBLIC, ["remove", "plan"])),
 } as const;
 
 export const starts = {
   /** The operator has `y` before anyone. */
-  present: { state: holding("s+y"), files: settings("s+y") },
-  installed: {
-    state: holding("s+x+y", asserted),
-    files: { ...settings("s"), ...drafts("b1+s") },
-    setup: (root) => perform(MERGES.assert, root),
-    commands: ["read"],
-    closing: ["remove", "read", "removeBeta", "read"],
+  present: { state: holding("s+y"), files: settings("s+y"), reach: 8 },
+  "no file": {
+    state: holding(null),
+    files: { [FIRST_RUN]: "" },
+    operations: { ...MERGES, save: {} },
+    closing: ["read", "remove", "read"],
+    faults: ["kill"],
+    reach: 1,
   },
-  /** The same, with the records written out, in a ledger of version 1. That spares each run of the sweep a merge. */
-  "on record": {
-    state: holding("s+x+y", asserted),
-    files: {
-      ...settings("s+x+y"),
-      "host/.holdfast.settings.json.lock": "",
-      [LEDGER]: JSON.stringify(ledger),
-      [logOf("acme")]: '{"action": "repaired", "id": "0-0"}\n',
+  /** The first merge afterwards is another owner's, on one of the files, and must finish an install of both. */
+  "two files": {
+    ...twoFiles,
+    operations: {
+      ...some({ assert: { args: options({ owner }) } }, ["assert", "remove"], BOTH),
+      ...some({}, ["save"], { files: "rules" }),
     },
-    commands: ["assertBeta"],
-    closing: ["remove", "read", "removeBeta", "read"],
+    closing: [commandOf("assert", BETA), "read", READ_RULES, commandOf("assert", BOTH)],
+    faults: ["kill", "error", "power-cut"],
+    reach: 1,
   },
-  absent: { state: holding(null), files: { [FIRST_RUN]: "" }, commands: ["assert"], closing: ["read", "assert"] },
-  /** We made the file, so a removal deletes it. */
-  made: {
-    state: holding("x+y", { ...asserted, made: "x+y" }),
-    files: { ...empty, ...drafts("b1+s") },
-    setup: (root) => perform(MERGES.assert, root),
-    commands: ["read"],
+  "an entry": {
+    state: holding("s"),
+    files: settings("s"),
+    operations: {
+      assert: { args: fc.record({ version: version("v1", "v2", "v3") }, { noNullPrototype: true }) },
+      extend: { args: options({ part: fc.constant("field") }) },
+      ...some({}, ["restore"], { version: "v2" }),
+    },
+    closing: [
+      "read",
+      commandOf("assert", { version: "v2" }),
+      "read",
+      commandOf("assert", { version: "v3" }),
+      "read",
+      "remove",
+      "read",
+    ],
+    faults: [],
+    reach: 5,
   },
-  /** Actor B's saves are staged already, which spares a race the steps that no merge can see. */
-  "editor open": { state: holding("s"), files: { ...settings("s"), ...drafts("b1+s", "b2+s") }, commands: ["read"] },
-  /** An earlier fork has left a conflict file, which the next must not replace. */
-  "in conflict": {
-    state: holding("s", { file: { ...untouched("s").file, conflicts: ["old"] } }),
-    files: { ...settings("s"), ...drafts("b1+s", "b2+s"), "host/.holdfast.settings.json.conflict-1": textOf("old") },
-    commands: ["read"],
-  },
-  /** One owner changes a long file with every kind of surface, and the other comes before it can recover. */
+  /** All that differs between two of its contents lies far into the file. */
   "every kind": {
     state: holding("long+s"),
     files: settings("long+s"),
-    commands: ["read"],
-    closing: ["assertKindsBeta", "read", "assertKinds"],
+    operations: {
+      assert: { args: fc.record({ version: version("kinds", "fewerKinds") }, { noNullPrototype: true }) },
+      edit: {},
+    },
+    closing: [commandOf("assert", { ...BETA, version: "kinds" }), "read", "remove", "read"],
+    faults: ["kill"],
+    reach: 1,
   },
-  /** The first command afterwards is another owner's, on one of the files, and must finish the install of both. */
-  "two files": {
-    state: holding("s", {}, "s+y"),
-    files: bothFiles,
-    commands: ["read"],
-    closing: ["assertBeta", "read", "readRules", "installBeta", "install"],
+  "a ledger of version 1": {
+    state: holding("s+x+y", asserted),
+    files: {
+      ...settings("s+x+y"),
+      [LEDGER]: JSON.stringify(ledger),
+      [logOf("acme")]: '{"action": "repaired", "id": "0-0"}\n',
+    },
+    ...quiet({ ...some(PUBLIC, ["assert", "status"]), remove: { args: options({ purge: YES }) } }),
   },
-  "two files, one broken": {
-    state: holding(UNUSABLE, {}, "s"),
-    files: { ...empty, [FILES.settings]: HALF_WRITTEN, [FILES.rules]: textOf("s", "rules") },
-    commands: ["readRules"],
-    closing: ["install", "read", "readRules"],
+  /** An earlier fork has left a conflict file, which the next must not replace. */
+  "in conflict": {
+    state: holding("s", { file: { ...untouched("s").file, conflicts: ["old"] } }),
+    files: { ...settings("s"), "host/.holdfast.settings.json.conflict-1": textOf("old") },
+    operations: { assert: {}, save: {} },
+    closing: ["read", "remove", "read"],
+    faults: [],
+    reach: 0,
   },
-  /** Merges start from here only in a race, to keep the default check short. */
+  // A save just before the rename is lost there, as the specification says. So no editor runs.
   "no exchange": {
     state: holding(null),
     files: empty,
     lacks: ["exchange", "renameNoReplace"],
-    commands: ["read"],
-    closing: ["assert", "read", "remove", "read"],
+    operations: { ...MERGES, write: {} },
+    closing: ["read", "remove", "read"],
+    faults: ["power-cut"],
+    reach: 1,
+  },
+  "two files, one broken": {
+    state: holding(UNUSABLE, {}, "s"),
+    files: { ...empty, [FILES.settings]: HALF_WRITTEN, [FILES.rules]: textOf("s", "rules") },
+    ...quiet(some({}, ["assert", "restore"], BOTH)),
+    closing: ["read", READ_RULES],
   },
   "half written": {
     state: holding(UNUSABLE),
     files: { ...empty, [FILES.settings]: HALF_WRITTEN },
-    commands: ["assert"],
-    closing: ["assert", "read"],
+    ...quiet(some({}, ["assert", "remove", "restore", "harden"])),
+    closing: ["read"],
   },
-  /** Through the public functions and their drivers. */
-  public: { state: holding("s"), files: settings("s"), commands: ["read"], closing: ["read", "remove", "read"] },
-  /** These two have no commands, so each runs once and without faults, through the verbs that no other start has. */
-  "long blank": {
+  blank: {
     state: holding(""),
     files: {
       ...empty,
       [FILES.settings]: BLANK,
       "host/settings.local.json": '{"hooks": {"Stop": [{"command": "~/a"}]}}',
     },
-    commands: [],
-    closing: ["status", "plan", "harden", "status", "plan", "read", "removeSync", "plan", "purge", "read"],
+    ...quiet(some({}, ["status", "plan", "harden", "assert"])),
+    closing: ["status", "read", commandOf("remove", { purge: true }), "plan", "read"],
   },
   "idle targets": {
-    state: holding("s", {}, "s+y"),
-    files: bothFiles,
-    commands: [],
-    closing: ["installAmongIdle", "status", "read", "readRules", "installAmongIdle", "uninstall", "read", "readRules"],
-  },
-  "two installs": {
-    state: holding("s+x+y", asserted),
-    files: settings("s"),
-    setup: (root) => perform(MERGES.assert, root),
-    commands: [],
-    closing: ["assertScoped", "read", "remove", "read", "removeScoped", "read"],
+    ...twoFiles,
+    ...quiet(some({}, ["assert"], { ...BOTH, hasIdleParts: true })),
+    closing: ["status", "read", READ_RULES, commandOf("remove", BOTH), "read", READ_RULES],
   },
   /** The user's install and the project's have the same files, as they do in the home folder. */
   "project at home": {
     state: holding("s", {}, "s"),
     files: projectFiles,
-    commands: [],
+    operations: {
+      ...some(IN_PROJECT, ["assert", "remove"], { project: true }),
+      ...some({}, ["assertSync", "removeSync"], BOTH),
+    },
     closing: [
-      "install",
-      "installProject",
-      "copy",
-      "upgradeProject",
-      "readRules",
-      "uninstall",
       "read",
-      "readRules",
-      "readCopy",
-      "uninstallProject",
+      READ_RULES,
+      commandOf("remove", BOTH),
+      "read",
+      READ_RULES,
+      commandOf("remove", { project: true }),
       "read",
     ],
+    faults: [],
+    reach: 3,
   },
   copied: {
     state: { ...project, copy: project },
     files: projectFiles,
     *setup(root) {
-      yield* perform(MERGES.installProject, root);
-      yield* perform({ op: "copy" }, root);
+      yield* doing("assert", { project: true }, root);
+      yield* doing("copy", {}, root);
     },
-    commands: [],
-    closing: ["upgradeProjectCopy", "read", "readRules", "readCopy", "readRulesCopy", "uninstallProject", "readCopy"],
+    operations: some(IN_PROJECT, ["assert", "remove"], { project: true, inCopy: true }),
+    closing: [
+      ...["read", READ_RULES, commandOf("assert", { project: true, inCopy: true, version: "next" })],
+      ...[
+        commandOf("remove", { project: true }),
+        commandOf("read", { inCopy: true }),
+        commandOf("read", { inCopy: true, files: "rules" }),
+      ],
+      commandOf("remove", { project: true, inCopy: true }),
+    ],
+    faults: ["kill"],
+    alone: 1,
   },
   /** One secret is where a policy overwrites it, and one is only near. */
   secret: {
@@ -267,8 +228,10 @@ export const starts = {
       [FILES.settings]: JSON.stringify({ deny: itemsOf(["s"]), env: { OWN: SECRET, KEY: SECRET } }),
       [GUARDED]: "",
     },
-    commands: [],
-    closing: ["assertKinds", "plan", "read", "remove", "read"],
+    operations: some({}, ["assert"], { version: "kinds" }),
+    closing: [commandOf("plan", { removes: true }), "read", "remove", "read"],
+    faults: ["power-cut"],
+    alone: 1,
   },
   "linked ledger": {
     ...planted,
@@ -287,21 +250,36 @@ export const starts = {
   "narrowed meanwhile": {
     state: holding("s"),
     files: settings("s"),
-    commands: [],
-    closing: ["assertNarrowed", "read"],
+    ...quiet(some({}, ["assert"], { isNarrowed: true })),
+    closing: ["read"],
   },
   /** The merge that finishes the install has nothing of its own to write beside the settings. */
   "narrowed after a kill": {
     state: {
-      ...holding("s", {}, "s+y"),
-      install: { owner: "acme", wanted: ["x", "y"], behind: BOTH.names, fresh: BOTH.names },
+      ...twoFiles.state,
+      install: { owner: "acme", wanted: ["x", "y"], behind: ["settings", "rules"], fresh: ["settings", "rules"] },
     },
-    files: bothFiles,
+    files: twoFiles.files,
     *setup(root) {
-      yield* killedBefore(perform(MERGES.install, root), (call) => "to" in call && call.to.endsWith(FILES.rules));
+      yield* killedBefore(doing("assert", BOTH, root), (call) => "to" in call && call.to.endsWith(FILES.rules));
       yield* makePrivate(root);
     },
-    commands: [],
-    closing: ["removeBeta", "read", "readRules"],
+    ...quiet(some({}, ["remove"], BETA)),
+    closing: ["read", READ_RULES],
   },
-} as const satisfies Record<string, Start<State>>;
+  // The driver must really make and await its syncs.
+  "through the driver": {
+    state: holding("s"),
+    files: settings("s"),
+    operations: some({}, ["assert"], { driver: true }),
+    closing: ["read", "assert"],
+    faults: ["power-cut"],
+    alone: 1,
+  },
+} satisfies Record<string, Start<State>>;
+
+/** A start as it runs where a save just before the rename is lost. A driver finds its own back end. */
+export function withoutEditor(start: Start<State>, name: string): Start<State> | null {
+  const { edit: _, save: __, ...rest } = start.operations ?? { ...PUBLIC, write: {}, read: {} };
+  return name === "through the driver" ? null : { ...start, operations: rest, reach: Math.min(start.reach ?? 0, 1) };
+}

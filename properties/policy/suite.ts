@@ -1,22 +1,24 @@
 import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry, Story } from "../../fuzz/suite/events.js";
-import { defineSuite, type Binding, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
-import { contentFrom, model, NAMES, UNUSABLE, type Operation, type Result, type State } from "../../model/policy.js";
+import { defineSuite, type Breach, type Mismatch, type Start } from "../../fuzz/suite/suite.js";
+import { model, NAMES, UNUSABLE, type Result, type State } from "../../model/policy.js";
 import { laws } from "../../model/policy/laws.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
 import { contentOf, FILES, GUARDED, NO_MODES, TORN } from "./contents.js";
+import { bind, operations, type Bound as Operation } from "./operations.js";
 import { logOf, manifestOf, perform } from "./perform.js";
 import { probes } from "./probes.js";
 import { atEnd, checkSecret } from "./records.js";
-import { DELETION, FIRST_RUN, FORK, INSTALL_CRASHES, KEEPING, MERGES, starts, WRITE } from "./starts.js";
+import { CLOSING, FIRST_RUN, starts, withoutEditor } from "./starts.js";
 import { is, variants } from "./variants.js";
 
 type Done = Readonly<Entry<Operation, Result>>;
 
 const isInstall = ({ operation }: Done): boolean => operation.op === "merge" && operation.names.length > 1;
 const isRemoval = ({ operation }: Done): boolean => "wanted" in operation && operation.wanted.length === 0;
+const isBetas = ({ operation }: Done): boolean => "owner" in operation && operation.owner === "beta";
 const changed = ({ result }: Done): boolean => result !== undefined && "changed" in result && result.changed;
 const wasRefused = ({ result }: Done): boolean => result !== undefined && "refused" in result;
 const wasKilled = ({ ending }: Done): boolean => ending === "killed";
@@ -43,48 +45,24 @@ function watch(view: View): Breach | null {
   if (leak) return leak;
   if (view.text(FILES.settings) !== null || view.text(FIRST_RUN) !== null) return null;
   // The file may be absent only while it is ours, so no other name may hold the one that the operator began with.
-  const isOperators = (content: string): boolean => content.includes(':s"') && !content.includes(':b1"');
+  const isOperators = (content: string): boolean => content.includes(':s"') && !/:([a-z]|pre)\d+"/.test(content);
   const moved = [...view.snapshot().values()].some((entry) => entry.kind === "file" && isOperators(entry.content));
   return moved ? { invariant: "POLICY-1", detail: `${FILES.settings} is absent` } : null;
 }
 
-const STATUS = { op: "plan", name: "settings", owner: "acme", wanted: ["x", "y"], asStatus: true } as const;
-
-function bind(command: string, binding: Binding<Result>): Operation {
-  const { label } = binding;
-  if (command === "copy") return { op: command };
-  if (command.endsWith("Copy")) return { ...bind(command.slice(0, -4), binding), inCopy: true } as Operation;
-  const [, op, rules] = /^(read|edit|save|write)(Rules)?$/.exec(command) ?? [];
-  const name = rules ? "rules" : "settings";
-  if (op === "edit") return { op, name, label };
-  if (op === "save" || op === "write") return { op, name, content: contentFrom(["s", label]) };
-  if (op === "read") return { op, name };
-  if (command === "status") return STATUS;
-  return command === "plan" ? { op: command, name, owner: "acme", wanted: [] } : MERGES[command as keyof typeof MERGES];
-}
-
-/** Without an exchange, a save just before the rename is lost, as the specification says. So no editor runs there. */
-const withoutEditor = (start: Start<State>): Start<State> => ({
-  ...start,
-  commands: (start.commands ?? ["assert"]).filter((one) => one !== "edit"),
-});
-
-/** The public functions run in a simulated Linux process, which does not retry as a process on Windows does. */
-function onWindows(start: Start<State>): Start<State> {
-  const plain = (commands: readonly string[]): string[] => commands.map((one) => one.replace(/(Sync|Async)$/, ""));
-  const { commands = [], closing } = withoutEditor(start);
-  const files = start.files && GUARDED in start.files && { ...start.files, [GUARDED]: NO_MODES };
-  return { ...start, ...(files && { files }), commands: plain(commands), ...(closing && { closing: plain(closing) }) };
+function onWindows(start: Start<State>, name: string): Start<State> | null {
+  const moved = withoutEditor(start, name);
+  return moved?.files && GUARDED in moved.files ? { ...moved, files: { ...moved.files, [GUARDED]: NO_MODES } } : moved;
 }
 
 const suite = defineSuite<State, Operation, Result>({
   spec: policy,
   model,
   starts,
-  commands: ["assert", "edit"],
+  operations,
   bind,
   perform,
-  closing: ["read", "remove", "read"],
+  closing: CLOSING,
   blame,
   progress: "POLICY-8",
   durability: "POLICY-5",
@@ -113,7 +91,7 @@ const suite = defineSuite<State, Operation, Result>({
     },
     "POLICY-6": {
       situation: "the last owner to leave removed an entry that another had added",
-      reached: some((entry) => isRemoval(entry) && changed(entry) && entry.operation === MERGES.removeBeta),
+      reached: some((entry) => isRemoval(entry) && changed(entry) && isBetas(entry)),
     },
     "POLICY-7": {
       situation: "a merge met a half-written file",
@@ -138,7 +116,7 @@ const suite = defineSuite<State, Operation, Result>({
     "POLICY-10": { situation: "a change was logged", reached: some(changed) },
     "POLICY-11": {
       situation: "a merge of one file finished an install of two that had been killed",
-      reached: some((entry) => entry.operation === MERGES.assertBeta && made(entry, replaces(FILES.rules))),
+      reached: some((entry) => isBetas(entry) && !isInstall(entry) && made(entry, replaces(FILES.rules))),
     },
     "POLICY-12": {
       situation: "a merge met a ledger that was a link or a stranger's",
@@ -146,7 +124,7 @@ const suite = defineSuite<State, Operation, Result>({
     },
     "POLICY-13": {
       situation: "the operator made the file private while its change was staged",
-      reached: some((entry) => entry.operation === MERGES.assertNarrowed && changed(entry)),
+      reached: some((entry) => "isNarrowed" in entry.operation && changed(entry)),
     },
     "POLICY-14": {
       situation: "a writeAtomic overlapped a merge",
@@ -156,7 +134,7 @@ const suite = defineSuite<State, Operation, Result>({
       situation:
         "an upgrade dropped a file in a copied project, or an install left a file that another of its owner's uses",
       reached: some(
-        (entry) => changed(entry) && ("inCopy" in entry.operation || entry.operation === MERGES.removeScoped),
+        (entry) => changed(entry) && ("inCopy" in entry.operation || (isRemoval(entry) && "scope" in entry.operation)),
       ),
     },
     "POLICY-16": {
@@ -166,92 +144,10 @@ const suite = defineSuite<State, Operation, Result>({
   },
   variants,
   probes,
-  runs: 60,
-  actorLimit: 3,
-  sweep: { rivals: ["edit", "assert", "assertBeta"], recovery: [] },
+  runs: 40,
+  actorLimit: 2,
+  sweep: { look: "read" },
   platforms: { "no-addon": { adapt: withoutEditor }, windows: { adapt: onWindows } },
-  races: [
-    FORK,
-    INSTALL_CRASHES,
-    DELETION,
-    WRITE,
-    KEEPING,
-    { ...KEEPING, kinds: ["kill", "error", "power-cut"], quick: false },
-    {
-      start: "two installs",
-      actors: [["assertScoped"], ["remove"]],
-      faults: 0,
-      kinds: [],
-      quick: true,
-      preemptions: 1,
-    },
-    { start: "two installs", actors: [["assertScoped"], ["remove"]], faults: 1, kinds: ["kill"], quick: false },
-    { start: "copied", actors: [["upgradeProjectCopy"]], faults: 1, kinds: ["kill"], quick: true },
-    { start: "copied", actors: [["upgradeProjectCopy"]], faults: 1, kinds: ["error", "power-cut"], quick: false },
-    { ...WRITE, start: "made", actors: [["remove"], ["write"]], quick: false },
-    { ...WRITE, start: "present", quick: false, preemptions: 2 },
-    { ...WRITE, start: "two files", actors: [["install"], ["writeRules"]], quick: false },
-    {
-      start: "editor open",
-      actors: [["assert"], ["save"]],
-      faults: 1,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-    { start: "editor open", actors: [["assert"], ["save", "save"]], faults: 1, kinds: ["kill"], quick: false },
-    { start: "present", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"], quick: false },
-    { start: "absent", actors: [["assert"], ["edit"]], faults: 1, kinds: ["kill"], quick: false },
-    { start: "installed", actors: [["remove"], ["assertBeta"]], faults: 1, kinds: ["kill", "error"], quick: false },
-    { start: "installed", actors: [["remove"], ["save"]], faults: 1, kinds: ["power-cut"], quick: false },
-    { start: "present", actors: [["assert", "remove"]], faults: 1, kinds: ["power-cut"], quick: false },
-    {
-      start: "no exchange",
-      actors: [["assert", "remove"]],
-      faults: 1,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-    {
-      start: "present",
-      actors: [["assert", "assert"]],
-      faults: 2,
-      kinds: ["kill", "error", "power-cut"],
-      quick: false,
-    },
-    {
-      start: "every kind",
-      actors: [["assertKinds", "upgradeKinds"], ["assertKindsBeta"]],
-      faults: 0,
-      kinds: [],
-      quick: true,
-      preemptions: 1,
-    },
-    { start: "every kind", actors: [["assertKinds"]], faults: 1, kinds: ["kill"], quick: true },
-    { start: "every kind", actors: [["assertKinds"], ["edit"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
-    { start: "installed", actors: [["remove"], ["plan"]], faults: 1, kinds: ["kill"], quick: false },
-    { start: "made", actors: [["remove"], ["save"]], faults: 1, kinds: ["kill", "error", "power-cut"], quick: false },
-    { start: "two files", actors: [["install"], ["saveRules"]], faults: 0, kinds: [], quick: true, preemptions: 1 },
-    // With no bound on preemptions it has more states than a search may visit.
-    {
-      start: "two files",
-      actors: [["install", "uninstall"], ["installBeta"]],
-      faults: 0,
-      kinds: [],
-      quick: false,
-      preemptions: 2,
-    },
-    {
-      start: "two files",
-      actors: [["install", "assertRulesBeta"]],
-      faults: 2,
-      kinds: ["kill", "power-cut"],
-      quick: false,
-    },
-    { start: "two files", actors: [["install"], ["saveRules"]], faults: 1, kinds: ["kill", "error"], quick: false },
-    { start: "public", actors: [["assertAsync"]], faults: 1, kinds: ["power-cut"], quick: true },
-    { start: "public", actors: [["assertAsync", "removeSync"]], faults: 1, kinds: ["power-cut"], quick: false },
-    { start: "public", actors: [["assertSync"], ["removeAsync"]], faults: 0, kinds: [], quick: false },
-  ],
 });
 
 export default suite;

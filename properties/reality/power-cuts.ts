@@ -55,9 +55,11 @@ function* cutScenarios(simulator: Simulator, start: string, command: string): Ge
 /** Each command from a start that lists them. Otherwise each that behaves in a new way, from where it was first seen to. */
 function commandsOf(simulator: Simulator, listed: string): { start: string; command: string }[] {
   const { subject } = simulator;
-  if (!operationsFrom(subject, listed)) return commandsFrom(subject, listed).map((command) => ({ start: listed, command }));
+  if (!operationsFrom(subject, listed))
+    return commandsFrom(subject, listed).map((command) => ({ start: listed, command }));
   const reach = new Reach(simulator, listed, false);
-  for (const run of reach.explore()) if (run.breach) return [{ start: run.scenario.start, command: programsOf(run.scenario)[0]?.[0] ?? "" }];
+  for (const run of reach.explore())
+    if (run.breach) return [{ start: run.scenario.start, command: programsOf(run.scenario)[0]?.[0] ?? "" }];
   const leads = reach.leads.faults.flatMap((lead) => (lead.kind === "faults" ? lead : []));
   const effects = new Map(leads.toReversed().map((lead) => [`${lead.behaviour.op} ${lead.behaviour.effect}`, lead]));
   return [...effects.values()].map(({ sweep, behaviour }) => ({ start: sweep.start, command: behaviour.command }));

@@ -89,7 +89,13 @@ function hazardsOf({ decisions }: Task): Pick<Assignment, "signal" | "dawdleAt">
 }
 
 /** Events are logged before an assignment goes out and after its answer is in, so their order is one that really held. */
-async function playRound(suite: Suite, scenario: Scenario, outset: Outset, root: string, children: Children): Promise<Event[]> {
+async function playRound(
+  suite: Suite,
+  scenario: Scenario,
+  outset: Outset,
+  root: string,
+  children: Children,
+): Promise<Event[]> {
   const { lacks = [], closing = suite.closing } = startOf(suite, scenario.start);
   const events: Event[] = [];
   const clock = `${root}.clock`;

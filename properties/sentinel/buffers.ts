@@ -58,7 +58,11 @@ export const contentOf = (work: Work): { context: string; query: string; telemet
   telemetry: { of: [work] },
 });
 /** What is served of a context that was given alone. Its text says so. */
-export const bareContentOf = (work: Work): { context: string; query: string; telemetry: object } => ({ context: `bare ${textOf(work)}`, query: "", telemetry: {} });
+export const bareContentOf = (work: Work): { context: string; query: string; telemetry: object } => ({
+  context: `bare ${textOf(work)}`,
+  query: "",
+  telemetry: {},
+});
 export const workOf = (text: string): Work => text.slice(text.lastIndexOf(" ") + 1);
 
 export const payloadText = (work: Work, token?: string, key = KEY): string =>

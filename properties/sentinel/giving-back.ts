@@ -3,4 +3,5 @@ import { slotOf } from "../../impl/sentinel/layout.js";
 import { giveBack } from "../../impl/sentinel/take.js";
 import type { Op } from "../../spec/syscalls.js";
 
-export const givingBack = (dir: string, key: string, token: string): Op<boolean> => giveBack(slotOf(dir, key), BigInt(token));
+export const givingBack = (dir: string, key: string, token: string): Op<boolean> =>
+  giveBack(slotOf(dir, key), BigInt(token));

@@ -9,7 +9,18 @@ import { exposed, swapIn, VAULT } from "../intruder.js";
 import { publicCalls } from "../public-calls.js";
 import { tamper } from "../tamper.js";
 import { timed, WAIT_MS } from "../waits.js";
-import { bareContentOf, contentOf, FOLDER, KEY, MODULE, pathsOf, PAYLOAD, workOf, type Bound, type Seen } from "./buffers.js";
+import {
+  bareContentOf,
+  contentOf,
+  FOLDER,
+  KEY,
+  MODULE,
+  pathsOf,
+  PAYLOAD,
+  workOf,
+  type Bound,
+  type Seen,
+} from "./buffers.js";
 import { givingBack } from "./giving-back.js";
 
 const callsOf = publicCalls(sentinel, MODULE);
@@ -17,7 +28,11 @@ const callsOf = publicCalls(sentinel, MODULE);
 function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
   if (found.context === null) {
     const { reason, inProgress, token, detail } = found;
-    return { served: token === null && (reason === "damaged") === Boolean(detail) ? null : "garbled", reason, inProgress };
+    return {
+      served: token === null && (reason === "damaged") === Boolean(detail) ? null : "garbled",
+      reason,
+      inProgress,
+    };
   }
   const { token, ...content } = found;
   const work = workOf(content.context);

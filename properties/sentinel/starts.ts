@@ -7,19 +7,43 @@ import type { State } from "../../model/sentinel.js";
 import type { Op } from "../../spec/syscalls.js";
 import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../intruder.js";
 import { some } from "../public-calls.js";
-import { FOLDER, KEY, LEDGER, ledgerText, LOCK, NUMBERS, ODD_KEY, pathsOf, PAYLOAD, payloadText, SENTINEL, sentinelText, STAGED_PAYLOAD } from "./buffers.js";
+import {
+  FOLDER,
+  KEY,
+  LEDGER,
+  ledgerText,
+  LOCK,
+  NUMBERS,
+  ODD_KEY,
+  pathsOf,
+  PAYLOAD,
+  payloadText,
+  SENTINEL,
+  sentinelText,
+  STAGED_PAYLOAD,
+} from "./buffers.js";
 import { PUBLIC, WITH_LEASES } from "./operations.js";
 import { perform } from "./perform.js";
 
 /** The model's state, and what it carries along for the checks at the end of a run. */
-export type Setting = State & { readonly neighbours?: true; readonly vault?: true; readonly shared?: true; readonly onWindows?: true };
+export type Setting = State & {
+  readonly neighbours?: true;
+  readonly vault?: true;
+  readonly shared?: true;
+  readonly onWindows?: true;
+};
 
 const { s, u } = NUMBERS;
 const NOTHING: State = { open: [], draft: null, buffer: null, exists: false };
 const SEALED: State = { ...NOTHING, buffer: { work: "s", taken: false }, exists: true };
 const empty = { state: NOTHING };
 
-const ours = { [LOCK]: "", [PAYLOAD]: payloadText("s", s), [SENTINEL]: sentinelText(s, "ours"), [LEDGER]: ledgerText(s, []) };
+const ours = {
+  [LOCK]: "",
+  [PAYLOAD]: payloadText("s", s),
+  [SENTINEL]: sentinelText(s, "ours"),
+  [LEDGER]: ledgerText(s, []),
+};
 
 export const writtenByOriginal: Start<State> = {
   state: SEALED,
@@ -92,7 +116,11 @@ const NAMES = ["begin", "publish", "take", "peek", "invalidate", "prune"];
 const FLOOR = ["", ".new", ".lock"].map((suffix) => `${FOLDER}/.holdfast.~.floor-v1${suffix}`);
 
 /** A start whose operations, the closing ones too, all have these arguments. */
-const throughout = (fixed: Record<string, unknown>, names: string[], closing: string[]): Pick<Start<Setting>, "operations" | "closing"> => ({
+const throughout = (
+  fixed: Record<string, unknown>,
+  names: string[],
+  closing: string[],
+): Pick<Start<Setting>, "operations" | "closing"> => ({
   operations: some(PUBLIC, names, fixed),
   closing: closing.map((name) => commandOf(name, fixed)),
 });
@@ -137,7 +165,8 @@ export const starts: Record<string, Start<Setting>> = {
     state: { ...SEALED, shared: true },
     users: true,
     *setup(root) {
-      for (const path of [...(yield* publishing(root)), FOLDER]) yield* give(`${root}/${path}`, USER, SHARED[path] ?? 0o640);
+      for (const path of [...(yield* publishing(root)), FOLDER])
+        yield* give(`${root}/${path}`, USER, SHARED[path] ?? 0o640);
     },
     operations: some(PUBLIC, ["begin", "take"]),
     closing: ["begin", "publish", "take"],

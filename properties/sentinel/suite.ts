@@ -7,18 +7,19 @@ import type { Model } from "../../spec/model.js";
 import { sentinel } from "../../spec/sentinel.js";
 import { withIntruder } from "../intruder.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
-import {
-  NUMBERS,
-  PAYLOAD,
-  SENTINEL,
-  tokenIn,
-  type Bound,
-  type Seen,
-} from "./buffers.js";
+import { NUMBERS, PAYLOAD, SENTINEL, tokenIn, type Bound, type Seen } from "./buffers.js";
 import { bind, operations } from "./operations.js";
 import { perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { DAMAGED_PAYLOAD, neighboursIntact, nobodyLetIn, onWindows, starts, unlessPlaced, type Setting } from "./starts.js";
+import {
+  DAMAGED_PAYLOAD,
+  neighboursIntact,
+  nobodyLetIn,
+  onWindows,
+  starts,
+  unlessPlaced,
+  type Setting,
+} from "./starts.js";
 import { variants } from "./variants.js";
 
 type SentinelEntry = Readonly<Entry<Bound, Seen>>;
@@ -82,7 +83,8 @@ function watch(view: View): Breach | null {
 function atEnd(view: View, state: Setting): Breach | null {
   for (const [path, entry] of view.snapshot()) {
     const isOurs = entry.kind === "file" && entry.content.includes('"written_at"');
-    if (isOurs && entry.mode & 0o077 && !state.onWindows && !state.shared) return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
+    if (isOurs && entry.mode & 0o077 && !state.onWindows && !state.shared)
+      return { invariant: "SENTINEL-11", detail: `others can read ${path}` };
   }
   return neighboursIntact(view, state) ?? nobodyLetIn(view, state);
 }
@@ -146,9 +148,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
     "SENTINEL-12": {
       situation: "a producer began while a prune removed its key",
       reached: (story) =>
-        raced(story, is("begin"), (entry) =>
-          is("prune")(entry) && made(entry, ({ name }) => name === "unlink"),
-        ),
+        raced(story, is("begin"), (entry) => is("prune")(entry) && made(entry, ({ name }) => name === "unlink")),
     },
     "SENTINEL-13": someEntry(
       "an invalidation found another key's staged payload in the folder",

@@ -179,10 +179,10 @@ const broken: Record<string, SentinelVariant> = {
     "publish",
   ),
   spins: tampered(
-      "A waiter does not sleep between its looks, so it gives up before its cap.",
-      "SENTINEL-7",
-      skipping("sleep"),
-    ),
+    "A waiter does not sleep between its looks, so it gives up before its cap.",
+    "SENTINEL-7",
+    skipping("sleep"),
+  ),
   "leaves-staged-payload": tampered(
     "An invalidation leaves the payload that a killed producer was staging.",
     "SENTINEL-11",
@@ -234,8 +234,8 @@ const broken: Record<string, SentinelVariant> = {
   "believes-strangers": tampered("It does not ask whose a buffer is.", "SENTINEL-14", believingAll),
   "drops-owner": tampered("A replaced file goes to its writer.", "SENTINEL-15", droppingOwner),
   "narrows-any-folder": tampered("A write makes any folder private.", "SENTINEL-15", (call, pathOf) =>
-      call.name === "fsync" && pathOf(call.fd).endsWith(FOLDER) ? narrowing(call) : undefined,
-    ),
+    call.name === "fsync" && pathOf(call.fd).endsWith(FOLDER) ? narrowing(call) : undefined,
+  ),
   "ignores-case": {
     flaw: "A key's files are named after it as it is spelled, so on Windows `K` gets those of `k`.",
     breaks: "SENTINEL-13",

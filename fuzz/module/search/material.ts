@@ -46,9 +46,15 @@ function samplesOf(operations: readonly Operation[], seed: number): Invocation[]
 
 const kindOf = (path: string): string => shapeOf(path.replace(/[^/.]+(?=[^/]*$)/, "#"));
 
-const signatureOf = (name: string, steps: QuietRun["steps"]): string => JSON.stringify([name, ...signsOf(steps, kindOf)]);
+const signatureOf = (name: string, steps: QuietRun["steps"]): string =>
+  JSON.stringify([name, ...signsOf(steps, kindOf)]);
 
-const changesIn = (steps: QuietRun["steps"]): string[] => [...signsOf(steps.filter(({ call }) => changesDisk(call)), kindOf)];
+const changesIn = (steps: QuietRun["steps"]): string[] => [
+  ...signsOf(
+    steps.filter(({ call }) => changesDisk(call)),
+    kindOf,
+  ),
+];
 
 const writes = ({ steps, ending }: QuietRun): boolean =>
   "result" in ending && steps.some(({ call }) => changesDisk(call));

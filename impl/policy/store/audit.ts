@@ -9,7 +9,7 @@ import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
 import { writeAll } from "../../durable/write.js";
 import * as sys from "../../sys/calls.js";
-import { refusal } from "../../sys/errors.js";
+import { bestEffort, refusal } from "../../sys/errors.js";
 import { dropStaged, replaceOwn } from "./state-folder.js";
 
 const NEWLINE = 0x0a;
@@ -33,9 +33,20 @@ function* appendTo(fd: number, path: string, lines: readonly string[]): Op<void>
   // Before the first line, so that a log with any line in it is sure to have a durable name.
   if (stat.size === 0) yield* syncFolder(dirname(path));
   const [last] = stat.size === 0 ? [] : yield* sys.read(fd, 1, stat.size - 1);
-  yield* writeAll(fd, after(last, lines));
-  // POLICY-3: the ledger forgets these lines next.
-  yield* sys.fsync(fd);
+  const bytes = after(last, lines);
+  yield* writeAll(fd, bytes);
+  try {
+    // POLICY-3: the ledger forgets these lines next.
+    yield* sys.fsync(fd);
+  } catch (error) {
+    // They may now never reach the disk, and the zeros in their place would swallow the next line.
+    yield* bestEffort(takeBack(fd, stat.size, bytes.length));
+    throw error;
+  }
+}
+
+function* takeBack(fd: number, from: number, length: number): Op<void> {
+  if ((yield* sys.fstat(fd)).size === from + length) yield* sys.ftruncate(fd, from);
 }
 
 export function* append(path: string, lines: readonly string[]): Op<void> {

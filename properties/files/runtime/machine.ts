@@ -63,7 +63,8 @@ export class Machine {
     const due = calls.filter(({ until = this.now }) => until <= this.now);
     let call = due.find((one) => !isSlow(one));
     // A sync covers only what was done before it began, and the pool may be slow to answer.
-    for (const one of call ? [] : due) if (!this.#made.has(one) && one.name !== "sleep" && this.#below(2)) this.#made.set(one, this.#make(one));
+    for (const one of call ? [] : due)
+      if (!this.#made.has(one) && one.name !== "sleep" && this.#below(2)) this.#made.set(one, this.#make(one));
     call ??= due.length > 0 ? due[this.#below(due.length)] : undefined;
     call ??= calls.reduce((one, other) => ((other.until ?? 0) < (one.until ?? 0) ? other : one));
     const reply = this.#made.has(call) ? this.#made.get(call) : this.#make(call);

@@ -52,7 +52,9 @@ class Recorder implements Host {
   constructor(program: Program) {
     // Without the addon, a Sync call kills the `flock` programs of earlier calls, which the simulation cannot follow.
     const isKept = (key: string): boolean => key !== "sync" || program.addon !== false;
-    this.tasks = JSON.parse(JSON.stringify(program.tasks), (key, value: unknown) => (isKept(key) ? value : undefined)) as Step[][];
+    this.tasks = JSON.parse(JSON.stringify(program.tasks), (key, value: unknown) =>
+      isKept(key) ? value : undefined,
+    ) as Step[][];
     this.machine = new Machine(program, {
       changed: () => this.#look(),
       failed: () => this.#faults.push(this.now()),
@@ -117,7 +119,10 @@ function told({ calls, shown, faults }: Journal): string {
     ...shown.slice(1).map(({ at, content }) => [at, `the file holds [${content}]`] as const),
     ...faults.map((at) => [at, "a system call fails"] as const),
     ...calls.flatMap(({ id, step, made, runs, aborted, ended, code, within }) => [
-      [made, `${id} is ${step.call}${step.sync ? "Sync" : ""}${within.length > 0 ? ` inside ${within.at(-1)?.id}` : ""}`] as const,
+      [
+        made,
+        `${id} is ${step.call}${step.sync ? "Sync" : ""}${within.length > 0 ? ` inside ${within.at(-1)?.id}` : ""}`,
+      ] as const,
       ...runs.flatMap(({ from, to }) => [[from, `${id} enters`] as const, [to, `${id} leaves`] as const]),
       [aborted ?? Infinity, `the signal of ${id} fires`] as const,
       [ended, code === undefined ? `${id} returns` : `${id} fails with ${code}`] as const,
@@ -130,13 +135,18 @@ function told({ calls, shown, faults }: Journal): string {
 const SITUATIONS: Readonly<Record<string, readonly [string, (call: Called, journal: Journal) => boolean]>> = {
   "FILES-13": [
     "a write was called while an earlier update of its process was under way",
-    ({ step, made }, { calls }) => step.call === "write" && calls.some((one) => one.step.call === "update" && one.made < made && made < one.ended),
+    ({ step, made }, { calls }) =>
+      step.call === "write" && calls.some((one) => one.step.call === "update" && one.made < made && made < one.ended),
   ],
   "FILES-14": [
     "a call took the lock of the section that it was inside",
-    ({ within, runs }, { calls }) => runs.length > 0 && within.some((one) => one.step.call === "withLock" && calls.includes(one)),
+    ({ within, runs }, { calls }) =>
+      runs.length > 0 && within.some((one) => one.step.call === "withLock" && calls.includes(one)),
   ],
-  "FILES-15": ["a signal ended a call that was waiting", ({ code, made, aborted = -1 }) => code === "aborted" && aborted > made],
+  "FILES-15": [
+    "a signal ended a call that was waiting",
+    ({ code, made, aborted = -1 }) => code === "aborted" && aborted > made,
+  ],
 };
 
 export const witnesses: Record<string, Witness<unknown, object>> = Object.fromEntries(
@@ -156,13 +166,17 @@ export function performTasks(program: Program, module: string, flaw?: Flaw): Ver
   const ending = runExport(call, (calls, guest) => guest.aside(() => machine.answer(calls)));
   const journals = recorder.journals();
   const isStuck = recorder.all.some(({ ended }) => ended === Infinity);
-  if (ending && "inconclusive" in ending && !(isStuck && ending.inconclusive.includes(UNSETTLED.message))) throw new Inconclusive(ending.inconclusive);
-  if (ending && ("crash" in ending || "error" in ending)) return { broken: "FILES-7", detail: `the process ended: ${JSON.stringify(ending)}` };
+  if (ending && "inconclusive" in ending && !(isStuck && ending.inconclusive.includes(UNSETTLED.message)))
+    throw new Inconclusive(ending.inconclusive);
+  if (ending && ("crash" in ending || "error" in ending))
+    return { broken: "FILES-7", detail: `the process ended: ${JSON.stringify(ending)}` };
   for (const journal of journals) {
     const breach = breachOf(journal);
     if (breach) return { broken: breach.invariant, detail: `${breach.detail}: ${told(journal)}` };
   }
   if (machine.openCount > 0) return { broken: "FILES-7", detail: "a descriptor is left open" };
-  const had = Object.keys(SITUATIONS).filter((id) => journals.some((journal) => journal.calls.some((one) => SITUATIONS[id]?.[1](one, journal))));
+  const had = Object.keys(SITUATIONS).filter((id) =>
+    journals.some((journal) => journal.calls.some((one) => SITUATIONS[id]?.[1](one, journal))),
+  );
   return { broken: null, had };
 }

@@ -4,7 +4,10 @@ import type { Program, Step } from "../../../model/runtime.js";
 
 /** Left out, unless one draw in `rarity` has it. */
 const sometimes = <T>(rarity: number, ...values: T[]): fc.Arbitrary<T | undefined> =>
-  fc.oneof({ weight: rarity - 1, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: fc.constantFrom(...values) });
+  fc.oneof(
+    { weight: rarity - 1, arbitrary: fc.constant(undefined) },
+    { weight: 1, arbitrary: fc.constantFrom(...values) },
+  );
 
 /** A record that holds only the fields which were not left out, so that a trace is short. */
 function sparse<T>(fields: Record<string, fc.Arbitrary<unknown>>): fc.Arbitrary<T> {
@@ -23,17 +26,33 @@ function steps(depth: number): fc.Arbitrary<Step[]> {
     abort: sometimes(7, 0, 1, 2, 3, 5),
     timeoutMs: sometimes(14, 0),
   };
-  const inside: Record<string, fc.Arbitrary<unknown>> = depth === 0 ? {} : { inside: fc.option(steps(depth - 1), { nil: undefined, freq: 2 }) };
+  const inside: Record<string, fc.Arbitrary<unknown>> = depth === 0
+    ? {}
+    : { inside: fc.option(steps(depth - 1), { nil: undefined, freq: 2 }) };
   const changing = { ...common, durability: sometimes(10, "process"), large: sometimes(16, true) };
-  const of = (call: Step["call"], weight: number, fields: Record<string, fc.Arbitrary<unknown>> = {}): fc.WeightedArbitrary<Step> => ({
+  const of = (
+    call: Step["call"],
+    weight: number,
+    fields: Record<string, fc.Arbitrary<unknown>> = {},
+  ): fc.WeightedArbitrary<Step> => ({
     weight,
     arbitrary: sparse({ call: fc.constant(call), ...fields }),
   });
   const step = fc.oneof(
     of("update", 10, { ...changing, does: sometimes(4, "nothing", "throws") }),
     of("write", 6, changing),
-    of("write", 1, { ...changing, sync: fc.constant(undefined), takes: fc.constant("async"), does: sometimes(3, "throws") }),
-    of("update", 4, { ...changing, takes: sometimes(1, "async", "promise"), does: sometimes(5, "nothing", "throws"), ...inside }),
+    of("write", 1, {
+      ...changing,
+      sync: fc.constant(undefined),
+      takes: fc.constant("async"),
+      does: sometimes(3, "throws"),
+    }),
+    of("update", 4, {
+      ...changing,
+      takes: sometimes(1, "async", "promise"),
+      does: sometimes(5, "nothing", "throws"),
+      ...inside,
+    }),
     of("withLock", 8, { ...common, takes: sometimes(1, "async"), does: sometimes(8, "throws"), ...inside }),
     of("lock", 3, { ...common, ...inside }),
     of("pause", 4),

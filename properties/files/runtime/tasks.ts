@@ -23,7 +23,8 @@ const BURST = 10;
 const turn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 const pause = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
 /** A section stays open until the calls inside it have ended. */
-const isOpen = ({ step, runs, ended }: Called): boolean => (step.call === "withLock" ? ended : runs.at(-1)?.to) === Infinity;
+const isOpen = ({ step, runs, ended }: Called): boolean =>
+  (step.call === "withLock" ? ended : runs.at(-1)?.to) === Infinity;
 const idsIn = (list: readonly unknown[]): Content => list.filter((one) => typeof one === "number");
 
 class Tasks {
@@ -65,13 +66,27 @@ class Tasks {
     else if (!step.sync && abort) this.unfinished.push(this.#after(abort, () => fire(this.#host.now())));
     let lock: Library.Lock | undefined;
     try {
-      const answer = this.#make(call, { timeoutMs: step.timeoutMs, durability: step.durability, signal: controller.signal });
+      const answer = this.#make(call, {
+        timeoutMs: step.timeoutMs,
+        durability: step.durability,
+        signal: controller.signal,
+      });
       const result = step.sync ? answer : await answer;
-      if (step.call === "lock") [lock] = [result as Library.Lock, call.runs.push({ from: this.#host.now(), to: Infinity })];
+      if (step.call === "lock")
+        [lock] = [result as Library.Lock, call.runs.push({ from: this.#host.now(), to: Infinity })];
       const { value = [], changed } = step.call === "update" ? (result as Library.UpdateResult<unknown[]>) : {};
-      this.#host.ended(call, { result: step.call === "isLocked" ? { locked: result as boolean } : changed === undefined ? {} : { value: idsIn(value), changed } });
+      this.#host.ended(call, {
+        result:
+          step.call === "isLocked"
+            ? { locked: result as boolean }
+            : changed === undefined
+              ? {}
+              : { value: idsIn(value), changed },
+      });
     } catch (error) {
-      this.#host.ended(call, { code: error === OWN_ERROR ? "own" : String((error as Library.HoldfastError).code ?? error) });
+      this.#host.ended(call, {
+        code: error === OWN_ERROR ? "own" : String((error as Library.HoldfastError).code ?? error),
+      });
     }
     if (lock === undefined) return;
     await this.run(step.inside ?? [], outer);
@@ -95,11 +110,17 @@ class Tasks {
     };
     switch (step.call) {
       case "write":
-        return step.sync ? files.writeAtomicSync(path, text, options) : files.writeAtomic(path, step.takes ? this.#stream(text, step) : text, options);
+        return step.sync
+          ? files.writeAtomicSync(path, text, options)
+          : files.writeAtomic(path, step.takes ? this.#stream(text, step) : text, options);
       case "update":
         return (step.sync ? files.updateJsonSync : files.updateJson)(path, this.#callback(call, edit), options);
       case "withLock":
-        return (step.sync ? files.withLockSync : files.withLock)(path, this.#callback(call, () => undefined), options);
+        return (step.sync ? files.withLockSync : files.withLock)(
+          path,
+          this.#callback(call, () => undefined),
+          options,
+        );
       case "lock":
         return (step.sync ? files.lockSync : files.lock)(path, options);
       default:
@@ -121,7 +142,8 @@ class Tasks {
   /** A callback that runs again makes no further calls, or an update could keep itself from ever committing. */
   #callback<T>(call: Called, body: (list?: unknown[]) => T): (list?: unknown[]) => T {
     const { step, within, runs } = call;
-    const enter = (): readonly Step[] => (runs.push({ from: this.#host.now(), to: Infinity }) === 1 && step.inside) || [];
+    const enter = (): readonly Step[] =>
+      (runs.push({ from: this.#host.now(), to: Infinity }) === 1 && step.inside) || [];
     const leave = (list?: unknown[]): T => {
       this.#leave(call);
       const value = body(list);
@@ -134,7 +156,8 @@ class Tasks {
       return leave(list);
     };
     // A simulated process runs it as a plain function, and the library asks whether it is `async`.
-    if (step.takes === "async") return Object.defineProperty(later, Symbol.toStringTag, { value: "AsyncFunction" }) as never;
+    if (step.takes === "async")
+      return Object.defineProperty(later, Symbol.toStringTag, { value: "AsyncFunction" }) as never;
     if (step.takes === "promise") return (list) => later(list) as T;
     return (list) => {
       for (const inner of enter()) void this.#begin(inner, [...within, call]);
@@ -146,7 +169,8 @@ class Tasks {
 export async function runTasks(library: typeof Library, host: Host, flaw?: Flaw): Promise<void> {
   const { readFileSync } = fs;
   const limits = `Max open files ${host.descriptorLimit}`;
-  fs.readFileSync = ((path: string, ...rest: []) => (path === "/proc/self/limits" ? limits : readFileSync(path, ...rest))) as never;
+  fs.readFileSync = ((path: string, ...rest: []) =>
+    path === "/proc/self/limits" ? limits : readFileSync(path, ...rest)) as never;
   try {
     const tasks = new Tasks({ ...library, ...(flaw && FLAWS[flaw](library)) } as typeof Library, host);
     await Promise.all(host.tasks.map((steps) => tasks.run(steps, [])));
