@@ -209,6 +209,8 @@ function act(state: State, operation: Operation): Step[] {
         return givingBack(file, { ...operation, op: "answer" });
       });
     case "giveBack": {
+      // Another has had the lock since, so this caller is dead.
+      if (state.tentative) return [];
       const [next, { older, resumed }] = [giveBack(state), operation];
       if (state.live === older) return [{ next, then: resumed }];
       // Only saves that keep landing let a caller stop before the newest is live.

@@ -1,4 +1,5 @@
 /** A protocol's public functions, as operations that the checker can step. A suite knows no other name of the code. */
+import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { seam, system } from "../fuzz/disk/seam.js";
 import { HISTORY_ACTOR } from "../fuzz/engine/actors.js";
@@ -123,8 +124,11 @@ export const YES = fc.constant(true as const);
 
 /** The operations of these names, each with the `fixed` arguments beside its own. */
 export function some(operations: Operations, names: readonly string[], fixed: Args = {}): Operations {
-  const without = (all: unknown): object =>
-    Object.fromEntries(Object.entries(all as object).filter(([name]) => !Object.hasOwn(fixed, name)));
+  // The shrinker asks through this whether the arbitrary could have given a value.
+  const without = (all: unknown): object => {
+    if (!isDeepStrictEqual(all, { ...(all as object), ...fixed })) throw new Error("it lacks a fixed argument");
+    return Object.fromEntries(Object.entries(all as object).filter(([name]) => !Object.hasOwn(fixed, name)));
+  };
   const withFixed = (name: string): Operations[string] => {
     const own = (operations[name]?.args ?? options({})) as fc.Arbitrary<object>;
     return { args: own.map((args) => ({ ...args, ...fixed }), without) };

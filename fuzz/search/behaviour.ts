@@ -23,6 +23,7 @@ export interface Behaviour {
   readonly signature: string;
   /** The same for its changes alone. Empty if it only looks. */
   readonly effect: string;
+  readonly locks: boolean;
 }
 
 export const isChange = (call: Call): boolean => changesDisk(call) && call.name !== "fsync";
@@ -44,6 +45,9 @@ function edgesOf(op: string, calls: Entry<unknown, unknown>["calls"], root: stri
     return `${op} ${last} ${sign}`;
   });
 }
+
+export const edgesIn = ({ events, root }: Run): string[] =>
+  storyOf(events).history.flatMap(({ calls }) => edgesOf("", calls, root));
 
 /** After new code, so many further steps count as new, since they may now meet what they did not before. */
 const WAKE = 3;
@@ -79,8 +83,8 @@ export function behaviourIn({ events, root }: Run, command: string, index = 0): 
   // Most operations make their lock file if need be, which is no change worth a race.
   const changes = calls.filter(({ call }) => isChange(call) && call.name !== "open" && call.name !== "mkdir");
   const effect = [...signsIn(changes, root)].join(" ");
-  const edges = edgesOf(op, calls, root);
-  return { command, op, signs, edges, signature: hash("sha1", [op, ...new Set(edges)].join(), "base64"), effect };
+  const [edges, locks] = [edgesOf(op, calls, root), calls.some(({ call }) => call.name === "flock")];
+  return { command, op, signs, edges, signature: hash("sha1", [op, ...new Set(edges)].join(), "base64"), effect, locks };
 }
 
 /** Each kind of name in the folder, with what lies under it. Of many alike, only that there are several counts. */

@@ -1,18 +1,21 @@
 /** The starts that histories have reached and the search has not yet visited, the most novel first. */
+import { hash } from "node:crypto";
 import { remembered } from "../base/remembered.js";
 import type { Simulator } from "../engine/run.js";
+import { untraced } from "../engine/sites.js";
 import { commandsFrom } from "../scenario/commands.js";
-import { answersAt, outlineOf, shapesOf } from "./behaviour.js";
+import { answersAt, edgesIn, outlineOf, shapesOf } from "./behaviour.js";
 
 interface Candidate {
   readonly start: string;
-  /** Each answer that the model has for a command there, and then each kind of name in its folder. */
-  readonly traits: readonly [readonly string[], readonly string[]];
+  /** By kind: the code that the closing commands run there, the model's answers to each command, and the kinds of name. */
+  readonly traits: readonly (readonly string[])[];
 }
 
 export class Frontier {
   readonly #simulator: Simulator;
   readonly #offered = new Set<string>();
+  readonly #code = new Set<string>();
   readonly #visited = new Set<string>();
   /** In the order found, so the shortest histories come first. */
   readonly #waiting: Candidate[] = [];
@@ -36,16 +39,22 @@ export class Frontier {
     );
   }
 
-  /** Returns its answers. It waits only if no start before it had all the same traits. */
-  offer(start: string): string[] {
+  /** It waits only if no start before it had all the same traits. */
+  offer(start: string): { readonly answers: string[]; readonly hasNewCode: boolean } {
     const answers = this.answersAt(start);
     const files = shapesOf(this.#simulator.memoryDisk(start, true).snapshot());
-    const traits = [
-      answers.flatMap((answer, at) => answer.split(" or ").map((one) => `${at} ${outlineOf(one)}`)),
-      files,
-    ] as const;
-    if (this.#offered.size < this.#offered.add(traits.join("\n")).size) this.#waiting.push({ start, traits });
-    return answers;
+    const outlines = answers.flatMap((answer, at) => answer.split(" or ").map((one) => `${at} ${outlineOf(one)}`));
+    const code = this.#codeAt(start);
+    const traits = [code, outlines, files];
+    if (this.#offered.size < this.#offered.add(hash("sha1", traits.join("\n"))).size) this.#waiting.push({ start, traits });
+    const known = this.#code.size;
+    for (const edge of code) this.#code.add(edge);
+    return { answers, hasNewCode: this.#code.size > known };
+  }
+
+  /** Two crashes may leave the same names, and the model may not know them apart. Recovery does. */
+  #codeAt(start: string): string[] {
+    return [...new Set(edgesIn(untraced(() => this.#simulator.run({ start, actors: [], closing: [] }, "memory"))))];
   }
 
   /** For a start that is known to lead to new code, whatever its traits. */
@@ -54,15 +63,16 @@ export class Frontier {
   }
 
   /**
-   * The first that has a trait which no visited start has, or else the first of all, which mixes them anew. The two kinds
+   * The first that has a trait which no visited start has, or else the first of all, which mixes them anew. The kinds
    * of trait take turns, or the many leftovers of crashes would crowd out the states of the protocol.
    */
   take(): string | undefined {
     if (this.#urgent.length > 0) return this.#urgent.shift();
-    const kinds = this.#turn++ % 2 === 0 ? ([0, 1] as const) : ([1, 0] as const);
-    const firstWith = (kind: 0 | 1): number =>
-      this.#waiting.findIndex(({ traits }) => traits[kind].some((trait) => !this.#visited.has(trait)));
-    const novel = kinds.map(firstWith).find((at) => at !== -1) ?? 0;
+    const isNovel = ({ traits }: Candidate, turn: number): boolean =>
+      traits[turn % traits.length]?.some((trait) => !this.#visited.has(trait)) ?? false;
+    const turns = [0, 1, 2].map((later) => this.#turn + later);
+    const novel = turns.map((turn) => this.#waiting.findIndex((one) => isNovel(one, turn))).find((at) => at !== -1) ?? 0;
+    this.#turn++;
     const [taken] = this.#waiting.splice(novel, 1);
     for (const trait of taken?.traits.flat() ?? []) this.#visited.add(trait);
     return taken?.start;

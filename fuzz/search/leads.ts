@@ -10,8 +10,8 @@ import type { Pair } from "./pairing.js";
 import { Reach, type Lead } from "./reach.js";
 import type { Coverage, CutChoice } from "./sweep.js";
 
-/** The states that one race may take, by default and with `--exhaustive`. */
-const STATES = { usual: 1200, whole: 20_000 };
+/** The states that one race may take. Two changes that take no lock can need two preemptions, and so get more. */
+const STATES = { usual: 1200, unlocked: 15_000, whole: 30_000 };
 /** A longer history takes too long to play in a real folder for each run. */
 const REAL_HISTORY_LIMIT = 3;
 const RACING_KINDS: readonly FaultKind[] = ["kill", "error", "power-cut", "clock-jump"];
@@ -91,13 +91,14 @@ class Leads {
   *#race({ sweep: { start }, behaviour, rival }: Pair): Generator<Run> {
     const { whole } = this.#commission;
     const [one, other] = [behaviour.command, rival.command];
-    const search = (actors: string[][], kinds: readonly FaultKind[] = []): Iterable<Run> =>
+    const search = (actors: string[][], kinds: readonly FaultKind[] = [], states = STATES.usual): Iterable<Run> =>
       this.#commission.race(
         { start, actors, faults: Math.min(kinds.length, 1), kinds },
-        STATES[whole ? "whole" : "usual"],
+        whole ? STATES.whole : states,
       );
+    const isUnlocked = behaviour.effect && rival.effect && !(behaviour.locks && rival.locks);
     const driven = new Set<string>();
-    for (const run of search([[one], [other]])) {
+    for (const run of search([[one], [other]], [], isUnlocked ? STATES.unlocked : STATES.usual)) {
       yield run;
       for (const [index, { actor }] of storyOf(run.events).history.slice(0, 2).entries()) {
         const { op, signs } = behaviourIn(run, actor === 0 ? one : other, index) ?? behaviour;

@@ -98,6 +98,8 @@ export class Reach {
     const behaviours: Behaviour[] = [];
     /** By command: the commands whose answers it changes. */
     const affected = new Map<string, ReadonlySet<string>>();
+    /** The commands after which the closing ones run new code. */
+    const preparing = new Set<string>();
     const commands = commandsFrom(subject, start);
     const isFirst = this.starts.length === 1;
     // From a reached start, twins take turns.
@@ -110,7 +112,8 @@ export class Reach {
       behaviours.push(behaviour);
       for (const sign of behaviour.signs) this.signs.add(`${behaviour.op} ${sign}`);
       if (this.#limit > 0 && isNewState) {
-        const after = this.#frontier.offer(startAfter(start, command));
+        const { answers: after, hasNewCode } = this.#frontier.offer(startAfter(start, command));
+        if (hasNewCode) preparing.add(command);
         affected.set(command, new Set(commands.filter((_, at) => after[at] !== answers[at])));
         if (behaviour.effect) yield* this.#repeat(start, behaviour);
       }
@@ -123,7 +126,7 @@ export class Reach {
     const next = [
       ...new Map(distinct.toReversed().map((one) => [this.#whole ? one : one.op + one.effect, one.command])).values(),
     ];
-    for (const behaviour of distinct) this.#follow(sweep, behaviour, next.toReversed());
+    for (const behaviour of distinct) this.#follow(sweep, behaviour, next.toReversed(), preparing.has(behaviour.command));
     if (startOf(subject, start).alone) return;
     const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
     for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
@@ -140,18 +143,18 @@ export class Reach {
     }
   }
 
-  /** A new behaviour meets every fault, and what its crashes leave may be new too. */
-  #follow(sweep: Sweep, behaviour: Behaviour, next: readonly string[]): void {
+  /** New code meets every fault, and what its crashes leave may be new too. So may that of known code which `prepares` new. */
+  #follow(sweep: Sweep, behaviour: Behaviour, next: readonly string[], prepares: boolean): void {
     const { start } = sweep;
     const { command, op } = behaviour;
     const [kinds, steps] = [faultKindsOf(this.#simulator.subject, start), this.#novelty.stepsOf(behaviour)];
-    if (steps.size === 0) return;
-    this.#add({ kind: "faults", sweep, behaviour, steps, isFirst: this.#isNew("first", op, behaviour.effect !== "") });
+    if (steps.size === 0 && !prepares) return;
+    if (steps.size > 0) this.#add({ kind: "faults", sweep, behaviour, steps, isFirst: this.#isNew("first", op, behaviour.effect !== "") });
     if (startOf(this.#simulator.subject, start).alone) return;
     for (const { at, sign, isSync, cuts } of sweep.changesOf(command)) {
       const fault = isSync ? "error" : "kill";
       if (!kinds.includes(fault)) continue;
-      if (this.#isNew("aftermath", op, sign)) this.#add({ kind: "aftermath", sweep, command, at, fault, next });
+      if (this.#isNew("aftermath", op, sign) || steps.size === 0) this.#add({ kind: "aftermath", sweep, command, at, fault, next });
       if (isSync || this.#limit === 0) continue;
       this.#frontier.offer(startAfter(start, killedStep(command, at)));
       for (const [choice, files] of cuts.entries()) {

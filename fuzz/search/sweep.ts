@@ -267,7 +267,7 @@ export class Sweep {
         this.#keep(shape, { faulted, cuts: kind === "kill" ? cuts : 1 });
       }
       yield run;
-      if (kind === "error") yield* this.#cutAfterPassingOver(run);
+      if (kind === "error" || kind === "sticky-error") yield* this.#cutAfterPassingOver(run);
     }
     return steps;
   }

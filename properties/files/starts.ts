@@ -95,9 +95,9 @@ export const starts: Record<string, Start<State>> = {
   "no folder": { state: holding(null), ...throughout({}, ["updateJson", "writeAtomic"]), reach: 0 },
   "earlier conflicts": {
     ...withConflicts,
-    ...throughout({}, ["updateJson", ...Object.keys(EDITORS)]),
-    faults: ["kill"],
-    reach: 6,
+    ...throughout({}, Object.keys(EDITORS)),
+    faults: ["kill", "power-cut"],
+    reach: 14,
   },
   "large folder": {
     ...withConflicts,

@@ -367,7 +367,7 @@ export const variants = shownFrom(broken, starts, {
   neighbours: ["cleans-up-neighbours"],
   "through the drivers": ["group-answers-early", "group-shares-value"],
   "with a mode and an owner": ["ignores-mode"],
-  "earlier conflicts": ["overwrites-conflict", "hides-conflicts"],
+  "earlier conflicts": ["sweeps-displaced", "overwrites-conflict", "hides-conflicts", "hasty-conflict"],
   "displaced by policy": ["passes-journal-by"],
   "not JSON": ["starts-afresh"],
   private: ["drops-acl", "stages-openly"],

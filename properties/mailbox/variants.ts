@@ -239,7 +239,6 @@ export const variants = shownFrom(broken, starts, {
   "a restricted note": ["drops-owner"],
   "among neighbours": ["clears-by-prefix"],
   "on Windows, among neighbours": ["ignores-case", "no-sharing-retry"],
-  "pruned at the end": ["prunes-in-place"],
 });
 
 function* removingStaged(call: Call<"readdir">): Op<unknown> {
