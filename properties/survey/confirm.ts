@@ -98,6 +98,9 @@ async function lookFor(
     const report = await exec(bench, scenario, runs);
     const found = report.findings.find(({ id }) => id === wanted);
     if (found) return { confirmed: true, by, detail: found.counterexample.detail };
+    // Exec stops early only in a check that fails, so what it has found is accepted.
+    if (!scenario.accept && report.runs < runs && report.notCovered.some((gap) => gap.startsWith("other harms")))
+      return lookFor(bench, wanted, { ...scenario, accept: report.findings.map(({ id }) => id) }, by);
     if (report.runs < runs || runs === bench.runs) {
       const others = report.findings.map(({ id }) => id).join(", ") || "nothing";
       return { confirmed: false, reason: `exec found ${others} in ${report.runs} runs` };

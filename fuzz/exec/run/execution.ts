@@ -54,9 +54,11 @@ function writtenBy({ next }: Strand): string | undefined {
 /** The error for the rest of a short write, if that is the strand's next call. */
 function restOf(running: Running, strand: Strand): Fault | undefined {
   const { failing } = running;
-  if (failing === undefined || failing.inode !== writtenBy(strand)) return undefined;
-  running.failing = undefined;
-  return { kind: "error", errno: failing.errno };
+  if (failing === undefined) return undefined;
+  const isRest = failing.inode === writtenBy(strand);
+  // libuv hides the first error behind the count of what it wrote, and Node then tries the rest once more.
+  running.failing = failing.hasFailed ? undefined : { ...failing, hasFailed: isRest };
+  return isRest ? { kind: "error", errno: failing.errno } : undefined;
 }
 
 type Made = Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires">;

@@ -67,8 +67,8 @@ export class Running {
   faulted = false;
   /** A signal has been sent to it, so that its exit status no longer says whether it did its work. */
   signalled = false;
-  /** After a short write to this inode, the next write to it fails. */
-  failing: { readonly inode: string; readonly errno: Errno } | undefined;
+  /** After a short write to this inode, the next write to it fails, and so does one that follows that at once. */
+  failing: { readonly inode: string; readonly errno: Errno; readonly hasFailed?: boolean } | undefined;
   /** A kill now would leave something else than a kill a step earlier. */
   changed = true;
   /** How many of its steps have changed a file. It tells two loops with the same calls apart. */

@@ -62,6 +62,13 @@ attempt("rename", lambda: os.rename("f", "g"))`;
   ]);
 });
 
+test("a full disk reaches Node's caller, though libuv hides the first error after a short write", () => {
+  const source = `try { fs.appendFileSync("f", "ab"); } catch (error) { console.log(error.code); }`;
+  const verify = noting(`grep -q ENOSPC "$HOLDFAST_RESULTS" && printf 'full after "%s"' "$(cat f)"`);
+  const actors = [`${process.execPath} -e '${source}'`];
+  expect(seenIn(check({ setup: ": > f", actors, faults: ["error"], verify }).folder)).toContain('full after "a"');
+});
+
 test("a fallback that only one errno reaches is checked", () => {
   const source = `
 import errno, os
