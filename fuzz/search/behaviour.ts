@@ -23,7 +23,9 @@ export interface Behaviour {
   readonly signature: string;
   /** The same for its changes alone. Empty if it only looks. */
   readonly effect: string;
-  readonly locks: boolean;
+  /** The paths that it locks, and those that it removes. */
+  readonly locks: readonly string[];
+  readonly removes: readonly string[];
 }
 
 export const isChange = (call: Call): boolean => changesDisk(call) && call.name !== "fsync";
@@ -31,15 +33,25 @@ export const isChange = (call: Call): boolean => changesDisk(call) && call.name 
 export const signsIn = (calls: Parameters<typeof signsOf>[0], root: string): Set<string> =>
   signsOf(calls, (path) => shapeOf(path.slice(root.length)));
 
-function edgesOf(op: string, calls: Entry<unknown, unknown>["calls"], root: string): string[] {
-  const paths = new Map<unknown, string>();
-  let before = "";
+type Calls = Entry<unknown, unknown>["calls"];
+
+/** For each call: its path, or that of its descriptor. */
+function pathsOf(calls: Calls): string[] {
+  const opened = new Map<unknown, string>();
   return calls.map(({ call, reply }) => {
-    const path = "path" in call ? call.path : "fd" in call ? paths.get(call.fd) : undefined;
-    if (call.name === "open") paths.set(reply, call.path);
+    if (call.name === "open") opened.set(reply, call.path);
+    return ("path" in call ? call.path : "fd" in call && opened.get(call.fd)) || "";
+  });
+}
+
+function edgesOf(op: string, calls: Calls, root: string): string[] {
+  const paths = pathsOf(calls);
+  let before = "";
+  return calls.map(({ call, reply }, at) => {
+    const path = paths[at];
     const [last, sign] = [
       before,
-      signOf({ ...call, path } as Call, reply, (one) => shapeOf(one?.slice(root.length) ?? "")),
+      signOf({ ...call, path } as Call, reply, (one) => shapeOf(one.slice(root.length))),
     ];
     before = sign;
     return `${op} ${last} ${sign}`;
@@ -83,8 +95,17 @@ export function behaviourIn({ events, root }: Run, command: string, index = 0): 
   // Most operations make their lock file if need be, which is no change worth a race.
   const changes = calls.filter(({ call }) => isChange(call) && call.name !== "open" && call.name !== "mkdir");
   const effect = [...signsIn(changes, root)].join(" ");
-  const [edges, locks] = [edgesOf(op, calls, root), calls.some(({ call }) => call.name === "flock")];
-  return { command, op, signs, edges, signature: hash("sha1", [op, ...new Set(edges)].join(), "base64"), effect, locks };
+  const edges = edgesOf(op, calls, root);
+  const locks = pathsOf(calls).filter((_, at) => calls[at]?.call.name === "flock");
+  const removes = changes.flatMap(({ call }) => (call.name === "unlink" ? call.path : []));
+  return {
+    command,
+    op,
+    signs,
+    edges,
+    signature: hash("sha1", [op, ...new Set(edges)].join(), "base64"),
+    effect, locks, removes,
+  };
 }
 
 /** Each kind of name in the folder, with what lies under it. Of many alike, only that there are several counts. */
@@ -126,3 +147,7 @@ export function answersAt(suite: Suite, { states, now, seen }: Outset, commands:
 /** An answer without its labels and times, which every history has its own of. */
 export const outlineOf = (answer: string): string =>
   answer.replace(/"[^",:]*\d[^",]*"|\d{3,}/g, "#").replace(/(#,)+#/g, "#");
+
+/** An answer with only its fields and flags. */
+export const flagsOf = (answer: string): string =>
+  [...new Set(answer.replace(/:("[^"]*"|\d+|\[[^\]]*\])/g, "").split(" or "))].join();

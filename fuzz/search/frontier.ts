@@ -46,7 +46,8 @@ export class Frontier {
     const outlines = answers.flatMap((answer, at) => answer.split(" or ").map((one) => `${at} ${outlineOf(one)}`));
     const code = this.#codeAt(start);
     const traits = [code, outlines, files];
-    if (this.#offered.size < this.#offered.add(hash("sha1", traits.join("\n"))).size) this.#waiting.push({ start, traits });
+    if (this.#offered.size < this.#offered.add(hash("sha1", traits.join("\n"))).size)
+      this.#waiting.push({ start, traits });
     const known = this.#code.size;
     for (const edge of code) this.#code.add(edge);
     return { answers, hasNewCode: this.#code.size > known };
@@ -71,7 +72,8 @@ export class Frontier {
     const isNovel = ({ traits }: Candidate, turn: number): boolean =>
       traits[turn % traits.length]?.some((trait) => !this.#visited.has(trait)) ?? false;
     const turns = [0, 1, 2].map((later) => this.#turn + later);
-    const novel = turns.map((turn) => this.#waiting.findIndex((one) => isNovel(one, turn))).find((at) => at !== -1) ?? 0;
+    const novel =
+      turns.map((turn) => this.#waiting.findIndex((one) => isNovel(one, turn))).find((at) => at !== -1) ?? 0;
     this.#turn++;
     const [taken] = this.#waiting.splice(novel, 1);
     for (const trait of taken?.traits.flat() ?? []) this.#visited.add(trait);

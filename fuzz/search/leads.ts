@@ -64,7 +64,8 @@ class Leads {
     fault: kind,
     next: commands,
   }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
-    const faulted: Task = task(command, { at, fault: kind === "kill" ? { kind } : { kind, errno: "EIO" } });
+    const death = kind === "short-write" ? [{ at: at + 1, fault: { kind: "kill" } } as const] : [];
+    const faulted: Task = task(command, { at, fault: kind === "error" ? { kind, errno: "EIO" } : { kind } }, ...death);
     const signatures = new Set<string>();
     for (const next of commands) {
       const { run } = sweep.quietly([faulted, task(next)]);
@@ -92,13 +93,11 @@ class Leads {
     const { whole } = this.#commission;
     const [one, other] = [behaviour.command, rival.command];
     const search = (actors: string[][], kinds: readonly FaultKind[] = [], states = STATES.usual): Iterable<Run> =>
-      this.#commission.race(
-        { start, actors, faults: Math.min(kinds.length, 1), kinds },
-        whole ? STATES.whole : states,
-      );
-    const isUnlocked = behaviour.effect && rival.effect && !(behaviour.locks && rival.locks);
+      this.#commission.race({ start, actors, faults: Math.min(kinds.length, 1), kinds }, whole ? STATES.whole : states);
+    const isUnlocked = behaviour.effect && rival.effect && !(behaviour.locks[0] && rival.locks[0]);
+    const states = isUnlocked ? STATES.unlocked : STATES.usual;
     const driven = new Set<string>();
-    for (const run of search([[one], [other]], [], isUnlocked ? STATES.unlocked : STATES.usual)) {
+    for (const run of search([[one], [other]], [], states)) {
       yield run;
       for (const [index, { actor }] of storyOf(run.events).history.slice(0, 2).entries()) {
         const { op, signs } = behaviourIn(run, actor === 0 ? one : other, index) ?? behaviour;
@@ -108,8 +107,13 @@ class Leads {
     const kinds = faultKindsOf(this.#simulator.subject, start).filter((kind) => RACING_KINDS.includes(kind));
     for (const first of driven) {
       const second = first === one ? other : one;
-      yield* search([[first], [second, second]]);
+      yield* search([[first], [second, second]], [], states);
       if (whole) yield* search([[first], [second], [second]]);
+    }
+    // Only a third can show whether a lock still excludes once its file has been removed.
+    for (const [holder, remover] of [[behaviour, rival], [rival, behaviour]] as const) {
+      if (holder.effect && holder.locks.some((path) => remover.removes.includes(path)))
+        yield* search([[holder.command], [remover.command, holder.command]], [], STATES.unlocked);
     }
     if (kinds.length > 0 && (driven.size > 0 || (whole && (behaviour.effect || rival.effect))))
       yield* search([[one], [other]], kinds);

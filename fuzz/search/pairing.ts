@@ -12,6 +12,9 @@ export interface Pair {
   readonly steps?: ReadonlySet<number>;
 }
 
+/** For a command: those whose answers it changes, each with the kind of its new answer. */
+export type Affected = Map<string, ReadonlyMap<string, string>>;
+
 /** Both change the files, and each changes the other's answer. */
 const CLOSEST = 4;
 
@@ -24,14 +27,12 @@ export class Pairing {
     this.#novelty = novelty;
   }
 
-  /** `affected` gives, for a command, those whose answers it changes. */
   *at(
     sweep: Sweep,
     behaviours: readonly Behaviour[],
-    affected: ReadonlyMap<string, ReadonlySet<string>>,
+    affected: Affected,
   ): Generator<Pair> {
-    const affects = (one: Behaviour, other: Behaviour): boolean =>
-      affected.get(one.command)?.has(other.command) ?? false;
+    const affects = (one: Behaviour, other: Behaviour): string | undefined => affected.get(one.command)?.get(other.command);
     for (const behaviour of behaviours) {
       for (const rival of behaviours) {
         const facts = [behaviour.effect, rival.effect, affects(rival, behaviour), affects(behaviour, rival)];

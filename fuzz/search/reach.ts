@@ -9,10 +9,10 @@ import { parseCommand } from "../suite/commands.js";
 import { clockStep, cutStep, killedStep, lineageOf, startAfter } from "../suite/history.js";
 import { task } from "../suite/scenario.js";
 import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
-import { behaviourIn, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
+import { behaviourIn, flagsOf, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
 import { Frontier } from "./frontier.js";
-import { Pairing, type Pair } from "./pairing.js";
-import { Sweep } from "./sweep.js";
+import { Pairing, type Affected, type Pair } from "./pairing.js";
+import { Sweep, type Change } from "./sweep.js";
 
 /** `--exhaustive` reaches so many times as many starts. */
 const WIDER = 3;
@@ -32,7 +32,7 @@ export type Lead = { readonly sweep: Sweep } & (
       readonly kind: "aftermath";
       readonly command: string;
       readonly at: number;
-      readonly fault: "kill" | "error";
+      readonly fault: Change["fault"];
       readonly next: readonly string[];
     }
   | Pair
@@ -96,8 +96,7 @@ export class Reach {
     const sweep = new Sweep(this.#simulator, start);
     const answers = this.#frontier.answersAt(start);
     const behaviours: Behaviour[] = [];
-    /** By command: the commands whose answers it changes. */
-    const affected = new Map<string, ReadonlySet<string>>();
+    const affected: Affected = new Map();
     /** The commands after which the closing ones run new code. */
     const preparing = new Set<string>();
     const commands = commandsFrom(subject, start);
@@ -114,7 +113,7 @@ export class Reach {
       if (this.#limit > 0 && isNewState) {
         const { answers: after, hasNewCode } = this.#frontier.offer(startAfter(start, command));
         if (hasNewCode) preparing.add(command);
-        affected.set(command, new Set(commands.filter((_, at) => after[at] !== answers[at])));
+        affected.set(command, new Map(commands.flatMap((one, at) => (after[at] === answers[at] ? [] : [[one, flagsOf(after[at] ?? "")]]))));
         if (behaviour.effect) yield* this.#repeat(start, behaviour);
       }
     }
@@ -126,7 +125,8 @@ export class Reach {
     const next = [
       ...new Map(distinct.toReversed().map((one) => [this.#whole ? one : one.op + one.effect, one.command])).values(),
     ];
-    for (const behaviour of distinct) this.#follow(sweep, behaviour, next.toReversed(), preparing.has(behaviour.command));
+    for (const behaviour of distinct)
+      this.#follow(sweep, behaviour, next.toReversed(), preparing.has(behaviour.command));
     if (startOf(subject, start).alone) return;
     const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
     for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
@@ -149,13 +149,20 @@ export class Reach {
     const { command, op } = behaviour;
     const [kinds, steps] = [faultKindsOf(this.#simulator.subject, start), this.#novelty.stepsOf(behaviour)];
     if (steps.size === 0 && !prepares) return;
-    if (steps.size > 0) this.#add({ kind: "faults", sweep, behaviour, steps, isFirst: this.#isNew("first", op, behaviour.effect !== "") });
+    if (steps.size > 0)
+      this.#add({
+        kind: "faults",
+        sweep,
+        behaviour,
+        steps,
+        isFirst: this.#isNew("first", op, behaviour.effect !== ""),
+      });
     if (startOf(this.#simulator.subject, start).alone) return;
-    for (const { at, sign, isSync, cuts } of sweep.changesOf(command)) {
-      const fault = isSync ? "error" : "kill";
+    for (const { at, sign, fault, cuts } of sweep.changesOf(command)) {
       if (!kinds.includes(fault)) continue;
-      if (this.#isNew("aftermath", op, sign) || steps.size === 0) this.#add({ kind: "aftermath", sweep, command, at, fault, next });
-      if (isSync || this.#limit === 0) continue;
+      if (this.#isNew("aftermath", op, sign, fault) || steps.size === 0)
+        this.#add({ kind: "aftermath", sweep, command, at, fault, next });
+      if (fault !== "kill" || this.#limit === 0) continue;
       this.#frontier.offer(startAfter(start, killedStep(command, at)));
       for (const [choice, files] of cuts.entries()) {
         const shapes = shapesOf(files).filter((shape) => this.#isNew("after a cut", shape));

@@ -97,9 +97,9 @@ function inBetween({ events }: Run): Record<"hasActed" | "isOvertaken", boolean>
 
 /** A step that changes the files, or syncs them. */
 export interface Change {
-  /** The step before which a fault would come: the sync itself, or the one that follows the change. */
+  /** The step before which its fault would come. A sync fails, a kill follows a change, and an append is cut short too. */
   readonly at: number;
-  readonly isSync: boolean;
+  readonly fault: "error" | "kill" | "short-write";
   /** Tells it from the operation's other changes. */
   readonly sign: string;
   /** What a power cut could leave there. */
@@ -169,21 +169,25 @@ export class Sweep {
     const changes: Change[] = [];
     const signs: string[] = [];
     let made: Call | undefined;
+    let isAppending = false;
     const steer: Steer = (execution) => {
       if (execution.closing) return false;
       const [disk, call] = [execution.disk as CachingDisk, execution.nextCall(0)];
-      const note = (one: Call, cuts: readonly Snapshot[]): void => {
+      const note = (fault: Change["fault"], one: Call, cuts: readonly Snapshot[] = []): void => {
         const [kind = ""] = signsIn([{ call: one, reply: undefined }], disk.root);
         const sign = `${kind} ${signs.filter((other) => other === kind).length}`;
         signs.push(kind);
-        changes.push({ at: execution.position(0).step, isSync: one.name === "fsync", sign, cuts });
+        changes.push({ at: execution.position(0).step, fault, sign, cuts });
       };
       if (made && isChange(made))
         note(
+          "kill",
           made,
           disk.cuts().map(({ snapshot }) => snapshot),
         );
-      if (call?.name === "fsync") note(call, []);
+      if (call?.name === "fsync") note("error", call);
+      isAppending ||= call?.name === "open" && call.how === "append";
+      if (call?.name === "write" && isAppending) note("short-write", call);
       made = call;
       return true;
     };

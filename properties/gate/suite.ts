@@ -46,7 +46,7 @@ function blame({ operation, result, expected, history, states }: Mismatch<State,
   const isBesideLookalike = states.every(
     ({ hold }) => hold.holder !== actor && LOOKALIKE_NAMES.includes(hold.holder ?? ""),
   );
-  if (result.ok && LOOKALIKE_NAMES.includes(actor) && isBesideLookalike) return "GATE-14";
+  if (result.ok && LOOKALIKE_NAMES.includes(actor) && (isBesideLookalike || result.actor !== actor)) return "GATE-14";
   const fenced = states.every(({ hold }) => hold.holder === null && hold.superseded.includes(actor));
   if (operation.op === "publish") {
     if (result.ok && expected.some(({ ok }) => ok)) return "GATE-11";

@@ -330,8 +330,9 @@ const flawed: Record<string, GateVariant> = {
 };
 
 export const variants = shownFrom(flawed, starts, {
-  lapsed: ["prunes-others", "drops-unknown-fields"],
-  "a whole folder": ["no-subfolder-sync", "leaves-out-silently"],
+  lapsed: ["prunes-others", "drops-unknown-fields", "unlocks-before-exchange", "no-grace", "keeps-dead-staging", "removes-live-staging"],
+  "a whole folder": ["copies-from-source", "no-staging-sync", "no-subfolder-sync", "leaves-out-silently"],
+  "long stream": ["unreadable-is-empty", "no-stream-sync"],
   "large files": ["copies-one-chunk"],
   "an unsigned delivery": ["reader-looks-once"],
   "on Windows": ["ignores-letter-case", "no-sharing-retry"],

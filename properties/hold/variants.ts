@@ -74,6 +74,8 @@ const withoutFormerRefs: Tampering = (call) => {
   return instead({ ...call, program: { ...call.program, args } });
 };
 
+const withoutGit: Tampering = (call) => (call.name === "run" ? pretend(QUIET_SUCCESS) : undefined);
+
 const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/litany(\/held)?)?$/));
 
 const broken: Record<string, HoldVariant> = {
@@ -117,7 +119,7 @@ const broken: Record<string, HoldVariant> = {
   "overlooks-the-mark": {
     flaw: "A resume takes a parked agent for a crashed one.",
     breaks: "HOLD-6",
-    perform: tampered(() => (call) => (call.name === "run" ? pretend(QUIET_SUCCESS) : undefined)),
+    perform: (operation, root) => (operation.op === "resume" ? tampered(() => withoutGit) : perform)(operation, root),
   },
   "no-recovery": {
     flaw: "Like the original, it leaves the lock files of its dead git.",

@@ -228,10 +228,10 @@ export const starts = {
       [FILES.settings]: JSON.stringify({ deny: itemsOf(["s"]), env: { OWN: SECRET, KEY: SECRET } }),
       [GUARDED]: "",
     },
-    operations: some({}, ["assert"], { version: "kinds" }),
+    operations: { ...some({}, ["assert"], { version: "kinds" }), remove: {} },
     closing: [commandOf("plan", { removes: true }), "read", "remove", "read"],
     faults: ["power-cut"],
-    alone: 1,
+    reach: 1,
   },
   "linked ledger": {
     ...planted,

@@ -35,7 +35,8 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if (mismatch.history.some((entry) => isInstall(entry) && entry.ending !== "returned")) return "POLICY-11";
   if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
   const alone = mismatch.faults.length === 0 && !raced(mismatch, is("merge"), is("merge"));
-  return alone && mismatch.history.some(isRemoval) ? "POLICY-6" : "POLICY-4";
+  const isExtended = mismatch.states.some(({ settings }) => /argument|field/.test(settings.file.live ?? ""));
+  return alone && (isExtended || mismatch.history.some(isRemoval)) ? "POLICY-6" : "POLICY-4";
 }
 
 function watch(view: View): Breach | null {

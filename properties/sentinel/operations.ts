@@ -3,7 +3,7 @@ import fc from "fast-check";
 import type { Binding, Operations } from "../../fuzz/suite/suite.js";
 import { UNKNOWN } from "../../model/sentinel.js";
 import { LEASE_MS } from "../../spec/sentinel.js";
-import { formOf, inBothForms, isShipped, options, YES } from "../public-calls.js";
+import { formOf, inBothForms, isShipped, options, some, YES } from "../public-calls.js";
 import { LONG_LEASE_MS, MODULE, type Bound, type Seen } from "./buffers.js";
 
 const ticket = options({ older: YES });
@@ -31,10 +31,11 @@ const elapsedMs = fc.constantFrom(LEASE_MS - 5000, LEASE_MS + 5000, -LEASE_MS - 
 export const WITH_LEASES: Operations = {
   ...inBothForms({
     begin: { args: fc.record({ leaseMs: fc.constantFrom("default", 2 * LEASE_MS) }) },
-    take: { args: options({ elapsedMs, waits: YES }) },
     peek: { args: options({ elapsedMs }) },
     prune: { args: options({ elapsedMs }) },
   }),
+  take: { args: options({ elapsedMs }) },
+  ...some({ takeSync: { args: options({ elapsedMs }) } }, ["takeSync"], { waits: true }),
   publish: {},
 };
 

@@ -1,6 +1,6 @@
 import { overlap, type Story } from "../../fuzz/suite/events.js";
 import { EPOCH_MS, type Variant } from "../../fuzz/suite/suite.js";
-import type { State } from "../../model/sentinel.js";
+import { UNKNOWN, type State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { believingAll, droppingOwner, followingLinks } from "../intruder.js";
 import { some } from "../public-calls.js";
@@ -20,7 +20,6 @@ import {
   type Bound,
   type Seen,
 } from "./buffers.js";
-import { PUBLIC } from "./operations.js";
 import { performOriginal } from "./original.js";
 import { perform } from "./perform.js";
 import { starts, writtenByOriginal } from "./starts.js";
@@ -81,15 +80,16 @@ const invalidations = (history: History): History => history.filter(({ operation
 
 const original: SentinelVariant = {
   flaw: "The algorithm of switchroom's prefetch buffer, which has no lock, no tickets and no token in its payload.",
-  perform: performOriginal,
+  // Nobody gives it a ticket that it has not issued.
+  perform: (operation, root) => ("work" in operation && operation.work === UNKNOWN ? perform : performOriginal)(operation, root),
   overrides: {
-    starts: { "the original's buffer": { ...writtenByOriginal, reach: 12 } },
-    operations: some(PUBLIC, ["begin", "write", "seal", "publish", "take", "invalidate"]),
+    starts: { "the original's buffer": { ...writtenByOriginal, reach: 0 } },
+    operations: some({}, ["begin", "write", "publish", "take", "invalidate"]),
     closing: ["take"],
     faults: ["pause", "clock-jump"],
     watch: () => null,
     sweep: { look: "take" },
-    runs: 400,
+    runs: 8000,
   },
   breaks: {
     "S1, a payload is served under the token of the one before": {
