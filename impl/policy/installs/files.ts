@@ -2,13 +2,13 @@
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { absolute, inside } from "../../durable/names.js";
-import * as sys from "../../sys/calls.js";
-import { DENIED } from "../../sys/errors.js";
+import { HoldfastError } from "../../sys/errors.js";
 import type { Target } from "../schema.js";
-import type { Identity } from "../store/ledger.js";
+import type { Identity, Sibling } from "../store/ledger.js";
 import type { Path } from "../values.js";
 import type { Variables } from "../variables.js";
 import { fingerprint, type Clues, type Installation } from "./identity.js";
+import { followed, fromHome, projectAmong, unslashed, type Listed, type Project } from "./project.js";
 
 export interface Surroundings {
   readonly variables: Variables;
@@ -28,28 +28,29 @@ export function fileOf(
   const home = homeFrom && env[homeFrom];
   const [start = ""] = /^(?:~|\{\{home\}\})(?=[\\/])/.exec(file) ?? [];
   const rest = variables.fill(file.slice(start.length));
-  const named = start === "" ? rest : (home || variables.valueOf("home")) + rest;
+  const named = fromHome(start === "" ? rest : `~${rest}`, home || variables.valueOf("home"));
   const moved = folderFrom && env[folderFrom] ? join(env[folderFrom], basename(named)) : named;
   const isRelative = start === "" && !isAbsolute(named);
   return { file: absolute(isAbsolute(moved) ? moved : inside(cwd, moved)), isRelative };
 }
 
-/** Linux gives up after as many. */
-const LINK_LIMIT = 40;
-
-/** `path` with the links in the project followed, since one may lead to a file that other projects share. */
-function* followed(project: string, path: string, links = 0): Op<string> {
-  const names = relative(project, path).split(sep);
-  for (let depth = 1; depth <= names.length && names[0] !== ".." && links < LINK_LIMIT; depth++) {
-    const part = resolve(project, ...names.slice(0, depth));
-    const found = yield* sys.lstat(part, "ENOENT", "ENOTDIR", ...DENIED);
-    if (typeof found === "string") break;
-    if (found.kind !== "symlink") continue;
-    const onward = resolve(dirname(part), yield* sys.readlink(part), ...names.slice(depth));
-    return yield* followed(project, onward, links + 1);
+/** Where an earlier target leads in this run, if the policy did not spell it in full. */
+export function fileAgain(sibling: Sibling, around: Surroundings): ReturnType<typeof fileOf> | undefined {
+  const { named = sibling.file } = sibling;
+  try {
+    return isAbsolute(named) ? undefined : fileOf({ ...sibling, file: named }, around);
+  } catch (error) {
+    // It uses a variable that the policy no longer has.
+    if (error instanceof HoldfastError) return undefined;
+    throw error;
   }
-  return path;
 }
+
+/** The environment variables that may lead a target to another folder. */
+export const choosingEnvironment = ({ file, folderFrom, homeFrom }: Naming): string[] => [
+  ...[folderFrom, homeFrom].filter((name) => name !== undefined),
+  ...(/\{\{(?:xdgConfig|appData)\}\}/.test(file) ? ["XDG_CONFIG_HOME"] : []),
+];
 
 /** The paths that a target's surfaces claim, as the policy spells them. */
 const pathsOf = ({ surfaces }: Target): Path[] =>
@@ -59,28 +60,38 @@ const pathsOf = ({ surfaces }: Target): Path[] =>
     return keys?.map((key) => [...surface.path, key]) ?? [surface.path];
   });
 
-/** A folder is the same with a slash at its end. */
-const unslashed = (value: string): string => value.replace(/(?<=.)[\\/]$/, "");
-
 /** Tells each target of a policy which install it belongs to. */
 export class Namer {
+  readonly listed: readonly Listed[];
+  readonly project: Project | undefined;
   readonly #around: Surroundings;
   readonly #targets: Clues["targets"];
   readonly #choosers: ReadonlySet<string>;
-  readonly #hasProject: boolean;
+  readonly #environment: Identity["environment"];
 
   /** `listed` are the policy's `targets`. `all` also has the one file that a caller has named. */
   constructor(around: Surroundings, listed: readonly Target[], all: readonly Target[]) {
-    const { variables } = around;
+    const { variables, env } = around;
+    const set = listed.flatMap(choosingEnvironment).flatMap((name) => (env[name] ? [[name, env[name]]] : []));
     const files = listed.map((target) => ({ ...fileOf(target, around), named: target.file }));
     this.#around = around;
-    this.#hasProject = files.some(({ isRelative }) => isRelative);
+    this.listed = files;
+    this.project = projectAmong(files, around);
+    this.#environment = set.length > 0 ? Object.fromEntries(set) : undefined;
     this.#targets = files.map(({ file, named }) => ({ file, named, isChosen: variables.behind(named).length > 0 }));
     this.#choosers = new Set(all.flatMap((one) => variables.behind(JSON.stringify([one.file, pathsOf(one)]))));
   }
 
+  /** The files whose names depend on the variable `name`. */
+  chosenBy(name: string): string[] {
+    return this.listed
+      .filter(({ named }) => this.#around.variables.behind(named).includes(name))
+      .map(({ file }) => file);
+  }
+
   *installation(target: Target, file: string, isRelative: boolean): Op<Installation> {
     const { variables, cwd, home, scope } = this.#around;
+    const { folder, variable, shownBy } = this.project ?? {};
     const paths = pathsOf(target).filter((path) => variables.behind(JSON.stringify(path)).length > 0);
     // What only leads to this file tells nothing within it, and differs in a copy.
     const leading = new Set(variables.behind(target.file));
@@ -88,19 +99,23 @@ export class Namer {
     // POLICY-16: a secret that is meant for another file leaves not even a digest beside this one.
     const used = new Set(variables.behind(JSON.stringify(target.surfaces)));
     const known = variables.independent.filter((name) => used.has(name) || !variables.given.has(name));
-    const names = [...new Set([...this.#choosers, ...known])].sort();
+    const names = [...new Set([...this.#choosers, ...known])].filter((name) => name !== variable).sort();
     const [choosing, others] = [true, false].map((chooses) =>
       names.filter((name) => !leading.has(name) && this.#choosers.has(name) === chooses),
     ) as [string[], string[]];
     const valuesOf = (some: string[], spell: (value: string) => string): Record<string, string> | undefined =>
       some.length === 0 ? undefined : Object.fromEntries(some.map((name) => [name, spell(variables.valueOf(name))]));
-    const fromFile = this.#hasProject && relative(dirname(yield* followed(cwd, file)), cwd).replaceAll(sep, "/");
+    const fromFile = folder && relative(dirname(yield* followed(folder, file)), folder).replaceAll(sep, "/");
     const identity: Identity = {
       scope,
       file: this.#targets.length > 1 ? file : undefined,
-      project: fromFile === false ? undefined : { folder: cwd, fromFile },
+      project: folder === undefined || fromFile === undefined ? undefined : { folder, fromFile },
+      environment: this.#environment,
       choices: valuesOf(choosing, unslashed),
-      leading: valuesOf([...leading], unslashed),
+      leading: valuesOf(
+        [...leading].filter((name) => name !== variable),
+        unslashed,
+      ),
       variables: valuesOf(others, (value) => fingerprint(unslashed(value))),
     };
     const clues: Clues = {
@@ -109,7 +124,8 @@ export class Namer {
         .map((one) => (leading.size > 0 ? { ...one, isChosen: false } : one)),
       paths: paths.map((path) => variables.json(path) as Path),
       isRelative,
-      isAtHome: resolve(cwd) === resolve(home),
+      shownBy,
+      isAtHome: resolve(folder ?? cwd) === resolve(home),
     };
     return { identity, clues };
   }

@@ -4,17 +4,16 @@ import type { Op, Stat } from "../../../spec/syscalls.js";
 import { recordPath } from "../../durable/journal.js";
 import { mayLeadTo } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
-import { DENIED, HoldfastError } from "../../sys/errors.js";
+import { DENIED } from "../../sys/errors.js";
 import type { Job } from "../job.js";
 import { locate } from "../load.js";
 import { foreseeLedger, type Holding, type Identity, type Ledger, type Sibling } from "../store/ledger.js";
 import { ledgerBesideLink } from "../store/linked.js";
-import { fileOf, type Namer, type Surroundings } from "./files.js";
+import { fileAgain, type fileOf, type Namer, type Surroundings } from "./files.js";
 import { holdingOf, isOurs, projectOf, type Installation } from "./identity.js";
+import { predecessorsIn, type Seen } from "./succession.js";
 
-interface Seen {
-  readonly job: Job;
-  readonly ledger: Ledger;
+interface Authored extends Seen {
   /** Of the ledger's file, which says who may have written it. */
   readonly author: Stat;
 }
@@ -24,10 +23,10 @@ function* isGone(path: string): Op<boolean> {
   return found === "ENOENT" || found === "ENOTDIR";
 }
 
-function* ledgersOf(job: Job, path: string): Op<Seen[]> {
+function* ledgersOf(job: Job, path: string): Op<Authored[]> {
   const found = [yield* foreseeLedger(path), yield* ledgerBesideLink(job.target, path)];
   return found.flatMap((one) =>
-    one && "stat" in one && one.stat ? [{ job, ledger: one.ledger, author: one.stat }] : [],
+    one && "stat" in one && one.stat ? [{ job, path, ledger: one.ledger, author: one.stat }] : [],
   );
 }
 
@@ -61,6 +60,20 @@ function knownAs(installation: Installation, former: readonly Identity[]): Insta
   return formerly.length === 0 ? installation : { ...installation, formerly };
 }
 
+/** `job`, which also takes for its own the holdings that have one of `identities`. */
+function succeeding(job: Job, identities: readonly Identity[]): Job {
+  const { installation } = job;
+  if (installation === undefined || identities.length === 0) return job;
+  return { ...job, installation: { ...installation, formerly: [...(installation.formerly ?? []), ...identities] } };
+}
+
+/** `install` as the ledgers of its other files have it. */
+const elsewhere = ({ project, choices, leading, ...rest }: Identity): Identity => ({
+  ...rest,
+  project: project && { folder: project.folder, fromFile: project.folder },
+  choices: { ...leading, ...choices },
+});
+
 /** Where `file` is, if it went along when `from` became `to`. */
 function carried(file: string, from: string, to: string): string | undefined {
   const [old, next] = [from.split(sep), to.split(sep)];
@@ -87,14 +100,8 @@ function* whereNow(
   sibling: Sibling,
   around: Surroundings,
 ): Op<ReturnType<typeof fileOf> | undefined> {
-  const { file, named = file } = sibling;
-  let again: ReturnType<typeof fileOf> | undefined;
-  try {
-    again = isAbsolute(named) ? undefined : fileOf({ ...sibling, file: named }, around);
-  } catch (error) {
-    // It uses a variable that the policy no longer has.
-    if (!(error instanceof HoldfastError)) throw error;
-  }
+  const { file } = sibling;
+  const again = fileAgain(sibling, around);
   if (again?.isRelative) return again;
   const was = install ? install.file : yield* formerPlace(job, sibling);
   if (was === job.target) return { file, isRelative: false };
@@ -132,13 +139,22 @@ export function* historyOf(
   around: Surroundings,
   namer: Namer,
 ): Op<History> {
-  const [paths, seen]: [Set<unknown>, Seen[]] = [new Set(), []];
+  const [paths, seen]: [Set<unknown>, Authored[]] = [new Set(), []];
   for (const job of given) {
     const path = yield* locate(job.target);
     if (typeof path === "string" && paths.add(path)) seen.push(...(yield* ledgersOf(job, path)));
   }
   const former = yield* formerIdentities(seen);
-  const informed = (job: Job): Job => ({ ...job, installation: job.installation && knownAs(job.installation, former) });
+  const moved = (job: Job): Job => ({ ...job, installation: job.installation && knownAs(job.installation, former) });
+  const earlier = new Map<Job, Identity[]>();
+  for (const one of seen) {
+    const found = yield* predecessorsIn({ ...one, job: moved(one.job) }, seen, namer, around);
+    earlier.set(one.job, [...(earlier.get(one.job) ?? []), ...found]);
+    for (const { project } of found)
+      if (project && (yield* isGone(project.folder)))
+        former.push({ project: { ...project, fromFile: project.folder } });
+  }
+  const informed = (job: Job): Job => succeeding(moved(job), earlier.get(job) ?? []);
   const [dropped, doubted] = [new Map<string, Job>(), new Map<string, string>()];
   const files: Sibling[] = [];
   for (const { job, ledger, author } of seen) {
@@ -172,7 +188,8 @@ export function* historyOf(
         };
         // Its holding may have no identity, and the ledger that names it has shown that it is ours.
         const sure = holding.install ? installation : { ...installation, clues: undefined };
-        dropped.set(file, informed({ ...removal, target: file, runtime: "json", installation: sure }));
+        const leaving = moved({ ...removal, target: file, runtime: "json", installation: sure });
+        dropped.set(file, succeeding(leaving, holding.install ? [elsewhere(holding.install)] : []));
         files.push({ ...sibling, file });
       } else if (!(yield* isGone(recordPath(real)))) {
         doubted.set(file, `only the ledger of ${job.target} names it, and whoever wrote that may not write it`);

@@ -6,6 +6,7 @@ import { isAbsolute, resolve } from "node:path";
 import { sha256 } from "../../durable/names.js";
 import { claimKey, type Holding, type Identity, type Ledger, type Sibling } from "../store/ledger.js";
 import { canonical, pathKey, type Json, type Path } from "../values.js";
+import { isWithin, type Project } from "./project.js";
 
 /** An install, as one of its files sees it. */
 export interface Installation {
@@ -23,6 +24,7 @@ export interface Clues {
   readonly paths: readonly Path[];
   /** The policy names this file from the working folder. */
   readonly isRelative: boolean;
+  readonly shownBy?: Project["shownBy"] | undefined;
   /** There, a project's files are also the user's. */
   readonly isAtHome: boolean;
 }
@@ -30,19 +32,25 @@ export interface Clues {
 /** A ledger may be committed, and a variable may be a secret. */
 export const fingerprint = (value: string): string => sha256(value).slice(0, 12);
 
-/** A variable that chooses for either install must have one value in both. */
-function haveSameChoices(one: Identity, other: Identity): boolean {
+/** A variable that chooses for either install must have one value in both, unless it only leads to this file. */
+export function differingChoices(one: Identity, other: Identity): string[] {
+  const leading = { ...one.leading, ...other.leading };
   const valueIn = ({ choices, variables }: Identity, name: string): string | undefined =>
     choices && Object.hasOwn(choices, name) ? fingerprint(choices[name] as string) : variables?.[name];
-  return Object.keys({ ...one.choices, ...other.choices }).every((name) => valueIn(one, name) === valueIn(other, name));
+  return Object.keys({ ...one.choices, ...other.choices }).filter(
+    (name) => !Object.hasOwn(leading, name) && valueIn(one, name) !== valueIn(other, name),
+  );
 }
 
 /** A file that was copied or moved with its project still lies in the same place from it. */
-const haveSameProject = ({ project: one }: Identity, { project: other }: Identity): boolean =>
+export const haveSameProject = ({ project: one }: Identity, { project: other }: Identity): boolean =>
   one && other ? one.folder === other.folder || one.fromFile === other.fromFile : one === other;
 
 const isSame = (one: Identity, other: Identity): boolean =>
-  one.scope === other.scope && haveSameProject(one, other) && haveSameChoices(one, other);
+  one.scope === other.scope &&
+  haveSameProject(one, other) &&
+  differingChoices(one, other).length === 0 &&
+  canonical(one.environment ?? {}) === canonical(other.environment ?? {});
 
 export const isRelativeName = (named: string): boolean => !isAbsolute(named) && !/^(?:~[\\/]|\{\{)/.test(named);
 
@@ -69,8 +77,13 @@ function isOursByClues(holding: Holding, { identity, formerly = [], clues }: Ins
   const namesakes = clues.targets.flatMap((one) =>
     siblings.filter(({ named }) => named === one.named).map(({ file }) => ({ ...one, isSame: file === one.file })),
   );
-  if (clues.isRelative) return !clues.isAtHome || project !== undefined || namesakes.length > 0 || !siblings[0];
-  if (![identity, ...formerly].some((one) => one.project?.folder === project)) return false;
+  const folders = [identity, ...formerly].map((one) => one.project?.folder);
+  const isInProject = (file: string): boolean => folders.some((one) => one !== undefined && isWithin(one, file));
+  const isProjectFile =
+    clues.isRelative || (clues.shownBy !== "relative" && /^[./]*$/.test(identity.project?.fromFile ?? "-"));
+  if (isProjectFile) return !clues.isAtHome || project !== undefined || namesakes.length > 0 || !siblings[0];
+  if (clues.shownBy === "full") return siblings.some(({ file }) => isInProject(file));
+  if (clues.shownBy === "relative" ? !folders.includes(project) : project !== undefined) return false;
   const chosen = namesakes.filter(({ isChosen }) => isChosen);
   if (chosen.length > 0) return chosen.some((one) => one.isSame);
   return clues.paths.length > 0 || !clues.targets.some(({ isChosen }) => isChosen);
@@ -104,11 +117,11 @@ export function holdingOf(
 
 /** An install in words. */
 export function nameOf({ owner, install }: Pick<Holding, "owner" | "install">): string {
-  const { scope, project, choices = {} } = install ?? {};
+  const { scope, project, choices, environment } = install ?? {};
   const marks = [
     ...(scope === undefined ? [] : [`the scope ${scope}`]),
     ...(project ? [`the project ${project.folder}`] : []),
-    ...Object.entries(choices).map(([name, value]) => `${name}=${value}`),
+    ...Object.entries({ ...choices, ...environment }).map(([name, value]) => `${name}=${value}`),
   ];
   return marks.length === 0 ? owner : `${owner}, for ${marks.join(" and ")},`;
 }

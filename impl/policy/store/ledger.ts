@@ -88,12 +88,14 @@ const identitySchema = v.object({
   scope: v.optional(v.string()),
   /** The file as the policy named it, which shows whether it has been copied or moved since. */
   file: v.optional(v.string()),
-  /** The working folder, for a policy with a relative target, and the way there from the file's folder. */
+  /** The project's folder, if the policy has one, and the way there from the file's folder. */
   project: v.optional(v.object({ folder: v.string(), fromFile: v.string() })),
   /** The variables that choose files and paths, those that only lead to this file, and digests of the rest. */
   choices: names,
   leading: names,
   variables: names,
+  /** The environment variables that chose folders, and were set. */
+  environment: names,
 });
 
 /** `named` is how the policy spells the target, which may mean another file in the next run. */
