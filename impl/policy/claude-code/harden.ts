@@ -3,17 +3,19 @@ import { dirname, isAbsolute } from "node:path";
 import { GRADING_RULES, PENALTIES, UNSCANNED } from "../../../spec/policy/grading.js";
 import { SCANNED_LIMIT_BYTES, SETTINGS_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
-import { decodeJson, parseJson } from "../../durable/json.js";
+import { decodeJson, scanJson } from "../../durable/json.js";
 import { inside } from "../../durable/names.js";
 import { exists, readFile } from "../../durable/read.js";
 import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError } from "../../sys/errors.js";
+import { parseJson } from "../formats/json.js";
+import { membersOf, valueOf } from "../formats/tree.js";
 import type { Install } from "../job.js";
 import { merge } from "../merge.js";
 import type { Report } from "../report.js";
 import { wordsOf } from "../shell.js";
-import { isObject, type JsonObject } from "../values.js";
-import { commandsIn, scanInstructions, scanServers, scanSettings, type Hit } from "./scan-rules.js";
+import type { JsonObject } from "../values.js";
+import { commandsIn, scanInstructions, scanServers, scanSettings, SCANNED_KEYS, type Hit } from "./scan-rules.js";
 
 export interface ScanFinding {
   readonly rule: string;
@@ -60,8 +62,12 @@ function* scanFile(path: string, kind: Kind, home: string | undefined): Op<Hit[]
     const text = decodeJson(path, file.bytes);
     if (kind === "instructions") return scanInstructions(text);
     // Strictly, since the host sets aside a file with a comment, and all the deny rules in it.
-    const value = parseJson(path, text);
-    if (!isObject(value)) return [["config-unparseable", "the top level"]];
+    scanJson(path, text);
+    const root = parseJson(path, text).root.value;
+    if (root.kind !== "object") return [["config-unparseable", "the top level"]];
+    // Only these are built, and they count towards the limit on values.
+    const parts = membersOf(root).filter(({ key = "" }) => SCANNED_KEYS[kind].includes(key));
+    const value = Object.fromEntries(parts.map((part) => [part.key, valueOf(part.value)]));
     return kind === "servers" ? scanServers(value) : [...scanSettings(value), ...(yield* scanScripts(value, home))];
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;

@@ -9,6 +9,9 @@ import { follows, isDangerous, isIgnored, isUnscoped } from "./permissions.js";
 
 export type Hit = readonly [rule: GradingRule, where: string];
 
+/** The top-level keys that the rules read. */
+export const SCANNED_KEYS = { settings: ["permissions", "defaultMode", "env", "hooks"], servers: ["mcpServers"] };
+
 const AGENT_VARIABLE = /\$\{?(?:env:)?(?:CLAUDE_\w|TOOL_\w|file\b|file_path\b)/;
 const QUOTED = /\\[^]|'[^']*'|"(?:[^"\\$`]|\\[^]|\$(?!\())*"|"\$\{?\w+\}?"/g;
 const EVALUATES = /\beval\b|\b(?:ba|z|da|k)?sh\s+(?:-\w+\s+){0,4}-\w*c\b|\b(?:iex|Invoke-Expression)\b/i;
@@ -49,11 +52,17 @@ class Scan {
   }
 }
 
+interface Placed {
+  readonly fields: JsonObject;
+  readonly where: string;
+}
+
 /** Every object at any depth, with its place. */
-function objectsIn(value: Json | undefined, where: string): { fields: JsonObject; where: string }[] {
-  if (typeof value !== "object" || value === null) return [];
-  const inner = Object.entries(value).flatMap(([key, part]) => objectsIn(part, `${where}.${key}`));
-  return isObject(value) ? [{ fields: value, where }, ...inner] : inner;
+function objectsIn(value: Json | undefined, where: string, found: Placed[] = []): Placed[] {
+  if (typeof value !== "object" || value === null) return found;
+  if (isObject(value)) found.push({ fields: value, where });
+  for (const [key, part] of Object.entries(value)) objectsIn(part, `${where}.${key}`, found);
+  return found;
 }
 
 interface HookCommand {

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { GRADING_RULES } from "../../../spec/policy/grading.js";
-import { failure, group, host, policyOf, project } from "./support.js";
+import { deny, failure, group, host, policyOf, project } from "./support.js";
 
 const TOKEN = `ghp_${"a".repeat(36)}`;
 const allow = (rule) => ({ "settings.json": { permissions: { allow: [rule], deny: ["X"] } } });
@@ -141,4 +141,13 @@ test("an installer with no target for Claude Code has nothing to grade", () => {
 test("every rule of the specification has a case", () => {
   const covered = new Set(["hook-world-writable", ...CASES.flatMap(([, , ...rules]) => rules)]);
   expect([...covered].sort()).toEqual(Object.keys(GRADING_RULES).sort());
+});
+
+test.each([
+  ["history", "A", []],
+  ["mcpServers", "F", ["config-unreadable"]],
+])("more values than the limit under %s give the grade %s", (key, grade, rules) => {
+  const files = { ".mcp.json": `{"${key}": {"a": {"args": [${"0,".repeat(1_000_000)}0]}}}` };
+  const report = host({}, files).harden(policyOf(deny("Bash(sudo *)")));
+  expect([report.scan_grade, report.scan_findings.map(({ rule }) => rule)]).toEqual([grade, rules]);
 });
