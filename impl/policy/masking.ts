@@ -1,6 +1,6 @@
 /** POLICY-16: hides all of a line that is not ours. Nothing is guessed: a word is shown only if the policy has it. */
+import { FRAME_LINES } from "./blocks/frame.js";
 import { isMarker } from "./blocks/markers.js";
-import { GUARD } from "./formats/text.js";
 import { withoutSecrets } from "./secrets.js";
 import { isList, type Json } from "./values.js";
 
@@ -29,7 +29,7 @@ export function maskFor(ours: Json, isText: boolean): (line: string) => string {
   const words = wordsIn(ours, new Set(SYNTAX));
   if (isText) {
     const isOurs = (line: string): boolean =>
-      words.has(line) || isMarker(line) || [GUARD, "#!/bin/sh", ""].includes(line);
+      words.has(line) || isMarker(line) || [...FRAME_LINES, "#!/bin/sh", ""].includes(line);
     return (line) => (isOurs(line.replace(/^\uFEFF/, "")) ? withoutSecrets(line) : HIDDEN);
   }
   // YAML writes a text of several words without quotes.

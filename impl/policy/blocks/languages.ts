@@ -18,12 +18,16 @@ export interface Dialect {
   readonly isScript: boolean;
   /** Git runs it, so it needs a first line and the mode of a program. */
   readonly isHook: boolean;
+  /** Git gives it lines on its input, which only one reader would get. */
+  readonly hasInput: boolean;
 }
 
 const START_UP =
   /\/\.?(?:(?:ba|z|k|mk)?shrc|[zx]?profile|zshenv|zlog(?:in|out)|bash[_.]\w+|envrc|aliases|exports|xinitrc)(?:\.\w+)?$|\/\.?(?:(?:ba|z)shrc|profile|zshenv)\.d\/[^/]+(?<!\.fish|\.csh)$/;
 const HOOK =
   /\/(?:\.git\/hooks|\.husky|\.?githooks)\/[a-z-]+$|\/(?:(?:pre|post|prepare)-[a-z-]+|(?:commit|applypatch)-msg)$/;
+
+const HOOK_WITH_INPUT = /\/(?:pre-push|pre-receive|post-receive|post-rewrite|reference-transaction)$/;
 
 const BY_NAME: readonly (readonly [RegExp, Language])[] = [
   [/\.fish$/, "fish"],
@@ -89,5 +93,5 @@ export function dialectOf(file: string, text: string, declared: Declared = {}): 
     declared.language ?? (program ? (first(BY_PROGRAM, program) ?? (isHook ? undefined : named)) : named);
   const comment = declared.comment ?? (language && COMMENTS[language]) ?? first(COMMENTS_BY_NAME, basename(path));
   const isScript = isHook || (program !== undefined && !START_UP.test(path));
-  return { language, comment: comment ?? ["#"], isScript, isHook };
+  return { language, comment: comment ?? ["#"], isScript, isHook, hasInput: HOOK_WITH_INPUT.test(path) };
 }

@@ -3,6 +3,7 @@
  * markers. The text around the blocks is no part of it, and keeps its meaning.
  */
 import { PART_LIMIT } from "../../../spec/policy/limits.js";
+import { frameFor, isFramed, unframed } from "../blocks/frame.js";
 import type { Dialect } from "../blocks/languages.js";
 import { blocksIn, isMarker, type Marked } from "../blocks/markers.js";
 import { findLine, hasSections, isCode, lastHeader } from "../blocks/outline.js";
@@ -13,9 +14,6 @@ import { breaksIn, lineNumber, newlineAt, SyntaxProblem, tooMany, UnsafeEdit } f
 import { allMembers, isChanged, nodeOf, readMember, valueOf } from "./tree.js";
 import type { Document, Member, Node, Span } from "./tree.js";
 
-/** Ends a block in a shell script, so that its failure is the script's, whatever follows. */
-export const GUARD = "(exit $?) || exit";
-const GUARDED = /(?<=^|[\r\n])\(exit \$\?\) \|\| exit(?:\r\n|\n|\r)$/;
 const LAST_BREAK = /(?:\r\n|\n|\r)$/;
 const BOM = "\uFEFF";
 
@@ -23,21 +21,25 @@ export const linesOf = (text: string): string[] =>
   text === "" ? [] : text.replace(LAST_BREAK, "").split(/\r\n|\n|\r/);
 const joined = (lines: Json, newline: string): string => (lines as string[]).map((line) => line + newline).join("");
 const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
-const isGuarded = ({ language, isScript }: Dialect): boolean => language === "sh" && isScript;
 const spansOf = (blocks: readonly Marked[]): Span[] => blocks.flatMap((one) => ("whole" in one ? [one.whole] : []));
+
+function framed(lines: readonly string[], dialect: Dialect): string[] {
+  const [before, after] = frameFor(lines, dialect);
+  return [...before, ...lines, ...after];
+}
 
 function memberFor(block: Marked, around: Surrounding): Member {
   if ("flaw" in block)
     return readMember(block.name, { kind: "scalar", obstacle: block.flaw }, { obstacle: block.flaw });
   const { whole, inner } = block;
-  const all = around.text.slice(inner.start, inner.end);
-  const text = all.replace(GUARDED, "");
-  const members = linesOf(text).map((line) => readMember(undefined, nodeOf(line)));
-  const value: Node = { kind: "array", members, span: { start: inner.start, end: inner.start + text.length } };
+  const all = linesOf(around.text.slice(inner.start, inner.end));
+  const lines = isFramed(around.dialect) ? unframed(all) : all;
+  const members = lines.map((line) => readMember(undefined, nodeOf(line)));
+  const value: Node = { kind: "array", members, span: inner };
   function misplacement(): ReturnType<NonNullable<Member["misplacement"]>> {
     const problem = faultAt(around, whole.start, whole.end);
-    // With its guard it was placed well, so the operator has moved it.
-    return problem === undefined ? undefined : { problem, mayMove: isGuarded(around.dialect) && text === all };
+    // With its frame it was placed well, so the operator has moved it.
+    return problem === undefined ? undefined : { problem, mayMove: isFramed(around.dialect) && lines === all };
   }
   return readMember(block.name, value, { span: whole, misplacement });
 }
@@ -82,7 +84,9 @@ class Writer {
       result += text.slice(at, member.removed ? span.start : inner.start);
       at = span.end;
       if (!member.removed)
-        result += joined(valueOf(member.value), newlineAt(text, inner.start)) + text.slice(inner.end, span.end);
+        result +=
+          joined(framed(valueOf(member.value) as string[], this.#dialect), newlineAt(text, inner.start)) +
+          text.slice(inner.end, span.end);
       const header = this.#headerAfter(member, result);
       const following = /^(?:\r\n|\n|\r)/.exec(text.slice(at, at + 2))?.[0] ?? "";
       if (header !== "" || !member.removed) result += header;
@@ -97,13 +101,13 @@ class Writer {
 
   added(text: string, { key = "", value }: Member, place: Place | undefined): string {
     const dialect = this.#dialect;
-    const lines = valueOf(value) as string[];
+    const lines = framed(valueOf(value) as string[], dialect);
     const at = placeFor({ text, dialect, blocks: spansOf(blocksIn(text, dialect)) }, joined(lines, "\n"), place);
     if (typeof at === "string") throw new UnsafeEdit(`${this.#path} has no place for the block ${key}: ${at}`);
     const [open, ...close] = dialect.comment;
     const marker = (word: string): string => [open, word, "holdfast", key, ...close].join(" ");
     const newline = newlineAt(text, at);
-    const block = joined([marker("BEGIN"), ...lines, ...(isGuarded(dialect) ? [GUARD] : []), marker("END")], newline);
+    const block = joined([marker("BEGIN"), ...lines, marker("END")], newline);
     return at === 0 ? block + (text && newline + text) : text.slice(0, at) + newline + block + text.slice(at);
   }
 }

@@ -36,6 +36,40 @@ describe("in a git hook", () => {
     expect(site.text()).toBe(before);
   });
 
+  test.each([
+    ["command -v absent || exit 0", "false"],
+    ["exec true", "false"],
+    ["if true; then\n  exit\nfi", "false"],
+    ["set +e", "set -e\nfalse\ntrue"],
+    ["cd /", "test ! -d .git"],
+    ["trap 'exit 0' EXIT", "false"],
+  ])("%j leaves %j failing, also as an upgrade and beside another block", (text, theirs) => {
+    const [name, before] = [".git/hooks/pre-commit", `#!/bin/sh\n${theirs}\n`];
+    const pc = machine({ [name]: before });
+    const policy = (first) => installer({ [name]: [block("a", first), block("b", `echo ours\n${text}`)] });
+    for (const first of ["true", text, text, "true"]) {
+      expect(codes(pc.assert(policy(first)))).toEqual(["not-executable"]);
+      expect(run("sh", [name], { cwd: pc.folder })).toMatchObject({ stdout: "ours\n", status: 1 });
+    }
+    pc.remove(policy("true"));
+    expect(pc.read(name)).toBe(before);
+  });
+
+  test("what it exports reaches the rest", () => {
+    const site = placing(".husky/pre-commit", 'echo "$A"\n', "export A=ours");
+    site.assert();
+    expect(site.sh().stdout).toBe("ours\n");
+  });
+
+  test.each(["", "a $b `c` \\\nHOLDFAST\n"])("both it and the rest read the input %j", (input) => {
+    const site = placing(".git/hooks/pre-push", "#!/bin/sh\ncat\n", "cat\nexit 0");
+    site.assert();
+    expect([run("sh", [site.at(".git/hooks/pre-push")], { input }).stdout, site.assert().changed]).toEqual([
+      input + input,
+      false,
+    ]);
+  });
+
   test("its own failure fails the hook", () => {
     const site = placing(".husky/pre-push", "true\n", "false");
     site.assert();
