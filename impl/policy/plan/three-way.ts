@@ -47,7 +47,25 @@ function asOften(list: readonly Json[], other: readonly Json[]): (part: Json) =>
   return (part) => (here.get(canonical(part))?.length ?? 0) >= (there.get(canonical(part))?.length ?? 0);
 }
 
-/** Undefined if both sides changed one element, or an option and its value. Where both insert at one place, ours goes first. */
+/** The options that programs take many times. Short ones, such as docker's `-e`, often are. */
+const REPEATABLE =
+  /^--(?:env|volume|mount|publish|label|header|with|add|allow|deny|include|exclude|ignore|enable|disable)/;
+
+/** Whether `merged` gives an option more often than any of `sides`, as `--port 1 --port 2` does. */
+function doublesOption(merged: readonly Json[], sides: readonly (readonly Json[])[]): boolean {
+  const optionsIn = (list: readonly Json[]): Map<string, string[]> =>
+    groupBy(
+      list.flatMap((part) => (typeof part === "string" && /^--\w[\w-]*(?==|$)/.exec(part)?.[0]) || []),
+      (name) => name,
+    );
+  const before = sides.map(optionsIn);
+  return [...optionsIn(merged)].some(
+    ([name, { length }]) =>
+      length === 2 && !REPEATABLE.test(name) && before.every((one) => (one.get(name)?.length ?? 0) < 2),
+  );
+}
+
+/** Undefined if both sides changed one element or added one option, or if they changed an option and its value. Where both insert at one place, ours goes first. */
 function mergeLists(base: readonly Json[], current: readonly Json[], wanted: readonly Json[]): Json[] | undefined {
   const theirs = align(base, current);
   const ours: Hunk[] = [];
@@ -84,7 +102,8 @@ function mergeLists(base: readonly Json[], current: readonly Json[], wanted: rea
     for (const part of [...base.slice(at, start), ...inserted]) merged.push(part);
     at = Math.max(at, end);
   }
-  return [...merged, ...base.slice(at)];
+  const result = [...merged, ...base.slice(at)];
+  return doublesOption(result, [base, current, wanted]) ? undefined : result;
 }
 
 /** Undefined stands for a key that is absent. */

@@ -200,3 +200,24 @@ test.each(["assert", "remove"])("%s with a claim names the seed and the hook tha
     expect.stringMatching(/SessionEnd.*statusLine/),
   ]);
 });
+
+test.each([
+  [
+    ["--port", "2"],
+    ["--port", "1"],
+    ["--port", "2"],
+  ],
+  [["--port=2"], ["--port", "1"], ["--port=2"]],
+  [
+    ["--env", "A"],
+    ["--env", "B"],
+    ["--env", "B", "--env", "A"],
+  ],
+])("the operator's %j and our new %j give %j", (theirs, ours, merged) => {
+  const pc = machine();
+  const policy = (args) => installer({ "a.json": [entry(["tool"], { command: "tool", args: ["mcp", ...args] })] });
+  pc.assert(policy([]));
+  pc.edit("a.json", ({ tool }) => tool.args.push(...theirs));
+  pc.assert(policy(ours));
+  expect(pc.value("a.json").tool.args).toEqual(["mcp", ...merged]);
+});
