@@ -78,8 +78,7 @@ export class FileChange {
   *stage(): Op<void> {
     if ("refused" in this.outcome || this.#prepared) return;
     const { base, next, plan, mode } = this.outcome;
-    const exposure = yield* hideFromGit(this.path, this.job.home);
-    if (exposure) this.#warnings.push(exposure);
+    yield* hideFromGit(this.path, this.job);
     const [kept, { quotes }] = [new Map(plan.copies), this.#nextLedger];
     if (quotes && quotes !== this.#ledger.quotes)
       kept.set(keptPath(this.path, quotes), JSON.stringify(quotesIn(this.#nextLedger)));
@@ -169,6 +168,8 @@ export class FileChange {
     const whole = isRefused
       ? outcome
       : { ...outcome, plan: { ...outcome.plan, actions: [...this.#done, ...outcome.plan.actions] } };
+    const exposure = this.#ledger.holdings.length > 0 && (yield* hideFromGit(this.path, job));
+    if (exposure) this.#warnings.push(exposure);
     const report = withWarnings(reportOf(job, whole), this.#warnings);
     if (!isRefused && outcome.hasJoined) yield* dropLedgerBesideLink(job.target);
     yield* bestEffort(tidyKept(this.path, this.#ledger.quotes));

@@ -54,7 +54,7 @@ export function projectAmong(
 }
 
 /** Linux gives up after as many. */
-const LINK_LIMIT = 40;
+export const LINK_LIMIT = 40;
 
 /** `path` with the links in the project followed, since one may lead to a file that other projects share. */
 export function* followed(project: string, path: string, links = 0): Op<string> {

@@ -68,6 +68,8 @@ export class Draft {
   readonly claims = new Map<string, Claim>();
   /** By key, why a hook or item must not be added: it would run beside another version of itself. */
   readonly heldBack = new Map<string, string>();
+  /** The commands that `claim` takes for ours, with words that may be the operator's. No report or ledger has them. */
+  readonly presumed = new Set<string>();
   readonly scaffolds: Map<string, Scaffold>;
   editor: Editor;
   rivals: Rivals;

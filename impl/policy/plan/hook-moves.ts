@@ -41,7 +41,7 @@ const hookClaims = ({ earlier }: Draft): HookClaim[] => [...earlier.values()].fi
 function rekey(draft: Draft, claim: HookClaim, changes: Partial<HookClaim>): void {
   const next = { ...claim, ...changes };
   draft.earlier.delete(claimKey(claim));
-  draft.earlier.set(claimKey(next), { ...next, former: formerOf(claim, next) });
+  draft.earlier.set(claimKey(next), { ...next, former: formerOf(draft, claim, next) });
 }
 
 /** `rules`, with each hook's script under the suffix that the file has it with. */

@@ -33,7 +33,7 @@ export const handlerOf = ({ command, args }: Command, fields: JsonObject): JsonO
 });
 
 /** The earlier versions of a hook, once `earlier` has become `next`. */
-export function formerOf(earlier: HookClaim | undefined, next: HookClaim): HookClaim["former"] {
+export function formerOf({ presumed }: Draft, earlier: HookClaim | undefined, next: HookClaim): HookClaim["former"] {
   if (earlier === undefined) return undefined;
   const { event, matcher, command, args, values } = earlier;
   const keyOf = (one: NonNullable<HookClaim["former"]>[number]): string =>
@@ -42,6 +42,7 @@ export function formerOf(earlier: HookClaim | undefined, next: HookClaim): HookC
     [...(earlier.former ?? []), { event, matcher, command, args, values }].map((one) => [keyOf(one), one]),
   );
   all.delete(claimKey(next));
+  for (const [key, one] of all) if (presumed.has(commandKey(one))) all.delete(key);
   return all.size === 0 ? undefined : [...all.values()].slice(-FORMER_LIMIT);
 }
 
@@ -192,7 +193,7 @@ function assertHook(work: EventWork, hook: Hook): void {
   const obstacles = matches.map(({ handler }) => obstacle(handler, hook, earlier));
   const settle = (claim: HookClaim): void => {
     if (earlier) draft.earlier.delete(claimKey(earlier));
-    draft.hold({ ...claim, former: formerOf(earlier, claim) });
+    draft.hold({ ...claim, former: formerOf(draft, earlier, claim) });
   };
   const [best, ...rest] = matches.filter((_, place) => !obstacles[place]);
   // Our own handler still follows an upgrade where the operator has only chosen when it runs.
@@ -274,8 +275,9 @@ export function retireHooks(draft: Draft, path: Path, claims: readonly HookClaim
       if (draft.editor.holdsComments(ours.member.value)) fields.push("comments");
       const keepCopy = fields.length > 0 ? draft.copy(ours.member) : undefined;
       removeHandler(draft, ours);
-      if (keepCopy) draft.noteTaken({ ...about, items: [claim.command] }, fields, keepCopy());
-      else draft.note({ ...about, action: "removed", detail: claim.id, items: [claim.command] });
+      const items = draft.presumed.has(commandKey(claim)) ? [] : [claim.command];
+      if (keepCopy) draft.noteTaken({ ...about, items }, fields, keepCopy());
+      else draft.note({ ...about, action: "removed", detail: claim.id, items });
     } else if (handlers.running(claim, true).length > 0) {
       draft.warn(
         "left-behind",

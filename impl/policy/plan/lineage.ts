@@ -107,6 +107,14 @@ function adoptHooks(draft: Draft, rule: HooksRule): void {
       if (draft.rivals.on(claimKey(claim)).length > 0) continue;
       if (!claims && absent.includes(hook))
         draft.heldBack.set(claimKey(claimOn(rule.path, hook, true)), "another version");
+      if (claims && unnumbered(commandKey(handler)) !== unnumbered(commandKey(hook))) {
+        draft.presumed.add(commandKey(handler));
+        const about = `${pathName(path)} has what looks like another version of the hook ${hook.id}`;
+        draft.warn(
+          "copied",
+          `${about}, which is ${draft.intent.remove ? "removed" : "upgraded"}: a copy is in ${draft.copy(handler.member)()}`,
+        );
+      }
       // Nothing says what its other fields were.
       if (claims) draft.earlier.set(claimKey(claim), { ...claim, values: undefined });
       else

@@ -19,6 +19,7 @@ import {
 import { digestOf, groupBy, pathKey, pathName, prefixesOf, surfaceName, type Json, type Path } from "../values.js";
 import { Draft, type Medium, type PlacedAction } from "./draft.js";
 import { assertEntry, entryName, moveEntry, retireEntry } from "./entries.js";
+import { commandKey } from "./handlers.js";
 import { followReverts, moveHooks, withSuffixes } from "./hook-moves.js";
 import { assertHooks, claimOn, lineageOf, retireHooks } from "./hooks.js";
 import { assertItems, carryItems, retireItems } from "./items.js";
@@ -237,6 +238,8 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
   const listed = withSuffixes(draft, intent.rules);
   const rules = remove ? [] : listed;
   followReverts(draft);
+  // POLICY-16: what is only presumed to be ours may have the operator's words in it.
+  const known = [listed, [...draft.earlier.values()].map(withoutQuotes)] as unknown as Json;
   adoptEarlierVersions(draft, listed);
   if (remove) {
     adoptMatches(draft, listed, (some) => {
@@ -245,7 +248,6 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
       return trial;
     });
   }
-  const known = [listed, [...draft.earlier.values()].map(withoutQuotes)] as unknown as Json;
   for (const rule of rules) {
     if (rule.kind === "hooks") moveHooks(draft, rule);
     if (rule.kind === "items") carryItems(draft, rule);
@@ -273,7 +275,9 @@ export function plan(medium: Medium, text: string, document: Document, ledger: L
 
   const { actions, warnings, copies } = draft;
   // What is left of the earlier claims is on surfaces that were refused, or on entries that stay though not listed.
-  const claims = [...draft.claims.values(), ...draft.earlier.values()];
+  const claims = [...draft.claims.values(), ...draft.earlier.values()].filter(
+    (one) => one.kind !== "hook" || !draft.presumed.has(commandKey(one)),
+  );
   const refused = [...new Set(actions.filter(({ action }) => action === "refused").map(({ surface }) => surface))];
   const place = ledger.holdings.findIndex((holding) => isOurs(holding, owner, installation));
   const holding = {

@@ -1,6 +1,6 @@
 /** POLICY-16: a secret stays where the operator put it. */
 import * as fs from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { fingerprint } from "../../../impl/policy/installs/identity.js";
 import { filesIn, holdfast, run } from "../../tests/support/index.js";
 import { codes, installer, machine } from "./machine.js";
@@ -60,6 +60,22 @@ describe("a plan", () => {
   });
 });
 
+test.each(["assert", "remove"])(
+  "a claim's %s shows and records none of what it takes for ours, and keeps a copy",
+  (verb) => {
+    const command = (version, more = "") => `/opt/tool/${version}/stop.sh${more}`;
+    const old = { type: "command", command: command(1, ` --key ${SECRET}`) };
+    const pc = machine({ "a.json": JSON.stringify({ hooks: { Stop: [{ hooks: [old] }] }, list: [{ ...old, n: 1 }] }) });
+    const items = { path: ["list"], policy: "own-subset", items: [{ ...old, command: command(2) }] };
+    const policy = installer({ "a.json": [hooks({ ...STOP, command: command(2) }), items] });
+    expect(JSON.stringify([pc.plan(policy, { verb, claim: true }), pc[verb](policy, { claim: true })])).not.toContain(
+      SECRET,
+    );
+    const holders = Object.entries(filesIn(pc.folder)).filter(([, text]) => text.includes(SECRET));
+    expect(holders.map(([name]) => /kept.copy-/.test(name))).toEqual([true, true]);
+  },
+);
+
 test.each([
   ["a.json", `{"a": ${SECRET}}`],
   ["a.toml", `a = ${SECRET}\n`],
@@ -99,6 +115,42 @@ describe("git add -A", () => {
     pc.assert(installer(files, { variables: { key: "" } }), { from, variables: { key: SECRET } });
     expect([staged(), staged(fingerprint(SECRET))]).toEqual(["", ""]);
     expect(staged("holdings")).toBe(".holdfast.shared.json.ledger\n");
+  });
+
+  const withKey = (more) =>
+    installer({ "sub/b.json": [server({ key: "{{key}}" })], ...more }, { variables: { key: "" } });
+
+  test("takes no token from a file that is ignored only after the install", () => {
+    const { pc, git, staged } = repository({});
+    git("init", "-q");
+    pc.assert(withKey(), { from, variables: { key: SECRET } });
+    pc.write("p/.gitignore", "b.json");
+    expect(staged()).toBe("");
+  });
+
+  test("takes nothing of a file that the install itself has git ignore", () => {
+    const { pc, git, staged } = repository({});
+    git("init", "-q");
+    pc.assert(installer({ "b.json": [server({ key: SECRET })], ".gitignore": [block("a", "b.json")] }), { from });
+    expect(staged()).toBe("");
+  });
+
+  test.each(["p", "worktree", "link"])("takes no token from %s where git gave the installer no answer", (place) => {
+    const { pc, git } = repository({ "p/sub/.gitignore": "b.json\n" });
+    for (const command of [
+      "init -q",
+      "add -A",
+      "-c user.name=a -c user.email=a@example.org commit -m a",
+      "worktree add ../worktree",
+    ])
+      git(...command.split(" "));
+    pc.write("link/x", "");
+    fs.symlinkSync("../p/sub", pc.at("link/sub"));
+    vi.stubEnv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+    expect(git("status")).toBe("");
+    expect(codes(pc.assert(installer({ "sub/b.json": [server({ key: SECRET })] }), { from: place }))).toEqual([]);
+    vi.stubEnv("GIT_TEST_ASSUME_DIFFERENT_OWNER", undefined);
+    expect(run("git", ["status", "--short"], { cwd: pc.at(`${place}/sub`) })).toMatchObject({ status: 0, stdout: "" });
   });
 
   test("is warned of where the repository insists on the ledger", () => {
