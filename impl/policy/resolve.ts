@@ -100,7 +100,7 @@ class Resolver {
     this.#loaded = loaded;
     this.state = state;
     this.system = system;
-    this.around = { variables, cwd, env, home, scope };
+    this.around = { variables, cwd, env, home, scope, system };
     this.namer = new Namer(this.around, targets, surfaces ? [{ file: "", surfaces }] : targets);
   }
 
@@ -168,14 +168,29 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
     listed.push({ file, skipped });
     if (skipped !== null) continue;
     given.push(job);
-    const { folderFrom, homeFrom } = target;
-    files.push({ file, format: job.format, language: job.language, named: target.file, folderFrom, homeFrom });
+    const { folderFrom, homeFrom, optional } = target;
+    const systems = target.systems && [...target.systems];
+    files.push({
+      file,
+      format: job.format,
+      language: job.language,
+      named: target.file,
+      folderFrom,
+      homeFrom,
+      optional,
+      systems,
+    });
   }
-  const names = [...listed, ...targets].map(({ file }) => file);
+  const applying = targets.filter((target) => appliesOn(system, target));
+  const names = applying.flatMap((target) => [fileOf(target, around).file, target.file]);
   const { jobs, dropped, spared } = yield* historyOf(given, names, around, resolver.namer);
   return {
     ...{ verb, state },
     jobs: [...jobs.map((job) => ({ ...job, siblings: files.filter(({ file }) => file !== job.target) })), ...dropped],
-    targets: [...listed, ...spared, ...dropped.map(({ target }) => ({ file: target, skipped: null }))],
+    targets: [
+      ...listed.filter(({ file }) => !dropped.some(({ target }) => target === file)),
+      ...spared,
+      ...dropped.map(({ target }) => ({ file: target, skipped: null })),
+    ],
   };
 }

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 import type { Op } from "../../../spec/syscalls.js";
 import { absolute, inside } from "../../durable/names.js";
 import { HoldfastError } from "../../sys/errors.js";
-import type { Target } from "../schema.js";
+import type { System, Target } from "../schema.js";
 import type { Identity, Sibling } from "../store/ledger.js";
 import type { Path } from "../values.js";
 import type { Variables } from "../variables.js";
@@ -16,6 +16,7 @@ export interface Surroundings {
   readonly env: NodeJS.ProcessEnv;
   readonly home: string;
   readonly scope: string | undefined;
+  readonly system: System;
 }
 
 export type Naming = Pick<Target, "file" | "folderFrom" | "homeFrom">;

@@ -164,7 +164,9 @@ export function* historyOf(
     for (const [holding, sibling] of holdings.flatMap(
       (one) => one.siblings?.map((other) => [one, other] as const) ?? [],
     )) {
-      const { format, language, named = sibling.file } = sibling;
+      const { format, language, optional, systems, named = sibling.file } = sibling;
+      // The ledger has come from another system, whose install still wants that file.
+      if (systems?.includes(around.system) === false) continue;
       if (listed.includes(sibling.file) || listed.includes(named)) continue;
       const { file, isRelative = false } = (yield* whereNow(job, holding, sibling, around)) ?? {};
       if (file === undefined || listed.includes(file) || dropped.has(file)) continue;
@@ -181,6 +183,7 @@ export function* historyOf(
           home,
           format,
           language,
+          optional,
           rules: [],
           warnings: [],
           siblings: [],

@@ -33,6 +33,16 @@ function* ledgerInode(file: string): Op<string | undefined> {
   return typeof found === "string" ? undefined : found.inode;
 }
 
+/** A shell's `$PWD` keeps the links in a path, and the working folder does not. */
+function* isOneFolder(...paths: [string, string]): Op<boolean> {
+  const inodes: (string | undefined)[] = [];
+  for (const path of paths) {
+    const found = yield* sys.stat(path, "ENOENT", "ENOTDIR", "ELOOP", ...DENIED);
+    inodes.push(typeof found === "string" ? undefined : found.inode);
+  }
+  return inodes[0] !== undefined && inodes[0] === inodes[1];
+}
+
 /** Compares this run with one holding of its owner and scope. */
 class Comparison {
   readonly #seen: Seen;
@@ -65,9 +75,10 @@ class Comparison {
   }
 
   /** Where only one side shows a project, a file of both that lies in it settles the matter. */
-  hasProject(known: readonly Identity[], home: string): boolean {
+  *hasProject(known: readonly Identity[], home: string): Op<boolean> {
     const [{ job, path }, { project, listed }, { project: earlier }] = [this.#seen, this.#namer, this.#install];
     if (known.some((one) => haveSameProject(one, this.#install))) return true;
+    if (earlier && project && (yield* isOneFolder(earlier.folder, project.folder))) return true;
     if (earlier && project && project.shownBy !== "full") return false;
     if (!earlier && this.#isClaimed) return true;
     const isShared = (file: string, before: string | undefined): boolean =>
@@ -135,7 +146,7 @@ export function* predecessorsIn(seen: Seen, all: readonly Seen[], namer: Namer, 
     if (holding.owner !== owner || !install || install.scope !== around.scope) continue;
     if (isOurs(holding, owner, installation)) continue;
     const comparison = new Comparison(seen, holding, namer);
-    if (!comparison.hasProject(known, around.home) || !comparison.hasChoices(known, all)) continue;
+    if (!(yield* comparison.hasProject(known, around.home)) || !comparison.hasChoices(known, all)) continue;
     if (yield* comparison.hasEnvironment(around)) found.push(install);
   }
   return found;

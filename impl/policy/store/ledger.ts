@@ -106,6 +106,8 @@ const siblingSchema = v.object({
   named: v.optional(v.string()),
   folderFrom: v.optional(v.string()),
   homeFrom: v.optional(v.string()),
+  optional: v.optional(v.boolean()),
+  systems: v.optional(v.array(v.string())),
 });
 
 const holdingSchema = v.object({

@@ -5,6 +5,7 @@ import { syncFolder } from "../../durable/folders.js";
 import { recordPath } from "../../durable/journal.js";
 import { mayLeadTo } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
+import { labelOf } from "../installs/identity.js";
 import { pathKey } from "../values.js";
 import { mayWriteIn, unlessShutOut } from "./access.js";
 import { tidyKept } from "./kept.js";
@@ -18,9 +19,12 @@ export function* ledgerBesideLink(link: string, path: string): Op<Stored | undef
   return (yield* mayLeadTo(found.stat, path)) && (yield* mayWriteIn(dirname(link))) ? found : undefined;
 }
 
-/** `ledger`, with the owners that only `left` knows. */
+/** `ledger`, with the installs that only `left` knows. */
 export function joinLedgers(ledger: Ledger, left: Ledger): Ledger {
-  const holdings = left.holdings.filter(({ owner }) => !ledger.holdings.some((one) => one.owner === owner));
+  const holdings = left.holdings.filter(
+    ({ owner, install }) =>
+      !ledger.holdings.some((one) => one.owner === owner && labelOf(one.install) === labelOf(install)),
+  );
   if (holdings.length === 0) return ledger;
   const scaffolds = new Map([...left.scaffolds, ...ledger.scaffolds].map((one) => [pathKey(one.path), one]));
   return {

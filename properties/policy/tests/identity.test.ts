@@ -156,3 +156,39 @@ describe("a version", () => {
     expect(pc.theirs()).toEqual(installed);
   });
 });
+
+test("a project is the same through a link to its folder", () => {
+  const pc = machine({ "a/x": "" });
+  const policy = installer({ "{{project}}/a.json": [server()], "~/u.json": [server()] }, PROJECT);
+  fs.symlinkSync("a", pc.at("link"));
+  pc.assert(policy, { from: "a" });
+  pc.remove(policy, { variables: { project: pc.at("link") } });
+  expect([pc.read("a/a.json"), pc.read("u.json")]).toEqual([null, null]);
+});
+
+test("an install follows its file behind a link, also where another has come first", () => {
+  const pc = machine({ "a.json": "{}" });
+  const policy = (file, scope) => installer({ [file]: [server(scope)] }, { scope });
+  pc.assert(policy("~/a.json", "first"));
+  pc.move("a.json", "b.json");
+  fs.symlinkSync("b.json", pc.at("a.json"));
+  pc.assert(policy("~/b.json", "second"));
+  pc.remove(policy("~/a.json", "first"));
+  expect(Object.keys(pc.value("b.json").servers)).toEqual(["second"]);
+});
+
+test("a target that a version keeps for another system is dropped", () => {
+  const pc = machine();
+  const policy = (systems) => installer({ "~/a.json": [server()], "~/b.json": { systems, surfaces: [server()] } });
+  pc.assert(policy());
+  const { targets } = pc.assert(policy([process.platform === "linux" ? "macos" : "linux"]));
+  expect([pc.read("b.json"), targets.map(({ changed }) => changed)]).toEqual([null, [false, true]]);
+});
+
+test("an optional target that is broken does not stop the version that drops it", () => {
+  const pc = machine();
+  pc.assert(installer({ "~/a.json": [server()], "~/b.json": { optional: true, surfaces: [server()] } }));
+  pc.write("b.json", "{ unfinished");
+  const report = pc.assert(installer({ "~/a.json": [server("new")] }));
+  expect([report.changed, codes(report)]).toEqual([true, ["target-skipped"]]);
+});
