@@ -12,6 +12,7 @@ import { isSettingsPath, settingsPath, showsClaudeCode } from "./claude-code/set
 import { formatOfFile, type Format } from "./formats/index.js";
 import { fileOf, Namer, type Surroundings } from "./installs/files.js";
 import { historyOf } from "./installs/history.js";
+import { repositoryAmong } from "./installs/project.js";
 import type { Install, Job, Verb } from "./job.js";
 import { readJson, startOf } from "./load.js";
 import { rulesOf } from "./rules-of.js";
@@ -89,7 +90,7 @@ class Resolver {
   readonly #invocation: Invocation;
   readonly #loaded: Loaded;
 
-  constructor(invocation: Invocation, loaded: Loaded) {
+  constructor(invocation: Invocation, loaded: Loaded, repository: string | undefined) {
     const { env, cwd, system = thisSystem(), scope = loaded.policy.scope } = invocation;
     const { policy, source, folder } = loaded;
     const [state, home] = [stateOf(policy, invocation), homeFolder(env)];
@@ -100,7 +101,7 @@ class Resolver {
     this.#loaded = loaded;
     this.state = state;
     this.system = system;
-    this.around = { variables, cwd, env, home, scope, system };
+    this.around = { variables, cwd, env, home, scope, system, repository };
     this.namer = new Namer(this.around, targets, surfaces ? [{ file: "", surfaces }] : targets);
   }
 
@@ -137,7 +138,9 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
   const { policy, source } = loaded;
   const { targets } = policy;
   if (targets && targets.length > TARGET_LIMIT) throw badPolicy(source, `it has more than ${TARGET_LIMIT} targets`);
-  const resolver = new Resolver(invocation, loaded);
+  // With one file there is no other to share or to drop.
+  const named = targets && targets.length > 1 ? targets.map(({ file }) => file) : [];
+  const resolver = new Resolver(invocation, loaded, yield* repositoryAmong(named, homeFolder(env)));
   const { state, system, around } = resolver;
 
   if (targets === undefined) {

@@ -17,6 +17,8 @@ export interface Surroundings {
   readonly home: string;
   readonly scope: string | undefined;
   readonly system: System;
+  /** The git repository that the targets' full paths lead into. */
+  readonly repository?: string | undefined;
 }
 
 export type Naming = Pick<Target, "file" | "folderFrom" | "homeFrom">;

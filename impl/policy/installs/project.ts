@@ -1,5 +1,5 @@
 /** Finds the project that a policy installs into, however its targets spell it. */
-import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import * as sys from "../../sys/calls.js";
 import { DENIED } from "../../sys/errors.js";
@@ -7,7 +7,7 @@ import type { Variables } from "../variables.js";
 
 export interface Project {
   readonly folder: string;
-  /** What shows it: a relative target, a variable that targets start with, or a full path into the working folder. */
+  /** What shows it: a relative target, a variable that targets start with, or a full path into it. */
   readonly shownBy: "relative" | "variable" | "full";
   readonly variable?: string;
 }
@@ -38,9 +38,28 @@ function rootOf(named: string, variables: Variables): string | undefined {
   return folder !== "" && file.startsWith(folder) && /[\\/]/.test(file.charAt(folder.length)) ? name : undefined;
 }
 
+/** The first repository that one of the `named` files, given in full, lies in. Those of the user's own settings are none. */
+export function* repositoryAmong(named: readonly string[], home: string): Op<string | undefined> {
+  const passed = new Set<string>();
+  for (const file of named.filter((one) => isAbsolute(one) && !one.includes("\0"))) {
+    if (isWithin(home, file) && relative(home, file).startsWith(".")) continue;
+    for (let folder = dirname(file); !isWithin(folder, home) && !passed.has(folder); folder = dirname(folder)) {
+      passed.add(folder);
+      const found = yield* sys.lstat(join(folder, ".git"), "ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG", ...DENIED);
+      if (typeof found !== "string") return folder;
+    }
+  }
+  return undefined;
+}
+
 export function projectAmong(
   targets: readonly Listed[],
-  { variables, cwd, home }: { variables: Variables; cwd: string; home: string },
+  {
+    variables,
+    cwd,
+    home,
+    repository,
+  }: { variables: Variables; cwd: string; home: string; repository?: string | undefined },
 ): Project | undefined {
   const roots = targets.map(({ named }) => rootOf(named, variables));
   const [variable, second] = new Set(roots.filter((root) => root !== undefined));
@@ -50,7 +69,8 @@ export function projectAmong(
     return { folder: resolve(cwd, fromHome(variables.valueOf(variable), home)), shownBy: "variable", variable };
   // From the home folder or above it, the user's own files would pass for a project's.
   const isInside = !isWithin(cwd, home) && targets.some(({ named, file }) => isAbsolute(named) && isWithin(cwd, file));
-  return isInside ? { folder: cwd, shownBy: "full" } : undefined;
+  const folder = isInside && !(repository && isWithin(cwd, repository)) ? cwd : repository;
+  return folder === undefined ? undefined : { folder, shownBy: "full" };
 }
 
 /** Linux gives up after as many. */

@@ -49,6 +49,16 @@ describe("a project whose files are given in full", () => {
     expect(pc.theirs()).toEqual(installed);
   });
 
+  test.each([".", "src"])("is known by its repository from %s", (from) => {
+    const pc = machine({ "src/a/.git/HEAD": "", "src/b/.git": "" });
+    pc.assert(policy(pc, "src/a"), { from });
+    const installed = pc.theirs();
+    for (const verb of ["assert", "remove"]) pc[verb](policy(pc, "src/b"), { from });
+    expect(pc.theirs()).toEqual(installed);
+    pc.remove(installer({ [pc.at("src/a/sub/a.json")]: [server()] }), { from });
+    expect([pc.read("src/a/sub/a.json"), pc.read("u.json")]).toEqual([null, null]);
+  });
+
   test.each([
     ["a", "."],
     [".", "a"],
