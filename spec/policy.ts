@@ -168,7 +168,7 @@ export const policy = {
     "That an audit line which waited in a ledger is true. Whoever may write the file may write its ledger.",
     "Where the folders above a file or the state folder lead. They are the caller's path, and their links are followed.",
     `The content of a program that empties a file and takes over ${BLANK_AGE_MS / 1000} s to fill it. The file then counts as having no settings.`,
-    "That git ignores the ledger or a staged file of a file that it came to ignore since the last change. The next change sees to it.",
+    "That git ignores the ledger or a staged file of a file that it came to ignore since the last merge. The next merge sees to it.",
     "That a clone can put back an overwritten value, since the value is not in the repository.",
     "That a value which is put back or copied stays out of a backup or an archive of the folder.",
     "Exclusion of a process that is running while `remove --purge` deletes the lock files.",

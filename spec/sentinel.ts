@@ -61,7 +61,7 @@ export const sentinel = {
         "A key's tokens always rise, even after an invalidation, a prune, a power cut or a clock that is set back.",
       check:
         "The model has no numbers, and serves a reader any buffer but the last that it saw. If a token failed to " +
-        "rise, the code would miss where the model serves.",
+        "rise, the code would miss where the model serves. A new ticket must also exceed the producer's last token.",
     },
     "SENTINEL-3": {
       sentence: "A producer that is overtaken by one that began later is refused, so a token never falls.",
@@ -229,6 +229,7 @@ export const sentinel = {
     retired: "The key was invalidated and has not been used since, so a prune has to remove it.",
     store: "The step of a write that replaces the payload.",
     erase: "The step of an invalidation that removes the files.",
+    above: "The last token that a producer knows of.",
     giveBack: "The `take` command undoes its take, because its output could not be written.",
     keepWaiting: "The last look of a `take` that has waited.",
     "exposed, swap": "An operation that root runs where another user plants links and files, and that user's move.",

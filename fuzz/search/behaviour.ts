@@ -49,10 +49,7 @@ function edgesOf(op: string, calls: Calls, root: string): string[] {
   let before = "";
   return calls.map(({ call, reply }, at) => {
     const path = paths[at];
-    const [last, sign] = [
-      before,
-      signOf({ ...call, path } as Call, reply, (one) => shapeOf(one.slice(root.length))),
-    ];
+    const [last, sign] = [before, signOf({ ...call, path } as Call, reply, (one) => shapeOf(one.slice(root.length)))];
     before = sign;
     return `${op} ${last} ${sign}`;
   });
@@ -104,7 +101,9 @@ export function behaviourIn({ events, root }: Run, command: string, index = 0): 
     signs,
     edges,
     signature: hash("sha1", [op, ...new Set(edges)].join(), "base64"),
-    effect, locks, removes,
+    effect,
+    locks,
+    removes,
   };
 }
 

@@ -111,7 +111,10 @@ class Leads {
       if (whole) yield* search([[first], [second], [second]]);
     }
     // Only a third can show whether a lock still excludes once its file has been removed.
-    for (const [holder, remover] of [[behaviour, rival], [rival, behaviour]] as const) {
+    for (const [holder, remover] of [
+      [behaviour, rival],
+      [rival, behaviour],
+    ] as const) {
       if (holder.effect && holder.locks.some((path) => remover.removes.includes(path)))
         yield* search([[holder.command], [remover.command, holder.command]], [], STATES.unlocked);
     }

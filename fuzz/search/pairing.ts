@@ -27,12 +27,9 @@ export class Pairing {
     this.#novelty = novelty;
   }
 
-  *at(
-    sweep: Sweep,
-    behaviours: readonly Behaviour[],
-    affected: Affected,
-  ): Generator<Pair> {
-    const affects = (one: Behaviour, other: Behaviour): string | undefined => affected.get(one.command)?.get(other.command);
+  *at(sweep: Sweep, behaviours: readonly Behaviour[], affected: Affected): Generator<Pair> {
+    const affects = (one: Behaviour, other: Behaviour): string | undefined =>
+      affected.get(one.command)?.get(other.command);
     for (const behaviour of behaviours) {
       for (const rival of behaviours) {
         const facts = [behaviour.effect, rival.effect, affects(rival, behaviour), affects(behaviour, rival)];

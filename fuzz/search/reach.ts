@@ -113,7 +113,10 @@ export class Reach {
       if (this.#limit > 0 && isNewState) {
         const { answers: after, hasNewCode } = this.#frontier.offer(startAfter(start, command));
         if (hasNewCode) preparing.add(command);
-        affected.set(command, new Map(commands.flatMap((one, at) => (after[at] === answers[at] ? [] : [[one, flagsOf(after[at] ?? "")]]))));
+        affected.set(
+          command,
+          new Map(commands.flatMap((one, at) => (after[at] === answers[at] ? [] : [[one, flagsOf(after[at] ?? "")]]))),
+        );
         if (behaviour.effect) yield* this.#repeat(start, behaviour);
       }
     }

@@ -12,6 +12,7 @@ import { isSettingsPath, settingsPath, showsClaudeCode } from "./claude-code/set
 import { formatOfFile, type Format } from "./formats/index.js";
 import { fileOf, Namer, type Surroundings } from "./installs/files.js";
 import { historyOf } from "./installs/history.js";
+import { repositoryAmong } from "./installs/project.js";
 import type { Install, Job, Verb } from "./job.js";
 import { readJson, startOf } from "./load.js";
 import { rulesOf } from "./rules-of.js";
@@ -89,7 +90,7 @@ class Resolver {
   readonly #invocation: Invocation;
   readonly #loaded: Loaded;
 
-  constructor(invocation: Invocation, loaded: Loaded) {
+  constructor(invocation: Invocation, loaded: Loaded, repository: string | undefined) {
     const { env, cwd, system = thisSystem(), scope = loaded.policy.scope } = invocation;
     const { policy, source, folder } = loaded;
     const [state, home] = [stateOf(policy, invocation), homeFolder(env)];
@@ -100,7 +101,7 @@ class Resolver {
     this.#loaded = loaded;
     this.state = state;
     this.system = system;
-    this.around = { variables, cwd, env, home, scope };
+    this.around = { variables, cwd, env, home, scope, system, repository };
     this.namer = new Namer(this.around, targets, surfaces ? [{ file: "", surfaces }] : targets);
   }
 
@@ -125,6 +126,7 @@ class Resolver {
       ...{ verb, owner, runtime, target: file, state, claim, restore, remove, home: around.home },
       ...{ ...format, places: places.length > 0 ? Object.fromEntries(places) : undefined },
       ...{ optional: target.optional, mode: target.mode === undefined ? undefined : Number.parseInt(target.mode, 8) },
+      mayBeSecret: around.variables.mayBeSecret(JSON.stringify(applying)),
       installation: yield* this.namer.installation({ ...target, surfaces: applying }, file, isRelative),
     };
   }
@@ -136,7 +138,9 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
   const { policy, source } = loaded;
   const { targets } = policy;
   if (targets && targets.length > TARGET_LIMIT) throw badPolicy(source, `it has more than ${TARGET_LIMIT} targets`);
-  const resolver = new Resolver(invocation, loaded);
+  // With one file there is no other to share or to drop.
+  const named = targets && targets.length > 1 ? targets.map(({ file }) => file) : [];
+  const resolver = new Resolver(invocation, loaded, yield* repositoryAmong(named, homeFolder(env)));
   const { state, system, around } = resolver;
 
   if (targets === undefined) {
@@ -167,16 +171,31 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
     listed.push({ file, skipped });
     if (skipped !== null) continue;
     given.push(job);
-    const { folderFrom, homeFrom } = target;
-    files.push({ file, format: job.format, language: job.language, named: target.file, folderFrom, homeFrom });
+    const { folderFrom, homeFrom, optional } = target;
+    const systems = target.systems && [...target.systems];
+    files.push({
+      file,
+      format: job.format,
+      language: job.language,
+      named: target.file,
+      folderFrom,
+      homeFrom,
+      optional,
+      systems,
+    });
   }
-  const names = [...listed, ...targets].map(({ file }) => file);
+  const applying = targets.filter((target) => appliesOn(system, target));
+  const names = applying.flatMap((target) => [fileOf(target, around).file, target.file]);
   function* afresh(): Op<Install> {
     const { jobs, dropped, spared } = yield* historyOf(given, names, around, resolver.namer);
     return {
       ...{ verb, state, afresh },
       jobs: [...jobs.map((job) => ({ ...job, siblings: files.filter(({ file }) => file !== job.target) })), ...dropped],
-      targets: [...listed, ...spared, ...dropped.map(({ target }) => ({ file: target, skipped: null }))],
+      targets: [
+        ...listed.filter(({ file }) => !dropped.some(({ target }) => target === file)),
+        ...spared,
+        ...dropped.map(({ target }) => ({ file: target, skipped: null })),
+      ],
     };
   }
   return yield* afresh();

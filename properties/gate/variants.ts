@@ -330,7 +330,14 @@ const flawed: Record<string, GateVariant> = {
 };
 
 export const variants = shownFrom(flawed, starts, {
-  lapsed: ["prunes-others", "drops-unknown-fields", "unlocks-before-exchange", "no-grace", "keeps-dead-staging", "removes-live-staging"],
+  lapsed: [
+    "prunes-others",
+    "drops-unknown-fields",
+    "unlocks-before-exchange",
+    "no-grace",
+    "keeps-dead-staging",
+    "removes-live-staging",
+  ],
   "a whole folder": ["copies-from-source", "no-staging-sync", "no-subfolder-sync", "leaves-out-silently"],
   "long stream": ["unreadable-is-empty", "no-stream-sync"],
   "large files": ["copies-one-chunk"],

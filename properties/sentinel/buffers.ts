@@ -34,6 +34,8 @@ export type Bound = (Operation | { readonly op: "swap"; readonly elapsedMs?: nev
   Exposure & {
     readonly number?: string;
     readonly key?: string;
+    /** The last token that its actor knows of, which a new ticket must exceed. */
+    readonly above?: string | undefined;
     /** It gives the context alone, with no query or telemetry. */
     readonly bare?: true;
   };

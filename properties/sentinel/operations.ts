@@ -57,7 +57,13 @@ export function bind(command: string, { label, seen, args }: Binding<Seen>): Bou
   const common = { ...rest, ...manner };
   switch (op) {
     case "begin":
-      return { op, work: large ? `large${label}` : label, ...(leaseMs !== "default" && { leaseMs }), ...common };
+      return {
+        op,
+        work: large ? `large${label}` : label,
+        above: seen.findLast(({ done, token }) => done && token)?.token,
+        ...(leaseMs !== "default" && { leaseMs }),
+        ...common,
+      };
     case "giveBack": {
       const { work = UNKNOWN, token = UNKNOWN_TICKET } = seen.findLast(({ served }) => served) ?? {};
       return { op, work, number: token };

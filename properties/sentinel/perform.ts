@@ -97,7 +97,7 @@ function* dispatch(operation: Bound, root: string): Op<Seen> {
   switch (operation.op) {
     case "begin": {
       const { ticket } = yield* byFirstProcess(calls.begin(dir, key, { leaseMs: operation.leaseMs }));
-      return { done: true, work, ticket: String(ticket) };
+      return { done: BigInt(ticket) > BigInt(operation.above ?? 0), work, ticket: String(ticket) };
     }
     case "abandon":
       return { done: (yield* calls.abandon(dir, key, number, {})).abandoned };

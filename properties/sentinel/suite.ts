@@ -55,6 +55,7 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   const { operation, result, expected, history, states } = mismatch;
   if (operation.exposed) return "SENTINEL-14";
+  if (operation.op === "begin" && result.ticket && !result.done) return "SENTINEL-2";
   if (operation.op === "prune") return "SENTINEL-12";
   if (result.served === "n" || (operation.key && result.served === "s")) return "SENTINEL-13";
   if (result.served === "garbled") return "SENTINEL-6";

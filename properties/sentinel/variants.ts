@@ -81,7 +81,8 @@ const invalidations = (history: History): History => history.filter(({ operation
 const original: SentinelVariant = {
   flaw: "The algorithm of switchroom's prefetch buffer, which has no lock, no tickets and no token in its payload.",
   // Nobody gives it a ticket that it has not issued.
-  perform: (operation, root) => ("work" in operation && operation.work === UNKNOWN ? perform : performOriginal)(operation, root),
+  perform: (operation, root) =>
+    ("work" in operation && operation.work === UNKNOWN ? perform : performOriginal)(operation, root),
   overrides: {
     starts: { "the original's buffer": { ...writtenByOriginal, reach: 0 } },
     operations: some({}, ["begin", "write", "publish", "take", "invalidate"]),
