@@ -70,6 +70,8 @@ export interface Merge extends Version {
   readonly names: readonly Name[];
   /** It also deletes its owner's audit log. */
   readonly purges?: true;
+  /** An editor saves this in the settings, if the merge comes to replace them. */
+  readonly meets?: Content | undefined;
   /** The rest is set while it runs. It has its `report` once the files are as it wants them. */
   readonly attempts?: Partial<Record<Name, Attempt | undefined>>;
   readonly did?: readonly string[];
@@ -239,8 +241,13 @@ function mergeSteps(state: State, op: Merge): Step[] {
   return [...catchingUp, ...ownSteps({ ...state, install: fresh.length > 0 ? { ...install, fresh } : null }, op)];
 }
 
+function meeting(state: State, { meets, ...op }: Merge): Step[] {
+  const { settings } = state;
+  return meets === undefined || op.report ? [] : [{ next: { ...state, settings: { ...settings, file: save(settings.file, meets) } }, then: op }];
+}
+
 function stepInProject(state: State, operation: InProject): Step[] {
-  if (operation.op === "merge") return mergeSteps(state, operation);
+  if (operation.op === "merge") return [...mergeSteps(state, operation), ...meeting(state, operation)];
   const { name } = operation;
   const target = state[name];
   switch (operation.op) {

@@ -1,5 +1,6 @@
 /** Makes broken variants out of the shipped code, by changing its calls on their way to the driver. */
-import type { Call, Op } from "../spec/syscalls.js";
+import { HoldfastError, unconfirmed } from "../impl/sys/errors.js";
+import { Failure, type Call, type Op } from "../spec/syscalls.js";
 
 /** The path with which a descriptor was opened. */
 export type PathOf = (fd: number) => string;
@@ -52,6 +53,26 @@ export const trustingWrites: Tampering = (call) => {
     return typeof reply === "number" ? call.bytes.length : reply;
   })();
 };
+
+/** Runs `other` before the first call of `op` for which it `isTime`. To a model, both are then one operation. */
+export function* interrupted<T>(op: Op<T>, isTime: (call: Call) => boolean, other: Op<unknown>): Op<T> {
+  let hasRun = false;
+  function* afterOther(call: Call): Op<unknown> {
+    hasRun = true;
+    try {
+      yield* other;
+    } catch (error) {
+      if (call.name === "invoke") throw error;
+      return new Failure("EIO");
+    }
+    return yield call;
+  }
+  try {
+    return yield* tamper(op, (call) => (!hasRun && isTime(call) ? afterOther(call) : undefined));
+  } catch (error) {
+    throw hasRun && error instanceof HoldfastError && error.applied === "no" ? unconfirmed(error) : error;
+  }
+}
 
 /** Runs `op` up to the first call that `stops` it, and ends it there as a kill would. False if it ends by itself. */
 export function* killedBefore(op: Op<unknown>, stops: (call: Call, pathOf: PathOf) => boolean): Op<boolean> {

@@ -1,6 +1,6 @@
 /** What every step of the model must satisfy, by invariant. They hold the model itself to the specification. */
 import type { Outcome } from "../../spec/model.js";
-import { NAMES, UNUSABLE, type Operation, type Result, type State, type Target } from "../policy.js";
+import { NAMES, UNUSABLE, type Merge, type Operation, type Result, type State, type Target } from "../policy.js";
 import { surviving } from "../shared-file.js";
 import { claimantOf, entriesOf, PARTS, without } from "./ownership.js";
 
@@ -9,12 +9,18 @@ type Law = (before: State, operation: Operation, outcome: Outcome<State, Operati
 /** `taken` are the entries that a merge may treat as its own without a record: those that it claims, and an entry's parts. */
 type FileLaw = (before: Target, after: Target, taken: readonly string[]) => boolean;
 
+/** The step is the save that a merge `meets`. */
+const isEditors = ({ meets }: Merge, outcome: Outcome<State, Operation, Result>): boolean =>
+  meets !== undefined && "then" in outcome && !("meets" in outcome.then);
+
 /** A law for each file, over the steps of merges. */
 const ofEachFile =
   (holds: FileLaw): Law =>
-  (before, operation, { next }) =>
+  (before, operation, outcome) =>
     operation.op !== "merge" ||
+    isEditors(operation, outcome) ||
     NAMES.every((name) => {
+      const { next } = outcome;
       const parts = live(next[name]).includes("entry") ? [] : PARTS;
       return holds(before[name], next[name], [...(operation.takes ?? []), ...(before.install?.takes ?? []), ...parts]);
     });

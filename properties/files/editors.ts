@@ -4,11 +4,11 @@ import { readFile } from "../../impl/durable/read.js";
 import { closing } from "../../impl/durable/steps.js";
 import { stageAt, writeAll } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";
-import { afterCommit, HoldfastError, unconfirmed } from "../../impl/sys/errors.js";
+import { afterCommit } from "../../impl/sys/errors.js";
 import type { Content, Meeting, Result } from "../../model/files.js";
 import { JSON_LIMIT_BYTES } from "../../spec/files.js";
-import { Failure, type Call, type Op } from "../../spec/syscalls.js";
-import { tamper, type Tampering } from "../tamper.js";
+import type { Call, Op } from "../../spec/syscalls.js";
+import { interrupted, type Tampering } from "../tamper.js";
 import { contentOf, DRAFT, FILE, textOf } from "./contents.js";
 
 export function* read(path: string): Op<Content | null> {
@@ -35,27 +35,10 @@ export function* appendLine(path: string, label: string): Op<Result> {
 const replacesFile = (call: Call): call is Call & { readonly path: string } => "to" in call && call.to.endsWith(FILE);
 
 /** Has an editor save once in the middle of `update`. */
-export function* meeting<T>(update: Op<T>, root: string, { label, during }: Meeting): Op<T> {
-  let [hasRead, hasMet] = [false, false];
-  function* savingFirst(call: Call): Op<unknown> {
-    hasMet = true;
-    try {
-      yield* save(root, label);
-    } catch (error) {
-      if (call.name === "invoke") throw error;
-      return new Failure("EIO");
-    }
-    return yield call;
-  }
-  try {
-    return yield* tamper(update, (call) => {
-      hasRead ||= call.name === "invoke";
-      return hasRead && !hasMet && (during === "callback" || replacesFile(call)) ? savingFirst(call) : undefined;
-    });
-  } catch (error) {
-    // To the model the save is a part of the operation.
-    throw hasMet && error instanceof HoldfastError && error.applied === "no" ? unconfirmed(error) : error;
-  }
+export function meeting<T>(update: Op<T>, root: string, { label, during }: Meeting): Op<T> {
+  let hasRead = false;
+  const isTime = (call: Call): boolean => (hasRead ||= call.name === "invoke") && (during === "callback" || replacesFile(call));
+  return interrupted(update, isTime, save(root, label));
 }
 
 /** Another writer's clean-up removes a staged file just before it is renamed, once. */

@@ -5,7 +5,7 @@ import type { Breach } from "../../fuzz/suite/suite.js";
 import { sha256 } from "../../impl/durable/names.js";
 import { stageAt } from "../../impl/durable/write.js";
 import * as sys from "../../impl/sys/calls.js";
-import { HoldfastError } from "../../impl/sys/errors.js";
+import { bestEffort, HoldfastError } from "../../impl/sys/errors.js";
 import type { Result } from "../../model/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { FILE, own, textOf } from "./contents.js";
@@ -58,18 +58,20 @@ export function* unlessTaken(op: Op<Result>): Op<Result> {
   }
 }
 
-function* forge(root: string): Op<Result> {
+function* forge(root: string): Op<void> {
   const [base, next] = ["other", "s"].map((content) => sha256(textOf(content)).slice(0, 26));
   yield* sys.symlink("../bait", `${root}/state/.holdfast.staging`, "EEXIST");
   yield* sys.symlink(`1-${base}-${next}`, `${root}/${own("intent")}`, "EEXIST");
   for (const suffix of ["swap", "new", "conflict-1"]) {
     yield* stageAt(`${root}/${own(suffix)}`, Buffer.from(textOf(PLANTED)));
   }
-  return { refused: true };
 }
 
 /** The stranger links the staging folder elsewhere, and forges what an update leaves when it dies over a save. */
-export const plant = (root: string): Op<Result> => asUser(STRANGER, unlessTaken(forge(root)));
+export function* plant(root: string): Op<Result> {
+  yield* asUser(STRANGER, bestEffort(forge(root)));
+  return { refused: true };
+}
 
 export function* makePlanted(root: string): Op<void> {
   yield* makeSticky(root);

@@ -49,13 +49,14 @@ interface Given extends Asking {
   readonly inCopy?: true;
   readonly claim?: true;
   readonly purge?: true;
+  readonly savedDuring?: true;
   readonly removes?: true;
   readonly part?: string;
 }
 
 export function bind(command: string, { label, args }: Binding<Result>): Bound {
   const { name: verb, manner } = formOf(command, args);
-  const { owner = "acme", scope, version, files, project, claim, purge, removes, part, ...rest } = args as Given;
+  const { owner = "acme", scope, version, files, project, claim, purge, removes, part, savedDuring, ...rest } = args as Given;
   const common = { ...rest, ...manner };
   const name: Name = files === "rules" ? files : "settings";
   if (verb === "copy") return { op: verb };
@@ -77,6 +78,7 @@ export function bind(command: string, { label, args }: Binding<Result>): Bound {
     ...{ op: "merge", names: project || files === "both" ? both : [name], ...wish, ...common },
     ...(project && version && { dropped: "rules" }),
     ...(claim && { takes: policy }),
+    ...(savedDuring && { meets: contentFrom(["s", label]) }),
     ...(purge && { purges: true }),
     ...((verb === "restore" || verb === "harden") && { verb }),
   };

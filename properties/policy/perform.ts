@@ -5,6 +5,7 @@ import { HoldfastError } from "../../impl/sys/errors.js";
 import { contentFrom, entriesOf, type Merge, type Result } from "../../model/policy.js";
 import type { Op } from "../../spec/syscalls.js";
 import { publicCalls } from "../public-calls.js";
+import { interrupted } from "../tamper.js";
 import { COPY, FILES, policyOf, SECRET, textOf } from "./contents.js";
 import { copyProject, extend, narrowedWhile, read, save } from "./editors.js";
 import type { Bound } from "./operations.js";
@@ -74,7 +75,9 @@ function* merging(operation: Bound & Merge, root: string): Op<Result> {
   const verb =
     operation.wanted.length === 0 ? "remove" : ((operation.verb as "restore" | "harden" | undefined) ?? "assert");
   const call = callsOf(root, operation)[verb](policyOf(operation, root), optionsOf(operation, root));
-  const merge = operation.driver ? call : atHome(root, call);
+  const { driver, meets } = operation;
+  const own = driver ? call : atHome(root, call);
+  const merge = meets ? interrupted(own, ({ name }) => name === "exchange", save(root, meets)) : own;
   const report = yield* operation.isNarrowed ? narrowedWhile(root, merge) : merge;
   if (report.verb !== verb) throw new Error(`the report of ${verb} says ${report.verb}`);
   return resultOf(report);

@@ -133,14 +133,15 @@ export const starts = {
       [logOf("acme")]: '{"action": "repaired", "id": "0-0"}\n',
     },
     ...quiet({ ...some(PUBLIC, ["assert", "status"]), remove: { args: options({ purge: YES }) } }),
+    closing: ["remove", "read", commandOf("remove", BETA), "read"],
   },
   /** An earlier fork has left a conflict file, which the next must not replace. */
   "in conflict": {
     state: holding("s", { file: { ...untouched("s").file, conflicts: ["old"] } }),
     files: { ...settings("s"), "host/.holdfast.settings.json.conflict-1": textOf("old") },
-    operations: { assert: {}, save: {} },
+    operations: { ...some({}, ["assert"], { savedDuring: true }), save: {} },
     closing: ["read", "remove", "read"],
-    faults: [],
+    faults: ["kill"],
     reach: 0,
   },
   // A save just before the rename is lost there, as the specification says. So no editor runs.

@@ -33,6 +33,7 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
   if (raced(mismatch, is("write"), is("merge"))) return "POLICY-14";
   if (mismatch.states.some(({ settings }) => settings.file.live === UNUSABLE)) return "POLICY-7";
   if (mismatch.history.some((entry) => isInstall(entry) && entry.ending !== "returned")) return "POLICY-11";
+  if (mismatch.history.some(({ operation }) => "meets" in operation)) return "POLICY-2";
   if (raced(mismatch, (entry) => is("edit")(entry) || is("save")(entry), is("merge"))) return "POLICY-2";
   const alone = mismatch.faults.length === 0 && !raced(mismatch, is("merge"), is("merge"));
   const isExtended = mismatch.states.some(({ settings }) => /argument|field/.test(settings.file.live ?? ""));

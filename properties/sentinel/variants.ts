@@ -1,5 +1,5 @@
 import { overlap, type Story } from "../../fuzz/suite/events.js";
-import { EPOCH_MS, type Variant } from "../../fuzz/suite/suite.js";
+import { type Variant } from "../../fuzz/suite/suite.js";
 import { UNKNOWN, type State } from "../../model/sentinel.js";
 import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { believingAll, droppingOwner, followingLinks } from "../intruder.js";
@@ -10,6 +10,7 @@ import { instead, pretend, tamper, withoutLocks, withoutSyncOf, type Tampering }
 import {
   FOLDER,
   KEY,
+  LEDGER,
   LOCK,
   NUMBERS,
   PAYLOAD,
@@ -84,13 +85,13 @@ const original: SentinelVariant = {
   perform: (operation, root) =>
     ("work" in operation && operation.work === UNKNOWN ? perform : performOriginal)(operation, root),
   overrides: {
-    starts: { "the original's buffer": { ...writtenByOriginal, reach: 0 } },
+    starts: { "the original's buffer": { ...writtenByOriginal, reach: 0 }, "and a history": { ...writtenByOriginal, operations: some({}, ["begin", "publish"]), reach: 1 } },
     operations: some({}, ["begin", "write", "publish", "take", "invalidate"]),
     closing: ["take"],
     faults: ["pause", "clock-jump"],
     watch: () => null,
     sweep: { look: "take" },
-    runs: 8000,
+    runs: 12_000,
   },
   breaks: {
     "S1, a payload is served under the token of the one before": {
@@ -137,10 +138,10 @@ const broken: Record<string, SentinelVariant> = {
       "work" in operation ? perform(operation, root) : tamper(perform(operation, root), withSentinelsToken()),
   },
   "forgets-last-token": tampered(
-    "An invalidation starts the tokens again from the clock.",
+    "After an invalidation, the tokens start again from the clock.",
     "SENTINEL-2",
-    recording((ledger) => ({ ...ledger, last: null, fence: null })),
-    "invalidate",
+    (call, pathOf) => (call.name === "read" && pathOf(call.fd).endsWith(LEDGER) ? asNeverUsed(call) : undefined),
+    "begin",
   ),
   "publishes-without-lock": tampered("A producer takes no lock.", "SENTINEL-3", withoutLocks, "publish"),
   "keeps-tickets": tampered(
@@ -196,12 +197,11 @@ const broken: Record<string, SentinelVariant> = {
     (call) => (call.name === "unlink" ? ignoringFailure(call) : undefined),
     "invalidate",
   ),
-  "waits-for-the-dead": tampered(
-    "A ticket stays in progress however old it is.",
-    "SENTINEL-7",
-    (call) => (call.name === "now" ? pretend(EPOCH_MS) : undefined),
-    "wait",
-  ),
+  "waits-for-the-dead": {
+    flaw: "A ticket stays in progress however old it is.",
+    breaks: "SENTINEL-7",
+    perform: (operation, root) => perform(operation.op === "wait" ? { ...operation, elapsedMs: 0 } : operation, root),
+  },
   "prunes-without-floor": tampered(
     "A prune forgets the key's highest token.",
     "SENTINEL-2",
@@ -261,6 +261,13 @@ export const variants = shownFrom(broken, starts, {
 function* narrowing(call: Call<"fsync">): Op<unknown> {
   yield { name: "fchmod", fd: call.fd, mode: 0o700 };
   return yield call;
+}
+
+function* asNeverUsed(call: Call<"read">): Op<unknown> {
+  const reply = yield call;
+  const text = reply instanceof Uint8Array ? Buffer.from(reply).toString() : "";
+  const isInvalidated = text.includes('"open":[],"written":null');
+  return isInvalidated ? Buffer.from(text.replace(/(?<="(last|fence)":)"\d+"/g, (token) => "null".padEnd(token.length))) : reply;
 }
 
 function* stillLinked(call: Call<"fstat">): Op<unknown> {

@@ -1,22 +1,18 @@
-import { fc, test } from "@fast-check/vitest";
+import { test } from "@fast-check/vitest";
 import { afterAll, expect } from "vitest";
 import { runSequence, sequences } from "../../sequences.js";
 import suite from "../suite.js";
 
-const OURS = ["set", "show", "list", "clear", "strangerSet"];
-const DRIVERS = ["resume", "resumeRefusing", "resumeBroken", "resumeUngranted", "resumeStopped"];
-// Plain git cannot change a ref that is damaged.
-const commands = (start) => fc.constantFrom(...OURS, ...DRIVERS, ...(start.startsWith("emptied") ? [] : ["plainSet"]));
 const starts = [
-  "parked",
+  "new step",
   "held in front of lernie's mark",
-  "stale mark",
+  "a packed, stale mark",
   "emptied ref over a packed one",
   "our git died in another agent's clear",
 ];
 const endings = new Set();
 
-test.prop([sequences(suite, { starts, commands, maxCommands: 20, maxStep: 50 })], { seed: 1, numRuns: 30 })(
+test.prop([sequences(suite, { starts, maxCommands: 20, maxStep: 50 })], { seed: 1, numRuns: 30 })(
   "long sequences of every command, with crashes, keep the model",
   (sequence) => {
     for (const { operation, ending } of runSequence(suite, sequence).history) endings.add(`${operation.op} ${ending}`);
