@@ -34,7 +34,15 @@ function below(base: string, path: string): string[] {
 }
 
 /** The last one first. */
-const componentsOf = (path: string): string[] => path.split("/").filter(Boolean).reverse();
+function componentsOf(path: string): string[] {
+  const names: string[] = [];
+  for (let end = path.length; end > 0;) {
+    const slash = path.lastIndexOf("/", end - 1);
+    if (slash < end - 1) names.push(path.slice(slash + 1, end));
+    end = slash;
+  }
+  return names;
+}
 
 /** NTFS compares names in upper case, one character for one. */
 const folded = (name: string): string =>

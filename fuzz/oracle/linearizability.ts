@@ -184,42 +184,51 @@ export class Oracle {
     });
   }
 
-  /** Every explanation that the pending operations can reach, by any steps in any order. */
   #advance(): readonly Explanation[] {
-    if (this.#advanced) return this.#advanced;
-    const found = new Map(this.#explanations.map((one) => [JSON.stringify(one), one]));
-    // A Map's iterator also visits what is added on the way.
-    for (const explanation of found.values()) {
-      for (const next of this.#successors(explanation)) {
-        const key = JSON.stringify(next);
-        if (!found.has(key)) found.set(key, next);
-      }
-    }
-    return (this.#advanced = [...found.values()]);
+    return (this.#advanced ??= reachable(this.#rules, this.#now, this.#explanations));
   }
+}
 
-  *#successors(from: Explanation): Generator<Explanation> {
+/** Gives equal values one number, and writes each object out only once. */
+function numbering(): (value: unknown) => number {
+  const [byIdentity, byText] = [new Map<unknown, number>(), new Map<string, number>()];
+  return (value) => remembered(byIdentity, value, () => remembered(byText, JSON.stringify(value), () => byText.size));
+}
+
+/** Every explanation that the pending operations can reach, by any steps in any order. */
+function reachable({ model, durable }: Rules, now: number, explanations: readonly Explanation[]): Explanation[] {
+  const numberOf = numbering();
+  const keyOf = ({ state, kept, pending }: Explanation): string => [state, kept, ...pending].map(numberOf).join();
+  // Most explanations differ only in what is on the disk, or in the other actors, and so take the same steps.
+  const steps = new Map<string, (readonly [unknown, Pending])[]>();
+  const stepsOf = (state: unknown, call: Extract<Pending, { next: unknown }>): (readonly [unknown, Pending])[] =>
+    remembered(steps, `${numberOf(state)} ${numberOf(call)}`, () =>
+      [...model.step(state, call.next, now)].map((outcome) => [
+        outcome.next,
+        "then" in outcome
+          ? { operation: call.operation, next: outcome.then }
+          : { result: outcome.result, owed: durable && outcome.durable === true },
+      ]),
+    );
+  const found = new Map(explanations.map((one) => [keyOf(one), one]));
+  const add = (one: Explanation): unknown => remembered(found, keyOf(one), () => one);
+  // A Map's iterator also visits what is added on the way.
+  for (const from of found.values()) {
     for (const [actor, call] of from.pending.entries()) {
       if (call === null || !("next" in call)) continue;
-      for (const outcome of this.#rules.model.step(from.state, call.next, this.#now)) {
-        const state = outcome.next;
-        const pending = withPending(
-          from,
-          actor,
-          "then" in outcome
-            ? { operation: call.operation, next: outcome.then }
-            : { result: outcome.result, owed: this.#rules.durable && outcome.durable === true },
-        );
+      for (const [state, after] of stepsOf(from.state, call)) {
+        const pending = withPending(from, actor, after);
         if (!("kept" in from)) {
-          yield { state, pending: paid(pending) };
+          add({ state, pending: paid(pending) });
           continue;
         }
         // The step has reached the disk, and with it all before it; or it has not.
-        yield { state, kept: state, pending: paid(pending) };
-        if (state !== from.kept) yield { state, kept: from.kept, pending };
+        add({ state, kept: state, pending: paid(pending) });
+        if (numberOf(state) !== numberOf(from.kept)) add({ state, kept: from.kept, pending });
       }
     }
   }
+  return [...found.values()];
 }
 
 function paid(pending: readonly (Pending | null)[]): (Pending | null)[] {

@@ -1,13 +1,14 @@
 /** What the search of a suite tells apart: the ways in which an operation behaves, and the shapes of a state. */
 import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
+import { attached, remembered } from "../base/remembered.js";
 import type { Snapshot } from "../disk/disk.js";
 import { bindingOf } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
 import type { Outset } from "../oracle/judge.js";
 import { shapeOf, signOf, signsOf } from "../scenario/signs.js";
 import { parseCommand } from "../suite/commands.js";
-import { storyOf, type Entry } from "../suite/events.js";
+import { storyOf, type Entry, type Story } from "../suite/events.js";
 import { changesDisk } from "../suite/faults.js";
 import { bound, type Suite } from "../suite/suite.js";
 
@@ -55,8 +56,10 @@ function edgesOf(op: string, calls: Calls, root: string): string[] {
   });
 }
 
-export const edgesIn = ({ events, root }: Run): string[] =>
-  storyOf(events).history.flatMap(({ calls }) => edgesOf("", calls, root));
+const histories = attached<Run, Story["history"]>();
+const historyOf = (run: Run): Story["history"] => remembered(histories, run, () => storyOf(run.events).history);
+
+export const edgesIn = (run: Run): string[] => historyOf(run).flatMap(({ calls }) => edgesOf("", calls, run.root));
 
 /** After new code, so many further steps count as new, since they may now meet what they did not before. */
 const WAKE = 3;
@@ -83,8 +86,9 @@ export class Novelty {
 }
 
 /** Of the operation that began as the `index`-th of the run. Undefined if the run ended before it. */
-export function behaviourIn({ events, root }: Run, command: string, index = 0): Behaviour | undefined {
-  const entry = storyOf(events).history[index];
+export function behaviourIn(run: Run, command: string, index = 0): Behaviour | undefined {
+  const { root } = run;
+  const entry = historyOf(run)[index];
   if (entry === undefined) return undefined;
   const { calls, operation } = entry;
   const op = String((Object(operation) as { op?: string }).op ?? parseCommand(command).name);

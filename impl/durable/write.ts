@@ -118,7 +118,7 @@ export function* stageAt(path: string, source: Source, wanted: Wanted = {}): Op<
   let fd = yield* sys.create(path, "create-new", mode, "EEXIST");
   if (fd === "EEXIST") {
     // Not truncated: a dead holder may have linked it to a live name already.
-    yield* sys.unlink(path);
+    yield* sys.unlink(path, "ENOENT");
     fd = yield* sys.create(path, "create-new", mode);
   }
   yield* discardingOnError(path, closing(fd, path, fillNew(fd, source, wanted)));

@@ -103,6 +103,7 @@ const suite = defineSuite<State, Bound, Answer>({
   variants,
   sources: ["./", "../durable/"].map((folder) => new URL(folder, MODULE)),
   runs: 200,
+  actorLimit: 3,
   sweep: { look: "read" },
   platforms: {
     // The start "no exchange" is the default check's run without the addon.
