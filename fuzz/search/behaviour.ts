@@ -59,7 +59,11 @@ function edgesOf(op: string, calls: Calls, root: string): string[] {
 const histories = attached<Run, Story["history"]>();
 const historyOf = (run: Run): Story["history"] => remembered(histories, run, () => storyOf(run.events).history);
 
-export const edgesIn = (run: Run): string[] => historyOf(run).flatMap(({ calls }) => edgesOf("", calls, run.root));
+/** Of the run's operations from the `first`. */
+export const edgesIn = (run: Run, first = 0): string[] =>
+  historyOf(run)
+    .slice(first)
+    .flatMap(({ calls }) => edgesOf("", calls, run.root));
 
 /** After new code, so many further steps count as new, since they may now meet what they did not before. */
 const WAKE = 3;

@@ -39,12 +39,12 @@ export class Frontier {
     );
   }
 
-  /** It waits only if no start before it had all the same traits. */
-  offer(start: string): { readonly answers: string[]; readonly hasNewCode: boolean } {
+  /** It waits only if no start before it had all the same traits. `closing` spares a run, if the caller knows those edges. */
+  offer(start: string, closing: readonly string[] = []): { readonly answers: string[]; readonly hasNewCode: boolean } {
     const answers = this.answersAt(start);
     const files = shapesOf(this.#simulator.memoryDisk(start, true).snapshot());
     const outlines = answers.flatMap((answer, at) => answer.split(" or ").map((one) => `${at} ${outlineOf(one)}`));
-    const code = this.#codeAt(start);
+    const code = [...new Set(closing.length > 0 ? closing : this.#codeAt(start))];
     const traits = [code, outlines, files];
     if (this.#offered.size < this.#offered.add(hash("sha1", traits.join("\n"))).size)
       this.#waiting.push({ start, traits });
@@ -55,7 +55,7 @@ export class Frontier {
 
   /** Two crashes may leave the same names, and the model may not know them apart. Recovery does. */
   #codeAt(start: string): string[] {
-    return [...new Set(edgesIn(untraced(() => this.#simulator.run({ start, actors: [], closing: [] }, "memory"))))];
+    return edgesIn(untraced(() => this.#simulator.run({ start, actors: [], closing: [] }, "memory")));
   }
 
   /** For a start that is known to lead to new code, whatever its traits. */

@@ -5,7 +5,7 @@ import { storyOf } from "../suite/events.js";
 import { lineageOf } from "../suite/history.js";
 import { task, type FaultKind, type Task } from "../suite/scenario.js";
 import { faultKindsOf, type Race } from "../suite/suite.js";
-import { behaviourIn, Novelty, type Behaviour } from "./behaviour.js";
+import { behaviourIn, Novelty, shapesOf, type Behaviour } from "./behaviour.js";
 import type { Pair } from "./pairing.js";
 import { Reach, type Lead } from "./reach.js";
 import type { Coverage, CutChoice } from "./sweep.js";
@@ -33,13 +33,17 @@ class Leads {
   readonly reach: Reach;
   readonly #simulator: Simulator;
   readonly #commission: Commission;
-  readonly #losses = new Set<string>();
+  readonly #known = new Set<string>();
   readonly #recoveries = new Novelty(true);
 
   constructor(simulator: Simulator, commission: Commission) {
     this.reach = new Reach(simulator, commission.start, commission.whole);
     this.#simulator = simulator;
     this.#commission = commission;
+  }
+
+  #isNew(...parts: readonly unknown[]): boolean {
+    return this.#known.size < this.#known.add(parts.join("\n")).size;
   }
 
   *follow(lead: Lead): Generator<Run> {
@@ -66,14 +70,17 @@ class Leads {
   }: Extract<Lead, { kind: "aftermath" }>): Generator<Run> {
     const death = kind === "short-write" ? [{ at: at + 1, fault: { kind: "kill" } } as const] : [];
     const faulted: Task = task(command, { at, fault: kind === "error" ? { kind, errno: "EIO" } : { kind } }, ...death);
+    const { whole } = this.#commission;
     const signatures = new Set<string>();
     for (const next of commands) {
-      const { run } = sweep.quietly([faulted, task(next)]);
-      yield run;
+      const { run, left } = sweep.unclosed([faulted, task(next)]);
       const behaviour = behaviourIn(run, next, 1);
+      // The closing commands cost most, and follow only where the folder has a new shape or the command ran new code.
+      const news = [shapesOf(left).sort().join(), behaviour?.signature].filter((one) => this.#isNew(one));
+      yield whole || news.length > 0 ? sweep.quietly([faulted, task(next)]).run : run;
       if (behaviour === undefined || signatures.size === signatures.add(behaviour.signature).size) continue;
       const isNew = this.#recoveries.stepsOf(behaviour, kind).size > 0;
-      if (this.#commission.whole) yield* sweep.after(faulted, next, "any fault");
+      if (whole) yield* sweep.after(faulted, next, "any fault");
       else yield* sweep.after(faulted, next, isNew ? "power cuts" : "a last cut", this.#newLossesOf(behaviour));
     }
   }
@@ -84,7 +91,7 @@ class Leads {
       const lost = (cuts[choice]?.lost ?? []).map(shapeOf);
       const most = Math.max(...cuts.map((cut) => cut.lost.length));
       if (lost.length > 2 && lost.length < most - 1) return false;
-      return this.#losses.size < this.#losses.add([op, effect, closing.length, ...lost].join("\n")).size;
+      return this.#isNew(op, effect, closing.length, ...lost);
     };
   }
 
@@ -95,7 +102,7 @@ class Leads {
     const search = (actors: string[][], kinds: readonly FaultKind[] = [], states = STATES.usual): Iterable<Run> =>
       this.#commission.race({ start, actors, faults: Math.min(kinds.length, 1), kinds }, whole ? STATES.whole : states);
     const isUnlocked = behaviour.effect && rival.effect && !(behaviour.locks[0] && rival.locks[0]);
-    const states = isUnlocked ? STATES.unlocked : STATES.usual;
+    const states = isUnlocked && this.reach.starts.length > 1 ? STATES.unlocked : STATES.usual;
     const driven = new Set<string>();
     for (const run of search([[one], [other]], [], states)) {
       yield run;

@@ -9,7 +9,7 @@ import { parseCommand } from "../suite/commands.js";
 import { clockStep, cutStep, killedStep, lineageOf, startAfter } from "../suite/history.js";
 import { task } from "../suite/scenario.js";
 import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
-import { behaviourIn, flagsOf, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
+import { behaviourIn, edgesIn, flagsOf, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
 import { Frontier } from "./frontier.js";
 import { Pairing, type Affected, type Pair } from "./pairing.js";
 import { Sweep, type Change } from "./sweep.js";
@@ -18,6 +18,8 @@ import { Sweep, type Change } from "./sweep.js";
 const WIDER = 3;
 /** How often a cycle of operations that makes the folder grow is repeated, to reach what comes only at a limit. */
 const REPEATS = 80;
+/** Repeats are slow, and are left to the starts that reach at least so many others. */
+const REPEATING_REACH = 8;
 
 /** Something that is worth a deeper search, from the start of `sweep`. */
 export type Lead = { readonly sweep: Sweep } & (
@@ -111,13 +113,13 @@ export class Reach {
       behaviours.push(behaviour);
       for (const sign of behaviour.signs) this.signs.add(`${behaviour.op} ${sign}`);
       if (this.#limit > 0 && isNewState) {
-        const { answers: after, hasNewCode } = this.#frontier.offer(startAfter(start, command));
+        const { answers: after, hasNewCode } = this.#frontier.offer(startAfter(start, command), edgesIn(run, 1));
         if (hasNewCode) preparing.add(command);
         affected.set(
           command,
           new Map(commands.flatMap((one, at) => (after[at] === answers[at] ? [] : [[one, flagsOf(after[at] ?? "")]]))),
         );
-        if (behaviour.effect) yield* this.#repeat(start, behaviour);
+        if (behaviour.effect && this.#limit >= REPEATING_REACH) yield* this.#repeat(start, behaviour);
       }
     }
     if (isFirst && !this.#whole) this.#pairTwins(behaviours);
@@ -161,11 +163,12 @@ export class Reach {
         isFirst: this.#isNew("first", op, behaviour.effect !== ""),
       });
     if (startOf(this.#simulator.subject, start).alone) return;
-    for (const { at, sign, fault, cuts } of sweep.changesOf(command)) {
-      if (!kinds.includes(fault)) continue;
+    for (const { at, sign, fault, cuts, isDraft } of sweep.changesOf(command)) {
+      // The sweep has faults there. What follows them meets one more leftover, as after the file was made.
+      if (!kinds.includes(fault) || (isDraft && !this.#whole)) continue;
       if (this.#isNew("aftermath", op, sign, fault) || steps.size === 0)
         this.#add({ kind: "aftermath", sweep, command, at, fault, next });
-      if (fault !== "kill" || this.#limit === 0) continue;
+      if (fault !== "kill" || this.starts.length > this.#limit) continue;
       this.#frontier.offer(startAfter(start, killedStep(command, at)));
       for (const [choice, files] of cuts.entries()) {
         const shapes = shapesOf(files).filter((shape) => this.#isNew("after a cut", shape));

@@ -102,6 +102,8 @@ export interface Change {
   readonly fault: "error" | "kill" | "short-write";
   /** Tells it from the operation's other changes. */
   readonly sign: string;
+  /** It only fills or syncs a file that the operation has made, and has not yet linked or renamed. */
+  readonly isDraft: boolean;
   /** What a power cut could leave there. */
   readonly cuts: readonly Snapshot[];
 }
@@ -165,11 +167,20 @@ export class Sweep {
     return { run, isNewState: this.#quiet.add(key).size > known };
   }
 
+  /** One actor performs `tasks`, and no closing commands follow. */
+  unclosed(tasks: Task[]): { readonly run: Run; readonly left: Snapshot } {
+    let left: Snapshot = new Map();
+    const steer: Steer = (execution) => !execution.closing || ((left = execution.disk.snapshot()), false);
+    return { run: this.#simulator.run(this.#scenario([tasks]), "memory", { steer, cache: this.#cache }), left };
+  }
+
   changesOf(command: string): Change[] {
     const changes: Change[] = [];
     const signs: string[] = [];
     let made: Call | undefined;
     let isAppending = false;
+    /** The last file that it has opened is one that it made, and no name has changed since. */
+    let isDrafting = false;
     const steer: Steer = (execution) => {
       if (execution.closing) return false;
       const [disk, call] = [execution.disk as CachingDisk, execution.nextCall(0)];
@@ -177,7 +188,7 @@ export class Sweep {
         const [kind = ""] = signsIn([{ call: one, reply: undefined }], disk.root);
         const sign = `${kind} ${signs.filter((other) => other === kind).length}`;
         signs.push(kind);
-        changes.push({ at: execution.position(0).step, fault, sign, cuts });
+        changes.push({ at: execution.position(0).step, fault, sign, cuts, isDraft: isDrafting && "fd" in one });
       };
       if (made && isChange(made))
         note(
@@ -188,6 +199,8 @@ export class Sweep {
       if (call?.name === "fsync") note("error", call);
       isAppending ||= call?.name === "open" && call.how === "append";
       if (call?.name === "write" && isAppending) note("short-write", call);
+      if (call?.name === "open") isDrafting = call.how === "create-new";
+      else if (call && "to" in call) isDrafting = false;
       made = call;
       return true;
     };

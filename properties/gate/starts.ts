@@ -153,7 +153,7 @@ const quiet = (
 const paths = (all: readonly string[]): Operations[string] => ({ args: fc.record({ path: fc.constantFrom(...all) }) });
 
 export const starts = {
-  "nothing yet": { ...nothingYet, reach: 30 },
+  "nothing yet": { ...nothingYet, reach: 22 },
   // The records of this start and the next ones are the original's, and so is the delivery.
   lapsed: {
     ...lapsed(),

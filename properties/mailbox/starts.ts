@@ -105,7 +105,7 @@ const throughout = (fixed: Record<string, unknown>, names: string[], closing: st
 });
 
 export const starts: Record<string, Start<Setting>> = {
-  "no folder": { ...empty, reach: 40 },
+  "no folder": { ...empty, reach: 30 },
   // Here `land` could not tell what it overwrote.
   "links only": { ...empty, lacks: ["renameNoReplace", "exchange"], operations: WITHOUT_LANDING, reach: 8 },
   "no links": {

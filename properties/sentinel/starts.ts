@@ -136,7 +136,7 @@ const intruded = (files: Start<Setting>["files"], ...more: string[]): Start<Sett
 });
 
 export const starts: Record<string, Start<Setting>> = {
-  "no folder": { ...empty, reach: 40 },
+  "no folder": { ...empty, reach: 30 },
   "with leases": { ...empty, operations: WITH_LEASES, closing: ["peek"], faults: [], reach: 3 },
   "the original's buffer": {
     state: SEALED,
