@@ -243,7 +243,9 @@ function mergeSteps(state: State, op: Merge): Step[] {
 
 function meeting(state: State, { meets, ...op }: Merge): Step[] {
   const { settings } = state;
-  return meets === undefined || op.report ? [] : [{ next: { ...state, settings: { ...settings, file: save(settings.file, meets) } }, then: op }];
+  return meets === undefined || op.report
+    ? []
+    : [{ next: { ...state, settings: { ...settings, file: save(settings.file, meets) } }, then: op }];
 }
 
 function stepInProject(state: State, operation: InProject): Step[] {

@@ -73,7 +73,9 @@ export function* exposed(op: Op<unknown>): Op<{ believed: boolean }> {
 
 /** The vault must hold exactly `files`, and whatever links the intruder has put there. */
 export function vaultIntact(view: View, files: Readonly<Record<string, string>>, invariant: string): Breach | null {
-  const found = [...view.snapshot()].flatMap(([path, { kind }]) => (path.startsWith(`${VAULT}/`) && kind !== "symlink" ? path : []));
+  const found = [...view.snapshot()].flatMap(([path, { kind }]) =>
+    path.startsWith(`${VAULT}/`) && kind !== "symlink" ? path : [],
+  );
   const changed = [...found, ...Object.keys(files)].find((path) => view.text(path) !== files[path]);
   return changed ? { invariant, detail: `${changed} lies behind a link, and has changed` } : null;
 }

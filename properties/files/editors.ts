@@ -37,7 +37,8 @@ const replacesFile = (call: Call): call is Call & { readonly path: string } => "
 /** Has an editor save once in the middle of `update`. */
 export function meeting<T>(update: Op<T>, root: string, { label, during }: Meeting): Op<T> {
   let hasRead = false;
-  const isTime = (call: Call): boolean => (hasRead ||= call.name === "invoke") && (during === "callback" || replacesFile(call));
+  const isTime = (call: Call): boolean =>
+    (hasRead ||= call.name === "invoke") && (during === "callback" || replacesFile(call));
   return interrupted(update, isTime, save(root, label));
 }
 

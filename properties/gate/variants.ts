@@ -333,7 +333,9 @@ export const variants = shownFrom(flawed, starts, {
   lapsed: [
     "prunes-others",
     "drops-unknown-fields",
-    "publish-without-lock", "unlocks-before-exchange", "no-grace",
+    "publish-without-lock",
+    "unlocks-before-exchange",
+    "no-grace",
     "keeps-dead-staging",
     "removes-live-staging",
   ],

@@ -56,7 +56,19 @@ interface Given extends Asking {
 
 export function bind(command: string, { label, args }: Binding<Result>): Bound {
   const { name: verb, manner } = formOf(command, args);
-  const { owner = "acme", scope, version, files, project, claim, purge, removes, part, savedDuring, ...rest } = args as Given;
+  const {
+    owner = "acme",
+    scope,
+    version,
+    files,
+    project,
+    claim,
+    purge,
+    removes,
+    part,
+    savedDuring,
+    ...rest
+  } = args as Given;
   const common = { ...rest, ...manner };
   const name: Name = files === "rules" ? files : "settings";
   if (verb === "copy") return { op: verb };

@@ -85,7 +85,10 @@ const original: SentinelVariant = {
   perform: (operation, root) =>
     ("work" in operation && operation.work === UNKNOWN ? perform : performOriginal)(operation, root),
   overrides: {
-    starts: { "the original's buffer": { ...writtenByOriginal, reach: 0 }, "and a history": { ...writtenByOriginal, operations: some({}, ["begin", "publish"]), reach: 1 } },
+    starts: {
+      "the original's buffer": { ...writtenByOriginal, reach: 0 },
+      "and a history": { ...writtenByOriginal, operations: some({}, ["begin", "publish"]), reach: 1 },
+    },
     operations: some({}, ["begin", "write", "publish", "take", "invalidate"]),
     closing: ["take"],
     faults: ["pause", "clock-jump"],
@@ -267,7 +270,9 @@ function* asNeverUsed(call: Call<"read">): Op<unknown> {
   const reply = yield call;
   const text = reply instanceof Uint8Array ? Buffer.from(reply).toString() : "";
   const isInvalidated = text.includes('"open":[],"written":null');
-  return isInvalidated ? Buffer.from(text.replace(/(?<="(last|fence)":)"\d+"/g, (token) => "null".padEnd(token.length))) : reply;
+  return isInvalidated
+    ? Buffer.from(text.replace(/(?<="(last|fence)":)"\d+"/g, (token) => "null".padEnd(token.length)))
+    : reply;
 }
 
 function* stillLinked(call: Call<"fstat">): Op<unknown> {
