@@ -1,0 +1,32 @@
+import { keepTraces, kill, powerCut, switchTo } from "../../tests/support/traces.js";
+import suite from "../suite.js";
+
+keepTraces(suite, {
+  "a conflict outlives the save that caused it": {
+    start: "earlier conflicts",
+    actors: [['updateSaved(savedDuring: "commit")', "save", "updateJson"]],
+    decisions: [kill(/^exchange /), kill(/^rename /, [0, 1]), powerCut(/^rename.* → .*conflict/, [0, 2])],
+    variant: "hasty-conflict",
+  },
+  "an old intent returns beside a new swap": {
+    start: "empty folder → writeAtomic",
+ actors: [["updateJson", "updateJson"]],
+    decisions: [kill(/^exchange /), powerCut(/^(write|rename|symlink) /, [0, 1])],
+    variant: "unordered-intent",
+  },
+  "a retry outlives the save's return in a power cut": {
+    start: "empty folder → writeAtomic", actors: [['updateSaved(savedDuring: "commit")']],
+    decisions: [powerCut(/^rename .* → .*swap/)],
+    variant: "unordered-intent",
+  },
+  "staging fails when a stranger's file under its name goes first": {
+    start: "sticky",
+    actors: [['updateJson(user: "root", amongStrangers: true)'], ["plant", "plant"]],
+    decisions: [
+      switchTo(1, /^(read|close) state\/data.json$/),
+      switchTo(0, /^close .*\.new$/, [1, 0]),
+      switchTo(1, /^open .*\.new$/),
+      switchTo(0, /^unlink .*\.new$/, [1, 1]),
+    ],
+  },
+});
