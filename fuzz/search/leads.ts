@@ -8,7 +8,7 @@ import { faultKindsOf, type Race } from "../suite/suite.js";
 import { behaviourIn, Novelty, shapesOf, type Behaviour } from "./behaviour.js";
 import type { Pair } from "./pairing.js";
 import { Reach, type Lead } from "./reach.js";
-import type { Coverage, CutChoice } from "./sweep.js";
+import type { Coverage, CutFilter } from "./sweep.js";
 
 /** The states that one race may take. Two changes that take no lock can need two preemptions, and so get more. */
 const STATES = { usual: 1200, unlocked: 15_000, whole: 30_000 };
@@ -86,7 +86,7 @@ class Leads {
   }
 
   /** Of the many states that two operations leave unsynced, those that lose a kind of change which none did before. */
-  #newLossesOf({ op, effect }: Behaviour): CutChoice {
+  #newLossesOf({ op, effect }: Behaviour): CutFilter {
     return (cuts, choice, { closing }) => {
       const lost = (cuts[choice]?.lost ?? []).map(shapeOf);
       const most = Math.max(...cuts.map((cut) => cut.lost.length));

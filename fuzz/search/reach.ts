@@ -12,7 +12,7 @@ import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
 import { behaviourIn, edgesIn, flagsOf, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
 import { Frontier } from "./frontier.js";
 import { Pairing, type Affected, type Pair } from "./pairing.js";
-import { Sweep, type Change } from "./sweep.js";
+import { Sweep, type FaultPoint } from "./sweep.js";
 
 /** `--exhaustive` reaches so many times as many starts. */
 const WIDER = 3;
@@ -34,7 +34,7 @@ export type Lead = { readonly sweep: Sweep } & (
       readonly kind: "aftermath";
       readonly command: string;
       readonly at: number;
-      readonly fault: Change["fault"];
+      readonly fault: FaultPoint["fault"];
       readonly next: readonly string[];
     }
   | Pair

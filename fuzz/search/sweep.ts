@@ -49,7 +49,7 @@ interface Injection {
   readonly cuts: number;
 }
 
-export type CutChoice = (cuts: readonly CutState[], choice: number, scenario: Scenario) => boolean;
+export type CutFilter = (cuts: readonly CutState[], choice: number, scenario: Scenario) => boolean;
 
 interface Leftover {
   readonly faulted: Task;
@@ -96,7 +96,7 @@ function inBetween({ events }: Run): Record<"hasActed" | "isOvertaken", boolean>
 }
 
 /** A step that changes the files, or syncs them. */
-export interface Change {
+export interface FaultPoint {
   /** The step before which its fault would come. A sync fails, a kill follows a change, and an append is cut short too. */
   readonly at: number;
   readonly fault: "error" | "kill" | "short-write";
@@ -174,8 +174,8 @@ export class Sweep {
     return { run: this.#simulator.run(this.#scenario([tasks]), "memory", { steer, cache: this.#cache }), left };
   }
 
-  changesOf(command: string): Change[] {
-    const changes: Change[] = [];
+  changesOf(command: string): FaultPoint[] {
+    const changes: FaultPoint[] = [];
     const signs: string[] = [];
     let made: Call | undefined;
     let isAppending = false;
@@ -184,7 +184,7 @@ export class Sweep {
     const steer: Steer = (execution) => {
       if (execution.closing) return false;
       const [disk, call] = [execution.disk as CachingDisk, execution.nextCall(0)];
-      const note = (fault: Change["fault"], one: Call, cuts: readonly Snapshot[] = []): void => {
+      const note = (fault: FaultPoint["fault"], one: Call, cuts: readonly Snapshot[] = []): void => {
         const [kind = ""] = signsIn([{ call: one, reply: undefined }], disk.root);
         const sign = `${kind} ${signs.filter((other) => other === kind).length}`;
         signs.push(kind);
@@ -354,7 +354,7 @@ export class Sweep {
     faulted: Task,
     command: string,
     second: "any fault" | "power cuts" | "a last cut",
-    isWanted?: CutChoice,
+    isWanted?: CutFilter,
   ): Generator<Run> {
     const kinds = this.#kinds.filter((kind) =>
       second === "any fault" ? RECOVERY_KINDS.includes(kind) : kind === "power-cut",

@@ -40,6 +40,17 @@ describe("order", () => {
     expect([results[2].value, textAt(path)]).toEqual(["abc", "de"]);
   });
 
+  test("a Sync call inside another file's callback does not pass a stream, which would undo it", async () => {
+    const [path, other] = twoFiles();
+    const stream = new PassThrough();
+    const streaming = writeAtomic(path, stream);
+    await tick();
+    await expect(withLock(other, () => writeAtomicSync(path, "later"))).rejects.toMatchObject({ code: "busy" });
+    stream.end("earlier");
+    await streaming;
+    expect(textAt(path)).toBe("earlier");
+  });
+
   test("a slow disk under one file does not hold up another", async () => {
     const [path, other] = twoFiles();
     const { reached, resume } = stallingSyncs("file");

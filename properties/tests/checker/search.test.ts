@@ -36,7 +36,7 @@ test.each([
   [
     mailbox,
     {
-      start: "stranded",
+      start: "no folder → post → consume [kill at 17]",
       actors: [["consume"], ["clear"]],
       faults: 1,
       kinds: ["kill", "error", "power-cut"],
@@ -86,7 +86,8 @@ test("a model that breaks its own law is found without any implementation", () =
   expect(searchModel({ ...mailbox, model: { step } }).breach.invariant).toBe("MAILBOX-2");
 });
 
-const small = { ...mailbox, starts: { pending: mailbox.starts.pending }, commands: ["read"], witnesses: {}, races: [] };
+const reading = { ...mailbox.starts["through the drivers"], operations: { read: {} }, faults: ["kill"] };
+const small = { ...mailbox, starts: { reading }, platforms: {}, probes: {}, witnesses: {} };
 
 test("a witness that is never reached, or a spent budget, is inconclusive and never a pass", () => {
   expect(check(small, { runs: 5 }).verdict).toBe("pass");

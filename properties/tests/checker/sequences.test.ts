@@ -13,7 +13,7 @@ test("sequences are long, and crash in every way", () => {
 
 test("a missing sync is found, and shrunk to a few commands", () => {
   const broken = withVariant(files, "no-folder-sync");
-  const property = fc.property(sequences(broken, { starts: ["present"] }), (one) => void runSequence(broken, one));
+  const property = fc.property(sequences(broken, { starts: ["empty folder"] }), (one) => void runSequence(broken, one));
   const { counterexample, errorInstance } = fc.check(property, { seed: 1, numRuns: 50 });
   expect(errorInstance.message).toMatch(/^FILES-\d+ is violated[^]*POWER CUT/);
   expect(String(counterexample[0].commands).match(/\[[ABC]: /g).length).toBeLessThanOrEqual(3);

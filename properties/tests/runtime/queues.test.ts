@@ -1,6 +1,7 @@
 /** The parts that order one thread's calls: turns on a file, slots, holds and the waits for them. */
 import { fstatSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { newFrame } from "../../../impl/runtime/callbacks.js";
 import { acquire, release } from "../../../impl/runtime/holds.js";
@@ -47,8 +48,28 @@ test("behind a handle, a call that needs no lock goes ahead, unless it has left"
   const first = ticketIn(queue);
   queue.remove(ticketIn(queue, { lockFree: true }));
   const write = ticketIn(queue, { lockFree: true });
-  first.blockedBy = { holder: { ended: true } };
+  const path = lockFile();
+  const handle = taken(path, { ended: true });
+  const waiting = open(path, "read", 0);
+  first.blockedBy = acquire({}, waiting, 1000).next().value.hold;
   expect(queue.next()).toBe(write);
+  // Once the handle has let go, the first is about to be woken, and nobody may pass it.
+  release(handle);
+  expect(queue.next()).toBe(first);
+  release(waiting);
+});
+
+test("a call that polls for a lock does not put off the deadline of the one behind it", async () => {
+  const queue = newQueue();
+  ticketIn(queue);
+  const expire = vi.fn();
+  ticketIn(queue, { deadline: 0, expire });
+  for (let polls = 0; polls < 100_000 && expire.mock.calls.length === 0; polls++) {
+    const end = queue.stall();
+    await setImmediate();
+    end();
+  }
+  expect(expire).toHaveBeenCalledOnce();
 });
 
 test("a queue's clock runs once while any call waits, and expires a ticket that came meanwhile", async () => {
