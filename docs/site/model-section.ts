@@ -68,7 +68,7 @@ export function modelSection(
     "## The model",
     `The model, ${code(`model/${name}.ts`)}, says what callers may see, with no word of files or locks. The checker ` +
       "compares every run of the real code with it. Its laws, which each of its steps must keep, are beside it.",
-    `The diagram shows the states that the model reaches within ${MODEL_DEPTH} operations. Runs begin in the shaded ones. ` +
+    `The diagram shows the states that a search of the model reaches within ${MODEL_DEPTH} operations. Runs begin in the shaded ones. ` +
       "To keep it small, a content, name or time appears only as `set` or `none`, and an operation that changes nothing " +
       "is only in the table below. A result marked *durable* survives a power cut. An operation that *goes on with* " +
       "another step is not atomic: others may act between the two, and a kill may end it there." +

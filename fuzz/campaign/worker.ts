@@ -17,7 +17,7 @@ import {
   type Progress,
 } from "../search/exhaustive.js";
 import { searchFrom } from "../search/leads.js";
-import { searchModel } from "../search/model-search.js";
+import { EXHAUSTIVE_BUDGET, searchModel } from "../search/model-search.js";
 import { failEachCall, probeSimulator } from "../search/probe.js";
 import { mixedStarts, sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
@@ -116,7 +116,7 @@ export class Worker {
         traced(() => judge(deadline, "the probes"));
         break;
       case "model":
-        tally.model = searchModel(suite);
+        tally.model = searchModel(suite, EXHAUSTIVE_BUDGET);
         break;
       case "hunt": {
         // A variant meets just the runs of the default check, so a catch says what `holdfast-check` would have done.

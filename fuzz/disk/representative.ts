@@ -2,6 +2,7 @@
  * Picks the states of a power cut that are worth trying when there are too many to list. Most faults that the
  * literature on crash consistency reports show when a prefix of the operations survives, or all but one or two.
  */
+import { seeded } from "../base/seeded.js";
 import type { CrashStates, CutState } from "./crash-states.js";
 import type { Fate, Loss } from "./dirty-file.js";
 import type { Tried } from "./profiles.js";
@@ -76,12 +77,6 @@ function singlesOf(crash: CrashStates): Single[][] {
 function pairAt(index: number): [number, number] {
   const larger = Math.floor((1 + Math.sqrt(1 + 8 * index)) / 2);
   return [index - (larger * (larger - 1)) / 2, larger];
-}
-
-/** The Park-Miller generator, with a fixed seed so that a state keeps its number in a replay. */
-function seeded(): () => number {
-  let state = 20_300_101;
-  return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
 }
 
 export function representatives(crash: CrashStates, limit: number): { states: CutState[]; tried: Tried } {

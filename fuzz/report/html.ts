@@ -137,7 +137,7 @@ export function coverageOf(report: SuiteReport): [string, string][] {
     if (sites.neverRan.length > 0) coverage.push(["Sites that never ran", sites.neverRan.join(", ")]);
   }
   if (model) {
-    const within = `within ${model.depth} operations, against ${model.laws.length} laws`;
+    const within = `with every path of ${model.depth} operations, against ${model.laws.length} laws`;
     coverage.push(["Model alone", `${number(model.states)} states ${within}`]);
   }
   return coverage;

@@ -10,12 +10,13 @@ keepTraces(suite, {
   },
   "an old intent returns beside a new swap": {
     start: "empty folder → writeAtomic",
- actors: [["updateJson", "updateJson"]],
+    actors: [["updateJson", "updateJson"]],
     decisions: [kill(/^exchange /), powerCut(/^(write|rename|symlink) /, [0, 1])],
     variant: "unordered-intent",
   },
   "a retry outlives the save's return in a power cut": {
-    start: "empty folder → writeAtomic", actors: [['updateSaved(savedDuring: "commit")']],
+    start: "empty folder → writeAtomic",
+    actors: [['updateSaved(savedDuring: "commit")']],
     decisions: [powerCut(/^rename .* → .*swap/)],
     variant: "unordered-intent",
   },
