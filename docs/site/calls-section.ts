@@ -47,7 +47,7 @@ function recordingBlocks({ command, start, after, before, closing, whole, kills 
   const files = atMost(FILE_LIMIT, before.map(code)).join(", ") || "no files";
   const setting = [`From the start ${code(start)}`, ...after.map((one) => `after ${code(one)}`)].join(", ");
   return blocks(
-    `### ${prose(command)}`,
+    `### ${prose(command)}${after.includes(command) ? ", again" : ""}`,
     `${setting}, with ${files}:`,
     listing([whole.operation, ...steps, whole.ending]),
     kills.length === 1
@@ -63,8 +63,8 @@ export function callsSection(recordings: readonly Recording[]): string {
   return blocks(
     "## System calls, and a kill at each",
     "This section shows what each command really does, and what is left if its process is killed midway. Each was " +
-      "recorded as it ran, in the simplest setting where it changes a file. A command that makes the same calls as an " +
-      "earlier one is left out. A `*` marks a call that may change the files, and `‹…›` is how a content begins.",
+      "recorded as it ran, in the simplest setting where it changes a file, and once more after itself. A run that makes " +
+      "the same changes as an earlier one is left out. A `*` marks a call that may change the files, and `‹…›` is how a content begins.",
     "There is no separate program for recovery. Each operation first repairs what a dead one has left, and the tables " +
       "show those extra calls. Often there are none.",
     ...recordings.map(recordingBlocks),

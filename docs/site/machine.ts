@@ -30,7 +30,7 @@ export interface Machine {
 
 const unique = <T>(values: readonly T[]): T[] => [...new Map(values.map((one) => [JSON.stringify(one), one])).values()];
 
-export const everyCommandOf = (suite: Suite): string[] =>
+const everyCommandOf = (suite: Suite): string[] =>
   unique(mixedStarts(suite).flatMap((start) => commandsFrom(suite, start)));
 
 export const nameOf = (operation: unknown): string => String(Object(operation).op ?? describeValue(operation));

@@ -7,12 +7,13 @@ import type { Execution } from "../../fuzz/engine/execution.js";
 import { Simulator } from "../../fuzz/engine/run.js";
 import { describeFiles, rowsOf } from "../../fuzz/report/trace.js";
 import { commandsFrom } from "../../fuzz/scenario/commands.js";
+import { parseCommand } from "../../fuzz/suite/commands.js";
 import { storyOf } from "../../fuzz/suite/events.js";
 import { changesDisk } from "../../fuzz/suite/faults.js";
 import { task, type Decision } from "../../fuzz/suite/scenario.js";
 import { startOf, type Suite } from "../../fuzz/suite/suite.js";
 import { Failure } from "../../spec/syscalls.js";
-import { everyCommandOf, nameOf } from "./machine.js";
+import { nameOf } from "./machine.js";
 
 export interface Difference {
   readonly path: string;
@@ -95,26 +96,21 @@ const killedAt = (at: number): Decision => ({ at, fault: { kind: "kill" } });
 const contentsOf = (snapshot: Snapshot): string[][] =>
   [...snapshot].flatMap(([path, entry]) => (entry.kind === "file" && entry.content ? [[path, entry.content]] : []));
 
-/** The simplest setting in which the command changes a file, or else the simplest of all. */
-function settingFor(simulator: Simulator, command: string): Setting {
-  const starts = Object.keys(simulator.subject.starts).filter((start) =>
-    commandsFrom(simulator.subject, start).includes(command),
-  );
-  const alone = starts.map((start): Setting => ({ start, after: [] }));
-  const simplest = alone[0] as Setting;
-  const prepared = commandsFrom(simulator.subject, simplest.start).map((first): Setting => ({
-    ...simplest,
-    after: [first],
-  }));
+/** The simplest setting in which the command changes a file, or else the start itself. */
+function settingFor(simulator: Simulator, start: string, command: string): Setting {
+  const commands = commandsFrom(simulator.subject, start);
+  const simplest = commands.filter((one) => commands.find((other) => isSameOperation(one, other)) === one);
   // In a real folder, trying every earlier command would take too long.
-  const settings = simulator.quickest === "memory" ? [...alone, ...prepared] : alone;
-  const changes = (setting: Setting): boolean =>
+  const earlier = simulator.quickest === "memory" ? simplest.map((first) => [first]) : [];
+  const changes = (after: string[]): boolean =>
     !isDeepStrictEqual(
-      contentsOf(play(simulator, setting, command, killedAt(0)).left),
-      contentsOf(play(simulator, setting, command).left),
+      contentsOf(play(simulator, { start, after }, command, killedAt(0)).left),
+      contentsOf(play(simulator, { start, after }, command).left),
     );
-  return settings.find(changes) ?? simplest;
+  return { start, after: [[], ...earlier].find(changes) ?? [] };
 }
+
+const isSameOperation = (one: string, other: string): boolean => parseCommand(one).name === parseCommand(other).name;
 
 /** Each path with all that it holds. A folder goes without saying if something is in it. */
 function leavesOf(snapshot: Snapshot): Map<string, string> {
@@ -172,8 +168,7 @@ function judge(killed: Played, undone: Played, done: Played): Omit<Kill, "first"
   return { seen, surprises, recovery };
 }
 
-function record(simulator: Simulator, command: string): Recording {
-  const setting = settingFor(simulator, command);
+function record(simulator: Simulator, setting: Setting, command: string): Recording {
   const undone = play(simulator, setting, command, killedAt(0));
   const done = play(simulator, setting, command);
   const { calls } = done.subject;
@@ -195,14 +190,24 @@ function record(simulator: Simulator, command: string): Recording {
   return { ...setting, command, before: [...leavesOf(undone.left).keys()], closing, whole: done.subject, kills };
 }
 
-/** Equal for two commands that differ only in their values, such as the same operation by another actor. */
-const outlineOf = ({ whole }: Recording): string =>
-  [whole.name, ...whole.calls.map(({ text }) => text.split(" ", 1))].join();
+/** Equal for two runs of an operation that make the same kinds of change, such as those by two actors. */
+const outlineOf = ({ name, calls }: Told): string =>
+  [name, ...calls.flatMap(({ text, changes }) => (changes ? text.split(" ", 1) : []))].join();
 
+/** The first start has every public operation. The others are special cases, which the searches cover. */
 export function recordingsOf(suite: Suite): Recording[] {
+  const [start = ""] = Object.keys(suite.starts);
   return withScratch((scratch) => {
     const simulator = new Simulator(suite, scratch);
-    const recordings = everyCommandOf(suite).map((command) => record(simulator, command));
-    return recordings.filter((one) => recordings.find((other) => outlineOf(other) === outlineOf(one)) === one);
+    const outlines = new Set<string>();
+    return commandsFrom(suite, start).flatMap((command) => {
+      const first = settingFor(simulator, start, command);
+      // What the first time creates, the second replaces.
+      const settings = [first, { start, after: [...first.after, command] }];
+      return settings.flatMap((setting) => {
+        const outline = outlineOf(play(simulator, setting, command).subject);
+        return outlines.size < outlines.add(outline).size ? [record(simulator, setting, command)] : [];
+      });
+    });
   });
 }

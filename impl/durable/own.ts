@@ -127,6 +127,18 @@ export function* statOwn(path: string, served?: string): Op<Stat | null> {
   return entry;
 }
 
+/**
+ * Like {@link statOwn}, for a version of `served`, to which a caller may have given any owner. Outside a sticky folder,
+ * whoever put it under our name could have replaced `served` too.
+ */
+export function* statVersion(path: string, served: string): Op<Stat | null> {
+  const entry = yield* sys.lstat(path, "ENOENT");
+  if (entry === "ENOENT") return null;
+  if (!(yield* isOursOrRoots(entry)) && (yield* sys.stat(dirname(path))).mode & STICKY)
+    yield* requireOwn(path, entry, served);
+  return entry;
+}
+
 /** Opens or creates our file `path`. It does not ask who owns it: {@link statOwn} and {@link readOwn} do. */
 export function* openOwn<E extends Errno = never>(
   path: string,

@@ -21,7 +21,7 @@ import {
 } from "./guard.js";
 import { keepAsConflict } from "./leftovers.js";
 import { beside, sha256 } from "./names.js";
-import { statOwn } from "./own.js";
+import { statOwn, statVersion } from "./own.js";
 import type { FileContent } from "./read.js";
 import { discardingOnError, likenessOf, moveUnlessTaken, stageAt } from "./write.js";
 
@@ -151,7 +151,7 @@ export function* removeUnlessChanged(path: string, { bytes }: FileContent): Op<b
 export function* recoverIntent(path: string): Op<void> {
   const [link, swap, staged] = [beside(path, "intent"), beside(path, "swap"), beside(path, "new")];
   const hasIntent = yield* statOwn(link, path);
-  if (yield* statOwn(swap, path)) {
+  if (yield* statVersion(swap, path)) {
     const digests = yield* readIntent(link);
     if (yield* readIntent(swap)) yield* sys.unlink(swap);
     else if (digests) yield* settle(path, swap, digests);
@@ -159,12 +159,12 @@ export function* recoverIntent(path: string): Op<void> {
     else yield* keepAsConflict(swap, path);
   }
   if (hasIntent) yield* dropIntent(path);
-  if (yield* statOwn(staged, path)) yield* sys.unlink(staged);
+  if (yield* statVersion(staged, path)) yield* sys.unlink(staged);
 }
 
 /** The name of a displaced save that {@link recoverIntent} would put back, if there is one. */
 export function* displacedSave(path: string): Op<string | null> {
   const [link, swap] = [beside(path, "intent"), beside(path, "swap")];
-  const digests = (yield* statOwn(swap, path)) && (yield* statOwn(link, path)) && (yield* readIntent(link));
+  const digests = (yield* statVersion(swap, path)) && (yield* statOwn(link, path)) && (yield* readIntent(link));
   return digests && (yield* progressOf(path, swap, digests)) === "displaced" ? swap : null;
 }

@@ -162,7 +162,7 @@ export const starts: Record<string, Start<State>> = {
     ...amongUsers(makeUsersOwn),
     operations: some(PUBLIC, CHANGES, { user: "root", mode: 0o640, chown: { uid: OWNER + 1, gid: OWNER } }),
     closing: closingWith({ user: "root" }),
-    faults: ["error"],
+    faults: ["kill", "error"],
   },
   "without syncs": { ...present, ...throughout({ durability: "process" }), faults: ["kill"], reach: 0 },
   sticky: { ...amongUsers(makeSticky, STICKY_FILES), ...inSticky({ plant: {} }) },

@@ -20,6 +20,11 @@ keepTraces(suite, {
     decisions: [powerCut(/^rename .* → .*swap/)],
     variant: "unordered-intent",
   },
+  "what a killed update has given to its new owner is taken for a stranger's": {
+    start: "with a mode and an owner",
+    actors: [['updateJson(user: "root", mode: 416, chown: {uid: 1001, gid: 1000})']],
+    decisions: [kill(/^(fchown|rename|exchange) /)],
+  },
   "staging fails when a stranger's file under its name goes first": {
     start: "sticky",
     actors: [['updateJson(user: "root", amongStrangers: true)'], ["plant", "plant"]],

@@ -87,8 +87,8 @@ test("a counterexample is reported without waiting for another worker's long rac
   const cwd = scratch();
   const suite = `
     import files from ${JSON.stringify(join(ROOT, "dist/properties/files/suite.js"))};
-    const long = { start: "present", actors: [["write"], ["write"], ["write"]], faults: 2, kinds: ["error"] };
-    const short = { start: "present", actors: [["write"]], faults: 1, kinds: ["power-cut"] };
+    const long = { start: "behind a link", actors: [["writeAtomic"], ["writeAtomic"], ["writeAtomic"]], faults: 2, kinds: ["error"] };
+    const short = { start: "behind a link", actors: [["writeAtomic"]], faults: 1, kinds: ["power-cut"] };
     export default { ...files, perform: files.variants["no-folder-sync"].perform, races: [long, short] };`;
   fs.writeFileSync(join(cwd, "suite.mjs"), suite);
   const { status, json } = holdfastCheck(["./suite.mjs", "--exhaustive", "--workers", "2", "--json"], { cwd });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { Cache, Simulator } from "../../../fuzz/engine/run.js";
 import { rowsOf } from "../../../fuzz/report/trace.js";
 import { sample, scenarios } from "../../../fuzz/search/random.js";
-import { sweep } from "../../../fuzz/search/sweep.js";
+import { Sweep } from "../../../fuzz/search/sweep.js";
 import { withVariant } from "../../../fuzz/suite/suite.js";
 import files from "../../files/suite.js";
 import mailbox from "../../mailbox/suite.js";
@@ -30,7 +30,12 @@ test.each([files, mailbox])("a random run of $spec.name is the same with and wit
 
 test("a run that the sweep branches off is the run that its scenario gives from the start", () => {
   const simulator = new Simulator(withVariant(files, "unordered-intent"), scratch());
-  const failed = [...sweep(simulator, "present", "memory", { steps: 0, killed: 0 })].filter(({ breach }) => breach);
+  const runs = new Sweep(simulator, "empty folder → writeAtomic").alone(
+    'updateSaved(savedDuring: "commit")',
+    "memory",
+    { steps: 0, killed: 0 },
+  );
+  const failed = [...runs].filter(({ breach }) => breach);
   expect(failed.length).toBeGreaterThan(0);
   for (const run of failed) expect(rowsOf(simulator.run(run.scenario, "folder"))).toEqual(rowsOf(run));
 });

@@ -62,6 +62,9 @@ test.each(["module", "commonjs"])("the manual's suite goes from a lost update to
 
   blocks.slice(7).forEach(write);
   const passed = holdfastCheck(["./suite.ts", "--exhaustive", "--runs", "100", "--json"], { cwd });
-  expect(passed.json).toMatchObject({ verdict: "pass", suites: [{ races: [{ complete: true }] }] });
+  expect(passed.json.verdict).toBe("pass");
+  expect(passed.json.suites[0].races).toContainEqual(
+    expect.objectContaining({ actors: [["add"], ["add"]], complete: true }),
+  );
   if (type === "module") expect(vitest().status).toBe(0);
 });

@@ -66,8 +66,14 @@ test("the picture of an endless operation is folded, and still numbers its last 
   expect(svg).toMatch(/1999 steps[^]*>2000</);
 });
 
+const alone = (suite, start, operation) => ({
+  ...suite,
+  starts: { one: { ...suite.starts[start], operations: { [operation]: {} } } },
+  platforms: {},
+});
+
 test("recovery's changes are shown even where the usual work makes the same ones", () => {
-  const [{ kills }] = recordingsOf({ ...files, starts: { one: files.starts.present }, commands: ["update"] });
+  const [{ kills }] = recordingsOf(alone(files, "neighbours", "updateJson"));
   const exchanged = kills.find(({ left }) => left.some(({ path }) => path === "state/data.json"));
   expect(exchanged.recovery).toMatchObject([
     {
@@ -81,11 +87,7 @@ test("recovery's changes are shown even where the usual work makes the same ones
 });
 
 test("the kills of a consume cover every step, and show the claim being put back", () => {
-  const [{ whole, kills }] = recordingsOf({
-    ...mailbox,
-    starts: { one: mailbox.starts.pending },
-    commands: ["consume"],
-  });
+  const [{ whole, kills }] = recordingsOf(alone(mailbox, "through the drivers", "consume"));
   expect(kills.map(({ first }) => first)).toEqual([0, ...kills.slice(0, -1).map(({ last }) => last + 1)]);
   expect(kills.at(-1)).toMatchObject({ last: whole.calls.length, seen: "done", recovery: [] });
   expect(kills.find(({ left }) => left.some(({ path }) => path.endsWith(".consuming")))).toMatchObject({

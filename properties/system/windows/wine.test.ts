@@ -10,9 +10,9 @@ function expectAllPassed({ status, stdout, stderr }, skipped) {
   expect(stdout).toMatch(new RegExp(`# pass [1-9]\\d*\\s+# fail 0\\s+# cancelled 0\\s+# skipped ${skipped}\\s`));
 }
 
-test.runIf(hasWine)("the public tests pass under Windows' Node", { timeout: 400_000 }, () => {
+test.runIf(hasWine)("the public tests pass under Windows' Node", { timeout: 600_000 }, () => {
   const env = { HOLDFAST_TEST_FOLDER: windowsPath(scratch()) };
-  expectAllPassed(windowsNode(["--test-reporter=tap", windowsPath(PUBLIC)], { env, timeout: 300_000 }), 1);
+  expectAllPassed(windowsNode(["--test-reporter=tap", windowsPath(PUBLIC)], { env, timeout: 240_000 }), 1);
 });
 
 test("the public tests pass without the addon", () => {
