@@ -45,12 +45,16 @@ function pathsOf(calls: Calls): string[] {
   });
 }
 
+/** What others do may expire during such a sleep, so it counts as other code than a short one. */
+const LONG_SLEEP_MS = 60_000;
+
 function edgesOf(op: string, calls: Calls, root: string): string[] {
   const paths = pathsOf(calls);
   let before = "";
   return calls.map(({ call, reply }, at) => {
     const path = paths[at];
-    const [last, sign] = [before, signOf({ ...call, path } as Call, reply, (one) => shapeOf(one.slice(root.length)))];
+    const kind = signOf({ ...call, path } as Call, reply, (one) => shapeOf(one.slice(root.length)));
+    const [last, sign] = [before, call.name === "sleep" && call.ms >= LONG_SLEEP_MS ? `${kind} long` : kind];
     before = sign;
     return `${op} ${last} ${sign}`;
   });

@@ -7,19 +7,24 @@ import { task, type FaultKind, type Task } from "../suite/scenario.js";
 import { faultKindsOf, type Race } from "../suite/suite.js";
 import { behaviourIn, Novelty, shapesOf, type Behaviour } from "./behaviour.js";
 import type { Pair } from "./pairing.js";
+import { sample } from "./random.js";
 import { Reach, type Lead } from "./reach.js";
 import type { Coverage, CutFilter } from "./sweep.js";
+import { walks } from "./walks.js";
 
 /** The states that one race may take. Two changes that take no lock can need two preemptions, and so get more. */
 const STATES = { usual: 1200, unlocked: 15_000, whole: 30_000 };
 /** A longer history takes too long to play in a real folder for each run. */
 const REAL_HISTORY_LIMIT = 3;
+/** For each further start that a listed one may reach. */
+const WALKS_PER_START = 10;
 const RACING_KINDS: readonly FaultKind[] = ["kill", "error", "power-cut", "clock-jump"];
 
 /** What the search of one listed start is told, and whom it tells. */
 export interface Commission {
   readonly start: string;
   readonly whole: boolean;
+  readonly seed: number;
   /** It follows only one lead in `parts`. */
   readonly part: number;
   readonly parts: number;
@@ -114,7 +119,12 @@ class Leads {
     const kinds = faultKindsOf(this.#simulator.subject, start).filter((kind) => RACING_KINDS.includes(kind));
     for (const first of driven) {
       const second = first === one ? other : one;
-      yield* search([[first], [second, second]], [], states);
+      const isFirst = this.#isNew(
+        "twice",
+        first === one ? behaviour.op : rival.op,
+        first === one ? rival.op : behaviour.op,
+      );
+      yield* search([[first], [second, second]], [], isFirst ? states : STATES.usual);
       if (whole) yield* search([[first], [second], [second]]);
     }
     // Only a third can show whether a lock still excludes once its file has been removed.
@@ -152,7 +162,13 @@ export function* searchFrom(simulator: Simulator, commission: Commission): Gener
     for (const run of reach.explore()) yield part === 0 ? run : undefined;
     isReached = true;
   }
-  const lanes = new Set([reaching(), ...KINDS.map(lane)]);
+  function* walking(): Generator<Run> {
+    const count = Math.ceil((WALKS_PER_START * reach.limit) / parts);
+    if (count === 0) return;
+    for (const scenario of sample(walks(simulator.subject, commission.start), commission.seed, part, count))
+      yield simulator.run(scenario, simulator.quickest);
+  }
+  const lanes = new Set([reaching(), ...KINDS.map(lane), walking()]);
   while (lanes.size > 0) {
     for (const one of lanes) {
       const { done, value } = one.next();

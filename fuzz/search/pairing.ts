@@ -18,6 +18,10 @@ export type Affected = Map<string, ReadonlyMap<string, string>>;
 /** Both change the files, and each changes the other's answer. */
 const CLOSEST = 4;
 
+/** An operation that takes no lock meets a lock's holder by its own steps, so each way that it has of doing so races. */
+const sideOf = ({ op, locks, effect }: Behaviour, other: Behaviour): string =>
+  locks.length === 0 && other.locks.length > 0 && other.effect && effect.includes(" ") ? `${op} ${effect}` : op;
+
 export class Pairing {
   readonly #novelty: Novelty;
   /** By pair of operations: where the two have come closest. Null once they have raced. */
@@ -40,7 +44,7 @@ export class Pairing {
         const steps = behaviour.effect || rival.effect ? this.#novelty.stepsOf(behaviour, setting) : undefined;
         if (steps?.size) yield { kind: "rival", sweep, behaviour, rival, steps };
 
-        const ops = [behaviour.op, rival.op].sort().join("\n");
+        const ops = [sideOf(behaviour, rival), sideOf(rival, behaviour)].sort().join("\n");
         const best = this.#races.get(ops);
         if (best === null || closeness <= (best?.closeness ?? -1)) continue;
         const pair: Pair = { kind: "race", sweep, behaviour, rival };

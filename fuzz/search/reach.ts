@@ -46,9 +46,10 @@ export class Reach {
   readonly starts: string[] = [];
   /** Each kind of call that some operation has made by itself. */
   readonly signs = new Set<string>();
+  /** How many further starts it may reach. */
+  readonly limit: number;
   readonly #simulator: Simulator;
   readonly #listed: string;
-  readonly #limit: number;
   readonly #frontier: Frontier;
   readonly #pairing: Pairing;
   readonly #novelty: Novelty;
@@ -61,7 +62,7 @@ export class Reach {
     const { reach = DEFAULT_REACH, alone } = startOf(simulator.subject, listed);
     this.#simulator = simulator;
     this.#listed = listed;
-    this.#limit = alone ? 0 : reach * (whole ? WIDER : 1);
+    this.limit = alone ? 0 : reach * (whole ? WIDER : 1);
     this.#frontier = new Frontier(simulator);
     this.#whole = whole;
     this.#pairing = new Pairing(new Novelty(!whole));
@@ -76,7 +77,7 @@ export class Reach {
   /** Yields the runs in which each command meets each start. */
   *explore(): Generator<Run> {
     this.#frontier.offer(this.#listed);
-    while (this.starts.length <= this.#limit) {
+    while (this.starts.length <= this.limit) {
       const start = this.#frontier.take();
       if (start === undefined) break;
       this.starts.push(start);
@@ -112,14 +113,14 @@ export class Reach {
       if (behaviour === undefined) continue;
       behaviours.push(behaviour);
       for (const sign of behaviour.signs) this.signs.add(`${behaviour.op} ${sign}`);
-      if (this.#limit > 0 && isNewState) {
+      if (this.limit > 0 && isNewState) {
         const { answers: after, hasNewCode } = this.#frontier.offer(startAfter(start, command), edgesIn(run, 1));
         if (hasNewCode) preparing.add(command);
         affected.set(
           command,
           new Map(commands.flatMap((one, at) => (after[at] === answers[at] ? [] : [[one, flagsOf(after[at] ?? "")]]))),
         );
-        if (behaviour.effect && this.#limit >= REPEATING_REACH) yield* this.#repeat(start, behaviour);
+        if (behaviour.effect && this.limit >= REPEATING_REACH) yield* this.#repeat(start, behaviour);
       }
     }
     if (isFirst && !this.#whole) this.#pairTwins(behaviours);
@@ -133,7 +134,7 @@ export class Reach {
     for (const behaviour of distinct)
       this.#follow(sweep, behaviour, next.toReversed(), preparing.has(behaviour.command));
     if (startOf(subject, start).alone) return;
-    const hasClock = this.#limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
+    const hasClock = this.limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
     for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
     this.#add(...this.#pairing.at(sweep, distinct, affected));
   }
@@ -168,7 +169,7 @@ export class Reach {
       if (!kinds.includes(fault) || (isDraft && !this.#whole)) continue;
       if (this.#isNew("aftermath", op, sign, fault) || steps.size === 0)
         this.#add({ kind: "aftermath", sweep, command, at, fault, next });
-      if (fault !== "kill" || this.starts.length > this.#limit) continue;
+      if (fault !== "kill" || this.starts.length > this.limit) continue;
       this.#frontier.offer(startAfter(start, killedStep(command, at)));
       for (const [choice, files] of cuts.entries()) {
         const shapes = shapesOf(files).filter((shape) => this.#isNew("after a cut", shape));

@@ -117,7 +117,7 @@ export const starts: Record<string, Start<State>> = {
     state: unguarded(present.state),
     lacks: ["exchange", "renameNoReplace"],
     ...throughout({}, [...CHANGES, "save", "updateSaved"]),
-    reach: 0,
+    reach: 1,
   },
   "no links": {
     state: unguarded(holding(null)),

@@ -1,11 +1,15 @@
 /** What the checker's processes can be told to do. Any of them may act as any actor of the gate. */
 import fc from "fast-check";
 import { EPOCH_MS, type Binding, type Operations } from "../../fuzz/suite/suite.js";
+import { DEFAULT_TTL_SECONDS } from "../../spec/gate/terms.js";
 import { formOf, inBothForms, options, YES } from "../public-calls.js";
 import { ANON } from "./actors.js";
 import { GRACE_MS, UNSOUND, type Operation, type Result } from "./devices.js";
 
 const THREE_DAYS_ON = EPOCH_MS + 3 * 86_400_000;
+
+/** None, or one that outlasts a lease. */
+export const graceMs = fc.constantFrom(0, 2 * DEFAULT_TTL_SECONDS * 1000);
 
 /** The public functions, for these actors. A question or a publish may also come from the `nameless`. */
 export function publicFor(actors: readonly string[], nameless: readonly string[] = []): Operations {
@@ -32,7 +36,7 @@ export function publicFor(actors: readonly string[], nameless: readonly string[]
       ...terms,
       force: YES,
       from: fc.constantFrom(...actors.slice(0, 2)),
-      graceMs: fc.constant(0),
+      graceMs,
     }),
     status: by(actors, { ...question, at }),
     verify: by(asking, { ...judging, at }),

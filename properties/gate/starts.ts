@@ -8,7 +8,7 @@ import * as sys from "../../impl/sys/calls.js";
 import type { Event, Hold } from "../../model/gate.js";
 import { NOTHING_EARLIER } from "../../model/gate/unacknowledged.js";
 import { BUNDLE, UNINDEXED_LIMIT_BYTES } from "../../spec/gate/terms.js";
-import { some } from "../public-calls.js";
+import { options, some } from "../public-calls.js";
 import { ANON, LOOKALIKE_NAMES, UNSTABLE_KEY } from "./actors.js";
 import type { State } from "./devices.js";
 import {
@@ -31,7 +31,7 @@ import {
   STREAM,
   SUBJECT,
 } from "./files.js";
-import { publicFor } from "./operations.js";
+import { graceMs, publicFor } from "./operations.js";
 import { perform } from "./perform.js";
 import { FOLDERS, lend, LENT, LENT_FILES, NAMES, PLANTED } from "./visits.js";
 
@@ -158,8 +158,8 @@ export const starts = {
   lapsed: {
     ...lapsed(),
     operations: {
-      ...anns(["publish", "release"]),
-      ...some({}, ["claim", "supersede"], { actor: "bob" }),
+      ...anns(["publish", "release", "heartbeat"]),
+      ...some({ supersede: { args: options({ graceMs }) } }, ["claim", "supersede"], { actor: "bob" }),
       read: {},
       neighbour: {},
     },

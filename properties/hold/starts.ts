@@ -44,7 +44,8 @@ export const starts = {
   "new step": { ...repository(marked(null), {}, []), reach: 8 },
   "beside a neighbour": {
     ...repository({ ...marked("t1"), others: [NEIGHBOUR] }, withNeighbour, ["t1"]),
-    ...only(),
+    // Only a step that has begun can have a mark on one of its calls.
+    ...only({ ...OURS, ...some({}, ["set"], { anew: true }) }),
     faults: [],
   },
   "with a twin, or a stranger": {
