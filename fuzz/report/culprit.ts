@@ -65,6 +65,8 @@ const ANSWER_LIMIT = 80;
 
 export const isStep = ({ kind }: Row): boolean => kind === "call" || kind === "spoiled";
 const changes = ({ effect }: Called): boolean => effect !== "other" && effect !== "sync";
+/** Making a lock file or a folder does not count. */
+const rewrites = (one: Called): boolean => changes(one) && one.effect !== "create";
 const quoted = (path: string): string => `\`${path}\``;
 
 function doing({ effect, paths, spelled = paths, row }: Numbered): string {
@@ -230,6 +232,8 @@ function blamingAnswer(one: Numbered, story: string, steps: readonly Numbered[],
 function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], closing: boolean): Inquiry {
   const final = steps.at(-1);
   const wasAnswer = rows.at(-1)?.kind === "return" || rows.at(-1)?.kind === "throw";
+  // An answer that took no step has no step to blame.
+  if (wasAnswer && rows.at(-2)?.kind === "begin") return null;
   // What a dead or unfinished operation leaves, the others must cope with.
   const candidates = steps.filter((one) => (!wasAnswer && one.strand === final?.strand) || hasEnded(rows, one));
   const isLast = (one: Numbered): boolean => one === steps.findLast(({ strand }) => strand === one.strand);
@@ -246,8 +250,18 @@ function* pointOfNoReturn(rows: readonly Row[], steps: readonly Numbered[], clos
     if (!(yield { stop: one.step })) continue;
     if (changes(one) || !isLast(one)) {
       const story = `${doing(one)}, and the run passes only if its operation stops before that: check first that it is right to`;
-      if (!wasAnswer || final === undefined || final.strand === one.strand) return blaming(one, story);
-      return blaming(one, `${story}. If it is, the answer after step ${final.step} is wrong`, final);
+      if (final === undefined || final.strand === one.strand) return blaming(one, story);
+      // The step may only have given a later operation the occasion to go wrong.
+      const next = steps.find((other) => other.step > one.step && other.strand !== one.strand && rewrites(other));
+      const others = [
+        ...(next ? [{ step: next, words: `the operation of step ${next.step}` }] : []),
+        ...(wasAnswer && final.strand !== next?.strand
+          ? [{ step: final, words: `the answer after step ${final.step}` }]
+          : []),
+      ];
+      const otherwise =
+        others.length > 0 ? `. If it is, ${others.map(({ words }) => words).join(" or ")} is wrong` : "";
+      return blaming(one, story + otherwise, ...others.map(({ step }) => step));
     }
     const answer = rows
       .slice(one.at)

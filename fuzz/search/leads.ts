@@ -80,23 +80,24 @@ class Leads {
     for (const next of commands) {
       const { run, left } = sweep.unclosed([faulted, task(next)]);
       const behaviour = behaviourIn(run, next, 1);
-      // The closing commands cost most, and follow only where the folder has a new shape or the command ran new code.
+      // The closing commands cost most. After a kill they follow only a new shape of the folder, or new code. What another
+      // fault spoils lies inside a file, where no shape shows it.
       const news = [shapesOf(left).sort().join(), behaviour?.signature].filter((one) => this.#isNew(one));
-      yield whole || news.length > 0 ? sweep.quietly([faulted, task(next)]).run : run;
+      yield whole || kind !== "kill" || news.length > 0 ? sweep.quietly([faulted, task(next)]).run : run;
       if (behaviour === undefined || signatures.size === signatures.add(behaviour.signature).size) continue;
       const isNew = this.#recoveries.stepsOf(behaviour, kind).size > 0;
       if (whole) yield* sweep.after(faulted, next, "any fault");
-      else yield* sweep.after(faulted, next, isNew ? "power cuts" : "a last cut", this.#newLossesOf(behaviour));
+      else yield* sweep.after(faulted, next, isNew ? "power cuts" : "a last cut", this.#newLossesOf(behaviour, kind));
     }
   }
 
   /** Of the many states that two operations leave unsynced, those that lose a kind of change which none did before. */
-  #newLossesOf({ op, effect }: Behaviour): CutFilter {
+  #newLossesOf({ op, effect }: Behaviour, fault: FaultKind): CutFilter {
     return (cuts, choice, { closing }) => {
       const lost = (cuts[choice]?.lost ?? []).map(shapeOf);
       const most = Math.max(...cuts.map((cut) => cut.lost.length));
       if (lost.length > 2 && lost.length < most - 1) return false;
-      return this.#isNew(op, effect, closing.length, ...lost);
+      return this.#isNew(fault, op, effect, closing.length, ...lost);
     };
   }
 

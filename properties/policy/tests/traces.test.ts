@@ -40,8 +40,8 @@ keepTraces(suite, {
     decisions: [switchTo(1, /\.(lock|ledger)$/)],
   },
   "zeros from a failed sync swallow the next line of the log": {
-    start: "present",
-    actors: [["assert", "remove"]],
+    start: "two files",
+    actors: [['assert(files: "both")']],
     decisions: [error(/^fsync .*\.jsonl$/), LAST_POWER_CUT],
   },
 });
