@@ -236,7 +236,7 @@ function step(state: State, operation: Operation): Step[] {
 }
 
 const overwrites = ({ op }: Operation): boolean => ["write", "writeHeld", "save", "meet"].includes(op);
-const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+"));
+const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+").filter(Boolean));
 
 /** By invariant: what every step must satisfy. */
 export const laws: Record<string, (before: State, operation: Operation, outcome: Step) => boolean> = {

@@ -4,11 +4,8 @@ import type { Model, Outcome } from "../spec/model.js";
 export const CALLS = ["t1", "t2"];
 export const CORRUPT = "corrupt";
 
-/** Two marks on one call, such as `t1` and `t1 anew`, differ in their reasons. */
-export const heldBy = (mark: string): string => mark.split(" ", 1)[0] as string;
-
 export interface State {
-  /** A mark, which begins with the id of the held call, or {@link CORRUPT}. */
+  /** The id of the held call, or {@link CORRUPT}. */
   readonly mark: string | null;
   /** `t1 started` when a call begins to run, and a line such as `t1 ran` or `t1 unknown` for its result. */
   readonly log: readonly string[];
@@ -46,13 +43,12 @@ const logged = (calls: readonly string[], ...words: string[]): Effect[] =>
 /** The window ends at the first effect that holds or returns. */
 function effectsOf({ mark, log }: State, { op, verdicts }: Drive): Effect[] {
   const open = CALLS.filter((call) => !log.some((line) => line.startsWith(call) && line !== `${call} started`));
-  const held = mark === null ? "" : heldBy(mark);
-  const isLive = open.includes(held);
+  const isLive = mark !== null && open.includes(mark);
   // A call is known not to have run if its step is new, or if the mark is on it or before it.
-  const unknown = open.filter((call) => (isLive ? open.indexOf(call) < open.indexOf(held) : op === "resume"));
+  const unknown = open.filter((call) => (isLive ? open.indexOf(call) < open.indexOf(mark) : op === "resume"));
   const reviewed = open.slice(unknown.length).flatMap((call, index, calls): Effect[] => {
-    const unmarked = mark && call === held ? [{ clears: mark }] : [];
-    const tidied = mark && call === held ? [{ tidies: mark }] : [];
+    const unmarked = call === mark ? [{ clears: call }] : [];
+    const tidied = call === mark ? [{ tidies: call }] : [];
     return {
       pass: [...unmarked, ...logged([call], "started", "ran")],
       refuse: [...unmarked, ...logged([call], "refused")],
@@ -81,8 +77,7 @@ function step(state: State, operation: Operation): Outcome<State, Operation, Res
     case "set":
       return [{ next: { ...state, mark: operation.call }, result: { mark: operation.call }, durable: true }];
     case "clear":
-      if (mark === null || ![operation.call, CORRUPT].includes(heldBy(mark)))
-        return [{ next: state, result: { cleared: false, mark } }];
+      if (mark !== operation.call && mark !== CORRUPT) return [{ next: state, result: { cleared: false, mark } }];
       return [{ next: { ...state, mark: null }, result: { cleared: true, mark }, durable: true }];
     case "begin":
     case "resume": {

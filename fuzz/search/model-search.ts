@@ -16,6 +16,7 @@ export interface Transition {
   readonly before: unknown;
   readonly operation: unknown;
   readonly outcome: Outcome<unknown, unknown, unknown>;
+  readonly now: number;
   /** The operations and steps that lead here, this one last. */
   readonly path: readonly unknown[];
 }
@@ -43,7 +44,7 @@ function* choicesAt(suite: Suite, start: string, { node, path }: Place): Generat
   const stepping = (operation: unknown, from: Node) => (): Move[] =>
     [...suite.model.step(node.state, operation, node.now)].map((outcome) => {
       const rest = "then" in outcome ? { midway: [...from.midway, outcome.then] } : { seen: [outcome.result] };
-      const transition = { start, before: node.state, operation, outcome, path: [...path, operation] };
+      const transition = { start, before: node.state, operation, outcome, now: node.now, path: [...path, operation] };
       return { node: { ...from, ...rest, state: outcome.next }, path: transition.path, transition };
     });
   for (const [index, operation] of node.midway.entries()) {
@@ -129,9 +130,9 @@ export function searchModel(suite: Suite, budget = QUICK_BUDGET): ModelReport {
   for (const search = modelTransitions(suite, budget); ; transitions++) {
     const { done, value } = search.next();
     if (done) return report(value, null);
-    const { start, before, operation, outcome, path } = value;
+    const { start, before, operation, outcome, now, path } = value;
     states.add(JSON.stringify(outcome.next));
-    const [invariant] = laws.find(([, holds]) => !holds(before, operation, outcome)) ?? [];
+    const [invariant] = laws.find(([, holds]) => !holds(before, operation, outcome, now)) ?? [];
     if (invariant === undefined) continue;
     const steps = path.map((step) => JSON.stringify(step)).join(", ");
     const detail = `from "${start}", the model answers ${steps} with ${JSON.stringify(outcome)}`;

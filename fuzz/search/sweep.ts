@@ -238,10 +238,10 @@ export class Sweep {
       const { task: index, step } = execution.position(0);
       if (index < tasks.length || step < first) return true;
       const isChosen = only?.has(step) ?? true;
-      if (isChosen) steps++;
+      const call = execution.nextCall(0);
+      if (isChosen && call) steps++;
       if (step >= BUDGET.positions) return true;
       // A death leaves the same files as one a step earlier, unless that step changed them. First kills go everywhere.
-      const call = execution.nextCall(0);
       const isFresh = (kind: FaultKind): boolean =>
         kind === "clock-jump"
           ? changed || call?.name === "now" || call?.name === "sleep"

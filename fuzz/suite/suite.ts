@@ -241,7 +241,10 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   atEnd?(view: View, state: State): Breach | null;
   /** By invariant: what every step of the model itself must satisfy. */
   readonly laws?: Readonly<
-    Record<string, (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>) => boolean>
+    Record<
+      string,
+      (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>, now: number) => boolean
+    >
   >;
   readonly witnesses?: Readonly<Record<string, Witness<Operation, Result>>>;
   readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;

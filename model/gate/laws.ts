@@ -1,14 +1,13 @@
 /** What every step of the gate's model must satisfy, by invariant. */
 import type { Outcome } from "../../spec/model.js";
-import { rowOf, type Caller, type Event, type State } from "../gate.js";
+import { rowOf, type Caller, type State } from "../gate.js";
 
 /** As much of an operation as the laws look at. */
 interface Step extends Partial<Caller> {
   readonly op: string;
-  readonly events?: readonly Event[];
 }
 
-type Law = (before: State, step: Step, outcome: Outcome<State, Step, unknown>) => boolean;
+type Law = (before: State, step: Step, outcome: Outcome<State, Step, unknown>, now: number) => boolean;
 
 /** The files do not decide for a caller with no identity, nor where an issue tracker keeps the assignments. */
 const isUnjudged = ({ unstable, tracked, given }: Step): boolean => Boolean(unstable ?? tracked ?? given);
@@ -26,10 +25,10 @@ export const laws: Readonly<Record<string, Law>> = {
     hold.superseded.every((loser) => next.hold.superseded.includes(loser) || next.hold.holder === loser) &&
     (next.delivery === delivery || isUnjudged(step) || !hold.superseded.includes(step.actor ?? "")),
   "GATE-5": ({ work }, _, outcome) => work.sound || !("then" in outcome && outcome.then.op === "deliver"),
-  "GATE-7": (before, { op, actor = "" }, outcome) =>
+  "GATE-7": (before, { op, actor = "" }, outcome, now) =>
     op !== "judgeAgain" ||
     !("then" in outcome && outcome.then.op === "take") ||
-    rowOf(before, actor, outcome.then.events?.[0]?.at ?? 0).state === "reclaimable",
+    rowOf(before, actor, now).state === "reclaimable",
   "GATE-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
   "GATE-13": ({ hold, delivery }, { unstable, advisory, given }, { next }) =>
     next.delivery === delivery ||

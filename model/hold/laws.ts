@@ -1,6 +1,6 @@
 /** What every step of the model of hold must satisfy, by invariant. */
 import type { Outcome } from "../../spec/model.js";
-import { CALLS, CORRUPT, heldBy, type State } from "../hold.js";
+import { CALLS, CORRUPT, type State } from "../hold.js";
 
 type Law = (
   before: State,
@@ -22,6 +22,6 @@ export const laws: Readonly<Record<string, Law>> = {
   "HOLD-1": (_, __, { next }) => ranThoughHeld(next.mark, next.log) === undefined,
   "HOLD-2": (_, __, { next }) => !repeats(next.log),
   "HOLD-4": ({ mark }, { op, call }, { next }) =>
-    op !== "clear" || next.mark === mark || [call, CORRUPT].includes(heldBy(mark ?? "")),
+    op !== "clear" || next.mark === mark || mark === call || mark === CORRUPT,
   "HOLD-9": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next.mark === before.mark,
 };

@@ -1,10 +1,9 @@
 /** What the suite's actors can be told to do, and what each command means to the model. */
 import fc from "fast-check";
 import type { Binding, Operations } from "../../fuzz/suite/suite.js";
-import { heldBy, CORRUPT, type Verdicts } from "../../model/hold.js";
+import { CORRUPT, type Verdicts } from "../../model/hold.js";
 import { formOf, inBothForms, isAlone, options, YES } from "../public-calls.js";
 import { FAULTS } from "./controls.js";
-import { ANEW } from "./repository.js";
 import type { Operation, Particulars, Result } from "./surroundings.js";
 
 const verdict = fc.constantFrom("hold", "refuse", "ungranted", "stop", "broken");
@@ -40,8 +39,6 @@ interface Given extends Particulars {
   readonly t1?: Verdicts[number];
   readonly t2?: Verdicts[number];
   readonly again?: true;
-  /** It marks the first call, with another reason. */
-  readonly anew?: true;
   readonly stale?: true;
   /** The Sync forms ask a program. */
   readonly programs?: true;
@@ -51,7 +48,7 @@ interface Given extends Particulars {
 export function bind(command: string, binding: Binding<Result>): Operation {
   const { label, actor, seen, args } = binding;
   const { name: op, manner } = formOf(command, args);
-  const { t1 = "pass", t2 = "pass", again, anew, stale, programs, ...rest } = args as Given;
+  const { t1 = "pass", t2 = "pass", again, stale, programs, ...rest } = args as Given;
   const common = {
     ...rest,
     ...(manner.sync && { sync: manner.sync }),
@@ -62,9 +59,8 @@ export function bind(command: string, binding: Binding<Result>): Operation {
   if (op === "begin" || op === "resume")
     return { op, driver: label, verdicts, ...common, ...(isAlone(binding) && { alone: true }) };
   // Each new mark costs a run of the real git, so an actor has only one.
-  if (op === "set" || op === "plainSet")
-    return { op, call: anew ? `t1${ANEW}` : again ? "t1" : actor.toLowerCase(), ...common };
+  if (op === "set" || op === "plainSet") return { op, call: again ? "t1" : actor.toLowerCase(), ...common };
   if (op !== "clear") return { op: op as "show", ...common };
   const known = seen.findLast(({ mark }) => mark && mark !== CORRUPT)?.mark ?? "t1";
-  return { op, call: stale ? "t0" : heldBy(known), ...common };
+  return { op, call: stale ? "t0" : known, ...common };
 }

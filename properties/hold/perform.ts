@@ -12,7 +12,7 @@ import { audited } from "./audit.js";
 import { callOf, controlOf, verdictOn } from "./controls.js";
 import { asStranger, ignoringCase, TWIN, withKnownGit } from "./devices.js";
 import { plainSet } from "./plain-git.js";
-import { AGENT, ANEW, BEGUN, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
+import { AGENT, BEGUN, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
 import type { Operation, Particulars, Result } from "./surroundings.js";
 
 const library = publicCalls(hold, import.meta.resolve("../../impl/hold/index.js"));
@@ -23,8 +23,7 @@ const GARBLED = "garbled";
 
 function callIn({ state, mark }: Pick<hold.ShowResult, "state" | "mark">): string | null {
   if (mark === null) return state === "corrupt" ? CORRUPT : null;
-  const named = [mark.tool_use_id, mark.tool_use_id + ANEW].find((one) => isDeepStrictEqual(mark, markOf(one)));
-  return (state === "held" && named) || GARBLED;
+  return state === "held" && isDeepStrictEqual(mark, markOf(mark.tool_use_id)) ? mark.tool_use_id : GARBLED;
 }
 
 function* refusedWith(code: string, op: Op<unknown>): Op<Result> {

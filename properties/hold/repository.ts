@@ -6,7 +6,6 @@ import type { View } from "../../fuzz/disk/disk.js";
 import type { Start, StartFile } from "../../fuzz/suite/suite.js";
 import type { Mark } from "../../impl/hold/index.js";
 import * as sys from "../../impl/sys/calls.js";
-import { heldBy } from "../../model/hold.js";
 import type { Call, Op } from "../../spec/syscalls.js";
 import type { State } from "./surroundings.js";
 
@@ -32,12 +31,7 @@ export const NEIGHBOUR = `${AGENT}é`;
 export const NEIGHBOUR_LOOSE = `${LOOSE}é`;
 
 export const REASON = 'a "reason"\nin 日本語';
-export const ANEW = " anew";
-export const markOf = (mark: string): Mark => ({
-  tool_use_id: heldBy(mark),
-  tool: "bash",
-  reason: REASON + mark.slice(heldBy(mark).length),
-});
+export const markOf = (call: string): Mark => ({ tool_use_id: call, tool: "bash", reason: REASON });
 
 function objectOf(call: string): string {
   const blob = JSON.stringify(markOf(call));

@@ -44,8 +44,7 @@ export const starts = {
   "new step": { ...repository(marked(null), {}, []), reach: 8 },
   "beside a neighbour": {
     ...repository({ ...marked("t1"), others: [NEIGHBOUR] }, withNeighbour, ["t1"]),
-    // Only a step that has begun can have a mark on one of its calls.
-    ...only({ ...OURS, ...some({}, ["set"], { anew: true }) }),
+    ...only(),
     faults: [],
   },
   "with a twin, or a stranger": {

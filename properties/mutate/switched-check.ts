@@ -15,7 +15,7 @@ import { withSwitches } from "./schemata.js";
 import type { Attempt, Infections, Outcome, SuiteJob } from "./worker.js";
 
 /** Several times the whole default check. */
-const STALL_MS = 300_000;
+const STALL_MS = 1_200_000;
 
 export interface SwitchedOptions {
   readonly suites: readonly string[];
