@@ -163,7 +163,10 @@ export const pathSchema: v.GenericSchema<unknown, Path[number][]> = v.pipe(
   v.array(step),
   v.maxLength(POLICY_DEPTH_LIMIT),
 );
-export const jsonSchema = v.custom<Json>((value) => value !== undefined, "a value is missing");
+export const jsonSchema: v.GenericSchema<unknown, Json> = v.custom<Json>(
+  (value) => value !== undefined,
+  "a value is missing",
+);
 
 const systems = v.optional(v.pipe(v.array(v.picklist(SYSTEMS)), v.nonEmpty()));
 const words = v.optional(v.array(word));

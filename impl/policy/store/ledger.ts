@@ -17,9 +17,6 @@ import { canonical, fieldOf, isObject, pathKey, type Json, type JsonObject, type
 import { attributesFor, unlessShutOut } from "./access.js";
 import { readKept } from "./kept.js";
 
-// Its inferred type would be too deep for a user's compiler to check in our declarations.
-const jsonListSchema: v.GenericSchema<unknown, Json[]> = v.array(jsonSchema);
-
 /** `added` is false for an entry that was there already. */
 const common = { path: pathSchema, added: v.boolean() };
 
@@ -53,7 +50,7 @@ const claimSchema = v.variant("kind", [
     extension: v.optional(v.boolean()),
     /** For an object: what we last wrote if that is not `value`, what earlier versions had, and the text that we changed. */
     base: v.optional(jsonSchema),
-    former: v.optional(jsonListSchema),
+    former: v.optional(v.array(jsonSchema)),
     overwritten: v.optional(v.string()),
     /** The operator had a namesake before it came, so a name does not show which is ours. */
     isCrowded: v.optional(v.boolean()),
@@ -78,9 +75,10 @@ export interface Scaffold {
   closing?: string | undefined;
 }
 
+// Its inferred type would be too deep for a user's compiler to check in our declarations.
 const scaffoldSchema: v.GenericSchema<unknown, Scaffold> = v.object({
   path: pathSchema,
-  initial: v.optional(jsonListSchema),
+  initial: v.optional(v.array(jsonSchema)),
   closing: v.optional(v.pipe(v.string(), v.regex(/^(?:[ \t]*|unmarked(?:, open)?)$/))),
 });
 

@@ -87,9 +87,10 @@ test("a counterexample is reported without waiting for another worker's long rac
   const cwd = scratch();
   const suite = `
     import files from ${JSON.stringify(join(ROOT, "dist/properties/files/suite.js"))};
-    const long = { start: "behind a link", actors: [["writeAtomic"], ["writeAtomic"], ["writeAtomic"]], faults: 2, kinds: ["error"] };
-    const short = { start: "behind a link", actors: [["writeAtomic"]], faults: 1, kinds: ["power-cut"] };
-    export default { ...files, perform: files.variants["no-folder-sync"].perform, races: [long, short] };`;
+    const starts = { present: { ...files.starts.neighbours, faults: ["error", "power-cut"] } };
+    const long = { start: "present", actors: [["writeAtomic"], ["writeAtomic"], ["writeAtomic"]], faults: 2, kinds: ["error"] };
+    const short = { start: "present", actors: [["writeAtomic"]], faults: 1, kinds: ["power-cut"] };
+    export default { ...files, starts, platforms: {}, perform: files.variants["no-folder-sync"].perform, races: [long, short] };`;
   fs.writeFileSync(join(cwd, "suite.mjs"), suite);
   const { status, json } = holdfastCheck(["./suite.mjs", "--exhaustive", "--workers", "2", "--json"], { cwd });
   expect(status).toBe(1);
