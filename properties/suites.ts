@@ -20,8 +20,11 @@ export const CATALOG: Catalog = {
 export const locateSuite = (given: string): string => locate(CATALOG, given);
 export const loadSuite = (name: string): Promise<Suite> => load(CATALOG, name);
 
-/** Without the starts that have more users than one, which only the simulated disk can give. */
+/** Without the starts that only the simulated disk can give: those with several users, and those on Windows. */
 export function onRealDisk(suite: Suite): Suite {
-  const starts = Object.fromEntries(Object.entries(suite.starts).filter(([, { users }]) => !users));
-  return { ...suite, starts, races: suite.races?.filter(({ start }) => !suite.starts[start]?.users) ?? [] };
+  const starts = Object.fromEntries(
+    Object.entries(suite.starts).filter(([, { users, disk }]) => !users && disk !== "windows"),
+  );
+  const { windows: _, ...platforms } = suite.platforms ?? {};
+  return { ...suite, starts, platforms, races: suite.races?.filter(({ start }) => start in starts) ?? [] };
 }

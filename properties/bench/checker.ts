@@ -1,4 +1,4 @@
-/** The checker's own speed, on the mailbox's random runs. */
+/** The checker's own speed, on the mailbox's suite. */
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { RealDisk } from "../../fuzz/disk/real-disk.js";
@@ -51,7 +51,7 @@ async function* stepRows(scratch: string): AsyncGenerator<Row> {
 }
 
 function runsPerSecond(workers: number): number {
-  const args = [HOLDFAST_CHECK, "mailbox", "--runs", "20000", "--workers", String(workers), "--json"];
+  const args = [HOLDFAST_CHECK, "mailbox", "--runs", "1000", "--workers", String(workers), "--json"];
   const began = performance.now();
   const { suites } = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8", stdio: "pipe" }));
   return (suites[0].runs * 1000) / (performance.now() - began);
