@@ -128,14 +128,13 @@ export function* statOwn(path: string, served?: string): Op<Stat | null> {
 }
 
 /**
- * Like {@link statOwn}, for a version of `served`, to which a caller may have given any owner. Outside a sticky folder,
- * whoever put it under our name could have replaced `served` too.
+ * Like {@link statOwn}, for a version of a file, to which a caller may have given any owner. Outside a sticky folder,
+ * whoever put it under our name could have replaced that file too.
  */
-export function* statVersion(path: string, served: string): Op<Stat | null> {
+export function* statVersion(path: string): Op<Stat | null> {
   const entry = yield* sys.lstat(path, "ENOENT");
   if (entry === "ENOENT") return null;
-  if (!(yield* isOursOrRoots(entry)) && (yield* sys.stat(dirname(path))).mode & STICKY)
-    yield* requireOwn(path, entry, served);
+  yield* requireNoSquatter(path, entry);
   return entry;
 }
 

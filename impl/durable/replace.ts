@@ -7,7 +7,7 @@
  */
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort, DENIED } from "../sys/errors.js";
+import { afterCommit, bestEffort, commitUndone, DENIED } from "../sys/errors.js";
 import type { Attributes } from "./attributes.js";
 import {
   isUnchanged,
@@ -60,9 +60,15 @@ function* dropIntent(path: string): Op<void> {
   yield* sys.unlink(swap);
 }
 
-function* conclude(path: string, digests: Digests): Op<Outcome> {
+function* settleAndDrop(path: string, digests: Digests): Op<Outcome> {
   const outcome = yield* settle(path, beside(path, "swap"), digests);
   yield* dropIntent(path);
+  return outcome;
+}
+
+function* conclude(path: string, digests: Digests): Op<Outcome> {
+  const outcome = yield* afterCommit(settleAndDrop(path, digests));
+  if (outcome === "undone") commitUndone();
   return outcome;
 }
 
@@ -116,7 +122,7 @@ export function* replaceUnlessChanged(
     const digests = { base: sha256(base.bytes), next: sha256(next) };
     if (!(yield* recordIntent(path, digests.base, digests.next))) return yield* reread(staged, path, digests.base);
     const guard = yield* droppingIntentOnError(path, swapIn(staged, path, digests.base));
-    return { outcome: yield* afterCommit(conclude(path, digests)), guard };
+    return { outcome: yield* conclude(path, digests), guard };
   } catch (error) {
     yield* bestEffort(sys.unlink(staged));
     throw error;
@@ -135,7 +141,7 @@ export function* removeUnlessChanged(path: string, { bytes }: FileContent): Op<b
   const base = sha256(bytes);
   if (yield* recordIntent(path, base)) {
     const moved = yield* droppingIntentOnError(path, removeIfUnchanged(path, base, beside(path, "swap")));
-    if (moved) return (yield* afterCommit(conclude(path, { base, next: null }))) === "committed";
+    if (moved) return (yield* conclude(path, { base, next: null })) === "committed";
     yield* dropIntent(path);
     return false;
   }
@@ -151,7 +157,7 @@ export function* removeUnlessChanged(path: string, { bytes }: FileContent): Op<b
 export function* recoverIntent(path: string): Op<void> {
   const [link, swap, staged] = [beside(path, "intent"), beside(path, "swap"), beside(path, "new")];
   const hasIntent = yield* statOwn(link, path);
-  if (yield* statVersion(swap, path)) {
+  if (yield* statVersion(swap)) {
     const digests = yield* readIntent(link);
     if (yield* readIntent(swap)) yield* sys.unlink(swap);
     else if (digests) yield* settle(path, swap, digests);
@@ -159,12 +165,12 @@ export function* recoverIntent(path: string): Op<void> {
     else yield* keepAsConflict(swap, path);
   }
   if (hasIntent) yield* dropIntent(path);
-  if (yield* statVersion(staged, path)) yield* sys.unlink(staged);
+  if (yield* statVersion(staged)) yield* sys.unlink(staged);
 }
 
 /** The name of a displaced save that {@link recoverIntent} would put back, if there is one. */
 export function* displacedSave(path: string): Op<string | null> {
   const [link, swap] = [beside(path, "intent"), beside(path, "swap")];
-  const digests = (yield* statVersion(swap, path)) && (yield* statOwn(link, path)) && (yield* readIntent(link));
+  const digests = (yield* statVersion(swap)) && (yield* statOwn(link, path)) && (yield* readIntent(link));
   return digests && (yield* progressOf(path, swap, digests)) === "displaced" ? swap : null;
 }

@@ -12,12 +12,16 @@ export const DEFAULTS: Settings = { durable: true, timeoutMs: 10_000 };
 
 /** Steps an operation, and keeps what is needed to say truly how it failed. */
 export class Progress<T> {
-  committed = false;
+  #commits = 0;
   readonly #op: Op<T>;
   readonly #usersOwn: unknown[] = [];
 
   constructor(op: Op<T>) {
     this.#op = op;
+  }
+
+  get committed(): boolean {
+    return this.#commits > 0;
   }
 
   /** An exception is thrown inside the operation, so that it closes what it holds. */
@@ -26,7 +30,7 @@ export class Progress<T> {
     try {
       return thrown ? this.#op.throw(reply) : this.#op.next(reply);
     } finally {
-      if (commits.count !== before) this.committed = true;
+      this.#commits += commits.count - before;
     }
   }
 

@@ -124,7 +124,7 @@ export function unconfirmed(error: HoldfastError): HoldfastError {
   return new HoldfastError("unconfirmed", message, { path, errno, cause: error });
 }
 
-/** Counts the commit points passed. A driver that sees it rise during a step knows that its operation has committed. */
+/** Counts the commit points passed. From how it moves during a step, a driver knows whether its operation has committed. */
 export const commits = { count: 0 };
 
 /**
@@ -146,6 +146,11 @@ export function* afterCommit<T>(rest: Op<T>): Op<T> {
   } catch (error) {
     throw error instanceof HoldfastError && error.applied === "no" ? unconfirmed(error) : error;
   }
+}
+
+/** Takes back the last {@link afterCommit}, whose change has turned out not to stand. An abort counts again (FILES-15). */
+export function commitUndone(): void {
+  commits.count--;
 }
 
 /** Runs a clean-up whose failure changes no result, because the next operation repeats it. */

@@ -5,7 +5,7 @@ import type { Edit, Meeting, Operation as Modelled, Result } from "../../model/f
 import type { Program } from "../../model/runtime.js";
 import { formOf, inBothForms, isAlone, options, YES, type Manner } from "../public-calls.js";
 import type { System } from "./systems.js";
-import { userNamed } from "./users.js";
+import { FORGERIES, userNamed, type Forgery } from "./users.js";
 
 /** What the model does not care about. */
 interface Particulars extends Manner {
@@ -25,6 +25,8 @@ interface Particulars extends Manner {
   readonly on?: System;
   /** The user who carries it out. */
   readonly uid?: number;
+  /** The one name that a stranger takes. */
+  readonly only?: Forgery;
 }
 
 export type Operation = Modelled & Particulars;
@@ -56,6 +58,8 @@ export const EDITORS: Operations = {
 };
 
 export const operations: Operations = { ...PUBLIC, ...EDITORS };
+
+export const STRANGERS: Operations = { plant: { args: options({ only: fc.constantFrom(...FORGERIES) }) } };
 
 export const TOGETHER: Operations = { together: { args: options({ mixed: YES }) } };
 

@@ -123,7 +123,7 @@ function* dispatch(operation: Operation, root: string): Op<Result> {
       yield* callsOf(root, operation).updateText(`${root}/${LOG}`, (text = "") => `${text}${operation.label}\n`);
       return { content: null };
     case "plant":
-      return yield* plant(root);
+      return yield* plant(root, operation.only);
     case "read":
       return { content: yield* read(`${root}/${FILE}`) };
     case "isLocked":

@@ -6,7 +6,7 @@ import { UNUSABLE, type Content, type State } from "../../model/files.js";
 import { holding } from "../../model/shared-file.js";
 import { some } from "../public-calls.js";
 import { FILE, LOG, own, textOf, UNUSABLE_TEXTS } from "./contents.js";
-import { EDITORS, operations, PUBLIC, TOGETHER } from "./operations.js";
+import { EDITORS, operations, PUBLIC, STRANGERS, TOGETHER } from "./operations.js";
 import { programs } from "./runtime/programs.js";
 import { makePrivate } from "./systems.js";
 import { BAIT, makePlanted, makeSticky, makeTeams, makeUsersOwn, OWNER, STICKY_MARK } from "./users.js";
@@ -165,7 +165,7 @@ export const starts: Record<string, Start<State>> = {
     faults: ["kill", "error"],
   },
   "without syncs": { ...present, ...throughout({ durability: "process" }), faults: ["kill"], reach: 0 },
-  sticky: { ...amongUsers(makeSticky, STICKY_FILES), ...inSticky({ plant: {} }) },
+  sticky: { ...amongUsers(makeSticky, STICKY_FILES), ...inSticky(STRANGERS) },
   planted: { ...amongUsers(makePlanted, STICKY_FILES), ...inSticky() },
   "a user's folder": {
     ...amongUsers(makeUsersOwn),

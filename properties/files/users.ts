@@ -58,18 +58,23 @@ export function* unlessTaken(op: Op<Result>): Op<Result> {
   }
 }
 
-function* forge(root: string): Op<void> {
+/** What an update leaves when it dies over a save. */
+export const FORGERIES = ["intent", "swap", "new", "conflict-1"] as const;
+export type Forgery = (typeof FORGERIES)[number];
+
+function* forge(root: string, suffixes: readonly Forgery[]): Op<void> {
   const [base, next] = ["other", "s"].map((content) => sha256(textOf(content)).slice(0, 26));
   yield* sys.symlink("../bait", `${root}/state/.holdfast.staging`, "EEXIST");
-  yield* sys.symlink(`1-${base}-${next}`, `${root}/${own("intent")}`, "EEXIST");
-  for (const suffix of ["swap", "new", "conflict-1"]) {
-    yield* stageAt(`${root}/${own(suffix)}`, Buffer.from(textOf(PLANTED)));
+  for (const suffix of suffixes) {
+    const path = `${root}/${own(suffix)}`;
+    if (suffix === "intent") yield* sys.symlink(`1-${base}-${next}`, path, "EEXIST");
+    else yield* stageAt(path, Buffer.from(textOf(`${PLANTED} as ${suffix}`)));
   }
 }
 
-/** The stranger links the staging folder elsewhere, and forges what an update leaves when it dies over a save. */
-export function* plant(root: string): Op<Result> {
-  yield* asUser(STRANGER, bestEffort(forge(root)));
+/** The stranger links the staging folder elsewhere, and makes every forgery, or `only` one. */
+export function* plant(root: string, only?: Forgery): Op<Result> {
+  yield* asUser(STRANGER, bestEffort(forge(root, only ? [only] : FORGERIES)));
   return { refused: true };
 }
 
@@ -81,7 +86,10 @@ export function* makePlanted(root: string): Op<void> {
 /** Nothing of the stranger's is believed or followed, and the stranger cannot hold the private file's lock. */
 export function intrusion(view: View): Breach | null {
   const breach = (detail: string): Breach => ({ invariant: "FILES-10", detail });
-  if (view.text(FILE)?.includes(PLANTED)) return breach(`${FILE} holds what a stranger planted`);
+  for (const path of view.snapshot().keys()) {
+    const suffix = FORGERIES.find((one) => view.text(path)?.includes(`${PLANTED} as ${one}`));
+    if (suffix && path !== own(suffix)) return breach(`${path} holds what a stranger planted`);
+  }
   if (view.text(BAIT) === null) return breach(`${BAIT} was removed through a link`);
   const lock = view.snapshot().get(own("lock"));
   return lock?.kind === "file" && lock.mode & 0o066 ? breach("anybody can open the lock of a private file") : null;

@@ -216,6 +216,22 @@ describe("aborts", () => {
     expect(filesIn(join(path, ".."))).toEqual(before);
   });
 
+  test("an update whose first attempt was undone is still aborted, and its callback does not run again", async () => {
+    const [[path], controller] = [twoFiles(), new AbortController()];
+    let runs = 0;
+    const change = async () => {
+      runs++;
+      await writeAtomic(path, "saved");
+      controller.abort();
+      return "never";
+    };
+    const update = updateText(path, change, { signal: controller.signal });
+    const follower = updateText(path, adding("+2"));
+    await expect(update).rejects.toEqual(failsWith("aborted"));
+    await follower;
+    expect([runs, textAt(path)]).toEqual([1, "saved+2"]);
+  });
+
   test("a write that is aborted during its last sync is acknowledged", async () => {
     const [[path], controller] = [twoFiles(), new AbortController()];
     const { reached, resume } = stallingSyncs("folder");
