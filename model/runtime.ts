@@ -29,8 +29,8 @@ export interface Program {
   readonly pool: number;
   /** The call that fails, counted among those that change or sync. */
   readonly failing?: number;
-  /** Another process holds the first file's lock for a while. */
-  readonly rival?: true;
+  /** Another process holds the first file's lock for a while. If it `commits`, a write has to wait for it too. */
+  readonly rival?: true | "commits";
   readonly addon?: false;
 }
 

@@ -5,10 +5,12 @@
 import { JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { setMode, setOwner, type Attributes } from "../durable/attributes.js";
+import { digestAt } from "../durable/digest.js";
 import { syncFolder } from "../durable/folders.js";
 import type { Guard } from "../durable/guard.js";
 import { listConflicts } from "../durable/leftovers.js";
 import { lockedTarget } from "../durable/lock.js";
+import { sha256 } from "../durable/names.js";
 import { requireNoSquatter, resolveTarget, type Target } from "../durable/own.js";
 import { readFile, requireFile, requireWithin } from "../durable/read.js";
 import { recoverAll } from "../durable/recovery.js";
@@ -112,6 +114,8 @@ function* commitLocked(path: string, group: Group, attempts: Attempts): Op<Commi
     const { applied, next } = yield* applyAll(path, base?.bytes ?? null, group);
     attempts.applied = applied;
     if (next === null) {
+      // FILES-3: a follower may have been called after our read, and after a write that we have not seen.
+      if (applied.length > 1 && (yield* digestAt(path)) !== (base && sha256(base.bytes))) continue;
       if (base && applied.some((one) => "value" in one)) yield* overrideInPlace(path, base.stat, group.overrides);
       return { path, applied, wrote: false, conflicts, guard: yield* bestGuard() };
     }

@@ -200,11 +200,15 @@ export class AsyncDriver {
     }
     if (this.#aborted) return ABORTED;
     const { ticket } = this.#client;
+    // FILES-13: a write that was left waiting would undo the Sync call that hurries it, so that waits in its place.
+    if (this.#hurried && ticket.lockFree && !isHoldWait(wait)) return runErrand(wait);
     return this.#suspend((resume) => {
       const stop = isHoldWait(wait) ? waitForHold(wait, () => resume(undefined)) : startErrand(wait, resume);
       ticket.blockedBy = isHoldWait(wait) ? wait.hold : undefined;
       const unstall = ticket.stall();
-      return { cancel: () => (stop(), (ticket.blockedBy = undefined), unstall()), abortable: true };
+      const cancel = (): void => (stop(), (ticket.blockedBy = undefined), unstall());
+      // The lock may be free already, so a hurry is one more try.
+      return { cancel, hurry: () => undefined, abortable: true };
     });
   }
 

@@ -50,11 +50,14 @@ function answer(holder: Holder, call: Call, settings: Settings, file: string | u
 function finishEarlierCalls(path: string, { within }: Holder): void {
   const queue = Queue.find(path);
   if (!queue) return;
+  // The callbacks that we run may make further calls, which are later than ours.
+  const earlier = queue.aheadOf(within);
   for (let last: Ticket | undefined, next = queue.next(); next && next !== last; last = next, next = queue.next()) {
     next.hurry();
   }
   // FILES-13: what is left waits for a lock or a promise. An update will see our change, but a plain write would undo it.
-  for (const ticket of queue.aheadOf(within)) {
+  for (const ticket of earlier) {
+    if (ticket.ended) continue;
     if (ticket.streams) {
       throw new HoldfastError("busy", `${path} is being written from a stream: await that call first`, { path });
     }

@@ -60,7 +60,8 @@ class Recorder implements Host {
       failed: () => this.#faults.push(this.now()),
       rivalLeft: () => (this.#rivalUntil = this.now()),
     });
-    setUp(this.machine.disk, { state: null, files: FILES });
+    const staged = program.rival === "commits" && { "state/.holdfast.one.new": "" };
+    setUp(this.machine.disk, { state: null, files: { ...FILES, ...staged } });
     if (!program.rival) return;
     this.#rivalUntil = Infinity;
     this.machine.lockAsRival(`${this.machine.disk.root}/state/.holdfast.one.lock`);

@@ -66,6 +66,6 @@ export const programs = sparse<Program>({
   tasks: fc.array(steps(2), { minLength: 1, maxLength: 3 }),
   pool: fc.nat(9999),
   failing: fc.oneof({ weight: 4, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: fc.nat(40) }),
-  rival: sometimes(6, true),
+  rival: sometimes<unknown>(4, true, "commits"),
   addon: sometimes(8, false),
 });

@@ -1,7 +1,24 @@
 import { keepTraces, kill, powerCut, switchTo } from "../../tests/support/traces.js";
 import suite from "../suite.js";
 
+const inOneProcess = (program) => ({ start: "in one process", actors: [[`tasks(${program})`]], decisions: [] });
+
 keepTraces(suite, {
+  "an update runs its callback again after its signal, since its first attempt was undone": inOneProcess(
+    'tasks: [[{call: "update", abort: 3, takes: "async", inside: [{call: "write"}]}], [{call: "update"}]], pool: 0',
+  ),
+  "a Sync call overtakes a write whose lock has just been freed": inOneProcess(
+    'tasks: [[{call: "update", takes: "async", inside: [{call: "write", loose: true}]}, {call: "update", sync: true}]], pool: 9114',
+  ),
+  "a Sync call overtakes an update whose rival has left": inOneProcess(
+    'tasks: [[{call: "update"}], [{call: "withLock", sync: true}, {call: "write", sync: true}]], pool: 0, rival: true',
+  ),
+  "a follower that changes nothing returns what the file held before it was called": inOneProcess(
+    'tasks: [[{call: "update", takes: "promise", does: "throws", inside: [{call: "write"}]}], [{call: "update", sync: true}, {call: "update", does: "nothing"}]], pool: 0',
+  ),
+  "a Sync call is refused for a stream that began after it": inOneProcess(
+    'tasks: [[{call: "update", takes: "promise", inside: [{call: "write", takes: "async"}]}], [{call: "write", sync: true}]], pool: 0',
+  ),
   "a conflict outlives the save that caused it": {
     start: "earlier conflicts",
     actors: [['updateSaved(savedDuring: "commit")', "save", "updateJson"]],
