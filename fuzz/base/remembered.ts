@@ -10,6 +10,12 @@ export function remembered<Key, Value>(table: Table<Key, Value>, key: Key, make:
   return value;
 }
 
+/** Gives a test that is true the first time it gets the same parts. */
+export function firstTimes(): (...parts: readonly unknown[]) => boolean {
+  const known = new Set<string>();
+  return (...parts) => known.size < known.add(parts.join("\n")).size;
+}
+
 /** A constructor that returns its argument makes a subclass put its private fields on that object. */
 const Adopter = function (target: object): object {
   return target;

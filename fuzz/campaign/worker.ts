@@ -21,6 +21,7 @@ import { EXHAUSTIVE_BUDGET, searchModel } from "../search/model-search.js";
 import { failEachCall, probeSimulator } from "../search/probe.js";
 import { mixedStarts, sample, scenarios } from "../search/random.js";
 import { sweep } from "../search/sweep.js";
+import { startNameOf } from "../suite/platforms.js";
 import { SUITE_FAULTS, faultKinds, noFaults, type Scenario } from "../suite/scenario.js";
 import { withVariant, type Race } from "../suite/suite.js";
 import { hunt } from "./hunt.js";
@@ -153,7 +154,8 @@ export class Worker {
 
   *#budgetedRace(race: Race, budget: number, deadline: number, tally: Tally): Generator<Run> {
     const [depth, own] = [startingDepth(), emptyTally()];
-    yield* runsIn(deepen(this.#simulator, race, depth, { deadline, stateLimit: budget }));
+    const cache = this.#simulator.cacheOf(startNameOf(race));
+    yield* runsIn(deepen(this.#simulator, race, depth, { deadline, stateLimit: budget, cache }));
     addRace(own, { race, budget }, depth);
     tally.races.push(...own.races);
     addTally(tally, { ...emptyTally(), doubts: own.doubts, notCovered: own.notCovered });

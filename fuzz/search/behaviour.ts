@@ -27,6 +27,8 @@ export interface Behaviour {
   /** The paths that it locks, and those that it removes. */
   readonly locks: readonly string[];
   readonly removes: readonly string[];
+  /** The steps at which it takes a lock after it has read something, which may have changed by then. */
+  readonly lateLocks: readonly number[];
 }
 
 export const isChange = (call: Call): boolean => changesDisk(call) && call.name !== "fsync";
@@ -107,6 +109,7 @@ export function behaviourIn(run: Run, command: string, index = 0): Behaviour | u
   const edges = edgesOf(op, calls, root);
   const locks = pathsOf(calls).filter((_, at) => calls[at]?.call.name === "flock");
   const removes = changes.flatMap(({ call }) => (call.name === "unlink" ? call.path : []));
+  const firstRead = calls.findIndex(({ call }) => ["read", "readdir", "run"].includes(call.name));
   return {
     command,
     op,
@@ -116,6 +119,7 @@ export function behaviourIn(run: Run, command: string, index = 0): Behaviour | u
     effect,
     locks,
     removes,
+    lateLocks: calls.flatMap(({ call }, at) => (call.name === "flock" && 0 <= firstRead && firstRead < at ? at : [])),
   };
 }
 

@@ -1,5 +1,7 @@
 /** The deeper searches of a suite that lists its operations. Each kind of lead has a lane, and the lanes take turns. */
 import type { Run, Simulator, Where } from "../engine/run.js";
+import { firstTimes } from "../base/remembered.js";
+import { untraced } from "../engine/sites.js";
 import { shapeOf } from "../scenario/signs.js";
 import { storyOf } from "../suite/events.js";
 import { lineageOf } from "../suite/history.js";
@@ -9,7 +11,8 @@ import { behaviourIn, Novelty, shapesOf, type Behaviour } from "./behaviour.js";
 import type { Pair } from "./pairing.js";
 import { sample } from "./random.js";
 import { Reach, type Lead } from "./reach.js";
-import type { Coverage, CutFilter } from "./sweep.js";
+import { aroundTrip } from "./round-trips.js";
+import type { Coverage, CutFilter, Sweep } from "./sweep.js";
 import { walks } from "./walks.js";
 
 /** The states that one race may take. Two changes that take no lock can need two preemptions, and so get more. */
@@ -38,17 +41,13 @@ class Leads {
   readonly reach: Reach;
   readonly #simulator: Simulator;
   readonly #commission: Commission;
-  readonly #known = new Set<string>();
+  readonly #isNew = firstTimes();
   readonly #recoveries = new Novelty(true);
 
   constructor(simulator: Simulator, commission: Commission) {
     this.reach = new Reach(simulator, commission.start, commission.whole);
     this.#simulator = simulator;
     this.#commission = commission;
-  }
-
-  #isNew(...parts: readonly unknown[]): boolean {
-    return this.#known.size < this.#known.add(parts.join("\n")).size;
   }
 
   *follow(lead: Lead): Generator<Run> {
@@ -62,7 +61,10 @@ class Leads {
       yield* sweep.alone(command, "memory", coverage, lead.steps);
     } else if (lead.kind === "aftermath") yield* this.#aftermath(lead);
     else if (lead.kind === "rival") yield* sweep.againstRival(lead.behaviour.command, lead.rival.command, lead.steps);
-    else yield* this.#race(lead);
+    else if (lead.kind === "round trip") {
+      const { command, lateLocks } = lead.behaviour;
+      for (const at of lateLocks) yield this.#simulator.run(aroundTrip(sweep.start, command, at, lead.trip), "memory");
+    } else yield* this.#race(lead);
   }
 
   /** After the fault comes each command, and then a power cut. One that has something to repair meets cuts midway too. */
@@ -78,17 +80,23 @@ class Leads {
     const { whole } = this.#commission;
     const signatures = new Set<string>();
     for (const next of commands) {
-      const { run, left } = sweep.unclosed([faulted, task(next)]);
-      const behaviour = behaviourIn(run, next, 1);
       // The closing commands cost most. After a kill they follow only a new shape of the folder, or new code. What another
       // fault spoils lies inside a file, where no shape shows it.
-      const news = [shapesOf(left).sort().join(), behaviour?.signature].filter((one) => this.#isNew(one));
-      yield whole || kind !== "kill" || news.length > 0 ? sweep.quietly([faulted, task(next)]).run : run;
+      const tasks = [faulted, task(next)];
+      const run = whole || kind !== "kill" ? sweep.quietly(tasks).run : this.#closedIfNew(sweep, tasks, next);
+      yield run;
+      const behaviour = behaviourIn(run, next, 1);
       if (behaviour === undefined || signatures.size === signatures.add(behaviour.signature).size) continue;
       const isNew = this.#recoveries.stepsOf(behaviour, kind).size > 0;
       if (whole) yield* sweep.after(faulted, next, "any fault");
       else yield* sweep.after(faulted, next, isNew ? "power cuts" : "a last cut", this.#newLossesOf(behaviour, kind));
     }
+  }
+
+  #closedIfNew(sweep: Sweep, tasks: Task[], last: string): Run {
+    const { run, left } = sweep.unclosed(tasks);
+    const signs = [shapesOf(left).sort().join(), behaviourIn(run, last, 1)?.signature];
+    return signs.filter((sign) => this.#isNew(sign)).length > 0 ? sweep.quietly(tasks).run : run;
   }
 
   /** Of the many states that two operations leave unsynced, those that lose a kind of change which none did before. */
@@ -141,7 +149,7 @@ class Leads {
   }
 }
 
-const KINDS: readonly Lead["kind"][] = ["faults", "aftermath", "rival", "race"];
+const KINDS: readonly Lead["kind"][] = ["faults", "aftermath", "rival", "round trip", "race"];
 
 /** The runs from one listed start and all that its histories reach. A fault that only one lane can show is not found last. */
 export function* searchFrom(simulator: Simulator, commission: Commission): Generator<Run, Reach> {
@@ -167,7 +175,7 @@ export function* searchFrom(simulator: Simulator, commission: Commission): Gener
     const count = Math.ceil((WALKS_PER_START * reach.limit) / parts);
     if (count === 0) return;
     for (const scenario of sample(walks(simulator.subject, commission.start), commission.seed, part, count))
-      yield simulator.run(scenario, simulator.quickest);
+      yield untraced(() => simulator.run(scenario, simulator.quickest));
   }
   const lanes = new Set([reaching(), ...KINDS.map(lane), walking()]);
   while (lanes.size > 0) {

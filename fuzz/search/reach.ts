@@ -3,6 +3,7 @@
  * clock steps reach further starts, and every command meets each of them. Whatever behaves in a new way there gets the
  * deeper searches of `leads.ts`.
  */
+import { firstTimes } from "../base/remembered.js";
 import type { Run, Simulator } from "../engine/run.js";
 import { commandsFrom } from "../scenario/commands.js";
 import { parseCommand } from "../suite/commands.js";
@@ -12,6 +13,7 @@ import { DEFAULT_REACH, faultKindsOf, startOf } from "../suite/suite.js";
 import { behaviourIn, edgesIn, flagsOf, Novelty, outlineOf, shapesOf, type Behaviour } from "./behaviour.js";
 import { Frontier } from "./frontier.js";
 import { Pairing, type Affected, type Pair } from "./pairing.js";
+import { roundTripOf } from "./round-trips.js";
 import { Sweep, type FaultPoint } from "./sweep.js";
 
 /** `--exhaustive` reaches so many times as many starts. */
@@ -37,12 +39,19 @@ export type Lead = { readonly sweep: Sweep } & (
       readonly fault: FaultPoint["fault"];
       readonly next: readonly string[];
     }
+  | { readonly kind: "round trip"; readonly behaviour: Behaviour; readonly trip: readonly string[] }
   | Pair
 );
 
 export class Reach {
   /** In the order found. */
-  readonly leads: Readonly<Record<Lead["kind"], Lead[]>> = { faults: [], aftermath: [], rival: [], race: [] };
+  readonly leads: Readonly<Record<Lead["kind"], Lead[]>> = {
+    faults: [],
+    aftermath: [],
+    rival: [],
+    "round trip": [],
+    race: [],
+  };
   readonly starts: string[] = [];
   /** Each kind of call that some operation has made by itself. */
   readonly signs = new Set<string>();
@@ -56,7 +65,9 @@ export class Reach {
   /** Commands that have done the same as an earlier one with the same arguments, as two forms of one function do. */
   readonly #twins = new Map<string, string>();
   readonly #whole: boolean;
-  readonly #known = new Set<string>();
+  readonly #isNew = firstTimes();
+  /** The operations that have been repeated, each with the length of its cycle. */
+  readonly #repeated = new Set<string>();
 
   constructor(simulator: Simulator, listed: string, whole: boolean) {
     const { reach = DEFAULT_REACH, alone } = startOf(simulator.subject, listed);
@@ -88,10 +99,6 @@ export class Reach {
 
   #add(...leads: readonly Lead[]): void {
     for (const lead of leads) this.leads[lead.kind].push(lead);
-  }
-
-  #isNew(...parts: readonly unknown[]): boolean {
-    return this.#known.size < this.#known.add(parts.join("\n")).size;
   }
 
   *#visit(start: string): Generator<Run> {
@@ -134,9 +141,18 @@ export class Reach {
     for (const behaviour of distinct)
       this.#follow(sweep, behaviour, next.toReversed(), preparing.has(behaviour.command));
     if (startOf(subject, start).alone) return;
+    this.#addRoundTrips(sweep, distinct);
     const hasClock = this.limit > 0 && faultKindsOf(subject, start).includes("clock-jump");
     for (const ms of (hasClock && subject.clockJumpsMs) || []) this.#frontier.offer(startAfter(start, clockStep(ms)));
     this.#add(...this.#pairing.at(sweep, distinct, affected));
+  }
+
+  #addRoundTrips(sweep: Sweep, behaviours: readonly Behaviour[]): void {
+    const trip = roundTripOf(sweep.start);
+    if (trip === undefined) return;
+    for (const behaviour of behaviours) {
+      if (behaviour.effect && behaviour.lateLocks.length > 0) this.#add({ kind: "round trip", sweep, behaviour, trip });
+    }
   }
 
   #pairTwins(behaviours: readonly Behaviour[]): void {
@@ -184,8 +200,8 @@ export class Reach {
       .steps.slice(-1)
       .filter((step) => !step.endsWith("]"));
     for (const cycle of [[command], ...before.map((step) => [step, command])]) {
-      const key = ["cycle", cycle.length, op].join("\n");
-      if (this.#known.has(key) || this.#known.has(["cycle", 1, op].join("\n"))) continue;
+      const key = `${cycle.length} ${op}`;
+      if (this.#repeated.has(key) || this.#repeated.has(`1 ${op}`)) continue;
       const repeated = (times: number): string =>
         startAfter(start, command, ...Array<string[]>(times).fill(cycle).flat());
       const [once, twice, thrice] = [1, 2, 3].map((times) => this.#namesAndBytes(repeated(times))) as [
@@ -194,7 +210,7 @@ export class Reach {
         number,
       ];
       if (!(once < twice && twice < thrice)) continue;
-      this.#known.add(key);
+      this.#repeated.add(key);
       const tasks = Array<string[]>(REPEATS).fill(cycle).flat();
       const run = this.#simulator.run(
         { start: repeated(0), actors: [tasks.map((one) => task(one))], closing: [] },

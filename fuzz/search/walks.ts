@@ -5,7 +5,7 @@ import { parseCommand } from "../suite/commands.js";
 import { task, type Scenario } from "../suite/scenario.js";
 import type { Suite } from "../suite/suite.js";
 
-const OPERATIONS = 3;
+const OPERATIONS = { fewest: 3, most: 4 };
 const LENGTH = 12;
 /** A straggler stops before a step below this, while another actor runs several commands. */
 const STEP_LIMIT = 60;
@@ -15,8 +15,8 @@ export function walks(suite: Suite, start: string): fc.Arbitrary<Scenario> {
   const commands = commandsFrom(suite, start);
   const nameOf = (command: string): string => parseCommand(command).name;
   const names = [...new Set(commands.map(nameOf))];
-  const count = Math.min(OPERATIONS, names.length);
-  return fc.shuffledSubarray(names, { minLength: count, maxLength: count }).chain((chosen) => {
+  const [minLength, maxLength] = [Math.min(OPERATIONS.fewest, names.length), Math.min(OPERATIONS.most, names.length)];
+  return fc.shuffledSubarray(names, { minLength, maxLength }).chain((chosen) => {
     const command = fc.oneof(
       ...chosen.map((name) => fc.constantFrom(...commands.filter((one) => nameOf(one) === name))),
     );

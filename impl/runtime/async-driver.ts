@@ -50,7 +50,6 @@ export class AsyncDriver {
   /** What is left of a call that takes several waits. */
   #waits: Waits | undefined;
   #openCount = 0;
-  #hurried = false;
 
   constructor(client: Client, progress: Progress<unknown>) {
     this.#client = client;
@@ -58,19 +57,19 @@ export class AsyncDriver {
   }
 
   start(hurried: boolean): void {
-    this.#hurried = hurried;
+    this.#client.ticket.hurried = hurried;
     this.#run(undefined, false);
-    this.#hurried = false;
+    this.#client.ticket.hurried = false;
   }
 
   /** Goes on as far as it can without waiting. */
   hurry(): void {
     if (this.#hurried || !this.#wait?.hurry) return;
-    this.#hurried = true;
+    this.#client.ticket.hurried = true;
     try {
       this.#wait.resume(this.#wait.hurry());
     } finally {
-      this.#hurried = false;
+      this.#client.ticket.hurried = false;
     }
   }
 
@@ -96,6 +95,10 @@ export class AsyncDriver {
         return { error: unconfirmed(outcome.error as HoldfastError) };
     }
     return outcome;
+  }
+
+  get #hurried(): boolean {
+    return this.#client.ticket.hurried;
   }
 
   get #aborted(): boolean {

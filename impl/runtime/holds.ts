@@ -22,6 +22,8 @@ export interface Holder {
   ended?: boolean;
   /** Takes an asynchronous call as far as it can go without waiting. */
   hurry?(): void;
+  /** Set while a Sync call does its work. */
+  readonly hurried?: boolean;
 }
 
 export interface Hold {
@@ -89,7 +91,8 @@ export function* acquire(holder: Holder, fd: number, timeoutMs: number): Waits<b
       // Inside a callback the lock is likely ours, and without the addon a try starts a program.
       let hold = holder.within || usesProgram() ? holdOn(fd) : undefined;
       if (!hold) {
-        const reply = yield* contender.tryLock(leftMs === 0);
+        // FILES-13: if it gave way to another process now, the Sync call would overtake it.
+        const reply = yield* contender.tryLock(leftMs === 0 || holder.hurried === true);
         if (reply !== false) return reply instanceof Failure ? reply : record(fd, holder);
         hold = holdOn(fd);
       }

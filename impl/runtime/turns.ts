@@ -171,6 +171,7 @@ export class Ticket implements Holder {
   /** The lock of this thread that it waits for. */
   blockedBy: Hold | undefined;
   admitted = false;
+  hurried = false;
   ended = false;
   #queue: Queue | undefined;
   #slot: Slot | undefined;

@@ -59,6 +59,11 @@ function make<C extends Call, E extends Errno = never>(call: C, expected?: reado
   return making(call, expected, retries);
 }
 
+/** A question about the process cannot fail, and is no step for the checker. */
+function* ask<C extends Call>(call: C): Op<ResultOf<C["name"]>> {
+  return (yield call) as ResultOf<C["name"]>;
+}
+
 /**
  * On Windows a call on a name fails while a reader or a virus scanner has the file open, which passes in moments.
  * Pauses, and gives the time waited in all. Null if another try is of no use.
@@ -229,15 +234,15 @@ export const flock = <E extends Errno = never>(
 ): Op<boolean | NoInfer<E>> => make({ name: "flock", fd, wait: wait === "wait" }, expected);
 export const isLocked = (fd: number): Op<boolean> => make({ name: "isLocked", fd });
 export const hasWriter = (fd: number): Op<boolean> => make({ name: "hasWriter", fd });
-export const user = (): Op<number> => make({ name: "user" });
-export const can = (capability: Capability): Op<boolean> => make({ name: "can", capability });
+export const user = (): Op<number> => ask({ name: "user" });
+export const can = (capability: Capability): Op<boolean> => ask({ name: "can", capability });
 export const now = (): Op<number> => make({ name: "now" });
 export const monotonic = (): Op<number> => make({ name: "monotonic" });
 export const sleep = (ms: number): Op<void> => make({ name: "sleep", ms });
 /** A sleep between two tries of one step, which no abort ends and no later call overtakes. */
 export const pause = (ms: number): Op<void> => make({ name: "sleep", ms, retry: true });
-export const random = (): Op<string> => make({ name: "random" });
-export const durable = (): Op<boolean> => make({ name: "durable" });
+export const random = (): Op<string> => ask({ name: "random" });
+export const durable = (): Op<boolean> => ask({ name: "durable" });
 
 /** What the callback throws is thrown here, unchanged. */
 export const invoke = <T>(callback: () => T | Promise<T>): Op<T> => make({ name: "invoke", callback }) as Op<T>;

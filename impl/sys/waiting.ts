@@ -148,11 +148,11 @@ export class Contender {
     return false;
   }
 
-  /** False also when it is not our turn. The last try ignores turns, so that a free lock is never reported busy. */
-  *tryLock(isLast: boolean): Work<boolean | Failure> {
+  /** False also when it is not our turn. The last try `insists`, so that a free lock is never reported busy. */
+  *tryLock(insists: boolean): Work<boolean | Failure> {
     const [now, streak] = [monotonicMs(), streaks.get(this.#path)];
     const start = streak && !this.#refused && now - streak[1] < ABSENCE_MS ? streak[0] : now;
-    if (!isLast && !this.#isOurTurn(now - start)) return false;
+    if (!insists && !this.#isOurTurn(now - start)) return false;
     const [reply, descriptor] = [yield* tryLock(this.#fd), descriptors.get(this.#fd)];
     if (reply !== true) this.#refused = true;
     else if (descriptor) descriptor.onClose = () => remember(streaks, this.#path, [start, monotonicMs()]);

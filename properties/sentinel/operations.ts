@@ -50,6 +50,12 @@ interface Given {
   readonly after?: "the last" | "nothing";
 }
 
+/** Of the tickets and tokens that an actor has been given. */
+function highest(seen: readonly Seen[]): string | undefined {
+  const numbers = seen.flatMap(({ done, ticket, token }) => (done && (ticket ?? token)) || []);
+  return numbers.sort((one, other) => Number(BigInt(one) - BigInt(other))).at(-1);
+}
+
 /** A producer uses the ticket that it was given last, or the one before. */
 export function bind(command: string, { label, seen, args }: Binding<Seen>): Bound {
   const { name: op, manner } = formOf(command, args);
@@ -60,7 +66,7 @@ export function bind(command: string, { label, seen, args }: Binding<Seen>): Bou
       return {
         op,
         work: large ? `large${label}` : label,
-        above: seen.findLast(({ done, token }) => done && token)?.token,
+        above: highest(seen),
         ...(leaseMs !== "default" && { leaseMs }),
         ...common,
       };

@@ -88,6 +88,7 @@ const original: SentinelVariant = {
     starts: {
       "the original's buffer": { ...writtenByOriginal, reach: 0 },
       "and a history": { ...writtenByOriginal, operations: some({}, ["begin", "publish"]), reach: 1 },
+      "and long ones": { ...writtenByOriginal, reach: 6 },
     },
     operations: some({}, ["begin", "write", "publish", "take", "invalidate"]),
     closing: ["take"],

@@ -13,6 +13,9 @@ keepTraces(suite, {
   "a Sync call overtakes an update whose rival has left": inOneProcess(
     'tasks: [[{call: "update"}], [{call: "withLock", sync: true}, {call: "write", sync: true}]], pool: 0, rival: true',
   ),
+  "a Sync call overtakes an update that leaves a free lock to other processes": inOneProcess(
+    'tasks: [[{call: "lock", inside: [{call: "update"}, {call: "update", loose: true}]}, {call: "write", sync: true}]], pool: 0',
+  ),
   "a follower that changes nothing returns what the file held before it was called": inOneProcess(
     'tasks: [[{call: "update", takes: "promise", does: "throws", inside: [{call: "write"}]}], [{call: "update", sync: true}, {call: "update", does: "nothing"}]], pool: 0',
   ),
