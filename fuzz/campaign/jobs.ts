@@ -11,8 +11,10 @@ const BATCH_LIMIT = 200;
 const MORE_DRAWS = 5;
 /** The states that the default check spends on a race that is not marked `quick`. */
 const STATE_BUDGET = 5000;
-/** An exhaustive search from one start has a part for every so many starts that it reaches. */
+/** An exhaustive search from one start has at most a part for every so many starts that it reaches. */
 const REACH_PER_PART = 8;
+/** Each part reaches the starts again, so searches are split only to give a shard about so many long jobs of a suite. */
+const LONG_JOBS = 4;
 
 /** With `whole`, a job disregards what the suite chose in order to keep the default check short. */
 export type Work =
@@ -61,10 +63,13 @@ function racesOf(suite: Subject, exhaustive: boolean): Work[] {
     .map((race) => job(race, race.quick ? null : STATE_BUDGET));
 }
 
-function* startsWork(suite: Suite, exhaustive: boolean): Generator<Work> {
+function* startsWork(suite: Suite, { exhaustive = false, shard }: CheckOptions): Generator<Work> {
   const whole = exhaustive && !suite.realFolderOnly;
-  for (const start of startsOf(suite, exhaustive)) {
-    const parts = whole ? Math.max(1, Math.ceil(reachOf(suite, start) / REACH_PER_PART)) : 1;
+  const starts = startsOf(suite, exhaustive);
+  const long = starts.filter((start) => reachOf(suite, start) >= REACH_PER_PART);
+  const wanted = Math.floor((LONG_JOBS * (shard?.count ?? 1)) / long.length);
+  for (const start of starts) {
+    const parts = whole ? Math.max(1, Math.min(wanted, Math.ceil(reachOf(suite, start) / REACH_PER_PART))) : 1;
     if (!operationsFrom(suite, start)) yield { kind: "sweep", start, whole };
     else for (let part = 0; part < parts; part++) yield { kind: "reach", start, whole, part, parts };
   }
@@ -101,7 +106,7 @@ function* allJobs(suites: readonly Subject[], options: CheckOptions): Generator<
   const races = each.flatMap(({ suite, common }) => racesOf(suite, exhaustive).map((work) => ({ ...common, ...work })));
   if (exhaustive) yield* races;
   const sized = open.flatMap(({ suite, common }) =>
-    [...startsWork(suite, exhaustive)].map((work) => ({
+    [...startsWork(suite, options)].map((work) => ({
       job: { ...common, ...work },
       size: work.kind === "reach" ? reachOf(suite, work.start) : 0,
     })),

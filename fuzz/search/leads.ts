@@ -63,7 +63,8 @@ class Leads {
     else if (lead.kind === "rival") yield* sweep.againstRival(lead.behaviour.command, lead.rival.command, lead.steps);
     else if (lead.kind === "round trip") {
       const { command, lateLocks } = lead.behaviour;
-      for (const at of lateLocks) yield this.#simulator.run(aroundTrip(sweep.start, command, at, lead.trip), "memory");
+      for (const scenario of lateLocks.flatMap((at) => aroundTrip(sweep.start, command, at, lead.trip)))
+        yield this.#simulator.run(scenario, "memory");
     } else yield* this.#race(lead);
   }
 

@@ -14,9 +14,13 @@ export function roundTripOf(start: string): string[] | undefined {
   return commands.length === steps.length && commands.length > 1 ? commands : undefined;
 }
 
-/** The rival makes the trip while `command` waits before its step `at`, and again afterwards, to meet what it has done. */
-export function aroundTrip(start: string, command: string, at: number, trip: readonly string[]): Scenario {
+/**
+ * The rival makes the trip while `command` waits before its step `at`. In a second run it makes the trip again afterwards,
+ * which shows what only a caller with a memory can see, and may hide what the closing commands would.
+ */
+export function aroundTrip(start: string, command: string, at: number, trip: readonly string[]): Scenario[] {
+  const once = trip.map((one) => task(one));
   const again = trip.map((one, index) => (index === 0 ? task(one, { at: 0, switchTo: 0 }) : task(one)));
-  const actors = [[task(command, { at, switchTo: 1 })], [...trip.map((one) => task(one)), ...again]];
-  return { start, actors, closing: [] };
+  const waiting = [task(command, { at, switchTo: 1 })];
+  return [once, [...once, ...again]].map((rival) => ({ start, actors: [waiting, rival], closing: [] }));
 }

@@ -73,10 +73,17 @@ test("a counterexample of the search runs again as a scenario, in a real folder"
 });
 
 test("shards never share a job, and between them have all", () => {
-  const jobsOf = (shard) => [...plan([files, mailbox], { exhaustive: true, shard })].map((job) => JSON.stringify(job));
+  const jobsOf = (shard) => [...plan([files, mailbox], { exhaustive: true, shard })];
   const shards = [1, 2, 3].map((index) => jobsOf({ index, count: 3 }));
-  expect(shards.flat().sort()).toEqual(jobsOf(undefined).sort());
-  expect(new Set(shards.flat()).size).toBe(shards.flat().length);
+  const sharesOf = (jobs) => {
+    const shares = {};
+    for (const { part: _, parts = 1, ...work } of jobs)
+      shares[JSON.stringify(work)] = (shares[JSON.stringify(work)] ?? 0) + 12 / parts;
+    return shares;
+  };
+  expect(shards.flat().some(({ parts }) => parts > 1)).toBe(true);
+  expect(sharesOf(shards.flat())).toEqual(sharesOf(jobsOf(undefined)));
+  expect(new Set(shards.flat().map((job) => JSON.stringify(job))).size).toBe(shards.flat().length);
   expect(Math.min(...shards.map(({ length }) => length))).toBeGreaterThan(10);
 });
 
