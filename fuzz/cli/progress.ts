@@ -30,8 +30,10 @@ export class ProgressLine {
   #show(): void {
     const total = (of: (tally: Tally) => number): number => this.#tallies.reduce((sum, tally) => sum + of(tally), 0);
     const hunted = total(({ catches }) => catches.length);
-    const done = hunted > 0 ? `${hunted} variants` : `${number(total(({ runs }) => runs))} runs`;
-    const line = `checking: ${done}, ${this.seconds.toFixed(0)} s`;
+    const runs = total((tally) => tally.runs);
+    // Runs are counted when their job ends, which can take minutes.
+    const done = hunted > 0 ? `${hunted} variants, ` : runs > 0 ? `${number(runs)} runs, ` : "";
+    const line = `checking: ${done}${this.seconds.toFixed(0)} s`;
     process.stderr.write(this.#live ? `\r\x1b[K${line}` : `${line}\n`);
   }
 }
