@@ -18,17 +18,22 @@ export const policy = {
   files: {
     "<name>": "The operator's file: JSON, TOML, YAML, or text with marked blocks.",
     ".holdfast.<name>.lock": "The lock, which `updateJson` and `withLock` share.",
-    ".holdfast.<name>.ledger": "Each install's identity and claims, and audit lines that are not yet in their log.",
-    ".holdfast.<name>.journal": "The next ledger, with the hashes of the file before and after, during a change.",
+    ".holdfast.<name>.ledger":
+      "The ledger's stub: the name of the next ledger, and audit lines that are not yet in their log. In versions 1 and 2, the whole ledger.",
+    ".holdfast.<name>.journal": "The next stub, with the hashes of the file before and after, during a change.",
     ".holdfast.<name>.merged": "The new content, and after the exchange whatever it displaced.",
-    ".holdfast.<name>.record": "A ledger, journal or note that is being written.",
+    ".holdfast.<name>.record": "A stub, journal or note that is being written.",
     ".holdfast.<name>.install":
-      "A note that lists the files of an install, and what is to be done to this one. The install is committed " +
+      "A note that lists the files of an install, and names the job for this one. The install is committed " +
       "while the first file's note exists.",
-    ".holdfast.<name>.kept/": "Holds the operator's values, and a `.gitignore` that ignores all of it.",
-    ".holdfast.<name>.kept/quotes-<id>": "The overwritten values that a removal puts back. The ledger names it.",
+    ".holdfast.<name>.kept/": "Holds every record that has a value, and a `.gitignore` that ignores all of it.",
+    ".holdfast.<name>.kept/ledger":
+      "Each install's identity and claims, and the overwritten values that a removal puts back.",
+    ".holdfast.<name>.kept/next-<id>": "The next ledger. It counts once the stub names it, and is then renamed.",
+    ".holdfast.<name>.kept/job-<id>": "What an unfinished install is to do to the file.",
     ".holdfast.<name>.kept/copy-<digest>": "What a change took from the operator. Only a person removes it.",
-    ".holdfast.<name>.conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
+    ".holdfast.<name>.kept/conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
+    ".holdfast.<name>.conflict-<n>": "The same, until a merge moves it there.",
     "<state>/ownership.json": "The manifest: a digest of each surface. It is output only.",
     "<state>/audit/harness-mutations.jsonl":
       "The audit log: one line for each action that changed something. The `id`s of one change are equal up to their `-`.",
@@ -132,11 +137,13 @@ export const policy = {
     },
     "POLICY-16": {
       sentence:
-        "A plan shows no value of the operator's. One that a merge overwrites or takes is kept only where git " +
-        "ignores it, and only those who may write the file can read it.",
+        "A plan shows no value of the operator's. Every record that has a value, theirs or a policy's, lies where any " +
+        "repository ignores it, even a later one, and only those who may write the file can read it. What a replace " +
+        "stages beside the file is excluded from the repository that it is in.",
       check:
-        "A merge overwrites a secret, a removal is planned, and it is put back. The diff must not have it. After " +
-        "every call and power cut, any record that has it must be private and lie beside a `.gitignore`.",
+        "A merge overwrites a secret, a removal is planned, and it is put back. The diff must not have it. After every " +
+        "call and power cut of that and of an install, and at the end of all runs, any record that has a value must lie " +
+        "beside a `.gitignore` and be closed to mere readers, and a staged file must be in `info/exclude`.",
     },
   },
   crashes: [
@@ -164,19 +171,20 @@ export const policy = {
     "Ownership of entries that an editor read from a merge which was then undone, and saved: they count as its own.",
     "A line that another program appends to the audit log while recovery is rewriting it.",
     "Extended attributes without the addon, and a change of access between the last look and the exchange.",
-    "That a ledger or copy follows the file's access before the next merge by its owner or by root.",
+    "That a kept record is closed to a former writer of the file before the next merge by its owner or by root.",
     "That an audit line which waited in a ledger is true. Whoever may write the file may write its ledger.",
     "Where the folders above a file or the state folder lead. They are the caller's path, and their links are followed.",
     `The content of a program that empties a file and takes over ${BLANK_AGE_MS / 1000} s to fill it. The file then counts as having no settings.`,
-    "That git ignores the ledger or a staged file of a file that it came to ignore since the last merge. The next merge sees to it.",
-    "That a clone can put back an overwritten value, since the value is not in the repository.",
+    "That the whole file, which a merge was killed in staging or displacing, is hidden from a repository that is made afterwards, or follows a later `chmod`. The next merge removes or moves it.",
+    "That a clone knows which entries are an install's, or can put back an overwritten value. No ledger is in the repository, so a removal there leaves all but blocks until `claim`.",
+    "On Windows, that a kept record is closed to the file's readers, or follows a later change of the file's access control list.",
     "That a value which is put back or copied stays out of a backup or an archive of the folder.",
     "Exclusion of a process that is running while `remove --purge` deletes the lock files.",
   ],
   limits: [
     "A JSON or text file has at most 256 MiB, and a TOML or YAML file 4 MiB, before and after a merge. Each has at most 512 levels of nesting.",
     `A TOML or YAML file has at most ${PARSED_LIMIT_MARKS} comments and signs that start or part keys and values.`,
-    `A text file has at most ${PART_LIMIT} lines. A JSON file has as many comments, and as many values in the objects and arrays that a policy reaches.`,
+    `A text file has at most ${PART_LIMIT} lines, and as many backslashes. A JSON file has as many comments, and as many values in the objects and arrays that a policy reaches.`,
     `A policy has at most 8 MiB, ${TARGET_LIMIT} targets and ${POLICY_DEPTH_LIMIT} levels of nesting.`,
     `A merge starts at most ${MERGE_ATTEMPT_LIMIT} times before it fails with \`busy\`.`,
     "Recovery reads an audit log of at most 256 MiB. Past that, lines stay pending until the log is rotated.",
@@ -218,7 +226,11 @@ export const policy = {
           "All others",
           "POLICY-2: a save between the last read and the rename is lost. A warning says so",
         ],
-        ["Windows", "As above", "POLICY-16: files have no modes, so a kept value is not closed to the file's readers"],
+        [
+          "Windows",
+          "As above",
+          "POLICY-13, POLICY-16: a kept record has the access control list that the file had when the record was written",
+        ],
       ],
     },
     {

@@ -1,12 +1,10 @@
 /** The change of one file, whose lock the caller holds: plan, stage, replace, and plan again if an editor was first. */
 import { dirname } from "node:path";
 import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
-import type { Op } from "../../spec/syscalls.js";
+import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { commit, prepare, type Prepared } from "../durable/journal.js";
-import { listConflicts } from "../durable/leftovers.js";
 import { removeUnlessChanged } from "../durable/replace.js";
-import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
 import { withLeaving } from "./installs/history.js";
 import type { Job } from "./job.js";
@@ -16,21 +14,31 @@ import type { PlacedAction } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { reportOf, withWarnings, type Report } from "./report.js";
 import { newFileAttributes } from "./store/access.js";
+import { conflictsOf } from "./store/conflicts.js";
 import { hideFromGit } from "./store/git.js";
-import { keep, keptPath, tidyKept } from "./store/kept.js";
-import { ledgerBytes, quotesIn, storeLedger, type Ledger } from "./store/ledger.js";
+import { keep } from "./store/kept.js";
+import { EMPTY_LEDGER, type Ledger } from "./store/ledger.js";
 import { dropLedgerBesideLink } from "./store/linked.js";
 import { narrowRecords } from "./store/narrow.js";
 import { isChange, ledgerAfter, updateState } from "./store/state.js";
-import { canonical, same, type Json } from "./values.js";
+import {
+  isSameLedger,
+  isSpent,
+  promote,
+  replaceLedger,
+  stagedLedger,
+  storeStub,
+  stubBytes,
+  succeeding,
+} from "./store/stub.js";
 
 const NO_EXCHANGE: Warning = {
   code: "no-exchange",
   message: "files cannot be exchanged here, so a save made at the very moment of the change may be lost",
 };
 
-/** As it would be read back, so that a run with nothing to do writes nothing. */
-const stored = (ledger: Ledger): string => canonical(JSON.parse(JSON.stringify(ledger)) as Json);
+/** An ACL shows its change in the inode's time. */
+const accessOf = (stat: Stat | null | undefined): string => [stat?.mode, stat?.uid, stat?.gid, stat?.changedMs].join();
 
 export class FileChange {
   readonly job: Job;
@@ -39,6 +47,7 @@ export class FileChange {
   outcome: Proposal | Rejection = { refused: "unreadable", error: "it has not been read" };
   #ledger: Ledger;
   #nextLedger: Ledger;
+  #isStaged = false;
   #prepared: Prepared | undefined;
   /** Some audit lines in the ledger are from an earlier run. */
   readonly #resumed: boolean;
@@ -57,37 +66,31 @@ export class FileChange {
   /** Whether the plan changes the file or its ledger. */
   get writes(): boolean {
     return (
-      !("refused" in this.outcome) && (this.outcome.next !== null || stored(this.#nextLedger) !== stored(this.#ledger))
+      !("refused" in this.outcome) && (this.outcome.next !== null || !isSameLedger(this.#nextLedger, this.#ledger))
     );
   }
 
   *plan(): Op<void> {
+    this.#isStaged = false;
     const outcome = (this.outcome = yield* propose(this.job, this.path, this.#ledger));
     if ("refused" in outcome) return;
     const { job } = this;
     const after = yield* ledgerAfter(job, this.path, this.#ledger, outcome.plan);
     const next = job.dropped ? withLeaving(after, job, job.dropped) : after;
-    const texts = quotesIn(next);
-    // Other texts get another file, since the ledger that stands until the commit still needs its own.
-    const standing = same(texts, quotesIn(this.#ledger)) ? this.#ledger.quotes : undefined;
-    const quotes = texts.length === 0 ? undefined : (standing ?? `quotes-${yield* sys.random()}`);
-    this.#nextLedger = { ...next, quotes };
+    this.#nextLedger = outcome.next === null && isSpent(next) ? EMPTY_LEDGER : yield* succeeding(this.#ledger, next);
   }
 
-  /** Does all that can fail for want of space or permission, and leaves the file as it is. */
-  *stage(): Op<void> {
-    if ("refused" in this.outcome || this.#prepared) return;
+  /** Does all that can fail for want of space or permission, and leaves the file as it is. `more` is kept with the ledger. */
+  *stage(...more: [file: string, text: string][]): Op<void> {
+    if ("refused" in this.outcome || this.#isStaged) return;
+    const { path } = this;
     const { base, next, plan, mode } = this.outcome;
-    yield* hideFromGit(this.path, this.job);
-    const [kept, { quotes }] = [new Map(plan.copies), this.#nextLedger];
-    if (quotes && quotes !== this.#ledger.quotes)
-      kept.set(keptPath(this.path, quotes), JSON.stringify(quotesIn(this.#nextLedger)));
-    if (kept.size > 0) yield* keep(this.path, kept);
+    if (next) this.#warnings.push(...(yield* hideFromGit(path, this.job.home)));
+    yield* keep(path, new Map([...plan.copies, ...stagedLedger(path, this.#ledger, this.#nextLedger), ...more]), mode);
+    this.#isStaged = true;
     if (next === null) return;
-    const attributes = base ? {} : yield* newFileAttributes(this.path, mode);
-    this.#prepared = yield* prepare(this.path, base, next, attributes, (change) =>
-      ledgerBytes(this.#nextLedger, { change }),
-    );
+    const attributes = base ? {} : yield* newFileAttributes(path, mode);
+    this.#prepared = yield* prepare(path, base, next, attributes, (change) => stubBytes(this.#nextLedger, { change }));
   }
 
   /** Carries out the plan. Once this returns, the file and its claims are durable (POLICY-5). */
@@ -99,8 +102,11 @@ export class FileChange {
         yield* this.stage();
         // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
         yield* syncFolder(dirname(path));
-        yield* storeLedger(path, this.#nextLedger);
-        this.#ledger = this.#nextLedger;
+        if (isSpent(this.#nextLedger)) yield* this.#replaceLedger(this.#nextLedger);
+        else {
+          yield* storeStub(path, this.#nextLedger);
+          this.#ledger = this.#nextLedger;
+        }
       }
       // Also when nothing is written, since the ledger may be a dead run's and not yet synced.
       yield* afterCommit(syncFolder(dirname(path)));
@@ -110,15 +116,21 @@ export class FileChange {
       throw new HoldfastError("busy", `${path} keeps being saved by a program that takes no lock: try again`, { path });
     }
     yield* this.stage();
-    const { outcome: fate, guard } = yield* commit(this.#prepared as Prepared);
-    this.#prepared = undefined;
+    const prepared = this.#prepared as Prepared;
+    const { outcome: fate, guard } = yield* commit(prepared);
     if (guard === "reread") this.#warnings.push(NO_EXCHANGE);
     if (fate === "undone") return yield* this.#again(attempts);
     this.#ledger = this.#nextLedger;
-    yield* afterCommit(narrowRecords(path));
+    // The records were narrowed before the plan. Since then there may be a conflict, or the file may have been closed.
+    if (fate === "forked" || accessOf(prepared.like.stat) !== accessOf(outcome.base?.stat))
+      yield* afterCommit(narrowRecords(path));
     if (fate === "committed") return yield* afterCommit(this.#deleteIfEmptied(outcome));
     this.#done.push(...outcome.plan.actions.filter(isChange));
     yield* afterCommit(this.#again(attempts));
+  }
+
+  *#replaceLedger(next: Ledger): Op<void> {
+    this.#ledger = yield* replaceLedger(this.path, this.#ledger, next);
   }
 
   *#again(attempts: number): Op<void> {
@@ -133,8 +145,7 @@ export class FileChange {
     yield* syncFolder(dirname(this.path));
     yield* removeUnlessChanged(this.path, { ...base, bytes: next ?? base.bytes });
     yield* syncFolder(dirname(this.path));
-    this.#ledger = { ...this.#ledger, made: undefined };
-    yield* storeLedger(this.path, this.#ledger);
+    yield* this.#replaceLedger({ ...this.#ledger, made: undefined });
     yield* syncFolder(dirname(this.path));
   }
 
@@ -146,8 +157,7 @@ export class FileChange {
     try {
       yield* updateState(job, path, plan, lines, this.#resumed || hasJoined);
       if (lines.length === 0) return null;
-      this.#ledger = { ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) };
-      yield* storeLedger(path, this.#ledger);
+      yield* this.#replaceLedger({ ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) });
       return null;
     } catch (error) {
       if (!(error instanceof HoldfastError)) throw error;
@@ -158,7 +168,14 @@ export class FileChange {
   /** Call it once the records of every file of the install are complete. */
   *forgetDropped(): Op<void> {
     const next = withLeaving(this.#ledger, this.job, undefined);
-    if (next.leaving?.length !== this.#ledger.leaving?.length) yield* storeLedger(this.path, next);
+    if (next.leaving?.length === this.#ledger.leaving?.length) return;
+    yield* this.#replaceLedger(next);
+    yield* this.tidy();
+  }
+
+  /** Call it once the change has no note. What it fails to do, the next merge does. */
+  tidy(): Op<void> {
+    return bestEffort(promote(this.path, this.#ledger));
   }
 
   /** After `apply`: writes the audit log and the manifest, and reports. */
@@ -168,16 +185,14 @@ export class FileChange {
     const whole = isRefused
       ? outcome
       : { ...outcome, plan: { ...outcome.plan, actions: [...this.#done, ...outcome.plan.actions] } };
-    const exposure = this.#ledger.holdings.length > 0 && (yield* hideFromGit(this.path, job));
-    if (exposure) this.#warnings.push(exposure);
     const report = withWarnings(reportOf(job, whole), this.#warnings);
     if (!isRefused && outcome.hasJoined) yield* dropLedgerBesideLink(job.target);
-    yield* bestEffort(tidyKept(this.path, this.#ledger.quotes));
+    yield* this.tidy();
     return {
       ...report,
       changed: report.changed || this.#done.length > 0,
       pending: isRefused ? null : yield* this.#record(outcome),
-      conflicts: yield* listConflicts(this.path),
+      conflicts: yield* conflictsOf(this.path),
     };
   }
 }

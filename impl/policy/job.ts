@@ -18,8 +18,6 @@ export interface Job extends Intent, Format {
   readonly dropped?: Sibling[] | undefined;
   /** A refusal of it does not stop the install. */
   readonly optional?: boolean | undefined;
-  /** Its rules have a value that the caller gave, and that is no path. */
-  readonly mayBeSecret?: boolean | undefined;
   /** For the file, if it has to be made. */
   readonly mode?: number | undefined;
 }

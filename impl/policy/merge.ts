@@ -2,7 +2,6 @@
 import { dirname } from "node:path";
 import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
-import { listConflicts } from "../durable/leftovers.js";
 import { lockPathOf } from "../durable/lock.js";
 import { isUntrusted } from "../durable/own.js";
 import { exists } from "../durable/read.js";
@@ -16,9 +15,10 @@ import { locate, rejectionFor, type Rejection } from "./load.js";
 import { calledOff, combined, reportOf, skipOf, type Report } from "./report.js";
 import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
 import { mayWriteIn, unlessShutOut } from "./store/access.js";
-import { currentLedger } from "./store/ledger.js";
+import { conflictsOf } from "./store/conflicts.js";
 import { narrowRecords } from "./store/narrow.js";
 import { purge } from "./store/state.js";
+import { currentLedger } from "./store/stub.js";
 import { finish, transact, unfinishedAt } from "./transaction.js";
 
 type Located = Site & { readonly path: string };
@@ -86,7 +86,7 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   const reports: Report[] = [];
   if (planned.some(({ ok, refused }) => (isAtomic ? !ok : refused !== null))) {
     for (const [index, { path }] of sites.entries())
-      reports.push({ ...(planned[index] as Report), conflicts: yield* listConflicts(path) });
+      reports.push({ ...(planned[index] as Report), conflicts: yield* conflictsOf(path) });
     return { reports: isAtomic ? calledOff(reports) : reports };
   }
   const all = [...changes.values()].map((one, index) =>

@@ -16,7 +16,8 @@ import { obstacleTo } from "./store/access.js";
 import { auditPath } from "./store/audit.js";
 import { keptPath } from "./store/kept.js";
 import type { Ledger } from "./store/ledger.js";
-import { joinLedgers, ledgerBesideLink } from "./store/linked.js";
+import { ledgerBesideLink } from "./store/linked.js";
+import { joinLedgers } from "./store/stub.js";
 
 export interface Proposal {
   readonly base: FileContent | null;

@@ -126,7 +126,6 @@ class Resolver {
       ...{ verb, owner, runtime, target: file, state, claim, restore, remove, home: around.home },
       ...{ ...format, places: places.length > 0 ? Object.fromEntries(places) : undefined },
       ...{ optional: target.optional, mode: target.mode === undefined ? undefined : Number.parseInt(target.mode, 8) },
-      mayBeSecret: around.variables.mayBeSecret(JSON.stringify(applying)),
       installation: yield* this.namer.installation({ ...target, surfaces: applying }, file, isRelative),
     };
   }

@@ -36,7 +36,6 @@ function joined(one: Job, other: Job): Job {
     rules,
     places,
     optional: one.optional && other.optional,
-    mayBeSecret: one.mayBeSecret || other.mayBeSecret,
     warnings: [...one.warnings, ...other.warnings],
   };
 }

@@ -1,27 +1,31 @@
 /**
  * POLICY-11: changes several files all or not at all, by a two-phase commit. Each is staged, one durable note commits
- * them, and then each is replaced. A note also holds its file's job, as a redo log does, so that a file which an
+ * them, and then each is replaced. A note also names its file's job, as a redo log does, so that a file which an
  * editor saves before its turn is merged again. `durable/transaction.ts` reads the notes.
  */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
+import { inOwnFolder, readRecord } from "../durable/own.js";
 import { recover } from "../durable/recovery.js";
-import { isCommitted, notePath, readNote, type TransactionNote } from "../durable/transaction.js";
+import { isCommitted, NOTE_LIMIT_BYTES, notePath, readNote, type TransactionNote } from "../durable/transaction.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, refusal } from "../sys/errors.js";
 import { FileChange } from "./change.js";
 import type { Job } from "./job.js";
 import { isUnparsed } from "./load.js";
 import { inLockOrder, lockedAll } from "./sites.js";
-import { storeBeside } from "./store/access.js";
-import { currentLedger } from "./store/ledger.js";
+import { storeBeside, unlessShutOut } from "./store/access.js";
+import { keptFolder, keptPath } from "./store/kept.js";
 import { narrowRecords } from "./store/narrow.js";
+import { currentLedger } from "./store/stub.js";
 
 type Files = TransactionNote["files"];
 
-function writeNote({ path, job }: FileChange, id: string, files: Files): Op<void> {
-  const note: TransactionNote = { version: 1, id, files, job };
+/** POLICY-16: a job has the policy's values, so it lies in the kept folder. */
+const jobName = (id: string): string => `job-${id}`;
+
+function writeNote(path: string, note: TransactionNote): Op<void> {
   return storeBeside(path, notePath(path), `${JSON.stringify(note)}\n`);
 }
 
@@ -32,17 +36,17 @@ function* rollForward(changes: readonly FileChange[]): Op<void> {
   for (const change of changes.toReversed()) {
     const { path, outcome } = change;
     // An editor has left it unreadable. Its job waits, as a transaction of its own, until the file is mended.
-    if ("refused" in outcome && isUnparsed(outcome)) yield* writeNote(change, yield* sys.random(), [path]);
-    else yield* sys.unlink(notePath(path));
+    const note = "refused" in outcome && isUnparsed(outcome) ? yield* readNote(path) : null;
+    yield* note ? writeNote(path, { ...note, id: yield* sys.random(), files: [path] }) : sys.unlink(notePath(path));
     yield* syncFolder(dirname(path));
   }
 }
 
-function* abandon(changes: readonly FileChange[]): Op<void> {
-  for (const { path } of changes) {
-    yield* bestEffort(sys.unlink(notePath(path), "ENOENT"));
-    yield* bestEffort(recover(path));
-  }
+/** If a step fails, the next merge may yet need what is kept. */
+function* abandon(change: FileChange): Op<void> {
+  yield* sys.unlink(notePath(change.path), "ENOENT");
+  yield* recover(change.path);
+  yield* change.tidy();
 }
 
 /** Makes `changes`, which are planned and in lock order. The caller holds their locks. */
@@ -50,16 +54,17 @@ export function* transact(changes: readonly [FileChange, ...FileChange[]]): Op<v
   const [first, ...others] = changes;
   const id = yield* sys.random();
   const files: Files = [first.path, ...others.map(({ path }) => path)];
+  const note: TransactionNote = { version: 1, id, files, job: jobName(id) };
   try {
-    for (const change of changes) yield* change.stage();
+    for (const change of changes) yield* change.stage([keptPath(change.path, jobName(id)), JSON.stringify(change.job)]);
     for (const change of others) {
-      yield* writeNote(change, id, files);
+      yield* writeNote(change.path, note);
       // Otherwise a power cut could keep the commit, and leave this file out of it.
       yield* syncFolder(dirname(change.path));
     }
-    yield* writeNote(first, id, files); // Commit point.
+    yield* writeNote(first.path, note); // Commit point.
   } catch (error) {
-    yield* abandon(changes);
+    for (const change of changes) yield* bestEffort(abandon(change));
     throw error;
   }
   // Otherwise a power cut could keep one file's change, and lose the commit.
@@ -75,7 +80,11 @@ export function* unfinishedAt(path: string): Op<TransactionNote | null> {
   return null;
 }
 
-function jobIn({ job }: TransactionNote, path: string): Job {
+/** A note of the release 0.1.0 holds the job itself. */
+function* jobIn({ job: given }: TransactionNote, path: string): Op<Job> {
+  const reading = (): Op<unknown> => readRecord(keptPath(path, String(given)), path, NOTE_LIMIT_BYTES, () => true);
+  const isName = typeof given === "string" && /^job-\w+$/.test(given);
+  const job = isName ? yield* inOwnFolder(keptFolder(path), null, reading) : given;
   const { owner, state, format, rules, warnings } = (job ?? {}) as Partial<Job>;
   const hasNames = [owner, state, format].every((one) => typeof one === "string");
   // Nobody hears the warnings of a job that another run finishes.
@@ -90,15 +99,16 @@ function* finishLocked(id: string, paths: readonly string[]): Op<void> {
     yield* narrowRecords(path);
     const note = yield* readNote(path);
     if (note?.id !== id || !(yield* isCommitted(path))) continue;
-    const ledger = yield* currentLedger(path);
+    const [ledger, job] = [yield* currentLedger(path), yield* unlessShutOut(jobIn(note, path))];
     // Its note must stay, and so must the commit, for somebody who may read the ledger.
-    if ("refused" in ledger) return;
-    const change = new FileChange(jobIn(note, path), path, ledger);
+    if ("refused" in ledger || "refused" in job) return;
+    const change = new FileChange(job, path, ledger);
     yield* change.plan();
     changes.push(change);
   }
   // The audit lines stay in each ledger: a note that somebody else wrote must not choose a folder for us to write in.
   yield* rollForward(changes);
+  for (const change of changes) yield* change.tidy();
 }
 
 /** Finishes a committed transaction whose run has died. The caller holds no lock, since this takes several. */

@@ -1,5 +1,4 @@
 /** Replaces `{{name}}` in a policy, and quotes each value for whatever will read it. */
-import { isAbsolute } from "node:path";
 import { HoldfastError } from "../sys/errors.js";
 import type { Language } from "./blocks/languages.js";
 import { fillBlock } from "./blocks/quoting.js";
@@ -71,11 +70,6 @@ export class Variables implements Filling {
   /** The variables that decide what `text` becomes, leaving out those that are the same for all of a user's installs. */
   behind(text: string): string[] {
     return [...new Set([...text.matchAll(VARIABLE)].flatMap(([, name = ""]) => this.#behind.get(name) ?? []))];
-  }
-
-  /** Whether `text` takes in a value of the caller's, other than a path. */
-  mayBeSecret(text: string): boolean {
-    return this.behind(text).some((name) => this.given.has(name) && !isAbsolute(this.valueOf(name)));
   }
 
   /** For a file's name, or another variable. */

@@ -20,10 +20,14 @@ export const PRIVATE = "host/private";
 export const COPY = "copy";
 /** This scope is no name. Its policy has relative targets, so the working folder tells it apart. */
 export const PROJECT = "project";
-/** A value of the operator's that is no entry of the model. `GUARDED` marks a start that has it. */
-export const [SECRET, GUARDED] = ["hunter2", "host/guarded"];
-/** What `GUARDED` holds on a system whose files have no modes. */
-export const NO_MODES = "no modes";
+/** A value of the operator's that is no entry of the model. */
+export const SECRET = "hunter2";
+/** Marks a start whose records are searched for values at every step. All others are searched at the end. */
+export const GUARDED = "host/guarded";
+/** Marks a start on a system whose files have no modes. */
+export const NO_MODES = "host/no-modes";
+/** A start that has it is in a git repository. */
+export const EXCLUDE = ".git/info/exclude";
 export const TORN: Content = "torn";
 export const HALF_WRITTEN = '{"deny": ["rule:é:s", ';
 export const BLANK = " \n";

@@ -63,15 +63,20 @@ export function narrowedWhile<T>(root: string, op: Op<T>): Op<T> {
   return tamper(op, (call) => ("to" in call && call.to.endsWith(".json.journal") ? afterNarrowing(call) : undefined));
 }
 
+function* copyFolder(from: string, to: string): Op<void> {
+  yield* makeFolder(to);
+  for (const name of yield* sys.readdir(from)) {
+    const [source, copy] = [`${from}/${name}`, `${to}/${name}`];
+    const { kind, mode } = yield* sys.lstat(source);
+    const file = kind === "folder" ? yield* copyFolder(source, copy) : yield* readFile(source, LIMIT_BYTES);
+    if (file) yield* stageAt(copy, file.bytes, { mode });
+  }
+  yield* syncFolder(to);
+}
+
 /** As `cp -r` does it, with our records. */
 export function* copyProject(root: string): Op<Result> {
-  for (const folder of Object.values(FILES).map(dirname)) {
-    yield* makeFolder(`${root}/${COPY}/${folder}`);
-    for (const name of yield* sys.readdir(`${root}/${folder}`)) {
-      const file = yield* readFile(`${root}/${folder}/${name}`, LIMIT_BYTES);
-      if (file) yield* stageAt(`${root}/${COPY}/${folder}/${name}`, file.bytes);
-    }
-    yield* syncFolder(`${root}/${COPY}/${folder}`);
-  }
+  for (const folder of Object.values(FILES).map(dirname))
+    yield* copyFolder(`${root}/${folder}`, `${root}/${COPY}/${folder}`);
   return { copied: true };
 }

@@ -4,12 +4,13 @@ import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import { NAMES, type Name, type State } from "../../model/policy.js";
-import { contentOf, COPY, FILES, GUARDED, IDLE_FILES, MARK, NO_MODES, PRIVATE, SECRET } from "./contents.js";
+import { contentOf, COPY, EXCLUDE, FILES, IDLE_FILES, MARK, NO_MODES, PRIVATE, SECRET } from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
 import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 
 /** The names that a write has only while it runs. Any other file may be there for good, such as a copy's own log. */
-const STAGED = /\/\.holdfast\..*\.(journal|merged|record|install|intent|swap|new|tmp(-[\w-]+)?)$/;
+const STAGED =
+  /\/\.holdfast\..*\.(journal|merged|record|install|intent|swap|new|tmp(-[\w-]+)?|kept\/(staged|(next|job)-\w+))$/;
 
 const besideOf = (name: Name): string => `${dirname(FILES[name])}/.holdfast.${basename(FILES[name])}.`;
 
@@ -90,7 +91,7 @@ function checkLeftovers(view: View, state: State): Breach | null {
   if (litter) return { invariant: "POLICY-8", detail: `${litter[0]} is still there` };
   for (const name of NAMES) {
     const kept = ours.flatMap(([path, entry]) =>
-      path.startsWith(`${besideOf(name)}conflict-`) && entry.kind === "file"
+      path.replace(".kept/", ".").startsWith(`${besideOf(name)}conflict-`) && entry.kind === "file"
         ? [contentOf(toText(entry.content), name)]
         : [],
     );
@@ -114,16 +115,26 @@ function checkAccess(view: View): Breach | null {
   return null;
 }
 
-/** At any moment, the secret is only in the file and its staged forms, or where neither git nor a reader finds it. */
-export function checkSecret(view: View): Breach | null {
-  if (view.text(GUARDED) === null) return null;
-  const whole = [FILES.settings, `${besideOf("settings")}merged`];
+/** The names under which a replace needs the whole file beside itself. */
+const WHOLE = /\.(merged|swap|new|tmp(-[\w+-]+)?)$/;
+
+/**
+ * A record that has any value lies where neither git nor a mere reader finds it, whatever git comes to ignore. What is
+ * staged for a replace is excluded, if there is a repository.
+ */
+export function checkSecrets(view: View): Breach | null {
+  const excluded = view.text(EXCLUDE)?.split("\n");
   for (const [path, entry] of view.snapshot()) {
-    if (entry.kind !== "file" || whole.includes(path) || !entry.content.includes(SECRET)) continue;
-    if (view.text(`${dirname(path)}/.gitignore`) !== "*\n")
-      return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and git would take it` };
-    if (entry.mode & 0o077 && view.text(GUARDED) !== NO_MODES)
-      return { invariant: "POLICY-16", detail: `${path} has the operator's secret, and is open` };
+    if (entry.kind !== "file" || !path.includes("/.holdfast.")) continue;
+    if (!entry.content.includes(SECRET) && !entry.content.includes(MARK)) continue;
+    const isWhole = WHOLE.test(path);
+    const isIgnored = isWhole
+      ? (excluded?.includes(`/${path.replace(WHOLE, ".*")}`) ?? true)
+      : view.text(`${dirname(path)}/.gitignore`) === "*\n";
+    if (!isIgnored) return { invariant: "POLICY-16", detail: `${path} has a value, and git would take it` };
+    const writers = entry.mode & 0o022;
+    if (!isWhole && entry.mode & 0o044 & ~(writers << 1) && view.text(NO_MODES) === null)
+      return { invariant: "POLICY-16", detail: `${path} has a value, and is open to the file's readers` };
   }
   return null;
 }
@@ -134,6 +145,7 @@ export function atEnd(view: View, state: State): Breach | null {
   return (
     checkLeftovers(view, state) ??
     checkAccess(view) ??
+    (state.isPlanted ? null : checkSecrets(view)) ??
     logs.find(Boolean) ??
     NAMES.map((name) => checkStamps(view, state, name)).find(Boolean) ??
     null

@@ -8,7 +8,7 @@ import { untouched, UNUSABLE, type Content, type Result, type State, type Target
 import type { Op } from "../../spec/syscalls.js";
 import { options, some, YES } from "../public-calls.js";
 import { killedBefore } from "../tamper.js";
-import { BLANK, FILES, GUARDED, HALF_WRITTEN, itemsOf, PROJECT, SECRET, textOf } from "./contents.js";
+import { BLANK, EXCLUDE, FILES, GUARDED, HALF_WRITTEN, itemsOf, PROJECT, SECRET, textOf } from "./contents.js";
 import { chmod, makePrivate } from "./editors.js";
 import { bind, owner, PUBLIC, version } from "./operations.js";
 import { logOf, perform } from "./perform.js";
@@ -41,6 +41,7 @@ const asserted = {
 const claims = itemsOf(["x", "y"]).map((value) => ({ kind: "item", path: ["deny"], added: true, value }));
 const ledger = { version: 1, holdings: [{ owner: "acme", claims, refused: [] }], scaffolds: [], unlogged: [] };
 const LEDGER = "host/.holdfast.settings.json.ledger";
+const LOCK = "host/.holdfast.settings.json.lock";
 const empty = { "host/": "", ...NEIGHBOURS };
 
 const inProject = { ...asserted, claims: { [`acme/${PROJECT}`]: asserted.claims.acme } };
@@ -138,7 +139,7 @@ export const starts = {
   /** An earlier fork has left a conflict file, which the next must not replace. */
   "in conflict": {
     state: holding("s", { file: { ...untouched("s").file, conflicts: ["old"] } }),
-    files: { ...settings("s"), "host/.holdfast.settings.json.conflict-1": textOf("old") },
+    files: { ...settings("s"), "host/.holdfast.settings.json.conflict-1": textOf("old"), [LOCK]: "" },
     operations: { ...some({}, ["assert"], { savedDuring: true }), save: {} },
     closing: ["read", "remove", "read"],
     faults: ["kill"],
@@ -178,6 +179,7 @@ export const starts = {
   },
   "idle targets": {
     ...twoFiles,
+    files: { ...twoFiles.files, [GUARDED]: "" },
     ...quiet(some({}, ["assert"], { ...BOTH, hasIdleParts: true })),
     closing: ["status", "read", READ_RULES, commandOf("remove", BOTH), "read", READ_RULES],
   },
@@ -228,6 +230,7 @@ export const starts = {
       ...NEIGHBOURS,
       [FILES.settings]: JSON.stringify({ deny: itemsOf(["s"]), env: { OWN: SECRET, KEY: SECRET } }),
       [GUARDED]: "",
+      ...{ ".git/HEAD": "", [EXCLUDE]: "" },
     },
     operations: { ...some({}, ["assert"], { version: "kinds" }), remove: {} },
     closing: [commandOf("plan", { removes: true }), "read", "remove", "read"],
@@ -254,7 +257,7 @@ export const starts = {
     ...quiet(some({}, ["assert"], { isNarrowed: true })),
     closing: ["read"],
   },
-  /** The merge that finishes the install has nothing of its own to write beside the settings. */
+  /** A team shared the settings. The merge that finishes the install has nothing of its own to write beside them. */
   "narrowed after a kill": {
     state: {
       ...twoFiles.state,
@@ -262,6 +265,7 @@ export const starts = {
     },
     files: twoFiles.files,
     *setup(root) {
+      yield* chmod(`${root}/${FILES.settings}`, 0o664);
       yield* killedBefore(doing("assert", BOTH, root), (call) => "to" in call && call.to.endsWith(FILES.rules));
       yield* makePrivate(root);
     },

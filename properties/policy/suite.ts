@@ -6,11 +6,11 @@ import { laws } from "../../model/policy/laws.js";
 import { policy } from "../../spec/policy.js";
 import type { Call } from "../../spec/syscalls.js";
 import { cutAfter, made, raced, spoiled } from "../stories.js";
-import { contentOf, FILES, GUARDED, NO_MODES, TORN } from "./contents.js";
+import { contentOf, EXCLUDE, FILES, GUARDED, NO_MODES, TORN } from "./contents.js";
 import { bind, operations, type Bound as Operation } from "./operations.js";
 import { logOf, manifestOf, perform } from "./perform.js";
 import { probes } from "./probes.js";
-import { atEnd, checkSecret } from "./records.js";
+import { atEnd, checkSecrets } from "./records.js";
 import { CLOSING, FIRST_RUN, starts, withoutEditor } from "./starts.js";
 import { is, variants } from "./variants.js";
 
@@ -43,7 +43,7 @@ function blame(mismatch: Mismatch<State, Operation, Result>): string {
 function watch(view: View): Breach | null {
   const torn = NAMES.find((name) => contentOf(view.text(FILES[name]) ?? "[]", name) === TORN);
   if (torn) return { invariant: "POLICY-1", detail: `${FILES[torn]} is torn` };
-  const leak = checkSecret(view);
+  const leak = view.text(GUARDED) === null ? null : checkSecrets(view);
   if (leak) return leak;
   if (view.text(FILES.settings) !== null || view.text(FIRST_RUN) !== null) return null;
   // The file may be absent only while it is ours, so no other name may hold the one that the operator began with.
@@ -54,7 +54,7 @@ function watch(view: View): Breach | null {
 
 function onWindows(start: Start<State>, name: string): Start<State> | null {
   const moved = withoutEditor(start, name);
-  return moved?.files && GUARDED in moved.files ? { ...moved, files: { ...moved.files, [GUARDED]: NO_MODES } } : moved;
+  return moved && { ...moved, files: { ...moved.files, [NO_MODES]: "" } };
 }
 
 const suite = defineSuite<State, Operation, Result>({
@@ -140,8 +140,8 @@ const suite = defineSuite<State, Operation, Result>({
       ),
     },
     "POLICY-16": {
-      situation: "a merge kept a secret that it overwrote",
-      reached: some((entry) => made(entry, (call) => "to" in call && call.to.includes("/quotes-"))),
+      situation: "a merge in a git repository kept a secret that it overwrote",
+      reached: some((entry) => changed(entry) && made(entry, opens(EXCLUDE))),
     },
   },
   variants,

@@ -188,7 +188,7 @@ const broken: Record<string, Broken> = {
     misreading(".json", { mode: 0o644 }),
   ),
   "open-ledger": tampered("Recovery leaves the ledger as open as it was staged.", "POLICY-13", (call, pathOf) =>
-    call.name === "fchmod" && /\.(journal|ledger)$/.test(pathOf(call.fd)) ? pretend() : undefined,
+    call.name === "fchmod" && pathOf(call.fd).includes(".kept/next-") ? pretend() : undefined,
   ),
   "unseen-write": {
     flaw: "A write renames its file into place without a look for a change that is under way.",
@@ -228,6 +228,14 @@ const broken: Record<string, Broken> = {
     "POLICY-16",
     withoutSyncOf(/\.kept$/),
   ),
+  "no-exclude": tampered(
+    "It stages the whole file where its repository takes it.",
+    "POLICY-16",
+    hiding("/.git", "lstat"),
+  ),
+  "readable-ledger": tampered("All who may read the file may read its ledger.", "POLICY-16", (call, pathOf) =>
+    call.name === "fsync" && pathOf(call.fd).endsWith(".kept/staged") ? opening(call) : undefined,
+  ),
   "logs-values": {
     flaw: "It puts the merged list into the log.",
     breaks: "POLICY-10",
@@ -252,8 +260,13 @@ export const variants = shownFrom(broken, starts, {
   "narrowed after a kill": ["open-ledger"],
   "no exchange": ["unseen-write"],
   copied: ["drops-the-original"],
-  secret: ["plain-diff", "no-gitignore", "no-kept-sync"],
+  secret: ["plain-diff", "no-gitignore", "no-kept-sync", "no-exclude", "readable-ledger"],
 });
+
+function* opening(call: Call<"fsync">): Op<unknown> {
+  yield { name: "fchmod", fd: call.fd, mode: 0o644 };
+  return yield call;
+}
 
 function* keepingTheOld({ path, to }: Call<"rename">): Op<unknown> {
   const reply = yield* instead({ name: "renameNoReplace", path, to });

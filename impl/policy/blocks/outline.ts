@@ -1,4 +1,4 @@
-/** As much of a text's structure as placing a block takes: what is only quoted, the sections, and where it stops. */
+/** As much of a text's structure as placing a block takes: what is only quoted, and the sections. */
 import type { Span } from "../formats/tree.js";
 import type { Dialect, Language } from "./languages.js";
 
@@ -31,21 +31,6 @@ const HEADERS: Partial<Record<Language, RegExp>> = {
   yaml: /^[^\s#-]/,
 };
 
-/** Statements after which nothing runs, where they stand outside any condition. */
-const STOPS: Partial<Record<Language, RegExp>> = {
-  sh: /^(?:exit|return)\b(?!=)|^exec\s+[^\s\d<>&{]/,
-  fish: /^(?:exit|return|exec)\b/,
-  powershell: /^(?:exit|return)\b/i,
-  cmd: /^@?(?:exit\b|goto\s+:?eof\b)/i,
-  javascript: /^process\.exit\(/,
-  python: /^(?:sys\.exit\(|raise SystemExit|os\.exec)/,
-  lua: /^return\b/,
-  vim: /^fini(?:sh)?\s*$/,
-};
-
-const NESTING =
-  /(?<=(?:^|[;&|(){]|\b(?:then|else|do|function\s+\S+))\s{0,80})(?:(if|case|do|\{)|fi|esac|done|\})(?![^\s;&|)<>])/g;
-
 export interface Quoted extends Span {
   readonly isSure: boolean;
   /** It runs to the end of the text, and would take in whatever is added there. */
@@ -69,6 +54,8 @@ export interface Line extends Span {
   readonly text: string;
   /** `text` lines start inside something quoted. */
   readonly kind: "blank" | "comment" | "header" | "statement" | "text";
+  /** How many of its characters are the end of that. */
+  readonly quoted: number;
 }
 
 export function* linesIn(text: string, { language, comment: [opener] }: Dialect): Generator<Line> {
@@ -83,7 +70,13 @@ export function* linesIn(text: string, { language, comment: [opener] }: Dialect)
     if ((quoted[next]?.start ?? Infinity) < start) kind = "text";
     else if (bare === "") kind = "blank";
     else if (openers.some((one) => bare.startsWith(one))) kind = "comment";
-    yield { start, end: start + whole.length, text: line, kind };
+    yield {
+      start,
+      end: start + whole.length,
+      text: line,
+      kind,
+      quoted: kind === "text" ? (quoted[next] as Quoted).end - start : 0,
+    };
   }
 }
 
@@ -103,20 +96,4 @@ export function lastHeader(text: string, dialect: Dialect): string | undefined {
   let header: string | undefined;
   for (const line of linesIn(text, dialect)) if (line.kind === "header") header = line.text;
   return header;
-}
-
-/** The first statement after which nothing runs. */
-export function stopIn(text: string, dialect: Dialect): Line | undefined {
-  const stop = dialect.language && STOPS[dialect.language];
-  if (!stop) return undefined;
-  let [depth, previous]: [number, Line?] = [0];
-  return findLine(text, dialect, (line) => {
-    if (line.kind !== "statement") return false;
-    const isStop =
-      depth <= 0 && !goesOn(previous) && stop.test(dialect.language === "sh" ? line.text.trim() : line.text);
-    const code = dialect.language === "sh" ? line.text.replace(/"[^"]*"|'[^']*'|\s#.*/g, "x") : "";
-    for (const [, opens] of code.matchAll(NESTING)) depth += opens ? 1 : -1;
-    previous = line;
-    return isStop && (dialect.language !== "sh" || line.text === line.text.trimStart());
-  });
 }

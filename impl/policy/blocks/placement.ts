@@ -3,7 +3,8 @@ import { lineNumber } from "../formats/lines.js";
 import type { Span } from "../formats/tree.js";
 import type { Place } from "../schema.js";
 import type { Dialect, Language } from "./languages.js";
-import { findLine, goesOn, hasSections, isCode, lastHeader, linesIn, quotedIn, stopIn, type Line } from "./outline.js";
+import { findLine, goesOn, hasSections, isCode, lastHeader, linesIn, quotedIn, type Line } from "./outline.js";
+import { stopIn } from "./stops.js";
 
 /** The lines that must stay first in a file, or that set it up for all that follows. */
 const PRELUDES: Partial<Record<Language, RegExp>> = {
@@ -64,7 +65,7 @@ function offsetOf(around: Surrounding, block: string, place: Place | undefined):
   if (place === "start" || (place === undefined && dialect.isScript && dialect.language === "sh"))
     return startOf(around);
   const isTopLevel = place === undefined && dialect.language !== "yaml" && opensWithKeys(block, dialect);
-  const next = isTopLevel ? findLine(text, dialect, ({ kind }) => kind === "header") : stopIn(text, dialect);
+  const next = isTopLevel ? findLine(text, dialect, ({ kind }) => kind === "header") : stopIn(text, dialect)?.from;
   return next ? before(around, next) : text.length;
 }
 
@@ -84,7 +85,7 @@ function hidesStatus({ text, dialect, blocks }: Surrounding, at: number): boolea
 export function faultAt(around: Surrounding, at: number, end = at): string | undefined {
   const { text, dialect } = around;
   const stop = stopIn(text.slice(0, at), dialect);
-  if (stop) return `it would never run, since the file stops on ${lineNumber(text, stop.start)}`;
+  if (stop) return `it would never run, since the file stops on ${lineNumber(text, stop.line.start)}`;
   const rest = {
     ...around,
     text: text.slice(0, at) + text.slice(end),

@@ -21,12 +21,14 @@ export const tooMany = (path: string, limit: number, parts: string): HoldfastErr
 export const tooDense = (path: string): HoldfastError =>
   tooMany(path, PARSED_LIMIT_MARKS, "keys, elements and comments");
 
-/** How many line breaks `text` has, or `limit` if that is fewer. */
-export function breaksIn(text: string, limit = Infinity): number {
+/** How often the global `pattern` occurs in `text`, or `limit` if that is fewer. */
+export function countIn(text: string, pattern: RegExp, limit: number): number {
   let count = 0;
-  for (const pattern = /\r\n|\n|\r/g; count < limit && pattern.test(text);) count++;
+  while (count < limit && pattern.test(text)) count++;
   return count;
 }
+
+export const breaksIn = (text: string, limit = Infinity): number => countIn(text, /\r\n|\n|\r/g, limit);
 
 /** The changes to a tree could not be written without changing something else. */
 export class UnsafeEdit extends Error {}

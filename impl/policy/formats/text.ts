@@ -10,7 +10,7 @@ import { findLine, hasSections, isCode, lastHeader } from "../blocks/outline.js"
 import { faultAt, placeFor, type Surrounding } from "../blocks/placement.js";
 import type { Place } from "../schema.js";
 import type { Json } from "../values.js";
-import { breaksIn, lineNumber, newlineAt, SyntaxProblem, tooMany, UnsafeEdit } from "./lines.js";
+import { breaksIn, countIn, lineNumber, newlineAt, SyntaxProblem, tooMany, UnsafeEdit } from "./lines.js";
 import { allMembers, isChanged, nodeOf, readMember, valueOf } from "./tree.js";
 import type { Document, Member, Node, Span } from "./tree.js";
 
@@ -127,6 +127,8 @@ export function parseText(
       "it has a NUL, as UTF-16 and programs do: save it as UTF-8",
     );
   if (breaksIn(given, PART_LIMIT + 1) > PART_LIMIT) throw tooMany(path, PART_LIMIT, "lines");
+  // Each escape in a quoted text takes a place on the stack of the pattern that finds its end.
+  if (countIn(given, /\\/g, PART_LIMIT + 1) > PART_LIMIT) throw tooMany(path, PART_LIMIT, "backslashes");
   const hasMark = given.startsWith(BOM);
   const text = given.slice(Number(hasMark));
   const blocks = blocksIn(text, dialect);

@@ -29,7 +29,7 @@ export interface Clues {
   readonly isAtHome: boolean;
 }
 
-/** A ledger may be committed, and a variable may be a secret. */
+/** A variable may be a secret, and the manifest holds no value. */
 export const fingerprint = (value: string): string => sha256(value).slice(0, 12);
 
 /** A variable that chooses for either install must have one value in both, unless it only leads to this file. */

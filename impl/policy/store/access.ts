@@ -18,9 +18,9 @@ export function* newFileAttributes(path: string, mode = 0o600): Op<Attributes> {
 }
 
 /** For the file at `path` as it is at this moment, and for our records beside it (POLICY-13). */
-export function* attributesFor(path: string): Op<Attributes> {
+export function* attributesFor(path: string, newMode?: number): Op<Attributes> {
   const found = yield* sys.lstat(path, "ENOENT");
-  if (found === "ENOENT" || found.kind !== "file") return yield* newFileAttributes(path);
+  if (found === "ENOENT" || found.kind !== "file") return yield* newFileAttributes(path, newMode);
   const { mode, uid, gid } = found;
   return { mode, uid, gid };
 }

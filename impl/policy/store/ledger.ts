@@ -1,21 +1,9 @@
-/** The record of who put what into a file. It lies beside that file, so every owner sees it under the same lock. */
+/** The record of who put what into a file. Every owner sees the same one, under that file's lock. */
 import * as v from "valibot";
-import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
-import type { Op, Stat } from "../../../spec/syscalls.js";
-import { recordPath, storeRecord } from "../../durable/journal.js";
-import { decodeJson, parseJson } from "../../durable/json.js";
-import { readOwn, statOwn } from "../../durable/own.js";
-import { foresee } from "../../durable/recovery.js";
-import { committedNote } from "../../durable/transaction.js";
-import * as sys from "../../sys/calls.js";
-import { HoldfastError } from "../../sys/errors.js";
 import { LANGUAGES } from "../blocks/languages.js";
 import { matcherKey } from "../claude-code/hooks.js";
-import type { Rejection } from "../load.js";
 import { FORMATS, jsonSchema, pathSchema } from "../schema.js";
-import { canonical, fieldOf, isObject, pathKey, type Json, type JsonObject, type Path } from "../values.js";
-import { attributesFor, unlessShutOut } from "./access.js";
-import { readKept } from "./kept.js";
+import { canonical, isObject, pathKey, type Json, type JsonObject, type Path } from "../values.js";
 
 /** `added` is false for an entry that was there already. */
 const common = { path: pathSchema, added: v.boolean() };
@@ -120,9 +108,9 @@ const holdingSchema = v.object({
   siblings: v.optional(v.array(siblingSchema)),
 });
 
-const VERSION = 3;
+export const VERSION = 3;
 
-const ledgerSchema = v.object({
+export const ledgerSchema = v.object({
   // Each version is a subset of the next.
   version: v.picklist([1, 2, VERSION]),
   holdings: v.array(holdingSchema),
@@ -131,9 +119,9 @@ const ledgerSchema = v.object({
   /** If we made the file: the digest of what we last wrote. Once somebody else has saved it, it is theirs. */
   made: v.optional(v.string()),
   scaffolds: v.array(scaffoldSchema),
-  /** POLICY-16: the kept file that holds the operator's overwritten texts. On the disk, a claim has only their numbers. */
-  quotes: v.optional(v.pipe(v.string(), v.regex(/^quotes-\w+$/))),
-  /** Audit lines of committed changes, until they are safe in the log of their state folder. */
+  /** In the stub: the kept file in which this ledger was staged. */
+  next: v.optional(v.pipe(v.string(), v.regex(/^next-\w+$/))),
+  /** In the stub: audit lines of committed changes, until they are safe in the log of their state folder. */
   unlogged: v.array(v.object({ state: v.string(), lines: v.array(v.string()) })),
 });
 
@@ -162,107 +150,8 @@ export function claimKey(claim: Claim): string {
   return JSON.stringify([pathKey(path), event, matcherKey(event, matcher), command, args]);
 }
 
-type Replacing = (text: string) => string | undefined;
-
-/** `claim`, with each text of the operator's replaced. One that has no replacement is forgotten. */
-function requotedClaim(claim: Claim, replace: Replacing): Claim {
-  if (claim.kind !== "hook")
-    return claim.overwritten === undefined ? claim : { ...claim, overwritten: replace(claim.overwritten) };
-  const amended = claim.amended?.flatMap((one) => {
-    const was = one.was === null ? null : replace(one.was);
-    return was === undefined ? [] : [{ ...one, was }];
-  });
-  return amended ? { ...claim, amended } : claim;
-}
-
-export const withoutQuotes = (claim: Claim): Claim => requotedClaim(claim, () => undefined);
-
-const requoted = (ledger: Ledger, replace: Replacing): Ledger => ({
-  ...ledger,
-  holdings: ledger.holdings.map((one) => ({
-    ...one,
-    claims: one.claims.map((claim) => requotedClaim(claim, replace)),
-  })),
-});
-
-/** The texts that belong in the file which `quotes` names. */
-export function quotesIn(ledger: Ledger): string[] {
-  const texts: string[] = [];
-  requoted(ledger, (text) => void texts.push(text));
-  return texts;
-}
-
-export function ledgerBytes(ledger: Ledger, more: object = {}): Uint8Array {
-  let count = 0;
-  const stored = ledger.quotes ? requoted(ledger, () => String(count++)) : ledger;
-  return Buffer.from(`${JSON.stringify({ ...stored, ...more })}\n`);
-}
-
-/** A clone has the ledger and not the texts, and then there is nothing to put back. */
-function* withQuotes(ledger: Ledger, served: string): Op<Ledger> {
-  if (ledger.quotes === undefined) return ledger;
-  const texts = yield* readKept(served, ledger.quotes);
-  return requoted({ ...ledger, quotes: texts ? ledger.quotes : undefined }, (number) => texts?.[Number(number)]);
-}
-
-function parseLedger(path: string, bytes: Uint8Array): Ledger {
-  let stored: Json = null;
-  try {
-    stored = parseJson(path, decodeJson(path, bytes)) as Json;
-  } catch (error) {
-    if (!(error instanceof HoldfastError)) throw error;
-  }
-  const checked = v.safeParse(ledgerSchema, stored, { abortEarly: true });
-  if (checked.success) return { ...checked.output, version: VERSION };
-  if (Number(fieldOf(stored, "version")) > VERSION) {
-    throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade, or move it away`, {
-      path,
-    });
-  }
-  const advice = "Move it away, then assert with --claim to record your entries again";
-  throw new HoldfastError("invalid-json", `${path}, the record of who owns what, is damaged. ${advice}`, { path });
-}
-
-export interface Stored {
-  readonly ledger: Ledger;
-  /** Of the file that holds it, which says who may have written it. */
-  readonly stat?: Stat;
-}
-
-/** Reads the ledger of `served`, or the journal that is to become it. */
-export function* readLedger(path: string, served: string): Op<Stored> {
-  // A stranger's is refused as that, even if we may not read it.
-  const file = (yield* statOwn(path, served)) && (yield* readOwn(path, RECORD_LIMIT_BYTES, served));
-  if (!file) return { ledger: EMPTY_LEDGER };
-  return { ledger: yield* withQuotes(parseLedger(path, file.bytes), served), stat: file.stat };
-}
-
-export function* currentLedger(path: string): Op<Ledger | Rejection> {
-  const found = yield* unlessShutOut(readLedger(recordPath(path), path));
-  return "refused" in found ? found : found.ledger;
-}
-
-export interface Foreseen extends Stored {
-  /** The name that holds the file's content. */
-  readonly source: string;
-  readonly interrupted: boolean;
-}
-
-function* foreseeing(path: string): Op<Foreseen> {
-  const { record, source, interrupted } = yield* foresee(path);
-  return {
-    ...(yield* readLedger(record, path)),
-    source,
-    interrupted: interrupted || (yield* committedNote(path)) !== null,
-  };
-}
-
-/** What recovery would leave, found without a write. */
-export const foreseeLedger = (path: string): Op<Foreseen | Rejection> => unlessShutOut(foreseeing(path));
-
-/** Replaces the ledger alone. The caller holds the file's lock, and syncs the folder if the change must last. */
-export function* storeLedger(path: string, ledger: Ledger): Op<void> {
-  const isEmpty = ledger.holdings.length + ledger.unlogged.length === 0 && !ledger.made && !ledger.leaving;
-  if (isEmpty) return void (yield* sys.unlink(recordPath(path), "ENOENT"));
-  yield* storeRecord(path, ledgerBytes(ledger), yield* attributesFor(path));
+/** `claim`, without the operator's texts that a removal puts back. */
+export function withoutQuotes(claim: Claim): Claim {
+  if (claim.kind !== "hook") return { ...claim, overwritten: undefined };
+  return { ...claim, amended: claim.amended?.filter(({ was }) => was === null) };
 }

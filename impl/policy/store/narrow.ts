@@ -8,9 +8,8 @@ import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError } from "../../sys/errors.js";
 import { unlessShutOut } from "./access.js";
-import { keptFolder, keptPath } from "./kept.js";
-
-const QUOTING = /^(?:ledger|install|kept|copy-[0-9a-f]+|conflict-\d+)$/;
+import { keepConflicts } from "./conflicts.js";
+import { forWriters, IGNORE, keptFolder, keptPath } from "./kept.js";
 
 const hex = ({ acl }: Attributes): string => Buffer.from(acl ?? []).toString("hex");
 
@@ -47,24 +46,23 @@ function* narrow(fd: number, path: string, file: Stat): Op<void> {
   yield* sys.fsync(fd);
 }
 
-/** The caller holds the lock of `path`. */
+/** Puts the records of `path` out of reach, as far as the file is. The caller holds its lock. */
 export function* narrowRecords(path: string): Op<void> {
-  if (!(yield* sys.can("permissions"))) return;
-  const suffixes = ((yield* listSuffixes(path)) ?? ["ledger", "install", "kept"]).filter((one) => QUOTING.test(one));
-  const file = suffixes.length > 0 ? yield* sys.lstat(path, "ENOENT") : "ENOENT";
+  const suffixes = (yield* listSuffixes(path)) ?? ["ledger", "install", "kept"];
+  const hasKept = (yield* keepConflicts(path, suffixes)) || suffixes.includes("kept");
+  const records = ["ledger", "install"].filter((one) => suffixes.includes(one)).map((one) => beside(path, one));
+  if (!(hasKept || records.length > 0) || !(yield* sys.can("permissions"))) return;
+  const file = yield* sys.lstat(path, "ENOENT");
   if (file === "ENOENT" || file.kind !== "file") return;
-  yield* narrowEach(
-    suffixes.map((suffix) => beside(path, suffix)),
-    path,
-    file,
-  );
-  if (!suffixes.includes("kept")) return;
+  yield* narrowEach(records, path, file);
+  if (!hasKept) return;
+  const closed = { ...file, mode: forWriters(file.mode) };
   function* narrowKept(): Op<void> {
-    const names = (yield* sys.readdir(keptFolder(path))).filter((name) => name !== ".gitignore");
+    const names = (yield* sys.readdir(keptFolder(path))).filter((name) => name !== IGNORE);
     yield* narrowEach(
       names.map((name) => keptPath(path, name)),
       path,
-      file as Stat,
+      closed,
     );
   }
   yield* unlessShutOut(inOwnFolder(keptFolder(path), undefined, narrowKept));

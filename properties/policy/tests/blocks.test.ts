@@ -136,6 +136,45 @@ test.each([
   expect(site.text()).toBe(before);
 });
 
+test.each([
+  "if true; then\n  true\nfi; exit\n",
+  "true; exit 0 # done\n",
+  "for a in 1; do\n  true\ndone; exec true\n",
+  "case a in\n  a) true ;;\nesac; exit\n",
+  "true &&\n  true; exit\n",
+  "true \\\n  a; exit\n",
+  ': "a\nb"; exit\n',
+  ": <<E; exit\ntext\nE\n",
+  "{ true; exit; }\n",
+  "true && exit 0 || exit 1\n",
+  "true & A=1 exec true\n",
+])("a block runs, though the file ends in %j", (end) => {
+  const site = placing(".zshrc", `echo theirs\n${end}`, "echo ours");
+  site.assert();
+  expect([site.sh().stdout, site.text().endsWith(end)]).toEqual(["theirs\nours\n", true]);
+  const hook = placing("pre-commit", `#!/bin/sh\n${end}echo never\n`, "true", { place: { before: "echo never" } });
+  expect(hook.assert().refusals).toEqual([expect.stringContaining("never run")]);
+});
+
+test.each([
+  [".zshrc", "false && exit\n", true],
+  [".zshrc", "false &&\nexit\n", true],
+  [".zshrc", "if false; then a; exit; fi\n", true],
+  [".zshrc", "f() { a; exit; }\nfunction g\n{\na; return\n}\n", true],
+  [".zshrc", "false && { a; exit; }\n", true],
+  [".zshrc", "(a; exit); b=$(a; exit) `a; exit`\n", true],
+  [".zshrc", 'echo \'a; exit\' "b\\"; exit" \\; exit # c; exit\n', true],
+  [".zshrc", "case a in\nb) a; exit ;;\nesac; exec 2>&1; exit_code=1\n", true],
+  ["config.fish", "if a; b; exit; end; a; and exit\n", true],
+  ["config.fish", "if a\n  b\nelse if c\n  d\nend; exit\n", false],
+  ["profile.ps1", "if ($a) { b; exit }\n", true],
+  ["profile.ps1", "if ($a) {\n  b\n}; exit\n", false],
+])("in %s, the end of %j is reached: %s", (name, before, isReached) => {
+  const site = placing(name, before, "ours");
+  site.assert();
+  expect([site.text().startsWith(before), site.text().endsWith(before)]).toEqual([isReached, !isReached]);
+});
+
 test("a key that the operator puts below our section stays in it after the removal", () => {
   const site = placing(".gitconfig", "[user]\n\tname = A\n", "[core]\n\tpager = tool");
   site.assert();

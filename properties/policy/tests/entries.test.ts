@@ -289,7 +289,7 @@ describe("block", () => {
     for (const verb of ["assert", "remove"]) {
       const site = host("top\n", {}, ".zshrc");
       site.assert(version("one"));
-      rmSync(join(site.folder, ".holdfast..zshrc.ledger"));
+      rmSync(join(site.folder, ".holdfast..zshrc.kept"), { recursive: true });
       expect(copyIn(site[verb](version("two")))).toBe("one\n");
       expect(site.text()).not.toContain("one");
     }

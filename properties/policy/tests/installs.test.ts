@@ -106,18 +106,57 @@ describe("a file that two projects share", () => {
   });
 });
 
-test("a clone, which has the ledgers and not the overwritten values, is an install of its own", () => {
-  const pc = machine({ "a/settings.json": '{"mode": "theirs"}' });
-  const listed = { "settings.json": [own(["mode"], "ours")] };
-  const git = (...args) =>
-    run("git", ["-c", "user.name=a", "-c", "user.email=a@example.org", ...args], { cwd: pc.at("a") });
-  pc.assert(installer({ ...listed, "mcp.json": [server()] }), { from: "a" });
-  for (const command of ["init", "add -A", "commit -m a", "clone . ../b"])
-    expect(git(...command.split(" ")).status).toBe(0);
-  pc.remove(installer(listed), { from: "b" });
-  expect([pc.read("b/mcp.json"), pc.value("b/settings.json"), git("status", "--short").stdout]).toEqual([null, {}, ""]);
-  pc.remove(installer(listed), { from: "a" });
-  expect(pc.read("a/settings.json")).toBe('{"mode": "theirs"}');
+describe("a project that is committed with all that git takes", () => {
+  const BEFORE = '{"mode": "theirs"}';
+  const version = (n) => installer({ "a.json": [own(["mode"], "ours"), entry(["server"], { command: "tool", n })] });
+  function committed() {
+    const pc = machine({ "a/a.json": BEFORE });
+    function git(from, ...commands) {
+      const user = ["-c", "user.name=a", "-c", "user.email=a@example.org"];
+      for (const command of commands)
+        expect(run("git", [...user, ...command.split(" ")], { cwd: pc.at(from) }).status).toBe(0);
+    }
+    pc.assert(version(1), { from: "a" });
+    git("a", "init", "add -A", "commit -m a", "clone . ../b");
+    return { pc, git };
+  }
+
+  test("has nothing on record in a clone, where only a claim takes or upgrades an entry", () => {
+    const { pc } = committed();
+    for (const verb of ["assert", "remove"]) {
+      expect(codes(pc[verb](version(2), { from: "b" }))).toContain("not-on-record");
+      expect(pc.read("b/a.json")).toBe(pc.read("a/a.json"));
+    }
+    pc.assert(version(2), { from: "b", claim: true });
+    expect(pc.value("b/a.json").server.n).toBe(2);
+    pc.remove(version(2), { from: "b" });
+    expect(pc.value("b/a.json")).toEqual({});
+  });
+
+  test.each([["pull ../b"], ["rm .holdfast.a.json.ledger"]])("keeps its own record through a git %s", (command) => {
+    const { pc, git } = committed();
+    pc.assert(version(1), { from: "b" });
+    git("b", "commit -am b");
+    git("a", command);
+    pc.remove(version(1), { from: "a" });
+    expect(pc.read("a/a.json")).toBe(BEFORE);
+  });
+});
+
+test("a copy whose original is gone changes no file and takes no entry of another install", () => {
+  const pc = machine({ "user.json": "{}" });
+  const files = { "a.md": [NOTE], "~/user.json": [server()] };
+  const older = installer({ ...files, "mcp.json": [server()], "../other/extra.json": [server()] });
+  for (const from of ["a", "other"]) pc.assert(older, { from });
+  for (const copy of ["b", "c"]) pc.copy("a", copy);
+  pc.assert(older, { from: "c" });
+  fs.rmSync(pc.at("a"), { recursive: true });
+  const outside = () => Object.entries(pc.theirs()).filter(([name]) => !name.startsWith("b/"));
+  const before = outside();
+  for (const verb of ["assert", "remove"]) pc[verb](installer(files), { from: "b" });
+  expect([outside(), pc.read("b/mcp.json")]).toEqual([before, null]);
+  for (const from of ["c", "other"]) pc.remove(older, { from });
+  expect(pc.theirs()).toEqual({ "user.json": "{}" });
 });
 
 test("two projects each keep the hook that runs their own script", () => {
@@ -211,11 +250,12 @@ test.each(["assert", "remove"])("%s of a version that drops a file is completed 
     isKilled = interrupted(newer, { verb }, killer) === "killed";
     pc[verb](newer);
     const records = Object.keys(filesIn(pc.folder)).filter((name) => /^\.holdfast\.(?!.*lock$)/.test(name));
-    expect([pc.read("b.json"), records]).toEqual(["{}", verb === "assert" ? [".holdfast.a.json.ledger"] : []]);
+    const needed = ["kept/.gitignore", "kept/ledger", "ledger"].map((suffix) => `.holdfast.a.json.${suffix}`);
+    expect([pc.read("b.json"), records.sort()]).toEqual(["{}", verb === "assert" ? needed : []]);
     expect(
       pc.read(".local/state/holdfast/tool/audit/harness-mutations.jsonl").match(/"removed".*b\.json/g),
     ).toHaveLength(1);
-    expect(pc.read(".holdfast.a.json.ledger") ?? "").not.toContain("b.json");
+    expect(pc.read(".holdfast.a.json.kept/ledger") ?? "").not.toContain("b.json");
   }
 });
 

@@ -117,7 +117,8 @@ test("a purge leaves what another owner needs", () => {
   site.assert(["two/b.json"], { owner: "beta" });
   site.remove(Object.keys(theirs), { purge: true });
   expect(fs.readdirSync(site.at("one"))).toEqual(["a.json"]);
-  expect(fs.readdirSync(site.at("two"))).toEqual([".holdfast.b.json.ledger", ".holdfast.b.json.lock", "b.json"]);
+  const records = ["kept", "ledger", "lock"].map((suffix) => `.holdfast.b.json.${suffix}`);
+  expect(fs.readdirSync(site.at("two"))).toEqual([...records, "b.json"]);
   expect(fs.existsSync(site.at("state/audit/harness-mutations.jsonl"))).toBe(true);
   site.remove(["two/b.json"], { owner: "beta", purge: true });
   expect([filesIn(site.folder), fs.existsSync(site.at("state"))]).toEqual([theirs, false]);

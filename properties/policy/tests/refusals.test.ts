@@ -65,14 +65,14 @@ test("a refused install logs nothing, and still reports the conflicts of a file 
   const site = project({ "a.json": THEIRS, "b.json": THEIRS });
   const targets = ["a.json", "b.json"];
   site.assert(targets);
-  const files = { "a.json": THEIRS, "b.json": '{"deny": 1}', ".holdfast.a.json.conflict-1": "{}" };
+  const files = { "a.json": THEIRS, "b.json": '{"deny": 1}', ".holdfast.a.json.kept/conflict-1": "{}" };
   for (const [name, text] of Object.entries(files)) writeFileSync(site.at(name), text);
   const before = filesIn(site.folder);
   for (const verb of [site.status, site.plan, site.assert]) {
     expect(verb(targets)).toMatchObject({
       changed: false,
       targets: [{ refused: "other-target" }, { refused: "surface" }],
-      conflicts: [site.at(".holdfast.a.json.conflict-1")],
+      conflicts: [site.at(".holdfast.a.json.kept/conflict-1")],
     });
   }
   expect(filesIn(site.folder)).toEqual(before);

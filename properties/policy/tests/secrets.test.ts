@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { fingerprint } from "../../../impl/policy/installs/identity.js";
 import { filesIn, holdfast, run } from "../../tests/support/index.js";
 import { codes, installer, machine } from "./machine.js";
-import { block, entry, hooks, own, STOP } from "./support.js";
+import { block, entry, hooks, interrupted, own, STOP } from "./support.js";
 
 const SECRET = "hunter2x";
 const server = (more = {}) => entry(["servers", "tool"], { command: "tool", ...more });
@@ -114,18 +114,49 @@ describe("git add -A", () => {
     const files = { "é [1]/a.local.json": [server({ key: "{{key}}" })], "shared.json": [server()] };
     pc.assert(installer(files, { variables: { key: "" } }), { from, variables: { key: SECRET } });
     expect([staged(), staged(fingerprint(SECRET))]).toEqual(["", ""]);
-    expect(staged("holdings")).toBe(".holdfast.shared.json.ledger\n");
   });
 
   const withKey = (more) =>
     installer({ "sub/b.json": [server({ key: "{{key}}" })], ...more }, { variables: { key: "" } });
 
-  test("takes no token from a file that is ignored only after the install", () => {
-    const { pc, git, staged } = repository({});
-    git("init", "-q");
-    pc.assert(withKey(), { from, variables: { key: SECRET } });
-    pc.write("p/.gitignore", "b.json");
+  test.each(["before", "after"])(
+    "takes no token from a file that is ignored later, in a repository made %s",
+    (when) => {
+      const { pc, git, staged } = repository({});
+      if (when === "before") git("init", "-q");
+      pc.assert(withKey({ "c.json": [server({ key: SECRET })] }), { from, variables: { key: SECRET } });
+      pc.write("p/.gitignore", "b.json\nc.json");
+      expect(staged()).toBe("");
+    },
+  );
+
+  test.each(["before", "after"])("takes nothing of a killed install, in a repository made %s it", (when) => {
+    const theirs = JSON.stringify({ env: { TOKEN: SECRET } });
+    const { pc, git, staged } = repository({ "p/a.json": theirs, "p/b.json": theirs });
+    const surfaces = [TOKEN, server({ key: SECRET })];
+    if (when === "before") git("init", "-q");
+    // With no repository to exclude it from, the staged file has to be gone.
+    const isDue = ({ name, path }) =>
+      when === "before" ? name === "exchange" : name === "unlink" && /install$/.test(path);
+    const policy = installer({ "~/p/a.json": surfaces, "~/p/b.json": surfaces });
+    expect(interrupted(policy, { verb: "assert" }, (call) => isDue(call) && "kill")).toBe("killed");
+    pc.write("p/.gitignore", "a.json\nb.json");
     expect(staged()).toBe("");
+  });
+
+  test("takes no conflict, and no copy of an earlier release, that a merge has seen", () => {
+    const { pc, staged } = repository({
+      "p/a.json": "{}",
+      "p/.holdfast.a.json.conflict-1": SECRET,
+      "p/.holdfast.a.json.copy-0a": SECRET,
+    });
+    const { conflicts } = pc.assert(installer({ "a.json": [TOKEN] }), { from });
+    const kept = [...conflicts, pc.at("p/.holdfast.a.json.kept/copy-0a")];
+    expect(kept.map((path) => [fs.readFileSync(path, "utf8"), fs.statSync(path).mode & 0o77])).toEqual([
+      [SECRET, 0],
+      [SECRET, 0],
+    ]);
+    expect([staged(), pc.status(installer({ "a.json": [TOKEN] }), { from }).conflicts]).toEqual(["", conflicts]);
   });
 
   test("takes nothing of a file that the install itself has git ignore", () => {
@@ -153,14 +184,13 @@ describe("git add -A", () => {
     expect(run("git", ["status", "--short"], { cwd: pc.at(`${place}/sub`) })).toMatchObject({ status: 0, stdout: "" });
   });
 
-  test("is warned of where the repository insists on the ledger", () => {
-    const { pc, git } = repository({ "p/.gitignore": "*.local.json\n!.holdfast.*\n" });
-    git("init", "-q");
+  test("is warned of where nothing can be excluded", () => {
+    const { pc } = repository({ "p/.git/HEAD": "", "p/.git/info": "no folder" });
     expect(codes(pc.assert(installer({ "a.local.json": [TOKEN] }), { from }))).toEqual(["git-sees-records"]);
   });
 });
 
-test("an old value is closed to the file's readers from the start, and every record follows the file at the next merge", () => {
+test("no record is open to the file's readers, so a chmod needs no merge", () => {
   const pc = machine({ "a.json": JSON.stringify({ env: { TOKEN: SECRET } }) });
   const open = (text) =>
     Object.entries(filesIn(pc.folder)).flatMap(([name, content]) =>
@@ -168,9 +198,9 @@ test("an old value is closed to the file's readers from the start, and every rec
     );
   fs.chmodSync(pc.at("a.json"), 0o644);
   pc.assert(installer({ "a.json": [TOKEN] }));
-  expect([open(SECRET), open("proxy")]).toEqual([[], [".holdfast.a.json.ledger", "a.json"]]);
+  expect([open(SECRET), open("proxy")]).toEqual([[], ["a.json"]]);
   fs.chmodSync(pc.at("a.json"), 0o600);
-  expect([pc.assert(installer({ "a.json": [TOKEN] })).changed, open("proxy")]).toEqual([false, []]);
+  expect(open("proxy")).toEqual([]);
 });
 
 test("a line break in a key of the operator's forges no line of output", () => {

@@ -10,7 +10,7 @@ import { ACME, deny, entry, group, hooks, host, own, policyOf, seed, STOP } from
 
 afterEach(() => vi.unstubAllEnvs());
 const beta = (...surfaces) => ({ owner: "beta", surfaces });
-const loseLedger = (site) => fs.rmSync(join(site.folder, ".holdfast.settings.json.ledger"));
+const loseLedger = (site) => fs.rmSync(join(site.folder, ".holdfast.settings.json.kept"), { recursive: true });
 const naming = (words) => expect.arrayContaining([expect.stringContaining(words)]);
 
 describe("owners that overlap", () => {

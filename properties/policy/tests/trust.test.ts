@@ -101,6 +101,16 @@ describe.runIf(process.getuid?.() === 0)("POLICY-12: another user", () => {
     expect(fs.statSync(record(site, "ledger"))).toMatchObject({ uid: USER, gid: USER, mode: 0o100640 });
   });
 
+  test("one who may only read the file gets its status", () => {
+    const site = host({});
+    fs.chmodSync(site.folder, 0o755);
+    fs.chmodSync(site.target, 0o644);
+    site.assert(POLICY);
+    const asReader = ({ name, path }) =>
+      name === "access" || (name === "open" && path.includes(".kept/")) ? pretend(new Failure("EACCES")) : undefined;
+    expect(drive(tamper(site.merging(POLICY), asReader))).toMatchObject({ ok: true, changed: false });
+  });
+
   test("POLICY-14: their writeAtomic after root's killed merge stays", () => {
     const site = host({});
     for (const path of [site.folder, site.target]) fs.chownSync(path, USER, USER);

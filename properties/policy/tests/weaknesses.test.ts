@@ -72,9 +72,9 @@ describe("races and crashes", () => {
       site.edit((value) => (value.model = "x"));
       site.assert();
       expect(site.logged()).toHaveLength(5);
-      expect(Object.keys(filesIn(site.folder)).filter((name) => /\.holdfast\..*(?<!lock|ledger)$/.test(name))).toEqual(
-        [],
-      );
+      expect(
+        Object.keys(filesIn(site.folder)).filter((name) => /\.holdfast\..*(?<!lock|ledger|gitignore)$/.test(name)),
+      ).toEqual([]);
       site.remove();
       expect(site.value()).toEqual({ env: { THEIRS: "1" }, model: "x" });
     }

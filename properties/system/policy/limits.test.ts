@@ -22,6 +22,7 @@ test.each([
   ["keys.json", () => `{${each(PART_LIMIT - 10, (index) => `"k${index}":0,`)}"z":0}`],
   ["history.json", () => `{"history": [${"0,".repeat(20 * PART_LIMIT)}0]}`],
   ["lines.sh", () => "true\n".repeat(PART_LIMIT - 10)],
+  ["escapes.sh", () => `a="${"\\a".repeat(PART_LIMIT)}"; exit\n`],
 ])("%s is merged", (name, text) => {
   expect(merged(name, text(), 1024)).toMatchObject({ ok: true, changed: true });
 });
@@ -33,6 +34,7 @@ test.each([
   ["escapes.yaml", "invalid-yaml", () => `a: "${"\\q".repeat(2_000_000)}"`],
   ["comments.json", "oversized", () => `{${"/**/".repeat(PART_LIMIT + 1)}}`],
   ["lines.sh", "oversized", () => "\n".repeat(PART_LIMIT + 1)],
+  ["escapes.sh", "oversized", () => `a="${"\\a".repeat(20 * PART_LIMIT)}"\n`],
 ])("%s is refused as %s", (name, refused, text) => {
   expect(merged(name, text(), 256).refused).toBe(refused);
 });

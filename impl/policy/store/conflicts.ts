@@ -1,0 +1,51 @@
+/** POLICY-16: a conflict file is a whole save of the operator's, so it moves into the kept folder. */
+import { dirname } from "node:path";
+import type { Op } from "../../../spec/syscalls.js";
+import { syncFolder } from "../../durable/folders.js";
+import { listConflicts } from "../../durable/leftovers.js";
+import { beside } from "../../durable/names.js";
+import { inOwnFolder, statOwn } from "../../durable/own.js";
+import { exists } from "../../durable/read.js";
+import * as sys from "../../sys/calls.js";
+import { unlessShutOut } from "./access.js";
+import { filling, keptFolder, keptPath } from "./kept.js";
+
+const CONFLICT = /^conflict-\d+$/;
+/** The release 0.1.0 made its copies beside the file. */
+const COPY = /^copy-[0-9a-f]+$/;
+
+const byNumber = (one: string, other: string): number => one.length - other.length || (one < other ? -1 : 1);
+
+function* freeConflict(path: string): Op<string> {
+  let number = 1;
+  while (yield* exists(keptPath(path, `conflict-${number}`))) number++;
+  return keptPath(path, `conflict-${number}`);
+}
+
+/** Moves the conflicts and copies among `suffixes`, and says whether there were any. The caller holds the lock of `path`. */
+export function* keepConflicts(path: string, suffixes: readonly string[]): Op<boolean> {
+  const exposed: string[] = [];
+  for (const suffix of suffixes.filter((one) => CONFLICT.test(one) || COPY.test(one)).sort(byNumber)) {
+    // A stranger's file under that name is no save of anybody's.
+    const found = yield* unlessShutOut(statOwn(beside(path, suffix), path));
+    if (found && !("refused" in found) && found.kind === "file") exposed.push(suffix);
+  }
+  if (exposed.length === 0) return false;
+  yield* filling(path, function* () {
+    // Otherwise a power cut could keep the move and lose the `.gitignore`, or take back the step that made the conflict.
+    for (const folder of [keptFolder(path), dirname(path)]) yield* syncFolder(folder);
+    for (const suffix of exposed)
+      yield* sys.rename(beside(path, suffix), COPY.test(suffix) ? keptPath(path, suffix) : yield* freeConflict(path));
+  });
+  // Otherwise a power cut could bring back the exposed name.
+  yield* syncFolder(dirname(path));
+  return true;
+}
+
+/** The saves that could not be put back, oldest first, with those that no merge has moved yet. */
+export function* conflictsOf(path: string): Op<string[]> {
+  const folder = keptFolder(path);
+  const names = yield* unlessShutOut(inOwnFolder(folder, "ENOENT", () => sys.readdir(folder, "ENOENT")));
+  const kept = Array.isArray(names) ? names.filter((name) => CONFLICT.test(name)).sort(byNumber) : [];
+  return [...kept.map((name) => keptPath(path, name)), ...(yield* listConflicts(path))];
+}
