@@ -188,7 +188,7 @@ const broken: Record<string, Broken> = {
     misreading(".json", { mode: 0o644 }),
   ),
   "open-ledger": tampered("Recovery leaves the ledger as open as it was staged.", "POLICY-13", (call, pathOf) =>
-    call.name === "fchmod" && pathOf(call.fd).includes(".kept/next-") ? pretend() : undefined,
+    call.name === "fchmod" && /\.kept\/(next-|ledger)/.test(pathOf(call.fd)) ? pretend() : undefined,
   ),
   "unseen-write": {
     flaw: "A write renames its file into place without a look for a change that is under way.",
