@@ -185,6 +185,7 @@ export const policy = {
     "A JSON or text file has at most 256 MiB, and a TOML or YAML file 4 MiB, before and after a merge. Each has at most 512 levels of nesting.",
     `A TOML or YAML file has at most ${PARSED_LIMIT_MARKS} comments and signs that start or part keys and values.`,
     `A text file has at most ${PART_LIMIT} lines, and as many backslashes. A JSON file has as many comments, and as many values in the objects and arrays that a policy reaches.`,
+    `A command that is compared with a policy's has at most ${PART_LIMIT} escapes, quotes and separators.`,
     `A policy has at most 8 MiB, ${TARGET_LIMIT} targets and ${POLICY_DEPTH_LIMIT} levels of nesting.`,
     `A merge starts at most ${MERGE_ATTEMPT_LIMIT} times before it fails with \`busy\`.`,
     "Recovery reads an audit log of at most 256 MiB. Past that, lines stay pending until the log is rotated.",

@@ -1,4 +1,7 @@
 /** Recognises one shell command inside another, word by word. Nothing is run, and only the home folder is expanded. */
+import { PART_LIMIT } from "../../spec/policy/limits.js";
+import { HoldfastError } from "../sys/errors.js";
+import { countIn } from "./formats/lines.js";
 
 export interface Word {
   /** With its quotes removed. */
@@ -38,6 +41,9 @@ function textOf(spelling: string, home: string | undefined): string {
 }
 
 export function wordsOf(command: string, home?: string): Word[] {
+  // Each takes a place on the stack of the pattern, or makes a word.
+  if (command.length > PART_LIMIT && countIn(command, /[\s\\'";&|()<>]/g, PART_LIMIT + 1) > PART_LIMIT)
+    throw new HoldfastError("too-large", `a command has more than ${PART_LIMIT} escapes, quotes and separators`);
   // PowerShell needs an `&` before a program's name that is quoted.
   const tokens = [...command.matchAll(TOKEN)].filter(({ 0: spelling }, place) => place > 0 || spelling !== "&");
   return tokens.map(({ 0: spelling, 1: comment, 2: operator, index }) => ({

@@ -6,7 +6,10 @@ export const SETTINGS_LIMIT_BYTES = 256 * 1024 * 1024;
 export const PARSED_LIMIT_BYTES = 4 * 1024 * 1024;
 /** Their parsers take memory by the value. A mark is a comment, or a sign that starts or parts keys and values. */
 export const PARSED_LIMIT_MARKS = 200_000;
-/** The lines or backslashes of a text file, the comments of a JSON file, and the values in the parts of one that a policy reaches. */
+/**
+ * The lines or backslashes of a text file, the comments of a JSON file, the values in the parts of one that a policy
+ * reaches, and the escapes, quotes and separators of a command.
+ */
 export const PART_LIMIT = 1_000_000;
 /** From a file's first change to its last, in characters. Past this, a plan's diff says only where they begin. */
 export const DIFF_LIMIT = 16 * 1024 * 1024;

@@ -48,7 +48,7 @@ const GRAMMARS: Partial<Record<Language, Grammar>> = {
   },
 };
 
-/** A group whose commands run as if it were not there. */
+/** A group whose commands are sure to run, as if it were not there. */
 const PLAIN = "plain";
 
 /** Follows a shell script from command to command. */
@@ -75,8 +75,10 @@ class Walk {
   }
 
   /** Whether the script stops in `text`, which is a line or the rest of one after a quote. */
-  stopsIn(text: string, isUnfinished: boolean): boolean {
-    const code = text.replace(this.#grammar.quoted, (found) => (found.startsWith("#") ? "" : "x"));
+  stopsIn(text: string): boolean {
+    const bare = text.replace(this.#grammar.quoted, (found) => (found.startsWith("#") ? "" : "x"));
+    const isUnfinished = bare.endsWith(this.#hasBraces ? "`" : "\\");
+    const code = isUnfinished ? bare.slice(0, -1) : bare;
     for (const { 0: token, index } of code.matchAll(this.#grammar.token)) {
       if (this.#take(token, code.slice(index, index + 80))) return true;
       this.#last = [this.#last[1], token];
@@ -100,12 +102,12 @@ class Walk {
       if (isPaired) open.pop();
       this.#isAtCommand = !isPaired || last === "(" || open.at(-1) === "case";
     } else if (this.#isAtCommand || this.#hasBraces || (token === "{" && second === "function")) {
-      const isSure = open.every((one) => one === PLAIN);
+      const isSure = (open.at(-1) ?? PLAIN) === PLAIN;
       if (this.#isAtCommand && isSure && this.#stop.test(ahead)) {
         if (this.#condition === "" || this.#stopsOnSuccess) return true;
         this.#stopsOnSuccess = this.#condition === "&&";
       }
-      const isBody = this.#hasBraces || this.#condition !== "" || last === ")" || second === "function";
+      const isBody = !isSure || this.#hasBraces || this.#condition !== "" || last === ")" || second === "function";
       if (opens.test(token)) open.push(/^(?:\{|begin)$/.test(token) && !isBody ? PLAIN : token);
       if (closes.test(token)) while (open.pop() === "(");
       if (token === "and" || token === "or") this.#condition = token;
@@ -131,14 +133,17 @@ export function stopIn(text: string, dialect: Dialect): Stop | undefined {
   }
   if (!/exit|return|exec/i.test(text)) return undefined;
   const walk = new Walk(grammar, stop, language);
-  let from: Line | undefined;
+  let [from, previous, last]: (Line | undefined)[] = [];
   for (const line of linesIn(text, dialect)) {
     if (line.kind === "blank" || line.kind === "comment") continue;
     if (line.kind === "statement" && walk.isBetweenStatements) from = line;
     const code = line.kind === "text" ? `x${line.text.slice(line.quoted)}` : line.text;
     // No shell is parsed in full, so an indented statement is taken to lie in something that was missed.
-    if (walk.stopsIn(code, goesOn(line) && code.endsWith("\\")) && from && !/^\s/.test(from.text))
-      return { line, from };
+    if (walk.stopsIn(code) && from && !/^\s/.test(from.text)) return { line, from };
+    [previous, last] = [last, line];
   }
-  return undefined;
+  // Even if the walk has lost its way, a last line can lie in no condition.
+  return last?.kind === "statement" && !goesOn(previous) && stop.test(last.text)
+    ? { line: last, from: last }
+    : undefined;
 }

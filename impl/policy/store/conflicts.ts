@@ -31,12 +31,13 @@ export function* keepConflicts(path: string, suffixes: readonly string[]): Op<bo
     if (found && !("refused" in found) && found.kind === "file") exposed.push(suffix);
   }
   if (exposed.length === 0) return false;
-  yield* filling(path, function* () {
+  function* moveAll(): Op<void> {
     // Otherwise a power cut could keep the move and lose the `.gitignore`, or take back the step that made the conflict.
     for (const folder of [keptFolder(path), dirname(path)]) yield* syncFolder(folder);
     for (const suffix of exposed)
       yield* sys.rename(beside(path, suffix), COPY.test(suffix) ? keptPath(path, suffix) : yield* freeConflict(path));
-  });
+  }
+  yield* filling(path, new Map(), undefined, moveAll());
   // Otherwise a power cut could bring back the exposed name.
   yield* syncFolder(dirname(path));
   return true;

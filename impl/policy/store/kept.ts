@@ -23,10 +23,13 @@ export const keptPath = (path: string, name: string): string => inside(keptFolde
 export const forWriters = (mode: number): number =>
   0o600 | (mode & 0o020 ? mode & 0o060 : 0) | (mode & 0o002 ? mode & 0o006 : 0);
 
-type Put = (file: string, text: string) => Op<void>;
+type Files = ReadonlyMap<string, string>;
 
-/** Runs `fill`, which adds to the folder, and syncs that. `newMode` is the file's, if that has yet to be made. */
-export function* filling(path: string, fill: (put: Put) => Op<void>, newMode?: number): Op<void> {
+/**
+ * Durably stores `files`, which are by path, in the folder, and then runs `more` there. `newMode` is the mode of `path`,
+ * if that has yet to be made.
+ */
+export function* filling(path: string, files: Files, newMode?: number, more?: Op<void>): Op<void> {
   const [folder, staged, ignore] = [keptFolder(path), keptPath(path, STAGED), keptPath(path, IGNORE)];
   const given = yield* attributesFor(path, newMode);
   const { attributes } = yield* likenessOf(path, { ...given, mode: forWriters(given.mode ?? 0) });
@@ -41,7 +44,8 @@ export function* filling(path: string, fill: (put: Put) => Op<void>, newMode?: n
       yield* syncFolder(dirname(path));
       yield* put(ignore, "*\n", attributes.mode && attributes.mode | 0o044);
     }
-    yield* fill(put);
+    for (const [file, text] of files) yield* put(file, text);
+    if (more) yield* more;
     // Otherwise a power cut could keep a change, and lose its record or what it took.
     yield* syncFolder(folder);
     return true;
@@ -50,12 +54,9 @@ export function* filling(path: string, fill: (put: Put) => Op<void>, newMode?: n
   if (!(yield* inOwnFolder(folder, false, fillAndSync))) throw refusal("busy", folder, "is being removed: try again");
 }
 
-/** Durably stores `files`, which are by path. The caller holds the lock of `path`. */
-export function* keep(path: string, files: ReadonlyMap<string, string>, newMode?: number): Op<void> {
-  function* putAll(put: Put): Op<void> {
-    for (const [file, text] of files) yield* put(file, text);
-  }
-  if (files.size > 0) yield* filling(path, putAll, newMode);
+/** Makes the folder only if there is something to keep. The caller holds the lock of `path`. */
+export function* keep(path: string, files: Files, newMode?: number): Op<void> {
+  if (files.size > 0) yield* filling(path, files, newMode);
 }
 
 /**
@@ -79,7 +80,11 @@ export function* tidyKept(path: string, next: string | undefined, isEmpty: boole
     if (isEmpty) yield* sys.unlink(inside(folder, LEDGER), "ENOENT");
     // Otherwise a power cut could bring them back with no `.gitignore`, or an older ledger with no stub.
     if (isEmpty || spent.length > 0) yield* syncFolder(folder);
-    if (!isEmpty || names.some((name) => ![IGNORE, LEDGER, ...spent].includes(name))) return false;
+    if (!isEmpty || names.some((name) => ![IGNORE, LEDGER, ...spent].includes(name))) {
+      // A copy of the project may have left it out.
+      if (!names.includes(IGNORE)) yield* filling(path, new Map());
+      return false;
+    }
     yield* sys.unlink(inside(folder, IGNORE), "ENOENT");
     return true;
   }

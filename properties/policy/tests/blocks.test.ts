@@ -116,6 +116,7 @@ test.each([
 
 test.each([
   [".zshrc", "a\nexec tmux\n", "ours", undefined, ["a", "ours", "exec tmux"]],
+  [".zshrc", 'a="$(b "(")"\nexit\n', "ours", undefined, ['a="$(b "(")"', "ours", "exit"]],
   [".zshrc", "a\nb\n", "ours", "start", ["ours", "a", "b"]],
   [".zshrc", "a\nb\n", "ours", { before: "b" }, ["a", "ours", "b"]],
   [".zshrc", "a\nb\n", "ours", { after: "a" }, ["a", "ours", "b"]],
@@ -146,6 +147,7 @@ test.each([
   ': "a\nb"; exit\n',
   ": <<E; exit\ntext\nE\n",
   "{ true; exit; }\n",
+  "a=$(if true; then \\\n  true; \\\nfi); exit\n",
   "true && exit 0 || exit 1\n",
   "true & A=1 exec true\n",
 ])("a block runs, though the file ends in %j", (end) => {

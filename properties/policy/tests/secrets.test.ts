@@ -159,6 +159,13 @@ describe("git add -A", () => {
     expect([staged(), pc.status(installer({ "a.json": [TOKEN] }), { from }).conflicts]).toEqual(["", conflicts]);
   });
 
+  test("takes nothing once a merge has seen that our .gitignore is gone", () => {
+    const { pc, staged } = repository({ "p/a.local.json": JSON.stringify({ env: { TOKEN: SECRET } }) });
+    pc.assert(installer({ "a.local.json": [TOKEN] }), { from });
+    fs.rmSync(pc.at("p/.holdfast.a.local.json.kept/.gitignore"));
+    expect([pc.assert(installer({ "a.local.json": [TOKEN] }), { from }).changed, staged()]).toEqual([false, ""]);
+  });
+
   test("takes nothing of a file that the install itself has git ignore", () => {
     const { pc, git, staged } = repository({});
     git("init", "-q");

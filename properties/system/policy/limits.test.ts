@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PARSED_LIMIT_MARKS as MARKS, PART_LIMIT } from "../../../spec/policy/limits.js";
-import { block, entry } from "../../policy/tests/support.js";
+import { block, entry, group, hooks, host, policyOf, STOP } from "../../policy/tests/support.js";
 import { HOLDFAST, run, scratch } from "../../tests/support/index.js";
 
 const each = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("");
@@ -37,6 +37,14 @@ test.each([
   ["escapes.sh", "oversized", () => `a="${"\\a".repeat(20 * PART_LIMIT)}"\n`],
 ])("%s is refused as %s", (name, refused, text) => {
   expect(merged(name, text(), 256).refused).toBe(refused);
+});
+
+test("a hook of the operator's with too many escapes is refused", () => {
+  const site = host({ hooks: { Stop: [group(`run ${"\\a".repeat(PART_LIMIT)}`)] } });
+  expect(site.assert(policyOf(hooks(STOP)))).toMatchObject({
+    refused: "oversized",
+    error: expect.stringMatching(/escapes/),
+  });
 });
 
 test("JSON with too many values on the policy's path is refused", () => {
