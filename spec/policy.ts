@@ -117,7 +117,7 @@ export const policy = {
     "POLICY-13": {
       sentence:
         "A changed file keeps the mode, owner, access control list and extended attributes that it has just before " +
-        "the commit, and after a merge its ledger and copies are no more open than it.",
+        "the commit, and after a merge its records are no more open than it.",
       check:
         "The operator makes the file private while a change is staged, or between a kill and the recovery. It must " +
         "end private, and so must each record that quotes it.",

@@ -121,7 +121,7 @@ function* foreseeing(path: string): Op<Foreseen> {
 export function* foreseeLedger(path: string): Op<Foreseen | Rejection> {
   const found = yield* unlessShutOut(foreseeing(path));
   if (!("refused" in found) || found.refused !== "unreadable") return found;
-  const isReader = (yield* sys.access(path, "ENOENT", "EROFS", ...DENIED)) !== undefined;
+  const isReader = ((yield* sys.access(path, "ENOENT", "EROFS", ...DENIED)) ?? "ENOENT") !== "ENOENT";
   return isReader ? { ledger: EMPTY_LEDGER, source: path, interrupted: false } : found;
 }
 
