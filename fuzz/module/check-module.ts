@@ -11,6 +11,7 @@ import { withAllRerouted } from "./node/host.js";
 import type { ModuleOptions, OpeningOptions } from "./options.js";
 import { checkOutside, isSandboxed } from "./outer-realm.js";
 import { planOf, type ModulePlan } from "./plan.js";
+import { SharedObjects, withSharedObjects } from "./shared-objects.js";
 import { Stopwatch } from "./search/stopwatch.js";
 import { ModuleCampaign } from "./search/campaign.js";
 import { traceToReplay } from "./search/traces.js";
@@ -36,29 +37,41 @@ export function simulating<T>(action: () => T): Promise<T> {
   });
 }
 
-/** A process may turn out to write a real path that others have read as if it could never change. Then all begins again. */
+/**
+ * A process may turn out to write a real path that others have read as if it could never change, or to leave a patch
+ * that others have met. Then all begins again.
+ */
 async function conduct(plan: ModulePlan): Promise<Tally> {
   const trace = traceToReplay(plan);
-  const [stopwatch, overlay] = [new Stopwatch(plan.time), new Overlay(plan.module)];
+  const [stopwatch, overlay, shared] = [new Stopwatch(plan.time), new Overlay(plan.module), new SharedObjects()];
   let campaign = new ModuleCampaign(plan, stopwatch);
   let work = campaign.run(trace);
   const slice = (): Tally | undefined => {
-    for (const until = stopwatch.spent + SLICE; stopwatch.spent < until;) {
-      try {
+    const until = stopwatch.spent + SLICE;
+    const goOn = (): Tally | undefined => {
+      for (;;) {
         const state = work.next();
-        if (state.done && !overlay.isOutdated) return state.value;
-      } catch (error) {
-        if (!overlay.isOutdated) throw error;
+        if (state.done || overlay.isOutdated || stopwatch.spent >= until) return state.done ? state.value : undefined;
       }
-      if (!overlay.isOutdated) continue;
-      overlay.beginAgain();
+    };
+    const isOutdated = (): boolean => shared.restore() || overlay.isOutdated;
+    while (stopwatch.spent < until) {
+      try {
+        const tally = goOn();
+        if (!isOutdated()) return tally;
+      } catch (error) {
+        if (!isOutdated()) throw error;
+      }
+      if (overlay.isOutdated) overlay.beginAgain();
       campaign = new ModuleCampaign(plan, stopwatch);
       work = campaign.run(trace);
     }
     return undefined;
   };
   for (let told = 0; ;) {
-    const tally = await simulating(() => stopwatch.spending(() => onMachine(overlay, slice)));
+    const tally = await simulating(() =>
+      stopwatch.spending(() => onMachine(overlay, () => withSharedObjects(shared, slice))),
+    );
     if (tally) return tally;
     if (stopwatch.spent < told + PROGRESS_EVERY) continue;
     told = stopwatch.spent;

@@ -1,22 +1,9 @@
 /** Takes back what a guest has done to the objects that all code shares, such as `Array.prototype` or `node:path`. */
 import { currentGuest, perGuest, running } from "./guest.js";
+import { isObject, restorerOf } from "./restoring.js";
+import { currentSharedObjects } from "./shared-objects.js";
 
 const { defineProperty, getOwnPropertyDescriptor, ownKeys } = Reflect;
-
-const isObject = (value: unknown): value is object => Object(value) === value;
-
-const isSame = (one: PropertyDescriptor, other: PropertyDescriptor | undefined): boolean =>
-  other !== undefined && Object.is(one.value, other.value) && one.get === other.get && one.set === other.set;
-
-/** Returns what puts `holder` back as it is now. */
-function restorerOf(holder: object): () => void {
-  const before = new Map(ownKeys(holder).map((key) => [key, getOwnPropertyDescriptor(holder, key) ?? {}]));
-  return () => {
-    for (const key of ownKeys(holder)) if (!before.has(key)) Reflect.deleteProperty(holder, key);
-    for (const [key, descriptor] of before)
-      if (!isSame(descriptor, getOwnPropertyDescriptor(holder, key))) defineProperty(holder, key, descriptor);
-  };
-}
 
 const borrowed = perGuest(() => new Set<unknown>());
 
@@ -33,7 +20,22 @@ export function borrow<T>(shared: T): T {
   return shared;
 }
 
-const isBorrowed = (holder: unknown): holder is object => currentGuest() !== undefined && borrowed().has(holder);
+/** As a process starts. It borrows what earlier ones have patched. */
+export function borrowPatched(): void {
+  const shared = currentSharedObjects();
+  shared?.patched.forEach(borrow);
+  // The first to be listed is the last to run.
+  running().cleanUps.unshift(() => shared?.processEnded());
+}
+
+/** A patch to `shared`, or to anything in it, will be noticed. */
+export function watch<T>(shared: T): T {
+  if (currentGuest()?.stopped === false) currentSharedObjects()?.add(shared);
+  return shared;
+}
+
+const isBorrowed = (holder: unknown): holder is object =>
+  currentGuest() !== undefined && (borrowed().has(holder) || currentSharedObjects()?.has(holder) === true);
 
 const removable = (holder: object, key: PropertyKey, descriptor: unknown): unknown =>
   isObject(descriptor) && getOwnPropertyDescriptor(holder, key)?.configurable !== false

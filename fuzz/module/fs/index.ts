@@ -9,7 +9,6 @@ import { openAsBlob, openAsBlobSync } from "./blobs.js";
 import * as contents from "./contents.js";
 import { copyFile, cp } from "./copying.js";
 import { blocking, promised, withCallback, type Form } from "./forms.js";
-import { globbing } from "./glob.js";
 import { opendir, openHandle, streamOptions } from "./handles.js";
 import { readdir } from "./listing.js";
 import * as names from "./names.js";
@@ -22,7 +21,7 @@ type Begin = (...args: never[]) => FsWork<unknown>;
 type Functions = Record<string, (...args: never[]) => unknown>;
 
 /** Every function that has all three forms, or would have but for `FileHandle`. */
-function workOf(form: Form): Record<string, Begin> {
+export function workOf(form: Form): Record<string, Begin> {
   const { close, fdatasync, fsync, ftruncate, open } = contents;
   const { access, chmod, fchmod, fchown, fstat, futimes, link, mkdir, mkdtemp, readlink, rename, symlink, unlink } =
     names;
@@ -71,6 +70,10 @@ function ofMachine(real: object, functions: Functions): Functions {
   );
 }
 
+/** For functions that reach the disk only through others, which are simulated. */
+const nodesOwn = (real: object, ...own: string[]): Functions =>
+  Object.fromEntries(own.map((name) => [name, Reflect.get(real, name) as Functions[string]]));
+
 function* disposable(prefix: unknown, options: unknown, form: Form): FsWork<object> {
   const path = yield* names.mkdtemp(prefix, options);
   const whole = absolute(String(path));
@@ -99,7 +102,7 @@ function streams(): Functions {
 function callbackAndSync(): Functions {
   const others = ofMachine(fs, {
     ...{ watch, watchFile, unwatchFile, openAsBlob, openAsBlobSync },
-    ...{ glob: globbing("glob"), globSync: globbing("globSync") },
+    ...nodesOwn(fs, "glob", "globSync"),
     mkdtempDisposableSync: (prefix, options) => blocking(disposable(prefix, options, "sync")),
   });
   const all = { ...unmodelled(fs, "fs"), ...streams(), ...others };
@@ -131,7 +134,7 @@ function callbackAndSync(): Functions {
 function promises(): Functions {
   const others = ofMachine(fs.promises, {
     watch: watchEach,
-    glob: globbing("promised"),
+    ...nodesOwn(fs.promises, "glob"),
     mkdtempDisposable: (prefix, options) => promised(() => disposable(prefix, options, "promise")),
   });
   const all = { ...unmodelled(fs.promises, "fs.promises"), ...others };

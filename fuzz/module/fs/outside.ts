@@ -2,12 +2,17 @@
 import fs from "node:fs";
 import { Failure, type Errno, type Kind } from "../../../spec/syscalls.js";
 import { canRead, canWrite, flagsOf, has, type DiskCall, type DiskStat } from "../../disk/disk-call.js";
-import { perGuest, running } from "../guest.js";
+import { currentGuest, perGuest, running } from "../guest.js";
 import { randomBytes } from "../node/chance.js";
 import { printError } from "../node/stdio.js";
 
-/** Taken now, since these are replaced while a check runs. */
-const { closeSync, fstatSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, statSync } = fs;
+/** Taken now and called aside, since it and the native calls under it are replaced while a check runs. */
+const really = <Call extends (...args: never[]) => unknown>(call: Call): Call =>
+  ((...args) => (currentGuest() ? running().aside(() => call(...args)) : call(...args))) as Call;
+
+const [openSync, readSync, closeSync] = [really(fs.openSync), really(fs.readSync), really(fs.closeSync)];
+const [statSync, lstatSync, fstatSync] = [really(fs.statSync), really(fs.lstatSync), really(fs.fstatSync)];
+const [readdirSync, readlinkSync] = [really(fs.readdirSync), really(fs.readlinkSync)];
 
 const FIRST_FD = 1 << 20;
 const UNSIZED_BYTES = 64 * 1024;

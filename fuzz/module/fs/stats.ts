@@ -9,7 +9,7 @@ import { deviceOf } from "../../disk/layout.js";
 const { S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG } = fs.constants;
 const TYPE_BITS = { file: S_IFREG, folder: S_IFDIR, symlink: S_IFLNK, other: S_IFCHR };
 /** libuv's numbers for the types of a folder's entries. */
-const ENTRY_TYPES = { file: 1, folder: 2, symlink: 3, other: 0 };
+export const ENTRY_TYPES = { file: 1, folder: 2, symlink: 3, other: 0 };
 const BLOCK_BYTES = 4096;
 
 const BIG_SAMPLE = fs.statSync(process.execPath, { bigint: true });

@@ -42,21 +42,7 @@ function staysInside(call: DiskCall, path: string): boolean {
   return isSimulated(path) && !(moves && posix.resolve(path) === running().identity.root);
 }
 
-let counted: number | undefined;
-
-/** How many calls `action` makes. Each fails, and is no step. */
-export function countCalls(action: () => unknown): number {
-  counted = 0;
-  try {
-    action();
-    return counted;
-  } finally {
-    counted = undefined;
-  }
-}
-
 function* route(call: DiskCall): FsWork<unknown> {
-  if (counted !== undefined) return (counted++, new Failure("ENOENT"));
   const { inSuite } = running().identity;
   if ("fd" in call && !inSuite) return yield* routeDescriptor(call);
   if ("fd" in call) return isOutsideFd(call.fd) ? performOutside(call) : yield call;

@@ -1,8 +1,6 @@
 /** Finds the built-in classes that a file may change. To put back all of them would cost more than a small process does. */
 import type { AnyNode, Identifier } from "acorn";
-import { PURE } from "../node/inventory.js";
-
-const SHARED = new Set(PURE["globalThis"]?.match(/\b[A-Z]\w+/g)?.filter((name) => name in globalThis));
+import { GLOBAL_CLASSES } from "../node/holders.js";
 
 const nameOf = (node: AnyNode | undefined): string | undefined =>
   node?.type === "MemberExpression" && !node.computed ? (node.property as Identifier).name : undefined;
@@ -10,7 +8,7 @@ const nameOf = (node: AnyNode | undefined): string | undefined =>
 /** Whether the name at the end of `path` is such a class, and it or its prototype is assigned to or handed on. */
 export function mayPatch(path: readonly AnyNode[]): boolean {
   const { name } = path.at(-1) as Identifier;
-  if (!SHARED.has(name)) return false;
+  if (!GLOBAL_CLASSES.has(name)) return false;
   const [outer, parent, node] = path.slice(0, nameOf(path.at(-2)) === "prototype" ? -1 : undefined).slice(-3);
   if (parent?.type === "MemberExpression") {
     if (outer?.type === "AssignmentExpression") return outer.left === parent;

@@ -1,7 +1,9 @@
 /** A guest's own values of the globals that its files do not share, and its view of the rest. */
 import { perGuest, type Guest } from "../guest.js";
+import { borrowPatched, watch } from "../patches.js";
 import { promiseClass } from "../promises.js";
 import { getBuiltinModule, provideBuiltin } from "./builtins.js";
+import { GLOBAL_CLASSES } from "./holders.js";
 import { guestProcess } from "./process.js";
 import { consoleOf } from "./stdio.js";
 import { queueMicrotask, SimulatedDate, TIMERS } from "./time.js";
@@ -20,6 +22,12 @@ function tidyAfter(guest: Guest): void {
 
 const BEFORE = new Set(Object.getOwnPropertyNames(globalThis));
 
+/** Node makes some on first use, so they cannot all be watched from the start. */
+function watchedGlobal(name: string | symbol): unknown {
+  const value = Reflect.get(globalThis, name) as unknown;
+  return GLOBAL_CLASSES.has(name as string) ? watch(value) : value;
+}
+
 /** What a guest puts on the global object is really there, for code that uses the bare name, until the guest ends. */
 export const guestGlobals = perGuest((guest) => {
   const own: Record<string | symbol, unknown> = {
@@ -32,6 +40,7 @@ export const guestGlobals = perGuest((guest) => {
   };
   provideBuiltin("console", () => own["console"]);
   if (!guest.identity.inSuite) tidyAfter(guest);
+  borrowPatched();
   const change = (name: string | symbol, descriptor?: PropertyDescriptor): boolean => {
     const before = Object.getOwnPropertyDescriptor(globalThis, name);
     const put = (one?: PropertyDescriptor): boolean =>
@@ -44,7 +53,7 @@ export const guestGlobals = perGuest((guest) => {
   // Under a symbol, the real process may have a library's state of its own, which the guest must not share.
   const isOwn = (name: string | symbol): boolean => typeof name === "symbol" || Object.hasOwn(own, name);
   own["globalThis"] = own["global"] = new Proxy(own, {
-    get: (_, name) => (isOwn(name) ? own[name] : (Reflect.get(globalThis, name) as unknown)),
+    get: (_, name) => (isOwn(name) ? own[name] : watchedGlobal(name)),
     has: (_, name) => (isOwn(name) ? name in own : name in globalThis),
     set: (_, name, value: unknown) =>
       isOwn(name) ? Reflect.set(own, name, value) : change(name, { value, writable: true, enumerable: true }),

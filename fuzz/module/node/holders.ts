@@ -3,12 +3,21 @@ import { isBuiltin } from "node:module";
 import { remembered } from "../../base/remembered.js";
 import { currentGuest } from "../guest.js";
 import { PURE } from "./inventory.js";
-import { isPure, reasonFor } from "./sorting.js";
+import { isPure, reasonFor, type Members } from "./sorting.js";
 import { askThread } from "./thread.js";
 
 const { getBuiltinModule } = process;
 
 export const GLOBAL_HOLDERS = Object.keys(PURE).filter((holder) => holder.startsWith("globalThis"));
+
+/** And `Math`, `JSON` and the like. */
+export const GLOBAL_CLASSES: ReadonlySet<string> = new Set(
+  PURE["globalThis"]?.match(/\b[A-Z]\w+/g)?.filter((name) => name in globalThis),
+);
+
+/** Those that Node has made by now. To make the others would cost more than a small check does. */
+export const madeGlobalClasses = (): unknown[] =>
+  [...GLOBAL_CLASSES].map((name) => Object.getOwnPropertyDescriptor(globalThis, name)?.value as unknown);
 
 /** With the real system. Node warns of some modules and getters, which the user's code may never have touched. */
 export function quietly<T>(action: () => T): T {
@@ -34,6 +43,14 @@ export function realHolder(holder: string, global: object = globalThis): object 
   const [, ...path] = holder.split(".");
   return path.reduce<object | undefined>((above, name) => above && (Reflect.get(above, name) as object), global);
 }
+
+const bindings = new Map<string, Members>();
+
+/** The native calls under a built-in module. */
+export const bindingOf = (name: string): Members =>
+  remembered(bindings, name, () =>
+    quietly(() => (process as unknown as { binding(name: string): Members }).binding(name)),
+  );
 
 /** The modules that the test can have in hand. To load the others would change the real process. */
 export function loadedBuiltins(): string[] {

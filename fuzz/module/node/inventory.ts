@@ -61,8 +61,8 @@ export const PURE: Readonly<Record<string, string>> = {
     Certificate Cipher Cipheriv Decipher Decipheriv DiffieHellman DiffieHellmanGroup ECDH Hash Hmac KeyObject Sign Verify
     X509Certificate secureHeapUsed webcrypto subtle getRandomValues`,
   diagnostics_channel: "hasSubscribers unsubscribe Channel",
-  dns: "promises getDefaultResultOrder getServers",
-  "dns/promises": "getDefaultResultOrder getServers",
+  dns: "promises getDefaultResultOrder getServers Resolver",
+  "dns/promises": "getDefaultResultOrder getServers Resolver",
   events: `addAbortListener once on getEventListeners getMaxListeners EventEmitter EventEmitterAsyncResource setMaxListeners
     init listenerCount`,
   fs: "promises Dir Dirent Stats ReadStream WriteStream FileReadStream FileWriteStream _toUnixTimestamp",
@@ -131,7 +131,7 @@ export const PURE: Readonly<Record<string, string>> = {
 /** Every member that is neither pure nor simulated. */
 export const REST = "*";
 
-const LOOKUPS = `lookup lookupService Resolver setServers reverse
+const LOOKUPS = `lookup lookupService setServers reverse
   ${each("4 6 Any Caa Cname Mx Naptr Ns Ptr Soa Srv Tlsa Txt", "resolve$&")} resolve`;
 
 /** By what the code then does, and by holder. */

@@ -1,4 +1,4 @@
-/** The parts of the network that lead nowhere, which libraries use as they load: an idle socket, and a `data:` URL. */
+/** The parts of the network that lead nowhere, which libraries use as they load: an idle socket or resolver, and a `data:` URL. */
 import { running } from "../guest.js";
 import { newPromise } from "../promises.js";
 import { realHolder } from "./holders.js";
@@ -40,6 +40,14 @@ export const TLS: Members = {
     ));
   },
 };
+
+/** A resolver's own methods all send a query. Those that it inherits only keep its settings. */
+export const resolverMethods = (): (readonly [holder: object, standIns: Members])[] =>
+  ["dns", "dns/promises"].map((holder) => {
+    const { prototype } = (realHolder(holder) as Members)["Resolver"] as { prototype: object };
+    const queries = Object.getOwnPropertyNames(prototype).filter((name) => name !== "constructor");
+    return [prototype, Object.fromEntries(queries.map((name) => [name, refusing(`${holder}.Resolver.${name}`)]))];
+  });
 
 /** Emscripten's code gets its own WebAssembly in this way. */
 export function fetchData(resource: unknown): Promise<unknown> {

@@ -5,19 +5,20 @@ import v8 from "node:v8";
 import vm from "node:vm";
 import { remembered } from "../../base/remembered.js";
 import { FS, FS_PROMISES } from "../fs/index.js";
+import { nativeMethods } from "../fs/natives.js";
 import { running } from "../guest.js";
 import { DATE_TIME_FORMAT, TEMPORAL_NOW } from "./calendars.js";
 import { CRYPTO, random, WEB_CRYPTO } from "./chance.js";
 import { compressionMethods } from "./compression.js";
 import { CRYPTOGRAPHY, CRYPTOGRAPHY_METHODS, SUBTLE } from "./cryptography.js";
 import { frozen } from "./gauges.js";
-import { lastResort } from "./last-resort.js";
+import { bindingOf } from "./holders.js";
 import { OS } from "./os.js";
 import { PERF_HOOKS, PERFORMANCE, PerformanceObserver } from "./performance.js";
 import { PROCESS } from "./process.js";
 import { CHILD_PROCESS } from "./programs.js";
 import { BLOB, DIAGNOSTICS, GuestStorage, SCRIPT, WEB_ASSEMBLY } from "./runtime.js";
-import { fetchData, SOCKETS, TLS } from "./network.js";
+import { fetchData, resolverMethods, SOCKETS, TLS } from "./network.js";
 import type { Members } from "./sorting.js";
 import { makeStandIns, sortOf, type Sort } from "./stand-ins.js";
 import { atomicsWait, queueMicrotask, SCHEDULER, signalTimeout, TIMER_PROMISES, TIMERS, wallClock } from "./time.js";
@@ -82,17 +83,23 @@ export const COMMON_METHODS: Methods = [
   [timerPromises.scheduler, SCHEDULER],
 ];
 
+const refuseChild = (): never => running().unseen("starts a child process");
+
 let ofNode: Methods | undefined;
 
 /** Those of Node's classes that the check of a module replaces too. */
 export const nodeMethods = (): Methods =>
   (ofNode ??= [
-    lastResort(),
+    ...nativeMethods(),
+    // Under a function of `node:child_process` that the test has stored in a variable.
+    [bindingOf("spawn_sync"), { spawn: refuseChild }],
+    [(bindingOf("process_wrap")["Process"] as { prototype: object }).prototype, { spawn: refuseChild }],
     ...compressionMethods(),
     ...CRYPTOGRAPHY_METHODS,
     [Blob.prototype, BLOB],
     [vm.Script.prototype, SCRIPT],
     // Sockets, agents and servers can be made, and get no further than this.
+    ...resolverMethods(),
     [net.Socket.prototype, { connect: () => running().unseen("uses the network (net.Socket)") }],
     [net.Server.prototype, { listen: () => running().unseen("uses the network (net.Server)") }],
   ]);

@@ -1,6 +1,5 @@
 // All that the running Node offers is simulated, pure or refused, and so is what it does not offer yet.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checked, outcomes, project } from "../../tests/module/support.js";
@@ -48,24 +47,17 @@ test("what a later Node adds does no harm until it is used, and is then refused 
   expect(node(["check.js"], cwd)).toEqual(names);
 });
 
-test("a function of node:fs that the test has stored never reaches the real disk", async () => {
-  const [stored, folder] = [process.getBuiltinModule("fs").writeFileSync, project({ f: "old" })];
-  const report = await checked("", { actors: [() => stored(join(folder, "f"), "new")], faults: [] });
-  expect(report.doubts[0]).toContain("stored in a variable");
-  expect(readFileSync(join(folder, "f"), "utf8")).toBe("old");
-});
-
 const NETWORK = ["net", "tls", "http", "https", "dns", "stream"]
   .map((name) => `import ${name} from "${name}";`)
   .join("");
 
-test("sockets, agents and servers that lead nowhere do no harm", async () => {
+test("sockets, agents, servers and resolvers that lead nowhere do no harm", async () => {
   // As got does when it loads.
   const wrapper = "new tls.TLSSocket(new stream.PassThrough())._handle._parentWrap";
-  const made = `[${wrapper}, new net.Socket(), new https.Agent(), http.createServer(), https.createServer()]`;
+  const made = `[${wrapper}, new net.Socket(), new https.Agent(), http.createServer(), https.createServer(), new dns.Resolver(), new dns.promises.Resolver()]`;
   const source = `${NETWORK} dns.setDefaultResultOrder("ipv4first");
     export const act = (dir) => (fs.statSync(dir), ${made}.map((one) => one instanceof net.Socket));`;
-  expect(await outcomes(source, { faults: [] })).toEqual([[true, true, false, false, false]]);
+  expect(await outcomes(source, { faults: [] })).toEqual([[true, true, false, false, false, false, false]]);
 });
 
 test("a data: URL can be fetched, and compiled as it comes", async () => {
@@ -82,6 +74,9 @@ test.each([
   "fetch('http://127.0.0.1:1')",
   "new net.Socket().connect(`${dir}/socket`)",
   "new net.Socket({ fd: 1 })",
+  // Node would reject these names before it sent anything.
+  "new dns.Resolver().resolve4(0)",
+  "new dns.promises.Resolver().resolveTxt(0)",
   "http.createServer().listen(`${dir}/socket`)",
   "new https.Agent().createConnection({ path: `${dir}/socket` })",
   "new tls.TLSSocket(new stream.PassThrough()).write('x')",

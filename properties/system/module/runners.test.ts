@@ -31,8 +31,8 @@ const TESTS = `
 
 const IMPORTS = `import { writeFileSync } from "fs"; import { readFile } from "node:fs/promises"; import { homedir } from "node:os";
   import { checkModule } from "holdfast/check";`;
-const REQUIRES = `const fs = require("fs"), os = require("os"), { checkModule } = require("holdfast/check");
-  const writeFileSync = (...args) => fs.writeFileSync(...args), readFile = (...args) => fs.promises.readFile(...args), homedir = () => os.homedir();`;
+const REQUIRES = `const { writeFileSync } = require("fs"), { readFile } = require("fs/promises"), os = require("os");
+  const { checkModule } = require("holdfast/check"), homedir = () => os.homedir();`;
 
 function run(files: Record<string, string>, ...args: string[]) {
   const cwd = project({ "store.mjs": STORE, ...files });

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import { join, relative } from "node:path";
 import { env } from "node:process";
+import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
 import { checkModule } from "../../../fuzz/index.js";
 import { act, checked, look, outcomes, project } from "./support.js";
@@ -160,10 +161,27 @@ test.each([
   ["Date.now() > 1e12 ? undefined : 1", "Date.now = Date.now || 0; fs.statSync(dir); Date.now = () => 1"],
   ["path.left", "path.left = 1"],
   ["new events().left", "events.prototype.__defineGetter__('left', () => 1)"],
+  ["new stream.PassThrough().left", "stream.Readable.prototype.left = 1"],
+  ["fs.statSync(dir).left", "Object.defineProperty(fs.Stats.prototype, 'left', { value: 1 })"],
+  ["fs.close.left", "fs.close.left = 1"],
+  ["fs.constants.left", "Object.setPrototypeOf(fs.constants, { left: 1 })"],
+  ["(1).left", "Object.getPrototypeOf(1).left = 1"],
+  ["[].keys().left", "[].keys().__proto__.__proto__.left = 1"],
+  ["escape('') || undefined", "Function('return this')().escape = () => 1"],
+  ["new Headers().left", "globalThis['Headers'].prototype.left = 1"],
 ])("%s is patched only for the process that does it", async (read, patch) => {
-  const source = `import path from "path"; import events from "events";
+  const source = `import path from "path"; import events from "events"; import stream from "stream";
     export function act(dir) { const before = ${read}; fs.statSync(dir); ${patch}; return [before, ${read}]; }`;
   expect(await outcomes(source, { ...CALM, setup: act, recover: act })).toEqual([[null, 1]]);
+});
+
+test("a patch that is made only after a fault reaches neither a later process nor the test", async () => {
+  const source = `import { Readable } from "stream";
+    export function act(dir) { try { fs.mkdirSync(dir + "/a"); } catch { Readable.prototype.left = 1; } }
+    export const look = () => new Readable().left ?? 0;`;
+  const verify = ({ recovered }) => expect(recovered).toBe(0);
+  expect((await checked(source, { faults: ["error"], recover: look, verify })).verdict).toBe("pass");
+  expect(Readable.prototype).not.toHaveProperty("left");
 });
 
 test("a thrown object that is no Error is shown by its fields", async () => {
