@@ -51,7 +51,7 @@ export function throughProcess(call: OnPath): { readonly call: OnPath; readonly 
 }
 
 /** While a module is checked, this function is the simulated one, and asking is a step. */
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {
@@ -60,14 +60,20 @@ function isAlive(pid: number): boolean {
   }
 }
 
-function textOf(pid: number, file: string): string | undefined {
+export const parentOf = (pid: number): number => (pid <= PARENT_PID ? 0 : PARENT_PID);
+
+/** When it started, which tells two processes with one pid apart. For the first of them, it is the pid. */
+export function startOf(pid: number): number {
   const { pid: own, seed } = running().identity;
-  const [parent, uid] = [pid <= PARENT_PID ? 0 : PARENT_PID, process.getuid?.() ?? 0];
+  return pid === own ? FIRST_PID + seed : pid;
+}
+
+function textOf(pid: number, file: string): string | undefined {
+  const [parent, uid] = [parentOf(pid), process.getuid?.() ?? 0];
   switch (file) {
     case "stat": {
-      // Field 22 is when it started, which tells two processes with one pid apart.
-      const started = pid === own ? FIRST_PID + seed : pid;
-      const fields = Array<number>(48).fill(0).with(0, pid).with(1, pid).with(15, 1).with(17, started);
+      // The start is field 22.
+      const fields = Array<number>(48).fill(0).with(0, pid).with(1, pid).with(15, 1).with(17, startOf(pid));
       return `${pid} (node) S ${parent} ${fields.join(" ")}\n`;
     }
     case "status":

@@ -1,14 +1,17 @@
 /**
- * The addon and the programs that holdfast's own drivers use, simulated, so that the drivers run unchanged. Any other
- * foreign function or child process is beyond the checker.
+ * The addon and the programs that holdfast's own drivers use, simulated, so that the drivers run unchanged, and `ps`. Any
+ * other foreign function or child process is beyond the checker.
  */
 import { EventEmitter } from "node:events";
 import { constants } from "node:os";
+import { promisify } from "node:util";
 import { Failure } from "../../../spec/syscalls.js";
 import type { DiskCall } from "../../disk/disk-call.js";
 import { blocking, withCallback } from "../fs/forms.js";
 import { attempt, type FsWork } from "../fs/system.js";
 import { perGuest, running } from "../guest.js";
+import { newPromise } from "../promises.js";
+import { ps } from "./ps.js";
 
 const [LOCK_EX_NB, LOCK_SH_NB, LOCK_UN] = [2 | 4, 1 | 4, 8];
 const [F_SETLEASE, F_RDLCK] = [1024, 0];
@@ -111,12 +114,77 @@ function* run(command: string, args: readonly string[] = [], options: { stdio?: 
   // Asks whether a file has an ACL, which a `+` after the mode would say.
   if (line.startsWith("/bin/ls -dlnLq ")) return exitOf(0, "-rw-r--r-- 1\n");
   if (command.endsWith("icacls.exe") && args.length === 1) return exitOf(0);
-  return running().unseen(`starts the child process ${command}`);
+  const listed = /^((\/usr)?\/bin\/)?ps$/.test(command) && !running().identity.inSuite && ps(line.split(" ").slice(1));
+  return listed ? exitOf(...listed) : running().unseen(`starts the child process ${command}`);
+}
+
+/** The outputs as text, if the last of the arguments `given`, or else `otherwise`, names an encoding. */
+function outputsOf(exit: Exit, given: readonly unknown[], otherwise = "buffer"): Record<"stdout" | "stderr", unknown> {
+  const options = given.findLast((one) => typeof one === "object" && !Array.isArray(one));
+  const { encoding = otherwise } = (options ?? {}) as { encoding?: string | null };
+  const decoded = (bytes: Buffer): unknown =>
+    encoding && Buffer.isEncoding(encoding) ? bytes.toString(encoding) : bytes;
+  return { stdout: decoded(exit.stdout), stderr: decoded(exit.stderr) };
+}
+
+type Words = (...given: never[]) => [command: string, args: readonly string[]];
+
+const ofFile: Words = (command: string, args: unknown) => [command, Array.isArray(args) ? (args as string[]) : []];
+
+/** Whatever else a shell would act on stays among the words, where no simulated program accepts it. */
+const ofShell: Words = (line: string) => {
+  const [command = "", ...args] = line
+    .replace(/ 2> ?\/dev\/null$/, "")
+    .trim()
+    .split(/ +/);
+  return [command, args];
+};
+
+const failed = (words: ReturnType<Words>, details: object): Error =>
+  Object.assign(new Error(`Command failed: ${words.flat().join(" ")}`), { signal: null }, details);
+
+const execSync =
+  (wordsOf: Words) =>
+  (...given: never[]): unknown => {
+    const exit = blocking(run(...wordsOf(...given)));
+    const outputs = outputsOf(exit, given);
+    if (exit.status !== 0) throw failed(wordsOf(...given), { status: exit.status, ...outputs });
+    return outputs.stdout;
+  };
+
+type Reported = (error: Error | null, stdout: unknown, stderr: unknown) => void;
+
+function exec(wordsOf: Words): unknown {
+  const start = (given: never[], report: Reported | undefined): EventEmitter => {
+    const child = CHILD_PROCESS.spawn(...wordsOf(...given));
+    const pieces: Buffer[] = [];
+    (Reflect.get(child, "stdout") as EventEmitter).on("data", (piece: Buffer) => pieces.push(piece));
+    return child.on("close", (code: number) => {
+      const { stdout, stderr } = outputsOf(exitOf(code, Buffer.concat(pieces).toString()), given, "utf8");
+      report?.(code === 0 ? null : failed(wordsOf(...given), { code }), stdout, stderr);
+    });
+  };
+  const promised = (...given: never[]): Promise<unknown> =>
+    newPromise((resolve, reject) =>
+      start(given, (error, stdout, stderr) =>
+        error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }),
+      ),
+    );
+  const withReport = (...given: never[]): EventEmitter =>
+    start(
+      given,
+      given.find((one) => typeof one === "function"),
+    );
+  return Object.assign(withReport, { [promisify.custom]: promised });
 }
 
 export const CHILD_PROCESS = {
+  ...{ exec: exec(ofShell), execFile: exec(ofFile), execSync: execSync(ofShell), execFileSync: execSync(ofFile) },
   spawnSync(...args: Parameters<typeof run>): object {
-    if (!waitsForLock(args[0], args[1])) return { ...blocking(run(...args)), signal: null };
+    if (!waitsForLock(args[0], args[1])) {
+      const exit = blocking(run(...args));
+      return { ...exit, ...outputsOf(exit, args), signal: null };
+    }
     running().clock.sleep(WAIT_MS);
     return exitOf(1);
   },

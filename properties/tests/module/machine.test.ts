@@ -315,6 +315,29 @@ test("a process that gets a dead one's pid has another start time in /proc", asy
   expect(await outcomes(source, { recover: look, faults: ["kill"] })).toEqual(["free"]);
 });
 
+const PS = `${TOOLS} import child from "child_process"; import { promisify } from "util";`;
+
+test.each([
+  `child.spawnSync("ps", ["-p", pid, "-o", "lstart"], { encoding: "utf8" }).stdout.split("\\n")[1]`,
+  `(await (async () => child.execSync("ps -o lstart= -p " + pid + " 2>/dev/null"))().catch((error) => error.stdout)).toString()`,
+  `(await promisify(child.execFile)("/bin/ps", ["-p" + pid, "-o", "lstart="]).catch((error) => error)).stdout`,
+])("ps tells a lock's holder from a dead one, and from one that has its pid: %s", async (asking) => {
+  const source = `${PS} const started = async (pid) => (${asking}).trim();
+    export async function act(dir) { fs.symlinkSync(process.pid + "," + (await started(process.pid)), dir + "/owner"); fs.statSync(dir); }
+    export async function look(dir) { const [pid, then] = tried(() => fs.readlinkSync(dir + "/owner")).split(",");
+      const now = then && (await started(pid));
+      return now === undefined ? "none" : now === "" ? "dead" : now === then ? then : "other"; }`;
+  const env = { TZ: "UTC" };
+  const racing = await outcomes(source, { actors: [look, act], env, ...QUIET });
+  expect(racing).toEqual(["Tue Jan  1 00:00:00 2030", "dead", "none"]);
+  expect(await outcomes(source, { recover: look, env, faults: ["kill"] })).toContain("other");
+});
+
+test.each(["ps aux", "ps -p 1 -o rss=", "ps -p 1 -o comm= | cat"])("%s is not simulated", async (line) => {
+  const { doubts } = await checked(`${PS} export const act = () => child.execSync("${line}");`);
+  expect(doubts[0]).toContain("starts the child process ps");
+});
+
 test("without recover, code that uses no observed place is no pass", async () => {
   const source = storeAt('here + "/state"');
   expect((await checked(source, PUTS)).verdict).toBe("inconclusive");
