@@ -110,11 +110,16 @@ export class Loader {
 
   resolve(name: string, from: string, way: Way): Unit {
     const guest = this.#guest;
-    if (name.endsWith(".node")) guest.unseen(`loads the native addon ${isAbsolute(name) ? shownPath(name) : name}`);
     if (way === "import" && this.storedAt(name, from)) guest.unseen(`imports ${name} from the simulated disk`);
     if (isBelow(from, SIMULATED) && !isBuiltin(name) && !isAbsolute(name))
       guest.unseen(`loads ${name} from the simulated disk`);
-    return guest.aside(() => this.graph.resolve(name, from, way));
+    try {
+      return guest.aside(() => this.graph.resolve(name, from, way));
+    } catch (error) {
+      // An addon that is not built here is built for the code's users, so a pass of its fallback would say too much.
+      if (name.endsWith(".node")) guest.unseen(`loads the native addon ${isAbsolute(name) ? shownPath(name) : name}`);
+      throw error;
+    }
   }
 }
 

@@ -43,6 +43,16 @@ test.each([
   await expect(checkModule({ module: "store/hidden", actors: [act] })).rejects.toThrow(/"module" cannot be resolved/);
 });
 
+test("a name that ends in .node is an addon only if the file is one", async () => {
+  const files = { "part.node.js": `export default "plain";`, "built.node": "", "quiet.js": `export default "stub";` };
+  const loading = (name: string) => `export const act = () => require("./${name}.node");`;
+  expect(await valueOf(`require("./part.node").default`, {}, files)).toBe("plain");
+  const stubs = { "./built.node": join(project(files), "quiet.js") };
+  expect(await valueOf(`require("./built.node").default`, { stubs }, files)).toBe("stub");
+  for (const name of ["built", "unbuilt"])
+    expect((await checked(loading(name), CALM, files)).doubts[0]).toMatch(`native addon`);
+});
+
 test("a stub takes the place of a file, a package or a built-in module, and can wrap it", async () => {
   const stubbing = project({
     "quiet.js": `export default "quiet";`,
