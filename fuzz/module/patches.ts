@@ -29,7 +29,7 @@ export function borrowPatched(): void {
 }
 
 /** A patch to `shared`, or to anything in it, will be noticed. */
-export function watch<T>(shared: T): T {
+export function audit<T>(shared: T): T {
   if (currentGuest()?.stopped === false) currentSharedObjects()?.add(shared);
   return shared;
 }

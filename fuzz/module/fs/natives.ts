@@ -102,7 +102,7 @@ function inAnyForm(begin: Begin, given: readonly unknown[]): unknown {
 }
 
 /** A later Node reads or writes a whole file in one job. */
-const jobOf = (begin: Begin) =>
+const jobOf = (begin: Begin): unknown =>
   class {
     ondone: Done | undefined;
     readonly #args: never[];

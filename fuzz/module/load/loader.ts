@@ -8,7 +8,7 @@ import { currentGuest, running, type Guest } from "../guest.js";
 import { provideBuiltin } from "../node/builtins.js";
 import { guestGlobals } from "../node/globals.js";
 import { guestProcess } from "../node/process.js";
-import { borrow, watch } from "../patches.js";
+import { audit, borrow } from "../patches.js";
 import { CommonJs } from "./common-js.js";
 import { EsModules } from "./es-modules.js";
 import type { ModuleGraph, Unit } from "./graph.js";
@@ -67,7 +67,7 @@ class FileHooks implements Hooks {
   }
 
   borrow(shared: readonly unknown[]): void {
-    shared.map(watch).forEach(borrow);
+    shared.map(audit).forEach(borrow);
   }
 
   nameDefault(declared: object): void {

@@ -1,6 +1,6 @@
 /** Finds the built-in classes that a file may change. To put back all of them would cost more than a small process does. */
 import type { AnyNode, Identifier } from "acorn";
-import { GLOBAL_CLASSES } from "../node/holders.js";
+import { GLOBAL_CLASSES } from "../node/inventory.js";
 
 const nameOf = (node: AnyNode | undefined): string | undefined =>
   node?.type === "MemberExpression" && !node.computed ? (node.property as Identifier).name : undefined;

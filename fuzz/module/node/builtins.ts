@@ -2,7 +2,7 @@
 import { isBuiltin } from "node:module";
 import { remembered } from "../../base/remembered.js";
 import { perGuest } from "../guest.js";
-import { borrow, watch } from "../patches.js";
+import { audit, borrow } from "../patches.js";
 import { namesIn, realHolder } from "./holders.js";
 import { guestProcess } from "./process.js";
 import { standInsOf } from "./simulated.js";
@@ -61,9 +61,9 @@ function copyOf(name: string): unknown {
   if (name === "process") return guestProcess();
   // A module that is itself a function has its members replaced in place.
   if (typeof real === "function")
-    return reasonFor(name, "") ? refusal(real, `${reasonFor(name, "")} (${name})`) : borrow(watch(real));
-  if (!isCopied(name)) return borrow(watch(real));
-  const copy = Object.defineProperties({ ...watch(builtinTemplate(name)) }, hiddenIn(name));
+    return reasonFor(name, "") ? refusal(real, `${reasonFor(name, "")} (${name})`) : borrow(audit(real));
+  if (!isCopied(name)) return borrow(audit(real));
+  const copy = Object.defineProperties({ ...audit(builtinTemplate(name)) }, hiddenIn(name));
   if ("promises" in copy && isBuiltin(`${name}/promises`)) copy["promises"] = builtin(`${name}/promises`);
   return name === "cluster" ? Object.setPrototypeOf(copy, Object.getPrototypeOf(real) as object) : copy;
 }

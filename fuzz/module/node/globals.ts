@@ -1,9 +1,9 @@
 /** A guest's own values of the globals that its files do not share, and its view of the rest. */
 import { perGuest, type Guest } from "../guest.js";
-import { borrowPatched, watch } from "../patches.js";
+import { audit, borrowPatched } from "../patches.js";
 import { promiseClass } from "../promises.js";
 import { getBuiltinModule, provideBuiltin } from "./builtins.js";
-import { GLOBAL_CLASSES } from "./holders.js";
+import { GLOBAL_CLASSES } from "./inventory.js";
 import { guestProcess } from "./process.js";
 import { consoleOf } from "./stdio.js";
 import { queueMicrotask, SimulatedDate, TIMERS } from "./time.js";
@@ -22,10 +22,10 @@ function tidyAfter(guest: Guest): void {
 
 const BEFORE = new Set(Object.getOwnPropertyNames(globalThis));
 
-/** Node makes some on first use, so they cannot all be watched from the start. */
-function watchedGlobal(name: string | symbol): unknown {
+/** Node makes some on first use, so they cannot all be audited from the start. */
+function auditedGlobal(name: string | symbol): unknown {
   const value = Reflect.get(globalThis, name) as unknown;
-  return GLOBAL_CLASSES.has(name as string) ? watch(value) : value;
+  return GLOBAL_CLASSES.has(name as string) ? audit(value) : value;
 }
 
 /** What a guest puts on the global object is really there, for code that uses the bare name, until the guest ends. */
@@ -53,7 +53,7 @@ export const guestGlobals = perGuest((guest) => {
   // Under a symbol, the real process may have a library's state of its own, which the guest must not share.
   const isOwn = (name: string | symbol): boolean => typeof name === "symbol" || Object.hasOwn(own, name);
   own["globalThis"] = own["global"] = new Proxy(own, {
-    get: (_, name) => (isOwn(name) ? own[name] : watchedGlobal(name)),
+    get: (_, name) => (isOwn(name) ? own[name] : auditedGlobal(name)),
     has: (_, name) => (isOwn(name) ? name in own : name in globalThis),
     set: (_, name, value: unknown) =>
       isOwn(name) ? Reflect.set(own, name, value) : change(name, { value, writable: true, enumerable: true }),

@@ -2,7 +2,7 @@
 import { isBuiltin } from "node:module";
 import { remembered } from "../../base/remembered.js";
 import { currentGuest } from "../guest.js";
-import { PURE } from "./inventory.js";
+import { GLOBAL_CLASSES, PURE } from "./inventory.js";
 import { isPure, reasonFor, type Members } from "./sorting.js";
 import { askThread } from "./thread.js";
 
@@ -10,12 +10,7 @@ const { getBuiltinModule } = process;
 
 export const GLOBAL_HOLDERS = Object.keys(PURE).filter((holder) => holder.startsWith("globalThis"));
 
-/** And `Math`, `JSON` and the like. */
-export const GLOBAL_CLASSES: ReadonlySet<string> = new Set(
-  PURE["globalThis"]?.match(/\b[A-Z]\w+/g)?.filter((name) => name in globalThis),
-);
-
-/** Those that Node has made by now. To make the others would cost more than a small check does. */
+/** The global classes that Node has made by now. To make the others would cost more than a small check does. */
 export const madeGlobalClasses = (): unknown[] =>
   [...GLOBAL_CLASSES].map((name) => Object.getOwnPropertyDescriptor(globalThis, name)?.value as unknown);
 

@@ -128,6 +128,11 @@ export const PURE: Readonly<Record<string, string>> = {
   zlib: `crc32 crc32c ${CODECS} ${each(CODECS, "create$&")} ${lowered} ${each(lowered, "$&Sync")} getMaxZipContentSize`,
 };
 
+/** With them are `Math`, `JSON` and the like. */
+export const GLOBAL_CLASSES: ReadonlySet<string> = new Set(
+  PURE["globalThis"]?.match(/\b[A-Z]\w+/g)?.filter((name) => name in globalThis),
+);
+
 /** Every member that is neither pure nor simulated. */
 export const REST = "*";
 
