@@ -3,8 +3,10 @@
  * after each process would cost more than the process does. So they are compared now and then, and if one has changed,
  * the check begins again, with every process borrowing that one too.
  */
+import { Stream } from "node:stream";
 import { Dir, FileHandle } from "./fs/handles.js";
 import { madeGlobalClasses } from "./node/holders.js";
+import { Input, Output } from "./node/stdio.js";
 import { isObject, restorerOf } from "./restoring.js";
 
 const { getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
@@ -60,7 +62,9 @@ export class SharedObjects {
   /** Notes how all are now. Between two spells of a check, the test may have changed them. */
   note(): void {
     this.#restorers = new Map([[globalThis, globalRestorer()]]);
-    for (const root of [...this.#roots, ...madeGlobalClasses(), FileHandle, Dir]) this.#walk(root);
+    // Code can reach these from an instance, with no import.
+    const handedOut = [Stream, Input, Output, FileHandle, Dir];
+    for (const root of [...this.#roots, ...madeGlobalClasses(), ...handedOut]) this.#walk(root);
   }
 
   /** Puts all back, and says whether a process may have met another's patch. */

@@ -173,6 +173,7 @@ test.each([
   ["new events().left", "events.prototype.__defineGetter__('left', () => 1)"],
   ["new stream.PassThrough().left", "stream.Readable.prototype.left = 1"],
   ["fs.statSync(dir).left", "Object.defineProperty(fs.Stats.prototype, 'left', { value: 1 })"],
+  ["process.stdout.left", "Object.getPrototypeOf(process.stdout).left = 1"],
   ["fs.close.left", "fs.close.left = 1"],
   ["fs.constants.left", "Object.setPrototypeOf(fs.constants, { left: 1 })"],
   ["(1).left", "Object.getPrototypeOf(1).left = 1"],
