@@ -22,6 +22,8 @@ type List = readonly Invocation[];
 /** How long the quiet runs are: of mixed operations, and of one operation again and again. */
 const WALK = { mixed: 60, repeated: 130 };
 const MIXED_WALKS = 3;
+/** So many operations of a walk show what the rest would cost. */
+const FIRST_STRETCH = 4;
 const SHORTENING_LIMIT = 80;
 /** What takes more operations than this in one process, since a restart starts its count again, is not reached. */
 const PROCESS_LIMIT = 32;
@@ -65,6 +67,8 @@ class Survey {
   readonly #trials: Trials;
   readonly #signatures = new Set<string>();
   readonly #inWalks = new Set<string>();
+  /** In seconds for one operation. */
+  #slowest = 0;
 
   constructor(trials: Trials) {
     this.#trials = trials;
@@ -86,6 +90,22 @@ class Survey {
     const isNew = this.#signatures.size < this.#signatures.add(signature).size;
     if (isNew || anyway) this.#keep({ history, process: [invocation] });
     return run;
+  }
+
+  /** As much of `walk` as there is time for. A process cannot be put aside halfway, so ever longer starts are timed. */
+  *affordable(walk: List, secondsLeft: () => number): Generator<void, List> {
+    for (let length = FIRST_STRETCH; length < walk.length; length *= 2) {
+      const before = secondsLeft();
+      if (before === Infinity) break;
+      this.run([], walk.slice(0, length));
+      const each = (before - secondsLeft()) / length;
+      // A start that another walk has had is remembered, and seems to cost nothing.
+      this.#slowest = Math.max(this.#slowest, each);
+      if (this.#slowest * walk.length <= secondsLeft()) break;
+      if (each * length * 2 > secondsLeft()) return walk.slice(0, length);
+      yield;
+    }
+    return walk;
   }
 
   /** One process performs `walk`. An operation of it that does something new is tried alone after those before it. */
@@ -136,10 +156,10 @@ export function usesPid(trials: Trials, history: List, process: List): boolean {
   return one !== other;
 }
 
-/** Yields after each run. Once `hasTime` is false, it makes only those that every check needs. */
+/** Yields after each run. Once no seconds are left, it makes only those that every check needs. */
 export function* gatherMaterial(
   trials: Trials,
-  hasTime: () => boolean,
+  secondsLeft: () => number,
 ): Generator<void, Material & Readonly<Record<"isWhole" | "writes", boolean>>> {
   const { operations, seed } = trials.plan;
   const samples = samplesOf(operations, seed);
@@ -169,12 +189,15 @@ export function* gatherMaterial(
   const repeats = samples
     .filter(([first]) => writers.includes(first as Invocation))
     .map((own) => fc.sample(invocations([own]), { ...drawing, numRuns: WALK.repeated, seed }));
+  let isCut = false;
   function* rest(): Generator<void> {
     for (const history of histories) for (const first of firsts) yield void survey.consider(history, first);
     for (const one of samples.flat()) yield void survey.consider(stocked, one);
     for (const walk of [...repeats, ...walks]) {
       try {
-        yield* survey.walk(walk);
+        const start = yield* survey.affordable(walk, secondsLeft);
+        isCut ||= start.length < walk.length;
+        yield* survey.walk(start);
       } catch (error) {
         // A search of the same operations says so, if they get that far.
         if (!(error instanceof Inconclusive)) throw error;
@@ -182,8 +205,8 @@ export function* gatherMaterial(
     }
   }
   const work = rest();
-  let isWhole = false;
-  while (hasTime() && !(isWhole = work.next().done === true)) yield;
+  let isDone = false;
+  while (secondsLeft() > 0 && !(isDone = work.next().done === true)) yield;
   const showsPid = writers.some((writer) => usesPid(trials, [], [writer]));
   return {
     samples,
@@ -191,7 +214,7 @@ export function* gatherMaterial(
     situations: survey.situations,
     walks,
     usesPid: showsPid,
-    isWhole,
+    isWhole: isDone && !isCut,
     writes: survey.hasWritten,
   };
 }

@@ -48,7 +48,7 @@ export function* syllabusOf(
     const showsPid = trials.plan.faults.length > 0 && actors.some((process) => usesPid(trials, [], process));
     return { small: (condition) => actorScripts(condition, actors, showsPid), larger: () => [], doubts, gaps };
   }
-  const material = yield* gatherMaterial(trials, () => stopwatch.isWithin(MATERIAL_SHARE));
+  const material = yield* gatherMaterial(trials, () => stopwatch.total * MATERIAL_SHARE - stopwatch.spent);
   if (!material.writes)
     doubts.push("no operation changes a file: if the store writes only when it is closed, give close");
   if (!material.isWhole) gaps.push('long histories, for which the time was too short: raise "time"');

@@ -346,6 +346,19 @@ test("a condition that the time did not reach is inconclusive", async () => {
   expect(new Set(Object.values(report.conditions))).toEqual(new Set(["inconclusive"]));
 });
 
+test("a slow operation is not repeated for longer than the check has", async () => {
+  const { uptime } = process;
+  let longest = 0;
+  const put = (store, dir) => {
+    for (const end = uptime() + 0.01; uptime() < end;);
+    longest = Math.max(longest, store.put(dir));
+  };
+  const source = `let count = 0; export const put = (dir) => (fs.writeFileSync(dir + "/f", ""), ++count);`;
+  const { text } = await checked(source, { operations: { put }, faults: [], runs: 0, time: 1.5 });
+  expect(longest).toBeLessThan(60);
+  expect(text).toContain("not covered: long histories");
+});
+
 test("every finding replays from its trace under another seed, with arguments that are no JSON", async () => {
   const args = fc.tuple(fc.constantFrom("a", "é\n名"), fc.bigInt(), fc.uint8Array({ maxLength: 3 }));
   const operations = {
