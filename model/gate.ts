@@ -82,19 +82,15 @@ export type Command =
   | ({ readonly op: "publish"; readonly whole?: true; readonly checked?: true } & Caller)
   | { readonly op: "read" };
 
+/** What a successor has seen of the hold that it means to take. */
+type Lapse = { readonly actor: string; readonly terms: Terms; readonly serial: number; readonly seen: number };
+
 export type Operation =
   | Command
   /** An answer may be about a `view` that is older than the time by which it is judged. */
   | { readonly op: "judge"; readonly view: View; readonly command: Command & { op: Question | "supersede" } }
-  | {
-      readonly op: "judgeAgain";
-      readonly actor: string;
-      readonly terms: Terms;
-      readonly serial: number;
-      readonly seen: number;
-      readonly since: number;
-      readonly graceMs: number;
-    }
+  | ({ readonly op: "wait"; readonly since: number; readonly graceMs: number } & Lapse)
+  | ({ readonly op: "judgeAgain" } & Lapse)
   /** The clock is read once more for the new hold's stamp. */
   | { readonly op: "take"; readonly version: number; readonly actor: string; readonly terms: Terms }
   /** Others see a change's events before its new hold. Both happen only to the `version` that was decided about. */
@@ -308,7 +304,7 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
       if (rowOf(view, actor, now).state !== "reclaimable") return refuse("not-reclaimable", view);
       const { seen } = leaseOf(view, old, now);
       return goOn({
-        op: "judgeAgain",
+        op: "wait",
         actor,
         terms: command,
         serial: view.hold.serial,
@@ -317,9 +313,13 @@ export function step(state: State, operation: Operation, now: number): Outcomes 
         graceMs: command.graceMs,
       });
     }
+    case "wait": {
+      const { since, graceMs, ...lapse } = operation;
+      // The grace is time that passes, so after the clock has been set back it counts from there.
+      if (now < since) return goOn({ ...operation, since: now });
+      return now - since < graceMs ? [] : goOn({ ...lapse, op: "judgeAgain" });
+    }
     case "judgeAgain": {
-      // Either way, since the clock may jump back during the grace.
-      if (Math.abs(now - operation.since) < operation.graceMs) return [];
       if (serial !== operation.serial) return refuse("hold-changed");
       const { seen, fresh } = leaseOf(state, holder, now);
       return seen === operation.seen && !fresh ? take(operation.terms) : refuse("holder-alive");

@@ -224,7 +224,7 @@ export const gate = {
     events: "The liveness log. An event is `loose` if it was never acknowledged, so that a power cut may drop it.",
     "work, delivery": "What is ready to be published, and what has been. The work `unsound` fails the shape tier.",
     earlier: "What a power cut may bring back, because the writer that replaced it did not finish.",
-    "judge, judgeAgain": "The first look at a hold, and a successor's second look after the grace.",
+    "judge, wait, judgeAgain": "The first look at a hold, a successor's grace, and its second look.",
     "take, append, assign":
       "What carries out a decision: the time of the new hold is read, and then the event and the assignment are written.",
     deliver: "The step of a publish that checks the hold and replaces the delivery.",

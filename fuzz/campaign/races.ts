@@ -11,7 +11,11 @@ export const SAMPLED = "some states of a power cut: where there were too many to
 /** `budget` is the job's. */
 export function addRace(
   tally: Tally,
-  { race, budget }: { readonly race: Race; readonly budget: number | null },
+  {
+    race,
+    budget,
+    isExhaustive,
+  }: { readonly race: Race; readonly budget: number | null; readonly isExhaustive?: boolean },
   { states, steps, gaveUp, sampled, preemptions: reached, faults: injected }: Depth,
 ): void {
   const { actors, faults } = race;
@@ -28,5 +32,5 @@ export function addRace(
   if (sampled) tally.notCovered.push(SAMPLED);
   if (gaveUp === null) return;
   if (!isShallow) tally.doubts.push(`an exhaustive search stopped early: ${gaveUp}`);
-  else tally.notCovered.push("the larger races, beyond their first states: add --exhaustive");
+  else tally.notCovered.push(`the larger races, beyond their first states${isExhaustive ? "" : ": add --exhaustive"}`);
 }

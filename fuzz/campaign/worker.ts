@@ -152,11 +152,12 @@ export class Worker {
     return { tally, progress, given, waiting: explorer.waiting };
   }
 
-  *#budgetedRace(race: Race, budget: number, deadline: number, tally: Tally): Generator<Run> {
+  *#budgetedRace(race: Race, budget: number, job: Job & { whole: boolean }, tally: Tally): Generator<Run> {
+    const deadline = job.deadline ?? Infinity;
     const [depth, own] = [startingDepth(), emptyTally()];
     const cache = this.#simulator.cacheOf(startNameOf(race));
     yield* runsIn(deepen(this.#simulator, race, depth, { deadline, stateLimit: budget, cache }));
-    addRace(own, { race, budget }, depth);
+    addRace(own, { race, budget, isExhaustive: job.whole }, depth);
     tally.races.push(...own.races);
     addTally(tally, { ...emptyTally(), doubts: own.doubts, notCovered: own.notCovered });
   }
@@ -168,7 +169,7 @@ export class Worker {
     if (job.kind === "sweep") {
       yield* sweep(simulator, job.start, where, tally.sweep, { whole: job.whole, notCovered: tally.notCovered });
     } else if (job.kind === "reach") {
-      const race = (one: Race, budget: number): Iterable<Run> => this.#budgetedRace(one, budget, deadline, tally);
+      const race = (one: Race, budget: number): Iterable<Run> => this.#budgetedRace(one, budget, job, tally);
       const { starts, unvisited } = yield* searchFrom(simulator, { ...job, where, coverage: tally.sweep, race });
       if (job.part === 0) tally.reached = { listed: 1, starts: starts.length - 1, unvisited };
     } else if (job.kind === "sample") {

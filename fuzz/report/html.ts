@@ -7,6 +7,7 @@ import { acceptLines, conditionRows, gistOf } from "./table-text.js";
 import type { Verdict } from "./table.js";
 import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
 import {
+  counted,
   catchName,
   culpritLine,
   headline,
@@ -137,7 +138,7 @@ export function coverageOf(report: SuiteReport): [string, string][] {
     if (sites.neverRan.length > 0) coverage.push(["Sites that never ran", sites.neverRan.join(", ")]);
   }
   if (model) {
-    const within = `with every path of ${model.depth} operations, against ${model.laws.length} laws`;
+    const within = `with every path of ${counted(model.depth, "operation")}, against ${model.laws.length} laws`;
     coverage.push(["Model alone", `${number(model.states)} states ${within}`]);
   }
   return coverage;

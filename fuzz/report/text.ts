@@ -188,7 +188,7 @@ function coverageLines(report: SuiteReport): string[] {
     ...(report.scope === undefined ? raceRows(report) : []).map(([states, race]) => `  ${states} states ${race}`),
     ...(model
       ? [
-          `  model alone: ${number(model.states)} states, with every path of ${model.depth} operations, against ${model.laws.length} laws`,
+          `  model alone: ${number(model.states)} states, with every path of ${counted(model.depth, "operation")}, against ${model.laws.length} laws`,
         ]
       : []),
     ...(report.violated === null && report.findings.length === 0 && report.scope === undefined

@@ -12,6 +12,7 @@ const deciding =
   (after, by = [0, 0]) => ({ after, by, what });
 export const kill = deciding({ fault: { kind: "kill" } });
 export const powerCut = deciding({ fault: { kind: "power-cut" } });
+export const clockJump = (ms, after, by) => deciding({ fault: { kind: "clock-jump", ms } })(after, by);
 export const switchTo = (actor, after, by) => deciding({ switchTo: actor })(after, by);
 /** The call that matches fails. */
 export const error = (call, by) => ({ ...deciding({ fault: { kind: "error", errno: "EIO" } })(call, by), isAt: true });
