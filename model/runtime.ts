@@ -32,6 +32,8 @@ export interface Program {
   /** Another process holds the first file's lock for a while. If it `commits`, a write has to wait for it too. */
   readonly rival?: true | "commits";
   readonly addon?: false;
+  /** The files do not exist yet. */
+  readonly absent?: true;
 }
 
 export type Content = readonly number[];

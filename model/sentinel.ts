@@ -1,6 +1,6 @@
 /** What callers of `holdfast/sentinel` may see. */
 import type { Model, Outcome } from "../spec/model.js";
-import { LEASE_MS } from "../spec/sentinel/limits.js";
+import { LEASE_MS, OPEN_TICKETS_KEPT } from "../spec/sentinel/limits.js";
 
 /** One producer's turn. It names the ticket, and the text that is published with it. */
 export type Work = string;
@@ -92,7 +92,9 @@ function step(state: State, operation: Operation): Transition[] {
   switch (operation.op) {
     case "begin": {
       const { work, leaseMs = LEASE_MS } = operation;
-      return done({ open: [...open, work], retired: false, leases: { ...state.leases, [work]: leaseMs } });
+      const oldest = open.length < OPEN_TICKETS_KEPT ? {} : closing(state, open.slice(0, 1), "superseded");
+      const leases = { ...state.leases, [work]: leaseMs };
+      return done({ ...oldest, open: [...open, work].slice(-OPEN_TICKETS_KEPT), retired: false, leases });
     }
     case "abandon": {
       const { work } = operation;

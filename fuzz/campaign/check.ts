@@ -3,7 +3,7 @@ import type { Subject } from "../engine/subject.js";
 import { addTally, emptyTally, suiteReport, type SuiteReport } from "../report/tally.js";
 import { parseCheckOptions, type CheckOptions } from "../suite/options.js";
 import type { Suite } from "../suite/suite.js";
-import { requireSuite } from "../suite/validate.js";
+import { guardedSuite } from "./guard.js";
 import { plan } from "./jobs.js";
 import { Worker } from "./worker.js";
 
@@ -19,9 +19,9 @@ import { Worker } from "./worker.js";
  * @see [The checker](../../docs/checker.md)
  */
 export function check(suite: Suite, options: CheckOptions = {}): SuiteReport {
-  requireSuite(suite);
+  const guarded = guardedSuite(suite);
   parseCheckOptions(options);
-  return checkSubject(suite, options);
+  return checkSubject(guarded, options);
 }
 
 export function checkSubject(subject: Subject, options: CheckOptions): SuiteReport {

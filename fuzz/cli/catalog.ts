@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { UsageError } from "../base/errors.js";
 import type { Suite } from "../suite/suite.js";
-import { requireSuite } from "../suite/validate.js";
+import { guardedSuite } from "../campaign/guard.js";
 
 /** What the command knows by name. Each name leads to a module's URL, so that a worker can load the same module. */
 export interface Catalog {
@@ -43,5 +43,5 @@ async function importModule(path: string): Promise<{ default?: unknown }> {
 export async function loadSuite({ suites }: Catalog, located: string): Promise<Suite> {
   if (Object.hasOwn(suites, located)) return (await import(suites[located] as string)).default as Suite;
   const exported = (await importModule(located)).default as { default?: unknown } | undefined;
-  return requireSuite(exported?.default ?? exported, `${located} must export defineSuite({...}) as its default`);
+  return guardedSuite(exported?.default ?? exported, `${located} must export defineSuite({...}) as its default`);
 }

@@ -159,7 +159,7 @@ const VARIATIONS = { drawn: 150, kept: 24, perField: 8 };
 /** Each field of plain data with its value, as `path=value`. The items of a list share a path, and a list of lists or records has none. */
 function settingsIn(value: unknown, path = ""): string[] {
   if (Array.isArray(value) && value.some((item) => typeof item === "object")) return [];
-  if (typeof value !== "object" || value === null) return [`${path}=${JSON.stringify(value)}`];
+  if (typeof value !== "object" || value === null) return [`${path}=${fc.stringify(value)}`];
   return Object.entries(value).flatMap(([key, field]) =>
     settingsIn(field, Array.isArray(value) ? path : `${path}.${key}`),
   );

@@ -26,6 +26,9 @@ function samplesOf(operations: Operations): readonly string[] {
   });
 }
 
+export const simplestOf = (operations: Operations, name: string): string =>
+  samplesOf(operations)[Object.keys(operations).indexOf(name)] as string;
+
 export function commandsFrom(suite: Workload, start: string): readonly string[] {
   const operations = operationsFrom(suite, start);
   return operations ? samplesOf(operations) : (startOf(suite, start).commands ?? suite.commands ?? []);

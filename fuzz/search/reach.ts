@@ -211,7 +211,8 @@ export class Reach {
       ];
       if (!(once < twice && twice < thrice)) continue;
       this.#repeated.add(key);
-      const tasks = Array<string[]>(REPEATS).fill(cycle).flat();
+      const { repeats = REPEATS } = startOf(this.#simulator.subject, start);
+      const tasks = Array<string[]>(repeats).fill(cycle).flat();
       const run = this.#simulator.run(
         { start: repeated(0), actors: [tasks.map((one) => task(one))], closing: [] },
         "memory",

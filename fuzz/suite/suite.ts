@@ -66,6 +66,8 @@ export interface Start<State> extends Placement {
   readonly faults?: readonly FaultName[];
   /** How many further starts the histories from this one may reach. The default is 30. */
   readonly reach?: number;
+  /** How often a cycle of operations that makes the folder grow is repeated. Set it above any limit on a count. The default is 80. */
+  readonly repeats?: number;
   /** A run from it has one operation, and no history or rival. So many such runs are drawn, beside the samples. */
   readonly alone?: number;
 }

@@ -5,7 +5,7 @@ import { BACK_ENDS } from "../../spec/back-ends.js";
 import { UsageError } from "../base/errors.js";
 import { DISK_PROFILES } from "../disk/profiles.js";
 import { SUITE_FAULTS } from "./scenario.js";
-import { faultsOf, fields, flag, oneOf, parse, text, wholeNumber, type Field } from "./schema.js";
+import { faultsOf, fields, flag, oneOf, onlyFields, parse, text, wholeNumber, type Field } from "./schema.js";
 import type { Suite } from "./suite.js";
 
 const REQUIRED = ["spec", "model", "starts", "bind", "perform", "closing", "blame", "progress"] as const;
@@ -20,6 +20,7 @@ const generator = synchronous(
   "must be a generator (function*), and not async. To check code that calls node:fs itself, use checkModule",
 );
 const names = v.array(text, "must be a list of names");
+const anything = v.optional(v.unknown());
 const kinds = faultsOf(SUITE_FAULTS);
 const table = (value: Field<unknown>): Field<object> => v.record(v.string(), value, "must be an object");
 const arbitrary = v.custom(
@@ -29,7 +30,7 @@ const arbitrary = v.custom(
 const operations = v.optional(
   v.record(
     v.pipe(v.string(), v.regex(/^[^()[\]→]+$/, "is no name for an operation: it must have no brackets or arrows")),
-    fields({ args: v.optional(arbitrary) }),
+    onlyFields({ args: v.optional(arbitrary) }),
     "must be an object",
   ),
 );
@@ -38,7 +39,7 @@ const backEnds = Object.keys(BACK_ENDS);
 const backEnd = v.optional(oneOf(backEnds));
 const platforms = [...new Set([...backEnds, ...DISK_PROFILES])];
 
-const race = fields({
+const race = onlyFields({
   start: v.string("must be the name of a start"),
   actors: v.pipe(v.array(names, "must be a list of programs"), v.maxLength(25, "must have at most 25 programs")),
   faults: wholeNumber(0),
@@ -49,17 +50,20 @@ const race = fields({
   backEnd,
 });
 
-const suiteSchema = fields({
+const suiteSchema = onlyFields({
   spec: fields({ name: text, invariants: table(v.unknown()) }),
   model: fields({ step: plain, afterPowerCut: v.optional(plain) }),
   starts: v.pipe(
     table(
-      fields({
+      onlyFields({
+        ...{ state: v.unknown(), files: anything, snapshot: anything, image: anything, lacks: v.optional(names) },
+        ...{ now: v.optional(v.number("must be a number")), users: v.optional(flag) },
         ...{ setup: v.optional(generator), commands: v.optional(names), closing: v.optional(names), disk, backEnd },
         ...{
           operations,
           faults: v.optional(kinds),
           reach: v.optional(wholeNumber(0)),
+          repeats: v.optional(wholeNumber(0, 999)),
           alone: v.optional(wholeNumber(1)),
         },
       }),
@@ -73,6 +77,10 @@ const suiteSchema = fields({
   perform: generator,
   blame: plain,
   progress: v.string("must be the name of an invariant"),
+  durability: v.optional(text),
+  exclusion: v.optional(text),
+  sweep: anything,
+  sources: anything,
   watch: v.optional(plain),
   atEnd: v.optional(plain),
   laws: v.optional(table(plain)),

@@ -4,6 +4,7 @@ import { commandOf } from "../../fuzz/suite/commands.js";
 import type { Breach, Start } from "../../fuzz/suite/suite.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { State } from "../../model/sentinel.js";
+import { OPEN_TICKETS_KEPT } from "../../spec/sentinel/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { accessKept, give, giveAll, PLANTED, USER, VAULT, vaultIntact } from "../intruder.js";
 import { some } from "../public-calls.js";
@@ -136,7 +137,7 @@ const intruded = (files: Start<Setting>["files"], ...more: string[]): Start<Sett
 });
 
 export const starts: Record<string, Start<Setting>> = {
-  "no folder": { ...empty, reach: 30 },
+  "no folder": { ...empty, reach: 30, repeats: OPEN_TICKETS_KEPT + 1 },
   "with leases": { ...empty, operations: WITH_LEASES, closing: ["peek"], faults: [], reach: 3 },
   "the original's buffer": {
     state: SEALED,

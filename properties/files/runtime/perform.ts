@@ -19,7 +19,8 @@ export interface Verdict {
   readonly had?: readonly string[];
 }
 
-const FILES = { "state/one": "[]", "state/two": "[]", alias: { symlink: "state" } };
+const FOLDER = { "state/": "", alias: { symlink: "state" } };
+const FILES = { "state/one": "[]", "state/two": "[]" };
 /** Past the size from which a driver uses the thread pool. */
 const PADDING = "é".repeat(40_000);
 /** Of the states that a power cut could leave, so many are looked at, the first and the last among them. */
@@ -51,9 +52,11 @@ class Recorder implements Host {
 
   constructor(program: Program) {
     // Without the addon, a Sync call kills the `flock` programs of earlier calls, which the simulation cannot follow.
-    const isKept = (key: string): boolean => key !== "sync" || program.addon !== false;
+    // And no update of a missing file can leave it as it is.
+    const isKept = (key: string, value: unknown): boolean =>
+      !(key === "sync" && program.addon === false) && !(value === "nothing" && program.absent);
     this.tasks = JSON.parse(JSON.stringify(program.tasks), (key, value: unknown) =>
-      isKept(key) ? value : undefined,
+      isKept(key, value) ? value : undefined,
     ) as Step[][];
     this.machine = new Machine(program, {
       changed: () => this.#look(),
@@ -61,7 +64,7 @@ class Recorder implements Host {
       rivalLeft: () => (this.#rivalUntil = this.now()),
     });
     const staged = program.rival === "commits" && { "state/.holdfast.one.new": "" };
-    setUp(this.machine.disk, { state: null, files: { ...FILES, ...staged } });
+    setUp(this.machine.disk, { state: null, files: { ...FOLDER, ...(!program.absent && FILES), ...staged } });
     if (!program.rival) return;
     this.#rivalUntil = Infinity;
     this.machine.lockAsRival(`${this.machine.disk.root}/state/.holdfast.one.lock`);

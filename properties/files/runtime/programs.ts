@@ -20,7 +20,7 @@ function sparse<T>(fields: Record<string, fc.Arbitrary<unknown>>): fc.Arbitrary<
 
 function steps(depth: number): fc.Arbitrary<Step[]> {
   const common = {
-    file: sometimes(4, "other", "alias"),
+    file: sometimes(3, "other", "alias", "alias"),
     sync: sometimes(6, true),
     loose: sometimes(2, true),
     abort: sometimes(7, 0, 1, 2, 3, 5),
@@ -68,4 +68,5 @@ export const programs = sparse<Program>({
   failing: fc.oneof({ weight: 4, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: fc.nat(40) }),
   rival: sometimes<unknown>(4, true, "commits"),
   addon: sometimes(8, false),
+  absent: sometimes(3, true),
 });
