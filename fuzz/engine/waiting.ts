@@ -8,12 +8,14 @@ export const AT_ONCE = -Infinity;
 const AFTER_TIMERS = Number.MAX_VALUE;
 /** Whoever retries a call may hold the lock that others wait for, and so goes before them. */
 const BEFORE_WAITERS = AFTER_TIMERS / 2;
+/** A short pause between tries goes before a long one, or else a whole run of long ones could pass during it. */
+const [LONG_PAUSE_MS, SHORT_PAUSES] = [50, BEFORE_WAITERS / 2];
 /** A pause outlasts every deadline. */
 export const AFTER_ALL = Infinity;
 
 export function rankOf(call: PendingCall, actor: number, disk: Disk, now: number): number {
   if (call.name === "flock") return call.wait && disk.isLocked(actor, call.fd) ? AFTER_TIMERS : AT_ONCE;
-  if (call.name === "sleep" && call.retry) return BEFORE_WAITERS;
+  if (call.name === "sleep" && call.retry) return call.ms < LONG_PAUSE_MS ? SHORT_PAUSES : BEFORE_WAITERS;
   if (!call.idle) return AT_ONCE;
   return call.until === undefined ? AFTER_TIMERS : call.until <= now ? AT_ONCE : call.until;
 }

@@ -29,12 +29,18 @@ function* simplerDecisions(decisions: readonly Decision[]): Generator<readonly D
   }
 }
 
+/** Of a longer history or program, only this many cuts are tried at a time, the largest first. */
+const CUT_LIMIT = 24;
+const cutsOf = <T>(list: readonly T[]): (readonly T[])[] => [...shorter(list)].slice(0, CUT_LIMIT);
+
 function* simplerTasks(
   tasks: readonly Task[],
   simpler: (command: string) => Iterable<string>,
 ): Generator<readonly Task[]> {
-  if (tasks.length > 1) for (const index of tasks.keys()) yield tasks.toSpliced(index, 1);
-  for (const [index, task] of tasks.entries()) {
+  const isLong = tasks.length > CUT_LIMIT;
+  if (isLong) yield* cutsOf(tasks).filter((rest) => rest.length > 0);
+  else if (tasks.length > 1) for (const index of tasks.keys()) yield tasks.toSpliced(index, 1);
+  for (const [index, task] of [...tasks.entries()].slice(isLong ? -1 : 0)) {
     for (const decisions of simplerDecisions(task.decisions)) yield tasks.with(index, { ...task, decisions });
     for (const command of simpler(task.command))
       if (command !== task.command) yield tasks.with(index, { ...task, command });
@@ -48,12 +54,9 @@ export interface Alternatives {
   simpler(start: string, command: string): Iterable<string>;
 }
 
-/** Of a longer history, only this many cuts are tried at a time, the largest first. */
-const HISTORY_CUTS = 24;
-
 function* earlierStarts(start: string): Generator<string> {
   const { listed, steps } = lineageOf(start);
-  for (const rest of [...shorter(steps)].slice(0, HISTORY_CUTS)) yield reachedName({ listed, steps: rest });
+  for (const rest of cutsOf(steps)) yield reachedName({ listed, steps: rest });
 }
 
 function* candidates(scenario: Scenario, alternatives: Alternatives): Generator<Scenario> {

@@ -31,7 +31,7 @@ const RECOVERY_KINDS: readonly FaultKind[] = ["kill", "error", "power-cut"];
  * What the sweep may spend on one operation, so that a runaway one cannot stall it: faults and rivals go into its
  * first `positions` steps, and its runs may make `steps` in all. A step in a real folder counts as several.
  */
-const BUDGET = { positions: 400, steps: 2_000_000, realStep: 5 };
+const BUDGET = { positions: 800, steps: 2_000_000, realStep: 5 };
 
 export interface SweepOptions {
   /** Use every command as rival and as recovery, with no budget of steps. */

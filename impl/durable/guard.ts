@@ -79,7 +79,12 @@ const WHILE_OPEN = {
 /** Puts a displaced save back, or keeps it as a conflict. Whatever `staged` holds afterwards is ours to remove. */
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
   const held = yield* digestAtRest(staged);
-  const found = yield* progressGiven(path, held.digest, digests);
+  let found = yield* progressGiven(path, held.digest, digests);
+  if (found === "displaced") {
+    // FILES-11: a write that found no lock file, as after a power cut, has not waited for us, and must not be displaced.
+    yield* overtakeWriters(path);
+    found = yield* progressGiven(path, held.digest, digests);
+  }
   // What a program still writes through its descriptor would vanish with the file that we drop, so that is kept.
   const progress = held.isOpen ? WHILE_OPEN[found] : found;
   const outcome = progress === "displaced" ? yield* putBack(path, staged, held.digest, digests.next) : progress;

@@ -28,6 +28,16 @@ keepTraces(suite, {
     decisions: [kill(/^exchange /), kill(/^rename /, [0, 1]), powerCut(/^rename.* → .*conflict/, [0, 2])],
     variant: "hasty-conflict",
   },
+  "a recovery that dies has displaced a write which found no lock file": {
+    start: "displaced by policy",
+    actors: [["writeAtomic"], ["updateJson"]],
+    decisions: [
+      switchTo(1, /^lstat .*\.lock$/),
+      switchTo(0, /^open state\/data.json$/, [1, 0]),
+      switchTo(1, /^rename /),
+      kill(/^exchange /, [1, 0]),
+    ],
+  },
   "an old intent returns beside a new swap": {
     start: "empty folder → writeAtomic",
     actors: [["updateJson", "updateJson"]],

@@ -113,9 +113,9 @@ test("the sweep of a runaway operation ends, and says what it left out", () => {
   }
   const suite = { ...counter, commands: ["get"], closing: [], faults: ["kill"], disk: "windows", perform };
   const { verdict, steps, sweep: swept, notCovered } = check(suite, { runs: 0 });
-  expect({ verdict, killed: swept.killed }).toEqual({ verdict: "pass", killed: 400 });
+  expect({ verdict, killed: swept.killed }).toEqual({ verdict: "pass", killed: 800 });
   expect(steps).toBeLessThan(3_000_000);
-  expect(notCovered.join()).toContain('"get" beyond its first 400 steps');
+  expect(notCovered.join()).toContain('"get" beyond its first 800 steps');
 });
 
 test("a report counts the system-call sites, and names the one that never ran", () => {
