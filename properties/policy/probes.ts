@@ -143,5 +143,15 @@ export const probes: Readonly<Record<string, Probe>> = {
     run: assert,
     kept: /\/a\.json$|\/harness-mutations\.jsonl$/,
   },
+  "setting a flag": {
+    invariant: "POLICY-5",
+    files: { ".git/HEAD": "", "acme/config.json": '{"hooks": {"mode": "slow"}, "theirs": 1}' },
+    *run(root) {
+      const policy: Policy = { ...policyOf("acme", ITEM), flags: { quiet: "boolean", mode: ["slow", "fast"] } };
+      const options = { state: `${root}/acme`, set: { quiet: true } };
+      return (yield* atHome(root, callsOf(root, { sync: true }).flags(policy, options))).flags;
+    },
+    kept: /\/config\.json$/,
+  },
   "a merge between two saves": { invariant: "POLICY-2", files: ONE_FILE, run: overtaken(assert, SAVED, THEIRS) },
 };
