@@ -2,8 +2,9 @@
 import type { Op } from "../../spec/syscalls.js";
 import { inside } from "../durable/names.js";
 import { statOwn } from "../durable/own.js";
-import { HoldfastError, refusal } from "../sys/errors.js";
+import { afterCommit, HoldfastError, refusal } from "../sys/errors.js";
 import { valueOf } from "./formats/tree.js";
+import type { Job } from "./job.js";
 import { loadPatiently } from "./load.js";
 import { merge } from "./merge.js";
 import type { ValueRule } from "./plan/rules.js";
@@ -34,9 +35,20 @@ function ruleFor({ flags = {} }: CheckedPolicy, name: string, given: unknown): V
   return { kind: "value", path: ["hooks", name], policy: "own", value };
 }
 
+const unusable = (path: string, message: string): HoldfastError => new HoldfastError("invalid-json", message, { path });
+
+function* storedFlags(policy: CheckedPolicy, job: Job): Op<FlagsReport["flags"]> {
+  const path = job.target;
+  const loaded = yield* loadPatiently(path, job);
+  if (loaded && "refused" in loaded) throw unusable(path, loaded.error);
+  const config = loaded && !loaded.document.root.value.vacant ? valueOf(loaded.document.root.value) : {};
+  const stored = isObject(config) && !Object.hasOwn(config, "hooks") ? {} : fieldOf(config, "hooks");
+  if (!isObject(stored)) throw unusable(path, `${path} must hold an object, with an object under "hooks"`);
+  return Object.fromEntries(Object.keys(policy.flags ?? {}).map((name) => [name, fieldOf(stored, name) ?? null]));
+}
+
 export function* flags(policy: CheckedPolicy, state: string, set: Readonly<Record<string, unknown>>): Op<FlagsReport> {
   const path = inside(state, "config.json");
-  const unusable = (message: string): HoldfastError => new HoldfastError("invalid-json", message, { path });
   const rules = Object.entries(set).map(([name, value]) => ruleFor(policy, name, value));
   yield* requireSoundState(state);
   if ((yield* statOwn(path))?.kind === "symlink") {
@@ -54,14 +66,10 @@ export function* flags(policy: CheckedPolicy, state: string, set: Readonly<Recor
   } as const;
   const report = rules.length > 0 ? yield* merge({ verb: "flags", jobs: [job], state }) : undefined;
   const refused = report?.actions.find(({ action }) => action === "refused");
-  if (report?.error) throw unusable(report.error);
-  if (refused) throw unusable(`${path}: ${refused.detail}`);
+  if (report?.error) throw unusable(path, report.error);
+  if (refused) throw unusable(path, `${path}: ${refused.detail}`);
 
-  const loaded = yield* loadPatiently(path, job);
-  if (loaded && "refused" in loaded) throw unusable(loaded.error);
-  const config = loaded && !loaded.document.root.value.vacant ? valueOf(loaded.document.root.value) : {};
-  const stored = isObject(config) && !Object.hasOwn(config, "hooks") ? {} : fieldOf(config, "hooks");
-  if (!isObject(stored)) throw unusable(`${path} must hold an object, with an object under "hooks"`);
-  const values = Object.keys(policy.flags ?? {}).map((name) => [name, fieldOf(stored, name) ?? null]);
-  return { flags: Object.fromEntries(values), changed: report?.changed ?? false, pending: report?.pending ?? null };
+  const reading = storedFlags(policy, job);
+  const values = yield* report?.changed ? afterCommit(reading) : reading;
+  return { flags: values, changed: report?.changed ?? false, pending: report?.pending ?? null };
 }
