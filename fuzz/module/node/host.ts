@@ -2,7 +2,9 @@
  * Reroutes the real process's functions to the running guest, if there is one. The module's own code does not need
  * this for `node:fs` or timers, but Node's streams do, and so do the functions that a test passes in.
  */
+import channels from "node:diagnostics_channel";
 import { syncBuiltinESMExports } from "node:module";
+import type { Worker } from "node:worker_threads";
 import { BUFFER_FUNCTIONS } from "../fs/buffers.js";
 import { currentGuest } from "../guest.js";
 import { DEFINERS } from "../patches.js";
@@ -164,6 +166,23 @@ function rerouteSandbox({ global }: Sandbox): Undo[] {
   ];
 }
 
+const { subscribe, unsubscribe } = channels;
+
+/** The test may have stored the class `Worker` before the check. Node tells of each new one, before its code has begun. */
+function refuseWorkers(): Undo {
+  const refuse = (message: unknown): void => {
+    const guest = currentGuest();
+    guest?.aside(() => void (message as { worker: Worker }).worker.terminate());
+    try {
+      guest?.unseen("starts a worker");
+    } catch {
+      // The guest has stopped. Node would report what a subscriber throws as uncaught.
+    }
+  };
+  subscribe("worker_threads", refuse);
+  return () => void unsubscribe("worker_threads", refuse);
+}
+
 export function withAllRerouted<T>(action: () => T): T {
   // All stand-ins are made before anything is replaced, since they are made from the real things.
   const holders = [...loadedBuiltins(), ...GLOBAL_HOLDERS].filter(isRerouted);
@@ -178,6 +197,7 @@ export function withAllRerouted<T>(action: () => T): T {
   };
   const undos = [
     sync,
+    refuseWorkers(),
     inherit(process.env),
     ...rerouteProcess(process),
     ...methods.flatMap(([holder, standIns]) => reroute(holder, standIns)),

@@ -3,11 +3,14 @@ import children from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import threads from "node:worker_threads";
 import { expect, test } from "vitest";
 import { scratch } from "../support/index.js";
 import { checked, outcomes } from "./support.js";
 
 const [stored, promises] = [{ ...fs }, { ...fs.promises }];
+
+const { Worker } = threads;
 
 const SCRIPTS = {
   blocking(dir) {
@@ -84,6 +87,15 @@ test.each(["spawnSync", "spawn"])("a stored %s starts no real process", async (n
   const { doubts } = await checked("", { actors: [() => void start("touch", [made], { stdio: "ignore" })] });
   expect(doubts[0]).toContain("starts a child process");
   expect(fs.existsSync(made)).toBe(false);
+});
+
+test("a stored Worker is stopped, and is no pass", async () => {
+  const workers = [];
+  const { doubts } = await checked("", {
+    actors: [() => void workers.push(new Worker("setInterval(() => {}, 9)", { eval: true }))],
+  });
+  expect(doubts[0]).toContain("starts a worker");
+  await expect.poll(() => workers.filter(({ threadId }) => threadId !== -1)).toEqual([]);
 });
 
 test.runIf(stored.globSync)("glob is simulated, though the test has used it before", async () => {
