@@ -28,7 +28,7 @@ export const files = {
     ".holdfast.<name>.new": "The content that an update is staging.",
     ".holdfast.<name>.swap":
       "That content once it is complete. It is exchanged with the file, and then holds whatever the file held. The " +
-      "intent also passes through this name when it is made and when it is removed.",
+      "intent also passes through this name when it is removed.",
     ".holdfast.<name>.intent":
       "A symbolic link, `1-<old>-<new>`: a version, and hashes of the two contents. It tells recovery whether `swap` " +
       "holds an editor's save. A `<new>` of zeros stands for the removal of the file.",
@@ -43,7 +43,7 @@ export const files = {
     updateJson:
       "Under the lock, reads the file, calls the update and replaces the file. Returns `value`, `changed`, " +
       "`conflicts` and `guard`. If an editor saved meanwhile, it starts again from that save. Updates that wait " +
-      "behind one another in one process may share one write and one pair of syncs.",
+      "behind one another in one process may share one write and its syncs.",
     updateText: "The same, for UTF-8 text.",
     withLock: "Runs a function while holding the lock, or fails with `busy` at the deadline.",
     lock: "Takes the lock, and holds it until `release` is called or the process ends.",

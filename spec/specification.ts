@@ -40,7 +40,7 @@ export interface Specification<Id extends string = string> {
 export const COMMON_ASSUMPTIONS: readonly string[] = [
   "The filesystem is local, and `flock` on it excludes every other holder until the descriptor closes.",
   "One rename or exchange survives a power cut whole or not at all.",
-  "Changes to one name survive a power cut in the order that they were made.",
+  "Changes to one name survive a power cut in the order that they were made, but for the rename of a file that never had a durable name.",
   "A successful `fsync` has put the file's data, or the folder's entries, on the disk.",
   "A system call that reports an error has not changed any name.",
   "A folder that another program made is already durable.",

@@ -64,15 +64,27 @@ export class CrashStates {
     return this.files.get(id) as DirtyFile;
   }
 
-  /** Whether `change` is lost whenever one of the `earlier` ones is. */
-  fallsWith(change: Change, earlier: readonly Change[]): boolean {
-    return earlier.some((one) => this.ordered || needs(change, one));
+  /** DISK-4's exception: the renames of a file that has never had a durable name, whose old name is used again. */
+  skippable(): Change[] {
+    const isReused = ({ edits: [, left] }: Change, at: number): boolean =>
+      left !== undefined &&
+      left.inode === undefined &&
+      this.changes.slice(at + 1).some((later) => needs(later, { description: "", edits: [left] }));
+    const isDurable = (id: string | undefined): boolean =>
+      [...this.inodes].some(([, inode]) => inode.kind === "folder" && [...inode.synced.values()].includes(id ?? ""));
+    return this.ordered ? [] : this.changes.filter((one, at) => isReused(one, at) && !isDurable(one.edits[0]?.inode));
+  }
+
+  /** Whether `change` is lost whenever one of the `earlier` ones is. Of those `skipped`, only the new name counts. */
+  fallsWith(change: Change, earlier: readonly Change[], skipped: readonly Change[] = []): boolean {
+    const counted = (one: Change): Change => (skipped.includes(one) ? { ...one, edits: one.edits.slice(0, 1) } : one);
+    return earlier.some((one) => this.ordered || needs(change, counted(one)));
   }
 
   /** These changes and all that cannot survive without them, in order. */
-  closure(chosen: readonly Change[]): Change[] {
+  closure(chosen: readonly Change[], skipped?: readonly Change[]): Change[] {
     const lost: Change[] = [];
-    for (const change of this.changes) if (chosen.includes(change) || this.fallsWith(change, lost)) lost.push(change);
+    for (const one of this.changes) if (chosen.includes(one) || this.fallsWith(one, lost, skipped)) lost.push(one);
     return lost;
   }
 

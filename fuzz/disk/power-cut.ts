@@ -18,14 +18,14 @@ export interface Cuts {
 }
 
 /** Each set of changes that can be lost, all of them first. */
-function* lossesOfNames(crash: CrashStates): Generator<readonly Change[]> {
+function* lossesOfNames(crash: CrashStates, skipped: readonly Change[]): Generator<readonly Change[]> {
   const stack: [from: number, lost: readonly Change[]][] = [[0, []]];
   for (let top = stack.pop(); top; top = stack.pop()) {
     const [from, lost] = top;
     const change = crash.changes[from];
     if (change === undefined) yield lost;
     else {
-      if (!crash.fallsWith(change, lost)) stack.push([from + 1, lost]);
+      if (!crash.fallsWith(change, lost, skipped)) stack.push([from + 1, lost]);
       stack.push([from + 1, [...lost, change]]);
     }
   }
@@ -60,12 +60,12 @@ function fatesOf(file: DirtyFile, ordered: boolean, limit: number): { inOrder: F
 }
 
 /** Every state, or null if there are too many. */
-function everyState(crash: CrashStates, limit: number): CutState[] | null {
+function everyState(crash: CrashStates, limit: number, skipped: readonly Change[] = []): CutState[] | null {
   const known = new Map<string, ReturnType<typeof fatesOf>>();
   const plain: [readonly Change[], [string, Fate][][]][] = [];
   const others: typeof plain = [];
   let count = 0;
-  for (const lost of lossesOfNames(crash)) {
+  for (const lost of lossesOfNames(crash, skipped)) {
     const inOrder: [string, Fate][][] = [];
     const all: [string, Fate][][] = [];
     for (const id of crash.layoutOf(lost).dirty.keys()) {
@@ -86,15 +86,26 @@ function everyState(crash: CrashStates, limit: number): CutState[] | null {
   );
 }
 
-/** The emptiest state is first. */
-export function listCuts(crash: CrashStates, limit: number): Cuts {
-  const every = everyState(crash, limit);
-  if (every === null) return representatives(crash, limit);
+function withoutRepeats(all: readonly CutState[]): CutState[] {
   const states = new Map<string, CutState>();
-  for (const state of every) {
+  for (const state of all) {
     // Of the ways to reach one state, the one that loses least explains it best.
     const known = states.get(state.key);
     if (!known || state.lost.length <= known.lost.length) states.set(state.key, state);
   }
-  return { states: [...states.values()], tried: null };
+  return [...states.values()];
+}
+
+/** The emptiest state is first. Those in which a rename is skipped are last, since older traces do not count them. */
+export function listCuts(crash: CrashStates, limit: number): Cuts {
+  const skipped = crash.skippable();
+  const unskipped = everyState(crash, limit);
+  const every = unskipped && skipped.length > 0 ? everyState(crash, limit, skipped) : unskipped;
+  const some = every ? null : representatives(crash, limit);
+  const first = unskipped ? withoutRepeats(unskipped) : (some?.states ?? []);
+  if (skipped.length === 0) return { states: first, tried: some?.tried ?? null };
+  const further = every ?? skipped.map((one) => crash.stateOf(crash.closure([one], skipped), new Map()));
+  const known = new Set(first.map(({ key }) => key));
+  const added = withoutRepeats(further.filter(({ key }) => !known.has(key)));
+  return { states: [...first, ...added], tried: some?.tried ?? null };
 }

@@ -25,7 +25,7 @@ function* recoverAmong(path: string, found: readonly string[] | null): Op<Recove
   return { conflicts: yield* isStale ? listConflicts(path) : conflictsAmong(path, found) };
 }
 
-/** A change has one of these from before its last look at the file until its end. `new` goes only once `intent` is there. */
+/** A change has one of these from before its last look at the file until its end. An `intent` comes before `new`, and outlasts it. */
 const CHANGE_SUFFIXES = ["new", "intent", "merged"];
 
 /** Whether a holder of the lock is changing `path`, or has died in doing so. */

@@ -2,13 +2,15 @@
  * The guarded replace of a file alone. The caller holds its lock, has recovered it, and syncs its folder afterwards.
  *
  * Beside the file, `new` is being written, and `swap` is complete and may have been exchanged. `intent` is a symbolic
- * link whose text holds the digests. The link comes and goes by way of the name `swap`. Changes to one name reach the
- * disk in order, so without any sync a power cut never leaves `swap` with the wrong intent, or with none.
+ * link whose text holds the digests. It is durable before `swap` is made, and it goes in one step with what `swap` holds.
+ * So a power cut never leaves `swap` with the wrong intent, or with none.
  */
 import type { Op } from "../../spec/syscalls.js";
+import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, commitUndone, DENIED } from "../sys/errors.js";
 import type { Attributes } from "./attributes.js";
+import { syncFolder } from "./folders.js";
 import {
   isUnchanged,
   progressOf,
@@ -46,11 +48,8 @@ function* readIntent(link: string): Op<Digests | null> {
 /** Returns false where there is no exchange, or no symbolic link. */
 function* recordIntent(path: string, base: string, next = NO_FILE): Op<boolean> {
   if (!(yield* sys.can("exchange"))) return false;
-  const swap = beside(path, "swap");
   const text = `1-${base.slice(0, DIGITS)}-${next.slice(0, DIGITS)}`;
-  if (yield* sys.symlink(text, swap, ...DENIED, "ENOTSUP")) return false;
-  yield* discardingOnError(swap, sys.rename(swap, beside(path, "intent")));
-  return true;
+  return !(yield* sys.symlink(text, beside(path, "intent"), ...DENIED, "ENOTSUP"));
 }
 
 /** Removes the intent, and in the same step whatever `swap` holds. */
@@ -82,7 +81,10 @@ function* droppingIntentOnError<T>(path: string, steps: Op<T>): Op<T> {
   }
 }
 
-function* swapIn(staged: string, path: string, base: string): Op<Guard> {
+function* swapIn(staging: Op<void>, staged: string, path: string, base: string): Op<Guard> {
+  yield* staging;
+  // FILES-6: otherwise a power cut could keep `swap` without the intent. After the file's own sync this costs little.
+  yield* syncFolder(dirname(path));
   yield* sys.rename(staged, beside(path, "swap"));
   return yield* publish(beside(path, "swap"), path, base);
 }
@@ -116,13 +118,15 @@ export function* replaceUnlessChanged(
   overrides: Attributes = {},
 ): Op<Replaced> {
   const staged = beside(path, "new");
-  yield* stageAt(staged, next, yield* likenessOf(path, overrides));
+  const staging = stageAt(staged, next, yield* likenessOf(path, overrides));
+  const digests = base && { base: sha256(base.bytes), next: sha256(next) };
   try {
-    if (!base) return yield* create(staged, path);
-    const digests = { base: sha256(base.bytes), next: sha256(next) };
-    if (!(yield* recordIntent(path, digests.base, digests.next))) return yield* reread(staged, path, digests.base);
-    const guard = yield* droppingIntentOnError(path, swapIn(staged, path, digests.base));
-    return { outcome: yield* conclude(path, digests), guard };
+    if (digests && (yield* recordIntent(path, digests.base, digests.next))) {
+      const guard = yield* droppingIntentOnError(path, swapIn(staging, staged, path, digests.base));
+      return { outcome: yield* conclude(path, digests), guard };
+    }
+    yield* staging;
+    return yield* digests ? reread(staged, path, digests.base) : create(staged, path);
   } catch (error) {
     yield* bestEffort(sys.unlink(staged));
     throw error;
@@ -140,6 +144,7 @@ function* removeIfUnchanged(path: string, base: string, to?: string): Op<boolean
 export function* removeUnlessChanged(path: string, { bytes }: FileContent): Op<boolean> {
   const base = sha256(bytes);
   if (yield* recordIntent(path, base)) {
+    yield* droppingIntentOnError(path, syncFolder(dirname(path)));
     const moved = yield* droppingIntentOnError(path, removeIfUnchanged(path, base, beside(path, "swap")));
     if (moved) return (yield* conclude(path, { base, next: null })) === "committed";
     yield* dropIntent(path);

@@ -1,6 +1,6 @@
 /**
  * Read, change and replace under the file's lock, with group commit: the updates that wait behind one another share
- * one read, one write and one pair of syncs. Each sees what the one before it returned, and one that throws fails alone.
+ * one read, one write and its syncs. Each sees what the one before it returned, and one that throws fails alone.
  */
 import { JSON_LIMIT_BYTES, UPDATE_ATTEMPT_LIMIT } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";

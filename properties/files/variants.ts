@@ -3,7 +3,7 @@ import type { Variant } from "../../fuzz/suite/suite.js";
 import { syncFolder } from "../../impl/durable/folders.js";
 import * as sys from "../../impl/sys/calls.js";
 import type { State } from "../../model/files.js";
-import { Failure, type Op, type Stat } from "../../spec/syscalls.js";
+import { Failure, type Call, type Op, type Stat } from "../../spec/syscalls.js";
 import { ignoringFailure, withoutSharingRetry } from "../refusals.js";
 import { shownFrom } from "../shown-from.js";
 import { instead, pretend, tamper, trustingWrites, withoutSyncOf, type Tampering } from "../tamper.js";
@@ -62,10 +62,22 @@ const hiding =
     );
   };
 
-const makingIntentInPlace: Tampering = (call) => {
-  if (call.name === "symlink") return instead({ ...call, path: call.path.replace(/swap$/, "intent") });
-  return call.name === "rename" && call.to.endsWith(".intent") ? pretend() : undefined;
-};
+function* linkByWayOfSwap(call: Call<"symlink">): Op<unknown> {
+  const swap = call.path.replace(/intent$/, "swap");
+  return (yield { ...call, path: swap }) ?? (yield { name: "rename", path: swap, to: call.path });
+}
+
+/** It does not sync the folder between the intent and `swap`. */
+function withUnsyncedIntent(link: (call: Call<"symlink">) => Op<unknown>): Tampering {
+  let isUnsynced = false;
+  return (call, pathOf) => {
+    if (call.name === "rename" && call.path.endsWith(".new")) isUnsynced = false;
+    if (call.name === "fsync") return isUnsynced ? withoutFolderSync(call, pathOf) : undefined;
+    if (call.name !== "symlink" || !call.path.endsWith(".intent")) return undefined;
+    isUnsynced = true;
+    return link(call);
+  };
+}
 
 function* unlinkBoth(intent: string, swap: string): Op<unknown> {
   const reply = yield { name: "unlink", path: swap };
@@ -220,10 +232,13 @@ const broken: Record<string, Broken> = {
     breaks: "FILES-3",
     perform: withSharedValue,
   },
-  "unordered-intent": tampered(
-    "It makes the intent under its final name, so nothing orders it with `swap`.",
+  "unordered-intent": tampered("It does not sync the intent, so nothing orders it with `swap`.", "FILES-6", {
+    for: () => withUnsyncedIntent(instead),
+  }),
+  "intent-by-way-of-swap": tampered(
+    "In place of a sync, it makes the intent under the name `swap` and renames it. btrfs can skip that rename.",
     "FILES-6",
-    makingIntentInPlace,
+    { for: () => withUnsyncedIntent(linkByWayOfSwap) },
   ),
   "breaks-stale-locks": tampered("A waiter judges a slow holder dead, and goes in.", "FILES-4", (call) =>
     call.name === "flock" && call.wait ? replying(call, (reply) => reply === false || reply) : undefined,

@@ -75,6 +75,7 @@ const KNOWN: readonly (readonly Instruction[])[] = [
   [write("c", null), { op: "force", path: "c", block: 0 }, { op: "rename", path: "c", to: "e" }, dataSync("e")],
   [{ op: "unlink", path: "d/b" }, write("c", null), dataSync("c")],
   [{ op: "rename", path: "a", to: "c" }, dataSync(".")],
+  [write("c", null), { op: "rename", path: "c", to: "e" }, write("c", null), { op: "fsync", path: "c" }],
 ];
 
 export function litmusTests(count: number, seed: number): Litmus[] {

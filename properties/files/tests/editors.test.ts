@@ -144,7 +144,7 @@ test("FILES-9: a mode that is narrowed during a callback or a stream stays", asy
 
 test("a callback that throws gets its own error, although its group's commit fails", async () => {
   const [path, mine] = [fileWith("old"), new RangeError("mine")];
-  watchingSyncs((kind) => kind === "folder" && Object.assign(new Error("EIO"), { code: "EIO", errno: -5 }));
+  watchingSyncs(() => textAt(path) === "new" && Object.assign(new Error("EIO"), { code: "EIO", errno: -5 }));
   const throwing = () => {
     throw mine;
   };

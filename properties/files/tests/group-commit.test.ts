@@ -36,11 +36,14 @@ test.each([0, 1])("an update that throws, at place %d, fails alone and leaves no
 
 test.each([
   ["file", "no", "[]"],
+  ["folder", "no", "[]"],
   ["folder", "maybe", "[\n  0,\n  1,\n  2\n]"],
-])("FILES-2: if the %s cannot be synced, nobody is acknowledged", async (failing, applied, text) => {
+])("FILES-2: if the %s cannot be synced, nobody is acknowledged, and applied is %s", async (failing, applied, text) => {
   const path = fileWith("[]");
   await updateJson(path, (list) => list);
-  watchingSyncs((kind) => kind === failing && Object.assign(new Error("EIO"), { code: "EIO", errno: -5 }));
+  watchingSyncs(
+    (kind) => kind === failing && textAt(path) === text && Object.assign(new Error("EIO"), { code: "EIO", errno: -5 }),
+  );
   const errors = await many(3, (index) => updateJson(path, adding(index)).catch((error) => error));
   expect([errors.map((error) => error.applied), textAt(path)]).toEqual([[applied, applied, applied], text]);
 });

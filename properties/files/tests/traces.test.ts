@@ -38,6 +38,12 @@ keepTraces(suite, {
       kill(/^exchange /, [1, 0]),
     ],
   },
+  "a real cut of btrfs keeps `swap` and loses the intent that passed through its name": {
+    start: "empty folder → writeAtomic",
+    actors: [["updateJson"]],
+    decisions: [powerCut(/^rename .*new → .*swap/)],
+    variant: "intent-by-way-of-swap",
+  },
   "an old intent returns beside a new swap": {
     start: "empty folder → writeAtomic",
     actors: [["updateJson", "updateJson"]],
@@ -57,9 +63,9 @@ keepTraces(suite, {
   },
   "staging fails when a stranger's file under its name goes first": {
     start: "sticky",
-    actors: [['updateJson(user: "root", amongStrangers: true)'], ["plant", "plant"]],
+    actors: [['updateJson(user: "root", amongStrangers: true)'], ['plant(only: "new")', 'plant(only: "new")']],
     decisions: [
-      switchTo(1, /^(read|close) state\/data.json$/),
+      switchTo(1, /^symlink .*intent$/),
       switchTo(0, /^close .*\.new$/, [1, 0]),
       switchTo(1, /^open .*\.new$/),
       switchTo(0, /^unlink .*\.new$/, [1, 1]),

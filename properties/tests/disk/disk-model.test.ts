@@ -73,6 +73,20 @@ test("DISK-4: changes to different names are lost in any order, and those to one
   expect(statesAfter({ a: "1" }, "rename a b; create a")).toEqual(["a= b=1", "a=1", "b=1"]);
 });
 
+test("DISK-4: the rename of a file that never had a durable name may be lost, though its old name is used again", () => {
+  expect(statesAfter({}, "create t; rename t x; create t; rename t y")).toEqual([
+    "",
+    "t=",
+    "t=",
+    "t= x=",
+    "x=",
+    "x= y=",
+    "y=",
+  ]);
+  expect(statesAfter({}, "create t; sync .; rename t x; create t; rename t y")).toEqual(["t=", "t= x=", "x=", "x= y="]);
+  expect(statesAfter({ a: "1" }, "rename a t; rename t x; create t")).toEqual(["a=1", "t= x=1", "t=1", "x=1"]);
+});
+
 test("DISK-5: a rename or exchange survives whole or not at all", () => {
   expect(statesAfter({ a: "1", b: "2" }, "rename a b")).toEqual(["a=1 b=2", "b=1"]);
   expect(statesAfter({ a: "1", b: "2" }, "exchange a b")).toEqual(["a=1 b=2", "a=2 b=1"]);
