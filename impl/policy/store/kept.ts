@@ -33,7 +33,6 @@ export function* filling(path: string, files: Files, newMode?: number, more?: Op
   const [folder, staged, ignore] = [keptFolder(path), keptPath(path, STAGED), keptPath(path, IGNORE)];
   const given = yield* attributesFor(path, newMode);
   const { attributes } = yield* likenessOf(path, { ...given, mode: forWriters(given.mode ?? 0) });
-  // Changes to one name reach the disk in order, so a power cut keeps nothing that came this way after a lost `.gitignore`.
   function* put(file: string, text: string, mode = attributes.mode): Op<void> {
     yield* stageAt(staged, Buffer.from(text), { ...attributes, mode, extended: [], insistOnOwner: false });
     yield* discardingOnError(staged, sys.rename(staged, file));
@@ -44,6 +43,8 @@ export function* filling(path: string, files: Files, newMode?: number, more?: Op
       yield* syncFolder(dirname(path));
       yield* put(ignore, "*\n", attributes.mode && attributes.mode | 0o044);
     }
+    // Otherwise a power cut could keep a value and lose the `.gitignore`, whose writer may have died before its sync.
+    yield* syncFolder(folder);
     for (const [file, text] of files) yield* put(file, text);
     if (more) yield* more;
     // Otherwise a power cut could keep a change, and lose its record or what it took.
