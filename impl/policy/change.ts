@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
-import { commit, prepare, type Prepared } from "../durable/journal.js";
+import { commit, prepare, recoverJournal, type Prepared } from "../durable/journal.js";
 import { removeUnlessChanged } from "../durable/replace.js";
 import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
 import { withLeaving } from "./installs/history.js";
@@ -99,12 +99,12 @@ export class FileChange {
     if ("refused" in outcome) return;
     if (outcome.next === null) {
       if (this.writes) {
-        yield* this.stage();
+        yield* this.#tidyingOnError(this.stage());
         // Otherwise a power cut could keep this ledger, and take back the unsynced save on which it was planned.
         yield* syncFolder(dirname(path));
         if (isSpent(this.#nextLedger)) yield* this.#replaceLedger(this.#nextLedger);
         else {
-          yield* storeStub(path, this.#nextLedger);
+          yield* this.#tidyingOnError(storeStub(path, this.#nextLedger));
           this.#ledger = this.#nextLedger;
         }
       }
@@ -115,7 +115,7 @@ export class FileChange {
     if (attempts === 0) {
       throw new HoldfastError("busy", `${path} keeps being saved by a program that takes no lock: try again`, { path });
     }
-    yield* this.stage();
+    yield* this.#tidyingOnError(this.stage());
     const prepared = this.#prepared as Prepared;
     const { outcome: fate, guard } = yield* commit(prepared);
     if (guard === "reread") this.#warnings.push(NO_EXCHANGE);
@@ -127,6 +127,22 @@ export class FileChange {
     if (fate === "committed") return yield* afterCommit(this.#deleteIfEmptied(outcome));
     this.#done.push(...outcome.plan.actions.filter(isChange));
     yield* afterCommit(this.#again(attempts));
+  }
+
+  /** For steps before the commit. Otherwise each failed or aborted merge would leave one more staged ledger. */
+  *#tidyingOnError(steps: Op<void>): Op<void> {
+    try {
+      yield* steps;
+    } catch (error) {
+      yield* bestEffort(this.#unstage());
+      throw error;
+    }
+  }
+
+  /** A journal that stays may yet need what is kept, so it goes first. */
+  *#unstage(): Op<void> {
+    yield* recoverJournal(this.path, false);
+    yield* this.tidy();
   }
 
   *#replaceLedger(next: Ledger): Op<void> {

@@ -89,6 +89,7 @@ describe.each(ROWS)("$protocol $name", (row) => {
       );
       tracing.onCall = undefined;
       outcomes.add(outcome);
+      expect(abortAt, "what aborted calls leave makes each next one longer").toBeLessThan(1000);
       // In a window of hold, an abort asks the agent to stop, and that is a result.
       const stops = ["begin", "resume"].includes(row.name) && row.protocol === "hold" && outcome === "done";
       if (!stops) expect(row.view(dir), `${outcome} at step ${abortAt}`).toBe(outcome === "done" ? done : before);
