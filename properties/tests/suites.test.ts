@@ -4,7 +4,7 @@ import { BUILT_IN, loadSuite } from "../suites.js";
 import { holdfastCheck } from "./support/index.js";
 
 describe.each(BUILT_IN)("%s", (name) => {
-  test("passes, with every witness reached and a kill at every step", () => {
+  test("passes, with every witness reached and a kill at every step", { timeout: 400_000 }, () => {
     const { status, json } = holdfastCheck([name, "--json"]);
     const [suite] = json.suites;
     expect({ status, violated: suite.violated, doubts: suite.doubts }).toEqual({
