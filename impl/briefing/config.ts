@@ -1,6 +1,8 @@
+import type { Schema } from "../../spec/schema.js";
 import { inside } from "../durable/names.js";
+import { fits, isObject } from "../durable/schema.js";
 import { requireType } from "../runtime/entry.js";
-import { hindsightHome, isRecord, readText, type Environment } from "./local-files.js";
+import { hindsightHome, readText, type Environment } from "./local-files.js";
 import { pluginFolderIn, pluginListPath } from "./plugin.js";
 
 const BANK_FIELDS = ["agent", "project", "session", "channel", "user"];
@@ -38,7 +40,8 @@ export interface LoadedConfig {
 
 interface Kind<T> {
   readonly wanted: string;
-  /** Undefined for a value that is not valid. */
+  readonly schema: Schema;
+  /** Given a value that fits the schema. Undefined if it is still not valid. */
   readonly parse: (value: unknown) => T | undefined;
   /** Undefined for a variable that is to be ignored. */
   readonly fromEnv: (text: string) => unknown;
@@ -46,22 +49,21 @@ interface Kind<T> {
 
 const flag: Kind<boolean> = {
   wanted: "true or false",
-  parse: (value) =>
-    typeof value !== "object" && /^(true|false)$/i.test(`${value}`) ? /^t/i.test(`${value}`) : undefined,
+  schema: { type: ["boolean", "string"], pattern: "^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee])$" },
+  parse: (value) => /^t/i.test(`${value}`),
   fromEnv: (text) => /^(true|1|yes)$/i.test(text),
 };
 
-const number = (wanted: string, fits: (value: number) => boolean): Kind<number> => ({
+const number = (wanted: string, isValid: (value: number) => boolean): Kind<number> => ({
   wanted,
-  parse(given) {
-    const value = typeof given === "string" && /^\s*-?\d+(\.\d+)?\s*$/.test(given) ? Number(given) : given;
-    return typeof value === "number" && fits(value) ? value : undefined;
-  },
+  schema: { type: ["number", "string"], pattern: "^\\s*-?[0-9]+(\\.[0-9]+)?\\s*$" },
+  parse: (value) => (isValid(Number(value)) ? Number(value) : undefined),
   fromEnv: (text) => (/^\s*[+-]?\d+\s*$/.test(text) ? Number(text) : undefined),
 });
 
 const text: Kind<string> = {
   wanted: "text on one line",
+  schema: { type: "string" },
   parse: (value) => (typeof value === "string" && !/\p{Cc}/u.test(value.trim()) ? value.trim() : undefined),
   fromEnv: (value) => value,
 };
@@ -69,6 +71,7 @@ const text: Kind<string> = {
 /** As in the plugin, anything but a list with something in it means the default. */
 const bankFields: Kind<readonly string[]> = {
   wanted: "a list",
+  schema: {},
   parse: (value) =>
     Array.isArray(value) && value.length > 0
       ? value.map((field) => (typeof field === "string" ? field : ""))
@@ -78,9 +81,11 @@ const bankFields: Kind<readonly string[]> = {
 
 const bankMap: Kind<Config["directoryBankMap"]> = {
   wanted: "an object that gives each folder a bank's id",
+  schema: { type: "object" },
   parse(value) {
-    if (!isRecord(value)) return undefined;
-    const entries = Object.entries(value).flatMap(([path, bank]) => (bank === null ? [] : [[path, text.parse(bank)]]));
+    const entries = Object.entries(value as object).flatMap(([path, bank]) =>
+      bank === null ? [] : [[path, text.parse(bank)]],
+    );
     return entries.every(([, bank]) => bank !== undefined) ? Object.fromEntries(entries) : undefined;
   },
   fromEnv: () => undefined,
@@ -90,7 +95,7 @@ const port = number("a port", (value) => Number.isInteger(value) && value > 0 &&
 
 type Setting<T> = readonly [kind: Kind<T>, fallback: T, variable?: string];
 
-const SETTINGS: { readonly [Key in keyof Config]: Setting<Config[Key]> } = {
+export const SETTINGS: { readonly [Key in keyof Config]: Setting<Config[Key]> } = {
   memoryOrientationEnabled: [flag, false, "HINDSIGHT_ORIENTATION_ENABLED"],
   memoryOrientationModel: [text, "orientation", "HINDSIGHT_ORIENTATION_MODEL"],
   memoryOrientationCadenceHours: [
@@ -150,7 +155,7 @@ export function loadConfig(env: Environment = process.env): LoadedConfig {
 
   function readLayer(path: string): Record<string, unknown> {
     const fields = readJson(path);
-    if (isRecord(fields)) return fields;
+    if (isObject(fields)) return fields;
     reject(`${path} must hold a JSON object`);
     return {};
   }
@@ -165,7 +170,7 @@ export function loadConfig(env: Environment = process.env): LoadedConfig {
     if (variable && env[variable] !== undefined) given.push({ source: variable, value: kind.fromEnv(env[variable]) });
     const winner = given.findLast(({ value }) => value !== undefined && value !== null);
     if (winner === undefined) return fallback;
-    const value = kind.parse(winner.value);
+    const value = fits(kind.schema, winner.value) ? kind.parse(winner.value) : undefined;
     if (value === undefined) reject(`${winner.source} must be ${kind.wanted}`);
     if (typeof value === "number" && value < 0) problems.push(`${winner.source} is negative, so it is ${fallback}`);
     // The plugin puts an empty name into a bank's id as it is.

@@ -1,8 +1,9 @@
+import { isObject } from "../durable/schema.js";
 import { checked } from "../runtime/entry.js";
 import { bankFinder } from "./bank.js";
 import { loadConfig, type Config } from "./config.js";
 import { withinDeadline } from "./deadline.js";
-import { isRecord, refresherFor, type Environment } from "./local-files.js";
+import { refresherFor, type Environment } from "./local-files.js";
 import { coldNotice, renderBriefing } from "./render.js";
 import { readerOf } from "./server.js";
 import { classifyStaleness } from "./staleness.js";
@@ -61,7 +62,7 @@ export async function sessionStart(input?: unknown, options: SessionStartOptions
   if (!config.memoryOrientationEnabled) return { context: null, problems };
   // Before the first wait, since the working folder and the environment may change during it.
   const refresh = refresherFor(env);
-  const findBank = bankFinder(config, isRecord(input) ? input : {}, env);
+  const findBank = bankFinder(config, isObject(input) ? input : {}, env);
   let bank: string | undefined;
   const awaited = (): string => (bank === undefined ? "the search for the bank" : "the memory server");
   try {

@@ -17,9 +17,6 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 
 export const hindsightHome = (env: Environment): string => inside(homeFolder(env), ".hindsight");
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 export const decode = (bytes: Uint8Array): string => new TextDecoder("utf-8", { fatal: true }).decode(bytes);
 
 /** Null if the file is absent. Throws if it cannot be read, or is not UTF-8. */

@@ -1,7 +1,8 @@
 /** Finding Hindsight's plugin, whose own settings name the bank that it uses by default. */
 import { inside } from "../durable/names.js";
+import { isObject } from "../durable/schema.js";
 import { homeFolder } from "../sys/home.js";
-import { isRecord, type Environment } from "./local-files.js";
+import type { Environment } from "./local-files.js";
 
 /** Claude Code's list of the plugins that it has installed. */
 export const pluginListPath = (env: Environment): string =>
@@ -9,9 +10,9 @@ export const pluginListPath = (env: Environment): string =>
 
 /** Where that list says the plugin is, from whichever marketplace. An entry is one installation, or several. */
 export function pluginFolderIn(list: unknown): string | undefined {
-  const plugins = isRecord(list) && isRecord(list["plugins"]) ? list["plugins"] : {};
+  const plugins = isObject(list) && isObject(list["plugins"]) ? list["plugins"] : {};
   return Object.entries(plugins)
     .flatMap(([name, entry]) => (name.startsWith("hindsight-memory@") ? entry : []))
-    .map((installation) => (isRecord(installation) ? installation["installPath"] : undefined))
+    .map((installation) => (isObject(installation) ? installation["installPath"] : undefined))
     .find((path) => typeof path === "string");
 }

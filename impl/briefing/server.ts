@@ -1,9 +1,10 @@
 /** The requests to the memory server. */
 import { MODELS_LIMIT, RESPONSE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
+import { isObject } from "../durable/schema.js";
 import { checked, requireType } from "../runtime/entry.js";
 import { HoldfastError } from "../sys/errors.js";
 import { withinDeadline, type Limits } from "./deadline.js";
-import { decode, isRecord } from "./local-files.js";
+import { decode } from "./local-files.js";
 import { trim } from "./text.js";
 
 /** The server's own page size, so a shorter page is the last unless a `total` says otherwise. */
@@ -86,7 +87,7 @@ async function getObject(url: string, init: RequestInit): Promise<Record<string,
   } catch (cause) {
     throw failure("bad-response", `${url} did not send JSON`, cause);
   }
-  if (!isRecord(value)) throw failure("bad-response", `${url} did not send a JSON object`);
+  if (!isObject(value)) throw failure("bad-response", `${url} did not send a JSON object`);
   return value;
 }
 
@@ -96,7 +97,7 @@ async function findModel(models: string, name: string, init: RequestInit): Promi
   for (let offset = 0; offset < MODELS_LIMIT;) {
     const { items, total } = await getObject(`${models}?detail=metadata&limit=${PAGE_SIZE}&offset=${offset}`, init);
     if (!Array.isArray(items)) throw failure("bad-response", `${models} sent no list of items`);
-    const listed = items.filter(isRecord);
+    const listed = items.filter(isObject);
     const match = listed.find((item) => item["name"] === name);
     if (match !== undefined) return match;
     offset += items.length;

@@ -9,6 +9,7 @@
  * A prepared change whose writer has died is dropped, unless it is part of a committed transaction (`transaction.ts`).
  */
 import { RECORD_LIMIT_BYTES } from "../../spec/files/limits.js";
+import { JOURNAL } from "../../spec/files/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
@@ -20,6 +21,7 @@ import { progressOf, publish, settle, type Guard, type Outcome } from "./guard.j
 import { beside, sha256 } from "./names.js";
 import { readRecord, statOwn } from "./own.js";
 import { exists, requireWithin, type FileContent } from "./read.js";
+import { fits } from "./schema.js";
 import { committedNote, isCommitted } from "./transaction.js";
 import { discardingOnError, likenessOf, makeAlike, stageAt, unseenLikeness, type Likeness } from "./write.js";
 
@@ -47,11 +49,9 @@ const journalPath = (path: string): string => beside(path, "journal");
 const stagedPath = (path: string): string => beside(path, "merged");
 const scratchPath = (path: string): string => beside(path, "record");
 
-const DIGEST = /^[0-9a-f]{64}$/;
-
 function* readJournal(path: string): Op<Change | undefined> {
   const isWhole = ({ change: { base, next } }: { change: Change }): boolean =>
-    (base === null || DIGEST.test(base)) && DIGEST.test(next);
+    fits(JOURNAL, { change: { base: base && String(base), next: String(next) } });
   const journal = yield* readRecord(journalPath(path), path, RECORD_LIMIT_BYTES, isWhole);
   // A stranger could have put one beside our journal, once our own had been published.
   if (journal) yield* statOwn(stagedPath(path), path);

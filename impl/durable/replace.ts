@@ -5,6 +5,7 @@
  * link whose text holds the digests. It is durable before `swap` is made, and it goes in one step with what `swap` holds.
  * So a power cut never leaves `swap` with the wrong intent, or with none.
  */
+import { INTENT } from "../../spec/files/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
@@ -37,11 +38,10 @@ export interface Replaced {
 /** Short enough that ext4 keeps the link's text inside its inode. */
 const DIGITS = 26;
 const NO_FILE = "0".repeat(DIGITS);
-const INTENT = /^1-([0-9a-f]{26})-([0-9a-f]{26})$/;
 
 /** Null if `link` holds no intent. */
 function* readIntent(link: string): Op<Digests | null> {
-  const [, base, next] = INTENT.exec(yield* sys.readlink(link, "ENOENT", "EINVAL")) ?? [];
+  const [, base, next] = (yield* sys.readlink(link, "ENOENT", "EINVAL")).match(INTENT.pattern) ?? [];
   return base === undefined || next === undefined ? null : { base, next: next === NO_FILE ? null : next };
 }
 

@@ -3,6 +3,7 @@
  * that lists them all. The first file's note is written last and removed last, so it alone says that the change is
  * committed. `holdfast/policy` writes the notes, and whoever takes the lock of one of the files reads them.
  */
+import { TRANSACTION_NOTE } from "../../spec/files/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
@@ -11,6 +12,7 @@ import { syncFolder } from "./folders.js";
 import { lockPathOf } from "./lock.js";
 import { beside } from "./names.js";
 import { openOwn, readRecord } from "./own.js";
+import { fits } from "./schema.js";
 import { closing } from "./steps.js";
 
 export const NOTE_LIMIT_BYTES = 64 * 1024 * 1024;
@@ -27,12 +29,7 @@ export interface TransactionNote {
 export const notePath = (path: string): string => beside(path, "install");
 
 export const readNote = (path: string): Op<TransactionNote | null> =>
-  readRecord<TransactionNote>(
-    notePath(path),
-    path,
-    NOTE_LIMIT_BYTES,
-    ({ version, files }) => version === 1 && files.length > 0 && files.every((one) => typeof one === "string"),
-  );
+  readRecord<TransactionNote>(notePath(path), path, NOTE_LIMIT_BYTES, (note) => fits(TRANSACTION_NOTE, note));
 
 /** The note beside `path`, if its change is committed. */
 export function* committedNote(path: string): Op<TransactionNote | null> {

@@ -1,5 +1,6 @@
 /** The assignment record: who holds a subject. `trail.ts` reads its audit trail. */
 import { basename, dirname } from "node:path";
+import { RECORD } from "../../spec/gate/schemas.js";
 import { FILE_LIMIT_BYTES } from "../../spec/gate/terms.js";
 import type { Op } from "../../spec/syscalls.js";
 import { decodeJson, parseJson } from "../durable/json.js";
@@ -7,13 +8,14 @@ import { locked } from "../durable/lock.js";
 import { inside, isWindowsName, sha256 } from "../durable/names.js";
 import { inOwnFolder, readOwn } from "../durable/own.js";
 import type { FileContent } from "../durable/read.js";
+import { fits, misfitIn } from "../durable/schema.js";
 import { otherSpellingOf } from "../durable/spelling.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
 import { isCaller, serialised, type Identity } from "./actor.js";
 import { inMade } from "./folders.js";
 import type { Subject } from "./layout.js";
-import { hasText, isObject, segment } from "./text.js";
+import { isObject, segment } from "./text.js";
 
 /** Only `status` is known to be well formed: other programs write these files too. */
 export interface AssignmentRecord {
@@ -28,7 +30,11 @@ export interface Assignment {
   readonly record: AssignmentRecord | null;
 }
 
-const STATUSES: readonly unknown[] = ["claimed", "released", "superseded"];
+const FLAWS: Readonly<Record<string, string>> = {
+  schema_version: 'its schema_version is not "1.0"',
+  status: "its status is not claimed, released or superseded",
+  audit_trail: "its audit_trail is not a list",
+};
 
 function badRecord(path: string, problem: string): HoldfastError<"bad-record"> {
   const message = `${problem} Nobody can tell who holds the subject: repair the record, or remove it to free the subject.`;
@@ -37,11 +43,7 @@ function badRecord(path: string, problem: string): HoldfastError<"bad-record"> {
 
 function flawIn(record: unknown): string | null {
   if (!isObject(record)) return "it is not a JSON object";
-  const { schema_version, status, actor, actor_key, audit_trail } = record;
-  if (schema_version !== "1.0") return 'its schema_version is not "1.0"';
-  if (!STATUSES.includes(status)) return "its status is not claimed, released or superseded";
-  if (status === "claimed" && !isObject(actor) && !hasText(actor_key)) return "it names no actor";
-  return Array.isArray(audit_trail ?? []) ? null : "its audit_trail is not a list";
+  return fits(RECORD, record) ? null : (FLAWS[misfitIn(RECORD, record) ?? ""] ?? "it names no actor");
 }
 
 /** Whether the record's own subject leads to this file. Only the filesystem knows whether letter case matters. */

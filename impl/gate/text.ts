@@ -1,7 +1,6 @@
 /** Text from files and callers, made fit for a file name or a screen. */
 
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export { isObject } from "../durable/schema.js";
 
 export const hasText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 

@@ -2,7 +2,9 @@
  * The journal, which is the content of our lock file: one line of ours that names a change, then the output of the
  * `git update-ref --stdin` that makes it. Git writes there itself, so the account is right whoever dies.
  */
+import { CHANGE } from "../../spec/hold/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
+import { fits } from "../durable/schema.js";
 import { writeAll } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
 import { HoldfastError } from "../sys/errors.js";
@@ -42,11 +44,12 @@ export interface Journal {
 }
 
 function changeIn(line: Uint8Array, path: string): Change | null {
-  const { version, ref, to } = (valueIn(line) ?? {}) as Record<string, unknown>;
+  const fields = (valueIn(line) ?? {}) as Record<string, unknown>;
+  const { version } = fields;
   if (typeof version === "number" && version > VERSION) {
     throw new HoldfastError("unsupported", `${path} holds an unfinished change of a later release: use that`, { path });
   }
-  return typeof ref === "string" && isRefName(ref) && (to === null || typeof to === "string") ? { ref, to } : null;
+  return fits(CHANGE, fields) && isRefName(fields.ref) ? { ref: fields.ref, to: fields.to } : null;
 }
 
 /** Git's milestones from `start` on. A hook may say any amount between them, so it is read in chunks. */

@@ -1,6 +1,8 @@
 /** A mark and its bytes. */
 import { MARK_LIMIT_BYTES } from "../../spec/hold/limits.js";
+import { MARK } from "../../spec/hold/schemas.js";
 import { requireWithin } from "../durable/read.js";
+import { fits } from "../durable/schema.js";
 import { badInput } from "../sys/errors.js";
 
 /** The fields are named as in the blob. Only the id is matched on: the other two are for the operator. */
@@ -18,8 +20,8 @@ export function requireCallId(id: string): string {
 
 function markOf(value: unknown): Mark | null {
   const { tool_use_id, tool, reason } = (value ?? {}) as Record<string, unknown>;
-  const isMark = typeof tool_use_id === "string" && typeof tool === "string" && typeof reason === "string";
-  return isMark ? { tool_use_id, tool, reason } : null;
+  const mark = { tool_use_id, tool, reason };
+  return fits(MARK, mark) ? mark : null;
 }
 
 export function encodeMark(given: Mark): Uint8Array {

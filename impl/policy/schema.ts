@@ -252,7 +252,7 @@ const targetSchema = v.strictObject({
   surfaces: v.array(surfaceSchema),
 });
 
-const policySchema = v.strictObject({
+export const policySchema: v.GenericSchema<unknown, CheckedPolicy> = v.strictObject({
   $schema: text,
   version: v.optional(v.literal(1)),
   owner: word,

@@ -4,10 +4,12 @@
  * editor saves before its turn is merged again. `durable/transaction.ts` reads the notes.
  */
 import { dirname } from "node:path";
+import { JOB } from "../../spec/policy/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { inOwnFolder, readRecord } from "../durable/own.js";
 import { recover } from "../durable/recovery.js";
+import { fits } from "../durable/schema.js";
 import { isCommitted, NOTE_LIMIT_BYTES, notePath, readNote, type TransactionNote } from "../durable/transaction.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort, refusal } from "../sys/errors.js";
@@ -85,10 +87,8 @@ function* jobIn({ job: given }: TransactionNote, path: string): Op<Job> {
   const reading = (): Op<unknown> => readRecord(keptPath(path, String(given)), path, NOTE_LIMIT_BYTES, () => true);
   const isName = typeof given === "string" && /^job-\w+$/.test(given);
   const job = isName ? yield* inOwnFolder(keptFolder(path), null, reading) : given;
-  const { owner, state, format, rules, warnings } = (job ?? {}) as Partial<Job>;
-  const hasNames = [owner, state, format].every((one) => typeof one === "string");
   // Nobody hears the warnings of a job that another run finishes.
-  if (hasNames && Array.isArray(rules) && Array.isArray(warnings)) return { ...(job as Job), warnings: [] };
+  if (fits(JOB, job)) return { ...(job as unknown as Job), warnings: [] };
   throw refusal("unsupported", notePath(path), "records an unfinished install, but is damaged: move it away");
 }
 

@@ -1,13 +1,13 @@
-/** The payload, the sentinel and the ledger as bytes. Checked by hand, since `take` has no time to load a validator. */
+/** The payload, the sentinel and the ledger as bytes. */
 import { PAYLOAD_LIMIT_BYTES, TELEMETRY_DEPTH_LIMIT } from "../../spec/sentinel/limits.js";
+import { FLOOR, LEASE, LEDGER, PAYLOAD, SENTINEL, TOKEN } from "../../spec/sentinel/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
 import { isUntrusted, readOwn, statOwn } from "../durable/own.js";
 import { exists, requireWithin } from "../durable/read.js";
+import { fits, isObject, misfitIn } from "../durable/schema.js";
 import { HoldfastError, isDenied } from "../sys/errors.js";
 
 const SMALL_FILE_LIMIT_BYTES = 64 * 1024;
-/** Ours may be longer than the original's, so that there is always a next one. */
-const TOKEN = { ours: /^\d{1,40}$/, original: /^\d{1,30}$/ };
 const STRING_OR_NUMBER = /("(?:[^"\\]|\\.)*")|-?\d[\d.eE+-]*/g;
 
 /** Below every token. */
@@ -77,19 +77,15 @@ export class Damage {
 
 type Fields = Readonly<Record<string, unknown>>;
 
-const isRecord = (value: unknown): value is Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 const nestsWithin = (value: unknown, levels: number): boolean =>
   typeof value !== "object" ||
   value === null ||
   (levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1)));
 
 export const isTelemetry = (value: unknown): value is Fields =>
-  isRecord(value) && nestsWithin(value, TELEMETRY_DEPTH_LIMIT);
+  isObject(value) && nestsWithin(value, TELEMETRY_DEPTH_LIMIT);
 
-export const parseToken = (text: unknown, shape = TOKEN.ours): bigint | null =>
-  typeof text === "string" && shape.test(text) ? BigInt(text) : null;
+export const parseToken = (text: unknown): bigint | null => (fits(TOKEN, text) ? BigInt(text) : null);
 
 export const highest = (...tokens: bigint[]): bigint => tokens.reduce((one, other) => (one > other ? one : other));
 
@@ -126,7 +122,7 @@ function* readFields(path: string, limit: number, parse: (text: string) => unkno
   if (bytes === undefined) return null;
   try {
     const value = parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-    return isRecord(value) ? value : new Damage(path, "is not a JSON object");
+    return isObject(value) ? value : new Damage(path, "is not a JSON object");
   } catch (error) {
     return new Damage(path, error instanceof SyntaxError ? "is not JSON" : "is not UTF-8");
   }
@@ -135,10 +131,9 @@ function* readFields(path: string, limit: number, parse: (text: string) => unkno
 export function* readSentinel(path: string): Op<Sentinel | Damage | null> {
   const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, parseExactly);
   if (fields === null || fields instanceof Damage) return fields;
-  if ((fields["schema"] ?? "1") !== "1") return new Damage(path, "has a schema other than 1");
-  const isOurs = "holdfast" in fields;
-  const token = parseToken(fields["token"], isOurs ? TOKEN.ours : TOKEN.original);
-  return token === null ? new Damage(path, "has no token that is a whole number") : { token, isOurs };
+  if (fits(SENTINEL, fields)) return { token: BigInt(fields.token), isOurs: "holdfast" in fields };
+  const isOtherSchema = misfitIn(SENTINEL, fields) === "schema";
+  return new Damage(path, isOtherSchema ? "has a schema other than 1" : "has no token that is a whole number");
 }
 
 export const encodeSentinel = (token: bigint): Uint8Array => Buffer.from(`{"schema":1,"token":${token},"holdfast":1}`);
@@ -146,16 +141,14 @@ export const encodeSentinel = (token: bigint): Uint8Array => Buffer.from(`{"sche
 export function* readPayload(path: string): Op<Payload | Damage> {
   const fields = yield* readFields(path, PAYLOAD_LIMIT_BYTES, JSON.parse);
   if (fields === null || fields instanceof Damage) return fields ?? new Damage(path, "is missing");
-  if ((fields["schema"] ?? 1) !== 1) return new Damage(path, "has a schema other than 1");
-  const { context } = fields;
-  const query = fields["query"] ?? "";
-  const telemetry = fields["telemetry"] ?? {};
-  const token = parseToken(fields["token"]);
-  if (typeof context !== "string") return new Damage(path, "has no context that is text");
-  if (typeof query !== "string" || !isTelemetry(telemetry) || (token === null && "token" in fields)) {
-    return new Damage(path, "has a malformed query, telemetry or token");
+  if (fits(PAYLOAD, fields) && nestsWithin(fields.telemetry, TELEMETRY_DEPTH_LIMIT)) {
+    const content = { context: fields.context, query: fields.query ?? "", telemetry: fields.telemetry ?? {} };
+    return { content, token: parseToken(fields.token), key: fields["session_id"] };
   }
-  return { content: { context, query, telemetry }, token, key: fields["session_id"] };
+  const misfit = misfitIn(PAYLOAD, fields);
+  if (misfit === "schema") return new Damage(path, "has a schema other than 1");
+  if (misfit === "context") return new Damage(path, "has no context that is text");
+  return new Damage(path, "has a malformed query, telemetry or token");
 }
 
 export function encodePayload(key: string, token: bigint, content: Content, nowMs: number): Uint8Array {
@@ -165,24 +158,23 @@ export function encodePayload(key: string, token: bigint, content: Content, nowM
   return Buffer.from(text);
 }
 
-function isLease(entry: [string, unknown]): entry is [string, Lease] {
-  const [beganMs, lengthMs, producer = ""]: unknown[] = Array.isArray(entry[1]) ? entry[1] : [];
-  return Number.isFinite(beganMs) && Number.isFinite(lengthMs) && typeof producer === "string";
-}
+const isLease = (entry: [string, unknown]): entry is [string, Lease] => fits(LEASE, entry[1]);
 
 export function* readLedger(path: string): Op<Ledger | Damage | null> {
   const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, JSON.parse);
   if (fields === null || fields instanceof Damage) return fields;
-  const { version, open } = fields;
+  const { version } = fields;
   if (typeof version === "number" && version > 1) return new Damage(path, "was written by a later holdfast", true);
-  const scalars = ["last", "written", "fence", "revoked", "cursor"].map((name) =>
-    fields[name] === null ? NONE : parseToken(fields[name]),
-  );
-  const tokens = [...scalars, ...(Array.isArray(open) ? open.map((ticket) => parseToken(ticket)) : [null])];
-  if (version !== 1 || !tokens.every((token) => token !== null)) return new Damage(path, "is not a ledger");
-  const [last = NONE, written = NONE, fence = NONE, revoked = NONE, cursor = NONE, ...tickets] = tokens;
-  const leases = Object.fromEntries(Object.entries(fields["leases"] ?? {}).filter(isLease));
-  return { last, open: tickets, written, fence, revoked, cursor, leases };
+  if (!fits(LEDGER, fields)) return new Damage(path, "is not a ledger");
+  return {
+    last: BigInt(fields.last ?? NONE),
+    open: fields.open.map(BigInt),
+    written: BigInt(fields.written ?? NONE),
+    fence: BigInt(fields.fence ?? NONE),
+    revoked: BigInt(fields.revoked ?? NONE),
+    cursor: BigInt(fields.cursor ?? NONE),
+    leases: Object.fromEntries(Object.entries(fields["leases"] ?? {}).filter(isLease)),
+  };
 }
 
 export function encodeLedger(ledger: Ledger): Buffer {
@@ -196,7 +188,7 @@ export function encodeLedger(ledger: Ledger): Buffer {
 /** The highest ticket or token of any key that was pruned from a folder. */
 export function* readFloor(path: string): Op<bigint> {
   const fields = yield* readFields(path, SMALL_FILE_LIMIT_BYTES, JSON.parse);
-  return fields === null || fields instanceof Damage ? NONE : (parseToken(fields["floor"]) ?? NONE);
+  return fits(FLOOR, fields) ? BigInt(fields.floor) : NONE;
 }
 
 export const encodeFloor = (floor: bigint): Uint8Array => Buffer.from(`{"floor":"${floor}"}\n`);

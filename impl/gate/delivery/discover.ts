@@ -1,8 +1,10 @@
 /** Finds the delivery that belongs to a change, by commit ancestry. Folder names play no part. */
+import { SEALED } from "../../../spec/gate/schemas.js";
 import { BUNDLE, CHECKPOINT } from "../../../spec/gate/terms.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { inside } from "../../durable/names.js";
 import type { FileContent } from "../../durable/read.js";
+import { fits } from "../../durable/schema.js";
 import * as sys from "../../sys/calls.js";
 import { badInput } from "../../sys/errors.js";
 import { deliveriesIn } from "../layout.js";
@@ -34,11 +36,7 @@ function parsed(file: FileContent | undefined): Record<string, unknown> | null {
   }
 }
 
-/** Only an id counts: a name such as `HEAD` would own every change. */
-function commitIn(fields: Record<string, unknown> | null): string | null {
-  const commit = fields?.["commit_sha"];
-  return typeof commit === "string" && /^[0-9a-f]{4,64}$/i.test(commit.trim()) ? commit.trim() : null;
-}
+const commitIn = (fields: unknown): string | null => (fits(SEALED, fields) ? fields.commit_sha.trim() : null);
 
 /** The older flat layout is first, and then each subject's delivery, even one that is set aside just now. */
 function* deliveries(repo: string): Op<Delivered[]> {

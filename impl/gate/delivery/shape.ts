@@ -1,5 +1,7 @@
 /** The shape tier: whether a bundle's claims are backed in a way that CI could reproduce. It runs nothing. */
+import { TRUST_BUNDLE } from "../../../spec/gate/schemas.js";
 import type { IssueType } from "../../../spec/gate/terms.js";
+import { fits, misfitIn } from "../../durable/schema.js";
 import { displayName, displayText, hasText, isObject } from "../text.js";
 
 export interface ShapeIssue {
@@ -61,18 +63,16 @@ function statusIssues(claim: Fields, derived: ShapeRules["derived"]): ShapeIssue
   return [about(claim, type, `has the status ${shown}, and no waiver with a reason and approved_by`)];
 }
 
-function malformation(bundle: unknown): string | null {
+function malformation(bundle: unknown): string {
   if (!isObject(bundle)) return "the bundle is not a JSON object";
-  if (!Array.isArray(bundle["claims"])) return "the bundle has no list of claims";
-  return Array.isArray(bundle["evidence"] ?? []) ? null : "the bundle's evidence is not a list";
+  const lacksClaims = misfitIn(TRUST_BUNDLE, bundle) === "claims";
+  return lacksClaims ? "the bundle has no list of claims" : "the bundle's evidence is not a list";
 }
 
 export function shapeIssues(bundle: unknown, { manifest, derived }: ShapeRules): ShapeIssue[] {
-  const message = malformation(bundle);
-  if (message !== null) return [{ type: "malformed-bundle", message }];
-  const lists = bundle as { claims: unknown[]; evidence?: unknown[] | null };
-  const claims = lists.claims.filter(isObject).filter(({ id }) => id);
-  const tests = (lists.evidence ?? [])
+  if (!fits(TRUST_BUNDLE, bundle)) return [{ type: "malformed-bundle", message: malformation(bundle) }];
+  const claims = bundle.claims.filter(isObject).filter(({ id }) => id);
+  const tests = (bundle.evidence ?? [])
     .filter(isObject)
     .filter((one) => (one["evidenceType"] || "test_output") === "test_output");
   const tested = new Set(tests.map(({ claimId }) => claimId));

@@ -1,7 +1,8 @@
 /** Liveness events, and what they add up to for each subject. */
+import { EVENT } from "../../../spec/gate/schemas.js";
 import { DEFAULT_TTL_SECONDS } from "../../../spec/gate/terms.js";
+import { fits } from "../../durable/schema.js";
 import { instantOf } from "../stamps.js";
-import { isObject } from "../text.js";
 
 export interface LivenessEvent {
   /** First, because a reader finds an event behind a torn one by this key. */
@@ -53,9 +54,8 @@ function parsed(text: string): unknown {
 }
 
 function add(summaries: Summaries, event: unknown, horizon: number): void {
-  if (!isObject(event)) return;
+  if (!fits(EVENT, event)) return;
   const { type, subjectId, actor, at, ttlSeconds } = event;
-  if (typeof subjectId !== "string" || typeof actor !== "string" || actor === "" || typeof at !== "string") return;
   const ms = instantOf(at);
   if (Number.isNaN(ms)) return;
 

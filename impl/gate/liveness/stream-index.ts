@@ -4,12 +4,14 @@
  *
  * The first line is a header. Each later line is a bucket of subjects, so one subject costs one small read.
  */
+import { INDEX_HEADER } from "../../../spec/gate/schemas.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { sha256 } from "../../durable/names.js";
+import { fits } from "../../durable/schema.js";
 import * as sys from "../../sys/calls.js";
 import type { Lease, Summaries } from "./events.js";
 
-const VERSION = 1;
+const [VERSION] = INDEX_HEADER.properties.version.enum;
 const BUCKETS = 256;
 const HEADER_LIMIT_BYTES = 4096;
 const SEALED_BYTES = 1024;
@@ -56,7 +58,7 @@ export function* readHeader(fd: number): Op<OpenIndex | null> {
   const start = yield* sys.read(fd, HEADER_LIMIT_BYTES, 0);
   const bucketsAt = start.indexOf(0x0a) + 1;
   const header = valueOf<Header>(start.subarray(0, bucketsAt));
-  return header?.version === VERSION ? { ...header, fd, bucketsAt } : null;
+  return fits(INDEX_HEADER, header) ? { ...header, fd, bucketsAt } : null;
 }
 
 /** The summaries of all subjects, or of at least `only`. Null if a bucket is damaged. */

@@ -35,7 +35,7 @@ export interface Manifest {
   readonly surfaces: readonly Stamp[];
 }
 
-const manifestSchema = v.looseObject({
+export const manifestSchema = v.looseObject({
   version: v.literal(1),
   runtime: v.string(),
   surfaces: v.array(
