@@ -1,6 +1,6 @@
 /** What callers of `holdfast/files` may see. The rules for editors' saves are those of `shared-file.ts`. */
 import type { Model, Outcome } from "../spec/model.js";
-import { change, decide, giveBack, save, surviving, type Content, type SharedFile } from "./shared-file.js";
+import { change, decide, giveBack, save, type Content, type SharedFile } from "./shared-file.js";
 
 export type { Content };
 export type State = SharedFile & {
@@ -234,20 +234,5 @@ function step(state: State, operation: Operation): Step[] {
   const before = state.holder !== undefined && UNDER_LOCK.includes(op) ? { ...state, holder: undefined } : state;
   return [...act(before, operation), ...refusals.map((result) => ({ next: state, result }))];
 }
-
-const overwrites = ({ op }: Operation): boolean => ["write", "writeHeld", "save", "meet"].includes(op);
-const labelsIn = (state: State): string[] => surviving(state).flatMap((content) => content.split("+").filter(Boolean));
-
-/** By invariant: what every step must satisfy. */
-export const laws: Record<string, (before: State, operation: Operation, outcome: Step) => boolean> = {
-  "FILES-2": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next.live === before.live,
-  "FILES-6": (before, operation, { next }) =>
-    overwrites(operation) ||
-    before.unguarded === true ||
-    labelsIn(before).every((label) => labelsIn(next).includes(label)),
-  "FILES-8": (before, operation, { next }) =>
-    before.live !== UNUSABLE || overwrites(operation) || next.live === UNUSABLE,
-  "FILES-11": (before, _, { next }) => before.byEditor || before.tentative !== null || next.tentative === null,
-};
 
 export const model: Model<State, Operation, Result> = { step };

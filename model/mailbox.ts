@@ -127,26 +127,6 @@ function afterPowerCut(kept: State): State[] {
 }
 
 export const partsOf = (note: Note | null | undefined): string[] => note?.split("+") ?? [];
-const consumedParts = ({ receipts }: State): string[] => receipts.flatMap(({ note }) => partsOf(note));
-const pendingParts = ({ pending }: State): string[] => pending.flatMap(partsOf);
-
-/** By invariant: what every step must satisfy. */
-export const laws: Record<string, (before: State, operation: Operation, outcome: Transition) => boolean> = {
-  "MAILBOX-1": (_, __, { next }) => !consumedParts(next).some((part) => pendingParts(next).includes(part)),
-  "MAILBOX-2": (before, { op }, { next }) =>
-    ["replace", "land", "clear", "clearRest"].includes(op) ||
-    pendingParts(before).every((part) => [...pendingParts(next), ...consumedParts(next)].includes(part)),
-  "MAILBOX-3": (before, operation, { next }) =>
-    !("expect" in operation) ||
-    before.pending.every((note) => note === operation.expect || next.pending.includes(note)),
-  "MAILBOX-5": (before, _, outcome) =>
-    outcome.next.receipts.length > before.receipts.length === ("result" in outcome && outcome.result.consumed === true),
-  "MAILBOX-7": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-  "MAILBOX-9": (_, __, outcome) =>
-    "then" in outcome || outcome.result.cleared === undefined || outcome.next.pending.length === 0,
-  "MAILBOX-13": (before, { op }, { next }) =>
-    next.receipts.length >= before.receipts.length || (op === "prune" && before.pending.length === 0),
-};
 
 /** `hash` gives the hash of a note's bytes, which the model does not know. */
 export function modelWith(hash: Hash): Model<State, Operation, Result> {

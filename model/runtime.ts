@@ -259,7 +259,7 @@ const progress: Law = (journal, call) => {
 };
 
 /** The first law that fails names the invariant. */
-const LAWS: readonly (readonly [string, Law])[] = [
+export const LAWS: readonly (readonly [string, Law])[] = [
   ["FILES-4", exclusion],
   ["FILES-15", abandonment],
   ["FILES-2", durability],

@@ -42,6 +42,8 @@ type Action =
 
 export interface Result {
   readonly done?: boolean;
+  /** Of a begin: the work that its ticket stands for. */
+  readonly work?: Work;
   readonly reason?: string;
   readonly served?: Work | null;
   readonly inProgress?: boolean;
@@ -53,9 +55,9 @@ export interface Result {
 
 type Transition = Outcome<State, Operation, Result>;
 
-const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
+export const unsealed = ({ open, draft }: State): Work[] => (draft ? [draft.work, ...open] : [...open]);
 
-const isInProgress = (state: State, { elapsedMs = 0 }: Operation): boolean =>
+export const isInProgress = (state: State, { elapsedMs = 0 }: Operation): boolean =>
   unsealed(state).some((work) => Math.abs(elapsedMs) < (state.leases?.[work] ?? Infinity));
 
 function closing({ closed }: State, works: readonly Work[], why: "superseded" | "invalidated"): Partial<State> {
@@ -94,7 +96,8 @@ function step(state: State, operation: Operation): Transition[] {
       const { work, leaseMs = LEASE_MS } = operation;
       const oldest = open.length < OPEN_TICKETS_KEPT ? {} : closing(state, open.slice(0, 1), "superseded");
       const leases = { ...state.leases, [work]: leaseMs };
-      return done({ ...oldest, open: [...open, work].slice(-OPEN_TICKETS_KEPT), retired: false, leases });
+      const opened = { ...oldest, open: [...open, work].slice(-OPEN_TICKETS_KEPT), retired: false, leases };
+      return done(opened, { done: true, work });
     }
     case "abandon": {
       const { work } = operation;
@@ -155,28 +158,5 @@ function step(state: State, operation: Operation): Transition[] {
     }
   }
 }
-
-/** By invariant: what every step must satisfy. */
-export const laws: Record<string, (before: State, operation: Operation, outcome: Transition) => boolean> = {
-  "SENTINEL-1": (before, _, outcome) =>
-    "then" in outcome || !outcome.result.served || outcome.result.served === before.buffer?.work,
-  "SENTINEL-3": (before, _, { next }) =>
-    next.draft === null ||
-    before.open.slice(0, before.open.indexOf(next.draft.work) + 1).every((work) => !next.open.includes(work)),
-  "SENTINEL-4": (before, { op }, { next }) =>
-    op === "invalidate"
-      ? next.buffer === null && unsealed(next).length === 0
-      : next.buffer === null || [before.buffer?.work, before.draft?.work].includes(next.buffer.work),
-  "SENTINEL-5": (before, { op }, outcome) =>
-    "then" in outcome ||
-    op === "peek" ||
-    !outcome.result.served ||
-    (before.buffer?.taken === false && outcome.next.buffer?.taken === true),
-  "SENTINEL-6": (before, { op }, { next }) =>
-    op === "store" || op === "invalidate" || before.buffer === null || next.buffer?.work === before.buffer.work,
-  "SENTINEL-8": (before, _, outcome) => "then" in outcome || outcome.durable === true || outcome.next === before,
-  "SENTINEL-12": (before, operation, { next }) =>
-    operation.op !== "prune" || next === before || (before.buffer === null && !isInProgress(before, operation)),
-};
 
 export const model: Model<State, Operation, Result> = { step };

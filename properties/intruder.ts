@@ -5,7 +5,7 @@ import type { Breach } from "../fuzz/suite/suite.js";
 import { closing } from "../impl/durable/steps.js";
 import * as sys from "../impl/sys/calls.js";
 import { bestEffort } from "../impl/sys/errors.js";
-import type { Model } from "../spec/model.js";
+import type { Laws, Model } from "../spec/model.js";
 import { Failure, type Call, type Op, type Stat } from "../spec/syscalls.js";
 import { instead, pretend, type Tampering } from "./tamper.js";
 
@@ -59,6 +59,18 @@ export function withIntruder<State, Operation, Result>(
         ? [{ next: state, result: { believed: false } }]
         : (model.step(state, operation as Operation, now) as never),
   };
+}
+
+/** The step of an exposed operation is not the model's, so its laws say nothing of it. */
+export function unlessExposed<State, Operation, Result>(
+  laws: Laws<State, Operation, Result>,
+): Laws<State, Operation & Exposure, Result> {
+  return Object.fromEntries(
+    Object.entries(laws).map(([id, law]) => [
+      id,
+      (before, operation, outcome, now) => operation.exposed === true || law(before, operation, outcome, now),
+    ]),
+  );
 }
 
 /** Runs `op` as root. An intruder can make it fail, so all that counts is whether it answers with what was planted. */

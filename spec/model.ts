@@ -27,3 +27,14 @@ export interface Model<State, Operation, Result> {
    */
   afterPowerCut?(kept: State, latest: State): readonly State[];
 }
+
+/** What an invariant says of a model: every step must satisfy it. */
+export type Law<State, Operation, Result> = (
+  before: State,
+  operation: Operation,
+  outcome: Outcome<State, Operation, Result>,
+  now: number,
+) => boolean;
+
+/** By invariant. */
+export type Laws<State, Operation, Result> = Readonly<Record<string, Law<State, Operation, Result>>>;

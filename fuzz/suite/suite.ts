@@ -1,6 +1,6 @@
 /** A suite binds a model to an implementation. It is all that the checker knows about a protocol. */
 import { BACK_ENDS, type BackEnd } from "../../spec/back-ends.js";
-import type { Model, Outcome } from "../../spec/model.js";
+import type { Laws, Model } from "../../spec/model.js";
 import type { CallName, Op } from "../../spec/syscalls.js";
 import { UsageError } from "../base/errors.js";
 import { remembered } from "../base/remembered.js";
@@ -242,12 +242,7 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   /** Looks at the files after the closing commands. It must accept one of the states that the model could be in. */
   atEnd?(view: View, state: State): Breach | null;
   /** By invariant: what every step of the model itself must satisfy. */
-  readonly laws?: Readonly<
-    Record<
-      string,
-      (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>, now: number) => boolean
-    >
-  >;
+  readonly laws?: Laws<State, Operation, Result>;
   readonly witnesses?: Readonly<Record<string, Witness<Operation, Result>>>;
   readonly variants?: Readonly<Record<string, Variant<State, Operation, Result>>>;
   readonly probes?: Readonly<Record<string, Probe>>;

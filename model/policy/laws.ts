@@ -1,10 +1,11 @@
 /** What every step of the model must satisfy, by invariant. They hold the model itself to the specification. */
-import type { Outcome } from "../../spec/model.js";
+import type { Law as LawOf, Outcome } from "../../spec/model.js";
 import { NAMES, UNUSABLE, type Merge, type Operation, type Result, type State, type Target } from "../policy.js";
 import { surviving } from "../shared-file.js";
+import { isAlike, isDurable, resultOf } from "../steps.js";
 import { claimantOf, entriesOf, PARTS, without } from "./ownership.js";
 
-type Law = (before: State, operation: Operation, outcome: Outcome<State, Operation, Result>) => boolean;
+type Law = LawOf<State, Operation, Result>;
 
 /** `taken` are the entries that a merge may treat as its own without a record: those that it claims, and an entry's parts. */
 type FileLaw = (before: Target, after: Target, taken: readonly string[]) => boolean;
@@ -50,14 +51,29 @@ const isAudited = ofEachChange(
   (before, after) => changesBut(after) > changesBut(before) === (live(after).join() !== live(before).join()),
 );
 
+const isRefused = (outcome: Outcome<State, Operation, Result>): boolean => "refused" in resultOf(outcome);
+
 const inOneProject: Readonly<Record<string, Law>> = {
+  /** A file goes only if a merge made it, and nobody else has saved it. The model has no torn files. */
+  "POLICY-1": ofEachChange(({ file, made }, after) => after.file.live !== null || [null, made].includes(file.live)),
   /** An entry that no owner added is still live, hidden or in a conflict. */
   "POLICY-2": ofEachFile(
     (before, after, taken) =>
       without(saved(before), [...taken, ...claimed(before, "added"), ...saved(after)]).length === 0,
   ),
   /** A change is on record exactly when the entries change, unless the record is being purged. */
-  "POLICY-3": (before, operation, outcome) => "purges" in operation || isAudited(before, operation, outcome),
+  "POLICY-3": (before, operation, ...rest) => "purges" in operation || isAudited(before, operation, ...rest),
+  /** A refusal changes no file, and a change that is not tentative is made to the very content that it read. */
+  "POLICY-4": (before, operation, outcome) =>
+    operation.op !== "merge" ||
+    NAMES.every((name) => {
+      const [old, now, attempt] = [before[name], outcome.next[name], operation.attempts?.[name]];
+      if (isRefused(outcome)) return isAlike(old, now);
+      if (typeof attempt !== "object" || isEditors(operation, outcome) || old.file.tentative || now.file.tentative)
+        return true;
+      return now.file.live === old.file.live || attempt.found === old.file.live;
+    }),
+  "POLICY-5": (_, { op }, outcome) => op !== "merge" || isRefused(outcome) || isDurable(outcome),
   /** An entry goes only if an owner added it, and none wants it. */
   "POLICY-6": ofEachChange((before, after, taken) =>
     without(live(before), live(after)).every(
@@ -65,6 +81,21 @@ const inOneProject: Readonly<Record<string, Law>> = {
     ),
   ),
   "POLICY-7": ofEachFile((before, after) => before.file.live !== UNUSABLE || after.file.live === UNUSABLE),
+  /** A refusal has its cause in a file or a planted record, and never in what a dead merge has left. */
+  "POLICY-8": (before, operation, outcome) =>
+    operation.op !== "merge" ||
+    !isRefused(outcome) ||
+    before.isPlanted === true ||
+    operation.names.some((name) => before[name].file.live === UNUSABLE),
+  /** The model has stamps, and not their digests: when a merge returns, it has one for each file where it has a claim. */
+  "POLICY-9": (_, operation, outcome) => {
+    if (operation.op !== "merge" || "then" in outcome || isRefused(outcome)) return true;
+    const [claimant, { next }] = [claimantOf(operation), outcome];
+    return operation.names.every((name) => next[name].stamped[claimant] === claimant in next[name].claims);
+  },
+  "POLICY-10": ofEachFile(
+    (_, { changes }) => without(Object.values(changes).flat(), ["added", "removed"]).length === 0,
+  ),
   /** While an install shows in part, no merge gets to its report, and no other owner changes a file. */
   "POLICY-11": (before, operation, outcome) => {
     if (operation.op !== "merge" || operation.report || !before.install?.behind.length) return true;
@@ -73,10 +104,18 @@ const inOneProject: Readonly<Record<string, Law>> = {
       changesBut(outcome.next[name], owner) === changesBut(before[name], owner);
     return "then" in outcome && !("report" in outcome.then) && NAMES.every(isSpared);
   },
+  "POLICY-12": (before, { op }, outcome) =>
+    op !== "merge" || !before.isPlanted || (isRefused(outcome) && outcome.next === before),
+  /** A write is no editor's save, and only such a save may be hidden by a change that has not read it. */
+  "POLICY-14": (before, operation, outcome) =>
+    operation.op === "write"
+      ? "then" in outcome || !outcome.next[operation.name].file.byEditor
+      : NAMES.every(
+          (name) => before[name].file.byEditor || before[name].file.tentative || !outcome.next[name].file.tentative,
+        ),
 };
 
 const isInCopy = (operation: Operation): boolean => "inCopy" in operation;
-const isAlike = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
 
 /** A merge leaves the other project as it is, and in its own, what each other install wants. */
 const staysInItsInstall: Law = (before, operation, { next }) => {
@@ -93,12 +132,18 @@ const staysInItsInstall: Law = (before, operation, { next }) => {
 
 const inEitherProject =
   (law: Law): Law =>
-  (before, operation, outcome) =>
+  (before, operation, outcome, now) =>
     isInCopy(operation) && before.copy && outcome.next.copy
-      ? law(before.copy, operation, { ...outcome, next: outcome.next.copy })
-      : law(before, operation, outcome);
+      ? law(before.copy, operation, { ...outcome, next: outcome.next.copy }, now)
+      : law(before, operation, outcome, now);
 
 export const laws: Readonly<Record<string, Law>> = {
   ...Object.fromEntries(Object.entries(inOneProject).map(([invariant, law]) => [invariant, inEitherProject(law)])),
   "POLICY-15": staysInItsInstall,
+};
+
+/** Why the model cannot state each of the others. */
+export const unstated = {
+  "POLICY-13": "the model has no modes and no owners",
+  "POLICY-16": "the model has no diffs, no repository and no modes",
 };

@@ -1,7 +1,7 @@
 /** The briefing's invariants as seeded properties. Inputs are built from known parts, so no law parses as the code does. */
 import fc from "fast-check";
 import { showing, turn, type Start } from "../../model/briefing.js";
-import { cutsBetweenWords, fits, hasOneFrame, isStartOf, keepsSections } from "../../model/briefing/laws.js";
+import { fits, textLaws } from "../../model/briefing/laws.js";
 import { CONTENT_BUDGET_TOKENS, type briefing } from "../../spec/briefing.js";
 import { callsOf } from "./calls.js";
 import type { Implementation, Law } from "./implementation.js";
@@ -102,7 +102,8 @@ export const laws: Readonly<Record<keyof typeof briefing.invariants, Law>> = {
   "BRIEFING-1": law(
     fc.record({ content: runs(600).map(spelled), budget, hoursAgo: fc.double() }),
     (it, { content, budget, hoursAgo }) =>
-      fits(it.truncateToBudget(content, budget).text, budget) && fits(it.renderBriefing(content, "stale", hoursAgo)),
+      textLaws["BRIEFING-1"](it.truncateToBudget(content, budget).text, budget) &&
+      textLaws["BRIEFING-1"](it.renderBriefing(content, "stale", hoursAgo)),
     ({ content }) => !fits(content),
   ),
   "BRIEFING-2": law(
@@ -132,22 +133,23 @@ export const laws: Readonly<Record<keyof typeof briefing.invariants, Law>> = {
   ),
   "BRIEFING-4": law(
     fc.record({ content: fc.oneof(runs(12), oneSeparator).map(spelled), budget }),
-    (it, { content, budget }) => cutsBetweenWords(content.trim(), budget, it.truncateToBudget(content, budget)),
+    (it, { content, budget }) => textLaws["BRIEFING-4"](content.trim(), budget, it.truncateToBudget(content, budget)),
     ({ content, budget }) => !fits(content.trim(), budget),
   ),
   "BRIEFING-5": law(
     fc.record({ sections: fc.array(section, { maxLength: 5 }), budget }),
-    (it, { sections, budget }) => keepsSections(sections, budget, it.truncateToBudget(sections.join("\n"), budget)),
+    (it, { sections, budget }) =>
+      textLaws["BRIEFING-5"](sections, budget, it.truncateToBudget(sections.join("\n"), budget)),
     ({ sections, budget }) => fits(sections[0] ?? "", budget) && !fits(sections.join("\n"), budget),
   ),
   "BRIEFING-6": law(
     runs(200).map(spelled),
-    (it, content) => hasOneFrame(it.renderBriefing(content, "fresh", 0)),
+    (it, content) => textLaws["BRIEFING-6"](it.renderBriefing(content, "fresh", 0)),
     (content) => TAGS.some((tag) => content.includes(tag)),
   ),
   "BRIEFING-7": law(
     aroundBudget,
-    (it, content) => isStartOf(content, it.renderBriefing(content, "fresh", 0)),
+    (it, content) => textLaws["BRIEFING-7"](content, it.renderBriefing(content, "fresh", 0)),
     (content) => !fits(content, CONTENT_BUDGET_TOKENS),
   ),
   ...sessionLaws,

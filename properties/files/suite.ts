@@ -1,6 +1,7 @@
 import type { Entry } from "../../fuzz/suite/events.js";
 import { defineSuite, type Mismatch } from "../../fuzz/suite/suite.js";
-import { laws, model as fileModel, UNUSABLE, type State } from "../../model/files.js";
+import { model as fileModel, UNUSABLE, type State } from "../../model/files.js";
+import { laws } from "../../model/files/laws.js";
 import { files } from "../../spec/files.js";
 import type { Model } from "../../spec/model.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";

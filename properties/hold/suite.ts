@@ -84,7 +84,7 @@ const suite = defineSuite<State, Operation, Result>({
   durability: "HOLD-9",
   watch,
   atEnd,
-  laws,
+  laws: laws as never,
   witnesses: {
     "HOLD-1": someEntry(
       "a driver was killed between clearing the mark and running its call",

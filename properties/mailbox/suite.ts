@@ -1,9 +1,10 @@
 import { commandOf } from "../../fuzz/suite/commands.js";
 import { defineSuite, type Mismatch } from "../../fuzz/suite/suite.js";
-import { laws, modelWith, partsOf, TORN, type Note, type Result } from "../../model/mailbox.js";
+import { modelWith, partsOf, TORN, type Note, type Result } from "../../model/mailbox.js";
+import { laws } from "../../model/mailbox/laws.js";
 import { mailbox, RECEIPTS_KEPT } from "../../spec/mailbox.js";
 import type { Model } from "../../spec/model.js";
-import { withIntruder } from "../intruder.js";
+import { unlessExposed, withIntruder } from "../intruder.js";
 import { cutAfter, isOneOf, made, raced, someEntry, spoiled } from "../stories.js";
 import { briefly, CLAIM, LIVE, shaOf } from "./notes.js";
 import { bind, operations, type Bound } from "./operations.js";
@@ -76,7 +77,7 @@ const suite = defineSuite<Setting, Bound, Result>({
   exclusion: "MAILBOX-1",
   durability: "MAILBOX-7",
   atEnd: (view, state) => neighboursIntact(view, state) ?? nothingLeft(view, state) ?? nobodyLetIn(view, state),
-  laws: laws as never,
+  laws: unlessExposed(laws) as never,
   probes,
   witnesses: {
     "MAILBOX-1": { situation: "two consumes overlapped", reached: (story) => raced(story, consumes, consumes) },

@@ -41,7 +41,6 @@ export type Bound = (Operation | { readonly op: "swap"; readonly elapsedMs?: nev
   };
 /** A result with the work and the number that later operations of the actor need. */
 export type Seen = Result & {
-  readonly work?: Work;
   readonly ticket?: string;
   readonly token?: string;
   readonly reason?: string;

@@ -56,6 +56,9 @@ function highest(seen: readonly Seen[]): string | undefined {
   return numbers.sort((one, other) => Number(BigInt(one) - BigInt(other))).at(-1);
 }
 
+/** Not told by its ticket, since a search of the model alone has no numbers. */
+const isOfBegin = ({ work, token }: Seen): boolean => work !== undefined && token === undefined;
+
 /** A producer uses the ticket that it was given last, or the one before. */
 export function bind(command: string, { label, seen, args }: Binding<Seen>): Bound {
   const { name: op, manner } = formOf(command, args);
@@ -71,14 +74,14 @@ export function bind(command: string, { label, seen, args }: Binding<Seen>): Bou
         ...common,
       };
     case "giveBack": {
-      const { work = UNKNOWN, token = UNKNOWN_TICKET } = seen.findLast(({ served }) => served) ?? {};
-      return { op, work, number: token };
+      const { served, work = served, token = UNKNOWN_TICKET } = seen.findLast(({ served }) => served) ?? {};
+      return { op, work: work ?? UNKNOWN, number: token };
     }
     case "abandon":
     case "write":
     case "seal":
     case "publish": {
-      const { work = UNKNOWN, ticket = UNKNOWN_TICKET } = seen.filter(({ ticket }) => ticket).at(older ? -2 : -1) ?? {};
+      const { work = UNKNOWN, ticket = UNKNOWN_TICKET } = seen.filter(isOfBegin).at(older ? -2 : -1) ?? {};
       return { op, work, number: ticket, ...common };
     }
     case "peek": {

@@ -2,10 +2,11 @@ import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry } from "../../fuzz/suite/events.js";
 import { commandOf } from "../../fuzz/suite/commands.js";
 import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { laws, model } from "../../model/sentinel.js";
+import { model } from "../../model/sentinel.js";
+import { laws } from "../../model/sentinel/laws.js";
 import type { Model } from "../../spec/model.js";
 import { sentinel } from "../../spec/sentinel.js";
-import { withIntruder } from "../intruder.js";
+import { unlessExposed, withIntruder } from "../intruder.js";
 import { cutAfter, isOneOf, made, raced, someEntry, struckBy } from "../stories.js";
 import { NUMBERS, PAYLOAD, SENTINEL, tokenIn, type Bound, type Seen } from "./buffers.js";
 import { bind, operations } from "./operations.js";
@@ -104,7 +105,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
   durability: "SENTINEL-8",
   watch,
   atEnd,
-  laws: laws as never,
+  laws: unlessExposed(laws) as never,
   probes,
   witnesses: {
     "SENTINEL-1": someEntry(
