@@ -7,7 +7,7 @@ import type { Pages } from "./pages.js";
 export function readPages(folder: string): Pages {
   const entries = existsSync(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
   const paths = entries
-    .filter((entry) => entry.isFile() && /\.(md|svg)$/.test(entry.name))
+    .filter((entry) => entry.isFile() && /\.(md|svg|json)$/.test(entry.name))
     .map((entry) => join(entry.parentPath, entry.name));
   return new Map(paths.sort().map((path) => [relative(folder, path), readSource(path)?.text ?? ""]));
 }

@@ -5,6 +5,7 @@ import { newProgram, runProgram } from "../../impl/cli/command-line.js";
 import { PACKAGE_ROOT } from "../../impl/vendor/upstream.js";
 import { readPages, staleIn, writePages } from "./committed.js";
 import { culpritGaps, culpritShare, gapsOf, huntVariants, withCounts, type Evidence } from "./evidence.js";
+import { formatPages } from "./formats/pages.js";
 import { indexOf, pagesOf, type Pages } from "./pages.js";
 import { loadProtocol, PROTOCOLS } from "./protocols.js";
 
@@ -19,11 +20,13 @@ async function generate(names: readonly string[], flags: { check?: boolean; coun
   const protocols = await Promise.all(PROTOCOLS.map(loadProtocol));
   const others = names.length > 0 ? PROTOCOLS.filter((name) => !names.includes(name)) : [];
   const committed = readPages(SPEC_FOLDER);
+  const formats = await formatPages(names.length > 0 ? names : PROTOCOLS);
   const allPages = (evidence: readonly Evidence[]): Pages =>
     new Map([
       ["README.md", indexOf(protocols.map(({ spec }) => spec))],
       ...[...committed].filter(([path]) => others.includes(path.replace(/[./].*/, ""))),
       ...evidence.flatMap((one) => [...pagesOf(one)]),
+      ...formats,
     ]);
 
   const evidence = await huntVariants(protocols.filter(({ spec }) => !others.includes(spec.name)));

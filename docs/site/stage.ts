@@ -57,7 +57,7 @@ export function layOut(stage: string, pages: Pages): string[] {
   writePages(join(stage, "docs/spec"), new Map(titled));
 
   const ordered = new Set([...groups.flatMap(([, names]) => names).filter((name) => manual.includes(name)), ...manual]);
-  const specification = ["README", ...PROTOCOLS]
+  const specification = ["README", "formats", ...PROTOCOLS.flatMap((name) => [name, `${name}/formats`])]
     .filter((name) => pages.has(`${name}.md`))
     .map((name) => `spec/${name}`);
   return [...[...ordered, ...specification].map((name) => join(stage, `docs/${name}.md`)), changelog];

@@ -1,0 +1,5 @@
+import type { Script } from "./script.js";
+import { script as sentinel } from "./sentinel.js";
+
+/** By protocol. Files has none: what it stores is the caller's own. */
+export const SCRIPTS: Readonly<Record<string, Script>> = { sentinel };
