@@ -81,6 +81,7 @@ export function bankFinder(
     return fields.map((field) => values.get(field) ?? "unknown").join("::");
   }
 
+  // BRIEFING-8: the plugin's order is a mapped folder, a dynamic name, and then the fixed id, each with the prefix.
   return async (ending) => {
     const mapped = await mappedBank(folder, entries, ending);
     const id = mapped ?? (config.dynamicBankId ? await dynamicBank(ending) : config.bankId);

@@ -34,6 +34,7 @@ export async function withinDeadline<T>(
       const expire = (): void =>
         reject(new HoldfastError("timeout", `${awaited()} did not answer in full within ${timeoutMs} ms`));
       if (signal?.aborted) return abort();
+      // BRIEFING-11: one timer for the whole call, and not the global one, which a host may have faked.
       cancels.push(onAbort(signal, abort), after(timeoutMs, expire));
       inTurn().then(resolve, reject);
     });

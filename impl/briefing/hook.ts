@@ -40,6 +40,7 @@ async function briefingOf(config: Config, bank: string, ending: AbortSignal): Pr
     new Date(),
     found.upToDate,
   );
+  // BRIEFING-9: only these two keep a summary from being shown.
   if (state === "unknown") throw new Error(`the model ${model} has no usable last_refreshed_at`);
   if (state === "degraded") throw new Error(`the model ${model} was last refreshed ${Math.round(hoursAgo)} hours ago`);
   return renderBriefing(found.content, state, hoursAgo);
@@ -75,6 +76,7 @@ export async function sessionStart(input?: unknown, options: SessionStartOptions
     if (signal?.aborted) throw error;
     problems.push((error as Error).message);
   }
+  // BRIEFING-10: the only request. The notice mentions it only if it has returned.
   if (bank === undefined) return { context: coldNotice(false), problems };
   try {
     refresh(bank, config.memoryOrientationModel);

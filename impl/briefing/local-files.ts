@@ -38,7 +38,7 @@ function* appendTo(fd: number, path: string, line: string): Op<void> {
 
 function* append(path: string, line: string): Op<void> {
   yield* makeFolder(dirname(path), 0o755);
-  const fd = yield* openOwn(path, "append", 0o644);
+  const fd = yield* openOwn(path, "append", 0o644); // It follows no link (BRIEFING-12).
   yield* closing(fd, path, appendTo(fd, path, line));
 }
 

@@ -36,11 +36,12 @@ function bodyOf(content: string): string {
   // Escaping only makes text longer, so nothing far past the budget can matter, and the rest is never scanned.
   const whole = trim(content);
   const head = headOf(whole, CONTENT_BUDGET_TOKENS + LOOKAHEAD_TOKENS);
-  // The mark keeps a cut that falls in whitespace from being trimmed into text that seems to fit.
+  // BRIEFING-7: the mark keeps a cut that falls in whitespace from being trimmed into text that seems to fit.
   const kept = head.length < whole.length ? `${head}…` : head;
   // BRIEFING-6. Before the cut, since escaping makes text longer (BRIEFING-1).
   const escaped = kept.replace(FRAME_TAG, "&lt;");
   const { text, truncated } = truncateToBudget(escaped, CONTENT_BUDGET_TOKENS);
+  // BRIEFING-7: the marker is there exactly when something was cut.
   if (!truncated) return text;
   // Headings alone say nothing. The last cut is for scripts that are written without spaces.
   const cuts = [text, cutAtSpace(escaped, CONTENT_BUDGET_TOKENS), trim(headOf(escaped, CONTENT_BUDGET_TOKENS))];
@@ -62,6 +63,7 @@ export function renderBriefing(
   state: "fresh" | "stale",
   hoursAgo: number | null,
 ): string {
+  // BRIEFING-2: what is too old or undated is never rendered, and what is stale gets its label.
   if (state !== "fresh" && state !== "stale") {
     throw new HoldfastError("bad-input", `a briefing that is ${String(state)} would look fresh: show the cold notice`);
   }

@@ -49,6 +49,7 @@ export function classifyStaleness(
   // BRIEFING-2: a date far in the future would otherwise stay fresh for good.
   if (age === null || age < -CLOCK_SKEW_MINUTES * 60e6) return UNKNOWN;
   const hoursAgo = Math.max(0, age / 1e6 / 3600);
+  // BRIEFING-2, BRIEFING-9: only a young summary is fresh, and an old one is shown while the server has nothing newer.
   if (hoursAgo < STALE_CADENCES * cadenceHours) return { state: "fresh", hoursAgo };
   return { state: hoursAgo < DEGRADED_CADENCES * cadenceHours || upToDate === true ? "stale" : "degraded", hoursAgo };
 }

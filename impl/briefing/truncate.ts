@@ -6,7 +6,7 @@ export interface Truncation {
   readonly truncated: boolean;
 }
 
-/** Cuts at the last whitespace within the budget. With none there, it has to cut inside the first word. */
+/** BRIEFING-4: cuts at the last whitespace within the budget. With none there, it has to cut inside the first word. */
 export function cutAtSpace(text: string, budget: number): string {
   const head = headOf(text, budget);
   let end = head.length - 1;
@@ -14,7 +14,7 @@ export function cutAtSpace(text: string, budget: number): string {
   return trim(end > 0 ? head.slice(0, end) : head);
 }
 
-/** Where the last section that fits ends, or 0 if the first does not. The text as a whole is over the budget. */
+/** BRIEFING-5: where the last section that fits ends, or 0 if the first does not. The whole text is over the budget. */
 function endOfWholeSections(text: string, budget: number): number {
   let end = 0;
   let spent = 0;
@@ -47,6 +47,7 @@ export function truncateToBudget(content: string | null | undefined, budget: num
   }
   const tokens = Math.floor(budget);
   const text = trim(textOf(content));
+  // BRIEFING-1, BRIEFING-4: text that fits stays whole, and of any other only a start within the budget is kept.
   if (headOf(text, tokens).length === text.length) return { text, truncated: false };
   const end = endOfWholeSections(text, tokens);
   return { text: end === 0 ? cutAtSpace(text, tokens) : trim(text.slice(0, end)), truncated: true };

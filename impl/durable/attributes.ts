@@ -58,7 +58,7 @@ function* extendedOf(path: string): Op<Pick<Attributes, "acl" | "aclOf" | "exten
   return { acl, extended };
 }
 
-/** What the file that replaces `path` should get: what `old` has, unless `overrides` says otherwise. */
+/** FILES-9: what the file that replaces `path` should get: what `old` has, unless `overrides` says otherwise. */
 export function* keptAttributes(path: string, old: Stat | null, overrides: Attributes = {}): Op<Attributes> {
   if (old === null) return overrides;
   if (!(yield* sys.can("permissions"))) return { aclOf: path };

@@ -13,7 +13,7 @@ const GROUP_READS = 0o040;
 const OTHERS_READ = 0o004;
 const ALL_READ = GROUP_READS | OTHERS_READ;
 
-/** The lock file that guards `target`. It is never unlinked, since that would admit a second holder. */
+/** The lock file that guards `target`. It is never unlinked, since that would admit a second holder (FILES-4). */
 export const lockPathOf = (target: string): string => beside(target, "lock");
 
 /** The file that a lock guards, with the mode that the holder is about to give it. */
@@ -132,7 +132,10 @@ export function* lockedTarget<T>(
   throw busyError(path);
 }
 
-/** Takes the lock of a file, and returns the descriptor whose closing releases it. */
+/**
+ * FILES-4: takes the lock of a file, and returns the descriptor whose closing releases it. The kernel closes a dead
+ * holder's (FILES-7).
+ */
 export function* acquire(guarded: Guarded): Op<number> {
   const target = guarded.path;
   const fd = yield* openLock(lockPathOf(target), undefined, guarded);
@@ -145,7 +148,7 @@ export function* acquire(guarded: Guarded): Op<number> {
   }
 }
 
-/** Whether anyone holds the lock that guards `target`. It creates nothing, and keeps nobody from the lock. */
+/** Whether anyone holds the lock that guards `target`. It creates nothing, and keeps nobody from the lock (FILES-12). */
 export function* isLocked(target: string): Op<boolean> {
   const fd = yield* openOwn(lockPathOf(target), "read", 0, "ENOENT", "ENOTDIR");
   return typeof fd === "number" && (yield* closing(fd, target, sys.isLocked(fd)));

@@ -24,7 +24,7 @@ export const strangerError = (path: string, { uid }: Stat): HoldfastError =>
 
 export const isUntrusted = (error: unknown): boolean => error instanceof HoldfastError && error.code === "untrusted";
 
-/** Whether the owner of `entry`, which lies in `folder`, could have written `target` there. */
+/** FILES-10, POLICY-12: whether the owner of `entry`, which lies in `folder`, could have written `target` there. */
 export function* isTrusted({ uid, gid }: Stat, folder: Stat, target?: Stat | null): Op<boolean> {
   if ([0, folder.uid, target?.uid, yield* sys.user()].includes(uid)) return true;
   // In a sticky folder such as /tmp, anybody can add a name, but not replace another's.
@@ -76,7 +76,7 @@ export function* mayLeadTo(author: Stat, path: string): Op<boolean> {
   return false;
 }
 
-/** Otherwise a user could have root overwrite any file, or copy it, by a link in that user's own folder. */
+/** FILES-10: otherwise a user could have root overwrite any file, or copy it, by a link in that user's own folder. */
 function* requireNoLures(path: string, links: readonly Stat[], real: string): Op<void> {
   for (const link of (yield* sys.user()) === 0 ? links : []) {
     if (yield* mayLeadTo(link, real)) continue;
@@ -145,6 +145,7 @@ export function* openOwn<E extends Errno = never>(
   mode: number,
   ...expected: E[]
 ): Op<number | NoInfer<E>> {
+  // FILES-10, MAILBOX-14, SENTINEL-14, POLICY-12, GATE-18, HOLD-13: no file of ours is reached through a link.
   const fd = yield* sys.openNoFollow<E | "ELOOP">(path, how, mode, "ELOOP", ...expected);
   if (fd === "ELOOP") throw linkError(path);
   return fd as number | E;
@@ -245,7 +246,10 @@ function* pinning<T>(pin: Pin, op: Op<T>): Op<T> {
   return state.value;
 }
 
-/** Runs `body` with `folder` pinned, so that a link which is put in its place meanwhile leads no call elsewhere. */
+/**
+ * Runs `body` with `folder` pinned, so that a link which is put in its place meanwhile leads no call elsewhere
+ * (FILES-10, MAILBOX-14, GATE-18).
+ */
 function* whileOpen<T>(folder: string, absent: T, body: (fd: number) => Op<T>): Op<T> {
   const fd = yield* sys.openNoFollow(folder, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");
   if (fd === "ENOENT") return absent;

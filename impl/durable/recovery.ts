@@ -37,7 +37,7 @@ export function* isChanging(path: string): Op<boolean> {
   return false;
 }
 
-/** Call it after taking the lock of `path` and before reading it. */
+/** FILES-7, POLICY-8: call it after taking the lock of `path` and before reading it. */
 export function* recover(path: string): Op<Recovered> {
   return yield* recoverAmong(path, yield* listSuffixesIfFew(path));
 }

@@ -86,6 +86,7 @@ function removals(target: string, found: Found, remove: (path: string, until?: s
   return [...among(target, found.here), ...below];
 }
 
+/** FILES-5: a writer that is alive after all stages again. */
 function* removeUnlessLeased(path: string, until?: string): Op<void> {
   const leftMs = Number(until?.slice(1)) > 0 ? Number(until?.slice(1)) - (yield* sys.now()) : 0;
   // A lease that is too long was written before the clock went back.
@@ -94,7 +95,7 @@ function* removeUnlessLeased(path: string, until?: string): Op<void> {
 
 export const dropSubfolder = (target: string): Op<unknown> => sys.rmdir(subfolderOf(target), "ENOENT", "ENOTEMPTY");
 
-/** Finds what other writers have staged for `target` by now. `folder` is the target's. */
+/** FILES-5: finds what other writers have staged for `target` by now. `folder` is the target's. */
 export function* planCleanUp(target: string, folder: Stat): Op<CleanUp> {
   const found = yield* findStaged(target, folder);
   const steps = removals(target, found, removeUnlessLeased);
@@ -120,7 +121,7 @@ function* removeIfAnnounced(path: string, until?: string): Op<void> {
   if (!until?.startsWith("-")) yield* sys.unlink(path, "ENOENT", "EPERM");
 }
 
-/** FILES-11: no write that has announced itself by now will rename its file into place. Each stages again. */
+/** FILES-11, POLICY-14: no write that has announced itself by now will rename its file into place. Each stages again. */
 export function* overtakeWriters(target: string): Op<void> {
   const found = yield* findStaged(target, yield* sys.stat(dirname(target)));
   for (const step of removals(target, found, removeIfAnnounced)) yield* step;

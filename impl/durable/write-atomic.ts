@@ -56,7 +56,7 @@ interface Write {
   source: Source;
 }
 
-/** Commit point: readers see the new content from here on. False if somebody has removed the staged file. */
+/** Commit point (FILES-1): readers see the new content from here on. False if somebody has removed the staged file. */
 function* rename(staged: string, path: string): Op<boolean> {
   return !(yield* sys.renameUnique(staged, path, "ENOENT"));
 }
@@ -66,7 +66,7 @@ function* recoverThenRename(staged: string, path: string): Op<boolean> {
   return yield* rename(staged, path);
 }
 
-/** Renames a complete file into place, when no update can undo it. False if it has to be staged again. */
+/** FILES-11, POLICY-14: renames a complete file into place, when no change can undo it. False: stage it again. */
 function* commit(write: Write, staged: Staged): Op<boolean> {
   const { path } = write;
   const underLock = (from: string): Op<boolean> => locked(path, recoverThenRename(from, path));
@@ -131,7 +131,7 @@ function* stageAndRename(write: Write): Op<void> {
 }
 
 /**
- * Replaces `path` with `data`. Once this returns, the content survives a power cut (FILES-2).
+ * Replaces `path` with `data`. Once this returns, the content survives a power cut.
  *
  * @throws A `HoldfastError` with the code `not-a-file`, `untrusted`, `busy`, `unsupported` or `io`, or else `unconfirmed` if the
  * file may have been replaced.
@@ -160,6 +160,6 @@ export function* writeAtomic(path: string, data: Uint8Array | Chunks, overrides:
     if (usesSubfolder(write.folder)) yield* bestEffort(dropSubfolder(target.path));
   }
   if (usesSubfolder(write.folder)) yield* afterCommit(syncSubfolder(target.path));
-  // Otherwise a power cut could bring the old content back.
+  // FILES-2: otherwise a power cut could bring the old content back.
   yield* afterCommit(syncFolder(dirname(target.path)));
 }

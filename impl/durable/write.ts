@@ -62,7 +62,7 @@ function* setAccessAgain(fd: number, attributes: Attributes): Op<void> {
   if (mode !== undefined) yield* setMode(fd, current, mode, attributes);
 }
 
-/** FILES-9: brings a staged file up to date, if its model has been given another mode, owner or ACL. */
+/** FILES-9, POLICY-13: brings a staged file up to date, if its model has been given another mode, owner or ACL. */
 function* keepAlike(fd: number, like: Likeness): Op<void> {
   for (let looks = 0; looks < LOOK_LIMIT && (yield* lookAgain(like)); looks++) {
     yield* setAccessAgain(fd, like.attributes);
@@ -101,13 +101,13 @@ export const attributesIn = (wanted: Wanted): Attributes => ("attributes" in wan
 export function* fillNew(fd: number, source: Source, wanted: Wanted): Op<void> {
   const [fresh, attributes] = [yield* sys.fstat(fd), attributesIn(wanted)];
   const like = "attributes" in wanted ? wanted : undefined;
-  const mode = yield* setAccess(fd, fresh, attributes);
+  const mode = yield* setAccess(fd, fresh, attributes); // Before the first byte (FILES-9).
   yield* typeof source === "function" ? source(fd) : writeAll(fd, source);
   // A stream may have taken long, and its file must not be opened to those who have been shut out meanwhile.
   if (like && typeof source === "function" && (yield* lookAgain(like))) yield* setAccessAgain(fd, like.attributes);
   // After the write, which clears set-id bits.
   else if (mode !== undefined && mode !== fresh.mode) yield* setMode(fd, fresh, mode, attributes);
-  // Otherwise the rename could reach the disk first and publish an empty or torn file.
+  // FILES-1, FILES-2, POLICY-1: otherwise the rename could reach the disk first and publish an empty or torn file.
   yield* sys.fsync(fd);
   if (like) yield* keepAlike(fd, like);
 }
@@ -117,7 +117,7 @@ export function* stageAt(path: string, source: Source, wanted: Wanted = {}): Op<
   const mode = stagingMode(attributesIn(wanted));
   let fd = yield* sys.create(path, "create-new", mode, "EEXIST");
   if (fd === "EEXIST") {
-    // Not truncated: a dead holder may have linked it to a live name already.
+    // FILES-7. Not truncated: a dead holder may have linked it to a live name already.
     yield* sys.unlink(path, "ENOENT");
     fd = yield* sys.create(path, "create-new", mode);
   }

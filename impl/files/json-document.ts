@@ -68,7 +68,7 @@ export function parseDocument(path: string, bytes: Uint8Array): JsonDocument {
 
 /** The bytes to write for `value`, or null if `old` holds that value already. */
 export function formatDocument(path: string, value: unknown, old: JsonDocument | null): Uint8Array | null {
-  const indents = requireJson(path, value, JSON_LIMIT_BYTES);
+  const indents = requireJson(path, value, JSON_LIMIT_BYTES); // FILES-8.
   const compact = JSON.stringify(value);
   if (compact === old?.unchanged) return null;
   const { start, indent, newline, end } = old?.layout ?? NEW_FILE_LAYOUT;

@@ -58,7 +58,7 @@ interface Committed {
   readonly guard: Guard;
 }
 
-/** Each member parses the bytes afresh, so it cannot spoil another's value by changing its own in place. */
+/** FILES-3: each member parses the bytes afresh, so it cannot spoil another's value by changing its own in place. */
 function* applyAll(
   path: string,
   base: Uint8Array | null,
@@ -107,7 +107,7 @@ interface Attempts {
 
 /** Null if the file has become a link, whose target has another lock. */
 function* commitLocked(path: string, group: Group, attempts: Attempts): Op<Committed | null> {
-  let { conflicts } = yield* recoverAll(path);
+  let { conflicts } = yield* recoverAll(path); // Whatever a dead holder has left (FILES-7).
   while (attempts.left-- > 0) {
     const base = yield* readFile(path, JSON_LIMIT_BYTES);
     if (base) yield* requireNoSquatter(path, base.stat);
@@ -134,6 +134,7 @@ function* requireFileOrNone({ path, stat }: Target): Op<void> {
 }
 
 function* commitGroup(path: string, group: Group, attempts: Attempts): Op<Settled<UpdateResult<unknown>>[]> {
+  // FILES-3: the read, the callbacks and the replace are under one hold of the lock.
   const commit = (target: Target): Op<Committed | null> => commitLocked(target.path, group, attempts);
   let committed: Committed | null = null;
   while (committed === null) {
@@ -150,7 +151,7 @@ function* commitGroup(path: string, group: Group, attempts: Attempts): Op<Settle
   );
 }
 
-/** FILES-3: carries out the group's updates in order, as one step. Returns how each one ended. */
+/** Carries out the group's updates in order, as one step. Returns how each one ended. */
 export function* updateGroup(path: string, group: Group): Op<Settled<UpdateResult<unknown>>[]> {
   const attempts: Attempts = { left: UPDATE_ATTEMPT_LIMIT, applied: [] };
   try {

@@ -71,8 +71,8 @@ export function refusal(reason: RefusalReason, subject: Subject, status: Status)
 function* commitRecord(staged: string, like: Likeness): Op<void> {
   const { path } = like;
   yield* makeAlike(staged, like);
-  yield* sys.rename(staged, path); // The hold changes hands here.
-  // Otherwise a power cut could give the subject back to the old holder.
+  yield* sys.rename(staged, path); // The hold changes hands here (GATE-1).
+  // GATE-9: otherwise a power cut could give the subject back to the old holder.
   yield* syncFolder(dirname(path));
 }
 

@@ -9,7 +9,7 @@ import { asideIn, stagingIn } from "./layout.js";
 
 const ABSENT = Symbol("absent");
 
-/** For a folder that must be there. */
+/** GATE-18: `body` runs with the folder pinned, wherever a user could swap a link in. The folder must be there. */
 export function* inExisting<T>(folder: string, body: () => Op<T>): Op<T> {
   const result = yield* inOwnFolder<T | typeof ABSENT>(folder, ABSENT, body);
   if (result === ABSENT) throw callError("open", "ENOENT", [folder]);

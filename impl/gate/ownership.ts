@@ -118,6 +118,7 @@ export function claim(subject: Subject, request: Request, ifFree = false): Op<Ch
   const { caller } = request;
   return change(subject, caller, function* (assignment) {
     const old = activeIn(assignment);
+    // GATE-1: even a hold that has lapsed is only ever superseded.
     if (old && !isHeldBy(old, caller)) return yield* refuse("held-by-another", subject, assignment, caller);
     if (ifFree && !old) {
       const { status } = yield* join(subject, assignment, { caller });
@@ -151,6 +152,7 @@ export function heartbeat(subject: Subject, caller: Identity, throttleSeconds = 
 export function release(subject: Subject, { caller, force, reason }: Request): Op<ChangeResult> {
   return changeExisting(subject, caller, "not-holder", function* (assignment) {
     const old = activeIn(assignment);
+    // GATE-1: without force, only the holder.
     if (old === null || (!isHeldBy(old, caller) && !force)) {
       return yield* refuse("not-holder", subject, assignment, caller);
     }
@@ -206,7 +208,7 @@ export function* supersede(subject: Subject, request: Takeover): Op<ChangeResult
   if (judged) {
     const reason = objection(judged, request);
     if (reason) return refusal(reason, subject, judged.status);
-    // Outside the lock, which the holder needs in order to show life.
+    // GATE-7: the grace passes outside the lock, which the holder needs in order to show life.
     if (graceSeconds > 0) yield* sys.sleep(graceSeconds * 1000);
   }
   return yield* change(subject, caller, function* (assignment) {

@@ -61,7 +61,7 @@ function* requireHold(subject: Subject, inquiry: Inquiry, observer?: Observer): 
 }
 
 function* observeDurably(subject: Subject, assignment: Assignment, question: Question): Op<Observation> {
-  // Its writer may have died before the sync. A power cut would then keep our delivery and revive the old holder.
+  // GATE-9: its writer may have died before the sync, and a power cut would then revive the old holder.
   if (assignment.record) yield* syncFolder(dirname(assignment.path));
   return yield* join(subject, assignment, question);
 }

@@ -85,7 +85,7 @@ export function readAssignment(subject: Subject): Op<Assignment> {
   return inOwnFolder(dirname(subject.record), absent, () => readEither(subject));
 }
 
-/** Runs `body` under the subject's lock, with the record as it then is. */
+/** Runs `body` under the subject's lock, which ends with its holder (GATE-10), with the record as it then is. */
 export function withAssignment<T>(subject: Subject, body: (assignment: Assignment) => Op<T>): Op<T> {
   function* readThenRun(): Op<T> {
     return yield* body(yield* readEither(subject));

@@ -47,8 +47,10 @@ function* judge(subject: Subject, inquiry: Inquiry, observer: Observer): Op<Veri
   const { caller, tracked, precomputed, strict = false, advisory } = inquiry;
   if (tracked && !precomputed) return unevaluated("provider_not_evaluated", null, strict || !advisory);
   const { status, assignment } = yield* look(subject, inquiry, observer);
+  // GATE-3: by the record's trail, which outlasts the successor's release.
   const fenced = isFenced(assignment?.record ?? null, caller);
   if (caller.stable) return verdict(subject.id, status, fenced, caller.former?.key);
+  // GATE-13: any other caller with no stable identity is blocked.
   if (strict || advisory || mayBeOwn(status, fenced)) {
     return unevaluated("actor-identity-unstable-advisory-only", status, strict);
   }

@@ -60,6 +60,7 @@ const FAILURES: Readonly<Record<string, string>> = {
 
 const fault = (what: string): Ruling => ({ verdict: "fault", reason: `the control ${what}` });
 
+/** HOLD-3: only these three forms are verdicts. */
 function rulingOf(answer: unknown): Ruling {
   if (typeof answer !== "object" || answer === null || Array.isArray(answer)) return fault("gave no JSON object");
   const { verdict, reason, ...others } = answer as Record<string, unknown>;

@@ -60,6 +60,7 @@ function objectsIn(stdout: Uint8Array): GitObject[] {
   return objects;
 }
 
+/** HOLD-5: whatever is no whole mark is corrupt, and never absent. */
 function judge({ oid, type, bytes, ref }: GitObject): Found {
   if (type === "missing") return corrupt(ref, oid, `its blob ${oid} is missing or damaged`);
   if (type !== "blob") return corrupt(ref, oid, `it points to a ${type}, not a blob`);
@@ -103,7 +104,7 @@ function* listCarefully(place: Place, outputLimit: number): Op<[Exit, GitObject[
   return [exit, objects.map((object, index) => ({ ...object, ref: lines[index]?.[2] ?? "" }))];
 }
 
-/** Each wanted ref at or below `place`, by full name. */
+/** HOLD-5: each wanted ref at or below `place`, by full name. */
 function* scan(place: Place, wanted: (ref: string) => boolean, outputLimit: number): Op<Map<string, Found>> {
   const quick = yield* git(place.repo, ["for-each-ref", WITH_CONTENT, ...refsOf(place)], { outputLimit });
   const [exit, objects] =

@@ -26,7 +26,7 @@ export function* syncChange(repo: string, { ref, to }: Change): Op<void> {
   }
 }
 
-/** Finishes what a dead writer, or a dead git, left. */
+/** HOLD-7: finishes what a dead writer, or a dead git, left. */
 function* recover(lock: Lock, { change, unfinished, gaveUp, prepared }: Journal): Op<void> {
   if (change !== null && unfinished && !gaveUp) yield* removeOurGitLocks(lock.repo, change, prepared);
   // Otherwise a power cut could bring back git's locks without the journal that accounts for them.
@@ -87,6 +87,7 @@ function* refusal(lock: Lock, status: number | null): Op<HoldfastError<"git-fail
 export function* transact(lock: Lock, change: Change, from?: string): Op<HoldfastError<"git-failed"> | null> {
   const { repo, path, fd } = lock;
   const command = change.to === null ? ["delete", change.ref] : ["update", change.ref, change.to];
+  // HOLD-4: with `from`, git changes the ref only if it still has that value.
   const stdin = Buffer.from(`start\n${[...command, ...(from ? [from] : [])].join(" ")}\nprepare\ncommit\n`);
   const args = [...(yield* syncingArguments("reference")), ...NO_WAITING, "update-ref", "--no-deref", "--stdin"];
   const log = { path, durable: yield* sys.durable() };

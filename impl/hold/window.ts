@@ -96,6 +96,7 @@ function* take<Output>(agent: Agent<Output>, call: ToolCall, live: Found | null)
   }
   const ruling = agent.stopping() ? null : yield* agent.ask(call);
   if (ruling === null || agent.stopping()) return { outcome: "stopped" };
+  // HOLD-1, HOLD-3: a fault or a hold ends the window here, before this call and all later ones.
   if (ruling.verdict === "fault") return { outcome: "control-failed", call: call.id, reason: ruling.reason };
   if (ruling.verdict === "hold") {
     const { mark } = yield* set(agent.place, { tool_use_id: call.id, tool: call.name, reason: ruling.reason });
@@ -142,12 +143,14 @@ function* decide<Output>(
     if (!(yield* release(agent.place, found))) return { outcome: "superseded" };
     return yield* afterCommit(decide(agent, isNew, calls, null));
   }
+  // HOLD-6: with no mark, only the caller's word that the step is new shows that no call has run.
   if (isNew || calls.length === 0) return yield* proceed(agent, calls, null);
   yield* answerAll(agent, calls, UNKNOWN);
   return { outcome: "crashed", unknown: calls.map(({ id }) => id), corrupt: found !== null };
 }
 
 function* underLease<Output>(fd: number, path: string, agent: Agent<Output>, isNew: boolean): Op<WindowResult> {
+  // HOLD-2: one driver at a time.
   if (!(yield* sys.flock(fd, "try"))) {
     // HOLD-11: `leased` would leave this agent to a driver that runs another.
     const other = agent.lease === undefined ? yield* otherSpellingOf(path) : null;

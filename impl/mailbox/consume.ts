@@ -28,7 +28,7 @@ function* syncOpenNote(fd: number, path: string): Op<void> {
 
 function* hashAndSync(fd: number, path: string): Op<string> {
   const { bytes } = yield* readOpenNote(fd, path);
-  // The original's writer syncs nothing, so a power cut could otherwise leave a torn receipt.
+  // MAILBOX-8: the original's writer syncs nothing, so a power cut could otherwise leave a torn receipt.
   yield* syncOpenNote(fd, path);
   return sha256(bytes);
 }
@@ -37,6 +37,7 @@ function* hashAndSync(fd: number, path: string): Op<string> {
 function* commitIfExpected(held: Held, expected: string, receipt: string): Op<string> {
   const fd = yield* openOwn(held.claim, "read", 0);
   const sha = yield* closing(fd, held.claim, hashAndSync(fd, held.claim));
+  // MAILBOX-3: this is the hash of the very file that the rename below removes.
   if (sha !== expected) return sha;
   // Otherwise a power cut could keep the receipt, and bring the note back under its live name or lose a new folder.
   yield* syncOpenFolder(held.folderFd);
@@ -63,7 +64,7 @@ function* moveToReceipts(held: Held, claimed: boolean, expected: string, consume
     yield* recover(held);
     return { consumed: false, reason: "changed", sha };
   }
-  // Otherwise a power cut could bring the note back after it has been applied.
+  // MAILBOX-7: otherwise a power cut could bring the note back after it has been applied.
   yield* afterCommit(syncReceipt(held));
   for (const path of receipt.expired) yield* bestEffort(sys.unlink(path));
   return { consumed: true };

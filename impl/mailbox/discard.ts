@@ -44,7 +44,7 @@ function* cleanUpStaged(held: Held): Op<void> {
 
 function* removeRest(held: Held, paths: readonly string[]): Op<void> {
   for (const path of paths) yield* sys.unlink(path, "ENOENT");
-  // Also when nothing was there: an earlier clear may have been killed before its own sync.
+  // MAILBOX-7, MAILBOX-9: also when nothing was there, since an earlier clear may have been killed before its own sync.
   yield* syncOpenFolder(held.folderFd);
 }
 
@@ -91,9 +91,9 @@ function* removeFolder(folder: string): Op<boolean> {
 }
 
 function* discard(folderFd: number, doomed: readonly string[]): Op<number> {
-  // Each id loses all its receipts in one rename. Otherwise an old receipt could outlive the newest, and pass for it.
+  // MAILBOX-13: all of an id's receipts go in one rename, or an old one could outlive the newest and pass for it.
   for (const receipts of doomed) yield* sys.rename(receipts, prunedPathOf(receipts));
-  yield* syncOpenFolder(folderFd);
+  yield* syncOpenFolder(folderFd); // MAILBOX-7.
   let pruned = 0;
   for (const receipts of doomed) if (yield* unlessUntrusted(removeFolder(prunedPathOf(receipts)), false)) pruned++;
   return pruned;

@@ -34,7 +34,10 @@ export function* requireFolder<T>(folder: string, op: Op<T | null>): Op<T> {
   return result;
 }
 
-/** Runs `body` under the lock. Without the folder there is no note, so that gives `otherwise` and creates nothing. */
+/**
+ * Runs `body` under the lock (MAILBOX-1), in a folder that is no link (MAILBOX-14). Without the folder there is no note,
+ * so that gives `otherwise` and creates nothing.
+ */
 export function withFolder<T>(folder: string, otherwise: T, body: (folderFd: number) => Op<T>): Op<T> {
   return inOwnFolder(folder, otherwise, function* () {
     const folderFd = yield* sys.open(folder, "folder");

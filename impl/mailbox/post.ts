@@ -25,7 +25,7 @@ function* stage(held: Held, bytes: Uint8Array, like?: Likeness): Op<void> {
   requireWithin(held.live, bytes.length, NOTE_LIMIT_BYTES);
   // The last claim's removal may be unsynced. A power cut could then keep our note and revive that one ahead of it.
   yield* syncOpenFolder(held.folderFd);
-  yield* stageAt(held.staged, bytes, like);
+  yield* stageAt(held.staged, bytes, like); // Whole and synced before it has a name that anybody reads (MAILBOX-8).
 }
 
 /** MAILBOX-15: the new note gets the mode, owner and attributes of the `old` one, so that nobody gains access. */
@@ -34,7 +34,7 @@ function* overwrite(held: Held, path: string, bytes: Uint8Array, old: Stat | nul
   yield* discardingOnError(held.staged, sys.rename(held.staged, path)); // Commit point.
 }
 
-/** False if the live name is taken. */
+/** MAILBOX-2, MAILBOX-4: a plain post overwrites nothing. False if the live name is taken. */
 function* moveToLive({ staged, live }: Held): Op<boolean> {
   const moved = yield* moveUnlessTaken(staged, live);
   if (moved !== "unsupported") return moved === "moved";
@@ -87,7 +87,7 @@ function* postHeld(held: Held, bytes: Uint8Array, how: "refuse" | "replace" | Fi
     if (claimed && live) return { posted: false, reason: "stranded" };
     pending = yield* postMerged(held, how, claimed, live);
   }
-  // Otherwise a power cut could take back a note that we have acknowledged.
+  // MAILBOX-7: otherwise a power cut could take back a note that we have acknowledged.
   yield* afterCommit(syncOpenFolder(held.folderFd));
   return { posted: true, sha: sha256(pending) };
 }

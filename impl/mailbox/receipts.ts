@@ -64,7 +64,7 @@ function* findReceipt(held: Held, query: ReceiptQuery): Op<ReceiptResult> {
     if (query.consumer !== undefined && consumer !== query.consumer) continue;
     const found = yield* readNote(inside(held.receipts, name));
     if (query.sha !== undefined && found.sha !== query.sha) continue;
-    // The consumer may have died before its sync. Whoever acts on this answer must not see the note come back.
+    // MAILBOX-7: the consumer may have died before its sync, and the note must not come back after this answer.
     yield* syncReceipt(held);
     return { ...found, consumer };
   }

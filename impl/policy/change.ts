@@ -93,7 +93,7 @@ export class FileChange {
     this.#prepared = yield* prepare(path, base, next, attributes, (change) => stubBytes(this.#nextLedger, { change }));
   }
 
-  /** Carries out the plan. Once this returns, the file and its claims are durable (POLICY-5). */
+  /** Carries out the plan. Once this returns, the file and its claims are durable. */
   *apply(attempts = MERGE_ATTEMPT_LIMIT): Op<void> {
     const { path, outcome } = this;
     if ("refused" in outcome) return;
@@ -108,7 +108,7 @@ export class FileChange {
           this.#ledger = this.#nextLedger;
         }
       }
-      // Also when nothing is written, since the ledger may be a dead run's and not yet synced.
+      // POLICY-5: also when nothing is written, since the ledger may be a dead run's and not yet synced.
       yield* afterCommit(syncFolder(dirname(path)));
       return yield* afterCommit(this.#deleteIfEmptied(outcome));
     }
@@ -119,7 +119,7 @@ export class FileChange {
     const prepared = this.#prepared as Prepared;
     const { outcome: fate, guard } = yield* commit(prepared);
     if (guard === "reread") this.#warnings.push(NO_EXCHANGE);
-    if (fate === "undone") return yield* this.#again(attempts);
+    if (fate === "undone") return yield* this.#again(attempts); // An editor was first (POLICY-2).
     this.#ledger = this.#nextLedger;
     // The records were narrowed before the plan. Since then there may be a conflict, or the file may have been closed.
     if (fate === "forked" || accessOf(prepared.like.stat) !== accessOf(outcome.base?.stat))

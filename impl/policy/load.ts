@@ -93,6 +93,7 @@ export function* load(path: string, format: Format, limit = limitOf(format)): Op
     const file = yield* closing(fd, path, readOpenFile(fd, path, limit));
     yield* requireNoSquatter(path, file.stat);
     const text = decode(path, file.bytes);
+    // POLICY-7: a text that does not parse becomes a refusal, so there is nothing to plan a change on.
     return { file, text, document: parse(format, path, text) };
   } catch (error) {
     return rejectionFor(error, format);

@@ -24,7 +24,7 @@ function meaningOf(token: string): string {
   }
 }
 
-/** Gives what may be shown of a line. `ours` has the paths and values of this policy and of its earlier versions. */
+/** POLICY-16: gives what may be shown of a line. `ours` has the paths and values of this policy in all its versions. */
 export function maskFor(ours: Json, isText: boolean): (line: string) => string {
   const words = wordsIn(ours, new Set(SYNTAX));
   if (isText) {

@@ -84,6 +84,7 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   }
   const planned = [...changes].map(([{ job }, one]) => reportOf(job, one instanceof FileChange ? one.outcome : one));
   const reports: Report[] = [];
+  // POLICY-7, POLICY-11: all are planned before any is written, so one refusal changes no file.
   if (planned.some(({ ok, refused }) => (isAtomic ? !ok : refused !== null))) {
     for (const [index, { path }] of sites.entries())
       reports.push({ ...(planned[index] as Report), conflicts: yield* conflictsOf(path) });
@@ -125,7 +126,7 @@ function shutOutOf(sites: readonly Located[], error: unknown): Report[] {
   return sites.map(({ job }) => reportOf(job, rejection));
 }
 
-/** POLICY-4: carries out the jobs of `install` as one step. */
+/** Carries out the jobs of `install` as one step. */
 export function* merge(install: Install): Op<Report> {
   const isAtomic = install.targets !== undefined;
   const waiting = new Set<string>();
@@ -144,6 +145,7 @@ export function* merge(install: Install): Op<Report> {
     const ordered = paths.map((path) => byPath.get(path) as Located);
     let outcome: Round;
     try {
+      // POLICY-4: each file is recovered, read, planned and changed under the locks of all.
       outcome = yield* lockedAll(paths, unlessOvertaken(install, reports.keys(), round(ordered, isAtomic, waiting)));
     } catch (error) {
       outcome = { reports: shutOutOf(ordered, error) };

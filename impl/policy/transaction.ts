@@ -64,12 +64,12 @@ export function* transact(changes: readonly [FileChange, ...FileChange[]]): Op<v
       // Otherwise a power cut could keep the commit, and leave this file out of it.
       yield* syncFolder(dirname(change.path));
     }
-    yield* writeNote(first.path, note); // Commit point.
+    yield* writeNote(first.path, note); // Commit point (POLICY-11).
   } catch (error) {
     for (const change of changes) yield* bestEffort(abandon(change));
     throw error;
   }
-  // Otherwise a power cut could keep one file's change, and lose the commit.
+  // POLICY-11: otherwise a power cut could keep one file's change, and lose the commit.
   yield* afterCommit(syncFolder(dirname(first.path)));
   yield* afterCommit(rollForward(changes));
 }
@@ -111,7 +111,7 @@ function* finishLocked(id: string, paths: readonly string[]): Op<void> {
   for (const change of changes) yield* change.tidy();
 }
 
-/** Finishes a committed transaction whose run has died. The caller holds no lock, since this takes several. */
+/** POLICY-11: finishes a committed transaction whose run has died. Hold no lock, since this takes several. */
 export function* finish(note: TransactionNote): Op<void> {
   // POLICY-12: a note speaks only for the file beside it, so the list is that of the one which commits.
   const first = yield* readNote(note.files[0]);

@@ -74,6 +74,7 @@ export class AsyncDriver {
   }
 
   abort(): void {
+    // FILES-15: at once, and only this call's own wait.
     if (this.#wait?.abortable && this.#aborted) this.#wait.resume(ABORTED);
   }
 
@@ -101,6 +102,7 @@ export class AsyncDriver {
     return this.#client.ticket.hurried;
   }
 
+  /** FILES-15: once a change is committed, a signal no longer ends the call. */
   get #aborted(): boolean {
     return !this.#progress.committed && this.#client.isAborted();
   }

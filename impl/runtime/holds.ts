@@ -110,6 +110,7 @@ export function* acquire(holder: Holder, fd: number, timeoutMs: number): Waits<b
   }
 }
 
+/** FILES-14: a call inside a section borrows its lock. */
 function mayBorrow(holder: Holder, hold: Hold): boolean {
   const owner = hold.holder;
   if (owner === holder) throw selfWaitError(hold, "it has taken this lock already, by another name");
@@ -123,6 +124,7 @@ export const isHeld = (hold: Hold): boolean => holds.get(hold.fd) === hold;
 /** Closes `fd`, and passes on its lock if it has one. */
 export function release(fd: number): void {
   const hold = holds.get(fd);
+  // FILES-14: a section keeps its lock until the call that has borrowed it has ended.
   if (hold?.borrower) {
     hold.closeLater = () => release(fd);
     return;

@@ -8,7 +8,7 @@ import { takeSlot, type Slot, type SlotRequest } from "./slots.js";
 
 const queues = shared("turns", () => new Map<string, Queue>());
 
-/** One name for all spellings of a path, whether or not the file exists yet. */
+/** FILES-13: one name for all spellings of a path, whether or not the file exists yet. */
 function identify(path: string): string {
   try {
     return fs.realpathSync.native(path);
@@ -83,8 +83,8 @@ export class Queue {
   }
 
   /**
-   * Whose turn it is. Usually the oldest ticket's. But if that one is running a callback, or waits for a lock whose
-   * holder is, it cannot end before the calls made inside that callback, so the turn is theirs. If it waits for
+   * FILES-13: whose turn it is. Usually the oldest ticket's. But if that one is running a callback, or waits for a lock
+   * whose holder is, it cannot end before the calls made inside that callback, so the turn is theirs. If it waits for
    * a handle, we cannot tell which calls are its owner's, so all that need no lock go ahead.
    */
   next(): Ticket | undefined {

@@ -19,7 +19,7 @@ export interface Held {
   readonly seals: Seals;
 }
 
-/** The ledger with whatever is sealed now counted as invalidated, and no ticket open. */
+/** SENTINEL-4: the ledger with whatever is sealed now counted as invalidated, and no ticket open. */
 export function invalidated(ledger: Ledger, { original }: Seals): Ledger {
   return { ...ledger, open: [], written: NONE, fence: ledger.last, revoked: original?.token ?? ledger.revoked };
 }
@@ -39,8 +39,8 @@ function* load(slot: Slot, folderFd: number): Op<Held> {
   const known = stored instanceof Damage ? EMPTY_LEDGER : stored;
   // SENTINEL-2: the original's tokens count too, and must still count once its sentinel is gone.
   const ledger = { ...known, last: highest(known.last, seals.newest?.token ?? NONE) };
-  // A lost ledger may have recorded a take or an invalidation, so the buffer must not come back with the repair.
   const folder = yield* sys.fstat(folderFd);
+  // SENTINEL-10: a damaged ledger is begun anew. It may have recorded a take or an invalidation, so the buffer goes.
   return { slot, folderFd, folder, seals, ledger: stored instanceof Damage ? invalidated(ledger, seals) : ledger };
 }
 

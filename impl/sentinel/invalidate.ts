@@ -30,7 +30,7 @@ function* erase({ slot, folder }: Held): Op<void> {
 
 export function* invalidateHeld(held: Held): Op<{ invalidated: true }> {
   yield* record(held, invalidated(held.ledger, held.seals)); // Commit point (SENTINEL-4).
-  // Otherwise a power cut could keep the unlinks and lose the ledger, with its fence and its highest token.
+  // SENTINEL-2: otherwise a power cut could keep the unlinks and lose the ledger, with its fence and its highest token.
   yield* syncChanges(held);
   yield* afterCommit(erase(held));
   yield* syncChanges(held);

@@ -96,6 +96,7 @@ export function slotOf(dir: string, key: string): Slot {
   }
   const folder = absolute(dir);
   const original = originalName(key);
+  // SENTINEL-13: a key names its own files only if no other key can, on any filesystem. The others get a hash.
   const isPlain = key === original && Buffer.byteLength(key) <= PLAIN_KEY_LIMIT_BYTES && isFolded(key);
   const hasShared = !isPlain && Buffer.byteLength(`${original}.buffer.json`) <= NAME_LIMIT_BYTES;
   return {

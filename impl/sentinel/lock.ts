@@ -25,7 +25,7 @@ function* openLockFile(path: string, attemptsLeft = ATTEMPT_LIMIT): Op<number> {
   return made;
 }
 
-/** Otherwise we would hold a file that a prune has removed, while somebody else holds the new one of that name. */
+/** SENTINEL-10: otherwise we would hold a file that a prune has removed, while another holds the new one. */
 function* unlessRemoved<T>(fd: number, path: string, body: () => Op<T>): Op<T | typeof REMOVED> {
   const lock = yield* sys.fstat(fd);
   if (lock.links === 0) return REMOVED;

@@ -71,16 +71,18 @@ function miss(why: Miss["reason"] | Damage, inProgress: boolean): Miss {
 
 function* serve(key: string, ledger: Ledger, seal: Seal, after: bigint): Op<Hit | Miss["reason"] | Damage> {
   const { token, isOurs, pair } = seal;
+  // SENTINEL-4: an invalidation that was killed has left the files, so only the ledger tells.
   if (isOurs ? token <= ledger.fence : token === ledger.revoked) return "invalidated";
   if (token <= after) return "not-newer";
   const payload = yield* readPayload(pair.payload);
-  if (payload instanceof Damage) return payload;
+  if (payload instanceof Damage) return payload; // A miss, and no error (SENTINEL-10).
   // SENTINEL-1: the payload may have been replaced since the sentinel was written, or since we read it.
   if (payload.token !== (isOurs ? token : null)) return "unsealed";
+  // SENTINEL-13: the original gives several keys one name.
   return (payload.key ?? key) === key ? { ...payload.content, token } : "other-key";
 }
 
-/** The buffer, if it is newer than `after`, given a ledger and sentinels that were read in that order. */
+/** SENTINEL-6: the buffer, if it is newer than `after`, given a ledger and sentinels that were read in that order. */
 export function* judge(slot: Slot, ledger: Ledger, seals: Seals, after = ledger.cursor): Op<Hit | Miss> {
   const found = seals.newest ? yield* serve(slot.key, ledger, seals.newest, after) : (seals.damage ?? "absent");
   if (typeof found === "object" && "token" in found) return found;

@@ -97,7 +97,7 @@ function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
   const { ledger, slot } = held;
   if (!isUsable(held, ticket) || ticket === ledger.written) return false;
   yield* makePrivate(held);
-  // Staged first, so that a payload which the disk has no room for leaves the ticket open and the old buffer whole.
+  // SENTINEL-6: staged first, so that a full disk leaves the ticket open and the old buffer whole.
   const like = yield* stage(held, "payload", payload);
   const spent = { ...ledger, open: ledger.open.filter((other) => other > ticket), written: ticket };
   yield* discardingOnError(slot.staged.payload, record(held, spent)); // Commit point.
@@ -119,7 +119,7 @@ export function* write(slot: Slot, ticket: bigint, content: Content): Op<WriteRe
 }
 
 function* writeSentinel(held: Held, token: bigint): Op<PublishResult> {
-  yield* replace(held, "sentinel", encodeSentinel(token)); // Readers see the buffer from here on.
+  yield* replace(held, "sentinel", encodeSentinel(token)); // Served from here on (SENTINEL-1, SENTINEL-9).
   yield* syncChanges(held);
   return { published: true, token };
 }

@@ -35,7 +35,7 @@ interface Idle {
 
 const NO_SEALS = { newest: null, original: null, damage: null };
 
-/** The ledger of a key that has nothing to serve or to wait for, and otherwise null. */
+/** SENTINEL-12: the ledger of a key that has nothing to serve or to wait for, and otherwise null. */
 function* idleLedger(paths: Paths): Op<Ledger | null> {
   const ledger = yield* readLedger(paths.ledger);
   if (ledger === null || ledger instanceof Damage) return null;
@@ -81,6 +81,7 @@ function* raiseFloor(folder: string, idle: readonly Idle[]): Op<void> {
 
 function* removeIfUnchanged({ paths, ledger }: Idle): Op<boolean> {
   const present = yield* idleLedger(paths);
+  // SENTINEL-12: judged again under the key's lock, since a producer may have begun.
   if (present === null || !encodeLedger(present).equals(encodeLedger(ledger))) return false;
   for (const path of Object.values(paths.staged)) if (yield* isOursAt(path)) yield* sys.unlink(path, "ENOENT");
   yield* sys.unlink(paths.ledger, "ENOENT");
@@ -99,7 +100,7 @@ function* removeAll(folder: string, idle: readonly Idle[]): Op<number> {
       if (!isUntrusted(error)) throw error;
     }
   }
-  yield* syncFolder(folder);
+  yield* syncFolder(folder); // SENTINEL-8.
   return pruned;
 }
 

@@ -7,7 +7,7 @@ function* takeHeld(held: Held): Op<Hit | Miss> {
   // SENTINEL-5: judged again, since another consumer may have had the lock before us.
   const found = yield* judge(held.slot, held.ledger, held.seals);
   if (found.context === null) return found;
-  yield* record(held, { ...held.ledger, cursor: found.token }); // Commit point.
+  yield* record(held, { ...held.ledger, cursor: found.token }); // Commit point (SENTINEL-5).
   yield* syncChanges(held);
   return found;
 }

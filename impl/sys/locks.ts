@@ -116,7 +116,7 @@ function* isFree(fd: number): Work<boolean | Failure> {
 
 /**
  * No system says who holds a `flock`, so we take a share of it for an instant. Shares keep no other share out, and a
- * contender that finds nothing but shares in its way tries again.
+ * contender that finds nothing but shares in its way tries again (FILES-12).
  */
 export function* isLocked(fd: number): Work<boolean | Failure> {
   const free = yield* isFree(fd);

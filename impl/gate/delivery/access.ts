@@ -18,7 +18,7 @@ export function* heirIn(folder: string): Op<Stat | null> {
   return isUsersOwn(stat) ? stat : null;
 }
 
-/** A copy has the mode, group, ACL and attributes of its source. `isPlain` says that neither of the two has an ACL. */
+/** GATE-19: a copy has the mode, group, ACL and attributes of its source. With `isPlain`, neither has an ACL. */
 export function* attributesLike(path: string, stat: Stat, heir: Stat | null, isPlain = false): Op<Attributes> {
   const mode = stat.mode & 0o777;
   const { gid, acl, aclOf, extended } = yield* keptAttributes(path, stat, { mode });

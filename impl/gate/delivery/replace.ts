@@ -73,7 +73,7 @@ export function* recoverDeliveries(repo: string): Op<void> {
   }
 }
 
-/** Whatever else than a folder stands at `path` is not ours to replace or to follow. */
+/** GATE-17: whatever else than a folder stands at `path` is not ours to replace or to follow. */
 function* hasFolder(path: string): Op<boolean> {
   const found = yield* sys.lstat(path, "ENOENT");
   if (found === "ENOENT" || found.kind === "folder") return found !== "ENOENT";
@@ -100,7 +100,7 @@ function* renameTwice(repo: string, id: string, staged: string): Op<Guard> {
   const replacing = yield* isDelivered(path);
   if (replacing) yield* move(path, aside, path);
   try {
-    yield* move(staged, path, path); // Commit point.
+    yield* move(staged, path, path); // Commit point (GATE-4).
   } catch (error) {
     if (replacing) yield* bestEffort(settle(repo, id));
     throw error;
@@ -119,7 +119,7 @@ function* inOneStep(staged: string, path: string, aside: string): Op<boolean> {
     if (refused === "EXDEV") throw immovable(path);
     if (refused === undefined) return true;
   }
-  const refused = yield* sys.exchange(staged, path, "EINVAL", "EXDEV"); // Commit point of any other.
+  const refused = yield* sys.exchange(staged, path, "EINVAL", "EXDEV"); // Commit point of any other (GATE-4).
   if (refused === "EXDEV") throw immovable(path);
   return refused === undefined;
 }

@@ -30,6 +30,7 @@ function* cleanUp(path: string, repo: string): Op<void> {
   yield* typeof fd === "string" ? removeOwn(path) : closing(fd, path, removeIfFree(fd, path, repo));
 }
 
+/** GATE-10: clears away what dead publishers have left. What it cannot remove stops no publish. */
 function* tend(repo: string): Op<void> {
   const staging = stagingIn(repo);
   const names = yield* sys.readdir(staging);
@@ -61,6 +62,7 @@ function* ifOurs<T>(fd: number, path: string, body: (path: string) => Op<T>): Op
 function* withNewFolder<T>(repo: string, mode: number, body: (path: string) => Op<T>): Op<T> {
   yield* tend(repo);
   for (let attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
+    // GATE-6: not among the deliveries, and under a name of its own.
     const path = inside(stagingIn(repo), yield* sys.random());
     yield* sys.mkdir(path, mode);
     const fd = yield* sys.openNoFollow(path, "folder", 0, "ENOENT", "ENOTDIR", "ELOOP");

@@ -36,7 +36,7 @@ function* finish(fd: number, lines: string, isSound: Op<boolean> | false): Op<vo
     if (attempt === ATTEMPT_LIMIT) throw callError("write", "ENOSPC", []);
     whole = (yield* sys.write(fd, again)) === again.length;
   }
-  // Otherwise a power cut could take back an acknowledged heartbeat, or leave a hold without its lease.
+  // GATE-9: otherwise a power cut could take back an acknowledged heartbeat, or leave a hold without its lease.
   yield* sys.fsync(fd);
 }
 

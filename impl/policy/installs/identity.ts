@@ -89,7 +89,7 @@ function isOursByClues(holding: Holding, { identity, formerly = [], clues }: Ins
   return clues.paths.length > 0 || !clues.targets.some(({ isChosen }) => isChosen);
 }
 
-/** A job without an installation was recorded by an earlier release, which knew only the owner. */
+/** POLICY-15: whether `holding` is this install's. A job of an earlier release has no installation, only an owner. */
 export function isOurs(holding: Holding, owner: string, installation: Installation | undefined): boolean {
   const { install } = holding;
   if (holding.owner !== owner) return false;

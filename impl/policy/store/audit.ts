@@ -56,7 +56,7 @@ export function* append(path: string, lines: readonly string[]): Op<void> {
   yield* closing(fd, path, appendTo(fd, path, lines));
 }
 
-/** Adds those of `lines` that a run which died had not yet written. Each line has its own id. */
+/** POLICY-3: adds those of `lines` that a run which died had not yet written. Each line has its own id. */
 function* complete(path: string, lines: readonly string[]): Op<void> {
   const found = Buffer.from((yield* readOwn(path, AUDIT_LIMIT_BYTES))?.bytes ?? []);
   const present = new Set(found.toString().split(/\r?\n/));

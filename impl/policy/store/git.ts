@@ -64,7 +64,7 @@ function* exclude(path: string, home: string | undefined): Op<void> {
   });
 }
 
-/** Adds our names for `path` to the repository's `info/exclude`, which it does not share. Call it before staging. */
+/** POLICY-16: adds our names for `path` to the repository's own `info/exclude`. Call it before staging. */
 export function* hideFromGit(path: string, home: string | undefined): Op<Warning[]> {
   try {
     yield* exclude(path, home);

@@ -46,7 +46,7 @@ function* narrow(fd: number, path: string, file: Stat): Op<void> {
   yield* sys.fsync(fd);
 }
 
-/** Puts the records of `path` out of reach, as far as the file is. The caller holds its lock. */
+/** POLICY-13: puts the records of `path` out of reach, as far as the file is. The caller holds its lock. */
 export function* narrowRecords(path: string): Op<void> {
   const suffixes = (yield* listSuffixes(path)) ?? ["ledger", "install", "kept"];
   const hasKept = (yield* keepConflicts(path, suffixes)) || suffixes.includes("kept");

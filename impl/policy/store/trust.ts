@@ -6,7 +6,7 @@ import * as sys from "../../sys/calls.js";
 /** Such as a file in the Nix store: it is no secret, and policy never changes it. */
 export const isFrozen = ({ kind, mode }: Stat): boolean => kind === "file" && (mode & 0o226) === 0o004;
 
-/** Refuses a stranger's `path` in a sticky folder, and a user's link there by which root would write for that user. */
+/** POLICY-12: refuses a stranger's `path` in a sticky folder, and a user's link there by which root would write. */
 export function* requireNoLure(path: string): Op<void> {
   const entry = yield* sys.lstat(path, "ENOENT", "ENOTDIR");
   if (typeof entry === "string") return;
