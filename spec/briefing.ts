@@ -21,7 +21,7 @@ export const briefing = {
   },
   operations: {
     estimateTokens: "A quarter of the number of code points, rounded up.",
-    classifyStaleness: "Gives the state and age of a timestamp: see the table below.",
+    classifyStaleness: "Gives the state and age of a timestamp, by [a table](briefing/tables.md#staleness).",
     truncateToBudget:
       "Trims, then keeps whole sections in order while they fit. A first section that is over the budget is cut at " +
       "its last whitespace within it, or at the budget itself if there is none.",

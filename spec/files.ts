@@ -217,6 +217,7 @@ export const files = {
   tables: [
     {
       title: "Which invariants hold where",
+      limitsPromises: true,
       columns: ["Invariant", "With the addon", "Without it", "Windows"],
       rows: [
         ["FILES-1 to FILES-5, FILES-7, FILES-8, FILES-11 to FILES-15", "Yes", "Yes", "Yes"],
@@ -232,6 +233,7 @@ export const files = {
     },
     {
       title: "A save that is lost",
+      limitsPromises: true,
       columns: ["An update without exchange", "An editor", "The file then holds"],
       rows: [
         ["`read` f", "", "old"],
@@ -242,6 +244,7 @@ export const files = {
     },
     {
       title: "A line that is lost",
+      limitsPromises: true,
       columns: ["An update that cannot see who has the file open", "An editor", "The file then holds"],
       rows: [
         ["", "`open` f", "old"],

@@ -38,7 +38,7 @@ export const gate = {
     supersede:
       "Judges the hold, waits out the grace, and judges again under the lock. It takes over only if the same hold " +
       "was lapsed both times, with no event from its holder between. Forced, it takes over at once.",
-    status: "Joins assignment and liveness, by the first table below.",
+    status: "Joins assignment and liveness, by [a table](gate/tables.md#the-join-of-assignment-and-liveness).",
     verify: "Says whether the caller could publish now.",
     takeover: "Advises the caller how to come to hold the subject, and which branch to resume.",
     publish:

@@ -109,7 +109,7 @@ export const hold = {
     "A killed set or clear has taken effect or never will, once its git has ended. So has one that fails with " +
       "`unconfirmed`. A git that outlives us keeps the lock, so the next writer waits for it.",
     "A git that is killed may leave `<ref>.lock`, `packed-refs.lock` and `packed-refs.new`. The next set or clear " +
-      "of any agent removes them, on the evidence in the table below.",
+      "of any agent removes them, on [evidence that they are ours](hold/tables.md#the-evidence-that-a-lock-file-is-ours).",
     "Git cannot move a ref in one step, so a killed set may leave lernie's mark hidden behind the new one. The " +
       "agent's next set or clear removes it. Another program that deletes only the new one uncovers it.",
     "A killed set may leave an unreferenced blob or a temporary object file. `git gc` removes both.",
@@ -165,6 +165,7 @@ export const hold = {
   tables: [
     {
       title: "Which invariants hold where",
+      limitsPromises: true,
       columns: ["Back end", "Invariants"],
       rows: [
         ["Linux or macOS with the addon", "All."],

@@ -22,7 +22,7 @@ export const mailbox = {
     "steer/.holdfast.<id>.json.pruned-v1/": "Receipts that a prune is deleting.",
     "steer/.holdfast.<id>~<hash>.*":
       "The same files under escaped names, which end in `note-v1`, `claim-v1`, `post`, `receipts-v1` and " +
-      "`pruned-v1`. The last table says when an id gets them.",
+      "`pruned-v1`. [A table](mailbox/tables.md#the-names-of-an-id) says when an id gets them.",
   },
   operations: {
     post:
@@ -149,7 +149,8 @@ export const mailbox = {
     "`steer/` treats letter case as the folder that holds it does, and is not moved to a filesystem that differs.",
   ],
   notPromised: [
-    "That a note is applied exactly once. The mailbox cannot make your own action atomic with a consume: see the first table.",
+    "That a note is applied exactly once. The mailbox cannot make your own action atomic with a consume: see " +
+      "[the order of the three](mailbox/tables.md#the-order-of-read-apply-and-consume).",
     "That a writer which ignores the lock keeps a pending note. Its rename overwrites the note before we can look.",
     "Telling two notes with the same bytes apart. A hash from before a clear consumes an identical later note.",
     "Anything while the original's reader runs beside ours. It takes no lock, and keeps its own faults.",
@@ -203,6 +204,7 @@ export const mailbox = {
     },
     {
       title: "Which invariants hold where",
+      limitsPromises: true,
       columns: ["Back end", "Invariants", "What differs"],
       rows: [
         ["With the addon", "All", "Nothing"],

@@ -219,6 +219,7 @@ export const policy = {
     },
     {
       title: "Which invariants hold on which back end",
+      limitsPromises: true,
       columns: ["Back end", "Holds", "Weaker"],
       rows: [
         ["With the addon, on a filesystem with exchange", "All", "None"],

@@ -1,10 +1,4 @@
-import {
-  KEY_LIMIT_BYTES,
-  LEASE_MS,
-  OPEN_TICKETS_KEPT,
-  PLAIN_KEY_LIMIT_BYTES,
-  TELEMETRY_DEPTH_LIMIT,
-} from "./sentinel/limits.js";
+import { KEY_LIMIT_BYTES, LEASE_MS, OPEN_TICKETS_KEPT, TELEMETRY_DEPTH_LIMIT } from "./sentinel/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export * from "./sentinel/limits.js";
@@ -192,19 +186,8 @@ export const sentinel = {
       ],
     },
     {
-      title: "The name of a key",
-      columns: ["Key", "Name"],
-      rows: [
-        [
-          `Plain: 1 to ${PLAIN_KEY_LIMIT_BYTES} bytes of letters, numbers, \`-\`, \`_\` and \`.\`, without \`..\`, in ` +
-            "lower case, and unchanged by Unicode normalisation (NFKC) and case folding",
-          "The key itself, as in the original.",
-        ],
-        ["Any other", "Up to 32 characters as a hint, then `~`, then the SHA-256 of the key as a JSON string."],
-      ],
-    },
-    {
       title: "Which invariants hold where",
+      limitsPromises: true,
       columns: ["Back end", "Invariants", "What differs"],
       rows: [
         ["With the addon", "All", "Nothing"],

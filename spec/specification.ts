@@ -9,6 +9,8 @@ export interface Invariant {
 
 export interface Table {
   readonly title: string;
+  /** It says where promises do not hold, so it stands on their page. */
+  readonly limitsPromises?: true;
   readonly columns: readonly string[];
   readonly rows: readonly (readonly string[])[];
 }

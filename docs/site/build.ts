@@ -8,6 +8,7 @@ import { linkInvariants } from "./invariant-links.js";
 import type { Pages } from "./pages.js";
 import { PROTOCOLS } from "./protocols.js";
 import { improveSearch } from "./search.js";
+import { showSources } from "./source-pages.js";
 import { GROUPS, layOut } from "./stage.js";
 
 const UNBROKEN_LIMIT = 20;
@@ -48,6 +49,7 @@ export async function buildSite(pages: Pages, out: string): Promise<void> {
     completeApi(typedoc);
     improveSearch(typedoc);
     linkInvariants(typedoc);
+    showSources(typedoc, stage);
     const project = await typedoc.convert();
     if (project) {
       typedoc.validate(project);

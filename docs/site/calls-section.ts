@@ -1,4 +1,4 @@
-/** The part of a page that shows each command's system calls, and what a kill between them leaves. */
+/** The page that shows each command's system calls, and what a kill between them leaves. */
 import { atMost, blocks, code, listing, prose, table, wrapped } from "./markdown.js";
 import type { Difference, Kill, Recording } from "./recording.js";
 
@@ -12,8 +12,12 @@ const SEEN: Readonly<Record<Kill["seen"], string>> = {
   other: "Callers find it **partly done**.",
 };
 
+/** The start of a content would pass for an example of its format. */
+const withoutCutContent = (text: string): string => text.replace(/:? ?‹.*…›/, "");
+
 function describeDifference({ path, change, content }: Difference): string {
-  const shown = content === "‹›" ? "(empty)" : /[\p{Cc}\ufffd]/u.test(content) ? "(binary)" : code(content);
+  const shown =
+    content === "‹›" ? "(empty)" : /[\p{Cc}\ufffd]/u.test(content) ? "(binary)" : code(withoutCutContent(content));
   return `${change} ${code(path)} ${shown}`.trimEnd();
 }
 
@@ -22,7 +26,7 @@ function describeRecovery({ seen, surprises, recovery }: Kill): string {
     `The next ${prose(name)} does:`,
     ...atMost(
       REPAIR_LIMIT,
-      calls.map(({ text }) => code(text)),
+      calls.map(({ text }) => code(withoutCutContent(text))),
     ),
   ]);
   const results = surprises.slice(0, 1).map(({ name, ending }) => `The next ${prose(name)} ${code(ending)}`);
@@ -41,13 +45,13 @@ function killRow(kill: Kill, index: number, kills: readonly Kill[]): string[] {
 
 function recordingBlocks({ command, start, after, before, closing, whole, kills }: Recording): string {
   const steps = whole.calls.flatMap(({ text, changes }, index) => {
-    const [first, ...rest] = wrapped(text, 8);
+    const [first, ...rest] = wrapped(withoutCutContent(text), 8);
     return [`${String(index + 1).padStart(3)} ${changes ? "*" : " "} ${first}`, ...rest];
   });
   const files = atMost(FILE_LIMIT, before.map(code)).join(", ") || "no files";
   const setting = [`From the start ${code(start)}`, ...after.map((one) => `after ${code(one)}`)].join(", ");
   return blocks(
-    `### ${prose(command)}${after.includes(command) ? ", again" : ""}`,
+    `## ${prose(command)}${after.includes(command) ? ", again" : ""}`,
     `${setting}, with ${files}:`,
     listing([whole.operation, ...steps, whole.ending]),
     kills.length === 1
@@ -61,10 +65,9 @@ function recordingBlocks({ command, start, after, before, closing, whole, kills 
 
 export function callsSection(recordings: readonly Recording[]): string {
   return blocks(
-    "## System calls, and a kill at each",
-    "This section shows what each command really does, and what is left if its process is killed midway. Each was " +
+    "It shows what each command really does, and what is left if its process is killed midway. Each was " +
       "recorded as it ran, in the simplest setting where it changes a file, and once more after itself. A run that makes " +
-      "the same changes as an earlier one is left out. A `*` marks a call that may change the files, and `‹…›` is how a content begins.",
+      "the same changes as an earlier one is left out. A `*` marks a call that may change the files, and `‹…›` is a whole content. A long one is left out.",
     "There is no separate program for recovery. Each operation first repairs what a dead one has left, and the tables " +
       "show those extra calls. Often there are none.",
     ...recordings.map(recordingBlocks),

@@ -1,4 +1,4 @@
-/** The part of a page that shows how each invariant is checked, and that the check can fail. */
+/** The page that shows how each invariant is checked, and that the check can fail. */
 import { isDeepStrictEqual } from "node:util";
 import type { Counterexample } from "../../fuzz/report/counterexample.js";
 import { coverageOf } from "../../fuzz/report/html.js";
@@ -22,9 +22,8 @@ import { blocks, code, folded, list, listing, picture, plural, prose, section, t
 /** Saves a counterexample's picture, and gives its path. */
 export type Draw = (one: Catch, example: Counterexample) => string;
 
-/** A promise that nothing is lost is the kind that a reader would take too far. */
-export const hasExceptions = (sentence: string): boolean =>
-  /\b(los(t|es?)|discard(ed|s)?|stays|survives?|kept|keeps|never|no(body|thing))\b/i.test(sentence);
+/** Not the bare id, which is the heading of its definition. */
+export const evidenceHeading = (id: string): string => `Evidence for ${id}`;
 
 function startRow([name, { state, lacks = [] }]: [string, Start<unknown>]): string[] {
   const poorer = lacks.length > 0 ? `, on a filesystem without ${lacks.map(code).join(", ")}` : "";
@@ -34,8 +33,8 @@ function startRow([name, { state, lacks = [] }]: [string, Start<unknown>]): stri
 function boundsBlocks(suite: Suite, report: SuiteReport | undefined): string {
   return blocks(
     "## Bounds of the check",
-    "A pass holds only for what the checker tried, which this section lists. It injects these [faults](../checker.md#faults): " +
-      `${faultKindsOf(suite).map(code).join(", ")}. The checker [writes the scenarios](../checker.md#the-searches) ` +
+    "A pass holds only for what the checker tried, which this section lists. It injects these [faults](../../checker.md#faults): " +
+      `${faultKindsOf(suite).map(code).join(", ")}. The checker [writes the scenarios](../../checker.md#the-searches) ` +
       "from the operations. Every run begins with one of these sets of files, which we call starts, or with what a " +
       "history of operations and crashes has made of one.",
     canCut(suite) ? "" : "Some of its steps are other programs, so no power cut is simulated.",
@@ -97,16 +96,10 @@ function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
     ([, one]) => one.realPowerCutOnly && one.breaks === id,
   );
   return blocks(
-    `### ${id}`,
-    `> ${prose(sentence)}`,
-    hasExceptions(sentence)
-      ? "Its exceptions are under [Not promised](#not-promised) and [After a crash](#after-a-crash)."
-      : "",
+    `## ${evidenceHeading(id)}`,
+    `> ${id}: ${prose(sentence)}`,
     list([
       `**Check.** ${prose(check)}` +
-        (suite?.laws?.[id]
-          ? " The model is checked too, since it could be wrong itself: none of its steps may break this promise."
-          : "") +
         (tried === undefined
           ? ""
           : ` It was tried on ${plural(tried.runs, "input")}, and ${number(tried.reached)} put it to the test.`),
@@ -129,15 +122,14 @@ function invariantBlocks(evidence: Evidence, id: string, draw: Draw): string {
 export function evidenceSection(evidence: Evidence, draw: Draw): string {
   const { spec, suite, counts } = evidence;
   return blocks(
-    suite ? boundsBlocks(suite, counts?.report) : "",
-    "## Evidence",
     "A check that cannot fail proves nothing. So each invariant has at least one *broken variant*: the protocol with " +
       "one deliberate flaw. The checker must catch it, and the run that does shows why the shipped code does otherwise.",
     suite
       ? "Each picture is the shortest failing run that was found. Every process has a column, and time runs down. " +
           "`Z` is a new process that looks at the files after the others have ended. `a1` is the value that `A` writes " +
-          "in its first operation, and `‹…›` is a file's content. The step to blame is yellow, and steps that do not matter are folded away."
+          "in its first operation, and `‹…›` is how a file's content begins. The step to blame is yellow, and steps that do not matter are folded away."
       : "",
+    suite ? boundsBlocks(suite, counts?.report) : "",
     ...Object.keys(spec.invariants).map((id) => invariantBlocks(evidence, id, draw)),
   );
 }

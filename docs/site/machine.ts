@@ -66,6 +66,8 @@ function* transitionsOf(suite: Suite): Generator<Transition> {
 function explore(suite: Suite): Arrow<string>[] {
   const found = new Map<string, Arrow<string> & { readonly returns: boolean; readonly durable: boolean }>();
   for (const { before, operation, outcome } of transitionsOf(suite)) {
+    // What the suite does beside an intruder is no step of the model.
+    if (Object(operation).exposed) continue;
     const step = {
       from: JSON.stringify(before),
       operation: nameOf(operation),

@@ -6,8 +6,17 @@ import { PACKAGE_ROOT } from "../../impl/vendor/upstream.js";
 import { readPages, staleIn, writePages } from "./committed.js";
 import { culpritGaps, culpritShare, gapsOf, huntVariants, withCounts, type Evidence } from "./evidence.js";
 import { formatPages } from "./formats/pages.js";
-import { indexOf, pagesOf, type Pages } from "./pages.js";
+import {
+  behaviourPagesOf,
+  evidencePagesOf,
+  indexOf,
+  isEvidence,
+  isPromise,
+  promisePagesOf,
+  type Pages,
+} from "./pages.js";
 import { loadProtocol, PROTOCOLS } from "./protocols.js";
+import { sourceGaps, sourcesOf } from "./sources.js";
 
 const SPEC_FOLDER = join(PACKAGE_ROOT, "docs/spec");
 const SITE_FOLDER = join(PACKAGE_ROOT, "site");
@@ -16,30 +25,61 @@ function requireNone(problems: readonly string[]): void {
   if (problems.length > 0) throw new Error(["the specification is not in order:", ...problems].join("\n  "));
 }
 
-async function generate(names: readonly string[], flags: { check?: boolean; counts: boolean }): Promise<void> {
-  const protocols = await Promise.all(PROTOCOLS.map(loadProtocol));
-  const others = names.length > 0 ? PROTOCOLS.filter((name) => !names.includes(name)) : [];
-  const committed = readPages(SPEC_FOLDER);
-  const formats = await formatPages(names.length > 0 ? names : PROTOCOLS);
-  const allPages = (evidence: readonly Evidence[]): Pages =>
-    new Map([
-      ["README.md", indexOf(protocols.map(({ spec }) => spec))],
-      ...[...committed].filter(([path]) => others.includes(path.replace(/[./].*/, ""))),
-      ...evidence.flatMap((one) => [...pagesOf(one)]),
-      ...formats,
-    ]);
+interface Flags {
+  readonly check?: boolean;
+  readonly counts: boolean;
+  readonly hunt: boolean;
+  readonly run: boolean;
+}
 
-  const evidence = await huntVariants(protocols.filter(({ spec }) => !others.includes(spec.name)));
+const protocolOf = (path: string): string => path.replace(/[./].*/, "");
+
+/** The option that regenerates the files of these problems in the least time. Each begins with its file. */
+function quickestFor(problems: readonly string[]): string {
+  const paths = problems.map((problem) => problem.replace(/ .*/s, ""));
+  if (paths.some(isEvidence)) return "--no-counts";
+  return paths.every(isPromise) ? "--no-run" : "--no-hunt";
+}
+
+async function generate(names: readonly string[], flags: Flags): Promise<void> {
+  const [protocols, sources] = [await Promise.all(PROTOCOLS.map(loadProtocol)), sourcesOf()];
+  requireNone(sourceGaps(sources, protocols));
+
+  const others = names.length > 0 ? PROTOCOLS.filter((name) => !names.includes(name)) : [];
+  const chosen = protocols.filter(({ spec }) => !others.includes(spec.name));
+  const committed = readPages(SPEC_FOLDER);
+  const hunts = flags.run && flags.hunt;
+  const isKept = (path: string): boolean =>
+    !flags.run || others.includes(protocolOf(path)) || (!hunts && isEvidence(path));
+  const unhunted = [
+    ...[...committed].filter(([path]) => isKept(path)),
+    ...(flags.run ? await formatPages(chosen.map(({ spec }) => spec.name)) : []),
+    ...(flags.run ? chosen.flatMap((one) => [...behaviourPagesOf(one)]) : []),
+  ];
+  function allPages(evidence: readonly Evidence[]): Pages {
+    const rest = new Map([...unhunted, ...evidence.flatMap((one) => [...evidencePagesOf(one)])]);
+    const promises = chosen.flatMap((one) => [...promisePagesOf(one, sources, rest)]);
+    return new Map([...rest, ...promises, ["README.md", indexOf(protocols)]]);
+  }
+
+  const evidence = hunts ? await huntVariants(chosen) : [];
   const pages = allPages(evidence);
+  const gaps = [...evidence.flatMap(gapsOf), ...culpritGaps(evidence)];
+  const part = flags.run ? "all of docs/spec but the evidence" : "the promises, tables, laws and code in docs/spec";
   if (flags.check) {
-    const stale = staleIn(committed, pages).map((problem) => `docs/spec/${problem}`);
-    const advice = stale.length > 0 ? ["To regenerate the pages, run: npm run docs -- --no-counts"] : [];
-    requireNone([...evidence.flatMap(gapsOf), ...culpritGaps(evidence), ...stale, ...advice]);
-    return console.log("docs/spec is current, and every invariant has a check, a witness and a caught variant");
+    const stale = staleIn(committed, pages);
+    const advice = stale.length > 0 ? [`To regenerate the pages, run: npm run docs -- ${quickestFor(stale)}`] : [];
+    requireNone([...gaps, ...stale.map((problem) => `docs/spec/${problem}`), ...advice]);
+    return console.log(
+      hunts
+        ? "docs/spec is current, and every invariant has its code, a check, a witness and a caught variant"
+        : `checked ${part}: nothing is out of date, and every invariant has its code`,
+    );
   }
   writePages(SPEC_FOLDER, pages);
+  if (!hunts) return console.log(`wrote ${part}`);
   console.log(`wrote docs/spec; ${culpritShare(evidence)}`);
-  requireNone([...evidence.flatMap(gapsOf), ...culpritGaps(evidence)]);
+  requireNone(gaps);
 
   const counted = flags.counts ? await withCounts(evidence) : evidence;
   const { buildSite } = await import("./build.js");
@@ -55,6 +95,8 @@ const program = newProgram("docs", "Generates docs/spec, and builds the site fro
   .addArgument(new Argument("[protocol...]", "generate only these pages").choices(PROTOCOLS))
   .option("--check", "write nothing, and fail if docs/spec is out of date")
   .option("--no-counts", "skip the exhaustive check whose counts the site shows")
+  .option("--no-hunt", "skip the hunt for broken variants: keep the committed evidence, and build no site")
+  .option("--no-run", "run no code at all: only read the specifications, laws and comments")
   .action(generate);
 
 await runProgram(program, process.argv.slice(2));

@@ -30,10 +30,20 @@ export function table(columns: readonly string[], rows: readonly (readonly strin
   return rows.length === 0 ? "" : [columns, columns.map(() => "---"), ...rows].map(line).join("\n");
 }
 
-export function listing(lines: readonly string[]): string {
+/** A table of names, each with its text. */
+export const named = (columns: readonly string[], entries: Readonly<Record<string, string>>): string =>
+  table(
+    columns,
+    Object.entries(entries).map(([name, text]) => [code(name), prose(text)]),
+  );
+
+/** For a heading of words and hyphens. */
+export const anchorOf = (heading: string): string => heading.toLowerCase().replaceAll(" ", "-");
+
+export function listing(lines: readonly string[], language = "text"): string {
   const longest = Math.max(2, ...(lines.join("\n").match(/`+/g) ?? []).map(({ length }) => length));
   const fence = "`".repeat(longest + 1);
-  return [`${fence}text`, ...lines.map(printable), fence].join("\n");
+  return [`${fence}${language}`, ...lines.map(printable), fence].join("\n");
 }
 
 const LISTING_COLUMNS = 86;
@@ -58,16 +68,16 @@ export const plural = (count: number, noun: string): string =>
 export const atMost = (limit: number, items: readonly string[]): string[] =>
   items.length <= limit ? [...items] : [...items.slice(0, limit - 1), `and ${items.length - limit + 1} more`];
 
-/** Links each invariant's name in the running text of the page of `protocol`. */
-export function linkingInvariants(page: string, protocol: string): string {
+/** Links each invariant's name in the running text of a page of `protocol`. `up` leads from there to `docs/spec`. */
+export function linkingInvariants(page: string, protocol: string, up = ""): string {
   const skipped = /^(`{3,})[^]*?^\1|(`+)[^\n]*?\2|^#.*|!?\[[^\]\n]*\]\([^)\n]*\)/.source;
   return page.replace(
     new RegExp(`${skipped}|\\b([A-Z]{3,})-\\d+\\b`, "gm"),
     (found, _fence, _span, prefix?: string) => {
       const name = prefix?.toLowerCase();
-      if (name === "disk") return `[${found}](../disk-model.md#the-rules)`;
+      if (name === "disk") return `[${found}](${up}../disk-model.md#the-rules)`;
       if (name === undefined || (name !== protocol && !PROTOCOLS.includes(name))) return found;
-      return `[${found}](${name === protocol ? "" : `${name}.md`}#${found.toLowerCase()})`;
+      return `[${found}](${name === protocol && up === "" ? "" : `${up}${name}.md`}#${found.toLowerCase()})`;
     },
   );
 }

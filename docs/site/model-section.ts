@@ -1,4 +1,4 @@
-/** The part of a page that shows the model: a diagram by Graphviz, and the same steps as a table. */
+/** The page that shows the model: a diagram by Graphviz, and the same steps as a table. */
 import { instance } from "@viz-js/viz";
 import { MODEL_DEPTH } from "../../fuzz/search/model-search.js";
 import type { Specification } from "../../spec/specification.js";
@@ -7,6 +7,8 @@ import { blocks, code, picture, prose, table } from "./markdown.js";
 
 const viz = await instance();
 const FONT = { fontname: "Helvetica", fontsize: 12 };
+
+const sourceLink = (path: string): string => `[${code(path)}](../../../${path})`;
 
 const stateName = (index: number): string => `S${index + 1}`;
 
@@ -65,9 +67,8 @@ export function modelSection(
     .flatMap((ofOperation) => grouped(ofOperation, ({ outcome }) => outcome))
     .map((group) => [code(group[0].operation), code(group[0].outcome), describeMoves(group, states.length)]);
   return blocks(
-    "## The model",
-    `The model, ${code(`model/${name}.ts`)}, says what callers may see, with no word of files or locks. The checker ` +
-      "compares every run of the real code with it. Its laws, which each of its steps must keep, are beside it.",
+    `The model, ${sourceLink(`model/${name}.ts`)}, says what callers may see, with no word of files or locks. The checker ` +
+      "compares every run of the real code with it. It could be wrong itself, so each of its steps must keep [the laws](code.md).",
     `The diagram shows the states that a search of the model reaches within ${MODEL_DEPTH} operations. Runs begin in the shaded ones. ` +
       "To keep it small, a content, name or time appears only as `set` or `none`, and an operation that changes nothing " +
       "is only in the table below. A result marked *durable* survives a power cut. An operation that *goes on with* " +
@@ -75,7 +76,7 @@ export function modelSection(
       (omitted.length > 0 ? ` States that differ only in ${omitted.map(code).join(", ")} are drawn as one.` : ""),
     picture(`The states of ${name}`, diagramPath),
     table(
-      ["Term here and in the traces below", "Meaning"],
+      ["Term here and in traces", "Meaning"],
       Object.entries(terms).map(([words, meaning]) => [words.split(", ").map(code).join(", "), prose(meaning)]),
     ),
     table(["Step", "Result", "States"], rows),
@@ -85,8 +86,7 @@ export function modelSection(
 /** For a protocol that stores nothing, and so has no states to draw. */
 export function lawsSection({ name }: Specification): string {
   return blocks(
-    "## The model",
-    `The model, ${code(`model/${name}.ts`)}, says what each situation leads to. Its laws are in ` +
-      `${code(`model/${name}/laws.ts`)}. The real code is compared with both, on seeded random inputs.`,
+    `The model, ${sourceLink(`model/${name}.ts`)}, says what each situation leads to. Its laws are in ` +
+      `${sourceLink(`model/${name}/laws.ts`)}. The real code is compared with both, on seeded random inputs.`,
   );
 }

@@ -27,14 +27,17 @@ export interface Protocol {
   readonly spec: Specification;
   readonly suite?: Suite;
   readonly laws?: Laws;
+  /** By invariant, why no model can state it. */
+  readonly unstated?: Readonly<Record<string, string>> | undefined;
 }
 
 export async function loadProtocol(name: string): Promise<Protocol> {
   const spec = ((await import(join(PACKAGE_ROOT, `spec/${name}.ts`))) as Record<string, Specification>)[name];
   if (spec === undefined) throw new Error(`spec/${name}.ts must export its specification as ${name}`);
-  if (BUILT_IN.includes(name)) return { spec, suite: await loadSuite(name) };
+  const { unstated } = (await import(join(PACKAGE_ROOT, `model/${name}/laws.ts`))) as Pick<Protocol, "unstated">;
+  if (BUILT_IN.includes(name)) return { spec, unstated, suite: await loadSuite(name) };
   const laws = join(PACKAGE_ROOT, `properties/${name}/laws.ts`);
-  return existsSync(laws) ? { spec, laws: (await import(laws)) as Laws } : { spec };
+  return { spec, unstated, ...(existsSync(laws) && { laws: (await import(laws)) as Laws }) };
 }
 
 /** In the order of the package's entry points. */

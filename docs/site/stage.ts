@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSyn
 import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../impl/vendor/upstream.js";
 import { writePages } from "./committed.js";
-import type { Pages } from "./pages.js";
+import { PARTS, type Pages } from "./pages.js";
 import { PROTOCOLS } from "./protocols.js";
 
 /** The headings of the sidebar, each with its pages in reading order. A page that is not named goes under the last. */
@@ -23,9 +23,18 @@ export const GROUPS: Readonly<Record<string, readonly string[]>> = {
 const COPIED = ["spec", "impl", "fuzz", "CHANGELOG.md", "package.json", "tsconfig.json", "tsconfig.build.json"];
 
 /** TypeDoc takes a page's name and place from front matter, which would be clutter in the repository. */
-function withFrontMatter(text: string, group: string): string {
+function withFrontMatter(text: string, group: string, more: object = {}): string {
   const title = /^# (.+)/m.exec(text)?.[1]?.replaceAll("`", "");
-  return `---\ntitle: ${JSON.stringify(title)}\ngroup: ${JSON.stringify(group)}\n---\n${text}`;
+  const fields = Object.entries({ title, group, ...more }).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
+  return `---\n${fields.join("\n")}\n---\n${text}`;
+}
+
+/** The pages of a protocol's folder go below its own, under short titles. */
+function placeOf(path: string, pages: Pages): object {
+  const [name, part] = path.replace(/^(\w+)\.md$/, "$1").split("/");
+  if (part !== undefined) return { title: PARTS[part as keyof typeof PARTS][0] };
+  const children = Object.keys(PARTS).map((one) => `${name}/${one}`);
+  return { children: children.filter((child) => child.endsWith(".md") && pages.has(child)) };
 }
 
 function mirror(from: string, to: string, except: (name: string) => boolean): void {
@@ -52,12 +61,13 @@ export function layOut(stage: string, pages: Pages): string[] {
   const changelog = join(stage, "CHANGELOG.md");
   writeFileSync(changelog, withFrontMatter(readFileSync(changelog, "utf8"), groups.at(-1)?.[0] ?? ""));
   const titled = [...pages].map(
-    ([path, text]) => [path, path.endsWith(".md") ? withFrontMatter(text, "Specification") : text] as const,
+    ([path, text]) =>
+      [path, path.endsWith(".md") ? withFrontMatter(text, "Specification", placeOf(path, pages)) : text] as const,
   );
   writePages(join(stage, "docs/spec"), new Map(titled));
 
   const ordered = new Set([...groups.flatMap(([, names]) => names).filter((name) => manual.includes(name)), ...manual]);
-  const specification = ["README", "formats", ...PROTOCOLS.flatMap((name) => [name, `${name}/formats`])]
+  const specification = ["README", "formats", ...PROTOCOLS]
     .filter((name) => pages.has(`${name}.md`))
     .map((name) => `spec/${name}`);
   return [...[...ordered, ...specification].map((name) => join(stage, `docs/${name}.md`)), changelog];

@@ -121,6 +121,7 @@ const yesNo = (value: boolean | null): string => (value === null ? "any" : value
 export const TABLES: readonly Table[] = [
   {
     title: "Which invariants hold where",
+    limitsPromises: true,
     columns: ["Back end", "A delivery is replaced by", "`guard`", "Invariants"],
     rows: [
       ["Linux or macOS with the addon", "One exchange", "`one-step`", "All. The delivery's folder is never missing."],

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { protocolsOf } from "../../../impl/vendor/upstream.js";
 import { filesIn, ROOT } from "../../tests/support/index.js";
 import { hasRuntimes, installedProject, manifest, nodeOf, OLDEST_NODES, succeed, write } from "./installed.js";
+import { brokenLinks } from "./links.js";
 
 const { folder, project, tarball } = installedProject();
 
@@ -81,6 +82,18 @@ test("it ships the changelog, and no tests", () => {
   const paths = Object.keys(filesIn(join(project, "node_modules/holdfast")));
   expect(paths).toContain("CHANGELOG.md");
   expect(paths.filter((path) => /\.test\.|(^|\/)tests\/|properties\/(system|examples)\//.test(path))).toEqual([]);
+});
+
+test("it ships all that its README, manual and specification link to", () => {
+  const files = filesIn(join(project, "node_modules/holdfast"));
+  expect(brokenLinks(files)).toEqual([]);
+  const { "model/sentinel/laws.ts": _, ...lacking } = files;
+  expect(brokenLinks({ ...lacking, "docs/spec/gate.md": "" })).toEqual(
+    expect.arrayContaining([
+      expect.stringMatching(/^docs\/spec\/sentinel\/code.md links to .*laws.ts#L/),
+      "docs/spec/gate/code.md links to ../gate.md#gate-1",
+    ]),
+  );
 });
 
 test("publint and attw accept it", () => {

@@ -5,7 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { buildSite } from "../../../docs/site/build.js";
 import { readPages } from "../../../docs/site/committed.js";
-import { pagesOf } from "../../../docs/site/pages.js";
+import { evidencePagesOf, promisePagesOf } from "../../../docs/site/pages.js";
 import { PROTOCOLS } from "../../../docs/site/protocols.js";
 import { GROUPS } from "../../../docs/site/stage.js";
 import { ROOT } from "../../tests/support/index.js";
@@ -16,7 +16,7 @@ const open = useBrowser();
 
 describe.runIf(CHROMIUM)("the site", () => {
   const site = mkdtempSync(join(tmpdir(), "holdfast-test-"));
-  const specPage = (name) => join(site, `documents/The_${name}_specification.html`);
+  const specPage = (name, part = "") => join(site, `documents/The_${name}_specification${part && `.${part}`}.html`);
   afterAll(() => rmSync(site, { recursive: true, force: true }));
 
   // The committed pages, and one more in which every text is hostile. It stands in the index's place.
@@ -28,12 +28,15 @@ describe.runIf(CHROMIUM)("the site", () => {
       invariants: { "ODD-1": { sentence: HOSTILE, check: HOSTILE } },
       tables: [{ title: "Table", columns: texts, rows: [texts] }],
     };
-    const odd = pagesOf({ spec, catches: [hostileCatch], lawCatches: [] });
-    const pages = new Map([...readPages(join(ROOT, "docs/spec")), ...odd]);
-    await buildSite(
-      pages.set("README.md", `${pages.get("README.md")}\n${odd.get("odd.md").replaceAll("../odd.md", "../files.md")}`),
-      site,
-    );
+    const evidence = evidencePagesOf({ spec, catches: [hostileCatch], lawCatches: [] });
+    const odd = [...promisePagesOf({ spec }, { keepers: [], laws: [] }, evidence), ...evidence];
+    const text = odd
+      .flatMap(([path, page]) => (path.endsWith(".md") ? page : []))
+      .join("")
+      .replace(/\]\([./\w-]+\.md[#\w-]*\)/g, "](files.md)")
+      .replace("](odd-1-", "](odd/odd-1-");
+    const pages = new Map([...readPages(join(ROOT, "docs/spec")), ...odd.filter(([path]) => path.endsWith(".svg"))]);
+    await buildSite(pages.set("README.md", `${pages.get("README.md")}\n${text}`), site);
   });
 
   test("every link and picture leads to a file or an anchor that exists", async () => {
@@ -57,19 +60,29 @@ describe.runIf(CHROMIUM)("the site", () => {
         const target = fileURLToPath(url);
         const anchor = decodeURIComponent(url.hash.slice(1));
         const found = existsSync(target) && (anchor === "" || pages.get(target)?.ids.includes(anchor) !== false);
-        return found && !target.endsWith(".md") ? [] : [`${path} links to ${link}`];
+        return found && !/\.(md|ts)$/.test(target) ? [] : [`${path} links to ${link}`];
       }),
     );
     expect(broken).toEqual([]);
-    expect(pages.get(specPage("mailbox")).links).toContain("#mailbox-1");
+    expect(pages.get(specPage("mailbox", "Evidence")).links).toContain("The_mailbox_specification.html#mailbox-1");
   });
 
-  test.each(PROTOCOLS)("the page of %s shows its pictures offline, and fits a phone", async (name) => {
-    const { page, problems } = await open(specPage(name), PHONE);
-    const drawn = await page.locator("img").evaluateAll((all) => all.map((one) => one.naturalWidth > 0));
-    const pictures = [...readPages(join(ROOT, "docs/spec", name))];
+  test.each(PROTOCOLS)("the pages of %s show their pictures offline, and fit a phone", async (name) => {
+    const drawn = [];
+    for (const part of ["", "Laws_and_code", "The_model", "Evidence"]) {
+      const { page, problems } = await open(specPage(name, part), PHONE);
+      drawn.push(...(await page.locator("img").evaluateAll((all) => all.map((one) => one.naturalWidth > 0))));
+      expect([part, problems, await scrollsSideways(page)]).toEqual([part, [], false]);
+    }
+    const pictures = [...readPages(join(ROOT, "docs/spec", name)).keys()].filter((path) => path.endsWith(".svg"));
     expect(drawn).toEqual(pictures.map(() => true));
-    expect([problems, await scrollsSideways(page)]).toEqual([[], false]);
+  });
+
+  test("a link to the code that keeps an invariant opens its line", async () => {
+    const { page } = await open(specPage("sentinel"), PHONE);
+    await page.locator(".tsd-typography a", { hasText: "takeHeld" }).first().click();
+    expect(await page.locator(":target").innerText()).toContain("// SENTINEL-5");
+    expect([await page.title(), await scrollsSideways(page)]).toEqual(["impl/sentinel/take.ts", false]);
   });
 
   test("a specification's text stays text", async () => {
@@ -85,7 +98,7 @@ describe.runIf(CHROMIUM)("the site", () => {
   test.each(["gate", "sentinel"])(
     "on a phone, the pictures of %s keep their size and say that they go on",
     async (name) => {
-      const { page } = await open(specPage(name), PHONE);
+      const { page } = await open(specPage(name, "Evidence"), PHONE);
       await page.locator(".swipe-hint").first().waitFor();
       const pictures = await page.locator(".tsd-typography > p > img").evaluateAll((all) =>
         all.map(({ width, naturalWidth, parentElement: { clientWidth, previousElementSibling } }) => ({
@@ -133,11 +146,11 @@ describe.runIf(CHROMIUM)("the site", () => {
     const manual = await open(join(site, "documents/The_disk_model.html"));
     expect(await manual.page.locator("p > a", { hasText: /^DISK-5$/ }).count()).toBeGreaterThan(0);
     const { page } = await open(specPage("mailbox"), PHONE);
-    expect(await page.locator("tr", { hasText: "MAILBOX-2" }).locator('a[href$="#not-promised"]').count()).toBe(1);
+    expect(await page.locator('#mailbox-2 + p + ul a[href$="#not-promised"]').count()).toBe(1);
   });
 
   test("a page that was built without the full check says that it has no verdict", async () => {
-    const { page } = await open(specPage("files"));
+    const { page } = await open(specPage("files", "Evidence"));
     expect(await page.locator(".tsd-typography").innerText()).toContain("This page has no verdict and no counts");
   });
 
