@@ -14,6 +14,8 @@ export interface Catalog {
   readonly impl?: string;
   /** The models that an exec scenario may name. Each module exports `modelled`. */
   readonly execModels?: Readonly<Record<string, string>>;
+  /** For `port`: the modules whose default export is a protocol's dialect, and the path of the `holdfast` command. */
+  readonly ports?: { readonly dialects: Readonly<Record<string, string>>; readonly command: string };
 }
 
 /** A built-in suite's name, or an absolute path: what another process needs to load the same suite. */

@@ -8,6 +8,7 @@ import type { Catalog } from "./catalog.js";
 import { checkSuites, type CheckFlags } from "./check.js";
 import type { ExecFlags } from "./exec.js";
 import { withReportOptions } from "./output.js";
+import type { PortFlags } from "./port.js";
 import { readTrace, replayTrace } from "./replay.js";
 import { shardOption } from "./shard-option.js";
 
@@ -19,6 +20,10 @@ function requireSupportedSystem(): void {
 async function replayFile(catalog: Catalog, path: string, flags: CheckFlags, names: string[]): Promise<void> {
   const json = readTrace(path);
   if (!("exec" in Object(json))) return replayTrace(catalog, path, json, flags, names);
+  if ("port" in Object(json)) {
+    const usage = `holdfast-check port PROTOCOL --replay ${path} -- COMMAND`;
+    throw new UsageError(`${path} is the trace of a port, whose command must be given again: ${usage}`);
+  }
   if (flags.impl !== undefined) throw new UsageError(`--impl is for a suite's trace, and ${path} is one of exec`);
   return (await import("./exec.js")).replayExec(catalog, path, json, flags);
 }
@@ -63,6 +68,14 @@ function addCheckCommand(program: Command, catalog: Catalog): void {
     });
 }
 
+/** Commander gives an option that comes before a subcommand to the parent. */
+function withEarlyOptions<Flags>(program: Command, command: Command, flags: Flags): Flags {
+  const early = Object.entries(program.opts()).filter(([name]) => program.getOptionValueSource(name) === "cli");
+  const foreign = early.find(([name]) => !command.options.some((option) => option.attributeName() === name));
+  if (foreign) command.error(`error: ${command.name()} has no option '--${foreign[0]}'`);
+  return { ...flags, ...Object.fromEntries(early) };
+}
+
 function addExecCommand(program: Command, catalog: Catalog): void {
   withReportOptions(
     verb(program, "exec [scenario.json...]", "check programs in any language, unmodified (Linux)", [
@@ -95,11 +108,37 @@ function addExecCommand(program: Command, catalog: Catalog): void {
       new Option("--replay <file>", "run a saved trace again, against this scenario").conflicts(["runs", "shard"]),
     )
     .action(async (operands: string[], flags: ExecFlags, command: Command) => {
-      // Commander gives an option that comes before `exec` to the parent.
-      const early = Object.entries(program.opts()).filter(([name]) => program.getOptionValueSource(name) === "cli");
-      const foreign = early.find(([name]) => !command.options.some((option) => option.attributeName() === name));
-      if (foreign) command.error(`error: exec has no option '--${foreign[0]}'`);
-      await (await import("./exec.js")).execScenarios(catalog, operands, { ...flags, ...Object.fromEntries(early) });
+      const all = withEarlyOptions(program, command, flags);
+      await (await import("./exec.js")).execScenarios(catalog, operands, all);
+    });
+}
+
+function addPortCommand(program: Command, catalog: Catalog): void {
+  withReportOptions(
+    verb(program, "port", "hold a program in any language to a protocol's model (Linux)", [
+      "holdfast-check port sentinel -- python3 sentinel.py",
+      "holdfast-check port mailbox --verbs read,consume -- target/release/mailbox",
+      "holdfast-check port gate --time 1800 --seed 7 -- ./gate.sh",
+      "holdfast-check port sentinel --replay holdfast-traces/sentinel-port-SENTINEL-4-5f3a9c1e.json -- python3 sentinel.py",
+    ]),
+  )
+    .usage("<protocol> [options] -- <command...>")
+    .argument("<protocol>", Object.keys(catalog.ports?.dialects ?? {}).join(", "))
+    .argument("[command...]", "what stands for `holdfast <protocol>`")
+    .option("--verbs <a,b>", "the verbs that the program has; holdfast does the others (default: it must have all)")
+    .option("--faults <a,b>", "none, or some of kill, power-cut, error, short-write (default: all)")
+    .addOption(
+      new Option("--disk <name>", "what a power cut may do").choices(["weakest", "ordered"]).default("weakest"),
+    )
+    .option("--time <seconds>", "the budget (default: 240)", numberOption(0, false))
+    .option("--runs <n>", "a budget in runs", numberOption(1))
+    .option("--seed <n>", "decides the drawn sequences", numberOption(), 1)
+    .option("--workers <n>", "scenarios at a time (default: one per core, up to 8)", numberOption(1))
+    .option("--timeout <seconds>", "how long the commands of one run may take", numberOption(1, false), 20)
+    .addOption(new Option("--replay <file>", "run a saved trace again, with this command").conflicts(["runs", "verbs"]))
+    .action(async (protocol: string, words: string[], flags: PortFlags, command: Command) => {
+      const all = withEarlyOptions(program, command, flags);
+      await (await import("./port.js")).checkPort(catalog, protocol, words, all);
     });
 }
 
@@ -116,6 +155,7 @@ export async function runChecker(catalog: Catalog): Promise<void> {
 
   addCheckCommand(program, catalog);
   addExecCommand(program, catalog);
+  addPortCommand(program, catalog);
   // Exit status 1 is kept for violations: a check that broke down has decided nothing.
   await runProgram(program, process.argv.slice(2), 3);
 }

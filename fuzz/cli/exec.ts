@@ -15,6 +15,7 @@ import { emptyTally, type SuiteReport, type Tally } from "../report/tally.js";
 import type { Saved } from "../report/text.js";
 import type { ExecOptions } from "../suite/options.js";
 import type { Catalog } from "./catalog.js";
+import { itemsOf } from "./list-option.js";
 import { finish, replayCommand, saveTrace, type OutputFlags } from "./output.js";
 import { ProgressLine } from "./progress.js";
 import { readTrace } from "./replay.js";
@@ -35,12 +36,6 @@ interface Given {
   readonly options: readonly string[];
   readonly operands: readonly string[];
 }
-
-const itemsOf = (list: string): string[] =>
-  list
-    .split(",")
-    .map((name) => name.trim())
-    .filter((name) => name !== "" && name.toLowerCase() !== "none");
 
 /** The fields that options replace. */
 const overrides = ({ faults, accept, disk }: ExecFlags): object => ({

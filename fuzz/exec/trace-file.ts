@@ -8,7 +8,7 @@ import { tabulate } from "../report/table.js";
 import { emptyTally, type SuiteReport, type Tally } from "../report/tally.js";
 import { HARMS, partsOf, type Harm } from "../scenario/conditions.js";
 import { PROGRESS, VERIFY } from "../suite/invariants.js";
-import { decisionsOf } from "../suite/scenario.js";
+import { hasPowerCut } from "../suite/scenario.js";
 import { reportOf } from "./check-file.js";
 import { withRunners } from "./remote.js";
 import type { RemoteRunner } from "./run/runner.js";
@@ -17,6 +17,7 @@ import { subjectOf } from "./scenario/load-subject.js";
 import type { ScenarioFile } from "./scenario/scenario-file.js";
 import { count, hasFailed, withNotes, type FailedRun } from "./search/search.js";
 import type { Schedule } from "./stage/stage.js";
+import type { TracedSubject } from "./stage/subject.js";
 
 /** Stands in a saved `--program` for the folder in which the checker was started. */
 const HERE = "{cwd}";
@@ -80,10 +81,9 @@ export function parseExecTrace(path: string, json: unknown): ExecTrace {
   };
 }
 
-/** A trace that no longer fits is an error, never a pass. */
 export async function replayFile(file: ScenarioFile, trace: ExecTrace): Promise<SuiteReport> {
   const subject = await subjectOf(file);
-  const { schedule, scenario, harm } = trace;
+  const { scenario } = trace;
   // A trace holds command lines, and only those of the scenario may be run.
   const races = subject.races.filter((race) => race.scenario.start === scenario.start);
   const known = races.map((race) => programsOf(race.scenario));
@@ -94,15 +94,22 @@ export async function replayFile(file: ScenarioFile, trace: ExecTrace): Promise<
   if (!fits) throw new UsageError(`the trace no longer fits ${file.path}: its actors have changed`);
 
   const race = subject.races.findIndex((one) => one === races[0]);
-  const run = await withRunners(file, 1, async (runners) => {
-    const runner = runners[0] as RemoteRunner;
-    const exact = await runner("replay", race, schedule);
-    const cuts = decisionsOf(scenario).some((decision) => "fault" in decision && decision.fault.kind === "power-cut");
-    const isSame = hasFailed(exact) && (harm === undefined || partsOf(exact.finding)[1] === harm);
-    if (isSame || !cuts) return exact;
-    const other = await runner("replay", race, schedule, { worstCut: harm ?? "any" });
-    return hasFailed(other) ? other : exact;
-  });
+  return withRunners(file, 1, ([runner]) => replayOn(subject, runner as RemoteRunner, race, trace));
+}
+
+/** A trace that no longer fits is an error, never a pass. */
+export async function replayOn(
+  subject: TracedSubject,
+  runner: RemoteRunner,
+  race: number,
+  trace: ExecTrace,
+): Promise<SuiteReport> {
+  const { schedule, scenario, harm } = trace;
+  const exact = await runner("replay", race, schedule);
+  const isSame = hasFailed(exact) && (harm === undefined || partsOf(exact.finding)[1] === harm);
+  const other =
+    !isSame && hasPowerCut(scenario) && (await runner("replay", race, schedule, { worstCut: harm ?? "any" }));
+  const run = other && hasFailed(other) ? other : exact;
   if (run.abandoned !== undefined) throw new UsageError(`the trace no longer fits the code: ${run.abandoned}`);
   // What a power cut lost is told in words that depend on the data, and how long an actor waits depends on the clock.
   const steps = trace.steps.filter((step) => step.slice(3) !== WAITS).map((step) => step.split(LOST)[0] ?? "");

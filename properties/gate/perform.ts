@@ -17,7 +17,7 @@ import { bundleText, deliveryIn, LINKED_REPO, NEIGHBOUR, SUBJECT } from "./files
 import { adviceOf, changeOf, publicationOf, statusOf, verdictOf } from "./results.js";
 import { copiesAccess, swap, visit } from "./visits.js";
 
-const TIERS: Readonly<Record<string, string>> = {
+export const TIERS: Readonly<Record<string, string>> = {
   RECONCILE_PREFLIGHT_INVALID_SHAPE: "shape",
   VERIFY_HOLD_NOT_FRESH_HOLDER: "hold",
 };
@@ -64,12 +64,12 @@ function* editing(root: string, bundle: string): Op<Result> {
   return { ok: true };
 }
 
-const termsOf = ({ ttlSeconds, human, branch, reason }: Terms & { reason?: string }): HoldOptions => ({
+export const termsOf = ({ ttlSeconds, human, branch, reason }: Terms & { reason?: string }): HoldOptions => ({
   ...{ ttlSeconds, branch, reason },
   human: human && "Zoë",
 });
 
-function questionOf({
+export function questionOf({
   assignee,
   given,
   tracked,

@@ -21,10 +21,27 @@ const callsOf = (root: string, { sync }: Particulars): Calls<typeof hold> => lib
 const LOG_LIMIT_BYTES = 4096;
 const GARBLED = "garbled";
 
-function callIn({ state, mark }: Pick<hold.ShowResult, "state" | "mark">): string | null {
+type Shown = Pick<hold.ShowResult, "state" | "mark">;
+
+export function callIn({ state, mark }: Shown): string | null {
   if (mark === null) return state === "corrupt" ? CORRUPT : null;
   return state === "held" && isDeepStrictEqual(mark, markOf(mark.tool_use_id)) ? mark.tool_use_id : GARBLED;
 }
+
+export function listingOf(marks: readonly (Shown & { readonly agent: string })[]): Result {
+  const ours = marks.find(({ agent }) => agent === AGENT);
+  const others = marks.filter((entry) => entry !== ours && callIn(entry) === "t1");
+  return { mark: ours ? callIn(ours) : null, others: others.map(({ agent }) => agent) };
+}
+
+/** Whether a failure is for another git's lock. */
+export const isBlocked = ({
+  code,
+  path,
+}: {
+  readonly code: string;
+  readonly path?: string | null | undefined;
+}): boolean => code === "busy" && /refs\.|refs\//.test(path ?? "");
 
 function* refusedWith(code: string, op: Op<unknown>): Op<Result> {
   try {
@@ -109,8 +126,7 @@ function* clearUnlessBlocked(clear: ReturnType<Calls<typeof hold>["clear"]>): Op
     const result = yield* clear;
     return { cleared: result.cleared, mark: callIn(result) };
   } catch (error) {
-    if (error instanceof HoldfastError && error.code === "busy" && /refs\.|refs\//.test(error.path ?? ""))
-      return { blocked: true };
+    if (error instanceof HoldfastError && isBlocked(error)) return { blocked: true };
     throw error;
   }
 }
@@ -128,12 +144,8 @@ function* dispatch(operation: Operation, root: string): Op<Result> {
       return yield* refusedForLink(calls.set(repo, AGENT, markOf("t2")));
     case "linkedResume":
       return yield* refusedForLink(dispatch({ op: "resume", driver: "z", verdicts: ["broken"] }, root));
-    case "list": {
-      const { marks } = yield* calls.list(repo, options);
-      const ours = marks.find(({ agent }) => agent === AGENT);
-      const others = marks.filter((entry) => entry !== ours && callIn(entry) === "t1");
-      return { mark: ours ? callIn(ours) : null, others: others.map(({ agent }) => agent) };
-    }
+    case "list":
+      return listingOf((yield* calls.list(repo, options)).marks);
     case "plainSet":
       return yield* plainSet(root, operation.call);
     case "show":

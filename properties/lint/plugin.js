@@ -15,7 +15,7 @@ const FUZZ = [
   ...BASE,
   ...inside("fuzz", "base disk suite scenario oracle engine search report campaign module"),
   ...inside("fuzz/exec", "tracing stage power-cuts run search scenario"),
-  ...inside("fuzz", "exec cli"),
+  ...inside("fuzz", "exec port cli"),
   "fuzz/",
 ];
 

@@ -15,8 +15,13 @@ import { steerConsume, steerRead } from "./steering.js";
 
 const callsOf = publicCalls(mailbox, MODULE);
 
-const withBriefSha = <T extends object>(result: T): Result =>
+export const withBriefSha = <T extends object>(result: T): Result =>
   "sha" in result ? { ...result, sha: briefly(result.sha as string) } : result;
+
+export function listingOf(ids: readonly string[], id: string): Result {
+  const place = ids.indexOf(id);
+  return { listed: place !== -1, neighbours: ids.filter((_, index) => index !== place) };
+}
 
 /** A torn note's bytes are whatever the power cut left, so its hash has to be looked up. */
 function* expectedSha(calls: Calls<typeof mailbox>, root: string, id: string, expect: Note): Op<string> {
@@ -75,11 +80,8 @@ function* dispatch(operation: Bound, root: string): Op<Result & { wrote?: Note |
       });
       return { note: shown(found), consumer: found.consumer };
     }
-    case "list": {
-      const { ids } = yield* calls.list(root);
-      const place = ids.indexOf(id);
-      return { listed: place !== -1, neighbours: ids.filter((_, index) => index !== place) };
-    }
+    case "list":
+      return listingOf((yield* calls.list(root)).ids, id);
     case "prune": {
       const { alone, olderThanMs, ageMs = 0 } = operation;
       const prune = calls.prune(root, { id: alone && id, olderThanMs });

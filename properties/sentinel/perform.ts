@@ -25,7 +25,7 @@ import { givingBack } from "./giving-back.js";
 
 const callsOf = publicCalls(sentinel, MODULE);
 
-function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
+export function seenOf(found: sentinel.Hit | sentinel.Miss): Seen {
   if (found.context === null) {
     const { reason, inProgress, token, detail } = found;
     return {
@@ -45,7 +45,7 @@ function* waited(waiter: Op<sentinel.Hit | sentinel.Miss>): Op<Seen> {
   return { ...seenOf(result), ...timing };
 }
 
-function published(result: sentinel.PublishResult, work: Work, ticket: string): Seen {
+export function published(result: sentinel.PublishResult, work: Work, ticket: string): Seen {
   if (!result.published) return { done: result.token !== null, reason: result.reason };
   return String(result.token) === ticket
     ? { done: true, work, token: ticket }

@@ -237,7 +237,10 @@ export class TracedExecution implements Machine, Scene {
 
   #offers(actor: number, waiter: Waiter, pick: number): Fault[] {
     const { strand } = waiter;
-    const faults = candidatesAt(waiter, this.#stage.offered).filter((one) => this.fit(actor, one, pick));
+    const { subject, offered } = this.#stage;
+    const faults = candidatesAt(waiter, offered).filter(
+      (one) => (subject.tries?.(one) ?? true) && this.fit(actor, one, pick),
+    );
     const wasShort = this.steps[strand.after]?.fault?.kind === "short-write";
     return wasShort && strand.next?.request.effect === "write" ? [...faults, DISK_FILLS] : faults;
   }

@@ -19,6 +19,7 @@ import { deadlineOf, isSignalled, linkOf, waitsWithoutDeadline } from "../tracin
 import { requestOf, type Request } from "../tracing/request.js";
 import { inodeOf, targetOfLink } from "../tracing/targets.js";
 import { heldThreads, type Tracee } from "../tracing/tracer.js";
+import { CLOCK_CALLS, stoppedClock } from "../tracing/wall-clock.js";
 import { Trail, type Cycle } from "./waiting.js";
 import { callKey, dataOf } from "./words.js";
 
@@ -86,6 +87,7 @@ export class Running {
   hurried = false;
   readonly #workspace: Workspace;
   readonly #outside: Outside;
+  readonly #clock: ReturnType<typeof stoppedClock> | undefined;
   #usesLocks = false;
   #settledAt = -1;
 
@@ -99,7 +101,9 @@ export class Running {
     this.#outside = outside;
     this.script = script;
     this.current = { ...first, steps: 0, forks: 0, next: undefined };
-    this.started = workspace.start(script.line, { calls: WATCHED, holds: (...stop) => this.#holds(...stop) });
+    this.#clock = script.clockMs === undefined ? undefined : stoppedClock(script.clockMs);
+    const watched = this.#clock ? { calls: [...WATCHED, ...CLOCK_CALLS], withoutVdso: true } : { calls: WATCHED };
+    this.started = workspace.start(script.line, { ...watched, holds: (...stop) => this.#holds(...stop) });
   }
 
   get ended(): boolean {
@@ -253,6 +257,7 @@ export class Running {
       const what = name === "io_setup" ? "asynchronous I/O (io_setup)" : "io_uring";
       throw new Inconclusive(`a program uses ${what}, whose reads and writes make no system call`);
     }
+    this.#clock?.(tid, entry);
     if (SLEEPS.includes(name)) {
       this.sleeps++;
       if (this.hurried) rewrite(tid, { name: null, result: 0 });

@@ -3,7 +3,7 @@ import type { DiskProfile } from "../../disk/profiles.js";
 import type { Row } from "../../report/trace.js";
 import type { Acceptance, Harm } from "../../scenario/conditions.js";
 import type { Invariants } from "../../suite/invariants.js";
-import type { FaultKind, Scenario } from "../../suite/scenario.js";
+import type { Fault, FaultKind, Scenario } from "../../suite/scenario.js";
 import type { Breach } from "../../suite/suite.js";
 
 /** What a shell exits with when it cannot run a command. */
@@ -51,6 +51,8 @@ export interface Shell {
   runToEnd(what: string, line: string): CommandEnding;
   /** The same, with a wall clock that is `aheadSeconds` ahead if that is not 0. Null if it outlasts the time limit. */
   attempt(line: string, until: "exit" | "end", aheadSeconds?: number): CommandEnding | null;
+  /** The same, to its end and with its wall clock stopped at `clockMs`. */
+  attemptAt(line: string, clockMs: number): CommandEnding | null;
   /** Removes all that is in the root, and all that a program has put beside it. */
   empty(): void;
 }
@@ -61,6 +63,8 @@ export interface CommandLine {
   readonly title: string;
   /** It only provides a rival, so only a power cut strikes it. */
   readonly spared?: boolean;
+  /** Its wall clock is stopped at this time, in Unix milliseconds. */
+  readonly clockMs?: number;
 }
 
 export interface TracedBreach extends Breach {
@@ -99,6 +103,8 @@ export interface TracedSubject {
   readonly notCovered?: readonly string[];
   /** The judge counts on every actor being there, so the shrinker may drop none. */
   readonly fixedActors: boolean;
+  /** Whether a fault of one of its kinds is worth a run. By default all are. */
+  tries?(fault: Fault): boolean;
   env(root: string): Readonly<Record<string, string>>;
   setUp(start: string, shell: Shell): void;
   script(command: string, actor: number, task: number, history: readonly ProcessEvent[]): CommandLine;

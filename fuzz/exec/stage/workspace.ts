@@ -8,7 +8,7 @@ import { orElse } from "../tracing/proc.js";
 import type { Request } from "../tracing/request.js";
 import { readRange } from "../tracing/targets.js";
 import { heldThreads, OutOfTime, Tracer, type TracedJob, type Tracee, type Watch } from "../tracing/tracer.js";
-import { advance, CLOCK_CALLS } from "../tracing/wall-clock.js";
+import { advance, CLOCK_CALLS, stoppedClock } from "../tracing/wall-clock.js";
 import type { CommandEnding, Shell, TracedSubject } from "./subject.js";
 
 export interface Started {
@@ -18,6 +18,12 @@ export interface Started {
   /** What it has added to its standard output since the last time, one character per byte. */
   newlyPrinted(): string;
 }
+
+/** Where the runs below `scratch` take place, and where their other files go. */
+export const foldersIn = (scratch: string): Pick<Shell, "root" | "aside"> => ({
+  root: join(scratch, "run"),
+  aside: join(scratch, "aside"),
+});
 
 export class Workspace implements Shell {
   readonly root: string;
@@ -32,8 +38,7 @@ export class Workspace implements Shell {
   constructor(subject: TracedSubject, scratch: string, cancelled: () => boolean) {
     this.#subject = subject;
     this.#scratch = scratch;
-    this.root = join(scratch, "run");
-    this.aside = join(scratch, "aside");
+    ({ root: this.root, aside: this.aside } = foldersIn(scratch));
     for (const folder of [this.root, this.aside]) fs.mkdirSync(folder, { recursive: true });
     this.tracer = new Tracer(cancelled);
   }
@@ -79,6 +84,12 @@ export class Workspace implements Shell {
   attempt(line: string, until: "exit" | "end", aheadSeconds = 0): CommandEnding | null {
     const watch = aheadSeconds === 0 ? null : { calls: CLOCK_CALLS, withoutVdso: true, holds: () => true };
     return this.#finish(this.start(line, watch), until, aheadSeconds);
+  }
+
+  attemptAt(line: string, clockMs: number): CommandEnding | null {
+    const clock = stoppedClock(clockMs);
+    const holds: Watch["holds"] = ({ tid }, entry) => (clock(tid, entry), false);
+    return this.#finish(this.start(line, { calls: CLOCK_CALLS, withoutVdso: true, holds }), "end");
   }
 
   #inTime(what: string, ending: CommandEnding | null): CommandEnding {

@@ -16,12 +16,17 @@ const X32_BIT = 0x40000000;
 const MAP_SHARED = 1;
 const SEEK_END = 2;
 const FICLONE = 0x40049409;
+/** CLOCK_REALTIME, CLOCK_REALTIME_COARSE and CLOCK_TAI. */
+export const WALL_CLOCKS = [0, 5, 11];
 
 const argument = (index: number): Instruction => load(16 + 8 * index);
 const onCall = (name: SyscallName, ...body: Instruction[]): Instruction[] => [
   ifEqual(numberOf(name), 0, body.length),
   ...body,
 ];
+
+/** A runtime reads its other clocks hundreds of times as it starts. */
+const ON_WALL_CLOCK = [argument(0), ...WALL_CLOCKS.flatMap((id) => [ifEqual(id, 0, 1), STOP]), ALLOW];
 
 /** A `struct sock_fprog` followed by its program, to be put at `address`. */
 export function filterAt(address: bigint, calls: readonly SyscallName[]): Buffer {
@@ -33,7 +38,9 @@ export function filterAt(address: bigint, calls: readonly SyscallName[]): Buffer
     ...onCall("lseek", argument(2), ifEqual(SEEK_END, 0, 1), STOP, ALLOW),
     // As on tmpfs, so that `cp` copies with calls that we follow.
     ...onCall("ioctl", argument(1), ifEqual(FICLONE, 0, 1), UNSUPPORTED, ALLOW),
-    ...calls.filter((name) => numbers.has(name)).flatMap((name) => onCall(name, STOP)),
+    ...calls
+      .filter((name) => numbers.has(name))
+      .flatMap((name) => (name === "clock_gettime" ? onCall(name, ...ON_WALL_CLOCK) : onCall(name, STOP))),
     ALLOW,
   ];
   const bytes = Buffer.alloc(16 + 8 * program.length);

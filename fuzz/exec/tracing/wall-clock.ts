@@ -1,19 +1,23 @@
 /**
- * Shows a command a wall clock that is ahead. Programs read the time from the vDSO, with no system call, so that is
+ * Shows a command a wall clock that is ahead, or stopped. Programs read the time from the vDSO, with no system call, so that is
  * hidden from each as it starts. The kernel still stamps files with the true time.
  */
 import type { SyscallName } from "./abi.js";
-import { stackOf, type SyscallEntry } from "./linux.js";
+import { WALL_CLOCKS } from "./filter.js";
+import { rewrite, stackOf, type SyscallEntry } from "./linux.js";
 import { orElse, readMemory, writeMemory } from "./proc.js";
 
 export const CLOCK_CALLS: readonly SyscallName[] = ["clock_gettime", "gettimeofday", "time"];
 
-/** CLOCK_REALTIME, CLOCK_REALTIME_COARSE and CLOCK_TAI. */
-const WALL_CLOCKS = [0n, 5n, 11n];
 const AT_IGNORE = 1n;
 const AT_SYSINFO_EHDR = 33n;
 /** Room for the addresses of 8,000 arguments and variables. */
 const STACK_BYTES = 64 * 1024;
+/** A stopped clock moves after so many readings, or a loop that waits for some time of day would never end. */
+const STILL_READINGS = 256;
+const MS_PER_READING = 100;
+
+const isWallClock = (id: bigint): boolean => WALL_CLOCKS.includes(Number(BigInt.asIntN(32, id)));
 
 function writeWord(tid: number, address: bigint, value: bigint): void {
   const word = Buffer.alloc(8);
@@ -35,9 +39,23 @@ export function hideVdso(tid: number): void {
 /** Adds `seconds` to the time that a finished call has stored, and gives the result that it should have. */
 export function advance(tid: number, { name, args }: SyscallEntry, result: number, seconds: number): number {
   const [first = 0n, second = 0n] = args;
-  if (result < 0 || (name === "clock_gettime" && !WALL_CLOCKS.includes(BigInt.asIntN(32, first)))) return result;
+  if (result < 0 || (name === "clock_gettime" && !isWallClock(first))) return result;
   const address = name === "clock_gettime" ? second : first;
   const stored = readMemory(tid, address, 8);
   if (stored.length === 8) writeWord(tid, address, stored.readBigInt64LE() + BigInt(seconds));
   return name === "time" ? result + seconds : result;
+}
+
+/** One command's wall clock, which stands at `ms`. It answers a call that reads it, and leaves any other alone. */
+export function stoppedClock(ms: number): (tid: number, entry: SyscallEntry) => void {
+  let readings = 0;
+  return (tid, { name, args: [first = 0n, second = 0n] }) => {
+    if (name === undefined || !CLOCK_CALLS.includes(name) || (name === "clock_gettime" && !isWallClock(first))) return;
+    const now = ms + Math.max(0, ++readings - STILL_READINGS) * MS_PER_READING;
+    const seconds = Math.floor(now / 1000);
+    const [address, perMs] = name === "clock_gettime" ? [second, 1_000_000] : [first, 1000];
+    if (address !== 0n) writeWord(tid, address, BigInt(seconds));
+    if (address !== 0n && name !== "time") writeWord(tid, address + 8n, BigInt((now % 1000) * perMs));
+    rewrite(tid, { name: null, result: name === "time" ? seconds : 0 });
+  };
 }
