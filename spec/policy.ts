@@ -21,19 +21,22 @@ export const policy = {
     ".holdfast.<name>.ledger":
       "The ledger's stub: the name of the next ledger, and audit lines that are not yet in their log. In versions 1 and 2, the whole ledger.",
     ".holdfast.<name>.journal": "The next stub, with the hashes of the file before and after, during a change.",
-    ".holdfast.<name>.merged": "The new content, and after the exchange whatever it displaced.",
+    ".holdfast.<name>.merged":
+      "The new content, just before a rename publishes it. Earlier releases staged every change here.",
     ".holdfast.<name>.record": "A stub, journal or note that is being written.",
     ".holdfast.<name>.install":
       "A note that lists the files of an install, and names the job for this one. The install is committed " +
       "while the first file's note exists.",
-    ".holdfast.<name>.kept/": "Holds every record that has a value, and a `.gitignore` that ignores all of it.",
+    ".holdfast.<name>.kept/":
+      "Holds every record that has a value, and a `.gitignore` that ignores all of it. Only those who may write beside the file can enter.",
+    ".holdfast.<name>.kept/merged": "The new content, and after the exchange whatever it displaced.",
     ".holdfast.<name>.kept/ledger":
       "Each install's identity and claims, and the overwritten values that a removal puts back.",
     ".holdfast.<name>.kept/next-<id>": "The next ledger. It counts once the stub names it, and is then renamed.",
     ".holdfast.<name>.kept/job-<id>": "What an unfinished install is to do to the file.",
     ".holdfast.<name>.kept/copy-<digest>": "What a change took from the operator. Only a person removes it.",
     ".holdfast.<name>.kept/conflict-<n>": "A displaced save that could not be put back. Only a person removes it.",
-    ".holdfast.<name>.conflict-<n>": "The same, until a merge moves it there.",
+    ".holdfast.<name>.conflict-<n>": "The same, from another kind of update, until a merge moves it there.",
     "<state>/ownership.json": "The manifest: a digest of each surface. It is output only.",
     "<state>/audit/harness-mutations.jsonl":
       "The audit log: one line for each action that changed something. The `id`s of one change are equal up to their `-`.",
@@ -138,12 +141,12 @@ export const policy = {
     "POLICY-16": {
       sentence:
         "A plan shows no value of the operator's. Every record that has a value, theirs or a policy's, lies where any " +
-        "repository ignores it, even a later one, and only those who may write the file can read it. What a replace " +
-        "stages beside the file is excluded from the repository that it is in.",
+        "repository ignores it, even a later one, and only those who may write the file can read it. So does the " +
+        "staged content, until it must be renamed into place: then the repository that it is in excludes it.",
       check:
         "A merge overwrites a secret, a removal is planned, and it is put back. The diff must not have it. After every " +
         "call and power cut of that and of an install, and at the end of all runs, any record that has a value must lie " +
-        "beside a `.gitignore` and be closed to mere readers, and a staged file must be in `info/exclude`.",
+        "beside a `.gitignore` and be closed to mere readers. Content that awaits its rename must be in `info/exclude`.",
     },
   },
   crashes: [
@@ -175,7 +178,9 @@ export const policy = {
     "That an audit line which waited in a ledger is true. Whoever may write the file may write its ledger.",
     "Where the folders above a file or the state folder lead. They are the caller's path, and their links are followed.",
     `The content of a program that empties a file and takes over ${BLANK_AGE_MS / 1000} s to fill it. The file then counts as having no settings.`,
-    "That the whole file, which a merge was killed in staging or displacing, is hidden from a repository that is made afterwards, or follows a later `chmod`. The next merge removes or moves it.",
+    "For a new file, or without exchange: that content which a crash has left just before its rename is hidden from a repository " +
+      "that is made afterwards, or follows a later `chmod`. The next merge removes it. It cannot be renamed straight from the kept folder: a power cut may leave " +
+      "such a file under both names, and after an editor's save nothing would show whether the merge had happened.",
     "That a clone knows which entries are an install's, or can put back an overwritten value. No ledger is in the repository, so a removal there leaves all but blocks until `claim`.",
     "On Windows, that a kept record is closed to the file's readers, or follows a later change of the file's access control list.",
     "That a value which is put back or copied stays out of a backup or an archive of the folder.",

@@ -76,7 +76,7 @@ const WHILE_OPEN = {
   displaced: "displaced",
 } as const;
 
-/** Puts a displaced save back, or keeps it as a conflict. Whatever `staged` holds afterwards is ours to remove. */
+/** Puts a displaced save back, or keeps it as a conflict in the folder of `staged`. Whatever that holds afterwards is ours to remove. */
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
   const held = yield* digestAtRest(staged);
   let found = yield* progressGiven(path, held.digest, digests);
@@ -90,7 +90,7 @@ export function* settle(path: string, staged: string, digests: Digests): Op<Outc
   const outcome = progress === "displaced" ? yield* putBack(path, staged, held.digest, digests.next) : progress;
   // Otherwise a power cut could keep the conflict and take back the later save, the only reason for it.
   if (outcome === "overtaken") yield* syncFolder(dirname(path));
-  if (outcome === "overtaken" || outcome === "forked") yield* keepAsConflict(staged, path);
+  if (outcome === "overtaken" || outcome === "forked") yield* keepAsConflict(staged);
   return outcome;
 }
 
@@ -115,14 +115,20 @@ export function renameIfUnchanged(staged: string, path: string, base: string | n
   return sys.retryingWhileOpen(() => readThenRename(staged, path, base));
 }
 
-/** The commit point, unless {@link settle} undoes it. If the file is seen to have changed, nothing moves. */
-export function* publish(staged: string, path: string, base: string | null): Op<Guard> {
-  if (base !== null && (yield* sys.can("exchange")) && !(yield* isUnchanged(path, base))) return "exchange";
-  const refusal =
-    base === null
-      ? yield* sys.renameNoReplace(staged, path, "EEXIST", "EINVAL")
-      : yield* sys.exchange(staged, path, "ENOENT", "EINVAL");
-  if (refusal !== "EINVAL") return "exchange";
+/** Like {@link publish}, but only by an exchange. Returns false if that is not to be had, or there is no file. */
+export function* publishByExchange(staged: string, path: string, base: string | null): Op<boolean> {
+  if (base === null || !(yield* sys.can("exchange"))) return false;
+  return !(yield* isUnchanged(path, base)) || (yield* sys.exchange(staged, path, "ENOENT", "EINVAL")) !== "EINVAL";
+}
+
+/** Like {@link publish}, where {@link publishByExchange} has declined. */
+export function* publishByRename(staged: string, path: string, base: string | null): Op<Guard> {
+  if (base === null && (yield* sys.renameNoReplace(staged, path, "EEXIST", "EINVAL")) !== "EINVAL") return "exchange";
   yield* renameIfUnchanged(staged, path, base);
   return "reread";
+}
+
+/** The commit point, unless {@link settle} undoes it. If the file is seen to have changed, nothing moves. */
+export function* publish(staged: string, path: string, base: string | null): Op<Guard> {
+  return (yield* publishByExchange(staged, path, base)) ? "exchange" : yield* publishByRename(staged, path, base);
 }

@@ -3,8 +3,10 @@
  * lock and has recovered it.
  *
  * The record, `ledger`, is a JSON object of the caller's. The `journal` is the next record, with the digests in its
- * field `change`. It becomes the record if the replace stands. `merged` is the staged content, and `record` is a
- * journal or record that is still being written.
+ * field `replace`. It becomes the record if the replace stands. `record` is a journal or record that is still being written.
+ *
+ * POLICY-16: the content is staged as `merged` in the kept folder, and exchanged from there. Only for a rename is it
+ * first *exposed*, as `merged` beside the file: a rename out of another folder would not show whether it had happened.
  *
  * A prepared change whose writer has died is dropped, unless it is part of a committed transaction (`transaction.ts`).
  */
@@ -17,15 +19,16 @@ import { afterCommit, bestEffort } from "../sys/errors.js";
 import type { Attributes } from "./attributes.js";
 import { digestAt } from "./digest.js";
 import { syncFolder } from "./folders.js";
-import { progressOf, publish, settle, type Guard, type Outcome } from "./guard.js";
-import { beside, sha256 } from "./names.js";
-import { readRecord, statOwn } from "./own.js";
+import { progressOf, publishByExchange, publishByRename, settle, type Guard, type Outcome } from "./guard.js";
+import { beside, keptFolder, keptPath, sha256 } from "./names.js";
+import { inOwnFolder, readRecord, statOwn } from "./own.js";
 import { exists, requireWithin, type FileContent } from "./read.js";
 import { fits } from "./schema.js";
 import { committedNote, isCommitted } from "./transaction.js";
 import { discardingOnError, likenessOf, makeAlike, stageAt, unseenLikeness, type Likeness } from "./write.js";
 
-export const JOURNAL_SUFFIXES: readonly string[] = ["journal", "merged", "record"];
+export const MERGED = "merged";
+export const JOURNAL_SUFFIXES: readonly string[] = ["journal", MERGED, "record"];
 
 export interface Change {
   readonly base: string | null;
@@ -46,88 +49,135 @@ export interface Committed {
 
 export const recordPath = (path: string): string => beside(path, "ledger");
 const journalPath = (path: string): string => beside(path, "journal");
-const stagedPath = (path: string): string => beside(path, "merged");
+const stagedPath = (path: string): string => keptPath(path, MERGED);
+const exposedPath = (path: string): string => beside(path, MERGED);
 const scratchPath = (path: string): string => beside(path, "record");
 
 function* readJournal(path: string): Op<Change | undefined> {
-  const isWhole = ({ change: { base, next } }: { change: Change }): boolean =>
-    fits(JOURNAL, { change: { base: base && String(base), next: String(next) } });
-  const journal = yield* readRecord(journalPath(path), path, RECORD_LIMIT_BYTES, isWhole);
-  // A stranger could have put one beside our journal, once our own had been published.
-  if (journal) yield* statOwn(stagedPath(path), path);
-  return journal?.change;
+  type Journal = Partial<Record<"replace" | "change", Change>>;
+  const journal = yield* readRecord<Journal>(journalPath(path), path, RECORD_LIMIT_BYTES, (one) => fits(JOURNAL, one));
+  return journal?.replace ?? journal?.change;
 }
 
-function* cleanUp(path: string): Op<void> {
-  if (yield* exists(stagedPath(path))) {
-    // Otherwise a power cut could bring back the journal alone, which reads as a committed change.
-    yield* syncFolder(dirname(path));
-    yield* sys.unlink(stagedPath(path));
+/**
+ * Makes the name beside the file the only one of the staged content, durably. Otherwise a power cut could keep its name
+ * in the kept folder as well (DISK-5), which after the commit would read as a change that was never made.
+ */
+function* finishExposing(path: string): Op<void> {
+  yield* syncFolder(dirname(path));
+  yield* sys.unlink(stagedPath(path), "ENOENT");
+  yield* syncFolder(keptFolder(path), "ENOENT");
+}
+
+/** Where the staged content is, or was. */
+function* findStaged(path: string): Op<string> {
+  // A stranger could have put one beside our journal, and is refused.
+  return (yield* statOwn(exposedPath(path), path)) ? exposedPath(path) : stagedPath(path);
+}
+
+/** Runs `body` with the kept folder pinned, if there is one. The journal of an earlier release needs none. */
+function* inKept<T>(path: string, body: () => Op<T>): Op<T> {
+  const boxed = yield* inOwnFolder(keptFolder(path), null, function* () {
+    return { value: yield* body() };
+  });
+  return boxed ? boxed.value : yield* body();
+}
+
+/** The commit point. Returns the name that the content left from. */
+function* publish(path: string, staged: string, base: string | null): Op<{ staged: string; guard: Guard }> {
+  if (yield* publishByExchange(staged, path, base)) return { staged, guard: "exchange" };
+  if (staged !== exposedPath(path)) {
+    yield* sys.rename(staged, exposedPath(path));
+    yield* finishExposing(path);
   }
-  if (yield* exists(scratchPath(path))) yield* sys.unlink(scratchPath(path));
+  return { staged: exposedPath(path), guard: yield* publishByRename(exposedPath(path), path, base) };
 }
 
 /** Makes the journal the record, or drops it. */
-function* conclude(path: string, change: Change): Op<Outcome> {
-  const outcome = yield* settle(path, stagedPath(path), change);
-  if (outcome === "committed") yield* sys.unlink(stagedPath(path), "ENOENT");
+function* conclude(path: string, staged: string, change: Change): Op<Outcome> {
+  const outcome = yield* settle(path, staged, change);
+  if (outcome === "committed") yield* sys.unlink(staged, "ENOENT");
   // Otherwise a power cut could keep the outcome, and take back the exchange on which it rests.
   yield* syncFolder(dirname(path));
+  // Otherwise it could give a conflict its staged name back, under which it would be removed.
+  if (staged === stagedPath(path)) yield* syncFolder(keptFolder(path), "ENOENT");
   if (outcome !== "undone") {
     yield* sys.rename(journalPath(path), recordPath(path));
     return outcome;
   }
   yield* sys.unlink(journalPath(path));
-  yield* cleanUp(path);
+  yield* dropStaged(path, staged);
   return outcome;
 }
 
+function* dropStaged(path: string, staged: string): Op<void> {
+  // Otherwise a power cut could bring back the journal alone, which reads as a committed change.
+  yield* syncFolder(dirname(path));
+  yield* sys.unlink(staged, "ENOENT");
+}
+
 /** Whether the change is still staged, and the file still holds what it was planned on. */
-function* isPublishable(path: string, { base, next }: Change): Op<boolean> {
-  return (yield* digestAt(stagedPath(path))) === next && (yield* digestAt(path)) === base;
+function* isPublishable(path: string, staged: string, { base, next }: Change): Op<boolean> {
+  return (yield* digestAt(staged)) === next && (yield* digestAt(path)) === base;
 }
 
 /** The operator may have made the file private since its writer died, and the journal may quote it. */
-function* followAccess(path: string): Op<void> {
-  yield* makeAlike(stagedPath(path), unseenLikeness(path));
+function* followAccess(path: string, staged: string): Op<void> {
+  yield* makeAlike(staged, unseenLikeness(path));
   const { mode } = yield* sys.stat(path);
   // Only its owner may change it, and the next merge by that user does.
   yield* bestEffort(makeAlike(journalPath(path), unseenLikeness(path, { mode: mode | 0o600 })));
 }
 
-/** Ends a change that was prepared and not concluded, whoever prepared it. With `forward` false it is never made. */
-export function* recoverJournal(path: string, forward = true): Op<void> {
-  const change = yield* readJournal(path);
-  if (change && forward && (yield* isCommitted(path)) && (yield* isPublishable(path, change))) {
-    if (change.base !== null) yield* followAccess(path);
-    yield* publish(stagedPath(path), path, change.base);
+function* finishChange(path: string, change: Change, forward: boolean): Op<void> {
+  let staged = yield* findStaged(path);
+  if (staged === exposedPath(path)) yield* finishExposing(path);
+  if (forward && (yield* isCommitted(path)) && (yield* isPublishable(path, staged, change))) {
+    if (change.base !== null) yield* followAccess(path, staged);
+    ({ staged } = yield* publish(path, staged, change.base));
   }
-  if (change) yield* conclude(path, change);
+  yield* conclude(path, staged, change);
+}
+
+/**
+ * Ends a change that was prepared and not concluded, whoever prepared it, and says whether there was one. With `forward`
+ * false it is never made. What was staged in the kept folder and never got its journal is for that folder's owner to remove.
+ */
+export function* recoverJournal(path: string, forward = true): Op<boolean> {
+  const change = yield* readJournal(path);
+  if (change) yield* inKept(path, () => finishChange(path, change, forward));
   // Also beside a journal: a power cut can bring that back and keep what its writer staged later.
-  yield* cleanUp(path);
+  if (yield* exists(exposedPath(path))) yield* dropStaged(path, exposedPath(path));
+  if (yield* exists(scratchPath(path))) yield* sys.unlink(scratchPath(path));
+  return change !== undefined;
 }
 
 export interface Foreseen {
-  /** The name that holds the record as it will be. If that is the journal, it still has its field `change`. */
+  /** The name that holds the record as it will be. If that is the journal, it still has the digests. */
   readonly record: string;
   /** The name that holds the content as it will be. */
   readonly source: string;
   readonly interrupted: boolean;
 }
 
+function* foreseeChange(path: string, change: Change): Op<Foreseen> {
+  const staged = yield* findStaged(path);
+  if ((yield* committedNote(path)) && (yield* isPublishable(path, staged, change))) {
+    return { record: journalPath(path), source: staged, interrupted: true };
+  }
+  const progress = yield* progressOf(path, staged, change);
+  return {
+    record: progress === "committed" || progress === "overtaken" ? journalPath(path) : recordPath(path),
+    source: progress === "displaced" ? staged : path,
+    interrupted: true,
+  };
+}
+
 /** What {@link recoverJournal} would leave, found without a write. */
 export function* foreseeJournal(path: string): Op<Foreseen> {
   const change = yield* readJournal(path);
   if (change === undefined) return { record: recordPath(path), source: path, interrupted: false };
-  if ((yield* committedNote(path)) && (yield* isPublishable(path, change))) {
-    return { record: journalPath(path), source: stagedPath(path), interrupted: true };
-  }
-  const progress = yield* progressOf(path, stagedPath(path), change);
-  return {
-    record: progress === "committed" || progress === "overtaken" ? journalPath(path) : recordPath(path),
-    source: progress === "displaced" ? stagedPath(path) : path,
-    interrupted: true,
-  };
+  return yield* inKept(path, () => foreseeChange(path, change));
 }
 
 /** A record may quote the file, so it is never more readable than the file. */
@@ -143,16 +193,21 @@ export function* storeRecord(path: string, bytes: Uint8Array, attributes: Attrib
   yield* discardingOnError(scratchPath(path), sys.rename(scratchPath(path), recordPath(path)));
 }
 
-/**
- * Durably stages `next` and its journal, and leaves the file as it is. `journalOf` gives the next record as a JSON
- * object with the field `change`. To abandon a prepared change, recover the file.
- */
+/** What the caller of {@link prepare} does for it. */
+export interface Keeper {
+  /** Runs `staging` in the kept folder, which it has made, and then syncs that. */
+  keep(staging: Op<void>): Op<void>;
+  /** The next record, as a JSON object with `fields` in it. */
+  recordWith(fields: object): Uint8Array;
+}
+
+/** Durably stages `next` and its journal, and leaves the file as it is. To abandon a prepared change, recover the file. */
 export function* prepare(
   path: string,
   base: FileContent | null,
   next: Uint8Array,
   attributes: Attributes,
-  journalOf: (change: Change) => Uint8Array,
+  keeper: Keeper,
 ): Op<Prepared> {
   const change = { base: base && sha256(base.bytes), next: sha256(next) };
   // `attributes` are for a new file. One that exists keeps its own, as they are at the commit.
@@ -160,10 +215,9 @@ export function* prepare(
   try {
     // Otherwise a power cut could bring back the last journal, which would take this staged file for a displaced save.
     yield* syncFolder(dirname(path));
-    yield* stageAt(stagedPath(path), next, like);
-    yield* stageRecord(path, journalOf(change), like.attributes);
-    // Otherwise a power cut could keep the journal without the staged file, which reads as a committed change.
-    yield* syncFolder(dirname(path));
+    // It comes first, since a journal without the staged file reads as a committed change.
+    yield* keeper.keep(stageAt(stagedPath(path), next, like));
+    yield* stageRecord(path, keeper.recordWith({ replace: change }), like.attributes);
     yield* sys.rename(scratchPath(path), journalPath(path));
     // Otherwise a power cut could keep the change and lose its record.
     yield* syncFolder(dirname(path));
@@ -174,16 +228,18 @@ export function* prepare(
   return { path, change, like };
 }
 
-/** Makes a prepared change, unless an editor has saved meanwhile. The caller syncs the folder if the record must last. */
-export function* commit({ path, change, like }: Prepared): Op<Committed> {
-  let guard: Guard;
+function* commitInKept({ path, change, like }: Prepared): Op<Committed> {
+  let published: { staged: string; guard: Guard };
   try {
     yield* makeAlike(stagedPath(path), like);
-    guard = yield* publish(stagedPath(path), path, change.base);
+    published = yield* publish(path, stagedPath(path), change.base);
   } catch (error) {
     yield* bestEffort(recoverJournal(path));
     throw error;
   }
-  const outcome = yield* afterCommit(conclude(path, change));
-  return { outcome: outcome === "overtaken" ? "forked" : outcome, guard };
+  const outcome = yield* afterCommit(conclude(path, published.staged, change));
+  return { outcome: outcome === "overtaken" ? "forked" : outcome, guard: published.guard };
 }
+
+/** Makes a prepared change, unless an editor has saved meanwhile. The caller syncs the folder if the record must last. */
+export const commit = (prepared: Prepared): Op<Committed> => inKept(prepared.path, () => commitInKept(prepared));

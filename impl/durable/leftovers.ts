@@ -3,8 +3,8 @@ import type { Op, Stat } from "../../spec/syscalls.js";
 import { basename, dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { DENIED } from "../sys/errors.js";
-import { beside } from "./names.js";
-import { isUntrusted, statOwn } from "./own.js";
+import { beside, keptFolder, keptPath } from "./names.js";
+import { inOwnFolder, isUntrusted, statOwn } from "./own.js";
 import { exists } from "./read.js";
 
 /** One block of ext4, or about 150 names. */
@@ -74,9 +74,17 @@ export function* listConflicts(path: string): Op<string[]> {
   return yield* conflictsAmong(path, yield* listSuffixesIfFew(path));
 }
 
-/** FILES-6: keeps the file `displaced` as a conflict of `path`, under the first free number. */
-export function* keepAsConflict(displaced: string, path: string): Op<void> {
+/** The conflict files in the kept folder of `path`, oldest first. */
+export function* keptConflicts(path: string): Op<string[]> {
+  const folder = keptFolder(path);
+  const names = yield* inOwnFolder(folder, "ENOENT", () => sys.readdir(folder, "ENOENT"));
+  const numbers = names === "ENOENT" ? [] : names.flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
+  return numbers.sort((one, other) => one - other).map((number) => keptPath(path, `conflict-${number}`));
+}
+
+/** FILES-6: keeps the file `displaced` as a conflict, under the first free number. By default it stays in its folder. */
+export function* keepAsConflict(displaced: string, prefix = displaced.replace(/[a-z]+$/, "")): Op<void> {
   let number = 1;
-  while (yield* exists(conflictPath(path, number))) number++;
-  yield* sys.rename(displaced, conflictPath(path, number));
+  while (yield* exists(`${prefix}conflict-${number}`)) number++;
+  yield* sys.rename(displaced, `${prefix}conflict-${number}`);
 }

@@ -30,6 +30,10 @@ export function beside(path: string, suffix: string): string {
   return lastPrefix + suffix;
 }
 
+/** The folder for all that policy keeps of `path`. Git ignores it, and only those who may replace the file can enter. */
+export const keptFolder = (path: string): string => beside(path, "kept");
+export const keptPath = (path: string, name: string): string => inside(keptFolder(path), name);
+
 /** Windows keeps these names for devices, whatever their extension. */
 const DEVICE = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)/i;
 // eslint-disable-next-line no-control-regex -- Windows forbids them

@@ -194,13 +194,20 @@ function* requireOwnFolder(folder: string, entry: Stat): Op<void> {
   yield* requireFolderOwner(folder, entry);
 }
 
-/** Lets in just those who may write in `parent`. In a sticky one that would be everybody, so there it stays ours. */
-function* fitFolder(fd: number, folder: string, parent: Stat): Op<void> {
+/** Who may enter a folder of ours: all who may enter its parent, or only those who may write there. */
+type Audience = "readers" | "writers";
+
+/** In a sticky parent everybody may write, so there the folder stays ours. */
+function folderMode({ mode }: Stat, audience: Audience): number {
+  const open = audience === "readers" ? 0o077 : (mode & 0o020 ? 0o070 : 0) | (mode & 0o002 ? 0o007 : 0);
+  return mode & STICKY ? 0o700 : (mode & (0o2000 | open)) | 0o700;
+}
+
+function* fitFolder(fd: number, folder: string, parent: Stat, mode: number): Op<void> {
   const [own, user] = [yield* sys.fstat(fd), yield* sys.user()];
   if (own.uid !== user && user !== 0) return;
   // The user may have put some other folder of root's under this name, so root gives away only an empty one.
   const isGift = user === 0 && isUsersOwn(parent) && (yield* sys.readdir(folder)).length === 0;
-  const mode = parent.mode & STICKY ? 0o700 : (parent.mode & 0o2777) | 0o700;
   // An ACL's mask shows as the group's bits, so without that ACL they could let in too many.
   const { acl, aclOf } = mode & 0o020 ? yield* keptAttributes(dirname(folder), parent) : {};
   const attributes = { mode, uid: isGift ? parent.uid : own.uid, gid: parent.gid, acl, aclOf };
@@ -208,20 +215,21 @@ function* fitFolder(fd: number, folder: string, parent: Stat): Op<void> {
 }
 
 /** Makes our `folder`, unless it is there, without a sync. False if its parent is missing. */
-export function* makeOwnFolder(folder: string): Op<boolean> {
+export function* makeOwnFolder(folder: string, audience: Audience = "readers"): Op<boolean> {
   const parent = yield* sys.stat(dirname(folder), "ENOENT");
   if (parent === "ENOENT") return false;
   const shared = yield* isShared(parent);
-  const errno = yield* sys.mkdir(folder, shared ? 0o700 : (parent.mode & 0o055) | 0o700, "EEXIST", "ENOENT");
+  const mode = folderMode(parent, audience);
+  const errno = yield* sys.mkdir(folder, shared ? 0o700 : mode & 0o755, "EEXIST", "ENOENT");
   if (errno === "ENOENT") return false;
   const found = errno && (yield* sys.lstat(folder, "ENOENT"));
   // A clean-up has just removed it, which the caller's next step finds out.
   if (found === "ENOENT") return true;
   if (found) yield* requireOwnFolder(folder, found);
-  const allowed = parent.mode & STICKY ? 0 : parent.mode & OTHERS_WRITE;
-  // One that differs was made under a loose umask, or its maker died before this step.
-  const needsFitting = found ? (found.mode & OTHERS_WRITE) !== allowed && (yield* sys.can("permissions")) : shared;
-  if (needsFitting) yield* bestEffort(whileOpen(folder, undefined, (fd) => fitFolder(fd, folder, parent)));
+  // One that differs was made under a loose umask or by an earlier release, or its maker died before this step.
+  const differs = found && (found.mode ^ mode) & (audience === "readers" ? OTHERS_WRITE : 0o077);
+  const needsFitting = found ? differs && (yield* sys.can("permissions")) : shared;
+  if (needsFitting) yield* bestEffort(whileOpen(folder, undefined, (fd) => fitFolder(fd, folder, parent, mode)));
   return true;
 }
 

@@ -2,7 +2,7 @@
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
 import { foreseeJournal, JOURNAL_SUFFIXES, recoverJournal, type Foreseen } from "./journal.js";
-import { conflictsAmong, listConflicts, listSuffixesIfFew } from "./leftovers.js";
+import { conflictsAmong, keptConflicts, listConflicts, listSuffixesIfFew } from "./leftovers.js";
 import { lockPathOf } from "./lock.js";
 import { beside } from "./names.js";
 import { exists } from "./read.js";
@@ -10,7 +10,7 @@ import { displacedSave, INTENT_SUFFIXES, recoverIntent } from "./replace.js";
 import { finishOthers } from "./transaction.js";
 
 export interface Recovered {
-  /** The conflict files that lie beside the file. */
+  /** The conflict files that lie beside the file, and those in its kept folder if this recovery has ended a merge. */
   readonly conflicts: string[];
 }
 
@@ -20,13 +20,13 @@ function* recoverAmong(path: string, found: readonly string[] | null): Op<Recove
   const [intent, journal] = [mayHold(INTENT_SUFFIXES), mayHold(JOURNAL_SUFFIXES)];
   // The intent goes first: a folder that has both was left by an update that came after the journal.
   if (intent) yield* recoverIntent(path);
-  if (journal) yield* recoverJournal(path);
+  const kept = journal && (yield* recoverJournal(path)) ? yield* keptConflicts(path) : [];
   const isStale = found !== null && (intent || journal);
-  return { conflicts: yield* isStale ? listConflicts(path) : conflictsAmong(path, found) };
+  return { conflicts: [...kept, ...(yield* isStale ? listConflicts(path) : conflictsAmong(path, found))] };
 }
 
-/** A change has one of these from before its last look at the file until its end. An `intent` comes before `new`, and outlasts it. */
-const CHANGE_SUFFIXES = ["new", "intent", "merged"];
+/** Every change has one of these from before its last look at the file until its end. */
+const CHANGE_SUFFIXES = ["new", "intent", "journal"];
 
 /** Whether a holder of the lock is changing `path`, or has died in doing so. */
 export function* isChanging(path: string): Op<boolean> {

@@ -81,8 +81,7 @@ function* droppingIntentOnError<T>(path: string, steps: Op<T>): Op<T> {
   }
 }
 
-function* swapIn(staging: Op<void>, staged: string, path: string, base: string): Op<Guard> {
-  yield* staging;
+function* swapIn(staged: string, path: string, base: string): Op<Guard> {
   // FILES-6: otherwise a power cut could keep `swap` without the intent. After the file's own sync this costs little.
   yield* syncFolder(dirname(path));
   yield* sys.rename(staged, beside(path, "swap"));
@@ -122,7 +121,8 @@ export function* replaceUnlessChanged(
   const digests = base && { base: sha256(base.bytes), next: sha256(next) };
   try {
     if (digests && (yield* recordIntent(path, digests.base, digests.next))) {
-      const guard = yield* droppingIntentOnError(path, swapIn(staging, staged, path, digests.base));
+      yield* droppingIntentOnError(path, staging);
+      const guard = yield* droppingIntentOnError(path, swapIn(staged, path, digests.base));
       return { outcome: yield* conclude(path, digests), guard };
     }
     yield* staging;
@@ -167,7 +167,7 @@ export function* recoverIntent(path: string): Op<void> {
     if (yield* readIntent(swap)) yield* sys.unlink(swap);
     else if (digests) yield* settle(path, swap, digests);
     // With no intent, nothing proves that the bytes are not a save.
-    else yield* keepAsConflict(swap, path);
+    else yield* keepAsConflict(swap);
   }
   if (hasIntent) yield* dropIntent(path);
   if (yield* statVersion(staged)) yield* sys.unlink(staged);

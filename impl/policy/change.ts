@@ -16,7 +16,7 @@ import { reportOf, withWarnings, type Report } from "./report.js";
 import { newFileAttributes } from "./store/access.js";
 import { conflictsOf } from "./store/conflicts.js";
 import { hideFromGit } from "./store/git.js";
-import { keep } from "./store/kept.js";
+import { filling, keep } from "./store/kept.js";
 import { EMPTY_LEDGER, type Ledger } from "./store/ledger.js";
 import { dropLedgerBesideLink } from "./store/linked.js";
 import { narrowRecords } from "./store/narrow.js";
@@ -86,11 +86,15 @@ export class FileChange {
     const { path } = this;
     const { base, next, plan, mode } = this.outcome;
     if (next) this.#warnings.push(...(yield* hideFromGit(path, this.job.home)));
-    yield* keep(path, new Map([...plan.copies, ...stagedLedger(path, this.#ledger, this.#nextLedger), ...more]), mode);
+    const files = new Map([...plan.copies, ...stagedLedger(path, this.#ledger, this.#nextLedger), ...more]);
+    if (next === null) yield* keep(path, files, mode);
+    else {
+      this.#prepared = yield* prepare(path, base, next, base ? {} : yield* newFileAttributes(path, mode), {
+        keep: (staging) => filling(path, files, mode, staging),
+        recordWith: (fields) => stubBytes(this.#nextLedger, fields),
+      });
+    }
     this.#isStaged = true;
-    if (next === null) return;
-    const attributes = base ? {} : yield* newFileAttributes(path, mode);
-    this.#prepared = yield* prepare(path, base, next, attributes, (change) => stubBytes(this.#nextLedger, { change }));
   }
 
   /** Carries out the plan. Once this returns, the file and its claims are durable. */

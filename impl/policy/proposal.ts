@@ -1,6 +1,6 @@
 /** Reads one file and plans its change. The verbs that write and those that only look both start here. */
 import type { Op } from "../../spec/syscalls.js";
-import { sha256 } from "../durable/names.js";
+import { sha256, keptPath } from "../durable/names.js";
 import type { FileContent } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
 import { dialectFor, limitOf, parse, write } from "./formats/index.js";
@@ -14,7 +14,6 @@ import type { Medium } from "./plan/draft.js";
 import { plan, type Plan } from "./plan/planner.js";
 import { obstacleTo } from "./store/access.js";
 import { auditPath } from "./store/audit.js";
-import { keptPath } from "./store/kept.js";
 import type { Ledger } from "./store/ledger.js";
 import { ledgerBesideLink } from "./store/linked.js";
 import { joinLedgers } from "./store/stub.js";

@@ -7,6 +7,7 @@ import { dirname } from "node:path";
 import { JOB } from "../../spec/policy/schemas.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
+import { keptFolder, keptPath } from "../durable/names.js";
 import { inOwnFolder, readRecord } from "../durable/own.js";
 import { recover } from "../durable/recovery.js";
 import { fits } from "../durable/schema.js";
@@ -18,7 +19,6 @@ import type { Job } from "./job.js";
 import { isUnparsed } from "./load.js";
 import { inLockOrder, lockedAll } from "./sites.js";
 import { storeBeside, unlessShutOut } from "./store/access.js";
-import { keptFolder, keptPath } from "./store/kept.js";
 import { narrowRecords } from "./store/narrow.js";
 import { currentLedger } from "./store/stub.js";
 

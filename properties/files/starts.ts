@@ -141,8 +141,8 @@ export const starts: Record<string, Start<State>> = {
   "displaced by policy": {
     files: {
       [FILE]: textOf("s+dead"),
-      [own("merged")]: textOf("saved"),
-      [own("journal")]: JSON.stringify({ version: 1, change: { base: digest("s"), next: digest("s+dead") } }),
+      [own("kept/merged")]: textOf("saved"),
+      [own("journal")]: JSON.stringify({ version: 3, replace: { base: digest("s"), next: digest("s+dead") } }),
     },
     state: { ...holding("s+dead"), tentative: { shows: "s+dead", hides: "saved", effects: null }, byPolicy: true },
     operations: some({}, ["updateJson", "writeAtomic", "withLock", "lock"]),

@@ -106,6 +106,15 @@ function skippingSyncBeforeConflict(): Tampering {
   };
 }
 
+function sparingWritesInRecovery(): Tampering {
+  let isRecovering = false;
+  return (call) => {
+    if (call.name === "open" && call.path.endsWith(".journal")) isRecovering = true;
+    if (call.name === "exchange") isRecovering = false;
+    return isRecovering && call.name === "unlink" && call.path.includes(".tmp-") ? pretend() : undefined;
+  };
+}
+
 /** Two writers that draw the same name. The later one removes the file that it finds there. */
 const reusingName: Tampering = (call) => {
   if (call.name === "random") return pretend("0".repeat(16));
@@ -269,6 +278,11 @@ const broken: Record<string, Broken> = {
     "FILES-6",
     hiding(/\.(journal|merged)$/),
   ),
+  "recovery-ignores-write": tampered(
+    "Recovery puts a save back without stopping a write that found no lock file.",
+    "FILES-11",
+    { for: sparingWritesInRecovery },
+  ),
   "needless-conflict": tampered(
     "It removes the intent and `swap` apart, so a power cut can turn the old content into a conflict.",
     "FILES-6",
@@ -383,7 +397,7 @@ export const variants = shownFrom(broken, starts, {
   "through the drivers": ["group-answers-early", "group-shares-value"],
   "with a mode and an owner": ["ignores-mode"],
   "earlier conflicts": ["sweeps-displaced", "overwrites-conflict", "hides-conflicts", "hasty-conflict"],
-  "displaced by policy": ["passes-journal-by"],
+  "displaced by policy": ["passes-journal-by", "recovery-ignores-write"],
   "not JSON": ["starts-afresh"],
   private: ["drops-acl", "stages-openly"],
   narrowed: ["restores-old-mode"],

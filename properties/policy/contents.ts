@@ -24,6 +24,8 @@ export const PROJECT = "project";
 export const SECRET = "hunter2";
 /** Marks a start whose records are searched for values at every step. All others are searched at the end. */
 export const GUARDED = "host/guarded";
+/** Marks a start on a system that cannot exchange two files. */
+export const NO_EXCHANGE = "host/no-exchange";
 /** Marks a start on a system whose files have no modes. */
 export const NO_MODES = "host/no-modes";
 /** A start that has it is in a git repository. */

@@ -4,13 +4,24 @@ import { basename, dirname } from "node:path";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import { NAMES, type Name, type State } from "../../model/policy.js";
-import { contentOf, COPY, EXCLUDE, FILES, IDLE_FILES, MARK, NO_MODES, PRIVATE, SECRET } from "./contents.js";
+import {
+  contentOf,
+  COPY,
+  EXCLUDE,
+  FILES,
+  IDLE_FILES,
+  MARK,
+  NO_EXCHANGE,
+  NO_MODES,
+  PRIVATE,
+  SECRET,
+} from "./contents.js";
 import { kindOf, logOf, manifestOf } from "./perform.js";
 import { FIRST_RUN, NEIGHBOURS } from "./starts.js";
 
 /** The names that a write has only while it runs. Any other file may be there for good, such as a copy's own log. */
 const STAGED =
-  /\/\.holdfast\..*\.(journal|merged|record|install|intent|swap|new|tmp(-[\w-]+)?|kept\/(staged|(next|job)-\w+))$/;
+  /\/\.holdfast\..*\.(journal|merged|record|install|intent|swap|new|tmp(-[\w-]+)?|kept\/(staged|merged|(next|job)-\w+))$/;
 
 const besideOf = (name: Name): string => `${dirname(FILES[name])}/.holdfast.${basename(FILES[name])}.`;
 
@@ -115,25 +126,34 @@ function checkAccess(view: View): Breach | null {
   return null;
 }
 
-/** The names under which a replace needs the whole file beside itself. */
-const WHOLE = /\.(merged|swap|new|tmp(-[\w+-]+)?)$/;
+/** Whether `path` is what a rename is about to publish: the one kind of file with values that may lie beside the operator's. */
+function awaitsRename(view: View, path: string): boolean {
+  // What a `writeAtomic` stages is its caller's, and no record of a policy's.
+  if (/\.tmp-[\w+-]+$/.test(path)) return true;
+  const name = NAMES.find((one) => path === `${besideOf(one)}merged`);
+  return name !== undefined && (view.text(NO_EXCHANGE) !== null || view.text(FILES[name]) === null);
+}
+
+const isOpenToReaders = (mode: number): boolean => (mode & 0o044 & ~((mode & 0o022) << 1)) !== 0;
 
 /**
- * A record that has any value lies where neither git nor a mere reader finds it, whatever git comes to ignore. What is
- * staged for a replace is excluded, if there is a repository.
+ * A file of ours that has any value lies where neither git nor a mere reader finds it, whatever git comes to ignore.
+ * One that awaits its rename is excluded, if there is a repository.
  */
 export function checkSecrets(view: View): Breach | null {
-  const excluded = view.text(EXCLUDE)?.split("\n");
-  for (const [path, entry] of view.snapshot()) {
+  const [excluded, snapshot] = [view.text(EXCLUDE)?.split("\n"), view.snapshot()];
+  for (const [path, entry] of snapshot) {
     if (entry.kind !== "file" || !path.includes("/.holdfast.")) continue;
     if (!entry.content.includes(SECRET) && !entry.content.includes(MARK)) continue;
-    const isWhole = WHOLE.test(path);
-    const isIgnored = isWhole
-      ? (excluded?.includes(`/${path.replace(WHOLE, ".*")}`) ?? true)
+    const isBeside = awaitsRename(view, path);
+    const isIgnored = isBeside
+      ? (excluded?.includes(`/${path.replace(/[^.]+$/, "*")}`) ?? true)
       : view.text(`${dirname(path)}/.gitignore`) === "*\n";
     if (!isIgnored) return { invariant: "POLICY-16", detail: `${path} has a value, and git would take it` };
-    const writers = entry.mode & 0o022;
-    if (!isWhole && entry.mode & 0o044 & ~(writers << 1) && view.text(NO_MODES) === null)
+    if (isBeside || view.text(NO_MODES) !== null) continue;
+    // The staged content has the file's own mode, so only its folder keeps readers out.
+    const guard = path.endsWith("/merged") ? snapshot.get(dirname(path)) : entry;
+    if (guard && guard.kind !== "symlink" && isOpenToReaders(guard.mode))
       return { invariant: "POLICY-16", detail: `${path} has a value, and is open to the file's readers` };
   }
   return null;

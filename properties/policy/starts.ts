@@ -8,7 +8,18 @@ import { untouched, UNUSABLE, type Content, type Result, type State, type Target
 import type { Op } from "../../spec/syscalls.js";
 import { options, some, YES } from "../public-calls.js";
 import { killedBefore } from "../tamper.js";
-import { BLANK, EXCLUDE, FILES, GUARDED, HALF_WRITTEN, itemsOf, PROJECT, SECRET, textOf } from "./contents.js";
+import {
+  BLANK,
+  EXCLUDE,
+  FILES,
+  GUARDED,
+  HALF_WRITTEN,
+  itemsOf,
+  NO_EXCHANGE,
+  PROJECT,
+  SECRET,
+  textOf,
+} from "./contents.js";
 import { chmod, makePrivate } from "./editors.js";
 import { bind, owner, PUBLIC, version } from "./operations.js";
 import { logOf, perform } from "./perform.js";
@@ -237,6 +248,13 @@ export const starts = {
     faults: ["power-cut"],
     reach: 1,
   },
+  /** A new file is renamed into place, and has the policy's values. */
+  "no file, in a repository": {
+    state: holding(null),
+    files: { [FIRST_RUN]: "", [GUARDED]: "", ".git/HEAD": "", [EXCLUDE]: "" },
+    ...quiet(some({}, ["assert"])),
+    closing: ["read"],
+  },
   "linked ledger": {
     ...planted,
     files: { ...settings("s+x+y"), "host/elsewhere": JSON.stringify(ledger), [LEDGER]: { symlink: "elsewhere" } },
@@ -286,5 +304,11 @@ export const starts = {
 /** A start as it runs where a save just before the rename is lost. A driver finds its own back end. */
 export function withoutEditor(start: Start<State>, name: string): Start<State> | null {
   const { edit: _, save: __, ...rest } = start.operations ?? { ...PUBLIC, write: {}, read: {} };
-  return name === "through the driver" ? null : { ...start, operations: rest, reach: Math.min(start.reach ?? 0, 1) };
+  if (name === "through the driver") return null;
+  return {
+    ...start,
+    files: { ...start.files, [NO_EXCHANGE]: "" },
+    operations: rest,
+    reach: Math.min(start.reach ?? 0, 1),
+  };
 }

@@ -65,6 +65,14 @@ function* inThreeRenames(path: string, to: string): Op<unknown> {
   return yield { name: "rename", path: `${to}.old`, to: path };
 }
 
+function* fromBeside(path: string, to: string): Op<unknown> {
+  const beside = path.replace(".kept/", ".");
+  yield { name: "rename", path, to: beside };
+  const reply = yield { name: "exchange", path: beside, to };
+  yield { name: "rename", path: beside, to: path };
+  return reply;
+}
+
 const broken: Record<string, Broken> = {
   original: {
     flaw: "It is the algorithm of arkaos: no lock, a plain rename, and the log written last.",
@@ -89,7 +97,7 @@ const broken: Record<string, Broken> = {
       },
     },
   },
-  "no-file-sync": tampered("It publishes the new content without syncing it.", "POLICY-1", withoutSyncOf(/\.merged$/)),
+  "no-file-sync": tampered("It publishes the new content without syncing it.", "POLICY-1", withoutSyncOf(/\/merged$/)),
   "moves-aside": tampered("It moves the old file away before the new one is in place.", "POLICY-1", (call) =>
     call.name === "exchange" ? inThreeRenames(call.path, call.to) : undefined,
   ),
@@ -228,8 +236,18 @@ const broken: Record<string, Broken> = {
     "POLICY-16",
     withoutSyncOf(/\.kept$/),
   ),
+  "stages-beside": tampered(
+    "It exchanges from beside the file, where a later repository takes what a kill has left.",
+    "POLICY-16",
+    (call) => (call.name === "exchange" ? fromBeside(call.path, call.to) : undefined),
+  ),
+  "open-folder": tampered(
+    "All who may read the file may enter the folder in which it is staged.",
+    "POLICY-16",
+    (call) => (call.name === "mkdir" && call.path.endsWith(".kept") ? instead({ ...call, mode: 0o755 }) : undefined),
+  ),
   "no-exclude": tampered(
-    "It stages the whole file where its repository takes it.",
+    "It makes a new file from a name that its repository takes.",
     "POLICY-16",
     hiding("/.git", "lstat"),
   ),
@@ -260,7 +278,8 @@ export const variants = shownFrom(broken, starts, {
   "narrowed after a kill": ["open-ledger"],
   "no exchange": ["unseen-write"],
   copied: ["drops-the-original"],
-  secret: ["plain-diff", "no-gitignore", "no-kept-sync", "no-exclude", "readable-ledger"],
+  secret: ["plain-diff", "no-gitignore", "no-kept-sync", "stages-beside", "open-folder", "readable-ledger"],
+  "no file, in a repository": ["no-exclude"],
 });
 
 function* opening(call: Call<"fsync">): Op<unknown> {

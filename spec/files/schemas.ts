@@ -3,16 +3,17 @@ import type { Schema } from "../schema.js";
 
 const DIGEST = "^[0-9a-f]{64}$";
 
+const DIGESTS = {
+  type: "object",
+  properties: { base: { type: ["string", "null"], pattern: DIGEST }, next: { type: "string", pattern: DIGEST } },
+  required: ["base", "next"],
+} as const satisfies Schema;
+
+/** Earlier releases wrote `change`, and staged beside the file alone. They refuse `replace`, which they would misread. */
 export const JOURNAL = {
   type: "object",
-  properties: {
-    change: {
-      type: "object",
-      properties: { base: { type: ["string", "null"], pattern: DIGEST }, next: { type: "string", pattern: DIGEST } },
-      required: ["base", "next"],
-    },
-  },
-  required: ["change"],
+  anyOf: [
+{ properties: { replace: DIGESTS }, required: ["replace"] }, { properties: { change: DIGESTS }, required: ["change"] }],
 } as const satisfies Schema;
 
 export const TRANSACTION_NOTE = {

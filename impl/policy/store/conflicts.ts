@@ -2,25 +2,18 @@
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
-import { listConflicts } from "../../durable/leftovers.js";
-import { beside } from "../../durable/names.js";
-import { inOwnFolder, statOwn } from "../../durable/own.js";
-import { exists } from "../../durable/read.js";
+import { keepAsConflict, keptConflicts, listConflicts } from "../../durable/leftovers.js";
+import { beside, keptFolder, keptPath } from "../../durable/names.js";
+import { statOwn } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
 import { unlessShutOut } from "./access.js";
-import { filling, keptFolder, keptPath } from "./kept.js";
+import { filling } from "./kept.js";
 
 const CONFLICT = /^conflict-\d+$/;
 /** The release 0.1.0 made its copies beside the file. */
 const COPY = /^copy-[0-9a-f]+$/;
 
 const byNumber = (one: string, other: string): number => one.length - other.length || (one < other ? -1 : 1);
-
-function* freeConflict(path: string): Op<string> {
-  let number = 1;
-  while (yield* exists(keptPath(path, `conflict-${number}`))) number++;
-  return keptPath(path, `conflict-${number}`);
-}
 
 /** Moves the conflicts and copies among `suffixes`, and says whether there were any. The caller holds the lock of `path`. */
 export function* keepConflicts(path: string, suffixes: readonly string[]): Op<boolean> {
@@ -34,8 +27,10 @@ export function* keepConflicts(path: string, suffixes: readonly string[]): Op<bo
   function* moveAll(): Op<void> {
     // Otherwise a power cut could keep the move and lose the `.gitignore`, or take back the step that made the conflict.
     for (const folder of [keptFolder(path), dirname(path)]) yield* syncFolder(folder);
-    for (const suffix of exposed)
-      yield* sys.rename(beside(path, suffix), COPY.test(suffix) ? keptPath(path, suffix) : yield* freeConflict(path));
+    for (const suffix of exposed) {
+      const file = beside(path, suffix);
+      yield* COPY.test(suffix) ? sys.rename(file, keptPath(path, suffix)) : keepAsConflict(file, keptPath(path, ""));
+    }
   }
   yield* filling(path, new Map(), undefined, moveAll());
   // Otherwise a power cut could bring back the exposed name.
@@ -45,8 +40,6 @@ export function* keepConflicts(path: string, suffixes: readonly string[]): Op<bo
 
 /** The saves that could not be put back, oldest first, with those that no merge has moved yet. */
 export function* conflictsOf(path: string): Op<string[]> {
-  const folder = keptFolder(path);
-  const names = yield* unlessShutOut(inOwnFolder(folder, "ENOENT", () => sys.readdir(folder, "ENOENT")));
-  const kept = Array.isArray(names) ? names.filter((name) => CONFLICT.test(name)).sort(byNumber) : [];
-  return [...kept.map((name) => keptPath(path, name)), ...(yield* listConflicts(path))];
+  const kept = yield* unlessShutOut(keptConflicts(path));
+  return [...("refused" in kept ? [] : kept), ...(yield* listConflicts(path))];
 }

@@ -1,11 +1,12 @@
 /**
- * POLICY-16: the folder beside a file that keeps all that may quote it: the ledger, the job of an unfinished install,
- * copies and conflicts. It has its own `.gitignore`, so no repository takes it, not even one made later.
+ * POLICY-16: the folder beside a file that keeps all that may quote it: the ledger, the staged content and the job of an
+ * unfinished change, copies and conflicts. It has its own `.gitignore`, so no repository takes it, not even one made later.
  */
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
-import { beside, inside } from "../../durable/names.js";
+import { MERGED } from "../../durable/journal.js";
+import { inside, keptFolder, keptPath } from "../../durable/names.js";
 import { inOwnFolder, makeOwnFolder } from "../../durable/own.js";
 import { exists } from "../../durable/read.js";
 import { notePath } from "../../durable/transaction.js";
@@ -15,9 +16,6 @@ import { refusal } from "../../sys/errors.js";
 import { attributesFor } from "./access.js";
 
 export const [IGNORE, LEDGER, STAGED] = [".gitignore", "ledger", "staged"];
-
-export const keptFolder = (path: string): string => beside(path, "kept");
-export const keptPath = (path: string, name: string): string => inside(keptFolder(path), name);
 
 /** Only those who may change the file need what is kept, so its other readers never get to see that. */
 export const forWriters = (mode: number): number =>
@@ -51,7 +49,7 @@ export function* filling(path: string, files: Files, newMode?: number, more?: Op
     yield* syncFolder(folder);
     return true;
   }
-  yield* makeOwnFolder(folder);
+  yield* makeOwnFolder(folder, "writers");
   if (!(yield* inOwnFolder(folder, false, fillAndSync))) throw refusal("busy", folder, "is being removed: try again");
 }
 
@@ -70,9 +68,10 @@ export function* tidyKept(path: string, next: string | undefined, isEmpty: boole
     const names = yield* sys.readdir(folder);
     const needsJob = names.some((name) => name.startsWith("job-")) && (yield* exists(notePath(path)));
     const spent = names.filter(
-      (name) => name === STAGED || name.startsWith("next-") || (name.startsWith("job-") && !needsJob),
+      (name) =>
+        name === STAGED || name === MERGED || name.startsWith("next-") || (name.startsWith("job-") && !needsJob),
     );
-    // Otherwise a power cut could bring back a stub or a note that needs them.
+    // Otherwise a power cut could bring back a stub, a journal or a note that needs them.
     if (spent.length > 0) yield* syncFolder(dirname(path));
     for (const name of spent) {
       const file = inside(folder, name);

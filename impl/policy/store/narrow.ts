@@ -2,14 +2,14 @@
 import type { Op, Stat } from "../../../spec/syscalls.js";
 import { keptAttributes, setAccess, setMode, type Attributes } from "../../durable/attributes.js";
 import { listSuffixes } from "../../durable/leftovers.js";
-import { beside } from "../../durable/names.js";
+import { beside, keptFolder, keptPath } from "../../durable/names.js";
 import { inOwnFolder, openOwn, statOwn } from "../../durable/own.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError } from "../../sys/errors.js";
 import { unlessShutOut } from "./access.js";
 import { keepConflicts } from "./conflicts.js";
-import { forWriters, IGNORE, keptFolder, keptPath } from "./kept.js";
+import { forWriters, IGNORE } from "./kept.js";
 
 const hex = ({ acl }: Attributes): string => Buffer.from(acl ?? []).toString("hex");
 

@@ -8,6 +8,7 @@ import { RECORD_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op, Stat } from "../../../spec/syscalls.js";
 import { recordPath, storeRecord } from "../../durable/journal.js";
 import { decodeJson, parseJson } from "../../durable/json.js";
+import { keptFolder, keptPath } from "../../durable/names.js";
 import { inOwnFolder, readOwn, statOwn } from "../../durable/own.js";
 import { requireWithin } from "../../durable/read.js";
 import { foresee } from "../../durable/recovery.js";
@@ -18,7 +19,7 @@ import { labelOf } from "../installs/identity.js";
 import type { Rejection } from "../load.js";
 import { canonical, fieldOf, pathKey, type Json } from "../values.js";
 import { attributesFor, unlessShutOut } from "./access.js";
-import { keep, keptFolder, keptPath, LEDGER, tidyKept } from "./kept.js";
+import { keep, LEDGER, tidyKept } from "./kept.js";
 import { EMPTY_LEDGER, ledgerSchema, VERSION, type Ledger } from "./ledger.js";
 
 const isEmpty = ({ holdings, made, leaving }: Ledger): boolean => holdings.length === 0 && !made && !leaving;

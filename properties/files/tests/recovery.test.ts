@@ -15,7 +15,9 @@ import { appending, failsWith, textAt } from "./support.js";
 const quickly = { durability: "process" };
 const digest = (text) => hash("sha256", text);
 const journalOf = (base, next) => JSON.stringify({ change: { base: digest(base), next: digest(next) } });
+/** As earlier releases wrote it. */
 const JOURNAL = journalOf("old", "new");
+const REPLACE = JOURNAL.replace("change", "replace");
 const INTENT = { link: `1-${digest("old").slice(0, 26)}-${digest("new").slice(0, 26)}` };
 const REMOVAL = { link: `1-${digest("old").slice(0, 26)}-${"0".repeat(26)}` };
 
@@ -23,6 +25,7 @@ const REMOVAL = { link: `1-${digest("old").slice(0, 26)}-${"0".repeat(26)}` };
 function layOut(files, folder = scratch()) {
   for (const [key, file] of Object.entries(files)) {
     const path = join(folder, key === "f" ? key : `.holdfast.f.${key}`);
+    fs.mkdirSync(join(path, ".."), { recursive: true });
     if (typeof file === "string") fs.writeFileSync(path, file);
     else fs.symlinkSync(file.link, path);
   }
@@ -31,7 +34,7 @@ function layOut(files, folder = scratch()) {
 
 function leftBeside(path) {
   const folder = join(path, "..");
-  const names = fs.readdirSync(folder).filter((name) => !name.endsWith(".lock"));
+  const names = fs.readdirSync(folder, { recursive: true }).filter((name) => !/\.(lock|kept)$/.test(name));
   return Object.fromEntries(names.map((name) => [name.replace(".holdfast.f.", ""), textAt(join(folder, name))]));
 }
 
@@ -62,6 +65,15 @@ describe.each([
     { f: "later", merged: "saved", journal: JOURNAL, "conflict-1": "first" },
     { f: "later", ledger: JOURNAL, "conflict-1": "first", "conflict-2": "saved" },
   ],
+  ["a kept file before the exchange", { f: "old", "kept/merged": "new", journal: REPLACE }, { f: "old" }],
+  ["a kept file after the exchange", { f: "new", "kept/merged": "old", journal: REPLACE }, { f: "new", ledger: REPLACE }],
+  ["a kept file with a save", { f: "new", "kept/merged": "saved", journal: REPLACE }, { f: "saved" }],
+  [
+    "a kept file with two saves",
+    { f: "later", "kept/merged": "saved", journal: REPLACE },
+    { f: "later", ledger: REPLACE, "kept/conflict-1": "saved" },
+  ],
+  ["a staged file under both names", { f: "old", "kept/merged": "new", merged: "new", journal: REPLACE }, { f: "old" }],
   [
     "an intent after a journal",
     { f: "new", intent: INTENT, swap: "merged", journal: journalOf("base", "merged"), merged: "saved" },
@@ -89,6 +101,11 @@ describe.each([
       expect(leftBeside(path), `call ${place}`).toEqual(after);
     }
   });
+});
+
+test("FILES-6: an update reports the conflict that it has made of a dead merge's save", () => {
+  const path = layOut({ f: "later", "kept/merged": "saved", journal: REPLACE });
+  expect(updateTextSync(path, (text) => text).conflicts.map(textAt)).toEqual(["saved"]);
 });
 
 test("FILES-6: without an exchange, a displaced save is kept as a conflict", () => {

@@ -86,7 +86,7 @@ describe("an install", () => {
   test("a save that it had displaced when it was killed is merged by the next owner", () => {
     const site = twoFiles();
     const overtaken = before(site.merging(TARGETS), "exchange /b.json", () => save(site.at("b.json"), SAVED));
-    drive(killedAt(overtaken, "lstat b.json.merged"));
+    drive(killedAt(overtaken, "lstat b.json.kept/merged"));
     expect(denied(site)).toEqual(["s,x", "s,x"]);
     site.assert(nothingFor("a.json"), { owner: "beta" });
     expect(denied(site)).toEqual(["s,x", "saved,x"]);

@@ -135,13 +135,16 @@ describe("git add -A", () => {
     const { pc, git, staged } = repository({ "p/a.json": theirs, "p/b.json": theirs });
     const surfaces = [TOKEN, server({ key: SECRET })];
     if (when === "before") git("init", "-q");
-    // With no repository to exclude it from, the staged file has to be gone.
-    const isDue = ({ name, path }) =>
-      when === "before" ? name === "exchange" : name === "unlink" && /install$/.test(path);
-    const policy = installer({ "~/p/a.json": surfaces, "~/p/b.json": surfaces });
-    expect(interrupted(policy, { verb: "assert" }, (call) => isDue(call) && "kill")).toBe("killed");
     pc.write("p/.gitignore", "a.json\nb.json");
-    expect(staged()).toBe("");
+    const policy = installer({ "~/p/a.json": surfaces, "~/p/b.json": surfaces });
+    // What a kill would leave before each call that moves a file.
+    const taken = [];
+    interrupted(policy, { verb: "assert" }, (call) => {
+      if (!("to" in call)) return;
+      taken.push(staged());
+      if (when === "after") fs.rmSync(pc.at("p/.git"), { recursive: true });
+    });
+    expect([taken.length > 10, taken.join("")]).toEqual([true, ""]);
   });
 
   test("takes no conflict, and no copy of an earlier release, that a merge has seen", () => {
@@ -208,6 +211,16 @@ test("no record is open to the file's readers, so a chmod needs no merge", () =>
   expect([open(SECRET), open("proxy")]).toEqual([[], ["a.json"]]);
   fs.chmodSync(pc.at("a.json"), 0o600);
   expect(open("proxy")).toEqual([]);
+});
+
+test("a kill leaves the staged file where no reader of the file can reach it, also in an earlier release's folder", () => {
+  const pc = machine({ "a.json": JSON.stringify({ env: { TOKEN: SECRET } }) });
+  fs.chmodSync(pc.folder, 0o755);
+  fs.mkdirSync(pc.at(".holdfast.a.json.kept"), { mode: 0o755 });
+  interrupted(installer({ "~/a.json": [server()] }), { verb: "assert" }, ({ name }) => name === "exchange" && "kill");
+  const holders = Object.entries(filesIn(pc.folder)).flatMap(([name, text]) => (text.includes(SECRET) ? [name] : []));
+  expect(holders.sort()).toEqual([".holdfast.a.json.kept/merged", "a.json"]);
+  expect(fs.statSync(pc.at(".holdfast.a.json.kept")).mode & 0o777).toBe(0o700);
 });
 
 test("a line break in a key of the operator's forges no line of output", () => {
