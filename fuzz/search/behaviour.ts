@@ -1,7 +1,7 @@
 /** What the search of a suite tells apart: the ways in which an operation behaves, and the shapes of a state. */
 import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
-import { attached, remembered } from "../base/remembered.js";
+import { attached, firstTimes, remembered } from "../base/remembered.js";
 import type { Snapshot } from "../disk/disk.js";
 import { bindingOf } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
@@ -27,6 +27,8 @@ export interface Behaviour {
   /** The paths that it locks, and those that it removes. */
   readonly locks: readonly string[];
   readonly removes: readonly string[];
+  /** Whether it moves a file that it has not made itself, as when it finishes a dead process's work. */
+  readonly repairs: boolean;
   /** The steps at which it takes a lock after it has read something, which may have changed by then. */
   readonly lateLocks: readonly number[];
 }
@@ -76,7 +78,7 @@ const WAKE = 3;
 
 /** Knows which edges a kind of search has been at. */
 export class Novelty {
-  readonly #known = new Set<string>();
+  readonly #isNew = firstTimes();
   readonly #byEdge: boolean;
 
   /** Otherwise only a behaviour as a whole can be known, so every mixture of known code is new. */
@@ -86,13 +88,23 @@ export class Novelty {
 
   /** The steps of `behaviour` that are new in this `setting`. They are known from now on. */
   stepsOf({ edges, signature }: Behaviour, setting = ""): Set<number> {
-    const isNew = (key: string): boolean => this.#known.size < this.#known.add(`${setting} ${key}`).size;
+    const isNew = (key: string): boolean => this.#isNew(setting, key);
     if (!isNew(signature)) return new Set();
     // Its end counts as a step, for an operation that stops short.
     const all = [...edges, `${edges.at(-1)} ends`];
     const fresh = [...all.keys()].filter((at) => isNew(all[at] as string) || !this.#byEdge);
     return new Set(fresh.flatMap((at) => Array.from({ length: WAKE + 2 }, (_, more) => at + more - 1)));
   }
+}
+
+function movesAnothers(calls: Calls): boolean {
+  const made = new Set<string>();
+  for (const { call } of calls) {
+    if (!("path" in call) || !isChange(call)) continue;
+    if ("to" in call && !made.has(call.path)) return true;
+    made.add("to" in call ? call.to : call.path);
+  }
+  return false;
 }
 
 /** Of the operation that began as the `index`-th of the run. Undefined if the run ended before it. */
@@ -119,6 +131,7 @@ export function behaviourIn(run: Run, command: string, index = 0): Behaviour | u
     effect,
     locks,
     removes,
+    repairs: movesAnothers(calls),
     lateLocks: calls.flatMap(({ call }, at) => (call.name === "flock" && 0 <= firstRead && firstRead < at ? at : [])),
   };
 }

@@ -147,6 +147,9 @@ class Leads {
     }
     if (kinds.length > 0 && (driven.size > 0 || (whole && (behaviour.effect || rival.effect))))
       yield* search([[one], [other]], kinds);
+    // A repair is itself unfinished work for the next one, and no lock keeps this rival out of it.
+    if (isUnlocked && (behaviour.repairs || rival.repairs) && kinds.includes("kill"))
+      yield* search([[one], [other]], ["kill"], STATES.unlocked);
   }
 }
 

@@ -21,14 +21,13 @@ import { digestAt } from "./digest.js";
 import { syncFolder } from "./folders.js";
 import { progressOf, publishByExchange, publishByRename, settle, type Guard, type Outcome } from "./guard.js";
 import { beside, keptFolder, keptPath, sha256 } from "./names.js";
-import { inOwnFolder, readRecord, statOwn } from "./own.js";
+import { inOwnFolder, readRecord, statOwn, unlessForeign } from "./own.js";
 import { exists, requireWithin, type FileContent } from "./read.js";
 import { fits } from "./schema.js";
 import { committedNote, isCommitted } from "./transaction.js";
 import { discardingOnError, likenessOf, makeAlike, stageAt, unseenLikeness, type Likeness } from "./write.js";
 
-export const MERGED = "merged";
-export const JOURNAL_SUFFIXES: readonly string[] = ["journal", MERGED, "record"];
+export const JOURNAL_SUFFIXES: readonly string[] = ["journal", "merged", "record"];
 
 export interface Change {
   readonly base: string | null;
@@ -49,8 +48,8 @@ export interface Committed {
 
 export const recordPath = (path: string): string => beside(path, "ledger");
 const journalPath = (path: string): string => beside(path, "journal");
-const stagedPath = (path: string): string => keptPath(path, MERGED);
-const exposedPath = (path: string): string => beside(path, MERGED);
+const stagedPath = (path: string): string => keptPath(path, "merged");
+const exposedPath = (path: string): string => beside(path, "merged");
 const scratchPath = (path: string): string => beside(path, "record");
 
 function* readJournal(path: string): Op<Change | undefined> {
@@ -139,17 +138,25 @@ function* finishChange(path: string, change: Change, forward: boolean): Op<void>
   yield* conclude(path, staged, change);
 }
 
-/**
- * Ends a change that was prepared and not concluded, whoever prepared it, and says whether there was one. With `forward`
- * false it is never made. What was staged in the kept folder and never got its journal is for that folder's owner to remove.
- */
-export function* recoverJournal(path: string, forward = true): Op<boolean> {
+function* dropIfStaged(path: string, staged: string): Op<void> {
+  if (yield* exists(staged)) yield* dropStaged(path, staged);
+}
+
+/** Removes content from the kept folder, where the caller has seen that there is no journal. */
+export const dropUnjournalled = (path: string): Op<void> =>
+  unlessForeign(
+    undefined,
+    inOwnFolder(keptFolder(path), undefined, () => dropIfStaged(path, stagedPath(path))),
+  );
+
+/** Ends a change that was prepared and not concluded, whoever prepared it. With `forward` false it is never made. */
+export function* recoverJournal(path: string, forward = true): Op<void> {
   const change = yield* readJournal(path);
   if (change) yield* inKept(path, () => finishChange(path, change, forward));
   // Also beside a journal: a power cut can bring that back and keep what its writer staged later.
-  if (yield* exists(exposedPath(path))) yield* dropStaged(path, exposedPath(path));
+  yield* dropIfStaged(path, exposedPath(path));
+  yield* dropUnjournalled(path);
   if (yield* exists(scratchPath(path))) yield* sys.unlink(scratchPath(path));
-  return change !== undefined;
 }
 
 export interface Foreseen {

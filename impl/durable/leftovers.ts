@@ -4,7 +4,7 @@ import { basename, dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { DENIED } from "../sys/errors.js";
 import { beside, keptFolder, keptPath } from "./names.js";
-import { inOwnFolder, isUntrusted, statOwn } from "./own.js";
+import { inOwnFolder, isUntrusted, statOwn, unlessForeign } from "./own.js";
 import { exists } from "./read.js";
 
 /** One block of ext4, or about 150 names. */
@@ -57,10 +57,21 @@ function* isConflict(conflict: string, path: string): Op<boolean> {
   }
 }
 
+/** Oldest first. */
+function* keptConflicts(path: string): Op<string[]> {
+  const folder = keptFolder(path);
+  const names = yield* unlessForeign(
+    [],
+    inOwnFolder(folder, [], () => sys.readdir(folder)),
+  );
+  const numbers = names.flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
+  return numbers.sort((one, other) => one - other).map((number) => keptPath(path, `conflict-${number}`));
+}
+
 /** The conflict files of `path`, given what {@link listSuffixesIfFew} found. */
 export function* conflictsAmong(path: string, suffixes: readonly string[] | null): Op<string[]> {
   const hinted = suffixes?.map((suffix) => Number(CONFLICT.exec(suffix)?.[1] ?? 0));
-  const found: string[] = [];
+  const found = (suffixes?.includes("kept") ?? true) ? yield* keptConflicts(path) : [];
   for (let number = 1, last = hinted ? Math.max(0, ...hinted) : CONFLICT_GAP; number <= last; number++) {
     if (hinted?.includes(number) === false || !(yield* isConflict(conflictPath(path, number), path))) continue;
     found.push(conflictPath(path, number));
@@ -72,14 +83,6 @@ export function* conflictsAmong(path: string, suffixes: readonly string[] | null
 /** The saves that were displaced and could not be put back. They are reported until a person removes them. */
 export function* listConflicts(path: string): Op<string[]> {
   return yield* conflictsAmong(path, yield* listSuffixesIfFew(path));
-}
-
-/** The conflict files in the kept folder of `path`, oldest first. */
-export function* keptConflicts(path: string): Op<string[]> {
-  const folder = keptFolder(path);
-  const names = yield* inOwnFolder(folder, "ENOENT", () => sys.readdir(folder, "ENOENT"));
-  const numbers = names === "ENOENT" ? [] : names.flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
-  return numbers.sort((one, other) => one - other).map((number) => keptPath(path, `conflict-${number}`));
 }
 
 /** FILES-6: keeps the file `displaced` as a conflict, under the first free number. By default it stays in its folder. */

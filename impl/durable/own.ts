@@ -7,7 +7,7 @@
 import type { Call, Errno, Op, OpenMode, Pin, Stat } from "../../spec/syscalls.js";
 import { basename, dirname, isAbsolute } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { bestEffort, DENIED, HoldfastError, refusal } from "../sys/errors.js";
+import { bestEffort, DENIED, HoldfastError, isDenied, refusal } from "../sys/errors.js";
 import { keptAttributes, setAccess, setMode } from "./attributes.js";
 import { isUsersOwn, STICKY } from "./folders.js";
 import { inside } from "./names.js";
@@ -275,6 +275,16 @@ export function* inOwnFolder<T>(folder: string, absent: T, body: () => Op<T>): O
     yield* requireFolderOwner(folder, yield* sys.fstat(fd));
     return yield* body();
   });
+}
+
+/** Gives `otherwise` if a folder that `body` needs is not one that we can use, such as another user's or a link. */
+export function* unlessForeign<T>(otherwise: T, body: Op<T>): Op<T> {
+  try {
+    return yield* body;
+  } catch (error) {
+    if (isUntrusted(error) || isDenied(error)) return otherwise;
+    throw error;
+  }
 }
 
 function* removeEntries(folder: string): Op<void> {

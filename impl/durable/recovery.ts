@@ -1,8 +1,8 @@
 /** The one recovery: whoever takes a file's lock finishes or undoes whatever a dead holder left, in either stored form. */
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
-import { foreseeJournal, JOURNAL_SUFFIXES, recoverJournal, type Foreseen } from "./journal.js";
-import { conflictsAmong, keptConflicts, listConflicts, listSuffixesIfFew } from "./leftovers.js";
+import { dropUnjournalled, foreseeJournal, JOURNAL_SUFFIXES, recoverJournal, type Foreseen } from "./journal.js";
+import { conflictsAmong, listConflicts, listSuffixesIfFew } from "./leftovers.js";
 import { lockPathOf } from "./lock.js";
 import { beside } from "./names.js";
 import { exists } from "./read.js";
@@ -10,7 +10,7 @@ import { displacedSave, INTENT_SUFFIXES, recoverIntent } from "./replace.js";
 import { finishOthers } from "./transaction.js";
 
 export interface Recovered {
-  /** The conflict files that lie beside the file, and those in its kept folder if this recovery has ended a merge. */
+  /** The conflict files of the file. */
   readonly conflicts: string[];
 }
 
@@ -20,9 +20,10 @@ function* recoverAmong(path: string, found: readonly string[] | null): Op<Recove
   const [intent, journal] = [mayHold(INTENT_SUFFIXES), mayHold(JOURNAL_SUFFIXES)];
   // The intent goes first: a folder that has both was left by an update that came after the journal.
   if (intent) yield* recoverIntent(path);
-  const kept = journal && (yield* recoverJournal(path)) ? yield* keptConflicts(path) : [];
+  if (journal) yield* recoverJournal(path);
+  else if (mayHold(["kept"])) yield* dropUnjournalled(path);
   const isStale = found !== null && (intent || journal);
-  return { conflicts: [...kept, ...(yield* isStale ? listConflicts(path) : conflictsAmong(path, found))] };
+  return { conflicts: yield* isStale ? listConflicts(path) : conflictsAmong(path, found) };
 }
 
 /** Every change has one of these from before its last look at the file until its end. */

@@ -14,11 +14,11 @@ import { LEASE_LIMIT_MS } from "../../spec/files/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { basename, dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { bestEffort, DENIED, isDenied } from "../sys/errors.js";
+import { bestEffort, DENIED } from "../sys/errors.js";
 import { STICKY, syncFolder } from "./folders.js";
 import { isWithin, listSuffixes } from "./leftovers.js";
 import { beside, inside } from "./names.js";
-import { inOwnFolder, isUntrusted, makeOwnFolder, removeOwn } from "./own.js";
+import { inOwnFolder, makeOwnFolder, removeOwn, unlessForeign } from "./own.js";
 
 /** About 600 names, which take as long to list as a subfolder takes to make and remove. */
 const STAGING_FOLDER_BYTES = 16 * 1024;
@@ -48,16 +48,6 @@ const twinOf = (target: string): string => inside(subfolderOf(target), basename(
 
 /** Whether a write into `folder` stages in the subfolder. */
 export const usesSubfolder = (folder: Stat): boolean => !isWithin(folder, STAGING_FOLDER_BYTES);
-
-/** Gives `otherwise` if the subfolder is not one that we can use, such as another user's or a link. */
-function* unlessForeign<T>(otherwise: T, body: Op<T>): Op<T> {
-  try {
-    return yield* body;
-  } catch (error) {
-    if (isUntrusted(error) || isDenied(error)) return otherwise;
-    throw error;
-  }
-}
 
 const inSubfolder = <T>(target: string, otherwise: T, body: () => Op<T>): Op<T> =>
   unlessForeign(otherwise, inOwnFolder(subfolderOf(target), otherwise, body));

@@ -4,6 +4,7 @@ import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { syncFolder } from "../durable/folders.js";
 import { commit, prepare, recoverJournal, type Prepared } from "../durable/journal.js";
+import { listConflicts } from "../durable/leftovers.js";
 import { removeUnlessChanged } from "../durable/replace.js";
 import { afterCommit, bestEffort, HoldfastError } from "../sys/errors.js";
 import { withLeaving } from "./installs/history.js";
@@ -14,7 +15,6 @@ import type { PlacedAction } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { reportOf, withWarnings, type Report } from "./report.js";
 import { newFileAttributes } from "./store/access.js";
-import { conflictsOf } from "./store/conflicts.js";
 import { hideFromGit } from "./store/git.js";
 import { filling, keep } from "./store/kept.js";
 import { EMPTY_LEDGER, type Ledger } from "./store/ledger.js";
@@ -212,7 +212,7 @@ export class FileChange {
       ...report,
       changed: report.changed || this.#done.length > 0,
       pending: isRefused ? null : yield* this.#record(outcome),
-      conflicts: yield* conflictsOf(this.path),
+      conflicts: yield* listConflicts(this.path),
     };
   }
 }

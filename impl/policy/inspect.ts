@@ -1,6 +1,7 @@
 /** The verbs that only look. They create nothing, not even a lock file. */
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
+import { listConflicts } from "../durable/leftovers.js";
 import { holding, lockPathOf } from "../durable/lock.js";
 import { openOwn, requireNoSquatter } from "../durable/own.js";
 import { exists } from "../durable/read.js";
@@ -14,7 +15,6 @@ import { propose, type Proposal } from "./proposal.js";
 import { calledOff, combined, reportOf, skipOf, type Report } from "./report.js";
 import { inLockOrder, sitesOf, type Site } from "./sites.js";
 import { unlessShutOut } from "./store/access.js";
-import { conflictsOf } from "./store/conflicts.js";
 import { readManifest, type Manifest } from "./store/manifest.js";
 import { foreseeLedger } from "./store/stub.js";
 
@@ -58,7 +58,7 @@ export function* lookAt({ job, path }: Site): Op<Look> {
   const outcome = yield* propose(job, path as string, ledger, source);
   const behind = interrupted || ledger.unlogged.some(({ state }) => state === job.state);
   const pending = behind ? "an earlier run did not finish" : null;
-  const report = { ...reportOf(job, outcome), pending, conflicts: yield* conflictsOf(path as string) };
+  const report = { ...reportOf(job, outcome), pending, conflicts: yield* listConflicts(path as string) };
   return "refused" in outcome || skipOf(report) ? { report } : { report, proposal: outcome };
 }
 

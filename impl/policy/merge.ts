@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import { MERGE_ATTEMPT_LIMIT } from "../../spec/policy/limits.js";
 import type { Op } from "../../spec/syscalls.js";
+import { listConflicts } from "../durable/leftovers.js";
 import { lockPathOf } from "../durable/lock.js";
 import { isUntrusted } from "../durable/own.js";
 import { exists } from "../durable/read.js";
@@ -15,7 +16,6 @@ import { locate, rejectionFor, type Rejection } from "./load.js";
 import { calledOff, combined, reportOf, skipOf, type Report } from "./report.js";
 import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
 import { mayWriteIn, unlessShutOut } from "./store/access.js";
-import { conflictsOf } from "./store/conflicts.js";
 import { narrowRecords } from "./store/narrow.js";
 import { purge } from "./store/state.js";
 import { currentLedger } from "./store/stub.js";
@@ -87,7 +87,7 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   // POLICY-7, POLICY-11: all are planned before any is written, so one refusal changes no file.
   if (planned.some(({ ok, refused }) => (isAtomic ? !ok : refused !== null))) {
     for (const [index, { path }] of sites.entries())
-      reports.push({ ...(planned[index] as Report), conflicts: yield* conflictsOf(path) });
+      reports.push({ ...(planned[index] as Report), conflicts: yield* listConflicts(path) });
     return { reports: isAtomic ? calledOff(reports) : reports };
   }
   const all = [...changes.values()].map((one, index) =>

@@ -6,7 +6,7 @@ export const LOG = "state/log";
 export const own = (suffix: string): string => `state/.holdfast.data.json.${suffix}`;
 /** Where an editor writes a save before it renames it. */
 export const DRAFT = "state/draft-";
-export const CONFLICT = /\.conflict-\d+$/;
+export const CONFLICT = /[./]conflict-\d+$/;
 export const PRIVATE_MODE = 0o640;
 export const TORN: Content = "torn";
 export const UNUSABLE_TEXTS = { syntax: '["s",]', number: '["s",9007199254740993]', key: '[{"s":1,"s":2}]' };

@@ -80,7 +80,7 @@ function* update(root: string, edit: Edit, operation: Operation): Op<Result> {
   const { value, changed, conflicts, guard } = yield* operation.by === "updateText"
     ? calls.updateText(path, onText, optionsOf(operation))
     : calls.updateJson(path, onList, optionsOf(operation));
-  const named = conflicts.filter((one) => dirname(one) === dirname(path) && CONFLICT.test(one));
+  const named = conflicts.filter((one) => one.startsWith(`${dirname(path)}/`) && CONFLICT.test(one));
   const content = typeof value === "string" ? contentOf(value) : contentOfList(value as string[]);
   return { values: [content], changed: [changed], conflicts: new Set(named).size, guard };
 }

@@ -280,7 +280,7 @@ const broken: Record<string, Broken> = {
   ),
   "recovery-ignores-write": tampered(
     "Recovery puts a save back without stopping a write that found no lock file.",
-    "FILES-11",
+    "FILES-6",
     { for: sparingWritesInRecovery },
   ),
   "needless-conflict": tampered(

@@ -91,7 +91,7 @@ export const starts = {
     files: { [FIRST_RUN]: "" },
     operations: { ...MERGES, save: {} },
     closing: ["read", "remove", "read"],
-    faults: ["kill"],
+    faults: ["kill", "power-cut"],
     reach: 1,
   },
   /** The first merge afterwards is another owner's, on one of the files, and must finish an install of both. */
@@ -153,7 +153,7 @@ export const starts = {
     files: { ...settings("s"), "host/.holdfast.settings.json.conflict-1": textOf("old"), [LOCK]: "" },
     operations: { ...some({}, ["assert"], { savedDuring: true }), save: {} },
     closing: ["read", "remove", "read"],
-    faults: ["kill"],
+    faults: ["kill", "power-cut"],
     reach: 0,
   },
   // A save just before the rename is lost there, as the specification says. So no editor runs.

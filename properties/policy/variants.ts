@@ -22,11 +22,11 @@ export const is =
     operation.op === op;
 
 /** A merge with its calls changed. The editor is left as it is. */
-const tampered = (flaw: string, breaks: string, tampering: Tampering): Broken => ({
+const tampered = (flaw: string, breaks: string, tampering: Tampering | { for(): Tampering }): Broken => ({
   flaw,
   breaks,
   perform: (operation, root) =>
-    operation.op === "merge" ? tamper(perform(operation, root), tampering) : perform(operation, root),
+    operation.op === "merge" ? tamper(perform(operation, root), "for" in tampering ? tampering.for() : tampering) : perform(operation, root),
 });
 
 /** A merge that does something else than it was asked to. */
@@ -64,6 +64,19 @@ function* inThreeRenames(path: string, to: string): Op<unknown> {
   yield { name: "rename", path, to };
   return yield { name: "rename", path: `${to}.old`, to: path };
 }
+
+/** Leaves out the first sync of `folder` after each call that `isCue`. */
+const skippingSync = (folder: RegExp, isCue: (call: Call) => boolean): { for(): Tampering } => ({
+  for() {
+    let isDue = false;
+    return (call, pathOf) => {
+      isDue ||= isCue(call);
+      if (!isDue || call.name !== "fsync" || !folder.test(pathOf(call.fd))) return undefined;
+      isDue = false;
+      return pretend();
+    };
+  },
+});
 
 function* fromBeside(path: string, to: string): Op<unknown> {
   const beside = path.replace(".kept/", ".");
@@ -184,6 +197,21 @@ const broken: Record<string, Broken> = {
         ? instead({ name: "unlink", path: call.path })
         : undefined,
   ),
+  "hasty-deletion": tampered(
+    "It moves a file that it made aside before its intent is durable.",
+    "POLICY-4",
+    skippingSync(/\/host$/, ({ name }) => name === "symlink"),
+  ),
+  "hasty-conflict": tampered(
+    "It drops the journal while a power cut can still give a conflict its staged name back.",
+    "POLICY-2",
+    skippingSync(/\.kept$/, (call) => "to" in call && call.to.includes("conflict-")),
+  ),
+  "staged-twice": tampered(
+    "It publishes by a rename while a power cut can still leave the content in the kept folder too.",
+    "POLICY-3",
+    skippingSync(/\.kept$/, (call) => "to" in call && call.to.endsWith(".merged")),
+  ),
   "follows-links": tampered("It reads a ledger through a symbolic link.", "POLICY-12", (call) =>
     call.name === "open" && call.path.endsWith(".ledger")
       ? instead({ name: "open", path: call.path, how: call.how, mode: call.mode })
@@ -270,13 +298,13 @@ export const variants = shownFrom(broken, starts, {
   "half written": ["starts-afresh"],
   "two files": ["one-by-one", "no-note-sync", "stamps-last-target"],
   "an entry": ["rewrites-entry"],
-  "in conflict": ["overwrites-conflict"],
-  "no file": ["deletes-unguarded"],
+  "in conflict": ["overwrites-conflict", "hasty-conflict"],
+  "no file": ["deletes-unguarded", "hasty-deletion"],
   "linked ledger": ["follows-links"],
   "stranger's ledger": ["believes-anybody"],
   "narrowed meanwhile": ["stale-mode"],
   "narrowed after a kill": ["open-ledger"],
-  "no exchange": ["unseen-write"],
+  "no exchange": ["unseen-write", "staged-twice"],
   copied: ["drops-the-original"],
   secret: ["plain-diff", "no-gitignore", "no-kept-sync", "stages-beside", "open-folder", "readable-ledger"],
   "no file, in a repository": ["no-exclude"],

@@ -13,7 +13,9 @@ const DIGESTS = {
 export const JOURNAL = {
   type: "object",
   anyOf: [
-{ properties: { replace: DIGESTS }, required: ["replace"] }, { properties: { change: DIGESTS }, required: ["change"] }],
+    { properties: { replace: DIGESTS }, required: ["replace"] },
+    { properties: { change: DIGESTS }, required: ["change"] },
+  ],
 } as const satisfies Schema;
 
 export const TRANSACTION_NOTE = {

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
-import { keepAsConflict, keptConflicts, listConflicts } from "../../durable/leftovers.js";
+import { keepAsConflict } from "../../durable/leftovers.js";
 import { beside, keptFolder, keptPath } from "../../durable/names.js";
 import { statOwn } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
@@ -36,10 +36,4 @@ export function* keepConflicts(path: string, suffixes: readonly string[]): Op<bo
   // Otherwise a power cut could bring back the exposed name.
   yield* syncFolder(dirname(path));
   return true;
-}
-
-/** The saves that could not be put back, oldest first, with those that no merge has moved yet. */
-export function* conflictsOf(path: string): Op<string[]> {
-  const kept = yield* unlessShutOut(keptConflicts(path));
-  return [...("refused" in kept ? [] : kept), ...(yield* listConflicts(path))];
 }

@@ -5,7 +5,6 @@
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
-import { MERGED } from "../../durable/journal.js";
 import { inside, keptFolder, keptPath } from "../../durable/names.js";
 import { inOwnFolder, makeOwnFolder } from "../../durable/own.js";
 import { exists } from "../../durable/read.js";
@@ -68,10 +67,9 @@ export function* tidyKept(path: string, next: string | undefined, isEmpty: boole
     const names = yield* sys.readdir(folder);
     const needsJob = names.some((name) => name.startsWith("job-")) && (yield* exists(notePath(path)));
     const spent = names.filter(
-      (name) =>
-        name === STAGED || name === MERGED || name.startsWith("next-") || (name.startsWith("job-") && !needsJob),
+      (name) => name === STAGED || name.startsWith("next-") || (name.startsWith("job-") && !needsJob),
     );
-    // Otherwise a power cut could bring back a stub, a journal or a note that needs them.
+    // Otherwise a power cut could bring back a stub or a note that needs them.
     if (spent.length > 0) yield* syncFolder(dirname(path));
     for (const name of spent) {
       const file = inside(folder, name);

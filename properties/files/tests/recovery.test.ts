@@ -65,8 +65,13 @@ describe.each([
     { f: "later", merged: "saved", journal: JOURNAL, "conflict-1": "first" },
     { f: "later", ledger: JOURNAL, "conflict-1": "first", "conflict-2": "saved" },
   ],
+  ["a kept file with no journal", { f: "old", "kept/merged": "new" }, { f: "old" }],
   ["a kept file before the exchange", { f: "old", "kept/merged": "new", journal: REPLACE }, { f: "old" }],
-  ["a kept file after the exchange", { f: "new", "kept/merged": "old", journal: REPLACE }, { f: "new", ledger: REPLACE }],
+  [
+    "a kept file after the exchange",
+    { f: "new", "kept/merged": "old", journal: REPLACE },
+    { f: "new", ledger: REPLACE },
+  ],
   ["a kept file with a save", { f: "new", "kept/merged": "saved", journal: REPLACE }, { f: "saved" }],
   [
     "a kept file with two saves",
@@ -103,8 +108,9 @@ describe.each([
   });
 });
 
-test("FILES-6: an update reports the conflict that it has made of a dead merge's save", () => {
+test("FILES-6: an update reports the conflicts of a merge too", () => {
   const path = layOut({ f: "later", "kept/merged": "saved", journal: REPLACE });
+  takeLock(path);
   expect(updateTextSync(path, (text) => text).conflicts.map(textAt)).toEqual(["saved"]);
 });
 
