@@ -47,10 +47,28 @@ export function* listSuffixesIfFew(path: string): Op<string[] | null> {
 
 const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
 
+function listKept(path: string): Op<string[]> {
+  const folder = keptFolder(path);
+  return unlessForeign(
+    [],
+    inOwnFolder(folder, [], () => sys.readdir(folder)),
+  );
+}
+
+/** DISK-5: a power cut may leave a file that was moved into the kept folder under its old name too. */
+export function* isKeptToo({ links, inode }: Stat, path: string): Op<boolean> {
+  for (const name of links > 1 ? yield* listKept(path) : []) {
+    const found = yield* sys.lstat(keptPath(path, name), "ENOENT");
+    if (found !== "ENOENT" && found.inode === inode) return true;
+  }
+  return false;
+}
+
 /** A stranger's file under that name is no save of anybody's. */
 function* isConflict(conflict: string, path: string): Op<boolean> {
   try {
-    return (yield* statOwn(conflict, path)) !== null;
+    const found = yield* statOwn(conflict, path);
+    return found !== null && !(yield* isKeptToo(found, path));
   } catch (error) {
     if (isUntrusted(error)) return false;
     throw error;
@@ -59,12 +77,7 @@ function* isConflict(conflict: string, path: string): Op<boolean> {
 
 /** Oldest first. */
 function* keptConflicts(path: string): Op<string[]> {
-  const folder = keptFolder(path);
-  const names = yield* unlessForeign(
-    [],
-    inOwnFolder(folder, [], () => sys.readdir(folder)),
-  );
-  const numbers = names.flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
+  const numbers = (yield* listKept(path)).flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
   return numbers.sort((one, other) => one - other).map((number) => keptPath(path, `conflict-${number}`));
 }
 

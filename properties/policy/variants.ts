@@ -26,7 +26,9 @@ const tampered = (flaw: string, breaks: string, tampering: Tampering | { for(): 
   flaw,
   breaks,
   perform: (operation, root) =>
-    operation.op === "merge" ? tamper(perform(operation, root), "for" in tampering ? tampering.for() : tampering) : perform(operation, root),
+    operation.op === "merge"
+      ? tamper(perform(operation, root), "for" in tampering ? tampering.for() : tampering)
+      : perform(operation, root),
 });
 
 /** A merge that does something else than it was asked to. */

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { syncFolder } from "../../durable/folders.js";
-import { keepAsConflict } from "../../durable/leftovers.js";
+import { isKeptToo, keepAsConflict } from "../../durable/leftovers.js";
 import { beside, keptFolder, keptPath } from "../../durable/names.js";
 import { statOwn } from "../../durable/own.js";
 import * as sys from "../../sys/calls.js";
@@ -29,7 +29,9 @@ export function* keepConflicts(path: string, suffixes: readonly string[]): Op<bo
     for (const folder of [keptFolder(path), dirname(path)]) yield* syncFolder(folder);
     for (const suffix of exposed) {
       const file = beside(path, suffix);
-      yield* COPY.test(suffix) ? sys.rename(file, keptPath(path, suffix)) : keepAsConflict(file, keptPath(path, ""));
+      if (yield* isKeptToo(yield* sys.lstat(file), path)) yield* sys.unlink(file);
+      else
+        yield* COPY.test(suffix) ? sys.rename(file, keptPath(path, suffix)) : keepAsConflict(file, keptPath(path, ""));
     }
   }
   yield* filling(path, new Map(), undefined, moveAll());

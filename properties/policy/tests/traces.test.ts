@@ -19,6 +19,11 @@ keepTraces(suite, {
     actors: [["assert", "remove"]],
     decisions: [powerCut(/^open .*merged$/, [0, 1])],
   },
+  "a conflict that a power cut leaves under both names is kept twice": {
+    start: "in conflict",
+    actors: [["assert(savedDuring: true)"]],
+    decisions: [powerCut(/^rename .*conflict-1 → /)],
+  },
   "a staged ledger outlives the recovery of its journal": {
     start: "present",
     actors: [['assert(owner: "beta", savedDuring: true)']],
