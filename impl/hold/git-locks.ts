@@ -47,6 +47,10 @@ function* removeIfStill(path: string, inode: string): Op<void> {
   if ((yield* inodeOf(path)) === inode) yield* sys.unlink(path);
 }
 
+/** A power cut may leave zeros in place of what git had written and not yet synced. */
+const isPartOf = (whole: string, content: string): boolean =>
+  content.length <= whole.length && [...content].every((letter, at) => letter === whole[at] || letter === "\0");
+
 /** HOLD-7, HOLD-8: removes what a git of ours left when it was cut short in `change`. Call it holding our lock. */
 export function* removeOurGitLocks(repo: string, { ref, to }: Change, prepared: boolean): Op<void> {
   const path = refLock(repo, ref);
@@ -56,7 +60,7 @@ export function* removeOurGitLocks(repo: string, { ref, to }: Change, prepared: 
   // Nobody else had a reason to write this value.
   if (to !== null && content === whole) return yield* sys.unlink(path);
 
-  const fits = content !== null && (prepared ? content === whole : whole.startsWith(content));
+  const fits = content !== null && (prepared ? content === whole : isPartOf(whole, content));
   const packed = new Map<string, string>();
   // Git takes the ref's lock first, so without that one it never reached these.
   for (const each of to === null && (fits || prepared) ? packedLocks(repo) : []) {

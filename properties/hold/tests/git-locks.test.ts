@@ -33,6 +33,7 @@ async function preparedGit(repo, change) {
 test.each([
   ["with a set prepared", journal(OURS, PREPARED), { [REF_LOCK]: `${OURS}\n` }, []],
   ["as it wrote a value", journal(OURS, STARTED), { [REF_LOCK]: "111", [PACKED_LOCK]: "" }, [PACKED_LOCK]],
+  ["in a power cut that zeroed its value", journal(OURS, STARTED), { [REF_LOCK]: "\0".repeat(40) }, []],
   ["with a clear prepared", journal(null, PREPARED), { [REF_LOCK]: "", [PACKED_LOCK]: "", "packed-refs.new": "#" }, []],
   ["after a hook's own fatal message", journal(null, `${STARTED}fatal: no tag\nprepare: ok\n`), { [REF_LOCK]: "" }, []],
   ["inside a talkative hook", journal(null, STARTED + "x".repeat(200_000)), { [REF_LOCK]: "", [PACKED_LOCK]: "" }, []],
