@@ -128,7 +128,10 @@ function addPortCommand(program: Command, catalog: Catalog): void {
     .option("--verbs <a,b>", "the verbs that the program has; holdfast does the others (default: it must have all)")
     .option("--faults <a,b>", "none, or some of kill, power-cut, error, short-write (default: all)")
     .addOption(
-      new Option("--disk <name>", "what a power cut may do").choices(["weakest", "ordered"]).default("weakest"),
+      new Option("--disk <name>", "what a power cut may do (default: weakest, and for hold ordered)").choices([
+        "weakest",
+        "ordered",
+      ]),
     )
     .option("--time <seconds>", "the budget (default: 240)", numberOption(0, false))
     .option("--runs <n>", "a budget in runs", numberOption(1))

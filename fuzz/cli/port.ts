@@ -19,7 +19,7 @@ import { readTrace } from "./replay.js";
 export interface PortFlags extends OutputFlags, PortOptions {
   readonly verbs?: string;
   readonly faults?: string;
-  readonly disk: Port["disk"];
+  readonly disk?: Port["disk"];
   readonly timeout: number;
   readonly replay?: string;
 }
@@ -60,7 +60,7 @@ async function open(
     holdfast,
     verbs,
     faults,
-    disk: flags.disk,
+    disk: flags.disk ?? dialect.disk ?? "weakest",
     timeoutMs: flags.timeout * 1000,
   };
   return [port, dialect];
