@@ -76,7 +76,10 @@ const WHILE_OPEN = {
   displaced: "displaced",
 } as const;
 
-/** Puts a displaced save back, or keeps it as a conflict in the folder of `staged`. Whatever that holds afterwards is ours to remove. */
+/**
+ * FILES-6, POLICY-2: puts a displaced save back, or keeps it as a conflict in the folder of `staged`. Whatever that
+ * holds afterwards is ours to remove.
+ */
 export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
   const held = yield* digestAtRest(staged);
   let found = yield* progressGiven(path, held.digest, digests);
@@ -128,7 +131,10 @@ export function* publishByRename(staged: string, path: string, base: string | nu
   return "reread";
 }
 
-/** The commit point, unless {@link settle} undoes it. If the file is seen to have changed, nothing moves. */
+/**
+ * The commit point, unless {@link settle} undoes it. If the file is seen to have changed, nothing moves (FILES-6,
+ * POLICY-2). It is one exchange or rename, so the file is never torn or absent (FILES-1, POLICY-1).
+ */
 export function* publish(staged: string, path: string, base: string | null): Op<Guard> {
   return (yield* publishByExchange(staged, path, base)) ? "exchange" : yield* publishByRename(staged, path, base);
 }

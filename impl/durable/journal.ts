@@ -96,7 +96,7 @@ function* publish(path: string, staged: string, base: string | null): Op<{ stage
 function* conclude(path: string, staged: string, change: Change): Op<Outcome> {
   const outcome = yield* settle(path, staged, change);
   if (outcome === "committed") yield* sys.unlink(staged, "ENOENT");
-  // Otherwise a power cut could keep the outcome, and take back the exchange on which it rests.
+  // POLICY-5: otherwise a power cut could keep the outcome, and take back the exchange on which it rests.
   yield* syncFolder(dirname(path));
   // Otherwise it could give a conflict its staged name back, under which it would be removed.
   if (staged === stagedPath(path)) yield* syncFolder(keptFolder(path), "ENOENT");
@@ -149,7 +149,7 @@ export const dropUnjournalled = (path: string): Op<void> =>
     inOwnFolder(keptFolder(path), undefined, () => dropIfStaged(path, stagedPath(path))),
   );
 
-/** Ends a change that was prepared and not concluded, whoever prepared it. With `forward` false it is never made. */
+/** POLICY-8: ends a change that was prepared and not concluded, by anybody. With `forward` false it is never made. */
 export function* recoverJournal(path: string, forward = true): Op<void> {
   const change = yield* readJournal(path);
   if (change) yield* inKept(path, () => finishChange(path, change, forward));
@@ -226,7 +226,7 @@ export function* prepare(
     yield* keeper.keep(stageAt(stagedPath(path), next, like));
     yield* stageRecord(path, keeper.recordWith({ replace: change }), like.attributes);
     yield* sys.rename(scratchPath(path), journalPath(path));
-    // Otherwise a power cut could keep the change and lose its record.
+    // POLICY-3, POLICY-5: otherwise a power cut could keep the change and lose its record.
     yield* syncFolder(dirname(path));
   } catch (error) {
     yield* bestEffort(recoverJournal(path, false));

@@ -16,7 +16,7 @@ import { attributesFor } from "./access.js";
 
 export const [IGNORE, LEDGER, STAGED] = [".gitignore", "ledger", "staged"];
 
-/** Only those who may change the file need what is kept, so its other readers never get to see that. */
+/** POLICY-16: only those who may change the file need what is kept, so its other readers never get to see that. */
 export const forWriters = (mode: number): number =>
   0o600 | (mode & 0o020 ? mode & 0o060 : 0) | (mode & 0o002 ? mode & 0o006 : 0);
 
@@ -38,6 +38,7 @@ export function* filling(path: string, files: Files, newMode?: number, more?: Op
     if (!(yield* exists(ignore))) {
       // First, so that a folder with a `.gitignore` is sure to have a durable name.
       yield* syncFolder(dirname(path));
+      // POLICY-16: before any value lies there.
       yield* put(ignore, "*\n", attributes.mode && attributes.mode | 0o044);
     }
     // Otherwise a power cut could keep a value and lose the `.gitignore`, whose writer may have died before its sync.
