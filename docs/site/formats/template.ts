@@ -5,7 +5,7 @@
  * - `{{schema LEDGER}}` is a schema that a reader uses.
  * - `{{example published | \.ledger$}}` is the whole of a file in a folder of the vectors.
  * - `{{names k | K}}` is a table of these ids' names, and `{{usage}}` lists the verbs and their options.
- * - `{{answer published | take}}` is what the first such case of that folder answers.
+ * - `{{answer published | take}}` is what the first such case of that folder answers. A third part skips that many.
  */
 import Ajv from "ajv";
 import { blocks, code, table } from "../markdown.js";
@@ -108,8 +108,8 @@ function fillSection(section: string, { constants, schemas, folders, names, usag
       shown.examples.push(text);
       return blocks(`An example, ${code(path)}:`, fenced("text", text));
     },
-    answer(name, operation) {
-      const found = folder(name).cases.find((one) => one.operation === operation);
+    answer(name, operation, skipped = "0") {
+      const found = folder(name).cases.filter((one) => one.operation === operation)[Number(skipped)];
       return code(JSON.stringify(required(found, `${operation} in ${name}`).answer));
     },
     names(...ids) {

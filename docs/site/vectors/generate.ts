@@ -1,4 +1,5 @@
 /** Makes a protocol's vectors by running its script against the code. */
+import type { Call } from "../../../spec/syscalls.js";
 import { changed, changesBetween, EPOCH_MS, filesIn, inFolder, type Changes, type Files } from "./folder.js";
 import { answerOf, kept, play, type Move } from "./play.js";
 import type { Answer, Args, Kill, Scene, Script, Step } from "./script.js";
@@ -95,8 +96,13 @@ class Generator {
     const left: Files[] = [];
     const random = this.#freshRandom();
     for (const isPlain of [false, true]) {
-      const onKill = (files: Files): void => void left.push(files);
+      const stops: [Files, Call][] = [];
+      const onKill = (files: Files, next: Call): void => void stops.push([files, next]);
       await play(this.#script, this.#filesOf(from), moveOf(step), { random, isPlain, onKill });
+      for (const [files, next] of stops) {
+        const within = next.name === "run" ? await this.#script.killing?.(next.program, files) : [];
+        left.push(files, ...(within ?? []));
+      }
     }
     const title = `${from}, then a killed ${step[0]}`;
     for (const files of left) {

@@ -18,8 +18,8 @@ export interface Manner {
   readonly random?: bigint;
   /** As on a system that has only the plain `rename`. */
   readonly isPlain?: boolean;
-  /** Gets each folder that a kill could leave. */
-  readonly onKill?: (files: Files) => void;
+  /** Gets each folder that a kill could leave, and the call that comes next. */
+  readonly onKill?: (files: Files, next: Call) => void;
 }
 
 export interface Played {
@@ -28,7 +28,7 @@ export interface Played {
   readonly files: Files;
 }
 
-export const FIRST_RANDOM = 0xf000000000000001n;
+const FIRST_RANDOM = 0xf000000000000001n;
 /** No sync changes what a folder holds. */
 const SETTINGS = { durable: false, timeoutMs: 0 };
 
@@ -46,7 +46,7 @@ export function kept(script: Script, answer: object, root: string): Answer {
   return "error" in plain && "code" in plain ? { code: plain["code"] } : script.essence(plain);
 }
 
-export const folderAt = (script: Script, root: string): Files => script.tidy?.(filesIn(root)) ?? filesIn(root);
+const folderAt = (script: Script, root: string): Files => script.tidy?.(filesIn(root)) ?? filesIn(root);
 
 function driverFor(script: Script, root: string, now: number, manner: Manner): (call: Call) => unknown {
   const { isPlain, onKill } = manner;
@@ -63,17 +63,12 @@ function driverFor(script: Script, root: string, now: number, manner: Manner): (
   const CHANGING = /^(open|write|ftruncate|mkdir|rmdir|unlink|symlink|link|rename.*|exchange|run)$/;
   return (call) => {
     if (!CHANGING.test(call.name)) return make(call);
-    onKill(folderAt(script, root));
-    if (call.name === "run" && script.within) {
-      const { reply, left } = script.within(call, root, make);
-      left.forEach(onKill);
-      return reply;
-    }
+    onKill(folderAt(script, root), call);
     if (call.name !== "write") return make(call);
     // A write can be cut short.
     const half = call.bytes.length >> 1;
     make({ ...call, bytes: call.bytes.subarray(0, half) });
-    onKill(folderAt(script, root));
+    onKill(folderAt(script, root), call);
     make({ ...call, bytes: call.bytes.subarray(half) });
     return call.bytes.length;
   };

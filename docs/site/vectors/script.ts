@@ -1,5 +1,5 @@
 /** What each protocol tells the generator of vectors. It lists folders and operations, and never an answer. */
-import type { Call } from "../../../spec/syscalls.js";
+import type { Program } from "../../../spec/syscalls.js";
 import type { Changes, Files } from "./folder.js";
 
 export type Args = Readonly<Record<string, unknown>>;
@@ -47,8 +47,8 @@ export interface Script {
   readonly kills: readonly Kill[];
   /** Takes out of a folder what differs from process to process. */
   tidy?(files: Files): Files;
-  /** For a call that starts a program: makes it, and gives the folders that a kill of that program could leave. */
-  within?(call: Call<"run">, root: string, make: (call: Call) => unknown): { reply: unknown; left: Files[] };
+  /** The folders that a kill of `program` could leave, if it starts among `files`. */
+  killing?(program: Program, files: Files): Promise<Files[]>;
 }
 
 /** `answer` without these fields, at any depth. */

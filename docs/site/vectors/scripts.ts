@@ -1,5 +1,8 @@
+import { script as gate } from "./gate.js";
+import { script as hold } from "./hold.js";
+import { script as mailbox } from "./mailbox.js";
 import type { Script } from "./script.js";
 import { script as sentinel } from "./sentinel.js";
 
 /** By protocol. Files has none: what it stores is the caller's own. */
-export const SCRIPTS: Readonly<Record<string, Script>> = { sentinel };
+export const SCRIPTS: Readonly<Record<string, Script>> = { mailbox, sentinel, gate, hold };
