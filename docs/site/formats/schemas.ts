@@ -1,6 +1,20 @@
 /** The schemas that the code reads with, by the names that the templates use. */
-import * as gate from "../../../spec/gate/schemas.js";
-import * as hold from "../../../spec/hold/schemas.js";
-import * as sentinel from "../../../spec/sentinel/schemas.js";
+import { SETTINGS } from "../../../impl/briefing/config.js";
+import type { Schema } from "../../../spec/schema.js";
 
-export const SCHEMAS: Readonly<Record<string, Readonly<Record<string, object>>>> = { sentinel, gate, hold };
+type Schemas = Readonly<Record<string, object>>;
+
+function settingsSchema(): object {
+  const properties = Object.entries(SETTINGS).map(([key, [{ schema, wanted }, fallback, variable]]) => {
+    // A null is skipped before the schema sees it.
+    const nullable: Schema = schema.type ? { ...schema, type: [schema.type, "null" as const].flat() } : schema;
+    return [key, { description: wanted + (variable ? `; $${variable}` : ""), ...nullable, default: fallback }];
+  });
+  return { type: "object", properties: Object.fromEntries(properties) };
+}
+
+/** Those that are not plain JSON Schema in `spec/<protocol>/schemas.ts`. */
+export async function derivedSchemas(protocol: string): Promise<Schemas> {
+  if (protocol === "briefing") return { SETTINGS: settingsSchema() };
+  return protocol === "policy" ? (await import("./valibot.js")).SCHEMAS : {};
+}

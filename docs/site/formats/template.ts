@@ -3,18 +3,16 @@
  *
  * - `{{KEY_LIMIT_BYTES}}` is a constant of the specification.
  * - `{{schema LEDGER}}` is a schema that a reader uses.
- * - `{{example published | \.ledger$}}` is the whole of a file in a folder of the vectors.
+ * - `{{example published | \.ledger$}}` is the whole of a file in a folder of the vectors. For `*`, the last that has one.
  * - `{{names k | K}}` is a table of these ids' names, and `{{usage}}` lists the verbs and their options.
  * - `{{answer published | take}}` is what the first such case of that folder answers. A third part skips that many.
  */
 import Ajv from "ajv";
 import { blocks, code, table } from "../markdown.js";
-import type { Files } from "../vectors/folder.js";
 import type { Vectors } from "../vectors/generate.js";
 
 export interface Material {
   readonly constants: Readonly<Record<string, unknown>>;
-  readonly schemas: Readonly<Record<string, object>>;
   readonly folders: Vectors["folders"];
   readonly names: Vectors["names"];
   readonly usage: readonly string[];
@@ -52,8 +50,8 @@ function constant(name: string, value: unknown): string {
   return value.toLocaleString("en-US") + (name.endsWith("_BYTES") ? " bytes" : "");
 }
 
-function storedText(files: Files, pattern: string): [path: string, text: string] {
-  const found = Object.entries(files).find(([path]) => new RegExp(pattern).test(path));
+function storedText(folders: Vectors["folders"], pattern: string): [path: string, text: string] {
+  const found = folders.flatMap(({ files }) => Object.entries(files)).findLast(([path]) => new RegExp(pattern).test(path));
   const [path, entry] = required(found, `a file like ${pattern}`);
   if (typeof entry === "string") return [path, entry];
   if ("link" in entry) return [path, entry.link];
@@ -90,7 +88,7 @@ function requireSound(section: string, schemas: readonly object[], examples: rea
   if (missing.length > 0) throw new Error(`${title}: nothing explains ${missing.join(", ")}`);
 }
 
-function fillSection(section: string, { constants, schemas, folders, names, usage }: Material): string {
+function fillSection(section: string, { constants, folders, names, usage }: Material): string {
   const shown = { schemas: [] as object[], examples: [] as string[] };
   const folder = (name: string): Vectors["folders"][number] =>
     required(
@@ -99,12 +97,12 @@ function fillSection(section: string, { constants, schemas, folders, names, usag
     );
   const slots: Readonly<Record<string, (...args: string[]) => string>> = {
     schema(name) {
-      const schema = required(schemas[name], `the schema ${name}`);
+      const schema = required(constants[name], `the schema ${name}`) as object;
       shown.schemas.push(schema);
       return fenced("json", laidOut(schema));
     },
-    example(name, ...pattern) {
-      const [path, text] = storedText(folder(name).files, pattern.join("|"));
+    example(name, pattern) {
+      const [path, text] = storedText(name === "*" ? folders : [folder(name)], pattern);
       shown.examples.push(text);
       return blocks(`An example, ${code(path)}:`, fenced("text", text));
     },

@@ -1,7 +1,7 @@
 /** Makes a protocol's vectors by running its script against the code. */
 import type { Call } from "../../../spec/syscalls.js";
 import { changed, changesBetween, EPOCH_MS, filesIn, inFolder, type Changes, type Files } from "./folder.js";
-import { answerOf, kept, play, type Move } from "./play.js";
+import { failureOf, play, type Move } from "./play.js";
 import type { Answer, Args, Kill, Scene, Script, Step } from "./script.js";
 
 export interface Case extends Move {
@@ -36,14 +36,13 @@ const moveOf = ([operation, args = {}, laterMs]: Step, usualMs = 0): Move => ({
   now: EPOCH_MS + (laterMs ?? usualMs),
 });
 
-export const namesFor = (script: Script, id: string): Vectors["names"][number] => ({
-  id,
-  ...kept(
-    { ...script, essence: (names) => names },
-    answerOf(() => script.namesOf(id)),
-    "\0",
-  ),
-});
+export function namesFor(script: Script, id: string): Vectors["names"][number] {
+  try {
+    return { id, ...script.namesOf(id) };
+  } catch (error) {
+    return { id, ...failureOf(error) };
+  }
+}
 
 export async function caseOf(script: Script, files: Files, move: Move): Promise<Case> {
   const { operation, arguments: args, now } = move;
@@ -92,7 +91,7 @@ class Generator {
     await this.#add(name, await inFolder(edited, filesIn), probes);
   }
 
-  async addKill({ from, step, probes }: Kill): Promise<void> {
+  async addKill({ from, step, isCoarse, probes }: Kill): Promise<void> {
     const left: Files[] = [];
     const random = this.#freshRandom();
     for (const isPlain of [false, true]) {
@@ -100,6 +99,7 @@ class Generator {
       const onKill = (files: Files, next: Call): void => void stops.push([files, next]);
       await play(this.#script, this.#filesOf(from), moveOf(step), { random, isPlain, onKill });
       for (const [files, next] of stops) {
+        if (isCoarse && !/rename|exchange|unlink/.test(next.name)) continue;
         const within = next.name === "run" ? await this.#script.killing?.(next.program, files) : [];
         left.push(files, ...(within ?? []));
       }

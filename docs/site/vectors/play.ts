@@ -43,7 +43,7 @@ export const argumentsOf = (script: Script, move: Move, root: string): Args =>
 /** What the vectors keep of an answer that was given in `root`. */
 export function kept(script: Script, answer: object, root: string): Answer {
   const plain = respelled(answer as Answer, root, ROOT);
-  return "error" in plain && "code" in plain ? { code: plain["code"] } : script.essence(plain);
+  return "code" in plain ? { code: plain["code"] } : script.essence(plain);
 }
 
 const folderAt = (script: Script, root: string): Files => script.tidy?.(filesIn(root)) ?? filesIn(root);
@@ -65,8 +65,9 @@ function driverFor(script: Script, root: string, now: number, manner: Manner): (
     if (!CHANGING.test(call.name)) return make(call);
     onKill(folderAt(script, root), call);
     if (call.name !== "write") return make(call);
-    // A write can be cut short.
-    const half = call.bytes.length >> 1;
+    // A write can be cut short. The folder's own path differs from run to run, so it must not decide where.
+    const pathAt = Buffer.from(call.bytes).indexOf(root);
+    const half = pathAt === -1 ? call.bytes.length >> 1 : pathAt;
     make({ ...call, bytes: call.bytes.subarray(0, half) });
     onKill(folderAt(script, root), call);
     make({ ...call, bytes: call.bytes.subarray(half) });
@@ -74,29 +75,23 @@ function driverFor(script: Script, root: string, now: number, manner: Manner): (
   };
 }
 
-/** Runs `work`, and makes an answer of a failure as the command does. */
-export function answerOf(work: () => object): object {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof HoldfastError) return { code: error.code, error: error.message };
-    throw error;
-  }
+/** Makes an answer of a failure, as the command does. */
+export function failureOf(error: unknown): Answer {
+  if (error instanceof HoldfastError) return { code: error.code };
+  throw error;
 }
 
 export function play(script: Script, files: Files, move: Move, manner: Manner = {}): Promise<Played> {
   const run = script.operations[move.operation];
   if (!run) throw new Error(`there is no operation ${move.operation}`);
-  return inFolder(files, (root) => {
+  return inFolder(files, async (root) => {
     const answerCall = driverFor(script, root, move.now, manner);
     seam.take = (work) => runWith(work.begin(), answerCall);
     try {
       const args = argumentsOf(script, move, root) as never;
-      const answer = kept(
-        script,
-        answerOf(() => run(args)),
-        root,
-      );
+      const answer = await Promise.resolve(args)
+        .then(run)
+        .then((given) => kept(script, given, root), failureOf);
       const fails = "code" in answer || script.isRefusal(move.operation, answer);
       return { answer, exit: answer["code"] === "bad-input" ? 2 : Number(fails), files: folderAt(script, root) };
     } finally {

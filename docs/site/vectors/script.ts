@@ -24,6 +24,8 @@ export interface Scene {
 export interface Kill {
   readonly from: string;
   readonly step: Step;
+  /** Only the kills just before a name is moved or removed, for a step that has very many. */
+  readonly isCoarse?: true;
   readonly probes: readonly Step[];
 }
 
@@ -33,7 +35,7 @@ export interface Script {
   /** Arguments that every operation gets. */
   readonly common: Args;
   /** Each calls a public function, and returns what `--json` would print. */
-  readonly operations: Readonly<Record<string, (args: never) => object>>;
+  readonly operations: Readonly<Record<string, (args: never) => object | Promise<object>>>;
   /** Whether the command exits with 1 for this answer, which is no error. */
   isRefusal(operation: string, answer: Answer): boolean;
   /** Leaves out the sentences for people, and whatever else a port may say in another way. */
