@@ -143,6 +143,7 @@ export function indexOf(protocols: readonly Protocol[]): string {
           "`npm run docs -- --check`",
           "Writes nothing, and fails if `docs/spec` is out of date. `.ci/run` runs this. It takes the last three too.",
         ],
+        ["`npm run docs:formats`", "Rewrites only the formats and the vectors, of all protocols or of those named."],
       ],
     ),
     "An invariant's code is whatever a comment in `impl/` with its id stands above or beside. Each command fails if an " +

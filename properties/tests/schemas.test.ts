@@ -27,7 +27,8 @@ function near(schema) {
         : fc.array(near(schema.items ?? {}), { maxLength: 2 }),
     object: () => fc.record(fields, { requiredKeys: [] }),
   };
-  const choices = schema.enum?.map((value) => fc.constant(value)) ?? [schema.type ?? []].flat().map((type) => byType[type]());
+  const choices =
+    schema.enum?.map((value) => fc.constant(value)) ?? [schema.type ?? []].flat().map((type) => byType[type]());
   return fc.oneof(anything, ...choices.map((arbitrary) => ({ arbitrary, weight: 9 })));
 }
 

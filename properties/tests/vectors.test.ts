@@ -1,3 +1,4 @@
+/** After a deliberate change of behaviour, `npm run docs:formats` records the vectors anew. */
 import fs from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";

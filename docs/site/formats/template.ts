@@ -9,6 +9,7 @@
  */
 import Ajv from "ajv";
 import { blocks, code, table } from "../markdown.js";
+import { ROOT } from "../vectors/folder.js";
 import type { Vectors } from "../vectors/generate.js";
 
 export interface Material {
@@ -51,7 +52,9 @@ function constant(name: string, value: unknown): string {
 }
 
 function storedText(folders: Vectors["folders"], pattern: string): [path: string, text: string] {
-  const found = folders.flatMap(({ files }) => Object.entries(files)).findLast(([path]) => new RegExp(pattern).test(path));
+  const found = folders
+    .flatMap(({ files }) => Object.entries(files))
+    .findLast(([path]) => new RegExp(pattern).test(path));
   const [path, entry] = required(found, `a file like ${pattern}`);
   if (typeof entry === "string") return [path, entry];
   if ("link" in entry) return [path, entry.link];
@@ -104,7 +107,8 @@ function fillSection(section: string, { constants, folders, names, usage }: Mate
     example(name, pattern) {
       const [path, text] = storedText(name === "*" ? folders : [folder(name)], pattern);
       shown.examples.push(text);
-      return blocks(`An example, ${code(path)}:`, fenced("text", text));
+      const aside = text.includes(ROOT) ? `, where ${code(ROOT)} stands for an absolute path` : "";
+      return blocks(`An example, ${code(path)}${aside}:`, fenced("text", text));
     },
     answer(name, operation, skipped = "0") {
       const found = folder(name).cases.filter((one) => one.operation === operation)[Number(skipped)];

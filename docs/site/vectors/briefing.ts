@@ -90,7 +90,10 @@ export const script: Script = {
       },
       probes: [
         CONFIG,
-        ["loadConfig", { env: { HINDSIGHT_API_PORT: "x", HINDSIGHT_AGENT_NAME: "", HINDSIGHT_DYNAMIC_BANK_ID: "Yes" } }],
+        [
+          "loadConfig",
+          { env: { HINDSIGHT_API_PORT: "x", HINDSIGHT_AGENT_NAME: "", HINDSIGHT_DYNAMIC_BANK_ID: "Yes" } },
+        ],
       ],
     },
     ...variations("no files", [CONFIG], {
@@ -98,7 +101,11 @@ export const script: Script = {
       "settings that are not UTF-8": { [SETTINGS]: bytes('{"bankId":"', [0xff], '"}') },
       "settings that are a list": { [SETTINGS]: "[]" },
       "settings of a newer release": settings({ version: 2, bankId: "b" }),
-      "empty and negative settings": settings({ bankId: " ", memoryOrientationCadenceHours: -1, dynamicBankGranularity: 7 }),
+      "empty and negative settings": settings({
+        bankId: " ",
+        memoryOrientationCadenceHours: -1,
+        dynamicBankGranularity: 7,
+      }),
       "a setting of the wrong type": settings({ dynamicBankId: 1 }),
       "a setting of two lines": settings({ bankId: "a\nb" }),
     }),

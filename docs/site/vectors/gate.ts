@@ -8,7 +8,7 @@ import { formatIndex } from "../../../impl/gate/liveness/stream-index.js";
 import { BUNDLE, CHECKPOINT, TRAIL_BATCH, TRAIL_KEPT } from "../../../spec/gate/terms.js";
 import { EPOCH_MS, FOLDER, ROOT, type Changes, type Files } from "./folder.js";
 import { commitIn, emptyRepository } from "./git-objects.js";
-import { textAt, variations, withFields, without, type Script, type Step } from "./script.js";
+import { textAt, variations, withFields, without, type Args, type Script, type Step } from "./script.js";
 
 interface Given extends Omit<gate.SupersedeOptions & gate.ClaimOptions & gate.StatusOptions, "precomputed"> {
   readonly subject: string;
@@ -45,10 +45,10 @@ const LAPSED_MS = 1_800_000;
 
 const as =
   (actor: string) =>
-  (operation: string, args: object = {}, laterMs?: number): Step => [operation, { actor, ...args }, laterMs];
+  (operation: string, args: Args = {}, laterMs?: number): Step => [operation, { actor, ...args }, laterMs];
 const [ann, bob] = [as("ann"), as("bob")];
 const FORCE = { force: true, reason: "gone" };
-const supersede = (args: object = {}): Step => bob("supersede", { grace: 0, ...args }, LAPSED_MS);
+const supersede = (args: Args = {}): Step => bob("supersede", { grace: 0, ...args }, LAPSED_MS);
 const READ: Step = ["read"];
 const QUESTIONS = ["status", "verify", "takeover"];
 const everyVerb = (who: typeof ann, laterMs?: number): Step[] =>
@@ -66,7 +66,7 @@ const bundle = (claims: object[], evidence?: object[]): Changes => ({ [SOURCE]: 
 const claimOf = (status: string, more: object = {}): object => ({ id: "c1", claimType: "review", status, ...more });
 const ran = (label?: string): object[] => [{ claimId: "c1", passing: true, execution: { label } }];
 const WAIVED = { metadata: { waiver: { reason: "flaky", approved_by: "eve" } } };
-const preflight = (args: object = {}): Step => ["reconcile-preflight", args];
+const preflight = (args: Args = {}): Step => ["reconcile-preflight", args];
 
 const SESSION = { runtime: "claude-code", session_id: "s/1", host: "box" };
 const identify = (env: object, actor?: string): Step => ["identify", { env, actor }];

@@ -29,6 +29,7 @@ export interface Played {
 }
 
 const FIRST_RANDOM = 0xf000000000000001n;
+const CUT_LIMIT_BYTES = 40;
 /** No sync changes what a folder holds. */
 const SETTINGS = { durable: false, timeoutMs: 0 };
 
@@ -65,12 +66,11 @@ function driverFor(script: Script, root: string, now: number, manner: Manner): (
     if (!CHANGING.test(call.name)) return make(call);
     onKill(folderAt(script, root), call);
     if (call.name !== "write") return make(call);
-    // A write can be cut short. The folder's own path differs from run to run, so it must not decide where.
-    const pathAt = Buffer.from(call.bytes).indexOf(root);
-    const half = pathAt === -1 ? call.bytes.length >> 1 : pathAt;
-    make({ ...call, bytes: call.bytes.subarray(0, half) });
+    // A write can be cut short. Not in its middle, which a long text has elsewhere if a path or a pid in it is longer.
+    const cut = Math.min(call.bytes.length >> 1, CUT_LIMIT_BYTES);
+    make({ ...call, bytes: call.bytes.subarray(0, cut) });
     onKill(folderAt(script, root), call);
-    make({ ...call, bytes: call.bytes.subarray(half) });
+    make({ ...call, bytes: call.bytes.subarray(cut) });
     return call.bytes.length;
   };
 }

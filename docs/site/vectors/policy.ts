@@ -1,7 +1,8 @@
 import { basename } from "node:path";
-import { beside } from "../../../impl/durable/names.js";
+import { beside, sha256 } from "../../../impl/durable/names.js";
 import * as policy from "../../../impl/policy/index.js";
 import { stateOf } from "../../../impl/policy/resolve.js";
+import { EMPTY_LEDGER } from "../../../impl/policy/store/ledger.js";
 import { BLANK_AGE_MS } from "../../../spec/policy/limits.js";
 import { bytes, FOLDER, ROOT, type Changes, type Files } from "./folder.js";
 import { textAt, variations, withFields, without, type Script, type Step } from "./script.js";
@@ -77,7 +78,12 @@ export const script: Script = {
     { name: "asserted", from: "a file", steps: [ASSERT], probes: [STATUS, ASSERT, REMOVE] },
     { name: "a policy of every kind", from: "a file", edits: policyOf({ surfaces: EVERY_KIND }), probes: [ASSERT] },
     { name: "every kind, asserted", from: "a policy of every kind", steps: [ASSERT], probes: [REMOVE] },
-    { name: "a seed that was changed", from: "every kind, asserted", edits: saved("dark", "light"), probes: [ASSERT, on("restore")] },
+    {
+      name: "a seed that was changed",
+      from: "every kind, asserted",
+      edits: saved("dark", "light"),
+      probes: [ASSERT, on("restore")],
+    },
     ...variations("asserted", [STATUS, ASSERT], {
       "a value that was changed": saved("strict", "odd"),
       "a newer policy": policyOf({ surfaces: [own("level", 2)] }),
@@ -94,6 +100,15 @@ export const script: Script = {
       "a ledger of version 2, in the stub's place": (files) => ({
         [STUB]: textAt(files, LEDGER).replace('"version":3', '"version":2'),
         [LEDGER]: null,
+      }),
+    }),
+    ...variations("a file", [ASSERT], {
+      "a journal of an earlier release": (files) => ({
+        ".holdfast.é.json.merged": "{}",
+        [JOURNAL]: JSON.stringify({
+          ...EMPTY_LEDGER,
+          change: { base: sha256(textAt(files, FILE)), next: sha256("{}") },
+        }),
       }),
     }),
     ...variations("no file", [ASSERT], {
@@ -128,6 +143,6 @@ export const script: Script = {
   ],
   kills: [
     { from: "a file", step: ASSERT, isCoarse: true, probes: [STATUS, ASSERT] },
-    { from: "two files", step: ["assert"], isCoarse: true, probes: [["status"]] },
+    { from: "two files", step: ["assert"], isCoarse: true, probes: [["status"], ["assert"]] },
   ],
 };
