@@ -26,11 +26,11 @@ function isAlive(events: readonly Event[], actor: string | null, now: number): b
 const isUnjudged = ({ unstable, tracked, given }: Step): boolean => Boolean(unstable ?? tracked ?? given);
 
 export const laws: Laws<State, Step, Result> = {
-  "GATE-1": ({ hold }, _, { next }) =>
-    hold.holder === null ||
-    next.hold.holder === hold.holder ||
-    next.hold.holder === null ||
-    next.hold.superseded.includes(hold.holder),
+  "GATE-1": ({ hold: { holder } }, { op, actor }, outcome) => {
+    const { hold } = outcome.next;
+    if (op === "release" && actor !== holder) return resultOf(outcome).ok === false && hold.holder === holder;
+    return holder === null || hold.holder === holder || hold.holder === null || hold.superseded.includes(holder);
+  },
   "GATE-2": ({ hold, delivery }, step, { next }) =>
     next.delivery === delivery ||
     (step.op === "deliver" && (isUnjudged(step) || [null, step.actor].includes(hold.holder))),

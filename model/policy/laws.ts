@@ -47,10 +47,6 @@ const claimed = ({ claims }: Target, how: "added" | "wanted"): string[] =>
 const changesBut = ({ changes }: Target, owner?: string): number =>
   Object.entries(changes).flatMap(([name, actions]) => (name === owner ? [] : actions)).length;
 
-const isAudited = ofEachChange(
-  (before, after) => changesBut(after) > changesBut(before) === (live(after).join() !== live(before).join()),
-);
-
 const isRefused = (outcome: Outcome<State, Operation, Result>): boolean => "refused" in resultOf(outcome);
 
 const inOneProject: Readonly<Record<string, Law>> = {
@@ -62,7 +58,13 @@ const inOneProject: Readonly<Record<string, Law>> = {
       without(saved(before), [...taken, ...claimed(before, "added"), ...saved(after)]).length === 0,
   ),
   /** A change is on record exactly when the entries change, unless the record is being purged. */
-  "POLICY-3": (before, operation, ...rest) => "purges" in operation || isAudited(before, operation, ...rest),
+  "POLICY-3": (before, operation, ...rest) =>
+    "purges" in operation ||
+    ofEachChange((old, now) => changesBut(now) > changesBut(old) === (live(now).join() !== live(old).join()))(
+      before,
+      operation,
+      ...rest,
+    ),
   /** A refusal changes no file, and a change that is not tentative is made to the very content that it read. */
   "POLICY-4": (before, operation, outcome) =>
     operation.op !== "merge" ||
