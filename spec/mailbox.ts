@@ -22,7 +22,7 @@ export const mailbox = {
     "steer/.holdfast.<id>.json.pruned-v1/": "Receipts that a prune is deleting.",
     "steer/.holdfast.<id>~<hash>.*":
       "The same files under escaped names, which end in `note-v1`, `claim-v1`, `post`, `receipts-v1` and " +
-      "`pruned-v1`. [A table](mailbox/tables.md#the-names-of-an-id) says when an id gets them.",
+      "`pruned-v1`. [The formats](mailbox/formats.md#how-an-id-becomes-a-name) say when an id gets them.",
   },
   operations: {
     post:
@@ -194,6 +194,7 @@ export const mailbox = {
     },
     {
       title: "The merge rule",
+      limitsPromises: true,
       columns: ["Key", "Result"],
       rows: [
         ["`answers`", "Merged key by key. The newer answer wins."],
@@ -215,21 +216,6 @@ export const mailbox = {
           "All, among writers that take the lock",
           "A first post looks and then renames. It overwrites a note that a writer which ignores the lock lands in between.",
         ],
-      ],
-    },
-    {
-      title: "The names of an id",
-      columns: ["Filesystem", "Id", "Names"],
-      rows: [
-        ["Minds letter case", "Any", "Plain"],
-        ["Ignores it", "One that differs only in case from an id that has files there", "Escaped"],
-        [
-          "Ignores it",
-          'One with a control character or any of `<>:"\\|?*`, one that Windows reserves, such as `con`, or one that is ' +
-            "not in Unicode's composed form",
-          "Escaped, unless it has plain files already",
-        ],
-        ["Ignores it", "Any other", "Plain"],
       ],
     },
   ],

@@ -9,7 +9,7 @@ export interface Invariant {
 
 export interface Table {
   readonly title: string;
-  /** It says where promises do not hold, so it stands on their page. */
+  /** It says how far a promise goes, so it stands on their page. */
   readonly limitsPromises?: true;
   readonly columns: readonly string[];
   readonly rows: readonly (readonly string[])[];
