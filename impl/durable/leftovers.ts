@@ -47,7 +47,7 @@ export function* listSuffixesIfFew(path: string): Op<string[] | null> {
 
 const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
 
-function listKept(path: string): Op<string[]> {
+function listKept(path: string): Op<readonly string[]> {
   const folder = keptFolder(path);
   return unlessForeign(
     [],
