@@ -7,7 +7,8 @@ import { FAILURE, type Invocation } from "./dialect.js";
 
 export type Answer =
   | { readonly result: unknown }
-  | { readonly failure: OperationError }
+  /** `refusal` is the result that the model has for it, if any. */
+  | { readonly failure: OperationError; readonly refusal?: unknown }
   /** It does not speak the command line. This says how, and begins with a verb. */
   | { readonly malformed: string };
 
@@ -42,10 +43,11 @@ export function answerOf(invocation: Invocation | undefined, ending: CommandEndi
     if ("error" in json) {
       const failure = v.parse(FAILURE, json);
       if (ending.exit !== 1) return malformed("failed, and must then exit 1");
-      const result = invocation?.refusal?.(failure);
-      if (result !== undefined) return { result };
       const applied = failure.applied === "no" ? "no" : "maybe";
-      return { failure: { code: failure.code, message: failure.error, applied } };
+      return {
+        failure: { code: failure.code, message: failure.error, applied },
+        refusal: invocation?.refusal?.(failure),
+      };
     }
     const { result, refused } = invocation?.read(json) ?? { result: json, refused: false };
     const status = refused ? 1 : 0;

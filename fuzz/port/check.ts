@@ -52,6 +52,8 @@ export class PortCheck {
   #planning: Iterator<void> | undefined;
   #planningEffort = 0;
   #draws = 0;
+  /** To the jobs that are under way. */
+  #runsGranted = 0;
   #processes = 0;
   #doubt: string | undefined;
 
@@ -66,28 +68,40 @@ export class PortCheck {
   }
 
   async run(): Promise<SuiteReport> {
-    const { workers = Math.min(availableParallelism(), DEFAULT_WORKER_LIMIT) } = this.#options;
-    await withWorkers(this.#port, workers, (all) => Promise.all(all.map((worker) => this.#work(worker))));
+    const { workers: size = Math.min(availableParallelism(), DEFAULT_WORKER_LIMIT) } = this.#options;
+    await withWorkers(this.#port, size, (workers) => {
+      const working = workers.map((worker) => this.#work(worker, size));
+      // Once one has ended the check, the jobs of the others are given up.
+      const ended = working.map((one) => one.then(() => (this.#hasEnded ? undefined : Promise.all(working))));
+      return Promise.race(ended);
+    });
     return this.#report();
   }
 
   get #runsLeft(): number {
-    return (this.#options.runs ?? Infinity) - this.tally.runs;
+    return (this.#options.runs ?? Infinity) - this.tally.runs - this.#runsGranted;
+  }
+
+  get #hasEnded(): boolean {
+    return this.#doubt !== undefined || (this.failures.length > 0 && !this.#options.all);
   }
 
   get #isOver(): boolean {
-    const hasEnded = this.#doubt !== undefined || (this.failures.length > 0 && !this.#options.all);
-    return hasEnded || this.#runsLeft <= 0 || performance.now() > this.#deadline;
+    return this.#hasEnded || this.#runsLeft <= 0 || performance.now() > this.#deadline;
   }
 
-  async #work(worker: PoolWorker): Promise<void> {
+  async #work(worker: PoolWorker, workers: number): Promise<void> {
     for (let candidate = await this.#next(); candidate; candidate = await this.#next()) {
       const { lane, job } = candidate;
-      const allowance = { runs: Math.min(LANES[lane].runs, this.#runsLeft), ms: this.#deadline - performance.now() };
-      // The lane pays in advance, so that the other workers do not all choose it too.
-      this.#timetable.spend(lane, LANES[lane].usual);
+      const { usual, runs: limit } = LANES[lane];
+      const runs = Math.min(limit, Math.ceil(this.#runsLeft / workers));
+      // The job pays in advance, so that the other workers neither all choose its lane nor spend its runs.
+      this.#timetable.spend(lane, usual);
+      this.#runsGranted += runs;
+      const allowance = { runs, ms: this.#deadline - performance.now() };
       const examined = await worker.ask<Examined>({ method: "examine", args: [job, allowance] });
-      this.#timetable.spend(lane, examined.processes + examined.tally.runs * EFFORT.run - LANES[lane].usual);
+      this.#timetable.spend(lane, examined.processes + examined.tally.runs * EFFORT.run - usual);
+      this.#runsGranted -= runs;
       this.#add(candidate, examined);
     }
   }

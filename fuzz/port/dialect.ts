@@ -50,6 +50,8 @@ export interface Dialect<Operation = unknown, Result = unknown> {
   readonly hidden?: RegExp;
   /** False for commands that cannot be judged in one run. Those of the start's history are among them. */
   mixes?(commands: readonly { readonly name: string; readonly args: Args }[]): boolean;
+  /** For a command that may wait: the same with a cap that it cannot reach. It is used where its wait must end by itself. */
+  uncapped?(command: string): string | undefined;
   /** Looks at the files that an operation has left, when it ran alone and to its end. */
   after?(operation: Operation, view: View): Breach | null;
   /** What the suite checks in holdfast, and `port` cannot check in a program. */

@@ -19,6 +19,8 @@ import { describeJob, isHoldfasts, type PortJob } from "./job.js";
 import { preemptions } from "./preemptions.js";
 import { subjectOf, type Bench } from "./subject.js";
 
+const CULPRIT_MS = 15_000;
+
 export interface Allowance {
   readonly runs: number;
   readonly ms: number;
@@ -62,12 +64,12 @@ const everyOrder: Search = async (subject, runner, limits, tally) => {
   return { failed, finished: verdicts.flatMap(([condition, verdict]) => (verdict === "pass" ? condition : [])) };
 };
 
-const onePreemption: Search = async (_, runner, { runs, deadline }, tally) => {
+const onePreemption: Search = async (_, runner, { runs, deadline, culpritMs }, tally) => {
   for await (const run of preemptions(runner)) {
     count(tally, run);
     const again = hasFailed(run) && (await runner("replay", 0, run));
     if (again && hasFailed(again)) {
-      const failed = await withCulprit(withNotes(again), (change) => runExperiment(runner, again, change));
+      const failed = await withCulprit(withNotes(again), (change) => runExperiment(runner, again, change), culpritMs);
       return { failed: [failed], finished: [] };
     }
     const isSpent = tally.runs >= runs || performance.now() > deadline;
@@ -108,7 +110,7 @@ export class Examiner {
       abandoned ??= run.abandoned;
       rejected ??= run.counterexample?.detail;
     });
-    const limits = { runs, deadline: performance.now() + ms };
+    const limits = { runs, deadline: performance.now() + ms, culpritMs: CULPRIT_MS };
     const { failed, finished } = await (job.preemptsOnce ? onePreemption : everyOrder)(subject, runner, limits, tally);
     const unrepeated = rejected && `a run failed, but not when it was made again: ${rejected}`;
     const doubt = failed.length > 0 ? undefined : (abandoned ?? unrepeated);

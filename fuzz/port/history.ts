@@ -4,7 +4,8 @@ import { actorName, bindingOf } from "../engine/actors.js";
 import type { ProcessEvent, TracedBreach } from "../exec/stage/subject.js";
 import { breachIn, type Outset } from "../oracle/judge.js";
 import { storyOf, overlap, type Event } from "../suite/events.js";
-import { bound } from "../suite/suite.js";
+import type { Harm } from "../suite/invariants.js";
+import { bound, type Breach } from "../suite/suite.js";
 import { answerOf, type Answer } from "./answer.js";
 import type { Casting, Role } from "./casting.js";
 import { commandIn, type Turn } from "./job.js";
@@ -15,19 +16,26 @@ export const COMMAND_LINE = {
   sentence: "Each command prints one JSON object, with the fields and the exit status that holdfast's has.",
 } as const;
 
+/** `at` is the place of the event that shows it, or infinity if the files do. */
+export type Flaw = TracedBreach & { readonly at: number };
+
 export class History {
   readonly events: Event[] = [];
   /** The wall clock, which only a sleep of holdfast's moves. */
   now: number;
-  /** The first command that ended in a way which no model allows, and how many events came before. */
-  flaw: (TracedBreach & { readonly at: number }) | undefined;
+  /** The first command that ended in a way which no model allows. */
+  flaw: Flaw | undefined;
   readonly #casting: Casting;
   readonly #outset: Outset;
   readonly #running = new Map<number, Role>();
   readonly #results: { readonly actor: number; readonly result: unknown }[] = [];
+  readonly #ends: { readonly at: number; readonly who: string }[] = [];
+  readonly #isSlow: boolean;
   #hasCut = false;
 
-  constructor(casting: Casting, outset: Outset, history: readonly ProcessEvent[]) {
+  /** `isSlow`: the run may have taken so long that a wait for a lock has timed out. */
+  constructor(casting: Casting, outset: Outset, history: readonly ProcessEvent[], isSlow: boolean) {
+    this.#isSlow = isSlow;
     this.#casting = casting;
     this.#outset = outset;
     this.now = outset.now;
@@ -56,23 +64,24 @@ export class History {
   /** `faulted`: an error was injected into it, so it may fail in any way. */
   end(actor: number, answer: Answer, faulted = false): void {
     const role = this.#running.get(actor) as Role;
-    const { progress } = this.#casting.dialect.suite;
     const who = `${role.isProgram ? "the program" : "holdfast"}'s ${role.invocation?.verb ?? "operation"}`;
     const at = this.events.length;
-    if ("result" in answer) {
-      this.#results.push({ actor, result: answer.result });
-      this.events.push({ type: "return", actor, result: answer.result });
-    } else if ("malformed" in answer) {
+    this.#ends.push({ at, who });
+    if ("malformed" in answer) {
       if (faulted) return this.#die(actor);
       this.flaw ??= { at, invariant: COMMAND_LINE.id, harm: "wrong-answer", detail: `${who} ${answer.malformed}` };
-    } else {
-      const { code, message } = answer.failure;
-      this.events.push({ type: "throw", actor, error: answer.failure });
-      // The checker may have held a rival for longer than anybody waits for a lock.
-      if (faulted || (code === "busy" && this.#hadRival(at))) return;
-      const detail = `${who} failed with "${code}", though it met no fault: ${message}`;
-      this.flaw ??= { at, invariant: progress, harm: "unusable", detail };
+      return;
     }
+    if ("result" in answer) return this.#answer(actor, answer.result);
+    const { failure, refusal } = answer;
+    // The checker holds a rival in the middle of its work, which no model foresees. An operation may then give up on it.
+    const mayGiveUp = !role.invocation || (failure.code === "busy" && (refusal !== undefined || this.#isSlow));
+    const isExcused = mayGiveUp && this.#hasRival(actor);
+    if (refusal !== undefined && !isExcused) return this.#answer(actor, refusal);
+    this.events.push({ type: "throw", actor, error: failure });
+    if (faulted || isExcused) return;
+    const detail = `${who} failed with "${failure.code}", though it met no fault: ${failure.message}`;
+    this.flaw ??= { at, invariant: this.#casting.dialect.suite.progress, harm: "unusable", detail };
   }
 
   passTime(now: number): void {
@@ -80,22 +89,31 @@ export class History {
   }
 
   /** With a `view`, the files that the run has left are judged too. */
-  breach(view?: View): TracedBreach | null {
+  breach(view?: View): Flaw | null {
     const { suite } = this.#casting.dialect;
-    const { flaw } = this;
-    const breach = breachIn(suite, this.#outset, this.events.slice(0, flaw?.at), flaw ? undefined : view);
-    if (breach) return { ...breach, harm: breach.invariant === suite.durability ? "lost" : "wrong-answer" };
-    return flaw ?? null;
+    const before = (count: number | undefined, files?: View): Breach | null =>
+      breachIn(suite, this.#outset, this.events.slice(0, count), files);
+    const breach = before(this.flaw?.at, this.flaw ? undefined : view);
+    if (breach === null) return this.flaw ?? null;
+    const rejected = this.#ends.find(({ at }) => before(at + 1));
+    const harms: Record<string, Harm> = { [suite.progress]: "unusable", [suite.durability ?? ""]: "lost" };
+    return {
+      invariant: breach.invariant,
+      detail: rejected ? breach.detail.replace(/^it /, `${rejected.who} `) : breach.detail,
+      harm: harms[breach.invariant] ?? (rejected ? "wrong-answer" : "corrupt"),
+      at: rejected?.at ?? Infinity,
+    };
   }
 
-  /** Whether the first `count` events are already more than the model can explain. */
-  isRejectedBy(count: number): boolean {
-    return breachIn(this.#casting.dialect.suite, this.#outset, this.events.slice(0, count)) !== null;
+  #answer(actor: number, result: unknown): void {
+    this.#results.push({ actor, result });
+    this.events.push({ type: "return", actor, result });
   }
 
-  #hadRival(end: number): boolean {
+  /** Whether another operation has overlapped the one that `actor` is running. */
+  #hasRival(actor: number): boolean {
     const { history } = storyOf(this.events);
-    const own = history.find((entry) => entry.end === end);
+    const own = history.findLast((entry) => entry.actor === actor);
     return own !== undefined && history.some((other) => overlap(own, other));
   }
 

@@ -12,7 +12,7 @@ import { Reach, type Lead } from "../search/reach.js";
 import { parseCommand } from "../suite/commands.js";
 import { storyOf } from "../suite/events.js";
 import { lineageOf, parseStep, startAfter } from "../suite/history.js";
-import { faultKinds, type FaultKind } from "../suite/scenario.js";
+import { faultKinds, task, type FaultKind } from "../suite/scenario.js";
 import { bound, startOf } from "../suite/suite.js";
 import type { Dialect } from "./dialect.js";
 import { byHoldfast, commandIn, type Port, type PortJob, type Turn } from "./job.js";
@@ -128,7 +128,13 @@ export class Planner {
     const [verb, effect, code] = [verbs.join(), `${verbs} ${behaviour.effect}`, `${verbs} ${behaviour.signature}`];
     const alone = { start, actors: [[command]], verbs };
     const kinds = [verb, `${verb} ${answer}`, `${code} ${answer}`, `${command} ${answer}`];
-    this.#offer({ ...alone, lane: "answers", traits: [...kinds, `${code} ${answer} ${afterwards}`] });
+    const asked = (!sleeps(behaviour) && this.#dialect.uncapped?.(command)) || command;
+    this.#offer({
+      ...alone,
+      actors: [[asked]],
+      lane: "answers",
+      traits: [...kinds, `${code} ${answer} ${afterwards}`],
+    });
     if (sleeps(behaviour)) return;
     const changes = behaviour.effect !== "";
     const traits: Candidate["traits"] = changes
@@ -161,7 +167,8 @@ export class Planner {
   /** The program does `one`, against holdfast and then against itself. */
   #offerRaces(start: string, one: Behaviour, rival: Behaviour): void {
     const [verb] = this.#verbsOf(start, one.command);
-    if (verb === undefined || sleeps(one) || sleeps(rival) || !(one.effect || rival.effect)) return;
+    if (verb === undefined || sleeps(rival) || !(one.effect || rival.effect)) return;
+    if (sleeps(one)) return this.#offerWait(start, one, rival, verb);
     const ties = [this.#affects(start, rival, one), this.#affects(start, one, rival)].filter(Boolean).length;
     const isReader = this.#dialect.verbs[verb] === "looks";
     const isClose = rival.effect !== "" && (isReader ? ties > 0 : one.effect !== "");
@@ -190,6 +197,17 @@ export class Planner {
     }
   }
 
+  /** The program waits, with no cap, for a rival whose work ends the wait. */
+  #offerWait(start: string, { command }: Behaviour, rival: Behaviour, verb: string): void {
+    const waiter = this.#dialect.uncapped?.(command);
+    if (waiter === undefined) return;
+    const scenario = { start: startAfter(start, rival.command), actors: [[task(command)]], closing: [] };
+    const afterwards = behaviourIn(this.#simulator.run(scenario, "memory"), command);
+    if (afterwards === undefined || sleeps(afterwards)) return;
+    const traits = [null, `${verb} waits`, null, `${verb} waits for ${rival.op}`];
+    this.#offer({ lane: "races", start, actors: [[waiter], [byHoldfast(rival.command)]], verbs: [verb], traits });
+  }
+
   /** Whether the model gives `other` another answer once `one` has run. */
   #affects(start: string, one: Behaviour, other: Behaviour): boolean {
     const answerAt = (place: string): string =>
@@ -200,5 +218,5 @@ export class Planner {
   }
 }
 
-/** What such a command does depends on real time, so it cannot be held between its calls. */
+/** What such a command does depends on real time, so it cannot be held between its calls while it has a cap. */
 const sleeps = ({ edges }: Behaviour): boolean => edges.some((edge) => / sleep\b/.test(edge));

@@ -1,4 +1,5 @@
 /** One job as a subject of exec: the suite lays out its start, and the suite's model is its judge. */
+import { DEFAULTS } from "../../impl/sys/driver.js";
 import { Inconclusive, UsageError } from "../base/errors.js";
 import { toText, type View } from "../disk/disk.js";
 import { readSnapshot, writeSnapshot } from "../disk/folder.js";
@@ -21,6 +22,9 @@ import type { Casting, Role } from "./casting.js";
 import { COMMAND_LINE, History } from "./history.js";
 import { inProcess } from "./in-process.js";
 import type { Port, PortJob } from "./job.js";
+
+/** Half as long as a command waits for a lock. */
+const SLOW_MS = DEFAULTS.timeoutMs / 2;
 
 /** What a worker keeps from job to job. */
 export interface Bench {
@@ -51,6 +55,7 @@ function requireRan({ exit, stderr }: CommandEnding): void {
 
 function rowOf(answer: Answer): Row {
   if ("result" in answer) return { actor: "Z", kind: "return", text: `returns ${describeValue(answer.result)}` };
+  if ("refusal" in answer && answer.refusal !== undefined) return rowOf({ result: answer.refusal });
   const text = "failure" in answer ? `fails with "${answer.failure.code}"` : "gives no answer";
   return { actor: "Z", kind: "throw", text };
 }
@@ -60,7 +65,8 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
   const { dialect, root } = casting;
   const { suite } = dialect;
   const outset = simulator.outsetOf(start);
-  const historyOf = (events: readonly ProcessEvent[]): History => new History(casting, outset, events);
+  let [began, isSlow] = [Infinity, false];
+  const historyOf = (events: readonly ProcessEvent[]): History => new History(casting, outset, events, isSlow);
 
   function answer(role: Role, history: History, index: number, shell: Shell): Answer {
     if (!role.isProgram) {
@@ -88,6 +94,8 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
 
   function judge(actor: number, events: readonly ProcessEvent[], shell: Shell): TracedJudgement {
     for (const event of events) if (event.type === "end") requireRan(event);
+    isSlow ||= performance.now() - began > SLOW_MS;
+    began = Infinity;
     const history = historyOf(events);
     const [first, last] = history.events;
     const isLone = history.events.length === 2 && first?.type === "begin" && last?.type === "return";
@@ -95,23 +103,24 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
     if (early) return { breach: early };
 
     const rows: Row[] = [];
-    /** How many events there were after each closing command. */
-    const counts: number[] = [];
+    /** The place of each closing command among the events. */
+    const places: number[] = [];
     for (const [index, turn] of closing.entries()) {
       const role = history.cast(turn, actor, index, true);
+      places.push(history.events.length);
       history.begin(actor, role);
       const given = answer(role, history, index, shell);
       history.end(actor, given);
       rows.push({ actor: "Z", kind: "begin", text: casting.titleOf(role) }, rowOf(given));
-      counts.push(history.events.length);
       if (history.flaw) break;
-      const breach = role.isProgram && (history.breach() ?? breachOfFiles(role.operation));
-      if (breach) return { breach, rows };
+      // holdfast is quick, so it is not judged until the end.
+      const harm = role.isProgram ? (history.breach() ?? breachOfFiles(role.operation)) : null;
+      if (harm && !("at" in harm)) return { breach: harm, rows };
+      if (harm) break;
     }
     const breach = history.breach(viewOf(root));
     // What follows the answer that the model rejects would only hide it.
-    const shown = breach ? counts.findIndex((count) => history.isRejectedBy(count)) + 1 : 0;
-    return { breach, rows: shown > 0 ? rows.slice(0, 2 * shown) : rows };
+    return { breach, rows: rows.slice(0, 2 * places.filter((place) => place < (breach?.at ?? Infinity)).length) };
   }
 
   return {
@@ -132,7 +141,10 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
     fixedActors: false,
     tries,
     env: () => ({}),
-    setUp: () => writeSnapshot(root, simulator.memoryDisk(start, false).snapshot()),
+    setUp() {
+      writeSnapshot(root, simulator.memoryDisk(start, false).snapshot());
+      began = performance.now();
+    },
     script(turn, actor, index, events) {
       bench.processes++;
       return casting.scriptOf(historyOf(events).cast(turn, actor, index), outset.now);

@@ -21,6 +21,7 @@ function invocationOf(operation: Operation, root: string): Invocation<Result> | 
     verb,
     words: [...words, ...optionWords({ repo: `${root}/${REPO}`, namespace: operation.namespace })],
     read,
+    refusal: (failure) => (isBlocked(failure) ? { blocked: true } : undefined),
   });
   const showing: Invocation<Result>["read"] = (json) => ({ result: { mark: callIn(v.parse(SHOWN, json)) } });
   switch (operation.op) {
@@ -32,13 +33,11 @@ function invocationOf(operation: Operation, root: string): Invocation<Result> | 
       return command("show", [AGENT], showing);
     case "list":
       return command("list", [], (json) => ({ result: listingOf(v.parse(LISTED, json).marks) }));
-    case "clear": {
-      const clear = command("clear", [AGENT, "--call", operation.call], (json) => {
+    case "clear":
+      return command("clear", [AGENT, "--call", operation.call], (json) => {
         const { cleared, ...found } = v.parse(CLEARED, json);
         return { result: { cleared, mark: callIn(found) }, refused: !cleared && found.state === "held" };
       });
-      return { ...clear, refusal: (failure) => (isBlocked(failure) ? { blocked: true } : undefined) };
-    }
     default:
       return undefined;
   }

@@ -3,8 +3,7 @@ import * as v from "valibot";
 import { defineDialect, optionWords, type Invocation } from "../../fuzz/port/dialect.js";
 import { TORN, type Note, type Result } from "../../model/mailbox.js";
 import { RECEIPT_AGE_MS } from "../../spec/mailbox/limits.js";
-import { forRealProcesses, UNTIMED } from "../dialects.js";
-import { WAIT_MS } from "../waits.js";
+import { forRealProcesses, uncapped, waitOf, type Waiting } from "../dialects.js";
 import { ID, shaOf, shown, textOf } from "./notes.js";
 import { STEERING, type Bound } from "./operations.js";
 import { listingOf, withBriefSha } from "./perform.js";
@@ -29,7 +28,8 @@ const CONSUMED = v.variant("consumed", [
   ]),
 ]);
 
-function invocationOf(operation: Bound, root: string): Invocation<Seen> | undefined {
+function invocationOf(operation: Bound & Waiting, root: string): Invocation<Seen> | undefined {
+  const { capMs, timing } = waitOf(operation);
   const { id = ID } = operation;
   const command = (verb: string, words: string[], read: Invocation<Seen>["read"]): Invocation<Seen> => ({
     verb,
@@ -53,8 +53,8 @@ function invocationOf(operation: Bound, root: string): Invocation<Seen> | undefi
     case "read":
     case "wait": {
       const waits = operation.op === "wait";
-      return command("read", [id, ...optionWords({ wait: waits && WAIT_MS })], (json) => ({
-        result: { note: shown(v.parse(NOTE, json)), ...(waits && UNTIMED) },
+      return command("read", [id, ...optionWords({ wait: waits && capMs })], (json) => ({
+        result: { note: shown(v.parse(NOTE, json)), ...(waits && timing) },
       }));
     }
     case "consume": {
@@ -107,6 +107,7 @@ export default defineDialect<Bound, Seen>({
     prune: "changes",
   },
   invocationOf,
+  uncapped,
   hidden: /^CAMUS_HOME$/,
-  notCovered: ["how long --wait waits (MAILBOX-11), a prune within an hour of its limit, and steer-read"],
+  notCovered: ["whether --wait keeps to its cap (MAILBOX-11), a prune within an hour of its limit, and steer-read"],
 });

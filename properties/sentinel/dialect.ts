@@ -3,8 +3,7 @@ import * as v from "valibot";
 import { toText, type View } from "../../fuzz/disk/disk.js";
 import { defineDialect, optionWords, type Invocation, type Reading } from "../../fuzz/port/dialect.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
-import { forRealProcesses, UNTIMED } from "../dialects.js";
-import { WAIT_MS } from "../waits.js";
+import { forRealProcesses, uncapped, waitOf, type Waiting } from "../dialects.js";
 import { bareContentOf, contentOf, FOLDER, KEY, type Bound, type Seen } from "./buffers.js";
 import { published, seenOf } from "./perform.js";
 import suite from "./suite.js";
@@ -36,7 +35,8 @@ const FOUND = v.variant("context", [
   }),
 ]);
 
-function invocationOf(operation: Bound, root: string): Invocation<Seen> | undefined {
+function invocationOf(operation: Bound & Waiting, root: string): Invocation<Seen> | undefined {
+  const { capMs, timing } = waitOf(operation);
   const { key = KEY, number: ticket = "0", elapsedMs, bare } = operation;
   const work = "work" in operation ? operation.work : "";
   const command = (verb: string, more: string[], read: Invocation<Seen>["read"]): Invocation<Seen> => ({
@@ -55,8 +55,8 @@ function invocationOf(operation: Bound, root: string): Invocation<Seen> | undefi
     return { result: published(answer, work, ticket), refused: !answer.published };
   };
   const looking = (verb: string, waits: boolean | undefined, after?: string): Invocation<Seen> =>
-    command(verb, optionWords({ after, wait: waits && WAIT_MS }), (json) => ({
-      result: { ...seenOf(v.parse(FOUND, json)), ...(waits && UNTIMED) },
+    command(verb, optionWords({ after, wait: waits && capMs }), (json) => ({
+      result: { ...seenOf(v.parse(FOUND, json)), ...(waits && timing) },
     }));
 
   switch (operation.op) {
@@ -120,6 +120,9 @@ export default defineDialect<Bound, Seen>({
     prune: "changes",
   },
   invocationOf,
+  uncapped,
   after,
-  notCovered: ["how long --wait waits (SENTINEL-7), --pid, and giving back a buffer that could not be printed"],
+  notCovered: [
+    "whether --wait keeps to its cap (SENTINEL-7), --pid, and giving back a buffer that could not be printed",
+  ],
 });

@@ -26,13 +26,16 @@ function calledOf({ strand, label, paths, spelled }: NumberedCall): Called {
   return { strand, effect, paths: paths.slice(from), spelled: spelled.slice(from) };
 }
 
-export async function withCulprit(failed: FailedRun, experiment: Experimenter): Promise<FailedRun> {
+/** No experiment is begun once they have taken `limitMs`. */
+export async function withCulprit(failed: FailedRun, experiment: Experimenter, limitMs = Infinity): Promise<FailedRun> {
+  const deadline = performance.now() + limitMs;
   const { counterexample, calls } = failed;
   const inquiry = inquire(counterexample.rows, calls.map(calledOf), "interrupted");
   let state = inquiry.next(false);
   for (let tried = 0; !state.done;) {
     const change = state.value;
-    const run = "stop" in change || tried++ >= EXPERIMENT_LIMIT ? null : await experiment(change);
+    const run =
+      "stop" in change || tried++ >= EXPERIMENT_LIMIT || performance.now() > deadline ? null : await experiment(change);
     state = inquiry.next(run !== null && !run.counterexample && run.abandoned === undefined && !run.refused);
   }
   return { ...failed, counterexample: { ...counterexample, culprit: state.value } };

@@ -26,6 +26,8 @@ export interface TracedSearchOptions {
   readonly shard?: CheckOptions["shard"];
   /** Searches every condition to its end, and keeps a counterexample for each culprit as well as for each finding. */
   readonly all?: boolean | undefined;
+  /** How long the search for one culprit may go on. */
+  readonly culpritMs?: number;
 }
 
 export function count(tally: Tally, run: TracedRun): void {
@@ -137,7 +139,7 @@ export async function search(
     // A race with a fault has done harm, even if one of the two proves to be enough.
     if (!ledger.wants(run.finding) || !isNews(run.finding, [shrunk.finding])) ledger.add(run.finding);
     if (!isNew && !options.all) return;
-    const failed = await withCulprit(shrunk, (change) => runExperiment(runner, shrunk, change));
+    const failed = await withCulprit(shrunk, (change) => runExperiment(runner, shrunk, change), options.culpritMs);
     const key = culpritKey(failed.counterexample);
     if (isNew || !failures.some(({ counterexample }) => culpritKey(counterexample) === key)) failures.push(failed);
     ledger.add(failed.finding, failed.counterexample);
