@@ -1,7 +1,7 @@
 import * as briefing from "../../../impl/briefing/index.js";
 import { CONTENT_BUDGET_TOKENS } from "../../../spec/briefing/limits.js";
 import { bytes, EPOCH_MS, FOLDER, ROOT, type Changes } from "./folder.js";
-import { variations, type Script, type Step } from "./script.js";
+import { PLAIN, variations, type Script, type Step } from "./script.js";
 
 interface Given {
   readonly home: string;
@@ -42,7 +42,7 @@ const render = (content: string, state = "fresh", hours: number | null = 0): Ste
 ];
 
 export const script: Script = {
-  isCommand: false,
+  ...PLAIN,
   common: { home: ROOT },
   operations: {
     loadConfig(given: Given) {
@@ -60,12 +60,7 @@ export const script: Script = {
     truncateToBudget: ({ content, budget }: Given) => briefing.truncateToBudget(content, budget),
     renderBriefing: (given: Given) => ({ text: briefing.renderBriefing(given.content, given.state, given.hoursAgo) }),
   },
-  isRefusal: () => false,
-  essence: (answer) => answer,
-  json: [],
-  ignored: [],
-  ids: [],
-  namesOf: () => ({}),
+
   scenes: [
     {
       name: "no files",

@@ -1,18 +1,13 @@
 /** Files has no vectors. These folders only give its page its examples. */
 import { updateJsonSync } from "../../../impl/files/index.js";
 import { ROOT } from "./folder.js";
-import type { Script } from "./script.js";
+import { PLAIN, type Script } from "./script.js";
 
 export const script: Script = {
-  isCommand: false,
+  ...PLAIN,
   common: { path: `${ROOT}/count.json` },
   operations: { update: ({ path }: { path: string }) => updateJsonSync(path, () => 2) },
-  isRefusal: () => false,
-  essence: (answer) => answer,
-  json: [],
-  ignored: [],
-  ids: [],
-  namesOf: () => ({}),
+
   scenes: [{ name: "a file", edits: { "count.json": "1\n" }, probes: [] }],
   kills: [{ from: "a file", step: ["update"], probes: [] }],
 };

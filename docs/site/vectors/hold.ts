@@ -151,6 +151,10 @@ export const script: Script = {
     }),
     ...variations("held", [SHOW, clear("t1")], {
       "a newer journal": { [JOURNAL]: '{"version":2}\n' },
+      "a lock of our git's, which a power cut has filled with zeros": {
+        [JOURNAL]: `${JSON.stringify({ version: 1, ref: "refs/litany/held/ann", to: markOf("t2").id })}\nstart: ok\n`,
+        [`${REF}.lock`]: "\0".repeat(markOf("t2").id.length + 1),
+      },
       "a lock of another git's": { [`${REF}.lock`]: "" },
     }),
   ],

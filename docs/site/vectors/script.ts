@@ -53,6 +53,17 @@ export interface Script {
   killing?(program: Program, files: Files): Promise<Files[]>;
 }
 
+/** For functions that have no command, refuse nothing, and make no name of an id. */
+export const PLAIN = {
+  isCommand: false,
+  isRefusal: () => false,
+  essence: (answer) => answer,
+  json: [],
+  ignored: [],
+  ids: [],
+  namesOf: () => ({}),
+} satisfies Partial<Script>;
+
 /** `answer` without these fields, at any depth. */
 export const without = (answer: Answer, ...fields: string[]): Answer =>
   JSON.parse(JSON.stringify(answer), (key, value: unknown) => (fields.includes(key) ? undefined : value)) as Answer;
