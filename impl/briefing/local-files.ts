@@ -13,6 +13,8 @@ import * as sys from "../sys/calls.js";
 import { bestEffort } from "../sys/errors.js";
 import { homeFolder } from "../sys/home.js";
 
+const NEWLINE = 0x0a;
+
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 export const hindsightHome = (env: Environment): string => inside(homeFolder(env), ".hindsight");
@@ -33,7 +35,9 @@ function* appendTo(fd: number, path: string, line: string): Op<void> {
     yield* bestEffort(shareWithTeam(fd, path, stat));
     yield* bestEffort(giveToFolderOwner(fd, path));
   }
-  yield* writeAll(fd, Buffer.from(`${line}\n`));
+  // A line that a dead writer left open would swallow ours.
+  const isTorn = stat.size > 0 && (yield* sys.read(fd, 1, stat.size - 1))[0] !== NEWLINE;
+  yield* writeAll(fd, Buffer.from(`${isTorn ? "\n" : ""}${line}\n`));
 }
 
 function* append(path: string, line: string): Op<void> {

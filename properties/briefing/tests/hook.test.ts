@@ -177,6 +177,12 @@ describe("the hook", () => {
     });
   });
 
+  test("half a line that a killed hook has left does not swallow the next request", async () => {
+    const env = environment(await serve({ list: status(500) }), { [REFRESH]: '{"bank_' });
+    await sessionStart({}, { env });
+    expect(filesIn(env.HOME)[REFRESH]).toBe('{"bank_\n{"bank_id":"claude-code","model":"orientation"}\n');
+  });
+
   test("a refresh that cannot be recorded is not claimed", async () => {
     const env = environment(await serve({ list: status(500) }), { [`${REFRESH}/in-the-way`]: "" });
     expect((await sessionStart({}, { env })).context).toBe(`<orientation source="memory">\n${COLD}\n</orientation>`);
