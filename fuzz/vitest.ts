@@ -23,7 +23,8 @@ export type {
  * Declares a test that runs `checkModule`. It passes only on the verdict `pass`, and otherwise fails with the report.
  * It has no time limit but the option `time`.
  *
- * @throws A `HoldfastError` with the code `bad-input` if `name` is not text. A wrong option fails the test.
+ * @throws `HoldfastError`
+ * - `bad-input` if `name` is not text. A wrong option fails the test instead.
  * @example
  * ```ts
  * crashTest<typeof import("./queue.js")>("no job is lost or run twice", {

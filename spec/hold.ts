@@ -3,13 +3,6 @@ import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export * from "./hold/limits.js";
 
-/** The codes that this protocol adds. Like the shared ones, each means that nothing was applied. */
-const HOLD_ERROR_CODES = {
-  "not-a-repository": "The path is not a bare repository or a `.git` folder.",
-  "git-failed": "Git refused or died, or the repository is another user's. The message quotes git.",
-  "control-failed": "The control gave no verdict on an entry of an envelope.",
-} as const;
-
 export const hold = {
   name: "hold",
   purpose:
@@ -173,7 +166,6 @@ export const hold = {
         ["Windows", "None is needed: every operation on a repository fails with `unsupported`."],
       ],
     },
-    { title: "Error codes of its own", columns: ["Code", "Meaning"], rows: Object.entries(HOLD_ERROR_CODES) },
     {
       title: "One call in the window",
       columns: ["Situation", "Mark", "Effect"],

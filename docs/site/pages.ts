@@ -2,14 +2,13 @@
 import { lanes } from "../../fuzz/report/lanes.js";
 import { catchName } from "../../fuzz/report/text.js";
 import type { Row } from "../../fuzz/report/trace.js";
-import { ERROR_CODES } from "../../spec/errors.js";
 import type { Specification } from "../../spec/specification.js";
 import { callsSection } from "./calls-section.js";
 import { codeSection } from "./code-section.js";
 import { evidenceSection, type Draw } from "./evidence-section.js";
 import type { Evidence } from "./evidence.js";
 import { machineOf } from "./machine.js";
-import { blocks, linkingInvariants, named, prose, table } from "./markdown.js";
+import { blocks, linkingInvariants, prose, table } from "./markdown.js";
 import { diagramOf, lawsSection, modelSection } from "./model-section.js";
 import { promisesSection, rulesSection } from "./promises-section.js";
 import type { Protocol } from "./protocols.js";
@@ -121,9 +120,8 @@ export function indexOf(protocols: readonly Protocol[]): string {
     table(["Protocol", "Purpose", "Invariants", "With a law"], rows),
     "To write a protocol in another language, begin with [what all formats share](formats.md).",
     "## Errors",
-    "An expected outcome is a result. A failure is a `HoldfastError` with a `code`, and all protocols share these. " +
-      "Every code but `unconfirmed` means that the change was not applied.",
-    named(["Code", "Meaning"], ERROR_CODES),
+    "An expected outcome is a result. A failure is a `HoldfastError` with a `code`. Every code but `unconfirmed` " +
+      "means that the change was not applied. [Errors](../errors.md) explains each.",
     "## How the pages are made",
     "The pages in `docs/spec` hold only what is the same on every run, so a change to a protocol shows in their diff. " +
       "They give no verdict. The site, which works offline from `site/index.html`, joins them with the manual and the " +

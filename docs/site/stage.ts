@@ -11,6 +11,7 @@ export const GROUPS: Readonly<Record<string, readonly string[]>> = {
   "Check your code": ["tutorial", "modules", "suites", "exec", "checker", "disk-model", "survey"],
   "Use the protocols": [
     ...PROTOCOLS.flatMap((name) => [name, `${name}-format`, `${name}-reference`]),
+    "errors",
     "migrating",
     "vendoring",
     "platforms",

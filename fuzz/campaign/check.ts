@@ -10,7 +10,8 @@ import { Worker } from "./worker.js";
 /**
  * Checks a suite in this thread, as `holdfast-check` would on all cores. A violation is a result, and not an error.
  *
- * @throws A `HoldfastError` with the code `bad-input`, for a mistake in the suite or the options.
+ * @throws `HoldfastError`
+ * - `bad-input` for a mistake in the suite or the options.
  * @example
  * ```ts
  * const report = check(suite, { seed: 7 });

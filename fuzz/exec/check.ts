@@ -38,8 +38,9 @@ export interface ExecScenario {
  * Checks programs in any language, unmodified, on Linux. `scenario` is the path of a scenario file, or its fields. A
  * violation does not throw: it is in the report's `verdict`.
  *
- * @throws `HoldfastError` with the code `bad-input` for a mistake in the scenario or the options, a `setup` that fails
- * or a `verify` that cannot be run, and `unsupported` where processes cannot be traced.
+ * @throws `HoldfastError`
+ * - `bad-input` for a mistake in the scenario or the options, a `setup` that fails or a `verify` that cannot be run.
+ * - `unsupported` where processes cannot be traced.
  * @example
  * ```ts
  * const report = await checkExec({ setup: "echo old > f", actors: ["sed -i s/old/new/ f"], faults: ["kill"] });

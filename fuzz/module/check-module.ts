@@ -89,8 +89,9 @@ async function conduct(plan: ModulePlan): Promise<Tally> {
  * It never throws for what the code does. Look at the report's `verdict`, which is `inconclusive` if the code does
  * something that cannot be simulated.
  *
- * @throws A `HoldfastError` with the code `bad-input` if an option is wrong, the module does not load, `setup`
- * throws, or the trace to replay no longer fits the code.
+ * @throws `HoldfastError`
+ * - `bad-input` if an option is wrong, the module does not load, `setup` throws, or the trace to replay no longer fits
+ *   the code.
  * @example
  * ```ts
  * const report = await checkModule({

@@ -124,8 +124,10 @@ export const SETTINGS: { readonly [Key in keyof Config]: Setting<Config[Key]> } 
 /**
  * Merges the defaults, the plugin's `settings.json`, `~/.hindsight/claude-code.json` and the environment.
  *
- * @throws {@link HoldfastError} `bad-input` if `env` is not an object. A bad file or value is listed in `problems`
- * instead.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if `env` is not an object.
+ *
+ * A bad file or value is listed in `problems` instead.
  * @example
  * ```ts
  * const { config, problems } = loadConfig();

@@ -46,8 +46,10 @@ function isFolder(path: string | undefined): path is string {
 /**
  * Whether this turn gets directives. It reads `CLAUDE.md` in `CLAUDE_PROJECT_DIR`, or else in `cwd`.
  *
- * @throws {@link HoldfastError} `bad-input` if `env` is not an object. A file that cannot be read gives a warning
- * instead.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if `env` is not an object.
+ *
+ * A file that cannot be read gives a warning instead.
  * @example
  * ```ts
  * const { inject, warning } = decideDirectives(config.injectDirectives, input.cwd);

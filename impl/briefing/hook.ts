@@ -49,7 +49,9 @@ async function briefingOf(config: Config, bank: string, ending: AbortSignal): Pr
 /**
  * The start-up hook, given the host's input. Every failure of the configuration or the server becomes the cold notice.
  *
- * @throws {@link HoldfastError} `bad-input` if an option has the wrong type, and `aborted`.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if an option has the wrong type.
+ * - `aborted`.
  * @example
  * ```ts
  * const { context, problems } = await sessionStart({ cwd: "/src/app" });

@@ -51,7 +51,8 @@ function bodyOf(content: string): string {
 /**
  * The block to inject. Only `fresh` and `stale` content may be shown: for the rest, use {@link coldNotice}.
  *
- * @throws {@link HoldfastError} `bad-input` if the content is not text, or the state is any other.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if the content is not text, or the state is any other.
  * @example
  * ```ts
  * const block = renderBriefing("# Now\nShip it.", "stale", 80);

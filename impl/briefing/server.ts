@@ -154,8 +154,10 @@ export function readerOf(source: Source, checkHealth = false): (signal: AbortSig
 /**
  * Reads the first model with the wanted name, or gives null if the bank has none. It never retries.
  *
- * @throws {@link HoldfastError} `unreachable`, `timeout`, `http-status`, `bad-response`, `too-large`, `aborted` or
- * `bad-input`.
+ * @throws {@link HoldfastError}
+ * - `unreachable`, `timeout`, `http-status` or `bad-response`.
+ * - `too-large` if an answer, or the bank's list of models, is past its limit.
+ * - `bad-input` or `aborted`.
  * @example
  * ```ts
  * const found = await fetchBriefing({ url, bank: "team", model: "orientation" }, { timeoutMs: 3000 });

@@ -27,7 +27,8 @@ function microsecondsSince(timestamp: string, now: Date): number | null {
  * How old a briefing is, against how often it should be refreshed. A timestamp without a zone is in UTC. One that
  * the server calls `upToDate` is never `degraded`, since the server does not refresh it until it has new memories.
  *
- * @throws {@link HoldfastError} `bad-input` if the cadence is not above 0, or `now` is not a valid date.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if the cadence is not above 0, or `now` is not a valid date.
  * @example
  * ```ts
  * const { state, hoursAgo } = classifyStaleness("2030-01-01T09:00:00Z", 48, new Date());

@@ -30,7 +30,8 @@ const widthAt = (text: string, index: number): number => ((text.codePointAt(inde
 /**
  * A quarter of the number of code points, rounded up.
  *
- * @throws {@link HoldfastError} `bad-input` if it is given something other than text.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if it is given something other than text.
  * @example
  * ```ts
  * estimateTokens("Ship it."); // 2

@@ -34,7 +34,8 @@ function endOfWholeSections(text: string, budget: number): number {
 /**
  * Trims `content` and keeps as many whole sections as fit in `budget` tokens. A section starts at a `#` line.
  *
- * @throws {@link HoldfastError} `bad-input` if the content is not text, or the budget is not a number from 0 up.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if the content is not text, or the budget is not a number from 0 up.
  * @example
  * ```ts
  * const { text, truncated } = truncateToBudget(summary, 500);

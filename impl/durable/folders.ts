@@ -8,7 +8,9 @@ import { closing } from "./steps.js";
 /**
  * Makes the entries of `folder` survive a power cut. An open that fails with one of `expected` syncs nothing.
  *
- * @throws `HoldfastError` with the code `io` if the folder cannot be opened or synced.
+ * @throws `HoldfastError`
+ * - `io` if the folder cannot be opened or synced.
+ * - `unsupported`.
  * @example
  * ```ts
  * yield* syncFolder(dirname(path));

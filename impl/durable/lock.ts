@@ -90,7 +90,11 @@ export function holding<T>(fd: number, path: string, body: Op<T>): Op<T> {
 /**
  * Runs `body` holding the lock that guards `target`, a path whose links have been followed.
  *
- * @throws `HoldfastError` with the code `busy` if the lock is still held at the deadline.
+ * @throws `HoldfastError`
+ * - `busy` if the lock is still held at the deadline.
+ * - `untrusted`, `unsupported` or `io`.
+ *
+ * What `body` throws passes through.
  * @example
  * ```ts
  * yield* locked(path, increment(path));

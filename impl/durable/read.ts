@@ -46,7 +46,8 @@ export function* readOpenFile(fd: number, path: string, limit: number): Op<FileC
 /**
  * Reads a regular file of at most `limit` bytes. Only ENOENT gives null: any other failure is an error.
  *
- * @throws A `HoldfastError` with the code `too-large`, `not-a-file` or `io`.
+ * @throws `HoldfastError`
+ * - `too-large`, `not-a-file`, `unsupported` or `io`.
  * @example
  * ```ts
  * const file = yield* readFile(`${root}/count`, 1024);

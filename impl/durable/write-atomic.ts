@@ -133,8 +133,9 @@ function* stageAndRename(write: Write): Op<void> {
 /**
  * Replaces `path` with `data`. Once this returns, the content survives a power cut.
  *
- * @throws A `HoldfastError` with the code `not-a-file`, `untrusted`, `busy`, `unsupported` or `io`, or else `unconfirmed` if the
- * file may have been replaced.
+ * @throws `HoldfastError`
+ * - `too-large` if the journal that a dead process left beside the file is past its limit.
+ * - `not-a-file`, `untrusted`, `busy`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * yield* replaceFile(`${root}/count`, Buffer.from("1"));

@@ -40,8 +40,11 @@ export interface Lock extends Disposable, AsyncDisposable {
  * new content survives a power cut. The last writer wins, and no update undoes it.
  *
  * @param data - Text, bytes, or a stream or async iterable of them. If a stream fails, the old file stays.
- * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `untrusted`, `unsupported`, `busy`, `aborted`, `io` or
- * `unconfirmed`. A stream's own error passes through.
+ * @throws {@link HoldfastError}
+ * - `too-large` if the journal that a dead process left beside the file is past its limit.
+ * - `bad-input`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
+ * A stream's own error passes through.
  * @example
  * ```ts
  * await writeAtomic("cache/index.txt", "hello\n");
@@ -71,7 +74,6 @@ export async function writeAtomic(
 /**
  * Like {@link writeAtomic}, blocking the thread. It takes no stream.
  *
- * @throws {@link HoldfastError} as `writeAtomic` does.
  * @example
  * ```ts
  * writeAtomicSync("token", "secret\n", { mode: 0o600 });
@@ -90,8 +92,11 @@ export function writeAtomicSync(
  * Reads a JSON file, passes its value (undefined if absent) to `update`, and writes what that returns, all under the
  * file's lock. `update` runs again if a program that takes no lock saved meanwhile, so it should have no side effects.
  *
- * @throws {@link HoldfastError} with the code `invalid-json` if the file cannot be rewritten without loss, `bad-input`
- * if the new value is not JSON, or `too-large`, `not-a-file`, `untrusted`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the file is not JSON, or cannot be rewritten without loss.
+ * - `bad-input` if the new value is not JSON, or an argument is wrong.
+ * - `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
  * What `update` throws passes through, and nothing is written.
  * @example
  * ```ts
@@ -108,9 +113,8 @@ export async function updateJson<T = unknown>(
 }
 
 /**
- * Like {@link updateJson}, blocking the thread.
+ * Like {@link updateJson}, blocking the thread. An asynchronous `update` is `bad-input`.
  *
- * @throws {@link HoldfastError} as `updateJson` does, and with `bad-input` if `update` is asynchronous.
  * @example
  * ```ts
  * updateJsonSync<string[]>("recent.json", (names = []) => [...names, "notes.txt"]);
@@ -128,8 +132,11 @@ export function updateJsonSync<T = unknown>(
 /**
  * Like {@link updateJson}, for a UTF-8 text file. `update` gets the text, or undefined if there is no file.
  *
- * @throws {@link HoldfastError} with the code `bad-input` if the file is not UTF-8 or `update` returns no string, or
- * `too-large`, `not-a-file`, `untrusted`, `unsupported`, `busy`, `aborted`, `io` or `unconfirmed`. What `update` throws passes through.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if the file is not UTF-8, `update` returns no string, or an argument is wrong.
+ * - `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
+ * What `update` throws passes through, and nothing is written.
  * @example
  * ```ts
  * await updateText(".gitignore", (text = "") => `${text}.holdfast*\n`);
@@ -145,9 +152,8 @@ export async function updateText(
 }
 
 /**
- * Like {@link updateText}, blocking the thread.
+ * Like {@link updateText}, blocking the thread. An asynchronous `update` is `bad-input`.
  *
- * @throws {@link HoldfastError} as `updateText` does, and with `bad-input` if `update` is asynchronous.
  * @example
  * ```ts
  * updateTextSync("hosts.txt", (text = "") => text.replaceAll("old.example", "new.example"));
@@ -165,8 +171,13 @@ export function updateTextSync(
 /**
  * Runs `body` while holding the lock of `path`, which need not exist. Calls inside may lock the same path again.
  *
- * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `untrusted`, `unsupported`,
- * `aborted` or `io`. What `body` throws passes through.
+ * @throws {@link HoldfastError}
+ * - `busy` if the lock is still held at the deadline.
+ * - `too-large` if the journal that a dead process left beside the file is past its limit.
+ * - `unconfirmed` if it fails while it puts back what a dead process had moved aside.
+ * - `bad-input`, `not-a-file`, `untrusted`, `aborted`, `unsupported` or `io`.
+ *
+ * What `body` throws passes through.
  * @example
  * ```ts
  * await withLock("build", () => writeAtomic("build/stamp", "done\n"));
@@ -178,9 +189,8 @@ export function withLock<T>(path: string | URL, body: () => T | Promise<T>, opti
 }
 
 /**
- * Like {@link withLock}, blocking the thread.
+ * Like {@link withLock}, blocking the thread. An asynchronous `body` is `bad-input`.
  *
- * @throws {@link HoldfastError} as `withLock` does, and with `bad-input` if `body` is asynchronous.
  * @example
  * ```ts
  * withLockSync("build", () => writeAtomicSync("build/stamp", "done\n"));
@@ -205,8 +215,11 @@ function handleOf(fd: number): Lock {
  * Takes the lock of `path`, for code that cannot be put into the callback of {@link withLock}. Until it is released,
  * every other call that needs this lock waits, also in this process.
  *
- * @throws {@link HoldfastError} with the code `busy` at the deadline, or `bad-input`, `not-a-file`, `untrusted`, `unsupported`,
- * `aborted` or `io`.
+ * @throws {@link HoldfastError}
+ * - `busy` if the lock is still held at the deadline.
+ * - `too-large` if the journal that a dead process left beside the file is past its limit.
+ * - `unconfirmed` if it fails while it puts back what a dead process had moved aside.
+ * - `bad-input`, `not-a-file`, `untrusted`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const held = await lock("server");
@@ -221,7 +234,6 @@ export async function lock(path: string | URL, options: AsyncOptions = {}): Prom
 /**
  * Like {@link lock}, blocking the thread.
  *
- * @throws {@link HoldfastError} as `lock` does.
  * @example
  * ```ts
  * using held = lockSync("server", { timeoutMs: 0 });
@@ -235,7 +247,9 @@ export function lockSync(path: string | URL, options: Options = {}): Lock {
 /**
  * Whether anyone holds the lock of `path` at this moment. It creates nothing and never waits.
  *
- * @throws {@link HoldfastError} with the code `bad-input`, `not-a-file`, `untrusted`, `unsupported`, `aborted` or `io`.
+ * @throws {@link HoldfastError}
+ * - `busy` only if so many calls of the process wait that no descriptor is left.
+ * - `bad-input`, `not-a-file`, `untrusted`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * console.log((await isLocked("server")) ? "running" : "stopped");
@@ -249,7 +263,8 @@ export function isLocked(path: string | URL, options: AsyncOptions = {}): Promis
 /**
  * Like {@link isLocked}, blocking the thread.
  *
- * @throws {@link HoldfastError} as `isLocked` does.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `not-a-file`, `untrusted`, `unsupported` or `io`.
  * @example
  * ```ts
  * if (isLockedSync("server")) console.log("running");

@@ -79,7 +79,8 @@ export type {
 /**
  * The identity that a call with these options has: the given key, or else the first that the environment yields.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong option.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if an option is wrong.
  * @example
  * ```js
  * const { key, stable } = resolveActor();
@@ -93,7 +94,8 @@ export function resolveActor(options: ActorOptions = {}): Identity {
 /**
  * The issues for which {@link publish} would refuse a parsed bundle, in order. It touches no file.
  *
- * @throws {@link HoldfastError} `bad-input` if the rules are malformed.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if the rules are malformed.
  * @example
  * ```js
  * const issues = checkBundle({ claims: [] }, { manifest: ["npm test"] });
@@ -107,9 +109,9 @@ export function checkBundle(bundle: unknown, rules: ShapeRules = {}): ShapeIssue
 /**
  * Makes the caller the holder and starts its lease. It is refused while another actor holds, however stale.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
- * `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```js
  * const claimed = await claim("work/site", { actor: "ann", ttlSeconds: 600 });
@@ -129,9 +131,9 @@ export function claimSync(folder: string, options: ClaimOptions & Options = {}):
 /**
  * Renews the caller's lease. A refusal tells a holder that it has been superseded.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
- * `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```js
  * const { ok } = await heartbeat("work/site", { actor: "ann", throttleSeconds: 60 });
@@ -150,9 +152,9 @@ export function heartbeatSync(folder: string, options: HeartbeatOptions & Option
 /**
  * Ends the caller's hold and its lease.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
- * `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```js
  * await release("work/site", { actor: "ann" });
@@ -171,9 +173,9 @@ export function releaseSync(folder: string, options: ReleaseOptions & Options = 
 /**
  * Waits out the grace, then takes over a lapsed hold if nothing has happened to it meanwhile.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `busy` if
- * the lock is not free in time, `untrusted` for a link or a stranger's file under one of the gate's names,
- * `io` if nothing was changed, and `unconfirmed` if something may have been.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```js
  * const { ok } = await supersede("work/site", { actor: "bob", from: "ann", graceSeconds: 10 });
@@ -192,8 +194,10 @@ export function supersedeSync(folder: string, options: SupersedeOptions & Option
 /**
  * Says who holds the subject, and whether that actor has been seen lately.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `untrusted`
- * for a link or a stranger's file under one of the gate's names, and `io` if a file cannot be read.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `busy` if the record keeps changing, or no descriptor is left.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `aborted`, `unsupported` or `io`.
  * @example
  * ```js
  * const { effective_state, holder } = await status("work/site", { actor: "bob" });
@@ -215,8 +219,10 @@ export function statusSync(folder: string, options: StatusOptions & ClockOptions
 /**
  * Says whether the caller could publish now. Only {@link publish} makes that check and the commit one step.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `untrusted`
- * for a link or a stranger's file under one of the gate's names, and `io` if a file cannot be read.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `busy` if the record keeps changing, or no descriptor is left.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `aborted`, `unsupported` or `io`.
  * @example
  * ```js
  * const { ok, guidance } = await verify("work/site", { actor: "ann", strict: true });
@@ -238,8 +244,10 @@ export function verifySync(folder: string, options: VerifyOptions & ClockOptions
 /**
  * Advises the caller how to come to hold the subject, and which branch to resume. It changes nothing.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `bad-record` if the record is damaged, `untrusted`
- * for a link or a stranger's file under one of the gate's names, and `io` if a file cannot be read.
+ * @throws {@link HoldfastError}
+ * - `bad-record` if the subject's record is damaged.
+ * - `busy` if the record keeps changing, or no descriptor is left.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `aborted`, `unsupported` or `io`.
  * @example
  * ```js
  * const { action, resume_branch } = await takeover("work/site", { actor: "bob" });
@@ -262,11 +270,18 @@ export function takeoverSync(folder: string, options: TakeoverOptions & ClockOpt
  * Replaces `delivery/<subject>/` with the folder `from` or, without that, with the subject's bundle and companions.
  * No takeover can come between its check of the hold and the replacement.
  *
- * @throws {@link InvalidBundleShapeError} if the bundle has an issue, or `check` returns one.
- * @throws {@link NotFreshHolderError} if the work is sound, but the caller may not publish.
- * @throws {@link HoldfastError} `bad-input`, `not-a-file` or `too-large` if the files cannot be published as they
- * are, `unsupported` if the old delivery cannot be moved or an ACL cannot be kept, the reason of a skip if it is
- * `strict`, and `untrusted` and the others as {@link claim}. What `check` throws comes out unchanged.
+ * @throws {@link HoldfastError}
+ * - `RECONCILE_PREFLIGHT_INVALID_SHAPE` as an {@link InvalidBundleShapeError}, if the bundle has an issue or `check`
+ *   returns one.
+ * - `VERIFY_HOLD_NOT_FRESH_HOLDER` as a {@link NotFreshHolderError}, if the work is sound but the caller may not
+ *   publish.
+ * - `no-bundle`, `no-files` or `no-repository`.
+ * - `invalid-json` if the bundle is not JSON.
+ * - `unsupported` if the old delivery cannot be moved, an ACL cannot be kept, or the system lacks a call.
+ * - `bad-record` if the subject's record is damaged.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `io` or `unconfirmed`.
+ *
+ * What `check` throws passes through.
  * @example
  * ```js
  * const check = (copy) => (existsSync(`${copy}/index.html`) ? [] : ["there is no index.html"]);
@@ -294,8 +309,11 @@ export function publishSync(folder: string, options: AnyPublishOptions & Options
 /**
  * Returns the files of one publish, even while another is under way, or null if nothing is delivered.
  *
- * @throws {@link HoldfastError} `too-large` past 1 GiB, `busy` if publishes keep overtaking it, `untrusted` for a
- * link or a stranger's folder under one of the gate's names, and `io` if a file cannot be read.
+ * @throws {@link HoldfastError}
+ * - `too-large` if the delivery is past 1 GiB, or another limit.
+ * - `busy` if publishes keep overtaking it, or no descriptor is left.
+ * - `not-a-file` if the bundle or a companion is a link to something that is no file.
+ * - `bad-input`, `untrusted`, `aborted`, `unsupported` or `io`.
  * @example
  * ```js
  * const files = await readDelivery(".", "site");
@@ -319,8 +337,13 @@ export function readDeliverySync(repo: string, subject: string, options: Options
 /**
  * Finds the newest delivered bundle that was sealed at `revision` or at an ancestor. Null if there is none at all.
  *
- * @throws {@link HoldfastError} `bad-input` if `revision` names no commit, `unsupported` without git, `untrusted`
- * as for {@link readDelivery}, and `io` if git refuses the repository.
+ * @throws {@link HoldfastError}
+ * - `bad-input` if `revision` names no commit, or an argument is wrong.
+ * - `unsupported` if there is no git, or the system lacks a call.
+ * - `io` if git refuses the repository, or a system call fails.
+ * - `busy` if publishes keep overtaking it, or no descriptor is left.
+ * - `not-a-file` if the bundle or a companion is a link to something that is no file.
+ * - `too-large`, `untrusted` or `aborted`.
  * @example
  * ```js
  * const found = await findDelivery(".", "HEAD");

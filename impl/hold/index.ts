@@ -72,10 +72,10 @@ function enterWindowSync<Output>(
 /**
  * Marks a call as held, replacing any mark that the agent has. Once set, it survives a power cut.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
- * repository will not do, and `git-failed` if git refuses, as it does in another user's repository. A change may also
- * fail with `busy` while a lock is held, with `untrusted` for a link or a stranger's file under one of our names,
- * and with `unconfirmed` if it may have been made.
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, the system is Windows, or the refs are not plain files.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `io` or `unconfirmed`.
  * @example
  * ```js
  * await set("repo.git", "agent1", { tool_use_id: "t1", tool: "bash", reason: "needs review" });
@@ -99,8 +99,11 @@ export function setSync(repo: string, agent: string, mark: Mark, options: MarkOp
 /**
  * Returns the agent's mark, or says that it is absent or corrupt. It writes nothing and takes no lock.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
- * repository will not do, and `git-failed` if git refuses, as it does in another user's repository.
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, or the system is Windows.
+ * - `busy` only if so many calls of the process wait that no descriptor is left.
+ * - `bad-input`, `too-large`, `not-a-file`, `aborted` or `io`.
  * @example
  * ```js
  * const { state, mark } = await show("repo.git", "agent1");
@@ -111,7 +114,14 @@ export async function show(repo: string, agent: string, options: MarkOptions & A
   return enter(options, OPTION_TYPES, () => operations.show(repo, agent, options));
 }
 
-/** Like {@link show}, blocking the thread. */
+/**
+ * Like {@link show}, blocking the thread.
+ *
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, or the system is Windows.
+ * - `bad-input`, `too-large`, `not-a-file` or `io`.
+ */
 export function showSync(repo: string, agent: string, options: MarkOptions & Options = {}): ShowResult {
   return enterSync(options, OPTION_TYPES, () => operations.show(repo, agent, options));
 }
@@ -119,8 +129,11 @@ export function showSync(repo: string, agent: string, options: MarkOptions & Opt
 /**
  * Returns every mark of the namespace, held or corrupt.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
- * repository will not do, and `git-failed` if git refuses, as it does in another user's repository.
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, or the system is Windows.
+ * - `busy` only if so many calls of the process wait that no descriptor is left.
+ * - `bad-input`, `too-large`, `not-a-file`, `aborted` or `io`.
  * @example
  * ```js
  * for (const { agent, state } of (await list("repo.git")).marks) console.log(agent, state);
@@ -131,7 +144,14 @@ export async function list(repo: string, options: MarkOptions & AsyncOptions = {
   return enter(options, OPTION_TYPES, () => operations.list(repo, options));
 }
 
-/** Like {@link list}, blocking the thread. */
+/**
+ * Like {@link list}, blocking the thread.
+ *
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, or the system is Windows.
+ * - `bad-input`, `too-large`, `not-a-file` or `io`.
+ */
 export function listSync(repo: string, options: MarkOptions & Options = {}): ListResult {
   return enterSync(options, OPTION_TYPES, () => operations.list(repo, options));
 }
@@ -139,10 +159,10 @@ export function listSync(repo: string, options: MarkOptions & Options = {}): Lis
 /**
  * Removes the agent's mark if it names the call with the id `call`, or is corrupt.
  *
- * @throws {@link HoldfastError} `bad-input` for a wrong argument, `not-a-repository`, `unsupported` if git or the
- * repository will not do, and `git-failed` if git refuses, as it does in another user's repository. A change may also
- * fail with `busy` while a lock is held, with `untrusted` for a link or a stranger's file under one of our names,
- * and with `unconfirmed` if it may have been made.
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, the system is Windows, or the refs are not plain files.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `io` or `unconfirmed`.
  * @example
  * ```js
  * const { cleared } = await clear("repo.git", "agent1", "t1");
@@ -167,8 +187,14 @@ export function clearSync(repo: string, agent: string, call: string, options: Ma
  * Runs the calls of a step that the model has just made. Call it at most once for a step: after a hold, an error or a
  * crash, call {@link resume}. A `signal` that fires meanwhile requests a stop.
  *
- * @throws {@link HoldfastError} as {@link set}. Once a call has been run or answered the code is `unconfirmed`. What
- * the harness throws comes out unchanged.
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, the system is Windows, or the refs are not plain files.
+ * - `aborted` if the signal had fired before the call.
+ * - `unconfirmed` in place of any other code, once a call has been run or answered.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy` or `io`.
+ *
+ * What the harness throws passes through.
  * @example
  * ```js
  * const { outcome } = await begin("repo.git", "agent1", { step, control, run, commit });
@@ -198,8 +224,14 @@ export function beginSync<Output>(
  * Takes up an agent in any state. If its mark names an unanswered call, it asks the control afresh and goes on.
  * Otherwise it clears the stale mark, and answers `unknown` to each call without a result. It is always safe to call.
  *
- * @throws {@link HoldfastError} as {@link set}. Once a call has been run or answered the code is `unconfirmed`. What
- * the harness throws comes out unchanged.
+ * @throws {@link HoldfastError}
+ * - `not-a-repository` or `git-failed`.
+ * - `unsupported` if git is missing or too old, the system is Windows, or the refs are not plain files.
+ * - `aborted` if the signal had fired before the call.
+ * - `unconfirmed` in place of any other code, once a call has been run or answered.
+ * - `bad-input`, `too-large`, `not-a-file`, `untrusted`, `busy` or `io`.
+ *
+ * What the harness throws passes through.
  * @example
  * ```js
  * const { outcome } = await resume("repo.git", "agent1", { step, control, run, commit });
@@ -229,8 +261,10 @@ export function resumeSync<Output>(
  * Asks the control about one entry of an envelope, a tool call that holds several. Earlier entries have run, so a
  * hold cannot park the agent and becomes a refusal.
  *
- * @throws {@link HoldfastError} `control-failed` if the control gives no verdict, and `bad-input` for a wrong
- * argument.
+ * @throws {@link HoldfastError}
+ * - `control-failed` if the control gives no verdict.
+ * - `busy` only if so many calls of the process wait that no descriptor is left.
+ * - `bad-input` or `aborted`.
  * @example
  * ```js
  * const { verdict } = await screenEntry("repo.git", "agent1", { id: "t1.2", name: "bash" }, { control });
@@ -249,7 +283,13 @@ export async function screenEntry(
   });
 }
 
-/** Like {@link screenEntry}, blocking the thread. */
+/**
+ * Like {@link screenEntry}, blocking the thread.
+ *
+ * @throws {@link HoldfastError}
+ * - `control-failed` if the control gives no verdict.
+ * - `bad-input`.
+ */
 export function screenEntrySync(repo: string, agent: string, entry: ToolCall, options: ControlOptions): EntryVerdict {
   return enterSync(options as Options, {}, () => operations.screen(repo, agent, entry, options, runProgramSync));
 }

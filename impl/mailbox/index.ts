@@ -33,9 +33,10 @@ export type { ClearResult, ConsumeResult, ListResult, Note, PostResult, PruneRes
 /**
  * Leaves a note, byte for byte unless it is merged. Once posted, it survives a power cut.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
- * `invalid-json` if a merge would lose something, `busy` if the lock stays taken, `not-a-file` if something else stands
- * in a note's place, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if a merge would lose something.
+ * - `not-a-file` if something else stands in a note's place.
+ * - `bad-input`, `too-large`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { posted } = await post("state", "job1", "use the cache");
@@ -64,8 +65,10 @@ export function postSync(
 /**
  * Returns the pending note and its hash, and leaves the note there. With `waitMs`, it waits for one to arrive.
  *
- * @throws {@link HoldfastError} `too-large`, `busy` if the lock stays taken, `not-a-file` if something else stands in a
- * note's place, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `not-a-file` if something else stands in a note's place.
+ * - `unconfirmed` if it fails while it puts back a note that a dead consumer had claimed.
+ * - `bad-input`, `too-large`, `untrusted`, `busy`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { note, sha } = await read("state", "job1", { waitMs: 5000 });
@@ -84,9 +87,9 @@ export function readSync(home: string, id: string, options: ReadOptions & Option
 /**
  * Removes the pending note if it still has the hash that {@link read} gave. Of any number of callers, one succeeds.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
- * `busy` if the lock stays taken, `not-a-file` if something else stands in a note's place, `untrusted`, `bad-input`,
- * `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `not-a-file` if something else stands in a note's place.
+ * - `bad-input`, `too-large`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * if ((await consume("state", "job1", sha)).consumed) apply(note);
@@ -115,9 +118,9 @@ export function consumeSync(
 /**
  * Discards whatever is pending, and leaves no receipt for it.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `not-a-file` if something else stands in a note's place, `untrusted`, `bad-input`, `aborted`,
- * `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `not-a-file` if something else stands in a note's place.
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { cleared } = await clear("state", "job1");
@@ -136,8 +139,9 @@ export function clearSync(home: string, id: string, options: Options = {}): Clea
 /**
  * Returns the note that was consumed last, so that a consumer that died can learn that it won and get it back.
  *
- * @throws {@link HoldfastError} `busy` if the lock stays taken, `not-a-file` if something else stands in a note's
- * place, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `not-a-file` if something else stands in a note's place.
+ * - `bad-input`, `too-large`, `untrusted`, `busy`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { note } = await receipt("state", "job1", { consumer: "runner-1" });
@@ -156,8 +160,9 @@ export function receiptSync(home: string, id: string, options: ReceiptQuery & Op
 /**
  * Returns the ids that have a pending note.
  *
- * @throws {@link HoldfastError} `busy` if the lock stays taken, `not-a-file` if something else stands in a note's
- * place, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `not-a-file` if something else takes a claim's place meanwhile.
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const { ids } = await list("state");
@@ -177,9 +182,9 @@ export function listSync(home: string, options: Options = {}): ListResult {
  * Deletes the receipts of the ids that have no pending note, and the files of posts that were killed. Without
  * an `id` or an age, it spares the ids that were consumed from in the last seven days.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `not-a-file` if something else stands in a note's place, `untrusted`, `bad-input`, `aborted`,
- * `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `not-a-file` if something else takes a claim's place meanwhile.
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { pruned } = await prune("state", { id: "job1" });

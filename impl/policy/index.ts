@@ -125,7 +125,14 @@ function flagsRequest(given: PolicySource, options: FlagsOptions): Request<Flags
 /**
  * Reports how the files have drifted from the policy. It writes nothing.
  *
- * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy` or `io`. A refusal is a result.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the policy's file is not JSON.
+ * - `bad-input` if that file is missing, the policy is not valid, or an option is wrong.
+ * - `not-a-file` if the policy's path names a folder or the like.
+ * - `too-large` if the policy, or a record of an install, is past a limit.
+ * - `busy`, `aborted`, `unsupported` or `io`.
+ *
+ * A target that cannot be read or edited is a refusal, which is a result.
  * @example
  * ```js
  * const { drift } = await status("policy.json");
@@ -145,7 +152,14 @@ export function statusSync(policy: PolicySource, options: PolicyOptions & Option
 /**
  * Reports what an assert would do, with one diff for all the files. It writes nothing.
  *
- * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy` or `io`. A refusal is a result.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the policy's file is not JSON.
+ * - `bad-input` if that file is missing, the policy is not valid, or an option is wrong.
+ * - `not-a-file` if the policy's path names a folder or the like.
+ * - `too-large` if the policy, or a record of an install, is past a limit.
+ * - `busy`, `aborted`, `unsupported` or `io`.
+ *
+ * A target that cannot be read or edited is a refusal, which is a result.
  * @example
  * ```js
  * console.log((await plan("policy.json", { verb: "remove" })).diff);
@@ -164,8 +178,15 @@ export function planSync(policy: PolicySource, options: PlanOptions & Options = 
 /**
  * Puts the policy's entries into its files, and takes out those that only an earlier version of it had.
  *
- * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
- * change may have been made. A refusal is a result.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the policy's file is not JSON.
+ * - `bad-input` if that file is missing, the policy is not valid, or an option is wrong.
+ * - `not-a-file` if the policy's path names a folder or the like.
+ * - `too-large` if the policy, or a record of an install, is past a limit.
+ * - `untrusted` if a link or a stranger's file is in the way of an install that a dead run left unfinished.
+ * - `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
+ * A target that cannot be read or edited is a refusal, which is a result.
  * @example
  * ```js
  * const report = await assert("policy.json");
@@ -185,8 +206,15 @@ export function assertSync(policy: PolicySource, options: PolicyOptions & Option
 /**
  * Like {@link assert}, and also resets the seeds, entries, blocks and hooks that the operator has changed.
  *
- * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
- * change may have been made. A refusal is a result.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the policy's file is not JSON.
+ * - `bad-input` if that file is missing, the policy is not valid, or an option is wrong.
+ * - `not-a-file` if the policy's path names a folder or the like.
+ * - `too-large` if the policy, or a record of an install, is past a limit.
+ * - `untrusted` if a link or a stranger's file is in the way of an install that a dead run left unfinished.
+ * - `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
+ * A target that cannot be read or edited is a refusal, which is a result.
  * @example
  * ```js
  * await restore("policy.json");
@@ -205,8 +233,15 @@ export function restoreSync(policy: PolicySource, options: PolicyOptions & Optio
 /**
  * Takes out what this owner added, and puts back the values that it overwrote.
  *
- * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
- * change may have been made. A refusal is a result.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the policy's file is not JSON.
+ * - `bad-input` if that file is missing, the policy is not valid, or an option is wrong.
+ * - `not-a-file` if the policy's path names a folder or the like.
+ * - `too-large` if the policy, or a record of an install, is past a limit.
+ * - `untrusted` if a link or a stranger's file is in the way of an install that a dead run left unfinished.
+ * - `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
+ * A target that cannot be read or edited is a refusal, which is a result.
  * @example
  * ```js
  * for (const warning of (await remove("policy.json")).warnings) console.warn(warning);
@@ -227,8 +262,15 @@ export function removeSync(policy: PolicySource, options: RemoveOptions & Option
 /**
  * Asserts, and then grades the Claude Code configuration in the file's folder.
  *
- * @throws {@link HoldfastError} `bad-input` for a bad policy or option, `busy`, `io`, or `unconfirmed` if the
- * change may have been made. A refusal is a result.
+ * @throws {@link HoldfastError}
+ * - `invalid-json` if the policy's file is not JSON.
+ * - `bad-input` if that file is missing, the policy is not valid, or an option is wrong.
+ * - `not-a-file` if the policy's path names a folder or the like.
+ * - `too-large` if the policy, or a record of an install, is past a limit.
+ * - `untrusted` if a link or a stranger's file is in the way of an install that a dead run left unfinished.
+ * - `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
+ *
+ * A target that cannot be read or edited is a refusal, which is a result.
  * @example
  * ```js
  * const { scan_grade } = await harden("policy.json");
@@ -247,8 +289,11 @@ export function hardenSync(policy: PolicySource, options: PolicyOptions & Option
 /**
  * Returns the policy's flags, after storing those in `set`.
  *
- * @throws {@link HoldfastError} `bad-flag` for a name or value that the policy lacks, `invalid-json` for an unusable
- * `config.json`, or as {@link assert} does.
+ * @throws {@link HoldfastError}
+ * - `bad-flag` if the policy lacks a name or a value in `set`.
+ * - `invalid-json` if the policy's file is not JSON, or `config.json` is unusable.
+ * - `bad-input` if the policy's file is missing, the policy is not valid, or an option is wrong.
+ * - `too-large`, `not-a-file`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```js
  * await flags("policy.json", { set: { strict: true } });

@@ -37,8 +37,8 @@ export type { Content, Hit, Miss, PruneResult, PublishResult, Refusal, WriteResu
 /**
  * Opens a ticket. Call it before you fetch, so that an invalidation during the fetch can refuse the result.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { ticket } = await begin(dir, sessionId);
@@ -61,8 +61,9 @@ export function beginSync(dir: string, key: string, options: BeginOptions & Opti
 /**
  * Replaces the buffer, unless the ticket was invalidated or overtaken. A ticket publishes once.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
- * `busy` if the lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `too-large` if the payload is past its limit.
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { published } = await publish(dir, sessionId, ticket, { context, query });
@@ -93,8 +94,9 @@ export function publishSync(
 /**
  * The first half of {@link publish}: replaces the payload. Readers miss until {@link seal}.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `too-large`,
- * `busy` if the lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `too-large` if the payload is past its limit.
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { written } = await write(dir, sessionId, ticket, context);
@@ -125,8 +127,8 @@ export function writeSync(
 /**
  * The second half of {@link publish}: writes the sentinel for the payload that this ticket wrote.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { published } = await seal(dir, sessionId, ticket);
@@ -145,8 +147,8 @@ export function sealSync(dir: string, key: string, ticket: Token, options: Optio
 /**
  * Closes a ticket that has nothing to publish, so that nobody waits for it. False if it was closed already.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * if (context === "") await abandon(dir, sessionId, ticket);
@@ -170,7 +172,11 @@ export function abandonSync(dir: string, key: string, ticket: Token, options: Op
 /**
  * Returns what {@link take} would, or a buffer newer than `after`, and changes nothing.
  *
- * @throws {@link HoldfastError} `bad-input`, `aborted` or `io`.
+ * @throws {@link HoldfastError}
+ * - `busy` only if so many calls of the process wait that no descriptor is left.
+ * - `bad-input`, `aborted`, `unsupported` or `io`.
+ *
+ * A damaged buffer is a miss.
  * @example
  * ```ts
  * const { context } = await peek(dir, sessionId, { after: 0n });
@@ -181,7 +187,14 @@ export function peek(dir: string, key: string, options: PeekOptions & AsyncOptio
   return enter(options, OPTION_TYPES.wait, () => peekRequest(dir, key, options));
 }
 
-/** Like {@link peek}, blocking the thread. */
+/**
+ * Like {@link peek}, blocking the thread.
+ *
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `unsupported` or `io`.
+ *
+ * A damaged buffer is a miss.
+ */
 export function peekSync(dir: string, key: string, options: PeekOptions & Options = {}): Hit | Miss {
   return enterSync(options, OPTION_TYPES.wait, () => peekRequest(dir, key, options));
 }
@@ -189,8 +202,8 @@ export function peekSync(dir: string, key: string, options: PeekOptions & Option
 /**
  * Returns the buffer and marks it taken, in one step. Of any number of callers, one is served.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { context } = await take(dir, sessionId, { waitMs: 400 });
@@ -209,7 +222,9 @@ export function takeSync(dir: string, key: string, options: WaitOptions & Option
 /**
  * Whether a sentinel is there. It stays after a take, so this does not say that a read would be served.
  *
- * @throws {@link HoldfastError} `bad-input`, `aborted` or `io`.
+ * @throws {@link HoldfastError}
+ * - `busy` only if so many calls of the process wait that no descriptor is left.
+ * - `bad-input`, `aborted`, `unsupported` or `io`.
  * @example
  * ```ts
  * const wasPublished = await exists(dir, sessionId);
@@ -220,7 +235,12 @@ export function exists(dir: string, key: string, options: AsyncOptions = {}): Pr
   return enter(options, {}, () => existsRequest(dir, key));
 }
 
-/** Like {@link exists}, blocking the thread. */
+/**
+ * Like {@link exists}, blocking the thread.
+ *
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `unsupported` or `io`.
+ */
 export function existsSync(dir: string, key: string, options: Options = {}): boolean {
   return enterSync(options, {}, () => existsRequest(dir, key));
 }
@@ -228,8 +248,8 @@ export function existsSync(dir: string, key: string, options: Options = {}): boo
 /**
  * Withdraws the buffer, closes every ticket, and removes the text from the folder. Any failure is an error.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * await invalidate(dir, sessionId);
@@ -248,8 +268,8 @@ export function invalidateSync(dir: string, key: string, options: Options = {}):
 /**
  * Removes what is left of the keys that have no buffer and no producer in progress, such as invalidated ones.
  *
- * @throws {@link HoldfastError} `unconfirmed` if it fails once the change may have been made. Otherwise `busy` if the
- * lock stays taken, `untrusted`, `bad-input`, `aborted`, `unsupported` or `io`.
+ * @throws {@link HoldfastError}
+ * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
  * const { pruned } = await prune(dir);

@@ -2,7 +2,8 @@
  * One function per call of the vocabulary. A failed call throws, unless its errno is among the trailing `expected`
  * arguments: then that errno is the result, so `yield* sys.unlink(path, "ENOENT")` accepts absence and nothing else.
  *
- * @throws `HoldfastError` with the code `io`, or `unsupported` for a call that the system lacks.
+ * @throws `HoldfastError`
+ * - `io`, `unsupported` or `aborted`.
  * @example
  * ```ts
  * function* removeIfPresent(path: string): Op<boolean> {

@@ -131,7 +131,8 @@ export const commits = { count: 0 };
  * Runs the part of an operation that follows its commit point. A failure there no longer means "not applied", and from
  * there to the end of the operation an abort is ignored.
  *
- * @throws `HoldfastError` with the code `unconfirmed`, in place of any other that `rest` throws.
+ * @throws `HoldfastError`
+ * - `unconfirmed` in place of any other code that `rest` throws.
  * @example
  * ```ts
  * yield* sys.rename(staged, path);
