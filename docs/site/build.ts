@@ -4,10 +4,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Application, TSConfigReader, TypeDocReader } from "typedoc";
 import { completeApi } from "./api.js";
+import { markStarts } from "./diagrams.js";
 import { linkInvariants } from "./invariant-links.js";
 import type { Pages } from "./pages.js";
 import { PROTOCOLS } from "./protocols.js";
-import { improveSearch } from "./search.js";
+import { addSearch } from "./search/index.js";
 import { showSources } from "./source-pages.js";
 import { GROUPS, layOut } from "./stage.js";
 
@@ -47,7 +48,8 @@ export async function buildSite(pages: Pages, out: string): Promise<void> {
     };
     const typedoc = await Application.bootstrap(options, [new TypeDocReader(), new TSConfigReader()]);
     completeApi(typedoc);
-    improveSearch(typedoc);
+    addSearch(typedoc);
+    markStarts(typedoc);
     linkInvariants(typedoc);
     showSources(typedoc, stage);
     const project = await typedoc.convert();

@@ -6,8 +6,12 @@ const hints = new ResizeObserver((changes) => {
     const hinted = target.previousElementSibling?.classList.contains("swipe-hint") ?? false;
     if (hinted === target.scrollWidth > target.clientWidth + 4) continue;
     if (hinted) target.previousElementSibling.remove();
-    else
-      target.insertAdjacentHTML("beforebegin", '<div class="swipe-hint">Swipe or scroll sideways for the rest →</div>');
+    else {
+      target.insertAdjacentHTML("beforebegin", '<div class="swipe-hint">Swipe or scroll sideways for the rest ↔</div>');
+      // A state diagram begins at its first state, and its left edge may hold only arrows.
+      const start = target.querySelector("img")?.dataset.start;
+      if (start) target.scrollLeft = start * target.scrollWidth - target.clientWidth / 2;
+    }
   }
 });
 for (const wide of document.querySelectorAll(".tsd-typography :is(pre, table, p:has(> img))")) hints.observe(wide);

@@ -2,11 +2,13 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { runInNewContext } from "node:vm";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { buildSite } from "../../../docs/site/build.js";
 import { readPages } from "../../../docs/site/committed.js";
 import { evidencePagesOf, promisePagesOf } from "../../../docs/site/pages.js";
 import { PROTOCOLS } from "../../../docs/site/protocols.js";
+import { searcherOf } from "../../../docs/site/search/engine.js";
 import { GROUPS } from "../../../docs/site/stage.js";
 import { ROOT } from "../../tests/support/index.js";
 import { CHROMIUM, DESKTOP, PHONE, scrollsSideways, useBrowser } from "./browser.js";
@@ -17,6 +19,7 @@ const open = useBrowser();
 describe.runIf(CHROMIUM)("the site", () => {
   const site = mkdtempSync(join(tmpdir(), "holdfast-test-"));
   const specPage = (name, part = "") => join(site, `documents/The_${name}_specification${part && `.${part}`}.html`);
+  const readIndex = () => runInNewContext(readFileSync(join(site, "assets/search-index.js"), "utf8"));
   afterAll(() => rmSync(site, { recursive: true, force: true }));
 
   // The committed pages, and one more in which every text is hostile. It stands in the index's place.
@@ -53,6 +56,8 @@ describe.runIf(CHROMIUM)("the site", () => {
       paths.map((path) => readFileSync(join(site, path), "utf8")),
     );
     const pages = new Map(paths.map((path, index) => [join(site, path), parsed[index]]));
+    // The search leads from the first page to each of its entries.
+    pages.get(join(site, "index.html")).links.push(...readIndex().entries.map(({ url }) => url));
     const broken = [...pages].flatMap(([path, { links, loads }]) =>
       [...links, ...loads].flatMap((link) => {
         const url = new URL(link, pathToFileURL(path));
@@ -111,24 +116,120 @@ describe.runIf(CHROMIUM)("the site", () => {
     },
   );
 
-  test.each([
-    ["MAILBOX-3", "The_mailbox_specification.html#mailbox-3"],
-    ["gate-1", "The_gate_specification.html#gate-1"],
-    ["DISK-5", "The_disk_model.html#the-rules"],
-    ["mailbox", "documents/Mailbox.html"],
-    ["witness", "documents/Glossary.html"],
-    ["vendoring", "documents/Vendoring.html"],
-  ])("a search for %s leads first to %s", async (words, place) => {
-    for (const width of [DESKTOP, PHONE]) {
-      const { page } = await open(join(site, "index.html"), width);
+  test("on a phone, a state diagram opens on a state, below a hint that nothing covers", async () => {
+    const { page } = await open(specPage("gate", "The_model"), PHONE);
+    await page.locator(".swipe-hint + p > img").waitFor();
+    const seen = await page.locator(".swipe-hint + p").evaluate((frame) => ({
+      middle: (frame.scrollLeft + frame.clientWidth / 2) / frame.scrollWidth,
+      half: frame.clientWidth / 2 / frame.scrollWidth,
+    }));
+    const gaps = await page
+      .locator(".swipe-hint")
+      .evaluateAll((all) =>
+        all.map((hint) => hint.nextElementSibling.getBoundingClientRect().top - hint.getBoundingClientRect().bottom),
+      );
+    expect(Math.min(...gaps)).toBeGreaterThanOrEqual(0);
+
+    await page.goto(await page.locator(".swipe-hint + p > img").evaluate((picture) => picture.src));
+    const [left, right] = await page.locator("#node1").evaluate((state) => {
+      const [box, whole] = [state, state.ownerSVGElement].map((one) => one.getBoundingClientRect());
+      return [box.left / whole.width, box.right / whole.width];
+    });
+    expect(right, "this state would be in view without help").toBeGreaterThan(2 * seen.half);
+    expect([left >= seen.middle - seen.half, right <= seen.middle + seen.half]).toEqual([true, true]);
+  });
+
+  test.each(["The_gate_specification.Evidence", "The_checker", "Checking_any_program"])(
+    "on a desktop, no trace of %s is clipped or wrapped",
+    async (name) => {
+      const { page } = await open(join(site, `documents/${name}.html`));
+      await page.locator(".col-content").waitFor();
+      const excess = await page.locator(".tsd-typography :is(pre, p:has(> img))").evaluateAll((all) =>
+        all.map((one) => {
+          if (one.textContent.includes("│")) one.style.whiteSpace = "pre";
+          return one.scrollWidth - one.clientWidth;
+        }),
+      );
+      expect(new Set(excess)).toEqual(new Set([0]));
+    },
+  );
+
+  describe("the search", () => {
+    let search;
+    beforeAll(() => void (search = searcherOf(readIndex())));
+
+    test.each([
+      ["power cut", /^Glossary.* Power cut$/],
+      ["power loss", /^Glossary.* Power cut$/],
+      ["ext4", /^The disk model/],
+      ["--replay", /Replaying$|--replay FILE$/],
+      ["node:fs", /^Checking modules/],
+      ["MAILBOX-3", /^The mailbox specification MAILBOX-3$/],
+      ["gate-1", /^The gate specification GATE-1$/],
+      ["DISK-5", /^The disk model.* DISK-5$/],
+      ["mailbox", /^ Mailbox$/],
+      ["witness", /^Glossary.* Witness$/],
+      ["vendorng", /^ Vendoring$/],
+      ["updateJson", /^holdfast\/files updateJson$/],
+      ["timeoutMs", /^Files.* timeoutMs$/],
+      ["bad-record", /^Errors bad-record$/],
+      ["what is the culprit", /culprit$/i],
+    ])("for %s leads first to %s", (query, place) => {
+      const [{ within, title }] = search(query);
+      expect(`${within} ${title}`).toMatch(place);
+    });
+
+    test("is not swamped by the evidence, whose headings it still finds", () => {
+      const urls = ["fsync", "rename", "kill", "consume"].flatMap((query) => search(query).slice(0, 5));
+      expect(urls.filter(({ url }) => /Evidence|System_calls/.test(url))).toEqual([]);
+      expect(search("evidence for GATE-4")[0].url).toMatch(/Evidence.html#evidence-for-gate-4$/);
+    });
+
+    test("takes any text as a query", () => {
+      for (const query of ["", "*", "(", "a:b^2~", "\\", "--", "__proto__", "constructor", "☕", HOSTILE]) {
+        expect(search(query).length).toBeLessThanOrEqual(20);
+      }
+      expect(search("zzzzqqqq")).toEqual([]);
+    });
+
+    test.each([DESKTOP, PHONE])("works by keyboard at %i px, and closes on a hit in the same page", async (width) => {
+      const { page, problems } = await open(join(site, "documents/The_checker.html"), width);
+      await page.locator(".col-content").waitFor();
+      await page.keyboard.press("/");
+      // Enter may come before the index has loaded.
+      await page.keyboard.insertText("--exhaustive");
+      await page.keyboard.press("Enter");
+      await page.locator("#tsd-search").waitFor({ state: "hidden" });
+      expect(await page.locator(":target:focus").innerText()).toContain("--exhaustive");
+
+      await page.keyboard.press("Control+k");
+      await page.keyboard.insertText("GATE-4");
+      const second = await page
+        .locator("#tsd-search-results a")
+        .nth(1)
+        .evaluate((link) => link.href);
+      for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
+      await page.waitForURL(second);
+      expect(problems).toEqual([]);
+    });
+
+    test("shows a page's text and a query as text", async () => {
+      const { page, problems } = await open(join(site, "index.html"));
       await page.locator("#tsd-search-trigger").click();
-      // What is typed before the index has loaded finds nothing.
-      const first = async () => {
-        for (const text of ["", words]) await page.locator("#tsd-search-input").fill(text);
-        return page.locator("#tsd-search-results a").first().getAttribute("href", { timeout: 2000 });
-      };
-      await expect.poll(first, { timeout: 30_000 }).toContain(place);
-    }
+      await page.locator("#tsd-search-input").fill("ODD-1");
+      expect(await page.locator("#tsd-search-results li").first().innerText()).toContain("<script>");
+      await page.locator("#tsd-search-input").fill("<qqq>");
+      expect(await page.locator("#tsd-search-status").innerText()).toContain("<qqq>");
+      expect([await page.locator("#tsd-search :is(script, img)").count(), problems]).toEqual([0, []]);
+    });
+  });
+
+  test("a function's page has a row for each code, which leads to its explanation", async () => {
+    const { page } = await open(join(site, "functions/holdfast_policy.assertSync.html"));
+    const codes = await page.locator(".tsd-tag-throws td:first-child").allTextContents();
+    expect([codes.includes("invalid-json"), codes.includes("aborted")]).toEqual([true, false]);
+    await page.locator(".tsd-tag-throws a", { hasText: "unconfirmed" }).click();
+    expect(await page.locator(":target + p").innerText()).toContain("may have been applied");
   });
 
   test("the sidebar has headings, and no two entries alike", async () => {
