@@ -8,7 +8,7 @@ import { PROTOCOLS } from "./protocols.js";
 
 /** The headings of the sidebar, each with its pages in reading order. A page that is not named goes under the last. */
 export const GROUPS: Readonly<Record<string, readonly string[]>> = {
-  "Check your code": ["tutorial", "modules", "suites", "exec", "checker", "disk-model", "survey"],
+  "Check your code": ["tutorial", "modules", "suites", "exec", "port", "checker", "disk-model", "survey"],
   "Use the protocols": [
     ...PROTOCOLS.flatMap((name) => [name, `${name}-format`, `${name}-reference`]),
     "errors",

@@ -168,7 +168,7 @@ const verdictBadge = (verdict: Verdict, suites: readonly SuiteReport[]): string 
   );
 
 function suiteHtml(suite: SuiteReport, replays: Replays): string[] {
-  const { name, verdict, catches, model, doubts, notCovered } = suite;
+  const { name, verdict, catches, model, doubts, notCovered, scope } = suite;
   const breach = model?.breach;
   return [
     `<h2>${escape(name)} ${verdictBadge(verdict, [suite])}</h2>`,
@@ -185,7 +185,9 @@ function suiteHtml(suite: SuiteReport, replays: Replays): string[] {
     notCovered.length > 0
       ? `<h3>Not covered</h3><ul>${notCovered.map((gap) => `<li>${escape(gap)}</li>`).join("")}</ul>`
       : "",
-    ...(catches.length > 0 ? [] : ["<h3>Checked</h3>", ...checkHtml(suite)]),
+    ...(catches.length > 0
+      ? []
+      : ["<h3>Checked</h3>", scope ? `<pre>  ${escape(scope)}</pre>` : "", ...checkHtml(suite)]),
   ];
 }
 

@@ -82,7 +82,12 @@ function casesOf(suite: SuiteReport, replays: Replays): Case[] {
 }
 
 function suiteXml(suite: SuiteReport, replays: Replays, command: string | undefined): string[] {
-  const said = [command ?? [], acceptLines(suite), suite.notCovered.map((gap) => `not covered: ${gap}`)].flat();
+  const said = [
+    command ?? [],
+    acceptLines(suite),
+    suite.scope ?? [],
+    suite.notCovered.map((gap) => `not covered: ${gap}`),
+  ].flat();
   const cases = casesOf(suite, replays);
   const count = (tag: string): number => cases.filter(({ problem }) => problem?.tag === tag).length;
   const name = escapeXml(suite.name);

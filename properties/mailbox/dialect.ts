@@ -7,6 +7,7 @@ import { forRealProcesses, uncapped, waitOf, type Waiting } from "../dialects.js
 import { ID, shaOf, shown, textOf } from "./notes.js";
 import { STEERING, type Bound } from "./operations.js";
 import { listingOf, withBriefSha } from "./perform.js";
+import { neighboursIntact, type Setting } from "./starts.js";
 import suite from "./suite.js";
 
 type Seen = Result & { readonly wrote?: Note };
@@ -96,7 +97,11 @@ function invocationOf(operation: Bound & Waiting, root: string): Invocation<Seen
 }
 
 export default defineDialect<Bound, Seen>({
-  suite: forRealProcesses(suite, Object.keys(STEERING)),
+  suite: {
+    ...forRealProcesses(suite, Object.keys(STEERING)),
+    // No promise says who removes a note that a killed program had staged under a name of its own.
+    atEnd: (view, state) => neighboursIntact(view, state as Setting),
+  },
   verbs: {
     post: "changes",
     read: "looks",

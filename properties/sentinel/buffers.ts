@@ -79,6 +79,6 @@ export function ledgerText(written: string | null, open: readonly string[], more
 }
 
 export function tokenIn(text: string | null): bigint | null {
-  const digits = /"token":"?(\d+)"?[,}]/.exec(text ?? "")?.[1];
+  const digits = /"token":\s*"?(\d+)"?\s*[,}]/.exec(text ?? "")?.[1];
   return digits === undefined ? null : BigInt(digits);
 }

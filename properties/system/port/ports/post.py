@@ -26,6 +26,7 @@ def inode(path):
 
 
 def move_unless_taken(source):
+    sync(folder)
     try:
         os.link(source, live)
     except FileExistsError:
