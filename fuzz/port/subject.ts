@@ -153,6 +153,10 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
       const history = historyOf(events);
       return JSON.stringify([history.events, history.flaw]);
     },
-    judge: (scenario, events, shell) => judge(scenario.actors.length, events, shell),
+    judge({ actors: { length } }, events, shell) {
+      const judgement = judge(length, events, shell);
+      // With no actors, the closing commands are the whole run.
+      return length === 0 ? { ...judgement, files: readSnapshot(root) } : judgement;
+    },
   };
 }

@@ -387,8 +387,10 @@ export class TracedExecution implements Machine, Scene {
       doubt = null,
       rows = [],
       gaps = [],
+      files: shown = this.files,
     } = subject.judge(scenario, this.history, this.#workspace, !sound);
     this.gaps = gaps;
+    this.files = shown;
     for (const { kind, text } of rows) this.transcript.say(this.#closing, kind, text, subject.recover ? kind : text);
     this.breach = breach;
     this.doubt = doubt;

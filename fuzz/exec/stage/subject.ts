@@ -1,4 +1,5 @@
 /** What is checked: commands to run, and a way to judge a run of them. It is all that `exec` knows of a program. */
+import type { Snapshot } from "../../disk/disk.js";
 import type { DiskProfile } from "../../disk/profiles.js";
 import type { Row } from "../../report/trace.js";
 import type { Acceptance, Harm } from "../../scenario/conditions.js";
@@ -79,6 +80,8 @@ export interface TracedJudgement {
   readonly doubt?: string | null;
   /** What was run in order to judge. */
   readonly rows?: readonly Row[];
+  /** The files to show, if not those that it was given. */
+  readonly files?: Snapshot;
 }
 
 export interface TracedSubject {
