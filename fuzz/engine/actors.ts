@@ -22,6 +22,8 @@ export function bindingOf(actor: string, task: number, seen: readonly unknown[])
 export class Shared {
   readonly threads = new Map<string, Thread>();
   readonly assignments = new Map<string, Assignment>();
+  /** How many threads it holds, with all that have followed from those. */
+  size = 0;
 }
 
 /** What stays the same while an actor runs its program. */
@@ -90,7 +92,7 @@ export class Assignment {
       return Thread.begin({ launch, clocked, untraced: name === "Z" && !alone && !subject.realFolderOnly });
     const key = `${label} ${clocked && now} ${JSON.stringify(operation)}`;
     this.#firstAt = now;
-    return (this.#first = remembered(shared.threads, key, () => Thread.begin({ launch, clocked, key })));
+    return (this.#first = remembered(shared.threads, key, () => Thread.begin({ launch, clocked, key, kept: shared })));
   }
 
   /** Stands for the tasks after this one, together with a few bits of the actor's. */

@@ -106,10 +106,16 @@ export class Execution<D extends Disk = Disk> implements Machine {
 
   /** Equal for two executions only if whatever follows goes the same way in both. */
   digest(this: Execution<CachingDisk>): Digest {
+    const digest = this.worldDigest();
+    for (const actor of this.#actors) actor.addTo(digest);
+    return digest;
+  }
+
+  /** The same for the disk and what the model allows, without what the actors have in memory. */
+  worldDigest(this: Execution<CachingDisk>): Digest {
     const digest = new Digest();
     digest.add(this.disk.digest(), DISK);
     digest.add(this.#monitor.digest, HISTORY);
-    for (const actor of this.#actors) actor.addTo(digest);
     return digest;
   }
 

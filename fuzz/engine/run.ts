@@ -73,6 +73,8 @@ interface Laid {
 const START_LIMIT = 3000;
 /** A few searches take turns, each from a start of its own. */
 const CACHE_LIMIT = 5;
+/** Some hundreds of megabytes. */
+const THREAD_LIMIT = 400_000;
 
 /** Gives a subject its disks. Real runs take turns in one folder below `scratch`. */
 export class Simulator<S extends Subject = Suite> {
@@ -98,9 +100,10 @@ export class Simulator<S extends Subject = Suite> {
     return laid.untracked.copy();
   }
 
-  /** Only those of the starts that were asked for last are kept. */
+  /** Only those of the starts that were asked for last are kept, and only until they are full. */
   cacheOf(start: string): Cache {
-    const cache = this.#caches.get(start) ?? new Cache();
+    const known = this.#caches.get(start);
+    const cache = known && known.shared.size < THREAD_LIMIT ? known : new Cache();
     this.#caches.delete(start);
     if (this.#caches.size === CACHE_LIMIT) this.#caches.delete(this.#caches.keys().next().value as string);
     this.#caches.set(start, cache);

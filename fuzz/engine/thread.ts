@@ -18,6 +18,8 @@ export interface Origin {
   readonly clocked: boolean;
   /** Names the process. With it, threads are kept, so that equal answers lead to the same one, as a search needs. */
   readonly key?: string;
+  /** Counts the threads that are kept. */
+  readonly kept?: { size: number };
   /** Its calls get no sites. */
   readonly untraced?: boolean;
 }
@@ -79,6 +81,7 @@ export class Thread {
     this.marks = process.marks ?? NONE;
     this.handles = process.handles ?? NONE;
     this.locks = answer ? locksAfter(answer) : NONE;
+    if (origin.kept) origin.kept.size++;
     this.#origin = origin;
     this.#answer = answer;
     this.#process = this.ending ? undefined : process;

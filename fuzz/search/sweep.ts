@@ -4,7 +4,7 @@
  */
 import { hash } from "node:crypto";
 import type { Call } from "../../spec/syscalls.js";
-import { remembered } from "../base/remembered.js";
+import { firstTimes, remembered } from "../base/remembered.js";
 import type { CachingDisk } from "../disk/caching-disk.js";
 import type { CutState } from "../disk/crash-states.js";
 import { fingerprint, type Snapshot } from "../disk/disk.js";
@@ -115,6 +115,8 @@ export class Sweep {
   /** States from which the closing commands have run already. */
   readonly #closed = new Set<string>();
   readonly #quiet = new Set<string>();
+  /** Whether a second fault has yet to strike at such a point. */
+  readonly #isUnstruck = firstTimes();
   readonly #afterCuts = new WeakMap<Execution, Execution>();
   /** By the shape of the files that it leaves: the first faulted task, and the kill that leaves most unsynced. */
   readonly #leftovers = new Map<string, { readonly first: Leftover; leastSynced: Leftover }>();
@@ -218,6 +220,7 @@ export class Sweep {
     command: string,
     kinds: readonly FaultKind[],
     only?: ReadonlySet<number>,
+    isWanted?: (execution: Execution, kind: FaultKind) => boolean,
   ): { steps: number; injections: Injection[] } {
     const injections: Injection[] = [];
     let steps = 0;
@@ -246,7 +249,9 @@ export class Sweep {
         kind === "clock-jump"
           ? changed || call?.name === "now" || call?.name === "sleep"
           : changed || (kind !== "power-cut" && (kind !== "kill" || index === 0));
-      const fresh = kinds.filter((kind) => (isChosen || kind === "power-cut") && isFresh(kind));
+      const fresh = kinds.filter(
+        (kind) => (isChosen || kind === "power-cut") && isFresh(kind) && isWanted?.(execution, kind) !== false,
+      );
       add(execution, execution.faultsAt(0, fresh), (fault) =>
         this.#scenario([[...tasks, task(command, { at: step, fault })]]),
       );
@@ -353,22 +358,28 @@ export class Sweep {
   *after(
     faulted: Task,
     command: string,
-    second: "any fault" | "power cuts" | "a last cut",
+    second: "any fault" | "any new fault" | "power cuts" | "a last cut",
     isWanted?: CutFilter,
   ): Generator<Run> {
     const kinds = this.#kinds.filter((kind) =>
-      second === "any fault" ? RECOVERY_KINDS.includes(kind) : kind === "power-cut",
+      second.startsWith("any") ? RECOVERY_KINDS.includes(kind) : kind === "power-cut",
     );
-    for (const { scenario, from, fault } of this.#injections(
-      [faulted],
-      command,
-      kinds,
-      second === "a last cut" ? new Set() : undefined,
-    ).injections) {
+    const only = second === "a last cut" ? new Set<number>() : undefined;
+    const isUnstruck = second === "any new fault" ? this.#unstruckIn(command) : undefined;
+    for (const { scenario, from, fault } of this.#injections([faulted], command, kinds, only, isUnstruck).injections) {
       if (from === undefined) yield this.#run(scenario);
       else if (fault.kind === "power-cut" && isWanted?.(from.disk.cuts(), fault.choice, scenario) === false) continue;
       else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));
     }
+  }
+
+  /** Most first faults are repaired to the same state, and from there on the command has met its second faults already. */
+  #unstruckIn(command: string): (execution: Execution, kind: FaultKind) => boolean {
+    return (execution, kind) => {
+      if (this.#simulator.quickest !== "memory") return true;
+      const call = JSON.stringify({ ...execution.nextCall(0), bytes: undefined });
+      return this.#isUnstruck(command, kind, call, (execution as Execution<CachingDisk>).worldDigest());
+    };
   }
 
   /** Most of what a power cut may leave, it could have left a step earlier. That needs no run to tell. */
