@@ -45,7 +45,6 @@ export interface Dialect<Operation = unknown, Result = unknown> {
   invocationOf(operation: Operation, root: string): Invocation<Result> | undefined;
   /** What the protocol takes for granted of a power cut, if it is more than the weakest disk gives. */
   readonly disk?: "ordered";
-  readonly syncedBytes?: number;
   /** The user's variables that must not reach a command, since they would change its answers. */
   readonly hidden?: RegExp;
   /** False for commands that cannot be judged in one run. Those of the start's history are among them. */

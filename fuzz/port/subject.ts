@@ -134,7 +134,6 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
     accept: [],
     tellsHarms: false,
     disk: port.disk,
-    syncedBytes: dialect.syncedBytes,
     timeoutMs: port.timeoutMs,
     // A wait for a lock lasts for seconds, and giving it up changes nothing.
     patienceMs: 0,

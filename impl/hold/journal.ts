@@ -82,8 +82,10 @@ export function* readJournal({ fd, path }: Lock): Op<Journal | null> {
   };
 }
 
-/** It needs no sync: git's first line goes to the same block, and is on the disk before git takes a lock. */
-export const openJournal = ({ fd }: Lock, change: Change): Op<void> =>
-  writeAll(fd, Buffer.from(`${JSON.stringify({ version: VERSION, ...change })}\n`));
+export function* openJournal({ fd }: Lock, change: Change): Op<void> {
+  yield* writeAll(fd, Buffer.from(`${JSON.stringify({ version: VERSION, ...change })}\n`));
+  // HOLD-7: git's lines sync only themselves, so a power cut could keep its lock and lose which change that is for.
+  yield* sys.fsync(fd);
+}
 
 export const closeJournal = ({ fd }: Lock): Op<void> => sys.ftruncate(fd, 0);

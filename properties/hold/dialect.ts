@@ -53,10 +53,7 @@ export default defineDialect<Operation, Result>({
   invocationOf,
   // The specification trusts the filesystem with the order of what one git command does.
   disk: "ordered",
-  // The journal's first line reaches the disk with git's, which is in the same block.
-  syncedBytes: 512,
   notCovered: [
-    "a disk on which a write with O_DSYNC leaves the earlier bytes of its own block unsynced",
     "the program's own window (HOLD-1, HOLD-2, HOLD-3, HOLD-6): begin and resume have no command, so holdfast did them",
   ],
 });

@@ -23,7 +23,6 @@ export class Recorder {
   readonly #steps: Effects[] = [];
   readonly #names: Names;
   readonly #outside: Outside;
-  readonly #syncedBytes: number;
   /** The model's inode for each real one. */
   readonly #ids = new Map<string, string>();
   /** Of the step that is being made. */
@@ -32,15 +31,7 @@ export class Recorder {
   #written = 0;
 
   /** `start` is what `root` holds now. */
-  constructor(
-    root: string,
-    start: Files,
-    history: readonly ProcessEvent[],
-    names: Names,
-    outside: Outside,
-    syncedBytes = 1,
-  ) {
-    this.#syncedBytes = syncedBytes;
+  constructor(root: string, start: Files, history: readonly ProcessEvent[], names: Names, outside: Outside) {
     this.#names = names;
     this.#outside = outside;
     const snapshot = new Map(Array.from(start.snapshot, ([path, entry]) => [names.alias(path), entry]));
@@ -163,7 +154,7 @@ export class Recorder {
     else if (result > 0) {
       const { from, durable } = extent;
       this.#events.push({ type: "write", id, from, bytes: this.#counted(readRange(via, from, result)) });
-      if (durable) this.#events.push({ type: "sync", id, range: [from - (from % this.#syncedBytes), from + result] });
+      if (durable) this.#events.push({ type: "sync", id, range: [from, from + result] });
     }
   }
 }

@@ -198,14 +198,7 @@ export class TracedExecution implements Machine, Scene {
 
   #record(start: Files | undefined, names: Names): Recorder | undefined {
     if (start === undefined || !this.#stage.kinds.includes("power-cut")) return undefined;
-    return new Recorder(
-      this.#workspace.root,
-      start,
-      [...this.history],
-      names,
-      this.#outside,
-      this.#stage.subject.syncedBytes,
-    );
+    return new Recorder(this.#workspace.root, start, [...this.history], names, this.#outside);
   }
 
   #load(actor: number, task: number): void {

@@ -97,8 +97,6 @@ export interface TracedSubject {
   /** Its judge tells several harms apart, so that one finding may well hide a worse one. */
   readonly tellsHarms: boolean;
   readonly disk: DiskProfile;
-  /** A synchronous write also syncs what comes before it in its block of this size. By default it syncs only itself. */
-  readonly syncedBytes?: number | undefined;
   /** Runs once the actors are done or dead, as the closing actor, and again each time that a fault strikes it. */
   readonly recover?: CommandLine | undefined;
   readonly timeoutMs: number;

@@ -8,7 +8,8 @@ test.each([
   ["mailbox", "--verbs post --runs 42", CRASHES],
   ["sentinel", "--verbs abandon --runs 30", CRASHES],
   ["gate", "--verbs heartbeat --runs 30", CRASHES],
-  ["hold", "--verbs show --runs 10", { alone: "pass", race: "pass" }],
+  // A cut here once kept git's lock, and lost the first line of the journal.
+  ["hold", "--verbs set --faults power-cut --runs 75", { alone: "pass", race: "pass", "power-cut": "pass" }],
 ])("holdfast's own %s passes", (protocol, flags, conditions) => {
   const { status, suite } = port(protocol, flags, itself(protocol));
   expect([status, suite.conditions], JSON.stringify(suite.doubts)).toEqual([0, conditions]);
