@@ -106,8 +106,8 @@ export const briefing = {
     "Something else reads the refresh requests, and empties their file.",
   ],
   notPromised: [
-    "That the estimate is any model's real token count.",
-    "That the content is true or harmless. Only the frame's own tags are escaped.",
+    "That the estimate is any model's real token count. (BRIEFING-1)",
+    "That the content is true or harmless. Only the frame's own tags are escaped. (BRIEFING-6)",
   ],
   limits: [
     `Content is cut to ${CONTENT_BUDGET_TOKENS} tokens.`,

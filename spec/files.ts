@@ -173,33 +173,33 @@ export const files = {
   ],
   notPromised: [
     "That an editor never sees an update which is then undone. An exchange is not a compare-and-swap, so readers " +
-      "may briefly see an update made on stale content, before it is made again.",
-    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost. No other call can close that gap. The table "A save that is lost" shows the trace.',
+      "may briefly see an update made on stale content, before it is made again. (FILES-3)",
+    'Without exchange (`guard: "reread"`), a save between the last read and the rename is lost. No other call can close that gap. The table "A save that is lost" shows the trace. (FILES-6)',
     "That a line is kept which an editor appends through a descriptor opened before the exchange, where the kernel " +
       "will not say that the file is open: anywhere but on Linux with the addon, for a file that is neither ours nor " +
       "written by root, and while the editor's `open` has found the old file but has not yet returned. " +
-      'The table "A line that is lost" shows the trace.',
-    "Other hard links to the file. They keep the old content, since the file gets a new inode.",
-    "A change of mode, owner or ACL between our last look and the commit, which no system lets us make one step.",
+      'The table "A line that is lost" shows the trace. (FILES-6)',
+    "Other hard links to the file. They keep the old content, since the file gets a new inode. (FILES-9)",
+    "A change of mode, owner or ACL between our last look and the commit, which no system lets us make one step. (FILES-9)",
     "Attributes that vouch for the old content, such as file capabilities, and those that the writer may not read " +
-      "or set. Without the addon no extended attribute but the ACL is kept, and on Windows no alternate data stream.",
+      "or set. Without the addon no extended attribute but the ACL is kept, and on Windows no alternate data stream. (FILES-9)",
     "The owner, when the writer is not allowed to give files away. The writer then becomes the owner. If the group " +
-      "cannot be kept either, group and others each get only what both had.",
+      "cannot be kept either, group and others each get only what both had. (FILES-9)",
     "That a stranger cannot make a call fail in a sticky folder, by taking one of its names first. The call is then " +
-      "refused with `untrusted`.",
+      "refused with `untrusted`. (FILES-7)",
     "That one who may replace names in a folder cannot redirect a step of root's there by winning a race, on a " +
-      "system other than Linux. Node has no `openat`, and only Linux has a path for each descriptor.",
-    "That root follows no link of a user's among the folders above a file. They are resolved as for any program.",
+      "system other than Linux. Node has no `openat`, and only Linux has a path for each descriptor. (FILES-10)",
+    "That root follows no link of a user's among the folders above a file. They are resolved as for any program. (FILES-10)",
     "That an ACL keeps a user from holding the lock, if it is newer than the lock file or the addon is missing. A " +
-      "lock file may never be replaced, and it holds nothing to read.",
+      "lock file may never be replaced, and it holds nothing to read. (FILES-10)",
     "That a program which tries the lock with a bare `flock -n` never meets the instant in which `isLocked` looks. " +
-      "No system says whether a `flock` is held without taking a share of it.",
+      "No system says whether a `flock` is held without taking a share of it. (FILES-12)",
     "Removing a dead writer's staged file for a path that is never written again, or in a folder that has grown " +
-      "from under about 600 names to over twice that since, or whose `.holdfast.staging` was another user's.",
+      "from under about 600 names to over twice that since, or whose `.holdfast.staging` was another user's. (FILES-5)",
     "One lock for two spellings of a path, on a FUSE filesystem that ignores letter case, such as exfat-fuse. The " +
-      "kernel takes them for two files, so spell the path the same way everywhere.",
+      "kernel takes them for two files, so spell the path the same way everywhere. (FILES-4)",
     "On Windows, that a write from a stream survives being overtaken by another process's write. It fails with " +
-      "`busy`, and nothing is changed.",
+      "`busy`, and nothing is changed. (FILES-7)",
   ],
   limits: [
     "A file that is updated has at most 64 MiB, before and after. JSON has at most 512 levels of nesting.",

@@ -168,18 +168,18 @@ export const gate = {
   ],
   notPromised: [
     "Fencing among callers with no stable identity. Nothing tells such a caller's earlier hold from another's of that " +
-      "kind, so the hold tier passes it as `not_evaluated`, with a warning. In strict mode it is refused.",
-    "Whose a hold is if its writer dropped characters of a name. It counts as that of the name which is stored.",
-    "Fencing against an issue tracker. A precomputed state is as old as the moment when it was computed.",
+      "kind, so the hold tier passes it as `not_evaluated`, with a warning. In strict mode it is refused. (GATE-3)",
+    "Whose a hold is if its writer dropped characters of a name. It counts as that of the name which is stored. (GATE-14)",
+    "Fencing against an issue tracker. A precomputed state is as old as the moment when it was computed. (GATE-2)",
     "Exclusion of the original's programs. They append and copy under no lock that the gate could take, and a crash " +
-      "would leave the lock of their records taken for good.",
+      "would leave the lock of their records taken for good. (GATE-2)",
     "That the companions match the bundle, or that a folder which is written during its publish is copied as it was " +
-      "at one moment. Their writers take no lock, and no call reads several files at once. The check sees the copy.",
+      "at one moment. Their writers take no lock, and no call reads several files at once. The check sees the copy. (GATE-4)",
     "Where the result's `guard` is `two-renames`: that a program which opens the delivery by itself finds it. It may " +
-      "be missing for a moment or, after a crash, until the next publish. It is never incomplete.",
+      "be missing for a moment or, after a crash, until the next publish. It is never incomplete. (GATE-12)",
     "GATE-19 if a user swaps a link into a folder of that user's own while root is copying it.",
     "GATE-18 for a link that is swapped in mid-way, on a system other than Linux: only Linux has a path for each descriptor.",
-    "Protection from a caller that lies about its key or edits the files.",
+    "Protection from a caller that lies about its key or edits the files. (GATE-1)",
   ],
   limits: [
     "A bundle, a companion or a record has at most 64 MiB, and a bundle or record at most 512 levels of nesting.",

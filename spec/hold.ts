@@ -123,14 +123,14 @@ export const hold = {
   notPromised: [
     "Certainty about an empty lock file, since git writes no owner into it. If our git died mid-transaction " +
       "without leaving that file, and another git then holds it for the whole second in which recovery watches, " +
-      "it is taken for ours.",
+      "it is taken for ours. (HOLD-8)",
     "Recovering a lock that another program's git left, since nothing shows that git to be dead. It is named in a " +
       "`busy` error. So is ours, if we and our git are both killed while `fatal: ` is the last thing said: git and its " +
-      "hooks share one output, so that reads as a git which gave up and removed its locks.",
-    "That a mark set from outside the window is true. `set` cannot know whether the call has run.",
+      "hooks share one output, so that reads as a git which gave up and removed its locks. (HOLD-7)",
+    "That a mark set from outside the window is true. `set` cannot know whether the call has run. (HOLD-1)",
     "Surviving a `git gc --prune=now` that chooses the blob before the ref is written and deletes it after. Git " +
-      "documents that race for every writer. The mark then reads as corrupt.",
-    "That another program's `git gc` or `git pack-refs` is safe against a power cut.",
+      "documents that race for every writer. The mark then reads as corrupt. (HOLD-5)",
+    "That another program's `git gc` or `git pack-refs` is safe against a power cut. (HOLD-9)",
   ],
   limits: [
     `Git ${LEAST_GIT.join(".")} or later. No mark can be set or cleared in a repository that keeps its refs in the reftable format, or in another folder by \`extensions.refStorage\`. \`GIT_REFERENCE_BACKEND\` is ignored.`,

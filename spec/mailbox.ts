@@ -150,16 +150,16 @@ export const mailbox = {
   ],
   notPromised: [
     "That a note is applied exactly once. The mailbox cannot make your own action atomic with a consume: see " +
-      "[the order of the three](mailbox/tables.md#the-order-of-read-apply-and-consume).",
-    "That a writer which ignores the lock keeps a pending note. Its rename overwrites the note before we can look.",
-    "Telling two notes with the same bytes apart. A hash from before a clear consumes an identical later note.",
+      "[the order of the three](mailbox/tables.md#the-order-of-read-apply-and-consume). (MAILBOX-1)",
+    "That a writer which ignores the lock keeps a pending note. Its rename overwrites the note before we can look. (MAILBOX-2)",
+    "Telling two notes with the same bytes apart. A hash from before a clear consumes an identical later note. (MAILBOX-3)",
     "Anything while the original's reader runs beside ours. It takes no lock, and keeps its own faults.",
     "That a note is whole after a power cut if its writer did not sync it. A consume syncs it, but once one sync of a " +
-      "file has failed, the next can succeed without its data.",
+      "file has failed, the next can succeed without its data. (MAILBOX-8)",
     "That the original finds an id under its escaped names.",
-    "Keeping apart two Unicode spellings of one id on HFS+, or on a filesystem that ignores the spelling and minds case.",
+    "Keeping apart two Unicode spellings of one id on HFS+, or on a filesystem that ignores the spelling and minds case. (MAILBOX-10)",
     "MAILBOX-14 for a link that is swapped in mid-way, on a system other than Linux: only Linux has a path for each descriptor.",
-    "That `waitMs` covers waiting for the lock. Each look waits for that up to `timeoutMs`.",
+    "That `waitMs` covers waiting for the lock. Each look waits for that up to `timeoutMs`. (MAILBOX-11)",
   ],
   limits: [
     "A note has at most 16 MiB, also after a merge. One that is merged has at most 512 levels of nesting.",

@@ -26,11 +26,11 @@ export const sentinel = {
     begin:
       "Opens a ticket. Its number is the clock in Unix nanoseconds, or one more than the key's highest number if the " +
       `clock is not above that. The producer is then *in progress* for a *lease*, by default ${LEASE_MS / 1000} seconds, ` +
-      "or until it dies, or its ticket is closed or sealed. A ticket whose lease has ended can still publish.",
+      "or until it dies, or its ticket is closed or sealed. A ticket whose lease has ended can still publish, unless its key is pruned.",
     write:
       "Spends an open ticket, closes all older ones, and replaces the payload. Nothing is served until the seal. " +
       "Without an open ticket it is refused (`invalidated`, `superseded` or `unknown-ticket`).",
-    seal: "Writes the sentinel for the payload that this ticket wrote, if that is still the payload.",
+    seal: "Writes the sentinel for the payload that this ticket wrote, if that is still the payload. A second seal is refused as `superseded`.",
     publish: "A write and its seal, under one hold of the lock.",
     abandon: "Closes a ticket that has nothing to publish, so that nobody waits for it.",
     peek: "Returns the buffer if its token is above a given one, by default the cursor. It changes nothing.",
@@ -77,7 +77,8 @@ export const sentinel = {
         "telemetry must all come back. Runs start from our own files and from the original's.",
     },
     "SENTINEL-7": {
-      sentence: "A waiter returns at once if no producer is in progress, and otherwise gives up only at its cap.",
+      sentence:
+        "A waiter returns a miss as soon as no producer is in progress. While one is, it gives up only at its cap.",
       check:
         "Each miss must agree with the model on whether a producer is in progress, and on whether it slept. A lease " +
         "has ended before a run or outlasts it. Tests, and not the checker, cover one that ends during a wait, and a producer that dies.",
@@ -103,7 +104,8 @@ export const sentinel = {
       check: "Modes are read at the end of every run. After each invalidation, the folder is searched for payloads.",
     },
     "SENTINEL-12": {
-      sentence: "A prune removes every invalidated key, and never a buffer or the ticket of a producer in progress.",
+      sentence:
+        "A prune removes every key that has not been used since its invalidation, and never a buffer or the ticket of a producer in progress.",
       check: "Prunes race with producers, whose tickets must stay open, and run beside keys that are in use.",
     },
     "SENTINEL-13": {
@@ -142,22 +144,27 @@ export const sentinel = {
   ],
   assumptions: [...COMMON_ASSUMPTIONS, "Nothing but a prune removes a key's ledger or lock, or the floor."],
   notPromised: [
-    "That a payload which the original wrote is served only under its own token. It carries none.",
+    "That a payload which the original wrote is served only under its own token. It carries none. (SENTINEL-1)",
     "Anything while the original's programs run beside ours on one key. They take no lock, keep their own cursor " +
       "and their own faults, and open no ticket, so a waiter does not see them in progress.",
-    "Recalling text that is taken. A take is the moment of delivery, so do slow work before it, not after.",
+    "Recalling text that is taken. A take is the moment of delivery, so do slow work before it, not after. (SENTINEL-4)",
     "That tokens rise past a ledger that is damaged or removed by hand, if the sentinel is gone too and the clock was " +
-      "set back.",
+      "set back. (SENTINEL-2)",
+    "Repairing a folder that stands in a file's place, or a ledger of a later release, since either may be somebody's " +
+      "data. Both read as `damaged`, and a change that needs the name fails. (SENTINEL-10)",
+    "Pruning a key that is not plain while the original's buffer for it is there. Only its ledger says that this was taken. (SENTINEL-12)",
+    "That two programs agree on the name of a key with a letter which only one of them knows. The original's names " +
+      "rest on Unicode's categories, which grow. A port should refuse a key with a code point that its tables lack. (SENTINEL-4)",
     "That the cap covers waiting for the lock. A take that finds a buffer waits for that up to its own timeout. A " +
-      "read also waits for the earlier calls that its own process has made on the key.",
-    "That a lease lasts its full time if the clock is changed. It ends once the clock is that far from its start, either way.",
+      "read also waits for the earlier calls that its own process has made on the key. (SENTINEL-7)",
+    "That a lease lasts its full time if the clock is changed. It ends once the clock is that far from its start, either way. (SENTINEL-7)",
   ],
   limits: [
     `A payload has at most 16 MiB as stored, and its telemetry at most ${TELEMETRY_DEPTH_LIMIT} levels of nesting.`,
     `A key is any string of at most ${KEY_LIMIT_BYTES} bytes.`,
     `The newest ${OPEN_TICKETS_KEPT} tickets of a key stay open. Older ones are refused as \`superseded\`.`,
     "A sentinel that the original wrote has a token of at most 30 digits.",
-    "An invalidation lists the folder, to find the original's temporary files. So does a prune, and nothing else.",
+    "An invalidation lists the folder, to find the original's temporary files. A prune lists it too. No other operation does.",
   ],
   differences: [
     "A producer needs a ticket, and its token is chosen when it begins, not when it seals.",

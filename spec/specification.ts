@@ -27,6 +27,7 @@ export interface Specification<Id extends string = string> {
   /** What a kill, an error or a power cut in the middle of an operation may leave. */
   readonly crashes: readonly string[];
   readonly assumptions: readonly string[];
+  /** Each names the invariants that it limits, which then link to it. */
   readonly notPromised: readonly string[];
   readonly limits: readonly string[];
   /** Where we deliberately differ from the tool whose files or job we share. */
@@ -42,7 +43,7 @@ export interface Specification<Id extends string = string> {
 export const COMMON_ASSUMPTIONS: readonly string[] = [
   "The filesystem is local, and `flock` on it excludes every other holder until the descriptor closes.",
   "One rename or exchange survives a power cut whole or not at all.",
-  "Changes to one name survive a power cut in the order that they were made, but for the rename of a file that never had a durable name.",
+  "Changes to one name survive a power cut in the order that they were made. Only the rename of a new file, whose folder has not been synced since it was made, may be skipped.",
   "A successful `fsync` has put the file's data, or the folder's entries, on the disk.",
   "A system call that reports an error has not changed any name.",
   "A folder that another program made is already durable.",

@@ -8,9 +8,8 @@ import { anchorOf, blocks, code, list, named, prose, section, table } from "./ma
 import type { Protocol } from "./protocols.js";
 import type { Sources } from "./sources.js";
 
-/** A promise that nothing is lost is the kind that a reader would take too far. */
-const hasExceptions = (sentence: string): boolean =>
-  /\b(los(t|es?)|discard(ed|s)?|stays|survives?|kept|keeps|never|no(body|thing))\b/i.test(sentence);
+const hasExceptions = ({ notPromised }: Specification, id: string): boolean =>
+  notPromised.some((one) => new RegExp(`\\b${id}\\b`).test(one));
 
 export const tableSection = ({ title, columns, rows }: Table): string =>
   section(
@@ -39,7 +38,7 @@ function invariantBlocks({ spec, unstated = {} }: Protocol, { keepers }: Sources
   const further = [
     `[${id in unstated ? "Its lines" : "Its law and lines"}](${spec.name}/code.md#${anchorOf(codeHeading(id))})`,
     `[evidence](${spec.name}/evidence.md#${anchorOf(evidenceHeading(id))})`,
-    ...(hasExceptions(sentence) ? ["[exceptions](#not-promised)"] : []),
+    ...(hasExceptions(spec, id) ? ["[exceptions](#not-promised)"] : []),
   ];
   const kept = `Kept by ${placesOf(keepersFor(keepers, spec.name, id))}. ${further.join(", ")}.`;
   return blocks(`### ${id}`, `${prose(sentence)}\n${list([kept])}`);
@@ -50,7 +49,8 @@ export function promisesSection(protocol: Protocol, sources: Sources): string {
   return blocks(
     section(
       "## Invariants",
-      "An invariant is a promise that holds whatever crashes and whoever else is running. Reports name it by its id.",
+      "An invariant is a promise that holds whatever crashes and whoever else is running. Reports name it by its id. " +
+        "[Files on disk](#files-on-disk) and [Operations](#operations) explain its words.",
       ...Object.keys(spec.invariants).map((id) => invariantBlocks(protocol, sources, id)),
     ),
     section("## Files on disk", named(["Path", "What it holds"], spec.files)),

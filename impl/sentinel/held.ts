@@ -4,7 +4,7 @@ import { syncOpenFolder } from "../durable/folders.js";
 import { closing } from "../durable/steps.js";
 import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, HoldfastError } from "../sys/errors.js";
+import { afterCommit, HoldfastError, refusal } from "../sys/errors.js";
 import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readFloor, readLedger, type Ledger } from "./formats.js";
 import { attributesIn, floorOf, type Slot, type StoredFile } from "./layout.js";
 import { withLockFile } from "./lock.js";
@@ -59,6 +59,8 @@ export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
 /** SENTINEL-15: what the file that replaces `path` takes on. A payload stays its owner's alone (SENTINEL-11). */
 export function* likenessIn(folder: Stat, path: string, isPayload = false): Op<Likeness> {
   const old = yield* sys.lstat(path, "ENOENT");
+  // Refused now, while nothing is changed. Its rename would fail only after the commit point.
+  if (old !== "ENOENT" && old.kind === "folder") throw refusal("not-a-file", path, "is a folder: move it away");
   if (old === "ENOENT" || old.kind !== "file") return yield* likenessOf(path, attributesIn(folder), null);
   return yield* likenessOf(path, isPayload ? { mode: old.mode & 0o700 } : {}, old);
 }

@@ -376,6 +376,15 @@ describe("damage", () => {
     expect(takeSync(dir, "k")).toMatchObject({ reason: "damaged", detail: expect.stringContaining(detail) });
   });
 
+  test("a folder in the payload's place is refused before the ticket is spent", () => {
+    const dir = scratch();
+    const { ticket } = beginSync(dir, "k");
+    mkdirSync(join(dir, "k.buffer.json"));
+    expect(() => publishSync(dir, "k", ticket, "text")).toThrow(failure("not-a-file"));
+    rmSync(join(dir, "k.buffer.json"), { recursive: true });
+    expect(publishSync(dir, "k", ticket, "text").published).toBe(true);
+  });
+
   test("a damaged floor does not stop a new key, and a lock file that leads nowhere is an error", () => {
     const dir = scratch({ ".holdfast.~.floor-v1": "{" });
     publish(dir, "k", "text");

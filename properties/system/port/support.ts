@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { HOLDFAST, holdfastCheck, run, scratch } from "../../tests/support/index.js";
 
 /** A version manager's `python3` is a shell script that takes ten times as long as Python does. */
-const PYTHON = run("python3", ["-c", "import sys; print(sys.executable)"]).stdout.trim();
+export const PYTHON = run("python3", ["-c", "import sys; print(sys.executable)"]).stdout.trim();
 
 export const itself = (protocol) => ({ words: [process.execPath, HOLDFAST, protocol], files: {} });
 export const shell = (script) => ({ words: ["sh", "port.sh"], files: { "port.sh": script } });
