@@ -3,9 +3,9 @@ import * as v from "valibot";
 import { complaintOf } from "../exec/run/words.js";
 import type { CommandEnding } from "../exec/stage/subject.js";
 import type { OperationError } from "../suite/events.js";
-import { FAILURE, type Invocation } from "./dialect.js";
+import { FAILURE, type CommandUse } from "./dialect.js";
 
-export type Answer =
+export type CommandAnswer =
   | { readonly result: unknown }
   /** `refusal` is the result that the model has for it, if any. */
   | { readonly failure: OperationError; readonly refusal?: unknown }
@@ -33,9 +33,9 @@ function flawOf(error: unknown): string {
 }
 
 /** Without an invocation it is the stand-in that has ended, which prints the model's own words. */
-export function answerOf(invocation: Invocation | undefined, ending: CommandEnding): Answer {
+export function answerOf(invocation: CommandUse | undefined, ending: CommandEnding): CommandAnswer {
   const hint = ending.exit === USAGE_STATUS ? " (if it lacks this verb, list those that it has with --verbs)" : "";
-  const malformed = (flaw: string): Answer => ({ malformed: `${flaw}${hint}. It ${complaintOf(ending)}` });
+  const malformed = (flaw: string): CommandAnswer => ({ malformed: `${flaw}${hint}. It ${complaintOf(ending)}` });
   const json = objectIn(ending.stdout);
   if (json === undefined) return malformed("did not print one JSON object");
   if (ending.exit === USAGE_STATUS) return malformed("refused its arguments");

@@ -7,16 +7,16 @@ import { shellWord } from "../../impl/sys/terminal.js";
 import type { CommandLine, Shell } from "../exec/stage/subject.js";
 import { clipped } from "../report/folding.js";
 import { describeValue } from "../report/trace.js";
-import type { Dialect, Invocation } from "./dialect.js";
-import { isHoldfasts, type Port, type Turn } from "./job.js";
+import type { Dialect, CommandUse } from "./dialect.js";
+import { isHoldfasts, type Port, type CastTurn } from "./job.js";
 
 const STAND_IN = fileURLToPath(new URL(`stand-in${extname(import.meta.url)}`, import.meta.url));
 const SHOWN_LIMIT = 160;
 
-export interface Role {
+export interface CastRole {
   readonly operation: unknown;
   /** Undefined for an operation that no command line can ask for, which only holdfast can do. */
-  readonly invocation: Invocation | undefined;
+  readonly invocation: CommandUse | undefined;
   readonly isProgram: boolean;
 }
 
@@ -34,14 +34,14 @@ export class Casting {
   }
 
   /** A turn that the program has no verb for falls to holdfast. */
-  roleOf(turn: Turn, operation: unknown): Role {
+  roleOf(turn: CastTurn, operation: unknown): CastRole {
     const invocation = this.dialect.invocationOf(operation, this.root);
     const isProgram = !isHoldfasts(turn) && invocation !== undefined && this.#port.verbs.includes(invocation.verb);
     return { operation, invocation, isProgram };
   }
 
   /** It holds no path of this machine, since a replay compares it. */
-  titleOf({ operation, invocation, isProgram }: Role): string {
+  titleOf({ operation, invocation, isProgram }: CastRole): string {
     if (invocation === undefined) return `holdfast: ${describeValue(operation)}`;
     const { verb, words, input, aheadMs = invocation.realTimeAheadMs } = invocation;
     const shown = (text: string): string => shellWord(clipped(text.replaceAll(this.root, "."), SHOWN_LIMIT));
@@ -58,7 +58,7 @@ export class Casting {
   }
 
   /** It runs in the user's own folder, where the program's relative paths mean what they did on the command line. */
-  scriptOf(role: Role, now: number): CommandLine & { readonly clockMs: number } {
+  scriptOf(role: CastRole, now: number): CommandLine & { readonly clockMs: number } {
     const { input, env = {}, aheadMs = 0, realTimeAheadMs } = role.invocation ?? {};
     const hidden = Object.keys(process.env).filter((name) => /^\w+$/.test(name) && this.dialect.hidden?.test(name));
     const stdin = input === undefined ? [] : ["<", shellWord(this.#fileWith(input))];
@@ -72,7 +72,7 @@ export class Casting {
     return { line, title: this.titleOf(role), clockMs };
   }
 
-  #wordsOf({ operation, invocation, isProgram }: Role): string[] {
+  #wordsOf({ operation, invocation, isProgram }: CastRole): string[] {
     const { program, holdfast, dialect } = this.#port;
     if (invocation === undefined) return [process.execPath, STAND_IN, dialect, this.root, JSON.stringify(operation)];
     const words = invocation.words.map((word) => (typeof word === "string" ? word : this.#fileWith(word.file)));

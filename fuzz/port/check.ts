@@ -9,13 +9,13 @@ import { tabulate } from "../report/table.js";
 import { addTally, emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
 import { compareFindings, type Condition } from "../scenario/conditions.js";
 import type { ExecOptions } from "../suite/options.js";
-import { Coverage } from "./coverage.js";
+import { PortCoverage } from "./coverage.js";
 import type { Dialect } from "./dialect.js";
 import type { Examined, Failure } from "./examine.js";
 import type { Port, PortJob } from "./job.js";
 import { Planner } from "./plan.js";
 import { invariantsOf } from "./subject.js";
-import { LANES, Timetable, type Candidate, type Lane } from "./timetable.js";
+import { LANES, PortTimetable, type Candidate, type Lane } from "./timetable.js";
 
 const WORKER = new URL(`worker${extname(import.meta.url)}`, import.meta.url);
 const DEFAULT_WORKER_LIMIT = 8;
@@ -46,8 +46,8 @@ export class PortCheck {
   readonly #dialect: Dialect;
   readonly #options: PortOptions;
   readonly #deadline: number;
-  readonly #timetable = new Timetable();
-  readonly #coverage: Coverage;
+  readonly #timetable = new PortTimetable();
+  readonly #coverage: PortCoverage;
   readonly #planner: Planner;
   #planning: Iterator<void> | undefined;
   #planningEffort = 0;
@@ -62,7 +62,7 @@ export class PortCheck {
     this.#dialect = dialect;
     this.#options = options;
     this.#deadline = performance.now() + (options.time ?? DEFAULT_SECONDS) * 1000;
-    this.#coverage = new Coverage(port, dialect);
+    this.#coverage = new PortCoverage(port, dialect);
     this.#planner = new Planner(port, dialect, new Simulator(dialect.suite, ""), this.#timetable);
     this.#planning = this.#planner.plan();
   }

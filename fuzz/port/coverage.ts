@@ -6,7 +6,7 @@ import { COUNT_FIELDS } from "../suite/scenario.js";
 import type { Dialect } from "./dialect.js";
 import type { Examined } from "./examine.js";
 import { isHoldfasts, PORT_FAULTS, type Port } from "./job.js";
-import { LANES, type Candidate, type Lane, type Timetable } from "./timetable.js";
+import { LANES, type Candidate, type Lane, type PortTimetable } from "./timetable.js";
 
 /** The conditions that a job of each lane is there for. */
 const AIMS: Readonly<Record<Lane, readonly Condition[]>> = {
@@ -34,7 +34,7 @@ interface Count {
   partial: number;
 }
 
-export class Coverage {
+export class PortCoverage {
   readonly #port: Port;
   readonly #dialect: Dialect;
   /** By verb and condition: the scenarios. */
@@ -105,7 +105,7 @@ export class Coverage {
     ].join("\n  ");
   }
 
-  notCovered(timetable: Timetable, isPlanned: boolean): string[] {
+  notCovered(timetable: PortTimetable, isPlanned: boolean): string[] {
     const { verbs, faults, disk } = this.#port;
     const others = Object.keys(this.#dialect.verbs).filter((verb) => !verbs.includes(verb));
     const deep = this.#done.get("deep races") ?? 0;

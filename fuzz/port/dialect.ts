@@ -20,7 +20,7 @@ export const FAILURE = v.object({
 });
 
 /** One operation as a command. */
-export interface Invocation<Result = unknown> {
+export interface CommandUse<Result = unknown> {
   readonly verb: string;
   /** Those after the verb, without `--json`. A `file` stands for the path of one with that text. */
   readonly words: readonly (string | { readonly file: string })[];
@@ -42,7 +42,7 @@ export interface Dialect<Operation = unknown, Result = unknown> {
   /** Those that the model covers, and whether each is there to change something. */
   readonly verbs: Readonly<Record<string, "changes" | "looks">>;
   /** Undefined for an operation that no command line can ask for. */
-  invocationOf(operation: Operation, root: string): Invocation<Result> | undefined;
+  invocationOf(operation: Operation, root: string): CommandUse<Result> | undefined;
   /** What the protocol takes for granted of a power cut, if it is more than the weakest disk gives. */
   readonly disk?: "ordered";
   /** The user's variables that must not reach a command, since they would change its answers. */

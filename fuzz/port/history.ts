@@ -6,9 +6,9 @@ import { breachIn, type Outset } from "../oracle/judge.js";
 import { storyOf, overlap, type Event } from "../suite/events.js";
 import type { Harm } from "../suite/invariants.js";
 import { bound, type Breach } from "../suite/suite.js";
-import { answerOf, type Answer } from "./answer.js";
-import type { Casting, Role } from "./casting.js";
-import { commandIn, type Turn } from "./job.js";
+import { answerOf, type CommandAnswer } from "./answer.js";
+import type { Casting, CastRole } from "./casting.js";
+import { commandIn, type CastTurn } from "./job.js";
 
 /** The invariant that `port` adds to a protocol's own. */
 export const COMMAND_LINE = {
@@ -19,7 +19,7 @@ export const COMMAND_LINE = {
 /** `at` is the place of the event that shows it, or infinity if the files do. */
 export type Flaw = TracedBreach & { readonly at: number };
 
-export class History {
+export class CommandHistory {
   readonly events: Event[] = [];
   /** The wall clock, which only a sleep of holdfast's moves. */
   now: number;
@@ -27,7 +27,7 @@ export class History {
   flaw: Flaw | undefined;
   readonly #casting: Casting;
   readonly #outset: Outset;
-  readonly #running = new Map<number, Role>();
+  readonly #running = new Map<number, CastRole>();
   readonly #results: { readonly actor: number; readonly result: unknown }[] = [];
   readonly #ends: { readonly at: number; readonly who: string }[] = [];
   readonly #isSlow: boolean;
@@ -49,21 +49,21 @@ export class History {
   }
 
   /** The closing actor is told what all others were, so that it uses their tickets too. A power cut may have taken that back. */
-  cast(turn: Turn, actor: number, task: number, isClosing = false): Role {
+  cast(turn: CastTurn, actor: number, task: number, isClosing = false): CastRole {
     const known = this.#results.filter((one) => one.actor === actor || (isClosing && !this.#hasCut));
     const seen = [...this.#outset.seen, ...known.map(({ result }) => result)];
     const binding = bindingOf(actorName(actor, isClosing), task, seen);
     return this.#casting.roleOf(turn, bound(this.#casting.dialect.suite, commandIn(turn), binding));
   }
 
-  begin(actor: number, role: Role): void {
+  begin(actor: number, role: CastRole): void {
     this.#running.set(actor, role);
     this.events.push({ type: "begin", actor, operation: role.operation });
   }
 
   /** `faulted`: an error was injected into it, so it may fail in any way. */
-  end(actor: number, answer: Answer, faulted = false): void {
-    const role = this.#running.get(actor) as Role;
+  end(actor: number, answer: CommandAnswer, faulted = false): void {
+    const role = this.#running.get(actor) as CastRole;
     const who = `${role.isProgram ? "the program" : "holdfast"}'s ${role.invocation?.verb ?? "operation"}`;
     const at = this.events.length;
     this.#ends.push({ at, who });

@@ -7,7 +7,7 @@ import type { Call, Op } from "../../spec/syscalls.js";
 import { Inconclusive } from "../base/errors.js";
 import { hasEnded } from "../engine/front-end.js";
 import { GeneratorProcess } from "../engine/generator.js";
-import type { Answer } from "./answer.js";
+import type { CommandAnswer } from "./answer.js";
 
 /** No power cut follows. */
 const SETTINGS = { durable: false, timeoutMs: 0 };
@@ -31,7 +31,11 @@ function performer(): (call: Call) => unknown {
 }
 
 /** Runs an operation in a real folder. Its sleeps take no time, and move the clock on from `began`. */
-export function inProcess(begin: () => Op<unknown>, salt: number, began: number): { answer: Answer; now: number } {
+export function inProcess(
+  begin: () => Op<unknown>,
+  salt: number,
+  began: number,
+): { answer: CommandAnswer; now: number } {
   loadAddon();
   const process = new GeneratorProcess(begin, salt, BACK_ENDS.addon);
   const reply = performer();

@@ -20,21 +20,21 @@ export interface Port {
 }
 
 /** A turn is a command of the suite, with who does it: `take` by the program, or `holdfast take`. */
-export type Turn = string;
+export type CastTurn = string;
 
 const BY_HOLDFAST = "holdfast ";
 
-export const byHoldfast = (command: string): Turn => BY_HOLDFAST + command;
-export const isHoldfasts = (turn: Turn): boolean => turn.startsWith(BY_HOLDFAST);
-export const commandIn = (turn: Turn): string => (isHoldfasts(turn) ? turn.slice(BY_HOLDFAST.length) : turn);
+export const byHoldfast = (command: string): CastTurn => BY_HOLDFAST + command;
+export const isHoldfasts = (turn: CastTurn): boolean => turn.startsWith(BY_HOLDFAST);
+export const commandIn = (turn: CastTurn): string => (isHoldfasts(turn) ? turn.slice(BY_HOLDFAST.length) : turn);
 
 export interface PortJob {
   /** A listed start of the suite, or one that holdfast's own operations and crashes lead to. */
   readonly start: string;
   /** These are traced, a call at a time. */
-  readonly actors: readonly (readonly Turn[])[];
+  readonly actors: readonly (readonly CastTurn[])[];
   /** These follow one by one, without steps or faults. */
-  readonly closing: readonly Turn[];
+  readonly closing: readonly CastTurn[];
   readonly kinds: readonly FaultKind[];
   /** Only the schedules with one preemption are searched. */
   readonly preemptsOnce?: boolean;

@@ -15,8 +15,8 @@ import { lineageOf, parseStep, startAfter } from "../suite/history.js";
 import { faultKinds, task, type FaultKind } from "../suite/scenario.js";
 import { bound, startOf } from "../suite/suite.js";
 import type { Dialect } from "./dialect.js";
-import { byHoldfast, commandIn, type Port, type PortJob, type Turn } from "./job.js";
-import type { Candidate, Timetable } from "./timetable.js";
+import { byHoldfast, commandIn, type Port, type PortJob, type CastTurn } from "./job.js";
+import type { Candidate, PortTimetable } from "./timetable.js";
 
 const SEQUENCE = { minLength: 5, maxLength: 10 };
 /** Of every four commands of a sequence, holdfast does about one even if the program could. */
@@ -30,10 +30,10 @@ export class Planner {
   readonly #port: Port;
   readonly #dialect: Dialect;
   readonly #simulator: Simulator;
-  readonly #timetable: Timetable;
+  readonly #timetable: PortTimetable;
   readonly #answers = new Map<string, string>();
 
-  constructor(port: Port, dialect: Dialect, simulator: Simulator, timetable: Timetable) {
+  constructor(port: Port, dialect: Dialect, simulator: Simulator, timetable: PortTimetable) {
     this.#port = port;
     this.#dialect = dialect;
     this.#simulator = simulator;
@@ -89,7 +89,7 @@ export class Planner {
   }
 
   /** None if the command is not for the program. */
-  #verbsOf(start: string, turn: Turn): string[] {
+  #verbsOf(start: string, turn: CastTurn): string[] {
     const verb = turn === commandIn(turn) && this.#verbOf(start, turn);
     return verb && this.#port.verbs.includes(verb) ? [verb] : [];
   }
@@ -109,7 +109,7 @@ export class Planner {
     this.#timetable.offer({ ...candidate, job });
   }
 
-  #offerSequence(start: string, turns: readonly Turn[], closing: readonly Turn[]): void {
+  #offerSequence(start: string, turns: readonly CastTurn[], closing: readonly CastTurn[]): void {
     const verbs = [...new Set(turns.flatMap((turn) => this.#verbsOf(start, turn)))];
     const traits = [null, null, closing.length === 0 ? start : null];
     this.#offer({ lane: "sequences", start, actors: [], closing: [...turns, ...closing], verbs, traits });

@@ -17,9 +17,9 @@ import { describeValue, type Row } from "../report/trace.js";
 import type { Invariants } from "../suite/invariants.js";
 import { task, type Fault } from "../suite/scenario.js";
 import type { Suite } from "../suite/suite.js";
-import { answerOf, type Answer } from "./answer.js";
-import type { Casting, Role } from "./casting.js";
-import { COMMAND_LINE, History } from "./history.js";
+import { answerOf, type CommandAnswer } from "./answer.js";
+import type { Casting, CastRole } from "./casting.js";
+import { COMMAND_LINE, CommandHistory } from "./history.js";
 import { inProcess } from "./in-process.js";
 import type { Port, PortJob } from "./job.js";
 
@@ -53,7 +53,7 @@ function requireRan({ exit, stderr }: CommandEnding): void {
   if (CANNOT_RUN.includes(exit)) throw new UsageError(`the program cannot be run: ${stderr.trim()}`);
 }
 
-function rowOf(answer: Answer): Row {
+function rowOf(answer: CommandAnswer): Row {
   if ("result" in answer) return { actor: "Z", kind: "return", text: `returns ${describeValue(answer.result)}` };
   if ("refusal" in answer && answer.refusal !== undefined) return rowOf({ result: answer.refusal });
   const text = "failure" in answer ? `fails with "${answer.failure.code}"` : "gives no answer";
@@ -66,9 +66,10 @@ export function subjectOf(bench: Bench, { start, actors, closing, kinds }: PortJ
   const { suite } = dialect;
   const outset = simulator.outsetOf(start);
   let [began, isSlow] = [Infinity, false];
-  const historyOf = (events: readonly ProcessEvent[]): History => new History(casting, outset, events, isSlow);
+  const historyOf = (events: readonly ProcessEvent[]): CommandHistory =>
+    new CommandHistory(casting, outset, events, isSlow);
 
-  function answer(role: Role, history: History, index: number, shell: Shell): Answer {
+  function answer(role: CastRole, history: CommandHistory, index: number, shell: Shell): CommandAnswer {
     if (!role.isProgram) {
       const { answer, now } = inProcess(() => suite.perform(role.operation, root), index, history.now);
       history.passTime(now);

@@ -70,7 +70,7 @@ class Queue {
   }
 }
 
-export class Timetable {
+export class PortTimetable {
   readonly #queues = new Map<Lane, Queue>();
   readonly #offered = new Set<string>();
 

@@ -1,6 +1,6 @@
 /** The model's operations as `holdfast gate` commands, and their answers as its results. */
 import * as v from "valibot";
-import { defineDialect, optionWords, type Invocation, type Reading } from "../../fuzz/port/dialect.js";
+import { defineDialect, optionWords, type CommandUse, type Reading } from "../../fuzz/port/dialect.js";
 import type { Start, Suite } from "../../fuzz/suite/suite.js";
 import type * as gate from "../../impl/gate/index.js";
 import type { Caller, Terms } from "../../model/gate.js";
@@ -13,7 +13,7 @@ import { adviceOf, changeOf, publicationOf, statusOf, verdictOf } from "./result
 import { withoutExchange } from "./starts.js";
 import suite from "./suite.js";
 
-type Words = Invocation["words"];
+type Words = CommandUse["words"];
 
 const [text, texts] = [v.string(), v.array(v.string())];
 const holder = v.nullish(
@@ -82,7 +82,7 @@ function questionWords(caller: Caller): Words {
   return [...optionWords({ assignee, provider, strict, advisory, now: now?.toISOString() }), ...state];
 }
 
-function invocationOf(operation: Operation, root: string): Invocation<Result> | undefined {
+function invocationOf(operation: Operation, root: string): CommandUse<Result> | undefined {
   if (operation.op === "read") {
     const read = (json: unknown): Reading<Result> => {
       const { files } = v.parse(DELIVERED, json);
@@ -95,13 +95,13 @@ function invocationOf(operation: Operation, root: string): Invocation<Result> | 
   // A session's key has the name of the machine in it, which no option sets.
   if (Object.keys(env).some((name) => name.endsWith("_SESSION_ID"))) return undefined;
   const folder = `${root}/${SUBJECT}`;
-  const command = (verb: string, more: Words, read: Invocation<Result>["read"]): Invocation<Result> => ({
+  const command = (verb: string, more: Words, read: CommandUse<Result>["read"]): CommandUse<Result> => ({
     verb,
     words: [folder, ...optionWords({ actor }), ...more],
     env: env as Record<string, string>,
     read,
   });
-  const change = (verb: string, more: Words): Invocation<Result> =>
+  const change = (verb: string, more: Words): CommandUse<Result> =>
     command(verb, more, (json) => {
       const answer = v.parse(CHANGE, json);
       return { result: changeOf(answer as gate.ChangeResult), refused: !answer.ok };

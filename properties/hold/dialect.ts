@@ -1,6 +1,6 @@
 /** The model's operations as `holdfast hold` commands, and their answers as its results. */
 import * as v from "valibot";
-import { defineDialect, optionWords, type Invocation } from "../../fuzz/port/dialect.js";
+import { defineDialect, optionWords, type CommandUse } from "../../fuzz/port/dialect.js";
 import type { Suite } from "../../fuzz/suite/suite.js";
 import { forRealProcesses } from "../dialects.js";
 import { callIn, isBlocked, listingOf, performBare } from "./perform.js";
@@ -16,14 +16,14 @@ const SHOWN = v.object(shown);
 const CLEARED = v.object({ cleared: v.boolean(), ...shown });
 const LISTED = v.object({ marks: v.array(v.object({ agent: v.string(), ...shown })) });
 
-function invocationOf(operation: Operation, root: string): Invocation<Result> | undefined {
-  const command = (verb: string, words: string[], read: Invocation<Result>["read"]): Invocation<Result> => ({
+function invocationOf(operation: Operation, root: string): CommandUse<Result> | undefined {
+  const command = (verb: string, words: string[], read: CommandUse<Result>["read"]): CommandUse<Result> => ({
     verb,
     words: [...words, ...optionWords({ repo: `${root}/${REPO}`, namespace: operation.namespace })],
     read,
     refusal: (failure) => (isBlocked(failure) ? { blocked: true } : undefined),
   });
-  const showing: Invocation<Result>["read"] = (json) => ({ result: { mark: callIn(v.parse(SHOWN, json)) } });
+  const showing: CommandUse<Result>["read"] = (json) => ({ result: { mark: callIn(v.parse(SHOWN, json)) } });
   switch (operation.op) {
     case "set": {
       const { tool_use_id: call, tool, reason } = markOf(operation.call);

@@ -1,6 +1,6 @@
 /** The model's operations as `holdfast mailbox` commands, and their answers as its results. */
 import * as v from "valibot";
-import { defineDialect, optionWords, type Invocation } from "../../fuzz/port/dialect.js";
+import { defineDialect, optionWords, type CommandUse } from "../../fuzz/port/dialect.js";
 import { TORN, type Note, type Result } from "../../model/mailbox.js";
 import { RECEIPT_AGE_MS } from "../../spec/mailbox/limits.js";
 import { forRealProcesses, uncapped, waitOf, type Waiting } from "../dialects.js";
@@ -29,10 +29,10 @@ const CONSUMED = v.variant("consumed", [
   ]),
 ]);
 
-function invocationOf(operation: Bound & Waiting, root: string): Invocation<Seen> | undefined {
+function invocationOf(operation: Bound & Waiting, root: string): CommandUse<Seen> | undefined {
   const { capMs, timing } = waitOf(operation);
   const { id = ID } = operation;
-  const command = (verb: string, words: string[], read: Invocation<Seen>["read"]): Invocation<Seen> => ({
+  const command = (verb: string, words: string[], read: CommandUse<Seen>["read"]): CommandUse<Seen> => ({
     verb,
     words: [...words, "--dir", root],
     read,

@@ -1,7 +1,7 @@
 /** The model's operations as `holdfast sentinel` commands, and their answers as its results. */
 import * as v from "valibot";
 import { toText, type View } from "../../fuzz/disk/disk.js";
-import { defineDialect, optionWords, type Invocation, type Reading } from "../../fuzz/port/dialect.js";
+import { defineDialect, optionWords, type CommandUse, type Reading } from "../../fuzz/port/dialect.js";
 import type { Breach } from "../../fuzz/suite/suite.js";
 import { forRealProcesses, uncapped, waitOf, type Waiting } from "../dialects.js";
 import { bareContentOf, contentOf, FOLDER, KEY, type Bound, type Seen } from "./buffers.js";
@@ -35,17 +35,17 @@ const FOUND = v.variant("context", [
   }),
 ]);
 
-function invocationOf(operation: Bound & Waiting, root: string): Invocation<Seen> | undefined {
+function invocationOf(operation: Bound & Waiting, root: string): CommandUse<Seen> | undefined {
   const { capMs, timing } = waitOf(operation);
   const { key = KEY, number: ticket = "0", elapsedMs, bare } = operation;
   const work = "work" in operation ? operation.work : "";
-  const command = (verb: string, more: string[], read: Invocation<Seen>["read"]): Invocation<Seen> => ({
+  const command = (verb: string, more: string[], read: CommandUse<Seen>["read"]): CommandUse<Seen> => ({
     verb,
     words: [...(verb === "prune" ? [] : [key]), ...more, "--dir", `${root}/${FOLDER}`],
     aheadMs: elapsedMs,
     read,
   });
-  const writing = (verb: string, read: Invocation<Seen>["read"]): Invocation<Seen> => {
+  const writing = (verb: string, read: CommandUse<Seen>["read"]): CommandUse<Seen> => {
     if (bare) return { ...command(verb, optionWords({ ticket }), read), input: bareContentOf(work).context };
     const { context, query, telemetry } = contentOf(work);
     return command(verb, [context, ...optionWords({ ticket, query, telemetry: JSON.stringify(telemetry) })], read);
@@ -54,7 +54,7 @@ function invocationOf(operation: Bound & Waiting, root: string): Invocation<Seen
     const answer = v.parse(PUBLISHED, json);
     return { result: published(answer, work, ticket), refused: !answer.published };
   };
-  const looking = (verb: string, waits: boolean | undefined, after?: string): Invocation<Seen> =>
+  const looking = (verb: string, waits: boolean | undefined, after?: string): CommandUse<Seen> =>
     command(verb, optionWords({ after, wait: waits && capMs }), (json) => ({
       result: { ...seenOf(v.parse(FOUND, json)), ...(waits && timing) },
     }));

@@ -5,7 +5,7 @@ import { dirname, extname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { remembered } from "../../base/remembered.js";
-import { instrument, type Dialect, type EsModule, type Hooks, type Instrumented } from "./instrument.js";
+import { instrument, type SourceKind, type EsModule, type Hooks, type Instrumented } from "./instrument.js";
 import { isInstalled, manifestIn, shownPath, tsconfigOf } from "./resolve.js";
 import { bundle, translate, type Translation } from "./translate.js";
 
@@ -76,7 +76,7 @@ function locator(file: string, translation: Translation, { edits }: Instrumented
 
 /** Where nothing says which it is, Node too tries CommonJS first. */
 function inEitherDialect(code: string, isModule: boolean, mixes: boolean): Instrumented {
-  const as = (sourceType: Dialect["sourceType"]): Instrumented =>
+  const as = (sourceType: SourceKind["sourceType"]): Instrumented =>
     instrument(code, { sourceType, globals: OWN_GLOBALS, mixes });
   try {
     return as(isModule ? "module" : "commonjs");

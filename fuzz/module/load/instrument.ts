@@ -44,7 +44,7 @@ export interface Instrumented {
   readonly esModule: EsModule | undefined;
 }
 
-export interface Dialect {
+export interface SourceKind {
   readonly sourceType: "module" | "commonjs";
   /** The names of {@link Hooks.globals}. */
   readonly globals: readonly string[];
@@ -55,7 +55,7 @@ export interface Dialect {
 const GUARD = "__holdfast.guard();";
 const COMMON_JS = ["require", "__filename", "__dirname"];
 
-export function instrument(code: string, { sourceType, globals, mixes }: Dialect): Instrumented {
+export function instrument(code: string, { sourceType, globals, mixes }: SourceKind): Instrumented {
   const program = parse(code, { ecmaVersion: "latest", sourceType, allowHashBang: true });
   const edits = new MagicString(code);
   if (code.startsWith("#!")) edits.update(0, 2, "//");

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { plainOutset } from "../../../fuzz/oracle/judge.js";
 import { Casting } from "../../../fuzz/port/casting.js";
-import { History } from "../../../fuzz/port/history.js";
+import { CommandHistory } from "../../../fuzz/port/history.js";
 import dialect from "../../sentinel/dialect.js";
 
 const port = { protocol: "sentinel", verbs: ["begin", "seal"] };
@@ -11,7 +11,7 @@ const outset = plainOutset(dialect.suite.starts["no folder"]!);
 
 const begins = (actor, command) => ({ type: "begin", actor, task: 0, command });
 const ends = (actor, exit, stdout, faulted = false) => ({ type: "end", actor, exit, stdout, stderr: "", faulted });
-const breachOf = (events, isSlow = false) => new History(casting, outset, events, isSlow).breach();
+const breachOf = (events, isSlow = false) => new CommandHistory(casting, outset, events, isSlow).breach();
 
 const TICKET = '{"ticket":"7"}';
 const REFUSAL = '{"published":false,"token":null,"reason":"unknown-ticket"}';
