@@ -147,7 +147,7 @@ export const starts: Record<string, Start<State>> = {
     state: { ...holding("s+dead"), tentative: { shows: "s+dead", hides: "saved", effects: null }, byPolicy: true },
     operations: some({}, ["updateJson", "writeAtomic", "withLock", "lock"]),
     faults: ["kill", "power-cut"],
-    reach: 0,
+    reach: 3,
   },
   private: {
     ...containing("s", { [PRIVATE_MARK]: "" }),

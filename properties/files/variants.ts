@@ -278,6 +278,11 @@ const broken: Record<string, Broken> = {
     "FILES-6",
     hiding(/\.(journal|merged)$/),
   ),
+  "no-kept-sync": tampered(
+    "Recovery drops a journal while a power cut can still give a conflict its staged name back.",
+    "FILES-6",
+    withoutSyncOf(/\.kept$/),
+  ),
   "recovery-ignores-write": tampered(
     "Recovery puts a save back without stopping a write that found no lock file.",
     "FILES-6",
@@ -397,7 +402,7 @@ export const variants = shownFrom(broken, starts, {
   "through the drivers": ["group-answers-early", "group-shares-value"],
   "with a mode and an owner": ["ignores-mode"],
   "earlier conflicts": ["sweeps-displaced", "overwrites-conflict", "hides-conflicts", "hasty-conflict"],
-  "displaced by policy": ["passes-journal-by", "recovery-ignores-write"],
+  "displaced by policy": ["passes-journal-by", "no-kept-sync", "recovery-ignores-write"],
   "not JSON": ["starts-afresh"],
   private: ["drops-acl", "stages-openly"],
   narrowed: ["restores-old-mode"],

@@ -204,11 +204,6 @@ const broken: Record<string, Broken> = {
     "POLICY-4",
     skippingSync(/\/host$/, ({ name }) => name === "symlink"),
   ),
-  "hasty-conflict": tampered(
-    "It drops the journal while a power cut can still give a conflict its staged name back.",
-    "POLICY-2",
-    skippingSync(/\.kept$/, (call) => "to" in call && call.to.includes("conflict-")),
-  ),
   "staged-twice": tampered(
     "It publishes by a rename while a power cut can still leave the content in the kept folder too.",
     "POLICY-3",
@@ -300,7 +295,7 @@ export const variants = shownFrom(broken, starts, {
   "half written": ["starts-afresh"],
   "two files": ["one-by-one", "no-note-sync", "stamps-last-target"],
   "an entry": ["rewrites-entry"],
-  "in conflict": ["overwrites-conflict", "hasty-conflict"],
+  "in conflict": ["overwrites-conflict"],
   "no file": ["deletes-unguarded", "hasty-deletion"],
   "linked ledger": ["follows-links"],
   "stranger's ledger": ["believes-anybody"],
