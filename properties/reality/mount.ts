@@ -7,6 +7,9 @@ import { HoldfastError } from "../../impl/sys/errors.js";
 /** XFS refuses to be smaller than 300 MB. The image is sparse. */
 const IMAGE_BYTES = 320 * 1024 * 1024;
 
+/** Any program that looks at all mounts, such as `df`, keeps ours busy for a moment. */
+const UNMOUNT_ATTEMPTS = 20;
+
 export const FILESYSTEMS = { ext4: "e2fsprogs", xfs: "xfsprogs", btrfs: "btrfs-progs" } as const;
 export type Filesystem = keyof typeof FILESYSTEMS;
 
@@ -43,8 +46,15 @@ export class Mount {
 
   /** This frees the loop device too. */
   unmount(): void {
-    if (this.#mounted) system("umount", [this.path]);
-    this.#mounted = false;
+    for (let left = UNMOUNT_ATTEMPTS - 1; this.#mounted; left--) {
+      try {
+        system("umount", [this.path]);
+        this.#mounted = false;
+      } catch (error) {
+        if (left === 0) throw error;
+        spawnSync("sleep", ["0.1"]);
+      }
+    }
   }
 
   sync(): void {
