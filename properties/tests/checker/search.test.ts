@@ -90,7 +90,7 @@ test("shards never share a job, and between them have all", () => {
 test("a model that breaks its own law is found without any implementation", () => {
   const step = (state, operation, now) =>
     mailbox.model.step(state, operation.op === "post" ? { ...operation, op: "land" } : operation, now);
-  expect(searchModel({ ...mailbox, model: { step } }).breach.invariant).toBe("MAILBOX-2");
+  expect(searchModel({ ...mailbox, model: { step } }).breach.invariant).toBe("MAILBOX-4");
 });
 
 const reading = { ...mailbox.starts["through the drivers"], operations: { read: {} }, faults: ["kill"] };
