@@ -1,5 +1,6 @@
 /** Changing a key: its lock, and the one way in which its files are replaced. */
 import type { Op, Stat } from "../../spec/syscalls.js";
+import type { Attributes } from "../durable/attributes.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { closing } from "../durable/steps.js";
 import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "../durable/write.js";
@@ -56,18 +57,23 @@ export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
   return withLockFile(slot.lock, inFolder);
 }
 
-/** SENTINEL-15: what the file that replaces `path` takes on. A payload stays its owner's alone (SENTINEL-11). */
-export function* likenessIn(folder: Stat, path: string, isPayload = false): Op<Likeness> {
-  const old = yield* sys.lstat(path, "ENOENT");
-  // Refused now, while nothing is changed. Its rename would fail only after the commit point.
-  if (old !== "ENOENT" && old.kind === "folder") throw refusal("not-a-file", path, "is a folder: move it away");
-  if (old === "ENOENT" || old.kind !== "file") return yield* likenessOf(path, attributesIn(folder), null);
-  return yield* likenessOf(path, isPayload ? { mode: old.mode & 0o700 } : {}, old);
+/** SENTINEL-15: what the file that replaces `old` takes on. */
+function likenessAfter(folder: Stat, path: string, old: Stat | "ENOENT", overrides: Attributes = {}): Op<Likeness> {
+  if (old === "ENOENT" || old.kind !== "file") return likenessOf(path, attributesIn(folder), null);
+  return likenessOf(path, overrides, old);
 }
 
-export function* stage({ slot, folder }: Held, file: StoredFile, bytes: Uint8Array): Op<Likeness> {
-  const like = yield* likenessIn(folder, slot[file], file === "payload");
-  yield* stageAt(slot.staged[file], bytes, like);
+export function* likenessIn(folder: Stat, path: string): Op<Likeness> {
+  return yield* likenessAfter(folder, path, yield* sys.lstat(path, "ENOENT"));
+}
+
+export function* stagePayload({ slot, folder }: Held, bytes: Uint8Array): Op<Likeness> {
+  const old = yield* sys.lstat(slot.payload, "ENOENT");
+  // Refused now, since the rename would fail only after the commit point.
+  if (old !== "ENOENT" && old.kind === "folder") throw refusal("not-a-file", slot.payload, "is a folder: move it away");
+  // SENTINEL-11: a payload stays its owner's alone.
+  const like = yield* likenessAfter(folder, slot.payload, old, old === "ENOENT" ? {} : { mode: old.mode & 0o700 });
+  yield* stageAt(slot.staged.payload, bytes, like);
   return like;
 }
 
@@ -89,7 +95,7 @@ export function* replace(held: Held, file: StoredFile, bytes: Uint8Array): Op<vo
   const staged = held.slot.staged[file];
   // First, so that nothing slow lies between the last look at the old file and the rename.
   yield* keepOrder(held);
-  yield* stage(held, file, bytes);
+  yield* stageAt(staged, bytes, yield* likenessIn(held.folder, held.slot[file]));
   yield* discardingOnError(staged, sys.rename(staged, held.slot[file]));
 }
 

@@ -63,6 +63,7 @@ export function beginSync(dir: string, key: string, options: BeginOptions & Opti
  *
  * @throws {@link HoldfastError}
  * - `too-large` if the payload is past its limit.
+ * - `not-a-file` if a folder is in its place.
  * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts
@@ -96,6 +97,7 @@ export function publishSync(
  *
  * @throws {@link HoldfastError}
  * - `too-large` if the payload is past its limit.
+ * - `not-a-file` if a folder is in its place.
  * - `bad-input`, `untrusted`, `busy`, `aborted`, `unsupported`, `io` or `unconfirmed`.
  * @example
  * ```ts

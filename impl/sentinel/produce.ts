@@ -16,7 +16,7 @@ import {
   type Content,
   type Lease,
 } from "./formats.js";
-import { firstLedger, land, record, replace, stage, syncChanges, withKey, type Held } from "./held.js";
+import { firstLedger, land, record, replace, stagePayload, syncChanges, withKey, type Held } from "./held.js";
 import { FOLDER_MODE, isOriginalFolder, type Slot } from "./layout.js";
 import { usableTickets } from "./tickets.js";
 
@@ -98,7 +98,7 @@ function* store(held: Held, ticket: bigint, payload: Uint8Array): Op<boolean> {
   if (!isUsable(held, ticket) || ticket === ledger.written) return false;
   yield* makePrivate(held);
   // SENTINEL-6: staged first, so that a full disk leaves the ticket open and the old buffer whole.
-  const like = yield* stage(held, "payload", payload);
+  const like = yield* stagePayload(held, payload);
   const spent = { ...ledger, open: ledger.open.filter((other) => other > ticket), written: ticket };
   yield* discardingOnError(slot.staged.payload, record(held, spent)); // Commit point.
   yield* afterCommit(land(held, "payload", like));

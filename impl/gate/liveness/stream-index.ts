@@ -11,7 +11,7 @@ import { fits } from "../../durable/schema.js";
 import * as sys from "../../sys/calls.js";
 import type { Lease, Summaries } from "./events.js";
 
-const [VERSION] = INDEX_HEADER.properties.version.enum;
+const VERSION = INDEX_HEADER.properties.version.enum[0];
 const BUCKETS = 256;
 const HEADER_LIMIT_BYTES = 4096;
 const SEALED_BYTES = 1024;
