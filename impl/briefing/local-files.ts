@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { FILE_LIMIT_BYTES } from "../../spec/briefing/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { giveToFolderOwner, makeFolder, shareWithTeam } from "../durable/folders.js";
+import { breakAtEnd } from "../durable/lines.js";
 import { absolute, inside } from "../durable/names.js";
 import { openOwn, requireNoSquatter } from "../durable/own.js";
 import { readFile, requireFile } from "../durable/read.js";
@@ -12,8 +13,6 @@ import { driveSync } from "../runtime/entry.js";
 import * as sys from "../sys/calls.js";
 import { bestEffort } from "../sys/errors.js";
 import { homeFolder } from "../sys/home.js";
-
-const NEWLINE = 0x0a;
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -35,9 +34,7 @@ function* appendTo(fd: number, path: string, line: string): Op<void> {
     yield* bestEffort(shareWithTeam(fd, path, stat));
     yield* bestEffort(giveToFolderOwner(fd, path));
   }
-  // A line that a dead writer left open would swallow ours.
-  const isTorn = stat.size > 0 && (yield* sys.read(fd, 1, stat.size - 1))[0] !== NEWLINE;
-  yield* writeAll(fd, Buffer.from(`${isTorn ? "\n" : ""}${line}\n`));
+  yield* writeAll(fd, Buffer.from(`${yield* breakAtEnd(fd, stat.size)}${line}\n`));
 }
 
 function* append(path: string, line: string): Op<void> {

@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import type { Op } from "../../../spec/syscalls.js";
 import { giveToFolderOwner, makeFolder, shareWithTeam, syncFolder } from "../../durable/folders.js";
+import { breakAtEnd, NEWLINE } from "../../durable/lines.js";
 import { openOwn, requireNoSquatter } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
 import { closing } from "../../durable/steps.js";
@@ -11,7 +12,6 @@ import { inMade } from "../folders.js";
 import type { LivenessEvent } from "./events.js";
 
 const ATTEMPT_LIMIT = 8;
-const NEWLINE = 0x0a;
 
 /** The stream's size around an append, leaving out what rivals added meanwhile. */
 export interface Growth {
@@ -52,8 +52,7 @@ function* appendTo(fd: number, path: string, lines: string): Op<Growth> {
     yield* syncFolder(dirname(path));
   }
   // GATE-8: a line that a dead writer left open would swallow ours, for a reader that parses whole lines only.
-  const torn = stat.size > 0 && (yield* sys.read(fd, 1, stat.size - 1))[0] !== NEWLINE;
-  const bytes = Buffer.from(torn ? `\n${lines}` : lines);
+  const bytes = Buffer.from((yield* breakAtEnd(fd, stat.size)) + lines);
   const written = yield* sys.write(fd, bytes); // Commit point.
   yield* afterCommit(finish(fd, lines, written === bytes.length && startsLine(fd, stat.size, bytes)));
   return { before: stat.size, after: stat.size + bytes.length };

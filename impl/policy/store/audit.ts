@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { AUDIT_LIMIT_BYTES } from "../../../spec/policy/limits.js";
 import type { Op } from "../../../spec/syscalls.js";
 import { giveToFolderOwner, makeFolder, syncFolder } from "../../durable/folders.js";
+import { breakAfter, breakAtEnd } from "../../durable/lines.js";
 import { inside } from "../../durable/names.js";
 import { inOwnFolder, openOwn, readOwn, statOwn } from "../../durable/own.js";
 import { requireFile } from "../../durable/read.js";
@@ -12,16 +13,12 @@ import * as sys from "../../sys/calls.js";
 import { bestEffort, refusal } from "../../sys/errors.js";
 import { dropStaged, replaceOwn } from "./state-folder.js";
 
-const NEWLINE = 0x0a;
-
 export const auditPath = (state: string): string => inside(state, "audit/harness-mutations.jsonl");
 
 /** Microseconds and an offset, as the original writes its times. */
 export const timestamp = (ms: number): string => new Date(ms).toISOString().replace("Z", "000+00:00");
 
-/** The fragment of a line that a dead writer left must not swallow the first of ours. */
-const after = (last: number | undefined, lines: readonly string[]): Buffer =>
-  Buffer.from((last === undefined || last === NEWLINE ? "" : "\n") + lines.map((line) => `${line}\n`).join(""));
+const textOf = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join("");
 
 function* appendTo(fd: number, path: string, lines: readonly string[]): Op<void> {
   const stat = yield* sys.fstat(fd);
@@ -32,8 +29,7 @@ function* appendTo(fd: number, path: string, lines: readonly string[]): Op<void>
   if (stat.size === 0 && stat.uid === 0) yield* giveToFolderOwner(fd, path);
   // Before the first line, so that a log with any line in it is sure to have a durable name.
   if (stat.size === 0) yield* syncFolder(dirname(path));
-  const [last] = stat.size === 0 ? [] : yield* sys.read(fd, 1, stat.size - 1);
-  const bytes = after(last, lines);
+  const bytes = Buffer.from((yield* breakAtEnd(fd, stat.size)) + textOf(lines));
   yield* writeAll(fd, bytes);
   try {
     // POLICY-3: the ledger forgets these lines next.
@@ -63,7 +59,7 @@ function* complete(path: string, lines: readonly string[]): Op<void> {
   const missing = lines.filter((line) => !present.has(line));
   if (missing.length === lines.length) return yield* append(path, lines);
   // If that run's sync failed, its lines can be read and yet never reach the disk. Only a fresh copy is safe.
-  yield* replaceOwn(path, Buffer.concat([found, after(found.at(-1), missing)]));
+  yield* replaceOwn(path, Buffer.concat([found, Buffer.from(breakAfter(found) + textOf(missing))]));
 }
 
 /** `resumed`: an earlier run may have logged some of `lines`. The caller holds the lock of the state folder. */
