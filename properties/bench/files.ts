@@ -86,7 +86,7 @@ export function raceWrites(folder: () => string, form: "sync" | "async", fsync: 
 
 export async function* filesRows(places: Places): AsyncGenerator<Row> {
   yield timeRow("`writeAtomic`, tmpfs", await raceWrites(places.tmpfs, "async", true), 1);
-  for (const [where, folder] of Object.entries(places)) {
+  for (const [where, folder] of Object.entries({ disk: places.disk, tmpfs: places.tmpfs })) {
     yield timeRow(`\`writeAtomicSync\`, ${where}, no syncs`, await raceWrites(folder, "sync", false), 1);
     yield timeRow(`\`writeAtomic\`, ${where}, no syncs`, await raceWrites(folder, "async", false), 1);
     const [a, b] = [fileIn(folder()), fileIn(folder())];
@@ -96,7 +96,7 @@ export async function* filesRows(places: Places): AsyncGenerator<Row> {
 }
 
 export async function* crowdRows(places: Places): AsyncGenerator<Row> {
-  for (const [where, folder] of Object.entries(places)) {
+  for (const [where, folder] of Object.entries({ disk: places.disk, tmpfs: places.tmpfs })) {
     const [crowded, lonely] = [fileIn(folder()), fileIn(folder())];
     for (let index = 0; index < CROWD; index++) fs.writeFileSync(`${crowded}.${index}`, "");
     const times = await race({

@@ -41,7 +41,7 @@ async function* updateRows(places: Places): AsyncGenerator<Row> {
     },
   });
   yield timeRow("100 `updateJson` at once, one file, disk", burst as { ours: number }, 0.1);
-  for (const [where, folder] of Object.entries(places)) {
+  for (const [where, folder] of Object.entries({ disk: places.disk, tmpfs: places.tmpfs })) {
     const [a, b] = [fileIn(folder()), fileIn(folder())];
     const times = await race({ ours: () => updateJsonSync(a, increment), [PAIR]: () => updateWithPeersSync(b) });
     yield timeRow(`\`updateJsonSync\`, ${where}`, times, where === "disk" ? 1 : undefined);

@@ -14,6 +14,7 @@ import { libraryRows } from "./library.js";
 import { lockRows } from "./locks.js";
 import type { Places } from "./measure.js";
 import { moduleRows } from "./module.js";
+import { givenOverlay, mountedOverlays, NO_OVERLAY } from "./overlay.js";
 import { largeFileRows } from "./policy-large.js";
 import { sizeRows } from "./sizes.js";
 import { table } from "./table.js";
@@ -21,6 +22,7 @@ import { table } from "./table.js";
 interface Flags {
   readonly disk: string;
   readonly tmpfs: string;
+  readonly overlay?: string;
   readonly campaign?: number;
 }
 
@@ -52,15 +54,19 @@ async function main(names: (keyof typeof GROUPS)[], flags: Flags): Promise<void>
   const chosen = choose(names, flags);
   const disk = mkdtempSync(join(flags.disk, "holdfast-bench-"));
   const tmpfs = mkdtempSync(join(flags.tmpfs, "holdfast-bench-"));
-  const places = { disk: () => mkdtempSync(`${disk}/`), tmpfs: () => mkdtempSync(`${tmpfs}/`) };
+  const given = flags.overlay && mkdtempSync(join(flags.overlay, "holdfast-bench-"));
+  const { overlay, unmount } = given ? { overlay: givenOverlay(given), unmount: undefined } : mountedOverlays(disk);
+  const places = { disk: () => mkdtempSync(`${disk}/`), tmpfs: () => mkdtempSync(`${tmpfs}/`), overlay };
   console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, kernel ${release()}, Node ${process.version}`);
+  if (!overlay) console.log(NO_OVERLAY);
   try {
     for (const [name, group] of chosen) {
       console.log(`\n${name}:\n`);
       for await (const line of group(places)) console.log(line);
     }
   } finally {
-    for (const folder of [disk, tmpfs]) rmSync(folder, { recursive: true, force: true });
+    unmount?.();
+    for (const folder of [disk, tmpfs, given]) if (folder) rmSync(folder, { recursive: true, force: true });
   }
 }
 
@@ -69,6 +75,7 @@ const program = newProgram("bench", "Measures holdfast beside its peers, and pri
   .addArgument(groups.choices(Object.keys(GROUPS)))
   .option("--disk <folder>", "a folder on a real disk", tmpdir())
   .option("--tmpfs <folder>", "a folder in memory", "/dev/shm")
+  .option("--overlay <folder>", "a folder on an overlay (default: mount some, which needs root)")
   .option("--campaign <seconds>", "measure only the memory of a campaign this long", numberOption(10))
   .action(main);
 await runProgram(program, process.argv.slice(2));

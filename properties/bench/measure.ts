@@ -1,5 +1,6 @@
 /** Times rivals in turns, so that a machine which speeds up or slows down during the run treats them alike. */
 import { Bench } from "tinybench";
+import type { Overlay } from "./overlay.js";
 
 const ROUNDS = 7;
 
@@ -17,6 +18,8 @@ export interface Places {
   /** Each call makes a new, empty folder. */
   readonly disk: () => string;
   readonly tmpfs: () => string;
+  /** Absent where none can be had, which `main.ts` has said. */
+  readonly overlay?: Overlay | undefined;
 }
 
 export function median(values: readonly number[]): number {
