@@ -1,6 +1,7 @@
 import { KEY_LIMIT_BYTES, LEASE_MS, OPEN_TICKETS_KEPT, TELEMETRY_DEPTH_LIMIT } from "./sentinel/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
+export * from "./sentinel/letters.js";
 export * from "./sentinel/limits.js";
 
 export const sentinel = {
@@ -142,7 +143,11 @@ export const sentinel = {
     "A prune that is killed may have removed only some of the keys, and may leave one key's empty lock file for good.",
     "`peek` may show a buffer that is not yet acknowledged, and a power cut may then take it back. Its token is not used again.",
   ],
-  assumptions: [...COMMON_ASSUMPTIONS, "Nothing but a prune removes a key's ledger or lock, or the floor."],
+  assumptions: [
+    ...COMMON_ASSUMPTIONS,
+    "Nothing but a prune removes a key's ledger or lock, or the floor.",
+    "A later Unicode does not change which texts of the [fixed letters](sentinel/formats.md#the-fixed-letters) are plain keys. A test compares each letter.",
+  ],
   notPromised: [
     "That a payload which the original wrote is served only under its own token. It carries none. (SENTINEL-1)",
     "Anything while the original's programs run beside ours on one key. They take no lock, keep their own cursor " +
@@ -153,8 +158,7 @@ export const sentinel = {
     "Repairing a folder that stands in a file's place, or a ledger of a later release, since either may be somebody's " +
       "data. Both read as `damaged`, and a change that needs the name fails. (SENTINEL-10)",
     "Pruning a key that is not plain while the original's buffer for it is there. Only its ledger says that this was taken. (SENTINEL-12)",
-    "That two programs agree on the name of a key with a letter which only one of them knows. The original's names " +
-      "rest on Unicode's categories, which grow. A port should refuse a key with a code point that its tables lack. (SENTINEL-4)",
+    "That the original finds what we wrote for a key with a letter that is newer than Unicode 14.0. Such a key is not plain.",
     "That the cap covers waiting for the lock. A take that finds a buffer waits for that up to its own timeout. A " +
       "read also waits for the earlier calls that its own process has made on the key. (SENTINEL-7)",
     "That a lease lasts its full time if the clock is changed. It ends once the clock is that far from its start, either way. (SENTINEL-7)",
@@ -164,7 +168,7 @@ export const sentinel = {
     `A key is any string of at most ${KEY_LIMIT_BYTES} bytes.`,
     `The newest ${OPEN_TICKETS_KEPT} tickets of a key stay open. Older ones are refused as \`superseded\`.`,
     "A sentinel that the original wrote has a token of at most 30 digits.",
-    "An invalidation lists the folder, to find the original's temporary files. A prune lists it too. No other operation does.",
+    "An invalidation lists the folder, to find the original's temporary files. A prune lists it too. Other operations do so only for a key with a letter that is newer than Unicode 14.0.",
   ],
   differences: [
     "A producer needs a ticket, and its token is chosen when it begins, not when it seals.",

@@ -9,6 +9,7 @@ import { processName } from "../sys/processes.js";
 import { Damage, readLedger, type Lease } from "./formats.js";
 import { record, syncChanges, withKey } from "./held.js";
 import type { Slot } from "./layout.js";
+import { locate } from "./locate.js";
 import { readSeals } from "./look.js";
 import { runningLeases } from "./tickets.js";
 
@@ -21,7 +22,8 @@ const begun = shared("sentinel-begun", () => ({
   cleanUpAt: FEWEST_KEPT,
 }));
 
-export function* handOver(slot: Slot, producer: string): Op<void> {
+export function* handOver(named: Slot, producer: string): Op<void> {
+  const slot = yield* locate(named);
   // Without the lock first, since taking it would make a folder that has been removed.
   const seen = yield* readLedger(slot.ledger);
   if (seen === null || seen instanceof Damage) return;

@@ -2,14 +2,18 @@
 import type { Op, Stat } from "../../spec/syscalls.js";
 import type { Attributes } from "../durable/attributes.js";
 import { syncOpenFolder } from "../durable/folders.js";
+import { exists } from "../durable/read.js";
 import { closing } from "../durable/steps.js";
 import { discardingOnError, likenessOf, makeAlike, stageAt, type Likeness } from "../durable/write.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, HoldfastError, refusal } from "../sys/errors.js";
 import { Damage, EMPTY_LEDGER, encodeLedger, highest, NONE, readFloor, readLedger, type Ledger } from "./formats.js";
 import { attributesIn, floorOf, type Slot, type StoredFile } from "./layout.js";
+import { locate } from "./locate.js";
 import { withLockFile } from "./lock.js";
 import { readSeals, type Seals } from "./look.js";
+
+const PRUNED = Symbol("pruned");
 
 /** A key whose lock we hold, and what it held when we got it. */
 export interface Held {
@@ -46,7 +50,8 @@ function* load(slot: Slot, folderFd: number): Op<Held> {
 }
 
 /** Runs `body` holding the key's lock, making the folder if need be. */
-export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
+export function* withKey<T>(named: Slot, body: (held: Held) => Op<T>): Op<T> {
+  const slot = yield* locate(named);
   function* loadThenRun(folderFd: number): Op<T> {
     return yield* body(yield* load(slot, folderFd));
   }
@@ -54,7 +59,15 @@ export function withKey<T>(slot: Slot, body: (held: Held) => Op<T>): Op<T> {
     const folderFd = yield* sys.open(slot.folder, "folder");
     return yield* closing(folderFd, slot.folder, loadThenRun(folderFd));
   }
-  return withLockFile(slot.lock, inFolder);
+  if (slot.successor === undefined) return yield* withLockFile(slot.lock, inFolder);
+  function* unlessPruned(): Op<T | typeof PRUNED> {
+    if (yield* exists(slot.ledger)) return yield* inFolder();
+    // SENTINEL-4: a rival may be using the hashed name already, and a new ledger here would hide its work.
+    yield* sys.unlink(slot.lock);
+    return PRUNED;
+  }
+  const result = yield* withLockFile(slot.lock, unlessPruned);
+  return result === PRUNED ? yield* withKey(slot.successor, body) : result;
 }
 
 /** SENTINEL-15: what the file that replaces `old` takes on. */

@@ -4,6 +4,7 @@ import type { Attributes } from "../durable/attributes.js";
 import { isUsersOwn } from "../durable/folders.js";
 import { absolute, inside, NAME_LIMIT_BYTES, sha256 } from "../durable/names.js";
 import { HoldfastError } from "../sys/errors.js";
+import { hasNewerLetter, isFixedLetter } from "./letters.js";
 
 export const FOLDER_MODE = 0o700;
 export const FILE_MODE = 0o600;
@@ -40,17 +41,20 @@ export interface Paths extends Pair {
 export interface Slot extends Paths {
   readonly key: string;
   /** Where the original puts a key that is not plain. Other keys may share these files. */
-  readonly shared: Pair | null;
+  readonly shared: readonly Pair[];
+  /** The key has a newer letter, so only a listing tells which files are its own. */
+  readonly needsSearch: boolean;
+  /** For the key's former name: the slot that takes over once a prune has removed this one. */
+  readonly successor?: Slot;
 }
 
-function originalName(key: string): string {
-  // The first pattern spares most keys the second, which takes a while to compile.
-  const safe = /^[\w.-]*$/.test(key) ? key : key.replace(/[^\p{L}\p{N}_.-]/gu, "_");
+export function originalName(key: string): string {
+  const safe = key.replace(/[^\w.-]/gu, (character) => (isFixedLetter(character) ? character : "_"));
   return [...(safe || "unknown")].slice(0, ORIGINAL_NAME_LIMIT).join("").replaceAll("..", "_");
 }
 
 /** No two such keys are one name to a filesystem that ignores case or normalises. */
-function isFolded(key: string): boolean {
+export function isFolded(key: string): boolean {
   return key === key.normalize("NFKC").toUpperCase().toLowerCase().normalize("NFKC");
 }
 
@@ -59,7 +63,7 @@ function hashedName(key: string): string {
   return `${key.slice(0, HINT_LENGTH).replace(/\W/g, "_").toLowerCase()}~${sha256(JSON.stringify(key))}`;
 }
 
-const pairOf = (folder: string, name: string): Pair => ({
+export const pairOf = (folder: string, name: string): Pair => ({
   payload: inside(folder, `${name}.buffer.json`),
   sentinel: inside(folder, `${name}.buffer.done`),
 });
@@ -102,6 +106,7 @@ export function slotOf(dir: string, key: string): Slot {
   return {
     key,
     ...pathsOf(folder, isPlain ? key : hashedName(key)),
-    shared: hasShared ? pairOf(folder, original) : null,
+    shared: hasShared ? [pairOf(folder, original)] : [],
+    needsSearch: !isPlain && hasNewerLetter(key),
   };
 }

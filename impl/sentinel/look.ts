@@ -6,6 +6,7 @@ import {
   EMPTY_LEDGER,
   encodeLedger,
   isOursAt,
+  NONE,
   readLedger,
   readPayload,
   readSentinel,
@@ -14,6 +15,7 @@ import {
   type Sentinel,
 } from "./formats.js";
 import type { Pair, Slot } from "./layout.js";
+import { locate } from "./locate.js";
 import { isInProgress } from "./tickets.js";
 
 export interface Hit extends Content {
@@ -47,10 +49,13 @@ export function* belongsTo(key: string, shared: Pair): Op<boolean> {
 }
 
 function* readSharedSeal({ key, shared }: Slot): Op<Seal | null> {
-  if (shared === null) return null;
-  const sentinel = yield* readSentinel(shared.sentinel);
-  if (sentinel === null || sentinel instanceof Damage || sentinel.isOurs) return null;
-  return (yield* belongsTo(key, shared)) ? { ...sentinel, pair: shared } : null;
+  let newest: Seal | null = null;
+  for (const pair of shared) {
+    const sentinel = yield* readSentinel(pair.sentinel);
+    if (sentinel === null || sentinel instanceof Damage || sentinel.isOurs) continue;
+    if (sentinel.token > (newest?.token ?? NONE) && (yield* belongsTo(key, pair))) newest = { ...sentinel, pair };
+  }
+  return newest;
 }
 
 export function* readSeals(slot: Slot): Op<Seals> {
@@ -93,7 +98,8 @@ function* currentLedger(slot: Slot): Op<Ledger | Damage> {
   return (yield* readLedger(slot.ledger)) ?? EMPTY_LEDGER;
 }
 
-export function* look(slot: Slot, after?: bigint): Op<Hit | Miss> {
+export function* look(named: Slot, after?: bigint): Op<Hit | Miss> {
+  const slot = yield* locate(named);
   let ledger = yield* currentLedger(slot);
   while (!(ledger instanceof Damage)) {
     const found = yield* judge(slot, ledger, yield* readSeals(slot), after);
@@ -114,6 +120,7 @@ export const waiting = (capMs: number, attempt: () => Op<Hit | Miss>): Op<Hit | 
 export const peek = (slot: Slot, after: bigint | undefined, capMs: number): Op<Hit | Miss> =>
   waiting(capMs, () => look(slot, after));
 
-export function* exists(slot: Slot): Op<boolean> {
+export function* exists(named: Slot): Op<boolean> {
+  const slot = yield* locate(named);
   return (yield* isOursAt(slot.sentinel)) || (yield* readSharedSeal(slot)) !== null;
 }

@@ -18,6 +18,7 @@ import {
 } from "./formats.js";
 import { firstLedger, land, record, replace, stagePayload, syncChanges, withKey, type Held } from "./held.js";
 import { FOLDER_MODE, isOriginalFolder, type Slot } from "./layout.js";
+import { locate } from "./locate.js";
 import { usableTickets } from "./tickets.js";
 
 const NS_PER_MS = 1_000_000n;
@@ -45,11 +46,12 @@ function whyClosed({ ledger }: Pick<Held, "ledger">, ticket: bigint): Refusal {
 
 /** A key without a ledger has no open ticket. Taking its lock would leave a file that no prune can tell for a key's. */
 function* withLedger<T>(
-  slot: Slot,
+  named: Slot,
   ticket: bigint,
   refuse: (reason: Refusal) => T,
   body: (held: Held) => Op<T>,
 ): Op<T> {
+  const slot = yield* locate(named);
   if (yield* exists(slot.ledger)) return yield* withKey(slot, body);
   return refuse(whyClosed({ ledger: yield* firstLedger(slot) }, ticket));
 }
@@ -128,7 +130,7 @@ export function seal(slot: Slot, ticket: bigint): Op<PublishResult> {
   return withLedger(slot, ticket, refused, function* (held) {
     if (!isUsable(held, ticket)) return refused(whyClosed(held, ticket));
     // The ledger alone does not show it: the write may have been killed after it spent the ticket.
-    const payload = yield* readPayload(slot.payload);
+    const payload = yield* readPayload(held.slot.payload);
     if (payload instanceof Damage || payload.token !== ticket) return refused("not-written");
     return yield* writeSentinel(held, ticket);
   });

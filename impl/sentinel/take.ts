@@ -27,7 +27,7 @@ export const take = (slot: Slot, capMs: number): Op<Hit | Miss> => waiting(capMs
 export function giveBack(slot: Slot, token: bigint): Op<boolean> {
   return withKey(slot, function* (held) {
     const untaken = { ...held.ledger, cursor: token - 1n };
-    if (held.ledger.cursor !== token || (yield* judge(slot, untaken, held.seals)).token !== token) return false;
+    if (held.ledger.cursor !== token || (yield* judge(held.slot, untaken, held.seals)).token !== token) return false;
     yield* record(held, untaken); // Commit point.
     yield* syncChanges(held);
     return true;

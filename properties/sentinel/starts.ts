@@ -113,6 +113,9 @@ export function nobodyLetIn(view: View, { vault, shared }: Setting): Breach | nu
   );
 }
 
+/** Its letter came with Unicode 15.0, and holdfast 0.1.0 kept it in the name. */
+const NEWER_KEY = `${KEY}\u{31350}`;
+
 const NAMES = ["begin", "publish", "take", "peek", "invalidate", "prune"];
 const FLOOR = ["", ".new", ".lock"].map((suffix) => `${FOLDER}/.holdfast.~.floor-v1${suffix}`);
 
@@ -180,6 +183,18 @@ export const starts: Record<string, Start<Setting>> = {
     ...throughout({ large: true }, NAMES, ["take", "invalidate", "prune"]),
     faults: [],
     reach: 3,
+  },
+  "under a former name": {
+    state: SEALED,
+    files: {
+      [pathsOf(NEWER_KEY).lock]: "",
+      [pathsOf(NEWER_KEY).payload]: payloadText("s", s, NEWER_KEY),
+      [pathsOf(NEWER_KEY).sentinel]: sentinelText(s, "ours"),
+      [pathsOf(NEWER_KEY).ledger]: ledgerText(s, []),
+    },
+    ...throughout({ key: NEWER_KEY }, NAMES, ["take", "begin", "publish", "take"]),
+    faults: ["kill"],
+    reach: 2,
   },
   // Each driver must really make and await its syncs, and its lock must keep the other out.
   "through the drivers": {

@@ -235,6 +235,12 @@ const broken: Record<string, SentinelVariant> = {
     (call) => (call.name === "readdir" ? removingStaged(call) : undefined),
     "invalidate",
   ),
+  "forgets-former-name": tampered(
+    "A take looks for a key with a newer letter only under its hashed name.",
+    "SENTINEL-6",
+    (call) => (call.name === "readdir" ? pretend([]) : undefined),
+    "take",
+  ),
   "follows-links": tampered("It follows a link under one of its names.", "SENTINEL-14", followingLinks),
   "believes-strangers": tampered("It does not ask whose a buffer is.", "SENTINEL-14", believingAll),
   "drops-owner": tampered("A replaced file goes to its writer.", "SENTINEL-15", droppingOwner),
@@ -258,6 +264,7 @@ export const variants = shownFrom(broken, starts, {
   "links under our names": ["follows-links"],
   "a stranger's files": ["believes-strangers"],
   "shared with a group": ["drops-owner", "narrows-any-folder"],
+  "under a former name": ["forgets-former-name"],
   "among neighbours": ["erases-all-staged"],
   "on Windows, beside a key in another case": ["ignores-case", "no-sharing-retry"],
 });

@@ -18,6 +18,7 @@ import sys
 import time
 from collections import namedtuple
 from contextlib import contextmanager, suppress
+from copy import copy
 
 NONE = -1  # A token that is stored as null. It is below every other.
 PAYLOAD_LIMIT = 16 * 1024 * 1024
@@ -30,6 +31,73 @@ FLOOR = ".holdfast.~.floor-v1"
 # A link under one of our names is never followed (SENTINEL-14), and a FIFO cannot hang us.
 READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 CREATE = os.O_CREAT | os.O_EXCL
+
+# What a name may keep. By this Python's own Unicode, it could disagree with holdfast (SENTINEL-4).
+FIXED_LETTERS = """
+30-39 41-5a 61-7a aa b2-b3 b5 b9-ba bc-be c0-d6 d8-f6 f8-294 296-2c1 2c6-2d1 2e0-2e4 2ec 2ee 370-374 376-377 37a-37d
+37f 386 388-38a 38c 38e-3a1 3a3-3f5 3f7-481 48a-52f 531-556 559 560-588 5d0-5ea 5ef-5f2 620-64a 660-669 66e-66f
+671-6d3 6d5 6e5-6e6 6ee-6fc 6ff 710 712-72f 74d-7a5 7b1 7c0-7ea 7f4-7f5 7fa 800-815 81a 824 828 840-858 860-86a
+870-887 889-88e 8a0-8c9 904-939 93d 950 958-961 966-96f 971-980 985-98c 98f-990 993-9a8 9aa-9b0 9b2 9b6-9b9 9bd 9ce
+9dc-9dd 9df-9e1 9e6-9f1 9f4-9f9 9fc a05-a0a a0f-a10 a13-a28 a2a-a30 a32-a33 a35-a36 a38-a39 a59-a5c a5e a66-a6f
+a72-a74 a85-a8d a8f-a91 a93-aa8 aaa-ab0 ab2-ab3 ab5-ab9 abd ad0 ae0-ae1 ae6-aef af9 b05-b0c b0f-b10 b13-b28 b2a-b30
+b32-b33 b35-b39 b3d b5c-b5d b5f-b61 b66-b6f b71-b77 b83 b85-b8a b8e-b90 b92-b95 b99-b9a b9c b9e-b9f ba3-ba4 ba8-baa
+bae-bb9 bd0 be6-bf2 c05-c0c c0e-c10 c12-c28 c2a-c39 c3d c58-c5a c5d c60-c61 c66-c6f c78-c7e c80 c85-c8c c8e-c90
+c92-ca8 caa-cb3 cb5-cb9 cbd cdd-cde ce0-ce1 ce6-cef cf1-cf2 d04-d0c d0e-d10 d12-d3a d3d d4e d54-d56 d58-d61 d66-d78
+d7a-d7f d85-d96 d9a-db1 db3-dbb dbd dc0-dc6 de6-def e01-e30 e32-e33 e40-e46 e50-e59 e81-e82 e84 e86-e8a e8c-ea3 ea5
+ea7-eb0 eb2-eb3 ebd ec0-ec4 ec6 ed0-ed9 edc-edf f00 f20-f33 f40-f47 f49-f6c f88-f8c 1000-102a 103f-1049 1050-1055
+105a-105d 1061 1065-1066 106e-1070 1075-1081 108e 1090-1099 10a0-10c5 10c7 10cd 10d0-10fa 10fc-1248 124a-124d
+1250-1256 1258 125a-125d 1260-1288 128a-128d 1290-12b0 12b2-12b5 12b8-12be 12c0 12c2-12c5 12c8-12d6 12d8-1310
+1312-1315 1318-135a 1369-137c 1380-138f 13a0-13f5 13f8-13fd 1401-166c 166f-167f 1681-169a 16a0-16ea 16ee-16f8
+1700-1711 171f-1731 1740-1751 1760-176c 176e-1770 1780-17b3 17d7 17dc 17e0-17e9 17f0-17f9 1810-1819 1820-1878
+1880-1884 1887-18a8 18aa 18b0-18f5 1900-191e 1946-196d 1970-1974 1980-19ab 19b0-19c9 19d0-19da 1a00-1a16 1a20-1a54
+1a80-1a89 1a90-1a99 1aa7 1b05-1b33 1b45-1b4c 1b50-1b59 1b83-1ba0 1bae-1be5 1c00-1c23 1c40-1c49 1c4d-1c7d 1c80-1c88
+1c90-1cba 1cbd-1cbf 1ce9-1cec 1cee-1cf3 1cf5-1cf6 1cfa 1d00-1dbf 1e00-1f15 1f18-1f1d 1f20-1f45 1f48-1f4d 1f50-1f57
+1f59 1f5b 1f5d 1f5f-1f7d 1f80-1fb4 1fb6-1fbc 1fbe 1fc2-1fc4 1fc6-1fcc 1fd0-1fd3 1fd6-1fdb 1fe0-1fec 1ff2-1ff4
+1ff6-1ffc 2070-2071 2074-2079 207f-2089 2090-209c 2102 2107 210a-2113 2115 2119-211d 2124 2126 2128 212a-212d
+212f-2139 213c-213f 2145-2149 214e 2150-2189 2460-249b 24ea-24ff 2776-2793 2c00-2ce4 2ceb-2cee 2cf2-2cf3 2cfd
+2d00-2d25 2d27 2d2d 2d30-2d67 2d6f 2d80-2d96 2da0-2da6 2da8-2dae 2db0-2db6 2db8-2dbe 2dc0-2dc6 2dc8-2dce 2dd0-2dd6
+2dd8-2dde 2e2f 3005-3007 3021-3029 3031-3035 3038-303c 3041-3096 309d-309f 30a1-30fa 30fc-30ff 3105-312f 3131-318e
+3192-3195 31a0-31bf 31f0-31ff 3220-3229 3248-324f 3251-325f 3280-3289 32b1-32bf 3400-4dbf 4e00-a48c a4d0-a4fd
+a500-a60c a610-a62b a640-a66e a67f-a69d a6a0-a6ef a717-a71f a722-a788 a78b-a7ca a7d0-a7d1 a7d3 a7d5-a7d9 a7f2-a801
+a803-a805 a807-a80a a80c-a822 a830-a835 a840-a873 a882-a8b3 a8d0-a8d9 a8f2-a8f7 a8fb a8fd-a8fe a900-a925 a930-a946
+a960-a97c a984-a9b2 a9cf-a9d9 a9e0-a9e4 a9e6-a9fe aa00-aa28 aa40-aa42 aa44-aa4b aa50-aa59 aa60-aa76 aa7a aa7e-aaaf
+aab1 aab5-aab6 aab9-aabd aac0 aac2 aadb-aadd aae0-aaea aaf2-aaf4 ab01-ab06 ab09-ab0e ab11-ab16 ab20-ab26 ab28-ab2e
+ab30-ab5a ab5c-ab69 ab70-abe2 abf0-abf9 ac00-d7a3 d7b0-d7c6 d7cb-d7fb f900-fa6d fa70-fad9 fb00-fb06 fb13-fb17 fb1d
+fb1f-fb28 fb2a-fb36 fb38-fb3c fb3e fb40-fb41 fb43-fb44 fb46-fbb1 fbd3-fd3d fd50-fd8f fd92-fdc7 fdf0-fdfb fe70-fe74
+fe76-fefc ff10-ff19 ff21-ff3a ff41-ff5a ff66-ffbe ffc2-ffc7 ffca-ffcf ffd2-ffd7 ffda-ffdc 10000-1000b 1000d-10026
+10028-1003a 1003c-1003d 1003f-1004d 10050-1005d 10080-100fa 10107-10133 10140-10178 1018a-1018b 10280-1029c
+102a0-102d0 102e1-102fb 10300-10323 1032d-1034a 10350-10375 10380-1039d 103a0-103c3 103c8-103cf 103d1-103d5
+10400-1049d 104a0-104a9 104b0-104d3 104d8-104fb 10500-10527 10530-10563 10570-1057a 1057c-1058a 1058c-10592
+10594-10595 10597-105a1 105a3-105b1 105b3-105b9 105bb-105bc 10600-10736 10740-10755 10760-10767 10780-10785
+10787-107b0 107b2-107ba 10800-10805 10808 1080a-10835 10837-10838 1083c 1083f-10855 10858-10876 10879-1089e
+108a7-108af 108e0-108f2 108f4-108f5 108fb-1091b 10920-10939 10980-109b7 109bc-109cf 109d2-10a00 10a10-10a13
+10a15-10a17 10a19-10a35 10a40-10a48 10a60-10a7e 10a80-10a9f 10ac0-10ac7 10ac9-10ae4 10aeb-10aef 10b00-10b35
+10b40-10b55 10b58-10b72 10b78-10b91 10ba9-10baf 10c00-10c48 10c80-10cb2 10cc0-10cf2 10cfa-10d23 10d30-10d39
+10e60-10e7e 10e80-10ea9 10eb0-10eb1 10f00-10f27 10f30-10f45 10f51-10f54 10f70-10f81 10fb0-10fcb 10fe0-10ff6
+11003-11037 11052-1106f 11071-11072 11075 11083-110af 110d0-110e8 110f0-110f9 11103-11126 11136-1113f 11144 11147
+11150-11172 11176 11183-111b2 111c1-111c4 111d0-111da 111dc 111e1-111f4 11200-11211 11213-1122b 11280-11286 11288
+1128a-1128d 1128f-1129d 1129f-112a8 112b0-112de 112f0-112f9 11305-1130c 1130f-11310 11313-11328 1132a-11330
+11332-11333 11335-11339 1133d 11350 1135d-11361 11400-11434 11447-1144a 11450-11459 1145f-11461 11480-114af
+114c4-114c5 114c7 114d0-114d9 11580-115ae 115d8-115db 11600-1162f 11644 11650-11659 11680-116aa 116b8 116c0-116c9
+11700-1171a 11730-1173b 11740-11746 11800-1182b 118a0-118f2 118ff-11906 11909 1190c-11913 11915-11916 11918-1192f
+1193f 11941 11950-11959 119a0-119a7 119aa-119d0 119e1 119e3 11a00 11a0b-11a32 11a3a 11a50 11a5c-11a89 11a9d
+11ab0-11af8 11c00-11c08 11c0a-11c2e 11c40 11c50-11c6c 11c72-11c8f 11d00-11d06 11d08-11d09 11d0b-11d30 11d46
+11d50-11d59 11d60-11d65 11d67-11d68 11d6a-11d89 11d98 11da0-11da9 11ee0-11ef2 11fb0 11fc0-11fd4 12000-12399
+12400-1246e 12480-12543 12f90-12ff0 13000-1342e 14400-14646 16800-16a38 16a40-16a5e 16a60-16a69 16a70-16abe
+16ac0-16ac9 16ad0-16aed 16b00-16b2f 16b40-16b43 16b50-16b59 16b5b-16b61 16b63-16b77 16b7d-16b8f 16e40-16e96
+16f00-16f4a 16f50 16f93-16f9f 16fe0-16fe1 16fe3 17000-187f7 18800-18cd5 18d00-18d08 1aff0-1aff3 1aff5-1affb
+1affd-1affe 1b000-1b122 1b150-1b152 1b164-1b167 1b170-1b2fb 1bc00-1bc6a 1bc70-1bc7c 1bc80-1bc88 1bc90-1bc99
+1d2e0-1d2f3 1d360-1d378 1d400-1d454 1d456-1d49c 1d49e-1d49f 1d4a2 1d4a5-1d4a6 1d4a9-1d4ac 1d4ae-1d4b9 1d4bb
+1d4bd-1d4c3 1d4c5-1d505 1d507-1d50a 1d50d-1d514 1d516-1d51c 1d51e-1d539 1d53b-1d53e 1d540-1d544 1d546 1d54a-1d550
+1d552-1d6a5 1d6a8-1d6c0 1d6c2-1d6da 1d6dc-1d6fa 1d6fc-1d714 1d716-1d734 1d736-1d74e 1d750-1d76e 1d770-1d788
+1d78a-1d7a8 1d7aa-1d7c2 1d7c4-1d7cb 1d7ce-1d7ff 1df00-1df1e 1e100-1e12c 1e137-1e13d 1e140-1e149 1e14e 1e290-1e2ad
+1e2c0-1e2eb 1e2f0-1e2f9 1e7e0-1e7e6 1e7e8-1e7eb 1e7ed-1e7ee 1e7f0-1e7fe 1e800-1e8c4 1e8c7-1e8cf 1e900-1e943 1e94b
+1e950-1e959 1ec71-1ecab 1ecad-1ecaf 1ecb1-1ecb4 1ed01-1ed2d 1ed2f-1ed3d 1ee00-1ee03 1ee05-1ee1f 1ee21-1ee22 1ee24
+1ee27 1ee29-1ee32 1ee34-1ee37 1ee39 1ee3b 1ee42 1ee47 1ee49 1ee4b 1ee4d-1ee4f 1ee51-1ee52 1ee54 1ee57 1ee59 1ee5b
+1ee5d 1ee5f 1ee61-1ee62 1ee64 1ee67-1ee6a 1ee6c-1ee72 1ee74-1ee77 1ee79-1ee7c 1ee7e 1ee80-1ee89 1ee8b-1ee9b
+1eea1-1eea3 1eea5-1eea9 1eeab-1eebb 1f100-1f10c 1fbf0-1fbf9 20000-2a6df 2a700-2b738 2b740-2b81d 2b820-2cea1
+2ceb0-2ebe0 2f800-2fa1d 30000-3134a
+"""
 
 
 class Failure(Exception):
@@ -114,18 +182,35 @@ def is_key(value):
     return isinstance(value, str) and byte_length(value) <= KEY_LIMIT
 
 
+def is_fixed_letter(c):
+    if c.isascii():
+        return c.isalnum()
+    ranges = (word.split("-") for word in FIXED_LETTERS.split())
+    return any(int(ends[0], 16) <= ord(c) <= int(ends[-1], 16) for ends in ranges)
+
+
+def has_newer_letter(key):
+    import unicodedata
+
+    return any(unicodedata.category(c).startswith(("L", "N", "Cn")) and not is_fixed_letter(c) for c in key)
+
+
+def original_name(key):
+    kept = "".join(c if c in "_.-" or is_fixed_letter(c) else "_" for c in key)
+    return (kept or "unknown")[:200].replace("..", "_")
+
+
 def names_of(key):
     """The key's own name, and the one that it shares in switchroom's files, or None."""
     import unicodedata  # Imported late, like hashlib, since a hook pays for every import.
 
     if not is_key(key):
         raise Failure("bad-input", f"A key has at most {KEY_LIMIT} bytes.")
-    # A later Unicode may make such a character a letter. holdfast would then use other files for
-    # this key, and serve what we had invalidated (SENTINEL-4).
-    if any(unicodedata.category(c) == "Cn" for c in key):
-        raise Failure("unsupported", f"The key {key!a} has a character that this Python's Unicode lacks.")
-    kept = "".join(c if unicodedata.category(c)[0] in "LN" or c in "_.-" else "_" for c in key)
-    original = (kept or "unknown")[:200].replace("..", "_")
+    original = original_name(key)
+    # Before Python 3.11, Unicode is too old to fold every fixed letter. holdfast could then use other
+    # files for this key, and serve what we had invalidated (SENTINEL-4).
+    if key == original and any(unicodedata.category(c) == "Cn" for c in key):
+        raise Failure("unsupported", f"The key {key!a} has a letter that this Python's Unicode lacks.")
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).upper().lower())
     if key == original == folded and byte_length(key) <= 200:
         return key, None
@@ -522,19 +607,42 @@ class Buffer:
     def __init__(self, folder, key):
         self.folder = folder
         self.key = key
-        self.name, self.shared = names_of(key)
+        self.name, shared = names_of(key)
+        self.shared = [shared] if shared else []
+        self.successor = None  # Under the former name: the name and shared names that it hides.
+        self.locate()
+
+    def locate(self):
+        """Finds the files of a key with a newer letter, which others have named by their own Unicode."""
+        if not has_newer_letter(self.key):
+            return
+        import unicodedata
+
+        listed = self.folder.list()
+        files = {*listed, *(unicodedata.normalize("NFC", file) for file in listed)}
+        names = [file.removesuffix(".buffer.json") for file in files if file.endswith(".buffer.json")]
+        wanted = original_name(self.key)
+        self.name, self.successor = names_of(self.key)[0], None
+        self.shared = sorted(name for name in names if "~" not in name and original_name(name) == wanted)
+        if own_file(self.key, "ledger") in files:
+            self.successor = self.name, [name for name in self.shared if name != self.key]
+            self.name, self.shared = self.key, []
+
+    def leave_former_name(self):
+        (self.name, self.shared), self.successor = self.successor, None
 
     def own(self, suffix):
         return own_file(self.name, suffix)
 
-    def owns_shared_payload(self):
+    def owns_payload(self, name):
         # Other keys may have the same shared name, so the payload must name ours (SENTINEL-13).
-        payload = self.shared and if_sound(read_payload, self.folder, self.shared)
+        payload = if_sound(read_payload, self.folder, name)
         return bool(payload) and payload["token"] == NONE and payload.get("session_id") == self.key
 
     def shared_seal(self):
-        seal = self.shared and if_sound(read_seal, self.folder, self.shared)
-        return seal if seal and not seal.ours and self.owns_shared_payload() else None
+        seals = (if_sound(read_seal, self.folder, name) for name in self.shared)
+        theirs = [seal for seal in seals if seal and not seal.ours and self.owns_payload(seal.name)]
+        return max(theirs, key=lambda seal: seal.token, default=None)
 
     def seals(self):
         own = damage = None
@@ -581,6 +689,7 @@ class Buffer:
 
     def look(self, after=None):
         """Judges the buffer without the lock, and creates nothing."""
+        self.locate()
         try:
             ledger = read_ledger(self.folder, self.name) or Ledger()
             while True:
@@ -595,11 +704,24 @@ class Buffer:
             return miss("damaged", False, str(error))
 
     @contextmanager
+    def locked(self):
+        if self.successor:
+            with self.folder.locked(self.own("lock")):
+                if self.folder.has(self.own("ledger")):
+                    yield
+                    return
+                # It was pruned. A new ledger here would hide what a rival has put under the hashed name.
+                self.folder.remove(self.own("lock"))
+            self.leave_former_name()
+        with self.folder.locked(self.own("lock")):
+            yield
+
+    @contextmanager
     def held(self):
         """Locks the key, and gives its ledger and seals."""
         # Or two commands could each store a change to the same ledger. One buffer would be taken
         # twice (SENTINEL-5), or an invalidation would be lost (SENTINEL-4).
-        with self.folder.locked(self.own("lock")):
+        with self.locked():
             damaged = False
             try:
                 ledger = read_ledger(self.folder, self.name) or Ledger(read_floor(self.folder))
@@ -742,12 +864,17 @@ class Buffer:
         return {"exists": self.folder.has(sentinel_file(self.name)) or self.shared_seal() is not None}
 
     def invalidate(self):
+        if self.successor:  # What the former name hides would be served after a prune (SENTINEL-4).
+            hidden = copy(self)
+            hidden.leave_former_name()
+            if hidden.shared or self.folder.has(hidden.own("ledger")):
+                hidden.invalidate()
         with self.held() as (ledger, seals):
             # The fence is durable before any file goes, or a crash could leave a miss beside an
             # open ticket that still publishes (SENTINEL-4).
             ledger.withdraw(seals)
             self.commit(ledger)
-            names = [self.name, self.shared] if self.owns_shared_payload() else [self.name]
+            names = [self.name, *filter(self.owns_payload, self.shared)]
             files = [file(name) for name in names for file in (sentinel_file, payload_file)]
             for file in files:
                 self.folder.remove(file)

@@ -33,6 +33,19 @@ const DAY_MS = 86_400_000;
 const ODD_KEY = "Café/日本";
 const odd = ([operation, args, laterMs]: Step): Step => [operation, { ...args, key: ODD_KEY }, laterMs];
 
+/** Its letter came with Unicode 15.0. */
+const NEWER_KEY = "k\u{31350}";
+const newer = ([operation, args, laterMs]: Step): Step => [operation, { ...args, key: NEWER_KEY }, laterMs];
+const UNDER_FORMER_NAME: Changes = {
+  [`b/.holdfast.${NEWER_KEY}.lock`]: "",
+  [`b/.holdfast.${NEWER_KEY}.ledger`]: JSON.stringify({
+    ...{ version: 1, last: SECOND, open: [SECOND], written: FIRST },
+    ...{ fence: null, revoked: null, cursor: null, leases: {} },
+  }),
+  [`b/${NEWER_KEY}.buffer.json`]: JSON.stringify({ schema: 1, session_id: NEWER_KEY, context: "old", token: FIRST }),
+  [`b/${NEWER_KEY}.buffer.done`]: `{"schema":1,"token":${FIRST},"holdfast":1}`,
+};
+
 const BEGIN: Step = ["begin"];
 const BEGIN_EARLIER: Step = ["begin", {}, -DAY_MS];
 const TAKE: Step = ["take"];
@@ -88,12 +101,13 @@ export const script: Script = {
     ...["k", "a-b_c.9", "0b7e6c1a-52f4-4d0e-9c58-3f1b2a7d9e10", ".", "unknown", "é", "日本語", "٣"],
     ...["", "K", "a/b", "a b", "a..b", "a...b", "..", "a~b", 'say "hi"\\', "tab\there\u0001\u007f\u2028"],
     ...["É", "e\u0301", "ß", "ς", "οδος", "οδοσ", "ﬁ", "①", "İ", "ı", "😀", "𝒜b", ODD_KEY, `${"x".repeat(31)}😀`],
+    ...[NEWER_KEY, "\u{1e7e0}", "\u0295", "a\u0378"],
     ...["x".repeat(200), "x".repeat(201), "é".repeat(100), "é".repeat(121), "é".repeat(122), "x".repeat(4097)],
   ],
   namesOf(key) {
     const { payload, shared } = slotOf("/", key);
     const nameOf = (path: string): string => basename(path).slice(0, -".buffer.json".length);
-    return { name: nameOf(payload), shared: shared && nameOf(shared.payload) };
+    return { name: nameOf(payload), shared: shared[0] ? nameOf(shared[0].payload) : null };
   },
   scenes: [
     {
@@ -145,6 +159,23 @@ export const script: Script = {
       from: "the original's, under a shared name",
       steps: [odd(TAKE)],
       probes: [odd(TAKE), PRUNE],
+    },
+    { name: "a newer letter", steps: [newer(BEGIN), newer(FULL)], probes: [TAKE, INVALIDATE].map(newer) },
+    {
+      name: "a newer letter, under the former name",
+      edits: UNDER_FORMER_NAME,
+      probes: [TAKE, EXISTS, BEGIN, publish(SECOND), INVALIDATE].map(newer),
+    },
+    {
+      name: "a newer letter, under both names",
+      from: "a newer letter",
+      edits: UNDER_FORMER_NAME,
+      probes: [TAKE, INVALIDATE].map(newer),
+    },
+    {
+      name: "a newer letter, under two names of the original's",
+      edits: { ...original(NEWER_KEY, NEWER_KEY, SECOND), ...original("k_", NEWER_KEY, FIRST) },
+      probes: [TAKE, EXISTS, INVALIDATE].map(newer),
     },
     ...variations("a hashed key", [TAKE, BEGIN_EARLIER, INVALIDATE].map(odd), {
       "ours, and a newer one under the shared name": original("Café_日本", ODD_KEY, SECOND),

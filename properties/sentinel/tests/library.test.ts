@@ -1,13 +1,15 @@
+import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { driveSync } from "../../../impl/runtime/entry.js";
 import * as sentinel from "../../../impl/sentinel/index.js";
-import { slotOf } from "../../../impl/sentinel/layout.js";
+import { isFolded, slotOf } from "../../../impl/sentinel/layout.js";
+import { locate } from "../../../impl/sentinel/locate.js";
 import { begin } from "../../../impl/sentinel/produce.js";
 import { processName } from "../../../impl/sys/processes.js";
-import { LEASE_MS, OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
+import { FIXED_LETTERS, LEASE_MS, OPEN_TICKETS_KEPT, PAYLOAD_LIMIT_BYTES } from "../../../spec/sentinel.js";
 import { filesIn, scratch } from "../../tests/support/index.js";
 
 const { beginSync, invalidateSync, peekSync, publishSync, sealSync, takeSync, writeSync } = sentinel;
@@ -154,6 +156,69 @@ describe("keys", () => {
 
   test.each(["3f2a-77b1_c.d", "会话", "été"])("the plain key %s is its own name", (key) => {
     expect(slotOf("/d", key).sentinel).toBe(`/d/${key}.buffer.done`);
+  });
+});
+
+describe("a key with a letter that only some Nodes know", () => {
+  const KEY = "k\u{31350}";
+  /** As 0.1.0 stored it, on a Node that knew the letter. */
+  function underFormerName() {
+    const dir = scratch();
+    const { ticket } = beginSync(dir, "former");
+    publishSync(dir, "former", ticket, "old");
+    for (const [name, text] of Object.entries(filesIn(dir))) {
+      writeFileSync(join(dir, name.replace("former", KEY)), text.replace("former", KEY));
+      rmSync(join(dir, name));
+    }
+    return dir;
+  }
+
+  test.each([KEY, "k\u{323b0}", "k\u{3fff0}", "\u0295\u03c3", "\u0295\u03c2"])(
+    "%s is hashed, by any Unicode",
+    (key) => {
+      expect(slotOf("/d", key).isHashed).toBe(true);
+    },
+  );
+
+  test("this Node folds each fixed letter as Unicode 14.0 does, also beside a sigma", () => {
+    const plain = createHash("sha256");
+    for (const range of FIXED_LETTERS.trim().split(/\s/)) {
+      const [first, last = first] = range.split("-").map((digits) => parseInt(digits, 16));
+      // The long ranges are ideographs and syllables, which have no case.
+      for (let point = first; point <= last && last - first < 2000; point++) {
+        const letter = String.fromCodePoint(point);
+        plain.update([letter, `${letter}ς`, `a${letter}ς`].map((key) => Number(isFolded(key))).join(""));
+      }
+    }
+    expect(plain.digest("hex")).toBe("db236a753d381af9979ccb3df7c88ee22466bc017530dcd21ff65d1ead2d71cc");
+  });
+
+  test("what 0.1.0 stored is served once, and after a prune the key has its hashed name", () => {
+    const dir = underFormerName();
+    expect([takeSync(dir, KEY).context, takeSync(dir, KEY).reason]).toEqual(["old", "not-newer"]);
+    invalidateSync(dir, KEY);
+    expect(sentinel.pruneSync(dir)).toEqual({ pruned: 1 });
+    publish(dir, KEY, "new");
+    expect(readdirSync(dir).filter((name) => name.includes(KEY))).toEqual([]);
+    expect(takeSync(dir, KEY).context).toBe("new");
+  });
+
+  test("a call that has found the former name does not bring it back after a prune", () => {
+    const dir = underFormerName();
+    const found = driveSync(locate(slotOf(dir, KEY)));
+    invalidateSync(dir, KEY);
+    sentinel.pruneSync(dir);
+    publish(dir, KEY, "new");
+    driveSync(begin(found));
+    expect(readdirSync(dir).filter((name) => name.includes(KEY))).toEqual([]);
+    expect(takeSync(dir, KEY).context).toBe("new");
+  });
+
+  test.each([KEY, "k_"])("the original's buffer under %s is served, and invalidated", (name) => {
+    const dir = scratch(original(name, KEY));
+    expect(peekSync(dir, KEY).context).toBe("theirs");
+    invalidateSync(dir, KEY);
+    expect(readdirSync(dir).filter((file) => file.includes("buffer"))).toEqual([]);
   });
 });
 
