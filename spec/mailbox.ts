@@ -39,7 +39,8 @@ export const mailbox = {
     list: "Returns the ids that have a pending note, in sorted order.",
     prune:
       "Deletes the receipts of the ids that have no pending note, and counts those ids. It can be limited to one id, " +
-      "or to ids whose last consume is old enough: with neither, seven days. It also deletes the files that killed posts and prunes have left.",
+      "or to ids whose last consume is old enough: with neither, seven days. " +
+      "It also deletes the files that killed posts and prunes have left: with an id, only that id's.",
     "steer-read":
       "Stands in for the original's reader. Like that, its read halts with an error at a claim that cannot be put " +
       "back, and its consume halts at any claim.",
@@ -140,7 +141,9 @@ export const mailbox = {
       "ignores the lock has posted meanwhile, two notes are pending. `read` then serves the claim first.",
     "A power cut during a consume may leave one file as both the claim and the newest receipt. That note is " +
       "consumed, and the next operation removes the claim.",
-    "A prune that is killed may have pruned only some of the ids. The next prune deletes what it left.",
+    "A prune that is killed may have pruned only some of the ids. The next prune of all ids deletes what it left, and a prune of one id deletes that id's part.",
+    "A killed writer of the original's leaves `<id>.json.writing.<pid>`, which is never read. A clear of that id removes it " +
+      "if the folder is small, up to about 600 names. A prune of all ids removes it once it is an hour old, and the id has no pending note.",
     "`read` and `list` may show a post that is not yet acknowledged, and a power cut may then take it back.",
   ],
   assumptions: [
@@ -168,7 +171,7 @@ export const mailbox = {
       "A longer one is refused with `bad-input`.",
     `The last ${RECEIPTS_KEPT} receipts of each id are kept.`,
     "All ids of one home share a lock, so a process that is stopped while it holds the lock makes them all `busy`.",
-    "Where letter case is ignored, each operation lists the folder once.",
+    "Where letter case is ignored, each operation lists the folder once. Elsewhere only `list` and a prune of all ids list a large one.",
   ],
   differences: [
     "Operations take a lock, so a claim that is in use is never put back, and a post waits for a consume to end.",

@@ -1,22 +1,24 @@
 /** Throws away pending notes, and the receipts of those that were consumed. */
 import { basename } from "node:path";
-import { RECEIPT_AGE_MS } from "../../spec/mailbox/limits.js";
+import { ABANDONED_AGE_MS, LISTED_FOLDER_BYTES, RECEIPT_AGE_MS } from "../../spec/mailbox/limits.js";
 import type { Op } from "../../spec/syscalls.js";
 import { syncOpenFolder } from "../durable/folders.js";
 import { inside } from "../durable/names.js";
 import { inOwnFolder, removeOwn, statOwn } from "../durable/own.js";
+import { exists } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
 import { afterCommit, bestEffort } from "../sys/errors.js";
 import { findClaim } from "./claim.js";
-import { statNote, underLock, unlessUntrusted, withFolder, type Held } from "./held.js";
+import { heldBox, statNote, underLock, unlessUntrusted, withFolder, type Held } from "./held.js";
 import {
   escapedBox,
+  idOf,
   isPruned,
   isReceipts,
   isStaged,
-  isStagedByOriginal,
   plainBox,
   prunedPathOf,
+  stagedByOriginalFor,
   type Box,
 } from "./layout.js";
 import { pendingIds } from "./read.js";
@@ -36,10 +38,20 @@ const removeLeftover = (path: string): Op<boolean> => unlessUntrusted(removeIfTr
 
 /** Removes what dead writers staged, the original's too. A live one of those then fails at its rename. */
 function* cleanUpStaged(held: Held): Op<void> {
+  yield* removeLeftover(held.staged);
+  // Only a listing finds the original's. In a folder of large or unknown size, that is left to a prune.
+  const { size } = yield* sys.stat(held.folder);
+  if (size === 0 || size > LISTED_FOLDER_BYTES) return;
   for (const name of yield* sys.readdir(held.folder)) {
-    const isStaged = name === basename(held.staged) || isStagedByOriginal(held, name);
-    if (isStaged) yield* removeLeftover(inside(held.folder, name));
+    if (stagedByOriginalFor(name) === basename(held.live)) yield* removeLeftover(inside(held.folder, name));
   }
+}
+
+/** The original's writer takes no lock, so only its age says that it is dead. */
+function* removeIfAbandoned(path: string): Op<void> {
+  const entry = yield* sys.lstat(path, "ENOENT");
+  if (entry === "ENOENT" || entry.kind !== "file") return;
+  if ((yield* sys.now()) - (entry.modifiedMs ?? Infinity) >= ABANDONED_AGE_MS) yield* removeLeftover(path);
 }
 
 function* removeRest(held: Held, paths: readonly string[]): Op<void> {
@@ -110,11 +122,21 @@ function* isDue(receipts: string, ageMs: number): Op<boolean> {
   return ageMs === 0 || (yield* sys.now()) - (entry.modifiedMs ?? Infinity) >= ageMs;
 }
 
+/** The names that a prune of one id must judge, found without a listing. */
+function* namesOf(folder: string, id: string, folderFd: number): Op<readonly string[]> {
+  const { live, claim, staged, receipts } = yield* heldBox(plainBox(folder, id), folderFd);
+  const names: string[] = [];
+  for (const path of [live, claim, staged, receipts, prunedPathOf(receipts)]) {
+    if (yield* exists(path)) names.push(basename(path));
+  }
+  return names;
+}
+
 /** MAILBOX-13: removes what ids without a pending note have left on the disk. */
 export function prune(folder: string, options: PruneOptions = {}): Op<PruneResult> {
   const { id: only, olderThanMs = only === undefined ? RECEIPT_AGE_MS : 0 } = options;
   return withFolder(folder, { pruned: 0 }, function* (folderFd): Op<PruneResult> {
-    const names = yield* sys.readdir(folder);
+    const names = yield* only === undefined ? sys.readdir(folder) : namesOf(folder, only, folderFd);
     const pending = yield* pendingIds(folder, folderFd, names);
     // Otherwise a power cut could bring back a killed consumer's claim, or half of what a killed prune had moved.
     yield* syncOpenFolder(folderFd);
@@ -123,11 +145,14 @@ export function prune(folder: string, options: PruneOptions = {}): Op<PruneResul
     for (const path of names.filter((name) => isPruned(name) || isStaged(name)).map((name) => inside(folder, name))) {
       if (!(yield* removeLeftover(path))) taken.add(path);
     }
+    for (const name of names) {
+      const id = idOf(stagedByOriginalFor(name) ?? "");
+      if (id !== null && !pending.has(id)) yield* bestEffort(removeIfAbandoned(inside(folder, name)));
+    }
     const kept = new Set([...pending].flatMap((id) => receiptsOf(folder, id)));
-    const wanted = only === undefined ? null : receiptsOf(folder, only);
     const doomed: string[] = [];
     for (const path of names.filter(isReceipts).map((name) => inside(folder, name))) {
-      if (kept.has(path) || taken.has(prunedPathOf(path)) || wanted?.includes(path) === false) continue;
+      if (kept.has(path) || taken.has(prunedPathOf(path))) continue;
       if (yield* unlessUntrusted(isDue(path, olderThanMs), false)) doomed.push(path);
     }
     return { pruned: doomed.length === 0 ? 0 : yield* afterCommit(discard(folderFd, doomed)) };

@@ -83,11 +83,9 @@ export const isStaged = (name: string): boolean => /^\.holdfast\..+\.post$/s.tes
 export const prunedPathOf = (receipts: string): string => receipts.replace(/receipts-v1$/, "pruned-v1");
 export const isPruned = (name: string): boolean => /^\.holdfast\..+\.pruned-v1$/s.test(name);
 
-/** Whether the original's writer stages the notes of this id under this name. */
-export function isStagedByOriginal({ live }: Box, name: string): boolean {
-  const prefix = `${basename(live)}.writing.`;
-  return name.startsWith(prefix) && /^\d+$/.test(name.slice(prefix.length));
-}
+/** If the original's writer stages under this name: the name of the note that it was to become. */
+export const stagedByOriginalFor = (name: string): string | null =>
+  /^(.+\.json)\.writing\.\d+$/s.exec(name)?.[1] ?? null;
 
 /** Costs one call where letter case counts. */
 function* ignoresCase(folder: string): Op<boolean> {

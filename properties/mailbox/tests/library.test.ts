@@ -2,7 +2,10 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as mailbox from "../../../impl/mailbox/index.js";
+import { clearRequest, pruneRequest } from "../../../impl/mailbox/requests.js";
+import { driveSync } from "../../../impl/runtime/entry.js";
 import { NOTE_LIMIT_BYTES, RECEIPTS_KEPT } from "../../../spec/mailbox.js";
+import { tamper } from "../../tamper.js";
 import { filesIn, onPath, run, scratch } from "../../tests/support/index.js";
 
 const LIVE = "steer/job.json";
@@ -171,6 +174,23 @@ test("clear removes both names and dead writers' files, and nothing of another i
   const home = scratch({ [LIVE]: "a", [CLAIM]: "b", ...staged, ...others });
   expect(mailbox.clearSync(home, "job")).toEqual({ cleared: true });
   expect(filesIn(home)).toEqual(others);
+});
+
+test("a clear and a prune of one id do not list a large folder, and a prune of all takes what they leave", () => {
+  const notes = Object.fromEntries(Array.from({ length: 900 }, (_, id) => [`steer/${"n".repeat(20)}${id}.json`, "x"]));
+  const [old, recent, others] = [`${LIVE}.writing.1`, `${LIVE}.writing.2`, "steer/.holdfast.other.json.post"];
+  const own = { "steer/.holdfast.job.json.post": "x", "steer/.holdfast.job.json.pruned-v1/1": "x" };
+  const home = scratch({ ...notes, ...own, [LIVE]: "a", [old]: "x", [recent]: "x", [others]: "x" });
+  fs.utimesSync(join(home, old), 1, 1);
+  const listed = [];
+  const watching = (call) => void (call.name === "readdir" && listed.push(call.path));
+  const left = () => Object.keys(filesIn(home)).filter((path) => !(path in notes));
+
+  for (const { op } of [clearRequest(home, "job"), pruneRequest(home, { id: "job" })]) driveSync(tamper(op, watching));
+  expect(listed.filter((path) => path.endsWith("steer"))).toEqual([]);
+  expect(left().sort()).toEqual([others, old, recent]);
+  mailbox.pruneSync(home);
+  expect(left()).toEqual([recent]);
 });
 
 const operations = (home, id) => [
