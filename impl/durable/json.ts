@@ -136,8 +136,10 @@ export class JsonScanner {
   #key(start: number, seen: Set<string> | undefined): number {
     if (this.#text.charCodeAt(start) !== QUOTE) this.#expected("a key in double quotes", start);
     const end = this.#string(start);
-    const key = seen && (JSON.parse(this.#text.slice(start, end)) as string);
-    if (seen && seen.size === seen.add(key as string).size) {
+    if (!seen) return end;
+    const spelling = this.#text.slice(start + 1, end - 1);
+    const key = spelling.includes("\\") ? (JSON.parse(`"${spelling}"`) as string) : spelling;
+    if (seen.size === seen.add(key).size) {
       const problem = `the key ${JSON.stringify(key)} is repeated, and a value would be lost`;
       throw invalidJson(this.#path, this.#text, start, problem);
     }

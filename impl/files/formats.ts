@@ -32,7 +32,7 @@ function openText(path: string, bytes: Uint8Array | null): Opened {
     print(next) {
       if (typeof next !== "string") throw badInput(`the update of ${path} must return text, not ${shown(next)}`, path);
       if (next === text) return null;
-      if (/\p{Surrogate}/u.test(next))
+      if (!(next as unknown as { isWellFormed(): boolean }).isWellFormed())
         throw badInput(`the update of ${path} gave half a character, which UTF-8 cannot hold`, path);
       return Buffer.from(mark + next);
     },

@@ -2,6 +2,7 @@
 import { JSON_LIMIT_BYTES } from "../../spec/files/limits.js";
 import { decodeJson, invalidJson, scanJson } from "../durable/json.js";
 import { requireWithin } from "../durable/read.js";
+import { haveSameTokens, keysIfCanonical } from "./json-tokens.js";
 import { requireJson } from "./json-value.js";
 
 export interface Layout {
@@ -16,7 +17,7 @@ export interface Layout {
 export interface JsonDocument {
   readonly value: unknown;
   readonly layout: Layout;
-  /** `value` without any layout, taken before the caller can change it in place. */
+  /** `value` as we would spell it, in any layout. The caller may change `value` in place. */
   readonly unchanged: string;
 }
 
@@ -59,21 +60,44 @@ function requireLossless(path: string, text: string): void {
   });
 }
 
+function keysIn(value: unknown): number {
+  if (typeof value !== "object" || value === null) return 0;
+  let count = 0;
+  if (Array.isArray(value)) for (const part of value) count += keysIn(part);
+  else for (const key of Object.keys(value)) count += 1 + keysIn((value as Record<string, unknown>)[key]);
+  return count;
+}
+
+/** Undefined unless the text is valid, and is what we would write for its value but for the layout. */
+function parseIfCanonical(text: string): unknown {
+  const keys = keysIfCanonical(text);
+  try {
+    const value: unknown = keys === null ? undefined : JSON.parse(text);
+    // FILES-8: a repeated key leaves the value with fewer than the text has.
+    return keysIn(value) === keys ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function parseDocument(path: string, bytes: Uint8Array): JsonDocument {
   const text = decodeJson(path, bytes);
+  const layout = layoutOf(bytes, text);
+  const canonical = parseIfCanonical(text);
+  if (canonical !== undefined) return { value: canonical, layout, unchanged: text };
   requireLossless(path, text);
   const value: unknown = JSON.parse(text);
-  return { value, layout: layoutOf(bytes, text), unchanged: JSON.stringify(value) };
+  return { value, layout, unchanged: JSON.stringify(value) };
 }
 
 /** The bytes to write for `value`, or null if `old` holds that value already. */
 export function formatDocument(path: string, value: unknown, old: JsonDocument | null): Uint8Array | null {
-  const indents = requireJson(path, value, JSON_LIMIT_BYTES); // FILES-8.
-  const compact = JSON.stringify(value);
-  if (compact === old?.unchanged) return null;
+  const { leastLength, indents } = requireJson(path, value, JSON_LIMIT_BYTES); // FILES-8.
   const { start, indent, newline, end } = old?.layout ?? NEW_FILE_LAYOUT;
   // Indentation grows with depth times length, so a small file can need gigabytes of it.
-  requireWithin(path, compact.length + indents * Math.min(indent.length, 10), JSON_LIMIT_BYTES);
-  const json = (indent === "" ? compact : JSON.stringify(value, null, indent)) + end;
+  const leastIndented = leastLength + indents * Math.min(indent.length, 10);
+  const json = JSON.stringify(value, null, leastIndented > JSON_LIMIT_BYTES ? "" : indent) + end;
+  if (old && haveSameTokens(json, old.unchanged)) return null;
+  requireWithin(path, leastIndented, JSON_LIMIT_BYTES);
   return Buffer.from(start + (newline === "\n" ? json : json.replaceAll("\n", newline)));
 }

@@ -31,39 +31,54 @@ function scalarProblem(value: unknown): string | null {
   return value === undefined ? "undefined" : value === INVALID_DATE ? "an invalid Date" : withArticle(typeof value);
 }
 
-/**
- * Fails with `bad-input` at the first part that JSON would drop or alter. An undefined property counts as deleted.
- * Returns how many characters an indent of one would add, so that a caller can refuse a huge text without making it.
- */
-export function requireJson(path: string, root: unknown, limit: number): number {
-  const keys: (string | number)[] = [];
-  let leastLength = 0;
-  let indents = 0;
-  const refuse = (problem: string): HoldfastError =>
-    badInput(`the update of ${path} gave ${problem} at ${JSON.stringify(keys).slice(0, 200)}, which is not JSON`, path);
+/** Lets a caller refuse a huge text without making it. */
+export interface Extent {
+  /** The text has at least this many characters, without any layout. */
+  leastLength: number;
+  /** How many an indent of one would add. */
+  indents: number;
+}
 
-  function visit(given: unknown, key: string | number): void {
-    const value = written(given, key);
-    indents += keys.length;
-    leastLength += 1 + (typeof value === "string" ? value.length : 0) + (typeof key === "string" ? key.length : 0);
+/** Nearly all containers are of these two kinds, which need none of the slow questions. */
+function isPlain(value: object): boolean {
+  const { toJSON, then } = value as { toJSON?: unknown; then?: unknown };
+  if (typeof toJSON === "function" || typeof then === "function") return false;
+  return Array.isArray(value) || (Object.getPrototypeOf(value) === Object.prototype && !(Symbol.toStringTag in value));
+}
+
+/** Fails with `bad-input` at the first part that JSON would drop or alter. An undefined property counts as deleted. */
+export function requireJson(path: string, root: unknown, limit: number): Extent {
+  const keys: (string | number)[] = [];
+  const extent = { leastLength: 0, indents: 0 };
+  function refuse(problem: string, depth: number): HoldfastError {
+    const place = JSON.stringify(keys.slice(0, depth)).slice(0, 200);
+    return badInput(`the update of ${path} gave ${problem} at ${place}, which is not JSON`, path);
+  }
+
+  function visit(given: unknown, key: string | number, depth: number): void {
+    const isUsual = typeof given === "object" && given !== null && isPlain(given);
+    const value = isUsual ? given : written(given, key);
+    extent.indents += depth;
+    extent.leastLength +=
+      1 + (typeof value === "string" ? value.length : 0) + (typeof key === "string" ? key.length : 0);
     // One object may stand in many places, so the text can be far larger than the value.
-    requireWithin(path, leastLength, limit);
+    if (extent.leastLength > limit) requireWithin(path, extent.leastLength, limit);
     const isContainer = typeof value === "object" && value !== null;
-    const problem = isContainer ? spoiledKind(value) : scalarProblem(value);
-    if (problem !== null) throw refuse(problem);
+    const problem = isUsual ? null : isContainer ? spoiledKind(value) : scalarProblem(value);
+    if (problem !== null) throw refuse(problem, depth);
     if (!isContainer) return;
-    if (keys.length >= DEPTH_LIMIT) throw refuse(`a cycle, or nesting over ${DEPTH_LIMIT} deep`);
-    const isArray = Array.isArray(value);
-    for (const inner of isArray ? value.keys() : Object.keys(value)) {
-      const part: unknown = (value as Record<string, unknown>)[inner];
-      if (part === undefined && !isArray) continue;
-      keys.push(inner);
-      visit(part, inner);
-      keys.pop();
+    if (depth >= DEPTH_LIMIT) throw refuse(`a cycle, or nesting over ${DEPTH_LIMIT} deep`, depth);
+    if (Array.isArray(value)) {
+      for (let index = 0; index < value.length; index++) visit(value[index], (keys[depth] = index), depth + 1);
+      return;
+    }
+    for (const name of Object.keys(value)) {
+      const part: unknown = (value as Record<string, unknown>)[name];
+      if (part !== undefined) visit(part, (keys[depth] = name), depth + 1);
     }
   }
 
   if (root === undefined) throw badInput(`the update of ${path} returned nothing: return the new value`, path);
-  visit(root, "");
-  return indents;
+  visit(root, "", 0);
+  return extent;
 }

@@ -53,6 +53,9 @@ test.each([
   ["[1e-999]", "would be rewritten as 0"],
   ["[-0]", "would be rewritten as 0"],
   ['{"a": 1, "a": 2}', 'the key "a" is repeated'],
+  ['[{"b": {"a": ":", "\\u0061": 2}}]', 'the key "a" is repeated'],
+  ['{"__proto__": 1, "__proto__": 1}', "is repeated"],
+  [`${"[".repeat(513)}${"]".repeat(513)}`, "nested more than 512"],
   [Buffer.from("\ufeff{}", "utf16le"), "not UTF-8"],
   [`${"[".repeat(100_000)}${"]".repeat(100_000)}`, "nested more than 512"],
 ])("FILES-8: case %# is refused, and no byte changes", (content, cause) => {
@@ -97,6 +100,33 @@ property.prop([fc.jsonValue(), fc.jsonValue(), fc.constantFrom("", " ", "\t")], 
     expect(JSON.stringify(bytes ? parseDocument("file", bytes).value : old.value)).toBe(JSON.stringify(after));
   },
 );
+
+/** Texts of tokens that `JSON.stringify` spells in the same way and in another, with any blanks between them. */
+const { spelt } = fc.letrec((tie) => {
+  const padded = (part) => fc.tuple(fc.constantFrom("", " ", "\r\n\t"), part).map((both) => both.join(""));
+  const string = fc.constantFrom(...String.raw`"a"|"\u0061"|"a b"|"ab"|"/"|"\/"|"2"|"1"|"\\"|"\" :"|"é"`.split("|"));
+  const scalar = fc.constantFrom(..."1 1.0 1e0 -1 0 0.5 0.50 0.0000001 1e-7 1e+21 true null".split(" "));
+  const list = (part) => fc.array(padded(part), { maxLength: 3 });
+  const members = list(fc.tuple(string, padded(tie("spelt"))).map((both) => both.join(":")));
+  const containers = [list(tie("spelt")).map((all) => `[${all}]`), members.map((all) => `{${all}}`)];
+  return { spelt: fc.oneof({ maxDepth: 2 }, scalar, string, ...containers) };
+});
+
+property.prop([spelt, spelt], { seed: 1, numRuns: 2000 })(
+  "FILES-8: in any spelling, just the repeated keys are refused, and just another value is written",
+  (text, other) => {
+    const parsing = () => parseDocument("file", Buffer.from(text));
+    const keysOf = (json) => json.replace(/"(\\.|[^"\\])*"/g, "").split(":").length;
+    const [value, next] = [JSON.parse(text), JSON.parse(other)];
+    if (keysOf(text) > keysOf(JSON.stringify(value))) return void expect(parsing).toThrow("is repeated");
+    expect(formatDocument("file", value, parsing())).toBeNull();
+    expect(formatDocument("file", next, parsing()) === null).toBe(JSON.stringify(next) === JSON.stringify(value));
+  },
+);
+
+test("a blank inside a string is a change", () => {
+  expect(updateJsonSync(fileWith('["\\"a b"]'), () => ['"ab']).changed).toBe(true);
+});
 
 test("what the update throws comes out unchanged, and the lock is free again", () => {
   const path = fileWith("1");
