@@ -1,4 +1,10 @@
-import { GROUP_LIMIT, UPDATE_ATTEMPT_LIMIT, WRITE_ATTEMPT_LIMIT, WRITER_WAIT_MS } from "./files/limits.js";
+import {
+  GROUP_LIMIT,
+  LISTING_AGE_MS,
+  UPDATE_ATTEMPT_LIMIT,
+  WRITE_ATTEMPT_LIMIT,
+  WRITER_WAIT_MS,
+} from "./files/limits.js";
 import { COMMON_ASSUMPTIONS, type Specification } from "./specification.js";
 
 export * from "./files/limits.js";
@@ -79,10 +85,12 @@ export const files = {
     "FILES-5": {
       sentence:
         "The next operation of the same kind removes what a dead writer staged, once its lease is over, and touches " +
-        "nothing of another file's.",
+        `nothing of another file's. A write may miss what was staged in the ${LISTING_AGE_MS} ms before it, if its process ` +
+        "has written into that folder in that time.",
       check:
         "After the closing operations, no staged file or other copy of a content may remain. Files with " +
-        "similar names, and what is staged for them, must be unchanged.",
+        "similar names, and what is staged for them, must be unchanged. A process that wrote into the folder before " +
+        "another writer died there must remove that one's file when it writes again after that time.",
     },
     "FILES-6": {
       sentence:
@@ -204,7 +212,7 @@ export const files = {
   limits: [
     "A file that is updated has at most 64 MiB, before and after. JSON has at most 512 levels of nesting.",
     `An update starts at most ${UPDATE_ATTEMPT_LIMIT} times, and a write stages at most ${WRITE_ATTEMPT_LIMIT} times, before it fails with \`busy\`.`,
-    `At most ${GROUP_LIMIT} updates share one commit, and fewer if they would parse over 16 MiB between them. A lease lasts about twice as long as the staging, and at most ten minutes.`,
+    `At most ${GROUP_LIMIT} updates share one commit, and fewer if they would parse over 256 KiB between them. A lease lasts about twice as long as the staging, and at most ten minutes.`,
     `A change waits up to ${WRITER_WAIT_MS} ms for an editor to close the file, before its commit and again after it.`,
     "A name has at most 255 bytes. Past 200, our own files use its SHA-256 in place of `<name>`.",
     "In a folder of more than about 150 names, on an overlay and on Windows, a conflict file is not reported if the eight numbers before its own are all free.",

@@ -130,8 +130,8 @@ export interface Vocabulary {
   /** Fails as a write by the effective user to this file or folder would: with EACCES, EPERM or EROFS. */
   access: { args: { path: string }; result: void };
   readlink: { args: { path: string }; result: string };
-  /** Names in sorted order. */
-  readdir: { args: { path: string }; result: readonly string[] };
+  /** Names in sorted order. With `recent`, a driver may repeat an answer that is younger than `LISTING_AGE_MS`. */
+  readdir: { args: { path: string; recent?: boolean }; result: readonly string[] };
   mkdir: { args: { path: string; mode: number }; result: void };
   rmdir: { args: { path: string }; result: void };
   unlink: { args: { path: string }; result: void };

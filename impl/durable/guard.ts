@@ -77,10 +77,10 @@ const WHILE_OPEN = {
 } as const;
 
 /**
- * FILES-6, POLICY-2: puts a displaced save back, or keeps it as a conflict in the folder of `staged`. Whatever that
- * holds afterwards is ours to remove.
+ * FILES-6, POLICY-2: puts a displaced save back, or keeps it as a conflict, whose name starts with `prefix`. Whatever
+ * `staged` holds afterwards is ours to remove.
  */
-export function* settle(path: string, staged: string, digests: Digests): Op<Outcome> {
+export function* settle(path: string, staged: string, digests: Digests, prefix: string): Op<Outcome> {
   const held = yield* digestAtRest(staged);
   let found = yield* progressGiven(path, held.digest, digests);
   if (found === "displaced") {
@@ -93,7 +93,7 @@ export function* settle(path: string, staged: string, digests: Digests): Op<Outc
   const outcome = progress === "displaced" ? yield* putBack(path, staged, held.digest, digests.next) : progress;
   // Otherwise a power cut could keep the conflict and take back the later save, the only reason for it.
   if (outcome === "overtaken") yield* syncFolder(dirname(path));
-  if (outcome === "overtaken" || outcome === "forked") yield* keepAsConflict(staged);
+  if (outcome === "overtaken" || outcome === "forked") yield* keepAsConflict(staged, prefix);
   return outcome;
 }
 

@@ -20,8 +20,9 @@ import type { Attributes } from "./attributes.js";
 import { digestAt } from "./digest.js";
 import { syncFolder } from "./folders.js";
 import { progressOf, publishByExchange, publishByRename, settle, type Guard, type Outcome } from "./guard.js";
+import { listKept } from "./leftovers.js";
 import { beside, keptFolder, keptPath, sha256 } from "./names.js";
-import { inOwnFolder, readRecord, statOwn, unlessForeign } from "./own.js";
+import { inOwnFolder, readRecord, statOwn } from "./own.js";
 import { exists, requireWithin, type FileContent } from "./read.js";
 import { fits } from "./schema.js";
 import { committedNote, isCommitted } from "./transaction.js";
@@ -60,10 +61,11 @@ function* readJournal(path: string): Op<Change | undefined> {
 
 /**
  * Makes the name beside the file the only one of the staged content, durably. Otherwise a power cut could keep its name
- * in the kept folder as well (DISK-5), which after the commit would read as a change that was never made.
+ * in the kept folder as well (DISK-5), which after the commit would read as a change that was never made. The folder
+ * beside the file needs no sync: a rename never survives as the loss of the old name alone, and two names are found only
+ * after a power cut, which has made both durable.
  */
 function* finishExposing(path: string): Op<void> {
-  yield* syncFolder(dirname(path));
   yield* sys.unlink(stagedPath(path), "ENOENT");
   yield* syncFolder(keptFolder(path), "ENOENT");
 }
@@ -94,12 +96,14 @@ function* publish(path: string, staged: string, base: string | null): Op<{ stage
 
 /** Makes the journal the record, or drops it. */
 function* conclude(path: string, staged: string, change: Change): Op<Outcome> {
-  const outcome = yield* settle(path, staged, change);
+  const isKept = staged === stagedPath(path);
+  // A conflict stays in the folder where it was staged.
+  const outcome = yield* settle(path, staged, change, isKept ? keptPath(path, "") : beside(path, ""));
   if (outcome === "committed") yield* sys.unlink(staged, "ENOENT");
   // POLICY-5: otherwise a power cut could keep the outcome, and take back the exchange on which it rests.
   yield* syncFolder(dirname(path));
   // Otherwise it could give a conflict its staged name back, under which it would be removed.
-  if (staged === stagedPath(path)) yield* syncFolder(keptFolder(path), "ENOENT");
+  if (isKept) yield* syncFolder(keptFolder(path), "ENOENT");
   if (outcome !== "undone") {
     yield* sys.rename(journalPath(path), recordPath(path));
     return outcome;
@@ -138,25 +142,24 @@ function* finishChange(path: string, change: Change, forward: boolean): Op<void>
   yield* conclude(path, staged, change);
 }
 
-function* dropIfStaged(path: string, staged: string): Op<void> {
-  if (yield* exists(staged)) yield* dropStaged(path, staged);
-}
+/** Removes content from the kept folder, where the caller has seen that there is no journal. Returns the names it saw. */
+export const dropUnjournalled = (path: string): Op<readonly string[]> =>
+  listKept(path, function* (names) {
+    if (names.includes("merged")) yield* dropStaged(path, stagedPath(path));
+  });
 
-/** Removes content from the kept folder, where the caller has seen that there is no journal. */
-export const dropUnjournalled = (path: string): Op<void> =>
-  unlessForeign(
-    undefined,
-    inOwnFolder(keptFolder(path), undefined, () => dropIfStaged(path, stagedPath(path))),
-  );
-
-/** POLICY-8: ends a change that was prepared and not concluded, by anybody. With `forward` false it is never made. */
-export function* recoverJournal(path: string, forward = true): Op<void> {
+/**
+ * POLICY-8: ends a change that was prepared and not concluded, by anybody. With `forward` false it is never made.
+ * Returns the names in the kept folder.
+ */
+export function* recoverJournal(path: string, forward = true): Op<readonly string[]> {
   const change = yield* readJournal(path);
   if (change) yield* inKept(path, () => finishChange(path, change, forward));
   // Also beside a journal: a power cut can bring that back and keep what its writer staged later.
-  yield* dropIfStaged(path, exposedPath(path));
-  yield* dropUnjournalled(path);
+  if (yield* exists(exposedPath(path))) yield* dropStaged(path, exposedPath(path));
+  const kept = yield* dropUnjournalled(path);
   if (yield* exists(scratchPath(path))) yield* sys.unlink(scratchPath(path));
+  return kept;
 }
 
 export interface Foreseen {

@@ -17,14 +17,21 @@ const CONFLICT = /^conflict-(\d{1,5})$/;
 /** The size 0 says nothing: Windows gives it to every folder, and so do we to one that an overlay has merged. */
 export const isWithin = (folder: Stat, bytes: number): boolean => folder.size > 0 && folder.size <= bytes;
 
+/** A `recent` listing may lack the newest names. It serves a clean-up, and never recovery. */
+export type Age = "fresh" | "recent";
+
+const UNLISTED = ["ENOENT", "ENOTDIR", ...DENIED] as const;
+
 const folded = (name: string): string => name.normalize().toLowerCase();
 
 /**
  * The suffixes under which {@link beside} may find a file for `path`, or null if its folder cannot be listed. Some
  * filesystems ignore letter case and accents' encoding, so a suffix is only a hint that is worth a look.
  */
-export function* listSuffixes(path: string): Op<string[] | null> {
-  const names = yield* sys.readdir(dirname(path), "ENOENT", "ENOTDIR", ...DENIED);
+export function* listSuffixes(path: string, age: Age = "fresh"): Op<string[] | null> {
+  let names;
+  if (age === "fresh") names = yield* sys.readdir(dirname(path), ...UNLISTED);
+  else names = yield* sys.readdirRecent(dirname(path), ...UNLISTED);
   if (typeof names === "string") return null;
   let prefix: string | undefined;
   const suffixes: string[] = [];
@@ -47,12 +54,15 @@ export function* listSuffixesIfFew(path: string): Op<string[] | null> {
 
 const conflictPath = (path: string, number: number): string => beside(path, `conflict-${number}`);
 
-function listKept(path: string): Op<readonly string[]> {
+/** The names in the kept folder, or none if we cannot use it. `body` gets them while the folder is pinned. */
+export function listKept(path: string, body?: (names: readonly string[]) => Op<void>): Op<readonly string[]> {
   const folder = keptFolder(path);
-  return unlessForeign(
-    [],
-    inOwnFolder(folder, [], () => sys.readdir(folder)),
-  );
+  function* list(): Op<readonly string[]> {
+    const names = yield* sys.readdir(folder);
+    if (body) yield* body(names);
+    return names;
+  }
+  return unlessForeign([], inOwnFolder(folder, [], list));
 }
 
 /** DISK-5: a power cut may leave a file that was moved into the kept folder under its old name too. */
@@ -76,15 +86,19 @@ function* isConflict(conflict: string, path: string): Op<boolean> {
 }
 
 /** Oldest first. */
-function* keptConflicts(path: string): Op<string[]> {
-  const numbers = (yield* listKept(path)).flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
+function keptConflicts(path: string, kept: readonly string[]): string[] {
+  const numbers = kept.flatMap((name) => CONFLICT.exec(name)?.[1] ?? []).map(Number);
   return numbers.sort((one, other) => one - other).map((number) => keptPath(path, `conflict-${number}`));
 }
 
-/** The conflict files of `path`, given what {@link listSuffixesIfFew} found. */
-export function* conflictsAmong(path: string, suffixes: readonly string[] | null): Op<string[]> {
+/** The conflict files of `path`, given what {@link listSuffixesIfFew} and {@link listKept} found. */
+export function* conflictsAmong(
+  path: string,
+  suffixes: readonly string[] | null,
+  kept: readonly string[],
+): Op<string[]> {
   const hinted = suffixes?.map((suffix) => Number(CONFLICT.exec(suffix)?.[1] ?? 0));
-  const found = (suffixes?.includes("kept") ?? true) ? yield* keptConflicts(path) : [];
+  const found = keptConflicts(path, kept);
   for (let number = 1, last = hinted ? Math.max(0, ...hinted) : CONFLICT_GAP; number <= last; number++) {
     if (hinted?.includes(number) === false || !(yield* isConflict(conflictPath(path, number), path))) continue;
     found.push(conflictPath(path, number));
@@ -95,11 +109,12 @@ export function* conflictsAmong(path: string, suffixes: readonly string[] | null
 
 /** The saves that were displaced and could not be put back. They are reported until a person removes them. */
 export function* listConflicts(path: string): Op<string[]> {
-  return yield* conflictsAmong(path, yield* listSuffixesIfFew(path));
+  const suffixes = yield* listSuffixesIfFew(path);
+  return yield* conflictsAmong(path, suffixes, (suffixes?.includes("kept") ?? true) ? yield* listKept(path) : []);
 }
 
-/** FILES-6: keeps the file `displaced` as a conflict, under the first free number. By default it stays in its folder. */
-export function* keepAsConflict(displaced: string, prefix = displaced.replace(/[a-z]+$/, "")): Op<void> {
+/** FILES-6: keeps the file `displaced` as a conflict, under the first free number after `prefix`. */
+export function* keepAsConflict(displaced: string, prefix: string): Op<void> {
   let number = 1;
   while (yield* exists(`${prefix}conflict-${number}`)) number++;
   yield* sys.rename(displaced, `${prefix}conflict-${number}`);

@@ -2,7 +2,7 @@
 import type { Op } from "../../spec/syscalls.js";
 import * as sys from "../sys/calls.js";
 import { dropUnjournalled, foreseeJournal, JOURNAL_SUFFIXES, recoverJournal, type Foreseen } from "./journal.js";
-import { conflictsAmong, listConflicts, listSuffixesIfFew } from "./leftovers.js";
+import { conflictsAmong, listSuffixesIfFew } from "./leftovers.js";
 import { lockPathOf } from "./lock.js";
 import { beside } from "./names.js";
 import { exists } from "./read.js";
@@ -20,10 +20,9 @@ function* recoverAmong(path: string, found: readonly string[] | null): Op<Recove
   const [intent, journal] = [mayHold(INTENT_SUFFIXES), mayHold(JOURNAL_SUFFIXES)];
   // The intent goes first: a folder that has both was left by an update that came after the journal.
   if (intent) yield* recoverIntent(path);
-  if (journal) yield* recoverJournal(path);
-  else if (mayHold(["kept"])) yield* dropUnjournalled(path);
+  const kept = journal ? yield* recoverJournal(path) : mayHold(["kept"]) ? yield* dropUnjournalled(path) : [];
   const isStale = found !== null && (intent || journal);
-  return { conflicts: yield* isStale ? listConflicts(path) : conflictsAmong(path, found) };
+  return { conflicts: yield* conflictsAmong(path, isStale ? yield* listSuffixesIfFew(path) : found, kept) };
 }
 
 /** Every change has one of these from before its last look at the file until its end. */

@@ -60,7 +60,7 @@ function* dropIntent(path: string): Op<void> {
 }
 
 function* settleAndDrop(path: string, digests: Digests): Op<Outcome> {
-  const outcome = yield* settle(path, beside(path, "swap"), digests);
+  const outcome = yield* settle(path, beside(path, "swap"), digests, beside(path, ""));
   yield* dropIntent(path);
   return outcome;
 }
@@ -165,9 +165,9 @@ export function* recoverIntent(path: string): Op<void> {
   if (yield* statVersion(swap)) {
     const digests = yield* readIntent(link);
     if (yield* readIntent(swap)) yield* sys.unlink(swap);
-    else if (digests) yield* settle(path, swap, digests);
+    else if (digests) yield* settle(path, swap, digests, beside(path, ""));
     // With no intent, nothing proves that the bytes are not a save.
-    else yield* keepAsConflict(swap);
+    else yield* keepAsConflict(swap, beside(path, ""));
   }
   if (hasIntent) yield* dropIntent(path);
   if (yield* statVersion(staged)) yield* sys.unlink(staged);

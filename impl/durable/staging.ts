@@ -16,7 +16,7 @@ import { basename, dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
 import { bestEffort, DENIED } from "../sys/errors.js";
 import { STICKY, syncFolder } from "./folders.js";
-import { isWithin, listSuffixes } from "./leftovers.js";
+import { isWithin, listSuffixes, type Age } from "./leftovers.js";
 import { beside, inside } from "./names.js";
 import { inOwnFolder, makeOwnFolder, removeOwn, unlessForeign } from "./own.js";
 
@@ -58,8 +58,8 @@ interface Found {
   readonly below: readonly string[] | null;
 }
 
-function* findStaged(target: string, folder: Stat): Op<Found> {
-  const here = isWithin(folder, LISTED_FOLDER_BYTES) ? yield* listSuffixes(target) : null;
+function* findStaged(target: string, folder: Stat, age: Age): Op<Found> {
+  const here = isWithin(folder, LISTED_FOLDER_BYTES) ? yield* listSuffixes(target, age) : null;
   const mayHaveSubfolder = here?.includes("staging") ?? true;
   const below = mayHaveSubfolder ? yield* inSubfolder(target, null, () => listSuffixes(twinOf(target))) : null;
   return { here: here ?? [], below };
@@ -85,9 +85,9 @@ function* removeUnlessLeased(path: string, until?: string): Op<void> {
 
 export const dropSubfolder = (target: string): Op<unknown> => sys.rmdir(subfolderOf(target), "ENOENT", "ENOTEMPTY");
 
-/** FILES-5: finds what other writers have staged for `target` by now. `folder` is the target's. */
-export function* planCleanUp(target: string, folder: Stat): Op<CleanUp> {
-  const found = yield* findStaged(target, folder);
+/** FILES-5: finds what other writers have staged for `target`. `folder` is the target's. */
+export function* planCleanUp(target: string, folder: Stat, age: Age): Op<CleanUp> {
+  const found = yield* findStaged(target, folder, age);
   const steps = removals(target, found, removeUnlessLeased);
   for (const suffix of found.here) if (FORMER_SUFFIXES.includes(suffix)) steps.push(removeOwn(beside(target, suffix)));
   if (found.below) steps.push(dropSubfolder(target));
@@ -99,12 +99,10 @@ export function* cleanUp(steps: CleanUp): Op<void> {
   for (const step of steps) yield* bestEffort(step);
 }
 
-function* planAndCleanUp(target: string): Op<void> {
-  yield* cleanUp(yield* planCleanUp(target, yield* sys.stat(dirname(target))));
+/** A clean-up that misses nothing, for a write that has found the disk full. */
+export function* makeRoom(target: string, folder: Stat): Op<void> {
+  yield* cleanUp(yield* planCleanUp(target, folder, "fresh"));
 }
-
-/** The clean-up of a write, for a caller that has nothing to write. */
-export const cleanUpStaged = (target: string): Op<void> => bestEffort(planAndCleanUp(target));
 
 function* removeIfAnnounced(path: string, until?: string): Op<void> {
   // EPERM: it is a stranger's in a sticky folder, who cannot replace the target, or Windows is already removing it.
@@ -113,7 +111,7 @@ function* removeIfAnnounced(path: string, until?: string): Op<void> {
 
 /** FILES-11, POLICY-14: no write that has announced itself by now will rename its file into place. Each stages again. */
 export function* overtakeWriters(target: string): Op<void> {
-  const found = yield* findStaged(target, yield* sys.stat(dirname(target)));
+  const found = yield* findStaged(target, yield* sys.stat(dirname(target)), "fresh");
   for (const step of removals(target, found, removeIfAnnounced)) yield* step;
 }
 

@@ -10,7 +10,7 @@ import { LEASE_LIMIT_MS, WRITE_ATTEMPT_LIMIT } from "../../spec/files/limits.js"
 import type { Op, Stat } from "../../spec/syscalls.js";
 import { dirname } from "../sys/builtins.js";
 import * as sys from "../sys/calls.js";
-import { afterCommit, bestEffort, DENIED, naming, refusal } from "../sys/errors.js";
+import { afterCommit, bestEffort, DENIED, naming, refusal, type HoldfastError } from "../sys/errors.js";
 import { stagingMode, type Attributes } from "./attributes.js";
 import { CHUNK_BYTES } from "./digest.js";
 import { makeFolder, syncFolder } from "./folders.js";
@@ -22,12 +22,15 @@ import {
   cleanUp,
   createStaged,
   dropSubfolder,
+  makeRoom,
   planCleanUp,
   syncSubfolder,
   usesSubfolder,
   type Staged,
 } from "./staging.js";
 import { fillNew, likenessOf, writeAll, type Likeness, type Source } from "./write.js";
+
+const FULL: readonly unknown[] = ["ENOSPC", "EDQUOT"];
 
 /** Gives the next part of a content that can be read only once, or null at its end. */
 export type Chunks = () => Op<Uint8Array | null>;
@@ -149,14 +152,17 @@ export function* writeAtomic(path: string, data: Uint8Array | Chunks, overrides:
   const like = yield* likenessOf(target.path, overrides, target.stat);
   const folder = yield* sys.stat(dirname(target.path));
   // Found before our write and removed after it, so a live writer loses its file only if we overtake it entirely.
-  const leftovers = yield* planCleanUp(target.path, folder);
+  const leftovers = yield* planCleanUp(target.path, folder, "recent");
   const source: Source = typeof data === "function" ? (fd) => drain(data, fd) : data;
   const keepsOpen = typeof data === "function" && (yield* sys.can("replaceOpenFiles"));
   const write: Write = { path: target.path, like, keepsOpen, open: [], folder, source };
   try {
     yield* stageAndRename(write);
+  } catch (error) {
+    // FILES-5: what a writer has just left may be what fills the disk, and our caller may try again at once.
+    if (FULL.includes((error as HoldfastError | undefined)?.errno)) yield* bestEffort(makeRoom(target.path, folder));
+    throw error;
   } finally {
-    // Also after a failure, since they may be what fills the disk.
     yield* cleanUp(leftovers);
     if (usesSubfolder(write.folder)) yield* bestEffort(dropSubfolder(target.path));
   }

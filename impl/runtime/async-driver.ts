@@ -10,6 +10,7 @@ import { runErrand, runProgram, startErrand } from "../sys/programs.js";
 import { after } from "../sys/timers.js";
 import { closeAsyncFrame, finishingCalls, isThenable, newFrame, runInAsyncFrame } from "./callbacks.js";
 import { acquire, isHoldWait, release, tryOnce, waitForHold, type Waits } from "./holds.js";
+import { recentListing } from "./listings.js";
 import { isLoss, startPooled } from "./pool.js";
 import type { Ticket } from "./turns.js";
 
@@ -169,6 +170,9 @@ export class AsyncDriver {
           : this.#suspend((resume) => ({ cancel: after(call.ms, () => resume(undefined)), hurry: now }));
       case "run":
         return this.#hurried ? now() : this.#await(runProgram(call.program));
+      case "readdir":
+        if (call.recent) return recentListing(call, settings);
+        break;
       case "write":
         if (this.#aborted) return ABORTED;
         break;

@@ -6,6 +6,7 @@ import { perform, type Settings } from "../sys/perform.js";
 import { runErrand } from "../sys/programs.js";
 import { currentFrame, isAsyncFunction, isThenable, newFrame, runInSyncFrame } from "./callbacks.js";
 import { acquire, isHeld, isHoldWait, release, selfWaitError, tryOnce, type Holder, type Waits } from "./holds.js";
+import { recentListing } from "./listings.js";
 import { operationOf, type Request } from "./request.js";
 import { Queue, type Ticket } from "./turns.js";
 
@@ -42,6 +43,7 @@ function invoke(holder: Holder, { callback, section = false }: Call<"invoke">, f
 function answer(holder: Holder, call: Call, settings: Settings, file: string | undefined): unknown {
   if (call.name === "invoke") return invoke(holder, call, file);
   if (call.name === "close") return release(call.fd);
+  if (call.name === "readdir" && call.recent) return recentListing(call, settings);
   if (call.name !== "flock") return perform(call, settings);
   return waitForLock(call.wait ? acquire(holder, call.fd, settings.timeoutMs) : tryOnce(holder, call.fd));
 }

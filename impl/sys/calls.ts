@@ -105,6 +105,9 @@ function onTwoPaths(name: "link" | "rename" | "exchange" | "renameNoReplace"): O
 export const stat: OnPath<Stat> = onPath("stat");
 export const lstat: OnPath<Stat> = onPath("lstat");
 export const readdir: OnPath<readonly string[]> = onPath("readdir");
+/** It may lack the newest names, so no step on which safety rests may use it. */
+export const readdirRecent: OnPath<readonly string[]> = (path, ...expected) =>
+  make({ name: "readdir", path, recent: true }, expected);
 export const readlink: OnPath<string> = onPath("readlink");
 export const access: OnPath<void> = (path, ...expected) => make({ name: "access", path }, expected, false);
 export const rmdir: OnPath<void> = onPath("rmdir");

@@ -19,6 +19,8 @@ interface Particulars extends Manner {
   readonly overtaken?: true;
   /** It begins when every lease is over. */
   readonly later?: true;
+  /** Its process has written into the folder before, and then another writer has died there. */
+  readonly lasting?: true | "with a stopped clock";
   readonly mode?: number;
   readonly chown?: { readonly uid: number; readonly gid: number };
   readonly durability?: "process";

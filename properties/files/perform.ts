@@ -6,11 +6,13 @@ import * as files from "../../impl/files/index.js";
 import * as sys from "../../impl/sys/calls.js";
 import { afterCommit, HoldfastError } from "../../impl/sys/errors.js";
 import { FAILED, type Content, type Edit, type Result } from "../../model/files.js";
+import { LISTING_AGE_MS } from "../../spec/files.js";
 import type { Op } from "../../spec/syscalls.js";
 import { publicCalls, stepped, type Calls } from "../public-calls.js";
 import { instead, tamper, type Tampering } from "../tamper.js";
 import { CONFLICT, contentOf, contentOfList, FILE, LOG, textOf } from "./contents.js";
 import { appendLine, meeting, overtaking, read, save } from "./editors.js";
+import type { Lasting } from "./lasting.js";
 import type { Answer, Bound, Operation } from "./operations.js";
 import { performTasks } from "./runtime/perform.js";
 import { keepsAccess, simulating } from "./systems.js";
@@ -48,6 +50,19 @@ function streaming(calls: Calls<typeof files>, path: string, content: Content, o
   return tamper(write, (call) => (call.name === "invoke" ? instead({ ...call, callback }) : undefined));
 }
 
+function* writeLater(root: string, content: Content, { lasting }: Operation): Op<Result> {
+  const given: Lasting = {
+    path: `${root}/${FILE}`,
+    text: textOf(content),
+    digits: yield* sys.random(),
+    waitMs: LISTING_AGE_MS + 1,
+    isClockStopped: lasting !== true,
+  };
+  const script = import.meta.resolve("./lasting.js");
+  yield* callExport({ root, module: MODULE, script, name: "writeLater", args: [given] });
+  return { content };
+}
+
 function* write(root: string, content: Content, operation: Operation): Op<Result> {
   const [calls, path, { encoding, asBytes, later, overtaken }] = [
     callsOf(root, operation),
@@ -55,6 +70,7 @@ function* write(root: string, content: Content, operation: Operation): Op<Result
     operation,
   ];
   if (later) yield* sys.sleep(PAST_ANY_LEASE_MS);
+  if (operation.lasting) return yield* writeLater(root, content, operation);
   const bytes = Buffer.from(textOf(content));
   const op =
     operation.op === "writeFailing" || "streams" in operation

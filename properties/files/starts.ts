@@ -191,6 +191,14 @@ export const starts: Record<string, Start<State>> = {
     faults: ["power-cut"],
     reach: 0,
   },
+  // No closing write, which would be a new process's and clean up after all.
+  "in a lasting process": {
+    ...present,
+    operations: some({}, ["writeAtomic"], { lasting: true }),
+    closing: ["read"],
+    faults: [],
+    reach: 0,
+  },
   "in one process": {
     state: holding(null),
     operations: { tasks: { args: programs } },
@@ -201,7 +209,7 @@ export const starts: Record<string, Start<State>> = {
 };
 
 /** Modes and ACLs are simulated as Linux with the addon has them, and a driver finds its own back end. */
-const ON_LINUX = ["narrowed", "through the drivers", "in one process"];
+const ON_LINUX = ["narrowed", "through the drivers", "in a lasting process", "in one process"];
 
 /** No save is ever displaced there. */
 export function withoutExchange(start: Start<State>, name: string): Start<State> | null {

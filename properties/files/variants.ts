@@ -253,6 +253,12 @@ const broken: Record<string, Broken> = {
     call.name === "flock" && call.wait ? replying(call, (reply) => reply === false || reply) : undefined,
   ),
   "never-sweeps": tampered("It leaves a dead writer's staged file for good.", "FILES-5", hiding(/\.tmp(-[^.]*)?$/)),
+  "lists-once": {
+    flaw: "A process that has listed a folder never looks there again for what dead writers left.",
+    breaks: "FILES-5",
+    perform: (operation, root) =>
+      perform(operation.lasting ? { ...operation, lasting: "with a stopped clock" } : operation, root),
+  },
   "cleans-up-neighbours": tampered(
     "It removes the staged files of every name that begins like its own.",
     "FILES-5",
@@ -400,6 +406,7 @@ const broken: Record<string, Broken> = {
 export const variants = shownFrom(broken, starts, {
   neighbours: ["cleans-up-neighbours"],
   "through the drivers": ["group-answers-early", "group-shares-value"],
+  "in a lasting process": ["lists-once"],
   "with a mode and an owner": ["ignores-mode"],
   "earlier conflicts": ["sweeps-displaced", "overwrites-conflict", "hides-conflicts", "hasty-conflict"],
   "displaced by policy": ["passes-journal-by", "no-kept-sync", "recovery-ignores-write"],

@@ -7,12 +7,14 @@ export const UPDATE_ATTEMPT_LIMIT = 16;
 
 /** How many waiting updates share one commit. */
 export const GROUP_LIMIT = 1024;
-/** The most that the updates of one commit parse between them, unless there is only one. */
-export const GROUP_LIMIT_BYTES = 16 * 1024 * 1024;
+/** The most that the updates of one commit parse between them, unless there is only one. The event loop waits meanwhile. */
+export const GROUP_LIMIT_BYTES = 256 * 1024;
 /** How often a write stages its content, when other writers keep removing the staged file. */
 export const WRITE_ATTEMPT_LIMIT = 24;
 /** The longest that the clean-up spares a file which its writer has staged more than once. */
 export const LEASE_LIMIT_MS = 10 * 60 * 1000;
+/** How old a listing may be from which a write learns what dead writers have staged. */
+export const LISTING_AGE_MS = 100;
 /** How long a change waits for a program that has the file open for writing. */
 export const WRITER_WAIT_MS = 1000;
 /** For a journal, and the record that it becomes. */

@@ -1,8 +1,10 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import fs from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { updateJson, updateText, writeAtomic } from "../../../impl/files/index.js";
+import { LISTING_AGE_MS } from "../../../spec/files.js";
 import { scratch } from "../../tests/support/index.js";
 import { failsWith, save, textAt, watchingSyncs } from "./support.js";
 
@@ -110,6 +112,7 @@ test("FILES-5: each burst of writes into one folder removes what was left before
   const folder = scratch(Object.fromEntries(Array.from({ length: 40 }, (_, index) => [index, "old"])));
   for (const digit of ["a", "b"]) {
     for (let index = 0; index < 40; index++) save(join(folder, `.holdfast.${index}.tmp-${digit.repeat(16)}`), "dead");
+    await setTimeout(LISTING_AGE_MS + 5);
     await many(40, (index) => writeAtomic(join(folder, `${index}`), digit));
     expect(fs.readdirSync(folder).filter((name) => name.startsWith("."))).toEqual([]);
   }

@@ -1,10 +1,13 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { sha256 } from "../../../impl/durable/names.js";
 import * as writing from "../../../impl/durable/write-atomic.js";
 import { updateJsonSync, withLockSync, writeAtomic, writeAtomicSync } from "../../../impl/files/index.js";
 import { driveSync } from "../../../impl/runtime/entry.js";
+import { drivePlainly } from "../../../impl/sys/driver.js";
+import { LISTING_AGE_MS } from "../../../spec/files.js";
 import { Failure } from "../../../spec/syscalls.js";
 import { pretend, tamper } from "../../tamper.js";
 import { filesIn, run, scratch } from "../../tests/support/index.js";
@@ -24,6 +27,43 @@ test.each([writeAtomic, writeAtomicSync])(
     expect(filesIn(folder)).toEqual({ "a/b/text": "héllo", bytes: "hi", hex: "hi", empty: "" });
   },
 );
+
+describe.each([writeAtomic, writeAtomicSync])("a process that has just listed the folder for %o", (write) => {
+  const STAGED = ".holdfast.file.tmp-0123456789abcdef";
+  async function listed() {
+    let seconds = process.uptime();
+    const clock = vi.spyOn(process, "uptime").mockImplementation(() => seconds);
+    onTestFinished(() => clock.mockRestore());
+    const folder = scratch();
+    await write(join(folder, "file"), "1");
+    fs.writeFileSync(join(folder, STAGED), "2");
+    return { folder, path: join(folder, "file"), wait: (ms) => (seconds += ms / 1000) };
+  }
+
+  test("FILES-5: removes a dead writer's file once the listing is old", async () => {
+    const { folder, path, wait } = await listed();
+    await write(path, "3");
+    expect(filesIn(folder)).toEqual({ file: "3", [STAGED]: "2" });
+    wait(LISTING_AGE_MS + 1);
+    await write(path, "4");
+    expect(filesIn(folder)).toEqual({ file: "4" });
+  });
+
+  test("FILES-5: removes it at once if the disk is full", async () => {
+    const { folder, path } = await listed();
+    const full = (call) => (call.name === "write" ? pretend(new Failure("ENOSPC")) : undefined);
+    expect(() => driveSync(tamper(writing.writeAtomic(path, Buffer.from("3")), full))).toThrow(failsWith("io"));
+    expect(filesIn(folder)).toEqual({ file: "1" });
+  });
+
+  test("FILES-7, FILES-11: in an update, still finds an announced write and a displaced save", async () => {
+    const { folder, path } = await listed();
+    fs.symlinkSync(`1-${sha256("0").slice(0, 26)}-${sha256("1").slice(0, 26)}`, join(folder, ".holdfast.file.intent"));
+    fs.writeFileSync(join(folder, ".holdfast.file.swap"), "7");
+    expect(updateJsonSync(path, (count) => count + 1).value).toBe(8);
+    expect(filesIn(folder)).toEqual({ ".holdfast.file.lock": "", file: "8" });
+  });
+});
 
 test("links stay links, through a chain and through a linked folder", () => {
   const folder = scratch({ "deep/real/file": "old", "deep/links/.keep": "" });
@@ -137,8 +177,9 @@ describe.each([
 test("a slow writer that is overtaken at every try gets a lease, and finishes", () => {
   const path = join(scratch({ file: "old" }), "file");
   let tries = 0;
-  const overtaking = (call) =>
-    void (call.name === "rename" && ++tries && writeAtomicSync(path, "quick", { durability: "process" }));
+  // The plain driver remembers no listing, so each of these writes is like a new process's.
+  const quick = () => drivePlainly(writing.writeAtomic(path, Buffer.from("quick")), { durable: false, timeoutMs: 0 });
+  const overtaking = (call) => void (call.name === "rename" && ++tries && quick());
   driveSync(tamper(writing.writeAtomic(path, Buffer.from("slow")), overtaking));
   expect([textAt(path), tries > 1]).toEqual(["slow", true]);
 });
