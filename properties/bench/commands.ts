@@ -21,7 +21,7 @@ const holdfastIn =
   (...args: string[]): string =>
     node(HOLDFAST, ...args, "--dir", dir, "--json");
 
-export async function* startUpRows({ disk }: Places): AsyncGenerator<Row> {
+async function* startUpRows({ disk }: Places): AsyncGenerator<Row> {
   const writing = (imported: string, from: string): (() => string) => {
     const source = `import ${imported} from "${from}"; await write(process.argv[1], "x".repeat(1024));`;
     const path = fileIn(disk());
@@ -36,8 +36,9 @@ export async function* startUpRows({ disk }: Places): AsyncGenerator<Row> {
   yield timeRow("`holdfast mailbox read`", read, 1.5);
 }
 
-export async function* commandRows({ disk }: Places): AsyncGenerator<Row> {
-  const dir = disk();
+export async function* commandRows(places: Places): AsyncGenerator<Row> {
+  yield* startUpRows(places);
+  const dir = places.disk();
   const holdfast = holdfastIn(dir);
   // Each take must find a buffer, so both rivals publish one first, without syncs.
   const quickly = { durability: "process" } as const;

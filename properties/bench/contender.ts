@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import lockfile from "proper-lockfile";
 import { updateJson, withLock } from "../../impl/files/index.js";
 import { loadAddon, type Addon } from "../../impl/sys/addon.js";
-import { increment, PROMPT_RETRIES, updateWithPeers } from "./files.js";
+import { increment } from "./files.js";
 
 const [library, job, path = "", seconds] = process.argv.slice(2);
 
@@ -19,21 +19,18 @@ function withoutLine(): Addon {
 
 if (library === "unlined") loadAddon(withoutLine);
 
-const updateOnce = (file: string): Promise<unknown> =>
-  library === "peers" ? updateWithPeers(file, PROMPT_RETRIES) : updateJson(file, increment);
-
 async function update(): Promise<void> {
   // A first call loads code, which would pass for the slowest wait.
   const own = `${path}.${process.pid}`;
   copyFileSync(path, own);
-  await updateOnce(own);
+  await updateJson(own, increment);
   process.send?.("ready");
   await once(process, "message");
   const end = performance.now() + Number(seconds) * 1000;
   let updates = 0;
   let slowestMs = 0;
   for (let began = performance.now(); began < end; began = performance.now(), updates++) {
-    await updateOnce(path);
+    await updateJson(path, increment);
     slowestMs = Math.max(slowestMs, performance.now() - began);
   }
   process.send?.({ updates, slowestMs }, () => process.disconnect());

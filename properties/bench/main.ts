@@ -8,11 +8,11 @@ import { campaignRows } from "./campaign.js";
 import { checkerRows } from "./checker.js";
 import { commandRows } from "./commands.js";
 import { programLines } from "./exec.js";
-import { crowdRows, filesRows } from "./files.js";
 import { floorRows } from "./floor.js";
 import { libraryRows } from "./library.js";
 import { lockRows } from "./locks.js";
 import type { Places } from "./measure.js";
+import { mechanismRows } from "./mechanisms.js";
 import { moduleRows } from "./module.js";
 import { givenOverlay, mountedOverlays, NO_OVERLAY } from "./overlay.js";
 import { largeFileRows } from "./policy-large.js";
@@ -32,7 +32,7 @@ type Group = (places: Places) => Iterable<string> | AsyncIterable<string>;
 const USUAL = {
   library: (places) => table([libraryRows(places)]),
   floor: (places) => table([floorRows(places)], "Its system calls alone"),
-  other: (places) => table([lockRows(places), crowdRows(places), commandRows(places)]),
+  other: (places) => table([lockRows(places), mechanismRows(places), commandRows(places)]),
   policy: (places) => table([largeFileRows(places)]),
   checker: (places) => table([checkerRows(places)]),
   module: (places) => table([moduleRows(places)]),
@@ -41,7 +41,6 @@ const USUAL = {
 
 const GROUPS = {
   ...USUAL,
-  files: (places) => table([filesRows(places)]),
   programs: ({ disk }) => programLines(disk()),
 } satisfies Record<string, Group>;
 

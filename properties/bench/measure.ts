@@ -9,8 +9,6 @@ export interface Row {
   readonly ours: string;
   readonly beside: string;
   readonly ratio: number;
-  /** The same ratio on the back end that has no addon, where that was measured. */
-  readonly withoutAddon?: number | undefined;
   readonly target?: { readonly atMost: number } | { readonly atLeast: number };
 }
 

@@ -17,19 +17,14 @@ function verdictOf({ ratio, target }: Row): string {
   return met ? bound : `${bound}, **missed**`;
 }
 
-function cellsOf(row: Row): string[] {
-  const { work, ours, beside, ratio, withoutAddon } = row;
-  const cells = [work, ours, beside, rounded(ratio), verdictOf(row)];
-  return withoutAddon === undefined ? cells : [...cells, rounded(withoutAddon)];
-}
+const cellsOf = (row: Row): string[] => [row.work, row.ours, row.beside, rounded(row.ratio), verdictOf(row)];
 
 /** Yields each line as soon as its row is measured. `ours` and `beside` head the two columns of figures. */
 export async function* table(sources: readonly Rows[], ours = "holdfast", beside = "Beside"): AsyncGenerator<string> {
   let isFirst = true;
   for (const rows of sources) {
     for await (const row of rows) {
-      const more = row.withoutAddon === undefined ? [] : ["Ratio without the addon"];
-      if (isFirst) yield head(["Work", ours, beside, "Ratio", "Target", ...more]);
+      if (isFirst) yield head(["Work", ours, beside, "Ratio", "Target"]);
       isFirst = false;
       yield line(cellsOf(row));
     }
