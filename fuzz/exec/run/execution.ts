@@ -118,6 +118,12 @@ export class TracedExecution implements Machine, Scene {
     );
   }
 
+  /** The steps as the search should see them, which is known only in hindsight. */
+  get made(): ProcessStep[] {
+    const { echoes } = this.#readiness;
+    return this.steps.map((step, index) => (echoes.has(index) ? { ...step, isEcho: true, faults: [] } : step));
+  }
+
   get tasks(): (Running | undefined)[] {
     return this.#actors.map(({ running }) => running);
   }
@@ -318,6 +324,7 @@ export class TracedExecution implements Machine, Scene {
     const written = writtenBy(strand);
     if (chosen?.kind === "error" && chosen.short && written) running.failing = { inode: written, errno: chosen.errno };
     const made = perform(this.surroundings, running, strand, fault);
+    if (fault === undefined) strand.trail.number(this.steps.length);
     this.#tell(actor, strand, made, fault !== undefined);
     return made;
   }

@@ -38,11 +38,16 @@ export interface Patient {
   survey(): void;
 }
 
+/**
+ * A loop is the same wait wherever in its round it rests, and whichever actor runs its command. With other replies it
+ * is another: a lock file that is still empty may be broken sooner than one that names its holder.
+ */
 export function waitOf({ running, strand }: Waiter, names: Names): Wait | undefined {
   const { request, cycle } = strand.next as Next;
   if (!cycle && !(running.hasTimer && request.lock?.action === "wait")) return undefined;
+  const calls = cycle?.tries.map(({ outline }) => outline).sort() ?? [callText(request, names)];
   return {
-    key: `${strand.name} ${running.progress} ${callText(request, names)}`,
+    key: JSON.stringify([running.script.line, strand.name.replace(/^\d+/, ""), running.progress, calls]),
     passive: !cycle || !takesLocks(cycle),
   };
 }

@@ -94,12 +94,15 @@ export function perform(
   const footprint = [...own, ...sought, ...releasing(released), ...takeStores(surroundings)];
   const refused = injected ? null : request.lock && errno ? "lock" : errno === "EEXIST" ? "name" : null;
   const outcome = reply + data.toString("latin1");
-  strand.trail.add({ call: key, outcome, refused, footprint, locks, slept: running.sleeps > sleeps });
+  const brief = fault ? describeFault(fault) : errno;
+  const outline = callText(request, names) + (brief && `: ${brief}`);
+  const slept = running.sleeps > sleeps;
+  const shape = outline + (data.length > 0 ? ": some bytes" : "");
+  strand.trail.add({ call: key, outcome, outline: shape, refused, footprint, locks, slept });
   running.faulted ||= injected;
   if (changesFiles(footprint)) running.progress++;
 
   const freed = request.lock ? [] : [...new Set(released.map(({ path }) => path))];
-  const brief = fault ? describeFault(fault) : errno;
   const parts = [
     `${callText(request)}${sent}${reply && `: ${reply}`}`,
     ...(isShort(fault) ? [`a ${brief}`] : []),
@@ -113,7 +116,7 @@ export function perform(
     acquires: succeeded ? wantedBy(request) : undefined,
     outcome,
     text: parts.join(", "),
-    outline: callText(request, names) + (brief && `: ${brief}`),
+    outline,
     paths: request.targets.flatMap(({ path }) => (path === null ? [] : names.alias(path))),
   };
 }

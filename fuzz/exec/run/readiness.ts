@@ -39,6 +39,8 @@ export class Readiness implements Patient {
   waitEnd: WaitEnd | undefined;
   /** The next step can only follow all earlier ones. */
   barrier = false;
+  /** The steps that have proved to be only one more round of a waiting loop. */
+  readonly echoes = new Set<number>();
   readonly #stage: TracedStage;
   readonly #scene: Scene;
 
@@ -63,6 +65,7 @@ export class Readiness implements Patient {
     const { tasks } = this.#scene;
     for (const running of tasks)
       running?.survey(tasks.flatMap((other) => (other === running ? [] : (other?.locks ?? []))));
+    for (const { strand } of this.strands) for (const step of strand.next?.cycle?.echoes ?? []) this.echoes.add(step);
   }
 
   /** The strands of an actor that can move. The one that moved last is first, so that it goes on. */

@@ -246,7 +246,7 @@ export class Runner {
   }
 
   #told(stage: TracedStage, execution: TracedExecution, outcome: Outcome, root: string): Omit<TracedRun, "race"> {
-    const { breach, steps: made, transcript, files, waits, cuts, history, strayed, surroundings } = execution;
+    const { breach, made, transcript, files, waits, cuts, history, strayed, surroundings } = execution;
     const { rows, outline, calls } = transcript;
     const counterexample = breach && {
       invariant: breach.invariant,

@@ -12,6 +12,8 @@ const ROUNDS = { refusedLock: 1, refused: 2, sleeping: 2, looking: 8 };
 export interface Try {
   readonly call: string;
   readonly outcome: string;
+  /** The call and the kind of its reply, in words that are the same in every run. */
+  readonly outline: string;
   readonly refused: "lock" | "name" | null;
   readonly footprint: Footprint;
   /** What the actor held before it. */
@@ -25,6 +27,25 @@ export interface Cycle {
   readonly footprint: Footprint;
   /** The first step that changed something that the cycle saw. Until there is one, the strand is waiting. */
   readonly wokenBy: number | undefined;
+  /** The steps of its last round, if that was refused just as the round before was, and nothing changed meanwhile. */
+  readonly echoes: readonly number[];
+}
+
+interface Noted extends Try {
+  /** Absent for a try that met a fault, or was one of many in a step. */
+  step?: number;
+  outdatedBy?: number;
+}
+
+/**
+ * What a rival or a fault could do in such a round, it can do in the one before. A loop that is never refused may be
+ * taking samples to compare, and one that takes locks is in others' way, so all their rounds count.
+ */
+function echoesIn(rounds: readonly Noted[], length: number): number[] {
+  const steps = rounds.flatMap(({ step }) => step ?? []);
+  const isUndisturbed = rounds.every(({ outdatedBy = Infinity }) => outdatedBy > (steps.at(-1) ?? Infinity));
+  const isPlain = rounds.some(({ refused }) => refused) && !rounds.some(takesLocks);
+  return isPlain && isUndisturbed && steps.length === rounds.length ? steps.slice(length) : [];
 }
 
 const linesOf = (locks: readonly Lock[]): string =>
@@ -38,7 +59,7 @@ export const watchesAge = ({ tries }: Cycle): boolean =>
 
 /** The calls that one strand has made since it last changed a file. */
 export class Trail {
-  #tries: (Try & { outdatedBy?: number })[] = [];
+  #tries: Noted[] = [];
   readonly #plainOnly: boolean;
 
   /** With `plainOnly`, it knows only the loops that a trace of version 1 was recorded with. */
@@ -56,6 +77,12 @@ export class Trail {
     if ((this.#plainOnly ? changes : changesFiles)(one.footprint)) this.#tries = [];
     else if (this.#tries.push({ ...one }) > 2 * LONGEST_CYCLE * ROUNDS.looking)
       this.#tries.splice(0, LONGEST_CYCLE * ROUNDS.looking);
+  }
+
+  /** The try that was just added was a step of its own, with no fault. */
+  number(step: number): void {
+    const last = this.#tries.at(-1);
+    if (last) last.step = step;
   }
 
   /** Takes note of another strand's step. A lock that the loop got anyway wakes nobody, or two waiters would take turns for ever. */
@@ -85,7 +112,8 @@ export class Trail {
       // It is enough to wake one that is kept out by a lock, and takes others meanwhile, when that lock is free.
       const refusals = locking ? tries.filter(({ refused }) => refused === "lock") : [];
       const outdated = (refusals.length > 0 ? refusals : tries).flatMap(({ outdatedBy }) => outdatedBy ?? []);
-      return { tries, footprint, wokenBy: outdated.length > 0 ? Math.min(...outdated) : undefined };
+      const wokenBy = outdated.length > 0 ? Math.min(...outdated) : undefined;
+      return { tries, footprint, wokenBy, echoes: echoesIn(all.slice(-span), length) };
     }
     return undefined;
   }

@@ -177,7 +177,9 @@ export class Agenda {
     const { faultLimit, races } = this.#subject;
     const everyOrder = faultLimit > 0 && races[race]?.kinds.includes("power-cut") === true;
     const before = origin?.aftermath.circumstances;
-    return new BacktrackSet(faultLimit, { endless: this.#endless, stamps, before, everyOrder });
+    const programs = races[race]?.scenario.actors.map((tasks) => JSON.stringify(tasks)) ?? [];
+    const twins = programs.flatMap((program, actor) => (programs.indexOf(program) < actor ? actor : []));
+    return new BacktrackSet(faultLimit, { endless: this.#endless, stamps, before, everyOrder, twins });
   }
 
   #job(condition: Condition, start: Start, branch?: Branch): AgendaItem {

@@ -35,7 +35,12 @@ export interface BacktrackOptions {
   readonly before?: Circumstances | undefined;
   /** Actors that share nothing take turns in every order too, since a power cut can show which went first. */
   readonly everyOrder?: boolean;
+  /** The actors whose commands are those of an earlier one. */
+  readonly twins?: readonly number[];
 }
+
+/** A race that a twin begins mostly mirrors another. Pids or `verify` may tell them apart, so it is only put off. */
+const MIRROR_COST = 3;
 
 /** The search from one start. */
 export class BacktrackSet {
@@ -44,6 +49,7 @@ export class BacktrackSet {
   readonly #stamps: boolean;
   readonly #before: Circumstances;
   readonly #everyOrder: boolean;
+  readonly #twins: readonly number[];
   readonly #places = new Map<string, number>();
   readonly #runs: HappensBefore[] = [];
   readonly #serialRuns: HappensBefore[] = [];
@@ -57,10 +63,11 @@ export class BacktrackSet {
 
   constructor(
     faultLimit: number,
-    { endless = new Set(), stamps = true, before = QUIET, everyOrder = false }: BacktrackOptions = {},
+    { endless = new Set(), stamps = true, before = QUIET, everyOrder = false, twins = [] }: BacktrackOptions = {},
   ) {
     this.#before = before;
     this.#everyOrder = everyOrder;
+    this.#twins = twins;
     this.#stamps = stamps;
     this.#faultLimit = faultLimit;
     this.#endless = endless;
@@ -216,7 +223,8 @@ export class BacktrackSet {
     const circumstances = circumstancesOf(moves, this.#before);
     const faults = circumstances.faults.length;
     if (faults > this.#faultLimit) return;
-    const cost = preemptions + faults + (branch.wait ? 1 : 0);
+    const isMirror = circumstances.raced && this.#twins.includes(actorOf(moves[0]?.strand ?? ""));
+    const cost = preemptions + faults + (branch.wait ? 1 : 0) + (isMirror ? MIRROR_COST : 0);
     const queues = remembered(this.#queues, conditionIn(circumstances), () => []);
     while (queues.length <= cost) queues.push([]);
     queues[cost]?.push(branch);

@@ -30,6 +30,8 @@ export interface ProcessStep extends StrandMove {
   readonly barrier?: boolean;
   /** It stands for all the rounds of a loop that takes locks, up to its giving up. That is tried at one place only. */
   readonly pinned?: boolean | undefined;
+  /** It only repeats a step of the round before, in an await loop. A race with that one stands for a race with it. */
+  readonly isEcho?: boolean;
   /** The step that ended its strand's await loop. */
   readonly wokenBy?: number | undefined;
   readonly wait?: Wait | undefined;
@@ -126,7 +128,7 @@ export function happensBefore(made: readonly ProcessStep[], placeOf: (strand: st
       for (const [earlier, other] of touches.get(resource) ?? []) {
         if (!clash(touch, other) || includes(cause, earlier)) continue;
         if (!includes(past, earlier)) past = joined(past, earlier.past);
-        if (step.barrier || earlier.barrier) continue;
+        if (step.barrier || earlier.barrier || earlier.isEcho) continue;
         // A wait for a lock cannot end before the release, but it can before another's try for the lock.
         const isTry = other[1] === "read" || other[1] === "peek" || earlier.acquires === resource;
         if (earlier.index === step.wokenBy || (resource === step.awaits && !isTry))

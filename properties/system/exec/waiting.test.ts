@@ -41,6 +41,22 @@ test("a waiter that does not give up in time passes, and the report says where i
   );
 });
 
+test("a waiter that outwaits a named holder is still let give up on a lock file that is empty", () => {
+  const wait = `read who < lock || [ $((i += 1)) -lt 6 ] || exit 1`;
+  const hold = `until mkdir held 2>/dev/null; do ${wait}; done; echo > lock; rmdir held`;
+  expect(verdictOf(counter([hold, hold], { verify: `! grep -q '"exit":1' "$HOLDFAST_RESULTS"` }))).toBe("violation");
+});
+
+test("only one round of a refused poll is raced, and a race inside that round is found", () => {
+  const add = (look) => `until mkdir held 2>/dev/null; do ${look}; done; read n < n; echo $((n + 1)) > n; rmdir held`;
+  const patient = add("[ -e held ]; [ -d held ]; [ -w held ]");
+  const { status, suite } = check(counter([patient, patient]));
+  expect(status).toBe(0);
+  expect(suite.runs).toBeLessThan(16);
+  const hasty = add("[ -e held ] && ! [ -d held ] && echo 9 > n");
+  expect(verdictOf(counter([hasty, hasty]))).toBe("violation");
+});
+
 test("a pass says so if a waiter was let give up at one moment only", () => {
   const add = `i=0; until mkdir held 2>/dev/null; do [ $((i += 1)) -lt 5 ] || exit 1; done; rmdir held`;
   const { suite } = check(counter([`${add}; ${add}`, add], { verify: "true" }));
