@@ -2,7 +2,7 @@ import type { View } from "../../fuzz/disk/disk.js";
 import type { Entry } from "../../fuzz/suite/events.js";
 import { commandOf } from "../../fuzz/suite/commands.js";
 import { defineSuite, type Breach, type Mismatch } from "../../fuzz/suite/suite.js";
-import { model } from "../../model/sentinel.js";
+import { model, unsealed, type Work } from "../../model/sentinel.js";
 import { laws } from "../../model/sentinel/laws.js";
 import type { Model } from "../../spec/model.js";
 import { sentinel } from "../../spec/sentinel.js";
@@ -40,17 +40,42 @@ function tokenFailedToRise(history: readonly SentinelEntry[]): boolean {
   return tokens.some((token, index) => token <= (tokens[index - 1] ?? BigInt(NUMBERS.s)));
 }
 
+/** A run's history lacks the operations that made its start, so only the state tells of an invalidation among those. */
+function wasInvalidated({ closed }: Setting): boolean {
+  // Nothing else closes tickets where there are none.
+  return closed !== undefined && (Object.keys(closed).length === 0 || Object.values(closed).includes("invalidated"));
+}
+
+/** A buffer that a start has laid out had no ticket. */
+const isWithdrawn = (state: Setting, work: Work): boolean =>
+  wasInvalidated(state) &&
+  state.closed?.[work] !== "superseded" &&
+  state.buffer?.work !== work &&
+  !unsealed(state).includes(work);
+
+const WAITING = ["inProgress", "slept", "reachedCap"] as const;
+
 function blameRead({ result, expected, history, states }: Mismatch<Setting, Bound, Seen>): string {
-  const invalidated = history.some(is("invalidate"));
-  if (expected.some(({ served }) => served === result.served)) {
-    const keptTicket = result.inProgress && !expected.some(({ inProgress }) => inProgress);
+  const invalidated =
+    history.some(is("invalidate")) || states.some((state) => wasInvalidated(state) && unsealed(state).length === 0);
+  const alike = expected.filter(({ served }) => served === result.served);
+  // Only the reason for the miss is wrong, as when files went before the ledger said why.
+  if (alike.some((one) => WAITING.every((field) => one[field] === undefined || one[field] === result[field])))
+    return invalidated ? "SENTINEL-4" : "SENTINEL-6";
+  if (alike.length > 0) {
+    const keptTicket = result.inProgress && !alike.some(({ inProgress }) => inProgress);
     return invalidated && keptTicket ? "SENTINEL-4" : "SENTINEL-7";
   }
   if (!result.served) return tokenFailedToRise(history) ? "SENTINEL-2" : "SENTINEL-6";
   if (history.some((entry) => takes(entry) && entry.result !== result && entry.result?.served === result.served)) {
     return "SENTINEL-5";
   }
-  return invalidated && !states.some(({ draft }) => draft?.work === result.served) ? "SENTINEL-4" : "SENTINEL-1";
+  const work = result.served;
+  if (states.some(({ draft }) => draft?.work === work)) return "SENTINEL-1";
+  if (history.some(is("invalidate")) || states.some((state) => isWithdrawn(state, work))) return "SENTINEL-4";
+  if (states.some(({ buffer }) => buffer?.work === work && buffer.taken)) return "SENTINEL-5";
+  // The repair of a damaged ledger withdraws the buffer too.
+  return states.some((state) => state.damaged && !unsealed(state).includes(work)) ? "SENTINEL-10" : "SENTINEL-1";
 }
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
@@ -66,8 +91,8 @@ function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {
   if (!result.done && history.some(is("prune")))
     return expected.some(({ done }) => done) ? "SENTINEL-12" : "SENTINEL-2";
   if (!result.done) return "SENTINEL-10";
-  const isWithdrawn = "work" in operation && states.every(({ closed }) => closed?.[operation.work] === "invalidated");
-  return isWithdrawn || history.some(is("invalidate")) ? "SENTINEL-4" : "SENTINEL-3";
+  const isClosed = "work" in operation && states.every(({ closed }) => closed?.[operation.work] === "invalidated");
+  return isClosed || history.some(is("invalidate")) ? "SENTINEL-4" : "SENTINEL-3";
 }
 
 function watch(view: View): Breach | null {
