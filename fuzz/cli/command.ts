@@ -9,7 +9,8 @@ import { checkSuites, type CheckFlags } from "./check.js";
 import type { ExecFlags } from "./exec.js";
 import { withReportOptions } from "./output.js";
 import type { PortFlags } from "./port.js";
-import { readTrace, replayTrace } from "./replay.js";
+import { replayAll, type Replayed } from "./replay-all.js";
+import { replayTrace } from "./replay.js";
 import { shardOption } from "./shard-option.js";
 
 function requireSupportedSystem(): void {
@@ -17,8 +18,13 @@ function requireSupportedSystem(): void {
   throw new HoldfastError("unsupported", `the checker needs Linux or macOS, and this is ${process.platform}`);
 }
 
-async function replayFile(catalog: Catalog, path: string, flags: CheckFlags, names: string[]): Promise<void> {
-  const json = readTrace(path);
+async function replayAny(
+  catalog: Catalog,
+  path: string,
+  json: unknown,
+  flags: CheckFlags,
+  names: string[],
+): Promise<Replayed> {
   if (!("exec" in Object(json))) return replayTrace(catalog, path, json, flags, names);
   if ("port" in Object(json)) {
     const usage = `holdfast-check port PROTOCOL --replay ${path} -- COMMAND`;
@@ -57,14 +63,20 @@ function addCheckCommand(program: Command, catalog: Catalog): void {
     .option("--shard <i/n>", "do only the i-th of n parts that do not overlap", shardOption)
     .option("--workers <n>", "processes to use (default: one per core)", numberOption(1))
     .addOption(
-      new Option("--replay <file>", "run a saved trace again").conflicts(["mutants", "exhaustive", "runs", "shard"]),
+      new Option("--replay <file>", "run a saved trace again, or all of a page").conflicts([
+        "mutants",
+        "exhaustive",
+        "runs",
+        "shard",
+      ]),
     )
     .option("--impl <folder>", "check the copy that `holdfast vendor add` made there")
     .action(async (names: string[], flags: CheckFlags) => {
       requireSupportedSystem();
-      await (flags.replay === undefined
+      const { replay: path } = flags;
+      await (path === undefined
         ? checkSuites(catalog, names, flags)
-        : replayFile(catalog, flags.replay, flags, names));
+        : replayAll(path, flags, (json) => replayAny(catalog, path, json, flags, names)));
     });
 }
 

@@ -16,9 +16,9 @@ import type { Saved } from "../report/text.js";
 import type { ExecOptions } from "../suite/options.js";
 import type { Catalog } from "./catalog.js";
 import { itemsOf } from "./list-option.js";
-import { finish, replayCommand, saveTrace, type OutputFlags } from "./output.js";
+import { finish, saveTrace, type OutputFlags } from "./output.js";
 import { ProgressLine } from "./progress.js";
-import { readTrace } from "./replay.js";
+import { replayAll, type Replayed } from "./replay-all.js";
 
 export interface ExecFlags extends OutputFlags, ExecOptions {
   readonly from?: string;
@@ -88,7 +88,9 @@ function replayWords({ options, operands }: Given, program: string | undefined):
 /** `operands` are scenario files or, with `--from`, the words of one command. */
 export async function execScenarios(catalog: Catalog, operands: readonly string[], flags: ExecFlags): Promise<void> {
   abiOf();
-  if (flags.replay !== undefined) return replayExec(catalog, flags.replay, readTrace(flags.replay), flags, operands);
+  const { replay } = flags;
+  if (replay !== undefined)
+    return replayAll(replay, flags, (json) => replayExec(catalog, replay, json, flags, operands));
   if (flags.from === undefined && operands.length === 0)
     throw new UsageError("exec needs a scenario file, or --from and a command");
   const scenarios =
@@ -130,7 +132,7 @@ export async function replayExec(
   json: unknown,
   flags: ExecFlags,
   operands: readonly string[] = [],
-): Promise<void> {
+): Promise<Replayed> {
   abiOf();
   const trace = parseExecTrace(path, json);
   const program = flags.program ?? trace.program;
@@ -146,8 +148,5 @@ export async function replayExec(
     const advice = `replay it from the folder in which the check ran, or name the file: exec SCENARIO --replay ${path}`;
     throw new UsageError(`the trace's scenario file ${trace.suite} is not here: ${advice}`);
   } else given = openScenario(catalog, scenario, { ...flags, program });
-  const report = await replayFile(given.file, trace);
-  const saved = { trace: json as object, command: replayCommand(path, replayWords(given, program)) };
-  const traces = new Map(report.counterexample ? [[report.counterexample, saved]] : []);
-  finish([report], { traces, footer: "replayed" }, flags);
+  return { report: await replayFile(given.file, trace), words: replayWords(given, program) };
 }

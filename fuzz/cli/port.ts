@@ -12,9 +12,9 @@ import { faultKindOf } from "../suite/scenario.js";
 import { findStart } from "../suite/suite.js";
 import type { Catalog } from "./catalog.js";
 import { itemsOf } from "./list-option.js";
-import { finish, replayCommand, saveTrace, type OutputFlags } from "./output.js";
+import { finish, saveTrace, type OutputFlags } from "./output.js";
 import { ProgressLine } from "./progress.js";
-import { readTrace } from "./replay.js";
+import { replayAll, type Replayed } from "./replay-all.js";
 
 export interface PortFlags extends OutputFlags, PortOptions {
   readonly verbs?: string;
@@ -68,8 +68,7 @@ async function open(
 
 const replayWords = ({ protocol, program }: Port): string[] => ["port", protocol, "--", ...program];
 
-async function replay(port: Port, { suite }: Dialect, path: string, flags: PortFlags): Promise<void> {
-  const json = readTrace(path);
+async function replay(port: Port, { suite }: Dialect, path: string, json: unknown): Promise<Replayed> {
   const parsed = v.safeParse(schema, json);
   if (!parsed.success) throw new UsageError(`${path} is not a trace of port: it has no valid "port" field`);
   const { protocol, verbs, closing } = parsed.output.port;
@@ -86,12 +85,7 @@ async function replay(port: Port, { suite }: Dialect, path: string, flags: PortF
     throw new UsageError(`the trace no longer fits the suite: there is no command "${unknown}"`);
 
   const report = await replayPort({ ...port, verbs }, { start, actors, closing, kinds: [] }, trace);
-  const saved = { trace: json as object, command: replayCommand(path, replayWords(port)) };
-  finish(
-    [report],
-    { traces: new Map(report.counterexample ? [[report.counterexample, saved]] : []), footer: "replayed" },
-    flags,
-  );
+  return { report, words: replayWords(port) };
 }
 
 export async function checkPort(
@@ -102,7 +96,8 @@ export async function checkPort(
 ): Promise<void> {
   abiOf();
   const [port, dialect] = await open(catalog, protocol, program, flags);
-  if (flags.replay !== undefined) return replay(port, dialect, flags.replay, flags);
+  const { replay: path } = flags;
+  if (path !== undefined) return replayAll(path, flags, (json) => replay(port, dialect, path, json));
   const check = new PortCheck(port, dialect, flags);
   const progress = new ProgressLine();
   progress.update([check.tally]);

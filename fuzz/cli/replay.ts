@@ -1,25 +1,16 @@
 /** `holdfast-check --replay FILE`, for the trace of a suite. */
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { UsageError } from "../base/errors.js";
-import { readJsonInput } from "../base/json-input.js";
-import { tracesIn } from "../report/html.js";
 import { parseTrace, replay, type Trace } from "../report/replay.js";
 import { emptyTally, suiteReport } from "../report/tally.js";
 import { countFault, decisionsOf } from "../suite/scenario.js";
 import { loadSuite, locateSuite, type Catalog } from "./catalog.js";
 import type { CheckFlags } from "./check.js";
 import { openCopy } from "./copy.js";
-import { finish, implFlags, replayCommand, suiteWords } from "./output.js";
+import { implFlags, suiteWords } from "./output.js";
+import type { Replayed } from "./replay-all.js";
 import { replayOnCopy } from "./workers.js";
-
-/** A trace, or the first that a page of `--html` carries. */
-export function readTrace(path: string): unknown {
-  if (!/\.html?$/i.test(path) || !existsSync(path)) return readJsonInput(path);
-  const [first] = tracesIn(readFileSync(path, "utf8"));
-  if (first === undefined) throw new UsageError(`${path} carries no trace`);
-  return JSON.parse(first);
-}
 
 /** Finds the trace's suite in this checkout, and not in the one that made the trace. */
 function locateHere(catalog: Catalog, { suite }: Trace, path: string): string {
@@ -40,7 +31,7 @@ export async function replayTrace(
   json: unknown,
   flags: CheckFlags,
   names: readonly string[],
-): Promise<void> {
+): Promise<Replayed> {
   const trace = parseTrace(path, json);
   if (names.length > 1) throw new UsageError("--replay takes one suite");
   const located = names[0] === undefined ? locateHere(catalog, trace, path) : locateSuite(catalog, names[0]);
@@ -53,8 +44,6 @@ export async function replayTrace(
   for (const decision of decisionsOf(trace.scenario))
     if ("fault" in decision) countFault(tally.faults, decision.fault.kind);
   tally.notCovered.push("every run but this one");
-  const command = replayCommand(path, [...implFlags(flags), ...suiteWords(located)]);
-  const traces = new Map([[counterexample, { trace, command }]]);
   const { spec, witnesses = {} } = suite;
-  finish([suiteReport({ spec, witnesses }, tally, {})], { traces, footer: "replayed" }, flags);
+  return { report: suiteReport({ spec, witnesses }, tally, {}), words: [...implFlags(flags), ...suiteWords(located)] };
 }
