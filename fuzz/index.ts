@@ -5,6 +5,7 @@
  *
  * @module check
  */
+import { annotationsOf } from "./report/github.js";
 import type { SuiteReport } from "./report/tally.js";
 import { suiteText } from "./report/text.js";
 
@@ -69,4 +70,21 @@ export type { Op } from "../spec/syscalls.js";
  */
 export function formatReport(report: SuiteReport): string {
   return suiteText(report, () => undefined, 120);
+}
+
+/**
+ * The lines that make GitHub Actions annotate each culprit of a report. `crashTest` and `holdfast-check` need none.
+ *
+ * @throws Nothing, for a report that a check has returned.
+ * @example
+ * ```ts
+ * if (process.env.GITHUB_ACTIONS) process.stdout.write(formatAnnotations(report));
+ * ```
+ * @see [Pull requests](../docs/modules.md#pull-requests)
+ */
+export function formatAnnotations(report: SuiteReport): string {
+  // A command must begin its line, and a test runner may have left one unfinished.
+  return annotationsOf(report)
+    .map((line) => `\n${line}\n`)
+    .join("");
 }

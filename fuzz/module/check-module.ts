@@ -16,6 +16,7 @@ import { Stopwatch } from "./search/stopwatch.js";
 import { ModuleCampaign } from "./search/campaign.js";
 import { traceToReplay } from "./search/traces.js";
 import { specOf } from "./search/trial.js";
+import { placed } from "./test-place.js";
 
 /** In seconds. A test runner takes a process whose event loop never turns for dead. */
 const SLICE = 1;
@@ -112,10 +113,10 @@ export function checkModule<Module = any, Recovered = any, Args = Record<string,
   options: ModuleOptions<Module, Recovered, Module, Args>,
 ): Promise<SuiteReport>;
 export async function checkModule(options: ModuleOptions): Promise<SuiteReport> {
-  if (isSandboxed) return checkOutside(options, (name) => import(name));
+  if (isSandboxed) return checkOutside(placed(options), (name) => import(name));
   if (process.platform === "win32")
     throw new UsageError('checkModule needs Linux, macOS or WSL: there, disk: "windows" simulates Windows');
-  const plan = planOf(options);
+  const plan = planOf(placed(options));
   const existed = existsSync(MEMORY_ROOT);
   let tally = await conduct(plan);
   // Only a function that was taken from `node:fs` before the check began can get past the simulation.

@@ -12,6 +12,7 @@ import { badField, conditionFields, durable, faultsOf, flag, listOf, onlyFields,
 import { seconds, text, wholeNumber, type Field } from "../suite/schema.js";
 import { filesOf, loadingFields } from "./load/options.js";
 import type { ModuleFault, ModuleFunction, ModuleModel, ModuleOptions } from "./options.js";
+import { placeOf, type TestPlace } from "./test-place.js";
 
 type Functions = Pick<ModuleOptions<unknown, unknown>, "open" | "close" | "setup" | "recover" | "verify" | "failed">;
 
@@ -36,6 +37,7 @@ export interface ModulePlan extends Functions {
   readonly all: boolean;
   readonly exhaustive: boolean;
   readonly name: string;
+  readonly test: TestPlace | undefined;
   readonly traces: string | false;
   readonly replay: string | undefined;
 }
@@ -144,6 +146,7 @@ export function planOf(options: unknown): ModulePlan {
     faults: given.faultLimit === 0 ? [] : given.faults,
     time: given.time ?? (given.exhaustive ? Infinity : DEFAULT_SECONDS),
     name: given.name ?? basename(given.module),
+    test: placeOf(options),
     replay: given.replay,
   };
 }

@@ -1,7 +1,9 @@
 /** A report for GitHub Actions: annotations on the lines to blame, and Markdown for the step's summary. */
+import { relative, sep } from "node:path";
 import { printable } from "../../impl/sys/terminal.js";
 import type { Counterexample } from "./counterexample.js";
 import { escapeXml } from "./junit.js";
+import { culpritPlace } from "./place.js";
 import { acceptLines, conditionRows, gistOf } from "./table-text.js";
 import { counterexamplesOf, failingOf, type Report, type SuiteReport } from "./tally.js";
 import { catchName, counterexampleLines, culpritLine, headline, summaryOf, type Replays } from "./text.js";
@@ -18,13 +20,24 @@ function command(name: string, properties: Record<string, string | undefined>, m
   return `::${name} ${given.join(",")}::${printable(message).replace(/[%\r\n]/g, percent)}`;
 }
 
-function annotationsOf(suite: SuiteReport): string[] {
+/** GitHub takes a path from the root of the repository, of which the working folder may be a subfolder. */
+function locationOf(example: Counterexample): Record<string, string> {
+  const place = culpritPlace(example);
+  if (place === undefined) return {};
+  const parts = relative(process.env["GITHUB_WORKSPACE"] ?? ".", place.file).split(sep);
+  return parts[0] === ".." ? {} : { file: parts.join("/"), line: String(place.line) };
+}
+
+export function annotationsOf(suite: SuiteReport): string[] {
   const { name, catches, doubts, model, findings, gone } = suite;
   const violations = failingOf(suite).map((example) => {
-    const [, file, line] = /^(.+):(\d+)$/.exec(example.culprit?.source ?? "") ?? [];
     const id = findings.find(({ counterexample }) => counterexample === example)?.id;
     const message = [example.sentence, ...(id ? [gistOf(example)] : []), ...culpritLine(example)].join("\n");
-    return command("error", { file, line, title: `${name}: ${id ?? `${example.invariant} is violated`}` }, message);
+    return command(
+      "error",
+      { ...locationOf(example), title: `${name}: ${id ?? `${example.invariant} is violated`}` },
+      message,
+    );
   });
   const escaped = catches.filter(({ counterexample }) => counterexample === null);
   return [

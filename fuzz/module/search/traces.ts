@@ -1,7 +1,8 @@
 /** Saves a module's counterexamples, and finds the one to replay. A trace names no absolute path, and needs no seed. */
 import { hash } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import { UsageError } from "../../base/errors.js";
 import type { Counterexample } from "../../report/counterexample.js";
@@ -11,6 +12,7 @@ import type { FindingId } from "../../scenario/conditions.js";
 import { FORMS, raceOf, type Invocation, type Script } from "../../scenario/script.js";
 import { ACTOR_LIMIT } from "../../suite/schema.js";
 import type { ModulePlan } from "../plan.js";
+import type { TestPlace } from "../test-place.js";
 
 const REPLAY_VARIABLE = "HOLDFAST_REPLAY";
 /** Format 1 has no script, since its actors always race. */
@@ -31,7 +33,11 @@ const storedScript = v.object({
   samePid: v.optional(v.boolean()),
 });
 
+const storedPlace = v.object({ file: v.string(), groups: v.array(v.string()) });
+
 export interface ModuleTrace extends Trace {
+  /** A stored trace may lack it. */
+  readonly test?: TestPlace;
   /** Undefined in format 1. */
   readonly script: v.InferOutput<typeof storedScript> | undefined;
 }
@@ -58,7 +64,13 @@ export function save(
     ...script,
     ...mapped(script, ({ operation, args }: Invocation) => ({ op: operation.name, args: args?.stored })),
   };
-  const trace = { ...traceOf(suiteName(plan), undefined, example), format: FORMAT, finding, script: stored };
+  const trace = {
+    ...traceOf(suiteName(plan), undefined, example),
+    format: FORMAT,
+    test: plan.test,
+    finding,
+    script: stored,
+  };
   const text = `${JSON.stringify(trace, null, 2)}\n`;
   const stem = `${plan.name}-${finding ?? example.invariant}-${hash("sha256", text).slice(0, 8)}`;
   const path = join(plan.traces, `${stem.replace(/[^\w-]/g, "_").slice(-200)}.json`);
@@ -82,9 +94,16 @@ function read(path: string): ModuleTrace {
   }
   if (json["format"] !== FORMAT) return { ...parseTrace(path, json), script: undefined };
   const script = v.safeParse(storedScript, json["script"]);
-  if (script.success) return { ...parseTrace(path, { ...json, format: 1 }), script: script.output };
+  const test = v.is(storedPlace, json["test"]) && { test: json["test"] };
+  if (script.success) return { ...parseTrace(path, { ...json, format: 1 }), ...test, script: script.output };
   const [issue] = script.issues;
   throw new UsageError(`${path} is not the trace of a module: script.${v.getDotPath(issue) ?? ""}: ${issue.message}`);
+}
+
+/** If the trace's file is not here, it has moved or the tests run from another folder. Only the name is left to go by. */
+function isOfAnotherTest({ test }: ModuleTrace, plan: ModulePlan): boolean {
+  if (test === undefined || plan.test === undefined || !existsSync(test.file)) return false;
+  return test.file !== plan.test.file || !isDeepStrictEqual(test.groups, [...plan.test.groups]);
 }
 
 /** The variable is set for a whole test run, so it applies only to the check that its trace names. */
@@ -92,7 +111,7 @@ export function traceToReplay(plan: ModulePlan): ModuleTrace | undefined {
   if (plan.replay !== undefined) return read(plan.replay);
   const path = process.env[REPLAY_VARIABLE];
   const trace = path ? read(path) : undefined;
-  return trace?.suite === suiteName(plan) ? trace : undefined;
+  return trace?.suite === suiteName(plan) && !isOfAnotherTest(trace, plan) ? trace : undefined;
 }
 
 export function scriptOf({ script, scenario }: ModuleTrace, { operations, actors }: ModulePlan): Script {

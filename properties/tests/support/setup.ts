@@ -11,7 +11,7 @@ export default function setup() {
   process.env.HOLDFAST_TEST_REAL_HOME = process.env.HOME;
   process.env.HOME = home;
   for (const name of Object.keys(process.env)) {
-    if (/^(CAMUS|CLAUDE|HINDSIGHT|FLOW_AGENTS|CODEX|ARKA|XDG_|GITHUB_ACTIONS|GITHUB_STEP)/.test(name))
+    if (/^(CAMUS|CLAUDE|HINDSIGHT|FLOW_AGENTS|CODEX|ARKA|XDG_|GITHUB_ACTIONS|GITHUB_STEP|GITHUB_WORKSPACE)/.test(name))
       Reflect.deleteProperty(process.env, name);
   }
   return () => rmSync(home, { recursive: true, force: true });
