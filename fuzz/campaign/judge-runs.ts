@@ -15,7 +15,7 @@ function unlessUnseen(simulator: Simulator<Subject>, run: Run): Run {
   return doubt === null ? run : { ...run, breach: null, doubt };
 }
 
-/** `needed` names the work if leaving it unfinished makes the verdict inconclusive. */
+/** Whether it came to the end of `runs`. `needed` names the work if leaving it unfinished makes the verdict inconclusive. */
 export function judgeRuns(
   simulator: Simulator<Subject>,
   runs: Iterable<Run>,
@@ -23,7 +23,8 @@ export function judgeRuns(
   deadline: number,
   needed: string | null,
   all = false,
-): void {
+): boolean {
+  let isFinished = true;
   const findings = all ? new Findings(simulator) : undefined;
   const sites = { ran: new Set<string>(), faulted: new Set<string>() };
   for (const made of runs) {
@@ -40,14 +41,17 @@ export function judgeRuns(
       if (!tally.counterexample) {
         tally.doubts.push(`${finding.invariant} failed once but not again in a real folder: ${scenario}`);
       }
+      isFinished = false;
       break;
     }
     if (deadline === Infinity || Date.now() <= deadline) continue;
     if (needed) tally.doubts.push(`the time ran out during ${needed}`);
+    isFinished = false;
     break;
   }
   if (findings) findings.addTo(tally);
   tally.sites = { ran: [...sites.ran], faulted: [...sites.faulted] };
+  return isFinished;
 }
 
 function count(tally: Tally, subject: Subject, run: Run): void {

@@ -21,8 +21,9 @@ export function addRace(
   const { actors, faults } = race;
   const kinds = faultKinds(race.kinds);
   const isShallow = gaveUp !== null && gaveUp !== OUT_OF_TIME && budget !== null;
-  const preemptions = isShallow ? (reached ?? undefined) : race.preemptions;
-  const complete = !gaveUp && !sampled && !tally.counterexample;
+  const isCutShort = gaveUp !== null || tally.counterexample !== null || tally.doubts.length > 0;
+  const preemptions = isCutShort ? (reached ?? undefined) : race.preemptions;
+  const complete = !isCutShort && !sampled;
   tally.steps = steps;
   Object.assign(tally.faults, injected);
   tally.races.push({

@@ -81,8 +81,10 @@ export class Worker {
       return this.#do(job, soloLimit);
     } catch (error) {
       // Within a run it ends only that run. This one came from a start's set-up.
-      if (error instanceof Inconclusive) return { ...emptyTally(), doubts: [error.message] };
-      throw error;
+      if (!(error instanceof Inconclusive)) throw error;
+      const tally = { ...emptyTally(), doubts: [error.message] };
+      tally.sweep.complete = job.kind !== "sweep" && job.kind !== "reach";
+      return tally;
     }
   }
 
@@ -91,7 +93,7 @@ export class Worker {
     const tally = emptyTally();
     const deadline = job.deadline ?? Infinity;
     const depth = startingDepth();
-    const judge = (until: number, needed: string | null): void =>
+    const judge = (until: number, needed: string | null): boolean =>
       judgeRuns(
         this.simulatorFor(job),
         this.#runsOf(job, "folder", tally, depth, soloLimit),
@@ -103,7 +105,7 @@ export class Worker {
     switch (job.kind) {
       case "sweep":
       case "reach":
-        traced(() => judge(deadline, "the sweep"));
+        tally.sweep.complete = traced(() => judge(deadline, "the sweep"));
         break;
       case "sample":
         judge(deadline, job.optional ? null : "the random runs");
@@ -125,6 +127,8 @@ export class Worker {
         const { quickest, subject } = broken.#simulator;
         const searches = [...plan([subject], { seed: job.seed })].map((one) => broken.runsOf(one, quickest));
         tally.catches = hunt(broken.#modelled, job.variant, searches, deadline);
+        if (Date.now() > deadline && tally.catches.some(({ counterexample }) => counterexample === null))
+          tally.doubts.push("the time ran out, so a variant that escaped may not have met all the runs of a check");
       }
     }
     return tally;

@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { culpritKey } from "../report/culprit.js";
 import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
 import { compareFindings, isAccepted } from "../scenario/conditions.js";
-import type { ExecOptions } from "../suite/options.js";
+import type { CheckOptions, ExecOptions } from "../suite/options.js";
 import { withRunners } from "./remote.js";
 import { subjectOf } from "./scenario/load-subject.js";
 import type { ScenarioFile } from "./scenario/scenario-file.js";
@@ -22,8 +22,21 @@ export interface Checked {
 }
 
 /** A report needs no more of a suite than its specification. */
-export const reportOf = ({ name, invariants }: TracedSubject, tally: Tally): SuiteReport =>
-  suiteReport({ spec: { name, invariants } }, tally, {});
+export function reportOf(
+  subject: TracedSubject,
+  tally: Tally,
+  { shard }: Pick<CheckOptions, "shard"> = {},
+): SuiteReport {
+  const { name, fixedActors, progress } = subject;
+  // Under a protocol's model, it is not known which of its other invariants the runs have put to the test.
+  const examples = [
+    ...(tally.table?.findings ?? []).map(({ counterexample }) => counterexample),
+    ...tally.counterexamples,
+  ];
+  const known = [progress, ...examples.map(({ invariant }) => invariant)];
+  const invariants = Object.entries(subject.invariants).filter(([id]) => fixedActors || known.includes(id));
+  return suiteReport({ spec: { name, invariants: Object.fromEntries(invariants) } }, tally, { shard });
+}
 
 /** `tally` is kept up to date, for a display of progress. */
 export async function checkFile(file: ScenarioFile, options: ExecOptions, tally = emptyTally()): Promise<Checked> {
@@ -52,5 +65,5 @@ export async function checkFile(file: ScenarioFile, options: ExecOptions, tally 
   }
   const isShown = ({ counterexample }: FailedRun): boolean =>
     listed.includes(counterexample) || tally.counterexamples.includes(counterexample);
-  return { report: reportOf(subject, tally), failures: found.filter(isShown) };
+  return { report: reportOf(subject, tally, options), failures: found.filter(isShown) };
 }

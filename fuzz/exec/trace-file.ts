@@ -119,5 +119,6 @@ export async function replayOn(
   const found = new Map([[(run as FailedRun).finding, counterexample]]);
   const tally: Tally = { ...emptyTally(), ...tabulate({ doubts: new Map(), found }, []), acceptBy: null };
   count(tally, run);
+  tally.notCovered.push("every run but this one");
   return reportOf(subject, tally);
 }

@@ -12,6 +12,7 @@ import type { ExecOptions } from "../suite/options.js";
 import { PortCoverage } from "./coverage.js";
 import type { Dialect } from "./dialect.js";
 import type { Examined, Failure } from "./examine.js";
+import { COMMAND_LINE } from "./history.js";
 import type { Port, PortJob } from "./job.js";
 import { Planner } from "./plan.js";
 import { invariantsOf } from "./subject.js";
@@ -157,7 +158,12 @@ export class PortCheck {
     if (this.#options.all) tally.counterexamples = failures.map(({ run }) => run.counterexample);
     tally.scope = this.#coverage.scope(this.#processes);
     tally.notCovered = this.#coverage.notCovered(this.#timetable, this.#planning === undefined);
-    const spec = { name: `${this.#port.protocol} port`, invariants: invariantsOf(this.#dialect.suite) };
-    return suiteReport({ spec }, tally, {});
+    // Which of the others the scenarios have put to the test is not known.
+    const { suite } = this.#dialect;
+    const { progress, durability } = suite;
+    const known = [COMMAND_LINE.id, progress, durability, ...failures.map(({ run }) => run.counterexample.invariant)];
+    const invariants = Object.fromEntries(Object.entries(invariantsOf(suite)).filter(([id]) => known.includes(id)));
+    const spec = { name: `${this.#port.protocol} port`, invariants };
+    return suiteReport({ spec, progress, ...(durability !== undefined && { durability }) }, tally, {});
   }
 }

@@ -42,6 +42,8 @@ export class PortCoverage {
   readonly #done = new Map<Lane, number>();
   readonly #starts = new Set<string>();
   readonly #races = { holdfast: 0, itself: 0 };
+  /** Those whose every schedule was searched. */
+  #deepRaces = 0;
 
   constructor(port: Port, dialect: Dialect) {
     this.#port = port;
@@ -49,17 +51,19 @@ export class PortCoverage {
   }
 
   add({ lane, job, verbs }: Candidate, { tally, finished }: Examined): void {
-    // A search that has got no further than its quiet runs has tried no fault and no race.
+    // A search that has got no further than its quiet runs has tried no fault and no race. One may also end with no
+    // place for its fault.
     const wasTried = (condition: Condition): boolean => {
       const fault = faultOf(condition);
       const isInjected = fault === undefined || tally.faults[COUNT_FIELDS[fault]] > 0;
-      return finished.includes(condition) || (isInjected && tally.runs > (isRace(condition) ? 2 : 0));
+      return isInjected && (finished.includes(condition) || tally.runs > (isRace(condition) ? 2 : 0));
     };
     const tried = AIMS[lane].filter(wasTried);
     if (tried.length === 0) return;
     for (const condition of tried)
       for (const verb of verbs) this.#count(verb, condition)[finished.includes(condition) ? "whole" : "partial"]++;
     this.#done.set(lane, (this.#done.get(lane) ?? 0) + 1);
+    if (lane === "deep races" && finished.includes("race")) this.#deepRaces++;
     this.#starts.add(job.start);
     if (job.actors.length > 1) this.#races[job.actors.flat().some(isHoldfasts) ? "holdfast" : "itself"]++;
   }
@@ -108,8 +112,8 @@ export class PortCoverage {
   notCovered(timetable: PortTimetable, isPlanned: boolean): string[] {
     const { verbs, faults, disk } = this.#port;
     const others = Object.keys(this.#dialect.verbs).filter((verb) => !verbs.includes(verb));
-    const deep = this.#done.get("deep races") ?? 0;
-    const absent = PORT_FAULTS.filter((kind) => !faults.includes(kind));
+    const deep = this.#deepRaces;
+    const absent = PORT_FAULTS.filter((kind) => !this.conditions.some((condition) => faultOf(condition) === kind));
     const left = (Object.keys(LANES) as Lane[]).flatMap((lane) => {
       const [done, waiting] = [this.#done.get(lane) ?? 0, timetable.waitingIn(lane)];
       return waiting > 0 && lane !== "sequences" ? `${number(waiting)} of ${number(done + waiting)} ${lane}` : [];
@@ -118,10 +122,12 @@ export class PortCoverage {
       others.length > 0 && `the verbs that holdfast did in the program's place: ${others.join(", ")}`,
       left.length > 0 &&
         `the scenarios that were written and not run, those least unlike the others: ${left.join(", ")}`,
-      !isPlanned && "the scenarios of longer histories, which there was no time to write",
+      !isPlanned &&
+        "an unknown number of scenarios of longer histories, which were not yet written when the check ended",
       absent.length > 0 && `faults that were not injected: ${absent.join(", ")}`,
       disk === "ordered" && faults.includes("power-cut") && 'the states that only the "weakest" disk leaves',
       `schedules with more than one preemption${deep > 0 ? `, in all but ${counted(deep, "race")}` : ""}`,
+      "whether each invariant met the situation that tests it: every answer is held to the model, but no witness is looked for",
       ...this.#dialect.notCovered,
       ...NEVER,
     ].filter((gap) => typeof gap === "string");

@@ -7,13 +7,26 @@ import type { Tally } from "./tally.js";
 
 const DEFAULT_ACTORS = 4;
 
-function searchGaps(subject: Subject, { exhaustive, runs, shard }: CheckOptions): string[] {
-  const parts = shard && shard.count > 1 ? [`the other shards: this is ${shard.index} of ${shard.count}`] : [];
+const otherShards = ({ shard }: CheckOptions): string[] =>
+  shard && shard.count > 1 ? [`the other shards: this is ${shard.index} of ${shard.count}`] : [];
+
+function variantGaps(subject: Subject, options: CheckOptions): string[] {
+  const variants = isModelled(subject) && options.variant === undefined ? Object.entries(subject.variants ?? {}) : [];
+  const unseen = variants.flatMap(([name, { realPowerCutOnly }]) => (realPowerCutOnly ? name : []));
+  return [
+    "the implementation itself: only its broken variants were run",
+    ...otherShards(options),
+    ...(unseen.length > 0 ? [`the variants that only a real power cut shows: ${unseen.join(", ")}`] : []),
+  ];
+}
+
+function searchGaps(subject: Subject, options: CheckOptions): string[] {
+  const { exhaustive, runs } = options;
   const whole = subject.realFolderOnly
     ? ["the exhaustive search, which cannot follow other programs"]
     : ["the exhaustive search of every race, and every start on every back end (--exhaustive)"];
   return [
-    ...parts,
+    ...otherShards(options),
     ...(exhaustive && !subject.realFolderOnly ? [] : whole),
     ...(subject.operations && !exhaustive
       ? ["faults and rivals at a step whose code has met them from another start"]
@@ -30,12 +43,12 @@ export function gapsOf(
   options: CheckOptions,
 ): string[] {
   const stoppedEarly = counterexample !== null && !options.all;
-  if (options.mutants) return ["the implementation itself: only its broken variants were run"];
+  if (options.mutants) return variantGaps(subject, options);
   const missing = SUITE_FAULTS.filter((kind) =>
     stoppedEarly ? !faultKindsOf(subject).includes(kind) : injected[COUNT_FIELDS[kind]] === 0,
   );
   const disks = new Set(startsOf(subject, options.exhaustive ?? false).map((start) => diskOf(subject, start)));
-  const hasCuts = faultKindsOf(subject).includes("power-cut");
+  const hasCuts = !missing.includes("power-cut");
   return [
     ...(stoppedEarly ? ["whatever follows the first violation (--all goes on)"] : []),
     ...searchGaps(subject, options),

@@ -5,7 +5,7 @@ import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
 import { acceptLines, conditionRows, gistOf } from "./table-text.js";
 import type { Verdict } from "./table.js";
-import { counterexamplesOf, type Catch, type Report, type SuiteReport } from "./tally.js";
+import { counterexamplesOf, wasTested, type Catch, type Report, type SuiteReport } from "./tally.js";
 import {
   counted,
   catchName,
@@ -16,6 +16,7 @@ import {
   number,
   raceRows,
   reachedWords,
+  sweepWords,
   type Replays,
 } from "./text.js";
 
@@ -122,17 +123,15 @@ function findingsHtml(suite: SuiteReport, replays: Replays): string[] {
 
 /** The bounds and counts of a check, each under its name. */
 export function coverageOf(report: SuiteReport): [string, string][] {
-  const { runs, realFolderRuns, steps, faults, sweep, model, sites } = report;
-  const [injected, reached] = [injectedWords(faults), reachedWords(report)];
+  const { runs, realFolderRuns, steps, faults, model, sites } = report;
+  const [injected, reached, sweep] = [injectedWords(faults), reachedWords(report), sweepWords(report)];
   const coverage: [string, string][] = [
     ["Runs", `${number(runs)}, of which ${number(realFolderRuns)} in a real folder`],
     ["Steps", number(steps)],
     ["Faults", injected.join(", ") || "none"],
   ];
   if (reached) coverage.push(["Starts", reached]);
-  if (sweep.steps > 0) {
-    coverage.push(["Sweep", `killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]);
-  }
+  if (sweep) coverage.push(["Sweep", sweep]);
   if (sites) {
     coverage.push(["System-call sites", `${sites.ran} of ${sites.total} ran, and ${sites.faulted} met a fault`]);
     if (sites.neverRan.length > 0) coverage.push(["Sites that never ran", sites.neverRan.join(", ")]);
@@ -145,11 +144,13 @@ export function coverageOf(report: SuiteReport): [string, string][] {
 }
 
 function checkHtml(suite: SuiteReport): string[] {
-  const invariants = suite.invariants.map(({ id, sentence, witness, reached }) => [
-    id,
-    sentence,
-    witness === null ? "" : `${number(reached)} runs where ${witness}`,
-  ]);
+  const invariants = suite.invariants
+    .filter(wasTested)
+    .map(({ id, sentence, witness, reached }) => [
+      id,
+      sentence,
+      witness === null ? "" : `${number(reached)} runs where ${witness}`,
+    ]);
   return [
     table(["Checked", "Count"], coverageOf(suite)),
     table(["States", "Exhaustive search"], raceRows(suite)),

@@ -2,8 +2,8 @@
 import { printable } from "../../impl/sys/terminal.js";
 import { isAccepted, partsOf, type Condition } from "../scenario/conditions.js";
 import type { Counterexample } from "./counterexample.js";
-import { acceptLines, gistOf } from "./table-text.js";
-import { counterexamplesOf, type Report, type SuiteReport } from "./tally.js";
+import { acceptLines, gistOf, NOT_TESTED } from "./table-text.js";
+import { counterexamplesOf, wasTested, type Report, type SuiteReport } from "./tally.js";
 import { catchName, counterexampleLines, type Replays } from "./text.js";
 
 const WIDTH = 120;
@@ -24,6 +24,8 @@ export function escapeXml(text: string): string {
     .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
+const skipped = (name: string, message: string): Case => ({ name, problem: { tag: "skipped", message } });
+
 /** An accepted finding is skipped: it has not passed, and fails nothing. */
 function tableCases(suite: SuiteReport, replays: Replays): Case[] {
   const { conditions, findings, accept, doubts } = suite;
@@ -43,10 +45,11 @@ function tableCases(suite: SuiteReport, replays: Replays): Case[] {
     if (conditions[name] === "pass") return [{ name }];
     const unfinished = isAccepted(accept, name) ? "accepted, and inconclusive" : "inconclusive";
     const message = conditions[name] === "violation" ? "it does only harms that are listed already" : unfinished;
-    return [{ name, problem: { tag: "skipped", message } }];
+    return [skipped(name, message)];
   });
   return [
     ...rows,
+    ...suite.untested.map((name) => skipped(name, NOT_TESTED)),
     ...others.map((example, index): Case => ({
       name: `culprit ${index + 2}`,
       problem: { tag: "failure", message: gistOf(example), body: bodyOf(example) },
@@ -64,9 +67,11 @@ function casesOf(suite: SuiteReport, replays: Replays): Case[] {
   // A suite may blame an invariant that its specification forgot to list.
   const broken = new Set([...examples.map(({ invariant }) => invariant), ...(violated === null ? [] : [violated])]);
   const invariants = [...new Set([...suite.invariants.map(({ id }) => id), ...broken])].map((id): Case => {
-    const name = `${id} ${suite.invariants.find((invariant) => invariant.id === id)?.sentence ?? ""}`;
-    if (violated === null) return { name };
-    if (!broken.has(id)) return { name, problem: { tag: "skipped", message: `the check stopped at ${violated}` } };
+    const listed = suite.invariants.find((invariant) => invariant.id === id);
+    const name = `${id} ${listed?.sentence ?? ""}`;
+    if (violated === null && listed && !wasTested(listed)) return skipped(name, NOT_TESTED);
+    if (violated === null) return doubts.length > 0 ? skipped(name, "inconclusive") : { name };
+    if (!broken.has(id)) return skipped(name, `the check stopped at ${violated}`);
     const own = examples.filter(({ invariant }) => invariant === id);
     const lines = own.flatMap((example) => counterexampleLines(example, replays(example)?.command, WIDTH));
     const body = lines.join("\n") || (suite.model?.breach?.detail ?? "");

@@ -5,6 +5,7 @@ import type { Counterexample } from "./counterexample.js";
 import type { Table } from "./table.js";
 import type { Tally } from "./tally.js";
 
+export const NOT_TESTED = "not tested";
 const OPERATIONS_LIMIT = 56;
 /** Up to so many findings may take two lines each. */
 const WRAPPED_LIMIT = 10;
@@ -19,7 +20,7 @@ export function gistOf({ rows, detail, gist }: Counterexample): string {
   return printable(`${cut(operations, OPERATIONS_LIMIT)}: ${detail}`.replace(/\s*\n\s*/g, " "));
 }
 
-export function tableLines({ conditions, findings }: Table, width: number): string[] {
+export function tableLines({ conditions, untested, findings }: Table, width: number): string[] {
   const names = Object.keys(conditions) as Condition[];
   const rest = names.filter((name) => !findings.some(({ id }) => partsOf(id)[0] === name));
   const group = (label: string, verdict: string): [string, string][] => {
@@ -36,6 +37,7 @@ export function tableLines({ conditions, findings }: Table, width: number): stri
     ...group("inconclusive", "inconclusive"),
     ...group("pass", "pass"),
   ];
+  if (untested.length > 0) others.push([NOT_TESTED, untested.join(", ")]);
   const column = Math.max(...[...found, ...others].map(([label]) => label.length), 0) + 2;
   const line = ([label, text]: [string, string]): string => `  ${label.padEnd(column)}${text}`;
   const room = width - column - 2;
@@ -66,10 +68,12 @@ export function acceptLines({ findings, toAccept: pasted, gone, acceptBy }: Tabl
 }
 
 /** A row for each condition: its name, its verdict, and the harms that it does. */
-export function conditionRows({ conditions, findings }: Table): [string, string, string][] {
-  return Object.entries(conditions).map(([name, verdict]) => {
-    const own = findings.filter(({ id }) => partsOf(id)[0] === name);
-    const harms = own.map(({ id, accepted }) => `${partsOf(id)[1]}${accepted ? " (accepted)" : ""}`);
-    return [name, verdict, harms.join(", ") || (verdict === "violation" ? "nothing new" : "")];
-  });
+export function conditionRows({ conditions, untested, findings }: Table): [string, string, string][] {
+  return [...Object.entries(conditions), ...untested.map((name) => [name, NOT_TESTED] as const)].map(
+    ([name, verdict]) => {
+      const own = findings.filter(({ id }) => partsOf(id)[0] === name);
+      const harms = own.map(({ id, accepted }) => `${partsOf(id)[1]}${accepted ? " (accepted)" : ""}`);
+      return [name, verdict, harms.join(", ") || (verdict === "violation" ? "nothing new" : "")];
+    },
+  );
 }

@@ -27,6 +27,8 @@ export interface Finding {
 export interface Table {
   /** Each condition that was checked. One in which harm was done is a `violation`, even if that is accepted. */
   readonly conditions: Readonly<Partial<Record<Condition, Verdict>>>;
+  /** Those that were asked for, and whose fault no run met. They are not among `conditions`. */
+  readonly untested: readonly Condition[];
   /** Worst first. */
   readonly findings: readonly Finding[];
   /** The items of `accept`. */
@@ -87,7 +89,7 @@ export function tabulate(searched: Searched, accept: readonly Acceptance[]): Tab
   const wanted = [...accept.filter((item) => !gone.includes(item)), ...failing];
   const toAccept = [...new Set(wanted.map((item) => (mayNotRace && covers("race", item) ? "race" : item)))];
   return {
-    table: { conditions, findings, accept, gone, toAccept },
+    table: { conditions, untested: [], findings, accept, gone, toAccept },
     counterexample: findings.find(({ accepted }) => !accepted)?.counterexample ?? null,
     doubts: doubtsOf(searched, accept),
   };

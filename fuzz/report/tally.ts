@@ -12,6 +12,7 @@ import { distinct } from "./findings.js";
 import { gapsOf } from "./gaps.js";
 import { siteReport, type SiteReport, type SitesSeen } from "./sites.js";
 import type { Table, Verdict } from "./table.js";
+import { couldViolate, gapsOfUntested, untestedConditions, wasInjected } from "./untested.js";
 
 /** In a race that is not `complete`, `preemptions` is the bound within which it is. */
 export interface RaceReport extends Race {
@@ -41,7 +42,8 @@ export interface Tally {
   faults: FaultCounts;
   /** By invariant: how many runs reached its witness. */
   witnessed: Record<string, number>;
-  sweep: Coverage;
+  /** Unless it is `complete`, `steps` are only those of the operations that it came to. */
+  sweep: Coverage & { complete: boolean };
   /** From how many listed starts histories have led to how many others, and how many more were left out. */
   reached: { listed: number; starts: number; unvisited: number };
   probes: ProbeCount;
@@ -77,6 +79,7 @@ export interface SuiteReport extends Readonly<Omit<Tally, "witnessed" | "sites" 
   readonly verdict: Verdict;
   /** The invariant that was violated, if any. */
   readonly violated: string | null;
+  /** Each that has a witness, with its count, and each other that the runs could have violated. */
   readonly invariants: readonly InvariantReport[];
   /** The system-call sites of the implementation. Null where they are not known. */
   readonly sites: SiteReport | null;
@@ -97,7 +100,7 @@ export function emptyTally(): Tally {
     steps: 0,
     faults: noFaults(),
     witnessed: {},
-    sweep: { steps: 0, killed: 0 },
+    sweep: { steps: 0, killed: 0, complete: true },
     reached: { listed: 0, starts: 0, unvisited: 0 },
     probes: { ran: 0, failedCalls: 0 },
     sites: { ran: [], faulted: [] },
@@ -121,6 +124,7 @@ export function addTally(total: Tally, part: Tally): void {
   for (const [id, runs] of Object.entries(part.witnessed)) total.witnessed[id] = (total.witnessed[id] ?? 0) + runs;
   total.sweep.steps += part.sweep.steps;
   total.sweep.killed += part.sweep.killed;
+  total.sweep.complete &&= part.sweep.complete;
   for (const field of ["listed", "starts", "unvisited"] as const) total.reached[field] += part.reached[field];
   total.probes.ran += part.probes.ran;
   total.probes.failedCalls += part.probes.failedCalls;
@@ -140,23 +144,43 @@ export function addTally(total: Tally, part: Tally): void {
   total.notCovered = union(total.notCovered, part.notCovered);
 }
 
-const NO_TABLE: Table = { conditions: {}, findings: [], accept: [], gone: [], toAccept: [] };
+const NO_TABLE: Table = { conditions: {}, untested: [], findings: [], accept: [], gone: [], toAccept: [] };
+
+function withoutUntested(table: Table, faults: FaultCounts): Table {
+  const untested = untestedConditions(table, faults);
+  const tested = Object.entries(table.conditions).filter(([name]) => !untested.some((one) => one === name));
+  return { ...table, conditions: Object.fromEntries(tested), untested };
+}
+
+/** A race is said to have only the kinds of fault that were injected. */
+function asSearched(race: RaceReport, faults: FaultCounts): RaceReport {
+  const kinds = race.kinds.filter((kind) => wasInjected(faults, kind));
+  return { ...race, kinds, faults: kinds.length > 0 ? race.faults : 0 };
+}
 
 export function suiteReport(
-  suite: Pick<Suite, "spec" | "witnesses" | "variants" | "sources">,
-  { witnessed, sites: seen, table = NO_TABLE, ...tally }: Tally,
+  suite: Pick<Suite, "spec" | "witnesses" | "variants" | "sources" | "durability"> & Partial<Pick<Suite, "progress">>,
+  { witnessed, sites: seen, table: searched = NO_TABLE, ...tally }: Tally,
   options: CheckOptions,
 ): SuiteReport {
-  const invariants = Object.keys(suite.spec.invariants).map((id) => ({
+  const table = withoutUntested(searched, tally.faults);
+  const violated = tally.counterexample?.invariant ?? tally.model?.breach?.invariant ?? null;
+  const examples = [...tally.counterexamples, ...table.findings.map(({ counterexample }) => counterexample)];
+  const isListed = (id: string): boolean =>
+    suite.witnesses?.[id] !== undefined ||
+    [violated, ...examples.map(({ invariant }) => invariant)].includes(id) ||
+    couldViolate(id, suite, { ...tally, ...table });
+  const ids = Object.keys(suite.spec.invariants);
+  const invariants = ids.filter(isListed).map((id) => ({
     id,
     sentence: sentenceOf(suite, id),
     witness: suite.witnesses?.[id]?.situation ?? null,
     reached: witnessed[id] ?? 0,
   }));
-  const violated = tally.counterexample?.invariant ?? tally.model?.breach?.invariant ?? null;
   const doubts = [...tally.doubts];
+  const isShard = (options.shard?.count ?? 1) > 1;
   // One shard cannot know what the others reached.
-  const isWhole = !options.mutants && violated === null && (options.shard?.count ?? 1) === 1;
+  const isWhole = !options.mutants && violated === null && !isShard;
   const sites = isWhole ? siteReport(seen, suite.sources) : null;
   if (isWhole) {
     for (const { id, witness, reached } of invariants) {
@@ -171,13 +195,26 @@ export function suiteReport(
   const catches = tally.catches.toSorted(
     (one, other) => variants.indexOf(one.variant) - variants.indexOf(other.variant),
   );
-  const races = tally.races.toSorted((one, other) => other.states - one.states);
+  const races = tally.races
+    .map((race) => asSearched(race, tally.faults))
+    .sort((one, other) => other.states - one.states);
+  const stoppedEarly = tally.counterexample !== null && !options.all;
+  const sweep = { ...tally.sweep, complete: tally.sweep.complete && !stoppedEarly && !isShard };
   // Exec has no suite, and a replay makes no search: each says for itself what it leaves out.
   const gaps = "starts" in suite ? gapsOf(suite as Subject, tally, options) : [];
-  const notCovered = union(gaps, tally.notCovered);
+  const unreached = invariants.filter(({ witness, reached }) => witness !== null && reached === 0).map(({ id }) => id);
+  const untried =
+    violated !== null || options.mutants ? [] : ids.filter((id) => !isListed(id) || unreached.includes(id));
+  const notCovered = union(gaps, [
+    ...gapsOfUntested(table.untested, isShard),
+    ...(untried.length > 0 ? [`invariants that were not put to the test: ${untried.join(", ")}`] : []),
+    ...tally.notCovered,
+  ]);
   const { name } = suite.spec;
-  return { name, verdict, violated, ...tally, ...table, catches, races, doubts, notCovered, invariants, sites };
+  return { name, verdict, violated, ...tally, ...table, sweep, catches, races, doubts, notCovered, invariants, sites };
 }
+
+export const wasTested = ({ witness, reached }: InvariantReport): boolean => witness === null || reached > 0;
 
 export function counterexamplesOf({ counterexample, counterexamples }: SuiteReport): readonly Counterexample[] {
   return counterexamples.length > 0 ? counterexamples : counterexample ? [counterexample] : [];

@@ -5,7 +5,7 @@ import type { Race } from "../suite/suite.js";
 import type { Counterexample } from "./counterexample.js";
 import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import { acceptLines, tableLines } from "./table-text.js";
-import { counterexamplesOf, type Catch, type RaceReport, type Report, type SuiteReport } from "./tally.js";
+import { counterexamplesOf, wasTested, type Catch, type RaceReport, type Report, type SuiteReport } from "./tally.js";
 import type { Row } from "./trace.js";
 
 const COLUMN = { narrowest: 8, widest: 44 };
@@ -143,9 +143,18 @@ export const injectedWords = (faults: FaultCounts): string[] =>
 /** Past this many, races are summed up. */
 const LISTED_RACES = 12;
 
-export function reachedWords({ reached: { listed, starts, unvisited } }: SuiteReport): string | undefined {
+export function sweepWords({ sweep: { steps, killed, complete } }: SuiteReport): string | undefined {
+  if (steps === 0) return undefined;
+  return complete
+    ? `killed at ${number(killed)} of the operations' ${number(steps)} steps`
+    : `killed at ${counted(killed, "step")} of an unknown number, since only a part of the sweep was run`;
+}
+
+/** A start counts once its search has ended. */
+export function reachedWords({ reached: { listed, starts, unvisited }, sweep }: SuiteReport): string | undefined {
   const left = unvisited > 0 ? `, and ${number(unvisited)} more were left out` : "";
-  return listed > 0 ? `${number(listed)} listed, from which histories reached ${number(starts)}${left}` : undefined;
+  const which = sweep.complete ? "listed" : "of those listed";
+  return listed > 0 ? `${number(listed)} ${which}, from which histories reached ${number(starts)}${left}` : undefined;
 }
 
 /** The states of each race, and what it is. */
@@ -169,17 +178,15 @@ export function raceRows({ races }: SuiteReport): [string, string][] {
 }
 
 function coverageLines(report: SuiteReport): string[] {
-  const { runs, realFolderRuns, steps, faults, sweep, probes, model, invariants, sites } = report;
-  const reached = reachedWords(report);
+  const { runs, realFolderRuns, steps, faults, probes, model, invariants, sites } = report;
+  const [reached, sweep] = [reachedWords(report), sweepWords(report)];
   const injected = injectedWords(faults);
   return [
     ...(report.scope === undefined ? [] : [`  ${report.scope}`]),
     `  ${counted(runs, "run")}${realFolderRuns > 0 ? `, ${number(realFolderRuns)} of them in a real folder` : ""}; ${counted(steps, "step")}`,
     `  faults: ${injected.join(", ") || "none"}`,
     ...(reached ? [`  starts: ${reached}`] : []),
-    ...(sweep.steps > 0
-      ? [`  sweep: killed at ${number(sweep.killed)} of the operations' ${number(sweep.steps)} steps`]
-      : []),
+    ...(sweep ? [`  sweep: ${sweep}`] : []),
     ...(probes.ran > 0
       ? [`  probes: ${counted(probes.failedCalls, "call")} of ${counted(probes.ran, "operation")} failed in turn`]
       : []),
@@ -192,7 +199,7 @@ function coverageLines(report: SuiteReport): string[] {
         ]
       : []),
     ...(report.violated === null && report.findings.length === 0 && report.scope === undefined
-      ? invariants
+      ? invariants.filter(wasTested)
       : []
     ).flatMap(({ id, sentence, witness, reached }) => [
       `  ${id}  ${sentence}`,

@@ -22,7 +22,10 @@ export interface Promised {
   readonly durable: boolean;
 }
 
-/** Only those that a check puts to the test. */
+export const canCrash = (faults: readonly FaultKind[]): boolean =>
+  faults.some((kind) => kind === "kill" || kind === "signal" || kind === "power-cut");
+
+/** Only those that a check may put to the test. Its report keeps those that it did. */
 export function invariantsOf({ verify, progress, faults, durable }: Promised): Invariants {
   const serial = {
     "serial-order": "Actors that run at once give the results, and leave the state, of some run of one at a time.",

@@ -5,7 +5,7 @@ import { shellWord } from "../../../impl/sys/terminal.js";
 import { Inconclusive } from "../../base/errors.js";
 import { actorName } from "../../engine/actors.js";
 import type { Row } from "../../report/trace.js";
-import { invariantsOf, PROGRESS, VERIFY } from "../../suite/invariants.js";
+import { canCrash, invariantsOf, PROGRESS, VERIFY } from "../../suite/invariants.js";
 import { task } from "../../suite/scenario.js";
 import { badField } from "../../suite/schema.js";
 import { readFiles } from "../power-cuts/files.js";
@@ -137,7 +137,7 @@ export function scripted(path: string, name: string, content: ScriptedScenario):
     name,
     invariants: invariantsOf({
       verify: verify && "The verify command exits 0 after every run.",
-      progress: "No run ends with actors that wait for ever, and after a crash they can run again.",
+      progress: `No run ends with actors that wait for ever${faultLimit > 0 && canCrash(faults) ? ", and after a crash they can run again" : ""}.`,
       faults: faultLimit > 0 ? faults : [],
       durable,
     }),

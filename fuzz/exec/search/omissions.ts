@@ -42,6 +42,8 @@ export class Omissions {
     const absent = EXEC_FAULTS.filter((kind) => !kinds.includes(kind));
     const gaps = [
       shard && shard.count > 1 && `the other shards, since this is ${shard.index} of ${shard.count}`,
+      subject.races.every(({ scenario }) => scenario.actors.length < 2) &&
+        "races with another actor, since there is only one",
       absent.length > 0 && `faults that were not injected: ${absent.join(", ")}`,
       "faults that exec cannot inject: clock, pause, and a pid that is used again",
       kinds.includes("signal") && "a signal that comes before an actor's first call, or while it waits for a lock",

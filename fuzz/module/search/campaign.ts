@@ -6,6 +6,8 @@ import { tabulate } from "../../report/table.js";
 import { emptyTally, type Tally } from "../../report/tally.js";
 import { counted } from "../../report/text.js";
 import { isNews, type Condition } from "../../scenario/conditions.js";
+import { storyOf } from "../../suite/events.js";
+import { countFault } from "../../suite/scenario.js";
 import type { ModulePlan } from "../plan.js";
 import { Timetable } from "./timetable.js";
 import type { Stopwatch } from "./stopwatch.js";
@@ -68,10 +70,13 @@ export class ModuleCampaign {
   *#replay(trials: Trials, trace: ModuleTrace): Generator<void, Tally> {
     const [id, sighting] = yield* replayed(trials, trace, () => this.#stopwatch.isWithin());
     const found = new Map([[id, explain(trials, id, sighting, () => true)]]);
+    const tally = emptyTally();
+    for (const { kind } of storyOf(sighting.run.events).faults) countFault(tally.faults, kind);
     return {
-      ...emptyTally(),
+      ...tally,
       ...tabulate({ doubts: new Map(), found }, []),
       runs: 1,
+      steps: sighting.run.steps,
       scope: "only the trace",
       acceptBy: null,
     };

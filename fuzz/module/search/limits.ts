@@ -36,15 +36,15 @@ export function untested({ plan, court: { failures, active, processes, observati
   ];
 }
 
-export function gapsIn({ bound, isSampled, isLoose, isCutShort, pending }: Timetable, trials: Trials): string[] {
+export function gapsIn({ bound, isSampled, isLoose, isCutShort }: Timetable, trials: Trials): string[] {
   const { actors, faults, faultLimit, recover, disk } = trials.plan;
   const missing = CONDITION_FAULTS.filter((fault) => !faults.includes(fault));
   const isRecoveryStruck = (): boolean =>
     faultLimit > 1 && (!actors || trials.of(raceOf(actors)).simulator.subject.recovery === "restartable");
   const why = faultLimit < 2 ? "which need a faultLimit of 2" : `since a second ${RECOVER} gives another answer`;
   return [
-    ...(isCutShort && pending.size === 0
-      ? ['the scenarios and schedules that were left when the time ended: raise "time"']
+    ...(isCutShort
+      ? ['an unknown number of scenarios and schedules that were left when the time ended: raise "time"']
       : []),
     ...(isCutShort && faultLimit > 1 ? ["some runs with several faults, which come last"] : []),
     ...(bound === undefined

@@ -42,7 +42,8 @@ interface Lane {
   spent: number;
 }
 
-type Reach = Depth & { isWhole?: boolean };
+/** `isWhole`: nothing is left to do, which is also so if the search `isSkipped`. */
+type Reach = Depth & { isWhole?: boolean; isSkipped?: boolean };
 
 export class Timetable {
   readonly tally: Tally = emptyTally();
@@ -187,7 +188,7 @@ export class Timetable {
   #noteReach(
     script: Script,
     kinds: readonly FaultKind[],
-    { isWhole = false, sampled, preemptions, states, gaveUp }: Reach,
+    { isWhole = false, isSkipped, sampled, preemptions, states, gaveUp }: Reach,
   ): void {
     const { actors, faultLimit } = this.#trials.plan;
     if (!isWhole && (gaveUp || (actors && preemptions !== null)))
@@ -195,7 +196,7 @@ export class Timetable {
     if (actors === undefined) return;
     const race = this.#trials.of(script).race(kinds, kinds.length > 0 ? faultLimit : 0);
     const bound = !isWhole && preemptions !== null && { preemptions };
-    this.tally.races.push({ ...race, kinds, states, complete: isWhole && !sampled, ...bound });
+    this.tally.races.push({ ...race, kinds, states, complete: isWhole && !isSkipped && !sampled, ...bound });
   }
 
   *#search(
@@ -212,7 +213,7 @@ export class Timetable {
       const trial = this.#trials.of(script);
       if (!trial.judge.isGrounded) {
         // Its history shows a finding by itself.
-        reach.isWhole = true;
+        reach.isWhole = reach.isSkipped = true;
         this.inherited.add(condition);
         const alone: Script = { history: [], processes: [script.history], form: "in turn", after: [] };
         return yield* this.#search("alone", alone, [], 0, this.#newReach(), STATES.drawn, 0);
@@ -221,7 +222,7 @@ export class Timetable {
       const plain = overlaps(script) ? this.#trials.of({ ...script, form: "in turn" }) : trial;
       const quiet = condition !== "alone" && this.#trials.plan.actors === undefined && plain.quietRun();
       if (quiet && plain.findingOf(quiet)?.startsWith("alone:")) {
-        reach.isWhole = true;
+        reach.isWhole = reach.isSkipped = true;
         this.inherited.add(condition);
         return yield this.#count(plain, quiet, condition);
       }
@@ -239,7 +240,7 @@ export class Timetable {
     } catch (error) {
       if (!(error instanceof Inconclusive)) throw error;
       this.#doubt(condition, error.message);
-      reach.isWhole = true;
+      reach.isWhole = reach.isSkipped = true;
     } finally {
       this.states += reach.states - states;
       this.tally.steps += reach.steps - steps;

@@ -9,7 +9,7 @@ import { OBSERVER } from "../../oracle/serial.js";
 import { conditionOf, type Condition, type FindingId } from "../../scenario/conditions.js";
 import { overlaps, roundsOf, type Script } from "../../scenario/script.js";
 import { Errand, isDeath, type Event } from "../../suite/events.js";
-import { invariantsOf, PROGRESS } from "../../suite/invariants.js";
+import { canCrash, invariantsOf, PROGRESS } from "../../suite/invariants.js";
 import { task, type FaultKind } from "../../suite/scenario.js";
 import type { Race } from "../../suite/suite.js";
 import { Cast } from "../judging/cast.js";
@@ -21,12 +21,13 @@ import { actorAt, type ModulePlan } from "../plan.js";
 import type { Resident } from "../processes.js";
 import { Closing } from "./closing.js";
 
-export const specOf = ({ name, verify, durable, faults }: ModulePlan): JudgedPrograms["spec"] => ({
+export const specOf = ({ name, verify, durable, faults, disk }: ModulePlan): JudgedPrograms["spec"] => ({
   name,
   invariants: invariantsOf({
     verify: verify && "verify accepts every run, and recover does not fail.",
     progress:
-      "Every process comes to an end, and the store still works after a crash. None gives up because Windows has a file open for a moment.",
+      `Every process comes to an end${canCrash(faults) ? ", and the store still works after a crash" : ""}.` +
+      (disk === "windows" ? " None gives up because Windows has a file open for a moment." : ""),
     faults,
     durable,
   }),

@@ -41,10 +41,10 @@ describe.runIf(CHROMIUM)("holdfast-check --html", () => {
 
   test("a suite's text stays text, and inside its picture", async () => {
     const { counterexample } = hostileCatch;
-    const invariants = [{ id: HOSTILE, sentence: HOSTILE, witness: HOSTILE, reached: 0 }];
+    const invariants = [{ id: HOSTILE, sentence: HOSTILE, witness: HOSTILE, reached: 1 }];
     const suite = {
       ...emptyTally(),
-      ...{ conditions: {}, findings: [], accept: [], gone: [], toAccept: [] },
+      ...{ conditions: {}, untested: [], findings: [], accept: [], gone: [], toAccept: [] },
       name: HOSTILE,
       sites: null,
       notCovered: [HOSTILE],
