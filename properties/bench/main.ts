@@ -7,6 +7,7 @@ import { newProgram, numberOption, runProgram } from "../../impl/cli/command-lin
 import { campaignRows } from "./campaign.js";
 import { checkerRows } from "./checker.js";
 import { commandRows } from "./commands.js";
+import { idRows } from "./crowds.js";
 import { programLines } from "./exec.js";
 import { floorRows } from "./floor.js";
 import { libraryRows } from "./library.js";
@@ -16,17 +17,17 @@ import { mechanismRows } from "./mechanisms.js";
 import { moduleRows } from "./module.js";
 import { givenOverlay, mountedOverlays, NO_OVERLAY } from "./overlay.js";
 import { largeFileRows } from "./policy-large.js";
-import { sizeRows } from "./sizes.js";
 import { table } from "./table.js";
+import { wideLines, type WideFlags } from "./wide/report.js";
 
-interface Flags {
+interface Flags extends WideFlags {
   readonly disk: string;
   readonly tmpfs: string;
   readonly overlay?: string;
   readonly campaign?: number;
 }
 
-type Group = (places: Places) => Iterable<string> | AsyncIterable<string>;
+type Group = (places: Places, flags: Flags) => Iterable<string> | AsyncIterable<string>;
 
 /** The groups that run when none is named. Each prints one table. */
 const USUAL = {
@@ -36,7 +37,8 @@ const USUAL = {
   policy: (places) => table([largeFileRows(places)]),
   checker: (places) => table([checkerRows(places)]),
   module: (places) => table([moduleRows(places)]),
-  sizes: (places) => table([sizeRows(places)], "Ten times", "Usual size"),
+  ids: (places) => table([idRows(places)]),
+  wide: wideLines,
 } satisfies Record<string, Group>;
 
 const GROUPS = {
@@ -61,7 +63,7 @@ async function main(names: (keyof typeof GROUPS)[], flags: Flags): Promise<void>
   try {
     for (const [name, group] of chosen) {
       console.log(`\n${name}:\n`);
-      for await (const line of group(places)) console.log(line);
+      for await (const line of group(places, flags)) console.log(line);
     }
   } finally {
     unmount?.();
@@ -75,6 +77,8 @@ const program = newProgram("bench", "Measures holdfast beside its peers, and pri
   .option("--disk <folder>", "a folder on a real disk", tmpdir())
   .option("--tmpfs <folder>", "a folder in memory", "/dev/shm")
   .option("--overlay <folder>", "a folder on an overlay (default: mount some, which needs root)")
+  .option("--all", "print every row of the wide timing, and not only the worst")
+  .option("--scenes <words>", "run only the wide timing's scenes whose protocol and unit contain these words")
   .option("--campaign <seconds>", "measure only the memory of a campaign this long", numberOption(10))
   .action(main);
 await runProgram(program, process.argv.slice(2));
