@@ -142,7 +142,11 @@ export function* lockedTarget<T>(
  */
 export function* acquire(guarded: Guarded): Op<number> {
   const target = guarded.path;
-  const fd = yield* openLock(lockPathOf(target), undefined, guarded);
+  return yield* lockOrClose(yield* openLock(lockPathOf(target), undefined, guarded), target);
+}
+
+/** Returns `fd`, locked. Errors name `target`. */
+export function* lockOrClose(fd: number, target: string): Op<number> {
   try {
     if (yield* sys.flock(fd, "wait")) return fd;
     throw busyError(target);

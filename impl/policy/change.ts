@@ -20,7 +20,7 @@ import { filling, keep } from "./store/kept.js";
 import { EMPTY_LEDGER, type Ledger } from "./store/ledger.js";
 import { dropLedgerBesideLink } from "./store/linked.js";
 import { narrowRecords } from "./store/narrow.js";
-import { isChange, ledgerAfter, updateState } from "./store/state.js";
+import { isChange, ledgerAfter, updateState, type Unrecorded } from "./store/state.js";
 import {
   isSameLedger,
   isSpent,
@@ -39,6 +39,16 @@ const NO_EXCHANGE: Warning = {
 
 /** An ACL shows its change in the inode's time. */
 const accessOf = (stat: Stat | null | undefined): string => [stat?.mode, stat?.uid, stat?.gid, stat?.changedMs].join();
+
+function* whyFailed(op: Op<void>): Op<string | null> {
+  try {
+    yield* op;
+    return null;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+    return error.cause instanceof Error ? error.cause.message : error.message;
+  }
+}
 
 export class FileChange {
   readonly job: Job;
@@ -169,20 +179,20 @@ export class FileChange {
     yield* syncFolder(dirname(this.path));
   }
 
-  /** Returns why the state folder could not be brought up to date. The ledger then keeps the lines for the next run. */
-  *#record({ plan, hasJoined }: Proposal): Op<string | null> {
-    const { job, path } = this;
-    const { unlogged } = this.#ledger;
-    const lines = unlogged.flatMap((batch) => (batch.state === job.state ? batch.lines : []));
-    try {
-      yield* updateState(job, path, plan, lines, this.#resumed || hasJoined);
-      if (lines.length === 0) return null;
-      yield* this.#replaceLedger({ ...this.#ledger, unlogged: unlogged.filter(({ state }) => state !== job.state) });
-      return null;
-    } catch (error) {
-      if (!(error instanceof HoldfastError)) throw error;
-      return error.cause instanceof Error ? error.cause.message : error.message;
-    }
+  /** After `apply`: tidies up, and returns what the state folder is to learn of this file. */
+  *conclude(): Op<Unrecorded | null> {
+    const { job, path, outcome } = this;
+    if (!("refused" in outcome) && outcome.hasJoined) yield* dropLedgerBesideLink(job.target);
+    yield* this.tidy();
+    if ("refused" in outcome) return null;
+    const lines = this.#ledger.unlogged.flatMap((batch) => (batch.state === job.state ? batch.lines : []));
+    return { job, path, plan: outcome.plan, lines, resumed: this.#resumed || outcome.hasJoined };
+  }
+
+  /** POLICY-3: only once the lines are in the log. */
+  *#forgetLogged(): Op<void> {
+    const unlogged = this.#ledger.unlogged.filter(({ state }) => state !== this.job.state);
+    if (unlogged.length < this.#ledger.unlogged.length) yield* this.#replaceLedger({ ...this.#ledger, unlogged });
   }
 
   /** Call it once the records of every file of the install are complete. */
@@ -198,21 +208,32 @@ export class FileChange {
     return bestEffort(promote(this.path, this.#ledger));
   }
 
-  /** After `apply`: writes the audit log and the manifest, and reports. */
-  *acknowledge(): Op<Report> {
+  /** `pending` is why the state folder could not be brought up to date. The ledger then keeps the lines for the next run. */
+  *report(pending: string | null): Op<Report> {
     const { job, outcome } = this;
     const isRefused = "refused" in outcome;
     const whole = isRefused
       ? outcome
       : { ...outcome, plan: { ...outcome.plan, actions: [...this.#done, ...outcome.plan.actions] } };
     const report = withWarnings(reportOf(job, whole), this.#warnings);
-    if (!isRefused && outcome.hasJoined) yield* dropLedgerBesideLink(job.target);
-    yield* this.tidy();
     return {
       ...report,
       changed: report.changed || this.#done.length > 0,
-      pending: isRefused ? null : yield* this.#record(outcome),
+      pending: isRefused ? null : (pending ?? (yield* whyFailed(this.#forgetLogged()))),
       conflicts: yield* listConflicts(this.path),
     };
   }
+}
+
+/** After `apply`: writes the audit log and the manifest of the install's `state`, and reports on each change. */
+export function* acknowledge(state: string, changes: readonly FileChange[]): Op<Map<FileChange, Report>> {
+  const files: Unrecorded[] = [];
+  for (const change of changes) {
+    const file = yield* change.conclude();
+    if (file) files.push(file);
+  }
+  const pending = yield* whyFailed(updateState(state, files));
+  const reports = new Map<FileChange, Report>();
+  for (const change of changes) reports.set(change, yield* change.report(pending));
+  return reports;
 }

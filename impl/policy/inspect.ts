@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { listConflicts } from "../durable/leftovers.js";
-import { holding, lockPathOf } from "../durable/lock.js";
+import { lockOrClose, lockPathOf } from "../durable/lock.js";
 import { openOwn, requireNoSquatter } from "../durable/own.js";
 import { exists } from "../durable/read.js";
 import * as sys from "../sys/calls.js";
@@ -13,7 +13,7 @@ import { maskFor } from "./masking.js";
 import type { Action } from "./plan/draft.js";
 import { propose, type Proposal } from "./proposal.js";
 import { calledOff, combined, reportOf, skipOf, type Report } from "./report.js";
-import { inLockOrder, sitesOf, type Site } from "./sites.js";
+import { inLockOrder, lockedAll, sitesOf, type Site } from "./sites.js";
 import { unlessShutOut } from "./store/access.js";
 import { readManifest, type Manifest } from "./store/manifest.js";
 import { foreseeLedger } from "./store/stub.js";
@@ -62,14 +62,13 @@ export function* lookAt({ job, path }: Site): Op<Look> {
   return "refused" in outcome || skipOf(report) ? { report } : { report, proposal: outcome };
 }
 
-/** Runs `body` holding those locks of `paths` that exist, so that no install is seen halfway. */
-function* holdingAll<T>([path, ...rest]: readonly string[], body: Op<T>): Op<T> {
-  if (path === undefined) return yield* body;
+/** A look holds those locks that exist, so that no install is seen halfway. */
+function* takeIfThere(path: string): Op<number | null> {
   const entry = yield* sys.lstat(lockPathOf(path), "ENOENT", ...DENIED);
-  if (typeof entry === "string") return yield* holdingAll(rest, body);
+  if (typeof entry === "string") return null;
   yield* requireNoSquatter(lockPathOf(path), entry);
   const lock = yield* openOwn(lockPathOf(path), "read", 0, "ENOENT", ...DENIED);
-  return yield* typeof lock === "number" ? holding(lock, path, holdingAll(rest, body)) : holdingAll(rest, body);
+  return typeof lock === "number" ? yield* lockOrClose(lock, path) : null;
 }
 
 function* lookAtEach(sites: readonly Site[]): Op<Look[]> {
@@ -82,7 +81,7 @@ function* look({ jobs }: Install): Op<Look[]> {
   const sites = yield* sitesOf(jobs);
   const paths: string[] = [];
   for (const { path } of sites) if (typeof path === "string" && (yield* exists(dirname(path)))) paths.push(path);
-  const looks = yield* unlessShutOut(holdingAll(yield* inLockOrder(paths), lookAtEach(sites)));
+  const looks = yield* unlessShutOut(lockedAll(yield* inLockOrder(paths), lookAtEach(sites), takeIfThere));
   return "refused" in looks ? sites.map(({ job }) => ({ report: reportOf(job, looks) })) : looks;
 }
 

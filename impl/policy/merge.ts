@@ -9,7 +9,7 @@ import { exists } from "../durable/read.js";
 import { recover } from "../durable/recovery.js";
 import type { TransactionNote } from "../durable/transaction.js";
 import { afterCommit, HoldfastError, isDenied } from "../sys/errors.js";
-import { FileChange } from "./change.js";
+import { acknowledge, FileChange } from "./change.js";
 import { lookAt } from "./inspect.js";
 import type { Install } from "./job.js";
 import { locate, rejectionFor, type Rejection } from "./load.js";
@@ -93,11 +93,13 @@ function* round(sites: readonly Located[], isAtomic: boolean, waiting: ReadonlyS
   const all = [...changes.values()].map((one, index) =>
     skipOf(planned[index] as Report) ? undefined : (one as FileChange),
   );
-  yield* applyAll(all.filter((one) => one !== undefined));
+  const made = all.filter((one) => one !== undefined);
+  yield* applyAll(made);
+  const acknowledged = made[0] && (yield* afterCommit(acknowledge(made[0].job.state, made)));
   for (const [index, change] of all.entries())
-    reports.push(change ? yield* afterCommit(change.acknowledge()) : (planned[index] as Report));
+    reports.push((change ? acknowledged?.get(change) : planned[index]) as Report);
   if (reports.every(({ pending }) => pending === null))
-    for (const change of all) if (change) yield* afterCommit(change.forgetDropped());
+    for (const change of made) yield* afterCommit(change.forgetDropped());
   return { reports };
 }
 

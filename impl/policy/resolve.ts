@@ -184,7 +184,7 @@ export function* resolveInstall(invocation: Invocation): Op<Install> {
     });
   }
   const applying = targets.filter((target) => appliesOn(system, target));
-  const names = applying.flatMap((target) => [fileOf(target, around).file, target.file]);
+  const names = new Set(applying.flatMap((target) => [fileOf(target, around).file, target.file]));
   function* afresh(): Op<Install> {
     const { jobs, dropped, spared } = yield* historyOf(given, names, around, resolver.namer);
     return {

@@ -2,10 +2,10 @@
 import { basename, dirname } from "node:path";
 import type { Op } from "../../spec/syscalls.js";
 import { makeFolder } from "../durable/folders.js";
-import { locked } from "../durable/lock.js";
+import { acquire } from "../durable/lock.js";
 import { inside } from "../durable/names.js";
 import * as sys from "../sys/calls.js";
-import { DENIED, HoldfastError } from "../sys/errors.js";
+import { DENIED, HoldfastError, naming } from "../sys/errors.js";
 import type { Job } from "./job.js";
 import { locate, type Rejection } from "./load.js";
 import { requireApart } from "./rules-of.js";
@@ -68,6 +68,42 @@ export function* inLockOrder(paths: readonly string[]): Op<string[]> {
   return ordered;
 }
 
-/** Runs `body` holding the locks of `paths`, which are in lock order. */
-export const lockedAll = <T>(paths: readonly string[], body: Op<T>): Op<T> =>
-  paths.reduceRight((inner, path) => locked(path, inner), body);
+/** The last first. A close that fails does not keep the others open. */
+function* closeAll(fds: number[]): Op<void> {
+  try {
+    for (let fd = fds.pop(); fd !== undefined; fd = fds.pop()) yield* sys.close(fd);
+  } finally {
+    if (fds.length > 0) yield* closeAll(fds);
+  }
+}
+
+function* takeLock(path: string): Op<number> {
+  const stat = yield* sys.lstat(path, "ENOENT");
+  return yield* acquire({ path, stat: stat === "ENOENT" ? null : stat });
+}
+
+/**
+ * Runs `body` holding the locks of `paths`, which are in lock order. `take` gives a locked descriptor, or null to go
+ * without. The holds are not nested, since each call of `body` would pass through every one of them.
+ */
+export function* lockedAll<T>(
+  paths: readonly string[],
+  body: Op<T>,
+  take: (path: string) => Op<number | null> = takeLock,
+): Op<T> {
+  const fds: number[] = [];
+  let last: string | undefined;
+  try {
+    for (const path of paths) {
+      const fd = yield* take(path);
+      if (fd === null) continue;
+      fds.push(fd);
+      last = path;
+    }
+    return yield* body;
+  } catch (error) {
+    throw last === undefined ? error : naming(last, error);
+  } finally {
+    yield* closeAll(fds);
+  }
+}

@@ -32,11 +32,20 @@ export function canonical(value: Json): string {
 }
 
 export const digestOf = (value: Json): string => sha256(canonical(value));
-export const same = (one: Json, other: Json): boolean => canonical(one) === canonical(other);
 
-/** Like {@link same}, where undefined stands for a key that is absent. */
-export const equal = (one: Json | undefined, other: Json | undefined): boolean =>
-  one === undefined || other === undefined ? one === other : same(one, other);
+/** Whether two values have one {@link canonical} spelling. Undefined stands for a key that is absent. */
+export function equal(one: Json | undefined, other: Json | undefined): boolean {
+  if (one === other || Object.is(one, other)) return true;
+  if (isList(one))
+    return isList(other) && one.length === other.length && one.every((part, at) => equal(part, other[at]));
+  if (!isObject(one) || !isObject(other)) return false;
+  return (
+    Object.keys(one).every((key) => equal(one[key], fieldOf(other, key))) &&
+    Object.keys(other).every((key) => other[key] === undefined || Object.hasOwn(one, key))
+  );
+}
+
+export const same: (one: Json, other: Json) => boolean = equal;
 
 /** Whether `value` is `part`, perhaps with more keys in its objects. */
 export function covers(value: Json | undefined, part: Json): boolean {

@@ -136,7 +136,7 @@ export interface History {
 /** `listed` has each target of the policy both as a file and as it is spelled. */
 export function* historyOf(
   given: readonly Job[],
-  listed: readonly string[],
+  listed: ReadonlySet<string>,
   around: Surroundings,
   namer: Namer,
 ): Op<History> {
@@ -168,9 +168,9 @@ export function* historyOf(
       const { format, language, optional, systems, named = sibling.file } = sibling;
       // The ledger has come from another system, whose install still wants that file.
       if (systems?.includes(around.system) === false) continue;
-      if (listed.includes(sibling.file) || listed.includes(named)) continue;
+      if (listed.has(sibling.file) || listed.has(named)) continue;
       const { file, isRelative = false } = (yield* whereNow(job, holding, sibling, around)) ?? {};
-      if (file === undefined || listed.includes(file) || dropped.has(file)) continue;
+      if (file === undefined || listed.has(file) || dropped.has(file)) continue;
       const real = yield* locate(file);
       // A file that is now listed under another name is not dropped.
       if (paths.has(real)) continue;

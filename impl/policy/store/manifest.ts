@@ -77,16 +77,17 @@ export function* readManifest(state: string): Op<Manifest | ManifestError> {
   }
 }
 
-/** POLICY-9: brings this owner's stamps for `target` into line with `plan`. The caller holds the state's lock. */
-export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
-  const { state, owner, runtime } = job;
+/** A file, and what a job has made of it. */
+export interface Merged {
+  readonly job: Job;
+  readonly path: string;
+  readonly plan: Plan;
+}
+
+/** The manifest with this owner's stamps for the file in line with its plan, or null if they are already. */
+function restamped(before: readonly Stamp[], { job, path: target, plan }: Merged, now: string): Manifest | null {
+  const { owner, runtime } = job;
   const rules = job.remove ? [] : job.rules;
-  const path = manifestPath(state);
-  const found = yield* manifestAt(path);
-  if (found === "later-version") {
-    throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade`, { path });
-  }
-  const before = typeof found === "string" ? [] : found.surfaces;
   const names = new Set(rules.map((rule) => surfaceName(rule.path)));
   const install = labelOf(job.installation?.identity);
   const kin = plan.ledger.holdings.filter((one) => one.owner === owner && !isOwnHolding(one, owner, job.installation));
@@ -98,7 +99,6 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
   const earlier = new Map(before.filter(isOurs).map((one) => [one.surface, one]));
   const skipped = plan.actions.filter(({ action }) => ["refused", "adopted-skip", "unrepaired"].includes(action));
   const unstamped = new Set(skipped.flatMap((one) => prefixesOf(one.path)).map(pathKey));
-  const now = timestamp(yield* sys.now());
 
   const ours = rules.flatMap((rule): Stamp[] => {
     if (rule.kind === "operator") return [];
@@ -120,8 +120,22 @@ export function* stamp(job: Job, target: string, plan: Plan): Op<void> {
       },
     ];
   });
-  if (ours.length === earlier.size && ours.every((one) => one === earlier.get(one.surface))) return;
-  const manifest: Manifest = { version: 1, runtime, surfaces: [...before.filter((one) => !isOurs(one)), ...ours] };
+  if (ours.length === earlier.size && ours.every((one) => one === earlier.get(one.surface))) return null;
+  return { version: 1, runtime, surfaces: [...before.filter((one) => !isOurs(one)), ...ours] };
+}
+
+/** POLICY-9: brings the stamps of `files` into line with their plans. The caller holds the state's lock. */
+export function* stamp(state: string, files: readonly Merged[]): Op<void> {
+  const path = manifestPath(state);
+  const found = yield* manifestAt(path);
+  if (found === "later-version") {
+    throw new HoldfastError("unsupported", `${path} is from a later release of holdfast: upgrade`, { path });
+  }
+  const before = typeof found === "string" ? [] : found.surfaces;
+  const now = timestamp(yield* sys.now());
+  let manifest: Manifest | undefined;
+  for (const file of files) manifest = restamped(manifest?.surfaces ?? before, file, now) ?? manifest;
+  if (manifest === undefined) return;
   if (manifest.surfaces.length === 0) {
     yield* sys.unlink(path);
     return yield* syncFolder(state);

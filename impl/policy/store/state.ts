@@ -14,7 +14,7 @@ import type { Plan } from "../plan/planner.js";
 import { canonical, pathName } from "../values.js";
 import { auditPath, log, timestamp } from "./audit.js";
 import type { Ledger } from "./ledger.js";
-import { manifestPath, stamp } from "./manifest.js";
+import { manifestPath, stamp, type Merged } from "./manifest.js";
 import { dropStaged, requireSoundState } from "./state-folder.js";
 
 export const isChange = ({ action }: PlacedAction): boolean =>
@@ -53,20 +53,30 @@ export function* ledgerAfter(job: Job, path: string, before: Ledger, plan: Plan)
   return { ...after, unlogged: [...after.unlogged, { state, lines }] };
 }
 
-function* update(job: Job, path: string, plan: Plan, lines: readonly string[], resumed: boolean): Op<void> {
-  // POLICY-8: a write cleans up for itself, but this run may have nothing to write.
-  yield* dropStaged(manifestPath(job.state));
-  yield* log(job.state, lines, resumed);
-  if (job.verb !== "flags") yield* stamp(job, path, plan);
+/** A merged file, with the audit lines that wait in its ledger. */
+export interface Unrecorded extends Merged {
+  readonly lines: readonly string[];
+  /** Some of `lines` are from an earlier run, which may have logged a part of them. */
+  readonly resumed: boolean;
 }
 
-/** `resumed`: some of `lines` are from an earlier run, which may have logged a part of them. */
-export function* updateState(job: Job, path: string, plan: Plan, lines: readonly string[], resumed: boolean): Op<void> {
-  if (job.remove && lines.length === 0 && !(yield* exists(job.state))) return;
-  yield* requireSoundState(job.state);
-  // Several files may share one state folder. Its lock is always taken last, so no two runs wait for each other.
-  const lock = yield* openLock(lockPathOf(manifestPath(job.state)), 0o700);
-  yield* holding(lock, job.state, update(job, path, plan, lines, resumed));
+function* update(state: string, files: readonly Unrecorded[]): Op<void> {
+  // POLICY-8: a write cleans up for itself, but this run may have nothing to write.
+  yield* dropStaged(manifestPath(state));
+  const [lines, resumed] = [files.flatMap((one) => one.lines), files.some((one) => one.resumed)];
+  yield* log(state, lines, resumed);
+  const stamped = files.filter(({ job }) => job.verb !== "flags");
+  if (stamped.length > 0) yield* stamp(state, stamped);
+}
+
+/** Records all the files of an install at once, so that the log and the manifest are each written once. */
+export function* updateState(state: string, files: readonly Unrecorded[]): Op<void> {
+  if (files.length === 0) return;
+  if (files.every(({ job, lines }) => job.remove && lines.length === 0) && !(yield* exists(state))) return;
+  yield* requireSoundState(state);
+  // Several installs may share one state folder. Its lock is always taken last, so no two runs wait for each other.
+  const lock = yield* openLock(lockPathOf(manifestPath(state)), 0o700);
+  yield* holding(lock, state, update(state, files));
 }
 
 /**

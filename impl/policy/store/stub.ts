@@ -17,7 +17,7 @@ import * as sys from "../../sys/calls.js";
 import { DENIED, HoldfastError } from "../../sys/errors.js";
 import { labelOf } from "../installs/identity.js";
 import type { Rejection } from "../load.js";
-import { canonical, fieldOf, pathKey, type Json } from "../values.js";
+import { equal, fieldOf, pathKey, type Json } from "../values.js";
 import { attributesFor, unlessShutOut } from "./access.js";
 import { keep, LEDGER, tidyKept } from "./kept.js";
 import { EMPTY_LEDGER, ledgerSchema, VERSION, type Ledger } from "./ledger.js";
@@ -29,10 +29,7 @@ const keptPart = (ledger: Ledger): Ledger =>
   isEmpty(ledger) ? EMPTY_LEDGER : { ...ledger, next: undefined, unlogged: [] };
 
 /** As they would be read back, so that a run with nothing to do writes nothing. */
-export function isSameLedger(...both: [Ledger, Ledger]): boolean {
-  const [one, other] = both.map((ledger) => canonical(JSON.parse(JSON.stringify(ledger)) as Json));
-  return one === other;
-}
+export const isSameLedger = (one: Ledger, other: Ledger): boolean => equal(one as Json, other as Json);
 
 export const stubBytes = ({ next, unlogged }: Ledger, more: object = {}): Uint8Array =>
   Buffer.from(`${JSON.stringify({ ...EMPTY_LEDGER, next, unlogged, ...more })}\n`);
