@@ -135,7 +135,8 @@ export function* stamp(state: string, files: readonly Merged[]): Op<void> {
   const now = timestamp(yield* sys.now());
   let manifest: Manifest | undefined;
   for (const file of files) manifest = restamped(manifest?.surfaces ?? before, file, now) ?? manifest;
-  if (manifest === undefined) return;
+  // POLICY-9: a killed run may have changed it and not synced, and a power cut would then take back our stamps.
+  if (manifest === undefined) return yield* syncFolder(state);
   if (manifest.surfaces.length === 0) {
     yield* sys.unlink(path);
     return yield* syncFolder(state);

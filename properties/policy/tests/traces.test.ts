@@ -34,6 +34,11 @@ keepTraces(suite, {
     actors: [["assert"]],
     decisions: [kill(/^open .*ownership\.json\.record$/)],
   },
+  "a merge relies on the manifest that a killed one has not synced": {
+    start: "two files",
+    actors: [['assert(owner: "beta", files: "both")', 'assert(owner: "beta", files: "both")']],
+    decisions: [kill(/^rename .*ownership\.json$/), LAST_POWER_CUT],
+  },
   "a removal that races the first install leaves one of its files": {
     start: "two files",
     actors: [['remove(files: "both")'], ['assert(files: "both")']],
