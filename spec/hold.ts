@@ -139,7 +139,9 @@ export const hold = {
     "Where the filesystem ignores letter case, an id or a namespace is refused while one that differs only in case is in use.",
     `An agent id is one component of a ref name. It and the namespace each have at most ${NAME_LIMIT_BYTES} bytes.`,
     "A mark has at most 16 MiB, the marks of one list 256 MiB, and a control's output 1 MiB.",
-    "Git reads a namespace's loose refs to find one, so each operation slows with their number until they are packed.",
+    "Git reads a namespace's loose refs to find one, so in a large namespace we read the agent's ref file ourselves. An " +
+      "operation still slows with their number if its own ref is packed, damaged or not ASCII, if `packed-refs` is over 1 MiB, or where letter case is ignored.",
+    "The journal holds one change, and is emptied after it. What a git hook prints there has no limit, and is read 64 KiB at a time.",
     "An agent's lease file is empty, and is never removed.",
     "All marks of a repository share a lock. A stopped writer, or a background process that a git hook leaves " +
       "with descriptor 3 open, makes them all `busy`.",

@@ -5,6 +5,7 @@ import type { Exit, Op } from "../../spec/syscalls.js";
 import { readFile, requireWithin } from "../durable/read.js";
 import { git, GIT_REFUSES, gitFailed, textOf } from "./git.js";
 import { listRepository, objectPath, refPath, refsOf, type Place } from "./layout.js";
+import { looseRefs } from "./loose.js";
 import { decodeMark, type Mark } from "./mark.js";
 
 export type ShowResult =
@@ -119,10 +120,29 @@ function* scan(place: Place, wanted: (ref: string) => boolean, outputLimit: numb
   return found;
 }
 
+/** What {@link scan} would find, at a cost that does not grow with the namespace. Null unless all is plainly sound. */
+function* scanLoose(place: Place, outputLimit: number): Op<Map<string, Found> | null> {
+  const loose = yield* looseRefs(place);
+  if (loose === null) return null;
+  const objects = yield* readObjects(
+    place.repo,
+    loose.map(({ oid }) => oid),
+    outputLimit,
+  );
+  const found = new Map<string, Found>();
+  for (const [index, { ref, oid }] of loose.entries()) {
+    const object = objects[index];
+    if (object?.type !== "blob" || object.oid !== oid) return null;
+    found.set(ref, judge({ ...object, ref }));
+  }
+  return found;
+}
+
 /** Null if the agent has no mark. */
 export function* look(place: Place): Op<Found | null> {
   const refs = refsOf(place);
-  const found = yield* scan(place, (ref) => refs.includes(ref), refs.length * READ_LIMIT_BYTES);
+  const limit = refs.length * READ_LIMIT_BYTES;
+  const found = (yield* scanLoose(place, limit)) ?? (yield* scan(place, (ref) => refs.includes(ref), limit));
   const [first, hides] = refs.flatMap((ref) => found.get(ref) ?? []);
   return first ? { ...first, hides } : null;
 }

@@ -51,7 +51,7 @@ export function* requireRefFiles(repo: string, names: readonly string[]): Op<voi
 }
 
 /** Every repository has `HEAD`, so only a filesystem that ignores letter case finds it by another spelling. */
-const ignoresCase = (repo: string): Op<boolean> => exists(inside(repo, "hEAD"));
+export const ignoresCase = (repo: string): Op<boolean> => exists(inside(repo, "hEAD"));
 
 export const twinError = (ours: string, theirs: string): HoldfastError =>
   badInput(`this filesystem cannot tell ${ours} from ${theirs}, which is in use: choose a name that differs by more`);
