@@ -183,7 +183,8 @@ export const gate = {
   ],
   limits: [
     "A bundle, a companion or a record has at most 64 MiB, and a bundle or record at most 512 levels of nesting.",
-    "An event has at most 1 MiB. The stream has no limit, and is never shortened.",
+    "An event has at most 1 MiB. The stream has no limit but the disk, and is never shortened. It is read 128 KiB at a time, " +
+      "and the index keeps a call's time from growing with it. Without a sound index, one call reads it all.",
     `A key, branch or reason has at most ${TEXT_LIMIT_BYTES} bytes, and the grace at most ${GRACE_LIMIT_SECONDS} seconds.`,
     `A published folder has at most ${ENTRY_LIMIT} entries in ${DEPTH_LIMIT} levels, with names in UTF-8. Its files may have any size, but \`readDelivery\` reads at most 1 GiB.`,
     "`delivery/` must be on the filesystem of the repository root. A delivery in the lower layer of an overlay cannot " +

@@ -10,7 +10,7 @@ import { badInput } from "../../sys/errors.js";
 import { deliveriesIn } from "../layout.js";
 import { hasText, isObject } from "../text.js";
 import { subjectsAside } from "./aside.js";
-import { commitsNamed, isAncestor } from "./git.js";
+import { ancestorsAmong, commitsNamed, isAncestor, tipsOf } from "./git.js";
 import { readDelivered, readFolder, type Delivered } from "./read.js";
 
 export interface Discovery {
@@ -24,6 +24,8 @@ export interface Discovery {
 }
 
 const SEALED_NAMES = [BUNDLE, CHECKPOINT];
+/** Windows allows a command line 32,767 characters, and an id may have 64. */
+const IDS_PER_COMMAND = 400;
 
 type Candidate = Omit<Discovery, "owns">;
 
@@ -67,6 +69,22 @@ function* candidatesIn(repo: string): Op<Candidate[]> {
   return [...bundles, ...checkpoints];
 }
 
+/** Of the `ids` that own `change`, the first, unless a later one descends from it. */
+function* nearest(repo: string, ids: readonly string[], change: string): Op<string | undefined> {
+  let best: string | undefined;
+  for (let start = 0; start < ids.length; start += IDS_PER_COMMAND) {
+    const batch = yield* ancestorsAmong(repo, ids.slice(start, start + IDS_PER_COMMAND), change);
+    const owners = best === undefined ? batch : [best, ...batch];
+    const tips = yield* tipsOf(repo, owners);
+    // One that descends from all the others wins in any order, and nothing descends from a tip.
+    best = tips.length === 1 ? tips[0] : owners[0];
+    for (const id of owners.slice(1)) {
+      if (best !== undefined && !tips.includes(best) && (yield* isAncestor(repo, best, id))) best = id;
+    }
+  }
+  return best;
+}
+
 export function* discover(repo: string, change: string): Op<Discovery | null> {
   if (!hasText(change) || /\p{Cc}/u.test(change)) throw badInput(`${JSON.stringify(change)} is not a git revision`);
   const candidates = yield* candidatesIn(repo);
@@ -74,16 +92,8 @@ export function* discover(repo: string, change: string): Op<Discovery | null> {
   const changeId = ids.get(change);
   if (changeId === undefined) throw badInput(`${change} names no commit in ${repo}`);
 
-  let best: { candidate: Candidate; id: string } | undefined;
-  // The best only moves to descendants, so a commit that has been looked at cannot win later.
-  const seen = new Set<string>();
-  for (const candidate of candidates) {
-    const id = ids.get(candidate.commit ?? "");
-    if (id === undefined || seen.has(id)) continue;
-    seen.add(id);
-    if (best && !(yield* isAncestor(repo, best.id, id))) continue;
-    if (yield* isAncestor(repo, id, changeId)) best = { candidate, id };
-  }
-  const found = best?.candidate ?? candidates[0];
+  const idOf = ({ commit }: Candidate): string | undefined => ids.get(commit ?? "");
+  const best = yield* nearest(repo, [...new Set(candidates.flatMap((one) => idOf(one) ?? []))], changeId);
+  const found = best === undefined ? candidates[0] : candidates.find((one) => idOf(one) === best);
   return found ? { ...found, owns: best !== undefined } : null;
 }

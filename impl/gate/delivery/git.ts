@@ -50,3 +50,22 @@ export function* isAncestor(repo: string, ancestor: string, commit: string): Op<
   if (answer.status !== 0 && answer.status !== 1) throw failed(repo, answer);
   return answer.status === 0;
 }
+
+/** Of distinct full ids, those that are no ancestor of another. */
+export function* tipsOf(repo: string, ids: readonly string[]): Op<readonly string[]> {
+  if (ids.length < 2) return ids;
+  const answer = yield* git(repo, ["merge-base", "--independent", ...ids]);
+  if (answer.status !== 0) throw failed(repo, answer);
+  return answer.text.split("\n");
+}
+
+/** Those of the distinct full `ids` that are `commit` or an ancestor of it. */
+export function* ancestorsAmong(repo: string, ids: readonly string[], commit: string): Op<readonly string[]> {
+  for (let left = ids; ;) {
+    // Any other tip is no ancestor, but it may hide more that are none.
+    const strangers = (yield* tipsOf(repo, [...new Set([commit, ...left])])).filter((id) => id !== commit);
+    const rest = left.filter((id) => !strangers.includes(id));
+    if (rest.length === left.length) return left;
+    left = rest;
+  }
+}

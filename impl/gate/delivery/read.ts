@@ -5,13 +5,13 @@ import { lockPathOf } from "../../durable/lock.js";
 import { inside } from "../../durable/names.js";
 import { inOwnFolder, openOwn } from "../../durable/own.js";
 import { exists, readFile, readOpenFile, requireWithin, type FileContent } from "../../durable/read.js";
-import { otherSpellingOf } from "../../durable/spelling.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { HoldfastError } from "../../sys/errors.js";
 import { inAside } from "../folders.js";
 import { asideOf, deliveriesIn, deliveryOf } from "../layout.js";
 import { lockedAside } from "./aside.js";
+import { twinOf } from "./spelling.js";
 import { listNamed, listTree } from "./tree.js";
 
 const ATTEMPT_LIMIT = 100;
@@ -79,7 +79,7 @@ export interface Delivered {
 /** GATE-6: where letter case is ignored, the folder may be another subject's. */
 function* readExactly(folder: string, only: readonly string[] | undefined): Op<Delivered | null> {
   const files = yield* readFolder(folder, only);
-  return files && (only || (yield* otherSpellingOf(folder)) === null) ? { folder, files } : null;
+  return files && (only || (yield* twinOf(folder)) === null) ? { folder, files } : null;
 }
 
 function* readEither(path: string, aside: string, only: readonly string[] | undefined): Op<Delivered | null> {

@@ -11,13 +11,13 @@ import { lockPathOf } from "../../durable/lock.js";
 import { inside } from "../../durable/names.js";
 import { inOwnFolder, openOwn, removeOwn, statOwn } from "../../durable/own.js";
 import { exists } from "../../durable/read.js";
-import { otherSpellingOf } from "../../durable/spelling.js";
 import { closing } from "../../durable/steps.js";
 import * as sys from "../../sys/calls.js";
 import { afterCommit, bestEffort, HoldfastError } from "../../sys/errors.js";
 import { inExisting, inMade, makeIfMissing } from "../folders.js";
 import { asideIn, asideOf, deliveriesIn, deliveryOf, stagingIn } from "../layout.js";
 import { lockedAside, subjectsAside } from "./aside.js";
+import { twinOf } from "./spelling.js";
 import { removeTree } from "./tree.js";
 
 function immovable(path: string): HoldfastError {
@@ -83,7 +83,7 @@ function* hasFolder(path: string): Op<boolean> {
 /** Whether there is an old delivery. */
 function* isDelivered(path: string): Op<boolean> {
   if (!(yield* hasFolder(path))) return false;
-  const other = yield* otherSpellingOf(path);
+  const other = yield* twinOf(path);
   if (other === null) return true;
   // GATE-6: it is the delivery of a subject whose name differs only in letter case.
   const message = `this filesystem cannot tell ${basename(path)} from ${other}, which is delivered: rename one subject`;
@@ -96,7 +96,7 @@ function* renameTwice(repo: string, id: string, staged: string): Op<Guard> {
   yield* makeFolder(stagingIn(repo));
   yield* syncFolder(dirname(aside));
   // Under its own spelling, which is the name that it must get back.
-  if (yield* exists(aside)) yield* settle(repo, (yield* otherSpellingOf(aside)) ?? id);
+  if (yield* exists(aside)) yield* settle(repo, (yield* twinOf(aside)) ?? id);
   const replacing = yield* isDelivered(path);
   if (replacing) yield* move(path, aside, path);
   try {

@@ -69,6 +69,20 @@ test("the nearest ancestor owns a change, whatever the folders are called", () =
   expect(find(side)).toEqual(["a-side/trust.bundle", true]);
 });
 
+test("where branches merge, the first owner wins unless a later one descends from it", () => {
+  const { repo, first, second, side, deliver, find } = history();
+  const commitOn = (name, ...parents) => {
+    const args = ["commit-tree", `${first}^{tree}`, "-m", name, ...parents.flatMap((id) => ["-p", id])];
+    return run("git", ["-C", repo, "-c", "user.name=a", "-c", "user.email=a@a", ...args]).stdout.trim();
+  };
+  const [onSide, unmerged] = [commitOn("on the side", side), commitOn("unmerged", second)];
+  const commits = [commitOn("on the unmerged", unmerged), unmerged, first, side, second, onSide];
+  commits.forEach((commit, index) => deliver(`d${index}`, commit));
+  expect(find(commitOn("merge", second, onSide))).toEqual(["d5/trust.bundle", true]);
+  expect(find(commitOn("earlier merge", second, side))).toEqual(["d3/trust.bundle", true]);
+  expect(find(second)).toEqual(["d4/trust.bundle", true]);
+});
+
 test("the flat layout comes first, and a bundle's own commit wins over its checkpoint's", () => {
   const { first, second, third, put, deliver, find } = history();
   deliver("a", first);
