@@ -56,12 +56,12 @@ export interface ListResult {
   readonly ids: readonly string[];
 }
 
-function* isPending(plain: Box, folderFd: number, path: string): Op<boolean> {
+function* isPending(folder: string, folderFd: number, id: string, path: string): Op<boolean> {
   const stat = yield* sys.lstat(path, "ENOENT");
   if (stat === "ENOENT" || stat.kind !== "file") return false;
   yield* requireNoSquatter(path, stat);
   // Only a claim with a second name can be a consumed note that a power cut has left behind.
-  const held = stat.links > 1 ? yield* heldBox(plain, folderFd) : null;
+  const held = stat.links > 1 ? yield* heldBox(plainBox(folder, id), folderFd) : null;
   return held?.claim !== path || (yield* findClaim(held)) !== null;
 }
 
@@ -71,7 +71,7 @@ export function* pendingIds(folder: string, folderFd: number, names: readonly st
   for (const name of names) {
     const id = idOf(name);
     if (id === null) continue;
-    if (yield* unlessUntrusted(isPending(plainBox(folder, id), folderFd, inside(folder, name)), false)) ids.add(id);
+    if (yield* unlessUntrusted(isPending(folder, folderFd, id, inside(folder, name)), false)) ids.add(id);
   }
   return ids;
 }

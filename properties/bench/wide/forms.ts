@@ -11,6 +11,8 @@ const IDLE = {
   ...{ ok: false, note: null, context: null, state: "absent", outcome: "crashed" },
 };
 
+const entryOf = (protocol: string): string => `../../../impl/${protocol}/index.js`;
+
 export interface Form {
   readonly name: string;
   run(trial: Trial): unknown;
@@ -40,10 +42,7 @@ function commandForm(command: string): Form {
 export async function formsOf({ protocol }: Scene, { call, command }: Case): Promise<Form[]> {
   const forms: Form[] = [];
   if (call !== undefined) {
-    const entry = (await import(`../../../impl/${protocol}/index.js`)) as Record<
-      string,
-      (...args: unknown[]) => unknown
-    >;
+    const entry = (await import(entryOf(protocol))) as Record<string, (...args: unknown[]) => unknown>;
     for (const name of [call, `${call}Sync`]) {
       const work = entry[name];
       if (work) forms.push({ name: `${protocol}.${name}`, run: ({ args = [] }) => work(...args) });
