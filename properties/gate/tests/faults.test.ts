@@ -158,6 +158,7 @@ test("without git a repository root must be given, and a git that fails is an er
   const { folder } = world({ "job/trust.bundle": JSON.stringify({ claims: [], commit_sha: commit("one") }) });
   expect(failure(failing(operations.publish(folder, as("ann")).op, "run", "ENOENT")).code).toBe("unsupported");
   gate.publishSync(folder, as("ann", { repo }));
+  commit("two");
   for (const command of ["cat-file", "merge-base"]) {
     expect(failure(answering(operations.findDelivery(repo, "HEAD").op, `run ${command} *`, exit(128))).code).toBe("io");
   }

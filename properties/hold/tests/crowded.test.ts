@@ -25,7 +25,7 @@ test.each([
   ["in the former namespace", "held", moveTo(FORMER)],
   ["packed in the former namespace", "held", (repo) => (moveTo(FORMER)(repo), pack(repo))],
   ["symbolic", "held", (repo) => (moveTo("refs/other")(repo), write(repo, REF, "ref: refs/other\n"))],
-  ["a link", "held", (repo) => (moveTo("refs/other")(repo), symlinkSync("refs/other", join(repo, REF)))],
+  ["a link", "held", (repo) => (moveTo("refs/other")(repo), symlinkSync("../../other", join(repo, REF)))],
   ["only a packed tag", "absent", (repo) => (moveTo(`refs/tags/${REF}`)(repo), pack(repo))],
   ["empty", "corrupt", (repo) => write(repo, REF, "")],
   ["all zeros", "corrupt", (repo) => write(repo, REF, `${"0".repeat(40)}\n`)],
