@@ -29,7 +29,8 @@ const keptPart = (ledger: Ledger): Ledger =>
   isEmpty(ledger) ? EMPTY_LEDGER : { ...ledger, next: undefined, unlogged: [] };
 
 /** As they would be read back, so that a run with nothing to do writes nothing. */
-export const isSameLedger = (one: Ledger, other: Ledger): boolean => equal(one as Json, other as Json);
+export const isSameLedger = (one: Ledger, other: Ledger): boolean =>
+  equal(one as unknown as Json, other as unknown as Json);
 
 export const stubBytes = ({ next, unlogged }: Ledger, more: object = {}): Uint8Array =>
   Buffer.from(`${JSON.stringify({ ...EMPTY_LEDGER, next, unlogged, ...more })}\n`);

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { assertSync, type Installer, type Policy, type Surface } from "../../../impl/policy/index.js";
+import { assertSync, type Block, type Installer, type Policy, type Surface } from "../../../impl/policy/index.js";
 import { growing, numbered, put, UNSYNCED, verbsOf, type Case, type Scene, type Site, type Trial } from "./scene.js";
 
 const verb = verbsOf("policy");
@@ -73,7 +73,7 @@ function targets({ folder, size }: Site): Setup {
 }
 
 const inFormat =
-  (name: string, lineOf: (index: number) => string, surface: Surface) =>
+  (name: string, lineOf: (index: number) => string, surface: Surface | Block) =>
   ({ folder, size }: Site): Setup => ({
     policy: { owner: "bench", targets: [{ file: join(folder, "home", name), surfaces: [surface] }] },
     files: { [name]: numbered(size, lineOf).join("") },
@@ -97,7 +97,7 @@ const scene = (unit: string, size: number, cases: Case[]): Scene => ({
 });
 
 const ENTRY: Surface = { path: ["servers", "bench"], policy: "entry", value: { command: "bench" } };
-const BLOCK: Surface = { policy: "block", id: "path", text: "export BENCH=1" };
+const BLOCK: Block = { policy: "block", id: "path", text: "export BENCH=1" };
 const owned = (value: number): Surface => ({ path: ["env", `KEY_${value}`], policy: "own", value });
 const rules = (count: number): Setup =>
   single([{ path: ["permissions", "deny"], policy: "own-subset", items: denied("ours", count) }], {
