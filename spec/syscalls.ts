@@ -91,6 +91,9 @@ export const POSIX_CAPABILITIES: readonly Capability[] = [
   "replaceOpenFiles",
 ];
 
+/** How old a `recent` listing may be. A write learns from one what dead writers have staged (FILES-5). */
+export const LISTING_AGE_MS = 100;
+
 /** Each call's arguments and result. Paths are absolute. */
 export interface Vocabulary {
   /** With `noFollow` it fails on a symbolic link: with ELOOP, or with ENOTDIR for a folder. */

@@ -2,8 +2,7 @@
  * FILES-5: a process that keeps writing into a folder does not list it each time for what dead writers left. Only a
  * `readdir` that says `recent` is answered from here, and nothing but a clean-up says so.
  */
-import { LISTING_AGE_MS } from "../../spec/files/limits.js";
-import type { Call } from "../../spec/syscalls.js";
+import { LISTING_AGE_MS, type Call } from "../../spec/syscalls.js";
 import { monotonicMs } from "../sys/builtins.js";
 import { perform, type Settings } from "../sys/perform.js";
 

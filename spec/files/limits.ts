@@ -13,8 +13,7 @@ export const GROUP_LIMIT_BYTES = 256 * 1024;
 export const WRITE_ATTEMPT_LIMIT = 24;
 /** The longest that the clean-up spares a file which its writer has staged more than once. */
 export const LEASE_LIMIT_MS = 10 * 60 * 1000;
-/** How old a listing may be from which a write learns what dead writers have staged. */
-export const LISTING_AGE_MS = 100;
+export { LISTING_AGE_MS } from "../syscalls.js";
 /** How long a change waits for a program that has the file open for writing. */
 export const WRITER_WAIT_MS = 1000;
 /** For a journal, and the record that it becomes. */
