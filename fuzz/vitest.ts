@@ -21,14 +21,25 @@ export type {
   ModuleRun,
 } from "./module/options.js";
 
+interface Vitest3Worker {
+  readonly moduleCache?: unknown;
+  readonly rpc: { fetch(id: string, mode: "ssr"): Promise<unknown> };
+}
+
+/** vitest annotates and shows the first frame whose file it has loaded itself. This loads one, and runs none of it. */
+async function showToVitest(file: string): Promise<unknown> {
+  const worker = Reflect.get(globalThis, "__vitest_worker__") as Vitest3Worker | undefined;
+  // To vitest 3, the file as text is another file.
+  return worker?.moduleCache ? worker.rpc.fetch(file, "ssr") : vi.importActual(`${file}?raw`);
+}
+
 /** The culprit's line as a frame of a stack, if it is in the project. */
 async function culpritFrames({ counterexample }: SuiteReport): Promise<string[]> {
   const place = culpritPlace(counterexample);
   if (place === undefined) return [];
   const { file, line } = place;
-  // vitest annotates and shows the first frame whose file it has loaded itself, and the checker loaded this one. To load
-  // it as text is enough, and runs none of it. If that fails, vitest takes the next frame.
-  await vi.importActual(`${file}?raw`).catch(() => undefined);
+  // If this fails, vitest takes the next frame.
+  await showToVitest(file).catch(() => undefined);
   const indent = readFileSync(file, "utf8").split("\n")[line - 1]?.search(/\S/) ?? 0;
   return [`    at culprit (${file}:${line}:${Math.max(indent, 0) + 1})`];
 }
