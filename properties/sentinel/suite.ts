@@ -74,8 +74,9 @@ function blameRead({ result, expected, history, states }: Mismatch<Setting, Boun
   if (states.some(({ draft }) => draft?.work === work)) return "SENTINEL-1";
   if (history.some(is("invalidate")) || states.some((state) => isWithdrawn(state, work))) return "SENTINEL-4";
   if (states.some(({ buffer }) => buffer?.work === work && buffer.taken)) return "SENTINEL-5";
-  // The repair of a damaged ledger withdraws the buffer too.
-  return states.some((state) => state.damaged && !unsealed(state).includes(work)) ? "SENTINEL-10" : "SENTINEL-1";
+  // A damaged ledger may have recorded an invalidation, so the begin that repairs it makes one.
+  const isRepaired = states.some(({ damaged, leases }) => damaged && leases !== undefined && !(work in leases));
+  return isRepaired ? "SENTINEL-4" : "SENTINEL-1";
 }
 
 function blame(mismatch: Mismatch<Setting, Bound, Seen>): string {

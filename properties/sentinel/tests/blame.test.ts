@@ -29,6 +29,6 @@ test("files that a killed invalidation removed before its commit violate SENTINE
   expect(blame({ ...miss, reason: "not-newer", inProgress: false }, [after(take, begin)])).toBe("SENTINEL-7");
 });
 
-test("to serve what the repair of a damaged ledger has withdrawn violates SENTINEL-10", () => {
-  expect(blame({ served: "s" }, [{ ...SEALED, open: ["a"], buffer: null, damaged: true }])).toBe("SENTINEL-10");
+test("to serve what the repair of a damaged ledger has withdrawn violates SENTINEL-4", () => {
+  expect(blame({ served: "s" }, [{ ...after(begin), buffer: null, damaged: true }])).toBe("SENTINEL-4");
 });

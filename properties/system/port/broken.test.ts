@@ -20,9 +20,9 @@ test("MAILBOX-7: a post that does not sync the folder that it made is caught, an
   expect(port("mailbox", flags, mended).suite.conditions).toEqual({ alone: "pass", race: "pass", "power-cut": "pass" });
 });
 
-test("SENTINEL-10: a peek that serves what the repair of a ledger has withdrawn is caught", () => {
+test("SENTINEL-4: a peek that serves withdrawn text is caught", () => {
   const { status, suite, example } = port("sentinel", "--verbs peek --faults none", python("peek.py"));
-  expect([status, suite.violated, suite.findings[0].id]).toEqual([1, "SENTINEL-10", "alone:wrong-answer"]);
+  expect([status, suite.violated, suite.findings[0].id]).toEqual([1, "SENTINEL-4", "alone:wrong-answer"]);
   expect(example.detail).toMatch(/^the program's peek returned \{"served":"\w+".* allows \{"served":null/);
 });
 
