@@ -10,7 +10,7 @@ import { toContent } from "../disk/disk.js";
 import { Digest } from "../disk/tree-key.js";
 import { SIGNAL, type Answer, type Ending, type Foresight, type Process } from "../engine/front-end.js";
 import type { Mark, PendingCall } from "../suite/events.js";
-import { Guest, type Answers, type Identity } from "./guest.js";
+import { Guest, type Answers, type Identity, type Note } from "./guest.js";
 import { Guesses, signatureOf } from "./guesses.js";
 import { withMethodsRerouted } from "./node/host.js";
 
@@ -37,6 +37,8 @@ class Node {
   handles: readonly string[] | undefined;
   /** The line of each call of `next`, once somebody has asked. */
   sources: readonly (string | undefined)[] | undefined;
+  /** Those that were taken between its answer and `next`. */
+  notes: Note[] | undefined;
   /** The child that the engine went to last. */
   latest: Node | undefined;
   #children: Map<string, Node> | undefined;
@@ -108,6 +110,8 @@ function tracing(last: Node): Answers {
 class Explorer implements Answers {
   readonly tracing = false;
   nodes = 1;
+  /** Those that it has repeated too. */
+  calls = 0;
   readonly #path: Node[];
   readonly #target: Node;
   readonly #trace: (node: Node) => void;
@@ -116,6 +120,7 @@ class Explorer implements Answers {
   readonly #left: { steps: number; sleeps: number };
   #at: Node;
   #diverged = false;
+  #notes = 0;
 
   constructor(target: Node, guesses: Guesses, foresight: Foresight | undefined, trace: (node: Node) => void) {
     this.#path = pathTo(target);
@@ -130,7 +135,13 @@ class Explorer implements Answers {
     this.#foresight = foresight;
   }
 
+  note(): Note {
+    return ((this.#at.notes ??= [])[this.#notes++] ??= {});
+  }
+
   next(calls: readonly PendingCall[], guest: Guest): Answer | undefined {
+    this.calls++;
+    this.#notes = 0;
     const known = this.#path.pop();
     if (known) return this.#replay(calls, known, guest);
     const [node, trace, foresight] = [this.#at, this.#trace, this.#foresight];
@@ -180,7 +191,13 @@ class Explorer implements Answers {
 
 const newTop = (): Node => new Node(undefined, { index: 0, reply: undefined, now: 0 }, 0);
 
+/** Counts work, which unlike time is the same on every machine. */
+export interface Meter {
+  steps: number;
+}
+
 export class Executions {
+  readonly #meter: Meter;
   readonly #identity: Identity;
   readonly #main: (guest: Guest) => void;
   readonly #replies = new Map<string, unknown>();
@@ -188,7 +205,8 @@ export class Executions {
   #top = newTop();
   #nodes = 0;
 
-  constructor(identity: Identity, main: (guest: Guest) => void) {
+  constructor(identity: Identity, main: (guest: Guest) => void, meter: Meter = { steps: 0 }) {
+    this.#meter = meter;
     this.#identity = identity;
     this.#main = main;
   }
@@ -229,6 +247,7 @@ export class Executions {
     const guest = new Guest(this.#identity, node.began, explorer);
     explorer.close(this.#run(guest), guest);
     this.#nodes += explorer.nodes;
+    this.#meter.steps += explorer.calls;
     return node;
   }
 

@@ -19,6 +19,13 @@ export interface Answers {
   next(calls: readonly PendingCall[], guest: Guest): Answer | undefined;
   /** Whether each call should say where it comes from. */
   readonly tracing: boolean;
+  /** The next of a row of notes, which every execution that gets the same answers finds again. */
+  note?(): Note;
+}
+
+/** For what is costly to find out, and the same in a replay. */
+export interface Note {
+  text?: string;
 }
 
 /** What sets one process apart from another. */
@@ -161,6 +168,10 @@ export class Guest {
     } finally {
       current = this as Guest;
     }
+  }
+
+  note(): Note {
+    return this.#answers.note?.() ?? {};
   }
 
   get stopped(): boolean {

@@ -76,6 +76,11 @@ export interface ModuleOptions<Module = any, Recovered = any, Opened = Module, A
   readonly durable?: boolean | undefined;
   /** The most seconds that the check takes. The default is 60. */
   readonly time?: number | undefined;
+  /**
+   * The steps of work that a condition does beyond its verdict. The default is 3,000. There is no limit with
+   * `actors`, `exhaustive` or `all`, or if `time`, `runs` or `faultLimit` is raised.
+   */
+  readonly work?: number | undefined;
   /** How many larger scenarios are drawn, besides the small ones. The default is 100. */
   readonly runs?: number | undefined;
   /** Decides the arguments and the larger scenarios. The default is 1. */

@@ -32,6 +32,8 @@ export interface ModulePlan extends Functions {
   readonly disk: DiskProfile;
   readonly durable: boolean;
   readonly time: number;
+  /** The steps of work that a condition does beyond its verdict. */
+  readonly work: number;
   readonly runs: number;
   readonly seed: number;
   readonly all: boolean;
@@ -43,6 +45,7 @@ export interface ModulePlan extends Functions {
 }
 
 const DEFAULT_SECONDS = 60;
+export const DEFAULT_WORK = 3000;
 const DEFAULT_RUNS = 100;
 const OPERATION_LIMIT = 64;
 
@@ -99,6 +102,7 @@ const schema = onlyFields({
   faults: v.optional(faultsOf(CONDITION_FAULTS), [...STANDARD_FAULTS]),
   durable,
   time: v.optional(seconds()),
+  work: v.optional(v.union([wholeNumber(0), v.literal(Infinity)], "must be a whole number of steps, or Infinity")),
   runs: v.optional(wholeNumber(0), DEFAULT_RUNS),
   seed: v.optional(seed, 1),
   exhaustive: v.optional(flag, false),
@@ -136,6 +140,9 @@ export function planOf(options: unknown): ModulePlan {
   const listed = Object.entries(given.operations ?? {}).map(([name, one]): Operation =>
     typeof one === "function" ? { name, run: one } : { name, ...one },
   );
+  const time = given.time ?? (given.exhaustive ? Infinity : DEFAULT_SECONDS);
+  const asksForMore =
+    time > DEFAULT_SECONDS || given.runs > DEFAULT_RUNS || given.faultLimit > 1 || given.exhaustive || given.all;
   return {
     ...given,
     ...filesOf(given),
@@ -144,7 +151,8 @@ export function planOf(options: unknown): ModulePlan {
     model: given.model,
     failed: given.failed as ModulePlan["failed"],
     faults: given.faultLimit === 0 ? [] : given.faults,
-    time: given.time ?? (given.exhaustive ? Infinity : DEFAULT_SECONDS),
+    time,
+    work: given.work ?? (actors || asksForMore ? Infinity : DEFAULT_WORK),
     name: given.name ?? basename(given.module),
     test: placeOf(options),
     replay: given.replay,

@@ -4,7 +4,7 @@ import { MEMORY_ROOT } from "../disk/layout.js";
 import type { Foresight, Process } from "../engine/front-end.js";
 import { textOf, type Invocation } from "../scenario/script.js";
 import { ACTOR_LIMIT } from "../suite/schema.js";
-import { Executions } from "./executions.js";
+import { Executions, type Meter } from "./executions.js";
 import { FIRST_PID } from "./fs/place.js";
 import { running, type Identity } from "./guest.js";
 import { live, type Code, type Life } from "./life.js";
@@ -38,6 +38,8 @@ const named = (name: string, run: ModulePlan["setup"]): Invocation | undefined =
 export class Processes {
   readonly plan: ModulePlan;
   readonly values = new Values();
+  /** Each call that a process makes is a step of work, in a replay too. So is each state that a search visits. */
+  readonly work: Meter = { steps: 0 };
   readonly setup: Invocation | undefined;
   /** It only observes, and each of its orders would multiply every run before it. */
   readonly recover: Resident | undefined;
@@ -91,7 +93,8 @@ export class Processes {
     );
     const executions = remembered(this.#known, key, () => {
       this.#forgetIfFull();
-      return new Executions({ ...this.#identity, pid, seed: slot }, (guest) => live(guest, resident, this.#code));
+      const identity = { ...this.#identity, pid, seed: slot };
+      return new Executions(identity, (guest) => live(guest, resident, this.#code), this.work);
     });
     const process = executions.launch(now, only === "newest" ? undefined : foresee);
     if (only) return offering(process, { oldest, newest }[only]);

@@ -67,6 +67,9 @@ type Meeting = (one: Invocation, other: Invocation) => Pick<Script, "processes" 
 
 function* meetings(material: Material, every: boolean, cast: Meeting, withSituations = false): Generator<Script> {
   const { stocked, situations, samples } = material;
+  // With arguments that have no parts, only equal ones collide.
+  for (const [first] of every ? samples : [])
+    for (const part of first ? cast(first, first) : []) yield { history: stocked, after: [], ...part };
   for (const history of every ? [stocked, []] : [stocked])
     for (const pair of pairsOf(material, every))
       for (const part of cast(...pair)) yield { history, after: [], ...part };

@@ -1,6 +1,7 @@
 /** Random values that depend only on the process's seed, so that every run can be repeated. */
 import crypto from "node:crypto";
 import { basename } from "node:path";
+import { remembered } from "../../base/remembered.js";
 import { perGuest, running } from "../guest.js";
 import { wallClock } from "./time.js";
 import { nearbyLine } from "../sources.js";
@@ -12,16 +13,31 @@ const LOCATED_DRAWS = 200;
 
 const draws = perGuest(() => ({ total: 0, byLine: new Map<string, number>() }));
 
+/** Every replay draws the same again, so short draws are kept. */
+const KEPT = { draws: 20_000, bytes: 64 };
+const kept = new Map<string, Buffer>();
+
+function bytesFor(source: string, length: number): Buffer {
+  const make = (): Buffer => createHash("shake128", { outputLength: length }).update(source).digest();
+  if (length > KEPT.bytes) return make();
+  if (kept.size >= KEPT.draws) kept.clear();
+  // As Node's, it has memory of its own.
+  const bytes = Buffer.alloc(length);
+  bytes.set(remembered(kept, `${length} ${source}`, make));
+  return bytes;
+}
+
 /** Each line has its own sequence, so that the draws of a retry do not change the id that is drawn after it. */
 export function randomBytes(length: number): Buffer {
   if (length === 0) return Buffer.alloc(0);
   const [guest, counts] = [running(), draws()];
   const located = counts.total++ < LOCATED_DRAWS && !guest.identity.inSuite;
   // An operation draws the same whatever its process has done before, as it must in the serial runs.
-  const line = (located ? basename(guest.aside(nearbyLine)) : "") + "+".repeat(guest.part() ?? 0);
+  const place = located ? (guest.note().text ??= basename(guest.aside(nearbyLine))) : "";
+  const line = place + "+".repeat(guest.part() ?? 0);
   const count = (counts.byLine.get(line) ?? 0) + 1;
   counts.byLine.set(line, count);
-  return createHash("shake128", { outputLength: length }).update(`${guest.identity.seed} ${line} ${count}`).digest();
+  return bytesFor(`${guest.identity.seed} ${line} ${count}`, length);
 }
 
 export const random = (): number => randomBytes(6).readUIntBE(0, 6) / 2 ** 48;

@@ -1,7 +1,7 @@
 /** What a check of a module has covered, what it has left out, and why it may have tested nothing. */
 import { SAMPLED } from "../../campaign/races.js";
 import { counted } from "../../report/text.js";
-import { CONDITION_FAULTS } from "../../scenario/conditions.js";
+import { CONDITION_FAULTS, CONDITIONS, type Condition } from "../../scenario/conditions.js";
 import { raceOf } from "../../scenario/script.js";
 import { EARLY } from "../clock.js";
 import { RECOVER } from "../judging/history.js";
@@ -36,8 +36,14 @@ export function untested({ plan, court: { failures, active, processes, observati
   ];
 }
 
-export function gapsIn({ bound, isSampled, isLoose, isCutShort }: Timetable, trials: Trials): string[] {
-  const { actors, faults, faultLimit, recover, disk } = trials.plan;
+function leftByWork(retired: ReadonlySet<Condition>, work: number): string {
+  const names = CONDITIONS.filter((one) => retired.has(one)).join(", ");
+  return `the scenarios and schedules that were left after ${counted(work, "step")} beyond the verdict, under ${names}: raise "work"`;
+}
+
+export function gapsIn(timetable: Timetable, trials: Trials): string[] {
+  const { bound, isSampled, isLoose, isCutShort, retired } = timetable;
+  const { work, actors, faults, faultLimit, recover, disk } = trials.plan;
   const missing = CONDITION_FAULTS.filter((fault) => !faults.includes(fault));
   const isRecoveryStruck = (): boolean =>
     faultLimit > 1 && (!actors || trials.of(raceOf(actors)).simulator.subject.recovery === "restartable");
@@ -46,6 +52,7 @@ export function gapsIn({ bound, isSampled, isLoose, isCutShort }: Timetable, tri
     ...(isCutShort
       ? ['an unknown number of scenarios and schedules that were left when the time ended: raise "time"']
       : []),
+    ...(retired.size > 0 ? [leftByWork(retired, work)] : []),
     ...(isCutShort && faultLimit > 1 ? ["some runs with several faults, which come last"] : []),
     ...(bound === undefined
       ? []

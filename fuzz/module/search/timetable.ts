@@ -1,6 +1,6 @@
 /**
- * Searches each condition of a check, with its own share of the time. Whichever has had the least goes next, and those
- * that have not yet searched enough for a verdict go before the others.
+ * Searches each condition of a check, until it has its verdict and has done its work. Whichever has done the least goes
+ * next, and those without a verdict go before the others. The clock decides only when all must stop.
  */
 import { Inconclusive } from "../../base/errors.js";
 import { remembered } from "../../base/remembered.js";
@@ -9,11 +9,11 @@ import { Findings } from "../../report/findings.js";
 import { emptyTally, type Tally } from "../../report/tally.js";
 import { counted } from "../../report/text.js";
 import { covers, faultOf, isAccepted, type Condition, type FindingId } from "../../scenario/conditions.js";
-import { Extent, overlaps, scriptKey, type Script } from "../../scenario/script.js";
-import type { Scripts } from "../../scenario/small.js";
+import { distinctScripts, Extent, overlaps, scriptKey, type Script } from "../../scenario/script.js";
 import { deepen, type Depth } from "../../search/deepening.js";
 import { STATE_LIMIT } from "../../search/exhaustive.js";
 import type { FaultKind } from "../../suite/scenario.js";
+import { Quotas } from "./quotas.js";
 import type { Stopwatch } from "./stopwatch.js";
 import type { Syllabus } from "./syllabus.js";
 import type { Trial } from "./trial.js";
@@ -21,12 +21,12 @@ import type { Trials } from "./trials.js";
 
 /** A condition passes only if its first scripts were searched in every schedule with this many preemptions. */
 const ENOUGH_PREEMPTIONS = 2;
-/** The states that a search may visit: of one that a verdict needs, of another small script, and of a drawn one. */
-const STATES = { needed: 200_000, small: 10_000, drawn: 1500 };
+/** The states that a search may visit: of a script that a verdict needs, of another small one at first and then, and of a drawn one. */
+const STATES = { needed: 200_000, glance: 150, small: 10_000, drawn: 1500 };
 /** Few, since a state may cost many runs of the module. */
 const SLICE = 4;
-/** A race under a fault is news only beside its parts, so it gets this much of what each of them does. */
-const RACE_SHARE = 0.5;
+/** A race under a fault is news only beside its parts, and a drawn script seldom is, so they get this much of the work. */
+const LESSER_SHARE = 0.5;
 /** What is left of the time goes to shrinking, if something was found. */
 const SEARCHING_SHARE = 0.8;
 
@@ -37,10 +37,16 @@ export interface Sighting {
 }
 
 interface Lane {
-  readonly conditions: readonly Condition[];
+  readonly condition: Condition;
+  /** The condition's verdict rests on its `small` lane. */
+  readonly role: "small" | "mixed" | "leads" | "drawn";
   readonly work: Iterator<void>;
+  /** In steps. */
   spent: number;
 }
+
+const loadOf = ({ condition, role, spent }: Lane): number =>
+  spent / (role === "drawn" || condition.includes("+") ? LESSER_SHARE : 1);
 
 /** `isWhole`: nothing is left to do, which is also so if the search `isSkipped`. */
 type Reach = Depth & { isWhole?: boolean; isSkipped?: boolean };
@@ -63,33 +69,45 @@ export class Timetable {
   isLoose = false;
   /** The time has ended with scripts left. */
   isCutShort = false;
+  /** The conditions that had scripts left when they had done their work. */
+  readonly retired = new Set<Condition>();
   readonly #trials: Trials;
   readonly #stopwatch: Stopwatch;
-  readonly #lanes: Lane[];
+  #lanes: Lane[];
+  readonly #quotas: Quotas;
+  /** The scripts in which a race has done harm with no fault. */
+  readonly #badRaces = new Set<Script>();
   readonly #culprits = new Map<Trial, Findings>();
 
   constructor(trials: Trials, conditions: readonly Condition[], syllabus: Syllabus, stopwatch: Stopwatch) {
-    const lane = (own: readonly Condition[], work: Iterator<void>): Lane => ({ conditions: own, work, spent: 0 });
+    const lane = (condition: Condition, role: Lane["role"], work: Iterator<void>): Lane => ({
+      condition,
+      role,
+      work,
+      spent: 0,
+    });
     const { faults, faultLimit } = trials.plan;
     this.#trials = trials;
     this.#stopwatch = stopwatch;
+    this.#quotas = new Quotas(trials.plan, this.sightings);
     this.pending = new Set(conditions);
     for (const condition of conditions) this.doubts.set(condition, new Set());
     const mixed = conditions.filter(
       (condition) => faults.length > 1 && faultLimit > 1 && faultOf(condition) === faults[0],
     );
     this.#lanes = [
-      ...conditions.map((condition) => lane([condition], this.#small(condition, syllabus.small(condition)))),
-      ...mixed.map((condition) => lane([], this.#mixed(condition, syllabus.small(condition).needed))),
-      ...conditions.map((condition) => lane([], this.#larger(condition, syllabus.larger(condition)))),
+      ...conditions.map((condition) => lane(condition, "small", this.#small(condition, syllabus))),
+      ...mixed.map((condition) => lane(condition, "mixed", this.#mixed(condition, syllabus.small(condition).needed))),
+      ...conditions.map((condition) => lane(condition, "leads", this.#leads(condition))),
+      ...conditions.map((condition) => lane(condition, "drawn", this.#larger(condition, syllabus.larger(condition)))),
     ];
   }
 
   /** Yields after each slice of work. */
   *search(): Generator<void> {
     const { accept } = this.#trials.plan;
-    const isUrgent = ({ conditions }: Lane): boolean =>
-      conditions.some((one) => this.pending.has(one) && !isAccepted(accept, one));
+    const isUrgent = ({ condition, role }: Lane): boolean =>
+      role === "small" && this.pending.has(condition) && !isAccepted(accept, condition);
     while (this.#lanes.length > 0) {
       const urgent = this.#lanes.filter(isUrgent);
       // Accepted findings need no shrinking to decide the verdict, and urgent work does.
@@ -97,12 +115,9 @@ export class Timetable {
       const share = isFailing || (urgent.length === 0 && this.sightings.size > 0) ? SEARCHING_SHARE : 1;
       if (!this.#stopwatch.isWithin(share)) break;
       const lane = (urgent.length > 0 ? urgent : this.#lanes).reduce((least, one) =>
-        one.spent < least.spent ? one : least,
+        loadOf(one) < loadOf(least) ? one : least,
       );
-      const before = this.#stopwatch.spent;
-      if (lane.work.next().done) this.#lanes.splice(this.#lanes.indexOf(lane), 1);
-      lane.spent +=
-        (this.#stopwatch.spent - before) / (lane.conditions.some((one) => one.includes("+")) ? RACE_SHARE : 1);
+      this.#advance(lane);
       yield;
     }
     this.isCutShort = this.#lanes.length > 0;
@@ -115,7 +130,34 @@ export class Timetable {
     }
   }
 
-  *#small(condition: Condition, { needed, all }: Scripts): Generator<void> {
+  #advance(lane: Lane): void {
+    const { condition, role } = lane;
+    const { work } = this.#trials.court.processes;
+    const [before, wasPending] = [work.steps, this.pending.has(condition)];
+    const isDone = lane.work.next().done;
+    work.steps += SLICE;
+    const steps = work.steps - before;
+    lane.spent += steps;
+    if (isDone || (role === "leads" && lane.spent > this.#quotas.forLeads)) this.#end(condition, (one) => one === lane);
+    // What a verdict has cost does not put its further scripts behind the drawn ones.
+    if (wasPending && !this.pending.has(condition)) lane.spent = 0;
+    if (role !== "leads") this.#quotas.spend(condition, steps, !wasPending);
+    if (this.#quotas.isExhausted(condition)) this.#end(condition, () => true);
+    else if (this.#quotas.isMet(condition) && this.#end(condition, (one) => one.role !== "leads"))
+      this.retired.add(condition);
+  }
+
+  /** False if none of those lanes was left. */
+  #end(condition: Condition, isMeant: (lane: Lane) => boolean): boolean {
+    const ended = this.#lanes.filter((lane) => lane.condition === condition && isMeant(lane));
+    for (const { work } of ended) work.return?.();
+    this.#lanes = this.#lanes.filter((lane) => !ended.includes(lane));
+    if (ended.some(({ role }) => role === "small")) this.pending.delete(condition);
+    return ended.length > 0;
+  }
+
+  *#small(condition: Condition, syllabus: Syllabus): Generator<void> {
+    const { needed, all } = syllabus.small(condition);
     const { exhaustive, actors, faultLimit } = this.#trials.plan;
     const reached = new Map<string, Reach>();
     const reachOf = (script: Script): Reach => remembered(reached, scriptKey(script), () => this.#newReach());
@@ -135,6 +177,14 @@ export class Timetable {
       }
     }
     this.pending.delete(condition);
+    // Most faults lie near the quiet path of some script, so each gets a glance before any is searched wholly.
+    for (const script of actors ? [] : syllabus.small(condition).all) {
+      if (this.#isConceded(condition)) return;
+      const reach = reachOf(script);
+      if (reach.isWhole || reach.preemptions !== null || reach.gaveUp !== null) continue;
+      yield* this.#search(condition, script, kinds, 1, reach, STATES.glance, this.#enoughFor(script, kinds));
+      reach.gaveUp = null;
+    }
     const limit = exhaustive ? STATE_LIMIT : actors ? STATES.needed : STATES.small;
     for (const script of all) {
       if (!actors && this.#isConceded(condition)) return;
@@ -152,6 +202,15 @@ export class Timetable {
   #enoughFor({ form }: Script, kinds: readonly FaultKind[]): number {
     const hasFault = form !== "after a death" && kinds.length > 0 && this.#trials.plan.actors === undefined;
     return ENOUGH_PREEMPTIONS - (hasFault ? 1 : 0);
+  }
+
+  /** Where a race does harm by itself, a fault often adds another, so those scripts are searched wholly first. */
+  *#leads(condition: Condition): Generator<void> {
+    if (!condition.includes("+") || this.#trials.plan.work === Infinity) return;
+    for (const script of distinctScripts(this.#badRaces)) {
+      if (this.#isConceded(condition)) return;
+      yield* this.#search(condition, script, kindsOf(condition), 1, this.#newReach(), STATES.small);
+    }
   }
 
   /** Runs with faults of several kinds. */
@@ -258,7 +317,9 @@ export class Timetable {
     judge.doubts.clear();
     const id = trial.findingOf(run);
     if (id === undefined) return;
+    if (id.startsWith("race:")) this.#badRaces.add(script);
     const known = this.sightings.get(id);
+    if (known === undefined) this.#quotas.renew(id);
     if (known === undefined || sizeOf({ script, run }) < sizeOf(known)) this.sightings.set(id, { script, run });
     if (plan.all && !isAccepted(plan.accept, id))
       remembered(this.#culprits, trial, () => new Findings(trial.simulator)).add(run);

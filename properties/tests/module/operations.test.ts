@@ -346,6 +346,20 @@ test("a condition that the time did not reach is inconclusive", async () => {
   expect(new Set(Object.values(report.conditions))).toEqual(new Set(["inconclusive"]));
 });
 
+test("a condition ends when it has done its work, the same on a slow machine, and the report says so", async () => {
+  const options = { ...keyValue, faults: ["kill"], work: 100 };
+  const quick = await checked(SOUND, options);
+  expect(quick.verdict).toBe("pass");
+  expect(quick.text).toMatch(/not covered: .* after 100 steps beyond the verdict, under .*race\+kill: raise "work"/);
+  const { uptime } = process;
+  const recover = (store, dir) => {
+    for (const end = uptime() + 0.002; uptime() < end;);
+    return keyValue.recover(store, dir);
+  };
+  expect(await checked(SOUND, { ...options, recover })).toMatchObject({ scope: quick.scope, runs: quick.runs });
+  expect((await checked(SOUND, { ...options, work: 500 })).runs).toBeGreaterThan(quick.runs);
+});
+
 test("a slow operation is not repeated for longer than the check has", async () => {
   const { uptime } = process;
   let longest = 0;
@@ -388,6 +402,7 @@ test.each([
   [{ model: { initial: 0, step: (_, { args }) => [{ next: args.key }] } }, /"model" throws for recover/],
   [{ failed: (result) => result.error }, /"failed" throws for the result undefined/],
   [{ close: (store) => store.misspelt() }, /"close" throws TypeError/],
+  [{ work: -1 }, /"work" must be a whole number/],
   [{ time: "1m" }, /"time" must be a number of seconds/],
 ])("the mistake %o is a usage error", async (options, message) => {
   await expect(checked(SOUND, { ...keyValue, ...options })).rejects.toMatchObject({
