@@ -17,7 +17,7 @@ function childrenMs(): number {
   return 10 * (Number(fields[13]) + Number(fields[14]));
 }
 
-function check(scenario: string, scratch: string): { suite: SuiteReport; cpuMs: number } {
+export function check(scenario: string, scratch: string): { suite: SuiteReport; cpuMs: number } {
   const spent = childrenMs();
   const args = [HOLDFAST_CHECK, "exec", scenario, "--json"];
   const { stdout } = spawnSync(process.execPath, args, {

@@ -18,6 +18,7 @@ import { moduleRows } from "./module.js";
 import { givenOverlay, mountedOverlays, NO_OVERLAY } from "./overlay.js";
 import { largeFileRows } from "./policy-large.js";
 import { table } from "./table.js";
+import { pollingRows, surveyRows } from "./verdicts.js";
 import { wideLines, type WideFlags } from "./wide/report.js";
 
 interface Flags extends WideFlags {
@@ -37,6 +38,8 @@ const USUAL = {
   policy: (places) => table([largeFileRows(places)]),
   checker: (places) => table([checkerRows(places)]),
   module: (places) => table([moduleRows(places)]),
+  polling: (places) => table([pollingRows(places)]),
+  survey: (places) => table([surveyRows(places)]),
   ids: (places) => table([idRows(places)]),
   wide: wideLines,
 } satisfies Record<string, Group>;

@@ -1,6 +1,5 @@
 /** `npm run survey`: checks npm packages that store files, confirms each finding, and prints the table of docs/survey.md. */
-import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument } from "commander";
@@ -9,42 +8,29 @@ import type { FindingId } from "../../fuzz/scenario/conditions.js";
 import { newProgram, numberOption, runProgram } from "../../impl/cli/command-line.js";
 import { cached } from "./cache.js";
 import { confirm, type Confirmation } from "./confirm.js";
-import { adapterOf, PACKAGES } from "./packages.js";
-import { simulate, type Simulated } from "./simulated.js";
+import { adapterOf, install, PACKAGES } from "./packages.js";
+import { BUDGET, simulate } from "./simulated.js";
 import { summaryOf, tableOf, type Surveyed } from "./table.js";
-
-/** The adapters are not compiled, so they are found from `dist/` in the sources. */
-const ADAPTERS = join(import.meta.dirname, "../../../properties/survey/adapters");
-/** A package with an inconclusive condition is checked again, for so many times as long. */
-const LONGER = 5;
 
 interface Flags {
   readonly folder?: string;
   readonly exec: boolean;
   readonly time: number;
+  readonly work: number;
   readonly runs: number;
   readonly workers?: number;
   readonly verbose?: boolean;
 }
 
-function install(folder: string): void {
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, dependencies: PACKAGES }));
-  execFileSync("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"], {
-    cwd: folder,
-    stdio: ["ignore", "ignore", "inherit"],
-  });
-  cpSync(ADAPTERS, folder, { recursive: true });
-}
-
-async function survey(root: string, name: string, { exec, time, runs, workers, verbose }: Flags): Promise<Surveyed> {
+async function survey(
+  root: string,
+  name: string,
+  { exec, time, work, runs, workers, verbose }: Flags,
+): Promise<Surveyed> {
   const [adapter, folder] = [join(root, `${adapterOf(name)}.mjs`), join(root, "results", adapterOf(name))];
-  const within = (seconds: number): Promise<Simulated> =>
-    cached(join(folder, `simulated-${seconds}.json`), () => simulate(adapter, join(folder, "traces"), seconds));
-  const first = await within(time);
-  const { report, scripts } = Object.values(first.report.conditions).includes("inconclusive")
-    ? await within(time * LONGER)
-    : first;
+  const { report, scripts } = await cached(join(folder, `simulated-${time}-${work}.json`), () =>
+    simulate(adapter, join(folder, "traces"), { time, work }),
+  );
   if (verbose) console.error(`${formatReport(report)}\n`);
   const confirmations: Partial<Record<FindingId, Confirmation>> = {};
   for (const { id } of exec ? report.findings : []) {
@@ -81,7 +67,8 @@ const program = newProgram(
   .addArgument(new Argument("[package...]", "which to check (default: all)").choices(Object.keys(PACKAGES)))
   .option("--folder <folder>", "keep the packages and the results here, and reuse them (default: a temporary folder)")
   .option("--no-exec", "do not confirm in real processes")
-  .option("--time <seconds>", "checkModule's budget for each package", numberOption(1), 60)
+  .option("--time <seconds>", "checkModule's time limit for each package", numberOption(1), BUDGET.time)
+  .option("--work <steps>", "checkModule's work for each condition, beyond its verdict", numberOption(0), BUDGET.work)
   .option("--runs <n>", "exec's budget for each finding", numberOption(1), 3000)
   .option("--workers <n>", "exec's runs at a time", numberOption(1))
   .option("--verbose", "also print each of checkModule's reports")

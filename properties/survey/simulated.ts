@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { checkModule, type SuiteReport } from "../../fuzz/index.js";
 import type { ModuleOperation } from "../../fuzz/module/options.js";
+import { DEFAULT_WORK } from "../../fuzz/module/plan.js";
 import { restoreArgument, type Argument } from "../../fuzz/scenario/arguments.js";
 import type { FindingId } from "../../fuzz/scenario/conditions.js";
 import type { ScriptForm } from "../../fuzz/scenario/script.js";
@@ -40,6 +41,9 @@ interface StoredOperation {
   readonly args: Argument["stored"];
 }
 
+/** The default work, and time enough for it on a slow machine, so that the table is the same on all. */
+export const BUDGET = { time: 600, work: DEFAULT_WORK };
+
 /** Their lengths differ, so that one write over another shows. */
 const WORDS = fc.constantFrom("a", "bb", "longer");
 
@@ -54,7 +58,11 @@ function scriptIn(path: string): [FindingId, SpeltScript] {
   return [finding, { ...script, history: spelt(history), processes: processes.map(spelt), after: spelt(after) }];
 }
 
-export async function simulate(module: string, traces: string, time: number): Promise<Simulated> {
+export async function simulate(
+  module: string,
+  traces: string,
+  budget: Partial<typeof BUDGET> = {},
+): Promise<Simulated> {
   const { operations } = (await import(pathToFileURL(module).href)) as Adapter;
   const operationOf = (name: string): ModuleOperation<Opened, string> => ({
     args: WORDS,
@@ -67,7 +75,7 @@ export async function simulate(module: string, traces: string, time: number): Pr
     open: async (adapter: Adapter, dir): Promise<Opened> => ({ adapter, store: await adapter.open(dir) }),
     operations: Object.fromEntries(Object.keys(operations).map((name) => [name, operationOf(name)])),
     recover: ({ adapter, store }) => adapter.read(store),
-    time,
+    ...budget,
     traces,
   });
   const files = report.findings.length > 0 ? readdirSync(traces) : [];
