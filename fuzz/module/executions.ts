@@ -193,7 +193,7 @@ const newTop = (): Node => new Node(undefined, { index: 0, reply: undefined, now
 
 /** Counts work, which unlike time is the same on every machine. */
 export interface Meter {
-  steps: number;
+  units: number;
 }
 
 export class Executions {
@@ -205,7 +205,7 @@ export class Executions {
   #top = newTop();
   #nodes = 0;
 
-  constructor(identity: Identity, main: (guest: Guest) => void, meter: Meter = { steps: 0 }) {
+  constructor(identity: Identity, main: (guest: Guest) => void, meter: Meter = { units: 0 }) {
     this.#meter = meter;
     this.#identity = identity;
     this.#main = main;
@@ -247,7 +247,7 @@ export class Executions {
     const guest = new Guest(this.#identity, node.began, explorer);
     explorer.close(this.#run(guest), guest);
     this.#nodes += explorer.nodes;
-    this.#meter.steps += explorer.calls;
+    this.#meter.units += explorer.calls;
     return node;
   }
 

@@ -77,7 +77,7 @@ export interface ModuleOptions<Module = any, Recovered = any, Opened = Module, A
   /** The most seconds that the check takes. The default is 60. */
   readonly time?: number | undefined;
   /**
-   * The steps of work that a condition does beyond its verdict. The default is 3,000. There is no limit with
+   * The units of work that a condition does beyond its verdict. The default is 3,000. There is no limit with
    * `actors`, `exhaustive` or `all`, or if `time`, `runs` or `faultLimit` is raised.
    */
   readonly work?: number | undefined;

@@ -32,7 +32,7 @@ export interface ModulePlan extends Functions {
   readonly disk: DiskProfile;
   readonly durable: boolean;
   readonly time: number;
-  /** The steps of work that a condition does beyond its verdict. */
+  /** The units of work that a condition does beyond its verdict. */
   readonly work: number;
   readonly runs: number;
   readonly seed: number;
@@ -102,7 +102,7 @@ const schema = onlyFields({
   faults: v.optional(faultsOf(CONDITION_FAULTS), [...STANDARD_FAULTS]),
   durable,
   time: v.optional(seconds()),
-  work: v.optional(v.union([wholeNumber(0), v.literal(Infinity)], "must be a whole number of steps, or Infinity")),
+  work: v.optional(v.union([wholeNumber(0), v.literal(Infinity)], "must be a whole number, or Infinity")),
   runs: v.optional(wholeNumber(0), DEFAULT_RUNS),
   seed: v.optional(seed, 1),
   exhaustive: v.optional(flag, false),

@@ -38,8 +38,8 @@ const named = (name: string, run: ModulePlan["setup"]): Invocation | undefined =
 export class Processes {
   readonly plan: ModulePlan;
   readonly values = new Values();
-  /** Each call that a process makes is a step of work, in a replay too. So is each state that a search visits. */
-  readonly work: Meter = { steps: 0 };
+  /** Each call that a process makes is a unit of work, in a replay too. So is each state that a search visits. */
+  readonly work: Meter = { units: 0 };
   readonly setup: Invocation | undefined;
   /** It only observes, and each of its orders would multiply every run before it. */
   readonly recover: Resident | undefined;

@@ -68,7 +68,7 @@ const program = newProgram(
   .option("--folder <folder>", "keep the packages and the results here, and reuse them (default: a temporary folder)")
   .option("--no-exec", "do not confirm in real processes")
   .option("--time <seconds>", "checkModule's time limit for each package", numberOption(1), BUDGET.time)
-  .option("--work <steps>", "checkModule's work for each condition, beyond its verdict", numberOption(0), BUDGET.work)
+  .option("--work <units>", "checkModule's work for each condition, beyond its verdict", numberOption(0), BUDGET.work)
   .option("--runs <n>", "exec's budget for each finding", numberOption(1), 3000)
   .option("--workers <n>", "exec's runs at a time", numberOption(1))
   .option("--verbose", "also print each of checkModule's reports")

@@ -38,7 +38,7 @@ export function untested({ plan, court: { failures, active, processes, observati
 
 function leftByWork(retired: ReadonlySet<Condition>, work: number): string {
   const names = CONDITIONS.filter((one) => retired.has(one)).join(", ");
-  return `the scenarios and schedules that were left after ${counted(work, "step")} beyond the verdict, under ${names}: raise "work"`;
+  return `the scenarios and schedules that were left after ${counted(work, "unit")} of work beyond the verdict, under ${names}: raise "work"`;
 }
 
 export function gapsIn(timetable: Timetable, trials: Trials): string[] {

@@ -8,7 +8,7 @@ const LEAD_WORTH = 5;
 export class Quotas {
   readonly #plan: ModulePlan;
   readonly #found: ReadonlyMap<FindingId, unknown>;
-  /** By condition: its steps since its verdict, or since its last new finding. */
+  /** By condition: its work since its verdict, or since its last new finding. */
   readonly #further = new Map<Condition, number>();
   readonly #harmed = new Set<Condition>();
   #fails = false;
@@ -18,7 +18,7 @@ export class Quotas {
     this.#found = found;
   }
 
-  /** The steps that a race under a fault may spend on the scripts in which the race alone does harm. */
+  /** The work that a race under a fault may spend on the scripts in which the race alone does harm. */
   get forLeads(): number {
     return LEAD_WORTH * this.#plan.work;
   }
@@ -32,10 +32,10 @@ export class Quotas {
     this.#fails ||= !condition.includes("+") && !isAccepted(this.#plan.accept, id);
   }
 
-  /** Steps count once the searches that a pass needs are over, or once no more of them could change the verdict. */
-  spend(condition: Condition, steps: number, isSearched: boolean): void {
+  /** Work counts once the searches that a pass needs are over, or once no more of them could change the verdict. */
+  spend(condition: Condition, units: number, isSearched: boolean): void {
     if (isSearched || this.#isSettled(condition))
-      this.#further.set(condition, (this.#further.get(condition) ?? 0) + steps);
+      this.#further.set(condition, (this.#further.get(condition) ?? 0) + units);
   }
 
   isMet(condition: Condition): boolean {

@@ -41,7 +41,7 @@ interface Lane {
   /** The condition's verdict rests on its `small` lane. */
   readonly role: "small" | "mixed" | "leads" | "drawn";
   readonly work: Iterator<void>;
-  /** In steps. */
+  /** In units of work. */
   spent: number;
 }
 
@@ -133,15 +133,15 @@ export class Timetable {
   #advance(lane: Lane): void {
     const { condition, role } = lane;
     const { work } = this.#trials.court.processes;
-    const [before, wasPending] = [work.steps, this.pending.has(condition)];
+    const [before, wasPending] = [work.units, this.pending.has(condition)];
     const isDone = lane.work.next().done;
-    work.steps += SLICE;
-    const steps = work.steps - before;
-    lane.spent += steps;
+    work.units += SLICE;
+    const units = work.units - before;
+    lane.spent += units;
     if (isDone || (role === "leads" && lane.spent > this.#quotas.forLeads)) this.#end(condition, (one) => one === lane);
     // What a verdict has cost does not put its further scripts behind the drawn ones.
     if (wasPending && !this.pending.has(condition)) lane.spent = 0;
-    if (role !== "leads") this.#quotas.spend(condition, steps, !wasPending);
+    if (role !== "leads") this.#quotas.spend(condition, units, !wasPending);
     if (this.#quotas.isExhausted(condition)) this.#end(condition, () => true);
     else if (this.#quotas.isMet(condition) && this.#end(condition, (one) => one.role !== "leads"))
       this.retired.add(condition);

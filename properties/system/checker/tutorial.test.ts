@@ -33,7 +33,7 @@ const withOptions = ([whole, source, name], more) => [
 test("the tutorial's test prints its table, and passes with the line that it prints", () => {
   const { write, vitest } = project("commonjs");
   // On a busy machine a minute may not reach the whole table.
-  [blocks[0], withOptions(blocks[1], "time: 170,")].forEach(write);
+  [blocks[0], withOptions(blocks[1], "time: 170, work: 3000,")].forEach(write);
   const { status, stderr } = vitest();
   expect(status).toBe(1);
   for (const line of /```text\n([^]*?)\n```/.exec(TUTORIAL)![1].split("\n"))

@@ -350,7 +350,9 @@ test("a condition ends when it has done its work, the same on a slow machine, an
   const options = { ...keyValue, faults: ["kill"], work: 100 };
   const quick = await checked(SOUND, options);
   expect(quick.verdict).toBe("pass");
-  expect(quick.text).toMatch(/not covered: .* after 100 steps beyond the verdict, under .*race\+kill: raise "work"/);
+  expect(quick.text).toMatch(
+    /not covered: .* after 100 units of work beyond the verdict, under .*race\+kill: raise "work"/,
+  );
   const { uptime } = process;
   const recover = (store, dir) => {
     for (const end = uptime() + 0.002; uptime() < end;);
