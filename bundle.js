@@ -7,7 +7,14 @@ import { build } from "esbuild";
 for (const path of readdirSync("dist", { recursive: true })) {
   const [, stem, c] = /^(?!commonjs)(.*)\.d\.(c?)ts$/.exec(path) ?? [];
   if (stem === undefined || existsSync(`${stem}.${c}ts`)) continue;
-  for (const made of [path, `${stem}.${c}js`]) rmSync(`dist/${made}`, { force: true });
+  for (const made of [path, `${stem}.${c}js`, `${stem}.${c}js.map`]) rmSync(`dist/${made}`, { force: true });
+}
+
+// A source map lets a report name the line that a person would edit. Only that of `impl/` has its source in the package.
+for (const path of readdirSync("dist", { recursive: true }).filter((one) => /^(?!impl\b).*\.c?js\.map$/.test(one))) {
+  const built = `dist/${path.slice(0, -".map".length)}`;
+  if (existsSync(built)) writeFileSync(built, readFileSync(built, "utf8").replace(/\/\/# sourceMappingURL=\S+$/, ""));
+  rmSync(`dist/${path}`);
 }
 
 cpSync("properties/hold/control.sh", "dist/properties/hold/control.sh");

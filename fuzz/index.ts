@@ -12,7 +12,7 @@ import { suiteText } from "./report/text.js";
 export { check } from "./campaign/check.js";
 export { checkExec, type ExecScenario } from "./exec/check.js";
 export type { Counterexample } from "./report/counterexample.js";
-export type { Culprit } from "./report/culprit.js";
+export type { Culprit } from "./report/blame/culprit.js";
 export { asUser } from "./disk/users.js";
 export type { View } from "./disk/disk.js";
 export type { Entry, Story } from "./suite/events.js";

@@ -1,6 +1,7 @@
 /** The page that shows how each invariant is checked, and that the check can fail. */
 import { isDeepStrictEqual } from "node:util";
 import type { Counterexample } from "../../fuzz/report/counterexample.js";
+import type { Foldable } from "../../fuzz/report/folding.js";
 import { coverageOf } from "../../fuzz/report/html.js";
 import type { Catch, SuiteReport } from "../../fuzz/report/tally.js";
 import { number } from "../../fuzz/report/text.js";
@@ -16,11 +17,11 @@ import {
   type Start,
   type Suite,
 } from "../../fuzz/suite/suite.js";
-import type { Evidence, LawCatch } from "./evidence.js";
+import type { Evidence, FlawCatch, LawCatch } from "./evidence.js";
 import { blocks, code, folded, list, listing, picture, plural, prose, section, table, wrapped } from "./markdown.js";
 
 /** Saves a counterexample's picture, and gives its path. */
-export type Draw = (one: Catch, example: Counterexample) => string;
+export type Draw = (one: Catch, example: Counterexample & Foldable) => string;
 
 /** Not the bare id, which is the heading of its definition. */
 export const evidenceHeading = (id: string): string => `Evidence for ${id}`;
@@ -61,18 +62,44 @@ function describeStart(suite: Suite, variant: string, name: string): string {
   return like === undefined ? `the state ${code(describeValue(start.state))}` : `a start like ${code(like)}`;
 }
 
-function catchBlocks(suite: Suite | undefined, one: Catch, draw: Draw, isFirst: boolean): string {
+function blameWords({ counterexample, step }: FlawCatch): string {
+  const { advice } = counterexample?.culprit ?? {};
+  const blame = advice
+    ? `The checker blames ${prose(advice).replace(/^step \d+/, "$&, which")}.`
+    : "The checker names no culprit.";
+  if (step === undefined)
+    return `${blame} No step of this run is wrong in itself: the variant leaves one out, or changes an answer.`;
+  return advice ? blame : `${blame} The variant parts from the shipped code at step ${step}.`;
+}
+
+function blameBlocks({ catches }: Evidence): string {
+  const names = (fits: (one: FlawCatch) => boolean): string =>
+    [...new Set(catches.filter((one) => one.counterexample && fits(one)).map(({ variant }) => code(variant)))].join(
+      ", ",
+    ) || "none";
+  return blocks(
+    "## Where the checker lays the blame",
+    "Each [culprit](../../checker.md#the-culprit) is held against the shipped code. It must be a step that the variant " +
+      "changed or wrongly allowed, or one whose sync it dropped or whose failure it ignored.",
+    list([
+      `Variants with no such step: ${names(({ step }) => step === undefined)}.`,
+      `Variants that have one, where no experiment singles it out: ${names(({ step, isBlamed }) => step !== undefined && !isBlamed)}.`,
+    ]),
+  );
+}
+
+function catchBlocks(suite: Suite | undefined, one: FlawCatch, draw: Draw, isFirst: boolean): string {
   const { variant, finding, flaw, invariant, counterexample } = one;
   // A finding's name may open with a short label, such as "M1", which means nothing on this page.
   const fault = finding?.replace(/^[A-Z]\d+[,:] /, "");
   const heading = `**Broken variant ${code(variant)}.** ${prose(flaw)}${fault === undefined ? "" : ` The fault shown is “${prose(fault)}”.`}`;
   if (counterexample === null) return `${heading} **It was not caught.**`;
-  const { scenario, steps, culprit } = counterexample;
+  const { scenario, steps } = counterexample;
   const from = suite ? describeStart(suite, variant, scenario.start) : code(scenario.start);
-  const image = picture(`How ${variant} violates ${invariant}`, draw(one, counterexample));
+  const image = picture(`How ${variant} violates ${invariant}`, draw(one, { ...counterexample, flaw: one.step }));
   return blocks(
     `${heading} From ${from}, it is caught in ${plural(steps, "step")}.`,
-    culprit ? `The checker blames ${prose(culprit.advice).replace(/^step \d+/, "$&, which")}.` : "",
+    blameWords(one),
     isFirst ? image : folded("Show the run", image),
   );
 }
@@ -127,9 +154,10 @@ export function evidenceSection(evidence: Evidence, draw: Draw): string {
     suite
       ? "Each picture is the shortest failing run that was found. Every process has a column, and time runs down. " +
           "`Z` is a new process that looks at the files after the others have ended. `a1` is the value that `A` writes " +
-          "in its first operation, and `‹…›` is how a file's content begins. The step to blame is yellow, and steps that do not matter are folded away."
+          "in its first operation, and `‹…›` is how a file's content begins. The flawed step is yellow, and steps that do not matter are folded away."
       : "",
     suite ? boundsBlocks(suite, counts?.report) : "",
+    suite ? blameBlocks(evidence) : "",
     ...Object.keys(spec.invariants).map((id) => invariantBlocks(evidence, id, draw)),
   );
 }

@@ -5,7 +5,7 @@ import { ProgressLine } from "../../fuzz/cli/progress.js";
 import { runJobs } from "../../fuzz/cli/workers.js";
 import { suiteReport, type Catch, type SuiteReport, type Tally } from "../../fuzz/report/tally.js";
 import type { CheckOptions } from "../../fuzz/suite/options.js";
-import { blamesChangedCode } from "../../properties/culprits.js";
+import { flawIn, type Flaw } from "../../properties/culprits.js";
 import { CATALOG } from "../../properties/suites.js";
 import { PROTOCOLS, type LawResult, type Protocol } from "./protocols.js";
 
@@ -16,8 +16,11 @@ export interface LawCatch extends LawResult {
   readonly invariant: string;
 }
 
+/** With what a comparison with the shipped code says of its run. */
+export type FlawCatch = Catch & Partial<Flaw>;
+
 export interface Evidence extends Protocol {
-  readonly catches: readonly Catch[];
+  readonly catches: readonly FlawCatch[];
   readonly lawCatches: readonly LawCatch[];
   /** What the shipped code was put through. The committed pages have none, since counts change with every edit. */
   readonly counts?: Counts;
@@ -55,7 +58,11 @@ export async function huntVariants(protocols: readonly Protocol[]): Promise<Evid
   const hunts = await reports(protocols, { mutants: true });
   const evidence: Evidence[] = [];
   for (const protocol of protocols) {
-    const catches = hunts.get(protocol.spec.name)?.catches ?? [];
+    const { spec, suite } = protocol;
+    const catches = (hunts.get(spec.name)?.catches ?? []).map((one) => ({
+      ...one,
+      ...(suite && one.counterexample && flawIn(suite, one.variant, one.counterexample)),
+    }));
     evidence.push({ ...protocol, catches, lawCatches: await lawCatchesOf(protocol) });
   }
   return evidence;
@@ -108,20 +115,14 @@ export function gapsOf(evidence: Evidence): string[] {
   return [...invariants, ...variants, ...(counts ? countGaps(counts) : [])].map((gap) => `${spec.name}: ${gap}`);
 }
 
-/** Each culprit must lie in what its variant changed, and four in five of all protocols' variants must have one. */
+/** Each culprit must be a step that its variant changed or wrongly allowed, and four in five of all protocols' variants must have one. */
 export function culpritGaps(evidence: readonly Evidence[]): string[] {
-  const caught = evidence.flatMap(({ spec, suite, catches }) =>
-    catches.flatMap(({ variant, counterexample }) =>
-      suite && counterexample ? [{ spec, suite, variant, counterexample }] : [],
-    ),
-  );
-  const misplaced = caught.filter(
-    ({ suite, variant, counterexample }) => !blamesChangedCode(suite, variant, counterexample),
-  );
-  const blamed = caught.filter(({ counterexample }) => counterexample.culprit).length;
+  const caught = evidence.flatMap(({ spec, catches }) => catches.filter(isCaught).map((one) => ({ ...one, spec })));
+  const misplaced = caught.filter(({ isBlamed }) => isBlamed === false);
+  const blamed = caught.filter(({ counterexample }) => counterexample?.culprit).length;
   return [
     ...misplaced.map(
-      ({ spec, variant }) => `${spec.name}: the culprit of ${variant} lies in code that it does not change`,
+      ({ spec, variant }) => `${spec.name}: the culprit of ${variant} is no step that it changed or wrongly allowed`,
     ),
     ...(evidence.length === PROTOCOLS.length && blamed * 5 < caught.length * 4
       ? [`only ${blamed} of ${caught.length} caught faults have a culprit`]

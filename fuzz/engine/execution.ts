@@ -14,7 +14,7 @@ import type { Fault, FaultKind } from "../suite/scenario.js";
 import { backEndOf, EPOCH_MS, startOf, type Breach, type Judgement, type Suite } from "../suite/suite.js";
 import { Actor, actorName, Assignment, HISTORY_ACTOR, type Shared } from "./actors.js";
 import { foresightOf } from "./foresight.js";
-import { SIGNAL, type AliveCall, type BeginCall, type Ending, type Foresight } from "./front-end.js";
+import { EXIT, SIGNAL, type AliveCall, type BeginCall, type Ending, type Foresight } from "./front-end.js";
 import { canInject, lingeringFault, refusalsOf, spoil } from "./injection.js";
 import type { Machine, Move, Position } from "./scheduler.js";
 import { isLooping, STEP_LIMIT } from "./step-limit.js";
@@ -22,6 +22,7 @@ import { hasClosingFaults, isModelled, runsPrograms, type JudgedPrograms, type S
 import type { Thread } from "./thread.js";
 import { AFTER_ALL, answerable, lowestRank } from "./waiting.js";
 
+export const LEFT_OPEN = "it left a descriptor open";
 const DEFAULT_PAUSE_MS = 3_600_000;
 const [DISK, HISTORY] = [Digest.of("disk"), Digest.of("history")];
 const NOBODY: readonly number[] = [];
@@ -222,7 +223,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     }
   }
 
-  #move({ actor, fault, pick = 0 }: Move): void {
+  #move({ actor, fault, pick = 0, exits }: Move): void {
     if (fault?.kind === "power-cut") this.#cut(actor, fault);
     else if (fault?.kind === "clock-jump" || fault?.kind === "pause") this.#passTime(actor, fault);
     else {
@@ -230,7 +231,8 @@ export class Execution<D extends Disk = Disk> implements Machine {
       if (!state.begun) this.#emit({ type: "begin", actor, operation: state.assignment.operation });
       state.begun = true;
       state.paused = false;
-      if (fault?.kind === "signal" && state.thread?.handles.includes(fault.signal)) this.#signal(actor, state, fault);
+      if (fault?.kind === "signal" && (exits || state.thread?.handles.includes(fault.signal)))
+        this.#signal(actor, state, fault, exits ? EXIT : fault.signal);
       else if (fault && isDeath({ type: "fault", actor, fault })) this.#kill(actor, fault);
       else this.#step(actor, state, pick, fault);
     }
@@ -356,11 +358,11 @@ export class Execution<D extends Disk = Disk> implements Machine {
     else this.#skew += fault.ms;
   }
 
-  #signal(actor: number, state: Actor, fault: Extract<Fault, { kind: "signal" }>): void {
+  #signal(actor: number, state: Actor, fault: Fault, answer: string): void {
     const before = state.thread as Thread;
     this.#emit({ type: "fault", actor, fault, call: this.nextCall(actor), handled: true });
     state.excused = true;
-    state.thread = before.advance(SIGNAL, fault.signal, this.#now, this.foresee(actor));
+    state.thread = before.advance(SIGNAL, answer, this.#now, this.foresee(actor));
     this.#follow(actor, state, before);
   }
 
@@ -476,7 +478,7 @@ export class Execution<D extends Disk = Disk> implements Machine {
     if (runsPrograms(this.#stage.subject)) this.disk.closeAll(actor);
     else if ("error" in ending && !excused) {
       this.#stall(`it failed with "${ending.error.code}" although no fault struck it`);
-    } else if (this.disk.openCount(actor) > 0) this.#stall("it left a descriptor open");
+    } else if (this.disk.openCount(actor) > 0) this.#stall(LEFT_OPEN);
     if ("error" in ending && excused && this.#isClosing(actor)) return this.#abandon(actor);
     this.#actors[actor] = new Actor(assignment.after(ending), this.#now, sticky);
   }

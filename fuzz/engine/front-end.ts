@@ -18,6 +18,8 @@ export interface BeginCall {
 
 /** In place of a call's index: the answer is a signal, whose name is the reply. */
 export const SIGNAL = -1;
+/** In place of that name: the process meets the signal as if it had a handler that calls `exit`. */
+export const EXIT = "exit";
 
 export interface Answer {
   /** Which of the pending calls is made. */

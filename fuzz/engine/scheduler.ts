@@ -13,6 +13,8 @@ export interface Move {
   readonly fault?: Fault | undefined;
   /** Which of its pending calls is answered. The default is 0, the oldest. */
   readonly pick?: number | undefined;
+  /** For an experiment: the process exits on the signal, as if it had a handler for that. */
+  readonly exits?: boolean;
 }
 
 /** Actors that advance one step at a time. The closing actor, if there is one, comes after the scenario's own. */

@@ -49,7 +49,7 @@ function note(call: Call): void {
   Error.stackTraceLimit = stackTraceLimit;
 }
 
-function withHook<T>(onCall: typeof note | undefined, work: () => T): T {
+export function withHook<T>(onCall: typeof note | undefined, work: () => T): T {
   const before = hook.onCall;
   hook.onCall = onCall;
   try {

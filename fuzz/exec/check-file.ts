@@ -1,6 +1,6 @@
 /** Checks one scenario from start to verdict. The command and `checkExec` both come through here. */
 import { availableParallelism } from "node:os";
-import { culpritKey } from "../report/culprit.js";
+import { culpritKey } from "../report/blame/culprit.js";
 import { emptyTally, suiteReport, type SuiteReport, type Tally } from "../report/tally.js";
 import { compareFindings, isAccepted } from "../scenario/conditions.js";
 import type { CheckOptions, ExecOptions } from "../suite/options.js";

@@ -25,6 +25,8 @@ const UNREPEATABLE =
   "the code made other calls when it was run again with the same answers. Its functions must keep nothing in the " +
   "test's own variables, and must not read what changes outside the folder";
 
+type Origin = Pick<PendingCall, "source" | "stack">;
+
 class Node {
   readonly parent: Node | undefined;
   /** What led here. A root has only the time of it. */
@@ -35,8 +37,8 @@ class Node {
   returned: Ending | undefined;
   marks: readonly Mark[] | undefined;
   handles: readonly string[] | undefined;
-  /** The line of each call of `next`, once somebody has asked. */
-  sources: readonly (string | undefined)[] | undefined;
+  /** Where each call of `next` comes from, once somebody has asked. */
+  sources: readonly Origin[] | undefined;
   /** Those that were taken between its answer and `next`. */
   notes: Note[] | undefined;
   /** The child that the engine went to last. */
@@ -82,14 +84,18 @@ function pathTo(target: Node): Node[] {
 
 /** A pending call whose line is found only if a report shows it, since that costs more than the call itself. */
 class Located {
-  readonly #find: () => string | undefined;
+  readonly #find: () => Origin | undefined;
 
-  constructor(find: () => string | undefined) {
+  constructor(find: () => Origin | undefined) {
     this.#find = find;
   }
 
   get source(): string | undefined {
-    return this.#find();
+    return this.#find()?.source;
+  }
+
+  get stack(): Origin["stack"] {
+    return this.#find()?.stack;
   }
 }
 
@@ -100,7 +106,7 @@ function tracing(last: Node): Answers {
     tracing: true,
     next(calls) {
       const node = path.pop();
-      if (node) node.sources = calls.map(({ source }) => source);
+      if (node) node.sources = calls.map(({ source, stack }) => ({ source, stack }));
       return path.at(-1)?.answer;
     },
   };
@@ -145,7 +151,7 @@ class Explorer implements Answers {
     const known = this.#path.pop();
     if (known) return this.#replay(calls, known, guest);
     const [node, trace, foresight] = [this.#at, this.#trace, this.#foresight];
-    const sourceOf = (index: number): string | undefined => (node.sources ?? (trace(node), node.sources))?.[index];
+    const sourceOf = (index: number): Origin | undefined => (node.sources ?? (trace(node), node.sources))?.[index];
     this.#record(
       calls.map((call, index) => Object.assign(new Located(() => sourceOf(index)), call)),
       guest,

@@ -32,6 +32,8 @@ export interface Note {
 export interface Identity {
   /** The folder of the run. */
   readonly root: string;
+  /** The folder of the package under test, if it is an installed one. Its files then count as the user's own. */
+  readonly home?: string | undefined;
   readonly pid: number;
   readonly seed: number;
   readonly platform: NodeJS.Platform;
@@ -202,7 +204,7 @@ export class Guest {
   }
 
   #locate(): Source | undefined {
-    return this.#stopped ? undefined : this.aside(() => currentSource(this.#cause));
+    return this.#stopped ? undefined : this.aside(() => currentSource(this.#cause, this.identity.home));
   }
 
   /** Carries the user's line along promises, for a library that makes its first call only after an `await`. */
@@ -242,7 +244,7 @@ export class Guest {
   }
 
   /** `callback` as it must run later: in the asynchronous context of now, and with `source` as its cause. */
-  bound<Args extends unknown[]>(callback: (...args: Args) => void, source = this.#cause): (...args: Args) => void {
+  bound<Args extends unknown[]>(callback: (...args: Args) => void, source = this.source()): (...args: Args) => void {
     const scope = this.hasContexts ? new AsyncResource("holdfast") : undefined;
     return (...args) => {
       this.#cause = source;

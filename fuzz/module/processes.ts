@@ -12,6 +12,7 @@ import { ModuleGraph } from "./load/graph.js";
 import { machineEnvironment } from "./machine.js";
 import { fewReads, newest, offering, oldest, type Offer } from "./offering.js";
 import { actorAt, type ModulePlan } from "./plan.js";
+import { packageOf } from "./sources.js";
 import { Values } from "./values.js";
 
 /** A process: what it does, and who it is. */
@@ -78,6 +79,7 @@ export class Processes {
     };
     this.#identity = {
       root: MEMORY_ROOT,
+      home: packageOf(plan.module),
       peers: new Map(Array.from({ length: ACTOR_LIMIT }, (_, index) => [pidOf(SLOTS.actors + index), actorAt(index)])),
       platform,
       inSuite: false,

@@ -1,6 +1,6 @@
 /** The signals that a guest gets. As in Node, a handler runs from the event loop, and without one the process dies. */
 import { constants } from "node:os";
-import type { Ending } from "../engine/front-end.js";
+import { EXIT, type Ending } from "../engine/front-end.js";
 import type { Guest } from "./guest.js";
 
 const INJECTED = ["SIGINT", "SIGTERM"];
@@ -22,9 +22,11 @@ export class Signals {
     return INJECTED.some(this.listens) ? INJECTED.filter(this.listens) : NONE;
   }
 
-  arrives(signal: NodeJS.Signals): void {
+  arrives(signal: NodeJS.Signals | typeof EXIT): void {
     const guest = this.#guest;
-    this.interruption = { error: { code: signal, message: `it was ended by ${signal}`, applied: "maybe" } };
+    const interruption = { error: { code: signal, message: `it was ended by ${signal}`, applied: "maybe" } } as const;
+    this.interruption = interruption;
+    if (signal === EXIT) return guest.soon(() => guest.exit(1, interruption));
     if (!this.listens(signal)) guest.stop(guest.returned ?? this.interruption);
     guest.soon(() => guest.emit(signal, signal, constants.signals[signal]));
   }

@@ -1,26 +1,33 @@
 /** Finds the line of the user's source that is making a call. */
 import { dirname, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { remembered } from "../base/remembered.js";
+import type { Frame } from "../suite/events.js";
 import { originOf, type SourceLine } from "./load/compile.js";
-import { shownPath } from "./load/resolve.js";
+import { isInstalled, shownPath } from "./load/resolve.js";
 
 /** How many frames of a stack are looked at. */
 const DEEPEST = 100;
 const NEAR = 12;
+/** How many are kept, with those of the calls whose callbacks led here. */
+const KEPT = 40;
 /** Where holdfast's own code is, which need not be under `node_modules` when the package is linked. */
 const OWN_FOLDER = dirname(dirname(dirname(fileURLToPath(import.meta.url)))) + sep;
 const OWN_PARTS = ["impl", "spec", "fuzz"].map((part) => OWN_FOLDER + part + sep);
 
 export interface Source {
-  /** As `file:line`. */
+  /** The line that a person would edit, as `file:line`. */
   readonly text: string;
-  /** It lies in a dependency, since no frame of the user's own was on the stack. */
-  readonly inLibrary: boolean;
+  /** Innermost first. It goes on with what led to the callback or promise that is running. */
+  readonly stack: readonly Frame[];
 }
 
-const isLibrary = (file: string): boolean =>
-  file.includes(`${sep}node_modules${sep}`) || OWN_PARTS.some((part) => file.startsWith(part));
+const isHoldfast = (file: string): boolean => OWN_PARTS.some((part) => file.startsWith(part));
+
+/** The folder of the installed package that `file` belongs to. */
+export const packageOf = (file: string): string | undefined => /^.*\/node_modules\/(@[^/]+\/)?[^/]+\//.exec(file)?.[0];
+
+const isOwn = (file: string, home: string | undefined): boolean =>
+  isInstalled(file) ? packageOf(file) === home : !isHoldfast(file);
 
 function stack<T>(limit: number, structured: boolean): T {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -34,43 +41,42 @@ function stack<T>(limit: number, structured: boolean): T {
   }
 }
 
-const sourceOf = ({ file, line }: SourceLine): Source => ({
-  text: `${shownPath(file)}:${line}`,
-  inLibrary: isLibrary(file),
-});
-
-const known = new WeakMap<SourceLine, Source>();
-
-function sourceAt(frame: NodeJS.CallSite): Source | undefined {
-  const origin = originOf(frame);
-  return origin && remembered(known, origin, () => sourceOf(origin));
+/** Those that lie in the files of the simulated process. */
+function framesWithin(limit: number, home?: string): Frame[] {
+  return stack<NodeJS.CallSite[]>(limit, true).flatMap((site) => {
+    const origin = originOf(site);
+    return origin ? { ...origin, name: site.getFunctionName() ?? undefined, isOwn: isOwn(origin.file, home) } : [];
+  });
 }
 
 /** A function in the test file is not compiled by the checker. The test runner has its source map, and applies it to stack texts. */
-function lineInTest(): SourceLine | undefined {
+function lineInTest(): SourceLine[] {
   for (const [, path = "", line] of stack<string>(DEEPEST, false).matchAll(
     /^\s+at (?:.*\(|async )?(.+):(\d+):\d+\)?$/gm,
   )) {
     const file = path.startsWith("file:") ? fileURLToPath(path) : path;
-    if (file.includes(sep) && !file.startsWith("node:") && !isLibrary(file)) return { file, line: Number(line) };
+    if (file.includes(sep) && !file.startsWith("node:") && isOwn(file, undefined))
+      return [{ file, line: Number(line) }];
   }
-  return undefined;
+  return [];
 }
 
-/** The user's innermost frame, or else the innermost frame of a library. */
-function sourceWithin(limit: number): Source | undefined {
-  const sources = stack<NodeJS.CallSite[]>(limit, true).flatMap((frame) => sourceAt(frame) ?? []);
-  return sources.find(({ inLibrary }) => !inLibrary) ?? sources[0];
-}
+const lineOf = ({ file, line }: Frame): string => `${shownPath(file)}:${line}`;
+const chosen = (frames: readonly Frame[]): Frame | undefined => frames.find((frame) => frame.isOwn) ?? frames[0];
 
 /** `cause` is the source of the call whose completion is running now: a library's callbacks have no other trace. */
-export function currentSource(cause: Source | undefined): Source | undefined {
-  const found = sourceWithin(DEEPEST);
-  if (found && !found.inLibrary) return found;
-  if (cause && !cause.inLibrary && found) return cause;
-  const own = found ? undefined : lineInTest();
-  return found ?? (own ? sourceOf(own) : cause);
+export function currentSource(cause: Source | undefined, home: string | undefined): Source | undefined {
+  const running = framesWithin(DEEPEST, home);
+  const inTest = running.length === 0 ? lineInTest() : [];
+  if (running.length + inTest.length === 0) return cause;
+  // A long chain of a library's callbacks must not push out the user's line.
+  const earlier = inTest.length > 0 ? [] : (cause?.stack ?? []).filter((frame, at) => frame.isOwn || at < NEAR);
+  const frames = [...running, ...inTest, ...earlier.slice(0, KEPT)];
+  return { text: lineOf(chosen(frames) as Frame), stack: frames };
 }
 
 /** A line that tells this place from others, found quickly. */
-export const nearbyLine = (): string => sourceWithin(NEAR)?.text ?? "";
+export function nearbyLine(): string {
+  const frame = chosen(framesWithin(NEAR));
+  return frame ? lineOf(frame) : "";
+}

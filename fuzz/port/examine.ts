@@ -1,7 +1,6 @@
 /** Searches one job with real processes, or replays a trace of one. All of it blocks the thread. */
 import { Runner, type RemoteRunner, type TracedRun } from "../exec/run/runner.js";
 import { withCulprit } from "../exec/search/culprit.js";
-import { runExperiment } from "../exec/search/experiments.js";
 import {
   count,
   hasFailed,
@@ -69,7 +68,7 @@ const onePreemption: Search = async (_, runner, { runs, deadline, culpritMs }, t
     count(tally, run);
     const again = hasFailed(run) && (await runner("replay", 0, run));
     if (again && hasFailed(again)) {
-      const failed = await withCulprit(withNotes(again), (change) => runExperiment(runner, again, change), culpritMs);
+      const failed = await withCulprit(runner, withNotes(again), culpritMs);
       return { failed: [failed], finished: [] };
     }
     const isSpent = tally.runs >= runs || performance.now() > deadline;

@@ -6,13 +6,14 @@ import { runsPrograms, type Subject } from "../engine/subject.js";
 import { commandsFrom, simplerCommands } from "../scenario/commands.js";
 import { shrink, type Alternatives } from "../search/shrink.js";
 import { storyOf } from "../suite/events.js";
+import { fromLastCut } from "../suite/history.js";
 import type { Scenario } from "../suite/scenario.js";
 import type { Symptom, Suite } from "../suite/suite.js";
-import type { Culprit } from "./culprit.js";
-import { findCulprit } from "./experiments.js";
+import type { Blame } from "./blame/culprit.js";
+import { findBlame } from "./blame/laboratory.js";
 import { describeFiles, rowsOf, type Row } from "./trace.js";
 
-export interface Counterexample {
+export interface Counterexample extends Partial<Blame> {
   readonly invariant: string;
   readonly sentence: string;
   /** What was seen. */
@@ -20,8 +21,6 @@ export interface Counterexample {
   readonly steps: number;
   readonly scenario: Scenario;
   readonly rows: readonly Row[];
-  /** The step to blame. Null if no one change to the run makes it pass. */
-  readonly culprit?: Culprit | null;
   /** The operations that built up the state from which it starts. */
   readonly history?: string;
   /** The operations that ran, in one line, if the rows do not begin with them. */
@@ -68,7 +67,7 @@ export function shrinkRun(simulator: Simulator<Subject>, failed: Run, finding: S
 
 export const withCulprit = (simulator: Simulator<Subject>, example: Counterexample): Counterexample => ({
   ...example,
-  culprit: findCulprit(simulator, example.scenario),
+  ...findBlame(simulator, example.scenario),
 });
 
 /** Null if the real folder does not show what the simulated one did. */
@@ -77,7 +76,14 @@ export function confirm(
   run: Run,
   finding: Symptom<unknown, unknown>,
 ): Counterexample | null {
-  const real = simulator.run(run.scenario, "folder");
-  const example = shows(real, finding) ? counterexampleOf(simulator.subject, real) : null;
-  return example && withCulprit(simulator, example);
+  const told = (scenario: Scenario): Counterexample | null => {
+    const real = simulator.run(scenario, "folder");
+    const example = shows(real, finding) ? counterexampleOf(simulator.subject, real) : null;
+    return example && withCulprit(simulator, example);
+  };
+  const example = told(run.scenario);
+  // The sync that is missing may be one that the start's history lacked.
+  const longer = example?.culprit?.cure === undefined ? fromLastCut(run.scenario) : undefined;
+  const earlier = example && longer && told(longer);
+  return earlier?.culprit?.cure?.startsWith("sync") ? earlier : example;
 }

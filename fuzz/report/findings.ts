@@ -5,7 +5,7 @@ import type { Subject } from "../engine/subject.js";
 import { isSmaller } from "../search/shrink.js";
 import { storyOf } from "../suite/events.js";
 import { confirm, shrinkRun, type Counterexample } from "./counterexample.js";
-import { culpritKey } from "./culprit.js";
+import { culpritKey } from "./blame/culprit.js";
 
 /** How many failing runs that differ in their outline one job explains. */
 const OUTLINE_LIMIT = 200;

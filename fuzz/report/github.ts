@@ -1,12 +1,13 @@
 /** A report for GitHub Actions: annotations on the lines to blame, and Markdown for the step's summary. */
 import { relative, sep } from "node:path";
 import { printable } from "../../impl/sys/terminal.js";
+import { culpritLines } from "./blame/lines.js";
 import type { Counterexample } from "./counterexample.js";
 import { escapeXml } from "./junit.js";
 import { culpritPlace } from "./place.js";
 import { acceptLines, conditionRows, gistOf } from "./table-text.js";
 import { counterexamplesOf, failingOf, type Report, type SuiteReport } from "./tally.js";
-import { catchName, counterexampleLines, culpritLine, headline, summaryOf, type Replays } from "./text.js";
+import { catchName, counterexampleLines, headline, summaryOf, type Replays } from "./text.js";
 
 const WIDTH = 120;
 
@@ -32,7 +33,7 @@ export function annotationsOf(suite: SuiteReport): string[] {
   const { name, catches, doubts, model, findings, gone } = suite;
   const violations = failingOf(suite).map((example) => {
     const id = findings.find(({ counterexample }) => counterexample === example)?.id;
-    const message = [example.sentence, ...(id ? [gistOf(example)] : []), ...culpritLine(example)].join("\n");
+    const message = [example.sentence, ...(id ? [gistOf(example)] : []), ...culpritLines(example)].join("\n");
     return command(
       "error",
       { ...locationOf(example), title: `${name}: ${id ?? `${example.invariant} is violated`}` },

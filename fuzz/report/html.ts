@@ -1,5 +1,6 @@
 /** A report as one page that runs no script and loads nothing. */
 import type { Counterexample } from "./counterexample.js";
+import { culpritLines } from "./blame/lines.js";
 import { clipped, linesOf } from "./folding.js";
 import { escapeXml as escape } from "./junit.js";
 import { lanes } from "./lanes.js";
@@ -9,7 +10,6 @@ import { counterexamplesOf, wasTested, type Catch, type Report, type SuiteReport
 import {
   counted,
   catchName,
-  culpritLine,
   headline,
   injectedWords,
   legendOf,
@@ -74,7 +74,7 @@ function counterexampleHtml(example: Counterexample, replays: Replays): string[]
   const url = saved && TRACE_URL + Buffer.from(JSON.stringify(saved.trace, null, 2)).toString("base64");
   return [
     `<p><strong>${escape(example.invariant)}</strong>: ${escape(example.sentence)}</p>`,
-    ...culpritLine(example).map((line) => `<p class="culprit">${escape(line)}</p>`),
+    ...(example.culprit === undefined ? [] : [`<p class="culprit">${escape(culpritLines(example).join(" "))}</p>`]),
     `<p>From the start “${escape(example.scenario.start)}”, in ${example.steps} steps:</p>`,
     picture(lanes(example)),
     `<p class="legend">${escape(legendOf(example.rows, lines))}${example.culprit ? " The culprit is yellow." : ""}</p>`,

@@ -1,7 +1,7 @@
 /** A counterexample as a picture: one lane per actor, with time running down. The SVG needs nothing outside itself. */
 import { printable } from "../../impl/sys/terminal.js";
 import type { Counterexample } from "./counterexample.js";
-import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
+import { clipped, DETAIL_LIMIT, linesOf, textOf, type Foldable, type Line } from "./folding.js";
 import { escapeXml } from "./junit.js";
 import type { Row } from "./trace.js";
 
@@ -23,10 +23,11 @@ const FILL = {
   edge: "#9cc2f0",
   fault: "#ffe3e0",
   culprit: "#ffd866",
+  flaw: "#ffd866",
   related: "#fff3c4",
 };
 /** Calls that only look, or only handle a descriptor. They are drawn faint, so that the others stand out. */
-const QUIET = /^(open(?! \()|close|fstat|stat|lstat|fchmod|fchown|readlink|monotonic|now)\b/;
+const QUIET = ["open", "close", "look", "other"];
 
 /** Breaks after a space, or else after a slash, comma or dot, or else anywhere. */
 export function wrap(text: string, columns: number): string[] {
@@ -50,8 +51,8 @@ const label = (x: number, y: number, text: string, paint: string): string =>
 const paragraph = (x: number, y: number, lines: readonly string[], paint: string): string[] =>
   lines.map((line, index) => label(x + (index > 0 ? HANGING_INDENT * 7 : 0), y + index * LINE, line, paint));
 
-function inkOf({ kind, text }: Row): string {
-  if (kind === "call") return `fill="${QUIET.test(text) ? INK.quiet : INK.plain}"`;
+function inkOf({ kind, act }: Row): string {
+  if (kind === "call") return `fill="${act && QUIET.includes(act.action) ? INK.quiet : INK.plain}"`;
   return `fill="${kind === "begin" || kind === "return" ? INK.operation : INK.fault}" font-weight="bold"`;
 }
 
@@ -105,7 +106,9 @@ class Drawing {
     if (step !== undefined) {
       this.#layers[2].push(label(GUTTER - 6, this.#y, String(step), `fill="${INK.quiet}" text-anchor="end"`));
     }
-    const words = [textOf(row), source && `(${source})`, mark === "culprit" && "◀ culprit"].filter(Boolean).join(" ");
+    const words = [textOf(row), source && `(${source})`, mark && mark !== "related" && `◀ ${mark}`]
+      .filter(Boolean)
+      .join(" ");
     const band = mark ? FILL[mark] : kind === "fault" || kind === "spoiled" ? FILL.fault : undefined;
     this.#write(
       this.#left(actor),
@@ -114,7 +117,7 @@ class Drawing {
       mark ? `fill="${INK.plain}" font-weight="bold"` : inkOf(row),
       band,
     );
-    if (kind === "return" || kind === "throw" || (kind === "fault" && text === "KILLED")) this.#end(actor);
+    if (kind === "return" || kind === "throw" || row.ends === "dead") this.#end(actor);
   }
 
   fold(actor: string, steps: number): void {
@@ -138,10 +141,7 @@ class Drawing {
   }
 }
 
-export function lanes(
-  example: Pick<Counterexample, "invariant" | "detail" | "rows" | "culprit">,
-  whole = false,
-): string {
+export function lanes(example: Pick<Counterexample, "invariant" | "detail"> & Foldable, whole = false): string {
   const { invariant, detail, rows } = example;
   const drawing = new Drawing([...new Set(rows.map(({ actor }) => actor))].sort());
   for (const line of linesOf(example, whole)) {

@@ -2,6 +2,7 @@
 import { printable } from "../../impl/sys/terminal.js";
 import { COUNT_FIELDS, FAULT_KINDS, faultKinds, type FaultCounts } from "../suite/scenario.js";
 import type { Race } from "../suite/suite.js";
+import { culpritLines } from "./blame/lines.js";
 import type { Counterexample } from "./counterexample.js";
 import { clipped, DETAIL_LIMIT, linesOf, textOf, type Line } from "./folding.js";
 import { acceptLines, tableLines } from "./table-text.js";
@@ -55,13 +56,6 @@ export function traceLines(rows: readonly Row[], width: number, lines = linesOf(
   return drawn;
 }
 
-export function culpritLine({ culprit }: Pick<Counterexample, "culprit">): string[] {
-  if (culprit === undefined) return [];
-  if (culprit === null)
-    return ["No culprit: no added sync, no pair of steps kept together and no one step makes it pass."];
-  return [`Culprit: ${culprit.advice}${culprit.source ? ` (${culprit.source})` : ""}.`];
-}
-
 /** Explains only the signs that this trace has. */
 export function legendOf(rows: readonly Row[], lines: readonly Line[]): string {
   const signs = [
@@ -90,7 +84,7 @@ export function counterexampleLines(
   const lines = linesOf(example, whole);
   return [
     `${example.invariant} is violated: ${example.sentence}`,
-    ...culpritLine(example),
+    ...culpritLines(example, whole),
     `From the start "${example.scenario.start}"${example.history ? `, after ${example.history}` : ""}, in ${example.steps} step${example.steps === 1 ? "" : "s"}:`,
     "",
     ...traceLines(example.rows, width, lines),
@@ -131,7 +125,7 @@ function catchLines(one: Catch, replays: Replays): string[] {
   const replay = replays(counterexample)?.command;
   return [
     `  caught   ${catchName(one)}: ${invariant} in ${counterexample.steps} steps, at run ${number(runs)}`,
-    ...[...culpritLine(counterexample), replay ?? []].flat().map((line) => `           ${line}`),
+    ...[...culpritLines(counterexample), replay ?? []].flat().map((line) => `           ${line}`),
   ];
 }
 

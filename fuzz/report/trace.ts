@@ -4,11 +4,12 @@ import { dirname } from "node:path";
 import { Failure, type Call, type Exit, type Stat } from "../../spec/syscalls.js";
 import { flagsOf, has } from "../disk/disk-call.js";
 import { toText, type Snapshot } from "../disk/disk.js";
-import { withoutMachinePaths, withoutRealPaths } from "../disk/layout.js";
+import { nameOfPath, withoutMachinePaths, withoutRealPaths } from "../disk/layout.js";
 import { actorName } from "../engine/actors.js";
 import type { Run } from "../engine/run.js";
-import { Errand, type Event, type Mark } from "../suite/events.js";
+import { Errand, isDeath, type Event, type Mark } from "../suite/events.js";
 import type { Fault } from "../suite/scenario.js";
+import { actOf, type Act } from "./acts.js";
 
 export interface Row {
   readonly actor: string;
@@ -21,7 +22,15 @@ export interface Row {
   readonly source?: string;
   /** What a power cut took. */
   readonly lost?: readonly string[];
+  /** Of a step. */
+  readonly act?: Act;
+  /** What was injected here. */
+  readonly fault?: Fault;
+  /** How the actor's operation ends here, if it does. A power cut ends all. */
+  readonly ends?: "well" | "failed" | "dead";
 }
+
+export const isStep = ({ kind }: Row): boolean => kind === "call" || kind === "spoiled";
 
 const EXCERPT_LIMIT = 60;
 
@@ -118,11 +127,16 @@ function withoutRoot(text: string, root: string): string {
 
 function rowOfMark(mark: Mark): Omit<Row, "actor"> {
   if ("title" in mark) return { kind: "begin", text: mark.title };
-  if ("result" in mark) return { kind: "return", text: `returns ${describeValue(mark.result)}` };
-  return { kind: "throw", text: `fails with "${mark.error.code}"` };
+  if ("result" in mark) return { kind: "return", text: `returns ${describeValue(mark.result)}`, ends: "well" };
+  return { kind: "throw", text: `fails with "${mark.error.code}"`, ends: "failed" };
 }
 
-export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" | "scenario">): Row[] {
+/** `existed` says of each step whether its path was there before it, where that is known. */
+export function rowsOf(
+  { events, root, scenario }: Pick<Run, "events" | "root" | "scenario">,
+  existed: readonly boolean[] = [],
+): Row[] {
+  let steps = 0;
   const opened = new Map<string, string>();
   /** Of each descriptor that does not append. */
   const offsets = new Map<string, number>();
@@ -137,14 +151,16 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
       case "mark":
         return rowOfMark(event.mark);
       case "return":
-        if (hasParts[event.actor]) return { kind: "return", text: "is done" };
-        return { kind: "return", text: `returns ${describeValue(event.result)}` };
+        if (hasParts[event.actor]) return { kind: "return", text: "is done", ends: "well" };
+        return { kind: "return", text: `returns ${describeValue(event.result)}`, ends: "well" };
       case "throw":
-        return { kind: "throw", text: `fails with "${event.error.code}"` };
+        return { kind: "throw", text: `fails with "${event.error.code}"`, ends: "failed" };
       case "fault":
         return {
           kind: "fault",
           text: describeFault(event.fault),
+          fault: event.fault,
+          ...((isDeath(event) || event.lost) && { ends: "dead" }),
           ...(event.lost && { lost: event.lost.map(withoutRealPaths) }),
         };
       case "call": {
@@ -163,7 +179,12 @@ export function rowsOf({ events, root, scenario }: Pick<Run, "events" | "root" |
           offsets.set(descriptor, offset + moved);
         }
         const binary = binaryWords(call, reply, subject, offset);
+        const named = "path" in call ? [call.path, ...("to" in call ? [call.to] : [])] : subject ? [subject] : [];
+        const paths = named.map((path) => nameOfPath(root, path));
+        const exists = existed[steps++] ?? false;
         return {
+          act: actOf(call, reply, { paths, appends: offset === undefined, exists }),
+          ...(fault && { fault }),
           ...(binary && { shown: withoutRoot(fault ? `${binary}: ${outcome}` : binary, root) }),
           kind: fault ? "spoiled" : "call",
           text: outcome ? `${text}: ${outcome}` : text,

@@ -2,7 +2,19 @@
 import type { Call } from "../../spec/syscalls.js";
 import type { Fault, FaultKind } from "./scenario.js";
 
+/** One line of a stack. `file` is absolute. */
+export interface Frame {
+  readonly file: string;
+  readonly line: number;
+  /** Of its function, if that has one. */
+  readonly name?: string | undefined;
+  /** It lies in the code under test, and not in a dependency, the test or holdfast. A suite's `sources` decide that. */
+  readonly isOwn?: boolean;
+}
+
 export type PendingCall = Call & {
+  /** What led to the call, innermost first. It is worked out only when a report asks. */
+  readonly stack?: (() => readonly Frame[]) | undefined;
   /** Where the program makes the call, as `file:line`. */
   readonly source?: string | undefined;
   /** It only waits, as a timer does. An actor whose calls are all idle moves when no other actor can. */

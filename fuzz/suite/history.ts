@@ -3,7 +3,7 @@
  * `empty → post → consume [kill at 12] → [clock 3600000]`. So a trace replays whatever the seed, and the searches need to
  * know nothing of histories.
  */
-import { task, type Fault, type Task } from "./scenario.js";
+import { task, type Fault, type Scenario, type Task } from "./scenario.js";
 
 const ARROW = " → ";
 const AGAIN = /^the last (\d) again, (\d{1,3}) times$/;
@@ -65,3 +65,14 @@ export function parseStep(step: string): Task | number {
 }
 
 export const isCutStep = (step: string): boolean => / \[power-cut \d+ at \d+\]$/.test(step);
+
+/** The same run, if its first actor makes the last steps of the history itself, from the last power cut on. */
+export function fromLastCut(scenario: Scenario): Scenario | undefined {
+  const { listed, steps } = lineageOf(scenario.start);
+  const cut = steps.findLastIndex(isCutStep);
+  const tasks = steps.slice(cut).map(parseStep);
+  if (cut === -1 || !tasks.every((one) => typeof one !== "number")) return undefined;
+  const [first = [], ...others] = scenario.actors;
+  const start = reachedName({ listed, steps: steps.slice(0, cut) });
+  return { ...scenario, start, actors: [[...tasks, ...first], ...others] };
+}

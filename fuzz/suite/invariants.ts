@@ -7,6 +7,9 @@ export type InvariantId = "serial-order" | "atomicity" | "durability" | "verify"
 export const HARMS = ["corrupt", "unusable", "lost", "wrong-answer", "verify"] as const;
 export type Harm = (typeof HARMS)[number];
 
+export const isMilder = (harm: Harm | undefined, than: Harm | undefined): boolean =>
+  harm !== undefined && than !== undefined && HARMS.indexOf(harm) > HARMS.indexOf(than);
+
 export type Invariants = Readonly<Record<string, { readonly sentence: string }>>;
 
 export const VERIFY = "verify" satisfies InvariantId;

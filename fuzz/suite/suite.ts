@@ -237,6 +237,8 @@ export interface Suite<State = unknown, Operation = unknown, Result = unknown> e
   perform(operation: Operation, root: string): Op<Result>;
   /** The invariant that a result violates when the model cannot explain it. */
   blame(mismatch: Mismatch<State, Operation, Result>): string;
+  /** Whether an operation stands for another program, such as an editor. A report does not blame its steps. */
+  isForeign?(operation: Operation): boolean;
   /** The invariant violated when the only explanation is that a power cut took back a durable result. */
   readonly durability?: string;
   /** Looks at the files after the closing commands. It must accept one of the states that the model could be in. */

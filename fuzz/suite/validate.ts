@@ -76,6 +76,7 @@ const suiteSchema = onlyFields({
   bind: plain,
   perform: generator,
   blame: plain,
+  isForeign: v.optional(plain),
   progress: v.string("must be the name of an invariant"),
   durability: v.optional(text),
   exclusion: v.optional(text),

@@ -52,6 +52,7 @@ const suite = defineSuite<State, Bound, Answer>({
   perform,
   closing: CLOSING,
   blame,
+  isForeign: ({ op }) => op === "save" || op === "appendLine",
   progress: "FILES-7",
   durability: "FILES-2",
   exclusion: "FILES-4",

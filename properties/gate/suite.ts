@@ -115,6 +115,7 @@ const suite = defineSuite<State, Operation, Result>({
   perform: (operation, root) => perform(operation, root),
   closing: CLOSING,
   blame,
+  isForeign: ({ op }) => op === "edit" || op === "swap",
   progress: "GATE-10",
   exclusion: "GATE-1",
   durability: "GATE-9",

@@ -73,6 +73,7 @@ const suite = defineSuite<Setting, Bound, Result>({
     "read",
   ],
   blame,
+  isForeign: ({ op }) => op === "land" || op === "swap",
   progress: "MAILBOX-6",
   exclusion: "MAILBOX-1",
   durability: "MAILBOX-7",

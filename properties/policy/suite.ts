@@ -66,6 +66,7 @@ const suite = defineSuite<State, Operation, Result>({
   perform,
   closing: CLOSING,
   blame,
+  isForeign: ({ op }) => op === "save" || op === "edit" || op === "extend",
   progress: "POLICY-8",
   durability: "POLICY-5",
   watch,

@@ -126,6 +126,7 @@ const suite = defineSuite<Setting, Bound, Seen>({
   perform,
   closing: ["exists", "take", "publish", "begin", "publish", commandOf("peek", { after: "nothing" }), "take"],
   blame,
+  isForeign: ({ op }) => op === "swap",
   progress: "SENTINEL-10",
   exclusion: "SENTINEL-5",
   durability: "SENTINEL-8",

@@ -288,6 +288,7 @@ export class TracedExecution implements Machine, Scene {
         if (other.strand !== strand) other.strand.trail.outdate(index, made.footprint);
     }
     const printed = running.started.newlyPrinted();
+    if (printed !== "" && !ends) Object.assign(this.transcript.calls.at(-1) ?? {}, { printed: true });
     running.changed = changes(made.footprint) || next?.request.effect === "sync" || printed !== "";
     this.overslept ||= running.overslept;
     if (running.wroteOutside) this.strayed.add(actor);
@@ -311,7 +312,7 @@ export class TracedExecution implements Machine, Scene {
 
   #stopWaiting(actor: number, { strand, made, text = "", last }: WaitEnd): Made {
     this.transcript.say(actor, "throw", text, WAITS);
-    if (last) this.#tell(actor, strand, last, false);
+    if (last) this.#tell(actor, strand, last);
     return made as Made;
   }
 
@@ -325,14 +326,14 @@ export class TracedExecution implements Machine, Scene {
     if (chosen?.kind === "error" && chosen.short && written) running.failing = { inode: written, errno: chosen.errno };
     const made = perform(this.surroundings, running, strand, fault);
     if (fault === undefined) strand.trail.number(this.steps.length);
-    this.#tell(actor, strand, made, fault !== undefined);
+    this.#tell(actor, strand, made, fault);
     return made;
   }
 
-  #tell(actor: number, { name }: Strand, made: Played, faulted: boolean): void {
+  #tell(actor: number, { name }: Strand, made: Played, fault?: Fault): void {
     const { strands } = this.#actors[actor] as Actor;
     if (!strands.includes(name)) strands.push(name);
-    this.transcript.call(actor, strands.indexOf(name), { move: this.steps.length, strand: name }, made, faulted);
+    this.transcript.call(actor, strands.indexOf(name), { move: this.steps.length, strand: name }, made, fault);
     for (const { after, path } of this.#stage.syncs ?? []) {
       if (after !== this.transcript.calls.length) continue;
       const via = `${this.#workspace.root}/${this.surroundings.names.reveal(path)}`;
@@ -349,8 +350,9 @@ export class TracedExecution implements Machine, Scene {
     // A handler may exit 0 with the work undone, which promises nothing.
     const exit = running.signalled ? null : ending.exit;
     this.history.push({ type: "end", actor, faulted: running.faulted, ...ending, exit });
-    if (kill) this.transcript.say(actor, "fault", describeFault(kill));
-    else this.transcript.say(actor, "return", endingText(ending), `exits ${ending.exit}`);
+    const ends = exit === null ? "dead" : exit === 0 ? "well" : "failed";
+    if (kill) this.transcript.say(actor, "fault", describeFault(kill), undefined, { fault: kill, ends });
+    else this.transcript.say(actor, "return", endingText(ending), `exits ${ending.exit}`, { ends });
     this.#load(actor, this.position(actor).task + 1);
     return releasing(running.updateLocks());
   }
@@ -367,7 +369,7 @@ export class TracedExecution implements Machine, Scene {
     this.history = historyAtCut(recorder.recording, recorder.recording.steps);
     const choice = chooseCut(this.#stage, this.#workspace, recorder.recording, this.cuts.length, fault.choice);
     this.cuts.push(choice);
-    this.transcript.say(actor, "fault", describeFault(fault), describeFault(fault), choice.lost);
+    this.transcript.say(actor, "fault", describeFault(fault), undefined, { lost: choice.lost, fault, ends: "dead" });
     const start = this.#mayStrikeRecovery ? readFiles(this.#workspace.root) : undefined;
     this.surroundings = { ...this.surroundings, recorder: this.#record(start, names) };
   }

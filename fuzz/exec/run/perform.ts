@@ -1,5 +1,6 @@
 /** Makes one held call, with or without a fault, and says what it did. */
 import { constants } from "node:os";
+import type { Act } from "../../report/acts.js";
 import { describeFault } from "../../report/trace.js";
 import type { Fault } from "../../suite/scenario.js";
 import type { Recorder } from "../power-cuts/recorder.js";
@@ -9,9 +10,11 @@ import type { Workspace } from "../stage/workspace.js";
 import { changesFiles, footprintOf, releasing, rewrittenBy, wantedBy, type Footprint } from "../tracing/footprint.js";
 import { failureBy, isShort, lengthOf, rewriteFor } from "../tracing/inject.js";
 import type { Mappings } from "../tracing/mappings.js";
+import { commandOf } from "../tracing/proc.js";
 import type { Request } from "../tracing/request.js";
 import { inodeOf, stat } from "../tracing/targets.js";
 import type { Next, Running, Strand } from "./running.js";
+import { actOf } from "./acts.js";
 import { callText, dataOf, dataText, errnoOf, resultText } from "./words.js";
 
 export interface Played extends Pick<ProcessStep, "signature" | "footprint" | "awaits" | "acquires"> {
@@ -21,6 +24,10 @@ export interface Played extends Pick<ProcessStep, "signature" | "footprint" | "a
   readonly outline: string;
   /** What it named in the folder, as in the outline. */
   readonly paths: readonly string[];
+  /** With the paths under their real names. */
+  readonly act: Act;
+  /** The command line of the process that made it. */
+  readonly process: string;
 }
 
 export interface Surroundings {
@@ -63,6 +70,8 @@ export function perform(
   const injected = fault !== undefined && failureBy(fault) !== undefined;
   const length = lengthOf(request);
   const sent = request.label === "write" ? ` ${dataText(dataOf(thread.tid, request, length), request, length)}` : "";
+
+  const process = commandOf(thread.tid);
 
   strand.next = undefined;
   running.current = strand;
@@ -118,5 +127,7 @@ export function perform(
     text: parts.join(", "),
     outline,
     paths: request.targets.flatMap(({ path }) => (path === null ? [] : names.alias(path))),
+    act: actOf(request, errno),
+    process,
   };
 }

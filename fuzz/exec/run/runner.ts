@@ -2,7 +2,7 @@
 import { Inconclusive } from "../../base/errors.js";
 import { play, transcribe, type Machine, type Move } from "../../engine/scheduler.js";
 import type { Counterexample } from "../../report/counterexample.js";
-import type { AddedSync } from "../../report/culprit.js";
+import type { AddedSync } from "../../report/blame/experiment.js";
 import { describeFiles, type Row } from "../../report/trace.js";
 import { faultOf, isRace, partsOf, type Condition, type FindingId } from "../../scenario/conditions.js";
 import { shrink } from "../../search/shrink.js";

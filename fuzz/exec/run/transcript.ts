@@ -1,6 +1,8 @@
 /** A run in words, twice: as it is reported, and as a replay must repeat it. */
 import { actorName } from "../../engine/actors.js";
+import type { Act } from "../../report/acts.js";
 import type { Row } from "../../report/trace.js";
+import type { Fault } from "../../suite/scenario.js";
 import type { Names } from "../stage/names.js";
 import type { Played } from "./perform.js";
 
@@ -12,13 +14,15 @@ export interface NumberedCall {
   /** Its place among the moves of the run. */
   readonly move: number;
   readonly strand: string;
-  /** Such as `rename`, or `open (append)`. */
-  readonly label: string;
-  /** What it named in the folder. New names are aliases, which hold in another run of the same schedule. */
-  readonly paths: readonly string[];
-  /** The same under their real names. */
-  readonly spelled: readonly string[];
+  readonly act: Act;
+  /** The paths of `act`, with aliases for new names, which hold in another run of the same schedule. */
+  readonly aliases: readonly string[];
+  readonly process: string;
+  /** Its actor printed something before its next call. */
+  printed?: boolean;
 }
+
+type Facts = Pick<Row, "lost" | "act" | "fault" | "ends">;
 
 export class Transcript {
   readonly rows: Row[] = [];
@@ -39,11 +43,12 @@ export class Transcript {
     return actorName(actor, actor === this.#closing);
   }
 
-  say(actor: number, kind: Row["kind"], text: string, outline = text, lost?: readonly string[]): void {
+  say(actor: number, kind: Row["kind"], text: string, outline = text, { lost, ...facts }: Facts = {}): void {
     const row = { actor: this.nameOf(actor), kind };
     const revealed = lost?.map((loss) => this.#names.reveal(loss));
     this.rows.push({
       ...row,
+      ...facts,
       text: text.replaceAll(this.#root, ".").replaceAll("\n", "\\n"),
       ...(revealed && { lost: revealed }),
     });
@@ -54,21 +59,22 @@ export class Transcript {
   call(
     actor: number,
     thread: number,
-    call: Omit<NumberedCall, "label" | "paths" | "spelled">,
+    call: Pick<NumberedCall, "move" | "strand">,
     made: Played,
-    faulted: boolean,
+    fault: Fault | undefined,
   ): void {
     this.say(
       actor,
-      faulted ? "spoiled" : "call",
+      fault ? "spoiled" : "call",
       thread > 0 ? `(thread ${thread + 1}) ${made.text}` : made.text,
       made.outline,
+      { act: made.act, ...(fault && { fault }) },
     );
     this.calls.push({
       ...call,
-      label: made.signature.replace(/ \w*$/, ""),
-      paths: made.paths,
-      spelled: made.paths.map((path) => this.#names.reveal(path)),
+      act: made.act,
+      aliases: made.paths.slice(-made.act.paths.length),
+      process: made.process.replaceAll(this.#root, "."),
     });
   }
 }

@@ -1,42 +1,36 @@
 /** Looks for the culprit of a failing run of real processes. */
-import { inquire, type Called, type Effect } from "../../report/culprit.js";
-import type { TracedRun } from "../run/runner.js";
-import type { NumberedCall } from "../run/transcript.js";
-import type { TracedExperiment } from "./experiments.js";
+import { inquire } from "../../report/blame/culprit.js";
+import type { Experiment, Outcome } from "../../report/blame/experiment.js";
+import { partsOf } from "../../scenario/conditions.js";
+import { isMilder } from "../../suite/invariants.js";
+import type { RemoteRunner, TracedRun } from "../run/runner.js";
+import { actorOf } from "../stage/happens-before.js";
+import { runExperiment } from "./experiments.js";
 import type { FailedRun } from "./search.js";
-
-export type Experimenter = (change: TracedExperiment) => Promise<TracedRun>;
 
 /** Each one runs real programs. */
 const EXPERIMENT_LIMIT = 40;
 
-const EFFECTS: readonly (readonly [label: RegExp, effect: Effect])[] = [
-  [/^(write|copy|mapped)/, "write"],
-  [/truncate/, "truncate"],
-  [/^(mkdir|symlink|open \((create|append))/, "create"],
-  [/^(rename|exchange|link)/, "move"],
-  [/^(unlink|rmdir)/, "remove"],
-  [/sync/, "sync"],
-];
-
-function calledOf({ strand, label, paths, spelled }: NumberedCall): Called {
-  const [, effect = "other"] = EFFECTS.find(([pattern]) => pattern.test(label)) ?? [];
-  // A copy names its source first.
-  const from = effect === "write" ? -1 : 0;
-  return { strand, effect, paths: paths.slice(from), spelled: spelled.slice(from) };
+function outcomeOf(run: TracedRun, failed: FailedRun, experiment: Experiment): Outcome {
+  const isHarmed = run.finding !== undefined && !isMilder(partsOf(run.finding)[1], partsOf(failed.finding)[1]);
+  const cured = !isHarmed && run.abandoned === undefined && !run.refused;
+  const step = "finish" in experiment ? experiment.finish : "spare" in experiment ? experiment.spare : Infinity;
+  const actor = actorOf(run.calls[step - 1]?.strand ?? "");
+  return { cured, sequel: run.calls.slice(step).flatMap(({ strand, act }) => (actorOf(strand) === actor ? act : [])) };
 }
 
 /** No experiment is begun once they have taken `limitMs`. */
-export async function withCulprit(failed: FailedRun, experiment: Experimenter, limitMs = Infinity): Promise<FailedRun> {
+export async function withCulprit(runner: RemoteRunner, failed: FailedRun, limitMs = Infinity): Promise<FailedRun> {
   const deadline = performance.now() + limitMs;
   const { counterexample, calls } = failed;
-  const inquiry = inquire(counterexample.rows, calls.map(calledOf), "interrupted");
-  let state = inquiry.next(false);
+  const inquiry = inquire(counterexample.rows, calls, "judged");
+  let state = inquiry.next();
   for (let tried = 0; !state.done;) {
-    const change = state.value;
-    const run =
-      "stop" in change || tried++ >= EXPERIMENT_LIMIT || performance.now() > deadline ? null : await experiment(change);
-    state = inquiry.next(run !== null && !run.counterexample && run.abandoned === undefined && !run.refused);
+    const experiment = state.value;
+    const isSpent = tried >= EXPERIMENT_LIMIT || performance.now() > deadline;
+    const run = isSpent ? undefined : await runExperiment(runner, failed, experiment);
+    if (run) tried++;
+    state = inquiry.next(isSpent ? { cured: false } : run && outcomeOf(run, failed, experiment));
   }
-  return { ...failed, counterexample: { ...counterexample, culprit: state.value } };
+  return { ...failed, counterexample: { ...counterexample, ...state.value } };
 }

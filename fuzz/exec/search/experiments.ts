@@ -1,44 +1,41 @@
 /** Runs a failing schedule again with one thing changed, to learn what it needs in order to fail. */
-import type { Experiment as AnyExperiment } from "../../report/culprit.js";
+import { stepOf, type Experiment } from "../../report/blame/experiment.js";
 import type { RemoteRunner, TracedRun } from "../run/runner.js";
 import type { StrandMove } from "../stage/happens-before.js";
 
-/** A scenario may not expect a kill. Step `n` is `calls[n - 1]` of the run. */
-export type TracedExperiment = Exclude<AnyExperiment, { stop: number }>;
-
 export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand, fault }) => ({ strand, fault }));
 
-/**
- * The experiment has cured the run if what it returns has no counterexample and is neither `abandoned` nor `refused`.
- * A power cut leaves the worst state that is still possible at its place.
- */
+/** Undefined for an experiment that real processes cannot make. Step `n` is `calls[n - 1]` of the run. */
+function movesFor(experiment: Exclude<Experiment, { syncs: unknown }>, failed: TracedRun): StrandMove[] | undefined {
+  const moves = movesOf(failed);
+  const { move = 0, strand = "" } = failed.calls[stepOf(experiment) - 1] ?? {};
+  const before = moves.slice(0, move);
+  // Without its fault, the run goes on by itself.
+  if ("spare" in experiment) return before;
+  if ("finish" in experiment) return moves.slice(0, move + 1);
+  if ("omit" in experiment) return moves.with(move, { strand, fault: { kind: "error", errno: "ENOENT" } });
+  if ("cutBefore" in experiment)
+    return [...before, ...moves.slice(moves.findLastIndex(({ fault }) => fault?.kind === "power-cut"))];
+  if ("exit" in experiment) return undefined;
+  if ("stop" in experiment) {
+    // A judge that has met no death may not expect one.
+    const expectsKill = moves.some(({ fault }) => fault?.kind === "kill" || fault?.kind === "signal");
+    return expectsKill ? [...before, { strand, fault: { kind: "kill" } }] : undefined;
+  }
+  const between = moves.slice(move + 1, (failed.calls[experiment.together[1] - 1]?.move ?? move) + 1);
+  const [own, others] = [true, false].map((isOwn) => between.filter((one) => (one.strand === strand) === isOwn));
+  return moves.toSpliced(move + 1, between.length, ...(own ?? []), ...(others ?? []));
+}
+
+/** A power cut leaves the worst state that is still possible at its place. */
 export function runExperiment(
   runner: RemoteRunner,
   failed: TracedRun,
-  experiment: TracedExperiment,
-): Promise<TracedRun> {
-  if ("syncs" in experiment) return runner("replay", failed.race, failed, { worstCut: "any", syncs: experiment.syncs });
-  if (!("together" in experiment)) {
-    const { move = 0 } = failed.calls[("spare" in experiment ? experiment.spare : experiment.finish) - 1] ?? {};
-    // Without its fault, the run goes on by itself.
-    const moves = movesOf(failed).slice(0, "spare" in experiment ? move : move + 1);
-    return runner("rerun", { race: failed.race, moves, cuts: [], lenient: true }, {});
-  }
-  const [first, second] = experiment.together.map((number) => failed.calls[number - 1]);
-  if (!first || !second) throw new RangeError(`the run has no calls ${experiment.together.join(" and ")}`);
-  const moves = movesOf(failed);
-  const between = moves.slice(first.move + 1, second.move + 1);
-  const own = between.filter(({ strand }) => strand === second.strand);
-  const reordered = moves.toSpliced(
-    first.move + 1,
-    between.length,
-    ...own,
-    ...between.filter((move) => !own.includes(move)),
-  );
+  experiment: Experiment,
+): Promise<TracedRun> | undefined {
+  const { race, cuts } = failed;
+  if ("syncs" in experiment) return runner("replay", race, failed, { worstCut: "any", syncs: experiment.syncs });
+  const moves = movesFor(experiment, failed);
   // The others may now take other paths, so some of their moves will be left out, and the last must not be insisted on.
-  return runner(
-    "rerun",
-    { race: failed.race, moves: reordered, cuts: failed.cuts, lenient: true },
-    { worstCut: "any" },
-  );
+  return moves && runner("rerun", { race, moves, cuts, lenient: true }, { worstCut: "any" });
 }

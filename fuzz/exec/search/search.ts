@@ -1,7 +1,7 @@
 /** Keeps several runners busy with the agenda until no run is left or the budget is spent, and fills in the table. */
 import { programsOf } from "../../engine/run.js";
 import type { Counterexample } from "../../report/counterexample.js";
-import { culpritKey } from "../../report/culprit.js";
+import { culpritKey } from "../../report/blame/culprit.js";
 import type { Tally } from "../../report/tally.js";
 import { isNews, partsOf, type Condition, type FindingId } from "../../scenario/conditions.js";
 import { VERIFY } from "../../suite/invariants.js";
@@ -12,7 +12,7 @@ import type { RemoteRunner, TracedRun } from "../run/runner.js";
 import type { TracedSubject } from "../stage/subject.js";
 import { Agenda, type AgendaItem } from "./agenda.js";
 import { withCulprit } from "./culprit.js";
-import { movesOf, runExperiment } from "./experiments.js";
+import { movesOf } from "./experiments.js";
 import { Ledger } from "./ledger.js";
 import { Omissions } from "./omissions.js";
 import { Shares } from "./shares.js";
@@ -139,7 +139,7 @@ export async function search(
     // A race with a fault has done harm, even if one of the two proves to be enough.
     if (!ledger.wants(run.finding) || !isNews(run.finding, [shrunk.finding])) ledger.add(run.finding);
     if (!isNew && !options.all) return;
-    const failed = await withCulprit(shrunk, (change) => runExperiment(runner, shrunk, change), options.culpritMs);
+    const failed = await withCulprit(runner, shrunk, options.culpritMs);
     const key = culpritKey(failed.counterexample);
     if (isNew || !failures.some(({ counterexample }) => culpritKey(counterexample) === key)) failures.push(failed);
     ledger.add(failed.finding, failed.counterexample);

@@ -1,7 +1,7 @@
 /** What decides one run of real processes, besides its moves. */
 import type { Snapshot } from "../../disk/disk.js";
 import type { DiskProfile } from "../../disk/profiles.js";
-import type { AddedSync } from "../../report/culprit.js";
+import type { AddedSync } from "../../report/blame/experiment.js";
 import type { Harm } from "../../scenario/conditions.js";
 import type { FaultKind, Scenario } from "../../suite/scenario.js";
 import type { Circumstances } from "./circumstances.js";

@@ -17,6 +17,8 @@ export function orElse<T>(fallback: T, look: () => T): T {
 
 const textOf = (tid: number, file: string): string => orElse("", () => fs.readFileSync(`/proc/${tid}/${file}`, "utf8"));
 
+/** The words of the command line, with spaces between them. */
+export const commandOf = (tid: number): string => textOf(tid, "cmdline").replaceAll("\0", " ").trim();
 export const linkOf = (tid: number, name: string): string => orElse("", () => fs.readlinkSync(`/proc/${tid}/${name}`));
 export const descriptorsOf = (tid: number): number[] => orElse([], () => fs.readdirSync(`/proc/${tid}/fd`).map(Number));
 

@@ -34,6 +34,8 @@ interface Extent {
   readonly positioned: boolean;
   /** A write that returns only once its own bytes are on the disk. */
   readonly durable: boolean;
+  /** A write that goes to the end, wherever that is. */
+  readonly appends?: boolean;
 }
 
 export interface Request {
@@ -123,6 +125,7 @@ function extentOf(tid: number, request: Omit<Request, "extent">): Extent | undef
     length: label === "copy" ? copyLength(tid, request) : spans.reduce((sum, { length }) => sum + length, 0),
     positioned: offset !== undefined || (options & RWF_APPEND) !== 0,
     durable: isDurable(flags, options),
+    appends: Boolean(appends),
   };
 }
 

@@ -11,7 +11,7 @@ export type Form = "sync" | "callback" | "promise";
 type Done<T> = (error: unknown, value?: T) => void;
 
 export const located = (call: object, source: Source | undefined): PendingCall =>
-  (source ? { ...call, source: source.text } : call) as PendingCall;
+  (source ? { ...call, source: source.text, stack: () => source.stack } : call) as PendingCall;
 
 export function blocking<T>(work: FsWork<T>): T {
   const guest = running();

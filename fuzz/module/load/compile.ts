@@ -2,9 +2,9 @@
 import fs from "node:fs";
 import { SourceMap } from "node:module";
 import { dirname, extname } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import { compileFunction } from "node:vm";
 import { remembered } from "../../base/remembered.js";
+import { sourceMapOf } from "../../base/source-maps.js";
 import { instrument, type SourceKind, type EsModule, type Hooks, type Instrumented } from "./instrument.js";
 import { isInstalled, manifestIn, shownPath, tsconfigOf } from "./resolve.js";
 import { bundle, translate, type Translation } from "./translate.js";
@@ -40,32 +40,13 @@ export const originOf = (frame: NodeJS.CallSite): SourceLine | undefined =>
 
 export const isTyped = (file: string): boolean => /\.([cm]?ts|[jt]sx)$/.test(file);
 
-/** The map that came with a file, or from its translation, with absolute paths. One that is broken is as none. */
-function sourceMapOf(file: string, { code, map }: Translation): SourceMap | null {
-  try {
-    const link = map ? "/" : /\/\/# sourceMappingURL=(\S+)\s*$/.exec(code)?.[1];
-    if (link === undefined) return null;
-    const [, inline] = /^data:.*;base64,(.*)/.exec(link) ?? [];
-    const base = new URL(inline ? "" : link, pathToFileURL(file));
-    const text = map ?? (inline ? Buffer.from(inline, "base64").toString() : fs.readFileSync(base, "utf8"));
-    const payload = JSON.parse(text) as SourceMap["payload"];
-    const root = payload.sourceRoot ? payload.sourceRoot.replace(/\/?$/, "/") : "";
-    return new SourceMap({
-      ...payload,
-      sources: payload.sources.map((one) => fileURLToPath(new URL(root + one, base))),
-    });
-  } catch {
-    return null;
-  }
-}
-
 function locator(file: string, translation: Translation, { edits }: Instrumented): Locate {
   if (!translation.map && !translation.code.includes("sourceMappingURL=")) return (line) => ({ file, line });
   let maps: (SourceMap | null)[] | undefined;
   return (line, column) => {
     const [edited, original] = (maps ??= [
       new SourceMap(edits.generateMap({ hires: "boundary", source: file }) as never),
-      sourceMapOf(file, translation),
+      sourceMapOf(file, translation.code, translation.map),
     ]);
     const before = edited?.findEntry(line - 1, column - 1);
     if (!original || !before || !("originalLine" in before)) return { file, line };

@@ -120,7 +120,6 @@ function historyWords({ history }: Script): string | undefined {
   return `${earlier > 0 ? `${earlier} operations and then ` : ""}${history.slice(-SHOWN_HISTORY).map(titleOf).join(", ")}`;
 }
 
-/** The experiments that find a culprit move whole processes, so they cannot part operations that overlap. */
 export function explain(
   trials: Trials,
   id: FindingId,
@@ -134,5 +133,5 @@ export function explain(
     gist: gistOf(script, isRace(partsOf(id)[0])),
     ...(history && { history }),
   };
-  return hasTime() && partsOf(id)[0] !== "overlap" ? withCulprit(simulator, example) : example;
+  return hasTime() ? withCulprit(simulator, example) : example;
 }
