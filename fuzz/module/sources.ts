@@ -71,7 +71,11 @@ export function currentSource(cause: Source | undefined, home: string | undefine
   if (running.length + inTest.length === 0) return cause;
   // A long chain of a library's callbacks must not push out the user's line.
   const earlier = inTest.length > 0 ? [] : (cause?.stack ?? []).filter((frame, at) => frame.isOwn || at < NEAR);
-  const frames = [...running, ...inTest, ...earlier.slice(0, KEPT)];
+  const frames = [
+    ...running,
+    ...inTest,
+    ...earlier.slice(0, KEPT).map((frame) => ({ ...frame, age: (frame.age ?? 0) + 1 })),
+  ];
   return { text: lineOf(chosen(frames) as Frame), stack: frames };
 }
 

@@ -10,6 +10,8 @@ export interface Frame {
   readonly name?: string | undefined;
   /** It lies in the code under test, and not in a dependency, the test or holdfast. A suite's `sources` decide that. */
   readonly isOwn?: boolean;
+  /** How many callbacks ago it ran, if it is no longer on the stack but has led to what is. */
+  readonly age?: number;
 }
 
 export type PendingCall = Call & {

@@ -5,14 +5,13 @@ import { LEFT_OPEN } from "../../engine/execution.js";
 import type { Run } from "../../engine/run.js";
 import { isModelled, runsPrograms, type Subject } from "../../engine/subject.js";
 import { isDeath, type Frame } from "../../suite/events.js";
+import { isShared } from "./places.js";
 import type { Called } from "./timeline.js";
 import type { Ending } from "./wrong-step.js";
 
 /** Where the sources of this package are, whether it runs from them or from its build. */
 const PACKAGE = fileURLToPath(new URL("../../../", import.meta.url)).replace(/dist\/$/, "");
-/** In this package and in a vendored copy alike. */
 const PLUMBING = /\/impl\/(sys|runtime)\//;
-const SHARED = /\/impl\/durable\//;
 
 const isChecker = ({ file }: Frame): boolean =>
   /^(dist\/)?fuzz\//.test(file.replace(PACKAGE, "")) || PLUMBING.test(file);
@@ -20,9 +19,9 @@ const isChecker = ({ file }: Frame): boolean =>
 /** The frames of a generator's call that are neither the checker's nor the driver's, with the subject's own marked. */
 function marked(frames: readonly Frame[], subject: Subject): Frame[] {
   const sources = "sources" in subject ? (subject.sources ?? []) : [];
-  const isListed = (file: string): boolean => SHARED.test(file) && sources.some((one) => SHARED.test(String(one)));
+  const isListed = (file: string): boolean => isShared(file) && sources.some((one) => isShared(String(one)));
   const isOwn = (file: string): boolean =>
-    !SHARED.test(file) &&
+    !isShared(file) &&
     (file.startsWith(PACKAGE)
       ? !/^(dist\/)?properties\//.test(file.slice(PACKAGE.length))
       : !file.includes("/node_modules/"));

@@ -7,10 +7,10 @@ import type { Row } from "../trace.js";
 import type { Inquiry } from "./experiment.js";
 import { halfDone, ignoredFailure, mishandledFault } from "./faults.js";
 import { orphanedLock, stolenLock } from "./locks.js";
-import { frameOf, frameOfBoth, placeOf, withoutWrappers, type Place } from "./places.js";
+import { frameOf, frameOfBoth, onlyDelegates, placeOf, withoutWrappers, type Place } from "./places.js";
 import { missingExclusion } from "./races.js";
 import { missingSyncs } from "./syncs.js";
-import { timelineOf, type Called, type Step } from "./timeline.js";
+import { timelineOf, type Called, type Step, type Timeline } from "./timeline.js";
 import type { Cure, Verdict } from "./words.js";
 import { wrongStep, type Ending } from "./wrong-step.js";
 
@@ -46,25 +46,31 @@ export interface Blame {
 
 const PROCESS_LIMIT = 100;
 
-const stackOf = (step: Step): readonly Frame[] => (step.isNested ? withoutWrappers(step) : (step.stack ?? []));
-
-function whereaboutsOf(step: Step, frames = stackOf(step)): Whereabouts {
-  const { number, process } = step;
+function whereaboutsOf({ number, process }: Step, frames: readonly Frame[]): Whereabouts {
   const frame = frameOf(frames);
   const command = process && process.length > PROCESS_LIMIT ? `${process.slice(0, PROCESS_LIMIT)}…` : process;
   return { step: number, ...(frame && placeOf(frame)), ...(command && { process: command }) };
 }
 
-function culpritOf({ step, story, cure, related = [], stack = stackOf(step) }: Verdict): Culprit {
+function culpritOf(verdict: Verdict, { steps }: Timeline): Culprit {
+  const stackOf = (one: Step): readonly Frame[] => (one.isNested ? withoutWrappers(one, steps) : (one.stack ?? []));
+  const { step, story, cure, related = [], stack = stackOf(step) } = verdict;
   const [other] = related;
   const others = [...new Set(related)];
   const [frame, both] = [frameOf(stack), other && frameOfBoth(step, other)];
-  const callers = frame && stack.slice(stack.indexOf(frame) + 1).filter(({ isOwn }) => isOwn || !frame.isOwn);
+  const callers =
+    frame &&
+    stack
+      .slice(stack.indexOf(frame) + 1)
+      .filter((one) => one.age === frame.age && (one.isOwn || !frame.isOwn) && !onlyDelegates(one));
   return {
     ...whereaboutsOf(step, stack),
     advice: `step ${step.number} ${story}${cure ? `: ${cure[1]}` : ""}`,
     ...(cure && { cure: cure[0] }),
-    ...(other && { related: others.map(({ number }) => number), others: others.map((one) => whereaboutsOf(one)) }),
+    ...(other && {
+      related: others.map(({ number }) => number),
+      others: others.map((one) => whereaboutsOf(one, stackOf(one))),
+    }),
     ...(both && both !== frame && { within: placeOf(both) }),
     ...(callers?.length && { callers: callers.map(placeOf) }),
   };
@@ -84,7 +90,8 @@ export function* inquire(rows: readonly Row[], calls: readonly Called[], ending:
     (ending === "judged" ? yield* halfDone(timeline) : null) ??
     (yield* wrongStep(timeline, ending));
   if (verdict === null) return { culprit: null };
-  return verdict.isUnsure ? { culprit: null, suspects: culpritOf(verdict) } : { culprit: culpritOf(verdict) };
+  const culprit = culpritOf(verdict, timeline);
+  return verdict.isUnsure ? { culprit: null, suspects: culprit } : { culprit };
 }
 
 /** Equal for two counterexamples that one fix would cure, as far as can be told. */

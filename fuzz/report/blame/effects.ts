@@ -1,4 +1,5 @@
 /** What each step of a run did to the files. */
+import { isDeepStrictEqual } from "node:util";
 import { fingerprint, toText, type Snapshot, type SnapshotEntry, type View } from "../../disk/disk.js";
 import { nameOfPath } from "../../disk/layout.js";
 import type { Execution } from "../../engine/execution.js";
@@ -72,9 +73,21 @@ export class Effects {
     const [start, end] = [contentsOf(this.#snapshots.get(0)), execution.disk.snapshot()];
     const isMissed = ([step, files]: [number, Snapshot]): boolean => {
       const complaint = step <= first ? says(new Map([...end, ...files])) : breach.detail;
-      const isOld = [...files.values()].some((entry) => start.has(contentOf(entry)));
-      return complaint === undefined || (isOld && complaint !== breach.detail);
+      const isOverwritten = [...files].some(([path, entry]) => end.has(path) && start.has(contentOf(entry)));
+      return complaint === undefined || (isOverwritten && complaint !== breach.detail);
     };
-    return [...this.destroyed].findLast(isMissed)?.[0] ?? first;
+    return (
+      [...this.destroyed].findLast(isMissed)?.[0] ??
+      this.#lastChangeOf(breach.detail.split(" ", 1)[0] ?? "", first) ??
+      first
+    );
+  }
+
+  /** The last step, up to `limit`, that changed what is at `path`. A complaint about one file tends to begin with its path. */
+  #lastChangeOf(path: string, limit: number): number | undefined {
+    const states = [...this.#snapshots].map(([step, files]) => ({ step, entry: files.get(path) }));
+    return states.findLast(
+      ({ step, entry }, at) => at > 0 && step <= limit && !isDeepStrictEqual(entry, states[at - 1]?.entry),
+    )?.step;
   }
 }

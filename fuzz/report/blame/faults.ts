@@ -110,9 +110,9 @@ export function* halfDone({ operations }: Timeline): Inquiry<Verdict | null> {
     const cleanUp = exit?.cured ? exit.sequel?.findLast(changes) : undefined;
     if (cleanUp === undefined)
       return { step, story, cure: ["atomic", advice], related: spoiled && spoiled !== step ? [spoiled] : [] };
-    const stack = cleanUp.stack?.filter(({ isOwn }) => isOwn);
+    const stack = cleanUp.stack?.filter(({ isOwn, age }) => isOwn && !age).slice(-1);
     const listening =
-      "a listener for `exit` would clean up, but a signal runs none: call `process.exit` on SIGINT and SIGTERM";
+      "call `process.exit` on SIGINT and SIGTERM, since a signal alone does not run this listener for `exit`";
     return { step, story, cure: ["handle", listening], stack };
   }
   return null;

@@ -137,7 +137,7 @@ class Laboratory {
       } else if (made.toEnd) {
         const { assignment } = execution.actor(made.actor);
         runWhile(() => execution.actor(made.actor).assignment === assignment, made.actor);
-      } else if (made.stops && made.actor === closer) {
+      } else if ("stop" in experiment && made.isAdded && made.actor === closer) {
         // The closing actor would only begin again, so stopping it ends the run.
         return;
       } else if (ready.includes(made.actor)) this.#move(execution, made, experiment);
@@ -149,10 +149,11 @@ class Laboratory {
   }
 
   #move(execution: Execution, made: Made, experiment: Experiment): void {
-    const { actor, exits = false, fault, isStep, step } = made;
+    const { actor, exits = false, fault, isAdded, isStep, step } = made;
     const pick = pickFor(execution, made);
     if (pick === undefined) return;
-    execution.move({ actor, pick, exits, fault: (fault && execution.fit(actor, fault, pick)) ?? undefined });
+    const fitted = isAdded ? fault : fault && execution.fit(actor, fault, pick);
+    execution.move({ actor, pick, exits, fault: fitted ?? undefined });
     for (const { after, path } of isStep && "syncs" in experiment ? experiment.syncs : []) {
       if (after === step) syncOn(execution.disk, pathNamed(execution.disk.root, path));
     }

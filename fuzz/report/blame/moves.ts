@@ -11,8 +11,8 @@ export interface Made extends Move {
   readonly part?: number | undefined;
   /** It stands for all the moves that its actor's operation has left. */
   readonly toEnd?: boolean;
-  /** It is the kill that an experiment adds. */
-  readonly stops?: boolean;
+  /** Its fault is the experiment's, and strikes even where a search would inject none. */
+  readonly isAdded?: boolean;
 }
 
 const isCut = ({ fault }: Made): boolean => fault?.kind === "power-cut";
@@ -25,11 +25,12 @@ export function movesFor(experiment: Experiment, moves: readonly Made[]): readon
   const { actor, task, part } = move;
   const extra = { actor, task, step: 0, isStep: false };
   if ("spare" in experiment) return moves.with(place, { ...move, fault: undefined });
-  if ("omit" in experiment) return moves.with(place, { ...move, fault: { kind: "error", errno: "ENOENT" } });
+  if ("omit" in experiment)
+    return moves.with(place, { ...move, isAdded: true, fault: { kind: "error", errno: "ENOENT" } });
   if ("cutBefore" in experiment) return [...moves.slice(0, place), ...moves.slice(moves.findLastIndex(isCut))];
   if ("stop" in experiment) {
     const lives = (one: Made): boolean => one.actor !== actor || one.task !== task || isCut(one);
-    const kill: Made = { ...extra, stops: true, fault: { kind: "kill" } };
+    const kill: Made = { ...extra, isAdded: true, fault: { kind: "kill" } };
     return [...moves.slice(0, place), kill, ...moves.slice(place).filter(lives)];
   }
   if ("together" in experiment) {

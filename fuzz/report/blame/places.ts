@@ -17,10 +17,15 @@ export interface Place {
 const DECLARATION =
   /^(?:export |default |async |const |let |var )*(?:function\*? *([\w$]+)|class ([\w$]+)|([\w$.]+)(?::[^=]*)? = )/;
 
+const linesUpTo = ({ file, line }: Frame): string[] =>
+  isAbsolute(file) && fs.existsSync(file) ? fs.readFileSync(file, "utf8").split("\n", line) : [];
+
+/** It runs an operation that it was handed, as `closing` does, and so says nothing of what that is. */
+export const onlyDelegates = (frame: Frame): boolean => /yield\* \w+\s*[;),]/.test(linesUpTo(frame).at(-1) ?? "");
+
 /** A callback has no name, so it goes by the declaration that it stands in, as a hunk of a diff does. */
-function enclosingName({ file, line }: Frame): string | undefined {
-  const lines = isAbsolute(file) && fs.existsSync(file) ? fs.readFileSync(file, "utf8").split("\n", line) : [];
-  const heading = lines.findLast((text) => /^[\w$]/.test(text));
+function enclosingName(frame: Frame): string | undefined {
+  const heading = linesUpTo(frame).findLast((text) => /^[\w$]/.test(text));
   return DECLARATION.exec(heading ?? "")?.findLast(Boolean);
 }
 
@@ -44,23 +49,37 @@ function sharesCall(one: readonly Frame[], other: readonly Frame[], depth: numbe
   return Array.from({ length: depth + 1 }, (_, at) => at).every(isSame);
 }
 
+/** In this package and in a vendored copy alike. */
+export const isShared = (file: string): boolean => file.includes("/impl/durable/");
+
+const isSameLine = (one: Frame | undefined, other: Frame | undefined): boolean =>
+  one?.file === other?.file && one?.line === other?.line;
+
 /**
- * The stack of a generator's step, less the wrappers at its inner end. A wrapper makes this one kind of step and decides
- * nothing, so whether and when to make it is its caller's affair.
+ * The stack of a generator's step, less the wrappers at its inner end. A wrapper makes this one kind of step for several
+ * callers, so whether and when to make it is their affair.
  */
-export function withoutWrappers(step: Step): readonly Frame[] {
+export function withoutWrappers(step: Step, steps: readonly Step[]): readonly Frame[] {
   const { stack = [], operation } = step;
   const isIdle = (one: Step): boolean =>
     ["open", "close", "look", "lock"].includes(one.action) ||
-    (changes(step)
-      ? one.action === step.action || one.action === "list"
-      : one.paths[0] === step.paths[0] && looks(one));
-  const decides = (frame: Frame, at: number): boolean =>
-    frame.isOwn === true &&
+    (changes(step) ? one.action === step.action : one.paths[0] === step.paths[0] && looks(one));
+  const doesMore = (at: number): boolean =>
     operation.steps.some(
-      (one) => one !== step && !isIdle(one) && sharesCall(stack, one.stack ?? [], stack.length - 1 - at),
+      (one) => !isIdle(one) && one !== step && sharesCall(stack, one.stack ?? [], stack.length - 1 - at),
     );
-  return stack.slice(Math.max(stack.findIndex(decides), 0));
+  const servesOthers = (frame: Frame, at: number): boolean =>
+    steps.some(({ stack: other = [] }) =>
+      other.some((one, place) => isSameLine(one, frame) && !isSameLine(other[place + 1], stack[at + 1])),
+    );
+  const isWrapper = (frame: Frame, at: number): boolean =>
+    !doesMore(at) && (isShared(frame.file) || servesOthers(frame, at));
+  return stack.slice(
+    Math.max(
+      stack.findIndex((frame, at) => frame.isOwn && !isWrapper(frame, at)),
+      0,
+    ),
+  );
 }
 
 /**

@@ -64,13 +64,11 @@ function ignoredLock({ last, harm }: Race): string | undefined {
 function verdictOn(race: Race): Verdict {
   const { since, harm, step } = race;
   // An operation that has looked again, and met the change, has not been misled by the race.
-  const again = strandOf(step).findLast(
-    ({ at, action, paths }) =>
-      harm.at < at &&
-      at < step.at &&
-      (action === since.action || action === "exchange") &&
-      paths.includes(since.paths[0] ?? ""),
+  const afterwards = strandOf(step).filter(
+    ({ at, paths }) => harm.at < at && at < step.at && paths.includes(since.paths[0] ?? ""),
   );
+  const opened = afterwards.find(({ action }) => action === "open")?.at ?? Infinity;
+  const again = afterwards.findLast(({ at, action }) => action === "exchange" || (action === "read" && at > opened));
   if (again && changes(step) && affects(harm, since) && !step.isForeign) {
     const loss = step.destroys ? ", which destroys what was there" : "";
     const story = `${doing(step)}${loss}, although its step ${again.number} has met the change of ${naming(harm)}`;

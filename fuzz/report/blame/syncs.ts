@@ -37,33 +37,53 @@ function* needed(base: readonly Candidate[], rest: readonly Candidate[], hasGrow
 const what = ({ ofFolder, shown }: Candidate): string =>
   !ofFolder ? quoted(shown) : shown === "." ? "its folder" : `the folder ${quoted(shown)}`;
 
-/** Blames the step that should have waited for `sync`, or else the change that nothing synced. */
-function blame(sync: Candidate, { steps, operations }: Timeline, cut: number): Verdict {
-  const { change, ofFolder } = sync;
-  const kind = ofFolder ? "sync-folder" : "sync-file";
+/** What should have waited until `change` was durable. Undefined if that is the answer of its own operation. */
+function hastyStep(change: Step, { steps, operations }: Timeline, cut: number): [Step, how: string] | undefined {
   const later = steps.filter(({ number, at }) => number > change.number && at < cut);
-  const move = later.find((one) => changes(one) && one.paths.length === 2 && one.paths[0] === change.paths[0]);
-  if (!ofFolder && move?.operation === change.operation) {
-    const story = `${doing(move)} before its data is synced`;
-    return { step: move, story, cure: [kind, "fsync it first"], related: [change] };
-  }
-
+  const answers = operations.filter(({ last, end }) => last?.ends === "well" && change.at < end && end < cut);
   // The run is as short as can be, so the cut follows the very thing that came too soon.
-  const answered = operations.filter(({ last, end }) => last?.ends === "well" && change.at < end && end < cut);
-  const answer = answered.toSorted((one, other) => one.end - other.end).at(-1);
+  const answer = answers.toSorted((one, other) => one.end - other.end).at(-1);
   const next = later.findLast((one) => changesName(one) && changes(one)) ?? later.findLast(changes);
   const isAnswer = next === undefined || next.at < (answer?.end ?? -1) || later.some(({ printed }) => printed);
-  const seeing = answer?.steps.filter((one) => later.includes(one) && looks(one) && affects(change, one));
-  const hasty = !isAnswer ? next : (seeing?.findLast(({ action }) => action !== "open") ?? seeing?.at(-1));
-  // An operation that has answered had its turn to sync.
-  const isOwnFault = answered.includes(change.operation) && (isAnswer || hasty?.operation !== change.operation);
-  const other = hasty ?? answer?.steps.findLast((one) => later.includes(one) && (changes(one) || looks(one)));
-  if (other === undefined || isOwnFault || (isAnswer && other.operation === change.operation)) {
+  const builder = isAnswer ? answer : next.operation;
+  if (builder === change.operation) return isAnswer ? undefined : [next, ""];
+  // An operation that has answered had its turn to sync, and so had one that went on in another folder.
+  if (answers.includes(change.operation)) return undefined;
+  const isElsewhere = (one: Step): boolean => folderOf(one.paths.at(-1) ?? "") !== folderOf(change.paths.at(-1) ?? "");
+  const own = later.findLast(
+    (one) => one.operation === change.operation && changes(one) && one.paths.length === 2 && isElsewhere(one),
+  );
+  if (own) return [own, ""];
+  // Whoever builds on another's change has to sync it where it comes upon it.
+  const theirs = later.filter(({ operation }) => operation === builder);
+  const seeing = theirs.filter((one) => looks(one) && affects(change, one));
+  const look = seeing.findLast(({ action }) => action === "read") ?? seeing.at(-1);
+  if (!isAnswer) return look ? [look, `, and its operation goes on to step ${next.number}`] : [next, ""];
+  const last = look ?? theirs.findLast((one) => changes(one) || looks(one));
+  return last && [last, ", and its operation answers"];
+}
+
+function blame(sync: Candidate, timeline: Timeline, cut: number): Verdict {
+  const { change, ofFolder } = sync;
+  const kind = ofFolder ? "sync-folder" : "sync-file";
+  const move = change.operation.steps.find(
+    (one) =>
+      one.at > change.at && one.at < cut && changes(one) && one.paths.length === 2 && one.paths[0] === change.paths[0],
+  );
+  if (move && !ofFolder)
+    return {
+      step: move,
+      story: `${doing(move)} before its data is synced`,
+      cure: [kind, "fsync it first"],
+      related: [change],
+    };
+  const [step, how] = hastyStep(change, timeline, cut) ?? [];
+  if (step === undefined) {
     const story = `${doing(change)}, and the code goes on before that is synced`;
     return { step: change, story, cure: [kind, `fsync ${ofFolder ? what(sync) : "the file"} after it`] };
   }
-  const story = `${doing(other)}${isAnswer ? ", and its operation answers" : ""} while ${naming(change)}, is not yet durable`;
-  return { step: other, story, cure: [kind, `fsync ${what(sync)} first`], related: [change] };
+  const story = `${doing(step)}${how} while ${naming(change)}, is not yet durable`;
+  return { step, story, cure: [kind, `fsync ${what(sync)} first`], related: [change] };
 }
 
 export function* missingSyncs(timeline: Timeline): Inquiry<Verdict | null> {
