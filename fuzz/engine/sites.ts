@@ -1,5 +1,6 @@
 /** Finds the site of each call that a generator makes: the place in its source that calls a function of `sys`. */
 import { findSourceMap } from "node:module";
+import { basename } from "node:path";
 import * as sys from "../../impl/sys/calls.js";
 import type { Call } from "../../spec/syscalls.js";
 import { attached, remembered } from "../base/remembered.js";
@@ -19,9 +20,12 @@ let format: typeof Error.prepareStackTrace;
 function describe(file: string, frame: NodeJS.CallSite): string {
   const [line, column] = [frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
   const entry = findSourceMap(file)?.findEntry(line - 1, column - 1);
-  if (entry && "originalLine" in entry) return `${file}:${entry.originalLine + 1}`;
-  const mapped = /:(\d+):\d+\)?\s*$/.exec(String(format?.(new Error(), [frame])))?.[1];
-  return `${file}:${mapped ?? line}`;
+  const [, path = "", number] = /([^/]*):(\d+):\d+\)?\s*$/.exec(String(format?.(new Error(), [frame]))) ?? [];
+  const [source, mapped] =
+    entry && "originalLine" in entry ? [entry.originalSource, entry.originalLine + 1] : [path, number];
+  // Sites are counted in the file that runs, so the lines of a built file's source are of no use.
+  const nameOf = (one: string): string => basename(one).replace(/\?.*/, "");
+  return `${file}:${nameOf(source) === nameOf(file) ? mapped : line}`;
 }
 
 function siteIn(_error: Error, frames: NodeJS.CallSite[]): string | undefined {

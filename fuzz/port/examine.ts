@@ -116,7 +116,11 @@ export class Examiner {
     const failures = failed.map((run) => {
       const { culprit, ...rest } = run.counterexample;
       // A wrong answer needs no step to blame, so the lack of one is no news.
-      const counterexample = { ...rest, ...(culprit && { culprit }), ...this.#remarksOn(job, rest) };
+      const counterexample = {
+        ...rest,
+        ...((culprit || rest.suspects) && { culprit: culprit ?? null }),
+        ...this.#remarksOn(job, rest),
+      };
       return { run: { ...run, counterexample }, closing: job.closing };
     });
     return {

@@ -331,9 +331,10 @@ export class TracedExecution implements Machine, Scene {
   }
 
   #tell(actor: number, { name }: Strand, made: Played, fault?: Fault): void {
-    const { strands } = this.#actors[actor] as Actor;
+    const { strands, running } = this.#actors[actor] as Actor;
     if (!strands.includes(name)) strands.push(name);
-    this.transcript.call(actor, strands.indexOf(name), { move: this.steps.length, strand: name }, made, fault);
+    const call = { move: this.steps.length, strand: name, isForeign: running?.script.spared === true };
+    this.transcript.call(actor, strands.indexOf(name), call, made, fault);
     for (const { after, path } of this.#stage.syncs ?? []) {
       if (after !== this.transcript.calls.length) continue;
       const via = `${this.#workspace.root}/${this.surroundings.names.reveal(path)}`;

@@ -18,6 +18,8 @@ export interface NumberedCall {
   /** The paths of `act`, with aliases for new names, which hold in another run of the same schedule. */
   readonly aliases: readonly string[];
   readonly process: string;
+  /** Its command only provides a rival. */
+  readonly isForeign: boolean;
   /** Its actor printed something before its next call. */
   printed?: boolean;
 }
@@ -59,7 +61,7 @@ export class Transcript {
   call(
     actor: number,
     thread: number,
-    call: Pick<NumberedCall, "move" | "strand">,
+    call: Pick<NumberedCall, "move" | "strand" | "isForeign">,
     made: Played,
     fault: Fault | undefined,
   ): void {

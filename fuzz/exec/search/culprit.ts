@@ -2,7 +2,7 @@
 import { inquire } from "../../report/blame/culprit.js";
 import type { Experiment, Outcome } from "../../report/blame/experiment.js";
 import { partsOf } from "../../scenario/conditions.js";
-import { isMilder } from "../../suite/invariants.js";
+import { isMilder, VERIFY } from "../../suite/invariants.js";
 import type { RemoteRunner, TracedRun } from "../run/runner.js";
 import { actorOf } from "../stage/happens-before.js";
 import { runExperiment } from "./experiments.js";
@@ -11,7 +11,10 @@ import type { FailedRun } from "./search.js";
 /** Each one runs real programs. */
 const EXPERIMENT_LIMIT = 40;
 
-function outcomeOf(run: TracedRun, failed: FailedRun, experiment: Experiment): Outcome {
+function outcomeOf(run: TracedRun, failed: FailedRun, experiment: Experiment): Outcome | undefined {
+  // A `verify` that has met no death may not expect one.
+  const hadDeath = failed.counterexample.rows.some(({ ends }) => ends === "dead");
+  if ("stop" in experiment && !hadDeath && run.counterexample?.invariant === VERIFY) return undefined;
   const isHarmed = run.finding !== undefined && !isMilder(partsOf(run.finding)[1], partsOf(failed.finding)[1]);
   const cured = !isHarmed && run.abandoned === undefined && !run.refused;
   const step = "finish" in experiment ? experiment.finish : "spare" in experiment ? experiment.spare : Infinity;
@@ -23,7 +26,10 @@ function outcomeOf(run: TracedRun, failed: FailedRun, experiment: Experiment): O
 export async function withCulprit(runner: RemoteRunner, failed: FailedRun, limitMs = Infinity): Promise<FailedRun> {
   const deadline = performance.now() + limitMs;
   const { counterexample, calls } = failed;
-  const inquiry = inquire(counterexample.rows, calls, "judged");
+  const actors = new Set(calls.flatMap(({ strand, isForeign }) => (isForeign ? [] : actorOf(strand))));
+  const isLastAnswer =
+    partsOf(failed.finding)[1] === "wrong-answer" && actors.size === 1 && counterexample.rows.at(-1)?.actor !== "Z";
+  const inquiry = inquire(counterexample.rows, calls, isLastAnswer ? "answer" : "judged");
   let state = inquiry.next();
   for (let tried = 0; !state.done;) {
     const experiment = state.value;

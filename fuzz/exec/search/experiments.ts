@@ -1,9 +1,11 @@
 /** Runs a failing schedule again with one thing changed, to learn what it needs in order to fail. */
 import { stepOf, type Experiment } from "../../report/blame/experiment.js";
 import type { RemoteRunner, TracedRun } from "../run/runner.js";
-import type { StrandMove } from "../stage/happens-before.js";
+import { actorOf, type StrandMove } from "../stage/happens-before.js";
 
 export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand, fault }) => ({ strand, fault }));
+
+const isCut = ({ fault }: StrandMove): boolean => fault?.kind === "power-cut";
 
 /** Undefined for an experiment that real processes cannot make. Step `n` is `calls[n - 1]` of the run. */
 function movesFor(experiment: Exclude<Experiment, { syncs: unknown }>, failed: TracedRun): StrandMove[] | undefined {
@@ -14,13 +16,11 @@ function movesFor(experiment: Exclude<Experiment, { syncs: unknown }>, failed: T
   if ("spare" in experiment) return before;
   if ("finish" in experiment) return moves.slice(0, move + 1);
   if ("omit" in experiment) return moves.with(move, { strand, fault: { kind: "error", errno: "ENOENT" } });
-  if ("cutBefore" in experiment)
-    return [...before, ...moves.slice(moves.findLastIndex(({ fault }) => fault?.kind === "power-cut"))];
+  if ("cutBefore" in experiment) return [...before, ...moves.slice(moves.findLastIndex(isCut))];
   if ("exit" in experiment) return undefined;
   if ("stop" in experiment) {
-    // A judge that has met no death may not expect one.
-    const expectsKill = moves.some(({ fault }) => fault?.kind === "kill" || fault?.kind === "signal");
-    return expectsKill ? [...before, { strand, fault: { kind: "kill" } }] : undefined;
+    const others = moves.slice(move).filter((one) => actorOf(one.strand) !== actorOf(strand) || isCut(one));
+    return [...before, { strand, fault: { kind: "kill" } }, ...others];
   }
   const between = moves.slice(move + 1, (failed.calls[experiment.together[1] - 1]?.move ?? move) + 1);
   const [own, others] = [true, false].map((isOwn) => between.filter((one) => (one.strand === strand) === isOwn));

@@ -1,4 +1,5 @@
 /** What went wrong with an operation that met an error, a signal, a kill or a power cut. */
+import type { Frame } from "../../suite/events.js";
 import { changes, changesData, claims } from "../acts.js";
 import { cures, EXPERIMENT_LIMIT, type Experiment, type Inquiry, type Outcome } from "./experiment.js";
 import { catcherOf } from "./places.js";
@@ -93,6 +94,14 @@ function causeOf({ last }: Operation, spoiled: Step | undefined): string {
   return fault?.kind === "power-cut" ? "the power fails" : "its process is killed";
 }
 
+/** The outermost line of a change that a process makes when it exits early, and not when it runs to its end. */
+function listenerIn(exited: Outcome, finished: Outcome): Frame | undefined {
+  const [early, usual] = [exited, finished].map(({ sequel = [] }) =>
+    sequel.filter(changes).flatMap(({ stack }) => stack?.findLast(({ isOwn, age }) => isOwn && !age) ?? []),
+  );
+  return early?.findLast((frame) => !usual?.some(({ file, line }) => file === frame.file && line === frame.line));
+}
+
 /** An operation is cut short between two changes. The run passes if that comes before the first, and after the last. */
 export function* halfDone({ operations }: Timeline): Inquiry<Verdict | null> {
   for (const operation of operations.filter(({ last }) => last && last.ends !== "well")) {
@@ -107,13 +116,12 @@ export function* halfDone({ operations }: Timeline): Inquiry<Verdict | null> {
     if (step === undefined) continue;
     const [story, advice] = adviceFor(step, causeOf(operation, hasCut ? undefined : spoiled), finished.sequel);
     const exit = operation.last?.fault?.kind === "signal" ? yield { exit: last.number } : undefined;
-    const cleanUp = exit?.cured ? exit.sequel?.findLast(changes) : undefined;
-    if (cleanUp === undefined)
+    const listener = exit?.cured ? listenerIn(exit, finished) : undefined;
+    if (listener === undefined)
       return { step, story, cure: ["atomic", advice], related: spoiled && spoiled !== step ? [spoiled] : [] };
-    const stack = cleanUp.stack?.filter(({ isOwn, age }) => isOwn && !age).slice(-1);
     const listening =
       "call `process.exit` on SIGINT and SIGTERM, since a signal alone does not run this listener for `exit`";
-    return { step, story, cure: ["handle", listening], stack };
+    return { step, story, cure: ["handle", listening], stack: [listener] };
   }
   return null;
 }

@@ -48,12 +48,12 @@ function hastyStep(change: Step, { steps, operations }: Timeline, cut: number): 
   const builder = isAnswer ? answer : next.operation;
   if (builder === change.operation) return isAnswer ? undefined : [next, ""];
   // An operation that has answered had its turn to sync, and so had one that went on in another folder.
-  if (answers.includes(change.operation)) return undefined;
+  if (answers.includes(change.operation) && !change.isForeign) return undefined;
   const isElsewhere = (one: Step): boolean => folderOf(one.paths.at(-1) ?? "") !== folderOf(change.paths.at(-1) ?? "");
   const own = later.findLast(
     (one) => one.operation === change.operation && changes(one) && one.paths.length === 2 && isElsewhere(one),
   );
-  if (own) return [own, ""];
+  if (own && !change.isForeign) return [own, ""];
   // Whoever builds on another's change has to sync it where it comes upon it.
   const theirs = later.filter(({ operation }) => operation === builder);
   const seeing = theirs.filter((one) => looks(one) && affects(change, one));

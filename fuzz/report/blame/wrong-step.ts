@@ -169,7 +169,7 @@ export function* wrongStep(timeline: Timeline, ending: Ending): Inquiry<Verdict 
   const answered =
     operations.find(({ end }) => end === rows.length - 1) ?? operations.findLast(({ last }) => last?.ends === "failed");
   if (ending === "answer" && answered) return yield* wrongAnswer(timeline, answered);
-  for (const operation of operations.filter(({ actor }) => actor !== "Z").reverse()) {
+  for (const operation of operations.filter(({ actor, isForeign }) => actor !== "Z" && !isForeign).reverse()) {
     const step = yield* pointOfNoReturn(operation, false);
     if (step) return pastReturn(step, timeline);
   }
