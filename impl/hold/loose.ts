@@ -41,15 +41,10 @@ function* mayBePacked({ repo, ref }: Place): Op<boolean> {
   return !text.startsWith("# pack-refs with:") || !text.endsWith("\n") || text.includes(` ${ref}\n`);
 }
 
-function* readRefs(place: Place): Op<LooseRef[] | null> {
-  const { repo } = place;
-  const names = yield* listRepository(repo);
-  yield* requireRefFiles(repo, names);
-  // HOLD-11: there, or for a name with several spellings, another agent's file may answer.
-  if (names.includes("commondir") || /[^ -~]/.test(place.ref) || (yield* ignoresCase(repo))) return null;
+/** HOLD-12: the ref that counts comes first. Otherwise we could find the hidden mark, and miss both being cleared. */
+function* readEach(repo: string, refs: readonly string[]): Op<LooseRef[] | null> {
   const found: LooseRef[] = [];
-  // HOLD-12: the former ref first, since a set writes the new one and then removes that.
-  for (const ref of refsOf(place).toReversed()) {
+  for (const ref of refs) {
     const file = yield* readOwn(refPath({ repo, ref }), LOOSE_LIMIT_BYTES);
     // HOLD-5: in this order, since git packs a ref before it removes the loose file.
     if (file === null && !(yield* mayBePacked({ repo, ref }))) continue;
@@ -58,6 +53,17 @@ function* readRefs(place: Place): Op<LooseRef[] | null> {
     found.push({ ref, oid });
   }
   return found;
+}
+
+function* readRefs(place: Place): Op<LooseRef[] | null> {
+  const { repo } = place;
+  const names = yield* listRepository(repo);
+  yield* requireRefFiles(repo, names);
+  // HOLD-11: there, or for a name with several spellings, another agent's file may answer.
+  if (names.includes("commondir") || /[^ -~]/.test(place.ref) || (yield* ignoresCase(repo))) return null;
+  const found = yield* readEach(repo, refsOf(place));
+  // HOLD-12: a set may have written the new ref and removed the former one between our two reads.
+  return found?.length === 0 && place.former !== undefined ? yield* readEach(repo, [place.ref]) : found;
 }
 
 /** Those refs of `place` that exist, or null if git must be asked. */

@@ -1,5 +1,5 @@
 /** Surroundings that a run's own folder cannot have, made by changing the calls of an operation. */
-import type { Call, Op, Program, Stat } from "../../spec/syscalls.js";
+import { Failure, type Call, type Op, type Program, type Stat } from "../../spec/syscalls.js";
 import { instead, pretend, type Tampering } from "../tamper.js";
 import { AGENT, REF, REPO } from "./repository.js";
 
@@ -36,3 +36,11 @@ export const ignoringCase: Tampering = (call) => {
   const commands = Buffer.from(call.program.stdin ?? []).toString();
   return running(call, { stdin: Buffer.from(commands.replace(TWIN_REF, REF)) });
 };
+
+function* enlarged(call: Call<"stat">): Op<unknown> {
+  const reply = yield call;
+  return reply instanceof Failure ? reply : { ...(reply as Stat), size: 1024 * 1024 };
+}
+
+export const amongMany: Tampering = (call) =>
+  call.name === "stat" && call.path.endsWith("/held") ? enlarged(call) : undefined;

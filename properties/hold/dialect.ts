@@ -45,7 +45,13 @@ function invocationOf(operation: Operation, root: string): CommandUse<Result> | 
 
 export default defineDialect<Operation, Result>({
   suite: {
-    ...forRealProcesses(suite, ["with a twin, or a stranger", "under every control", "planted links"]),
+    ...forRealProcesses(suite, [
+      "with a twin, or a stranger",
+      "under every control",
+      "planted links",
+      "among many, held by lernie",
+      "among many, in front of lernie's mark",
+    ]),
     // Here git's own calls are traced, so power cuts take the place of the suite's audit of syncs.
     perform: performBare as Suite["perform"],
   },

@@ -10,7 +10,7 @@ import { publicCalls, type Calls } from "../public-calls.js";
 import { tamper } from "../tamper.js";
 import { audited } from "./audit.js";
 import { callOf, controlOf, verdictOn } from "./controls.js";
-import { asStranger, ignoringCase, TWIN, withKnownGit } from "./devices.js";
+import { amongMany, asStranger, ignoringCase, TWIN, withKnownGit } from "./devices.js";
 import { plainSet } from "./plain-git.js";
 import { AGENT, BEGUN, linesOf, LOG, markOf, OTHER_GIT, PACKED, REASON, REPO, textOf } from "./repository.js";
 import type { Operation, Particulars, Result } from "./surroundings.js";
@@ -172,7 +172,7 @@ function* dispatch(operation: Operation, root: string): Op<Result> {
 
 /** Without the audit of syncs, which a variant puts outside its own tampering. */
 export const performBare = (operation: Operation, root: string): Op<Result> =>
-  tamper(dispatch(operation, root), withKnownGit);
+  tamper(operation.crowded ? tamper(dispatch(operation, root), amongMany) : dispatch(operation, root), withKnownGit);
 
 export const perform = (operation: Operation, root: string): Op<Result> =>
   operation.namespace || ["plainSet", "strangerSet", "twinSet", "linkedSet", "linkedResume"].includes(operation.op)

@@ -38,6 +38,16 @@ const only = (operations: Start<State>["operations"] & object = OURS): Partial<S
   operations,
   reach: 0,
 });
+const AMONG_MANY: Partial<Start<State>> = {
+  ...only(some({}, ["set", "show", "clear"], { crowded: true })),
+  closing: [commandOf("show", { crowded: true })],
+  faults: ["error"],
+};
+const byLernie = repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]);
+const inFrontOfLernie = repository({ ...marked("t1"), lernie: true }, { ...HELD, [FORMER_LOOSE]: pointingTo("t2") }, [
+  "t1",
+  "t2",
+]);
 const ELSEWHERE = { namespace: "refs/ours/held", ownLease: true };
 
 export const starts = {
@@ -123,9 +133,8 @@ export const starts = {
     ...only({ clear: {}, gitLocks: {} }),
     closing: ["clear"],
   },
-  "held by lernie": { ...repository({ ...marked("t1"), lernie: true }, BY_LERNIE, ["t1"]), ...only() },
-  "held in front of lernie's mark": {
-    ...repository({ ...marked("t1"), lernie: true }, { ...HELD, [FORMER_LOOSE]: pointingTo("t2") }, ["t1", "t2"]),
-    ...only(),
-  },
+  "held by lernie": { ...byLernie, ...only() },
+  "held in front of lernie's mark": { ...inFrontOfLernie, ...only() },
+  "among many, held by lernie": { ...byLernie, ...AMONG_MANY },
+  "among many, in front of lernie's mark": { ...inFrontOfLernie, ...AMONG_MANY },
 } satisfies Record<string, Start<State>>;

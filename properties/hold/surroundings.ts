@@ -18,6 +18,8 @@ export interface Particulars extends Pick<Manner, "sync">, Asking {
   readonly namespace?: string;
   /** The caller's own file is the lease. */
   readonly ownLease?: true;
+  /** The namespace looks large, so that refs are read from their files. */
+  readonly crowded?: true;
 }
 
 export type Operation = Action & Particulars & { readonly isNew?: boolean };

@@ -74,6 +74,12 @@ const withoutFormerRefs: Tampering = (call) => {
   return instead({ ...call, program: { ...call.program, args } });
 };
 
+function readingOnce(): Tampering {
+  let reads = 0;
+  return (call) =>
+    call.name === "open" && call.path.endsWith(REF) && reads++ > 0 ? pretend(new Failure("ENOENT")) : undefined;
+}
+
 const withoutGit: Tampering = (call) => (call.name === "run" ? pretend(QUIET_SUCCESS) : undefined);
 
 const withoutRefFolderSyncs = tampered(() => withoutSyncOf(/\/refs(\/litany(\/held)?)?$/));
@@ -169,6 +175,11 @@ const broken: Record<string, HoldVariant> = {
     breaks: "HOLD-12",
     perform: tampered(() => (call) => (deletes(call, FORMER_REF) ? pretend(QUIET_SUCCESS) : undefined)),
   },
+  "reads-each-ref-once": {
+    flaw: "Among many agents it reads the two ref files once each, and so misses a mark that moves from one to the other.",
+    breaks: "HOLD-12",
+    perform: (operation, root) => (operation.op === "show" ? tampered(readingOnce) : perform)(operation, root),
+  },
   "follows-links": {
     flaw: "It follows a link under one of its own names.",
     breaks: "HOLD-13",
@@ -196,5 +207,6 @@ export const variants = shownFrom(broken, starts, {
   "with a twin, or a stranger": ["trusts-any-owner", "ignores-letter-case"],
   "held by lernie": ["overlooks-lernie"],
   "held in front of lernie's mark": ["uncovers-lernie"],
+  "among many, held by lernie": ["reads-each-ref-once"],
   "planted links": ["follows-links"],
 });
