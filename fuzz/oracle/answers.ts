@@ -71,7 +71,7 @@ function differsInEmptyFiles({ files }: Answered, expected: readonly Answered[])
 export function mismatchWords(label: string, given: Answered, expected: readonly Answered[], source: string): string {
   const texts = [...new Set(expected.map((one) => shown(one, one.files ? [given] : [given, ...expected])))];
   const more = texts.length - SHOWN_ALTERNATIVES;
-  const allowed = texts.slice(0, SHOWN_ALTERNATIVES).join(" or ") + (more > 0 ? ` or one of ${more} more` : "");
+  const allowed = texts.slice(0, SHOWN_ALTERNATIVES).join(" or ") + (more > 0 ? ` or ${more === 1 ? "one" : `one of ${more}`} more` : "");
   const seen = given.files
     ? `the folder has ${shown(given, expected)}`
     : `${label} ${given.failure === undefined ? `gives ${shown(given, expected)}` : clipped(given.failure)}`;

@@ -89,8 +89,8 @@ class Leads {
       const behaviour = behaviourIn(run, next, 1);
       if (behaviour === undefined || signatures.size === signatures.add(behaviour.signature).size) continue;
       const isNew = this.#recoveries.stepsOf(behaviour, kind).size > 0;
-      if (whole) yield* sweep.after(faulted, next, "any new fault");
-      else yield* sweep.after(faulted, next, isNew ? "power cuts" : "a last cut", this.#newLossesOf(behaviour, kind));
+      const cuts = { onlyCuts: true, onlyAfterwards: !isNew, keepsCut: this.#newLossesOf(behaviour, kind) };
+      yield* sweep.after(faulted, next, whole ? { oncePerState: true } : cuts);
     }
   }
 

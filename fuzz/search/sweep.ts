@@ -51,6 +51,17 @@ interface Injection {
 
 export type CutFilter = (cuts: readonly CutState[], choice: number, scenario: Scenario) => boolean;
 
+/** By default every kill, error and power cut strikes, at every step. */
+interface SecondFault {
+  readonly onlyCuts?: boolean;
+  /** It comes only when the command has ended. */
+  readonly onlyAfterwards?: boolean;
+  /** It leaves out a call that it has struck in the same state before. */
+  readonly oncePerState?: boolean;
+  /** Chooses among the states of a power cut. */
+  readonly keepsCut?: CutFilter;
+}
+
 interface Leftover {
   readonly faulted: Task;
   /** How many states a power cut could leave after it. */
@@ -348,27 +359,21 @@ export class Sweep {
   *duringRecovery(command: string): Generator<Run> {
     for (const { first, leastSynced } of this.#leftovers.values()) {
       yield this.#run(this.#scenario([[first.faulted, task(command)]]));
-      yield* this.after(first.faulted, command, "any fault");
+      yield* this.after(first.faulted, command);
       // Only a power cut can tell it from the first.
-      if (leastSynced !== first) yield* this.after(leastSynced.faulted, command, "power cuts");
+      if (leastSynced !== first) yield* this.after(leastSynced.faulted, command, { onlyCuts: true });
     }
   }
 
-  /** `command` follows `faulted`, and meets a second fault. `isWanted` may choose among the states of a power cut. */
-  *after(
-    faulted: Task,
-    command: string,
-    second: "any fault" | "any new fault" | "power cuts" | "a last cut",
-    isWanted?: CutFilter,
-  ): Generator<Run> {
-    const kinds = this.#kinds.filter((kind) =>
-      second.startsWith("any") ? RECOVERY_KINDS.includes(kind) : kind === "power-cut",
-    );
-    const only = second === "a last cut" ? new Set<number>() : undefined;
-    const isUnstruck = second === "any new fault" ? this.#unstruckIn(command) : undefined;
+  /** `command` follows `faulted`, and meets a second fault. */
+  *after(faulted: Task, command: string, second: SecondFault = {}): Generator<Run> {
+    const { onlyCuts, onlyAfterwards, oncePerState, keepsCut } = second;
+    const kinds = this.#kinds.filter((kind) => (onlyCuts ? kind === "power-cut" : RECOVERY_KINDS.includes(kind)));
+    const only = onlyAfterwards ? new Set<number>() : undefined;
+    const isUnstruck = oncePerState ? this.#unstruckIn(command) : undefined;
     for (const { scenario, from, fault } of this.#injections([faulted], command, kinds, only, isUnstruck).injections) {
       if (from === undefined) yield this.#run(scenario);
-      else if (fault.kind === "power-cut" && isWanted?.(from.disk.cuts(), fault.choice, scenario) === false) continue;
+      else if (fault.kind === "power-cut" && keepsCut?.(from.disk.cuts(), fault.choice, scenario) === false) continue;
       else if (!this.#isClosed(from, fault)) yield resume(from, scenario, this.#closingOnce(scenario, "memory"));
     }
   }

@@ -26,10 +26,11 @@ function outcomeOf(run: TracedRun, failed: FailedRun, experiment: Experiment): O
 export async function withCulprit(runner: RemoteRunner, failed: FailedRun, limitMs = Infinity): Promise<FailedRun> {
   const deadline = performance.now() + limitMs;
   const { counterexample, calls } = failed;
-  const actors = new Set(calls.flatMap(({ strand, isForeign }) => (isForeign ? [] : actorOf(strand))));
-  const isLastAnswer =
-    partsOf(failed.finding)[1] === "wrong-answer" && actors.size === 1 && counterexample.rows.at(-1)?.actor !== "Z";
-  const inquiry = inquire(counterexample.rows, calls, isLastAnswer ? "answer" : "judged");
+  const inquiry = inquire(
+    counterexample.rows,
+    calls,
+    partsOf(failed.finding)[1] === "wrong-answer" ? "some answer" : "state",
+  );
   let state = inquiry.next();
   for (let tried = 0; !state.done;) {
     const experiment = state.value;

@@ -71,7 +71,7 @@ export function callsOf({ events, root }: Run, subject: Subject): Called[] {
 
 export function endingOf({ events, breach }: Run, subject: Subject, isJudgedAtEnd: boolean): Ending {
   if (breach?.detail === LEFT_OPEN) return "leak";
-  if (!isModelled(subject)) return "judged";
+  if (!isModelled(subject)) return breach?.harm === "wrong-answer" ? "some answer" : "state";
   if (events.findLast(({ type }) => type !== "clock")?.type === "call") return "step";
   return isJudgedAtEnd ? "files" : "answer";
 }

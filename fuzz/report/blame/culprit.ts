@@ -87,7 +87,7 @@ export function* inquire(rows: readonly Row[], calls: readonly Called[], ending:
     (yield* missingExclusion(timeline)) ??
     (yield* mishandledFault(timeline)) ??
     // A suite's later operations are meant to repair what a dead one has left.
-    (ending === "judged" ? yield* halfDone(timeline) : null) ??
+    (ending === "state" || ending === "some answer" ? yield* halfDone(timeline) : null) ??
     (yield* wrongStep(timeline, ending));
   if (verdict === null) return { culprit: null };
   const culprit = culpritOf(verdict, timeline);

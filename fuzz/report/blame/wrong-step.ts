@@ -6,9 +6,9 @@ import { answering, doing, naming, type Verdict } from "./words.js";
 
 /**
  * What showed the violation: the last answer, the last step, a descriptor that was left open, the files at the end, or a
- * judge of the whole run.
+ * judge of the whole run, which has found either the state wrong or else only some answer.
  */
-export type Ending = "answer" | "step" | "leak" | "files" | "judged";
+export type Ending = "answer" | "step" | "leak" | "files" | "state" | "some answer";
 
 /** It destroys a file that its operation has neither made, nor read before it wrote anything. */
 export function destroysUnread({ destroys, paths, operation, at }: Step): boolean {
@@ -122,6 +122,21 @@ function* causeOf(operation: Operation, { steps }: Timeline): Inquiry<{ step: St
   return step && { step, isProven: false };
 }
 
+/** The last step that an operation's answer rests on. `others` may have misled it. */
+function basisOf(operation: Operation, others: readonly Step[]): Verdict | null {
+  const look = decidingLook(
+    operation.steps,
+    others.filter((one) => one.operation !== operation),
+  );
+  const commit = commitOf(operation);
+  const latest = commit && look && look.at > commit.at ? look : commit;
+  const step = latest ?? operation.steps.findLast(destroysUnread) ?? look;
+  if (step === undefined) return null;
+  const related = look && look.at < step.at ? [look] : [];
+  const after = related.map((one) => `, after its ${naming(one)}`).join();
+  return { step, story: `${doing(step)}${after}, and its operation ${answering(operation)}`, related };
+}
+
 function* wrongAnswer(timeline: Timeline, operation: Operation): Inquiry<Verdict | null> {
   const own = operation.isForeign ? undefined : yield* pointOfNoReturn(operation, true);
   if (own) return pastReturn(own, timeline);
@@ -131,27 +146,27 @@ function* wrongAnswer(timeline: Timeline, operation: Operation): Inquiry<Verdict
   if (cause && isProven && (operation.isForeign || (cause.destroys && cause.paths.length === 1)))
     return pastReturn(cause, timeline);
 
-  const look = decidingLook(
-    operation.steps,
-    (cause?.operation ?? timeline).steps.filter((one) => one.operation !== operation),
-  );
-  const commit = commitOf(operation);
-  const step = commit
-    ? commit.at > (look?.at ?? -1)
-      ? commit
-      : look
-    : (operation.steps.findLast(destroysUnread) ?? look);
-  if (step === undefined) return cause ? { ...pastReturn(cause, timeline), isUnsure: true } : null;
-  const related = look && look.at < step.at ? [look] : [];
-  const story = `${doing(step)}${related.map((one) => `, after its ${naming(one)}`).join()}, and its operation ${answering(operation)}`;
-  if (cause === undefined) return { step, story, related };
-  const doubt = `${story}. Either that operation is wrong, or it was misled by ${naming(cause)}`;
-  return { step, story: doubt, related: [cause, ...related], isUnsure: true };
+  const basis = basisOf(operation, (cause?.operation ?? timeline).steps);
+  if (cause === undefined) return basis;
+  if (basis === null) return { ...pastReturn(cause, timeline), isUnsure: true };
+  const story = `${basis.story}. Either that operation is wrong, or it was misled by ${naming(cause)}`;
+  return { ...basis, story, related: [cause, ...(basis.related ?? [])], isUnsure: true };
+}
+
+/** The state is right, so the operation is to blame without whose answer the run passes. */
+function* someAnswer(timeline: Timeline): Inquiry<Verdict | null> {
+  for (const operation of timeline.operations.filter((one) => hasAnswered(one) && !one.isForeign).reverse()) {
+    const last = operation.steps.at(-1);
+    if (last === undefined || operation.actor === "Z" || !(yield* cures({ stop: last.number }))) continue;
+    return operation.last?.ends === "failed" ? refusal(operation, timeline) : basisOf(operation, timeline.steps);
+  }
+  return null;
 }
 
 export function* wrongStep(timeline: Timeline, ending: Ending): Inquiry<Verdict | null> {
   const { steps, operations, rows } = timeline;
   const last = steps.at(-1);
+  if (ending === "some answer") return yield* someAnswer(timeline);
   if (ending === "step" && last && changes(last))
     return { step: last, story: `${doing(last)}, which leaves the files wrong` };
   const leak = ending === "leak" ? steps.findLast(({ leaks }) => leaks) : undefined;
