@@ -15,6 +15,7 @@ export interface Answered {
   readonly files?: Contents | undefined;
 }
 
+const FOLDER = "<folder>";
 const SHOWN_CHARACTERS = 200;
 const CONTEXT = 16;
 const SHOWN_ALTERNATIVES = 4;
@@ -26,9 +27,15 @@ export function contentsOf(snapshot: Snapshot): Contents {
   return new Map(
     [...snapshot].map(([path, entry]) => [
       path,
-      entry.kind === "file" ? shown(entry.content) : entry.kind === "folder" ? "<folder>" : `<link to ${entry.text}>`,
+      entry.kind === "file" ? shown(entry.content) : entry.kind === "folder" ? FOLDER : `<link to ${entry.text}>`,
     ]),
   );
+}
+
+/** A folder that holds something shows by that. Its own name would only tell that it was made a moment earlier. */
+export function tellingNames(files: Contents): string[] {
+  const parents = new Set([...files.keys()].map((name) => name.replace(/\/?[^/]*$/, "")));
+  return [...files].flatMap(([name, content]) => (content === FOLDER && parents.has(name) ? [] : name));
 }
 
 export const onlyNames = (files: Contents, isKept: (name: string) => boolean): Contents =>
@@ -71,7 +78,9 @@ function differsInEmptyFiles({ files }: Answered, expected: readonly Answered[])
 export function mismatchWords(label: string, given: Answered, expected: readonly Answered[], source: string): string {
   const texts = [...new Set(expected.map((one) => shown(one, one.files ? [given] : [given, ...expected])))];
   const more = texts.length - SHOWN_ALTERNATIVES;
-  const allowed = texts.slice(0, SHOWN_ALTERNATIVES).join(" or ") + (more > 0 ? ` or ${more === 1 ? "one" : `one of ${more}`} more` : "");
+  const allowed =
+    texts.slice(0, SHOWN_ALTERNATIVES).join(" or ") +
+    (more > 0 ? ` or ${more === 1 ? "one" : `one of ${more}`} more` : "");
   const seen = given.files
     ? `the folder has ${shown(given, expected)}`
     : `${label} ${given.failure === undefined ? `gives ${shown(given, expected)}` : clipped(given.failure)}`;

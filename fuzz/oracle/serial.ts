@@ -3,7 +3,7 @@
  * one at a time and without faults, can give the same answers and leave the same thing to observe.
  */
 import { remembered } from "../base/remembered.js";
-import { keyOf, onlyNames, shown, type Answered, type Contents } from "./answers.js";
+import { keyOf, onlyNames, shown, tellingNames, type Answered, type Contents } from "./answers.js";
 import { harmIn, type HarmDone, type History, type Possibility, type Reference } from "./harm.js";
 
 /** What a front end does for it: it performs the operations of `order` one at a time, from the scenario's start. */
@@ -126,7 +126,7 @@ export class SerialOracle {
   }
 
   #observed(files: Contents): Contents {
-    const names = (this.#names ??= new Set(this.#samples.flatMap((order) => [...this.#runs.files(order).keys()])));
+    const names = (this.#names ??= new Set(this.#samples.flatMap((order) => tellingNames(this.#runs.files(order)))));
     return onlyNames(files, (name) => names.has(name) && !OWN_LOCK_FILE.test(name));
   }
 

@@ -49,7 +49,9 @@ function locksIn(acts: readonly Act[]): Set<string> {
   const pathsOf = (fits: (act: Act) => boolean): string[] => acts.filter(fits).flatMap(({ paths }) => paths.slice(-1));
   const [removed, locked] = ["remove", "lock"].map((wanted) => pathsOf(({ action }) => action === wanted));
   const [freed, claimed] = [new Set(removed), new Set<string>()];
-  const contested = pathsOf(claims).filter((path) => claimed.size === claimed.add(path).size && freed.has(path));
+  const contested = pathsOf((act) => claims(act) || act.action === "create" || act.action === "truncate").filter(
+    (path) => claimed.size === claimed.add(path).size && freed.has(path),
+  );
   return new Set([...(locked ?? []), ...contested]);
 }
 
@@ -63,7 +65,7 @@ function bearingOn(acts: readonly Act[], named: readonly Act[]): (act: Act) => b
   const locks = locksIn(acts);
   return (act) => {
     const { action, paths, refused } = act;
-    if (action === "lock" || (triesChange(act) && paths.some((path) => locks.has(path)))) return true;
+    if (action === "lock" || ((triesChange(act) || act.refused) && paths.some((path) => locks.has(path)))) return true;
     if (named.length === 0) return changes(act) || action === "read" || action === "sync";
     if (action === "sync" || action === "list") return concerns(act) || paths.some((path) => folders.has(path));
     const isQuiet = action === "close" || (action === "open" && !refused);

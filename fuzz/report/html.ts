@@ -74,7 +74,9 @@ function counterexampleHtml(example: Counterexample, replays: Replays): string[]
   const url = saved && TRACE_URL + Buffer.from(JSON.stringify(saved.trace, null, 2)).toString("base64");
   return [
     `<p><strong>${escape(example.invariant)}</strong>: ${escape(example.sentence)}</p>`,
-    ...(example.culprit === undefined ? [] : [`<p class="culprit">${escape(culpritLines(example).join(" "))}</p>`]),
+    ...(example.culprit === undefined
+      ? []
+      : [`<p class="culprit">${escape(culpritLines(example).join(" ")).replace(/`([^`]*)`/g, "<code>$1</code>")}</p>`]),
     `<p>From the start “${escape(example.scenario.start)}”, in ${example.steps} steps:</p>`,
     picture(lanes(example)),
     `<p class="legend">${escape(legendOf(example.rows, lines))}${example.culprit ? " The culprit is yellow." : ""}</p>`,

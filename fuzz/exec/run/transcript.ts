@@ -1,4 +1,5 @@
 /** A run in words, twice: as it is reported, and as a replay must repeat it. */
+import { basename } from "node:path";
 import { actorName } from "../../engine/actors.js";
 import type { Act } from "../../report/acts.js";
 import type { Row } from "../../report/trace.js";
@@ -34,6 +35,8 @@ export class Transcript {
   readonly #root: string;
   readonly #names: Names;
   readonly #closing: number;
+  /** By actor: the command line of its first strand. */
+  readonly #programs: string[] = [];
 
   constructor(root: string, names: Names, closing: number) {
     this.#root = root;
@@ -65,13 +68,13 @@ export class Transcript {
     made: Played,
     fault: Fault | undefined,
   ): void {
-    this.say(
-      actor,
-      fault ? "spoiled" : "call",
-      thread > 0 ? `(thread ${thread + 1}) ${made.text}` : made.text,
-      made.outline,
-      { act: made.act, ...(fault && { fault }) },
-    );
+    if (thread === 0) this.#programs[actor] = made.process;
+    const [program = ""] = made.process.split(" ", 1);
+    const who = made.process === this.#programs[actor] ? `thread ${thread + 1}` : basename(program);
+    this.say(actor, fault ? "spoiled" : "call", thread > 0 ? `(${who}) ${made.text}` : made.text, made.outline, {
+      act: made.act,
+      ...(fault && { fault }),
+    });
     this.calls.push({
       ...call,
       act: made.act,

@@ -8,7 +8,10 @@ export const movesOf = ({ made }: TracedRun): StrandMove[] => made.map(({ strand
 const isCut = ({ fault }: StrandMove): boolean => fault?.kind === "power-cut";
 
 /** Undefined for an experiment that real processes cannot make. Step `n` is `calls[n - 1]` of the run. */
-function movesFor(experiment: Exclude<Experiment, { syncs: unknown }>, failed: TracedRun): StrandMove[] | undefined {
+function movesFor(
+  experiment: Exclude<Experiment, { syncs: unknown } | { resume: number }>,
+  failed: TracedRun,
+): StrandMove[] | undefined {
   const moves = movesOf(failed);
   const { move = 0, strand = "" } = failed.calls[stepOf(experiment) - 1] ?? {};
   const before = moves.slice(0, move);
@@ -24,7 +27,27 @@ function movesFor(experiment: Exclude<Experiment, { syncs: unknown }>, failed: T
   }
   const between = moves.slice(move + 1, (failed.calls[experiment.together[1] - 1]?.move ?? move) + 1);
   const [own, others] = [true, false].map((isOwn) => between.filter((one) => (one.strand === strand) === isOwn));
+  // A command that ended after the second step may now get further, and does so by itself.
+  if (
+    failed.calls.slice(experiment.together[1]).every((call) => actorOf(call.strand) !== actorOf(strand)) &&
+    !moves.some((one) => one.fault)
+  )
+    return [...moves.slice(0, move + 1), ...(own ?? [])];
   return moves.toSpliced(move + 1, between.length, ...(own ?? []), ...(others ?? []));
+}
+
+/** The moves that lie ahead are known only from a run that makes them. A kill stands for a power cut that loses nothing. */
+async function resumed(runner: RemoteRunner, failed: TracedRun, step: number, steps: number): Promise<TracedRun> {
+  const { move = 0, strand = "" } = failed.calls[step - 1] ?? {};
+  const plan = { race: failed.race, lenient: true };
+  const whole = await runner("rerun", { ...plan, moves: movesOf(failed).slice(0, move) }, {});
+  const next = whole.calls.slice(step - 1).filter((call) => actorOf(call.strand) === actorOf(strand))[steps];
+  if (next === undefined) return whole;
+  return runner(
+    "rerun",
+    { ...plan, moves: [...movesOf(whole).slice(0, next.move), { strand: next.strand, fault: { kind: "kill" } }] },
+    {},
+  );
 }
 
 /** A power cut leaves the worst state that is still possible at its place. */
@@ -35,6 +58,7 @@ export function runExperiment(
 ): Promise<TracedRun> | undefined {
   const { race, cuts } = failed;
   if ("syncs" in experiment) return runner("replay", race, failed, { worstCut: "any", syncs: experiment.syncs });
+  if ("resume" in experiment) return resumed(runner, failed, experiment.resume, experiment.steps);
   const moves = movesFor(experiment, failed);
   // The others may now take other paths, so some of their moves will be left out, and the last must not be insisted on.
   return moves && runner("rerun", { race, moves, cuts, lenient: true }, { worstCut: "any" });

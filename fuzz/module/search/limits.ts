@@ -62,7 +62,7 @@ export function gapsIn(timetable: Timetable, trials: Trials): string[] {
     ...(trials.court.processes.hasSkippedReads ? ["most orders of three or more reads that are pending together"] : []),
     ...(isSampled ? [SAMPLED] : []),
     ...(isLoose ? ["the times and random values in the answers of runs that wait or overlap"] : []),
-    `runs with ${actors ? "other actors, or with " : ""}more than ${counted(faults.length > 0 ? faultLimit : 0, "fault")}`,
+    `runs with ${actors ? "other actors, or with " : ""}${faults.length > 0 ? `more than ${counted(faultLimit, "fault")}` : "a fault"}`,
     ...(missing.length > 0 ? [`faults that were not injected: ${missing.join(", ")}`] : []),
     ...(faults.includes("power-cut") ? [`power cuts beyond the disk model (${disk})`] : []),
     ...(recover && faults.length > 0 && !isRecoveryStruck() ? [`faults during recover, ${why}`] : []),

@@ -5,7 +5,8 @@
 import type { Frame } from "../../suite/events.js";
 import type { Row } from "../trace.js";
 import type { Inquiry } from "./experiment.js";
-import { halfDone, ignoredFailure, mishandledFault } from "./faults.js";
+import { ignoredFailure, mishandledFault } from "./faults.js";
+import { halfDone } from "./half-done.js";
 import { orphanedLock, stolenLock } from "./locks.js";
 import { frameOf, frameOfBoth, onlyDelegates, placeOf, withoutWrappers, type Place } from "./places.js";
 import { missingExclusion } from "./races.js";

@@ -22,6 +22,8 @@ export type Experiment =
   | { readonly omit: number }
   /** The kill or power cut that follows the step comes only when its operation has ended, and all is on the disk. */
   | { readonly finish: number }
+  /** From the step on, its operation makes so many steps with no fault. Then it is killed, or all is synced and the power fails. */
+  | { readonly resume: number; readonly steps: number; readonly hasCut: boolean }
   /** The signal that follows the step makes its process exit, in place of killing it. */
   | { readonly exit: number };
 

@@ -126,8 +126,9 @@ class Laboratory {
       if (made.actor === closer && made.fault?.kind !== "power-cut") runWhile(() => !execution.closing);
       const ready = execution.ready();
       if (made.fault?.kind === "power-cut" && ready[0] !== undefined) {
-        if (made.actor === closer && !("cutBefore" in experiment)) runWhile(() => !execution.closing);
-        if ("finish" in experiment) execution.disk.syncAll();
+        if (made.actor === closer && !("cutBefore" in experiment || "resume" in experiment))
+          runWhile(() => !execution.closing);
+        if ("finish" in experiment || "resume" in experiment) execution.disk.syncAll();
         if (cuts === choices.length) {
           for (let choice = execution.disk.cutCount() - 1; choice > 0; choice--) waiting.push([...choices, choice]);
           choices.push(0);
@@ -135,8 +136,7 @@ class Laboratory {
         const [actor] = execution.ready();
         if (actor !== undefined) execution.move({ actor, fault: { kind: "power-cut", choice: choices[cuts++] ?? 0 } });
       } else if (made.toEnd) {
-        const { assignment } = execution.actor(made.actor);
-        runWhile(() => execution.actor(made.actor).assignment === assignment, made.actor);
+        runWhile(() => execution.actor(made.actor).assignment.task === made.task, made.actor);
       } else if ("stop" in experiment && made.isAdded && made.actor === closer) {
         // The closing actor would only begin again, so stopping it ends the run.
         return;

@@ -10,12 +10,14 @@ function placeWords({ source, function: name, process }: Partial<Whereabouts>): 
 
 function otherPlaces(culprit: Culprit): string[] {
   const { callers = [], others = [], within } = culprit;
-  const names = [...new Set([culprit.function, ...callers.map((caller) => caller.function)])].slice(1).filter(Boolean);
+  const near = callers
+    .filter((caller, at) => caller.function !== (callers[at - 1] ?? culprit).function)
+    .slice(0, NEAR_CALLERS);
   const elsewhere = others.filter((other) => ![placeWords(culprit), ""].includes(placeWords(other)));
   const sentences = [
-    names.length > 0 && `It is reached from ${names.slice(0, NEAR_CALLERS).join(", and that from ")}.`,
+    near.length > 0 && `Step ${culprit.step} is reached from ${near.map(placeWords).join(", and that from ")}.`,
     ...elsewhere.map((other) => `Step ${other.step} is ${other.source ? "at " : ""}${placeWords(other)}.`),
-    within && `Steps ${culprit.step} and ${others[0]?.step} both come from ${placeWords(within)}.`,
+    within?.function && `One call of ${within.function} makes both step ${culprit.step} and step ${others[0]?.step}.`,
   ].filter(Boolean);
   return sentences.length > 0 ? [sentences.join(" ")] : [];
 }

@@ -24,20 +24,34 @@ export function movesFor(experiment: Experiment, moves: readonly Made[]): readon
   const move = moves[place] as Made;
   const { actor, task, part } = move;
   const extra = { actor, task, step: 0, isStep: false };
+  const lives = (one: Made): boolean => one.actor !== actor || one.task !== task || isCut(one);
   if ("spare" in experiment) return moves.with(place, { ...move, fault: undefined });
   if ("omit" in experiment)
     return moves.with(place, { ...move, isAdded: true, fault: { kind: "error", errno: "ENOENT" } });
   if ("cutBefore" in experiment) return [...moves.slice(0, place), ...moves.slice(moves.findLastIndex(isCut))];
   if ("stop" in experiment) {
-    const lives = (one: Made): boolean => one.actor !== actor || one.task !== task || isCut(one);
     const kill: Made = { ...extra, isAdded: true, fault: { kind: "kill" } };
     return [...moves.slice(0, place), kill, ...moves.slice(place).filter(lives)];
+  }
+  if ("resume" in experiment) {
+    const quiet = Array.from({ length: experiment.steps }, (): Made => ({ ...extra, part }));
+    const kill: Made[] = experiment.hasCut ? [] : [{ ...extra, isAdded: true, fault: { kind: "kill" } }];
+    return [...moves.slice(0, place), ...quiet, ...kill, ...moves.slice(place).filter(lives)];
   }
   if ("together" in experiment) {
     const between = moves.slice(place + 1, placeOf(experiment.together[1]) + 1);
     const own = between.filter((one) => one.actor === actor && one.part === part);
     const others = between.filter((one) => !own.includes(one));
-    return moves.toSpliced(place + 1, between.length, ...own.filter(({ fault }) => fault?.kind !== "pause"), ...others);
+    const ahead = own.filter(({ fault }) => fault?.kind !== "pause");
+    // An operation that ended at the second step may now get further.
+    const hasEnded = part === undefined && moves.slice(place + 1 + between.length).every(lives) && !moves.some(isCut);
+    return moves.toSpliced(
+      place + 1,
+      between.length,
+      ...ahead,
+      ...(hasEnded ? [{ ...extra, toEnd: true }] : []),
+      ...others,
+    );
   }
   const fault = moves.findIndex(
     (one, at) => at > place && !one.isStep && one.fault && (one.actor === actor || isCut(one)),

@@ -13,9 +13,12 @@ export interface Place {
   readonly function?: string;
 }
 
-/** How a line begins that declares something with a name, at the top of a file. */
+/** A line that begins a function with a name: a declaration, an assignment, a property or a method. */
 const DECLARATION =
-  /^(?:export |default |async |const |let |var )*(?:function\*? *([\w$]+)|class ([\w$]+)|([\w$.]+)(?::[^=]*)? = )/;
+  /function\*? +([\w$]+)|([\w$.]+)(?:: *[\w.<>]+)? *[=:] *(?:async *)?(?:function\b|(?:<.*>)?\(.*=>)|^\s*(?:async |static |\*)*(?!(?:if|for|while|switch|catch|return|function)\b)(#?[\w$]+)\([^()]*\)[^()]*\{$/;
+
+/** A bundle may have all its code on one line. */
+const LINE_LIMIT = 200;
 
 const linesUpTo = ({ file, line }: Frame): string[] =>
   isAbsolute(file) && fs.existsSync(file) ? fs.readFileSync(file, "utf8").split("\n", line) : [];
@@ -23,10 +26,18 @@ const linesUpTo = ({ file, line }: Frame): string[] =>
 /** It runs an operation that it was handed, as `closing` does, and so says nothing of what that is. */
 export const onlyDelegates = (frame: Frame): boolean => /yield\* \w+\s*[;),]/.test(linesUpTo(frame).at(-1) ?? "");
 
-/** A callback has no name, so it goes by the declaration that it stands in, as a hunk of a diff does. */
+/** A callback has no name, so it goes by the innermost function with one that it stands in. */
 function enclosingName(frame: Frame): string | undefined {
-  const heading = linesUpTo(frame).findLast((text) => /^[\w$]/.test(text));
-  return DECLARATION.exec(heading ?? "")?.findLast(Boolean);
+  let indent = Infinity;
+  for (const text of linesUpTo(frame).reverse()) {
+    // A line that begins with a bracket ends the parameters of an earlier one.
+    const own = /^\s*[^\s)]/.test(text) ? text.search(/\S/) : Infinity;
+    if (own >= indent) continue;
+    const name = DECLARATION.exec(text.slice(0, LINE_LIMIT).trimEnd())?.findLast(Boolean);
+    if (name && (indent < Infinity || own === 0)) return name;
+    indent = own;
+  }
+  return undefined;
 }
 
 const nameOf = (frame: Frame): string | undefined => frame.name || enclosingName(frame);

@@ -1,5 +1,5 @@
 /** What went wrong between two operations that ran at once. */
-import { changes, looks } from "../acts.js";
+import { changes, claims, looks } from "../acts.js";
 import { cures, EXPERIMENT_LIMIT, type Inquiry } from "./experiment.js";
 import { affects, type Step, type Timeline } from "./timeline.js";
 import { doing, naming, quoted, type Verdict } from "./words.js";
@@ -13,6 +13,7 @@ interface Race {
   readonly step: Step;
 }
 
+const whose = (step: Step): string => `${step.operation.actor}'s ${naming(step)}`;
 const strandOf = ({ operation, strand }: Step): Step[] => operation.steps.filter((one) => one.strand === strand);
 
 /** A read says more than an open of the same file, or a look at it. */
@@ -33,7 +34,8 @@ function* raceAt({ steps }: Timeline, last: Step, end: Step): Inquiry<Race> {
   const step =
     later.find((one) => one === turn) ??
     upTo.findLast(destroysUnread) ??
-    rest.find((one) => changes(one) && (one === end || meets(one))) ??
+    rest.find((one) => changes(one) && meets(one)) ??
+    (changes(end) ? end : undefined) ??
     upTo.findLast(meets) ??
     rest.find(changes) ??
     upTo.findLast(changes) ??
@@ -48,6 +50,63 @@ function* raceAt({ steps }: Timeline, last: Step, end: Step): Inquiry<Race> {
   const second =
     looks(harm) && affects(step, harm) && strandOf(harm).find((one) => one.at > step.at && affects(one, harm));
   return second ? { last: harm, since: harm, harm: step, step: second } : { last, since, harm, step };
+}
+
+/** Each look at a file that a rival changes before the looker does, in the order of those later changes. */
+function overwrites({ steps }: Timeline): Race[] {
+  const locked = new Set(steps.flatMap(({ action, paths }) => (action === "lock" ? paths : [])));
+  const target = ({ paths }: Step): string => paths.at(-1) ?? "";
+  const alters = (one: Step): boolean => changes(one) && one.action !== "attributes" && !locked.has(target(one));
+  return steps
+    .filter((one) => alters(one) && one.paths.length > 0)
+    .flatMap((step) => {
+      const onFile = steps.filter((one) => one.at < step.at && target(one) === target(step));
+      const isOwn = ({ operation, strand }: Step): boolean => operation === step.operation && strand === step.strand;
+      const harm = onFile.findLast(alters);
+      const since =
+        harm && !isOwn(harm) && mostTelling(onFile.filter((one) => isOwn(one) && looks(one) && one.at < harm.at));
+      return harm && since
+        ? [{ last: strandOf(step).findLast(({ at }) => at < harm.at) ?? since, since, harm, step }]
+        : [];
+    });
+}
+
+/** A file that marks a lock is made after a look that found none, and not in one step with it. */
+function* unsafeLock(timeline: Timeline): Inquiry<Verdict | null> {
+  const isRemoved = (path?: string): boolean =>
+    timeline.steps.some(({ action, paths }) => action === "remove" && paths[0] === path);
+  for (const { since, harm, step } of overwrites(timeline)) {
+    if (since.refused !== "ENOENT" || step.paths.length > 1 || !isRemoved(step.paths[0])) continue;
+    if (!(yield* cures({ together: [since.number, step.number] }))) continue;
+    const story = `takes the lock ${quoted(step.paths[0] ?? "")}, which was free at its step ${since.number} and which ${harm.operation.actor} has held since step ${harm.number}`;
+    const advice = "make the file in one step that fails if it is there, as the flag `wx` does";
+    return { step, story, cure: ["keep-lock", advice], related: [since, harm] };
+  }
+  return null;
+}
+
+/** An operation that no fault has struck fails, since a rival has got in its way. */
+function givingUp({ operations, steps }: Timeline): Verdict | null {
+  const operation = operations.find(
+    (one) => one.last?.ends === "failed" && !one.isForeign && !one.steps.some(({ row }) => row.fault),
+  );
+  const step = operation?.steps.findLast(({ refused }) => refused);
+  const harm = step && steps.findLast((one) => one.at < step.at && affects(one, step));
+  if (
+    !step ||
+    !harm ||
+    harm.operation === operation ||
+    operation?.steps.some((one) => one.at > step.at && changes(one))
+  )
+    return null;
+  const isHeld = claims(step) && claims(harm);
+  const story = `${doing(step)} after ${whose(harm)}, and its operation fails`;
+  return {
+    step,
+    story,
+    cure: ["exclude", isHeld ? "wait until that is gone, and try again" : "both need one lock"],
+    related: [harm],
+  };
 }
 
 /** The lock that the interrupted operation holds, if the rival is to blame for doing without it. */
@@ -79,12 +138,24 @@ function verdictOn(race: Race): Verdict {
   const advice = isOverlap
     ? "let each of these operations wait for the one before"
     : `both need one lock, or steps ${since.number} and ${step.number} must be one atomic step`;
+  const taking = strandOf(step).find(
+    (one) =>
+      one.at > harm.at &&
+      one.at < step.at &&
+      one.action === "lock" &&
+      !one.refused &&
+      harm.holds?.includes(one.paths[0] ?? "") !== false,
+  );
+  if (taking && looks(since) && affects(harm, since) && !since.holds?.length && !step.isForeign) {
+    const story = `${doing(since)} before step ${taking.number} takes the lock, and in between comes ${whose(harm)}`;
+    return { step: since, story, cure: ["exclude", "do it under the lock"], related: [taking, harm, step] };
+  }
   const lock = ignoredLock(race);
   if (lock === undefined && (harm.isForeign || !step.isForeign)) {
-    const story = `${doing(step)}, but since its ${naming(since)}, step ${harm.number} ${doing(harm)}`;
+    const story = `${doing(step)}. Its own step ${since.number} ${doing(since)}, and in between comes ${whose(harm)}`;
     return { step, story, cure: ["exclude", advice], related: [since, harm] };
   }
-  const story = `${doing(harm)} between ${step.operation.actor}'s ${naming(since)}, and its step ${step.number}`;
+  const story = `${doing(harm)} between ${whose(since)}, and its step ${step.number}`;
   const related = [since, step];
   // Another program cannot be made to take a lock.
   if (lock === undefined) return { step: harm, story, related };
@@ -94,6 +165,8 @@ function verdictOn(race: Race): Verdict {
 /** The shortest stretch of a preempted operation that must not be interrupted. */
 export function* missingExclusion(timeline: Timeline): Inquiry<Verdict | null> {
   const { steps } = timeline;
+  const unsafe = yield* unsafeLock(timeline);
+  if (unsafe) return unsafe;
   let tried = 0;
   // The latest interruption is the nearest to the harm.
   for (const last of steps.toReversed()) {
@@ -106,7 +179,11 @@ export function* missingExclusion(timeline: Timeline): Inquiry<Verdict | null> {
     const meets = (one: Step): boolean => changes(one) || others.some((other) => affects(other, one));
     for (const end of [...later.filter(meets), ...later.filter((one) => !meets(one))]) {
       if (tried++ === 2 * EXPERIMENT_LIMIT) return null;
-      if (yield* cures({ together: [last.number, end.number] })) return verdictOn(yield* raceAt(timeline, last, end));
+      if (!(yield* cures({ together: [last.number, end.number] }))) continue;
+      // That has shown the order to be at fault. An update that is lost says best where.
+      const lost = overwrites(timeline).findLast(({ since, step }) => since.action === "read" && !step.isForeign);
+      const race = yield* raceAt(timeline, last, end);
+      return givingUp(timeline) ?? verdictOn(lost && lost.step.operation !== race.step.operation ? lost : race);
     }
   }
   return null;

@@ -1,6 +1,7 @@
 /** What an inquiry has found, and the words for a step. */
 import type { Frame } from "../../suite/events.js";
-import type { Action } from "../acts.js";
+import type { Row } from "../trace.js";
+import type { Act, Action } from "../acts.js";
 import type { Operation, Step } from "./timeline.js";
 
 /** The change that made the run pass. */
@@ -55,10 +56,10 @@ const VERBS: Readonly<Record<Action, readonly [string, string]>> = {
   other: ["calls", "call"],
 };
 
-export function doing({ action, paths: [path, to], refused, row }: Step): string {
+export function doing({ action, paths: [path, to], refused, row }: Act & { readonly row?: Row }): string {
   const verb = refused ? `fails to ${VERBS[action][1]}` : VERBS[action][0];
   if (path === undefined)
-    return `${action === "read" ? "runs" : verb} ${brief(withoutSettings(row.shown ?? row.text))}`;
+    return `${action === "read" ? "runs" : verb} ${brief(withoutSettings(row?.shown ?? row?.text ?? "a program"))}`;
   const second = to === undefined ? "" : ` ${action === "exchange" ? "with" : "to"} ${quoted(to)}`;
   return `${verb} ${quoted(path)}${second}`;
 }

@@ -155,7 +155,9 @@ function* wrongAnswer(timeline: Timeline, operation: Operation): Inquiry<Verdict
 
 /** The state is right, so the operation is to blame without whose answer the run passes. */
 function* someAnswer(timeline: Timeline): Inquiry<Verdict | null> {
-  for (const operation of timeline.operations.filter((one) => hasAnswered(one) && !one.isForeign).reverse()) {
+  const endingIn = (ends: string): Operation[] =>
+    timeline.operations.filter((one) => one.last?.ends === ends && !one.isForeign).reverse();
+  for (const operation of [...endingIn("failed"), ...endingIn("well")]) {
     const last = operation.steps.at(-1);
     if (last === undefined || operation.actor === "Z" || !(yield* cures({ stop: last.number }))) continue;
     return operation.last?.ends === "failed" ? refusal(operation, timeline) : basisOf(operation, timeline.steps);

@@ -50,7 +50,7 @@ test.each([
     ],
     { actors: [act, act], faults: [] },
     4,
-    /but since its step \d+, which (reads|opens) `f`, step \d+ renames .*: both need one lock/,
+    /Its own step \d+ (reads|opens) `f`, and in between comes \w's step \d+, which renames .*: both need one lock/,
   ],
   [
     "a look at a write's count",
@@ -102,6 +102,46 @@ test.each([
     { faults: ["signal"], recover: act },
     3,
     /call `process.exit` on SIGINT and SIGTERM/,
+  ],
+  [
+    "one commit for two files",
+    ['fs.writeFileSync(dir + "/f", "new");', 'fs.writeFileSync(dir + "/g", "new");'],
+    { faults: ["kill"], recover: undefined },
+    2,
+    /before it writes `g`: make the whole change one atomic step/,
+  ],
+  [
+    "a rename, in a folder that it makes",
+    ['fs.mkdirSync(dir + "/a", { recursive: true });', 'fs.writeFileSync(dir + "/a/f", "new");'],
+    { faults: ["kill"], recover: undefined },
+    3,
+    /creates `a\/f`, .*: write a new file and rename it into place/,
+  ],
+  [
+    "an exclusive creation of its lock",
+    [
+      'while (fs.existsSync(dir + "/lock"));',
+      'fs.writeFileSync(dir + "/lock", "");',
+      'fs.writeFileSync(dir + "/f", look(dir) + "x");',
+      'fs.rmSync(dir + "/lock", { force: true });',
+    ],
+    { actors: [act, act], faults: [] },
+    3,
+    /takes the lock `lock`, which was free at its step \d+ .*`wx`/,
+  ],
+  [
+    "a wait for its lock",
+    ['fs.mkdirSync(dir + "/lock");', 'fs.rmdirSync(dir + "/lock");', 'fs.appendFileSync(dir + "/f", "x");'],
+    { actors: [act, act], faults: [] },
+    2,
+    /fails to create `lock` after .*: wait until that is gone/,
+  ],
+  [
+    "a finally",
+    ['fs.mkdirSync(dir + "/lock");', "look(dir);", 'fs.rmdirSync(dir + "/lock");'],
+    { faults: ["error"], recover: act },
+    2,
+    /takes the lock `lock`, .*: release it also when the operation fails/,
   ],
   [
     "whole records",
@@ -180,7 +220,7 @@ test("under exec a lost update is paired with its read, and not with a change of
     { setup: "echo 0 > f", actors: [increment, increment], faults: [] },
     { workers: 1 },
   );
-  expect(counterexample.culprit.advice).toMatch(/renames `t\d+` to `f`, but since its step \d+, which reads `f`/);
+  expect(counterexample.culprit.advice).toMatch(/renames `t\d+` to `f`\. Its own step \d+ reads `f`/);
   expect(counterexample.culprit.others[0].process).toBe("cat f");
 });
 
@@ -199,7 +239,7 @@ const later = (lines, options, files?) =>
 test("operations that overlap in one process have a culprit", async () => {
   const { findings } = await later(INCREMENT, { operations: { act }, faults: [], time: 4 });
   const { culprit } = findings.find(({ id }) => id === "overlap:lost").counterexample;
-  expect(culprit.advice).toMatch(/which reads `f`, step \d+ renames .*: let each of these operations wait/);
+  expect(culprit.advice).toMatch(/reads `f`, .* which renames .*: let each of these operations wait/);
   expect(culprit.source).toMatch(/store\.ts:4$/);
 });
 

@@ -6,7 +6,7 @@ import { holdfastCheck, ROOT } from "../../tests/support/index.js";
 
 /** A register. `put` and `get` are the bodies of its operations, on lines 3 and 6. */
 function checked({ put = "yield* replaceFile(path, bytes);", get = "return text;", fields = "" }, ...flags) {
-  const suite = `import { defineSuite, readFile, replaceFile, sys } from "holdfast/check";
+  const suite = `import { defineSuite, locked, readFile, replaceFile, sys } from "holdfast/check";
     function* store(path, bytes) {
       ${put}
     }
@@ -52,6 +52,15 @@ test("a file that is missed at the end is traced to the step that destroyed it, 
     /^Culprit: step 2 renames `f~` to `backup`, which destroys .* \(register\.js:3, in store\)\.$/m,
   );
   expect(stdout).toContain("  from register.js:8, in put");
+});
+
+test("a read before the lock is blamed, and not a step under it", () => {
+  const put =
+    'const { bytes: old } = yield* readFile(path, 99); yield* locked(path + ".lock", replaceFile(path, Buffer.concat([old, bytes])));';
+  const model =
+    '{ step: (value, op) => [op === "put" ? { next: value + "new", result: true } : { next: value, result: value }] }';
+  const { culprit } = checked({ put, fields: `model: ${model},` }, "--json");
+  expect(culprit.advice).toMatch(/^step \d+ reads `f` before step \d+ takes the lock, .*: do it under the lock$/);
 });
 
 test("a descriptor that is left open is traced to its open", () => {
