@@ -27,12 +27,8 @@ function movesFor(
   }
   const between = moves.slice(move + 1, (failed.calls[experiment.together[1] - 1]?.move ?? move) + 1);
   const [own, others] = [true, false].map((isOwn) => between.filter((one) => (one.strand === strand) === isOwn));
-  // A command that ended after the second step may now get further, and does so by itself.
-  if (
-    failed.calls.slice(experiment.together[1]).every((call) => actorOf(call.strand) !== actorOf(strand)) &&
-    !moves.some((one) => one.fault)
-  )
-    return [...moves.slice(0, move + 1), ...(own ?? [])];
+  // Left to itself, a run goes on with the actor that moved last.
+  if (experiment.toEnd) return [...moves.slice(0, move + 1), ...(own ?? [])];
   return moves.toSpliced(move + 1, between.length, ...(own ?? []), ...(others ?? []));
 }
 

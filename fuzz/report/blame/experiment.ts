@@ -10,8 +10,8 @@ export interface AddedSync {
 
 export type Experiment =
   | { readonly syncs: readonly AddedSync[] }
-  /** Nobody else moves between these two steps of one strand. */
-  | { readonly together: readonly [first: number, second: number] }
+  /** Nobody else moves between these two steps of one strand, nor with `toEnd` until its operation has ended. */
+  | { readonly together: readonly [first: number, second: number]; readonly toEnd?: boolean }
   /** The step's process is killed just before it. With `observed`, all the closing commands then run. */
   | { readonly stop: number; readonly observed?: boolean }
   /** The run's last power cut comes just before the step. */

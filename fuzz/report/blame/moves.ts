@@ -43,13 +43,11 @@ export function movesFor(experiment: Experiment, moves: readonly Made[]): readon
     const own = between.filter((one) => one.actor === actor && one.part === part);
     const others = between.filter((one) => !own.includes(one));
     const ahead = own.filter(({ fault }) => fault?.kind !== "pause");
-    // An operation that ended at the second step may now get further.
-    const hasEnded = part === undefined && moves.slice(place + 1 + between.length).every(lives) && !moves.some(isCut);
     return moves.toSpliced(
       place + 1,
       between.length,
       ...ahead,
-      ...(hasEnded ? [{ ...extra, toEnd: true }] : []),
+      ...(experiment.toEnd ? [{ ...extra, toEnd: true }] : []),
       ...others,
     );
   }

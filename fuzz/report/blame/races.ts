@@ -36,6 +36,7 @@ function* raceAt({ steps }: Timeline, last: Step, end: Step): Inquiry<Race> {
     upTo.findLast(destroysUnread) ??
     rest.find((one) => changes(one) && meets(one)) ??
     (changes(end) ? end : undefined) ??
+    upTo.findLast((one) => changes(one) && meets(one)) ??
     upTo.findLast(meets) ??
     rest.find(changes) ??
     upTo.findLast(changes) ??
@@ -162,29 +163,40 @@ function verdictOn(race: Race): Verdict {
   return { step: harm, story, cure: ["exclude", `take the lock on ${quoted(lock)} first`], related };
 }
 
+/** The first later step of `last`'s strand until which the others must wait. `spend` is false once enough has been tried. */
+function* endOfStretch({ steps }: Timeline, last: Step, spend: () => boolean): Inquiry<Step | undefined> {
+  const own = strandOf(last);
+  const later = own.filter((one) => one.at > last.at && one.action !== "close");
+  // A step that only happens to shift the schedule cures it too, so those that meet a rival come first.
+  const meets = (one: Step): boolean =>
+    changes(one) || steps.some((other) => !own.includes(other) && affects(other, one));
+  for (const end of [...later.filter(meets), ...later.filter((one) => !meets(one))])
+    if (spend() && (yield* cures({ together: [last.number, end.number] }))) return end;
+  // With no rival in its way it may take another path, and need more steps than it made.
+  const end = later.at(-1);
+  const isQuiet = !steps.some(({ row, operation }) => row.fault ?? operation.last?.fault);
+  return end && isQuiet && (yield* cures({ together: [last.number, end.number], toEnd: true })) ? end : undefined;
+}
+
 /** The shortest stretch of a preempted operation that must not be interrupted. */
 export function* missingExclusion(timeline: Timeline): Inquiry<Verdict | null> {
   const { steps } = timeline;
   const unsafe = yield* unsafeLock(timeline);
   if (unsafe) return unsafe;
-  let tried = 0;
+  let left = 2 * EXPERIMENT_LIMIT;
+  const isInterrupted = (last: Step, next = steps[last.number]): boolean =>
+    next !== undefined && (next.operation !== last.operation || next.strand !== last.strand);
   // The latest interruption is the nearest to the harm.
-  for (const last of steps.toReversed()) {
-    const isOwn = (one: Step): boolean => one.operation === last.operation && one.strand === last.strand;
-    const rival = steps[last.number];
-    if (rival === undefined || isOwn(rival)) continue;
-    const others = steps.filter((one) => !isOwn(one));
-    const later = steps.filter((one) => isOwn(one) && one.at > last.at && one.action !== "close");
-    // A step that only happens to shift the schedule cures it too, so those that meet a rival come first.
-    const meets = (one: Step): boolean => changes(one) || others.some((other) => affects(other, one));
-    for (const end of [...later.filter(meets), ...later.filter((one) => !meets(one))]) {
-      if (tried++ === 2 * EXPERIMENT_LIMIT) return null;
-      if (!(yield* cures({ together: [last.number, end.number] }))) continue;
-      // That has shown the order to be at fault. An update that is lost says best where.
-      const lost = overwrites(timeline).findLast(({ since, step }) => since.action === "read" && !step.isForeign);
-      const race = yield* raceAt(timeline, last, end);
-      return givingUp(timeline) ?? verdictOn(lost && lost.step.operation !== race.step.operation ? lost : race);
-    }
+  for (const last of steps
+    .filter((step) => isInterrupted(step))
+    .reverse()
+    .slice(0, EXPERIMENT_LIMIT)) {
+    const end = yield* endOfStretch(timeline, last, () => left-- > 0);
+    if (end === undefined) continue;
+    // That has shown the order to be at fault. An update that is lost says best where.
+    const lost = overwrites(timeline).findLast(({ since, step }) => since.action === "read" && !step.isForeign);
+    const race = yield* raceAt(timeline, last, end);
+    return givingUp(timeline) ?? verdictOn(lost && lost.step.operation !== race.step.operation ? lost : race);
   }
   return null;
 }

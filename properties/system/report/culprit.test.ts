@@ -132,7 +132,7 @@ test.each([
   [
     "a wait for its lock",
     ['fs.mkdirSync(dir + "/lock");', 'fs.rmdirSync(dir + "/lock");', 'fs.appendFileSync(dir + "/f", "x");'],
-    { actors: [act, act], faults: [] },
+    { operations: { act }, faults: [], runs: 0 },
     2,
     /fails to create `lock` after .*: wait until that is gone/,
   ],

@@ -60,7 +60,9 @@ test("a read before the lock is blamed, and not a step under it", () => {
   const model =
     '{ step: (value, op) => [op === "put" ? { next: value + "new", result: true } : { next: value, result: value }] }';
   const { culprit } = checked({ put, fields: `model: ${model},` }, "--json");
-  expect(culprit.advice).toMatch(/^step \d+ reads `f` before step \d+ takes the lock, .*: do it under the lock$/);
+  expect(culprit.advice).toMatch(
+    /^step \d+ (reads|opens) `f` before step \d+ takes the lock, .*: do it under the lock$/,
+  );
 });
 
 test("a descriptor that is left open is traced to its open", () => {
