@@ -80,6 +80,7 @@ const suite = defineSuite<State, Operation, Result>({
   perform,
   closing: ["list", "resume", "clear"],
   blame,
+  isForeign: ({ op }) => op === "plainSet",
   progress: "HOLD-7",
   durability: "HOLD-9",
   watch,

@@ -73,7 +73,8 @@ const isSameLine = (one: Frame | undefined, other: Frame | undefined): boolean =
 export function withoutWrappers(step: Step, steps: readonly Step[]): readonly Frame[] {
   const { stack = [], operation } = step;
   const isIdle = (one: Step): boolean =>
-    ["open", "close", "look", "lock"].includes(one.action) ||
+    ["open", "close", "lock"].includes(one.action) ||
+    (one.action === "look" && step.paths.includes(one.paths[0] ?? "")) ||
     (changes(step) ? one.action === step.action : one.paths[0] === step.paths[0] && looks(one));
   const doesMore = (at: number): boolean =>
     operation.steps.some(
