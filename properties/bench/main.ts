@@ -80,7 +80,7 @@ const program = newProgram("bench", "Measures holdfast beside its peers, and pri
   .option("--disk <folder>", "a folder on a real disk", tmpdir())
   .option("--tmpfs <folder>", "a folder in memory", "/dev/shm")
   .option("--overlay <folder>", "a folder on an overlay (default: mount some, which needs root)")
-  .option("--all", "print every row of the wide timing, and not only the worst")
+  .option("--all", "in the wide timing, time every form in every place, and print every row")
   .option("--scenes <words>", "run only the wide timing's scenes whose protocol and unit contain these words")
   .option("--campaign <seconds>", "measure only the memory of a campaign this long", numberOption(10))
   .action(main);

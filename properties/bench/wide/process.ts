@@ -3,11 +3,12 @@ import { formsOf, requireWork, type Form } from "./forms.js";
 import { SCALE, type Case, type Site } from "./scene.js";
 import { SCENES } from "./scenes.js";
 
-const MOST_ROUNDS = 5;
+const MOST_ROUNDS = 15;
 /** No round begins after this long. */
 const BUDGET_MS = 80;
-/** One slow call could put a case among the worst, so a growth past this gets a second and third round. */
-const SUSPECT_GROWTH = 2;
+/** One slow call could put a case among the worst, so a growth past this gets a longer budget. */
+const SUSPECT_GROWTH = 1.5;
+const SUSPECT_BUDGET_MS = 1000;
 
 interface Sample {
   readonly ms: number;
@@ -50,18 +51,18 @@ async function sample(form: Form, one: Case, site: Site): Promise<Sample> {
 async function time(form: Form, one: Case, small: Site, large: Site): Promise<Omit<Timing, "of">> {
   let [smallMs, largeMs, heldMs] = [Infinity, Infinity, null as number | null];
   const growth = (): number => largeMs / smallMs / (one.grows ? SCALE : 1);
-  const deadline = performance.now() + BUDGET_MS;
+  const start = performance.now();
   for (let round = 0; round < MOST_ROUNDS; round++) {
     smallMs = Math.min(smallMs, (await sample(form, one, small)).ms);
     const found = await sample(form, one, large);
     largeMs = Math.min(largeMs, found.ms);
     heldMs = found.heldMs === null ? null : Math.min(heldMs ?? Infinity, found.heldMs);
-    if (performance.now() > deadline && (round >= 2 || growth() < SUSPECT_GROWTH)) break;
+    if (performance.now() - start > (growth() < SUSPECT_GROWTH ? BUDGET_MS : SUSPECT_BUDGET_MS)) break;
   }
   return { name: form.name, how: one.how, smallMs, largeMs, growth: growth(), heldMs };
 }
 
-const [index, smallFolder = "", largeFolder = ""] = process.argv.slice(2);
+const [index, smallFolder = "", largeFolder = "", which] = process.argv.slice(2);
 const scene = SCENES[Number(index)];
 if (scene === undefined) throw new Error(`there is no scene ${index}`);
 const [small, large] = [
@@ -70,7 +71,7 @@ const [small, large] = [
 ];
 const timings: Timing[] = [];
 for (const [number, one] of scene.cases.entries()) {
-  const forms = await formsOf(scene, one);
+  const forms = (await formsOf(scene, one)).slice(0, which === "first-form" ? 1 : undefined);
   // Otherwise the small size would pay for loading the code, and hide the growth.
   if (one.call && forms[0]) await sample(forms[0], one, small);
   for (const form of forms) timings.push({ of: `${index}.${number}`, ...(await time(form, one, small, large)) });

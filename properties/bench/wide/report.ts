@@ -32,12 +32,14 @@ const onDisk =
     return folder;
   };
 
-function* measure(scene: Scene, places: Places): Generator<Found> {
+function* measure(scene: Scene, places: Places, all = false): Generator<Found> {
   for (const [filesystem, make] of Object.entries({ disk: onDisk(places), overlay: places.overlay })) {
     if (make === undefined) continue;
     const folders = [scene.size, scene.size * SCALE].map((size) => make((folder) => scene.fill?.({ folder, size })));
     for (const HOLDFAST_ADDON of [undefined, "0"]) {
-      const args = [join(import.meta.dirname, "process.js"), String(SCENES.indexOf(scene)), ...folders];
+      // A case's forms make the same system calls, so one of them shows what another place changes.
+      const forms = all || (filesystem === "disk" && !HOLDFAST_ADDON) ? "every-form" : "first-form";
+      const args = [join(import.meta.dirname, "process.js"), String(SCENES.indexOf(scene)), ...folders, forms];
       // No other variable, so that no call can reach the user's own settings or servers.
       const env = { PATH: process.env["PATH"], HOME: places.disk(), HOLDFAST_ADDON };
       const timings = JSON.parse(execFileSync(process.execPath, args, { env, encoding: "utf8" })) as Timing[];
@@ -67,7 +69,7 @@ export function* wideLines(places: Places, { all, scenes = "" }: WideFlags): Gen
   const found: Found[] = [];
   if (all) yield head(COLUMNS);
   for (const scene of SCENES.filter(({ protocol, unit }) => `${protocol} ${unit}`.includes(scenes))) {
-    for (const one of measure(scene, places)) {
+    for (const one of measure(scene, places, all)) {
       found.push(one);
       if (all) yield lineOf(one);
     }
