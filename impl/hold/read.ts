@@ -147,13 +147,23 @@ export function* look(place: Place): Op<Found | null> {
   return first ? { ...first, hides } : null;
 }
 
+/**
+ * HOLD-12: git reads the former namespace first. A clear between its two reads would uncover a mark that was hidden, so one
+ * that seems to count is looked for again.
+ */
 export function* show(place: Place): Op<ShowResult> {
-  return (yield* look(place))?.shown ?? ABSENT;
+  const found = yield* look(place);
+  return (found && found.ref !== place.ref ? yield* look(place) : found)?.shown ?? ABSENT;
 }
 
 export function* list(namespace: Place): Op<ListResult> {
   const parents = refsOf(namespace);
-  const found = yield* scan(namespace, (ref) => parents.includes(posix.dirname(ref)), LIST_LIMIT_BYTES);
+  const scanAll = (): ReturnType<typeof scan> =>
+    scan(namespace, (ref) => parents.includes(posix.dirname(ref)), LIST_LIMIT_BYTES);
+  const first = yield* scanAll();
+  // As in `show`.
+  const isUncovered = (ref: string): boolean => !first.has(posix.join(namespace.ref, posix.basename(ref)));
+  const found = [...first.keys()].some(isUncovered) ? yield* scanAll() : first;
   const byAgent = new Map<string, ListEntry>();
   for (const [ref, { shown }] of found) {
     const agent = posix.basename(ref);

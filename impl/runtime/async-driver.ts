@@ -7,13 +7,15 @@ import type { Progress } from "../sys/driver.js";
 import { callError, unconfirmed, type HoldfastError } from "../sys/errors.js";
 import { perform, workOf, type Settings } from "../sys/perform.js";
 import { runErrand, runProgram, startErrand } from "../sys/programs.js";
-import { after } from "../sys/timers.js";
+import { after, soon } from "../sys/timers.js";
 import { closeAsyncFrame, finishingCalls, isThenable, newFrame, runInAsyncFrame } from "./callbacks.js";
 import { acquire, isHoldWait, release, tryOnce, waitForHold, type Waits } from "./holds.js";
 import { recentListing } from "./listings.js";
 import { isLoss, startPooled } from "./pool.js";
 import type { Ticket } from "./turns.js";
 
+/** Quick calls are made directly, so a long run of them must give the event loop a turn. */
+const CALLS_PER_TURN = 256;
 const ABORTED = new Failure("ECANCELED");
 /** In place of a reply that will come later. */
 const PENDING = Symbol("pending");
@@ -109,7 +111,8 @@ export class AsyncDriver {
   }
 
   #run(reply: unknown, thrown: boolean): void {
-    while (reply !== PENDING) {
+    for (let calls = 0; reply !== PENDING; calls++) {
+      if (calls >= CALLS_PER_TURN && !thrown && !this.#hurried && !this.#waits) return this.#takeTurn(reply);
       let state: IteratorResult<Call, unknown> | undefined;
       try {
         state = this.#waits ? undefined : this.#progress.step(reply, thrown);
@@ -123,6 +126,10 @@ export class AsyncDriver {
         [reply, thrown, this.#waits] = [error, true, undefined];
       }
     }
+  }
+
+  #takeTurn(reply: unknown): void {
+    this.#suspend((resume) => (soon(() => resume(reply)), { hurry: () => reply }));
   }
 
   /** `begin` starts the wait, and must not call `resume` before it returns. */

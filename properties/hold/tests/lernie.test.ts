@@ -1,8 +1,10 @@
 /** HOLD-12: the marks that litany stored under its former name. */
-import { writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { clearSync, listSync, resumeSync, setSync, showSync } from "../../../impl/hold/index.js";
+import { scratch } from "../../tests/support/index.js";
 import { git, HELD, LERNIE, markOf, newRepo, plainSet } from "./repositories.js";
 
 const refsIn = (repo) => git(repo, ["for-each-ref", "--format=%(refname)"]).split("\n").filter(Boolean);
@@ -37,6 +39,21 @@ test.each([
   expect(refsIn(repo)).toEqual([`${HELD}/a`]);
   git(repo, ["update-ref", "-d", `${HELD}/a`]);
   expect(showSync(repo, "a").state).toBe("absent");
+});
+
+test.each([
+  ["show", (repo) => showSync(repo, "a").mark, null],
+  ["list", (repo) => listSync(repo).marks, []],
+])("a %s does not uncover a hidden mark when a clear comes between git's reads of the two", (_, read, nothing) => {
+  const repo = parkedByLernie();
+  // This git answers as one that had read the hidden mark, and then found the other gone.
+  const real = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+  const clear = `case "$*" in *for-each-ref*) "${real}" update-ref -d ${LERNIE}/a;; esac`;
+  const bin = scratch({ git: `#!/bin/sh\n"${real}" "$@" || exit\n${clear}\n` });
+  chmodSync(join(bin, "git"), 0o755);
+  vi.stubEnv("PATH", `${bin}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(read(repo)).toEqual(nothing);
 });
 
 test("of two marks litany's counts, and a clear removes both", () => {

@@ -11,6 +11,18 @@ test.each([drive, driveSync, drivePlainly])("%o makes every call", async (driver
   expect(await driver(everyCall(sys, scratch()))).toEqual(replies);
 });
 
+test("a long run of quick calls gives the event loop turns, and loses no reply", async () => {
+  const folder = scratch();
+  let hasTurned = false;
+  const looker = function* () {
+    setImmediate(() => (hasTurned = true));
+    const kinds = new Set();
+    for (let count = 0; count < 1000; count++) kinds.add((yield* sys.lstat(folder)).kind);
+    return [hasTurned, ...kinds];
+  };
+  expect(await drive(looker())).toEqual([true, "folder"]);
+});
+
 test("an abort ends a sleep, and the operation's clean-up still runs", async () => {
   const folder = scratch();
   const sleeper = function* () {
