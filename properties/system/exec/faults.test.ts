@@ -17,7 +17,9 @@ test.each(["INT", "TERM"])("a handler for SIG%s runs, its calls are steps, and t
   });
   expect(suite.conditions).toEqual({ alone: "pass", kill: "pass", signal: "violation" });
   expect(rows).toEqual(expect.arrayContaining([expect.stringContaining(`then SIG${signal} arrives`), "A: unlink f"]));
-  expect(suite.counterexample.culprit.advice).toContain(`SIG${signal} arrives: let a handler`);
+  expect(suite.counterexample.culprit.advice).toMatch(
+    new RegExp(`removes .f., since SIG${signal} has arrived .*: let a handler`),
+  );
   expect(replay().status).toBe(1);
 });
 
