@@ -175,13 +175,10 @@ export function* wrongStep(timeline: Timeline, ending: Ending): Inquiry<Verdict 
   if (leak) return { step: leak, story: `${doing(leak)}, and nothing closes it` };
   const spoiler = steps.find(({ spoils }) => spoils);
   if (spoiler) {
-    // What was only added, somebody else may have been meant to clear away or complete.
     const story = `${doing(spoiler)}, which ${spoiler.destroys ? "destroys what was there and " : ""}leaves the files wrong`;
-    return {
-      step: spoiler,
-      story,
-      isUnsure: !spoiler.destroys && (!hasAnswered(spoiler.operation) || spoiler.action === "append"),
-    };
+    // What was only added, somebody else may have been meant to clear away or complete.
+    const onlyAdds = ["append", "create", "claim"].includes(spoiler.action);
+    return { step: spoiler, story, isUnsure: !spoiler.destroys && (onlyAdds || !hasAnswered(spoiler.operation)) };
   }
   const answered =
     operations.find(({ end }) => end === rows.length - 1) ?? operations.findLast(({ last }) => last?.ends === "failed");
