@@ -71,11 +71,20 @@ function afterBlanks(json: string, from: number): number {
   return at;
 }
 
+const BLOCK = 65_536;
+
+/** The start of a line before which two texts are equal. Blocks compare far quicker than characters, and no string spans lines. */
+function endOfSameLines(one: string, other: string): number {
+  let at = 0;
+  while (at < one.length && one.slice(at, at + BLOCK) === other.slice(at, at + BLOCK)) at += BLOCK;
+  return at === 0 ? 0 : one.lastIndexOf("\n", at - 1) + 1;
+}
+
 /** Whether two valid texts differ only in the blanks between their tokens. */
 export function haveSameTokens(one: string, other: string): boolean {
   if (one === other) return true;
   let isInString = false;
-  for (let at = 0, otherAt = 0; ; at++, otherAt++) {
+  for (let at = endOfSameLines(one, other), otherAt = at; ; at++, otherAt++) {
     if (!isInString) {
       at = afterBlanks(one, at);
       otherAt = afterBlanks(other, otherAt);

@@ -19,6 +19,9 @@ const LOOSE_LIMIT_BYTES = 1024;
 /** Git searches a larger one faster than we could read it. */
 const PACKED_LIMIT_BYTES = 1024 * 1024;
 const OID_LINE = /^([\da-f]{40}|[\da-f]{64})\n$/;
+/** Finds a line that is no header, ref or peeled tag. */
+const NO_PACKED_LINE =
+  /(?:^|\n)(?!(?:# pack-refs with:.*|[\da-f]{40}(?:[\da-f]{24})? refs\/[^\0- ]+|\^[\da-f]{40}(?:[\da-f]{24})?)(?:\n|$))/;
 
 export interface LooseRef {
   readonly ref: string;
@@ -38,7 +41,8 @@ function* mayBePacked({ repo, ref }: Place): Op<boolean> {
   const file = yield* readFile(inside(repo, "packed-refs"), PACKED_LIMIT_BYTES);
   if (file === null) return false;
   const text = textOf(file.bytes);
-  return !text.startsWith("# pack-refs with:") || !text.endsWith("\n") || text.includes(` ${ref}\n`);
+  // HOLD-5: a damaged line may be the one that is sought.
+  return !text.endsWith("\n") || NO_PACKED_LINE.test(text.slice(0, -1)) || text.includes(` ${ref}\n`);
 }
 
 /** HOLD-12: the ref that counts comes first. Otherwise we could find the hidden mark, and miss both being cleared. */

@@ -124,6 +124,8 @@ function* scan(place: Place, wanted: (ref: string) => boolean, outputLimit: numb
 function* scanLoose(place: Place, outputLimit: number): Op<Map<string, Found> | null> {
   const loose = yield* looseRefs(place);
   if (loose === null) return null;
+  // HOLD-5: a repository that git cannot use has no answer, and not the answer "absent".
+  if (loose.length === 0 && (yield* git(place.repo, ["rev-parse", "--git-dir"])).status !== 0) return null;
   const objects = yield* readObjects(
     place.repo,
     loose.map(({ oid }) => oid),

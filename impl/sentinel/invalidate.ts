@@ -40,12 +40,15 @@ export function* invalidateHeld(held: Held): Op<{ invalidated: true }> {
   return { invalidated: true };
 }
 
+function* isInUse({ key, ledger, shared }: Slot): Op<boolean> {
+  for (const pair of shared) if (yield* belongsTo(key, pair)) return true;
+  return yield* exists(ledger);
+}
+
 export function* invalidate(named: Slot): Op<{ invalidated: true }> {
   const slot = yield* locate(named);
   const { successor } = slot;
   // SENTINEL-4: what the former name hides would be served once a prune has removed that.
-  if (successor && (successor.shared.length > 0 || (yield* exists(successor.ledger)))) {
-    yield* withKey(successor, invalidateHeld);
-  }
+  if (successor && (yield* isInUse(successor))) yield* withKey(successor, invalidateHeld);
   return yield* withKey(slot, invalidateHeld);
 }

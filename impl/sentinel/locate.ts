@@ -9,9 +9,11 @@ export function* locate(slot: Slot): Op<Slot> {
   if (!slot.needsSearch) return slot;
   const { folder, key } = slot;
   const listed = yield* sys.readdir(folder, "ENOENT");
-  // HFS+ lists an accented letter in two parts, however it was written.
-  const files = new Set(listed === "ENOENT" ? [] : listed.flatMap((file) => [file, file.normalize()]));
   const wanted = originalName(key);
+  // Most names are passed over quickly: one in ASCII is its own original name, and the key's ledger is not in ASCII.
+  const near = listed === "ENOENT" ? [] : listed.filter((file) => file.startsWith(wanted) || /[^ -~]/.test(file));
+  // HFS+ lists an accented letter in two parts, however it was written.
+  const files = new Set(near.flatMap((file) => [file, file.normalize()]));
   const names = [...files].filter(isOriginalPayload).map((file) => basename(file, ".buffer.json"));
   const sharing = names.filter((name) => originalName(name) === wanted);
   const hashed = (shared: string[]): Slot => ({

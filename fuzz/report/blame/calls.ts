@@ -7,7 +7,7 @@ import { isModelled, runsPrograms, type Subject } from "../../engine/subject.js"
 import { isDeath, type Frame } from "../../suite/events.js";
 import { isShared } from "./places.js";
 import type { Called } from "./timeline.js";
-import type { Ending } from "./wrong-step.js";
+import type { Indication } from "./wrong-step.js";
 
 /** Where the sources of this package are, whether it runs from them or from its build. */
 const PACKAGE = fileURLToPath(new URL("../../../", import.meta.url)).replace(/dist\/$/, "");
@@ -69,7 +69,7 @@ export function callsOf({ events, root }: Run, subject: Subject): Called[] {
   return calls;
 }
 
-export function endingOf({ events, breach }: Run, subject: Subject, isJudgedAtEnd: boolean): Ending {
+export function indicationOf({ events, breach }: Run, subject: Subject, isJudgedAtEnd: boolean): Indication {
   if (breach?.detail === LEFT_OPEN) return "leak";
   if (!isModelled(subject)) return breach?.harm === "wrong-answer" ? "some answer" : "state";
   if (events.findLast(({ type }) => type !== "clock")?.type === "call") return "step";

@@ -7,16 +7,16 @@ import type { Row } from "../trace.js";
 import type { Inquiry } from "./experiment.js";
 import { ignoredFailure, mishandledFault } from "./faults.js";
 import { halfDone } from "./half-done.js";
-import { orphanedLock, stolenLock } from "./locks.js";
-import { frameOf, frameOfBoth, onlyDelegates, placeOf, withoutWrappers, type Place } from "./places.js";
+import { orphanedLock, stolenLock, unsafeLock } from "./locks.js";
+import { frameOf, frameOfBoth, onlyDelegates, placeOf, withoutWrappers, type CodePlace } from "./places.js";
 import { missingExclusion } from "./races.js";
 import { missingSyncs } from "./syncs.js";
 import { timelineOf, type Called, type Step, type Timeline } from "./timeline.js";
-import type { Cure, Verdict } from "./words.js";
-import { wrongStep, type Ending } from "./wrong-step.js";
+import type { Cure, Diagnosis } from "./words.js";
+import { wrongStep, type Indication } from "./wrong-step.js";
 
 /** Where a step is made. */
-export interface Whereabouts extends Partial<Place> {
+export interface Whereabouts extends Partial<CodePlace> {
   /** Its number in the trace, from 1. */
   readonly step: number;
   /** The command line of its process, under exec. */
@@ -33,9 +33,9 @@ export interface Culprit extends Whereabouts {
   /** Where those are made. */
   readonly others?: readonly Whereabouts[];
   /** The function that makes both the step and the first of those, if they belong to one operation. */
-  readonly within?: Place;
+  readonly within?: CodePlace;
   /** The frames above the step's, innermost first. */
-  readonly callers?: readonly Place[];
+  readonly callers?: readonly CodePlace[];
 }
 
 export interface Blame {
@@ -53,9 +53,9 @@ function whereaboutsOf({ number, process }: Step, frames: readonly Frame[]): Whe
   return { step: number, ...(frame && placeOf(frame)), ...(command && { process: command }) };
 }
 
-function culpritOf(verdict: Verdict, { steps }: Timeline): Culprit {
+function culpritOf(diagnosis: Diagnosis, { steps }: Timeline): Culprit {
   const stackOf = (one: Step): readonly Frame[] => (one.isNested ? withoutWrappers(one, steps) : (one.stack ?? []));
-  const { step, story, cure, related = [], stack = stackOf(step) } = verdict;
+  const { step, story, cure, related = [], stack = stackOf(step) } = diagnosis;
   const [other] = related;
   const others = [...new Set(related)];
   const [frame, both] = [frameOf(stack), other && frameOfBoth(step, other)];
@@ -78,21 +78,22 @@ function culpritOf(verdict: Verdict, { steps }: Timeline): Culprit {
 }
 
 /** `calls` has one entry for each step of `rows`. */
-export function* inquire(rows: readonly Row[], calls: readonly Called[], ending: Ending): Inquiry<Blame> {
+export function* inquire(rows: readonly Row[], calls: readonly Called[], indication: Indication): Inquiry<Blame> {
   const timeline = timelineOf(rows, calls);
-  const verdict =
+  const diagnosis =
     (yield* ignoredFailure(timeline)) ??
     (yield* missingSyncs(timeline)) ??
     (yield* stolenLock(timeline)) ??
     (yield* orphanedLock(timeline)) ??
+    (yield* unsafeLock(timeline)) ??
     (yield* missingExclusion(timeline)) ??
     (yield* mishandledFault(timeline)) ??
     // A suite's later operations are meant to repair what a dead one has left.
-    (ending === "state" || ending === "some answer" ? yield* halfDone(timeline) : null) ??
-    (yield* wrongStep(timeline, ending));
-  if (verdict === null) return { culprit: null };
-  const culprit = culpritOf(verdict, timeline);
-  return verdict.isUnsure ? { culprit: null, suspects: culprit } : { culprit };
+    (indication === "state" || indication === "some answer" ? yield* halfDone(timeline) : null) ??
+    (yield* wrongStep(timeline, indication));
+  if (diagnosis === null) return { culprit: null };
+  const culprit = culpritOf(diagnosis, timeline);
+  return diagnosis.isUnsure ? { culprit: null, suspects: culprit } : { culprit };
 }
 
 /** Equal for two counterexamples that one fix would cure, as far as can be told. */

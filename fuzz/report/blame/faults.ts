@@ -3,7 +3,7 @@ import { changes, claims, type Act } from "../acts.js";
 import { EXPERIMENT_LIMIT, type Experiment, type Inquiry, type Outcome } from "./experiment.js";
 import { catcherOf } from "./places.js";
 import type { Step, Timeline } from "./timeline.js";
-import { answering, doing, naming, quoted, type Verdict } from "./words.js";
+import { answering, doing, naming, quoted, type Diagnosis } from "./words.js";
 
 const spoiledIn = ({ steps }: Timeline): Step[] => steps.filter(({ row }) => row.fault).slice(0, EXPERIMENT_LIMIT);
 
@@ -15,7 +15,7 @@ const failing = (step: Step): string =>
   step.refused ? `${doing(step)}, with ${errnoAt(step)}` : `${doing(step)} only in part`;
 
 /** An operation reports success although one of its calls has failed. */
-export function* ignoredFailure(timeline: Timeline): Inquiry<Verdict | null> {
+export function* ignoredFailure(timeline: Timeline): Inquiry<Diagnosis | null> {
   for (const step of spoiledIn(timeline)) {
     const { operation, refused, row } = step;
     if (row.fault?.kind === "signal" || operation.last?.ends !== "well") continue;
@@ -49,7 +49,7 @@ export function isKeptLock(step: Step, sequel: Outcome["sequel"] = []): boolean 
 }
 
 /** What the code does about a failure is worse than to die of it. */
-export function* mishandledFault(timeline: Timeline): Inquiry<Verdict | null> {
+export function* mishandledFault(timeline: Timeline): Inquiry<Diagnosis | null> {
   for (const step of spoiledIn(timeline)) {
     const { operation, row, number } = step;
     const spared = yield { spare: number };

@@ -3,10 +3,10 @@ import type { Frame } from "../../suite/events.js";
 import { changes, changesData, type Act } from "../acts.js";
 import { cures, type Inquiry, type Outcome } from "./experiment.js";
 import { errnoAt, isKeptLock, killedBefore, RELEASE, turningPoint } from "./faults.js";
-import type { Operation, Step, Timeline } from "./timeline.js";
-import { doing, quoted, type Verdict } from "./words.js";
+import type { TracedOperation, Step, Timeline } from "./timeline.js";
+import { doing, quoted, type Diagnosis } from "./words.js";
 
-function causeOf({ last }: Operation, spoiled: Step | undefined): string {
+function causeOf({ last }: TracedOperation, spoiled: Step | undefined): string {
   const fault = spoiled?.row.fault ?? last?.fault;
   if (fault?.kind === "signal") return `${fault.signal} ends its process`;
   if (spoiled) return `step ${spoiled.number} ${spoiled.refused ? `fails with ${errnoAt(spoiled)}` : "is cut short"}`;
@@ -22,7 +22,7 @@ function listenerIn(exited: Outcome, finished: Outcome): Frame | undefined {
 }
 
 /** `from` is the operation's last step, or the one that failed, and `sequel` what would have followed it. */
-function* verdictOn(step: Step, cause: string, from: Step, sequel: readonly Act[]): Inquiry<Verdict> {
+function* diagnose(step: Step, cause: string, from: Step, sequel: readonly Act[]): Inquiry<Diagnosis> {
   const { operation } = step;
   const [path = "", hasCut] = [step.paths.at(-1), operation.last?.lost !== undefined];
   if (isKeptLock(step, sequel)) {
@@ -54,7 +54,7 @@ function* verdictOn(step: Step, cause: string, from: Step, sequel: readonly Act[
   return { step, story, cure: ["atomic", "make the whole change one atomic step, or let recovery finish it"] };
 }
 
-export function* halfDone({ operations }: Timeline): Inquiry<Verdict | null> {
+export function* halfDone({ operations }: Timeline): Inquiry<Diagnosis | null> {
   for (const operation of operations.filter(({ last }) => last && last.ends !== "well")) {
     const hasCut = operation.last?.lost !== undefined;
     const spoiled = hasCut ? undefined : operation.steps.find(({ row }) => row.fault);
@@ -65,13 +65,13 @@ export function* halfDone({ operations }: Timeline): Inquiry<Verdict | null> {
     const made = operation.steps.filter(({ number }) => number <= from.number);
     const step = yield* turningPoint(made, hasCut ? (cutBefore) => ({ cutBefore }) : killedBefore);
     if (step === undefined) continue;
-    const verdict = yield* verdictOn(step, causeOf(operation, spoiled), from, finished.sequel ?? []);
+    const diagnosis = yield* diagnose(step, causeOf(operation, spoiled), from, finished.sequel ?? []);
     const exit = operation.last?.fault?.kind === "signal" ? yield { exit: from.number } : undefined;
     const listener = exit?.cured ? listenerIn(exit, finished) : undefined;
-    if (listener === undefined) return { ...verdict, related: spoiled && spoiled !== step ? [spoiled] : [] };
+    if (listener === undefined) return { ...diagnosis, related: spoiled && spoiled !== step ? [spoiled] : [] };
     const advice =
       "call `process.exit` on SIGINT and SIGTERM, since a signal alone does not run this listener for `exit`";
-    return { ...verdict, cure: ["handle", advice], stack: [listener] };
+    return { ...diagnosis, cure: ["handle", advice], stack: [listener] };
   }
   return null;
 }

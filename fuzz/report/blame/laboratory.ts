@@ -10,8 +10,8 @@ import { runsPrograms, type Subject } from "../../engine/subject.js";
 import { isMilder } from "../../suite/invariants.js";
 import type { Scenario } from "../../suite/scenario.js";
 import { rowsOf } from "../trace.js";
-import { callsOf, endingOf } from "./calls.js";
-import { Effects } from "./effects.js";
+import { callsOf, indicationOf } from "./calls.js";
+import { Consequences } from "./consequences.js";
 import { inquire, type Blame } from "./culprit.js";
 import { stepOf, type Experiment, type Outcome } from "./experiment.js";
 import { movesFor, type Made } from "./moves.js";
@@ -42,7 +42,7 @@ class Laboratory {
   readonly #scenario: Scenario;
   readonly #cache = new Cache();
   readonly #moves: Made[] = [];
-  readonly effects = new Effects();
+  readonly consequences = new Consequences();
   readonly original: Run;
 
   constructor(simulator: Simulator<Subject>, scenario: Scenario) {
@@ -60,7 +60,7 @@ class Laboratory {
     const move = (made: Move): void => {
       const [before, call] = [execution.steps, execution.nextCall(made.actor, made.pick)];
       const { task } = execution.actor(made.actor).assignment;
-      this.effects.around(execution, call, () => execution.move(made));
+      this.consequences.around(execution, call, () => execution.move(made));
       this.#moves.push({ ...made, task, part: call?.part, step: execution.steps, isStep: execution.steps > before });
     };
     play(
@@ -162,18 +162,22 @@ class Laboratory {
 
 export function findBlame(simulator: Simulator<Subject>, scenario: Scenario): Blame {
   const laboratory = new Laboratory(simulator, scenario);
-  const { original, effects } = laboratory;
+  const { original, consequences } = laboratory;
   // A failure that only the real folder has gives an experiment in memory nothing to cure.
   if (original.breach === null) return { culprit: null };
   const { subject } = simulator;
-  const spoiler = effects.spoilerIn(subject, original.breach);
+  const spoiler = consequences.spoilerIn(subject, original.breach);
   const calls = callsOf(original, subject).map((call, at) => ({
     ...call,
-    destroys: effects.destroyed.has(at + 1),
+    destroys: consequences.destroyed.has(at + 1),
     spoils: at + 1 === spoiler,
-    ...(effects.onlyLooks[at] && { action: "read" as const }),
+    ...(consequences.onlyLooks[at] && { action: "read" as const }),
   }));
-  const inquiry = inquire(rowsOf(original, effects.existed), calls, endingOf(original, subject, spoiler !== undefined));
+  const inquiry = inquire(
+    rowsOf(original, consequences.existed),
+    calls,
+    indicationOf(original, subject, spoiler !== undefined),
+  );
   let state = inquiry.next();
   while (!state.done) {
     const experiment = state.value;

@@ -6,7 +6,7 @@ import { changes, looks } from "../acts.js";
 import type { Outcome } from "./experiment.js";
 import type { Step } from "./timeline.js";
 
-export interface Place {
+export interface CodePlace {
   /** As `file:line`. */
   readonly source: string;
   /** The function that the line is in. */
@@ -42,7 +42,7 @@ function enclosingName(frame: Frame): string | undefined {
 
 const nameOf = (frame: Frame): string | undefined => frame.name || enclosingName(frame);
 
-export function placeOf(frame: Frame): Place {
+export function placeOf(frame: Frame): CodePlace {
   const [path, name] = [relative(process.cwd(), frame.file).replaceAll(sep, "/"), nameOf(frame)];
   return { source: `${path}:${frame.line}`, ...(name && { function: name }) };
 }

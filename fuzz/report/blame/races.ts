@@ -1,93 +1,14 @@
 /** What went wrong between two operations that ran at once. */
 import { changes, claims, looks } from "../acts.js";
 import { cures, EXPERIMENT_LIMIT, type Inquiry } from "./experiment.js";
+import { interferenceAt, overwrites, strandOf, type Interference } from "./interference.js";
 import { affects, type Step, type Timeline } from "./timeline.js";
-import { doing, naming, quoted, type Verdict } from "./words.js";
-import { destroysUnread, pointOfNoReturn } from "./wrong-step.js";
-
-/** An operation was interrupted after `last`, and `harm` came between its steps `since` and `step`. */
-interface Race {
-  readonly last: Step;
-  readonly since: Step;
-  readonly harm: Step;
-  readonly step: Step;
-}
+import { doing, naming, quoted, type Diagnosis } from "./words.js";
 
 const whose = (step: Step): string => `${step.operation.actor}'s ${naming(step)}`;
-const strandOf = ({ operation, strand }: Step): Step[] => operation.steps.filter((one) => one.strand === strand);
-
-/** A read says more than an open of the same file, or a look at it. */
-const mostTelling = (steps: readonly Step[]): Step | undefined =>
-  steps.findLast(({ action }) => action === "read") ?? steps.at(-1);
-
-/** The run passes if the others wait from `last` until after `end`. */
-function* raceAt({ steps }: Timeline, last: Step, end: Step): Inquiry<Race> {
-  const own = strandOf(last);
-  const [earlier, later] = [own.filter(({ at }) => at <= last.at), own.filter(({ at }) => at > last.at)];
-  const rivals = steps.filter((one) => one.at > last.at && one.at < end.at && !own.includes(one));
-  const meets = (one: Step): boolean => rivals.some((rival) => affects(rival, one) || affects(one, rival));
-  const isOutdated = (one: Step): boolean => looks(one) && rivals.some((rival) => affects(rival, one));
-  const since = mostTelling(earlier.filter(isOutdated)) ?? earlier.findLast(meets) ?? last;
-  const turn = last.isForeign ? undefined : yield* pointOfNoReturn(last.operation, true);
-  // `end` itself may only take a lock, and so keep the others out of what follows.
-  const [upTo, rest] = [later.filter(({ at }) => at <= end.at), later.filter(({ at }) => at >= end.at)];
-  const step =
-    later.find((one) => one === turn) ??
-    upTo.findLast(destroysUnread) ??
-    rest.find((one) => changes(one) && meets(one)) ??
-    (changes(end) ? end : undefined) ??
-    upTo.findLast((one) => changes(one) && meets(one)) ??
-    upTo.findLast(meets) ??
-    rest.find(changes) ??
-    upTo.findLast(changes) ??
-    end;
-  const harm =
-    rivals.findLast((rival) => affects(rival, since)) ??
-    rivals.findLast((rival) => affects(rival, step)) ??
-    mostTelling(rivals.filter((rival) => affects(since, rival) || affects(step, rival))) ??
-    rivals.findLast(changes) ??
-    (rivals[0] as Step);
-  // Where both have read before either writes, it is the second write that does the harm.
-  const second =
-    looks(harm) && affects(step, harm) && strandOf(harm).find((one) => one.at > step.at && affects(one, harm));
-  return second ? { last: harm, since: harm, harm: step, step: second } : { last, since, harm, step };
-}
-
-/** Each look at a file that a rival changes before the looker does, in the order of those later changes. */
-function overwrites({ steps }: Timeline): Race[] {
-  const locked = new Set(steps.flatMap(({ action, paths }) => (action === "lock" ? paths : [])));
-  const target = ({ paths }: Step): string => paths.at(-1) ?? "";
-  const alters = (one: Step): boolean => changes(one) && one.action !== "attributes" && !locked.has(target(one));
-  return steps
-    .filter((one) => alters(one) && one.paths.length > 0)
-    .flatMap((step) => {
-      const onFile = steps.filter((one) => one.at < step.at && target(one) === target(step));
-      const isOwn = ({ operation, strand }: Step): boolean => operation === step.operation && strand === step.strand;
-      const harm = onFile.findLast(alters);
-      const since =
-        harm && !isOwn(harm) && mostTelling(onFile.filter((one) => isOwn(one) && looks(one) && one.at < harm.at));
-      return harm && since
-        ? [{ last: strandOf(step).findLast(({ at }) => at < harm.at) ?? since, since, harm, step }]
-        : [];
-    });
-}
-
-/** A file that marks a lock is made after a look that found none, and not in one step with it. */
-function* unsafeLock(timeline: Timeline): Inquiry<Verdict | null> {
-  const isRemoved = (path?: string): boolean =>
-    timeline.steps.some(({ action, paths }) => action === "remove" && paths[0] === path);
-  for (const { since, harm, step } of overwrites(timeline)) {
-    if (since.refused !== "ENOENT" || step.paths.length > 1 || !isRemoved(step.paths[0])) continue;
-    if (!(yield* cures({ together: [since.number, step.number] }))) continue;
-    const story = `takes the lock ${quoted(step.paths[0] ?? "")}, which was free at its step ${since.number} and which ${harm.operation.actor} has held since step ${harm.number}`;
-    const advice = "make the file in one step that fails if it is there, as the flag `wx` does";
-    return { step, story, cure: ["keep-lock", advice], related: [since, harm] };
-  }
-  return null;
-}
 
 /** An operation that no fault has struck fails, since a rival has got in its way. */
-function givingUp({ operations, steps }: Timeline): Verdict | null {
+function givingUp({ operations, steps }: Timeline): Diagnosis | null {
   const operation = operations.find(
     (one) => one.last?.ends === "failed" && !one.isForeign && !one.steps.some(({ row }) => row.fault),
   );
@@ -111,7 +32,7 @@ function givingUp({ operations, steps }: Timeline): Verdict | null {
 }
 
 /** The lock that the interrupted operation holds, if the rival is to blame for doing without it. */
-function ignoredLock({ last, harm }: Race): string | undefined {
+function ignoredLock({ last, harm }: Interference): string | undefined {
   const lock = harm.holds?.length === 0 && !harm.isForeign ? last.holds?.at(-1) : undefined;
   const takesItLater = harm.operation.steps.some(({ action, paths }) => action === "lock" && paths[0] === lock);
   // The holder answers for a rival that it could see coming.
@@ -121,7 +42,7 @@ function ignoredLock({ last, harm }: Race): string | undefined {
   return takesItLater || (changes(harm) && !strandOf(last).filter(looks).some(sees)) ? lock : undefined;
 }
 
-function verdictOn(race: Race): Verdict {
+function diagnose(race: Interference): Diagnosis {
   const { since, harm, step } = race;
   // An operation that has looked again, and met the change, has not been misled by the race.
   const afterwards = strandOf(step).filter(
@@ -179,10 +100,8 @@ function* endOfStretch({ steps }: Timeline, last: Step, spend: () => boolean): I
 }
 
 /** The shortest stretch of a preempted operation that must not be interrupted. */
-export function* missingExclusion(timeline: Timeline): Inquiry<Verdict | null> {
+export function* missingExclusion(timeline: Timeline): Inquiry<Diagnosis | null> {
   const { steps } = timeline;
-  const unsafe = yield* unsafeLock(timeline);
-  if (unsafe) return unsafe;
   let left = 2 * EXPERIMENT_LIMIT;
   const isInterrupted = (last: Step, next = steps[last.number]): boolean =>
     next !== undefined && (next.operation !== last.operation || next.strand !== last.strand);
@@ -195,8 +114,9 @@ export function* missingExclusion(timeline: Timeline): Inquiry<Verdict | null> {
     if (end === undefined) continue;
     // That has shown the order to be at fault. An update that is lost says best where.
     const lost = overwrites(timeline).findLast(({ since, step }) => since.action === "read" && !step.isForeign);
-    const race = yield* raceAt(timeline, last, end);
-    return givingUp(timeline) ?? verdictOn(lost && lost.step.operation !== race.step.operation ? lost : race);
+    const race = yield* interferenceAt(timeline, last, end);
+    if (lost) return diagnose(lost.step.operation === race.step.operation ? race : lost);
+    return givingUp(timeline) ?? diagnose(race);
   }
   return null;
 }

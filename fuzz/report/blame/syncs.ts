@@ -2,7 +2,7 @@
 import { changes, changesData, changesName, folderOf, looks } from "../acts.js";
 import { cures, EXPERIMENT_LIMIT, type AddedSync, type Inquiry } from "./experiment.js";
 import { affects, type Step, type Timeline } from "./timeline.js";
-import { doing, naming, quoted, type Verdict } from "./words.js";
+import { doing, naming, quoted, type Diagnosis } from "./words.js";
 
 const LIST = new Intl.ListFormat("en-GB");
 
@@ -63,7 +63,7 @@ function hastyStep(change: Step, { steps, operations }: Timeline, cut: number): 
   return last && [last, ", and its operation answers"];
 }
 
-function blame(sync: Candidate, timeline: Timeline, cut: number): Verdict {
+function blame(sync: Candidate, timeline: Timeline, cut: number): Diagnosis {
   const { change, ofFolder } = sync;
   const kind = ofFolder ? "sync-folder" : "sync-file";
   const move = change.operation.steps.find(
@@ -86,7 +86,7 @@ function blame(sync: Candidate, timeline: Timeline, cut: number): Verdict {
   return { step, story, cure: [kind, `fsync ${what(sync)} first`], related: [change] };
 }
 
-export function* missingSyncs(timeline: Timeline): Inquiry<Verdict | null> {
+export function* missingSyncs(timeline: Timeline): Inquiry<Diagnosis | null> {
   const { rows, steps } = timeline;
   const cut = rows.findLastIndex(({ lost }) => lost !== undefined);
   // The power could always fail just before an added sync, so a change or an answer must have followed the step.
@@ -102,12 +102,12 @@ export function* missingSyncs(timeline: Timeline): Inquiry<Verdict | null> {
   const syncs = yield* needed([], candidates, false);
   // What a file holds is worse to lose than its name.
   const first = syncs.find(({ ofFolder }) => !ofFolder) ?? (syncs[0] as Candidate);
-  const verdict = blame(first, timeline, cut);
+  const diagnosis = blame(first, timeline, cut);
   const others = syncs.filter((one) => one !== first);
-  if (others.length === 0) return verdict;
+  if (others.length === 0) return diagnosis;
   const more = LIST.format(
     others.map((one) => `${one.shown === "." ? "the top folder" : what(one)} after step ${one.after}`),
   );
-  const related = [...(verdict.related ?? []), ...others.map(({ change }) => change)];
-  return { ...verdict, cure: ["syncs", `${verdict.cure?.[1]}. Also fsync ${more}`], related };
+  const related = [...(diagnosis.related ?? []), ...others.map(({ change }) => change)];
+  return { ...diagnosis, cure: ["syncs", `${diagnosis.cure?.[1]}. Also fsync ${more}`], related };
 }

@@ -34,10 +34,10 @@ export interface Step extends Act, Omit<Called, "action"> {
   readonly row: Row;
   /** Its place among the rows. */
   readonly at: number;
-  readonly operation: Operation;
+  readonly operation: TracedOperation;
 }
 
-export interface Operation {
+export interface TracedOperation {
   readonly actor: string;
   readonly steps: Step[];
   /** The row in which it ends, and its place. */
@@ -49,14 +49,14 @@ export interface Operation {
 export interface Timeline {
   readonly rows: readonly Row[];
   readonly steps: readonly Step[];
-  readonly operations: readonly Operation[];
+  readonly operations: readonly TracedOperation[];
 }
 
 /** `calls` has one entry for each step of `rows`. */
 export function timelineOf(rows: readonly Row[], calls: readonly Called[]): Timeline {
-  const [steps, operations] = [[] as Step[], [] as Operation[]];
-  const latest = new Map<string, Operation>();
-  const begin = (actor: string): Operation => {
+  const [steps, operations] = [[] as Step[], [] as TracedOperation[]];
+  const latest = new Map<string, TracedOperation>();
+  const begin = (actor: string): TracedOperation => {
     const operation = { actor, steps: [], end: Infinity };
     operations.push(operation);
     latest.set(actor, operation);
@@ -81,7 +81,7 @@ export function timelineOf(rows: readonly Row[], calls: readonly Called[]): Time
   return { rows, steps, operations };
 }
 
-export const hasAnswered = ({ last }: Operation): boolean => last !== undefined && last.ends !== "dead";
+export const hasAnswered = ({ last }: TracedOperation): boolean => last !== undefined && last.ends !== "dead";
 
 const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
 

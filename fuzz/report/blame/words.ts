@@ -2,12 +2,12 @@
 import type { Frame } from "../../suite/events.js";
 import type { Row } from "../trace.js";
 import type { Act, Action } from "../acts.js";
-import type { Operation, Step } from "./timeline.js";
+import type { TracedOperation, Step } from "./timeline.js";
 
 /** The change that made the run pass. */
 export type Cure = "sync-file" | "sync-folder" | "syncs" | "exclude" | "keep-lock" | "atomic" | "handle";
 
-export interface Verdict {
+export interface Diagnosis {
   readonly step: Step;
   /** What happened, beginning with a verb whose subject is the step. */
   readonly story: string;
@@ -67,7 +67,7 @@ export function doing({ action, paths: [path, to], refused, row }: Act & { reado
 export const naming = (step: Step): string => `step ${step.number}, which ${doing(step)}`;
 
 /** How an operation that has answered did so. */
-export function answering({ last }: Operation): string {
+export function answering({ last }: TracedOperation): string {
   const [, value] = /^returns (.*)/s.exec(last?.text ?? "") ?? [];
   return value === undefined ? (last?.text ?? "ends") : `returns ${brief(value)}`;
 }

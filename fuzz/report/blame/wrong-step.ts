@@ -1,14 +1,14 @@
 /** Where a run went wrong that no sync, lock or handling of a fault would have saved. Nothing here is advice. */
 import { changes, changesData, looks } from "../acts.js";
 import { cures, EXPERIMENT_LIMIT, type Inquiry } from "./experiment.js";
-import { affects, hasAnswered, type Operation, type Step, type Timeline } from "./timeline.js";
-import { answering, doing, naming, type Verdict } from "./words.js";
+import { affects, hasAnswered, type TracedOperation, type Step, type Timeline } from "./timeline.js";
+import { answering, doing, naming, type Diagnosis } from "./words.js";
 
 /**
  * What showed the violation: the last answer, the last step, a descriptor that was left open, the files at the end, or a
  * judge of the whole run, which has found either the state wrong or else only some answer.
  */
-export type Ending = "answer" | "step" | "leak" | "files" | "state" | "some answer";
+export type Indication = "answer" | "step" | "leak" | "files" | "state" | "some answer";
 
 /** It destroys a file that its operation has neither made, nor read before it wrote anything. */
 export function destroysUnread({ destroys, paths, operation, at }: Step): boolean {
@@ -22,7 +22,7 @@ export function destroysUnread({ destroys, paths, operation, at }: Step): boolea
  * The change before which the operation could still be killed with no harm done, and after which it could not. With
  * `observed`, the closing commands say what is harm, and otherwise the rest of the run does.
  */
-export function* pointOfNoReturn({ steps }: Operation, observed: boolean): Inquiry<Step | undefined> {
+export function* pointOfNoReturn({ steps }: TracedOperation, observed: boolean): Inquiry<Step | undefined> {
   const last = steps.at(-1);
   // Nothing can come between an operation's last step and its answer.
   if (last === undefined || (!changes(last) && (yield* cures({ stop: last.number, observed })))) return undefined;
@@ -58,7 +58,7 @@ function decidingLook(steps: readonly Step[], earlier: readonly Step[]): Step | 
 }
 
 /** The change that makes an operation's work visible, rather than one that prepares it or cleans up. */
-function commitOf({ steps }: Operation): Step | undefined {
+function commitOf({ steps }: TracedOperation): Step | undefined {
   const isCleared = (step: Step): boolean =>
     steps.some(
       (one) => one.at > step.at && changes(one) && one.action === "remove" && one.paths[0] === step.paths.at(-1),
@@ -72,7 +72,7 @@ function commitOf({ steps }: Operation): Step | undefined {
   );
 }
 
-function pastReturn(step: Step, { steps }: Timeline): Verdict {
+function pastReturn(step: Step, { steps }: Timeline): Diagnosis {
   const earlier = steps.filter(({ at, operation }) => at < step.at && operation !== step.operation);
   const look = decidingLook(
     step.operation.steps.filter(({ at }) => at < step.at),
@@ -86,7 +86,7 @@ function pastReturn(step: Step, { steps }: Timeline): Verdict {
 }
 
 /** An operation has failed, and no fault was injected. */
-function refusal(operation: Operation, { steps }: Timeline): Verdict | null {
+function refusal(operation: TracedOperation, { steps }: Timeline): Diagnosis | null {
   const refused = operation.steps.filter((step) => step.refused);
   // Most absences are expected.
   const step = refused.findLast((one) => one.refused !== "ENOENT") ?? refused.at(-1);
@@ -98,7 +98,10 @@ function refusal(operation: Operation, { steps }: Timeline): Verdict | null {
 }
 
 /** The last change of another operation that `operation` could have met, or the lock with which one kept it out. */
-function* causeOf(operation: Operation, { steps }: Timeline): Inquiry<{ step: Step; isProven: boolean } | undefined> {
+function* causeOf(
+  operation: TracedOperation,
+  { steps }: Timeline,
+): Inquiry<{ step: Step; isProven: boolean } | undefined> {
   const others = steps.filter((one) => one.operation !== operation && !one.isForeign);
   const wait = operation.steps.findLast(({ action, refused }) => action === "lock" && refused);
   const lock = others.findLast(
@@ -123,7 +126,7 @@ function* causeOf(operation: Operation, { steps }: Timeline): Inquiry<{ step: St
 }
 
 /** The last step that an operation's answer rests on. `others` may have misled it. */
-function basisOf(operation: Operation, others: readonly Step[]): Verdict | null {
+function basisOf(operation: TracedOperation, others: readonly Step[]): Diagnosis | null {
   const look = decidingLook(
     operation.steps,
     others.filter((one) => one.operation !== operation),
@@ -137,7 +140,7 @@ function basisOf(operation: Operation, others: readonly Step[]): Verdict | null 
   return { step, story: `${doing(step)}${after}, and its operation ${answering(operation)}`, related };
 }
 
-function* wrongAnswer(timeline: Timeline, operation: Operation): Inquiry<Verdict | null> {
+function* wrongAnswer(timeline: Timeline, operation: TracedOperation): Inquiry<Diagnosis | null> {
   const own = operation.isForeign ? undefined : yield* pointOfNoReturn(operation, true);
   if (own) return pastReturn(own, timeline);
   if (operation.last?.ends === "failed" && !operation.isForeign) return refusal(operation, timeline);
@@ -154,8 +157,8 @@ function* wrongAnswer(timeline: Timeline, operation: Operation): Inquiry<Verdict
 }
 
 /** The state is right, so the operation is to blame without whose answer the run passes. */
-function* someAnswer(timeline: Timeline): Inquiry<Verdict | null> {
-  const endingIn = (ends: string): Operation[] =>
+function* someAnswer(timeline: Timeline): Inquiry<Diagnosis | null> {
+  const endingIn = (ends: string): TracedOperation[] =>
     timeline.operations.filter((one) => one.last?.ends === ends && !one.isForeign).reverse();
   for (const operation of [...endingIn("failed"), ...endingIn("well")]) {
     const last = operation.steps.at(-1);
@@ -165,13 +168,13 @@ function* someAnswer(timeline: Timeline): Inquiry<Verdict | null> {
   return null;
 }
 
-export function* wrongStep(timeline: Timeline, ending: Ending): Inquiry<Verdict | null> {
+export function* wrongStep(timeline: Timeline, indication: Indication): Inquiry<Diagnosis | null> {
   const { steps, operations, rows } = timeline;
   const last = steps.at(-1);
-  if (ending === "some answer") return yield* someAnswer(timeline);
-  if (ending === "step" && last && changes(last))
+  if (indication === "some answer") return yield* someAnswer(timeline);
+  if (indication === "step" && last && changes(last))
     return { step: last, story: `${doing(last)}, which leaves the files wrong` };
-  const leak = ending === "leak" ? steps.findLast(({ leaks }) => leaks) : undefined;
+  const leak = indication === "leak" ? steps.findLast(({ leaks }) => leaks) : undefined;
   if (leak) return { step: leak, story: `${doing(leak)}, and nothing closes it` };
   const spoiler = steps.find(({ spoils }) => spoils);
   if (spoiler) {
@@ -182,7 +185,7 @@ export function* wrongStep(timeline: Timeline, ending: Ending): Inquiry<Verdict 
   }
   const answered =
     operations.find(({ end }) => end === rows.length - 1) ?? operations.findLast(({ last }) => last?.ends === "failed");
-  if (ending === "answer" && answered) return yield* wrongAnswer(timeline, answered);
+  if (indication === "answer" && answered) return yield* wrongAnswer(timeline, answered);
   for (const operation of operations.filter(({ actor, isForeign }) => actor !== "Z" && !isForeign).reverse()) {
     const step = yield* pointOfNoReturn(operation, false);
     if (step) return pastReturn(step, timeline);

@@ -250,3 +250,13 @@ test.each([false, true])("FILES-6: a guarded removal spares a save made in the l
   const removed = driveSync(tamper(removeUnlessChanged(path, driveSync(readFile(path, 100))), editing));
   expect([removed, filesIn(join(path, ".."))]).toEqual([!saves, saves ? { "data.json": "1" } : {}]);
 });
+
+test.each([
+  ["a blank in a late string", (list) => list.with(-1, "a  b"), true],
+  ["one more item", (list) => [...list, ""], true],
+  ["nothing", (list) => list, false],
+])("in a large file whose last line is laid out otherwise, a change of %s is told rightly", (_, change, changed) => {
+  const path = join(scratch(), "data.json");
+  fs.writeFileSync(path, JSON.stringify(Array(20_000).fill("a b"), null, 2).replace(/\n]$/, " ]"));
+  expect(updateJsonSync(path, change).changed).toBe(changed);
+});

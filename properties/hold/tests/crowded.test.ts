@@ -41,6 +41,22 @@ test.each([
   expect([amongFew.state, showSync(repo, "a")]).toEqual([state, amongFew]);
 });
 
+test.each([
+  [
+    "its packed line is cut short",
+    (repo) => write(repo, "packed-refs", readFileSync(join(repo, "packed-refs"), "utf8").replace(/ refs.*/, "")),
+  ],
+  ["the configuration is broken", (repo) => (rmSync(join(repo, "packed-refs")), write(repo, "config", "[core"))],
+])("a mark is never absent among many because %s", (_, damage) => {
+  const repo = newRepo();
+  setSync(repo, "a", markOf("t1"), QUICKLY);
+  const oid = oidIn(repo);
+  pack(repo);
+  damage(repo);
+  crowd(repo, oid);
+  expect(() => showSync(repo, "a")).toThrow(expect.objectContaining({ code: "git-failed" }));
+});
+
 test("among many, git is not asked to list them, and a clear also removes the mark that is hidden", () => {
   const repo = newRepo();
   setSync(repo, "a", markOf("t1"), QUICKLY);

@@ -203,6 +203,13 @@ describe("a key with a letter that only some Nodes know", () => {
     expect(takeSync(dir, KEY).context).toBe("new");
   });
 
+  test("another key's buffer under a like name does not make this key count twice in a prune", () => {
+    const dir = underFormerName();
+    publish(dir, "k_", "another's");
+    invalidateSync(dir, KEY);
+    expect(sentinel.pruneSync(dir)).toEqual({ pruned: 1 });
+  });
+
   test("a call that has found the former name does not bring it back after a prune", () => {
     const dir = underFormerName();
     const found = driveSync(locate(slotOf(dir, KEY)));

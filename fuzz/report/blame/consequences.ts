@@ -28,7 +28,7 @@ function viewOf(snapshot: Snapshot): View {
   return { snapshot: () => snapshot, text };
 }
 
-export class Effects {
+export class Consequences {
   /** By step, from 0: whether its path was there before it. */
   readonly existed: boolean[] = [];
   /** By the step's number, where there are any: the files that it destroys. */
