@@ -22,7 +22,9 @@ test("search alone finds M1, M2, M5 and M6 in the original, in at most 25 steps,
     expect(counterexample.steps).toBeLessThanOrEqual(25);
     const again = run("sh", ["-c", `umask 077; ${counterexample.replay} --json`], { cwd: "/" });
     expect(again.status).toBe(1);
-    expect(again.json.suites[0].counterexample).toEqual(counterexample);
+    // A line's path begins at the working folder.
+    const unplaced = (one) => JSON.stringify(one).replace(/"source":"[^"]*\/(impl|properties)\//g, "$1/");
+    expect(unplaced(again.json.suites[0].counterexample)).toBe(unplaced(counterexample));
   }
 });
 

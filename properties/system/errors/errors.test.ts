@@ -24,6 +24,8 @@ const CATCHERS: Catchers = {
   "sessionStart > refresherFor": "all",
   // gate
   readAt: ["invalid-json"],
+  // hold
+  looseRefs: ["untrusted"],
   // policy
   unlessShutOut: ["untrusted"],
   readExtensions: ["untrusted"],

@@ -17,7 +17,7 @@ describe.runIf(CHROMIUM)("holdfast-check --html", () => {
     const { page, problems } = await open(path, PHONE);
     const texts = await page.locator("svg text").allTextContents();
     expect(texts).toEqual(expect.arrayContaining(["POWER CUT", "Z (afterwards)", String(counterexample.steps)]));
-    expect(await page.locator("code").innerText()).toBe(counterexample.replay);
+    expect(await page.locator("code").last().innerText()).toBe(counterexample.replay);
     expect([problems, await scrollsSideways(page)]).toEqual([[], false]);
   });
 
