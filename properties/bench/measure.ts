@@ -5,6 +5,8 @@ import type { Overlay } from "./overlay.js";
 const ROUNDS = 7;
 
 export interface Row {
+  /** The work did not get to its end, so it misses any target. */
+  readonly isUnfinished?: boolean;
   readonly work: string;
   readonly ours: string;
   readonly beside: string;

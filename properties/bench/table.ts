@@ -8,13 +8,13 @@ export const head = (columns: readonly string[]): string => `${line(columns)}\n$
 
 const rounded = (ratio: number): string => ratio.toFixed(ratio >= 100 ? 0 : ratio >= 0.1 ? 2 : 3);
 
-function verdictOf({ ratio, target }: Row): string {
+function verdictOf({ ratio, target, isUnfinished }: Row): string {
   if (!target) return "";
   const [bound, met] =
     "atMost" in target
       ? [`≤ ${target.atMost}`, ratio <= target.atMost]
       : [`≥ ${+target.atLeast.toFixed(2)}`, ratio >= target.atLeast];
-  return met ? bound : `${bound}, **missed**`;
+  return met && !isUnfinished ? bound : `${bound}, **missed**`;
 }
 
 const cellsOf = (row: Row): string[] => [row.work, row.ours, row.beside, rounded(row.ratio), verdictOf(row)];

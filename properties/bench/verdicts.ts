@@ -71,6 +71,6 @@ export function* surveyRows({ disk }: Places): Generator<Row> {
     const outcome = counted(findings, "finding") + (isConclusive ? "" : ", and inconclusive in part");
     const row = rowOf(`checkModule, the table of ${name}: ${outcome}`, cpuSeconds, "CPU s", TARGET_SECONDS.survey);
     // A check that its time has cut short has not met the target, however little of that was CPU time.
-    yield isConclusive ? row : { ...row, ratio: Infinity };
+    yield { ...row, isUnfinished: !isConclusive };
   }
 }
