@@ -2,7 +2,7 @@
 import { changes, claims, type Act } from "../acts.js";
 import { EXPERIMENT_LIMIT, type Experiment, type Inquiry, type Outcome } from "./experiment.js";
 import { catcherOf } from "./places.js";
-import type { Step, Timeline } from "./timeline.js";
+import { hasAnswered, type Step, type Timeline } from "./timeline.js";
 import { answering, doing, naming, quoted, type Diagnosis } from "./words.js";
 
 const spoiledIn = ({ steps }: Timeline): Step[] => steps.filter(({ row }) => row.fault).slice(0, EXPERIMENT_LIMIT);
@@ -18,11 +18,14 @@ const failing = (step: Step): string =>
 export function* ignoredFailure(timeline: Timeline): Inquiry<Diagnosis | null> {
   for (const step of spoiledIn(timeline)) {
     const { operation, refused, row } = step;
-    if (row.fault?.kind === "signal" || operation.last?.ends !== "well") continue;
+    // No later sync brings back what a failed one has dropped, so to go on is to ignore it.
+    const buildsOn = (one: Step): boolean => one.at > step.at && (one.action === "sync" || one.printed === true);
+    const goesOn = step.action === "sync" && operation.last?.ends !== "failed" && operation.steps.some(buildsOn);
+    if (row.fault?.kind === "signal" || (operation.last?.ends !== "well" && !goesOn)) continue;
     const spared = yield { spare: step.number };
     if (!spared?.cured) continue;
     if (!refused) return { step, story: failing(step), cure: ["handle", "check the count, and write the rest"] };
-    const story = `${failing(step)}, and its operation still ${answering(operation)}`;
+    const story = `${failing(step)}, and its operation ${hasAnswered(operation) ? `still ${answering(operation)}` : "goes on"}`;
     return { step, story, cure: ["handle", "report the failure"], stack: catcherOf(step, spared.sequel) };
   }
   return null;

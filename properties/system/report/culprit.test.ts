@@ -214,6 +214,14 @@ test("an acknowledgement that is only printed still calls for the folder's sync"
   );
 });
 
+test("a sync that has failed is not advised again", async () => {
+  const actors = ["printf new 1<> f && { sync f || sync -f .; } && echo ack"];
+  const verify = "! grep -q ack $HOLDFAST_RESULTS || grep -q new f";
+  const scenario = { setup: "printf old > f", actors, verify, faults: ["error", "power-cut"], faultLimit: 2 };
+  const { counterexample } = await checkExec(scenario, { workers: 1 });
+  expect(counterexample.culprit.advice).toMatch(/fails to sync `f`, with \w+, .*: report the failure$/);
+});
+
 test("under exec a lost update is paired with its read, and not with a change of the actor's own file", async () => {
   const increment = "n=$(cat f); echo $((n + 1)) > t$$; chmod 600 t$$; mv t$$ f";
   const { counterexample } = await checkExec(
