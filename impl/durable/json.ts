@@ -11,6 +11,8 @@ export interface ScanOptions {
   readonly lenient?: boolean | undefined;
   readonly uniqueKeys?: boolean | undefined;
   readonly onNumber?: ((spelling: string, offset: number) => void) | undefined;
+  /** With `uniqueKeys`: given each key that is spelt with an escape. */
+  readonly onEscapedKey?: (key: string, offset: number) => void;
   /** Given where a comment starts, each time that it is passed. */
   readonly onComment?: (start: number) => void;
 }
@@ -139,6 +141,7 @@ export class JsonScanner {
     if (!seen) return end;
     const spelling = this.#text.slice(start + 1, end - 1);
     const key = spelling.includes("\\") ? (JSON.parse(`"${spelling}"`) as string) : spelling;
+    if (key !== spelling) this.#options.onEscapedKey?.(key, start);
     if (seen.size === seen.add(key).size) {
       const problem = `the key ${JSON.stringify(key)} is repeated, and a value would be lost`;
       throw invalidJson(this.#path, this.#text, start, problem);

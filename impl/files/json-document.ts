@@ -48,9 +48,11 @@ function exactValue(spelling: string): string {
 const PLAIN_NUMBER = /^(?!-0)[-\d.]{1,15}$/;
 
 /** FILES-8: `JSON.parse` rounds long numbers and drops all but the last of a repeated key, without a word. */
-function requireLossless(path: string, text: string): void {
+function parseLosslessly(path: string, text: string): unknown {
+  const escaped: { readonly key: string; readonly offset: number }[] = [];
   scanJson(path, text, {
     uniqueKeys: true,
+    onEscapedKey: (key, offset) => escaped.push({ key, offset }),
     onNumber(spelling, offset) {
       if (PLAIN_NUMBER.test(spelling)) return;
       const rewritten = JSON.stringify(Number(spelling));
@@ -58,6 +60,25 @@ function requireLossless(path: string, text: string): void {
       throw invalidJson(path, text, offset, `the number ${spelling.slice(0, 40)} would be rewritten as ${rewritten}`);
     },
   });
+  const value: unknown = JSON.parse(text);
+  // Node 24 and 26 can take a key with an escape for one with a backslash, which they have parsed before.
+  const counts = escaped.length > 0 ? countKeys(value, new Map()) : new Map<string, number>();
+  const misread = escaped.find(({ key }) => counts.set(key, (counts.get(key) ?? 0) - 1).get(key) === -1);
+  if (misread === undefined) return value;
+  throw invalidJson(
+    path,
+    text,
+    misread.offset,
+    `this Node's JSON.parse misreads the key ${JSON.stringify(misread.key)}`,
+  );
+}
+
+function countKeys(value: unknown, counts: Map<string, number>): Map<string, number> {
+  for (const [key, part] of typeof value === "object" && value !== null ? Object.entries(value) : []) {
+    if (!Array.isArray(value)) counts.set(key, (counts.get(key) ?? 0) + 1);
+    countKeys(part, counts);
+  }
+  return counts;
 }
 
 function keysIn(value: unknown): number {
@@ -85,8 +106,7 @@ export function parseDocument(path: string, bytes: Uint8Array): JsonDocument {
   const layout = layoutOf(bytes, text);
   const canonical = parseIfCanonical(text);
   if (canonical !== undefined) return { value: canonical, layout, unchanged: text };
-  requireLossless(path, text);
-  const value: unknown = JSON.parse(text);
+  const value = parseLosslessly(path, text);
   return { value, layout, unchanged: JSON.stringify(value) };
 }
 

@@ -40,7 +40,7 @@ function afterString(json: string, from: number): number {
  * `JSON.stringify` would. Otherwise null. It does not check the syntax.
  */
 export function keysIfCanonical(json: string): number | null {
-  let [keys, depth, isIndex] = [0, 0, false];
+  let [keys, depth, isIndex, isEscaped, backslash] = [0, 0, false, false, json.indexOf("\\")];
   for (let at = 0; at < json.length;) {
     const start = at;
     const code = json.charCodeAt(at++);
@@ -48,9 +48,11 @@ export function keysIfCanonical(json: string): number | null {
     if (code === QUOTE) {
       isIndex = isDigit(json.charCodeAt(at)) && json.charCodeAt(afterDigits(json, at)) === QUOTE;
       if ((at = afterString(json, at)) < 0) return null;
+      isEscaped = backslash !== -1 && backslash < at;
+      if (isEscaped) backslash = json.indexOf("\\", at);
     } else if (code === COLON) {
-      // JavaScript moves such keys to the front.
-      if (isIndex) return null;
+      // JavaScript moves an index to the front, and may misread an escape.
+      if (isIndex || isEscaped) return null;
       keys++;
     } else if (code === MINUS || isDigit(code)) {
       const digitsEnd = afterDigits(json, at);

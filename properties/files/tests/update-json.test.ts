@@ -107,7 +107,9 @@ const { spelt } = fc.letrec((tie) => {
   const string = fc.constantFrom(...String.raw`"a"|"\u0061"|"a b"|"ab"|"/"|"\/"|"2"|"1"|"\\"|"\" :"|"é"`.split("|"));
   const scalar = fc.constantFrom(..."1 1.0 1e0 -1 0 0.5 0.50 0.0000001 1e-7 1e+21 true null".split(" "));
   const list = (part) => fc.array(padded(part), { maxLength: 3 });
-  const members = list(fc.tuple(string, padded(tie("spelt"))).map((both) => both.join(":")));
+  // After such a key, the `JSON.parse` of Node 24 and 26 takes any other key of one escape for it, and so is no judge.
+  const key = string.filter((one) => one !== String.raw`"\\"`);
+  const members = list(fc.tuple(key, padded(tie("spelt"))).map((both) => both.join(":")));
   const containers = [list(tie("spelt")).map((all) => `[${all}]`), members.map((all) => `{${all}}`)];
   return { spelt: fc.oneof({ maxDepth: 2 }, scalar, string, ...containers) };
 });
@@ -123,6 +125,18 @@ property.prop([spelt, spelt], { seed: 1, numRuns: 2000 })(
     expect(formatDocument("file", next, parsing()) === null).toBe(JSON.stringify(next) === JSON.stringify(value));
   },
 );
+
+test("FILES-8: a key that this Node misreads is refused, and never rewritten", () => {
+  const text = String.raw`{"only here":1,"\n":2}`;
+  const path = fileWith(text);
+  const isMisread = [String.raw`{"only here":1,"\\":1}`, text]
+    .map((one) => JSON.parse(one))
+    .every((value) => "\\" in value);
+  const update = () => updateJsonSync(path, (value) => ({ ...value, more: 3 }));
+  if (isMisread) expect(update).toThrow("misreads the key");
+  else update();
+  expect(textAt(path)).toBe(isMisread ? text : text.replace("}", ',"more":3}'));
+});
 
 test("a blank inside a string is a change", () => {
   expect(updateJsonSync(fileWith('["\\"a b"]'), () => ['"ab']).changed).toBe(true);
